@@ -1,0 +1,95 @@
+package dev.cellar.catalog;
+
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The cluster's whole definition, as one immutable value.
+ *
+ * @param epoch rises with every change, so the higher of two copies is the newer
+ * @param nextId the next unused id for a datastore, partition or move
+ * @param nextNode the number of the next node; node and shard ids are never reused
+ * @param voters the catalog's own Raft group
+ * @param events the latest {@link #KEPT_EVENTS}, oldest first
+ */
+public record Catalog(
+    String cluster,
+    long epoch,
+    long nextId,
+    int nextNode,
+    int nextShard,
+    Settings settings,
+    Voters voters,
+    Map<String, Node> nodes,
+    Map<String, Shard> shards,
+    Map<String, Datastore> datastores,
+    List<Move> moves,
+    List<Split> splits,
+    List<Event> events) {
+  /** The name of the catalog's group, wherever a shard's id could stand. */
+  public static final String GROUP = "catalog";
+
+  public static final int KEPT_EVENTS = 500;
+
+  /** A new cluster whose one node, {@code n1}, is the catalog and the first shard. */
+  public static Catalog founded(String cluster, String address, String rack, String zone) {
+    Voters founder = Voters.foundedBy(List.of("n1"));
+    return new Catalog(
+        cluster,
+        1,
+        1,
+        2,
+        2,
+        Settings.DEFAULTS,
+        founder,
+        Map.of("n1", Node.spare("n1", address, rack, zone).inShard("s1")),
+        Map.of("s1", new Shard("s1", founder, false)),
+        Map.of(),
+        List.of(),
+        List.of(),
+        List.of());
+  }
+
+  public CatalogEditor edit() {
+    return new CatalogEditor(this);
+  }
+
+  public Node node(String id) {
+    return found(nodes.get(id), "node " + id);
+  }
+
+  public Shard shard(String id) {
+    return found(shards.get(id), "shard " + id);
+  }
+
+  /** The voters of a shard, or of {@link #GROUP}. */
+  public Voters votersOf(String group) {
+    return group.equals(GROUP) ? voters : shard(group).voters();
+  }
+
+  /** The shard's voters and standbys. */
+  public List<Node> nodesOf(String shard) {
+    return nodes.values().stream().filter(node -> shard.equals(node.shard())).toList();
+  }
+
+  public Optional<Datastore> datastore(long id) {
+    return datastores.values().stream().filter(datastore -> datastore.id() == id).findAny();
+  }
+
+  /** Whether the partition is in the middle of a move or a split. */
+  public boolean isBusy(long partition) {
+    return moves.stream().anyMatch(move -> move.partition() == partition)
+        || splits.stream().anyMatch(split -> split.partition() == partition);
+  }
+
+  private static <T> T found(@Nullable T value, String name) {
+    if (value == null) {
+      throw new CellarException(ErrorCode.NOT_FOUND, "there is no " + name);
+    }
+    return value;
+  }
+}

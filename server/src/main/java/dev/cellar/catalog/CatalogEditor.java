@@ -1,0 +1,153 @@
+package dev.cellar.catalog;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Builds the catalog of the next epoch. Maps keep the order in which things were added. */
+public final class CatalogEditor {
+  private final Catalog base;
+  private final Map<String, Node> nodes;
+  private final Map<String, Shard> shards;
+  private final Map<String, Datastore> datastores;
+  private final List<Move> moves;
+  private final List<Split> splits;
+  private final List<Event> events;
+  private long epoch;
+  private long nextId;
+  private int nextNode;
+  private int nextShard;
+  private Settings settings;
+  private Voters voters;
+
+  CatalogEditor(Catalog base) {
+    this.base = base;
+    nodes = new LinkedHashMap<>(base.nodes());
+    shards = new LinkedHashMap<>(base.shards());
+    datastores = new LinkedHashMap<>(base.datastores());
+    moves = new ArrayList<>(base.moves());
+    splits = new ArrayList<>(base.splits());
+    events = new ArrayList<>(base.events());
+    epoch = base.epoch() + 1;
+    nextId = base.nextId();
+    nextNode = base.nextNode();
+    nextShard = base.nextShard();
+    settings = base.settings();
+    voters = base.voters();
+  }
+
+  public long newId() {
+    return nextId++;
+  }
+
+  public String newNodeId() {
+    return "n" + nextNode++;
+  }
+
+  public String newShardId() {
+    return "s" + nextShard++;
+  }
+
+  /** Jumps past the epochs and ids that a lost majority of the catalog may have used. */
+  public CatalogEditor skipLostHistory() {
+    epoch += 1_000_000;
+    nextId += 1_000_000;
+    nextNode += 1_000;
+    nextShard += 1_000;
+    return this;
+  }
+
+  public CatalogEditor put(Settings settings) {
+    this.settings = settings;
+    return this;
+  }
+
+  public CatalogEditor put(Node node) {
+    nodes.put(node.id(), node);
+    return this;
+  }
+
+  public CatalogEditor put(Shard shard) {
+    shards.put(shard.id(), shard);
+    return this;
+  }
+
+  public CatalogEditor put(Datastore datastore) {
+    datastores.put(datastore.name(), datastore);
+    return this;
+  }
+
+  public CatalogEditor put(Move move) {
+    removeMove(move.id());
+    moves.add(move);
+    return this;
+  }
+
+  public CatalogEditor put(Split split) {
+    splits.add(split);
+    return this;
+  }
+
+  /** Sets the voters of a shard, or of {@link Catalog#GROUP}. */
+  public CatalogEditor putVoters(String group, Voters changed) {
+    if (group.equals(Catalog.GROUP)) {
+      voters = changed;
+      return this;
+    }
+    return put(new Shard(group, changed, requireNonNull(shards.get(group)).draining()));
+  }
+
+  public CatalogEditor removeNode(String id) {
+    nodes.remove(id);
+    return this;
+  }
+
+  public CatalogEditor removeShard(String id) {
+    shards.remove(id);
+    return this;
+  }
+
+  public CatalogEditor removeDatastore(String name) {
+    datastores.remove(name);
+    return this;
+  }
+
+  public CatalogEditor removeMove(long id) {
+    moves.removeIf(move -> move.id() == id);
+    return this;
+  }
+
+  public CatalogEditor removeSplit(Split split) {
+    splits.remove(split);
+    return this;
+  }
+
+  public CatalogEditor log(long time, String kind, String detail) {
+    events.add(new Event(events.isEmpty() ? 1 : events.getLast().number() + 1, time, kind, detail));
+    if (events.size() > Catalog.KEPT_EVENTS) {
+      events.removeFirst();
+    }
+    return this;
+  }
+
+  public Catalog done() {
+    return new Catalog(
+        base.cluster(),
+        epoch,
+        nextId,
+        nextNode,
+        nextShard,
+        settings,
+        voters,
+        Collections.unmodifiableMap(nodes),
+        Collections.unmodifiableMap(shards),
+        Collections.unmodifiableMap(datastores),
+        List.copyOf(moves),
+        List.copyOf(splits),
+        List.copyOf(events));
+  }
+}

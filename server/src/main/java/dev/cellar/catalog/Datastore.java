@@ -1,0 +1,79 @@
+package dev.cellar.catalog;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.DatastoreSettings;
+import dev.cellar.cell.TokenRange;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * A datastore's definition and partition map.
+ *
+ * @param name a user's name, or one with a colon for a datastore that Cellar keeps for itself
+ * @param owner the id of the datastore that this one serves and is dropped with, or 0
+ * @param revision rises with each change of {@code settings} or {@code attachments}
+ * @param partitions sorted by range; together they cover every token
+ * @param attachments definitions that upper layers keep with the datastore, by name
+ */
+public record Datastore(
+    long id,
+    String name,
+    long owner,
+    State state,
+    long revision,
+    DatastoreSettings settings,
+    Map<String, Bytes> attachments,
+    List<Partition> partitions) {
+
+  /** Every state but READY means that some shard has yet to hear of a change. */
+  public enum State {
+    CREATING,
+    READY,
+    ALTERING,
+    DROPPING
+  }
+
+  /** Whether users made it, as opposed to Cellar for an index, a queue or a directory. */
+  public boolean madeByUser() {
+    return name.indexOf(':') < 0;
+  }
+
+  public Partition partitionOf(Bytes token) {
+    return requireNonNull(TokenRange.find(partitions, Partition::range, token));
+  }
+
+  public Optional<Partition> partition(long partitionId) {
+    return partitions.stream().filter(partition -> partition.id() == partitionId).findAny();
+  }
+
+  public Datastore withState(State changed) {
+    return new Datastore(id, name, owner, changed, revision, settings, attachments, partitions);
+  }
+
+  /** The next revision, which the shards have yet to hear of. */
+  public Datastore altered(DatastoreSettings newSettings, Map<String, Bytes> newAttachments) {
+    return new Datastore(
+        id,
+        name,
+        owner,
+        State.ALTERING,
+        revision + 1,
+        newSettings,
+        Map.copyOf(newAttachments),
+        partitions);
+  }
+
+  /** Puts others, which cover the same tokens in order, in the place of one partition. */
+  public Datastore replacing(long partitionId, Partition... others) {
+    List<Partition> changed =
+        partitions.stream()
+            .flatMap(partition ->
+                partition.id() == partitionId ? Stream.of(others) : Stream.of(partition))
+            .toList();
+    return new Datastore(id, name, owner, state, revision, settings, attachments, changed);
+  }
+}

@@ -1,0 +1,55 @@
+package dev.cellar.catalog;
+
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The membership of one Raft group. A node runs its Raft member while it is in {@code current} or
+ * {@code next}, so it keeps voting until its removal is known to be committed.
+ *
+ * @param generation rises when the group is rebuilt from a survivor, which starts a new Raft log
+ * @param founders the voters that this generation began with
+ * @param unreplaced the founders that have been voters ever since; only they may start with no log
+ * @param next the membership being changed to, or null while the group rests
+ */
+public record Voters(
+    int generation,
+    List<String> founders,
+    List<String> unreplaced,
+    List<String> current,
+    @Nullable List<String> next) {
+
+  public static Voters foundedBy(List<String> nodes) {
+    return new Voters(1, nodes, nodes, nodes, null);
+  }
+
+  public Voters changingTo(List<String> nodes) {
+    return new Voters(generation, founders, unreplaced, current, List.copyOf(nodes));
+  }
+
+  /** The membership once Raft has committed {@link #target}. */
+  public Voters settled() {
+    List<String> target = target();
+    return new Voters(
+        generation, founders, unreplaced.stream().filter(target::contains).toList(), target, null);
+  }
+
+  public Voters rebuiltFrom(String survivor) {
+    List<String> alone = List.of(survivor);
+    return new Voters(generation + 1, alone, alone, alone, null);
+  }
+
+  public List<String> target() {
+    return next == null ? current : next;
+  }
+
+  public boolean includes(String node) {
+    return current.contains(node) || target().contains(node);
+  }
+
+  /** Everyone in {@code current} or {@code next}. */
+  public List<String> all() {
+    return Stream.concat(current.stream(), target().stream()).distinct().toList();
+  }
+}

@@ -1,0 +1,35 @@
+package dev.cellar.cell;
+
+import java.util.List;
+
+/** Byte counts as users write them: {@code 4096}, {@code 64MB}, {@code 1GiB}. */
+public final class Sizes {
+  private static final Scale BYTES =
+      new Scale(
+          "a size such as 64MB or 1GiB",
+          List.of("TiB", "TB", "GiB", "GB", "MiB", "MB", "KiB", "KB", "B", ""),
+          List.of(
+              1L << 40,
+              1_000_000_000_000L,
+              1L << 30,
+              1_000_000_000L,
+              1L << 20,
+              1_000_000L,
+              1L << 10,
+              1_000L,
+              1L,
+              1L),
+          1L << 50);
+
+  private Sizes() {}
+
+  /** {@code name} is the setting to blame for a bad value. */
+  public static long parse(String name, String text) {
+    return BYTES.parse(name, text);
+  }
+
+  /** The exact count, in the largest unit that divides it. */
+  public static String format(long bytes) {
+    return bytes == 0 ? "0B" : BYTES.format(bytes);
+  }
+}

@@ -1,0 +1,66 @@
+package dev.cellar.orchestrator;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Node;
+import dev.cellar.catalog.Report;
+import dev.cellar.catalog.Shard;
+import java.util.Comparator;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * All that the planner knows.
+ *
+ * @param heard each node's latest heartbeat, by node id; gateways are here too
+ * @param listeningSince when this orchestrator took over; a silence counts from then at the
+ *     earliest
+ * @param now microseconds since the epoch
+ */
+public record ClusterView(
+    Catalog catalog, Map<String, Heard> heard, long listeningSince, long now) {
+  /** A node that has been silent for this long is suspect. */
+  public static final long SUSPECT_MICROS = 3_000_000;
+
+  /** A heartbeat and when it arrived. */
+  public record Heard(Report report, long at) {}
+
+  /** What heartbeats say of a node. */
+  public enum Liveness {
+    UP,
+    SUSPECT,
+    DEAD
+  }
+
+  public Liveness liveness(Node node) {
+    if (node.standing() == Node.Standing.LOST) {
+      return Liveness.DEAD;
+    }
+    Heard last = heard.get(node.id());
+    long silence = now - (last == null ? listeningSince : last.at());
+    if (last != null && silence < SUSPECT_MICROS) {
+      return Liveness.UP;
+    }
+    boolean dead = silence >= Math.max(SUSPECT_MICROS, catalog.settings().deadAfterMicros());
+    return dead ? Liveness.DEAD : Liveness.SUSPECT;
+  }
+
+  /** What a node that is up says of its copy of the shard's present generation. */
+  public Optional<Report.Replica> replica(Shard shard, String node) {
+    Heard last = heard.get(node);
+    if (last == null || liveness(catalog.node(node)) != Liveness.UP) {
+      return Optional.empty();
+    }
+    return Optional.ofNullable(last.report().replica())
+        .filter(replica ->
+            replica.shard().equals(shard.id())
+                && replica.generation() == shard.voters().generation());
+  }
+
+  /** The voter that is up and claims to lead in the highest term. */
+  public Optional<String> leader(Shard shard) {
+    return shard.voters().all().stream()
+        .filter(
+            node -> replica(shard, node).filter(it -> it.role() == Report.Role.LEADER).isPresent())
+        .max(Comparator.comparingLong(node -> replica(shard, node).orElseThrow().term()));
+  }
+}
