@@ -124,7 +124,6 @@
               <configurationParameters>
                 jqwik.database =
                 jqwik.reporting.onlyfailures = true
-                jqwik.seeds.whenfixed = allow
                 junit.jupiter.execution.timeout.default = 4m
               </configurationParameters>
             </properties>

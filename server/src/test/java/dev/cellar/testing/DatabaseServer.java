@@ -1,0 +1,147 @@
+package dev.cellar.testing;
+
+import static org.awaitility.Awaitility.await;
+
+import java.net.URI;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** A real MariaDB or MySQL at stock settings, in a temporary folder on a free loopback port. */
+public final class DatabaseServer implements AutoCloseable {
+  /** The kinds of server. */
+  public enum Engine {
+    MARIADB,
+    MYSQL;
+
+    @Override
+    public String toString() {
+      return name().toLowerCase(Locale.ROOT);
+    }
+  }
+
+  private static final Map<Engine, DatabaseProgram> PROGRAMS = DatabaseProgram.findAll();
+  private static final Map<Engine, DatabaseServer> SHARED = new EnumMap<>(Engine.class);
+
+  private final DatabaseProgram program;
+  private final Path home = Folders.temporary("db");
+  private final int port = Ports.pair();
+  private final AtomicInteger schemas = new AtomicInteger();
+  private ChildProcess process;
+
+  private DatabaseServer(DatabaseProgram program) {
+    this.program = program;
+    Folders.copy(program.template(), home.resolve("data"));
+    launch();
+  }
+
+  /** The engines whose servers are on the PATH; never none. */
+  public static List<Engine> engines() {
+    if (PROGRAMS.isEmpty()) {
+      throw new IllegalStateException(
+          "neither mariadbd nor mysqld is on the PATH: run scripts/test, which installs one");
+    }
+    return List.copyOf(PROGRAMS.keySet());
+  }
+
+  /** MySQL where it is installed, else MariaDB: for tests that need only one of them. */
+  public static Engine preferredEngine() {
+    return engines().getLast();
+  }
+
+  /** This JVM's one server of the engine, which ends with the JVM. Do not kill or close it. */
+  public static synchronized DatabaseServer shared(Engine engine) {
+    return SHARED.computeIfAbsent(engine, DatabaseServer::start);
+  }
+
+  /** A server of the caller's own. */
+  public static DatabaseServer start(Engine engine) {
+    if (!engines().contains(engine)) {
+      throw new IllegalStateException("no " + engine + " server is on the PATH");
+    }
+    return new DatabaseServer(PROGRAMS.get(engine));
+  }
+
+  /** Connects to a URL from {@link #newDatabaseUrl}, as its user. */
+  public static Connection connect(String url) throws SQLException {
+    return DriverManager.getConnection(
+        url.replaceFirst("^jdbc:mysql:", "jdbc:mariadb:") + "&allowPublicKeyRetrieval=true");
+  }
+
+  public Engine engine() {
+    return program.engine();
+  }
+
+  /** The URL, as an operator would write it, of a new schema and a user confined to it. */
+  public String newDatabaseUrl() {
+    String name = "cellar" + schemas.incrementAndGet();
+    String password = "secret-" + name;
+    administer(
+        "CREATE DATABASE " + name,
+        "CREATE USER " + name + "@'%' IDENTIFIED BY '" + password + "'",
+        "GRANT ALL ON " + name + ".* TO " + name + "@'%'");
+    return "jdbc:%s://127.0.0.1:%d/%s?user=%s&password=%s"
+        .formatted(engine(), port, name, name, password);
+  }
+
+  /** Drops everything in the schema that the URL names. */
+  public void empty(String url) {
+    String schema = URI.create(url.substring("jdbc:".length())).getPath().substring(1);
+    administer("DROP DATABASE " + schema, "CREATE DATABASE " + schema);
+  }
+
+  /** Runs statements as root. */
+  public void administer(String... statements) {
+    try (Connection connection = connect("jdbc:mariadb://127.0.0.1:" + port + "/?user=root");
+        Statement statement = connection.createStatement()) {
+      for (String sql : statements) {
+        statement.execute(sql);
+      }
+    } catch (SQLException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  /** {@code kill -9}. */
+  public void kill() {
+    process.kill();
+  }
+
+  /** Kills the server if it runs, then starts it on the same data and port. */
+  public void restart() {
+    kill();
+    launch();
+  }
+
+  @Override
+  public void close() {
+    kill();
+    Folders.delete(home);
+  }
+
+  private void launch() {
+    process = ChildProcess.start(program.serve(home, port), home.resolve("log"));
+    await(engine() + " to start")
+        .atMost(Duration.ofMinutes(2))
+        .ignoreException(IllegalStateException.class)
+        .until(this::answersOrEnded);
+    if (!process.isAlive()) {
+      throw new IllegalStateException(engine() + " did not start:\n" + process.logTail());
+    }
+  }
+
+  private boolean answersOrEnded() {
+    if (process.isAlive()) {
+      administer("SELECT 1");
+    }
+    return true;
+  }
+}
