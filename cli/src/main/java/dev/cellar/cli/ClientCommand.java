@@ -1,0 +1,35 @@
+package dev.cellar.cli;
+
+import dev.cellar.client.CellarClient;
+import java.io.IOException;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Spec;
+
+/** A command that talks to a cluster, with {@code --url} and {@code --json}. */
+@Command(sortOptions = false, abbreviateSynopsis = true)
+public abstract class ClientCommand implements Callable<Integer> {
+  @Mixin ClientOptions options;
+  @Spec CommandSpec spec;
+
+  /** Does the work and gives the exit code. What it throws is printed as one line. */
+  protected abstract int run(CellarClient client, Terminal terminal) throws IOException;
+
+  /** Whether the command sends enough to gain from fetching the map and going to leaders. */
+  protected boolean routesDirectly() {
+    return false;
+  }
+
+  protected final boolean json() {
+    return options.json();
+  }
+
+  @Override
+  public final Integer call() throws IOException {
+    try (CellarClient client = options.builder().directRouting(routesDirectly()).build()) {
+      return run(client, Terminal.of(spec));
+    }
+  }
+}

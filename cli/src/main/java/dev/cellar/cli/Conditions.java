@@ -1,0 +1,25 @@
+package dev.cellar.cli;
+
+import dev.cellar.client.WriteOptions;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options that put, patch and delete share. */
+final class Conditions {
+  @Option(
+      names = "--if-match",
+      paramLabel = "POSITION",
+      description = "Write only if the latest version has this position; * for any live version.")
+  @Nullable String match;
+
+  @Option(
+      names = "--idempotency-key",
+      paramLabel = "KEY",
+      description = "For 24 hours, repeating the command with this key writes nothing more.")
+  @Nullable String idempotencyKey;
+
+  WriteOptions options() {
+    String position = match == null ? null : match.replace("\"", "");
+    return new WriteOptions(position, false, null, null, idempotencyKey);
+  }
+}

@@ -1,0 +1,27 @@
+package dev.cellar.cli;
+
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.Written;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "delete", description = "Delete a cell. Its versions stay in its history.")
+final class DeleteCommand extends ClientCommand {
+  @Mixin CellName cell;
+  @Mixin Conditions conditions;
+
+  /** Nothing is asked, as nothing is destroyed. Scripts may pass this out of habit. */
+  @Option(
+      names = {"-y", "--yes"},
+      hidden = true)
+  boolean yes;
+
+  @Override
+  protected int run(CellarClient client, Terminal terminal) {
+    Written tombstone =
+        client.datastore(cell.datastore).delete(cell.row, cell.column, conditions.options());
+    Cells.print(tombstone, json(), terminal);
+    return 0;
+  }
+}

@@ -1,0 +1,30 @@
+package dev.cellar.cli;
+
+import dev.cellar.client.CellarClient;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "drop", description = "Destroy a datastore and every version of its cells.")
+final class DropCommand extends ClientCommand {
+  @Parameters(paramLabel = "DATASTORE", description = "The datastore's name.")
+  String name;
+
+  @Option(
+      names = {"-y", "--yes"},
+      description = "Do not ask first.")
+  boolean yes;
+
+  @Override
+  protected int run(CellarClient client, Terminal terminal) {
+    String size = Table.size(client.describeDatastore(name).bytes());
+    terminal.confirm("Destroy " + name + " (" + size + ") for good?", yes);
+    client.dropDatastore(name);
+    if (json()) {
+      terminal.printJson("{\"dropped\":" + Cells.quote(name) + "}");
+    } else {
+      terminal.print("Dropped " + name);
+    }
+    return 0;
+  }
+}

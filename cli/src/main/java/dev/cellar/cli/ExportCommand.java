@@ -1,0 +1,32 @@
+package dev.cellar.cli;
+
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.ScanOptions;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "export",
+    description = {
+      "Print a datastore's live cells as JSON Lines.",
+      "Each line has row, column, version and body. 'cellar import' reads them back without --key."
+    },
+    footer = "%nExample:%n  cellar export trips > trips.jsonl")
+final class ExportCommand extends ClientCommand {
+  @Parameters(paramLabel = "DATASTORE", description = "The datastore's name.")
+  String name;
+
+  @Mixin AsOf asOf;
+  @Mixin Freshness freshness;
+
+  @Override
+  protected int run(CellarClient client, Terminal terminal) {
+    ScanOptions options = ScanOptions.ALL.consistency(freshness.consistency).asOf(asOf.time);
+    Cells.printLines(
+        client.datastore(name).scan(options).iterator(),
+        cell -> Cells.exportLine(cell.row(), cell.column(), cell.version(), cell.body()),
+        terminal);
+    return 0;
+  }
+}

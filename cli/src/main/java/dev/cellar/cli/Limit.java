@@ -1,0 +1,22 @@
+package dev.cellar.cli;
+
+import dev.cellar.client.Cell;
+import dev.cellar.client.Pages;
+import dev.cellar.client.ScanOptions;
+import java.util.Iterator;
+import java.util.function.Function;
+import picocli.CommandLine.Option;
+
+/** The option that cuts a listing short. */
+final class Limit {
+  @Option(names = "--limit", paramLabel = "N", description = "Print at most N cells. Default: all.")
+  long most = Long.MAX_VALUE;
+
+  Iterator<Cell> apply(ScanOptions options, Function<ScanOptions, Pages<Cell>> list) {
+    if (most < 1) {
+      throw new CommandException("--limit must be at least 1");
+    }
+    int pageSize = (int) Math.min(most, ScanOptions.MAX_PAGE_SIZE);
+    return list.apply(options.pageSize(pageSize)).stream().limit(most).iterator();
+  }
+}

@@ -1,0 +1,36 @@
+package dev.cellar.cli;
+
+import dev.cellar.client.ApiRequest;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.DatastoreInfo;
+import dev.cellar.client.Json;
+import java.util.stream.Collectors;
+import picocli.CommandLine.Command;
+
+@Command(name = "list", description = "List the datastores.")
+final class ListCommand extends ClientCommand {
+  @Override
+  protected int run(CellarClient client, Terminal terminal) {
+    if (json()) {
+      terminal.printJson(
+          client.list(ApiRequest.of("GET", "datastores"), "datastores", Json::text).stream()
+              .collect(Collectors.joining(",", "{\"datastores\":[", "]}")));
+      return 0;
+    }
+    Table table =
+        new Table(
+            terminal, "NAME", "PARTITIONING", "PARTITIONS", "DELIMITER", "TTL", "KEEP", "SIZE");
+    for (DatastoreInfo info : client.listDatastores()) {
+      table.row(
+          info.name(),
+          info.partitioning(),
+          info.partitions(),
+          info.shardKeyDelimiter() == null ? null : Cells.quote(info.shardKeyDelimiter()),
+          info.ttl(),
+          info.keepVersions() == null ? "all" : info.keepVersions(),
+          Table.size(info.bytes()));
+    }
+    table.print();
+    return 0;
+  }
+}

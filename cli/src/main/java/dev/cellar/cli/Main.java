@@ -1,0 +1,113 @@
+package dev.cellar.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.Console;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.InputStream;
+import java.io.PrintStream;
+import java.io.PrintWriter;
+import java.util.Arrays;
+import java.util.List;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.HelpCommand;
+import picocli.CommandLine.ScopeType;
+
+/** The entry point: picks a subcommand, runs it, and turns any failure into one line. */
+@Command(
+    name = "cellar",
+    description = "A sharded, replicated JSON store on MySQL.",
+    footer = "%nRun 'cellar COMMAND --help' for a command's options.",
+    synopsisSubcommandLabel = "COMMAND",
+    sortOptions = false,
+    usageHelpWidth = 100)
+public final class Main {
+  /** In the order of the help text. */
+  private static final List<Class<?>> COMMANDS =
+      List.of(
+          CreateCommand.class,
+          DropCommand.class,
+          ListCommand.class,
+          PutCommand.class,
+          GetCommand.class,
+          PatchCommand.class,
+          DeleteCommand.class,
+          HistoryCommand.class,
+          ScanCommand.class,
+          ExportCommand.class,
+          StatusCommand.class,
+          HelpCommand.class);
+
+  @CommandLine.Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = ScopeType.INHERIT,
+      order = 1000,
+      description = "Show this help.")
+  boolean help;
+
+  @CommandLine.Option(
+      names = {"-V", "--version"},
+      versionHelp = true,
+      description = "Show the version.")
+  boolean version;
+
+  final Terminal terminal;
+
+  private Main(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @SuppressWarnings("SystemConsoleNull") // Java 25 gives null again where there is no terminal.
+  public static void main(String[] args) {
+    Console console = System.console();
+    PrintStream out = new PrintStream(new FileOutputStream(FileDescriptor.out), true, UTF_8);
+    PrintStream err = new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8);
+    System.exit(
+        run(args, new Terminal(System.in, out, err, console != null && console.isTerminal())));
+  }
+
+  /** Runs a command as a script would, with no terminal, and gives its exit code. */
+  public static int run(String[] args, InputStream in, PrintStream out, PrintStream err) {
+    return run(args, new Terminal(in, out, err, false));
+  }
+
+  static int run(String[] args, Terminal terminal) {
+    if (!"UTF-8".equals(System.getProperty("sun.jnu.encoding"))
+        && Arrays.stream(args).anyMatch(arg -> arg.indexOf('\uFFFD') >= 0)) {
+      terminal.error("this locale cannot carry an argument's characters; set LC_ALL=C.UTF-8");
+      return CommandLine.ExitCode.USAGE;
+    }
+    CommandLine cellar = new CommandLine(new Main(terminal));
+    cellar.getCommandSpec().version("cellar " + version());
+    commandsFor(args).forEach(cellar::addSubcommand);
+    cellar
+        .setExpandAtFiles(false)
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        .setUsageHelpWidth(100)
+        .setOut(new PrintWriter(terminal.out(), true, UTF_8))
+        .setErr(new PrintWriter(terminal.err(), true, UTF_8))
+        .setParameterExceptionHandler((e, _) -> Failures.ofUsage(e, terminal))
+        .setExecutionExceptionHandler((e, _, _) -> Failures.ofCommand(e, terminal));
+    int code = cellar.execute(args.length == 0 ? new String[] {"--help"} : args);
+    terminal.out().flush();
+    return code;
+  }
+
+  /** Reading a command's options takes time and loads its classes, so the others are left out. */
+  private static List<Class<?>> commandsFor(String[] args) {
+    List<Class<?>> named =
+        COMMANDS.stream()
+            .filter(type -> type != HelpCommand.class && args.length > 0)
+            .filter(type -> type.getAnnotation(Command.class).name().equals(args[0]))
+            .toList();
+    return named.isEmpty() ? COMMANDS : named;
+  }
+
+  private static String version() {
+    String version = Main.class.getPackage().getImplementationVersion();
+    return version == null ? "(development build)" : version;
+  }
+}

@@ -1,0 +1,5 @@
+/** The {@code cellar} command. Client commands use no server class, so they start quickly. */
+@NullMarked
+package dev.cellar.cli;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,130 @@
+package dev.cellar.client;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What a node said about one operation: exactly one of these three. */
+record Answer(@Nullable Written written, @Nullable Cell cell, @Nullable Problem problem) {
+
+  /** Reads an acknowledgement, problem details, or one result of a batch. */
+  static Answer read(Wire wire) throws IOException {
+    int status = 200;
+    int index = -1;
+    long version = -1;
+    long position = -1;
+    boolean repeated = false;
+    String code = null;
+    String detail = "";
+    Cell cell = null;
+    for (String field = wire.nextField(); field != null; field = wire.nextField()) {
+      switch (field) {
+        case "status" -> status = (int) wire.number();
+        case "index" -> index = (int) wire.number();
+        case "version" -> version = wire.number();
+        case "position" -> position = wire.number();
+        case "repeated" -> repeated = wire.flag();
+        case "code" -> code = wire.text();
+        case "detail" -> detail = wire.text();
+        case "cell" -> cell = readCell(wire);
+        default -> wire.skip();
+      }
+    }
+    if (code != null && status >= 400) {
+      return new Answer(null, null, new Problem(status, code, detail, index, Duration.ZERO));
+    }
+    if (cell != null) {
+      return new Answer(null, cell, null);
+    }
+    if (version < 0 || position < 0) {
+      throw new IOException("it has no version and position");
+    }
+    return new Answer(new Written(version, position, repeated), null, null);
+  }
+
+  static List<Answer> readBatch(byte[] reply, int operations) {
+    return Wire.read(
+        reply,
+        wire -> {
+          List<Answer> answers = readPage(wire, "results", Answer::read).items();
+          if (answers.size() != operations) {
+            throw new IOException(answers.size() + " results for " + operations + " operations");
+          }
+          return answers;
+        });
+  }
+
+  static <T> Page<T> readPage(Wire wire, String listName, Wire.Reader<T> item) throws IOException {
+    List<T> items = null;
+    String next = null;
+    for (String field = wire.nextField(); field != null; field = wire.nextField()) {
+      if (field.equals(listName)) {
+        items = wire.list(item);
+      } else if (field.equals("next")) {
+        next = wire.textOrNull();
+      } else {
+        wire.skip();
+      }
+    }
+    if (items == null) {
+      throw new IOException("it has no " + listName);
+    }
+    return new Page<>(items, next);
+  }
+
+  static Cell readCell(Wire wire) throws IOException {
+    String row = "";
+    String column = "";
+    long version = 0;
+    long position = 0;
+    Json body = Json.NULL;
+    boolean deleted = false;
+    String expires = null;
+    for (String field = wire.nextField(); field != null; field = wire.nextField()) {
+      switch (field) {
+        case "row" -> row = wire.text();
+        case "column" -> column = wire.text();
+        case "version" -> version = wire.number();
+        case "position" -> position = wire.number();
+        case "body" -> body = wire.raw();
+        case "deleted" -> deleted = wire.flag();
+        case "expires" -> expires = wire.textOrNull();
+        default -> wire.skip();
+      }
+    }
+    return new Cell(
+        row,
+        column,
+        version,
+        position,
+        body,
+        deleted,
+        expires == null ? null : Instant.parse(expires));
+  }
+
+  /** The problem, unless it is only that a get found nothing. */
+  @Nullable Problem failureOf(Operation operation) {
+    boolean absent =
+        problem != null && !operation.writes() && problem.code().equals(Problem.CELL_NOT_FOUND);
+    return absent ? null : problem;
+  }
+
+  /** The result of an operation that did not fail. */
+  Result success() {
+    // A get that went alone cannot learn the expiry, and the two ways must give equal cells.
+    Cell plain =
+        cell == null || cell.expires() == null
+            ? cell
+            : new Cell(
+                cell.row(),
+                cell.column(),
+                cell.version(),
+                cell.position(),
+                cell.body(),
+                false,
+                null);
+    return new Result(written, plain, null);
+  }
+}

@@ -1,0 +1,149 @@
+package dev.cellar.client;
+
+import dev.cellar.client.ApiRequest.Effect;
+import dev.cellar.client.Router.Route;
+import dev.cellar.client.Router.Target;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** One call, from its first attempt to its result or its deadline. */
+final class Call<T> {
+  /**
+   * Where and how to try once.
+   *
+   * @param inDoubt whether an earlier attempt may have written
+   */
+  record Attempt(Route route, Duration timeout, boolean inDoubt) {}
+
+  final CompletableFuture<T> result = new CompletableFuture<>();
+
+  private final Router router;
+  private final RetryPolicy policy;
+  private final Target target;
+  private final Effect effect;
+  private final Function<Attempt, CompletableFuture<T>> send;
+  private final long deadline;
+
+  // Guarded by this. Once inDoubt is set it stays set, and once ended is set nothing more is sent.
+  private boolean inDoubt;
+  private boolean sending;
+  private boolean ended;
+  private int failures;
+  private int silences;
+  private @Nullable Problem lastProblem;
+
+  private volatile @Nullable Future<?> underWay;
+
+  Call(
+      Router router,
+      RetryPolicy policy,
+      Target target,
+      Effect effect,
+      long deadline,
+      Function<Attempt, CompletableFuture<T>> send) {
+    this.router = router;
+    this.policy = policy;
+    this.target = target;
+    this.effect = effect;
+    this.deadline = deadline;
+    this.send = send;
+  }
+
+  void start() {
+    Future<?> timer = Threads.after(deadline - System.nanoTime(), this::expire);
+    Futures.whenDone(
+        result,
+        (value, failure) -> {
+          timer.cancel(false);
+          Future<?> step = underWay;
+          if (failure != null && step != null) {
+            step.cancel(false);
+          }
+        });
+    attempt(null);
+  }
+
+  /** Ends the call now. An attempt that is under way leaves a write in doubt. */
+  void abort(Problem problem) {
+    boolean unknown;
+    synchronized (this) {
+      ended = true;
+      unknown = effect != Effect.NONE && (inDoubt || sending);
+    }
+    result.completeExceptionally(problem.toException(unknown));
+  }
+
+  private void expire() {
+    String detail;
+    synchronized (this) {
+      detail = lastProblem == null ? "" : "; the last failure was: " + lastProblem.detail();
+    }
+    abort(
+        Problem.of(
+            0,
+            Problem.NO_ANSWER,
+            "no answer within " + policy.timeout().toMillis() + " ms" + detail));
+  }
+
+  private void attempt(@Nullable String shunned) {
+    Route route = router.route(target, shunned);
+    Attempt attempt;
+    synchronized (this) {
+      if (ended || result.isDone()) {
+        return;
+      }
+      sending = true;
+      attempt = new Attempt(route, policy.attemptTimeout(silences), inDoubt);
+    }
+    CompletableFuture<T> sent;
+    try {
+      sent = send.apply(attempt);
+    } catch (RuntimeException e) {
+      sent = CompletableFuture.failedFuture(e);
+    }
+    underWay = sent;
+    Futures.whenDone(
+        sent,
+        (value, failure) -> {
+          if (failure == null) {
+            router.observe(route.node(), null);
+            Futures.settle(result, value, null);
+          } else if (!result.isDone()) {
+            failed(route.node(), Problem.behind(failure));
+          }
+        });
+  }
+
+  private void failed(String node, Problem problem) {
+    router.observe(node, problem);
+    Optional<Duration> pause;
+    synchronized (this) {
+      sending = false;
+      lastProblem = problem;
+      inDoubt |= effect != Effect.NONE && problem.leavesDoubt();
+      silences += problem.code().equals(Problem.NO_ANSWER) ? 1 : 0;
+      pause =
+          RetryPolicy.pause(
+              problem,
+              effect,
+              ++failures,
+              Duration.ofNanos(deadline - System.nanoTime()),
+              ThreadLocalRandom.current().nextDouble());
+    }
+    if (pause.isEmpty() || router.looksMisaddressed()) {
+      abort(problem);
+      return;
+    }
+    // Another node would only forward to the same overloaded leader.
+    String shunned = problem.status() == 429 ? null : node;
+    if (shunned != null) {
+      router.doubt(target);
+    }
+    underWay = Threads.after(pause.get().toNanos(), () -> attempt(shunned));
+  }
+}

@@ -1,0 +1,259 @@
+package dev.cellar.client;
+
+import dev.cellar.client.ApiRequest.Effect;
+import dev.cellar.client.Router.Target;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.net.http.HttpClient;
+import java.security.NoSuchAlgorithmException;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLParameters;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection to one cluster. It is thread-safe: make one and share it.
+ *
+ * <pre>{@code
+ * try (CellarClient client = CellarClient.connect("http://127.0.0.1:7070")) {
+ *   client.createDatastore("trips");
+ *   Datastore trips = client.datastore("trips");
+ *   trips.put("trip-1", "BASE", Json.parse("{\"fare\":7.50}"));
+ *   Optional<Cell> trip = trips.get("trip-1", "BASE");
+ * }
+ * }</pre>
+ */
+public final class CellarClient implements AutoCloseable {
+  private final Engine engine;
+  private final Coalescer coalescer;
+
+  private CellarClient(Engine engine) {
+    this.engine = engine;
+    this.coalescer = new Coalescer(engine);
+  }
+
+  /** Makes a client with default settings. Nothing is sent until the first call. */
+  public static CellarClient connect(String... urls) {
+    return builder(urls).build();
+  }
+
+  /** Takes one or more nodes, each as {@code http://host:port} or {@code host:port}. */
+  public static Builder builder(String... urls) {
+    if (urls.length == 0) {
+      throw new IllegalArgumentException("name at least one node");
+    }
+    return new Builder(Arrays.stream(urls).map(CellarClient::baseUrl).distinct().toList());
+  }
+
+  /** A handle on a datastore's cells. It costs nothing, and does not check that there is one. */
+  public Datastore datastore(String name) {
+    if (name.isEmpty() || Utf8.encode("a datastore's name", name).length > Utf8.MAX_KEY_BYTES) {
+      throw Problem.invalid("a datastore's name must have 1 to 64 characters");
+    }
+    return new Datastore(new DatastoreCalls(engine, coalescer, name));
+  }
+
+  public DatastoreInfo createDatastore(String name) {
+    return createDatastore(name, DatastoreOptions.NONE);
+  }
+
+  /** Creates a datastore. One that exists just so is fine; any other is a conflict. */
+  public DatastoreInfo createDatastore(String name, DatastoreOptions options) {
+    return call(ApiRequest.of("PUT", "datastores", name).body(options.toJson()))
+        .as(DatastoreInfo.class);
+  }
+
+  /** Changes the settings that {@code options} names. */
+  public DatastoreInfo updateDatastore(String name, DatastoreOptions options) {
+    ApiRequest request = ApiRequest.of("PATCH", "datastores", name).effect(Effect.IDEMPOTENT);
+    return call(request.body(options.toJson())).as(DatastoreInfo.class);
+  }
+
+  public DatastoreInfo describeDatastore(String name) {
+    return call(ApiRequest.of("GET", "datastores", name)).as(DatastoreInfo.class);
+  }
+
+  public Pages<DatastoreInfo> listDatastores() {
+    return list(
+        ApiRequest.of("GET", "datastores"), "datastores", json -> json.as(DatastoreInfo.class));
+  }
+
+  /** Destroys a datastore and all its cells. */
+  public void dropDatastore(String name) {
+    try {
+      call(ApiRequest.of("DELETE", "datastores", name));
+    } catch (OutcomeUnknownException e) {
+      // A retry that finds nothing to drop shows that the datastore is gone.
+      if (!(e.getCause() instanceof NotFoundException)) {
+        throw e;
+      }
+    }
+  }
+
+  public ClusterStatus status() {
+    return call(ApiRequest.of("GET", "cluster")).as(ClusterStatus.class);
+  }
+
+  /** Makes any call, given an encoded path such as {@code /v1/settings}. */
+  public Json call(String method, String path, @Nullable Json body) {
+    return call(ApiRequest.at(method, path).body(body));
+  }
+
+  /** Makes any call, with retries and timeouts. An empty reply gives {@link Json#NULL}. */
+  public Json call(ApiRequest request) {
+    return Futures.await(
+        engine.request(Target.ANY, request, Reply::json), request.effect() != Effect.NONE);
+  }
+
+  public CompletableFuture<Json> callAsync(ApiRequest request) {
+    return engine.async(
+        AsyncDatastore.CALL_BYTES + (long) request.bodyBytes(),
+        () -> engine.request(Target.ANY, request, Reply::json),
+        Function.identity());
+  }
+
+  /** Pages through any list that takes {@code after}, whose items are in the field {@code name}. */
+  public <T> Pages<T> list(ApiRequest request, String name, Function<Json, T> item) {
+    Wire.Reader<Page<T>> page = wire -> Answer.readPage(wire, name, at -> item.apply(at.raw()));
+    return new Pages<>(after ->
+        Futures.await(
+            engine.request(
+                Target.ANY, request.query("after", after), reply -> Wire.read(reply.body(), page)),
+            false));
+  }
+
+  /** Fails the calls that are under way, and all later ones. */
+  @Override
+  public void close() {
+    engine.close();
+  }
+
+  private static String baseUrl(String text) {
+    String given = text.strip();
+    try {
+      URI uri = new URI(given.contains("://") ? given : "http://" + given);
+      String scheme = uri.getScheme();
+      if (("http".equals(scheme) || "https".equals(scheme))
+          && uri.getHost() != null
+          && uri.getPort() <= 65_535
+          && uri.getRawUserInfo() == null
+          && uri.getRawQuery() == null) {
+        return scheme
+            + "://"
+            + uri.getRawAuthority()
+            + uri.getRawPath().replaceFirst("(/v1)?/*$", "");
+      }
+    } catch (URISyntaxException e) {
+      throw new IllegalArgumentException(notAUrl(given), e);
+    }
+    throw new IllegalArgumentException(notAUrl(given));
+  }
+
+  private static String notAUrl(String given) {
+    return "'"
+        + given.replaceFirst("[^/]*@", "")
+        + "' is not a node's URL, such as http://127.0.0.1:7070";
+  }
+
+  /** A client's settings. */
+  public static final class Builder {
+    private final List<String> seeds;
+    private final Map<String, String> headers = new HashMap<>();
+    private Duration timeout = Duration.ofSeconds(30);
+    private Duration attemptTimeout = Duration.ofSeconds(2);
+    private long maxQueuedBytes = 64 << 20;
+    private boolean direct = true;
+    private @Nullable SSLContext sslContext;
+
+    private Builder(List<String> seeds) {
+      this.seeds = seeds;
+    }
+
+    /** How long a call may take with all its retries: 30 seconds, and 4 minutes at most. */
+    public Builder timeout(Duration timeout) {
+      this.timeout = checked(timeout);
+      return this;
+    }
+
+    /** How long a node may be silent before another is tried: 2 seconds, doubling each time. */
+    public Builder attemptTimeout(Duration timeout) {
+      this.attemptTimeout = checked(timeout);
+      return this;
+    }
+
+    /**
+     * What async calls may hold before more are refused: 64 MiB, at about 1 KiB plus its body a
+     * call.
+     */
+    public Builder maxQueuedBytes(long bytes) {
+      this.maxQueuedBytes = bytes;
+      return this;
+    }
+
+    /** Turn this off to use only the given URLs, as behind a load balancer. */
+    public Builder directRouting(boolean direct) {
+      this.direct = direct;
+      return this;
+    }
+
+    /** A header for every request, such as {@code Authorization}. */
+    public Builder header(String name, String value) {
+      if (!name.matches("[A-Za-z0-9-]+") || !value.matches("[ -~]*")) {
+        throw new IllegalArgumentException("the header " + name + " must be printable ASCII");
+      }
+      headers.put(name, value);
+      return this;
+    }
+
+    /** The trust and keys for {@code https} URLs, in place of the JVM's. */
+    public Builder sslContext(SSLContext sslContext) {
+      this.sslContext = sslContext;
+      return this;
+    }
+
+    public CellarClient build() {
+      Transport transport = new Transport(http(), Map.copyOf(headers));
+      Router router = new Router(seeds, direct, transport, attemptTimeout);
+      RetryPolicy policy = new RetryPolicy(timeout, attemptTimeout);
+      return new CellarClient(new Engine(transport, router, policy, maxQueuedBytes));
+    }
+
+    private HttpClient http() {
+      // The JDK's client does its own short steps on its selector thread, which saves hand-offs.
+      // Connecting gets less than an attempt, so that a dead host is known to have got nothing.
+      HttpClient.Builder http =
+          HttpClient.newBuilder()
+              .version(HttpClient.Version.HTTP_1_1)
+              .executor(Runnable::run)
+              .connectTimeout(attemptTimeout.multipliedBy(3).dividedBy(4));
+      if (sslContext != null) {
+        http.sslContext(sslContext);
+      } else if (seeds.stream().noneMatch(seed -> seed.startsWith("https:"))) {
+        http.sslContext(unusedContext()).sslParameters(new SSLParameters());
+      }
+      return http.build();
+    }
+
+    /** Spares plain HTTP the loading of the JVM's certificates, a large part of start-up. */
+    private static SSLContext unusedContext() {
+      try {
+        return SSLContext.getInstance("TLS");
+      } catch (NoSuchAlgorithmException e) {
+        throw new IllegalStateException("every JVM has TLS", e);
+      }
+    }
+
+    private static Duration checked(Duration timeout) {
+      if (timeout.toMillis() < 1 || timeout.compareTo(RetryPolicy.MAX_TIMEOUT) > 0) {
+        throw new IllegalArgumentException("a timeout must be from 1 millisecond to 4 minutes");
+      }
+      return timeout;
+    }
+  }
+}

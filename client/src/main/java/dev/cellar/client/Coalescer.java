@@ -1,0 +1,201 @@
+package dev.cellar.client;
+
+import dev.cellar.client.Call.Attempt;
+import dev.cellar.client.Router.Route;
+import dev.cellar.client.Router.Target;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends single-cell operations. One that finds its lane free goes at once and alone; those that
+ * arrive while the lane is busy leave together in its next request.
+ */
+final class Coalescer {
+  static final int MAX_OPERATIONS = 256;
+  static final int MAX_BYTES = 1 << 20;
+  static final int MAX_SHARED_BODY_BYTES = 64 << 10;
+
+  /** Requests in flight in a lane before operations wait to share one. */
+  static final int IN_FLIGHT = 2;
+
+  /** The same for requests that are full, which gain nothing from waiting. */
+  private static final int FULL_IN_FLIGHT = 8;
+
+  /** Reads never wait for a write's fsync, nor one shard's operations for another's. */
+  private record Key(Route route, String datastore, boolean writes, Consistency consistency) {}
+
+  private record Waiting(
+      Envelope envelope, ReadOptions read, Duration timeout, CompletableFuture<Result> result) {
+    int bytes() {
+      return envelope.operation().maxBytes();
+    }
+  }
+
+  private static final class Lane {
+    final Queue<Waiting> queue = new ArrayDeque<>();
+    long queuedBytes;
+    int inFlight;
+
+    /** Takes the next request's operations, or none if it is not yet time for one. */
+    List<Waiting> take() {
+      boolean full = queue.size() >= MAX_OPERATIONS || queuedBytes >= MAX_BYTES;
+      if (inFlight >= (full ? FULL_IN_FLIGHT : IN_FLIGHT)) {
+        return List.of();
+      }
+      List<Waiting> taken = new ArrayList<>();
+      int bytes = 0;
+      while (!queue.isEmpty()
+          && taken.size() < MAX_OPERATIONS
+          && bytes + queue.element().bytes() <= MAX_BYTES) {
+        Waiting next = queue.remove();
+        queuedBytes -= next.bytes();
+        if (!next.result().isDone()) {
+          taken.add(next);
+          bytes += next.bytes();
+        }
+      }
+      inFlight += taken.isEmpty() ? 0 : 1;
+      return taken;
+    }
+  }
+
+  private final Engine engine;
+  private final Map<Key, Lane> lanes = new HashMap<>();
+
+  Coalescer(Engine engine) {
+    this.engine = engine;
+  }
+
+  /** Makes one attempt. It fails with a {@link Problem.Carrier}. */
+  CompletableFuture<Result> send(
+      Attempt attempt, String datastore, Envelope envelope, ReadOptions read) {
+    Operation operation = envelope.operation();
+    Key key = new Key(attempt.route(), datastore, operation.writes(), read.consistency());
+    Waiting waiting = new Waiting(envelope, read, attempt.timeout(), new CompletableFuture<>());
+    if (!canShare(operation, read)) {
+      detach(key, waiting);
+      return waiting.result();
+    }
+    List<Waiting> ready;
+    synchronized (lanes) {
+      Lane lane = lanes.computeIfAbsent(key, unused -> new Lane());
+      lane.queue.add(waiting);
+      lane.queuedBytes += waiting.bytes();
+      ready = lane.take();
+    }
+    launch(key, ready);
+    return waiting.result();
+  }
+
+  private static boolean canShare(Operation operation, ReadOptions read) {
+    Json body = operation.body;
+    return read.version() == null
+        && read.asOf() == null
+        && (body == null || (body.size() <= MAX_SHARED_BODY_BYTES && !body.isPadded()));
+  }
+
+  private void launch(Key key, List<Waiting> operations) {
+    if (operations.isEmpty()) {
+      return;
+    }
+    Futures.whenDone(
+        exchange(key, operations),
+        (answers, failure) -> {
+          Problem problem = failure == null ? null : Problem.behind(failure);
+          // A lone caller comes back as soon as it has its answer, and must find the lane free.
+          release(key, problem);
+          deliver(key, operations, answers, problem);
+          launchNext(key);
+        });
+  }
+
+  private void release(Key key, @Nullable Problem problem) {
+    List<Waiting> stranded = new ArrayList<>();
+    synchronized (lanes) {
+      Lane lane = lanes.computeIfAbsent(key, unused -> new Lane());
+      lane.inFlight--;
+      if (problem != null && problem.blamesNode()) {
+        stranded.addAll(lane.queue);
+        lane.queue.clear();
+        lane.queuedBytes = 0;
+      }
+    }
+    if (problem != null) {
+      // These never left, so they can go to another node with nothing in doubt.
+      Problem unsent = Problem.of(0, Problem.UNREACHABLE, problem.detail());
+      engine.observe(key.route().node(), problem);
+      stranded.forEach(waiting -> waiting.result().completeExceptionally(unsent.carrier()));
+    }
+  }
+
+  private void launchNext(Key key) {
+    List<Waiting> next;
+    synchronized (lanes) {
+      Lane lane = lanes.computeIfAbsent(key, unused -> new Lane());
+      next = lane.take();
+      if (lane.inFlight == 0) {
+        lanes.remove(key);
+      }
+    }
+    launch(key, next);
+  }
+
+  /** Sends an operation by itself, outside its lane. */
+  private void detach(Key key, Waiting waiting) {
+    CompletableFuture<List<Answer>> answer = exchange(key, List.of(waiting));
+    Futures.whenDone(waiting.result(), (result, failure) -> answer.cancel(false));
+    Futures.whenDone(
+        answer,
+        (answers, failure) ->
+            deliver(
+                key, List.of(waiting), answers, failure == null ? null : Problem.behind(failure)));
+  }
+
+  private CompletableFuture<List<Answer>> exchange(Key key, List<Waiting> operations) {
+    Waiting first = operations.get(0);
+    Operation operation = first.envelope().operation();
+    String node = key.route().node();
+    Target target = new Target(key.datastore(), operation.row(), key.consistency());
+    if (operations.size() == 1) {
+      ApiRequest request = first.envelope().alone(key.datastore(), first.read());
+      return engine.exchange(
+          target, node, request, first.timeout(), reply -> List.of(reply.answer(operation)));
+    }
+    List<Envelope> envelopes = operations.stream().map(Waiting::envelope).toList();
+    return engine.exchange(
+        target,
+        node,
+        Envelope.batch(key.datastore(), envelopes, false, key.consistency()),
+        Collections.max(operations.stream().map(Waiting::timeout).toList()),
+        reply -> Answer.readBatch(reply.body(), envelopes.size()));
+  }
+
+  private void deliver(
+      Key key, List<Waiting> operations, @Nullable List<Answer> answers, @Nullable Problem shared) {
+    for (int i = 0; i < operations.size(); i++) {
+      Waiting waiting = operations.get(i);
+      Answer answer = answers == null ? new Answer(null, null, shared) : answers.get(i);
+      Problem problem = answer.failureOf(waiting.envelope().operation());
+      if (problem == null) {
+        waiting.result().complete(answer.success());
+      } else if (operations.size() > 1 && mayBeDueToCompany(problem, answers == null)) {
+        detach(key, waiting);
+      } else {
+        waiting.result().completeExceptionally(problem.carrier());
+      }
+    }
+  }
+
+  /** Such a refusal wrote nothing, and may be a neighbour's fault or come from their joint size. */
+  private static boolean mayBeDueToCompany(Problem problem, boolean wholeRequest) {
+    return problem.status() == 413 || (wholeRequest && problem.status() == 400);
+  }
+}

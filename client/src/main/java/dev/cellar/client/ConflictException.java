@@ -1,0 +1,12 @@
+package dev.cellar.client;
+
+/**
+ * The request contradicts what is stored: a version, an idempotency key or a datastore's settings.
+ */
+public final class ConflictException extends CellarException {
+  private static final long serialVersionUID = 1;
+
+  ConflictException(Problem problem) {
+    super(problem);
+  }
+}

@@ -1,0 +1,111 @@
+package dev.cellar.client;
+
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The cells of one datastore. Each call blocks, and throws a {@link CellarException} if it fails.
+ */
+public final class Datastore {
+  private final DatastoreCalls calls;
+
+  Datastore(DatastoreCalls calls) {
+    this.calls = calls;
+  }
+
+  public String name() {
+    return calls.name();
+  }
+
+  /** The same calls, returning futures. */
+  public AsyncDatastore async() {
+    return new AsyncDatastore(calls);
+  }
+
+  /** The latest version, unless the cell is absent, deleted or expired. */
+  public Optional<Cell> get(String row, String column) {
+    return get(row, column, ReadOptions.LATEST);
+  }
+
+  public Optional<Cell> get(String row, String column, ReadOptions options) {
+    return Futures.await(calls.single(Operation.get(row, column), options), false).cell();
+  }
+
+  /** Appends a version. */
+  public Written put(String row, String column, Json body) {
+    return put(row, column, body, WriteOptions.NONE);
+  }
+
+  public Written put(String row, String column, Json body, WriteOptions options) {
+    return write(Operation.put(row, column, body, options));
+  }
+
+  /** Appends the latest version with an RFC 7396 merge patch applied, in one step. */
+  public Written patch(String row, String column, Json patch) {
+    return patch(row, column, patch, WriteOptions.NONE);
+  }
+
+  public Written patch(String row, String column, Json patch, WriteOptions options) {
+    return write(Operation.patch(row, column, patch, options));
+  }
+
+  /** Appends a tombstone, or throws {@link NotFoundException} if the cell is absent. */
+  public Written delete(String row, String column) {
+    return delete(row, column, WriteOptions.NONE);
+  }
+
+  public Written delete(String row, String column, WriteOptions options) {
+    return write(Operation.delete(row, column, options));
+  }
+
+  /**
+   * Runs any number of operations, each by itself, and those on one cell in order. Failures are not
+   * thrown: look at every result.
+   */
+  public List<Result> batch(List<Operation> operations) {
+    return batch(operations, Consistency.STRONG);
+  }
+
+  public List<Result> batch(List<Operation> operations, Consistency consistency) {
+    return Futures.await(calls.batch(operations, consistency), DatastoreCalls.writes(operations));
+  }
+
+  /**
+   * Runs up to 1,000 operations on one shard key, all or none. {@link CellarException#index()}
+   * names the one that failed.
+   */
+  public List<Result> atomically(List<Operation> operations) {
+    return Futures.await(calls.atomically(operations), DatastoreCalls.writes(operations));
+  }
+
+  /** A cell's versions and tombstones, newest first. */
+  public Pages<Cell> history(String row, String column) {
+    return history(row, column, ScanOptions.ALL);
+  }
+
+  public Pages<Cell> history(String row, String column, ScanOptions options) {
+    return new Pages<>(after -> Futures.await(calls.history(row, column, options, after), false));
+  }
+
+  /** The latest version of each live column of a row, in column order. */
+  public Pages<Cell> row(String row) {
+    return row(row, ScanOptions.ALL);
+  }
+
+  public Pages<Cell> row(String row, ScanOptions options) {
+    return new Pages<>(after -> Futures.await(calls.row(row, options, after), false));
+  }
+
+  /** The latest version of every live cell; in key order under range partitioning. */
+  public Pages<Cell> scan() {
+    return scan(ScanOptions.ALL);
+  }
+
+  public Pages<Cell> scan(ScanOptions options) {
+    return new Pages<>(after -> Futures.await(calls.scan(options, after), false));
+  }
+
+  private Written write(Operation operation) {
+    return Futures.await(calls.single(operation, ReadOptions.LATEST), true).written();
+  }
+}

@@ -1,0 +1,20 @@
+package dev.cellar.client;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A datastore's settings and size.
+ *
+ * @param splitSize a size such as {@code 1GiB}, or {@code off}
+ * @param ttl the lifetime of a write that names none, such as {@code 7d}
+ */
+public record DatastoreInfo(
+    String name,
+    String mode,
+    String partitioning,
+    int partitions,
+    @Nullable String shardKeyDelimiter,
+    String splitSize,
+    @Nullable String ttl,
+    @Nullable Integer keepVersions,
+    long bytes) {}

@@ -1,0 +1,144 @@
+package dev.cellar.client;
+
+import dev.cellar.client.ApiRequest.Effect;
+import dev.cellar.client.Call.Attempt;
+import dev.cellar.client.Router.Route;
+import dev.cellar.client.Router.Target;
+import java.time.Duration;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Starts calls, and keeps what they share: the router, the connections and the room to queue. */
+final class Engine {
+  private static final Problem CLOSED = Problem.of(0, "closed", "the client is closed");
+
+  private final Transport transport;
+  private final Router router;
+  private final RetryPolicy policy;
+  private final long maxQueuedBytes;
+  private final AtomicLong queuedBytes = new AtomicLong();
+  private final Set<Call<?>> calls = ConcurrentHashMap.newKeySet();
+  private final String idPrefix = UUID.randomUUID().toString().replace("-", "").substring(0, 22);
+  private final AtomicLong lastId = new AtomicLong();
+  private volatile boolean closed;
+
+  Engine(Transport transport, Router router, RetryPolicy policy, long maxQueuedBytes) {
+    this.transport = transport;
+    this.router = router;
+    this.policy = policy;
+    this.maxQueuedBytes = maxQueuedBytes;
+  }
+
+  /** Gives an operation its request id. */
+  Envelope enclose(Operation operation) {
+    return new Envelope(
+        operation,
+        operation.needsRequestId()
+            ? idPrefix + Long.toString(lastId.incrementAndGet(), Character.MAX_RADIX)
+            : null);
+  }
+
+  Route route(Target target) {
+    return router.route(target, null);
+  }
+
+  void observe(String node, Problem problem) {
+    router.observe(node, problem);
+  }
+
+  /** Repeats {@code send} until it succeeds, is refused or runs out of time. */
+  <T> CompletableFuture<T> retry(
+      Target target,
+      Effect effect,
+      Duration holdTime,
+      Function<Attempt, CompletableFuture<T>> send) {
+    long deadline = System.nanoTime() + policy.timeout().plus(holdTime).toNanos();
+    Call<T> call = new Call<>(router, policy, target, effect, deadline, send);
+    calls.add(call);
+    Futures.whenDone(call.result, (value, failure) -> calls.remove(call));
+    if (closed) {
+      call.abort(CLOSED);
+    } else {
+      call.start();
+    }
+    return call.result;
+  }
+
+  /** Sends the same request in each attempt. */
+  <T> CompletableFuture<T> request(Target target, ApiRequest request, Function<Reply, T> read) {
+    return retry(
+        target,
+        request.effect(),
+        request.holdTime(),
+        attempt -> {
+          // What cannot be resent gains nothing from being given up early.
+          Duration timeout =
+              request.effect() == Effect.EACH_TIME ? policy.timeout() : attempt.timeout();
+          return exchange(target, attempt.route().node(), request, timeout, read);
+        });
+  }
+
+  /** One request and the reading of its reply. Cancelling the future abandons the request. */
+  <T> CompletableFuture<T> exchange(
+      Target target, String node, ApiRequest request, Duration timeout, Function<Reply, T> read) {
+    CompletableFuture<Reply> sent;
+    try {
+      sent = transport.send(node, request, timeout);
+    } catch (Problem.Carrier e) {
+      return CompletableFuture.failedFuture(e);
+    }
+    CompletableFuture<T> value =
+        sent.thenApply(reply -> {
+          if (reply.wasForwarded() && target.row() != null) {
+            router.doubt(target);
+          }
+          return read.apply(reply);
+        });
+    Futures.whenDone(value, (unused, failure) -> sent.cancel(false));
+    return value;
+  }
+
+  /**
+   * Runs a call for a caller that does not wait. Blocking calls are bounded by their threads; these
+   * are bounded here, by the bytes that they hold.
+   */
+  <S, T> CompletableFuture<T> async(
+      long bytes, Supplier<CompletableFuture<S>> start, Function<S, T> convert) {
+    long before = queuedBytes.getAndAdd(bytes);
+    if (before > 0 && before + bytes > maxQueuedBytes) {
+      queuedBytes.addAndGet(-bytes);
+      String detail = "this client has too many calls under way; wait for some to finish";
+      return CompletableFuture.failedFuture(
+          Problem.of(429, "overloaded", detail).toException(false));
+    }
+    CompletableFuture<S> call = started(start);
+    CompletableFuture<T> visible = new CompletableFuture<>();
+    Futures.whenDone(
+        call.thenApply(convert),
+        (@Nullable T value, @Nullable Throwable failure) -> {
+          queuedBytes.addAndGet(-bytes);
+          Threads.CALLBACKS.execute(() -> Futures.settle(visible, value, failure));
+        });
+    Futures.whenDone(visible, (value, failure) -> call.cancel(false));
+    return visible;
+  }
+
+  void close() {
+    closed = true;
+    calls.forEach(call -> call.abort(CLOSED));
+  }
+
+  private static <T> CompletableFuture<T> started(Supplier<CompletableFuture<T>> start) {
+    try {
+      return start.get();
+    } catch (RuntimeException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+  }
+}

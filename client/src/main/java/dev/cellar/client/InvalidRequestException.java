@@ -1,0 +1,10 @@
+package dev.cellar.client;
+
+/** The request is malformed or past a limit, so repeating it cannot help. */
+public final class InvalidRequestException extends CellarException {
+  private static final long serialVersionUID = 1;
+
+  InvalidRequestException(Problem problem) {
+    super(problem);
+  }
+}

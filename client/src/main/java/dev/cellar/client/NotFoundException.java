@@ -1,0 +1,10 @@
+package dev.cellar.client;
+
+/** The datastore, or the cell to delete, does not exist. {@link #code()} says which. */
+public final class NotFoundException extends CellarException {
+  private static final long serialVersionUID = 1;
+
+  NotFoundException(Problem problem) {
+    super(problem);
+  }
+}

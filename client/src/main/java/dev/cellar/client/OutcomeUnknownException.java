@@ -1,0 +1,10 @@
+package dev.cellar.client;
+
+/** A write may have taken effect, or may still. Resend it with its idempotency key to find out. */
+public final class OutcomeUnknownException extends CellarException {
+  private static final long serialVersionUID = 1;
+
+  OutcomeUnknownException(Problem problem) {
+    super(problem);
+  }
+}

@@ -1,0 +1,10 @@
+package dev.cellar.client;
+
+/** The cluster, or this client's queue, had no room. Nothing was written. */
+public final class OverloadedException extends CellarException {
+  private static final long serialVersionUID = 1;
+
+  OverloadedException(Problem problem) {
+    super(problem);
+  }
+}

@@ -1,0 +1,10 @@
+package dev.cellar.client;
+
+/** The cell was not in the state that a conditional write asked for. */
+public final class PreconditionFailedException extends CellarException {
+  private static final long serialVersionUID = 1;
+
+  PreconditionFailedException(Problem problem) {
+    super(problem);
+  }
+}

@@ -1,0 +1,88 @@
+package dev.cellar.client;
+
+import java.io.UncheckedIOException;
+import java.net.http.HttpHeaders;
+import java.time.Duration;
+
+/** A whole HTTP response. */
+final class Reply {
+  private final int status;
+  private final HttpHeaders headers;
+  private final byte[] body;
+
+  Reply(int status, HttpHeaders headers, byte[] body) {
+    this.status = status;
+    this.headers = headers;
+    this.body = body;
+  }
+
+  /** The body of a success. For any other reply, throws its problem in a carrier. */
+  byte[] body() {
+    if (!succeeded()) {
+      throw problem().carrier();
+    }
+    return body;
+  }
+
+  Json json() {
+    return body().length == 0 ? Json.NULL : Wire.read(body, Wire::raw);
+  }
+
+  boolean wasForwarded() {
+    return headers.firstValue("Cellar-Forwarded").isPresent();
+  }
+
+  /** Reads the reply to an operation that was sent alone. */
+  Answer answer(Operation operation) {
+    if (!succeeded()) {
+      return new Answer(null, null, problem());
+    }
+    if (operation.writes()) {
+      return Wire.read(body, Answer::read);
+    }
+    Cell cell =
+        new Cell(
+            operation.row(),
+            operation.column(),
+            number("Cellar-Version"),
+            number("ETag"),
+            Json.trusted(body),
+            false,
+            null);
+    return new Answer(null, cell, null);
+  }
+
+  private boolean succeeded() {
+    return status / 100 == 2;
+  }
+
+  private long number(String header) {
+    String value =
+        headers
+            .firstValue(header)
+            .orElseThrow(() -> new IllegalArgumentException("it has no " + header + " header"));
+    return Long.parseLong(value.replace("W/", "").replace("\"", ""));
+  }
+
+  private Problem problem() {
+    Problem stated;
+    try {
+      stated = Wire.read(body, Answer::read).problem();
+    } catch (UncheckedIOException e) {
+      stated = null;
+    }
+    if (stated == null) {
+      stated =
+          Problem.of(
+              status, Problem.BAD_REPLY, "the reply is HTTP " + status + ", and not from Cellar");
+    }
+    long seconds =
+        headers
+            .firstValue("Retry-After")
+            .filter(value -> value.matches("[0-9]{1,6}"))
+            .map(Long::parseLong)
+            .orElse(0L);
+    return new Problem(
+        status, stated.code(), stated.detail(), stated.index(), Duration.ofSeconds(seconds));
+  }
+}

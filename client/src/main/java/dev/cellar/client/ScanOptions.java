@@ -1,0 +1,41 @@
+package dev.cellar.client;
+
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which cells to list. Start from {@link #ALL}. The bounds are columns when one row is read and row
+ * keys in a scan; a history takes only the consistency and the page size.
+ */
+public record ScanOptions(
+    Consistency consistency,
+    @Nullable String from,
+    @Nullable String to,
+    @Nullable Instant asOf,
+    int pageSize) {
+  public static final int MAX_PAGE_SIZE = 1000;
+  public static final ScanOptions ALL =
+      new ScanOptions(Consistency.STRONG, null, null, null, MAX_PAGE_SIZE);
+
+  public ScanOptions consistency(Consistency consistency) {
+    return new ScanOptions(consistency, from, to, asOf, pageSize);
+  }
+
+  /** The inclusive lower bound. */
+  public ScanOptions from(@Nullable String from) {
+    return new ScanOptions(consistency, from, to, asOf, pageSize);
+  }
+
+  /** The exclusive upper bound. */
+  public ScanOptions to(@Nullable String to) {
+    return new ScanOptions(consistency, from, to, asOf, pageSize);
+  }
+
+  public ScanOptions asOf(@Nullable Instant asOf) {
+    return new ScanOptions(consistency, from, to, asOf, pageSize);
+  }
+
+  public ScanOptions pageSize(int pageSize) {
+    return new ScanOptions(consistency, from, to, asOf, pageSize);
+  }
+}

@@ -1,0 +1,10 @@
+package dev.cellar.client;
+
+/** No node could serve the call in time. Nothing was written. */
+public final class UnavailableException extends CellarException {
+  private static final long serialVersionUID = 1;
+
+  UnavailableException(Problem problem) {
+    super(problem);
+  }
+}

@@ -1,0 +1,31 @@
+package dev.cellar.client;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** Text on its way to the wire, where nothing may be replaced silently. */
+final class Utf8 {
+  static final int MAX_KEY_BYTES = 1024;
+
+  private Utf8() {}
+
+  /** {@link String#getBytes} alone would turn half a surrogate pair into a question mark. */
+  static byte[] encode(String what, String text) {
+    for (int i = 0; i < text.length(); i++) {
+      if (Character.isSurrogate(text.charAt(i))) {
+        if (!Character.isSupplementaryCodePoint(text.codePointAt(i))) {
+          throw Problem.invalid(what + " holds half a surrogate pair, which UTF-8 cannot carry");
+        }
+        i++;
+      }
+    }
+    return text.getBytes(UTF_8);
+  }
+
+  static String requireKey(String what, String key) {
+    int length = encode(what, key).length;
+    if (length == 0 || length > MAX_KEY_BYTES) {
+      throw Problem.invalid(what + " must be 1 to 1,024 bytes of UTF-8, not " + length);
+    }
+    return key;
+  }
+}
