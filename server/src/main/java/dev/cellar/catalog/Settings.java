@@ -21,4 +21,9 @@ public record Settings(
     long replaceMicros) {
   public static final Settings DEFAULTS =
       new Settings(3, "auto", 300_000_000L, null, 32L << 20, 0.05, 86_400_000_000L);
+
+  public Settings withMoveWindow(@Nullable String changed) {
+    return new Settings(
+        replication, reserve, deadAfterMicros, changed, moveRate, failureRate, replaceMicros);
+  }
 }

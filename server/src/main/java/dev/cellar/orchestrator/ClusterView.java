@@ -35,13 +35,31 @@ public record ClusterView(
     if (node.standing() == Node.Standing.LOST) {
       return Liveness.DEAD;
     }
-    Heard last = heard.get(node.id());
-    long silence = now - (last == null ? listeningSince : last.at());
-    if (last != null && silence < SUSPECT_MICROS) {
+    long silence = silence(node);
+    if (heard.containsKey(node.id()) && silence < SUSPECT_MICROS) {
       return Liveness.UP;
     }
     boolean dead = silence >= Math.max(SUSPECT_MICROS, catalog.settings().deadAfterMicros());
     return dead ? Liveness.DEAD : Liveness.SUSPECT;
+  }
+
+  public boolean isUp(Node node) {
+    return liveness(node) == Liveness.UP;
+  }
+
+  public boolean inMaintenance(Node node) {
+    return node.maintenanceUntil() > now && node.standing() != Node.Standing.LOST;
+  }
+
+  /** Whether it is dead and nobody has asked to wait for it. */
+  public boolean isGone(Node node) {
+    return liveness(node) == Liveness.DEAD && !inMaintenance(node);
+  }
+
+  /** For how long nothing has been heard of a node. */
+  public long silence(Node node) {
+    Heard last = heard.get(node.id());
+    return now - (last == null ? listeningSince : last.at());
   }
 
   /** What a node that is up says of its copy of the shard's present generation. */

@@ -1,0 +1,67 @@
+package dev.cellar.orchestrator;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Node;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** A plan being written. A node is taken from {@link #free} for one purpose at most. */
+final class Draft {
+  final ClusterView view;
+  final Catalog catalog;
+  final List<Group> shards;
+  final List<Step> steps = new ArrayList<>();
+
+  /** The nodes that can be given work and vote in no shard. Spares come before standbys. */
+  final Set<Node> free = new LinkedHashSet<>();
+
+  private final Set<String> shardVoters = new HashSet<>();
+
+  Draft(ClusterView view) {
+    this.view = view;
+    catalog = view.catalog();
+    shards = catalog.shards().values().stream().map(shard -> Group.of(view, shard)).toList();
+    shards.forEach(shard -> shardVoters.addAll(shard.voters().all()));
+    catalog.nodes().values().stream()
+        .filter(node -> isAvailable(node) && !votesInShard(node))
+        .sorted(Comparator.comparing(node -> node.shard() != null))
+        .forEach(free::add);
+  }
+
+  boolean isAvailable(Node node) {
+    return view.isUp(node) && node.standing() == Node.Standing.ACTIVE && !view.inMaintenance(node);
+  }
+
+  boolean votesInShard(Node node) {
+    return shardVoters.contains(node.id());
+  }
+
+  List<Node> freeStandbysOf(Group shard) {
+    return free.stream().filter(node -> shard.id().equals(node.shard())).toList();
+  }
+
+  /** The number of shards that are here to stay. */
+  int lastingShards() {
+    return (int) shards.stream().filter(shard -> !shard.draining()).count();
+  }
+
+  /** Takes a free node for a shard, and has it follow that shard if it does not yet. */
+  void enlist(Node node, Group shard, String reason) {
+    free.remove(node);
+    if (!shard.id().equals(node.shard())) {
+      steps.add(new Step.Assign(node.id(), shard.id(), reason));
+    }
+  }
+
+  void changeVoters(Group group, List<Node> voters, String reason) {
+    steps.add(new Step.ChangeVoters(group.id(), Group.ids(voters), reason));
+  }
+
+  void hold(String reason) {
+    steps.add(new Step.Hold(reason));
+  }
+}

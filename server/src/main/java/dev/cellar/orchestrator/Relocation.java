@@ -1,0 +1,107 @@
+package dev.cellar.orchestrator;
+
+import dev.cellar.catalog.Datastore;
+import dev.cellar.catalog.Move;
+import dev.cellar.catalog.Partition;
+import dev.cellar.orchestrator.Holdings.Holder;
+import dev.cellar.orchestrator.Holdings.Piece;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The moves and splits that must happen, whatever the hour: pins, drains and oversize partitions.
+ */
+final class Relocation {
+  private static final int SPLITS_PER_SHARD = 4;
+
+  private Relocation() {}
+
+  static void plan(Draft draft, Holdings holdings) {
+    for (Move move : draft.catalog.moves()) {
+      if (move.phase() == Move.Phase.COPYING) {
+        whyAbort(draft, holdings, move)
+            .ifPresent(reason -> draft.steps.add(new Step.AbortMove(move.id(), reason)));
+      }
+    }
+    for (Holder holder : holdings.all()) {
+      sendPinned(draft, holdings, holder);
+      if (holder.shard.draining()) {
+        drain(draft, holdings, holder);
+      } else if (!holder.splitting) {
+        splitOversize(holdings, holder);
+      }
+    }
+  }
+
+  private static Optional<String> whyAbort(Draft draft, Holdings holdings, Move move) {
+    Group target = holdings.of(move.to()).shard;
+    if (target.draining() || target.lostMajority()) {
+      return Optional.of(move.to() + (target.draining() ? " is draining" : " lost its majority"));
+    }
+    Optional<Datastore> datastore = draft.catalog.datastore(move.datastore());
+    if (datastore.filter(it -> it.state() == Datastore.State.DROPPING).isPresent()) {
+      return Optional.of("its datastore is being dropped");
+    }
+    return datastore
+        .flatMap(it -> it.partition(move.partition()))
+        .map(Partition::pinnedTo)
+        .filter(pin -> !pin.equals(move.to()))
+        .map(pin -> "the partition is pinned to " + pin);
+  }
+
+  private static void sendPinned(Draft draft, Holdings holdings, Holder holder) {
+    for (Piece piece : List.copyOf(holder.idle)) {
+      String pin = piece.partition().pinnedTo();
+      if (pin == null || pin.equals(holder.id())) {
+        continue;
+      }
+      Holder target = holdings.of(pin);
+      if (holder.canMove() && target.canMove()) {
+        holdings.move(piece, target, "it is pinned there");
+      } else {
+        draft.hold("partition %d waits to move to %s".formatted(piece.partition().id(), pin));
+      }
+    }
+  }
+
+  private static void drain(Draft draft, Holdings holdings, Holder holder) {
+    if (holder.owned == 0 && holder.moves == 0) {
+      if (holder.shard.voters().next() == null || !holder.shard.works()) {
+        draft.steps.add(new Step.DissolveShard(holder.id(), "it is drained"));
+      }
+      return;
+    }
+    List<Piece> largestFirst =
+        holder.idle.stream()
+            .filter(piece -> piece.partition().pinnedTo() == null)
+            .sorted(Comparator.comparingLong(Piece::weight).reversed())
+            .toList();
+    for (Piece piece : largestFirst) {
+      Optional<Holder> emptiest =
+          holdings.all().stream()
+              .filter(it -> !it.shard.draining() && it.shard.works())
+              .min(Comparator.comparingLong(it -> it.weight));
+      if (!holder.canMove() || emptiest.filter(Holder::canMove).isEmpty()) {
+        break;
+      }
+      holdings.move(piece, emptiest.get(), holder.id() + " is draining");
+    }
+    draft.hold(
+        "%s is draining and has %s left"
+            .formatted(holder.id(), Words.count(holder.owned, "partition")));
+  }
+
+  private static void splitOversize(Holdings holdings, Holder holder) {
+    List<Piece> oversize =
+        holder.idle.stream()
+            .filter(it -> it.figures().bytes() > it.datastore().settings().splitBytes())
+            .filter(Piece::canSplit)
+            .limit(SPLITS_PER_SHARD)
+            .toList();
+    for (Piece piece : oversize) {
+      holdings.split(
+          piece, "its %s are past splitSize".formatted(Words.size(piece.figures().bytes())));
+    }
+  }
+}

@@ -1,0 +1,112 @@
+package dev.cellar.orchestrator;
+
+import dev.cellar.catalog.Node;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Shares out the free nodes among the groups that lack voters, and clears away those that left. */
+final class Repair {
+  /** A dead node stays in the status for this long after it was replaced. */
+  private static final long REMEMBER_DEAD_MICROS = 3_600_000_000L;
+
+  private Repair() {}
+
+  /** Returns the shards that need no repair. */
+  static List<Group> shards(Draft draft) {
+    List<Group> open = new ArrayList<>();
+    for (Group shard : draft.shards) {
+      if (!new Membership(draft, shard).isOccupied()) {
+        open.add(shard);
+      }
+    }
+    List<Group> needy =
+        open.stream()
+            .filter(shard -> !shard.isSound())
+            .sorted(Comparator.comparingInt(shard -> shard.staying().size()))
+            .toList();
+    Map<String, List<Node>> recruits = new LinkedHashMap<>();
+    // A shard's own standbys need no copy, so no other shard may take them first.
+    needy.forEach(shard -> recruit(draft, shard, draft.freeStandbysOf(shard), recruits, false));
+    needy.forEach(shard -> recruit(draft, shard, ownFirst(draft, shard), recruits, false));
+    // What is left lets a lone voter's second node follow until there is a third.
+    needy.forEach(shard -> recruit(draft, shard, draft.freeStandbysOf(shard), recruits, true));
+    needy.forEach(shard -> recruit(draft, shard, ownFirst(draft, shard), recruits, true));
+    for (Group shard : needy) {
+      new Membership(draft, shard).repair(recruits.getOrDefault(shard.id(), List.of()));
+    }
+    return open.stream().filter(Group::isSound).toList();
+  }
+
+  static void catalog(Draft draft) {
+    Group catalog = Group.ofCatalog(draft.view);
+    Membership membership = new Membership(draft, catalog);
+    if (membership.isOccupied()) {
+      return;
+    }
+    List<Node> candidates =
+        draft.catalog.nodes().values().stream()
+            .filter(node -> draft.isAvailable(node) && !catalog.voters().includes(node.id()))
+            .toList();
+    if (catalog.isSound()) {
+      Mending.bestSwap(catalog, candidates).ifPresent(swap -> swap.carryOut(draft));
+    } else {
+      List<Node> staying = catalog.staying();
+      membership.repair(Spread.choose(staying, candidates, catalog.wanted() - staying.size()));
+    }
+  }
+
+  /** Lets go of the nodes that vote nowhere and are drained or dead. */
+  static void release(Draft draft) {
+    ClusterView view = draft.view;
+    long forgetAfter = draft.catalog.settings().deadAfterMicros() + REMEMBER_DEAD_MICROS;
+    for (Node node : draft.catalog.nodes().values()) {
+      if (draft.votesInShard(node) || draft.catalog.voters().includes(node.id())) {
+        continue;
+      }
+      if (node.standing() == Node.Standing.DRAINING) {
+        draft.steps.add(new Step.Forget(node.id(), "it is drained"));
+      } else if (node.standing() == Node.Standing.LOST) {
+        draft.steps.add(new Step.Forget(node.id(), "another node has taken its address"));
+      } else if (view.isGone(node) && view.silence(node) > forgetAfter) {
+        draft.steps.add(new Step.Forget(node.id(), "it has been dead for an hour"));
+      } else if (view.isGone(node) && node.shard() != null) {
+        draft.steps.add(new Step.Assign(node.id(), null, "it is dead"));
+      }
+    }
+  }
+
+  private static List<Node> ownFirst(Draft draft, Group shard) {
+    return draft.free.stream()
+        .sorted(Comparator.comparing(node -> !shard.id().equals(node.shard())))
+        .toList();
+  }
+
+  private static void recruit(
+      Draft draft,
+      Group shard,
+      List<Node> candidates,
+      Map<String, List<Node>> recruits,
+      boolean evenToWait) {
+    List<Node> found = recruits.computeIfAbsent(shard.id(), id -> new ArrayList<>());
+    List<Node> group = new ArrayList<>(shard.staying());
+    group.addAll(found);
+    List<Node> chosen = new ArrayList<>();
+    for (boolean ready : List.of(true, false)) {
+      List<Node> some = candidates.stream().filter(node -> shard.isReady(node) == ready).toList();
+      List<Node> best = Spread.choose(group, some, shard.wanted() - group.size());
+      chosen.addAll(best);
+      group.addAll(best);
+    }
+    if (shard.members().size() == 1 && group.size() == 2 && shard.wanted() > 2 && !evenToWait) {
+      return;
+    }
+    String reason =
+        "%s has %d of %s"
+            .formatted(shard.id(), shard.staying().size(), Words.count(shard.wanted(), "voter"));
+    chosen.forEach(node -> draft.enlist(node, shard, reason));
+    found.addAll(chosen);
+  }
+}

@@ -1,0 +1,81 @@
+package dev.cellar.orchestrator;
+
+import dev.cellar.catalog.Settings;
+import dev.cellar.cell.CellarException;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.util.regex.Pattern;
+
+/** How many nodes are kept ready to replace voters. */
+public final class Reserve {
+  /** An automatic reserve covers all the nodes that are out at one time with this probability. */
+  public static final double CONFIDENCE = 0.9999;
+
+  private static final String AUTO = "auto";
+  private static final String PER_SHARD = "/shard";
+  private static final double YEAR_MICROS = 365 * 86_400e6;
+  private static final Pattern COUNT = Pattern.compile("[0-9]{1,4}");
+  private static final Pattern SHARE = Pattern.compile("[0-9]{1,2}(\\.[0-9]{1,6})?(/shard)?");
+
+  private Reserve() {}
+
+  /** Checks a user's value and returns it as the settings keep it. A bare fraction is a share. */
+  public static String parse(String text) {
+    if (text.equals(AUTO)) {
+      return text;
+    }
+    if (COUNT.matcher(text).matches()) {
+      return String.valueOf(Integer.parseInt(text));
+    }
+    if (SHARE.matcher(text).matches()) {
+      return text.endsWith(PER_SHARD) ? text : text + PER_SHARD;
+    }
+    throw CellarException.badRequest(
+        "reserve must be auto, a number of nodes, or a share such as 0.5/shard, not '%s'"
+            .formatted(text));
+  }
+
+  /** The reserve that the settings ask of a cluster with this many shards. */
+  public static int wanted(Settings settings, int shards) {
+    String reserve = settings.reserve();
+    if (reserve.equals(AUTO)) {
+      return automatic(settings, shards);
+    }
+    if (reserve.endsWith(PER_SHARD)) {
+      return new BigDecimal(reserve.replace(PER_SHARD, ""))
+          .multiply(BigDecimal.valueOf(shards))
+          .setScale(0, RoundingMode.CEILING)
+          .intValue();
+    }
+    return Integer.parseInt(reserve);
+  }
+
+  /** The least reserve that reaches {@link #CONFIDENCE}. */
+  static int automatic(Settings settings, int shards) {
+    int reserve = 0;
+    while (coverage(settings, shards, reserve) < CONFIDENCE) {
+      reserve++;
+    }
+    return reserve;
+  }
+
+  /** The share of the time that a node has failed and its successor has not yet come. */
+  static double outChance(Settings settings) {
+    double outPerUp = settings.failureRate() * settings.replaceMicros() / YEAR_MICROS;
+    return outPerUp / (1 + outPerUp);
+  }
+
+  /** The binomial chance that at most {@code reserve} nodes are out. Reserve nodes fail too. */
+  static double coverage(Settings settings, int shards, int reserve) {
+    int nodes = shards * settings.replication() + reserve;
+    double out = outChance(settings);
+    // In logarithms, since the first terms underflow in a large fleet that fails often.
+    double logTerm = nodes * Math.log1p(-out);
+    double sum = Math.exp(logTerm);
+    for (int failed = 1; failed <= reserve; failed++) {
+      logTerm += Math.log((nodes - failed + 1.0) / failed * out / (1 - out));
+      sum += Math.exp(logTerm);
+    }
+    return Math.min(1, sum);
+  }
+}

@@ -1,0 +1,175 @@
+package dev.cellar.orchestrator;
+
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.cellar.catalog.Datastore;
+import dev.cellar.catalog.Node;
+import dev.cellar.catalog.Report;
+import dev.cellar.catalog.Shard;
+import dev.cellar.catalog.Warning;
+import dev.cellar.cell.Durations;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** Finds what an operator should look at. */
+final class Warnings {
+  private final Draft draft;
+  private final ClusterView view;
+  private final List<Warning> found = new ArrayList<>();
+  private final boolean hasRacks;
+  private final boolean hasZones;
+
+  private Warnings(Draft draft) {
+    this.draft = draft;
+    view = draft.view;
+    Collection<Node> nodes = draft.catalog.nodes().values();
+    hasRacks = nodes.stream().anyMatch(node -> !node.rack().isEmpty());
+    hasZones = nodes.stream().map(Node::zone).distinct().count() > 1;
+  }
+
+  static List<Warning> of(Draft draft, boolean catalogHasLeader) {
+    Warnings warnings = new Warnings(draft);
+    if (!catalogHasLeader) {
+      warnings.add(
+          "no-catalog-leader",
+          "the catalog has no leader that this node can reach, so nothing is repaired or moved,"
+              + " and this status is only what this node knows");
+    } else {
+      warnings.catalog();
+      draft.shards.forEach(warnings::shard);
+      warnings.reserve();
+      warnings.keys();
+    }
+    warnings.nodes(catalogHasLeader);
+    return warnings.found;
+  }
+
+  static String lostMajority(Group group) {
+    return "%s has lost its majority and is left alone: bring its nodes back, or run 'cellar recover %s'"
+        .formatted(group.name(), group.id());
+  }
+
+  /** The voters that are up and take part in the shard's Raft group. */
+  static long liveVoters(ClusterView view, Shard shard) {
+    return shard.voters().current().stream()
+        .flatMap(node -> view.replica(shard, node).stream())
+        .filter(it -> it.role() == Report.Role.LEADER || it.role() == Report.Role.FOLLOWER)
+        .count();
+  }
+
+  private void catalog() {
+    Group catalog = Group.ofCatalog(view);
+    long live = catalog.members().stream().filter(view::isUp).count();
+    if (live < catalog.wanted()) {
+      add(
+          "catalog-under-replicated",
+          "the catalog has %d of %d live voters".formatted(live, catalog.wanted()));
+    }
+    spread(catalog);
+  }
+
+  private void shard(Group shard) {
+    long live = liveVoters(view, draft.catalog.shard(shard.id()));
+    if (shard.lostMajority()) {
+      add("lost-majority", lostMajority(shard));
+    } else if (shard.leader() == null) {
+      add("no-leader", shard.id() + " has no leader");
+    }
+    if (live < shard.wanted()) {
+      add(
+          "under-replicated",
+          "%s has %d of %s".formatted(shard.id(), live, Words.count(shard.wanted(), "live voter")));
+    }
+    spread(shard);
+  }
+
+  private void spread(Group group) {
+    if (hasRacks) {
+      fatalPlace(group, Spread.Place::of)
+          .ifPresent(place -> addSpread(group, "rack", place.rack()));
+    }
+    if (hasZones) {
+      fatalPlace(group, Node::zone).ifPresent(zone -> addSpread(group, "zone", zone));
+    }
+  }
+
+  private void addSpread(Group group, String kind, String name) {
+    add(
+        "no-%s-spread".formatted(kind),
+        "%s would lose its majority with %s '%s'; a node in another %s would help"
+            .formatted(group.name(), kind, name, kind));
+  }
+
+  /** A place that holds several of the group's voters, and so many that it cannot do without. */
+  private static <T> Optional<T> fatalPlace(Group group, Function<Node, T> placeOf) {
+    return group.members().stream().collect(groupingBy(placeOf, counting())).entrySet().stream()
+        .filter(
+            it -> it.getValue() > 1 && !group.isMajority(group.members().size() - it.getValue()))
+        .map(Map.Entry::getKey)
+        .findFirst();
+  }
+
+  private void reserve() {
+    int wanted = Reserve.wanted(draft.catalog.settings(), draft.lastingShards());
+    if (draft.free.size() < wanted) {
+      add(
+          "low-reserve",
+          "the reserve has %d of %s".formatted(draft.free.size(), Words.count(wanted, "node")));
+    }
+  }
+
+  private void keys() {
+    Map<Long, String> names = new HashMap<>();
+    for (Datastore datastore : draft.catalog.datastores().values()) {
+      datastore.partitions().forEach(partition -> names.put(partition.id(), datastore.name()));
+    }
+    for (Group shard : draft.shards) {
+      for (Report.PartitionLoad load :
+          shard.leaderReplica().map(Report.Replica::partitions).orElse(List.of())) {
+        String name = names.get(load.partition());
+        if (name != null && load.hugeKey() != null) {
+          add(
+              "huge-key",
+              "the shard key of row '%s' holds most of partition %d of %s (%s), which cannot split"
+                  .formatted(load.hugeKey(), load.partition(), name, Words.size(load.bytes())));
+        }
+        if (name != null && load.hotKey() != null) {
+          add(
+              "hot-key",
+              "the shard key of row '%s' takes most of the load of partition %d of %s"
+                  .formatted(load.hotKey(), load.partition(), name));
+        }
+      }
+    }
+  }
+
+  private void nodes(boolean hearsAll) {
+    for (Node node : draft.catalog.nodes().values()) {
+      String name = "%s (%s)".formatted(node.id(), node.address());
+      if (view.inMaintenance(node)) {
+        long minutes = Math.ceilDiv(node.maintenanceUntil() - view.now(), 60_000_000L);
+        add(
+            "maintenance",
+            "%s is in maintenance for another %s"
+                .formatted(name, Durations.formatMicros(minutes * 60_000_000L)));
+      } else if (hearsAll && view.isGone(node)) {
+        add("node-dead", name + " is dead");
+      } else if (hearsAll && !view.isUp(node)) {
+        add("node-suspect", name + " is silent");
+      }
+    }
+    view.heard().values().stream()
+        .filter(heard -> view.now() - heard.at() < ClusterView.SUSPECT_MICROS)
+        .forEach(heard -> found.addAll(heard.report().warnings()));
+  }
+
+  private void add(String code, String detail) {
+    found.add(new Warning(code, detail));
+  }
+}

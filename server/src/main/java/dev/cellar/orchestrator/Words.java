@@ -1,0 +1,39 @@
+package dev.cellar.orchestrator;
+
+import dev.cellar.catalog.Catalog;
+import java.util.Collection;
+import java.util.List;
+import java.util.Locale;
+
+/** Phrases that reasons and warnings share. */
+final class Words {
+  private static final List<String> ORDINALS =
+      List.of("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth");
+
+  private Words() {}
+
+  static String count(long count, String noun) {
+    return count + " " + noun + (count == 1 ? "" : "s");
+  }
+
+  static String list(Collection<String> names) {
+    return String.join(", ", names);
+  }
+
+  static String group(String group) {
+    return group.equals(Catalog.GROUP) ? "the catalog" : group;
+  }
+
+  static String nthShard(int number) {
+    return number <= ORDINALS.size() ? "a " + ORDINALS.get(number - 1) + " shard" : "another shard";
+  }
+
+  static String size(long bytes) {
+    int unit = (int) Math.min(4, Math.log((double) Math.max(1, bytes)) / Math.log(1024));
+    return String.format(
+        Locale.ROOT,
+        unit == 0 ? "%.0f %s" : "%.1f %s",
+        bytes / Math.pow(1024, unit),
+        List.of("B", "KiB", "MiB", "GiB", "TiB").get(unit));
+  }
+}
