@@ -30,12 +30,12 @@ final class Membership {
 
   /** Deals with a group that cannot start a change now, and returns whether it is one. */
   boolean isOccupied() {
-    if (group.lostMajority()) {
+    if (group.voters().next() != null && (group.shard() == null || group.leader() != null)) {
+      watchChange();
+    } else if (group.lostMajority()) {
       draft.hold(Warnings.lostMajority(group));
     } else if (!group.works()) {
       draft.hold("%s has no leader, so it is left as it is".formatted(group.name()));
-    } else if (group.voters().next() != null) {
-      watchChange();
     } else if (strays()) {
       draft.changeVoters(
           group, group.members(), "its Raft configuration differs from the catalog's record");
@@ -61,16 +61,26 @@ final class Membership {
     // A voter stays on the list until it has a successor: it may yet come back.
     int size = Math.min(group.members().size(), group.wanted());
     leaving.stream().limit(Math.max(0, size - target.size())).forEach(target::add);
+    long live = Math.min(group.members().stream().filter(view::isUp).count(), group.wanted());
+    for (Node leaver : leaving) {
+      if (view.isUp(leaver)
+          && !target.contains(leaver)
+          && target.stream().filter(view::isUp).count() < live) {
+        target.add(leaver);
+      }
+    }
     if (target.size() == 2 && group.wanted() != 2) {
       if (group.members().size() == 1) {
-        target = new ArrayList<>(group.members());
+        target.clear();
+        target.addAll(group.members());
       } else if (recruits.isEmpty() && lostItsThird() && target.stream().allMatch(view::isUp)) {
         target.remove(leastNeeded(target));
       }
     }
     if (!survivesEveryOrder(group.members(), target)) {
-      List<Node> kept = target;
-      group.members().stream().filter(it -> view.isUp(it) && !kept.contains(it)).forEach(kept::add);
+      group.members().stream()
+          .filter(it -> view.isUp(it) && !target.contains(it))
+          .forEach(target::add);
     }
     if (Set.copyOf(target).equals(Set.copyOf(group.members()))) {
       explainWait(recruits);

@@ -68,6 +68,8 @@ final class Safety {
     // A failure that the planner has yet to hear of is not its fault.
     groups.removeIf(group ->
         !model.hasQuorum(group)
+            || !model.hasQuorum(Catalog.GROUP)
+            || model.now - model.listeningSince < ClusterView.SUSPECT_MICROS
             || model.catalog.votersOf(group).all().stream()
                 .anyMatch(
                     node -> model.down.containsKey(node) && seen.isUp(model.catalog.node(node))));
