@@ -104,6 +104,10 @@
             <goals>
               <goal>test-jar</goal>
             </goals>
+            <configuration>
+              <!-- The command line's module resolves this jar even when tests are not built. -->
+              <skip>false</skip>
+            </configuration>
           </execution>
         </executions>
       </plugin>

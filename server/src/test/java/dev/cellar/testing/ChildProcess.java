@@ -48,7 +48,13 @@ public final class ChildProcess {
 
   /** Sends SIGKILL and waits for the end. */
   public void kill() {
-    process.destroyForcibly().onExit().join();
+    killAll(List.of(this));
+  }
+
+  /** Sends SIGKILL to all of them before waiting for any. */
+  public static void killAll(List<ChildProcess> children) {
+    children.forEach(child -> child.process.destroyForcibly());
+    children.forEach(child -> child.process.onExit().join());
   }
 
   /** Sends a signal by name, such as {@code STOP}, {@code CONT} or {@code TERM}. */

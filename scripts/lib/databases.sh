@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Finds and installs the database servers that tests start. Source it after jdk.sh, with $root set.
+
+mysql_home=$root/.tools/mysql
+PATH=$PATH:/usr/sbin:$mysql_home/bin
+
+have_mariadb() {
+  command -v mariadbd >/dev/null && command -v mariadb-install-db >/dev/null
+}
+
+# MariaDB installs a mysqld too.
+have_mysql() {
+  local program version
+  while IFS= read -r program; do
+    if version=$("$program" --version) && [[ $version != *MariaDB* ]]; then
+      return 0
+    fi
+  done < <(type -aP mysqld)
+  return 1
+}
+
+conda_program() {
+  command -v micromamba || command -v conda
+}
+
+install_mysql() {
+  local conda
+  conda=$(conda_program) || die "installing MySQL 8.4 takes micromamba or conda; neither is on the PATH"
+  echo "Installing MySQL 8.4 into $mysql_home" >&2
+  "$conda" create -q -y -p "$mysql_home" --override-channels -c conda-forge mysql-server=8.4 >&2
+}
+
+# The core packages are mariadb-server's programs without its service, so nothing is left running.
+install_mariadb() {
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  command -v apt-get >/dev/null || die "install MariaDB 10.11 or MySQL 8.4, and put its server on the PATH"
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  echo "Installing MariaDB with apt-get" >&2
+  "${as_root[@]}" apt-get -qq update >&2
+  "${as_root[@]}" apt-get -qq install --no-install-recommends mariadb-server-core mariadb-client-core >&2
+}

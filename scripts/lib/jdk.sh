@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Sourced by the project's scripts.
+
+die() {
+  echo "cellar: $*" >&2
+  exit 1
+}
+
+# Reads the JDK's release file, which is much quicker than starting it.
+is_jdk_25() {
+  local release
+  [[ -x $1/bin/javac && -r $1/release ]] || return 1
+  release=$(<"$1/release")
+  [[ $release =~ JAVA_VERSION=\"([0-9]+) ]] && ((BASH_REMATCH[1] == 25))
+}
+
+# Exports JAVA_HOME: the first JDK 25 in JAVA_HOME, on the PATH, or in a usual install folder.
+find_jdk() {
+  local home javac homes=("${JAVA_HOME:-}")
+  if ! is_jdk_25 "${JAVA_HOME:-}"; then
+    while IFS= read -r javac; do
+      javac=$(readlink -f "$javac")
+      homes+=("${javac%/bin/javac}")
+    done < <(type -aP javac)
+    homes+=(/usr/lib/jvm/* /usr/java/* /opt/java/* /opt/jdk* ~/.sdkman/candidates/java/* ~/.jdks/*
+      {,~}/Library/Java/JavaVirtualMachines/*/Contents/Home
+      {/opt/homebrew,/usr/local}/opt/openjdk*/libexec/openjdk.jdk/Contents/Home)
+  fi
+  for home in "${homes[@]}"; do
+    if is_jdk_25 "$home"; then
+      export JAVA_HOME=$home
+      return
+    fi
+  done
+  die "no JDK 25 found: install one (such as Temurin 25), or point JAVA_HOME at it"
+}
+
+need_maven() {
+  command -v mvn >/dev/null || die "no mvn on the PATH: install Apache Maven 3.8 or later"
+}
