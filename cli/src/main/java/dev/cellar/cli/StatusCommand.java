@@ -25,7 +25,7 @@ final class StatusCommand extends ClientCommand {
     return status.healthy() ? 0 : 1;
   }
 
-  private static void print(ClusterStatus status, int moves, Terminal terminal) {
+  static void print(ClusterStatus status, int moves, Terminal terminal) {
     terminal.print(
         "Cluster " + status.cluster() + (status.healthy() ? " is healthy" : " is not healthy"));
     for (ClusterStatus.Warning warning : status.warnings()) {

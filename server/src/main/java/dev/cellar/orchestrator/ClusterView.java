@@ -31,6 +31,11 @@ public record ClusterView(
     DEAD
   }
 
+  /** The same heartbeats beside another catalog. */
+  public ClusterView with(Catalog changed) {
+    return new ClusterView(changed, heard, listeningSince, now);
+  }
+
   public Liveness liveness(Node node) {
     if (node.standing() == Node.Standing.LOST) {
       return Liveness.DEAD;

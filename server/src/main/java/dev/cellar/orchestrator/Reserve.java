@@ -1,5 +1,7 @@
 package dev.cellar.orchestrator;
 
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.catalog.Settings;
 import dev.cellar.cell.CellarException;
 import java.math.BigDecimal;
@@ -48,6 +50,26 @@ public final class Reserve {
           .intValue();
     }
     return Integer.parseInt(reserve);
+  }
+
+  /** The body of {@code GET /v1/reserve}: the reserve, and the calculation behind {@code auto}. */
+  public static ObjectNode explain(ClusterView view) {
+    Draft draft = new Draft(view);
+    Settings settings = view.catalog().settings();
+    int shards = draft.lastingShards();
+    int automatic = automatic(settings, shards);
+    ObjectNode json = SettingsJson.of(settings).retain("reserve", "failureRate", "replaceTime");
+    json.put("wanted", wanted(settings, shards))
+        .put("available", draft.free.size())
+        .put("voters", shards * settings.replication())
+        .put("outChance", outChance(settings))
+        .put("confidence", CONFIDENCE)
+        .put("auto", automatic);
+    ArrayNode coverage = json.putArray("coverage");
+    for (int reserve = Math.max(0, automatic - 5); reserve <= automatic + 1; reserve++) {
+      coverage.addObject().put("reserve", reserve).put("chance", coverage(settings, shards, reserve));
+    }
+    return json;
   }
 
   /** The least reserve that reaches {@link #CONFIDENCE}. */

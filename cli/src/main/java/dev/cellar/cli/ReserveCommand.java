@@ -1,0 +1,53 @@
+package dev.cellar.cli;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.client.ApiRequest;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.Json;
+import java.time.Duration;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "reserve", description = "Show the reserve of nodes, and how 'auto' is worked out.")
+final class ReserveCommand extends AdminCommand {
+  @Override
+  Json send(CellarClient client, Terminal terminal) {
+    return client.call(ApiRequest.of("GET", "reserve"));
+  }
+
+  @Override
+  void print(JsonNode reserve, Terminal terminal) {
+    terminal.print(
+        "Reserve (%s): %s wanted, %s available"
+            .formatted(reserve.path("reserve").asText(), reserve.path("wanted"), reserve.path("available")));
+    terminal.print("");
+    terminal.print(
+        "A node fails with a chance of %s a year and takes %s to replace, so it is out %s of the time."
+            .formatted(
+                percent(reserve.path("failureRate"), 2),
+                reserve.path("replaceTime").asText(),
+                percent(reserve.path("outChance"), 4)));
+    terminal.print(
+        "With %s voters, 'auto' is the least reserve that covers all nodes out at once with a chance of %s."
+            .formatted(reserve.path("voters"), percent(reserve.path("confidence"), 2)));
+    terminal.print("");
+    Table table = new Table(terminal, "RESERVE", "COVERS");
+    for (JsonNode row : reserve.path("coverage")) {
+      boolean auto = row.path("reserve").equals(reserve.path("auto"));
+      table.row(row.path("reserve"), percent(row.path("chance"), 6) + (auto ? "  auto" : ""));
+    }
+    table.print();
+  }
+
+  private static String percent(JsonNode share, int decimals) {
+    return String.format(Locale.ROOT, "%." + decimals + "f%%", 100 * share.asDouble());
+  }
+}
