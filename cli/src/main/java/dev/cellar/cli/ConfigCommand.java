@@ -4,15 +4,12 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
-import java.time.Duration;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
@@ -52,7 +49,9 @@ final class ConfigCommand extends AdminCommand {
   Json send(CellarClient client, Terminal terminal) {
     if (verb == Verb.SET) {
       return client.call(
-          ApiRequest.of("PATCH", "settings").effect(ApiRequest.Effect.IDEMPOTENT).body(Json.from(changes())));
+          ApiRequest.of("PATCH", "settings")
+              .effect(ApiRequest.Effect.IDEMPOTENT)
+              .body(Json.from(changes())));
     }
     if (words.size() > 1) {
       throw new ParameterException(spec.commandLine(), "get takes one name at most");
@@ -62,7 +61,8 @@ final class ConfigCommand extends AdminCommand {
       return settings;
     }
     if (!settings.tree().has(words.getFirst())) {
-      throw new ParameterException(spec.commandLine(), "there is no setting '" + words.getFirst() + "'");
+      throw new ParameterException(
+          spec.commandLine(), "there is no setting '" + words.getFirst() + "'");
     }
     return Json.from(settings.tree().get(words.getFirst()));
   }

@@ -4,16 +4,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
-import java.time.Duration;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 @Command(

@@ -4,19 +4,12 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
-import java.time.Duration;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
-import picocli.CommandLine.Parameters;
 
-@Command(name = "events", description = "List what the orchestrator and operators did, oldest first.")
+@Command(
+    name = "events",
+    description = "List what the orchestrator and operators did, oldest first.")
 final class EventsCommand extends AdminCommand {
   @Option(names = "--limit", paramLabel = "N", description = "Only the latest N. Default: 100.")
   int limit = 100;
@@ -30,7 +23,8 @@ final class EventsCommand extends AdminCommand {
   void print(JsonNode page, Terminal terminal) {
     Table table = new Table(terminal, "TIME", "KIND", "DETAIL");
     for (JsonNode event : page.path("events").valueStream().toList().reversed()) {
-      table.row(event.path("time").asText(), event.path("kind").asText(), event.path("detail").asText());
+      table.row(
+          event.path("time").asText(), event.path("kind").asText(), event.path("detail").asText());
     }
     table.print();
   }

@@ -38,6 +38,15 @@ public final class Main {
           ScanCommand.class,
           ExportCommand.class,
           StatusCommand.class,
+          PlanCommand.class,
+          EventsCommand.class,
+          ConfigCommand.class,
+          ReserveCommand.class,
+          DrainCommand.class,
+          MaintenanceCommand.class,
+          RecoverCommand.class,
+          SplitCommand.class,
+          PinCommand.class,
           HelpCommand.class);
 
   @CommandLine.Option(

@@ -4,16 +4,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
-import java.time.Duration;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "maintenance", description = "Keep a node from being replaced during planned work.")
@@ -32,13 +25,16 @@ final class MaintenanceCommand extends AdminCommand {
     return client.call(
         end
             ? ApiRequest.of("DELETE", "nodes", node, "maintenance")
-            : ApiRequest.of("PUT", "nodes", node, "maintenance").body(Json.from(Map.of("for", duration))));
+            : ApiRequest.of("PUT", "nodes", node, "maintenance")
+                .body(Json.from(Map.of("for", duration))));
   }
 
   @Override
   void print(JsonNode reply, Terminal terminal) {
     terminal.print(
         reply.path("id").asText()
-            + (end ? " is not in maintenance" : " will not be replaced before " + reply.path("maintenanceUntil").asText()));
+            + (end
+                ? " is not in maintenance"
+                : " will not be replaced before " + reply.path("maintenanceUntil").asText()));
   }
 }

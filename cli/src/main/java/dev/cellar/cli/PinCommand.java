@@ -5,10 +5,6 @@ import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
 import java.time.Duration;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -21,7 +17,10 @@ final class PinCommand extends AdminCommand {
   @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
   String datastore;
 
-  @Parameters(index = "1", paramLabel = "KEY", description = "The shard key, or any row that has it.")
+  @Parameters(
+      index = "1",
+      paramLabel = "KEY",
+      description = "The shard key, or any row that has it.")
   String key;
 
   @Parameters(index = "2", arity = "0..1", paramLabel = "SHARD", description = "The shard's id.")
@@ -47,6 +46,9 @@ final class PinCommand extends AdminCommand {
     terminal.print(
         remove
             ? key + " is not pinned"
-            : key + " is pinned to " + shard + (owner.equals(shard) ? "" : ", and is moving there from " + owner));
+            : key
+                + " is pinned to "
+                + shard
+                + (owner.equals(shard) ? "" : ", and is moving there from " + owner));
   }
 }

@@ -6,16 +6,9 @@ import dev.cellar.client.CellarClient;
 import dev.cellar.client.ClusterStatus;
 import dev.cellar.client.Json;
 import java.time.Duration;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
-import picocli.CommandLine.Parameters;
 
 @Command(
     name = "plan",
@@ -24,7 +17,10 @@ import picocli.CommandLine.Parameters;
       "With a what-if, show all that would follow. Nothing is changed."
     })
 final class PlanCommand extends AdminCommand {
-  @Option(names = {"--add-nodes", "--add"}, paramLabel = "N", description = "What if N nodes joined?")
+  @Option(
+      names = {"--add-nodes", "--add"},
+      paramLabel = "N",
+      description = "What if N nodes joined?")
   @Nullable Integer addNodes;
 
   @Option(names = "--lose-rack", paramLabel = "RACK", description = "What if this rack died?")
@@ -59,7 +55,9 @@ final class PlanCommand extends AdminCommand {
               .formatted(
                   plan.path("moves").asInt(),
                   Table.size(plan.path("movedBytes").asLong()),
-                  plan.path("complete").asBoolean() ? "In the end:" : "More would follow. So far:"));
+                  plan.path("complete").asBoolean()
+                      ? "In the end:"
+                      : "More would follow. So far:"));
       StatusCommand.print(Json.from(plan.path("outcome")).as(ClusterStatus.class), 0, terminal);
     }
   }

@@ -5,15 +5,8 @@ import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
 import java.time.Duration;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -29,7 +22,9 @@ final class RecoverCommand extends AdminCommand {
   @Option(names = "--dry-run", description = "Only say what may be lost.")
   boolean dryRun;
 
-  @Option(names = {"-y", "--yes"}, description = "Do not ask first.")
+  @Option(
+      names = {"-y", "--yes"},
+      description = "Do not ask first.")
   boolean yes;
 
   @Override
@@ -39,7 +34,8 @@ final class RecoverCommand extends AdminCommand {
       return preview;
     }
     terminal.confirm("Rebuild " + describe(preview.tree()) + ". Go on?", yes);
-    return client.call(ApiRequest.of("POST", "shards", shard, "recovery").holdTime(Duration.ofSeconds(10)));
+    return client.call(
+        ApiRequest.of("POST", "shards", shard, "recovery").holdTime(Duration.ofSeconds(10)));
   }
 
   @Override
@@ -48,6 +44,7 @@ final class RecoverCommand extends AdminCommand {
   }
 
   private String describe(JsonNode recovery) {
-    return "%s from %s: %s".formatted(shard, recovery.path("survivor").asText(), recovery.path("mayLose").asText());
+    return "%s from %s: %s"
+        .formatted(shard, recovery.path("survivor").asText(), recovery.path("mayLose").asText());
   }
 }

@@ -4,17 +4,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
-import java.time.Duration;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Locale;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
-import picocli.CommandLine.Parameters;
 
 @Command(name = "reserve", description = "Show the reserve of nodes, and how 'auto' is worked out.")
 final class ReserveCommand extends AdminCommand {
@@ -27,7 +18,10 @@ final class ReserveCommand extends AdminCommand {
   void print(JsonNode reserve, Terminal terminal) {
     terminal.print(
         "Reserve (%s): %s wanted, %s available"
-            .formatted(reserve.path("reserve").asText(), reserve.path("wanted"), reserve.path("available")));
+            .formatted(
+                reserve.path("reserve").asText(),
+                reserve.path("wanted"),
+                reserve.path("available")));
     terminal.print("");
     terminal.print(
         "A node fails with a chance of %s a year and takes %s to replace, so it is out %s of the time."

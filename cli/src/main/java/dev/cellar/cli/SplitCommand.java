@@ -5,15 +5,9 @@ import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
 import java.time.Duration;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "split", description = "Cut a partition in two. No data is copied.")
@@ -28,7 +22,10 @@ final class SplitCommand extends AdminCommand {
       description = "The id of the partition to cut at its median. Default: the largest.")
   @Nullable Long partition;
 
-  @Option(names = "--at", paramLabel = "ROW", description = "Cut just below this row's shard key instead.")
+  @Option(
+      names = "--at",
+      paramLabel = "ROW",
+      description = "Cut just below this row's shard key instead.")
   @Nullable String at;
 
   @Override
@@ -43,6 +40,7 @@ final class SplitCommand extends AdminCommand {
   @Override
   void print(JsonNode split, Terminal terminal) {
     terminal.print(
-        "Split partition %s into %s and %s".formatted(split.path("partition"), split.path("lower"), split.path("upper")));
+        "Split partition %s into %s and %s"
+            .formatted(split.path("partition"), split.path("lower"), split.path("upper")));
   }
 }

@@ -43,7 +43,11 @@ public final class Operations {
             .toList();
     return changes.isEmpty()
         ? catalog
-        : catalog.edit().put(settings).log(view.now(), "settings", "set " + Words.list(changes)).done();
+        : catalog
+            .edit()
+            .put(settings)
+            .log(view.now(), "settings", "set " + Words.list(changes))
+            .done();
   }
 
   public static Catalog drainNode(ClusterView view, String name) {
@@ -90,7 +94,8 @@ public final class Operations {
     if (catalog.shard(id).draining()) {
       return catalog;
     }
-    if (new Draft(view).shards.stream().noneMatch(it -> !it.id().equals(id) && !it.draining() && it.works())) {
+    if (new Draft(view)
+        .shards.stream().noneMatch(it -> !it.id().equals(id) && !it.draining() && it.works())) {
       throw refused("%s cannot be drained: no other working shard can take its data".formatted(id));
     }
     for (Datastore datastore : catalog.datastores().values()) {
@@ -161,7 +166,8 @@ public final class Operations {
     shard.voters().target().stream()
         .map(catalog::node)
         .filter(node -> node.standing() != Standing.LOST)
-        .forEach(node -> edit.put(node.withStanding(draining ? Standing.DRAINING : Standing.ACTIVE)));
+        .forEach(
+            node -> edit.put(node.withStanding(draining ? Standing.DRAINING : Standing.ACTIVE)));
     return edit.log(view.now(), "drain", (draining ? "drain " : "stop draining ") + id).done();
   }
 
@@ -172,7 +178,10 @@ public final class Operations {
     for (Group shard : draft.shards) {
       lacking +=
           shard.wanted()
-              - shard.voters().target().stream().map(draft.catalog::node).filter(shard::stays).count();
+              - shard.voters().target().stream()
+                  .map(draft.catalog::node)
+                  .filter(shard::stays)
+                  .count();
     }
     return lacking;
   }

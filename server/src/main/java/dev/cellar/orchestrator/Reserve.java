@@ -67,7 +67,10 @@ public final class Reserve {
         .put("auto", automatic);
     ArrayNode coverage = json.putArray("coverage");
     for (int reserve = Math.max(0, automatic - 5); reserve <= automatic + 1; reserve++) {
-      coverage.addObject().put("reserve", reserve).put("chance", coverage(settings, shards, reserve));
+      coverage
+          .addObject()
+          .put("reserve", reserve)
+          .put("chance", coverage(settings, shards, reserve));
     }
     return json;
   }
