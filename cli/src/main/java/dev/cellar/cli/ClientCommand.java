@@ -17,9 +17,9 @@ public abstract class ClientCommand implements Callable<Integer> {
   /** Does the work and gives the exit code. What it throws is printed as one line. */
   protected abstract int run(CellarClient client, Terminal terminal) throws IOException;
 
-  /** Whether the command sends enough to gain from fetching the map and going to leaders. */
-  protected boolean routesDirectly() {
-    return false;
+  /** Adjusts the client. Most commands send too little to gain from fetching the map. */
+  protected CellarClient.Builder configure(CellarClient.Builder client) {
+    return client.directRouting(false);
   }
 
   protected final boolean json() {
@@ -28,7 +28,7 @@ public abstract class ClientCommand implements Callable<Integer> {
 
   @Override
   public final Integer call() throws IOException {
-    try (CellarClient client = options.builder().directRouting(routesDirectly()).build()) {
+    try (CellarClient client = configure(options.builder()).build()) {
       return run(client, Terminal.of(spec));
     }
   }

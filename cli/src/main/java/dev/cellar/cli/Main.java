@@ -2,6 +2,7 @@ package dev.cellar.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cellar.cli.importing.ImportCommand;
 import java.io.Console;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -10,9 +11,9 @@ import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.HelpCommand;
 import picocli.CommandLine.ScopeType;
 
 /** The entry point: picks a subcommand, runs it, and turns any failure into one line. */
@@ -36,6 +37,7 @@ public final class Main {
           DeleteCommand.class,
           HistoryCommand.class,
           ScanCommand.class,
+          ImportCommand.class,
           ExportCommand.class,
           StatusCommand.class,
           PlanCommand.class,
@@ -46,8 +48,7 @@ public final class Main {
           MaintenanceCommand.class,
           RecoverCommand.class,
           SplitCommand.class,
-          PinCommand.class,
-          HelpCommand.class);
+          PinCommand.class);
 
   @CommandLine.Option(
       names = {"-h", "--help"},
@@ -89,9 +90,10 @@ public final class Main {
       terminal.error("this locale cannot carry an argument's characters; set LC_ALL=C.UTF-8");
       return CommandLine.ExitCode.USAGE;
     }
+    String[] words = withHelpAsOption(args);
     CommandLine cellar = new CommandLine(new Main(terminal));
     cellar.getCommandSpec().version("cellar " + version());
-    commandsFor(args).forEach(cellar::addSubcommand);
+    commandsFor(words).forEach(cellar::addSubcommand);
     cellar
         .setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
@@ -100,16 +102,22 @@ public final class Main {
         .setErr(new PrintWriter(terminal.err(), true, UTF_8))
         .setParameterExceptionHandler((e, _) -> Failures.ofUsage(e, terminal))
         .setExecutionExceptionHandler((e, _, _) -> Failures.ofCommand(e, terminal));
-    int code = cellar.execute(args.length == 0 ? new String[] {"--help"} : args);
+    int code = cellar.execute(words);
     terminal.out().flush();
     return code;
+  }
+
+  /** {@code cellar} and {@code cellar help put} mean {@code --help} and {@code put --help}. */
+  private static String[] withHelpAsOption(String[] args) {
+    return args.length > 0 && !args[0].equals("help")
+        ? args
+        : Stream.concat(Arrays.stream(args).skip(1), Stream.of("--help")).toArray(String[]::new);
   }
 
   /** Reading a command's options takes time and loads its classes, so the others are left out. */
   private static List<Class<?>> commandsFor(String[] args) {
     List<Class<?>> named =
         COMMANDS.stream()
-            .filter(type -> type != HelpCommand.class && args.length > 0)
             .filter(type -> type.getAnnotation(Command.class).name().equals(args[0]))
             .toList();
     return named.isEmpty() ? COMMANDS : named;

@@ -2,9 +2,14 @@ package dev.cellar.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.annotation.JsonRawValue;
+import com.fasterxml.jackson.annotation.JsonValue;
+import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
@@ -30,7 +35,7 @@ public final class Json {
   /** Loaded on first use: callers with raw JSON never pay for data binding. */
   private static final class Mapping {
     static final ObjectMapper MAPPER =
-        JsonMapper.builder(Wire.newFactory())
+        JsonMapper.builder(newFactory())
             .findAndAddModules()
             .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
             .disable(DeserializationFeature.ACCEPT_FLOAT_AS_INT)
@@ -74,6 +79,29 @@ public final class Json {
     }
   }
 
+  /** A Jackson factory that reads whatever a node stores, for mappers of your own. */
+  public static JsonFactory newFactory() {
+    return JsonFactory.builder()
+        .disable(JsonFactory.Feature.CHARSET_DETECTION)
+        .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
+        .disable(JsonFactory.Feature.FAIL_ON_SYMBOL_HASH_OVERFLOW)
+        .enable(StreamReadFeature.USE_FAST_BIG_NUMBER_PARSER)
+        .streamReadConstraints(
+            StreamReadConstraints.builder()
+                .maxNumberLength(MAX_BYTES)
+                .maxNameLength(MAX_BYTES)
+                .build())
+        .build();
+  }
+
+  /** A parser's complaint, without its advice to programmers. */
+  public static String explain(JsonProcessingException e) {
+    return e.getOriginalMessage()
+        .replaceFirst(
+            "(?s)( \\((start marker|for \\w+ starting) at|: enable `| \\(not recognized as one| \\(consider enabling).*",
+            "");
+  }
+
   /** Takes, without a check or a copy, bytes that a node sent or the client wrote. */
   static Json trusted(byte[] bytes) {
     return new Json(bytes);
@@ -105,6 +133,9 @@ public final class Json {
     return as(JsonNode.class);
   }
 
+  /** The JSON text. It is also what stands for this value inside one that is mapped. */
+  @JsonValue
+  @JsonRawValue
   public String text() {
     return new String(bytes, UTF_8);
   }

@@ -4,8 +4,6 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.StreamReadConstraints;
-import com.fasterxml.jackson.core.StreamReadFeature;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -15,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads a reply in one pass, and cuts the bodies in it out as bytes. */
 final class Wire {
-  static final JsonFactory FACTORY = newFactory();
+  static final JsonFactory FACTORY = Json.newFactory();
 
   /** Reads the value at the cursor, and leaves the cursor on that value's last token. */
   interface Reader<T> {
@@ -30,21 +28,6 @@ final class Wire {
     this.parser = parser;
   }
 
-  /** A factory that reads whatever a node stores, and only UTF-8. */
-  static JsonFactory newFactory() {
-    return JsonFactory.builder()
-        .disable(JsonFactory.Feature.CHARSET_DETECTION)
-        .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
-        .disable(JsonFactory.Feature.FAIL_ON_SYMBOL_HASH_OVERFLOW)
-        .enable(StreamReadFeature.USE_FAST_BIG_NUMBER_PARSER)
-        .streamReadConstraints(
-            StreamReadConstraints.builder()
-                .maxNumberLength(Json.MAX_BYTES)
-                .maxNameLength(Json.MAX_BYTES)
-                .build())
-        .build();
-  }
-
   static <T> T read(byte[] source, Reader<T> reader) {
     try (JsonParser parser = FACTORY.createParser(source)) {
       parser.nextToken();
@@ -54,13 +37,11 @@ final class Wire {
     }
   }
 
-  /** A parser's complaint and its place, without the advice meant for programmers. */
   static String explain(IOException e) {
     if (e instanceof JsonProcessingException json && json.getLocation() != null) {
-      return json.getOriginalMessage()
-              .replaceFirst("(?s)( \\((start marker|for \\w+ starting) at|: enable `).*", "")
-          + " (line %d, column %d)"
-              .formatted(json.getLocation().getLineNr(), json.getLocation().getColumnNr());
+      return "%s (line %s, column %s)"
+          .formatted(
+              Json.explain(json), json.getLocation().getLineNr(), json.getLocation().getColumnNr());
     }
     return String.valueOf(e.getMessage());
   }

@@ -1,0 +1,238 @@
+package dev.cellar.cli.importing;
+
+import dev.cellar.cli.Cells;
+import dev.cellar.cli.ClientCommand;
+import dev.cellar.cli.CommandException;
+import dev.cellar.cli.Terminal;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.CellarException;
+import dev.cellar.client.Operation;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletionException;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code cellar import}. */
+@Command(
+    name = "import",
+    description = {
+      "Store each record of a CSV, JSON Lines or JSON array file as a cell.",
+      "A missing datastore is created. Importing a file again changes nothing. Records that are left"
+          + " out are reported by line, and make the exit code 1."
+    },
+    footer = {
+      "%nExamples:",
+      "  cellar import trips trips.csv --key pickup,dropoff",
+      "  cellar export trips | cellar import trips-copy -"
+    })
+public final class ImportCommand extends ClientCommand {
+  static final String DEFAULT_COLUMN = "BASE";
+
+  @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
+  String datastore;
+
+  @Parameters(
+      index = "1",
+      paramLabel = "FILE",
+      description = "UTF-8 text, or - for standard input.")
+  String source;
+
+  @Option(
+      names = "--key",
+      paramLabel = "FIELD",
+      split = ",",
+      description =
+          "The fields that make the row key, joined with |. In JSON, a.b is a nested field. The"
+              + " output of 'cellar export' needs none.")
+  List<String> keys = new ArrayList<>();
+
+  @Option(
+      names = "--column",
+      paramLabel = "NAME",
+      description = "The cells' column. Default: BASE.")
+  @Nullable String column;
+
+  @Option(
+      names = "--type",
+      paramLabel = "FIELD=TYPE",
+      split = ",",
+      description =
+          "Make a CSV column text, number, boolean or json; the FIELD * means all others. By default a"
+              + " column is number if every value is one as written, else text.")
+  Map<String, String> types = new LinkedHashMap<>();
+
+  @Option(
+      names = "--separator",
+      paramLabel = "CHAR",
+      description = "What parts CSV fields. Default: whichever of , ; tab and | fits the header.")
+  @Nullable String separator;
+
+  @Option(names = "--decimal-comma", description = "Read 12,5 in a CSV file as the number 12.5.")
+  boolean decimalComma;
+
+  @Option(
+      names = "--overwrite",
+      description = "Add a version to cells that have another body, or were deleted.")
+  boolean overwrite;
+
+  @Option(
+      names = "--dry-run",
+      description = "Check the file and print its cells as JSON Lines. No cluster is needed.")
+  boolean dryRun;
+
+  @Override
+  protected CellarClient.Builder configure(CellarClient.Builder client) {
+    // A full batch on a busy cluster takes longer than one cell, and resending it adds to the load.
+    return client.attemptTimeout(Duration.ofSeconds(10)).timeout(Duration.ofMinutes(1));
+  }
+
+  @Override
+  protected int run(CellarClient client, Terminal terminal) throws IOException {
+    boolean piped = source.equals("-");
+    Path path = Path.of(source);
+    if (!piped && Files.isDirectory(path)) {
+      throw new CommandException(source + " is a folder, not a file");
+    }
+    if (!piped && Files.isRegularFile(path)) {
+      return importFile(new TextFile(path, source), client, terminal);
+    }
+    // A pipe can be read only once.
+    Path copy = Files.createTempFile("cellar-import", null);
+    copy.toFile().deleteOnExit();
+    try {
+      try (InputStream in = piped ? terminal.in() : Files.newInputStream(path);
+          OutputStream out = Files.newOutputStream(copy)) {
+        in.transferTo(out);
+      }
+      return importFile(new TextFile(copy, piped ? "standard input" : source), client, terminal);
+    } finally {
+      Files.deleteIfExists(copy);
+    }
+  }
+
+  private int importFile(TextFile file, CellarClient client, Terminal terminal) throws IOException {
+    Records records = open(file);
+    Records.Survey survey;
+    try (Progress progress = new Progress(terminal, "Checking", Progress.UNKNOWN_TOTAL, true)) {
+      survey = records.survey(progress::step);
+    }
+    survey.remarks().forEach(remark -> terminal.note(file.name() + ": " + remark));
+    if (survey.count() == 0) {
+      terminal.note(file.name() + " holds no records");
+    }
+    Tally tally = new Tally();
+    try (SeenKeys seen = new SeenKeys(survey.count())) {
+      if (!dryRun && Uploader.ensureDatastore(client, datastore)) {
+        terminal.note("Created the datastore " + datastore);
+      }
+      try (Progress progress = new Progress(terminal, "Importing", survey.count(), !dryRun)) {
+        Consumer<Verdict> report =
+            verdict -> {
+              tally.add(verdict.outcome());
+              progress.step();
+              if (verdict.message() != null) {
+                progress.note(file.name() + ": line " + verdict.line() + ": " + verdict.message());
+              }
+            };
+        if (dryRun) {
+          records.read(entry -> sort(entry, seen, report, cell -> show(cell, terminal, report)));
+        } else {
+          Uploader uploader =
+              new Uploader(new BatchStore(client.datastore(datastore), overwrite), report);
+          records.read(entry -> sort(entry, seen, report, uploader::add));
+          uploader.finish();
+        }
+      }
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof CellarException cause ? interrupted(cause, tally) : e;
+    }
+    if (dryRun) {
+      terminal.note(json() ? tally.json() : "Dry run, nothing written. " + tally.words(true));
+    } else {
+      terminal.print(json() ? tally.json() : tally.words(false));
+    }
+    return tally.leftDataOut() ? 1 : 0;
+  }
+
+  /** Reports an entry that is bad or repeats a key, and passes any other on. */
+  private static void sort(
+      Entry entry, SeenKeys seen, Consumer<Verdict> report, Consumer<Entry.Good> fresh) {
+    switch (entry) {
+      case Entry.Bad bad -> report.accept(new Verdict(bad.line(), Outcome.BAD, bad.reason()));
+      case Entry.Good cell ->
+          seen.add(cell)
+              .ifPresentOrElse(
+                  earlier -> report.accept(repeat(cell, earlier)), () -> fresh.accept(cell));
+    }
+  }
+
+  private static Verdict repeat(Entry.Good cell, SeenKeys.Earlier earlier) {
+    String repeats = "repeats that of line " + earlier.line();
+    return earlier.sameBody()
+        ? Verdict.about(cell, Outcome.DUPLICATE, repeats + ", with the same body")
+        : Verdict.about(
+            cell, Outcome.REPEATED_KEY, repeats + " with another body; the first counts");
+  }
+
+  private static void show(Entry.Good cell, Terminal terminal, Consumer<Verdict> report) {
+    terminal.printJson(Cells.exportLine(cell.row(), cell.column(), 1, cell.body()));
+    report.accept(Verdict.quiet(cell, Outcome.IMPORTED));
+  }
+
+  private static CommandException interrupted(CellarException cause, Tally tally) {
+    return new CommandException(
+        "%s. The import stopped after %s. Run it again to store the rest."
+            .formatted(cause.getMessage(), tally.words(false)),
+        cause);
+  }
+
+  private Records open(TextFile file) throws IOException {
+    List<String> fields = keys.stream().map(String::strip).toList();
+    if (fields.contains("")) {
+      throw new CommandException("--key has an empty field name");
+    }
+    String cellColumn =
+        Operation.get("any", Objects.requireNonNullElse(column, DEFAULT_COLUMN)).column();
+    file.requireUtf8();
+    String head = file.head().stripLeading();
+    String name = file.name().toLowerCase(Locale.ROOT);
+    if (head.isEmpty() && (!fields.isEmpty() || name.endsWith(".csv"))) {
+      throw file.refusal("the file is empty");
+    }
+    // An export of an empty datastore is empty too, and counts as JSON Lines.
+    boolean looksLikeJson = head.isEmpty() || head.startsWith("{") || head.startsWith("[");
+    if (name.matches(".*\\.(jsonl?|ndjson)") || (looksLikeJson && !name.matches(".*\\.[ct]sv"))) {
+      if (!types.isEmpty() || separator != null || decimalComma) {
+        throw file.refusal("--type, --separator and --decimal-comma are for CSV, and this is JSON");
+      }
+      return new JsonRecords(file, fields, column);
+    }
+    Map<String, FieldType> declared = new LinkedHashMap<>();
+    types.forEach((field, type) -> declared.put(field.strip(), FieldType.named(type)));
+    return new CsvRecords(
+        file, fields, cellColumn, new CsvRecords.Options(separators(), declared, decimalComma));
+  }
+
+  private String separators() {
+    return switch (separator) {
+      case null -> CsvLayout.SEPARATORS;
+      case "tab", "\\t" -> "\t";
+      case String one when one.matches("[^\"\\r\\n]") && one.length() == 1 -> one;
+      default -> throw new CommandException("--separator takes one character, or the word tab");
+    };
+  }
+}
