@@ -1,0 +1,130 @@
+package dev.cellar.client;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.awaitility.Awaitility.await;
+
+import dev.cellar.client.MockNode.Request;
+import dev.cellar.client.MockNode.Response;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class RoutingTest {
+  @AutoClose private final MockNode seed = new MockNode();
+  @AutoClose private final MockNode low = new MockNode();
+  @AutoClose private final MockNode high = new MockNode();
+  @AutoClose private final CellarClient client = CellarClient.connect(seed.address());
+  private final Datastore trips = client.datastore("trips");
+
+  /** Rows below "m" are on s1, which all three nodes hold. */
+  private void publish(int epoch, MockNode firstLeader) {
+    Response map =
+        MockNode.ok(
+            """
+            {"epoch":%d,"partitioning":"range","shardKeyDelimiter":null,
+             "partitions":[{"from":"","shard":"s1"},{"from":"6d","shard":"s2"}],
+             "shards":{"s1":{"leader":"%s","replicas":["%s","%s"]},"s2":{"leader":"%4$s"}},
+             "nodes":["%3$s","%4$s"]}
+            """
+                .formatted(epoch, firstLeader.address(), low.address(), high.address()));
+    List.of(seed, low, high).forEach(node -> node.map = map);
+  }
+
+  private void putUntilReaching(MockNode node) {
+    await()
+        .pollInterval(Duration.ofMillis(10))
+        .until(() -> trips.put("a", "c", Json.NULL).version() == 1 && !node.requests.isEmpty());
+    List.of(seed, low, high).forEach(each -> each.requests.clear());
+  }
+
+  @Test
+  void callsAndBatchesGoStraightToLeaders() {
+    publish(1, low);
+    putUntilReaching(low);
+    int fetched = seed.mapRequests.get();
+    trips.put("z", "c", Json.NULL);
+    assertThat(high.requests).hasSize(1);
+
+    high.requests.clear();
+    low.behaviour = request -> MockNode.results(request, row -> MockNode.WRITTEN);
+    high.behaviour = low.behaviour;
+    trips.batch(List.of("a", "m", "b").stream().map(row -> Operation.delete(row, "c")).toList());
+    assertThat(low.requests).flatExtracting(Request::rows).containsExactly("a", "b");
+    assertThat(high.requests).flatExtracting(Request::rows).containsExactly("m");
+    assertThat(seed.requests).isEmpty();
+    assertThat(seed.mapRequests).hasValue(fetched);
+  }
+
+  @Test
+  void aForwardedReplyRenewsTheMap() {
+    publish(1, low);
+    putUntilReaching(low);
+    publish(2, high);
+    low.script(new Response(200, MockNode.WRITTEN.body(), Map.of("Cellar-Forwarded", "true")));
+    putUntilReaching(high);
+    trips.put("a", "c", Json.NULL);
+    assertThat(low.requests).isEmpty();
+  }
+
+  @Test
+  void aReplicaTakesOverFromADeadLeaderThoughTheSeedIsDeadToo() {
+    publish(1, low);
+    putUntilReaching(low);
+    seed.close();
+    low.close();
+    trips.put("a", "c", Json.NULL);
+    assertThat(high.requests).hasSize(1);
+  }
+
+  @Test
+  void withoutDirectRoutingNoMapIsFetched() {
+    try (CellarClient plain = CellarClient.builder(seed.address()).directRouting(false).build()) {
+      plain.datastore("trips").put("a", "c", Json.NULL);
+    }
+    assertThat(seed.mapRequests).hasValue(0);
+  }
+
+  @Test
+  void keysAndOptionsReachTheNodeAsTheyWereGiven() {
+    WriteOptions options =
+        WriteOptions.NONE.ifMatch(7).ttl(Duration.ofSeconds(2)).idempotencyKey("k");
+    try (CellarClient signed =
+        CellarClient.builder("http://" + seed.address() + "/v1/")
+            .header("Authorization", "Bearer t")
+            .build()) {
+      signed.datastore("trips").put("a/b %+?\u00e9", "..", Json.NULL, options);
+    }
+    Request request = seed.requests.get(0);
+    assertThat(request.target())
+        .isEqualTo("/v1/datastores/trips/rows/a%2Fb%20%25%2B%3F%C3%A9/%2E%2E?ttl=2000ms");
+    assertThat(request.headers().getFirst("If-Match")).isEqualTo("\"7\"");
+    assertThat(request.headers().getFirst("Idempotency-Key")).isEqualTo("k");
+    assertThat(request.headers().getFirst("Authorization")).isEqualTo("Bearer t");
+    assertThat(request.headers().getFirst("Cellar-Request-Id")).isNull();
+  }
+
+  @Test
+  void iterationGoesOnPastAnEmptyPage() {
+    String cell = "{\"row\":\"r\",\"column\":\"c\",\"version\":2,\"position\":5,\"deleted\":true}";
+    seed.script(
+        MockNode.ok("{\"cells\":[],\"next\":\"a+b\"}"),
+        MockNode.ok("{\"cells\":[" + cell + "],\"next\":null}"));
+    assertThat(trips.history("r", "c").stream().toList())
+        .containsExactly(new Cell("r", "c", 2, 5, Json.NULL, true, null));
+    assertThat(seed.requests.get(1).target()).endsWith("after=a%2Bb");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", "ftp://host", "http://", "host:port", "a b", "http://me:secret@host"})
+  void aBadUrlIsRefusedAtOnce(String url) {
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> CellarClient.builder(url))
+        .withMessageContaining("is not a node's URL")
+        .withMessageNotContaining("secret");
+  }
+}
