@@ -92,7 +92,9 @@ final class JsonRecords implements Records {
       // Files that were joined keep each one's byte order mark.
       String record = (line.startsWith("\uFEFF") ? line.substring(1) : line).strip();
       if (!record.isEmpty()) {
-        sink.accept(record, number);
+        // Lines cut from an array keep their commas.
+        sink.accept(
+            record.endsWith("},") ? record.substring(0, record.length() - 1) : record, number);
       }
       text.recordStartsAt(++number);
     }
