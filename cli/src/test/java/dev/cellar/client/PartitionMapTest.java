@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.Partitioning;
+import java.util.Arrays;
 import java.util.List;
 import java.util.TreeMap;
 import net.jqwik.api.ForAll;
@@ -24,7 +25,12 @@ class PartitionMapTest {
         new DatastoreSettings(
             range ? Partitioning.RANGE : Partitioning.HASH, 1, delimiter, 0, 0, 0);
     PartitionMap client =
-        new PartitionMap(1, range ? "range" : "hash", delimiter, new TreeMap<>(), List.of());
+        new PartitionMap(
+            1,
+            range ? "range" : "hash",
+            delimiter,
+            new TreeMap<>(Arrays::compareUnsigned),
+            List.of());
     assertThat(client.token(row)).isEqualTo(server.token(Bytes.utf8(row)).array());
   }
 }

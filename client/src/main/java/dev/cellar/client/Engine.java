@@ -132,6 +132,7 @@ final class Engine {
   void close() {
     closed = true;
     calls.forEach(call -> call.abort(CLOSED));
+    transport.close();
   }
 
   private static <T> CompletableFuture<T> started(Supplier<CompletableFuture<T>> start) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.dynatrace.hash4j.hashing.Hashing;
 import com.fasterxml.jackson.databind.JsonNode;
+import java.net.URI;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -11,6 +12,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -35,7 +37,7 @@ record PartitionMap(
           entry.getKey(),
           new Shard(
               entry.getKey(),
-              leader == null ? null : scheme + "://" + leader,
+              leader == null ? null : url(leader, scheme).orElse(null),
               urls(entry.getValue().path("replicas"), scheme)));
     }
     NavigableMap<byte[], Shard> byFirstToken = new TreeMap<>(Arrays::compareUnsigned);
@@ -81,6 +83,14 @@ record PartitionMap(
   }
 
   private static List<String> urls(JsonNode addresses, String scheme) {
-    return addresses.valueStream().map(address -> scheme + "://" + address.asText()).toList();
+    return addresses
+        .valueStream()
+        .flatMap(address -> url(address.asText(), scheme).stream())
+        .toList();
+  }
+
+  /** Leaves out what the JDK cannot connect to, such as a host name with an underscore. */
+  private static Optional<String> url(String address, String scheme) {
+    return Optional.of(scheme + "://" + address).filter(url -> URI.create(url).getHost() != null);
   }
 }

@@ -52,6 +52,17 @@ final class Transport {
     return reply;
   }
 
+  /** Before Java 21 the JDK's client cannot be closed, and ends when it is garbage. */
+  void close() {
+    if (Runtime.version().feature() >= 21) {
+      try {
+        HttpClient.class.getMethod("shutdownNow").invoke(http);
+      } catch (ReflectiveOperationException e) {
+        throw new LinkageError("cannot close the HTTP client", e);
+      }
+    }
+  }
+
   private HttpRequest build(String node, ApiRequest request) {
     Json body = request.body();
     try {
