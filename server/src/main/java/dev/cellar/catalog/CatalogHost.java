@@ -1,0 +1,161 @@
+package dev.cellar.catalog;
+
+import dev.cellar.cell.CellarException;
+import dev.cellar.raft.Deadline;
+import dev.cellar.cell.ErrorCode;
+import java.util.function.Function;
+import dev.cellar.raft.Group;
+import dev.cellar.raft.GroupId;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import dev.cellar.raft.Loop;
+import dev.cellar.raft.Member;
+import dev.cellar.raft.Message;
+import org.jspecify.annotations.Nullable;
+import java.nio.file.Path;
+import dev.cellar.raft.RaftHost;
+import java.util.concurrent.locks.ReentrantLock;
+import dev.cellar.raft.Rpc;
+import dev.cellar.raft.Seat;
+import java.util.function.UnaryOperator;
+import dev.cellar.cell.Wire;
+import static java.util.Objects.requireNonNull;
+
+/** Runs this node's member of the catalog's group while it is a voter, and changes the catalog. */
+public final class CatalogHost implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(CatalogHost.class);
+  private static final long COMMIT_MILLIS = 3000;
+
+  private record Open(CatalogMachine machine, Group group) {}
+
+  private final RaftHost raft;
+  private final Rpc rpc;
+  private final Directory directory;
+  private final Path folder;
+  private final Loop loop = new Loop("catalog", this::step);
+  private final ReentrantLock updating = new ReentrantLock(true);
+  private volatile @Nullable Open open;
+  private Deadline nextBeat = Deadline.inMillis(0);
+
+  public CatalogHost(RaftHost raft, Rpc rpc, Directory directory, Path folder) {
+    this.raft = raft;
+    this.rpc = rpc;
+    this.directory = directory;
+    this.folder = folder;
+    rpc.serve(CatalogMachine.CopyCatalog.class, (scope, _) -> opened(scope).machine.state());
+    serve(Directory.ReadCatalog.class, _ -> update(UnaryOperator.identity()));
+    directory.onChange(loop::wake);
+  }
+
+  public void start() {
+    loop.start();
+  }
+
+  /** Handles a message while this node leads the catalog. Others send it to {@link Catalog#GROUP}. */
+  public <R, M extends Message<R>> void serve(Class<M> type, Function<M, R> handler) {
+    rpc.serve(type, (scope, message) -> {
+      opened(scope).group.leader();
+      return handler.apply(message);
+    });
+  }
+
+  /** This node's running member, if it has one. */
+  public @Nullable Member member() {
+    Open current = open;
+    return current == null ? null : current.group.member();
+  }
+
+  /**
+   * Commits what the function makes of the present catalog, and returns that. The function refuses
+   * by throwing, and returns its argument to change nothing.
+   */
+  public Catalog update(UnaryOperator<Catalog> change) {
+    Deadline deadline = Deadline.inMillis(COMMIT_MILLIS);
+    updating.lock();
+    try {
+      Open current = opened(null);
+      Member member = current.group.leader();
+      if (deadline.passed()) {
+        throw CellarException.unavailable("the catalog is busy");
+      }
+      Catalog base = requireNonNull(current.machine.state().catalog());
+      Catalog next = change.apply(base);
+      var entry = new CatalogMachine.Change(base.epoch(), next.epoch() == base.epoch() ? null : next);
+      if (!Deadline.inMillis(COMMIT_MILLIS).await(member.propose(Wire.encode(entry))).orElse(false)) {
+        throw entry.next() == null
+            ? current.group.notLeader()
+            : new CellarException(ErrorCode.OUTCOME_UNKNOWN, "the catalog's leader changed");
+      }
+      return next;
+    } finally {
+      updating.unlock();
+    }
+  }
+
+  @Override
+  public void close() {
+    loop.close();
+    leave();
+  }
+
+  private long step() {
+    Catalog catalog = directory.catalog();
+    String self = raft.self().id();
+    GroupId id = Seats.groupId(catalog, Catalog.GROUP);
+    Open current = open;
+    if (current != null && current.group.failure() != null && catalog.voters().includes(self)) {
+      LOG.warn("restarting this node's member of the catalog: {}", current.group.failure());
+      leave();
+      return 1000;
+    }
+    if (!catalog.voters().includes(self) || (current != null && !current.group.id().equals(id))) {
+      leave();
+      return current == null ? 1000 : 0;
+    }
+    Seat seat = Seats.of(catalog, Catalog.GROUP, self);
+    if (current == null) {
+      CatalogMachine machine = new CatalogMachine(folder, rpc, id, directory::accept);
+      if (machine.state().catalog() == null && seat.kind() == Seat.Kind.FOUNDER && catalog.voters().all().size() == 1) {
+        machine.seed(catalog);
+      }
+      current = new Open(machine, raft.open(rpc, id, machine, loop::wake));
+      open = current;
+    }
+    long wait = current.group.step(seat);
+    keepAlive(current);
+    return wait;
+  }
+
+  /** Followers tell a stuck log from a quiet one by these empty entries. */
+  private void keepAlive(Open current) {
+    Member member = current.group.member();
+    String leader = member == null ? null : member.leader();
+    if (leader != null) {
+      directory.learnLeader(Catalog.GROUP, leader);
+    }
+    if (member != null && member.leading() && nextBeat.passed()) {
+      nextBeat = Deadline.inMillis(1000);
+      var _ = member.propose(Wire.encode(new CatalogMachine.Change(0, null)));
+    }
+  }
+
+  private void leave() {
+    Open current = open;
+    if (current != null) {
+      Member member = current.group.member();
+      if (member != null && member.leading()) {
+        member.handOver();
+      }
+      open = null;
+      current.group.close();
+    }
+  }
+
+  private Open opened(@Nullable String scope) {
+    Open current = open;
+    if (current == null || (scope != null && !current.group.id().scope().equals(scope))) {
+      throw new CellarException(ErrorCode.NOT_LEADER, "the catalog has no leader in reach; it needs a majority of its voters");
+    }
+    return current;
+  }
+}

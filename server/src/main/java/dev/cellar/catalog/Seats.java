@@ -1,0 +1,33 @@
+package dev.cellar.catalog;
+
+import dev.cellar.raft.GroupId;
+import java.util.List;
+import dev.cellar.raft.Peer;
+import dev.cellar.raft.Seat;
+
+/** Reads a node's place in a Raft group out of the catalog. */
+public final class Seats {
+  private Seats() {}
+
+  public static GroupId groupId(Catalog catalog, String group) {
+    return new GroupId(group, catalog.votersOf(group).generation());
+  }
+
+  public static List<Peer> peers(Catalog catalog, List<String> nodes) {
+    return nodes.stream().map(node -> new Peer(node, catalog.node(node).address())).toList();
+  }
+
+  public static Seat of(Catalog catalog, String group, String node) {
+    Voters voters = catalog.votersOf(group);
+    List<String> donors = voters.current().stream()
+        .map(catalog::node)
+        .filter(voter -> !voter.id().equals(node) && voter.standing() != Node.Standing.LOST)
+        .map(Node::address).toList();
+    // Once a founder has been replaced, the group has a history that nobody may start without.
+    if (voters.unreplaced().contains(node) && voters.unreplaced().equals(voters.founders())) {
+      return new Seat(Seat.Kind.FOUNDER, peers(catalog, voters.founders()), donors);
+    }
+    Seat.Kind kind = voters.current().contains(node) ? Seat.Kind.VOTER : voters.includes(node) ? Seat.Kind.JOINING : Seat.Kind.STANDBY;
+    return new Seat(kind, List.of(), donors);
+  }
+}

@@ -1,0 +1,46 @@
+package dev.cellar.cell;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One immutable version of a cell.
+ *
+ * @param partition the partition that it is filed under on this shard
+ * @param position microseconds since the epoch, strictly increasing within a partition
+ * @param expires when it vanishes, or 0 for never
+ * @param size the length of the body; 0 for a tombstone, since no JSON text is empty
+ * @param body null for a tombstone, and for a large body that has not been loaded yet
+ */
+public record Cell(CellKey key, long version, long partition, long position, long expires, int size, @Nullable Bytes body) {
+  /** Roughly what a row costs beside its key and body. */
+  private static final int OVERHEAD_BYTES = 64;
+
+  public boolean deleted() {
+    return size == 0;
+  }
+
+  public boolean expiredAt(long now) {
+    return expires != 0 && expires <= now;
+  }
+
+  public boolean liveAt(long now) {
+    return !deleted() && !expiredAt(now);
+  }
+
+  public boolean loaded() {
+    return body != null || deleted();
+  }
+
+  /** The bytes that it counts for in partition sizes and in limits on batches and pages. */
+  public int weight() {
+    return OVERHEAD_BYTES + key.token().length() + key.row().length() + key.column().length() + size;
+  }
+
+  public Cell withBody(@Nullable Bytes changed) {
+    return new Cell(key, version, partition, position, expires, size, changed);
+  }
+
+  public Cell filedUnder(long otherPartition) {
+    return new Cell(key, version, otherPartition, position, expires, size, body);
+  }
+}

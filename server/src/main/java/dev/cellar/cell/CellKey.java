@@ -1,0 +1,37 @@
+package dev.cellar.cell;
+
+import java.util.Comparator;
+
+/** Names a cell. Keys order by token, then row, then column, as the tables' unique key does. */
+public record CellKey(Bytes token, Bytes row, Bytes column) implements Comparable<CellKey> {
+  public static final int MAX_NAME_BYTES = 1024;
+
+  private static final Comparator<CellKey> ORDER =
+      Comparator.comparing(CellKey::token).thenComparing(CellKey::row).thenComparing(CellKey::column);
+
+  /** The least key with this token. */
+  public static CellKey first(Bytes token) {
+    return new CellKey(token, Bytes.EMPTY, Bytes.EMPTY);
+  }
+
+  /** The least key above this one. */
+  public CellKey successor() {
+    return new CellKey(token, row, column.successor());
+  }
+
+  /** Checks a user's row key or column name; {@code what} says which. */
+  public static Bytes checkName(String what, Bytes name) {
+    if (name.length() == 0 || name.length() > MAX_NAME_BYTES) {
+      throw CellarException.badRequest("a %s must be 1 to %d bytes, not %d".formatted(what, MAX_NAME_BYTES, name.length()));
+    }
+    if (!Json.isUtf8(name)) {
+      throw CellarException.badRequest("a " + what + " must be valid UTF-8");
+    }
+    return name;
+  }
+
+  @Override
+  public int compareTo(CellKey other) {
+    return ORDER.compare(this, other);
+  }
+}

@@ -1,0 +1,127 @@
+package dev.cellar.cell;
+
+import java.util.Arrays;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.io.IOException;
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
+import org.jspecify.annotations.Nullable;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.io.UncheckedIOException;
+
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.JsonLocation;
+
+/** Checks and slices JSON texts without ever rewriting them. */
+public final class Json {
+  public static final int MAX_BODY_BYTES = 16 << 20;
+  public static final int MAX_DEPTH = 256;
+
+  /** A factory keeps the field names that it has seen, so larger texts get one of their own. */
+  private static final int SHARED_FACTORY_BYTES = 4096;
+
+  private static final Bytes BYTE_ORDER_MARK = Bytes.utf8("\uFEFF");
+
+  private static final JsonFactory FACTORY = JsonFactory.builder()
+      .disable(JsonFactory.Feature.CHARSET_DETECTION)
+      .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
+      .disable(JsonFactory.Feature.FAIL_ON_SYMBOL_HASH_OVERFLOW)
+      .streamReadConstraints(StreamReadConstraints.builder()
+          .maxNumberLength(MAX_BODY_BYTES).maxNameLength(MAX_BODY_BYTES).build())
+      .build();
+
+  private Json() {}
+
+  /** Reads something from a parser. */
+  public interface Reader<T> {
+    T read(JsonParser parser) throws IOException;
+  }
+
+  /** Refuses anything but one JSON value within the limits on size and depth. */
+  public static Bytes checkBody(Bytes body) {
+    checkSize(body.length());
+    return read(body, parser -> {
+      skipValue(parser);
+      return body;
+    });
+  }
+
+  public static void checkSize(long bytes) {
+    if (bytes > MAX_BODY_BYTES) {
+      throw new CellarException(ErrorCode.TOO_LARGE, "a body may be at most 16 MiB (%d bytes), not %d".formatted(MAX_BODY_BYTES, bytes));
+    }
+  }
+
+  /** Hands the reader a parser at the text's first token. The reader must consume one value. */
+  public static <T> T read(Bytes text, Reader<T> reader) {
+    if (text.prefix(3).equals(BYTE_ORDER_MARK)) {
+      throw malformed("it starts with a byte order mark; send UTF-8 without one");
+    }
+    if (!isUtf8(text)) {
+      throw malformed("it is not valid UTF-8");
+    }
+    JsonFactory factory = text.length() <= SHARED_FACTORY_BYTES ? FACTORY : FACTORY.copy();
+    try (JsonParser parser = factory.createParser(text.array())) {
+      if (parser.nextToken() == null) {
+        throw malformed("it is empty");
+      }
+      T result = reader.read(parser);
+      if (parser.nextToken() != null) {
+        throw malformed("more follows the first value" + at(parser.currentTokenLocation()));
+      }
+      return result;
+    } catch (JsonProcessingException e) {
+      // Jackson's advice on its own features is of no use to callers.
+      String cause = e.getOriginalMessage().replaceFirst("(?s)(: enable `| \\((start marker|for \\w+ starting) at).*", "");
+      throw malformed(cause + at(e.getLocation()));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Consumes the value at the parser's token and returns its exact bytes within {@code text}. */
+  public static Bytes slice(JsonParser parser, Bytes text) throws IOException {
+    int start = (int) parser.currentTokenLocation().getByteOffset();
+    skipValue(parser);
+    int end;
+    if (parser.currentToken().isNumeric()) {
+      end = start + parser.getTextLength();
+    } else {
+      parser.finishToken();
+      end = (int) parser.currentLocation().getByteOffset();
+    }
+    return Bytes.wrap(Arrays.copyOfRange(text.array(), start, end));
+  }
+
+  public static boolean isUtf8(Bytes bytes) {
+    try {
+      UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes.array()));
+      return true;
+    } catch (CharacterCodingException e) {
+      return false;
+    }
+  }
+
+  private static void skipValue(JsonParser parser) throws IOException {
+    int depth = parser.currentToken().isStructStart() ? 1 : 0;
+    while (depth > 0) {
+      JsonToken token = parser.nextToken();
+      if (token.isStructEnd()) {
+        depth--;
+      } else if (token.isStructStart() && ++depth > MAX_DEPTH) {
+        throw new CellarException(ErrorCode.TOO_DEEP, "a body may be nested at most " + MAX_DEPTH + " levels deep");
+      }
+    }
+  }
+
+  private static String at(@Nullable JsonLocation location) {
+    return location == null ? "" : " (line %d, column %d)".formatted(location.getLineNr(), location.getColumnNr());
+  }
+
+  private static CellarException malformed(String cause) {
+    return new CellarException(ErrorCode.MALFORMED_JSON, "the body is not valid JSON: " + cause);
+  }
+}

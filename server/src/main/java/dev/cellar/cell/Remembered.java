@@ -1,0 +1,19 @@
+package dev.cellar.cell;
+
+/**
+ * The result of a write that had a request id. It outlives the cell, should that be purged.
+ *
+ * @param digest see {@link RequestId#digest}
+ * @param fingerprint a hash of the request, which tells a retry from a reused id
+ */
+public record Remembered(
+    Bytes digest, RequestId.Lifetime lifetime, Bytes token, long partition, long position, long version, long fingerprint) {
+
+  public boolean heldAt(long now) {
+    return now - position < lifetime.micros();
+  }
+
+  public Remembered filedUnder(long otherPartition) {
+    return new Remembered(digest, lifetime, token, otherPartition, position, version, fingerprint);
+  }
+}

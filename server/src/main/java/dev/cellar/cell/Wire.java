@@ -1,0 +1,84 @@
+package dev.cellar.cell;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.util.stream.Stream;
+import java.io.UncheckedIOException;
+
+import com.fasterxml.jackson.annotation.JsonAutoDetect;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.PropertyAccessor;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.SerializationFeature;
+import com.fasterxml.jackson.databind.introspect.Annotated;
+import com.fasterxml.jackson.databind.introspect.JacksonAnnotationIntrospector;
+import com.fasterxml.jackson.databind.jsontype.NamedType;
+import com.fasterxml.jackson.dataformat.smile.SmileGenerator;
+import com.fasterxml.jackson.dataformat.smile.databind.SmileMapper;
+import java.lang.reflect.Type;
+
+/**
+ * Encodes records for the Raft log, stored state and calls between nodes: one byte of format
+ * version, then Smile. The names of stored records and of their components are part of the format.
+ * A sealed interface needs {@code @JsonTypeInfo(use = SIMPLE_NAME)} and nothing more.
+ */
+public final class Wire {
+  public static final int FORMAT = 1;
+
+  private static final ObjectMapper MAPPER = SmileMapper.builder()
+      .disable(SmileGenerator.Feature.ENCODE_BINARY_AS_7BIT)
+      .enable(SmileGenerator.Feature.CHECK_SHARED_STRING_VALUES)
+      .disable(SerializationFeature.FAIL_ON_EMPTY_BEANS)
+      .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+      .visibility(PropertyAccessor.IS_GETTER, JsonAutoDetect.Visibility.NONE)
+      .defaultPropertyInclusion(JsonInclude.Value.construct(JsonInclude.Include.NON_NULL, JsonInclude.Include.ALWAYS))
+      .annotationIntrospector(new SealedSubtypes())
+      .build();
+
+  private Wire() {}
+
+  public static Bytes encode(Object value) {
+    try {
+      ByteArrayOutputStream bytes = new ByteArrayOutputStream(512);
+      bytes.write(FORMAT);
+      MAPPER.writeValue(bytes, value);
+      return Bytes.wrap(bytes.toByteArray());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public static <T> T decode(Bytes bytes, Class<T> type) {
+    return type.cast(decode(bytes, (Type) type));
+  }
+
+  public static Object decode(Bytes bytes, Type type) {
+    byte[] array = bytes.array();
+    if (array.length > 0 && array[0] > FORMAT) {
+      throw CellarException.refused("found data in format %d, but this Cellar reads up to format %d; upgrade it".formatted(array[0], FORMAT));
+    }
+    try {
+      return MAPPER.readValue(array, 1, array.length - 1, MAPPER.constructType(type));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** The type argument with which a class implements a generic interface. */
+  public static Type typeArgument(Class<?> type, Class<?> genericInterface) {
+    return MAPPER.constructType(type).findTypeParameters(genericInterface)[0];
+  }
+
+  private static final class SealedSubtypes extends JacksonAnnotationIntrospector {
+    @Override
+    public @Nullable List<NamedType> findSubtypes(Annotated annotated) {
+      Class<?> type = annotated.getRawType();
+      return type != null && type.isSealed() && type.isInterface()
+          ? Stream.of(type.getPermittedSubclasses()).map(NamedType::new).toList()
+          : null;
+    }
+  }
+}

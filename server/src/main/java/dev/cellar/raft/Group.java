@@ -1,0 +1,195 @@
+package dev.cellar.raft;
+
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Problem;
+
+import java.util.ArrayList;
+import dev.cellar.cell.CellarException;
+import java.util.Comparator;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps one machine in its seat in one group. A voter runs a Raft member. A standby, and a voter
+ * that is too far behind to start one, follow other nodes instead.
+ *
+ * <p>Standbys are not Ratis listeners: a promoted listener cannot vote until it restarts, and a
+ * dead one makes every later change of membership fail.
+ */
+public final class Group implements AutoCloseable {
+  private static final int PAGE_BYTES = 4 << 20;
+  private static final int PAGE_ENTRIES = 4096;
+  private static final long HOLD_MILLIS = 30_000;
+
+  /** Every leader writes each second, so a follower that applies nothing for this long is stuck. */
+  private static final long STUCK_MILLIS = 15_000;
+
+  /** Asks a voter for the committed entries after an index. */
+  public record PullLog(long after) implements Message.Query<LogPage> {}
+
+  /** {@code purged} means that the asker needs a copy. {@code applied} is how far the donor is. */
+  public record LogPage(List<Entry> entries, boolean purged, long applied) {}
+
+  private final RaftHost host;
+  private final GroupId id;
+  private final Machine machine;
+  private final Follower follower;
+  private final Runnable onChange;
+  private final Map<Long, Deadline> holds = new ConcurrentHashMap<>();
+  private volatile @Nullable Member member;
+  private boolean mustCatchUp;
+  private long lastApplied;
+  private Deadline stuckAt = Deadline.inMillis(STUCK_MILLIS);
+
+  Group(RaftHost host, Rpc rpc, GroupId id, Machine machine, Runnable onChange) {
+    this.host = host;
+    this.id = id;
+    this.machine = machine;
+    this.onChange = onChange;
+    follower = new Follower(rpc, id, machine);
+  }
+
+  public GroupId id() {
+    return id;
+  }
+
+  public @Nullable Member member() {
+    return member;
+  }
+
+  /** The member, if it leads. Otherwise the refusal names the leader where that is known. */
+  public Member leader() {
+    Member running = member;
+    if (running == null || !running.leading()) {
+      throw notLeader();
+    }
+    return running;
+  }
+
+  public CellarException notLeader() {
+    Member running = member;
+    return new Problem(ErrorCode.NOT_LEADER, id.name() + " has no leader in reach; it needs a majority of its voters",
+        running == null ? null : running.leader()).exception();
+  }
+
+  /** Whether it follows without a vote and trails by little. */
+  public boolean standingBy() {
+    return member == null && follower.current();
+  }
+
+  /** Why the machine and this group must be opened afresh, if they must. */
+  public @Nullable String failure() {
+    Member running = member;
+    return running == null ? null : running.failure();
+  }
+
+  /** Moves towards the seat, and returns the milliseconds until it should be called again. */
+  public long step(Seat seat) {
+    Member running = member;
+    if (running != null) {
+      if (seat.kind() != Seat.Kind.STANDBY && !running.behind() && !stuck(running)) {
+        return 250;
+      }
+      stopMember();
+      mustCatchUp = true;
+    }
+    if (seat.kind() == Seat.Kind.STANDBY) {
+      return follower.step(seat.donors()) ? 100 : 0;
+    }
+    if (!readyToVote(seat)) {
+      return 0;
+    }
+    member = host.start(id, seat.founders(), machine, this::heldAfter, onChange);
+    mustCatchUp = false;
+    stuckAt = Deadline.inMillis(STUCK_MILLIS);
+    onChange.run();
+    return 0;
+  }
+
+  /** Keeps the log after an index for a while, for a node that is copying the state up to it. */
+  public void hold(long index) {
+    holds.put(index, Deadline.inMillis(HOLD_MILLIS));
+  }
+
+  LogPage serve(PullLog request) {
+    Member running = member;
+    if (running == null) {
+      throw CellarException.unavailable(host.self().id() + " has no log of " + id.name());
+    }
+    long applied = machine.applied().index();
+    List<Entry> entries = new ArrayList<>();
+    long bytes = 0;
+    for (long index = request.after() + 1; index <= applied && bytes < PAGE_BYTES && entries.size() < PAGE_ENTRIES; index++) {
+      Entry entry = running.read(index);
+      if (entry == null) {
+        return new LogPage(List.of(), true, applied);
+      }
+      entries.add(entry);
+      bytes += entry.size();
+    }
+    if (request.after() + entries.size() < applied) {
+      hold(request.after());
+    }
+    return new LogPage(entries, false, applied);
+  }
+
+  @Override
+  public void close() {
+    host.closed(this);
+    stopMember();
+  }
+
+  private void stopMember() {
+    Member running = member;
+    member = null;
+    if (running != null) {
+      running.stop();
+    }
+  }
+
+  private boolean readyToVote(Seat seat) {
+    boolean mayVote = mayVote(seat);
+    if (mayVote && !mustCatchUp && seat.kind() != Seat.Kind.JOINING) {
+      return true;
+    }
+    try {
+      if (!follower.step(seat.donors())) {
+        return false;
+      }
+    } catch (CellarException e) {
+      // With no donor in reach, the group may be waiting for this very vote.
+      if (seat.kind() == Seat.Kind.JOINING || !mayVote(seat)) {
+        throw e;
+      }
+    }
+    if (!mayVote(seat)) {
+      throw CellarException.unavailable("no node in reach has all that this one's log of " + id.name() + " builds on");
+    }
+    return true;
+  }
+
+  private boolean mayVote(Seat seat) {
+    LogFiles files = host.files(id);
+    return files.continues(machine.applied())
+        && (machine.applied().index() >= 0 || seat.kind() == Seat.Kind.FOUNDER || !files.isEmpty());
+  }
+
+  private boolean stuck(Member running) {
+    long applied = machine.applied().index();
+    if (applied != lastApplied || running.leader() == null || running.leading()) {
+      lastApplied = applied;
+      stuckAt = Deadline.inMillis(STUCK_MILLIS);
+    }
+    return stuckAt.passed();
+  }
+
+  private long heldAfter() {
+    if (holds.isEmpty()) {
+      return Long.MAX_VALUE;
+    }
+    holds.values().removeIf(Deadline::passed);
+    return holds.keySet().stream().min(Comparator.naturalOrder()).orElse(Long.MAX_VALUE);
+  }
+}

@@ -1,0 +1,148 @@
+package dev.cellar.raft;
+
+import dev.cellar.cell.CellarException;
+import java.util.Collection;
+import java.util.concurrent.CompletableFuture;
+import java.io.IOException;
+import java.util.List;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.proto.RaftProtos.RaftConfigurationProto;
+import org.apache.ratis.proto.RaftProtos.RoleInfoProto;
+import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.RaftGroupMemberId;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.protocol.TermIndex;
+import org.apache.ratis.server.storage.RaftStorage;
+import org.apache.ratis.statemachine.SnapshotInfo;
+import org.apache.ratis.statemachine.TransactionContext;
+import org.apache.ratis.statemachine.impl.BaseStateMachine;
+import org.apache.ratis.statemachine.impl.FileListSnapshotInfo;
+
+/** Presents a {@link Machine} to Ratis. The machine's own durable state stands for the snapshot. */
+final class MachineAdapter extends BaseStateMachine {
+  private static final org.apache.ratis.protocol.Message ACCEPTED = org.apache.ratis.protocol.Message.valueOf("1");
+
+  private final Machine machine;
+  private final LogRetention retention;
+  private final LongSupplier heldAfter;
+  private final Runnable onChange;
+  private volatile Applied snapshot;
+  private volatile @Nullable String failure;
+  private volatile boolean behind;
+
+  MachineAdapter(Machine machine, long tailBytes, LongSupplier heldAfter, Runnable onChange) {
+    this.machine = machine;
+    this.heldAfter = heldAfter;
+    this.onChange = onChange;
+    snapshot = machine.durable();
+    retention = new LogRetention(snapshot, tailBytes);
+  }
+
+  /** Why the member must stop, if it must. */
+  @Nullable String failure() {
+    return failure;
+  }
+
+  /** Whether the leader no longer has the entries that this member needs. */
+  boolean behind() {
+    return behind;
+  }
+
+  @Override
+  public void initialize(RaftServer server, RaftGroupId group, RaftStorage storage) throws IOException {
+    super.initialize(server, group, storage);
+    if (snapshot.index() >= 0) {
+      setLastAppliedTermIndex(TermIndex.valueOf(snapshot.term(), snapshot.index()));
+    }
+  }
+
+  /** Ratis logs a failed future and goes on to the next entry, so this one never fails. */
+  @Override
+  public CompletableFuture<org.apache.ratis.protocol.Message> applyTransaction(TransactionContext transaction) {
+    boolean accepted = apply(Entry.of(transaction.getLogEntry()));
+    return CompletableFuture.completedFuture(accepted ? ACCEPTED : org.apache.ratis.protocol.Message.EMPTY);
+  }
+
+  @Override
+  public void notifyConfigurationChanged(long term, long index, RaftConfigurationProto configuration) {
+    apply(Entry.of(LogEntryProto.newBuilder().setTerm(term).setIndex(index).setConfigurationEntry(configuration).build()));
+  }
+
+  @Override
+  public void notifyTermIndexUpdated(long term, long index) {
+    if (index > machine.applied().index()) {
+      apply(new Entry(term, index, null, null));
+    }
+  }
+
+  @Override
+  public long takeSnapshot() {
+    snapshot = retention.advance(Math.min(machine.durable().index(), heldAfter.getAsLong()));
+    return snapshot.index();
+  }
+
+  @Override
+  public @Nullable SnapshotInfo getLatestSnapshot() {
+    Applied latest = snapshot;
+    return latest.index() < 0 ? null : new FileListSnapshotInfo(List.of(), latest.term(), latest.index());
+  }
+
+  /** The copy is taken with the member stopped, the same way as for an emptied database. */
+  @Override
+  public CompletableFuture<TermIndex> notifyInstallSnapshotFromLeader(RoleInfoProto leader, TermIndex firstInLog) {
+    if (firstInLog.getIndex() <= machine.applied().index() + 1) {
+      // A new peer is always asked once, and this one has all that it needs.
+      return CompletableFuture.completedFuture(null);
+    }
+    behind = true;
+    onChange.run();
+    return new CompletableFuture<>();
+  }
+
+  @Override
+  public void notifyLogFailed(Throwable cause, @Nullable LogEntryProto entry) {
+    fail("cannot write the Raft log: " + cause.getMessage());
+  }
+
+  @Override
+  public void notifyLeaderReady() {
+    onChange.run();
+  }
+
+  @Override
+  public void notifyLeaderChanged(RaftGroupMemberId member, RaftPeerId leader) {
+    onChange.run();
+  }
+
+  @Override
+  public void notifyNotLeader(Collection<TransactionContext> pending) {
+    onChange.run();
+  }
+
+  /**
+   * After a failure nothing more is applied or accepted, and the durable index stays put, so the
+   * entries are applied again once the member has restarted.
+   */
+  private boolean apply(Entry entry) {
+    boolean accepted = false;
+    if (failure == null) {
+      try {
+        accepted = machine.apply(entry);
+        retention.record(machine.applied(), entry.size());
+      } catch (RuntimeException e) {
+        fail(e instanceof CellarException ? String.valueOf(e.getMessage()) : e.toString());
+      }
+    }
+    updateLastAppliedTermIndex(entry.term(), entry.index());
+    return accepted;
+  }
+
+  private void fail(String reason) {
+    failure = reason;
+    onChange.run();
+  }
+}

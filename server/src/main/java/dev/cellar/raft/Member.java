@@ -1,0 +1,167 @@
+package dev.cellar.raft;
+
+import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicLong;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import java.util.Comparator;
+import java.util.concurrent.CompletableFuture;
+import dev.cellar.cell.ErrorCode;
+import java.io.IOException;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.proto.RaftProtos.ServerRpcProto;
+import org.apache.ratis.protocol.ClientId;
+import org.apache.ratis.protocol.GroupManagementRequest;
+import org.apache.ratis.protocol.RaftClientReply;
+import org.apache.ratis.protocol.RaftClientRequest;
+import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.RaftPeer;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.protocol.SetConfigurationRequest;
+import org.apache.ratis.protocol.TransferLeadershipRequest;
+import org.apache.ratis.server.DivisionInfo;
+import org.apache.ratis.server.RaftConfiguration;
+import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
+
+/** This node's running vote in one Raft group. */
+public final class Member {
+  /** Ratis's leader steps down over a larger entry. It fits the largest body and a full batch. */
+  public static final int MAX_ENTRY_BYTES = 20 << 20;
+
+  private static final Logger LOG = LoggerFactory.getLogger(Member.class);
+
+  private final RaftServer server;
+  private final RaftServer.Division division;
+  private final DivisionInfo info;
+  private final RaftGroupId group;
+  private final MachineAdapter adapter;
+  private final ClientId client = ClientId.randomId();
+  private final AtomicLong calls = new AtomicLong();
+
+  Member(RaftServer server, RaftServer.Division division, MachineAdapter adapter) {
+    this.server = server;
+    this.division = division;
+    this.adapter = adapter;
+    info = division.getInfo();
+    group = division.getMemberId().getGroupId();
+  }
+
+  public long term() {
+    return info.getCurrentTerm();
+  }
+
+  /** Whether it believes that it leads, and has applied all entries of earlier terms. */
+  public boolean leading() {
+    return info.isLeaderReady() && info.isAlive();
+  }
+
+  /** The node that it believes to lead. */
+  public @Nullable String leader() {
+    RaftPeerId leader = info.getLeaderId();
+    return leader == null ? null : leader.toString();
+  }
+
+  public List<String> voters() {
+    return division.getRaftConf().getCurrentPeers().stream().map(peer -> peer.getId().toString()).sorted().toList();
+  }
+
+  /** Completes with true once the entry is committed and accepted. False means "maybe not". */
+  public CompletableFuture<Boolean> propose(Bytes data) {
+    RaftClientRequest request = RaftClientRequest.newBuilder()
+        .setClientId(client).setServerId(server.getId()).setGroupId(group).setCallId(calls.incrementAndGet())
+        .setMessage(org.apache.ratis.protocol.Message.valueOf(UnsafeByteOperations.unsafeWrap(data.array())))
+        .setType(RaftClientRequest.writeRequestType()).build();
+    try {
+      return division.getRaftServer().submitClientRequestAsync(request)
+          .handle((reply, error) -> error == null && reply.isSuccess() && !reply.getMessage().getContent().isEmpty());
+    } catch (IOException | RuntimeException e) {
+      return CompletableFuture.completedFuture(false);
+    }
+  }
+
+  /**
+   * Takes one step towards a membership, adding before removing, and returns whether that
+   * membership is committed. A leader that must go hands over first.
+   */
+  public boolean changeVoters(List<Peer> target) {
+    RaftConfiguration configuration = division.getRaftConf();
+    if (!leading()) {
+      throw new CellarException(ErrorCode.NOT_LEADER, server.getId() + " does not lead");
+    }
+    if (!configuration.getPreviousPeers().isEmpty() || division.getRaftLog().getLastCommittedIndex() < configuration.getLogEntryIndex()) {
+      return false;
+    }
+    List<RaftPeer> current = List.copyOf(configuration.getCurrentPeers());
+    List<RaftPeer> wanted = target.stream().map(Peer::toRatis).toList();
+    List<RaftPeer> next = new ArrayList<>(current);
+    Optional<RaftPeer> missing = wanted.stream().filter(peer -> !current.contains(peer)).findFirst();
+    Optional<RaftPeer> surplus = current.stream().filter(peer -> !wanted.contains(peer) && !peer.getId().equals(server.getId())).findFirst();
+    if (missing.isPresent()) {
+      next.add(missing.get());
+    } else if (surplus.isPresent()) {
+      next.remove(surplus.get());
+    } else if (current.size() > wanted.size()) {
+      handOver();
+      return false;
+    }
+    // With nothing to change this still fails while an earlier addition is being staged.
+    var change = SetConfigurationRequest.Arguments.newBuilder().setMode(SetConfigurationRequest.Mode.COMPARE_AND_SET)
+        .setServersInCurrentConf(current).setListenersInCurrentConf(List.of()).setServersInNewConf(next).build();
+    try {
+      RaftClientReply reply = server.setConfiguration(new SetConfigurationRequest(client, server.getId(), group, calls.incrementAndGet(), change));
+      return reply.isSuccess() && next.size() == wanted.size() && next.containsAll(wanted);
+    } catch (IOException e) {
+      throw CellarException.unavailable("the voters could not be changed: " + e.getMessage());
+    }
+  }
+
+  /** Passes leadership to the follower that answered last, if it leads and has one. */
+  public void handOver() {
+    List<String> voters = voters();
+    Optional<RaftPeerId> successor = info.getRoleInfoProto().getLeaderInfo().getFollowerInfoList().stream()
+        .filter(follower -> follower.getLastRpcElapsedTimeMs() < 1000 && voters.contains(follower.getId().getId().toStringUtf8()))
+        .min(Comparator.comparingLong(ServerRpcProto::getLastRpcElapsedTimeMs))
+        .map(follower -> RaftPeerId.valueOf(follower.getId().getId()));
+    if (successor.isPresent()) {
+      try {
+        server.transferLeadership(new TransferLeadershipRequest(client, server.getId(), group, calls.incrementAndGet(), successor.get(), 2000));
+      } catch (IOException e) {
+        LOG.info("could not hand over to {}, so an election follows: {}", successor.get(), e.getMessage());
+      }
+    }
+  }
+
+  /** Why it must be restarted, if it must. */
+  @Nullable String failure() {
+    return adapter.failure() == null && !info.isAlive() ? "Ratis closed the member" : adapter.failure();
+  }
+
+  boolean behind() {
+    return adapter.behind();
+  }
+
+  /** A committed entry, or null if it has been purged. */
+  @Nullable Entry read(long index) {
+    try {
+      LogEntryProto entry = division.getRaftLog().get(index);
+      return entry == null ? null : Entry.of(entry);
+    } catch (IOException | IllegalStateException e) {
+      throw CellarException.unavailable("cannot read the Raft log: " + e.getMessage());
+    }
+  }
+
+  void stop() {
+    try {
+      server.groupManagement(GroupManagementRequest.newRemove(client, server.getId(), calls.incrementAndGet(), group, false, false));
+    } catch (IOException e) {
+      LOG.warn("could not stop a Raft member: {}", e.getMessage());
+    }
+  }
+}

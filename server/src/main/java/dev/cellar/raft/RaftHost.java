@@ -1,0 +1,171 @@
+package dev.cellar.raft;
+
+import dev.cellar.cell.ErrorCode;
+
+import dev.cellar.cell.CellarException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.io.IOException;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import java.util.function.LongSupplier;
+import java.util.Map;
+import java.nio.file.Path;
+
+import org.apache.ratis.conf.Parameters;
+import org.apache.ratis.conf.RaftProperties;
+import org.apache.ratis.grpc.GrpcConfigKeys;
+import org.apache.ratis.protocol.ClientId;
+import org.apache.ratis.protocol.GroupManagementRequest;
+import org.apache.ratis.protocol.RaftGroup;
+import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.RaftServerConfigKeys;
+import org.apache.ratis.server.storage.RaftStorage;
+import org.apache.ratis.server.storage.StorageImplUtils;
+import org.apache.ratis.util.ExitUtils;
+import org.apache.ratis.util.SizeInBytes;
+
+/** A node's one Ratis server, in which its members of the catalog and of a shard come and go. */
+public final class RaftHost implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(RaftHost.class);
+
+  private static final Map<String, String> SETTINGS = Map.ofEntries(
+      Map.entry("raft.server.rpc.timeout.min", "600ms"),
+      Map.entry("raft.server.rpc.timeout.max", "1000ms"),
+      // A large entry can take seconds to send and sync on a busy machine.
+      Map.entry("raft.server.rpc.request.timeout", "10s"),
+      Map.entry("raft.server.leaderelection.leader.step-down.wait-time", "2s"),
+      // The lease makes a pause of any length safe, so none needs to close the server.
+      Map.entry("raft.server.close.threshold", "3650d"),
+      Map.entry("raft.server.staging.timeout", "5s"),
+      Map.entry("raft.server.log.appender.wait-time.min", "0ms"),
+      Map.entry("raft.server.log.appender.retry.policy", "1ms,10, 200ms,1000000000"),
+      Map.entry("raft.server.log.appender.install.snapshot.enabled", "false"),
+      Map.entry("raft.server.log.appender.buffer.byte-limit", "" + Member.MAX_ENTRY_BYTES),
+      Map.entry("raft.server.log.appender.buffer.element-limit", "64"),
+      Map.entry("raft.server.log.write.buffer.size", "" + (Member.MAX_ENTRY_BYTES + 8)),
+      Map.entry("raft.server.log.log-metadata.enabled", "false"),
+      Map.entry("raft.server.log.segment.size.max", "8MB"),
+      Map.entry("raft.server.log.segment.cache.num.max", "2"),
+      Map.entry("raft.server.log.segment.cache.size.max", "32MB"),
+      Map.entry("raft.server.log.purge.gap", "1"),
+      Map.entry("raft.server.log.purge.upto.snapshot.index", "true"),
+      // LogRetention decides what a snapshot covers, and taking one costs nothing.
+      Map.entry("raft.server.snapshot.auto.trigger.enabled", "true"),
+      Map.entry("raft.server.snapshot.auto.trigger.threshold", "1"),
+      Map.entry("raft.server.snapshot.trigger-when-stop.enabled", "false"),
+      Map.entry("raft.server.snapshot.trigger-when-remove.enabled", "false"),
+      // Request ids are Cellar's own, so Ratis need not remember replies.
+      Map.entry("raft.server.retrycache.expirytime", "5s"),
+      Map.entry("raft.grpc.server.leader.outstanding.appends.max", "3"),
+      Map.entry("raft.grpc.flow.control.window", "8MB"));
+
+  private final String cluster;
+  private final Peer self;
+  private final Path directory;
+  private final long logTailBytes = Long.getLong("cellar.logTailBytes", 128L << 20);
+  private final Map<RaftGroupId, MachineAdapter> machines = new ConcurrentHashMap<>();
+  private final Map<String, Group> groups = new ConcurrentHashMap<>();
+  private final RaftServer server;
+
+  public RaftHost(String cluster, Peer self, Path directory, Rpc rpc) {
+    rpc.serve(Group.PullLog.class, (scope, pull) -> group(scope).serve(pull));
+    this.cluster = cluster;
+    this.self = self;
+    this.directory = directory;
+    RaftProperties properties = new RaftProperties();
+    SETTINGS.forEach(properties::set);
+    GrpcConfigKeys.Server.setHost(properties, Peer.host(self.address()));
+    GrpcConfigKeys.Server.setPort(properties, Peer.port(self.address()) + 1);
+    Parameters parameters = new Parameters();
+    GrpcConfigKeys.Server.setServicesCustomizer(parameters, (builder, _) -> builder.intercept(new AddresseeCheck(self.id())));
+    ExitUtils.disableSystemExit();
+    try {
+      // Ratis starts every group that it finds on disk. It is shown the real folder only once it
+      // has looked, because each member must first be checked against its machine.
+      RaftServerConfigKeys.setStorageDir(properties, List.of(directory.resolve("none").toFile()));
+      server = RaftServer.newBuilder().setServerId(RaftPeerId.valueOf(self.id())).setProperties(properties)
+          .setParameters(parameters).setStateMachineRegistry(machines::get).build();
+      RaftServerConfigKeys.setStorageDir(properties, List.of(directory.toFile()));
+      server.start();
+    } catch (IOException | ExitUtils.ExitException e) {
+      throw CellarException.refused("cannot listen for Raft on " + self.toRatis().getAddress() + ": " + e.getMessage());
+    }
+  }
+
+  public Peer self() {
+    return self;
+  }
+
+  /** The open group that messages with this scope are meant for. */
+  public Group group(String scope) {
+    Group group = groups.get(scope);
+    if (group == null) {
+      throw new CellarException(ErrorCode.NOT_LEADER, self.id() + " has no copy of " + scope);
+    }
+    return group;
+  }
+
+  /** {@code onChange} runs, on any thread, when {@link Group#step} has something new to look at. */
+  public Group open(Rpc rpc, GroupId id, Machine machine, Runnable onChange) {
+    Group group = new Group(this, rpc, id, machine, onChange);
+    groups.put(id.scope(), group);
+    return group;
+  }
+
+  void closed(Group group) {
+    groups.remove(group.id().scope(), group);
+  }
+
+  /** Applies all of a stopped member's log to its machine, committed or not. For recovery only. */
+  public void replayLog(GroupId group, Machine machine) {
+    files(group).replayInto(machine);
+  }
+
+  /** Frees the log of a group that this node has left. Its vote stays. */
+  public void discardLog(GroupId group) {
+    files(group).discard();
+  }
+
+  /** Whether a member could start from this point with what its log holds. */
+  public boolean logContinues(GroupId group, Applied applied) {
+    return files(group).continues(applied);
+  }
+
+  LogFiles files(GroupId group) {
+    return new LogFiles(directory.resolve(group.inCluster(cluster).getUuid().toString()));
+  }
+
+  /** {@code founders} is the membership before the log's first entry. */
+  Member start(GroupId group, List<Peer> founders, Machine machine, LongSupplier heldAfter, Runnable onChange) {
+    RaftGroupId id = group.inCluster(cluster);
+    machine.flush();
+    try {
+      RaftStorage storage = StorageImplUtils.newRaftStorage(directory.resolve(id.getUuid().toString()).toFile(),
+          SizeInBytes.ZERO, RaftStorage.StartupOption.RECOVER, null);
+      try (storage) {
+        storage.initialize();
+      }
+      files(group).alignWith(machine.durable());
+      files(group).restoreConfiguration(machine.durable());
+      MachineAdapter adapter = new MachineAdapter(machine, logTailBytes, heldAfter, onChange);
+      machines.put(id, adapter);
+      RaftGroup peers = RaftGroup.valueOf(id, founders.stream().map(Peer::toRatis).toList());
+      server.groupManagement(GroupManagementRequest.newAdd(ClientId.randomId(), server.getId(), 0, peers, false));
+      return new Member(server, server.getDivision(id), adapter);
+    } catch (IOException e) {
+      throw CellarException.unavailable("cannot start the Raft member of " + group.name() + ": " + e.getMessage());
+    }
+  }
+
+  @Override
+  public void close() {
+    try {
+      server.close();
+    } catch (IOException e) {
+      LOG.warn("could not close the Raft server: {}", e.getMessage());
+    }
+  }
+}

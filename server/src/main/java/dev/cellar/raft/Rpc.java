@@ -1,0 +1,85 @@
+package dev.cellar.raft;
+
+import java.util.function.BiFunction;
+import java.util.function.BooleanSupplier;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import dev.cellar.cell.ErrorCode;
+import java.util.Map;
+import java.util.Optional;
+import dev.cellar.cell.Wire;
+
+import java.lang.reflect.Type;
+
+/**
+ * Typed calls between nodes. A call to this node itself is a plain method call. The scope names
+ * the group that a message is meant for, since an address may have passed to another.
+ */
+public final class Rpc {
+  private static final ClassValue<Type> REPLY_TYPES = new ClassValue<>() {
+    @Override
+    protected Type computeValue(Class<?> message) {
+      return Wire.typeArgument(message, Message.class);
+    }
+  };
+
+  private record Route(Class<?> type, BiFunction<String, Object, Object> handler) {}
+
+  private final String address;
+  private final Transport transport;
+  private final Map<String, Route> routes = new ConcurrentHashMap<>();
+
+  public Rpc(String address, Transport transport) {
+    this.address = address;
+    this.transport = transport;
+  }
+
+  public String address() {
+    return address;
+  }
+
+  /** The handler gets the scope and the message, on a thread that may block. */
+  public <R, M extends Message<R>> void serve(Class<M> type, BiFunction<String, M, R> handler) {
+    Route route = new Route(type, (scope, message) -> handler.apply(scope, type.cast(message)));
+    if (routes.putIfAbsent(type.getSimpleName(), route) != null) {
+      throw new IllegalStateException("two messages are named " + type.getSimpleName());
+    }
+  }
+
+  public <R> R call(String to, String scope, Message<R> message, Deadline deadline) {
+    return call(to, scope, message, deadline, () -> false);
+  }
+
+  /** Stops waiting once {@code superseded}, which saves waiting out a frozen node. */
+  @SuppressWarnings("unchecked") // serve() and Wire tie each reply to its message's type argument.
+  public <R> R call(String to, String scope, Message<R> message, Deadline deadline, BooleanSupplier superseded) {
+    String type = message.getClass().getSimpleName();
+    if (to.equals(address)) {
+      return (R) route(type).handler.apply(scope, message);
+    }
+    CompletableFuture<Bytes> reply = transport.send(to, type, scope, Wire.encode(message), deadline);
+    do {
+      Optional<Bytes> answer = Deadline.inMillis(100).await(reply);
+      if (answer.isPresent()) {
+        return (R) Wire.decode(answer.get(), REPLY_TYPES.get(message.getClass()));
+      }
+    } while (!deadline.passed() && !superseded.getAsBoolean());
+    throw new CellarException(ErrorCode.OUTCOME_UNKNOWN, to + " did not answer in time");
+  }
+
+  /** Answers a message that came from another node. */
+  public Bytes receive(String type, String scope, Bytes message) {
+    Route route = route(type);
+    return Wire.encode(route.handler.apply(scope, Wire.decode(message, route.type)));
+  }
+
+  private Route route(String type) {
+    Route route = routes.get(type);
+    if (route == null) {
+      throw new CellarException(ErrorCode.NOT_LEADER, address + " does not serve " + type);
+    }
+    return route;
+  }
+}

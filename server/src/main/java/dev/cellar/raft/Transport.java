@@ -1,0 +1,13 @@
+package dev.cellar.raft;
+
+import dev.cellar.cell.Bytes;
+import java.util.concurrent.CompletableFuture;
+
+/** Carries encoded messages between nodes. */
+public interface Transport {
+  /**
+   * Completes with the reply, or fails with a {@link CellarException}: the remote handler's own,
+   * {@code UNAVAILABLE} if the message was certainly not delivered, else {@code OUTCOME_UNKNOWN}.
+   */
+  CompletableFuture<Bytes> send(String address, String type, String scope, Bytes message, Deadline deadline);
+}

@@ -1,0 +1,66 @@
+package dev.cellar.shard;
+
+import java.util.ArrayList;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import dev.cellar.raft.Message;
+import java.util.Optional;
+
+/**
+ * Gets and writes on one shard, decided in order as one operation. There is an outcome for each;
+ * when an atomic batch fails, each is {@link Outcome.Aborted}.
+ *
+ * @param answerBytes gets past this many bytes of bodies fail, each by itself
+ */
+public record CellOps(long datastore, List<CellOp> ops, boolean atomic, Consistency consistency, long answerBytes)
+    implements Message<List<Outcome>> {
+
+  @Override
+  public boolean readOnly() {
+    return ops.stream().noneMatch(CellOp::writes);
+  }
+
+  @Override
+  public boolean repeatable() {
+    return ops.stream().allMatch(op -> !op.writes() || op.id() != null);
+  }
+
+  List<Outcome> run(Replica replica) {
+    List<Outcome> outcomes = readOnly() && !atomic ? replica.read(consistency, this::read) : write(replica);
+    ops.forEach(op -> replica.traffic().record(replica.state(), datastore, op.key()));
+    return outcomes;
+  }
+
+  private List<Outcome> read(View view) {
+    Map<CellKey, Cell> heads = view.heads(datastore, ops.stream().map(CellOp::key).toList());
+    Answer answer = new Answer(answerBytes);
+    List<Outcome> outcomes = new ArrayList<>(ops.size());
+    for (CellOp op : ops) {
+      Cell head = heads.get(op.key());
+      outcomes.add(head == null || !view.live(head) ? Outcome.ABSENT : answer.add(head, cell -> view.load(datastore, cell)));
+    }
+    return outcomes;
+  }
+
+  /** Old versions never change, so the few that a decision turns on are read outside of it. */
+  private List<Outcome> write(Replica replica) {
+    Map<Integer, Outcome> oldVersions = new HashMap<>();
+    while (true) {
+      try {
+        return replica.submit(new CellDecision(this, Map.copyOf(oldVersions)));
+      } catch (CellDecision.NeedsOldVersions needs) {
+        for (int index : needs.indexes()) {
+          CellOp op = ops.get(index);
+          Optional<Cell> stored = replica.read(Consistency.STRONG, view -> new ReadVersion(datastore, op.key(), op.version(), 0, Consistency.STRONG).find(view));
+          oldVersions.put(index, CellDecision.repeatOf(op, stored));
+        }
+      } catch (CellDecision.Abort abort) {
+        return Collections.nCopies(ops.size(), abort.outcome());
+      }
+    }
+  }
+}

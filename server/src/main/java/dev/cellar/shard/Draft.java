@@ -1,0 +1,117 @@
+package dev.cellar.shard;
+
+import java.util.ArrayList;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import dev.cellar.cell.Remembered;
+import dev.cellar.cell.RequestId;
+
+/** The shard as one operation sees it while deciding: all earlier decisions, and its own so far. */
+public final class Draft {
+  /** With the rest of a batch, this stays under the limit on a log entry. */
+  public static final long MAX_BYTES = 18L << 20;
+
+  private final Pending pending;
+  private final ShardState before;
+  private final List<Effect> effects = new ArrayList<>();
+  private final Map<CellRef, Optional<Cell>> written = new HashMap<>();
+  private final Map<Bytes, Remembered> remembered = new HashMap<>();
+  private ShardState state;
+  private long clock;
+  private long bytes;
+
+  Draft(Pending pending, ShardState state, long clock) {
+    this.pending = pending;
+    this.before = state;
+    this.state = state;
+    this.clock = clock;
+  }
+
+  public ShardState state() {
+    return state;
+  }
+
+  /** The shard's clock. It is committed with this operation. */
+  public long now() {
+    return clock;
+  }
+
+  /** The partition that takes writes for a token. Any other state turns the operation away. */
+  public Part owner(long datastore, Bytes token) {
+    return state.owner(datastore, token, Consistency.STRONG);
+  }
+
+  /** The latest version, be it live, deleted or expired. A large body needs {@link #load}. */
+  public Optional<Cell> head(long datastore, CellKey key) {
+    owner(datastore, key.token());
+    CellRef ref = new CellRef(datastore, key);
+    Optional<Cell> own = written.get(ref);
+    return own != null ? own : pending.head(before, ref);
+  }
+
+  public Cell load(long datastore, Cell cell) {
+    return pending.load(state.holding(datastore).table(), cell);
+  }
+
+  /** The first result of a request on a cell, while it is remembered. */
+  public Optional<Remembered> firstResult(long datastore, CellKey key, RequestId id) {
+    Bytes digest = id.digest(datastore, key);
+    Remembered own = remembered.get(digest);
+    if (own != null || !pending.mayBeRepeat(before, new CellRef(datastore, key), id)) {
+      return Optional.ofNullable(own);
+    }
+    return pending.request(digest).filter(first -> first.heldAt(clock));
+  }
+
+  /** Adds a version, above the latest, at the next position. A null body is a tombstone. */
+  public Cell append(long datastore, CellKey key, long version, @Nullable Bytes body, long ttlMicros) {
+    long partition = owner(datastore, key.token()).id();
+    long position = clock + 1;
+    Cell cell = new Cell(key, version, partition, position, ttlMicros == 0 ? 0 : position + ttlMicros, body == null ? 0 : body.length(), body);
+    emit(new Effect.Append(datastore, cell));
+    clock = position;
+    return cell;
+  }
+
+  /** Whether so many more bytes of effects are within the limit on one operation. */
+  public boolean hasRoomFor(long more) {
+    return bytes + more <= MAX_BYTES;
+  }
+
+  public void emit(Effect effect) {
+    if (!hasRoomFor(effect.bytes())) {
+      throw new CellarException(ErrorCode.TOO_LARGE, "one request may write at most 18 MiB to a shard; send it in parts");
+    }
+    if (effect instanceof Effect.SetNote set && set.bytes() > Note.MAX_BYTES) {
+      throw new CellarException(ErrorCode.TOO_LARGE, "the note " + set.name() + " has outgrown 1 MiB");
+    }
+    state = state.after(effect);
+    bytes += effect.bytes();
+    effects.add(effect);
+    Heads.forEachHead(effect, written::put);
+    if (effect instanceof Effect.Remember(var request)) {
+      remembered.put(request.digest(), request);
+    }
+  }
+
+  /** Makes every later position exceed another shard's clock. */
+  void advanceClock(long atLeast) {
+    clock = Math.max(clock, atLeast);
+  }
+
+  List<Effect> effects() {
+    return effects;
+  }
+
+  long bytes() {
+    return bytes;
+  }
+}

@@ -1,0 +1,76 @@
+package dev.cellar.shard;
+
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import dev.cellar.cell.Remembered;
+import dev.cellar.storage.Slot;
+
+/** A change that a leader has decided. Replicas apply it and decide nothing. */
+@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
+public sealed interface Effect {
+  /** Roughly its size in the log. */
+  default long bytes() {
+    return 128;
+  }
+
+  /** Adds a version. */
+  record Append(long datastore, Cell cell) implements Effect {
+    @Override
+    public long bytes() {
+      return 64 + cell.weight();
+    }
+  }
+
+  /** Keeps the result of a write for its retries. */
+  record Remember(Remembered request) implements Effect {
+    @Override
+    public long bytes() {
+      return 96 + request.token().length();
+    }
+  }
+
+  /**
+   * Deletes versions from a partition.
+   *
+   * @param emptied the cells that are left with no version
+   * @param purgedThrough raises the partition's purge mark, unless 0
+   * @param purgedVersion the highest version that any emptied cell had
+   */
+  record Remove(long datastore, long partition, List<Slot> slots, List<CellKey> emptied, long purgedThrough, long purgedVersion) implements Effect {
+    @Override
+    public long bytes() {
+      return 32L * slots.size() + emptied.stream().mapToLong(key -> 16 + key.token().length() + key.row().length() + key.column().length()).sum();
+    }
+  }
+
+  /** Sets a partition's note, or deletes it if null. */
+  record SetNote(long datastore, long partition, String name, @Nullable Note note) implements Effect {
+    @Override
+    public long bytes() {
+      return 128 + (note == null ? 0 : note.value().length());
+    }
+  }
+
+  /** Makes a datastore known, or changes its definition. */
+  record Define(Definition definition) implements Effect {}
+
+  /** Forgets a datastore for good. */
+  record Drop(long datastore) implements Effect {}
+
+  /** Sets a partition's record, in the place of any that it overlaps. */
+  record SetPart(long datastore, Part part) implements Effect {
+    @Override
+    public long bytes() {
+      return 1280 + part.notes().values().stream().mapToLong(note -> 128 + note.value().length()).sum();
+    }
+  }
+
+  /** Forgets a released partition whose rows are gone. */
+  record ForgetPart(long datastore, long partition) implements Effect {}
+
+  /** Records that a move is over here, so that none of its steps can begin it again. */
+  record EndMove(long move) implements Effect {}
+}

@@ -1,0 +1,149 @@
+package dev.cellar.shard;
+
+import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.function.BiConsumer;
+import dev.cellar.cell.Bytes;
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.storage.CellReader;
+import java.util.Collection;
+import java.util.concurrent.ConcurrentHashMap;
+import dev.cellar.storage.Database;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import dev.cellar.cell.Remembered;
+import dev.cellar.storage.RequestTable;
+import dev.cellar.storage.Table;
+
+/**
+ * The latest version of cells, exactly as of the last accepted batch, although the database trails.
+ *
+ * <p>Invariant: a cell that changed since the last database commit is in {@code unwritten}, and the
+ * cache holds nothing older than the last change. A value read from the database enters the cache
+ * only if its stripe's counter has not moved since before {@code unwritten} was consulted.
+ */
+final class Heads {
+  private static final int STRIPES = 8192;
+  private static final int MAX_CACHED_BODY = 64 << 10;
+  private static final int ENTRY_OVERHEAD_BYTES = 320;
+
+  /** The index tells apart two changes that leave the same value. */
+  private record Unwritten(Optional<Cell> head, long index) {}
+
+  private final Database database;
+  private final Map<CellRef, Unwritten> unwritten = new ConcurrentHashMap<>();
+  private final Map<Bytes, Remembered> unwrittenRequests = new ConcurrentHashMap<>();
+  private final AtomicLongArray changes = new AtomicLongArray(STRIPES);
+  private final Cache<CellRef, Optional<Cell>> cache = Caffeine.newBuilder()
+      .maximumWeight(Math.min(Runtime.getRuntime().maxMemory() / 3, 1L << 30))
+      .weigher(Heads::weigh)
+      .executor(Runnable::run)
+      .build();
+
+  Heads(Database database) {
+    this.database = database;
+  }
+
+  /** Takes an accepted effect. Only a leader adds new cells to its cache. */
+  void accept(Effect effect, long index, boolean leading) {
+    forEachHead(effect, (ref, head) -> {
+      unwritten.put(ref, new Unwritten(head, index));
+      changes.incrementAndGet(stripe(ref));
+      if (leading) {
+        cache.put(ref, slim(head));
+      } else {
+        cache.invalidate(ref);
+      }
+    });
+    if (effect instanceof Effect.Remember(var request)) {
+      unwrittenRequests.put(request.digest(), request);
+    }
+  }
+
+  /** Takes an effect that the database has committed, with all others up to the index. */
+  void written(Effect effect, long index) {
+    forEachHead(effect, (ref, _) -> unwritten.computeIfPresent(ref, (_, latest) -> latest.index <= index ? null : latest));
+    if (effect instanceof Effect.Remember(var request)) {
+      unwrittenRequests.remove(request.digest(), request);
+    }
+  }
+
+  /** Drops cached cells, as when their partition changes hands. */
+  void forget(Predicate<CellRef> chosen) {
+    for (int stripe = 0; stripe < STRIPES; stripe++) {
+      changes.incrementAndGet(stripe);
+    }
+    cache.asMap().keySet().removeIf(chosen);
+  }
+
+  /** The latest version of each cell that has one. What is not in memory takes one query. */
+  Map<CellKey, Cell> get(Table table, Collection<CellKey> keys) {
+    Map<CellKey, Cell> heads = new HashMap<>();
+    Map<CellKey, Long> missing = new HashMap<>();
+    for (CellKey key : keys) {
+      CellRef ref = new CellRef(table.datastore(), key);
+      long counter = changes.get(stripe(ref));
+      Unwritten recent = unwritten.get(ref);
+      Optional<Cell> known = recent == null ? cache.getIfPresent(ref) : recent.head;
+      if (known == null) {
+        missing.put(key, counter);
+      } else {
+        known.ifPresent(head -> heads.put(key, head));
+      }
+    }
+    if (!missing.isEmpty()) {
+      Map<CellKey, Cell> stored = database.read(sql -> new CellReader(sql, table).heads(List.copyOf(missing.keySet())));
+      missing.forEach((key, counter) -> cache.asMap().computeIfAbsent(new CellRef(table.datastore(), key),
+          ref -> changes.get(stripe(ref)) == counter ? slim(Optional.ofNullable(stored.get(key))) : null));
+      heads.putAll(stored);
+    }
+    return heads;
+  }
+
+  /** The remembered result for each digest that has one. */
+  Map<Bytes, Remembered> requests(Collection<Bytes> digests) {
+    Map<Bytes, Remembered> found = new HashMap<>();
+    List<Bytes> missing = new ArrayList<>();
+    for (Bytes digest : digests) {
+      Remembered recent = unwrittenRequests.get(digest);
+      if (recent == null) {
+        missing.add(digest);
+      } else {
+        found.put(digest, recent);
+      }
+    }
+    if (!missing.isEmpty()) {
+      found.putAll(database.read(sql -> RequestTable.find(sql, missing)));
+    }
+    return found;
+  }
+
+  /** Names each cell whose latest version an effect changes, with the new one. */
+  static void forEachHead(Effect effect, BiConsumer<CellRef, Optional<Cell>> action) {
+    if (effect instanceof Effect.Append(var datastore, var cell)) {
+      action.accept(new CellRef(datastore, cell.key()), Optional.of(cell));
+    } else if (effect instanceof Effect.Remove remove) {
+      remove.emptied().forEach(key -> action.accept(new CellRef(remove.datastore(), key), Optional.empty()));
+    }
+  }
+
+  private static Optional<Cell> slim(Optional<Cell> head) {
+    return head.map(cell -> cell.size() > MAX_CACHED_BODY ? cell.withBody(null) : cell);
+  }
+
+  private static int weigh(CellRef ref, Optional<Cell> head) {
+    CellKey key = ref.key();
+    int body = head.filter(Cell::loaded).map(Cell::size).orElse(0);
+    return ENTRY_OVERHEAD_BYTES + key.token().length() + key.row().length() + key.column().length() + body;
+  }
+
+  private static int stripe(CellRef ref) {
+    return Math.floorMod(ref.hashCode(), STRIPES);
+  }
+}

@@ -1,0 +1,28 @@
+package dev.cellar.shard;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import dev.cellar.cell.RequestId;
+
+/** Something for a shard's leader to decide. Its effects are accepted together or not at all. */
+public interface Operation<R> {
+  /**
+   * Runs on the sequencer's one thread, so it must be quick. It refuses by throwing a {@link
+   * CellarException}, which undoes its effects. Either way the caller hears only once all that
+   * the decision rested on has been accepted.
+   */
+  R decide(Draft draft);
+
+  /** What it will look up, so that one query can fetch that for a whole batch. */
+  default List<Lookup> lookups() {
+    return List.of();
+  }
+
+  /** Roughly the memory that it holds while it waits. */
+  default long bytes() {
+    return 256;
+  }
+
+  /** A cell's latest version and, if given, the first result of a request on it. */
+  record Lookup(CellRef cell, @Nullable RequestId id) {}
+}

@@ -1,0 +1,28 @@
+package dev.cellar.shard;
+
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.ErrorCode;
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import dev.cellar.cell.Problem;
+
+/** What became of one {@link CellOp}. */
+@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
+public sealed interface Outcome {
+  Failed ABSENT = new Failed(new Problem(ErrorCode.CELL_NOT_FOUND, "the cell does not exist"));
+
+  /** {@code repeated} means that an earlier request had written this. */
+  record Written(long version, long position, boolean repeated) implements Outcome {}
+
+  /** A live cell with its body. */
+  record Found(Cell cell) implements Outcome {}
+
+  /** Nothing was written, unless the code says that the outcome is unknown. */
+  record Failed(Problem problem) implements Outcome {
+    static Failed of(ErrorCode code, String detail) {
+      return new Failed(new Problem(code, detail));
+    }
+  }
+
+  /** The operation at this index failed, and with it the atomic batch. */
+  record Aborted(int index, Problem problem) implements Outcome {}
+}

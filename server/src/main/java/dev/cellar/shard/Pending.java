@@ -1,0 +1,127 @@
+package dev.cellar.shard;
+
+import java.util.ArrayList;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.storage.CellReader;
+import dev.cellar.storage.Database;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import dev.cellar.cell.Remembered;
+import dev.cellar.cell.RequestId;
+import java.util.Set;
+import dev.cellar.storage.Table;
+import static java.util.Objects.requireNonNull;
+
+/**
+ * What the sequencer looks cells and requests up in: its own batches that are not accepted yet,
+ * over what the store has. Only the sequencer's thread uses it.
+ */
+final class Pending {
+  private record Decided<T>(T value, long batch) {}
+
+  private final Heads stored;
+  private final Database database;
+  private final Map<CellRef, Decided<Optional<Cell>>> cells = new HashMap<>();
+  private final Map<Bytes, Decided<Remembered>> requests = new HashMap<>();
+  private final Map<CellRef, Optional<Cell>> fetchedCells = new HashMap<>();
+  private final Map<Bytes, Optional<Remembered>> fetchedRequests = new HashMap<>();
+
+  Pending(Heads stored, Database database) {
+    this.stored = stored;
+    this.database = database;
+  }
+
+  /** Begins a round: leaves the accepted batches to the store, and fetches what will be needed. */
+  void prepare(long acceptedBatch, ShardState state, List<Operation.Lookup> lookups) {
+    cells.values().removeIf(decided -> decided.batch <= acceptedBatch);
+    requests.values().removeIf(decided -> decided.batch <= acceptedBatch);
+    fetchedCells.clear();
+    fetchedRequests.clear();
+    Map<Table, Set<CellKey>> wanted = new HashMap<>();
+    List<Operation.Lookup> owned = new ArrayList<>();
+    for (Operation.Lookup lookup : lookups) {
+      Holding holding = state.holdings().get(lookup.cell().datastore());
+      Part part = holding == null ? null : holding.partAt(lookup.cell().key().token());
+      if (holding != null && part != null && part.status() == Part.Status.OWNED) {
+        owned.add(lookup);
+        if (!cells.containsKey(lookup.cell()) && part.extent().lastPosition() > 0) {
+          wanted.computeIfAbsent(holding.table(), _ -> new HashSet<>()).add(lookup.cell().key());
+        }
+      }
+    }
+    wanted.forEach(this::fetch);
+    List<Bytes> digests = new ArrayList<>();
+    for (Operation.Lookup lookup : owned) {
+      RequestId id = lookup.id();
+      if (id != null && mayBeRepeat(state, lookup.cell(), id)) {
+        digests.add(id.digest(lookup.cell().datastore(), lookup.cell().key()));
+      }
+    }
+    fetchRequests(digests);
+  }
+
+  Optional<Cell> head(ShardState state, CellRef ref) {
+    Decided<Optional<Cell>> decided = cells.get(ref);
+    if (decided != null) {
+      return decided.value;
+    }
+    if (!fetchedCells.containsKey(ref)) {
+      if (partOf(state, ref).extent().lastPosition() == 0) {
+        return Optional.empty(); // Nothing was ever written here, and the table may not exist yet.
+      }
+      fetch(state.holding(ref.datastore()).table(), Set.of(ref.key()));
+    }
+    return requireNonNull(fetchedCells.get(ref));
+  }
+
+  /** A write with this id would have left a recent version, unless that has been purged. */
+  boolean mayBeRepeat(ShardState state, CellRef ref, RequestId id) {
+    return head(state, ref)
+        .map(head -> state.clock() - head.position() < id.lifetime().micros())
+        .orElseGet(() -> partOf(state, ref).extent().purgedVersion() > 0);
+  }
+
+  Optional<Remembered> request(Bytes digest) {
+    Decided<Remembered> decided = requests.get(digest);
+    if (decided != null) {
+      return Optional.of(decided.value);
+    }
+    if (!fetchedRequests.containsKey(digest)) {
+      fetchRequests(List.of(digest));
+    }
+    return requireNonNull(fetchedRequests.get(digest));
+  }
+
+  Cell load(Table table, Cell cell) {
+    return cell.loaded() ? cell : database.read(sql -> new CellReader(sql, table).load(cell));
+  }
+
+  /** Takes the effects of an operation that has been decided into a batch. */
+  void add(List<Effect> effects, long batch) {
+    for (Effect effect : effects) {
+      Heads.forEachHead(effect, (ref, head) -> cells.put(ref, new Decided<>(head, batch)));
+      if (effect instanceof Effect.Remember(var request)) {
+        requests.put(request.digest(), new Decided<>(request, batch));
+      }
+    }
+  }
+
+  private static Part partOf(ShardState state, CellRef ref) {
+    return state.owner(ref.datastore(), ref.key().token(), Consistency.STRONG);
+  }
+
+  private void fetch(Table table, Set<CellKey> keys) {
+    Map<CellKey, Cell> found = stored.get(table, keys);
+    keys.forEach(key -> fetchedCells.put(new CellRef(table.datastore(), key), Optional.ofNullable(found.get(key))));
+  }
+
+  private void fetchRequests(List<Bytes> digests) {
+    Map<Bytes, Remembered> found = stored.requests(digests);
+    digests.forEach(digest -> fetchedRequests.put(digest, Optional.ofNullable(found.get(digest))));
+  }
+}

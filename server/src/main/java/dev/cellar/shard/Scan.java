@@ -1,0 +1,104 @@
+package dev.cellar.shard;
+
+import java.util.ArrayList;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.storage.CellReader;
+import dev.cellar.cell.KeyRange;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import dev.cellar.raft.Message;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.sql.SQLException;
+import dev.cellar.cell.TokenRange;
+
+/**
+ * Reads the live cells of a key range, in key order or the reverse, as far as one shard has them.
+ *
+ * @param asOf a time, or 0 for the latest versions
+ * @param maxBytes the page ends before it passes this size, but never before its first cell
+ */
+public record Scan(long datastore, KeyRange range, boolean descending, long asOf, int limit, long maxBytes, Consistency consistency)
+    implements Message.Query<Scan.Page> {
+  public static final long PAGE_BYTES = 4 << 20;
+
+  /** Bounds the work of one call where most versions are old or deleted. */
+  private static final int MAX_QUERIES = 32;
+
+  /** {@code rest} is what is left of the range, or null. There may be a rest after no cells. */
+  public record Page(List<Cell> cells, @Nullable KeyRange rest) {}
+
+  Page run(Replica replica) {
+    return replica.read(consistency, view -> {
+      KeyRange here = range.intersect(KeyRange.of(ownedSpan(view)));
+      view.requireClock(asOf);
+      return view.queryTogether(datastore, reader -> read(view, reader, here));
+    });
+  }
+
+  /** The tokens of the partition where the scan begins, and of its neighbours on this shard. */
+  private TokenRange ownedSpan(View view) {
+    Part first = view.owner(datastore, range.anchor(descending));
+    List<Part> parts = view.state().holding(datastore).parts();
+    TokenRange span = first.range();
+    for (Part part : descending ? parts.reversed() : parts) {
+      if (part.status() == Part.Status.OWNED && descending && span.from().equals(part.range().to())) {
+        span = new TokenRange(part.range().from(), span.to());
+      } else if (part.status() == Part.Status.OWNED && !descending && part.range().from().equals(span.to())) {
+        span = new TokenRange(span.from(), part.range().to());
+      }
+    }
+    return span;
+  }
+
+  private Page read(View view, CellReader reader, KeyRange here) throws SQLException {
+    List<Cell> cells = new ArrayList<>();
+    long bytes = 0;
+    KeyRange rest = range;
+    int rows = Math.max(limit + 1, 64);
+    for (int query = 0; query < MAX_QUERIES; query++) {
+      List<Cell> versions = reader.versions(rest.intersect(here), descending, rows);
+      Map<CellKey, Optional<Cell>> chosen = choose(versions);
+      if (versions.size() == rows) {
+        // The last cell's versions may go on; skipping them keeps long histories cheap.
+        CellKey last = versions.getLast().key();
+        chosen.put(last, reader.asOf(last, asOf == 0 ? Long.MAX_VALUE : asOf));
+      }
+      for (var entry : chosen.entrySet()) {
+        Cell cell = entry.getValue().orElse(null);
+        if (cell != null && view.live(cell) && (asOf == 0 || view.hiddenThrough(reader, cell.key(), cell.version()) == 0)) {
+          bytes += cell.weight();
+          if (cells.size() == limit || (bytes > maxBytes && !cells.isEmpty())) {
+            return new Page(cells, rest);
+          }
+          cells.add(reader.load(cell));
+        }
+        rest = rest.past(entry.getKey(), descending);
+      }
+      if (versions.size() < rows) {
+        return new Page(cells, beyond(here));
+      }
+    }
+    return new Page(cells, rest);
+  }
+
+  /** For each cell, in the order met, its highest version that is not after {@code asOf}. */
+  private Map<CellKey, Optional<Cell>> choose(List<Cell> versions) {
+    Map<CellKey, Optional<Cell>> chosen = new LinkedHashMap<>();
+    for (Cell cell : versions) {
+      Optional<Cell> best = chosen.computeIfAbsent(cell.key(), _ -> Optional.empty());
+      if ((asOf == 0 || cell.position() <= asOf) && (best.isEmpty() || best.get().version() < cell.version())) {
+        chosen.put(cell.key(), Optional.of(cell));
+      }
+    }
+    return chosen;
+  }
+
+  private @Nullable KeyRange beyond(KeyRange here) {
+    CellKey end = here.to();
+    KeyRange rest = descending ? range.endingBefore(here.from()) : end == null ? null : range.startingAt(end);
+    return rest == null || rest.isEmpty() ? null : rest;
+  }
+}

@@ -1,0 +1,247 @@
+package dev.cellar.shard;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import dev.cellar.raft.Deadline;
+import java.util.Deque;
+import dev.cellar.cell.ErrorCode;
+import java.util.function.Function;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import dev.cellar.raft.Loop;
+import dev.cellar.cell.Problem;
+import java.util.Queue;
+import dev.cellar.cell.Wire;
+
+/**
+ * A leader's one thread of decisions. It gathers the waiting operations into a batch, proposes
+ * their effects, and answers them when that batch is accepted. It ends at the first batch that is
+ * not; a new sequencer then starts from the last one that was.
+ *
+ * <p>The lease: reads are served until {@link #LEASE_MILLIS} after the last accepted batch was
+ * <em>proposed</em>. That was before any successor won its election, and a successor proposes
+ * nothing for longer than a lease.
+ */
+final class Sequencer implements AutoCloseable {
+  static final long LEASE_MILLIS = 400;
+
+  /** Covers monotonic clocks that run at slightly different rates. */
+  static final long FIRST_PROPOSAL_MILLIS = LEASE_MILLIS + 40;
+
+  private static final Logger LOG = LoggerFactory.getLogger(Sequencer.class);
+  private static final int MAX_IN_FLIGHT = 2;
+  private static final long BATCH_BYTES = 1 << 20;
+  private static final long MAX_QUEUED_BYTES = 48 << 20;
+  private static final long TICK_MILLIS = 1000;
+  private static final AtomicLong COUNTER = new AtomicLong();
+  private static final Problem ENDED = new Problem(ErrorCode.NOT_LEADER, "the shard's leader is changing");
+
+  /** An operation and the caller that waits for it. */
+  private static final class Ticket<R> {
+    final Operation<R> operation;
+    final long bytes;
+    final CompletableFuture<R> answer = new CompletableFuture<>();
+    final AtomicBoolean taken = new AtomicBoolean();
+    Runnable deliver = () -> {};
+    boolean wrote;
+
+    Ticket(Operation<R> operation) {
+      this.operation = operation;
+      bytes = operation.bytes();
+    }
+
+    /** Returns whether the draft's effects stand. */
+    boolean decide(Draft draft) {
+      try {
+        R result = operation.decide(draft);
+        deliver = () -> answer.complete(result);
+        wrote = !draft.effects().isEmpty();
+        return true;
+      } catch (RuntimeException e) {
+        deliver = () -> answer.completeExceptionally(e);
+        return false;
+      }
+    }
+  }
+
+  private final long term;
+  private final Function<Bytes, CompletableFuture<Boolean>> log;
+  private final ShardClock clock;
+  private final Pending pending;
+  private final Deadline firstProposal;
+  private final Loop loop = new Loop("sequencer", this::step);
+  private final Queue<Ticket<?>> queue = new ConcurrentLinkedQueue<>();
+  private final Deque<Ticket<?>> round = new ArrayDeque<>();
+  private final AtomicLong queuedBytes = new AtomicLong();
+  private final AtomicInteger inFlight = new AtomicInteger();
+  private final AtomicLong acceptedCounter = new AtomicLong();
+  private final AtomicLong leaseEndNanos = new AtomicLong(System.nanoTime());
+  private ShardState state;
+  private Deadline nextTick = Deadline.inMillis(0);
+  private volatile boolean renewalWanted;
+  private volatile boolean ended;
+
+  /** {@code state} must have every entry of earlier terms. {@code log} proposes an entry. */
+  Sequencer(long term, Function<Bytes, CompletableFuture<Boolean>> log, ShardState state, Pending pending, ShardClock clock, Deadline firstProposal) {
+    this.term = term;
+    this.log = log;
+    this.state = state;
+    this.pending = pending;
+    this.clock = clock;
+    this.firstProposal = firstProposal;
+    loop.start();
+  }
+
+  long term() {
+    return term;
+  }
+
+  boolean ended() {
+    return ended;
+  }
+
+  Deadline firstProposal() {
+    return firstProposal;
+  }
+
+  /** Whether this leader may answer reads from its own state. Asking keeps the lease renewed. */
+  boolean holdsLease() {
+    long left = leaseEndNanos.get() - System.nanoTime();
+    if (left > 0 && left < LEASE_MILLIS * 500_000 && !renewalWanted) {
+      renewalWanted = true;
+      loop.wake();
+    }
+    return left > 0;
+  }
+
+  /** Decides the operation and waits until its batch is accepted. */
+  <R> R submit(Operation<R> operation, Deadline deadline) {
+    Ticket<R> ticket = new Ticket<>(operation);
+    if (queuedBytes.addAndGet(ticket.bytes) > MAX_QUEUED_BYTES) {
+      queuedBytes.addAndGet(-ticket.bytes);
+      throw new CellarException(ErrorCode.OVERLOADED, "the shard has more writes waiting than it can take");
+    }
+    queue.add(ticket);
+    if (ended) {
+      turnAwayQueued();
+    } else if (inFlight.get() < MAX_IN_FLIGHT) {
+      loop.wake();
+    }
+    return deadline.await(ticket.answer).orElseThrow(() -> ticket.taken.compareAndSet(false, true)
+        ? CellarException.unavailable("the shard is too slow, or lacks a majority of its voters")
+        : new CellarException(ErrorCode.OUTCOME_UNKNOWN, "a majority of the shard's voters did not answer in time"));
+  }
+
+  /** Takes no more operations, and gives those in flight a moment to be answered. */
+  @Override
+  public void close() {
+    end();
+    loop.close();
+    for (Deadline deadline = Deadline.inMillis(500); inFlight.get() > 0 && !deadline.passed(); ) {
+      deadline.pause(1);
+    }
+  }
+
+  private void end() {
+    ended = true;
+    loop.stop();
+    turnAwayQueued();
+  }
+
+  private void turnAwayQueued() {
+    for (Ticket<?> ticket; (ticket = queue.poll()) != null; ) {
+      ticket.answer.completeExceptionally(ENDED.exception());
+    }
+  }
+
+  private long step() {
+    if (!firstProposal.passed()) {
+      return firstProposal.nanosLeft() / 1_000_000 + 1;
+    }
+    if (inFlight.get() >= MAX_IN_FLIGHT || (queue.isEmpty() && !renewalWanted && !nextTick.passed())) {
+      return inFlight.get() >= MAX_IN_FLIGHT ? TICK_MILLIS : nextTick.nanosLeft() / 1_000_000 + 1;
+    }
+    try {
+      gather();
+      do {
+        propose();
+      } while (!round.isEmpty() && !ended);
+    } catch (CellarException e) {
+      round.forEach(ticket -> ticket.answer.completeExceptionally(e)); // The look-ups failed.
+    } catch (RuntimeException e) {
+      LOG.error("the sequencer failed", e);
+      end();
+    }
+    round.forEach(ticket -> ticket.answer.completeExceptionally(ENDED.exception()));
+    round.clear();
+    return 0;
+  }
+
+  private void gather() {
+    List<Operation.Lookup> lookups = new ArrayList<>();
+    long bytes = 0;
+    for (Ticket<?> ticket; bytes < BATCH_BYTES && (ticket = queue.poll()) != null; ) {
+      queuedBytes.addAndGet(-ticket.bytes);
+      if (ticket.taken.compareAndSet(false, true)) {
+        round.add(ticket);
+        lookups.addAll(ticket.operation.lookups());
+        bytes += ticket.bytes;
+      }
+    }
+    pending.prepare(acceptedCounter.get(), state, lookups);
+  }
+
+  /** Makes one batch of the round's first operations. Patches can make it fill early. */
+  private void propose() {
+    Batch.Id id = new Batch.Id(term, COUNTER.incrementAndGet());
+    Batch.Id previous = state.last();
+    long now = clock.after(state.clock());
+    List<Ticket<?>> tickets = new ArrayList<>();
+    List<Effect> effects = new ArrayList<>();
+    for (long bytes = 0; bytes < BATCH_BYTES && !round.isEmpty(); ) {
+      Ticket<?> ticket = round.removeFirst();
+      tickets.add(ticket);
+      Draft draft = new Draft(pending, state, now);
+      if (ticket.decide(draft)) {
+        pending.add(draft.effects(), id.counter());
+        effects.addAll(draft.effects());
+        bytes += draft.bytes();
+        state = draft.state();
+        now = draft.now();
+      }
+    }
+    Batch batch = new Batch(id, previous, now, effects);
+    state = state.closing(batch);
+    Bytes entry = Wire.encode(batch);
+    nextTick = Deadline.inMillis(TICK_MILLIS);
+    renewalWanted = false;
+    inFlight.incrementAndGet();
+    long proposedAt = System.nanoTime();
+    var _ = log.apply(entry).thenAccept(accepted -> settle(id, tickets, proposedAt, accepted));
+  }
+
+  private void settle(Batch.Id id, List<Ticket<?>> tickets, long proposedAt, boolean accepted) {
+    if (accepted) {
+      acceptedCounter.accumulateAndGet(id.counter(), Math::max);
+      leaseEndNanos.accumulateAndGet(proposedAt + LEASE_MILLIS * 1_000_000, (held, next) -> next - held > 0 ? next : held);
+      tickets.forEach(ticket -> ticket.deliver.run());
+    } else {
+      end();
+      tickets.forEach(ticket -> ticket.answer.completeExceptionally(ticket.wrote
+          ? new CellarException(ErrorCode.OUTCOME_UNKNOWN, "the shard's leader changed")
+          : ENDED.exception()));
+    }
+    inFlight.decrementAndGet();
+    if (!queue.isEmpty() || renewalWanted) {
+      loop.wake();
+    }
+  }
+}

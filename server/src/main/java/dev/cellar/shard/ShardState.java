@@ -1,0 +1,132 @@
+package dev.cellar.shard;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import java.util.stream.Collectors;
+import dev.cellar.cell.ErrorCode;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import dev.cellar.cell.Problem;
+import java.util.Set;
+import dev.cellar.storage.Slot;
+import java.util.stream.Stream;
+import java.util.function.UnaryOperator;
+import static java.util.Objects.requireNonNull;
+
+/**
+ * All that a shard knows beside its cells, as one immutable value.
+ *
+ * @param last the last accepted batch
+ * @param clock microseconds since the epoch; no cell that this shard owns is later
+ */
+public record ShardState(Batch.Id last, long clock, Map<Long, Holding> holdings, Past past) {
+  static final ShardState EMPTY = new ShardState(Batch.Id.NONE, 0, Map.of(), new Past(Set.of(), List.of()));
+
+  /**
+   * What must never begin again.
+   *
+   * @param endedMoves the highest ids only, ascending
+   */
+  record Past(Set<Long> droppedDatastores, List<Long> endedMoves) {
+    private static final int KEPT_MOVES = 4096;
+
+    boolean ended(long move) {
+      return endedMoves.contains(move) || (endedMoves.size() == KEPT_MOVES && move < endedMoves.getFirst());
+    }
+
+    Past ending(long move) {
+      List<Long> all = Stream.concat(endedMoves.stream(), Stream.of(move)).distinct().sorted().toList();
+      return new Past(droppedDatastores, List.copyOf(all.subList(Math.max(0, all.size() - KEPT_MOVES), all.size())));
+    }
+
+    Past dropping(long datastore) {
+      return new Past(Stream.concat(droppedDatastores.stream(), Stream.of(datastore)).collect(Collectors.toUnmodifiableSet()), endedMoves);
+    }
+  }
+
+  /** The datastore as this shard has it. The refusal sends the caller elsewhere. */
+  public Holding holding(long datastore) {
+    Holding holding = holdings.get(datastore);
+    if (holding == null) {
+      throw past.droppedDatastores.contains(datastore)
+          ? new CellarException(ErrorCode.DATASTORE_NOT_FOUND, "the datastore has been dropped")
+          : new CellarException(ErrorCode.WRONG_SHARD, "the datastore is not on this shard yet");
+    }
+    return holding;
+  }
+
+  /** The partition that serves a token here. Strong requests are turned away by a fence. */
+  public Part owner(long datastore, Bytes token, Consistency consistency) {
+    Part part = holding(datastore).partAt(token);
+    if (part == null || part.status() == Part.Status.STAGING || part.status() == Part.Status.RELEASED) {
+      throw new Problem(ErrorCode.WRONG_SHARD, "the partition is on another shard", part == null ? null : part.transfer().to()).exception();
+    }
+    if (part.status() == Part.Status.FENCED && consistency == Consistency.STRONG) {
+      throw CellarException.unavailable("the partition is being handed to " + part.transfer().to() + ", which does not answer");
+    }
+    return part;
+  }
+
+  /** A batch counts only if it follows the last accepted one, in the term that decided it. */
+  boolean accepts(Batch batch, long entryTerm) {
+    return batch.previous().equals(last) && batch.id().term() == entryTerm;
+  }
+
+  ShardState after(Batch batch) {
+    ShardState state = this;
+    for (Effect effect : batch.effects()) {
+      state = state.after(effect);
+    }
+    return state.closing(batch);
+  }
+
+  /** The state once a batch whose effects are already in it has been accepted. */
+  ShardState closing(Batch batch) {
+    return new ShardState(batch.id(), batch.clock(), holdings, past);
+  }
+
+  ShardState after(Effect effect) {
+    return switch (effect) {
+      case Effect.Append(var datastore, var cell) -> {
+        Holding holding = holding(datastore);
+        Part part = requireNonNull(holding.partAt(cell.key().token()));
+        if (part.id() != cell.partition() || cell.position() <= part.extent().lastPosition()) {
+          throw new IllegalStateException("position %d is out of place in partition %d".formatted(cell.position(), part.id()));
+        }
+        yield with(holding.with(part.with(part.extent().adding(cell))));
+      }
+      case Effect.Remember _ -> this;
+      case Effect.Remove remove -> editing(remove.datastore(), remove.partition(), part -> part.with(part.extent()
+          .removing(remove.slots().stream().mapToLong(Slot::weight).sum(), remove.purgedThrough(), remove.purgedVersion())));
+      case Effect.SetNote(var datastore, var partition, var name, var note) -> editing(datastore, partition, part -> {
+        Map<String, Note> notes = new HashMap<>(part.notes());
+        notes.compute(name, (_, _) -> note);
+        return part.with(notes);
+      });
+      case Effect.Define(var definition) -> {
+        Holding known = holdings.get(definition.id());
+        yield with(Holding.of(definition, known == null ? List.of() : known.parts()));
+      }
+      case Effect.Drop(var datastore) -> {
+        Map<Long, Holding> rest = new HashMap<>(holdings);
+        rest.remove(datastore);
+        yield new ShardState(last, clock, rest, past.dropping(datastore));
+      }
+      case Effect.SetPart(var datastore, var part) -> with(holding(datastore).with(part));
+      case Effect.ForgetPart(var datastore, var partition) -> with(holding(datastore).without(partition));
+      case Effect.EndMove(var move) -> new ShardState(last, clock, holdings, past.ending(move));
+    };
+  }
+
+  ShardState with(Holding holding) {
+    Map<Long, Holding> changed = new HashMap<>(holdings);
+    changed.put(holding.definition().id(), holding);
+    return new ShardState(last, clock, changed, past);
+  }
+
+  private ShardState editing(long datastore, long partition, UnaryOperator<Part> edit) {
+    Holding holding = holding(datastore);
+    return with(holding.with(edit.apply(holding.part(partition).orElseThrow())));
+  }
+}

@@ -1,0 +1,306 @@
+package dev.cellar.shard;
+
+import dev.cellar.raft.Applied;
+import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicLong;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import dev.cellar.storage.Database;
+import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Entry;
+import dev.cellar.raft.GroupId;
+import java.util.List;
+import dev.cellar.raft.Loop;
+import dev.cellar.raft.Machine;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.util.concurrent.locks.ReentrantLock;
+import dev.cellar.raft.Signal;
+import java.util.function.Supplier;
+import dev.cellar.cell.Wire;
+
+/**
+ * Applies a shard's log. A batch takes effect in memory at once, and is written to the database
+ * behind that, many to a transaction. Until then the Raft log keeps it safe.
+ *
+ * <p>Invariant: the database holds the effects of the entries up to its stored index, and of no
+ * others. A failed transaction stops the store, and a new one starts from what the database holds.
+ */
+final class ShardStore implements Machine, AutoCloseable {
+  private static final long MAX_UNWRITTEN_BYTES = 24 << 20;
+  private static final long TRANSACTION_BYTES = 4 << 20;
+  private static final long GATHER_MILLIS = 100;
+  private static final long IDLE_MILLIS = 1000;
+  private static final long WAIT_MILLIS = 8000;
+
+  /**
+   * The state after the last applied entry.
+   *
+   * @param lastEffect the index of the last entry that changed anything but the clock
+   * @param handovers counts the times that rows stopped being this shard's
+   * @param atNanos when it was applied
+   */
+  record Latest(Checkpoint checkpoint, long lastEffect, long handovers, long atNanos) {}
+
+  private final Database database;
+  private final ShardCopier copier;
+  private final Heads heads;
+  private final Signal changed = new Signal();
+  private final Loop writer = new Loop("database writer", this::writeBehind);
+  private final ReentrantLock queue = new ReentrantLock();
+  private final ReentrantLock writing = new ReentrantLock();
+  private List<Effect> unwritten = new ArrayList<>();
+  private final AtomicLong unwrittenBytes = new AtomicLong();
+  private final AtomicLong wanted = new AtomicLong(-1);
+  private volatile Latest latest;
+  private volatile Checkpoint stored;
+  private volatile Deadline writeBy = Deadline.inMillis(IDLE_MILLIS);
+  private volatile @Nullable Deadline stalledAt;
+  private volatile @Nullable String failure;
+  private volatile boolean leading;
+
+  ShardStore(Database database, Checkpoint stored, ShardCopier copier) {
+    this.database = database;
+    this.stored = stored;
+    this.copier = copier;
+    heads = new Heads(database);
+    latest = new Latest(stored, -1, 0, System.nanoTime());
+    writer.start();
+  }
+
+  Latest latest() {
+    return latest;
+  }
+
+  ShardState state() {
+    return latest.checkpoint.state();
+  }
+
+  /** The state that the database holds. */
+  ShardState storedState() {
+    return stored.state();
+  }
+
+  Heads heads() {
+    return heads;
+  }
+
+  /** Raised after each applied entry and each database commit. */
+  Signal changed() {
+    return changed;
+  }
+
+  @Nullable String failure() {
+    return failure;
+  }
+
+  /** Whether one transaction has been running for seconds. */
+  boolean stalled() {
+    Deadline deadline = stalledAt;
+    return deadline != null && deadline.passed();
+  }
+
+  void leading(boolean now) {
+    leading = now;
+  }
+
+  @Override
+  public boolean apply(Entry entry) {
+    while (!changed.await(() -> unwrittenBytes.get() < MAX_UNWRITTEN_BYTES || failure != null, Deadline.inMillis(WAIT_MILLIS))) {
+      writer.wake();
+    }
+    checkAlive();
+    Latest before = latest;
+    ShardState state = before.checkpoint.state();
+    Bytes data = entry.data();
+    Batch batch = data == null ? null : Wire.decode(data, Batch.class);
+    boolean accepted = batch != null && state.accepts(batch, entry.term());
+    List<Effect> effects = List.of();
+    if (batch != null && accepted) {
+      effects = batch.effects();
+      state = state.after(batch);
+    }
+    long handovers = before.handovers;
+    for (Effect effect : effects) {
+      heads.accept(effect, entry.index(), leading);
+      handovers += forgetIfHandedOver(effect, before.checkpoint.state()) ? 1 : 0;
+    }
+    Checkpoint next = new Checkpoint(before.checkpoint.group(), before.checkpoint.applied().after(entry), state);
+    enqueue(effects, new Latest(next, effects.isEmpty() ? before.lastEffect : entry.index(), handovers, System.nanoTime()));
+    return accepted;
+  }
+
+  @Override
+  public Applied applied() {
+    return latest.checkpoint.applied();
+  }
+
+  @Override
+  public Applied durable() {
+    return stored.applied();
+  }
+
+  @Override
+  public void flush() {
+    awaitWritten(applied().index());
+  }
+
+  /** Returns once the database has the entries up to an index, hurrying the writer if need be. */
+  void awaitWritten(long index) {
+    if (stored.applied().index() < index) {
+      wanted.accumulateAndGet(index, Math::max);
+      writer.wake();
+      if (!changed.await(() -> stored.applied().index() >= index || failure != null, Deadline.inMillis(WAIT_MILLIS))) {
+        throw CellarException.unavailable("the database is too slow");
+      }
+    }
+    checkAlive();
+  }
+
+  @Override
+  public void copyFrom(String address) {
+    flush();
+    GroupId group = stored.group();
+    replace(() -> copier.copy(address, group, stored.applied().index(), () -> reset(Checkpoint.blank(group))));
+  }
+
+  /** Runs a transaction while the writer runs none, so that the two cannot deadlock. */
+  void betweenWrites(Database.Change change) {
+    writing.lock();
+    try {
+      database.write(change);
+    } finally {
+      writing.unlock();
+    }
+  }
+
+  /** Moves the stopped replica's state into a new generation. */
+  void rebase(GroupId group, ShardState state) {
+    flush();
+    replace(() -> {
+      Checkpoint next = new Checkpoint(group, stored.applied().inNewGeneration(), state);
+      EffectWriter.write(database, stored.state(), next, List.of());
+      return next;
+    });
+  }
+
+  @Override
+  public void close() {
+    writer.close();
+    if (failure == null) {
+      write();
+    }
+    fail("the replica is closed");
+  }
+
+  private void replace(Supplier<Checkpoint> replacement) {
+    writing.lock();
+    try {
+      reset(replacement.get());
+    } finally {
+      writing.unlock();
+    }
+  }
+
+  private void reset(Checkpoint checkpoint) {
+    stored = checkpoint;
+    wanted.set(-1);
+    latest = new Latest(checkpoint, -1, latest.handovers + 1, System.nanoTime());
+    heads.forget(_ -> true);
+  }
+
+  private boolean forgetIfHandedOver(Effect effect, ShardState before) {
+    if (effect instanceof Effect.Drop(var datastore)) {
+      heads.forget(ref -> ref.datastore() == datastore);
+      return true;
+    }
+    if (effect instanceof Effect.SetPart(var datastore, var part)) {
+      boolean arrived = part.status() == Part.Status.OWNED && Optional.ofNullable(before.holdings().get(datastore))
+          .flatMap(holding -> holding.part(part.id())).filter(old -> old.status() == Part.Status.STAGING).isPresent();
+      if (arrived || part.status() == Part.Status.RELEASED) {
+        heads.forget(ref -> ref.datastore() == datastore && part.range().contains(ref.key().token()));
+        return !arrived;
+      }
+    }
+    return false;
+  }
+
+  private void enqueue(List<Effect> effects, Latest next) {
+    long bytes = 0;
+    for (Effect effect : effects) {
+      bytes += effect.bytes();
+    }
+    boolean wake;
+    queue.lock();
+    try {
+      wake = unwritten.isEmpty() && !effects.isEmpty();
+      if (wake) {
+        writeBy = Deadline.inMillis(GATHER_MILLIS);
+      }
+      unwritten.addAll(effects);
+      wake |= unwrittenBytes.addAndGet(bytes) >= TRANSACTION_BYTES;
+      latest = next;
+    } finally {
+      queue.unlock();
+    }
+    if (wake) {
+      writer.wake();
+    }
+    changed.raise();
+  }
+
+  private long writeBehind() {
+    if (failure != null) {
+      return IDLE_MILLIS;
+    }
+    if (writeBy.passed() || wanted.get() > stored.applied().index() || unwrittenBytes.get() >= TRANSACTION_BYTES) {
+      write();
+    }
+    return writeBy.nanosLeft() / 1_000_000 + 1;
+  }
+
+  /** It runs on an idle store too, which is how a lost or emptied database gets noticed. */
+  private void write() {
+    writing.lock();
+    stalledAt = Deadline.inMillis(5000);
+    try {
+      List<Effect> effects;
+      Checkpoint next;
+      long bytes;
+      queue.lock();
+      try {
+        effects = unwritten;
+        unwritten = new ArrayList<>();
+        next = latest.checkpoint;
+        bytes = unwrittenBytes.get();
+        writeBy = Deadline.inMillis(IDLE_MILLIS);
+      } finally {
+        queue.unlock();
+      }
+      if (next.applied().index() >= 0) {
+        EffectWriter.write(database, stored.state(), next, effects);
+      }
+      stored = next;
+      effects.forEach(effect -> heads.written(effect, next.applied().index()));
+      unwrittenBytes.addAndGet(-bytes);
+      changed.raise();
+    } catch (RuntimeException e) {
+      fail(e instanceof CellarException ? String.valueOf(e.getMessage()) : e.toString());
+    } finally {
+      stalledAt = null;
+      writing.unlock();
+    }
+  }
+
+  private void fail(String reason) {
+    failure = reason;
+    changed.raise();
+  }
+
+  private void checkAlive() {
+    String reason = failure;
+    if (reason != null) {
+      throw CellarException.unavailable(reason);
+    }
+  }
+}

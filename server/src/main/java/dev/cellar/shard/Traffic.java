@@ -1,0 +1,92 @@
+package dev.cellar.shard;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellKey;
+import java.util.stream.Collectors;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import dev.cellar.catalog.Report;
+import java.util.Set;
+
+/** Measures each partition's load, its hottest shard key, and how long writes take. */
+public final class Traffic {
+  private static final double AVERAGE_SECONDS = 60;
+
+  /** Below this many operations a second, no key is worth naming. */
+  private static final double HOT_LOAD = 100;
+
+  private final Map<Long, Meter> meters = new ConcurrentHashMap<>();
+  private final Map<Long, String> hugeKeys = new ConcurrentHashMap<>();
+  private long measuredAt = System.nanoTime();
+  private volatile double recentNanos;
+  private volatile double usualNanos;
+
+  void record(ShardState state, long datastore, CellKey key) {
+    Holding holding = state.holdings().get(datastore);
+    Part part = holding == null ? null : holding.partAt(key.token());
+    if (part != null) {
+      meters.computeIfAbsent(part.id(), _ -> new Meter()).record(key);
+    }
+  }
+
+  /** Racing updates lose a sample, which does no harm. */
+  void recordWrite(long nanos) {
+    double recent = recentNanos;
+    double usual = usualNanos;
+    recentNanos = recent + (nanos - recent) / 32;
+    usualNanos = usual == 0 ? nanos : usual + (nanos - usual) / 8192;
+  }
+
+  /** Whether writes lately take well over their usual time. */
+  public boolean latencyRaised() {
+    return recentNanos > 20e6 && recentNanos > 2 * usualNanos;
+  }
+
+  /** Names a row of the one shard key that keeps a partition from being split. */
+  void foundHugeKey(long partition, Bytes row) {
+    hugeKeys.put(partition, row.text());
+  }
+
+  /** The sizes and loads of the partitions that the shard owns. One caller at a time. */
+  List<Report.PartitionLoad> report(ShardState state) {
+    long now = System.nanoTime();
+    double seconds = Math.max(1e-3, (now - measuredAt) / 1e9);
+    measuredAt = now;
+    List<Report.PartitionLoad> loads = state.holdings().values().stream()
+        .flatMap(holding -> holding.parts().stream())
+        .filter(part -> part.status() == Part.Status.OWNED || part.status() == Part.Status.FENCED)
+        .map(part -> meters.computeIfAbsent(part.id(), _ -> new Meter()).report(part, seconds, hugeKeys.get(part.id())))
+        .toList();
+    Set<Long> owned = loads.stream().map(Report.PartitionLoad::partition).collect(Collectors.toSet());
+    meters.keySet().retainAll(owned);
+    hugeKeys.keySet().retainAll(owned);
+    return loads;
+  }
+
+  /** Finds a majority key by Boyer and Moore's vote, with a capped lead so that it can change. */
+  private static final class Meter {
+    private static final int MAX_LEAD = 1000;
+
+    private long count;
+    private double load;
+    private @Nullable CellKey candidate;
+    private int lead;
+
+    synchronized void record(CellKey key) {
+      count++;
+      if (lead == 0) {
+        candidate = key;
+      }
+      lead = candidate != null && candidate.token().equals(key.token()) ? Math.min(MAX_LEAD, lead + 1) : lead - 1;
+    }
+
+    synchronized Report.PartitionLoad report(Part part, double seconds, @Nullable String hugeKey) {
+      load += (count / seconds - load) * (1 - Math.exp(-seconds / AVERAGE_SECONDS));
+      count = 0;
+      String hotKey = candidate != null && lead > MAX_LEAD / 2 && load >= HOT_LOAD ? candidate.row().text() : null;
+      return new Report.PartitionLoad(part.id(), part.extent().bytes(), load, hugeKey, hotKey);
+    }
+  }
+}

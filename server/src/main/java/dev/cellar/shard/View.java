@@ -1,0 +1,112 @@
+package dev.cellar.shard;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.storage.CellReader;
+import dev.cellar.storage.Database;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.sql.SQLException;
+import dev.cellar.storage.Table;
+
+/**
+ * A replica as one read sees it. The rows that it reads are at least as new as {@link #state}, and
+ * it is run again if ownership or the clock turn out to have moved beneath it.
+ */
+public final class View {
+  private final ShardStore store;
+  private final Database database;
+  private final ShardStore.Latest latest;
+  private final Consistency consistency;
+  private final long now;
+  private final long estimate;
+  private boolean clockTooOld;
+
+  /** Reads one datastore's table. */
+  public interface Query<T extends @Nullable Object> {
+    T run(CellReader reader) throws SQLException;
+  }
+
+  /** {@code now} decides what has expired. {@code estimate} is the time that it really is. */
+  View(ShardStore store, Database database, ShardStore.Latest latest, Consistency consistency, long now, long estimate) {
+    this.store = store;
+    this.database = database;
+    this.latest = latest;
+    this.consistency = consistency;
+    this.now = now;
+    this.estimate = estimate;
+  }
+
+  public ShardState state() {
+    return latest.checkpoint().state();
+  }
+
+  /** The time at which cells count as expired. */
+  public long now() {
+    return now;
+  }
+
+  /** The partition that serves a token. Any other state turns the read away. */
+  public Part owner(long datastore, Bytes token) {
+    return state().owner(datastore, token, consistency);
+  }
+
+  /** Has the read run again, on a freshly committed clock, unless the clock has reached this time. */
+  public void requireClock(long time) {
+    clockTooOld |= now < Math.min(time, estimate);
+  }
+
+  public boolean expired(Cell cell) {
+    clockTooOld |= !cell.expiredAt(now) && cell.expiredAt(estimate);
+    return cell.expiredAt(now);
+  }
+
+  public boolean live(Cell cell) {
+    return !cell.deleted() && !expired(cell);
+  }
+
+  /** The latest version of each cell that has one, be it live, deleted or expired. */
+  public Map<CellKey, Cell> heads(long datastore, List<CellKey> keys) {
+    // A partition that was never written to has no rows, and may have no table yet.
+    List<CellKey> possible = keys.stream().filter(key -> owner(datastore, key.token()).extent().lastPosition() > 0).toList();
+    if (!store.storedState().holdings().containsKey(datastore)) {
+      store.awaitWritten(latest.lastEffect());
+    }
+    return store.heads().get(state().holding(datastore).table(), possible);
+  }
+
+  public Cell load(long datastore, Cell cell) {
+    return cell.loaded() ? cell : query(datastore, reader -> reader.load(cell));
+  }
+
+  /** Runs statements that each see the latest commit. */
+  public <T extends @Nullable Object> T query(long datastore, Query<T> query) {
+    Table table = written(datastore);
+    return database.read(sql -> query.run(new CellReader(sql, table)));
+  }
+
+  /** Runs statements that all see the same commit, so an atomic batch is in all or in none. */
+  public <T extends @Nullable Object> T queryTogether(long datastore, Query<T> query) {
+    Table table = written(datastore);
+    return database.readTogether(sql -> query.run(new CellReader(sql, table)));
+  }
+
+  /** An expired version hides itself and all older ones, purged or not. Returns the highest. */
+  long hiddenThrough(CellReader reader, CellKey key, long leastVersion) throws SQLException {
+    long latestExpiry = owner(reader.table().datastore(), key.token()).extent().latestExpiry();
+    requireClock(latestExpiry);
+    return latestExpiry == 0 ? 0 : reader.highestExpired(key, leastVersion, now);
+  }
+
+  boolean clockTooOld() {
+    return clockTooOld;
+  }
+
+  private Table written(long datastore) {
+    Table table = state().holding(datastore).table();
+    store.awaitWritten(latest.lastEffect());
+    return table;
+  }
+}

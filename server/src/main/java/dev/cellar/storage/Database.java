@@ -1,0 +1,243 @@
+package dev.cellar.storage;
+
+import dev.cellar.cell.CellarException;
+import java.util.Collections;
+import java.sql.Connection;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.nio.file.Path;
+import java.util.concurrent.locks.ReentrantLock;
+import java.sql.SQLException;
+import java.util.Set;
+import static java.util.Objects.requireNonNull;
+
+import com.zaxxer.hikari.HikariConfig;
+import com.zaxxer.hikari.HikariDataSource;
+import com.zaxxer.hikari.pool.HikariPool;
+import java.util.WeakHashMap;
+
+/**
+ * A node's database. SQL errors surface as {@link ErrorCode#UNAVAILABLE}.
+ *
+ * <p>Invariant: no connection is used before it has shown this node's stamp and an applied index at
+ * least as high as the last one committed. So a server that comes back emptied or rewound gives
+ * errors, not wrong answers, until {@link #claim} starts over from what it really holds.
+ */
+public final class Database implements AutoCloseable {
+  private static final int CONNECTIONS = 12;
+
+  private final Dialect dialect;
+  private final HikariDataSource pool;
+  private final String engine;
+  private final ReentrantLock soleWriter = new ReentrantLock(true);
+  private final Set<Connection> verified = Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
+  private volatile @Nullable Stamp stamp;
+  private volatile long applied = -1;
+
+  /** Work on a connection that yields a value. */
+  public interface Query<T extends @Nullable Object> {
+    T run(Sql sql) throws SQLException;
+  }
+
+  /** Work on a connection. */
+  public interface Change {
+    void run(Sql sql) throws SQLException;
+  }
+
+  private Database(Dialect dialect) {
+    this.dialect = dialect;
+    HikariConfig config = new HikariConfig();
+    config.setMaximumPoolSize(CONNECTIONS);
+    config.setMinimumIdle(1);
+    config.setConnectionTimeout(3000);
+    config.setValidationTimeout(1000);
+    dialect.configure(config);
+    try {
+      pool = new HikariDataSource(config);
+    } catch (HikariPool.PoolInitializationException e) {
+      throw CellarException.refused("cannot open the database: " + describe(e.getCause() == null ? e : e.getCause()));
+    }
+    try {
+      engine = unverified(dialect::inspect);
+    } catch (RuntimeException e) {
+      pool.close();
+      throw e;
+    }
+  }
+
+  public static Database embedded(Path file) {
+    return new Database(new SqliteDialect(file));
+  }
+
+  public static Database connect(String jdbcUrl) {
+    if (!jdbcUrl.matches("jdbc:(mysql|mariadb)://.+")) {
+      throw CellarException.refused("the database URL must look like jdbc:mysql://HOST:PORT/SCHEMA?user=NAME or jdbc:mariadb://...");
+    }
+    return new Database(new MySqlDialect(jdbcUrl));
+  }
+
+  /** {@code sqlite}, {@code mysql} or {@code mariadb}. */
+  public String engine() {
+    return engine;
+  }
+
+  /** Whose database this is, if anyone's. Refuses one that this Cellar cannot use. */
+  public Optional<Stamp> owner() {
+    return unverified(Database::stamped).map(StampTable.Row::stamp);
+  }
+
+  /** Stamps an unused database, or checks the stamp of a used one. Returns its applied index. */
+  public long claim(Stamp mine) {
+    applied = unverified(sql -> {
+      Optional<StampTable.Row> found = stamped(sql);
+      if (found.isEmpty()) {
+        StampTable.write(sql, mine, -1);
+      } else if (!found.get().stamp().equals(mine)) {
+        throw CellarException.refused("the database belongs to %s, not to this node (%s); give each node a schema of its own"
+            .formatted(found.get().stamp().describe(), mine.describe()));
+      }
+      StateTable.create(sql);
+      RequestTable.create(sql);
+      return found.map(StampTable.Row::applied).orElse(-1L);
+    });
+    stamp = mine;
+    verified.clear();
+    return applied;
+  }
+
+  /** Hands the database from one identity of a node to its next. */
+  public void restamp(Stamp previous, Stamp next) {
+    long index = claim(previous);
+    write(sql -> StampTable.write(sql, next, index));
+    claim(next);
+  }
+
+  /** Runs statements that each see the latest commit. */
+  public <T extends @Nullable Object> T read(Query<T> query) {
+    try (Connection connection = borrow()) {
+      return query.run(new Sql(connection, dialect));
+    } catch (SQLException e) {
+      throw failed(e);
+    }
+  }
+
+  /** Runs statements that all see the same commit. */
+  public <T extends @Nullable Object> T readTogether(Query<T> query) {
+    try (Snapshot snapshot = snapshot()) {
+      return snapshot.read(query);
+    }
+  }
+
+  /** Holds one connection, which sees the commit that was latest at its first read. */
+  public Snapshot snapshot() {
+    try {
+      Connection connection = borrow();
+      try {
+        connection.setAutoCommit(false);
+      } catch (SQLException e) {
+        connection.close();
+        throw e;
+      }
+      return new Snapshot(connection, new Sql(connection, dialect));
+    } catch (SQLException e) {
+      throw failed(e);
+    }
+  }
+
+  /** Runs one durable transaction. MySQL commits before and after each CREATE or DROP. */
+  public void write(Change change) {
+    if (dialect.singleWriter()) {
+      soleWriter.lock();
+    }
+    try (Connection connection = borrow()) {
+      connection.setAutoCommit(false);
+      try {
+        change.run(new Sql(connection, dialect));
+        connection.commit();
+      } catch (SQLException | RuntimeException e) {
+        connection.rollback();
+        throw e;
+      }
+    } catch (SQLException e) {
+      throw failed(e);
+    } finally {
+      if (dialect.singleWriter()) {
+        soleWriter.unlock();
+      }
+    }
+  }
+
+  /** Commits a change together with the applied index that it leads to. One caller at a time. */
+  public void advance(long index, Change change) {
+    long from = applied;
+    applied = Math.min(from, index); // The commit may land although it reports an error.
+    write(sql -> {
+      if (!StampTable.advance(sql, requireNonNull(stamp), from, index)) {
+        throw changedUnderneath();
+      }
+      change.run(sql);
+    });
+    applied = index;
+  }
+
+  @Override
+  public void close() {
+    pool.close();
+  }
+
+  static CellarException failed(SQLException e) {
+    return CellarException.unavailable("the database failed: " + describe(e));
+  }
+
+  private static Optional<StampTable.Row> stamped(Sql sql) throws SQLException {
+    Optional<StampTable.Row> found = StampTable.find(sql);
+    if (found.isPresent() && found.get().stamp().format() > Stamp.FORMAT) {
+      throw CellarException.refused("the database has format %d, but this Cellar reads up to format %d; upgrade it"
+          .formatted(found.get().stamp().format(), Stamp.FORMAT));
+    }
+    if (found.isEmpty()) {
+      for (String table : sql.tables()) {
+        if (Table.datastoreOf(table).isPresent() || table.equals(StateTable.NAME) || table.equals(RequestTable.NAME)) {
+          throw CellarException.refused("the database has a table " + table + " but no stamp, so Cellar leaves it alone; use an empty schema");
+        }
+      }
+    }
+    return found;
+  }
+
+  private Connection borrow() throws SQLException {
+    Connection connection = pool.getConnection();
+    try {
+      Connection physical = connection.unwrap(Connection.class);
+      if (!verified.contains(physical)) {
+        long least = applied;
+        StampTable.Row found = StampTable.read(new Sql(connection, dialect)).orElseThrow(Database::changedUnderneath);
+        if (!found.stamp().equals(stamp) || found.applied() < Math.min(least, applied)) {
+          throw changedUnderneath();
+        }
+        verified.add(physical);
+      }
+      return connection;
+    } catch (SQLException | RuntimeException e) {
+      connection.close();
+      throw e;
+    }
+  }
+
+  private <T> T unverified(Query<T> query) {
+    try (Connection connection = pool.getConnection()) {
+      return query.run(new Sql(connection, dialect));
+    } catch (SQLException e) {
+      throw failed(e);
+    }
+  }
+
+  private static SQLException changedUnderneath() {
+    return new SQLException("it was emptied, rewound or replaced while in use");
+  }
+
+  private static String describe(Throwable e) {
+    String message = e.getMessage() + (e.getCause() == null ? "" : ": " + e.getCause().getMessage());
+    return message.replaceAll("(?i)password=[^&\\s]*", "password=***").replaceFirst("^\\(conn=-?\\d+\\) ", "");
+  }
+}

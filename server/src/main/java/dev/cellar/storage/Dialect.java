@@ -1,0 +1,39 @@
+package dev.cellar.storage;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.sql.SQLException;
+
+import com.zaxxer.hikari.HikariConfig;
+
+/** What differs between the databases. Everything else is one SQL for all of them. */
+public interface Dialect {
+  void configure(HikariConfig pool);
+
+  /** Refuses a server that could lose or reject what Cellar accepts, and returns the engine's name. */
+  String inspect(Sql sql) throws SQLException;
+
+  /** Whether transactions that write must take turns. */
+  boolean singleWriter();
+
+  /** The type of a byte string that can be indexed. */
+  String binary(int maxBytes);
+
+  /** The statements that create a table, if it is missing, clustered on its primary key. */
+  List<String> createTable(String name, String columnsAndPrimaryKey, @Nullable Index index);
+
+  /** The table as written after FROM, such that its secondary index is used. */
+  String usingIndex(String table);
+
+  /** The table as written after FROM, such that its primary key is used. */
+  String usingPrimaryKey(String table);
+
+  /** Compares columns with values, in dictionary order, such that an index serves it. */
+  Clause compare(List<String> columns, String operator, List<Object> values);
+
+  /** A query for the names of the schema's tables. */
+  String listTables();
+
+  /** A table's one secondary index. */
+  record Index(boolean unique, String columns) {}
+}

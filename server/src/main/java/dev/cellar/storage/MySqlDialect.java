@@ -1,0 +1,102 @@
+package dev.cellar.storage;
+
+import java.util.ArrayList;
+import dev.cellar.cell.CellarException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.sql.SQLException;
+import java.util.StringJoiner;
+
+import com.zaxxer.hikari.HikariConfig;
+
+/** MySQL and MariaDB, both through MariaDB's driver. */
+record MySqlDialect(String url) implements Dialect {
+  @Override
+  public void configure(HikariConfig pool) {
+    pool.setDriverClassName("org.mariadb.jdbc.Driver");
+    pool.setJdbcUrl(url.replaceFirst("^jdbc:mysql:", "jdbc:mariadb:"));
+    pool.setTransactionIsolation("TRANSACTION_REPEATABLE_READ");
+    // Strict mode turns a value that does not fit into an error instead of a shorter value.
+    pool.setConnectionInitSql("SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', lock_wait_timeout = 10");
+    pool.addDataSourceProperty("useServerPrepStmts", "true");
+    pool.addDataSourceProperty("prepStmtCacheSize", "128");
+    pool.addDataSourceProperty("allowLocalInfile", "false");
+    pool.addDataSourceProperty("connectTimeout", "3000");
+    pool.addDataSourceProperty("socketTimeout", "60000");
+    // MySQL's default login needs the server's key when there is no TLS. Off this machine, a key
+    // that anyone could have sent would expose the password.
+    if (url.matches("jdbc:\\w+://(127\\.[0-9.]+|localhost|\\[::1])(:\\d+)?/.*")) {
+      pool.addDataSourceProperty("allowPublicKeyRetrieval", "true");
+    }
+  }
+
+  @Override
+  public String inspect(Sql sql) throws SQLException {
+    record Server(String version, long packet, int flush, @Nullable String schema) {}
+    Server server = sql.query(
+        "SELECT VERSION(), @@max_allowed_packet, @@innodb_flush_log_at_trx_commit, DATABASE()",
+        row -> new Server(row.getString(1), row.getLong(2), row.getInt(3), row.getString(4))).getFirst();
+    if (server.schema == null) {
+      throw CellarException.refused("the database URL names no schema; write it as jdbc:mysql://HOST:PORT/SCHEMA");
+    }
+    if (server.packet < Sql.MAX_STATEMENT_BYTES) {
+      throw CellarException.refused("the database's max_allowed_packet is %d; Cellar needs at least %d".formatted(server.packet, Sql.MAX_STATEMENT_BYTES));
+    }
+    if (server.flush == 0 || server.flush == 2) {
+      throw CellarException.refused("the database's innodb_flush_log_at_trx_commit is %d, so a power cut could undo its commits; set it to 1".formatted(server.flush));
+    }
+    return server.version.contains("MariaDB") ? "mariadb" : "mysql";
+  }
+
+  @Override
+  public boolean singleWriter() {
+    return false;
+  }
+
+  @Override
+  public String binary(int maxBytes) {
+    return "VARBINARY(" + maxBytes + ")";
+  }
+
+  @Override
+  public List<String> createTable(String name, String columnsAndPrimaryKey, @Nullable Index index) {
+    String key = index == null ? "" : ", %sKEY by_key (%s)".formatted(index.unique() ? "UNIQUE " : "", index.columns());
+    return List.of("CREATE TABLE IF NOT EXISTS %s (%s%s) ENGINE=InnoDB ROW_FORMAT=DYNAMIC".formatted(name, columnsAndPrimaryKey, key));
+  }
+
+  @Override
+  public String usingIndex(String table) {
+    return table + " FORCE INDEX (by_key)";
+  }
+
+  @Override
+  public String usingPrimaryKey(String table) {
+    return table + " FORCE INDEX (PRIMARY)";
+  }
+
+  /** Spelled out, since neither server uses an index for an inequality of row values. */
+  @Override
+  public Clause compare(List<String> columns, String operator, List<Object> values) {
+    StringJoiner text = new StringJoiner(" OR ", "(", ")");
+    List<Object> bound = new ArrayList<>();
+    StringBuilder equalSoFar = new StringBuilder();
+    for (int i = 0; i < columns.size(); i++) {
+      String test = i == columns.size() - 1 ? operator : operator.substring(0, 1);
+      text.add(equalSoFar + columns.get(i) + " " + test + " ?");
+      bound.addAll(values.subList(0, i + 1));
+      equalSoFar.append(columns.get(i)).append(" = ? AND ");
+    }
+    return new Clause(text.toString(), bound);
+  }
+
+  @Override
+  public String listTables() {
+    return "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE()";
+  }
+
+  /** Leaves out the URL, which may hold a password. */
+  @Override
+  public String toString() {
+    return "MySQL";
+  }
+}

@@ -1,0 +1,71 @@
+package dev.cellar.storage;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.nio.file.Path;
+import java.sql.SQLException;
+
+import com.zaxxer.hikari.HikariConfig;
+
+/** The embedded database. */
+record SqliteDialect(Path file) implements Dialect {
+  @Override
+  public void configure(HikariConfig pool) {
+    pool.setDriverClassName("org.sqlite.JDBC");
+    pool.setJdbcUrl("jdbc:sqlite:" + file.toAbsolutePath().toUri());
+    pool.addDataSourceProperty("synchronous", "FULL");
+    pool.addDataSourceProperty("busy_timeout", "10000");
+    pool.addDataSourceProperty("cache_size", "-16384");
+    pool.addDataSourceProperty("journal_size_limit", "67108864");
+    pool.addDataSourceProperty("jdbc.get_generated_keys", "false");
+  }
+
+  @Override
+  public String inspect(Sql sql) throws SQLException {
+    // These count only while the file is new. A page of 8 KiB keeps a 1 KB cell out of overflow
+    // pages, and vacuuming gives the space of dropped tables back.
+    sql.execute("PRAGMA page_size = 8192");
+    sql.execute("PRAGMA auto_vacuum = FULL");
+    sql.execute("PRAGMA journal_mode = WAL");
+    return "sqlite";
+  }
+
+  @Override
+  public boolean singleWriter() {
+    return true;
+  }
+
+  @Override
+  public String binary(int maxBytes) {
+    return "BLOB";
+  }
+
+  @Override
+  public List<String> createTable(String name, String columnsAndPrimaryKey, @Nullable Index index) {
+    String table = "CREATE TABLE IF NOT EXISTS %s (%s) WITHOUT ROWID".formatted(name, columnsAndPrimaryKey);
+    if (index == null) {
+      return List.of(table);
+    }
+    return List.of(table, "CREATE %sINDEX IF NOT EXISTS %s_by_key ON %s (%s)".formatted(index.unique() ? "UNIQUE " : "", name, name, index.columns()));
+  }
+
+  @Override
+  public String usingIndex(String table) {
+    return table + " INDEXED BY " + table + "_by_key";
+  }
+
+  @Override
+  public String usingPrimaryKey(String table) {
+    return table;
+  }
+
+  @Override
+  public Clause compare(List<String> columns, String operator, List<Object> values) {
+    return new Clause("(%s) %s %s".formatted(String.join(", ", columns), operator, Sql.placeholders(columns.size())), values);
+  }
+
+  @Override
+  public String listTables() {
+    return "SELECT name FROM sqlite_schema WHERE type = 'table'";
+  }
+}
