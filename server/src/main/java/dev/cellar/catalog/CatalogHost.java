@@ -1,25 +1,26 @@
 package dev.cellar.catalog;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.cellar.cell.CellarException;
-import dev.cellar.raft.Deadline;
 import dev.cellar.cell.ErrorCode;
-import java.util.function.Function;
+import dev.cellar.cell.Wire;
+import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Group;
 import dev.cellar.raft.GroupId;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import dev.cellar.raft.Loop;
 import dev.cellar.raft.Member;
 import dev.cellar.raft.Message;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
 import dev.cellar.raft.RaftHost;
-import java.util.concurrent.locks.ReentrantLock;
 import dev.cellar.raft.Rpc;
 import dev.cellar.raft.Seat;
+import java.nio.file.Path;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
-import dev.cellar.cell.Wire;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Runs this node's member of the catalog's group while it is a voter, and changes the catalog. */
 public final class CatalogHost implements AutoCloseable {
@@ -51,12 +52,16 @@ public final class CatalogHost implements AutoCloseable {
     loop.start();
   }
 
-  /** Handles a message while this node leads the catalog. Others send it to {@link Catalog#GROUP}. */
+  /**
+   * Handles a message while this node leads the catalog. Others send it to {@link Catalog#GROUP}.
+   */
   public <R, M extends Message<R>> void serve(Class<M> type, Function<M, R> handler) {
-    rpc.serve(type, (scope, message) -> {
-      opened(scope).group.leader();
-      return handler.apply(message);
-    });
+    rpc.serve(
+        type,
+        (scope, message) -> {
+          opened(scope).group.leader();
+          return handler.apply(message);
+        });
   }
 
   /** This node's running member, if it has one. */
@@ -80,8 +85,11 @@ public final class CatalogHost implements AutoCloseable {
       }
       Catalog base = requireNonNull(current.machine.state().catalog());
       Catalog next = change.apply(base);
-      var entry = new CatalogMachine.Change(base.epoch(), next.epoch() == base.epoch() ? null : next);
-      if (!Deadline.inMillis(COMMIT_MILLIS).await(member.propose(Wire.encode(entry))).orElse(false)) {
+      var entry =
+          new CatalogMachine.Change(base.epoch(), next.epoch() == base.epoch() ? null : next);
+      if (!Deadline.inMillis(COMMIT_MILLIS)
+          .await(member.propose(Wire.encode(entry)))
+          .orElse(false)) {
         throw entry.next() == null
             ? current.group.notLeader()
             : new CellarException(ErrorCode.OUTCOME_UNKNOWN, "the catalog's leader changed");
@@ -115,7 +123,9 @@ public final class CatalogHost implements AutoCloseable {
     Seat seat = Seats.of(catalog, Catalog.GROUP, self);
     if (current == null) {
       CatalogMachine machine = new CatalogMachine(folder, rpc, id, directory::accept);
-      if (machine.state().catalog() == null && seat.kind() == Seat.Kind.FOUNDER && catalog.voters().all().size() == 1) {
+      if (machine.state().catalog() == null
+          && seat.kind() == Seat.Kind.FOUNDER
+          && catalog.voters().all().size() == 1) {
         machine.seed(catalog);
       }
       current = new Open(machine, raft.open(rpc, id, machine, loop::wake));
@@ -154,7 +164,9 @@ public final class CatalogHost implements AutoCloseable {
   private Open opened(@Nullable String scope) {
     Open current = open;
     if (current == null || (scope != null && !current.group.id().scope().equals(scope))) {
-      throw new CellarException(ErrorCode.NOT_LEADER, "the catalog has no leader in reach; it needs a majority of its voters");
+      throw new CellarException(
+          ErrorCode.NOT_LEADER,
+          "the catalog has no leader in reach; it needs a majority of its voters");
     }
     return current;
   }

@@ -1,20 +1,21 @@
 package dev.cellar.catalog;
 
-import dev.cellar.raft.Applied;
+import static java.util.Objects.requireNonNull;
+
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
-import java.util.function.Consumer;
+import dev.cellar.cell.Wire;
+import dev.cellar.raft.Applied;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.DurableFile;
 import dev.cellar.raft.Entry;
 import dev.cellar.raft.GroupId;
 import dev.cellar.raft.Machine;
 import dev.cellar.raft.Message;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
 import dev.cellar.raft.Rpc;
-import dev.cellar.cell.Wire;
-import static java.util.Objects.requireNonNull;
+import java.nio.file.Path;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A voter's copy of the catalog. An entry holds the whole next value and counts only if it was made
@@ -44,7 +45,10 @@ final class CatalogMachine implements Machine {
     this.group = group;
     this.onChange = onChange;
     file = directory.resolve(group.scope() + ".state");
-    state = DurableFile.read(file).map(bytes -> Wire.decode(bytes, State.class)).orElse(new State(Applied.NOTHING, null));
+    state =
+        DurableFile.read(file)
+            .map(bytes -> Wire.decode(bytes, State.class))
+            .orElse(new State(Applied.NOTHING, null));
     durable = state.applied;
   }
 

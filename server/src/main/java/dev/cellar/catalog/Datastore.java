@@ -42,6 +42,11 @@ public record Datastore(
     return name.indexOf(':') < 0;
   }
 
+  /** Whether requests may go to it. */
+  public boolean usable() {
+    return state == State.READY || state == State.ALTERING;
+  }
+
   public Partition partitionOf(Bytes token) {
     return requireNonNull(TokenRange.find(partitions, Partition::range, token));
   }

@@ -1,23 +1,23 @@
 package dev.cellar.catalog;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import dev.cellar.raft.Attempts;
 import dev.cellar.cell.CellarException;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Wire;
+import dev.cellar.raft.Attempts;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.DurableFile;
-import dev.cellar.cell.ErrorCode;
+import dev.cellar.raft.Message;
+import dev.cellar.raft.Rpc;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import dev.cellar.raft.Message;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import java.util.concurrent.locks.ReentrantLock;
-import dev.cellar.raft.Rpc;
-import java.util.stream.Stream;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ThreadLocalRandom;
-import dev.cellar.cell.Wire;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What this node knows of the cluster: the newest catalog that it has seen, and who seems to lead.
@@ -30,6 +30,9 @@ public final class Directory {
   /** Asks the catalog's leader for a catalog that has every change acknowledged so far. */
   public record ReadCatalog() implements Message.Query<Catalog> {}
 
+  /** Bytes stored, as of a recent heartbeat. */
+  public record Usage(Map<String, Long> byShard, Map<Long, Long> byDatastore) {}
+
   private final Rpc rpc;
   private final @Nullable Path file;
   private final List<String> seeds;
@@ -38,6 +41,7 @@ public final class Directory {
   private final AtomicInteger rotation = new AtomicInteger();
   private final ReentrantLock accepting = new ReentrantLock();
   private volatile Catalog catalog;
+  private volatile Usage usage = new Usage(Map.of(), Map.of());
   private volatile Deadline vouchedUntil = Deadline.inMillis(0);
 
   /** A gateway has no file. {@code seeds} are further addresses to ask. */
@@ -94,6 +98,14 @@ public final class Directory {
     leaders.put(group, node);
   }
 
+  public Usage usage() {
+    return usage;
+  }
+
+  public void learnUsage(Usage latest) {
+    usage = latest;
+  }
+
   /** Sends a message to a group's likely leader, once, and learns from the answer. */
   public <R> R tryLeader(String group, Message<R> message, Deadline deadline) {
     Catalog known = catalog;
@@ -102,12 +114,18 @@ public final class Directory {
     }
     List<String> voters = known.votersOf(group).all();
     String believed = leaders.get(group);
-    String target = believed != null && known.nodes().containsKey(believed)
-        ? believed
-        : voters.get(Math.floorMod(rotation.getAndIncrement(), voters.size()));
+    String target =
+        believed != null && known.nodes().containsKey(believed)
+            ? believed
+            : voters.get(Math.floorMod(rotation.getAndIncrement(), voters.size()));
     try {
-      R reply = rpc.call(known.node(target).address(), Seats.groupId(known, group).scope(), message, deadline,
-          () -> !leaders.getOrDefault(group, target).equals(target));
+      R reply =
+          rpc.call(
+              known.node(target).address(),
+              Seats.groupId(known, group).scope(),
+              message,
+              deadline,
+              () -> !leaders.getOrDefault(group, target).equals(target));
       leaders.putIfAbsent(group, target);
       return reply;
     } catch (CellarException e) {
@@ -133,7 +151,9 @@ public final class Directory {
     }
   }
 
-  /** The catalog with every change acknowledged so far. It fails while the catalog has no leader. */
+  /**
+   * The catalog with every change acknowledged so far. It fails while the catalog has no leader.
+   */
   public Catalog refresh(Deadline deadline) {
     accept(callLeader(Catalog.GROUP, new ReadCatalog(), deadline));
     return catalog;
@@ -141,8 +161,11 @@ public final class Directory {
 
   /** Asks some other node whether it knows of a newer catalog, as when the voters have changed. */
   public void gossip() {
-    List<String> addresses = Stream.concat(seeds.stream(), catalog.nodes().values().stream().map(Node::address))
-        .filter(address -> !address.equals(rpc.address())).distinct().toList();
+    List<String> addresses =
+        Stream.concat(seeds.stream(), catalog.nodes().values().stream().map(Node::address))
+            .filter(address -> !address.equals(rpc.address()))
+            .distinct()
+            .toList();
     if (!addresses.isEmpty()) {
       String address = addresses.get(ThreadLocalRandom.current().nextInt(addresses.size()));
       accept(rpc.call(address, "", new FetchCatalog(), Deadline.inMillis(500)));

@@ -1,10 +1,10 @@
 package dev.cellar.catalog;
 
+import dev.cellar.cell.Times;
 import java.time.InstantSource;
+import java.util.Optional;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import dev.cellar.cell.Times;
 
 /**
  * This node's time, and whether it can be believed. It follows the wall clock in small steps only.
@@ -51,7 +51,9 @@ public final class NodeClock {
     return monotonicNanos.getAsLong() / 1000;
   }
 
-  /** Takes how far the wall clock is from the median of {@code witnesses} nodes, itself included. */
+  /**
+   * Takes how far the wall clock is from the median of {@code witnesses} nodes, itself included.
+   */
   public void compared(long skewMicros, int witnesses) {
     skew = skewMicros;
     if (jumped && witnesses >= 3 && Math.abs(skewMicros) <= TOLERANCE_MICROS) {
@@ -68,10 +70,17 @@ public final class NodeClock {
     micros();
     Long measured = skew;
     if (jumped) {
-      return Optional.of(new Warning("clock-skew", "the wall clock jumped; set it right, or restart the node if it is right now"));
+      return Optional.of(
+          new Warning(
+              "clock-skew",
+              "the wall clock jumped; set it right, or restart the node if it is right now"));
     }
     if (measured != null && Math.abs(measured) > TOLERANCE_MICROS) {
-      return Optional.of(new Warning("clock-skew", "the wall clock is %d s from the other nodes'".formatted(Math.abs(measured) / 1_000_000)));
+      return Optional.of(
+          new Warning(
+              "clock-skew",
+              "the wall clock is %d s from the other nodes'"
+                  .formatted(Math.abs(measured) / 1_000_000)));
     }
     return Optional.empty();
   }

@@ -1,9 +1,9 @@
 package dev.cellar.catalog;
 
 import dev.cellar.raft.GroupId;
-import java.util.List;
 import dev.cellar.raft.Peer;
 import dev.cellar.raft.Seat;
+import java.util.List;
 
 /** Reads a node's place in a Raft group out of the catalog. */
 public final class Seats {
@@ -19,15 +19,20 @@ public final class Seats {
 
   public static Seat of(Catalog catalog, String group, String node) {
     Voters voters = catalog.votersOf(group);
-    List<String> donors = voters.current().stream()
-        .map(catalog::node)
-        .filter(voter -> !voter.id().equals(node) && voter.standing() != Node.Standing.LOST)
-        .map(Node::address).toList();
+    List<String> donors =
+        voters.current().stream()
+            .map(catalog::node)
+            .filter(voter -> !voter.id().equals(node) && voter.standing() != Node.Standing.LOST)
+            .map(Node::address)
+            .toList();
     // Once a founder has been replaced, the group has a history that nobody may start without.
     if (voters.unreplaced().contains(node) && voters.unreplaced().equals(voters.founders())) {
       return new Seat(Seat.Kind.FOUNDER, peers(catalog, voters.founders()), donors);
     }
-    Seat.Kind kind = voters.current().contains(node) ? Seat.Kind.VOTER : voters.includes(node) ? Seat.Kind.JOINING : Seat.Kind.STANDBY;
+    Seat.Kind kind =
+        voters.current().contains(node)
+            ? Seat.Kind.VOTER
+            : voters.includes(node) ? Seat.Kind.JOINING : Seat.Kind.STANDBY;
     return new Seat(kind, List.of(), donors);
   }
 }

@@ -11,7 +11,14 @@ import org.jspecify.annotations.Nullable;
  * @param size the length of the body; 0 for a tombstone, since no JSON text is empty
  * @param body null for a tombstone, and for a large body that has not been loaded yet
  */
-public record Cell(CellKey key, long version, long partition, long position, long expires, int size, @Nullable Bytes body) {
+public record Cell(
+    CellKey key,
+    long version,
+    long partition,
+    long position,
+    long expires,
+    int size,
+    @Nullable Bytes body) {
   /** Roughly what a row costs beside its key and body. */
   private static final int OVERHEAD_BYTES = 64;
 
@@ -33,7 +40,11 @@ public record Cell(CellKey key, long version, long partition, long position, lon
 
   /** The bytes that it counts for in partition sizes and in limits on batches and pages. */
   public int weight() {
-    return OVERHEAD_BYTES + key.token().length() + key.row().length() + key.column().length() + size;
+    return OVERHEAD_BYTES
+        + key.token().length()
+        + key.row().length()
+        + key.column().length()
+        + size;
   }
 
   public Cell withBody(@Nullable Bytes changed) {

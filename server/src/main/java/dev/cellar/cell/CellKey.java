@@ -7,7 +7,9 @@ public record CellKey(Bytes token, Bytes row, Bytes column) implements Comparabl
   public static final int MAX_NAME_BYTES = 1024;
 
   private static final Comparator<CellKey> ORDER =
-      Comparator.comparing(CellKey::token).thenComparing(CellKey::row).thenComparing(CellKey::column);
+      Comparator.comparing(CellKey::token)
+          .thenComparing(CellKey::row)
+          .thenComparing(CellKey::column);
 
   /** The least key with this token. */
   public static CellKey first(Bytes token) {
@@ -22,7 +24,8 @@ public record CellKey(Bytes token, Bytes row, Bytes column) implements Comparabl
   /** Checks a user's row key or column name; {@code what} says which. */
   public static Bytes checkName(String what, Bytes name) {
     if (name.length() == 0 || name.length() > MAX_NAME_BYTES) {
-      throw CellarException.badRequest("a %s must be 1 to %d bytes, not %d".formatted(what, MAX_NAME_BYTES, name.length()));
+      throw CellarException.badRequest(
+          "a %s must be 1 to %d bytes, not %d".formatted(what, MAX_NAME_BYTES, name.length()));
     }
     if (!Json.isUtf8(name)) {
       throw CellarException.badRequest("a " + what + " must be valid UTF-8");

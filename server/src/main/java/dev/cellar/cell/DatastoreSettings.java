@@ -23,8 +23,15 @@ public record DatastoreSettings(
   /** Keeps the unique key of a cells table within InnoDB's 3,072 bytes. */
   public static final int MAX_TOKEN_BYTES = 512;
 
+  public static final int MAX_PARTITIONS = 1024;
+
   public static DatastoreSettings of(Partitioning partitioning, int partitions) {
     return new DatastoreSettings(partitioning, partitions, null, DEFAULT_SPLIT_BYTES, 0, 0);
+  }
+
+  public DatastoreSettings withPartitions(int count) {
+    return new DatastoreSettings(
+        partitioning, count, shardKeyDelimiter, splitBytes, ttlMicros, keepVersions);
   }
 
   /**

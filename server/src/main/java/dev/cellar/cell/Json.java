@@ -1,19 +1,19 @@
 package dev.cellar.cell;
 
-import java.util.Arrays;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
-import java.io.IOException;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
-import org.jspecify.annotations.Nullable;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.io.UncheckedIOException;
-
 import com.fasterxml.jackson.core.StreamReadConstraints;
-import com.fasterxml.jackson.core.JsonLocation;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /** Checks and slices JSON texts without ever rewriting them. */
 public final class Json {
@@ -25,13 +25,17 @@ public final class Json {
 
   private static final Bytes BYTE_ORDER_MARK = Bytes.utf8("\uFEFF");
 
-  private static final JsonFactory FACTORY = JsonFactory.builder()
-      .disable(JsonFactory.Feature.CHARSET_DETECTION)
-      .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
-      .disable(JsonFactory.Feature.FAIL_ON_SYMBOL_HASH_OVERFLOW)
-      .streamReadConstraints(StreamReadConstraints.builder()
-          .maxNumberLength(MAX_BODY_BYTES).maxNameLength(MAX_BODY_BYTES).build())
-      .build();
+  private static final JsonFactory FACTORY =
+      JsonFactory.builder()
+          .disable(JsonFactory.Feature.CHARSET_DETECTION)
+          .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
+          .disable(JsonFactory.Feature.FAIL_ON_SYMBOL_HASH_OVERFLOW)
+          .streamReadConstraints(
+              StreamReadConstraints.builder()
+                  .maxNumberLength(MAX_BODY_BYTES)
+                  .maxNameLength(MAX_BODY_BYTES)
+                  .build())
+          .build();
 
   private Json() {}
 
@@ -43,15 +47,19 @@ public final class Json {
   /** Refuses anything but one JSON value within the limits on size and depth. */
   public static Bytes checkBody(Bytes body) {
     checkSize(body.length());
-    return read(body, parser -> {
-      skipValue(parser);
-      return body;
-    });
+    return read(
+        body,
+        parser -> {
+          skipValue(parser);
+          return body;
+        });
   }
 
   public static void checkSize(long bytes) {
     if (bytes > MAX_BODY_BYTES) {
-      throw new CellarException(ErrorCode.TOO_LARGE, "a body may be at most 16 MiB (%d bytes), not %d".formatted(MAX_BODY_BYTES, bytes));
+      throw new CellarException(
+          ErrorCode.TOO_LARGE,
+          "a body may be at most 16 MiB (%d bytes), not %d".formatted(MAX_BODY_BYTES, bytes));
     }
   }
 
@@ -75,7 +83,9 @@ public final class Json {
       return result;
     } catch (JsonProcessingException e) {
       // Jackson's advice on its own features is of no use to callers.
-      String cause = e.getOriginalMessage().replaceFirst("(?s)(: enable `| \\((start marker|for \\w+ starting) at).*", "");
+      String cause =
+          e.getOriginalMessage()
+              .replaceFirst("(?s)(: enable `| \\((start marker|for \\w+ starting) at).*", "");
       throw malformed(cause + at(e.getLocation()));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -112,13 +122,16 @@ public final class Json {
       if (token.isStructEnd()) {
         depth--;
       } else if (token.isStructStart() && ++depth > MAX_DEPTH) {
-        throw new CellarException(ErrorCode.TOO_DEEP, "a body may be nested at most " + MAX_DEPTH + " levels deep");
+        throw new CellarException(
+            ErrorCode.TOO_DEEP, "a body may be nested at most " + MAX_DEPTH + " levels deep");
       }
     }
   }
 
   private static String at(@Nullable JsonLocation location) {
-    return location == null ? "" : " (line %d, column %d)".formatted(location.getLineNr(), location.getColumnNr());
+    return location == null
+        ? ""
+        : " (line %d, column %d)".formatted(location.getLineNr(), location.getColumnNr());
   }
 
   private static CellarException malformed(String cause) {

@@ -1,7 +1,6 @@
 package dev.cellar.cell;
 
 import java.util.Arrays;
-
 import org.jspecify.annotations.Nullable;
 
 /** The keys from {@code from} up to but excluding {@code to}, which is null for "no end". */
@@ -15,7 +14,8 @@ public record KeyRange(CellKey from, @Nullable CellKey to) {
 
   /** All columns of one row. */
   public static KeyRange row(Bytes token, Bytes row) {
-    return new KeyRange(new CellKey(token, row, Bytes.EMPTY), new CellKey(token, row.successor(), Bytes.EMPTY));
+    return new KeyRange(
+        new CellKey(token, row, Bytes.EMPTY), new CellKey(token, row.successor(), Bytes.EMPTY));
   }
 
   public boolean isEmpty() {

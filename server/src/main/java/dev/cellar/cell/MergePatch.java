@@ -1,13 +1,13 @@
 package dev.cellar.cell;
 
-import java.util.HashSet;
-import java.io.IOException;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
+import java.io.IOException;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** RFC 7396 merge patches, in one pass. Every value that is not an object keeps its exact bytes. */
 public final class MergePatch {
@@ -47,8 +47,10 @@ public final class MergePatch {
     return new Merge(members);
   }
 
-  private static void merge(JsonParser parser, Bytes target, Change change, JsonWriter out) throws IOException {
-    if (!(change instanceof Merge(var members)) || parser.currentToken() != JsonToken.START_OBJECT) {
+  private static void merge(JsonParser parser, Bytes target, Change change, JsonWriter out)
+      throws IOException {
+    if (!(change instanceof Merge(var members))
+        || parser.currentToken() != JsonToken.START_OBJECT) {
       parser.skipChildren();
       create(change, out);
       return;
@@ -62,7 +64,8 @@ public final class MergePatch {
         out.json().writeFieldName(name);
         out.raw(Json.slice(parser, target));
       } else if (!met.add(name) && !(member instanceof Remove)) {
-        throw CellarException.refused("the stored body has the member '" + name + "' twice, so a patch of it is ambiguous");
+        throw CellarException.refused(
+            "the stored body has the member '" + name + "' twice, so a patch of it is ambiguous");
       } else if (member instanceof Remove) {
         parser.skipChildren();
       } else {
@@ -86,7 +89,8 @@ public final class MergePatch {
     }
   }
 
-  private static void addMembers(Map<String, Change> members, Set<String> except, JsonWriter out) throws IOException {
+  private static void addMembers(Map<String, Change> members, Set<String> except, JsonWriter out)
+      throws IOException {
     for (var member : members.entrySet()) {
       if (!(member.getValue() instanceof Remove) && !except.contains(member.getKey())) {
         out.json().writeFieldName(member.getKey());

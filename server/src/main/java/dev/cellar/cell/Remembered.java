@@ -7,7 +7,13 @@ package dev.cellar.cell;
  * @param fingerprint a hash of the request, which tells a retry from a reused id
  */
 public record Remembered(
-    Bytes digest, RequestId.Lifetime lifetime, Bytes token, long partition, long position, long version, long fingerprint) {
+    Bytes digest,
+    RequestId.Lifetime lifetime,
+    Bytes token,
+    long partition,
+    long position,
+    long version,
+    long fingerprint) {
 
   public boolean heldAt(long now) {
     return now - position < lifetime.micros();

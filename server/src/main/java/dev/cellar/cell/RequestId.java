@@ -1,8 +1,8 @@
 package dev.cellar.cell;
 
 import com.dynatrace.hash4j.hashing.Hashing;
-import java.util.random.RandomGenerator;
 import java.util.UUID;
+import java.util.random.RandomGenerator;
 
 /** Makes a write safe to send again. It is scoped to one cell. */
 public record RequestId(String text, Lifetime lifetime) {
@@ -44,8 +44,14 @@ public record RequestId(String text, Lifetime lifetime) {
 
   /** Sixteen bytes that stand for this id on one cell. Stored data depends on them. */
   public Bytes digest(long datastore, CellKey key) {
-    return Bytes.wrap(Hashing.xxh3_128().hashStream()
-        .putLong(datastore).putByteArray(key.row().array()).putByteArray(key.column().array()).putString(text)
-        .get().toByteArray());
+    return Bytes.wrap(
+        Hashing.xxh3_128()
+            .hashStream()
+            .putLong(datastore)
+            .putByteArray(key.row().array())
+            .putByteArray(key.column().array())
+            .putString(text)
+            .get()
+            .toByteArray());
   }
 }

@@ -16,12 +16,20 @@ public record TokenRange(Bytes from, @Nullable Bytes to) {
 
   /** Cuts the space of 64-bit tokens into equal ranges. */
   public static List<TokenRange> evenly(int count) {
-    long width = Long.divideUnsigned(-1L, count) + 1;
+    return cut(0, Long.divideUnsigned(-1L, count) + 1, count);
+  }
+
+  /** Cuts the space of keys so that those starting with ASCII digits and letters spread out. */
+  public static List<TokenRange> overText(int count) {
+    return cut((long) '0' << 56, ((long) ('z' + 1 - '0') << 56) / count, count);
+  }
+
+  private static List<TokenRange> cut(long start, long width, int count) {
     return IntStream.range(0, count)
         .mapToObj(i ->
             new TokenRange(
-                i == 0 ? Bytes.EMPTY : Bytes.ofLong(width * i),
-                i == count - 1 ? null : Bytes.ofLong(width * (i + 1))))
+                i == 0 ? Bytes.EMPTY : Bytes.ofLong(start + width * i),
+                i == count - 1 ? null : Bytes.ofLong(start + width * (i + 1))))
         .toList();
   }
 

@@ -1,24 +1,23 @@
 package dev.cellar.cell;
 
-import java.io.ByteArrayOutputStream;
-import java.io.IOException;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import java.util.stream.Stream;
-import java.io.UncheckedIOException;
-
 import com.fasterxml.jackson.annotation.JsonAutoDetect;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.PropertyAccessor;
 import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.introspect.Annotated;
 import com.fasterxml.jackson.databind.introspect.JacksonAnnotationIntrospector;
 import com.fasterxml.jackson.databind.jsontype.NamedType;
 import com.fasterxml.jackson.dataformat.smile.SmileGenerator;
 import com.fasterxml.jackson.dataformat.smile.databind.SmileMapper;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.reflect.Type;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Encodes records for the Raft log, stored state and calls between nodes: one byte of format
@@ -28,23 +27,30 @@ import java.lang.reflect.Type;
 public final class Wire {
   public static final int FORMAT = 1;
 
-  private static final ObjectMapper MAPPER = SmileMapper.builder()
-      .disable(SmileGenerator.Feature.ENCODE_BINARY_AS_7BIT)
-      .enable(SmileGenerator.Feature.CHECK_SHARED_STRING_VALUES)
-      .disable(SerializationFeature.FAIL_ON_EMPTY_BEANS)
-      .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
-      .visibility(PropertyAccessor.IS_GETTER, JsonAutoDetect.Visibility.NONE)
-      .defaultPropertyInclusion(JsonInclude.Value.construct(JsonInclude.Include.NON_NULL, JsonInclude.Include.ALWAYS))
-      .annotationIntrospector(new SealedSubtypes())
-      .build();
+  private static final ObjectMapper MAPPER =
+      SmileMapper.builder()
+          .disable(SmileGenerator.Feature.ENCODE_BINARY_AS_7BIT)
+          .enable(SmileGenerator.Feature.CHECK_SHARED_STRING_VALUES)
+          .disable(SerializationFeature.FAIL_ON_EMPTY_BEANS)
+          .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+          .visibility(PropertyAccessor.IS_GETTER, JsonAutoDetect.Visibility.NONE)
+          .defaultPropertyInclusion(
+              JsonInclude.Value.construct(JsonInclude.Include.NON_NULL, JsonInclude.Include.ALWAYS))
+          .annotationIntrospector(new SealedSubtypes())
+          .build();
 
   private Wire() {}
 
   public static Bytes encode(Object value) {
+    return encode(value, value.getClass());
+  }
+
+  /** A list of a sealed type needs its declared type, which the list itself has lost. */
+  public static Bytes encode(Object value, Type type) {
     try {
       ByteArrayOutputStream bytes = new ByteArrayOutputStream(512);
       bytes.write(FORMAT);
-      MAPPER.writeValue(bytes, value);
+      MAPPER.writerFor(MAPPER.constructType(type)).writeValue(bytes, value);
       return Bytes.wrap(bytes.toByteArray());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -58,7 +64,9 @@ public final class Wire {
   public static Object decode(Bytes bytes, Type type) {
     byte[] array = bytes.array();
     if (array.length > 0 && array[0] > FORMAT) {
-      throw CellarException.refused("found data in format %d, but this Cellar reads up to format %d; upgrade it".formatted(array[0], FORMAT));
+      throw CellarException.refused(
+          "found data in format %d, but this Cellar reads up to format %d; upgrade it"
+              .formatted(array[0], FORMAT));
     }
     try {
       return MAPPER.readValue(array, 1, array.length - 1, MAPPER.constructType(type));

@@ -1,27 +1,31 @@
 package dev.cellar.raft;
 
-import org.jspecify.annotations.Nullable;
-
+import java.util.Set;
 import org.apache.ratis.proto.RaftProtos.AppendEntriesRequestProto;
 import org.apache.ratis.proto.RaftProtos.InstallSnapshotRequestProto;
 import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
 import org.apache.ratis.proto.RaftProtos.RequestVoteRequestProto;
 import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
+import org.apache.ratis.protocol.RaftGroupId;
 import org.apache.ratis.thirdparty.io.grpc.ForwardingServerCallListener.SimpleForwardingServerCallListener;
 import org.apache.ratis.thirdparty.io.grpc.Metadata;
 import org.apache.ratis.thirdparty.io.grpc.ServerCall;
 import org.apache.ratis.thirdparty.io.grpc.ServerCallHandler;
 import org.apache.ratis.thirdparty.io.grpc.ServerInterceptor;
 import org.apache.ratis.thirdparty.io.grpc.Status;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Refuses Raft messages that are meant for another peer id. Ratis does not look, so a new node at a
  * lost node's address would otherwise acknowledge entries and vote in the lost node's name. It also
- * refuses Ratis's client and admin services, which Cellar calls only from within the process.
+ * refuses Ratis's client and admin services, which Cellar calls only from within the process, and
+ * messages for a member that is still starting, which Ratis would act on before it has read its
+ * vote.
  */
-record AddresseeCheck(String peerId) implements ServerInterceptor {
+record AddresseeCheck(String peerId, Set<RaftGroupId> started) implements ServerInterceptor {
   @Override
-  public <Q, R> ServerCall.Listener<Q> interceptCall(ServerCall<Q, R> call, Metadata headers, ServerCallHandler<Q, R> next) {
+  public <Q, R> ServerCall.Listener<Q> interceptCall(
+      ServerCall<Q, R> call, Metadata headers, ServerCallHandler<Q, R> next) {
     return new SimpleForwardingServerCallListener<>(next.startCall(call, headers)) {
       private boolean refused;
 
@@ -48,13 +52,15 @@ record AddresseeCheck(String peerId) implements ServerInterceptor {
   }
 
   private boolean isMine(@Nullable Object message) {
-    RaftRpcRequestProto header = switch (message) {
-      case AppendEntriesRequestProto append -> append.getServerRequest();
-      case RequestVoteRequestProto vote -> vote.getServerRequest();
-      case InstallSnapshotRequestProto install -> install.getServerRequest();
-      case StartLeaderElectionRequestProto election -> election.getServerRequest();
-      case null, default -> RaftRpcRequestProto.getDefaultInstance();
-    };
-    return header.getReplyId().toStringUtf8().equals(peerId);
+    RaftRpcRequestProto header =
+        switch (message) {
+          case AppendEntriesRequestProto append -> append.getServerRequest();
+          case RequestVoteRequestProto vote -> vote.getServerRequest();
+          case InstallSnapshotRequestProto install -> install.getServerRequest();
+          case StartLeaderElectionRequestProto election -> election.getServerRequest();
+          case null, default -> RaftRpcRequestProto.getDefaultInstance();
+        };
+    return header.getReplyId().toStringUtf8().equals(peerId)
+        && started.contains(RaftGroupId.valueOf(header.getRaftGroupId().getId()));
   }
 }

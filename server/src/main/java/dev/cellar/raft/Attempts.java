@@ -1,9 +1,9 @@
 package dev.cellar.raft;
 
 import dev.cellar.cell.CellarException;
-import java.util.EnumSet;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Problem;
+import java.util.EnumSet;
 import java.util.Set;
 
 /**
@@ -12,7 +12,11 @@ import java.util.Set;
  */
 public final class Attempts {
   private static final Set<ErrorCode> PASSING =
-      EnumSet.of(ErrorCode.NOT_LEADER, ErrorCode.WRONG_SHARD, ErrorCode.UNAVAILABLE, ErrorCode.OUTCOME_UNKNOWN);
+      EnumSet.of(
+          ErrorCode.NOT_LEADER,
+          ErrorCode.WRONG_SHARD,
+          ErrorCode.UNAVAILABLE,
+          ErrorCode.OUTCOME_UNKNOWN);
 
   private final Message<?> message;
   private final Deadline deadline;
@@ -32,7 +36,9 @@ public final class Attempts {
   /** Returns, after a short pause, if the call should be made again. Otherwise it throws. */
   public void failed(CellarException error) {
     unknown |= error.code() == ErrorCode.OUTCOME_UNKNOWN && !message.readOnly();
-    if (!PASSING.contains(error.code()) || deadline.passed() || (unknown && !message.repeatable())) {
+    if (!PASSING.contains(error.code())
+        || deadline.passed()
+        || (unknown && !message.repeatable())) {
       throw verdict(error.problem(), unknown).exception();
     }
     deadline.pause(Math.min(50, 3L * count++));
@@ -45,7 +51,9 @@ public final class Attempts {
   public static Problem verdict(Problem last, boolean unknown) {
     if (unknown) {
       String prefix = "the write may or may not take effect: ";
-      return new Problem(ErrorCode.OUTCOME_UNKNOWN, last.detail().startsWith(prefix) ? last.detail() : prefix + last.detail());
+      return new Problem(
+          ErrorCode.OUTCOME_UNKNOWN,
+          last.detail().startsWith(prefix) ? last.detail() : prefix + last.detail());
     }
     return PASSING.contains(last.code()) ? new Problem(ErrorCode.UNAVAILABLE, last.detail()) : last;
   }

@@ -1,11 +1,11 @@
 package dev.cellar.raft;
 
 import dev.cellar.cell.CellarException;
-import java.time.Duration;
 import dev.cellar.cell.ErrorCode;
+import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
@@ -41,7 +41,9 @@ public record Deadline(long nanos) {
     } catch (InterruptedException e) {
       throw interrupted();
     } catch (ExecutionException e) {
-      throw e.getCause() instanceof RuntimeException cause ? cause : new IllegalStateException(e.getCause());
+      throw e.getCause() instanceof RuntimeException cause
+          ? cause
+          : new IllegalStateException(e.getCause());
     }
   }
 

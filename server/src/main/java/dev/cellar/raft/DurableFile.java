@@ -1,15 +1,16 @@
 package dev.cellar.raft;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
+import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
-import java.io.IOException;
-import java.util.Optional;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
-import static java.util.Objects.requireNonNull;
+import java.util.Optional;
 
 /** Small files that are replaced whole and survive a power cut. */
 public final class DurableFile {
@@ -17,7 +18,9 @@ public final class DurableFile {
 
   public static Optional<Bytes> read(Path file) {
     try {
-      return Files.exists(file) ? Optional.of(Bytes.wrap(Files.readAllBytes(file))) : Optional.empty();
+      return Files.exists(file)
+          ? Optional.of(Bytes.wrap(Files.readAllBytes(file)))
+          : Optional.empty();
     } catch (IOException e) {
       throw CellarException.unavailable("cannot read " + file + ": " + e);
     }
@@ -28,7 +31,13 @@ public final class DurableFile {
     Path temporary = file.resolveSibling(file.getFileName() + ".new");
     try {
       Files.createDirectories(folder);
-      Files.write(temporary, content.array(), StandardOpenOption.CREATE, StandardOpenOption.TRUNCATE_EXISTING, StandardOpenOption.WRITE, StandardOpenOption.SYNC);
+      Files.write(
+          temporary,
+          content.array(),
+          StandardOpenOption.CREATE,
+          StandardOpenOption.TRUNCATE_EXISTING,
+          StandardOpenOption.WRITE,
+          StandardOpenOption.SYNC);
       Files.move(temporary, file, StandardCopyOption.ATOMIC_MOVE);
       try (FileChannel directory = FileChannel.open(folder)) {
         directory.force(true);

@@ -1,9 +1,8 @@
 package dev.cellar.raft;
 
 import dev.cellar.cell.Bytes;
-import org.jspecify.annotations.Nullable;
-
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A committed log entry.
@@ -13,8 +12,12 @@ import org.apache.ratis.proto.RaftProtos.LogEntryProto;
  */
 public record Entry(long term, long index, @Nullable Bytes data, @Nullable Bytes configuration) {
   static Entry of(LogEntryProto entry) {
-    return new Entry(entry.getTerm(), entry.getIndex(),
-        entry.hasStateMachineLogEntry() ? Bytes.wrap(entry.getStateMachineLogEntry().getLogData().toByteArray()) : null,
+    return new Entry(
+        entry.getTerm(),
+        entry.getIndex(),
+        entry.hasStateMachineLogEntry()
+            ? Bytes.wrap(entry.getStateMachineLogEntry().getLogData().toByteArray())
+            : null,
         entry.hasConfigurationEntry() ? Bytes.wrap(entry.toByteArray()) : null);
   }
 

@@ -4,7 +4,9 @@ import dev.cellar.cell.CellarException;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** Brings a machine up to date from other nodes, by a copy and their committed log, without Raft. */
+/**
+ * Brings a machine up to date from other nodes, by a copy and their committed log, without Raft.
+ */
 final class Follower {
   private static final long FRESH_MILLIS = 3000;
 
@@ -41,7 +43,10 @@ final class Follower {
 
   private boolean pull(String address) {
     long before = machine.applied().index();
-    Group.LogPage page = before < 0 ? null : rpc.call(address, group.scope(), new Group.PullLog(before), Deadline.inMillis(5000));
+    Group.LogPage page =
+        before < 0
+            ? null
+            : rpc.call(address, group.scope(), new Group.PullLog(before), Deadline.inMillis(5000));
     if (page == null || page.purged()) {
       machine.copyFrom(address);
       nextDonorAt = Deadline.inMillis(FRESH_MILLIS);

@@ -1,14 +1,13 @@
 package dev.cellar.raft;
 
+import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Problem;
-
 import java.util.ArrayList;
-import dev.cellar.cell.CellarException;
 import java.util.Comparator;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -70,8 +69,11 @@ public final class Group implements AutoCloseable {
 
   public CellarException notLeader() {
     Member running = member;
-    return new Problem(ErrorCode.NOT_LEADER, id.name() + " has no leader in reach; it needs a majority of its voters",
-        running == null ? null : running.leader()).exception();
+    return new Problem(
+            ErrorCode.NOT_LEADER,
+            id.name() + " has no leader in reach; it needs a majority of its voters",
+            running == null ? null : running.leader())
+        .exception();
   }
 
   /** Whether it follows without a vote and trails by little. */
@@ -121,7 +123,9 @@ public final class Group implements AutoCloseable {
     long applied = machine.applied().index();
     List<Entry> entries = new ArrayList<>();
     long bytes = 0;
-    for (long index = request.after() + 1; index <= applied && bytes < PAGE_BYTES && entries.size() < PAGE_ENTRIES; index++) {
+    for (long index = request.after() + 1;
+        index <= applied && bytes < PAGE_BYTES && entries.size() < PAGE_ENTRIES;
+        index++) {
       Entry entry = running.read(index);
       if (entry == null) {
         return new LogPage(List.of(), true, applied);
@@ -165,7 +169,8 @@ public final class Group implements AutoCloseable {
       }
     }
     if (!mayVote(seat)) {
-      throw CellarException.unavailable("no node in reach has all that this one's log of " + id.name() + " builds on");
+      throw CellarException.unavailable(
+          "no node in reach has all that this one's log of " + id.name() + " builds on");
     }
     return true;
   }

@@ -1,8 +1,8 @@
 package dev.cellar.raft;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import java.util.UUID;
 
+import java.util.UUID;
 import org.apache.ratis.protocol.RaftGroupId;
 
 /** Names one generation of one Raft group. Each has a log of its own. */

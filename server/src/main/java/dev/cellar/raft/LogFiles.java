@@ -1,22 +1,21 @@
 package dev.cellar.raft;
 
-import java.util.concurrent.atomic.AtomicBoolean;
 import dev.cellar.cell.CellarException;
-import java.util.Comparator;
-import java.util.function.Consumer;
-import java.nio.file.Files;
+import dev.cellar.cell.Wire;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
-import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
-import java.io.UncheckedIOException;
-import dev.cellar.cell.Wire;
-
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.server.RaftServerConfigKeys;
 import org.apache.ratis.server.raftlog.segmented.LogSegment;
 import org.apache.ratis.server.raftlog.segmented.LogSegmentPath;
-import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.util.SizeInBytes;
 
 /**
@@ -37,7 +36,8 @@ final class LogFiles {
   /** Whether the log goes on from where the machine stands, with no gap. */
   boolean continues(Applied applied) {
     List<LogSegmentPath> segments = segments();
-    return applied.index() >= floor() && (segments.isEmpty() || start(segments.getFirst()) <= applied.index() + 1);
+    return applied.index() >= floor()
+        && (segments.isEmpty() || start(segments.getFirst()) <= applied.index() + 1);
   }
 
   boolean isEmpty() {
@@ -50,7 +50,8 @@ final class LogFiles {
    */
   void alignWith(Applied applied) {
     List<LogSegmentPath> segments = segments();
-    if (!segments.isEmpty() && (start(segments.getFirst()) > applied.index() || holds(segments, applied))) {
+    if (!segments.isEmpty()
+        && (start(segments.getFirst()) > applied.index() || holds(segments, applied))) {
       return;
     }
     if (applied.index() >= 0) {
@@ -79,11 +80,13 @@ final class LogFiles {
     if (continues(machine.applied())) {
       alignWith(machine.applied());
       for (LogSegmentPath segment : segments()) {
-        read(segment, entry -> {
-          if (entry.getIndex() == machine.applied().index() + 1) {
-            machine.apply(Entry.of(entry));
-          }
-        });
+        read(
+            segment,
+            entry -> {
+              if (entry.getIndex() == machine.applied().index() + 1) {
+                machine.apply(Entry.of(entry));
+              }
+            });
       }
     }
     machine.flush();
@@ -106,26 +109,35 @@ final class LogFiles {
 
   private static boolean holds(List<LogSegmentPath> segments, Applied applied) {
     AtomicBoolean found = new AtomicBoolean();
-    read(segments.stream().filter(segment -> start(segment) <= applied.index()).toList().getLast(), entry -> {
-      if (entry.getIndex() == applied.index() && entry.getTerm() == applied.term()) {
-        found.set(true);
-      }
-    });
+    read(
+        segments.stream().filter(segment -> start(segment) <= applied.index()).toList().getLast(),
+        entry -> {
+          if (entry.getIndex() == applied.index() && entry.getTerm() == applied.term()) {
+            found.set(true);
+          }
+        });
     return found.get();
   }
 
   private static void read(LogSegmentPath segment, Consumer<LogEntryProto> consumer) {
     try {
-      LogSegment.readSegmentFile(segment.getPath().toFile(), segment.getStartEnd(), SizeInBytes.valueOf(Member.MAX_ENTRY_BYTES),
-          RaftServerConfigKeys.Log.CorruptionPolicy.EXCEPTION, null, consumer);
+      LogSegment.readSegmentFile(
+          segment.getPath().toFile(),
+          segment.getStartEnd(),
+          SizeInBytes.valueOf(Member.MAX_ENTRY_BYTES),
+          RaftServerConfigKeys.Log.CorruptionPolicy.EXCEPTION,
+          null,
+          consumer);
     } catch (IOException e) {
-      throw CellarException.unavailable("cannot read the Raft log " + segment.getPath() + ": " + e.getMessage());
+      throw CellarException.unavailable(
+          "cannot read the Raft log " + segment.getPath() + ": " + e.getMessage());
     }
   }
 
   /** Segments are named log_FIRST-LAST, or log_inprogress_FIRST. */
   private static long start(LogSegmentPath segment) {
-    return Long.parseLong(segment.getPath().getFileName().toString().replaceAll("^\\D+|-\\d+$", ""));
+    return Long.parseLong(
+        segment.getPath().getFileName().toString().replaceAll("^\\D+|-\\d+$", ""));
   }
 
   private List<LogSegmentPath> segments() {
@@ -133,8 +145,11 @@ final class LogFiles {
       return List.of();
     }
     try (Stream<Path> files = Files.list(current)) {
-      return files.map(LogSegmentPath::matchLogSegment).filter(Objects::nonNull)
-          .sorted(Comparator.comparing(LogSegmentPath::getStartEnd)).toList();
+      return files
+          .map(LogSegmentPath::matchLogSegment)
+          .filter(Objects::nonNull)
+          .sorted(Comparator.comparing(LogSegmentPath::getStartEnd))
+          .toList();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

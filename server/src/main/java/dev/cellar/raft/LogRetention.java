@@ -31,7 +31,9 @@ final class LogRetention {
 
   /** The latest point up to which the log may go, given the lowest index that is still needed. */
   Applied advance(long keepAfter) {
-    while (!marks.isEmpty() && marks.getFirst().applied.index() <= keepAfter && bytes - marks.getFirst().bytes >= tailBytes) {
+    while (!marks.isEmpty()
+        && marks.getFirst().applied.index() <= keepAfter
+        && bytes - marks.getFirst().bytes >= tailBytes) {
       purgeable = marks.removeFirst().applied;
     }
     return purgeable;

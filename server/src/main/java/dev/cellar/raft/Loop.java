@@ -2,9 +2,9 @@ package dev.cellar.raft;
 
 import dev.cellar.cell.CellarException;
 import java.time.Duration;
+import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import java.util.function.LongSupplier;
 
 /** Repeats a step on a thread of its own until closed. A failing step is logged and tried again. */
 public final class Loop implements AutoCloseable {
@@ -45,7 +45,9 @@ public final class Loop implements AutoCloseable {
   public void close() {
     stop();
     try {
-      if (thread.isAlive() && !thread.equals(Thread.currentThread()) && !thread.join(Duration.ofSeconds(1))) {
+      if (thread.isAlive()
+          && !thread.equals(Thread.currentThread())
+          && !thread.join(Duration.ofSeconds(1))) {
         thread.interrupt();
         thread.join(Duration.ofSeconds(10));
       }

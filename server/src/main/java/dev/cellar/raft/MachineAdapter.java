@@ -1,13 +1,13 @@
 package dev.cellar.raft;
 
 import dev.cellar.cell.CellarException;
-import java.util.Collection;
-import java.util.concurrent.CompletableFuture;
 import java.io.IOException;
+import java.util.Collection;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.LongSupplier;
-import org.jspecify.annotations.Nullable;
-
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.proto.RaftProtos.RaftConfigurationProto;
 import org.apache.ratis.proto.RaftProtos.RoleInfoProto;
@@ -21,15 +21,18 @@ import org.apache.ratis.statemachine.SnapshotInfo;
 import org.apache.ratis.statemachine.TransactionContext;
 import org.apache.ratis.statemachine.impl.BaseStateMachine;
 import org.apache.ratis.statemachine.impl.FileListSnapshotInfo;
+import org.jspecify.annotations.Nullable;
 
 /** Presents a {@link Machine} to Ratis. The machine's own durable state stands for the snapshot. */
 final class MachineAdapter extends BaseStateMachine {
-  private static final org.apache.ratis.protocol.Message ACCEPTED = org.apache.ratis.protocol.Message.valueOf("1");
+  private static final org.apache.ratis.protocol.Message ACCEPTED =
+      org.apache.ratis.protocol.Message.valueOf("1");
 
   private final Machine machine;
   private final LogRetention retention;
   private final LongSupplier heldAfter;
   private final Runnable onChange;
+  private final Map<TermIndex, Entry> configurations = new ConcurrentHashMap<>();
   private volatile Applied snapshot;
   private volatile @Nullable String failure;
   private volatile boolean behind;
@@ -53,7 +56,8 @@ final class MachineAdapter extends BaseStateMachine {
   }
 
   @Override
-  public void initialize(RaftServer server, RaftGroupId group, RaftStorage storage) throws IOException {
+  public void initialize(RaftServer server, RaftGroupId group, RaftStorage storage)
+      throws IOException {
     super.initialize(server, group, storage);
     if (snapshot.index() >= 0) {
       setLastAppliedTermIndex(TermIndex.valueOf(snapshot.term(), snapshot.index()));
@@ -62,20 +66,37 @@ final class MachineAdapter extends BaseStateMachine {
 
   /** Ratis logs a failed future and goes on to the next entry, so this one never fails. */
   @Override
-  public CompletableFuture<org.apache.ratis.protocol.Message> applyTransaction(TransactionContext transaction) {
+  public CompletableFuture<org.apache.ratis.protocol.Message> applyTransaction(
+      TransactionContext transaction) {
     boolean accepted = apply(Entry.of(transaction.getLogEntry()));
-    return CompletableFuture.completedFuture(accepted ? ACCEPTED : org.apache.ratis.protocol.Message.EMPTY);
+    return CompletableFuture.completedFuture(
+        accepted ? ACCEPTED : org.apache.ratis.protocol.Message.EMPTY);
   }
 
+  /**
+   * Ratis also calls this, out of order, when a leader offers a snapshot. So it only takes note.
+   */
   @Override
-  public void notifyConfigurationChanged(long term, long index, RaftConfigurationProto configuration) {
-    apply(Entry.of(LogEntryProto.newBuilder().setTerm(term).setIndex(index).setConfigurationEntry(configuration).build()));
+  public void notifyConfigurationChanged(
+      long term, long index, RaftConfigurationProto configuration) {
+    configurations.put(
+        TermIndex.valueOf(term, index),
+        Entry.of(
+            LogEntryProto.newBuilder()
+                .setTerm(term)
+                .setIndex(index)
+                .setConfigurationEntry(configuration)
+                .build()));
   }
 
+  /** Called in the log's order for each entry of Ratis's own. */
   @Override
   public void notifyTermIndexUpdated(long term, long index) {
-    if (index > machine.applied().index()) {
-      apply(new Entry(term, index, null, null));
+    if (index > getLastAppliedTermIndex().getIndex()) {
+      apply(
+          configurations.getOrDefault(
+              TermIndex.valueOf(term, index), new Entry(term, index, null, null)));
+      configurations.keySet().removeIf(noted -> noted.getIndex() <= index);
     }
   }
 
@@ -88,12 +109,15 @@ final class MachineAdapter extends BaseStateMachine {
   @Override
   public @Nullable SnapshotInfo getLatestSnapshot() {
     Applied latest = snapshot;
-    return latest.index() < 0 ? null : new FileListSnapshotInfo(List.of(), latest.term(), latest.index());
+    return latest.index() < 0
+        ? null
+        : new FileListSnapshotInfo(List.of(), latest.term(), latest.index());
   }
 
   /** The copy is taken with the member stopped, the same way as for an emptied database. */
   @Override
-  public CompletableFuture<TermIndex> notifyInstallSnapshotFromLeader(RoleInfoProto leader, TermIndex firstInLog) {
+  public CompletableFuture<TermIndex> notifyInstallSnapshotFromLeader(
+      RoleInfoProto leader, TermIndex firstInLog) {
     if (firstInLog.getIndex() <= machine.applied().index() + 1) {
       // A new peer is always asked once, and this one has all that it needs.
       return CompletableFuture.completedFuture(null);

@@ -1,19 +1,15 @@
 package dev.cellar.raft;
 
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicLong;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
-import java.util.Comparator;
-import java.util.concurrent.CompletableFuture;
 import dev.cellar.cell.ErrorCode;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.proto.RaftProtos.ServerRpcProto;
 import org.apache.ratis.protocol.ClientId;
@@ -29,6 +25,9 @@ import org.apache.ratis.server.DivisionInfo;
 import org.apache.ratis.server.RaftConfiguration;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** This node's running vote in one Raft group. */
 public final class Member {
@@ -69,18 +68,31 @@ public final class Member {
   }
 
   public List<String> voters() {
-    return division.getRaftConf().getCurrentPeers().stream().map(peer -> peer.getId().toString()).sorted().toList();
+    return division.getRaftConf().getCurrentPeers().stream()
+        .map(peer -> peer.getId().toString())
+        .sorted()
+        .toList();
   }
 
   /** Completes with true once the entry is committed and accepted. False means "maybe not". */
   public CompletableFuture<Boolean> propose(Bytes data) {
-    RaftClientRequest request = RaftClientRequest.newBuilder()
-        .setClientId(client).setServerId(server.getId()).setGroupId(group).setCallId(calls.incrementAndGet())
-        .setMessage(org.apache.ratis.protocol.Message.valueOf(UnsafeByteOperations.unsafeWrap(data.array())))
-        .setType(RaftClientRequest.writeRequestType()).build();
+    RaftClientRequest request =
+        RaftClientRequest.newBuilder()
+            .setClientId(client)
+            .setServerId(server.getId())
+            .setGroupId(group)
+            .setCallId(calls.incrementAndGet())
+            .setMessage(
+                org.apache.ratis.protocol.Message.valueOf(
+                    UnsafeByteOperations.unsafeWrap(data.array())))
+            .setType(RaftClientRequest.writeRequestType())
+            .build();
     try {
-      return division.getRaftServer().submitClientRequestAsync(request)
-          .handle((reply, error) -> error == null && reply.isSuccess() && !reply.getMessage().getContent().isEmpty());
+      return division
+          .getRaftServer()
+          .submitClientRequestAsync(request)
+          .handle((reply, error) ->
+              error == null && reply.isSuccess() && !reply.getMessage().getContent().isEmpty());
     } catch (IOException | RuntimeException e) {
       return CompletableFuture.completedFuture(false);
     }
@@ -95,14 +107,19 @@ public final class Member {
     if (!leading()) {
       throw new CellarException(ErrorCode.NOT_LEADER, server.getId() + " does not lead");
     }
-    if (!configuration.getPreviousPeers().isEmpty() || division.getRaftLog().getLastCommittedIndex() < configuration.getLogEntryIndex()) {
+    if (!configuration.getPreviousPeers().isEmpty()
+        || division.getRaftLog().getLastCommittedIndex() < configuration.getLogEntryIndex()) {
       return false;
     }
     List<RaftPeer> current = List.copyOf(configuration.getCurrentPeers());
     List<RaftPeer> wanted = target.stream().map(Peer::toRatis).toList();
     List<RaftPeer> next = new ArrayList<>(current);
-    Optional<RaftPeer> missing = wanted.stream().filter(peer -> !current.contains(peer)).findFirst();
-    Optional<RaftPeer> surplus = current.stream().filter(peer -> !wanted.contains(peer) && !peer.getId().equals(server.getId())).findFirst();
+    Optional<RaftPeer> missing =
+        wanted.stream().filter(peer -> !current.contains(peer)).findFirst();
+    Optional<RaftPeer> surplus =
+        current.stream()
+            .filter(peer -> !wanted.contains(peer) && !peer.getId().equals(server.getId()))
+            .findFirst();
     if (missing.isPresent()) {
       next.add(missing.get());
     } else if (surplus.isPresent()) {
@@ -112,10 +129,18 @@ public final class Member {
       return false;
     }
     // With nothing to change this still fails while an earlier addition is being staged.
-    var change = SetConfigurationRequest.Arguments.newBuilder().setMode(SetConfigurationRequest.Mode.COMPARE_AND_SET)
-        .setServersInCurrentConf(current).setListenersInCurrentConf(List.of()).setServersInNewConf(next).build();
+    var change =
+        SetConfigurationRequest.Arguments.newBuilder()
+            .setMode(SetConfigurationRequest.Mode.COMPARE_AND_SET)
+            .setServersInCurrentConf(current)
+            .setListenersInCurrentConf(List.of())
+            .setServersInNewConf(next)
+            .build();
     try {
-      RaftClientReply reply = server.setConfiguration(new SetConfigurationRequest(client, server.getId(), group, calls.incrementAndGet(), change));
+      RaftClientReply reply =
+          server.setConfiguration(
+              new SetConfigurationRequest(
+                  client, server.getId(), group, calls.incrementAndGet(), change));
       return reply.isSuccess() && next.size() == wanted.size() && next.containsAll(wanted);
     } catch (IOException e) {
       throw CellarException.unavailable("the voters could not be changed: " + e.getMessage());
@@ -125,22 +150,32 @@ public final class Member {
   /** Passes leadership to the follower that answered last, if it leads and has one. */
   public void handOver() {
     List<String> voters = voters();
-    Optional<RaftPeerId> successor = info.getRoleInfoProto().getLeaderInfo().getFollowerInfoList().stream()
-        .filter(follower -> follower.getLastRpcElapsedTimeMs() < 1000 && voters.contains(follower.getId().getId().toStringUtf8()))
-        .min(Comparator.comparingLong(ServerRpcProto::getLastRpcElapsedTimeMs))
-        .map(follower -> RaftPeerId.valueOf(follower.getId().getId()));
+    Optional<RaftPeerId> successor =
+        info.getRoleInfoProto().getLeaderInfo().getFollowerInfoList().stream()
+            .filter(follower ->
+                follower.getLastRpcElapsedTimeMs() < 1000
+                    && voters.contains(follower.getId().getId().toStringUtf8()))
+            .min(Comparator.comparingLong(ServerRpcProto::getLastRpcElapsedTimeMs))
+            .map(follower -> RaftPeerId.valueOf(follower.getId().getId()));
     if (successor.isPresent()) {
       try {
-        server.transferLeadership(new TransferLeadershipRequest(client, server.getId(), group, calls.incrementAndGet(), successor.get(), 2000));
+        server.transferLeadership(
+            new TransferLeadershipRequest(
+                client, server.getId(), group, calls.incrementAndGet(), successor.get(), 2000));
       } catch (IOException e) {
-        LOG.info("could not hand over to {}, so an election follows: {}", successor.get(), e.getMessage());
+        LOG.info(
+            "could not hand over to {}, so an election follows: {}",
+            successor.get(),
+            e.getMessage());
       }
     }
   }
 
   /** Why it must be restarted, if it must. */
   @Nullable String failure() {
-    return adapter.failure() == null && !info.isAlive() ? "Ratis closed the member" : adapter.failure();
+    return adapter.failure() == null && !info.isAlive()
+        ? "Ratis closed the member"
+        : adapter.failure();
   }
 
   boolean behind() {
@@ -159,7 +194,9 @@ public final class Member {
 
   void stop() {
     try {
-      server.groupManagement(GroupManagementRequest.newRemove(client, server.getId(), calls.incrementAndGet(), group, false, false));
+      server.groupManagement(
+          GroupManagementRequest.newRemove(
+              client, server.getId(), calls.incrementAndGet(), group, false, false));
     } catch (IOException e) {
       LOG.warn("could not stop a Raft member: {}", e.getMessage());
     }

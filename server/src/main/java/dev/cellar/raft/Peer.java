@@ -13,7 +13,9 @@ public record Peer(String id, String address) {
   }
 
   RaftPeer toRatis() {
-    return RaftPeer.newBuilder().setId(id)
-        .setAddress(address.substring(0, address.lastIndexOf(':') + 1) + (port(address) + 1)).build();
+    return RaftPeer.newBuilder()
+        .setId(id)
+        .setAddress(address.substring(0, address.lastIndexOf(':') + 1) + (port(address) + 1))
+        .build();
   }
 }

@@ -1,17 +1,14 @@
 package dev.cellar.raft;
 
-import dev.cellar.cell.ErrorCode;
-
 import dev.cellar.cell.CellarException;
-import java.util.concurrent.ConcurrentHashMap;
+import dev.cellar.cell.ErrorCode;
 import java.io.IOException;
-import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.util.function.LongSupplier;
-import java.util.Map;
 import java.nio.file.Path;
-
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongSupplier;
 import org.apache.ratis.conf.Parameters;
 import org.apache.ratis.conf.RaftProperties;
 import org.apache.ratis.grpc.GrpcConfigKeys;
@@ -26,41 +23,48 @@ import org.apache.ratis.server.storage.RaftStorage;
 import org.apache.ratis.server.storage.StorageImplUtils;
 import org.apache.ratis.util.ExitUtils;
 import org.apache.ratis.util.SizeInBytes;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A node's one Ratis server, in which its members of the catalog and of a shard come and go. */
 public final class RaftHost implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(RaftHost.class);
 
-  private static final Map<String, String> SETTINGS = Map.ofEntries(
-      Map.entry("raft.server.rpc.timeout.min", "600ms"),
-      Map.entry("raft.server.rpc.timeout.max", "1000ms"),
-      // A large entry can take seconds to send and sync on a busy machine.
-      Map.entry("raft.server.rpc.request.timeout", "10s"),
-      Map.entry("raft.server.leaderelection.leader.step-down.wait-time", "2s"),
-      // The lease makes a pause of any length safe, so none needs to close the server.
-      Map.entry("raft.server.close.threshold", "3650d"),
-      Map.entry("raft.server.staging.timeout", "5s"),
-      Map.entry("raft.server.log.appender.wait-time.min", "0ms"),
-      Map.entry("raft.server.log.appender.retry.policy", "1ms,10, 200ms,1000000000"),
-      Map.entry("raft.server.log.appender.install.snapshot.enabled", "false"),
-      Map.entry("raft.server.log.appender.buffer.byte-limit", "" + Member.MAX_ENTRY_BYTES),
-      Map.entry("raft.server.log.appender.buffer.element-limit", "64"),
-      Map.entry("raft.server.log.write.buffer.size", "" + (Member.MAX_ENTRY_BYTES + 8)),
-      Map.entry("raft.server.log.log-metadata.enabled", "false"),
-      Map.entry("raft.server.log.segment.size.max", "8MB"),
-      Map.entry("raft.server.log.segment.cache.num.max", "2"),
-      Map.entry("raft.server.log.segment.cache.size.max", "32MB"),
-      Map.entry("raft.server.log.purge.gap", "1"),
-      Map.entry("raft.server.log.purge.upto.snapshot.index", "true"),
-      // LogRetention decides what a snapshot covers, and taking one costs nothing.
-      Map.entry("raft.server.snapshot.auto.trigger.enabled", "true"),
-      Map.entry("raft.server.snapshot.auto.trigger.threshold", "1"),
-      Map.entry("raft.server.snapshot.trigger-when-stop.enabled", "false"),
-      Map.entry("raft.server.snapshot.trigger-when-remove.enabled", "false"),
-      // Request ids are Cellar's own, so Ratis need not remember replies.
-      Map.entry("raft.server.retrycache.expirytime", "5s"),
-      Map.entry("raft.grpc.server.leader.outstanding.appends.max", "3"),
-      Map.entry("raft.grpc.flow.control.window", "8MB"));
+  /** Held, since java.util.logging forgets the level of a logger that nobody refers to. */
+  private static final java.util.logging.Logger GRPC_LOG =
+      java.util.logging.Logger.getLogger("org.apache.ratis");
+
+  private static final Map<String, String> SETTINGS =
+      Map.ofEntries(
+          Map.entry("raft.server.rpc.timeout.min", "600ms"),
+          Map.entry("raft.server.rpc.timeout.max", "1000ms"),
+          // A large entry can take seconds to send and sync on a busy machine.
+          Map.entry("raft.server.rpc.request.timeout", "10s"),
+          Map.entry("raft.server.leaderelection.leader.step-down.wait-time", "2s"),
+          // The lease makes a pause of any length safe, so none needs to close the server.
+          Map.entry("raft.server.close.threshold", "3650d"),
+          Map.entry("raft.server.staging.timeout", "5s"),
+          Map.entry("raft.server.log.appender.wait-time.min", "0ms"),
+          Map.entry("raft.server.log.appender.retry.policy", "1ms,10, 200ms,1000000000"),
+          Map.entry("raft.server.log.appender.install.snapshot.enabled", "false"),
+          Map.entry("raft.server.log.appender.buffer.byte-limit", "" + Member.MAX_ENTRY_BYTES),
+          Map.entry("raft.server.log.appender.buffer.element-limit", "64"),
+          Map.entry("raft.server.log.write.buffer.size", "" + (Member.MAX_ENTRY_BYTES + 8)),
+          Map.entry("raft.server.log.log-metadata.enabled", "false"),
+          Map.entry("raft.server.log.segment.size.max", "8MB"),
+          Map.entry("raft.server.log.segment.cache.num.max", "2"),
+          Map.entry("raft.server.log.segment.cache.size.max", "32MB"),
+          Map.entry("raft.server.log.purge.gap", "1"),
+          Map.entry("raft.server.log.purge.upto.snapshot.index", "true"),
+          // LogRetention decides what a snapshot covers, and taking one costs nothing.
+          Map.entry("raft.server.snapshot.auto.trigger.enabled", "true"),
+          Map.entry("raft.server.snapshot.auto.trigger.threshold", "1"),
+          Map.entry("raft.server.snapshot.trigger-when-stop.enabled", "false"),
+          Map.entry("raft.server.snapshot.trigger-when-remove.enabled", "false"),
+          // Request ids are Cellar's own, so Ratis need not remember replies.
+          Map.entry("raft.server.retrycache.expirytime", "5s"),
+          Map.entry("raft.grpc.server.leader.outstanding.appends.max", "3"),
+          Map.entry("raft.grpc.flow.control.window", "8MB"));
 
   private final String cluster;
   private final Peer self;
@@ -68,6 +72,7 @@ public final class RaftHost implements AutoCloseable {
   private final long logTailBytes = Long.getLong("cellar.logTailBytes", 128L << 20);
   private final Map<RaftGroupId, MachineAdapter> machines = new ConcurrentHashMap<>();
   private final Map<String, Group> groups = new ConcurrentHashMap<>();
+  private final Set<RaftGroupId> started = ConcurrentHashMap.newKeySet();
   private final RaftServer server;
 
   public RaftHost(String cluster, Peer self, Path directory, Rpc rpc) {
@@ -80,18 +85,26 @@ public final class RaftHost implements AutoCloseable {
     GrpcConfigKeys.Server.setHost(properties, Peer.host(self.address()));
     GrpcConfigKeys.Server.setPort(properties, Peer.port(self.address()) + 1);
     Parameters parameters = new Parameters();
-    GrpcConfigKeys.Server.setServicesCustomizer(parameters, (builder, _) -> builder.intercept(new AddresseeCheck(self.id())));
+    GrpcConfigKeys.Server.setServicesCustomizer(
+        parameters, (builder, _) -> builder.intercept(new AddresseeCheck(self.id(), started)));
     ExitUtils.disableSystemExit();
+    GRPC_LOG.setLevel(java.util.logging.Level.OFF);
     try {
       // Ratis starts every group that it finds on disk. It is shown the real folder only once it
       // has looked, because each member must first be checked against its machine.
       RaftServerConfigKeys.setStorageDir(properties, List.of(directory.resolve("none").toFile()));
-      server = RaftServer.newBuilder().setServerId(RaftPeerId.valueOf(self.id())).setProperties(properties)
-          .setParameters(parameters).setStateMachineRegistry(machines::get).build();
+      server =
+          RaftServer.newBuilder()
+              .setServerId(RaftPeerId.valueOf(self.id()))
+              .setProperties(properties)
+              .setParameters(parameters)
+              .setStateMachineRegistry(machines::get)
+              .build();
       RaftServerConfigKeys.setStorageDir(properties, List.of(directory.toFile()));
       server.start();
     } catch (IOException | ExitUtils.ExitException e) {
-      throw CellarException.refused("cannot listen for Raft on " + self.toRatis().getAddress() + ": " + e.getMessage());
+      throw CellarException.refused(
+          "cannot listen for Raft on " + self.toRatis().getAddress() + ": " + e.getMessage());
     }
   }
 
@@ -139,12 +152,22 @@ public final class RaftHost implements AutoCloseable {
   }
 
   /** {@code founders} is the membership before the log's first entry. */
-  Member start(GroupId group, List<Peer> founders, Machine machine, LongSupplier heldAfter, Runnable onChange) {
+  Member start(
+      GroupId group,
+      List<Peer> founders,
+      Machine machine,
+      LongSupplier heldAfter,
+      Runnable onChange) {
     RaftGroupId id = group.inCluster(cluster);
+    started.remove(id);
     machine.flush();
     try {
-      RaftStorage storage = StorageImplUtils.newRaftStorage(directory.resolve(id.getUuid().toString()).toFile(),
-          SizeInBytes.ZERO, RaftStorage.StartupOption.RECOVER, null);
+      RaftStorage storage =
+          StorageImplUtils.newRaftStorage(
+              directory.resolve(id.getUuid().toString()).toFile(),
+              SizeInBytes.ZERO,
+              RaftStorage.StartupOption.RECOVER,
+              null);
       try (storage) {
         storage.initialize();
       }
@@ -153,10 +176,13 @@ public final class RaftHost implements AutoCloseable {
       MachineAdapter adapter = new MachineAdapter(machine, logTailBytes, heldAfter, onChange);
       machines.put(id, adapter);
       RaftGroup peers = RaftGroup.valueOf(id, founders.stream().map(Peer::toRatis).toList());
-      server.groupManagement(GroupManagementRequest.newAdd(ClientId.randomId(), server.getId(), 0, peers, false));
+      server.groupManagement(
+          GroupManagementRequest.newAdd(ClientId.randomId(), server.getId(), 0, peers, false));
+      started.add(id);
       return new Member(server, server.getDivision(id), adapter);
     } catch (IOException e) {
-      throw CellarException.unavailable("cannot start the Raft member of " + group.name() + ": " + e.getMessage());
+      throw CellarException.unavailable(
+          "cannot start the Raft member of " + group.name() + ": " + e.getMessage());
     }
   }
 

@@ -1,29 +1,29 @@
 package dev.cellar.raft;
 
-import java.util.function.BiFunction;
-import java.util.function.BooleanSupplier;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Wire;
+import java.lang.reflect.Type;
 import java.util.Map;
 import java.util.Optional;
-import dev.cellar.cell.Wire;
-
-import java.lang.reflect.Type;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiFunction;
+import java.util.function.BooleanSupplier;
 
 /**
- * Typed calls between nodes. A call to this node itself is a plain method call. The scope names
- * the group that a message is meant for, since an address may have passed to another.
+ * Typed calls between nodes. A call to this node itself is a plain method call. The scope names the
+ * group that a message is meant for, since an address may have passed to another.
  */
 public final class Rpc {
-  private static final ClassValue<Type> REPLY_TYPES = new ClassValue<>() {
-    @Override
-    protected Type computeValue(Class<?> message) {
-      return Wire.typeArgument(message, Message.class);
-    }
-  };
+  private static final ClassValue<Type> REPLY_TYPES =
+      new ClassValue<>() {
+        @Override
+        protected Type computeValue(Class<?> message) {
+          return Wire.typeArgument(message, Message.class);
+        }
+      };
 
   private record Route(Class<?> type, BiFunction<String, Object, Object> handler) {}
 
@@ -54,12 +54,14 @@ public final class Rpc {
 
   /** Stops waiting once {@code superseded}, which saves waiting out a frozen node. */
   @SuppressWarnings("unchecked") // serve() and Wire tie each reply to its message's type argument.
-  public <R> R call(String to, String scope, Message<R> message, Deadline deadline, BooleanSupplier superseded) {
+  public <R> R call(
+      String to, String scope, Message<R> message, Deadline deadline, BooleanSupplier superseded) {
     String type = message.getClass().getSimpleName();
     if (to.equals(address)) {
       return (R) route(type).handler.apply(scope, message);
     }
-    CompletableFuture<Bytes> reply = transport.send(to, type, scope, Wire.encode(message), deadline);
+    CompletableFuture<Bytes> reply =
+        transport.send(to, type, scope, Wire.encode(message), deadline);
     do {
       Optional<Bytes> answer = Deadline.inMillis(100).await(reply);
       if (answer.isPresent()) {
@@ -72,7 +74,8 @@ public final class Rpc {
   /** Answers a message that came from another node. */
   public Bytes receive(String type, String scope, Bytes message) {
     Route route = route(type);
-    return Wire.encode(route.handler.apply(scope, Wire.decode(message, route.type)));
+    return Wire.encode(
+        route.handler.apply(scope, Wire.decode(message, route.type)), REPLY_TYPES.get(route.type));
   }
 
   private Route route(String type) {

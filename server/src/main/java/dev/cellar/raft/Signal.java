@@ -1,8 +1,8 @@
 package dev.cellar.raft;
 
-import java.util.function.BooleanSupplier;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 
 /** Lets threads wait for a condition on volatile state. Whoever changes that state raises it. */
 public final class Signal {
@@ -25,7 +25,9 @@ public final class Signal {
     }
     lock.lock();
     try {
-      for (long left = deadline.nanosLeft(); !condition.getAsBoolean(); left = raised.awaitNanos(left)) {
+      for (long left = deadline.nanosLeft();
+          !condition.getAsBoolean();
+          left = raised.awaitNanos(left)) {
         if (left <= 0) {
           return false;
         }

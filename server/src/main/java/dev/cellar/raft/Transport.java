@@ -7,7 +7,8 @@ import java.util.concurrent.CompletableFuture;
 public interface Transport {
   /**
    * Completes with the reply, or fails with a {@link CellarException}: the remote handler's own,
-   * {@code UNAVAILABLE} if the message was certainly not delivered, else {@code OUTCOME_UNKNOWN}.
+   * {@code NOT_LEADER} if the message was certainly not delivered, else {@code OUTCOME_UNKNOWN}.
    */
-  CompletableFuture<Bytes> send(String address, String type, String scope, Bytes message, Deadline deadline);
+  CompletableFuture<Bytes> send(
+      String address, String type, String scope, Bytes message, Deadline deadline);
 }

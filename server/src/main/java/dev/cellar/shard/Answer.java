@@ -15,7 +15,8 @@ final class Answer {
 
   Outcome add(Cell live, UnaryOperator<Cell> load) {
     if (live.size() > bytesLeft && !empty) {
-      return Outcome.Failed.of(ErrorCode.TOO_LARGE, "the answer is full; get this cell in a smaller batch");
+      return Outcome.Failed.of(
+          ErrorCode.TOO_LARGE, "the answer is full; get this cell in a smaller batch");
     }
     empty = false;
     bytesLeft -= live.size();

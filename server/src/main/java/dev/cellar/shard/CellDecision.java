@@ -1,28 +1,30 @@
 package dev.cellar.shard;
 
-import java.util.ArrayList;
+import static java.util.Objects.requireNonNull;
+
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Json;
-import java.util.List;
-import java.util.Map;
 import dev.cellar.cell.MergePatch;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.Optional;
 import dev.cellar.cell.Problem;
 import dev.cellar.cell.Remembered;
 import dev.cellar.cell.RequestId;
-import static java.util.Objects.requireNonNull;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The rules for writes: request ids, explicit versions, conditions, patches and lifetimes.
  *
  * @param oldVersions by index, the outcomes of operations that name a version below the latest
  */
-record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions) implements Operation<List<Outcome>> {
+record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
+    implements Operation<List<Outcome>> {
 
   /** Undoes an atomic batch. */
   static final class Abort extends RuntimeException {
@@ -54,17 +56,23 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions) implemen
 
   /** The outcome of naming a version that is not above the latest. */
   static Outcome repeatOf(CellOp op, Optional<Cell> stored) {
-    if (stored.isPresent() && op.kind() != CellOp.Kind.PATCH && Objects.equals(stored.get().body(), op.body())) {
+    if (stored.isPresent()
+        && op.kind() != CellOp.Kind.PATCH
+        && Objects.equals(stored.get().body(), op.body())) {
       return new Outcome.Written(op.version(), stored.get().position(), true);
     }
-    return Outcome.Failed.of(ErrorCode.VERSION_CONFLICT, stored.isPresent()
-        ? "version " + op.version() + " exists with another body"
-        : "version " + op.version() + " is not above the cell's latest");
+    return Outcome.Failed.of(
+        ErrorCode.VERSION_CONFLICT,
+        stored.isPresent()
+            ? "version " + op.version() + " exists with another body"
+            : "version " + op.version() + " is not above the cell's latest");
   }
 
   @Override
   public List<Lookup> lookups() {
-    return request.ops().stream().map(op -> new Lookup(new CellRef(request.datastore(), op.key()), op.id())).toList();
+    return request.ops().stream()
+        .map(op -> new Lookup(new CellRef(request.datastore(), op.key()), op.id()))
+        .toList();
   }
 
   @Override
@@ -80,13 +88,17 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions) implemen
     for (CellOp op : request.ops()) {
       int index = outcomes.size();
       Optional<Cell> head = draft.head(request.datastore(), op.key());
-      Outcome outcome = op.writes()
-          ? write(draft, op, head, oldVersions.get(index))
-          : head.filter(cell -> cell.liveAt(draft.now()))
-              .map(cell -> answer.add(cell, it -> draft.load(request.datastore(), it))).orElse(Outcome.ABSENT);
+      Outcome outcome =
+          op.writes()
+              ? write(draft, op, head, oldVersions.get(index))
+              : head.filter(cell -> cell.liveAt(draft.now()))
+                  .map(cell -> answer.add(cell, it -> draft.load(request.datastore(), it)))
+                  .orElse(Outcome.ABSENT);
       if (outcome == null) {
         unread.add(index);
-      } else if (request.atomic() && unread.isEmpty() && outcome instanceof Outcome.Failed(var problem)
+      } else if (request.atomic()
+          && unread.isEmpty()
+          && outcome instanceof Outcome.Failed(var problem)
           && (op.writes() || problem.code() != ErrorCode.CELL_NOT_FOUND)) {
         throw new Abort(index, problem);
       }
@@ -99,19 +111,26 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions) implemen
   }
 
   /** Null if the outcome turns on an old version that has not been read. */
-  private @Nullable Outcome write(Draft draft, CellOp op, Optional<Cell> head, @Nullable Outcome oldVersion) {
+  private @Nullable Outcome write(
+      Draft draft, CellOp op, Optional<Cell> head, @Nullable Outcome oldVersion) {
     long datastore = request.datastore();
     RequestId id = op.id();
-    Optional<Remembered> first = id == null ? Optional.empty() : draft.firstResult(datastore, op.key(), id);
+    Optional<Remembered> first =
+        id == null ? Optional.empty() : draft.firstResult(datastore, op.key(), id);
     if (first.isPresent()) {
       return first.get().fingerprint() == op.fingerprint()
           ? new Outcome.Written(first.get().version(), first.get().position(), true)
-          : Outcome.Failed.of(ErrorCode.IDEMPOTENCY_CONFLICT, "this key was already used on this cell, for a different request");
+          : Outcome.Failed.of(
+              ErrorCode.IDEMPOTENCY_CONFLICT,
+              "this key was already used on this cell, for a different request");
     }
     if (op.version() != 0 && head.isPresent() && op.version() <= head.get().version()) {
       return op.version() < head.get().version()
           ? oldVersion
-          : repeatOf(op, head.filter(cell -> !cell.expiredAt(draft.now())).map(cell -> draft.load(datastore, cell)));
+          : repeatOf(
+              op,
+              head.filter(cell -> !cell.expiredAt(draft.now()))
+                  .map(cell -> draft.load(datastore, cell)));
     }
     Optional<Cell> live = head.filter(cell -> cell.liveAt(draft.now()));
     Optional<String> violation = op.condition().violation(live);
@@ -121,30 +140,59 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions) implemen
     if (op.kind() == CellOp.Kind.DELETE && live.isEmpty()) {
       return Outcome.ABSENT;
     }
-    Bytes base = op.kind() == CellOp.Kind.PATCH ? live.map(cell -> draft.load(datastore, cell).body()).orElse(null) : null;
+    Bytes base =
+        op.kind() == CellOp.Kind.PATCH
+            ? live.map(cell -> draft.load(datastore, cell).body()).orElse(null)
+            : null;
     Cell cell;
     try {
-      Bytes body = op.kind() == CellOp.Kind.PATCH ? MergePatch.apply(base, requireNonNull(op.body())) : op.body();
+      Bytes body =
+          op.kind() == CellOp.Kind.PATCH
+              ? MergePatch.apply(base, requireNonNull(op.body()))
+              : op.body();
       Json.checkSize(body == null ? 0 : body.length());
       if (!draft.hasRoomFor(8192 + (body == null ? 0 : body.length()))) {
-        return Outcome.Failed.of(ErrorCode.TOO_LARGE, "one batch may write at most 18 MiB to a shard; send it in parts");
+        return Outcome.Failed.of(
+            ErrorCode.TOO_LARGE, "one batch may write at most 18 MiB to a shard; send it in parts");
       }
-      long latest = head.map(Cell::version).orElseGet(() -> draft.owner(datastore, op.key().token()).extent().purgedVersion());
-      cell = draft.append(datastore, op.key(), op.version() == 0 ? latest + 1 : op.version(), body, ttl(draft, op, live));
+      long latest =
+          head.map(Cell::version)
+              .orElseGet(() -> draft.owner(datastore, op.key().token()).extent().purgedVersion());
+      cell =
+          draft.append(
+              datastore,
+              op.key(),
+              op.version() == 0 ? latest + 1 : op.version(),
+              body,
+              ttl(draft, op, live));
     } catch (CellarException e) {
       return new Outcome.Failed(e.problem());
     }
     if (id != null) {
-      draft.emit(new Effect.Remember(new Remembered(id.digest(datastore, op.key()), id.lifetime(),
-          op.key().token(), cell.partition(), cell.position(), cell.version(), op.fingerprint())));
+      draft.emit(
+          new Effect.Remember(
+              new Remembered(
+                  id.digest(datastore, op.key()),
+                  id.lifetime(),
+                  op.key().token(),
+                  cell.partition(),
+                  cell.position(),
+                  cell.version(),
+                  op.fingerprint())));
     }
     return new Outcome.Written(cell.version(), cell.position(), false);
   }
 
   /** The write's own lifetime, else the datastore's. Failing both, a patch keeps what was left. */
   private long ttl(Draft draft, CellOp op, Optional<Cell> live) {
-    long ttl = op.ttlMicros() != 0 ? op.ttlMicros() : draft.state().holding(request.datastore()).definition().settings().ttlMicros();
-    if (ttl == 0 && op.kind() == CellOp.Kind.PATCH && live.isPresent() && live.get().expires() != 0) {
+    long ttl =
+        op.ttlMicros() != 0
+            ? op.ttlMicros()
+            : draft.state().holding(request.datastore()).definition().settings().ttlMicros();
+    if (ttl == 0
+        && op.kind() == CellOp.Kind.PATCH
+        && live.isPresent()
+        && live.get().expires() != 0) {
       return Math.max(1, live.get().expires() - draft.now() - 1);
     }
     return ttl;

@@ -1,10 +1,10 @@
 package dev.cellar.shard;
 
+import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellKey;
-import com.dynatrace.hash4j.hashing.Hashing;
-import org.jspecify.annotations.Nullable;
 import dev.cellar.cell.RequestId;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One get or write of a cell. Its body has been checked.
@@ -12,7 +12,14 @@ import dev.cellar.cell.RequestId;
  * @param version the version to write, or 0 for the next
  * @param ttlMicros 0 leaves it to the datastore
  */
-public record CellOp(Kind kind, CellKey key, @Nullable Bytes body, Condition condition, long version, long ttlMicros, @Nullable RequestId id) {
+public record CellOp(
+    Kind kind,
+    CellKey key,
+    @Nullable Bytes body,
+    Condition condition,
+    long version,
+    long ttlMicros,
+    @Nullable RequestId id) {
   /** Leaves room above for versions that count on, within what JSON numbers hold exactly. */
   public static final long MAX_VERSION = (1L << 53) - (1L << 40);
 
@@ -36,6 +43,11 @@ public record CellOp(Kind kind, CellKey key, @Nullable Bytes body, Condition con
     return kind != Kind.GET;
   }
 
+  /** Whether sending it twice has the effect and the answer of sending it once. */
+  public boolean repeatable() {
+    return !writes() || id != null || (kind == Kind.PUT && version != 0);
+  }
+
   public CellOp withId(RequestId changed) {
     return new CellOp(kind, key, body, condition, version, ttlMicros, changed);
   }
@@ -45,13 +57,23 @@ public record CellOp(Kind kind, CellKey key, @Nullable Bytes body, Condition con
   }
 
   long bytes() {
-    return 256 + key.token().length() + key.row().length() + key.column().length() + (body == null ? 0 : body.length());
+    return 256L
+        + key.token().length()
+        + key.row().length()
+        + key.column().length()
+        + (body == null ? 0 : body.length());
   }
 
   /** Tells a retry from another request with the same id. Stored data depends on it. */
   long fingerprint() {
-    return Hashing.xxh3_64().hashStream()
-        .putString(kind.name()).putString(condition.kind().name()).putLong(condition.position())
-        .putLong(version).putLong(ttlMicros).putBytes(body == null ? new byte[0] : body.array()).getAsLong();
+    return Hashing.xxh3_64()
+        .hashStream()
+        .putString(kind.name())
+        .putString(condition.kind().name())
+        .putLong(condition.position())
+        .putLong(version)
+        .putLong(ttlMicros)
+        .putBytes(body == null ? new byte[0] : body.array())
+        .getAsLong();
   }
 }

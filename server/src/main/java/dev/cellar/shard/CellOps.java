@@ -1,13 +1,13 @@
 package dev.cellar.shard;
 
-import java.util.ArrayList;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
+import dev.cellar.raft.Message;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import dev.cellar.raft.Message;
 import java.util.Optional;
 
 /**
@@ -16,7 +16,8 @@ import java.util.Optional;
  *
  * @param answerBytes gets past this many bytes of bodies fail, each by itself
  */
-public record CellOps(long datastore, List<CellOp> ops, boolean atomic, Consistency consistency, long answerBytes)
+public record CellOps(
+    long datastore, List<CellOp> ops, boolean atomic, Consistency consistency, long answerBytes)
     implements Message<List<Outcome>> {
 
   @Override
@@ -26,11 +27,12 @@ public record CellOps(long datastore, List<CellOp> ops, boolean atomic, Consiste
 
   @Override
   public boolean repeatable() {
-    return ops.stream().allMatch(op -> !op.writes() || op.id() != null);
+    return ops.stream().allMatch(CellOp::repeatable);
   }
 
   List<Outcome> run(Replica replica) {
-    List<Outcome> outcomes = readOnly() && !atomic ? replica.read(consistency, this::read) : write(replica);
+    List<Outcome> outcomes =
+        readOnly() && !atomic ? replica.read(consistency, this::read) : write(replica);
     ops.forEach(op -> replica.traffic().record(replica.state(), datastore, op.key()));
     return outcomes;
   }
@@ -41,7 +43,10 @@ public record CellOps(long datastore, List<CellOp> ops, boolean atomic, Consiste
     List<Outcome> outcomes = new ArrayList<>(ops.size());
     for (CellOp op : ops) {
       Cell head = heads.get(op.key());
-      outcomes.add(head == null || !view.live(head) ? Outcome.ABSENT : answer.add(head, cell -> view.load(datastore, cell)));
+      outcomes.add(
+          head == null || !view.live(head)
+              ? Outcome.ABSENT
+              : answer.add(head, cell -> view.load(datastore, cell)));
     }
     return outcomes;
   }
@@ -55,7 +60,12 @@ public record CellOps(long datastore, List<CellOp> ops, boolean atomic, Consiste
       } catch (CellDecision.NeedsOldVersions needs) {
         for (int index : needs.indexes()) {
           CellOp op = ops.get(index);
-          Optional<Cell> stored = replica.read(Consistency.STRONG, view -> new ReadVersion(datastore, op.key(), op.version(), 0, Consistency.STRONG).find(view));
+          Optional<Cell> stored =
+              replica.read(
+                  Consistency.STRONG,
+                  view ->
+                      new ReadVersion(datastore, op.key(), op.version(), 0, Consistency.STRONG)
+                          .find(view));
           oldVersions.put(index, CellDecision.repeatOf(op, stored));
         }
       } catch (CellDecision.Abort abort) {

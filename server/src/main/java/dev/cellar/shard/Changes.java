@@ -1,7 +1,7 @@
 package dev.cellar.shard;
 
-import java.util.ArrayList;
 import dev.cellar.cell.Cell;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
 
@@ -16,28 +16,43 @@ public record Changes(List<Cell> cells, long through, boolean complete) {
   private static final int MAX_QUERIES = 16;
 
   /** Reads the wanted changes after a position, with their bodies. There may be none yet more. */
-  public static Changes read(View view, long datastore, Part part, long after, Predicate<Cell> wanted, int limit, long maxBytes) {
+  public static Changes read(
+      View view,
+      long datastore,
+      Part part,
+      long after,
+      Predicate<Cell> wanted,
+      int limit,
+      long maxBytes) {
     if (after >= part.extent().lastPosition()) {
       return new Changes(List.of(), Math.max(after, view.state().clock()), true);
     }
-    return view.query(datastore, reader -> {
-      List<Cell> found = new ArrayList<>();
-      long through = after;
-      int queries = 0;
-      for (Part.Segment segment : part.segments()) {
-        while (through < segment.lastPosition() && found.size() < limit && queries++ < MAX_QUERIES) {
-          int rows = Math.max(limit - found.size(), queries == 1 ? 0 : 256);
-          List<Cell> filed = reader.filed(segment.partition(), through, segment.lastPosition(), rows);
-          filed.stream().filter(cell -> part.range().contains(cell.key().token()) && wanted.test(cell)).forEach(found::add);
-          through = filed.size() < rows ? segment.lastPosition() : filed.getLast().position();
-        }
-      }
-      List<Cell> page = reader.loadUpTo(found.subList(0, Math.min(limit, found.size())), maxBytes);
-      if (page.size() < found.size()) {
-        return new Changes(page, page.getLast().position(), false);
-      }
-      boolean complete = through >= part.extent().lastPosition();
-      return new Changes(page, complete ? view.state().clock() : through, complete);
-    });
+    return view.query(
+        datastore,
+        reader -> {
+          List<Cell> found = new ArrayList<>();
+          long through = after;
+          int queries = 0;
+          for (Part.Segment segment : part.segments()) {
+            while (through < segment.lastPosition()
+                && found.size() < limit
+                && queries++ < MAX_QUERIES) {
+              int rows = Math.max(limit - found.size(), queries == 1 ? 0 : 256);
+              List<Cell> filed =
+                  reader.filed(segment.partition(), through, segment.lastPosition(), rows);
+              filed.stream()
+                  .filter(cell -> part.range().contains(cell.key().token()) && wanted.test(cell))
+                  .forEach(found::add);
+              through = filed.size() < rows ? segment.lastPosition() : filed.getLast().position();
+            }
+          }
+          List<Cell> page =
+              reader.loadUpTo(found.subList(0, Math.min(limit, found.size())), maxBytes);
+          if (page.size() < found.size()) {
+            return new Changes(page, page.getLast().position(), false);
+          }
+          boolean complete = through >= part.extent().lastPosition();
+          return new Changes(page, complete ? view.state().clock() : through, complete);
+        });
   }
 }

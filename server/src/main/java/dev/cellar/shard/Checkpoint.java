@@ -1,20 +1,20 @@
 package dev.cellar.shard;
 
-import dev.cellar.raft.Applied;
 import dev.cellar.cell.Bytes;
-import java.util.stream.Collectors;
-import java.util.Comparator;
+import dev.cellar.cell.Wire;
+import dev.cellar.raft.Applied;
 import dev.cellar.raft.GroupId;
+import dev.cellar.storage.Sql;
+import dev.cellar.storage.StateTable;
+import java.sql.SQLException;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.sql.SQLException;
-import dev.cellar.storage.Sql;
-import dev.cellar.storage.StateTable;
-import java.util.stream.Stream;
 import java.util.TreeMap;
-import dev.cellar.cell.Wire;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** A replica's state together with the point in the log that it reflects, and its rows in SQL. */
 record Checkpoint(GroupId group, Applied applied, ShardState state) {
@@ -36,28 +36,45 @@ record Checkpoint(GroupId group, Applied applied, ShardState state) {
     if (headerRow == null) {
       return Optional.empty();
     }
-    Map<Long, Map<String, Note>> notes = decodeAll(rows, "note/", NoteRow.class)
-        .collect(Collectors.groupingBy(NoteRow::partition, Collectors.toMap(NoteRow::name, NoteRow::note)));
-    Map<Long, List<Part>> parts = decodeAll(rows, "part/", PartRow.class)
-        .sorted(Comparator.comparing(row -> row.part.range().from()))
-        .collect(Collectors.groupingBy(PartRow::datastore,
-            Collectors.mapping(row -> row.part.with(notes.getOrDefault(row.part.id(), Map.of())), Collectors.toList())));
-    Map<Long, Holding> holdings = decodeAll(rows, "datastore/", Definition.class)
-        .collect(Collectors.toMap(Definition::id, it -> Holding.of(it, parts.getOrDefault(it.id(), List.of()))));
-    ShardState.Past past = decodeAll(rows, "past", ShardState.Past.class).findAny().orElse(ShardState.EMPTY.past());
+    Map<Long, Map<String, Note>> notes =
+        decodeAll(rows, "note/", NoteRow.class)
+            .collect(
+                Collectors.groupingBy(
+                    NoteRow::partition, Collectors.toMap(NoteRow::name, NoteRow::note)));
+    Map<Long, List<Part>> parts =
+        decodeAll(rows, "part/", PartRow.class)
+            .sorted(Comparator.comparing(row -> row.part.range().from()))
+            .collect(
+                Collectors.groupingBy(
+                    PartRow::datastore,
+                    Collectors.mapping(
+                        row -> row.part.with(notes.getOrDefault(row.part.id(), Map.of())),
+                        Collectors.toList())));
+    Map<Long, Holding> holdings =
+        decodeAll(rows, "datastore/", Definition.class)
+            .collect(
+                Collectors.toMap(
+                    Definition::id, it -> Holding.of(it, parts.getOrDefault(it.id(), List.of()))));
+    ShardState.Past past =
+        decodeAll(rows, "past", ShardState.Past.class).findAny().orElse(ShardState.EMPTY.past());
     Header header = Wire.decode(headerRow, Header.class);
-    return Optional.of(new Checkpoint(header.group, header.applied, new ShardState(header.last, header.clock, holdings, past)));
+    return Optional.of(
+        new Checkpoint(
+            header.group,
+            header.applied,
+            new ShardState(header.last, header.clock, holdings, past)));
   }
 
   /** Writes the rows in which this differs from what the database holds. */
   void save(Sql sql, ShardState stored) throws SQLException {
     Map<String, Object> before = rows(stored, state);
     Map<String, Bytes> changed = new TreeMap<>();
-    rows(state, stored).forEach((name, value) -> {
-      if (!value.equals(before.remove(name))) {
-        changed.put(name, Wire.encode(value));
-      }
-    });
+    rows(state, stored)
+        .forEach((name, value) -> {
+          if (!value.equals(before.remove(name))) {
+            changed.put(name, Wire.encode(value));
+          }
+        });
     changed.put(HEADER, Wire.encode(new Header(group, applied, state.last(), state.clock())));
     StateTable.remove(sql, before.keySet());
     StateTable.put(sql, changed);
@@ -66,19 +83,26 @@ record Checkpoint(GroupId group, Applied applied, ShardState state) {
   /** The rows of a state, leaving out the datastores that are the same in another. */
   private static Map<String, Object> rows(ShardState state, ShardState other) {
     Map<String, Object> rows = new HashMap<>(Map.of("past", state.past()));
-    state.holdings().forEach((id, holding) -> {
-      if (!holding.equals(other.holdings().get(id))) {
-        rows.put("datastore/" + id, holding.definition());
-        for (Part part : holding.parts()) {
-          rows.put("part/" + part.id(), new PartRow(id, part.with(Map.of())));
-          part.notes().forEach((name, note) -> rows.put("note/" + part.id() + "/" + name, new NoteRow(part.id(), name, note)));
-        }
-      }
-    });
+    state
+        .holdings()
+        .forEach((id, holding) -> {
+          if (!holding.equals(other.holdings().get(id))) {
+            rows.put("datastore/" + id, holding.definition());
+            for (Part part : holding.parts()) {
+              rows.put("part/" + part.id(), new PartRow(id, part.with(Map.of())));
+              part.notes()
+                  .forEach((name, note) ->
+                      rows.put(
+                          "note/" + part.id() + "/" + name, new NoteRow(part.id(), name, note)));
+            }
+          }
+        });
     return rows;
   }
 
   private static <T> Stream<T> decodeAll(Map<String, Bytes> rows, String prefix, Class<T> type) {
-    return rows.entrySet().stream().filter(row -> row.getKey().startsWith(prefix)).map(row -> Wire.decode(row.getValue(), type));
+    return rows.entrySet().stream()
+        .filter(row -> row.getKey().startsWith(prefix))
+        .map(row -> Wire.decode(row.getValue(), type));
   }
 }

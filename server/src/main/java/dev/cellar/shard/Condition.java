@@ -24,14 +24,19 @@ public record Condition(Kind kind, long position) {
 
   /** Why it does not hold for a cell's live version, if it does not. */
   Optional<String> violation(Optional<Cell> live) {
-    boolean holds = switch (kind) {
-      case NONE -> true;
-      case ABSENT -> live.isEmpty();
-      case PRESENT -> live.isPresent();
-      case AT -> live.isPresent() && live.get().position() == position;
-    };
-    return holds ? Optional.empty() : Optional.of(live
-        .map(cell -> "the cell is at version %d, with ETag \"%d\"".formatted(cell.version(), cell.position()))
-        .orElse("the cell does not exist"));
+    boolean holds =
+        switch (kind) {
+          case NONE -> true;
+          case ABSENT -> live.isEmpty();
+          case PRESENT -> live.isPresent();
+          case AT -> live.isPresent() && live.get().position() == position;
+        };
+    return holds
+        ? Optional.empty()
+        : Optional.of(
+            live.map(cell ->
+                    "the cell is at version %d, with ETag \"%d\""
+                        .formatted(cell.version(), cell.position()))
+                .orElse("the cell does not exist"));
   }
 }

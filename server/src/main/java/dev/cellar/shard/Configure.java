@@ -1,9 +1,9 @@
 package dev.cellar.shard;
 
 import dev.cellar.catalog.Datastore;
-import java.util.List;
-import dev.cellar.raft.Message;
 import dev.cellar.catalog.Partition;
+import dev.cellar.raft.Message;
+import java.util.List;
 
 /**
  * Tells a shard of a datastore's creation, new settings or end. It can be repeated, and does
@@ -11,12 +11,17 @@ import dev.cellar.catalog.Partition;
  *
  * @param first the partitions that this shard starts with, which count only at creation
  */
-public record Configure(Definition definition, List<Partition> first, boolean dropped) implements Message<Boolean> {
+public record Configure(Definition definition, List<Partition> first, boolean dropped)
+    implements Message<Boolean> {
   public static Configure of(Datastore datastore, String shard) {
-    List<Partition> first = datastore.state() == Datastore.State.CREATING
-        ? datastore.partitions().stream().filter(partition -> partition.shard().equals(shard)).toList()
-        : List.of();
-    return new Configure(Definition.of(datastore), first, datastore.state() == Datastore.State.DROPPING);
+    List<Partition> first =
+        datastore.state() == Datastore.State.CREATING
+            ? datastore.partitions().stream()
+                .filter(partition -> partition.shard().equals(shard))
+                .toList()
+            : List.of();
+    return new Configure(
+        Definition.of(datastore), first, datastore.state() == Datastore.State.DROPPING);
   }
 
   Boolean run(Replica replica) {
@@ -36,7 +41,8 @@ public record Configure(Definition definition, List<Partition> first, boolean dr
     } else if (known == null || known.definition().revision() < definition.revision()) {
       draft.emit(new Effect.Define(definition));
       if (known == null) {
-        first.forEach(partition -> draft.emit(new Effect.SetPart(id, Part.empty(partition.id(), partition.range()))));
+        first.forEach(partition ->
+            draft.emit(new Effect.SetPart(id, Part.empty(partition.id(), partition.range()))));
       }
     }
     return true;

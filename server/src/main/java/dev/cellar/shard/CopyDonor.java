@@ -1,28 +1,28 @@
 package dev.cellar.shard;
 
-import java.util.ArrayDeque;
-import java.util.concurrent.atomic.AtomicInteger;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
-import dev.cellar.storage.CellReader;
 import dev.cellar.cell.CellarException;
-import java.util.concurrent.ConcurrentHashMap;
-import dev.cellar.storage.Database;
-import dev.cellar.raft.Deadline;
-import java.util.Deque;
-import dev.cellar.raft.Group;
-import java.util.List;
-import java.util.Map;
-import dev.cellar.raft.Message;
-import org.jspecify.annotations.Nullable;
 import dev.cellar.cell.Remembered;
+import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Group;
+import dev.cellar.raft.Message;
+import dev.cellar.storage.CellReader;
+import dev.cellar.storage.Database;
 import dev.cellar.storage.RequestTable;
-import java.sql.SQLException;
 import dev.cellar.storage.Snapshot;
 import dev.cellar.storage.Sql;
 import dev.cellar.storage.StateTable;
 import dev.cellar.storage.Table;
+import java.sql.SQLException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
 /** Streams snapshots of this node's database to peers, and keeps the log that follows each. */
 final class CopyDonor implements AutoCloseable {
@@ -62,8 +62,10 @@ final class CopyDonor implements AutoCloseable {
     Snapshot snapshot = database.snapshot();
     try {
       Map<String, Bytes> state = snapshot.read(StateTable::readAll);
-      Checkpoint checkpoint = Checkpoint.decode(state).filter(it -> it.applied().index() > request.have)
-          .orElseThrow(() -> CellarException.unavailable("this node has no newer copy"));
+      Checkpoint checkpoint =
+          Checkpoint.decode(state)
+              .filter(it -> it.applied().index() > request.have)
+              .orElseThrow(() -> CellarException.unavailable("this node has no newer copy"));
       long id = ThreadLocalRandom.current().nextLong();
       sessions.put(id, new Session(snapshot, checkpoint));
       return new Opened(id, state);
@@ -125,13 +127,16 @@ final class CopyDonor implements AutoCloseable {
     Session(Snapshot snapshot, Checkpoint checkpoint) {
       this.snapshot = snapshot;
       index = checkpoint.applied().index();
-      tables = new ArrayDeque<>(checkpoint.state().holdings().values().stream().map(Holding::table).toList());
+      tables =
+          new ArrayDeque<>(
+              checkpoint.state().holdings().values().stream().map(Holding::table).toList());
     }
 
     Page read(Sql sql) throws SQLException {
       for (; !tables.isEmpty(); tables.removeFirst()) {
         CellReader reader = new CellReader(sql, tables.getFirst());
-        List<Cell> cells = reader.loadUpTo(reader.stored(partition, position, PAGE_ROWS), PAGE_BYTES);
+        List<Cell> cells =
+            reader.loadUpTo(reader.stored(partition, position, PAGE_ROWS), PAGE_BYTES);
         partition = cells.isEmpty() ? 0 : cells.getLast().partition();
         position = cells.isEmpty() ? 0 : cells.getLast().position();
         if (!cells.isEmpty()) {

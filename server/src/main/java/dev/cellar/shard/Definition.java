@@ -6,6 +6,7 @@ import dev.cellar.cell.DatastoreSettings;
 /** What a shard needs to know of a datastore. The higher revision wins. */
 public record Definition(long id, String name, long revision, DatastoreSettings settings) {
   public static Definition of(Datastore datastore) {
-    return new Definition(datastore.id(), datastore.name(), datastore.revision(), datastore.settings());
+    return new Definition(
+        datastore.id(), datastore.name(), datastore.revision(), datastore.settings());
   }
 }

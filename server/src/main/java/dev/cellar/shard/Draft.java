@@ -1,18 +1,18 @@
 package dev.cellar.shard;
 
-import java.util.ArrayList;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Remembered;
+import dev.cellar.cell.RequestId;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import dev.cellar.cell.Remembered;
-import dev.cellar.cell.RequestId;
+import org.jspecify.annotations.Nullable;
 
 /** The shard as one operation sees it while deciding: all earlier decisions, and its own so far. */
 public final class Draft {
@@ -72,10 +72,19 @@ public final class Draft {
   }
 
   /** Adds a version, above the latest, at the next position. A null body is a tombstone. */
-  public Cell append(long datastore, CellKey key, long version, @Nullable Bytes body, long ttlMicros) {
+  public Cell append(
+      long datastore, CellKey key, long version, @Nullable Bytes body, long ttlMicros) {
     long partition = owner(datastore, key.token()).id();
     long position = clock + 1;
-    Cell cell = new Cell(key, version, partition, position, ttlMicros == 0 ? 0 : position + ttlMicros, body == null ? 0 : body.length(), body);
+    Cell cell =
+        new Cell(
+            key,
+            version,
+            partition,
+            position,
+            ttlMicros == 0 ? 0 : position + ttlMicros,
+            body == null ? 0 : body.length(),
+            body);
     emit(new Effect.Append(datastore, cell));
     clock = position;
     return cell;
@@ -88,10 +97,12 @@ public final class Draft {
 
   public void emit(Effect effect) {
     if (!hasRoomFor(effect.bytes())) {
-      throw new CellarException(ErrorCode.TOO_LARGE, "one request may write at most 18 MiB to a shard; send it in parts");
+      throw new CellarException(
+          ErrorCode.TOO_LARGE, "one request may write at most 18 MiB to a shard; send it in parts");
     }
     if (effect instanceof Effect.SetNote set && set.bytes() > Note.MAX_BYTES) {
-      throw new CellarException(ErrorCode.TOO_LARGE, "the note " + set.name() + " has outgrown 1 MiB");
+      throw new CellarException(
+          ErrorCode.TOO_LARGE, "the note " + set.name() + " has outgrown 1 MiB");
     }
     state = state.after(effect);
     bytes += effect.bytes();

@@ -1,12 +1,12 @@
 package dev.cellar.shard;
 
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
-import com.fasterxml.jackson.annotation.JsonTypeInfo;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import dev.cellar.cell.Remembered;
 import dev.cellar.storage.Slot;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A change that a leader has decided. Replicas apply it and decide nothing. */
 @JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
@@ -20,7 +20,7 @@ public sealed interface Effect {
   record Append(long datastore, Cell cell) implements Effect {
     @Override
     public long bytes() {
-      return 64 + cell.weight();
+      return 64L + cell.weight();
     }
   }
 
@@ -28,7 +28,7 @@ public sealed interface Effect {
   record Remember(Remembered request) implements Effect {
     @Override
     public long bytes() {
-      return 96 + request.token().length();
+      return 96L + request.token().length();
     }
   }
 
@@ -39,18 +39,30 @@ public sealed interface Effect {
    * @param purgedThrough raises the partition's purge mark, unless 0
    * @param purgedVersion the highest version that any emptied cell had
    */
-  record Remove(long datastore, long partition, List<Slot> slots, List<CellKey> emptied, long purgedThrough, long purgedVersion) implements Effect {
+  record Remove(
+      long datastore,
+      long partition,
+      List<Slot> slots,
+      List<CellKey> emptied,
+      long purgedThrough,
+      long purgedVersion)
+      implements Effect {
     @Override
     public long bytes() {
-      return 32L * slots.size() + emptied.stream().mapToLong(key -> 16 + key.token().length() + key.row().length() + key.column().length()).sum();
+      return 32L * slots.size()
+          + emptied.stream()
+              .mapToLong(
+                  key -> 16 + key.token().length() + key.row().length() + key.column().length())
+              .sum();
     }
   }
 
   /** Sets a partition's note, or deletes it if null. */
-  record SetNote(long datastore, long partition, String name, @Nullable Note note) implements Effect {
+  record SetNote(long datastore, long partition, String name, @Nullable Note note)
+      implements Effect {
     @Override
     public long bytes() {
-      return 128 + (note == null ? 0 : note.value().length());
+      return 128L + (note == null ? 0 : note.value().length());
     }
   }
 
@@ -64,7 +76,8 @@ public sealed interface Effect {
   record SetPart(long datastore, Part part) implements Effect {
     @Override
     public long bytes() {
-      return 1280 + part.notes().values().stream().mapToLong(note -> 128 + note.value().length()).sum();
+      return 1280
+          + part.notes().values().stream().mapToLong(note -> 128 + note.value().length()).sum();
     }
   }
 

@@ -1,25 +1,25 @@
 package dev.cellar.shard;
 
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicLongArray;
-import java.util.function.BiConsumer;
-import dev.cellar.cell.Bytes;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
+import dev.cellar.cell.Remembered;
 import dev.cellar.storage.CellReader;
-import java.util.Collection;
-import java.util.concurrent.ConcurrentHashMap;
 import dev.cellar.storage.Database;
+import dev.cellar.storage.RequestTable;
+import dev.cellar.storage.Table;
+import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.function.BiConsumer;
 import java.util.function.Predicate;
-import dev.cellar.cell.Remembered;
-import dev.cellar.storage.RequestTable;
-import dev.cellar.storage.Table;
 
 /**
  * The latest version of cells, exactly as of the last accepted batch, although the database trails.
@@ -40,11 +40,12 @@ final class Heads {
   private final Map<CellRef, Unwritten> unwritten = new ConcurrentHashMap<>();
   private final Map<Bytes, Remembered> unwrittenRequests = new ConcurrentHashMap<>();
   private final AtomicLongArray changes = new AtomicLongArray(STRIPES);
-  private final Cache<CellRef, Optional<Cell>> cache = Caffeine.newBuilder()
-      .maximumWeight(Math.min(Runtime.getRuntime().maxMemory() / 3, 1L << 30))
-      .weigher(Heads::weigh)
-      .executor(Runnable::run)
-      .build();
+  private final Cache<CellRef, Optional<Cell>> cache =
+      Caffeine.newBuilder()
+          .maximumWeight(Math.min(Runtime.getRuntime().maxMemory() / 3, 1L << 30))
+          .weigher(Heads::weigh)
+          .executor(Runnable::run)
+          .build();
 
   Heads(Database database) {
     this.database = database;
@@ -52,15 +53,17 @@ final class Heads {
 
   /** Takes an accepted effect. Only a leader adds new cells to its cache. */
   void accept(Effect effect, long index, boolean leading) {
-    forEachHead(effect, (ref, head) -> {
-      unwritten.put(ref, new Unwritten(head, index));
-      changes.incrementAndGet(stripe(ref));
-      if (leading) {
-        cache.put(ref, slim(head));
-      } else {
-        cache.invalidate(ref);
-      }
-    });
+    forEachHead(
+        effect,
+        (ref, head) -> {
+          unwritten.put(ref, new Unwritten(head, index));
+          changes.incrementAndGet(stripe(ref));
+          if (leading) {
+            cache.put(ref, slim(head));
+          } else {
+            cache.invalidate(ref);
+          }
+        });
     if (effect instanceof Effect.Remember(var request)) {
       unwrittenRequests.put(request.digest(), request);
     }
@@ -68,7 +71,10 @@ final class Heads {
 
   /** Takes an effect that the database has committed, with all others up to the index. */
   void written(Effect effect, long index) {
-    forEachHead(effect, (ref, _) -> unwritten.computeIfPresent(ref, (_, latest) -> latest.index <= index ? null : latest));
+    forEachHead(
+        effect,
+        (ref, _) ->
+            unwritten.computeIfPresent(ref, (_, latest) -> latest.index <= index ? null : latest));
     if (effect instanceof Effect.Remember(var request)) {
       unwrittenRequests.remove(request.digest(), request);
     }
@@ -98,9 +104,17 @@ final class Heads {
       }
     }
     if (!missing.isEmpty()) {
-      Map<CellKey, Cell> stored = database.read(sql -> new CellReader(sql, table).heads(List.copyOf(missing.keySet())));
-      missing.forEach((key, counter) -> cache.asMap().computeIfAbsent(new CellRef(table.datastore(), key),
-          ref -> changes.get(stripe(ref)) == counter ? slim(Optional.ofNullable(stored.get(key))) : null));
+      Map<CellKey, Cell> stored =
+          database.read(sql -> new CellReader(sql, table).heads(List.copyOf(missing.keySet())));
+      missing.forEach((key, counter) ->
+          cache
+              .asMap()
+              .computeIfAbsent(
+                  new CellRef(table.datastore(), key),
+                  ref ->
+                      changes.get(stripe(ref)) == counter
+                          ? slim(Optional.ofNullable(stored.get(key)))
+                          : null));
       heads.putAll(stored);
     }
     return heads;
@@ -129,7 +143,9 @@ final class Heads {
     if (effect instanceof Effect.Append(var datastore, var cell)) {
       action.accept(new CellRef(datastore, cell.key()), Optional.of(cell));
     } else if (effect instanceof Effect.Remove remove) {
-      remove.emptied().forEach(key -> action.accept(new CellRef(remove.datastore(), key), Optional.empty()));
+      remove
+          .emptied()
+          .forEach(key -> action.accept(new CellRef(remove.datastore(), key), Optional.empty()));
     }
   }
 
@@ -140,7 +156,11 @@ final class Heads {
   private static int weigh(CellRef ref, Optional<Cell> head) {
     CellKey key = ref.key();
     int body = head.filter(Cell::loaded).map(Cell::size).orElse(0);
-    return ENTRY_OVERHEAD_BYTES + key.token().length() + key.row().length() + key.column().length() + body;
+    return ENTRY_OVERHEAD_BYTES
+        + key.token().length()
+        + key.row().length()
+        + key.column().length()
+        + body;
   }
 
   private static int stripe(CellRef ref) {

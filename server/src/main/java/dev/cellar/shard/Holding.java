@@ -1,14 +1,14 @@
 package dev.cellar.shard;
 
-import java.util.ArrayList;
 import dev.cellar.cell.Bytes;
+import dev.cellar.cell.TokenRange;
+import dev.cellar.storage.Table;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import dev.cellar.storage.Table;
-import dev.cellar.cell.TokenRange;
+import org.jspecify.annotations.Nullable;
 
 /** A datastore on one shard. Its parts are sorted by range and do not overlap. */
 public record Holding(Definition definition, Table table, List<Part> parts) {

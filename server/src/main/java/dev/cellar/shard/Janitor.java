@@ -1,21 +1,21 @@
 package dev.cellar.shard;
 
-import dev.cellar.storage.Database;
 import dev.cellar.catalog.Directory;
-import java.util.HashMap;
 import dev.cellar.cell.KeyRange;
-import java.util.List;
-import dev.cellar.raft.Loop;
-import java.util.Map;
-import dev.cellar.raft.Message;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import dev.cellar.cell.RequestId;
+import dev.cellar.raft.Loop;
+import dev.cellar.raft.Message;
+import dev.cellar.storage.Database;
 import dev.cellar.storage.RequestTable;
-import java.util.Set;
 import dev.cellar.storage.Slot;
-import java.util.function.Supplier;
 import dev.cellar.storage.Table;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Deletes what nobody can read any more: released rows, dropped tables and lapsed requests. */
 public final class Janitor implements AutoCloseable {
@@ -24,8 +24,12 @@ public final class Janitor implements AutoCloseable {
   /** Asks whether a shard is rid of its copy of a partition. */
   public record IsSwept(long datastore, long partition) implements Message.Query<Boolean> {
     Boolean run(Replica replica) {
-      return replica.read(Consistency.STRONG, view ->
-          Optional.ofNullable(view.state().holdings().get(datastore)).flatMap(holding -> holding.part(partition)).isEmpty());
+      return replica.read(
+          Consistency.STRONG,
+          view ->
+              Optional.ofNullable(view.state().holdings().get(datastore))
+                  .flatMap(holding -> holding.part(partition))
+                  .isEmpty());
     }
   }
 
@@ -64,7 +68,13 @@ public final class Janitor implements AutoCloseable {
     replica.donor().endIdle();
     ShardState stored = replica.store().storedState();
     for (RequestId.Lifetime lifetime : RequestId.Lifetime.values()) {
-      replica.store().betweenWrites(sql -> nextPartition.put(lifetime, RequestTable.sweep(sql, lifetime, nextPartition.getOrDefault(lifetime, 0L), stored.clock())));
+      replica
+          .store()
+          .betweenWrites(sql ->
+              nextPartition.put(
+                  lifetime,
+                  RequestTable.sweep(
+                      sql, lifetime, nextPartition.getOrDefault(lifetime, 0L), stored.clock())));
     }
     Set<Long> dropped = stored.past().droppedDatastores();
     if (!dropped.equals(droppedSoFar)) {
@@ -84,7 +94,8 @@ public final class Janitor implements AutoCloseable {
     for (Holding holding : replica.state().holdings().values()) {
       long datastore = holding.definition().id();
       for (Part part : holding.parts()) {
-        if (part.status() == Part.Status.RELEASED && !(part.leaving() && mappedHere(replica, datastore, part))) {
+        if (part.status() == Part.Status.RELEASED
+            && !(part.leaving() && mappedHere(replica, datastore, part))) {
           sweep(replica, datastore, part);
           wait = replica.traffic().latencyRaised() ? 100 : 5;
         }
@@ -94,18 +105,38 @@ public final class Janitor implements AutoCloseable {
   }
 
   private boolean mappedHere(Replica replica, long datastore, Part part) {
-    return directory.catalog().datastore(datastore)
-        .filter(it -> it.partitionOf(part.range().from()).shard().equals(replica.id().name())).isPresent();
+    return directory
+        .catalog()
+        .datastore(datastore)
+        .filter(it -> it.partitionOf(part.range().from()).shard().equals(replica.id().name()))
+        .isPresent();
   }
 
   private static void sweep(Replica replica, long datastore, Part part) {
-    List<Slot> slots = replica.read(Consistency.STRONG, view ->
-        view.query(datastore, reader -> reader.outline(KeyRange.of(part.range()), null, SWEEP_ROWS))).stream().map(Slot::of).toList();
+    List<Slot> slots =
+        replica
+            .read(
+                Consistency.STRONG,
+                view ->
+                    view.query(
+                        datastore,
+                        reader -> reader.outline(KeyRange.of(part.range()), null, SWEEP_ROWS)))
+            .stream()
+            .map(Slot::of)
+            .toList();
     replica.submit(draft -> {
-      Optional<Part> same = draft.state().holding(datastore).part(part.id())
-          .filter(it -> it.status() == Part.Status.RELEASED && it.transfer().equals(part.transfer()));
+      Optional<Part> same =
+          draft
+              .state()
+              .holding(datastore)
+              .part(part.id())
+              .filter(it ->
+                  it.status() == Part.Status.RELEASED && it.transfer().equals(part.transfer()));
       if (same.isPresent()) {
-        draft.emit(slots.isEmpty() ? new Effect.ForgetPart(datastore, part.id()) : new Effect.Remove(datastore, part.id(), slots, List.of(), 0, 0));
+        draft.emit(
+            slots.isEmpty()
+                ? new Effect.ForgetPart(datastore, part.id())
+                : new Effect.Remove(datastore, part.id(), slots, List.of(), 0, 0));
       }
       return true;
     });

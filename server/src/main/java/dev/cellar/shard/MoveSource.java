@@ -1,16 +1,16 @@
 package dev.cellar.shard;
 
-import java.util.ArrayList;
-import dev.cellar.cell.CellarException;
-import java.util.List;
-import dev.cellar.raft.Message;
 import dev.cellar.catalog.Move;
-import java.util.Optional;
+import dev.cellar.cell.CellarException;
 import dev.cellar.cell.Remembered;
 import dev.cellar.cell.RequestId;
+import dev.cellar.raft.Message;
 import dev.cellar.storage.RequestTable;
-import java.sql.SQLException;
 import dev.cellar.storage.Sql;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
 
 /**
  * A move as the shard that gives the partition up decides it. Every step names the move and can be
@@ -32,9 +32,13 @@ public record MoveSource(Move move) {
     Page run(Replica replica) {
       return replica.readAsIs(view -> {
         // From the move's beginning nothing is purged, so a replica that has seen it will do.
-        Part part = new MoveSource(move).leaving(view.state())
-            .orElseThrow(() -> CellarException.unavailable("this replica has not begun move " + move.id()));
-        Changes changes = Changes.read(view, move.datastore(), part, after, _ -> true, PAGE_ROWS, PAGE_BYTES);
+        Part part =
+            new MoveSource(move)
+                .leaving(view.state())
+                .orElseThrow(() ->
+                    CellarException.unavailable("this replica has not begun move " + move.id()));
+        Changes changes =
+            Changes.read(view, move.datastore(), part, after, _ -> true, PAGE_ROWS, PAGE_BYTES);
         return after >= part.extent().lastPosition()
             ? new Page(changes, List.of(), part)
             : view.query(move.datastore(), reader -> withRequests(reader.sql(), part, changes));
@@ -45,17 +49,30 @@ public record MoveSource(Move move) {
     private Page withRequests(Sql sql, Part part, Changes changes) throws SQLException {
       List<Remembered> requests = new ArrayList<>();
       long reached = changes.through();
-      for (Part.Segment segment : part.segments().stream().filter(it -> it.lastPosition() > after).toList()) {
+      for (Part.Segment segment :
+          part.segments().stream().filter(it -> it.lastPosition() > after).toList()) {
         for (RequestId.Lifetime lifetime : RequestId.Lifetime.values()) {
-          List<Remembered> filed = RequestTable.filed(sql, lifetime, segment.partition(), after, Math.min(reached, segment.lastPosition()), PAGE_ROWS);
+          List<Remembered> filed =
+              RequestTable.filed(
+                  sql,
+                  lifetime,
+                  segment.partition(),
+                  after,
+                  Math.min(reached, segment.lastPosition()),
+                  PAGE_ROWS);
           requests.addAll(filed);
           reached = filed.size() == PAGE_ROWS ? filed.getLast().position() : reached;
         }
       }
       long through = reached;
       return new Page(
-          new Changes(changes.cells().stream().filter(cell -> cell.position() <= through).toList(), through, changes.complete() && through == changes.through()),
-          requests.stream().filter(it -> it.position() <= through && part.range().contains(it.token())).toList(),
+          new Changes(
+              changes.cells().stream().filter(cell -> cell.position() <= through).toList(),
+              through,
+              changes.complete() && through == changes.through()),
+          requests.stream()
+              .filter(it -> it.position() <= through && part.range().contains(it.token()))
+              .toList(),
           part);
     }
   }
@@ -65,14 +82,22 @@ public record MoveSource(Move move) {
 
   /** The partition, while this move is taking it away. */
   public Optional<Part> leaving(ShardState state) {
-    return part(state).filter(part -> part.leaving() && part.transfer().move() == move.id() && part.status() != Part.Status.RELEASED);
+    return part(state)
+        .filter(part ->
+            part.leaving()
+                && part.transfer().move() == move.id()
+                && part.status() != Part.Status.RELEASED);
   }
 
   /** Holds back splits and purges, so that a copy can be staged. */
   public Stand begin(Draft draft) {
     if (!draft.state().past().ended(move.id()) && leaving(draft.state()).isEmpty()) {
-      Part part = part(draft.state()).filter(Part::settled)
-          .orElseThrow(() -> CellarException.refused("partition " + move.partition() + " is not at rest on " + move.from()));
+      Part part =
+          part(draft.state())
+              .filter(Part::settled)
+              .orElseThrow(() ->
+                  CellarException.refused(
+                      "partition " + move.partition() + " is not at rest on " + move.from()));
       set(draft, part, Part.Status.OWNED);
     }
     return stand(draft.state());
@@ -80,16 +105,19 @@ public record MoveSource(Move move) {
 
   /** Stops the partition's writes and strong reads. */
   public Stand fence(Draft draft) {
-    leaving(draft.state()).filter(part -> part.status() == Part.Status.OWNED).ifPresent(part -> set(draft, part, Part.Status.FENCED));
+    leaving(draft.state())
+        .filter(part -> part.status() == Part.Status.OWNED)
+        .ifPresent(part -> set(draft, part, Part.Status.FENCED));
     return stand(draft.state());
   }
 
   /** Gives the partition up. The target must have committed that it owns it. */
   public Stand release(Draft draft) {
-    leaving(draft.state()).ifPresent(part -> {
-      set(draft, part, Part.Status.RELEASED);
-      draft.emit(new Effect.EndMove(move.id()));
-    });
+    leaving(draft.state())
+        .ifPresent(part -> {
+          set(draft, part, Part.Status.RELEASED);
+          draft.emit(new Effect.EndMove(move.id()));
+        });
     return stand(draft.state());
   }
 
@@ -98,7 +126,10 @@ public record MoveSource(Move move) {
     Optional<Part> leaving = leaving(draft.state());
     boolean fenced = leaving.filter(part -> part.status() == Part.Status.FENCED).isPresent();
     if (!draft.state().past().ended(move.id()) && (targetAbandoned || !fenced)) {
-      leaving.ifPresent(part -> draft.emit(new Effect.SetPart(move.datastore(), part.in(Part.Status.OWNED, Part.Transfer.NONE))));
+      leaving.ifPresent(part ->
+          draft.emit(
+              new Effect.SetPart(
+                  move.datastore(), part.in(Part.Status.OWNED, Part.Transfer.NONE))));
       draft.emit(new Effect.EndMove(move.id()));
     }
     return stand(draft.state());
@@ -108,7 +139,9 @@ public record MoveSource(Move move) {
     if (!state.past().ended(move.id())) {
       return Stand.UNDER_WAY;
     }
-    return part(state).filter(part -> part.status() != Part.Status.RELEASED).isPresent() ? Stand.ABORTED : Stand.MOVED;
+    return part(state).filter(part -> part.status() != Part.Status.RELEASED).isPresent()
+        ? Stand.ABORTED
+        : Stand.MOVED;
   }
 
   private Optional<Part> part(ShardState state) {
@@ -116,6 +149,8 @@ public record MoveSource(Move move) {
   }
 
   private void set(Draft draft, Part part, Part.Status status) {
-    draft.emit(new Effect.SetPart(move.datastore(), part.in(status, new Part.Transfer(move.id(), move.to()))));
+    draft.emit(
+        new Effect.SetPart(
+            move.datastore(), part.in(status, new Part.Transfer(move.id(), move.to()))));
   }
 }

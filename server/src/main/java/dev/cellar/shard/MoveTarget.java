@@ -1,15 +1,15 @@
 package dev.cellar.shard;
 
+import dev.cellar.catalog.Move;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
+import dev.cellar.cell.TokenRange;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.GroupId;
-import java.util.List;
 import dev.cellar.raft.Message;
-import dev.cellar.catalog.Move;
-import java.util.Optional;
 import dev.cellar.raft.Rpc;
-import dev.cellar.cell.TokenRange;
+import java.util.List;
+import java.util.Optional;
 
 /** A move as the shard that takes the partition decides it. Every step can be repeated. */
 public final class MoveTarget {
@@ -24,13 +24,16 @@ public final class MoveTarget {
   public record Progress(MoveSource.Stand stand, long position, long bytes, boolean level) {}
 
   /** Makes room for the copy. It waits until an earlier copy of those tokens has been deleted. */
-  public record Stage(Move move, Definition definition, TokenRange range) implements Message<Progress>, Operation<Progress> {
+  public record Stage(Move move, Definition definition, TokenRange range)
+      implements Message<Progress>, Operation<Progress> {
     @Override
     public Progress decide(Draft draft) {
       if (arriving(draft.state(), move).isEmpty() && !draft.state().past().ended(move.id())) {
         new Configure(definition, List.of(), false).decide(draft);
-        if (draft.state().holding(move.datastore()).parts().stream().anyMatch(part -> part.range().overlaps(range))) {
-          throw CellarException.unavailable("an earlier copy of partition " + move.partition() + " is still being deleted");
+        if (draft.state().holding(move.datastore()).parts().stream()
+            .anyMatch(part -> part.range().overlaps(range))) {
+          throw CellarException.unavailable(
+              "an earlier copy of partition " + move.partition() + " is still being deleted");
         }
         set(draft, move, Part.empty(move.partition(), range), Part.Status.STAGING);
       }
@@ -44,13 +47,19 @@ public final class MoveTarget {
    */
   public record Pull(Move move, String donor, GroupId source) implements Message<Progress> {
     Progress run(Replica replica, Rpc rpc) {
-      Progress before = replica.read(Consistency.STRONG, view -> progress(view.state(), move, 0, false));
+      Progress before =
+          replica.read(Consistency.STRONG, view -> progress(view.state(), move, 0, false));
       if (before.stand != MoveSource.Stand.UNDER_WAY) {
         return before;
       }
       MoveSource.Page page;
       try {
-        page = rpc.call(donor, source.scope(), new MoveSource.Export(move, before.position), Deadline.inMillis(5000));
+        page =
+            rpc.call(
+                donor,
+                source.scope(),
+                new MoveSource.Export(move, before.position),
+                Deadline.inMillis(5000));
       } catch (CellarException e) {
         throw CellarException.refused(donor + " gave no page: " + e.getMessage());
       }
@@ -66,19 +75,37 @@ public final class MoveTarget {
 
     @Override
     public Progress decide(Draft draft) {
-      if (arriving(draft.state(), move).filter(part -> part.status() == Part.Status.STAGING && part.extent().lastPosition() == after).isEmpty()) {
+      if (arriving(draft.state(), move)
+          .filter(
+              part -> part.status() == Part.Status.STAGING && part.extent().lastPosition() == after)
+          .isEmpty()) {
         return progress(draft.state(), move, 0, false);
       }
       Changes changes = page.changes();
-      changes.cells().forEach(cell -> draft.emit(new Effect.Append(move.datastore(), cell.filedUnder(move.partition()))));
-      page.requests().forEach(request -> draft.emit(new Effect.Remember(request.filedUnder(move.partition()))));
+      changes
+          .cells()
+          .forEach(cell ->
+              draft.emit(new Effect.Append(move.datastore(), cell.filedUnder(move.partition()))));
+      page.requests()
+          .forEach(
+              request -> draft.emit(new Effect.Remember(request.filedUnder(move.partition()))));
       Part staged = arriving(draft.state(), move).orElseThrow();
       if (changes.complete() && page.part().status() == Part.Status.FENCED) {
         draft.advanceClock(changes.through());
-        set(draft, move, staged.with(page.part().extent().weighing(staged.extent().bytes())).with(page.part().notes()), Part.Status.OWNED);
+        set(
+            draft,
+            move,
+            staged
+                .with(page.part().extent().weighing(staged.extent().bytes()))
+                .with(page.part().notes()),
+            Part.Status.OWNED);
         draft.emit(new Effect.EndMove(move.id()));
       } else {
-        set(draft, move, staged.with(staged.extent().reaching(changes.through())), Part.Status.STAGING);
+        set(
+            draft,
+            move,
+            staged.with(staged.extent().reaching(changes.through())),
+            Part.Status.STAGING);
       }
       return progress(draft.state(), move, bytes(), changes.complete());
     }
@@ -89,7 +116,8 @@ public final class MoveTarget {
     @Override
     public Progress decide(Draft draft) {
       if (!draft.state().past().ended(move.id())) {
-        arriving(draft.state(), move).ifPresent(part -> set(draft, move, part, Part.Status.RELEASED));
+        arriving(draft.state(), move)
+            .ifPresent(part -> set(draft, move, part, Part.Status.RELEASED));
         draft.emit(new Effect.EndMove(move.id()));
       }
       return progress(draft.state(), move, 0, false);
@@ -97,10 +125,11 @@ public final class MoveTarget {
   }
 
   /**
-   * Makes sure of owning a partition that the source has released. That changes something only on
-   * a shard that was rebuilt from a survivor which had missed the end of the move.
+   * Makes sure of owning a partition that the source has released. That changes something only on a
+   * shard that was rebuilt from a survivor which had missed the end of the move.
    */
-  public record Claim(Move move, Definition definition, TokenRange range) implements Message<Progress>, Operation<Progress> {
+  public record Claim(Move move, Definition definition, TokenRange range)
+      implements Message<Progress>, Operation<Progress> {
     @Override
     public Progress decide(Draft draft) {
       if (new Stage(move, definition, range).decide(draft).stand == MoveSource.Stand.UNDER_WAY) {
@@ -116,7 +145,9 @@ public final class MoveTarget {
   private static Optional<Part> arriving(ShardState state, Move move) {
     return Optional.ofNullable(state.holdings().get(move.datastore()))
         .flatMap(holding -> holding.part(move.partition()))
-        .filter(part -> part.transfer().equals(new Part.Transfer(move.id(), null)) && part.status() != Part.Status.RELEASED);
+        .filter(part ->
+            part.transfer().equals(new Part.Transfer(move.id(), null))
+                && part.status() != Part.Status.RELEASED);
   }
 
   private static Progress progress(ShardState state, Move move, long bytes, boolean level) {
@@ -124,11 +155,15 @@ public final class MoveTarget {
     if (part.isEmpty()) {
       return new Progress(MoveSource.Stand.ABORTED, 0, 0, false);
     }
-    MoveSource.Stand stand = part.get().status() == Part.Status.STAGING ? MoveSource.Stand.UNDER_WAY : MoveSource.Stand.MOVED;
+    MoveSource.Stand stand =
+        part.get().status() == Part.Status.STAGING
+            ? MoveSource.Stand.UNDER_WAY
+            : MoveSource.Stand.MOVED;
     return new Progress(stand, part.get().extent().lastPosition(), bytes, level);
   }
 
   private static void set(Draft draft, Move move, Part part, Part.Status status) {
-    draft.emit(new Effect.SetPart(move.datastore(), part.in(status, new Part.Transfer(move.id(), null))));
+    draft.emit(
+        new Effect.SetPart(move.datastore(), part.in(status, new Part.Transfer(move.id(), null))));
   }
 }

@@ -1,15 +1,15 @@
 package dev.cellar.shard;
 
+import dev.cellar.cell.RequestId;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import dev.cellar.cell.RequestId;
 
 /** Something for a shard's leader to decide. Its effects are accepted together or not at all. */
 public interface Operation<R> {
   /**
    * Runs on the sequencer's one thread, so it must be quick. It refuses by throwing a {@link
-   * CellarException}, which undoes its effects. Either way the caller hears only once all that
-   * the decision rested on has been accepted.
+   * CellarException}, which undoes its effects. Either way the caller hears only once all that the
+   * decision rested on has been accepted.
    */
   R decide(Draft draft);
 

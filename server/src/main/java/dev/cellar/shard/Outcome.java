@@ -1,8 +1,8 @@
 package dev.cellar.shard;
 
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.ErrorCode;
-import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import dev.cellar.cell.Problem;
 
 /** What became of one {@link CellOp}. */

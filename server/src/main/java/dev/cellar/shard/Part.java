@@ -1,11 +1,11 @@
 package dev.cellar.shard;
 
 import dev.cellar.cell.Cell;
+import dev.cellar.cell.TokenRange;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.stream.Stream;
-import dev.cellar.cell.TokenRange;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A shard's own record of one partition. This, not the catalog's map, decides who owns a token.
@@ -15,7 +15,13 @@ import dev.cellar.cell.TokenRange;
  * @param transfer the move that it is, or was last, part of
  */
 public record Part(
-    long id, TokenRange range, List<Segment> ancestors, Status status, Transfer transfer, Extent extent, Map<String, Note> notes) {
+    long id,
+    TokenRange range,
+    List<Segment> ancestors,
+    Status status,
+    Transfer transfer,
+    Extent extent,
+    Map<String, Note> notes) {
 
   /** Whether the shard serves it. */
   public enum Status {
@@ -48,15 +54,26 @@ public record Part(
    * @param purgedThrough changes up to this position may be missing
    * @param purgedVersion the highest version of any cell that was purged whole
    */
-  public record Extent(long lastPosition, long bytes, long latestExpiry, long purgedThrough, long purgedVersion) {
+  public record Extent(
+      long lastPosition, long bytes, long latestExpiry, long purgedThrough, long purgedVersion) {
     public static final Extent EMPTY = new Extent(0, 0, 0, 0, 0);
 
     Extent adding(Cell cell) {
-      return new Extent(cell.position(), bytes + cell.weight(), Math.max(latestExpiry, cell.expires()), purgedThrough, purgedVersion);
+      return new Extent(
+          cell.position(),
+          bytes + cell.weight(),
+          Math.max(latestExpiry, cell.expires()),
+          purgedThrough,
+          purgedVersion);
     }
 
     Extent removing(long removedBytes, long through, long version) {
-      return new Extent(lastPosition, Math.max(0, bytes - removedBytes), latestExpiry, Math.max(purgedThrough, through), Math.max(purgedVersion, version));
+      return new Extent(
+          lastPosition,
+          Math.max(0, bytes - removedBytes),
+          latestExpiry,
+          Math.max(purgedThrough, through),
+          Math.max(purgedVersion, version));
     }
 
     Extent reaching(long position) {
@@ -74,7 +91,8 @@ public record Part(
 
   /** Where its changes are filed, oldest first. */
   public List<Segment> segments() {
-    return Stream.concat(ancestors.stream(), Stream.of(new Segment(id, extent.lastPosition))).toList();
+    return Stream.concat(ancestors.stream(), Stream.of(new Segment(id, extent.lastPosition)))
+        .toList();
   }
 
   /** Whether a move away has begun. Splits and purges wait until it ends. */
@@ -98,11 +116,19 @@ public record Part(
     if (extent.lastPosition == (ancestors.isEmpty() ? 0 : ancestors.getLast().lastPosition)) {
       lineage = ancestors; // Nothing is filed under this id.
     }
-    return new Part(childId, childRange, lineage, status, Transfer.NONE, extent.weighing(bytes), notes);
+    return new Part(
+        childId, childRange, lineage, status, Transfer.NONE, extent.weighing(bytes), notes);
   }
 
   Part in(Status newStatus, Transfer newTransfer) {
-    return new Part(id, range, ancestors, newStatus, newTransfer, extent, newStatus == Status.RELEASED ? Map.of() : notes);
+    return new Part(
+        id,
+        range,
+        ancestors,
+        newStatus,
+        newTransfer,
+        extent,
+        newStatus == Status.RELEASED ? Map.of() : notes);
   }
 
   Part with(Extent changed) {

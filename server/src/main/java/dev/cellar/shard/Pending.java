@@ -1,21 +1,22 @@
 package dev.cellar.shard;
 
-import java.util.ArrayList;
+import static java.util.Objects.requireNonNull;
+
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
+import dev.cellar.cell.Remembered;
+import dev.cellar.cell.RequestId;
 import dev.cellar.storage.CellReader;
 import dev.cellar.storage.Database;
+import dev.cellar.storage.Table;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import dev.cellar.cell.Remembered;
-import dev.cellar.cell.RequestId;
 import java.util.Set;
-import dev.cellar.storage.Table;
-import static java.util.Objects.requireNonNull;
 
 /**
  * What the sequencer looks cells and requests up in: its own batches that are not accepted yet,
@@ -117,7 +118,8 @@ final class Pending {
 
   private void fetch(Table table, Set<CellKey> keys) {
     Map<CellKey, Cell> found = stored.get(table, keys);
-    keys.forEach(key -> fetchedCells.put(new CellRef(table.datastore(), key), Optional.ofNullable(found.get(key))));
+    keys.forEach(key ->
+        fetchedCells.put(new CellRef(table.datastore(), key), Optional.ofNullable(found.get(key))));
   }
 
   private void fetchRequests(List<Bytes> digests) {

@@ -6,21 +6,32 @@ import dev.cellar.raft.Message;
 import java.util.Optional;
 
 /** Reads one live version of a cell: by number or, if that is 0, as of a time. */
-public record ReadVersion(long datastore, CellKey key, long version, long asOf, Consistency consistency) implements Message.Query<Outcome> {
+public record ReadVersion(
+    long datastore, CellKey key, long version, long asOf, Consistency consistency)
+    implements Message.Query<Outcome> {
   Outcome run(Replica replica) {
-    return replica.read(consistency, view -> find(view).filter(cell -> !cell.deleted()).<Outcome>map(Outcome.Found::new).orElse(Outcome.ABSENT));
+    return replica.read(
+        consistency,
+        view ->
+            find(view)
+                .filter(cell -> !cell.deleted())
+                .<Outcome>map(Outcome.Found::new)
+                .orElse(Outcome.ABSENT));
   }
 
   /** The version with its body, or its tombstone, unless expiry hides it. */
   Optional<Cell> find(View view) {
     view.owner(datastore, key.token());
     view.requireClock(asOf);
-    return view.queryTogether(datastore, reader -> {
-      Optional<Cell> found = version != 0 ? reader.version(key, version) : reader.asOf(key, asOf);
-      if (found.isEmpty() || view.hiddenThrough(reader, key, found.get().version()) > 0) {
-        return Optional.empty();
-      }
-      return Optional.of(reader.load(found.get()));
-    });
+    return view.queryTogether(
+        datastore,
+        reader -> {
+          Optional<Cell> found =
+              version != 0 ? reader.version(key, version) : reader.asOf(key, asOf);
+          if (found.isEmpty() || view.hiddenThrough(reader, key, found.get().version()) > 0) {
+            return Optional.empty();
+          }
+          return Optional.of(reader.load(found.get()));
+        });
   }
 }

@@ -1,18 +1,18 @@
 package dev.cellar.shard;
 
-import java.util.function.BooleanSupplier;
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.catalog.Report;
 import dev.cellar.cell.CellarException;
-import dev.cellar.storage.Database;
 import dev.cellar.raft.Deadline;
-import java.util.function.Function;
 import dev.cellar.raft.Group;
 import dev.cellar.raft.GroupId;
-import java.util.List;
 import dev.cellar.raft.Member;
-import dev.cellar.catalog.NodeClock;
-import org.jspecify.annotations.Nullable;
+import dev.cellar.storage.Database;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import java.util.function.Predicate;
-import dev.cellar.catalog.Report;
+import org.jspecify.annotations.Nullable;
 
 /** This node's open copy of a shard: where reads and operations enter. */
 public final class Replica {
@@ -30,7 +30,12 @@ public final class Replica {
 
   private record Reign(Sequencer sequencer, ShardClock clock) {}
 
-  Replica(Database database, ShardStore store, Group group, NodeClock nodeClock, BooleanSupplier vouched) {
+  Replica(
+      Database database,
+      ShardStore store,
+      Group group,
+      NodeClock nodeClock,
+      BooleanSupplier vouched) {
     this.database = database;
     this.store = store;
     this.group = group;
@@ -83,7 +88,8 @@ public final class Replica {
     }
     ShardStore.Latest latest = store.latest();
     long committed = latest.checkpoint().state().clock();
-    View view = new View(store, database, latest, consistency, committed, current.clock.after(committed));
+    View view =
+        new View(store, database, latest, consistency, committed, current.clock.after(committed));
     R result = read.apply(view);
     if (view.clockTooOld()) {
       tick();
@@ -98,7 +104,8 @@ public final class Replica {
   <R> R readAsIs(Function<View, R> read) {
     ShardStore.Latest latest = store.latest();
     long now = latest.checkpoint().state().clock();
-    return checked(latest, read.apply(new View(store, database, latest, Consistency.STALE, now, now)));
+    return checked(
+        latest, read.apply(new View(store, database, latest, Consistency.STALE, now, now)));
   }
 
   ShardStore store() {
@@ -120,17 +127,31 @@ public final class Replica {
     long term = member == null ? 0 : member.term();
     // Reading the term on both sides shows that it leads in this very term.
     boolean leads = member != null && member.leading() && member.term() == term;
-    if (current != null && leads && current.sequencer.term() == term && !current.sequencer.ended()) {
+    if (current != null
+        && leads
+        && current.sequencer.term() == term
+        && !current.sequencer.ended()) {
       return;
     }
     abdicate();
     if (member != null && leads) {
-      Deadline first = current != null && current.sequencer.term() == term
-          ? current.sequencer.firstProposal()
-          : Deadline.inMillis(Sequencer.FIRST_PROPOSAL_MILLIS);
-      ShardClock clock = new ShardClock(nodeClock, state().clock() == 0 ? 0 : estimate(store.latest()));
+      Deadline first =
+          current != null && current.sequencer.term() == term
+              ? current.sequencer.firstProposal()
+              : Deadline.inMillis(Sequencer.FIRST_PROPOSAL_MILLIS);
+      ShardClock clock =
+          new ShardClock(nodeClock, state().clock() == 0 ? 0 : estimate(store.latest()));
       store.leading(true);
-      reign = new Reign(new Sequencer(term, member::propose, state(), new Pending(store.heads(), database), clock, first), clock);
+      reign =
+          new Reign(
+              new Sequencer(
+                  term,
+                  member::propose,
+                  state(),
+                  new Pending(store.heads(), database),
+                  clock,
+                  first),
+              clock);
     }
   }
 
@@ -146,10 +167,21 @@ public final class Replica {
   Report.Replica report() {
     Member member = group.member();
     boolean leads = leading();
-    Report.Role role = leads ? Report.Role.LEADER
-        : member != null ? Report.Role.FOLLOWER : group.standingBy() ? Report.Role.STANDBY : Report.Role.COPYING;
-    return new Report.Replica(id().name(), id().generation(), role, member == null ? store.applied().term() : member.term(),
-        store.applied().index(), state().clock(), member == null ? List.of() : member.voters(), leads ? traffic.report(state()) : List.of());
+    Report.Role role =
+        leads
+            ? Report.Role.LEADER
+            : member != null
+                ? Report.Role.FOLLOWER
+                : group.standingBy() ? Report.Role.STANDBY : Report.Role.COPYING;
+    return new Report.Replica(
+        id().name(),
+        id().generation(),
+        role,
+        member == null ? store.applied().term() : member.term(),
+        store.applied().index(),
+        state().clock(),
+        member == null ? List.of() : member.voters(),
+        leads ? traffic.report(state()) : List.of());
   }
 
   void close() {
@@ -183,7 +215,9 @@ public final class Replica {
   }
 
   private boolean canServeStale() {
-    return store.failure() == null && vouched.getAsBoolean() && (group.member() != null || group.standingBy());
+    return store.failure() == null
+        && vouched.getAsBoolean()
+        && (group.member() != null || group.standingBy());
   }
 
   /** The committed clock plus the time since it arrived, which is never ahead of the leader. */

@@ -1,18 +1,18 @@
 package dev.cellar.shard;
 
-import java.util.ArrayList;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
-import dev.cellar.storage.CellReader;
 import dev.cellar.cell.KeyRange;
+import dev.cellar.cell.TokenRange;
+import dev.cellar.raft.Message;
+import dev.cellar.storage.CellReader;
+import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.cellar.raft.Message;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import java.sql.SQLException;
-import dev.cellar.cell.TokenRange;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the live cells of a key range, in key order or the reverse, as far as one shard has them.
@@ -20,7 +20,14 @@ import dev.cellar.cell.TokenRange;
  * @param asOf a time, or 0 for the latest versions
  * @param maxBytes the page ends before it passes this size, but never before its first cell
  */
-public record Scan(long datastore, KeyRange range, boolean descending, long asOf, int limit, long maxBytes, Consistency consistency)
+public record Scan(
+    long datastore,
+    KeyRange range,
+    boolean descending,
+    long asOf,
+    int limit,
+    long maxBytes,
+    Consistency consistency)
     implements Message.Query<Scan.Page> {
   public static final long PAGE_BYTES = 4 << 20;
 
@@ -31,11 +38,13 @@ public record Scan(long datastore, KeyRange range, boolean descending, long asOf
   public record Page(List<Cell> cells, @Nullable KeyRange rest) {}
 
   Page run(Replica replica) {
-    return replica.read(consistency, view -> {
-      KeyRange here = range.intersect(KeyRange.of(ownedSpan(view)));
-      view.requireClock(asOf);
-      return view.queryTogether(datastore, reader -> read(view, reader, here));
-    });
+    return replica.read(
+        consistency,
+        view -> {
+          KeyRange here = range.intersect(KeyRange.of(ownedSpan(view)));
+          view.requireClock(asOf);
+          return view.queryTogether(datastore, reader -> read(view, reader, here));
+        });
   }
 
   /** The tokens of the partition where the scan begins, and of its neighbours on this shard. */
@@ -44,9 +53,13 @@ public record Scan(long datastore, KeyRange range, boolean descending, long asOf
     List<Part> parts = view.state().holding(datastore).parts();
     TokenRange span = first.range();
     for (Part part : descending ? parts.reversed() : parts) {
-      if (part.status() == Part.Status.OWNED && descending && span.from().equals(part.range().to())) {
+      if (part.status() == Part.Status.OWNED
+          && descending
+          && span.from().equals(part.range().to())) {
         span = new TokenRange(part.range().from(), span.to());
-      } else if (part.status() == Part.Status.OWNED && !descending && part.range().from().equals(span.to())) {
+      } else if (part.status() == Part.Status.OWNED
+          && !descending
+          && part.range().from().equals(span.to())) {
         span = new TokenRange(span.from(), part.range().to());
       }
     }
@@ -68,7 +81,9 @@ public record Scan(long datastore, KeyRange range, boolean descending, long asOf
       }
       for (var entry : chosen.entrySet()) {
         Cell cell = entry.getValue().orElse(null);
-        if (cell != null && view.live(cell) && (asOf == 0 || view.hiddenThrough(reader, cell.key(), cell.version()) == 0)) {
+        if (cell != null
+            && view.live(cell)
+            && (asOf == 0 || view.hiddenThrough(reader, cell.key(), cell.version()) == 0)) {
           bytes += cell.weight();
           if (cells.size() == limit || (bytes > maxBytes && !cells.isEmpty())) {
             return new Page(cells, rest);
@@ -89,7 +104,8 @@ public record Scan(long datastore, KeyRange range, boolean descending, long asOf
     Map<CellKey, Optional<Cell>> chosen = new LinkedHashMap<>();
     for (Cell cell : versions) {
       Optional<Cell> best = chosen.computeIfAbsent(cell.key(), _ -> Optional.empty());
-      if ((asOf == 0 || cell.position() <= asOf) && (best.isEmpty() || best.get().version() < cell.version())) {
+      if ((asOf == 0 || cell.position() <= asOf)
+          && (best.isEmpty() || best.get().version() < cell.version())) {
         chosen.put(cell.key(), Optional.of(cell));
       }
     }
@@ -98,7 +114,8 @@ public record Scan(long datastore, KeyRange range, boolean descending, long asOf
 
   private @Nullable KeyRange beyond(KeyRange here) {
     CellKey end = here.to();
-    KeyRange rest = descending ? range.endingBefore(here.from()) : end == null ? null : range.startingAt(end);
+    KeyRange rest =
+        descending ? range.endingBefore(here.from()) : end == null ? null : range.startingAt(end);
     return rest == null || rest.isEmpty() ? null : rest;
   }
 }

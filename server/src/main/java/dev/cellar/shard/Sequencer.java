@@ -1,25 +1,25 @@
 package dev.cellar.shard;
 
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Problem;
+import dev.cellar.cell.Wire;
+import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Loop;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.CellarException;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import dev.cellar.raft.Deadline;
-import java.util.Deque;
-import dev.cellar.cell.ErrorCode;
 import java.util.function.Function;
-import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import dev.cellar.raft.Loop;
-import dev.cellar.cell.Problem;
-import java.util.Queue;
-import dev.cellar.cell.Wire;
 
 /**
  * A leader's one thread of decisions. It gathers the waiting operations into a batch, proposes
@@ -42,7 +42,8 @@ final class Sequencer implements AutoCloseable {
   private static final long MAX_QUEUED_BYTES = 48 << 20;
   private static final long TICK_MILLIS = 1000;
   private static final AtomicLong COUNTER = new AtomicLong();
-  private static final Problem ENDED = new Problem(ErrorCode.NOT_LEADER, "the shard's leader is changing");
+  private static final Problem ENDED =
+      new Problem(ErrorCode.NOT_LEADER, "the shard's leader is changing");
 
   /** An operation and the caller that waits for it. */
   private static final class Ticket<R> {
@@ -90,7 +91,13 @@ final class Sequencer implements AutoCloseable {
   private volatile boolean ended;
 
   /** {@code state} must have every entry of earlier terms. {@code log} proposes an entry. */
-  Sequencer(long term, Function<Bytes, CompletableFuture<Boolean>> log, ShardState state, Pending pending, ShardClock clock, Deadline firstProposal) {
+  Sequencer(
+      long term,
+      Function<Bytes, CompletableFuture<Boolean>> log,
+      ShardState state,
+      Pending pending,
+      ShardClock clock,
+      Deadline firstProposal) {
     this.term = term;
     this.log = log;
     this.state = state;
@@ -127,7 +134,8 @@ final class Sequencer implements AutoCloseable {
     Ticket<R> ticket = new Ticket<>(operation);
     if (queuedBytes.addAndGet(ticket.bytes) > MAX_QUEUED_BYTES) {
       queuedBytes.addAndGet(-ticket.bytes);
-      throw new CellarException(ErrorCode.OVERLOADED, "the shard has more writes waiting than it can take");
+      throw new CellarException(
+          ErrorCode.OVERLOADED, "the shard has more writes waiting than it can take");
     }
     queue.add(ticket);
     if (ended) {
@@ -135,9 +143,15 @@ final class Sequencer implements AutoCloseable {
     } else if (inFlight.get() < MAX_IN_FLIGHT) {
       loop.wake();
     }
-    return deadline.await(ticket.answer).orElseThrow(() -> ticket.taken.compareAndSet(false, true)
-        ? CellarException.unavailable("the shard is too slow, or lacks a majority of its voters")
-        : new CellarException(ErrorCode.OUTCOME_UNKNOWN, "a majority of the shard's voters did not answer in time"));
+    return deadline
+        .await(ticket.answer)
+        .orElseThrow(() ->
+            ticket.taken.compareAndSet(false, true)
+                ? CellarException.unavailable(
+                    "the shard is too slow, or lacks a majority of its voters")
+                : new CellarException(
+                    ErrorCode.OUTCOME_UNKNOWN,
+                    "a majority of the shard's voters did not answer in time"));
   }
 
   /** Takes no more operations, and gives those in flight a moment to be answered. */
@@ -166,7 +180,8 @@ final class Sequencer implements AutoCloseable {
     if (!firstProposal.passed()) {
       return firstProposal.nanosLeft() / 1_000_000 + 1;
     }
-    if (inFlight.get() >= MAX_IN_FLIGHT || (queue.isEmpty() && !renewalWanted && !nextTick.passed())) {
+    if (inFlight.get() >= MAX_IN_FLIGHT
+        || (queue.isEmpty() && !renewalWanted && !nextTick.passed())) {
       return inFlight.get() >= MAX_IN_FLIGHT ? TICK_MILLIS : nextTick.nanosLeft() / 1_000_000 + 1;
     }
     try {
@@ -231,13 +246,16 @@ final class Sequencer implements AutoCloseable {
   private void settle(Batch.Id id, List<Ticket<?>> tickets, long proposedAt, boolean accepted) {
     if (accepted) {
       acceptedCounter.accumulateAndGet(id.counter(), Math::max);
-      leaseEndNanos.accumulateAndGet(proposedAt + LEASE_MILLIS * 1_000_000, (held, next) -> next - held > 0 ? next : held);
+      leaseEndNanos.accumulateAndGet(
+          proposedAt + LEASE_MILLIS * 1_000_000, (held, next) -> next - held > 0 ? next : held);
       tickets.forEach(ticket -> ticket.deliver.run());
     } else {
       end();
-      tickets.forEach(ticket -> ticket.answer.completeExceptionally(ticket.wrote
-          ? new CellarException(ErrorCode.OUTCOME_UNKNOWN, "the shard's leader changed")
-          : ENDED.exception()));
+      tickets.forEach(ticket ->
+          ticket.answer.completeExceptionally(
+              ticket.wrote
+                  ? new CellarException(ErrorCode.OUTCOME_UNKNOWN, "the shard's leader changed")
+                  : ENDED.exception()));
     }
     inFlight.decrementAndGet();
     if (!queue.isEmpty() || renewalWanted) {

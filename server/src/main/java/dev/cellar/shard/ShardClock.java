@@ -9,7 +9,9 @@ final class ShardClock {
   /** Added to the monotonic clock, it gives the shard's time while the wall clock is distrusted. */
   private volatile long offset;
 
-  /** {@code estimate} is the committed clock plus the time since it was applied, or 0 if none is. */
+  /**
+   * {@code estimate} is the committed clock plus the time since it was applied, or 0 if none is.
+   */
   ShardClock(NodeClock node, long estimate) {
     this.node = node;
     offset = (estimate == 0 ? node.micros() : estimate) - node.monotonicMicros();

@@ -1,10 +1,10 @@
 package dev.cellar.shard;
 
-import dev.cellar.storage.Database;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.GroupId;
-import dev.cellar.storage.RequestTable;
 import dev.cellar.raft.Rpc;
+import dev.cellar.storage.Database;
+import dev.cellar.storage.RequestTable;
 import dev.cellar.storage.StateTable;
 import dev.cellar.storage.Table;
 
@@ -24,7 +24,9 @@ record ShardCopier(Database database, Rpc rpc) {
    * have}; {@code onWipe} runs just before it goes.
    */
   Checkpoint copy(String address, GroupId group, long have, Runnable onWipe) {
-    CopyDonor.Opened opened = rpc.call(address, group.scope(), new CopyDonor.OpenCopy(have), Deadline.inMillis(CALL_MILLIS));
+    CopyDonor.Opened opened =
+        rpc.call(
+            address, group.scope(), new CopyDonor.OpenCopy(have), Deadline.inMillis(CALL_MILLIS));
     Checkpoint checkpoint = Checkpoint.decode(opened.state()).orElseThrow();
     onWipe.run();
     wipe(database);
@@ -32,7 +34,12 @@ record ShardCopier(Database database, Rpc rpc) {
       database.write(holding.table()::create);
     }
     for (int number = 0; ; number++) {
-      CopyDonor.Page page = rpc.call(address, group.scope(), new CopyDonor.NextCopyPage(opened.session(), number), Deadline.inMillis(CALL_MILLIS));
+      CopyDonor.Page page =
+          rpc.call(
+              address,
+              group.scope(),
+              new CopyDonor.NextCopyPage(opened.session(), number),
+              Deadline.inMillis(CALL_MILLIS));
       if (page.cells().isEmpty() && page.requests().isEmpty()) {
         break;
       }

@@ -1,33 +1,33 @@
 package dev.cellar.shard;
 
-import dev.cellar.raft.Applied;
-import java.util.function.BiFunction;
 import dev.cellar.catalog.Catalog;
-import dev.cellar.cell.CellarException;
-import dev.cellar.storage.Database;
-import dev.cellar.raft.Deadline;
 import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.Node;
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.catalog.Report;
+import dev.cellar.catalog.Seats;
+import dev.cellar.catalog.Voters;
+import dev.cellar.catalog.Warning;
+import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
+import dev.cellar.raft.Applied;
+import dev.cellar.raft.Deadline;
 import dev.cellar.raft.GroupId;
-import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import dev.cellar.raft.Loop;
 import dev.cellar.raft.Member;
 import dev.cellar.raft.Message;
-import dev.cellar.catalog.Node;
-import dev.cellar.catalog.NodeClock;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.Optional;
 import dev.cellar.raft.RaftHost;
-import dev.cellar.catalog.Report;
 import dev.cellar.raft.Rpc;
-import dev.cellar.catalog.Seats;
+import dev.cellar.storage.Database;
 import dev.cellar.storage.Stamp;
 import dev.cellar.storage.StateTable;
-import dev.cellar.catalog.Voters;
-import dev.cellar.catalog.Warning;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Keeps this node's replica in the shard and the role that the catalog gives it. */
 public final class ShardHost implements AutoCloseable {
@@ -46,7 +46,13 @@ public final class ShardHost implements AutoCloseable {
   private Deadline nextHandOver = Deadline.inMillis(0);
   private boolean wiped;
 
-  public ShardHost(Database database, Stamp stamp, RaftHost raft, Rpc rpc, Directory directory, NodeClock clock) {
+  public ShardHost(
+      Database database,
+      Stamp stamp,
+      RaftHost raft,
+      Rpc rpc,
+      Directory directory,
+      NodeClock clock) {
     this.database = database;
     this.stamp = stamp;
     this.raft = raft;
@@ -80,8 +86,10 @@ public final class ShardHost implements AutoCloseable {
     if (shard != null && catalog.nodesOf(shard).size() == 1) {
       Applied applied = load().map(Checkpoint::applied).orElse(Applied.NOTHING);
       if (!raft.logContinues(Seats.groupId(catalog, shard), applied)) {
-        throw CellarException.refused("the database is empty or older than this node's log, and shard " + shard
-            + " has no other node to copy from; start it with the database that it last used");
+        throw CellarException.refused(
+            "the database is empty or older than this node's log, and shard "
+                + shard
+                + " has no other node to copy from; start it with the database that it last used");
       }
     }
     loop.start();
@@ -90,13 +98,19 @@ public final class ShardHost implements AutoCloseable {
 
   /** Handles a message on this node's replica of the shard that the message is meant for. */
   public <R, M extends Message<R>> void serve(Class<M> type, BiFunction<M, Replica, R> handler) {
-    rpc.serve(type, (scope, message) -> {
-      Replica current = replica;
-      if (current == null || !current.id().scope().equals(scope)) {
-        throw new CellarException(ErrorCode.NOT_LEADER, Objects.requireNonNullElse(trouble, "the shard has no leader in reach; it needs a majority of its voters"));
-      }
-      return handler.apply(message, current);
-    });
+    rpc.serve(
+        type,
+        (scope, message) -> {
+          Replica current = replica;
+          if (current == null || !current.id().scope().equals(scope)) {
+            throw new CellarException(
+                ErrorCode.NOT_LEADER,
+                Objects.requireNonNullElse(
+                    trouble,
+                    "the shard has no leader in reach; it needs a majority of its voters"));
+          }
+          return handler.apply(message, current);
+        });
   }
 
   public @Nullable Replica replica() {
@@ -160,10 +174,12 @@ public final class ShardHost implements AutoCloseable {
   }
 
   private boolean failed(Replica current, Catalog catalog) {
-    String reason = current.store().failure() != null ? current.store().failure() : current.group().failure();
+    String reason =
+        current.store().failure() != null ? current.store().failure() : current.group().failure();
     Voters voters = catalog.votersOf(current.id().name());
     // Ratis closes a member that it has removed, a moment before the catalog says so.
-    if (reason != null && (voters.target().contains(stamp.node()) || current.store().failure() != null)) {
+    if (reason != null
+        && (voters.target().contains(stamp.node()) || current.store().failure() != null)) {
       LOG.warn("restarting this node's replica of {}: {}", current.id().name(), reason);
       trouble = reason;
     }
@@ -177,7 +193,11 @@ public final class ShardHost implements AutoCloseable {
       directory.learnLeader(current.id().name(), leader);
     }
     boolean unfit = current.store().stalled() || clock.warning().isPresent();
-    if (unfit && current.leading() && member != null && member.voters().size() > 1 && nextHandOver.passed()) {
+    if (unfit
+        && current.leading()
+        && member != null
+        && member.voters().size() > 1
+        && nextHandOver.passed()) {
       nextHandOver = Deadline.inMillis(30_000);
       current.handOver();
     }
@@ -186,15 +206,22 @@ public final class ShardHost implements AutoCloseable {
 
   private Replica open(Catalog catalog, GroupId wanted) {
     Checkpoint found = load().orElse(null);
-    boolean survivor = found != null && found.group().name().equals(wanted.name()) && !found.group().equals(wanted)
-        && catalog.votersOf(wanted.name()).founders().equals(List.of(stamp.node()));
+    boolean survivor =
+        found != null
+            && found.group().name().equals(wanted.name())
+            && !found.group().equals(wanted)
+            && catalog.votersOf(wanted.name()).founders().equals(List.of(stamp.node()));
     if (found == null) {
       ShardCopier.wipe(database); // A copy may have been cut short.
     } else if (!found.group().equals(wanted) && !survivor) {
       abandon(found);
       found = null;
     }
-    ShardStore store = new ShardStore(database, found == null ? Checkpoint.blank(wanted) : found, new ShardCopier(database, rpc));
+    ShardStore store =
+        new ShardStore(
+            database,
+            found == null ? Checkpoint.blank(wanted) : found,
+            new ShardCopier(database, rpc));
     try {
       if (found != null && survivor) {
         raft.replayLog(found.group(), store);
@@ -205,7 +232,8 @@ public final class ShardHost implements AutoCloseable {
       store.close();
       throw e;
     }
-    return new Replica(database, store, raft.open(rpc, wanted, store, loop::wake), clock, directory::vouched);
+    return new Replica(
+        database, store, raft.open(rpc, wanted, store, loop::wake), clock, directory::vouched);
   }
 
   private Optional<Checkpoint> load() {

@@ -1,18 +1,19 @@
 package dev.cellar.shard;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
-import java.util.stream.Collectors;
 import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Problem;
+import dev.cellar.storage.Slot;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import dev.cellar.cell.Problem;
 import java.util.Set;
-import dev.cellar.storage.Slot;
-import java.util.stream.Stream;
 import java.util.function.UnaryOperator;
-import static java.util.Objects.requireNonNull;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * All that a shard knows beside its cells, as one immutable value.
@@ -21,7 +22,8 @@ import static java.util.Objects.requireNonNull;
  * @param clock microseconds since the epoch; no cell that this shard owns is later
  */
 public record ShardState(Batch.Id last, long clock, Map<Long, Holding> holdings, Past past) {
-  static final ShardState EMPTY = new ShardState(Batch.Id.NONE, 0, Map.of(), new Past(Set.of(), List.of()));
+  static final ShardState EMPTY =
+      new ShardState(Batch.Id.NONE, 0, Map.of(), new Past(Set.of(), List.of()));
 
   /**
    * What must never begin again.
@@ -32,16 +34,23 @@ public record ShardState(Batch.Id last, long clock, Map<Long, Holding> holdings,
     private static final int KEPT_MOVES = 4096;
 
     boolean ended(long move) {
-      return endedMoves.contains(move) || (endedMoves.size() == KEPT_MOVES && move < endedMoves.getFirst());
+      return endedMoves.contains(move)
+          || (endedMoves.size() == KEPT_MOVES && move < endedMoves.getFirst());
     }
 
     Past ending(long move) {
-      List<Long> all = Stream.concat(endedMoves.stream(), Stream.of(move)).distinct().sorted().toList();
-      return new Past(droppedDatastores, List.copyOf(all.subList(Math.max(0, all.size() - KEPT_MOVES), all.size())));
+      List<Long> all =
+          Stream.concat(endedMoves.stream(), Stream.of(move)).distinct().sorted().toList();
+      return new Past(
+          droppedDatastores,
+          List.copyOf(all.subList(Math.max(0, all.size() - KEPT_MOVES), all.size())));
     }
 
     Past dropping(long datastore) {
-      return new Past(Stream.concat(droppedDatastores.stream(), Stream.of(datastore)).collect(Collectors.toUnmodifiableSet()), endedMoves);
+      return new Past(
+          Stream.concat(droppedDatastores.stream(), Stream.of(datastore))
+              .collect(Collectors.toUnmodifiableSet()),
+          endedMoves);
     }
   }
 
@@ -59,11 +68,18 @@ public record ShardState(Batch.Id last, long clock, Map<Long, Holding> holdings,
   /** The partition that serves a token here. Strong requests are turned away by a fence. */
   public Part owner(long datastore, Bytes token, Consistency consistency) {
     Part part = holding(datastore).partAt(token);
-    if (part == null || part.status() == Part.Status.STAGING || part.status() == Part.Status.RELEASED) {
-      throw new Problem(ErrorCode.WRONG_SHARD, "the partition is on another shard", part == null ? null : part.transfer().to()).exception();
+    if (part == null
+        || part.status() == Part.Status.STAGING
+        || part.status() == Part.Status.RELEASED) {
+      throw new Problem(
+              ErrorCode.WRONG_SHARD,
+              "the partition is on another shard",
+              part == null ? null : part.transfer().to())
+          .exception();
     }
     if (part.status() == Part.Status.FENCED && consistency == Consistency.STRONG) {
-      throw CellarException.unavailable("the partition is being handed to " + part.transfer().to() + ", which does not answer");
+      throw CellarException.unavailable(
+          "the partition is being handed to " + part.transfer().to() + ", which does not answer");
     }
     return part;
   }
@@ -92,18 +108,32 @@ public record ShardState(Batch.Id last, long clock, Map<Long, Holding> holdings,
         Holding holding = holding(datastore);
         Part part = requireNonNull(holding.partAt(cell.key().token()));
         if (part.id() != cell.partition() || cell.position() <= part.extent().lastPosition()) {
-          throw new IllegalStateException("position %d is out of place in partition %d".formatted(cell.position(), part.id()));
+          throw new IllegalStateException(
+              "position %d is out of place in partition %d".formatted(cell.position(), part.id()));
         }
         yield with(holding.with(part.with(part.extent().adding(cell))));
       }
       case Effect.Remember _ -> this;
-      case Effect.Remove remove -> editing(remove.datastore(), remove.partition(), part -> part.with(part.extent()
-          .removing(remove.slots().stream().mapToLong(Slot::weight).sum(), remove.purgedThrough(), remove.purgedVersion())));
-      case Effect.SetNote(var datastore, var partition, var name, var note) -> editing(datastore, partition, part -> {
-        Map<String, Note> notes = new HashMap<>(part.notes());
-        notes.compute(name, (_, _) -> note);
-        return part.with(notes);
-      });
+      case Effect.Remove remove ->
+          editing(
+              remove.datastore(),
+              remove.partition(),
+              part ->
+                  part.with(
+                      part.extent()
+                          .removing(
+                              remove.slots().stream().mapToLong(Slot::weight).sum(),
+                              remove.purgedThrough(),
+                              remove.purgedVersion())));
+      case Effect.SetNote(var datastore, var partition, var name, var note) ->
+          editing(
+              datastore,
+              partition,
+              part -> {
+                Map<String, Note> notes = new HashMap<>(part.notes());
+                notes.compute(name, (_, _) -> note);
+                return part.with(notes);
+              });
       case Effect.Define(var definition) -> {
         Holding known = holdings.get(definition.id());
         yield with(Holding.of(definition, known == null ? List.of() : known.parts()));
@@ -114,7 +144,8 @@ public record ShardState(Batch.Id last, long clock, Map<Long, Holding> holdings,
         yield new ShardState(last, clock, rest, past.dropping(datastore));
       }
       case Effect.SetPart(var datastore, var part) -> with(holding(datastore).with(part));
-      case Effect.ForgetPart(var datastore, var partition) -> with(holding(datastore).without(partition));
+      case Effect.ForgetPart(var datastore, var partition) ->
+          with(holding(datastore).without(partition));
       case Effect.EndMove(var move) -> new ShardState(last, clock, holdings, past.ending(move));
     };
   }

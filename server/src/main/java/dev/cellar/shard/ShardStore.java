@@ -1,23 +1,23 @@
 package dev.cellar.shard;
 
-import dev.cellar.raft.Applied;
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicLong;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
-import dev.cellar.storage.Database;
+import dev.cellar.cell.Wire;
+import dev.cellar.raft.Applied;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Entry;
 import dev.cellar.raft.GroupId;
-import java.util.List;
 import dev.cellar.raft.Loop;
 import dev.cellar.raft.Machine;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.concurrent.locks.ReentrantLock;
 import dev.cellar.raft.Signal;
+import dev.cellar.storage.Database;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
-import dev.cellar.cell.Wire;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Applies a shard's log. A batch takes effect in memory at once, and is written to the database
@@ -106,7 +106,9 @@ final class ShardStore implements Machine, AutoCloseable {
 
   @Override
   public boolean apply(Entry entry) {
-    while (!changed.await(() -> unwrittenBytes.get() < MAX_UNWRITTEN_BYTES || failure != null, Deadline.inMillis(WAIT_MILLIS))) {
+    while (!changed.await(
+        () -> unwrittenBytes.get() < MAX_UNWRITTEN_BYTES || failure != null,
+        Deadline.inMillis(WAIT_MILLIS))) {
       writer.wake();
     }
     checkAlive();
@@ -125,8 +127,15 @@ final class ShardStore implements Machine, AutoCloseable {
       heads.accept(effect, entry.index(), leading);
       handovers += forgetIfHandedOver(effect, before.checkpoint.state()) ? 1 : 0;
     }
-    Checkpoint next = new Checkpoint(before.checkpoint.group(), before.checkpoint.applied().after(entry), state);
-    enqueue(effects, new Latest(next, effects.isEmpty() ? before.lastEffect : entry.index(), handovers, System.nanoTime()));
+    Checkpoint next =
+        new Checkpoint(before.checkpoint.group(), before.checkpoint.applied().after(entry), state);
+    enqueue(
+        effects,
+        new Latest(
+            next,
+            effects.isEmpty() ? before.lastEffect : entry.index(),
+            handovers,
+            System.nanoTime()));
     return accepted;
   }
 
@@ -150,7 +159,9 @@ final class ShardStore implements Machine, AutoCloseable {
     if (stored.applied().index() < index) {
       wanted.accumulateAndGet(index, Math::max);
       writer.wake();
-      if (!changed.await(() -> stored.applied().index() >= index || failure != null, Deadline.inMillis(WAIT_MILLIS))) {
+      if (!changed.await(
+          () -> stored.applied().index() >= index || failure != null,
+          Deadline.inMillis(WAIT_MILLIS))) {
         throw CellarException.unavailable("the database is too slow");
       }
     }
@@ -161,7 +172,9 @@ final class ShardStore implements Machine, AutoCloseable {
   public void copyFrom(String address) {
     flush();
     GroupId group = stored.group();
-    replace(() -> copier.copy(address, group, stored.applied().index(), () -> reset(Checkpoint.blank(group))));
+    replace(() ->
+        copier.copy(
+            address, group, stored.applied().index(), () -> reset(Checkpoint.blank(group))));
   }
 
   /** Runs a transaction while the writer runs none, so that the two cannot deadlock. */
@@ -215,10 +228,15 @@ final class ShardStore implements Machine, AutoCloseable {
       return true;
     }
     if (effect instanceof Effect.SetPart(var datastore, var part)) {
-      boolean arrived = part.status() == Part.Status.OWNED && Optional.ofNullable(before.holdings().get(datastore))
-          .flatMap(holding -> holding.part(part.id())).filter(old -> old.status() == Part.Status.STAGING).isPresent();
+      boolean arrived =
+          part.status() == Part.Status.OWNED
+              && Optional.ofNullable(before.holdings().get(datastore))
+                  .flatMap(holding -> holding.part(part.id()))
+                  .filter(old -> old.status() == Part.Status.STAGING)
+                  .isPresent();
       if (arrived || part.status() == Part.Status.RELEASED) {
-        heads.forget(ref -> ref.datastore() == datastore && part.range().contains(ref.key().token()));
+        heads.forget(
+            ref -> ref.datastore() == datastore && part.range().contains(ref.key().token()));
         return !arrived;
       }
     }
@@ -253,7 +271,9 @@ final class ShardStore implements Machine, AutoCloseable {
     if (failure != null) {
       return IDLE_MILLIS;
     }
-    if (writeBy.passed() || wanted.get() > stored.applied().index() || unwrittenBytes.get() >= TRANSACTION_BYTES) {
+    if (writeBy.passed()
+        || wanted.get() > stored.applied().index()
+        || unwrittenBytes.get() >= TRANSACTION_BYTES) {
       write();
     }
     return writeBy.nanosLeft() / 1_000_000 + 1;

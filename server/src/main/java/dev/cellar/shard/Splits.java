@@ -1,18 +1,18 @@
 package dev.cellar.shard;
 
-import java.util.concurrent.atomic.AtomicLong;
+import dev.cellar.catalog.Split;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.KeyRange;
-import java.util.List;
-import dev.cellar.raft.Message;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.function.Predicate;
-import dev.cellar.catalog.Split;
 import dev.cellar.cell.TokenRange;
+import dev.cellar.raft.Message;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** Cutting a partition in two, which changes its record and no rows. */
 public final class Splits {
@@ -51,11 +51,19 @@ public final class Splits {
   public record SplitPartition(Split split) implements Message<Boolean> {
     Boolean run(Replica replica) {
       AtomicLong lowerBytes = new AtomicLong();
-      Optional<Part> known = replica.read(Consistency.STRONG, view -> view.state().holding(split.datastore()).part(split.partition()));
-      known.ifPresent(part -> walk(replica, split.datastore(), new TokenRange(part.range().from(), split.at()), cell -> {
-        lowerBytes.addAndGet(cell.weight());
-        return true;
-      }));
+      Optional<Part> known =
+          replica.read(
+              Consistency.STRONG,
+              view -> view.state().holding(split.datastore()).part(split.partition()));
+      known.ifPresent(part ->
+          walk(
+              replica,
+              split.datastore(),
+              new TokenRange(part.range().from(), split.at()),
+              cell -> {
+                lowerBytes.addAndGet(cell.weight());
+                return true;
+              }));
       return replica.submit(draft -> decide(draft, lowerBytes.get()));
     }
 
@@ -68,8 +76,17 @@ public final class Splits {
         throw CellarException.refused("partition " + part.id() + " cannot be split there now");
       }
       long lower = Math.min(lowerBytes, part.extent().bytes());
-      draft.emit(new Effect.SetPart(split.datastore(), part.child(split.lower(), new TokenRange(part.range().from(), split.at()), lower)));
-      draft.emit(new Effect.SetPart(split.datastore(), part.child(split.upper(), new TokenRange(split.at(), part.range().to()), part.extent().bytes() - lower)));
+      draft.emit(
+          new Effect.SetPart(
+              split.datastore(),
+              part.child(split.lower(), new TokenRange(part.range().from(), split.at()), lower)));
+      draft.emit(
+          new Effect.SetPart(
+              split.datastore(),
+              part.child(
+                  split.upper(),
+                  new TokenRange(split.at(), part.range().to()),
+                  part.extent().bytes() - lower)));
       return true;
     }
   }
@@ -100,15 +117,25 @@ public final class Splits {
   }
 
   private static Part find(ShardState state, long datastore, long partition) {
-    return state.holding(datastore).part(partition)
-        .orElseThrow(() -> new CellarException(ErrorCode.NOT_FOUND, "partition " + partition + " is not on this shard"));
+    return state
+        .holding(datastore)
+        .part(partition)
+        .orElseThrow(() ->
+            new CellarException(
+                ErrorCode.NOT_FOUND, "partition " + partition + " is not on this shard"));
   }
 
   /** Shows the visitor each version in key order, until it returns false. */
-  private static void walk(Replica replica, long datastore, TokenRange range, Predicate<Cell> visitor) {
+  private static void walk(
+      Replica replica, long datastore, TokenRange range, Predicate<Cell> visitor) {
     for (Cell last = null; ; ) {
       Cell after = last;
-      List<Cell> page = replica.read(Consistency.STRONG, view -> view.query(datastore, reader -> reader.outline(KeyRange.of(range), after, PAGE_ROWS)));
+      List<Cell> page =
+          replica.read(
+              Consistency.STRONG,
+              view ->
+                  view.query(
+                      datastore, reader -> reader.outline(KeyRange.of(range), after, PAGE_ROWS)));
       if (!page.stream().allMatch(visitor) || page.size() < PAGE_ROWS) {
         return;
       }

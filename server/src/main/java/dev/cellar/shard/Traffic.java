@@ -1,14 +1,14 @@
 package dev.cellar.shard;
 
+import dev.cellar.catalog.Report;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellKey;
-import java.util.stream.Collectors;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.cellar.catalog.Report;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Measures each partition's load, its hottest shard key, and how long writes take. */
 public final class Traffic {
@@ -54,12 +54,18 @@ public final class Traffic {
     long now = System.nanoTime();
     double seconds = Math.max(1e-3, (now - measuredAt) / 1e9);
     measuredAt = now;
-    List<Report.PartitionLoad> loads = state.holdings().values().stream()
-        .flatMap(holding -> holding.parts().stream())
-        .filter(part -> part.status() == Part.Status.OWNED || part.status() == Part.Status.FENCED)
-        .map(part -> meters.computeIfAbsent(part.id(), _ -> new Meter()).report(part, seconds, hugeKeys.get(part.id())))
-        .toList();
-    Set<Long> owned = loads.stream().map(Report.PartitionLoad::partition).collect(Collectors.toSet());
+    List<Report.PartitionLoad> loads =
+        state.holdings().values().stream()
+            .flatMap(holding -> holding.parts().stream())
+            .filter(
+                part -> part.status() == Part.Status.OWNED || part.status() == Part.Status.FENCED)
+            .map(part ->
+                meters
+                    .computeIfAbsent(part.id(), _ -> new Meter())
+                    .report(part, seconds, hugeKeys.get(part.id())))
+            .toList();
+    Set<Long> owned =
+        loads.stream().map(Report.PartitionLoad::partition).collect(Collectors.toSet());
     meters.keySet().retainAll(owned);
     hugeKeys.keySet().retainAll(owned);
     return loads;
@@ -79,13 +85,19 @@ public final class Traffic {
       if (lead == 0) {
         candidate = key;
       }
-      lead = candidate != null && candidate.token().equals(key.token()) ? Math.min(MAX_LEAD, lead + 1) : lead - 1;
+      lead =
+          candidate != null && candidate.token().equals(key.token())
+              ? Math.min(MAX_LEAD, lead + 1)
+              : lead - 1;
     }
 
     synchronized Report.PartitionLoad report(Part part, double seconds, @Nullable String hugeKey) {
       load += (count / seconds - load) * (1 - Math.exp(-seconds / AVERAGE_SECONDS));
       count = 0;
-      String hotKey = candidate != null && lead > MAX_LEAD / 2 && load >= HOT_LOAD ? candidate.row().text() : null;
+      String hotKey =
+          candidate != null && lead > MAX_LEAD / 2 && load >= HOT_LOAD
+              ? candidate.row().text()
+              : null;
       return new Report.PartitionLoad(part.id(), part.extent().bytes(), load, hugeKey, hotKey);
     }
   }

@@ -5,11 +5,11 @@ import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.storage.CellReader;
 import dev.cellar.storage.Database;
+import dev.cellar.storage.Table;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import java.sql.SQLException;
-import dev.cellar.storage.Table;
 
 /**
  * A replica as one read sees it. The rows that it reads are at least as new as {@link #state}, and
@@ -30,7 +30,13 @@ public final class View {
   }
 
   /** {@code now} decides what has expired. {@code estimate} is the time that it really is. */
-  View(ShardStore store, Database database, ShardStore.Latest latest, Consistency consistency, long now, long estimate) {
+  View(
+      ShardStore store,
+      Database database,
+      ShardStore.Latest latest,
+      Consistency consistency,
+      long now,
+      long estimate) {
     this.store = store;
     this.database = database;
     this.latest = latest;
@@ -53,7 +59,9 @@ public final class View {
     return state().owner(datastore, token, consistency);
   }
 
-  /** Has the read run again, on a freshly committed clock, unless the clock has reached this time. */
+  /**
+   * Has the read run again, on a freshly committed clock, unless the clock has reached this time.
+   */
   public void requireClock(long time) {
     clockTooOld |= now < Math.min(time, estimate);
   }
@@ -70,7 +78,10 @@ public final class View {
   /** The latest version of each cell that has one, be it live, deleted or expired. */
   public Map<CellKey, Cell> heads(long datastore, List<CellKey> keys) {
     // A partition that was never written to has no rows, and may have no table yet.
-    List<CellKey> possible = keys.stream().filter(key -> owner(datastore, key.token()).extent().lastPosition() > 0).toList();
+    List<CellKey> possible =
+        keys.stream()
+            .filter(key -> owner(datastore, key.token()).extent().lastPosition() > 0)
+            .toList();
     if (!store.storedState().holdings().containsKey(datastore)) {
       store.awaitWritten(latest.lastEffect());
     }

@@ -1,4 +1,6 @@
-/** One shard's replica: the sequencer that decides writes, the store that applies them, and reads. */
+/**
+ * One shard's replica: the sequencer that decides writes, the store that applies them, and reads.
+ */
 @NullMarked
 package dev.cellar.shard;
 

@@ -1,19 +1,19 @@
 package dev.cellar.storage;
 
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
-import java.util.HashMap;
 import dev.cellar.cell.KeyRange;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
+import java.nio.ByteBuffer;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads one datastore's table. Each query walks an index and returns a bounded number of rows with
@@ -22,8 +22,10 @@ import java.util.StringJoiner;
  */
 public record CellReader(Sql sql, Table table) {
   private static final int INLINE_BYTES = 8192;
-  private static final String KEY_COLUMNS = "token, row_key, col, version, part, position, expires, size";
-  private static final String COLUMNS = KEY_COLUMNS + ", CASE WHEN size <= " + INLINE_BYTES + " THEN body END AS small";
+  private static final String KEY_COLUMNS =
+      "token, row_key, col, version, part, position, expires, size";
+  private static final String COLUMNS =
+      KEY_COLUMNS + ", CASE WHEN size <= " + INLINE_BYTES + " THEN body END AS small";
   private static final String ONE_CELL = " WHERE token = ? AND row_key = ? AND col = ?";
 
   /** The latest version of each of the cells that has any. */
@@ -37,15 +39,22 @@ public record CellReader(Sql sql, Table table) {
         union.add(group.size() == 1 ? one : "SELECT * FROM (" + one + ") head");
         values.addAll(List.of(key.token(), key.row(), key.column()));
       }
-      sql.query(union.toString(), values, CellReader::cell).forEach(cell -> heads.put(cell.key(), cell));
+      sql.query(union.toString(), values, CellReader::cell)
+          .forEach(cell -> heads.put(cell.key(), cell));
     }
     return heads;
   }
 
   /** A cell's versions up to and including {@code version}, newest first. */
   public List<Cell> history(CellKey key, long version, int limit) throws SQLException {
-    return sql.query(byKey() + ONE_CELL + " AND version <= ? ORDER BY version DESC LIMIT ?",
-        CellReader::cell, key.token(), key.row(), key.column(), version, limit);
+    return sql.query(
+        byKey() + ONE_CELL + " AND version <= ? ORDER BY version DESC LIMIT ?",
+        CellReader::cell,
+        key.token(),
+        key.row(),
+        key.column(),
+        version,
+        limit);
   }
 
   public Optional<Cell> version(CellKey key, long version) throws SQLException {
@@ -54,16 +63,35 @@ public record CellReader(Sql sql, Table table) {
 
   /** The latest version at or before a position. It costs as much as there are later ones. */
   public Optional<Cell> asOf(CellKey key, long position) throws SQLException {
-    return sql.query(byKey() + ONE_CELL + " AND position <= ? ORDER BY version DESC LIMIT 1",
-        CellReader::cell, key.token(), key.row(), key.column(), position).stream().findAny();
+    return sql
+        .query(
+            byKey() + ONE_CELL + " AND position <= ? ORDER BY version DESC LIMIT 1",
+            CellReader::cell,
+            key.token(),
+            key.row(),
+            key.column(),
+            position)
+        .stream()
+        .findAny();
   }
 
   /** The highest version, from {@code least} up, that has expired by {@code now}; else 0. */
   public long highestExpired(CellKey key, long least, long now) throws SQLException {
-    return sql.query("SELECT version FROM " + sql.dialect().usingIndex(table.cells()) + ONE_CELL
+    return sql
+        .query(
+            "SELECT version FROM "
+                + sql.dialect().usingIndex(table.cells())
+                + ONE_CELL
                 + " AND version >= ? AND expires BETWEEN 1 AND ? ORDER BY version DESC LIMIT 1",
-            row -> row.getLong(1), key.token(), key.row(), key.column(), least, now)
-        .stream().findAny().orElse(0L);
+            row -> row.getLong(1),
+            key.token(),
+            key.row(),
+            key.column(),
+            least,
+            now)
+        .stream()
+        .findAny()
+        .orElse(0L);
   }
 
   /** The versions of all cells in a range, in order of key and version, or the reverse. */
@@ -74,19 +102,30 @@ public record CellReader(Sql sql, Table table) {
   /** Versions without bodies, in order of key and version, going on after a version if given. */
   public List<Cell> outline(KeyRange range, @Nullable Cell after, int limit) throws SQLException {
     KeyRange rest = after == null ? range : range.startingAt(after.key());
-    return inKeyOrder(KEY_COLUMNS + ", NULL", rest, after == null ? 0 : after.version() + 1, false, limit);
+    return inKeyOrder(
+        KEY_COLUMNS + ", NULL", rest, after == null ? 0 : after.version() + 1, false, limit);
   }
 
   /** What is filed under a partition after one position and up to another, oldest first. */
   public List<Cell> filed(long partition, long after, long through, int limit) throws SQLException {
-    return sql.query(byPosition() + " WHERE part = ? AND position > ? AND position <= ? ORDER BY position LIMIT ?",
-        CellReader::cell, partition, after, through, limit);
+    return sql.query(
+        byPosition()
+            + " WHERE part = ? AND position > ? AND position <= ? ORDER BY position LIMIT ?",
+        CellReader::cell,
+        partition,
+        after,
+        through,
+        limit);
   }
 
   /** The whole table in its stored order, going on after a slot. */
   public List<Cell> stored(long partition, long position, int limit) throws SQLException {
-    Clause after = sql.dialect().compare(List.of("part", "position"), ">", List.of(partition, position));
-    return sql.query(byPosition() + " WHERE " + after.text() + " ORDER BY part, position LIMIT " + limit, after.values(), CellReader::cell);
+    Clause after =
+        sql.dialect().compare(List.of("part", "position"), ">", List.of(partition, position));
+    return sql.query(
+        byPosition() + " WHERE " + after.text() + " ORDER BY part, position LIMIT " + limit,
+        after.values(),
+        CellReader::cell);
   }
 
   /** The cell with its body. It fails, to be tried again, if the version has just been removed. */
@@ -97,10 +136,21 @@ public record CellReader(Sql sql, Table table) {
     ByteBuffer body = ByteBuffer.allocate(cell.size());
     String slot = " WHERE part = ? AND position = ?";
     for (int chunk = 0; body.hasRemaining(); chunk++) {
-      List<Bytes> found = cell.size() <= Table.CHUNK_BYTES
-          ? sql.query("SELECT body FROM " + table.cells() + slot, row -> Sql.bytes(row, 1), cell.partition(), cell.position())
-          : sql.query("SELECT bytes FROM " + table.chunks() + slot + " AND number = ?", row -> Sql.bytes(row, 1), cell.partition(), cell.position(), chunk);
-      if (found.isEmpty() || found.getFirst().length() != Math.min(body.remaining(), Table.CHUNK_BYTES)) {
+      List<Bytes> found =
+          cell.size() <= Table.CHUNK_BYTES
+              ? sql.query(
+                  "SELECT body FROM " + table.cells() + slot,
+                  row -> Sql.bytes(row, 1),
+                  cell.partition(),
+                  cell.position())
+              : sql.query(
+                  "SELECT bytes FROM " + table.chunks() + slot + " AND number = ?",
+                  row -> Sql.bytes(row, 1),
+                  cell.partition(),
+                  cell.position(),
+                  chunk);
+      if (found.isEmpty()
+          || found.getFirst().length() != Math.min(body.remaining(), Table.CHUNK_BYTES)) {
         throw new SQLException("the body at position " + cell.position() + " is gone or damaged");
       }
       body.put(found.getFirst().array());
@@ -122,22 +172,47 @@ public record CellReader(Sql sql, Table table) {
     return loaded;
   }
 
-  private List<Cell> inKeyOrder(String columns, KeyRange range, long leastVersion, boolean descending, int limit) throws SQLException {
+  private List<Cell> inKeyOrder(
+      String columns, KeyRange range, long leastVersion, boolean descending, int limit)
+      throws SQLException {
     if (range.isEmpty()) {
       return List.of();
     }
     CellKey from = range.from();
     CellKey to = range.to();
-    Clause where = sql.dialect().compare(List.of("token", "row_key", "col", "version"), ">=",
-        List.of(from.token(), from.row(), from.column(), leastVersion));
+    Clause where =
+        sql.dialect()
+            .compare(
+                List.of("token", "row_key", "col", "version"),
+                ">=",
+                List.of(from.token(), from.row(), from.column(), leastVersion));
     if (to != null) {
-      where = where.and(sql.dialect().compare(List.of("token", "row_key", "col"), "<", List.of(to.token(), to.row(), to.column())));
+      where =
+          where.and(
+              sql.dialect()
+                  .compare(
+                      List.of("token", "row_key", "col"),
+                      "<",
+                      List.of(to.token(), to.row(), to.column())));
     }
     List<Object> values = new ArrayList<>(where.values());
     values.add(limit);
-    String order = descending ? "token DESC, row_key DESC, col DESC, version DESC" : "token, row_key, col, version";
-    return sql.query("SELECT " + columns + " FROM " + sql.dialect().usingIndex(table.cells()) + " WHERE " + where.text()
-        + " ORDER BY " + order + " LIMIT ?", values, CellReader::cell);
+    String order =
+        descending
+            ? "token DESC, row_key DESC, col DESC, version DESC"
+            : "token, row_key, col, version";
+    return sql.query(
+        "SELECT "
+            + columns
+            + " FROM "
+            + sql.dialect().usingIndex(table.cells())
+            + " WHERE "
+            + where.text()
+            + " ORDER BY "
+            + order
+            + " LIMIT ?",
+        values,
+        CellReader::cell);
   }
 
   private String byKey() {
@@ -151,6 +226,13 @@ public record CellReader(Sql sql, Table table) {
   private static Cell cell(ResultSet row) throws SQLException {
     CellKey key = new CellKey(Sql.bytes(row, 1), Sql.bytes(row, 2), Sql.bytes(row, 3));
     byte[] body = row.getBytes(9);
-    return new Cell(key, row.getLong(4), row.getLong(5), row.getLong(6), row.getLong(7), row.getInt(8), body == null ? null : Bytes.wrap(body));
+    return new Cell(
+        key,
+        row.getLong(4),
+        row.getLong(5),
+        row.getLong(6),
+        row.getLong(7),
+        row.getInt(8),
+        body == null ? null : Bytes.wrap(body));
   }
 }

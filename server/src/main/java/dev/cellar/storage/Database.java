@@ -1,20 +1,20 @@
 package dev.cellar.storage;
 
-import dev.cellar.cell.CellarException;
-import java.util.Collections;
-import java.sql.Connection;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.nio.file.Path;
-import java.util.concurrent.locks.ReentrantLock;
-import java.sql.SQLException;
-import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.pool.HikariPool;
+import dev.cellar.cell.CellarException;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Collections;
+import java.util.Optional;
+import java.util.Set;
 import java.util.WeakHashMap;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A node's database. SQL errors surface as {@link ErrorCode#UNAVAILABLE}.
@@ -30,7 +30,8 @@ public final class Database implements AutoCloseable {
   private final HikariDataSource pool;
   private final String engine;
   private final ReentrantLock soleWriter = new ReentrantLock(true);
-  private final Set<Connection> verified = Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
+  private final Set<Connection> verified =
+      Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
   private volatile @Nullable Stamp stamp;
   private volatile long applied = -1;
 
@@ -55,7 +56,8 @@ public final class Database implements AutoCloseable {
     try {
       pool = new HikariDataSource(config);
     } catch (HikariPool.PoolInitializationException e) {
-      throw CellarException.refused("cannot open the database: " + describe(e.getCause() == null ? e : e.getCause()));
+      throw CellarException.refused(
+          "cannot open the database: " + describe(e.getCause() == null ? e : e.getCause()));
     }
     try {
       engine = unverified(dialect::inspect);
@@ -71,7 +73,8 @@ public final class Database implements AutoCloseable {
 
   public static Database connect(String jdbcUrl) {
     if (!jdbcUrl.matches("jdbc:(mysql|mariadb)://.+")) {
-      throw CellarException.refused("the database URL must look like jdbc:mysql://HOST:PORT/SCHEMA?user=NAME or jdbc:mariadb://...");
+      throw CellarException.refused(
+          "the database URL must look like jdbc:mysql://HOST:PORT/SCHEMA?user=NAME or jdbc:mariadb://...");
     }
     return new Database(new MySqlDialect(jdbcUrl));
   }
@@ -88,18 +91,20 @@ public final class Database implements AutoCloseable {
 
   /** Stamps an unused database, or checks the stamp of a used one. Returns its applied index. */
   public long claim(Stamp mine) {
-    applied = unverified(sql -> {
-      Optional<StampTable.Row> found = stamped(sql);
-      if (found.isEmpty()) {
-        StampTable.write(sql, mine, -1);
-      } else if (!found.get().stamp().equals(mine)) {
-        throw CellarException.refused("the database belongs to %s, not to this node (%s); give each node a schema of its own"
-            .formatted(found.get().stamp().describe(), mine.describe()));
-      }
-      StateTable.create(sql);
-      RequestTable.create(sql);
-      return found.map(StampTable.Row::applied).orElse(-1L);
-    });
+    applied =
+        unverified(sql -> {
+          Optional<StampTable.Row> found = stamped(sql);
+          if (found.isEmpty()) {
+            StampTable.write(sql, mine, -1);
+          } else if (!found.get().stamp().equals(mine)) {
+            throw CellarException.refused(
+                "the database belongs to %s, not to this node (%s); give each node a schema of its own"
+                    .formatted(found.get().stamp().describe(), mine.describe()));
+          }
+          StateTable.create(sql);
+          RequestTable.create(sql);
+          return found.map(StampTable.Row::applied).orElse(-1L);
+        });
     stamp = mine;
     verified.clear();
     return applied;
@@ -192,13 +197,19 @@ public final class Database implements AutoCloseable {
   private static Optional<StampTable.Row> stamped(Sql sql) throws SQLException {
     Optional<StampTable.Row> found = StampTable.find(sql);
     if (found.isPresent() && found.get().stamp().format() > Stamp.FORMAT) {
-      throw CellarException.refused("the database has format %d, but this Cellar reads up to format %d; upgrade it"
-          .formatted(found.get().stamp().format(), Stamp.FORMAT));
+      throw CellarException.refused(
+          "the database has format %d, but this Cellar reads up to format %d; upgrade it"
+              .formatted(found.get().stamp().format(), Stamp.FORMAT));
     }
     if (found.isEmpty()) {
       for (String table : sql.tables()) {
-        if (Table.datastoreOf(table).isPresent() || table.equals(StateTable.NAME) || table.equals(RequestTable.NAME)) {
-          throw CellarException.refused("the database has a table " + table + " but no stamp, so Cellar leaves it alone; use an empty schema");
+        if (Table.datastoreOf(table).isPresent()
+            || table.equals(StateTable.NAME)
+            || table.equals(RequestTable.NAME)) {
+          throw CellarException.refused(
+              "the database has a table "
+                  + table
+                  + " but no stamp, so Cellar leaves it alone; use an empty schema");
         }
       }
     }
@@ -211,7 +222,8 @@ public final class Database implements AutoCloseable {
       Connection physical = connection.unwrap(Connection.class);
       if (!verified.contains(physical)) {
         long least = applied;
-        StampTable.Row found = StampTable.read(new Sql(connection, dialect)).orElseThrow(Database::changedUnderneath);
+        StampTable.Row found =
+            StampTable.read(new Sql(connection, dialect)).orElseThrow(Database::changedUnderneath);
         if (!found.stamp().equals(stamp) || found.applied() < Math.min(least, applied)) {
           throw changedUnderneath();
         }
@@ -237,7 +249,10 @@ public final class Database implements AutoCloseable {
   }
 
   private static String describe(Throwable e) {
-    String message = e.getMessage() + (e.getCause() == null ? "" : ": " + e.getCause().getMessage());
-    return message.replaceAll("(?i)password=[^&\\s]*", "password=***").replaceFirst("^\\(conn=-?\\d+\\) ", "");
+    String message =
+        e.getMessage() + (e.getCause() == null ? "" : ": " + e.getCause().getMessage());
+    return message
+        .replaceAll("(?i)password=[^&\\s]*", "password=***")
+        .replaceFirst("^\\(conn=-?\\d+\\) ", "");
   }
 }

@@ -1,16 +1,17 @@
 package dev.cellar.storage;
 
+import com.zaxxer.hikari.HikariConfig;
+import java.sql.SQLException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import java.sql.SQLException;
-
-import com.zaxxer.hikari.HikariConfig;
 
 /** What differs between the databases. Everything else is one SQL for all of them. */
 public interface Dialect {
   void configure(HikariConfig pool);
 
-  /** Refuses a server that could lose or reject what Cellar accepts, and returns the engine's name. */
+  /**
+   * Refuses a server that could lose or reject what Cellar accepts, and returns the engine's name.
+   */
   String inspect(Sql sql) throws SQLException;
 
   /** Whether transactions that write must take turns. */

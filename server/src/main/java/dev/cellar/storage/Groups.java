@@ -24,7 +24,9 @@ final class Groups {
   static <T> List<List<T>> exact(List<T> items, int most) {
     List<List<T>> groups = new ArrayList<>();
     for (int start = 0; start < items.size(); start += groups.getLast().size()) {
-      groups.add(items.subList(start, start + Integer.highestOneBit(Math.min(most, items.size() - start))));
+      groups.add(
+          items.subList(
+              start, start + Integer.highestOneBit(Math.min(most, items.size() - start))));
     }
     return groups;
   }

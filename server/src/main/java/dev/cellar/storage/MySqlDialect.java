@@ -1,13 +1,12 @@
 package dev.cellar.storage;
 
-import java.util.ArrayList;
-import dev.cellar.cell.CellarException;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.sql.SQLException;
-import java.util.StringJoiner;
-
 import com.zaxxer.hikari.HikariConfig;
+import dev.cellar.cell.CellarException;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
 
 /** MySQL and MariaDB, both through MariaDB's driver. */
 record MySqlDialect(String url) implements Dialect {
@@ -17,7 +16,8 @@ record MySqlDialect(String url) implements Dialect {
     pool.setJdbcUrl(url.replaceFirst("^jdbc:mysql:", "jdbc:mariadb:"));
     pool.setTransactionIsolation("TRANSACTION_REPEATABLE_READ");
     // Strict mode turns a value that does not fit into an error instead of a shorter value.
-    pool.setConnectionInitSql("SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', lock_wait_timeout = 10");
+    pool.setConnectionInitSql(
+        "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', lock_wait_timeout = 10");
     pool.addDataSourceProperty("useServerPrepStmts", "true");
     pool.addDataSourceProperty("prepStmtCacheSize", "128");
     pool.addDataSourceProperty("allowLocalInfile", "false");
@@ -33,17 +33,25 @@ record MySqlDialect(String url) implements Dialect {
   @Override
   public String inspect(Sql sql) throws SQLException {
     record Server(String version, long packet, int flush, @Nullable String schema) {}
-    Server server = sql.query(
-        "SELECT VERSION(), @@max_allowed_packet, @@innodb_flush_log_at_trx_commit, DATABASE()",
-        row -> new Server(row.getString(1), row.getLong(2), row.getInt(3), row.getString(4))).getFirst();
+    Server server =
+        sql.query(
+                "SELECT VERSION(), @@max_allowed_packet, @@innodb_flush_log_at_trx_commit, DATABASE()",
+                row ->
+                    new Server(row.getString(1), row.getLong(2), row.getInt(3), row.getString(4)))
+            .getFirst();
     if (server.schema == null) {
-      throw CellarException.refused("the database URL names no schema; write it as jdbc:mysql://HOST:PORT/SCHEMA");
+      throw CellarException.refused(
+          "the database URL names no schema; write it as jdbc:mysql://HOST:PORT/SCHEMA");
     }
     if (server.packet < Sql.MAX_STATEMENT_BYTES) {
-      throw CellarException.refused("the database's max_allowed_packet is %d; Cellar needs at least %d".formatted(server.packet, Sql.MAX_STATEMENT_BYTES));
+      throw CellarException.refused(
+          "the database's max_allowed_packet is %d; Cellar needs at least %d"
+              .formatted(server.packet, Sql.MAX_STATEMENT_BYTES));
     }
     if (server.flush == 0 || server.flush == 2) {
-      throw CellarException.refused("the database's innodb_flush_log_at_trx_commit is %d, so a power cut could undo its commits; set it to 1".formatted(server.flush));
+      throw CellarException.refused(
+          "the database's innodb_flush_log_at_trx_commit is %d, so a power cut could undo its commits; set it to 1"
+              .formatted(server.flush));
     }
     return server.version.contains("MariaDB") ? "mariadb" : "mysql";
   }
@@ -60,8 +68,13 @@ record MySqlDialect(String url) implements Dialect {
 
   @Override
   public List<String> createTable(String name, String columnsAndPrimaryKey, @Nullable Index index) {
-    String key = index == null ? "" : ", %sKEY by_key (%s)".formatted(index.unique() ? "UNIQUE " : "", index.columns());
-    return List.of("CREATE TABLE IF NOT EXISTS %s (%s%s) ENGINE=InnoDB ROW_FORMAT=DYNAMIC".formatted(name, columnsAndPrimaryKey, key));
+    String key =
+        index == null
+            ? ""
+            : ", %sKEY by_key (%s)".formatted(index.unique() ? "UNIQUE " : "", index.columns());
+    return List.of(
+        "CREATE TABLE IF NOT EXISTS %s (%s%s) ENGINE=InnoDB ROW_FORMAT=DYNAMIC"
+            .formatted(name, columnsAndPrimaryKey, key));
   }
 
   @Override

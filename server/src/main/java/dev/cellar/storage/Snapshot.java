@@ -1,8 +1,8 @@
 package dev.cellar.storage;
 
 import java.sql.Connection;
-import org.jspecify.annotations.Nullable;
 import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
 
 /** A view of the database that does not change. One thread uses it at a time. */
 public final class Snapshot implements AutoCloseable {

@@ -1,15 +1,15 @@
 package dev.cellar.storage;
 
-import java.util.ArrayList;
-import java.util.Arrays;
 import dev.cellar.cell.Bytes;
 import java.sql.Connection;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** One borrowed connection. Values are always bound, never written into a statement. */
 public final class Sql {
@@ -53,7 +53,8 @@ public final class Sql {
     }
   }
 
-  public void createTable(String name, String columnsAndPrimaryKey, Dialect.@Nullable Index index) throws SQLException {
+  public void createTable(String name, String columnsAndPrimaryKey, Dialect.@Nullable Index index)
+      throws SQLException {
     for (String statement : dialect.createTable(name, columnsAndPrimaryKey, index)) {
       execute(statement);
     }
@@ -79,7 +80,8 @@ public final class Sql {
     return query(text, Arrays.asList(values), reader);
   }
 
-  public <T> List<T> query(String text, List<Object> values, RowReader<T> reader) throws SQLException {
+  public <T> List<T> query(String text, List<Object> values, RowReader<T> reader)
+      throws SQLException {
     try (PreparedStatement statement = connection.prepareStatement(text)) {
       bind(statement, values);
       try (ResultSet rows = statement.executeQuery()) {
@@ -99,7 +101,9 @@ public final class Sql {
   public void insert(String head, List<List<@Nullable Object>> rows) throws SQLException {
     for (int start = 0; start < rows.size(); ) {
       int fitting = 0;
-      for (long bytes = 0; start + fitting < rows.size() && fitting < INSERT_ROWS && bytes < INSERT_BYTES; fitting++) {
+      for (long bytes = 0;
+          start + fitting < rows.size() && fitting < INSERT_ROWS && bytes < INSERT_BYTES;
+          fitting++) {
         for (Object value : rows.get(start + fitting)) {
           bytes += value instanceof Bytes string ? string.length() : Long.BYTES;
         }
@@ -113,7 +117,8 @@ public final class Sql {
     }
   }
 
-  private static void bind(PreparedStatement statement, List<? extends @Nullable Object> values) throws SQLException {
+  private static void bind(PreparedStatement statement, List<? extends @Nullable Object> values)
+      throws SQLException {
     int index = 1;
     for (Object value : values) {
       switch (value) {

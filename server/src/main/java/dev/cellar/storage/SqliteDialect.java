@@ -1,11 +1,10 @@
 package dev.cellar.storage;
 
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+import com.zaxxer.hikari.HikariConfig;
 import java.nio.file.Path;
 import java.sql.SQLException;
-
-import com.zaxxer.hikari.HikariConfig;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** The embedded database. */
 record SqliteDialect(Path file) implements Dialect {
@@ -42,11 +41,15 @@ record SqliteDialect(Path file) implements Dialect {
 
   @Override
   public List<String> createTable(String name, String columnsAndPrimaryKey, @Nullable Index index) {
-    String table = "CREATE TABLE IF NOT EXISTS %s (%s) WITHOUT ROWID".formatted(name, columnsAndPrimaryKey);
+    String table =
+        "CREATE TABLE IF NOT EXISTS %s (%s) WITHOUT ROWID".formatted(name, columnsAndPrimaryKey);
     if (index == null) {
       return List.of(table);
     }
-    return List.of(table, "CREATE %sINDEX IF NOT EXISTS %s_by_key ON %s (%s)".formatted(index.unique() ? "UNIQUE " : "", name, name, index.columns()));
+    return List.of(
+        table,
+        "CREATE %sINDEX IF NOT EXISTS %s_by_key ON %s (%s)"
+            .formatted(index.unique() ? "UNIQUE " : "", name, name, index.columns()));
   }
 
   @Override
@@ -61,7 +64,10 @@ record SqliteDialect(Path file) implements Dialect {
 
   @Override
   public Clause compare(List<String> columns, String operator, List<Object> values) {
-    return new Clause("(%s) %s %s".formatted(String.join(", ", columns), operator, Sql.placeholders(columns.size())), values);
+    return new Clause(
+        "(%s) %s %s"
+            .formatted(String.join(", ", columns), operator, Sql.placeholders(columns.size())),
+        values);
   }
 
   @Override

@@ -1,21 +1,22 @@
 package dev.cellar.storage;
 
-import java.util.ArrayList;
-import java.util.Arrays;
+import static java.util.Objects.requireNonNull;
+
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
-import java.util.stream.Collectors;
 import dev.cellar.cell.DatastoreSettings;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
-import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import java.util.regex.Pattern;
 import java.util.function.Predicate;
-import java.sql.SQLException;
-import static java.util.Objects.requireNonNull;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** The two tables of one datastore: its cells, and the chunks of its large bodies. */
 public record Table(long datastore, String cells, String chunks) {
@@ -27,7 +28,10 @@ public record Table(long datastore, String cells, String chunks) {
   /** The id makes the name unique; the datastore's name is there for people. */
   public static Table of(long datastore, String name) {
     String slug = name.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9]", "_");
-    return new Table(datastore, "cells_" + datastore + "_" + slug.substring(0, Math.min(slug.length(), 36)), "chunks_" + datastore);
+    return new Table(
+        datastore,
+        "cells_" + datastore + "_" + slug.substring(0, Math.min(slug.length(), 36)),
+        "chunks_" + datastore);
   }
 
   /** Drops the tables of every datastore whose id is chosen. */
@@ -41,19 +45,26 @@ public record Table(long datastore, String cells, String chunks) {
 
   static Optional<Long> datastoreOf(String table) {
     Matcher name = NAME.matcher(table);
-    return name.matches() ? Optional.of(Long.valueOf(name.group(name.group(1) == null ? 2 : 1))) : Optional.empty();
+    return name.matches()
+        ? Optional.of(Long.valueOf(name.group(name.group(1) == null ? 2 : 1)))
+        : Optional.empty();
   }
 
   public void create(Sql sql) throws SQLException {
     String name = sql.dialect().binary(CellKey.MAX_NAME_BYTES);
-    sql.createTable(cells, """
+    sql.createTable(
+        cells,
+        """
         part BIGINT NOT NULL, position BIGINT NOT NULL, token %s NOT NULL, row_key %s NOT NULL, \
         col %s NOT NULL, version BIGINT NOT NULL, expires BIGINT NOT NULL, size INT NOT NULL, \
-        body MEDIUMBLOB, PRIMARY KEY (part, position)"""
+        body MEDIUMBLOB, PRIMARY KEY (part, position)\
+        """
             .formatted(sql.dialect().binary(DatastoreSettings.MAX_TOKEN_BYTES), name, name),
         new Dialect.Index(true, "token, row_key, col, version"));
-    sql.createTable(chunks,
-        "part BIGINT NOT NULL, position BIGINT NOT NULL, number INT NOT NULL, bytes MEDIUMBLOB NOT NULL, PRIMARY KEY (part, position, number)", null);
+    sql.createTable(
+        chunks,
+        "part BIGINT NOT NULL, position BIGINT NOT NULL, number INT NOT NULL, bytes MEDIUMBLOB NOT NULL, PRIMARY KEY (part, position, number)",
+        null);
   }
 
   /** Inserts cells whose bodies are loaded. */
@@ -66,10 +77,23 @@ public record Table(long datastore, String cells, String chunks) {
         body = null;
       }
       CellKey key = cell.key();
-      rows.add(Arrays.<@Nullable Object>asList(
-          cell.partition(), cell.position(), key.token(), key.row(), key.column(), cell.version(), cell.expires(), cell.size(), body));
+      rows.add(
+          Arrays.<@Nullable Object>asList(
+              cell.partition(),
+              cell.position(),
+              key.token(),
+              key.row(),
+              key.column(),
+              cell.version(),
+              cell.expires(),
+              cell.size(),
+              body));
     }
-    sql.insert("INSERT INTO " + cells + " (part, position, token, row_key, col, version, expires, size, body)", rows);
+    sql.insert(
+        "INSERT INTO "
+            + cells
+            + " (part, position, token, row_key, col, version, expires, size, body)",
+        rows);
   }
 
   public void delete(Sql sql, List<Slot> slots) throws SQLException {
@@ -79,17 +103,29 @@ public record Table(long datastore, String cells, String chunks) {
 
   private void insertChunks(Sql sql, Cell cell, byte[] body) throws SQLException {
     for (int start = 0; start < body.length; start += CHUNK_BYTES) {
-      Bytes chunk = Bytes.wrap(Arrays.copyOfRange(body, start, Math.min(body.length, start + CHUNK_BYTES)));
-      sql.update("INSERT INTO " + chunks + " VALUES (?, ?, ?, ?)", cell.partition(), cell.position(), start / CHUNK_BYTES, chunk);
+      Bytes chunk =
+          Bytes.wrap(Arrays.copyOfRange(body, start, Math.min(body.length, start + CHUNK_BYTES)));
+      sql.update(
+          "INSERT INTO " + chunks + " VALUES (?, ?, ?, ?)",
+          cell.partition(),
+          cell.position(),
+          start / CHUNK_BYTES,
+          chunk);
     }
   }
 
   private static void deleteFrom(Sql sql, String table, List<Slot> slots) throws SQLException {
-    for (var inPartition : slots.stream().collect(Collectors.groupingBy(Slot::partition)).entrySet()) {
+    for (var inPartition :
+        slots.stream().collect(Collectors.groupingBy(Slot::partition)).entrySet()) {
       for (List<Slot> group : Groups.padded(inPartition.getValue(), 256)) {
         List<Object> values = new ArrayList<>(List.of(inPartition.getKey()));
         group.forEach(slot -> values.add(slot.position()));
-        sql.update("DELETE FROM " + table + " WHERE part = ? AND position IN " + Sql.placeholders(group.size()), values);
+        sql.update(
+            "DELETE FROM "
+                + table
+                + " WHERE part = ? AND position IN "
+                + Sql.placeholders(group.size()),
+            values);
       }
     }
   }

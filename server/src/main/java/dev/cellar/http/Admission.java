@@ -1,0 +1,47 @@
+package dev.cellar.http;
+
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Bounds the requests in progress and the bytes of their bodies. */
+final class Admission {
+  private final int maxRequests;
+  private final long maxBytes;
+  private final AtomicInteger requests = new AtomicInteger();
+  private final AtomicLong bytes = new AtomicLong();
+
+  Admission(int maxRequests, long maxBytes) {
+    this.maxRequests = maxRequests;
+    this.maxBytes = maxBytes;
+  }
+
+  /** Counts a request in, and refuses it if that is too many. Either way it must leave. */
+  void enter() {
+    if (requests.incrementAndGet() > maxRequests) {
+      throw overloaded();
+    }
+  }
+
+  /** Counts bytes in, and refuses them if that is too many. Either way they must leave. */
+  void take(long more) {
+    if (bytes.addAndGet(more) > maxBytes) {
+      throw overloaded();
+    }
+  }
+
+  void leave(long taken) {
+    requests.decrementAndGet();
+    bytes.addAndGet(-taken);
+  }
+
+  int inProgress() {
+    return requests.get();
+  }
+
+  private static CellarException overloaded() {
+    return new CellarException(
+        ErrorCode.OVERLOADED, "this node has more requests in progress than it can take");
+  }
+}

@@ -1,0 +1,45 @@
+package dev.cellar.http;
+
+import com.dynatrace.hash4j.hashing.Hashing;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.Wire;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Base64;
+
+/** The opaque values that page through lists. */
+public final class Cursors {
+  private Cursors() {}
+
+  /** Adds a checksum, so that a cursor that was cut short or mistyped is refused. */
+  public static String encode(Object value) {
+    byte[] bytes = Wire.encode(value).array();
+    byte[] checked =
+        ByteBuffer.allocate(bytes.length + Integer.BYTES)
+            .put(bytes)
+            .putInt(checksum(bytes))
+            .array();
+    return Base64.getUrlEncoder().withoutPadding().encodeToString(checked);
+  }
+
+  /** {@code name} is the parameter to blame for a bad value. */
+  public static <T> T decode(String name, String text, Class<T> type) {
+    try {
+      byte[] checked = Base64.getUrlDecoder().decode(text);
+      byte[] bytes = Arrays.copyOf(checked, Math.max(0, checked.length - Integer.BYTES));
+      if (bytes.length > 0 && ByteBuffer.wrap(checked).getInt(bytes.length) == checksum(bytes)) {
+        return Wire.decode(Bytes.wrap(bytes), type);
+      }
+    } catch (IllegalArgumentException | UncheckedIOException _) {
+      // Refused below.
+    }
+    throw CellarException.badRequest(
+        name + " must be a value that an earlier answer gave, unchanged");
+  }
+
+  private static int checksum(byte[] bytes) {
+    return Hashing.xxh3_64().hashBytesToInt(bytes);
+  }
+}

@@ -1,0 +1,106 @@
+package dev.cellar.http;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.DatastoreSettings;
+import dev.cellar.cell.Durations;
+import dev.cellar.cell.Partitioning;
+import dev.cellar.cell.Sizes;
+import java.util.List;
+import java.util.Map;
+
+/** Datastores' settings as the API reads and shows them. */
+final class DatastoreJson {
+  private static final long LEAST_SPLIT_BYTES = 1024;
+  private static final int MAX_DELIMITER_BYTES = 16;
+
+  /** The kinds of replication. */
+  private enum Mode {
+    LEADER
+  }
+
+  private DatastoreJson() {}
+
+  static Fields fields(Request request) {
+    return request.fields(
+        "partitioning",
+        "partitions",
+        "shardKeyDelimiter",
+        "splitSize",
+        "ttl",
+        "keepVersions",
+        "mode");
+  }
+
+  /** Applies the members that are there. One that is null goes back to its default. */
+  static DatastoreSettings merge(DatastoreSettings base, Fields fields) {
+    fields.choice("mode", Mode.class);
+    return new DatastoreSettings(
+        fields.choice("partitioning", Partitioning.class).orElse(base.partitioning()),
+        fields
+            .number("partitions", 1, DatastoreSettings.MAX_PARTITIONS)
+            .map(Long::intValue)
+            .orElse(base.partitions()),
+        fields.has("shardKeyDelimiter")
+            ? fields.text("shardKeyDelimiter").map(DatastoreJson::delimiter).orElse(null)
+            : base.shardKeyDelimiter(),
+        fields.has("splitSize")
+            ? fields
+                .value("splitSize")
+                .map(DatastoreJson::splitBytes)
+                .orElse(DatastoreSettings.DEFAULT_SPLIT_BYTES)
+            : base.splitBytes(),
+        fields.has("ttl")
+            ? WriteOptions.ttl(fields.value("ttl").map(JsonNode::asText))
+            : base.ttlMicros(),
+        fields.has("keepVersions")
+            ? fields.number("keepVersions", 1, Integer.MAX_VALUE).map(Long::intValue).orElse(0)
+            : base.keepVersions());
+  }
+
+  static ObjectNode of(DatastoreSettings settings) {
+    return Fields.MAPPER
+        .createObjectNode()
+        .put("mode", Fields.word(Mode.LEADER))
+        .put("partitioning", Fields.word(settings.partitioning()))
+        .put("partitions", settings.partitions())
+        .put("shardKeyDelimiter", settings.shardKeyDelimiter())
+        .put("splitSize", settings.splitBytes() == 0 ? "off" : Sizes.format(settings.splitBytes()))
+        .put("ttl", settings.ttlMicros() == 0 ? null : Durations.formatMicros(settings.ttlMicros()))
+        .put(
+            "keepVersions",
+            settings.keepVersions() == 0 ? null : Integer.valueOf(settings.keepVersions()));
+  }
+
+  /** The names of the settings in which two differ. */
+  static List<String> differences(DatastoreSettings first, DatastoreSettings second) {
+    ObjectNode other = of(second);
+    return of(first).properties().stream()
+        .filter(it -> !it.getValue().equals(other.get(it.getKey())))
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
+  private static String delimiter(String text) {
+    Bytes bytes = Bytes.utf8(text);
+    if (text.isEmpty() || bytes.length() > MAX_DELIMITER_BYTES || !bytes.text().equals(text)) {
+      throw CellarException.badRequest(
+          "shardKeyDelimiter must be 1 to " + MAX_DELIMITER_BYTES + " bytes of UTF-8");
+    }
+    return text;
+  }
+
+  private static long splitBytes(JsonNode value) {
+    if (value.asText().equals("off")) {
+      return 0;
+    }
+    long bytes = Sizes.parse("splitSize", value.asText());
+    if (bytes < LEAST_SPLIT_BYTES) {
+      throw CellarException.badRequest(
+          "splitSize must be \"off\" or at least " + Sizes.format(LEAST_SPLIT_BYTES));
+    }
+    return bytes;
+  }
+}

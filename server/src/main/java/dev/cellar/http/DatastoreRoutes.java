@@ -1,0 +1,153 @@
+package dev.cellar.http;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Datastore;
+import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.Node;
+import dev.cellar.catalog.Partition;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.DatastoreSettings;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Partitioning;
+import dev.cellar.routing.Datastores;
+import dev.cellar.routing.Router;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Creating, listing, changing and dropping datastores, and their partition maps. */
+public record DatastoreRoutes(Datastores datastores) {
+  private static final String ONE = " /v1/datastores/{datastore}";
+  private static final Set<String> CHANGEABLE = Set.of("splitSize", "ttl", "keepVersions");
+
+  public List<Route> routes() {
+    return List.of(
+        Route.of("GET /v1/datastores", Route.Access.READ, this::list).taking("limit", "after"),
+        Route.of("PUT" + ONE, Route.Access.ADMIN, this::create),
+        Route.of(
+            "GET" + ONE,
+            Route.Access.READ,
+            request -> Response.json(describe(router().freshDatastore(request.name("datastore"))))),
+        Route.of("PATCH" + ONE, Route.Access.ADMIN, this::alter),
+        Route.of("DELETE" + ONE, Route.Access.ADMIN, this::drop),
+        Route.of("GET" + ONE + "/map", Route.Access.READ, this::map));
+  }
+
+  private Response list(Request request) {
+    String after = request.query("after").orElse("");
+    int limit = request.limit();
+    List<Datastore> rest =
+        router().directory().refresh(Router.deadline()).datastores().values().stream()
+            .filter(it -> it.madeByUser() && it.usable() && it.name().compareTo(after) > 0)
+            .sorted(Comparator.comparing(Datastore::name))
+            .toList();
+    ObjectNode page = Fields.MAPPER.createObjectNode();
+    page.putArray("datastores").addAll(rest.stream().limit(limit).map(this::describe).toList());
+    return Response.json(page.put("next", rest.size() > limit ? rest.get(limit - 1).name() : null));
+  }
+
+  private Response create(Request request) {
+    String name = request.name("datastore");
+    DatastoreSettings wanted =
+        DatastoreJson.merge(
+            DatastoreSettings.of(Partitioning.HASH, 0), DatastoreJson.fields(request));
+    Datastores.Created created = datastores.create(name, 0, wanted, Map.of());
+    DatastoreSettings actual = created.datastore().settings();
+    List<String> differences =
+        DatastoreJson.differences(
+            actual, wanted.partitions() == 0 ? wanted.withPartitions(actual.partitions()) : wanted);
+    if (!differences.isEmpty()) {
+      throw new CellarException(
+          ErrorCode.DATASTORE_EXISTS,
+          "'%s' exists with another %s".formatted(name, String.join(" and ", differences)));
+    }
+    return Response.json(describe(created.datastore())).withStatus(created.isNew() ? 201 : 200);
+  }
+
+  private Response alter(Request request) {
+    Fields fields = DatastoreJson.fields(request);
+    return Response.json(
+        describe(
+            datastores.alter(
+                request.name("datastore"),
+                datastore -> {
+                  DatastoreSettings wanted = DatastoreJson.merge(datastore.settings(), fields);
+                  for (String name : DatastoreJson.differences(datastore.settings(), wanted)) {
+                    if (!CHANGEABLE.contains(name)) {
+                      throw CellarException.badRequest(
+                          name + " is fixed when a datastore is created");
+                    }
+                  }
+                  return wanted.equals(datastore.settings())
+                          && datastore.state() == Datastore.State.READY
+                      ? datastore
+                      : datastore.altered(wanted, datastore.attachments());
+                })));
+  }
+
+  private Response drop(Request request) {
+    datastores.drop(router().freshDatastore(request.name("datastore")));
+    return Response.NO_CONTENT;
+  }
+
+  private Response map(Request request) {
+    Datastore datastore = router().datastore(request.name("datastore"));
+    Directory directory = router().directory();
+    Catalog catalog = directory.catalog();
+    ObjectNode map =
+        Fields.MAPPER
+            .createObjectNode()
+            .put("epoch", catalog.epoch())
+            .put("partitioning", Fields.word(datastore.settings().partitioning()))
+            .put("shardKeyDelimiter", datastore.settings().shardKeyDelimiter());
+    ArrayNode partitions = map.putArray("partitions");
+    for (Partition partition : datastore.partitions()) {
+      Bytes to = partition.range().to();
+      partitions
+          .addObject()
+          .put("id", partition.id())
+          .put("from", partition.range().from().hex())
+          .put("to", to == null ? null : to.hex())
+          .put("shard", partition.shard())
+          .put("pinnedTo", partition.pinnedTo());
+    }
+    ObjectNode shards = map.putObject("shards");
+    datastore.partitions().stream()
+        .map(Partition::shard)
+        .distinct()
+        .forEach(shard -> {
+          List<Node> nodes = catalog.nodesOf(shard);
+          ObjectNode entry =
+              shards
+                  .putObject(shard)
+                  .put(
+                      "leader",
+                      nodes.stream()
+                          .filter(node -> node.id().equals(directory.leaderOf(shard)))
+                          .map(Node::address)
+                          .findAny()
+                          .orElse(null));
+          nodes.stream().map(Node::address).distinct().forEach(entry.putArray("replicas")::add);
+        });
+    catalog.nodes().values().stream()
+        .map(Node::address)
+        .distinct()
+        .forEach(map.putArray("nodes")::add);
+    return Response.json(map);
+  }
+
+  private ObjectNode describe(Datastore datastore) {
+    ObjectNode json = Fields.MAPPER.createObjectNode().put("name", datastore.name());
+    json.setAll(DatastoreJson.of(datastore.settings()));
+    return json.put("partitions", datastore.partitions().size())
+        .put("bytes", router().directory().usage().byDatastore().getOrDefault(datastore.id(), 0L));
+  }
+
+  private Router router() {
+    return datastores.router();
+  }
+}

@@ -1,0 +1,130 @@
+package dev.cellar.http;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Problem;
+import dev.cellar.cell.Wire;
+import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Peer;
+import dev.cellar.raft.Rpc;
+import dev.cellar.raft.Transport;
+import io.vertx.core.Vertx;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpClient;
+import io.vertx.core.http.HttpClientOptions;
+import io.vertx.core.http.HttpClientResponse;
+import io.vertx.core.http.HttpMethod;
+import io.vertx.core.http.PoolOptions;
+import io.vertx.core.http.RequestOptions;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/** Carries messages between nodes as POSTs to their API's port. */
+public final class HttpTransport implements Transport {
+  private static final String ENCODING = "application/x-cellar";
+  private static final String CLUSTER = "Cellar-Cluster";
+  private static final String SCOPE = "Cellar-Scope";
+  private static final int MAX_MESSAGE_BYTES = 32 << 20;
+
+  private final HttpClient client;
+  private volatile String cluster = "";
+
+  HttpTransport(Vertx vertx) {
+    client =
+        vertx.createHttpClient(
+            new HttpClientOptions()
+                .setConnectTimeout(2000)
+                .setKeepAliveTimeout(20)
+                .setMaxChunkSize(256 << 10),
+            new PoolOptions().setHttp1MaxSize(1024).setMaxWaitQueueSize(1024));
+  }
+
+  /** From now on it sends and takes only this cluster's messages. */
+  public void belongTo(String id) {
+    cluster = id;
+  }
+
+  /** The route on which other nodes' messages arrive. */
+  public Route route(Rpc rpc) {
+    return Route.of(
+            "POST /internal/{type}",
+            Route.Access.NODE,
+            request -> {
+              // A node that is only about to join names no cluster, and no group either.
+              String sender = request.header(CLUSTER).orElse("");
+              String scope = request.header(SCOPE).orElse("");
+              if (!sender.equals(cluster) && !(sender.isEmpty() && scope.isEmpty())) {
+                throw new CellarException(
+                    ErrorCode.NOT_LEADER, rpc.address() + " belongs to another cluster");
+              }
+              return Response.of(
+                  ENCODING, rpc.receive(request.path("type").text(), scope, request.body()));
+            })
+        .withBodyUpTo(MAX_MESSAGE_BYTES);
+  }
+
+  static Response failure(Problem problem) {
+    return Response.of(ENCODING, Wire.encode(problem)).withStatus(problem.code().status());
+  }
+
+  @Override
+  public CompletableFuture<Bytes> send(
+      String address, String type, String scope, Bytes message, Deadline deadline) {
+    long millis = Math.max(1, deadline.nanosLeft() / 1_000_000);
+    RequestOptions options =
+        new RequestOptions()
+            .setMethod(HttpMethod.POST)
+            .setHost(Peer.host(address))
+            .setPort(Peer.port(address))
+            .setURI("/internal/" + type)
+            .putHeader(CLUSTER, cluster)
+            .putHeader(SCOPE, scope)
+            .setConnectTimeout(millis)
+            .setIdleTimeout(millis + 100);
+    CompletableFuture<Bytes> reply = new CompletableFuture<>();
+    Consumer<Throwable> undelivered =
+        cause ->
+            reply.completeExceptionally(
+                new CellarException(
+                    ErrorCode.NOT_LEADER, "cannot reach " + address + ": " + cause.getMessage()));
+    try {
+      var _ =
+          client
+              .request(options)
+              .onFailure(undelivered::accept)
+              .onSuccess(request -> {
+                var _ =
+                    request
+                        .send(Buffer.buffer(message.array()))
+                        .compose(response ->
+                            response
+                                .body()
+                                .map(body -> read(address, response, Bytes.wrap(body.getBytes()))))
+                        .onSuccess(reply::complete)
+                        .onFailure(cause ->
+                            reply.completeExceptionally(
+                                cause instanceof CellarException
+                                    ? cause
+                                    : new CellarException(
+                                        ErrorCode.OUTCOME_UNKNOWN,
+                                        "lost the connection to " + address)));
+              });
+    } catch (IllegalStateException | java.util.concurrent.RejectedExecutionException closed) {
+      undelivered.accept(closed);
+    }
+    return reply;
+  }
+
+  private static Bytes read(String address, HttpClientResponse response, Bytes body) {
+    if (!ENCODING.equals(response.getHeader("Content-Type"))) {
+      throw new CellarException(
+          ErrorCode.NOT_LEADER,
+          address + " is not a running Cellar node (HTTP " + response.statusCode() + ")");
+    }
+    if (response.statusCode() != 200) {
+      throw Wire.decode(body, Problem.class).exception();
+    }
+    return body;
+  }
+}

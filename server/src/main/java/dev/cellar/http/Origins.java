@@ -1,0 +1,29 @@
+package dev.cellar.http;
+
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
+import java.util.Locale;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps web pages away from a node on loopback. A page can make a browser send requests there, and
+ * read the answers too by pointing its own name at 127.0.0.1, but it cannot choose these headers.
+ */
+record Origins(String ownHost) {
+  private static final Pattern LOOPBACK =
+      Pattern.compile("localhost|127(\\.[0-9]{1,3}){3}|\\[::1]");
+
+  void check(@Nullable String host, @Nullable String origin) {
+    String name = host == null ? "" : host.replaceFirst(":[0-9]+$", "").toLowerCase(Locale.ROOT);
+    if (!LOOPBACK.matcher(name).matches() && !name.equalsIgnoreCase(ownHost)) {
+      throw new CellarException(
+          ErrorCode.FOREIGN_ORIGIN,
+          "the Host header must name this node, such as 127.0.0.1 or localhost");
+    }
+    if (origin != null && !origin.equalsIgnoreCase("http://" + host)) {
+      throw new CellarException(
+          ErrorCode.FOREIGN_ORIGIN, "requests from pages of another Origin are refused");
+    }
+  }
+}

@@ -1,0 +1,91 @@
+package dev.cellar.http;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.Times;
+import dev.cellar.shard.Consistency;
+import io.vertx.core.MultiMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+
+/** A request whose route is known and whose body has arrived. Its accessors refuse bad values. */
+public final class Request {
+  private static final int DEFAULT_LIMIT = 100;
+  private static final int MAX_LIMIT = 1000;
+  private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,63}");
+
+  private final RouteTable.Match match;
+  private final MultiMap headers;
+  private final Bytes body;
+
+  Request(RouteTable.Match match, MultiMap headers, Bytes body) {
+    this.match = match;
+    this.headers = headers;
+    this.body = body;
+  }
+
+  public Bytes body() {
+    return body;
+  }
+
+  /**
+   * The body as an object that may have these members and no others. An empty body is {@code {}}.
+   */
+  public Fields fields(String... allowed) {
+    return Fields.parse(body, Set.of(allowed));
+  }
+
+  public Bytes path(String name) {
+    return requireNonNull(match.path().get(name));
+  }
+
+  /** A path segment that names a datastore or the like. */
+  public String name(String what) {
+    String name = path(what).text();
+    if (!NAME.matcher(name).matches()) {
+      throw CellarException.badRequest(
+          "a %s's name is 1 to 64 letters, digits, '_', '.' or '-', and starts with a letter or digit"
+              .formatted(what));
+    }
+    return name;
+  }
+
+  public Optional<String> header(String name) {
+    List<String> values = headers.getAll(name);
+    if (values.size() > 1) {
+      throw CellarException.badRequest("the header " + name + " is given twice");
+    }
+    return values.stream().findAny();
+  }
+
+  public Optional<Bytes> queryBytes(String name) {
+    return Optional.ofNullable(match.query().get(name));
+  }
+
+  public Optional<String> query(String name) {
+    return queryBytes(name).map(Bytes::text);
+  }
+
+  public Optional<Long> number(String name, long least, long most) {
+    return query(name).map(text -> Fields.inRange(name, text, least, most));
+  }
+
+  public int limit() {
+    return number("limit", 1, MAX_LIMIT).map(Long::intValue).orElse(DEFAULT_LIMIT);
+  }
+
+  public Consistency consistency() {
+    return query("consistency")
+        .map(text -> Fields.choice("consistency", text, Consistency.class))
+        .orElse(Consistency.STRONG);
+  }
+
+  /** The time to read as of, or 0 for the latest. */
+  public long asOf() {
+    return query("asOf").map(text -> Math.max(1, Times.parse("asOf", text))).orElse(0L);
+  }
+}

@@ -1,0 +1,114 @@
+package dev.cellar.http;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Problem;
+import java.net.URLDecoder;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds a request's route. Paths are never normalized and are decoded once, segment by segment,
+ * since a row key may be any text, dots and slashes included.
+ */
+public final class RouteTable {
+  /** A route, with the values of its path's names and of the query's parameters. */
+  record Match(Route route, Map<String, Bytes> path, Map<String, Bytes> query) {}
+
+  private record Compiled(Route route, List<String> segments) {}
+
+  private final List<Compiled> routes;
+
+  public RouteTable(List<Route> routes) {
+    this.routes =
+        routes.stream()
+            .map(route -> new Compiled(route, List.of(route.template().split("/", -1))))
+            .toList();
+  }
+
+  public List<Route> routes() {
+    return routes.stream().map(Compiled::route).toList();
+  }
+
+  Match match(String method, String path, @Nullable String query) {
+    String[] segments = path.split("/", -1);
+    Set<String> otherMethods = new TreeSet<>();
+    for (Compiled candidate : routes) {
+      if (fits(candidate.segments, segments)) {
+        if (candidate.route.method().equals(method.equals("HEAD") ? "GET" : method)) {
+          return new Match(
+              candidate.route,
+              names(candidate.segments, segments),
+              parameters(candidate.route, query));
+        }
+        otherMethods.add(candidate.route.method());
+      }
+    }
+    if (otherMethods.isEmpty()) {
+      throw new CellarException(
+          ErrorCode.NO_SUCH_ROUTE,
+          "there is no such path; a slash within a key is written %2F, and /openapi.yaml lists the paths");
+    }
+    String allowed = String.join(", ", otherMethods);
+    throw new Problem(ErrorCode.METHOD_NOT_ALLOWED, "this path takes " + allowed, allowed)
+        .exception();
+  }
+
+  private static boolean fits(List<String> template, String[] segments) {
+    if (template.size() != segments.length) {
+      return false;
+    }
+    for (int i = 0; i < segments.length; i++) {
+      if (!template.get(i).startsWith("{") && !template.get(i).equals(segments[i])) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private static Map<String, Bytes> names(List<String> template, String[] segments) {
+    Map<String, Bytes> values = new HashMap<>();
+    for (int i = 0; i < segments.length; i++) {
+      String part = template.get(i);
+      if (part.startsWith("{")) {
+        values.put(part.substring(1, part.length() - 1), decode(segments[i].replace("+", "%2B")));
+      }
+    }
+    return values;
+  }
+
+  private static Map<String, Bytes> parameters(Route route, @Nullable String query) {
+    Map<String, Bytes> values = new HashMap<>();
+    for (String pair : query == null ? new String[0] : query.split("&", -1)) {
+      if (pair.isEmpty()) {
+        continue;
+      }
+      String[] halves = pair.split("=", 2);
+      String name = decode(halves[0]).text();
+      if (!route.parameters().contains(name)) {
+        throw Fields.unknown("parameter", name, route.parameters());
+      }
+      if (values.put(name, halves.length == 1 ? Bytes.EMPTY : decode(halves[1])) != null) {
+        throw CellarException.badRequest("the parameter '" + name + "' is given twice");
+      }
+    }
+    return values;
+  }
+
+  /** Latin-1 maps bytes to characters one to one, so bad UTF-8 survives to be refused. */
+  private static Bytes decode(String text) {
+    try {
+      return Bytes.wrap(URLDecoder.decode(text, ISO_8859_1).getBytes(ISO_8859_1));
+    } catch (IllegalArgumentException e) {
+      throw CellarException.badRequest(
+          "the URL has a % that is not followed by two hex digits; a % within a key is written %25");
+    }
+  }
+}

@@ -1,0 +1,105 @@
+package dev.cellar.node;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.catalog.Node;
+import dev.cellar.cell.CellarException;
+import dev.cellar.http.RouteTable;
+import dev.cellar.raft.Loop;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import org.jspecify.annotations.Nullable;
+
+/** One running node. If the cluster has replaced it, it joins again under a new id by itself. */
+public final class CellarNode implements AutoCloseable {
+  private final NodeOptions options;
+  private final CompletableFuture<Optional<String>> exit = new CompletableFuture<>();
+  private final Loop watcher = new Loop("membership", this::watch);
+  private volatile Life life;
+  private volatile boolean draining;
+
+  private CellarNode(NodeOptions options) {
+    this.options = options;
+    life = Life.start(options);
+  }
+
+  /** Returns once the node answers requests. A refusal is a {@link CellarException} for users. */
+  public static CellarNode start(NodeOptions options) {
+    CellarNode node = new CellarNode(options);
+    if (!options.gateway()) {
+      node.follow();
+      node.watcher.start();
+    }
+    return node;
+  }
+
+  public String id() {
+    return life.id();
+  }
+
+  public String address() {
+    return life.address();
+  }
+
+  /**
+   * Waits for the node to end. Returns why, if it ended by itself as planned, and throws if it
+   * could not go on.
+   */
+  public @Nullable String awaitExit() throws InterruptedException {
+    try {
+      return exit.get().orElse(null);
+    } catch (ExecutionException e) {
+      throw CellarException.refused(String.valueOf(requireNonNull(e.getCause()).getMessage()));
+    }
+  }
+
+  /** Finishes the requests in progress, hands leadership over, and stops. */
+  @Override
+  public void close() {
+    watcher.close();
+    stop();
+    exit.complete(Optional.empty());
+  }
+
+  RouteTable routes() {
+    return life.routes();
+  }
+
+  private synchronized void stop() {
+    life.close();
+  }
+
+  private void follow() {
+    Life current = life;
+    Runnable look =
+        () -> {
+          Node self = current.directory().catalog().nodes().get(current.id());
+          if (self != null) {
+            draining = self.standing() == Node.Standing.DRAINING;
+          }
+          watcher.wake();
+        };
+    current.directory().onChange(look);
+    look.run();
+  }
+
+  private long watch() {
+    if (exit.isDone() || !Enrollment.retired(life.directory().catalog(), life.id())) {
+      return 60_000;
+    }
+    stop();
+    if (draining) {
+      exit.complete(
+          Optional.of("Node " + life.id() + " has been drained and has left the cluster."));
+      return 0;
+    }
+    try {
+      life = Life.start(options);
+      follow();
+    } catch (RuntimeException e) {
+      exit.completeExceptionally(e);
+    }
+    return 0;
+  }
+}

@@ -1,0 +1,113 @@
+package dev.cellar.node;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.Wire;
+import dev.cellar.raft.DurableFile;
+import dev.cellar.storage.Stamp;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.Optional;
+
+/**
+ * A node's folder, locked against other processes. The identity lives among the Raft logs, so that
+ * whoever deletes those makes a new node and not an old voter that has forgotten its votes.
+ */
+final class DataDirectory implements AutoCloseable {
+  private final Path root;
+  private final FileChannel lock;
+
+  DataDirectory(Path root) {
+    this.root = root;
+    try {
+      Files.createDirectories(root);
+      lock =
+          FileChannel.open(
+              root.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+    } catch (IOException e) {
+      throw CellarException.refused(
+          "cannot use "
+              + root
+              + " as the data directory: "
+              + e.getClass().getSimpleName()
+              + " at "
+              + e.getMessage());
+    }
+    if (!tryLock()) {
+      close();
+      throw CellarException.refused("the data directory " + root + " is in use by another node");
+    }
+  }
+
+  Path sqlite() {
+    return root.resolve("cellar.db");
+  }
+
+  Path catalogFile() {
+    return root.resolve("raft/catalog");
+  }
+
+  /** The logs and votes of one identity. */
+  Path logsOf(String node) {
+    return root.resolve("raft").resolve(node);
+  }
+
+  Optional<Stamp> identity() {
+    return read(identityFile(), Stamp.class);
+  }
+
+  Optional<Catalog> catalog() {
+    return read(catalogFile(), Catalog.class);
+  }
+
+  /** The identity is written last: a crash before that leaves a node that simply joins again. */
+  void become(Stamp identity, Catalog catalog) {
+    Optional<Stamp> former = identity();
+    DurableFile.write(catalogFile(), Wire.encode(catalog));
+    DurableFile.write(identityFile(), Wire.encode(identity));
+    former.ifPresent(it -> delete(logsOf(it.node())));
+  }
+
+  @Override
+  public void close() {
+    try {
+      lock.close();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private Path identityFile() {
+    return root.resolve("raft/identity");
+  }
+
+  private boolean tryLock() {
+    try {
+      return lock.tryLock() != null;
+    } catch (IOException | OverlappingFileLockException e) {
+      return false;
+    }
+  }
+
+  private static <T> Optional<T> read(Path file, Class<T> type) {
+    try {
+      return DurableFile.read(file).map(bytes -> Wire.decode(bytes, type));
+    } catch (UncheckedIOException | IllegalArgumentException e) {
+      throw CellarException.refused(
+          file + " is damaged; empty the data directory and start the node with --join");
+    }
+  }
+
+  private static void delete(Path folder) {
+    try {
+      org.apache.ratis.util.FileUtils.deleteFully(folder);
+    } catch (IOException e) {
+      throw CellarException.refused("cannot delete " + folder + ": " + e.getMessage());
+    }
+  }
+}

@@ -1,0 +1,60 @@
+package dev.cellar.node;
+
+import dev.cellar.catalog.CatalogHost;
+import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.orchestrator.Mover;
+import dev.cellar.orchestrator.Orchestrator;
+import dev.cellar.orchestrator.VoterChanges;
+import dev.cellar.raft.Peer;
+import dev.cellar.raft.RaftHost;
+import dev.cellar.raft.Rpc;
+import dev.cellar.routing.DatastoreKeeper;
+import dev.cellar.shard.ShardHost;
+import dev.cellar.storage.Database;
+import dev.cellar.storage.Stamp;
+import java.nio.file.Path;
+import java.util.List;
+
+/**
+ * The parts that only a node with a database has: its replica, its share of the catalog, and the
+ * work that leaders do.
+ */
+record Keeper(
+    Database database,
+    CatalogHost catalog,
+    ShardHost shard,
+    Orchestrator orchestrator,
+    List<Runnable> starters) {
+  static Keeper open(
+      Parts parts,
+      DataDirectory data,
+      Database database,
+      Stamp stamp,
+      Rpc rpc,
+      Directory directory,
+      NodeClock clock) {
+    Path logs = data.logsOf(stamp.node());
+    RaftHost raft =
+        parts.add(
+            new RaftHost(stamp.cluster(), new Peer(stamp.node(), stamp.address()), logs, rpc));
+    CatalogHost catalog = parts.add(new CatalogHost(raft, rpc, directory, logs));
+    ShardHost shard = parts.add(new ShardHost(database, stamp, raft, rpc, directory, clock));
+    Orchestrator orchestrator =
+        parts.add(
+            new Orchestrator(
+                stamp.node(), catalog, directory, new DatastoreKeeper(catalog, directory), clock));
+    Mover mover = parts.add(new Mover(shard, directory, stamp.address()));
+    VoterChanges.serve(rpc, raft, directory);
+    return new Keeper(
+        database,
+        catalog,
+        shard,
+        orchestrator,
+        List.of(shard::start, catalog::start, orchestrator::start, mover::start));
+  }
+
+  void start() {
+    starters.forEach(Runnable::run);
+  }
+}

@@ -1,0 +1,150 @@
+package dev.cellar.node;
+
+import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.Node;
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.catalog.Report;
+import dev.cellar.cell.CellarException;
+import dev.cellar.http.BatchRoutes;
+import dev.cellar.http.CellRoutes;
+import dev.cellar.http.DatastoreRoutes;
+import dev.cellar.http.HttpHost;
+import dev.cellar.http.NodeRoutes;
+import dev.cellar.http.Route;
+import dev.cellar.http.RouteTable;
+import dev.cellar.orchestrator.Heart;
+import dev.cellar.orchestrator.Join;
+import dev.cellar.raft.Rpc;
+import dev.cellar.routing.Cells;
+import dev.cellar.routing.Datastores;
+import dev.cellar.routing.Router;
+import dev.cellar.routing.Tokens;
+import dev.cellar.storage.Database;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A node under one identity, from its start until it is closed or the cluster retires it. */
+final class Life implements AutoCloseable {
+  static final String VERSION = "0.1.0";
+
+  private final Parts parts;
+  private final String address;
+  private final String id;
+  private final Directory directory;
+  private final NodeClock clock = new NodeClock(InstantSource.system(), System::nanoTime);
+  private final @Nullable Keeper keeper;
+  private final RouteTable routes;
+
+  static Life start(NodeOptions options) {
+    Parts parts = new Parts();
+    try {
+      return new Life(options, parts);
+    } catch (RuntimeException e) {
+      parts.close();
+      throw e;
+    }
+  }
+
+  private Life(NodeOptions options, Parts parts) {
+    this.parts = parts;
+    check(options);
+    address = Addresses.listening(options);
+    HttpHost http = parts.add(new HttpHost(address));
+    Rpc rpc = new Rpc(address, http.transport());
+    Enrollment enrollment = new Enrollment(options, address, rpc);
+    if (options.gateway()) {
+      id = "g-" + address;
+      directory = new Directory(rpc, enrollment.fetchCatalog(options.join()), null, options.join());
+      keeper = null;
+    } else {
+      DataDirectory data = parts.add(new DataDirectory(options.data()));
+      String url = options.database();
+      Database database =
+          parts.add(url == null ? Database.embedded(data.sqlite()) : Database.connect(url));
+      Enrollment.Enrolled enrolled = enrollment.enroll(data, database);
+      id = enrolled.stamp().node();
+      directory = new Directory(rpc, enrolled.catalog(), data.catalogFile(), options.join());
+      keeper = Keeper.open(parts, data, database, enrolled.stamp(), rpc, directory, clock);
+    }
+    http.transport().belongTo(directory.catalog().cluster());
+    Join.relay(rpc, directory);
+    Heart heart =
+        parts.add(new Heart(directory, clock, this::report, options.rack(), options.zone()));
+    Router router = new Router(directory, rpc, id);
+    Cells cells = new Cells(router, new Tokens(router));
+    Datastores datastores = new Datastores(router);
+
+    List<Route> all = new ArrayList<>(List.of(http.transport().route(rpc)));
+    all.addAll(new CellRoutes(cells).routes());
+    all.addAll(new BatchRoutes(cells).routes());
+    all.addAll(new DatastoreRoutes(datastores).routes());
+    all.addAll(new NodeRoutes(directory, heart, this::ready).routes());
+    routes = new RouteTable(all);
+
+    if (keeper != null) {
+      keeper.start();
+    }
+    heart.start();
+    http.serve(routes);
+    parts.add(http::drain);
+  }
+
+  String id() {
+    return id;
+  }
+
+  String address() {
+    return address;
+  }
+
+  Directory directory() {
+    return directory;
+  }
+
+  RouteTable routes() {
+    return routes;
+  }
+
+  @Override
+  public void close() {
+    parts.close();
+  }
+
+  private static void check(NodeOptions options) {
+    options.join().forEach(seed -> Addresses.check("--join", seed));
+    if (options.gateway() && (options.join().isEmpty() || options.database() != null)) {
+      throw CellarException.refused(
+          "a gateway stores nothing, so it needs --join and takes no --database");
+    }
+    if (!(options.rack() + options.zone()).matches("[\\p{L}\\p{N}_.:/ -]{0,128}")) {
+      throw CellarException.refused(
+          "--rack and --zone take short names of letters, digits, spaces and _ . : / -");
+    }
+  }
+
+  private boolean ready() {
+    Node self = directory.catalog().nodes().get(id);
+    String shard = self == null ? null : self.shard();
+    return directory.vouched() && (shard == null || directory.leaderOf(shard) != null);
+  }
+
+  private Report report() {
+    long epoch = directory.catalog().epoch();
+    if (keeper == null) {
+      return new Report(id, address, true, "none", VERSION, epoch, null, false, List.of());
+    }
+    return new Report(
+        id,
+        address,
+        false,
+        keeper.database().engine(),
+        VERSION,
+        epoch,
+        keeper.shard().report(),
+        keeper.catalog().member() != null,
+        Stream.concat(keeper.shard().warning().stream(), clock.warning().stream()).toList());
+  }
+}

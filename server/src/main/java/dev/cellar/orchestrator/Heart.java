@@ -1,0 +1,103 @@
+package dev.cellar.orchestrator;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.catalog.Report;
+import dev.cellar.cell.CellarException;
+import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Loop;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** On every node: reports to the catalog's leader, and learns the catalog and leaders from it. */
+public final class Heart implements AutoCloseable {
+  private static final long BEAT_MILLIS = 250;
+  private static final long SLOWEST_BEAT_MILLIS = 1000;
+  private static final long TIMEOUT_MILLIS = 1000;
+
+  private final Directory directory;
+  private final NodeClock clock;
+  private final Supplier<Report> reports;
+  private final String rack;
+  private final String zone;
+  private final Loop loop = new Loop("heartbeat", this::beat);
+  private Map<String, String> leaders = Map.of();
+  private int failures;
+  private volatile @Nullable Report latest;
+
+  public Heart(
+      Directory directory, NodeClock clock, Supplier<Report> reports, String rack, String zone) {
+    this.directory = directory;
+    this.clock = clock;
+    this.reports = reports;
+    this.rack = rack;
+    this.zone = zone;
+  }
+
+  public void start() {
+    loop.start();
+  }
+
+  /** The cluster as this node alone can see it, for when the catalog has no leader. */
+  public ClusterView ownView() {
+    long now = clock.micros();
+    Report own = latest;
+    return new ClusterView(
+        directory.catalog(),
+        own == null ? Map.of() : Map.of(own.node(), new ClusterView.Heard(own, now)),
+        now,
+        now);
+  }
+
+  @Override
+  public void close() {
+    loop.close();
+  }
+
+  private long beat() {
+    Report report = reports.get();
+    latest = report;
+    Deadline prompt = Deadline.inMillis(TIMEOUT_MILLIS / 2);
+    Heartbeats.Reply reply;
+    try {
+      reply =
+          directory.tryLeader(
+              Catalog.GROUP,
+              new Heartbeats.Heartbeat(report, rack, zone, clock.wallMicros()),
+              Deadline.inMillis(TIMEOUT_MILLIS));
+    } catch (CellarException e) {
+      if (++failures % 4 == 0) {
+        directory.gossip();
+      }
+      return failures < 4 ? 20 : 100;
+    }
+    failures = 0;
+    learn(reply, report);
+    Long skew = reply.skew();
+    if (skew != null && !prompt.passed()) {
+      clock.compared(skew, reply.witnesses());
+    }
+    return Math.clamp(directory.catalog().nodes().size(), BEAT_MILLIS, SLOWEST_BEAT_MILLIS);
+  }
+
+  private void learn(Heartbeats.Reply reply, Report sent) {
+    Catalog newer = reply.catalog();
+    if (newer != null) {
+      directory.accept(newer);
+    } else if (sent.epoch() == directory.catalog().epoch()) {
+      directory.vouch();
+    }
+    directory.learnUsage(reply.usage());
+    // Only news is taken, since this node may have heard of an election sooner than the catalog.
+    reply
+        .leaders()
+        .forEach((shard, leader) -> {
+          if (!leader.equals(leaders.get(shard)) || directory.leaderOf(shard) == null) {
+            directory.learnLeader(shard, leader);
+          }
+        });
+    leaders = reply.leaders();
+  }
+}

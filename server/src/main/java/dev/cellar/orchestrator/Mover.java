@@ -1,0 +1,174 @@
+package dev.cellar.orchestrator;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.Move;
+import dev.cellar.catalog.Node;
+import dev.cellar.cell.CellarException;
+import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Loop;
+import dev.cellar.raft.Message;
+import dev.cellar.routing.Tasks;
+import dev.cellar.shard.Definition;
+import dev.cellar.shard.Holding;
+import dev.cellar.shard.MoveSource;
+import dev.cellar.shard.MoveTarget;
+import dev.cellar.shard.Part;
+import dev.cellar.shard.Replica;
+import dev.cellar.shard.ShardHost;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.Iterator;
+
+/**
+ * On a shard's leader: takes its leaving partitions through staging and cut-over. It works from the
+ * shard's own state, so a fence is resolved even while the catalog has no leader.
+ */
+public final class Mover implements AutoCloseable {
+  private static final long CALL_MILLIS = 10_000;
+
+  /** A tail this small is copied behind the fence. */
+  private static final long TAIL_BYTES = 256 << 10;
+
+  /** Under writes so heavy that the tail never gets small, the cut-over comes after this many. */
+  private static final int MAX_TAILS = 20;
+
+  /** Begins a move, or aborts it if that is its phase, and answers where it stands. */
+  record DriveMove(Move move) implements Message<MoveSource.Stand> {}
+
+  private final ShardHost host;
+  private final Directory directory;
+  private final String address;
+  private final Tasks tasks = new Tasks();
+  private final Loop loop = new Loop("mover", this::look);
+
+  public Mover(ShardHost host, Directory directory, String address) {
+    this.host = host;
+    this.directory = directory;
+    this.address = address;
+    host.serve(DriveMove.class, (drive, replica) -> drive(drive.move, replica));
+  }
+
+  public void start() {
+    loop.start();
+  }
+
+  @Override
+  public void close() {
+    loop.close();
+    tasks.close();
+  }
+
+  private MoveSource.Stand drive(Move move, Replica replica) {
+    MoveSource source = new MoveSource(move);
+    if (move.phase() == Move.Phase.COPYING) {
+      MoveSource.Stand stand = replica.submit(source::begin);
+      loop.wake();
+      return stand;
+    }
+    MoveSource.Stand stand = replica.submit(draft -> source.abort(draft, false));
+    return stand == MoveSource.Stand.UNDER_WAY
+        ? conclude(source, replica, ask(move, new MoveTarget.Abandon(move)))
+        : stand;
+  }
+
+  private long look() {
+    Replica replica = host.replica();
+    if (replica != null && replica.leading()) {
+      for (Holding holding : replica.state().holdings().values()) {
+        for (Part part : holding.parts()) {
+          String to = part.transfer().to();
+          if (to != null && part.status() != Part.Status.RELEASED) {
+            Move move =
+                new Move(
+                    part.transfer().move(),
+                    holding.definition().id(),
+                    part.id(),
+                    replica.id().name(),
+                    to,
+                    Move.Phase.COPYING);
+            tasks.ensure(
+                "move " + move.id(),
+                () -> carry(new MoveSource(move), replica, holding.definition(), part));
+          }
+        }
+      }
+    }
+    return 100;
+  }
+
+  private void carry(MoveSource source, Replica replica, Definition definition, Part part) {
+    Move move = source.move();
+    PausePoints.reach("begun");
+    MoveTarget.Progress progress = ask(move, new MoveTarget.Stage(move, definition, part.range()));
+    Iterator<String> donors =
+        part.extent().bytes() > TAIL_BYTES && part.status() == Part.Status.OWNED
+            ? donors(move)
+            : Collections.emptyIterator();
+    String donor = donors.hasNext() ? donors.next() : address;
+    boolean fenced = part.status() == Part.Status.FENCED;
+    for (int tails = 0; progress.stand() == MoveSource.Stand.UNDER_WAY; ) {
+      if (tasks.closed() || !replica.leading() || source.leaving(replica.state()).isEmpty()) {
+        return;
+      }
+      long start = System.nanoTime();
+      try {
+        progress = ask(move, new MoveTarget.Pull(move, donor, replica.id()));
+      } catch (CellarException e) {
+        if (donor.equals(address)) {
+          throw e;
+        }
+        donor = donors.hasNext() ? donors.next() : address;
+        continue;
+      }
+      if (!fenced && progress.position() < part.extent().lastPosition()) {
+        PausePoints.reach("copying");
+        throttle(replica, progress.bytes(), start);
+      } else if (!fenced && progress.level() && !donor.equals(address)) {
+        donor = address;
+      } else if (!fenced
+          && progress.level()
+          && (progress.bytes() <= TAIL_BYTES || ++tails == MAX_TAILS)) {
+        PausePoints.reach("staged");
+        fenced = replica.submit(source::fence) == MoveSource.Stand.UNDER_WAY;
+        PausePoints.reach("fenced");
+      }
+    }
+    PausePoints.reach("taken");
+    conclude(source, replica, progress);
+    PausePoints.reach("released");
+  }
+
+  private static MoveSource.Stand conclude(
+      MoveSource source, Replica replica, MoveTarget.Progress target) {
+    return replica.submit(draft ->
+        target.stand() == MoveSource.Stand.MOVED
+            ? source.release(draft)
+            : source.abort(draft, true));
+  }
+
+  /** Only what was there at the start is throttled, or a busy partition might never catch up. */
+  private void throttle(Replica replica, long bytes, long startNanos) {
+    long rate =
+        directory.catalog().settings().moveRate() / (replica.traffic().latencyRaised() ? 4 : 1);
+    Deadline due = new Deadline(startNanos + bytes * 1_000_000_000L / Math.max(1, rate));
+    due.pause(Integer.MAX_VALUE);
+  }
+
+  /**
+   * The shard's other replicas, standbys first, which spares its leader the bulk of the reading.
+   */
+  private Iterator<String> donors(Move move) {
+    Catalog catalog = directory.catalog();
+    return catalog.nodesOf(move.from()).stream()
+        .filter(node -> !node.address().equals(address))
+        .sorted(Comparator.comparing(node -> catalog.votersOf(move.from()).includes(node.id())))
+        .map(Node::address)
+        .toList()
+        .iterator();
+  }
+
+  private MoveTarget.Progress ask(Move move, Message<MoveTarget.Progress> message) {
+    return directory.callLeader(move.to(), message, Deadline.inMillis(CALL_MILLIS));
+  }
+}

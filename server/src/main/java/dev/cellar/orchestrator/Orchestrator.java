@@ -1,0 +1,151 @@
+package dev.cellar.orchestrator;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogHost;
+import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.Node;
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.catalog.Report;
+import dev.cellar.cell.Bytes;
+import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Loop;
+import dev.cellar.raft.Member;
+import dev.cellar.raft.Message;
+import dev.cellar.routing.DatastoreKeeper;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Runs on the catalog's leader: listens, plans, records the steps, and has them carried out. */
+public final class Orchestrator implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Orchestrator.class);
+  private static final long ROUND_MILLIS = 200;
+
+  /** Asks the catalog's leader for all that it knows. */
+  public record ReadView() implements Message.Query<Seen> {}
+
+  /** {@code leader} is the node that answered. */
+  public record Seen(ClusterView view, String leader) {}
+
+  private final CatalogHost host;
+  private final Directory directory;
+  private final NodeClock clock;
+  private final Heartbeats heartbeats;
+  private final Executor executor;
+  private final Loop loop = new Loop("orchestrator", this::round);
+  private long term;
+  private Deadline asleepAt = Deadline.inMillis(0);
+
+  public Orchestrator(
+      String self, CatalogHost host, Directory directory, DatastoreKeeper keeper, NodeClock clock) {
+    this.host = host;
+    this.directory = directory;
+    this.clock = clock;
+    heartbeats = new Heartbeats(clock);
+    executor = new Executor(host, directory, keeper, clock);
+    host.serve(Heartbeats.Heartbeat.class, this::hear);
+    host.serve(Join.Enroll.class, enroll -> enroll(enroll.join()));
+    host.serve(ReadView.class, _ -> new Seen(view(), self));
+    directory.onChange(loop::wake);
+  }
+
+  public void start() {
+    loop.start();
+  }
+
+  /** Handles a message while this node leads the catalog. */
+  public <R, M extends Message<R>> void serve(Class<M> type, Function<M, R> handler) {
+    host.serve(type, handler);
+  }
+
+  public ClusterView view() {
+    return heartbeats.view(directory.catalog());
+  }
+
+  /** Commits what the function makes of the catalog, as {@link CatalogHost#update} does. */
+  public Catalog update(Function<ClusterView, Catalog> change) {
+    return host.update(catalog -> change.apply(heartbeats.view(catalog)));
+  }
+
+  /** Splits a partition at a token, or at its median if null. It returns false if no cut helps. */
+  public boolean split(long datastore, long partition, @Nullable Bytes at, String reason) {
+    return executor.split(datastore, partition, at, reason);
+  }
+
+  @Override
+  public void close() {
+    loop.close();
+    executor.close();
+  }
+
+  private long round() {
+    Member member = host.member();
+    if (member == null || !member.leading()) {
+      return ROUND_MILLIS;
+    }
+    if (member.term() != term || asleepAt.passed()) {
+      term = member.term();
+      heartbeats.restart();
+    }
+    asleepAt = Deadline.inMillis(10_000);
+    long start = System.nanoTime();
+    ClusterView view = view();
+    heartbeats.summarize(view);
+    List<Step> steps = Planner.plan(view);
+    long planMillis = (System.nanoTime() - start) / 1_000_000;
+    record(
+        view,
+        steps.stream()
+            .filter(step -> !(step instanceof Step.Hold || step instanceof Step.StartSplit))
+            .toList());
+    executor.advance(directory.catalog(), steps);
+    return Math.clamp(4 * planMillis, ROUND_MILLIS, 2000);
+  }
+
+  /** A plan counts only for the very catalog that it was made from. */
+  private void record(ClusterView view, List<Step> steps) {
+    if (steps.isEmpty()) {
+      return;
+    }
+    host.update(catalog -> {
+      Catalog changed = catalog;
+      for (Step step : catalog.epoch() == view.catalog().epoch() ? steps : List.<Step>of()) {
+        LOG.info("{}", Steps.describe(changed, step));
+        changed = Steps.apply(changed, step, view.now());
+      }
+      return changed;
+    });
+  }
+
+  private Heartbeats.Reply hear(Heartbeats.Heartbeat beat) {
+    String id = beat.report().node();
+    Node node = directory.catalog().nodes().get(id);
+    if (node != null && !node.equals(node.locatedIn(beat.rack(), beat.zone()))) {
+      host.update(catalog ->
+          catalog.edit().put(catalog.node(id).locatedIn(beat.rack(), beat.zone())).done());
+    }
+    return heartbeats.answer(beat, directory.catalog());
+  }
+
+  private Join.Joined enroll(Join join) {
+    Catalog after =
+        host.update(catalog -> {
+          // Heard of before it is listed, or it would count as silent since long ago.
+          heartbeats.hear(
+              new Report(
+                  catalog.edit().newNodeId(),
+                  join.address(),
+                  false,
+                  "",
+                  "",
+                  0,
+                  null,
+                  false,
+                  List.of()));
+          return join.enroll(catalog, clock.micros());
+        });
+    return new Join.Joined(List.copyOf(after.nodes().keySet()).getLast(), after);
+  }
+}

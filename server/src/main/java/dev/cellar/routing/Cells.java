@@ -1,0 +1,126 @@
+package dev.cellar.routing;
+
+import dev.cellar.catalog.Datastore;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.DatastoreSettings;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.KeyRange;
+import dev.cellar.shard.CellOp;
+import dev.cellar.shard.Consistency;
+import dev.cellar.shard.Outcome;
+import dev.cellar.shard.ReadHistory;
+import dev.cellar.shard.ReadVersion;
+import dev.cellar.shard.Scan;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Gets, writes and scans of cells, by row and column, wherever they are. */
+public record Cells(Router router, Tokens tokens) {
+  /** A page of a scan may come back short once it has cost this many calls. */
+  private static final int MAX_SCAN_CALLS = 64;
+
+  /** {@code forwarded} says that some operation needed another node. */
+  public record Answers(List<Outcome> outcomes, boolean forwarded) {}
+
+  /** Runs operations whose keys have no tokens yet. There is an outcome for each, in order. */
+  public Answers run(
+      Datastore datastore, List<CellOp> unplaced, boolean atomic, Consistency consistency) {
+    if (atomic) {
+      checkOneShardKey(datastore.settings(), unplaced);
+    }
+    List<CellOp> ops = tokens.place(datastore, unplaced, consistency);
+    List<Outcome> outcomes = new Dispatch(router).run(datastore, ops, atomic, consistency);
+    if (!outcomes.isEmpty()
+        && outcomes.stream()
+            .allMatch(it ->
+                it instanceof Outcome.Failed(var problem)
+                    && problem.code() == ErrorCode.DATASTORE_NOT_FOUND)) {
+      throw ((Outcome.Failed) outcomes.getFirst()).problem().exception();
+    }
+    boolean forwarded =
+        consistency == Consistency.STRONG
+            && !ops.stream()
+                .allMatch(op -> router.leads(datastore.partitionOf(op.key().token()).shard()));
+    return new Answers(outcomes, forwarded);
+  }
+
+  public CellKey key(Datastore datastore, Bytes row, Bytes column, Consistency consistency) {
+    return new CellKey(tokens.of(datastore, row, consistency), row, column);
+  }
+
+  /** Reads a version by number or, if that is 0, as of a time. */
+  public Outcome version(
+      Datastore datastore, CellKey key, long version, long asOf, Consistency consistency) {
+    return router.call(
+        datastore,
+        key.token(),
+        new ReadVersion(datastore.id(), key, version, asOf, consistency),
+        consistency);
+  }
+
+  public ReadHistory.Page history(
+      Datastore datastore, CellKey key, long fromVersion, int limit, Consistency consistency) {
+    return router.call(
+        datastore,
+        key.token(),
+        new ReadHistory(datastore.id(), key, fromVersion, limit, consistency),
+        consistency);
+  }
+
+  /** One page of live cells in key order, across partitions. {@code asOf} is 0 for the latest. */
+  public Scan.Page scan(
+      Datastore datastore,
+      KeyRange range,
+      boolean descending,
+      long asOf,
+      int limit,
+      Consistency consistency) {
+    List<Cell> cells = new ArrayList<>();
+    long bytes = 0;
+    KeyRange rest = range.isEmpty() ? null : range;
+    for (int call = 0;
+        rest != null
+            && call < MAX_SCAN_CALLS
+            && cells.size() < limit
+            && bytes < Scan.PAGE_BYTES / 2;
+        call++) {
+      Scan scan =
+          new Scan(
+              datastore.id(),
+              rest,
+              descending,
+              asOf,
+              limit - cells.size(),
+              Scan.PAGE_BYTES - bytes,
+              consistency);
+      Scan.Page page = router.call(datastore, rest.anchor(descending), scan, consistency);
+      cells.addAll(page.cells());
+      bytes += page.cells().stream().mapToLong(Cell::weight).sum();
+      rest = page.rest();
+    }
+    return new Scan.Page(cells, rest);
+  }
+
+  private static void checkOneShardKey(DatastoreSettings settings, List<CellOp> ops) {
+    List<String> keys =
+        ops.stream()
+            .map(op -> settings.shardKey(op.key().row()))
+            .distinct()
+            .limit(2)
+            .map(Bytes::text)
+            .toList();
+    if (keys.size() > 1) {
+      throw CellarException.badRequest(
+          "an atomic batch must stay within one shard key, but this one has '%s' and '%s'%s"
+              .formatted(
+                  keys.get(0),
+                  keys.get(1),
+                  settings.shardKeyDelimiter() == null
+                      ? "; a shardKeyDelimiter lets several rows share one"
+                      : ""));
+    }
+  }
+}

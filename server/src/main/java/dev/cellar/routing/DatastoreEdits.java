@@ -1,0 +1,143 @@
+package dev.cellar.routing;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogEditor;
+import dev.cellar.catalog.Datastore;
+import dev.cellar.catalog.Partition;
+import dev.cellar.catalog.Placement;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.DatastoreSettings;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Partitioning;
+import dev.cellar.cell.TokenRange;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** What creating and dropping datastores does to the catalog. */
+final class DatastoreEdits {
+  private static final int MAX_DATASTORES = 2000;
+  private static final int LEAST_PARTITIONS = 32;
+  private static final int PARTITIONS_PER_SHARD = 16;
+
+  private DatastoreEdits() {}
+
+  static Catalog create(Catalog catalog, Datastores.CreateDatastore request) {
+    Datastore existing = catalog.datastores().get(request.name());
+    if (existing != null && existing.state() == Datastore.State.DROPPING) {
+      throw CellarException.unavailable("a datastore of that name is still being dropped");
+    }
+    if (existing != null) {
+      return catalog;
+    }
+    if (catalog.datastores().size() >= MAX_DATASTORES) {
+      throw CellarException.refused(
+          "a cluster holds at most " + MAX_DATASTORES + " datastores, indexes and queues");
+    }
+    if (request.owner() != 0
+        && catalog
+            .datastore(request.owner())
+            .filter(it -> it.state() != Datastore.State.DROPPING)
+            .isEmpty()) {
+      throw new CellarException(ErrorCode.DATASTORE_NOT_FOUND, "the datastore has been dropped");
+    }
+    CatalogEditor edit = catalog.edit();
+    long id =
+        add(
+            catalog,
+            edit,
+            request.name(),
+            request.owner(),
+            request.settings(),
+            request.attachments());
+    if (request.settings().partitioning() == Partitioning.LOOKUP) {
+      add(
+          catalog,
+          edit,
+          Tokens.directoryOf(request.name()),
+          id,
+          DatastoreSettings.of(Partitioning.HASH, 0),
+          Map.of());
+    }
+    return edit.done();
+  }
+
+  /** Moves and splits end with it, since the shards forget every record of its partitions. */
+  static Catalog drop(Catalog catalog, long id) {
+    List<Datastore> doomed =
+        family(catalog, id).stream().filter(it -> it.state() != Datastore.State.DROPPING).toList();
+    CatalogEditor edit = catalog.edit();
+    for (Datastore datastore : doomed) {
+      edit.put(datastore.withState(Datastore.State.DROPPING));
+      catalog.moves().stream()
+          .filter(move -> move.datastore() == datastore.id())
+          .forEach(move -> edit.removeMove(move.id()));
+      catalog.splits().stream()
+          .filter(split -> split.datastore() == datastore.id())
+          .forEach(edit::removeSplit);
+    }
+    return doomed.isEmpty() ? catalog : edit.done();
+  }
+
+  /** Records that the shards have heard of a datastore's state, unless that has changed again. */
+  static Catalog settle(Catalog catalog, Datastore announced) {
+    Datastore current =
+        catalog
+            .datastore(announced.id())
+            .filter(it -> it.state() == announced.state() && it.revision() == announced.revision())
+            .orElse(null);
+    if (current == null) {
+      return catalog;
+    }
+    return current.state() == Datastore.State.DROPPING
+        ? catalog.edit().removeDatastore(current.name()).done()
+        : catalog.edit().put(current.withState(Datastore.State.READY)).done();
+  }
+
+  /** A datastore, after those that it owns. */
+  static List<Datastore> family(Catalog catalog, long id) {
+    return Stream.concat(
+            catalog.datastores().values().stream().filter(it -> it.owner() == id),
+            catalog.datastore(id).stream())
+        .toList();
+  }
+
+  private static long add(
+      Catalog catalog,
+      CatalogEditor edit,
+      String name,
+      long owner,
+      DatastoreSettings settings,
+      Map<String, Bytes> attachments) {
+    boolean ranged = settings.partitioning() == Partitioning.RANGE;
+    int count =
+        settings.partitions() != 0
+            ? settings.partitions()
+            : ranged
+                ? 1
+                : Math.clamp(
+                    (long) PARTITIONS_PER_SHARD * catalog.shards().size(),
+                    LEAST_PARTITIONS,
+                    DatastoreSettings.MAX_PARTITIONS);
+    List<TokenRange> ranges = ranged ? TokenRange.overText(count) : TokenRange.evenly(count);
+    long id = edit.newId();
+    List<String> shards = Placement.place(catalog, id, ranges);
+    List<Partition> partitions =
+        IntStream.range(0, count)
+            .mapToObj(i -> new Partition(edit.newId(), ranges.get(i), shards.get(i), null))
+            .toList();
+    edit.put(
+        new Datastore(
+            id,
+            name,
+            owner,
+            Datastore.State.CREATING,
+            1,
+            settings.withPartitions(count),
+            attachments,
+            partitions));
+    return id;
+  }
+}

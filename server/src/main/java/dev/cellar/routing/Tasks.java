@@ -1,0 +1,49 @@
+package dev.cellar.routing;
+
+import dev.cellar.cell.CellarException;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Runs background jobs on virtual threads, at most one at a time under each name. */
+public final class Tasks implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Tasks.class);
+
+  private final Map<String, Thread> running = new ConcurrentHashMap<>();
+  private volatile boolean closed;
+
+  /** A job that fails is not run again unless it is asked for again. */
+  public void ensure(String name, Runnable job) {
+    Thread thread =
+        Thread.ofVirtual()
+            .name(name)
+            .unstarted(() -> {
+              try {
+                job.run();
+              } catch (CellarException e) {
+                LOG.debug("{} must wait: {}", name, e.getMessage());
+              } catch (RuntimeException e) {
+                if (!closed) {
+                  LOG.error("{} failed", name, e);
+                }
+              } finally {
+                running.remove(name);
+              }
+            });
+    if (!closed && running.putIfAbsent(name, thread) == null) {
+      thread.start();
+    }
+  }
+
+  /** Long jobs ask this between steps. */
+  public boolean closed() {
+    return closed;
+  }
+
+  /** Jobs are left to end by themselves, since an interrupt would break files that they share. */
+  @Override
+  public void close() {
+    closed = true;
+  }
+}

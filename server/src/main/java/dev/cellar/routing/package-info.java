@@ -1,0 +1,5 @@
+/** Gets a request to the shard that can answer it, through elections, fences and stale maps. */
+@NullMarked
+package dev.cellar.routing;
+
+import org.jspecify.annotations.NullMarked;
