@@ -1,5 +1,6 @@
 package dev.cellar.catalog;
 
+import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import java.util.List;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param nextNode the number of the next node; node and shard ids are never reused
  * @param voters the catalog's own Raft group
  * @param events the latest {@link #KEPT_EVENTS}, oldest first
+ * @param attachments what upper layers keep for the whole cluster, by name
  */
 public record Catalog(
     String cluster,
@@ -29,7 +31,8 @@ public record Catalog(
     Map<String, Datastore> datastores,
     List<Move> moves,
     List<Split> splits,
-    List<Event> events) {
+    List<Event> events,
+    Map<String, Bytes> attachments) {
   /** The name of the catalog's group, wherever a shard's id could stand. */
   public static final String GROUP = "catalog";
 
@@ -51,7 +54,8 @@ public record Catalog(
         Map.of(),
         List.of(),
         List.of(),
-        List.of());
+        List.of(),
+        Map.of());
   }
 
   public CatalogEditor edit() {

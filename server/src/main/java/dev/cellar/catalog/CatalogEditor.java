@@ -2,11 +2,14 @@ package dev.cellar.catalog;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.cell.Bytes;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Builds the catalog of the next epoch. Maps keep the order in which things were added. */
 public final class CatalogEditor {
@@ -17,6 +20,7 @@ public final class CatalogEditor {
   private final List<Move> moves;
   private final List<Split> splits;
   private final List<Event> events;
+  private final Map<String, Bytes> attachments;
   private long epoch;
   private long nextId;
   private int nextNode;
@@ -32,6 +36,7 @@ public final class CatalogEditor {
     moves = new ArrayList<>(base.moves());
     splits = new ArrayList<>(base.splits());
     events = new ArrayList<>(base.events());
+    attachments = new HashMap<>(base.attachments());
     epoch = base.epoch() + 1;
     nextId = base.nextId();
     nextNode = base.nextNode();
@@ -101,6 +106,12 @@ public final class CatalogEditor {
     return put(new Shard(group, changed, requireNonNull(shards.get(group)).draining()));
   }
 
+  /** Sets an attachment, or removes it if null. */
+  public CatalogEditor attach(String name, @Nullable Bytes value) {
+    attachments.compute(name, (_, _) -> value);
+    return this;
+  }
+
   public CatalogEditor removeNode(String id) {
     nodes.remove(id);
     return this;
@@ -148,6 +159,7 @@ public final class CatalogEditor {
         Collections.unmodifiableMap(datastores),
         List.copyOf(moves),
         List.copyOf(splits),
-        List.copyOf(events));
+        List.copyOf(events),
+        Map.copyOf(attachments));
   }
 }

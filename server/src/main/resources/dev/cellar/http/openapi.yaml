@@ -1,1 +1,403 @@
 openapi: 3.1.0
+info:
+  title: Cellar
+  version: 0.1.0
+  description: >-
+    A sharded, replicated store of immutable JSON cells. Any node answers any request. A 4xx means
+    that nothing was written. Durations look like 30s, 5m or 7d, and times are RFC 3339.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+servers:
+  - url: http://127.0.0.1:7070
+
+paths:
+  # Datastores
+
+  /v1/datastores:
+    get:
+      summary: List datastores in order of name
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  datastores: {type: array, items: {$ref: "#/components/schemas/Datastore"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+    put:
+      summary: Create a datastore
+      requestBody: {$ref: "#/components/requestBodies/DatastoreSettings"}
+      responses:
+        "201": {$ref: "#/components/responses/Datastore"}
+        "200": {$ref: "#/components/responses/Datastore"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      summary: Show a datastore's settings and size
+      responses:
+        "200": {$ref: "#/components/responses/Datastore"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      summary: Change splitSize, ttl or keepVersions; null restores the default
+      description: A new ttl covers later writes only.
+      requestBody: {$ref: "#/components/requestBodies/DatastoreSettings"}
+      responses:
+        "200": {$ref: "#/components/responses/Datastore"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      summary: Drop a datastore with all its cells
+      responses:
+        "204": {description: Dropped}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/map:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+    get:
+      summary: Show which shard has each partition, for clients that route by themselves
+      responses:
+        "200":
+          description: The map. A stale one costs a hop and is never unsafe.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  epoch: {type: integer}
+                  partitioning: {enum: [hash, range, lookup]}
+                  shardKeyDelimiter: {type: [string, "null"]}
+                  partitions:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id: {type: integer}
+                        from: {type: string, description: "The first token, in hex"}
+                        to: {type: [string, "null"], description: The first token after it}
+                        shard: {type: string}
+                        pinnedTo: {type: [string, "null"]}
+                  shards:
+                    type: object
+                    additionalProperties:
+                      type: object
+                      properties:
+                        leader: {type: [string, "null"]}
+                        replicas: {type: array, items: {type: string}}
+                  nodes: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  # Cells
+
+  /v1/datastores/{datastore}/rows/{row}/{column}:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/row"
+      - $ref: "#/components/parameters/column"
+    get:
+      summary: Read a cell's body, byte for byte
+      parameters:
+        - {name: version, in: query, description: This version instead of the latest, schema: {type: integer, minimum: 1}}
+        - $ref: "#/components/parameters/asOf"
+        - $ref: "#/components/parameters/consistency"
+      responses:
+        "200":
+          description: The body
+          headers:
+            ETag: {$ref: "#/components/headers/ETag"}
+            Cellar-Version: {schema: {type: integer}}
+          content: {application/json: {schema: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      summary: Append a version
+      parameters:
+        - $ref: "#/components/parameters/version"
+        - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/If-Match"
+        - $ref: "#/components/parameters/If-None-Match"
+        - $ref: "#/components/parameters/Idempotency-Key"
+        - $ref: "#/components/parameters/Cellar-Request-Id"
+      requestBody: {$ref: "#/components/requestBodies/Body"}
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      summary: Append the result of an RFC 7396 merge patch, atomically
+      parameters:
+        - $ref: "#/components/parameters/version"
+        - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/If-Match"
+        - $ref: "#/components/parameters/If-None-Match"
+        - $ref: "#/components/parameters/Idempotency-Key"
+        - $ref: "#/components/parameters/Cellar-Request-Id"
+      requestBody: {$ref: "#/components/requestBodies/Body"}
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      summary: Append a tombstone; 404 if the cell is absent
+      parameters:
+        - $ref: "#/components/parameters/version"
+        - $ref: "#/components/parameters/If-Match"
+        - $ref: "#/components/parameters/Idempotency-Key"
+        - $ref: "#/components/parameters/Cellar-Request-Id"
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/rows/{row}/{column}/history:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/row"
+      - $ref: "#/components/parameters/column"
+    get:
+      summary: List a cell's versions, newest first, tombstones included
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/consistency"
+      responses:
+        "200": {$ref: "#/components/responses/Cells"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/rows/{row}:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/row"
+    get:
+      summary: List a row's live cells in column order; from and to bound the column
+      parameters:
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/asOf"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/consistency"
+      responses:
+        "200": {$ref: "#/components/responses/Cells"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/rows:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+    get:
+      summary: List all live cells; under range partitioning in key order, with from and to bounding the row
+      parameters:
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/asOf"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/consistency"
+      responses:
+        "200": {$ref: "#/components/responses/Cells"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/batch:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+    post:
+      summary: Run up to 1,000 gets and writes, in at most 17 MiB
+      description: >-
+        Each result stands alone. An atomic batch must stay within one shard key; if it fails, the
+        answer is the failing operation's problem with its index.
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+        - $ref: "#/components/parameters/Cellar-Request-Id"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [operations]
+              additionalProperties: false
+              properties:
+                atomic: {type: boolean, default: false}
+                consistency: {enum: [strong, stale], default: strong}
+                operations: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Operation"}}
+      responses:
+        "200":
+          description: A result for each operation, in order
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      type: object
+                      required: [status]
+                      properties:
+                        status: {type: integer}
+                        version: {type: integer}
+                        position: {type: integer}
+                        repeated: {type: boolean}
+                        cell: {$ref: "#/components/schemas/Cell"}
+                        code: {type: string}
+                        detail: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+
+  # Changes, groups and queues
+
+  # Indexes
+
+  # Backup and restore
+
+  # Operating the cluster
+
+  /v1/cluster:
+    get:
+      summary: Show the nodes, shards, moves and warnings
+      responses:
+        "200":
+          description: The status. It is answered even while the catalog has no leader.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  healthy: {type: boolean, description: "The catalog has a leader, and each shard has one and all its voters"}
+                  cluster: {type: string}
+                  warnings: {type: array, items: {type: object, properties: {code: {type: string}, detail: {type: string}}}}
+                  catalog: {type: object}
+                  nodes: {type: array, items: {type: object}}
+                  shards: {type: array, items: {type: object}}
+                  moves: {type: array, items: {type: object}}
+
+  # Security
+
+  # This node
+
+  /health:
+    get:
+      summary: Whether the process answers
+      responses:
+        "200": {description: It does}
+  /ready:
+    get:
+      summary: Whether the node can serve data
+      responses:
+        "200": {description: It can}
+        "503": {$ref: "#/components/responses/Problem"}
+  /openapi.yaml:
+    get:
+      summary: This file
+      responses:
+        "200": {description: The API's description, content: {application/yaml: {}}}
+
+components:
+  parameters:
+    datastore: {name: datastore, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+    row: {name: row, in: path, required: true, description: "1 to 1,024 bytes of UTF-8, percent-encoded", schema: {type: string}}
+    column: {name: column, in: path, required: true, description: "1 to 1,024 bytes of UTF-8, percent-encoded", schema: {type: string}}
+    limit: {name: limit, in: query, description: A page also ends after about 4 MiB, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    after: {name: after, in: query, description: The previous page's next, schema: {type: string}}
+    from: {name: from, in: query, description: Inclusive, schema: {type: string}}
+    to: {name: to, in: query, description: Exclusive, schema: {type: string}}
+    asOf: {name: asOf, in: query, description: Read what was latest at this time, schema: {type: string, format: date-time}}
+    consistency: {name: consistency, in: query, description: A stale read may go to any replica, schema: {enum: [strong, stale], default: strong}}
+    version: {name: version, in: query, description: "Above the latest, or a stored version with the same body; else 409", schema: {type: integer, minimum: 1}}
+    ttl: {name: ttl, in: query, description: The cell vanishes after this long, schema: {$ref: "#/components/schemas/Duration"}}
+    If-Match: {name: If-Match, in: header, description: "The latest ETag, or * for any live version; else 412", schema: {type: string}}
+    If-None-Match: {name: If-None-Match, in: header, description: The cell must be absent; else 412, schema: {const: "*"}}
+    Idempotency-Key: {name: Idempotency-Key, in: header, description: "For 24 hours, the same key on the same cell returns the first result", schema: {type: string, maxLength: 255}}
+    Cellar-Request-Id: {name: Cellar-Request-Id, in: header, description: "The same, for 5 minutes; meant for a client's own retries", schema: {type: string, maxLength: 255}}
+  headers:
+    ETag: {description: "The version's position, in quotes", schema: {type: string}}
+  requestBodies:
+    Body:
+      required: true
+      description: Any JSON value of up to 16 MiB and 256 levels, whatever the Content-Type
+      content: {application/json: {schema: {}}}
+    DatastoreSettings:
+      content: {application/json: {schema: {$ref: "#/components/schemas/DatastoreSettings"}}}
+  responses:
+    Problem:
+      description: An error
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+    Datastore:
+      description: The datastore
+      content: {application/json: {schema: {$ref: "#/components/schemas/Datastore"}}}
+    Written:
+      description: A majority of the shard has the write on disk
+      headers:
+        ETag: {$ref: "#/components/headers/ETag"}
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [version, position]
+            properties:
+              version: {type: integer}
+              position: {type: integer}
+              repeated: {type: boolean, description: An earlier request wrote this}
+    Cells:
+      description: One page. It can be empty while next is not null.
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              cells: {type: array, items: {$ref: "#/components/schemas/Cell"}}
+              next: {$ref: "#/components/schemas/Next"}
+  schemas:
+    Name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"}
+    Duration: {type: string, pattern: "^[0-9]+(ms|s|m|h|d)$"}
+    Next: {type: [string, "null"], description: Pass it as after; null at the end}
+    Problem:
+      type: object
+      required: [status, code, detail]
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer}
+        code: {type: string, description: Stable}
+        detail: {type: string, description: Names the cause}
+        index: {type: integer, description: The operation that failed an atomic batch}
+    DatastoreSettings:
+      type: object
+      properties:
+        partitioning: {enum: [hash, range, lookup], default: hash}
+        partitions: {type: integer, minimum: 1, maximum: 1024}
+        shardKeyDelimiter: {type: [string, "null"], description: Rows that agree up to it share a shard key}
+        splitSize: {type: [string, integer, "null"], default: 1GiB, description: "A size, or off"}
+        ttl: {type: [string, "null"], description: For writes that give none}
+        keepVersions: {type: [integer, "null"], minimum: 1, description: By default all are kept}
+        mode: {enum: [leader], default: leader}
+    Datastore:
+      allOf:
+        - $ref: "#/components/schemas/DatastoreSettings"
+        - type: object
+          properties:
+            name: {type: string}
+            bytes: {type: integer}
+    Cell:
+      type: object
+      required: [row, column, version, position, time]
+      properties:
+        row: {type: string}
+        column: {type: string}
+        version: {type: integer}
+        position: {type: integer, description: Microseconds since the epoch}
+        time: {type: string, format: date-time}
+        expires: {type: string, format: date-time}
+        deleted: {const: true, description: "A tombstone, which has no body"}
+        body: {}
+    Operation:
+      type: object
+      required: [op, row, column]
+      additionalProperties: false
+      properties:
+        op: {enum: [get, put, patch, delete]}
+        row: {type: string}
+        column: {type: string}
+        body: {}
+        ifMatch: {type: [integer, string], description: "A position, or *"}
+        ifAbsent: {type: boolean}
+        version: {type: integer, minimum: 1}
+        ttl: {$ref: "#/components/schemas/Duration"}
+        idempotencyKey: {type: string, maxLength: 255}
+        requestId: {type: string, maxLength: 255}
