@@ -37,7 +37,7 @@ final class PinCommand extends AdminCommand {
     return client.call(
         ApiRequest.of(remove ? "DELETE" : "PUT", "datastores", datastore, "pins", key)
             .body(shard == null ? null : Json.from(Map.of("shard", shard)))
-            .holdTime(Duration.ofSeconds(30)));
+            .holdTime(Duration.ofMinutes(2)));
   }
 
   @Override

@@ -5,6 +5,7 @@ import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
 import java.time.Duration;
+import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -16,6 +17,8 @@ import picocli.CommandLine.Parameters;
       "Its latest writes may be lost. Bring its nodes back instead if you can."
     })
 final class RecoverCommand extends AdminCommand {
+  private static final Duration PATIENCE = Duration.ofSeconds(10);
+
   @Parameters(paramLabel = "SHARD", description = "The shard's id, or 'catalog'.")
   String shard;
 
@@ -29,22 +32,23 @@ final class RecoverCommand extends AdminCommand {
 
   @Override
   Json send(CellarClient client, Terminal terminal) {
-    Json preview = client.call(ApiRequest.of("GET", "shards", shard, "recovery"));
+    Json preview = client.call(ApiRequest.of("GET", "shards", shard, "recovery").holdTime(PATIENCE));
     if (dryRun) {
       return preview;
     }
-    terminal.confirm("Rebuild " + describe(preview.tree()) + ". Go on?", yes);
-    return client.call(
-        ApiRequest.of("POST", "shards", shard, "recovery").holdTime(Duration.ofSeconds(10)));
+    describe(preview.tree(), "About to rebuild").forEach(terminal::note);
+    terminal.confirm("Are the silent nodes stopped, and not just out of reach? Go on?", yes);
+    return client.call(ApiRequest.of("POST", "shards", shard, "recovery").holdTime(PATIENCE));
   }
 
   @Override
   void print(JsonNode recovery, Terminal terminal) {
-    terminal.print((dryRun ? "Would rebuild " : "Rebuilding ") + describe(recovery));
+    describe(recovery, dryRun ? "Would rebuild" : "Rebuilding").forEach(terminal::print);
   }
 
-  private String describe(JsonNode recovery) {
-    return "%s from %s: %s"
-        .formatted(shard, recovery.path("survivor").asText(), recovery.path("mayLose").asText());
+  private static List<String> describe(JsonNode recovery, String verb) {
+    return recovery.path("groups").valueStream()
+        .map(it -> "%s %s from %s: %s".formatted(verb, it.path("id").asText(), it.path("survivor").asText(), it.path("mayLose").asText()))
+        .toList();
   }
 }

@@ -34,7 +34,7 @@ final class SplitCommand extends AdminCommand {
         ApiRequest.of("POST", "datastores", datastore, "split")
             .query("partition", partition)
             .query("at", at)
-            .holdTime(Duration.ofSeconds(30)));
+            .holdTime(Duration.ofMinutes(2)));
   }
 
   @Override
