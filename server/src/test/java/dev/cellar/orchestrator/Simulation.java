@@ -24,18 +24,6 @@ final class Simulation {
     this.racks = racks;
   }
 
-  /** Prints the slowest plan of a run over 1,000 nodes. */
-  public static void main(String[] args) {
-    Fleet fleet = new Simulation(1, 30).thousandNodes();
-    System.out.printf(
-        "%d nodes, %d shards, %d partitions, %d steps; the slowest plan took %d ms%n",
-        fleet.catalog().nodes().size(),
-        fleet.catalog().shards().size(),
-        fleet.partitions("d").size(),
-        fleet.taken.size(),
-        fleet.slowestPlanNanos / 1_000_000);
-  }
-
   Fleet thousandNodes() {
     join(900);
     fleet.settle().create("d", 8_192, i -> (200L + random.nextInt(200)) << 20);

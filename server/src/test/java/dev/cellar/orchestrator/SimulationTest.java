@@ -12,6 +12,15 @@ class SimulationTest {
   void aThousandNodesComeThroughFailuresLostRacksAndGrowth() {
     Fleet fleet = new Simulation(1, 30).thousandNodes();
     assertThat(fleet.catalog().nodes()).hasSizeGreaterThanOrEqualTo(1_000);
+    // Reported and not asserted, since it depends on the machine.
+    System.out.printf(
+        "%d nodes, %d shards, %d partitions, %d steps; the slowest plan took %d ms%n",
+        fleet.catalog().nodes().size(),
+        fleet.catalog().shards().size(),
+        fleet.partitions("d").size(),
+        fleet.taken.size(),
+        fleet.slowestPlanNanos / 1_000_000);
+  
   }
 
   /** Small fleets meet the awkward cases: no reserve, few racks, failures during changes. */
