@@ -32,7 +32,8 @@ final class RecoverCommand extends AdminCommand {
 
   @Override
   Json send(CellarClient client, Terminal terminal) {
-    Json preview = client.call(ApiRequest.of("GET", "shards", shard, "recovery").holdTime(PATIENCE));
+    Json preview =
+        client.call(ApiRequest.of("GET", "shards", shard, "recovery").holdTime(PATIENCE));
     if (dryRun) {
       return preview;
     }
@@ -47,8 +48,16 @@ final class RecoverCommand extends AdminCommand {
   }
 
   private static List<String> describe(JsonNode recovery, String verb) {
-    return recovery.path("groups").valueStream()
-        .map(it -> "%s %s from %s: %s".formatted(verb, it.path("id").asText(), it.path("survivor").asText(), it.path("mayLose").asText()))
+    return recovery
+        .path("groups")
+        .valueStream()
+        .map(it ->
+            "%s %s from %s: %s"
+                .formatted(
+                    verb,
+                    it.path("id").asText(),
+                    it.path("survivor").asText(),
+                    it.path("mayLose").asText()))
         .toList();
   }
 }

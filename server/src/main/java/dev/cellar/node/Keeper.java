@@ -5,6 +5,7 @@ import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.orchestrator.Mover;
 import dev.cellar.orchestrator.Orchestrator;
+import dev.cellar.orchestrator.Orders;
 import dev.cellar.orchestrator.VoterChanges;
 import dev.cellar.raft.Peer;
 import dev.cellar.raft.RaftHost;
@@ -46,6 +47,7 @@ record Keeper(
                 stamp.node(), catalog, directory, new DatastoreKeeper(catalog, directory), clock));
     Mover mover = parts.add(new Mover(shard, directory, stamp.address()));
     VoterChanges.serve(rpc, raft, directory);
+    Orders.serve(orchestrator);
     return new Keeper(
         database,
         catalog,

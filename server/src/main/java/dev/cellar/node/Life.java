@@ -10,10 +10,13 @@ import dev.cellar.http.CellRoutes;
 import dev.cellar.http.DatastoreRoutes;
 import dev.cellar.http.HttpHost;
 import dev.cellar.http.NodeRoutes;
+import dev.cellar.http.OperatorRoutes;
+import dev.cellar.http.PartitionRoutes;
 import dev.cellar.http.Route;
 import dev.cellar.http.RouteTable;
 import dev.cellar.orchestrator.Heart;
 import dev.cellar.orchestrator.Join;
+import dev.cellar.orchestrator.Rescuer;
 import dev.cellar.raft.Rpc;
 import dev.cellar.routing.Cells;
 import dev.cellar.routing.Datastores;
@@ -74,7 +77,8 @@ final class Life implements AutoCloseable {
     Heart heart =
         parts.add(new Heart(directory, clock, this::report, options.rack(), options.zone()));
     Router router = new Router(directory, rpc, id);
-    Cells cells = new Cells(router, new Tokens(router));
+    Tokens tokens = new Tokens(router);
+    Cells cells = new Cells(router, tokens);
     Datastores datastores = new Datastores(router);
 
     List<Route> all = new ArrayList<>(List.of(http.transport().route(rpc)));
@@ -82,6 +86,8 @@ final class Life implements AutoCloseable {
     all.addAll(new BatchRoutes(cells).routes());
     all.addAll(new DatastoreRoutes(datastores).routes());
     all.addAll(new NodeRoutes(directory, heart, this::ready).routes());
+    all.addAll(new OperatorRoutes(directory, new Rescuer(rpc, directory, heart)).routes());
+    all.addAll(new PartitionRoutes(router, tokens).routes());
     routes = new RouteTable(all);
 
     if (keeper != null) {

@@ -40,7 +40,7 @@ final class Warnings {
           "no-catalog-leader",
           "the catalog has no leader that this node can reach, so nothing is repaired or moved,"
               + " and this status is only what this node knows. If most of its voters are gone for"
-+ " good, run 'cellar recover catalog'");
+              + " good, run 'cellar recover catalog'");
     } else {
       warnings.catalog();
       draft.shards.forEach(warnings::shard);

@@ -20,7 +20,6 @@ class SimulationTest {
         fleet.partitions("d").size(),
         fleet.taken.size(),
         fleet.slowestPlanNanos / 1_000_000);
-  
   }
 
   /** Small fleets meet the awkward cases: no reserve, few racks, failures during changes. */

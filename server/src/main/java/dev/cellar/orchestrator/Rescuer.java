@@ -1,0 +1,123 @@
+package dev.cellar.orchestrator;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.Node;
+import dev.cellar.cell.CellarException;
+import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Message;
+import dev.cellar.raft.Rpc;
+import dev.cellar.routing.Parallel;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * On every node: recovers groups that have lost their majority. The same failure may have taken the
+ * catalog's, and then this node asks the others itself and hands them the rebuilt catalog.
+ */
+public final class Rescuer {
+  /** Longer than an election. */
+  private static final long LEADER_MILLIS = 3000;
+
+  private static final long CALL_MILLIS = 2000;
+
+  /** Asks a node for its catalog and its own report. */
+  record Survey() implements Message.Query<ClusterView> {}
+
+  /** Hands a node a catalog, which it takes if that is newer. */
+  record Adopt(Catalog catalog) implements Message<Boolean> {}
+
+  private final Rpc rpc;
+  private final Directory directory;
+  private final Heart heart;
+
+  public Rescuer(Rpc rpc, Directory directory, Heart heart) {
+    this.rpc = rpc;
+    this.directory = directory;
+    this.heart = heart;
+    rpc.serve(Survey.class, (_, _) -> heart.ownView());
+    rpc.serve(
+        Adopt.class,
+        (_, adopt) -> {
+          directory.accept(adopt.catalog);
+          return true;
+        });
+  }
+
+  /** Returns what is rebuilt, or would be: the group, after the catalog if that is needed too. */
+  public List<Recovery> recover(String group, boolean dryRun) {
+    ClusterView view;
+    try {
+      view =
+          directory
+              .callLeader(
+                  Catalog.GROUP, new Orchestrator.ReadView(), Deadline.inMillis(LEADER_MILLIS))
+              .view();
+    } catch (CellarException _) {
+      return recoverWithCatalog(group, dryRun);
+    }
+    if (group.equals(Catalog.GROUP)) {
+      throw CellarException.refused("the catalog has a leader and repairs itself");
+    }
+    return List.of(
+        dryRun
+            ? Recovery.ofShard(view, group)
+            : directory.callLeader(
+                Catalog.GROUP, new Orders.Rebuild(group), Deadline.inMillis(LEADER_MILLIS)));
+  }
+
+  private List<Recovery> recoverWithCatalog(String group, boolean dryRun) {
+    ClusterView view = survey();
+    List<Recovery> recoveries = new ArrayList<>(List.of(Recovery.ofCatalog(view)));
+    if (!group.equals(Catalog.GROUP)) {
+      recoveries.add(Recovery.ofShard(view, group));
+    }
+    if (!dryRun) {
+      Catalog rebuilt = view.catalog();
+      for (Recovery recovery : recoveries) {
+        rebuilt = recovery.applyTo(rebuilt, view.now());
+      }
+      directory.accept(rebuilt);
+      askAll(new Adopt(rebuilt)); // Those that miss it hear of it by gossip.
+    }
+    return recoveries;
+  }
+
+  private ClusterView survey() {
+    ClusterView own = heart.ownView();
+    List<ClusterView> answers = new ArrayList<>(askAll(new Survey()));
+    answers.add(own);
+    Map<String, ClusterView.Heard> heard = new HashMap<>();
+    for (ClusterView answer : answers) {
+      answer
+          .heard()
+          .forEach((node, it) -> heard.put(node, new ClusterView.Heard(it.report(), own.now())));
+    }
+    Catalog newest =
+        answers.stream()
+            .map(ClusterView::catalog)
+            .max(Comparator.comparingLong(Catalog::epoch))
+            .orElseThrow();
+    return new ClusterView(newest, heard, 0, own.now());
+  }
+
+  private <R> List<R> askAll(Message<R> message) {
+    List<String> addresses =
+        directory.catalog().nodes().values().stream().map(Node::address).distinct().toList();
+    return Parallel.map(addresses, address -> ask(address, message)).stream()
+        .flatMap(Optional::stream)
+        .toList();
+  }
+
+  private <R> Optional<R> ask(String address, Message<R> message) {
+    try {
+      return Optional.of(rpc.call(address, "", message, Deadline.inMillis(CALL_MILLIS)));
+    } catch (CellarException _) {
+      return Optional.empty();
+    }
+  }
+}
