@@ -4,6 +4,7 @@ import static dev.cellar.cell.CellarException.refused;
 
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
+import dev.cellar.catalog.Move;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.Shard;
 import dev.cellar.cell.CellarException;
@@ -80,6 +81,10 @@ public record Recovery(String group, String survivor, String mayLose) {
     if (group.equals(Catalog.GROUP)) {
       edit.skipLostHistory();
     }
+    catalog.moves().stream()
+        .filter(move ->
+            move.phase() == Move.Phase.COPYING && List.of(move.from(), move.to()).contains(group))
+        .forEach(move -> edit.put(move.inPhase(Move.Phase.ABORTING)));
     return edit.putVoters(group, catalog.votersOf(group).rebuiltFrom(survivor))
         .log(
             now,

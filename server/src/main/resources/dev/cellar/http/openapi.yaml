@@ -266,6 +266,169 @@ paths:
                   nodes: {type: array, items: {type: object}}
                   shards: {type: array, items: {type: object}}
                   moves: {type: array, items: {type: object}}
+  /v1/plan:
+    get:
+      summary: Show the orchestrator's next steps, or all that would follow from a what-if
+      parameters:
+        - {name: addNodes, in: query, schema: {type: integer, minimum: 1, maximum: 1000}}
+        - {name: loseRack, in: query, schema: {type: string}}
+        - {name: loseZone, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: The steps. A what-if also has the other members.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  steps: {type: array, items: {type: object, properties: {kind: {type: string}, detail: {type: string}}}}
+                  complete: {type: boolean, description: Whether the model came to rest}
+                  moves: {type: integer}
+                  movedBytes: {type: integer}
+                  outcome: {type: object, description: The status in the end}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/events:
+    get:
+      summary: List the latest 500 steps and commands, newest first
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  events: {type: array, items: {type: object, properties: {number: {type: integer}, time: {type: string}, kind: {type: string}, detail: {type: string}}}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/reserve:
+    get:
+      summary: Show the reserve, and how auto is worked out
+      responses:
+        "200":
+          description: The reserve, with the settings that it follows from
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  wanted: {type: integer}
+                  available: {type: integer}
+                  voters: {type: integer}
+                  outChance: {type: number, description: The share of the time that a node is out}
+                  confidence: {type: number}
+                  auto: {type: integer}
+                  coverage: {type: array, items: {type: object, properties: {reserve: {type: integer}, chance: {type: number}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/settings:
+    get:
+      summary: Show the cluster's settings
+      responses:
+        "200": {$ref: "#/components/responses/Settings"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      summary: Change settings; null restores the default
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Settings"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Settings"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/nodes/{node}/drain:
+    parameters:
+      - $ref: "#/components/parameters/node"
+    put:
+      summary: Remove a node; 409 if that would break replication
+      responses:
+        "200": {$ref: "#/components/responses/NodeIntent"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      summary: Stop draining a node
+      responses:
+        "200": {$ref: "#/components/responses/NodeIntent"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/nodes/{node}/maintenance:
+    parameters:
+      - $ref: "#/components/parameters/node"
+    put:
+      summary: Keep a node from being replaced for a time
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [for], properties: {for: {$ref: "#/components/schemas/Duration"}}}}}
+      responses:
+        "200": {$ref: "#/components/responses/NodeIntent"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      summary: End a node's maintenance
+      responses:
+        "200": {$ref: "#/components/responses/NodeIntent"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/shards/{shard}/drain:
+    parameters:
+      - $ref: "#/components/parameters/shard"
+    put:
+      summary: Remove a shard and its voters; 409 if its data has nowhere to go
+      responses:
+        "200": {$ref: "#/components/responses/ShardIntent"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      summary: Stop draining a shard
+      responses:
+        "200": {$ref: "#/components/responses/ShardIntent"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/shards/{shard}/recovery:
+    parameters:
+      - $ref: "#/components/parameters/shard"
+    get:
+      summary: Show what a recovery would rebuild, and what may be lost
+      responses:
+        "200": {$ref: "#/components/responses/Recovery"}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      summary: Rebuild a shard that has lost its majority, or the shard named catalog, from a survivor
+      responses:
+        "200": {$ref: "#/components/responses/Recovery"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/split:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+    post:
+      summary: Cut a partition in two; by default the largest, at its median
+      parameters:
+        - {name: partition, in: query, schema: {type: integer}}
+        - {name: at, in: query, description: Cut just below this row's shard key, schema: {type: string}}
+      responses:
+        "200":
+          description: The ids of the partition and of its halves
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  partition: {type: integer}
+                  lower: {type: integer}
+                  upper: {type: integer}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/pins/{key}:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - {name: key, in: path, required: true, description: "The shard key, or any row that has it", schema: {type: string}}
+    put:
+      summary: Put a shard key on a shard and keep it there
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [shard], properties: {shard: {type: string}}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Pin"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      summary: Leave a shard key to the balancer again
+      responses:
+        "200": {$ref: "#/components/responses/Pin"}
+        default: {$ref: "#/components/responses/Problem"}
 
   # Security
 
@@ -293,6 +456,8 @@ components:
     datastore: {name: datastore, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
     row: {name: row, in: path, required: true, description: "1 to 1,024 bytes of UTF-8, percent-encoded", schema: {type: string}}
     column: {name: column, in: path, required: true, description: "1 to 1,024 bytes of UTF-8, percent-encoded", schema: {type: string}}
+    node: {name: node, in: path, required: true, description: An id or an address, schema: {type: string}}
+    shard: {name: shard, in: path, required: true, schema: {type: string}}
     limit: {name: limit, in: query, description: A page also ends after about 4 MiB, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
     after: {name: after, in: query, description: The previous page's next, schema: {type: string}}
     from: {name: from, in: query, description: Inclusive, schema: {type: string}}
@@ -321,6 +486,21 @@ components:
     Datastore:
       description: The datastore
       content: {application/json: {schema: {$ref: "#/components/schemas/Datastore"}}}
+    Settings:
+      description: All the settings
+      content: {application/json: {schema: {$ref: "#/components/schemas/Settings"}}}
+    NodeIntent:
+      description: What is intended for the node
+      content: {application/json: {schema: {type: object, properties: {id: {type: string}, draining: {type: boolean}, maintenanceUntil: {type: [string, "null"]}}}}}
+    ShardIntent:
+      description: What is intended for the shard
+      content: {application/json: {schema: {type: object, properties: {id: {type: string}, draining: {type: boolean}}}}}
+    Recovery:
+      description: The shard, after the catalog if that has lost its majority too
+      content: {application/json: {schema: {type: object, properties: {groups: {type: array, items: {type: object, properties: {id: {type: string}, survivor: {type: string}, mayLose: {type: string}}}}}}}}
+    Pin:
+      description: The key's partition, and the shard that it is on now
+      content: {application/json: {schema: {type: object, properties: {partition: {type: integer}, shard: {type: string}, pinnedTo: {type: [string, "null"]}}}}}
     Written:
       description: A majority of the shard has the write on disk
       headers:
@@ -357,6 +537,17 @@ components:
         code: {type: string, description: Stable}
         detail: {type: string, description: Names the cause}
         index: {type: integer, description: The operation that failed an atomic batch}
+    Settings:
+      type: object
+      additionalProperties: false
+      properties:
+        replication: {type: integer, minimum: 1, maximum: 7, default: 3}
+        reserve: {type: [string, number], default: auto, description: "auto, a number of nodes, or a share such as 0.5/shard"}
+        deadAfter: {$ref: "#/components/schemas/Duration", default: 5m}
+        moveWindow: {type: [string, "null"], description: "Daily hours such as 22:00-06:00 Europe/Paris"}
+        moveRate: {type: [string, integer], default: 32MiB/s, description: For each move}
+        failureRate: {type: [number, string], default: 0.05, description: A node's chance of failing in a year}
+        replaceTime: {$ref: "#/components/schemas/Duration", default: 1d}
     DatastoreSettings:
       type: object
       properties:
