@@ -28,6 +28,8 @@ public final class Main {
   /** In the order of the help text. */
   private static final List<Class<?>> COMMANDS =
       List.of(
+          DemoCommand.class,
+          ServeCommand.class,
           CreateCommand.class,
           DropCommand.class,
           ListCommand.class,
