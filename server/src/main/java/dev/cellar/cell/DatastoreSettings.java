@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param splitBytes a partition splits when it passes this size; 0 for never
  * @param ttlMicros the lifetime of a write that names none; 0 for no limit
  * @param keepVersions how many versions of a cell purging leaves; 0 for all
+ * @param quorum null in leader mode. A leaderless datastore has no partitions on any shard.
  */
 public record DatastoreSettings(
     Partitioning partitioning,
@@ -17,7 +18,8 @@ public record DatastoreSettings(
     @Nullable String shardKeyDelimiter,
     long splitBytes,
     long ttlMicros,
-    int keepVersions) {
+    int keepVersions,
+    @Nullable Quorum quorum) {
   public static final long DEFAULT_SPLIT_BYTES = 1L << 30;
 
   /** Keeps the unique key of a cells table within InnoDB's 3,072 bytes. */
@@ -25,13 +27,38 @@ public record DatastoreSettings(
 
   public static final int MAX_PARTITIONS = 1024;
 
+  /** Settings in leader mode. */
+  public DatastoreSettings(
+      Partitioning partitioning,
+      int partitions,
+      @Nullable String shardKeyDelimiter,
+      long splitBytes,
+      long ttlMicros,
+      int keepVersions) {
+    this(partitioning, partitions, shardKeyDelimiter, splitBytes, ttlMicros, keepVersions, null);
+  }
+
   public static DatastoreSettings of(Partitioning partitioning, int partitions) {
     return new DatastoreSettings(partitioning, partitions, null, DEFAULT_SPLIT_BYTES, 0, 0);
   }
 
   public DatastoreSettings withPartitions(int count) {
     return new DatastoreSettings(
-        partitioning, count, shardKeyDelimiter, splitBytes, ttlMicros, keepVersions);
+        partitioning, count, shardKeyDelimiter, splitBytes, ttlMicros, keepVersions, quorum);
+  }
+
+  public boolean leaderless() {
+    return quorum != null;
+  }
+
+  /** Refuses a leaderless datastore. {@code feature} is a subject, such as "an index". */
+  public void requireLeader(String feature) {
+    if (leaderless()) {
+      throw new CellarException(
+          ErrorCode.UNSUPPORTED,
+          feature
+              + " needs a single order of writes, which a leaderless datastore does not have; use a datastore in leader mode (\"mode\":\"leader\")");
+    }
   }
 
   /**
