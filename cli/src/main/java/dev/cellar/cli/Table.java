@@ -23,11 +23,12 @@ public final class Table {
     row((Object[]) headings);
   }
 
-  /** Adds a row with a value for each heading. Null shows as a dash. */
+  /** Adds a row with a value for each heading. Null or empty shows as a dash. */
   public Table row(@Nullable Object... values) {
     rows.add(
         Arrays.stream(values)
-            .map(value -> value == null ? "-" : Terminal.escape(value.toString()))
+            .map(value ->
+                value == null || value.equals("") ? "-" : Terminal.escape(value.toString()))
             .toList());
     if (rows.size() == BLOCK_ROWS) {
       print();
