@@ -23,6 +23,7 @@ class PackageOrderTest {
           "feed",
           "index",
           "orchestrator",
+          "security",
           "http",
           "node");
 

@@ -30,6 +30,9 @@ public final class Main {
       List.of(
           DemoCommand.class,
           ServeCommand.class,
+          InitCommand.class,
+          CredentialsCommand.class,
+          TokenCommand.class,
           CreateCommand.class,
           DropCommand.class,
           ListCommand.class,

@@ -53,7 +53,7 @@ public record Terminal(InputStream in, PrintStream out, PrintStream err, boolean
   }
 
   public void error(String message) {
-    note("cellar: " + message);
+    note("cellar: " + Secrets.hide(message));
   }
 
   /** Returns only if {@code yes} was given or the user answers yes. */

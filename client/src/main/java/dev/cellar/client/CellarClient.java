@@ -5,6 +5,7 @@ import dev.cellar.client.Router.Target;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.net.http.HttpClient;
+import java.nio.file.Path;
 import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
 import java.util.Arrays;
@@ -43,12 +44,15 @@ public final class CellarClient implements AutoCloseable {
     return builder(urls).build();
   }
 
-  /** Takes one or more nodes, each as {@code http://host:port} or {@code host:port}. */
+  /**
+   * Takes one or more nodes, each as a URL or as {@code host:port}, which means {@code https} once
+   * a token or an authority is set.
+   */
   public static Builder builder(String... urls) {
     if (urls.length == 0) {
       throw new IllegalArgumentException("name at least one node");
     }
-    return new Builder(Arrays.stream(urls).map(CellarClient::baseUrl).distinct().toList());
+    return new Builder(urls.clone());
   }
 
   /** A handle on a datastore's cells. It costs nothing, and does not check that there is one. */
@@ -134,10 +138,10 @@ public final class CellarClient implements AutoCloseable {
     engine.close();
   }
 
-  private static String baseUrl(String text) {
+  private static String baseUrl(String text, boolean secure) {
     String given = text.strip();
     try {
-      URI uri = new URI(given.contains("://") ? given : "http://" + given);
+      URI uri = new URI(given.contains("://") ? given : (secure ? "https://" : "http://") + given);
       String scheme = uri.getScheme();
       if (("http".equals(scheme) || "https".equals(scheme))
           && uri.getHost() != null
@@ -163,7 +167,9 @@ public final class CellarClient implements AutoCloseable {
 
   /** A client's settings. */
   public static final class Builder {
-    private final List<String> seeds;
+    private static final String AUTHORIZATION = "Authorization";
+
+    private final String[] urls;
     private final Map<String, String> headers = new HashMap<>();
     private Duration timeout = Duration.ofSeconds(30);
     private Duration attemptTimeout = Duration.ofSeconds(2);
@@ -171,8 +177,9 @@ public final class CellarClient implements AutoCloseable {
     private boolean direct = true;
     private @Nullable SSLContext sslContext;
 
-    private Builder(List<String> seeds) {
-      this.seeds = seeds;
+    private Builder(String[] urls) {
+      this.urls = urls;
+      var unused = seeds(); // A mistyped URL fails where it is given.
     }
 
     /** How long a call may take with all its retries: 30 seconds, and 4 minutes at most. */
@@ -202,13 +209,26 @@ public final class CellarClient implements AutoCloseable {
       return this;
     }
 
-    /** A header for every request, such as {@code Authorization}. */
+    /** A header for every request. */
     public Builder header(String name, String value) {
       if (!name.matches("[A-Za-z0-9-]+") || !value.matches("[ -~]*")) {
         throw new IllegalArgumentException("the header " + name + " must be printable ASCII");
       }
       headers.put(name, value);
       return this;
+    }
+
+    /** The API token. White space around it, such as a file's last line break, is ignored. */
+    public Builder token(String token) {
+      if (!token.strip().matches("[!-~]+")) {
+        throw new IllegalArgumentException("a token is one word of printable ASCII");
+      }
+      return header(AUTHORIZATION, "Bearer " + token.strip());
+    }
+
+    /** Trusts the certificates in a PEM file, the cluster's {@code ca.pem}, and no others. */
+    public Builder authority(Path pemFile) {
+      return sslContext(Trust.in(pemFile));
     }
 
     /** The trust and keys for {@code https} URLs, in place of the JVM's. */
@@ -218,13 +238,22 @@ public final class CellarClient implements AutoCloseable {
     }
 
     public CellarClient build() {
-      Transport transport = new Transport(http(), Map.copyOf(headers));
+      List<String> seeds = seeds();
+      if (headers.containsKey(AUTHORIZATION)) {
+        seeds.forEach(Trust::checkFitForToken);
+      }
+      Transport transport = new Transport(http(seeds), Map.copyOf(headers));
       Router router = new Router(seeds, direct, transport, attemptTimeout);
       RetryPolicy policy = new RetryPolicy(timeout, attemptTimeout);
       return new CellarClient(new Engine(transport, router, policy, maxQueuedBytes));
     }
 
-    private HttpClient http() {
+    private List<String> seeds() {
+      boolean secure = sslContext != null || headers.containsKey(AUTHORIZATION);
+      return Arrays.stream(urls).map(url -> baseUrl(url, secure)).distinct().toList();
+    }
+
+    private HttpClient http(List<String> seeds) {
       // The JDK's client does its own short steps on its selector thread, which saves hand-offs.
       // Connecting gets less than an attempt, so that a dead host is known to have got nothing.
       HttpClient.Builder http =

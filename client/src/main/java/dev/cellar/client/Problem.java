@@ -90,6 +90,7 @@ record Problem(int status, String code, String detail, int index, Duration retry
     }
     return switch (status) {
       case 400, 405, 413 -> new InvalidRequestException(this);
+      case 401, 403 -> new AccessDeniedException(this);
       case 404 -> new NotFoundException(this);
       case 409 -> new ConflictException(this);
       case 412 -> new PreconditionFailedException(this);

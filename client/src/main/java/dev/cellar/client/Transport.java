@@ -9,6 +9,8 @@ import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse.BodyHandler;
 import java.net.http.HttpResponse.BodySubscribers;
 import java.nio.channels.UnresolvedAddressException;
+import java.security.cert.CertPathBuilderException;
+import java.security.cert.CertPathValidatorException;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.HashMap;
@@ -161,7 +163,11 @@ final class Transport {
       why = "the connection timed out";
     } else if (failure instanceof ConnectException) {
       why = "nothing accepts connections there";
-    } else if (failure instanceof SSLHandshakeException) {
+    } else if (root instanceof CertPathBuilderException
+        || root instanceof CertPathValidatorException) {
+      why = "its certificate is not from a trusted authority; is the cluster's ca.pem given?";
+    } else if (failure instanceof SSLHandshakeException
+        || String.valueOf(root.getMessage()).contains("plaintext connection")) {
       why = "the TLS handshake failed: " + root.getMessage();
     } else {
       return Problem.of(0, Problem.NO_ANSWER, "lost the connection to " + node + ": " + root);

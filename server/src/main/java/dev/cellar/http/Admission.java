@@ -5,8 +5,11 @@ import dev.cellar.cell.ErrorCode;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** Bounds the requests in progress and the bytes of their bodies. */
+/** Bounds the requests in progress and the bytes of their bodies and answers. */
 final class Admission {
+  /** The bound on requests bounds these, so large ones that stall cannot shut them out. */
+  private static final long SMALL_BYTES = 8 << 10;
+
   private final int maxRequests;
   private final long maxBytes;
   private final AtomicInteger requests = new AtomicInteger();
@@ -24,9 +27,14 @@ final class Admission {
     }
   }
 
-  /** Counts bytes in, and refuses them if that is too many. Either way they must leave. */
+  /** Counts bytes in. They must leave. */
   void take(long more) {
-    if (bytes.addAndGet(more) > maxBytes) {
+    bytes.addAndGet(more);
+  }
+
+  /** Refuses a request that holds this much of what was taken, if too much has been. */
+  void checkRoom(long held) {
+    if (held > SMALL_BYTES && bytes.get() > Math.max(maxBytes, held)) {
       throw overloaded();
     }
   }

@@ -5,6 +5,8 @@ import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.JsonWriter;
 import dev.cellar.cell.Problem;
 import dev.cellar.routing.Cells;
+import dev.cellar.security.Grant;
+import dev.cellar.shard.CellOp;
 import dev.cellar.shard.Outcome;
 import java.io.IOException;
 import java.util.List;
@@ -19,6 +21,9 @@ public record BatchRoutes(Cells cells) {
 
   private Response batch(Request request) {
     BatchRequest batch = BatchRequest.parse(request.body(), WriteOptions.id(request));
+    if (batch.ops().stream().anyMatch(CellOp::writes)) {
+      request.grant().require(Grant.Role.WRITE);
+    }
     Cells.Answers answers =
         cells
             .router()

@@ -26,7 +26,9 @@ public record DatastoreRoutes(Datastores datastores) {
 
   public List<Route> routes() {
     return List.of(
-        Route.of("GET /v1/datastores", Route.Access.READ, this::list).taking("limit", "after"),
+        Route.of("GET /v1/datastores", Route.Access.READ, this::list)
+            .taking("limit", "after")
+            .filtered(),
         Route.of("PUT" + ONE, Route.Access.ADMIN, this::create),
         Route.of(
             "GET" + ONE,
@@ -43,6 +45,7 @@ public record DatastoreRoutes(Datastores datastores) {
     List<Datastore> rest =
         router().directory().refresh(Router.deadline()).datastores().values().stream()
             .filter(it -> it.madeByUser() && it.usable() && it.name().compareTo(after) > 0)
+            .filter(it -> request.grant().covers(it.name()))
             .sorted(Comparator.comparing(Datastore::name))
             .toList();
     ObjectNode page = Fields.MAPPER.createObjectNode();

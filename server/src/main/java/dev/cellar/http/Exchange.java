@@ -8,13 +8,14 @@ import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Problem;
 import dev.cellar.cell.Sizes;
 import dev.cellar.raft.Attempts;
+import dev.cellar.security.Grant;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
-import io.vertx.core.http.HttpServerResponse;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -28,28 +29,40 @@ final class Exchange {
   private final HttpServerRequest request;
   private final RouteTable.Match match;
   private final Admission admission;
+  private final Supplier<Grant> permit;
+  private final Connections.Link link;
   private final Context context = requireNonNull(Vertx.currentContext());
   private final List<Buffer> pieces = new ArrayList<>();
   private long taken;
   private boolean handedOn;
 
-  Exchange(HttpServerRequest request, RouteTable.Match match, Admission admission) {
+  /** {@code permit} refuses a caller that may not use the route, or no longer may. */
+  Exchange(
+      HttpServerRequest request,
+      RouteTable.Match match,
+      Admission admission,
+      Supplier<Grant> permit) {
     this.request = request;
     this.match = match;
     this.admission = admission;
+    this.permit = permit;
+    link = Connections.of(request);
   }
 
   /** Answers before the body has been read. */
   static void refuse(HttpServerRequest request, Response response) {
+    Connections.Link link = Connections.of(request);
     request.handler(_ -> {
       if (request.bytesRead() > MAX_DISCARDED_BYTES) {
-        var _ = request.connection().close();
+        link.close();
       }
     });
+    request.endHandler(_ -> link.bodyArrived());
     // A client that waits to be told to go on sends no body, so the connection is out of step.
     boolean waiting = request.getHeader("Expect") != null && request.bytesRead() == 0;
     var _ =
-        send(request, waiting ? response.with("Connection", "close") : response)
+        Delivery.send(
+                request.response(), link, waiting ? response.with("Connection", "close") : response)
             .onComplete(_ -> {
               if (waiting) {
                 var _ = request.connection().close();
@@ -60,6 +73,7 @@ final class Exchange {
   void begin() {
     guarded(() -> {
       admission.enter();
+      var _ = permit.get();
       String length = request.getHeader("Content-Length");
       checkSize(length == null ? 0 : Long.parseLong(length));
       request.handler(piece -> guarded(() -> receive(piece)));
@@ -74,6 +88,7 @@ final class Exchange {
   private void receive(Buffer piece) {
     taken += piece.length();
     admission.take(piece.length());
+    admission.checkRoom(taken);
     checkSize(taken);
     pieces.add(piece);
   }
@@ -109,6 +124,8 @@ final class Exchange {
       return;
     }
     handedOn = true;
+    link.bodyArrived();
+    link.handlerStarted();
     byte[] body = new byte[(int) taken];
     int offset = 0;
     for (Buffer piece : pieces) {
@@ -116,18 +133,25 @@ final class Exchange {
       offset += piece.length();
     }
     pieces.clear();
-    Request whole = new Request(match, request.headers(), Bytes.wrap(body));
     Thread.startVirtualThread(() -> {
-      Response response = handle(whole);
+      Response response = handle(Bytes.wrap(body));
       context.runOnContext(_ -> {
-        var _ = send(request, response).onComplete(_ -> admission.leave(taken));
+        var _ =
+            Delivery.send(request.response(), link, response)
+                .onComplete(_ -> admission.leave(taken));
       });
     });
   }
 
-  private Response handle(Request whole) {
+  private Response handle(Bytes body) {
+    Route route = match.route();
     try {
-      return match.route().handler().apply(whole);
+      Response response =
+          route.handler().apply(new Request(match, request.headers(), body, permit.get()));
+      if (route.access() != Route.Access.NODE) {
+        hold(response.body().length());
+      }
+      return response;
     } catch (CellarException e) {
       return failure(e.problem());
     } catch (RuntimeException | StackOverflowError e) {
@@ -148,13 +172,13 @@ final class Exchange {
         null);
   }
 
-  private static io.vertx.core.Future<Void> send(HttpServerRequest request, Response response) {
-    HttpServerResponse out = request.response();
-    if (out.closed() || out.ended()) {
-      return io.vertx.core.Future.succeededFuture();
+  /** An answer is counted until it is read. Only one that changed nothing can be withheld. */
+  private void hold(int answerBytes) {
+    taken += answerBytes;
+    admission.take(answerBytes);
+    if (match.route().method().equals("GET")) {
+      admission.checkRoom(answerBytes);
+      var _ = permit.get(); // A long poll may have outlasted its token.
     }
-    out.setStatusCode(response.status()).putHeader("X-Content-Type-Options", "nosniff");
-    response.headers().forEach(out::putHeader);
-    return out.end(Buffer.buffer(response.body().array()));
   }
 }

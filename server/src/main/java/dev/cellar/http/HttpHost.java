@@ -5,14 +5,21 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.cell.CellarException;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Peer;
+import dev.cellar.raft.Tls;
+import dev.cellar.security.Authenticator;
+import dev.cellar.security.Grant;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
 import io.vertx.core.file.FileSystemOptions;
+import io.vertx.core.http.ClientAuth;
 import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.net.KeyCertOptions;
+import io.vertx.core.net.TrustOptions;
 import java.util.Objects;
 import java.util.concurrent.CompletionException;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -20,9 +27,6 @@ import org.slf4j.LoggerFactory;
 /** A node's HTTP port. It answers 503 until it is given its routes. */
 public final class HttpHost implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(HttpHost.class);
-  private static final int MAX_REQUESTS = 4096;
-  private static final long MAX_BODY_BYTES =
-      Math.clamp(Runtime.getRuntime().maxMemory() / 8, 36L << 20, 512L << 20);
 
   /** Fits the longest keys and a cursor, all percent-encoded. */
   private static final int MAX_LINE_BYTES = 128 << 10;
@@ -30,34 +34,47 @@ public final class HttpHost implements AutoCloseable {
   private final Vertx vertx;
   private final HttpTransport transport;
   private final Origins origins;
+  private final boolean secured;
 
-  // Users cannot crowd out the nodes' own calls, on which their requests wait.
-  private final Admission users = new Admission(MAX_REQUESTS, MAX_BODY_BYTES);
-  private final Admission nodes = new Admission(4 * MAX_REQUESTS, MAX_BODY_BYTES);
-  private volatile @Nullable RouteTable routes;
+  // Users cannot crowd out the nodes' own calls, on which their requests wait, and callers with no
+  // token can crowd out neither.
+  private final Admission anyone;
+  private final Admission users;
+  private final Admission nodes;
+  private volatile @Nullable Service service;
   private volatile boolean stopping;
 
-  public HttpHost(String address) {
+  private record Service(RouteTable routes, Guard guard) {}
+
+  /** With {@code tls} callers need a token or a node's certificate; without, nothing. */
+  public HttpHost(String address, @Nullable Tls tls) {
+    this(address, tls, Limits.ofThisProcess());
+  }
+
+  HttpHost(String address, @Nullable Tls tls, Limits limits) {
+    anyone = new Admission(limits.requests(), limits.bytes() / 4);
+    users = new Admission(limits.requests(), limits.bytes());
+    nodes = new Admission(4 * limits.requests(), limits.bytes());
+    Connections connections = new Connections(limits);
     System.setProperty("vertx.disableDnsResolver", "true"); // The JDK's follows the system's rules.
     vertx =
-        Vertx.vertx(
-            new VertxOptions()
-                .setEventLoopPoolSize(1)
-                .setMaxEventLoopExecuteTime(Long.MAX_VALUE)
-                .setUseDaemonThread(true)
-                .setFileSystemOptions(
-                    new FileSystemOptions()
-                        .setClassPathResolvingEnabled(false)
-                        .setFileCachingEnabled(false)));
-    transport = new HttpTransport(vertx);
+        Vertx.builder()
+            .withTransport(new WatchedTransport(connections))
+            .with(
+                new VertxOptions()
+                    .setEventLoopPoolSize(1)
+                    .setMaxEventLoopExecuteTime(Long.MAX_VALUE)
+                    .setUseDaemonThread(true)
+                    .setFileSystemOptions(
+                        new FileSystemOptions()
+                            .setClassPathResolvingEnabled(false)
+                            .setFileCachingEnabled(false)))
+            .build();
+    var _ = vertx.setPeriodic(limits.stall().toMillis() / 10, _ -> connections.closeOverdue());
+    transport = new HttpTransport(vertx, tls);
     origins = new Origins(Peer.host(address));
-    HttpServer server =
-        vertx.createHttpServer(
-            new HttpServerOptions()
-                .setHttp2ClearTextEnabled(false)
-                .setMaxInitialLineLength(MAX_LINE_BYTES)
-                .setMaxChunkSize(256 << 10)
-                .setAcceptBacklog(4096));
+    secured = tls != null;
+    HttpServer server = vertx.createHttpServer(options(tls));
     server
         .requestHandler(this::accept)
         .exceptionHandler(error -> LOG.debug("a connection failed", error))
@@ -80,8 +97,8 @@ public final class HttpHost implements AutoCloseable {
     return transport;
   }
 
-  public void serve(RouteTable table) {
-    routes = table;
+  public void serve(RouteTable table, Authenticator tokens) {
+    service = new Service(table, new Guard(tokens));
   }
 
   /** Turns users away from now on, and waits a moment for those who are being served. */
@@ -99,25 +116,58 @@ public final class HttpHost implements AutoCloseable {
         .await(vertx.close().toCompletionStage().toCompletableFuture().thenApply(_ -> true));
   }
 
+  private static HttpServerOptions options(@Nullable Tls tls) {
+    HttpServerOptions options =
+        new HttpServerOptions()
+            .setHttp2ClearTextEnabled(false)
+            .setMaxInitialLineLength(MAX_LINE_BYTES)
+            .setMaxChunkSize(256 << 10)
+            .setAcceptBacklog(4096);
+    return tls == null
+        ? options
+        : options
+            .setSsl(true)
+            .setUseAlpn(false)
+            .setKeyCertOptions(KeyCertOptions.wrap(tls.keys()))
+            .setTrustOptions(TrustOptions.wrap(tls.trust()))
+            .setClientAuth(ClientAuth.REQUEST);
+  }
+
   private void accept(HttpServerRequest request) {
+    Connections.Link link = Connections.of(request);
+    boolean member = link.member(request.sslSession());
+    link.headArrived();
     try {
-      origins.check(request.getHeader("Host"), request.getHeader("Origin"));
-      RouteTable table = routes;
-      if (table == null) {
+      if (!secured) {
+        origins.check(request.getHeader("Host"), request.getHeader("Origin"));
+      }
+      Service current = service;
+      if (current == null) {
         throw CellarException.unavailable("this node is starting");
       }
       RouteTable.Match match =
-          table.match(
+          current.routes.match(
               request.method().name(),
               Objects.requireNonNullElse(request.path(), ""),
               request.query());
-      boolean fromNode = match.route().access() == Route.Access.NODE;
-      if (stopping && !fromNode) {
-        throw CellarException.unavailable("this node is stopping");
-      }
-      new Exchange(request, match, fromNode ? nodes : users).begin();
+      String authorization = request.getHeader("Authorization");
+      Supplier<Grant> permit =
+          secured
+              ? () -> current.guard.admit(match, member, authorization)
+              : () -> Grant.EVERYTHING;
+      new Exchange(request, match, admission(match.route()), permit).begin();
     } catch (CellarException e) {
       Exchange.refuse(request, Response.problem(e.problem(), null));
     }
+  }
+
+  private Admission admission(Route route) {
+    if (route.access() == Route.Access.NODE) {
+      return nodes;
+    }
+    if (stopping) {
+      throw CellarException.unavailable("this node is stopping");
+    }
+    return route.access() == Route.Access.OPEN ? anyone : users;
   }
 }

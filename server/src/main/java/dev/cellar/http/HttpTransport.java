@@ -8,6 +8,7 @@ import dev.cellar.cell.Wire;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Peer;
 import dev.cellar.raft.Rpc;
+import dev.cellar.raft.Tls;
 import dev.cellar.raft.Transport;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
@@ -17,8 +18,12 @@ import io.vertx.core.http.HttpClientResponse;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.PoolOptions;
 import io.vertx.core.http.RequestOptions;
+import io.vertx.core.net.KeyCertOptions;
+import io.vertx.core.net.TrustOptions;
+import java.security.cert.CertificateException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Carries messages between nodes as POSTs to their API's port. */
 public final class HttpTransport implements Transport {
@@ -30,14 +35,23 @@ public final class HttpTransport implements Transport {
   private final HttpClient client;
   private volatile String cluster = "";
 
-  HttpTransport(Vertx vertx) {
+  HttpTransport(Vertx vertx, @Nullable Tls tls) {
+    HttpClientOptions options =
+        new HttpClientOptions()
+            .setConnectTimeout(2000)
+            .setKeepAliveTimeout(20)
+            .setMaxChunkSize(256 << 10);
+    if (tls != null) {
+      // A name to join by may stand for many hosts, and any member could sign for any host anyway.
+      options
+          .setSsl(true)
+          .setVerifyHost(false)
+          .setKeyCertOptions(KeyCertOptions.wrap(tls.keys()))
+          .setTrustOptions(TrustOptions.wrap(tls.trust()));
+    }
     client =
         vertx.createHttpClient(
-            new HttpClientOptions()
-                .setConnectTimeout(2000)
-                .setKeepAliveTimeout(20)
-                .setMaxChunkSize(256 << 10),
-            new PoolOptions().setHttp1MaxSize(1024).setMaxWaitQueueSize(1024));
+            options, new PoolOptions().setHttp1MaxSize(1024).setMaxWaitQueueSize(1024));
   }
 
   /** From now on it sends and takes only this cluster's messages. */
@@ -84,10 +98,7 @@ public final class HttpTransport implements Transport {
             .setIdleTimeout(millis + 100);
     CompletableFuture<Bytes> reply = new CompletableFuture<>();
     Consumer<Throwable> undelivered =
-        cause ->
-            reply.completeExceptionally(
-                new CellarException(
-                    ErrorCode.NOT_LEADER, "cannot reach " + address + ": " + cause.getMessage()));
+        cause -> reply.completeExceptionally(unreachable(address, cause));
     try {
       var _ =
           client
@@ -114,6 +125,19 @@ public final class HttpTransport implements Transport {
       undelivered.accept(closed);
     }
     return reply;
+  }
+
+  /** To a node that is only about to join, other credentials are a refusal that will not pass. */
+  private CellarException unreachable(String address, Throwable cause) {
+    for (Throwable root = cause; root != null; root = root.getCause()) {
+      if (root instanceof CertificateException) {
+        return new CellarException(
+            cluster.isEmpty() ? ErrorCode.REFUSED : ErrorCode.NOT_LEADER,
+            address + " has other credentials than this node");
+      }
+    }
+    return new CellarException(
+        ErrorCode.NOT_LEADER, "cannot reach " + address + ": " + cause.getMessage());
   }
 
   private static Bytes read(String address, HttpClientResponse response, Bytes body) {

@@ -56,7 +56,8 @@ public record NodeRoutes(Directory directory, Heart heart, BooleanSupplier ready
   private Response readiness() {
     if (!ready.getAsBoolean()) {
       throw CellarException.unavailable(
-          "this node has not yet heard from the catalog and from its shard's leader");
+          "this node has not yet heard from the catalog and from its shard's leader, or the new"
+              + " cluster has not yet reached its replication");
     }
     return Response.json(Bytes.utf8("{\"status\":\"ready\"}"));
   }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.Times;
+import dev.cellar.security.Grant;
 import dev.cellar.shard.Consistency;
 import io.vertx.core.MultiMap;
 import java.util.List;
@@ -21,11 +22,18 @@ public final class Request {
   private final RouteTable.Match match;
   private final MultiMap headers;
   private final Bytes body;
+  private final Grant grant;
 
-  Request(RouteTable.Match match, MultiMap headers, Bytes body) {
+  Request(RouteTable.Match match, MultiMap headers, Bytes body, Grant grant) {
     this.match = match;
     this.headers = headers;
     this.body = body;
+    this.grant = grant;
+  }
+
+  /** What the caller may do. The route's own access has been checked. */
+  public Grant grant() {
+    return grant;
   }
 
   public Bytes body() {
@@ -45,7 +53,10 @@ public final class Request {
 
   /** A path segment that names a datastore or the like. */
   public String name(String what) {
-    String name = path(what).text();
+    return checkName(what, path(what).text());
+  }
+
+  static String checkName(String what, String name) {
     if (!NAME.matcher(name).matches()) {
       throw CellarException.badRequest(
           "a %s's name is 1 to 64 letters, digits, '_', '.' or '-', and starts with a letter or digit"

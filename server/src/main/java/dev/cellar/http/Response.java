@@ -47,6 +47,7 @@ public record Response(int status, Map<String, String> headers, Bytes body) {
     Response response =
         json(details).withStatus(status).with("Content-Type", "application/problem+json");
     return switch (status) {
+      case 401 -> response.with("WWW-Authenticate", "Bearer");
       case 405 -> response.with("Allow", String.valueOf(problem.hint()));
       case 429, 503 -> response.with("Retry-After", "1");
       default -> response;

@@ -8,6 +8,8 @@ import java.util.function.Function;
  *
  * @param template a path in which {@code {name}} stands for one segment
  * @param parameters the query parameters that it takes; any other is refused by name
+ * @param filters whether a token that is limited to some datastores may call it although its path
+ *     has no {@code {datastore}} or {@code {queue}}, because it shows only what that token covers
  * @param handler runs on a virtual thread, and refuses by throwing a {@link CellarException}
  */
 public record Route(
@@ -16,6 +18,7 @@ public record Route(
     Access access,
     Set<String> parameters,
     int maxBodyBytes,
+    boolean filters,
     Function<Request, Response> handler) {
   private static final int SMALL_BODY_BYTES = 64 << 10;
 
@@ -39,14 +42,19 @@ public record Route(
         access,
         Set.of(),
         SMALL_BODY_BYTES,
+        false,
         handler);
   }
 
   public Route taking(String... names) {
-    return new Route(method, template, access, Set.of(names), maxBodyBytes, handler);
+    return new Route(method, template, access, Set.of(names), maxBodyBytes, filters, handler);
   }
 
   public Route withBodyUpTo(int bytes) {
-    return new Route(method, template, access, parameters, bytes, handler);
+    return new Route(method, template, access, parameters, bytes, filters, handler);
+  }
+
+  public Route filtered() {
+    return new Route(method, template, access, parameters, maxBodyBytes, true, handler);
   }
 }

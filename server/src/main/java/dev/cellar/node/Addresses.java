@@ -20,33 +20,40 @@ final class Addresses {
 
   private Addresses() {}
 
-  /** Returns the address to listen on, as others will call it. */
-  static String listening(NodeOptions options) {
-    String typed = check("--listen", options.listen());
-    InetAddress host;
+  static InetAddress host(String listen) {
     try {
-      host = InetAddress.getByName(Peer.host(typed));
+      return InetAddress.getByName(Peer.host(listen));
     } catch (UnknownHostException e) {
-      throw CellarException.refused("cannot listen on " + typed + ": there is no such host");
+      throw CellarException.refused("cannot listen on " + listen + ": there is no such host");
     }
-    if (!host.isLoopbackAddress()) {
+  }
+
+  /** A name is kept as it is typed, since the address behind it may change. */
+  static String advertised(String typed, int defaultPort) {
+    String address =
+        check("--advertise", typed.matches(".*:[0-9]+") ? typed : typed + ":" + defaultPort);
+    if (Peer.host(address).matches("[0.:]+|.*_.*")) {
       throw CellarException.refused(
-          "cannot listen on "
-              + typed
-              + ": Cellar has no TLS or authentication yet, so it serves loopback addresses only");
+          "--advertise takes a host that others can call: no wildcard, and no _ in a name");
     }
-    int port = Peer.port(typed);
-    if (!options.gateway()) {
-      // Ratis takes a port only once the node has an id, which is too late to find it taken.
-      try (ServerSocket _ = new ServerSocket(port + 1, 1, host)) {
-        return format(host, port);
-      } catch (IOException e) {
-        throw CellarException.refused(
-            "cannot listen on %s: Raft needs the next port, %d: %s"
-                .formatted(typed, port + 1, e.getMessage()));
-      }
+    return address;
+  }
+
+  /** Judged by its form, since any other name may lead elsewhere on another machine. */
+  static boolean isLoopback(String address) {
+    return Peer.host(address).matches("localhost|127(\\.[0-9]{1,3}){3}|::1");
+  }
+
+  /** Ratis takes a port only once the node has an id, which is too late to find it taken. */
+  static void checkRaftPort(String bind) {
+    int port = Peer.port(bind) + 1;
+    try {
+      new ServerSocket(port, 1, host(bind)).close();
+    } catch (IOException e) {
+      throw CellarException.refused(
+          "cannot listen on %s: Raft needs the next port, %d: %s"
+              .formatted(bind, port, e.getMessage()));
     }
-    return format(host, port);
   }
 
   static String check(String option, String address) {
@@ -75,7 +82,7 @@ final class Addresses {
     return addresses;
   }
 
-  private static String format(InetAddress host, int port) {
+  static String format(InetAddress host, int port) {
     if (host instanceof Inet6Address) {
       return "[" + (host.isLoopbackAddress() ? "::1" : host.getHostAddress()) + "]:" + port;
     }

@@ -4,8 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cellar.catalog.Node;
 import dev.cellar.cell.CellarException;
+import dev.cellar.http.HttpHost;
 import dev.cellar.http.RouteTable;
 import dev.cellar.raft.Loop;
+import dev.cellar.raft.Rpc;
+import dev.cellar.storage.Database;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -32,6 +35,19 @@ public final class CellarNode implements AutoCloseable {
       node.watcher.start();
     }
     return node;
+  }
+
+  /** Founds a cluster that a node with these options will then serve, and returns its id. */
+  public static String init(NodeOptions options) {
+    Setup setup = Setup.of(options);
+    if (options.gateway()) {
+      throw CellarException.refused("a gateway cannot found a cluster");
+    }
+    try (HttpHost http = new HttpHost(setup.bind(), setup.tls());
+        DataDirectory data = new DataDirectory(options.data());
+        Database database = setup.openDatabase(data)) {
+      return new Enrollment(setup, new Rpc(setup.address(), http.transport())).init(data, database);
+    }
   }
 
   public String id() {

@@ -4,22 +4,25 @@ import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.Node;
 import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
 import dev.cellar.orchestrator.Join;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Message;
 import dev.cellar.raft.Rpc;
+import dev.cellar.security.ApiTokens;
 import dev.cellar.storage.Database;
 import dev.cellar.storage.Stamp;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Settles who a node is: itself as before, the founder of a cluster, or a newcomer to one. */
-record Enrollment(NodeOptions options, String address, Rpc rpc) {
+record Enrollment(Setup setup, Rpc rpc) {
   private static final Logger LOG = LoggerFactory.getLogger(Enrollment.class);
   private static final long JOIN_MILLIS = 60_000;
 
@@ -38,10 +41,15 @@ record Enrollment(NodeOptions options, String address, Rpc rpc) {
     Enrolled enrolled;
     if (identity.isPresent()) {
       enrolled = resume(data, identity.get(), owner);
-    } else if (options.join().isEmpty()) {
-      enrolled = found(data, owner);
+    } else if (setup.options().join().isEmpty()) {
+      if (setup.exposed()) {
+        throw CellarException.refused(
+            "the data directory is empty: add --join to enter a cluster, or run 'cellar init' once"
+                + " with the same options to found a new one");
+      }
+      enrolled = found(data, owner, UnaryOperator.identity());
     } else {
-      enrolled = join(data, options.join(), owner, null);
+      enrolled = join(data, setup.options().join(), owner, null);
     }
     if (owner.isPresent() && !owner.get().equals(enrolled.stamp)) {
       database.restamp(owner.get(), enrolled.stamp);
@@ -49,6 +57,33 @@ record Enrollment(NodeOptions options, String address, Rpc rpc) {
       database.claim(enrolled.stamp);
     }
     return enrolled;
+  }
+
+  /** Founds a cluster on purpose, and returns its id. The nodes to join by must not have one. */
+  String init(DataDirectory data, Database database) {
+    Optional<Stamp> identity = data.identity();
+    if (identity.isPresent()) {
+      throw CellarException.refused(
+          "the data directory already belongs to " + identity.get().describe());
+    }
+    for (String seed : Addresses.resolve(setup.options().join())) {
+      if (!seed.equals(setup.address()) && inCluster(seed)) {
+        throw CellarException.refused(
+            seed + " is in a cluster already; 'cellar serve' joins it, with no init");
+      }
+    }
+    Stamp stamp = found(data, database.owner(), Formation::begin).stamp;
+    database.claim(stamp);
+    return stamp.cluster();
+  }
+
+  private boolean inCluster(String seed) {
+    try {
+      rpc.call(seed, "", new Directory.FetchCatalog(), Deadline.inMillis(5000));
+      return true;
+    } catch (CellarException e) {
+      return e.code() == ErrorCode.REFUSED;
+    }
   }
 
   /** A gateway only needs to learn the cluster. */
@@ -62,9 +97,9 @@ record Enrollment(NodeOptions options, String address, Rpc rpc) {
           "the data directory has format %d, but this Cellar reads up to format %d; upgrade it"
               .formatted(identity.format(), Stamp.FORMAT));
     }
-    if (!identity.address().equals(address)) {
+    if (!identity.address().equals(setup.address())) {
       throw CellarException.refused(
-          "the data directory belongs to %s; start it with --listen %s, or use another --data"
+          "the data directory belongs to %s; start it with --listen or --advertise %s, or use another --data"
               .formatted(identity.describe(), identity.address()));
     }
     checkOwner(owner, identity.cluster());
@@ -74,6 +109,10 @@ record Enrollment(NodeOptions options, String address, Rpc rpc) {
                 CellarException.refused(
                     data.catalogFile()
                         + " is missing; empty the data directory and start the node with --join"));
+    if (setup.tls() == null && !ApiTokens.of(catalog).tokens().isEmpty()) {
+      throw CellarException.refused(
+          "this cluster has API tokens, which only a node with --credentials checks");
+    }
     if (!retired(catalog, identity.node())) {
       return new Enrolled(identity, catalog);
     }
@@ -81,20 +120,35 @@ record Enrollment(NodeOptions options, String address, Rpc rpc) {
         "{} was replaced while it was away, so this node joins again as a new one",
         identity.node());
     List<String> seeds =
-        Stream.concat(options.join().stream(), catalog.nodes().values().stream().map(Node::address))
+        Stream.concat(
+                setup.options().join().stream(),
+                catalog.nodes().values().stream().map(Node::address))
             .toList();
     return join(data, seeds, owner, identity.cluster());
   }
 
-  private Enrolled found(DataDirectory data, Optional<Stamp> owner) {
+  private Enrolled found(
+      DataDirectory data, Optional<Stamp> owner, UnaryOperator<Catalog> prepare) {
     checkOwner(owner, null);
     String cluster = "c-" + UUID.randomUUID().toString().substring(0, 8);
-    return become(data, "n1", Catalog.founded(cluster, address, options.rack(), options.zone()));
+    return become(
+        data,
+        "n1",
+        prepare.apply(
+            Catalog.founded(
+                cluster, setup.address(), setup.options().rack(), setup.options().zone())));
   }
 
   private Enrolled join(
       DataDirectory data, List<String> seeds, Optional<Stamp> owner, @Nullable String expected) {
-    String cluster = fetchCatalog(seeds).cluster();
+    Catalog catalog = fetchCatalog(seeds);
+    String cluster = catalog.cluster();
+    if (Addresses.isLoopback(setup.address())
+        && catalog.nodes().values().stream().noneMatch(it -> Addresses.isLoopback(it.address()))) {
+      throw CellarException.refused(
+          "the cluster's nodes could not reach this one at %s; set --listen or --advertise"
+              .formatted(setup.address()));
+    }
     if (expected != null && !expected.equals(cluster)) {
       throw CellarException.refused(
           "the data directory belongs to cluster "
@@ -103,13 +157,14 @@ record Enrollment(NodeOptions options, String address, Rpc rpc) {
               + cluster);
     }
     checkOwner(owner, cluster);
-    Join.Joined joined = ask(seeds, new Join(address, options.rack(), options.zone()));
+    Join.Joined joined =
+        ask(seeds, new Join(setup.address(), setup.options().rack(), setup.options().zone()));
     checkOwner(owner, joined.catalog().cluster());
     return become(data, joined.node(), joined.catalog());
   }
 
   private Enrolled become(DataDirectory data, String node, Catalog catalog) {
-    Stamp stamp = Stamp.of(catalog.cluster(), node, address);
+    Stamp stamp = Stamp.of(catalog.cluster(), node, setup.address());
     data.become(stamp, catalog);
     return new Enrolled(stamp, catalog);
   }
@@ -117,12 +172,13 @@ record Enrollment(NodeOptions options, String address, Rpc rpc) {
   /** A database that was stamped at this address in this cluster is an earlier self's. */
   private void checkOwner(Optional<Stamp> owner, @Nullable String cluster) {
     if (owner.isPresent()
-        && !(owner.get().cluster().equals(cluster) && owner.get().address().equals(address))) {
+        && !(owner.get().cluster().equals(cluster)
+            && owner.get().address().equals(setup.address()))) {
       throw CellarException.refused(
           "the database belongs to another node, "
               + owner.get().describe()
               + "; give each node a schema of its own"
-              + (cluster == null && owner.get().address().equals(address)
+              + (cluster == null && owner.get().address().equals(setup.address())
                   ? ", or add --join if this is that node with a new data directory"
                   : ""));
     }
@@ -137,12 +193,20 @@ record Enrollment(NodeOptions options, String address, Rpc rpc) {
         deadline.pause(100)) {
       for (String seed : Addresses.resolve(seeds)) {
         try {
-          if (!seed.equals(address)) {
+          if (!seed.equals(setup.address())
+              && (setup.tls() != null || Addresses.isLoopback(seed))) {
             return rpc.call(
                 seed, "", message, Deadline.inMillis(message.readOnly() ? 2000 : 10_000));
           }
         } catch (CellarException e) {
-          last = String.valueOf(e.getMessage());
+          if (e.code() == ErrorCode.REFUSED) {
+            throw CellarException.refused("cannot join: " + e.getMessage());
+          }
+          last =
+              e.getMessage()
+                  + (setup.tls() == null && e.code() == ErrorCode.OUTCOME_UNKNOWN
+                      ? "; if that node has --credentials, this one needs them too"
+                      : "");
         }
       }
       if (complainAt.passed()) {

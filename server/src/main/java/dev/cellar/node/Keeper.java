@@ -11,6 +11,7 @@ import dev.cellar.raft.Peer;
 import dev.cellar.raft.RaftHost;
 import dev.cellar.raft.Rpc;
 import dev.cellar.routing.DatastoreKeeper;
+import dev.cellar.security.TokenKeeper;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.storage.Database;
 import dev.cellar.storage.Stamp;
@@ -29,6 +30,7 @@ record Keeper(
     List<Runnable> starters) {
   static Keeper open(
       Parts parts,
+      Setup setup,
       DataDirectory data,
       Database database,
       Stamp stamp,
@@ -38,7 +40,13 @@ record Keeper(
     Path logs = data.logsOf(stamp.node());
     RaftHost raft =
         parts.add(
-            new RaftHost(stamp.cluster(), new Peer(stamp.node(), stamp.address()), logs, rpc));
+            new RaftHost(
+                stamp.cluster(),
+                new Peer(stamp.node(), stamp.address()),
+                setup.bind(),
+                setup.tls(),
+                logs,
+                rpc));
     CatalogHost catalog = parts.add(new CatalogHost(raft, rpc, directory, logs));
     ShardHost shard = parts.add(new ShardHost(database, stamp, raft, rpc, directory, clock));
     Orchestrator orchestrator =
@@ -48,6 +56,8 @@ record Keeper(
     Mover mover = parts.add(new Mover(shard, directory, stamp.address()));
     VoterChanges.serve(rpc, raft, directory);
     Orders.serve(orchestrator);
+    TokenKeeper.serve(orchestrator);
+    parts.add(new Formation(catalog, directory));
     return new Keeper(
         database,
         catalog,

@@ -4,7 +4,6 @@ import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Report;
-import dev.cellar.cell.CellarException;
 import dev.cellar.http.BatchRoutes;
 import dev.cellar.http.CellRoutes;
 import dev.cellar.http.DatastoreRoutes;
@@ -14,6 +13,7 @@ import dev.cellar.http.OperatorRoutes;
 import dev.cellar.http.PartitionRoutes;
 import dev.cellar.http.Route;
 import dev.cellar.http.RouteTable;
+import dev.cellar.http.TokenRoutes;
 import dev.cellar.orchestrator.Heart;
 import dev.cellar.orchestrator.Join;
 import dev.cellar.orchestrator.Rescuer;
@@ -22,6 +22,7 @@ import dev.cellar.routing.Cells;
 import dev.cellar.routing.Datastores;
 import dev.cellar.routing.Router;
 import dev.cellar.routing.Tokens;
+import dev.cellar.security.Authenticator;
 import dev.cellar.storage.Database;
 import java.time.InstantSource;
 import java.util.ArrayList;
@@ -53,24 +54,25 @@ final class Life implements AutoCloseable {
 
   private Life(NodeOptions options, Parts parts) {
     this.parts = parts;
-    check(options);
-    address = Addresses.listening(options);
-    HttpHost http = parts.add(new HttpHost(address));
+    Setup setup = Setup.of(options);
+    address = setup.address();
+    if (!options.gateway()) {
+      Addresses.checkRaftPort(setup.bind());
+    }
+    HttpHost http = parts.add(new HttpHost(setup.bind(), setup.tls()));
     Rpc rpc = new Rpc(address, http.transport());
-    Enrollment enrollment = new Enrollment(options, address, rpc);
+    Enrollment enrollment = new Enrollment(setup, rpc);
     if (options.gateway()) {
       id = "g-" + address;
       directory = new Directory(rpc, enrollment.fetchCatalog(options.join()), null, options.join());
       keeper = null;
     } else {
       DataDirectory data = parts.add(new DataDirectory(options.data()));
-      String url = options.database();
-      Database database =
-          parts.add(url == null ? Database.embedded(data.sqlite()) : Database.connect(url));
+      Database database = parts.add(setup.openDatabase(data));
       Enrollment.Enrolled enrolled = enrollment.enroll(data, database);
       id = enrolled.stamp().node();
       directory = new Directory(rpc, enrolled.catalog(), data.catalogFile(), options.join());
-      keeper = Keeper.open(parts, data, database, enrolled.stamp(), rpc, directory, clock);
+      keeper = Keeper.open(parts, setup, data, database, enrolled.stamp(), rpc, directory, clock);
     }
     http.transport().belongTo(directory.catalog().cluster());
     Join.relay(rpc, directory);
@@ -88,13 +90,14 @@ final class Life implements AutoCloseable {
     all.addAll(new NodeRoutes(directory, heart, this::ready).routes());
     all.addAll(new OperatorRoutes(directory, new Rescuer(rpc, directory, heart)).routes());
     all.addAll(new PartitionRoutes(router, tokens).routes());
+    all.addAll(new TokenRoutes(directory, clock, setup.tls() != null).routes());
     routes = new RouteTable(all);
 
     if (keeper != null) {
       keeper.start();
     }
     heart.start();
-    http.serve(routes);
+    http.serve(routes, new Authenticator(directory::catalog, directory::vouched));
     parts.add(http::drain);
   }
 
@@ -119,22 +122,12 @@ final class Life implements AutoCloseable {
     parts.close();
   }
 
-  private static void check(NodeOptions options) {
-    options.join().forEach(seed -> Addresses.check("--join", seed));
-    if (options.gateway() && (options.join().isEmpty() || options.database() != null)) {
-      throw CellarException.refused(
-          "a gateway stores nothing, so it needs --join and takes no --database");
-    }
-    if (!(options.rack() + options.zone()).matches("[\\p{L}\\p{N}_.:/ -]{0,128}")) {
-      throw CellarException.refused(
-          "--rack and --zone take short names of letters, digits, spaces and _ . : / -");
-    }
-  }
-
   private boolean ready() {
     Node self = directory.catalog().nodes().get(id);
     String shard = self == null ? null : self.shard();
-    return directory.vouched() && (shard == null || directory.leaderOf(shard) != null);
+    return directory.vouched()
+        && !Formation.underWay(directory.catalog())
+        && (shard == null || directory.leaderOf(shard) != null);
   }
 
   private Report report() {

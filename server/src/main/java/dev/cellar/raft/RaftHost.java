@@ -12,6 +12,7 @@ import java.util.function.LongSupplier;
 import org.apache.ratis.conf.Parameters;
 import org.apache.ratis.conf.RaftProperties;
 import org.apache.ratis.grpc.GrpcConfigKeys;
+import org.apache.ratis.grpc.GrpcTlsConfig;
 import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.GroupManagementRequest;
 import org.apache.ratis.protocol.RaftGroup;
@@ -21,8 +22,10 @@ import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.RaftServerConfigKeys;
 import org.apache.ratis.server.storage.RaftStorage;
 import org.apache.ratis.server.storage.StorageImplUtils;
+import org.apache.ratis.thirdparty.io.netty.handler.ssl.SslProvider;
 import org.apache.ratis.util.ExitUtils;
 import org.apache.ratis.util.SizeInBytes;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -75,16 +78,29 @@ public final class RaftHost implements AutoCloseable {
   private final Set<RaftGroupId> started = ConcurrentHashMap.newKeySet();
   private final RaftServer server;
 
-  public RaftHost(String cluster, Peer self, Path directory, Rpc rpc) {
+  /** It listens on the port after {@code bind}'s. With {@code tls} only members get through. */
+  public RaftHost(
+      String cluster, Peer self, String bind, @Nullable Tls tls, Path directory, Rpc rpc) {
     rpc.serve(Group.PullLog.class, (scope, pull) -> group(scope).serve(pull));
     this.cluster = cluster;
     this.self = self;
     this.directory = directory;
     RaftProperties properties = new RaftProperties();
     SETTINGS.forEach(properties::set);
-    GrpcConfigKeys.Server.setHost(properties, Peer.host(self.address()));
-    GrpcConfigKeys.Server.setPort(properties, Peer.port(self.address()) + 1);
+    GrpcConfigKeys.Server.setHost(properties, Peer.host(bind));
+    GrpcConfigKeys.Server.setPort(properties, Peer.port(bind) + 1);
     Parameters parameters = new Parameters();
+    if (tls != null) {
+      GrpcConfigKeys.TLS.setConf(
+          parameters,
+          GrpcTlsConfig.newBuilder()
+              .setKeyManager(tls.keys().getKeyManagers()[0])
+              .setTrustManager(tls.trust().getTrustManagers()[0])
+              .setMutualTls(true)
+              .setSslProvider(SslProvider.JDK)
+              .setProtocols("TLSv1.3")
+              .build());
+    }
     GrpcConfigKeys.Server.setServicesCustomizer(
         parameters, (builder, _) -> builder.intercept(new AddresseeCheck(self.id(), started)));
     ExitUtils.disableSystemExit();
@@ -104,7 +120,7 @@ public final class RaftHost implements AutoCloseable {
       server.start();
     } catch (IOException | ExitUtils.ExitException e) {
       throw CellarException.refused(
-          "cannot listen for Raft on " + self.toRatis().getAddress() + ": " + e.getMessage());
+          "cannot listen for Raft on the port after " + bind + ": " + e.getMessage());
     }
   }
 

@@ -72,11 +72,16 @@ public final class Database implements AutoCloseable {
   }
 
   public static Database connect(String jdbcUrl) {
+    return connect(jdbcUrl, null);
+  }
+
+  /** The password counts where the URL has none. */
+  public static Database connect(String jdbcUrl, @Nullable String password) {
     if (!jdbcUrl.matches("jdbc:(mysql|mariadb)://.+")) {
       throw CellarException.refused(
           "the database URL must look like jdbc:mysql://HOST:PORT/SCHEMA?user=NAME or jdbc:mariadb://...");
     }
-    return new Database(new MySqlDialect(jdbcUrl));
+    return new Database(new MySqlDialect(jdbcUrl, password));
   }
 
   /** {@code sqlite}, {@code mysql} or {@code mariadb}. */

@@ -9,11 +9,12 @@ import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
 /** MySQL and MariaDB, both through MariaDB's driver. */
-record MySqlDialect(String url) implements Dialect {
+record MySqlDialect(String url, @Nullable String password) implements Dialect {
   @Override
   public void configure(HikariConfig pool) {
     pool.setDriverClassName("org.mariadb.jdbc.Driver");
     pool.setJdbcUrl(url.replaceFirst("^jdbc:mysql:", "jdbc:mariadb:"));
+    pool.setPassword(password);
     pool.setTransactionIsolation("TRANSACTION_REPEATABLE_READ");
     // Strict mode turns a value that does not fit into an error instead of a shorter value.
     pool.setConnectionInitSql(

@@ -8,6 +8,7 @@ info:
   license: {name: Apache-2.0, identifier: Apache-2.0}
 servers:
   - url: http://127.0.0.1:7070
+security: [{}, {token: []}]
 
 paths:
   # Datastores
@@ -432,6 +433,40 @@ paths:
 
   # Security
 
+  /v1/tokens:
+    get:
+      summary: List API tokens in order of name, without their secrets
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  tokens: {type: array, items: {$ref: "#/components/schemas/Token"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      summary: Create an API token
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
+      responses:
+        "201":
+          description: The token, with its secret as token. The secret is never shown again.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/tokens/{token}:
+    delete:
+      summary: Revoke an API token
+      parameters:
+        - {name: token, in: path, required: true, description: The token's name, schema: {$ref: "#/components/schemas/Name"}}
+      responses:
+        "200": {description: "Revoked on every node but those listed as unconfirmed", content: {application/json: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   # This node
 
   /health:
@@ -452,6 +487,8 @@ paths:
         "200": {description: The API's description, content: {application/yaml: {}}}
 
 components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: "On a cluster with credentials, for all but /health, /ready and static files"}
   parameters:
     datastore: {name: datastore, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
     row: {name: row, in: path, required: true, description: "1 to 1,024 bytes of UTF-8, percent-encoded", schema: {type: string}}
@@ -527,6 +564,16 @@ components:
     Name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"}
     Duration: {type: string, pattern: "^[0-9]+(ms|s|m|h|d)$"}
     Next: {type: [string, "null"], description: Pass it as after; null at the end}
+    Token:
+      type: object
+      required: [name, role]
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        role: {enum: [read, write, admin]}
+        datastores: {type: [array, "null"], minItems: 1, maxItems: 64, items: {$ref: "#/components/schemas/Name"}, description: Limits it to these datastores and queues}
+        created: {type: string, format: date-time, readOnly: true}
+        token: {type: string, readOnly: true}
+        unconfirmed: {type: array, items: {type: string}, readOnly: true, description: Nodes that may not know of it yet}
     Problem:
       type: object
       required: [status, code, detail]

@@ -1,0 +1,105 @@
+package dev.cellar.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.client.ApiRequest;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.Json;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "token",
+    description = {
+      "Create, list or revoke API tokens.",
+      "A new token is printed once. For the first one, use --credentials."
+    },
+    customSynopsis = {
+      "cellar token create NAME --role read|write|admin [--datastore NAME]... [OPTIONS]",
+      "       cellar token list [OPTIONS]",
+      "       cellar token revoke NAME [OPTIONS]"
+    })
+final class TokenCommand extends AdminCommand {
+  /** The cluster answers a change once its nodes have it. */
+  private static final Duration SPREADING = Duration.ofSeconds(8);
+
+  enum Verb {
+    CREATE,
+    LIST,
+    REVOKE
+  }
+
+  @Parameters(index = "0", paramLabel = "create|list|revoke", description = "What to do.")
+  Verb verb;
+
+  @Parameters(index = "1", arity = "0..1", paramLabel = "NAME", description = "The token's name.")
+  String name = "";
+
+  @Option(names = "--role", paramLabel = "ROLE", description = "read, write or admin.")
+  @Nullable String role;
+
+  @Option(
+      names = "--datastore",
+      paramLabel = "NAME",
+      description = "Limit it to this datastore or queue. Repeat it for several.")
+  List<String> datastores = List.of();
+
+  @Override
+  Json send(CellarClient client, Terminal terminal) {
+    if (name.isEmpty() != (verb == Verb.LIST)
+        || (verb == Verb.CREATE ? role == null : role != null || !datastores.isEmpty())) {
+      throw new ParameterException(
+          spec.commandLine(), "create takes a name and --role, revoke a name, and list nothing");
+    }
+    return client.call(
+        switch (verb) {
+          case CREATE -> ApiRequest.of("POST", "tokens").body(wanted()).holdTime(SPREADING);
+          case LIST -> ApiRequest.of("GET", "tokens").query("limit", "1000");
+          case REVOKE -> ApiRequest.of("DELETE", "tokens", name).holdTime(SPREADING);
+        });
+  }
+
+  @Override
+  void print(JsonNode reply, Terminal terminal) {
+    switch (verb) {
+      case CREATE -> terminal.print(reply.path("token").asText());
+      case LIST -> list(reply.path("tokens"), terminal);
+      case REVOKE -> terminal.print(name + " is revoked");
+    }
+    if (!reply.path("unconfirmed").isEmpty()) {
+      terminal.note("These nodes may not know yet: " + joined(reply.path("unconfirmed")));
+    }
+  }
+
+  private Json wanted() {
+    Map<String, @Nullable Object> token = new HashMap<>();
+    token.put("name", name);
+    token.put("role", role);
+    token.put("datastores", datastores.isEmpty() ? null : datastores);
+    return Json.from(token);
+  }
+
+  private static void list(JsonNode tokens, Terminal terminal) {
+    Table table = new Table(terminal, "NAME", "ROLE", "DATASTORES", "CREATED");
+    for (JsonNode token : tokens) {
+      table.row(
+          token.path("name").asText(),
+          token.path("role").asText(),
+          token.path("datastores").isEmpty() ? "(all)" : joined(token.path("datastores")),
+          token.path("created").asText());
+    }
+    table.print();
+  }
+
+  private static String joined(JsonNode names) {
+    return names.valueStream().map(JsonNode::asText).collect(joining(", "));
+  }
+}

@@ -1,0 +1,183 @@
+package dev.cellar.http;
+
+import static java.util.Objects.requireNonNull;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.util.ReferenceCountUtil;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.net.impl.ConnectionBase;
+import java.util.LinkedHashSet;
+import java.util.SequencedSet;
+import javax.net.ssl.SSLPeerUnverifiedException;
+import javax.net.ssl.SSLSession;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Closes connections that stall, idle or are too many. A connection's clock runs only while the
+ * peer owes the next step, never while a handler works, so a long poll is no stall. All of this
+ * runs on the one event loop.
+ */
+final class Connections {
+  private static final long SMALL_HEAD_BYTES = 16 << 10;
+  private static final int MAX_UNREAD_ANSWERS = 256;
+
+  private final Limits limits;
+
+  /** Those that wait for their peer, the longest without progress first. */
+  private final SequencedSet<Link> waiting = new LinkedHashSet<>();
+
+  private int open;
+  private long headBytes;
+
+  Connections(Limits limits) {
+    this.limits = limits;
+  }
+
+  /** Takes a connection as it is accepted, before any TLS. */
+  void watch(Channel channel) {
+    channel.pipeline().addFirst(new Link());
+  }
+
+  static Link of(HttpServerRequest request) {
+    return ((ConnectionBase) request.connection()).channel().pipeline().get(Link.class);
+  }
+
+  void closeOverdue() {
+    long now = System.nanoTime();
+    waiting.stream().filter(link -> now - link.deadline > 0).toList().forEach(Link::close);
+  }
+
+  /** One connection. */
+  final class Link extends ChannelInboundHandlerAdapter {
+    private @Nullable ChannelHandlerContext context;
+    private @Nullable Boolean member;
+    private long deadline;
+    private long head;
+    private int unread;
+    private boolean receiving;
+    private boolean working;
+    private boolean closed;
+
+    @Override
+    public void channelActive(ChannelHandlerContext active) {
+      context = active;
+      open++;
+      awaitPeer();
+      active.fireChannelActive();
+      // Refusing the newcomer would let idle connections lock everyone out, other nodes too.
+      if (open > limits.connections()) {
+        waiting.getFirst().close();
+      }
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext active, Object message) {
+      int bytes = ((ByteBuf) message).readableBytes();
+      if (receiving) {
+        progressed(bytes);
+      } else if (idle() && !closed) {
+        deadline = Math.min(deadline, System.nanoTime() + limits.stall().toNanos());
+        head += bytes;
+        headBytes += bytes;
+        if (head > SMALL_HEAD_BYTES && headBytes > limits.bytes()) {
+          close();
+          ReferenceCountUtil.release(message);
+          return;
+        }
+      }
+      active.fireChannelRead(message);
+    }
+
+    @Override
+    public void channelInactive(ChannelHandlerContext inactive) {
+      forget();
+      inactive.fireChannelInactive();
+    }
+
+    /** Whether the peer showed a certificate. The handshake lets through only this cluster's. */
+    boolean member(@Nullable SSLSession session) {
+      if (member == null) {
+        try {
+          member = session != null && session.getPeerCertificates().length > 0;
+        } catch (SSLPeerUnverifiedException e) {
+          member = false;
+        }
+      }
+      return member;
+    }
+
+    void headArrived() {
+      dropHead();
+      receiving = true;
+      awaitPeer();
+    }
+
+    void bodyArrived() {
+      receiving = false;
+      awaitPeer();
+    }
+
+    void handlerStarted() {
+      working = true;
+      waiting.remove(this);
+    }
+
+    void answerStarted() {
+      working = false;
+      unread++;
+      awaitPeer();
+      if (unread > MAX_UNREAD_ANSWERS) {
+        close();
+      }
+    }
+
+    void answerSent() {
+      unread--;
+      awaitPeer();
+    }
+
+    void progressed(long bytes) {
+      long earned = bytes * 1_000_000_000 / Limits.SLOWEST_BYTES_PER_SECOND;
+      waitUntil(Math.min(deadline + earned, System.nanoTime() + limits.stall().toNanos()));
+    }
+
+    /** Closes the socket at once, without waiting to send what is left. */
+    void close() {
+      forget();
+      var _ = requireNonNull(context).close();
+    }
+
+    private boolean idle() {
+      return !receiving && !working && unread == 0;
+    }
+
+    private void awaitPeer() {
+      boolean used = member != null;
+      waitUntil(System.nanoTime() + (used && idle() ? limits.idle() : limits.stall()).toNanos());
+    }
+
+    private void waitUntil(long time) {
+      deadline = time;
+      if (!working && !closed) {
+        waiting.addLast(this);
+      }
+    }
+
+    private void dropHead() {
+      headBytes -= head;
+      head = 0;
+    }
+
+    private void forget() {
+      if (!closed) {
+        closed = true;
+        open--;
+        waiting.remove(this);
+        dropHead();
+      }
+    }
+  }
+}

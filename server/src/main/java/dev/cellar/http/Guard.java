@@ -1,0 +1,43 @@
+package dev.cellar.http;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.security.Authenticator;
+import dev.cellar.security.Grant;
+import dev.cellar.security.Grant.Role;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** On a node with credentials: decides whether a caller may use a route. */
+record Guard(Authenticator tokens) {
+  /** {@code member} says that the connection showed a certificate of this cluster's. */
+  Grant admit(RouteTable.Match match, boolean member, @Nullable String authorization) {
+    if (member) {
+      return Grant.EVERYTHING;
+    }
+    return switch (match.route().access()) {
+      case OPEN -> Grant.NOTHING;
+      case READ -> check(match, Role.READ, authorization);
+      case WRITE -> check(match, Role.WRITE, authorization);
+      case ADMIN -> check(match, Role.ADMIN, authorization);
+      case NODE ->
+          throw new CellarException(
+              ErrorCode.UNAUTHORIZED, "only a node with this cluster's credentials may call this");
+    };
+  }
+
+  private Grant check(RouteTable.Match match, Role needed, @Nullable String authorization) {
+    Grant grant = tokens.authenticate(authorization);
+    grant.require(needed);
+    List<Bytes> named =
+        Stream.of("datastore", "queue").map(match.path()::get).filter(Objects::nonNull).toList();
+    named.forEach(name -> grant.requireDatastore(name.text()));
+    if (named.isEmpty() && !match.route().filters()) {
+      grant.requireWholeCluster();
+    }
+    return grant;
+  }
+}

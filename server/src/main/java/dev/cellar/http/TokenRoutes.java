@@ -1,0 +1,106 @@
+package dev.cellar.http;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.Times;
+import dev.cellar.raft.Message;
+import dev.cellar.routing.Router;
+import dev.cellar.security.ApiTokens;
+import dev.cellar.security.ApiTokens.Token;
+import dev.cellar.security.Grant;
+import dev.cellar.security.TokenKeeper;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Creating, listing and revoking API tokens. {@code secured} says that this node checks them. */
+public record TokenRoutes(Directory directory, NodeClock clock, boolean secured) {
+  private static final int MAX_DATASTORES = 64;
+
+  public List<Route> routes() {
+    return List.of(
+        Route.of("GET /v1/tokens", Route.Access.ADMIN, this::list).taking("limit", "after"),
+        Route.of("POST /v1/tokens", Route.Access.ADMIN, this::create),
+        Route.of("DELETE /v1/tokens/{token}", Route.Access.ADMIN, this::revoke));
+  }
+
+  private Response list(Request request) {
+    String after = request.query("after").orElse("");
+    int limit = request.limit();
+    List<Token> rest =
+        ApiTokens.of(directory.refresh(Router.deadline())).tokens().stream()
+            .filter(token -> token.name().compareTo(after) > 0)
+            .toList();
+    ObjectNode page = Fields.MAPPER.createObjectNode();
+    page.putArray("tokens").addAll(rest.stream().limit(limit).map(TokenRoutes::describe).toList());
+    return Response.json(page.put("next", rest.size() > limit ? rest.get(limit - 1).name() : null));
+  }
+
+  private Response create(Request request) {
+    Fields fields = request.fields("name", "role", "datastores");
+    String name = Request.checkName("token", fields.text("name").orElse(""));
+    Grant grant =
+        new Grant(
+            role(fields.text("role").orElse("")),
+            fields.value("datastores").map(TokenRoutes::datastores).orElse(List.of()));
+    if (!secured) {
+      throw CellarException.refused(
+          "a token would protect nothing, since this cluster runs without --credentials");
+    }
+    String secret = ApiTokens.newSecret();
+    Token token = new Token(name, ApiTokens.hash(secret), grant, clock.micros());
+    return send(new TokenKeeper.AddToken(token), describe(token).put("token", secret))
+        .withStatus(201)
+        .with("Cache-Control", "no-store");
+  }
+
+  private Response revoke(Request request) {
+    String name = request.name("token");
+    return send(
+        new TokenKeeper.RevokeToken(name), Fields.MAPPER.createObjectNode().put("name", name));
+  }
+
+  private Response send(Message<TokenKeeper.Unconfirmed> change, ObjectNode answer) {
+    directory
+        .callLeader(Catalog.GROUP, change, Router.deadline())
+        .nodes()
+        .forEach(answer.putArray("unconfirmed")::add);
+    return Response.json(answer);
+  }
+
+  private static Grant.Role role(String word) {
+    return Stream.of(Grant.Role.READ, Grant.Role.WRITE, Grant.Role.ADMIN)
+        .filter(role -> role.word().equals(word))
+        .findAny()
+        .orElseThrow(() -> CellarException.badRequest("role must be read, write or admin"));
+  }
+
+  /** An empty list is refused, since it could be meant as none or as all. */
+  private static List<String> datastores(JsonNode names) {
+    if (!names.isArray()
+        || names.isEmpty()
+        || names.size() > MAX_DATASTORES
+        || !names.valueStream().allMatch(JsonNode::isTextual)) {
+      throw CellarException.badRequest(
+          "datastores must list 1 to %d names; leave it out to mean all".formatted(MAX_DATASTORES));
+    }
+    return names
+        .valueStream()
+        .map(name -> Request.checkName("datastore", name.asText()))
+        .distinct()
+        .toList();
+  }
+
+  private static ObjectNode describe(Token token) {
+    Grant grant = token.grant();
+    return Fields.MAPPER
+        .createObjectNode()
+        .put("name", token.name())
+        .put("role", grant.role().word())
+        .put("created", Times.format(token.created()))
+        .set("datastores", Fields.MAPPER.valueToTree(grant.limited() ? grant.datastores() : null));
+  }
+}
