@@ -117,6 +117,9 @@ public final class ProcessCluster extends Cluster {
     if (options.database() != null) {
       arguments.addAll(List.of("--database", options.database()));
     }
+    if (options.security().credentials() != null) {
+      arguments.addAll(List.of("--credentials", options.security().credentials().toString()));
+    }
     if (options.gateway()) {
       arguments.add("--gateway");
     }

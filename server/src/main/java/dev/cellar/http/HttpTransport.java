@@ -127,24 +127,31 @@ public final class HttpTransport implements Transport {
     return reply;
   }
 
-  /** To a node that is only about to join, other credentials are a refusal that will not pass. */
   private CellarException unreachable(String address, Throwable cause) {
     for (Throwable root = cause; root != null; root = root.getCause()) {
       if (root instanceof CertificateException) {
-        return new CellarException(
-            cluster.isEmpty() ? ErrorCode.REFUSED : ErrorCode.NOT_LEADER,
-            address + " has other credentials than this node");
+        return stranger(address);
       }
     }
     return new CellarException(
         ErrorCode.NOT_LEADER, "cannot reach " + address + ": " + cause.getMessage());
   }
 
-  private static Bytes read(String address, HttpClientResponse response, Bytes body) {
+  /** To a node that is only about to join, this is a refusal that will not pass. */
+  private CellarException stranger(String address) {
+    return new CellarException(
+        cluster.isEmpty() ? ErrorCode.REFUSED : ErrorCode.NOT_LEADER,
+        address + " has other credentials than this node");
+  }
+
+  private Bytes read(String address, HttpClientResponse response, Bytes body) {
     if (!ENCODING.equals(response.getHeader("Content-Type"))) {
       throw new CellarException(
           ErrorCode.NOT_LEADER,
           address + " is not a running Cellar node (HTTP " + response.statusCode() + ")");
+    }
+    if (response.statusCode() == ErrorCode.UNAUTHORIZED.status()) {
+      throw stranger(address);
     }
     if (response.statusCode() != 200) {
       throw Wire.decode(body, Problem.class).exception();

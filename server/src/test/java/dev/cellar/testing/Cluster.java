@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.cellar.node.NodeOptions;
+import dev.cellar.security.Credentials;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -14,6 +15,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.awaitility.core.ConditionFactory;
@@ -23,6 +25,7 @@ public abstract class Cluster implements AutoCloseable {
   private final Path home = Folders.temporary("cluster");
   private final Map<String, NodeOptions> members =
       Collections.synchronizedMap(new LinkedHashMap<>());
+  private final Map<String, Http> secured = new ConcurrentHashMap<>();
   private final DatabaseServer databases;
 
   /** Each node gets a schema on {@code databases}; where that is null, embedded SQLite. */
@@ -136,8 +139,14 @@ public abstract class Cluster implements AutoCloseable {
     return http(addresses().getFirst());
   }
 
+  /** A node with credentials is called as by a member, which needs no token. */
   public Http http(String address) {
-    return new Http(address);
+    Path credentials =
+        members.containsKey(address) ? options(address).security().credentials() : null;
+    return credentials == null
+        ? new Http(address)
+        : secured.computeIfAbsent(
+            address, _ -> new Http(address, new Credentials(credentials).memberContext()));
   }
 
   /** Changes cluster settings, given as a JSON object. */

@@ -17,15 +17,31 @@ import java.net.http.HttpResponse.BodyHandlers;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import javax.net.ssl.SSLContext;
 
 /** Plain HTTP to one node, with no routing and no retries. Headers come as name, value, .... */
-public record Http(String address) {
+public record Http(String address, HttpClient client) {
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final HttpClient CLIENT =
       HttpClient.newBuilder()
           .version(HttpClient.Version.HTTP_1_1)
           .proxy(HttpClient.Builder.NO_PROXY)
           .build();
+
+  public Http(String address) {
+    this(address, CLIENT);
+  }
+
+  /** HTTPS, with this trust and these keys. */
+  public Http(String address, SSLContext tls) {
+    this(
+        address,
+        HttpClient.newBuilder()
+            .version(HttpClient.Version.HTTP_1_1)
+            .proxy(HttpClient.Builder.NO_PROXY)
+            .sslContext(tls)
+            .build());
+  }
 
   /** A whole response. */
   @SuppressWarnings("ArrayRecordComponent") // Never compared; bodies can be large.
@@ -123,7 +139,8 @@ public record Http(String address) {
   /** Throws {@link UncheckedIOException} when no reply comes. */
   public Reply send(String method, String path, byte[] body, String... headers) {
     HttpRequest.Builder request =
-        HttpRequest.newBuilder(URI.create("http://" + address + path))
+        HttpRequest.newBuilder(
+                URI.create((client.equals(CLIENT) ? "http://" : "https://") + address + path))
             .timeout(Duration.ofSeconds(60))
             .method(
                 method,
@@ -132,7 +149,7 @@ public record Http(String address) {
       request.headers(headers);
     }
     try {
-      var response = CLIENT.send(request.build(), BodyHandlers.ofByteArray());
+      var response = client.send(request.build(), BodyHandlers.ofByteArray());
       return new Reply(response.statusCode(), response.headers(), response.body());
     } catch (IOException e) {
       throw new UncheckedIOException(method + " " + address + path, e);

@@ -70,7 +70,12 @@ public final class Workload implements AutoCloseable {
   }
 
   public static Workload start(Cluster cluster, String datastore, DatastoreOptions options) {
-    CellarClient client = CellarClient.connect(cluster.addresses().toArray(String[]::new));
+    return start(
+        CellarClient.connect(cluster.addresses().toArray(String[]::new)), datastore, options);
+  }
+
+  /** It closes the client in the end. */
+  public static Workload start(CellarClient client, String datastore, DatastoreOptions options) {
     client.createDatastore(datastore, options);
     return new Workload(client, datastore);
   }
