@@ -1,12 +1,13 @@
 package dev.cellar.http;
 
+import dev.cellar.cell.Bytes;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerResponse;
 
 /** Sends an answer piece by piece, which tells a slow reader from one that has stopped. */
-record Delivery(HttpServerResponse out, Connections.Link link, byte[] body, Promise<Void> done) {
+record Delivery(HttpServerResponse out, Connections.Link link, Bytes body, Promise<Void> done) {
   private static final int PIECE_BYTES = 128 << 10;
 
   /** Completes once the answer has left, or cannot. */
@@ -14,11 +15,11 @@ record Delivery(HttpServerResponse out, Connections.Link link, byte[] body, Prom
     if (out.closed() || out.headWritten()) {
       return Future.succeededFuture();
     }
-    byte[] body = response.body().array();
+    Bytes body = response.body();
     out.setStatusCode(response.status()).putHeader("X-Content-Type-Options", "nosniff");
     response.headers().forEach(out::putHeader);
-    if (body.length > PIECE_BYTES) {
-      out.putHeader("Content-Length", Integer.toString(body.length));
+    if (body.length() > PIECE_BYTES) {
+      out.putHeader("Content-Length", Integer.toString(body.length()));
     }
     Promise<Void> done = Promise.promise();
     link.answerStarted();
@@ -27,9 +28,9 @@ record Delivery(HttpServerResponse out, Connections.Link link, byte[] body, Prom
   }
 
   private void sendFrom(int offset) {
-    int length = Math.min(PIECE_BYTES, body.length - offset);
-    Buffer piece = Buffer.buffer(length).appendBytes(body, offset, length);
-    if (offset + length == body.length) {
+    int length = Math.min(PIECE_BYTES, body.length() - offset);
+    Buffer piece = Buffer.buffer(length).appendBytes(body.array(), offset, length);
+    if (offset + length == body.length()) {
       var _ = out.end(piece).onComplete(done);
       return;
     }

@@ -79,13 +79,14 @@ class FoundingTest {
   @Test
   void theDatabasesPasswordCanBeGivenApartAndIsNeverRepeated() {
     String url = DatabaseServer.shared(DatabaseServer.preferredEngine()).newDatabaseUrl();
-    NodeOptions bare = plain.withDatabase(url.replace("&password=secret", ""));
+    String[] parts = url.split("&password=", 2);
+    NodeOptions bare = plain.withDatabase(parts[0]);
     assertThat(refusal(bare.secured(new Security(null, null, List.of(), "mistyped"))))
         .contains("Access denied")
         .doesNotContain("mistyped");
     assertThat(refusal(plain.withDatabase("jdbc:mysql://me:mistyped@127.0.0.1/db")))
         .doesNotContain("mistyped");
-    assertThat(CellarNode.init(bare.secured(new Security(null, null, List.of(), "secret"))))
+    assertThat(CellarNode.init(bare.secured(new Security(null, null, List.of(), parts[1]))))
         .startsWith("c-");
   }
 

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.catalog.Directory;
+import dev.cellar.cell.Wire;
 import dev.cellar.client.AccessDeniedException;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
@@ -224,11 +226,12 @@ class SecuredClusterTest {
   @Test
   void onlyAMembersCertificateOpensTheCallsBetweenNodes() throws GeneralSecurityException {
     String path = "/internal/FetchCatalog";
-    String message = "\u0001:)\n\u0003";
+    byte[] message = Wire.encode(new Directory.FetchCatalog()).array();
     Http forger = new Http(user.address(), Strangers.withCertificateOf(THEIRS, OURS));
-    assertThat(CLUSTER.http().post(path, message).status()).isNotEqualTo(401);
-    user.post(path, message).expect(401);
-    assertThatThrownBy(() -> forger.post(path, message)).isInstanceOf(UncheckedIOException.class);
+    CLUSTER.http().send("POST", path, message).ok();
+    user.send("POST", path, message).expect(401);
+    assertThatThrownBy(() -> forger.send("POST", path, message))
+        .isInstanceOf(UncheckedIOException.class);
     assertThatThrownBy(() -> new Http(user.address()).get("/health"))
         .isInstanceOf(UncheckedIOException.class);
   }
@@ -294,14 +297,9 @@ class SecuredClusterTest {
   }
 
   private static String token(String name, String role, String datastores) {
-    String body = "{\"name\":\"%s\",\"role\":\"%s\",\"datastores\":%s}";
-    return CLUSTER
-        .http()
-        .post("/v1/tokens", body.formatted(name, role, datastores))
-        .expect(201)
-        .json()
-        .get("token")
-        .asText();
+    String body =
+        "{\"name\":\"%s\",\"role\":\"%s\",\"datastores\":%s}".formatted(name, role, datastores);
+    return CLUSTER.http().post("/v1/tokens", body).expect(201).json().get("token").asText();
   }
 
   private static String[] bearer(String token) {
