@@ -2,6 +2,8 @@ package dev.cellar.acceptance;
 
 import static dev.cellar.testing.Cluster.eventually;
 import static dev.cellar.testing.Http.cell;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.summarizingLong;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -12,6 +14,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -37,6 +41,7 @@ class RebuildTest {
     purgeLog(founder);
     cluster.add(2);
     cluster.awaitHealthy(1);
+    eventually().until(() -> cluster.status().at("/catalog/voters").asInt() == 3);
   }
 
   @AfterAll
@@ -107,29 +112,32 @@ class RebuildTest {
         });
   }
 
-  /** Writes until the node has deleted a log segment that holds entries written from now on. */
+  /** Writes until the node has deleted the segment of its shard's log that it is filling now. */
   private static void purgeLog(String address) throws IOException {
-    List<Long> before = segmentStarts(address);
+    Map<Path, LongSummaryStatistics> before = segmentStarts(address);
     for (int megabytes = 0; megabytes < 20; megabytes++) {
       cluster.http().put(cell("filler", "r", "c"), FILLER).ok();
     }
     eventually()
         .alias("a purge of the log on " + address)
-        .until(() -> {
-          cluster.http().put(cell("filler", "r", "c"), "0").ok();
-          return segmentStarts(address).getFirst() > before.getLast();
-        });
+        .until(
+            () -> {
+              cluster.http().put(cell("filler", "r", "c"), "0").ok();
+              return segmentStarts(address).entrySet().stream()
+                  .anyMatch(log -> log.getValue().getMin() > before.get(log.getKey()).getMax());
+            });
   }
 
-  /** The first index of each segment of the shard's log, in order. */
-  private static List<Long> segmentStarts(String address) throws IOException {
+  /** The first indexes of the segments, for each log's folder. */
+  private static Map<Path, LongSummaryStatistics> segmentStarts(String address) throws IOException {
     try (Stream<Path> files = Files.walk(cluster.options(address).data().resolve("raft"))) {
       return files
-          .map(file -> file.getFileName().toString())
-          .filter(name -> name.startsWith("log_"))
-          .map(name -> Long.parseLong(name.replaceFirst("\\D+(\\d+).*", "$1")))
-          .sorted()
-          .toList();
+          .filter(file -> file.getFileName().toString().startsWith("log_"))
+          .collect(groupingBy(Path::getParent, summarizingLong(RebuildTest::firstIndex)));
     }
+  }
+
+  private static long firstIndex(Path segment) {
+    return Long.parseLong(segment.getFileName().toString().replaceFirst("\\D+(\\d+).*", "$1"));
   }
 }

@@ -52,8 +52,8 @@ class BadRequestsTest {
           PUT    | datastores/nope/rows/r/c              | 1 | 404 | datastore-not-found | nope
           GET    | datastores/nope/rows                  |   | 404 | datastore-not-found | nope
           PATCH  | datastores/nope                       | {} | 404 | datastore-not-found | nope
-          GET    | nowhere                               |   | 404 | no-such-route       | nowhere
-          POST   | datastores/d/rows/r/c                 | 1 | 405 | method-not-allowed  | POST
+          GET    | nowhere                               |   | 404 | no-such-route       | no such path
+          POST   | datastores/d/rows/r/c                 | 1 | 405 | method-not-allowed  | GET, PATCH, PUT
           PUT    | datastores/d/rows/r/c?tll=1h          | 1 | 400 | unknown-parameter   | tll
           GET    | datastores/d/rows?limt=1              |   | 400 | unknown-parameter   | limt
           PUT    | datastores/d/rows/r/c?ttl=soon        | 1 | 400 | bad-request         | soon
