@@ -123,7 +123,8 @@ class FailoverTest {
     leader.get(path).ok();
 
     cluster.others(leader.address()).forEach(cluster::freeze);
-    Thread.sleep(750); // The lease lasts 500 ms, and nothing shows its end but the read itself.
+    Thread.sleep(
+        750); // The lease lasts under 500 ms, and nothing shows its end but the read itself.
     leader.get(path).problem(503, "unavailable");
     assertThat(leader.get(path + "?consistency=stale").ok().text()).isEqualTo("1");
   }

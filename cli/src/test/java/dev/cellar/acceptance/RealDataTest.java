@@ -1,5 +1,6 @@
 package dev.cellar.acceptance;
 
+import static dev.cellar.testing.Cluster.eventually;
 import static dev.cellar.testing.CommandResult.cellar;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
@@ -25,7 +26,10 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.MethodOrderer.OrderAnnotation;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.Parameter;
@@ -35,6 +39,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** Real files go into seven nodes through one of them, and come out through another. */
 @ParameterizedClass(name = "{0}")
 @MethodSource("engines")
+@TestMethodOrder(OrderAnnotation.class)
 class RealDataTest {
   private static LocalCluster cluster;
 
@@ -68,7 +73,9 @@ class RealDataTest {
     cellar("status", "--url", cluster.url()).ok();
   }
 
+  /** Runs first: later the balancer may move trips to make up for other datastores. */
   @Test
+  @Order(1)
   void taxiTripsSpreadEvenlyAndAllComeBack() throws IOException {
     Path file = Folders.sharedData("trips/nyc-taxis.csv");
     load("trips", file, "pickup,dropoff").ok();
@@ -89,9 +96,11 @@ class RealDataTest {
         }
       }
     }
-    assertThat(rowsByShard("trips", trips.keySet()).values())
-        .hasSize(2)
-        .allSatisfy(rows -> assertThat(rows).isCloseTo(6433L / 2, withinPercentage(10)));
+    eventually()
+        .untilAsserted(() ->
+            assertThat(rowsByShard("trips", trips.keySet()).values())
+                .hasSize(2)
+                .allSatisfy(rows -> assertThat(rows).isCloseTo(6433L / 2, withinPercentage(10))));
   }
 
   @Test

@@ -34,6 +34,7 @@ public final class Orchestrator implements AutoCloseable {
   private final NodeClock clock;
   private final Heartbeats heartbeats;
   private final Executor executor;
+  private final Hesitation hesitation = new Hesitation();
   private final Loop loop = new Loop("orchestrator", this::round);
   private long term;
   private Deadline asleepAt = Deadline.inMillis(0);
@@ -93,7 +94,7 @@ public final class Orchestrator implements AutoCloseable {
     long start = System.nanoTime();
     ClusterView view = view();
     heartbeats.summarize(view);
-    List<Step> steps = Planner.plan(view);
+    List<Step> steps = hesitation.filter(Planner.plan(view), view.catalog().moves(), view.now());
     long planMillis = (System.nanoTime() - start) / 1_000_000;
     record(
         view,

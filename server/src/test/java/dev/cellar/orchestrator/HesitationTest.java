@@ -1,0 +1,30 @@
+package dev.cellar.orchestrator;
+
+import static dev.cellar.orchestrator.Hesitation.MICROS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cellar.catalog.Move;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class HesitationTest {
+  private static final List<Step> PLAN = List.of(new Step.StartMove(1, 2, "s2", "s1 is fuller"));
+
+  private final Hesitation hesitation = new Hesitation();
+
+  @Test
+  void aGapThatComesAndGoesMovesNothing() {
+    assertThat(hesitation.filter(PLAN, List.of(), 0)).isEmpty();
+    assertThat(hesitation.filter(List.of(), List.of(), 1)).isEmpty();
+    assertThat(hesitation.filter(PLAN, List.of(), MICROS)).isEmpty();
+  }
+
+  @Test
+  void aLastingGapWaitsOnlyOnce() {
+    List<Move> underWay = List.of(new Move(9, 1, 2, "s1", "s2", Move.Phase.COPYING));
+    assertThat(hesitation.filter(PLAN, List.of(), 0)).isEmpty();
+    assertThat(hesitation.filter(PLAN, List.of(), MICROS)).isEqualTo(PLAN);
+    assertThat(hesitation.filter(List.of(), underWay, MICROS + 1)).isEmpty();
+    assertThat(hesitation.filter(PLAN, List.of(), MICROS + 2)).isEqualTo(PLAN);
+  }
+}
