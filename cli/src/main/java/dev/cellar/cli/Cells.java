@@ -47,6 +47,17 @@ public final class Cells {
     }
   }
 
+  /** Prints whole cells as JSON Lines, or a table with the start of each body. */
+  static void print(Iterator<Cell> cells, boolean json, Terminal terminal) {
+    if (json) {
+      printLines(cells, Cells::jsonLine, terminal);
+    } else {
+      Table table = new Table(terminal, "ROW", "COLUMN", "VERSION", "BODY");
+      cells.forEachRemaining(c -> table.row(c.row(), c.column(), c.version(), preview(c)));
+      table.print();
+    }
+  }
+
   /** The start of a body, for a table. */
   static String preview(Cell cell) {
     String body = cell.deleted() ? "(deleted)" : oneLine(cell.body());

@@ -56,6 +56,7 @@ final class DemoCommand implements Callable<Integer> {
       ./cellar status
       ./cellar patch trips %2$s BASE '{"tip":5.00}'
       ./cellar history trips %2$s BASE
+      ./cellar query trips by-driver driver.id=42 'fare>=20'
       curl %1$s/v1/datastores/trips/rows/%2$s/BASE
 
     Ctrl-C stops it and deletes its data.

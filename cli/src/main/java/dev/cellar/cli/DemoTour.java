@@ -6,6 +6,8 @@ import dev.cellar.client.CellarClient;
 import dev.cellar.client.ClusterStatus;
 import dev.cellar.client.ClusterStatus.Node;
 import dev.cellar.client.ClusterStatus.Shard;
+import dev.cellar.client.Index;
+import dev.cellar.client.IndexOptions;
 import dev.cellar.client.Json;
 import java.time.Duration;
 import java.util.List;
@@ -37,16 +39,31 @@ final class DemoTour {
       say("They formed two shards of three, and keep one node as a spare.");
       show(formed);
 
-      chapter("2. Write trips");
+      chapter("2. Write trips, and find them by driver");
       client.createDatastore("trips");
       DemoTrips trips = new DemoTrips(client.datastore("trips"));
       trips.write(FIRST_TRIPS);
       say("%,d trips are acknowledged, each by a majority of its shard.", FIRST_TRIPS);
 
+      index(client, trips);
       String stopped = loseLeader(client, trips);
       grow(client, trips, stopped);
     }
     return "http://" + first;
+  }
+
+  private void index(CellarClient client, DemoTrips trips) throws InterruptedException {
+    Index byDriver = client.datastore("trips").index(DemoTrips.INDEX);
+    byDriver.create(IndexOptions.on("BASE", "driver.id", "fare"));
+    await(client, "the index", _ -> byDriver.describe().ready());
+    say("Added an index on driver.id and fare, which filled itself from the trips.");
+    query(trips);
+  }
+
+  private void query(DemoTrips trips) {
+    say(
+        "The index finds all %d trips of driver %d, in order of fare.",
+        trips.verifyDriver(), DemoTrips.DRIVER);
   }
 
   private String loseLeader(CellarClient client, DemoTrips trips) throws InterruptedException {
@@ -107,6 +124,7 @@ final class DemoTour {
             });
     show(grown);
     check(trips);
+    query(trips);
   }
 
   private static boolean isBalanced(CellarClient client) {

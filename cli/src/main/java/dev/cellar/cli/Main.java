@@ -44,6 +44,8 @@ public final class Main {
           ScanCommand.class,
           ImportCommand.class,
           ExportCommand.class,
+          IndexCommand.class,
+          QueryCommand.class,
           StatusCommand.class,
           PlanCommand.class,
           EventsCommand.class,

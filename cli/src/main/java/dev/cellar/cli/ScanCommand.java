@@ -44,13 +44,7 @@ final class ScanCommand extends ClientCommand {
         limit.apply(
             ScanOptions.ALL.consistency(freshness.consistency).from(from).to(to).asOf(asOf.time),
             options -> row == null ? datastore.scan(options) : datastore.row(row, options));
-    if (json()) {
-      Cells.printLines(cells, Cells::jsonLine, terminal);
-    } else {
-      Table table = new Table(terminal, "ROW", "COLUMN", "VERSION", "BODY");
-      cells.forEachRemaining(c -> table.row(c.row(), c.column(), c.version(), Cells.preview(c)));
-      table.print();
-    }
+    Cells.print(cells, json(), terminal);
     return 0;
   }
 }

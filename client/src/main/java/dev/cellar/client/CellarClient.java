@@ -90,10 +90,14 @@ public final class CellarClient implements AutoCloseable {
 
   /** Destroys a datastore and all its cells. */
   public void dropDatastore(String name) {
+    drop(() -> call(ApiRequest.of("DELETE", "datastores", name)));
+  }
+
+  static void drop(Runnable delete) {
     try {
-      call(ApiRequest.of("DELETE", "datastores", name));
+      delete.run();
     } catch (OutcomeUnknownException e) {
-      // A retry that finds nothing to drop shows that the datastore is gone.
+      // A retry that finds nothing to drop shows that it is gone.
       if (!(e.getCause() instanceof NotFoundException)) {
         throw e;
       }

@@ -105,6 +105,16 @@ public final class Datastore {
     return new Pages<>(after -> Futures.await(calls.scan(options, after), false));
   }
 
+  /** A handle on an index. It costs nothing, and does not check that there is one. */
+  public Index index(String name) {
+    return new Index(calls.engine(), calls.name(), name);
+  }
+
+  /** The datastore's indexes, in order of name. */
+  public Pages<IndexInfo> indexes() {
+    return Index.list(calls.engine(), calls.name());
+  }
+
   private Written write(Operation operation) {
     return Futures.await(calls.single(operation, ReadOptions.LATEST), true).written();
   }

@@ -15,8 +15,8 @@ import java.util.regex.Pattern;
 
 /** A request whose route is known and whose body has arrived. Its accessors refuse bad values. */
 public final class Request {
-  private static final int DEFAULT_LIMIT = 100;
-  private static final int MAX_LIMIT = 1000;
+  static final int DEFAULT_LIMIT = 100;
+  static final int MAX_LIMIT = 1000;
   private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,63}");
 
   private final RouteTable.Match match;

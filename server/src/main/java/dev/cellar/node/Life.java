@@ -8,12 +8,15 @@ import dev.cellar.http.BatchRoutes;
 import dev.cellar.http.CellRoutes;
 import dev.cellar.http.DatastoreRoutes;
 import dev.cellar.http.HttpHost;
+import dev.cellar.http.IndexRoutes;
 import dev.cellar.http.NodeRoutes;
 import dev.cellar.http.OperatorRoutes;
 import dev.cellar.http.PartitionRoutes;
 import dev.cellar.http.Route;
 import dev.cellar.http.RouteTable;
 import dev.cellar.http.TokenRoutes;
+import dev.cellar.index.IndexHost;
+import dev.cellar.index.Indexes;
 import dev.cellar.orchestrator.Heart;
 import dev.cellar.orchestrator.Join;
 import dev.cellar.orchestrator.Rescuer;
@@ -87,6 +90,7 @@ final class Life implements AutoCloseable {
     all.addAll(new CellRoutes(cells).routes());
     all.addAll(new BatchRoutes(cells).routes());
     all.addAll(new DatastoreRoutes(datastores).routes());
+    all.addAll(new IndexRoutes(new Indexes(router), cells).routes());
     all.addAll(new NodeRoutes(directory, heart, this::ready).routes());
     all.addAll(new OperatorRoutes(directory, new Rescuer(rpc, directory, heart)).routes());
     all.addAll(new PartitionRoutes(router, tokens).routes());
@@ -94,7 +98,9 @@ final class Life implements AutoCloseable {
     routes = new RouteTable(all);
 
     if (keeper != null) {
+      IndexHost indexes = parts.add(new IndexHost(keeper.shard(), router));
       keeper.start();
+      indexes.start();
     }
     heart.start();
     http.serve(routes, new Authenticator(directory::catalog, directory::vouched));

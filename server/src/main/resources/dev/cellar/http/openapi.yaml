@@ -245,6 +245,104 @@ paths:
 
   # Indexes
 
+  /v1/datastores/{datastore}/indexes:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+    get:
+      summary: List a datastore's indexes in order of name
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  indexes: {type: array, items: {$ref: "#/components/schemas/Index"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/indexes/{index}:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/index"
+    put:
+      summary: Create an index, or change the backfillRate of one that exists just so
+      description: It returns at once. The index is ready when its backfill has ended.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/IndexSettings"}}}
+      responses:
+        "201": {$ref: "#/components/responses/Index"}
+        "200": {$ref: "#/components/responses/Index"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      summary: Show an index's state, progress and lag
+      responses:
+        "200": {$ref: "#/components/responses/Index"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      summary: Drop an index
+      responses:
+        "204": {description: Dropped}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/indexes/{index}/query:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/index"
+    post:
+      summary: Find live cells in the order of the index
+      description: It answers 409 index-building until the index is ready.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [where]
+              additionalProperties: false
+              properties:
+                where:
+                  type: object
+                  description: Conditions on the index's first fields, with none skipped
+                  additionalProperties:
+                    oneOf:
+                      - type: [string, number, boolean, "null"]
+                      - type: object
+                        additionalProperties: false
+                        properties: {eq: {}, gt: {}, gte: {}, lt: {}, lte: {}}
+                consistency: {enum: [strong, stale], default: strong, description: A stale query does not wait for the index}
+                descending: {type: boolean, default: false}
+                limit: {type: integer, minimum: 1, maximum: 1000, default: 100}
+                after: {type: [string, "null"], description: The previous page's next}
+      responses:
+        "200": {$ref: "#/components/responses/Cells"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/indexes/{index}/verify:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/index"
+    get:
+      summary: Compare the next page of an index and its datastore
+      parameters:
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: What this page found
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  cells: {type: integer, description: Cells checked}
+                  entries: {type: integer, description: Entries checked}
+                  missing: {type: array, items: {type: string}, description: Rows that lack an entry}
+                  stray: {type: array, items: {type: string}, description: Rows with an entry too many}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+
   # Backup and restore
 
   # Operating the cluster
@@ -493,6 +591,7 @@ components:
     datastore: {name: datastore, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
     row: {name: row, in: path, required: true, description: "1 to 1,024 bytes of UTF-8, percent-encoded", schema: {type: string}}
     column: {name: column, in: path, required: true, description: "1 to 1,024 bytes of UTF-8, percent-encoded", schema: {type: string}}
+    index: {name: index, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
     node: {name: node, in: path, required: true, description: An id or an address, schema: {type: string}}
     shard: {name: shard, in: path, required: true, schema: {type: string}}
     limit: {name: limit, in: query, description: A page also ends after about 4 MiB, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
@@ -526,6 +625,9 @@ components:
     Settings:
       description: All the settings
       content: {application/json: {schema: {$ref: "#/components/schemas/Settings"}}}
+    Index:
+      description: The index
+      content: {application/json: {schema: {$ref: "#/components/schemas/Index"}}}
     NodeIntent:
       description: What is intended for the node
       content: {application/json: {schema: {type: object, properties: {id: {type: string}, draining: {type: boolean}, maintenanceUntil: {type: [string, "null"]}}}}}
@@ -624,6 +726,25 @@ components:
         expires: {type: string, format: date-time}
         deleted: {const: true, description: "A tombstone, which has no body"}
         body: {}
+    IndexSettings:
+      type: object
+      required: [column, fields]
+      properties:
+        column: {type: string}
+        fields: {type: array, minItems: 1, maxItems: 8, items: {type: string}, description: Dotted paths}
+        partitioning: {enum: [hash, range], default: hash}
+        backfillRate: {type: integer, minimum: 1, default: 50000, description: Versions read a second}
+    Index:
+      allOf:
+        - $ref: "#/components/schemas/IndexSettings"
+        - type: object
+          properties:
+            name: {type: string}
+            state: {enum: [building, ready]}
+            progress: {type: [number, "null"], description: From 0 to 1; null while a shard does not answer}
+            lagMillis: {type: [integer, "null"], description: The age of the oldest change not yet indexed; null while building or while a shard does not answer}
+            partitions: {type: integer}
+            bytes: {type: integer}
     Operation:
       type: object
       required: [op, row, column]

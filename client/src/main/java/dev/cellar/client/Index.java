@@ -1,0 +1,106 @@
+package dev.cellar.client;
+
+import dev.cellar.client.ApiRequest.Effect;
+import dev.cellar.client.Router.Target;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One index of a datastore. Calls throw a {@link CellarException} if they fail. */
+public final class Index {
+  /** A node may wait this long for the index, or for shards that are slow to report on it. */
+  private static final Duration NODE_PATIENCE = Duration.ofSeconds(8);
+
+  private final Engine engine;
+  private final String datastore;
+  private final String name;
+
+  Index(Engine engine, String datastore, String name) {
+    this.engine = engine;
+    this.datastore = datastore;
+    this.name = name;
+  }
+
+  static Pages<IndexInfo> list(Engine engine, String datastore) {
+    ApiRequest request =
+        ApiRequest.of("GET", "datastores", datastore, "indexes").holdTime(NODE_PATIENCE);
+    Wire.Reader<Page<IndexInfo>> page =
+        wire -> Answer.readPage(wire, "indexes", at -> at.raw().as(IndexInfo.class));
+    return new Pages<>(after ->
+        Futures.await(
+            engine.request(
+                Target.ANY, request.query("after", after), reply -> Wire.read(reply.body(), page)),
+            false));
+  }
+
+  /**
+   * Begins to build the index; queries are a conflict until it is {@link IndexInfo#ready}. One that
+   * exists just so is fine, and takes a new backfill rate.
+   */
+  public IndexInfo create(IndexOptions options) {
+    return call(request("PUT").body(Json.from(options)).holdTime(NODE_PATIENCE))
+        .as(IndexInfo.class);
+  }
+
+  public IndexInfo describe() {
+    return call(request("GET").holdTime(NODE_PATIENCE)).as(IndexInfo.class);
+  }
+
+  /** Waits for the backfill however long it takes, and shows the listener how far it is. */
+  public IndexInfo awaitReady(Consumer<IndexInfo> listener) throws InterruptedException {
+    for (long pause = 20; ; pause = Math.min(1000, pause + pause / 4)) {
+      IndexInfo info = describe();
+      if (info.ready()) {
+        return info;
+      }
+      listener.accept(info);
+      Thread.sleep(pause);
+    }
+  }
+
+  public void drop() {
+    CellarClient.drop(() -> call(request("DELETE")));
+  }
+
+  /** The live cells that match, in the order of the index. */
+  public Pages<Cell> query(Query query) {
+    return new Pages<>(after -> Futures.await(page(query, after), false));
+  }
+
+  /** One page of a query. {@code after} is the previous page's {@code next}, or null. */
+  public CompletableFuture<Page<Cell>> queryAsync(Query query, @Nullable String after) {
+    return engine.async(AsyncDatastore.CALL_BYTES, () -> page(query, after), Function.identity());
+  }
+
+  /** Compares the index with its datastore, a page with each step of the iteration. */
+  public Pages<IndexCheck> verify() {
+    return new Pages<>(after -> {
+      Json page =
+          call(request("GET", "verify").query("after", after).holdTime(Duration.ofMinutes(1)));
+      return new Page<>(List.of(page.as(IndexCheck.class)), page.tree().path("next").textValue());
+    });
+  }
+
+  private CompletableFuture<Page<Cell>> page(Query query, @Nullable String after) {
+    return engine.request(
+        Target.ANY,
+        request("POST", "query").body(query.toJson(after)).effect(Effect.NONE),
+        reply -> Wire.read(reply.body(), wire -> Answer.readPage(wire, "cells", Answer::readCell)));
+  }
+
+  private Json call(ApiRequest request) {
+    return Futures.await(
+        engine.request(Target.ANY, request, Reply::json), request.effect() != Effect.NONE);
+  }
+
+  private ApiRequest request(String method, String... more) {
+    return ApiRequest.of(
+        method,
+        Stream.concat(Stream.of("datastores", datastore, "indexes", name), Stream.of(more))
+            .toArray(String[]::new));
+  }
+}

@@ -1,0 +1,27 @@
+package dev.cellar.client;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An index's definition and state.
+ *
+ * @param state {@code building} or {@code ready}
+ * @param progress of the backfill, from 0 to 1; null while a shard does not answer
+ * @param lagMillis the age of the oldest change that it lacks; null while building or unknown
+ */
+public record IndexInfo(
+    String name,
+    String column,
+    List<String> fields,
+    String partitioning,
+    String state,
+    @Nullable Double progress,
+    @Nullable Long lagMillis,
+    int backfillRate,
+    int partitions,
+    long bytes) {
+  public boolean ready() {
+    return state.equals("ready");
+  }
+}

@@ -1,0 +1,59 @@
+package dev.cellar.index;
+
+import dev.cellar.catalog.Datastore;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.routing.Dispatch;
+import dev.cellar.routing.Router;
+import dev.cellar.shard.CellOp;
+import dev.cellar.shard.Consistency;
+import dev.cellar.shard.Outcome;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** Fetches base cells from their leaders, in one batch for each shard. */
+record BaseCells(Router router, Datastore base) {
+  /**
+   * For each key that was answered, its live cell if it has one. Large bodies leave some keys
+   * unanswered, but never the first.
+   */
+  Map<CellKey, Optional<Cell>> fetchSome(List<CellKey> keys) {
+    if (keys.isEmpty()) {
+      return Map.of();
+    }
+    List<Outcome> outcomes =
+        new Dispatch(router)
+            .run(
+                router.latest(base),
+                keys.stream().map(CellOp::get).toList(),
+                false,
+                Consistency.STRONG);
+    Map<CellKey, Optional<Cell>> answered = new HashMap<>();
+    for (int i = 0; i < keys.size(); i++) {
+      if (outcomes.get(i) instanceof Outcome.Found(var cell)) {
+        answered.put(keys.get(i), Optional.of(cell));
+      } else if (outcomes.get(i) instanceof Outcome.Failed(var problem)) {
+        switch (problem.code()) {
+          case CELL_NOT_FOUND -> answered.put(keys.get(i), Optional.empty());
+          case TOO_LARGE -> {}
+          default -> throw problem.exception();
+        }
+      }
+    }
+    return answered;
+  }
+
+  /** Shows the action each of the cells that is live, with one batch in memory at a time. */
+  void forEachLive(Collection<CellKey> keys, Consumer<Cell> action) {
+    for (List<CellKey> left = new ArrayList<>(keys); !left.isEmpty(); ) {
+      Map<CellKey, Optional<Cell>> answered = fetchSome(left);
+      answered.values().forEach(cell -> cell.ifPresent(action));
+      left.removeIf(answered::containsKey);
+    }
+  }
+}

@@ -1,0 +1,45 @@
+package dev.cellar.index;
+
+import dev.cellar.cell.Wire;
+import dev.cellar.shard.Note;
+import dev.cellar.shard.Part;
+
+/**
+ * How far an index has got in one base partition. It is kept as a {@link Note}, whose hold makes
+ * purging keep each version until its successor is indexed.
+ *
+ * @param through every change up to this position is in the index
+ * @param backfillEnd the partition's last position when the index first met it
+ * @param share how much of the partition's bytes the backfill has read, from 0 to 1
+ */
+record Bookmark(long through, long backfillEnd, double share) {
+  static final String NOTE_PREFIX = "index/";
+
+  private record Backfill(long end, double share) {}
+
+  static String noteName(long index) {
+    return NOTE_PREFIX + index;
+  }
+
+  /** The committed one, or else where to begin. */
+  static Bookmark of(Part part, long index) {
+    Note note = part.notes().get(noteName(index));
+    if (note == null) {
+      return new Bookmark(0, part.extent().lastPosition(), 0);
+    }
+    Backfill backfill = Wire.decode(note.value(), Backfill.class);
+    return new Bookmark(note.hold(), backfill.end, backfill.share);
+  }
+
+  Note note() {
+    return new Note(through, Wire.encode(new Backfill(backfillEnd, share)));
+  }
+
+  boolean backfilling() {
+    return through < backfillEnd;
+  }
+
+  Bookmark advanced(long position, double moreShare) {
+    return new Bookmark(position, backfillEnd, Math.min(1, share + moreShare));
+  }
+}

@@ -1,0 +1,140 @@
+package dev.cellar.index;
+
+import dev.cellar.catalog.Datastore;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.raft.Message;
+import dev.cellar.routing.Parallel;
+import dev.cellar.routing.Router;
+import dev.cellar.shard.CellRef;
+import dev.cellar.shard.Consistency;
+import dev.cellar.shard.Draft;
+import dev.cellar.shard.Holding;
+import dev.cellar.shard.Operation;
+import dev.cellar.shard.Part;
+import dev.cellar.shard.Replica;
+import dev.cellar.shard.ShardState;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/** Writes and looks up entries by key, with one message to each of the index's shards. */
+record EntryStore(Router router, Datastore entries) {
+  /** {@code elsewhere} numbers the items that the shard does not serve just now. */
+  record Handled(List<Integer> elsewhere, List<Cell> found) {}
+
+  /** It can be repeated, and can arrive late, since only higher versions count. */
+  record WriteEntries(long index, List<Entry> entries)
+      implements Message<Handled>, Operation<Handled> {
+    @Override
+    public List<Lookup> lookups() {
+      return entries.stream()
+          .map(entry -> new Lookup(new CellRef(index, entry.key()), null))
+          .toList();
+    }
+
+    @Override
+    public long bytes() {
+      return entries.stream().mapToLong(Entry::bytes).sum();
+    }
+
+    @Override
+    public Handled decide(Draft draft) {
+      List<Integer> elsewhere = new ArrayList<>();
+      for (Entry entry : served(draft.state(), index, entries, Entry::key, elsewhere)) {
+        if (draft.head(index, entry.key()).map(Cell::version).orElse(0L) < entry.version()) {
+          long ttl =
+              entry.expires() == 0
+                  ? 0
+                  : Math.max(1, entry.expires() + Entry.GRACE_MICROS - draft.now() - 1);
+          draft.append(index, entry.key(), entry.version(), entry.body(), ttl);
+        }
+      }
+      return new Handled(elsewhere, List.of());
+    }
+  }
+
+  /** Reads the table, as queries do, and not the leader's cache. */
+  record FindEntries(long index, List<CellKey> keys) implements Message.Query<Handled> {
+    Handled run(Replica replica) {
+      return replica.read(
+          Consistency.STRONG,
+          view -> {
+            List<Integer> elsewhere = new ArrayList<>();
+            List<CellKey> here = served(view.state(), index, keys, key -> key, elsewhere);
+            Map<CellKey, Cell> heads = view.query(index, reader -> reader.heads(here));
+            return new Handled(elsewhere, heads.values().stream().filter(view::live).toList());
+          });
+    }
+  }
+
+  void write(Collection<Entry> written) {
+    scatter(written, Entry::key, some -> new WriteEntries(entries.id(), some));
+  }
+
+  /** The live ones among these entries. */
+  Map<CellKey, Cell> find(Collection<CellKey> keys) {
+    Map<CellKey, Cell> found = new HashMap<>();
+    scatter(keys, key -> key, some -> new FindEntries(entries.id(), some))
+        .forEach(cell -> found.put(cell.key(), cell));
+    return found;
+  }
+
+  /** Each message is routed by its first item, so every round settles some. */
+  private <T> List<Cell> scatter(
+      Collection<T> items,
+      Function<T, CellKey> keyOf,
+      Function<List<T>, Message<Handled>> message) {
+    List<Cell> found = new ArrayList<>();
+    for (List<T> left = new ArrayList<>(items); !left.isEmpty(); ) {
+      Datastore map = router.latest(entries);
+      List<List<T>> groups =
+          List.copyOf(
+              left.stream()
+                  .collect(
+                      Collectors.groupingBy(
+                          item -> map.partitionOf(keyOf.apply(item).token()).shard()))
+                  .values());
+      List<Handled> replies =
+          Parallel.map(
+              groups,
+              group ->
+                  router.call(
+                      map,
+                      keyOf.apply(group.getFirst()).token(),
+                      message.apply(group),
+                      Consistency.STRONG));
+      left.clear();
+      for (int i = 0; i < groups.size(); i++) {
+        replies.get(i).elsewhere().stream().map(groups.get(i)::get).forEach(left::add);
+        found.addAll(replies.get(i).found());
+      }
+    }
+    return found;
+  }
+
+  /** Turns the message away unless the shard serves its first item. */
+  private static <T> List<T> served(
+      ShardState state,
+      long index,
+      List<T> items,
+      Function<T, CellKey> keyOf,
+      List<Integer> elsewhere) {
+    state.owner(index, keyOf.apply(items.getFirst()).token(), Consistency.STRONG);
+    Holding holding = state.holding(index);
+    List<T> here = new ArrayList<>();
+    for (int i = 0; i < items.size(); i++) {
+      Part part = holding.partAt(keyOf.apply(items.get(i)).token());
+      if (part != null && part.status() == Part.Status.OWNED) {
+        here.add(items.get(i));
+      } else {
+        elsewhere.add(i);
+      }
+    }
+    return here;
+  }
+}

@@ -1,0 +1,92 @@
+package dev.cellar.index;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Datastore;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Wire;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * An index as the catalog has it.
+ *
+ * @param entries the datastore that holds it; its id tells apart indexes that had the same name
+ * @param backfillRate the most versions a second that the backfill reads, over all shards
+ * @param ready whether the backfill has ended
+ */
+public record Index(
+    Datastore base,
+    Datastore entries,
+    IndexDefinition definition,
+    int backfillRate,
+    boolean ready) {
+  private static final String INFIX = ":index:";
+  private static final String ATTACHMENT = "index";
+
+  private record StoredIndex(IndexDefinition definition, int backfillRate, boolean ready) {}
+
+  /** The usable indexes of a datastore, in order of name. */
+  public static List<Index> allOf(Catalog catalog, Datastore base) {
+    return catalog.datastores().values().stream()
+        .filter(it -> it.owner() == base.id() && holdsEntries(it))
+        .sorted(Comparator.comparing(Datastore::name))
+        .map(it -> of(base, it))
+        .toList();
+  }
+
+  static Optional<Index> named(Catalog catalog, String base, String name) {
+    return stored(catalog, datastoreName(base, name));
+  }
+
+  /** The index that the datastore with this name holds, if it is one and usable. */
+  static Optional<Index> stored(Catalog catalog, String datastore) {
+    Datastore entries = catalog.datastores().get(datastore);
+    if (entries == null || !holdsEntries(entries)) {
+      return Optional.empty();
+    }
+    return Optional.ofNullable(
+            catalog.datastores().get(datastore.substring(0, datastore.lastIndexOf(INFIX))))
+        .filter(base -> base.id() == entries.owner() && base.usable())
+        .map(base -> of(base, entries));
+  }
+
+  /** A catalog that is too old to know of the index does not show that. */
+  static boolean dropped(Catalog catalog, long id) {
+    return id < catalog.nextId()
+        && catalog.datastore(id).filter(it -> it.state() != Datastore.State.DROPPING).isEmpty();
+  }
+
+  static Index of(Datastore base, Datastore entries) {
+    StoredIndex stored =
+        Wire.decode(requireNonNull(entries.attachments().get(ATTACHMENT)), StoredIndex.class);
+    return new Index(base, entries, stored.definition, stored.backfillRate, stored.ready);
+  }
+
+  static String datastoreName(String base, String name) {
+    return base + INFIX + name;
+  }
+
+  static Map<String, Bytes> attachments(IndexDefinition definition, int rate, boolean ready) {
+    return Map.of(ATTACHMENT, Wire.encode(new StoredIndex(definition, rate, ready)));
+  }
+
+  public long id() {
+    return entries.id();
+  }
+
+  public String name() {
+    return entries.name().substring(base.name().length() + INFIX.length());
+  }
+
+  Layout layout() {
+    return new Layout(definition);
+  }
+
+  private static boolean holdsEntries(Datastore datastore) {
+    return datastore.usable() && datastore.attachments().containsKey(ATTACHMENT);
+  }
+}

@@ -1,0 +1,47 @@
+package dev.cellar.index;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellKey;
+import dev.cellar.cell.CellarException;
+import java.util.Collections;
+import java.util.List;
+
+/**
+ * What an index covers, which never changes.
+ *
+ * @param fields dotted paths; the first one places an entry
+ * @param ranged whether entries lie in order of the first field, and not by its hash
+ */
+public record IndexDefinition(Bytes column, List<String> fields, boolean ranged) {
+  private static final int MAX_FIELDS = 8;
+  private static final int MAX_PATH_STEPS = 16;
+
+  /** Refuses what a user cannot have meant. */
+  public static IndexDefinition checked(String column, List<String> fields, boolean ranged) {
+    if (fields.isEmpty() || fields.size() > MAX_FIELDS) {
+      throw CellarException.badRequest(
+          "an index has 1 to %d fields, not %d".formatted(MAX_FIELDS, fields.size()));
+    }
+    for (String field : fields) {
+      List<String> steps = List.of(checkText("field", field).text().split("\\.", -1));
+      if (steps.contains("") || steps.size() > MAX_PATH_STEPS) {
+        throw CellarException.badRequest(
+            "a field is up to %d names joined by dots, such as driver.id, not '%s'"
+                .formatted(MAX_PATH_STEPS, field));
+      }
+      if (Collections.frequency(fields, field) > 1) {
+        throw CellarException.badRequest("the field '" + field + "' is named twice");
+      }
+    }
+    return new IndexDefinition(checkText("column", column), List.copyOf(fields), ranged);
+  }
+
+  private static Bytes checkText(String what, String text) {
+    if (!UTF_8.newEncoder().canEncode(text)) {
+      throw CellarException.badRequest("a " + what + " must be valid UTF-8");
+    }
+    return CellKey.checkName(what, Bytes.utf8(text));
+  }
+}

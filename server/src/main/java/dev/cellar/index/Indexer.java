@@ -1,0 +1,216 @@
+package dev.cellar.index;
+
+import dev.cellar.catalog.Partition;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.Partitioning;
+import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Signal;
+import dev.cellar.routing.Router;
+import dev.cellar.shard.Consistency;
+import dev.cellar.shard.Draft;
+import dev.cellar.shard.Effect;
+import dev.cellar.shard.Holding;
+import dev.cellar.shard.Note;
+import dev.cellar.shard.Part;
+import dev.cellar.shard.Replica;
+import dev.cellar.shard.ShardState;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Feeds one index from the base partitions of the shard that this node leads. A backfill is the
+ * same work, begun at position 0 and throttled.
+ *
+ * <p>Invariant: a bookmark advances only after the entries up to it are committed. Bookmarks are
+ * themselves committed a little later, so a successor repeats some writes, which the index ignores.
+ */
+final class Indexer {
+  private static final Logger LOG = LoggerFactory.getLogger(Indexer.class);
+  private static final int ROUND_VERSIONS = 2000;
+  private static final long WRITE_BYTES = 1 << 20;
+  private static final long SAVE_MILLIS = 250;
+  private static final long RETRY_MILLIS = 50;
+  private static final long COMPLAIN_MILLIS = 30_000;
+
+  private final Replica replica;
+  private final Router router;
+  private final Signal advanced;
+  private final long id;
+  private final Map<Long, Bookmark> reached = new ConcurrentHashMap<>();
+  private final Map<CellKey, Entry> unwritten = new HashMap<>();
+  private volatile Index index;
+  private long unwrittenBytes;
+  private Deadline nextSave = Deadline.inMillis(0);
+  private Deadline nextRound = Deadline.inMillis(0);
+
+  /** {@code advanced} is raised whenever a bookmark has moved. */
+  Indexer(Index index, Replica replica, Router router, Signal advanced) {
+    this.index = index;
+    this.replica = replica;
+    this.router = router;
+    this.advanced = advanced;
+    id = index.id();
+  }
+
+  /** The partitions of a datastore that a shard takes writes for. */
+  static List<Part> owned(ShardState state, long datastore) {
+    Holding holding = state.holdings().get(datastore);
+    return holding == null
+        ? List.of()
+        : holding.parts().stream().filter(part -> part.status() == Part.Status.OWNED).toList();
+  }
+
+  /** Any thread may ask. */
+  Bookmark bookmark(Part part) {
+    Bookmark own = reached.get(part.id());
+    Note note = part.notes().get(Bookmark.noteName(id));
+    return own != null && note != null && own.through() >= note.hold()
+        ? own
+        : Bookmark.of(part, id);
+  }
+
+  /** Returns when the index is gone, or this node no longer leads any of its base. */
+  void run(BooleanSupplier stopped) {
+    Deadline complainAt = Deadline.inMillis(COMPLAIN_MILLIS);
+    while (!stopped.getAsBoolean() && replica.leading() && refresh()) {
+      try {
+        step();
+        complainAt = Deadline.inMillis(COMPLAIN_MILLIS);
+      } catch (CellarException e) {
+        if (complainAt.passed()) {
+          LOG.warn(
+              "the index {} of {} is held up: {}",
+              index.name(),
+              index.base().name(),
+              e.getMessage());
+          complainAt = Deadline.inMillis(COMPLAIN_MILLIS);
+        }
+        Deadline.inMillis(RETRY_MILLIS).pause(RETRY_MILLIS);
+      }
+    }
+  }
+
+  private boolean refresh() {
+    Index latest = Index.stored(router.directory().catalog(), index.entries().name()).orElse(null);
+    if (latest == null || latest.id() != id) {
+      return false;
+    }
+    if (latest.backfillRate() != index.backfillRate()) {
+      nextRound = Deadline.inMillis(0);
+    }
+    index = latest;
+    return !owned(replica.state(), index.base().id()).isEmpty();
+  }
+
+  private void step() {
+    List<Part> parts = owned(replica.state(), index.base().id());
+    if (parts.stream().anyMatch(part -> unheld(part) || (nextSave.passed() && unsaved(part)))) {
+      replica.submit(this::save);
+      nextSave = Deadline.inMillis(SAVE_MILLIS);
+    }
+    if (!nextRound.passed()) {
+      nextRound.pause(SAVE_MILLIS);
+    } else if (parts.stream().anyMatch(this::behind)) {
+      round(!index.ready() && parts.stream().anyMatch(part -> bookmark(part).backfilling()));
+    } else {
+      reached.keySet().retainAll(parts.stream().map(Part::id).collect(Collectors.toSet()));
+      long base = index.base().id();
+      replica.await(
+          state -> owned(state, base).stream().anyMatch(this::behind),
+          Deadline.inMillis(SAVE_MILLIS));
+    }
+  }
+
+  private void round(boolean backfilling) {
+    long start = System.nanoTime();
+    double rate =
+        (double) index.backfillRate()
+            / index.base().partitions().stream().map(Partition::shard).distinct().count();
+    int limit = backfilling ? Math.clamp((long) (rate / 10), 1, ROUND_VERSIONS) : ROUND_VERSIONS;
+    Round round = replica.read(Consistency.STRONG, view -> Round.read(view, index, this, limit));
+    unwritten.clear();
+    unwrittenBytes = 0;
+    boolean lookup = index.base().settings().partitioning() == Partitioning.LOOKUP;
+    for (Round.Step step : round.steps()) {
+      Entry.between(
+          index.layout(),
+          lookup,
+          loadIfLive(step.before(), round.now()),
+          loadIfLive(step.change(), round.now()),
+          step.change().position(),
+          this::add);
+    }
+    flush();
+    reached.putAll(round.reached());
+    advanced.raise();
+    if (backfilling) {
+      nextRound = new Deadline(start + (long) (round.backfilled() * 1e9 / rate));
+    }
+  }
+
+  /** The entries of an expired version expire by themselves. */
+  private @Nullable Cell loadIfLive(@Nullable Cell cell, long now) {
+    if (cell == null || !cell.liveAt(now)) {
+      return null;
+    }
+    return cell.loaded()
+        ? cell
+        : replica.read(Consistency.STRONG, view -> view.load(index.base().id(), cell));
+  }
+
+  private void add(Entry entry) {
+    unwritten.merge(
+        entry.key(), entry, (first, next) -> next.version() > first.version() ? next : first);
+    unwrittenBytes += entry.bytes();
+    if (unwrittenBytes >= WRITE_BYTES) {
+      flush();
+    }
+  }
+
+  private void flush() {
+    new EntryStore(router, index.entries()).write(unwritten.values());
+    unwritten.clear();
+    unwrittenBytes = 0;
+  }
+
+  private Boolean save(Draft draft) {
+    long base = index.base().id();
+    for (Part part : owned(draft.state(), base)) {
+      if (unheld(part) || unsaved(part)) {
+        draft.emit(
+            new Effect.SetNote(base, part.id(), Bookmark.noteName(id), bookmark(part).note()));
+      }
+    }
+    return true;
+  }
+
+  /** Nothing is read from a partition before its hold is committed. */
+  private boolean unheld(Part part) {
+    return !part.notes().containsKey(Bookmark.noteName(id));
+  }
+
+  private boolean unsaved(Part part) {
+    Note note = part.notes().get(Bookmark.noteName(id));
+    return note != null && through(part) > note.hold();
+  }
+
+  private boolean behind(Part part) {
+    return through(part) < part.extent().lastPosition();
+  }
+
+  /** The same as the bookmark's, without decoding a note. */
+  long through(Part part) {
+    Bookmark own = reached.get(part.id());
+    Note note = part.notes().get(Bookmark.noteName(id));
+    return note == null ? 0 : Math.max(note.hold(), own == null ? 0 : own.through());
+  }
+}
