@@ -1,0 +1,260 @@
+package dev.cellar.index;
+
+import static dev.cellar.testing.Cluster.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.testing.DatabaseServer;
+import dev.cellar.testing.LocalCluster;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Indexes on two shards, as users meet them. */
+class IndexTest {
+  private static final String RANGED = ",\"partitioning\":\"range\"";
+  private static LocalCluster cluster;
+
+  @BeforeAll
+  static void start() {
+    cluster = LocalCluster.unreplicated(2);
+  }
+
+  @AfterAll
+  static void stop() {
+    cluster.close();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"hash, 1", "range, 2", "lookup, 3"})
+  void queriesEqualAFilteredScan(String partitioning, long seed) {
+    churnAndCompare(
+        Indexed.create(
+            cluster,
+            partitioning,
+            "{\"partitioning\":\"%s\",\"partitions\":4,\"keepVersions\":1}"
+                .formatted(partitioning)),
+        seed);
+  }
+
+  @ParameterizedTest
+  @MethodSource("dev.cellar.testing.DatabaseServer#engines")
+  void queriesEqualAFilteredScanOnAServer(DatabaseServer.Engine engine) {
+    try (LocalCluster one = LocalCluster.of(1, engine)) {
+      churnAndCompare(Indexed.create(one, "cells", "{}"), 4);
+    }
+  }
+
+  @Test
+  void aStrongQuerySeesTheWriteBeforeItAndAStaleOneNeverAnOldValue() {
+    Indexed data = withIndex("fresh", "n");
+    for (int n = 1; n <= 20; n++) {
+      data.put("row", "{\"n\":" + n + "}");
+      assertThat(
+              data.ask("i", "{\"where\":{\"n\":%d},\"consistency\":\"stale\"}".formatted(n - 1))
+                  .ok()
+                  .json()
+                  .get("cells"))
+          .isEmpty();
+      assertThat(data.rows("i", "{\"n\":" + n + "}")).containsExactly("row");
+    }
+    assertThat(data.describe("i").get("lagMillis").asText()).isEqualTo("0");
+  }
+
+  @Test
+  void extremeValuesAreFoundAndHoldNothingUp() {
+    Indexed data = withIndex("extremes", "k", "v", "w");
+    String text = "x".repeat(1 << 20);
+    String digits = "7".repeat(900);
+    String many = IntStream.range(0, 5000).boxed().toList().toString();
+    data.put("text1", "{\"k\":1,\"v\":\"" + text + "1\"}");
+    data.put("text2", "{\"k\":1,\"v\":\"" + text + "2\"}");
+    data.put("digits", "{\"k\":1,\"v\":" + digits + "}");
+    data.put("power", "{\"k\":1,\"v\":1e999999999}");
+    data.put("tower", "{\"k\":1,\"v\":1e" + digits + "}");
+    data.put("endless", "{\"k\":2,\"v\":%1$se%1$s}".formatted("7".repeat(1 << 20)));
+    data.put("object", "{\"k\":{\"x\":1,\"y\":2}}");
+    data.put("wide", "{\"k\":%1$s,\"v\":%1$s,\"w\":%1$s}".formatted(many));
+    data.put("r".repeat(1024), "{\"k\":\"%1$s\",\"v\":\"%1$s\",\"w\":\"%1$s\"}".formatted(text));
+
+    assertThat(data.rows("i", "{\"k\":1,\"v\":\"" + text + "2\"}")).containsExactly("text2");
+    assertThat(data.rows("i", "{\"k\":1,\"v\":{\"lt\":\"" + text + "2\"}}"))
+        .containsExactly("text1");
+    assertThat(data.rows("i", "{\"k\":1,\"v\":{\"gt\":4998}}"))
+        .containsExactly("digits", "power", "tower", "wide");
+    assertThat(data.ask("i", "{\"where\":{\"k\":2,\"v\":{\"gt\":1e999999999}}}").ok().text())
+        .contains("endless");
+    assertThat(data.rows("i", "{\"k\":1,\"v\":10e999999998}")).containsExactly("power");
+    assertThat(data.rows("i", "{\"k\":{\"eq\":{\"y\":2.0,\"x\":1}}}")).containsExactly("object");
+    assertThat(data.rows("i", "{\"k\":4999,\"v\":17,\"w\":4321}")).containsExactly("wide");
+    assertThat(data.rows("i", "{\"k\":4999,\"v\":17,\"w\":5000}")).isEmpty();
+    assertThat(data.rows("i", "{\"k\":\"" + text + "\"}")).containsExactly("r".repeat(1024));
+    data.put("wide", "{\"k\":3}");
+    data.put("text1", "{}");
+    assertThat(data.rows("i", "{\"k\":4999}")).isEmpty();
+    data.assertVerifies("i");
+  }
+
+  @Test
+  void pagesOfLargeCellsEndEarlyAndSkipNothing() {
+    Indexed data = withIndex("large", "k");
+    List<String> rows = IntStream.range(10, 14).mapToObj(i -> "r" + i).toList();
+    rows.forEach(row -> data.put(row, "{\"k\":1,\"pad\":\"" + "x".repeat(2 << 20) + "\"}"));
+    JsonNode first = data.ask("i", "{\"where\":{\"k\":1}}").ok().json();
+    assertThat(first.get("cells")).hasSize(1);
+    assertThat(data.rows("i", "{\"k\":1}")).isEqualTo(rows);
+  }
+
+  @Test
+  void aQueryThatTheIndexCannotAnswerIsRefused() {
+    Indexed data = withIndex("refusals", "city", "driver.id", "fare");
+    for (String where :
+        List.of(
+            "{}",
+            "[]",
+            "{\"fare\":1}",
+            "{\"city\":{\"gt\":\"a\"}}",
+            "{\"city\":\"a\",\"fare\":1}",
+            "{\"city\":\"a\",\"tip\":1}")) {
+      assertThat(data.ask("i", "{\"where\":" + where + "}").problem(400, "bad-request"))
+          .contains("needs one value for 'city'", "'driver.id', then 'fare'");
+    }
+    for (String condition :
+        List.of(
+            "[1]",
+            "{}",
+            "{\"ne\":1}",
+            "{\"gt\":1,\"lt\":\"z\"}",
+            "{\"gt\":null}",
+            "{\"eq\":1,\"gt\":0}")) {
+      assertThat(
+              data.ask("i", "{\"where\":{\"city\":\"a\",\"driver.id\":" + condition + "}}")
+                  .problem(400, "bad-request"))
+          .startsWith("the condition on 'driver.id'");
+    }
+    assertThat(data.ask("i", "{\"order\":1}").problem(400, "unknown-parameter"))
+        .contains("'order'");
+    data.ask("i", "{\"where\":{\"city\":1},\"limit\":0}").problem(400, "bad-request");
+    data.ask("none", "{}").problem(404, "index-not-found");
+    new Indexed(cluster, "none").ask("i", "{}").problem(404, "datastore-not-found");
+
+    data.put("one", "{\"city\":1}");
+    data.put("two", "{\"city\":1}");
+    JsonNode next = data.ask("i", "{\"where\":{\"city\":1},\"limit\":1}").ok().json().get("next");
+    assertThat(
+            data.ask("i", "{\"where\":{\"city\":2},\"after\":" + next + "}")
+                .problem(400, "bad-request"))
+        .contains("another query");
+  }
+
+  @Test
+  void aDefinitionIsCheckedAndNeverChanges() {
+    Indexed data = withIndex("definitions", "a");
+    data.define("i", List.of("a"), "").expect(200);
+    data.define("i", List.of("b"), "").problem(409, "index-exists");
+    data.define("i", List.of("a"), RANGED).problem(409, "index-exists");
+    for (List<String> fields :
+        List.of(List.of(""), List.of("a..b"), List.of("a", "a"), List.of("abcdefghi".split("")))) {
+      data.define("j", fields, "").problem(400, "bad-request");
+    }
+    data.define("j", List.of("a"), ",\"partitioning\":\"lookup\"").problem(400, "bad-request");
+    assertThat(cluster.http().list("/v1/datastores/definitions/indexes", "indexes")).hasSize(1);
+  }
+
+  @Test
+  void aDroppedIndexLeavesNothingAndItsNameIsFree() throws SQLException {
+    Indexed data = withIndex("dropping", "a");
+    data.put("row", "{\"a\":1,\"b\":2}");
+    assertThat(data.rows("i", "{\"a\":1}")).containsExactly("row");
+    String table = "name LIKE 'cells_%_dropping_index_i'";
+    String id = sql("SELECT name FROM sqlite_master WHERE " + table).getFirst().split("_", -1)[1];
+    String notes =
+        "SELECT name FROM cellar_state WHERE CAST(name AS TEXT) LIKE '%/index/" + id + "'";
+    eventually().until(() -> !sql(notes).isEmpty());
+
+    cluster.http().delete(data.path("i")).expect(204);
+    data.ask("i", "{\"where\":{\"a\":1}}").problem(404, "index-not-found");
+    eventually()
+        .until(() ->
+            sql(notes).isEmpty() && sql("SELECT name FROM sqlite_master WHERE " + table).isEmpty());
+
+    data.define("i", List.of("b"), "").expect(201);
+    data.awaitReady("i");
+    assertThat(data.rows("i", "{\"b\":2}")).containsExactly("row");
+    cluster.http().delete("/v1/datastores/dropping").ok();
+    cluster.create("dropping", "{}");
+    data.ask("i", "{\"where\":{\"b\":2}}").problem(404, "index-not-found");
+  }
+
+  @Test
+  void verifyFindsDamageToTheTable() throws SQLException {
+    Indexed data = withIndex("damage", "a");
+    data.put("lost", "{\"a\":1}");
+    data.put("moved", "{\"a\":2}");
+    data.put("moved", "{\"a\":3}");
+    data.assertVerifies("i");
+    data.put("moved", "{\"a\":4}");
+    data.assertVerifies("i");
+    String table =
+        sql("SELECT name FROM sqlite_master WHERE name LIKE 'cells_%_damage_index_i'").getFirst();
+    sql("DELETE FROM " + table + " WHERE size = 0 OR CAST(col AS TEXT) = 'lost'");
+    assertThat(data.verify("i", "missing")).containsExactly("lost");
+    assertThat(data.verify("i", "stray")).containsExactly("moved");
+    assertThat(data.rows("i", "{\"a\":3}")).isEmpty();
+  }
+
+  private static void churnAndCompare(Indexed data, long seed) {
+    Samples samples = new Samples(new Random(seed), false);
+    data.define("hash", Samples.FIELDS, "").expect(201);
+    data.churn(samples, 400, 150);
+    data.define("range", Samples.FIELDS, RANGED).expect(201);
+    int found = 0;
+    for (int round = 0; round < 3; round++) {
+      data.churn(samples, 150, 150);
+      data.awaitReady("range");
+      found += data.assertQueriesEqualScan(samples, 20);
+    }
+    assertThat(found).isGreaterThan(100);
+    data.assertVerifies("hash");
+    data.assertVerifies("range");
+  }
+
+  private static Indexed withIndex(String datastore, String... fields) {
+    Indexed data = Indexed.create(cluster, datastore, "{\"partitions\":4}");
+    assertThat(data.define("i", List.of(fields), "").expect(201).json().get("state").asText())
+        .isEqualTo("ready");
+    return data;
+  }
+
+  /** Runs a statement on every node's database, and gives the first column of what it selects. */
+  private static List<String> sql(String text) throws SQLException {
+    List<String> values = new ArrayList<>();
+    for (String address : cluster.addresses()) {
+      String url =
+          "jdbc:sqlite:"
+              + cluster.options(address).data().resolve("cellar.db")
+              + "?busy_timeout=30000";
+      try (Connection connection = DriverManager.getConnection(url);
+          Statement statement = connection.createStatement()) {
+        if (statement.execute(text)) {
+          for (ResultSet rows = statement.getResultSet(); rows.next(); ) {
+            values.add(rows.getString(1));
+          }
+        }
+      }
+    }
+    return values;
+  }
+}

@@ -1,0 +1,109 @@
+package dev.cellar.index;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.cell.DatastoreSettings;
+import dev.cellar.cell.TokenRange;
+import dev.cellar.http.Fields;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.junit.jupiter.api.Test;
+
+/** The key layout and the query plan, against a sorted map in the place of a datastore. */
+class WhereTest {
+  @Property(seed = "7", tries = 60)
+  void aScanOfTheRangesFindsEachMatchOnce(
+      @ForAll long seed, @ForAll boolean ranged, @ForAll boolean longValues) {
+    Samples samples = new Samples(new Random(seed), longValues);
+    IndexDefinition definition = IndexDefinition.checked("BASE", Samples.FIELDS, ranged);
+    Map<String, JsonNode> bodies = new HashMap<>();
+    TreeMap<CellKey, Cell> entries = new TreeMap<>();
+    for (int i = 0; i < 80; i++) {
+      Cell cell = cell("row" + i, samples.body());
+      bodies.put("row" + i, Fields.tree(cell.body()));
+      new Layout(definition).forEachKey(cell, key -> entries.put(key, cell));
+    }
+    assertThat(entries.keySet())
+        .isNotEmpty()
+        .allMatch(key ->
+            key.token().length() <= DatastoreSettings.MAX_TOKEN_BYTES
+                && key.row().length() <= CellKey.MAX_NAME_BYTES);
+    for (int i = 0; i < 20; i++) {
+      Question question = samples.question(ranged);
+      Where where = Where.parse(definition, Bytes.utf8(question.json()));
+      List<String> rows =
+          where.ranges().stream()
+              .filter(range -> !range.isEmpty())
+              .flatMap(range -> entries.subMap(range.from(), range.to()).entrySet().stream())
+              .filter(entry ->
+                  where
+                      .place(entry.getValue(), question.descending())
+                      .equals(Optional.of(entry.getKey())))
+              .map(entry -> entry.getKey().column().text())
+              .toList();
+      if (longValues) {
+        assertThat(rows)
+            .as("%s", question)
+            .containsExactlyInAnyOrderElementsOf(question.answer(bodies));
+      } else {
+        assertThat(question.descending() ? rows.reversed() : rows)
+            .as("%s", question)
+            .isEqualTo(question.answer(bodies));
+      }
+    }
+  }
+
+  @Test
+  void severalLargeArraysGiveOneEntryForEachValueOfTheFirst() {
+    String numbers = IntStream.range(0, 5000).boxed().toList().toString();
+    Cell cell = cell("row", "{\"a\":%1$s,\"b\":{\"c\":%1$s},\"d\":%1$s}".formatted(numbers));
+    List<CellKey> keys = new ArrayList<>();
+    new Layout(IndexDefinition.checked("BASE", Samples.FIELDS, false)).forEachKey(cell, keys::add);
+    assertThat(keys).hasSize(5000).doesNotHaveDuplicates();
+  }
+
+  @Test
+  void aChangeToAnotherFieldWritesNoEntry() {
+    Layout layout = new Layout(IndexDefinition.checked("BASE", List.of("a"), false));
+    Cell before = cell("row", "{\"a\":[1,2],\"z\":1}");
+    List<Entry> writes = new ArrayList<>();
+    Entry.between(layout, false, before, cell("row", "{\"a\":[2,1.0],\"z\":2}"), 9, writes::add);
+    assertThat(writes).isEmpty();
+    Entry.between(layout, false, before, cell("row", "{\"a\":[2,3]}"), 9, writes::add);
+    assertThat(writes).extracting(entry -> entry.body() != null).containsExactly(true, false);
+  }
+
+  @Test
+  void gapsAreTheTokensThatNoRangeCovers() {
+    List<TokenRange> quarters = TokenRange.evenly(4);
+    assertThat(Survey.gaps(quarters.reversed())).isEmpty();
+    assertThat(Survey.gaps(List.of(quarters.get(2), quarters.get(1), quarters.get(1))))
+        .containsExactly(quarters.get(0), quarters.get(3));
+    assertThat(Survey.gaps(List.of(quarters.get(0), TokenRange.evenly(2).get(0), quarters.get(3))))
+        .containsExactly(quarters.get(2));
+  }
+
+  private static Cell cell(String row, String body) {
+    Bytes bytes = Bytes.utf8(body);
+    return new Cell(
+        new CellKey(Bytes.EMPTY, Bytes.utf8(row), Bytes.utf8("BASE")),
+        1,
+        1,
+        1,
+        0,
+        bytes.length(),
+        bytes);
+  }
+}
