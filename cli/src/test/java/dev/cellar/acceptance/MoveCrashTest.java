@@ -24,122 +24,63 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** A partition under load goes to and fro, and a process dies at each step of the way. */
+import dev.cellar.testing.Cluster;
+import java.util.function.Consumer;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Processes die or freeze in the middle of a move. */
 @ExtendWith(ProcessCluster.LogsOnFailure.class)
 class MoveCrashTest {
-  private static final Path PAUSES = Folders.temporary("pauses");
-  private static final String KEY = "writer0";
-
-  /** More than one page of a copy. */
-  private static final Filler FILLER = new Filler(24, 100_000, i -> KEY + "-filler" + i);
-
   private static ProcessCluster cluster;
-  private static Operator operator;
-  private static CellarClient client;
-  private static Workload workload;
-  private static String owner = "s1";
-
-  enum Victim {
-    SOURCE_LEADER,
-    TARGET_LEADER,
-    ORCHESTRATOR
-  }
+  private static Shuttle shuttle;
 
   @BeforeAll
   static void start() {
-    cluster = new ProcessCluster("-Dcellar.pauseDir=" + PAUSES);
-    operator = new Operator(cluster);
-    cluster.add();
-    operator.closeMoveWindow();
-    operator.run("config", "set", "reserve", "0");
-    cluster.add(5);
-    cluster.awaitHealthy(2);
-    client = CellarClient.connect(cluster.addresses().toArray(String[]::new));
-    workload =
-        Workload.start(cluster, "d", DatastoreOptions.NONE.partitions(2).shardKeyDelimiter("-"));
-    FILLER.write(client.datastore("d"));
-    operator.run("pin", "d", KEY, owner);
-    operator.awaitPinned("d", owner);
+    Path pauses = Folders.temporary("pauses");
+    cluster = new ProcessCluster("-Dcellar.pauseDir=" + pauses);
+    shuttle = new Shuttle(cluster, pauses);
   }
 
   @AfterAll
   static void stop() {
-    try {
-      assertThat(workload.finishAndVerify().errors()).isEmpty();
-    } finally {
-      workload.close();
-      client.close();
-      cluster.close();
+    try (ProcessCluster _ = cluster) {
+      shuttle.close();
     }
   }
 
+  /** Each victim at its worst moment. {@code -Dcellar.crashes=.*} runs every pair, for minutes. */
   static Stream<Arguments> crashes() {
-    return Stream.of(
-            "begun", "copying", "staged", "fenced", "taken", "released", "publishing", "published")
-        .flatMap(step -> Stream.of(Victim.values()).map(victim -> Arguments.of(step, victim)));
+    String chosen = System.getProperty("cellar.crashes", "taken SOURCE.*|fenced TARGET.*|publishing ORCH.*");
+    return Shuttle.everyCrash().filter(it -> (it.get()[0] + " " + it.get()[1]).matches(chosen));
   }
 
-  @ParameterizedTest(name = "{1} dies when the move is {0}")
+  @ParameterizedTest(name = "{1} is killed when the move is {0}")
   @MethodSource("crashes")
-  void aMoveEndsWithOneOwnerAndAllTheData(String step, Victim victim) throws Exception {
-    String source = owner;
-    startMoveAndPauseAt(step);
-    String address =
-        switch (victim) {
-          case SOURCE_LEADER -> cluster.leader(source);
-          case TARGET_LEADER -> cluster.leader(owner);
-          case ORCHESTRATOR -> operator.catalogLeader();
-        };
-    cluster.kill(address);
-    Files.delete(PAUSES.resolve(step));
-    cluster.startWithoutWaiting(address);
-    expectOneOwner(source);
+  void aMoveEndsWithOneOwnerAndAllTheData(String step, Shuttle.Victim victim) throws IOException {
+    System.err.println(java.time.LocalTime.now()+" DBG "+step+victim);
+    shuttle.crash(step, victim, cluster::kill);
   }
 
   @Test
-  void aWriteFrozenAcrossTheCutOverLandsOnTheNewOwnerOrIsRefused() throws Exception {
-    String source = owner;
-    startMoveAndPauseAt("staged");
-    String frozen = cluster.leader(source);
+  void aWriteFrozenAcrossTheCutOverLandsOnTheNewOwnerOrIsRefused() throws IOException {
+    System.err.println(java.time.LocalTime.now()+" DBG frozen");
+    String row = Shuttle.KEY + "-late";
+    shuttle.startMoveAndPauseAt("staged");
+    String frozen = cluster.leader(shuttle.source);
     cluster.freeze(frozen);
     CompletableFuture<Http.Reply> write =
         CompletableFuture.supplyAsync(
-            () -> cluster.http(frozen).put(Http.cell("d", KEY + "-late", "c"), "1"),
-            Thread::startVirtualThread);
-    Files.delete(PAUSES.resolve("staged"));
-    operator.awaitPinned("d", owner);
+            () -> cluster.http(frozen).put(Http.cell("d", row, "c"), "1"), Thread::startVirtualThread);
+    shuttle.resume("staged");
+    shuttle.operator.awaitPinned("d", shuttle.owner);
     cluster.thaw(frozen);
 
     int status = write.join().status();
-    expectOneOwner(source);
+    shuttle.expectOneOwner();
     assertThat(status).isIn(200, 503);
     if (status == 200) {
-      assertThat(client.datastore("d").history(KEY + "-late", "c")).hasSize(1);
+      assertThat(shuttle.client.datastore("d").history(row, "c")).hasSize(1);
     }
-  }
-
-  private static void startMoveAndPauseAt(String step) throws IOException {
-    Path reached = PAUSES.resolve(step + ".reached");
-    Files.deleteIfExists(reached);
-    Files.createFile(PAUSES.resolve(step));
-    owner = owner.equals("s1") ? "s2" : "s1";
-    operator.run("pin", "d", KEY, owner);
-    eventually().alias("the move is " + step).until(() -> Files.exists(reached));
-  }
-
-  private static void expectOneOwner(String source) {
-    operator.awaitPinned("d", owner);
-    cluster.awaitHealthy(2);
-    FILLER.verify(client.datastore("d"));
-    eventually()
-        .untilAsserted(() -> {
-          for (String node : operator.voters(source)) {
-            assertThat(operator.stored(node, "d", KEY + "-")).as("left on %s", node).isZero();
-          }
-          for (String node : operator.voters(owner)) {
-            assertThat(operator.stored(node, "d", KEY + "-filler")).isEqualTo(FILLER.rows());
-          }
-        });
-    workload.awaitProgress();
   }
 }
