@@ -58,13 +58,11 @@ class MoveCrashTest {
   @ParameterizedTest(name = "{1} is killed when the move is {0}")
   @MethodSource("crashes")
   void aMoveEndsWithOneOwnerAndAllTheData(String step, Shuttle.Victim victim) throws IOException {
-    System.err.println(java.time.LocalTime.now()+" DBG "+step+victim);
     shuttle.crash(step, victim, cluster::kill);
   }
 
   @Test
   void aWriteFrozenAcrossTheCutOverLandsOnTheNewOwnerOrIsRefused() throws IOException {
-    System.err.println(java.time.LocalTime.now()+" DBG frozen");
     String row = Shuttle.KEY + "-late";
     shuttle.startMoveAndPauseAt("staged");
     String frozen = cluster.leader(shuttle.source);

@@ -25,6 +25,7 @@ import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
 import dev.cellar.testing.Cluster;
+import dev.cellar.testing.LocalCluster;
 import java.util.function.Consumer;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -55,7 +56,6 @@ class MoveInterruptionTest {
   @ParameterizedTest(name = "{1} stops when the move is {0}")
   @MethodSource("dev.cellar.acceptance.Shuttle#everyCrash")
   void aMoveEndsWithOneOwnerAndAllTheData(String step, Shuttle.Victim victim) throws IOException {
-    System.err.println(java.time.LocalTime.now()+" DBG "+step+victim);
     shuttle.crash(step, victim, cluster::stop);
   }
 }

@@ -137,6 +137,11 @@ class PartitioningTest {
         });
     assertThat(operator.partitions("growing")).hasSizeBetween(4, 12);
     filler.verify(client.datastore("growing"));
+
+    // Keys that grow beside the huge one are still cut away from it.
+    int before = operator.partitions("growing").size();
+    new Filler(300, 10_000, i -> "zebra" + i + "/").write(client.datastore("growing"));
+    eventually().until(() -> operator.partitions("growing").size() >= before + 3);
     client.dropDatastore("growing");
   }
 

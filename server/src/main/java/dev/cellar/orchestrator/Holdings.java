@@ -36,11 +36,9 @@ final class Holdings {
       return figures.hotKey() == null ? figures.load() : 0;
     }
 
+    /** A partition of one shard key is tried too: that cuts nothing, and finds the key's name. */
     boolean canSplit() {
-      TokenRange range = partition.range();
-      return datastore.settings().splitBytes() > 0
-          && figures.hugeKey() == null
-          && !range.equals(TokenRange.only(range.from()));
+      return datastore.settings().splitBytes() > 0 && figures.hugeKey() == null;
     }
   }
 

@@ -19,6 +19,9 @@ import java.util.function.Function;
 
 /** Finds what an operator should look at. */
 final class Warnings {
+  /** A smaller key may keep a partition from splitting too, but harms nothing below splitSize. */
+  private static final long NOTABLE_KEY_BYTES = 64 << 20;
+
   private final Draft draft;
   private final ClusterView view;
   private final List<Warning> found = new ArrayList<>();
@@ -126,21 +129,25 @@ final class Warnings {
   }
 
   private void keys() {
-    Map<Long, String> names = new HashMap<>();
+    Map<Long, Datastore> owners = new HashMap<>();
     for (Datastore datastore : draft.catalog.datastores().values()) {
-      datastore.partitions().forEach(partition -> names.put(partition.id(), datastore.name()));
+      datastore.partitions().forEach(partition -> owners.put(partition.id(), datastore));
     }
     for (Group shard : draft.shards) {
       for (Report.PartitionLoad load :
           shard.leaderReplica().map(Report.Replica::partitions).orElse(List.of())) {
-        String name = names.get(load.partition());
-        if (name != null && load.hugeKey() != null) {
+        Datastore owner = owners.get(load.partition());
+        if (owner == null) {
+          continue;
+        }
+        String name = owner.name();
+        if (load.hugeKey() != null && load.bytes() > Math.min(owner.settings().splitBytes(), NOTABLE_KEY_BYTES)) {
           add(
               "huge-key",
               "the shard key of row '%s' holds most of partition %d of %s (%s), which cannot split"
                   .formatted(load.hugeKey(), load.partition(), name, Words.size(load.bytes())));
         }
-        if (name != null && load.hotKey() != null) {
+        if (load.hotKey() != null) {
           add(
               "hot-key",
               "the shard key of row '%s' takes most of the load of partition %d of %s"

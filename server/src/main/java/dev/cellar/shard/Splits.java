@@ -39,7 +39,7 @@ public final class Splits {
       long below = halving.below;
       long above = total - below - halving.within;
       if (Math.max(below, above) < total / 10) {
-        replica.traffic().foundHugeKey(partition, middle.key().row());
+        replica.traffic().foundHugeKey(part, middle.key().row());
         return new Median(null);
       }
       Bytes cut = below >= above ? token : token.successor();

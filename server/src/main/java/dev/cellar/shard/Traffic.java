@@ -18,7 +18,7 @@ public final class Traffic {
   private static final double HOT_LOAD = 100;
 
   private final Map<Long, Meter> meters = new ConcurrentHashMap<>();
-  private final Map<Long, String> hugeKeys = new ConcurrentHashMap<>();
+  private final Map<Long, HugeKey> hugeKeys = new ConcurrentHashMap<>();
   private long measuredAt = System.nanoTime();
   private volatile double recentNanos;
   private volatile double usualNanos;
@@ -45,8 +45,8 @@ public final class Traffic {
   }
 
   /** Names a row of the one shard key that keeps a partition from being split. */
-  void foundHugeKey(long partition, Bytes row) {
-    hugeKeys.put(partition, row.text());
+  void foundHugeKey(Part part, Bytes row) {
+    hugeKeys.put(part.id(), new HugeKey(row.text(), part.extent().bytes()));
   }
 
   /** The sizes and loads of the partitions that the shard owns. One caller at a time. */
@@ -62,7 +62,7 @@ public final class Traffic {
             .map(part ->
                 meters
                     .computeIfAbsent(part.id(), _ -> new Meter())
-                    .report(part, seconds, hugeKeys.get(part.id())))
+                    .report(part, seconds, hugeKeyOf(part)))
             .toList();
     Set<Long> owned =
         loads.stream().map(Report.PartitionLoad::partition).collect(Collectors.toSet());
@@ -70,6 +70,14 @@ public final class Traffic {
     hugeKeys.keySet().retainAll(owned);
     return loads;
   }
+
+  /** The finding lapses once the size has changed by a quarter, since other keys may have grown. */
+  private @Nullable String hugeKeyOf(Part part) {
+    HugeKey found = hugeKeys.get(part.id());
+    return found != null && Math.abs(part.extent().bytes() - found.bytes) <= found.bytes / 4 ? found.row : null;
+  }
+
+  private record HugeKey(String row, long bytes) {}
 
   /** Finds a majority key by Boyer and Moore's vote, with a capped lead so that it can change. */
   private static final class Meter {
