@@ -4,6 +4,9 @@ import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import java.io.IOException;
+import java.lang.reflect.Field;
+import org.apache.ratis.server.raftlog.segmented.SegmentedRaftLog;
+import org.apache.ratis.util.AwaitToRun;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -193,12 +196,27 @@ public final class Member {
   }
 
   void stop() {
+    stopCacheEviction();
     try {
       server.groupManagement(
           GroupManagementRequest.newRemove(
               client, server.getId(), calls.incrementAndGet(), group, false, false));
     } catch (IOException e) {
       LOG.warn("could not stop a Raft member: {}", e.getMessage());
+    }
+  }
+
+  /**
+   * Ratis closes a log by joining this thread under the log's write lock, and so hangs for good if
+   * the thread is waiting for that lock, as it is just after a change of term.
+   */
+  private void stopCacheEviction() {
+    try {
+      Field eviction = SegmentedRaftLog.class.getDeclaredField("cacheEviction");
+      eviction.setAccessible(true);
+      ((AwaitToRun) eviction.get(division.getRaftLog())).close();
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("this version of Ratis keeps its log differently", e);
     }
   }
 }
