@@ -1,18 +1,11 @@
 package dev.cellar.acceptance;
 
-import static dev.cellar.testing.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.cellar.client.CellarClient;
-import dev.cellar.client.DatastoreOptions;
-import dev.cellar.testing.Filler;
 import dev.cellar.testing.Folders;
 import dev.cellar.testing.Http;
-import dev.cellar.testing.Operator;
 import dev.cellar.testing.ProcessCluster;
-import dev.cellar.testing.Workload;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -23,11 +16,6 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
-
-import dev.cellar.testing.Cluster;
-import java.util.function.Consumer;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** Processes die or freeze in the middle of a move. */
 @ExtendWith(ProcessCluster.LogsOnFailure.class)
@@ -51,7 +39,8 @@ class MoveCrashTest {
 
   /** Each victim at its worst moment. {@code -Dcellar.crashes=.*} runs every pair, for minutes. */
   static Stream<Arguments> crashes() {
-    String chosen = System.getProperty("cellar.crashes", "taken SOURCE.*|fenced TARGET.*|publishing ORCH.*");
+    String chosen =
+        System.getProperty("cellar.crashes", "taken SOURCE.*|fenced TARGET.*|publishing ORCH.*");
     return Shuttle.everyCrash().filter(it -> (it.get()[0] + " " + it.get()[1]).matches(chosen));
   }
 
@@ -69,7 +58,8 @@ class MoveCrashTest {
     cluster.freeze(frozen);
     CompletableFuture<Http.Reply> write =
         CompletableFuture.supplyAsync(
-            () -> cluster.http(frozen).put(Http.cell("d", row, "c"), "1"), Thread::startVirtualThread);
+            () -> cluster.http(frozen).put(Http.cell("d", row, "c"), "1"),
+            Thread::startVirtualThread);
     shuttle.resume("staged");
     shuttle.operator.awaitPinned("d", shuttle.owner);
     cluster.thaw(frozen);

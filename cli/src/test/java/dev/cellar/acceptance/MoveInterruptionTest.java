@@ -1,34 +1,13 @@
 package dev.cellar.acceptance;
 
-import static dev.cellar.testing.Cluster.eventually;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import dev.cellar.client.CellarClient;
-import dev.cellar.client.DatastoreOptions;
-import dev.cellar.testing.Filler;
 import dev.cellar.testing.Folders;
-import dev.cellar.testing.Http;
-import dev.cellar.testing.Operator;
-import dev.cellar.testing.ProcessCluster;
-import dev.cellar.testing.Workload;
+import dev.cellar.testing.LocalCluster;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
-
-import dev.cellar.testing.Cluster;
-import dev.cellar.testing.LocalCluster;
-import java.util.function.Consumer;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** Each party to a move stops at each of its steps, and starts again from its files. */
 class MoveInterruptionTest {

@@ -190,6 +190,11 @@ class PartitioningTest {
   /** A write reaches the tables a moment after it is acknowledged. */
   private static void awaitStored(String datastore, long versions) {
     List<String> nodes = cluster.addresses();
-    eventually().until(() -> operator.stored(nodes.get(0), datastore, "") + operator.stored(nodes.get(1), datastore, ""), total -> total == versions);
+    eventually()
+        .until(
+            () ->
+                operator.stored(nodes.get(0), datastore, "")
+                    + operator.stored(nodes.get(1), datastore, ""),
+            total -> total == versions);
   }
 }

@@ -120,12 +120,11 @@ class RebuildTest {
     }
     eventually()
         .alias("a purge of the log on " + address)
-        .until(
-            () -> {
-              cluster.http().put(cell("filler", "r", "c"), "0").ok();
-              return segmentStarts(address).entrySet().stream()
-                  .anyMatch(log -> log.getValue().getMin() > before.get(log.getKey()).getMax());
-            });
+        .until(() -> {
+          cluster.http().put(cell("filler", "r", "c"), "0").ok();
+          return segmentStarts(address).entrySet().stream()
+              .anyMatch(log -> log.getValue().getMin() > before.get(log.getKey()).getMax());
+        });
   }
 
   /** The first indexes of the segments, for each log's folder. */

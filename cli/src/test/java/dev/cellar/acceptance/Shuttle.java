@@ -5,29 +5,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.DatastoreOptions;
+import dev.cellar.testing.Cluster;
 import dev.cellar.testing.Filler;
-import dev.cellar.testing.Folders;
-import dev.cellar.testing.Http;
 import dev.cellar.testing.Operator;
-import dev.cellar.testing.ProcessCluster;
 import dev.cellar.testing.Workload;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.ExtendWith;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.Arguments;
-import org.junit.jupiter.params.provider.MethodSource;
-
-import dev.cellar.testing.Cluster;
 import java.util.function.Consumer;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.provider.Arguments;
 
 /** Two shards of three, between which a partition under load goes to and fro. */
 final class Shuttle implements AutoCloseable {
@@ -61,14 +48,16 @@ final class Shuttle implements AutoCloseable {
     cluster.add(5);
     cluster.awaitHealthy(2);
     client = CellarClient.connect(cluster.addresses().toArray(String[]::new));
-    workload = Workload.start(cluster, "d", DatastoreOptions.NONE.partitions(2).shardKeyDelimiter("-"));
+    workload =
+        Workload.start(cluster, "d", DatastoreOptions.NONE.partitions(2).shardKeyDelimiter("-"));
     FILLER.write(client.datastore("d"));
     operator.run("pin", "d", KEY, owner);
     operator.awaitPinned("d", owner);
   }
 
   static Stream<Arguments> everyCrash() {
-    return Stream.of("begun", "copying", "staged", "fenced", "taken", "released", "publishing", "published")
+    return Stream.of(
+            "begun", "copying", "staged", "fenced", "taken", "released", "publishing", "published")
         .flatMap(step -> Stream.of(Victim.values()).map(victim -> Arguments.of(step, victim)));
   }
 
@@ -93,7 +82,8 @@ final class Shuttle implements AutoCloseable {
   /** Checks all that the clients were told along the way. */
   @Override
   public void close() {
-    try (workload; client) {
+    try (workload;
+        client) {
       assertThat(workload.finishAndVerify().errors()).isEmpty();
     }
   }

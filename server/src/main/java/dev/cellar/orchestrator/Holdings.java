@@ -6,7 +6,6 @@ import dev.cellar.catalog.Datastore;
 import dev.cellar.catalog.Move;
 import dev.cellar.catalog.Partition;
 import dev.cellar.catalog.Report.PartitionLoad;
-import dev.cellar.cell.TokenRange;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;

@@ -141,7 +141,8 @@ final class Warnings {
           continue;
         }
         String name = owner.name();
-        if (load.hugeKey() != null && load.bytes() > Math.min(owner.settings().splitBytes(), NOTABLE_KEY_BYTES)) {
+        if (load.hugeKey() != null
+            && load.bytes() > Math.min(owner.settings().splitBytes(), NOTABLE_KEY_BYTES)) {
           add(
               "huge-key",
               "the shard key of row '%s' holds most of partition %d of %s (%s), which cannot split"

@@ -74,7 +74,9 @@ public final class Traffic {
   /** The finding lapses once the size has changed by a quarter, since other keys may have grown. */
   private @Nullable String hugeKeyOf(Part part) {
     HugeKey found = hugeKeys.get(part.id());
-    return found != null && Math.abs(part.extent().bytes() - found.bytes) <= found.bytes / 4 ? found.row : null;
+    return found != null && Math.abs(part.extent().bytes() - found.bytes) <= found.bytes / 4
+        ? found.row
+        : null;
   }
 
   private record HugeKey(String row, long bytes) {}
