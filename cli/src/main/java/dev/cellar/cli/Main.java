@@ -40,6 +40,7 @@ public final class Main {
           GetCommand.class,
           PatchCommand.class,
           DeleteCommand.class,
+          EraseCommand.class,
           HistoryCommand.class,
           ScanCommand.class,
           ImportCommand.class,

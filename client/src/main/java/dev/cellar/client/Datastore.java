@@ -58,6 +58,11 @@ public final class Datastore {
     return write(Operation.delete(row, column, options));
   }
 
+  /** Removes a row with all its history from every replica, and says how many versions went. */
+  public long erase(String row) {
+    return Futures.await(calls.erase(row), true);
+  }
+
   /**
    * Runs any number of operations, each by itself, and those on one cell in order. Failures are not
    * thrown: look at every result.

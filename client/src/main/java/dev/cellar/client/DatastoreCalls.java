@@ -61,6 +61,14 @@ record DatastoreCalls(Engine engine, Coalescer coalescer, String name) {
     return page(null, ApiRequest.of("GET", "datastores", name, "rows"), options, after);
   }
 
+  CompletableFuture<Long> erase(String row) {
+    return engine.request(
+        new Target(name, row, Consistency.STRONG),
+        ApiRequest.of("POST", "datastores", name, "rows", row, "erase")
+            .effect(ApiRequest.Effect.IDEMPOTENT),
+        reply -> reply.json().tree().path("versions").asLong());
+  }
+
   static boolean writes(List<Operation> operations) {
     return operations.stream().anyMatch(Operation::writes);
   }

@@ -39,6 +39,10 @@ public record Datastore(
 
   /** Whether users made it, as opposed to Cellar for an index, a queue or a directory. */
   public boolean madeByUser() {
+    return isUserName(name);
+  }
+
+  public static boolean isUserName(String name) {
     return name.indexOf(':') < 0;
   }
 

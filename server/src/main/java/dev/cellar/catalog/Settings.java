@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param moveRate bytes a second, for each move
  * @param failureRate the chance that a given node fails in a year
  * @param replaceMicros how long it takes operators to supply a new node
+ * @param purgeRate rows a second that each shard reads or deletes for purging; 0 stops it
  */
 public record Settings(
     int replication,
@@ -18,12 +19,20 @@ public record Settings(
     @Nullable String moveWindow,
     long moveRate,
     double failureRate,
-    long replaceMicros) {
+    long replaceMicros,
+    long purgeRate) {
   public static final Settings DEFAULTS =
-      new Settings(3, "auto", 300_000_000L, null, 32L << 20, 0.05, 86_400_000_000L);
+      new Settings(3, "auto", 300_000_000L, null, 32L << 20, 0.05, 86_400_000_000L, 20_000);
 
   public Settings withMoveWindow(@Nullable String changed) {
     return new Settings(
-        replication, reserve, deadAfterMicros, changed, moveRate, failureRate, replaceMicros);
+        replication,
+        reserve,
+        deadAfterMicros,
+        changed,
+        moveRate,
+        failureRate,
+        replaceMicros,
+        purgeRate);
   }
 }

@@ -12,6 +12,7 @@ import dev.cellar.raft.RaftHost;
 import dev.cellar.raft.Rpc;
 import dev.cellar.routing.DatastoreKeeper;
 import dev.cellar.security.TokenKeeper;
+import dev.cellar.shard.Purger;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.storage.Database;
 import dev.cellar.storage.Stamp;
@@ -27,6 +28,7 @@ record Keeper(
     CatalogHost catalog,
     ShardHost shard,
     Orchestrator orchestrator,
+    Purger purger,
     List<Runnable> starters) {
   static Keeper open(
       Parts parts,
@@ -54,6 +56,7 @@ record Keeper(
             new Orchestrator(
                 stamp.node(), catalog, directory, new DatastoreKeeper(catalog, directory), clock));
     Mover mover = parts.add(new Mover(shard, directory, stamp.address()));
+    Purger purger = parts.add(new Purger(shard, directory, clock));
     VoterChanges.serve(rpc, raft, directory);
     Orders.serve(orchestrator);
     TokenKeeper.serve(orchestrator);
@@ -63,7 +66,8 @@ record Keeper(
         catalog,
         shard,
         orchestrator,
-        List.of(shard::start, catalog::start, orchestrator::start, mover::start));
+        purger,
+        List.of(shard::start, purger::start, catalog::start, orchestrator::start, mover::start));
   }
 
   void start() {

@@ -7,6 +7,7 @@ import dev.cellar.catalog.Report;
 import dev.cellar.http.BatchRoutes;
 import dev.cellar.http.CellRoutes;
 import dev.cellar.http.DatastoreRoutes;
+import dev.cellar.http.EraseRoutes;
 import dev.cellar.http.HttpHost;
 import dev.cellar.http.IndexRoutes;
 import dev.cellar.http.NodeRoutes;
@@ -89,6 +90,7 @@ final class Life implements AutoCloseable {
     List<Route> all = new ArrayList<>(List.of(http.transport().route(rpc)));
     all.addAll(new CellRoutes(cells).routes());
     all.addAll(new BatchRoutes(cells).routes());
+    all.addAll(new EraseRoutes(cells).routes());
     all.addAll(new DatastoreRoutes(datastores).routes());
     all.addAll(new IndexRoutes(new Indexes(router), cells).routes());
     all.addAll(new NodeRoutes(directory, heart, this::ready).routes());
@@ -150,6 +152,11 @@ final class Life implements AutoCloseable {
         epoch,
         keeper.shard().report(),
         keeper.catalog().member() != null,
-        Stream.concat(keeper.shard().warning().stream(), clock.warning().stream()).toList());
+        Stream.of(
+                keeper.shard().warning().stream(),
+                clock.warning().stream(),
+                keeper.purger().warnings().stream())
+            .flatMap(warnings -> warnings)
+            .toList());
   }
 }

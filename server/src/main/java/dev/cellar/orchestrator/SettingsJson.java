@@ -35,7 +35,12 @@ public final class SettingsJson {
         .put("moveWindow", settings.moveWindow())
         .put("moveRate", Sizes.format(settings.moveRate()) + "/s")
         .put("failureRate", settings.failureRate())
-        .put("replaceTime", Durations.formatMicros(settings.replaceMicros()));
+        .put("replaceTime", Durations.formatMicros(settings.replaceMicros()))
+        .set(
+            "purgeRate",
+            settings.purgeRate() == 0
+                ? json.textNode("off")
+                : json.numberNode(settings.purgeRate()));
   }
 
   /** Applies a merge patch, in which null puts a setting back to its default. */
@@ -66,7 +71,16 @@ public final class SettingsJson {
         window(json.path("moveWindow").asText("off")),
         rate(json.path("moveRate").asText()),
         failureRate(json.path("failureRate").asText()),
-        duration("replaceTime", json.path("replaceTime").asText()));
+        duration("replaceTime", json.path("replaceTime").asText()),
+        purgeRate(json.path("purgeRate").asText()));
+  }
+
+  private static long purgeRate(String text) {
+    if (!text.matches("off|[1-9][0-9]{2,8}")) {
+      throw badRequest(
+          "purgeRate must be off, or at least 100 rows a second, not '%s'".formatted(text));
+    }
+    return text.equals("off") ? 0 : Long.parseLong(text);
   }
 
   private static int replication(String text) {

@@ -24,6 +24,17 @@ public record Changes(List<Cell> cells, long through, boolean complete) {
       Predicate<Cell> wanted,
       int limit,
       long maxBytes) {
+    Changes found = outline(view, datastore, part, after, wanted, limit);
+    if (found.cells.stream().allMatch(Cell::loaded)
+        && found.cells.stream().mapToLong(Cell::weight).sum() <= maxBytes) {
+      return found;
+    }
+    return found.cutTo(view.query(datastore, reader -> reader.loadUpTo(found.cells, maxBytes)));
+  }
+
+  /** The same, except that large bodies are not loaded. */
+  public static Changes outline(
+      View view, long datastore, Part part, long after, Predicate<Cell> wanted, int limit) {
     if (after >= part.extent().lastPosition()) {
       return new Changes(List.of(), Math.max(after, view.state().clock()), true);
     }
@@ -46,13 +57,15 @@ public record Changes(List<Cell> cells, long through, boolean complete) {
               through = filed.size() < rows ? segment.lastPosition() : filed.getLast().position();
             }
           }
-          List<Cell> page =
-              reader.loadUpTo(found.subList(0, Math.min(limit, found.size())), maxBytes);
-          if (page.size() < found.size()) {
-            return new Changes(page, page.getLast().position(), false);
-          }
           boolean complete = through >= part.extent().lastPosition();
-          return new Changes(page, complete ? view.state().clock() : through, complete);
+          return new Changes(found, complete ? view.state().clock() : through, complete)
+              .cutTo(found.subList(0, Math.min(limit, found.size())));
         });
+  }
+
+  private Changes cutTo(List<Cell> first) {
+    return first.size() < cells.size()
+        ? new Changes(first, first.getLast().position(), false)
+        : new Changes(first, through, complete);
   }
 }

@@ -28,6 +28,9 @@ public record ReadVersion(
         reader -> {
           Optional<Cell> found =
               version != 0 ? reader.version(key, version) : reader.asOf(key, asOf);
+          if (found.isEmpty() && version == 0) {
+            view.checkNotTrimmed(reader, key, asOf);
+          }
           if (found.isEmpty() || view.hiddenThrough(reader, key, found.get().version()) > 0) {
             return Optional.empty();
           }

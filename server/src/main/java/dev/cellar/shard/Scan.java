@@ -81,6 +81,9 @@ public record Scan(
       }
       for (var entry : chosen.entrySet()) {
         Cell cell = entry.getValue().orElse(null);
+        if (cell == null && asOf != 0) {
+          view.checkNotTrimmed(reader, entry.getKey(), asOf);
+        }
         if (cell != null
             && view.live(cell)
             && (asOf == 0 || view.hiddenThrough(reader, cell.key(), cell.version()) == 0)) {

@@ -65,6 +65,7 @@ public final class ShardHost implements AutoCloseable {
     serve(ReadVersion.class, ReadVersion::run);
     serve(ReadHistory.class, ReadHistory::run);
     serve(Scan.class, Scan::run);
+    serve(EraseRow.class, EraseRow::run);
     serve(Configure.class, Configure::run);
     serve(CopyDonor.OpenCopy.class, (open, at) -> at.donor().open(open));
     serve(CopyDonor.NextCopyPage.class, (next, at) -> at.donor().next(next));

@@ -3,6 +3,8 @@ package dev.cellar.shard;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
 import dev.cellar.storage.CellReader;
 import dev.cellar.storage.Database;
 import dev.cellar.storage.Table;
@@ -109,6 +111,19 @@ public final class View {
     long latestExpiry = owner(reader.table().datastore(), key.token()).extent().latestExpiry();
     requireClock(latestExpiry);
     return latestExpiry == 0 ? 0 : reader.highestExpired(key, leastVersion, now);
+  }
+
+  /** Refuses to call a cell absent at a past time if its versions of then may have been trimmed. */
+  void checkNotTrimmed(CellReader reader, CellKey key, long asOf) throws SQLException {
+    long datastore = reader.table().datastore();
+    if (owner(datastore, key.token()).notes().containsKey(Trimming.NOTE)
+        && reader.oldest(key, Long.MAX_VALUE, 1).stream()
+            .anyMatch(first -> first.version() > 1 && first.position() > asOf)) {
+      throw new CellarException(
+          ErrorCode.PURGED,
+          "keepVersions has purged the versions of that time of row '%s', column '%s'"
+              .formatted(key.row().text(), key.column().text()));
+    }
   }
 
   boolean clockTooOld() {

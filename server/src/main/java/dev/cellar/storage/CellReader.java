@@ -61,6 +61,42 @@ public record CellReader(Sql sql, Table table) {
     return history(key, version, 1).stream().filter(cell -> cell.version() == version).findAny();
   }
 
+  /** A cell's first versions, without bodies, as far as {@code lastVersion}. */
+  public List<Cell> oldest(CellKey key, long lastVersion, int limit) throws SQLException {
+    return sql.query(
+        "SELECT "
+            + KEY_COLUMNS
+            + ", NULL FROM "
+            + sql.dialect().usingIndex(table.cells())
+            + ONE_CELL
+            + " AND version <= ? ORDER BY version LIMIT ?",
+        CellReader::cell,
+        key.token(),
+        key.row(),
+        key.column(),
+        lastVersion,
+        limit);
+  }
+
+  /** The stored version that is so many steps below another, or 0 if there is none. */
+  public long versionBelow(CellKey key, long version, int steps) throws SQLException {
+    return sql
+        .query(
+            "SELECT version FROM "
+                + sql.dialect().usingIndex(table.cells())
+                + ONE_CELL
+                + " AND version < ? ORDER BY version DESC LIMIT 1 OFFSET ?",
+            row -> row.getLong(1),
+            key.token(),
+            key.row(),
+            key.column(),
+            version,
+            steps - 1)
+        .stream()
+        .findAny()
+        .orElse(0L);
+  }
+
   /** The latest version at or before a position. It costs as much as there are later ones. */
   public Optional<Cell> asOf(CellKey key, long position) throws SQLException {
     return sql

@@ -180,6 +180,17 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Cells"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/rows/{row}/erase:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/row"
+    post:
+      summary: Remove a row with all its history, from every replica
+      responses:
+        "200":
+          description: How many versions were removed
+          content: {application/json: {schema: {type: object, properties: {versions: {type: integer}}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/datastores/{datastore}/rows:
     parameters:
       - $ref: "#/components/parameters/datastore"

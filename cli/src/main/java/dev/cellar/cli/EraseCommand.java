@@ -1,0 +1,32 @@
+package dev.cellar.cli;
+
+import dev.cellar.client.CellarClient;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "erase", description = "Destroy a row with all its history, on every replica.")
+final class EraseCommand extends ClientCommand {
+  @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
+  String datastore;
+
+  @Parameters(index = "1", paramLabel = "ROW", description = "The row key.")
+  String row;
+
+  @Option(
+      names = {"-y", "--yes"},
+      description = "Do not ask first.")
+  boolean yes;
+
+  @Override
+  protected int run(CellarClient client, Terminal terminal) {
+    terminal.confirm("Destroy row " + Cells.quote(row) + " of " + datastore + " for good?", yes);
+    long versions = client.datastore(datastore).erase(row);
+    if (json()) {
+      terminal.printJson("{\"versions\":" + versions + "}");
+    } else {
+      terminal.print(versions == 0 ? "The row held nothing" : "Erased " + versions + " versions");
+    }
+    return 0;
+  }
+}

@@ -1,0 +1,39 @@
+package dev.cellar.http;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellKey;
+import dev.cellar.routing.Cells;
+import dev.cellar.shard.Consistency;
+import dev.cellar.shard.EraseRow;
+import java.util.List;
+
+/** Removing a row with all its history. */
+public record EraseRoutes(Cells cells) {
+  public List<Route> routes() {
+    return List.of(
+        Route.of(
+            "POST /v1/datastores/{datastore}/rows/{row}/erase", Route.Access.ADMIN, this::erase));
+  }
+
+  private Response erase(Request request) {
+    request.fields();
+    Bytes row = CellKey.checkName("row key", request.path("row"));
+    EraseRow.Erased erased =
+        cells
+            .router()
+            .withDatastore(
+                request.name("datastore"),
+                datastore -> {
+                  datastore.settings().requireLeader("erasing");
+                  Bytes token = cells.tokens().of(datastore, row, Consistency.STRONG);
+                  return cells
+                      .router()
+                      .call(
+                          datastore,
+                          token,
+                          new EraseRow(datastore.id(), token, row),
+                          Consistency.STRONG);
+                });
+    return Response.json(Fields.MAPPER.createObjectNode().put("versions", erased.versions()));
+  }
+}
