@@ -132,7 +132,8 @@ final class Fleet {
                 old.moveWindow(),
                 old.moveRate(),
                 old.failureRate(),
-                old.replaceMicros())));
+                old.replaceMicros(),
+                old.purgeRate())));
   }
 
   Fleet grow(int nodes) {

@@ -1,0 +1,208 @@
+package dev.cellar.shard;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.RequestId;
+import dev.cellar.raft.Deadline;
+import dev.cellar.storage.StateTable;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class SequencerTest {
+  private record Proposal(long term, Bytes data, CompletableFuture<Boolean> answer) {}
+
+  /**
+   * Clients append with request ids while the log loses, delays, repeats and reorders entries, and
+   * keeps outcomes from the leader. Each append must take effect once, with the version it was
+   * told.
+   */
+  @ParameterizedTest
+  @ValueSource(longs = {1, 2, 3})
+  void anUnrulyLogNeitherLosesNorRepeatsAWrite(long seed) throws Exception {
+    Random random = new Random(seed);
+    BlockingQueue<Proposal> proposals = new LinkedBlockingQueue<>();
+    Map<Bytes, Long> acknowledged = new ConcurrentHashMap<>();
+    try (Rig leader = new Rig();
+        Rig follower = new Rig();
+        ExecutorService clients = Executors.newVirtualThreadPerTaskExecutor()) {
+      Supplier<Sequencer> reign =
+          () ->
+              leader.lead(
+                  1,
+                  data -> {
+                    Proposal proposal = new Proposal(1, data, new CompletableFuture<>());
+                    proposals.add(proposal);
+                    return proposal.answer;
+                  },
+                  Deadline.inMillis(0));
+      AtomicReference<Sequencer> sequencer = new AtomicReference<>(reign.get());
+      List<Future<?>> running =
+          IntStream.range(0, 6)
+              .<Future<?>>mapToObj(
+                  client -> clients.submit(() -> appendMany(client, sequencer, acknowledged)))
+              .toList();
+
+      List<Proposal> late = new ArrayList<>();
+      int ignored = 0;
+      while (!running.stream().allMatch(Future::isDone)) {
+        Proposal next =
+            !late.isEmpty() && random.nextInt(6) == 0
+                ? late.remove(random.nextInt(late.size()))
+                : proposals.poll(1, TimeUnit.MILLISECONDS);
+        int fate = random.nextInt(12);
+        if (next != null && fate <= 1) {
+          late.add(next);
+        }
+        if (next != null && fate != 0) {
+          boolean accepted = leader.append(next.term, next.data);
+          assertThat(follower.append(next.term, next.data)).isEqualTo(accepted);
+          ignored += accepted ? 0 : 1;
+          next.answer.complete(accepted && fate != 1);
+        } else if (next != null) {
+          next.answer.complete(false);
+        }
+        if (sequencer.get().ended()) {
+          sequencer.set(reign.get());
+        }
+      }
+      for (Future<?> client : running) {
+        client.get();
+      }
+      proposals.forEach(proposal -> proposal.answer.complete(false));
+      sequencer.get().close();
+
+      assertThat(ignored).isPositive();
+      assertThat(leader.cells().stream().collect(Collectors.toMap(Cell::body, Cell::version)))
+          .hasSize(6 * 50)
+          .isEqualTo(acknowledged);
+      assertThat(follower.cells()).isEqualTo(leader.cells());
+      assertThat(
+              Checkpoint.decode(follower.database.read(StateTable::readAll)).orElseThrow().state())
+          .isEqualTo(leader.store.state());
+    }
+  }
+
+  @Test
+  void aBatchThatLandsInALaterTermIsIgnored() {
+    try (Rig rig = new Rig();
+        Sequencer sequencer =
+            rig.lead(
+                1,
+                data -> CompletableFuture.completedFuture(rig.append(2, data)),
+                Deadline.inMillis(0))) {
+      assertThatThrownBy(() -> sequencer.submit(Rig.creation(), Deadline.inMillis(10_000)))
+          .isInstanceOf(CellarException.class);
+      assertThat(rig.store.applied().index()).isZero();
+      assertThat(rig.store.state()).isEqualTo(ShardState.EMPTY);
+    }
+  }
+
+  @Test
+  void theLeaseRunsFromTheProposalAndASuccessorWaitsItOut() throws InterruptedException {
+    BlockingQueue<Proposal> proposals = new LinkedBlockingQueue<>();
+    Deadline first = Deadline.inMillis(Sequencer.FIRST_PROPOSAL_MILLIS);
+    try (Rig rig = new Rig();
+        Sequencer sequencer =
+            rig.lead(
+                1,
+                data -> {
+                  Proposal proposal = new Proposal(1, data, new CompletableFuture<>());
+                  proposals.add(proposal);
+                  return proposal.answer;
+                },
+                first)) {
+      Proposal slow = proposals.take();
+      assertThat(first.passed()).isTrue();
+      assertThat(Sequencer.FIRST_PROPOSAL_MILLIS).isGreaterThan(Sequencer.LEASE_MILLIS);
+
+      Deadline lapsed = Deadline.inMillis(Sequencer.LEASE_MILLIS);
+      await().until(lapsed::passed);
+      slow.answer.complete(rig.append(1, slow.data));
+      assertThat(sequencer.holdsLease()).isFalse();
+
+      await()
+          .atMost(Duration.ofSeconds(60))
+          .until(() -> {
+            Proposal prompt = proposals.take();
+            prompt.answer.complete(rig.append(1, prompt.data));
+            return sequencer.holdsLease();
+          });
+    }
+  }
+
+  @Test
+  void aFailedTransactionStopsTheStoreAndSkipsNothing() {
+    try (Rig rig = new Rig();
+        Sequencer sequencer =
+            rig.lead(
+                1,
+                data ->
+                    CompletableFuture.supplyAsync(() -> rig.append(1, data))
+                        .exceptionally(_ -> false),
+                Deadline.inMillis(0))) {
+      sequencer.submit(Rig.creation(), Deadline.inMillis(10_000));
+      rig.store.flush();
+      rig.database.write(sql -> sql.execute("DROP TABLE cells_1_t"));
+      sequencer.submit(put("k", "1"), Deadline.inMillis(10_000));
+      long index = rig.store.latest().lastEffect();
+
+      assertThatThrownBy(rig.store::flush).hasMessageContaining("cells_1_t");
+      assertThatThrownBy(() -> rig.append(1, null)).hasMessageContaining("cells_1_t");
+      assertThat(rig.store.durable().index()).isLessThan(index);
+    }
+  }
+
+  private static void appendMany(
+      int client, AtomicReference<Sequencer> sequencer, Map<Bytes, Long> acknowledged) {
+    untilDone(sequencer, Rig.creation());
+    for (int i = 0; i < 50; i++) {
+      String body = "[" + client + "," + i + "]";
+      acknowledged.put(
+          Bytes.utf8(body),
+          ((Outcome.Written) untilDone(sequencer, put("row" + i % 3, body)).getFirst()).version());
+    }
+  }
+
+  private static CellDecision put(String row, String body) {
+    CellOp op =
+        CellOp.put(Rig.key(row), Bytes.utf8(body), Condition.NONE)
+            .withId(new RequestId(body, RequestId.Lifetime.RETRY));
+    return new CellDecision(
+        new CellOps(Rig.DATASTORE, List.of(op), false, Consistency.STRONG, 0), Map.of());
+  }
+
+  private static <R> R untilDone(AtomicReference<Sequencer> sequencer, Operation<R> operation) {
+    for (Deadline deadline = Deadline.inMillis(60_000); ; deadline.pause(1)) {
+      try {
+        return sequencer.get().submit(operation, deadline);
+      } catch (CellarException e) {
+        if (deadline.passed()) {
+          throw e;
+        }
+      }
+    }
+  }
+}
