@@ -7,27 +7,28 @@ die() {
 }
 
 # Reads the JDK's release file, which is much quicker than starting it.
-is_jdk_25() {
+is_jdk_25() { # HOME PROGRAM
   local release
-  [[ -x $1/bin/javac && -r $1/release ]] || return 1
+  [[ -x $1/bin/$2 && -r $1/release ]] || return 1
   release=$(<"$1/release")
   [[ $release =~ JAVA_VERSION=\"([0-9]+) ]] && ((BASH_REMATCH[1] == 25))
 }
 
 # Exports JAVA_HOME: the first JDK 25 in JAVA_HOME, on the PATH, or in a usual install folder.
+# Given "java", a runtime with no compiler will do.
 find_jdk() {
-  local home javac homes=("${JAVA_HOME:-}")
-  if ! is_jdk_25 "${JAVA_HOME:-}"; then
-    while IFS= read -r javac; do
-      javac=$(readlink -f "$javac")
-      homes+=("${javac%/bin/javac}")
-    done < <(type -aP javac)
+  local program=${1:-javac} home found homes=("${JAVA_HOME:-}")
+  if ! is_jdk_25 "${JAVA_HOME:-}" "$program"; then
+    while IFS= read -r found; do
+      found=$(readlink -f "$found")
+      homes+=("${found%/bin/*}")
+    done < <(type -aP "$program")
     homes+=(/usr/lib/jvm/* /usr/java/* /opt/java/* /opt/jdk* ~/.sdkman/candidates/java/* ~/.jdks/*
       {,~}/Library/Java/JavaVirtualMachines/*/Contents/Home
       {/opt/homebrew,/usr/local}/opt/openjdk*/libexec/openjdk.jdk/Contents/Home)
   fi
   for home in "${homes[@]}"; do
-    if is_jdk_25 "$home"; then
+    if is_jdk_25 "$home" "$program"; then
       export JAVA_HOME=$home
       return
     fi

@@ -99,12 +99,9 @@ public final class Main {
       return CommandLine.ExitCode.USAGE;
     }
     String[] words = withHelpAsOption(args);
-    CommandLine cellar = new CommandLine(new Main(terminal));
+    CommandLine cellar = parser(terminal, commandsFor(words));
     cellar.getCommandSpec().version("cellar " + version());
-    commandsFor(words).forEach(cellar::addSubcommand);
     cellar
-        .setExpandAtFiles(false)
-        .setCaseInsensitiveEnumValuesAllowed(true)
         .setUsageHelpWidth(100)
         .setOut(new PrintWriter(terminal.out(), true, UTF_8))
         .setErr(new PrintWriter(terminal.err(), true, UTF_8))
@@ -113,6 +110,18 @@ public final class Main {
     int code = cellar.execute(words);
     terminal.out().flush();
     return code;
+  }
+
+  /** The whole grammar, to look at and not to run. */
+  static CommandLine everyCommand() {
+    Terminal none = new Terminal(InputStream.nullInputStream(), System.out, System.err, false);
+    return parser(none, COMMANDS);
+  }
+
+  private static CommandLine parser(Terminal terminal, List<Class<?>> commands) {
+    CommandLine cellar = new CommandLine(new Main(terminal));
+    commands.forEach(cellar::addSubcommand);
+    return cellar.setExpandAtFiles(false).setCaseInsensitiveEnumValuesAllowed(true);
   }
 
   /** {@code cellar} and {@code cellar help put} mean {@code --help} and {@code put --help}. */

@@ -1,8 +1,16 @@
 package dev.cellar.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.cellar.node.NodeOptions;
+import dev.cellar.security.Credentials;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * Runs a node and the common commands once, at build time, so that the launcher can archive the
@@ -28,11 +36,38 @@ final class Rehearsal {
 
   public static void main(String[] args) throws IOException {
     try (ScratchCluster cluster = new ScratchCluster(FIRST_PORT)) {
-      String url = " --url " + cluster.add();
+      // With TLS and a token, since plain HTTP needs no class that these do not.
+      Credentials credentials = Credentials.create(cluster.home().resolve("credentials"));
+      String address = cluster.add(NodeOptions.Security.of(credentials.folder()));
+      Path token = cluster.home().resolve("token");
+      try (PrintStream out = new PrintStream(Files.newOutputStream(token), true, UTF_8)) {
+        run(
+            "token create t --role admin",
+            out,
+            "--url",
+            address,
+            "--credentials",
+            credentials.folder());
+      }
       for (String command : COMMANDS) {
-        Main.run((command + url).split(" "), InputStream.nullInputStream(), System.out, System.err);
+        run(
+            command,
+            System.out,
+            "--url",
+            address,
+            "--token-file",
+            token,
+            "--ca",
+            credentials.certificateFile());
       }
     }
     System.exit(0);
+  }
+
+  private static void run(String command, PrintStream out, Object... options) {
+    String[] words =
+        Stream.concat(Stream.of(command.split(" ")), Stream.of(options).map(String::valueOf))
+            .toArray(String[]::new);
+    Main.run(words, InputStream.nullInputStream(), out, System.err);
   }
 }

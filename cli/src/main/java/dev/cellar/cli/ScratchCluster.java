@@ -32,9 +32,18 @@ final class ScratchCluster implements AutoCloseable {
     this.nextPort = firstPort;
   }
 
-  synchronized String add() {
+  Path home() {
+    return home;
+  }
+
+  String add() {
+    return add(NodeOptions.Security.NONE);
+  }
+
+  synchronized String add(NodeOptions.Security security) {
     String address = "127.0.0.1:" + freePair();
-    NodeOptions node = NodeOptions.of(home.resolve("node" + options.size()), address);
+    NodeOptions node =
+        NodeOptions.of(home.resolve("node" + options.size()), address).secured(security);
     options.put(address, node.located(RACKS.get(options.size() % RACKS.size()), node.zone()));
     start(address);
     return address;

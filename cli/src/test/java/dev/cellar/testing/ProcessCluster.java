@@ -51,14 +51,20 @@ public final class ProcessCluster extends Cluster {
 
   /** Starts any {@code cellar} command in a JVM of its own. */
   public static ChildProcess cellar(List<String> jvmFlags, List<String> arguments, Path log) {
+    List<String> command = javaCommand(jvmFlags, log.getParent());
+    command.addAll(arguments);
+    return ChildProcess.start(command, log);
+  }
+
+  /** What runs {@code cellar} from this build, to add arguments to. */
+  public static List<String> javaCommand(List<String> jvmFlags, Path temporary) {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(QUICK_AND_SMALL);
-    command.add("-Djava.io.tmpdir=" + log.getParent()); // A killed JVM cannot clean up.
+    command.add("-Djava.io.tmpdir=" + temporary); // A killed JVM cannot clean up.
     command.addAll(jvmFlags);
     command.addAll(List.of("-cp", System.getProperty("java.class.path"), Main.class.getName()));
-    command.addAll(arguments);
-    return ChildProcess.start(command, log);
+    return command;
   }
 
   /** The node's latest process. Its log covers the earlier ones too. */

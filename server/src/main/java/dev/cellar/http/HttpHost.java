@@ -157,7 +157,10 @@ public final class HttpHost implements AutoCloseable {
               : () -> Grant.EVERYTHING;
       new Exchange(request, match, admission(match.route()), permit).begin();
     } catch (CellarException e) {
-      Exchange.refuse(request, Response.problem(e.problem(), null));
+      // A node that is starting or stopping gives no reason to wait before trying another.
+      Response refusal = Response.problem(e.problem(), null);
+      Exchange.refuse(
+          request, refusal.status() == 503 ? refusal.with("Retry-After", "0") : refusal);
     }
   }
 

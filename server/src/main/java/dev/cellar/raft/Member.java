@@ -162,9 +162,14 @@ public final class Member {
             .map(follower -> RaftPeerId.valueOf(follower.getId().getId()));
     if (successor.isPresent()) {
       try {
-        server.transferLeadership(
-            new TransferLeadershipRequest(
-                client, server.getId(), group, calls.incrementAndGet(), successor.get(), 2000));
+        RaftClientReply reply =
+            server.transferLeadership(
+                new TransferLeadershipRequest(
+                    client, server.getId(), group, calls.incrementAndGet(), successor.get(), 2000));
+        if (!reply.isSuccess()) {
+          throw reply.getException();
+        }
+        LOG.info("handed leadership over to {}", successor.get());
       } catch (IOException e) {
         LOG.info(
             "could not hand over to {}, so an election follows: {}",

@@ -1,0 +1,29 @@
+# shellcheck shell=bash
+# Starts the JVM, for a checkout's ./cellar and the archive's bin/cellar. Source it after find_jdk.
+
+# The JVM decodes arguments and file names by the locale. Under POSIX, or a locale that is not
+# installed (`locale` then complains), every letter beyond ASCII would be lost.
+case $(locale charmap 2>&1) in
+  ANSI* | US-ASCII | *' '*) export LC_ALL=C.UTF-8 ;;
+esac
+
+java=("$JAVA_HOME/bin/java" --sun-misc-unsafe-memory-access=allow --enable-native-access=ALL-UNNAMED
+  -XX:+ExitOnOutOfMemoryError -Xlog:disable "-Xlog:all=warning,cds*=off,aot*=off:stderr"
+  -XX:+DisplayVMOutputToStderr)
+
+# Records the classes that common commands load. That only makes starts quicker, so it may fail.
+rehearse() { # JAR CLASS_ARCHIVE
+  "${java[@]}" -XX:TieredStopAtLevel=1 -XX:ArchiveClassesAtExit="$2" \
+    -cp "$1" dev.cellar.cli.Rehearsal </dev/null || true
+}
+
+run_cellar() { # JAR CLASS_ARCHIVE ARGUMENT...
+  local jar=$1 classes=$2
+  shift 2
+  # Nodes and bulk transfers need the optimising compiler; other commands end before it would pay.
+  [[ ${1:-} =~ ^(serve|import|export|backup|restore)$ ]] || java+=(-XX:TieredStopAtLevel=1 -XX:-UsePerfData)
+  if [[ -s $classes ]]; then java+=(-XX:SharedArchiveFile="$classes"); fi
+  set -f
+  # shellcheck disable=SC2086 # CELLAR_JAVA_OPTS is a list of flags.
+  exec "${java[@]}" ${CELLAR_JAVA_OPTS:-} -jar "$jar" "$@"
+}
