@@ -40,12 +40,16 @@ abstract class BodyCommand extends ClientCommand {
   protected final int run(CellarClient client, Terminal terminal) throws IOException {
     WriteOptions options =
         (ifAbsent ? conditions.options().ifAbsent() : conditions.options()).ttl(ttl);
-    Json value = body.equals("-") ? readBody(terminal) : Json.parse(body);
+    Json value = read(body, terminal);
     Cells.print(write(client.datastore(cell.datastore), value, options), json(), terminal);
     return 0;
   }
 
-  private static Json readBody(Terminal terminal) throws IOException {
+  /** The JSON in an argument or, for {@code -}, on standard input. */
+  static Json read(String argument, Terminal terminal) throws IOException {
+    if (!argument.equals("-")) {
+      return Json.parse(argument);
+    }
     if (terminal.interactive()) {
       terminal.note("Type the JSON, then Ctrl-D.");
     }

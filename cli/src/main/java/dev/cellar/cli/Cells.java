@@ -83,7 +83,7 @@ public final class Cells {
   }
 
   /** In JSON, a raw line break can only stand between tokens, where it means nothing. */
-  private static String oneLine(Json body) {
+  static String oneLine(Json body) {
     return body.text().replace("\r", "").replace("\n", "").strip();
   }
 }

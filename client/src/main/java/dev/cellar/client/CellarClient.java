@@ -33,6 +33,7 @@ import org.jspecify.annotations.Nullable;
 public final class CellarClient implements AutoCloseable {
   private final Engine engine;
   private final Coalescer coalescer;
+  private volatile boolean closed;
 
   private CellarClient(Engine engine) {
     this.engine = engine;
@@ -60,7 +61,7 @@ public final class CellarClient implements AutoCloseable {
     if (name.isEmpty() || Utf8.encode("a datastore's name", name).length > Utf8.MAX_KEY_BYTES) {
       throw Problem.invalid("a datastore's name must have 1 to 64 characters");
     }
-    return new Datastore(new DatastoreCalls(engine, coalescer, name));
+    return new Datastore(this, new DatastoreCalls(engine, coalescer, name));
   }
 
   public DatastoreInfo createDatastore(String name) {
@@ -104,6 +105,15 @@ public final class CellarClient implements AutoCloseable {
     }
   }
 
+  /** A handle on a queue. It costs nothing, and does not check that there is one. */
+  public MessageQueue queue(String name) {
+    return new MessageQueue(this, name);
+  }
+
+  public Pages<GroupInfo> listQueues() {
+    return list(ApiRequest.of("GET", "queues"), "queues", json -> json.as(GroupInfo.class));
+  }
+
   public ClusterStatus status() {
     return call(ApiRequest.of("GET", "cluster")).as(ClusterStatus.class);
   }
@@ -139,7 +149,19 @@ public final class CellarClient implements AutoCloseable {
   /** Fails the calls that are under way, and all later ones. */
   @Override
   public void close() {
+    closed = true;
     engine.close();
+  }
+
+  boolean closed() {
+    return closed;
+  }
+
+  /** Makes a call, and reads its reply in one pass. */
+  <T> T read(ApiRequest request, Wire.Reader<T> reader) {
+    return Futures.await(
+        engine.request(Target.ANY, request, reply -> Wire.read(reply.body(), reader)),
+        request.effect() != Effect.NONE);
   }
 
   private static String baseUrl(String text, boolean secure) {

@@ -7,9 +7,11 @@ import java.util.Optional;
  * The cells of one datastore. Each call blocks, and throws a {@link CellarException} if it fails.
  */
 public final class Datastore {
+  private final CellarClient client;
   private final DatastoreCalls calls;
 
-  Datastore(DatastoreCalls calls) {
+  Datastore(CellarClient client, DatastoreCalls calls) {
+    this.client = client;
     this.calls = calls;
   }
 
@@ -120,7 +122,37 @@ public final class Datastore {
     return Index.list(calls.engine(), calls.name());
   }
 
-  private Written write(Operation operation) {
+  /** Every put, patch and delete, for a reader that keeps its own cursor. */
+  public ChangeFeed changes() {
+    return new ChangeFeed(client, name());
+  }
+
+  /** A handle on a consumer group. It does not check that there is one. */
+  public ConsumerGroup group(String group) {
+    return new ConsumerGroup(client, name(), group);
+  }
+
+  public Pages<GroupInfo> listGroups() {
+    ApiRequest request = ApiRequest.of("GET", "datastores", name(), "groups");
+    return client.list(request, "groups", json -> json.as(GroupInfo.class));
+  }
+
+  /**
+   * Runs a handler on every change of a column, until the trigger is closed. The group keeps the
+   * place, so {@code from} counts only when this call creates it.
+   */
+  public Trigger trigger(String group, String column, From from, Handler handler) {
+    return trigger(group, column, from, TriggerOptions.DEFAULT, handler);
+  }
+
+  public Trigger trigger(
+      String group, String column, From from, TriggerOptions options, Handler handler) {
+    ConsumerGroup source = group(group);
+    source.ensure(column, from, options.group());
+    return Trigger.start(source, options, handler);
+  }
+
+  Written write(Operation operation) {
     return Futures.await(calls.single(operation, ReadOptions.LATEST), true).written();
   }
 }

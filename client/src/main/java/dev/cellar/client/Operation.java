@@ -71,6 +71,10 @@ public final class Operation {
     return column;
   }
 
+  Operation with(WriteOptions changed) {
+    return new Operation(kind, row, column, body, changed);
+  }
+
   boolean writes() {
     return kind != Kind.GET;
   }

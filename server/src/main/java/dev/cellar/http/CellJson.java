@@ -37,6 +37,15 @@ public final class CellJson {
 
   /** The body must be loaded. */
   public static void writeMembers(JsonWriter out, Cell cell) throws IOException {
+    writeHeading(out, cell);
+    if (!cell.deleted()) {
+      out.json().writeFieldName("body");
+      out.raw(requireNonNull(cell.body()));
+    }
+  }
+
+  /** Every member but the body. */
+  static void writeHeading(JsonWriter out, Cell cell) throws IOException {
     JsonGenerator json = out.json();
     json.writeStringField("row", cell.key().row().text());
     json.writeStringField("column", cell.key().column().text());
@@ -48,9 +57,6 @@ public final class CellJson {
     }
     if (cell.deleted()) {
       json.writeBooleanField("deleted", true);
-    } else {
-      json.writeFieldName("body");
-      out.raw(requireNonNull(cell.body()));
     }
   }
 

@@ -33,6 +33,7 @@ final class Exchange {
   private final Connections.Link link;
   private final Context context = requireNonNull(Vertx.currentContext());
   private final List<Buffer> pieces = new ArrayList<>();
+  private final Caller caller = new Caller();
   private long taken;
   private boolean handedOn;
 
@@ -133,11 +134,16 @@ final class Exchange {
       offset += piece.length();
     }
     pieces.clear();
+    request.response().closeHandler(_ -> caller.hangUp());
     Thread.startVirtualThread(() -> {
       Response response = handle(Bytes.wrap(body));
       context.runOnContext(_ -> {
+        if (caller.gone()) {
+          caller.loseAnswer();
+        }
         var _ =
             Delivery.send(request.response(), link, response)
+                .onFailure(_ -> caller.loseAnswer())
                 .onComplete(_ -> admission.leave(taken));
       });
     });
@@ -147,12 +153,13 @@ final class Exchange {
     Route route = match.route();
     try {
       Response response =
-          route.handler().apply(new Request(match, request.headers(), body, permit.get()));
+          route.handler().apply(new Request(match, request.headers(), body, permit.get(), caller));
       if (route.access() != Route.Access.NODE) {
         hold(response.body().length());
       }
       return response;
     } catch (CellarException e) {
+      caller.loseAnswer();
       return failure(e.problem());
     } catch (RuntimeException | StackOverflowError e) {
       LOG.error("{} {} failed", match.route().method(), match.route().template(), e);

@@ -23,8 +23,10 @@ public final class Request {
   private final MultiMap headers;
   private final Bytes body;
   private final Grant grant;
+  private final Caller caller;
 
-  Request(RouteTable.Match match, MultiMap headers, Bytes body, Grant grant) {
+  Request(RouteTable.Match match, MultiMap headers, Bytes body, Grant grant, Caller caller) {
+    this.caller = caller;
     this.match = match;
     this.headers = headers;
     this.body = body;
@@ -34,6 +36,10 @@ public final class Request {
   /** What the caller may do. The route's own access has been checked. */
   public Grant grant() {
     return grant;
+  }
+
+  Caller caller() {
+    return caller;
   }
 
   public Bytes body() {

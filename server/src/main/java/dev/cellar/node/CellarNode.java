@@ -78,6 +78,10 @@ public final class CellarNode implements AutoCloseable {
     exit.complete(Optional.empty());
   }
 
+  Life life() {
+    return life;
+  }
+
   RouteTable routes() {
     return life.routes();
   }

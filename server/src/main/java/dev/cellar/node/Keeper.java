@@ -3,6 +3,7 @@ package dev.cellar.node;
 import dev.cellar.catalog.CatalogHost;
 import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.NodeClock;
+import dev.cellar.feed.FeedHost;
 import dev.cellar.orchestrator.Mover;
 import dev.cellar.orchestrator.Orchestrator;
 import dev.cellar.orchestrator.Orders;
@@ -27,6 +28,7 @@ record Keeper(
     Database database,
     CatalogHost catalog,
     ShardHost shard,
+    FeedHost feed,
     Orchestrator orchestrator,
     Purger purger,
     List<Runnable> starters) {
@@ -51,6 +53,7 @@ record Keeper(
                 rpc));
     CatalogHost catalog = parts.add(new CatalogHost(raft, rpc, directory, logs));
     ShardHost shard = parts.add(new ShardHost(database, stamp, raft, rpc, directory, clock));
+    FeedHost feed = parts.add(new FeedHost(shard, directory));
     Orchestrator orchestrator =
         parts.add(
             new Orchestrator(
@@ -65,9 +68,10 @@ record Keeper(
         database,
         catalog,
         shard,
+        feed,
         orchestrator,
         purger,
-        List.of(shard::start, purger::start, catalog::start, orchestrator::start, mover::start));
+        List.of(shard::start, purger::start, feed::start, catalog::start, orchestrator::start, mover::start));
   }
 
   void start() {

@@ -44,6 +44,7 @@ final class Life implements AutoCloseable {
   private final Directory directory;
   private final NodeClock clock = new NodeClock(InstantSource.system(), System::nanoTime);
   private final @Nullable Keeper keeper;
+  private final Datastores datastores;
   private final RouteTable routes;
 
   static Life start(NodeOptions options) {
@@ -85,7 +86,7 @@ final class Life implements AutoCloseable {
     Router router = new Router(directory, rpc, id);
     Tokens tokens = new Tokens(router);
     Cells cells = new Cells(router, tokens);
-    Datastores datastores = new Datastores(router);
+    datastores = new Datastores(router);
 
     List<Route> all = new ArrayList<>(List.of(http.transport().route(rpc)));
     all.addAll(new CellRoutes(cells).routes());
@@ -97,6 +98,8 @@ final class Life implements AutoCloseable {
     all.addAll(new OperatorRoutes(directory, new Rescuer(rpc, directory, heart)).routes());
     all.addAll(new PartitionRoutes(router, tokens).routes());
     all.addAll(new TokenRoutes(directory, clock, setup.tls() != null).routes());
+    Consuming consuming = new Consuming(datastores);
+    all.addAll(consuming.routes());
     routes = new RouteTable(all);
 
     if (keeper != null) {
@@ -107,6 +110,7 @@ final class Life implements AutoCloseable {
     heart.start();
     http.serve(routes, new Authenticator(directory::catalog, directory::vouched));
     parts.add(http::drain);
+    parts.add(consuming);
   }
 
   String id() {
@@ -119,6 +123,14 @@ final class Life implements AutoCloseable {
 
   Directory directory() {
     return directory;
+  }
+
+  Datastores datastores() {
+    return datastores;
+  }
+
+  @Nullable Keeper keeper() {
+    return keeper;
   }
 
   RouteTable routes() {
@@ -155,7 +167,8 @@ final class Life implements AutoCloseable {
         Stream.of(
                 keeper.shard().warning().stream(),
                 clock.warning().stream(),
-                keeper.purger().warnings().stream())
+                keeper.purger().warnings().stream(),
+                keeper.feed().warnings().stream())
             .flatMap(warnings -> warnings)
             .toList());
   }

@@ -62,6 +62,16 @@ public final class Replica {
     return reign != null;
   }
 
+  /** Sends the caller to the leader, unless this node believes that it leads. */
+  public void requireLeading() {
+    reign();
+  }
+
+  /** The shard's time as it really is, which is a little ahead of the committed clock. */
+  public long estimatedClock() {
+    return estimate(store.latest());
+  }
+
   /** Waits until the state passes a quick test, or this node stops leading. */
   public boolean await(Predicate<ShardState> test, Deadline deadline) {
     return store.changed().await(() -> test.test(store.state()) || reign == null, deadline);

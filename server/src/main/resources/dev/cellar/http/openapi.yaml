@@ -576,6 +576,315 @@ paths:
         "200": {description: "Revoked on every node but those listed as unconfirmed", content: {application/json: {}}}
         default: {$ref: "#/components/responses/Problem"}
 
+  # The change feed, consumer groups and queues
+
+  /v1/datastores/{datastore}/changes:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+    get:
+      summary: Read changes, in order within each partition
+      description: >-
+        A cursor or a time behind what has been purged gets 410.
+      parameters:
+        - {name: cursor, in: query, description: From an earlier answer, schema: {type: string}}
+        - {name: from, in: query, description: "start, now or a time, in the place of a cursor", schema: {type: string}}
+        - {name: wait, in: query, description: "Wait this long for a change, 60s at most", schema: {$ref: "#/components/schemas/Duration"}}
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {$ref: "#/components/responses/Changes"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/groups:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+    get:
+      summary: List consumer groups with their lag
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200": {$ref: "#/components/responses/Groups"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/queues:
+    get:
+      summary: List queues with their depth
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200": {$ref: "#/components/responses/Groups"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/groups/{group}:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/group"
+    put:
+      summary: Create a group
+      requestBody: {$ref: "#/components/requestBodies/GroupSettings"}
+      responses:
+        "201": {$ref: "#/components/responses/Group"}
+        "200": {$ref: "#/components/responses/Group"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      summary: Show a group and what it has left to do
+      responses:
+        "200": {$ref: "#/components/responses/Group"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      summary: Change visibility, maxAttempts or paused
+      requestBody: {$ref: "#/components/requestBodies/GroupSettings"}
+      responses:
+        "200": {$ref: "#/components/responses/Group"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      summary: Delete a group
+      responses:
+        "204": {description: Deleted}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/groups/{group}/rewind:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/group"
+    post:
+      summary: Move a group back or forward; it takes from alone
+      requestBody: {$ref: "#/components/requestBodies/GroupSettings"}
+      responses:
+        "200": {$ref: "#/components/responses/Group"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/groups/{group}/poll:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/group"
+    post:
+      summary: Lease the next batch of one partition
+      requestBody: {$ref: "#/components/requestBodies/Poll"}
+      responses:
+        "200": {$ref: "#/components/responses/Batch"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/groups/{group}/ack:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/group"
+    post:
+      summary: Acknowledge a batch
+      requestBody: {$ref: "#/components/requestBodies/Settlement"}
+      responses:
+        "200": {description: Done}
+        "409": {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/groups/{group}/nack:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/group"
+    post:
+      summary: Report a failure, to be retried or parked
+      requestBody: {$ref: "#/components/requestBodies/Settlement"}
+      responses:
+        "200": {description: Done}
+        "409": {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/groups/{group}/extend:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/group"
+    post:
+      summary: Keep a lease for longer
+      requestBody: {$ref: "#/components/requestBodies/Settlement"}
+      responses:
+        "200": {description: Done}
+        "409": {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/groups/{group}/release:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/group"
+    post:
+      summary: Give changes back without counting an attempt
+      requestBody: {$ref: "#/components/requestBodies/Settlement"}
+      responses:
+        "200": {description: Done}
+        "409": {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/groups/{group}/dead:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/group"
+    get:
+      summary: List dead letters, oldest first
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - {name: bodies, in: query, schema: {type: boolean, default: true}}
+      responses:
+        "200": {$ref: "#/components/responses/DeadLetters"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      summary: Discard every dead letter
+      responses:
+        "200": {$ref: "#/components/responses/Freed"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/groups/{group}/dead/replay:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/group"
+    post:
+      summary: Replay every dead letter
+      responses:
+        "200": {$ref: "#/components/responses/Freed"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/groups/{group}/dead/{id}:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/group"
+      - $ref: "#/components/parameters/changeId"
+    delete:
+      summary: Discard a dead letter, and let its row go on
+      responses:
+        "200": {$ref: "#/components/responses/Freed"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/groups/{group}/dead/{id}/replay:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - $ref: "#/components/parameters/group"
+      - $ref: "#/components/parameters/changeId"
+    post:
+      summary: Deliver a dead letter again, before its row's later changes
+      responses:
+        "200": {$ref: "#/components/responses/Freed"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/queues/{queue}:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+    put:
+      summary: Create a queue
+      requestBody: {$ref: "#/components/requestBodies/GroupSettings"}
+      responses:
+        "201": {$ref: "#/components/responses/Group"}
+        "200": {$ref: "#/components/responses/Group"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      summary: Show a queue and what it has left to do
+      responses:
+        "200": {$ref: "#/components/responses/Group"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      summary: Change visibility, maxAttempts or paused
+      requestBody: {$ref: "#/components/requestBodies/GroupSettings"}
+      responses:
+        "200": {$ref: "#/components/responses/Group"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      summary: Delete a queue
+      responses:
+        "204": {description: Deleted}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/queues/{queue}/messages:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+    post:
+      summary: Send the body as a message
+      description: >-
+        The Idempotency-Key is the deduplication id. It counts within the key, whatever the body.
+      parameters:
+        - {name: key, in: query, description: Messages with one key arrive in order, schema: {type: string}}
+        - $ref: "#/components/parameters/Idempotency-Key"
+        - $ref: "#/components/parameters/Cellar-Request-Id"
+      requestBody: {$ref: "#/components/requestBodies/Body"}
+      responses:
+        "200": {$ref: "#/components/responses/Sent"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/queues/{queue}/poll:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+    post:
+      summary: Lease the next batch of one partition
+      requestBody: {$ref: "#/components/requestBodies/Poll"}
+      responses:
+        "200": {$ref: "#/components/responses/Batch"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/queues/{queue}/ack:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+    post:
+      summary: Acknowledge a batch
+      requestBody: {$ref: "#/components/requestBodies/Settlement"}
+      responses:
+        "200": {description: Done}
+        "409": {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/queues/{queue}/nack:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+    post:
+      summary: Report a failure, to be retried or parked
+      requestBody: {$ref: "#/components/requestBodies/Settlement"}
+      responses:
+        "200": {description: Done}
+        "409": {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/queues/{queue}/extend:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+    post:
+      summary: Keep a lease for longer
+      requestBody: {$ref: "#/components/requestBodies/Settlement"}
+      responses:
+        "200": {description: Done}
+        "409": {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/queues/{queue}/release:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+    post:
+      summary: Give changes back without counting an attempt
+      requestBody: {$ref: "#/components/requestBodies/Settlement"}
+      responses:
+        "200": {description: Done}
+        "409": {$ref: "#/components/responses/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/queues/{queue}/dead:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+    get:
+      summary: List dead letters, oldest first
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - {name: bodies, in: query, schema: {type: boolean, default: true}}
+      responses:
+        "200": {$ref: "#/components/responses/DeadLetters"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      summary: Discard every dead letter
+      responses:
+        "200": {$ref: "#/components/responses/Freed"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/queues/{queue}/dead/replay:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+    post:
+      summary: Replay every dead letter
+      responses:
+        "200": {$ref: "#/components/responses/Freed"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/queues/{queue}/dead/{id}:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+      - $ref: "#/components/parameters/changeId"
+    delete:
+      summary: Discard a dead letter, and let its row go on
+      responses:
+        "200": {$ref: "#/components/responses/Freed"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/queues/{queue}/dead/{id}/replay:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+      - $ref: "#/components/parameters/changeId"
+    post:
+      summary: Deliver a dead letter again, before its row's later changes
+      responses:
+        "200": {$ref: "#/components/responses/Freed"}
+        default: {$ref: "#/components/responses/Problem"}
+
   # This node
 
   /health:
@@ -605,6 +914,9 @@ components:
     index: {name: index, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
     node: {name: node, in: path, required: true, description: An id or an address, schema: {type: string}}
     shard: {name: shard, in: path, required: true, schema: {type: string}}
+    group: {name: group, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+    queue: {name: queue, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+    changeId: {name: id, in: path, required: true, description: A change's id, schema: {type: string}}
     limit: {name: limit, in: query, description: A page also ends after about 4 MiB, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
     after: {name: after, in: query, description: The previous page's next, schema: {type: string}}
     from: {name: from, in: query, description: Inclusive, schema: {type: string}}
@@ -620,6 +932,30 @@ components:
   headers:
     ETag: {description: "The version's position, in quotes", schema: {type: string}}
   requestBodies:
+    GroupSettings:
+      content: {application/json: {schema: {$ref: "#/components/schemas/GroupSettings"}}}
+    Poll:
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              max: {type: integer, minimum: 1, maximum: 1000, default: 100}
+              wait: {type: string, default: 0s, description: 60s at most}
+              visibility: {$ref: "#/components/schemas/Duration"}
+    Settlement:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              receipt: {type: string}
+              failed: {type: string, description: "nack: the id of the change that failed; those before it are done"}
+              error: {type: string, description: "nack: why; 500 characters are kept"}
+              delay: {type: string, description: "nack: a duration, in the place of the back-off"}
+              visibility: {type: string, description: "extend: a duration, counted from now"}
+              from: {type: string, description: "release: the id of the first change to give back; those before it are done"}
     Body:
       required: true
       description: Any JSON value of up to 16 MiB and 256 levels, whatever the Content-Type
@@ -627,6 +963,66 @@ components:
     DatastoreSettings:
       content: {application/json: {schema: {$ref: "#/components/schemas/DatastoreSettings"}}}
   responses:
+    Changes:
+      description: One page of the feed
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+              cursor: {type: string}
+              caughtUp: {type: boolean, description: No partition had more}
+    Group:
+      description: The group or queue
+      content: {application/json: {schema: {$ref: "#/components/schemas/Group"}}}
+    Groups:
+      description: One page, under groups or queues
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+              queues: {type: array, items: {$ref: "#/components/schemas/Group"}}
+              next: {$ref: "#/components/schemas/Next"}
+    Batch:
+      description: A leased batch, or no changes and a null receipt
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              receipt: {type: [string, "null"]}
+              changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+              visibilityMillis: {type: integer, description: How long the lease lasts}
+    DeadLetters:
+      description: One page
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+              next: {$ref: "#/components/schemas/Next"}
+    Freed:
+      description: How many dead letters were affected
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              replayed: {type: integer}
+              discarded: {type: integer}
+    Sent:
+      description: A majority of the shard has the message on disk
+      content:
+        application/json:
+          schema:
+            type: object
+            properties:
+              id: {type: string}
+              repeated: {type: boolean, description: An earlier request sent it}
     Problem:
       description: An error
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
@@ -756,6 +1152,47 @@ components:
             lagMillis: {type: [integer, "null"], description: The age of the oldest change not yet indexed; null while building or while a shard does not answer}
             partitions: {type: integer}
             bytes: {type: integer}
+    Change:
+      type: object
+      description: A version of a cell, or a queue's message, which has a key and no row, column or version
+      required: [id, position, time]
+      properties:
+        id: {type: string, description: The same on every delivery}
+        row: {type: string}
+        column: {type: string}
+        version: {type: integer}
+        key: {type: [string, "null"]}
+        position: {type: integer}
+        time: {type: string, format: date-time}
+        expires: {type: string, format: date-time}
+        deleted: {const: true}
+        body: {}
+        attempt: {type: integer, description: "From a group or queue, counting from 1"}
+        error: {type: string, description: Why a dead letter last failed}
+        parked: {type: string, format: date-time}
+    GroupSettings:
+      type: object
+      properties:
+        from: {type: string, description: "Groups need it: start, now or a time"}
+        columns: {type: [array, "null"], items: {type: string}, maxItems: 32, description: Groups only; by default all}
+        partitions: {type: integer, minimum: 1, maximum: 1024, description: Queues only}
+        visibility: {type: string, default: 30s, description: From 100ms to 12h}
+        maxAttempts: {type: integer, minimum: 1, default: 10}
+        paused: {type: boolean, default: false}
+    Group:
+      allOf:
+        - $ref: "#/components/schemas/GroupSettings"
+        - type: object
+          properties:
+            name: {type: string}
+            lag: {type: integer, description: "A group's unacknowledged changes, without dead and held ones"}
+            depth: {type: integer, description: The same for a queue}
+            exact: {type: boolean, description: False if counting stopped early}
+            lagSeconds: {type: number, description: The age of the oldest of them}
+            leased: {type: integer}
+            dead: {type: integer}
+            held: {type: integer, description: Changes that wait behind dead letters}
+            stalledPartitions: {type: integer, description: Those with no room for another dead letter}
     Operation:
       type: object
       required: [op, row, column]

@@ -1,0 +1,53 @@
+package dev.cellar.cli;
+
+import dev.cellar.client.CellarClient;
+import picocli.CommandLine.Command;
+import dev.cellar.client.ConsumerGroup;
+import dev.cellar.client.From;
+import dev.cellar.client.GroupOptions;
+import java.util.List;
+import picocli.CommandLine.Mixin;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+@Command(
+    name = "consume",
+    description = "Pipe a consumer group's changes to a command.",
+    customSynopsis = "cellar consume DATASTORE GROUP [OPTIONS] [-- COMMAND...]",
+    footer = Piping.FOOTER)
+final class ConsumeCommand extends ClientCommand {
+  @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
+  String datastore;
+
+  @Parameters(index = "1", paramLabel = "GROUP", description = "The group's name.")
+  String name;
+
+  @Parameters(index = "2..*", paramLabel = "COMMAND", description = "A program and its arguments.")
+  List<String> command = List.of();
+
+  @Option(
+      names = "--from",
+      paramLabel = "WHEN",
+      description = "Create the group if it is missing, at start, now or a time.")
+  @Nullable String from;
+
+  @Option(names = "--column", paramLabel = "NAME", description = "With --from: only this column.")
+  List<String> columns = List.of();
+
+  @Mixin GroupFlags flags;
+  @Mixin Piping piping;
+
+  @Override
+  protected int run(CellarClient client, Terminal terminal) {
+    ConsumerGroup group = client.datastore(datastore).group(name);
+    GroupOptions settings = flags.options(columns);
+    if (from != null) {
+      group.create(new From(from), settings);
+    } else if (!settings.equals(GroupOptions.NONE)) {
+      throw new ParameterException(
+          spec.commandLine(), "--column, --visibility and --max-attempts go with --from");
+    }
+    return piping.run(group, command, terminal);
+  }
+}

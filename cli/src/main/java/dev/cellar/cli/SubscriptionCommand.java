@@ -1,0 +1,186 @@
+package dev.cellar.cli;
+
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.Change;
+import dev.cellar.client.GroupInfo;
+import dev.cellar.client.GroupOptions;
+import java.io.IOException;
+import dev.cellar.client.Json;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import picocli.CommandLine.Mixin;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import picocli.CommandLine.Option;
+import dev.cellar.client.Pages;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+import java.util.Set;
+import dev.cellar.client.Subscription;
+import picocli.CommandLine.Model.OptionSpec;
+
+/** The verbs that {@code cellar group} and {@code cellar queue} share. */
+abstract class SubscriptionCommand extends ClientCommand {
+  /** The verbs that each of the options which are not for all belongs to. */
+  private static final Map<String, Set<String>> VERBS_OF_OPTION =
+      Map.ofEntries(
+          Map.entry("--visibility", Set.of("create", "set")),
+          Map.entry("--max-attempts", Set.of("create", "set")),
+          Map.entry("--from", Set.of("create", "rewind")),
+          Map.entry("--column", Set.of("create")),
+          Map.entry("--partitions", Set.of("create")),
+          Map.entry("--all", Set.of("replay", "discard")),
+          Map.entry("--key", Set.of("send")),
+          Map.entry("--id", Set.of("send")),
+          Map.entry("--threads", Set.of("consume")),
+          Map.entry("--timeout", Set.of("consume")),
+          Map.entry("--until-idle", Set.of("consume")));
+
+  @Parameters(index = "0", paramLabel = "VERB", description = "See above.")
+  String verb;
+
+  @Parameters(index = "1..*", paramLabel = "ARGUMENT", description = "See above.")
+  List<String> words = List.of();
+
+  @Mixin GroupFlags flags;
+
+  @Option(names = "--all", description = "Replay or discard every dead letter.")
+  boolean all;
+
+  @Option(
+      names = {"-y", "--yes"},
+      description = "Do not ask first.")
+  boolean yes;
+
+  /** What the backlog is called. */
+  abstract String backlog();
+
+  /** Runs the verb. Those that are shared go to {@link #shared}. */
+  abstract int dispatch(CellarClient client, Terminal terminal) throws IOException;
+
+  @Override
+  protected final int run(CellarClient client, Terminal terminal) throws IOException {
+    for (OptionSpec option : spec.commandLine().getParseResult().matchedOptions()) {
+      if (!VERBS_OF_OPTION.getOrDefault(option.longestName(), Set.of(verb)).contains(verb)) {
+        throw usage(option.longestName() + " does not go with " + verb);
+      }
+    }
+    return dispatch(client, terminal);
+  }
+
+  /** {@code named} is how many of the words name the group or queue. */
+  final int shared(Subscription source, int named, Terminal terminal) {
+    List<String> ids = words.subList(named, words.size());
+    if (verb.equals("replay") || verb.equals("discard")) {
+      return free(source, ids, terminal);
+    }
+    requireAtMost(named);
+    switch (verb) {
+      case "show" -> print(source.describe(), terminal);
+      case "set" -> print(source.update(flags.options()), terminal);
+      case "pause", "resume" ->
+          print(source.update(GroupOptions.NONE.paused(verb.equals("pause"))), terminal);
+      case "dead" -> printDead(source, terminal);
+      case "delete" -> {
+        GroupInfo info = source.describe();
+        terminal.confirm(
+            "Delete %s, which has %d waiting and %d dead?"
+                .formatted(info.name(), info.lag() + info.held(), info.dead()),
+            yes);
+        source.delete();
+        report("deleted", Cells.quote(info.name()), "Deleted " + info.name(), terminal);
+      }
+      default -> throw usage("there is no verb '" + verb + "'");
+    }
+    return 0;
+  }
+
+  final String word(int index, String what) {
+    if (index >= words.size()) {
+      throw usage("missing " + what);
+    }
+    return words.get(index);
+  }
+
+  final void requireAtMost(int count) {
+    if (words.size() > count) {
+      throw usage("unexpected argument '" + words.get(count) + "'");
+    }
+  }
+
+  final ParameterException usage(String message) {
+    return new ParameterException(spec.commandLine(), message);
+  }
+
+  final void print(GroupInfo info, Terminal terminal) {
+    if (json()) {
+      terminal.printJson(tree(info).toString());
+    } else {
+      table(List.of(info), terminal);
+    }
+  }
+
+  final void printAll(Pages<GroupInfo> infos, Terminal terminal) {
+    if (json()) {
+      Object all = Map.of(spec.name() + "s", infos.stream().map(this::tree).toList());
+      terminal.printJson(Json.from(all).text());
+    } else {
+      table(infos, terminal);
+    }
+  }
+
+  private ObjectNode tree(GroupInfo info) {
+    ObjectNode json = (ObjectNode) Json.from(info).tree();
+    return json.set(backlog(), json.remove("lag"));
+  }
+
+  private void table(Iterable<GroupInfo> infos, Terminal terminal) {
+    String backlog = backlog().toUpperCase(Locale.ROOT);
+    Table table = new Table(terminal, "NAME", "STATE", backlog, "OLDEST", "LEASED", "DEAD", "HELD");
+    for (GroupInfo info : infos) {
+      table.row(
+          info.name(),
+          info.paused() ? "paused" : info.stalledPartitions() > 0 ? "stalled" : "active",
+          info.lag() + (info.exact() ? "" : "+"),
+          info.lag() == 0 ? null : Math.round(info.lagSeconds()) + "s",
+          info.leased(),
+          info.dead(),
+          info.held());
+    }
+    table.print();
+  }
+
+  private void printDead(Subscription source, Terminal terminal) {
+    if (json()) {
+      source.deadLetters().forEach(change -> terminal.printJson(Changes.jsonLine(change)));
+      return;
+    }
+    Table table = new Table(terminal, "ID", "KEY", "ATTEMPTS", "ERROR", "BODY");
+    for (Change change : source.deadLetters()) {
+      table.row(change.id(), change.row(), change.attempt(), change.error(), Changes.preview(change));
+    }
+    table.print();
+  }
+
+  private int free(Subscription source, List<String> ids, Terminal terminal) {
+    if (all != ids.isEmpty()) {
+      throw usage("give either the ids of dead letters or --all");
+    }
+    boolean replay = verb.equals("replay");
+    if (!replay) {
+      terminal.confirm("Discard " + (all ? "every" : ids.size()) + " dead letter(s) for good?", yes);
+    }
+    ids.forEach(replay ? source::replay : source::discard);
+    long count = !all ? ids.size() : replay ? source.replayAll() : source.discardAll();
+    report(verb + "ed", Long.toString(count), (replay ? "Replayed " : "Discarded ") + count, terminal);
+    return 0;
+  }
+
+  private void report(String name, String value, String forPeople, Terminal terminal) {
+    if (json()) {
+      terminal.printJson("{\"" + name + "\":" + value + "}");
+    } else {
+      terminal.print(forPeople);
+    }
+  }
+}

@@ -1,0 +1,82 @@
+package dev.cellar.cli;
+
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.ChangeFeed;
+import dev.cellar.client.ChangePage;
+import picocli.CommandLine.Command;
+import java.time.Duration;
+import dev.cellar.client.From;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+import dev.cellar.client.UnavailableException;
+@Command(name = "tail", description = "Follow a datastore's changes, as JSON Lines.")
+final class TailCommand extends ClientCommand {
+  private static final int PAGE_SIZE = 1000;
+  private static final Duration WAIT = Duration.ofSeconds(30);
+
+  @Parameters(paramLabel = "DATASTORE", description = "The datastore's name.")
+  String datastore;
+
+  @Option(names = "--from", paramLabel = "WHEN", description = "start, now (default) or a time.")
+  @Nullable String from;
+
+  @Option(names = "--cursor", description = "Go on after a cursor that an earlier run printed.")
+  @Nullable String cursor;
+
+  @Option(names = "--column", paramLabel = "NAME", description = "Only this column. Repeatable.")
+  List<String> columns = List.of();
+
+  @Option(names = "--limit", paramLabel = "N", description = "Stop after N changes.")
+  long limit = Long.MAX_VALUE;
+
+  @Option(names = "--no-follow", description = "Stop on catching up.")
+  boolean stopAtEnd;
+
+  @Override
+  protected int run(CellarClient client, Terminal terminal) {
+    if (from != null && cursor != null) {
+      throw new ParameterException(spec.commandLine(), "give --from or --cursor, not both");
+    }
+    if (limit < 1) {
+      throw new ParameterException(spec.commandLine(), "--limit must be at least 1");
+    }
+    ChangeFeed feed = client.datastore(datastore).changes();
+    ChangePage page =
+        cursor == null
+            ? feed.read(from == null ? From.NOW : new From(from), pageSize())
+            : feed.readAfter(cursor, pageSize(), Duration.ZERO);
+    for (print(page, terminal); limit > 0 && !(stopAtEnd && page.caughtUp()); ) {
+      try {
+        page = feed.readAfter(page.cursor(), pageSize(), stopAtEnd ? Duration.ZERO : WAIT);
+      } catch (UnavailableException e) {
+        if (stopAtEnd) {
+          throw e;
+        }
+        terminal.error(e.getMessage() + "; still trying");
+        continue;
+      }
+      print(page, terminal);
+    }
+    terminal.note("To go on: --cursor " + page.cursor());
+    return 0;
+  }
+
+  private int pageSize() {
+    return (int) Math.min(limit, PAGE_SIZE);
+  }
+
+  private void print(ChangePage page, Terminal terminal) {
+    List<String> lines =
+        page.changes().stream()
+            .filter(change -> columns.isEmpty() || columns.contains(change.column()))
+            .map(Changes::jsonLine)
+            .toList();
+    if (!lines.isEmpty()) {
+      terminal.printJson(String.join("\n", lines));
+    }
+    limit -= lines.size();
+  }
+}

@@ -1,0 +1,33 @@
+package dev.cellar.client;
+
+import java.time.Duration;
+
+/**
+ * A datastore's changes, in order within each partition. The caller keeps the cursor. One that
+ * retention has overtaken fails with the code {@code purged}.
+ */
+public final class ChangeFeed {
+  private final CellarClient client;
+  private final ApiRequest changes;
+
+  ChangeFeed(CellarClient client, String datastore) {
+    this.client = client;
+    changes = ApiRequest.of("GET", "datastores", datastore, "changes");
+  }
+
+  /** The first page, of up to 1,000 changes. It does not wait. */
+  public ChangePage read(From from, int limit) {
+    return client.read(changes.query("from", from.text()).query("limit", limit), ChangePage::read);
+  }
+
+  /** The page after a cursor. While there is none, it waits: 60 seconds at most. */
+  public ChangePage readAfter(String cursor, int limit, Duration wait) {
+    return client.read(
+        changes
+            .query("cursor", cursor)
+            .query("limit", limit)
+            .query("wait", Subscription.text(wait))
+            .holdTime(wait),
+        ChangePage::read);
+  }
+}

@@ -1,0 +1,37 @@
+package dev.cellar.client;
+
+import java.util.List;
+import java.util.Map;
+
+/** A consumer group: any number of consumers that share one place in a datastore's changes. */
+public final class ConsumerGroup extends Subscription {
+  ConsumerGroup(CellarClient client, String datastore, String name) {
+    super(client, List.of("datastores", datastore, "groups", name));
+  }
+
+  /** Creates the group. One that exists just so keeps its place; any other is a conflict. */
+  public GroupInfo create(From from, GroupOptions options) {
+    return client
+        .call(repeatable("PUT", options.with("from", from.text()).settings()))
+        .as(GroupInfo.class);
+  }
+
+  /** Moves the group back or forward. Leases end, and dead letters before that place stay. */
+  public GroupInfo rewind(From to) {
+    return client
+        .call(request("POST", "rewind").body(Json.from(Map.of("from", to.text()))))
+        .as(GroupInfo.class);
+  }
+
+  /** Creates the group, or takes it as operators have left it, so long as it has this column. */
+  void ensure(String column, From from, GroupOptions options) {
+    try {
+      create(from, options.columns(List.of(column)));
+    } catch (ConflictException e) {
+      if (!e.code().equals("group-exists") || !List.of(column).equals(describe().columns())) {
+        throw e;
+      }
+      update(options);
+    }
+  }
+}

@@ -1,0 +1,29 @@
+package dev.cellar.client;
+
+import com.fasterxml.jackson.annotation.JsonAlias;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A group or a queue, and what it has left to do.
+ *
+ * @param columns null for all
+ * @param lag the unacknowledged changes, without dead and held ones; a queue's depth
+ * @param exact false if counting stopped early, so that there may be more
+ * @param lagSeconds the age of the oldest of them
+ * @param held the changes that wait behind dead letters
+ * @param stalledPartitions those that have no room for another dead letter
+ */
+public record GroupInfo(
+    String name,
+    @Nullable List<String> columns,
+    String visibility,
+    int maxAttempts,
+    boolean paused,
+    @JsonAlias("depth") long lag,
+    boolean exact,
+    double lagSeconds,
+    long leased,
+    long dead,
+    long held,
+    int stalledPartitions) {}

@@ -1,0 +1,47 @@
+package dev.cellar.client;
+
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The settings of a group or a queue. Start from {@link #NONE}; the rest keep their defaults. */
+public record GroupOptions(Map<String, Object> settings) {
+  public static final GroupOptions NONE = new GroupOptions(Map.of());
+
+  /** Only changes of these columns. It is fixed when a group is created. */
+  public GroupOptions columns(List<String> columns) {
+    return with("columns", List.copyOf(columns));
+  }
+
+  /** How long a lease lasts: 30 seconds by default. */
+  public GroupOptions visibility(Duration visibility) {
+    return visibility(Subscription.text(visibility));
+  }
+
+  /** The same, given as {@code 30s} or {@code 5m}. */
+  public GroupOptions visibility(String visibility) {
+    return with("visibility", visibility);
+  }
+
+  /** How often a change may fail before it is parked: 10 times by default. */
+  public GroupOptions maxAttempts(int attempts) {
+    return with("maxAttempts", attempts);
+  }
+
+  /** A paused group hands out nothing, and keeps its place. */
+  public GroupOptions paused(boolean paused) {
+    return with("paused", paused);
+  }
+
+  /** How many partitions a queue starts with. */
+  public GroupOptions partitions(int partitions) {
+    return with("partitions", partitions);
+  }
+
+  GroupOptions with(String name, Object value) {
+    Map<String, Object> more = new HashMap<>(settings);
+    more.put(name, value);
+    return new GroupOptions(Map.copyOf(more));
+  }
+}

@@ -1,0 +1,90 @@
+package dev.cellar.client;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A handler's writes, each of which takes effect once for its change, whichever consumers run the
+ * handler and however often within 24 hours. Each call says whether it wrote, or an earlier one
+ * had.
+ *
+ * <p>A write is known by the group, the change, the cell, and how many writes to that cell came
+ * before it in the handler. So a later delivery may compute another body, such as a fresh
+ * timestamp: the first one stands. A refused write is not counted, so a loop that retries on {@link
+ * PreconditionFailedException} is safe. Rows and columns must follow from the change, never from a
+ * clock or a random number. One thread at a time may use it.
+ */
+public final class Once {
+  private record Target(String datastore, String row, String column) {}
+
+  private final CellarClient client;
+  private final String prefix;
+  private final Map<Target, Integer> writes = new HashMap<>();
+
+  Once(CellarClient client, String group, Change change) {
+    this.client = client;
+    prefix = change.id() + "/" + group + "/";
+  }
+
+  public boolean put(String datastore, String row, String column, Json body) {
+    return write(datastore, Operation.put(row, column, body));
+  }
+
+  public boolean patch(String datastore, String row, String column, Json patch) {
+    return write(datastore, Operation.patch(row, column, patch));
+  }
+
+  /** Throws {@link NotFoundException} if the cell is absent, and this change did not delete it. */
+  public boolean delete(String datastore, String row, String column) {
+    return write(datastore, Operation.delete(row, column));
+  }
+
+  /** Any write, with its conditions and lifetime. */
+  public boolean write(String datastore, Operation operation) {
+    return atomically(datastore, List.of(operation));
+  }
+
+  /** Several writes on one shard key, all or none. */
+  public boolean atomically(String datastore, List<Operation> operations) {
+    Map<Target, Integer> counted = new HashMap<>();
+    List<Operation> keyed = new ArrayList<>();
+    for (Operation operation : operations) {
+      if (!operation.writes() || operation.options.idempotencyKey() != null) {
+        throw Problem.invalid("these must be writes, with no idempotency keys of their own");
+      }
+      Target target = new Target(datastore, operation.row(), operation.column());
+      int number = counted.getOrDefault(target, writes.getOrDefault(target, 0)) + 1;
+      counted.put(target, number);
+      keyed.add(operation.with(operation.options.idempotencyKey(prefix + number)));
+    }
+    boolean wrote = send(client.datastore(datastore), keyed);
+    writes.putAll(counted);
+    return wrote;
+  }
+
+  /** Sends a message once. {@code key} is null for none. */
+  public boolean send(String queue, @Nullable String key, Json body) {
+    Target target = new Target(queue, Objects.requireNonNullElse(key, ""), "");
+    int number = writes.getOrDefault(target, 0) + 1;
+    boolean sent = !client.queue(queue).send(key, body, prefix + number).repeated();
+    writes.put(target, number);
+    return sent;
+  }
+
+  private static boolean send(Datastore datastore, List<Operation> keyed) {
+    try {
+      return keyed.size() == 1
+          ? !datastore.write(keyed.get(0)).repeated()
+          : datastore.atomically(keyed).stream().anyMatch(result -> !result.written().repeated());
+    } catch (ConflictException e) {
+      if (!e.code().equals("idempotency-conflict")) {
+        throw e;
+      }
+      return false;
+    }
+  }
+}

@@ -1,0 +1,43 @@
+package dev.cellar.feed;
+
+import com.dynatrace.hash4j.hashing.Hashing;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellarException;
+import java.util.HexFormat;
+import java.util.regex.Pattern;
+
+/** Names that changes keep wherever they move. They sort by position. */
+public final class ChangeIds {
+  private static final Pattern FORM = Pattern.compile("[0-9]{16}-[0-9a-f]{16}");
+  private static final int POSITION_DIGITS = 16;
+
+  private ChangeIds() {}
+
+  /** Two shards can give out the same position, but never to the same row. */
+  public static String of(String datastore, Bytes row, long position) {
+    long hash =
+        Hashing.xxh3_64().hashStream().putString(datastore).putByteArray(row.array()).getAsLong();
+    String digits = Long.toString(position);
+    return "0".repeat(Math.max(0, POSITION_DIGITS - digits.length()))
+        + digits
+        + "-"
+        + HexFormat.of().toHexDigits(hash);
+  }
+
+  public static String of(String datastore, Cell cell) {
+    return of(datastore, cell.key().row(), cell.position());
+  }
+
+  /** {@code name} is the parameter to blame for a bad value. */
+  public static String checked(String name, String id) {
+    if (!FORM.matcher(id).matches()) {
+      throw CellarException.badRequest(name + " must be the id of a change, unchanged");
+    }
+    return id;
+  }
+
+  static long position(String id) {
+    return Long.parseLong(id, 0, POSITION_DIGITS, 10);
+  }
+}

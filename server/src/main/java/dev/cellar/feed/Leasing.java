@@ -1,0 +1,172 @@
+package dev.cellar.feed;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.raft.Message;
+import dev.cellar.shard.Changes;
+import dev.cellar.shard.Consistency;
+import dev.cellar.shard.Draft;
+import dev.cellar.shard.Part;
+import dev.cellar.shard.Replica;
+import dev.cellar.shard.ShardState;
+import dev.cellar.shard.View;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * On a shard's leader: reads a batch and leases it. The read needs no proof of leadership, since
+ * the lease is committed only if the group's standing is still the one that was read.
+ */
+final class Leasing {
+  /** Bounds the work of one call where few changes are wanted. */
+  private static final int MAX_PARTITIONS = 32;
+
+  /**
+   * Asks for one batch.
+   *
+   * @param partition the one that was offered, or 0 for any
+   * @param nonce the asker's, so that it can give back a lease whose answer was lost
+   */
+  record TakeBatch(
+      long datastore, ConsumerGroup group, long partition, int max, long visibility, long nonce)
+      implements Message<Taken> {
+    @Override
+    public boolean repeatable() {
+      return false;
+    }
+  }
+
+  /** {@code more} says that there was no batch yet, but that asking again may bring one. */
+  record Taken(@Nullable LeasedBatch delivery, boolean more) {}
+
+  /** What was read in one partition, and the standing that it was read for. */
+  private record Step(
+      Part part, Standing before, Standing ready, @Nullable Bytes row, Changes changes) {}
+
+  private record Claim(long partition, String group) {}
+
+  /** What polls are reading right now. Others pass it over, which spares them a wasted read. */
+  private final Set<Claim> claims = ConcurrentHashMap.newKeySet();
+
+  Taken take(TakeBatch take, Replica replica) {
+    replica.requireLeading();
+    List<Part> ready =
+        Offers.ready(replica.state(), take.datastore, take.group, replica.estimatedClock()).stream()
+            .filter(part -> take.partition == 0 || part.id() == take.partition)
+            .toList();
+    List<Claim> mine = new ArrayList<>();
+    List<Step> steps = new ArrayList<>();
+    try {
+      for (Part part : ready) {
+        Claim claim = new Claim(part.id(), take.group.name());
+        if (claims.add(claim)) {
+          mine.add(claim);
+          replica
+              .read(Consistency.STALE, view -> read(view, take, part.id()))
+              .ifPresent(steps::add);
+          if (mine.size() == MAX_PARTITIONS
+              || (!steps.isEmpty() && !steps.getLast().changes.cells().isEmpty())) {
+            break;
+          }
+        }
+      }
+      return steps.isEmpty()
+          ? new Taken(null, false)
+          : replica.submit(draft -> decide(draft, take, steps, ready.size() > mine.size()));
+    } finally {
+      mine.forEach(claims::remove);
+    }
+  }
+
+  private static Optional<Step> read(View view, TakeBatch take, long partition) {
+    Part part =
+        current(view.state(), take, partition)
+            .filter(it ->
+                GroupNotes.progress(it, take.group)
+                    .filter(progress -> progress.due(it) <= view.now())
+                    .isPresent())
+            .orElse(null);
+    if (part == null) {
+      return Optional.empty();
+    }
+    Standing before = GroupNotes.standing(part, take.group).orElseThrow();
+    if (before.terms().purged()) {
+      throw new CellarException(
+          ErrorCode.PURGED, "changes after this group's start have been purged; rewind the group");
+    }
+    PartReader reader = new PartReader(view, take.datastore, part);
+    GroupSettings settings = take.group.settings();
+    Lease lapsed = before.turn().lease();
+    Standing ready =
+        lapsed == null
+            ? before
+            : before.lapsed(
+                lapsed,
+                partition,
+                reader.at(lapsed.first()).orElse(null),
+                settings.maxAttempts(),
+                view.now());
+    Aside aside = ready.catchingUp().orElse(null);
+    return Optional.of(
+        new Step(
+            part,
+            before,
+            ready,
+            aside == null ? null : aside.row(),
+            reader.next(ready, aside, settings, take.max)));
+  }
+
+  /** Only the last step can have changes. The others passed over what the group does not want. */
+  private static Taken decide(Draft draft, TakeBatch take, List<Step> steps, boolean othersReady) {
+    boolean more = othersReady;
+    for (Step step : steps) {
+      Part part = current(draft.state(), take, step.part.id()).orElse(null);
+      if (part == null
+          || !GroupNotes.standing(part, take.group).equals(Optional.of(step.before))
+          || step.before.turn().due() > draft.now()) {
+        more = true;
+      } else if (step.changes.cells().isEmpty()) {
+        Standing passed = step.ready.done(step.row, step.changes.through());
+        GroupNotes.save(draft, take.datastore, part, take.group.name(), passed);
+        more |= !step.changes.complete() || step.row != null;
+      } else {
+        return new Taken(lease(draft, take, part, step), false);
+      }
+    }
+    return new Taken(null, more);
+  }
+
+  private static LeasedBatch lease(Draft draft, TakeBatch take, Part part, Step step) {
+    List<Cell> cells = step.changes.cells();
+    Lease lease =
+        new Lease(
+            take.nonce,
+            part.id(),
+            draft.now() + take.visibility,
+            step.row,
+            cells.getFirst().position(),
+            step.changes.through(),
+            cells.size());
+    Standing leased = step.ready.with(step.ready.turn().leased(lease, draft.now()));
+    GroupNotes.save(draft, take.datastore, part, take.group.name(), leased);
+    Lane lane = leased.lane(step.row);
+    return new LeasedBatch(
+        new Receipt(
+            take.datastore, take.group.edition().created(), part.range().from(), take.nonce),
+        cells,
+        cells.stream().map(cell -> lane.attempt(cell.position())).toList(),
+        take.visibility);
+  }
+
+  private static Optional<Part> current(ShardState state, TakeBatch take, long partition) {
+    return Optional.ofNullable(state.holdings().get(take.datastore))
+        .flatMap(holding -> holding.part(partition))
+        .filter(part -> part.status() == Part.Status.OWNED);
+  }
+}

@@ -1,0 +1,138 @@
+package dev.cellar.feed;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.cellar.catalog.Datastore;
+import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.Warning;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.TokenRange;
+import dev.cellar.raft.Deadline;
+import dev.cellar.shard.Consistency;
+import dev.cellar.shard.Part;
+import dev.cellar.shard.Replica;
+import dev.cellar.shard.ShardHost;
+import dev.cellar.shard.ShardState;
+import dev.cellar.shard.View;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * What a shard's leader does for groups unasked: it finishes creations, rewinds and deletions,
+ * forgets erased dead letters, reclaims queues, and notices stalls. With nothing to do, it reads
+ * only memory.
+ */
+final class Upkeep {
+  private static final long REST_MILLIS = 1000;
+  private static final long BUSY_REST_MILLIS = 10;
+  private static final long ERASE_CHECK_MILLIS = 5000;
+
+  private final ShardHost host;
+  private final Directory directory;
+  private volatile List<Warning> warnings = List.of();
+  private Deadline nextEraseCheck = Deadline.inMillis(0);
+
+  /** By partition, its totals when its dead letters were last looked for. Erasing changes them. */
+  private final Cache<Long, Part.Extent> checked =
+      Caffeine.newBuilder().expireAfterWrite(Duration.ofMinutes(10)).build();
+
+  Upkeep(ShardHost host, Directory directory) {
+    this.host = host;
+    this.directory = directory;
+  }
+
+  List<Warning> warnings() {
+    return warnings;
+  }
+
+  long step() {
+    Replica replica = host.replica();
+    if (replica == null || !replica.leading()) {
+      warnings = List.of();
+      return REST_MILLIS;
+    }
+    boolean checkErased = nextEraseCheck.passed();
+    if (checkErased) {
+      nextEraseCheck = Deadline.inMillis(ERASE_CHECK_MILLIS);
+    }
+    boolean more = false;
+    List<Warning> found = new ArrayList<>();
+    for (Datastore datastore : directory.catalog().datastores().values()) {
+      if (datastore.usable() && (datastore.madeByUser() || Queues.isQueue(datastore))) {
+        align(replica, datastore);
+        for (ConsumerGroup group : ConsumerGroup.allOf(datastore)) {
+          Source source = new Source(datastore, group);
+          stall(replica.state(), source).ifPresent(found::add);
+          more |= source.queue() && new Reclaimer(replica, source).step();
+        }
+        if (checkErased && datastore.madeByUser()) {
+          Scope.owned(replica.state(), datastore.id())
+              .forEach(part -> forgetErased(replica, datastore, part));
+        }
+      }
+    }
+    warnings = found;
+    return more ? BUSY_REST_MILLIS : REST_MILLIS;
+  }
+
+  private static void align(Replica replica, Datastore datastore) {
+    AlignGroups check = AlignGroups.of(new Scope(datastore.id(), List.of()), datastore);
+    List<TokenRange> astray =
+        Scope.owned(replica.state(), datastore.id()).stream()
+            .filter(part -> !check.changes(part, 0).isEmpty())
+            .map(Part::range)
+            .toList();
+    if (!astray.isEmpty()) {
+      replica.submit(AlignGroups.of(new Scope(datastore.id(), astray), datastore));
+    }
+  }
+
+  /** A dead letter that has been erased would hold its row's later changes back for good. */
+  private void forgetErased(Replica replica, Datastore datastore, Part known) {
+    if (known.extent().equals(checked.getIfPresent(known.id()))) {
+      return;
+    }
+    long id = datastore.id();
+    Bytes token = known.range().from();
+    for (ConsumerGroup group : ConsumerGroup.allOf(datastore)) {
+      Set<Aside> erased =
+          replica.read(Consistency.STALE, view -> erased(view, id, view.owner(id, token), group));
+      if (!erased.isEmpty()) {
+        replica.submit(draft -> {
+          Part part = draft.owner(id, token);
+          GroupNotes.standing(part, group)
+              .map(standing -> standing.freeing(erased::contains, false))
+              .ifPresent(standing -> GroupNotes.save(draft, id, part, group.name(), standing));
+          return true;
+        });
+      }
+    }
+    checked.put(known.id(), known.extent());
+  }
+
+  private static Set<Aside> erased(View view, long datastore, Part part, ConsumerGroup group) {
+    PartReader reader = new PartReader(view, datastore, part);
+    return GroupNotes.standing(part, group).stream()
+        .flatMap(standing -> standing.asides().stream())
+        .filter(aside -> aside.parked() != null && reader.at(aside.parked().position()).isEmpty())
+        .collect(Collectors.toSet());
+  }
+
+  private static Optional<Warning> stall(ShardState state, Source source) {
+    return Scope.owned(state, source.datastore().id()).stream()
+        .filter(part ->
+            GroupNotes.progress(part, source.group())
+                .filter(progress -> progress.turn().stalled())
+                .isPresent())
+        .findAny()
+        .map(part ->
+            new Warning(
+                "group-stalled",
+                "%s has no room for more dead letters in partition %d; replay or discard some"
+                    .formatted(source.label(), part.id())));
+  }
+}

@@ -1,0 +1,112 @@
+package dev.cellar.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellKey;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.Durations;
+import dev.cellar.feed.GroupSettings;
+import dev.cellar.feed.Lag;
+import dev.cellar.feed.Source;
+import dev.cellar.feed.Start;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The settings and the lag of groups and queues, as the API spells them. */
+final class GroupJson {
+  private static final int MAX_COLUMNS = 32;
+  private static final int MAX_ATTEMPTS = 1_000_000;
+  private static final long LEAST_VISIBILITY_MICROS = 100_000;
+  private static final long MOST_VISIBILITY_MICROS = 12 * 3_600_000_000L;
+
+  private GroupJson() {}
+
+  static Start from(Fields fields) {
+    return Start.parse(
+        fields
+            .text("from")
+            .orElseThrow(
+                () -> CellarException.badRequest("from is required: start, now or a time")));
+  }
+
+  static Optional<Long> visibility(Fields fields) {
+    Optional<Long> micros = fields.duration("visibility");
+    if (micros
+        .filter(it -> it < LEAST_VISIBILITY_MICROS || it > MOST_VISIBILITY_MICROS)
+        .isPresent()) {
+      throw CellarException.badRequest("visibility must be from 100ms to 12h");
+    }
+    return micros;
+  }
+
+  /** The settings with those that are given. */
+  static GroupSettings merge(GroupSettings base, Fields fields) {
+    return new GroupSettings(
+        base.from(),
+        fields.value("columns").map(GroupJson::columns).orElse(base.columns()),
+        visibility(fields).orElse(base.visibilityMicros()),
+        fields
+            .number("maxAttempts", 1, MAX_ATTEMPTS)
+            .map(Long::intValue)
+            .orElse(base.maxAttempts()),
+        fields.flag("paused").orElse(base.paused()));
+  }
+
+  /** The names of the settings that differ. A pause is a state, and no difference. */
+  static List<String> differences(GroupSettings actual, GroupSettings wanted) {
+    ObjectNode other = of(wanted);
+    return of(actual)
+        .propertyStream()
+        .filter(setting -> !setting.getValue().equals(other.get(setting.getKey())))
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
+  static ObjectNode describe(Source source, Lag lag) {
+    ObjectNode json = Fields.MAPPER.createObjectNode().put("name", source.name());
+    json.setAll(of(source.group().settings()));
+    if (source.queue()) {
+      json.put("partitions", source.datastore().partitions().size())
+          .remove(List.of("from", "columns"));
+    }
+    return json.put("paused", source.group().settings().paused())
+        .put(source.queue() ? "depth" : "lag", lag.changes())
+        .put("exact", lag.exact())
+        .put("lagSeconds", lag.ageMicros() / 1000 / 1000.0)
+        .put("leased", lag.leased())
+        .put("dead", lag.dead())
+        .put("held", lag.held())
+        .put("stalledPartitions", lag.stalled());
+  }
+
+  private static ObjectNode of(GroupSettings settings) {
+    ObjectNode json = Fields.MAPPER.createObjectNode().put("from", settings.from().text());
+    if (settings.columns().isEmpty()) {
+      json.putNull("columns");
+    } else {
+      settings.columns().stream().map(Bytes::text).forEach(json.putArray("columns")::add);
+    }
+    return json.put("visibility", Durations.formatMicros(settings.visibilityMicros()))
+        .put("maxAttempts", settings.maxAttempts());
+  }
+
+  private static List<Bytes> columns(JsonNode list) {
+    if (!list.isArray()
+        || list.isEmpty()
+        || list.size() > MAX_COLUMNS
+        || !list.valueStream()
+            .allMatch(it -> it.isTextual() && UTF_8.newEncoder().canEncode(it.asText()))) {
+      throw CellarException.badRequest(
+          "columns must list 1 to %d column names; leave it out for all".formatted(MAX_COLUMNS));
+    }
+    return list.valueStream()
+        .map(name -> CellKey.checkName("column name", Bytes.utf8(name.asText())))
+        .distinct()
+        .sorted()
+        .toList();
+  }
+}

@@ -1,0 +1,130 @@
+package dev.cellar.feed;
+
+import static dev.cellar.testing.Cluster.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cellar.catalog.Datastore;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.KeyRange;
+import dev.cellar.node.Insides;
+import dev.cellar.shard.Consistency;
+import dev.cellar.shard.Effect;
+import dev.cellar.shard.Part;
+import dev.cellar.shard.Replica;
+import dev.cellar.storage.Slot;
+import dev.cellar.testing.Http;
+import dev.cellar.testing.LocalCluster;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterAll;
+
+/** Two shards of one node each, and helpers for one datastore. */
+abstract class FeedCluster {
+  private static final AtomicInteger NAMES = new AtomicInteger();
+  static LocalCluster cluster;
+  static Http http;
+
+  final String name = "d" + NAMES.incrementAndGet();
+
+  static void start(LocalCluster nodes) {
+    cluster = nodes;
+    cluster.add();
+    cluster.settings("{\"replication\":1,\"reserve\":0}");
+    cluster.add();
+    cluster.awaitHealthy(2);
+    http = cluster.http();
+  }
+
+  @AfterAll
+  static void stop() {
+    cluster.close();
+  }
+
+  void create(int partitions) {
+    cluster.create(name, "{\"partitions\":" + partitions + "}");
+  }
+
+  /** Writes each text as a JSON string, to the row that it names before its colon. */
+  void put(String... texts) {
+    putAll("BASE", List.of(texts));
+  }
+
+  void putAll(String column, List<String> texts) {
+    for (int from = 0; from < texts.size(); from += 1000) {
+      String batch =
+          texts.subList(from, Math.min(texts.size(), from + 1000)).stream()
+              .map(text ->
+                  "{\"op\":\"put\",\"row\":\"%s\",\"column\":\"%s\",\"body\":\"%s\"}"
+                      .formatted(text.split(":", 2)[0], column, text))
+              .collect(Collectors.joining(",", "{\"operations\":[", "]}"));
+      assertThat(http.post("/v1/datastores/" + name + "/batch", batch).ok().json().get("results"))
+          .allMatch(result -> result.get("status").asInt() == 200);
+    }
+  }
+
+  static List<String> numbered(String pattern, int count) {
+    return IntStream.range(0, count).mapToObj(pattern::formatted).toList();
+  }
+
+  void splitAt(String row) {
+    http.post("/v1/datastores/" + name + "/split?at=" + row, "").ok();
+  }
+
+  /** The shard that owns a row now. */
+  String shardOf(String row) {
+    Datastore datastore = datastore(name);
+    return datastore.partitionOf(datastore.settings().token(Bytes.utf8(row))).shard();
+  }
+
+  /** Moves the row, in a partition of its own, to the other shard. */
+  void move(String row) {
+    String target = shardOf(row).equals("s1") ? "s2" : "s1";
+    http.put("/v1/datastores/" + name + "/pins/" + row, "{\"shard\":\"" + target + "\"}").ok();
+    eventually().until(() -> shardOf(row).equals(target));
+  }
+
+  static Datastore datastore(String name) {
+    return Insides.catalog(cluster.node(http.address())).datastores().get(name);
+  }
+
+  static List<Replica> replicas() {
+    return cluster.addresses().stream().map(it -> Insides.replica(cluster.node(it))).toList();
+  }
+
+  static List<Part> parts(String name) {
+    long id = datastore(name).id();
+    return replicas().stream().flatMap(it -> Scope.owned(it.state(), id).stream()).toList();
+  }
+
+  /** Deletes every version of a row from its shard, and raises the purge mark or not. */
+  void remove(String row, boolean purging) {
+    Datastore datastore = datastore(name);
+    Bytes token = datastore.settings().token(Bytes.utf8(row));
+    Replica replica =
+        replicas().stream()
+            .filter(it -> it.id().name().equals(shardOf(row)))
+            .findAny()
+            .orElseThrow();
+    List<Cell> cells =
+        replica.read(
+            Consistency.STRONG,
+            view ->
+                view.query(
+                    datastore.id(),
+                    reader -> reader.versions(KeyRange.row(token, Bytes.utf8(row)), false, 100)));
+    replica.submit(draft -> {
+      draft.emit(
+          new Effect.Remove(
+              datastore.id(),
+              draft.owner(datastore.id(), token).id(),
+              cells.stream().map(Slot::of).toList(),
+              cells.stream().map(Cell::key).distinct().toList(),
+              purging ? cells.getLast().position() : 0,
+              cells.getLast().version()));
+      return true;
+    });
+  }
+}

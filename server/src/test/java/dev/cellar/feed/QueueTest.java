@@ -1,0 +1,118 @@
+package dev.cellar.feed;
+
+import static dev.cellar.testing.Cluster.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.shard.Consistency;
+import dev.cellar.testing.LocalCluster;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+class QueueTest extends FeedCluster {
+  @BeforeAll
+  static void startCluster() {
+    start(new LocalCluster());
+  }
+
+  @Test
+  void deliversInOrderOfSendingAndCountsItsDepth() {
+    Poller queue = Poller.queue(http, name, "{}");
+    numbered("m%d", 20).forEach(text -> send("", text));
+    assertThat(queue.describe().get("depth").asInt()).isEqualTo(20);
+    Poller.Leased first = queue.next(",\"max\":5");
+    assertThat(queue.poll("{}").changes()).as("one key has one batch out").isEmpty();
+    queue.settle("release", first, "").ok();
+    assertThat(queue.drain()).isEqualTo(numbered("m%d", 20));
+    assertThat(queue.describe().get("depth").asInt()).isZero();
+    assertThat(http.list("/v1/queues", "queues"))
+        .anyMatch(it -> it.get("name").asText().equals(name));
+    assertThat(http.get("/v1/datastores").ok().text()).doesNotContain(name);
+
+    http.put(queue.path(), "{}").expect(200);
+    http.put(queue.path(), "{\"maxAttempts\":2}").problem(409, "queue-exists");
+    http.delete(queue.path()).expect(204);
+    http.post(queue.path() + "/messages", "1").problem(404, "queue-not-found");
+  }
+
+  @Test
+  void aDeduplicationIdOutlivesItsReclaimedMessage() {
+    Poller queue = Poller.queue(http, name, "{}");
+    JsonNode first = send("", "first", "Idempotency-Key", "order-1");
+    assertThat(send("", "second", "Idempotency-Key", "order-1").get("id"))
+        .isEqualTo(first.get("id"));
+    Poller.Leased batch = queue.next();
+    assertThat(batch.bodies()).containsExactly("first");
+    assertThat(batch.id(0)).isEqualTo(first.get("id").asText());
+    queue.ack(batch).ok();
+    eventually().until(() -> stored().isEmpty());
+    assertThat(send("", "third", "Idempotency-Key", "order-1").get("repeated").asBoolean())
+        .isTrue();
+    assertThat(queue.drain()).isEmpty();
+  }
+
+  @Test
+  void aDeadLetterHoldsBackOnlyItsKeyAndIsNotReclaimed() {
+    Poller queue = Poller.queue(http, name, "{\"maxAttempts\":1,\"partitions\":1}");
+    send("", "poison");
+    send("?key=a", "a1");
+    send("?key=a", "a2");
+    send("?key=b", "b1");
+    send("", "plain");
+    queue.fail(queue.next(), 0);
+    queue.fail(queue.next(), 0);
+    assertThat(queue.drain()).containsExactly("b1", "plain");
+    assertThat(queue.dead()).extracting(it -> it.get("key").textValue()).containsExactly(null, "a");
+    eventually().until(() -> stored().equals(List.of("\"poison\"", "\"a1\"", "\"a2\"")));
+
+    http.delete(queue.path() + "/dead/" + queue.dead().getFirst().get("id").asText()).ok();
+    http.post(queue.path() + "/dead/replay", "").ok();
+    assertThat(queue.drain()).containsExactly("a1", "a2");
+    eventually().until(() -> stored().isEmpty());
+  }
+
+  @Test
+  void aPartitionWithTooManyDeadLettersStallsVisibly() {
+    Poller queue = Poller.queue(http, name, "{\"maxAttempts\":1,\"partitions\":1}");
+    String error = ",\"delay\":\"1h\",\"error\":\"" + "e".repeat(500) + "\"";
+    int sent = 0;
+    do {
+      for (int i = 0; i < 20; i++) {
+        send("?key=" + "k".repeat(1000) + sent++, "poison");
+      }
+      for (Poller.Leased one; !(one = queue.poll("{\"max\":1}")).changes().isEmpty(); ) {
+        queue.settle("nack", one, error).ok();
+      }
+    } while (queue.describe().get("dead").asInt() == sent);
+    assertThat(queue.describe().get("stalledPartitions").asInt()).isEqualTo(1);
+    eventually()
+        .until(() -> cluster.status().get("warnings").toString().contains("queue '" + name));
+
+    int dead = http.delete(queue.path() + "/dead").ok().json().get("discarded").asInt();
+    List<String> rest = new ArrayList<>();
+    eventually()
+        .until(() -> rest.addAll(queue.drain()) || queue.describe().get("depth").asInt() == 0);
+    assertThat(rest).hasSize(sent - dead);
+  }
+
+  private JsonNode send(String query, String text, String... headers) {
+    return http.post("/v1/queues/" + name + "/messages" + query, '"' + text + '"', headers)
+        .ok()
+        .json();
+  }
+
+  /** The bodies that are in the queue's tables. */
+  private List<String> stored() {
+    long id = datastore(Queues.PREFIX + name).id();
+    return replicas().stream()
+        .filter(replica -> replica.state().holdings().containsKey(id))
+        .flatMap(replica ->
+            replica
+                .read(Consistency.STRONG, view -> view.query(id, it -> it.stored(0, 0, 100)))
+                .stream())
+        .map(cell -> cell.body().text())
+        .toList();
+  }
+}

@@ -1,0 +1,136 @@
+package dev.cellar.feed;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.cell.TokenRange;
+import dev.cellar.shard.Note;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.stream.LongStream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.IntRange;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The rules of a group in one partition, against consumers that do anything at all. */
+class StandingTest {
+  private static final Standing.Terms TERMS =
+      new Standing.Terms(ConsumerGroup.Edition.first(1), false, false);
+
+  @ParameterizedTest
+  @CsvSource({"1,1", "2,2", "3,4", "9,256", "10,300", "1000000,300"})
+  void backOffDoublesFromASecondToFiveMinutes(int failures, long seconds) {
+    assertThat(Standing.backOff(failures)).isEqualTo(seconds * 1_000_000);
+  }
+
+  @Property(seed = "4", tries = 300)
+  void everyChangeEndsOnceAndInItsRowsOrder(
+      @ForAll long seed, @ForAll @IntRange(min = 1, max = 3) int maxAttempts) {
+    Random random = new Random(seed);
+    List<Cell> log =
+        LongStream.rangeClosed(1, 40).mapToObj(at -> cell(random.nextInt(5), 3 * at)).toList();
+    List<Cell> open = new ArrayList<>(log);
+    Standing standing = new Standing(TERMS, Lane.after(0), Turn.FIRST, List.of());
+    for (int step = 0; !open.isEmpty(); step++) {
+      assertThat(step).isLessThan(5000);
+      assertThat(standing.hold()).isLessThan(open.getFirst().position());
+      if (random.nextInt(4) == 0) {
+        standing = freeOne(standing, open, random.nextBoolean());
+      }
+      standing = stored(serve(standing, log, open, maxAttempts, random));
+    }
+  }
+
+  @Test
+  void aRestoredGroupIsPausedWithNoLeaseAndNoFurtherThanItsCells() {
+    Lease lease = new Lease(1, 1, 99, null, 50, 50, 1);
+    List<Aside> asides =
+        List.of(
+            Aside.parking(cell(1, 10), 1, "early", 0), Aside.parking(cell(2, 30), 1, "late", 0));
+    Map<String, Note> notes =
+        GroupNotes.edits(
+            Map.of(),
+            "g",
+            new Standing(TERMS, Lane.after(40), Turn.FIRST.leased(lease, 0), asides));
+    assertThat(GroupNotes.standing(Restored.notes(notes, 20), "g", TokenRange.ALL))
+        .contains(
+            new Standing(
+                new Standing.Terms(TERMS.edition(), true, false),
+                Lane.after(20),
+                Turn.FIRST,
+                asides.subList(0, 1)));
+  }
+
+  /** Leases a batch and ends it at random. What is done leaves {@code open}. */
+  private static Standing serve(
+      Standing standing, List<Cell> log, List<Cell> open, int maxAttempts, Random random) {
+    Bytes row = standing.catchingUp().map(Aside::row).orElse(null);
+    Lane lane = standing.lane(row);
+    List<Cell> batch =
+        log.stream()
+            .filter(standing.inLane(row).and(cell -> cell.position() > lane.after()))
+            .limit(lane.oneAtATime(maxAttempts) ? 1 : 1 + random.nextInt(6))
+            .toList();
+    if (batch.isEmpty()) {
+      return standing.done(row, log.getLast().position());
+    }
+    for (Cell cell : batch) {
+      assertThat(open).contains(cell);
+      assertThat(batch)
+          .as("what is open before it in its row")
+          .containsAll(
+              open.stream()
+                  .filter(it -> it.key().equals(cell.key()) && it.position() <= cell.position())
+                  .toList());
+    }
+    Lease lease =
+        new Lease(
+            1, 1, 0, row, batch.getFirst().position(), batch.getLast().position(), batch.size());
+    Standing leased = standing.with(standing.turn().leased(lease, 0));
+    int index = random.nextInt(batch.size());
+    switch (random.nextInt(4)) {
+      case 0 -> {
+        return leased.lapsed(lease, 1, batch.getFirst(), maxAttempts, 0);
+      }
+      case 1 -> {
+        open.removeAll(batch.subList(0, index));
+        return leased.failed(
+            lease, batch.get(index), new Standing.Failure("", null, maxAttempts, 0));
+      }
+      default -> {
+        open.removeAll(batch);
+        return leased.done(row, lease.through());
+      }
+    }
+  }
+
+  private static Standing freeOne(Standing standing, List<Cell> open, boolean replay) {
+    Optional<Aside> dead = standing.asides().stream().filter(it -> it.parked() != null).findFirst();
+    dead.ifPresent(
+        it -> open.removeIf(cell -> !replay && cell.position() == it.parked().position()));
+    return dead.map(it -> standing.freeing(it::equals, replay)).orElse(standing);
+  }
+
+  /** Takes it through its encoding, in notes that nothing has cached. */
+  private static Standing stored(Standing standing) {
+    Map<String, Note> notes = new HashMap<>(GroupNotes.edits(Map.of(), "g", standing));
+    notes.replaceAll((_, note) -> new Note(note.hold(), note.value()));
+    Standing decoded = GroupNotes.standing(notes, "g", TokenRange.ALL).orElseThrow();
+    assertThat(decoded).isEqualTo(standing);
+    return decoded;
+  }
+
+  private static Cell cell(int row, long position) {
+    Bytes name = Bytes.utf8("r" + row);
+    return new Cell(new CellKey(name, name, name), position, 1, position, 0, 0, null);
+  }
+}

@@ -1,0 +1,22 @@
+package dev.cellar.node;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.routing.Datastores;
+import dev.cellar.shard.Replica;
+
+/** The parts of an in-process node, for tests that must look or reach beneath the API. */
+public final class Insides {
+  private Insides() {}
+
+  public static Catalog catalog(CellarNode node) {
+    return node.life().directory().catalog();
+  }
+
+  public static Datastores datastores(CellarNode node) {
+    return node.life().datastores();
+  }
+
+  public static Replica replica(CellarNode node) {
+    return node.life().keeper().shard().replica();
+  }
+}
