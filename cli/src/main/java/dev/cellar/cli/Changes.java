@@ -2,6 +2,7 @@ package dev.cellar.cli;
 
 import dev.cellar.client.Cell;
 import dev.cellar.client.Change;
+
 /** Changes and queue messages as the commands print them. */
 final class Changes {
   private Changes() {}

@@ -1,16 +1,17 @@
 package dev.cellar.cli;
 
 import dev.cellar.client.CellarClient;
-import picocli.CommandLine.Command;
 import dev.cellar.client.ConsumerGroup;
 import dev.cellar.client.From;
 import dev.cellar.client.GroupOptions;
 import java.util.List;
-import picocli.CommandLine.Mixin;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
+
 @Command(
     name = "consume",
     description = "Pipe a consumer group's changes to a command.",

@@ -1,13 +1,14 @@
 package dev.cellar.cli;
 
 import dev.cellar.client.CellarClient;
-import picocli.CommandLine.Command;
 import dev.cellar.client.ConsumerGroup;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.From;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
+
 @Command(
     name = "group",
     description = "Manage consumer groups and their dead letters.",
@@ -48,7 +49,8 @@ final class GroupCommand extends SubscriptionCommand {
     if (verb.equals("create")) {
       print(group.create(new From(from), flags.options(columns)), terminal);
     } else {
-      terminal.confirm("Move " + group.name() + " to " + from + ", repeating or skipping changes?", yes);
+      terminal.confirm(
+          "Move " + group.name() + " to " + from + ", repeating or skipping changes?", yes);
       print(group.rewind(new From(from)), terminal);
     }
     return 0;

@@ -4,12 +4,19 @@ import dev.cellar.client.GroupOptions;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
+
 /** The settings that groups and queues share. */
 final class GroupFlags {
-  @Option(names = "--visibility", paramLabel = "TIME", description = "A lease's length. Default: 30s.")
+  @Option(
+      names = "--visibility",
+      paramLabel = "TIME",
+      description = "A lease's length. Default: 30s.")
   @Nullable String visibility;
 
-  @Option(names = "--max-attempts", paramLabel = "N", description = "Failures before parking. Default: 10.")
+  @Option(
+      names = "--max-attempts",
+      paramLabel = "N",
+      description = "Failures before parking. Default: 10.")
   @Nullable Integer maxAttempts;
 
   GroupOptions options() {

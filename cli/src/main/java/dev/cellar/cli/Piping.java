@@ -1,23 +1,24 @@
 package dev.cellar.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.cellar.client.CellarException;
 import dev.cellar.client.Change;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
 import dev.cellar.client.GroupInfo;
-import java.io.IOException;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Option;
-import java.io.OutputStream;
 import dev.cellar.client.OverloadedException;
 import dev.cellar.client.Subscription;
-import java.util.concurrent.TimeUnit;
 import dev.cellar.client.Trigger;
 import dev.cellar.client.TriggerOptions;
 import java.io.ByteArrayInputStream;
+import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
 
 /** Feeds a group's changes or a queue's messages to a command, or to standard output. */
 final class Piping {
@@ -59,17 +60,16 @@ final class Piping {
         TriggerOptions.DEFAULT
             .threads(threads)
             .timeout(Duration.ofSeconds(timeoutSeconds))
-            .listener(
-                (change, failure) -> {
-                  if (failure instanceof CommandException own) {
-                    fatal.complete(own);
-                    trigger.join().close();
-                  } else if (failure instanceof CellarException refused && isFinal(refused)) {
-                    fatal.complete(refused);
-                  } else {
-                    terminal.error(describe(change, failure));
-                  }
-                });
+            .listener((change, failure) -> {
+              if (failure instanceof CommandException own) {
+                fatal.complete(own);
+                trigger.join().close();
+              } else if (failure instanceof CellarException refused && isFinal(refused)) {
+                fatal.complete(refused);
+              } else {
+                terminal.error(describe(change, failure));
+              }
+            });
     trigger.complete(source.consume(options, (change, _) -> deliver(change, command, terminal)));
     Thread hook = new Thread(trigger.join()::close);
     Runtime.getRuntime().addShutdownHook(hook);
@@ -116,7 +116,10 @@ final class Piping {
     try {
       List<Thread> pipes =
           List.of(
-              pipe(new ByteArrayInputStream((line + "\n").getBytes(UTF_8)), process.getOutputStream(), true),
+              pipe(
+                  new ByteArrayInputStream((line + "\n").getBytes(UTF_8)),
+                  process.getOutputStream(),
+                  true),
               pipe(process.getInputStream(), terminal.out(), false),
               pipe(process.getErrorStream(), terminal.err(), false));
       int code = process.waitFor();
@@ -146,14 +149,13 @@ final class Piping {
   private static Thread pipe(InputStream from, OutputStream to, boolean closeAtEnd) {
     return Thread.ofPlatform()
         .daemon()
-        .start(
-            () -> {
-              try (from;
-                  OutputStream _ = closeAtEnd ? to : null) {
-                from.transferTo(to);
-              } catch (IOException _) {
-                // A command need not read its input. Its exit code says how it went.
-              }
-            });
+        .start(() -> {
+          try (from;
+              OutputStream _ = closeAtEnd ? to : null) {
+            from.transferTo(to);
+          } catch (IOException _) {
+            // A command need not read its input. Its exit code says how it went.
+          }
+        });
   }
 }

@@ -1,14 +1,15 @@
 package dev.cellar.cli;
 
 import dev.cellar.client.CellarClient;
-import picocli.CommandLine.Command;
 import dev.cellar.client.GroupOptions;
-import java.io.IOException;
 import dev.cellar.client.Json;
 import dev.cellar.client.MessageQueue;
-import picocli.CommandLine.Mixin;
+import java.io.IOException;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+
 @Command(
     name = "queue",
     description = "Manage queues, and send and receive messages.",
@@ -49,7 +50,9 @@ final class QueueCommand extends SubscriptionCommand {
       case "create" -> {
         requireAtMost(1);
         GroupOptions settings = flags.options();
-        print(queue.create(partitions == null ? settings : settings.partitions(partitions)), terminal);
+        print(
+            queue.create(partitions == null ? settings : settings.partitions(partitions)),
+            terminal);
       }
       case "send" -> send(queue, terminal);
       case "consume" -> {

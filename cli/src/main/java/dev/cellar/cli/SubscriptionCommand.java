@@ -1,23 +1,23 @@
 package dev.cellar.cli;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Change;
 import dev.cellar.client.GroupInfo;
 import dev.cellar.client.GroupOptions;
-import java.io.IOException;
 import dev.cellar.client.Json;
+import dev.cellar.client.Pages;
+import dev.cellar.client.Subscription;
+import java.io.IOException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import picocli.CommandLine.Mixin;
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
-import dev.cellar.client.Pages;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
-import java.util.Set;
-import dev.cellar.client.Subscription;
-import picocli.CommandLine.Model.OptionSpec;
 
 /** The verbs that {@code cellar group} and {@code cellar queue} share. */
 abstract class SubscriptionCommand extends ClientCommand {
@@ -157,7 +157,8 @@ abstract class SubscriptionCommand extends ClientCommand {
     }
     Table table = new Table(terminal, "ID", "KEY", "ATTEMPTS", "ERROR", "BODY");
     for (Change change : source.deadLetters()) {
-      table.row(change.id(), change.row(), change.attempt(), change.error(), Changes.preview(change));
+      table.row(
+          change.id(), change.row(), change.attempt(), change.error(), Changes.preview(change));
     }
     table.print();
   }
@@ -168,11 +169,13 @@ abstract class SubscriptionCommand extends ClientCommand {
     }
     boolean replay = verb.equals("replay");
     if (!replay) {
-      terminal.confirm("Discard " + (all ? "every" : ids.size()) + " dead letter(s) for good?", yes);
+      terminal.confirm(
+          "Discard " + (all ? "every" : ids.size()) + " dead letter(s) for good?", yes);
     }
     ids.forEach(replay ? source::replay : source::discard);
     long count = !all ? ids.size() : replay ? source.replayAll() : source.discardAll();
-    report(verb + "ed", Long.toString(count), (replay ? "Replayed " : "Discarded ") + count, terminal);
+    report(
+        verb + "ed", Long.toString(count), (replay ? "Replayed " : "Discarded ") + count, terminal);
     return 0;
   }
 

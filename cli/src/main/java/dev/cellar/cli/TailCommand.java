@@ -3,15 +3,16 @@ package dev.cellar.cli;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.ChangeFeed;
 import dev.cellar.client.ChangePage;
-import picocli.CommandLine.Command;
-import java.time.Duration;
 import dev.cellar.client.From;
+import dev.cellar.client.UnavailableException;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
-import dev.cellar.client.UnavailableException;
+
 @Command(name = "tail", description = "Follow a datastore's changes, as JSON Lines.")
 final class TailCommand extends ClientCommand {
   private static final int PAGE_SIZE = 1000;

@@ -90,12 +90,10 @@ public final class Consumers implements AutoCloseable {
             new SettleLease(
                 receipt.datastore(), source.group(), receipt.token(), receipt.nonce(), settlement),
             Consistency.STRONG);
-    if (result != SettleLease.Result.DONE) {
+    if (result == SettleLease.Result.SPLIT) {
       throw new CellarException(
           ErrorCode.LEASE_LOST,
-          result == SettleLease.Result.SPLIT
-              ? "the partition has split, so this receipt is void and its changes come again"
-              : "the lease has ended: it was settled, or lapsed and was handed on");
+          "the partition has split, so this receipt is void and its changes come again");
     }
   }
 

@@ -40,6 +40,7 @@ public final class Feed implements AutoCloseable {
 
   /** Answers as soon as there are changes, and otherwise at the end of the wait. */
   public Page read(Datastore datastore, Cursor from, int limit, long waitMillis) {
+    datastore.settings().requireLeader("the change feed");
     if (from.datastore() != datastore.id()) {
       throw CellarException.badRequest(
           "this cursor is of another datastore, or of an earlier one with this name");

@@ -31,6 +31,7 @@ public record Groups(Datastores datastores, Feed feed) {
         change(
             name,
             datastore -> {
+              datastore.settings().requireLeader("a consumer group");
               isNew.set(ConsumerGroup.find(datastore, name.group()).isEmpty());
               if (!isNew.get()) {
                 return datastore.attachments();

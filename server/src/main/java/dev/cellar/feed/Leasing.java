@@ -27,6 +27,9 @@ final class Leasing {
   /** Bounds the work of one call where few changes are wanted. */
   private static final int MAX_PARTITIONS = 32;
 
+  /** Bounds it in one partition, after many dead letters have been discarded. */
+  private static final int MAX_ROWS = 128;
+
   /**
    * Asks for one batch.
    *
@@ -112,14 +115,15 @@ final class Leasing {
                 reader.at(lapsed.first()).orElse(null),
                 settings.maxAttempts(),
                 view.now());
-    Aside aside = ready.catchingUp().orElse(null);
-    return Optional.of(
-        new Step(
-            part,
-            before,
-            ready,
-            aside == null ? null : aside.row(),
-            reader.next(ready, aside, settings, take.max)));
+    for (int rows = 1; ; rows++) {
+      Aside aside = ready.catchingUp().orElse(null);
+      Changes changes = reader.next(ready, aside, settings, take.max);
+      if (aside == null || !changes.cells().isEmpty() || !changes.complete() || rows == MAX_ROWS) {
+        return Optional.of(
+            new Step(part, before, ready, aside == null ? null : aside.row(), changes));
+      }
+      ready = ready.done(aside.row(), changes.through()); // Nothing had waited in this row.
+    }
   }
 
   /** Only the last step can have changes. The others passed over what the group does not want. */

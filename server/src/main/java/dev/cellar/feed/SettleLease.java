@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
 import dev.cellar.raft.Message;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Draft;
@@ -26,7 +27,6 @@ record SettleLease(
     implements Message<SettleLease.Result> {
   enum Result {
     DONE,
-    LOST,
     SPLIT
   }
 
@@ -72,7 +72,12 @@ record SettleLease(
             GroupNotes.progress(part, group)
                 .filter(it -> it.turn().settled().contains(ending()))
                 .isPresent();
-        return repeat ? Result.DONE : Result.LOST;
+        if (!repeat) { // Thrown here, so that after an attempt in doubt it becomes a doubt too.
+          throw new CellarException(
+              ErrorCode.LEASE_LOST,
+              "the lease has ended: it was settled, or lapsed and was handed on");
+        }
+        return Result.DONE;
       }
       if (lease.get().partition() == part.id()) {
         Standing standing = GroupNotes.standing(part, group).orElseThrow();

@@ -76,7 +76,7 @@ final class GroupJson {
     return json.put("paused", source.group().settings().paused())
         .put(source.queue() ? "depth" : "lag", lag.changes())
         .put("exact", lag.exact())
-        .put("lagSeconds", lag.ageMicros() / 1000 / 1000.0)
+        .put("lagSeconds", Math.round(lag.ageMicros() / 1e3) / 1e3)
         .put("leased", lag.leased())
         .put("dead", lag.dead())
         .put("held", lag.held())

@@ -71,7 +71,13 @@ record Keeper(
         feed,
         orchestrator,
         purger,
-        List.of(shard::start, purger::start, feed::start, catalog::start, orchestrator::start, mover::start));
+        List.of(
+            shard::start,
+            purger::start,
+            feed::start,
+            catalog::start,
+            orchestrator::start,
+            mover::start));
   }
 
   void start() {

@@ -72,7 +72,9 @@ class ChangeFeedTest extends FeedCluster {
               .orElseThrow();
       JsonNode empty = after(page, "&wait=50ms");
       assertThat(bodies(empty)).isEmpty();
-      var waiting = CompletableFuture.supplyAsync(() -> after(empty, "&wait=60s"));
+      var waiting =
+          CompletableFuture.supplyAsync(
+              () -> after(empty, "&wait=60s"), Thread::startVirtualThread);
       after(empty, "&wait=50ms");
       put(row);
       page = waiting.join();

@@ -277,10 +277,9 @@ class ConsumerGroupTest extends FeedCluster {
     Poller group = Poller.group(http, name, "{\"from\":\"start\",\"visibility\":\"1h\"}");
     try (Socket socket = new Socket(Peer.host(http.address()), Peer.port(http.address()))) {
       String request =
-          "POST %s/poll HTTP/1.1\r\nHost: %s\r\nContent-Length: 14\r\n\r\n{\"wait\":\"60s\"}";
-      socket
-          .getOutputStream()
-          .write(request.formatted(group.path(), http.address()).getBytes(UTF_8));
+          "POST %s/poll HTTP/1.1\r\nHost: %s\r\nContent-Length: 14\r\n\r\n{\"wait\":\"60s\"}"
+              .formatted(group.path(), http.address());
+      socket.getOutputStream().write(request.getBytes(UTF_8));
       group.poll("{\"wait\":\"200ms\"}");
     }
     group.poll("{\"wait\":\"200ms\"}");

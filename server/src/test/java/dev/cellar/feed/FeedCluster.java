@@ -94,6 +94,10 @@ abstract class FeedCluster {
     return cluster.addresses().stream().map(it -> Insides.replica(cluster.node(it))).toList();
   }
 
+  static Replica replicaOf(String shard) {
+    return replicas().stream().filter(it -> it.id().name().equals(shard)).findAny().orElseThrow();
+  }
+
   static List<Part> parts(String name) {
     long id = datastore(name).id();
     return replicas().stream().flatMap(it -> Scope.owned(it.state(), id).stream()).toList();
@@ -103,11 +107,7 @@ abstract class FeedCluster {
   void remove(String row, boolean purging) {
     Datastore datastore = datastore(name);
     Bytes token = datastore.settings().token(Bytes.utf8(row));
-    Replica replica =
-        replicas().stream()
-            .filter(it -> it.id().name().equals(shardOf(row)))
-            .findAny()
-            .orElseThrow();
+    Replica replica = replicaOf(shardOf(row));
     List<Cell> cells =
         replica.read(
             Consistency.STRONG,

@@ -4,9 +4,13 @@ import static dev.cellar.testing.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.catalog.Datastore;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
 import dev.cellar.shard.Consistency;
+import dev.cellar.shard.Part;
 import dev.cellar.testing.LocalCluster;
-import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -76,25 +80,38 @@ class QueueTest extends FeedCluster {
   @Test
   void aPartitionWithTooManyDeadLettersStallsVisibly() {
     Poller queue = Poller.queue(http, name, "{\"maxAttempts\":1,\"partitions\":1}");
-    String error = ",\"delay\":\"1h\",\"error\":\"" + "e".repeat(500) + "\"";
-    int sent = 0;
-    do {
-      for (int i = 0; i < 20; i++) {
-        send("?key=" + "k".repeat(1000) + sent++, "poison");
-      }
-      for (Poller.Leased one; !(one = queue.poll("{\"max\":1}")).changes().isEmpty(); ) {
-        queue.settle("nack", one, error).ok();
-      }
-    } while (queue.describe().get("dead").asInt() == sent);
-    assertThat(queue.describe().get("stalledPartitions").asInt()).isEqualTo(1);
+    fillWithDeadLetters(Standing.MAX_ASIDES - 1);
+    send("?key=a", "parked");
+    send("?key=b", "stalls");
+    queue.fail(queue.next(), 0);
+    queue.settle("nack", queue.next(), ",\"delay\":\"1h\"").ok();
+    assertThat(queue.describe().toString()).contains("\"dead\":1000", "\"stalledPartitions\":1");
     eventually()
         .until(() -> cluster.status().get("warnings").toString().contains("queue '" + name));
 
-    int dead = http.delete(queue.path() + "/dead").ok().json().get("discarded").asInt();
-    List<String> rest = new ArrayList<>();
-    eventually()
-        .until(() -> rest.addAll(queue.drain()) || queue.describe().get("depth").asInt() == 0);
-    assertThat(rest).hasSize(sent - dead);
+    http.delete(queue.path() + "/dead").ok();
+    assertThat(queue.next().bodies()).containsExactly("stalls");
+    assertThat(queue.describe().get("stalledPartitions").asInt()).isZero();
+  }
+
+  /** Parking that many one by one would take long. */
+  private void fillWithDeadLetters(int count) {
+    Datastore queue = datastore(Queues.PREFIX + name);
+    ConsumerGroup group = ConsumerGroup.allOf(queue).getFirst();
+    List<Aside> asides =
+        numbered("old%d", count).stream()
+            .map(Bytes::utf8)
+            .map(row -> new Cell(new CellKey(row, row, row), 1, 0, 1, 0, 0, null))
+            .map(cell -> Aside.parking(cell, 1, "boom", 1))
+            .toList();
+    replicaOf(queue.partitions().getFirst().shard())
+        .submit(draft -> {
+          Part part = draft.owner(queue.id(), Bytes.EMPTY);
+          Standing was = GroupNotes.standing(part, group).orElseThrow();
+          Standing full = new Standing(was.terms(), was.main(), was.turn(), asides);
+          GroupNotes.save(draft, queue.id(), part, group.name(), full);
+          return true;
+        });
   }
 
   private JsonNode send(String query, String text, String... headers) {

@@ -1,0 +1,153 @@
+package dev.cellar.client;
+
+import static dev.cellar.testing.Cluster.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.cellar.testing.LocalCluster;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInfo;
+
+class TriggerTest {
+  private static final TriggerOptions QUIET = TriggerOptions.DEFAULT.listener((_, _) -> {});
+  private static LocalCluster cluster;
+  private static CellarClient client;
+
+  private Datastore trips;
+
+  @BeforeAll
+  static void start() {
+    cluster = LocalCluster.unreplicated(1);
+    client = CellarClient.connect(cluster.url());
+  }
+
+  @AfterAll
+  static void stop() {
+    client.close();
+    cluster.close();
+  }
+
+  @BeforeEach
+  void createTrips(TestInfo test) {
+    String name = test.getTestMethod().orElseThrow().getName();
+    cluster.create(name, "{\"partitions\":1}");
+    trips = client.datastore(name);
+  }
+
+  @Test
+  void parksTheThirdOfTenAndDeliversTheRestInOrder() {
+    List<String> rows = write(10);
+    List<String> seen = new CopyOnWriteArrayList<>();
+    TriggerOptions options = QUIET.group(GroupOptions.NONE.maxAttempts(2));
+    try (Trigger _ =
+        trips.trigger(
+            "g",
+            "BASE",
+            From.START,
+            options,
+            (change, _) -> {
+              if (change.row().equals("r2")) {
+                throw new StackOverflowError("no fare");
+              }
+              seen.add(change.row());
+            })) {
+      eventually().until(() -> seen.size() == 9);
+    }
+    assertThat(seen).isEqualTo(rows.stream().filter(row -> !row.equals("r2")).toList());
+    assertThat(trips.group("g").deadLetters())
+        .singleElement()
+        .satisfies(dead -> assertThat(dead.error()).contains("no fare"))
+        .satisfies(dead -> assertThat(dead.attempt()).isEqualTo(2));
+  }
+
+  @Test
+  void writesTakeEffectOnceThoughEachDeliveryComputesOthers() {
+    write(1);
+    client.queue("receipts").create(GroupOptions.NONE);
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    for (int delivery = 0; delivery < 2; delivery++) {
+      Once once = new Once(client, "g", change);
+      boolean first = delivery == 0;
+      Json stamp = Json.from(Map.of("delivery", delivery));
+      if (first) {
+        Operation refused = Operation.put("r0", "BILL", stamp, WriteOptions.NONE.ifPresent());
+        assertThatThrownBy(() -> once.write(trips.name(), refused))
+            .isInstanceOf(PreconditionFailedException.class);
+      }
+      assertThat(once.put(trips.name(), "r0", "BILL", stamp)).isEqualTo(first);
+      assertThat(once.patch(trips.name(), "r0", "BILL", Json.parse("{\"paid\":true}")))
+          .isEqualTo(first);
+      List<Operation> both =
+          List.of(Operation.put("r0", "A", stamp), Operation.put("r0", "B", stamp));
+      assertThat(once.atomically(trips.name(), both)).isEqualTo(first);
+      assertThat(once.send("receipts", null, stamp)).isEqualTo(first);
+    }
+    assertThat(trips.history("r0", "BILL"))
+        .extracting(cell -> cell.body().text())
+        .containsExactly("{\"delivery\":0,\"paid\":true}", "{\"delivery\":0}");
+    assertThat(client.queue("receipts").describe().lag()).isEqualTo(1);
+    assertThat(new Once(client, "other", change).put(trips.name(), "r0", "BILL", Json.NULL))
+        .as("another group's write")
+        .isTrue();
+  }
+
+  @Test
+  void keepsItsLeaseAndOnClosingGivesTheRestBack() throws InterruptedException {
+    write(3);
+    CountDownLatch begun = new CountDownLatch(1);
+    CountDownLatch finish = new CountDownLatch(1);
+    CompletableFuture<Trigger> trigger = new CompletableFuture<>();
+    trigger.complete(
+        trips.trigger(
+            "g",
+            "BASE",
+            From.START,
+            QUIET.threads(1).group(GroupOptions.NONE.visibility("2s")),
+            (_, _) -> {
+              begun.countDown();
+              finish.await();
+              trigger.join().close();
+            }));
+    begun.await();
+    ConsumerGroup group = trips.group("g");
+    Optional<Delivery> stolen = group.poll(10, Duration.ofMillis(2500));
+    finish.countDown();
+    assertThat(stolen).isEmpty();
+    assertThat(group.poll(10, Duration.ofSeconds(60)).orElseThrow().changes())
+        .extracting(change -> change.row() + " " + change.attempt())
+        .containsExactly("r1 1", "r2 1");
+    trigger.join().close();
+  }
+
+  @Test
+  void interruptsAHandlerThatHangs() {
+    write(1);
+    TriggerOptions options =
+        QUIET.timeout(Duration.ofMillis(100)).group(GroupOptions.NONE.maxAttempts(1));
+    try (Trigger _ =
+        trips.trigger("g", "BASE", From.START, options, (_, _) -> new CountDownLatch(1).await())) {
+      eventually().until(() -> trips.group("g").describe().dead() == 1);
+    }
+    assertThat(trips.group("g").deadLetters().iterator().next().error())
+        .contains("took over 100 ms");
+    assertThatThrownBy(() -> trips.trigger("g", "OTHER", From.START, (_, _) -> {}))
+        .hasMessageContaining("columns");
+  }
+
+  private List<String> write(int count) {
+    List<String> rows = IntStream.range(0, count).mapToObj(i -> "r" + i).toList();
+    rows.forEach(row -> trips.put(row, "BASE", Json.parse("{}")));
+    return rows;
+  }
+}

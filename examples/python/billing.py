@@ -1,0 +1,91 @@
+#!/usr/bin/env python3
+"""Writes one bill for each version of a trip, over plain HTTP. Run as many copies as you like."""
+
+import datetime
+import http.client
+import json
+import os
+import sys
+import time
+import urllib.error
+import urllib.parse
+import urllib.request
+
+URL = os.environ.get("CELLAR_URL", "http://127.0.0.1:7070") + "/v1"
+GROUP = "/datastores/trips/groups/billing"
+
+
+class Refused(Exception):
+    """A 4xx answer: nothing was written, and asking again will not help."""
+
+    def __init__(self, problem):
+        super().__init__(problem["detail"])
+        self.code = problem["code"]
+
+
+def call(method, path, body, headers=None):
+    """Sends a request until it gets a definite answer. All of those below can be repeated."""
+    request = urllib.request.Request(
+        URL + path, json.dumps(body).encode(), headers or {}, method=method
+    )
+    while True:
+        try:
+            with urllib.request.urlopen(request, timeout=40) as reply:
+                return json.load(reply)
+        except (OSError, http.client.HTTPException) as error:
+            if isinstance(error, urllib.error.HTTPError) and error.code < 500 and error.code != 429:
+                raise Refused(json.load(error)) from None
+            print(f"{error}; trying again", file=sys.stderr)
+            time.sleep(1)
+
+
+def bill(trip):
+    if trip.get("deleted"):
+        return
+    row = urllib.parse.quote(trip["row"], safe="").replace(".", "%2E")
+    now = datetime.datetime.now(datetime.timezone.utc).isoformat()
+    try:
+        call(
+            "PUT",
+            f"/datastores/bills/rows/{row}/BASE",
+            {"amount": trip["body"]["fare"], "billedAt": now},
+            {"Idempotency-Key": trip["id"]},
+        )
+        print("billed", trip["row"], flush=True)
+    except Refused as refusal:
+        # An earlier delivery wrote this bill, with another time in it. That one stands.
+        if refusal.code != "idempotency-conflict":
+            raise
+
+
+def handle(batch):
+    receipt = {"receipt": batch["receipt"]}
+    for trip in batch["changes"]:
+        try:
+            bill(trip)
+        except Exception as error:
+            call("POST", GROUP + "/nack", {**receipt, "failed": trip["id"], "error": repr(error)})
+            return
+    call("POST", GROUP + "/ack", receipt)
+
+
+def main():
+    call("PUT", "/datastores/bills", {})
+    call("PUT", GROUP, {"from": "start", "columns": ["BASE"]})
+    while True:
+        batch = call("POST", GROUP + "/poll", {"max": 100, "wait": "20s"})
+        try:
+            if batch["changes"]:
+                handle(batch)
+        except Refused as refusal:
+            if refusal.code != "lease-lost":  # Otherwise the batch comes again.
+                raise
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except Refused as refusal:
+        sys.exit(f"billing: {refusal}")
+    except KeyboardInterrupt:
+        pass
