@@ -20,6 +20,7 @@
     <module>client</module>
     <module>server</module>
     <module>cli</module>
+    <module>bench</module>
   </modules>
 
   <properties>
