@@ -1,5 +1,6 @@
 package dev.cellar.index;
 
+import dev.cellar.catalog.Catalog;
 import dev.cellar.cell.Wire;
 import dev.cellar.shard.Note;
 import dev.cellar.shard.Part;
@@ -13,17 +14,25 @@ import dev.cellar.shard.Part;
  * @param share how much of the partition's bytes the backfill has read, from 0 to 1
  */
 record Bookmark(long through, long backfillEnd, double share) {
-  static final String NOTE_PREFIX = "index/";
+  private static final String NOTE_PREFIX = "index/";
 
   private record Backfill(long end, double share) {}
 
-  static String noteName(long index) {
-    return NOTE_PREFIX + index;
+  /** The name is for warnings. The id tells apart indexes that had the same name. */
+  static String noteName(Index index) {
+    return NOTE_PREFIX + index.name() + "/" + index.id();
+  }
+
+  /** Whether a note is the bookmark of an index that has been dropped. */
+  static boolean orphaned(Catalog catalog, String noteName) {
+    return noteName.startsWith(NOTE_PREFIX)
+        && Index.dropped(
+            catalog, Long.parseLong(noteName.substring(noteName.lastIndexOf('/') + 1)));
   }
 
   /** The committed one, or else where to begin. */
-  static Bookmark of(Part part, long index) {
-    Note note = part.notes().get(noteName(index));
+  static Bookmark of(Part part, String noteName) {
+    Note note = part.notes().get(noteName);
     if (note == null) {
       return new Bookmark(0, part.extent().lastPosition(), 0);
     }

@@ -29,7 +29,7 @@ public record Index(
 
   private record StoredIndex(IndexDefinition definition, int backfillRate, boolean ready) {}
 
-  /** The usable indexes of a datastore, in order of name. */
+  /** The indexes of a datastore, in order of name. */
   public static List<Index> allOf(Catalog catalog, Datastore base) {
     return catalog.datastores().values().stream()
         .filter(it -> it.owner() == base.id() && holdsEntries(it))
@@ -42,7 +42,7 @@ public record Index(
     return stored(catalog, datastoreName(base, name));
   }
 
-  /** The index that the datastore with this name holds, if it is one and usable. */
+  /** The index that the datastore with this name holds, if it is one. */
   static Optional<Index> stored(Catalog catalog, String datastore) {
     Datastore entries = catalog.datastores().get(datastore);
     if (entries == null || !holdsEntries(entries)) {
@@ -87,6 +87,7 @@ public record Index(
   }
 
   private static boolean holdsEntries(Datastore datastore) {
-    return datastore.usable() && datastore.attachments().containsKey(ATTACHMENT);
+    return datastore.state() != Datastore.State.DROPPING
+        && datastore.attachments().containsKey(ATTACHMENT);
   }
 }

@@ -36,7 +36,7 @@ public final class IndexHost implements AutoCloseable {
   private final Router router;
   private final Tasks tasks = new Tasks();
   private final Signal advanced = new Signal();
-  private final Map<Long, Indexer> indexers = new ConcurrentHashMap<>();
+  private final Map<String, Indexer> indexers = new ConcurrentHashMap<>();
   private final Loop loop = new Loop("indexes", this::step);
   private Deadline nextSweep = Deadline.inMillis(0);
 
@@ -83,25 +83,26 @@ public final class IndexHost implements AutoCloseable {
 
   private void tend(Index index, Replica replica) {
     List<Part> parts = Indexer.owned(replica.state(), index.base().id());
-    if (parts.isEmpty()) {
+    if (parts.isEmpty() || !index.entries().usable()) {
       return;
     }
+    String note = Bookmark.noteName(index);
     tasks.ensure(
-        "indexer " + index.id(),
+        note,
         () -> {
           Indexer indexer = new Indexer(index, replica, router, advanced);
-          indexers.put(index.id(), indexer);
+          indexers.put(note, indexer);
           try {
             indexer.run(tasks::closed);
           } finally {
-            indexers.remove(index.id());
+            indexers.remove(note);
           }
         });
     // The owner of the first partition watches for the end of the backfill.
     if (!index.ready()
         && parts.getFirst().range().contains(Bytes.EMPTY)
-        && parts.stream().noneMatch(part -> bookmark(part, index.id()).backfilling())) {
-      tasks.ensure("finishing " + index.id(), () -> new Indexes(router).finishIfBuilt(index));
+        && parts.stream().noneMatch(part -> bookmark(part, note).backfilling())) {
+      tasks.ensure("finishing " + note, () -> new Indexes(router).finishIfBuilt(index));
     }
   }
 
@@ -112,13 +113,7 @@ public final class IndexHost implements AutoCloseable {
     for (long datastore : state.holdings().keySet()) {
       for (Part part : Indexer.owned(state, datastore)) {
         for (String name : part.notes().keySet()) {
-          if (name.startsWith(Bookmark.NOTE_PREFIX)
-              && orphaned.computeIfAbsent(
-                  name,
-                  _ ->
-                      Index.dropped(
-                          catalog,
-                          Long.parseLong(name.substring(Bookmark.NOTE_PREFIX.length()))))) {
+          if (orphaned.computeIfAbsent(name, _ -> Bookmark.orphaned(catalog, name))) {
             removals.add(new Effect.SetNote(datastore, part.id(), name, null));
           }
         }
@@ -140,7 +135,7 @@ public final class IndexHost implements AutoCloseable {
     Supplier<List<TokenRange>> reached = () -> reached(targets, replica.state(), request);
     while (!advanced.await(
         () -> reached.get().size() == targets.size(), Deadline.inMillis(STEP_MILLIS))) {
-      if (Index.dropped(router.directory().catalog(), request.index())) {
+      if (Bookmark.orphaned(router.directory().catalog(), request.note())) {
         throw new CellarException(ErrorCode.DATASTORE_NOT_FOUND, "the index has been dropped");
       }
       // A partition that has split or left meanwhile is asked about again, wherever it is now.
@@ -160,7 +155,7 @@ public final class IndexHost implements AutoCloseable {
     return targets.stream()
         .filter(target ->
             current(target, state, request.base())
-                .filter(part -> through(part, request.index()) >= target.extent().lastPosition())
+                .filter(part -> through(part, request.note()) >= target.extent().lastPosition())
                 .isPresent())
         .map(Part::range)
         .toList();
@@ -186,7 +181,7 @@ public final class IndexHost implements AutoCloseable {
   }
 
   private IndexProgress progress(View view, Survey.ReadIndexProgress request, Part part) {
-    Bookmark bookmark = bookmark(part, request.index());
+    Bookmark bookmark = bookmark(part, request.note());
     long bytes = part.extent().bytes();
     if (bookmark.backfilling()) {
       return new IndexProgress(bytes, (long) (bytes * bookmark.share()), true, 0);
@@ -200,13 +195,13 @@ public final class IndexHost implements AutoCloseable {
         next.isEmpty() ? 0 : Math.max(0, view.now() - next.getFirst().position()));
   }
 
-  private Bookmark bookmark(Part part, long index) {
-    Indexer indexer = indexers.get(index);
-    return indexer == null ? Bookmark.of(part, index) : indexer.bookmark(part);
+  private Bookmark bookmark(Part part, String note) {
+    Indexer indexer = indexers.get(note);
+    return indexer == null ? Bookmark.of(part, note) : indexer.bookmark(part);
   }
 
-  private long through(Part part, long index) {
-    Indexer indexer = indexers.get(index);
-    return indexer == null ? Bookmark.of(part, index).through() : indexer.through(part);
+  private long through(Part part, String note) {
+    Indexer indexer = indexers.get(note);
+    return indexer == null ? Bookmark.of(part, note).through() : indexer.through(part);
   }
 }

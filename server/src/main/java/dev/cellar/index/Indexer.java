@@ -44,7 +44,7 @@ final class Indexer {
   private final Replica replica;
   private final Router router;
   private final Signal advanced;
-  private final long id;
+  private final String noteName;
   private final Map<Long, Bookmark> reached = new ConcurrentHashMap<>();
   private final Map<CellKey, Entry> unwritten = new HashMap<>();
   private volatile Index index;
@@ -58,7 +58,7 @@ final class Indexer {
     this.replica = replica;
     this.router = router;
     this.advanced = advanced;
-    id = index.id();
+    noteName = Bookmark.noteName(index);
   }
 
   /** The partitions of a datastore that a shard takes writes for. */
@@ -72,10 +72,10 @@ final class Indexer {
   /** Any thread may ask. */
   Bookmark bookmark(Part part) {
     Bookmark own = reached.get(part.id());
-    Note note = part.notes().get(Bookmark.noteName(id));
+    Note note = part.notes().get(noteName);
     return own != null && note != null && own.through() >= note.hold()
         ? own
-        : Bookmark.of(part, id);
+        : Bookmark.of(part, noteName);
   }
 
   /** Returns when the index is gone, or this node no longer leads any of its base. */
@@ -101,7 +101,7 @@ final class Indexer {
 
   private boolean refresh() {
     Index latest = Index.stored(router.directory().catalog(), index.entries().name()).orElse(null);
-    if (latest == null || latest.id() != id) {
+    if (latest == null || latest.id() != index.id()) {
       return false;
     }
     if (latest.backfillRate() != index.backfillRate()) {
@@ -186,8 +186,7 @@ final class Indexer {
     long base = index.base().id();
     for (Part part : owned(draft.state(), base)) {
       if (unheld(part) || unsaved(part)) {
-        draft.emit(
-            new Effect.SetNote(base, part.id(), Bookmark.noteName(id), bookmark(part).note()));
+        draft.emit(new Effect.SetNote(base, part.id(), noteName, bookmark(part).note()));
       }
     }
     return true;
@@ -195,11 +194,11 @@ final class Indexer {
 
   /** Nothing is read from a partition before its hold is committed. */
   private boolean unheld(Part part) {
-    return !part.notes().containsKey(Bookmark.noteName(id));
+    return !part.notes().containsKey(noteName);
   }
 
   private boolean unsaved(Part part) {
-    Note note = part.notes().get(Bookmark.noteName(id));
+    Note note = part.notes().get(noteName);
     return note != null && through(part) > note.hold();
   }
 
@@ -210,7 +209,7 @@ final class Indexer {
   /** The same as the bookmark's, without decoding a note. */
   long through(Part part) {
     Bookmark own = reached.get(part.id());
-    Note note = part.notes().get(Bookmark.noteName(id));
+    Note note = part.notes().get(noteName);
     return note == null ? 0 : Math.max(note.hold(), own == null ? 0 : own.through());
   }
 }

@@ -1,5 +1,6 @@
 package dev.cellar.index;
 
+import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
@@ -7,6 +8,7 @@ import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Partitioning;
 import dev.cellar.raft.Deadline;
+import dev.cellar.routing.DatastoreEdits;
 import dev.cellar.routing.Datastores;
 import dev.cellar.routing.Router;
 import java.util.List;
@@ -77,6 +79,28 @@ public record Indexes(Router router) {
     return new Created(finishIfBuilt(index), created.isNew());
   }
 
+  /**
+   * Begins anew each index that may no longer agree with its base, because a shard, or the catalog,
+   * has been rebuilt from a survivor that may lack acknowledged writes.
+   */
+  public static Catalog rebuildAfterLoss(Catalog catalog, String group) {
+    Catalog result = catalog;
+    for (String name : catalog.datastores().keySet()) {
+      Index index = Index.stored(catalog, name).orElse(null);
+      if (index != null
+          && (group.equals(Catalog.GROUP)
+              || touches(catalog, index.base(), group)
+              || touches(catalog, index.entries(), group))) {
+        result =
+            DatastoreEdits.startOver(
+                result,
+                index.entries(),
+                Index.attachments(index.definition(), index.backfillRate(), false));
+      }
+    }
+    return result;
+  }
+
   /** The index with every change to it that has been acknowledged. */
   public Index get(String datastore, String name) {
     router.freshDatastore(datastore);
@@ -136,6 +160,12 @@ public record Indexes(Router router) {
                 .isPresent()
         ? alter(index, it -> Index.attachments(it.definition(), it.backfillRate(), true))
         : index;
+  }
+
+  private static boolean touches(Catalog catalog, Datastore datastore, String shard) {
+    return datastore.partitions().stream().anyMatch(partition -> partition.shard().equals(shard))
+        || catalog.moves().stream()
+            .anyMatch(move -> move.datastore() == datastore.id() && move.to().equals(shard));
   }
 
   private Index alter(Index index, Function<Index, Map<String, Bytes>> change) {

@@ -32,7 +32,7 @@ record Round(List<Step> steps, Map<Long, Bookmark> reached, int backfilled, long
     long base = index.base().id();
     List<Part> behind =
         Indexer.owned(view.state(), base).stream()
-            .filter(part -> part.notes().containsKey(Bookmark.noteName(index.id())))
+            .filter(part -> part.notes().containsKey(Bookmark.noteName(index)))
             .filter(part -> indexer.through(part) < part.extent().lastPosition())
             .sorted(Comparator.comparingLong(indexer::through))
             .toList();

@@ -29,13 +29,13 @@ record Survey(Router router, Index index) {
   }
 
   /** Waits for the index to reach the last position of each partition that the shard owns. */
-  record AwaitIndexed(long base, long index, Bytes anchor, long waitMillis)
+  record AwaitIndexed(long base, String note, Bytes anchor, long waitMillis)
       implements Message.Query<Reached> {}
 
   /** {@code ranges} are the partitions that got there in time. */
   record Reached(List<TokenRange> ranges, long clock) implements Covering {}
 
-  record ReadIndexProgress(long base, long index, Bytes anchor)
+  record ReadIndexProgress(long base, String note, Bytes anchor)
       implements Message.Query<ShardProgress> {}
 
   record ShardProgress(List<TokenRange> ranges, IndexProgress progress) implements Covering {}
@@ -50,7 +50,7 @@ record Survey(Router router, Index index) {
             anchor ->
                 new AwaitIndexed(
                     index.base().id(),
-                    index.id(),
+                    Bookmark.noteName(index),
                     anchor,
                     deadline.nanosLeft() / 1_000_000 - MARGIN_MILLIS),
             deadline)
@@ -62,7 +62,8 @@ record Survey(Router router, Index index) {
 
   IndexProgress progress(Deadline deadline) {
     return everywhere(
-            anchor -> new ReadIndexProgress(index.base().id(), index.id(), anchor), deadline)
+            anchor -> new ReadIndexProgress(index.base().id(), Bookmark.noteName(index), anchor),
+            deadline)
         .stream()
         .map(ShardProgress::progress)
         .reduce(IndexProgress.NONE, IndexProgress::plus);

@@ -9,6 +9,7 @@ import dev.cellar.catalog.Node;
 import dev.cellar.catalog.Shard;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.Times;
+import dev.cellar.index.Indexes;
 import java.util.Comparator;
 import java.util.List;
 
@@ -77,6 +78,10 @@ public record Recovery(String group, String survivor, String mayLose) {
   }
 
   Catalog applyTo(Catalog catalog, long now) {
+    return Indexes.rebuildAfterLoss(withNewVoters(catalog, now), group);
+  }
+
+  private Catalog withNewVoters(Catalog catalog, long now) {
     CatalogEditor edit = catalog.edit();
     if (group.equals(Catalog.GROUP)) {
       edit.skipLostHistory();

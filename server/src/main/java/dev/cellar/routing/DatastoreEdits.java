@@ -17,7 +17,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** What creating and dropping datastores does to the catalog. */
-final class DatastoreEdits {
+public final class DatastoreEdits {
   private static final int MAX_DATASTORES = 2000;
   private static final int LEAST_PARTITIONS = 32;
   private static final int PARTITIONS_PER_SHARD = 16;
@@ -79,6 +79,23 @@ final class DatastoreEdits {
           .forEach(edit::removeSplit);
     }
     return doomed.isEmpty() ? catalog : edit.done();
+  }
+
+  /** Drops a datastore that owns no others, and gives its name to an empty one, in one step. */
+  public static Catalog startOver(Catalog catalog, Datastore old, Map<String, Bytes> attachments) {
+    CatalogEditor edit = drop(catalog, old.id()).edit();
+    edit.put(
+        new Datastore(
+            old.id(),
+            old.name() + ":" + old.id(),
+            old.owner(),
+            Datastore.State.DROPPING,
+            old.revision(),
+            old.settings(),
+            Map.of(),
+            old.partitions()));
+    add(catalog, edit, old.name(), old.owner(), old.settings(), attachments);
+    return edit.done();
   }
 
   /** Records that the shards have heard of a datastore's state, unless that has changed again. */

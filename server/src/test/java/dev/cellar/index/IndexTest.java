@@ -6,12 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.testing.DatabaseServer;
 import dev.cellar.testing.LocalCluster;
-import java.sql.Connection;
-import java.sql.DriverManager;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -175,27 +170,28 @@ class IndexTest {
 
   @Test
   void aDroppedIndexLeavesNothingAndItsNameIsFree() throws SQLException {
-    Indexed data = withIndex("dropping", "a");
+    Indexed data = Indexed.create(cluster, "dropping", "{}");
+    data.define("doomed", List.of("a"), "").ok();
     data.put("row", "{\"a\":1,\"b\":2}");
-    assertThat(data.rows("i", "{\"a\":1}")).containsExactly("row");
-    String table = "name LIKE 'cells_%_dropping_index_i'";
-    String id = sql("SELECT name FROM sqlite_master WHERE " + table).getFirst().split("_", -1)[1];
+    assertThat(data.rows("doomed", "{\"a\":1}")).containsExactly("row");
+    String table = "name LIKE 'cells_%_dropping_index_doomed'";
     String notes =
-        "SELECT name FROM cellar_state WHERE CAST(name AS TEXT) LIKE '%/index/" + id + "'";
-    eventually().until(() -> !sql(notes).isEmpty());
+        "SELECT name FROM cellar_state WHERE CAST(name AS TEXT) LIKE 'note/%/index/doomed/%'";
+    eventually().until(() -> !data.sql(notes).isEmpty());
 
-    cluster.http().delete(data.path("i")).expect(204);
-    data.ask("i", "{\"where\":{\"a\":1}}").problem(404, "index-not-found");
+    cluster.http().delete(data.path("doomed")).expect(204);
+    data.ask("doomed", "{\"where\":{\"a\":1}}").problem(404, "index-not-found");
     eventually()
         .until(() ->
-            sql(notes).isEmpty() && sql("SELECT name FROM sqlite_master WHERE " + table).isEmpty());
+            data.sql(notes).isEmpty()
+                && data.sql("SELECT name FROM sqlite_master WHERE " + table).isEmpty());
 
-    data.define("i", List.of("b"), "").expect(201);
-    data.awaitReady("i");
-    assertThat(data.rows("i", "{\"b\":2}")).containsExactly("row");
+    data.define("doomed", List.of("b"), "").expect(201);
+    data.awaitReady("doomed");
+    assertThat(data.rows("doomed", "{\"b\":2}")).containsExactly("row");
     cluster.http().delete("/v1/datastores/dropping").ok();
     cluster.create("dropping", "{}");
-    data.ask("i", "{\"where\":{\"b\":2}}").problem(404, "index-not-found");
+    data.ask("doomed", "{\"where\":{\"b\":2}}").problem(404, "index-not-found");
   }
 
   @Test
@@ -208,11 +204,22 @@ class IndexTest {
     data.put("moved", "{\"a\":4}");
     data.assertVerifies("i");
     String table =
-        sql("SELECT name FROM sqlite_master WHERE name LIKE 'cells_%_damage_index_i'").getFirst();
-    sql("DELETE FROM " + table + " WHERE size = 0 OR CAST(col AS TEXT) = 'lost'");
+        data.sql("SELECT name FROM sqlite_master WHERE name LIKE 'cells_%_damage_index_i'")
+            .getFirst();
+    data.sql("DELETE FROM " + table + " WHERE size = 0 OR CAST(col AS TEXT) = 'lost'");
     assertThat(data.verify("i", "missing")).containsExactly("lost");
     assertThat(data.verify("i", "stray")).containsExactly("moved");
     assertThat(data.rows("i", "{\"a\":3}")).isEmpty();
+  }
+
+  @Test
+  void erasingARowTakesItOutOfTheIndex() {
+    Indexed data = withIndex("erasing", "a");
+    data.put("gone", "{\"a\":1}");
+    data.put("kept", "{\"a\":1}");
+    cluster.http().post("/v1/datastores/erasing/rows/gone/erase", "").ok();
+    assertThat(data.rows("i", "{\"a\":1}")).containsExactly("kept");
+    data.assertVerifies("i");
   }
 
   private static void churnAndCompare(Indexed data, long seed) {
@@ -236,25 +243,5 @@ class IndexTest {
     assertThat(data.define("i", List.of(fields), "").expect(201).json().get("state").asText())
         .isEqualTo("ready");
     return data;
-  }
-
-  /** Runs a statement on every node's database, and gives the first column of what it selects. */
-  private static List<String> sql(String text) throws SQLException {
-    List<String> values = new ArrayList<>();
-    for (String address : cluster.addresses()) {
-      String url =
-          "jdbc:sqlite:"
-              + cluster.options(address).data().resolve("cellar.db")
-              + "?busy_timeout=30000";
-      try (Connection connection = DriverManager.getConnection(url);
-          Statement statement = connection.createStatement()) {
-        if (statement.execute(text)) {
-          for (ResultSet rows = statement.getResultSet(); rows.next(); ) {
-            values.add(rows.getString(1));
-          }
-        }
-      }
-    }
-    return values;
   }
 }

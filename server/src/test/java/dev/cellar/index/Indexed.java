@@ -8,6 +8,11 @@ import dev.cellar.cell.Bytes;
 import dev.cellar.http.Fields;
 import dev.cellar.testing.Cluster;
 import dev.cellar.testing.Http;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -152,6 +157,26 @@ record Indexed(Cluster cluster, String datastore) {
   void assertVerifies(String index) {
     assertThat(verify(index, "missing")).isEmpty();
     assertThat(verify(index, "stray")).isEmpty();
+  }
+
+  /** Runs a statement on every node's database, and gives the first column of what it selects. */
+  List<String> sql(String text) throws SQLException {
+    List<String> values = new ArrayList<>();
+    for (String address : cluster.addresses()) {
+      String url =
+          "jdbc:sqlite:"
+              + cluster.options(address).data().resolve("cellar.db")
+              + "?busy_timeout=30000";
+      try (Connection connection = DriverManager.getConnection(url);
+          Statement statement = connection.createStatement()) {
+        if (statement.execute(text)) {
+          for (ResultSet rows = statement.getResultSet(); rows.next(); ) {
+            values.add(rows.getString(1));
+          }
+        }
+      }
+    }
+    return values;
   }
 
   private List<JsonNode> cells() {

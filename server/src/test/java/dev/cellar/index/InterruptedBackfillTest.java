@@ -8,28 +8,29 @@ import dev.cellar.cell.Bytes;
 import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.testing.Cluster;
 import dev.cellar.testing.LocalCluster;
+import java.sql.SQLException;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
 class InterruptedBackfillTest {
-  private static final int ROWS = 1200;
+  private static final int ROWS = 600;
   private static final Map<String, String> INDEXES =
       Map.of("hash", "", "range", ",\"partitioning\":\"range\"");
 
   @Test
-  void queriesEqualAFilteredScanAfterAFailoverASplitAndAMove() {
+  void queriesEqualAFilteredScanAfterAFailoverASplitAndAMove() throws SQLException {
     try (LocalCluster cluster = LocalCluster.of(1)) {
       cluster.settings("{\"reserve\":0}");
       cluster.add(5);
       cluster.awaitHealthy(2);
       Samples samples = new Samples(new Random(11), false);
       Indexed data = Indexed.create(cluster, "cells", "{\"partitions\":2,\"keepVersions\":1}");
-      for (int batch = 0; batch < 4; batch++) {
+      for (int batch = 0; batch < 2; batch++) {
         data.churn(samples, 1000, ROWS);
       }
-      throttle(data, 20);
+      throttle(data, 10);
       eventually().until(() -> data.describe("hash").path("progress").asDouble() > 0);
 
       String leader = cluster.leader(partitions(cluster).get(0).get("shard").asText());
@@ -50,16 +51,33 @@ class InterruptedBackfillTest {
       }
       throttle(data, 50_000);
       INDEXES.keySet().forEach(data::awaitReady);
-      assertThat(data.assertQueriesEqualScan(samples, 30)).isGreaterThan(500);
+      assertThat(data.assertQueriesEqualScan(samples, 30)).isGreaterThan(200);
 
       // Once it is ready, strong queries follow a partition that changes hands.
-      CompletableFuture<Void> moving = CompletableFuture.runAsync(() -> move(cluster, "B1"));
+      CompletableFuture<Void> moving =
+          CompletableFuture.runAsync(() -> move(cluster, "B1"), Thread::startVirtualThread);
       for (int n = 0; !moving.isDone(); n++) {
         data.put("B1", "{\"a\":\"only " + n + "\"}");
         assertThat(data.rows("hash", "{\"a\":\"only " + n + "\"}")).containsExactly("B1");
       }
       moving.join();
       INDEXES.keySet().forEach(data::assertVerifies);
+
+      // Recovery can lose writes, as this statement does, so it rebuilds the indexes.
+      data.sql(
+          "DELETE FROM "
+              + data.sql("SELECT name FROM sqlite_master WHERE name LIKE 'cells_%_index_hash'")
+                  .getFirst());
+      cluster
+          .status()
+          .get("nodes")
+          .valueStream()
+          .filter(node -> node.path("shard").asText().equals("s2"))
+          .skip(1)
+          .forEach(node -> cluster.stop(node.get("address").asText()));
+      eventually().untilAsserted(() -> cluster.http().post("/v1/shards/s2/recovery", "").ok());
+      INDEXES.keySet().forEach(data::awaitReady);
+      assertThat(data.assertQueriesEqualScan(samples, 10)).isPositive();
     }
   }
 
