@@ -4,6 +4,7 @@ package dev.cellar.cell;
  * The result of a write that had a request id. It outlives the cell, should that be purged.
  *
  * @param digest see {@link RequestId#digest}
+ * @param version 0 if the request was refused
  * @param fingerprint a hash of the request, which tells a retry from a reused id
  */
 public record Remembered(
@@ -14,6 +15,10 @@ public record Remembered(
     long position,
     long version,
     long fingerprint) {
+
+  public boolean refused() {
+    return version == 0;
+  }
 
   public boolean heldAt(long now) {
     return now - position < lifetime.micros();

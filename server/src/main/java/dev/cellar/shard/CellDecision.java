@@ -8,10 +8,10 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Json;
 import dev.cellar.cell.MergePatch;
-import dev.cellar.cell.Problem;
 import dev.cellar.cell.Remembered;
 import dev.cellar.cell.RequestId;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -25,20 +25,6 @@ import org.jspecify.annotations.Nullable;
  */
 record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
     implements Operation<List<Outcome>> {
-
-  /** Undoes an atomic batch. */
-  static final class Abort extends RuntimeException {
-    private final transient Outcome.Aborted outcome;
-
-    Abort(int index, Problem problem) {
-      super(null, null, false, false);
-      outcome = new Outcome.Aborted(index, problem);
-    }
-
-    Outcome outcome() {
-      return outcome;
-    }
-  }
 
   /** Undoes the decision until the versions that these operations name have been read. */
   static final class NeedsOldVersions extends RuntimeException {
@@ -100,7 +86,11 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
           && unread.isEmpty()
           && outcome instanceof Outcome.Failed(var problem)
           && (op.writes() || problem.code() != ErrorCode.CELL_NOT_FOUND)) {
-        throw new Abort(index, problem);
+        draft.undo();
+        rememberIfPassing(draft, op, outcome);
+        return Collections.nCopies(request.ops().size(), new Outcome.Aborted(index, problem));
+      } else {
+        rememberIfPassing(draft, op, outcome);
       }
       outcomes.add(outcome == null ? Outcome.ABSENT : outcome);
     }
@@ -110,6 +100,21 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
     return outcomes;
   }
 
+  /**
+   * An earlier attempt may still be on its way, say in a frozen node. Where it could succeed later,
+   * the caller is told that nothing was written only together with a record that keeps it so.
+   */
+  private void rememberIfPassing(Draft draft, CellOp op, Outcome outcome) {
+    RequestId id = op.id();
+    if (id != null
+        && op.condition().kind() != Condition.Kind.AT
+        && outcome instanceof Outcome.Failed(var problem)
+        && (problem.code() == ErrorCode.PRECONDITION_FAILED
+            || problem.code() == ErrorCode.CELL_NOT_FOUND)) {
+      draft.rememberRefusal(request.datastore(), op.key(), id, op.fingerprint());
+    }
+  }
+
   /** Null if the outcome turns on an old version that has not been read. */
   private @Nullable Outcome write(
       Draft draft, CellOp op, Optional<Cell> head, @Nullable Outcome oldVersion) {
@@ -117,7 +122,14 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
     RequestId id = op.id();
     Optional<Remembered> first =
         id == null ? Optional.empty() : draft.firstResult(datastore, op.key(), id);
-    if (first.isPresent()) {
+    if (first.filter(it -> it.refused() && it.fingerprint() == op.fingerprint()).isPresent()) {
+      return op.condition().equals(Condition.NONE)
+          ? Outcome.ABSENT
+          : Outcome.Failed.of(
+              ErrorCode.PRECONDITION_FAILED,
+              "the condition failed when this request was first tried");
+    }
+    if (first.isPresent() && !first.get().refused()) {
       return first.get().fingerprint() == op.fingerprint()
           ? new Outcome.Written(first.get().version(), first.get().position(), true)
           : Outcome.Failed.of(

@@ -4,7 +4,6 @@ import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.raft.Message;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -68,8 +67,6 @@ public record CellOps(
                           .find(view));
           oldVersions.put(index, CellDecision.repeatOf(op, stored));
         }
-      } catch (CellDecision.Abort abort) {
-        return Collections.nCopies(ops.size(), abort.outcome());
       }
     }
   }

@@ -90,6 +90,32 @@ public final class Draft {
     return cell;
   }
 
+  /** Remembers that a request was refused, so that a delayed copy of it cannot succeed later. */
+  void rememberRefusal(long datastore, CellKey key, RequestId id, long fingerprint) {
+    long partition = owner(datastore, key.token()).id();
+    emit(new Effect.Reach(datastore, partition, clock + 1));
+    clock++;
+    emit(
+        new Effect.Remember(
+            new Remembered(
+                id.digest(datastore, key),
+                RequestId.Lifetime.RETRY,
+                key.token(),
+                partition,
+                clock,
+                0,
+                fingerprint)));
+  }
+
+  /** Takes back all effects so far. */
+  void undo() {
+    state = before;
+    bytes = 0;
+    effects.clear();
+    written.clear();
+    remembered.clear();
+  }
+
   /** Whether so many more bytes of effects are within the limit on one operation. */
   public boolean hasRoomFor(long more) {
     return bytes + more <= MAX_BYTES;

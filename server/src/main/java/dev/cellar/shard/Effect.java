@@ -32,6 +32,9 @@ public sealed interface Effect {
     }
   }
 
+  /** Gives a position to something that is not a cell, so that a move takes it along. */
+  record Reach(long datastore, long partition, long position) implements Effect {}
+
   /**
    * Deletes versions from a partition.
    *

@@ -80,10 +80,14 @@ final class Pending {
     return requireNonNull(fetchedCells.get(ref));
   }
 
-  /** A write with this id would have left a recent version, unless that has been purged. */
+  /**
+   * A write with this id would have left a recent version, unless that has been purged. A refusal
+   * matters only if the cell has changed or expired since.
+   */
   boolean mayBeRepeat(ShardState state, CellRef ref, RequestId id) {
     return head(state, ref)
-        .map(head -> state.clock() - head.position() < id.lifetime().micros())
+        .map(head ->
+            state.clock() - Math.max(head.position(), head.expires()) < id.lifetime().micros())
         .orElseGet(() -> partOf(state, ref).extent().purgedVersion() > 0);
   }
 

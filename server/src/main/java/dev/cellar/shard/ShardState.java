@@ -114,6 +114,8 @@ public record ShardState(Batch.Id last, long clock, Map<Long, Holding> holdings,
         yield with(holding.with(part.with(part.extent().adding(cell))));
       }
       case Effect.Remember _ -> this;
+      case Effect.Reach(var datastore, var partition, var position) ->
+          editing(datastore, partition, part -> part.with(part.extent().reaching(position)));
       case Effect.Remove remove ->
           editing(
               remove.datastore(),

@@ -24,6 +24,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -102,6 +103,41 @@ class SequencerTest {
       assertThat(
               Checkpoint.decode(follower.database.read(StateTable::readAll)).orElseThrow().state())
           .isEqualTo(leader.store.state());
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aDelayedCopyOfARefusedWriteStaysRefused(boolean atomic) {
+    CellOp claim =
+        CellOp.put(Rig.key("k"), Bytes.utf8("2"), Condition.ABSENT)
+            .withId(new RequestId("claim", RequestId.Lifetime.RETRY));
+    CellOp delete = new CellOp(CellOp.Kind.DELETE, Rig.key("k"), null, Condition.NONE, 0, 0, null);
+    try (Rig rig = new Rig();
+        Sequencer sequencer =
+            rig.lead(
+                1,
+                data -> CompletableFuture.completedFuture(rig.append(1, data)),
+                Deadline.inMillis(0))) {
+      Function<CellOp, Outcome> run =
+          op ->
+              sequencer
+                  .submit(
+                      new CellDecision(
+                          new CellOps(Rig.DATASTORE, List.of(op), atomic, Consistency.STRONG, 0),
+                          Map.of()),
+                      Deadline.inMillis(60_000))
+                  .getFirst();
+      sequencer.submit(Rig.creation(), Deadline.inMillis(60_000));
+      rig.store.flush();
+      run.apply(CellOp.put(Rig.key("k"), Bytes.utf8("1"), Condition.NONE));
+      assertThat(run.apply(claim)).isNotInstanceOf(Outcome.Written.class);
+      run.apply(delete);
+      rig.store.flush();
+
+      assertThat(run.apply(claim)).isNotInstanceOf(Outcome.Written.class);
+      assertThat(run.apply(claim.withId(new RequestId("another", RequestId.Lifetime.RETRY))))
+          .isInstanceOf(Outcome.Written.class);
     }
   }
 
