@@ -1,8 +1,7 @@
 # shellcheck shell=bash
 # Finds and installs the database servers that tests start. Source it after jdk.sh, with $root set.
 
-mysql_home=$root/.tools/mysql
-PATH=$PATH:/usr/sbin:$mysql_home/bin
+PATH=$PATH:/usr/sbin:$root/.tools/mysql/bin
 
 have_mariadb() {
   command -v mariadbd >/dev/null && command -v mariadb-install-db >/dev/null
@@ -23,11 +22,16 @@ conda_program() {
   command -v micromamba || command -v conda
 }
 
-install_mysql() {
+# usage: conda_install FOLDER PACKAGE. It goes into $root/.tools/FOLDER.
+conda_install() {
   local conda
-  conda=$(conda_program) || die "installing MySQL 8.4 takes micromamba or conda; neither is on the PATH"
-  echo "Installing MySQL 8.4 into $mysql_home" >&2
-  "$conda" create -q -y -p "$mysql_home" --override-channels -c conda-forge mysql-server=8.4 >&2
+  conda=$(conda_program) || die "installing $2 takes micromamba or conda; neither is on the PATH"
+  echo "Installing $2 into $root/.tools/$1" >&2
+  "$conda" create -q -y -p "$root/.tools/$1" --override-channels -c conda-forge "$2" >&2
+}
+
+install_mysql() {
+  conda_install mysql mysql-server=8.4
 }
 
 # The core packages are mariadb-server's programs without its service, so nothing is left running.

@@ -1,0 +1,19 @@
+package dev.cellar.bench;
+
+import java.util.Map;
+
+/** A running store that YCSB can drive. Closing it stops its servers and deletes their data. */
+interface Contender extends AutoCloseable {
+  /** What one client thread uses. A failure or a missing record throws, so none counts as work. */
+  interface Session {
+    Map<String, String> read(String key) throws Exception;
+
+    /** Writes the whole record, durably. */
+    void write(String key, Map<String, String> record, boolean isNew) throws Exception;
+  }
+
+  Session open() throws Exception;
+
+  @Override
+  void close();
+}

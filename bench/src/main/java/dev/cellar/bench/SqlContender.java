@@ -1,0 +1,73 @@
+package dev.cellar.bench;
+
+import com.fasterxml.jackson.core.type.TypeReference;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.ObjectReader;
+import dev.cellar.testing.DatabaseServer;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Map;
+
+/** One bare server with a table of JSON: a connection a thread, and a statement an operation. */
+final class SqlContender implements Contender {
+  private static final ObjectMapper JSON = new ObjectMapper();
+  private static final ObjectReader RECORD =
+      JSON.readerFor(new TypeReference<Map<String, String>>() {});
+
+  private final DatabaseServer server;
+  private final String url;
+
+  SqlContender(DatabaseServer.Engine engine) throws SQLException {
+    server = Servers.start(engine);
+    url = server.newDatabaseUrl() + "&useServerPrepStmts=true";
+    try (Connection connection = DatabaseServer.connect(url);
+        Statement statement = connection.createStatement()) {
+      statement.execute("CREATE TABLE records (id VARBINARY(64) PRIMARY KEY, body JSON NOT NULL)");
+    }
+  }
+
+  /** Its connection ends with the server. */
+  @Override
+  public Session open() throws SQLException {
+    Connection connection = DatabaseServer.connect(url);
+    return new Statements(
+        connection.prepareStatement("SELECT body FROM records WHERE id = ?"),
+        connection.prepareStatement("INSERT INTO records (body, id) VALUES (?, ?)"),
+        connection.prepareStatement("UPDATE records SET body = ? WHERE id = ?"));
+  }
+
+  @Override
+  public void close() {
+    server.close();
+  }
+
+  private record Statements(
+      PreparedStatement select, PreparedStatement insert, PreparedStatement update)
+      implements Session {
+    @Override
+    public Map<String, String> read(String key) throws SQLException, IOException {
+      select.setString(1, key);
+      try (ResultSet rows = select.executeQuery()) {
+        if (!rows.next()) {
+          throw new SQLException("no record " + key);
+        }
+        return RECORD.readValue(rows.getString(1));
+      }
+    }
+
+    @Override
+    public void write(String key, Map<String, String> record, boolean isNew)
+        throws SQLException, IOException {
+      PreparedStatement statement = isNew ? insert : update;
+      statement.setString(1, JSON.writeValueAsString(record));
+      statement.setString(2, key);
+      if (statement.executeUpdate() != 1) {
+        throw new SQLException("no record " + key);
+      }
+    }
+  }
+}
