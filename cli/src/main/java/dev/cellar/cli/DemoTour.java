@@ -120,15 +120,21 @@ final class DemoTour {
                 shown[0] = moved;
                 say("%s holds %d partitions.", status.shards().getLast().id(), moved);
               }
-              return moved > 0 && isBalanced(client);
+              return isEven(status) && !isMoving(client);
             });
     show(grown);
     check(trips);
     query(trips);
   }
 
-  private static boolean isBalanced(CellarClient client) {
-    return client.call("GET", "/v1/cluster", null).tree().path("moves").isEmpty();
+  /** Moves come in waves, so a moment without any does not mean that they are over. */
+  private static boolean isEven(ClusterStatus status) {
+    var bytes = status.shards().stream().mapToLong(Shard::bytes).summaryStatistics();
+    return bytes.getMin() > 0.75 * bytes.getMax();
+  }
+
+  private static boolean isMoving(CellarClient client) {
+    return !client.call("GET", "/v1/cluster", null).tree().path("moves").isEmpty();
   }
 
   private void add(int nodes) {
