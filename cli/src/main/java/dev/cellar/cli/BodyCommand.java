@@ -41,7 +41,7 @@ abstract class BodyCommand extends ClientCommand {
     WriteOptions options =
         (ifAbsent ? conditions.options().ifAbsent() : conditions.options()).ttl(ttl);
     Json value = read(body, terminal);
-    Cells.print(write(client.datastore(cell.datastore), value, options), json(), terminal);
+    Cells.print(write(conditions.open(client, cell.datastore), value, options), json(), terminal);
     return 0;
   }
 

@@ -1,5 +1,7 @@
 package dev.cellar.cli;
 
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.Datastore;
 import dev.cellar.client.WriteOptions;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -17,6 +19,16 @@ final class Conditions {
       paramLabel = "KEY",
       description = "For 24 hours, repeating the command with this key writes nothing more.")
   @Nullable String idempotencyKey;
+
+  @Option(
+      names = {"-w", "--w"},
+      paramLabel = "N",
+      description = "How many replicas of a leaderless datastore must commit.")
+  @Nullable Integer w;
+
+  Datastore open(CellarClient client, String name) {
+    return w == null ? client.datastore(name) : client.datastore(name).withW(w);
+  }
 
   WriteOptions options() {
     String position = match == null ? null : match.replace("\"", "");

@@ -56,6 +56,30 @@ final class CreateCommand extends ClientCommand {
       description = "How many versions of a cell to keep. Default: all.")
   @Nullable Integer keepVersions;
 
+  @Option(
+      names = "--mode",
+      paramLabel = "MODE",
+      description = "leader (default) orders all writes; leaderless stays writable in a minority.")
+  @Nullable String mode;
+
+  @Option(
+      names = {"-n", "--n"},
+      paramLabel = "N",
+      description = "Leaderless: how many replicas. Default: 3.")
+  @Nullable Integer n;
+
+  @Option(
+      names = {"-r", "--r"},
+      paramLabel = "N",
+      description = "Leaderless: how many replicas a read needs. Default: a majority.")
+  @Nullable Integer r;
+
+  @Option(
+      names = {"-w", "--w"},
+      paramLabel = "N",
+      description = "Leaderless: how many replicas a write needs. Default: a majority.")
+  @Nullable Integer w;
+
   @Override
   protected int run(CellarClient client, Terminal terminal) {
     Map<String, @Nullable Object> settings = new LinkedHashMap<>();
@@ -65,6 +89,10 @@ final class CreateCommand extends ClientCommand {
     settings.put("splitSize", splitSize);
     settings.put("ttl", ttl);
     settings.put("keepVersions", keepVersions);
+    settings.put("mode", mode);
+    settings.put("n", n);
+    settings.put("r", r);
+    settings.put("w", w);
     settings.values().removeIf(Objects::isNull);
     Json created = client.call(ApiRequest.of("PUT", "datastores", name).body(Json.from(settings)));
     if (json()) {
@@ -72,8 +100,12 @@ final class CreateCommand extends ClientCommand {
     } else {
       DatastoreInfo info = created.as(DatastoreInfo.class);
       terminal.print(
-          "%s is ready (partitioning: %s, partitions: %s)"
-              .formatted(info.name(), info.partitioning(), info.partitions()));
+          "%s is ready (partitioning: %s, partitions: %s%s)"
+              .formatted(
+                  info.name(),
+                  info.partitioning(),
+                  info.partitions(),
+                  info.leaderless() ? ", " + ListCommand.mode(info) : ""));
     }
     return 0;
   }

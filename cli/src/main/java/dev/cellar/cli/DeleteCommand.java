@@ -20,7 +20,7 @@ final class DeleteCommand extends ClientCommand {
   @Override
   protected int run(CellarClient client, Terminal terminal) {
     Written tombstone =
-        client.datastore(cell.datastore).delete(cell.row, cell.column, conditions.options());
+        conditions.open(client, cell.datastore).delete(cell.row, cell.column, conditions.options());
     Cells.print(tombstone, json(), terminal);
     return 0;
   }

@@ -24,7 +24,7 @@ final class ExportCommand extends ClientCommand {
   protected int run(CellarClient client, Terminal terminal) {
     ScanOptions options = ScanOptions.ALL.consistency(freshness.consistency).asOf(asOf.time);
     Cells.printLines(
-        client.datastore(name).scan(options).iterator(),
+        freshness.open(client, name).scan(options).iterator(),
         cell -> Cells.exportLine(cell.row(), cell.column(), cell.version(), cell.body()),
         terminal);
     return 0;

@@ -26,8 +26,8 @@ final class GetCommand extends ClientCommand {
   @Override
   protected int run(CellarClient client, Terminal terminal) {
     Cell found =
-        client
-            .datastore(cell.datastore)
+        freshness
+            .open(client, cell.datastore)
             .get(cell.row, cell.column, new ReadOptions(freshness.consistency, version, asOf.time))
             .orElseThrow(this::notFound);
     terminal.printJson(json() ? Cells.jsonLine(found) : found.body().text());

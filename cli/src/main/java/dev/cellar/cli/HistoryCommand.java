@@ -23,7 +23,8 @@ final class HistoryCommand extends ClientCommand {
     Iterator<Cell> versions =
         limit.apply(
             ScanOptions.ALL.consistency(freshness.consistency),
-            options -> client.datastore(cell.datastore).history(cell.row, cell.column, options));
+            options ->
+                freshness.open(client, cell.datastore).history(cell.row, cell.column, options));
     if (json()) {
       Cells.printLines(versions, Cells::jsonLine, terminal);
     } else {

@@ -19,7 +19,15 @@ final class ListCommand extends ClientCommand {
     }
     Table table =
         new Table(
-            terminal, "NAME", "PARTITIONING", "PARTITIONS", "DELIMITER", "TTL", "KEEP", "SIZE");
+            terminal,
+            "NAME",
+            "PARTITIONING",
+            "PARTITIONS",
+            "DELIMITER",
+            "TTL",
+            "KEEP",
+            "SIZE",
+            "MODE");
     for (DatastoreInfo info : client.listDatastores()) {
       table.row(
           info.name(),
@@ -28,9 +36,16 @@ final class ListCommand extends ClientCommand {
           info.shardKeyDelimiter() == null ? null : Cells.quote(info.shardKeyDelimiter()),
           info.ttl(),
           info.keepVersions() == null ? "all" : info.keepVersions(),
-          Table.size(info.bytes()));
+          Table.size(info.bytes()),
+          mode(info));
     }
     table.print();
     return 0;
+  }
+
+  static String mode(DatastoreInfo info) {
+    return info.leaderless()
+        ? "leaderless n=%s r=%s w=%s".formatted(info.n(), info.r(), info.w())
+        : info.mode();
   }
 }

@@ -39,7 +39,7 @@ final class ScanCommand extends ClientCommand {
 
   @Override
   protected int run(CellarClient client, Terminal terminal) {
-    Datastore datastore = client.datastore(name);
+    Datastore datastore = freshness.open(client, name);
     Iterator<Cell> cells =
         limit.apply(
             ScanOptions.ALL.consistency(freshness.consistency).from(from).to(to).asOf(asOf.time),

@@ -23,16 +23,23 @@ final class Batch {
   private final String datastore;
   private final List<Envelope> envelopes;
   private final Consistency consistency;
+  private final Replicas replicas;
   private final CompletableFuture<List<Result>> done = new CompletableFuture<>();
 
   /** Guarded by this. An element is null until its operation has ended, and is set once. */
   private final Result[] results;
 
-  Batch(Engine engine, String datastore, List<Operation> operations, Consistency consistency) {
+  Batch(
+      Engine engine,
+      String datastore,
+      List<Operation> operations,
+      Consistency consistency,
+      Replicas replicas) {
     this.engine = engine;
     this.datastore = datastore;
     this.envelopes = operations.stream().map(engine::enclose).toList();
     this.consistency = consistency;
+    this.replicas = replicas;
     this.results = new Result[operations.size()];
   }
 
@@ -105,7 +112,9 @@ final class Batch {
     return engine.exchange(
         target,
         attempt.route().node(),
-        Envelope.batch(datastore, sent.stream().map(envelopes::get).toList(), false, consistency),
+        replicas.onBatch(
+            Envelope.batch(
+                datastore, sent.stream().map(envelopes::get).toList(), false, consistency)),
         attempt.timeout(),
         reply -> accept(sent, Answer.readBatch(reply.body(), sent.size()), attempt.inDoubt()));
   }

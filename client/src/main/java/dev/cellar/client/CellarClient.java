@@ -61,7 +61,7 @@ public final class CellarClient implements AutoCloseable {
     if (name.isEmpty() || Utf8.encode("a datastore's name", name).length > Utf8.MAX_KEY_BYTES) {
       throw Problem.invalid("a datastore's name must have 1 to 64 characters");
     }
-    return new Datastore(this, new DatastoreCalls(engine, coalescer, name));
+    return new Datastore(this, new DatastoreCalls(engine, coalescer, name, Replicas.DEFAULT));
   }
 
   public DatastoreInfo createDatastore(String name) {

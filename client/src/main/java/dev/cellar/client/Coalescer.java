@@ -30,7 +30,8 @@ final class Coalescer {
   private static final int FULL_IN_FLIGHT = 8;
 
   /** Reads never wait for a write's fsync, nor one shard's operations for another's. */
-  private record Key(Route route, String datastore, boolean writes, Consistency consistency) {}
+  private record Key(
+      Route route, String datastore, boolean writes, Consistency consistency, Replicas replicas) {}
 
   private record Waiting(
       Envelope envelope, ReadOptions read, Duration timeout, CompletableFuture<Result> result) {
@@ -76,9 +77,9 @@ final class Coalescer {
 
   /** Makes one attempt. It fails with a {@link Problem.Carrier}. */
   CompletableFuture<Result> send(
-      Attempt attempt, String datastore, Envelope envelope, ReadOptions read) {
+      Attempt attempt, String datastore, Envelope envelope, ReadOptions read, Replicas replicas) {
     Operation operation = envelope.operation();
-    Key key = new Key(attempt.route(), datastore, operation.writes(), read.consistency());
+    Key key = new Key(attempt.route(), datastore, operation.writes(), read.consistency(), replicas);
     Waiting waiting = new Waiting(envelope, read, attempt.timeout(), new CompletableFuture<>());
     if (!canShare(operation, read)) {
       detach(key, waiting);
@@ -165,7 +166,9 @@ final class Coalescer {
     String node = key.route().node();
     Target target = new Target(key.datastore(), operation.row(), key.consistency());
     if (operations.size() == 1) {
-      ApiRequest request = first.envelope().alone(key.datastore(), first.read());
+      ApiRequest alone = first.envelope().alone(key.datastore(), first.read());
+      ApiRequest request =
+          key.writes() ? key.replicas().onWrite(alone) : key.replicas().onRead(alone);
       return engine.exchange(
           target, node, request, first.timeout(), reply -> List.of(reply.answer(operation)));
     }
@@ -173,7 +176,8 @@ final class Coalescer {
     return engine.exchange(
         target,
         node,
-        Envelope.batch(key.datastore(), envelopes, false, key.consistency()),
+        key.replicas()
+            .onBatch(Envelope.batch(key.datastore(), envelopes, false, key.consistency())),
         Collections.max(operations.stream().map(Waiting::timeout).toList()),
         reply -> Answer.readBatch(reply.body(), envelopes.size()));
   }

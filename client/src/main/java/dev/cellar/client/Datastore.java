@@ -19,6 +19,16 @@ public final class Datastore {
     return calls.name();
   }
 
+  /** The same leaderless datastore, with reads that need this many replicas. */
+  public Datastore withR(int r) {
+    return new Datastore(client, calls.with(new Replicas(r, calls.replicas().w())));
+  }
+
+  /** The same leaderless datastore, with writes that need this many replicas. */
+  public Datastore withW(int w) {
+    return new Datastore(client, calls.with(new Replicas(calls.replicas().r(), w)));
+  }
+
   /** The same calls, returning futures. */
   public AsyncDatastore async() {
     return new AsyncDatastore(calls);

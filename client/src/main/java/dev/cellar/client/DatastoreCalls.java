@@ -9,7 +9,10 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The calls on one datastore's cells, under both the blocking and the async interface. */
-record DatastoreCalls(Engine engine, Coalescer coalescer, String name) {
+record DatastoreCalls(Engine engine, Coalescer coalescer, String name, Replicas replicas) {
+  DatastoreCalls with(Replicas changed) {
+    return new DatastoreCalls(engine, coalescer, name, changed);
+  }
 
   CompletableFuture<Result> single(Operation operation, ReadOptions read) {
     Envelope envelope = engine.enclose(operation);
@@ -17,11 +20,11 @@ record DatastoreCalls(Engine engine, Coalescer coalescer, String name) {
         new Target(name, operation.row(), read.consistency()),
         operation.writes() ? Effect.IDEMPOTENT : Effect.NONE,
         Duration.ZERO,
-        attempt -> coalescer.send(attempt, name, envelope, read));
+        attempt -> coalescer.send(attempt, name, envelope, read, replicas));
   }
 
   CompletableFuture<List<Result>> batch(List<Operation> operations, Consistency consistency) {
-    return new Batch(engine, name, operations, consistency).run();
+    return new Batch(engine, name, operations, consistency, replicas).run();
   }
 
   CompletableFuture<List<Result>> atomically(List<Operation> given) {
@@ -77,7 +80,9 @@ record DatastoreCalls(Engine engine, Coalescer coalescer, String name) {
       @Nullable String row, ApiRequest list, ScanOptions options, @Nullable String after) {
     return engine.request(
         new Target(name, row, options.consistency()),
-        list.query("limit", options.pageSize())
+        replicas
+            .onRead(list)
+            .query("limit", options.pageSize())
             .query("consistency", options.consistency().wireName())
             .query("from", options.from())
             .query("to", options.to())

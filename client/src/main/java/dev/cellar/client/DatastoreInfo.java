@@ -7,6 +7,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param splitSize a size such as {@code 1GiB}, or {@code off}
  * @param ttl the lifetime of a write that names none, such as {@code 7d}
+ * @param n the replicas of a leaderless datastore; null in leader mode, as are {@code r} and {@code
+ *     w}
  */
 public record DatastoreInfo(
     String name,
@@ -17,4 +19,11 @@ public record DatastoreInfo(
     String splitSize,
     @Nullable String ttl,
     @Nullable Integer keepVersions,
-    long bytes) {}
+    @Nullable Integer n,
+    @Nullable Integer r,
+    @Nullable Integer w,
+    long bytes) {
+  public boolean leaderless() {
+    return mode.equals("leaderless");
+  }
+}

@@ -43,6 +43,11 @@ public final class DatastoreOptions {
     return set("keepVersions", versions);
   }
 
+  /** No leader: {@code n} replicas, of which a read needs {@code r} and a write {@code w}. */
+  public DatastoreOptions leaderless(int n, int r, int w) {
+    return set("mode", "leaderless").set("n", n).set("r", r).set("w", w);
+  }
+
   /** Any setting, by its name in the HTTP API. */
   public DatastoreOptions set(String name, @Nullable Object value) {
     Map<String, @Nullable Object> more = new LinkedHashMap<>(settings);

@@ -16,6 +16,7 @@ public record BatchRoutes(Cells cells) {
   public List<Route> routes() {
     return List.of(
         Route.of("POST /v1/datastores/{datastore}/batch", Route.Access.READ, this::batch)
+            .taking("r", "w")
             .withBodyUpTo(BatchRequest.MAX_BYTES));
   }
 
@@ -30,7 +31,12 @@ public record BatchRoutes(Cells cells) {
             .withDatastore(
                 request.name("datastore"),
                 datastore ->
-                    cells.run(datastore, batch.ops(), batch.atomic(), batch.consistency()));
+                    cells
+                        .withQuorum(
+                            datastore,
+                            CellRoutes.replicas(request, "r"),
+                            CellRoutes.replicas(request, "w"))
+                        .run(datastore, batch.ops(), batch.atomic(), batch.consistency()));
     return CellRoutes.marked(respond(answers.outcomes(), batch.atomic()), answers);
   }
 

@@ -11,6 +11,7 @@ import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Json;
 import dev.cellar.cell.KeyRange;
 import dev.cellar.cell.Partitioning;
+import dev.cellar.cell.Quorum;
 import dev.cellar.routing.Cells;
 import dev.cellar.shard.CellOp;
 import dev.cellar.shard.Consistency;
@@ -30,16 +31,16 @@ public record CellRoutes(Cells cells) {
   public List<Route> routes() {
     return List.of(
         Route.of("GET" + CELL, Route.Access.READ, on(this::get))
-            .taking("version", "asOf", "consistency"),
-        writing("PUT", CellOp.Kind.PUT).taking("version", "ttl"),
-        writing("PATCH", CellOp.Kind.PATCH).taking("version", "ttl"),
-        writing("DELETE", CellOp.Kind.DELETE).taking("version"),
+            .taking("version", "asOf", "consistency", "r"),
+        writing("PUT", CellOp.Kind.PUT).taking("version", "ttl", "w"),
+        writing("PATCH", CellOp.Kind.PATCH).taking("version", "ttl", "w"),
+        writing("DELETE", CellOp.Kind.DELETE).taking("version", "w"),
         Route.of("GET" + CELL + "/history", Route.Access.READ, on(this::history))
-            .taking("limit", "after", "consistency"),
+            .taking("limit", "after", "consistency", "r"),
         Route.of("GET" + ROWS + "/{row}", Route.Access.READ, on(this::row))
-            .taking("from", "to", "asOf", "limit", "after", "consistency"),
+            .taking("from", "to", "asOf", "limit", "after", "consistency", "r"),
         Route.of("GET" + ROWS, Route.Access.READ, on(this::rows))
-            .taking("from", "to", "asOf", "limit", "after", "consistency"));
+            .taking("from", "to", "asOf", "limit", "after", "consistency", "r"));
   }
 
   private Route writing(String method, CellOp.Kind kind) {
@@ -63,13 +64,14 @@ public record CellRoutes(Cells cells) {
     long version = version(request);
     long asOf = request.asOf();
     if (version == 0 && asOf == 0) {
-      return run(datastore, CellOp.get(key), request.consistency());
+      return run(request, datastore, CellOp.get(key), request.consistency());
     }
     if (version != 0 && asOf != 0) {
       throw CellarException.badRequest("give version or asOf, not both");
     }
     CellKey placed = cells.key(datastore, key.row(), key.column(), request.consistency());
-    return respond(cells.version(datastore, placed, version, asOf, request.consistency()));
+    return respond(
+        tuned(request, datastore).version(datastore, placed, version, asOf, request.consistency()));
   }
 
   private Response write(Request request, Datastore datastore, CellOp.Kind kind) {
@@ -86,7 +88,7 @@ public record CellRoutes(Cells cells) {
             version(request),
             WriteOptions.ttl(request.query("ttl")),
             WriteOptions.id(request));
-    return run(datastore, op, Consistency.STRONG);
+    return run(request, datastore, op, Consistency.STRONG);
   }
 
   private Response history(Request request, Datastore datastore) {
@@ -95,7 +97,8 @@ public record CellRoutes(Cells cells) {
         request.number("after", 1, Long.MAX_VALUE).map(after -> after - 1).orElse(Long.MAX_VALUE);
     CellKey placed = cells.key(datastore, key.row(), key.column(), request.consistency());
     ReadHistory.Page page =
-        cells.history(datastore, placed, from, request.limit(), request.consistency());
+        tuned(request, datastore)
+            .history(datastore, placed, from, request.limit(), request.consistency());
     return CellJson.page(
         page.cells(), page.more() ? Long.toString(page.cells().getLast().version()) : null);
   }
@@ -141,14 +144,25 @@ public record CellRoutes(Cells cells) {
                     .map(text -> Cursors.decode("after", text, CellKey.class))
                     .orElse(whole.from()));
     Scan.Page page =
-        cells.scan(datastore, range, false, request.asOf(), request.limit(), request.consistency());
+        tuned(request, datastore)
+            .scan(datastore, range, false, request.asOf(), request.limit(), request.consistency());
     KeyRange rest = page.rest();
     return CellJson.page(page.cells(), rest == null ? null : Cursors.encode(rest.from()));
   }
 
-  private Response run(Datastore datastore, CellOp op, Consistency consistency) {
-    Cells.Answers answers = cells.run(datastore, List.of(op), false, consistency);
+  private Response run(Request request, Datastore datastore, CellOp op, Consistency consistency) {
+    Cells.Answers answers =
+        tuned(request, datastore).run(datastore, List.of(op), false, consistency);
     return marked(respond(answers.outcomes().getFirst()), answers);
+  }
+
+  private Cells tuned(Request request, Datastore datastore) {
+    return cells.withQuorum(datastore, replicas(request, "r"), replicas(request, "w"));
+  }
+
+  /** A request's own {@code r} or {@code w}, or 0. */
+  static int replicas(Request request, String name) {
+    return request.number(name, 1, Quorum.MAX_REPLICAS).orElse(0L).intValue();
   }
 
   /** Tells a client that routes by itself when its map is out of date. */

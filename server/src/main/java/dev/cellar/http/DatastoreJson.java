@@ -7,9 +7,11 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.Durations;
 import dev.cellar.cell.Partitioning;
+import dev.cellar.cell.Quorum;
 import dev.cellar.cell.Sizes;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Datastores' settings as the API reads and shows them. */
 final class DatastoreJson {
@@ -18,7 +20,8 @@ final class DatastoreJson {
 
   /** The kinds of replication. */
   private enum Mode {
-    LEADER
+    LEADER,
+    LEADERLESS
   }
 
   private DatastoreJson() {}
@@ -31,47 +34,70 @@ final class DatastoreJson {
         "splitSize",
         "ttl",
         "keepVersions",
-        "mode");
+        "mode",
+        "n",
+        "r",
+        "w");
   }
 
   /** Applies the members that are there. One that is null goes back to its default. */
   static DatastoreSettings merge(DatastoreSettings base, Fields fields) {
-    fields.choice("mode", Mode.class);
-    return new DatastoreSettings(
-        fields.choice("partitioning", Partitioning.class).orElse(base.partitioning()),
-        fields
-            .number("partitions", 1, DatastoreSettings.MAX_PARTITIONS)
-            .map(Long::intValue)
-            .orElse(base.partitions()),
-        fields.has("shardKeyDelimiter")
-            ? fields.text("shardKeyDelimiter").map(DatastoreJson::delimiter).orElse(null)
-            : base.shardKeyDelimiter(),
-        fields.has("splitSize")
-            ? fields
-                .value("splitSize")
-                .map(DatastoreJson::splitBytes)
-                .orElse(DatastoreSettings.DEFAULT_SPLIT_BYTES)
-            : base.splitBytes(),
-        fields.has("ttl")
-            ? WriteOptions.ttl(fields.value("ttl").map(JsonNode::asText))
-            : base.ttlMicros(),
-        fields.has("keepVersions")
-            ? fields.number("keepVersions", 1, Integer.MAX_VALUE).map(Long::intValue).orElse(0)
-            : base.keepVersions());
+    Quorum quorum = quorum(base.quorum(), fields);
+    DatastoreSettings merged =
+        new DatastoreSettings(
+            fields.choice("partitioning", Partitioning.class).orElse(base.partitioning()),
+            fields
+                .number("partitions", 1, DatastoreSettings.MAX_PARTITIONS)
+                .map(Long::intValue)
+                .orElse(base.partitions()),
+            fields.has("shardKeyDelimiter")
+                ? fields.text("shardKeyDelimiter").map(DatastoreJson::delimiter).orElse(null)
+                : base.shardKeyDelimiter(),
+            quorum != null && fields.value("splitSize").isEmpty()
+                ? 0
+                : fields.has("splitSize")
+                    ? fields
+                        .value("splitSize")
+                        .map(DatastoreJson::splitBytes)
+                        .orElse(DatastoreSettings.DEFAULT_SPLIT_BYTES)
+                    : base.splitBytes(),
+            fields.has("ttl")
+                ? WriteOptions.ttl(fields.value("ttl").map(JsonNode::asText))
+                : base.ttlMicros(),
+            fields.has("keepVersions")
+                ? fields.number("keepVersions", 1, Integer.MAX_VALUE).map(Long::intValue).orElse(0)
+                : base.keepVersions(),
+            quorum);
+    if (merged.partitioning() == Partitioning.LOOKUP) {
+      merged.requireLeader("lookup partitioning");
+    }
+    if (merged.splitBytes() != 0) {
+      merged.requireLeader("splitting partitions");
+    }
+    return merged;
   }
 
   static ObjectNode of(DatastoreSettings settings) {
-    return Fields.MAPPER
-        .createObjectNode()
-        .put("mode", Fields.word(Mode.LEADER))
-        .put("partitioning", Fields.word(settings.partitioning()))
-        .put("partitions", settings.partitions())
-        .put("shardKeyDelimiter", settings.shardKeyDelimiter())
-        .put("splitSize", settings.splitBytes() == 0 ? "off" : Sizes.format(settings.splitBytes()))
-        .put("ttl", settings.ttlMicros() == 0 ? null : Durations.formatMicros(settings.ttlMicros()))
-        .put(
-            "keepVersions",
-            settings.keepVersions() == 0 ? null : Integer.valueOf(settings.keepVersions()));
+    Quorum quorum = settings.quorum();
+    ObjectNode json =
+        Fields.MAPPER
+            .createObjectNode()
+            .put("mode", Fields.word(quorum == null ? Mode.LEADER : Mode.LEADERLESS))
+            .put("partitioning", Fields.word(settings.partitioning()))
+            .put("partitions", settings.partitions())
+            .put("shardKeyDelimiter", settings.shardKeyDelimiter())
+            .put(
+                "splitSize",
+                settings.splitBytes() == 0 ? "off" : Sizes.format(settings.splitBytes()))
+            .put(
+                "ttl",
+                settings.ttlMicros() == 0 ? null : Durations.formatMicros(settings.ttlMicros()))
+            .put(
+                "keepVersions",
+                settings.keepVersions() == 0 ? null : Integer.valueOf(settings.keepVersions()));
+    return quorum == null
+        ? json
+        : json.put("n", quorum.n()).put("r", quorum.r()).put("w", quorum.w());
   }
 
   /** The names of the settings in which two differ. */
@@ -81,6 +107,30 @@ final class DatastoreJson {
         .filter(it -> !it.getValue().equals(other.get(it.getKey())))
         .map(Map.Entry::getKey)
         .toList();
+  }
+
+  /** R and W default to a majority of N. */
+  private static @Nullable Quorum quorum(@Nullable Quorum base, Fields fields) {
+    if (fields.choice("mode", Mode.class).map(mode -> mode == Mode.LEADER).orElse(base == null)) {
+      for (String name : List.of("n", "r", "w")) {
+        if (fields.value(name).isPresent()) {
+          throw CellarException.badRequest(
+              name + " is for leaderless datastores; it needs \"mode\":\"leaderless\"");
+        }
+      }
+      return null;
+    }
+    int n = replicas(fields, "n", base == null ? Quorum.DEFAULT_REPLICAS : base.n());
+    Quorum majority = Quorum.majorityOf(n);
+    Quorum kept = base == null || base.n() != n ? majority : base;
+    return new Quorum(
+        n,
+        replicas(fields, "r", (fields.has("r") ? majority : kept).r()),
+        replicas(fields, "w", (fields.has("w") ? majority : kept).w()));
+  }
+
+  private static int replicas(Fields fields, String name, int otherwise) {
+    return fields.number(name, 1, Quorum.MAX_REPLICAS).map(Long::intValue).orElse(otherwise);
   }
 
   private static String delimiter(String text) {

@@ -12,6 +12,8 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Partitioning;
+import dev.cellar.leaderless.RingNode;
+import dev.cellar.raft.Deadline;
 import dev.cellar.routing.Datastores;
 import dev.cellar.routing.Router;
 import java.util.Comparator;
@@ -20,9 +22,12 @@ import java.util.Map;
 import java.util.Set;
 
 /** Creating, listing, changing and dropping datastores, and their partition maps. */
-public record DatastoreRoutes(Datastores datastores) {
+public record DatastoreRoutes(Datastores datastores, RingNode ring) {
   private static final String ONE = " /v1/datastores/{datastore}";
-  private static final Set<String> CHANGEABLE = Set.of("splitSize", "ttl", "keepVersions");
+  private static final Set<String> CHANGEABLE =
+      Set.of("splitSize", "ttl", "keepVersions", "r", "w");
+
+  private static final long BRIEF_MILLIS = 500;
 
   public List<Route> routes() {
     return List.of(
@@ -33,7 +38,7 @@ public record DatastoreRoutes(Datastores datastores) {
         Route.of(
             "GET" + ONE,
             Route.Access.READ,
-            request -> Response.json(describe(router().freshDatastore(request.name("datastore"))))),
+            request -> Response.json(describe(find(request.name("datastore"))))),
         Route.of("PATCH" + ONE, Route.Access.ADMIN, this::alter),
         Route.of("DELETE" + ONE, Route.Access.ADMIN, this::drop),
         Route.of("GET" + ONE + "/map", Route.Access.READ, this::map));
@@ -68,32 +73,36 @@ public record DatastoreRoutes(Datastores datastores) {
           ErrorCode.DATASTORE_EXISTS,
           "'%s' exists with another %s".formatted(name, String.join(" and ", differences)));
     }
-    return Response.json(describe(created.datastore())).withStatus(created.isNew() ? 201 : 200);
+    return Response.json(describe(announced(created.datastore())))
+        .withStatus(created.isNew() ? 201 : 200);
   }
 
   private Response alter(Request request) {
     Fields fields = DatastoreJson.fields(request);
     return Response.json(
         describe(
-            datastores.alter(
-                request.name("datastore"),
-                datastore -> {
-                  DatastoreSettings wanted = DatastoreJson.merge(datastore.settings(), fields);
-                  for (String name : DatastoreJson.differences(datastore.settings(), wanted)) {
-                    if (!CHANGEABLE.contains(name)) {
-                      throw CellarException.badRequest(
-                          name + " is fixed when a datastore is created");
-                    }
-                  }
-                  return wanted.equals(datastore.settings())
-                          && datastore.state() == Datastore.State.READY
-                      ? datastore
-                      : datastore.altered(wanted, datastore.attachments());
-                })));
+            announced(
+                datastores.alter(
+                    request.name("datastore"),
+                    datastore -> {
+                      DatastoreSettings wanted = DatastoreJson.merge(datastore.settings(), fields);
+                      for (String name : DatastoreJson.differences(datastore.settings(), wanted)) {
+                        if (!CHANGEABLE.contains(name)) {
+                          throw CellarException.badRequest(
+                              name + " is fixed when a datastore is created");
+                        }
+                      }
+                      return wanted.equals(datastore.settings())
+                              && datastore.state() == Datastore.State.READY
+                          ? datastore
+                          : datastore.altered(wanted, datastore.attachments());
+                    }))));
   }
 
   private Response drop(Request request) {
-    datastores.drop(router().freshDatastore(request.name("datastore")));
+    Datastore datastore = router().freshDatastore(request.name("datastore"));
+    datastores.drop(datastore);
+    announced(datastore);
     return Response.NO_CONTENT;
   }
 
@@ -146,8 +155,33 @@ public record DatastoreRoutes(Datastores datastores) {
   private ObjectNode describe(Datastore datastore) {
     ObjectNode json = Fields.MAPPER.createObjectNode().put("name", datastore.name());
     json.setAll(DatastoreJson.of(datastore.settings()));
+    if (datastore.settings().leaderless()) {
+      return json.put("bytes", ring.bytes(datastore));
+    }
     return json.put("partitions", datastore.partitions().size())
         .put("bytes", router().directory().usage().byDatastore().getOrDefault(datastore.id(), 0L));
+  }
+
+  /** A leaderless datastore is described even while the catalog has no leader. */
+  private Datastore find(String name) {
+    Datastore known = router().directory().catalog().datastores().get(name);
+    if (known == null || !known.settings().leaderless()) {
+      return router().freshDatastore(name);
+    }
+    try {
+      router().directory().refresh(Deadline.inMillis(BRIEF_MILLIS));
+    } catch (CellarException _) {
+      // This node's own catalog will do.
+    }
+    return router().datastore(name);
+  }
+
+  /** No shard speaks for a leaderless datastore, so every node is told of a change to it. */
+  private Datastore announced(Datastore datastore) {
+    if (datastore.settings().leaderless()) {
+      ring.announce(router().directory().catalog());
+    }
+    return datastore;
   }
 
   private Router router() {

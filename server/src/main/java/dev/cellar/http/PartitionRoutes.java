@@ -41,6 +41,7 @@ public record PartitionRoutes(Router router, Tokens tokens) {
       throw CellarException.badRequest("give either a partition to halve or a row to cut at");
     }
     Datastore datastore = router.freshDatastore(request.name("datastore"));
+    datastore.settings().requireLeader("splitting partitions");
     Bytes at = row == null ? null : tokens.of(datastore, row, Consistency.STRONG);
     Orders.Halves halves = send(new Orders.SplitNow(datastore.id(), partition, at));
     router.directory().accept(halves.catalog());
@@ -54,6 +55,7 @@ public record PartitionRoutes(Router router, Tokens tokens) {
 
   private Response pin(Request request, @Nullable String shard) {
     Datastore datastore = router.freshDatastore(request.name("datastore"));
+    datastore.settings().requireLeader("pinning a key to a shard");
     Bytes row =
         rowWith(datastore.settings(), CellKey.checkName("a shard key", request.path("key")));
     if (shard != null) {

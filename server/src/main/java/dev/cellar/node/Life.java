@@ -13,11 +13,13 @@ import dev.cellar.http.IndexRoutes;
 import dev.cellar.http.NodeRoutes;
 import dev.cellar.http.OperatorRoutes;
 import dev.cellar.http.PartitionRoutes;
+import dev.cellar.http.RingRoutes;
 import dev.cellar.http.Route;
 import dev.cellar.http.RouteTable;
 import dev.cellar.http.TokenRoutes;
 import dev.cellar.index.IndexHost;
 import dev.cellar.index.Indexes;
+import dev.cellar.leaderless.RingNode;
 import dev.cellar.orchestrator.Heart;
 import dev.cellar.orchestrator.Join;
 import dev.cellar.orchestrator.Rescuer;
@@ -45,6 +47,7 @@ final class Life implements AutoCloseable {
   private final NodeClock clock = new NodeClock(InstantSource.system(), System::nanoTime);
   private final @Nullable Keeper keeper;
   private final Datastores datastores;
+  private final RingNode ring;
   private final RouteTable routes;
 
   static Life start(NodeOptions options) {
@@ -65,12 +68,13 @@ final class Life implements AutoCloseable {
       Addresses.checkRaftPort(setup.bind());
     }
     HttpHost http = parts.add(new HttpHost(setup.bind(), setup.tls()));
-    Rpc rpc = new Rpc(address, http.transport());
+    Rpc rpc = new Rpc(address, SplitTransport.around(http.transport(), address));
     Enrollment enrollment = new Enrollment(setup, rpc);
     if (options.gateway()) {
       id = "g-" + address;
       directory = new Directory(rpc, enrollment.fetchCatalog(options.join()), null, options.join());
       keeper = null;
+      ring = parts.add(new RingNode(id, rpc, directory, clock, null));
     } else {
       DataDirectory data = parts.add(new DataDirectory(options.data()));
       Database database = parts.add(setup.openDatabase(data));
@@ -78,6 +82,14 @@ final class Life implements AutoCloseable {
       id = enrolled.stamp().node();
       directory = new Directory(rpc, enrolled.catalog(), data.catalogFile(), options.join());
       keeper = Keeper.open(parts, setup, data, database, enrolled.stamp(), rpc, directory, clock);
+      ring =
+          parts.add(
+              new RingNode(
+                  id,
+                  rpc,
+                  directory,
+                  clock,
+                  new RingNode.Disk(database, data.logsOf(id).resolve("ring"))));
     }
     http.transport().belongTo(directory.catalog().cluster());
     Join.relay(rpc, directory);
@@ -85,14 +97,15 @@ final class Life implements AutoCloseable {
         parts.add(new Heart(directory, clock, this::report, options.rack(), options.zone()));
     Router router = new Router(directory, rpc, id);
     Tokens tokens = new Tokens(router);
-    Cells cells = new Cells(router, tokens);
+    Cells cells = new Cells(router, tokens, ring.cells());
     datastores = new Datastores(router);
 
     List<Route> all = new ArrayList<>(List.of(http.transport().route(rpc)));
     all.addAll(new CellRoutes(cells).routes());
     all.addAll(new BatchRoutes(cells).routes());
     all.addAll(new EraseRoutes(cells).routes());
-    all.addAll(new DatastoreRoutes(datastores).routes());
+    all.addAll(new DatastoreRoutes(datastores, ring).routes());
+    all.addAll(new RingRoutes(router, ring).routes());
     all.addAll(new IndexRoutes(new Indexes(router), cells).routes());
     all.addAll(new NodeRoutes(directory, heart, this::ready).routes());
     all.addAll(new OperatorRoutes(directory, new Rescuer(rpc, directory, heart)).routes());
@@ -107,6 +120,7 @@ final class Life implements AutoCloseable {
       keeper.start();
       indexes.start();
     }
+    ring.start();
     heart.start();
     http.serve(routes, new Authenticator(directory::catalog, directory::vouched));
     parts.add(http::drain);
@@ -167,6 +181,7 @@ final class Life implements AutoCloseable {
         Stream.of(
                 keeper.shard().warning().stream(),
                 clock.warning().stream(),
+                ring.warning().stream(),
                 keeper.purger().warnings().stream(),
                 keeper.feed().warnings().stream())
             .flatMap(warnings -> warnings)

@@ -7,6 +7,7 @@ import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Report;
 import dev.cellar.cell.Bytes;
+import dev.cellar.leaderless.RingKeeper;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Loop;
 import dev.cellar.raft.Member;
@@ -35,6 +36,7 @@ public final class Orchestrator implements AutoCloseable {
   private final Heartbeats heartbeats;
   private final Executor executor;
   private final Hesitation hesitation = new Hesitation();
+  private final RingKeeper ring;
   private final Loop loop = new Loop("orchestrator", this::round);
   private long term;
   private Deadline asleepAt = Deadline.inMillis(0);
@@ -46,6 +48,7 @@ public final class Orchestrator implements AutoCloseable {
     this.clock = clock;
     heartbeats = new Heartbeats(clock);
     executor = new Executor(host, directory, keeper, clock);
+    ring = new RingKeeper(host, directory);
     host.serve(Heartbeats.Heartbeat.class, this::hear);
     host.serve(Join.Enroll.class, enroll -> enroll(enroll.join()));
     host.serve(ReadView.class, _ -> new Seen(view(), self));
@@ -102,6 +105,7 @@ public final class Orchestrator implements AutoCloseable {
             .filter(step -> !(step instanceof Step.Hold || step instanceof Step.StartSplit))
             .toList());
     executor.advance(directory.catalog(), steps);
+    ring.advance(view.catalog(), view::isUp, view::isGone, view.now());
     return Math.clamp(4 * planMillis, ROUND_MILLIS, 2000);
   }
 

@@ -1,11 +1,13 @@
 package dev.cellar.orchestrator;
 
 import dev.cellar.catalog.Node;
+import dev.cellar.leaderless.RingState;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Shares out the free nodes among the groups that lack voters, and clears away those that left. */
 final class Repair {
@@ -61,16 +63,22 @@ final class Repair {
   /** Lets go of the nodes that vote nowhere and are drained or dead. */
   static void release(Draft draft) {
     ClusterView view = draft.view;
+    Set<String> onRing = RingState.of(draft.catalog).map(RingState::ids).orElse(Set.of());
     long forgetAfter = draft.catalog.settings().deadAfterMicros() + REMEMBER_DEAD_MICROS;
     for (Node node : draft.catalog.nodes().values()) {
       if (draft.votesInShard(node) || draft.catalog.voters().includes(node.id())) {
         continue;
       }
-      if (node.standing() == Node.Standing.DRAINING) {
+      boolean holdsReplicas = onRing.contains(node.id());
+      if (node.standing() == Node.Standing.DRAINING && holdsReplicas && !view.isGone(node)) {
+        draft.steps.add(
+            new Step.Hold(
+                node.id() + " stays until other nodes have taken over its leaderless partitions"));
+      } else if (node.standing() == Node.Standing.DRAINING) {
         draft.steps.add(new Step.Forget(node.id(), "it is drained"));
       } else if (node.standing() == Node.Standing.LOST) {
         draft.steps.add(new Step.Forget(node.id(), "another node has taken its address"));
-      } else if (view.isGone(node) && view.silence(node) > forgetAfter) {
+      } else if (view.isGone(node) && view.silence(node) > forgetAfter && !holdsReplicas) {
         draft.steps.add(new Step.Forget(node.id(), "it has been dead for an hour"));
       } else if (view.isGone(node) && node.shard() != null) {
         draft.steps.add(new Step.Assign(node.id(), null, "it is dead"));

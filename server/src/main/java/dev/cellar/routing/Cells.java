@@ -8,6 +8,7 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.KeyRange;
+import dev.cellar.leaderless.Leaderless;
 import dev.cellar.shard.CellOp;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Outcome;
@@ -18,20 +19,37 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Gets, writes and scans of cells, by row and column, wherever they are. */
-public record Cells(Router router, Tokens tokens) {
+public record Cells(Router router, Tokens tokens, Leaderless leaderless) {
   /** A page of a scan may come back short once it has cost this many calls. */
   private static final int MAX_SCAN_CALLS = 64;
 
   /** {@code forwarded} says that some operation needed another node. */
   public record Answers(List<Outcome> outcomes, boolean forwarded) {}
 
+  /** The same with a request's own R and W, where 0 means that it gave none. */
+  public Cells withQuorum(Datastore datastore, int r, int w) {
+    if (r == 0 && w == 0) {
+      return this;
+    }
+    if (!datastore.settings().leaderless()) {
+      throw new CellarException(
+          ErrorCode.UNSUPPORTED,
+          (r != 0 ? "r" : "w") + " is for leaderless datastores, and this one is in leader mode");
+    }
+    return new Cells(router, tokens, leaderless.with(r, w));
+  }
+
   /** Runs operations whose keys have no tokens yet. There is an outcome for each, in order. */
   public Answers run(
       Datastore datastore, List<CellOp> unplaced, boolean atomic, Consistency consistency) {
     if (atomic) {
+      datastore.settings().requireLeader("an atomic batch");
       checkOneShardKey(datastore.settings(), unplaced);
     }
     List<CellOp> ops = tokens.place(datastore, unplaced, consistency);
+    if (datastore.settings().leaderless()) {
+      return new Answers(leaderless.run(datastore, ops, consistency), false);
+    }
     List<Outcome> outcomes = new Dispatch(router).run(datastore, ops, atomic, consistency);
     if (!outcomes.isEmpty()
         && outcomes.stream()
@@ -54,6 +72,9 @@ public record Cells(Router router, Tokens tokens) {
   /** Reads a version by number or, if that is 0, as of a time. */
   public Outcome version(
       Datastore datastore, CellKey key, long version, long asOf, Consistency consistency) {
+    if (datastore.settings().leaderless()) {
+      return leaderless.version(datastore, key, version, asOf, consistency);
+    }
     return router.call(
         datastore,
         key.token(),
@@ -63,6 +84,9 @@ public record Cells(Router router, Tokens tokens) {
 
   public ReadHistory.Page history(
       Datastore datastore, CellKey key, long fromVersion, int limit, Consistency consistency) {
+    if (datastore.settings().leaderless()) {
+      return leaderless.history(datastore, key, fromVersion, limit, consistency);
+    }
     return router.call(
         datastore,
         key.token(),
@@ -78,6 +102,12 @@ public record Cells(Router router, Tokens tokens) {
       long asOf,
       int limit,
       Consistency consistency) {
+    if (descending) {
+      datastore.settings().requireLeader("a descending scan");
+    }
+    if (datastore.settings().leaderless()) {
+      return leaderless.scan(datastore, range, asOf, limit, consistency);
+    }
     List<Cell> cells = new ArrayList<>();
     long bytes = 0;
     KeyRange rest = range.isEmpty() ? null : range;

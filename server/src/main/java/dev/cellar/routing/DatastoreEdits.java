@@ -10,7 +10,9 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Partitioning;
+import dev.cellar.cell.Quorum;
 import dev.cellar.cell.TokenRange;
+import dev.cellar.leaderless.RingChanges;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -21,6 +23,11 @@ public final class DatastoreEdits {
   private static final int MAX_DATASTORES = 2000;
   private static final int LEAST_PARTITIONS = 32;
   private static final int PARTITIONS_PER_SHARD = 16;
+
+  /** Leaderless partitions never split, so there are enough for a cluster that grows. */
+  private static final int LEAST_RING_PARTITIONS = 256;
+
+  private static final int PARTITIONS_PER_NODE = 32;
 
   private DatastoreEdits() {}
 
@@ -128,6 +135,27 @@ public final class DatastoreEdits {
       long owner,
       DatastoreSettings settings,
       Map<String, Bytes> attachments) {
+    Quorum quorum = settings.quorum();
+    if (quorum != null) {
+      RingChanges.admit(catalog, edit, quorum);
+      int usual =
+          Math.clamp(
+              (long) PARTITIONS_PER_NODE * catalog.nodes().size(),
+              LEAST_RING_PARTITIONS,
+              DatastoreSettings.MAX_PARTITIONS);
+      long id = edit.newId();
+      edit.put(
+          new Datastore(
+              id,
+              name,
+              owner,
+              Datastore.State.READY,
+              1,
+              settings.partitions() == 0 ? settings.withPartitions(usual) : settings,
+              attachments,
+              List.of()));
+      return id;
+    }
     boolean ranged = settings.partitioning() == Partitioning.RANGE;
     int count =
         settings.partitions() != 0

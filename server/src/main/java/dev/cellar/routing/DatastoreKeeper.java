@@ -87,7 +87,7 @@ public final class DatastoreKeeper {
 
   /** Any shard may have held part of a datastore once, and so have a table to drop. */
   private static Set<String> audience(Catalog catalog, Datastore datastore) {
-    if (datastore.state() == Datastore.State.DROPPING) {
+    if (datastore.state() == Datastore.State.DROPPING && !datastore.settings().leaderless()) {
       return catalog.shards().keySet();
     }
     return Stream.concat(

@@ -65,7 +65,7 @@ public record CellOp(
   }
 
   /** Tells a retry from another request with the same id. Stored data depends on it. */
-  long fingerprint() {
+  public long fingerprint() {
     return Hashing.xxh3_64()
         .hashStream()
         .putString(kind.name())

@@ -160,6 +160,9 @@ public final class ShardHost implements AutoCloseable {
         load().ifPresent(this::abandon);
         wiped = true;
       }
+      // Leaderless datastores use a spare's database, so one that was emptied is claimed again.
+      wiped = false;
+      wiped = self != null && database.read(_ -> true);
       trouble = null;
       return 1000;
     }

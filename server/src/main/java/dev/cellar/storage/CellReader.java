@@ -154,6 +154,21 @@ public record CellReader(Sql sql, Table table) {
         limit);
   }
 
+  /** What is filed under a partition at any of these positions. */
+  public List<Cell> at(long partition, List<Long> positions) throws SQLException {
+    List<Cell> found = new ArrayList<>();
+    for (List<Long> group : Groups.padded(positions, 256)) {
+      List<Object> values = new ArrayList<>(List.of(partition));
+      values.addAll(group);
+      found.addAll(
+          sql.query(
+              byPosition() + " WHERE part = ? AND position IN " + Sql.placeholders(group.size()),
+              values,
+              CellReader::cell));
+    }
+    return found;
+  }
+
   /** The whole table in its stored order, going on after a slot. */
   public List<Cell> stored(long partition, long position, int limit) throws SQLException {
     Clause after =

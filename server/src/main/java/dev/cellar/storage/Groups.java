@@ -4,7 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Cuts a list into groups of a few fixed sizes, so that few statements need preparing. */
-final class Groups {
+public final class Groups {
   private Groups() {}
 
   /** Each group's size is a power of two, reached by repeating its last item. */
@@ -21,7 +21,7 @@ final class Groups {
   }
 
   /** Each group's size is a power of two, the largest that what is left can fill. */
-  static <T> List<List<T>> exact(List<T> items, int most) {
+  public static <T> List<List<T>> exact(List<T> items, int most) {
     List<List<T>> groups = new ArrayList<>();
     for (int start = 0; start < items.size(); start += groups.getLast().size()) {
       groups.add(

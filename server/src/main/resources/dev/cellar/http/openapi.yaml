@@ -46,7 +46,7 @@ paths:
         "200": {$ref: "#/components/responses/Datastore"}
         default: {$ref: "#/components/responses/Problem"}
     patch:
-      summary: Change splitSize, ttl or keepVersions; null restores the default
+      summary: Change splitSize, ttl, keepVersions, r or w; null restores the default
       description: A new ttl covers later writes only.
       requestBody: {$ref: "#/components/requestBodies/DatastoreSettings"}
       responses:
@@ -92,6 +92,44 @@ paths:
                         replicas: {type: array, items: {type: string}}
                   nodes: {type: array, items: {type: string}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/ring:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+    get:
+      summary: Show where a leaderless datastore lies, as this node sees it
+      responses:
+        "200":
+          description: The ring
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id: {type: integer, description: The number in the names of its tables}
+                  version: {type: integer}
+                  changing: {type: boolean, description: Data is being streamed to another ring}
+                  nodes: {type: array, items: {type: object, properties: {id: {type: string}, address: {type: string}, alive: {type: boolean}}}}
+                  partitions:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id: {type: integer}
+                        from: {type: string, description: "The first token, in hex"}
+                        to: {type: [string, "null"]}
+                        replicas: {type: array, items: {type: string}}
+                        next: {type: array, items: {type: string}}
+                  local:
+                    type: [object, "null"]
+                    description: This node's copies; null on a gateway
+                    properties:
+                      versions: {type: integer}
+                      bytes: {type: integer}
+                      unfilled: {type: integer, description: Partitions that it has yet to fill}
+                      hints: {type: integer, description: Writes that it keeps for other replicas}
+                      pulledVersions: {type: integer, description: Brought by streaming and repair since it started}
+                      pulledBytes: {type: integer, description: "Their size, with the digests sent to find them"}
+        default: {$ref: "#/components/responses/Problem"}
 
   # Cells
 
@@ -106,6 +144,7 @@ paths:
         - {name: version, in: query, description: This version instead of the latest, schema: {type: integer, minimum: 1}}
         - $ref: "#/components/parameters/asOf"
         - $ref: "#/components/parameters/consistency"
+        - $ref: "#/components/parameters/r"
       responses:
         "200":
           description: The body
@@ -118,6 +157,7 @@ paths:
       summary: Append a version
       parameters:
         - $ref: "#/components/parameters/version"
+        - $ref: "#/components/parameters/w"
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/If-Match"
         - $ref: "#/components/parameters/If-None-Match"
@@ -131,6 +171,7 @@ paths:
       summary: Append the result of an RFC 7396 merge patch, atomically
       parameters:
         - $ref: "#/components/parameters/version"
+        - $ref: "#/components/parameters/w"
         - $ref: "#/components/parameters/ttl"
         - $ref: "#/components/parameters/If-Match"
         - $ref: "#/components/parameters/If-None-Match"
@@ -144,6 +185,7 @@ paths:
       summary: Append a tombstone; 404 if the cell is absent
       parameters:
         - $ref: "#/components/parameters/version"
+        - $ref: "#/components/parameters/w"
         - $ref: "#/components/parameters/If-Match"
         - $ref: "#/components/parameters/Idempotency-Key"
         - $ref: "#/components/parameters/Cellar-Request-Id"
@@ -161,6 +203,7 @@ paths:
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/consistency"
+        - $ref: "#/components/parameters/r"
       responses:
         "200": {$ref: "#/components/responses/Cells"}
         default: {$ref: "#/components/responses/Problem"}
@@ -177,6 +220,7 @@ paths:
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/consistency"
+        - $ref: "#/components/parameters/r"
       responses:
         "200": {$ref: "#/components/responses/Cells"}
         default: {$ref: "#/components/responses/Problem"}
@@ -203,6 +247,7 @@ paths:
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/consistency"
+        - $ref: "#/components/parameters/r"
       responses:
         "200": {$ref: "#/components/responses/Cells"}
         default: {$ref: "#/components/responses/Problem"}
@@ -215,6 +260,8 @@ paths:
         Each result stands alone. An atomic batch must stay within one shard key; if it fails, the
         answer is the failing operation's problem with its index.
       parameters:
+        - $ref: "#/components/parameters/r"
+        - $ref: "#/components/parameters/w"
         - $ref: "#/components/parameters/Idempotency-Key"
         - $ref: "#/components/parameters/Cellar-Request-Id"
       requestBody:
@@ -923,6 +970,8 @@ components:
     to: {name: to, in: query, description: Exclusive, schema: {type: string}}
     asOf: {name: asOf, in: query, description: Read what was latest at this time, schema: {type: string, format: date-time}}
     consistency: {name: consistency, in: query, description: A stale read may go to any replica, schema: {enum: [strong, stale], default: strong}}
+    r: {name: r, in: query, description: How many replicas of a leaderless datastore must answer, schema: {type: integer, minimum: 1, maximum: 9}}
+    w: {name: w, in: query, description: How many replicas of a leaderless datastore must commit, schema: {type: integer, minimum: 1, maximum: 9}}
     version: {name: version, in: query, description: "Above the latest, or a stored version with the same body; else 409", schema: {type: integer, minimum: 1}}
     ttl: {name: ttl, in: query, description: The cell vanishes after this long, schema: {$ref: "#/components/schemas/Duration"}}
     If-Match: {name: If-Match, in: header, description: "The latest ETag, or * for any live version; else 412", schema: {type: string}}
@@ -1048,7 +1097,7 @@ components:
       description: The key's partition, and the shard that it is on now
       content: {application/json: {schema: {type: object, properties: {partition: {type: integer}, shard: {type: string}, pinnedTo: {type: [string, "null"]}}}}}
     Written:
-      description: A majority of the shard has the write on disk
+      description: "A majority of the shard, or w replicas, have the write on disk"
       headers:
         ETag: {$ref: "#/components/headers/ETag"}
       content:
@@ -1113,7 +1162,10 @@ components:
         splitSize: {type: [string, integer, "null"], default: 1GiB, description: "A size, or off"}
         ttl: {type: [string, "null"], description: For writes that give none}
         keepVersions: {type: [integer, "null"], minimum: 1, description: By default all are kept}
-        mode: {enum: [leader], default: leader}
+        mode: {enum: [leader, leaderless], default: leader}
+        n: {type: integer, minimum: 1, maximum: 9, default: 3, description: Replicas of a leaderless datastore}
+        r: {type: [integer, "null"], minimum: 1, description: Replicas that a read needs; a majority of n by default}
+        w: {type: [integer, "null"], minimum: 1, description: Replicas that a write needs; a majority of n by default}
     Datastore:
       allOf:
         - $ref: "#/components/schemas/DatastoreSettings"

@@ -19,9 +19,14 @@ import java.util.Optional;
 /**
  * Stores one batch. Every cell is first offered as version 1, which only a cell with no past
  * accepts. So a second import adds nothing, and neither replaces nor revives anything.
+ *
+ * <p>A leaderless datastore has no explicit versions or conditions, so there each cell is read
+ * first.
  */
-record BatchStore(Datastore datastore, boolean overwrite) {
+record BatchStore(Datastore datastore, boolean overwrite, boolean leaderless) {
   private static final WriteOptions FIRST_VERSION = WriteOptions.NONE.version(1);
+  private static final String ANOTHER_BODY = "exists with another body";
+  private static final String LEFT = ", and is left so; --overwrite replaces it";
 
   /**
    * A cell that has a past.
@@ -31,6 +36,9 @@ record BatchStore(Datastore datastore, boolean overwrite) {
   private record Existing(Entry.Good cell, boolean importedBefore) {}
 
   List<Verdict> store(List<Entry.Good> cells) {
+    if (leaderless) {
+      return storeAfterReading(cells);
+    }
     List<Verdict> verdicts = new ArrayList<>();
     List<Existing> existing = new ArrayList<>();
     List<Result> results = datastore.batch(cells.stream().map(c -> c.put(FIRST_VERSION)).toList());
@@ -56,9 +64,7 @@ record BatchStore(Datastore datastore, boolean overwrite) {
     List<Operation> replacements = new ArrayList<>();
     for (int i = 0; i < existing.size(); i++) {
       Entry.Good cell = existing.get(i).cell();
-      boolean replyWasFull = stored.get(i).error().filter(e -> e.status() == 413).isPresent();
-      Optional<Cell> latest =
-          replyWasFull ? datastore.get(cell.row(), cell.column()) : stored.get(i).cell();
+      Optional<Cell> latest = latest(cell, stored.get(i));
       if (latest.isPresent() && sameValue(latest.get().body(), cell.body())) {
         verdicts.add(Verdict.quiet(cell, Outcome.UNCHANGED));
       } else if (overwrite) {
@@ -73,14 +79,44 @@ record BatchStore(Datastore datastore, boolean overwrite) {
             Verdict.about(
                 cell,
                 existing.get(i).importedBefore() ? Outcome.NEWER : Outcome.DIFFERS,
-                (latest.isPresent() ? "exists with another body" : "was deleted or has expired")
-                    + ", and is left so; --overwrite replaces it"));
+                (latest.isPresent() ? ANOTHER_BODY : "was deleted or has expired") + LEFT));
       }
     }
     List<Result> results = datastore.batch(replacements);
     for (int i = 0; i < replaced.size(); i++) {
       verdicts.add(ofReplacement(replaced.get(i), results.get(i)));
     }
+  }
+
+  private List<Verdict> storeAfterReading(List<Entry.Good> cells) {
+    List<Result> stored = datastore.batch(cells.stream().map(Entry.Good::get).toList());
+    List<Verdict> verdicts = new ArrayList<>();
+    List<Operation> puts = new ArrayList<>();
+    for (int i = 0; i < cells.size(); i++) {
+      Entry.Good cell = cells.get(i);
+      Optional<Cell> latest = latest(cell, stored.get(i));
+      if (latest.isPresent() && sameValue(latest.get().body(), cell.body())) {
+        verdicts.add(Verdict.quiet(cell, Outcome.UNCHANGED));
+      } else if (latest.isEmpty() || overwrite) {
+        puts.add(cell.put(WriteOptions.NONE));
+        verdicts.add(
+            Verdict.quiet(cell, latest.isEmpty() ? Outcome.IMPORTED : Outcome.OVERWRITTEN));
+      } else {
+        boolean importedBefore =
+            datastore.history(cell.row(), cell.column()).stream()
+                .anyMatch(old -> !old.deleted() && sameValue(old.body(), cell.body()));
+        verdicts.add(
+            Verdict.about(
+                cell, importedBefore ? Outcome.NEWER : Outcome.DIFFERS, ANOTHER_BODY + LEFT));
+      }
+    }
+    datastore.batch(puts).forEach(Result::written); // Throws the first failure.
+    return verdicts;
+  }
+
+  private Optional<Cell> latest(Entry.Good cell, Result got) {
+    boolean replyWasFull = got.error().filter(e -> e.status() == 413).isPresent();
+    return replyWasFull ? datastore.get(cell.row(), cell.column()) : got.cell();
   }
 
   private static Verdict ofReplacement(Entry.Good cell, Result result) {

@@ -152,7 +152,12 @@ public final class ImportCommand extends ClientCommand {
           records.read(entry -> sort(entry, seen, report, cell -> show(cell, terminal, report)));
         } else {
           Uploader uploader =
-              new Uploader(new BatchStore(client.datastore(datastore), overwrite), report);
+              new Uploader(
+                  new BatchStore(
+                      client.datastore(datastore),
+                      overwrite,
+                      client.describeDatastore(datastore).leaderless()),
+                  report);
           records.read(entry -> sort(entry, seen, report, uploader::add));
           uploader.finish();
         }

@@ -1,0 +1,126 @@
+package dev.cellar.leaderless;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * What a node records of its copy of one partition. It commits together with the cells.
+ *
+ * @param filled the version of the ring under which the copy was made complete; 0 if it is not
+ */
+record Copy(Contents contents, long filled, Purging purging) {
+  static final Copy EMPTY = new Copy(Contents.NONE, 0, Purging.NONE);
+
+  /**
+   * @param digests those of the root's branches, or empty while all are zero
+   * @param since when the copy last went from empty to holding something
+   */
+  record Contents(Bytes digests, long digest, long versions, long bytes, long since) {
+    static final Contents NONE = new Contents(Bytes.EMPTY, 0, 0, 0, 0);
+
+    long[] branches() {
+      return Arrays.copyOf(Branch.unpack(digests), Branch.FAN);
+    }
+
+    /** With the cells added, for a sign of 1, or removed, for -1. */
+    Contents plus(List<Cell> cells, int sign, long now) {
+      long[] branches = branches();
+      long root = digest;
+      long weight = 0;
+      for (Cell cell : cells) {
+        branches[Branch.ROOT.digitOf(cell.position())] ^= cell.position();
+        root ^= cell.position();
+        weight += cell.weight();
+      }
+      return new Contents(
+          Branch.pack(branches),
+          root,
+          versions + (long) sign * cells.size(),
+          bytes + sign * weight,
+          versions == 0 ? now : since);
+    }
+  }
+
+  /**
+   * {@code sealed >= agreed} and {@code sealed >= floor}.
+   *
+   * @param sealed writes, hints and read repairs at or below this version are dropped
+   * @param agreed this copy has every version up to here that any replica had once all were sealed
+   * @param swept whether all that the floor purges is gone. Until then, nothing is copied in or
+   *     out.
+   * @param due no floor below this would purge anything
+   */
+  record Purging(long sealed, long agreed, Floor floor, boolean swept, long due) {
+    static final Purging NONE = new Purging(0, 0, Floor.NONE, true, Long.MAX_VALUE);
+
+    /**
+     * Whether the copy missed the purge, so that any version under the floor may be a deleted one.
+     */
+    boolean missed() {
+      return agreed < floor.version();
+    }
+
+    Purging reaching(long seal, long agreement) {
+      return new Purging(Math.max(sealed, seal), Math.max(agreed, agreement), floor, swept, due);
+    }
+
+    Purging dueBy(long time) {
+      return new Purging(sealed, agreed, floor, swept, Math.min(due, time));
+    }
+
+    Purging finished() {
+      return new Purging(sealed, agreed, floor, true, due);
+    }
+  }
+
+  Floor floor() {
+    return purging.floor;
+  }
+
+  boolean isEmpty() {
+    return contents.versions == 0;
+  }
+
+  /** Whether it has been purged to exactly this floor. */
+  boolean restsAt(Floor other) {
+    return purging.swept && purging.floor.equals(other);
+  }
+
+  Copy with(Contents changed) {
+    return new Copy(changed, filled, purging);
+  }
+
+  Copy with(Purging changed) {
+    return new Copy(contents, filled, changed);
+  }
+
+  /** A copy that may have lost anything. */
+  Copy distrusted() {
+    return new Copy(
+        contents, 0, new Purging(floor().version(), 0, floor(), purging.swept, purging.due));
+  }
+
+  /** Takes a higher floor. A copy that missed the purge loses all below it, and must be filled. */
+  Copy raisedTo(Floor higher) {
+    if (higher.version() <= floor().version()) {
+      return this;
+    }
+    Purging raised =
+        new Purging(
+            Math.max(purging.sealed, higher.version()),
+            purging.agreed,
+            higher,
+            isEmpty(),
+            Long.MAX_VALUE);
+    return new Copy(contents, raised.missed() ? 0 : filled, raised);
+  }
+
+  /** What other nodes are told. */
+  Copy summary() {
+    return with(
+        new Contents(
+            Bytes.EMPTY, contents.digest, contents.versions, contents.bytes, contents.since));
+  }
+}

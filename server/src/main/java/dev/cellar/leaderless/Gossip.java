@@ -1,0 +1,267 @@
+package dev.cellar.leaderless;
+
+import com.dynatrace.hash4j.hashing.HashStream64;
+import com.dynatrace.hash4j.hashing.Hashing;
+import dev.cellar.catalog.Directory;
+import dev.cellar.cell.CellarException;
+import dev.cellar.leaderless.Layout.Home;
+import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Loop;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Exchanges heartbeats, catalogs, clocks and digests with a few nodes each round, and follows up
+ * with hints and repairs. It needs no leader.
+ */
+final class Gossip implements AutoCloseable {
+  static final long ROUND_MILLIS = 500;
+  private static final Logger LOG = LoggerFactory.getLogger(Gossip.class);
+  private static final int NODES_A_ROUND = 3;
+  private static final long CALL_MILLIS = 2000;
+
+  /** Writes in flight make digests differ too, so repairs rest in between to leave them time. */
+  private static final int REST_FACTOR = 4;
+
+  private static final long LONGEST_REST_MILLIS = 5000;
+
+  /** What only a node with a database has. */
+  record Local(Stores stores, Puller puller, Hints hints) {}
+
+  private final Layouts layouts;
+  private final Peers peers;
+  private final Directory directory;
+  private final RingClock clock;
+  private final String address;
+  private final @Nullable Local local;
+  private final Loop loop = new Loop("ring-gossip", this::round);
+  private final Set<String> busy = ConcurrentHashMap.newKeySet();
+  private final Semaphore repairs = new Semaphore(2, true);
+  private final Deque<Member> turns = new ArrayDeque<>();
+  private volatile boolean closed;
+
+  Gossip(
+      Layouts layouts,
+      Peers peers,
+      Directory directory,
+      RingClock clock,
+      String address,
+      @Nullable Local local) {
+    this.layouts = layouts;
+    this.peers = peers;
+    this.directory = directory;
+    this.clock = clock;
+    this.address = address;
+    this.local = local;
+    peers.serve(Calls.RingGossip.class, this::hear);
+  }
+
+  void start() {
+    loop.start();
+  }
+
+  /** Brings this node's catalog to the live nodes among these, waiting a moment at most. */
+  void spread(List<Member> members) {
+    Poll<Calls.News> poll = new Poll<>(peers, member -> exchange(member, Map.of()));
+    poll.gather(members, members, _ -> true);
+    poll.linger(CALL_MILLIS);
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+    loop.close();
+  }
+
+  private long round() {
+    List<Member> members =
+        layouts.all().stream().findAny().map(layout -> layout.ring().members()).orElse(List.of());
+    Set<String> ids = members.stream().map(Member::id).collect(Collectors.toSet());
+    List<Member> others =
+        new ArrayList<>(members.stream().filter(member -> !peers.isSelf(member)).toList());
+    peers.beat(ids);
+    clock.retain(
+        others.stream()
+            .filter(member -> !peers.suspected(member))
+            .map(Member::id)
+            .collect(Collectors.toSet()));
+    turns.removeIf(member -> !ids.contains(member.id()));
+    if (turns.isEmpty()) {
+      Collections.shuffle(others);
+      turns.addAll(others);
+    }
+    for (int i = 0; i < NODES_A_ROUND && !turns.isEmpty(); i++) {
+      Member member = turns.remove();
+      once("gossip with " + member.id(), () -> talk(member));
+    }
+    if (local != null) {
+      local.hints.retain(ids);
+      members.stream()
+          .filter(member -> local.hints.any(member.id()) && !peers.suspected(member))
+          .forEach(member -> once("hints for " + member.id(), () -> handOff(local.hints, member)));
+    }
+    return ROUND_MILLIS;
+  }
+
+  private void talk(Member member) {
+    Map<Long, Long> roots = new HashMap<>();
+    layouts
+        .all()
+        .forEach(
+            layout -> root(layout, member.id()).ifPresent(root -> roots.put(layout.id(), root)));
+    List<Long> differing = exchange(member, roots).differing();
+    if (local != null && !differing.isEmpty()) {
+      once("repair from " + member.id(), () -> repair(local, member, differing));
+    }
+  }
+
+  private Calls.News exchange(Member member, Map<Long, Long> roots) {
+    long askedAt = clock.ownMicros();
+    Calls.News news =
+        peers.call(
+            member,
+            new Calls.RingGossip(
+                peers.self(), address, directory.catalog().epoch(), peers.beats(), roots),
+            CALL_MILLIS);
+    peers.merge(news.beats());
+    if (!peers.isSelf(member)) {
+      clock.compare(member.id(), news.clock(), askedAt);
+    }
+    if (news.epoch() > directory.catalog().epoch()) {
+      peers.learnCatalog(member.address());
+    }
+    return news;
+  }
+
+  private Calls.News hear(Calls.RingGossip gossip) {
+    peers.merge(gossip.beats());
+    peers.heardFrom(gossip.node());
+    if (gossip.epoch() > directory.catalog().epoch()) {
+      peers.learnCatalog(gossip.address());
+    }
+    List<Long> differing =
+        gossip.roots().entrySet().stream()
+            .filter(theirs ->
+                layouts
+                    .find(theirs.getKey())
+                    .flatMap(layout -> root(layout, gossip.node()))
+                    .filter(mine -> !mine.equals(theirs.getValue()))
+                    .isPresent())
+            .map(Map.Entry::getKey)
+            .toList();
+    return new Calls.News(directory.catalog().epoch(), peers.beats(), differing, clock.ownMicros());
+  }
+
+  /** One digest of the partitions that both nodes hold; empty while the database is down. */
+  private Optional<Long> root(Layout layout, String other) {
+    if (local == null) {
+      return Optional.empty();
+    }
+    try {
+      List<Copy> copies = local.stores.of(layout).copies();
+      HashStream64 hash = Hashing.xxh3_64().hashStream();
+      shared(layout, other)
+          .map(copies::get)
+          .forEach(copy -> hash.putLong(copy.contents().digest()).putLong(copy.floor().version()));
+      return Optional.of(hash.getAsLong());
+    } catch (CellarException _) {
+      return Optional.empty();
+    }
+  }
+
+  /** Newcomers are left out, since they stream their partitions anyway. */
+  private Stream<Integer> shared(Layout layout, String other) {
+    return layout.homes().stream()
+        .filter(home -> home.isCurrent(peers.self()) && home.isCurrent(other))
+        .map(Home::partition);
+  }
+
+  private void repair(Local own, Member member, List<Long> datastores) {
+    repairs.acquireUninterruptibly();
+    long start = System.nanoTime();
+    try {
+      for (long datastore : datastores) {
+        attempt(
+            "repair from " + member.id(),
+            () -> {
+              Layout layout = layouts.get(datastore);
+              List<Copy> copies = own.stores.of(layout).copies();
+              own.puller.pull(
+                  layout,
+                  member,
+                  shared(layout, member.id())
+                      .filter(partition -> copies.get(partition).filled() > 0)
+                      .toList());
+            });
+      }
+    } finally {
+      repairs.release();
+    }
+    long rest =
+        Math.min(LONGEST_REST_MILLIS, REST_FACTOR * (System.nanoTime() - start) / 1_000_000);
+    Deadline.inMillis(rest).pause(rest);
+  }
+
+  private void handOff(Hints hints, Member member) {
+    AtomicBoolean failed = new AtomicBoolean();
+    while (!closed && !failed.get() && hints.any(member.id())) {
+      hints
+          .take(member.id())
+          .forEach((datastore, entries) ->
+              layouts
+                  .find(datastore)
+                  .ifPresent(layout -> {
+                    List<Entry> own =
+                        entries.stream()
+                            .filter(entry ->
+                                layout.home(entry.cell().partition()).includes(member.id()))
+                            .toList();
+                    try {
+                      peers.call(member, new Calls.RingStore(peers.header(layout), own));
+                    } catch (CellarException _) {
+                      hints.keep(member, datastore, own);
+                      failed.set(true);
+                    }
+                  }));
+    }
+  }
+
+  /** Starts a job, unless one of that name is running. */
+  private void once(String name, Runnable job) {
+    if (busy.add(name)) {
+      Thread.startVirtualThread(() -> {
+        attempt(name, job);
+        busy.remove(name);
+      });
+    }
+  }
+
+  private void attempt(String name, Runnable job) {
+    try {
+      if (!closed) {
+        job.run();
+      }
+    } catch (CellarException e) {
+      LOG.debug("{} must wait: {}", name, e.getMessage());
+    } catch (RuntimeException e) {
+      if (!closed) {
+        LOG.error("{} failed", name, e);
+      }
+    }
+  }
+}

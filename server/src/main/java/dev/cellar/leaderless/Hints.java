@@ -1,0 +1,75 @@
+package dev.cellar.leaderless;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Writes that a replica missed, kept in memory until it is back. A hint never counts towards W, and
+ * comparing digests finds whatever did not fit here or was lost in a restart.
+ */
+final class Hints {
+  private static final long BATCH_BYTES = 1 << 20;
+
+  /** What an entry costs in memory beyond its weight. */
+  private static final int OVERHEAD_BYTES = 256;
+
+  private record Hint(long datastore, Entry entry) {
+    long bytes() {
+      return (long) OVERHEAD_BYTES + entry.cell().weight();
+    }
+  }
+
+  private final long maxBytes;
+  private final Map<String, Deque<Hint>> byNode = new HashMap<>();
+  private long bytes;
+
+  Hints(long maxBytes) {
+    this.maxBytes = maxBytes;
+  }
+
+  synchronized void keep(Member member, long datastore, List<Entry> entries) {
+    for (Entry entry : entries) {
+      Hint hint = new Hint(datastore, entry);
+      if (bytes + hint.bytes() <= maxBytes) {
+        bytes += hint.bytes();
+        byNode.computeIfAbsent(member.id(), _ -> new ArrayDeque<>()).add(hint);
+      }
+    }
+  }
+
+  /** Removes a node's oldest hints, and returns them by datastore. */
+  synchronized Map<Long, List<Entry>> take(String node) {
+    Map<Long, List<Entry>> taken = new HashMap<>();
+    Deque<Hint> hints = byNode.getOrDefault(node, new ArrayDeque<>());
+    for (long size = 0; size < BATCH_BYTES && !hints.isEmpty(); ) {
+      Hint hint = hints.remove();
+      size += hint.bytes();
+      bytes -= hint.bytes();
+      taken.computeIfAbsent(hint.datastore, _ -> new ArrayList<>()).add(hint.entry);
+    }
+    return taken;
+  }
+
+  /** Drops the hints for all nodes but these. */
+  synchronized void retain(Set<String> nodes) {
+    if (byNode.keySet().retainAll(nodes)) {
+      bytes = byNode.values().stream().flatMap(Deque::stream).mapToLong(Hint::bytes).sum();
+    }
+  }
+
+  synchronized boolean any(String node) {
+    return !byNode.getOrDefault(node, new ArrayDeque<>()).isEmpty();
+  }
+
+  synchronized long count(long datastore) {
+    return byNode.values().stream()
+        .flatMap(Deque::stream)
+        .filter(hint -> hint.datastore == datastore)
+        .count();
+  }
+}

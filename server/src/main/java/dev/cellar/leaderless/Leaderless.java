@@ -1,0 +1,246 @@
+package dev.cellar.leaderless;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.catalog.Datastore;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.DatastoreSettings;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.KeyRange;
+import dev.cellar.cell.Problem;
+import dev.cellar.cell.Quorum;
+import dev.cellar.cell.RequestId;
+import dev.cellar.raft.Attempts;
+import dev.cellar.shard.CellOp;
+import dev.cellar.shard.Condition;
+import dev.cellar.shard.Consistency;
+import dev.cellar.shard.Outcome;
+import dev.cellar.shard.ReadHistory;
+import dev.cellar.shard.Scan;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
+
+/** Gets, writes and scans of leaderless datastores, from any node. */
+public final class Leaderless {
+  private static final long FORWARD_MILLIS = 3 * Peers.CALL_MILLIS;
+
+  /** A place in the order of keys and versions. */
+  public record Mark(CellKey key, long version) implements Comparable<Mark> {
+    private static final Comparator<Mark> ORDER =
+        Comparator.comparing(Mark::key).thenComparingLong(Mark::version);
+
+    static Mark of(Cell cell) {
+      return new Mark(cell.key(), cell.version());
+    }
+
+    @Override
+    public int compareTo(Mark other) {
+      return ORDER.compare(this, other);
+    }
+  }
+
+  /** {@code next} is null at the end. It may follow a page with no cells. */
+  public record Versions(List<Cell> cells, @Nullable Mark next) {}
+
+  private final Reads reads;
+  private final @Nullable Writes writes;
+  private final int r;
+  private final int w;
+
+  /** {@code writes} is null on a gateway. */
+  Leaderless(Reads reads, @Nullable Writes writes, int r, int w) {
+    this.reads = reads;
+    this.writes = writes;
+    this.r = r;
+    this.w = w;
+  }
+
+  /** The same with a request's own R and W, where 0 leaves one to the datastore. */
+  public Leaderless with(int ownR, int ownW) {
+    return new Leaderless(reads, writes, ownR, ownW);
+  }
+
+  /** Runs operations whose keys have their tokens. There is an outcome for each, in order. */
+  public List<Outcome> run(Datastore datastore, List<CellOp> ops, Consistency consistency) {
+    ops.forEach(op -> check(datastore.settings(), op));
+    Quorum quorum = quorum(datastore, consistency);
+    List<CellKey> keys =
+        ops.stream().filter(op -> !op.writes()).map(CellOp::key).distinct().toList();
+    Map<CellKey, Outcome> found =
+        new HashMap<>(keys.isEmpty() ? Map.of() : reads.get(datastore.id(), keys, quorum.r()));
+    Deque<Outcome> written =
+        new ArrayDeque<>(
+            write(datastore, ops.stream().filter(CellOp::writes).toList(), quorum.w()));
+    List<Outcome> outcomes = new ArrayList<>();
+    long bytes = 0;
+    for (CellOp op : ops) {
+      Outcome outcome = op.writes() ? written.remove() : requireNonNull(found.get(op.key()));
+      // The gets ran first, so one that follows a write of its cell is answered from that write.
+      if (outcome instanceof Outcome.Written it && !it.repeated()) {
+        Bytes body = op.body();
+        long ttl = op.ttlMicros() != 0 ? op.ttlMicros() : datastore.settings().ttlMicros();
+        found.put(
+            op.key(),
+            body == null
+                ? Outcome.ABSENT
+                : new Outcome.Found(
+                    new Cell(
+                        op.key(),
+                        it.version(),
+                        0,
+                        it.version(),
+                        ttl == 0 ? 0 : it.version() + ttl,
+                        body.length(),
+                        body)));
+      }
+      bytes += outcome instanceof Outcome.Found(var cell) ? cell.weight() : 0;
+      outcomes.add(
+          outcome instanceof Outcome.Found && bytes > Reads.ANSWER_BYTES ? Reads.FULL : outcome);
+    }
+    return outcomes;
+  }
+
+  /** Reads a version by number or, if that is 0, as of a time. */
+  public Outcome version(
+      Datastore datastore, CellKey key, long version, long asOf, Consistency consistency) {
+    return history(datastore, key, version == 0 ? asOf : version, 1, consistency).cells().stream()
+        .filter(cell -> !cell.deleted() && (version == 0 || cell.version() == version))
+        .<Outcome>map(Outcome.Found::new)
+        .findAny()
+        .orElse(Outcome.ABSENT);
+  }
+
+  public ReadHistory.Page history(
+      Datastore datastore, CellKey key, long fromVersion, int limit, Consistency consistency) {
+    return reads.history(
+        datastore.id(), key, fromVersion, limit, quorum(datastore, consistency).r());
+  }
+
+  /** One page of live cells in key order. {@code asOf} is 0 for the latest. */
+  public Scan.Page scan(
+      Datastore datastore, KeyRange range, long asOf, int limit, Consistency consistency) {
+    return reads.scan(datastore.id(), range, asOf, limit, quorum(datastore, consistency).r());
+  }
+
+  /** One page of all versions, tombstones included, in order of key and version. */
+  public Versions versions(Datastore datastore, @Nullable Mark after) {
+    return reads.versions(
+        datastore.id(),
+        after == null ? new Mark(KeyRange.ALL.from(), 0) : after,
+        quorum(datastore, Consistency.STRONG).r());
+  }
+
+  /** Stores versions from a backup with their own stamps. It can be repeated. */
+  public void restore(Datastore datastore, List<Cell> cells) {
+    int needed = quorum(datastore, Consistency.STRONG).w();
+    for (List<Cell> rest = cells; !rest.isEmpty(); ) {
+      List<Cell> page = Readings.fitting(rest, Scan.PAGE_BYTES / 4);
+      Layout layout = reads.layouts().get(datastore.id());
+      List<Entry> entries =
+          page.stream()
+              .map(cell -> {
+                CellKey key =
+                    new CellKey(
+                        datastore.settings().token(cell.key().row()),
+                        cell.key().row(),
+                        cell.key().column());
+                return new Entry(
+                    Entry.version(
+                        key,
+                        layout.homeOf(key).partition(),
+                        cell.version(),
+                        cell.expires(),
+                        cell.body()),
+                    null);
+              })
+              .toList();
+      Writes sender =
+          writes != null
+              ? writes
+              : new Writes(reads.layouts(), reads.peers(), reads.clock(), new Hints(0));
+      sender
+          .store(datastore.id(), entries, needed, member -> !reads.peers().suspected(member))
+          .values()
+          .stream()
+          .findAny()
+          .ifPresent(problem -> {
+            throw Attempts.verdict(problem, true).exception();
+          });
+      rest = rest.subList(page.size(), rest.size());
+    }
+  }
+
+  private List<Outcome> write(Datastore datastore, List<CellOp> ops, int needed) {
+    if (ops.isEmpty()) {
+      return List.of();
+    }
+    return writes != null
+        ? writes.write(datastore.id(), ops, needed)
+        : forward(reads.layouts().get(datastore.id()), ops, needed);
+  }
+
+  /** A gateway has no digits of its own for stamps, so one of the replicas coordinates. */
+  private List<Outcome> forward(Layout layout, List<CellOp> ops, int needed) {
+    Peers peers = reads.peers();
+    Calls.RingForward message =
+        new Calls.RingForward(
+            peers.header(layout),
+            ops.stream()
+                .map(op ->
+                    op.id() != null ? op : op.withId(RequestId.random(ThreadLocalRandom.current())))
+                .toList(),
+            needed);
+    List<Member> replicas = peers.byPreference(layout.homeOf(ops.getFirst().key()).current());
+    boolean unknown = false;
+    Problem last =
+        new Problem(
+            ErrorCode.UNAVAILABLE,
+            "none of %d replicas answered, and w=%d needs %d"
+                .formatted(replicas.size(), needed, needed));
+    for (Member replica : replicas) {
+      try {
+        boolean inDoubt = unknown;
+        return peers
+            .call(replica, message, peers.suspected(replica) ? Poll.SUSPECT_MILLIS : FORWARD_MILLIS)
+            .stream()
+            .map(it ->
+                inDoubt && it instanceof Outcome.Failed(var problem)
+                    ? new Outcome.Failed(Attempts.verdict(problem, true))
+                    : it)
+            .toList();
+      } catch (CellarException e) {
+        unknown |= e.code() == ErrorCode.OUTCOME_UNKNOWN;
+        if (e.code() != ErrorCode.OUTCOME_UNKNOWN && e.code() != ErrorCode.NOT_LEADER) {
+          last = e.problem();
+          break;
+        }
+      }
+    }
+    throw Attempts.verdict(last, unknown).exception();
+  }
+
+  private Quorum quorum(Datastore datastore, Consistency consistency) {
+    return requireNonNull(datastore.settings().quorum())
+        .with(r == 0 && consistency == Consistency.STALE ? 1 : r, w);
+  }
+
+  private static void check(DatastoreSettings settings, CellOp op) {
+    if (op.kind() == CellOp.Kind.PATCH) {
+      settings.requireLeader("a patch");
+    } else if (op.condition().kind() != Condition.Kind.NONE) {
+      settings.requireLeader("a conditional write");
+    } else if (op.version() != 0) {
+      settings.requireLeader("writing an explicit version");
+    }
+  }
+}

@@ -1,0 +1,95 @@
+package dev.cellar.leaderless;
+
+import dev.cellar.leaderless.Layout.Home;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/**
+ * Raises the floors of the partitions whose first replica this node is. Every replica is sealed, so
+ * that no more writes are acknowledged below the new floor. Then each takes what the others have,
+ * and says so. Only then is the floor set here, from where gossip spreads it.
+ */
+record Purger(
+    Layouts layouts, Peers peers, Stores stores, Puller puller, RingClock clock, long graceMicros) {
+  static final long PULL_MILLIS = 120_000;
+
+  /** A purge reads all of a partition's keys, so there are this many at most in a grace period. */
+  private static final int ROUNDS_A_GRACE = 4;
+
+  void purge(Layout layout) {
+    Store store = stores.of(layout);
+    int keep = layout.datastore().settings().keepVersions();
+    for (Home home : layout.homes()) {
+      Copy copy = store.copy(home.partition());
+      Floor floor = new Floor(clock.now() - graceMicros, keep);
+      if (layout.ring().next() == null
+          && peers.isSelf(home.current().getFirst())
+          && home.current().stream().noneMatch(peers::suspected)
+          && worthwhile(copy, floor)) {
+        raise(layout, home, copy.floor(), floor);
+      }
+    }
+  }
+
+  boolean seal(Calls.RingSeal ask, Layout layout) {
+    Store store = stores.of(layout);
+    Copy seen = store.copy(ask.partition());
+    if (seen.filled() == 0
+        || !seen.restsAt(ask.floor())
+        || ask.version() > clock.now() - graceMicros / 2) {
+      return false;
+    }
+    AtomicBoolean done = new AtomicBoolean();
+    store.change(transaction -> {
+      Copy copy = transaction.copy(ask.partition());
+      done.set(
+          copy.filled() > 0
+              && copy.restsAt(ask.floor())
+              && (!ask.agree() || copy.purging().sealed() >= ask.version()));
+      if (done.get()) {
+        transaction.update(
+            ask.partition(),
+            it -> it.with(it.purging().reaching(ask.version(), ask.agree() ? ask.version() : 0)));
+      }
+    });
+    return done.get();
+  }
+
+  /** A copy that is new is left alone, as a restore may still be adding old versions to it. */
+  private boolean worthwhile(Copy copy, Floor floor) {
+    return !copy.isEmpty()
+        && copy.filled() > 0
+        && copy.purging().swept()
+        && copy.contents().since() <= floor.version()
+        && copy.floor().version() < floor.version() - graceMicros / ROUNDS_A_GRACE
+        && (copy.purging().due() <= floor.version()
+            || (floor.keep() > 0 && floor.keep() != copy.floor().keep()));
+  }
+
+  private void raise(Layout layout, Home home, Floor from, Floor to) {
+    int partition = home.partition();
+    Calls.Header header = peers.header(layout);
+    Member self = home.current().getFirst();
+    List<Member> others = home.current().subList(1, home.current().size());
+    if (home.current().stream()
+            .allMatch(it ->
+                peers.call(it, new Calls.RingSeal(header, partition, from, to.version(), false)))
+        && others.stream()
+            .allMatch(it -> puller.pull(layout, it, List.of(partition)).containsKey(partition))
+        && others.stream()
+            .allMatch(it ->
+                peers
+                    .call(it, new Calls.RingPull(header, self, List.of(partition)), PULL_MILLIS)
+                    .contains(partition))
+        && home.current().stream()
+            .allMatch(it ->
+                peers.call(it, new Calls.RingSeal(header, partition, from, to.version(), true)))) {
+      stores
+          .of(layout)
+          .change(transaction -> {
+            layouts.require(layout.id(), layout.version());
+            transaction.update(partition, copy -> copy.raisedTo(to));
+          });
+    }
+  }
+}

@@ -1,0 +1,226 @@
+package dev.cellar.leaderless;
+
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.KeyRange;
+import dev.cellar.cell.Problem;
+import dev.cellar.leaderless.Layout.Home;
+import dev.cellar.leaderless.Leaderless.Mark;
+import dev.cellar.raft.Message;
+import dev.cellar.shard.Outcome;
+import dev.cellar.shard.ReadHistory;
+import dev.cellar.shard.Scan;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Coordinates reads: merges R answers by stamp, cell by cell, and repairs those that were behind.
+ */
+record Reads(Layouts layouts, Peers peers, RingClock clock) {
+  static final long ANSWER_BYTES = 32 << 20;
+  static final Outcome FULL =
+      new Outcome.Failed(
+          new Problem(
+              ErrorCode.TOO_LARGE, "the answer is full; ask for this cell in a smaller batch"));
+  private static final int MAX_SCAN_CALLS = 64;
+  private static final int VERSIONS_A_PAGE = 1000;
+
+  /** One call of a scan covers as many partitions as lie on about this many nodes. */
+  private static final int SCAN_NODES = 8;
+
+  /** Adjacent partitions, and the part of a scan's range that lies in them. */
+  private record Span(List<Home> homes, KeyRange range) {
+    static Span of(Layout layout, KeyRange rest) {
+      List<Home> homes = new ArrayList<>(List.of(layout.homeOf(rest.from())));
+      Set<Member> nodes = new HashSet<>(homes.getFirst().all());
+      for (Home home :
+          layout.homes().subList(homes.getFirst().partition() + 1, layout.homes().size())) {
+        nodes.addAll(home.all());
+        if (nodes.size() > SCAN_NODES || rest.intersect(KeyRange.of(home.range())).isEmpty()) {
+          break;
+        }
+        homes.add(home);
+      }
+      return new Span(homes, rest.endingBefore(KeyRange.of(homes.getLast().range()).to()));
+    }
+
+    @Nullable KeyRange beyond(KeyRange rest) {
+      CellKey end = range.to();
+      return end == null || rest.startingAt(end).isEmpty() ? null : rest.startingAt(end);
+    }
+  }
+
+  /** An outcome for each key. */
+  Map<CellKey, Outcome> get(long datastore, List<CellKey> keys, int r) {
+    return layouts.onLatest(
+        datastore,
+        layout -> {
+          Readings<Calls.Heads> readings =
+              new Readings<>(
+                  peers,
+                  layout,
+                  keys.stream().map(layout::homeOf).distinct().toList(),
+                  r,
+                  member ->
+                      new Calls.RingHeads(
+                          peers.header(layout),
+                          keys.stream()
+                              .filter(key -> layout.homeOf(key).includes(member.id()))
+                              .toList(),
+                          List.of(),
+                          true));
+          Map<CellKey, Cell> heads = readings.heads();
+          Map<CellKey, Outcome> outcomes = new HashMap<>();
+          List<Cell> live = new ArrayList<>();
+          long now = clock.now();
+          for (CellKey key : keys) {
+            Optional<Problem> shortfall = readings.shortfall(layout.homeOf(key));
+            Cell head = heads.get(key);
+            if (shortfall.isPresent()) {
+              layouts.require(datastore, layout.version());
+              outcomes.put(key, new Outcome.Failed(shortfall.get()));
+            } else if (head == null || !head.liveAt(now)) {
+              outcomes.put(key, Outcome.ABSENT);
+            } else {
+              live.add(head);
+              outcomes.put(key, FULL);
+            }
+          }
+          readings.repair(heads.values());
+          readings
+              .load(Readings.fitting(live, ANSWER_BYTES))
+              .forEach(cell -> outcomes.put(cell.key(), new Outcome.Found(cell)));
+          return outcomes;
+        });
+  }
+
+  ReadHistory.Page history(long datastore, CellKey key, long from, int limit, int r) {
+    return layouts.onLatest(
+        datastore,
+        layout -> {
+          Readings<Calls.History> readings =
+              ask(
+                  layout,
+                  List.of(layout.homeOf(key)),
+                  r,
+                  new Calls.RingHistory(peers.header(layout), key, from, limit + 1, clock.now()));
+          long hidden = readings.answers().mapToLong(Calls.History::hidden).max().orElse(0);
+          List<Cell> visible =
+              readings.versions().descendingMap().values().stream()
+                  .filter(cell -> cell.version() > hidden)
+                  .toList();
+          List<Cell> page =
+              Readings.fitting(visible.stream().limit(limit).toList(), Scan.PAGE_BYTES);
+          readings.repair(page);
+          return new ReadHistory.Page(readings.load(page), page.size() < visible.size());
+        });
+  }
+
+  Scan.Page scan(long datastore, KeyRange range, long asOf, int limit, int r) {
+    List<Cell> cells = new ArrayList<>();
+    long bytes = 0;
+    KeyRange rest = range.isEmpty() ? null : range;
+    for (int call = 0;
+        rest != null
+            && call < MAX_SCAN_CALLS
+            && cells.size() < limit
+            && bytes < Scan.PAGE_BYTES / 2;
+        call++) {
+      KeyRange from = rest;
+      long room = Scan.PAGE_BYTES - bytes;
+      Scan.Page page =
+          layouts.onLatest(
+              datastore, layout -> scanSpan(layout, from, asOf, limit - cells.size(), room, r));
+      cells.addAll(page.cells());
+      bytes += page.cells().stream().mapToLong(Cell::weight).sum();
+      rest = page.rest();
+    }
+    return new Scan.Page(cells, rest);
+  }
+
+  Leaderless.Versions versions(long datastore, Mark after, int r) {
+    return layouts.onLatest(
+        datastore,
+        layout -> {
+          KeyRange rest = KeyRange.ALL.startingAt(after.key());
+          Span span = Span.of(layout, rest);
+          Readings<Calls.Stretch> readings =
+              ask(
+                  layout,
+                  span.homes,
+                  r,
+                  new Calls.RingVersions(
+                      peers.header(layout), span.range, after.version(), VERSIONS_A_PAGE));
+          Mark end = end(readings);
+          List<Cell> known =
+              List.copyOf(
+                  (end == null ? readings.versions() : readings.versions().headMap(end, true))
+                      .values());
+          List<Cell> page = Readings.fitting(known, Scan.PAGE_BYTES);
+          KeyRange beyond = span.beyond(rest);
+          Mark next =
+              page.size() < known.size()
+                  ? Mark.of(page.getLast())
+                  : end != null || beyond == null ? end : new Mark(beyond.from(), 0);
+          return new Leaderless.Versions(readings.load(page), next);
+        });
+  }
+
+  private Scan.Page scanSpan(Layout layout, KeyRange rest, long asOf, int limit, long room, int r) {
+    Span span = Span.of(layout, rest);
+    long now = clock.now();
+    Readings<Calls.Stretch> readings =
+        ask(
+            layout,
+            span.homes,
+            r,
+            new Calls.RingScan(
+                peers.header(layout), span.range, asOf, Math.max(64, limit + 1), now));
+    Mark end = end(readings);
+    Collection<Cell> heads =
+        (end == null ? readings.heads() : readings.heads().headMap(end.key(), true)).values();
+    readings.repair(heads);
+    List<Cell> live = heads.stream().filter(cell -> cell.liveAt(now)).toList();
+    List<Cell> page = Readings.fitting(live.stream().limit(limit).toList(), room);
+    KeyRange left;
+    if (page.size() < live.size()) {
+      left = rest.past(page.getLast().key(), false);
+    } else {
+      left = end == null ? span.beyond(rest) : rest.past(end.key(), false);
+    }
+    return new Scan.Page(readings.load(page), left == null || left.isEmpty() ? null : left);
+  }
+
+  /** How far all the answers reach. */
+  private static @Nullable Mark end(Readings<Calls.Stretch> readings) {
+    return readings
+        .answers()
+        .map(Calls.Stretch::end)
+        .filter(Objects::nonNull)
+        .min(Comparator.naturalOrder())
+        .orElse(null);
+  }
+
+  private <A extends Calls.Reading> Readings<A> ask(
+      Layout layout, List<Home> homes, int r, Message<A> question) {
+    Readings<A> readings = new Readings<>(peers, layout, homes, r, _ -> question);
+    for (Home home : homes) {
+      Optional<Problem> shortfall = readings.shortfall(home);
+      if (shortfall.isPresent()) {
+        layouts.require(layout.id(), layout.version());
+        throw shortfall.get().exception();
+      }
+    }
+    return readings;
+  }
+}

@@ -1,0 +1,47 @@
+package dev.cellar.leaderless;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.cell.Wire;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The ring as the catalog records it, while there is a leaderless datastore.
+ *
+ * @param version the catalog's epoch when {@code current} or {@code next} last changed. Replicas
+ *     refuse calls made under another version.
+ * @param next the ring that data is being streamed to, or null
+ * @param gone members that count as dead, so that streaming does not ask them
+ * @param writtenOff those of them that can never come back, so that nothing waits for them
+ */
+public record RingState(
+    long version,
+    List<Member> current,
+    @Nullable List<Member> next,
+    Set<String> gone,
+    Set<String> writtenOff) {
+  static final String ATTACHMENT = "ring";
+
+  public static Optional<RingState> of(Catalog catalog) {
+    return Optional.ofNullable(catalog.attachments().get(ATTACHMENT))
+        .map(bytes -> Wire.decode(bytes, RingState.class));
+  }
+
+  /** The ring that is wanted. */
+  public List<Member> target() {
+    return next == null ? current : next;
+  }
+
+  /** The members of both rings. */
+  public List<Member> members() {
+    return Stream.concat(current.stream(), target().stream()).distinct().toList();
+  }
+
+  public Set<String> ids() {
+    return members().stream().map(Member::id).collect(Collectors.toSet());
+  }
+}

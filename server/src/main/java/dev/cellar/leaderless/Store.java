@@ -1,0 +1,220 @@
+package dev.cellar.leaderless;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.catalog.Datastore;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.DatastoreSettings;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.raft.Deadline;
+import dev.cellar.storage.CellReader;
+import dev.cellar.storage.Database;
+import dev.cellar.storage.Sql;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * This node's copies of one leaderless datastore.
+ *
+ * <p>Invariant: a copy is {@code filled} only while it holds all that this node has acknowledged.
+ * Every commit is counted in the database, in memory and now and then in the data directory, so a
+ * database that was emptied or rewound shows too low a count, and its copies must be filled again.
+ */
+final class Store {
+  private static final Logger LOG = LoggerFactory.getLogger(Store.class);
+  private static final int RECOUNT_ROWS = 1000;
+
+  /** Work inside a transaction. */
+  interface Change {
+    void run(Transaction transaction) throws SQLException;
+  }
+
+  private final Database database;
+  private final Tables tables;
+  private final DatastoreSettings settings;
+  private final LongSupplier clock;
+  private final ReentrantLock writing = new ReentrantLock(true);
+
+  /** Null until loaded, and after any failure of the database. */
+  private volatile @Nullable List<Copy> copies;
+
+  private volatile long commits;
+  private final AtomicInteger losses = new AtomicInteger();
+  private volatile Deadline quietUntil = Deadline.inMillis(0);
+
+  /** {@code commits} is how many this node knows that it made; 0 if it never had the datastore. */
+  Store(Database database, Datastore datastore, long commits, LongSupplier clock) {
+    this.database = database;
+    this.commits = commits;
+    this.clock = clock;
+    tables = Tables.of(datastore.id());
+    settings = datastore.settings();
+  }
+
+  Tables tables() {
+    return tables;
+  }
+
+  long commits() {
+    return commits;
+  }
+
+  /** How often the database has been found emptied or rewound. */
+  int losses() {
+    return losses.get();
+  }
+
+  /**
+   * Whether writes that the lost data had acknowledged may still be on their way to other nodes.
+   */
+  boolean justLost() {
+    return !quietUntil.passed();
+  }
+
+  List<Copy> copies() {
+    List<Copy> known = copies;
+    return known != null ? known : locked(this::load);
+  }
+
+  Copy copy(long partition) {
+    return copies().get((int) partition);
+  }
+
+  /** The copies once every change that has begun is committed. */
+  List<Copy> settledCopies() {
+    return locked(this::copies);
+  }
+
+  <T> T read(Database.Query<T> query) {
+    copies();
+    long least = commits;
+    return guarded(() ->
+        database.read(sql -> {
+          checkCount(sql, least);
+          return query.run(sql);
+        }));
+  }
+
+  /** Commits a change. There is one at a time. */
+  void change(Change change) {
+    locked(() -> guarded(() -> commit(copies(), commits, change)));
+  }
+
+  /** Takes the floors that are higher than this node's, and says whether there were any. */
+  boolean raise(Map<Integer, Floor> floors) {
+    List<Integer> raised =
+        floors.entrySet().stream()
+            .filter(it -> it.getValue().version() > copy(it.getKey()).floor().version())
+            .map(Map.Entry::getKey)
+            .toList();
+    if (!raised.isEmpty()) {
+      change(transaction ->
+          raised.forEach(partition ->
+              transaction.update(
+                  partition, copy -> copy.raisedTo(requireNonNull(floors.get(partition))))));
+    }
+    return !raised.isEmpty();
+  }
+
+  private List<Copy> commit(List<Copy> before, long expected, Change change) {
+    List<Copy> after = new ArrayList<>(before);
+    long count = commits + 1;
+    database.write(sql -> {
+      checkCount(sql, expected);
+      Transaction transaction = new Transaction(sql, tables, before, clock.getAsLong());
+      change.run(transaction);
+      tables.writeCopies(sql, transaction.changed(), count);
+      transaction.changed().forEach(after::set);
+    });
+    commits = count;
+    copies = after;
+    return after;
+  }
+
+  private List<Copy> load() {
+    List<Copy> known = copies;
+    if (known != null) {
+      return known;
+    }
+    database.write(tables::create);
+    long found = database.read(tables::commits);
+    List<Copy> stored =
+        found == 0
+            ? Collections.nCopies(settings.partitions(), Copy.EMPTY)
+            : database.read(tables::readCopies);
+    if (found > 0 && found >= commits) {
+      commits = found;
+      copies = stored;
+      return stored;
+    }
+    boolean lost = commits > 0;
+    if (lost) {
+      LOG.warn(
+          "{} was emptied or rewound, so this node fills it from the other replicas",
+          tables.table().cells());
+      losses.incrementAndGet();
+      quietUntil = Deadline.inMillis(Peers.CALL_MILLIS);
+    }
+    return commit(
+        stored,
+        found,
+        transaction -> {
+          for (int partition = 0; partition < stored.size(); partition++) {
+            // A node that never had the datastore has acknowledged nothing, so it lacks nothing.
+            transaction.update(
+                partition,
+                copy -> lost ? copy.distrusted() : new Copy(copy.contents(), 1, copy.purging()));
+          }
+          if (found == 0) {
+            recount(transaction);
+          }
+        });
+  }
+
+  private void recount(Transaction transaction) throws SQLException {
+    CellReader reader = tables.reader(transaction.sql());
+    for (List<Cell> page = reader.stored(-1, 0, RECOUNT_ROWS);
+        !page.isEmpty();
+        page = reader.stored(page.getLast().partition(), page.getLast().position(), RECOUNT_ROWS)) {
+      transaction.count(page, settings.keepVersions());
+    }
+  }
+
+  private void checkCount(Sql sql, long least) throws SQLException {
+    if (tables.commits(sql) < least) {
+      throw new SQLException("it was emptied or rewound while in use");
+    }
+  }
+
+  /** A commit that reports an error may have landed, so memory is read again from the tables. */
+  private <T> T guarded(Supplier<T> work) {
+    try {
+      return work.get();
+    } catch (CellarException e) {
+      if (e.code() == ErrorCode.UNAVAILABLE) {
+        copies = null;
+      }
+      throw e;
+    }
+  }
+
+  private <T> T locked(Supplier<T> work) {
+    writing.lock();
+    try {
+      return work.get();
+    } finally {
+      writing.unlock();
+    }
+  }
+}

@@ -1,0 +1,85 @@
+package dev.cellar.leaderless;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.cell.Wire;
+import dev.cellar.raft.DurableFile;
+import dev.cellar.storage.Database;
+import dev.cellar.storage.Sql;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import java.util.function.Predicate;
+
+/** This node's stores. A file beside its identity says how many commits each has had. */
+final class Stores {
+  private record Commits(Map<Long, Long> byDatastore) {}
+
+  private final Database database;
+  private final Path file;
+  private final LongSupplier clock;
+  private final Map<Long, Store> open = new ConcurrentHashMap<>();
+  private final ReentrantLock saving = new ReentrantLock();
+  private volatile Map<Long, Long> saved;
+
+  Stores(Database database, Path file, LongSupplier clock) {
+    this.database = database;
+    this.file = file;
+    this.clock = clock;
+    saved =
+        DurableFile.read(file)
+            .map(bytes -> Wire.decode(bytes, Commits.class).byDatastore)
+            .orElse(Map.of());
+  }
+
+  /** The file lists a store before the store can acknowledge anything. */
+  Store of(Layout layout) {
+    Store store =
+        open.computeIfAbsent(
+            layout.id(),
+            id -> new Store(database, layout.datastore(), saved.getOrDefault(id, 0L), clock));
+    if (!saved.containsKey(layout.id())) {
+      store.copies();
+      save();
+    }
+    return store;
+  }
+
+  void save() {
+    rewrite(counts ->
+        open.forEach((id, store) -> {
+          if (store.commits() > 0) {
+            counts.put(id, store.commits());
+          }
+        }));
+  }
+
+  /** Drops the tables of the datastores that the catalog has had and has no more. */
+  void dropAbsent(Catalog catalog) {
+    Predicate<Long> absent = id -> id < catalog.nextId() && catalog.datastore(id).isEmpty();
+    open.keySet().removeIf(absent);
+    for (String table : database.read(Sql::tables)) {
+      if (Tables.datastoreOf(table).filter(absent).isPresent()) {
+        database.write(sql -> sql.execute("DROP TABLE IF EXISTS " + table));
+      }
+    }
+    rewrite(counts -> counts.keySet().removeIf(absent));
+  }
+
+  private void rewrite(Consumer<Map<Long, Long>> change) {
+    saving.lock();
+    try {
+      Map<Long, Long> counts = new HashMap<>(saved);
+      change.accept(counts);
+      if (!counts.equals(saved)) {
+        DurableFile.write(file, Wire.encode(new Commits(counts)));
+        saved = counts;
+      }
+    } finally {
+      saving.unlock();
+    }
+  }
+}
