@@ -9,6 +9,7 @@ import dev.cellar.cell.Problem;
 import dev.cellar.cell.Sizes;
 import dev.cellar.raft.Attempts;
 import dev.cellar.security.Grant;
+import dev.cellar.storage.LargeReads;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
@@ -136,7 +137,11 @@ final class Exchange {
     pieces.clear();
     request.response().closeHandler(_ -> caller.hangUp());
     Thread.startVirtualThread(() -> {
+      LargeReads largeReads = LargeReads.begin();
       Response response = handle(Bytes.wrap(body));
+      if (match.route().access() != Route.Access.NODE) {
+        largeReads.close(); // Admission counts a user's answer from here on.
+      }
       context.runOnContext(_ -> {
         if (caller.gone()) {
           caller.loseAnswer();
@@ -144,7 +149,10 @@ final class Exchange {
         var _ =
             Delivery.send(request.response(), link, response)
                 .onFailure(_ -> caller.loseAnswer())
-                .onComplete(_ -> admission.leave(taken));
+                .onComplete(_ -> {
+                  largeReads.close();
+                  admission.leave(taken);
+                });
       });
     });
   }

@@ -7,6 +7,7 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.storage.CellReader;
 import dev.cellar.storage.Database;
+import dev.cellar.storage.LargeReads;
 import dev.cellar.storage.Table;
 import java.sql.SQLException;
 import java.util.List;
@@ -91,6 +92,7 @@ public final class View {
   }
 
   public Cell load(long datastore, Cell cell) {
+    LargeReads.awaitTurn(cell); // Before a connection is taken, and for bodies in memory too.
     return cell.loaded() ? cell : query(datastore, reader -> reader.load(cell));
   }
 

@@ -184,6 +184,7 @@ public record CellReader(Sql sql, Table table) {
     if (cell.loaded()) {
       return cell;
     }
+    LargeReads.awaitTurn(cell);
     ByteBuffer body = ByteBuffer.allocate(cell.size());
     String slot = " WHERE part = ? AND position = ?";
     for (int chunk = 0; body.hasRemaining(); chunk++) {

@@ -6,6 +6,7 @@ import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.pool.HikariPool;
 import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -13,6 +14,8 @@ import java.util.Collections;
 import java.util.Optional;
 import java.util.Set;
 import java.util.WeakHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
@@ -24,11 +27,15 @@ import org.jspecify.annotations.Nullable;
  * errors, not wrong answers, until {@link #claim} starts over from what it really holds.
  */
 public final class Database implements AutoCloseable {
-  private static final int CONNECTIONS = 12;
+  private static final int CONNECTIONS = 16;
+
+  /** The rest are for writing and for copies, which a flood of reads must not starve. */
+  private static final int READERS = 10;
 
   private final Dialect dialect;
   private final HikariDataSource pool;
   private final String engine;
+  private final Semaphore readers = new Semaphore(READERS, true);
   private final ReentrantLock soleWriter = new ReentrantLock(true);
   private final Set<Connection> verified =
       Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
@@ -124,17 +131,23 @@ public final class Database implements AutoCloseable {
 
   /** Runs statements that each see the latest commit. */
   public <T extends @Nullable Object> T read(Query<T> query) {
+    await(readers, "reads");
     try (Connection connection = borrow()) {
       return query.run(new Sql(connection, dialect));
     } catch (SQLException e) {
       throw failed(e);
+    } finally {
+      readers.release();
     }
   }
 
   /** Runs statements that all see the same commit. */
   public <T extends @Nullable Object> T readTogether(Query<T> query) {
+    await(readers, "reads");
     try (Snapshot snapshot = snapshot()) {
       return snapshot.read(query);
+    } finally {
+      readers.release();
     }
   }
 
@@ -193,6 +206,19 @@ public final class Database implements AutoCloseable {
   @Override
   public void close() {
     pool.close();
+  }
+
+  static void await(Semaphore turns, String what) {
+    try {
+      if (!turns.tryAcquire(3, TimeUnit.SECONDS)) {
+        throw new CellarException(
+            ErrorCode.OVERLOADED,
+            "this node has more " + what + " waiting for its database than it can take");
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw CellarException.unavailable("the node is stopping");
+    }
   }
 
   static CellarException failed(SQLException e) {

@@ -1,0 +1,38 @@
+package dev.cellar.acceptance;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cellar.node.NodeOptions;
+import dev.cellar.routing.Parallel;
+import dev.cellar.testing.Http;
+import dev.cellar.testing.ProcessCluster;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+class LargeReadsTest {
+  @Test
+  void readersOfTwiceTheHeapAreServedOrTurnedAway() {
+    byte[] body = ('"' + "x".repeat((16 << 20) - 2) + '"').getBytes(UTF_8);
+    String cell = Http.cell("big", "r", "c");
+    try (ProcessCluster cluster = new ProcessCluster()) {
+      List<String> nodes = List.of(cluster.add(), cluster.add(NodeOptions::asGateway));
+      cluster.create("big", "{}");
+      cluster.http().send("PUT", cell, body).ok();
+
+      List<Integer> statuses =
+          Parallel.map(
+              IntStream.range(0, 32).boxed().toList(),
+              reader -> {
+                Http.Reply reply = cluster.http(nodes.get(reader % 2)).get(cell);
+                assertThat(reply.status() != 200 || Arrays.equals(reply.body(), body)).isTrue();
+                return reply.status();
+              });
+
+      assertThat(statuses).contains(200).isSubsetOf(200, 429);
+      nodes.forEach(node -> cluster.http(node).get(cell).ok());
+    }
+  }
+}
