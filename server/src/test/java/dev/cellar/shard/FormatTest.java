@@ -1,0 +1,133 @@
+package dev.cellar.shard;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Datastore;
+import dev.cellar.catalog.Move;
+import dev.cellar.catalog.Partition;
+import dev.cellar.catalog.Settings;
+import dev.cellar.catalog.Split;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.cell.DatastoreSettings;
+import dev.cellar.cell.Partitioning;
+import dev.cellar.cell.Remembered;
+import dev.cellar.cell.RequestId;
+import dev.cellar.cell.TokenRange;
+import dev.cellar.cell.Wire;
+import dev.cellar.raft.Applied;
+import dev.cellar.storage.Slot;
+import dev.cellar.storage.Stamp;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+
+/**
+ * Samples of what nodes store, in format 1. They must decode to these values in every later
+ * version, so the file of samples is only ever added to.
+ */
+class FormatTest {
+  private static final CellKey KEY =
+      new CellKey(Bytes.ofLong(-2), Bytes.utf8("röw"), Bytes.utf8("BASE"));
+  private static final TokenRange RANGE = new TokenRange(Bytes.ofLong(5), null);
+  private static final Note NOTE = new Note(44, Bytes.utf8("cursor"));
+  private static final Part PART =
+      new Part(
+          9,
+          RANGE,
+          List.of(new Part.Segment(3, 40)),
+          Part.Status.FENCED,
+          new Part.Transfer(12, "s2"),
+          new Part.Extent(50, 1000, 70, 20, 2),
+          Map.of("group/g", NOTE));
+  private static final Definition DEFINITION =
+      new Definition(1, "trips", 2, DatastoreSettings.of(Partitioning.LOOKUP, 32));
+
+  private static final Batch BATCH =
+      new Batch(
+          new Batch.Id(3, 8),
+          new Batch.Id(2, 7),
+          60,
+          List.of(
+              new Effect.Define(DEFINITION),
+              new Effect.SetPart(1, PART),
+              new Effect.Append(1, new Cell(KEY, 4, 9, 51, 99, 4, Bytes.utf8("1.10"))),
+              new Effect.Append(1, new Cell(KEY, 5, 9, 52, 0, 0, null)),
+              new Effect.Remember(
+                  new Remembered(
+                      Bytes.ofLong(6), RequestId.Lifetime.DAY, KEY.token(), 9, 52, 5, -1)),
+              new Effect.Reach(1, 9, 53),
+              new Effect.Remove(1, 9, List.of(new Slot(3, 10, 80)), List.of(KEY), 10, 1),
+              new Effect.SetNote(1, 9, "group/h", NOTE),
+              new Effect.EndMove(11),
+              new Effect.ForgetPart(1, 8),
+              new Effect.Drop(7)));
+
+  private static final Checkpoint CHECKPOINT =
+      new Checkpoint(
+          Rig.GROUP, new Applied(3, 17, Bytes.utf8("voters")), ShardState.EMPTY.after(BATCH));
+
+  private static final Catalog CATALOG =
+      Catalog.founded("c-1", "127.0.0.1:7070", "a", "z")
+          .edit()
+          .put(new Settings(3, "auto", 300, "22:00-06:00 UTC", 1024, 0.05, 86, 100))
+          .put(
+              new Datastore(
+                  1,
+                  "trips",
+                  0,
+                  Datastore.State.READY,
+                  2,
+                  DEFINITION.settings(),
+                  Map.of("a", Bytes.utf8("b")),
+                  List.of(new Partition(9, RANGE, "s1", "s2"))))
+          .put(new Move(12, 1, 9, "s1", "s2", Move.Phase.COPYING))
+          .put(new Split(1, 9, Bytes.ofLong(7), 13, 14))
+          .log(5, "join", "n1 joined")
+          .done();
+
+  @Test
+  void logEntriesCatalogsAndIdentitiesDecode() throws IOException {
+    Map<String, Bytes> samples = samples();
+    assertThat(Wire.decode(samples.get("log-entry"), Batch.class)).isEqualTo(BATCH);
+    assertThat(Wire.decode(samples.get("catalog-value"), Catalog.class)).isEqualTo(CATALOG);
+    assertThat(Wire.decode(samples.get("identity"), Stamp.class))
+        .isEqualTo(new Stamp(1, "c-1", "n1", "127.0.0.1:7070"));
+    assertThat(Checkpoint.decode(samples)).contains(CHECKPOINT);
+  }
+
+  @Test
+  void requestIdsKeepTheirDigestsAndFingerprints() throws IOException {
+    assertThat(new RequestId("key", RequestId.Lifetime.DAY).digest(1, KEY))
+        .isEqualTo(samples().get("digest"));
+    assertThat(Bytes.ofLong(CellOp.put(KEY, Bytes.utf8("1"), Condition.at(5)).fingerprint()))
+        .isEqualTo(samples().get("fingerprint"));
+  }
+
+  @Test
+  void aNewerFormatIsRefused() {
+    byte[] entry = Wire.encode(BATCH).array();
+    entry[0]++;
+    assertThatThrownBy(() -> Wire.decode(Bytes.wrap(entry), Batch.class))
+        .hasMessageContaining("format 2");
+  }
+
+  private static Map<String, Bytes> samples() throws IOException {
+    Properties hex = new Properties();
+    try (InputStream file = FormatTest.class.getResourceAsStream("format-1.properties")) {
+      hex.load(file);
+    }
+    return hex.stringPropertyNames().stream()
+        .collect(
+            Collectors.toMap(
+                name -> name, name -> Bytes.wrap(HexFormat.of().parseHex(hex.getProperty(name)))));
+  }
+}

@@ -1,0 +1,155 @@
+package dev.cellar.shard;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cellar.catalog.Move;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.TokenRange;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.Set;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The steps of moves in any order, late and repeated, as deposed leaders might send them. */
+class MoveProtocolTest {
+  private static final long PARTITION = 2;
+
+  /** A shard's state alone. No step here looks a cell up, so none needs a database. */
+  private static final class Side {
+    ShardState state = ShardState.EMPTY;
+
+    <R> R run(Operation<R> operation) {
+      Draft draft = new Draft(null, state, state.clock() + 1);
+      R result = operation.decide(draft);
+      state =
+          draft.state().closing(new Batch(Batch.Id.NONE, Batch.Id.NONE, draft.now(), List.of()));
+      return result;
+    }
+
+    Optional<Part> part() {
+      return Optional.ofNullable(state.holdings().get(Rig.DATASTORE))
+          .flatMap(holding -> holding.part(PARTITION));
+    }
+
+    boolean is(Part.Status status) {
+      return part().filter(part -> part.status() == status).isPresent();
+    }
+  }
+
+  private final Map<String, Side> shards = Map.of("a", new Side(), "b", new Side());
+  private final List<Runnable> inFlight = new ArrayList<>();
+  private final List<Cell> written = new ArrayList<>();
+
+  @ParameterizedTest
+  @ValueSource(longs = {1, 2, 3, 4, 5, 6, 7, 8})
+  void thereIsNeverASecondOwnerAndTheOwnerHasEveryWrite(long seed) {
+    Random random = new Random(seed);
+    shards.get("a").run(Rig.creation());
+    String owner = "a";
+    Set<MoveSource.Stand> endings = new HashSet<>();
+    for (long id = 10; id < 50; id++) {
+      Move move =
+          new Move(
+              id,
+              Rig.DATASTORE,
+              PARTITION,
+              owner,
+              owner.equals("a") ? "b" : "a",
+              Move.Phase.COPYING);
+      Side source = shards.get(move.from());
+      boolean mayAbort = random.nextBoolean();
+      while (!source.state.past().ended(id)) {
+        send(move, random.nextInt(mayAbort ? 6 : 5));
+        for (int i = 0; i < 3 && !inFlight.isEmpty(); i++) {
+          // A message is delivered late, and one time in four again later still.
+          int index = random.nextInt(inFlight.size());
+          deliver(random.nextInt(4) == 0 ? inFlight.get(index) : inFlight.remove(index));
+          checkAndWrite();
+        }
+      }
+      MoveSource.Stand stand = source.run(new MoveSource(move)::begin);
+      endings.add(stand);
+      if (stand == MoveSource.Stand.ABORTED) {
+        shards.get(move.to()).run(new MoveTarget.Abandon(move));
+      } else {
+        owner = move.to();
+      }
+      assertThat(shards.get(owner).part().orElseThrow().settled()).isTrue();
+      shards.values().stream()
+          .filter(side -> side.is(Part.Status.RELEASED))
+          .forEach(side ->
+              side.state = side.state.after(new Effect.ForgetPart(Rig.DATASTORE, PARTITION)));
+    }
+    assertThat(endings).containsExactlyInAnyOrder(MoveSource.Stand.MOVED, MoveSource.Stand.ABORTED);
+  }
+
+  private void send(Move move, int step) {
+    MoveSource source = new MoveSource(move);
+    Side from = shards.get(move.from());
+    Side to = shards.get(move.to());
+    switch (step) {
+      case 0 -> inFlight.add(() -> from.run(source::begin));
+      case 1 ->
+          inFlight.add(() ->
+              answer(source, to.run(new MoveTarget.Stage(move, Rig.DEFINITION, TokenRange.ALL))));
+      case 2 -> inFlight.add(() -> from.run(source::fence));
+      case 3, 4 ->
+          source
+              .leaving(from.state)
+              .ifPresent(part -> {
+                long after = to.part().map(staged -> staged.extent().lastPosition()).orElse(0L);
+                List<Cell> cells =
+                    written.stream().filter(cell -> cell.position() > after).toList();
+                var page =
+                    new MoveSource.Page(
+                        new Changes(cells, Math.max(after, from.state.clock()), true),
+                        List.of(),
+                        part);
+                inFlight.add(() -> answer(source, to.run(new MoveTarget.Take(move, after, page))));
+              });
+      default ->
+          inFlight.add(() -> {
+            if (from.run(draft -> source.abort(draft, false)) == MoveSource.Stand.UNDER_WAY) {
+              inFlight.add(() -> answer(source, to.run(new MoveTarget.Abandon(move))));
+            }
+          });
+    }
+  }
+
+  private void answer(MoveSource source, MoveTarget.Progress progress) {
+    Side from = shards.get(source.move().from());
+    switch (progress.stand()) {
+      case UNDER_WAY -> {}
+      case MOVED -> inFlight.add(() -> from.run(source::release));
+      case ABORTED -> inFlight.add(() -> from.run(draft -> source.abort(draft, true)));
+    }
+  }
+
+  private static void deliver(Runnable message) {
+    try {
+      message.run();
+    } catch (CellarException _) {
+      // A refusal changes nothing.
+    }
+  }
+
+  private void checkAndWrite() {
+    List<Side> owners =
+        shards.values().stream().filter(side -> side.is(Part.Status.OWNED)).toList();
+    assertThat(owners).hasSizeLessThan(2);
+    for (Side owner : owners) {
+      assertThat(owner.part().orElseThrow().extent().bytes())
+          .isEqualTo(written.stream().mapToLong(Cell::weight).sum());
+      written.add(
+          owner.run(draft ->
+              draft.append(Rig.DATASTORE, Rig.key("k"), written.size() + 1, Bytes.utf8("1"), 0)));
+    }
+  }
+}
