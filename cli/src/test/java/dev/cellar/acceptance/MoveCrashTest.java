@@ -37,17 +37,17 @@ class MoveCrashTest {
     }
   }
 
-  /** Each victim at its worst moment. {@code -Dcellar.crashes=.*} runs every pair, for minutes. */
+  /** Each step with one victim. {@code -Dcellar.crashes=.*} runs every pair, for minutes. */
   static Stream<Arguments> crashes() {
     String chosen =
-        System.getProperty("cellar.crashes", "taken SOURCE.*|fenced TARGET.*|publishing ORCH.*");
+        System.getProperty("cellar.crashes", "(copying|taken|released) SOURCE.*|(staged|fenced) TARGET.*|(begun|publish.*) ORCH.*");
     return Shuttle.everyCrash().filter(it -> (it.get()[0] + " " + it.get()[1]).matches(chosen));
   }
 
   @ParameterizedTest(name = "{1} is killed when the move is {0}")
   @MethodSource("crashes")
   void aMoveEndsWithOneOwnerAndAllTheData(String step, Shuttle.Victim victim) throws IOException {
-    shuttle.crash(step, victim, cluster::kill);
+    shuttle.crash(step, victim);
   }
 
   @Test

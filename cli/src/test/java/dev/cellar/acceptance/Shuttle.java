@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.DatastoreOptions;
-import dev.cellar.testing.Cluster;
+import dev.cellar.testing.ProcessCluster;
 import dev.cellar.testing.Filler;
 import dev.cellar.testing.Operator;
 import dev.cellar.testing.Workload;
@@ -33,12 +33,12 @@ final class Shuttle implements AutoCloseable {
   final CellarClient client;
   String source = "s2";
   String owner = "s1";
-  private final Cluster cluster;
+  private final ProcessCluster cluster;
   private final Path pauses;
   private final Workload workload;
 
   /** Takes a cluster with no nodes yet, whose moves pause at the files in {@code pauses}. */
-  Shuttle(Cluster cluster, Path pauses) {
+  Shuttle(ProcessCluster cluster, Path pauses) {
     this.cluster = cluster;
     this.pauses = pauses;
     operator = new Operator(cluster);
@@ -61,7 +61,7 @@ final class Shuttle implements AutoCloseable {
         .flatMap(step -> Stream.of(Victim.values()).map(victim -> Arguments.of(step, victim)));
   }
 
-  void crash(String step, Victim victim, Consumer<String> halt) throws IOException {
+  void crash(String step, Victim victim) throws IOException {
     startMoveAndPauseAt(step);
     String address =
         switch (victim) {
@@ -69,7 +69,7 @@ final class Shuttle implements AutoCloseable {
           case TARGET_LEADER -> cluster.leader(owner);
           case ORCHESTRATOR -> operator.catalogLeader();
         };
-    halt.accept(address);
+    cluster.kill(address);
     resume(step);
     cluster.startWithoutWaiting(address);
     expectOneOwner();

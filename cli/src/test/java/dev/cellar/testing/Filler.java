@@ -30,7 +30,7 @@ public record Filler(int rows, int bodyBytes, IntFunction<String> rowOf) {
   /** Scans, checks each body and that each row came once, and returns the rows as they came. */
   public List<String> verify(Datastore datastore) {
     List<String> seen = new ArrayList<>();
-    for (Cell cell : datastore.scan(ScanOptions.ALL.pageSize(Math.clamp(rows / 20, 1, 1000)))) {
+    for (Cell cell : datastore.scan(ScanOptions.ALL.pageSize(Math.clamp(rows / 20, 50, 1000)))) {
       if (cell.column().equals(COLUMN)) {
         assertThat(cell.body().equals(body(cell.row()))).as("the body of %s", cell.row()).isTrue();
         seen.add(cell.row());
