@@ -93,24 +93,25 @@ class PartitioningTest {
   @ParameterizedTest
   @CsvSource({"hash", "range", "lookup"})
   void aPinnedKeyTakesAllItsRowsAndNoOthers(String partitioning) throws SQLException {
+    String name = "by" + partitioning;
     client.createDatastore(
-        partitioning, DatastoreOptions.NONE.partitioning(partitioning).shardKeyDelimiter("/"));
-    Datastore datastore = client.datastore(partitioning);
+        name, DatastoreOptions.NONE.partitioning(partitioning).shardKeyDelimiter("/"));
+    Datastore datastore = client.datastore(name);
     Filler filler = new Filler(200, 50, i -> "tenant%d/%d".formatted(i % 20, i));
     filler.write(datastore);
-    awaitStored(partitioning, filler.rows());
+    awaitStored(name, filler.rows());
     String first = cluster.leader("s1");
-    boolean onFirst = operator.stored(first, partitioning, "tenant1/") > 0;
+    boolean onFirst = operator.stored(first, name, "tenant1/") > 0;
     String target = onFirst ? "s2" : "s1";
-    long before = operator.stored(first, partitioning, "");
+    long before = operator.stored(first, name, "");
 
-    operator.run("pin", partitioning, "tenant1", target);
-    operator.awaitPinned(partitioning, target);
-    awaitStored(partitioning, filler.rows());
-    assertThat(operator.stored(first, partitioning, "")).isEqualTo(before + (onFirst ? -10 : 10));
-    assertThat(operator.stored(cluster.leader(target), partitioning, "tenant1/")).isEqualTo(10);
+    operator.run("pin", name, "tenant1", target);
+    operator.awaitPinned(name, target);
+    awaitStored(name, filler.rows());
+    assertThat(operator.stored(first, name, "")).isEqualTo(before + (onFirst ? -10 : 10));
+    assertThat(operator.stored(cluster.leader(target), name, "tenant1/")).isEqualTo(10);
     filler.verify(datastore);
-    client.dropDatastore(partitioning);
+    client.dropDatastore(name);
   }
 
   @Test
