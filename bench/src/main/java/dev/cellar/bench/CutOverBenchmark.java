@@ -82,7 +82,9 @@ public final class CutOverBenchmark {
   }
 
   private static void move(CellarClient client, String shard) {
-    ApiRequest pin = ApiRequest.of("PUT", "datastores", "d", "pins", "k").body(Json.from(Map.of("shard", shard)));
+    ApiRequest pin =
+        ApiRequest.of("PUT", "datastores", "d", "pins", "k")
+            .body(Json.from(Map.of("shard", shard)));
     await(() -> client.call(pin).tree().path("shard").asText().equals(shard));
     await(() -> client.call(ApiRequest.of("GET", "cluster")).tree().path("moves").isEmpty());
   }

@@ -40,7 +40,9 @@ class MoveCrashTest {
   /** Each step with one victim. {@code -Dcellar.crashes=.*} runs every pair, for minutes. */
   static Stream<Arguments> crashes() {
     String chosen =
-        System.getProperty("cellar.crashes", "(copying|taken|released) SOURCE.*|(staged|fenced) TARGET.*|(begun|publish.*) ORCH.*");
+        System.getProperty(
+            "cellar.crashes",
+            "(copying|taken|released) SOURCE.*|(staged|fenced) TARGET.*|(begun|publish.*) ORCH.*");
     return Shuttle.everyCrash().filter(it -> (it.get()[0] + " " + it.get()[1]).matches(chosen));
   }
 

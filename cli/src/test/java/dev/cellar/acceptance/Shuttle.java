@@ -5,14 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.DatastoreOptions;
-import dev.cellar.testing.ProcessCluster;
 import dev.cellar.testing.Filler;
 import dev.cellar.testing.Operator;
+import dev.cellar.testing.ProcessCluster;
 import dev.cellar.testing.Workload;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.provider.Arguments;
 
