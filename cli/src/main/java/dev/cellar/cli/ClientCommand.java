@@ -22,6 +22,10 @@ public abstract class ClientCommand implements Callable<Integer> {
     return client.directRouting(false);
   }
 
+  protected final CommandSpec spec() {
+    return spec;
+  }
+
   protected final boolean json() {
     return options.json();
   }

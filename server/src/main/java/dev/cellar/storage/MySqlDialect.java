@@ -13,22 +13,18 @@ record MySqlDialect(String url, @Nullable String password) implements Dialect {
   @Override
   public void configure(HikariConfig pool) {
     pool.setDriverClassName("org.mariadb.jdbc.Driver");
-    pool.setJdbcUrl(url.replaceFirst("^jdbc:mysql:", "jdbc:mariadb:"));
     pool.setPassword(password);
+    pool.setJdbcUrl(new MySqlUrl(url).forDriver());
+    pool.setDataSourceProperties(new MySqlUrl(url).properties());
     pool.setTransactionIsolation("TRANSACTION_REPEATABLE_READ");
     // Strict mode turns a value that does not fit into an error instead of a shorter value.
     pool.setConnectionInitSql(
         "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', lock_wait_timeout = 10");
     pool.addDataSourceProperty("useServerPrepStmts", "true");
     pool.addDataSourceProperty("prepStmtCacheSize", "128");
-    pool.addDataSourceProperty("allowLocalInfile", "false");
+
     pool.addDataSourceProperty("connectTimeout", "3000");
     pool.addDataSourceProperty("socketTimeout", "60000");
-    // MySQL's default login needs the server's key when there is no TLS. Off this machine, a key
-    // that anyone could have sent would expose the password.
-    if (url.matches("jdbc:\\w+://(127\\.[0-9.]+|localhost|\\[::1])(:\\d+)?/.*")) {
-      pool.addDataSourceProperty("allowPublicKeyRetrieval", "true");
-    }
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.cellar.cli.importing;
 import dev.cellar.cli.Cells;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.CommandException;
+import dev.cellar.cli.Progress;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.CellarException;
@@ -19,24 +20,28 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 /** {@code cellar import}. */
 @Command(
     name = "import",
     description = {
-      "Store each record of a CSV, JSON Lines or JSON array file as a cell.",
+      "Store each record of a CSV, JSON Lines or JSON array file, or each row of a MySQL table, as a cell.",
       "A missing datastore is created. Importing a file again changes nothing. Records that are left"
           + " out are reported by line, and make the exit code 1."
     },
     footer = {
       "%nExamples:",
       "  cellar import trips trips.csv --key pickup,dropoff",
+      "  cellar import trips --from 'jdbc:mysql://db/shop?user=reader' --table trips",
       "  cellar export trips | cellar import trips-copy -"
     })
 public final class ImportCommand extends ClientCommand {
@@ -47,9 +52,12 @@ public final class ImportCommand extends ClientCommand {
 
   @Parameters(
       index = "1",
+      arity = "0..1",
       paramLabel = "FILE",
       description = "UTF-8 text, or - for standard input.")
-  String source;
+  @Nullable String source;
+
+  @Mixin TableOptions from;
 
   @Option(
       names = "--key",
@@ -102,6 +110,9 @@ public final class ImportCommand extends ClientCommand {
 
   @Override
   protected int run(CellarClient client, Terminal terminal) throws IOException {
+    if (source == null || from.given()) {
+      return importTable(client, terminal);
+    }
     boolean piped = source.equals("-");
     Path path = Path.of(source);
     if (!piped && Files.isDirectory(path)) {
@@ -124,18 +135,54 @@ public final class ImportCommand extends ClientCommand {
     }
   }
 
+  private int importTable(CellarClient client, Terminal terminal) throws IOException {
+    String url = from.url;
+    String name = from.table;
+    if (source != null || url == null || name == null) {
+      throw new ParameterException(
+          spec().commandLine(), "Give either a FILE, or both --from and --table");
+    }
+    if (!types.isEmpty() || separator != null || decimalComma) {
+      throw new CommandException("--type, --separator and --decimal-comma are for CSV files");
+    }
+    try (SourceDatabase database = new SourceDatabase(url, from.password())) {
+      database.beginSnapshot();
+      SourceTable table =
+          SourceTable.describe(database, name, keys.stream().map(String::strip).toList());
+      String job =
+          List.of(database.place(), name, table.key(), datastore, cellColumn(), overwrite)
+              .toString();
+      Checkpoint checkpoint =
+          from.checkpoint == null || dryRun
+              ? null
+              : new Checkpoint(from.checkpoint, job, client.datastore(datastore), cellColumn());
+      int exitCode =
+          store(
+              name,
+              new TableRecords(database, table, cellColumn(), checkpoint, terminal),
+              client,
+              terminal);
+      if (checkpoint != null) {
+        Files.deleteIfExists(checkpoint.file());
+      }
+      return exitCode;
+    }
+  }
+
   private int importFile(TextFile file, CellarClient client, Terminal terminal) throws IOException {
-    Records records = open(file);
+    return store(file.name(), open(file), client, terminal);
+  }
+
+  private int store(String name, Records records, CellarClient client, Terminal terminal)
+      throws IOException {
     Records.Survey survey;
     try (Progress progress = new Progress(terminal, "Checking", Progress.UNKNOWN_TOTAL, true)) {
       survey = records.survey(progress::step);
     }
-    survey.remarks().forEach(remark -> terminal.note(file.name() + ": " + remark));
-    if (survey.count() == 0) {
-      terminal.note(file.name() + " holds no records");
-    }
+    survey.remarks().forEach(remark -> terminal.note(name + ": " + remark));
+
     Tally tally = new Tally();
-    try (SeenKeys seen = new SeenKeys(survey.count())) {
+    try (SeenKeys seen = records.keysAreUnique() ? null : new SeenKeys(survey.count())) {
       if (!dryRun && Uploader.ensureDatastore(client, datastore)) {
         terminal.note("Created the datastore " + datastore);
       }
@@ -144,12 +191,15 @@ public final class ImportCommand extends ClientCommand {
             verdict -> {
               tally.add(verdict.outcome());
               progress.step();
+              records.settled(verdict);
               if (verdict.message() != null) {
-                progress.note(file.name() + ": line " + verdict.line() + ": " + verdict.message());
+                progress.note(
+                    name + ": " + records.unit() + " " + verdict.line() + ": " + verdict.message());
               }
             };
         if (dryRun) {
-          records.read(entry -> sort(entry, seen, report, cell -> show(cell, terminal, report)));
+          records.read(
+              entry -> sort(entry, records, seen, report, cell -> show(cell, terminal, report)));
         } else {
           Uploader uploader =
               new Uploader(
@@ -158,12 +208,15 @@ public final class ImportCommand extends ClientCommand {
                       overwrite,
                       client.describeDatastore(datastore).leaderless()),
                   report);
-          records.read(entry -> sort(entry, seen, report, uploader::add));
+          records.read(entry -> sort(entry, records, seen, report, uploader::add));
           uploader.finish();
         }
       }
     } catch (CompletionException e) {
       throw e.getCause() instanceof CellarException cause ? interrupted(cause, tally) : e;
+    }
+    if (tally.records() == 0) {
+      terminal.note(name + " holds no records");
     }
     if (dryRun) {
       terminal.note(json() ? tally.json() : "Dry run, nothing written. " + tally.words(true));
@@ -175,18 +228,24 @@ public final class ImportCommand extends ClientCommand {
 
   /** Reports an entry that is bad or repeats a key, and passes any other on. */
   private static void sort(
-      Entry entry, SeenKeys seen, Consumer<Verdict> report, Consumer<Entry.Good> fresh) {
+      Entry entry,
+      Records records,
+      @Nullable SeenKeys seen,
+      Consumer<Verdict> report,
+      Consumer<Entry.Good> fresh) {
     switch (entry) {
       case Entry.Bad bad -> report.accept(new Verdict(bad.line(), Outcome.BAD, bad.reason()));
       case Entry.Good cell ->
-          seen.add(cell)
+          Optional.ofNullable(seen)
+              .flatMap(keys -> keys.add(cell))
               .ifPresentOrElse(
-                  earlier -> report.accept(repeat(cell, earlier)), () -> fresh.accept(cell));
+                  earlier -> report.accept(repeat(cell, records.unit(), earlier)),
+                  () -> fresh.accept(cell));
     }
   }
 
-  private static Verdict repeat(Entry.Good cell, SeenKeys.Earlier earlier) {
-    String repeats = "repeats that of line " + earlier.line();
+  private static Verdict repeat(Entry.Good cell, String unit, SeenKeys.Earlier earlier) {
+    String repeats = "repeats that of " + unit + " " + earlier.line();
     return earlier.sameBody()
         ? Verdict.about(cell, Outcome.DUPLICATE, repeats + ", with the same body")
         : Verdict.about(
@@ -210,8 +269,7 @@ public final class ImportCommand extends ClientCommand {
     if (fields.contains("")) {
       throw new CommandException("--key has an empty field name");
     }
-    String cellColumn =
-        Operation.get("any", Objects.requireNonNullElse(column, DEFAULT_COLUMN)).column();
+    String cellColumn = cellColumn();
     file.requireUtf8();
     String head = file.head().stripLeading();
     String name = file.name().toLowerCase(Locale.ROOT);
@@ -230,6 +288,10 @@ public final class ImportCommand extends ClientCommand {
     types.forEach((field, type) -> declared.put(field.strip(), FieldType.named(type)));
     return new CsvRecords(
         file, fields, cellColumn, new CsvRecords.Options(separators(), declared, decimalComma));
+  }
+
+  private String cellColumn() {
+    return Operation.get("any", Objects.requireNonNullElse(column, DEFAULT_COLUMN)).column();
   }
 
   private String separators() {

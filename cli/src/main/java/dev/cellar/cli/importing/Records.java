@@ -19,4 +19,17 @@ interface Records {
 
   /** Reads it again, after the survey. */
   void read(Consumer<Entry> sink) throws IOException;
+
+  /** Whether the source itself rules out repeated keys. The survey's count may then be a guess. */
+  default boolean keysAreUnique() {
+    return false;
+  }
+
+  /** What {@link Entry#line} counts. */
+  default String unit() {
+    return "line";
+  }
+
+  /** Hears what became of an entry. For those that were sent to be stored, it hears in order. */
+  default void settled(Verdict verdict) {}
 }

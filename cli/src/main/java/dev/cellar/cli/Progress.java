@@ -1,6 +1,5 @@
-package dev.cellar.cli.importing;
+package dev.cellar.cli;
 
-import dev.cellar.cli.Terminal;
 import me.tongfei.progressbar.DelegatingProgressBarConsumer;
 import me.tongfei.progressbar.ProgressBar;
 import me.tongfei.progressbar.ProgressBarBuilder;
@@ -8,15 +7,15 @@ import me.tongfei.progressbar.ProgressBarStyle;
 import org.jspecify.annotations.Nullable;
 
 /** A bar on the last line of a terminal, with notes above it. Logs get the notes alone. */
-final class Progress implements AutoCloseable {
-  static final long UNKNOWN_TOTAL = -1;
+public final class Progress implements AutoCloseable {
+  public static final long UNKNOWN_TOTAL = -1;
   private static final int WIDTH = 79;
   private static final String ERASE_LINE = "\r\033[K";
 
   private final Terminal terminal;
   private final @Nullable ProgressBar bar;
 
-  Progress(Terminal terminal, String task, long total, boolean wanted) {
+  public Progress(Terminal terminal, String task, long total, boolean wanted) {
     this.terminal = terminal;
     this.bar =
         !wanted || !terminal.interactive()
@@ -30,13 +29,17 @@ final class Progress implements AutoCloseable {
                 .build();
   }
 
-  void step() {
+  public void step() {
+    stepBy(1);
+  }
+
+  public void stepBy(long steps) {
     if (bar != null) {
-      bar.step();
+      bar.stepBy(steps);
     }
   }
 
-  void note(String message) {
+  public void note(String message) {
     synchronized (terminal.err()) {
       erase();
       terminal.note(message);
