@@ -22,6 +22,7 @@ class PackageOrderTest {
           "routing",
           "feed",
           "index",
+          "backup",
           "orchestrator",
           "security",
           "http",

@@ -9,9 +9,9 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.TypeConversionException;
 
 /** The option that reads the past. */
-final class AsOf {
+public final class AsOf {
   /** Reads RFC 3339, which must name its offset from UTC. */
-  static final class Time implements ITypeConverter<Instant> {
+  public static final class Time implements ITypeConverter<Instant> {
     @Override
     public Instant convert(String text) {
       try {

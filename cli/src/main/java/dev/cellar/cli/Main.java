@@ -2,6 +2,8 @@ package dev.cellar.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cellar.cli.backup.BackupCommand;
+import dev.cellar.cli.backup.RestoreCommand;
 import dev.cellar.cli.importing.ImportCommand;
 import java.io.Console;
 import java.io.FileDescriptor;
@@ -51,6 +53,8 @@ public final class Main {
           ConsumeCommand.class,
           GroupCommand.class,
           QueueCommand.class,
+          BackupCommand.class,
+          RestoreCommand.class,
           StatusCommand.class,
           PlanCommand.class,
           EventsCommand.class,

@@ -129,6 +129,14 @@ public final class CellarClient implements AutoCloseable {
         engine.request(Target.ANY, request, Reply::json), request.effect() != Effect.NONE);
   }
 
+  /** Makes a call whose body and reply are not JSON. */
+  public byte[] callBinary(ApiRequest request, byte[] body) {
+    ApiRequest binary =
+        request.header("Content-Type", "application/octet-stream").body(Json.trusted(body));
+    return Futures.await(
+        engine.request(Target.ANY, binary, Reply::body), request.effect() != Effect.NONE);
+  }
+
   public CompletableFuture<Json> callAsync(ApiRequest request) {
     return engine.async(
         AsyncDatastore.CALL_BYTES + (long) request.bodyBytes(),

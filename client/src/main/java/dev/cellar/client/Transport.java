@@ -70,7 +70,7 @@ final class Transport {
     try {
       HttpRequest.Builder builder = HttpRequest.newBuilder(URI.create(node + request.target()));
       headers.forEach(builder::setHeader);
-      if (body != null) {
+      if (body != null && !request.headers().containsKey("Content-Type")) {
         builder.setHeader("Content-Type", "application/json");
       }
       request.headers().forEach(builder::setHeader);

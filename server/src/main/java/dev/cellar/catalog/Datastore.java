@@ -8,6 +8,8 @@ import dev.cellar.cell.TokenRange;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
@@ -29,6 +31,8 @@ public record Datastore(
     Map<String, Bytes> attachments,
     List<Partition> partitions) {
 
+  private static final Pattern HIDDEN = Pattern.compile("restoring:[0-9]+:");
+
   /** Every state but READY means that some shard has yet to hear of a change. */
   public enum State {
     CREATING,
@@ -44,6 +48,32 @@ public record Datastore(
 
   public static boolean isUserName(String name) {
     return name.indexOf(':') < 0;
+  }
+
+  /** The name under which a restore fills a datastore, unseen by users. */
+  public static String hiddenName(long restore, String name) {
+    return "restoring:" + restore + ":" + name;
+  }
+
+  /** The name that a datastore has once it is not, or no longer, being restored. */
+  public static String finalName(String name) {
+    Matcher hidden = HIDDEN.matcher(name);
+    return hidden.lookingAt() ? name.substring(hidden.end()) : name;
+  }
+
+  public String finalName() {
+    return finalName(name);
+  }
+
+  /** Whether a restore is filling it. Its partitions neither move nor split meanwhile. */
+  public boolean restoring() {
+    return !name.equals(finalName());
+  }
+
+  /** The same under its final name. */
+  public Datastore revealed() {
+    return new Datastore(
+        id, finalName(), owner, state, revision, settings, attachments, partitions);
   }
 
   /** Whether requests may go to it. */

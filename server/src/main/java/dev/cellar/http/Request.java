@@ -62,7 +62,7 @@ public final class Request {
     return checkName(what, path(what).text());
   }
 
-  static String checkName(String what, String name) {
+  public static String checkName(String what, String name) {
     if (!NAME.matcher(name).matches()) {
       throw CellarException.badRequest(
           "a %s's name is 1 to 64 letters, digits, '_', '.' or '-', and starts with a letter or digit"

@@ -1,5 +1,6 @@
 package dev.cellar.node;
 
+import dev.cellar.backup.BackupHost;
 import dev.cellar.catalog.CatalogHost;
 import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.NodeClock;
@@ -60,6 +61,7 @@ record Keeper(
                 stamp.node(), catalog, directory, new DatastoreKeeper(catalog, directory), clock));
     Mover mover = parts.add(new Mover(shard, directory, stamp.address()));
     Purger purger = parts.add(new Purger(shard, directory, clock));
+    parts.add(new BackupHost(catalog, shard, directory, clock)).start();
     VoterChanges.serve(rpc, raft, directory);
     Orders.serve(orchestrator);
     TokenKeeper.serve(orchestrator);

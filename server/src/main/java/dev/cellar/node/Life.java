@@ -1,9 +1,11 @@
 package dev.cellar.node;
 
+import dev.cellar.backup.Relay;
 import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Report;
+import dev.cellar.http.BackupRoutes;
 import dev.cellar.http.BatchRoutes;
 import dev.cellar.http.CellRoutes;
 import dev.cellar.http.DatastoreRoutes;
@@ -107,6 +109,7 @@ final class Life implements AutoCloseable {
     all.addAll(new DatastoreRoutes(datastores, ring).routes());
     all.addAll(new RingRoutes(router, ring).routes());
     all.addAll(new IndexRoutes(new Indexes(router), cells).routes());
+    all.addAll(new BackupRoutes(new Relay(router)).routes());
     all.addAll(new NodeRoutes(directory, heart, this::ready).routes());
     all.addAll(new OperatorRoutes(directory, new Rescuer(rpc, directory, heart)).routes());
     all.addAll(new PartitionRoutes(router, tokens).routes());

@@ -166,7 +166,10 @@ final class Holdings {
             figures == null ? new PartitionLoad(partition.id(), 0, 0, null, null) : figures);
     boolean leaving = move != null && move.phase() == Move.Phase.COPYING;
     (leaving ? of(requireNonNull(move).to()) : owner).count(piece, 1);
-    if (!busy && datastore.state() == Datastore.State.READY && owner.shard.works()) {
+    if (!busy
+        && datastore.state() == Datastore.State.READY
+        && !datastore.restoring()
+        && owner.shard.works()) {
       owner.idle.add(piece);
     }
   }

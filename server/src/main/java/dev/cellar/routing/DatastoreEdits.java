@@ -39,10 +39,7 @@ public final class DatastoreEdits {
     if (existing != null) {
       return catalog;
     }
-    if (catalog.datastores().size() >= MAX_DATASTORES) {
-      throw CellarException.refused(
-          "a cluster holds at most " + MAX_DATASTORES + " datastores, indexes and queues");
-    }
+    requireRoom(catalog);
     if (request.owner() != 0
         && catalog
             .datastore(request.owner())
@@ -69,6 +66,13 @@ public final class DatastoreEdits {
           Map.of());
     }
     return edit.done();
+  }
+
+  public static void requireRoom(Catalog catalog) {
+    if (catalog.datastores().size() >= MAX_DATASTORES) {
+      throw CellarException.refused(
+          "a cluster holds at most " + MAX_DATASTORES + " datastores, indexes and queues");
+    }
   }
 
   /** Moves and splits end with it, since the shards forget every record of its partitions. */

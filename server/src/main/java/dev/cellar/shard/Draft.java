@@ -140,7 +140,7 @@ public final class Draft {
   }
 
   /** Makes every later position exceed another shard's clock. */
-  void advanceClock(long atLeast) {
+  public void advanceClock(long atLeast) {
     clock = Math.max(clock, atLeast);
   }
 

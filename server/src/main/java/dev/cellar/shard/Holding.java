@@ -1,5 +1,6 @@
 package dev.cellar.shard;
 
+import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.TokenRange;
 import dev.cellar.storage.Table;
@@ -13,7 +14,8 @@ import org.jspecify.annotations.Nullable;
 /** A datastore on one shard. Its parts are sorted by range and do not overlap. */
 public record Holding(Definition definition, Table table, List<Part> parts) {
   static Holding of(Definition definition, List<Part> parts) {
-    return new Holding(definition, Table.of(definition.id(), definition.name()), parts);
+    return new Holding(
+        definition, Table.of(definition.id(), Datastore.finalName(definition.name())), parts);
   }
 
   public @Nullable Part partAt(Bytes token) {

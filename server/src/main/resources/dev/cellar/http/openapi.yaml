@@ -402,6 +402,18 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
 
   # Backup and restore
+  /v1/backup:
+    post:
+      summary: One step of `cellar backup` or `cellar restore`
+      description: The encoding is private to those commands, which should be of the cluster's version.
+      requestBody:
+        required: true
+        content: {application/octet-stream: {}}
+      responses:
+        "200":
+          description: The step's result
+          content: {application/octet-stream: {}}
+        default: {$ref: "#/components/responses/Problem"}
 
   # Operating the cluster
 

@@ -1,0 +1,157 @@
+package dev.cellar.backup;
+
+import dev.cellar.catalog.Datastore;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Times;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Adds one run to a folder: holds purging off, takes the latest of the shards' clocks as the cut,
+ * and copies each partition from where the last run ended until it has passed the cut.
+ */
+public final class Backup {
+  private final Session session;
+  private final FolderWriter folder;
+  private final Watcher watcher;
+  private final Optional<Manifest> last;
+
+  private record HeldDatastore(Datastore datastore, Call.Held held) {}
+
+  private Backup(Session session, FolderWriter folder, Watcher watcher) throws IOException {
+    this.session = session;
+    this.folder = folder;
+    this.watcher = watcher;
+    last = folder.begin(session.inventory().cluster()).filter(this::stillHolds);
+  }
+
+  public static Summary run(Link link, Path path, Watcher watcher) throws IOException {
+    try (FolderWriter folder = new FolderWriter(path);
+        Session session = new Session(link)) {
+      Manifest manifest = new Backup(session, folder, watcher).copyAll();
+      folder.finish(manifest);
+      List<CellFile> files = manifest.files();
+      return new Summary(
+          manifest.number(),
+          Times.format(manifest.cut()),
+          manifest.datastores().stream()
+              .filter(saved -> saved.owner() == 0)
+              .map(Manifest.Saved::name)
+              .toList(),
+          files.stream().mapToLong(CellFile::versions).sum(),
+          files.stream().mapToLong(CellFile::bytes).sum());
+    }
+  }
+
+  /** A rebuilt shard may have lost writes that earlier runs hold. */
+  private boolean stillHolds(Manifest earlier) {
+    boolean rebuilt =
+        session.inventory().generations().entrySet().stream()
+            .anyMatch(
+                shard -> shard.getValue() > earlier.generations().getOrDefault(shard.getKey(), 1));
+    if (rebuilt) {
+      watcher.note("A shard was recovered since the last backup, so everything is copied again");
+    }
+    return !rebuilt;
+  }
+
+  private Manifest copyAll() {
+    Call.Inventory inventory = session.inventory();
+    // Owners come first, so a lookup directory is copied after every cell that it places.
+    List<Datastore> wanted =
+        inventory.datastores().stream()
+            .filter(Layers::isCopied)
+            .sorted(Comparator.comparingLong(Datastore::id))
+            .toList();
+    List<HeldDatastore> all =
+        Session.inParallel(
+                wanted, it -> unlessDropped(it, () -> new HeldDatastore(it, session.hold(it.id()))))
+            .stream()
+            .flatMap(Optional::stream)
+            .toList();
+    long cut =
+        Math.max(
+            all.stream().mapToLong(it -> it.held.clock()).max().orElse(inventory.time()),
+            last.map(Manifest::cut).orElse(0L));
+    watcher.begin("Backing up", all.stream().mapToLong(it -> it.held.parts().size()).sum());
+    List<Manifest.Saved> saved = new ArrayList<>();
+    for (HeldDatastore one : all) {
+      unlessDropped(one.datastore, () -> copy(one, cut)).ifPresent(saved::add);
+    }
+    // A lookup datastore and its directory are of no use without each other.
+    Set<Long> copied = saved.stream().map(Manifest.Saved::id).collect(Collectors.toSet());
+    for (Datastore lost : wanted) {
+      if (!copied.contains(lost.id())) {
+        saved.removeIf(it -> it.id() == lost.owner() || it.owner() == lost.id());
+      }
+    }
+    return new Manifest(folder.number(), inventory.cluster(), cut, inventory.generations(), saved);
+  }
+
+  private <T> Optional<T> unlessDropped(Datastore datastore, Supplier<T> work) {
+    try {
+      return Optional.of(work.get());
+    } catch (CellarException e) {
+      if (e.code() != ErrorCode.DATASTORE_NOT_FOUND) {
+        throw e;
+      }
+      watcher.note(datastore.name() + " was dropped during the backup, and is left out");
+      return Optional.empty();
+    }
+  }
+
+  private Manifest.Saved copy(HeldDatastore one, long cut) {
+    Datastore datastore = one.datastore;
+    RangeCopier copier =
+        new RangeCopier(
+            session,
+            folder,
+            datastore.id(),
+            cut,
+            last.flatMap(run -> run.datastore(datastore.id())).orElse(null));
+    List<Manifest.Segment> segments =
+        Session.inParallel(
+                one.held.parts(),
+                part -> {
+                  List<Manifest.Segment> copied = copier.copy(part.range());
+                  watcher.advance(1);
+                  return copied;
+                })
+            .stream()
+            .flatMap(List::stream)
+            .toList();
+    long versions =
+        segments.stream()
+            .flatMap(segment -> Stream.ofNullable(segment.file()))
+            .mapToLong(CellFile::versions)
+            .sum();
+    long again = segments.stream().filter(it -> it.start() == Manifest.Start.AFTER_LOSS).count();
+    watcher.note(
+        "%s: %d versions%s"
+            .formatted(
+                datastore.name(),
+                versions,
+                again == 0
+                    ? ""
+                    : ", with %d of %d partitions copied whole after purging or erasing"
+                        .formatted(again, segments.size())));
+    return new Manifest.Saved(
+        datastore.id(),
+        datastore.name(),
+        datastore.owner(),
+        datastore.settings(),
+        datastore.attachments(),
+        datastore.partitions().stream().filter(it -> it.pinnedTo() != null).count(),
+        one.held.parts(),
+        segments);
+  }
+}

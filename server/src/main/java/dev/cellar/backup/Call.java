@@ -1,0 +1,108 @@
+package dev.cellar.backup;
+
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import dev.cellar.catalog.Datastore;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.DatastoreSettings;
+import dev.cellar.cell.TokenRange;
+import dev.cellar.cell.Wire;
+import dev.cellar.raft.Message;
+import dev.cellar.shard.Changes;
+import dev.cellar.shard.Note;
+import java.lang.reflect.Type;
+import java.util.List;
+import java.util.Map;
+
+/** One step of a backup or a restore. Any node takes it, and it can always be repeated. */
+@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
+public sealed interface Call<R> extends Message<R>
+    permits Call.BeginSession,
+        Call.RenewSession,
+        Call.EndSession,
+        Call.StageDatastore,
+        Call.PublishDatastores,
+        Call.HoldParts,
+        Call.ReadPart,
+        Call.LoadPart,
+        Call.SealPart {
+  /** Leaves room for the largest cell. */
+  int MAX_BYTES = 20 << 20;
+
+  /** The type that {@link Wire} needs to encode or decode the reply. */
+  default Type replyType() {
+    return Wire.typeArgument(getClass(), Call.class);
+  }
+
+  /** A call for the shard that owns a token. The others are for the catalog's leader. */
+  interface ToShard {
+    long session();
+
+    long datastore();
+
+    Bytes token();
+  }
+
+  /** Opens a session. Whatever it holds or stages is let go when it ends or falls silent. */
+  record BeginSession() implements Call<Inventory> {}
+
+  /**
+   * What the cluster had as a session began.
+   *
+   * @param generations by shard; it rises when a shard is rebuilt, which may lose writes
+   */
+  record Inventory(
+      long session,
+      String cluster,
+      long time,
+      Map<String, Integer> generations,
+      List<Datastore> datastores) {}
+
+  /** Keeps a session alive. */
+  record RenewSession(long session) implements Call<Boolean> {}
+
+  /** Ends a session. */
+  record EndSession(long session) implements Call<Boolean> {}
+
+  /** Creates a hidden datastore with one partition for each range, and gives its id. */
+  record StageDatastore(
+      long session, String name, long owner, DatastoreSettings settings, List<TokenRange> ranges)
+      implements Call<Long> {}
+
+  /** Gives all of a session's hidden datastores their names and attachments, at once. */
+  record PublishDatastores(long session, Map<Long, Map<String, Bytes>> attachments)
+      implements Call<Boolean> {}
+
+  /** Stops purging in the token's partition, and in some of the shard's that follow it. */
+  record HoldParts(long session, long datastore, Bytes token) implements Call<Held>, ToShard {}
+
+  /** Partitions that are now held, as they were at that time on the shard's clock. */
+  record Held(long clock, List<RangeNotes> parts) {}
+
+  /** What upper layers keep with a partition. */
+  record RangeNotes(TokenRange range, Map<String, Note> notes) {}
+
+  /** Reads a held partition after a position, once the shard's clock has reached the cut. */
+  record ReadPart(long session, long datastore, Bytes token, long after, long cut)
+      implements Call<Page>, ToShard {
+    @Override
+    public boolean readOnly() {
+      return true;
+    }
+  }
+
+  /** {@code clock} is the shard's, which never falls inside an atomic batch. */
+  record Page(TokenRange range, Changes changes, long clock, Losses losses) {}
+
+  /** How far purging and erasing have got in a partition, as in {@link Part.Extent}. */
+  record Losses(long purgedThrough, long purgedVersion) {}
+
+  /** Appends versions, oldest first, to one held partition of a hidden datastore. */
+  record LoadPart(long session, long datastore, Bytes token, List<Cell> cells)
+      implements Call<Boolean>, ToShard {}
+
+  /** Ends the loading of a partition, and lets it be purged. */
+  record SealPart(
+      long session, long datastore, Bytes token, long clock, Losses losses, Map<String, Note> notes)
+      implements Call<Boolean>, ToShard {}
+}

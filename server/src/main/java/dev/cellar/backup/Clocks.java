@@ -1,0 +1,22 @@
+package dev.cellar.backup;
+
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.Times;
+import dev.cellar.shard.Draft;
+
+/** Moves a shard's clock up to a time that came from elsewhere. */
+final class Clocks {
+  /** A clock never goes back, so a longer jump would expire other datastores' cells early. */
+  private static final long MAX_JUMP_MICROS = 10_000_000;
+
+  private Clocks() {}
+
+  static void advance(Draft draft, long time) {
+    if (time > draft.now() + MAX_JUMP_MICROS) {
+      throw CellarException.refused(
+          "the backup reaches %s, but a shard's clock says %s; set the clocks right, or wait"
+              .formatted(Times.format(time), Times.format(draft.now())));
+    }
+    draft.advanceClock(time);
+  }
+}

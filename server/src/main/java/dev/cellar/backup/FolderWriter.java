@@ -1,0 +1,124 @@
+package dev.cellar.backup;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.cell.CellarException;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The one writer of a backup's folder, adding one run. */
+final class FolderWriter implements AutoCloseable {
+  private static final String LOCK = "lock";
+
+  /** What a folder may hold before its first backup, beside hidden files. */
+  private static final Set<String> HARMLESS = Set.of(LOCK, "lost+found", Folder.HEAD + ".new");
+
+  private final Folder folder;
+  private final Path unfinished;
+  private final FileChannel lock;
+  private final AtomicLong files = new AtomicLong();
+  private @Nullable Manifest last;
+
+  FolderWriter(Path path) throws IOException {
+    folder = new Folder(path);
+    unfinished = path.resolve(Folder.UNFINISHED);
+    if (Files.exists(path) && !Files.isDirectory(path)) {
+      throw CellarException.refused(path + " is a file, not a folder");
+    }
+    if (!Files.exists(path)) {
+      Files.createDirectories(
+          path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+      sync(requireNonNull(path.toRealPath().getParent()));
+    }
+    if (!folder.hasHead() && entries(path).stream().anyMatch(FolderWriter::isForeign)) {
+      throw CellarException.refused(path + " holds files that are not a backup; name a new folder");
+    }
+    lock =
+        FileChannel.open(path.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+    if (!tryLock()) {
+      lock.close();
+      throw CellarException.refused("another backup is writing to " + path);
+    }
+  }
+
+  /** Checks what is there, clears away a run that did not finish, and gives the last that did. */
+  Optional<Manifest> begin(String cluster) throws IOException {
+    if (!folder.hasHead()) {
+      Folder.write(folder.path().resolve(Folder.HEAD), new Folder.Head(cluster, 0));
+    }
+    String owner = folder.head().cluster();
+    if (!owner.equals(cluster)) {
+      throw CellarException.refused(
+          "%s is a backup of the cluster %s, and this is %s; name a new folder"
+              .formatted(folder.path(), owner, cluster));
+    }
+    folder.forEachRun(run -> {
+      run.files().forEach(file -> file.checkSize(folder.path()));
+      last = run;
+    });
+    Files.createDirectories(unfinished);
+    for (Path leftOver : entries(unfinished)) {
+      Files.delete(leftOver);
+    }
+    return Optional.ofNullable(last);
+  }
+
+  int number() {
+    return last == null ? 1 : last.number() + 1;
+  }
+
+  CellFile.Writer newFile() throws IOException {
+    String name = files.incrementAndGet() + ".cells.gz";
+    return new CellFile.Writer(unfinished.resolve(name), Folder.nameOf(number()) + "/" + name);
+  }
+
+  void finish(Manifest manifest) throws IOException {
+    Folder.write(unfinished.resolve(Folder.MANIFEST), manifest);
+    Files.move(
+        unfinished, folder.path().resolve(Folder.nameOf(number())), StandardCopyOption.ATOMIC_MOVE);
+    sync(folder.path());
+    Folder.write(folder.path().resolve(Folder.HEAD), new Folder.Head(manifest.cluster(), number()));
+  }
+
+  @Override
+  public void close() throws IOException {
+    lock.close();
+  }
+
+  private boolean tryLock() throws IOException {
+    try {
+      return lock.tryLock() != null;
+    } catch (OverlappingFileLockException _) {
+      return false;
+    }
+  }
+
+  private static boolean isForeign(Path entry) {
+    String name = String.valueOf(entry.getFileName());
+    return !name.startsWith(".") && !HARMLESS.contains(name);
+  }
+
+  private static List<Path> entries(Path directory) throws IOException {
+    try (Stream<Path> entries = Files.list(directory)) {
+      return entries.toList();
+    }
+  }
+
+  private static void sync(Path directory) throws IOException {
+    try (FileChannel channel = FileChannel.open(directory)) {
+      channel.force(true);
+    }
+  }
+}

@@ -1,0 +1,83 @@
+package dev.cellar.backup;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.DatastoreSettings;
+import dev.cellar.cell.TokenRange;
+import dev.cellar.shard.Note;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One finished run of a backup. Its JSON form is stored, so component names are part of the format.
+ *
+ * @param number 1 for a folder's first run
+ * @param cut the run and those before it hold every version up to this position
+ * @param generations by shard, as in {@link Call.Inventory}
+ * @param datastores each after the one that owns it
+ */
+record Manifest(
+    int number,
+    String cluster,
+    long cut,
+    Map<String, Integer> generations,
+    List<Saved> datastores) {
+  List<CellFile> files() {
+    return datastores.stream().flatMap(saved -> saved.files().stream()).toList();
+  }
+
+  Optional<Saved> datastore(long id) {
+    return datastores.stream().filter(it -> it.id == id).findAny();
+  }
+
+  /**
+   * A datastore's definition, and what this run added to it.
+   *
+   * @param pins how many of its partitions were pinned to a shard
+   * @param notes as they were just before the cut
+   * @param segments sorted by range; together they cover every token
+   */
+  record Saved(
+      long id,
+      String name,
+      long owner,
+      DatastoreSettings settings,
+      Map<String, Bytes> attachments,
+      long pins,
+      List<Call.RangeNotes> notes,
+      List<Segment> segments) {
+    List<CellFile> files() {
+      return segments.stream().flatMap(segment -> Stream.ofNullable(segment.file())).toList();
+    }
+
+    Map<String, Note> notesAt(Bytes token) {
+      return requireNonNull(TokenRange.find(notes, Call.RangeNotes::range, token)).notes();
+    }
+
+    Segment segmentAt(Bytes token) {
+      return requireNonNull(TokenRange.find(segments, Segment::range, token));
+    }
+  }
+
+  /** Where a segment starts. */
+  enum Start {
+    /** After the last run's segment for the same tokens. */
+    CONTINUES,
+    /** At the beginning, since something was purged or erased that the last run cannot know of. */
+    AFTER_LOSS,
+    /** At the beginning, with no earlier run that bears on it. */
+    AFRESH
+  }
+
+  /**
+   * One partition's versions up to a position, oldest first.
+   *
+   * @param file null if there were none
+   */
+  record Segment(
+      TokenRange range, Start start, long through, Call.Losses losses, @Nullable CellFile file) {}
+}

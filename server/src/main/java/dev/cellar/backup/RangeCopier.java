@@ -1,0 +1,87 @@
+package dev.cellar.backup;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.TokenRange;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Copies token ranges of a datastore to files.
+ *
+ * @param last the datastore in the run before, if that can be built on
+ */
+record RangeCopier(
+    Session session, FolderWriter folder, long datastore, long cut, Manifest.@Nullable Saved last) {
+  private static final int MAX_TRIES = 20;
+
+  /** Gives one segment for each partition that the range turns out to have. */
+  List<Manifest.Segment> copy(TokenRange range) {
+    List<Manifest.Segment> segments = new ArrayList<>();
+    for (Bytes token = range.from();
+        token != null && range.contains(token);
+        token = segments.getLast().range().to()) {
+      segments.add(copyPartition(token));
+    }
+    return segments;
+  }
+
+  static Manifest.Start start(Manifest.@Nullable Segment before, Call.Page page) {
+    if (before == null) {
+      return Manifest.Start.AFRESH;
+    }
+    if (!before.range().intersect(page.range()).equals(page.range())) {
+      return Manifest.Start.AFRESH;
+    }
+    return page.losses().purgedThrough() > before.through()
+        ? Manifest.Start.AFTER_LOSS
+        : Manifest.Start.CONTINUES;
+  }
+
+  private Manifest.Segment copyPartition(Bytes token) {
+    for (int tries = 0; tries < MAX_TRIES; tries++) {
+      try (CellFile.Writer file = folder.newFile()) {
+        Manifest.Segment segment = tryCopy(token, file);
+        if (segment != null) {
+          return segment;
+        }
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    throw CellarException.refused(
+        "rows kept being erased from a partition while it was copied; run the backup again");
+  }
+
+  /** Null if the partition split or lost a row meanwhile. */
+  private Manifest.@Nullable Segment tryCopy(Bytes token, CellFile.Writer file) throws IOException {
+    Manifest.Segment before = last == null ? null : last.segmentAt(token);
+    Call.Page page = read(token, before == null ? 0 : before.through());
+    Manifest.Start start = start(before, page);
+    if (before != null && start != Manifest.Start.CONTINUES) {
+      page = read(token, 0);
+    }
+    TokenRange range = page.range();
+    Call.Losses losses = page.losses();
+    if (!range.from().equals(token)) {
+      throw CellarException.refused("a shard was recovered during the backup; run it again");
+    }
+    long goal = page.clock();
+    file.add(page.changes().cells());
+    while (page.changes().through() < goal) {
+      page = read(token, page.changes().through());
+      if (!page.range().equals(range) || !page.losses().equals(losses)) {
+        return null;
+      }
+      file.add(page.changes().cells());
+    }
+    return new Manifest.Segment(range, start, page.changes().through(), losses, file.finish());
+  }
+
+  private Call.Page read(Bytes token, long after) {
+    return session.send(new Call.ReadPart(session.id(), datastore, token, after, cut));
+  }
+}

@@ -1,0 +1,170 @@
+package dev.cellar.backup;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.catalog.Datastore;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.Times;
+import dev.cellar.cell.TokenRange;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Verifies a backup, fills hidden datastores from it, and then reveals them all at once. */
+public final class Restore {
+  /**
+   * What to restore.
+   *
+   * @param until null for the end of the backup
+   * @param name one datastore, or null for all
+   * @param as another name for that one
+   */
+  public record Wish(@Nullable Long until, @Nullable String name, @Nullable String as) {}
+
+  private final Path folder;
+  private final Watcher watcher;
+  private final RestorePlan plan;
+  private final AtomicLong versions = new AtomicLong();
+
+  /** Reads the manifests, and refuses a folder that has no finished run. */
+  public Restore(Path folder, Wish wish, Watcher watcher) {
+    this.folder = folder;
+    this.watcher = watcher;
+    List<Manifest> runs = new ArrayList<>();
+    new Folder(folder).forEachRun(runs::add);
+    if (runs.isEmpty()) {
+      throw CellarException.refused("the backup in " + folder + " is unfinished");
+    }
+    if (new Folder(folder).hasUnfinishedRun()) {
+      watcher.note(
+          "The newest backup is unfinished, and is not used. The last finished one is of "
+              + Times.format(runs.getLast().cut()));
+    }
+    plan = RestorePlan.of(runs, wish);
+    plan.remarks().forEach(watcher::note);
+  }
+
+  /** Checks every file that the restore needs. The summary counts all the versions in them. */
+  public Summary verify() {
+    List<CellFile> files = plan.files();
+    watcher.begin("Verifying", files.stream().mapToLong(CellFile::bytes).sum());
+    Session.inParallel(
+        files,
+        file -> {
+          file.verify(folder);
+          watcher.advance(file.bytes());
+          return file;
+        });
+    return summary(files.stream().mapToLong(CellFile::versions).sum());
+  }
+
+  public Summary run(Link link) {
+    try (Session session = new Session(link)) {
+      Set<String> taken =
+          session.inventory().datastores().stream()
+              .map(Datastore::name)
+              .collect(Collectors.toSet());
+      for (RestorePlan.Target target : plan.targets()) {
+        if (taken.contains(target.name())) {
+          throw Staging.exists(target.name());
+        }
+      }
+      long total = verify().versions();
+      watcher.begin("Restoring", total);
+      Map<Long, Map<String, Bytes>> attachments = new HashMap<>();
+      Map<Long, Long> newIds = new HashMap<>();
+
+      for (RestorePlan.Target target : plan.targets()) {
+        Manifest.Saved saved = target.saved();
+        long id =
+            session.send(
+                new Call.StageDatastore(
+                    session.id(),
+                    target.name(),
+                    newIds.getOrDefault(saved.owner(), 0L),
+                    saved.settings(),
+                    target.pieces().stream().map(RestorePlan.Piece::range).toList()));
+        newIds.put(saved.id(), id);
+        attachments.put(id, Layers.restoredAttachments(saved));
+
+        fill(session, id, target);
+      }
+      session.send(new Call.PublishDatastores(session.id(), attachments));
+      return summary(versions.get());
+    }
+  }
+
+  private void fill(Session session, long id, RestorePlan.Target target) {
+    long before = versions.get();
+    session.hold(id);
+    Map<RestorePlan.Piece, Sieve> sieves =
+        target.pieces().stream()
+            .collect(Collectors.toMap(it -> it, _ -> new Sieve(target.until())));
+    for (Map<CellFile, List<RestorePlan.Piece>> run : target.reads()) {
+      Session.inParallel(
+          List.copyOf(run.entrySet()),
+          read -> {
+            read.getKey().read(folder, page -> load(session, id, page, read.getValue(), sieves));
+            return read;
+          });
+    }
+    long time = Math.min(target.until(), plan.time());
+    Session.inParallel(
+        target.saved().segments(),
+        segment -> {
+          Bytes token = segment.range().from();
+          Call.Losses losses = segment.losses();
+          return session.send(
+              new Call.SealPart(
+                  session.id(),
+                  id,
+                  token,
+                  time,
+                  new Call.Losses(Math.min(losses.purgedThrough(), time), losses.purgedVersion()),
+                  Layers.restoredNotes(target.saved(), token, time)));
+        });
+    watcher.note("%s: %d versions".formatted(target.name(), versions.get() - before));
+  }
+
+  /** A file from before a split feeds several partitions. */
+  private void load(
+      Session session,
+      long id,
+      List<Cell> page,
+      List<RestorePlan.Piece> pieces,
+      Map<RestorePlan.Piece, Sieve> sieves) {
+    Map<Bytes, List<Cell>> byPartition = new HashMap<>();
+    for (Cell cell : page) {
+      RestorePlan.Piece piece =
+          TokenRange.find(pieces, RestorePlan.Piece::range, cell.key().token());
+      if (piece != null && requireNonNull(sieves.get(piece)).admits(cell)) {
+        byPartition.computeIfAbsent(piece.range().from(), _ -> new ArrayList<>()).add(cell);
+      }
+    }
+    byPartition.forEach((token, cells) -> {
+      session.send(new Call.LoadPart(session.id(), id, token, cells));
+      versions.addAndGet(cells.size());
+    });
+    watcher.advance(page.size());
+  }
+
+  private Summary summary(long versionCount) {
+    return new Summary(
+        plan.run(),
+        Times.format(plan.time()),
+        plan.targets().stream()
+            .filter(target -> target.saved().owner() == 0)
+            .map(RestorePlan.Target::name)
+            .toList(),
+        versionCount,
+        plan.files().stream().mapToLong(CellFile::bytes).sum());
+  }
+}

@@ -1,0 +1,180 @@
+package dev.cellar.backup;
+
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Times;
+import dev.cellar.cell.TokenRange;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+
+/**
+ * Which datastores a restore makes, and from which files.
+ *
+ * @param time the moment that it restores
+ * @param targets each after the one that owns it
+ * @param remarks where the result may differ from what was there at that time
+ */
+record RestorePlan(int run, long time, List<Target> targets, List<String> remarks) {
+  /**
+   * A datastore to make.
+   *
+   * @param history the datastore in each run that has it, oldest first, up to the one that counts
+   * @param until later versions are left out
+   */
+  record Target(String name, List<Manifest.Saved> history, long until, List<Piece> pieces) {
+    Manifest.Saved saved() {
+      return history.getLast();
+    }
+
+    /** For each run, the files that are needed, with the pieces that need them. */
+    List<Map<CellFile, List<Piece>>> reads() {
+      List<Map<CellFile, List<Piece>>> runs = new ArrayList<>();
+      for (int run = 0; run < history.size(); run++) {
+        Map<CellFile, List<Piece>> files = new LinkedHashMap<>();
+        for (Piece piece : pieces) {
+          CellFile file = history.get(run).segmentAt(piece.range.from()).file();
+          if (run >= piece.firstRun && file != null) {
+            files.computeIfAbsent(file, _ -> new ArrayList<>()).add(piece);
+          }
+        }
+        runs.add(files);
+      }
+      return runs;
+    }
+  }
+
+  /** A partition to make, from its segments in {@code history} at that index and after. */
+  record Piece(TokenRange range, int firstRun) {}
+
+  /** A datastore that stands alone, as one run has it. */
+  private record Choice(Manifest.Saved saved, int run) {}
+
+  /** {@code runs} is oldest first. The wish's names have been checked. */
+  static RestorePlan of(List<Manifest> runs, Restore.Wish wish) {
+    List<String> remarks = new ArrayList<>();
+    long end = runs.getLast().cut();
+    long time = Math.min(end, Objects.requireNonNullElse(wish.until(), end));
+    if (wish.until() != null && wish.until() > end) {
+      remarks.add("The backup ends at %s, and holds nothing later".formatted(Times.format(end)));
+    }
+    int run =
+        wish.until() == null || wish.until() > end
+            ? runs.size() - 1
+            : (int) runs.stream().filter(it -> it.cut() < time).count();
+    List<Target> targets = new ArrayList<>();
+    for (Choice choice : select(existing(runs, run, time), runs, wish)) {
+      Manifest.Saved owner = choice.saved;
+      String name = wish.as() == null ? owner.name() : Layers.renamed(owner.name(), wish.as());
+      long cut = runs.get(choice.run).cut();
+      if (choice.run < run) {
+        remarks.add(
+            "%s was dropped after the backup of %s, so it comes back as it was then"
+                .formatted(owner.name(), Times.format(cut)));
+      }
+      if (time < cut && owner.segments().stream().anyMatch(RestorePlan::hasGaps)) {
+        remarks.add(
+            ("%s was purged or erased from before the backup of %s, so versions that no backup"
+                    + " saw are missing; the time of a backup is exact")
+                .formatted(owner.name(), Times.format(cut)));
+      }
+      if (owner.pins() > 0) {
+        remarks.add("%s had %d pinned keys; pin them again".formatted(owner.name(), owner.pins()));
+      }
+      for (Manifest.Saved saved : runs.get(choice.run).datastores()) {
+        if (saved.id() == owner.id() || saved.owner() == owner.id()) {
+          List<Manifest.Saved> history =
+              runs.subList(0, choice.run + 1).stream()
+                  .flatMap(it -> it.datastore(saved.id()).stream())
+                  .toList();
+          targets.add(
+              new Target(
+                  name + saved.name().substring(owner.name().length()),
+                  history,
+                  Layers.isDirectory(saved.name()) ? Long.MAX_VALUE : Math.min(time, cut),
+                  saved.segments().stream()
+                      .map(it -> new Piece(it.range(), firstRun(history, it.range(), time < cut)))
+                      .toList()));
+        }
+      }
+    }
+    return new RestorePlan(run + 1, time, targets, remarks);
+  }
+
+  List<CellFile> files() {
+    return targets.stream()
+        .flatMap(target -> target.reads().stream())
+        .flatMap(run -> run.keySet().stream())
+        .toList();
+  }
+
+  /**
+   * Between two runs, a datastore that only the earlier has may still have existed. It gives way to
+   * a namesake only if that had been written to by then.
+   */
+  private static Collection<Choice> existing(List<Manifest> runs, int run, long time) {
+    Map<String, Choice> byName = new TreeMap<>();
+    if (run > 0 && time < runs.get(run).cut()) {
+      owners(runs.get(run - 1)).forEach(it -> byName.put(it.name(), new Choice(it, run - 1)));
+    }
+    for (Manifest.Saved saved : owners(runs.get(run))) {
+      Choice earlier = byName.get(saved.name());
+      if (earlier == null
+          || earlier.saved.id() == saved.id()
+          || saved.segments().stream()
+              .anyMatch(it -> it.file() != null && it.file().first() <= time)) {
+        byName.put(saved.name(), new Choice(saved, run));
+      }
+    }
+    return byName.values();
+  }
+
+  private static Collection<Choice> select(
+      Collection<Choice> all, List<Manifest> runs, Restore.Wish wish) {
+    String name = wish.name();
+    if (name == null) {
+      return all;
+    }
+    List<Choice> named = all.stream().filter(it -> it.saved.name().equals(name)).toList();
+    if (!named.isEmpty()) {
+      return named;
+    }
+    throw new CellarException(
+        ErrorCode.DATASTORE_NOT_FOUND,
+        runs.reversed().stream()
+            .filter(run -> owners(run).stream().anyMatch(it -> it.name().equals(name)))
+            .findFirst()
+            .map(run ->
+                "'%s' did not exist at that time; the last backup that has it is --until %s"
+                    .formatted(name, Times.format(run.cut())))
+            .orElse("the backup has nothing named '" + name + "'"));
+  }
+
+  private static List<Manifest.Saved> owners(Manifest run) {
+    return run.datastores().stream().filter(it -> it.owner() == 0).toList();
+  }
+
+  /**
+   * The last run that copied the range whole. For a moment before the last run, the earlier ones
+   * still count, since they hold what was purged after that moment.
+   */
+  private static int firstRun(List<Manifest.Saved> history, TokenRange range, boolean beforeLast) {
+    int run = history.size() - 1;
+    if (beforeLast
+        && history.get(run).segmentAt(range.from()).start() == Manifest.Start.AFTER_LOSS) {
+      run--;
+    }
+    while (history.get(run).segmentAt(range.from()).start() == Manifest.Start.CONTINUES) {
+      run--;
+    }
+    return run;
+  }
+
+  private static boolean hasGaps(Manifest.Segment segment) {
+    return segment.start() != Manifest.Start.CONTINUES && segment.losses().purgedThrough() > 0;
+  }
+}

@@ -1,0 +1,142 @@
+package dev.cellar.backup;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogEditor;
+import dev.cellar.catalog.Datastore;
+import dev.cellar.catalog.Partition;
+import dev.cellar.catalog.Placement;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.TokenRange;
+import dev.cellar.routing.DatastoreEdits;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/** What the sessions of backups and restores do to the catalog. */
+final class Staging {
+  private static final String SESSION = "backup:";
+  private static final int MAX_SESSIONS = 16;
+
+  private Staging() {}
+
+  /** The name of a session's attachment in the catalog, and of its notes on partitions. */
+  static String nameOf(long session) {
+    return SESSION + session;
+  }
+
+  /** The sessions that some of these attachments or notes are named for. */
+  static List<Long> sessionsIn(Map<String, ?> named) {
+    return named.keySet().stream()
+        .filter(name -> name.startsWith(SESSION))
+        .map(name -> Long.valueOf(name.substring(SESSION.length())))
+        .toList();
+  }
+
+  static boolean isOf(long session, Datastore datastore) {
+    return datastore.name().equals(Datastore.hiddenName(session, datastore.finalName()));
+  }
+
+  static CellarException lapsed() {
+    return CellarException.refused(
+        "the cluster heard nothing from this command for too long and let it go; run it again");
+  }
+
+  static CellarException exists(String name) {
+    return new CellarException(
+        ErrorCode.DATASTORE_EXISTS,
+        "'%s' exists, and a restore never overwrites; restore beside it with --datastore %s --as NAME"
+            .formatted(name, name));
+  }
+
+  /** The new session's number is the catalog's next id. */
+  static Catalog begin(Catalog catalog) {
+    if (sessionsIn(catalog.attachments()).size() >= MAX_SESSIONS) {
+      throw CellarException.refused(
+          MAX_SESSIONS + " backups and restores are running or have just died; try again later");
+    }
+    CatalogEditor edit = catalog.edit();
+    return edit.attach(nameOf(edit.newId()), Bytes.EMPTY).done();
+  }
+
+  static void requireOpen(Catalog catalog, long session) {
+    if (!catalog.attachments().containsKey(nameOf(session))) {
+      throw lapsed();
+    }
+  }
+
+  static Catalog end(Catalog catalog, long session) {
+    if (!catalog.attachments().containsKey(nameOf(session))) {
+      return catalog;
+    }
+    CatalogEditor edit = catalog.edit().attach(nameOf(session), null);
+    staged(catalog, session).forEach(it -> edit.put(it.withState(Datastore.State.DROPPING)));
+    return edit.done();
+  }
+
+  static Catalog stage(Catalog catalog, Call.StageDatastore call) {
+    requireOpen(catalog, call.session());
+    String name = Datastore.hiddenName(call.session(), call.name());
+    if (catalog.datastores().containsKey(name)) {
+      return catalog;
+    }
+    DatastoreEdits.requireRoom(catalog);
+    List<TokenRange> ranges = call.ranges();
+    if (!coverAllTokens(ranges)) {
+      throw CellarException.badRequest("the ranges must cover every token once, in order");
+    }
+    CatalogEditor edit = catalog.edit();
+    long id = edit.newId();
+    List<String> shards = Placement.place(catalog, id, ranges);
+    List<Partition> partitions =
+        IntStream.range(0, ranges.size())
+            .mapToObj(i -> new Partition(edit.newId(), ranges.get(i), shards.get(i), null))
+            .toList();
+    return edit.put(
+            new Datastore(
+                id,
+                name,
+                call.owner(),
+                Datastore.State.CREATING,
+                1,
+                call.settings(),
+                Map.of(),
+                partitions))
+        .done();
+  }
+
+  static Catalog publish(Catalog catalog, Call.PublishDatastores call) {
+    requireOpen(catalog, call.session());
+    List<Datastore> staged = staged(catalog, call.session());
+    CatalogEditor edit = catalog.edit();
+    for (Datastore hidden : staged) {
+      Datastore namesake = catalog.datastores().get(hidden.finalName());
+      if (!hidden.usable() || (namesake != null && namesake.state() == Datastore.State.DROPPING)) {
+        throw CellarException.unavailable("some shard has yet to hear of " + hidden.finalName());
+      }
+      if (namesake != null) {
+        throw exists(namesake.name());
+      }
+      Map<String, Bytes> attachments = call.attachments().getOrDefault(hidden.id(), Map.of());
+      edit.removeDatastore(hidden.name())
+          .put(hidden.altered(hidden.settings(), attachments).revealed());
+    }
+    return staged.isEmpty() ? catalog : edit.done();
+  }
+
+  private static List<Datastore> staged(Catalog catalog, long session) {
+    return catalog.datastores().values().stream().filter(it -> isOf(session, it)).toList();
+  }
+
+  private static boolean coverAllTokens(List<TokenRange> ranges) {
+    Bytes next = Bytes.EMPTY;
+    for (TokenRange range : ranges) {
+      if (!range.from().equals(next) || !range.contains(range.from())) {
+        return false;
+      }
+      next = range.to();
+    }
+    return next == null;
+  }
+}
