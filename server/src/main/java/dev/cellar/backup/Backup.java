@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -68,33 +69,45 @@ public final class Backup {
     Call.Inventory inventory = session.inventory();
     // Owners come first, so a lookup directory is copied after every cell that it places.
     List<Datastore> wanted =
-        inventory.datastores().stream()
-            .filter(Layers::isCopied)
-            .sorted(Comparator.comparingLong(Datastore::id))
-            .toList();
+        inventory.datastores().stream().sorted(Comparator.comparingLong(Datastore::id)).toList();
+
+    wanted.forEach(Layers::requireKnown);
     List<HeldDatastore> all =
-        Session.inParallel(
-                wanted, it -> unlessDropped(it, () -> new HeldDatastore(it, session.hold(it.id()))))
+        Session.inParallel(wanted, it -> unlessDropped(it, () -> new HeldDatastore(it, hold(it))))
             .stream()
             .flatMap(Optional::stream)
             .toList();
     long cut =
         Math.max(
-            all.stream().mapToLong(it -> it.held.clock()).max().orElse(inventory.time()),
+            all.stream()
+                .mapToLong(it -> it.held.clock())
+                .filter(clock -> clock > 0)
+                .max()
+                .orElse(inventory.time()),
             last.map(Manifest::cut).orElse(0L));
     watcher.begin("Backing up", all.stream().mapToLong(it -> it.held.parts().size()).sum());
     List<Manifest.Saved> saved = new ArrayList<>();
     for (HeldDatastore one : all) {
       unlessDropped(one.datastore, () -> copy(one, cut)).ifPresent(saved::add);
     }
-    // A lookup datastore and its directory are of no use without each other.
+    // A datastore is of no use without its owner, or without its lookup directory.
     Set<Long> copied = saved.stream().map(Manifest.Saved::id).collect(Collectors.toSet());
     for (Datastore lost : wanted) {
-      if (!copied.contains(lost.id())) {
+      if (!copied.contains(lost.id()) && !Layers.isIndex(lost.attachments())) {
         saved.removeIf(it -> it.id() == lost.owner() || it.owner() == lost.id());
       }
     }
     return new Manifest(folder.number(), inventory.cluster(), cut, inventory.generations(), saved);
+  }
+
+  private Call.Held hold(Datastore datastore) {
+    return Layers.isIndex(datastore.attachments())
+        ? new Call.Held(
+            0,
+            datastore.partitions().stream()
+                .map(it -> new Call.RangeNotes(it.range(), Map.of()))
+                .toList())
+        : session.hold(datastore.id());
   }
 
   private <T> Optional<T> unlessDropped(Datastore datastore, Supplier<T> work) {
@@ -111,6 +124,7 @@ public final class Backup {
 
   private Manifest.Saved copy(HeldDatastore one, long cut) {
     Datastore datastore = one.datastore;
+    boolean index = Layers.isIndex(datastore.attachments());
     RangeCopier copier =
         new RangeCopier(
             session,
@@ -122,28 +136,17 @@ public final class Backup {
         Session.inParallel(
                 one.held.parts(),
                 part -> {
-                  List<Manifest.Segment> copied = copier.copy(part.range());
+                  List<Manifest.Segment> copied =
+                      index
+                          ? List.of(Manifest.Segment.empty(part.range()))
+                          : copier.copy(part.range());
                   watcher.advance(1);
                   return copied;
                 })
             .stream()
             .flatMap(List::stream)
             .toList();
-    long versions =
-        segments.stream()
-            .flatMap(segment -> Stream.ofNullable(segment.file()))
-            .mapToLong(CellFile::versions)
-            .sum();
-    long again = segments.stream().filter(it -> it.start() == Manifest.Start.AFTER_LOSS).count();
-    watcher.note(
-        "%s: %d versions%s"
-            .formatted(
-                datastore.name(),
-                versions,
-                again == 0
-                    ? ""
-                    : ", with %d of %d partitions copied whole after purging or erasing"
-                        .formatted(again, segments.size())));
+    watcher.note(datastore.name() + ": " + (index ? "its definition" : describe(segments)));
     return new Manifest.Saved(
         datastore.id(),
         datastore.name(),
@@ -153,5 +156,18 @@ public final class Backup {
         datastore.partitions().stream().filter(it -> it.pinnedTo() != null).count(),
         one.held.parts(),
         segments);
+  }
+
+  private static String describe(List<Manifest.Segment> segments) {
+    long versions =
+        segments.stream()
+            .flatMap(segment -> Stream.ofNullable(segment.file()))
+            .mapToLong(CellFile::versions)
+            .sum();
+    long again = segments.stream().filter(it -> it.start() == Manifest.Start.AFTER_LOSS).count();
+    return again == 0
+        ? versions + " versions"
+        : "%d versions, with %d of %d partitions copied whole again"
+            .formatted(versions, again, segments.size());
   }
 }

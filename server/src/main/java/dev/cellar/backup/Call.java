@@ -9,7 +9,9 @@ import dev.cellar.cell.TokenRange;
 import dev.cellar.cell.Wire;
 import dev.cellar.raft.Message;
 import dev.cellar.shard.Changes;
+import dev.cellar.shard.EraseRow;
 import dev.cellar.shard.Note;
+import dev.cellar.shard.Part;
 import java.lang.reflect.Type;
 import java.util.List;
 import java.util.Map;
@@ -94,8 +96,18 @@ public sealed interface Call<R> extends Message<R>
   /** {@code clock} is the shard's, which never falls inside an atomic batch. */
   record Page(TokenRange range, Changes changes, long clock, Losses losses) {}
 
-  /** How far purging and erasing have got in a partition, as in {@link Part.Extent}. */
-  record Losses(long purgedThrough, long purgedVersion) {}
+  /** How far purging has got in a partition, as in {@link Part.Extent}, and its last erasure. */
+  record Losses(long purgedThrough, long purgedVersion, long erasedAt) {
+    static final Losses NONE = new Losses(0, 0, 0);
+
+    static Losses of(Part part) {
+      Note erased = part.notes().get(EraseRow.TRACE);
+      return new Losses(
+          part.extent().purgedThrough(),
+          part.extent().purgedVersion(),
+          erased == null ? 0 : erased.value().leadingLong());
+    }
+  }
 
   /** Appends versions, oldest first, to one held partition of a hidden datastore. */
   record LoadPart(long session, long datastore, Bytes token, List<Cell> cells)

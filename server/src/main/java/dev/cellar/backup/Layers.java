@@ -3,42 +3,55 @@ package dev.cellar.backup;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
+import dev.cellar.index.Index;
 import dev.cellar.routing.Tokens;
 import dev.cellar.shard.Note;
-import java.util.HashMap;
 import java.util.Map;
 
 /** What a backup must know of the datastores, attachments and notes that other layers keep. */
 final class Layers {
   private Layers() {}
 
-  /** Whether its cells are copied. One of a kind that a restore could not rebuild is refused. */
-  static boolean isCopied(Datastore datastore) {
-    if (!datastore.attachments().isEmpty()
-        || datastore.settings().leaderless()
-        || !(datastore.madeByUser() || isDirectory(datastore.name()))) {
+  /** Refuses a datastore that a restore could not rebuild, so that none is silently incomplete. */
+  static void requireKnown(Datastore datastore) {
+    boolean known =
+        isIndex(datastore.attachments())
+            || (datastore.attachments().isEmpty()
+                && !datastore.settings().leaderless()
+                && (datastore.madeByUser() || isDirectory(datastore.name())));
+    if (!known) {
       throw CellarException.refused(
           "this version of the command cannot back up all of " + datastore.name());
     }
-    return true;
+  }
+
+  /** An index's entries are not copied, since they are rebuilt from the cells. */
+  static boolean isIndex(Map<String, Bytes> attachments) {
+    return attachments.containsKey(Index.ATTACHMENT);
   }
 
   /** A lookup directory is restored whole, since a placement can be later than its cell's time. */
   static boolean isDirectory(String name) {
-    return name.endsWith(Tokens.directoryOf(""));
+    return name.equals(Tokens.directoryOf(name.split(":", 2)[0]));
   }
 
+  /** A queue stays a queue under another name. */
   static String renamed(String name, String as) {
     return name.substring(0, name.lastIndexOf(':') + 1) + as;
   }
 
   static Map<String, Bytes> restoredAttachments(Manifest.Saved saved) {
-    return saved.attachments();
+    return isIndex(saved.attachments())
+        ? Index.rebuilding(saved.attachments())
+        : saved.attachments();
+  }
+
+  /** The notes of purging, of indexes and of sessions say nothing of a new datastore. */
+  static Map<String, Note> worthKeeping(Map<String, Note> notes) {
+    return Map.of();
   }
 
   static Map<String, Note> restoredNotes(Manifest.Saved saved, Bytes token, long time) {
-    Map<String, Note> notes = new HashMap<>(saved.notesAt(token));
-    Staging.sessionsIn(notes).forEach(session -> notes.remove(Staging.nameOf(session)));
-    return notes;
+    return saved.notesAt(token);
   }
 }

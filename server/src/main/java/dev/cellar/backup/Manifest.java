@@ -79,5 +79,9 @@ record Manifest(
    * @param file null if there were none
    */
   record Segment(
-      TokenRange range, Start start, long through, Call.Losses losses, @Nullable CellFile file) {}
+      TokenRange range, Start start, long through, Call.Losses losses, @Nullable CellFile file) {
+    static Segment empty(TokenRange range) {
+      return new Segment(range, Start.AFRESH, 0, Call.Losses.NONE, null);
+    }
+  }
 }

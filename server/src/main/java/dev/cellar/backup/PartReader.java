@@ -9,6 +9,7 @@ import dev.cellar.shard.Part;
 import dev.cellar.shard.Replica;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /** A backup as a shard's leader serves it. */
 final class PartReader {
@@ -27,8 +28,9 @@ final class PartReader {
         if (part.status() == Part.Status.OWNED
             && part.range().from().compareTo(first) >= 0
             && bytes < PAGE_BYTES) {
-          held.add(new Call.RangeNotes(part.range(), part.notes()));
-          bytes += part.notes().values().stream().mapToLong(note -> note.value().length()).sum();
+          Map<String, Note> notes = Layers.worthKeeping(part.notes());
+          held.add(new Call.RangeNotes(part.range(), notes));
+          bytes += notes.values().stream().mapToLong(note -> note.value().length()).sum();
           draft.emit(
               new Effect.SetNote(
                   call.datastore(), part.id(), Staging.nameOf(call.session()), HOLD));
@@ -57,7 +59,7 @@ final class PartReader {
               Changes.read(
                   view, call.datastore(), part, call.after(), _ -> true, PAGE_CELLS, PAGE_BYTES),
               view.state().clock(),
-              new Call.Losses(part.extent().purgedThrough(), part.extent().purgedVersion()));
+              Call.Losses.of(part));
         });
   }
 

@@ -37,6 +37,7 @@ record RangeCopier(
       return Manifest.Start.AFRESH;
     }
     return page.losses().purgedThrough() > before.through()
+            || page.losses().erasedAt() != before.losses().erasedAt()
         ? Manifest.Start.AFTER_LOSS
         : Manifest.Start.CONTINUES;
   }

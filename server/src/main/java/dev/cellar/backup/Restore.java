@@ -95,7 +95,11 @@ public final class Restore {
         newIds.put(saved.id(), id);
         attachments.put(id, Layers.restoredAttachments(saved));
 
-        fill(session, id, target);
+        if (Layers.isIndex(saved.attachments())) {
+          watcher.note(target.name() + ": to be rebuilt");
+        } else {
+          fill(session, id, target);
+        }
       }
       session.send(new Call.PublishDatastores(session.id(), attachments));
       return summary(versions.get());
@@ -128,7 +132,8 @@ public final class Restore {
                   id,
                   token,
                   time,
-                  new Call.Losses(Math.min(losses.purgedThrough(), time), losses.purgedVersion()),
+                  new Call.Losses(
+                      Math.min(losses.purgedThrough(), time), losses.purgedVersion(), 0),
                   Layers.restoredNotes(target.saved(), token, time)));
         });
     watcher.note("%s: %d versions".formatted(target.name(), versions.get() - before));

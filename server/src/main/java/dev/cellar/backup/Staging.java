@@ -16,7 +16,7 @@ import java.util.stream.IntStream;
 
 /** What the sessions of backups and restores do to the catalog. */
 final class Staging {
-  private static final String SESSION = "backup:";
+  private static final String SESSION = "backup/";
   private static final int MAX_SESSIONS = 16;
 
   private Staging() {}

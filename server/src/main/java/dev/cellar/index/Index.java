@@ -25,7 +25,7 @@ public record Index(
     int backfillRate,
     boolean ready) {
   private static final String INFIX = ":index:";
-  private static final String ATTACHMENT = "index";
+  public static final String ATTACHMENT = "index";
 
   private record StoredIndex(IndexDefinition definition, int backfillRate, boolean ready) {}
 
@@ -72,6 +72,13 @@ public record Index(
 
   static Map<String, Bytes> attachments(IndexDefinition definition, int rate, boolean ready) {
     return Map.of(ATTACHMENT, Wire.encode(new StoredIndex(definition, rate, ready)));
+  }
+
+  /** The attachments for an empty copy of an index's datastore, which then builds by itself. */
+  public static Map<String, Bytes> rebuilding(Map<String, Bytes> attachments) {
+    StoredIndex stored =
+        Wire.decode(requireNonNull(attachments.get(ATTACHMENT)), StoredIndex.class);
+    return attachments(stored.definition, stored.backfillRate, false);
   }
 
   public long id() {

@@ -19,6 +19,9 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
   /** The notes of indexers start with this. */
   public static final String INDEX_NOTES = "index/";
 
+  /** The note with the time of a partition's last erasure, which its purge mark may not show. */
+  public static final String TRACE = "erased";
+
   private static final long GROUPS_MILLIS = 1000;
   private static final long INDEXES_MILLIS = 4000;
 

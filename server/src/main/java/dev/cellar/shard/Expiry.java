@@ -157,6 +157,7 @@ final class Expiry {
   }
 
   private static boolean dropsTombstones(Definition definition) {
-    return !Datastore.isUserName(definition.name()) && definition.settings().keepVersions() == 1;
+    return !Datastore.isUserName(Datastore.finalName(definition.name()))
+        && definition.settings().keepVersions() == 1;
   }
 }

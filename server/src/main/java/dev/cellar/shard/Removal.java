@@ -1,5 +1,6 @@
 package dev.cellar.shard;
 
+import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
 import dev.cellar.storage.Slot;
@@ -11,7 +12,7 @@ import java.util.List;
  * <p>Invariant: the victims of a cell are its oldest versions, so that no older one is uncovered.
  *
  * @param part the partition as it was when the victims were read
- * @param needed the position that every hold must have reached
+ * @param needed the position that every hold must have reached; 0 for an erasure
  */
 record Removal(long datastore, Part part, List<Cell> victims, long needed)
     implements Operation<Boolean> {
@@ -60,6 +61,14 @@ record Removal(long datastore, Part part, List<Cell> victims, long needed)
               heads.stream().map(Cell::key).toList(),
               victims.stream().mapToLong(Cell::position).max().orElse(0),
               heads.stream().mapToLong(Cell::version).max().orElse(0)));
+      if (needed == 0) {
+        draft.emit(
+            new Effect.SetNote(
+                datastore,
+                current.id(),
+                EraseRow.TRACE,
+                new Note(Long.MAX_VALUE, Bytes.ofLong(draft.now()))));
+      }
     }
     return true;
   }
