@@ -3,9 +3,12 @@ package dev.cellar.backup;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
+import dev.cellar.feed.Queues;
+import dev.cellar.feed.Restored;
 import dev.cellar.index.Index;
 import dev.cellar.routing.Tokens;
 import dev.cellar.shard.Note;
+import java.util.HashMap;
 import java.util.Map;
 
 /** What a backup must know of the datastores, attachments and notes that other layers keep. */
@@ -16,9 +19,11 @@ final class Layers {
   static void requireKnown(Datastore datastore) {
     boolean known =
         isIndex(datastore.attachments())
-            || (datastore.attachments().isEmpty()
+            || (datastore.attachments().keySet().stream().allMatch(Restored::belongsToGroup)
                 && !datastore.settings().leaderless()
-                && (datastore.madeByUser() || isDirectory(datastore.name())));
+                && (datastore.madeByUser()
+                    || Queues.isQueue(datastore)
+                    || isDirectory(datastore.name())));
     if (!known) {
       throw CellarException.refused(
           "this version of the command cannot back up all of " + datastore.name());
@@ -43,15 +48,17 @@ final class Layers {
   static Map<String, Bytes> restoredAttachments(Manifest.Saved saved) {
     return isIndex(saved.attachments())
         ? Index.rebuilding(saved.attachments())
-        : saved.attachments();
+        : Restored.attachments(saved.attachments());
   }
 
   /** The notes of purging, of indexes and of sessions say nothing of a new datastore. */
   static Map<String, Note> worthKeeping(Map<String, Note> notes) {
-    return Map.of();
+    Map<String, Note> kept = new HashMap<>(notes);
+    kept.keySet().removeIf(name -> !Restored.belongsToGroup(name));
+    return kept;
   }
 
   static Map<String, Note> restoredNotes(Manifest.Saved saved, Bytes token, long time) {
-    return saved.notesAt(token);
+    return Restored.notes(saved.notesAt(token), time);
   }
 }

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * set aside have their own, since a note is rewritten whole.
  */
 final class GroupNotes {
-  private static final String PARKED = "parked/";
+  static final String PARKED = "parked/";
 
   /** Decoded notes, for as long as the notes themselves are in use. Polls look at many. */
   private static final Cache<Note, Object> DECODED = Caffeine.newBuilder().weakKeys().build();

@@ -42,4 +42,9 @@ public final class Restored {
     }
     return restored;
   }
+
+  /** Whether an attachment or a note of this name is a group's. */
+  public static boolean belongsToGroup(String name) {
+    return name.startsWith(ConsumerGroup.PREFIX) || name.startsWith(GroupNotes.PARKED);
+  }
 }
