@@ -4,6 +4,7 @@ import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Times;
+import dev.cellar.cell.TokenRange;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -79,11 +80,7 @@ public final class Backup {
             .toList();
     long cut =
         Math.max(
-            all.stream()
-                .mapToLong(it -> it.held.clock())
-                .filter(clock -> clock > 0)
-                .max()
-                .orElse(inventory.time()),
+            all.stream().mapToLong(it -> it.held.clock()).filter(clock -> clock > 0).max().orElse(inventory.time()),
             last.map(Manifest::cut).orElse(0L));
     watcher.begin("Backing up", all.stream().mapToLong(it -> it.held.parts().size()).sum());
     List<Manifest.Saved> saved = new ArrayList<>();
@@ -101,6 +98,9 @@ public final class Backup {
   }
 
   private Call.Held hold(Datastore datastore) {
+    if (datastore.settings().leaderless()) {
+      return new Call.Held(0, List.of(new Call.RangeNotes(TokenRange.ALL, Map.of())));
+    }
     return Layers.isIndex(datastore.attachments())
         ? new Call.Held(
             0,
@@ -139,7 +139,9 @@ public final class Backup {
                   List<Manifest.Segment> copied =
                       index
                           ? List.of(Manifest.Segment.empty(part.range()))
-                          : copier.copy(part.range());
+                          : datastore.settings().leaderless()
+                              ? List.of(copier.copyRing())
+                              : copier.copy(part.range());
                   watcher.advance(1);
                   return copied;
                 })

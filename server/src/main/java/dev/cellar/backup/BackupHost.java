@@ -6,6 +6,7 @@ import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogHost;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Shard;
 import dev.cellar.raft.Deadline;
@@ -81,6 +82,10 @@ public final class BackupHost implements AutoCloseable {
         session.get(),
         begun.cluster(),
         clock.micros(),
+        (int)
+            begun.nodes().values().stream()
+                .filter(it -> it.standing() == Node.Standing.ACTIVE)
+                .count(),
         begun.shards().values().stream()
             .collect(Collectors.toMap(Shard::id, it -> it.voters().generation())),
         begun.datastores().values().stream().filter(it -> it.usable() && !it.restoring()).toList());

@@ -7,6 +7,7 @@ import dev.cellar.cell.Cell;
 import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.TokenRange;
 import dev.cellar.cell.Wire;
+import dev.cellar.leaderless.Leaderless;
 import dev.cellar.raft.Message;
 import dev.cellar.shard.Changes;
 import dev.cellar.shard.EraseRow;
@@ -15,6 +16,7 @@ import dev.cellar.shard.Part;
 import java.lang.reflect.Type;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** One step of a backup or a restore. Any node takes it, and it can always be repeated. */
 @JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
@@ -27,7 +29,9 @@ public sealed interface Call<R> extends Message<R>
         Call.HoldParts,
         Call.ReadPart,
         Call.LoadPart,
-        Call.SealPart {
+        Call.SealPart,
+        Call.ScanRing,
+        Call.LoadRing {
   /** Leaves room for the largest cell. */
   int MAX_BYTES = 20 << 20;
 
@@ -36,7 +40,7 @@ public sealed interface Call<R> extends Message<R>
     return Wire.typeArgument(getClass(), Call.class);
   }
 
-  /** A call for the shard that owns a token. The others are for the catalog's leader. */
+  /** A call for the shard that owns a token. */
   interface ToShard {
     long session();
 
@@ -57,6 +61,7 @@ public sealed interface Call<R> extends Message<R>
       long session,
       String cluster,
       long time,
+      int activeNodes,
       Map<String, Integer> generations,
       List<Datastore> datastores) {}
 
@@ -66,7 +71,7 @@ public sealed interface Call<R> extends Message<R>
   /** Ends a session. */
   record EndSession(long session) implements Call<Boolean> {}
 
-  /** Creates a hidden datastore with one partition for each range, and gives its id. */
+  /** Creates a hidden datastore and gives its id. In leader mode each range is a partition. */
   record StageDatastore(
       long session, String name, long owner, DatastoreSettings settings, List<TokenRange> ranges)
       implements Call<Long> {}
@@ -117,4 +122,16 @@ public sealed interface Call<R> extends Message<R>
   record SealPart(
       long session, long datastore, Bytes token, long clock, Losses losses, Map<String, Note> notes)
       implements Call<Boolean>, ToShard {}
+
+  /** Reads a page of a leaderless datastore's versions, in order of key. */
+  record ScanRing(long datastore, Leaderless.@Nullable Mark after)
+      implements Call<Leaderless.Versions> {
+    @Override
+    public boolean readOnly() {
+      return true;
+    }
+  }
+
+  /** Stores versions, with their own stamps, in a hidden leaderless datastore. */
+  record LoadRing(long session, long datastore, List<Cell> cells) implements Call<Boolean> {}
 }

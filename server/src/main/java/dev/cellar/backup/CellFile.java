@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * A file of versions: a gzip stream of pages, each a four-byte length and an encoded {@link Page}.
  *
  * @param name relative to the backup's folder
- * @param first the position of its first version
+ * @param first the position of its earliest version
  */
 record CellFile(String name, long bytes, String sha256, long versions, long first) {
   private static final int BUFFER_BYTES = 64 << 10;
@@ -101,7 +101,7 @@ record CellFile(String name, long bytes, String sha256, long versions, long firs
     private final MessageDigest digest = newDigest();
     private final GZIPOutputStream gzip;
     private long versions;
-    private long first;
+    private long first = Long.MAX_VALUE;
     private boolean kept;
 
     /** {@code name} is what the file will be called once its run has finished. */
@@ -122,7 +122,7 @@ record CellFile(String name, long bytes, String sha256, long versions, long firs
       if (cells.isEmpty()) {
         return;
       }
-      first = versions == 0 ? cells.getFirst().position() : first;
+      cells.forEach(cell -> first = Math.min(first, cell.position()));
       versions += cells.size();
       Bytes page = Wire.encode(new Page(cells));
       gzip.write(ByteBuffer.allocate(Integer.BYTES).putInt(page.length()).array());

@@ -12,11 +12,15 @@ final class Clocks {
   private Clocks() {}
 
   static void advance(Draft draft, long time) {
-    if (time > draft.now() + MAX_JUMP_MICROS) {
-      throw CellarException.refused(
-          "the backup reaches %s, but a shard's clock says %s; set the clocks right, or wait"
-              .formatted(Times.format(time), Times.format(draft.now())));
-    }
+    requireNear(time, draft.now());
     draft.advanceClock(time);
+  }
+
+  static void requireNear(long time, long now) {
+    if (time > now + MAX_JUMP_MICROS) {
+      throw CellarException.refused(
+          "the backup reaches %s, but the cluster's clock says %s; set the clocks right, or wait"
+              .formatted(Times.format(time), Times.format(now)));
+    }
   }
 }

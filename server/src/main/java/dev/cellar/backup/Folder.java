@@ -2,6 +2,8 @@ package dev.cellar.backup;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.annotation.JsonAutoDetect;
+import com.fasterxml.jackson.annotation.PropertyAccessor;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.SerializationFeature;
@@ -33,7 +35,10 @@ record Folder(Path path) {
       Pattern.compile("cellar-backup format (\\d{1,9}) sha256 ([0-9a-f]{64})");
 
   private static final ObjectMapper JSON =
-      JsonMapper.builder().enable(SerializationFeature.INDENT_OUTPUT).build();
+      JsonMapper.builder()
+          .visibility(PropertyAccessor.IS_GETTER, JsonAutoDetect.Visibility.NONE)
+          .enable(SerializationFeature.INDENT_OUTPUT)
+          .build();
 
   /** {@code runs} may trail by one, after a crash. */
   record Head(String cluster, int runs) {}

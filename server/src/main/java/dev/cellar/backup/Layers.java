@@ -20,7 +20,6 @@ final class Layers {
     boolean known =
         isIndex(datastore.attachments())
             || (datastore.attachments().keySet().stream().allMatch(Restored::belongsToGroup)
-                && !datastore.settings().leaderless()
                 && (datastore.madeByUser()
                     || Queues.isQueue(datastore)
                     || isDirectory(datastore.name())));

@@ -74,7 +74,7 @@ record Manifest(
   }
 
   /**
-   * One partition's versions up to a position, oldest first.
+   * One partition's versions up to a position, oldest first; or all of a leaderless datastore's.
    *
    * @param file null if there were none
    */

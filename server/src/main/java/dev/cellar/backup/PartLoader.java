@@ -182,7 +182,7 @@ final class PartLoader {
   }
 
   /** A row that the database refused would stop every replica. */
-  private static void check(Cell cell) {
+  static void check(Cell cell) {
     CellKey key = cell.key();
     if (key.token().length() > DatastoreSettings.MAX_TOKEN_BYTES
         || Math.max(key.row().length(), key.column().length()) > CellKey.MAX_NAME_BYTES

@@ -3,6 +3,7 @@ package dev.cellar.backup;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.TokenRange;
+import dev.cellar.leaderless.Leaderless;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -29,11 +30,24 @@ record RangeCopier(
     return segments;
   }
 
-  static Manifest.Start start(Manifest.@Nullable Segment before, Call.Page page) {
-    if (before == null) {
-      return Manifest.Start.AFRESH;
+  /** A stamp can arrive long after its time, so no position marks what is new. */
+  Manifest.Segment copyRing() {
+    try (CellFile.Writer file = folder.newFile()) {
+      Leaderless.Mark after = null;
+      do {
+        Leaderless.Versions page = session.send(new Call.ScanRing(datastore, after));
+        file.add(page.cells());
+        after = page.next();
+      } while (after != null);
+      Manifest.Start start = last == null ? Manifest.Start.AFRESH : Manifest.Start.AFTER_LOSS;
+      return new Manifest.Segment(TokenRange.ALL, start, cut, Call.Losses.NONE, file.finish());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
-    if (!before.range().intersect(page.range()).equals(page.range())) {
+  }
+
+  private static Manifest.Start start(Manifest.@Nullable Segment before, Call.Page page) {
+    if (before == null || !before.range().intersect(page.range()).equals(page.range())) {
       return Manifest.Start.AFRESH;
     }
     return page.losses().purgedThrough() > before.through()

@@ -6,6 +6,8 @@ import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
+import dev.cellar.cell.DatastoreSettings;
+import dev.cellar.cell.Quorum;
 import dev.cellar.cell.Times;
 import dev.cellar.cell.TokenRange;
 import java.nio.file.Path;
@@ -77,6 +79,7 @@ public final class Restore {
           throw Staging.exists(target.name());
         }
       }
+      Clocks.requireNear(plan.time(), session.inventory().time());
       long total = verify().versions();
       watcher.begin("Restoring", total);
       Map<Long, Map<String, Bytes>> attachments = new HashMap<>();
@@ -90,13 +93,15 @@ public final class Restore {
                     session.id(),
                     target.name(),
                     newIds.getOrDefault(saved.owner(), 0L),
-                    saved.settings(),
+                    fitted(target, session.inventory().activeNodes()),
                     target.pieces().stream().map(RestorePlan.Piece::range).toList()));
         newIds.put(saved.id(), id);
         attachments.put(id, Layers.restoredAttachments(saved));
 
         if (Layers.isIndex(saved.attachments())) {
           watcher.note(target.name() + ": to be rebuilt");
+        } else if (saved.settings().leaderless()) {
+          fillRing(session, id, target);
         } else {
           fill(session, id, target);
         }
@@ -104,6 +109,36 @@ public final class Restore {
       session.send(new Call.PublishDatastores(session.id(), attachments));
       return summary(versions.get());
     }
+  }
+
+  /** A leaderless datastore cannot have more replicas than the cluster has nodes. */
+  private DatastoreSettings fitted(RestorePlan.Target target, int nodes) {
+    DatastoreSettings settings = target.saved().settings();
+    Quorum was = settings.quorum();
+    if (was == null || was.n() <= nodes) {
+      return settings;
+    }
+    Quorum less = new Quorum(nodes, Math.min(was.r(), nodes), Math.min(was.w(), nodes));
+    watcher.note(
+        "%s had n=%d, which this cluster has too few nodes for; it gets n=%d, r=%d, w=%d"
+            .formatted(target.name(), was.n(), less.n(), less.r(), less.w()));
+    return settings.withQuorum(less);
+  }
+
+  /** Replicas take the union of what they are sent, so a version may come from two runs. */
+  private void fillRing(Session session, long id, RestorePlan.Target target) {
+    long before = versions.get();
+    for (CellFile file : target.files()) {
+      file.read(
+          folder,
+          page -> {
+            List<Cell> cells = page.stream().filter(it -> it.version() <= target.until()).toList();
+            session.send(new Call.LoadRing(session.id(), id, cells));
+            versions.addAndGet(cells.size());
+            watcher.advance(page.size());
+          });
+    }
+    watcher.note("%s: %d versions".formatted(target.name(), versions.get() - before));
   }
 
   private void fill(Session session, long id, RestorePlan.Target target) {

@@ -31,6 +31,10 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
       return history.getLast();
     }
 
+    List<CellFile> files() {
+      return reads().stream().flatMap(run -> run.keySet().stream()).toList();
+    }
+
     /** For each run, the files that are needed, with the pieces that need them. */
     List<Map<CellFile, List<Piece>>> reads() {
       List<Map<CellFile, List<Piece>>> runs = new ArrayList<>();
@@ -82,6 +86,11 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
                     + " saw are missing; the time of a backup is exact")
                 .formatted(owner.name(), Times.format(cut)));
       }
+      if (time < cut && owner.settings().leaderless()) {
+        remarks.add(
+            owner.name()
+                + " is leaderless, so versions that were purged before any backup saw them are missing");
+      }
       if (owner.pins() > 0) {
         remarks.add("%s had %d pinned keys; pin them again".formatted(owner.name(), owner.pins()));
       }
@@ -95,7 +104,9 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
               new Target(
                   name + saved.name().substring(owner.name().length()),
                   history,
-                  Layers.isDirectory(saved.name()) ? Long.MAX_VALUE : Math.min(time, cut),
+                  Layers.isDirectory(saved.name()) || (saved.settings().leaderless() && time >= cut)
+                      ? Long.MAX_VALUE
+                      : Math.min(time, cut),
                   saved.segments().stream()
                       .map(it -> new Piece(it.range(), firstRun(history, it.range(), time < cut)))
                       .toList()));
@@ -106,10 +117,7 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
   }
 
   List<CellFile> files() {
-    return targets.stream()
-        .flatMap(target -> target.reads().stream())
-        .flatMap(run -> run.keySet().stream())
-        .toList();
+    return targets.stream().flatMap(target -> target.files().stream()).toList();
   }
 
   /**

@@ -8,7 +8,9 @@ import dev.cellar.catalog.Placement;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Quorum;
 import dev.cellar.cell.TokenRange;
+import dev.cellar.leaderless.RingChanges;
 import dev.cellar.routing.DatastoreEdits;
 import java.util.List;
 import java.util.Map;
@@ -82,12 +84,20 @@ final class Staging {
       return catalog;
     }
     DatastoreEdits.requireRoom(catalog);
+    Quorum quorum = call.settings().quorum();
+    CatalogEditor edit = catalog.edit();
+    long id = edit.newId();
+    if (quorum != null) {
+      RingChanges.admit(catalog, edit, quorum);
+      return edit.put(
+              new Datastore(
+                  id, name, 0, Datastore.State.READY, 1, call.settings(), Map.of(), List.of()))
+          .done();
+    }
     List<TokenRange> ranges = call.ranges();
     if (!coverAllTokens(ranges)) {
       throw CellarException.badRequest("the ranges must cover every token once, in order");
     }
-    CatalogEditor edit = catalog.edit();
-    long id = edit.newId();
     List<String> shards = Placement.place(catalog, id, ranges);
     List<Partition> partitions =
         IntStream.range(0, ranges.size())

@@ -47,6 +47,11 @@ public record DatastoreSettings(
         partitioning, count, shardKeyDelimiter, splitBytes, ttlMicros, keepVersions, quorum);
   }
 
+  public DatastoreSettings withQuorum(Quorum changed) {
+    return new DatastoreSettings(
+        partitioning, partitions, shardKeyDelimiter, splitBytes, ttlMicros, keepVersions, changed);
+  }
+
   public boolean leaderless() {
     return quorum != null;
   }

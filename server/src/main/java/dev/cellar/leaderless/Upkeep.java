@@ -143,7 +143,14 @@ final class Upkeep implements AutoCloseable {
         new Strays(layouts, filler.peers(), stores)
             .handOn(layout, new Member(filler.peers().self(), address, ""));
         // A node that is cut off may be on a ring that the others have given up.
-        if (directory.vouched() && nodeClock.trusted()) {
+        // A floor would shut out the old versions that a restore has yet to add.
+        if (directory.vouched()
+            && nodeClock.trusted()
+            && directory
+                .catalog()
+                .datastore(layout.id())
+                .filter(it -> !it.restoring())
+                .isPresent()) {
           purger.purge(layout);
         }
       } catch (CellarException e) {

@@ -109,7 +109,7 @@ final class Life implements AutoCloseable {
     all.addAll(new DatastoreRoutes(datastores, ring).routes());
     all.addAll(new RingRoutes(router, ring).routes());
     all.addAll(new IndexRoutes(new Indexes(router), cells).routes());
-    all.addAll(new BackupRoutes(new Relay(router)).routes());
+    all.addAll(new BackupRoutes(new Relay(router, cells.leaderless())).routes());
     all.addAll(new NodeRoutes(directory, heart, this::ready).routes());
     all.addAll(new OperatorRoutes(directory, new Rescuer(rpc, directory, heart)).routes());
     all.addAll(new PartitionRoutes(router, tokens).routes());

@@ -1,5 +1,7 @@
 package dev.cellar.cli.backup;
 
+import java.time.Instant;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -183,7 +185,26 @@ class BackupLayersTest extends BackupFixture {
     target.http().delete(again).ok();
   }
 
-  private static JsonNode poll(Cluster cluster, String group, int max) {
+  @Test
+  void aLeaderlessDatastoreComesBackWithItsStampsOnFewerNodes() {
+    Datastore carts = create("carts", "{\"mode\":\"leaderless\",\"n\":2,\"partitions\":8}");
+    put(carts, rows(10), "1");
+    backUp();
+    String before = put(carts, rows(10), "2");
+    List<JsonNode> good = history(source, "carts", rows(10));
+    Cluster.eventually().until(() -> Instant.now().isAfter(Instant.parse(before).plusMillis(5)));
+    rows(10).forEach(row -> carts.delete(row, "c"));
+    backUp();
+
+    assertThat(restore(target).ok().err()).contains("it gets n=1, r=1, w=1");
+    restore(source, "--until", before, "--datastore", "carts", "--as", "earlier").ok();
+
+    assertThat(history(target, "carts", rows(10))).hasSize(30).isEqualTo(history(source, "carts", rows(10)));
+    assertThat(history(source, "earlier", rows(10))).isEqualTo(good);
+    assertThat(export(source, "earlier")).hasSize(10);
+  }
+
+private static JsonNode poll(Cluster cluster, String group, int max) {
     return cluster
         .http()
         .post(group + "/poll", "{\"max\":%d,\"wait\":\"20s\"}".formatted(max))
