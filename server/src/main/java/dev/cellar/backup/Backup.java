@@ -80,7 +80,11 @@ public final class Backup {
             .toList();
     long cut =
         Math.max(
-            all.stream().mapToLong(it -> it.held.clock()).filter(clock -> clock > 0).max().orElse(inventory.time()),
+            all.stream()
+                .mapToLong(it -> it.held.clock())
+                .filter(clock -> clock > 0)
+                .max()
+                .orElse(inventory.time()),
             last.map(Manifest::cut).orElse(0L));
     watcher.begin("Backing up", all.stream().mapToLong(it -> it.held.parts().size()).sum());
     List<Manifest.Saved> saved = new ArrayList<>();

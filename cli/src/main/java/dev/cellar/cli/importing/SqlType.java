@@ -58,10 +58,10 @@ enum SqlType {
   /** What {@link #select} gave: the bytes of a binary value, else the UTF-8 of its text. */
   byte @Nullable [] read(ResultSet row, int index) throws SQLException {
     if (this == JSON) { // The driver gives MySQL's as text only.
- String text = row.getString(index);
- return text == null ? null : text.getBytes(UTF_8);
-}
-if (this != FLOAT && this != DOUBLE) {
+      String text = row.getString(index);
+      return text == null ? null : text.getBytes(UTF_8);
+    }
+    if (this != FLOAT && this != DOUBLE) {
       return row.getBytes(index);
     }
     double value = row.getDouble(index);

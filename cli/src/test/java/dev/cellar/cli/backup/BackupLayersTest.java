@@ -1,7 +1,5 @@
 package dev.cellar.cli.backup;
 
-import java.time.Instant;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -15,6 +13,7 @@ import dev.cellar.testing.Cluster;
 import dev.cellar.testing.Http;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
@@ -199,12 +198,14 @@ class BackupLayersTest extends BackupFixture {
     assertThat(restore(target).ok().err()).contains("it gets n=1, r=1, w=1");
     restore(source, "--until", before, "--datastore", "carts", "--as", "earlier").ok();
 
-    assertThat(history(target, "carts", rows(10))).hasSize(30).isEqualTo(history(source, "carts", rows(10)));
+    assertThat(history(target, "carts", rows(10)))
+        .hasSize(30)
+        .isEqualTo(history(source, "carts", rows(10)));
     assertThat(history(source, "earlier", rows(10))).isEqualTo(good);
     assertThat(export(source, "earlier")).hasSize(10);
   }
 
-private static JsonNode poll(Cluster cluster, String group, int max) {
+  private static JsonNode poll(Cluster cluster, String group, int max) {
     return cluster
         .http()
         .post(group + "/poll", "{\"max\":%d,\"wait\":\"20s\"}".formatted(max))
