@@ -1165,6 +1165,7 @@ components:
         moveRate: {type: [string, integer], default: 32MiB/s, description: For each move}
         failureRate: {type: [number, string], default: 0.05, description: A node's chance of failing in a year}
         replaceTime: {$ref: "#/components/schemas/Duration", default: 1d}
+        purgeRate: {type: [integer, string], description: "Rows a second that each shard purges, or off"}
     DatastoreSettings:
       type: object
       properties:
