@@ -23,7 +23,7 @@ import picocli.CommandLine.Parameters;
       "A new token is printed once. For the first one, use --credentials."
     },
     customSynopsis = {
-      "cellar token create NAME --role read|write|admin [--datastore NAME]... [OPTIONS]",
+      "cellar token create NAME --role read|write|admin [OPTIONS]",
       "       cellar token list [OPTIONS]",
       "       cellar token revoke NAME [OPTIONS]"
     })
@@ -49,13 +49,19 @@ final class TokenCommand extends AdminCommand {
   @Option(
       names = "--datastore",
       paramLabel = "NAME",
-      description = "Limit it to this datastore or queue. Repeat it for several.")
+      description = "Limit it to this datastore. Repeat it for several.")
   List<String> datastores = List.of();
+
+  @Option(
+      names = "--queue",
+      paramLabel = "NAME",
+      description = "Limit it to this queue, beside any datastores. Repeat it for several.")
+  List<String> queues = List.of();
 
   @Override
   Json send(CellarClient client, Terminal terminal) {
     if (name.isEmpty() != (verb == Verb.LIST)
-        || (verb == Verb.CREATE ? role == null : role != null || !datastores.isEmpty())) {
+        || (verb == Verb.CREATE ? role == null : role != null || !datastores.isEmpty() || !queues.isEmpty())) {
       throw new ParameterException(
           spec.commandLine(), "create takes a name and --role, revoke a name, and list nothing");
     }
@@ -84,16 +90,19 @@ final class TokenCommand extends AdminCommand {
     token.put("name", name);
     token.put("role", role);
     token.put("datastores", datastores.isEmpty() ? null : datastores);
+    token.put("queues", queues.isEmpty() ? null : queues);
     return Json.from(token);
   }
 
   private static void list(JsonNode tokens, Terminal terminal) {
-    Table table = new Table(terminal, "NAME", "ROLE", "DATASTORES", "CREATED");
+    Table table = new Table(terminal, "NAME", "ROLE", "DATASTORES", "QUEUES", "CREATED");
     for (JsonNode token : tokens) {
+      boolean all = !token.has("datastores") && !token.has("queues");
       table.row(
           token.path("name").asText(),
           token.path("role").asText(),
-          token.path("datastores").isEmpty() ? "(all)" : joined(token.path("datastores")),
+          all ? "(all)" : joined(token.path("datastores")),
+ all ? "(all)" : joined(token.path("queues")),
           token.path("created").asText());
     }
     table.print();

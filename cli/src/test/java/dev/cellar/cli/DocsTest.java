@@ -4,6 +4,10 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 
+import java.io.File;
+import java.util.UUID;
+import java.util.spi.ToolProvider;
+import org.junit.jupiter.api.BeforeAll;
 import dev.cellar.node.CellarNode;
 import dev.cellar.node.NodeOptions;
 import dev.cellar.testing.ChildProcess;
@@ -45,12 +49,41 @@ class DocsTest {
       trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
       """;
 
+  private static String cellar;
+
   private record Block(String kind, String text) {}
+
+  /** Starts as the launcher does, from a class archive, which saves most of this test's time. */
+  @BeforeAll
+  static void rehearse() {
+    Path home = Folders.temporary("docs");
+    String jars =
+        Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+            .map(entry -> Files.isDirectory(Path.of(entry)) ? jar(entry, home) : entry)
+            .collect(joining(File.pathSeparator));
+    String classes = home.resolve("classes.jsa").toString();
+    List<String> rehearsal = ProcessCluster.java(List.of("-XX:ArchiveClassesAtExit=" + classes), home);
+    rehearsal.addAll(List.of("-cp", jars, Rehearsal.class.getName()));
+    ChildProcess run = ChildProcess.start(rehearsal, home.resolve("log"));
+    assertThat(run.awaitExit(Duration.ofMinutes(3))).as(run::logTail).isZero();
+    assertThat(run.log()).doesNotContain("cellar: ");
+    List<String> command = ProcessCluster.java(List.of("-XX:SharedArchiveFile=" + classes), home);
+    command.addAll(List.of("-cp", jars, Main.class.getName()));
+    cellar = command.stream().map(it -> "'" + it.replace("'", "'\\''") + "'").collect(joining(" "));
+  }
+
+  /** A class archive can be made only from jars. */
+  private static String jar(String classes, Path home) {
+    String jar = home.resolve(UUID.randomUUID() + ".jar").toString();
+    ToolProvider tool = ToolProvider.findFirst("jar").orElseThrow();
+    assertThat(tool.run(System.out, System.err, "c0f", jar, "-C", classes, ".")).isZero();
+    return jar;
+  }
 
   static List<String> pages() throws IOException {
     try (Stream<Path> docs = Files.list(ROOT.resolve("docs"))) {
       return Stream.concat(Stream.of(ROOT.resolve("README.md")), docs.sorted())
-          .filter(file -> file.toString().endsWith(".md") && Files.exists(file))
+          .filter(file -> file.toString().endsWith(".md"))
           .map(file -> ROOT.relativize(file).toString())
           .toList();
     }
@@ -125,10 +158,6 @@ class DocsTest {
 
   /** A {@code cellar} that runs this build, and serves on the page's port by default. */
   private static void writeLauncher(Path file, String address) throws IOException {
-    String java =
-        ProcessCluster.javaCommand(List.of(), file.getParent().getParent()).stream()
-            .map(word -> "'" + word.replace("'", "'\\''") + "'")
-            .collect(joining(" "));
     Files.writeString(
         file,
         """
@@ -136,7 +165,7 @@ class DocsTest {
         if [[ $1 =~ ^(serve|init)$ && $* != *--listen* ]]; then set -- "$@" --listen %s; fi
         exec %s "$@"
         """
-            .formatted(address, java));
+            .formatted(address, cellar));
     Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rwx------"));
   }
 

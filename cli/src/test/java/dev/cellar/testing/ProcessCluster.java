@@ -51,19 +51,19 @@ public final class ProcessCluster extends Cluster {
 
   /** Starts any {@code cellar} command in a JVM of its own. */
   public static ChildProcess cellar(List<String> jvmFlags, List<String> arguments, Path log) {
-    List<String> command = javaCommand(jvmFlags, log.getParent());
+    List<String> command = java(jvmFlags, log.getParent());
+    command.addAll(List.of("-cp", System.getProperty("java.class.path"), Main.class.getName()));
     command.addAll(arguments);
     return ChildProcess.start(command, log);
   }
 
-  /** What runs {@code cellar} from this build, to add arguments to. */
-  public static List<String> javaCommand(List<String> jvmFlags, Path temporary) {
+  /** A JVM and its flags, to add a class path and a class to. */
+  public static List<String> java(List<String> jvmFlags, Path temporary) {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(QUICK_AND_SMALL);
     command.add("-Djava.io.tmpdir=" + temporary); // A killed JVM cannot clean up.
     command.addAll(jvmFlags);
-    command.addAll(List.of("-cp", System.getProperty("java.class.path"), Main.class.getName()));
     return command;
   }
 

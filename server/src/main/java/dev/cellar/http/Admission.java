@@ -39,6 +39,11 @@ final class Admission {
     }
   }
 
+  /** Bodies stop at the bound, so only answers that nobody reads can lead this far past it. */
+  boolean swampedBy(long held) {
+    return held > SMALL_BYTES && bytes.get() > 2 * Math.max(maxBytes, held);
+  }
+
   void leave(long taken) {
     requests.decrementAndGet();
     bytes.addAndGet(-taken);

@@ -187,13 +187,17 @@ final class Exchange {
         null);
   }
 
-  /** An answer is counted until it is read. Only one that changed nothing can be withheld. */
+  /** An answer is counted until it is read. A 429 in its place must mean that nothing changed. */
   private void hold(int answerBytes) {
     taken += answerBytes;
     admission.take(answerBytes);
     if (match.route().method().equals("GET")) {
       admission.checkRoom(answerBytes);
       var _ = permit.get(); // A long poll may have outlasted its token.
+    } else if (admission.swampedBy(answerBytes)) {
+      throw new CellarException(
+          ErrorCode.OUTCOME_UNKNOWN,
+          "the request ran, but this node holds too many unread answers to keep this one");
     }
   }
 }

@@ -32,12 +32,23 @@ record Guard(Authenticator tokens) {
   private Grant check(RouteTable.Match match, Role needed, @Nullable String authorization) {
     Grant grant = tokens.authenticate(authorization);
     grant.require(needed);
-    List<Bytes> named =
-        Stream.of("datastore", "queue").map(match.path()::get).filter(Objects::nonNull).toList();
-    named.forEach(name -> grant.requireDatastore(name.text()));
-    if (named.isEmpty() && !match.route().filters()) {
-      grant.requireWholeCluster();
+    if (!inScope(grant, match)) {
+      // The same words whether or not the thing exists.
+      throw new CellarException(
+          ErrorCode.FORBIDDEN,
+          "your token is limited to the datastores %s and the queues %s"
+              .formatted(grant.datastores(), grant.queues()));
     }
     return grant;
+  }
+
+  private static boolean inScope(Grant grant, RouteTable.Match match) {
+    Bytes datastore = match.path().get("datastore");
+    Bytes queue = match.path().get("queue");
+    if (datastore == null && queue == null) {
+      return grant.wholeCluster() || match.route().filters();
+    }
+    return (datastore == null || grant.covers(datastore.text()))
+        && (queue == null || grant.coversQueue(queue.text()));
   }
 }

@@ -18,7 +18,7 @@ import java.util.stream.Stream;
 
 /** Creating, listing and revoking API tokens. {@code secured} says that this node checks them. */
 public record TokenRoutes(Directory directory, NodeClock clock, boolean secured) {
-  private static final int MAX_DATASTORES = 64;
+  private static final int MAX_NAMES = 64;
 
   public List<Route> routes() {
     return List.of(
@@ -40,12 +40,12 @@ public record TokenRoutes(Directory directory, NodeClock clock, boolean secured)
   }
 
   private Response create(Request request) {
-    Fields fields = request.fields("name", "role", "datastores");
+    Fields fields = request.fields("name", "role", "datastores", "queues");
     String name = Request.checkName("token", fields.text("name").orElse(""));
     Grant grant =
         new Grant(
             role(fields.text("role").orElse("")),
-            fields.value("datastores").map(TokenRoutes::datastores).orElse(List.of()));
+            names(fields, "datastore"), names(fields, "queue"));
     if (!secured) {
       throw CellarException.refused(
           "a token would protect nothing, since this cluster runs without --credentials");
@@ -79,28 +79,31 @@ public record TokenRoutes(Directory directory, NodeClock clock, boolean secured)
   }
 
   /** An empty list is refused, since it could be meant as none or as all. */
-  private static List<String> datastores(JsonNode names) {
+  private static List<String> names(Fields fields, String kind) {
+    JsonNode names = fields.value(kind + "s").orElse(null);
+    if (names == null) {
+      return List.of();
+    }
     if (!names.isArray()
         || names.isEmpty()
-        || names.size() > MAX_DATASTORES
+        || names.size() > MAX_NAMES
         || !names.valueStream().allMatch(JsonNode::isTextual)) {
       throw CellarException.badRequest(
-          "datastores must list 1 to %d names; leave it out to mean all".formatted(MAX_DATASTORES));
+          "%ss must list 1 to %d names, or be left out".formatted(kind, MAX_NAMES));
     }
-    return names
-        .valueStream()
-        .map(name -> Request.checkName("datastore", name.asText()))
-        .distinct()
-        .toList();
+    return names.valueStream().map(name -> Request.checkName(kind, name.asText())).distinct().toList();
   }
 
   private static ObjectNode describe(Token token) {
     Grant grant = token.grant();
-    return Fields.MAPPER
-        .createObjectNode()
-        .put("name", token.name())
-        .put("role", grant.role().word())
-        .put("created", Times.format(token.created()))
-        .set("datastores", Fields.MAPPER.valueToTree(grant.limited() ? grant.datastores() : null));
+    ObjectNode json =
+        Fields.MAPPER
+            .createObjectNode()
+            .put("name", token.name())
+            .put("role", grant.role().word())
+            .put("created", Times.format(token.created()));
+    grant.datastores().forEach(name -> json.withArrayProperty("datastores").add(name));
+    grant.queues().forEach(name -> json.withArrayProperty("queues").add(name));
+    return json;
   }
 }

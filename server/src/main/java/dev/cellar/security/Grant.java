@@ -6,13 +6,11 @@ import java.util.List;
 import java.util.Locale;
 
 /**
- * What a caller may do.
- *
- * @param datastores the only datastores and queues that it may see; empty for the whole cluster
+ * What a caller may do. If it names any datastores or queues, it may see those and nothing else.
  */
-public record Grant(Role role, List<String> datastores) {
-  public static final Grant EVERYTHING = new Grant(Role.ADMIN, List.of());
-  public static final Grant NOTHING = new Grant(Role.NONE, List.of(""));
+public record Grant(Role role, List<String> datastores, List<String> queues) {
+  public static final Grant EVERYTHING = new Grant(Role.ADMIN, List.of(), List.of());
+  public static final Grant NOTHING = new Grant(Role.NONE, List.of(), List.of());
 
   /** Each role includes those before it. */
   public enum Role {
@@ -26,12 +24,16 @@ public record Grant(Role role, List<String> datastores) {
     }
   }
 
-  public boolean limited() {
-    return !datastores.isEmpty();
+  public boolean wholeCluster() {
+    return role != Role.NONE && datastores.isEmpty() && queues.isEmpty();
   }
 
   public boolean covers(String datastore) {
-    return !limited() || datastores.contains(datastore);
+    return wholeCluster() || datastores.contains(datastore);
+  }
+
+  public boolean coversQueue(String queue) {
+    return wholeCluster() || queues.contains(queue);
   }
 
   public void require(Role needed) {
@@ -41,23 +43,5 @@ public record Grant(Role role, List<String> datastores) {
           "this takes a token with the role %s, and yours has %s"
               .formatted(needed.word(), role.word()));
     }
-  }
-
-  /** The refusal is the same whether or not the datastore exists. */
-  public void requireDatastore(String datastore) {
-    if (!covers(datastore)) {
-      throw outOfScope();
-    }
-  }
-
-  public void requireWholeCluster() {
-    if (limited()) {
-      throw outOfScope();
-    }
-  }
-
-  private CellarException outOfScope() {
-    return new CellarException(
-        ErrorCode.FORBIDDEN, "your token is limited to " + String.join(", ", datastores));
   }
 }

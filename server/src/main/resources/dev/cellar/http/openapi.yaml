@@ -1140,7 +1140,8 @@ components:
       properties:
         name: {$ref: "#/components/schemas/Name"}
         role: {enum: [read, write, admin]}
-        datastores: {type: [array, "null"], minItems: 1, maxItems: 64, items: {$ref: "#/components/schemas/Name"}, description: Limits it to these datastores and queues}
+        datastores: {type: [array, "null"], minItems: 1, maxItems: 64, items: {$ref: "#/components/schemas/Name"}, description: "With this or queues, it sees only what they name"}
+        queues: {type: [array, "null"], minItems: 1, maxItems: 64, items: {$ref: "#/components/schemas/Name"}}
         created: {type: string, format: date-time, readOnly: true}
         token: {type: string, readOnly: true}
         unconfirmed: {type: array, items: {type: string}, readOnly: true, description: Nodes that may not know of it yet}

@@ -95,7 +95,11 @@ class StalledConnectionsTest {
     Socket unread = send("GET /large" + HEAD + "\r\n");
     assertThat(unread.getInputStream().read()).isEqualTo('H');
     http.get("/large").problem(429, "overloaded");
+    Socket unreadToo = send("POST /large" + HEAD + "\r\n");
+    assertThat(unreadToo.getInputStream().read()).isEqualTo('H');
+    http.post("/large", "").problem(503, "outcome-unknown");
     http.put("/body", "1").ok();
+    unreadToo.close();
     unread.close();
     eventually().untilAsserted(() -> assertThat(http.get("/large").ok().body()).hasSize(LARGE));
   }
@@ -153,6 +157,7 @@ class StalledConnectionsTest {
             List.of(
                 Route.of("GET /small", Route.Access.READ, _ -> Response.NO_CONTENT),
                 Route.of("GET /large", Route.Access.READ, _ -> large),
+                Route.of("POST /large", Route.Access.READ, _ -> large),
                 Route.of("GET /poll", Route.Access.READ, _ -> poll()),
                 Route.of("PUT /body", Route.Access.WRITE, _ -> Response.NO_CONTENT)
                     .withBodyUpTo(LARGE))),

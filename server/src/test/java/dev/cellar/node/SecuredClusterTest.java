@@ -145,6 +145,18 @@ class SecuredClusterTest {
   }
 
   @Test
+  void aQueueAndADatastoreOfOneNameAreGrantedApart() {
+    CLUSTER.http().put("/v1/queues/mine", "{}").ok();
+    String body = "{\"name\":\"worker\",\"role\":\"write\",\"queues\":[\"mine\"]}";
+    String worker = user.post("/v1/tokens", body, bearer(admin)).ok().json().get("token").asText();
+    user.post("/v1/queues/mine/messages", "1", bearer(worker)).ok();
+    user.post("/v1/queues/mine/messages", "1", bearer(limited)).problem(403, "forbidden");
+    user.get("/v1/datastores/mine", bearer(worker)).problem(403, "forbidden");
+    assertThat(user.get("/v1/queues", bearer(worker)).ok().json().get("queues")).hasSize(1);
+    assertThat(user.get("/v1/queues", bearer(limited)).ok().json().get("queues")).isEmpty();
+  }
+
+  @Test
   void aBatchNeedsAWriteTokenOnlyIfItWrites() {
     String path = "/v1/datastores/mine/batch";
     String get = "{\"op\":\"get\",\"row\":\"b\",\"column\":\"c\"}";
