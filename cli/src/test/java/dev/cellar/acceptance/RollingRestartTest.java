@@ -24,9 +24,7 @@ class RollingRestartTest {
     Path folder = Folders.temporary("credentials");
     cellar("credentials", folder.toString()).ok();
     try (ProcessCluster cluster = new ProcessCluster()) {
-      for (int i = 0; i < 3; i++) {
-        cluster.add(options -> options.secured(NodeOptions.Security.of(folder)));
-      }
+      cluster.add(3, options -> options.secured(NodeOptions.Security.of(folder)));
       cluster.awaitHealthy(1);
       String first = cluster.addresses().getFirst();
       String token =

@@ -73,7 +73,7 @@ public record GroupRoutes(Groups groups, Queues queues) {
   private Response listQueues(Request request) {
     return list(
         "queues",
-        queues.list().stream().filter(it -> request.grant().covers(it.name())).toList(),
+        queues.list().stream().filter(it -> request.grant().coversQueue(it.name())).toList(),
         request);
   }
 

@@ -68,11 +68,15 @@ public abstract class Cluster implements AutoCloseable {
 
   /** Adds several nodes, together once the cluster is founded. */
   public List<String> add(int count) {
+    return add(count, options -> options);
+  }
+
+  public List<String> add(int count, UnaryOperator<NodeOptions> change) {
     List<String> added = new ArrayList<>();
     if (members.isEmpty()) {
-      added.add(add());
+      added.add(add(change));
     }
-    List<String> rest = IntStream.range(added.size(), count).mapToObj(_ -> define(o -> o)).toList();
+    List<String> rest = IntStream.range(added.size(), count).mapToObj(_ -> define(change)).toList();
     start(rest);
     added.addAll(rest);
     return added;
