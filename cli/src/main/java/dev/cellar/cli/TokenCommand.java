@@ -61,7 +61,9 @@ final class TokenCommand extends AdminCommand {
   @Override
   Json send(CellarClient client, Terminal terminal) {
     if (name.isEmpty() != (verb == Verb.LIST)
-        || (verb == Verb.CREATE ? role == null : role != null || !datastores.isEmpty() || !queues.isEmpty())) {
+        || (verb == Verb.CREATE
+            ? role == null
+            : role != null || !datastores.isEmpty() || !queues.isEmpty())) {
       throw new ParameterException(
           spec.commandLine(), "create takes a name and --role, revoke a name, and list nothing");
     }
@@ -102,7 +104,7 @@ final class TokenCommand extends AdminCommand {
           token.path("name").asText(),
           token.path("role").asText(),
           all ? "(all)" : joined(token.path("datastores")),
- all ? "(all)" : joined(token.path("queues")),
+          all ? "(all)" : joined(token.path("queues")),
           token.path("created").asText());
     }
     table.print();

@@ -4,16 +4,13 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 
-import java.io.File;
-import java.util.UUID;
-import java.util.spi.ToolProvider;
-import org.junit.jupiter.api.BeforeAll;
 import dev.cellar.node.CellarNode;
 import dev.cellar.node.NodeOptions;
 import dev.cellar.testing.ChildProcess;
 import dev.cellar.testing.Folders;
 import dev.cellar.testing.Ports;
 import dev.cellar.testing.ProcessCluster;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,9 +20,12 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import java.util.spi.ToolProvider;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -62,7 +62,8 @@ class DocsTest {
             .map(entry -> Files.isDirectory(Path.of(entry)) ? jar(entry, home) : entry)
             .collect(joining(File.pathSeparator));
     String classes = home.resolve("classes.jsa").toString();
-    List<String> rehearsal = ProcessCluster.java(List.of("-XX:ArchiveClassesAtExit=" + classes), home);
+    List<String> rehearsal =
+        ProcessCluster.java(List.of("-XX:ArchiveClassesAtExit=" + classes), home);
     rehearsal.addAll(List.of("-cp", jars, Rehearsal.class.getName()));
     ChildProcess run = ChildProcess.start(rehearsal, home.resolve("log"));
     assertThat(run.awaitExit(Duration.ofMinutes(3))).as(run::logTail).isZero();

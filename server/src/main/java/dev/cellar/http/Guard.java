@@ -6,9 +6,6 @@ import dev.cellar.cell.ErrorCode;
 import dev.cellar.security.Authenticator;
 import dev.cellar.security.Grant;
 import dev.cellar.security.Grant.Role;
-import java.util.List;
-import java.util.Objects;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** On a node with credentials: decides whether a caller may use a route. */

@@ -45,7 +45,8 @@ public record TokenRoutes(Directory directory, NodeClock clock, boolean secured)
     Grant grant =
         new Grant(
             role(fields.text("role").orElse("")),
-            names(fields, "datastore"), names(fields, "queue"));
+            names(fields, "datastore"),
+            names(fields, "queue"));
     if (!secured) {
       throw CellarException.refused(
           "a token would protect nothing, since this cluster runs without --credentials");
@@ -91,7 +92,11 @@ public record TokenRoutes(Directory directory, NodeClock clock, boolean secured)
       throw CellarException.badRequest(
           "%ss must list 1 to %d names, or be left out".formatted(kind, MAX_NAMES));
     }
-    return names.valueStream().map(name -> Request.checkName(kind, name.asText())).distinct().toList();
+    return names
+        .valueStream()
+        .map(name -> Request.checkName(kind, name.asText()))
+        .distinct()
+        .toList();
   }
 
   private static ObjectNode describe(Token token) {
