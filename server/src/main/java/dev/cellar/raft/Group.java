@@ -32,6 +32,7 @@ public final class Group implements AutoCloseable {
   public record LogPage(List<Entry> entries, boolean purged, long applied) {}
 
   private final RaftHost host;
+  private final Rpc rpc;
   private final GroupId id;
   private final Machine machine;
   private final Follower follower;
@@ -44,6 +45,7 @@ public final class Group implements AutoCloseable {
 
   Group(RaftHost host, Rpc rpc, GroupId id, Machine machine, Runnable onChange) {
     this.host = host;
+    this.rpc = rpc;
     this.id = id;
     this.machine = machine;
     this.onChange = onChange;
@@ -92,7 +94,8 @@ public final class Group implements AutoCloseable {
     Member running = member;
     if (running != null) {
       if (seat.kind() != Seat.Kind.STANDBY && !running.behind() && !stuck(running)) {
-        return 250;
+        Succession.consider(running, rpc, id, seat.donors());
+        return running.leading() ? 250 : 100;
       }
       stopMember();
       mustCatchUp = true;
@@ -115,11 +118,16 @@ public final class Group implements AutoCloseable {
     holds.put(index, Deadline.inMillis(HOLD_MILLIS));
   }
 
-  LogPage serve(PullLog request) {
+  Member running() {
     Member running = member;
     if (running == null) {
       throw CellarException.unavailable(host.self().id() + " has no log of " + id.name());
     }
+    return running;
+  }
+
+  LogPage serve(PullLog request) {
+    Member running = running();
     long applied = machine.applied().index();
     List<Entry> entries = new ArrayList<>();
     long bytes = 0;

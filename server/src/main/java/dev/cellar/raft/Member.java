@@ -8,11 +8,15 @@ import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.proto.RaftProtos.RaftGroupIdProto;
+import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
 import org.apache.ratis.proto.RaftProtos.ServerRpcProto;
+import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
 import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.GroupManagementRequest;
 import org.apache.ratis.protocol.RaftClientReply;
@@ -25,6 +29,7 @@ import org.apache.ratis.protocol.TransferLeadershipRequest;
 import org.apache.ratis.server.DivisionInfo;
 import org.apache.ratis.server.RaftConfiguration;
 import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.server.raftlog.segmented.SegmentedRaftLog;
 import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
 import org.apache.ratis.util.AwaitToRun;
@@ -177,6 +182,51 @@ public final class Member {
             e.getMessage());
       }
     }
+  }
+
+  Succession.Standing standing() {
+    TermIndex last = lastEntry();
+    long silence =
+        info.getRoleInfoProto().getFollowerInfo().getLeaderInfo().getLastRpcElapsedTimeMs();
+    return new Succession.Standing(
+        server.getId().toString(),
+        last.getTerm(),
+        last.getIndex(),
+        silence > Succession.SILENT_MILLIS);
+  }
+
+  /** The Raft address of the node that it believes to lead. */
+  Optional<String> leaderAddress() {
+    return Optional.ofNullable(info.getLeaderId())
+        .map(division.getRaftConf()::getPeer)
+        .map(RaftPeer::getAddress);
+  }
+
+  /** Ratis starts an election early only when the leader asks, so this asks in its name. */
+  void standForElection() {
+    RaftPeerId leader = info.getLeaderId();
+    if (leader == null) {
+      return;
+    }
+    var header =
+        RaftRpcRequestProto.newBuilder()
+            .setRequestorId(leader.toByteString())
+            .setReplyId(server.getId().toByteString())
+            .setRaftGroupId(RaftGroupIdProto.newBuilder().setId(group.toByteString()));
+    try {
+      server.startLeaderElection(
+          StartLeaderElectionRequestProto.newBuilder()
+              .setServerRequest(header)
+              .setLeaderLastEntry(lastEntry().toProto())
+              .build());
+    } catch (IOException e) {
+      LOG.debug("the election waits for its timeout: {}", e.getMessage());
+    }
+  }
+
+  private TermIndex lastEntry() {
+    return Objects.requireNonNullElse(
+        division.getRaftLog().getLastEntryTermIndex(), adapter.getLastAppliedTermIndex());
   }
 
   /** Why it must be restarted, if it must. */

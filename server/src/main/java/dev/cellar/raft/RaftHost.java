@@ -39,14 +39,16 @@ public final class RaftHost implements AutoCloseable {
 
   private static final Map<String, String> SETTINGS =
       Map.ofEntries(
-          Map.entry("raft.server.rpc.timeout.min", "600ms"),
-          Map.entry("raft.server.rpc.timeout.max", "1000ms"),
+          Map.entry("raft.server.rpc.timeout.min", "900ms"),
+          Map.entry("raft.server.rpc.timeout.max", "1500ms"),
+          Map.entry("raft.server.rpc.first-election.timeout.min", "300ms"),
+          Map.entry("raft.server.rpc.first-election.timeout.max", "700ms"),
           // A large entry can take seconds to send and sync on a busy machine.
           Map.entry("raft.server.rpc.request.timeout", "10s"),
           Map.entry("raft.server.leaderelection.leader.step-down.wait-time", "2s"),
           // The lease makes a pause of any length safe, so none needs to close the server.
           Map.entry("raft.server.close.threshold", "3650d"),
-          Map.entry("raft.server.staging.timeout", "5s"),
+          Map.entry("raft.server.staging.timeout", "8s"),
           Map.entry("raft.server.log.appender.wait-time.min", "0ms"),
           Map.entry("raft.server.log.appender.retry.policy", "1ms,10, 200ms,1000000000"),
           Map.entry("raft.server.log.appender.install.snapshot.enabled", "false"),
@@ -82,6 +84,7 @@ public final class RaftHost implements AutoCloseable {
   public RaftHost(
       String cluster, Peer self, String bind, @Nullable Tls tls, Path directory, Rpc rpc) {
     rpc.serve(Group.PullLog.class, (scope, pull) -> group(scope).serve(pull));
+    rpc.serve(Succession.AskStanding.class, (scope, _) -> group(scope).running().standing());
     this.cluster = cluster;
     this.self = self;
     this.directory = directory;
