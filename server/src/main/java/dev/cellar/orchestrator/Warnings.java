@@ -96,18 +96,17 @@ final class Warnings {
   private void spread(Group group) {
     if (hasRacks) {
       fatalPlace(group, Spread.Place::of)
-          .ifPresent(place -> addSpread(group, "rack", place.rack()));
+          .ifPresent(place -> add("no-rack-spread", atRisk(group, "rack", place.rack())));
     }
     if (hasZones) {
-      fatalPlace(group, Node::zone).ifPresent(zone -> addSpread(group, "zone", zone));
+      fatalPlace(group, Node::zone)
+          .ifPresent(zone -> add("no-zone-spread", atRisk(group, "zone", zone)));
     }
   }
 
-  private void addSpread(Group group, String kind, String name) {
-    add(
-        "no-%s-spread".formatted(kind),
-        "%s would lose its majority with %s '%s'; a node in another %s would help"
-            .formatted(group.name(), kind, name, kind));
+  private static String atRisk(Group group, String kind, String name) {
+    return "%s would lose its majority with %s '%s'; a node in another %s would help"
+        .formatted(group.name(), kind, name, kind);
   }
 
   /** A place that holds several of the group's voters, and so many that it cannot do without. */
@@ -175,7 +174,14 @@ final class Warnings {
     }
     view.heard().values().stream()
         .filter(heard -> view.now() - heard.at() < ClusterView.SUSPECT_MICROS)
-        .forEach(heard -> found.addAll(heard.report().warnings()));
+        .forEach(heard -> relay(heard.report()));
+  }
+
+  /** A node speaks of itself, so its warnings get its name. */
+  private void relay(Report report) {
+    for (Warning own : report.warnings()) {
+      add(own.code(), "%s (%s): %s".formatted(report.node(), report.address(), own.detail()));
+    }
   }
 
   private void add(String code, String detail) {
