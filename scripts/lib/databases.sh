@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Finds and installs the database servers that tests start. Source it after jdk.sh, with $root set.
+# Finds and installs the programs that tests start. Source it after jdk.sh, with $root set.
 
 PATH=$PATH:/usr/sbin:$root/.tools/mysql/bin
 
@@ -34,12 +34,18 @@ install_mysql() {
   conda_install mysql mysql-server=8.4
 }
 
+# Takes what to call it, and its Debian packages.
+apt_install() {
+  local name=$1 as_root=(env DEBIAN_FRONTEND=noninteractive)
+  shift
+  command -v apt-get >/dev/null || die "install $name, and put it on the PATH"
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  echo "Installing $name with apt-get" >&2
+  "${as_root[@]}" apt-get -qq update >&2
+  "${as_root[@]}" apt-get -qq install --no-install-recommends "$@" >&2
+}
+
 # The core packages are mariadb-server's programs without its service, so nothing is left running.
 install_mariadb() {
-  local as_root=(env DEBIAN_FRONTEND=noninteractive)
-  command -v apt-get >/dev/null || die "install MariaDB 10.11 or MySQL 8.4, and put its server on the PATH"
-  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
-  echo "Installing MariaDB with apt-get" >&2
-  "${as_root[@]}" apt-get -qq update >&2
-  "${as_root[@]}" apt-get -qq install --no-install-recommends mariadb-server-core mariadb-client-core >&2
+  apt_install MariaDB mariadb-server-core mariadb-client-core
 }

@@ -25,6 +25,7 @@ class PackageOrderTest {
           "backup",
           "orchestrator",
           "security",
+          "metrics",
           "http",
           "node");
 

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonGenerator;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.JsonWriter;
 import dev.cellar.cell.Problem;
+import dev.cellar.metrics.Meters;
 import dev.cellar.routing.Cells;
 import dev.cellar.security.Grant;
 import dev.cellar.shard.CellOp;
@@ -12,7 +13,7 @@ import java.io.IOException;
 import java.util.List;
 
 /** Many gets and writes in one request. */
-public record BatchRoutes(Cells cells) {
+public record BatchRoutes(Cells cells, Meters meters) {
   public List<Route> routes() {
     return List.of(
         Route.of("POST /v1/datastores/{datastore}/batch", Route.Access.READ, this::batch)
@@ -37,7 +38,11 @@ public record BatchRoutes(Cells cells) {
                             CellRoutes.replicas(request, "r"),
                             CellRoutes.replicas(request, "w"))
                         .run(datastore, batch.ops(), batch.atomic(), batch.consistency()));
-    return CellRoutes.marked(respond(answers.outcomes(), batch.atomic()), answers);
+    Response response = respond(answers.outcomes(), batch.atomic());
+    if (response.status() == 200) {
+      meters.batched(batch.ops(), answers.outcomes());
+    }
+    return CellRoutes.marked(response, answers);
   }
 
   private static Response respond(List<Outcome> outcomes, boolean atomic) {

@@ -39,6 +39,11 @@ public record CellRoutes(Cells cells) {
             .taking("limit", "after", "consistency", "r"),
         Route.of("GET" + ROWS + "/{row}", Route.Access.READ, on(this::row))
             .taking("from", "to", "asOf", "limit", "after", "consistency", "r"),
+        // Browsers resolve the keys "." and ".." in a path, even as %2E, so these take a query.
+        Route.of("GET /v1/datastores/{datastore}/history", Route.Access.READ, on(this::history))
+            .taking("row", "column", "limit", "after", "consistency"),
+        Route.of("GET /v1/datastores/{datastore}/row", Route.Access.READ, on(this::row))
+            .taking("row", "limit", "after", "consistency"),
         Route.of("GET" + ROWS, Route.Access.READ, on(this::rows))
             .taking("from", "to", "asOf", "limit", "after", "consistency", "r"));
   }

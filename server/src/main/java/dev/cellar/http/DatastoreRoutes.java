@@ -117,16 +117,7 @@ public record DatastoreRoutes(Datastores datastores, RingNode ring) {
             .put("partitioning", Fields.word(datastore.settings().partitioning()))
             .put("shardKeyDelimiter", datastore.settings().shardKeyDelimiter());
     ArrayNode partitions = map.putArray("partitions");
-    for (Partition partition : datastore.partitions()) {
-      Bytes to = partition.range().to();
-      partitions
-          .addObject()
-          .put("id", partition.id())
-          .put("from", partition.range().from().hex())
-          .put("to", to == null ? null : to.hex())
-          .put("shard", partition.shard())
-          .put("pinnedTo", partition.pinnedTo());
-    }
+    datastore.partitions().forEach(partition -> describe(partition, partitions.addObject()));
     ObjectNode shards = map.putObject("shards");
     datastore.partitions().stream()
         .map(Partition::shard)
@@ -150,6 +141,15 @@ public record DatastoreRoutes(Datastores datastores, RingNode ring) {
         .distinct()
         .forEach(map.putArray("nodes")::add);
     return Response.json(map);
+  }
+
+  static ObjectNode describe(Partition partition, ObjectNode json) {
+    Bytes to = partition.range().to();
+    return json.put("id", partition.id())
+        .put("from", partition.range().from().hex())
+        .put("to", to == null ? null : to.hex())
+        .put("shard", partition.shard())
+        .put("pinnedTo", partition.pinnedTo());
   }
 
   private ObjectNode describe(Datastore datastore) {

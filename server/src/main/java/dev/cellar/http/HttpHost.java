@@ -3,6 +3,7 @@ package dev.cellar.http;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.cell.CellarException;
+import dev.cellar.metrics.Meters;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Peer;
 import dev.cellar.raft.Tls;
@@ -17,6 +18,7 @@ import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.net.KeyCertOptions;
 import io.vertx.core.net.TrustOptions;
+import java.time.InstantSource;
 import java.util.Objects;
 import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
@@ -35,6 +37,7 @@ public final class HttpHost implements AutoCloseable {
   private final HttpTransport transport;
   private final Origins origins;
   private final boolean secured;
+  private final Meters meters = new Meters(InstantSource.system());
 
   // Users cannot crowd out the nodes' own calls, on which their requests wait, and callers with no
   // token can crowd out neither.
@@ -97,6 +100,10 @@ public final class HttpHost implements AutoCloseable {
     return transport;
   }
 
+  public Meters meters() {
+    return meters;
+  }
+
   public void serve(RouteTable table, Authenticator tokens) {
     service = new Service(table, new Guard(tokens));
   }
@@ -137,6 +144,7 @@ public final class HttpHost implements AutoCloseable {
     Connections.Link link = Connections.of(request);
     boolean member = link.member(request.sslSession());
     link.headArrived();
+    Stopwatch stopwatch = new Stopwatch(request, meters);
     try {
       if (!secured) {
         origins.check(request.getHeader("Host"), request.getHeader("Origin"));
@@ -150,6 +158,7 @@ public final class HttpHost implements AutoCloseable {
               request.method().name(),
               Objects.requireNonNullElse(request.path(), ""),
               request.query());
+      stopwatch.matched(match.route());
       String authorization = request.getHeader("Authorization");
       Supplier<Grant> permit =
           secured

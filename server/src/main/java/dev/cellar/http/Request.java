@@ -1,7 +1,5 @@
 package dev.cellar.http;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.Times;
@@ -53,8 +51,11 @@ public final class Request {
     return Fields.parse(body, Set.of(allowed));
   }
 
+  /** A segment of the path, or the parameter that stands in for it. */
   public Bytes path(String name) {
-    return requireNonNull(match.path().get(name));
+    return Optional.ofNullable(match.path().get(name))
+        .or(() -> queryBytes(name))
+        .orElseThrow(() -> CellarException.badRequest("the parameter '" + name + "' is required"));
   }
 
   /** A path segment that names a datastore or the like. */

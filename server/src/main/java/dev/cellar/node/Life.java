@@ -5,13 +5,16 @@ import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Report;
+import dev.cellar.feed.Groups;
 import dev.cellar.http.BackupRoutes;
 import dev.cellar.http.BatchRoutes;
 import dev.cellar.http.CellRoutes;
+import dev.cellar.http.DashboardRoutes;
 import dev.cellar.http.DatastoreRoutes;
 import dev.cellar.http.EraseRoutes;
 import dev.cellar.http.HttpHost;
 import dev.cellar.http.IndexRoutes;
+import dev.cellar.http.MonitoringRoutes;
 import dev.cellar.http.NodeRoutes;
 import dev.cellar.http.OperatorRoutes;
 import dev.cellar.http.PartitionRoutes;
@@ -22,6 +25,9 @@ import dev.cellar.http.TokenRoutes;
 import dev.cellar.index.IndexHost;
 import dev.cellar.index.Indexes;
 import dev.cellar.leaderless.RingNode;
+import dev.cellar.metrics.Backlogs;
+import dev.cellar.metrics.ClusterTraffic;
+import dev.cellar.metrics.Exposition;
 import dev.cellar.orchestrator.Heart;
 import dev.cellar.orchestrator.Join;
 import dev.cellar.orchestrator.Rescuer;
@@ -104,7 +110,7 @@ final class Life implements AutoCloseable {
 
     List<Route> all = new ArrayList<>(List.of(http.transport().route(rpc)));
     all.addAll(new CellRoutes(cells).routes());
-    all.addAll(new BatchRoutes(cells).routes());
+    all.addAll(new BatchRoutes(cells, http.meters()).routes());
     all.addAll(new EraseRoutes(cells).routes());
     all.addAll(new DatastoreRoutes(datastores, ring).routes());
     all.addAll(new RingRoutes(router, ring).routes());
@@ -116,6 +122,12 @@ final class Life implements AutoCloseable {
     all.addAll(new TokenRoutes(directory, clock, setup.tls() != null).routes());
     Consuming consuming = new Consuming(datastores);
     all.addAll(consuming.routes());
+    Backlogs backlogs = new Backlogs(new Groups(datastores, consuming.feed()), new Indexes(router));
+    Monitored self = new Monitored(id, options.data(), directory, keeper, ring, this::ready);
+    Exposition exposition = parts.add(new Exposition(http.meters(), self, backlogs));
+    ClusterTraffic traffic = new ClusterTraffic(rpc, http.meters());
+    all.addAll(new MonitoringRoutes(router, heart, exposition, traffic, backlogs).routes());
+    all.addAll(DashboardRoutes.routes());
     routes = new RouteTable(all);
 
     if (keeper != null) {

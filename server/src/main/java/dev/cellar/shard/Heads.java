@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 
@@ -40,6 +41,8 @@ final class Heads {
   private final Map<CellRef, Unwritten> unwritten = new ConcurrentHashMap<>();
   private final Map<Bytes, Remembered> unwrittenRequests = new ConcurrentHashMap<>();
   private final AtomicLongArray changes = new AtomicLongArray(STRIPES);
+  private final LongAdder hits = new LongAdder();
+  private final LongAdder misses = new LongAdder();
   private final Cache<CellRef, Optional<Cell>> cache =
       Caffeine.newBuilder()
           .maximumWeight(Math.min(Runtime.getRuntime().maxMemory() / 3, 1L << 30))
@@ -103,7 +106,9 @@ final class Heads {
         known.ifPresent(head -> heads.put(key, head));
       }
     }
+    hits.add(keys.size() - missing.size());
     if (!missing.isEmpty()) {
+      misses.add(missing.size());
       Map<CellKey, Cell> stored =
           database.read(sql -> new CellReader(sql, table).heads(List.copyOf(missing.keySet())));
       missing.forEach((key, counter) ->
@@ -118,6 +123,18 @@ final class Heads {
       heads.putAll(stored);
     }
     return heads;
+  }
+
+  long hits() {
+    return hits.sum();
+  }
+
+  long misses() {
+    return misses.sum();
+  }
+
+  long cachedBytes() {
+    return cache.policy().eviction().orElseThrow().weightedSize().orElseThrow();
   }
 
   /** The remembered result for each digest that has one. */

@@ -94,6 +94,10 @@ final class ShardStore implements Machine, AutoCloseable {
     return failure;
   }
 
+  long unwrittenBytes() {
+    return unwrittenBytes.get();
+  }
+
   /** Whether one transaction has been running for seconds. */
   boolean stalled() {
     Deadline deadline = stalledAt;

@@ -944,6 +944,134 @@ paths:
         "200": {$ref: "#/components/responses/Freed"}
         default: {$ref: "#/components/responses/Problem"}
 
+  # Monitoring and the dashboard
+
+  /metrics:
+    get:
+      summary: This node's metrics, and on the catalog's leader the cluster's
+      responses:
+        "200": {description: Prometheus's text format, content: {text/plain: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/traffic:
+    get:
+      summary: The whole cluster's throughput and latency, a point for every 2 s
+      parameters:
+        - {name: seconds, in: query, description: How far back, schema: {type: integer, minimum: 1, maximum: 300, default: 60}}
+      responses:
+        "200":
+          description: The points, oldest first. They lack what silent nodes served.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  nodes: {type: integer, description: How many were asked}
+                  silentNodes: {type: integer}
+                  points:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        time: {type: string, format: date-time, description: The end of the 2 s}
+                        reads: {type: number, description: Operations a second}
+                        writes: {type: number}
+                        failures: {type: number, description: Those answered with 429 or 5xx}
+                        p50Millis: {type: [number, "null"], description: "Of requests, a batch being one"}
+                        p99Millis: {type: [number, "null"]}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/lag:
+    get:
+      summary: How far every group, queue and index is behind
+      responses:
+        "200":
+          description: Figures are null where some shard did not answer within 4 s.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  groups: {type: array, items: {$ref: "#/components/schemas/Backlog"}}
+                  queues: {type: array, items: {$ref: "#/components/schemas/Backlog"}}
+                  indexes:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        datastore: {type: string}
+                        name: {type: string}
+                        ready: {type: boolean}
+                        progress: {type: [number, "null"], minimum: 0, maximum: 1}
+                        lagSeconds: {type: [number, "null"]}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/partitions:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+    get:
+      summary: Show each partition's size and load
+      responses:
+        "200":
+          description: The partitions of the map, in order. Figures are null without a leader's report.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  partitioning: {enum: [hash, range, lookup]}
+                  partitions:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id: {type: integer}
+                        from: {type: string}
+                        to: {type: [string, "null"]}
+                        shard: {type: string}
+                        pinnedTo: {type: [string, "null"]}
+                        movingTo: {type: [string, "null"]}
+                        bytes: {type: [integer, "null"]}
+                        load: {type: [integer, "null"], description: "Operations a second, over about a minute"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/row:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+    get:
+      summary: As rows/{row}, for browsers, which cannot put the keys . and .. in a path
+      parameters:
+        - {name: row, in: query, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/consistency"
+      responses:
+        "200": {$ref: "#/components/responses/Cells"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/history:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+    get:
+      summary: As rows/{row}/{column}/history, for browsers
+      parameters:
+        - {name: row, in: query, required: true, schema: {type: string}}
+        - {name: column, in: query, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/consistency"
+      responses:
+        "200": {$ref: "#/components/responses/Cells"}
+        default: {$ref: "#/components/responses/Problem"}
+  /:
+    get:
+      summary: The dashboard
+      responses:
+        "200": {description: Its page, content: {text/html: {}}}
+  /dashboard/{file}:
+    get:
+      summary: One of the dashboard's files
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: "A script, style sheet or image"}
+        default: {$ref: "#/components/responses/Problem"}
+
   # This node
 
   /health:
@@ -1131,6 +1259,17 @@ components:
               cells: {type: array, items: {$ref: "#/components/schemas/Cell"}}
               next: {$ref: "#/components/schemas/Next"}
   schemas:
+    Backlog:
+      type: object
+      properties:
+        datastore: {type: string, description: Of a group only}
+        name: {type: string}
+        paused: {type: boolean}
+        lag: {type: [integer, "null"], description: Changes or messages that are not acknowledged}
+        exact: {type: [boolean, "null"], description: "If false, there are at least that many"}
+        lagSeconds: {type: [number, "null"]}
+        dead: {type: [integer, "null"]}
+        stalledPartitions: {type: [integer, "null"]}
     Name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"}
     Duration: {type: string, pattern: "^[0-9]+(ms|s|m|h|d)$"}
     Next: {type: [string, "null"], description: Pass it as after; null at the end}

@@ -1,0 +1,128 @@
+# Example Prometheus alert rules for Cellar. They expect one job, named cellar, for each cluster.
+# The thresholds are starting points. runbook.md says what to do about each warning code.
+groups:
+  - name: cellar-cluster
+    rules:
+      - alert: CellarCatalogHasNoLeader
+        expr: max by (job) (cellar_catalog_leader) == 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: Nothing is repaired or moved, and the cluster's own metrics are missing. See no-catalog-leader in the runbook.
+      - alert: CellarShardHasNoLeader
+        expr: max by (job, shard) (cellar_shard_has_leader) == 0
+        for: 30s
+        labels: {severity: page}
+        annotations:
+          summary: "Shard {{ $labels.shard }} refuses writes and strong reads. See no-leader in the runbook."
+      - alert: CellarStaysUnhealthy
+        expr: max by (job) (cellar_cluster_healthy) == 0
+        for: 30m
+        labels: {severity: page}
+        annotations:
+          summary: A shard lacks voters, and repair has not mended that. See under-replicated in the runbook.
+      - alert: CellarWarning
+        expr: max by (job, code) (cellar_cluster_warnings{code!="maintenance"}) > 0
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: "cellar status warns of {{ $labels.code }}. See that in the runbook."
+      - alert: CellarMovesKeepAborting
+        expr: max by (job) (cellar_cluster_moves{phase="aborting"}) > 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: Moves are being given up, or cannot finish that. cellar events says why.
+
+  - name: cellar-nodes
+    rules:
+      - alert: CellarNodeDown
+        expr: up{job="cellar"} == 0
+        for: 2m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped. See node-suspect in the runbook."
+      - alert: CellarDatabaseDown
+        expr: cellar_database_up == 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "The database of {{ $labels.instance }} does not answer, and such a node is not replaced. See replica-stopped in the runbook."
+      - alert: CellarDatabaseTrails
+        expr: avg_over_time(cellar_database_unwritten_bytes[5m]) > 16 * 1024 * 1024 or cellar_database_stalled == 1
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The database of {{ $labels.instance }} cannot keep up. At 24 MiB the node stops applying its log."
+      - alert: CellarReplicaTrails
+        expr: max by (job, shard) (cellar_replica_applied_index offset 2m) > on (job, shard) group_right cellar_replica_applied_index
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} is over two minutes behind shard {{ $labels.shard }}."
+      - alert: CellarDiskFillsUp
+        expr: disk_free_bytes{job="cellar"} / disk_total_bytes < 0.1
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "The disk of the data directory of {{ $labels.instance }} is over 90% full."
+      - alert: CellarCollectsGarbage
+        expr: sum by (job, instance) (rate(jvm_gc_pause_seconds_sum{job="cellar"}[5m])) > 0.2
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} is paused a fifth of the time. Give it a larger heap."
+
+  - name: cellar-requests
+    rules:
+      - alert: CellarRequestsFail
+        expr: >-
+          sum by (job) (rate(cellar_http_requests_total{route=~"/v1/.*", status=~"429|5.."}[5m]))
+          / sum by (job) (rate(cellar_http_requests_total{route=~"/v1/.*"}[5m])) > 0.01
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: Over 1% of requests fail.
+      # A batch answers 200 even if its operations fail.
+      - alert: CellarOperationsFail
+        expr: >-
+          sum by (job) (rate(cellar_operations_total{result="failed"}[5m]))
+          / sum by (job) (rate(cellar_operations_total[5m])) > 0.01
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: Over 1% of operations fail.
+      - alert: CellarRequestsAreSlow
+        expr: >-
+          histogram_quantile(0.99, sum by (job, le)
+          (rate(cellar_http_request_duration_seconds_bucket{route=~".*/(batch|.column.)"}[5m]))) > 0.5
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: One in a hundred requests for cells takes over half a second.
+
+  - name: cellar-consumers
+    rules:
+      - alert: CellarGroupTrails
+        expr: max by (job, datastore, group) (cellar_group_lag_seconds unless cellar_group_paused == 1) > 300
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Group {{ $labels.group }} of {{ $labels.datastore }} is over five minutes behind, and holds back purging."
+      - alert: CellarQueueTrails
+        expr: max by (job, queue) (cellar_queue_lag_seconds unless cellar_queue_paused == 1) > 300
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Queue {{ $labels.queue }} is over five minutes behind."
+      - alert: CellarDeadLetters
+        expr: max by (job, datastore, group, queue) (cellar_group_dead_letters or cellar_queue_dead_letters) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.datastore }} {{ $labels.group }}{{ $labels.queue }} has dead letters, which hold back their keys."
+      - alert: CellarIndexTrails
+        expr: max by (job, datastore, index) (cellar_index_lag_seconds) > 5
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Index {{ $labels.index }} of {{ $labels.datastore }} is behind, so its strong queries are slow or fail."

@@ -1,0 +1,105 @@
+package dev.cellar.metrics;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Datastore;
+import dev.cellar.feed.ConsumerGroup;
+import dev.cellar.feed.Groups;
+import dev.cellar.feed.Lag;
+import dev.cellar.feed.Queues;
+import dev.cellar.feed.Source;
+import dev.cellar.index.Index;
+import dev.cellar.index.IndexProgress;
+import dev.cellar.index.Indexes;
+import dev.cellar.raft.Deadline;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** How far every group, queue and index is behind. It needs no leader of the catalog. */
+public final class Backlogs {
+  /** Well inside the 10 s that Prometheus waits by default. */
+  private static final long PATIENCE_MILLIS = 4000;
+
+  /** How many rows a shard looks at for one group. The age is exact even beyond that. */
+  private static final int COUNTED_ROWS = 20_000;
+
+  /** {@code lag} is null if some shard did not answer. */
+  public record OfGroup(Source source, @Nullable Lag lag) {
+    public String name() {
+      return source.name();
+    }
+
+    public boolean paused() {
+      return source.group().settings().paused();
+    }
+  }
+
+  /** {@code progress} is null if some shard did not answer. */
+  public record OfIndex(Index index, @Nullable IndexProgress progress) {}
+
+  /** Each in order of name. */
+  public record All(List<OfGroup> groups, List<OfGroup> queues, List<OfIndex> indexes) {}
+
+  /** The revision fixes which groups a datastore has. */
+  private record Revision(long datastore, long revision) {}
+
+  private final Groups groups;
+  private final Indexes indexes;
+  private final Probes<Revision, List<Lag>> lags = new Probes<>();
+  private final Probes<Long, Optional<IndexProgress>> progress = new Probes<>();
+
+  public Backlogs(Groups groups, Indexes indexes) {
+    this.groups = groups;
+    this.indexes = indexes;
+  }
+
+  /** Measures all datastores side by side. */
+  public All measure() {
+    Catalog catalog = groups.router().directory().catalog();
+    Deadline deadline = Deadline.inMillis(PATIENCE_MILLIS);
+    List<Supplier<OfGroup>> ofGroups = new ArrayList<>();
+    List<Supplier<OfIndex>> ofIndexes = new ArrayList<>();
+    catalog.datastores().values().stream()
+        .filter(it -> it.usable() && (it.madeByUser() || Queues.isQueue(it)))
+        .sorted(Comparator.comparing(Datastore::name))
+        .forEach(datastore -> {
+          ofGroups.addAll(startGroups(datastore, deadline));
+          if (datastore.madeByUser()) {
+            Index.allOf(catalog, datastore).forEach(it -> ofIndexes.add(startIndex(it, deadline)));
+          }
+        });
+    List<OfGroup> measured = ofGroups.stream().map(Supplier::get).toList();
+    return new All(
+        measured.stream().filter(it -> !it.source.queue()).toList(),
+        measured.stream().filter(it -> it.source.queue()).toList(),
+        ofIndexes.stream().map(Supplier::get).toList());
+  }
+
+  private List<Supplier<OfGroup>> startGroups(Datastore datastore, Deadline deadline) {
+    List<ConsumerGroup> all = ConsumerGroup.allOf(datastore);
+    if (all.isEmpty()) {
+      return List.of();
+    }
+    var probe =
+        lags.start(
+            new Revision(datastore.id(), datastore.revision()),
+            () -> groups.measure(datastore, all, COUNTED_ROWS));
+    List<Supplier<OfGroup>> pending = new ArrayList<>();
+    for (ConsumerGroup group : all) {
+      int place = pending.size();
+      pending.add(() ->
+          new OfGroup(
+              new Source(datastore, group),
+              probe.apply(deadline).map(found -> found.get(place)).orElse(null)));
+    }
+    return pending;
+  }
+
+  private Supplier<OfIndex> startIndex(Index index, Deadline deadline) {
+    var probe = progress.start(index.id(), () -> indexes.progress(index));
+    return () -> new OfIndex(index, probe.apply(deadline).flatMap(found -> found).orElse(null));
+  }
+}

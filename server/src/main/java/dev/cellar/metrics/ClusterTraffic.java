@@ -1,0 +1,85 @@
+package dev.cellar.metrics;
+
+import dev.cellar.catalog.Node;
+import dev.cellar.catalog.Report;
+import dev.cellar.cell.CellarException;
+import dev.cellar.orchestrator.ClusterView;
+import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Message;
+import dev.cellar.raft.Rpc;
+import dev.cellar.routing.Parallel;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.LongStream;
+
+/** Adds up all nodes' recent traffic. Nothing is sent unless somebody is looking. */
+public final class ClusterTraffic {
+  private static final long PATIENCE_MILLIS = 1500;
+
+  record ReadTraffic(long firstSlot) implements Message.Query<Slots> {}
+
+  record Slots(Map<Long, Tally> byNumber) {}
+
+  /** The slot that ends at {@code end}. */
+  public record Point(Instant end, Tally tally) {}
+
+  /** Whole slots, oldest first, which lack the share of the {@code silent} nodes. */
+  public record History(List<Point> points, int nodes, int silent) {}
+
+  private final Rpc rpc;
+  private final RecentTraffic own;
+
+  public ClusterTraffic(Rpc rpc, Meters meters) {
+    this.rpc = rpc;
+    own = meters.recent();
+    rpc.serve(ReadTraffic.class, (_, read) -> new Slots(own.since(read.firstSlot)));
+  }
+
+  public History read(ClusterView view, int seconds) {
+    long end = own.now();
+    long first = end - Math.ceilDiv(seconds, RecentTraffic.SLOT_SECONDS);
+    Deadline deadline = Deadline.inMillis(PATIENCE_MILLIS);
+    List<Optional<Slots>> answers =
+        Parallel.map(addresses(view), address -> ask(address, first, deadline));
+    Map<Long, Tally> sums = new HashMap<>();
+    answers.stream()
+        .flatMap(Optional::stream)
+        .forEach(slots -> slots.byNumber.forEach((slot, it) -> sums.merge(slot, it, Tally::plus)));
+    return new History(
+        LongStream.range(first, end)
+            .mapToObj(slot ->
+                new Point(
+                    Instant.ofEpochSecond((slot + 1) * RecentTraffic.SLOT_SECONDS),
+                    sums.getOrDefault(slot, Tally.NOTHING)))
+            .toList(),
+        answers.size(),
+        (int) answers.stream().filter(Optional::isEmpty).count());
+  }
+
+  private Set<String> addresses(ClusterView view) {
+    Set<String> addresses = new HashSet<>(Set.of(rpc.address()));
+    for (Node node : view.catalog().nodes().values()) {
+      if (view.liveness(node) != ClusterView.Liveness.DEAD) {
+        addresses.add(node.address());
+      }
+    }
+    view.heard().values().stream()
+        .map(ClusterView.Heard::report)
+        .filter(Report::gateway)
+        .forEach(gateway -> addresses.add(gateway.address()));
+    return addresses;
+  }
+
+  private Optional<Slots> ask(String address, long first, Deadline deadline) {
+    try {
+      return Optional.of(rpc.call(address, "", new ReadTraffic(first), deadline));
+    } catch (CellarException _) {
+      return Optional.empty();
+    }
+  }
+}

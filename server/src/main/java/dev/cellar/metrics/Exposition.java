@@ -1,0 +1,152 @@
+package dev.cellar.metrics;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.leaderless.RingView;
+import dev.cellar.raft.Deadline;
+import dev.cellar.shard.Vitals;
+import dev.cellar.storage.Database;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.MultiGauge;
+import io.micrometer.core.instrument.binder.MeterBinder;
+import io.micrometer.core.instrument.binder.jvm.JvmGcMetrics;
+import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
+import io.micrometer.core.instrument.binder.jvm.JvmThreadMetrics;
+import io.micrometer.core.instrument.binder.system.DiskSpaceMetrics;
+import io.micrometer.core.instrument.binder.system.FileDescriptorMetrics;
+import io.micrometer.core.instrument.binder.system.ProcessorMetrics;
+import io.micrometer.core.instrument.binder.system.UptimeMetrics;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import java.nio.file.Path;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.ToLongFunction;
+
+/**
+ * Writes the page that Prometheus scrapes. Each node reports on itself, and the catalog's leader on
+ * the whole cluster too, so those series exist once however many nodes there are.
+ */
+public final class Exposition implements AutoCloseable {
+  private static final long DATABASE_MILLIS = 3000;
+
+  /** The node that is measured. */
+  public interface Subject {
+    String id();
+
+    String version();
+
+    boolean ready();
+
+    /** Empty on a gateway, as is the data directory. */
+    Optional<Database> database();
+
+    Optional<Path> dataDirectory();
+
+    /** Empty unless a replica is open. */
+    Optional<Vitals> vitals();
+
+    /** Its copies of leaderless datastores, by name. It may need the database. */
+    Map<String, RingView.Local> ringCopies();
+
+    /** The cluster's status, if this node leads the catalog. */
+    Optional<JsonNode> statusAsLeader();
+  }
+
+  private final PrometheusMeterRegistry registry;
+  private final Subject subject;
+  private final Backlogs backlogs;
+  private final Map<Reading, MultiGauge> gauges = new EnumMap<>(Reading.class);
+  private final Probes<String, Boolean> pings = new Probes<>();
+  private final Probes<String, Map<String, RingView.Local>> rings = new Probes<>();
+  private final JvmGcMetrics collections = new JvmGcMetrics();
+
+  public Exposition(Meters meters, Subject subject, Backlogs backlogs) {
+    registry = meters.registry();
+    this.subject = subject;
+    this.backlogs = backlogs;
+    for (Reading reading : Reading.values()) {
+      gauges.put(
+          reading,
+          MultiGauge.builder(reading.meterName())
+              .description(reading.description())
+              .register(registry));
+    }
+    countLookups("hit", Vitals::cacheHits);
+    countLookups("miss", Vitals::cacheMisses);
+    List.<MeterBinder>of(
+            collections,
+            new JvmMemoryMetrics(),
+            new JvmThreadMetrics(),
+            new ProcessorMetrics(),
+            new FileDescriptorMetrics(),
+            new UptimeMetrics())
+        .forEach(binder -> binder.bindTo(registry));
+    subject.dataDirectory().ifPresent(it -> new DiskSpaceMetrics(it.toFile()).bindTo(registry));
+  }
+
+  public String scrape() {
+    Readings readings = new Readings();
+    Deadline deadline = Deadline.inMillis(DATABASE_MILLIS);
+    var ping = subject.database().map(it -> pings.start("database", () -> it.owner().isPresent()));
+    var copies = rings.start("copies", subject::ringCopies);
+    Optional<JsonNode> status = subject.statusAsLeader();
+    readings.flag(Reading.CATALOG_LEADER, status.isPresent());
+    addNode(readings);
+    if (status.isPresent()) {
+      ClusterReadings.addStatus(readings, status.get());
+      ClusterReadings.addBacklogs(readings, backlogs.measure());
+    }
+    ping.ifPresent(it -> readings.flag(Reading.DATABASE_UP, it.apply(deadline).orElse(false)));
+    copies.apply(deadline).orElse(Map.of()).forEach((name, it) -> addCopy(readings, name, it));
+    return write(readings);
+  }
+
+  @Override
+  public void close() {
+    collections.close();
+    registry.close();
+  }
+
+  private synchronized String write(Readings readings) {
+    gauges.forEach((reading, gauge) -> gauge.register(readings.of(reading), true));
+    return registry.scrape();
+  }
+
+  private void addNode(Readings readings) {
+    String engine = subject.database().map(Database::engine).orElse("none");
+    readings.add(
+        Reading.NODE, 1, "node", subject.id(), "version", subject.version(), "engine", engine);
+    readings.flag(Reading.READY, subject.ready());
+    subject
+        .vitals()
+        .ifPresent(it -> {
+          String[] labels = {"shard", it.shard()};
+          readings.flag(Reading.REPLICA_LEADER, it.leading(), labels);
+          readings.add(Reading.REPLICA_TERM, (double) it.applied().term(), labels);
+          readings.add(Reading.REPLICA_APPLIED_INDEX, (double) it.applied().index(), labels);
+          readings.add(Reading.REPLICA_DURABLE_INDEX, (double) it.durable().index(), labels);
+          readings.flag(Reading.DATABASE_STALLED, it.stalled());
+          readings.add(Reading.DATABASE_UNWRITTEN_BYTES, (double) it.unwrittenBytes());
+          readings.add(Reading.CACHE_BYTES, (double) it.cacheBytes());
+        });
+  }
+
+  private static void addCopy(Readings readings, String datastore, RingView.Local copy) {
+    String[] labels = {"datastore", datastore};
+    readings.add(Reading.LEADERLESS_BYTES, (double) copy.bytes(), labels);
+    readings.add(Reading.LEADERLESS_HINTS, (double) copy.hints(), labels);
+    readings.add(Reading.LEADERLESS_UNFILLED_PARTITIONS, copy.unfilled(), labels);
+  }
+
+  /** They start again with each replica, which Prometheus takes as it takes a restart. */
+  private void countLookups(String result, ToLongFunction<Vitals> count) {
+    FunctionCounter.builder(
+            "cellar.cache.lookups",
+            subject,
+            it -> (double) it.vitals().stream().mapToLong(count).sum())
+        .description("Looks for a cell's latest version, which on a miss go to the database")
+        .tag("result", result)
+        .register(registry);
+  }
+}
