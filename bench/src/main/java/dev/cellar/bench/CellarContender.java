@@ -41,6 +41,10 @@ final class CellarContender implements Contender, Contender.Session {
     records = client.datastore("records");
   }
 
+  CellarClient client() {
+    return client;
+  }
+
   @Override
   public Session open() {
     return this;

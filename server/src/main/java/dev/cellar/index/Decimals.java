@@ -37,7 +37,8 @@ final class Decimals {
         ByteBuffer.allocate(1 + exponent.length + end + 1)
             .put((byte) POSITIVE)
             .put(exponent)
-            .put(digits.getBytes(US_ASCII), 0, end));
+            .put(digits.getBytes(US_ASCII), 0, end)
+            .array());
   }
 
   /** The count of digits comes first, in one byte where it can. */
@@ -51,12 +52,11 @@ final class Decimals {
     } else {
       out.put((byte) 0xff).putInt(digits.length);
     }
-    return signed(negative, out.put(digits));
+    return signed(negative, out.put(digits).array());
   }
 
   /** Inverting the bytes of a positive value reverses their order. */
-  private static byte[] signed(boolean negative, ByteBuffer positive) {
-    byte[] bytes = positive.array();
+  private static byte[] signed(boolean negative, byte[] bytes) {
     if (negative) {
       bytes[0] = NEGATIVE;
       for (int i = 1; i < bytes.length; i++) {
