@@ -28,7 +28,8 @@ import picocli.CommandLine.Parameters;
       "  moveWindow   off      Hours for balancing, such as '22:00-06:00 Europe/Paris'.",
       "  moveRate     32MiB/s  The most that each move copies.",
       "  failureRate  0.05     A node's chance of failing in a year, for reserve auto.",
-      "  replaceTime  1d       How long a new machine takes to come, for reserve auto."
+      "  replaceTime  1d       How long a new machine takes to come, for reserve auto.",
+      "  purgeRate    20000    Rows a second that a shard reads or deletes to purge, or off."
     })
 final class ConfigCommand extends AdminCommand {
   enum Verb {

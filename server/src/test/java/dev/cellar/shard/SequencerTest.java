@@ -130,9 +130,10 @@ class SequencerTest {
                   .getFirst();
       sequencer.submit(Rig.creation(), Deadline.inMillis(60_000));
       rig.store.flush();
-      run.apply(CellOp.put(Rig.key("k"), Bytes.utf8("1"), Condition.NONE));
+      assertThat(run.apply(CellOp.put(Rig.key("k"), Bytes.utf8("1"), Condition.NONE)))
+          .isInstanceOf(Outcome.Written.class);
       assertThat(run.apply(claim)).isNotInstanceOf(Outcome.Written.class);
-      run.apply(delete);
+      assertThat(run.apply(delete)).isInstanceOf(Outcome.Written.class);
       rig.store.flush();
 
       assertThat(run.apply(claim)).isNotInstanceOf(Outcome.Written.class);

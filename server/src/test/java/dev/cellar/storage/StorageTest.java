@@ -125,7 +125,7 @@ class StorageTest {
     insert(cells);
     List<Cell> sorted =
         cells.stream()
-            .sorted(Comparator.comparing(Cell::key).thenComparing(Cell::version))
+            .sorted(Comparator.comparing(Cell::key).thenComparingLong(Cell::version))
             .toList();
 
     for (int round = 0; round < 150; round++) {
