@@ -20,14 +20,16 @@ final class Draft {
   final Set<Node> free = new LinkedHashSet<>();
 
   private final Set<String> shardVoters = new HashSet<>();
+  private final Set<String> stoppedShards = new HashSet<>();
 
   Draft(ClusterView view) {
     this.view = view;
     catalog = view.catalog();
     shards = catalog.shards().values().stream().map(shard -> Group.of(view, shard)).toList();
     shards.forEach(shard -> shardVoters.addAll(shard.voters().all()));
+    shards.stream().filter(shard -> !shard.works()).forEach(shard -> stoppedShards.add(shard.id()));
     catalog.nodes().values().stream()
-        .filter(node -> isAvailable(node) && !votesInShard(node))
+        .filter(node -> isAvailable(node) && !votesInShard(node) && !mayHoldLastCopy(node))
         .sorted(Comparator.comparing(node -> node.shard() != null))
         .forEach(free::add);
   }
@@ -38,6 +40,19 @@ final class Draft {
 
   boolean votesInShard(Node node) {
     return shardVoters.contains(node.id());
+  }
+
+  /** A node that leaves its shard deletes its copy, from which the shard might need recovering. */
+  boolean mayHoldLastCopy(Node node) {
+    return stoppedShards.contains(node.shard());
+  }
+
+  /** The standbys that would be free if their shards worked. */
+  int keptStandbys() {
+    return (int)
+        catalog.nodes().values().stream()
+            .filter(node -> isAvailable(node) && !votesInShard(node) && mayHoldLastCopy(node))
+            .count();
   }
 
   List<Node> freeStandbysOf(Group shard) {

@@ -31,7 +31,7 @@ final class Growth {
     }
     int mending = Mending.mend(draft, sound);
     int reserve = Reserve.wanted(settings, shards);
-    keepReserve(draft, reserve - mending);
+    keepReserve(draft, reserve - mending - draft.keptStandbys());
     if (sound.size() < draft.shards.size()) {
       return;
     }

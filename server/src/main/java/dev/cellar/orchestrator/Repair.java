@@ -69,6 +69,7 @@ final class Repair {
       if (draft.votesInShard(node) || draft.catalog.voters().includes(node.id())) {
         continue;
       }
+      boolean dispensable = view.isGone(node) && !draft.mayHoldLastCopy(node);
       boolean holdsReplicas = onRing.contains(node.id());
       if (node.standing() == Node.Standing.DRAINING && holdsReplicas && !view.isGone(node)) {
         draft.steps.add(
@@ -78,9 +79,9 @@ final class Repair {
         draft.steps.add(new Step.Forget(node.id(), "it is drained"));
       } else if (node.standing() == Node.Standing.LOST) {
         draft.steps.add(new Step.Forget(node.id(), "another node has taken its address"));
-      } else if (view.isGone(node) && view.silence(node) > forgetAfter && !holdsReplicas) {
+      } else if (dispensable && view.silence(node) > forgetAfter && !holdsReplicas) {
         draft.steps.add(new Step.Forget(node.id(), "it has been dead for an hour"));
-      } else if (view.isGone(node) && node.shard() != null) {
+      } else if (dispensable && node.shard() != null) {
         draft.steps.add(new Step.Assign(node.id(), null, "it is dead"));
       }
     }
