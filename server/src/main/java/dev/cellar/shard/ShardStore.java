@@ -204,9 +204,7 @@ final class ShardStore implements Machine, AutoCloseable {
   @Override
   public void close() {
     writer.close();
-    if (failure == null) {
-      write();
-    }
+    write();
     fail("the replica is closed");
   }
 
@@ -288,6 +286,9 @@ final class ShardStore implements Machine, AutoCloseable {
     writing.lock();
     stalledAt = Deadline.inMillis(5000);
     try {
+      if (failure != null) {
+        return; // The failed transaction took effects with it, so no later index may be stored.
+      }
       List<Effect> effects;
       Checkpoint next;
       long bytes;
