@@ -176,9 +176,18 @@ final class ShardStore implements Machine, AutoCloseable {
   public void copyFrom(String address) {
     flush();
     GroupId group = stored.group();
-    replace(() ->
-        copier.copy(
-            address, group, stored.applied().index(), () -> reset(Checkpoint.blank(group))));
+    long handovers = latest.handovers;
+    try {
+      replace(() ->
+          copier.copy(
+              address, group, stored.applied().index(), () -> reset(Checkpoint.blank(group))));
+    } catch (RuntimeException e) {
+      if (latest.handovers != handovers) {
+        // The wipe had begun, so only reading the database afresh shows what it holds.
+        fail("a copy was cut short: " + e.getMessage());
+      }
+      throw e;
+    }
   }
 
   /** Runs a transaction while the writer runs none, so that the two cannot deadlock. */

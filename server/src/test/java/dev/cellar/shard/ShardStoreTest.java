@@ -1,10 +1,12 @@
 package dev.cellar.shard;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Wire;
+import dev.cellar.raft.Rpc;
 import dev.cellar.storage.StateTable;
 import java.time.Duration;
 import java.util.List;
@@ -33,6 +35,26 @@ class ShardStoreTest {
       }
       Checkpoint stored = Checkpoint.decode(rig.database.read(StateTable::readAll)).orElseThrow();
       assertThat(stored.applied().index()).isEqualTo(whole);
+    }
+  }
+
+  @Test
+  void aDatabaseErrorDuringACopyStopsTheStore() {
+    try (Rig donor = new Rig();
+        Rig rig = new Rig()) {
+      commit(donor, Rig.creation());
+      donor.store.flush();
+      Rpc rpc = new Rpc("donor", null);
+      rpc.serve(
+          CopyDonor.OpenCopy.class,
+          (_, _) -> new CopyDonor.Opened(1, donor.database.read(StateTable::readAll)));
+      try (ShardStore store =
+          new ShardStore(
+              rig.database, Checkpoint.blank(Rig.GROUP), new ShardCopier(rig.database, rpc))) {
+        rig.database.write(sql -> sql.execute("DROP TABLE cellar_state"));
+        assertThatThrownBy(() -> store.copyFrom("donor")).hasMessageContaining("database failed");
+        assertThat(store.failure()).contains("cut short");
+      }
     }
   }
 
