@@ -53,6 +53,7 @@ final class ShardStore implements Machine, AutoCloseable {
   private final AtomicLong unwrittenBytes = new AtomicLong();
   private final AtomicLong wanted = new AtomicLong(-1);
   private volatile Latest latest;
+  private volatile long applying = -1;
   private volatile Checkpoint stored;
   private volatile Deadline writeBy = Deadline.inMillis(IDLE_MILLIS);
   private volatile @Nullable Deadline stalledAt;
@@ -126,13 +127,14 @@ final class ShardStore implements Machine, AutoCloseable {
       effects = batch.effects();
       state = state.after(batch);
     }
+    Checkpoint next =
+        new Checkpoint(before.checkpoint.group(), before.checkpoint.applied().after(entry), state);
+    applying = effects.isEmpty() ? -1 : entry.index();
     long handovers = before.handovers;
     for (Effect effect : effects) {
       heads.accept(effect, entry.index(), leading);
       handovers += forgetIfHandedOver(effect, before.checkpoint.state()) ? 1 : 0;
     }
-    Checkpoint next =
-        new Checkpoint(before.checkpoint.group(), before.checkpoint.applied().after(entry), state);
     enqueue(
         effects,
         new Latest(
@@ -156,6 +158,15 @@ final class ShardStore implements Machine, AutoCloseable {
   @Override
   public void flush() {
     awaitWritten(applied().index());
+  }
+
+  /** Waits out the entry that is being applied, of which {@link #heads} may show a part. */
+  void awaitWholeEntry() {
+    long index = applying;
+    if (!changed.await(
+        () -> applying != index || applied().index() >= index, Deadline.inMillis(WAIT_MILLIS))) {
+      throw CellarException.unavailable("the replica is too slow");
+    }
   }
 
   /** Returns once the database has the entries up to an index, hurrying the writer if need be. */
@@ -228,6 +239,7 @@ final class ShardStore implements Machine, AutoCloseable {
 
   private void reset(Checkpoint checkpoint) {
     stored = checkpoint;
+    applying = -1;
     wanted.set(-1);
     latest = new Latest(checkpoint, -1, latest.handovers + 1, System.nanoTime());
     heads.forget(_ -> true);

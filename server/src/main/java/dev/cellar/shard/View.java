@@ -88,7 +88,9 @@ public final class View {
     if (!store.storedState().holdings().containsKey(datastore)) {
       store.awaitWritten(latest.lastEffect());
     }
-    return store.heads().get(state().holding(datastore).table(), possible);
+    Map<CellKey, Cell> heads = store.heads().get(state().holding(datastore).table(), possible);
+    store.awaitWholeEntry(); // Or a later read could miss what this one has shown.
+    return heads;
   }
 
   public Cell load(long datastore, Cell cell) {

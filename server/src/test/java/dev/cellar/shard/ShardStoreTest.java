@@ -5,11 +5,18 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
 import dev.cellar.cell.Wire;
 import dev.cellar.raft.Rpc;
 import dev.cellar.storage.StateTable;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 
 class ShardStoreTest {
@@ -56,6 +63,37 @@ class ShardStoreTest {
         assertThat(store.failure()).contains("cut short");
       }
     }
+  }
+
+  @Test
+  void noVersionIsShownBeforeItsWholeBatchIs() throws Exception {
+    List<CellKey> keys = IntStream.range(0, 1000).mapToObj(i -> Rig.key("k" + i)).toList();
+    try (Rig rig = new Rig();
+        ExecutorService threads = Executors.newSingleThreadExecutor()) {
+      commit(rig, Rig.creation());
+      Future<?> writing =
+          threads.submit(() -> {
+            for (long version : LongStream.rangeClosed(1, 10).toArray()) {
+              commit(
+                  rig,
+                  draft ->
+                      keys.stream()
+                          .map(key -> draft.append(Rig.DATASTORE, key, version, null, 0))
+                          .toList());
+            }
+          });
+      do {
+        long first = versionOf(rig, keys.getFirst());
+        assertThat(versionOf(rig, keys.getLast())).isGreaterThanOrEqualTo(first);
+      } while (!writing.isDone());
+      writing.get();
+    }
+  }
+
+  private static long versionOf(Rig rig, CellKey key) {
+    View view = new View(rig.store, rig.database, rig.store.latest(), Consistency.STRONG, 0, 0);
+    Cell head = view.heads(Rig.DATASTORE, List.of(key)).get(key);
+    return head == null ? 0 : head.version();
   }
 
   private static void commit(Rig rig, Operation<?> operation) {
