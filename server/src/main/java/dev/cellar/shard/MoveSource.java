@@ -125,7 +125,12 @@ public record MoveSource(Move move) {
   public Stand abort(Draft draft, boolean targetAbandoned) {
     Optional<Part> leaving = leaving(draft.state());
     boolean fenced = leaving.filter(part -> part.status() == Part.Status.FENCED).isPresent();
-    if (!draft.state().past().ended(move.id()) && (targetAbandoned || !fenced)) {
+    boolean ended = draft.state().past().ended(move.id());
+    if (!ended && !holds(draft.state())) {
+      // It never began here. Recorded as ended, it would pass for a move that took place.
+      return Stand.ABORTED;
+    }
+    if (!ended && (targetAbandoned || !fenced)) {
       leaving.ifPresent(part ->
           draft.emit(
               new Effect.SetPart(
@@ -139,9 +144,11 @@ public record MoveSource(Move move) {
     if (!state.past().ended(move.id())) {
       return Stand.UNDER_WAY;
     }
-    return part(state).filter(part -> part.status() != Part.Status.RELEASED).isPresent()
-        ? Stand.ABORTED
-        : Stand.MOVED;
+    return holds(state) ? Stand.ABORTED : Stand.MOVED;
+  }
+
+  private boolean holds(ShardState state) {
+    return part(state).filter(part -> part.status() != Part.Status.RELEASED).isPresent();
   }
 
   private Optional<Part> part(ShardState state) {

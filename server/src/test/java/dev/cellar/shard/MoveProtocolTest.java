@@ -3,6 +3,7 @@ package dev.cellar.shard;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.catalog.Move;
+import dev.cellar.catalog.Split;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
@@ -14,6 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -88,6 +90,24 @@ class MoveProtocolTest {
               side.state = side.state.after(new Effect.ForgetPart(Rig.DATASTORE, PARTITION)));
     }
     assertThat(endings).containsExactlyInAnyOrder(MoveSource.Stand.MOVED, MoveSource.Stand.ABORTED);
+  }
+
+  /** A recovered catalog may have missed a split, and then names a partition that is no more. */
+  @Test
+  void aMoveThatNeverBeganIsNeverReportedAsMoved() {
+    Side from = shards.get("a");
+    from.run(Rig.creation());
+    Split split = new Split(Rig.DATASTORE, PARTITION, Bytes.utf8("m"), 3, 4);
+    from.run(draft -> new Splits.SplitPartition(split).decide(draft, 0));
+    MoveSource source = new MoveSource(firstMove());
+    for (int attempt = 0; attempt < 2; attempt++) {
+      MoveSource.Stand stand = from.run(draft -> source.abort(draft, false));
+      assertThat(stand).isEqualTo(MoveSource.Stand.ABORTED);
+    }
+  }
+
+  private static Move firstMove() {
+    return new Move(10, Rig.DATASTORE, PARTITION, "a", "b", Move.Phase.COPYING);
   }
 
   private void send(Move move, int step) {
