@@ -125,7 +125,7 @@ public record MoveSource(Move move) {
   public Stand abort(Draft draft, boolean targetAbandoned) {
     Optional<Part> leaving = leaving(draft.state());
     boolean fenced = leaving.filter(part -> part.status() == Part.Status.FENCED).isPresent();
-    boolean ended = draft.state().past().ended(move.id());
+    boolean ended = ended(draft.state());
     if (!ended && !holds(draft.state())) {
       // It never began here. Recorded as ended, it would pass for a move that took place.
       return Stand.ABORTED;
@@ -141,10 +141,15 @@ public record MoveSource(Move move) {
   }
 
   private Stand stand(ShardState state) {
-    if (!state.past().ended(move.id())) {
+    if (!ended(state)) {
       return Stand.UNDER_WAY;
     }
     return holds(state) ? Stand.ABORTED : Stand.MOVED;
+  }
+
+  /** All old ids count as ended, but a slow move may outlast thousands of later ones. */
+  private boolean ended(ShardState state) {
+    return state.past().ended(move.id()) && leaving(state).isEmpty();
   }
 
   private boolean holds(ShardState state) {

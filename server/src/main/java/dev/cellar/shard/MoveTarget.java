@@ -115,9 +115,10 @@ public final class MoveTarget {
   public record Abandon(Move move) implements Message<Progress>, Operation<Progress> {
     @Override
     public Progress decide(Draft draft) {
+      arriving(draft.state(), move)
+          .filter(part -> part.status() == Part.Status.STAGING)
+          .ifPresent(part -> set(draft, move, part, Part.Status.RELEASED));
       if (!draft.state().past().ended(move.id())) {
-        arriving(draft.state(), move)
-            .ifPresent(part -> set(draft, move, part, Part.Status.RELEASED));
         draft.emit(new Effect.EndMove(move.id()));
       }
       return progress(draft.state(), move, 0, false);

@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -104,6 +105,30 @@ class MoveProtocolTest {
       MoveSource.Stand stand = from.run(draft -> source.abort(draft, false));
       assertThat(stand).isEqualTo(MoveSource.Stand.ABORTED);
     }
+  }
+
+  @Test
+  void aMoveThatOutlastsThousandsOfOthersCanStillBeAborted() {
+    Side from = shards.get("a");
+    Side to = shards.get("b");
+    Move move = firstMove();
+    MoveSource source = new MoveSource(move);
+    from.run(Rig.creation());
+    from.run(source::begin);
+    to.run(new MoveTarget.Stage(move, Rig.DEFINITION, TokenRange.ALL));
+    var past = new ShardState.Past(Set.of(), LongStream.range(100, 100 + 4096).boxed().toList());
+    assertThat(past.ended(move.id())).isTrue();
+    for (Side side : shards.values()) {
+      side.state =
+          new ShardState(side.state.last(), side.state.clock(), side.state.holdings(), past);
+    }
+
+    MoveSource.Stand fenced = from.run(source::fence);
+    assertThat(fenced).isEqualTo(MoveSource.Stand.UNDER_WAY);
+    to.run(new MoveTarget.Abandon(move));
+    from.run(draft -> source.abort(draft, true));
+    assertThat(to.is(Part.Status.RELEASED)).isTrue();
+    assertThat(from.part().orElseThrow().settled()).isTrue();
   }
 
   private static Move firstMove() {
