@@ -124,6 +124,9 @@ public final class Mover implements AutoCloseable {
       if (!fenced && progress.position() < part.extent().lastPosition()) {
         PausePoints.reach("copying");
         throttle(replica, progress.bytes(), start);
+        if (progress.level()) {
+          donor = donors.hasNext() ? donors.next() : address; // This one trails, perhaps for good.
+        }
       } else if (!fenced && progress.level() && !donor.equals(address)) {
         donor = address;
       } else if (!fenced
