@@ -43,9 +43,12 @@ public record CellOp(
     return kind != Kind.GET;
   }
 
-  /** Whether sending it twice has the effect and the answer of sending it once. */
+  /**
+   * Whether sending it twice has the effect and the answer of sending it once. Naming a version is
+   * not enough, since that version may be purged between the two.
+   */
   public boolean repeatable() {
-    return !writes() || id != null || (kind == Kind.PUT && version != 0);
+    return !writes() || id != null;
   }
 
   public CellOp withId(RequestId changed) {
