@@ -3,6 +3,7 @@ package dev.cellar.shard;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.raft.Message;
+import dev.cellar.storage.LargeReads;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -50,8 +51,18 @@ public record CellOps(
     return outcomes;
   }
 
+  /** The sequencer loads these bodies for all its callers at once, and cannot wait for a turn. */
+  private void awaitTurnForLargeGets(Replica replica) {
+    List<CellKey> gets = ops.stream().filter(op -> !op.writes()).map(CellOp::key).toList();
+    if (!gets.isEmpty()) {
+      replica.requireLeading();
+      replica.readAsIs(view -> view.heads(datastore, gets)).values().forEach(LargeReads::awaitTurn);
+    }
+  }
+
   /** Old versions never change, so the few that a decision turns on are read outside of it. */
   private List<Outcome> write(Replica replica) {
+    awaitTurnForLargeGets(replica);
     Map<Integer, Outcome> oldVersions = new HashMap<>();
     while (true) {
       try {
