@@ -84,16 +84,14 @@ public final class CatalogHost implements AutoCloseable {
         throw CellarException.unavailable("the catalog is busy");
       }
       Catalog base = requireNonNull(current.machine.state().catalog());
-      Catalog next = change.apply(base);
-      var entry =
-          new CatalogMachine.Change(base.epoch(), next.epoch() == base.epoch() ? null : next);
-      if (!Deadline.inMillis(COMMIT_MILLIS)
-          .await(member.propose(Wire.encode(entry)))
-          .orElse(false)) {
-        throw entry.next() == null
-            ? current.group.notLeader()
-            : new CellarException(ErrorCode.OUTCOME_UNKNOWN, "the catalog's leader changed");
+      Catalog next;
+      try {
+        next = change.apply(base);
+      } catch (CellarException refusal) {
+        commit(current.group, member, base, base); // A deposed leader's refusal could be stale.
+        throw refusal;
       }
+      commit(current.group, member, base, next);
       return next;
     } finally {
       updating.unlock();
@@ -104,6 +102,15 @@ public final class CatalogHost implements AutoCloseable {
   public void close() {
     loop.close();
     leave();
+  }
+
+  private static void commit(Group group, Member member, Catalog base, Catalog next) {
+    var entry = new CatalogMachine.Change(base.epoch(), next.epoch() == base.epoch() ? null : next);
+    if (!Deadline.inMillis(COMMIT_MILLIS).await(member.propose(Wire.encode(entry))).orElse(false)) {
+      throw entry.next() == null
+          ? group.notLeader()
+          : new CellarException(ErrorCode.OUTCOME_UNKNOWN, "the catalog's leader changed");
+    }
   }
 
   private long step() {
