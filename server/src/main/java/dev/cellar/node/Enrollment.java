@@ -7,7 +7,6 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.orchestrator.Join;
 import dev.cellar.raft.Deadline;
-import dev.cellar.raft.Message;
 import dev.cellar.raft.Rpc;
 import dev.cellar.security.ApiTokens;
 import dev.cellar.storage.Database;
@@ -15,6 +14,7 @@ import dev.cellar.storage.Stamp;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -88,7 +88,17 @@ record Enrollment(Setup setup, Rpc rpc) {
 
   /** A gateway only needs to learn the cluster. */
   Catalog fetchCatalog(List<String> seeds) {
-    return ask(seeds, new Directory.FetchCatalog());
+    return ask(seeds, this::catalogOf);
+  }
+
+  private Catalog catalogOf(String seed) {
+    return rpc.call(seed, "", new Directory.FetchCatalog(), Deadline.inMillis(2000));
+  }
+
+  private Join.Joined joinThrough(String seed) {
+    Join join =
+        Join.to(catalogOf(seed), setup.address(), setup.options().rack(), setup.options().zone());
+    return rpc.call(seed, "", join, Deadline.inMillis(10_000));
   }
 
   private Enrolled resume(DataDirectory data, Stamp identity, Optional<Stamp> owner) {
@@ -157,8 +167,7 @@ record Enrollment(Setup setup, Rpc rpc) {
               + cluster);
     }
     checkOwner(owner, cluster);
-    Join.Joined joined =
-        ask(seeds, new Join(setup.address(), setup.options().rack(), setup.options().zone()));
+    Join.Joined joined = ask(seeds, this::joinThrough);
     checkOwner(owner, joined.catalog().cluster());
     return become(data, joined.node(), joined.catalog());
   }
@@ -185,7 +194,7 @@ record Enrollment(Setup setup, Rpc rpc) {
   }
 
   /** Keeps trying, since the nodes of a new cluster are often started all at once. */
-  private <R> R ask(List<String> seeds, Message<R> message) {
+  private <R> R ask(List<String> seeds, Function<String, R> call) {
     String last = "no other node is named, or no name resolves";
     Deadline complainAt = Deadline.inMillis(5000);
     for (Deadline deadline = Deadline.inMillis(JOIN_MILLIS);
@@ -195,8 +204,7 @@ record Enrollment(Setup setup, Rpc rpc) {
         try {
           if (!seed.equals(setup.address())
               && (setup.tls() != null || Addresses.isLoopback(seed))) {
-            return rpc.call(
-                seed, "", message, Deadline.inMillis(message.readOnly() ? 2000 : 10_000));
+            return call.apply(seed);
           }
         } catch (CellarException e) {
           if (e.code() == ErrorCode.REFUSED) {

@@ -4,12 +4,22 @@ import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.Node;
+import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Message;
 import dev.cellar.raft.Rpc;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
-/** Asks any node to have a new node entered in the catalog. */
-public record Join(String address, String rack, String zone) implements Message<Join.Joined> {
+/**
+ * Asks any node to have a new node entered in the catalog.
+ *
+ * @param replaces the node that has this address so far, without which a delayed copy of the
+ *     request would evict the very node that sent it
+ */
+public record Join(String address, String rack, String zone, @Nullable String replaces)
+    implements Message<Join.Joined> {
   /** The new node's id, in a catalog that has it. */
   public record Joined(String node, Catalog catalog) {}
 
@@ -19,6 +29,11 @@ public record Join(String address, String rack, String zone) implements Message<
     public boolean repeatable() {
       return false;
     }
+  }
+
+  /** The request of a node that finds the cluster as this catalog has it. */
+  public static Join to(Catalog catalog, String address, String rack, String zone) {
+    return new Join(address, rack, zone, holderOf(catalog, address).map(Node::id).orElse(null));
   }
 
   /** Lets this node take requests to join. */
@@ -31,17 +46,26 @@ public record Join(String address, String rack, String zone) implements Message<
 
   /** Two processes cannot share an address, so a node that had this one is gone for good. */
   Catalog enroll(Catalog catalog, long now) {
+    Optional<Node> former = holderOf(catalog, address);
+    if (former.isPresent() && !former.get().id().equals(replaces)) {
+      throw new CellarException(
+          ErrorCode.PRECONDITION_FAILED, former.get().id() + " has meanwhile joined at " + address);
+    }
     CatalogEditor edit = catalog.edit();
     Node joined = Node.spare(edit.newNodeId(), address, rack, zone);
     String detail = joined.id() + " joined at " + address;
-    for (Node former : catalog.nodes().values()) {
-      if (former.address().equals(address) && former.standing() != Node.Standing.LOST) {
-        edit.put(former.withStanding(Node.Standing.LOST));
-        // Its database may still hold that shard's data, which it then need not copy.
-        joined = joined.inShard(former.shard());
-        detail += ", in the place of " + former.id();
-      }
+    if (former.isPresent()) {
+      edit.put(former.get().withStanding(Node.Standing.LOST));
+      // Its database may still hold that shard's data, which it then need not copy.
+      joined = joined.inShard(former.get().shard());
+      detail += ", in the place of " + former.get().id();
     }
     return edit.put(joined).log(now, "join", detail).done();
+  }
+
+  private static Optional<Node> holderOf(Catalog catalog, String address) {
+    return catalog.nodes().values().stream()
+        .filter(node -> node.address().equals(address) && node.standing() != Node.Standing.LOST)
+        .findAny();
   }
 }
