@@ -79,14 +79,9 @@ public final class Operation {
     return kind != Kind.GET;
   }
 
-  /** Whether only a request id makes it safe to resend. A plain put of a named version is safe. */
+  /** Naming a version does not make a write safe to resend, since that version may be purged. */
   boolean needsRequestId() {
-    boolean repeatsItself =
-        kind == Kind.PUT
-            && options.version() != null
-            && options.match() == null
-            && !options.onlyIfAbsent();
-    return writes() && options.idempotencyKey() == null && !repeatsItself;
+    return writes() && options.idempotencyKey() == null;
   }
 
   /** An upper bound on its length inside a batch request. */

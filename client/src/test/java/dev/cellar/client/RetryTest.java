@@ -91,6 +91,13 @@ class RetryTest {
   }
 
   @Test
+  void aWriteThatNamesItsVersionHasAnIdToo() {
+    script("ok");
+    trips.put("r", "c", BODY, WriteOptions.NONE.version(5));
+    assertThat(node.requests.get(0).headers().getFirst("Cellar-Request-Id")).isNotNull();
+  }
+
+  @Test
   void aFailedReadIsNeverUnknown() {
     script("proxy 503:unavailable!");
     assertThatThrownBy(() -> trips.get("r", "c")).isInstanceOf(UnavailableException.class);
