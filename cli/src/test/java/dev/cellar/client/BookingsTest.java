@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -30,8 +31,8 @@ import org.junit.jupiter.api.extension.ExtendWith;
 class BookingsTest {
   private static final int LEAST_BOOKINGS = 2000;
   private static final int SHARD_KEYS = 20;
-  private static final int MAX_BACKLOG = 300;
-  private static final Duration VISIBILITY = Duration.ofSeconds(1);
+  private static final int MAX_BACKLOG = 400;
+  private static final Duration VISIBILITY = Duration.ofSeconds(2);
   private static final Json CREATE = Json.from("create");
   private static final Json CANCEL = Json.from("cancel");
 
@@ -47,6 +48,7 @@ class BookingsTest {
   /** When its cancel first came, other than behind its create in one batch. */
   private final Map<String, Long> cancelCame = new ConcurrentHashMap<>();
 
+  private final Set<String> billed = ConcurrentHashMap.newKeySet();
   private final AtomicInteger deaths = new AtomicInteger();
   private final AtomicInteger stalls = new AtomicInteger();
   private final AtomicInteger repeats = new AtomicInteger();
@@ -101,13 +103,13 @@ class BookingsTest {
           Random random = new Random(seed);
           consumers.add(threads.submit(() -> consume(group, random)));
         }
-        Future<Integer> booked = threads.submit(() -> book(group));
+        Future<Integer> booked = threads.submit(this::book);
         split("k0");
-        move("k1", "k2", "k3");
+        move("k1", "k2");
         killLeader("s1");
         split("k4");
         killLeader("s2");
-        move("k1", "k5");
+        move("k1");
         calm = true;
         bookings = booked.get();
         eventually()
@@ -132,7 +134,7 @@ class BookingsTest {
   }
 
   /** Each round creates bookings and cancels those of the round before. It returns how many. */
-  private int book(ConsumerGroup group) {
+  private int book() {
     for (int booked = 0; ; booked += SHARD_KEYS) {
       boolean last = finished || (calm && booked >= LEAST_BOOKINGS);
       List<Operation> writes = new ArrayList<>();
@@ -148,7 +150,8 @@ class BookingsTest {
       if (last) {
         return booked;
       }
-      eventually().until(() -> finished || group.describe().lag() < MAX_BACKLOG);
+      int written = 2 * booked;
+      eventually().until(() -> finished || written - billed.size() < MAX_BACKLOG);
     }
   }
 
@@ -198,7 +201,7 @@ class BookingsTest {
   private void consume(ConsumerGroup group, Random random) {
     while (!finished) {
       try {
-        group.poll(20, VISIBILITY).ifPresent(delivery -> handle(group, delivery, random));
+        group.poll(30, VISIBILITY).ifPresent(delivery -> handle(group, delivery, random));
       } catch (UnavailableException | OutcomeUnknownException _) {
         // The batch, if there was one, comes again.
       }
@@ -215,21 +218,19 @@ class BookingsTest {
         cancelCame.merge(change.row(), came, Math::min);
       }
     }
-    for (Change change : delivery.changes()) {
-      Json bill = Json.from(clock.incrementAndGet());
-      String column = change.body().equals(CREATE) ? "CHARGE" : "REFUND";
-      if (!new Once(client, "billing", change).put("bills", change.row(), column, bill)) {
-        repeats.incrementAndGet();
-      }
-      int luck = random.nextInt(500);
-      if (luck == 0) {
-        deaths.incrementAndGet();
-        return;
-      } else if (luck == 1) {
-        stalls.incrementAndGet();
-        LockSupport.parkNanos(VISIBILITY.toNanos() * 3 / 2);
-      }
+    // The first two large batches are unlucky for sure, so that both faults occur in every run.
+    boolean unlucky =
+        (delivery.changes().size() > 1 && deaths.get() * stalls.get() == 0)
+            || random.nextInt(60) == 0;
+    if (unlucky && deaths.get() <= stalls.get()) {
+      deaths.incrementAndGet();
+      bill(delivery.changes().subList(0, 1 + random.nextInt(delivery.changes().size())));
+      return;
+    } else if (unlucky) {
+      stalls.incrementAndGet();
+      LockSupport.parkNanos(VISIBILITY.toNanos() * 5 / 4);
     }
+    bill(delivery.changes());
     long sent = clock.incrementAndGet();
     try {
       group.ack(delivery);
@@ -239,5 +240,24 @@ class BookingsTest {
       // It may have counted.
     }
     created.forEach(row -> createAcked.merge(row, sent, Math::min));
+  }
+
+  /** Each delivery computes another bill. They go to different cells, so all at once. */
+  private void bill(List<Change> changes) {
+    try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
+      changes.stream()
+          .map(change -> CompletableFuture.runAsync(() -> bill(change), threads))
+          .toList()
+          .forEach(CompletableFuture::join);
+    }
+  }
+
+  private void bill(Change change) {
+    String column = change.body().equals(CREATE) ? "CHARGE" : "REFUND";
+    Json bill = Json.from(clock.incrementAndGet());
+    if (!new Once(client, "billing", change).put("bills", change.row(), column, bill)) {
+      repeats.incrementAndGet();
+    }
+    billed.add(change.id());
   }
 }

@@ -73,10 +73,14 @@ record Poller(Http http, String path) {
   /** Acknowledges all that can be had without waiting, and gives the bodies. */
   List<String> drain() {
     List<String> bodies = new ArrayList<>();
-    for (Leased leased; !(leased = poll("{\"max\":1000}")).changes.isEmpty(); ack(leased).ok()) {
+    while (true) {
+      Leased leased = poll("{\"max\":1000}");
+      if (leased.changes.isEmpty()) {
+        return bodies;
+      }
       bodies.addAll(leased.bodies());
+      ack(leased).ok();
     }
-    return bodies;
   }
 
   JsonNode describe() {

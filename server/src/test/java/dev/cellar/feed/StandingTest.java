@@ -97,20 +97,16 @@ class StandingTest {
             1, 1, 0, row, batch.getFirst().position(), batch.getLast().position(), batch.size());
     Standing leased = standing.with(standing.turn().leased(lease, 0));
     int index = random.nextInt(batch.size());
-    switch (random.nextInt(4)) {
-      case 0 -> {
-        return leased.lapsed(lease, 1, batch.getFirst(), maxAttempts, 0);
-      }
-      case 1 -> {
-        open.removeAll(batch.subList(0, index));
-        return leased.failed(
-            lease, batch.get(index), new Standing.Failure("", null, maxAttempts, 0));
-      }
-      default -> {
-        open.removeAll(batch);
-        return leased.done(row, lease.through());
-      }
+    int luck = random.nextInt(4);
+    if (luck == 0) {
+      return leased.lapsed(lease, 1, batch.getFirst(), maxAttempts, 0);
     }
+    if (luck == 1) {
+      open.removeAll(batch.subList(0, index));
+      return leased.failed(lease, batch.get(index), new Standing.Failure("", null, maxAttempts, 0));
+    }
+    open.removeAll(batch);
+    return leased.done(row, lease.through());
   }
 
   private static Standing freeOne(Standing standing, List<Cell> open, boolean replay) {

@@ -1,0 +1,54 @@
+package dev.cellar.bench;
+
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.Datastore;
+import dev.cellar.client.Json;
+import dev.cellar.testing.DatabaseServer;
+import dev.cellar.testing.ProcessCluster;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.LongStream;
+
+/** What the benchmarks of consuming share: one shard of three processes, and a client. */
+record ConsumingRig(ProcessCluster cluster, CellarClient client) implements AutoCloseable {
+  /** About 200 bytes. */
+  static final Json TRIP = Json.from(Map.of("fare", 7.5, "notes", "x".repeat(175)));
+
+  static ConsumingRig start() {
+    DatabaseServer.Engine engine = DatabaseServer.preferredEngine();
+    System.out.println("3 nodes on " + (engine == null ? "SQLite" : engine));
+    ProcessCluster cluster =
+        new ProcessCluster(engine, List.of("-XX:TieredStopAtLevel=4", "-Xmx1g"));
+    cluster.add(3);
+    cluster.awaitHealthy(1);
+    cluster.create("trips", "{}");
+    return new ConsumingRig(cluster, CellarClient.connect("http://" + cluster.leader()));
+  }
+
+  static int argument(String[] args, int index, int otherwise) {
+    return args.length > index ? Integer.parseInt(args[index]) : otherwise;
+  }
+
+  static void printMillis(String what, long[] micros) {
+    long[] sorted = LongStream.of(micros).sorted().toArray();
+    System.out.printf(
+        Locale.ROOT,
+        "%s: p50 %.1f ms, p99 %.1f ms, max %.1f ms (%,d samples)%n",
+        what,
+        sorted[sorted.length / 2] / 1e3,
+        sorted[sorted.length * 99 / 100] / 1e3,
+        sorted[sorted.length - 1] / 1e3,
+        sorted.length);
+  }
+
+  Datastore trips() {
+    return client.datastore("trips");
+  }
+
+  @Override
+  public void close() {
+    client.close();
+    cluster.close();
+  }
+}
