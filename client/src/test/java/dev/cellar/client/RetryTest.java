@@ -60,7 +60,7 @@ class RetryTest {
           404:datastore-not-found                | NotFoundException
           409:version-conflict                   | ConflictException
           412:precondition-failed                | PreconditionFailedException
-          403:foreign-origin                     | CellarException
+          403:foreign-origin                     | AccessDeniedException
           429:overloaded 429:overloaded!         | OverloadedException
           429:overloaded 503:unavailable!        | UnavailableException
           503:outcome-unknown!                   | OutcomeUnknownException
