@@ -277,14 +277,8 @@ class DashboardTest {
     Credentials credentials = Credentials.create(folder.resolve("credentials"));
     try (LocalCluster secured = new LocalCluster()) {
       String address = secured.add(it -> it.secured(NodeOptions.Security.of(credentials.folder())));
-      String token =
-          secured
-              .http()
-              .post("/v1/tokens", "{\"name\":\"viewer\",\"role\":\"read\"}")
-              .ok()
-              .json()
-              .get("token")
-              .asText();
+      secured.create("mine", "{\"partitions\":1}");
+      String token = token(secured, "viewer", "null");
       page = chromium.page("https://" + address);
       page.navigate("/");
       at("#token").fill("cellar_wrong");
@@ -298,7 +292,11 @@ class DashboardTest {
       assertThat(at("dialog")).isHidden();
 
       secured.http().delete("/v1/tokens/viewer").ok();
-      assertThat(at("dialog")).isVisible();
+      at("#token").fill(token(secured, "limited", "[\"mine\"]"));
+      at("#token").press("Enter");
+      page.reload();
+      assertThat(at("#events .problem")).isVisible();
+      assertThat(at("#ring path")).hasCount(1);
     }
   }
 
@@ -321,6 +319,12 @@ class DashboardTest {
   private static String pin(String shard) {
     String body = "{\"shard\":\"%s\"}".formatted(shard);
     return first.put("/v1/datastores/trips/pins/big", body).ok().json().get("shard").asText();
+  }
+
+  private static String token(LocalCluster cluster, String name, String datastores) {
+    String body =
+        "{\"name\":\"%s\",\"role\":\"read\",\"datastores\":%s}".formatted(name, datastores);
+    return cluster.http().post("/v1/tokens", body).ok().json().get("token").asText();
   }
 
   private Locator at(String selector) {
