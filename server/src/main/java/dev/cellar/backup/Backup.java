@@ -101,6 +101,7 @@ public final class Backup {
     return new Manifest(folder.number(), inventory.cluster(), cut, inventory.generations(), saved);
   }
 
+  /** What needs no hold has no clock either. */
   private Call.Held hold(Datastore datastore) {
     if (datastore.settings().leaderless()) {
       return new Call.Held(0, List.of(new Call.RangeNotes(TokenRange.ALL, Map.of())));
@@ -140,12 +141,7 @@ public final class Backup {
         Session.inParallel(
                 one.held.parts(),
                 part -> {
-                  List<Manifest.Segment> copied =
-                      index
-                          ? List.of(Manifest.Segment.empty(part.range()))
-                          : datastore.settings().leaderless()
-                              ? List.of(copier.copyRing())
-                              : copier.copy(part.range());
+                  List<Manifest.Segment> copied = copyRange(datastore, part.range(), copier);
                   watcher.advance(1);
                   return copied;
                 })
@@ -162,6 +158,14 @@ public final class Backup {
         datastore.partitions().stream().filter(it -> it.pinnedTo() != null).count(),
         one.held.parts(),
         segments);
+  }
+
+  private static List<Manifest.Segment> copyRange(
+      Datastore datastore, TokenRange range, RangeCopier copier) {
+    if (Layers.isIndex(datastore.attachments())) {
+      return List.of(Manifest.Segment.empty(range));
+    }
+    return datastore.settings().leaderless() ? List.of(copier.copyRing()) : copier.copy(range);
   }
 
   private static String describe(List<Manifest.Segment> segments) {

@@ -1,10 +1,13 @@
 package dev.cellar.cli.backup;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.backup.Backup;
 import dev.cellar.backup.Call;
+import dev.cellar.backup.Link;
+import dev.cellar.backup.Restore;
 import dev.cellar.client.ConflictException;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.Json;
@@ -15,8 +18,10 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 
 /** Backups beside purging, and of what the layers above the cells keep. */
@@ -203,6 +208,57 @@ class BackupLayersTest extends BackupFixture {
         .isEqualTo(history(source, "carts", rows(10)));
     assertThat(history(source, "earlier", rows(10))).isEqualTo(good);
     assertThat(export(source, "earlier")).hasSize(10);
+  }
+
+  @Test
+  void everythingIsCopiedAgainOnceAShardHasBeenRebuilt() throws IOException {
+    put(create("trips", "{\"partitions\":2}"), rows(10), "1");
+    backUp();
+
+    Link rebuilt =
+        reporting(it ->
+            new Call.Inventory(
+                it.session(),
+                it.cluster(),
+                it.time(),
+                it.activeNodes(),
+                Map.of("s1", 2),
+                it.datastores()));
+
+    assertThat(Backup.run(rebuilt, folder(), QUIET).versions()).isEqualTo(10);
+    assertThat(Backup.run(rebuilt, folder(), QUIET).versions()).isZero();
+  }
+
+  @Test
+  void aBackupFromTheClustersFutureIsRefused() {
+    put(create("trips", "{\"partitions\":1}"), rows(1), "1");
+    backUp();
+
+    Link behind =
+        reporting(it ->
+            new Call.Inventory(
+                it.session(),
+                it.cluster(),
+                it.time() - 3_600_000_000L,
+                it.activeNodes(),
+                it.generations(),
+                it.datastores()));
+
+    assertThatThrownBy(
+            () -> new Restore(folder(), new Restore.Wish(null, "trips", "copy"), QUIET).run(behind))
+        .hasMessageContaining("set the clocks right");
+  }
+
+  /** A link to the source, which seems to have another inventory. */
+  private static Link reporting(UnaryOperator<Call.Inventory> change) {
+    return new Link() {
+      @Override
+      @SuppressWarnings("unchecked") // An inventory is replaced by an inventory.
+      public <R> R send(Call<R> call) {
+        R reply = new ClientLink(client).send(call);
+        return reply instanceof Call.Inventory real ? (R) change.apply(real) : reply;
+      }
+    };
   }
 
   private static JsonNode poll(Cluster cluster, String group, int max) {
