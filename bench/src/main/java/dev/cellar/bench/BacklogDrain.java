@@ -33,7 +33,7 @@ public final class BacklogDrain {
                     .toList())
             .forEach(Result::written);
       }
-      for (int batchSize : List.of(1000, TriggerOptions.DEFAULT.batchSize())) {
+      for (int batchSize : List.of(TriggerOptions.DEFAULT.batchSize(), 100)) {
         drain(rig.trips(), total, batchSize);
       }
     }

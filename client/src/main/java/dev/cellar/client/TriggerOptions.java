@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 public record TriggerOptions(
     int threads, int batchSize, Duration timeout, GroupOptions group, Listener listener) {
   public static final TriggerOptions DEFAULT =
-      new TriggerOptions(4, 100, Duration.ofMinutes(5), GroupOptions.NONE, TriggerOptions::log);
+      new TriggerOptions(4, 1000, Duration.ofMinutes(5), GroupOptions.NONE, TriggerOptions::log);
 
   /** Hears of failures, on the trigger's threads. By default they go to {@link System.Logger}. */
   @FunctionalInterface
