@@ -3,6 +3,7 @@ package dev.cellar.leaderless;
 import static dev.cellar.testing.Cluster.eventually;
 import static dev.cellar.testing.Http.cell;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.node.NodeOptions;
@@ -20,13 +21,17 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /**
  * The API on three replicas, each in another kind of database where there is one, and a gateway.
  */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class LeaderlessApiTest {
   private static LocalCluster cluster;
   private static List<String> nodes;
@@ -254,6 +259,20 @@ class LeaderlessApiTest {
     cluster.http(nodes.get(2)).get(cell("again", "r", "c")).problem(404, "datastore-not-found");
     create("again", "");
     cluster.http(nodes.get(1)).get(cell("again", "r", "c") + "?r=3").problem(404, "cell-not-found");
+  }
+
+  @Test
+  @Order(Integer.MAX_VALUE)
+  void aDatabaseThatIsEmptiedUnderARunningNodeFillsAgain() {
+    assumeFalse(DatabaseServer.engines().isEmpty(), "SQLite cannot be emptied while in use");
+    create("refilled", "");
+    http.put(cell("refilled", "r", "c") + "?w=3", "1").ok();
+    cluster.emptyDatabase(nodes.get(1));
+    eventually()
+        .untilAsserted(() -> {
+          cluster.http(nodes.get(1)).get(cell("refilled", "r", "c") + "?r=3").ok();
+        });
+    assertThat(new Rings(cluster, "refilled").stored(nodes.get(1))).containsExactly("r/c=1");
   }
 
   private static void create(String name, String more) {

@@ -1,0 +1,66 @@
+package dev.cellar.leaderless;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Node;
+import dev.cellar.cell.Quorum;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+
+class RingChangesTest {
+  private Catalog catalog = Net.catalog(4, Quorum.majorityOf(3));
+
+  @Test
+  void aNodeJoinsOnceItIsUpAndTakesOverOnceItHasStreamed() {
+    catalog = catalog.edit().put(Node.spare("n5", "n5:1", "", "")).done();
+    assertThat(step("n1 n2 n3 n4", "", true)).isEqualTo("n1 n2 n3 n4");
+    assertThat(step("n1 n2 n3 n4 n5", "", true)).isEqualTo("n1 n2 n3 n4 -> n1 n2 n3 n4 n5");
+    long epoch = catalog.epoch();
+    step("n1 n2 n3 n4 n5", "", false);
+    assertThat(catalog.epoch()).isEqualTo(epoch);
+    assertThat(step("n1 n2 n3 n4 n5", "", true)).isEqualTo("n1 n2 n3 n4 n5");
+  }
+
+  @Test
+  void aNewcomerThatDiesIsDroppedAgain() {
+    catalog = catalog.edit().put(Node.spare("n5", "n5:1", "", "")).done();
+    step("n1 n2 n3 n4 n5", "", false);
+    assertThat(step("n1 n2 n3 n4", "n5", false)).isEqualTo("n1 n2 n3 n4");
+  }
+
+  @Test
+  void aDeadNodeLeavesAndASilentOneDoesNot() {
+    assertThat(step("n1 n2 n3", "", true)).isEqualTo("n1 n2 n3 n4");
+    assertThat(step("n1 n2 n3", "n4", false)).isEqualTo("n1 n2 n3 n4 -> n1 n2 n3");
+    step("n1 n2 n3", "", false); // A new leader of the catalog has not yet timed its silence.
+    assertThat(RingState.of(catalog).orElseThrow().gone()).containsExactly("n4");
+  }
+
+  @Test
+  void theRingNeverHasFewerNodesThanADatastoreHasReplicas() {
+    catalog = catalog.edit().put(catalog.node("n3").withStanding(Node.Standing.DRAINING)).done();
+    assertThat(step("n1 n2 n3", "n4", false)).isEqualTo("n1 n2 n3 n4 -> n1 n2 n3");
+  }
+
+  @Test
+  void theRingGoesWithTheLastLeaderlessDatastore() {
+    catalog =
+        RingChanges.step(
+            catalog.edit().removeDatastore(Net.NAME).done(), Set.of(), Set.of(), _ -> true, 0);
+    assertThat(RingState.of(catalog)).isEmpty();
+  }
+
+  private String step(String up, String dead, boolean streamed) {
+    catalog =
+        RingChanges.step(catalog, Set.of(up.split(" ")), Set.of(dead.split(" ")), _ -> streamed, 0);
+    RingState ring = RingState.of(catalog).orElseThrow();
+    return ids(ring.current()) + (ring.next() == null ? "" : " -> " + ids(ring.next()));
+  }
+
+  private static String ids(List<Member> members) {
+    return members.stream().map(Member::id).collect(Collectors.joining(" "));
+  }
+}

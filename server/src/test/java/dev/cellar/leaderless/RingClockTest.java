@@ -1,0 +1,53 @@
+package dev.cellar.leaderless;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Node;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.CellKey;
+import dev.cellar.cell.Quorum;
+import dev.cellar.shard.CellOp;
+import org.junit.jupiter.api.Test;
+
+class RingClockTest {
+  private static final long NOW = 1_800_000_000_000_000L;
+  private static final long YEAR = 365 * 86_400_000_000L;
+
+  @Test
+  void stampsOfOneCellRiseAndEndInTheNode() {
+    RingClock clock = new RingClock(() -> NOW);
+    assertThat(clock.stamp(key("a"), 0, 7)).isEqualTo(NOW + 7);
+    assertThat(clock.stamp(key("a"), 0, 7)).isEqualTo(NOW + 1007);
+    assertThat(clock.stamp(key("a"), NOW + YEAR + 999, 7)).isEqualTo(NOW + YEAR + 1007);
+    assertThat(clock.stamp(key("b"), 0, 7)).isEqualTo(NOW + 7);
+  }
+
+  @Test
+  void aNodeThatIsALittleAheadIsFollowedAndAWildOneIsNot() {
+    RingClock clock = new RingClock(() -> NOW);
+    clock.compare("wild", NOW + YEAR, NOW);
+    assertThat(clock.now()).isEqualTo(NOW);
+    clock.compare("ahead", NOW + 500_000, NOW);
+    assertThat(clock.stamp(key("a"), 0, 1)).isEqualTo(NOW + 500_001);
+  }
+
+  @Test
+  void noClockGivesAStampThatJsonCannotHold() {
+    assertThat(new RingClock(() -> NOW + 5000 * YEAR).stamp(key("a"), 0, 999))
+        .isLessThan(CellOp.MAX_VERSION);
+  }
+
+  @Test
+  void nodesWhoseNumbersEndAlikeGetDifferentDigits() {
+    Catalog catalog =
+        Net.catalog(3, Quorum.majorityOf(3)).edit().put(Node.spare("n1002", "x:1", "", "")).done();
+    assertThat(catalog.nodes().keySet())
+        .map(id -> RingClock.digitsOf(id, catalog))
+        .containsExactly(1, 2, 3, 4);
+  }
+
+  private static CellKey key(String row) {
+    return new CellKey(Bytes.EMPTY, Bytes.utf8(row), Bytes.utf8("c"));
+  }
+}

@@ -1,0 +1,74 @@
+package dev.cellar.leaderless;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.IntRange;
+import org.junit.jupiter.api.Test;
+
+class RingTest {
+  private static final int PARTITIONS = 1024;
+
+  @Property(seed = "6", tries = 40)
+  void replicasAreDistinctAndInAsManyRacksAsThereAre(
+      @ForAll @IntRange(min = 1, max = 20) int nodes,
+      @ForAll @IntRange(min = 1, max = 6) int racks,
+      @ForAll @IntRange(min = 1, max = 5) int wanted) {
+    Ring ring =
+        new Ring(
+            IntStream.range(0, nodes)
+                .mapToObj(i -> new Member("n" + i, "host:" + i, "rack" + i % racks))
+                .toList());
+    int n = Math.min(nodes, wanted);
+    for (int partition = 0; partition < 64; partition++) {
+      List<Member> replicas = ring.replicas(1, partition, n);
+      assertThat(replicas).hasSize(n).doesNotHaveDuplicates();
+      assertThat(replicas.stream().map(Member::rack).distinct()).hasSize(Math.min(n, racks));
+    }
+  }
+
+  @Property(seed = "6", tries = 12)
+  void aNewNodeTakesItsShareAndNothingElseMoves(@ForAll @IntRange(min = 4, max = 24) int nodes) {
+    List<Member> gained = gained(members(nodes - 1), members(nodes));
+    assertThat(gained).containsOnly(members(nodes).getLast());
+    assertThat((double) gained.size() * nodes / (3 * PARTITIONS)).isBetween(0.7, 1.3);
+  }
+
+  @Test
+  void aDeadNodesPartitionsSpreadOverAllTheOthers() {
+    List<Member> gained = gained(members(12), members(11));
+    Map<Member, Long> shares =
+        gained.stream().collect(Collectors.groupingBy(it -> it, Collectors.counting()));
+    assertThat(shares).hasSize(11);
+    assertThat(Collections.max(shares.values())).isLessThan(gained.size() / 5);
+  }
+
+  @Test
+  void aReplacementAtTheSameAddressTakesJustItsPartitions() {
+    List<Member> after = new ArrayList<>(members(6));
+    after.set(2, new Member("new", "host:2", ""));
+    assertThat(gained(members(6), after)).containsOnly(after.get(2));
+  }
+
+  private static List<Member> members(int count) {
+    return IntStream.range(0, count).mapToObj(i -> new Member("n" + i, "host:" + i, "")).toList();
+  }
+
+  /** An element for each copy that would be streamed. */
+  private static List<Member> gained(List<Member> from, List<Member> to) {
+    Ring before = new Ring(from);
+    Ring after = new Ring(to);
+    return IntStream.range(0, PARTITIONS)
+        .boxed()
+        .flatMap(p ->
+            after.replicas(1, p, 3).stream().filter(it -> !before.replicas(1, p, 3).contains(it)))
+        .toList();
+  }
+}

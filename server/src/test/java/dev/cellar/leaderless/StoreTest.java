@@ -1,0 +1,187 @@
+package dev.cellar.leaderless;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.cellar.catalog.Datastore;
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.cell.Quorum;
+import dev.cellar.cell.RequestId;
+import dev.cellar.cell.TokenRange;
+import dev.cellar.storage.Database;
+import dev.cellar.storage.Groups;
+import dev.cellar.storage.Stamp;
+import dev.cellar.testing.DatabaseServer;
+import dev.cellar.testing.Folders;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.Stream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class StoreTest {
+  private static final Datastore DATASTORE =
+      Net.catalog(3, Quorum.majorityOf(3)).datastores().get(Net.NAME);
+  private static final Layout.Home HOME =
+      new Layout.Home(0, TokenRange.ALL, List.of(), List.of(), List.of());
+
+  static List<Optional<DatabaseServer.Engine>> engines() {
+    return Stream.concat(
+            Stream.of(Optional.<DatabaseServer.Engine>empty()),
+            DatabaseServer.engines().stream().map(Optional::of))
+        .toList();
+  }
+
+  @Property(seed = "6", tries = 8)
+  void replicasAgreeWhateverTheOrderOfArrival(@ForAll long seed) {
+    Random random = new Random(seed);
+    List<Entry> entries = new ArrayList<>();
+    for (int i = 0; i < 60; i++) {
+      // Few keys and stamps, so that some collide.
+      entries.add(
+          new Entry(
+              version(
+                  "r" + random.nextInt(4),
+                  1 + random.nextInt(12),
+                  0,
+                  random.nextInt(4) == 0 ? null : "" + random.nextInt(3)),
+              null));
+    }
+    Set<List<Cell>> tables = new HashSet<>();
+    for (int replica = 0; replica < 2; replica++) {
+      try (Database database = open(Optional.empty())) {
+        Store store = new Store(database, DATASTORE, 0, () -> 0);
+        Collections.shuffle(entries, random);
+        for (List<Entry> group : Groups.exact(entries, 16)) {
+          store.change(transaction -> transaction.add(group, 0));
+        }
+        tables.add(checkedRows(store));
+      }
+    }
+    assertThat(tables).hasSize(1);
+  }
+
+  @ParameterizedTest
+  @MethodSource("engines")
+  void aSweepRemovesWhatTheFloorCoversAndUncoversNothing(Optional<DatabaseServer.Engine> engine) {
+    List<Cell> cells =
+        new ArrayList<>(
+            List.of(
+                version("deleted", 1, 0, "1"),
+                version("deleted", 2, 0, null),
+                version("deletedLately", 1, 0, "1"),
+                version("deletedLately", 9000, 0, null),
+                version("expired", 1, 0, "1"),
+                version("expired", 2, 50, "2"),
+                version("expired", 3, 0, "3"),
+                version("expiresLater", 1, 0, "1"),
+                version("expiresLater", 2, 8000, "2"),
+                version("many", 1, 0, "1"),
+                version("many", 2, 0, "2"),
+                version("many", 3, 0, "3"),
+                version("many", 9000, 0, "4")));
+    for (int i = 1; i <= 2100; i++) {
+      cells.add(version("long", i, 0, "0"));
+      cells.add(version("longAndDeleted", i, 0, i == 2099 ? null : "0"));
+    }
+    try (Database database = open(engine)) {
+      Store store = new Store(database, DATASTORE, 0, () -> 0);
+      store.change(transaction -> {
+        transaction.add(cells.stream().map(cell -> new Entry(cell, null)).toList(), 2);
+        transaction.update(
+            0, copy -> copy.with(copy.purging().reaching(5000, 5000)).raisedTo(new Floor(5000, 2)));
+      });
+      new Sweep(store, HOME).run();
+      assertThat(checkedRows(store))
+          .map(cell -> cell.key().row().text() + "@" + cell.version())
+          .containsExactlyInAnyOrder(
+              "deletedLately@1",
+              "deletedLately@9000",
+              "expired@3",
+              "expiresLater@1",
+              "expiresLater@2",
+              "many@2",
+              "many@3",
+              "many@9000",
+              "long@2099",
+              "long@2100",
+              "longAndDeleted@2100");
+      assertThat(store.copy(0).purging().due()).isEqualTo(8000);
+      assertThat(new Store(database, DATASTORE, store.commits(), () -> 0).copies())
+          .isEqualTo(store.copies());
+    }
+  }
+
+  @ParameterizedTest
+  @MethodSource("engines")
+  void aRequestIdTravelsWithItsVersionUntilItLapses(Optional<DatabaseServer.Engine> engine) {
+    Cell cell = version("r", 10, 0, "1");
+    long until = 10 + RequestId.Lifetime.RETRY.micros();
+    Entry entry =
+        new Entry(
+            cell, new Entry.Receipt(Bytes.wrap(new byte[16]), 5, 10, cell.position(), 0, until));
+    try (Database database = open(engine)) {
+      Store store = new Store(database, DATASTORE, 0, () -> 0);
+      Tables tables = store.tables();
+      store.change(transaction -> transaction.add(List.of(entry), 0));
+      List<Entry> fetched =
+          store.read(sql ->
+              tables.withReceipts(sql, tables.reader(sql).at(0, List.of(1L, cell.position()))));
+      assertThat(fetched).containsExactly(entry);
+      store.change(transaction ->
+          tables.deleteReceipts(
+              transaction.sql(), tables.lapsed(transaction.sql(), until, 10).getLast()));
+      assertThat(store.<List<Entry>>read(sql -> tables.withReceipts(sql, List.of(cell))))
+          .containsExactly(new Entry(cell, null));
+    }
+  }
+
+  @Test
+  void aRewoundDatabaseIsNotTrusted() {
+    try (Database database = open(Optional.empty())) {
+      Store store = new Store(database, DATASTORE, 0, () -> 0);
+      store.change(
+          transaction -> transaction.add(List.of(new Entry(version("r", 1, 0, "1"), null)), 0));
+      assertThat(store.copy(0).filled()).isPositive();
+      database.write(sql -> sql.execute("UPDATE " + store.tables().copies() + " SET commits = 1"));
+      assertThatThrownBy(() -> store.read(_ -> true)).hasMessageContaining("rewound");
+      assertThat(store.copies()).allMatch(copy -> copy.filled() == 0);
+      assertThat(checkedRows(store)).hasSize(1);
+    }
+  }
+
+  /** The table, once it has been checked against its digest. */
+  private static List<Cell> checkedRows(Store store) {
+    List<Cell> rows = store.read(sql -> store.tables().reader(sql).stored(-1, 0, 10_000));
+    assertThat(store.copy(0).contents()).isEqualTo(Copy.Contents.NONE.plus(rows, 1, 0));
+    return rows;
+  }
+
+  private static Cell version(String row, long version, long expires, String body) {
+    return Entry.version(
+        new CellKey(Bytes.utf8(row), Bytes.utf8(row), Bytes.utf8("c")),
+        0,
+        version,
+        expires,
+        body == null ? null : Bytes.utf8(body));
+  }
+
+  private static Database open(Optional<DatabaseServer.Engine> engine) {
+    Database database =
+        engine
+            .map(it -> Database.connect(DatabaseServer.shared(it).newDatabaseUrl()))
+            .orElseGet(() -> Database.embedded(Folders.temporary("store").resolve("db")));
+    database.claim(Stamp.of("c", "n1", "n1:1"));
+    return database;
+  }
+}
