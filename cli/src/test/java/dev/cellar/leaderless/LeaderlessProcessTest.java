@@ -133,21 +133,23 @@ class LeaderlessProcessTest {
   @Test
   @Order(4)
   void nodesJoinAndDrainUnderLoadAndMoveOnlyTheirShare() throws IOException {
-    Rings resting = create("resting");
+    cluster.create("resting", "{\"mode\":\"leaderless\"}");
+    Rings resting = new Rings(cluster, "resting");
     resting.load(cluster.http(), "k", 2000);
     List<String> all = new ArrayList<>(nodes);
     try (Workload load =
-        Workload.start(cluster, "busy", DatastoreOptions.NONE.leaderless(3, 2, 2).partitions(32))) {
+        Workload.start(cluster, "busy", DatastoreOptions.NONE.leaderless(3, 2, 2).partitions(16))) {
       load.awaitProgress();
       all.addAll(cluster.add(2));
       resting.awaitSettledOn(all);
       eventually()
           .until(() ->
               all.stream().mapToLong(node -> resting.local(node, "versions")).sum() == 3 * 2000);
+      // A fifth each, give or take what the random addresses make of the ring.
       for (String added : all.subList(3, 5)) {
-        assertThat(resting.local(added, "versions") / (3 * 2000.0)).isBetween(0.15, 0.25);
+        assertThat(resting.local(added, "versions") / (3 * 2000.0)).isBetween(0.13, 0.27);
         // The first of the two may have held a quarter for a moment.
-        assertThat(resting.local(added, "pulledVersions") / (3 * 2000.0)).isBetween(0.15, 0.3);
+        assertThat(resting.local(added, "pulledVersions") / (3 * 2000.0)).isBetween(0.13, 0.33);
       }
       load.awaitProgress();
 
@@ -203,7 +205,7 @@ class LeaderlessProcessTest {
   }
 
   private static Rings create(String name) {
-    cluster.create(name, "{\"mode\":\"leaderless\"}");
+    cluster.create(name, "{\"mode\":\"leaderless\",\"partitions\":16}");
     return new Rings(cluster, name);
   }
 }

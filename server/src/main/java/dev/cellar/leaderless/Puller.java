@@ -1,5 +1,7 @@
 package dev.cellar.leaderless;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.cellar.catalog.Directory;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.Wire;
@@ -10,13 +12,19 @@ import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +34,8 @@ import org.jspecify.annotations.Nullable;
 final class Puller {
   private static final int BRANCHES_A_CALL = 64;
   private static final int VERSIONS_A_CALL = 1024;
+  private static final int PARTITIONS_AT_ONCE = 4;
+  private static final long COMMIT_BYTES = 256 << 10;
 
   /** A branch of a large partition takes a while to read. */
   private static final long CALL_MILLIS = 30_000;
@@ -64,18 +74,34 @@ final class Puller {
         survey.copies().entrySet().stream()
             .collect(Collectors.toMap(Map.Entry::getKey, it -> it.getValue().floor())));
     Map<Integer, Copy> done = new HashMap<>();
+    Queue<Integer> differing = new ConcurrentLinkedQueue<>();
     survey
         .copies()
         .forEach((partition, theirs) -> {
           Copy mine = store.copy(partition);
           if (mine.restsAt(theirs.floor()) && theirs.restsAt(mine.floor())) {
             if (!theirs.isEmpty() && theirs.contents().digest() != mine.contents().digest()) {
-              new Descent(layout, store, source, partition, mine.floor())
-                  .descend(List.of(Branch.ROOT));
+              differing.add(partition);
             }
             done.put(partition, theirs);
           }
         });
+    Intake intake = new Intake(layout, store, done);
+    Runnable worker =
+        () -> {
+          for (Integer partition; (partition = differing.poll()) != null; ) {
+            new Descent(intake, source, partition).descend(List.of(Branch.ROOT));
+          }
+        };
+    List<Future<Boolean>> workers;
+    try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
+      workers =
+          Stream.generate(() -> threads.submit(worker, true))
+              .limit(Math.min(PARTITIONS_AT_ONCE, differing.size()))
+              .toList();
+    }
+    workers.forEach(Deadline.inMillis(0)::await); // Throws the first failure.
+    intake.commit();
     return done;
   }
 
@@ -110,18 +136,20 @@ final class Puller {
 
   /** One partition's comparison, depth first, which bounds what it holds in memory. */
   private final class Descent {
+    private final Intake intake;
     private final Layout layout;
     private final Store store;
     private final Member source;
     private final int partition;
     private final Floor floor;
 
-    Descent(Layout layout, Store store, Member source, int partition, Floor floor) {
-      this.layout = layout;
-      this.store = store;
+    Descent(Intake intake, Member source, int partition) {
+      this.intake = intake;
+      layout = intake.layout;
+      store = intake.store;
       this.source = source;
       this.partition = partition;
-      this.floor = floor;
+      floor = intake.floor(partition);
     }
 
     void descend(List<Branch> branches) {
@@ -148,7 +176,7 @@ final class Puller {
                 .forEach(differing::add);
           }
         }
-        fetch(peers, layout, source, partition, List.copyOf(missing), floor, this::add);
+        fetch(peers, layout, source, partition, List.copyOf(missing), floor, intake::add);
         descend(differing);
       }
     }
@@ -168,18 +196,51 @@ final class Puller {
         return true;
       });
     }
+  }
 
-    private void add(List<Entry> entries) {
+  /** Gathers what one pull brings, so that small partitions share a commit. */
+  private final class Intake {
+    private final Layout layout;
+    private final Store store;
+    private final Map<Integer, Copy> theirs;
+    private final List<Entry> entries = new ArrayList<>();
+    private long bytes;
+
+    Intake(Layout layout, Store store, Map<Integer, Copy> theirs) {
+      this.layout = layout;
+      this.store = store;
+      this.theirs = theirs;
+    }
+
+    Floor floor(long partition) {
+      return requireNonNull(theirs.get((int) partition)).floor();
+    }
+
+    synchronized void add(List<Entry> page) {
+      entries.addAll(page);
+      bytes += Entry.weight(page);
+      if (bytes >= COMMIT_BYTES) {
+        commit();
+      }
+    }
+
+    synchronized void commit() {
+      if (entries.isEmpty()) {
+        return;
+      }
       store.change(transaction -> {
         Layout latest = layouts.require(layout.id(), layout.version());
-        if (!transaction.copy(partition).restsAt(floor)) {
-          throw CellarException.refused("partition " + partition + " is being purged");
+        if (!entries.stream()
+            .map(entry -> entry.cell().partition())
+            .allMatch(it -> transaction.copy(it).restsAt(floor(it)))) {
+          throw CellarException.refused("a partition is being purged");
         }
         transaction.add(entries, latest.datastore().settings().keepVersions());
       });
-      long bytes = Entry.weight(entries);
       count(layout, entries.size(), bytes);
       long millis = bytes * 1000 / directory.catalog().settings().moveRate();
+      entries.clear();
+      bytes = 0;
       Deadline.inMillis(millis).pause(millis);
     }
   }

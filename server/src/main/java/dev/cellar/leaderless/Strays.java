@@ -2,10 +2,15 @@ package dev.cellar.leaderless;
 
 import dev.cellar.cell.Cell;
 import dev.cellar.leaderless.Layout.Home;
+import dev.cellar.storage.CellReader;
+import java.sql.SQLException;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * Deletes the copies of partitions that have left this node, once their replicas have taken all
@@ -36,28 +41,31 @@ record Strays(Layouts layouts, Peers peers, Stores stores) {
                 Purger.PULL_MILLIS));
       }
     }
-    for (Home home : homes) {
-      if (home.current().stream()
-          .allMatch(it -> taken.getOrDefault(it, Set.of()).contains(home.partition()))) {
-        delete(layout, store, home.partition());
-      }
+    Deque<Integer> doomed =
+        homes.stream()
+            .filter(home ->
+                home.current().stream()
+                    .allMatch(it -> taken.getOrDefault(it, Set.of()).contains(home.partition())))
+            .map(Home::partition)
+            .collect(Collectors.toCollection(ArrayDeque::new));
+    while (!doomed.isEmpty()) {
+      store.change(transaction -> {
+        layouts.require(layout.id(), layout.version());
+        deleteSome(transaction, store.tables().reader(transaction.sql()), doomed);
+      });
     }
   }
 
-  private void delete(Layout layout, Store store, int partition) {
-    while (!store.copy(partition).isEmpty()) {
-      store.change(transaction -> {
-        layouts.require(layout.id(), layout.version());
-        List<Cell> cells =
-            store
-                .tables()
-                .reader(transaction.sql())
-                .filed(partition, -1, Long.MAX_VALUE, ROWS_A_COMMIT);
-        transaction.remove(cells);
-        transaction.update(
-            partition,
-            copy -> (cells.isEmpty() ? copy.with(Copy.Contents.NONE) : copy).distrusted());
-      });
+  private static void deleteSome(Transaction transaction, CellReader reader, Deque<Integer> doomed)
+      throws SQLException {
+    for (int room = ROWS_A_COMMIT; room > 0 && !doomed.isEmpty(); ) {
+      List<Cell> cells = reader.filed(doomed.element(), -1, Long.MAX_VALUE, room);
+      transaction.remove(cells);
+      transaction.update(doomed.element(), Copy::distrusted);
+      room -= cells.size();
+      if (room > 0) {
+        doomed.remove();
+      }
     }
   }
 }
