@@ -267,7 +267,8 @@ class LeaderlessApiTest {
     assumeFalse(DatabaseServer.engines().isEmpty(), "SQLite cannot be emptied while in use");
     create("refilled", "");
     http.put(cell("refilled", "r", "c") + "?w=3", "1").ok();
-    cluster.emptyDatabase(nodes.get(1));
+    DatabaseServer.shared(DatabaseServer.engines().getFirst())
+        .empty(cluster.options(nodes.get(1)).database());
     eventually()
         .untilAsserted(() -> {
           cluster.http(nodes.get(1)).get(cell("refilled", "r", "c") + "?r=3").ok();
