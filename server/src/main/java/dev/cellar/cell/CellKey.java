@@ -21,6 +21,11 @@ public record CellKey(Bytes token, Bytes row, Bytes column) implements Comparabl
     return new CellKey(token, row, column.successor());
   }
 
+  /** Whether each part is within the width of its column. */
+  public boolean fitsTable() {
+    return token.length() <= DatastoreSettings.MAX_TOKEN_BYTES && row.length() <= MAX_NAME_BYTES && column.length() <= MAX_NAME_BYTES;
+  }
+
   /** Checks a user's row key or column name; {@code what} says which. */
   public static Bytes checkName(String what, Bytes name) {
     if (name.length() == 0 || name.length() > MAX_NAME_BYTES) {

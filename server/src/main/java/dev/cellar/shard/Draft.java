@@ -126,6 +126,10 @@ public final class Draft {
       throw new CellarException(
           ErrorCode.TOO_LARGE, "one request may write at most 18 MiB to a shard; send it in parts");
     }
+    // A write is acknowledged before the database sees it, so the database must never refuse one.
+    if (effect instanceof Effect.Append(var _, var cell) && !cell.key().fitsTable()) {
+      throw CellarException.badRequest("the cell's token, row key or column name is too long");
+    }
     if (effect instanceof Effect.SetNote set && set.bytes() > Note.MAX_BYTES) {
       throw new CellarException(
           ErrorCode.TOO_LARGE, "the note " + set.name() + " has outgrown 1 MiB");
