@@ -61,6 +61,13 @@
       <artifactId>mongodb-driver-sync</artifactId>
       <version>5.7.1</version>
     </dependency>
+    <!-- MongoDB's driver is annotated with it, and javac warns when it is missing. -->
+    <dependency>
+      <groupId>com.google.code.findbugs</groupId>
+      <artifactId>jsr305</artifactId>
+      <version>3.0.2</version>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -35,7 +35,7 @@ public final class IndexBench implements Callable<Integer> {
   private static final int TRIPS_PER_DRIVER = 20;
   private static final IndexOptions BY_DRIVER = IndexOptions.on("BASE", "driver.id", "fare");
 
-  private enum Figure {
+  enum Figure {
     BACKFILL,
     QUERY,
     LAG

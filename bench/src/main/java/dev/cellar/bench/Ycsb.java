@@ -28,7 +28,7 @@ import site.ycsb.workloads.CoreWorkload;
 public final class Ycsb implements Callable<Integer> {
   private static final List<String> PHASES = List.of("load", "a", "c");
 
-  private enum Peer {
+  enum Peer {
     MONGO,
     MYSQL,
     MARIADB,

@@ -44,6 +44,7 @@ final class YcsbBinding extends DB {
   }
 
   @Override
+  @SuppressWarnings("NonApiType") // The signature is YCSB's.
   public Status scan(
       String table,
       String from,

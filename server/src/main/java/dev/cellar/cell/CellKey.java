@@ -23,7 +23,9 @@ public record CellKey(Bytes token, Bytes row, Bytes column) implements Comparabl
 
   /** Whether each part is within the width of its column. */
   public boolean fitsTable() {
-    return token.length() <= DatastoreSettings.MAX_TOKEN_BYTES && row.length() <= MAX_NAME_BYTES && column.length() <= MAX_NAME_BYTES;
+    return token.length() <= DatastoreSettings.MAX_TOKEN_BYTES
+        && row.length() <= MAX_NAME_BYTES
+        && column.length() <= MAX_NAME_BYTES;
   }
 
   /** Checks a user's row key or column name; {@code what} says which. */

@@ -147,10 +147,12 @@ class SequencerTest {
     Draft draft = new Draft(null, ShardState.EMPTY, 1);
     Rig.creation().decide(draft);
     draft.append(Rig.DATASTORE, Rig.key("k".repeat(512)), 1, null, 0);
-    assertThatThrownBy(() -> draft.append(Rig.DATASTORE, Rig.key("k".repeat(513)), 1, null, 0)).hasMessageContaining("too long");
+    assertThatThrownBy(() -> draft.append(Rig.DATASTORE, Rig.key("k".repeat(513)), 1, null, 0))
+        .hasMessageContaining("too long");
   }
 
-  @Test void aBatchThatLandsInALaterTermIsIgnored() {
+  @Test
+  void aBatchThatLandsInALaterTermIsIgnored() {
     try (Rig rig = new Rig();
         Sequencer sequencer =
             rig.lead(
