@@ -32,7 +32,6 @@ record Reads(Layouts layouts, Peers peers, RingClock clock) {
       new Outcome.Failed(
           new Problem(
               ErrorCode.TOO_LARGE, "the answer is full; ask for this cell in a smaller batch"));
-  private static final int MAX_SCAN_CALLS = 64;
   private static final int VERSIONS_A_PAGE = 1000;
 
   /** One call of a scan covers as many partitions as lie on about this many nodes. */
@@ -127,25 +126,11 @@ record Reads(Layouts layouts, Peers peers, RingClock clock) {
   }
 
   Scan.Page scan(long datastore, KeyRange range, long asOf, int limit, int r) {
-    List<Cell> cells = new ArrayList<>();
-    long bytes = 0;
-    KeyRange rest = range.isEmpty() ? null : range;
-    for (int call = 0;
-        rest != null
-            && call < MAX_SCAN_CALLS
-            && cells.size() < limit
-            && bytes < Scan.PAGE_BYTES / 2;
-        call++) {
-      KeyRange from = rest;
-      long room = Scan.PAGE_BYTES - bytes;
-      Scan.Page page =
-          layouts.onLatest(
-              datastore, layout -> scanSpan(layout, from, asOf, limit - cells.size(), room, r));
-      cells.addAll(page.cells());
-      bytes += page.cells().stream().mapToLong(Cell::weight).sum();
-      rest = page.rest();
-    }
-    return new Scan.Page(cells, rest);
+    return Scan.gather(
+        range,
+        limit,
+        (rest, cells, bytes) ->
+            layouts.onLatest(datastore, layout -> scanSpan(layout, rest, asOf, cells, bytes, r)));
   }
 
   Leaderless.Versions versions(long datastore, Mark after, int r) {

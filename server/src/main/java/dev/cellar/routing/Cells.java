@@ -2,7 +2,6 @@ package dev.cellar.routing;
 
 import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.DatastoreSettings;
@@ -15,13 +14,10 @@ import dev.cellar.shard.Outcome;
 import dev.cellar.shard.ReadHistory;
 import dev.cellar.shard.ReadVersion;
 import dev.cellar.shard.Scan;
-import java.util.ArrayList;
 import java.util.List;
 
 /** Gets, writes and scans of cells, by row and column, wherever they are. */
 public record Cells(Router router, Tokens tokens, Leaderless leaderless) {
-  /** A page of a scan may come back short once it has cost this many calls. */
-  private static final int MAX_SCAN_CALLS = 64;
 
   /** {@code forwarded} says that some operation needed another node. */
   public record Answers(List<Outcome> outcomes, boolean forwarded) {}
@@ -108,30 +104,15 @@ public record Cells(Router router, Tokens tokens, Leaderless leaderless) {
     if (datastore.settings().leaderless()) {
       return leaderless.scan(datastore, range, asOf, limit, consistency);
     }
-    List<Cell> cells = new ArrayList<>();
-    long bytes = 0;
-    KeyRange rest = range.isEmpty() ? null : range;
-    for (int call = 0;
-        rest != null
-            && call < MAX_SCAN_CALLS
-            && cells.size() < limit
-            && bytes < Scan.PAGE_BYTES / 2;
-        call++) {
-      Scan scan =
-          new Scan(
-              datastore.id(),
-              rest,
-              descending,
-              asOf,
-              limit - cells.size(),
-              Scan.PAGE_BYTES - bytes,
-              consistency);
-      Scan.Page page = router.call(datastore, rest.anchor(descending), scan, consistency);
-      cells.addAll(page.cells());
-      bytes += page.cells().stream().mapToLong(Cell::weight).sum();
-      rest = page.rest();
-    }
-    return new Scan.Page(cells, rest);
+    return Scan.gather(
+        range,
+        limit,
+        (rest, cells, bytes) ->
+            router.call(
+                datastore,
+                rest.anchor(descending),
+                new Scan(datastore.id(), rest, descending, asOf, cells, bytes, consistency),
+                consistency));
   }
 
   private static void checkOneShardKey(DatastoreSettings settings, List<CellOp> ops) {

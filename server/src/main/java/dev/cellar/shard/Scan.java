@@ -34,8 +34,32 @@ public record Scan(
   /** Bounds the work of one call where most versions are old or deleted. */
   private static final int MAX_QUERIES = 32;
 
+  /** A page may come back short once it has cost this many calls. */
+  private static final int MAX_STEPS = 64;
+
   /** {@code rest} is what is left of the range, or null. There may be a rest after no cells. */
   public record Page(List<Cell> cells, @Nullable KeyRange rest) {}
+
+  /** Reads the start of a range, with room for so many cells and bytes. */
+  public interface Step {
+    Page read(KeyRange rest, int cells, long bytes);
+  }
+
+  /** Fills one page from as many steps as it takes. */
+  public static Page gather(KeyRange range, int limit, Step step) {
+    List<Cell> cells = new ArrayList<>();
+    long bytes = 0;
+    KeyRange rest = range.isEmpty() ? null : range;
+    for (int call = 0;
+        rest != null && call < MAX_STEPS && cells.size() < limit && bytes < PAGE_BYTES / 2;
+        call++) {
+      Page page = step.read(rest, limit - cells.size(), PAGE_BYTES - bytes);
+      cells.addAll(page.cells());
+      bytes += page.cells().stream().mapToLong(Cell::weight).sum();
+      rest = page.rest();
+    }
+    return new Page(cells, rest);
+  }
 
   Page run(Replica replica) {
     return replica.read(
