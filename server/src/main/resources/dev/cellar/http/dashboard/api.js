@@ -54,6 +54,7 @@ export async function get(path, query = {}, parse = JSON.parse) {
     byId("change-token").hidden = !token;
     const answer = await send(url, token);
     if (answer.status === 200) return parse(answer.text);
+    if (answer.status === 503) throw new Error(`Not available just now. ${detail(answer)}`);
     if (answer.status !== 401) throw new Error(detail(answer));
     if (token === sessionStorage.getItem(TOKEN)) await askForToken(token && detail(answer));
   }
