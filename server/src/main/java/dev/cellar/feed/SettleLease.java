@@ -33,13 +33,13 @@ record SettleLease(
   Result run(Replica replica) {
     Optional<Cell> named =
         settlement.verb() == Settlement.Verb.NACK || settlement.change() != null
-            ? replica.read(Consistency.STRONG, this::named)
+            ? replica.read(Consistency.STRONG, view -> named(view, replica))
             : Optional.empty();
     return replica.submit(draft -> decide(draft, named.orElse(null)));
   }
 
   /** The change that the settlement names, or else the lease's first, unless it is erased. */
-  private Optional<Cell> named(View view) {
+  private Optional<Cell> named(View view, Replica replica) {
     Part part = view.owner(datastore, requireNonNull(token));
     Lease lease = leaseIn(part).filter(it -> it.partition() == part.id()).orElse(null);
     if (lease == null) {
@@ -55,12 +55,22 @@ record SettleLease(
             .inLane(lease.row())
             .and(group.settings()::wants)
             .and(it -> id == null || id.equals(ChangeIds.of(name, it)));
+    // Only below the purge mark can a change be missing. Any other id is of another partition.
     if (position < lease.first()
         || position > lease.through()
-        || cell.filter(meant.negate()).isPresent()) {
+        || cell.map(meant.negate()::test).orElse(id != null && position > purgeMark(replica))) {
       throw CellarException.badRequest("change " + id + " is not in this receipt's batch");
     }
     return cell;
+  }
+
+  /** Rows can be newer than the view, so this is taken after they have been read. */
+  private long purgeMark(Replica replica) {
+    return replica
+        .state()
+        .owner(datastore, requireNonNull(token), Consistency.STRONG)
+        .extent()
+        .purgedThrough();
   }
 
   private Result decide(Draft draft, @Nullable Cell named) {

@@ -94,7 +94,7 @@ class ChangeFeedTest extends FeedCluster {
     create(1);
     put("a", "b", "c", "d", "e");
     JsonNode early = read("from=start&limit=1");
-    remove("c", true);
+    remove("c");
 
     http.get(changes("cursor=" + early.get("cursor").asText())).problem(410, "purged");
     String time = early.at("/changes/0/time").asText();
@@ -106,7 +106,7 @@ class ChangeFeedTest extends FeedCluster {
     JsonNode second = after(first, "&limit=1");
     assertThat(bodies(second)).containsExactly("b");
     assertThat(bodies(after(second, ""))).containsExactly("d", "e");
-    remove("d", true);
+    remove("d");
     http.get(changes("cursor=" + second.get("cursor").asText())).problem(410, "purged");
   }
 

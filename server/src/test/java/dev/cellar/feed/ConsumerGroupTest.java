@@ -262,13 +262,30 @@ class ConsumerGroupTest extends FeedCluster {
     Poller group = Poller.group(http, name, ONE_ATTEMPT);
     group.fail(group.next(), 0);
     Poller.Leased batch = group.next();
-    remove("parked", false);
-    remove("leased", false);
+    remove("parked");
+    remove("leased");
     group.fail(batch, 0);
     assertThat(group.dead()).isEmpty();
     assertThat(group.drain()).containsExactly("other");
     put("parked:2");
     assertThat(group.next().bodies()).containsExactly("parked:2");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"nack", "release"})
+  void anIdFromAnotherPartitionsBatchSettlesNothing(String verb) {
+    cluster.create(name, "{\"partitioning\":\"range\"}");
+    splitAt("m");
+    List.of("a:1", "z:1", "a:2").forEach(this::put);
+    Poller group = Poller.group(http, name, FROM_START);
+    List<Poller.Leased> both = List.of(group.next(), group.next());
+    int low = both.getFirst().bodies().contains("a:1") ? 0 : 1;
+    String member = verb.equals("nack") ? "failed" : "from";
+    group
+        .settle(verb, both.get(low), ",\"%s\":\"%s\"".formatted(member, both.get(1 - low).id(0)))
+        .expect(400);
+    group.settle("release", both.get(low), "").ok();
+    assertThat(group.drain()).containsExactly("a:1", "a:2");
   }
 
   @Test

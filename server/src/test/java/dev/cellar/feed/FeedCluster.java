@@ -103,8 +103,8 @@ abstract class FeedCluster {
     return replicas().stream().flatMap(it -> Scope.owned(it.state(), id).stream()).toList();
   }
 
-  /** Deletes every version of a row from its shard, and raises the purge mark or not. */
-  void remove(String row, boolean purging) {
+  /** Deletes every version of a row from its shard, and raises the purge mark. */
+  void remove(String row) {
     Datastore datastore = datastore(name);
     Bytes token = datastore.settings().token(Bytes.utf8(row));
     Replica replica = replicaOf(shardOf(row));
@@ -122,7 +122,7 @@ abstract class FeedCluster {
               draft.owner(datastore.id(), token).id(),
               cells.stream().map(Slot::of).toList(),
               cells.stream().map(Cell::key).distinct().toList(),
-              purging ? cells.getLast().position() : 0,
+              cells.getLast().position(),
               cells.getLast().version()));
       return true;
     });
