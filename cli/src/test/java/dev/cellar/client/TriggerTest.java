@@ -131,6 +131,25 @@ class TriggerTest {
   }
 
   @Test
+  void goesOnThoughItsListenerThrows() {
+    write(2);
+    TriggerOptions options =
+        TriggerOptions.DEFAULT
+            .threads(1)
+            .group(GroupOptions.NONE.maxAttempts(1))
+            .listener((_, _) -> {
+              throw new IllegalStateException("the listener is at fault too");
+            });
+    Handler failing =
+        (_, _) -> {
+          throw new IllegalStateException("no fare");
+        };
+    try (Trigger _ = trips.trigger("g", "BASE", From.START, options, failing)) {
+      eventually().until(() -> trips.group("g").describe().dead() == 2);
+    }
+  }
+
+  @Test
   void interruptsAHandlerThatHangs() {
     write(1);
     TriggerOptions options =

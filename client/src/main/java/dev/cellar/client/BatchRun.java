@@ -62,7 +62,7 @@ final class BatchRun {
       }
       Throwable failure = handle(handler, change);
       if (failure != null) {
-        options.listener().failed(change, failure);
+        options.report(change, failure);
         if (closing.getAsBoolean()) { // The shutdown itself may be why it failed.
           source.release(delivery, change);
         } else {

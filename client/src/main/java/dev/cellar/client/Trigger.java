@@ -83,7 +83,7 @@ public final class Trigger implements AutoCloseable {
                 new BatchRun(source, delivery, options, timer).run(handler, this::closed));
       } catch (RuntimeException e) {
         if (!closed()) {
-          options.listener().failed(null, e);
+          options.report(null, e);
           pause();
         }
       }

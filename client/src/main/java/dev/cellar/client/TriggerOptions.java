@@ -54,6 +54,17 @@ public record TriggerOptions(
     return new TriggerOptions(threads, batchSize, timeout, group, listener);
   }
 
+  /** A listener that throws must neither end a trigger's thread nor keep a batch from its nack. */
+  void report(@Nullable Change change, Throwable failure) {
+    try {
+      listener.failed(change, failure);
+    } catch (RuntimeException | Error e) {
+      log(change, failure);
+      System.getLogger(Trigger.class.getName())
+          .log(System.Logger.Level.WARNING, "a trigger's listener failed", e);
+    }
+  }
+
   private static void log(@Nullable Change change, Throwable failure) {
     System.getLogger(Trigger.class.getName())
         .log(
