@@ -24,7 +24,7 @@ public record Changes(List<Cell> cells, long through, boolean complete) {
       Predicate<Cell> wanted,
       int limit,
       long maxBytes) {
-    Changes found = outline(view, datastore, part, after, wanted, limit);
+    Changes found = outline(view, datastore, part, after, Long.MAX_VALUE, wanted, limit);
     if (found.cells.stream().allMatch(Cell::loaded)
         && found.cells.stream().mapToLong(Cell::weight).sum() <= maxBytes) {
       return found;
@@ -32,9 +32,19 @@ public record Changes(List<Cell> cells, long through, boolean complete) {
     return found.cutTo(view.query(datastore, reader -> reader.loadUpTo(found.cells, maxBytes)));
   }
 
-  /** The same, except that large bodies are not loaded. */
-  public static Changes outline(
-      View view, long datastore, Part part, long after, Predicate<Cell> wanted, int limit) {
+  /** All changes after one position and up to another, without their large bodies. */
+  static Changes outline(View view, long datastore, Part part, long after, long end, int limit) {
+    return outline(view, datastore, part, after, end, _ -> true, limit);
+  }
+
+  private static Changes outline(
+      View view,
+      long datastore,
+      Part part,
+      long after,
+      long end,
+      Predicate<Cell> wanted,
+      int limit) {
     if (after >= part.extent().lastPosition()) {
       return new Changes(List.of(), Math.max(after, view.state().clock()), true);
     }
@@ -45,16 +55,14 @@ public record Changes(List<Cell> cells, long through, boolean complete) {
           long through = after;
           int queries = 0;
           for (Part.Segment segment : part.segments()) {
-            while (through < segment.lastPosition()
-                && found.size() < limit
-                && queries++ < MAX_QUERIES) {
+            long last = Math.min(end, segment.lastPosition());
+            while (through < last && found.size() < limit && queries++ < MAX_QUERIES) {
               int rows = Math.max(limit - found.size(), queries == 1 ? 0 : 256);
-              List<Cell> filed =
-                  reader.filed(segment.partition(), through, segment.lastPosition(), rows);
+              List<Cell> filed = reader.filed(segment.partition(), through, last, rows);
               filed.stream()
                   .filter(cell -> part.range().contains(cell.key().token()) && wanted.test(cell))
                   .forEach(found::add);
-              through = filed.size() < rows ? segment.lastPosition() : filed.getLast().position();
+              through = filed.size() < rows ? last : filed.getLast().position();
             }
           }
           boolean complete = through >= part.extent().lastPosition();

@@ -91,9 +91,7 @@ final class Expiry {
   }
 
   private static Round read(View view, Definition definition, Part part, long after, long through) {
-    Changes changes =
-        Changes.outline(
-            view, definition.id(), part, after, cell -> cell.position() <= through, PAGE_ROWS);
+    Changes changes = Changes.outline(view, definition.id(), part, after, through, PAGE_ROWS);
     Map<CellKey, Long> doomed = new LinkedHashMap<>();
     List<Cell> firstVersions = new ArrayList<>();
     for (Cell cell : changes.cells()) {

@@ -44,9 +44,7 @@ final class Trimming {
         replica.read(
             Consistency.STRONG,
             view -> {
-              Changes changes =
-                  Changes.outline(
-                      view, datastore, part, after, cell -> cell.position() <= limit, PAGE_ROWS);
+              Changes changes = Changes.outline(view, datastore, part, after, limit, PAGE_ROWS);
               Victims victims =
                   view.query(
                       datastore,
