@@ -102,7 +102,8 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
 
   /**
    * An earlier attempt may still be on its way, say in a frozen node. Where it could succeed later,
-   * the caller is told that nothing was written only together with a record that keeps it so.
+   * the caller is told that nothing was written only together with a record that keeps it so. That
+   * record is not renewed, or a caller that keeps trying would be refused for good.
    */
   private void rememberIfPassing(Draft draft, CellOp op, Outcome outcome) {
     RequestId id = op.id();
@@ -110,7 +111,11 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
         && op.condition().kind() != Condition.Kind.AT
         && outcome instanceof Outcome.Failed(var problem)
         && (problem.code() == ErrorCode.PRECONDITION_FAILED
-            || problem.code() == ErrorCode.CELL_NOT_FOUND)) {
+            || problem.code() == ErrorCode.CELL_NOT_FOUND)
+        && draft
+            .firstResult(request.datastore(), op.key(), id)
+            .filter(first -> first.fingerprint() == op.fingerprint())
+            .isEmpty()) {
       draft.rememberRefusal(request.datastore(), op.key(), id, op.fingerprint());
     }
   }

@@ -136,7 +136,11 @@ class SequencerTest {
       assertThat(run.apply(delete)).isInstanceOf(Outcome.Written.class);
       rig.store.flush();
 
+      Holding before = rig.store.state().holding(Rig.DATASTORE);
       assertThat(run.apply(claim)).isNotInstanceOf(Outcome.Written.class);
+      assertThat(rig.store.state().holding(Rig.DATASTORE))
+          .as("the refusal is not renewed")
+          .isEqualTo(before);
       assertThat(run.apply(claim.withId(new RequestId("another", RequestId.Lifetime.RETRY))))
           .isInstanceOf(Outcome.Written.class);
     }
