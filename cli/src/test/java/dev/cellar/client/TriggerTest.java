@@ -103,6 +103,45 @@ class TriggerTest {
   }
 
   @Test
+  void aWriteAfterARefusedOneTakesEffectOnce() {
+    write(1);
+    trips.put("sum", "BASE", Json.parse("0"));
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    Operation begin = Operation.put("sum", "BASE", Json.parse("0"), WriteOptions.NONE.ifAbsent());
+    for (int delivery = 0; delivery < 3; delivery++) {
+      Once once = new Once(client, "g", change);
+      boolean first = delivery == 0;
+      assertThatThrownBy(() -> once.write(trips.name(), begin))
+          .isInstanceOf(PreconditionFailedException.class);
+      assertThat(once.put(trips.name(), "sum", "BASE", Json.from(delivery + 1))).isEqualTo(first);
+
+      assertThatThrownBy(() -> once.delete(trips.name(), "new", "BASE"))
+          .isInstanceOf(NotFoundException.class);
+      assertThat(once.put(trips.name(), "new", "BASE", Json.NULL)).isEqualTo(first);
+
+      Operation flag = Operation.put("sum", "FLAG", Json.NULL);
+      assertThatThrownBy(() -> once.atomically(trips.name(), List.of(flag, begin)))
+          .isInstanceOf(PreconditionFailedException.class);
+      assertThat(once.write(trips.name(), flag)).isEqualTo(first);
+    }
+    assertThat(trips.history("sum", "BASE")).hasSize(2);
+    assertThat(trips.history("new", "BASE")).hasSize(1);
+    assertThat(trips.history("sum", "FLAG")).hasSize(1);
+  }
+
+  @Test
+  void aRefusalThatFailedADeliveryDoesNotBindTheNext() {
+    write(1);
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    Operation pay = Operation.put("bill", "BASE", Json.NULL, WriteOptions.NONE.ifPresent());
+    assertThatThrownBy(() -> new Once(client, "g", change).write(trips.name(), pay))
+        .isInstanceOf(PreconditionFailedException.class);
+    trips.put("bill", "BASE", Json.parse("{}"));
+    assertThat(new Once(client, "g", change).write(trips.name(), pay)).isTrue();
+    assertThat(new Once(client, "g", change).write(trips.name(), pay)).isFalse();
+  }
+
+  @Test
   void keepsItsLeaseAndOnClosingGivesTheRestBack() throws InterruptedException {
     write(3);
     CountDownLatch begun = new CountDownLatch(1);

@@ -5,6 +5,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,15 +17,23 @@ import org.jspecify.annotations.Nullable;
  * <p>A write is known by the group, the change, the cell, and how many writes to that cell came
  * before it in the handler. So a later delivery may compute another body, such as a fresh
  * timestamp: the first one stands. A refused write is not counted, so a loop that retries on {@link
- * PreconditionFailedException} is safe. Rows and columns must follow from the change, never from a
- * clock or a random number. One thread at a time may use it.
+ * PreconditionFailedException} is safe. If the handler went on from a refusal to write that cell,
+ * later deliveries get that refusal too, and so take the same path. Rows and columns must follow
+ * from the change, never from a clock or a random number. One thread at a time may use it.
  */
 public final class Once {
   private record Target(String datastore, String row, String column) {}
 
+  private static final Set<String> REFUSALS =
+      Set.of("precondition-failed", "cell-not-found", "version-conflict");
+
   private final CellarClient client;
+  private final String run = Long.toHexString(ThreadLocalRandom.current().nextLong());
   private final String prefix;
   private final Map<Target, Integer> writes = new HashMap<>();
+
+  /** For each cell, how many writes have been refused since the last that was not. */
+  private final Map<Target, Integer> refusals = new HashMap<>();
 
   Once(CellarClient client, String group, Change change) {
     this.client = client;
@@ -59,11 +69,21 @@ public final class Once {
       Target target = new Target(datastore, operation.row(), operation.column());
       int number = counted.getOrDefault(target, writes.getOrDefault(target, 0)) + 1;
       counted.put(target, number);
-      keyed.add(operation.with(operation.options.idempotencyKey(prefix + number)));
+      String key =
+          prefix + number + ";refusals=" + refusals.getOrDefault(target, 0) + ";run=" + run;
+      keyed.add(operation.with(operation.options.idempotencyKey(key)));
     }
-    boolean wrote = send(client.datastore(datastore), keyed);
-    writes.putAll(counted);
-    return wrote;
+    try {
+      boolean wrote = send(client.datastore(datastore), keyed);
+      writes.putAll(counted);
+      refusals.keySet().removeAll(counted.keySet());
+      return wrote;
+    } catch (CellarException e) {
+      if (REFUSALS.contains(e.code())) {
+        counted.keySet().forEach(target -> refusals.merge(target, 1, Integer::sum));
+      }
+      throw e;
+    }
   }
 
   /** Sends a message once. {@code key} is null for none. */

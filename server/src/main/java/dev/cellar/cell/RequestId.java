@@ -3,10 +3,15 @@ package dev.cellar.cell;
 import com.dynatrace.hash4j.hashing.Hashing;
 import java.util.UUID;
 import java.util.random.RandomGenerator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Makes a write safe to send again. It is scoped to one cell. */
 public record RequestId(String text, Lifetime lifetime) {
   public static final int MAX_LENGTH = 255;
+
+  /** Tells apart the tries under one id, of which only one can succeed. */
+  private static final Pattern TRY = Pattern.compile(";refusals=([0-9]{1,9});run=[0-9A-Za-z]+");
 
   /** How long the first result is remembered. */
   public enum Lifetime {
@@ -42,6 +47,12 @@ public record RequestId(String text, Lifetime lifetime) {
     return new RequestId(new UUID(random.nextLong(), random.nextLong()).toString(), Lifetime.RETRY);
   }
 
+  /** How many writes with this id its sender has had refused in this run. */
+  public int refusals() {
+    Matcher found = TRY.matcher(text);
+    return found.find() ? Integer.parseInt(found.group(1)) : 0;
+  }
+
   /** Sixteen bytes that stand for this id on one cell. Stored data depends on them. */
   public Bytes digest(long datastore, CellKey key) {
     return Bytes.wrap(
@@ -50,7 +61,7 @@ public record RequestId(String text, Lifetime lifetime) {
             .putLong(datastore)
             .putByteArray(key.row().array())
             .putByteArray(key.column().array())
-            .putString(text)
+            .putString(text.indexOf(';') < 0 ? text : TRY.matcher(text).replaceFirst(""))
             .get()
             .toByteArray());
   }

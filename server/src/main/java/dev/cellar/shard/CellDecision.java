@@ -112,12 +112,19 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
         && outcome instanceof Outcome.Failed(var problem)
         && (problem.code() == ErrorCode.PRECONDITION_FAILED
             || problem.code() == ErrorCode.CELL_NOT_FOUND)
-        && draft
-            .firstResult(request.datastore(), op.key(), id)
-            .filter(first -> first.fingerprint() == op.fingerprint())
-            .isEmpty()) {
-      draft.rememberRefusal(request.datastore(), op.key(), id, op.fingerprint());
+        && repeat(draft, op).isEmpty()) {
+      draft.rememberRefusal(request.datastore(), op.key(), id, Repeats.ofRefusal(op, id));
     }
+  }
+
+  /** The outcome that an earlier request with the same id has settled, if any. */
+  private Optional<Outcome> repeat(Draft draft, CellOp op) {
+    RequestId id = op.id();
+    return id == null
+        ? Optional.empty()
+        : draft
+            .firstResult(request.datastore(), op.key(), id)
+            .flatMap(first -> Repeats.answer(first, op, id, request.atomic()));
   }
 
   /** Null if the outcome turns on an old version that has not been read. */
@@ -125,21 +132,9 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
       Draft draft, CellOp op, Optional<Cell> head, @Nullable Outcome oldVersion) {
     long datastore = request.datastore();
     RequestId id = op.id();
-    Optional<Remembered> first =
-        id == null ? Optional.empty() : draft.firstResult(datastore, op.key(), id);
-    if (first.filter(it -> it.refused() && it.fingerprint() == op.fingerprint()).isPresent()) {
-      return op.condition().equals(Condition.NONE)
-          ? Outcome.ABSENT
-          : Outcome.Failed.of(
-              ErrorCode.PRECONDITION_FAILED,
-              "the condition failed when this request was first tried");
-    }
-    if (first.isPresent() && !first.get().refused()) {
-      return first.get().fingerprint() == op.fingerprint()
-          ? new Outcome.Written(first.get().version(), first.get().position(), true)
-          : Outcome.Failed.of(
-              ErrorCode.IDEMPOTENCY_CONFLICT,
-              "this key was already used on this cell, for a different request");
+    Optional<Outcome> repeat = repeat(draft, op);
+    if (repeat.isPresent()) {
+      return repeat.get();
     }
     if (op.version() != 0 && head.isPresent() && op.version() <= head.get().version()) {
       return op.version() < head.get().version()
@@ -195,7 +190,7 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
                   cell.partition(),
                   cell.position(),
                   cell.version(),
-                  op.fingerprint())));
+                  Repeats.ofSuccess(op, id))));
     }
     return new Outcome.Written(cell.version(), cell.position(), false);
   }
