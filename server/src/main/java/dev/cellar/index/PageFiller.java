@@ -12,10 +12,16 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** Scans entries for one page of a query, and keeps those that their base cells bear out. */
+/**
+ * Scans entries for one page of a query. They only say which cells to fetch: a cell is on the page
+ * if its body puts it within the keys that were scanned, even if the index has yet to move it
+ * there.
+ */
 final class PageFiller {
   /** A page comes back short once it has cost this many scans, or fetched this many bytes. */
   private static final int MAX_SCANS = 16;
@@ -23,17 +29,20 @@ final class PageFiller {
   private static final long MAX_FETCHED_BYTES = 64 << 20;
   private static final int MAX_SPARE_ENTRIES = 1000;
 
+  /** {@code boundary} divides this page's keys from the next one's, and is null after the last. */
+  record Filled(List<Cell> cells, @Nullable CellKey boundary) {}
+
   private final Cells cells;
   private final Index index;
   private final Where where;
   private final boolean descending;
   private final int limit;
-  private final List<Cell> hits = new ArrayList<>();
 
   /** For each base cell fetched so far, the entry at which it is a hit, if any. */
   private final Map<CellKey, Optional<CellKey>> places = new HashMap<>();
 
   private final Map<CellKey, Cell> matches = new HashMap<>();
+  private int hits;
   private long hitBytes;
   private long fetchedBytes;
 
@@ -45,12 +54,40 @@ final class PageFiller {
     this.limit = limit;
   }
 
-  List<Cell> hits() {
-    return hits;
+  Filled fill(List<KeyRange> ranges) {
+    KeyRange rest = scan(ranges);
+    CellKey boundary = rest == null ? null : descending ? rest.to() : rest.from();
+    List<KeyRange> scanned =
+        ranges.stream()
+            .map(range ->
+                boundary == null
+                    ? range
+                    : descending ? range.startingAt(boundary) : range.endingBefore(boundary))
+            .toList();
+    NavigableMap<CellKey, Cell> found = new TreeMap<>();
+    matches.forEach((key, cell) ->
+        requireNonNull(places.get(key))
+            .filter(place -> scanned.stream().anyMatch(range -> range.contains(place)))
+            .ifPresent(place -> found.put(place, cell)));
+    List<Cell> page = new ArrayList<>();
+    long bytes = 0;
+    for (var hit : (descending ? found.descendingMap() : found).entrySet()) {
+      bytes += hit.getValue().weight();
+      if (full(page.size(), bytes)) {
+        return new Filled(page, descending ? hit.getKey().successor() : hit.getKey());
+      }
+      page.add(hit.getValue());
+    }
+    return new Filled(page, boundary);
+  }
+
+  /** {@code bytes} includes the cell that would come next. */
+  private boolean full(int count, long bytes) {
+    return count == limit || (bytes > Scan.PAGE_BYTES && count > 0);
   }
 
   /** Returns what is left of the range in which the page ended, or null after the last range. */
-  @Nullable KeyRange fill(List<KeyRange> ranges) {
+  private @Nullable KeyRange scan(List<KeyRange> ranges) {
     int scans = 0;
     int misses = 0;
     for (KeyRange range : ranges) {
@@ -59,7 +96,7 @@ final class PageFiller {
           return rest;
         }
         // One more than fits tells whether the page is the last.
-        int room = limit - hits.size();
+        int room = limit - hits;
         int wanted = room + 1 + Math.min(MAX_SPARE_ENTRIES, 2 * misses);
         Scan.Page page =
             cells.scan(index.entries(), rest, descending, 0, wanted, Consistency.STRONG);
@@ -67,7 +104,7 @@ final class PageFiller {
         if (taken < page.cells().size()) {
           return taken == 0 ? rest : rest.past(page.cells().get(taken - 1).key(), descending);
         }
-        misses += taken - (room - (limit - hits.size()));
+        misses += taken - (room - (limit - hits));
         rest = page.rest();
       }
     }
@@ -87,12 +124,11 @@ final class PageFiller {
         fetch(targets.subList(i, targets.size()));
       }
       if (requireNonNull(places.get(target)).filter(entry::equals).isPresent()) {
-        Cell cell = requireNonNull(matches.get(target));
-        hitBytes += cell.weight();
-        if (hits.size() == limit || (hitBytes > Scan.PAGE_BYTES && !hits.isEmpty())) {
+        hitBytes += requireNonNull(matches.get(target)).weight();
+        if (full(hits, hitBytes)) {
           return i;
         }
-        hits.add(cell);
+        hits++;
       }
     }
     return entries.size();

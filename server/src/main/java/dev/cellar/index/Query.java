@@ -1,7 +1,5 @@
 package dev.cellar.index;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
@@ -48,13 +46,10 @@ public record Query(
     if (consistency == Consistency.STRONG) {
       new Survey(cells.router(), index).awaitIndexed();
     }
-    PageFiller filler = new PageFiller(cells, index, conditions, descending, limit);
-    KeyRange rest = filler.fill(ranges);
-    return new Page(
-        filler.hits(),
-        rest == null
-            ? null
-            : new Resume(digest, descending ? requireNonNull(rest.to()) : rest.from()));
+    PageFiller.Filled page =
+        new PageFiller(cells, index, conditions, descending, limit).fill(ranges);
+    CellKey next = page.boundary();
+    return new Page(page.cells(), next == null ? null : new Resume(digest, next));
   }
 
   private record Identity(long index, List<Criterion> criteria, boolean descending) {}

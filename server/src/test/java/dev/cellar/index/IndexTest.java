@@ -9,6 +9,7 @@ import dev.cellar.testing.LocalCluster;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -66,6 +67,23 @@ class IndexTest {
       assertThat(data.rows("i", "{\"n\":" + n + "}")).containsExactly("row");
     }
     assertThat(data.describe("i").get("lagMillis").asText()).isEqualTo("0");
+  }
+
+  @Test
+  void aCellThatMatchesThroughoutIsFoundWhileALaterFieldChanges() {
+    Indexed data = withIndex("moving", "k", "n");
+    data.put("row", "{\"k\":1,\"n\":0}");
+    assertThat(data.rows("i", "{\"k\":1}")).containsExactly("row");
+    CompletableFuture<Void> writer =
+        CompletableFuture.runAsync(
+            () ->
+                IntStream.range(1, 60)
+                    .forEach(n -> data.put("row", "{\"k\":1,\"n\":" + n % 10 + "}")),
+            Thread::startVirtualThread);
+    do {
+      assertThat(data.rows("i", "{\"k\":1}")).containsExactly("row");
+    } while (!writer.isDone());
+    writer.join();
   }
 
   @Test
