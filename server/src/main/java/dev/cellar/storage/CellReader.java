@@ -21,11 +21,10 @@ import org.jspecify.annotations.Nullable;
  * fetches a large body.
  */
 public record CellReader(Sql sql, Table table) {
-  private static final int INLINE_BYTES = 8192;
+
   private static final String KEY_COLUMNS =
       "token, row_key, col, version, part, position, expires, size";
-  private static final String COLUMNS =
-      KEY_COLUMNS + ", CASE WHEN size <= " + INLINE_BYTES + " THEN body END AS small";
+  private static final String COLUMNS = KEY_COLUMNS + ", body";
   private static final String ONE_CELL = " WHERE token = ? AND row_key = ? AND col = ?";
 
   /** The latest version of each of the cells that has any. */
@@ -189,7 +188,7 @@ public record CellReader(Sql sql, Table table) {
     String slot = " WHERE part = ? AND position = ?";
     for (int chunk = 0; body.hasRemaining(); chunk++) {
       List<Bytes> found =
-          cell.size() <= Table.CHUNK_BYTES
+          cell.size() <= Table.INLINE_BYTES
               ? sql.query(
                   "SELECT body FROM " + table.cells() + slot,
                   row -> Sql.bytes(row, 1),

@@ -1,6 +1,7 @@
 package dev.cellar.storage;
 
 import com.zaxxer.hikari.HikariConfig;
+import dev.cellar.index.Index;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.List;
@@ -41,13 +42,13 @@ record SqliteDialect(Path file) implements Dialect {
 
   @Override
   public List<String> createTable(String name, String columnsAndPrimaryKey, @Nullable Index index) {
-    String table =
-        "CREATE TABLE IF NOT EXISTS %s (%s) WITHOUT ROWID".formatted(name, columnsAndPrimaryKey);
+    String table = "CREATE TABLE IF NOT EXISTS %s (%s)".formatted(name, columnsAndPrimaryKey);
     if (index == null) {
+      // These have the large rows, which a clustered table would read whole at each comparison.
       return List.of(table);
     }
     return List.of(
-        table,
+        table + " WITHOUT ROWID",
         "CREATE %sINDEX IF NOT EXISTS %s_by_key ON %s (%s)"
             .formatted(index.unique() ? "UNIQUE " : "", name, name, index.columns()));
   }

@@ -20,7 +20,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The two tables of one datastore: its cells, and the chunks of its large bodies. */
 public record Table(long datastore, String cells, String chunks) {
-  /** A longer body is cut into chunks of this size. */
+  /**
+   * A longer body goes to the chunks, since both engines would read it for any query on its row.
+   */
+  static final int INLINE_BYTES = 8192;
+
+  /** Keeps every statement well within a stock server's packet limit. */
   static final int CHUNK_BYTES = 1 << 20;
 
   private static final Pattern NAME = Pattern.compile("cells_(\\d{1,18})_\\w*|chunks_(\\d{1,18})");
@@ -57,7 +62,7 @@ public record Table(long datastore, String cells, String chunks) {
         """
         part BIGINT NOT NULL, position BIGINT NOT NULL, token %s NOT NULL, row_key %s NOT NULL, \
         col %s NOT NULL, version BIGINT NOT NULL, expires BIGINT NOT NULL, size INT NOT NULL, \
-        body MEDIUMBLOB, PRIMARY KEY (part, position)\
+        body BLOB, PRIMARY KEY (part, position)\
         """
             .formatted(sql.dialect().binary(DatastoreSettings.MAX_TOKEN_BYTES), name, name),
         new Dialect.Index(true, "token, row_key, col, version"));
@@ -70,10 +75,11 @@ public record Table(long datastore, String cells, String chunks) {
   /** Inserts cells whose bodies are loaded. */
   public void insert(Sql sql, List<Cell> added) throws SQLException {
     List<List<@Nullable Object>> rows = new ArrayList<>(added.size());
+    List<List<@Nullable Object>> pieces = new ArrayList<>();
     for (Cell cell : added) {
       Bytes body = cell.deleted() ? null : requireNonNull(cell.body());
-      if (body != null && body.length() > CHUNK_BYTES) {
-        insertChunks(sql, cell, body.array());
+      if (body != null && body.length() > INLINE_BYTES) {
+        pieces.addAll(chunksOf(cell, body));
         body = null;
       }
       CellKey key = cell.key();
@@ -94,24 +100,24 @@ public record Table(long datastore, String cells, String chunks) {
             + cells
             + " (part, position, token, row_key, col, version, expires, size, body)",
         rows);
+    sql.insert("INSERT INTO " + chunks + " (part, position, number, bytes)", pieces);
   }
 
   public void delete(Sql sql, List<Slot> slots) throws SQLException {
     deleteFrom(sql, cells, slots);
-    deleteFrom(sql, chunks, slots.stream().filter(slot -> slot.weight() > CHUNK_BYTES).toList());
+    deleteFrom(sql, chunks, slots.stream().filter(slot -> slot.weight() > INLINE_BYTES).toList());
   }
 
-  private void insertChunks(Sql sql, Cell cell, byte[] body) throws SQLException {
-    for (int start = 0; start < body.length; start += CHUNK_BYTES) {
+  private static List<List<@Nullable Object>> chunksOf(Cell cell, Bytes body) {
+    List<List<@Nullable Object>> rows = new ArrayList<>();
+    for (int start = 0; start < body.length(); start += CHUNK_BYTES) {
+      int end = Math.min(body.length(), start + CHUNK_BYTES);
       Bytes chunk =
-          Bytes.wrap(Arrays.copyOfRange(body, start, Math.min(body.length, start + CHUNK_BYTES)));
-      sql.update(
-          "INSERT INTO " + chunks + " VALUES (?, ?, ?, ?)",
-          cell.partition(),
-          cell.position(),
-          start / CHUNK_BYTES,
-          chunk);
+          start == 0 ? body.prefix(end) : Bytes.wrap(Arrays.copyOfRange(body.array(), start, end));
+      rows.add(
+          Arrays.<@Nullable Object>asList(cell.partition(), cell.position(), rows.size(), chunk));
     }
+    return rows;
   }
 
   private static void deleteFrom(Sql sql, String table, List<Slot> slots) throws SQLException {
