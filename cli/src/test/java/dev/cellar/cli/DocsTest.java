@@ -68,7 +68,8 @@ class DocsTest {
     ChildProcess run = ChildProcess.start(rehearsal, home.resolve("log"));
     assertThat(run.awaitExit(Duration.ofMinutes(3))).as(run::logTail).isZero();
     assertThat(run.log()).doesNotContain("cellar: ");
-    List<String> command = ProcessCluster.java(List.of("-XX:SharedArchiveFile=" + classes), home);
+    List<String> command =
+        ProcessCluster.java(List.of("-Xlog:disable", "-XX:SharedArchiveFile=" + classes), home);
     command.addAll(List.of("-cp", jars, Main.class.getName()));
     cellar = command.stream().map(it -> "'" + it.replace("'", "'\\''") + "'").collect(joining(" "));
   }
