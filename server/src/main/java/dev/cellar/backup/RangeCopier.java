@@ -19,6 +19,11 @@ record RangeCopier(
     Session session, FolderWriter folder, long datastore, long cut, Manifest.@Nullable Saved last) {
   private static final int MAX_TRIES = 20;
 
+  private interface Attempt {
+    /** Null if it must begin again, in a new file. */
+    Manifest.@Nullable Segment copyTo(CellFile.Writer file) throws IOException;
+  }
+
   /** Gives one segment for each partition that the range turns out to have. */
   List<Manifest.Segment> copy(TokenRange range) {
     List<Manifest.Segment> segments = new ArrayList<>();
@@ -32,18 +37,22 @@ record RangeCopier(
 
   /** A stamp can arrive long after its time, so no position marks what is new. */
   Manifest.Segment copyRing() {
-    try (CellFile.Writer file = folder.newFile()) {
-      Leaderless.Mark after = null;
-      do {
-        Leaderless.Versions page = session.send(new Call.ScanRing(datastore, after));
-        file.add(page.cells());
-        after = page.next();
-      } while (after != null);
-      Manifest.Start start = last == null ? Manifest.Start.AFRESH : Manifest.Start.AFTER_LOSS;
-      return new Manifest.Segment(TokenRange.ALL, start, cut, Call.Losses.NONE, file.finish());
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return retrying(this::tryCopyRing, "cells kept being purged while they were copied");
+  }
+
+  /** Null if a purge took a cell that was only partly copied. */
+  private Manifest.@Nullable Segment tryCopyRing(CellFile.Writer file) throws IOException {
+    Leaderless.Mark after = null;
+    do {
+      Leaderless.Versions page = session.send(new Call.ScanRing(datastore, after));
+      if (page.torn()) {
+        return null;
+      }
+      file.add(page.cells());
+      after = page.next();
+    } while (after != null);
+    Manifest.Start start = last == null ? Manifest.Start.AFRESH : Manifest.Start.AFTER_LOSS;
+    return new Manifest.Segment(TokenRange.ALL, start, cut, Call.Losses.NONE, file.finish());
   }
 
   private static Manifest.Start start(Manifest.@Nullable Segment before, Call.Page page) {
@@ -57,9 +66,15 @@ record RangeCopier(
   }
 
   private Manifest.Segment copyPartition(Bytes token) {
+    return retrying(
+        file -> tryCopy(token, file),
+        "rows kept being erased from a partition while it was copied");
+  }
+
+  private Manifest.Segment retrying(Attempt attempt, String obstacle) {
     for (int tries = 0; tries < MAX_TRIES; tries++) {
       try (CellFile.Writer file = folder.newFile()) {
-        Manifest.Segment segment = tryCopy(token, file);
+        Manifest.Segment segment = attempt.copyTo(file);
         if (segment != null) {
           return segment;
         }
@@ -67,8 +82,7 @@ record RangeCopier(
         throw new UncheckedIOException(e);
       }
     }
-    throw CellarException.refused(
-        "rows kept being erased from a partition while it was copied; run the backup again");
+    throw CellarException.refused(obstacle + "; run the backup again");
   }
 
   /** Null if the partition split or lost a row meanwhile. */

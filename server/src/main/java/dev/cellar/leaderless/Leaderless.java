@@ -49,8 +49,12 @@ public final class Leaderless {
     }
   }
 
-  /** {@code next} is null at the end. It may follow a page with no cells. */
-  public record Versions(List<Cell> cells, @Nullable Mark next) {}
+  /**
+   * @param next null at the end. It may follow a page with no cells.
+   * @param torn the version that the page before ended on is gone. Its tombstone may have been
+   *     purged with it, so the earlier pages must not be used.
+   */
+  public record Versions(List<Cell> cells, @Nullable Mark next, boolean torn) {}
 
   private final Reads reads;
   private final @Nullable Writes writes;

@@ -18,6 +18,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -51,6 +52,11 @@ record Reads(Layouts layouts, Peers peers, RingClock clock) {
         homes.add(home);
       }
       return new Span(homes, rest.endingBefore(KeyRange.of(homes.getLast().range()).to()));
+    }
+
+    Span first() {
+      Home home = homes.getFirst();
+      return new Span(List.of(home), range.endingBefore(KeyRange.of(home.range()).to()));
     }
 
     @Nullable KeyRange beyond(KeyRange rest) {
@@ -136,29 +142,43 @@ record Reads(Layouts layouts, Peers peers, RingClock clock) {
   Leaderless.Versions versions(long datastore, Mark after, int r) {
     return layouts.onLatest(
         datastore,
-        layout -> {
-          KeyRange rest = KeyRange.ALL.startingAt(after.key());
-          Span span = Span.of(layout, rest);
-          Readings<Calls.Stretch> readings =
-              ask(
-                  layout,
-                  span.homes,
-                  r,
-                  new Calls.RingVersions(
-                      peers.header(layout), span.range, after.version(), VERSIONS_A_PAGE));
-          Mark end = end(readings);
-          List<Cell> known =
-              List.copyOf(
-                  (end == null ? readings.versions() : readings.versions().headMap(end, true))
-                      .values());
-          List<Cell> page = Readings.fitting(known, Scan.PAGE_BYTES);
-          KeyRange beyond = span.beyond(rest);
-          Mark next =
-              page.size() < known.size()
-                  ? Mark.of(page.getLast())
-                  : end != null || beyond == null ? end : new Mark(beyond.from(), 0);
-          return new Leaderless.Versions(readings.load(page), next);
-        });
+        layout ->
+            versions(layout, Span.of(layout, KeyRange.ALL.startingAt(after.key())), after, r));
+  }
+
+  /**
+   * It asks for the version at {@code after} again. A purge removes a cell's versions oldest first,
+   * so a replica that still has that one has all that cover it.
+   */
+  private Leaderless.Versions versions(Layout layout, Span span, Mark after, int r) {
+    Readings<Calls.Stretch> readings =
+        ask(
+            layout,
+            span.homes,
+            r,
+            new Calls.RingVersions(
+                peers.header(layout),
+                span.range,
+                Math.max(0, after.version() - 1),
+                VERSIONS_A_PAGE));
+    NavigableMap<Mark, Cell> all = readings.versions();
+    Mark end = end(readings);
+    if (end != null && !all.containsKey(end)) {
+      // An answer ended in a copy that does not count, where the next page would find no version.
+      return versions(layout, span.first(), after, r);
+    }
+    List<Cell> known =
+        List.copyOf(
+            (end == null ? all.tailMap(after, false) : all.subMap(after, false, end, true))
+                .values());
+    List<Cell> page = Readings.fitting(known, Scan.PAGE_BYTES);
+    KeyRange beyond = span.beyond(KeyRange.ALL);
+    Mark next =
+        page.size() < known.size()
+            ? Mark.of(page.getLast())
+            : end != null || beyond == null ? end : new Mark(beyond.from(), 0);
+    return new Leaderless.Versions(
+        readings.load(page), next, after.version() != 0 && !all.containsKey(after));
   }
 
   private Scan.Page scanSpan(Layout layout, KeyRange rest, long asOf, int limit, long room, int r) {

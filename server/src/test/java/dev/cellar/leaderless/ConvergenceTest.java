@@ -185,6 +185,7 @@ class ConvergenceTest {
     Leaderless.Mark after = null;
     do {
       Leaderless.Versions page = net.ring("n3").cells().versions(net.datastore(), after);
+      assertThat(page.torn()).isFalse();
       page.cells().forEach(cell -> found.add(cell.filedUnder(0)));
       after = page.next();
     } while (after != null);

@@ -151,6 +151,29 @@ class HandoverTest {
     }
   }
 
+  @Test
+  void aPageOfVersionsTellsThatTheCellItContinuesWasPurged() {
+    System.setProperty(GRACE, "200");
+    net = new Net(3, Quorum.majorityOf(3));
+    net.block("RingSeal");
+    Leaderless cells = net.ring("n1").cells().with(0, 3);
+    cells.restore(
+        net.datastore(),
+        IntStream.rangeClosed(1, 1001)
+            .mapToObj(i -> Entry.version(net.key("r"), 0, i, 0, i > 1000 ? null : Bytes.utf8("1")))
+            .toList());
+    Leaderless.Versions first = cells.versions(net.datastore(), null);
+    assertThat(first.cells()).hasSize(1000).noneMatch(Cell::deleted);
+    Leaderless.Versions second = cells.versions(net.datastore(), first.next());
+    assertThat(second.cells()).singleElement().matches(Cell::deleted);
+    assertThat(second.torn()).isFalse();
+
+    net.block();
+    eventually()
+        .until(() -> Stream.of("n1", "n2", "n3").allMatch(it -> net.local(it).versions() == 0));
+    assertThat(cells.versions(net.datastore(), first.next()).torn()).isTrue();
+  }
+
   private int partition(String row) {
     return (int) (net.key(row).token().leadingLong() >>> 62);
   }
