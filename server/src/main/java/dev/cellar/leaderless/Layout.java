@@ -72,10 +72,14 @@ record Layout(Datastore datastore, RingState ring, List<Home> homes) {
     return requireNonNull(TokenRange.find(homes, Home::range, key.token()));
   }
 
-  /** The nodes that must stream a partition before the next ring can take over. */
+  /**
+   * The nodes that must stream a partition before the next ring can take over. One that is written
+   * off only keeps a place there, and counts for no read.
+   */
   Set<Member> newcomers() {
     return homes.stream()
         .flatMap(home -> home.next.stream().filter(member -> !home.isCurrent(member.id())))
+        .filter(member -> !ring.writtenOff().contains(member.id()))
         .collect(Collectors.toSet());
   }
 }

@@ -118,7 +118,7 @@ record ReplicaReads(String self, Layout layout, Store store) {
   private Set<Integer> whole(List<Home> homes, List<Copy> before) {
     List<Copy> after = store.copies();
     return homes.stream()
-        .filter(home -> home.isCurrent(self))
+        .filter(home -> home.isCurrent(self) && !layout.ring().writtenOff().contains(self))
         .map(Home::partition)
         .filter(
             partition -> before.get(partition).filled() > 0 && after.get(partition).filled() > 0)

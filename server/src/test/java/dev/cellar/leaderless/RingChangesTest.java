@@ -3,9 +3,13 @@ package dev.cellar.leaderless;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Datastore;
 import dev.cellar.catalog.Node;
+import dev.cellar.cell.DatastoreSettings;
+import dev.cellar.cell.Partitioning;
 import dev.cellar.cell.Quorum;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
@@ -46,6 +50,15 @@ class RingChangesTest {
   }
 
   @Test
+  void aDeadNodeThatKeepsAPlaceHoldsUpTheChangeOnlyUntilItIsGivenUp() {
+    assertThat(step("n1 n4", "n2 n3", false)).isEqualTo("n1 n2 n3 n4 -> n1 n2 n4");
+    assertThat(newcomers()).contains("n2");
+    catalog = catalog.edit().removeNode("n2").removeNode("n3").done();
+    assertThat(step("n1 n4", "", false)).isEqualTo("n1 n2 n3 n4 -> n1 n2 n4");
+    assertThat(newcomers()).containsExactlyInAnyOrder("n1", "n4");
+  }
+
+  @Test
   void theRingGoesWithTheLastLeaderlessDatastore() {
     catalog =
         RingChanges.step(
@@ -58,6 +71,20 @@ class RingChangesTest {
         RingChanges.step(catalog, Set.of(up.split(" ")), Set.of(dead.split(" ")), _ -> streamed, 0);
     RingState ring = RingState.of(catalog).orElseThrow();
     return ids(ring.current()) + (ring.next() == null ? "" : " -> " + ids(ring.next()));
+  }
+
+  /** Those of a datastore with enough partitions to give every node some. */
+  private List<String> newcomers() {
+    RingState ring = RingState.of(catalog).orElseThrow();
+    DatastoreSettings settings =
+        new DatastoreSettings(Partitioning.HASH, 64, null, 0, 0, 0, Quorum.majorityOf(3));
+    Datastore wide =
+        new Datastore(1, "wide", 0, Datastore.State.READY, 1, settings, Map.of(), List.of());
+    return Layout.of(wide, ring, new Ring(ring.current()), new Ring(ring.target()))
+        .newcomers()
+        .stream()
+        .map(Member::id)
+        .toList();
   }
 
   private static String ids(List<Member> members) {
