@@ -4,6 +4,7 @@ package dev.cellar.http;
 final class Caller {
   private volatile boolean gone;
   private volatile Runnable onAnswerLost = () -> {};
+  private volatile boolean canLoseAnswer;
 
   /** Whether it has hung up, so that no answer can reach it. */
   boolean gone() {
@@ -13,6 +14,12 @@ final class Caller {
   /** The action runs if the handler's answer cannot be sent. It must not block. */
   void ifAnswerIsLost(Runnable action) {
     onAnswerLost = action;
+    canLoseAnswer = true;
+  }
+
+  /** Whether the answer hands something out, which is taken back if the answer is lost. */
+  boolean canLoseAnswer() {
+    return canLoseAnswer;
   }
 
   void hangUp() {

@@ -191,9 +191,12 @@ final class Exchange {
   private void hold(int answerBytes) {
     taken += answerBytes;
     admission.take(answerBytes);
-    if (match.route().method().equals("GET")) {
-      admission.checkRoom(answerBytes);
+    boolean reading = match.route().method().equals("GET");
+    if (reading || caller.canLoseAnswer()) {
       var _ = permit.get(); // A long poll may have outlasted its token.
+    }
+    if (reading) {
+      admission.checkRoom(answerBytes);
     } else if (admission.swampedBy(answerBytes)) {
       throw new CellarException(
           ErrorCode.OUTCOME_UNKNOWN,

@@ -27,6 +27,7 @@ import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLParameters;
@@ -178,6 +179,26 @@ class SecuredClusterTest {
     assertThat(user.delete("/v1/tokens/brief", bearer(admin)).ok().json().get("unconfirmed"))
         .isEmpty();
     nodes.forEach(node -> node.get("/v1/datastores/mine/map", bearer(token)).expect(401));
+  }
+
+  @Test
+  void aWaitingPollHandsNothingToATokenThatWasRevokedMeanwhile() {
+    CLUSTER.create("watched", "{\"partitions\":1}");
+    String group = "/v1/datastores/watched/groups/g";
+    CLUSTER.http().put(group, "{\"from\":\"start\",\"visibility\":\"1h\"}").ok();
+    String wait = "{\"wait\":\"20s\"}";
+    String token = token("poller", "write", null);
+    CompletableFuture<Http.Reply> waiting =
+        CompletableFuture.supplyAsync(
+            () -> user.post(group + "/poll", wait, bearer(token)), Thread::startVirtualThread);
+    // This gives the other poll time to arrive. One that is later still is refused as well.
+    user.post(group + "/poll", "{\"wait\":\"300ms\"}", bearer(writer)).ok();
+    user.delete("/v1/tokens/poller", bearer(admin)).ok();
+
+    CLUSTER.http().put(cell("watched", "secret", "c"), "1").ok();
+
+    waiting.join().problem(401, "unauthorized");
+    assertThat(user.post(group + "/poll", wait, bearer(writer)).ok().text()).contains("secret");
   }
 
   @Test
