@@ -80,8 +80,10 @@ public record Queues(Groups groups) {
     return isQueue(datastore.name());
   }
 
+  /** What a datastore named "queue" owns has the prefix too, but a further colon. */
   public static boolean isQueue(String datastore) {
-    return datastore.startsWith(PREFIX);
+    return datastore.startsWith(PREFIX)
+        && Datastore.isUserName(datastore.substring(PREFIX.length()));
   }
 
   public static SourceName named(String queue) {

@@ -54,9 +54,9 @@ public final class Tokens {
     dispatch = new Dispatch(router);
   }
 
-  /** The name of the datastore that holds a lookup datastore's tokens. */
+  /** The name of the datastore that holds a lookup datastore's tokens. No queue can have it. */
   public static String directoryOf(String datastore) {
-    return datastore + ":lookup";
+    return datastore + ":lookup:keys";
   }
 
   /**

@@ -190,6 +190,31 @@ class BackupLayersTest extends BackupFixture {
   }
 
   @Test
+  void aDatastoreNamedQueueAndAQueueNamedLookupStayApart() {
+    String lookup = "/v1/queues/lookup";
+    source.http().put(lookup, "{\"partitions\":1}").ok();
+    source.http().post(lookup + "/messages", "1").ok();
+    Datastore queue = create("queue", "{\"partitioning\":\"lookup\",\"partitions\":1}");
+    source
+        .http()
+        .put("/v1/datastores/queue/indexes/by_city", "{\"column\":\"c\",\"fields\":[\"city\"]}")
+        .ok();
+    put(queue, rows(2), "1");
+    assertThat(source.http().list("/v1/queues", "queues")).hasSize(1);
+    String before = backUp().path("time").asText();
+    source.http().post(lookup + "/messages", "2").ok();
+    backUp();
+    source.http().delete(lookup).ok();
+
+    restore(target, "--until", before).ok();
+
+    target.http().patch(lookup, "{\"paused\":false}").ok();
+    assertThat(poll(target, lookup, 10).findValuesAsText("body")).containsExactly("1");
+    assertThat(export(target, "queue")).hasSize(2);
+    target.http().delete(lookup).ok();
+  }
+
+  @Test
   void aLeaderlessDatastoreComesBackWithItsStampsOnFewerNodes() {
     Datastore carts = create("carts", "{\"mode\":\"leaderless\",\"n\":2,\"partitions\":8}");
     put(carts, rows(10), "1");
