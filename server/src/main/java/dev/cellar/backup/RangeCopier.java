@@ -98,16 +98,19 @@ record RangeCopier(
     if (!range.from().equals(token)) {
       throw CellarException.refused("a shard was recovered during the backup; run it again");
     }
+    // A page may end inside an atomic batch, so the file ends at this clock, which cannot.
     long goal = page.clock();
+    long through = page.changes().through();
     file.add(page.changes().cells());
-    while (page.changes().through() < goal) {
-      page = read(token, page.changes().through());
+    while (through < goal) {
+      page = read(token, through);
       if (!page.range().equals(range) || !page.losses().equals(losses)) {
         return null;
       }
-      file.add(page.changes().cells());
+      file.add(page.changes().cells().stream().filter(it -> it.position() <= goal).toList());
+      through = Math.min(goal, page.changes().through());
     }
-    return new Manifest.Segment(range, start, page.changes().through(), losses, file.finish());
+    return new Manifest.Segment(range, start, through, losses, file.finish());
   }
 
   private Call.Page read(Bytes token, long after) {

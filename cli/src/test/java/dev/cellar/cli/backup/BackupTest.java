@@ -211,6 +211,27 @@ class BackupTest extends BackupFixture {
   }
 
   @Test
+  void aFileNeverEndsInsideAnAtomicBatch() throws IOException {
+    Datastore trips = create("trips", "{\"partitions\":1}");
+    put(trips, rows(2), '"' + "x".repeat(700_000) + '"');
+    Json third = Json.from("x".repeat(200_000));
+    AtomicInteger reads = new AtomicInteger();
+    // The second page has room for the last old version and a third of this batch.
+    Link writing =
+        tapped(
+            client,
+            call -> {
+              if (call instanceof Call.ReadPart && reads.incrementAndGet() == 2) {
+                trips.atomically(
+                    Stream.of("a", "b", "c").map(it -> Operation.put("row1", it, third)).toList());
+              }
+            });
+
+    assertThat(Backup.run(writing, folder(), QUIET).versions()).isEqualTo(2);
+    assertThat(backUp().path("versions").asInt()).isEqualTo(3);
+  }
+
+  @Test
   void anyDamagedOrMissingFileIsRefusedBeforeAnythingIsWritten() throws IOException {
     Datastore trips = create("trips", "{\"partitions\":2}");
     put(trips, rows(20), "1");
