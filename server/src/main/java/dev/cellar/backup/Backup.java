@@ -85,7 +85,7 @@ public final class Backup {
                 .filter(clock -> clock > 0)
                 .max()
                 .orElse(inventory.time()),
-            last.map(Manifest::cut).orElse(0L));
+            folder.lastCut());
     watcher.begin("Backing up", all.stream().mapToLong(it -> it.held.parts().size()).sum());
     List<Manifest.Saved> saved = new ArrayList<>();
     for (HeldDatastore one : all) {
@@ -98,7 +98,8 @@ public final class Backup {
         saved.removeIf(it -> it.id() == lost.owner() || it.owner() == lost.id());
       }
     }
-    return new Manifest(folder.number(), inventory.cluster(), cut, inventory.generations(), saved);
+    return new Manifest(
+        folder.number(), inventory.cluster(), folder.lastCut(), cut, inventory.generations(), saved);
   }
 
   /** What needs no hold has no clock either. */

@@ -72,12 +72,16 @@ record Folder(Path path) {
   /** Checks each finished run's manifest and shows it to the visitor, oldest first. */
   void forEachRun(Consumer<Manifest> visitor) {
     Head head = head();
+    long lastCut = 0;
     for (int run = 1; run <= head.runs || Files.exists(path.resolve(nameOf(run))); run++) {
       Path file = path.resolve(nameOf(run)).resolve(MANIFEST);
       Manifest manifest = read(file, Manifest.class);
-      if (manifest.number() != run || !manifest.cluster().equals(head.cluster)) {
+      if (manifest.number() != run
+          || manifest.follows() != lastCut
+          || !manifest.cluster().equals(head.cluster)) {
         throw damaged(file, "belongs to another backup");
       }
+      lastCut = manifest.cut();
       visitor.accept(manifest);
     }
   }

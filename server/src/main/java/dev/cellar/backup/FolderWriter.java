@@ -79,6 +79,10 @@ final class FolderWriter implements AutoCloseable {
     return last == null ? 1 : last.number() + 1;
   }
 
+  long lastCut() {
+    return last == null ? 0 : last.cut();
+  }
+
   CellFile.Writer newFile() throws IOException {
     String name = files.incrementAndGet() + ".cells.gz";
     return new CellFile.Writer(unfinished.resolve(name), Folder.nameOf(number()) + "/" + name);

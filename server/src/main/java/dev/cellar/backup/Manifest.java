@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * One finished run of a backup. Its JSON form is stored, so component names are part of the format.
  *
  * @param number 1 for a folder's first run
+ * @param follows the cut of the run before, or 0, which tells this folder's runs from another's
  * @param cut the run and those before it hold every version up to this position
  * @param generations by shard, as in {@link Call.Inventory}
  * @param datastores each after the one that owns it
@@ -23,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 record Manifest(
     int number,
     String cluster,
+    long follows,
     long cut,
     Map<String, Integer> generations,
     List<Saved> datastores) {

@@ -270,6 +270,23 @@ class BackupTest extends BackupFixture {
   }
 
   @Test
+  void runsOfTwoFoldersThatWereCopiedOverEachOtherAreRefused() throws IOException {
+    Datastore trips = create("trips", "{\"partitions\":1}");
+    Path older = home.resolve("older");
+    for (String body : List.of("1", "2")) {
+      put(trips, rows(3), body);
+      Backup.run(new ClientLink(client), older, QUIET);
+    }
+    put(trips, rows(3), "3");
+    backUp();
+
+    Files.move(older.resolve("000002"), folder().resolve("000002"));
+
+    assertRefused(restore(target), "damaged", "belongs to another backup");
+    assertRefused(tryBackUp(source), "damaged", "belongs to another backup");
+  }
+
+  @Test
   void anUnfinishedBackupIsNeverUsedAndSpoilsNoOther() {
     Datastore trips = create("trips", "{\"partitions\":8}");
     put(trips, rows(50), "1");
