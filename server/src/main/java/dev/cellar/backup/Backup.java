@@ -56,10 +56,7 @@ public final class Backup {
 
   /** A rebuilt shard may have lost writes that earlier runs hold. */
   private boolean stillHolds(Manifest earlier) {
-    boolean rebuilt =
-        session.inventory().generations().entrySet().stream()
-            .anyMatch(
-                shard -> shard.getValue() > earlier.generations().getOrDefault(shard.getKey(), 1));
+    boolean rebuilt = session.inventory().recovered() != earlier.recovered();
     if (rebuilt) {
       watcher.note("A shard was recovered since the last backup, so everything is copied again");
     }
@@ -99,7 +96,7 @@ public final class Backup {
       }
     }
     return new Manifest(
-        folder.number(), inventory.cluster(), folder.lastCut(), cut, inventory.generations(), saved);
+        folder.number(), inventory.cluster(), folder.lastCut(), cut, inventory.recovered(), saved);
   }
 
   /** What needs no hold has no clock either. */

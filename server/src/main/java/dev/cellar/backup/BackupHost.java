@@ -8,7 +8,7 @@ import dev.cellar.catalog.Datastore;
 import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
-import dev.cellar.catalog.Shard;
+import dev.cellar.orchestrator.Recovery;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Loop;
 import dev.cellar.raft.Member;
@@ -23,7 +23,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
 
 /** A node's part in backups and restores, as the leader of the catalog or of a shard. */
 public final class BackupHost implements AutoCloseable {
@@ -86,8 +85,7 @@ public final class BackupHost implements AutoCloseable {
             begun.nodes().values().stream()
                 .filter(it -> it.standing() == Node.Standing.ACTIVE)
                 .count(),
-        begun.shards().values().stream()
-            .collect(Collectors.toMap(Shard::id, it -> it.voters().generation())),
+        Recovery.lastTime(begun),
         begun.datastores().values().stream().filter(it -> it.usable() && !it.restoring()).toList());
   }
 

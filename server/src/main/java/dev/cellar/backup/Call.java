@@ -55,14 +55,14 @@ public sealed interface Call<R> extends Message<R>
   /**
    * What the cluster had as a session began.
    *
-   * @param generations by shard; it rises when a shard is rebuilt, which may lose writes
+   * @param recovered the time of the last recovery, which may have lost writes, or 0
    */
   record Inventory(
       long session,
       String cluster,
       long time,
       int activeNodes,
-      Map<String, Integer> generations,
+      long recovered,
       List<Datastore> datastores) {}
 
   /** Keeps a session alive. */

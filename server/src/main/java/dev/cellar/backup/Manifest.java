@@ -18,16 +18,11 @@ import org.jspecify.annotations.Nullable;
  * @param number 1 for a folder's first run
  * @param follows the cut of the run before, or 0, which tells this folder's runs from another's
  * @param cut the run and those before it hold every version up to this position
- * @param generations by shard, as in {@link Call.Inventory}
+ * @param recovered as in {@link Call.Inventory}
  * @param datastores each after the one that owns it
  */
 record Manifest(
-    int number,
-    String cluster,
-    long follows,
-    long cut,
-    Map<String, Integer> generations,
-    List<Saved> datastores) {
+    int number, String cluster, long follows, long cut, long recovered, List<Saved> datastores) {
   List<CellFile> files() {
     return datastores.stream().flatMap(saved -> saved.files().stream()).toList();
   }

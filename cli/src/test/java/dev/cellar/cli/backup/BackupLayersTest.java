@@ -18,7 +18,6 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
@@ -243,12 +242,7 @@ class BackupLayersTest extends BackupFixture {
     Link rebuilt =
         reporting(it ->
             new Call.Inventory(
-                it.session(),
-                it.cluster(),
-                it.time(),
-                it.activeNodes(),
-                Map.of("s1", 2),
-                it.datastores()));
+                it.session(), it.cluster(), it.time(), it.activeNodes(), 1, it.datastores()));
 
     assertThat(Backup.run(rebuilt, folder(), QUIET).versions()).isEqualTo(10);
     assertThat(Backup.run(rebuilt, folder(), QUIET).versions()).isZero();
@@ -266,7 +260,7 @@ class BackupLayersTest extends BackupFixture {
                 it.cluster(),
                 it.time() - 3_600_000_000L,
                 it.activeNodes(),
-                it.generations(),
+                it.recovered(),
                 it.datastores()));
 
     assertThatThrownBy(

@@ -1,0 +1,21 @@
+package dev.cellar.orchestrator;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cellar.catalog.Catalog;
+import org.junit.jupiter.api.Test;
+
+/** Backups rely on the mark to know that writes which they hold may have been lost. */
+class RecoveryMarkTest {
+  @Test
+  void theMarkOutlastsTheRebuiltShardAndChangesWithEachRecovery() {
+    Catalog healthy = Fleet.described(1, "a / b", "").catalog();
+    Catalog rebuilt = new Recovery("s2", "b", "").applyTo(healthy, Fleet.NOON);
+    Catalog drained = rebuilt.edit().removeNode("b").removeShard("s2").done();
+    Catalog again = new Recovery(Catalog.GROUP, "a", "").applyTo(drained, Fleet.NOON + 1);
+
+    assertThat(Recovery.lastTime(healthy)).isZero();
+    assertThat(Recovery.lastTime(drained)).isEqualTo(Fleet.NOON);
+    assertThat(Recovery.lastTime(again)).isEqualTo(Fleet.NOON + 1);
+  }
+}
