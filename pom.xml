@@ -117,6 +117,8 @@
           <version>3.5.6</version>
           <configuration>
             <argLine>--sun-misc-unsafe-memory-access=allow --enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xmx3g</argLine>
+            <!-- Cluster tests spend about half of their time waiting for timeouts. -->
+            <forkCount>2</forkCount>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <systemPropertyVariables>
               <cellar.root>${maven.multiModuleProjectDirectory}</cellar.root>

@@ -48,6 +48,8 @@ public abstract class Cluster implements AutoCloseable {
         .atMost(Duration.ofSeconds(90))
         .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(100))
+        // Otherwise a thread of some earlier test's cluster could fail this one.
+        .dontCatchUncaughtExceptions()
         .ignoreException(UncheckedIOException.class);
   }
 
