@@ -11,6 +11,7 @@
   <logger name="dev.cellar" level="${cellar.log:-INFO}"/>
   <!-- Cellar reports these libraries' failures itself, once and in its own words. -->
   <logger name="org.apache.ratis" level="${cellar.log.ratis:-OFF}"/>
+  <logger name="io.vertx.core.net.impl" level="OFF"/>
   <logger name="com.zaxxer.hikari" level="OFF"/>
   <logger name="org.mariadb.jdbc" level="OFF"/>
 

@@ -16,6 +16,7 @@ import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -142,19 +143,25 @@ final class Exchange {
       if (match.route().access() != Route.Access.NODE) {
         largeReads.close(); // Admission counts a user's answer from here on.
       }
-      context.runOnContext(_ -> {
-        if (caller.gone()) {
-          caller.loseAnswer();
-        }
-        var _ =
-            Delivery.send(request.response(), link, response)
-                .onFailure(_ -> caller.loseAnswer())
-                .onComplete(_ -> {
-                  largeReads.close();
-                  admission.leave(taken);
-                });
-      });
+      try {
+        context.runOnContext(_ -> deliver(response, largeReads));
+      } catch (RejectedExecutionException _) {
+        largeReads.close(); // The node has stopped, and the connection with it.
+      }
     });
+  }
+
+  private void deliver(Response response, LargeReads largeReads) {
+    if (caller.gone()) {
+      caller.loseAnswer();
+    }
+    var _ =
+        Delivery.send(request.response(), link, response)
+            .onFailure(_ -> caller.loseAnswer())
+            .onComplete(_ -> {
+              largeReads.close();
+              admission.leave(taken);
+            });
   }
 
   private Response handle(Bytes body) {
