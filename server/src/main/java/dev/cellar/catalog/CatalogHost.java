@@ -171,9 +171,7 @@ public final class CatalogHost implements AutoCloseable {
   private Open opened(@Nullable String scope) {
     Open current = open;
     if (current == null || (scope != null && !current.group.id().scope().equals(scope))) {
-      throw new CellarException(
-          ErrorCode.NOT_LEADER,
-          "the catalog has no leader in reach; it needs a majority of its voters");
+      throw new CellarException(ErrorCode.NOT_LEADER, raft.self().id() + " is not a voter");
     }
     return current;
   }

@@ -2,6 +2,7 @@ package dev.cellar.catalog;
 
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Problem;
 import dev.cellar.cell.Wire;
 import dev.cellar.raft.Attempts;
 import dev.cellar.raft.Deadline;
@@ -134,6 +135,17 @@ public final class Directory {
         leaders.put(group, hint);
       } else if (e.code() == ErrorCode.NOT_LEADER || e.code() == ErrorCode.OUTCOME_UNKNOWN) {
         leaders.remove(group, target);
+      }
+      if (e.code() == ErrorCode.NOT_LEADER) {
+        String name = group.equals(Catalog.GROUP) ? "the catalog" : "shard " + group;
+        throw new Problem(
+                e.code(),
+                name
+                    + " has no leader in reach, and needs a majority of its voters ("
+                    + e.getMessage()
+                    + ")",
+                hint)
+            .exception();
       }
       throw e;
     }

@@ -73,7 +73,7 @@ public final class Group implements AutoCloseable {
     Member running = member;
     return new Problem(
             ErrorCode.NOT_LEADER,
-            id.name() + " has no leader in reach; it needs a majority of its voters",
+            host.self().id() + " does not lead",
             running == null ? null : running.leader())
         .exception();
   }

@@ -106,9 +106,7 @@ public final class ShardHost implements AutoCloseable {
           if (current == null || !current.id().scope().equals(scope)) {
             throw new CellarException(
                 ErrorCode.NOT_LEADER,
-                Objects.requireNonNullElse(
-                    trouble,
-                    "the shard has no leader in reach; it needs a majority of its voters"));
+                Objects.requireNonNullElse(trouble, stamp.node() + " has no replica of it open"));
           }
           return handler.apply(message, current);
         });
