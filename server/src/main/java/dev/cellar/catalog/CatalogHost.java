@@ -15,6 +15,7 @@ import dev.cellar.raft.RaftHost;
 import dev.cellar.raft.Rpc;
 import dev.cellar.raft.Seat;
 import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
@@ -36,6 +37,7 @@ public final class CatalogHost implements AutoCloseable {
   private final Loop loop = new Loop("catalog", this::step);
   private final ReentrantLock updating = new ReentrantLock(true);
   private volatile @Nullable Open open;
+  private CompletableFuture<Boolean> beat = CompletableFuture.completedFuture(true);
   private Deadline nextBeat = Deadline.inMillis(0);
 
   public CatalogHost(RaftHost raft, Rpc rpc, Directory directory, Path folder) {
@@ -59,7 +61,7 @@ public final class CatalogHost implements AutoCloseable {
     rpc.serve(
         type,
         (scope, message) -> {
-          opened(scope).group.leader();
+          leader(opened(scope));
           return handler.apply(message);
         });
   }
@@ -79,7 +81,7 @@ public final class CatalogHost implements AutoCloseable {
     updating.lock();
     try {
       Open current = opened(null);
-      Member member = current.group.leader();
+      Member member = leader(current);
       if (deadline.passed()) {
         throw CellarException.unavailable("the catalog is busy");
       }
@@ -150,10 +152,23 @@ public final class CatalogHost implements AutoCloseable {
     if (leader != null) {
       directory.learnLeader(Catalog.GROUP, leader);
     }
-    if (member != null && member.leading() && nextBeat.passed()) {
+    if (member != null && member.leading() && nextBeat.passed() && beat.isDone()) {
       nextBeat = Deadline.inMillis(1000);
-      var _ = member.propose(Wire.encode(new CatalogMachine.Change(0, null)));
+      beat = member.propose(Wire.encode(new CatalogMachine.Change(0, null)));
     }
+  }
+
+  /**
+   * Ratis looks for its majority only when it has been idle for a while, so a leader that is cut
+   * off but kept busy never steps down. One that has stopped committing must act as if it had.
+   */
+  private static Member leader(Open current) {
+    Member member = current.group.leader();
+    if (!current.machine.advancing()) {
+      throw new CellarException(
+          ErrorCode.NOT_LEADER, "the last leader no longer hears from a majority");
+    }
+    return member;
   }
 
   private void leave() {
@@ -165,6 +180,7 @@ public final class CatalogHost implements AutoCloseable {
       }
       open = null;
       current.group.close();
+      beat = CompletableFuture.completedFuture(true);
     }
   }
 
