@@ -5,11 +5,7 @@ import dev.cellar.client.CellarClient;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.DatastoreOptions;
 import dev.cellar.client.Json;
-import dev.cellar.node.CellarNode;
-import dev.cellar.node.NodeOptions;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import dev.cellar.testing.LocalCluster;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -28,23 +24,14 @@ import java.util.function.BooleanSupplier;
 public final class CutOverBenchmark {
   private CutOverBenchmark() {}
 
-  /** Takes an empty folder for the nodes, the first of twelve free ports, and a number of moves. */
-  public static void main(String[] args) throws IOException {
-    Path home = Files.createDirectories(Path.of(args[0]));
-    int port = Integer.parseInt(args[1]);
-    List<CellarNode> nodes = new ArrayList<>();
-    String first = "127.0.0.1:" + port;
-    try (CellarClient client = CellarClient.connect(first)) {
-      nodes.add(CellarNode.start(NodeOptions.of(home.resolve("0"), first)));
-      client.call(ApiRequest.of("PATCH", "settings").body(Json.from(Map.of("reserve", 0))));
-      for (int i = 1; i < 6; i++) {
-        NodeOptions options = NodeOptions.of(home.resolve("" + i), "127.0.0.1:" + (port + 2 * i));
-        nodes.add(CellarNode.start(options.joining(List.of(first))));
-      }
-      await(() -> client.status().healthy() && client.status().shards().size() == 2);
-      measure(client, Integer.parseInt(args[2]));
-    } finally {
-      nodes.parallelStream().forEach(CellarNode::close);
+  /** Takes a number of moves (6). */
+  public static void main(String[] args) {
+    try (LocalCluster cluster = LocalCluster.of(1);
+        CellarClient client = CellarClient.connect(cluster.url())) {
+      cluster.settings("{\"reserve\":0}");
+      cluster.add(5);
+      cluster.awaitHealthy(2);
+      measure(client, ConsumingRig.argument(args, 0, 6));
     }
   }
 

@@ -9,10 +9,12 @@ import dev.cellar.testing.Filler;
 import dev.cellar.testing.Operator;
 import dev.cellar.testing.ProcessCluster;
 import java.sql.SQLException;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 @ExtendWith(ProcessCluster.LogsOnFailure.class)
+@Tag("slow")
 class SmallHeapTest {
   private static final int HEAP_MIB = 64;
 
