@@ -10,17 +10,19 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.stream.LongStream;
 
-/** What the benchmarks of consuming share: one shard of three processes, and a client. */
+/** What the benchmarks of consuming share: one shard of COPIES (3) processes, and a client. */
 record ConsumingRig(ProcessCluster cluster, CellarClient client) implements AutoCloseable {
   /** About 200 bytes. */
   static final Json TRIP = Json.from(Map.of("fare", 7.5, "notes", "x".repeat(175)));
 
   static ConsumingRig start() {
     DatabaseServer.Engine engine = DatabaseServer.preferredEngine();
-    System.out.println("3 nodes on " + (engine == null ? "SQLite" : engine));
+    int copies = Integer.parseInt(System.getenv().getOrDefault("COPIES", "3"));
+    System.out.println(copies + " nodes on " + (engine == null ? "SQLite" : engine));
     ProcessCluster cluster =
         new ProcessCluster(engine, List.of("-XX:TieredStopAtLevel=4", "-Xmx1g"));
-    cluster.add(3);
+    cluster.add(copies);
+    cluster.settings("{\"replication\":" + copies + "}");
     cluster.awaitHealthy(1);
     cluster.create("trips", "{}");
     return new ConsumingRig(cluster, CellarClient.connect("http://" + cluster.leader()));

@@ -5,8 +5,6 @@ import dev.cellar.cell.CellKey;
 import dev.cellar.shard.Changes;
 import dev.cellar.shard.Part;
 import dev.cellar.shard.View;
-import dev.cellar.storage.CellReader;
-import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -66,21 +64,21 @@ record Round(List<Step> steps, Map<Long, Bookmark> reached, int backfilled, long
           from.advanced(
               read.through(), (double) weight(seen) / Math.max(1, part.extent().bytes())));
     }
-    return new Round(
-        changes.isEmpty() ? List.of() : view.query(base, reader -> steps(reader, changes)),
-        reached,
-        backfilled,
-        view.now());
+    return new Round(steps(view, base, changes), reached, backfilled, view.now());
   }
 
-  private static List<Step> steps(CellReader reader, List<Cell> changes) throws SQLException {
+  private static List<Step> steps(View view, long base, List<Cell> changes) {
     Map<CellKey, Cell> latest = new HashMap<>();
     List<Step> steps = new ArrayList<>();
     for (Cell change : changes) {
       Cell before = latest.put(change.key(), change);
       if (before == null && change.version() > 1) {
         before =
-            reader.history(change.key(), change.version() - 1, 1).stream().findAny().orElse(null);
+            view
+                .query(base, reader -> reader.history(change.key(), change.version() - 1, 1))
+                .stream()
+                .findAny()
+                .orElse(null);
       }
       steps.add(new Step(before, change));
     }

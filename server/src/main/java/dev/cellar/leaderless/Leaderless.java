@@ -50,6 +50,8 @@ public final class Leaderless {
   }
 
   /**
+   * One page of all versions.
+   *
    * @param next null at the end. It may follow a page with no cells.
    * @param torn the version that the page before ended on is gone. Its tombstone may have been
    *     purged with it, so the earlier pages must not be used.

@@ -3,6 +3,7 @@ package dev.cellar.shard;
 import dev.cellar.cell.Cell;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
@@ -47,6 +48,14 @@ public record Changes(List<Cell> cells, long through, boolean complete) {
       int limit) {
     if (after >= part.extent().lastPosition()) {
       return new Changes(List.of(), Math.max(after, view.state().clock()), true);
+    }
+    long newest = part.extent().lastPosition();
+    Optional<List<Cell>> recent =
+        end < newest ? Optional.empty() : view.recent().between(part.id(), after, newest);
+    if (recent.isPresent()) {
+      List<Cell> found = recent.get().stream().filter(wanted).limit(limit + 1L).toList();
+      return new Changes(found, view.state().clock(), true)
+          .cutTo(found.subList(0, Math.min(limit, found.size())));
     }
     return view.query(
         datastore,

@@ -45,6 +45,7 @@ final class ShardStore implements Machine, AutoCloseable {
   private final Database database;
   private final ShardCopier copier;
   private final Heads heads;
+  private final RecentChanges recent = new RecentChanges();
   private final Signal changed = new Signal();
   private final Loop writer = new Loop("database writer", this::writeBehind);
   private final ReentrantLock queue = new ReentrantLock();
@@ -84,6 +85,10 @@ final class ShardStore implements Machine, AutoCloseable {
 
   Heads heads() {
     return heads;
+  }
+
+  RecentChanges recent() {
+    return recent;
   }
 
   /** Raised after each applied entry and each database commit. */
@@ -133,6 +138,7 @@ final class ShardStore implements Machine, AutoCloseable {
     long handovers = before.handovers;
     for (Effect effect : effects) {
       heads.accept(effect, entry.index(), leading);
+      recent.accept(effect, leading);
       handovers += forgetIfHandedOver(effect, before.checkpoint.state()) ? 1 : 0;
     }
     enqueue(
@@ -243,6 +249,7 @@ final class ShardStore implements Machine, AutoCloseable {
     wanted.set(-1);
     latest = new Latest(checkpoint, -1, latest.handovers + 1, System.nanoTime());
     heads.forget(_ -> true);
+    recent.clear();
   }
 
   private boolean forgetIfHandedOver(Effect effect, ShardState before) {

@@ -130,6 +130,10 @@ public final class View {
     }
   }
 
+  RecentChanges recent() {
+    return store.recent();
+  }
+
   boolean clockTooOld() {
     return clockTooOld;
   }
