@@ -8,7 +8,6 @@ import dev.cellar.catalog.Datastore;
 import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
-import dev.cellar.orchestrator.Recovery;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Loop;
 import dev.cellar.raft.Member;
@@ -85,7 +84,7 @@ public final class BackupHost implements AutoCloseable {
             begun.nodes().values().stream()
                 .filter(it -> it.standing() == Node.Standing.ACTIVE)
                 .count(),
-        Recovery.lastTime(begun),
+        begun.recoveredAt(),
         begun.datastores().values().stream().filter(it -> it.usable() && !it.restoring()).toList());
   }
 

@@ -58,6 +58,13 @@ public record Catalog(
         Map.of());
   }
 
+  static final String RECOVERED = "recovered";
+
+  /** The time of the cluster's last recovery, or 0. It outlasts the shard that was rebuilt. */
+  public long recoveredAt() {
+    return attachments.getOrDefault(RECOVERED, Bytes.EMPTY).leadingLong();
+  }
+
   public CatalogEditor edit() {
     return new CatalogEditor(this);
   }

@@ -112,6 +112,10 @@ public final class CatalogEditor {
     return this;
   }
 
+  public CatalogEditor recovered(long time) {
+    return attach(Catalog.RECOVERED, Bytes.ofLong(time));
+  }
+
   public CatalogEditor removeNode(String id) {
     nodes.remove(id);
     return this;

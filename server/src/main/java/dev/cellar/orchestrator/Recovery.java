@@ -7,7 +7,6 @@ import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.Move;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.Shard;
-import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.Times;
 import dev.cellar.index.Indexes;
@@ -22,14 +21,6 @@ import java.util.List;
 public record Recovery(String group, String survivor, String mayLose) {
   /** A voter's log may reach this much further than what it has applied. A standby has no log. */
   private static final long UNAPPLIED_MICROS = 2_000_000;
-
-  private static final String LAST = "recovered";
-
-  /** The time of the cluster's last recovery, or 0. It outlasts the shard that was rebuilt. */
-  public static long lastTime(Catalog catalog) {
-    Bytes time = catalog.attachments().get(LAST);
-    return time == null ? 0 : time.leadingLong();
-  }
 
   static Recovery ofShard(ClusterView view, String id) {
     Shard shard = view.catalog().shard(id);
@@ -100,7 +91,7 @@ public record Recovery(String group, String survivor, String mayLose) {
             move.phase() == Move.Phase.COPYING && List.of(move.from(), move.to()).contains(group))
         .forEach(move -> edit.put(move.inPhase(Move.Phase.ABORTING)));
     return edit.putVoters(group, catalog.votersOf(group).rebuiltFrom(survivor))
-        .attach(LAST, Bytes.ofLong(now))
+        .recovered(now)
         .log(
             now,
             "recover",

@@ -14,8 +14,8 @@ class RecoveryMarkTest {
     Catalog drained = rebuilt.edit().removeNode("b").removeShard("s2").done();
     Catalog again = new Recovery(Catalog.GROUP, "a", "").applyTo(drained, Fleet.NOON + 1);
 
-    assertThat(Recovery.lastTime(healthy)).isZero();
-    assertThat(Recovery.lastTime(drained)).isEqualTo(Fleet.NOON);
-    assertThat(Recovery.lastTime(again)).isEqualTo(Fleet.NOON + 1);
+    assertThat(healthy.recoveredAt()).isZero();
+    assertThat(drained.recoveredAt()).isEqualTo(Fleet.NOON);
+    assertThat(again.recoveredAt()).isEqualTo(Fleet.NOON + 1);
   }
 }
