@@ -12,32 +12,48 @@ import org.jspecify.annotations.Nullable;
  * @param founders the voters that this generation began with
  * @param unreplaced the founders that have been voters ever since; only they may start with no log
  * @param next the membership being changed to, or null while the group rests
+ * @param dropped joiners that this change has given up on, if any. Raft may count on them already,
+ *     so they keep their members until it settles.
  */
 public record Voters(
     int generation,
     List<String> founders,
     List<String> unreplaced,
     List<String> current,
-    @Nullable List<String> next) {
+    @Nullable List<String> next,
+    @Nullable List<String> dropped) {
 
   public static Voters foundedBy(List<String> nodes) {
-    return new Voters(1, nodes, nodes, nodes, null);
+    return new Voters(1, nodes, nodes, nodes, null, null);
   }
 
   public Voters changingTo(List<String> nodes) {
-    return new Voters(generation, founders, unreplaced, current, List.copyOf(nodes));
+    List<String> givenUp =
+        all().stream().filter(node -> !current.contains(node) && !nodes.contains(node)).toList();
+    return new Voters(
+        generation,
+        founders,
+        unreplaced,
+        current,
+        List.copyOf(nodes),
+        givenUp.isEmpty() ? null : givenUp);
   }
 
   /** The membership once Raft has committed {@link #target}. */
   public Voters settled() {
     List<String> target = target();
     return new Voters(
-        generation, founders, unreplaced.stream().filter(target::contains).toList(), target, null);
+        generation,
+        founders,
+        unreplaced.stream().filter(target::contains).toList(),
+        target,
+        null,
+        null);
   }
 
   public Voters rebuiltFrom(String survivor) {
     List<String> alone = List.of(survivor);
-    return new Voters(generation + 1, alone, alone, alone, null);
+    return new Voters(generation + 1, alone, alone, alone, null, null);
   }
 
   public List<String> target() {
@@ -45,11 +61,16 @@ public record Voters(
   }
 
   public boolean includes(String node) {
-    return current.contains(node) || target().contains(node);
+    return current.contains(node)
+        || target().contains(node)
+        || (dropped != null && dropped.contains(node));
   }
 
-  /** Everyone in {@code current} or {@code next}. */
+  /** Everyone in {@code current}, {@code next} or {@code dropped}. */
   public List<String> all() {
-    return Stream.concat(current.stream(), target().stream()).distinct().toList();
+    return Stream.of(current, target(), dropped == null ? List.<String>of() : dropped)
+        .flatMap(List::stream)
+        .distinct()
+        .toList();
   }
 }

@@ -23,7 +23,7 @@ public final class VoterChanges {
           // A request from a deposed orchestrator must not undo what its successor intends.
           List<String> target = step.catalog.votersOf(step.group).target();
           return target.equals(directory.catalog().votersOf(step.group).target())
-              && raft.group(scope).leader().changeVoters(Seats.peers(step.catalog, target));
+              && raft.group(scope).changeVoters(Seats.peers(step.catalog, target));
         });
   }
 }

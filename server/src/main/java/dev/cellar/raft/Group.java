@@ -69,6 +69,26 @@ public final class Group implements AutoCloseable {
     return running;
   }
 
+  /**
+   * Takes a step of {@link Member#changeVoters}, but only once every newcomer's member runs: giving
+   * up on one that never answers costs an election.
+   */
+  public boolean changeVoters(List<Peer> target) {
+    Member running = leader();
+    List<String> voters = running.voters();
+    for (Peer peer : target) {
+      if (!voters.contains(peer.id())) {
+        try {
+          rpc.call(
+              peer.address(), id.scope(), new Succession.AskStanding(), Deadline.inMillis(1000));
+        } catch (CellarException _) {
+          throw CellarException.refused(peer.id() + " is not ready to vote");
+        }
+      }
+    }
+    return running.changeVoters(target);
+  }
+
   public CellarException notLeader() {
     Member running = member;
     return new Problem(

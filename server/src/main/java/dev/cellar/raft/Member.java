@@ -44,6 +44,8 @@ public final class Member {
 
   private static final Logger LOG = LoggerFactory.getLogger(Member.class);
 
+  private static final long CHANGE_MILLIS = 8000;
+
   private final RaftServer server;
   private final RaftServer.Division division;
   private final DivisionInfo info;
@@ -110,7 +112,7 @@ public final class Member {
    * Takes one step towards a membership, adding before removing, and returns whether that
    * membership is committed. A leader that must go hands over first.
    */
-  public boolean changeVoters(List<Peer> target) {
+  boolean changeVoters(List<Peer> target) {
     RaftConfiguration configuration = division.getRaftConf();
     if (!leading()) {
       throw new CellarException(ErrorCode.NOT_LEADER, server.getId() + " does not lead");
@@ -146,13 +148,33 @@ public final class Member {
             .build();
     try {
       RaftClientReply reply =
-          server.setConfiguration(
-              new SetConfigurationRequest(
-                  client, server.getId(), group, calls.incrementAndGet(), change));
+          awaitChange(
+              server.setConfigurationAsync(
+                  new SetConfigurationRequest(
+                      client, server.getId(), group, calls.incrementAndGet(), change)));
       return reply.isSuccess() && next.size() == wanted.size() && next.containsAll(wanted);
     } catch (IOException e) {
       throw CellarException.unavailable("the voters could not be changed: " + e.getMessage());
     }
+  }
+
+  /**
+   * Ratis gives up on a silent newcomer only when its leader is idle, which ours never is, and
+   * refuses every other change meanwhile. Stepping down ends the attempt.
+   */
+  private RaftClientReply awaitChange(CompletableFuture<RaftClientReply> change)
+      throws IOException {
+    CompletableFuture<Optional<RaftClientReply>> ended =
+        change.handle((reply, _) -> Optional.ofNullable(reply));
+    Optional<Optional<RaftClientReply>> outcome = Deadline.inMillis(CHANGE_MILLIS).await(ended);
+    if (outcome.isEmpty()) {
+      server.transferLeadership(
+          new TransferLeadershipRequest(
+              client, server.getId(), group, calls.incrementAndGet(), null, 2000));
+    }
+    return outcome
+        .flatMap(reply -> reply)
+        .orElseThrow(() -> new IOException("Raft did not complete the change"));
   }
 
   /** Passes leadership to the follower that answered last, if it leads and has one. */

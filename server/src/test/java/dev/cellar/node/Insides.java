@@ -1,6 +1,7 @@
 package dev.cellar.node;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.raft.Member;
 import dev.cellar.routing.Datastores;
 import dev.cellar.shard.Replica;
 
@@ -14,6 +15,10 @@ public final class Insides {
 
   public static Datastores datastores(CellarNode node) {
     return node.life().datastores();
+  }
+
+  public static Member member(CellarNode node) {
+    return node.life().keeper().catalog().member();
   }
 
   public static Replica replica(CellarNode node) {

@@ -99,9 +99,7 @@ final class Safety {
     }
     for (String id : model.configuration(step.group())) {
       require(
-          voters.current().contains(id)
-              || step.voters().contains(id)
-              || !seen.isUp(catalog.node(id)),
+          voters.changingTo(step.voters()).includes(id),
           step,
           id + " would stop while Raft counts on it");
     }
