@@ -1,0 +1,21 @@
+package dev.cellar.drill;
+
+import dev.cellar.client.CellarClient;
+import java.util.List;
+
+/** Clients that use one part of Cellar while faults strike, and the check of what they saw. */
+interface Exercise {
+  /** Creates what the exercise needs, on a healthy cluster. */
+  void prepare(CellarClient client);
+
+  void start(Stage stage);
+
+  /** Returns once no client of the exercise is at work. */
+  void stop();
+
+  /** The violations. Called once, when the faults are healed and the cluster has settled. */
+  List<String> verify(Stage stage);
+
+  /** One line on how much was done. */
+  String summary();
+}

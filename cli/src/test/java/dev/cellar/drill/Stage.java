@@ -1,0 +1,18 @@
+package dev.cellar.drill;
+
+import dev.cellar.testing.Cluster;
+import java.nio.file.Path;
+import java.util.List;
+
+/** What an exercise may know of the drill that runs it. */
+interface Stage {
+  long seed();
+
+  /** Where histories are written. */
+  Path folder();
+
+  Cluster cluster();
+
+  /** The addresses at which clients reach the nodes that are meant to exist. Any thread may ask. */
+  List<String> addresses();
+}
