@@ -1,13 +1,123 @@
 package dev.cellar.drill;
 
+import dev.cellar.testing.Folders;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import javax.tools.ToolProvider;
 
-/** A fault put into a copy of the server's source, to show that a check can fail. */
+/**
+ * A fault put into a copy of the server's source, to show that a check can fail. The server itself
+ * has no switch for any of them.
+ */
 enum PlantedBug {
-  ;
+  /** A leader reads from its own state without asking whether it still leads. */
+  ENDLESS_LEASE("shard/Replica", "!current.sequencer.holdsLease()", "false"),
+  /** The source of a move goes on taking writes after the target has copied its last. */
+  NO_FENCE("shard/ShardState", "part.status() == Part.Status.FENCED &&", "false &&"),
+  /** A leader answers once it has proposed a batch. */
+  EARLY_ACKNOWLEDGEMENT(
+      "shard/Sequencer",
+      "inFlight.incrementAndGet();",
+      "inFlight.incrementAndGet(); tickets.forEach(ticket -> ticket.deliver.run());"),
+  FORGOTTEN_REQUEST_IDS("shard/CellDecision", "repeat.isPresent()", "false"),
+  /** An atomic batch keeps the writes before the one that failed. */
+  HALF_BATCH("shard/CellDecision", "draft.undo();", ""),
+  FEED_SKIPS(
+      "feed/ReadFeed",
+      "cell -> range.contains(",
+      "cell -> cell.version() % 20 != 7 && range.contains("),
+  GROUP_SKIPS(
+      "feed/PartReader",
+      "lane.after(), wanted, limit,",
+      "lane.after(), wanted.and(cell -> cell.version() % 20 != 7), limit,"),
+  INDEXER_DROPS("index/Indexer", "unwritten.merge(", "if (Math.random() > 0.05) unwritten.merge("),
+  /** A strong query does not wait for the index to catch up. */
+  HASTY_QUERY(
+      "index/IndexHost", "through(part, request.note()) >= target.extent().lastPosition()", "true"),
+  FOLLOWER_DROPS(
+      "shard/ShardStore",
+      "unwritten.addAll(effects);",
+      "if (leading || Math.random() > 0.002) unwritten.addAll(effects);"),
+  /** A leaderless write is acknowledged once one replica has it. */
+  SHORT_QUORUM(
+      "leaderless/Writes",
+      "List<Outcome> write(long datastore, List<CellOp> ops, int w) {",
+      "List<Outcome> write(long datastore, List<CellOp> ops, int asked) { int w = 1;"),
+  DROPPED_TOMBSTONES(
+      "leaderless/Transaction",
+      "Receipt receipt = entry.receipt();",
+      "Receipt receipt = entry.receipt(); if (cell.deleted()) continue;"),
+  /** A leaderless replica counts some versions in its digests without storing them. */
+  RING_DROPS(
+      "leaderless/Transaction",
+      "List.copyOf(added.values())",
+      "added.values().stream().filter(_ -> Math.random() > 0.01).toList()");
+
+  private final String file;
+  private final String sound;
+  private final String faulty;
+
+  PlantedBug(String file, String sound, String faulty) {
+    this.file = file + ".java";
+    this.sound = sound;
+    this.faulty = faulty;
+  }
 
   /** Compiles into {@code folder}, and gives the folder to put first on the nodes' class path. */
+  static Path compile(Collection<PlantedBug> bugs, Path folder) {
+    Path classes = folder.resolve("classes");
+    List<String> arguments =
+        new ArrayList<>(
+            List.of(
+                "-proc:none",
+                "-cp",
+                System.getProperty("java.class.path"),
+                "-d",
+                classes.toString()));
+    try {
+      Files.createDirectories(classes);
+      Map<String, String> sources = new HashMap<>();
+      for (PlantedBug bug : bugs) {
+        sources.put(bug.file, bug.plantIn(sources.getOrDefault(bug.file, bug.original())));
+      }
+      for (var source : sources.entrySet()) {
+        Path copy = folder.resolve(source.getKey());
+        Files.createDirectories(copy.getParent());
+        arguments.add(Files.writeString(copy, source.getValue()).toString());
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    if (!bugs.isEmpty()
+        && ToolProvider.getSystemJavaCompiler()
+                .run(null, null, null, arguments.toArray(String[]::new))
+            != 0) {
+      throw new IllegalStateException("the server does not compile with " + bugs);
+    }
+    return classes;
+  }
+
   Path compile(Path folder) {
-    return folder;
+    return compile(List.of(this), folder);
+  }
+
+  String plantIn(String source) {
+    int at = source.indexOf(sound);
+    if (at < 0 || at != source.lastIndexOf(sound)) {
+      throw new IllegalStateException(this + " needs `" + sound + "` exactly once in " + file);
+    }
+    return source.replace(sound, faulty);
+  }
+
+  private String original() throws IOException {
+    return Files.readString(
+        Folders.project().resolve("server/src/main/java/dev/cellar").resolve(file));
   }
 }

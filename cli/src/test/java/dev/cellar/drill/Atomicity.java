@@ -1,0 +1,39 @@
+package dev.cellar.drill;
+
+import dev.cellar.client.Json;
+import dev.cellar.drill.Violation.Check;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** Checks transfers between accounts that all begin at 0, so that a bank's total is always 0. */
+final class Atomicity {
+  /** The body of an account, with the transfer that wrote it. */
+  record Account(long transfer, long balance) {
+    static Account of(Version version) {
+      return Json.parse(version.value()).as(Account.class);
+    }
+  }
+
+  private Atomicity() {}
+
+  /** Each snapshot holds one bank's accounts as a single read gave them. */
+  static List<Violation> check(Collection<List<Version>> snapshots, List<Version> stored) {
+    List<Violation> found = new ArrayList<>();
+    for (List<Version> snapshot : snapshots) {
+      long total = snapshot.stream().map(Account::of).mapToLong(Account::balance).sum();
+      if (total != 0) {
+        found.add(Violation.of(Check.ATOMIC, "a read totals %d: %s", total, snapshot));
+      }
+    }
+    stored.stream()
+        .collect(Collectors.groupingBy(version -> Account.of(version).transfer()))
+        .forEach((transfer, halves) -> {
+          if (halves.size() != 2) {
+            found.add(Violation.of(Check.ATOMIC, "transfer %d is stored as %s", transfer, halves));
+          }
+        });
+    return found;
+  }
+}

@@ -1,0 +1,72 @@
+package dev.cellar.drill;
+
+import dev.cellar.client.Cell;
+import dev.cellar.client.Datastore;
+import dev.cellar.client.DatastoreOptions;
+import dev.cellar.client.Json;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.random.RandomGenerator;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/**
+ * Leaderless carts with N=3, R=2 and W=2, whose items are put, removed and read through any node.
+ */
+final class Carts extends DatastoreExercise {
+  static final String NAME = "carts";
+  private static final List<String> ITEMS = List.of("soap", "oil", "mask");
+  private static final int OPEN_CARTS = 4;
+
+  /** A delete of unknown outcome excuses any later absence, so carts make way for new ones. */
+  private static final int WRITES_A_CART = 40;
+
+  private final AtomicInteger writes = new AtomicInteger();
+
+  Carts() {
+    super(NAME, DatastoreOptions.NONE.leaderless(3, 2, 2).partitions(16));
+  }
+
+  @Override
+  void schedule(Pacer pacer) {
+    pacer.repeat(10, 64, this::change);
+    pacer.repeat(12, 64, random -> read(anyDoor(random), anyOpenCart(random)));
+  }
+
+  @Override
+  List<Violation> check() {
+    List<Violation> found = new ArrayList<>(Violation.unlessEnough("reads", reads()));
+    IntStream.range(0, oldestOpenCart() + OPEN_CARTS)
+        .forEach(cart -> read(datastore(), "c" + cart));
+    found.addAll(Quorums.check(journal().calls()));
+    return found;
+  }
+
+  private void change(RandomGenerator random) {
+    writes.incrementAndGet();
+    write(
+        anyDoor(random),
+        anyOpenCart(random),
+        ITEMS.get(random.nextInt(ITEMS.size())),
+        random.nextInt(4) == 0 ? null : Json.from(nextSerial()));
+  }
+
+  private void read(Datastore through, String cart) {
+    long start = System.nanoTime();
+    Map<String, Cell> items =
+        through.row(cart).stream().collect(Collectors.toMap(Cell::column, cell -> cell));
+    ITEMS.forEach(item ->
+        journal().read(start, Version.cell(cart, item), Optional.ofNullable(items.get(item))));
+  }
+
+  private String anyOpenCart(RandomGenerator random) {
+    return "c" + (oldestOpenCart() + random.nextInt(OPEN_CARTS));
+  }
+
+  private int oldestOpenCart() {
+    return writes.get() / WRITES_A_CART;
+  }
+}

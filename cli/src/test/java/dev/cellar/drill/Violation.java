@@ -1,0 +1,49 @@
+package dev.cellar.drill;
+
+import com.google.errorprone.annotations.FormatMethod;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A broken promise, under the name of the check that found it. */
+record Violation(Check check, String detail) {
+  private static final int SHOWN_PER_CHECK = 3;
+
+  enum Check {
+    LINEARIZABLE,
+    DURABLE,
+    ONCE,
+    ATOMIC,
+    FEED,
+    GROUP,
+    INDEX,
+    QUORUM,
+    REPLICAS,
+    RING,
+    ERRORS,
+    COVERAGE
+  }
+
+  @FormatMethod
+  static Violation of(Check check, String format, Object... arguments) {
+    return new Violation(check, format.formatted(arguments));
+  }
+
+  /** The first few of each check, since one fault tends to show many times. */
+  static List<String> report(String exercise, List<Violation> violations) {
+    List<String> lines = new ArrayList<>();
+    for (Check check : Check.values()) {
+      List<Violation> own = violations.stream().filter(it -> it.check == check).toList();
+      for (int i = 0; i < Math.min(own.size(), SHOWN_PER_CHECK); i++) {
+        lines.add(
+            "%s in %s (%d of %d): %s"
+                .formatted(check, exercise, i + 1, own.size(), own.get(i).detail));
+      }
+    }
+    return lines;
+  }
+
+  /** A check that saw next to nothing has shown nothing. */
+  static List<Violation> unlessEnough(String what, long count) {
+    return count >= 10 ? List.of() : List.of(of(Check.COVERAGE, "only %d %s", count, what));
+  }
+}
