@@ -49,3 +49,10 @@ apt_install() {
 install_mariadb() {
   apt_install MariaDB mariadb-server-core mariadb-client-core
 }
+
+# The drill cuts its network with ip, and sets its nodes' clocks with libfaketime.
+need_drill_tools() {
+  command -v ip >/dev/null || apt_install iproute2 iproute2
+  [[ -n $(find /usr/lib* -maxdepth 3 -name libfaketimeMT.so.1 -print -quit) ]] ||
+    apt_install libfaketime libfaketime
+}

@@ -18,7 +18,7 @@ import org.junit.jupiter.api.extension.TestExecutionExceptionHandler;
  * Nodes that are {@code cellar serve} processes, for tests in which a process must die or freeze.
  * Annotate the test with {@code @ExtendWith(ProcessCluster.LogsOnFailure.class)}.
  */
-public final class ProcessCluster extends Cluster {
+public class ProcessCluster extends Cluster {
   private static final List<String> QUICK_AND_SMALL =
       List.of(
           "--sun-misc-unsafe-memory-access=allow",
@@ -129,8 +129,12 @@ public final class ProcessCluster extends Cluster {
     if (options.gateway()) {
       arguments.add("--gateway");
     }
-    Path log = logs.resolve(options.data().getFileName() + ".log");
-    processes.put(options.listen(), cellar(jvmFlags, arguments, log));
+    processes.put(options.listen(), spawn(options, arguments));
+  }
+
+  /** Starts the process of a node, given the arguments of its {@code cellar} command. */
+  protected ChildProcess spawn(NodeOptions options, List<String> arguments) {
+    return cellar(jvmFlags, arguments, logs.resolve(options.data().getFileName() + ".log"));
   }
 
   @Override

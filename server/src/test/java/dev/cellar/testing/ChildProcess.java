@@ -34,6 +34,15 @@ public final class ChildProcess {
     return new ChildProcess(process, log);
   }
 
+  /** Runs a command that must succeed, and returns what it printed. */
+  public static String run(List<String> command) {
+    ChildProcess process = start(command, Folders.temporary("run").resolve("log"));
+    if (process.awaitExit(Duration.ofMinutes(3)) != 0) {
+      throw new IllegalStateException(command + " failed:\n" + process.logTail());
+    }
+    return process.log();
+  }
+
   /** Starts a shell that runs the script once its input, a pipe from this JVM, closes. */
   static Process whenJvmEnds(String script, String argument) {
     return launch(

@@ -223,7 +223,8 @@ public abstract class Cluster implements AutoCloseable {
     return "none";
   }
 
-  private String define(UnaryOperator<NodeOptions> change) {
+  /** Gives a new node its options and its address, without starting it. */
+  protected String define(UnaryOperator<NodeOptions> change) {
     NodeOptions options =
         change.apply(NodeOptions.of(home.resolve("node" + (members.size() + 1)), Ports.address()));
     if (databases != null && options.database() == null && !options.gateway()) {

@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -21,7 +20,7 @@ record DatabaseProgram(Engine engine, Path path, String version) {
       for (String name : List.of("mariadbd", "mysqld")) {
         Path path = Path.of(folder, name).toAbsolutePath();
         if (Files.isExecutable(path)) {
-          String version = run(List.of(path.toString(), "--version"));
+          String version = ChildProcess.run(List.of(path.toString(), "--version"));
           Engine engine = version.contains("MariaDB") ? Engine.MARIADB : Engine.MYSQL;
           found.putIfAbsent(engine, new DatabaseProgram(engine, path, version));
         }
@@ -39,7 +38,7 @@ record DatabaseProgram(Engine engine, Path path, String version) {
     }
     try {
       Path draft = Files.createTempDirectory(Files.createDirectories(templates), "draft");
-      run(initialise(draft));
+      ChildProcess.run(initialise(draft));
       if (!draft.toFile().renameTo(template.toFile())) {
         Folders.delete(draft); // Another JVM got there first.
       }
@@ -77,13 +76,5 @@ record DatabaseProgram(Engine engine, Path path, String version) {
   private static List<String> command(Path program, Path data) {
     String user = "--user=" + System.getProperty("user.name");
     return new ArrayList<>(List.of(program.toString(), "--no-defaults", user, "--datadir=" + data));
-  }
-
-  private static String run(List<String> command) {
-    ChildProcess process = ChildProcess.start(command, Folders.temporary("run").resolve("log"));
-    if (process.awaitExit(Duration.ofMinutes(3)) != 0) {
-      throw new IllegalStateException(command + " failed:\n" + process.logTail());
-    }
-    return process.log();
   }
 }

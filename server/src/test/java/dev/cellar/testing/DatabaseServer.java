@@ -32,13 +32,18 @@ public final class DatabaseServer implements AutoCloseable {
   private static final Map<Engine, DatabaseServer> SHARED = new EnumMap<>(Engine.class);
 
   private final DatabaseProgram program;
-  private final Path home = Folders.temporary("db");
+  private final Path home;
+  private final Path log;
+  private final List<String> flags;
   private final int port = Ports.pair();
   private final AtomicInteger schemas = new AtomicInteger();
-  private ChildProcess process;
+  private volatile ChildProcess process;
 
-  private DatabaseServer(DatabaseProgram program) {
+  private DatabaseServer(DatabaseProgram program, Path home, Path log, List<String> flags) {
     this.program = program;
+    this.home = home;
+    this.log = log;
+    this.flags = flags;
     Folders.copy(program.template(), home.resolve("data"));
     launch();
   }
@@ -64,10 +69,16 @@ public final class DatabaseServer implements AutoCloseable {
 
   /** A server of the caller's own. */
   public static DatabaseServer start(Engine engine) {
+    Path home = Folders.temporary("db");
+    return start(engine, home, home.resolve("log"), List.of());
+  }
+
+  /** A server in the empty folder {@code home}, with flags that change its settings. */
+  public static DatabaseServer start(Engine engine, Path home, Path log, List<String> flags) {
     if (!engines().contains(engine)) {
       throw new IllegalStateException("no " + engine + " server is on the PATH");
     }
-    return new DatabaseServer(PROGRAMS.get(engine));
+    return new DatabaseServer(PROGRAMS.get(engine), home, log, flags);
   }
 
   /** Connects to a URL from {@link #newDatabaseUrl}, as its user. */
@@ -110,6 +121,11 @@ public final class DatabaseServer implements AutoCloseable {
     }
   }
 
+  /** The server's latest process. */
+  public ChildProcess process() {
+    return process;
+  }
+
   /** {@code kill -9}. */
   public void kill() {
     process.kill();
@@ -121,6 +137,17 @@ public final class DatabaseServer implements AutoCloseable {
     launch();
   }
 
+  /** Kills the server and starts it on new data. Its schemas and users are back, empty. */
+  public void reinstall() {
+    kill();
+    Folders.delete(home.resolve("data"));
+    Folders.copy(program.template(), home.resolve("data"));
+    launch();
+    for (int left = schemas.getAndSet(0); left > 0; left--) {
+      newDatabaseUrl();
+    }
+  }
+
   @Override
   public void close() {
     kill();
@@ -128,7 +155,9 @@ public final class DatabaseServer implements AutoCloseable {
   }
 
   private void launch() {
-    process = ChildProcess.start(program.serve(home, port), home.resolve("log"));
+    List<String> command = program.serve(home, port);
+    command.addAll(flags);
+    process = ChildProcess.start(command, log);
     await(engine() + " to start")
         .atMost(Duration.ofMinutes(2))
         .ignoreException(IllegalStateException.class)

@@ -138,10 +138,14 @@ public record Http(String address, HttpClient client) {
 
   /** Throws {@link UncheckedIOException} when no reply comes. */
   public Reply send(String method, String path, byte[] body, String... headers) {
+    return send(Duration.ofSeconds(60), method, path, body, headers);
+  }
+
+  public Reply send(Duration limit, String method, String path, byte[] body, String... headers) {
     HttpRequest.Builder request =
         HttpRequest.newBuilder(
                 URI.create((client.equals(CLIENT) ? "http://" : "https://") + address + path))
-            .timeout(Duration.ofSeconds(60))
+            .timeout(limit)
             .method(
                 method,
                 body.length == 0 ? BodyPublishers.noBody() : BodyPublishers.ofByteArray(body));

@@ -1,0 +1,155 @@
+package dev.cellar.drill;
+
+import dev.cellar.client.CellarClient;
+import dev.cellar.drill.Fault.Kind;
+import dev.cellar.testing.Cluster;
+import dev.cellar.testing.DatabaseServer.Engine;
+import dev.cellar.testing.Folders;
+import dev.cellar.testing.Http;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Collectors;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** The fault drill. {@code scripts/drill} starts it in namespaces of its own. */
+@Command(
+    name = "scripts/drill",
+    sortOptions = false,
+    showDefaultValues = true,
+    description = "Check what clients see of a cluster while faults strike it.")
+public final class Drill implements Callable<Integer> {
+  private static final Duration TIME_TO_SETTLE = Duration.ofMinutes(3);
+
+  @Option(names = "--seed", description = "Decides the faults and the clients' operations.")
+  long seed = ThreadLocalRandom.current().nextInt(1_000_000);
+
+  @Option(names = "--minutes", description = "How long faults strike.")
+  double minutes = 3;
+
+  @Option(names = "--database", description = "One of ${COMPLETION-CANDIDATES}.")
+  Engine engine = Engine.MYSQL;
+
+  @Option(names = "--shards", description = "Each has three nodes, and one more node stands by.")
+  int shards = 2;
+
+  @Option(names = "--faults", split = ",", paramLabel = "KIND", description = "Only these kinds.")
+  Set<Kind> kinds = EnumSet.allOf(Kind.class);
+
+  @Option(
+      names = "--plant",
+      split = ",",
+      paramLabel = "BUG",
+      showDefaultValue = CommandLine.Help.Visibility.NEVER,
+      description = "Run nodes that have these bugs, of ${COMPLETION-CANDIDATES}.")
+  List<PlantedBug> bugs = List.of();
+
+  @Option(names = "--help", usageHelp = true, description = "Show this help.")
+  boolean help;
+
+  private final List<Exercise> exercises = Exercises.all();
+  private final List<String> violations = new ArrayList<>();
+  private Map<Kind, Integer> faults = Map.of();
+
+  private record Scene(long seed, Path folder, Site cluster) implements Stage {
+    @Override
+    public List<String> addresses() {
+      return cluster.machines().stream().map(machine -> machine.address).toList();
+    }
+  }
+
+  public static void main(String[] arguments) {
+    System.exit(
+        new CommandLine(new Drill()).setCaseInsensitiveEnumValuesAllowed(true).execute(arguments));
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    Sandbox sandbox = new Sandbox();
+    Path drills = Files.createDirectories(Folders.project().resolve("target/drills"));
+    Path folder = Files.createTempDirectory(drills, "seed" + seed + "-");
+    Timeline timeline = new Timeline(folder.resolve("timeline.log"));
+    timeline.note("seed %d on %s for %s minutes, in %s".formatted(seed, engine, minutes, folder));
+    try (Site site = new Site(sandbox, engine, folder, classPath(folder), timeline)) {
+      Watch watch = new Watch(site, timeline);
+      try {
+        run(new Scene(seed, folder, site), watch, timeline);
+      } catch (RuntimeException | AssertionError e) {
+        e.printStackTrace();
+        violations.add("the drill could not go on: " + e);
+      }
+      for (String page : List.of("cluster", "plan", "events")) {
+        String json = watch.send("GET", "/v1/" + page, "").map(Http.Reply::text).orElse("");
+        Files.writeString(folder.resolve(page + ".json"), json);
+      }
+    }
+    violations.forEach(violation -> timeline.note("VIOLATION " + violation));
+    System.out.println(summary(folder));
+    if (violations.isEmpty()) {
+      Folders.delete(folder);
+    }
+    return violations.isEmpty() ? 0 : 1;
+  }
+
+  private void run(Scene scene, Watch watch, Timeline timeline) {
+    Site site = scene.cluster();
+    site.open(3 * shards + 1);
+    site.awaitHealthy(shards);
+    settle(watch);
+    site.settings("{\"deadAfter\":\"%ds\"}".formatted(Schedule.DEAD_AFTER.toSeconds()));
+    site.create(Outages.BALLAST, "{\"keepVersions\":1,\"partitions\":8}");
+    try (CellarClient client = CellarClient.connect(scene.addresses().toArray(String[]::new))) {
+      exercises.forEach(exercise -> exercise.prepare(client));
+      exercises.forEach(exercise -> exercise.start(scene));
+      timeline.note("the clients are at work");
+      Duration length = Duration.ofMillis(Math.round(minutes * 60_000));
+      Storm storm = new Storm(site, watch, timeline);
+      faults = storm.counts();
+      violations.addAll(storm.blow(Schedule.of(seed, length, kinds), length));
+      timeline.note("every fault is healed");
+      exercises.parallelStream().forEach(Exercise::stop);
+      settle(watch);
+      timeline.note("the cluster has settled");
+      exercises.forEach(exercise -> violations.addAll(exercise.verify(scene)));
+    }
+  }
+
+  /** The cluster must become whole again with no help. */
+  private static void settle(Watch watch) {
+    Cluster.eventually()
+        .alias("the cluster to settle")
+        .atMost(TIME_TO_SETTLE)
+        .pollInterval(Duration.ofMillis(300))
+        .until(watch::unmended, reasons -> reasons.isEmpty() && !watch.latest().moving());
+  }
+
+  private String classPath(Path folder) {
+    String own = System.getProperty("java.class.path");
+    return bugs.isEmpty()
+        ? own
+        : PlantedBug.compile(bugs, folder.resolve("planted")) + File.pathSeparator + own;
+  }
+
+  private String summary(Path folder) {
+    return "%s seed=%d database=%s minutes=%s faults=%s; %s%s"
+        .formatted(
+            violations.isEmpty() ? "PASSED" : "FAILED",
+            seed,
+            engine,
+            minutes,
+            faults,
+            exercises.stream().map(Exercise::summary).collect(Collectors.joining("; ")),
+            violations.isEmpty() ? "" : "; " + violations.size() + " violations, see " + folder);
+  }
+}

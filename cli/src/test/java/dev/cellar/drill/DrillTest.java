@@ -1,0 +1,30 @@
+package dev.cellar.drill;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cellar.testing.ChildProcess;
+import dev.cellar.testing.DatabaseServer;
+import dev.cellar.testing.Folders;
+import dev.cellar.testing.ProcessCluster;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** A short drill on one shard. The long ones, with two, are run by hand. */
+class DrillTest {
+  @Test
+  void everyCheckHolds() {
+    Path home = Folders.temporary("drill");
+    List<String> command = new ArrayList<>(Sandbox.UNSHARE);
+    command.addAll(ProcessCluster.java(List.of("-Dcellar.root=" + Folders.project()), home));
+    command.addAll(List.of("-cp", System.getProperty("java.class.path"), Drill.class.getName()));
+    command.addAll(List.of("--seed=1", "--minutes=0.3", "--shards=1"));
+    command.add("--database=" + DatabaseServer.engines().getFirst());
+    ChildProcess drill = ChildProcess.start(command, home.resolve("log"));
+
+    assertThat(drill.awaitExit(Duration.ofMinutes(4))).as(drill::log).isZero();
+    assertThat(drill.log().lines().toList().getLast()).contains("PASSED", "kill=", "cut=");
+  }
+}

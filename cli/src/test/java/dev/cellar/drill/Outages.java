@@ -1,0 +1,110 @@
+package dev.cellar.drill;
+
+import dev.cellar.drill.Sandbox.Link;
+import dev.cellar.drill.Sandbox.Loss;
+import dev.cellar.raft.Deadline;
+import dev.cellar.testing.Http;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The faults that pass. Each method returns when its fault is healed, but for ended processes. */
+record Outages(Site site, Watch watch) {
+  /** A datastore of large bodies that no exercise reads. */
+  static final String BALLAST = "ballast";
+
+  private static final List<Duration> SKEWS =
+      List.of(
+          Duration.ofMillis(700),
+          Duration.ofMillis(1_800), // Just under what a node notices.
+          Duration.ofSeconds(5),
+          Duration.ofMinutes(10),
+          Duration.ofDays(400));
+
+  void kill(Strike strike, List<Machine> victims) {
+    if (!victims.isEmpty()) {
+      strike.announce(victims);
+      site.kill(victims.stream().map(machine -> machine.address).toList());
+      strike.linger();
+    }
+  }
+
+  void killDatabase(Strike strike, Machine victim) {
+    strike.announce(victim);
+    victim.database.kill();
+    strike.linger();
+  }
+
+  void pause(Strike strike, Machine victim) {
+    strike.announce(victim);
+    site.freeze(victim.address);
+    strike.linger();
+    site.thaw(victim.address);
+  }
+
+  void pauseDatabase(Strike strike, Machine victim) {
+    strike.announce(victim);
+    victim.database.process().signal("STOP");
+    strike.linger();
+    victim.database.process().signal("CONT");
+  }
+
+  /** One node is cut off, or several; or some are left out of it, and still reach both sides. */
+  void cut(Strike strike) {
+    List<Machine> all = strike.targets();
+    int size = strike.dice.nextInt(3) > 0 ? 1 : strike.dice.nextInt(1, all.size() / 2 + 1);
+    int bridges = strike.dice.nextInt(5) > 0 ? 0 : (all.size() - size) / 2;
+    List<Machine> few = all.subList(0, size);
+    List<Machine> rest = all.subList(size + bridges, all.size());
+    strike.announce(few + " from " + rest);
+    drop(strike, Stream.concat(links(few, rest), links(rest, few)), Loss.PACKETS);
+  }
+
+  void cutOneWay(Strike strike) {
+    List<Machine> all = strike.targets();
+    List<List<Machine>> sides = Arrays.asList(all.subList(0, 1), all.subList(1, all.size()));
+    Collections.shuffle(sides, strike.dice);
+    Loss loss = strike.dice.nextInt(3) > 0 ? Loss.CALLS : Loss.PACKETS;
+    strike.announce("loses " + loss + " from " + sides.getFirst() + " to " + sides.getLast());
+    drop(strike, links(sides.getFirst(), sides.getLast()), loss);
+  }
+
+  /** The clock jumps twice and then back. Other faults may restart the node meanwhile. */
+  void skewClock(Strike strike) {
+    Machine victim = strike.targets().getFirst();
+    for (int jump = 0; jump < 2; jump++) {
+      Duration skew = strike.any(SKEWS).multipliedBy(strike.dice.nextBoolean() ? 1 : -1);
+      strike.announce(victim + " by " + skew);
+      victim.skewClock(skew);
+      Strike.pause(strike.fault.lasts().dividedBy(2));
+    }
+    victim.skewClock(Duration.ZERO);
+  }
+
+  /** Logs and tables take space ahead of need, so large writes go on until that is used up. */
+  void fill(Strike strike, Machine victim, Disk disk) {
+    strike.announce(victim);
+    disk.fill();
+    Deadline end = Deadline.inMillis(strike.fault.lasts().toMillis());
+    String body = '"' + "x".repeat(500_000) + '"';
+    for (int row = 0; row < 32 && !end.passed(); row++) {
+      var _ = watch.send("PUT", Http.cell(BALLAST, "r" + row, "c"), body);
+    }
+    while (!end.passed()) {
+      end.pause(100);
+    }
+    disk.makeRoom();
+  }
+
+  private void drop(Strike strike, Stream<Link> links, Loss loss) {
+    Runnable heal = site.sandbox.cut(links.toList(), loss);
+    strike.linger();
+    heal.run();
+  }
+
+  private static Stream<Link> links(List<Machine> from, List<Machine> to) {
+    return from.stream().flatMap(a -> to.stream().map(b -> new Link(a.address, b.address)));
+  }
+}

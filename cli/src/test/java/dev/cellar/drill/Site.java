@@ -1,0 +1,108 @@
+package dev.cellar.drill;
+
+import dev.cellar.cli.Main;
+import dev.cellar.node.NodeOptions;
+import dev.cellar.testing.ChildProcess;
+import dev.cellar.testing.DatabaseServer.Engine;
+import dev.cellar.testing.ProcessCluster;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+
+/** The drill's cluster: node processes, each on a {@link Machine} of its own. */
+final class Site extends ProcessCluster {
+  final Sandbox sandbox;
+  private final Engine engine;
+  private final Path logs;
+  private final String classPath;
+  private final Timeline timeline;
+  private final AtomicInteger built = new AtomicInteger();
+  private final List<Machine> machines = new CopyOnWriteArrayList<>();
+
+  /** A machine's processes are ended, paused and started only by whoever has claimed it. */
+  private final Set<Machine> claimed = ConcurrentHashMap.newKeySet();
+
+  Site(Sandbox sandbox, Engine engine, Path logs, String classPath, Timeline timeline) {
+    this.sandbox = sandbox;
+    this.engine = engine;
+    this.logs = logs;
+    this.classPath = classPath;
+    this.timeline = timeline;
+  }
+
+  /** The machines that are meant to exist, whatever state they are in. */
+  List<Machine> machines() {
+    return List.copyOf(machines);
+  }
+
+  /** A new machine, claimed by the caller, whose node has not been started. */
+  Machine build() {
+    Machine machine = new Machine(built.incrementAndGet(), sandbox, engine, logs);
+    claimed.add(machine);
+    define(_ -> machine.options());
+    machines.add(machine);
+    return machine;
+  }
+
+  /** Founds the cluster. */
+  void open(int nodes) {
+    Machine founder = build();
+    startWithoutWaiting(founder.address);
+    List<Machine> rest = IntStream.range(1, nodes).parallel().mapToObj(_ -> build()).toList();
+    rest.forEach(machine -> startWithoutWaiting(machine.address));
+    machines.forEach(machine -> awaitServing(machine.address));
+    claimed.clear();
+  }
+
+  void scrap(Machine machine) {
+    machines.remove(machine);
+    machine.scrap();
+  }
+
+  boolean claim(Machine machine) {
+    return claimed.add(machine);
+  }
+
+  void release(Machine machine) {
+    claimed.remove(machine);
+  }
+
+  /** Starts whatever has ended, as a service manager would, until the nodes answer. */
+  void bringUp(List<Machine> down) {
+    eventually()
+        .alias("a start of " + down)
+        .atMost(Duration.ofMinutes(4))
+        .pollInterval(Duration.ofMillis(300))
+        .untilAsserted(() -> {
+          down.forEach(this::startWhatEnded);
+          down.forEach(machine -> http(machine.address).get("/health").ok());
+        });
+  }
+
+  private void startWhatEnded(Machine machine) {
+    if (!machine.database.process().isAlive()) {
+      timeline.detail("starting the database of " + machine);
+      machine.database.restart();
+    }
+    if (!isRunning(machine.address)) {
+      timeline.detail("starting " + machine);
+      startWithoutWaiting(machine.address);
+    }
+  }
+
+  @Override
+  protected ChildProcess spawn(NodeOptions options, List<String> arguments) {
+    Machine machine =
+        machines.stream().filter(it -> it.address.equals(options.listen())).findAny().orElseThrow();
+    List<String> command = machine.enter();
+    command.addAll(java(List.of(), Sandbox.MEMORY));
+    command.addAll(List.of("-cp", classPath, Main.class.getName()));
+    command.addAll(arguments);
+    return ChildProcess.start(command, logs.resolve(machine + ".log"));
+  }
+}

@@ -1,0 +1,78 @@
+package dev.cellar.drill;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
+import dev.cellar.testing.Http.Reply;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** The drill as an operator: it follows the status, and sends commands to a node that answers. */
+final class Watch {
+  private static final Duration PATIENCE = Duration.ofSeconds(3);
+
+  private final Site site;
+  private final Timeline timeline;
+  private volatile Status latest = new Status(MissingNode.getInstance());
+
+  Watch(Site site, Timeline timeline) {
+    this.site = site;
+    this.timeline = timeline;
+  }
+
+  /** The last status that came from a leader of the catalog. */
+  Status latest() {
+    return latest;
+  }
+
+  /** The status now, unless no leader of the catalog was reached. */
+  Optional<Status> look() {
+    Optional<Status> status =
+        read("/v1/cluster").filter(json -> json.at("/catalog/leader").isTextual()).map(Status::new);
+    status.ifPresent(this::remember);
+    return status;
+  }
+
+  /** Why the cluster could not spare a copy now. */
+  List<String> unmended() {
+    List<String> addresses = site.machines().stream().map(machine -> machine.address).toList();
+    return look().map(it -> it.unmended(addresses)).orElse(List.of("no leader of the catalog"));
+  }
+
+  Optional<JsonNode> read(String path) {
+    return send("GET", path, "").filter(reply -> reply.status() == 200).map(Reply::json);
+  }
+
+  /** Whether the command is known to have been carried out. Faults often keep it from that. */
+  boolean command(String method, String path, String body) {
+    Optional<Reply> reply = send(method, path, body);
+    timeline.detail(
+        "%s %s %s: %s"
+            .formatted(method, path, body, reply.map(Reply::toString).orElse("no reply")));
+    return reply.filter(it -> it.status() < 300).isPresent();
+  }
+
+  Optional<Reply> send(String method, String path, String body) {
+    List<String> running = site.addresses();
+    if (running.isEmpty()) {
+      return Optional.empty();
+    }
+    String node = running.get(ThreadLocalRandom.current().nextInt(running.size()));
+    try {
+      return Optional.of(site.http(node).send(PATIENCE, method, path, body.getBytes(UTF_8)));
+    } catch (UncheckedIOException _) {
+      return Optional.empty();
+    }
+  }
+
+  private synchronized void remember(Status status) {
+    if (!status.brief().equals(latest.brief())) {
+      timeline.detail("status " + status.brief());
+    }
+    latest = status;
+  }
+}
