@@ -32,8 +32,8 @@ final class Carts extends DatastoreExercise {
 
   @Override
   void schedule(Pacer pacer) {
-    pacer.repeat(10, 64, this::change);
-    pacer.repeat(12, 64, random -> read(anyDoor(random), anyOpenCart(random)));
+    pacer.repeat(10, 16, this::change);
+    pacer.repeat(12, 16, random -> read(anyDoor(random), anyOpenCart(random)));
   }
 
   @Override

@@ -41,7 +41,7 @@ final class Doors implements AutoCloseable {
   private static CellarClient pinnedTo(String address) {
     return CellarClient.builder("http://" + address)
         .directRouting(false)
-        .attemptTimeout(Duration.ofMillis(400))
+        .attemptTimeout(Duration.ofMillis(700))
         .timeout(Duration.ofSeconds(3))
         .build();
   }

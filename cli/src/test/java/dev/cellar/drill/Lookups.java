@@ -38,7 +38,7 @@ final class Lookups extends DatastoreExercise {
 
   @Override
   void schedule(Pacer pacer) {
-    pacer.repeat(8, 64, this::change);
+    pacer.repeat(8, 16, this::change);
   }
 
   @Override

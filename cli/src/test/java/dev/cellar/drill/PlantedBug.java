@@ -104,10 +104,6 @@ enum PlantedBug {
     return classes;
   }
 
-  Path compile(Path folder) {
-    return compile(List.of(this), folder);
-  }
-
   String plantIn(String source) {
     int at = source.indexOf(sound);
     if (at < 0 || at != source.lastIndexOf(sound)) {

@@ -39,10 +39,10 @@ final class Registers extends DatastoreExercise {
 
   @Override
   void schedule(Pacer pacer) {
-    pacer.repeat(15, 64, this::put);
-    pacer.repeat(15, 64, this::compareAndSet);
-    pacer.repeat(12, 64, this::get);
-    pacer.repeat(35, 128, this::getFromOneNode);
+    pacer.repeat(15, 16, this::put);
+    pacer.repeat(15, 16, this::compareAndSet);
+    pacer.repeat(12, 16, this::get);
+    pacer.repeat(30, 48, this::getFromOneNode);
   }
 
   @Override

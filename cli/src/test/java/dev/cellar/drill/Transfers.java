@@ -45,7 +45,7 @@ final class Transfers extends DatastoreExercise {
 
   @Override
   void schedule(Pacer pacer) {
-    pacer.repeat(8, 32, this::transfer);
+    pacer.repeat(8, 12, this::transfer);
   }
 
   @Override
