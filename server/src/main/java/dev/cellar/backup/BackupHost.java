@@ -60,6 +60,17 @@ public final class BackupHost implements AutoCloseable {
     directory.onChange(loop::wake);
   }
 
+  /**
+   * Fails every backup and restore under way, since a rebuilt shard may lack its holds and loads.
+   */
+  public static Catalog endSessions(Catalog catalog) {
+    Catalog ended = catalog;
+    for (long session : Staging.sessionsIn(catalog.attachments())) {
+      ended = Staging.end(ended, session);
+    }
+    return ended;
+  }
+
   public void start() {
     loop.start();
   }

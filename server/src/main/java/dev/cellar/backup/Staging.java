@@ -42,7 +42,7 @@ final class Staging {
 
   static CellarException lapsed() {
     return CellarException.refused(
-        "the cluster heard nothing from this command for too long and let it go; run it again");
+        "the cluster let this command go, as it was silent for too long or a shard was recovered; run it again");
   }
 
   static CellarException exists(String name) {

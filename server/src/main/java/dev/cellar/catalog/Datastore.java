@@ -85,6 +85,10 @@ public record Datastore(
     return requireNonNull(TokenRange.find(partitions, Partition::range, token));
   }
 
+  public List<Partition> overlapping(TokenRange range) {
+    return partitions.stream().filter(partition -> partition.range().overlaps(range)).toList();
+  }
+
   public Optional<Partition> partition(long partitionId) {
     return partitions.stream().filter(partition -> partition.id() == partitionId).findAny();
   }

@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * @param epoch the epoch of its copy of the catalog
  * @param replica its copy of a shard, or null if it has none open
  * @param catalogVoter whether its member of the catalog's group is running
+ * @param failingMicros for how long its database or disk has kept failing
  */
 public record Report(
     String node,
@@ -19,6 +20,7 @@ public record Report(
     long epoch,
     @Nullable Replica replica,
     boolean catalogVoter,
+    long failingMicros,
     List<Warning> warnings) {
 
   /** What a replica is doing. */

@@ -27,6 +27,12 @@ public record Voters(
     return new Voters(1, nodes, nodes, nodes, null, null);
   }
 
+  /** For a shard that a rebuilt catalog has lost: past any generation that it may have had. */
+  public static Voters afterLostHistory(String survivor) {
+    List<String> alone = List.of(survivor);
+    return new Voters(1_000, alone, alone, alone, null, null);
+  }
+
   public Voters changingTo(List<String> nodes) {
     List<String> givenUp =
         all().stream().filter(node -> !current.contains(node) && !nodes.contains(node)).toList();

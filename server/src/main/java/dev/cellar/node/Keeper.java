@@ -8,6 +8,7 @@ import dev.cellar.feed.FeedHost;
 import dev.cellar.orchestrator.Mover;
 import dev.cellar.orchestrator.Orchestrator;
 import dev.cellar.orchestrator.Orders;
+import dev.cellar.orchestrator.Relearner;
 import dev.cellar.orchestrator.VoterChanges;
 import dev.cellar.raft.Peer;
 import dev.cellar.raft.RaftHost;
@@ -32,6 +33,7 @@ record Keeper(
     FeedHost feed,
     Orchestrator orchestrator,
     Purger purger,
+    Relearner relearner,
     List<Runnable> starters) {
   static Keeper open(
       Parts parts,
@@ -60,6 +62,7 @@ record Keeper(
             new Orchestrator(
                 stamp.node(), catalog, directory, new DatastoreKeeper(catalog, directory), clock));
     Mover mover = parts.add(new Mover(shard, directory, stamp.address()));
+    Relearner relearner = parts.add(new Relearner(catalog, shard, directory, clock));
     Purger purger = parts.add(new Purger(shard, directory, clock));
     parts.add(new BackupHost(catalog, shard, directory, clock)).start();
     VoterChanges.serve(rpc, raft, directory);
@@ -73,13 +76,15 @@ record Keeper(
         feed,
         orchestrator,
         purger,
+        relearner,
         List.of(
             shard::start,
             purger::start,
             feed::start,
             catalog::start,
             orchestrator::start,
-            mover::start));
+            mover::start,
+            relearner::start));
   }
 
   void start() {

@@ -182,7 +182,7 @@ final class Life implements AutoCloseable {
   private Report report() {
     long epoch = directory.catalog().epoch();
     if (keeper == null) {
-      return new Report(id, address, true, "none", VERSION, epoch, null, false, List.of());
+      return new Report(id, address, true, "none", VERSION, epoch, null, false, 0, List.of());
     }
     return new Report(
         id,
@@ -193,8 +193,10 @@ final class Life implements AutoCloseable {
         epoch,
         keeper.shard().report(),
         keeper.catalog().member() != null,
+        keeper.shard().failingMicros(),
         Stream.of(
                 keeper.shard().warning().stream(),
+                keeper.relearner().warning().stream(),
                 clock.warning().stream(),
                 ring.warning().stream(),
                 keeper.purger().warnings().stream(),

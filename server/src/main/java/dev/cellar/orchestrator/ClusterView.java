@@ -36,11 +36,12 @@ public record ClusterView(
     return new ClusterView(changed, heard, listeningSince, now);
   }
 
+  /** A node that answers but cannot store counts as silent for as long as that has lasted. */
   public Liveness liveness(Node node) {
     if (node.standing() == Node.Standing.LOST) {
       return Liveness.DEAD;
     }
-    long silence = silence(node);
+    long silence = silence(node) + failing(node);
     if (heard.containsKey(node.id()) && silence < SUSPECT_MICROS) {
       return Liveness.UP;
     }
@@ -67,13 +68,23 @@ public record ClusterView(
     return now - (last == null ? listeningSince : last.at());
   }
 
+  /** For how long the node's database or disk had kept failing when it was last heard. */
+  long failing(Node node) {
+    Heard last = heard.get(node.id());
+    return last == null ? 0 : last.report().failingMicros();
+  }
+
+  /** The copy that a node which is up has, of whichever shard and generation. */
+  Optional<Report.Replica> copy(Node node) {
+    Heard last = heard.get(node.id());
+    return last == null || !isUp(node)
+        ? Optional.empty()
+        : Optional.ofNullable(last.report().replica());
+  }
+
   /** What a node that is up says of its copy of the shard's present generation. */
   public Optional<Report.Replica> replica(Shard shard, String node) {
-    Heard last = heard.get(node);
-    if (last == null || liveness(catalog.node(node)) != Liveness.UP) {
-      return Optional.empty();
-    }
-    return Optional.ofNullable(last.report().replica())
+    return copy(catalog.node(node))
         .filter(replica ->
             replica.shard().equals(shard.id())
                 && replica.generation() == shard.voters().generation());

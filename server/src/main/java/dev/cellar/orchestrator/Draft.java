@@ -42,9 +42,13 @@ final class Draft {
     return shardVoters.contains(node.id());
   }
 
-  /** A node that leaves its shard deletes its copy, from which the shard might need recovering. */
+  /** A shard that has stopped, or that a rebuilt catalog has lost, may need recovering from it. */
   boolean mayHoldLastCopy(Node node) {
-    return stoppedShards.contains(node.shard());
+    ClusterView.Heard heard = view.heard().get(node.id());
+    boolean yetToReport = heard != null && heard.report().epoch() == 0;
+    return stoppedShards.contains(node.shard())
+        || (yetToReport && catalog.recoveredAt() != 0)
+        || view.copy(node).filter(it -> !catalog.shards().containsKey(it.shard())).isPresent();
   }
 
   /** The standbys that would be free if their shards worked. */

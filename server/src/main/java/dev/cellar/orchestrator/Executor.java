@@ -17,7 +17,6 @@ import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Message;
 import dev.cellar.routing.DatastoreKeeper;
 import dev.cellar.routing.Tasks;
-import dev.cellar.shard.Definition;
 import dev.cellar.shard.Janitor;
 import dev.cellar.shard.MoveTarget;
 import dev.cellar.shard.Splits;
@@ -174,16 +173,16 @@ final class Executor implements AutoCloseable {
   }
 
   private void publish(Move move) {
-    Optional<Datastore> known = directory.catalog().datastore(move.datastore());
-    Optional<Partition> moved = known.flatMap(it -> it.partition(move.partition()));
-    if (known.isEmpty() || moved.isEmpty()) {
+    int generation = directory.catalog().votersOf(move.to()).generation();
+    if (!call(move.to(), new MoveTarget.Confirm(move))) {
+      call(move.from(), new Mover.TakeBack(move));
       return;
     }
-    call(move.to(), new MoveTarget.Claim(move, Definition.of(known.get()), moved.get().range()));
     PausePoints.reach("publishing");
     host.update(catalog -> {
       if (catalog.moves().stream()
-          .noneMatch(it -> it.id() == move.id() && it.phase() != Move.Phase.CLEANING)) {
+              .noneMatch(it -> it.id() == move.id() && it.phase() != Move.Phase.CLEANING)
+          || catalog.votersOf(move.to()).generation() != generation) {
         return catalog;
       }
       Datastore datastore = catalog.datastore(move.datastore()).orElseThrow();

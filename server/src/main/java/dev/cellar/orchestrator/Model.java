@@ -99,6 +99,7 @@ final class Model {
               catalog.epoch(),
               replica(node, loads),
               catalog.voters().includes(node.id()),
+              0,
               List.of());
       heard.put(node.id(), new ClusterView.Heard(report, down.getOrDefault(node.id(), now)));
     }

@@ -36,6 +36,9 @@ public final class Mover implements AutoCloseable {
   /** Begins a move, or aborts it if that is its phase, and answers where it stands. */
   record DriveMove(Move move) implements Message<MoveSource.Stand> {}
 
+  /** Undoes a release whose target has lost the take-over. */
+  record TakeBack(Move move) implements Message<MoveSource.Stand> {}
+
   private final ShardHost host;
   private final Directory directory;
   private final String address;
@@ -47,6 +50,8 @@ public final class Mover implements AutoCloseable {
     this.directory = directory;
     this.address = address;
     host.serve(DriveMove.class, (drive, replica) -> drive(drive.move, replica));
+    host.serve(
+        TakeBack.class, (back, replica) -> replica.submit(new MoveSource(back.move)::takeBack));
   }
 
   public void start() {

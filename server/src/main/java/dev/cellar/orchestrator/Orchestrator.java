@@ -148,6 +148,7 @@ public final class Orchestrator implements AutoCloseable {
                   0,
                   null,
                   false,
+                  0,
                   List.of()));
           return join.enroll(catalog, clock.micros());
         });

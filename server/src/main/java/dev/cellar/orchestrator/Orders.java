@@ -132,10 +132,7 @@ public final class Orders {
               .formatted(whole.id()));
     }
     ClusterView view = orchestrator.view();
-    List<Partition> halves =
-        datastore(view, order.datastore).partitions().stream()
-            .filter(it -> it.range().overlaps(whole.range()))
-            .toList();
+    List<Partition> halves = datastore(view, order.datastore).overlapping(whole.range());
     return new Halves(whole.id(), halves.getFirst().id(), halves.getLast().id(), view.catalog());
   }
 

@@ -2,16 +2,22 @@ package dev.cellar.orchestrator;
 
 import static dev.cellar.cell.CellarException.refused;
 
+import dev.cellar.backup.BackupHost;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.Move;
 import dev.cellar.catalog.Node;
+import dev.cellar.catalog.Report;
 import dev.cellar.catalog.Shard;
+import dev.cellar.catalog.Voters;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.Times;
 import dev.cellar.index.Indexes;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /**
  * The rebuilding of a group that has lost its majority, from the survivor that has got furthest.
@@ -23,35 +29,72 @@ public record Recovery(String group, String survivor, String mayLose) {
   private static final long UNAPPLIED_MICROS = 2_000_000;
 
   static Recovery ofShard(ClusterView view, String id) {
-    Shard shard = view.catalog().shard(id);
+    Catalog catalog = view.catalog();
+    Map<String, Report.Replica> copies = copies(view, id);
+    // A shard that a rebuilt catalog has lost is known only by its copies.
+    List<String> voters = List.of();
+    if (catalog.shards().containsKey(id) || copies.isEmpty() || catalog.recoveredAt() == 0) {
+      voters = catalog.shard(id).voters().all();
+      requireStopped(view, catalog.shard(id));
+    }
+    Set<String> withLog = Set.copyOf(voters);
+    Map.Entry<String, Report.Replica> survivor =
+        copies.entrySet().stream()
+            .max(
+                Comparator.<Map.Entry<String, Report.Replica>>comparingInt(
+                        it -> it.getValue().generation())
+                    .thenComparingLong(it ->
+                        it.getValue().clock()
+                            + (withLog.contains(it.getKey()) ? UNAPPLIED_MICROS : 0)))
+            .orElseThrow(() ->
+                refused(
+                    "no node with a copy of %s is up; start one of %s"
+                        .formatted(id, Words.list(Group.ids(catalog.nodesOf(id))))));
+    return new Recovery(
+        id,
+        survivor.getKey(),
+        "writes that %s acknowledged after %s%s may be lost"
+            .formatted(
+                id,
+                Times.format(survivor.getValue().clock()),
+                catalog.nextShard() > 2 ? ", and any partition that moved to it after then," : ""));
+  }
+
+  private static void requireStopped(ClusterView view, Shard shard) {
     if (Group.of(view, shard).works()) {
       throw refused(
-          "%s has a leader and repairs itself; recovery could only lose writes".formatted(id));
+          "%s has a leader and repairs itself; recovery could only lose writes"
+              .formatted(shard.id()));
     }
     if (view.now() - view.listeningSince() < ClusterView.SUSPECT_MICROS) {
       throw CellarException.unavailable("the orchestrator has just taken over; try again shortly");
     }
     List<String> voters = shard.voters().all();
-    if (voters.stream().filter(node -> hasCopy(view, shard, node)).count() * 2 > voters.size()) {
+    if (voters.stream()
+                .flatMap(node -> view.replica(shard, node).stream())
+                .filter(Recovery::hasData)
+                .count()
+            * 2
+        > voters.size()) {
       throw refused(
           "most voters of %s are up, or were seconds ago, so they may yet elect a leader"
-              .formatted(id));
+              .formatted(shard.id()));
     }
-    String survivor =
-        view.catalog().nodesOf(id).stream()
-            .map(Node::id)
-            .filter(node -> hasCopy(view, shard, node))
-            .max(
-                Comparator.comparingLong(node ->
-                    view.replica(shard, node).orElseThrow().clock()
-                        + (voters.contains(node) ? UNAPPLIED_MICROS : 0)))
-            .orElseThrow(() ->
-                refused(
-                    "no node with a copy of %s is up; start one of %s"
-                        .formatted(id, Words.list(voters))));
-    String since = Times.format(view.replica(shard, survivor).orElseThrow().clock());
-    return new Recovery(
-        id, survivor, "writes that %s acknowledged after %s may be lost".formatted(id, since));
+  }
+
+  /** By node. Copies from before an earlier recovery count: its survivor may have failed too. */
+  private static Map<String, Report.Replica> copies(ClusterView view, String shard) {
+    Map<String, Report.Replica> copies = new LinkedHashMap<>();
+    for (Node node : view.catalog().nodes().values()) {
+      if (node.shard() == null
+          || node.shard().equals(shard)
+          || !view.catalog().votersOf(node.shard()).includes(node.id())) {
+        view.copy(node)
+            .filter(it -> it.shard().equals(shard) && hasData(it))
+            .ifPresent(it -> copies.put(node.id(), it));
+      }
+    }
+    return copies;
   }
 
   /**
@@ -78,20 +121,27 @@ public record Recovery(String group, String survivor, String mayLose) {
   }
 
   Catalog applyTo(Catalog catalog, long now) {
-    return Indexes.rebuildAfterLoss(withNewVoters(catalog, now), group);
+    Catalog rebuilt = Indexes.rebuildAfterLoss(withNewVoters(catalog, now), group);
+    return group.equals(Catalog.GROUP) ? rebuilt : BackupHost.endSessions(rebuilt);
   }
 
   private Catalog withNewVoters(Catalog catalog, long now) {
     CatalogEditor edit = catalog.edit();
     if (group.equals(Catalog.GROUP)) {
       edit.skipLostHistory();
+    } else {
+      edit.put(catalog.node(survivor).inShard(group));
+    }
+    if (group.equals(Catalog.GROUP) || catalog.shards().containsKey(group)) {
+      edit.putVoters(group, catalog.votersOf(group).rebuiltFrom(survivor));
+    } else {
+      edit.put(new Shard(group, Voters.afterLostHistory(survivor), false));
     }
     catalog.moves().stream()
         .filter(move ->
             move.phase() == Move.Phase.COPYING && List.of(move.from(), move.to()).contains(group))
         .forEach(move -> edit.put(move.inPhase(Move.Phase.ABORTING)));
-    return edit.putVoters(group, catalog.votersOf(group).rebuiltFrom(survivor))
-        .recovered(now)
+    return edit.recovered(now)
         .log(
             now,
             "recover",
@@ -100,7 +150,7 @@ public record Recovery(String group, String survivor, String mayLose) {
   }
 
   /** A standby that lost its donors reports that it is copying, so its progress is what counts. */
-  private static boolean hasCopy(ClusterView view, Shard shard, String node) {
-    return view.replica(shard, node).filter(it -> it.applied() >= 0 && it.clock() > 0).isPresent();
+  private static boolean hasData(Report.Replica copy) {
+    return copy.applied() >= 0 && copy.clock() > 0;
   }
 }

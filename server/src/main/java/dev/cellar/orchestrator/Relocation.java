@@ -67,9 +67,7 @@ final class Relocation {
 
   private static void drain(Draft draft, Holdings holdings, Holder holder) {
     if (holder.owned == 0 && holder.moves == 0) {
-      if (holder.shard.voters().next() == null || !holder.shard.works()) {
-        draft.steps.add(new Step.DissolveShard(holder.id(), "it is drained"));
-      }
+      dissolve(draft, holder.shard);
       return;
     }
     List<Piece> largestFirst =
@@ -90,6 +88,20 @@ final class Relocation {
     draft.hold(
         "%s is draining and has %s left"
             .formatted(holder.id(), Words.count(holder.owned, "partition")));
+  }
+
+  /** The map of a rebuilt catalog may lack what has moved to a shard, so the shard must agree. */
+  private static void dissolve(Draft draft, Group shard) {
+    int held = shard.leaderReplica().map(it -> it.partitions().size()).orElse(0);
+    if (held > 0) {
+      draft.hold(
+          "%s is not dissolved while it reports owning %s"
+              .formatted(shard.id(), Words.count(held, "partition")));
+    } else if (shard.works()
+        ? shard.voters().next() == null
+        : shard.lostMajority() || draft.catalog.recoveredAt() == 0) {
+      draft.steps.add(new Step.DissolveShard(shard.id(), "it is drained"));
+    }
   }
 
   private static void splitOversize(Holdings holdings, Holder holder) {

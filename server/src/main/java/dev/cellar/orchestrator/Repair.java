@@ -75,6 +75,10 @@ final class Repair {
         draft.steps.add(
             new Step.Hold(
                 node.id() + " stays until other nodes have taken over its leaderless partitions"));
+      } else if (node.standing() == Node.Standing.DRAINING
+          && view.isUp(node)
+          && draft.mayHoldLastCopy(node)) {
+        draft.hold(node.id() + " stays while a stopped shard may need its copy");
       } else if (node.standing() == Node.Standing.DRAINING) {
         draft.steps.add(new Step.Forget(node.id(), "it is drained"));
       } else if (node.standing() == Node.Standing.LOST) {

@@ -160,6 +160,7 @@ final class Warnings {
   private void nodes(boolean hearsAll) {
     for (Node node : draft.catalog.nodes().values()) {
       String name = "%s (%s)".formatted(node.id(), node.address());
+      boolean failing = view.failing(node) > view.silence(node);
       if (view.inMaintenance(node)) {
         long minutes = Math.ceilDiv(node.maintenanceUntil() - view.now(), 60_000_000L);
         add(
@@ -167,9 +168,11 @@ final class Warnings {
             "%s is in maintenance for another %s"
                 .formatted(name, Durations.formatMicros(minutes * 60_000_000L)));
       } else if (hearsAll && view.isGone(node)) {
-        add("node-dead", name + " is dead");
+        add(
+            "node-dead",
+            name + (failing ? " counts as dead: its database or disk keeps failing" : " is dead"));
       } else if (hearsAll && !view.isUp(node)) {
-        add("node-suspect", name + " is silent");
+        add("node-suspect", name + (failing ? " has a failing database or disk" : " is silent"));
       }
     }
     view.heard().values().stream()

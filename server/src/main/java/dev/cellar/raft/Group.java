@@ -3,6 +3,7 @@ package dev.cellar.raft;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Problem;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -39,6 +40,7 @@ public final class Group implements AutoCloseable {
   private final Runnable onChange;
   private final Map<Long, Deadline> holds = new ConcurrentHashMap<>();
   private volatile @Nullable Member member;
+  private volatile @Nullable String startFailure;
   private boolean mustCatchUp;
   private long lastApplied;
   private Deadline stuckAt = Deadline.inMillis(STUCK_MILLIS);
@@ -106,7 +108,7 @@ public final class Group implements AutoCloseable {
   /** Why the machine and this group must be opened afresh, if they must. */
   public @Nullable String failure() {
     Member running = member;
-    return running == null ? null : running.failure();
+    return running == null ? startFailure : running.failure();
   }
 
   /** Moves towards the seat, and returns the milliseconds until it should be called again. */
@@ -126,7 +128,12 @@ public final class Group implements AutoCloseable {
     if (!readyToVote(seat)) {
       return 0;
     }
-    member = host.start(id, seat.founders(), machine, this::heldAfter, onChange);
+    try {
+      member = host.start(id, seat.founders(), machine, this::heldAfter, onChange);
+    } catch (CellarException | UncheckedIOException e) {
+      startFailure = e.getMessage();
+      return 0;
+    }
     mustCatchUp = false;
     stuckAt = Deadline.inMillis(STUCK_MILLIS);
     onChange.run();

@@ -121,6 +121,21 @@ public record MoveSource(Move move) {
     return stand(draft.state());
   }
 
+  /**
+   * Owns a released partition again, whose rows stay until the map names the target. The target
+   * must have answered that it lost the take-over.
+   */
+  public Stand takeBack(Draft draft) {
+    part(draft.state())
+        .filter(
+            part -> part.status() == Part.Status.RELEASED && part.transfer().move() == move.id())
+        .ifPresent(part ->
+            draft.emit(
+                new Effect.SetPart(
+                    move.datastore(), part.in(Part.Status.OWNED, Part.Transfer.NONE))));
+    return stand(draft.state());
+  }
+
   /** Ends the move. A fenced partition stays so unless the target has abandoned the move. */
   public Stand abort(Draft draft, boolean targetAbandoned) {
     Optional<Part> leaving = leaving(draft.state());

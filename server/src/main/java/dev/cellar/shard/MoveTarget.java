@@ -126,20 +126,24 @@ public final class MoveTarget {
   }
 
   /**
-   * Makes sure of owning a partition that the source has released. That changes something only on a
-   * shard that was rebuilt from a survivor which had missed the end of the move.
+   * Asks whether this shard owns a partition that the source has released. One that was rebuilt
+   * from a survivor which had missed the take-over does not, and gives up the part that it has.
    */
-  public record Claim(Move move, Definition definition, TokenRange range)
-      implements Message<Progress>, Operation<Progress> {
+  public record Confirm(Move move) implements Message<Boolean>, Operation<Boolean> {
     @Override
-    public Progress decide(Draft draft) {
-      if (new Stage(move, definition, range).decide(draft).stand == MoveSource.Stand.UNDER_WAY) {
-        Part staged = arriving(draft.state(), move).orElseThrow();
-        draft.advanceClock(staged.extent().lastPosition());
-        set(draft, move, staged, Part.Status.OWNED);
-        draft.emit(new Effect.EndMove(move.id()));
+    public Boolean decide(Draft draft) {
+      if (Optional.ofNullable(draft.state().holdings().get(move.datastore()))
+          .flatMap(holding -> holding.part(move.partition()))
+          .filter(Part::owned)
+          .isPresent()) {
+        return true;
       }
-      return progress(draft.state(), move, 0, false);
+      if (draft.state().past().ended(move.id())) {
+        throw CellarException.refused(
+            "partition " + move.partition() + " has split or moved on since it arrived");
+      }
+      arriving(draft.state(), move).ifPresent(part -> set(draft, move, part, Part.Status.RELEASED));
+      return false;
     }
   }
 

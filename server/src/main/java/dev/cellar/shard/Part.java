@@ -100,6 +100,11 @@ public record Part(
     return transfer.to != null;
   }
 
+  /** Whether this shard answers for its tokens. */
+  public boolean owned() {
+    return status == Status.OWNED || status == Status.FENCED;
+  }
+
   /** Whether it is owned and no move has begun. */
   public boolean settled() {
     return status == Status.OWNED && !leaving();
@@ -120,6 +125,7 @@ public record Part(
         childId, childRange, lineage, status, Transfer.NONE, extent.weighing(bytes), notes);
   }
 
+  /** A partition that leaves keeps its notes until it is swept, since it may have to come back. */
   Part in(Status newStatus, Transfer newTransfer) {
     return new Part(
         id,
@@ -128,7 +134,7 @@ public record Part(
         newStatus,
         newTransfer,
         extent,
-        newStatus == Status.RELEASED ? Map.of() : notes);
+        newStatus == Status.RELEASED && newTransfer.to == null ? Map.of() : notes);
   }
 
   Part with(Extent changed) {

@@ -4,18 +4,17 @@ import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.catalog.Move;
 import dev.cellar.catalog.Partition;
+import dev.cellar.cell.TokenRange;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 
 /**
  * Fits a survivor's state to the catalog. The survivor may have missed creations, splits and moves,
- * and the shard that is rebuilt from it must own exactly what the rest of the cluster thinks it
- * does.
+ * and so may a rebuilt catalog. Where they differ on a move, the other shard says which is behind.
  */
-final class Recovery {
-  private Recovery() {}
-
-  static ShardState align(ShardState survivor, Catalog catalog, String shard) {
+record Recovery(Catalog catalog, String shard, Function<String, Ownership> census) {
+  ShardState align(ShardState survivor) {
     ShardState state = survivor;
     for (long id : survivor.holdings().keySet()) {
       if (catalog.datastore(id).isEmpty()) {
@@ -24,20 +23,9 @@ final class Recovery {
     }
     for (Datastore datastore : catalog.datastores().values()) {
       if (datastore.state() != Datastore.State.DROPPING) {
-        Holding known = survivor.holdings().get(datastore.id());
-        List<Part> held = known == null ? List.of() : known.parts();
         List<Part> parts =
             datastore.partitions().stream()
-                .flatMap(partition ->
-                    align(
-                        partition,
-                        held.stream()
-                            .filter(part -> part.range().overlaps(partition.range()))
-                            .toList(),
-                        catalog,
-                        shard,
-                        survivor.past())
-                        .stream())
+                .flatMap(partition -> align(datastore, partition, survivor).stream())
                 .toList();
         state = state.with(Holding.of(Definition.of(datastore), parts));
       }
@@ -45,19 +33,23 @@ final class Recovery {
     return state;
   }
 
-  /** {@code held} is what the survivor has of the partition's tokens. */
-  private static List<Part> align(
-      Partition partition, List<Part> held, Catalog catalog, String shard, ShardState.Past past) {
-    if (held.size() > 1) {
-      return held; // A split that the catalog has yet to publish.
+  private List<Part> align(Datastore datastore, Partition partition, ShardState survivor) {
+    TokenRange range = partition.range();
+    Holding known = survivor.holdings().get(datastore.id());
+    List<Part> held =
+        known == null
+            ? List.of()
+            : known.parts().stream().filter(it -> it.range().overlaps(range)).toList();
+    if (held.stream().anyMatch(it -> !it.range().intersect(range).equals(range))) {
+      return held; // A split that the catalog has yet to publish, or has lost.
     }
     Optional<Part> own =
         held.stream()
             .findAny()
             .map(part ->
-                part.id() == partition.id()
+                part.range().equals(range)
                     ? part
-                    : part.child(partition.id(), partition.range(), part.extent().bytes() / 2));
+                    : part.child(partition.id(), range, part.extent().bytes() / 2));
     Optional<Move> move =
         catalog.moves().stream()
             .filter(it -> it.partition() == partition.id() && it.phase() != Move.Phase.CLEANING)
@@ -66,17 +58,31 @@ final class Recovery {
         move.isPresent() && own.isPresent() && own.get().transfer().move() == move.get().id();
     if (!partition.shard().equals(shard)) {
       return own
-          .map(part -> current ? part : part.in(Part.Status.RELEASED, Part.Transfer.NONE))
+          .map(part ->
+              current
+                      || (part.owned()
+                          && datastore.usable()
+                          && !census.apply(partition.shard()).covers(datastore, range))
+                  ? part
+                  : part.in(Part.Status.RELEASED, Part.Transfer.NONE))
           .stream()
           .toList();
     }
-    Part part = own.orElse(Part.empty(partition.id(), partition.range()));
+    Part part = own.orElse(Part.empty(partition.id(), range));
     if (move.isEmpty()) {
-      return List.of(part.in(Part.Status.OWNED, Part.Transfer.NONE));
+      String to = part.transfer().to();
+      boolean gone =
+          to != null
+              && catalog.shards().containsKey(to)
+              && census.apply(to).touches(datastore, range);
+      return List.of(
+          gone
+              ? part.in(Part.Status.RELEASED, part.transfer())
+              : part.in(Part.Status.OWNED, Part.Transfer.NONE));
     }
     // The target may have taken over already, so nothing is written until it has been asked.
     return List.of(
-        past.ended(move.get().id())
+        survivor.past().ended(move.get().id())
             ? part
             : part.in(Part.Status.FENCED, new Part.Transfer(move.get().id(), move.get().to())));
   }

@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -32,6 +33,14 @@ import org.slf4j.LoggerFactory;
 /** Keeps this node's replica in the shard and the role that the catalog gives it. */
 public final class ShardHost implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ShardHost.class);
+
+  private static final long CENSUS_MILLIS = 2000;
+
+  /**
+   * A copy that the catalog no longer wants here, and why it is not deleted yet, once that is
+   * known.
+   */
+  private record Kept(Checkpoint copy, @Nullable String reason) {}
 
   private final Database database;
   private final Stamp stamp;
@@ -43,6 +52,8 @@ public final class ShardHost implements AutoCloseable {
   private final Janitor janitor;
   private volatile @Nullable Replica replica;
   private volatile @Nullable String trouble;
+  private volatile @Nullable Kept kept;
+  private final Outage outage = new Outage();
   private Deadline nextHandOver = Deadline.inMillis(0);
   private boolean wiped;
 
@@ -75,7 +86,8 @@ public final class ShardHost implements AutoCloseable {
     serve(MoveTarget.Stage.class, (stage, at) -> at.submit(stage));
     serve(MoveTarget.Pull.class, (pull, at) -> pull.run(at, rpc));
     serve(MoveTarget.Abandon.class, (abandon, at) -> at.submit(abandon));
-    serve(MoveTarget.Claim.class, (claim, at) -> at.submit(claim));
+    serve(MoveTarget.Confirm.class, (confirm, at) -> at.submit(confirm));
+    serve(Ownership.Census.class, Ownership.Census::run);
     serve(Janitor.IsSwept.class, Janitor.IsSwept::run);
   }
 
@@ -92,6 +104,10 @@ public final class ShardHost implements AutoCloseable {
                 + shard
                 + " has no other node to copy from; start it with the database that it last used");
       }
+    }
+    if (shard == null) {
+      // The very first report must name a copy, or the node would be given other work.
+      kept = load().map(copy -> new Kept(copy, null)).orElse(null);
     }
     loop.start();
     janitor.start();
@@ -116,13 +132,36 @@ public final class ShardHost implements AutoCloseable {
     return replica;
   }
 
-  /** One caller at a time. */
+  /** One caller at a time. A kept copy is reported too, so that a recovery can start from it. */
   public Report.@Nullable Replica report() {
     Replica current = replica;
-    return current == null ? null : current.report();
+    if (current != null) {
+      return current.report();
+    }
+    Kept old = kept;
+    return old == null
+        ? null
+        : new Report.Replica(
+            old.copy.group().name(),
+            old.copy.group().generation(),
+            Report.Role.COPYING,
+            old.copy.applied().term(),
+            old.copy.applied().index(),
+            old.copy.state().clock(),
+            List.of(),
+            List.of());
+  }
+
+  /** For how long this node's database or disk has kept failing. */
+  public long failingMicros() {
+    return outage.micros();
   }
 
   public Optional<Warning> warning() {
+    Kept old = kept;
+    if (old != null && old.reason != null) {
+      return Optional.of(new Warning("unmapped-data", old.reason));
+    }
     return Optional.ofNullable(trouble).map(reason -> new Warning("replica-stopped", reason));
   }
 
@@ -136,9 +175,11 @@ public final class ShardHost implements AutoCloseable {
   private long step() {
     try {
       return reconcile(directory.catalog());
-    } catch (CellarException e) {
+    } catch (RuntimeException e) {
       if (replica == null) {
         trouble = e.getMessage();
+        outage.failed(clock.micros(), -1);
+        kept = null;
       }
       throw e;
     }
@@ -150,25 +191,39 @@ public final class ShardHost implements AutoCloseable {
     GroupId wanted = shard == null ? null : Seats.groupId(catalog, shard);
     Replica current = replica;
     if (current != null && (!current.id().equals(wanted) || failed(current, catalog))) {
+      kept =
+          current.id().equals(wanted)
+              ? null
+              : new Kept(current.store().latest().checkpoint(), null);
       closeReplica();
       return current.id().equals(wanted) ? 500 : 0;
     }
     if (wanted == null) {
-      if (self != null && !wiped) {
-        load().ifPresent(this::abandon);
-        wiped = true;
+      if (self != null && !wiped && !load().map(old -> abandon(old, catalog)).orElse(true)) {
+        return 250;
       }
+      kept = null;
       // Leaderless datastores use a spare's database, so one that was emptied is claimed again.
       wiped = false;
       wiped = self != null && database.read(_ -> true);
       trouble = null;
+      outage.end();
       return 1000;
     }
     if (current == null) {
+      wiped = false;
       current = open(catalog, wanted);
+      if (current == null) {
+        return 250;
+      }
       replica = current;
       trouble = null;
-      wiped = false;
+      kept = null;
+    }
+    if (current.store().stalled()) {
+      outage.failed(clock.micros(), current.store().applied().index());
+    } else {
+      outage.running(clock.micros(), current.store().durable().index());
     }
     long wait = current.group().step(Seats.of(catalog, wanted.name(), stamp.node()));
     lead(current);
@@ -184,6 +239,7 @@ public final class ShardHost implements AutoCloseable {
         && (voters.target().contains(stamp.node()) || current.store().failure() != null)) {
       LOG.warn("restarting this node's replica of {}: {}", current.id().name(), reason);
       trouble = reason;
+      outage.failed(clock.micros(), current.store().applied().index());
     }
     return reason != null;
   }
@@ -206,7 +262,8 @@ public final class ShardHost implements AutoCloseable {
     current.followLeadership();
   }
 
-  private Replica open(Catalog catalog, GroupId wanted) {
+  /** Null while an older copy is in the way. */
+  private @Nullable Replica open(Catalog catalog, GroupId wanted) {
     Checkpoint found = load().orElse(null);
     boolean survivor =
         found != null
@@ -216,7 +273,9 @@ public final class ShardHost implements AutoCloseable {
     if (found == null) {
       ShardCopier.wipe(database); // A copy may have been cut short.
     } else if (!found.group().equals(wanted) && !survivor) {
-      abandon(found);
+      if (!abandon(found, catalog)) {
+        return null;
+      }
       found = null;
     }
     ShardStore store =
@@ -227,7 +286,15 @@ public final class ShardHost implements AutoCloseable {
     try {
       if (found != null && survivor) {
         raft.replayLog(found.group(), store);
-        store.rebase(wanted, Recovery.align(store.state(), catalog, wanted.name()));
+        ShardState aligned;
+        try {
+          aligned = new Recovery(catalog, wanted.name(), census()).align(store.state());
+        } catch (CellarException e) {
+          keep(found, "cannot tell which partitions have left it: " + e.getMessage());
+          store.close();
+          return null;
+        }
+        store.rebase(wanted, aligned);
         raft.discardLog(found.group());
       }
     } catch (RuntimeException e) {
@@ -243,10 +310,31 @@ public final class ShardHost implements AutoCloseable {
     return Checkpoint.decode(database.read(StateTable::readAll));
   }
 
-  /** Deletes the data of a group that the catalog says this node has left. */
-  private void abandon(Checkpoint old) {
+  /**
+   * Deletes the data of a group that the catalog says this node has left, once working shards own
+   * all that it did. The catalog's word is not enough: it may have been rebuilt, or name a survivor
+   * that has yet to replay its log.
+   */
+  private boolean abandon(Checkpoint old, Catalog catalog) {
+    Optional<String> reason = Ownership.whyKeep(old.state(), catalog, census());
+    if (reason.isPresent()) {
+      keep(old, reason.get());
+      return false;
+    }
+    kept = null;
     raft.discardLog(old.group());
     ShardCopier.wipe(database);
+    return true;
+  }
+
+  private void keep(Checkpoint copy, String reason) {
+    kept = new Kept(copy, "it keeps its old copy of %s: %s".formatted(copy.group().name(), reason));
+    trouble = null;
+    outage.end();
+  }
+
+  private Function<String, Ownership> census() {
+    return Ownership.census(directory, CENSUS_MILLIS);
   }
 
   private void closeReplica() {

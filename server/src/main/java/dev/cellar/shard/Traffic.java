@@ -57,8 +57,7 @@ public final class Traffic {
     List<Report.PartitionLoad> loads =
         state.holdings().values().stream()
             .flatMap(holding -> holding.parts().stream())
-            .filter(
-                part -> part.status() == Part.Status.OWNED || part.status() == Part.Status.FENCED)
+            .filter(Part::owned)
             .map(part ->
                 meters
                     .computeIfAbsent(part.id(), _ -> new Meter())

@@ -1,6 +1,7 @@
 package dev.cellar.node;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Directory;
 import dev.cellar.raft.Member;
 import dev.cellar.routing.Datastores;
 import dev.cellar.shard.Replica;
@@ -11,6 +12,10 @@ public final class Insides {
 
   public static Catalog catalog(CellarNode node) {
     return node.life().directory().catalog();
+  }
+
+  public static Directory directory(CellarNode node) {
+    return node.life().directory();
   }
 
   public static Datastores datastores(CellarNode node) {

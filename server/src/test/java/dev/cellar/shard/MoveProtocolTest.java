@@ -131,6 +131,42 @@ class MoveProtocolTest {
     assertThat(from.part().orElseThrow().settled()).isTrue();
   }
 
+  @Test
+  void aPartitionGoesBackWholeWhenItsTargetHasLostTheTakeOver() {
+    Side from = shards.get("a");
+    Side to = shards.get("b");
+    Move move = firstMove();
+    MoveSource source = new MoveSource(move);
+    from.run(Rig.creation());
+    checkAndWrite();
+    from.state =
+        from.state.after(
+            new Effect.SetNote(Rig.DATASTORE, PARTITION, "cursor", new Note(1, Bytes.EMPTY)));
+    Part before = from.part().orElseThrow();
+    from.run(source::begin);
+    to.run(new MoveTarget.Stage(move, Rig.DEFINITION, TokenRange.ALL));
+    ShardState survivor = to.state;
+    from.run(source::fence);
+    to.run(
+        new MoveTarget.Take(
+            move,
+            0,
+            new MoveSource.Page(
+                new Changes(written, from.state.clock(), true),
+                List.of(),
+                from.part().orElseThrow())));
+    from.run(source::release);
+    assertThat(to.run(new MoveTarget.Confirm(move))).isTrue();
+
+    to.state = survivor;
+    assertThat(to.run(new MoveTarget.Confirm(move))).isFalse();
+    MoveSource.Stand stand = from.run(source::takeBack);
+
+    assertThat(stand).isEqualTo(MoveSource.Stand.ABORTED);
+    assertThat(from.part()).contains(before);
+    assertThat(to.is(Part.Status.RELEASED)).isTrue();
+  }
+
   private static Move firstMove() {
     return new Move(10, Rig.DATASTORE, PARTITION, "a", "b", Move.Phase.COPYING);
   }
