@@ -10,6 +10,10 @@
   <artifactId>cellar-bench</artifactId>
   <name>Cellar benchmarks</name>
 
+  <properties>
+    <bench.excluded>**/CassandraContender.java</bench.excluded>
+  </properties>
+
   <!-- Benchmarks start their clusters and databases with the tests' own support classes. -->
   <dependencies>
     <dependency>
@@ -73,6 +77,14 @@
   <build>
     <plugins>
       <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <configuration>
+          <excludes>
+            <exclude>${bench.excluded}</exclude>
+          </excludes>
+        </configuration>
+      </plugin>
+      <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
         <executions>
           <execution>
@@ -89,4 +101,28 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Set by scripts/bench when Cassandra is the peer, so that no other build fetches its driver. -->
+    <profile>
+      <id>cassandra</id>
+      <properties>
+        <bench.excluded>none</bench.excluded>
+      </properties>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.cassandra</groupId>
+          <artifactId>java-driver-core</artifactId>
+          <version>4.19.4</version>
+          <!-- Cellar's nodes run on this class path too, and must keep their own Netty. -->
+          <exclusions>
+            <exclusion>
+              <groupId>io.netty</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

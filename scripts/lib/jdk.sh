@@ -7,18 +7,18 @@ die() {
 }
 
 # Reads the JDK's release file, which is much quicker than starting it.
-is_jdk_25() { # HOME PROGRAM
+is_jdk() { # HOME PROGRAM VERSION
   local release
   [[ -x $1/bin/$2 && -r $1/release ]] || return 1
   release=$(<"$1/release")
-  [[ $release =~ JAVA_VERSION=\"([0-9]+) ]] && ((BASH_REMATCH[1] == 25))
+  [[ $release =~ JAVA_VERSION=\"([0-9]+) ]] && ((BASH_REMATCH[1] == $3))
 }
 
 # Exports JAVA_HOME: the first JDK 25 in JAVA_HOME, on the PATH, or in a usual install folder.
-# Given "java", a runtime with no compiler will do.
+# Given "java", a runtime with no compiler will do. A second argument asks for another version.
 find_jdk() {
-  local program=${1:-javac} home found homes=("${JAVA_HOME:-}")
-  if ! is_jdk_25 "${JAVA_HOME:-}" "$program"; then
+  local program=${1:-javac} version=${2:-25} home found homes=("${JAVA_HOME:-}")
+  if ! is_jdk "${JAVA_HOME:-}" "$program" "$version"; then
     while IFS= read -r found; do
       found=$(readlink -f "$found")
       homes+=("${found%/bin/*}")
@@ -28,12 +28,12 @@ find_jdk() {
       {/opt/homebrew,/usr/local}/opt/openjdk*/libexec/openjdk.jdk/Contents/Home)
   fi
   for home in "${homes[@]}"; do
-    if is_jdk_25 "$home" "$program"; then
+    if is_jdk "$home" "$program" "$version"; then
       export JAVA_HOME=$home
       return
     fi
   done
-  die "no JDK 25 found: install one (such as Temurin 25), or point JAVA_HOME at it"
+  die "no JDK $version found: install one (such as Temurin $version), or point JAVA_HOME at it"
 }
 
 need_maven() {

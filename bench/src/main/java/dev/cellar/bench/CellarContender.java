@@ -41,6 +41,10 @@ final class CellarContender implements Contender, Contender.Session {
     records = client.datastore("records");
   }
 
+  String url() {
+    return cluster.url();
+  }
+
   CellarClient client() {
     return client;
   }

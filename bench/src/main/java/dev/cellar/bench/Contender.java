@@ -12,6 +12,14 @@ interface Contender extends AutoCloseable {
     void write(String key, Map<String, String> record, boolean isNew) throws Exception;
   }
 
+  /** Found by name, because only the {@code cassandra} profile compiles it. */
+  static Contender cassandra(int copies) throws ReflectiveOperationException {
+    return Class.forName("dev.cellar.bench.CassandraContender")
+        .asSubclass(Contender.class)
+        .getDeclaredConstructor(int.class)
+        .newInstance(copies);
+  }
+
   Session open() throws Exception;
 
   @Override

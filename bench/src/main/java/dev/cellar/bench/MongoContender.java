@@ -70,7 +70,8 @@ final class MongoContender implements Contender, Contender.Session {
             .getDatabase("bench")
             .getCollection("records")
             .withWriteConcern(WriteConcern.MAJORITY.withJournal(true));
-    records.insertOne(new Document("_id", "elected"));
+    // Every member takes this one, so none is still starting when the clock does.
+    records.withWriteConcern(new WriteConcern(copies)).insertOne(new Document("_id", "elected"));
   }
 
   @Override

@@ -2,19 +2,23 @@ package dev.cellar.bench;
 
 import dev.cellar.testing.DatabaseServer;
 import dev.cellar.testing.DatabaseServer.Engine;
+import dev.cellar.testing.Folders;
+import java.nio.file.Path;
+import java.util.stream.Stream;
 
 /** Database servers for benchmarks, set alike whether they serve Cellar or a peer. */
 final class Servers {
   private Servers() {}
 
   /** A server of its own with a 1 GiB buffer pool and redo log. Every commit is fsynced. */
-  static DatabaseServer start(Engine engine) {
-    DatabaseServer server = DatabaseServer.start(engine);
-    String redoLog = engine == Engine.MYSQL ? "innodb_redo_log_capacity" : "innodb_log_file_size";
-    server.administer(
-        "SET GLOBAL innodb_buffer_pool_size = " + (1 << 30),
-        "SET GLOBAL " + redoLog + " = " + (1 << 30),
-        "SET GLOBAL max_connections = 1000");
-    return server;
+  static DatabaseServer start(Engine engine, String... flags) {
+    Stream<String> sizes =
+        Stream.of(
+            "--innodb-buffer-pool-size=1G",
+            engine == Engine.MYSQL ? "--innodb-redo-log-capacity=1G" : "--innodb-log-file-size=1G",
+            "--max-connections=1000");
+    Path home = Folders.temporary("db");
+    return DatabaseServer.start(
+        engine, home, home.resolve("log"), Stream.concat(sizes, Stream.of(flags)).toList());
   }
 }

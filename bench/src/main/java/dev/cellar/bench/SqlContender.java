@@ -10,20 +10,31 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 
-/** One bare server with a table of JSON: a connection a thread, and a statement an operation. */
+/**
+ * A bare server with a table of JSON: a connection a thread, and a statement an operation. Further
+ * copies are semi-synchronous replicas, which serve no reads.
+ */
 final class SqlContender implements Contender {
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final ObjectReader RECORD =
       JSON.readerFor(new TypeReference<Map<String, String>>() {});
 
-  private final DatabaseServer server;
+  private final List<DatabaseServer> servers = new ArrayList<>();
   private final String url;
 
-  SqlContender(DatabaseServer.Engine engine) throws SQLException {
-    server = Servers.start(engine);
-    url = server.newDatabaseUrl() + "&useServerPrepStmts=true";
+  SqlContender(DatabaseServer.Engine engine, int copies) throws SQLException {
+    servers.add(copies == 1 ? Servers.start(engine) : SemiSync.source());
+    url = servers.getFirst().newDatabaseUrl() + "&useServerPrepStmts=true";
+    while (servers.size() < copies) {
+      servers.add(SemiSync.replica(url, servers.size()));
+    }
+    if (copies > 1) {
+      SemiSync.requireMajority(servers.getFirst(), url, copies);
+    }
     try (Connection connection = DatabaseServer.connect(url);
         Statement statement = connection.createStatement()) {
       statement.execute("CREATE TABLE records (id VARBINARY(64) PRIMARY KEY, body JSON NOT NULL)");
@@ -42,7 +53,13 @@ final class SqlContender implements Contender {
 
   @Override
   public void close() {
-    server.close();
+    try {
+      if (servers.size() > 1) {
+        SemiSync.verify(url, servers.size());
+      }
+    } finally {
+      servers.forEach(DatabaseServer::close);
+    }
   }
 
   private record Statements(

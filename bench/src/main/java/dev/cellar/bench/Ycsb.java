@@ -32,14 +32,18 @@ public final class Ycsb implements Callable<Integer> {
     MONGO,
     MYSQL,
     MARIADB,
+    CASSANDRA,
     /** Cellar alone, for profiling. */
     NONE
   }
 
-  @Option(names = "--peer", required = true, description = "mongo, mysql, mariadb or none")
+  @Option(
+      names = "--peer",
+      required = true,
+      description = "mongo, mysql, mariadb, cassandra or none")
   Peer peer;
 
-  @Option(names = "--copies", description = "3 needs mongo or none as the peer")
+  @Option(names = "--copies", description = "1 or 3; mariadb runs with 1 only")
   int copies = 1;
 
   @Option(names = "--rounds")
@@ -69,8 +73,8 @@ public final class Ycsb implements Callable<Integer> {
 
   @Override
   public Integer call() throws Exception {
-    if (copies != 1 && (peer == Peer.MYSQL || peer == Peer.MARIADB)) {
-      System.err.println("mysql and mariadb run with --copies 1 only");
+    if (copies != 1 && peer == Peer.MARIADB) {
+      System.err.println("mariadb runs with --copies 1 only");
       return 2;
     }
     List<List<Measured>> ours = new ArrayList<>();
@@ -79,8 +83,9 @@ public final class Ycsb implements Callable<Integer> {
       ours.add(run("cellar", new CellarContender(copies)));
       switch (peer) {
         case MONGO -> theirs.add(run("mongo", new MongoContender(copies)));
-        case MYSQL -> theirs.add(run("mysql", new SqlContender(Engine.MYSQL)));
-        case MARIADB -> theirs.add(run("mariadb", new SqlContender(Engine.MARIADB)));
+        case MYSQL -> theirs.add(run("mysql", new SqlContender(Engine.MYSQL, copies)));
+        case MARIADB -> theirs.add(run("mariadb", new SqlContender(Engine.MARIADB, 1)));
+        case CASSANDRA -> theirs.add(run("cassandra", Contender.cassandra(copies)));
         case NONE -> {}
       }
     }

@@ -45,6 +45,7 @@ public final class DatabaseServer implements AutoCloseable {
     this.log = log;
     this.flags = flags;
     Folders.copy(program.template(), home.resolve("data"));
+    Folders.delete(home.resolve("data/auto.cnf")); // MySQL's identity, which copies must not share.
     launch();
   }
 
@@ -141,7 +142,9 @@ public final class DatabaseServer implements AutoCloseable {
   public void reinstall() {
     kill();
     Folders.delete(home.resolve("data"));
+    Folders.delete(home.resolve("data/auto.cnf")); // MySQL's identity, which copies must not share.
     Folders.copy(program.template(), home.resolve("data"));
+    Folders.delete(home.resolve("data/auto.cnf")); // MySQL's identity, which copies must not share.
     launch();
     for (int left = schemas.getAndSet(0); left > 0; left--) {
       newDatabaseUrl();
