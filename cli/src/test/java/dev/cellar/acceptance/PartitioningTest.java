@@ -135,8 +135,9 @@ class PartitioningTest {
         .untilAsserted(() -> {
           assertThat(operator.attempt("status").out()).contains("huge-key", "whale/");
           assertThat(operator.run("plan")).doesNotContain("split partition");
+          // The plan is also quiet while a split is under way.
+          assertThat(operator.partitions("growing")).hasSizeBetween(4, 12);
         });
-    assertThat(operator.partitions("growing")).hasSizeBetween(4, 12);
     filler.verify(client.datastore("growing"));
 
     // Keys that grow beside the huge one are still cut away from it.

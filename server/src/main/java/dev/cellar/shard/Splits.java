@@ -10,8 +10,7 @@ import dev.cellar.cell.TokenRange;
 import dev.cellar.raft.Message;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Predicate;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Cutting a partition in two, which changes its record and no rows. */
@@ -23,111 +22,156 @@ public final class Splits {
   /** {@code token} is null where no cut would help. */
   public record Median(@Nullable Bytes token) {}
 
-  /** Asks for the token that halves a partition's bytes. It may take a while. */
+  /**
+   * Asks for the token that halves a partition's bytes. It may take a while.
+   *
+   * <p>It also corrects the recorded size, which a recovery, or a purge or failover during a split,
+   * leaves an estimate. So when it finds no cut, the shard reports either that the partition is
+   * empty or that it is one huge key, and the planner stops asking.
+   */
   public record FindMedian(long datastore, long partition) implements Message.Query<Median> {
     Median run(Replica replica) {
-      Part part = find(replica.state(), datastore, partition);
-      long total = part.extent().bytes();
-      Halving halving = new Halving(total);
-      walk(replica, datastore, part.range(), halving::add);
+      Part part =
+          find(replica, datastore, partition)
+              .orElseThrow(() ->
+                  new CellarException(
+                      ErrorCode.NOT_FOUND, "partition " + partition + " is not on this shard"));
+      Halving halving = halve(replica, part);
+      long error = halving.total - part.extent().bytes();
+      if (error != 0) {
+        replica.submit(draft -> addBytes(draft, datastore, partition, error));
+        part = part.with(part.extent().weighing(halving.total));
+        if (Math.abs(error) > halving.total / 10) {
+          halving = halve(replica, part);
+        }
+      }
       Cell middle = halving.middle;
       if (middle == null) {
         return new Median(null);
       }
       // Cutting off a sliver would only be repeated with each further sliver.
-      Bytes token = middle.key().token();
       long below = halving.below;
-      long above = total - below - halving.within;
-      if (Math.max(below, above) < total / 10) {
+      long above = halving.total - below - halving.within;
+      if (10 * Math.max(below, above) < halving.total) {
         replica.traffic().foundHugeKey(part, middle.key().row());
         return new Median(null);
       }
-      Bytes cut = below >= above ? token : token.successor();
-      return new Median(part.range().canSplitAt(cut) ? cut : null);
+      // There are rows on both sides of this, so it lies inside the range.
+      return new Median(below >= above ? middle.key().token() : middle.key().token().successor());
+    }
+
+    private Halving halve(Replica replica, Part part) {
+      Halving halving = new Halving(part.extent().bytes() / 2);
+      walk(replica, datastore, part.range(), part.extent().lastPosition(), halving::add);
+      return halving;
     }
   }
 
   /** Makes the split that the catalog has recorded. It can be repeated. */
   public record SplitPartition(Split split) implements Message<Boolean> {
     Boolean run(Replica replica) {
-      AtomicLong lowerBytes = new AtomicLong();
-      Optional<Part> known =
-          replica.read(
-              Consistency.STRONG,
-              view -> view.state().holding(split.datastore()).part(split.partition()));
-      known.ifPresent(part ->
-          walk(
-              replica,
-              split.datastore(),
-              new TokenRange(part.range().from(), split.at()),
-              cell -> {
-                lowerBytes.addAndGet(cell.weight());
-                return true;
-              }));
-      return replica.submit(draft -> decide(draft, lowerBytes.get()));
+      Optional<Part> parent = find(replica, split.datastore(), split.partition());
+      parent.ifPresent(it -> cut(replica, it));
+      return true;
     }
 
-    Boolean decide(Draft draft, long lowerBytes) {
+    /**
+     * Writes go on while the lower half is weighed. The cut counts all of those for the upper half,
+     * so the lower one's share is handed over afterwards.
+     */
+    void cut(Replica replica, Part parent) {
+      long weighedThrough = parent.extent().lastPosition();
+      long[] bytes = {0};
+      TokenRange range = new TokenRange(parent.range().from(), split.at());
+      walk(replica, split.datastore(), range, weighedThrough, cell -> bytes[0] += cell.weight());
+      Optional<Part> lower = replica.submit(draft -> decide(draft, bytes[0]));
+      long late = lower.map(it -> bytesAfter(replica, it, weighedThrough)).orElse(0L);
+      if (late > 0) {
+        replica.submit(draft ->
+            addBytes(draft, split.datastore(), split.lower(), late)
+                && addBytes(draft, split.datastore(), split.upper(), -late));
+      }
+    }
+
+    /** Returns the lower half, unless the split was made before. */
+    Optional<Part> decide(Draft draft, long lowerBytes) {
       Part part = draft.state().holding(split.datastore()).part(split.partition()).orElse(null);
       if (part == null) {
-        return true;
+        return Optional.empty();
       }
       if (!part.settled() || !part.range().canSplitAt(split.at())) {
         throw CellarException.refused("partition " + part.id() + " cannot be split there now");
       }
-      long lower = Math.min(lowerBytes, part.extent().bytes());
-      draft.emit(
-          new Effect.SetPart(
-              split.datastore(),
-              part.child(split.lower(), new TokenRange(part.range().from(), split.at()), lower)));
+      long bytes = Math.min(lowerBytes, part.extent().bytes());
+      Part lower =
+          part.child(split.lower(), new TokenRange(part.range().from(), split.at()), bytes);
+      draft.emit(new Effect.SetPart(split.datastore(), lower));
       draft.emit(
           new Effect.SetPart(
               split.datastore(),
               part.child(
                   split.upper(),
                   new TokenRange(split.at(), part.range().to()),
-                  part.extent().bytes() - lower)));
-      return true;
+                  part.extent().bytes() - bytes)));
+      return Optional.of(lower);
+    }
+
+    private long bytesAfter(Replica replica, Part part, long position) {
+      long end = part.extent().lastPosition();
+      long bytes = 0;
+      for (long through = position; through < end; ) {
+        long after = through;
+        Changes page =
+            replica.read(
+                Consistency.STRONG,
+                view -> Changes.outline(view, split.datastore(), part, after, end, PAGE_ROWS));
+        bytes += page.cells().stream().mapToLong(Cell::weight).sum();
+        through = page.through();
+      }
+      return bytes;
     }
   }
 
-  /** Adds up versions in key order until it has passed the token that holds the middle byte. */
+  /** Adds up versions in key order, and notes the token at which the sum passes {@code half}. */
   private static final class Halving {
-    private final long total;
+    private final long half;
+    private long total;
     private long below;
     private long within;
     private @Nullable Cell middle;
 
-    Halving(long total) {
-      this.total = total;
+    Halving(long half) {
+      this.half = half;
     }
 
-    boolean add(Cell cell) {
-      if (middle == null || !middle.key().token().equals(cell.key().token())) {
-        if (2 * (below + within) > total) {
-          return false;
-        }
-        below += within;
-        within = 0;
+    void add(Cell cell) {
+      if (middle != null && middle.key().token().equals(cell.key().token())) {
+        within += cell.weight();
+      } else if (total <= half) {
+        below = total;
+        within = cell.weight();
         middle = cell;
       }
-      within += cell.weight();
-      return true;
+      total += cell.weight();
     }
   }
 
-  private static Part find(ShardState state, long datastore, long partition) {
-    return state
-        .holding(datastore)
-        .part(partition)
-        .orElseThrow(() ->
-            new CellarException(
-                ErrorCode.NOT_FOUND, "partition " + partition + " is not on this shard"));
+  private static Optional<Part> find(Replica replica, long datastore, long partition) {
+    return replica.read(
+        Consistency.STRONG, view -> view.state().holding(datastore).part(partition));
   }
 
-  /** Shows the visitor each version in key order, until it returns false. */
+  /** Returns whether the partition was there to correct. One that moves is weighed as it lands. */
+  private static boolean addBytes(Draft draft, long datastore, long partition, long bytes) {
+    Optional<Part> part = draft.state().holding(datastore).part(partition).filter(Part::settled);
+    part.map(it -> it.with(it.extent().weighing(Math.max(0, it.extent().bytes() + bytes))))
+        .ifPresent(it -> draft.emit(new Effect.SetPart(datastore, it)));
+    return part.isPresent();
+  }
+
+  /** Shows the visitor each version up to a position, in key order. */
   private static void walk(
-      Replica replica, long datastore, TokenRange range, Predicate<Cell> visitor) {
+      Replica replica, long datastore, TokenRange range, long through, Consumer<Cell> visitor) {
     for (Cell last = null; ; ) {
       Cell after = last;
       List<Cell> page =
@@ -136,7 +180,8 @@ public final class Splits {
               view ->
                   view.query(
                       datastore, reader -> reader.outline(KeyRange.of(range), after, PAGE_ROWS)));
-      if (!page.stream().allMatch(visitor) || page.size() < PAGE_ROWS) {
+      page.stream().filter(cell -> cell.position() <= through).forEach(visitor);
+      if (page.size() < PAGE_ROWS) {
         return;
       }
       last = page.getLast();
