@@ -10,7 +10,8 @@ import java.util.stream.Stream;
 
 /**
  * Holds back the first move to a shard until plans have asked for one for a while. Shards take a
- * burst of writes, and report it, a moment apart; moves made on that gap would have to be undone.
+ * burst of writes, and report it, a moment apart; moves made on that gap would have to be undone. A
+ * pin does not rest on sizes, so it does not wait.
  */
 final class Hesitation {
   static final long MICROS = 3_000_000;
@@ -31,6 +32,7 @@ final class Hesitation {
     return plan.stream()
         .filter(step ->
             !(step instanceof Step.StartMove move)
+                || move.pinned()
                 || now - wantedSince.getOrDefault(move.to(), now) >= MICROS)
         .toList();
   }

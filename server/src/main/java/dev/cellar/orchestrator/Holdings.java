@@ -133,7 +133,12 @@ final class Holdings {
     from.moves++;
     to.moves++;
     draft.steps.add(
-        new Step.StartMove(piece.datastore().id(), piece.partition().id(), to.id(), reason));
+        new Step.StartMove(
+            piece.datastore().id(),
+            piece.partition().id(),
+            to.id(),
+            piece.partition().pinnedTo() != null,
+            reason));
   }
 
   void split(Piece piece, String reason) {

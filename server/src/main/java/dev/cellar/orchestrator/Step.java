@@ -26,7 +26,8 @@ public sealed interface Step {
   record Forget(String node, String reason) implements Step {}
 
   /** Begins to move a partition. */
-  record StartMove(long datastore, long partition, String to, String reason) implements Step {}
+  record StartMove(long datastore, long partition, String to, boolean pinned, String reason)
+      implements Step {}
 
   /** Gives up a move that is still copying. */
   record AbortMove(long move, String reason) implements Step {}

@@ -8,7 +8,8 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class HesitationTest {
-  private static final List<Step> PLAN = List.of(new Step.StartMove(1, 2, "s2", "s1 is fuller"));
+  private static final List<Step> PLAN =
+      List.of(new Step.StartMove(1, 2, "s2", false, "s1 is fuller"));
 
   private final Hesitation hesitation = new Hesitation();
 
@@ -17,6 +18,12 @@ class HesitationTest {
     assertThat(hesitation.filter(PLAN, List.of(), 0)).isEmpty();
     assertThat(hesitation.filter(List.of(), List.of(), 1)).isEmpty();
     assertThat(hesitation.filter(PLAN, List.of(), MICROS)).isEmpty();
+  }
+
+  @Test
+  void aPinDoesNotWait() {
+    List<Step> plan = List.of(new Step.StartMove(1, 2, "s2", true, "it is pinned there"));
+    assertThat(hesitation.filter(plan, List.of(), 0)).isEqualTo(plan);
   }
 
   @Test
