@@ -120,6 +120,8 @@
             <argLine>--sun-misc-unsafe-memory-access=allow --enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xmx3g</argLine>
             <!-- Cluster tests spend about half of their time waiting for timeouts. -->
             <forkCount>2</forkCount>
+            <!-- The same everywhere, and the slow acceptance tests do not start last. -->
+            <runOrder>alphabetical</runOrder>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <systemPropertyVariables>
               <cellar.root>${maven.multiModuleProjectDirectory}</cellar.root>

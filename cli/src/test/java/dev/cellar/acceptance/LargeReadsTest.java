@@ -1,5 +1,6 @@
 package dev.cellar.acceptance;
 
+import static dev.cellar.testing.Cluster.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -32,7 +33,8 @@ class LargeReadsTest {
               });
 
       assertThat(statuses).contains(200).isSubsetOf(200, 429);
-      nodes.forEach(node -> cluster.http(node).get(cell).ok());
+      // A node counts an answer as held until a moment after its reader has it.
+      nodes.forEach(node -> eventually().untilAsserted(() -> cluster.http(node).get(cell).ok()));
     }
   }
 }

@@ -18,6 +18,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -34,7 +35,7 @@ class PartitioningTest {
   static void start() {
     cluster = LocalCluster.unreplicated(2);
     operator = new Operator(cluster);
-    operator.closeMoveWindow();
+
     client = CellarClient.connect(cluster.url());
   }
 
@@ -67,6 +68,7 @@ class PartitioningTest {
               () -> {
                 do {
                   assertThat(filler.verify(ordered)).isSorted();
+                  LockSupport.parkNanos(50_000_000); // Leaves the nodes some of the machine.
                 } while (!done.get());
               },
               Thread::startVirtualThread);

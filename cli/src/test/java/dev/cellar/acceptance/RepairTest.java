@@ -24,6 +24,7 @@ class RepairTest {
         String leader = cluster.leader();
         String follower =
             voters.stream().filter(it -> !it.equals(leader)).findFirst().orElseThrow();
+        workload.awaitProgress();
         cluster.kill(follower);
         assertThat(cluster.awaitHealthy(1).at("/shards/0/voters").asInt()).isEqualTo(3);
         eventually().until(() -> !cluster.statusOf(follower).path("catalog").asBoolean());

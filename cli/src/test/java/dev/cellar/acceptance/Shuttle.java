@@ -42,7 +42,7 @@ final class Shuttle implements AutoCloseable {
     this.pauses = pauses;
     operator = new Operator(cluster);
     cluster.add();
-    operator.closeMoveWindow();
+    cluster.closeMoveWindow();
     operator.run("config", "set", "reserve", "0");
     cluster.add(5);
     cluster.awaitHealthy(2);
@@ -94,7 +94,12 @@ final class Shuttle implements AutoCloseable {
     source = owner;
     owner = owner.equals("s1") ? "s2" : "s1";
     operator.run("pin", "d", KEY, owner);
-    eventually().alias("the move is " + step).until(() -> Files.exists(reached));
+    eventually()
+        .alias("the move is " + step)
+        .until(() -> {
+          workload.hurry();
+          return Files.exists(reached);
+        });
   }
 
   void expectOneOwner() {

@@ -24,7 +24,7 @@ class SmallHeapTest {
         new ProcessCluster("-Xmx" + HEAP_MIB + "m", "-Dcellar.logTailBytes=1000000")) {
       Operator operator = new Operator(cluster);
       cluster.add();
-      operator.closeMoveWindow();
+      cluster.closeMoveWindow();
       operator.run("config", "set", "replication=1", "reserve=1", "moveRate=1GiB");
       Filler filler = new Filler(10 * HEAP_MIB * 8, 1 << 17, i -> "big/" + i);
       try (CellarClient client = CellarClient.connect(cluster.url())) {

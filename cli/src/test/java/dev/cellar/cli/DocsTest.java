@@ -10,7 +10,6 @@ import dev.cellar.testing.ChildProcess;
 import dev.cellar.testing.Folders;
 import dev.cellar.testing.Ports;
 import dev.cellar.testing.ProcessCluster;
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,12 +19,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.UUID;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
-import java.util.spi.ToolProvider;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -49,38 +45,7 @@ class DocsTest {
       trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
       """;
 
-  private static String cellar;
-
   private record Block(String kind, String text) {}
-
-  /** Starts as the launcher does, from a class archive, which saves most of this test's time. */
-  @BeforeAll
-  static void rehearse() {
-    Path home = Folders.temporary("docs");
-    String jars =
-        Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
-            .map(entry -> Files.isDirectory(Path.of(entry)) ? jar(entry, home) : entry)
-            .collect(joining(File.pathSeparator));
-    String classes = home.resolve("classes.jsa").toString();
-    List<String> rehearsal =
-        ProcessCluster.java(List.of("-XX:ArchiveClassesAtExit=" + classes), home);
-    rehearsal.addAll(List.of("-cp", jars, Rehearsal.class.getName()));
-    ChildProcess run = ChildProcess.start(rehearsal, home.resolve("log"));
-    assertThat(run.awaitExit(Duration.ofMinutes(3))).as(run::logTail).isZero();
-    assertThat(run.log()).doesNotContain("cellar: ");
-    List<String> command =
-        ProcessCluster.java(List.of("-Xlog:disable", "-XX:SharedArchiveFile=" + classes), home);
-    command.addAll(List.of("-cp", jars, Main.class.getName()));
-    cellar = command.stream().map(it -> "'" + it.replace("'", "'\\''") + "'").collect(joining(" "));
-  }
-
-  /** A class archive can be made only from jars. */
-  private static String jar(String classes, Path home) {
-    String jar = home.resolve(UUID.randomUUID() + ".jar").toString();
-    ToolProvider tool = ToolProvider.findFirst("jar").orElseThrow();
-    assertThat(tool.run(System.out, System.err, "c0f", jar, "-C", classes, ".")).isZero();
-    return jar;
-  }
 
   static List<String> pages() throws IOException {
     try (Stream<Path> docs = Files.list(ROOT.resolve("docs"))) {
@@ -160,6 +125,10 @@ class DocsTest {
 
   /** A {@code cellar} that runs this build, and serves on the page's port by default. */
   private static void writeLauncher(Path file, String address) throws IOException {
+    String cellar =
+        ProcessCluster.cellar(List.of(), Folders.temporary("java")).stream()
+            .map(it -> "'" + it.replace("'", "'\\''") + "'")
+            .collect(joining(" "));
     Files.writeString(
         file,
         """

@@ -102,8 +102,12 @@ class LeaderlessProcessTest {
 
     cluster.kill(nodes.get(0));
     cluster.start(nodes);
-    assertThat(cluster.http(nodes.get(1)).list("/v1/datastores/lone/rows/old?r=3", "cells"))
-        .isEmpty();
+    Http.Reply first =
+        eventually()
+            .until(
+                () -> cluster.http(nodes.get(1)).get("/v1/datastores/lone/rows/old?r=3"),
+                reply -> reply.status() != 503);
+    assertThat(first.ok().json().required("cells")).isEmpty();
     lone.awaitEverywhere("new/c=2", "old/c=1", "old/c deleted");
   }
 
@@ -135,6 +139,7 @@ class LeaderlessProcessTest {
   void nodesJoinAndDrainUnderLoadAndMoveOnlyTheirShare() throws IOException {
     cluster.create("resting", "{\"mode\":\"leaderless\"}");
     Rings resting = new Rings(cluster, "resting");
+    resting.awaitSettledOn(nodes);
     resting.load(cluster.http(), "k", 2000);
     List<String> all = new ArrayList<>(nodes);
     try (Workload load =
@@ -206,6 +211,8 @@ class LeaderlessProcessTest {
 
   private static Rings create(String name) {
     cluster.create(name, "{\"mode\":\"leaderless\",\"partitions\":16}");
-    return new Rings(cluster, name);
+    Rings rings = new Rings(cluster, name);
+    rings.awaitSettledOn(cluster.addresses());
+    return rings;
   }
 }

@@ -46,7 +46,7 @@ class RepairSizeTest {
       eventually()
           .until(() ->
               big.local(nodes.get(1), "versions") == CELLS
-                  && big.local(nodes.get(1), "pulledVersions") > 0);
+                  && big.local(nodes.get(1), "pulledVersions") >= DIFFERING);
       long versions = nodes.stream().mapToLong(node -> big.local(node, "pulledVersions")).sum();
       long bytes = nodes.stream().mapToLong(node -> big.local(node, "pulledBytes")).sum();
       System.out.printf(

@@ -10,9 +10,6 @@ import java.sql.DriverManager;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.time.LocalTime;
-import java.time.ZoneOffset;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -27,12 +24,6 @@ public record Operator(Cluster cluster) {
   /** Runs a command that must succeed, and returns what it printed. */
   public String run(String... arguments) {
     return attempt(arguments).ok().out();
-  }
-
-  /** Leaves only the moves that the test asks for. */
-  public void closeMoveWindow() {
-    LocalTime later = LocalTime.now(ZoneOffset.UTC).plusHours(6).truncatedTo(ChronoUnit.HOURS);
-    run("config", "set", "moveWindow", later + "-" + later.plusHours(1) + " UTC");
   }
 
   public List<JsonNode> partitions(String datastore) {

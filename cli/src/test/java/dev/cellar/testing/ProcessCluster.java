@@ -51,10 +51,17 @@ public class ProcessCluster extends Cluster {
 
   /** Starts any {@code cellar} command in a JVM of its own. */
   public static ChildProcess cellar(List<String> jvmFlags, List<String> arguments, Path log) {
-    List<String> command = java(jvmFlags, log.getParent());
-    command.addAll(List.of("-cp", System.getProperty("java.class.path"), Main.class.getName()));
+    List<String> command = cellar(jvmFlags, log.getParent());
     command.addAll(arguments);
     return ChildProcess.start(command, log);
+  }
+
+  /** What stands for {@code cellar}, to add arguments to. */
+  public static List<String> cellar(List<String> jvmFlags, Path temporary) {
+    List<String> command = java(jvmFlags, temporary);
+    command.addAll(ClassArchive.flags());
+    command.add(Main.class.getName());
+    return command;
   }
 
   /** A JVM and its flags, to add a class path and a class to. */

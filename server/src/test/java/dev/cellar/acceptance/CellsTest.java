@@ -111,9 +111,8 @@ class CellsTest {
           eventually()
               .until(
                   () -> cluster.http(replica).get(cell + "?consistency=stale"),
-                  answer -> answer.status() == 200);
+                  answer -> answer.status() == 200 && answer.header("Cellar-Forwarded") == null);
       assertThat(reply.text()).isEqualTo("7");
-      assertThat(reply.header("Cellar-Forwarded")).isNull();
     }
     assertThat(http.get(cell + "?consistency=stale").ok().text()).isEqualTo("7");
   }
@@ -199,6 +198,10 @@ class CellsTest {
 
   @Test
   void anExpiredCellIsAbsent() {
+    // Once a cell is purged, the new cells of its partition start above its version.
+    cluster.create("expiring", "{}");
+    row = "/v1/datastores/expiring/rows/r";
+    cell = row + "/c";
     http.put(row + "/kept?ttl=1h", "1").ok();
     http.put(cell + "?ttl=1s", "1").ok();
     eventually().untilAsserted(() -> http.get(cell).problem(404, "cell-not-found"));

@@ -46,6 +46,7 @@ class DashboardTest {
     chromium = new Chromium();
     first = CLUSTER.http(CLUSTER.add(options -> options.located("east", "")));
     CLUSTER.settings("{\"replication\":1,\"reserve\":0}");
+    CLUSTER.closeMoveWindow();
     second = CLUSTER.add(options -> options.located("west", ""));
     CLUSTER.awaitHealthy(2);
   }

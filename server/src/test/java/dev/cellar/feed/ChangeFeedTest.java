@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.testing.Http;
-import dev.cellar.testing.LocalCluster;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -15,7 +14,7 @@ import org.junit.jupiter.api.Test;
 class ChangeFeedTest extends FeedCluster {
   @BeforeAll
   static void startCluster() {
-    start(new LocalCluster());
+    start(null);
   }
 
   @Test

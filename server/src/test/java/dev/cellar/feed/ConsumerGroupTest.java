@@ -15,7 +15,6 @@ import dev.cellar.routing.Datastores;
 import dev.cellar.shard.Part;
 import dev.cellar.testing.DatabaseServer;
 import dev.cellar.testing.Http;
-import dev.cellar.testing.LocalCluster;
 import java.io.IOException;
 import java.net.Socket;
 import java.time.Duration;
@@ -36,7 +35,7 @@ class ConsumerGroupTest extends FeedCluster {
 
   @BeforeAll
   static void startCluster() {
-    start(new LocalCluster(DatabaseServer.preferredEngine()));
+    start(DatabaseServer.preferredEngine());
   }
 
   @Test

@@ -13,6 +13,7 @@ import dev.cellar.shard.Effect;
 import dev.cellar.shard.Part;
 import dev.cellar.shard.Replica;
 import dev.cellar.storage.Slot;
+import dev.cellar.testing.DatabaseServer.Engine;
 import dev.cellar.testing.Http;
 import dev.cellar.testing.LocalCluster;
 import java.util.List;
@@ -29,12 +30,9 @@ abstract class FeedCluster {
 
   final String name = "d" + NAMES.incrementAndGet();
 
-  static void start(LocalCluster nodes) {
-    cluster = nodes;
-    cluster.add();
-    cluster.settings("{\"replication\":1,\"reserve\":0}");
-    cluster.add();
-    cluster.awaitHealthy(2);
+  /** On SQLite where the engine is null. */
+  static void start(Engine engine) {
+    cluster = LocalCluster.unreplicated(2, engine);
     http = cluster.http();
   }
 

@@ -10,7 +10,6 @@ import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Part;
-import dev.cellar.testing.LocalCluster;
 import java.util.List;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -18,7 +17,7 @@ import org.junit.jupiter.api.Test;
 class QueueTest extends FeedCluster {
   @BeforeAll
   static void startCluster() {
-    start(new LocalCluster());
+    start(null);
   }
 
   @Test

@@ -50,6 +50,7 @@ class LeaderlessApiTest {
     nodes = cluster.addresses();
     http = cluster.http();
     gateway = cluster.http(cluster.add(NodeOptions::asGateway));
+    cluster.awaitHealthy(1);
   }
 
   @AfterAll
@@ -278,6 +279,7 @@ class LeaderlessApiTest {
 
   private static void create(String name, String more) {
     cluster.create(name, "{\"mode\":\"leaderless\"" + more + "}");
+    new Rings(cluster, name).awaitSettledOn(nodes);
   }
 
   private static List<String> bodies(String path) {

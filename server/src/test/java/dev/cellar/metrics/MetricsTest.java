@@ -74,7 +74,14 @@ class MetricsTest {
     gateway.get("/chosen-by-user").expect(404);
     gateway.send("CHOSEN", "/health", new byte[0]).expect(405);
 
-    Scrape scrape = Scrape.of(gateway);
+    // A request is counted a moment after it is answered.
+    Scrape scrape =
+        eventually()
+            .until(
+                () -> Scrape.of(gateway),
+                it ->
+                    it.value("cellar_http_requests_total", "route=other") >= 2
+                        && it.value("cellar_http_request_duration_seconds_count", CELL) >= 2);
     assertThat(scrape.value("cellar_operations_total", "op=put", "result=ok")).isEqualTo(2);
     assertThat(scrape.value("cellar_operations_total", "op=put", "result=refused")).isEqualTo(1);
     assertThat(scrape.value("cellar_operations_total", "op=get")).isEqualTo(2);
@@ -153,25 +160,10 @@ class MetricsTest {
                 .hasSameElementsAs(listed));
   }
 
+  /** The log is the whole JVM's, so an election or another test's last words can spoil a round. */
   @Test
   void nothingIsLoggedWhileAllIsWell() {
-    Logger root = (Logger) LoggerFactory.getLogger(Logger.ROOT_LOGGER_NAME);
-    ListAppender<ILoggingEvent> log = new ListAppender<>();
-    log.start();
-    root.addAppender(log);
-    try {
-      for (String address : CLUSTER.others(gateway.address())) {
-        Http node = CLUSTER.http(address);
-        node.put(Http.cell("plain", "quiet", "c"), "1").ok();
-        node.put(Http.cell("plain", "quiet", "c"), "{").expect(400);
-        node.get(Http.cell("absent", "r", "c")).expect(404);
-        List.of("/", "/metrics", "/ready", "/v1/lag", "/v1/traffic", "/v1/plan")
-            .forEach(path -> node.get(path).ok());
-      }
-    } finally {
-      root.detachAppender(log);
-    }
-    assertThat(log.list).isEmpty();
+    eventually().untilAsserted(() -> assertThat(loggedDuringRequests()).isEmpty());
   }
 
   @Test
@@ -190,6 +182,26 @@ class MetricsTest {
             assertThat(scrape.value("cellar_queue_depth")).as("unknown, and not 0").isNaN();
           });
     }
+  }
+
+  private static List<ILoggingEvent> loggedDuringRequests() {
+    Logger root = (Logger) LoggerFactory.getLogger(Logger.ROOT_LOGGER_NAME);
+    ListAppender<ILoggingEvent> log = new ListAppender<>();
+    log.start();
+    root.addAppender(log);
+    try {
+      for (String address : CLUSTER.others(gateway.address())) {
+        Http node = CLUSTER.http(address);
+        node.put(Http.cell("plain", "quiet", "c"), "1").ok();
+        node.put(Http.cell("plain", "quiet", "c"), "{").expect(400);
+        node.get(Http.cell("absent", "r", "c")).expect(404);
+        List.of("/", "/metrics", "/ready", "/v1/lag", "/v1/traffic", "/v1/plan")
+            .forEach(path -> node.get(path).ok());
+      }
+    } finally {
+      root.detachAppender(log);
+    }
+    return log.list;
   }
 
   private static Scrape ofCatalogLeader() {

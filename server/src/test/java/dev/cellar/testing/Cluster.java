@@ -10,6 +10,9 @@ import dev.cellar.security.Credentials;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -160,6 +163,12 @@ public abstract class Cluster implements AutoCloseable {
     http().patch("/v1/settings", json).ok();
   }
 
+  /** Leaves only the moves that the test asks for. */
+  public void closeMoveWindow() {
+    LocalTime later = LocalTime.now(ZoneOffset.UTC).plusHours(6).truncatedTo(ChronoUnit.HOURS);
+    settings("{\"moveWindow\":\"%s-%s UTC\"}".formatted(later, later.plusHours(1)));
+  }
+
   /** Creates a datastore with settings given as a JSON object. */
   public void create(String datastore, String json) {
     http().put("/v1/datastores/" + datastore, json).ok();
@@ -177,7 +186,8 @@ public abstract class Cluster implements AutoCloseable {
 
   /**
    * Waits until the cluster is healthy with this many shards, and its status has caught up with
-   * which nodes run. Returns that status.
+   * which nodes run. If all do, it waits for the catalog's voters too, or the next fault could
+   * leave the catalog without a majority. Returns that status.
    */
   public JsonNode awaitHealthy(int shards) {
     JsonNode[] last = new JsonNode[1];
@@ -191,6 +201,11 @@ public abstract class Cluster implements AutoCloseable {
             assertThat(entry(status, address).path("state").asText().equals("up"))
                 .as("whether %s is up in %s", address, status)
                 .isEqualTo(isRunning(address));
+          }
+          if (addresses().equals(everyAddress())) {
+            assertThat(status.path("warnings").findValuesAsText("code"))
+                .as("%s", status)
+                .doesNotContain("catalog-under-replicated");
           }
         });
     return last[0];

@@ -33,9 +33,17 @@ public final class LocalCluster extends Cluster {
     return cluster;
   }
 
-  /** The cheapest cluster with several shards: one node each, healthy on return. */
   public static LocalCluster unreplicated(int shards) {
-    LocalCluster cluster = of(1);
+    return unreplicated(shards, null);
+  }
+
+  /**
+   * The cheapest cluster with several shards: one node each, healthy on return. It does not
+   * balance, or one test's large cell would set the next one's partitions moving.
+   */
+  public static LocalCluster unreplicated(int shards, Engine engine) {
+    LocalCluster cluster = of(1, engine);
+    cluster.closeMoveWindow();
     cluster.settings("{\"replication\":1,\"reserve\":0}");
     cluster.add(shards - 1);
     cluster.awaitHealthy(shards);

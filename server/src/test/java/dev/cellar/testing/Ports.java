@@ -12,10 +12,11 @@ import java.util.concurrent.ThreadLocalRandom;
  * Hands out pairs of adjacent loopback ports, which stay this JVM's until it exits.
  *
  * <p>They lie below the ephemeral range, so no outgoing connection takes one while its server is
- * down. Other test JVMs keep off a pair because we hold the UDP port of the same number.
+ * down. Other test JVMs keep off a pair because we hold the UDP port of the same number. The
+ * launcher's rehearsal knows nothing of that, and takes lower ports.
  */
 public final class Ports {
-  private static final int FIRST = 10_000;
+  private static final int FIRST = 20_000;
   private static final int PAIRS = 5_000;
   private static final List<DatagramSocket> CLAIMS = new ArrayList<>();
 

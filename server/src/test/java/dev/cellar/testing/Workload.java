@@ -27,6 +27,9 @@ import java.util.stream.IntStream;
  * Continuous writes and strong reads through the Java client, checked as they go and at the end.
  *
  * <p>The puts are unconditional, so a retry that is applied twice shows as an extra version.
+ *
+ * <p>It is brisk while a test waits for it and for a second after, which is when faults strike.
+ * Otherwise it leaves the processors to the nodes that the test is waiting for.
  */
 public final class Workload implements AutoCloseable {
   /** What clients saw. After an error that leaves a write in doubt, it may land at most once. */
@@ -35,7 +38,9 @@ public final class Workload implements AutoCloseable {
   private static final String COLUMN = "c";
   private static final int WRITERS = 8;
   private static final int ROWS_EACH = 8;
-  private static final Duration PAUSE = Duration.ofMillis(20);
+  private static final Duration BRISK_PAUSE = Duration.ofMillis(20);
+  private static final Duration SLOW_PAUSE = Duration.ofMillis(160);
+  private static final Duration BRISK_FOR = Duration.ofSeconds(1);
   private static final Executor THREADS = Thread::startVirtualThread;
 
   private final CellarClient client;
@@ -46,6 +51,7 @@ public final class Workload implements AutoCloseable {
   private final Queue<CellarException> errors = new ConcurrentLinkedQueue<>();
   private final Queue<Span> writes = new ConcurrentLinkedQueue<>();
   private volatile boolean stopping;
+  private volatile long hurriedAt = System.nanoTime();
 
   /** When an acknowledged write was sent and answered, by {@link System#nanoTime}. */
   private record Span(long sent, long answered) {}
@@ -102,6 +108,11 @@ public final class Workload implements AutoCloseable {
             .orElseThrow());
   }
 
+  /** Makes it brisk, for a fault that follows no wait for progress. */
+  public void hurry() {
+    hurriedAt = System.nanoTime();
+  }
+
   /** Stops the load, and proves that no acknowledged write is lost and none is applied twice. */
   public Outcome finishAndVerify() {
     stopping = true;
@@ -127,6 +138,7 @@ public final class Workload implements AutoCloseable {
     Cluster.eventually()
         .alias("acknowledged writes")
         .until(() -> {
+          hurry();
           // A writer ends early only when a check fails.
           writers.stream().filter(CompletableFuture::isDone).forEach(CompletableFuture::join);
           return condition.call();
@@ -143,7 +155,8 @@ public final class Workload implements AutoCloseable {
       } catch (CellarException e) {
         errors.add(e);
       }
-      LockSupport.parkNanos(PAUSE.toNanos()); // Leaves the nodes most of a small machine.
+      boolean brisk = System.nanoTime() - hurriedAt < BRISK_FOR.toNanos();
+      LockSupport.parkNanos((brisk ? BRISK_PAUSE : SLOW_PAUSE).toNanos());
     }
   }
 

@@ -36,6 +36,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -57,6 +58,7 @@ class BackupTest extends BackupFixture {
                         .put(
                             "row0", "c", Json.parse("1"), WriteOptions.NONE.ttl(Duration.ofDays(1)))
                         .position());
+                LockSupport.parkNanos(20_000_000); // Or a quick machine has far more to compare.
               }
             },
             Thread::startVirtualThread);

@@ -1,0 +1,21 @@
+package dev.cellar.cli;
+
+import dev.cellar.testing.LocalCluster;
+import dev.cellar.testing.Workload;
+import java.io.IOException;
+
+/** The launcher's rehearsal, after one of what only a cluster does: joining and replicating. */
+public final class LongRehearsal {
+  private LongRehearsal() {}
+
+  public static void main(String[] args) throws IOException {
+    try (LocalCluster cluster = LocalCluster.of(3)) {
+      cluster.awaitHealthy(1);
+      try (Workload load = Workload.start(cluster, "d")) {
+        load.awaitNextWrite();
+        load.finishAndVerify();
+      }
+    }
+    Rehearsal.main(args);
+  }
+}
