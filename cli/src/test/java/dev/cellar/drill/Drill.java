@@ -55,6 +55,9 @@ public final class Drill implements Callable<Integer> {
       description = "Run nodes that have these bugs, of ${COMPLETION-CANDIDATES}.")
   List<PlantedBug> bugs = List.of();
 
+  @Option(names = "--keep", description = "Keep the logs and histories of a drill that passes.")
+  boolean keep;
+
   @Option(names = "--help", usageHelp = true, description = "Show this help.")
   boolean help;
 
@@ -88,6 +91,7 @@ public final class Drill implements Callable<Integer> {
       } catch (RuntimeException | AssertionError e) {
         e.printStackTrace();
         violations.add("the drill could not go on: " + e);
+        site.addresses().forEach(node -> site.process(node).signal("QUIT")); // Logs its threads.
       }
       for (String page : List.of("cluster", "plan", "events")) {
         String json = watch.send("GET", "/v1/" + page, "").map(Http.Reply::text).orElse("");
@@ -96,7 +100,7 @@ public final class Drill implements Callable<Integer> {
     }
     violations.forEach(violation -> timeline.note("VIOLATION " + violation));
     System.out.println(summary(folder));
-    if (violations.isEmpty()) {
+    if (violations.isEmpty() && !keep) {
       Folders.delete(folder);
     }
     return violations.isEmpty() ? 0 : 1;

@@ -21,7 +21,7 @@ final class Schedule {
       List.of(
           new Pace(Lane.OUTAGES, 3_000, 9_000, 16_000),
           new Pace(Lane.OUTAGES, 15_000, 50_000, 8_000),
-          new Pace(Lane.COPIES, 10_000, 40_000, 4_000),
+          new Pace(Lane.COPIES, 5_000, 25_000, 4_000),
           new Pace(Lane.PARTITIONS, 500, 3_000, 2_000));
 
   private Schedule() {}
