@@ -11,12 +11,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** On the catalog's leader: what the nodes have lately said, and what they are told in return. */
 final class Heartbeats {
   private static final long FORGET_GATEWAY_MICROS = 30_000_000;
+  private static final long ASLEEP_MICROS = 10_000_000;
 
   /** {@code wall} is the sender's wall clock. */
   record Heartbeat(Report report, String rack, String zone, long wall) implements Message<Reply> {}
@@ -38,25 +40,26 @@ final class Heartbeats {
   private record Summary(Map<String, String> leaders, Directory.Usage usage) {}
 
   private final NodeClock clock;
+  private final LongSupplier term;
+
+  /** Timed by the monotonic clock, so that setting the time right neither kills nor revives. */
   private final Map<String, ClusterView.Heard> heard = new ConcurrentHashMap<>();
+
   private final Map<String, Long> offsets = new ConcurrentHashMap<>();
   private volatile Summary summary = new Summary(Map.of(), new Directory.Usage(Map.of(), Map.of()));
-  private volatile long listeningSince;
+  private long listeningTerm = -1;
+  private long listeningSince;
+  private long lastAwake;
 
-  Heartbeats(NodeClock clock) {
+  /** {@code term} changes whenever this node gains or loses the catalog's lead. */
+  Heartbeats(NodeClock clock, LongSupplier term) {
     this.clock = clock;
-    listeningSince = clock.micros();
-  }
-
-  /** Forgets all silences, since this node was not listening. */
-  void restart() {
-    listeningSince = clock.micros();
-    heard.clear();
-    offsets.clear();
+    this.term = term;
   }
 
   void hear(Report report) {
-    heard.put(report.node(), new ClusterView.Heard(report, clock.micros()));
+    listen();
+    heard.put(report.node(), new ClusterView.Heard(report, clock.monotonicMicros()));
   }
 
   Reply answer(Heartbeat beat, Catalog catalog) {
@@ -83,7 +86,12 @@ final class Heartbeats {
   }
 
   ClusterView view(Catalog catalog) {
-    return new ClusterView(catalog, Map.copyOf(heard), listeningSince, clock.micros());
+    long since = listen();
+    long now = clock.micros();
+    long shift = now - clock.monotonicMicros();
+    Map<String, ClusterView.Heard> dated = new HashMap<>();
+    heard.forEach((id, it) -> dated.put(id, new ClusterView.Heard(it.report(), it.at() + shift)));
+    return new ClusterView(catalog, dated, since + shift, now);
   }
 
   /** Works out what replies say, once a round instead of once a heartbeat. */
@@ -93,7 +101,7 @@ final class Heartbeats {
         .values()
         .removeIf(it ->
             !catalog.nodes().containsKey(it.report().node())
-                && view.now() - it.at() > FORGET_GATEWAY_MICROS);
+                && clock.monotonicMicros() - it.at() > FORGET_GATEWAY_MICROS);
     offsets
         .keySet()
         .removeIf(id -> !catalog.nodes().containsKey(id) || !view.isUp(catalog.node(id)));
@@ -121,5 +129,24 @@ final class Heartbeats {
                             .mapToLong(partition -> byPartition.getOrDefault(partition.id(), 0L))
                             .sum()));
     summary = new Summary(leaders, new Directory.Usage(byShard, byDatastore));
+  }
+
+  /**
+   * Returns since when this node has been listening. In a new term or after a long pause it first
+   * forgets all silences, since nobody could have broken them.
+   */
+  private long listen() {
+    long present = term.getAsLong();
+    synchronized (this) {
+      long now = clock.monotonicMicros();
+      if (present != listeningTerm || now - lastAwake > ASLEEP_MICROS) {
+        listeningSince = now;
+        heard.clear();
+        offsets.clear();
+      }
+      listeningTerm = present;
+      lastAwake = now;
+      return listeningSince;
+    }
   }
 }

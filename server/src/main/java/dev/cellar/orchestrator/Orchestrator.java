@@ -8,7 +8,6 @@ import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Report;
 import dev.cellar.cell.Bytes;
 import dev.cellar.leaderless.RingKeeper;
-import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Loop;
 import dev.cellar.raft.Member;
 import dev.cellar.raft.Message;
@@ -38,15 +37,13 @@ public final class Orchestrator implements AutoCloseable {
   private final Hesitation hesitation = new Hesitation();
   private final RingKeeper ring;
   private final Loop loop = new Loop("orchestrator", this::round);
-  private long term;
-  private Deadline asleepAt = Deadline.inMillis(0);
 
   public Orchestrator(
       String self, CatalogHost host, Directory directory, DatastoreKeeper keeper, NodeClock clock) {
     this.host = host;
     this.directory = directory;
     this.clock = clock;
-    heartbeats = new Heartbeats(clock);
+    heartbeats = new Heartbeats(clock, this::leadingTerm);
     executor = new Executor(host, directory, keeper, clock);
     ring = new RingKeeper(host, directory);
     host.serve(Heartbeats.Heartbeat.class, this::hear);
@@ -84,20 +81,21 @@ public final class Orchestrator implements AutoCloseable {
     executor.close();
   }
 
-  private long round() {
+  /** The term in which this node leads the catalog, or 0 if it does not. */
+  private long leadingTerm() {
     Member member = host.member();
-    if (member == null || !member.leading()) {
+    return member != null && member.leading() ? member.term() : 0;
+  }
+
+  private long round() {
+    if (leadingTerm() == 0) {
       return ROUND_MILLIS;
     }
-    if (member.term() != term || asleepAt.passed()) {
-      term = member.term();
-      heartbeats.restart();
-    }
-    asleepAt = Deadline.inMillis(10_000);
     long start = System.nanoTime();
     ClusterView view = view();
     heartbeats.summarize(view);
-    List<Step> steps = hesitation.filter(Planner.plan(view), view.catalog().moves(), view.now());
+    List<Step> steps =
+        hesitation.filter(Planner.plan(view), view.catalog().moves(), clock.monotonicMicros());
     long planMillis = (System.nanoTime() - start) / 1_000_000;
     record(
         view,
