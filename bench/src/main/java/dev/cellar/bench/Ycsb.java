@@ -64,7 +64,7 @@ public final class Ycsb implements Callable<Integer> {
   @Option(names = "--seconds", description = "seconds measured for each of A and C")
   int seconds = 15;
 
-  private record Measured(double perSecond, double p99Millis) {}
+  private record Measured(double perSecond, double p99Millis, String cpuMicros) {}
 
   public static void main(String[] args) {
     System.exit(
@@ -131,12 +131,13 @@ public final class Ycsb implements Callable<Integer> {
         }
         System.out.printf(
             Locale.ROOT,
-            "%s copies=%d %s ops/s=%.0f p99_ms=%.1f%n",
+            "%s copies=%d %s ops/s=%.0f p99_ms=%.1f cpu_us_per_op=%s%n",
             name,
             copies,
             phase,
             results.getLast().perSecond,
-            results.getLast().p99Millis);
+            results.getLast().p99Millis,
+            results.getLast().cpuMicros);
       }
       return results;
     }
@@ -163,6 +164,7 @@ public final class Ycsb implements Callable<Integer> {
       throws Exception {
     Histogram micros = new ConcurrentHistogram(3_600_000_000L, 3);
     AtomicLong begun = new AtomicLong();
+    CpuTimes before = CpuTimes.now();
     long start = System.nanoTime();
     try (ExecutorService pool = Executors.newCachedThreadPool()) {
       List<Future<?>> loops = new ArrayList<>();
@@ -183,7 +185,8 @@ public final class Ycsb implements Callable<Integer> {
     }
     return new Measured(
         micros.getTotalCount() * 1e9 / (System.nanoTime() - start),
-        micros.getValueAtPercentile(99) / 1e3);
+        micros.getValueAtPercentile(99) / 1e3,
+        CpuTimes.now().perOperationSince(before, micros.getTotalCount()));
   }
 
   private static double median(List<List<Measured>> rounds, int phase) {
