@@ -11,6 +11,12 @@ java=("$JAVA_HOME/bin/java" --sun-misc-unsafe-memory-access=allow --enable-nativ
   -XX:+ExitOnOutOfMemoryError -Xlog:disable "-Xlog:all=warning,cds*=off,aot*=off:stderr"
   -XX:+DisplayVMOutputToStderr)
 
+# A node's hot code is wide and flat, so deep inlining buys little and takes minutes to compile.
+# Code waits for that compiler without profiling, and CompilerPriority finds its threads at start.
+node_flags=(-XX:MaxInlineLevel=6 -XX:FreqInlineSize=80 -XX:InlineSmallCode=800
+  -XX:Tier3DelayOn=1 -XX:Tier3DelayOff=0 -XX:-UseDynamicNumberOfCompilerThreads
+  -XX:MaxTenuringThreshold=1 -XX:G1HeapRegionSize=4m)
+
 # Records the classes that common commands load. That only makes starts quicker, so it may fail.
 rehearse() { # JAR CLASS_ARCHIVE
   "${java[@]}" -XX:TieredStopAtLevel=1 -XX:ArchiveClassesAtExit="$2" \
@@ -22,6 +28,7 @@ run_cellar() { # JAR CLASS_ARCHIVE ARGUMENT...
   shift 2
   # Nodes and bulk transfers need the optimising compiler; other commands end before it would pay.
   [[ ${1:-} =~ ^(serve|import|export|backup|restore)$ ]] || java+=(-XX:TieredStopAtLevel=1 -XX:-UsePerfData)
+  if [[ ${1:-} == serve ]]; then java+=("${node_flags[@]}"); fi
   if [[ -s $classes ]]; then java+=(-XX:SharedArchiveFile="$classes"); fi
   set -f
   # shellcheck disable=SC2086 # CELLAR_JAVA_OPTS is a list of flags.

@@ -14,8 +14,13 @@ record CpuTimes(Map<String, Duration> byProgram) {
     times.put("client", used(ProcessHandle.current()));
     ProcessHandle.current()
         .descendants()
-        .forEach(child -> child.info().command().ifPresent(command ->
-            times.merge(Path.of(command).getFileName().toString(), used(child), Duration::plus)));
+        .forEach(child ->
+            child
+                .info()
+                .command()
+                .ifPresent(command ->
+                    times.merge(
+                        Path.of(command).getFileName().toString(), used(child), Duration::plus)));
     return new CpuTimes(times);
   }
 

@@ -24,6 +24,7 @@ final class ServeCommand implements Callable<Integer> {
   public Integer call() throws InterruptedException {
     Terminal terminal = Terminal.of(spec);
     String scheme = arguments.credentials == null ? "http://" : "https://";
+    CompilerPriority.lower();
     CellarNode node = CellarNode.start(arguments.options());
     try (var _ = new Cleanup(() -> stop(node, terminal))) {
       terminal.note("Node " + node.id() + " is serving " + scheme + node.address());

@@ -1,17 +1,15 @@
 package dev.cellar.client;
 
 import dev.cellar.client.Call.Attempt;
+import dev.cellar.client.Lane.Waiting;
 import dev.cellar.client.Router.Route;
 import dev.cellar.client.Router.Target;
-import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,54 +17,12 @@ import org.jspecify.annotations.Nullable;
  * arrive while the lane is busy leave together in its next request.
  */
 final class Coalescer {
-  static final int MAX_OPERATIONS = 256;
-  static final int MAX_BYTES = 1 << 20;
   static final int MAX_SHARED_BODY_BYTES = 64 << 10;
-
-  /** Requests in flight in a lane before operations wait to share one. */
-  static final int IN_FLIGHT = 2;
-
-  /** The same for requests that are full, which gain nothing from waiting. */
-  private static final int FULL_IN_FLIGHT = 8;
+  private static final long MAX_PAUSE_NANOS = 5_000_000;
 
   /** Reads never wait for a write's fsync, nor one shard's operations for another's. */
   private record Key(
       Route route, String datastore, boolean writes, Consistency consistency, Replicas replicas) {}
-
-  private record Waiting(
-      Envelope envelope, ReadOptions read, Duration timeout, CompletableFuture<Result> result) {
-    int bytes() {
-      return envelope.operation().maxBytes();
-    }
-  }
-
-  private static final class Lane {
-    final Queue<Waiting> queue = new ArrayDeque<>();
-    long queuedBytes;
-    int inFlight;
-
-    /** Takes the next request's operations, or none if it is not yet time for one. */
-    List<Waiting> take() {
-      boolean full = queue.size() >= MAX_OPERATIONS || queuedBytes >= MAX_BYTES;
-      if (inFlight >= (full ? FULL_IN_FLIGHT : IN_FLIGHT)) {
-        return List.of();
-      }
-      List<Waiting> taken = new ArrayList<>();
-      int bytes = 0;
-      while (!queue.isEmpty()
-          && taken.size() < MAX_OPERATIONS
-          && bytes + queue.element().bytes() <= MAX_BYTES) {
-        Waiting next = queue.remove();
-        queuedBytes -= next.bytes();
-        if (!next.result().isDone()) {
-          taken.add(next);
-          bytes += next.bytes();
-        }
-      }
-      inFlight += taken.isEmpty() ? 0 : 1;
-      return taken;
-    }
-  }
 
   private final Engine engine;
   private final Map<Key, Lane> lanes = new HashMap<>();
@@ -88,8 +44,7 @@ final class Coalescer {
     List<Waiting> ready;
     synchronized (lanes) {
       Lane lane = lanes.computeIfAbsent(key, unused -> new Lane());
-      lane.queue.add(waiting);
-      lane.queuedBytes += waiting.bytes();
+      lane.add(waiting);
       ready = lane.take();
     }
     launch(key, ready);
@@ -107,27 +62,34 @@ final class Coalescer {
     if (operations.isEmpty()) {
       return;
     }
+    long start = System.nanoTime();
     Futures.whenDone(
         exchange(key, operations),
         (answers, failure) -> {
           Problem problem = failure == null ? null : Problem.behind(failure);
           // A lone caller comes back as soon as it has its answer, and must find the lane free.
-          release(key, problem);
+          release(key, operations.size(), System.nanoTime() - start, problem);
           deliver(key, operations, answers, problem);
-          launchNext(key);
+          launchNext(key, lane -> {});
         });
   }
 
-  private void release(Key key, @Nullable Problem problem) {
-    List<Waiting> stranded = new ArrayList<>();
+  private void release(Key key, int answered, long nanos, @Nullable Problem problem) {
+    List<Waiting> stranded = List.of();
+    long pause = 0;
     synchronized (lanes) {
       Lane lane = lanes.computeIfAbsent(key, unused -> new Lane());
-      lane.inFlight--;
+      lane.release();
       if (problem != null && problem.blamesNode()) {
-        stranded.addAll(lane.queue);
-        lane.queue.clear();
-        lane.queuedBytes = 0;
+        stranded = lane.clear();
+      } else if (key.writes()) {
+        pause = lane.pauseFor(answered);
       }
+    }
+    if (pause != 0) {
+      long number = pause;
+      Threads.after(
+          Math.min(nanos, MAX_PAUSE_NANOS), () -> launchNext(key, lane -> lane.endPause(number)));
     }
     if (problem != null) {
       // These never left, so they can go to another node with nothing in doubt.
@@ -137,12 +99,13 @@ final class Coalescer {
     }
   }
 
-  private void launchNext(Key key) {
+  private void launchNext(Key key, Consumer<Lane> change) {
     List<Waiting> next;
     synchronized (lanes) {
       Lane lane = lanes.computeIfAbsent(key, unused -> new Lane());
+      change.accept(lane);
       next = lane.take();
-      if (lane.inFlight == 0) {
+      if (lane.idle()) {
         lanes.remove(key);
       }
     }

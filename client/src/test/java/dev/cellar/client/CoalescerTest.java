@@ -42,7 +42,7 @@ class CoalescerTest {
           laneFreed.await();
           return problem(404, "cell-not-found");
         };
-    IntStream.range(0, Coalescer.IN_FLIGHT).forEach(i -> occupants.add(call.apply("occupant")));
+    IntStream.range(0, Lane.IN_FLIGHT).forEach(i -> occupants.add(call.apply("occupant")));
     await().pollDelay(Duration.ZERO).until(() -> node.requests.size() == occupants.size());
     node.requests.clear();
   }
@@ -117,8 +117,8 @@ class CoalescerTest {
     puts.forEach(CompletableFuture::join);
     assertThat(node.requests)
         .hasSizeLessThan(10)
-        .allMatch(r -> r.body().length() <= Coalescer.MAX_BYTES)
-        .allMatch(r -> !r.isBatch() || r.rows().size() <= Coalescer.MAX_OPERATIONS);
+        .allMatch(r -> r.body().length() <= Lane.MAX_BYTES)
+        .allMatch(r -> !r.isBatch() || r.rows().size() <= Lane.MAX_OPERATIONS);
   }
 
   @Test

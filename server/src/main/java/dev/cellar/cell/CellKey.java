@@ -1,15 +1,10 @@
 package dev.cellar.cell;
 
-import java.util.Comparator;
+import org.jspecify.annotations.Nullable;
 
 /** Names a cell. Keys order by token, then row, then column, as the tables' unique key does. */
 public record CellKey(Bytes token, Bytes row, Bytes column) implements Comparable<CellKey> {
   public static final int MAX_NAME_BYTES = 1024;
-
-  private static final Comparator<CellKey> ORDER =
-      Comparator.comparing(CellKey::token)
-          .thenComparing(CellKey::row)
-          .thenComparing(CellKey::column);
 
   /** The least key with this token. */
   public static CellKey first(Bytes token) {
@@ -42,6 +37,23 @@ public record CellKey(Bytes token, Bytes row, Bytes column) implements Comparabl
 
   @Override
   public int compareTo(CellKey other) {
-    return ORDER.compare(this, other);
+    int order = token.compareTo(other.token);
+    order = order != 0 ? order : row.compareTo(other.row);
+    return order != 0 ? order : column.compareTo(other.column);
+  }
+
+  // Written out, since a record's own are slow until fully compiled and each write calls them
+  // often.
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof CellKey key
+        && row.equals(key.row)
+        && column.equals(key.column)
+        && token.equals(key.token);
+  }
+
+  @Override
+  public int hashCode() {
+    return (token.hashCode() * 31 + row.hashCode()) * 31 + column.hashCode();
   }
 }

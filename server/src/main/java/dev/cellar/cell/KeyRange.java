@@ -22,6 +22,10 @@ public record KeyRange(CellKey from, @Nullable CellKey to) {
     return to != null && from.compareTo(to) >= 0;
   }
 
+  public boolean withinOneToken() {
+    return to != null && to.compareTo(CellKey.first(from.token().successor())) <= 0;
+  }
+
   public boolean contains(CellKey key) {
     return from.compareTo(key) <= 0 && (to == null || key.compareTo(to) < 0);
   }

@@ -26,6 +26,11 @@ public record RequestId(String text, Lifetime lifetime) {
       this.seconds = seconds;
     }
 
+    /** Reads what {@link #seconds} stored. */
+    public static Lifetime ofSeconds(int seconds) {
+      return seconds == DAY.seconds ? DAY : RETRY;
+    }
+
     public int seconds() {
       return seconds;
     }

@@ -63,15 +63,21 @@ public final class Wire {
 
   public static Object decode(Bytes bytes, Type type) {
     byte[] array = bytes.array();
-    if (array.length > 0 && array[0] > FORMAT) {
-      throw CellarException.refused(
-          "found data in format %d, but this Cellar reads up to format %d; upgrade it"
-              .formatted(array[0], FORMAT));
+    if (array.length > 0) {
+      checkFormat(array[0]);
     }
     try {
       return MAPPER.readValue(array, 1, array.length - 1, MAPPER.constructType(type));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
+    }
+  }
+
+  public static void checkFormat(byte format) {
+    if (format > FORMAT) {
+      throw CellarException.refused(
+          "found data in format %d, but this Cellar reads up to format %d; upgrade it"
+              .formatted(format, FORMAT));
     }
   }
 

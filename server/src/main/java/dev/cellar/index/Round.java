@@ -73,12 +73,7 @@ record Round(List<Step> steps, Map<Long, Bookmark> reached, int backfilled, long
     for (Cell change : changes) {
       Cell before = latest.put(change.key(), change);
       if (before == null && change.version() > 1) {
-        before =
-            view
-                .query(base, reader -> reader.history(change.key(), change.version() - 1, 1))
-                .stream()
-                .findAny()
-                .orElse(null);
+        before = view.predecessor(base, change).orElse(null);
       }
       steps.add(new Step(before, change));
     }

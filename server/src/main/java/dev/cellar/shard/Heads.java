@@ -40,6 +40,8 @@ final class Heads {
   private final Database database;
   private final Map<CellRef, Unwritten> unwritten = new ConcurrentHashMap<>();
   private final Map<Bytes, Remembered> unwrittenRequests = new ConcurrentHashMap<>();
+  private final KnownCells knownCells = new KnownCells();
+  private final KnownRequests knownRequests = new KnownRequests();
   private final AtomicLongArray changes = new AtomicLongArray(STRIPES);
   private final LongAdder hits = new LongAdder();
   private final LongAdder misses = new LongAdder();
@@ -50,12 +52,26 @@ final class Heads {
           .executor(Runnable::run)
           .build();
 
-  Heads(Database database) {
+  Heads(Database database, ShardState stored) {
     this.database = database;
+    restart(stored);
   }
 
-  /** Takes an accepted effect. Only a leader adds new cells to its cache. */
-  void accept(Effect effect, long index, boolean leading) {
+  /** Starts afresh from what the database holds. */
+  void restart(ShardState stored) {
+    knownCells.clear();
+    knownRequests.distrust(stored.clock());
+    knownRequests.advance(stored.clock());
+    forget(_ -> true);
+  }
+
+  KnownRequests knownRequests() {
+    return knownRequests;
+  }
+
+  /** Takes an accepted effect, with the state before its batch. Only a leader caches new cells. */
+  void accept(Effect effect, ShardState before, long index, boolean leading) {
+    knownCells.accept(effect, before);
     forEachHead(
         effect,
         (ref, head) -> {
@@ -68,6 +84,7 @@ final class Heads {
           }
         });
     if (effect instanceof Effect.Remember(var request)) {
+      knownRequests.add(request);
       unwrittenRequests.put(request.digest(), request);
     }
   }
@@ -100,10 +117,10 @@ final class Heads {
       long counter = changes.get(stripe(ref));
       Unwritten recent = unwritten.get(ref);
       Optional<Cell> known = recent == null ? cache.getIfPresent(ref) : recent.head;
-      if (known == null) {
-        missing.put(key, counter);
-      } else {
+      if (known != null) {
         known.ifPresent(head -> heads.put(key, head));
+      } else if (!knownCells.neverWritten(table.datastore(), key)) {
+        missing.put(key, counter);
       }
     }
     hits.add(keys.size() - missing.size());

@@ -85,9 +85,19 @@ final class Pending {
    * matters only if the cell has changed or expired since.
    */
   boolean mayBeRepeat(ShardState state, CellRef ref, RequestId id) {
+    return changedWithin(state, ref, id.lifetime()) && !knownToBeNew(ref, id);
+  }
+
+  private boolean knownToBeNew(CellRef ref, RequestId id) {
+    Bytes digest = id.digest(ref.datastore(), ref.key());
+    return id.lifetime() == RequestId.Lifetime.RETRY
+        && !requests.containsKey(digest)
+        && stored.knownRequests().absent(digest);
+  }
+
+  private boolean changedWithin(ShardState state, CellRef ref, RequestId.Lifetime lifetime) {
     return head(state, ref)
-        .map(head ->
-            state.clock() - Math.max(head.position(), head.expires()) < id.lifetime().micros())
+        .map(head -> state.clock() - Math.max(head.position(), head.expires()) < lifetime.micros())
         .orElseGet(() -> partOf(state, ref).extent().purgedVersion() > 0);
   }
 

@@ -2,6 +2,7 @@ package dev.cellar.shard;
 
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
+import dev.cellar.cell.KeyRange;
 import dev.cellar.raft.Message;
 import java.util.List;
 
@@ -20,6 +21,7 @@ public record ReadHistory(
           view.owner(datastore, key.token());
           return view.queryTogether(
               datastore,
+              KeyRange.row(key.token(), key.row()),
               reader -> {
                 List<Cell> found = reader.history(key, fromVersion, limit + 1);
                 long hidden =

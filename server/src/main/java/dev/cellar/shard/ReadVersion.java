@@ -2,6 +2,7 @@ package dev.cellar.shard;
 
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
+import dev.cellar.cell.KeyRange;
 import dev.cellar.raft.Message;
 import java.util.Optional;
 
@@ -25,6 +26,7 @@ public record ReadVersion(
     view.requireClock(asOf);
     return view.queryTogether(
         datastore,
+        KeyRange.row(key.token(), key.row()),
         reader -> {
           Optional<Cell> found =
               version != 0 ? reader.version(key, version) : reader.asOf(key, asOf);

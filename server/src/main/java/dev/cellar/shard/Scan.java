@@ -67,7 +67,7 @@ public record Scan(
         view -> {
           KeyRange here = range.intersect(KeyRange.of(ownedSpan(view)));
           view.requireClock(asOf);
-          return view.queryTogether(datastore, reader -> read(view, reader, here));
+          return view.queryTogether(datastore, here, reader -> read(view, reader, here));
         });
   }
 

@@ -4,7 +4,6 @@ import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Problem;
-import dev.cellar.cell.Wire;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Loop;
 import java.util.ArrayDeque;
@@ -235,7 +234,7 @@ final class Sequencer implements AutoCloseable {
     }
     Batch batch = new Batch(id, previous, now, effects);
     state = state.closing(batch);
-    Bytes entry = Wire.encode(batch);
+    Bytes entry = BatchCodec.encode(batch);
     nextTick = Deadline.inMillis(TICK_MILLIS);
     renewalWanted = false;
     inFlight.incrementAndGet();

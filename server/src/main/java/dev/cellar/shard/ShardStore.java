@@ -2,7 +2,6 @@ package dev.cellar.shard;
 
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
-import dev.cellar.cell.Wire;
 import dev.cellar.raft.Applied;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Entry;
@@ -29,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 final class ShardStore implements Machine, AutoCloseable {
   private static final long MAX_UNWRITTEN_BYTES = 24 << 20;
   private static final long TRANSACTION_BYTES = 4 << 20;
-  private static final long GATHER_MILLIS = 100;
+  private static final long GATHER_MILLIS = 500;
   private static final long IDLE_MILLIS = 1000;
   private static final long WAIT_MILLIS = 8000;
 
@@ -46,6 +45,7 @@ final class ShardStore implements Machine, AutoCloseable {
   private final ShardCopier copier;
   private final Heads heads;
   private final RecentChanges recent = new RecentChanges();
+  private final RowChanges rowChanges = new RowChanges();
   private final Signal changed = new Signal();
   private final Loop writer = new Loop("database writer", this::writeBehind);
   private final ReentrantLock queue = new ReentrantLock();
@@ -65,7 +65,7 @@ final class ShardStore implements Machine, AutoCloseable {
     this.database = database;
     this.stored = stored;
     this.copier = copier;
-    heads = new Heads(database);
+    heads = new Heads(database, stored.state());
     latest = new Latest(stored, -1, 0, System.nanoTime());
     writer.start();
   }
@@ -89,6 +89,10 @@ final class ShardStore implements Machine, AutoCloseable {
 
   RecentChanges recent() {
     return recent;
+  }
+
+  RowChanges rowChanges() {
+    return rowChanges;
   }
 
   /** Raised after each applied entry and each database commit. */
@@ -125,7 +129,7 @@ final class ShardStore implements Machine, AutoCloseable {
     Latest before = latest;
     ShardState state = before.checkpoint.state();
     Bytes data = entry.data();
-    Batch batch = data == null ? null : Wire.decode(data, Batch.class);
+    Batch batch = data == null ? null : BatchCodec.decode(data);
     boolean accepted = batch != null && state.accepts(batch, entry.term());
     List<Effect> effects = List.of();
     if (batch != null && accepted) {
@@ -137,10 +141,12 @@ final class ShardStore implements Machine, AutoCloseable {
     applying = effects.isEmpty() ? -1 : entry.index();
     long handovers = before.handovers;
     for (Effect effect : effects) {
-      heads.accept(effect, entry.index(), leading);
+      heads.accept(effect, before.checkpoint.state(), entry.index(), leading);
       recent.accept(effect, leading);
-      handovers += forgetIfHandedOver(effect, before.checkpoint.state()) ? 1 : 0;
+      rowChanges.accept(effect, entry.index());
+      handovers += forgetIfHandedOver(effect, before.checkpoint.state(), state.clock()) ? 1 : 0;
     }
+    heads.knownRequests().advance(state.clock());
     enqueue(
         effects,
         new Latest(
@@ -248,11 +254,11 @@ final class ShardStore implements Machine, AutoCloseable {
     applying = -1;
     wanted.set(-1);
     latest = new Latest(checkpoint, -1, latest.handovers + 1, System.nanoTime());
-    heads.forget(_ -> true);
+    heads.restart(checkpoint.state());
     recent.clear();
   }
 
-  private boolean forgetIfHandedOver(Effect effect, ShardState before) {
+  private boolean forgetIfHandedOver(Effect effect, ShardState before, long clock) {
     if (effect instanceof Effect.Drop(var datastore)) {
       heads.forget(ref -> ref.datastore() == datastore);
       return true;
@@ -264,6 +270,9 @@ final class ShardStore implements Machine, AutoCloseable {
                   .flatMap(holding -> holding.part(part.id()))
                   .filter(old -> old.status() == Part.Status.STAGING)
                   .isPresent();
+      if (arrived) {
+        heads.knownRequests().distrust(clock); // Some may have been staged before a restart.
+      }
       if (arrived || part.status() == Part.Status.RELEASED) {
         heads.forget(
             ref -> ref.datastore() == datastore && part.range().contains(ref.key().token()));

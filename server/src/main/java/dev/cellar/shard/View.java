@@ -5,6 +5,7 @@ import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.KeyRange;
 import dev.cellar.storage.CellReader;
 import dev.cellar.storage.Database;
 import dev.cellar.storage.LargeReads;
@@ -12,6 +13,7 @@ import dev.cellar.storage.Table;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -100,13 +102,36 @@ public final class View {
 
   /** Runs statements that each see the latest commit. */
   public <T extends @Nullable Object> T query(long datastore, Query<T> query) {
-    Table table = written(datastore);
+    Table table = written(datastore, store.rowChanges().last(datastore));
     return database.read(sql -> query.run(new CellReader(sql, table)));
   }
 
-  /** Runs statements that all see the same commit, so an atomic batch is in all or in none. */
-  public <T extends @Nullable Object> T queryTogether(long datastore, Query<T> query) {
-    Table table = written(datastore);
+  /** The version of a cell that came before this one, if it is still stored. */
+  public Optional<Cell> predecessor(long datastore, Cell cell) {
+    long wanted = cell.version() - 1;
+    Query<Optional<Cell>> below =
+        reader -> reader.history(cell.key(), wanted, 1).stream().findAny();
+    // Versions never change, so finding the very next lower one needs no wait for the database.
+    Table table = written(datastore, store.rowChanges().lastUnknown(datastore));
+    return database
+        .read(sql -> below.run(new CellReader(sql, table)))
+        .filter(found -> found.version() == wanted)
+        .or(() -> query(datastore, below));
+  }
+
+  /**
+   * Runs statements that all see the same commit, so an atomic batch is in all or in none. They may
+   * read only within {@code keys}.
+   */
+  public <T extends @Nullable Object> T queryTogether(
+      long datastore, KeyRange keys, Query<T> query) {
+    RowChanges changes = store.rowChanges();
+    Table table =
+        written(
+            datastore,
+            keys.withinOneToken()
+                ? changes.last(datastore, keys.from().token())
+                : changes.last(datastore));
     return database.readTogether(sql -> query.run(new CellReader(sql, table)));
   }
 
@@ -138,9 +163,9 @@ public final class View {
     return clockTooOld;
   }
 
-  private Table written(long datastore) {
+  private Table written(long datastore, long lastChange) {
     Table table = state().holding(datastore).table();
-    store.awaitWritten(latest.lastEffect());
+    store.awaitWritten(Math.min(lastChange, latest.lastEffect()));
     return table;
   }
 }

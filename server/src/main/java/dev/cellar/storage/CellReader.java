@@ -35,7 +35,7 @@ public record CellReader(Sql sql, Table table) {
       List<Object> values = new ArrayList<>();
       StringJoiner union = new StringJoiner(" UNION ALL ");
       for (CellKey key : group) {
-        union.add(group.size() == 1 ? one : "SELECT * FROM (" + one + ") head");
+        union.add(group.size() == 1 ? one : sql.dialect().unionMember(one));
         values.addAll(List.of(key.token(), key.row(), key.column()));
       }
       sql.query(union.toString(), values, CellReader::cell)

@@ -35,6 +35,9 @@ public interface Dialect {
   /** A query for the names of the schema's tables. */
   String listTables();
 
+  /** Wraps a query with an order and a limit of its own, so that it can stand in a UNION. */
+  String unionMember(String query);
+
   /** A table's one secondary index. */
   record Index(boolean unique, String columns) {}
 }

@@ -2,6 +2,7 @@ package dev.cellar.storage;
 
 import com.zaxxer.hikari.HikariConfig;
 import dev.cellar.cell.CellarException;
+import dev.cellar.index.Index;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -97,6 +98,12 @@ record MySqlDialect(String url, @Nullable String password) implements Dialect {
       equalSoFar.append(columns.get(i)).append(" = ? AND ");
     }
     return new Clause(text.toString(), bound);
+  }
+
+  /** A derived table would do too, but each one costs a temporary table. */
+  @Override
+  public String unionMember(String query) {
+    return "(" + query + ")";
   }
 
   @Override

@@ -154,13 +154,9 @@ public final class RequestTable {
   }
 
   private static Remembered read(ResultSet row) throws SQLException {
-    RequestId.Lifetime lifetime =
-        row.getInt(2) == RequestId.Lifetime.DAY.seconds()
-            ? RequestId.Lifetime.DAY
-            : RequestId.Lifetime.RETRY;
     return new Remembered(
         Sql.bytes(row, 1),
-        lifetime,
+        RequestId.Lifetime.ofSeconds(row.getInt(2)),
         Sql.bytes(row, 3),
         row.getLong(4),
         row.getLong(5),

@@ -72,6 +72,11 @@ record SqliteDialect(Path file) implements Dialect {
   }
 
   @Override
+  public String unionMember(String query) {
+    return "SELECT * FROM (" + query + ")";
+  }
+
+  @Override
   public String listTables() {
     return "SELECT name FROM sqlite_schema WHERE type = 'table'";
   }

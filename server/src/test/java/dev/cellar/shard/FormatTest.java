@@ -97,7 +97,7 @@ class FormatTest {
   @Test
   void logEntriesCatalogsAndIdentitiesDecode() throws IOException {
     Map<String, Bytes> samples = samples();
-    assertThat(Wire.decode(samples.get("log-entry"), Batch.class)).isEqualTo(BATCH);
+    assertThat(BatchCodec.decode(samples.get("log-entry"))).isEqualTo(BATCH);
     assertThat(Wire.decode(samples.get("catalog-value"), Catalog.class)).isEqualTo(CATALOG);
     assertThat(Wire.decode(samples.get("identity"), Stamp.class))
         .isEqualTo(new Stamp(1, "c-1", "n1", "127.0.0.1:7070"));
@@ -114,10 +114,9 @@ class FormatTest {
 
   @Test
   void aNewerFormatIsRefused() {
-    byte[] entry = Wire.encode(BATCH).array();
+    byte[] entry = BatchCodec.encode(BATCH).array();
     entry[0]++;
-    assertThatThrownBy(() -> Wire.decode(Bytes.wrap(entry), Batch.class))
-        .hasMessageContaining("format 2");
+    assertThatThrownBy(() -> BatchCodec.decode(Bytes.wrap(entry))).hasMessageContaining("format 2");
   }
 
   private static Map<String, Bytes> samples() throws IOException {

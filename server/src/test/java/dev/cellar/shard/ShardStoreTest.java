@@ -7,7 +7,8 @@ import static org.awaitility.Awaitility.await;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
-import dev.cellar.cell.Wire;
+import dev.cellar.cell.KeyRange;
+import dev.cellar.raft.GroupId;
 import dev.cellar.raft.Rpc;
 import dev.cellar.storage.StateTable;
 import java.time.Duration;
@@ -90,9 +91,64 @@ class ShardStoreTest {
     }
   }
 
+  @Test
+  void aQueryWaitsForItsOwnRowsAndNoOthers() {
+    try (Rig rig = new Rig()) {
+      commit(rig, Rig.creation());
+      commit(rig, draft -> draft.append(Rig.DATASTORE, Rig.key("a"), 1, null, 0));
+      assertThat(storedVersions(rig, "a")).containsExactly(1L);
+      rig.store.betweenWrites(_ -> {
+        commit(rig, draft -> draft.append(Rig.DATASTORE, Rig.key("b"), 1, null, 0));
+        assertThat(storedVersions(rig, "a")).containsExactly(1L);
+      });
+      assertThat(storedVersions(rig, "b")).containsExactly(1L);
+
+      commit(rig, draft -> draft.append(Rig.DATASTORE, Rig.key("a"), 2, null, 0));
+      Cell third = new Cell(Rig.key("a"), 3, 2, 0, 0, 0, null);
+      assertThat(view(rig).predecessor(Rig.DATASTORE, third)).map(Cell::version).contains(2L);
+    }
+  }
+
+  @Test
+  void onlyAStoreThatSawADatastoreBeginKnowsWhatWasNeverWritten() {
+    try (Rig rig = new Rig()) {
+      commit(rig, Rig.creation());
+      commit(rig, draft -> draft.append(Rig.DATASTORE, Rig.key("a"), 1, null, 0));
+      rig.store.flush();
+      assertThat(versionOf(rig, Rig.key("a"))).isOne();
+      long misses = rig.store.heads().misses();
+      assertThat(versionOf(rig, Rig.key("new"))).isZero();
+      assertThat(rig.store.heads().misses()).isEqualTo(misses);
+
+      rig.store.rebase(new GroupId("s1", 2), rig.store.state());
+      commit(
+          rig,
+          draft -> {
+            draft.emit(new Effect.Define(Rig.DEFINITION));
+            return true;
+          });
+      assertThat(versionOf(rig, Rig.key("a"))).isOne();
+    }
+  }
+
+  private static List<Long> storedVersions(Rig rig, String row) {
+    CellKey key = Rig.key(row);
+    return view(rig)
+        .queryTogether(
+            Rig.DATASTORE,
+            KeyRange.row(key.token(), key.row()),
+            reader -> reader.history(key, 9, 9))
+        .stream()
+        .map(Cell::version)
+        .toList();
+  }
+
+  private static View view(Rig rig) {
+    return new View(rig.store, rig.database, rig.store.latest(), Consistency.STRONG, 0, 0);
+  }
+
   private static long versionOf(Rig rig, CellKey key) {
-    View view = new View(rig.store, rig.database, rig.store.latest(), Consistency.STRONG, 0, 0);
-    Cell head = view.heads(Rig.DATASTORE, List.of(key)).get(key);
+    Cell head = view(rig).heads(Rig.DATASTORE, List.of(key)).get(key);
     return head == null ? 0 : head.version();
   }
 
@@ -102,7 +158,8 @@ class ShardStoreTest {
     operation.decide(draft);
     Batch.Id id = new Batch.Id(1, state.last().counter() + 1);
     assertThat(
-            rig.append(1, Wire.encode(new Batch(id, state.last(), draft.now(), draft.effects()))))
+            rig.append(
+                1, BatchCodec.encode(new Batch(id, state.last(), draft.now(), draft.effects()))))
         .isTrue();
   }
 }

@@ -1,0 +1,132 @@
+package dev.cellar.shard;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.cell.Remembered;
+import dev.cellar.cell.RequestId;
+import dev.cellar.cell.Wire;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * A shard's log entry: the format version, the two ids, the clock, and then tagged effects. The two
+ * effects of every write are laid out by hand, since each replica decodes them; others go through
+ * {@link Wire}. Numbers are big-endian, and byte strings follow their length.
+ */
+final class BatchCodec {
+  private static final byte OTHER = 0;
+  private static final byte APPEND = 1;
+  private static final byte REMEMBER = 2;
+  private static final int HEADER_BYTES = 1 + 5 * Long.BYTES;
+
+  private BatchCodec() {}
+
+  static Bytes encode(Batch batch) {
+    // An effect's own estimate covers the two that are laid out here.
+    int room = HEADER_BYTES;
+    List<Bytes> others = new ArrayList<>();
+    for (Effect effect : batch.effects()) {
+      if (effect instanceof Effect.Append || effect instanceof Effect.Remember) {
+        room += (int) effect.bytes();
+      } else {
+        others.add(Wire.encode(effect, Effect.class));
+        room += 1 + Integer.BYTES + others.getLast().length();
+      }
+    }
+    ByteBuffer out = ByteBuffer.allocate(room).put((byte) Wire.FORMAT);
+    out.putLong(batch.id().term()).putLong(batch.id().counter());
+    out.putLong(batch.previous().term()).putLong(batch.previous().counter());
+    out.putLong(batch.clock());
+    int nextOther = 0;
+    for (Effect effect : batch.effects()) {
+      if (effect instanceof Effect.Append append) {
+        put(out.put(APPEND).putLong(append.datastore()), append.cell());
+      } else if (effect instanceof Effect.Remember remember) {
+        put(out.put(REMEMBER), remember.request());
+      } else {
+        put(out.put(OTHER), others.get(nextOther++));
+      }
+    }
+    return Bytes.wrap(Arrays.copyOf(out.array(), out.position()));
+  }
+
+  static Batch decode(Bytes entry) {
+    ByteBuffer in = ByteBuffer.wrap(entry.array());
+    Wire.checkFormat(in.get());
+    Batch.Id id = new Batch.Id(in.getLong(), in.getLong());
+    Batch.Id previous = new Batch.Id(in.getLong(), in.getLong());
+    long clock = in.getLong();
+    List<Effect> effects = new ArrayList<>();
+    while (in.hasRemaining()) {
+      byte tag = in.get();
+      effects.add(
+          switch (tag) {
+            case APPEND -> new Effect.Append(in.getLong(), cell(in));
+            case REMEMBER -> new Effect.Remember(request(in));
+            case OTHER -> Wire.decode(bytes(in), Effect.class);
+            default -> throw new IllegalStateException("no effect has the tag " + tag);
+          });
+    }
+    return new Batch(id, previous, clock, effects);
+  }
+
+  private static void put(ByteBuffer out, Cell cell) {
+    put(out, cell.key().token());
+    put(out, cell.key().row());
+    put(out, cell.key().column());
+    out.putLong(cell.version()).putLong(cell.partition());
+    out.putLong(cell.position()).putLong(cell.expires());
+    put(out, cell.deleted() ? Bytes.EMPTY : requireNonNull(cell.body()));
+  }
+
+  private static Cell cell(ByteBuffer in) {
+    CellKey key = new CellKey(bytes(in), bytes(in), bytes(in));
+    long version = in.getLong();
+    long partition = in.getLong();
+    long position = in.getLong();
+    long expires = in.getLong();
+    Bytes body = bytes(in);
+    return new Cell(
+        key,
+        version,
+        partition,
+        position,
+        expires,
+        body.length(),
+        body.length() == 0 ? null : body);
+  }
+
+  private static void put(ByteBuffer out, Remembered request) {
+    put(out, request.digest());
+    out.putInt(request.lifetime().seconds());
+    put(out, request.token());
+    out.putLong(request.partition()).putLong(request.position());
+    out.putLong(request.version()).putLong(request.fingerprint());
+  }
+
+  private static Remembered request(ByteBuffer in) {
+    return new Remembered(
+        bytes(in),
+        RequestId.Lifetime.ofSeconds(in.getInt()),
+        bytes(in),
+        in.getLong(),
+        in.getLong(),
+        in.getLong(),
+        in.getLong());
+  }
+
+  private static void put(ByteBuffer out, Bytes bytes) {
+    out.putInt(bytes.length()).put(bytes.array());
+  }
+
+  private static Bytes bytes(ByteBuffer in) {
+    byte[] array = new byte[in.getInt()];
+    in.get(array);
+    return Bytes.wrap(array);
+  }
+}
