@@ -2,7 +2,7 @@ package dev.cellar.cli;
 
 import dev.cellar.client.CellarClient;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "drop", description = "Destroy a datastore and every version of its cells.")
@@ -10,15 +10,12 @@ final class DropCommand extends ClientCommand {
   @Parameters(paramLabel = "DATASTORE", description = "The datastore's name.")
   String name;
 
-  @Option(
-      names = {"-y", "--yes"},
-      description = "Do not ask first.")
-  boolean yes;
+  @Mixin Confirmation confirmation;
 
   @Override
   protected int run(CellarClient client, Terminal terminal) {
     String size = Table.size(client.describeDatastore(name).bytes());
-    terminal.confirm("Destroy " + name + " (" + size + ") for good?", yes);
+    terminal.confirm("Destroy " + name + " (" + size + ") for good?", confirmation.yes);
     client.dropDatastore(name);
     if (json()) {
       terminal.printJson("{\"dropped\":" + Cells.quote(name) + "}");

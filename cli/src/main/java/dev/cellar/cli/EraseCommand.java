@@ -2,7 +2,7 @@ package dev.cellar.cli;
 
 import dev.cellar.client.CellarClient;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "erase", description = "Destroy a row with all its history, on every replica.")
@@ -13,14 +13,12 @@ final class EraseCommand extends ClientCommand {
   @Parameters(index = "1", paramLabel = "ROW", description = "The row key.")
   String row;
 
-  @Option(
-      names = {"-y", "--yes"},
-      description = "Do not ask first.")
-  boolean yes;
+  @Mixin Confirmation confirmation;
 
   @Override
   protected int run(CellarClient client, Terminal terminal) {
-    terminal.confirm("Destroy row " + Cells.quote(row) + " of " + datastore + " for good?", yes);
+    terminal.confirm(
+        "Destroy row " + Cells.quote(row) + " of " + datastore + " for good?", confirmation.yes);
     long versions = client.datastore(datastore).erase(row);
     if (json()) {
       terminal.printJson("{\"versions\":" + versions + "}");

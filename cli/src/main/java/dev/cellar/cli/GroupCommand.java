@@ -50,7 +50,8 @@ final class GroupCommand extends SubscriptionCommand {
       print(group.create(new From(from), flags.options(columns)), terminal);
     } else {
       terminal.confirm(
-          "Move " + group.name() + " to " + from + ", repeating or skipping changes?", yes);
+          "Move " + group.name() + " to " + from + ", repeating or skipping changes?",
+          confirmation.yes);
       print(group.rewind(new From(from)), terminal);
     }
     return 0;

@@ -184,17 +184,14 @@ final class IndexCommand {
   static final class Drop extends ClientCommand {
     @Mixin IndexName name;
 
-    @Option(
-        names = {"-y", "--yes"},
-        description = "Do not ask first.")
-    boolean yes;
+    @Mixin Confirmation confirmation;
 
     @Override
     protected int run(CellarClient client, Terminal terminal) {
       Index index = name.in(client);
       terminal.confirm(
           "Drop the index %s (%s)?".formatted(name.index, Table.size(index.describe().bytes())),
-          yes);
+          confirmation.yes);
       index.drop();
       if (json()) {
         terminal.printJson(Json.from(Map.of("dropped", name.index)).text());

@@ -7,6 +7,7 @@ import dev.cellar.client.Json;
 import java.time.Duration;
 import java.util.List;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -25,10 +26,7 @@ final class RecoverCommand extends AdminCommand {
   @Option(names = "--dry-run", description = "Only say what may be lost.")
   boolean dryRun;
 
-  @Option(
-      names = {"-y", "--yes"},
-      description = "Do not ask first.")
-  boolean yes;
+  @Mixin Confirmation confirmation;
 
   @Override
   Json send(CellarClient client, Terminal terminal) {
@@ -38,7 +36,8 @@ final class RecoverCommand extends AdminCommand {
       return preview;
     }
     describe(preview.tree(), "About to rebuild").forEach(terminal::note);
-    terminal.confirm("Are the silent nodes stopped, and not just out of reach? Go on?", yes);
+    terminal.confirm(
+        "Are the silent nodes stopped, and not just out of reach? Go on?", confirmation.yes);
     return client.call(ApiRequest.of("POST", "shards", shard, "recovery").holdTime(PATIENCE));
   }
 

@@ -47,10 +47,7 @@ abstract class SubscriptionCommand extends ClientCommand {
   @Option(names = "--all", description = "Replay or discard every dead letter.")
   boolean all;
 
-  @Option(
-      names = {"-y", "--yes"},
-      description = "Do not ask first.")
-  boolean yes;
+  @Mixin Confirmation confirmation;
 
   /** What the backlog is called. */
   abstract String backlog();
@@ -86,7 +83,7 @@ abstract class SubscriptionCommand extends ClientCommand {
         terminal.confirm(
             "Delete %s, which has %d waiting and %d dead?"
                 .formatted(info.name(), info.lag() + info.held(), info.dead()),
-            yes);
+            confirmation.yes);
         source.delete();
         report("deleted", Cells.quote(info.name()), "Deleted " + info.name(), terminal);
       }
@@ -170,7 +167,8 @@ abstract class SubscriptionCommand extends ClientCommand {
     boolean replay = verb.equals("replay");
     if (!replay) {
       terminal.confirm(
-          "Discard " + (all ? "every" : ids.size()) + " dead letter(s) for good?", yes);
+          "Discard " + (all ? "every" : ids.size()) + " dead letter(s) for good?",
+          confirmation.yes);
     }
     ids.forEach(replay ? source::replay : source::discard);
     long count = !all ? ids.size() : replay ? source.replayAll() : source.discardAll();

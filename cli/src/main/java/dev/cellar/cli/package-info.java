@@ -1,4 +1,4 @@
-/** The {@code cellar} command. Client commands use no server class, so they start quickly. */
+/** The {@code cellar} command. The everyday commands use no server class, so they start quickly. */
 @NullMarked
 package dev.cellar.cli;
 
