@@ -129,7 +129,7 @@ public final class Datastore {
 
   /** The datastore's indexes, in order of name. */
   public Pages<IndexInfo> indexes() {
-    return Index.list(calls.engine(), calls.name());
+    return Index.list(client, calls.name());
   }
 
   /** Every put, patch and delete, for a reader that keeps its own cursor. */

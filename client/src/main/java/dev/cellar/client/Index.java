@@ -25,16 +25,10 @@ public final class Index {
     this.name = name;
   }
 
-  static Pages<IndexInfo> list(Engine engine, String datastore) {
+  static Pages<IndexInfo> list(CellarClient client, String datastore) {
     ApiRequest request =
         ApiRequest.of("GET", "datastores", datastore, "indexes").holdTime(NODE_PATIENCE);
-    Wire.Reader<Page<IndexInfo>> page =
-        wire -> Answer.readPage(wire, "indexes", at -> at.raw().as(IndexInfo.class));
-    return new Pages<>(after ->
-        Futures.await(
-            engine.request(
-                Target.ANY, request.query("after", after), reply -> Wire.read(reply.body(), page)),
-            false));
+    return client.list(request, "indexes", json -> json.as(IndexInfo.class));
   }
 
   /**

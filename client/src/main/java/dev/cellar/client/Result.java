@@ -5,7 +5,6 @@ import org.jspecify.annotations.Nullable;
 
 /** What became of one operation of a batch. */
 public final class Result {
-  static final Result ABSENT = new Result(null, null, null);
 
   private final @Nullable Written written;
   private final @Nullable Cell cell;
