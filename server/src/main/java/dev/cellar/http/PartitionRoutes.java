@@ -36,7 +36,7 @@ public record PartitionRoutes(Router router, Tokens tokens) {
   private Response split(Request request) {
     request.fields();
     Long partition = request.number("partition", 1, Long.MAX_VALUE).orElse(null);
-    Bytes row = request.queryBytes("at").map(key -> CellKey.checkName("at", key)).orElse(null);
+    Bytes row = request.queryBytes("at").map(key -> CellKey.checkName("row key", key)).orElse(null);
     if (partition != null && row != null) {
       throw CellarException.badRequest("give either a partition to halve or a row to cut at");
     }
@@ -56,8 +56,7 @@ public record PartitionRoutes(Router router, Tokens tokens) {
   private Response pin(Request request, @Nullable String shard) {
     Datastore datastore = router.freshDatastore(request.name("datastore"));
     datastore.settings().requireLeader("pinning a key to a shard");
-    Bytes row =
-        rowWith(datastore.settings(), CellKey.checkName("a shard key", request.path("key")));
+    Bytes row = rowWith(datastore.settings(), CellKey.checkName("shard key", request.path("key")));
     if (shard != null) {
       Operations.checkPin(router.directory().catalog(), shard);
     }

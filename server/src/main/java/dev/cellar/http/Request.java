@@ -66,7 +66,7 @@ public final class Request {
   public static String checkName(String what, String name) {
     if (!NAME.matcher(name).matches()) {
       throw CellarException.badRequest(
-          "a %s's name is 1 to 64 letters, digits, '_', '.' or '-', and starts with a letter or digit"
+          "every %s's name is 1 to 64 letters, digits, '_', '.' or '-', and starts with a letter or digit"
               .formatted(what));
     }
     return name;

@@ -68,6 +68,8 @@ class BadRequestsTest {
           GET    | datastores/d/rows?after=*             |   | 400 | bad-request         | after
           PUT    | datastores/d/rows/%FF/c               | 1 | 400 | bad-request         | UTF-8
           PUT    | datastores/no%20spaces                | {} | 400 | bad-request        | name
+          PUT    | datastores/d/indexes/no%20spaces | {"column":"c","fields":["f"]} | 400 | bad-request | every index's name
+          POST   | datastores/d/split?at=%FF             |   | 400 | bad-request         | a row key must
           PUT    | datastores/e | {"partitons":4}            | 400 | unknown-parameter   | partitons
           PUT    | datastores/e | {"partitions":0}           | 400 | bad-request         | partitions
           PUT    | datastores/e | {"partitions":2.5}         | 400 | bad-request         | partitions
