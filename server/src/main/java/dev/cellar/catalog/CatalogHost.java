@@ -61,7 +61,7 @@ public final class CatalogHost implements AutoCloseable {
     rpc.serve(
         type,
         (scope, message) -> {
-          leader(opened(scope));
+          opened(scope).group.leader();
           return handler.apply(message);
         });
   }
@@ -81,7 +81,7 @@ public final class CatalogHost implements AutoCloseable {
     updating.lock();
     try {
       Open current = opened(null);
-      Member member = leader(current);
+      Member member = current.group.leader();
       if (deadline.passed()) {
         throw CellarException.unavailable("the catalog is busy");
       }
@@ -156,19 +156,6 @@ public final class CatalogHost implements AutoCloseable {
       nextBeat = Deadline.inMillis(1000);
       beat = member.propose(Wire.encode(new CatalogMachine.Change(0, null)));
     }
-  }
-
-  /**
-   * Ratis looks for its majority only when it has been idle for a while, so a leader that is cut
-   * off but kept busy never steps down. One that has stopped committing must act as if it had.
-   */
-  private static Member leader(Open current) {
-    Member member = current.group.leader();
-    if (!current.machine.advancing()) {
-      throw new CellarException(
-          ErrorCode.NOT_LEADER, "the last leader no longer hears from a majority");
-    }
-    return member;
   }
 
   private void leave() {

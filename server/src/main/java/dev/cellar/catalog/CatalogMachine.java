@@ -24,9 +24,6 @@ import org.jspecify.annotations.Nullable;
 final class CatalogMachine implements Machine {
   private static final int SAVE_EVERY_ENTRIES = 1024;
 
-  /** A leader commits an entry each second. */
-  private static final long STALL_MILLIS = 3500;
-
   /** A log entry. Without a next value it only shows that the proposer still leads. */
   record Change(long baseEpoch, @Nullable Catalog next) {}
 
@@ -42,7 +39,6 @@ final class CatalogMachine implements Machine {
   private final Consumer<Catalog> onChange;
   private volatile State state;
   private volatile Applied durable;
-  private volatile Deadline stalledAt = Deadline.inMillis(0);
 
   CatalogMachine(Path directory, Rpc rpc, GroupId group, Consumer<Catalog> onChange) {
     this.rpc = rpc;
@@ -60,11 +56,6 @@ final class CatalogMachine implements Machine {
     return state;
   }
 
-  /** Whether it has applied an entry lately. */
-  boolean advancing() {
-    return !stalledAt.passed();
-  }
-
   /** Gives the founder of a generation the value that its log starts from. */
   void seed(Catalog first) {
     save(new State(Applied.NOTHING, first));
@@ -72,7 +63,7 @@ final class CatalogMachine implements Machine {
 
   @Override
   public boolean apply(Entry entry) {
-    stalledAt = Deadline.inMillis(STALL_MILLIS);
+
     Applied applied = state.applied.after(entry);
     Catalog current = requireNonNull(state.catalog);
     Bytes data = entry.data();

@@ -62,11 +62,17 @@ public final class Group implements AutoCloseable {
     return member;
   }
 
-  /** The member, if it leads. Otherwise the refusal names the leader where that is known. */
+  /**
+   * The member, if it leads. Otherwise the refusal names the leader where that is known.
+   *
+   * <p>Ratis looks for its majority only when it has been idle for a while, so a leader that is cut
+   * off but kept busy never steps down. One that has stopped committing must act as if it had.
+   */
   public Member leader() {
-    Member running = member;
-    if (running == null || !running.leading()) {
-      throw notLeader();
+    Member running = supposedLeader();
+    if (!running.advancing()) {
+      throw new CellarException(
+          ErrorCode.NOT_LEADER, "the last leader no longer hears from a majority");
     }
     return running;
   }
@@ -76,7 +82,7 @@ public final class Group implements AutoCloseable {
    * up on one that never answers costs an election.
    */
   public boolean changeVoters(List<Peer> target) {
-    Member running = leader();
+    Member running = supposedLeader();
     List<String> voters = running.voters();
     for (Peer peer : target) {
       if (!voters.contains(peer.id())) {
@@ -178,6 +184,14 @@ public final class Group implements AutoCloseable {
   public void close() {
     host.closed(this);
     stopMember();
+  }
+
+  private Member supposedLeader() {
+    Member running = member;
+    if (running == null || !running.leading()) {
+      throw notLeader();
+    }
+    return running;
   }
 
   private void stopMember() {

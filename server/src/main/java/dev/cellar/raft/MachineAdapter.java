@@ -28,6 +28,9 @@ final class MachineAdapter extends BaseStateMachine {
   private static final org.apache.ratis.protocol.Message ACCEPTED =
       org.apache.ratis.protocol.Message.valueOf("1");
 
+  /** Every leader writes each second. */
+  private static final long STALL_MILLIS = 3500;
+
   private final Machine machine;
   private final LogRetention retention;
   private final LongSupplier heldAfter;
@@ -36,6 +39,7 @@ final class MachineAdapter extends BaseStateMachine {
   private volatile Applied snapshot;
   private volatile @Nullable String failure;
   private volatile boolean behind;
+  private volatile Deadline stalledAt = Deadline.inMillis(0);
 
   MachineAdapter(Machine machine, long tailBytes, LongSupplier heldAfter, Runnable onChange) {
     this.machine = machine;
@@ -53,6 +57,11 @@ final class MachineAdapter extends BaseStateMachine {
   /** Whether the leader no longer has the entries that this member needs. */
   boolean behind() {
     return behind;
+  }
+
+  /** Whether it has applied an entry lately. */
+  boolean advancing() {
+    return !stalledAt.passed();
   }
 
   @Override
@@ -155,6 +164,7 @@ final class MachineAdapter extends BaseStateMachine {
     boolean accepted = false;
     if (failure == null) {
       try {
+        stalledAt = Deadline.inMillis(STALL_MILLIS);
         accepted = machine.apply(entry);
         retention.record(machine.applied(), entry.size());
       } catch (RuntimeException e) {

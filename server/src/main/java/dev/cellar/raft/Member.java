@@ -262,6 +262,10 @@ public final class Member {
     return adapter.behind();
   }
 
+  boolean advancing() {
+    return adapter.advancing();
+  }
+
   /** A committed entry, or null if it has been purged. */
   @Nullable Entry read(long index) {
     try {
