@@ -2,6 +2,7 @@ package dev.cellar.backup;
 
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
+import dev.cellar.cell.Sha256;
 import dev.cellar.cell.Wire;
 import java.io.DataInputStream;
 import java.io.IOException;
@@ -16,7 +17,6 @@ import java.nio.file.StandardOpenOption;
 import java.security.DigestInputStream;
 import java.security.DigestOutputStream;
 import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.function.Consumer;
@@ -74,16 +74,8 @@ record CellFile(String name, long bytes, String sha256, long versions, long firs
     }
   }
 
-  static MessageDigest newDigest() {
-    try {
-      return MessageDigest.getInstance("SHA-256");
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException(e);
-    }
-  }
-
   private DigestInputStream open(Path folder) throws IOException {
-    return new DigestInputStream(Files.newInputStream(folder.resolve(name)), newDigest());
+    return new DigestInputStream(Files.newInputStream(folder.resolve(name)), Sha256.newDigest());
   }
 
   private void finish(Path folder, DigestInputStream in) throws IOException {
@@ -98,7 +90,7 @@ record CellFile(String name, long bytes, String sha256, long versions, long firs
     private final Path path;
     private final String name;
     private final FileChannel channel;
-    private final MessageDigest digest = newDigest();
+    private final MessageDigest digest = Sha256.newDigest();
     private final GZIPOutputStream gzip;
     private long versions;
     private long first = Long.MAX_VALUE;

@@ -10,6 +10,7 @@ import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
+import dev.cellar.cell.Sha256;
 import dev.cellar.raft.DurableFile;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -114,6 +115,6 @@ record Folder(Path path) {
   }
 
   private static String checksum(String text) {
-    return HexFormat.of().formatHex(CellFile.newDigest().digest(text.getBytes(UTF_8)));
+    return HexFormat.of().formatHex(Sha256.newDigest().digest(text.getBytes(UTF_8)));
   }
 }

@@ -3,7 +3,6 @@ package dev.cellar.backup;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.CellarException;
-import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.KeyRange;
 import dev.cellar.shard.CellRef;
 import dev.cellar.shard.Consistency;
@@ -183,9 +182,7 @@ final class PartLoader {
 
   /** A row that the database refused would stop every replica. */
   static void check(Cell cell) {
-    CellKey key = cell.key();
-    if (key.token().length() > DatastoreSettings.MAX_TOKEN_BYTES
-        || Math.max(key.row().length(), key.column().length()) > CellKey.MAX_NAME_BYTES
+    if (!cell.key().fitsTable()
         || cell.version() < 1
         || cell.size() != (cell.body() == null ? 0 : cell.body().length())) {
       throw CellarException.badRequest("the version at " + cell.position() + " is malformed");

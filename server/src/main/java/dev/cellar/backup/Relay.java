@@ -3,7 +3,6 @@ package dev.cellar.backup;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
 import dev.cellar.leaderless.Leaderless;
 import dev.cellar.routing.Router;
 import dev.cellar.shard.Consistency;
@@ -50,7 +49,6 @@ public record Relay(Router router, Leaderless leaderless) implements Link {
         .catalog()
         .datastore(id)
         .or(() -> router.directory().refresh(Router.deadline()).datastore(id))
-        .orElseThrow(() ->
-            new CellarException(ErrorCode.DATASTORE_NOT_FOUND, "the datastore has been dropped"));
+        .orElseThrow(CellarException::datastoreDropped);
   }
 }

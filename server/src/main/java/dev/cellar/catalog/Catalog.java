@@ -6,6 +6,9 @@ import dev.cellar.cell.ErrorCode;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -89,6 +92,19 @@ public record Catalog(
 
   public Optional<Datastore> datastore(long id) {
     return datastores.values().stream().filter(datastore -> datastore.id() == id).findAny();
+  }
+
+  /** The shards that hold part of a datastore. A move's target does before the map says so. */
+  public Set<String> shardsOf(Datastore datastore) {
+    return Stream.concat(
+            datastore.partitions().stream().map(Partition::shard),
+            moves.stream().filter(move -> move.datastore() == datastore.id()).map(Move::to))
+        .collect(Collectors.toSet());
+  }
+
+  /** Whether the cluster has given up on a node, which can come back only under a new id. */
+  public boolean retired(String node) {
+    return !nodes.containsKey(node) || node(node).standing() == Node.Standing.LOST;
   }
 
   /** Whether the partition is in the middle of a move or a split. */

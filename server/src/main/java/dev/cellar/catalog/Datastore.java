@@ -81,6 +81,11 @@ public record Datastore(
     return state == State.READY || state == State.ALTERING;
   }
 
+  /** How many shards hold its partitions. */
+  public int shardCount() {
+    return (int) partitions.stream().map(Partition::shard).distinct().count();
+  }
+
   public Partition partitionOf(Bytes token) {
     return requireNonNull(TokenRange.find(partitions, Partition::range, token));
   }

@@ -25,6 +25,10 @@ public final class CellarException extends RuntimeException {
     return new CellarException(ErrorCode.UNAVAILABLE, detail);
   }
 
+  public static CellarException datastoreDropped() {
+    return new CellarException(ErrorCode.DATASTORE_NOT_FOUND, "the datastore has been dropped");
+  }
+
   public Problem problem() {
     return problem;
   }

@@ -15,7 +15,7 @@ record AwaitFeed(long datastore, long stamp) implements Message.Query<Boolean> {
   /** Differs once anything is written, or partitions split, come or go. */
   static long stamp(ShardState state, long datastore) {
     var hash = Hashing.xxh3_64().hashStream();
-    for (Part part : Scope.owned(state, datastore)) {
+    for (Part part : state.owned(datastore)) {
       hash.putLong(part.id()).putLong(part.extent().lastPosition());
     }
     return hash.getAsLong();

@@ -2,8 +2,6 @@ package dev.cellar.feed;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.cellar.catalog.Move;
-import dev.cellar.catalog.Partition;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.raft.Deadline;
@@ -21,8 +19,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BooleanSupplier;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Polls and settles leases from any node. */
@@ -204,14 +200,8 @@ public final class Consumers implements AutoCloseable {
     });
   }
 
-  /** A move's target owns the partition a moment before the map says so. */
   private Set<String> shards(Source source) {
-    return Stream.concat(
-            source.datastore().partitions().stream().map(Partition::shard),
-            router.directory().catalog().moves().stream()
-                .filter(move -> move.datastore() == source.datastore().id())
-                .map(Move::to))
-        .collect(Collectors.toSet());
+    return router.directory().catalog().shardsOf(source.datastore());
   }
 
   private boolean ended(Poll poll) {

@@ -118,7 +118,7 @@ public record DeadLetters(Router router) {
   }
 
   public Page list(Source source, String after, int limit, boolean bodies) {
-    long maxBytes = Feed.PAGE_BYTES / Scope.shardCount(source.datastore());
+    long maxBytes = Feed.PAGE_BYTES / source.datastore().shardCount();
     List<Page> shares =
         Scope.everywhere(
             router,

@@ -101,7 +101,7 @@ public final class Feed implements AutoCloseable {
   }
 
   private List<ReadFeed.Share> ask(Datastore datastore, Cursor cursor, int limit, boolean strong) {
-    int ways = (int) Math.ceilDiv(Scope.shardCount(datastore), MAX_PAGES_READ);
+    int ways = Math.ceilDiv(datastore.shardCount(), MAX_PAGES_READ);
     return Scope.everywhere(
         router,
         datastore,

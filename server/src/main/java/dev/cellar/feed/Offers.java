@@ -43,7 +43,7 @@ final class Offers {
 
   /** The partitions that have work, beginning with the one that has waited longest. */
   static List<Part> ready(ShardState state, long datastore, ConsumerGroup group, long now) {
-    return Scope.owned(state, datastore).stream()
+    return state.owned(datastore).stream()
         .filter(part -> due(part, group) <= now)
         .sorted(Comparator.comparingLong(part -> progress(part, group).turn().servedAt()))
         .toList();
@@ -57,7 +57,7 @@ final class Offers {
     }
     boolean known =
         state.holdings().containsKey(probe.datastore)
-            && Scope.owned(state, probe.datastore).stream()
+            && state.owned(probe.datastore).stream()
                 .allMatch(part -> GroupNotes.progress(part, probe.group).isPresent());
     return known ? Found.NOTHING : Found.STRANGER;
   }
@@ -78,7 +78,7 @@ final class Offers {
         return offered;
       }
       long millis =
-          Scope.owned(state, wanted.datastore).stream()
+          state.owned(wanted.datastore).stream()
               .mapToLong(part -> due(part, wanted.group))
               .map(due -> due <= now ? RESERVED_MILLIS : (due - now) / 1000 + 1)
               .reduce(end.nanosLeft() / 1_000_000 + 1, Math::min);

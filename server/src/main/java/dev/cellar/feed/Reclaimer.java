@@ -91,7 +91,7 @@ record Reclaimer(Replica replica, Source queue) {
   /** Reclaims one page of each partition, and says whether any has more. */
   boolean step() {
     boolean more = false;
-    for (Part known : Scope.owned(replica.state(), queue.datastore().id())) {
+    for (Part known : replica.state().owned(queue.datastore().id())) {
       Optional<Sweep> sweep =
           replica.read(
               Consistency.STALE,

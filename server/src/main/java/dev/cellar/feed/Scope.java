@@ -8,7 +8,6 @@ import dev.cellar.raft.Message;
 import dev.cellar.routing.Parallel;
 import dev.cellar.routing.Router;
 import dev.cellar.shard.Consistency;
-import dev.cellar.shard.Holding;
 import dev.cellar.shard.Part;
 import dev.cellar.shard.ShardState;
 import java.util.ArrayList;
@@ -76,18 +75,6 @@ record Scope(long datastore, List<TokenRange> ranges) {
                     .map(part -> new Piece(part, part.range().intersect(range))))
             .toList();
     return new Covered<>(pieces.stream().map(Piece::range).toList(), work.apply(pieces));
-  }
-
-  /** The partitions that a shard serves, or none if it does not have the datastore. */
-  static List<Part> owned(ShardState state, long datastore) {
-    Holding holding = state.holdings().get(datastore);
-    return holding == null
-        ? List.of()
-        : holding.parts().stream().filter(part -> part.status() == Part.Status.OWNED).toList();
-  }
-
-  static long shardCount(Datastore datastore) {
-    return datastore.partitions().stream().map(Partition::shard).distinct().count();
   }
 
   private static Collection<List<TokenRange>> byShard(Datastore map, List<TokenRange> open) {

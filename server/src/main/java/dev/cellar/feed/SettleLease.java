@@ -97,7 +97,7 @@ record SettleLease(
     }
     // The holder has finished, so the children of a split need not wait for the deadline.
     if (settlement.verb() != Settlement.Verb.EXTEND) {
-      for (Part part : Scope.owned(draft.state(), datastore)) {
+      for (Part part : draft.state().owned(datastore)) {
         if (leaseIn(part).isPresent()) {
           Standing standing = GroupNotes.standing(part, group).orElseThrow();
           save(draft, part, standing.with(standing.turn().free()));

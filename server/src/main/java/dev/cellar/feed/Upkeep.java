@@ -70,7 +70,9 @@ final class Upkeep {
           more |= source.queue() && new Reclaimer(replica, source).step();
         }
         if (checkErased && datastore.madeByUser()) {
-          Scope.owned(replica.state(), datastore.id())
+          replica
+              .state()
+              .owned(datastore.id())
               .forEach(part -> forgetErased(replica, datastore, part));
         }
       }
@@ -82,7 +84,7 @@ final class Upkeep {
   private static void align(Replica replica, Datastore datastore) {
     AlignGroups check = AlignGroups.of(new Scope(datastore.id(), List.of()), datastore);
     List<TokenRange> astray =
-        Scope.owned(replica.state(), datastore.id()).stream()
+        replica.state().owned(datastore.id()).stream()
             .filter(part -> !check.changes(part, 0).isEmpty())
             .map(Part::range)
             .toList();
@@ -123,7 +125,7 @@ final class Upkeep {
   }
 
   private static Optional<Warning> stall(ShardState state, Source source) {
-    return Scope.owned(state, source.datastore().id()).stream()
+    return state.owned(source.datastore().id()).stream()
         .filter(part ->
             GroupNotes.progress(part, source.group())
                 .filter(progress -> progress.turn().stalled())

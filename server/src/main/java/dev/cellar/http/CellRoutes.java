@@ -76,7 +76,9 @@ public record CellRoutes(Cells cells) {
     }
     CellKey placed = cells.key(datastore, key.row(), key.column(), request.consistency());
     return respond(
-        tuned(request, datastore).version(datastore, placed, version, asOf, request.consistency()));
+        tuned(request, datastore)
+            .reads(datastore)
+            .version(datastore, placed, version, asOf, request.consistency()));
   }
 
   private Response write(Request request, Datastore datastore, CellOp.Kind kind) {
@@ -103,6 +105,7 @@ public record CellRoutes(Cells cells) {
     CellKey placed = cells.key(datastore, key.row(), key.column(), request.consistency());
     ReadHistory.Page page =
         tuned(request, datastore)
+            .reads(datastore)
             .history(datastore, placed, from, request.limit(), request.consistency());
     return CellJson.page(
         page.cells(), page.more() ? Long.toString(page.cells().getLast().version()) : null);
@@ -150,6 +153,7 @@ public record CellRoutes(Cells cells) {
                     .orElse(whole.from()));
     Scan.Page page =
         tuned(request, datastore)
+            .reads(datastore)
             .scan(datastore, range, false, request.asOf(), request.limit(), request.consistency());
     KeyRange rest = page.rest();
     return CellJson.page(page.cells(), rest == null ? null : Cursors.encode(rest.from()));

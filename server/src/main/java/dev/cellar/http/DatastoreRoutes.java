@@ -45,17 +45,14 @@ public record DatastoreRoutes(Datastores datastores, RingNode ring) {
   }
 
   private Response list(Request request) {
-    String after = request.query("after").orElse("");
-    int limit = request.limit();
-    List<Datastore> rest =
+    Listing listing = Listing.of(request);
+    List<Datastore> visible =
         router().directory().refresh(Router.deadline()).datastores().values().stream()
-            .filter(it -> it.madeByUser() && it.usable() && it.name().compareTo(after) > 0)
-            .filter(it -> request.grant().covers(it.name()))
+            .filter(it -> it.madeByUser() && it.usable() && request.grant().covers(it.name()))
             .sorted(Comparator.comparing(Datastore::name))
             .toList();
-    ObjectNode page = Fields.MAPPER.createObjectNode();
-    page.putArray("datastores").addAll(rest.stream().limit(limit).map(this::describe).toList());
-    return Response.json(page.put("next", rest.size() > limit ? rest.get(limit - 1).name() : null));
+    return listing.page(
+        "datastores", visible, Datastore::name, some -> some.stream().map(this::describe).toList());
   }
 
   private Response create(Request request) {

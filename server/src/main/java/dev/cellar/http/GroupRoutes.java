@@ -1,6 +1,5 @@
 package dev.cellar.http;
 
-import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.CellKey;
@@ -78,19 +77,19 @@ public record GroupRoutes(Groups groups, Queues queues) {
   }
 
   private Response list(String name, List<Source> all, Request request) {
-    String after = request.query("after").orElse("");
-    int limit = request.limit();
-    List<Source> rest = all.stream().filter(it -> it.name().compareTo(after) > 0).toList();
+    return Listing.of(request).page(name, all, Source::name, this::measureEach);
+  }
+
+  /** Asks each datastore's shards once, for all of its groups. */
+  private List<ObjectNode> measureEach(List<Source> sources) {
     Map<Long, List<Source>> byDatastore =
-        rest.stream()
-            .limit(limit)
+        sources.stream()
             .collect(
                 Collectors.groupingBy(
                     it -> it.datastore().id(), LinkedHashMap::new, Collectors.toList()));
-    ObjectNode page = Fields.MAPPER.createObjectNode();
-    ArrayNode items = page.putArray(name);
-    byDatastore.values().forEach(some -> items.addAll(measure(some, COUNTED_ROWS_IN_LIST)));
-    return Response.json(page.put("next", rest.size() > limit ? rest.get(limit - 1).name() : null));
+    return byDatastore.values().stream()
+        .flatMap(some -> measure(some, COUNTED_ROWS_IN_LIST).stream())
+        .toList();
   }
 
   private Response createGroup(Request request) {

@@ -22,6 +22,7 @@ import io.vertx.core.net.KeyCertOptions;
 import io.vertx.core.net.TrustOptions;
 import java.security.cert.CertificateException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -121,7 +122,7 @@ public final class HttpTransport implements Transport {
                                         ErrorCode.OUTCOME_UNKNOWN,
                                         "lost the connection to " + address)));
               });
-    } catch (IllegalStateException | java.util.concurrent.RejectedExecutionException closed) {
+    } catch (IllegalStateException | RejectedExecutionException closed) {
       undelivered.accept(closed);
     }
     return reply;

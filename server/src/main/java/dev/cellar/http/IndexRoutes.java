@@ -12,8 +12,8 @@ import dev.cellar.index.IndexProgress;
 import dev.cellar.index.Indexes;
 import dev.cellar.index.Query;
 import dev.cellar.index.Verifier;
-import dev.cellar.routing.Cells;
 import dev.cellar.routing.Parallel;
+import dev.cellar.routing.ShardReads;
 import dev.cellar.shard.Consistency;
 import java.util.HashMap;
 import java.util.List;
@@ -23,7 +23,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Creating, showing, dropping, querying and verifying indexes. */
-public record IndexRoutes(Indexes indexes, Cells cells) {
+public record IndexRoutes(Indexes indexes, ShardReads reads) {
   private static final String ALL = " /v1/datastores/{datastore}/indexes";
   private static final String ONE = ALL + "/{index}";
   private static final Set<String> QUERY_MEMBERS =
@@ -53,16 +53,12 @@ public record IndexRoutes(Indexes indexes, Cells cells) {
   }
 
   private Response list(Request request) {
-    String after = request.query("after").orElse("");
-    int limit = request.limit();
-    List<Index> rest =
-        indexes.list(request.name("datastore")).stream()
-            .filter(it -> it.name().compareTo(after) > 0)
-            .toList();
-    ObjectNode page = Fields.MAPPER.createObjectNode();
-    page.putArray("indexes")
-        .addAll(Parallel.map(rest.stream().limit(limit).toList(), this::describe));
-    return Response.json(page.put("next", rest.size() > limit ? rest.get(limit - 1).name() : null));
+    return Listing.of(request)
+        .page(
+            "indexes",
+            indexes.list(request.name("datastore")),
+            Index::name,
+            some -> Parallel.map(some, this::describe));
   }
 
   private Response create(Request request) {
@@ -101,7 +97,7 @@ public record IndexRoutes(Indexes indexes, Cells cells) {
     Query query = parseQuery(request.body());
     Query.Page page =
         indexes.withReady(
-            request.name("datastore"), request.name("index"), index -> query.run(cells, index));
+            request.name("datastore"), request.name("index"), index -> query.run(reads, index));
     Query.Resume next = page.next();
     return CellJson.page(page.cells(), next == null ? null : Cursors.encode(next));
   }
@@ -116,7 +112,7 @@ public record IndexRoutes(Indexes indexes, Cells cells) {
         indexes.withReady(
             request.name("datastore"),
             request.name("index"),
-            index -> new Verifier(cells, index).verify(after));
+            index -> new Verifier(reads, index).verify(after));
     ObjectNode json =
         Fields.MAPPER
             .createObjectNode()
@@ -197,6 +193,6 @@ public record IndexRoutes(Indexes indexes, Cells cells) {
         .put("backfillRate", index.backfillRate())
         .put("partitions", index.entries().partitions().size())
         .put(
-            "bytes", cells.router().directory().usage().byDatastore().getOrDefault(index.id(), 0L));
+            "bytes", reads.router().directory().usage().byDatastore().getOrDefault(index.id(), 0L));
   }
 }

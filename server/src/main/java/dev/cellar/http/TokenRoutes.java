@@ -28,15 +28,12 @@ public record TokenRoutes(Directory directory, NodeClock clock, boolean secured)
   }
 
   private Response list(Request request) {
-    String after = request.query("after").orElse("");
-    int limit = request.limit();
-    List<Token> rest =
-        ApiTokens.of(directory.refresh(Router.deadline())).tokens().stream()
-            .filter(token -> token.name().compareTo(after) > 0)
-            .toList();
-    ObjectNode page = Fields.MAPPER.createObjectNode();
-    page.putArray("tokens").addAll(rest.stream().limit(limit).map(TokenRoutes::describe).toList());
-    return Response.json(page.put("next", rest.size() > limit ? rest.get(limit - 1).name() : null));
+    return Listing.of(request)
+        .page(
+            "tokens",
+            ApiTokens.of(directory.refresh(Router.deadline())).tokens(),
+            Token::name,
+            some -> some.stream().map(TokenRoutes::describe).toList());
   }
 
   private Response create(Request request) {

@@ -2,6 +2,7 @@ package dev.cellar.index;
 
 import dev.cellar.catalog.Catalog;
 import dev.cellar.cell.Wire;
+import dev.cellar.shard.EraseRow;
 import dev.cellar.shard.Note;
 import dev.cellar.shard.Part;
 
@@ -14,18 +15,17 @@ import dev.cellar.shard.Part;
  * @param share how much of the partition's bytes the backfill has read, from 0 to 1
  */
 record Bookmark(long through, long backfillEnd, double share) {
-  private static final String NOTE_PREFIX = "index/";
 
   private record Backfill(long end, double share) {}
 
   /** The name is for warnings. The id tells apart indexes that had the same name. */
   static String noteName(Index index) {
-    return NOTE_PREFIX + index.name() + "/" + index.id();
+    return EraseRow.INDEX_NOTES + index.name() + "/" + index.id();
   }
 
   /** Whether a note is the bookmark of an index that has been dropped. */
   static boolean orphaned(Catalog catalog, String noteName) {
-    return noteName.startsWith(NOTE_PREFIX)
+    return noteName.startsWith(EraseRow.INDEX_NOTES)
         && Index.dropped(
             catalog, Long.parseLong(noteName.substring(noteName.lastIndexOf('/') + 1)));
   }

@@ -9,8 +9,8 @@ import dev.cellar.cell.TokenRange;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Loop;
 import dev.cellar.raft.Signal;
+import dev.cellar.raft.Tasks;
 import dev.cellar.routing.Router;
-import dev.cellar.routing.Tasks;
 import dev.cellar.shard.Changes;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Effect;
@@ -82,7 +82,7 @@ public final class IndexHost implements AutoCloseable {
   }
 
   private void tend(Index index, Replica replica) {
-    List<Part> parts = Indexer.owned(replica.state(), index.base().id());
+    List<Part> parts = replica.state().owned(index.base().id());
     if (parts.isEmpty() || !index.entries().usable()) {
       return;
     }
@@ -111,7 +111,7 @@ public final class IndexHost implements AutoCloseable {
     Map<String, Boolean> orphaned = new HashMap<>();
     List<Effect> removals = new ArrayList<>();
     for (long datastore : state.holdings().keySet()) {
-      for (Part part : Indexer.owned(state, datastore)) {
+      for (Part part : state.owned(datastore)) {
         for (String name : part.notes().keySet()) {
           if (orphaned.computeIfAbsent(name, _ -> Bookmark.orphaned(catalog, name))) {
             removals.add(new Effect.SetNote(datastore, part.id(), name, null));
@@ -130,7 +130,7 @@ public final class IndexHost implements AutoCloseable {
               view.owner(request.base(), request.anchor());
               return view.state();
             });
-    List<Part> targets = Indexer.owned(leased, request.base());
+    List<Part> targets = leased.owned(request.base());
     Deadline deadline = Deadline.inMillis(request.waitMillis());
     Supplier<List<TokenRange>> reached = () -> reached(targets, replica.state(), request);
     while (!advanced.await(
@@ -171,7 +171,7 @@ public final class IndexHost implements AutoCloseable {
         Consistency.STRONG,
         view -> {
           view.owner(request.base(), request.anchor());
-          List<Part> parts = Indexer.owned(view.state(), request.base());
+          List<Part> parts = view.state().owned(request.base());
           return new Survey.ShardProgress(
               parts.stream().map(Part::range).toList(),
               parts.stream()

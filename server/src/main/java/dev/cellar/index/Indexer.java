@@ -1,6 +1,5 @@
 package dev.cellar.index;
 
-import dev.cellar.catalog.Partition;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.CellarException;
@@ -11,11 +10,9 @@ import dev.cellar.routing.Router;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Draft;
 import dev.cellar.shard.Effect;
-import dev.cellar.shard.Holding;
 import dev.cellar.shard.Note;
 import dev.cellar.shard.Part;
 import dev.cellar.shard.Replica;
-import dev.cellar.shard.ShardState;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -61,14 +58,6 @@ final class Indexer {
     noteName = Bookmark.noteName(index);
   }
 
-  /** The partitions of a datastore that a shard takes writes for. */
-  static List<Part> owned(ShardState state, long datastore) {
-    Holding holding = state.holdings().get(datastore);
-    return holding == null
-        ? List.of()
-        : holding.parts().stream().filter(part -> part.status() == Part.Status.OWNED).toList();
-  }
-
   /** Any thread may ask. */
   Bookmark bookmark(Part part) {
     Bookmark own = reached.get(part.id());
@@ -108,11 +97,11 @@ final class Indexer {
       nextRound = Deadline.inMillis(0);
     }
     index = latest;
-    return !owned(replica.state(), index.base().id()).isEmpty();
+    return !replica.state().owned(index.base().id()).isEmpty();
   }
 
   private void step() {
-    List<Part> parts = owned(replica.state(), index.base().id());
+    List<Part> parts = replica.state().owned(index.base().id());
     if (parts.stream().anyMatch(part -> unheld(part) || (nextSave.passed() && unsaved(part)))) {
       replica.submit(this::save);
       nextSave = Deadline.inMillis(SAVE_MILLIS);
@@ -125,16 +114,14 @@ final class Indexer {
       reached.keySet().retainAll(parts.stream().map(Part::id).collect(Collectors.toSet()));
       long base = index.base().id();
       replica.await(
-          state -> owned(state, base).stream().anyMatch(this::behind),
+          state -> state.owned(base).stream().anyMatch(this::behind),
           Deadline.inMillis(SAVE_MILLIS));
     }
   }
 
   private void round(boolean backfilling) {
     long start = System.nanoTime();
-    double rate =
-        (double) index.backfillRate()
-            / index.base().partitions().stream().map(Partition::shard).distinct().count();
+    double rate = (double) index.backfillRate() / index.base().shardCount();
     int limit = backfilling ? Math.clamp((long) (rate / 10), 1, ROUND_VERSIONS) : ROUND_VERSIONS;
     Round round = replica.read(Consistency.STRONG, view -> Round.read(view, index, this, limit));
     unwritten.clear();
@@ -184,7 +171,7 @@ final class Indexer {
 
   private Boolean save(Draft draft) {
     long base = index.base().id();
-    for (Part part : owned(draft.state(), base)) {
+    for (Part part : draft.state().owned(base)) {
       if (unheld(part) || unsaved(part)) {
         draft.emit(new Effect.SetNote(base, part.id(), noteName, bookmark(part).note()));
       }

@@ -89,8 +89,8 @@ public record Indexes(Router router) {
       Index index = Index.stored(catalog, name).orElse(null);
       if (index != null
           && (group.equals(Catalog.GROUP)
-              || touches(catalog, index.base(), group)
-              || touches(catalog, index.entries(), group))) {
+              || catalog.shardsOf(index.base()).contains(group)
+              || catalog.shardsOf(index.entries()).contains(group))) {
         result =
             DatastoreEdits.startOver(
                 result,
@@ -160,12 +160,6 @@ public record Indexes(Router router) {
                 .isPresent()
         ? alter(index, it -> Index.attachments(it.definition(), it.backfillRate(), true))
         : index;
-  }
-
-  private static boolean touches(Catalog catalog, Datastore datastore, String shard) {
-    return datastore.partitions().stream().anyMatch(partition -> partition.shard().equals(shard))
-        || catalog.moves().stream()
-            .anyMatch(move -> move.datastore() == datastore.id() && move.to().equals(shard));
   }
 
   private Index alter(Index index, Function<Index, Map<String, Bytes>> change) {

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.KeyRange;
-import dev.cellar.routing.Cells;
+import dev.cellar.routing.ShardReads;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Scan;
 import java.util.ArrayList;
@@ -32,7 +32,7 @@ final class PageFiller {
   /** {@code boundary} divides this page's keys from the next one's, and is null after the last. */
   record Filled(List<Cell> cells, @Nullable CellKey boundary) {}
 
-  private final Cells cells;
+  private final ShardReads reads;
   private final Index index;
   private final Where where;
   private final boolean descending;
@@ -46,8 +46,8 @@ final class PageFiller {
   private long hitBytes;
   private long fetchedBytes;
 
-  PageFiller(Cells cells, Index index, Where where, boolean descending, int limit) {
-    this.cells = cells;
+  PageFiller(ShardReads reads, Index index, Where where, boolean descending, int limit) {
+    this.reads = reads;
     this.index = index;
     this.where = where;
     this.descending = descending;
@@ -99,7 +99,7 @@ final class PageFiller {
         int room = limit - hits;
         int wanted = room + 1 + Math.min(MAX_SPARE_ENTRIES, 2 * misses);
         Scan.Page page =
-            cells.scan(index.entries(), rest, descending, 0, wanted, Consistency.STRONG);
+            reads.scan(index.entries(), rest, descending, 0, wanted, Consistency.STRONG);
         int taken = take(page.cells());
         if (taken < page.cells().size()) {
           return taken == 0 ? rest : rest.past(page.cells().get(taken - 1).key(), descending);
@@ -135,7 +135,7 @@ final class PageFiller {
   }
 
   private void fetch(List<CellKey> targets) {
-    new BaseCells(cells.router(), index.base())
+    new BaseCells(reads.router(), index.base())
         .fetchSome(targets.stream().filter(key -> !places.containsKey(key)).distinct().toList())
         .forEach((key, cell) -> {
           fetchedBytes += cell.map(Cell::weight).orElse(0);

@@ -7,7 +7,7 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.KeyRange;
 import dev.cellar.cell.Wire;
-import dev.cellar.routing.Cells;
+import dev.cellar.routing.ShardReads;
 import dev.cellar.shard.Consistency;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -26,7 +26,7 @@ public record Query(
   /** It may be short, or empty, while {@code next} is not null. */
   public record Page(List<Cell> cells, @Nullable Resume next) {}
 
-  public Page run(Cells cells, Index index) {
+  public Page run(ShardReads reads, Index index) {
     Where conditions = Where.parse(index.definition(), where);
     Bytes digest =
         DatastoreSettings.hash(
@@ -44,10 +44,10 @@ public record Query(
               .toList();
     }
     if (consistency == Consistency.STRONG) {
-      new Survey(cells.router(), index).awaitIndexed();
+      new Survey(reads.router(), index).awaitIndexed();
     }
     PageFiller.Filled page =
-        new PageFiller(cells, index, conditions, descending, limit).fill(ranges);
+        new PageFiller(reads, index, conditions, descending, limit).fill(ranges);
     CellKey next = page.boundary();
     return new Page(page.cells(), next == null ? null : new Resume(digest, next));
   }

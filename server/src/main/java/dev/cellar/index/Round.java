@@ -29,7 +29,7 @@ record Round(List<Step> steps, Map<Long, Bookmark> reached, int backfilled, long
   static Round read(View view, Index index, Indexer indexer, int limit) {
     long base = index.base().id();
     List<Part> behind =
-        Indexer.owned(view.state(), base).stream()
+        view.state().owned(base).stream()
             .filter(part -> part.notes().containsKey(Bookmark.noteName(index)))
             .filter(part -> indexer.through(part) < part.extent().lastPosition())
             .sorted(Comparator.comparingLong(indexer::through))

@@ -3,12 +3,12 @@ package dev.cellar.index;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Sha256;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.Arrays;
 
 /**
@@ -102,7 +102,7 @@ final class Sortable {
   /** Objects can only be equal or not. Adding the members' digests disregards their order. */
   private static Bytes object(JsonParser parser) throws IOException {
     BigInteger sum = BigInteger.ZERO;
-    MessageDigest digest = sha256();
+    MessageDigest digest = Sha256.newDigest();
     while (parser.nextToken() == JsonToken.FIELD_NAME) {
       digest.update(string(parser.currentName()).array());
       parser.nextToken();
@@ -112,18 +112,10 @@ final class Sortable {
   }
 
   private static Bytes array(JsonParser parser) throws IOException {
-    MessageDigest digest = sha256();
+    MessageDigest digest = Sha256.newDigest();
     while (parser.nextToken() != JsonToken.END_ARRAY) {
       digest.update(read(parser).array());
     }
     return tagged(Kind.ARRAY, digest.digest());
-  }
-
-  private static MessageDigest sha256() {
-    try {
-      return MessageDigest.getInstance("SHA-256");
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException("every JVM has SHA-256", e);
-    }
   }
 }

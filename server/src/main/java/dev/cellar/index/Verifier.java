@@ -7,7 +7,7 @@ import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.KeyRange;
-import dev.cellar.routing.Cells;
+import dev.cellar.routing.ShardReads;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Scan;
 import java.util.HashMap;
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * entry with its cell. Writes may go on, since a difference counts only if it outlasts a wait for
  * the index while its other side stays as it was.
  */
-public record Verifier(Cells cells, Index index) {
+public record Verifier(ShardReads reads, Index index) {
   private static final int PAGE = 1000;
 
   /** Where the next page begins: among the base's cells, or else among the entries. */
@@ -48,12 +48,12 @@ public record Verifier(Cells cells, Index index) {
   }
 
   private Findings checkCells(KeyRange range) {
-    Scan.Page page = cells.scan(index.base(), range, false, 0, PAGE, Consistency.STRONG);
+    Scan.Page page = reads.scan(index.base(), range, false, 0, PAGE, Consistency.STRONG);
     List<Cell> indexed =
         page.cells().stream()
             .filter(cell -> cell.key().column().equals(index.definition().column()))
             .toList();
-    new Survey(cells.router(), index).awaitIndexed();
+    new Survey(reads.router(), index).awaitIndexed();
     Map<CellKey, Long> suspects = new HashMap<>();
     Map<CellKey, Cell> expected = new HashMap<>();
     for (Cell cell : indexed) {
@@ -95,7 +95,7 @@ public record Verifier(Cells cells, Index index) {
   }
 
   private Findings checkEntries(KeyRange range) {
-    Scan.Page page = cells.scan(index.entries(), range, false, 0, PAGE, Consistency.STRONG);
+    Scan.Page page = reads.scan(index.entries(), range, false, 0, PAGE, Consistency.STRONG);
     Map<CellKey, Cell> suspects = new HashMap<>();
     page.cells().forEach(entry -> suspects.put(entry.key(), entry));
     base()
@@ -104,7 +104,7 @@ public record Verifier(Cells cells, Index index) {
             cell -> index.layout().forEachKey(cell, suspects::remove));
     Set<Bytes> stray = new TreeSet<>();
     if (!suspects.isEmpty()) {
-      long now = new Survey(cells.router(), index).awaitIndexed();
+      long now = new Survey(reads.router(), index).awaitIndexed();
       for (Cell entry : store().find(suspects.keySet()).values()) {
         if (entry.version() == requireNonNull(suspects.get(entry.key())).version()
             && !entry.expiredAt(now + Entry.GRACE_MICROS)) {
@@ -126,10 +126,10 @@ public record Verifier(Cells cells, Index index) {
   }
 
   private BaseCells base() {
-    return new BaseCells(cells.router(), index.base());
+    return new BaseCells(reads.router(), index.base());
   }
 
   private EntryStore store() {
-    return new EntryStore(cells.router(), index.entries());
+    return new EntryStore(reads.router(), index.entries());
   }
 }

@@ -75,9 +75,8 @@ final class Committer implements AutoCloseable {
       stores
           .of(jobs.getFirst().layout)
           .change(transaction -> {
-            // Read under the store's lock: whoever streams for a newer ring takes that lock first,
-            // and
-            // so finds every write that was accepted under the older one.
+            // Read under the store's lock. Whoever streams for a newer ring takes that lock
+            // first, and so finds every write that was accepted under the older one.
             Layout layout = layouts.get(jobs.getFirst().layout.id());
             List<Entry> taken = new ArrayList<>();
             for (Job job : jobs) {

@@ -7,6 +7,7 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.leaderless.Layout.Home;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Loop;
+import dev.cellar.raft.Tasks;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -16,14 +17,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Exchanges heartbeats, catalogs, clocks and digests with a few nodes each round, and follows up
@@ -31,7 +29,7 @@ import org.slf4j.LoggerFactory;
  */
 final class Gossip implements AutoCloseable {
   static final long ROUND_MILLIS = 500;
-  private static final Logger LOG = LoggerFactory.getLogger(Gossip.class);
+
   private static final int NODES_A_ROUND = 3;
   private static final long CALL_MILLIS = 2000;
 
@@ -50,10 +48,9 @@ final class Gossip implements AutoCloseable {
   private final String address;
   private final @Nullable Local local;
   private final Loop loop = new Loop("ring-gossip", this::round);
-  private final Set<String> busy = ConcurrentHashMap.newKeySet();
+  private final Tasks tasks = new Tasks();
   private final Semaphore repairs = new Semaphore(2, true);
   private final Deque<Member> turns = new ArrayDeque<>();
-  private volatile boolean closed;
 
   Gossip(
       Layouts layouts,
@@ -84,7 +81,7 @@ final class Gossip implements AutoCloseable {
 
   @Override
   public void close() {
-    closed = true;
+    tasks.close();
     loop.close();
   }
 
@@ -107,13 +104,14 @@ final class Gossip implements AutoCloseable {
     }
     for (int i = 0; i < NODES_A_ROUND && !turns.isEmpty(); i++) {
       Member member = turns.remove();
-      once("gossip with " + member.id(), () -> talk(member));
+      tasks.ensure("gossip with " + member.id(), () -> talk(member));
     }
     if (local != null) {
       local.hints.retain(ids);
       members.stream()
           .filter(member -> local.hints.any(member.id()) && !peers.suspected(member))
-          .forEach(member -> once("hints for " + member.id(), () -> handOff(local.hints, member)));
+          .forEach(member ->
+              tasks.ensure("hints for " + member.id(), () -> handOff(local.hints, member)));
     }
     return ROUND_MILLIS;
   }
@@ -126,7 +124,7 @@ final class Gossip implements AutoCloseable {
             layout -> root(layout, member.id()).ifPresent(root -> roots.put(layout.id(), root)));
     List<Long> differing = exchange(member, roots).differing();
     if (local != null && !differing.isEmpty()) {
-      once("repair from " + member.id(), () -> repair(local, member, differing));
+      tasks.ensure("repair from " + member.id(), () -> repair(local, member, differing));
     }
   }
 
@@ -196,7 +194,10 @@ final class Gossip implements AutoCloseable {
     long start = System.nanoTime();
     try {
       for (long datastore : datastores) {
-        attempt(
+        if (tasks.closed()) {
+          return;
+        }
+        tasks.attempt(
             "repair from " + member.id(),
             () -> {
               Layout layout = layouts.get(datastore);
@@ -219,7 +220,7 @@ final class Gossip implements AutoCloseable {
 
   private void handOff(Hints hints, Member member) {
     AtomicBoolean failed = new AtomicBoolean();
-    while (!closed && !failed.get() && hints.any(member.id())) {
+    while (!tasks.closed() && !failed.get() && hints.any(member.id())) {
       hints
           .take(member.id())
           .forEach((datastore, entries) ->
@@ -238,30 +239,6 @@ final class Gossip implements AutoCloseable {
                       failed.set(true);
                     }
                   }));
-    }
-  }
-
-  /** Starts a job, unless one of that name is running. */
-  private void once(String name, Runnable job) {
-    if (busy.add(name)) {
-      Thread.startVirtualThread(() -> {
-        attempt(name, job);
-        busy.remove(name);
-      });
-    }
-  }
-
-  private void attempt(String name, Runnable job) {
-    try {
-      if (!closed) {
-        job.run();
-      }
-    } catch (CellarException e) {
-      LOG.debug("{} must wait: {}", name, e.getMessage());
-    } catch (RuntimeException e) {
-      if (!closed) {
-        LOG.error("{} failed", name, e);
-      }
     }
   }
 }

@@ -34,9 +34,7 @@ final class Layouts {
   }
 
   Layout get(long datastore) {
-    return find(datastore)
-        .orElseThrow(() ->
-            new CellarException(ErrorCode.DATASTORE_NOT_FOUND, "the datastore has been dropped"));
+    return find(datastore).orElseThrow(CellarException::datastoreDropped);
   }
 
   /** Refuses, with {@code WRONG_SHARD}, work that was planned for another version of the ring. */

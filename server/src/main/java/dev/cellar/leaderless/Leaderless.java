@@ -15,6 +15,7 @@ import dev.cellar.cell.Quorum;
 import dev.cellar.cell.RequestId;
 import dev.cellar.raft.Attempts;
 import dev.cellar.shard.CellOp;
+import dev.cellar.shard.CellReads;
 import dev.cellar.shard.Condition;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Outcome;
@@ -31,7 +32,7 @@ import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /** Gets, writes and scans of leaderless datastores, from any node. */
-public final class Leaderless {
+public final class Leaderless implements CellReads {
   private static final long FORWARD_MILLIS = 3 * Peers.CALL_MILLIS;
 
   /** A place in the order of keys and versions. */
@@ -116,7 +117,7 @@ public final class Leaderless {
     return outcomes;
   }
 
-  /** Reads a version by number or, if that is 0, as of a time. */
+  @Override
   public Outcome version(
       Datastore datastore, CellKey key, long version, long asOf, Consistency consistency) {
     return history(datastore, key, version == 0 ? asOf : version, 1, consistency).cells().stream()
@@ -126,15 +127,24 @@ public final class Leaderless {
         .orElse(Outcome.ABSENT);
   }
 
+  @Override
   public ReadHistory.Page history(
       Datastore datastore, CellKey key, long fromVersion, int limit, Consistency consistency) {
     return reads.history(
         datastore.id(), key, fromVersion, limit, quorum(datastore, consistency).r());
   }
 
-  /** One page of live cells in key order. {@code asOf} is 0 for the latest. */
+  @Override
   public Scan.Page scan(
-      Datastore datastore, KeyRange range, long asOf, int limit, Consistency consistency) {
+      Datastore datastore,
+      KeyRange range,
+      boolean descending,
+      long asOf,
+      int limit,
+      Consistency consistency) {
+    if (descending) {
+      datastore.settings().requireLeader("a descending scan");
+    }
     return reads.scan(datastore.id(), range, asOf, limit, quorum(datastore, consistency).r());
   }
 

@@ -51,11 +51,12 @@ public final class RingChanges {
     if (ring == null) {
       return catalog.edit().attach(RingState.ATTACHMENT, Wire.encode(founded(catalog))).done();
     }
-    Predicate<String> retired =
-        id -> !catalog.nodes().containsKey(id) || catalog.node(id).standing() == Node.Standing.LOST;
+
     Predicate<String> gone =
         id ->
-            retired.test(id) || dead.contains(id) || (ring.gone().contains(id) && !up.contains(id));
+            catalog.retired(id)
+                || dead.contains(id)
+                || (ring.gone().contains(id) && !up.contains(id));
     List<Member> wanted = wanted(catalog, ring, up, gone);
     List<Member> current = ring.current();
     List<Member> next = wanted.equals(current) ? null : wanted;
@@ -75,7 +76,8 @@ public final class RingChanges {
           "the ring of leaderless datastores has settled on %d nodes".formatted(current.size()));
     }
     List<Member> all = Stream.concat(current.stream(), wanted.stream()).toList();
-    RingState changed = new RingState(version, current, next, ids(all, gone), ids(all, retired));
+    RingState changed =
+        new RingState(version, current, next, ids(all, gone), ids(all, catalog::retired));
     return changed.equals(ring)
         ? catalog
         : edit.attach(RingState.ATTACHMENT, Wire.encode(changed)).done();

@@ -105,7 +105,7 @@ public final class CellarNode implements AutoCloseable {
   }
 
   private long watch() {
-    if (exit.isDone() || !Enrollment.retired(life.directory().catalog(), life.id())) {
+    if (exit.isDone() || !life.directory().catalog().retired(life.id())) {
       return 60_000;
     }
     stop();

@@ -29,12 +29,6 @@ record Enrollment(Setup setup, Rpc rpc) {
   /** A node's identity, and a catalog that lists it. */
   record Enrolled(Stamp stamp, Catalog catalog) {}
 
-  /** Whether the catalog has given up on a node, which must then join again under a new id. */
-  static boolean retired(Catalog catalog, String node) {
-    return !catalog.nodes().containsKey(node)
-        || catalog.node(node).standing() == Node.Standing.LOST;
-  }
-
   Enrolled enroll(DataDirectory data, Database database) {
     Optional<Stamp> identity = data.identity();
     Optional<Stamp> owner = database.owner();
@@ -123,7 +117,7 @@ record Enrollment(Setup setup, Rpc rpc) {
       throw CellarException.refused(
           "this cluster has API tokens, which only a node with --credentials checks");
     }
-    if (!retired(catalog, identity.node())) {
+    if (!catalog.retired(identity.node())) {
       return new Enrolled(identity, catalog);
     }
     LOG.info(

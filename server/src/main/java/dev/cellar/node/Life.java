@@ -35,6 +35,7 @@ import dev.cellar.raft.Rpc;
 import dev.cellar.routing.Cells;
 import dev.cellar.routing.Datastores;
 import dev.cellar.routing.Router;
+import dev.cellar.routing.ShardReads;
 import dev.cellar.routing.Tokens;
 import dev.cellar.security.Authenticator;
 import dev.cellar.storage.Database;
@@ -114,7 +115,7 @@ final class Life implements AutoCloseable {
     all.addAll(new EraseRoutes(cells).routes());
     all.addAll(new DatastoreRoutes(datastores, ring).routes());
     all.addAll(new RingRoutes(router, ring).routes());
-    all.addAll(new IndexRoutes(new Indexes(router), cells).routes());
+    all.addAll(new IndexRoutes(new Indexes(router), new ShardReads(router)).routes());
     all.addAll(new BackupRoutes(new Relay(router, cells.leaderless())).routes());
     all.addAll(new NodeRoutes(directory, heart, this::ready).routes());
     all.addAll(new OperatorRoutes(directory, new Rescuer(rpc, directory, heart)).routes());

@@ -8,7 +8,7 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Loop;
 import dev.cellar.raft.Message;
-import dev.cellar.routing.Tasks;
+import dev.cellar.raft.Tasks;
 import dev.cellar.shard.Definition;
 import dev.cellar.shard.Holding;
 import dev.cellar.shard.MoveSource;

@@ -174,9 +174,6 @@ public final class Orders {
   }
 
   private static Datastore datastore(ClusterView view, long id) {
-    return view.catalog()
-        .datastore(id)
-        .orElseThrow(() ->
-            new CellarException(ErrorCode.DATASTORE_NOT_FOUND, "the datastore has been dropped"));
+    return view.catalog().datastore(id).orElseThrow(CellarException::datastoreDropped);
   }
 }

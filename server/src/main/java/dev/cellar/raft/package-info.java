@@ -1,4 +1,4 @@
-/** Raft groups on Apache Ratis, and how nodes call and wait for one another. */
+/** Raft groups on Apache Ratis, and how nodes call one another, wait and work in the background. */
 @NullMarked
 package dev.cellar.raft;
 

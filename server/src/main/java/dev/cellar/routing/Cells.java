@@ -6,14 +6,11 @@ import dev.cellar.cell.CellKey;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.ErrorCode;
-import dev.cellar.cell.KeyRange;
 import dev.cellar.leaderless.Leaderless;
 import dev.cellar.shard.CellOp;
+import dev.cellar.shard.CellReads;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Outcome;
-import dev.cellar.shard.ReadHistory;
-import dev.cellar.shard.ReadVersion;
-import dev.cellar.shard.Scan;
 import java.util.List;
 
 /** Gets, writes and scans of cells, by row and column, wherever they are. */
@@ -65,54 +62,9 @@ public record Cells(Router router, Tokens tokens, Leaderless leaderless) {
     return new CellKey(tokens.of(datastore, row, consistency), row, column);
   }
 
-  /** Reads a version by number or, if that is 0, as of a time. */
-  public Outcome version(
-      Datastore datastore, CellKey key, long version, long asOf, Consistency consistency) {
-    if (datastore.settings().leaderless()) {
-      return leaderless.version(datastore, key, version, asOf, consistency);
-    }
-    return router.call(
-        datastore,
-        key.token(),
-        new ReadVersion(datastore.id(), key, version, asOf, consistency),
-        consistency);
-  }
-
-  public ReadHistory.Page history(
-      Datastore datastore, CellKey key, long fromVersion, int limit, Consistency consistency) {
-    if (datastore.settings().leaderless()) {
-      return leaderless.history(datastore, key, fromVersion, limit, consistency);
-    }
-    return router.call(
-        datastore,
-        key.token(),
-        new ReadHistory(datastore.id(), key, fromVersion, limit, consistency),
-        consistency);
-  }
-
-  /** One page of live cells in key order, across partitions. {@code asOf} is 0 for the latest. */
-  public Scan.Page scan(
-      Datastore datastore,
-      KeyRange range,
-      boolean descending,
-      long asOf,
-      int limit,
-      Consistency consistency) {
-    if (descending) {
-      datastore.settings().requireLeader("a descending scan");
-    }
-    if (datastore.settings().leaderless()) {
-      return leaderless.scan(datastore, range, asOf, limit, consistency);
-    }
-    return Scan.gather(
-        range,
-        limit,
-        (rest, cells, bytes) ->
-            router.call(
-                datastore,
-                rest.anchor(descending),
-                new Scan(datastore.id(), rest, descending, asOf, cells, bytes, consistency),
-                consistency));
+  /** Whatever answers the other reads of this datastore. */
+  public CellReads reads(Datastore datastore) {
+    return datastore.settings().leaderless() ? leaderless : new ShardReads(router);
   }
 
   private static void checkOneShardKey(DatastoreSettings settings, List<CellOp> ops) {

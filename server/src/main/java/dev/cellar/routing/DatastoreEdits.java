@@ -8,7 +8,6 @@ import dev.cellar.catalog.Placement;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.DatastoreSettings;
-import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Partitioning;
 import dev.cellar.cell.Quorum;
 import dev.cellar.cell.TokenRange;
@@ -45,7 +44,7 @@ public final class DatastoreEdits {
             .datastore(request.owner())
             .filter(it -> it.state() != Datastore.State.DROPPING)
             .isEmpty()) {
-      throw new CellarException(ErrorCode.DATASTORE_NOT_FOUND, "the datastore has been dropped");
+      throw CellarException.datastoreDropped();
     }
     CatalogEditor edit = catalog.edit();
     long id =

@@ -6,8 +6,6 @@ import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogHost;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.catalog.Directory;
-import dev.cellar.catalog.Move;
-import dev.cellar.catalog.Partition;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.raft.Deadline;
@@ -15,8 +13,6 @@ import dev.cellar.shard.Configure;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** On the catalog's leader: records changes to datastores and tells the shards of them. */
 public final class DatastoreKeeper {
@@ -90,11 +86,6 @@ public final class DatastoreKeeper {
     if (datastore.state() == Datastore.State.DROPPING && !datastore.settings().leaderless()) {
       return catalog.shards().keySet();
     }
-    return Stream.concat(
-            datastore.partitions().stream().map(Partition::shard),
-            catalog.moves().stream()
-                .filter(move -> move.datastore() == datastore.id())
-                .map(Move::to))
-        .collect(Collectors.toSet());
+    return catalog.shardsOf(datastore);
   }
 }

@@ -73,7 +73,7 @@ public final class Router {
   public Datastore latest(Datastore datastore) {
     Datastore named = directory.catalog().datastores().get(datastore.name());
     if (named == null || named.id() != datastore.id()) {
-      throw new CellarException(ErrorCode.DATASTORE_NOT_FOUND, "the datastore has been dropped");
+      throw CellarException.datastoreDropped();
     }
     return named;
   }

@@ -138,7 +138,7 @@ public final class Tokens {
   private Map<Bytes, Bytes> lookUp(Datastore datastore, List<CellOp> ops, Consistency consistency) {
     Datastore directory = router.datastore(directoryOf(datastore.name()));
     if (directory.owner() != datastore.id()) {
-      throw new CellarException(ErrorCode.DATASTORE_NOT_FOUND, "the datastore has been dropped");
+      throw CellarException.datastoreDropped();
     }
     Map<Bytes, Bytes> found = new HashMap<>();
     for (Outcome outcome : dispatch.run(directory, ops, false, consistency)) {

@@ -6,9 +6,8 @@ import dev.cellar.catalog.Catalog;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Sha256;
 import dev.cellar.cell.Wire;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.security.SecureRandom;
 import java.util.Comparator;
 import java.util.HexFormat;
@@ -38,11 +37,7 @@ public record ApiTokens(List<Token> tokens) {
 
   /** A secret has 192 random bits, so it needs neither salt nor a slow hash. */
   public static Bytes hash(String secret) {
-    try {
-      return Bytes.wrap(MessageDigest.getInstance("SHA-256").digest(secret.getBytes(UTF_8)));
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException("every JVM has SHA-256", e);
-    }
+    return Bytes.wrap(Sha256.newDigest().digest(secret.getBytes(UTF_8)));
   }
 
   static Catalog add(Catalog catalog, Token token) {

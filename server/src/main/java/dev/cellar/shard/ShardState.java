@@ -59,10 +59,18 @@ public record ShardState(Batch.Id last, long clock, Map<Long, Holding> holdings,
     Holding holding = holdings.get(datastore);
     if (holding == null) {
       throw past.droppedDatastores.contains(datastore)
-          ? new CellarException(ErrorCode.DATASTORE_NOT_FOUND, "the datastore has been dropped")
+          ? CellarException.datastoreDropped()
           : new CellarException(ErrorCode.WRONG_SHARD, "the datastore is not on this shard yet");
     }
     return holding;
+  }
+
+  /** The partitions of a datastore that take writes here; none if the shard does not have it. */
+  public List<Part> owned(long datastore) {
+    Holding holding = holdings.get(datastore);
+    return holding == null
+        ? List.of()
+        : holding.parts().stream().filter(part -> part.status() == Part.Status.OWNED).toList();
   }
 
   /** The partition that serves a token here. Strong requests are turned away by a fence. */

@@ -1,4 +1,4 @@
-/** A node's database: its tables, and every SQL statement that Cellar runs on them. */
+/** A node's database: its connections and dialects, and the SQL of a shard's tables. */
 @NullMarked
 package dev.cellar.storage;
 

@@ -98,7 +98,7 @@ abstract class FeedCluster {
 
   static List<Part> parts(String name) {
     long id = datastore(name).id();
-    return replicas().stream().flatMap(it -> Scope.owned(it.state(), id).stream()).toList();
+    return replicas().stream().flatMap(it -> it.state().owned(id).stream()).toList();
   }
 
   /** Deletes every version of a row from its shard, and raises the purge mark. */

@@ -1,4 +1,4 @@
-package dev.cellar.routing;
+package dev.cellar.raft;
 
 import dev.cellar.cell.CellarException;
 import java.util.Map;
@@ -20,19 +20,26 @@ public final class Tasks implements AutoCloseable {
             .name(name)
             .unstarted(() -> {
               try {
-                job.run();
-              } catch (CellarException e) {
-                LOG.debug("{} must wait: {}", name, e.getMessage());
-              } catch (RuntimeException e) {
-                if (!closed) {
-                  LOG.error("{} failed", name, e);
-                }
+                attempt(name, job);
               } finally {
                 running.remove(name);
               }
             });
     if (!closed && running.putIfAbsent(name, thread) == null) {
       thread.start();
+    }
+  }
+
+  /** Runs a job on this thread, and logs its failure in the place of throwing it. */
+  public void attempt(String name, Runnable job) {
+    try {
+      job.run();
+    } catch (CellarException e) {
+      LOG.debug("{} must wait: {}", name, e.getMessage());
+    } catch (RuntimeException e) {
+      if (!closed) {
+        LOG.error("{} failed", name, e);
+      }
     }
   }
 
