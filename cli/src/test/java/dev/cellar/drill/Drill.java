@@ -2,6 +2,7 @@ package dev.cellar.drill;
 
 import dev.cellar.client.CellarClient;
 import dev.cellar.drill.Fault.Kind;
+import dev.cellar.testing.ClassArchive;
 import dev.cellar.testing.Cluster;
 import dev.cellar.testing.DatabaseServer.Engine;
 import dev.cellar.testing.Folders;
@@ -84,7 +85,7 @@ public final class Drill implements Callable<Integer> {
     Path folder = Files.createTempDirectory(drills, "seed" + seed + "-");
     Timeline timeline = new Timeline(folder.resolve("timeline.log"));
     timeline.note("seed %d on %s for %s minutes, in %s".formatted(seed, engine, minutes, folder));
-    try (Site site = new Site(sandbox, engine, folder, classPath(folder), timeline)) {
+    try (Site site = new Site(sandbox, engine, folder, classFlags(folder), timeline)) {
       Watch watch = new Watch(site, timeline);
       try {
         run(new Scene(seed, folder, site), watch, timeline);
@@ -138,11 +139,12 @@ public final class Drill implements Callable<Integer> {
         .until(watch::unmended, reasons -> reasons.isEmpty() && !watch.latest().moving());
   }
 
-  private String classPath(Path folder) {
-    String own = System.getProperty("java.class.path");
-    return bugs.isEmpty()
-        ? own
-        : PlantedBug.compile(bugs, folder.resolve("planted")) + File.pathSeparator + own;
+  private List<String> classFlags(Path folder) {
+    if (bugs.isEmpty()) {
+      return ClassArchive.flags();
+    }
+    Path planted = PlantedBug.compile(bugs, folder.resolve("planted"));
+    return List.of("-cp", planted + File.pathSeparator + System.getProperty("java.class.path"));
   }
 
   private String summary(Path folder) {

@@ -18,7 +18,12 @@ class DrillTest {
   void everyCheckHolds() {
     Path home = Folders.temporary("drill");
     List<String> command = new ArrayList<>(Sandbox.UNSHARE);
-    command.addAll(ProcessCluster.java(List.of("-Dcellar.root=" + Folders.project()), home));
+    List<String> properties =
+        System.getProperties().stringPropertyNames().stream()
+            .filter(name -> name.startsWith("cellar."))
+            .map(name -> "-D" + name + "=" + System.getProperty(name))
+            .toList();
+    command.addAll(ProcessCluster.java(properties, home));
     command.addAll(List.of("-cp", System.getProperty("java.class.path"), Drill.class.getName()));
     command.addAll(List.of("--seed=747004", "--minutes=0.3", "--shards=1"));
     command.add("--database=" + DatabaseServer.engines().getFirst());

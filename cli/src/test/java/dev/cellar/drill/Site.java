@@ -19,7 +19,7 @@ final class Site extends ProcessCluster {
   final Sandbox sandbox;
   private final Engine engine;
   private final Path logs;
-  private final String classPath;
+  private final List<String> classFlags;
   private final Timeline timeline;
   private final AtomicInteger built = new AtomicInteger();
   private final List<Machine> machines = new CopyOnWriteArrayList<>();
@@ -27,11 +27,11 @@ final class Site extends ProcessCluster {
   /** A machine's processes are ended, paused and started only by whoever has claimed it. */
   private final Set<Machine> claimed = ConcurrentHashMap.newKeySet();
 
-  Site(Sandbox sandbox, Engine engine, Path logs, String classPath, Timeline timeline) {
+  Site(Sandbox sandbox, Engine engine, Path logs, List<String> classFlags, Timeline timeline) {
     this.sandbox = sandbox;
     this.engine = engine;
     this.logs = logs;
-    this.classPath = classPath;
+    this.classFlags = classFlags;
     this.timeline = timeline;
   }
 
@@ -101,7 +101,8 @@ final class Site extends ProcessCluster {
         machines.stream().filter(it -> it.address.equals(options.listen())).findAny().orElseThrow();
     List<String> command = machine.enter();
     command.addAll(java(List.of(), Sandbox.MEMORY));
-    command.addAll(List.of("-cp", classPath, Main.class.getName()));
+    command.addAll(classFlags);
+    command.add(Main.class.getName());
     command.addAll(arguments);
     return ChildProcess.start(command, logs.resolve(machine + ".log"));
   }
