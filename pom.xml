@@ -27,6 +27,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>25</maven.compiler.release>
     <excludedGroups>slow</excludedGroups>
+    <!-- Test classes at a time. Cluster tests spend about half of their time waiting for timeouts. -->
+    <forkCount>2</forkCount>
     <errorprone.options>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.options>
   </properties>
 
@@ -118,8 +120,6 @@
           <version>3.5.6</version>
           <configuration>
             <argLine>--sun-misc-unsafe-memory-access=allow --enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -XX:+UseParallelGC -Xmx3g</argLine>
-            <!-- Cluster tests spend about half of their time waiting for timeouts. -->
-            <forkCount>2</forkCount>
             <!-- The same everywhere, and the slow acceptance tests do not start last. -->
             <runOrder>alphabetical</runOrder>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>

@@ -27,7 +27,12 @@ class LargeReadsTest {
           Parallel.map(
               IntStream.range(0, 32).boxed().toList(),
               reader -> {
-                Http.Reply reply = cluster.http(nodes.get(reader % 2)).get(cell);
+                // On a busy machine the gateway's patience can end before the node answers.
+                Http.Reply reply =
+                    eventually()
+                        .until(
+                            () -> cluster.http(nodes.get(reader % 2)).get(cell),
+                            it -> it.status() != 503);
                 assertThat(reply.status() != 200 || Arrays.equals(reply.body(), body)).isTrue();
                 return reply.status();
               });

@@ -18,6 +18,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
@@ -160,7 +161,7 @@ public abstract class Cluster implements AutoCloseable {
 
   /** Changes cluster settings, given as a JSON object. */
   public void settings(String json) {
-    http().patch("/v1/settings", json).ok();
+    insist(() -> http().patch("/v1/settings", json));
   }
 
   /** Leaves only the moves that the test asks for. */
@@ -171,7 +172,7 @@ public abstract class Cluster implements AutoCloseable {
 
   /** Creates a datastore with settings given as a JSON object. */
   public void create(String datastore, String json) {
-    http().put("/v1/datastores/" + datastore, json).ok();
+    insist(() -> http().put("/v1/datastores/" + datastore, json));
   }
 
   /** The answer to {@code GET /v1/cluster}. */
@@ -227,6 +228,13 @@ public abstract class Cluster implements AutoCloseable {
   public void close() {
     haltAll();
     Folders.delete(home);
+  }
+
+  /**
+   * Repeats a repeatable request through an election, which a busy machine can cause at any time.
+   */
+  private static void insist(Callable<Http.Reply> request) {
+    eventually().until(request, reply -> reply.status() != 503).ok();
   }
 
   private String reportedLeader(String shard) {
