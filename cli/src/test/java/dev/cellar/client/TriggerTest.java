@@ -130,6 +130,40 @@ class TriggerTest {
   }
 
   @Test
+  void aDeliveryThatAnotherHasOvertakenFailsAndSkipsNothing() {
+    write(1);
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    Operation pay = Operation.put("bill", "BASE", Json.NULL, WriteOptions.NONE.ifPresent());
+    Once slow = new Once(client, "g", change);
+    assertThatThrownBy(() -> slow.write(trips.name(), pay))
+        .isInstanceOf(PreconditionFailedException.class);
+    trips.put("bill", "BASE", Json.parse("{}"));
+    assertThat(new Once(client, "g", change).write(trips.name(), pay)).isTrue();
+
+    assertThatThrownBy(() -> slow.put(trips.name(), "bill", "BASE", Json.from(2)))
+        .hasMessageContaining("must run again");
+    assertThatThrownBy(slow::requireInStep).hasMessageContaining("must run again");
+    Once next = new Once(client, "g", change);
+    assertThat(next.write(trips.name(), pay)).isFalse();
+    assertThat(next.put(trips.name(), "bill", "BASE", Json.from(2))).isTrue();
+  }
+
+  @Test
+  void aPatchThatWasTooLargeIsRefusedOnEveryDelivery() {
+    write(1);
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    String half = "x".repeat(8 << 20);
+    trips.put("big", "BASE", Json.from(Map.of("a", half)));
+    Json patch = Json.from(Map.of("b", half));
+    for (int delivery = 0; delivery < 2; delivery++) {
+      Once once = new Once(client, "g", change);
+      assertThatThrownBy(() -> once.patch(trips.name(), "big", "BASE", patch))
+          .isInstanceOf(InvalidRequestException.class);
+      assertThat(once.put(trips.name(), "big", "BASE", Json.parse("{}"))).isEqualTo(delivery == 0);
+    }
+  }
+
+  @Test
   void aRefusalThatFailedADeliveryDoesNotBindTheNext() {
     write(1);
     Change change = trips.changes().read(From.START, 1).changes().getFirst();

@@ -78,7 +78,9 @@ final class BatchRun {
   private @Nullable Throwable handle(Handler handler, Change change) {
     setStarted(System.nanoTime());
     try {
-      handler.handle(change, new Once(source.client, source.name(), change));
+      Once once = new Once(source.client, source.name(), change);
+      handler.handle(change, once);
+      once.requireInStep();
       return null;
     } catch (Throwable failure) {
       return timedOut

@@ -18,14 +18,15 @@ import org.jspecify.annotations.Nullable;
  * before it in the handler. So a later delivery may compute another body, such as a fresh
  * timestamp: the first one stands. A refused write is not counted, so a loop that retries on {@link
  * PreconditionFailedException} is safe. If the handler went on from a refusal to write that cell,
- * later deliveries get that refusal too, and so take the same path. Rows and columns must follow
- * from the change, never from a clock or a random number. One thread at a time may use it.
+ * later deliveries get that refusal too, and so take the same path. If an overlapping delivery
+ * makes the refused write instead, this one fails and the change comes again. Rows and columns must
+ * follow from the change, never from a clock or a random number. One thread at a time may use it.
  */
 public final class Once {
   private record Target(String datastore, String row, String column) {}
 
   private static final Set<String> REFUSALS =
-      Set.of("precondition-failed", "cell-not-found", "version-conflict");
+      Set.of("precondition-failed", "cell-not-found", "version-conflict", "too-large");
 
   private final CellarClient client;
   private final String run = Long.toHexString(ThreadLocalRandom.current().nextLong());
@@ -34,6 +35,8 @@ public final class Once {
 
   /** For each cell, how many writes have been refused since the last that was not. */
   private final Map<Target, Integer> refusals = new HashMap<>();
+
+  private @Nullable CellarException overtaken;
 
   Once(CellarClient client, String group, Change change) {
     this.client = client;
@@ -60,6 +63,7 @@ public final class Once {
 
   /** Several writes on one shard key, all or none. */
   public boolean atomically(String datastore, List<Operation> operations) {
+    requireInStep();
     Map<Target, Integer> counted = new HashMap<>();
     List<Operation> keyed = new ArrayList<>();
     for (Operation operation : operations) {
@@ -79,6 +83,10 @@ public final class Once {
       refusals.keySet().removeAll(counted.keySet());
       return wrote;
     } catch (CellarException e) {
+      if (e.code().equals("delivery-overtaken")) {
+        overtaken = e;
+        requireInStep();
+      }
       if (REFUSALS.contains(e.code())) {
         counted.keySet().forEach(target -> refusals.merge(target, 1, Integer::sum));
       }
@@ -88,11 +96,20 @@ public final class Once {
 
   /** Sends a message once. {@code key} is null for none. */
   public boolean send(String queue, @Nullable String key, Json body) {
+    requireInStep();
     Target target = new Target(queue, Objects.requireNonNullElse(key, ""), "");
     int number = writes.getOrDefault(target, 0) + 1;
     boolean sent = !client.queue(queue).send(key, body, prefix + number).repeated();
     writes.put(target, number);
     return sent;
+  }
+
+  /** Throws, and not as a refusal that a handler might go on from, once this run is overtaken. */
+  void requireInStep() {
+    if (overtaken != null) {
+      throw new IllegalStateException(
+          "another delivery of this change took another path, so it must run again", overtaken);
+    }
   }
 
   private static boolean send(Datastore datastore, List<Operation> keyed) {

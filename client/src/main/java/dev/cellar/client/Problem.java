@@ -76,7 +76,8 @@ record Problem(int status, String code, String detail, int index, Duration retry
     return status == 412
         || code.equals(CELL_NOT_FOUND)
         || code.equals("version-conflict")
-        || code.equals("idempotency-conflict");
+        || code.equals("idempotency-conflict")
+        || code.equals("delivery-overtaken");
   }
 
   /** What the caller sees, given whether any attempt of a write was left in doubt. */

@@ -26,6 +26,11 @@ import org.jspecify.annotations.Nullable;
 record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
     implements Operation<List<Outcome>> {
 
+  /** It is not remembered, since the same writes are to be sent again. */
+  private static final Outcome NO_ROOM =
+      Outcome.Failed.of(
+          ErrorCode.TOO_LARGE, "one batch may write at most 18 MiB to a shard; send it in parts");
+
   /** Undoes the decision until the versions that these operations name have been read. */
   static final class NeedsOldVersions extends RuntimeException {
     private final transient List<Integer> indexes;
@@ -111,9 +116,16 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
         && op.condition().kind() != Condition.Kind.AT
         && outcome instanceof Outcome.Failed(var problem)
         && (problem.code() == ErrorCode.PRECONDITION_FAILED
-            || problem.code() == ErrorCode.CELL_NOT_FOUND)
+            || problem.code() == ErrorCode.CELL_NOT_FOUND
+            || (problem.code() == ErrorCode.TOO_LARGE
+                && op.kind() == CellOp.Kind.PATCH
+                && !outcome.equals(NO_ROOM)))
         && repeat(draft, op).isEmpty()) {
-      draft.rememberRefusal(request.datastore(), op.key(), id, Repeats.ofRefusal(op, id));
+      draft.rememberRefusal(
+          request.datastore(),
+          op.key(),
+          id,
+          Repeats.ofRefusal(op, id, problem.code() == ErrorCode.TOO_LARGE));
     }
   }
 
@@ -124,7 +136,8 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
         ? Optional.empty()
         : draft
             .firstResult(request.datastore(), op.key(), id)
-            .flatMap(first -> Repeats.answer(first, op, id, request.atomic()));
+            .flatMap(first ->
+                Repeats.answer(first, op, id, request.atomic() ? request.ops() : List.of(op)));
   }
 
   /** Null if the outcome turns on an old version that has not been read. */
@@ -164,8 +177,7 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
               : op.body();
       Json.checkSize(body == null ? 0 : body.length());
       if (!draft.hasRoomFor(8192 + (body == null ? 0 : body.length()))) {
-        return Outcome.Failed.of(
-            ErrorCode.TOO_LARGE, "one batch may write at most 18 MiB to a shard; send it in parts");
+        return NO_ROOM;
       }
       long latest =
           head.map(Cell::version)
@@ -190,7 +202,7 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
                   cell.partition(),
                   cell.position(),
                   cell.version(),
-                  Repeats.ofSuccess(op, id))));
+                  Repeats.ofSuccess(op, id, () -> draft.firstResult(datastore, op.key(), id)))));
     }
     return new Outcome.Written(cell.version(), cell.position(), false);
   }
