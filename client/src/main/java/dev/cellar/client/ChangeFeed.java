@@ -1,6 +1,7 @@
 package dev.cellar.client;
 
 import java.time.Duration;
+import java.util.Map;
 
 /**
  * A datastore's changes, in order within each partition. The caller keeps the cursor. One that
@@ -9,10 +10,14 @@ import java.time.Duration;
 public final class ChangeFeed {
   private final CellarClient client;
   private final ApiRequest changes;
+  private final ApiRequest changesAfter;
 
   ChangeFeed(CellarClient client, String datastore) {
     this.client = client;
     changes = ApiRequest.of("GET", "datastores", datastore, "changes");
+    // In a body, a cursor of any length gets through proxies.
+    changesAfter =
+        ApiRequest.of("POST", "datastores", datastore, "changes").effect(ApiRequest.Effect.NONE);
   }
 
   /** The first page, of up to 1,000 changes. It does not wait. */
@@ -23,8 +28,8 @@ public final class ChangeFeed {
   /** The page after a cursor. While there is none, it waits: 60 seconds at most. */
   public ChangePage readAfter(String cursor, int limit, Duration wait) {
     return client.read(
-        changes
-            .query("cursor", cursor)
+        changesAfter
+            .body(Json.from(Map.of("cursor", cursor)))
             .query("limit", limit)
             .query("wait", Subscription.text(wait))
             .holdTime(wait),

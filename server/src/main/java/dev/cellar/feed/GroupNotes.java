@@ -22,6 +22,9 @@ import org.jspecify.annotations.Nullable;
 final class GroupNotes {
   static final String PARKED = "parked/";
 
+  /** For all groups together. A split puts all of a partition's notes in one log entry, twice. */
+  private static final long MAX_PARKED_BYTES = 4 << 20;
+
   /** Decoded notes, for as long as the notes themselves are in use. Polls look at many. */
   private static final Cache<Note, Object> DECODED = Caffeine.newBuilder().weakKeys().build();
 
@@ -79,6 +82,17 @@ final class GroupNotes {
 
   static List<Aside> asides(Map<String, Note> notes, String group) {
     return decode(notes.get(PARKED + group), Asides.class).map(Asides::rows).orElse(List.of());
+  }
+
+  /** The bytes that a group's asides may take, beside those of the others. */
+  static long room(Map<String, Note> notes, String group) {
+    long others =
+        notes.entrySet().stream()
+            .filter(
+                note -> note.getKey().startsWith(PARKED) && !note.getKey().equals(PARKED + group))
+            .mapToLong(note -> note.getValue().value().length())
+            .sum();
+    return Math.min(Standing.MAX_ASIDE_BYTES, MAX_PARKED_BYTES - others);
   }
 
   /** The notes that differ for a new standing, or for none. Null deletes a note. */

@@ -114,6 +114,7 @@ final class Leasing {
                 partition,
                 reader.at(lapsed.first()).orElse(null),
                 settings.maxAttempts(),
+                GroupNotes.room(part.notes(), take.group.name()),
                 view.now());
     for (int rows = 1; ; rows++) {
       Aside aside = ready.catchingUp().orElse(null);

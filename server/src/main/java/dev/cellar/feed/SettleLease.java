@@ -91,7 +91,7 @@ record SettleLease(
       }
       if (lease.get().partition() == part.id()) {
         Standing standing = GroupNotes.standing(part, group).orElseThrow();
-        save(draft, part, settle(standing, lease.get(), named, draft.now()));
+        save(draft, part, settle(part, standing, lease.get(), named, draft.now()));
         return Result.DONE;
       }
     }
@@ -107,7 +107,8 @@ record SettleLease(
     return Result.SPLIT;
   }
 
-  private Standing settle(Standing standing, Lease lease, @Nullable Cell named, long now) {
+  private Standing settle(
+      Part part, Standing standing, Lease lease, @Nullable Cell named, long now) {
     GroupSettings settings = group.settings();
     if (settlement.verb() == Settlement.Verb.EXTEND) {
       long length = Objects.requireNonNullElse(settlement.micros(), settings.visibilityMicros());
@@ -115,7 +116,12 @@ record SettleLease(
     }
     String id = settlement.change();
     Standing.Failure failure =
-        new Standing.Failure(settlement.error(), settlement.micros(), settings.maxAttempts(), now);
+        new Standing.Failure(
+            settlement.error(),
+            settlement.micros(),
+            settings.maxAttempts(),
+            GroupNotes.room(part.notes(), group.name()),
+            now);
     Standing ended;
     if (settlement.verb() == Settlement.Verb.ACK) {
       ended = standing.done(lease.row(), lease.through());

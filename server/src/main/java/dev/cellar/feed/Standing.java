@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 record Standing(Terms terms, Lane main, Turn turn, List<Aside> asides) {
   static final int MAX_ASIDES = 1000;
-  private static final int MAX_ASIDE_BYTES = Note.MAX_BYTES * 3 / 4;
+  static final int MAX_ASIDE_BYTES = Note.MAX_BYTES * 3 / 4;
   private static final long FIRST_BACK_OFF_MICROS = 1_000_000;
   private static final long LAST_BACK_OFF_MICROS = 300_000_000;
   private static final String LAPSED = "its lease lapsed: the consumer died or took too long";
@@ -73,18 +73,20 @@ record Standing(Terms terms, Lane main, Turn turn, List<Aside> asides) {
   }
 
   /** Nobody acknowledged the lease in time. {@code first} is its first change, unless erased. */
-  Standing lapsed(Lease lease, long partition, @Nullable Cell first, int maxAttempts, long now) {
+  Standing lapsed(
+      Lease lease, long partition, @Nullable Cell first, int maxAttempts, long room, long now) {
     return lease.partition() != partition
         ? with(turn.free())
-        : failedWhole(lease, first, new Failure(LAPSED, 0L, maxAttempts, now));
+        : failedWhole(lease, first, new Failure(LAPSED, 0L, maxAttempts, room, now));
   }
 
   /**
    * How an attempt failed.
    *
    * @param delayMicros null for the usual back-off
+   * @param room the bytes that this group's asides may take in all
    */
-  record Failure(String error, @Nullable Long delayMicros, int maxAttempts, long now) {
+  record Failure(String error, @Nullable Long delayMicros, int maxAttempts, long room, long now) {
     long retryAt(int failures) {
       return now + (delayMicros == null ? backOff(failures) : delayMicros);
     }
@@ -107,8 +109,7 @@ record Standing(Terms terms, Lane main, Turn turn, List<Aside> asides) {
       List<Aside> more = new ArrayList<>(without(culprit.key().row()));
       more.add(Aside.parking(culprit, lane.failures(), failure.error, failure.now));
       boolean fits =
-          more.size() <= MAX_ASIDES
-              && more.stream().mapToInt(Aside::bytes).sum() <= MAX_ASIDE_BYTES;
+          more.size() <= MAX_ASIDES && more.stream().mapToInt(Aside::bytes).sum() <= failure.room;
       if (fits) {
         return new Standing(terms, main.reaching(culprit.position()), turn.free(), more);
       }

@@ -13,15 +13,27 @@ import java.util.Optional;
 
 /** A datastore's change feed. */
 public record FeedRoutes(Router router, Feed feed) {
+  private static final int MAX_CURSOR_BYTES = 16 << 20;
+
   public List<Route> routes() {
     return List.of(
-        Route.of("GET /v1/datastores/{datastore}/changes", Route.Access.READ, this::changes)
-            .taking("cursor", "from", "wait", "limit"));
+        Route.of(
+                "GET /v1/datastores/{datastore}/changes",
+                Route.Access.READ,
+                request -> changes(request, request.query("cursor")))
+            .taking("cursor", "from", "wait", "limit"),
+        // A cursor grows with the partitions, and at a few thousand no longer fits in a URL.
+        Route.of(
+                "POST /v1/datastores/{datastore}/changes",
+                Route.Access.READ,
+                request -> changes(request, request.fields("cursor").text("cursor")))
+            .taking("from", "wait", "limit")
+            .withBodyUpTo(MAX_CURSOR_BYTES));
   }
 
-  private Response changes(Request request) {
+  private Response changes(Request request, Optional<String> given) {
     Optional<Start> from = request.query("from").map(Start::parse);
-    Optional<Cursor> cursor = request.query("cursor").map(FeedRoutes::cursor);
+    Optional<Cursor> cursor = given.map(FeedRoutes::cursor);
     if (from.isPresent() == cursor.isPresent()) {
       throw CellarException.badRequest(
           "give either cursor, from an earlier answer, or from: start, now or a time");

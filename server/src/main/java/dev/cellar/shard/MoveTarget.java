@@ -90,7 +90,12 @@ public final class MoveTarget {
           .forEach(
               request -> draft.emit(new Effect.Remember(request.filedUnder(move.partition()))));
       Part staged = arriving(draft.state(), move).orElseThrow();
-      if (changes.complete() && page.part().status() == Part.Status.FENCED) {
+      // Notes that do not fit beside a large cell come with the next page, which is empty.
+      if (changes.complete()
+          && page.part().status() == Part.Status.FENCED
+          && draft.hasRoomFor(
+              new Effect.SetPart(move.datastore(), page.part()).bytes()
+                  + new Effect.EndMove(move.id()).bytes())) {
         draft.advanceClock(changes.through());
         set(
             draft,

@@ -652,6 +652,19 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Changes"}
         default: {$ref: "#/components/responses/Problem"}
+    post:
+      summary: The same, for a cursor that is too long for a URL
+      parameters:
+        - {name: from, in: query, description: "start, now or a time, in the place of a cursor", schema: {type: string}}
+        - {name: wait, in: query, description: "Wait this long for a change, 60s at most", schema: {$ref: "#/components/schemas/Duration"}}
+        - $ref: "#/components/parameters/limit"
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {cursor: {type: string}}}
+      responses:
+        "200": {$ref: "#/components/responses/Changes"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/datastores/{datastore}/groups:
     parameters:
       - $ref: "#/components/parameters/datastore"
@@ -1116,7 +1129,16 @@ components:
     ttl: {name: ttl, in: query, description: The cell vanishes after this long, schema: {$ref: "#/components/schemas/Duration"}}
     If-Match: {name: If-Match, in: header, description: "The latest ETag, or * for any live version; else 412", schema: {type: string}}
     If-None-Match: {name: If-None-Match, in: header, description: The cell must be absent; else 412, schema: {const: "*"}}
-    Idempotency-Key: {name: Idempotency-Key, in: header, description: "For 24 hours, the same key on the same cell returns the first result", schema: {type: string, maxLength: 255}}
+    Idempotency-Key:
+      name: Idempotency-Key
+      in: header
+      description: >-
+        For 24 hours, the same key on the same cell returns the first result. A handler of changes may
+        end it with ";refusals=N;run=R", which is no part of the key. R is letters and digits, new for
+        each delivery. N counts the writes under this key that the delivery has had refused. A write
+        that comes before the one that succeeded is refused again, and one that comes after it gets
+        409 delivery-overtaken.
+      schema: {type: string, maxLength: 255}
     Cellar-Request-Id: {name: Cellar-Request-Id, in: header, description: "The same, for 5 minutes; meant for a client's own retries", schema: {type: string, maxLength: 255}}
   headers:
     ETag: {description: "The version's position, in quotes", schema: {type: string}}

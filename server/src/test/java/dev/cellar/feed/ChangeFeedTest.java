@@ -4,7 +4,11 @@ import static dev.cellar.testing.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.cell.Times;
+import dev.cellar.cell.TokenRange;
+import dev.cellar.http.Cursors;
 import dev.cellar.testing.Http;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -34,6 +38,23 @@ class ChangeFeedTest extends FeedCluster {
     assertThat(read("from=" + all.get(1).get("time").asText()).get("changes"))
         .containsExactly(all.get(1), all.get(2));
     assertThat(read("from=now").get("changes")).isEmpty();
+  }
+
+  @Test
+  void aCursorThatIsTooLongForAUrlGoesInABody() {
+    create(1);
+    long id =
+        Cursors.decode("cursor", read("from=now").get("cursor").asText(), Cursor.class).datastore();
+    List<Cursor.Span> spans = new ArrayList<>();
+    long now = Times.micros(Instant.now()) - 60_000_000;
+    TokenRange.evenly(8000)
+        .forEach(range -> spans.add(new Cursor.Span(range, now + spans.size(), 0)));
+    String cursor = Cursors.encode(Cursor.of(id, spans));
+
+    assertThat(cursor.length()).isGreaterThan(128 << 10);
+    String body = "{\"cursor\":\"" + cursor + "\"}";
+    assertThat(http.post(changes("limit=1"), body).ok().json().get("caughtUp").asBoolean())
+        .isTrue();
   }
 
   @Test

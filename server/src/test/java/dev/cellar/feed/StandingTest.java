@@ -6,6 +6,7 @@ import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.TokenRange;
+import dev.cellar.shard.Draft;
 import dev.cellar.shard.Note;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -70,6 +71,28 @@ class StandingTest {
                 asides.subList(0, 1)));
   }
 
+  @Test
+  void theDeadLettersOfAllGroupsFitInOneSplit() {
+    Map<String, Note> notes = new HashMap<>();
+    Lease lease = new Lease(1, 1, 0, null, 1, 1, 1);
+    int parked = 0;
+    for (int group = 0; group < 64; group++) {
+      var failure =
+          new Standing.Failure(
+              "\u20ac".repeat(500), null, 1, GroupNotes.room(notes, "g" + group), 0);
+      Standing standing = new Standing(TERMS, Lane.after(0), Turn.FIRST, List.of());
+      for (int row = 1; !standing.turn().stalled(); row++) {
+        standing = standing.failed(lease, cell(row, row), failure);
+      }
+      parked += standing.asides().size();
+      notes.putAll(GroupNotes.edits(notes, "g" + group, standing));
+    }
+
+    assertThat(parked).isGreaterThan(2000);
+    assertThat(2 * notes.values().stream().mapToLong(note -> 128 + note.value().length()).sum())
+        .isLessThan(Draft.MAX_BYTES);
+  }
+
   /** Leases a batch and ends it at random. What is done leaves {@code open}. */
   private static Standing serve(
       Standing standing, List<Cell> log, List<Cell> open, int maxAttempts, Random random) {
@@ -99,11 +122,14 @@ class StandingTest {
     int index = random.nextInt(batch.size());
     int luck = random.nextInt(4);
     if (luck == 0) {
-      return leased.lapsed(lease, 1, batch.getFirst(), maxAttempts, 0);
+      return leased.lapsed(lease, 1, batch.getFirst(), maxAttempts, Standing.MAX_ASIDE_BYTES, 0);
     }
     if (luck == 1) {
       open.removeAll(batch.subList(0, index));
-      return leased.failed(lease, batch.get(index), new Standing.Failure("", null, maxAttempts, 0));
+      return leased.failed(
+          lease,
+          batch.get(index),
+          new Standing.Failure("", null, maxAttempts, Standing.MAX_ASIDE_BYTES, 0));
     }
     open.removeAll(batch);
     return leased.done(row, lease.through());

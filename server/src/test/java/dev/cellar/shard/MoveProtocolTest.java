@@ -167,6 +167,38 @@ class MoveProtocolTest {
     assertThat(to.is(Part.Status.RELEASED)).isTrue();
   }
 
+  @Test
+  void largeNotesFollowALargeLastCellInAPageOfTheirOwn() {
+    Side from = shards.get("a");
+    Side to = shards.get("b");
+    Move move = firstMove();
+    from.run(Rig.creation());
+    Cell large =
+        from.run(draft ->
+            draft.append(Rig.DATASTORE, Rig.key("k"), 1, Bytes.wrap(new byte[16 << 20]), 0));
+    from.state =
+        from.state.after(
+            new Effect.SetNote(
+                Rig.DATASTORE, PARTITION, "parked", new Note(1, Bytes.wrap(new byte[4 << 20]))));
+    from.run(new MoveSource(move)::begin);
+    from.run(new MoveSource(move)::fence);
+    to.run(new MoveTarget.Stage(move, Rig.DEFINITION, TokenRange.ALL));
+    Part fenced = from.part().orElseThrow();
+    long end = from.state.clock();
+
+    to.run(
+        new MoveTarget.Take(
+            move,
+            0,
+            new MoveSource.Page(new Changes(List.of(large), end, true), List.of(), fenced)));
+    to.run(
+        new MoveTarget.Take(
+            move, end, new MoveSource.Page(new Changes(List.of(), end, true), List.of(), fenced)));
+
+    assertThat(to.is(Part.Status.OWNED)).isTrue();
+    assertThat(to.part().orElseThrow().notes()).containsOnlyKeys("parked");
+  }
+
   private static Move firstMove() {
     return new Move(10, Rig.DATASTORE, PARTITION, "a", "b", Move.Phase.COPYING);
   }
