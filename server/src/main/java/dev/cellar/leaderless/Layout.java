@@ -39,13 +39,16 @@ record Layout(Datastore datastore, RingState ring, List<Home> homes) {
   static Layout of(Datastore datastore, RingState state, Ring current, Ring next) {
     DatastoreSettings settings = datastore.settings();
     int n = requireNonNull(settings.quorum()).n();
+    List<List<Member>> before = current.place(datastore.id(), settings.partitions(), n);
+    List<List<Member>> after =
+        next.equals(current) ? before : next.place(datastore.id(), settings.partitions(), n);
     List<Home> homes = new ArrayList<>();
     for (TokenRange range :
         settings.partitioning() == Partitioning.RANGE
             ? TokenRange.overText(settings.partitions())
             : TokenRange.evenly(settings.partitions())) {
-      List<Member> now = current.replicas(datastore.id(), homes.size(), n);
-      List<Member> then = next.replicas(datastore.id(), homes.size(), n);
+      List<Member> now = before.get(homes.size());
+      List<Member> then = after.get(homes.size());
       List<Member> all = Stream.concat(now.stream(), then.stream()).distinct().toList();
       homes.add(new Home(homes.size(), range, now, then, all));
     }

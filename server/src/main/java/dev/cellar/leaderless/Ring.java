@@ -1,52 +1,78 @@
 package dev.cellar.leaderless;
 
-import static java.util.Objects.requireNonNull;
-
 import com.dynatrace.hash4j.hashing.Hashing;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableMap;
-import java.util.Set;
-import java.util.TreeMap;
+import java.util.PriorityQueue;
+import java.util.Queue;
+import java.util.Random;
 import java.util.stream.Stream;
 
 /**
- * A consistent-hash ring with virtual nodes. A node's points come from its address, so one that
- * replaces another there takes exactly its partitions. Stored data depends on the hashes.
+ * A consistent-hash ring that is cut into one arc for each partition, where every node has one
+ * virtual node in each arc. A node's places within the arcs are a shuffle of evenly spaced ones, so
+ * it is near the start exactly as often as any other; independent points would leave that to luck.
+ *
+ * <p>The shuffle comes from the node's address, so one that replaces another there takes exactly
+ * its partitions. Stored data depends on the hashes.
  */
 final class Ring {
-  private static final int VIRTUAL_NODES = 128;
+  private record Point(long offset, Member member) {}
 
-  private final NavigableMap<Long, Member> points = new TreeMap<>();
-  private final int size;
+  private final List<Member> members;
   private final long racks;
 
   Ring(List<Member> members) {
-    size = members.size();
+    this.members = members;
     racks = members.stream().map(Member::rack).distinct().count();
-    for (Member member : members) {
-      for (int i = 0; i < VIRTUAL_NODES; i++) {
-        points.put(
-            Hashing.xxh3_64().hashStream().putString(member.address()).putInt(i).getAsLong(),
-            member);
-      }
-    }
   }
 
-  /** The next {@code n} distinct nodes from a partition's point, one a rack while racks last. */
-  List<Member> replicas(long datastore, int partition, int n) {
-    long point = Hashing.xxh3_64().hashStream().putLong(datastore).putInt(partition).getAsLong();
+  /** For each partition the first {@code n} nodes of its arc, one a rack while racks last. */
+  List<List<Member>> place(long datastore, int partitions, int n) {
+    List<long[]> offsets =
+        members.stream().map(member -> offsets(member, datastore, partitions)).toList();
+    List<List<Member>> placed = new ArrayList<>();
+    for (int partition = 0; partition < partitions; partition++) {
+      Queue<Point> arc = new PriorityQueue<>(Comparator.comparingLong(Point::offset));
+      for (int i = 0; i < members.size(); i++) {
+        arc.add(new Point(offsets.get(i)[partition], members.get(i)));
+      }
+      placed.add(first(arc, n));
+    }
+    return placed;
+  }
+
+  private List<Member> first(Queue<Point> arc, int n) {
     Map<String, Member> byRack = new LinkedHashMap<>();
-    Set<Member> met = new LinkedHashSet<>();
-    while (met.size() < Math.min(n, size) || byRack.size() < Math.min(n, racks)) {
-      Map.Entry<Long, Member> next = points.higherEntry(point);
-      next = next == null ? requireNonNull(points.firstEntry()) : next;
-      met.add(next.getValue());
-      byRack.putIfAbsent(next.getValue().rack(), next.getValue());
-      point = next.getKey();
+    List<Member> met = new ArrayList<>();
+    while (met.size() < Math.min(n, members.size()) || byRack.size() < Math.min(n, racks)) {
+      Member next = arc.remove().member;
+      met.add(next);
+      byRack.putIfAbsent(next.rack(), next);
     }
     return Stream.concat(byRack.values().stream(), met.stream()).distinct().limit(n).toList();
+  }
+
+  /**
+   * The low half only breaks ties. The algorithm of {@link Random} is fixed by its specification.
+   */
+  private static long[] offsets(Member member, long datastore, int partitions) {
+    Random random =
+        new Random(
+            Hashing.xxh3_64()
+                .hashStream()
+                .putString(member.address())
+                .putLong(datastore)
+                .getAsLong());
+    long[] offsets = new long[partitions];
+    for (int rank = 0; rank < partitions; rank++) {
+      int place = random.nextInt(rank + 1);
+      offsets[rank] = offsets[place];
+      offsets[place] = ((long) rank << 32) | Integer.toUnsignedLong(random.nextInt());
+    }
+    return offsets;
   }
 }

@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
@@ -27,8 +29,7 @@ class RingTest {
                 .mapToObj(i -> new Member("n" + i, "host:" + i, "rack" + i % racks))
                 .toList());
     int n = Math.min(nodes, wanted);
-    for (int partition = 0; partition < 64; partition++) {
-      List<Member> replicas = ring.replicas(1, partition, n);
+    for (List<Member> replicas : ring.place(1, 64, n)) {
       assertThat(replicas).hasSize(n).doesNotHaveDuplicates();
       assertThat(replicas.stream().map(Member::rack).distinct()).hasSize(Math.min(n, racks));
     }
@@ -57,18 +58,35 @@ class RingTest {
     assertThat(gained(members(6), after)).containsOnly(after.get(2));
   }
 
+  @Test
+  void sevenNodesHoldAboutEqualSharesOfADefaultDatastore() {
+    LongSummaryStatistics shares =
+        LongStream.rangeClosed(1, 100)
+            .flatMap(datastore ->
+                new Ring(members(7))
+                    .place(datastore, 256, 3).stream()
+                        .flatMap(List::stream)
+                        .collect(Collectors.groupingBy(it -> it, Collectors.counting()))
+                        .values()
+                        .stream()
+                        .mapToLong(it -> it))
+            .summaryStatistics();
+
+    assertThat(List.of(shares.getMin(), shares.getMax()))
+        .allSatisfy(share -> assertThat(share / shares.getAverage()).isBetween(0.84, 1.16));
+  }
+
   private static List<Member> members(int count) {
     return IntStream.range(0, count).mapToObj(i -> new Member("n" + i, "host:" + i, "")).toList();
   }
 
   /** An element for each copy that would be streamed. */
   private static List<Member> gained(List<Member> from, List<Member> to) {
-    Ring before = new Ring(from);
-    Ring after = new Ring(to);
+    List<List<Member>> before = new Ring(from).place(1, PARTITIONS, 3);
+    List<List<Member>> after = new Ring(to).place(1, PARTITIONS, 3);
     return IntStream.range(0, PARTITIONS)
         .boxed()
-        .flatMap(p ->
-            after.replicas(1, p, 3).stream().filter(it -> !before.replicas(1, p, 3).contains(it)))
+        .flatMap(p -> after.get(p).stream().filter(it -> !before.get(p).contains(it)))
         .toList();
   }
 }
