@@ -61,5 +61,10 @@ final class StatusCommand extends ClientCommand {
           Table.size(shard.bytes()));
     }
     shards.print();
+    long leaderless = status.nodes().stream().mapToLong(ClusterStatus.Node::leaderlessBytes).sum();
+    if (leaderless > 0) {
+      terminal.print("");
+      terminal.print("Leaderless datastores: " + Table.size(leaderless) + ", counting every copy");
+    }
   }
 }

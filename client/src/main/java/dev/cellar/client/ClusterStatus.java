@@ -24,7 +24,8 @@ public record ClusterStatus(
       @Nullable String shard,
       String role,
       @Nullable String engine,
-      @Nullable String version) {}
+      @Nullable String version,
+      long leaderlessBytes) {}
 
   /** One replicated group of nodes. The leader is an address. */
   public record Shard(

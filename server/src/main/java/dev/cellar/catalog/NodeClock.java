@@ -19,6 +19,7 @@ public final class NodeClock {
   /** Added to the monotonic clock, it gives the time. */
   private volatile long offset;
 
+  private volatile long toMedian;
   private volatile boolean jumped;
   private volatile @Nullable Long skew;
 
@@ -43,6 +44,11 @@ public final class NodeClock {
     return reading;
   }
 
+  /** The median of the nodes' clocks, as last compared. Readings of different nodes agree. */
+  public long agreedMicros() {
+    return micros() + toMedian;
+  }
+
   public long wallMicros() {
     return Times.micros(wall.instant());
   }
@@ -59,6 +65,7 @@ public final class NodeClock {
     if (jumped && witnesses >= 3 && Math.abs(skewMicros) <= TOLERANCE_MICROS) {
       offset = wallMicros() - monotonicMicros(); // The others agree: the jump was a correction.
     }
+    toMedian = wallMicros() - skewMicros - micros();
   }
 
   /** Whether the wall clock has been compared with the others', agrees, and has not jumped. */

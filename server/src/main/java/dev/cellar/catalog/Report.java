@@ -21,6 +21,7 @@ public record Report(
     @Nullable Replica replica,
     boolean catalogVoter,
     long failingMicros,
+    long leaderlessBytes,
     List<Warning> warnings) {
 
   /** What a replica is doing. */

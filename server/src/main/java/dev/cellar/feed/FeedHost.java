@@ -25,7 +25,7 @@ public final class FeedHost implements AutoCloseable {
     shard.serve(SettleLease.class, SettleLease::run);
     shard.serve(DeadLetters.ListDead.class, DeadLetters.ListDead::run);
     shard.serve(DeadLetters.FreeDead.class, (free, at) -> at.submit(free));
-    shard.serve(Queues.SendMessage.class, (send, at) -> at.submit(send));
+    shard.serve(Queues.SendMessage.class, (send, at) -> at.submit(send, send.admitted()));
   }
 
   public void start() {

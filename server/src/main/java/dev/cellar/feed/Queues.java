@@ -42,7 +42,7 @@ public record Queues(Groups groups) {
   public record Sent(String id, boolean repeated) {}
 
   /** Appends a message, unless its id has been seen. The body plays no part in that. */
-  record SendMessage(long datastore, CellKey key, Bytes body, RequestId id)
+  record SendMessage(long datastore, CellKey key, Bytes body, RequestId id, long admitted)
       implements Message<Outcome.Written>, Operation<Outcome.Written> {
     @Override
     public List<Lookup> lookups() {
@@ -157,7 +157,10 @@ public record Queues(Groups groups) {
         groups
             .router()
             .call(
-                queue, key.token(), new SendMessage(queue.id(), key, body, id), Consistency.STRONG);
+                queue,
+                key.token(),
+                new SendMessage(queue.id(), key, body, id, groups.router().intake().admit()),
+                Consistency.STRONG);
     return new Sent(ChangeIds.of(queue.name(), row, written.position()), written.repeated());
   }
 }

@@ -100,6 +100,11 @@ public final class RingNode implements AutoCloseable {
     return new Leaderless(reads, writes, 0, 0);
   }
 
+  /** The size of this node's own copies, of all leaderless datastores. */
+  public long heldBytes() {
+    return keeping == null ? 0 : keeping.upkeep.bytes();
+  }
+
   public Optional<Warning> warning() {
     return keeping == null ? Optional.empty() : keeping.upkeep.warning();
   }

@@ -44,6 +44,7 @@ final class Upkeep implements AutoCloseable {
   private Set<Long> datastoresSeen = Set.of();
   private volatile Deadline warnAt = Deadline.inMillis(0);
   private volatile @Nullable String waiting;
+  private volatile long bytes;
 
   Upkeep(Filler filler, Purger purger, Directory directory, NodeClock nodeClock, String address) {
     this.filler = filler;
@@ -58,6 +59,11 @@ final class Upkeep implements AutoCloseable {
 
   void start() {
     loops.forEach(Loop::start);
+  }
+
+  /** What this node held at the last sweep. It never waits for the database. */
+  long bytes() {
+    return bytes;
   }
 
   Optional<Warning> warning() {
@@ -114,15 +120,18 @@ final class Upkeep implements AutoCloseable {
       datastoresSeen = present;
     }
     boolean more = false;
+    long held = 0;
     for (Layout layout : layouts.all()) {
       Store store = stores.of(layout);
       more |= forgetRequests(store);
+      held += store.copies().stream().mapToLong(copy -> copy.contents().bytes()).sum();
       for (Home home : layout.homes()) {
         if (!store.copy(home.partition()).purging().swept()) {
           new Sweep(store, home).run();
         }
       }
     }
+    bytes = held;
     return more ? 10 : ROUND_MILLIS;
   }
 

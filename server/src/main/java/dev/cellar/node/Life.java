@@ -24,6 +24,7 @@ import dev.cellar.http.RouteTable;
 import dev.cellar.http.TokenRoutes;
 import dev.cellar.index.IndexHost;
 import dev.cellar.index.Indexes;
+import dev.cellar.index.ValueLimit;
 import dev.cellar.leaderless.RingNode;
 import dev.cellar.metrics.Backlogs;
 import dev.cellar.metrics.ClusterTraffic;
@@ -31,9 +32,11 @@ import dev.cellar.metrics.Exposition;
 import dev.cellar.orchestrator.Heart;
 import dev.cellar.orchestrator.Join;
 import dev.cellar.orchestrator.Rescuer;
+import dev.cellar.raft.Loop;
 import dev.cellar.raft.Rpc;
 import dev.cellar.routing.Cells;
 import dev.cellar.routing.Datastores;
+import dev.cellar.routing.Intake;
 import dev.cellar.routing.Router;
 import dev.cellar.routing.ShardReads;
 import dev.cellar.routing.Tokens;
@@ -104,9 +107,11 @@ final class Life implements AutoCloseable {
     Join.relay(rpc, directory);
     Heart heart =
         parts.add(new Heart(directory, clock, this::report, options.rack(), options.zone()));
-    Router router = new Router(directory, rpc, id);
+    Intake intake = new Intake(clock);
+    parts.add(new Loop("watching for pauses", intake::tick)).start();
+    Router router = new Router(directory, rpc, id, intake);
     Tokens tokens = new Tokens(router);
-    Cells cells = new Cells(router, tokens, ring.cells());
+    Cells cells = new Cells(router, tokens, ring.cells(), new ValueLimit(directory));
     datastores = new Datastores(router);
 
     List<Route> all = new ArrayList<>(List.of(http.transport().route(rpc)));
@@ -183,7 +188,7 @@ final class Life implements AutoCloseable {
   private Report report() {
     long epoch = directory.catalog().epoch();
     if (keeper == null) {
-      return new Report(id, address, true, "none", VERSION, epoch, null, false, 0, List.of());
+      return new Report(id, address, true, "none", VERSION, epoch, null, false, 0, 0, List.of());
     }
     return new Report(
         id,
@@ -195,6 +200,7 @@ final class Life implements AutoCloseable {
         keeper.shard().report(),
         keeper.catalog().member() != null,
         keeper.shard().failingMicros(),
+        ring.heldBytes(),
         Stream.of(
                 keeper.shard().warning().stream(),
                 keeper.relearner().warning().stream(),

@@ -84,6 +84,7 @@ public final class ClusterStatus {
                     .map(replica -> replica.role() == Report.Role.COPYING)
                     .orElse(true))
         .put("catalog", view.catalog().voters().current().contains(node.id()))
+        .put("leaderlessBytes", report.map(Report::leaderlessBytes).orElse(0L))
         .put("engine", report.map(Report::engine).orElse(null))
         .put("version", report.map(Report::version).orElse(null));
   }
@@ -112,6 +113,7 @@ public final class ClusterStatus {
                 .put("role", "gateway")
                 .put("copying", false)
                 .put("catalog", false)
+                .put("leaderlessBytes", 0)
                 .put("engine", gateway.engine())
                 .put("version", gateway.version()));
   }

@@ -100,6 +100,7 @@ final class Model {
               replica(node, loads),
               catalog.voters().includes(node.id()),
               0,
+              0,
               List.of());
       heard.put(node.id(), new ClusterView.Heard(report, down.getOrDefault(node.id(), now)));
     }

@@ -147,6 +147,7 @@ public final class Orchestrator implements AutoCloseable {
                   null,
                   false,
                   0,
+                  0,
                   List.of()));
           return join.enroll(catalog, clock.micros());
         });

@@ -6,15 +6,26 @@ import dev.cellar.cell.CellKey;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Problem;
 import dev.cellar.leaderless.Leaderless;
 import dev.cellar.shard.CellOp;
 import dev.cellar.shard.CellReads;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Outcome;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
 
 /** Gets, writes and scans of cells, by row and column, wherever they are. */
-public record Cells(Router router, Tokens tokens, Leaderless leaderless) {
+public record Cells(Router router, Tokens tokens, Leaderless leaderless, Check check) {
+
+  /** An upper layer's reason to turn a write away. */
+  public interface Check {
+    Optional<Problem> refusal(Datastore datastore, CellOp op);
+  }
 
   /** {@code forwarded} says that some operation needed another node. */
   public record Answers(List<Outcome> outcomes, boolean forwarded) {}
@@ -29,11 +40,36 @@ public record Cells(Router router, Tokens tokens, Leaderless leaderless) {
           ErrorCode.UNSUPPORTED,
           (r != 0 ? "r" : "w") + " is for leaderless datastores, and this one is in leader mode");
     }
-    return new Cells(router, tokens, leaderless.with(r, w));
+    return new Cells(router, tokens, leaderless.with(r, w), check);
   }
 
   /** Runs operations whose keys have no tokens yet. There is an outcome for each, in order. */
   public Answers run(
+      Datastore datastore, List<CellOp> ops, boolean atomic, Consistency consistency) {
+    if (ops.stream().anyMatch(CellOp::writes)) {
+      router.intake().admit();
+    }
+    List<CellOp> passed = new ArrayList<>(ops.size());
+    Map<Integer, Outcome> refused = new TreeMap<>();
+    for (CellOp op : ops) {
+      int index = passed.size() + refused.size();
+      Problem problem = check.refusal(datastore, op).orElse(null);
+      if (problem == null) {
+        passed.add(op);
+      } else if (atomic) {
+        return new Answers(
+            Collections.nCopies(ops.size(), new Outcome.Aborted(index, problem)), false);
+      } else {
+        refused.put(index, new Outcome.Failed(problem));
+      }
+    }
+    Answers answers = send(datastore, passed, atomic, consistency);
+    List<Outcome> outcomes = new ArrayList<>(answers.outcomes);
+    refused.forEach(outcomes::add);
+    return new Answers(outcomes, answers.forwarded);
+  }
+
+  private Answers send(
       Datastore datastore, List<CellOp> unplaced, boolean atomic, Consistency consistency) {
     if (atomic) {
       datastore.settings().requireLeader("an atomic batch");

@@ -38,7 +38,14 @@ public record Dispatch(Router router) {
     Consistency consistency =
         atomic || ops.stream().anyMatch(CellOp::writes) ? Consistency.STRONG : wanted;
     Run run =
-        new Run(datastore, ops, atomic, consistency, Router.deadline(), new Outcome[ops.size()]);
+        new Run(
+            datastore,
+            ops,
+            atomic,
+            consistency,
+            Router.deadline(),
+            atomic || ops.stream().anyMatch(CellOp::writes) ? router.intake().admit() : 0,
+            new Outcome[ops.size()]);
     Map<String, List<Integer>> byShard =
         run.group(
             IntStream.range(0, ops.size()).boxed().toList(),
@@ -95,6 +102,7 @@ public record Dispatch(Router router) {
     final boolean atomic;
     final Consistency consistency;
     final Deadline deadline;
+    final long admitted;
     final Outcome[] outcomes;
 
     Run(
@@ -103,12 +111,14 @@ public record Dispatch(Router router) {
         boolean atomic,
         Consistency consistency,
         Deadline deadline,
+        long admitted,
         Outcome[] outcomes) {
       this.datastore = datastore;
       this.ops = ops;
       this.atomic = atomic;
       this.consistency = consistency;
       this.deadline = deadline;
+      this.admitted = admitted;
       this.outcomes = outcomes;
     }
 
@@ -123,7 +133,8 @@ public record Dispatch(Router router) {
           indexes.stream().map(ops::get).toList(),
           atomic,
           consistency,
-          answerBytes);
+          answerBytes,
+          admitted);
     }
 
     boolean collect(List<Integer> indexes, boolean unknown, Supplier<List<Outcome>> call) {

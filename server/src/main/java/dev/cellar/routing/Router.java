@@ -28,8 +28,10 @@ public final class Router {
   private final Directory directory;
   private final Rpc rpc;
   private final String self;
+  private final Intake intake;
 
-  public Router(Directory directory, Rpc rpc, String self) {
+  public Router(Directory directory, Rpc rpc, String self, Intake intake) {
+    this.intake = intake;
     this.directory = directory;
     this.rpc = rpc;
     this.self = self;
@@ -37,6 +39,10 @@ public final class Router {
 
   public Directory directory() {
     return directory;
+  }
+
+  public Intake intake() {
+    return intake;
   }
 
   public static Deadline deadline() {

@@ -15,9 +15,15 @@ import java.util.Optional;
  * when an atomic batch fails, each is {@link Outcome.Aborted}.
  *
  * @param answerBytes gets past this many bytes of bodies fail, each by itself
+ * @param admitted see {@link Timely}; 0 for reads that need no decision
  */
 public record CellOps(
-    long datastore, List<CellOp> ops, boolean atomic, Consistency consistency, long answerBytes)
+    long datastore,
+    List<CellOp> ops,
+    boolean atomic,
+    Consistency consistency,
+    long answerBytes,
+    long admitted)
     implements Message<List<Outcome>> {
 
   @Override
@@ -66,7 +72,7 @@ public record CellOps(
     Map<Integer, Outcome> oldVersions = new HashMap<>();
     while (true) {
       try {
-        return replica.submit(new CellDecision(this, Map.copyOf(oldVersions)));
+        return replica.submit(new CellDecision(this, Map.copyOf(oldVersions)), admitted);
       } catch (CellDecision.NeedsOldVersions needs) {
         for (int index : needs.indexes()) {
           CellOp op = ops.get(index);

@@ -85,6 +85,11 @@ public final class Replica {
     return result;
   }
 
+  /** The same for a write with a request id, which a node took from its client at that time. */
+  public <R> R submit(Operation<R> write, long admitted) {
+    return submit(new Timely<>(write, admitted, nodeClock));
+  }
+
   /** Runs a read, which must have no effects, since it may be run twice. */
   public <R> R read(Consistency consistency, Function<View, R> read) {
     if (consistency == Consistency.STALE && canServeStale()) {

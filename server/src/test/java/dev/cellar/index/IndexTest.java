@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.testing.DatabaseServer;
+import dev.cellar.testing.Http;
 import dev.cellar.testing.LocalCluster;
 import java.sql.SQLException;
 import java.util.List;
@@ -43,6 +44,27 @@ class IndexTest {
             "{\"partitioning\":\"%s\",\"partitions\":4,\"keepVersions\":1}"
                 .formatted(partitioning)),
         seed);
+  }
+
+  @Test
+  void aWriteWithTooManyValuesForAnIndexIsRefusedByItself() {
+    Indexed data = Indexed.create(cluster, "crowded", "{\"partitions\":1}");
+    data.define("i", List.of("k"), "").ok();
+    data.awaitReady("i");
+    String many = "{\"k\":[" + "1,".repeat(ValueLimit.MAX_VALUES) + "1]}";
+    String batch =
+        """
+        {"operations":[{"op":"put","row":"a","column":"BASE","body":%s},
+        {"op":"patch","row":"b","column":"BASE","body":%s},{"op":"put","row":"c","column":"NOTES","body":%<s}]}
+        """
+            .formatted(many.replaceFirst("1,", ""), many);
+
+    cluster.http().put(Http.cell("crowded", "b", "BASE"), many).problem(413, "too-large");
+    assertThat(
+            cluster.http().post("/v1/datastores/crowded/batch", batch).ok().json().get("results"))
+        .map(result -> result.get("status").asInt())
+        .containsExactly(200, 413, 200);
+    assertThat(data.rows("i", "{\"k\":1}")).containsExactly("a");
   }
 
   @ParameterizedTest

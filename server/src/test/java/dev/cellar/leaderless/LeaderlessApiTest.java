@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.node.NodeOptions;
+import dev.cellar.testing.Cluster;
 import dev.cellar.testing.DatabaseServer;
 import dev.cellar.testing.Http;
 import dev.cellar.testing.LocalCluster;
@@ -233,6 +234,8 @@ class LeaderlessApiTest {
     assertThat(bodies("/v1/datastores/range/rows?from=k169&to=k171&limit=1"))
         .containsExactly("169", "170");
     assertThat(gateway.get("/v1/datastores/range").ok().json().path("bytes").asLong()).isPositive();
+    Cluster.eventually()
+        .until(() -> cluster.statusOf(nodes.getFirst()).path("leaderlessBytes").asLong() > 0);
   }
 
   @Test

@@ -16,7 +16,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class HeartbeatsTest {
   private static final Catalog CATALOG = Catalog.founded("c", "127.0.0.1:7070", "", "");
   private static final Report REPORT =
-      new Report("n1", "127.0.0.1:7070", false, "", "", 0, null, false, 0, List.of());
+      new Report("n1", "127.0.0.1:7070", false, "", "", 0, null, false, 0, 0, List.of());
 
   private Instant wall = Instant.parse("2027-01-01T00:00:00Z");
   private long nanos;

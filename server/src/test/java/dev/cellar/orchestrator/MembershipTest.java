@@ -114,7 +114,7 @@ class MembershipTest {
         new Report.Replica(
             "s1", 1, Report.Role.LEADER, 1, 0, 0, List.of("a", "b", "c", "x"), List.of());
     Report report =
-        new Report("a", "a", false, "", "", view.catalog().epoch(), stray, true, 0, List.of());
+        new Report("a", "a", false, "", "", view.catalog().epoch(), stray, true, 0, 0, List.of());
     heard.put("a", new ClusterView.Heard(report, view.now()));
     assertThat(brief(Planner.plan(new ClusterView(view.catalog(), heard, 0, view.now()))))
         .isEqualTo("s1=a,b,c");

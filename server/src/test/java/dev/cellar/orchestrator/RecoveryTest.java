@@ -88,6 +88,7 @@ class RecoveryTest {
             null,
             false,
             seconds * Fleet.SECOND,
+            0,
             List.of());
     heard.put("c", new ClusterView.Heard(failing, view.now()));
     ClusterView seen = new ClusterView(view.catalog(), heard, 0, view.now());

@@ -124,7 +124,7 @@ class SequencerTest {
               sequencer
                   .submit(
                       new CellDecision(
-                          new CellOps(Rig.DATASTORE, List.of(op), atomic, Consistency.STRONG, 0),
+                          new CellOps(Rig.DATASTORE, List.of(op), atomic, Consistency.STRONG, 0, 0),
                           Map.of()),
                       Deadline.inMillis(60_000))
                   .getFirst();
@@ -241,7 +241,7 @@ class SequencerTest {
         CellOp.put(Rig.key(row), Bytes.utf8(body), Condition.NONE)
             .withId(new RequestId(body, RequestId.Lifetime.RETRY));
     return new CellDecision(
-        new CellOps(Rig.DATASTORE, List.of(op), false, Consistency.STRONG, 0), Map.of());
+        new CellOps(Rig.DATASTORE, List.of(op), false, Consistency.STRONG, 0, 0), Map.of());
   }
 
   private static <R> R untilDone(AtomicReference<Sequencer> sequencer, Operation<R> operation) {

@@ -1,0 +1,35 @@
+package dev.cellar.shard;
+
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.cell.CellarException;
+import java.util.List;
+
+/**
+ * A write that is refused once it is too old, since the result of another attempt with its request
+ * id may have been forgotten. Ids last five minutes, and clients retry for four at most.
+ *
+ * @param admitted when a node took it from its client, by {@link NodeClock#agreedMicros}
+ */
+public record Timely<R>(Operation<R> write, long admitted, NodeClock clock)
+    implements Operation<R> {
+  private static final long MAX_AGE_MICROS = 30_000_000;
+
+  @Override
+  public List<Lookup> lookups() {
+    return write.lookups();
+  }
+
+  @Override
+  public long bytes() {
+    return write.bytes();
+  }
+
+  @Override
+  public R decide(Draft draft) {
+    if (clock.agreedMicros() - admitted > MAX_AGE_MICROS) {
+      throw CellarException.unavailable(
+          "the write took over 30 s to reach its shard, or the clock of the node that took it is behind");
+    }
+    return write.decide(draft);
+  }
+}
