@@ -54,11 +54,11 @@ enum PlantedBug {
       "leaderless/Transaction",
       "Receipt receipt = entry.receipt();",
       "Receipt receipt = entry.receipt(); if (cell.deleted()) continue;"),
-  /** A leaderless replica counts some versions in its digests without storing them. */
+  /** Each leaderless replica never stores a few versions, and not the same as the others. */
   RING_DROPS(
       "leaderless/Transaction",
       "List.copyOf(added.values())",
-      "added.values().stream().filter(_ -> Math.random() > 0.01).toList()");
+      "added.values().stream().filter(it -> (it.position() + ProcessHandle.current().pid()) % 97 != 0).toList()");
 
   private final String file;
   private final String sound;

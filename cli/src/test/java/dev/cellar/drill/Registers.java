@@ -32,6 +32,7 @@ final class Registers extends DatastoreExercise {
           .build();
   private final Map<String, Written> lastSeen = new ConcurrentHashMap<>();
   private final AtomicLong pinnedReads = new AtomicLong();
+  private volatile String lastPut = "r0";
 
   Registers() {
     super(NAME, FEW_PARTITIONS);
@@ -42,7 +43,7 @@ final class Registers extends DatastoreExercise {
     pacer.repeat(15, 16, this::put);
     pacer.repeat(15, 16, this::compareAndSet);
     pacer.repeat(12, 16, this::get);
-    pacer.repeat(30, 48, this::getFromOneNode);
+    pacer.repeat(30, 160, this::getFromOneNode);
   }
 
   @Override
@@ -61,7 +62,10 @@ final class Registers extends DatastoreExercise {
   private void put(RandomGenerator random) {
     String row = anyRow(random);
     write(anyDoor(random), row, COLUMN, Json.from(nextSerial()))
-        .ifPresent(written -> lastSeen.put(row, written));
+        .ifPresent(written -> {
+          lastSeen.put(row, written);
+          lastPut = row;
+        });
   }
 
   private void compareAndSet(RandomGenerator random) {
@@ -86,9 +90,12 @@ final class Registers extends DatastoreExercise {
     cell.ifPresent(it -> lastSeen.put(row, new Written(it.version(), it.position(), false)));
   }
 
-  /** No retries and no shared connection, so requests pile up at a frozen leader until it thaws. */
+  /**
+   * Asks for the write that a deposed leader is least likely to know. It waits long and shares no
+   * connection, so that such reads pile up at a frozen leader until it thaws.
+   */
   private void getFromOneNode(RandomGenerator random) {
-    String row = anyRow(random);
+    String row = lastPut;
     String cell = Version.cell(row, COLUMN);
     URI uri = URI.create("http://" + doors().anyAddress(random) + Http.cell(NAME, row, COLUMN));
     long start = System.nanoTime();
@@ -96,7 +103,7 @@ final class Registers extends DatastoreExercise {
     try {
       reply =
           http.send(
-              HttpRequest.newBuilder(uri).timeout(Duration.ofSeconds(3)).build(),
+              HttpRequest.newBuilder(uri).timeout(Duration.ofSeconds(20)).build(),
               HttpResponse.BodyHandlers.ofString());
     } catch (IOException _) {
       return;
