@@ -26,19 +26,23 @@ final class Decision {
   private final int node;
   private final long sealed;
   private final long now;
+  private final long began;
   private final Map<CellKey, Long> highest = new HashMap<>();
   private final Set<CellKey> liveSomewhere = new HashSet<>();
   private final Map<Bytes, Receipt> receipts = new HashMap<>();
 
+  /** {@code began} is the time before the replicas were asked, at which writes are stamped. */
   Decision(
       Layout layout,
       RingClock clock,
+      long began,
       int node,
       long sealed,
       List<Cell> heads,
       List<Receipt> known) {
     this.layout = layout;
     this.clock = clock;
+    this.began = began;
     this.node = node;
     this.sealed = sealed;
     now = clock.now();
@@ -52,6 +56,17 @@ final class Decision {
         .filter(it -> it.until() > now)
         .forEach(
             it -> receipts.merge(it.digest(), it, (a, b) -> a.version() > b.version() ? a : b));
+  }
+
+  /** Whether a version had to be stamped later than the time before the replicas were asked. */
+  boolean raised(Entry entry) {
+    return entry.cell().version() / RingClock.NODES > began / RingClock.NODES;
+  }
+
+  /** Whether the replicas know of another attempt with this write's request id. */
+  boolean knows(CellOp op) {
+    RequestId id = op.id();
+    return id != null && receipts.containsKey(id.digest(layout.id(), op.key()));
   }
 
   /** {@code everyReplica} says that all of the cell's replicas have told what they hold. */
@@ -81,7 +96,7 @@ final class Decision {
     if (op.body() == null && everyReplica && !liveSomewhere.contains(key)) {
       return new Verdict(Outcome.ABSENT, null);
     }
-    long version = clock.stamp(key, Math.max(sealed, highest.getOrDefault(key, 0L)), node);
+    long version = clock.stamp(key, began, Math.max(sealed, highest.getOrDefault(key, 0L)), node);
     long ttl = op.ttlMicros() != 0 ? op.ttlMicros() : layout.datastore().settings().ttlMicros();
     Cell cell =
         Entry.version(

@@ -72,11 +72,18 @@ final class RingClock {
     }
   }
 
-  /** A stamp above {@code above}, and above all that this node has given the cell lately. */
-  long stamp(CellKey key, long above, int node) {
+  /** The time to stamp by: {@link #now}, or that of a node that is a little ahead. */
+  long time() {
     long now = now();
     long latest = heard.get();
-    long time = latest <= now + NodeClock.TOLERANCE_MICROS ? Math.max(now, latest) : now;
+    return latest <= now + NodeClock.TOLERANCE_MICROS ? Math.max(now, latest) : now;
+  }
+
+  /**
+   * A stamp of this time, unless that is not above {@code above} and all that this node has given
+   * the cell lately.
+   */
+  long stamp(CellKey key, long time, long above, int node) {
     long tick = Math.max(time / NODES, above / NODES + 1);
     long cell =
         Hashing.xxh3_64()

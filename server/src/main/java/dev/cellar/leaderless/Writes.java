@@ -18,6 +18,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiPredicate;
 import java.util.function.Function;
@@ -27,44 +28,63 @@ import java.util.stream.Stream;
 /**
  * Coordinates writes, in two rounds. The first only reads: it shows that W replicas are there, so a
  * refusal has written nothing, and it finds the stamps to exceed and any earlier attempt.
+ *
+ * <p>An attempt can stall while its retry, and then a newer write, are acknowledged. So its stamp
+ * must be fixed before it learns that no other attempt is stored. A stamp is the time before the
+ * first round, and where it has to be higher than that, the first round is repeated.
  */
 record Writes(Layouts layouts, Peers peers, RingClock clock, Hints hints) {
   /** How long the first round waits, beyond W answers, for replicas that seem alive. */
   private static final long LINGER_MILLIS = 250;
 
   /** What the first round found. */
-  private record Probe(Layout layout, Poll<Calls.Heads> poll, Map<Member, Calls.Heads> answers) {
+  private record Probe(
+      Layout layout, long startNanos, Poll<Calls.Heads> poll, Map<Member, Calls.Heads> answers) {
     <T> Stream<T> all(Function<Calls.Heads, List<T>> part) {
       return answers.values().stream().flatMap(answer -> part.apply(answer).stream());
+    }
+
+    Optional<Decision.Verdict> refusal(CellOp op, int w) {
+      Home home = layout.homeOf(op.key());
+      Predicate<Member> answered = answers::containsKey;
+      return Poll.reached(home, w, answered, answered)
+          ? Optional.empty()
+          : Optional.of(
+              new Decision.Verdict(
+                  new Outcome.Failed(poll.shortfall(home, "w", w, "answered", answered, answered)),
+                  null));
+    }
+
+    Decision.Verdict decide(Decision decision, CellOp op) {
+      Home home = layout.homeOf(op.key());
+      return decision.decide(
+          op, home.current().stream().allMatch(Readings.whole(answers, home.partition())));
     }
   }
 
   /** An outcome for each put or delete, in order. */
   List<Outcome> write(long datastore, List<CellOp> ops, int w) {
     Probe probe = layouts.onLatest(datastore, layout -> probe(layout, ops, w));
-    Layout layout = probe.layout;
-    long sealed = probe.answers.values().stream().mapToLong(Calls.Heads::sealed).max().orElse(0);
-    Decision decision =
-        new Decision(
-            layout,
-            clock,
-            RingClock.digitsOf(peers.self(), peers.directory().catalog()),
-            sealed,
-            probe.all(Calls.Heads::cells).toList(),
-            probe.all(Calls.Heads::receipts).toList());
+    Decision decision = decision(probe);
     List<Decision.Verdict> verdicts = new ArrayList<>();
+    List<Integer> raised = new ArrayList<>();
     for (CellOp op : ops) {
-      Home home = layout.homeOf(op.key());
-      Predicate<Member> answered = probe.answers::containsKey;
-      verdicts.add(
-          Poll.reached(home, w, answered, answered)
-              ? decision.decide(
-                  op,
-                  home.current().stream().allMatch(Readings.whole(probe.answers, home.partition())))
-              : new Decision.Verdict(
-                  new Outcome.Failed(
-                      probe.poll.shortfall(home, "w", w, "answered", answered, answered)),
-                  null));
+      Decision.Verdict verdict = probe.refusal(op, w).orElseGet(() -> probe.decide(decision, op));
+      Entry entry = verdict.entry();
+      if (entry != null && op.id() != null && decision.raised(entry)) {
+        raised.add(verdicts.size());
+      }
+      verdicts.add(verdict);
+    }
+    if (!raised.isEmpty()) {
+      List<CellOp> doubtful = raised.stream().map(ops::get).toList();
+      Probe again = layouts.onLatest(datastore, layout -> probe(layout, doubtful, w));
+      Decision second = decision(again);
+      for (int i : raised) {
+        CellOp op = ops.get(i);
+        Decision.Verdict kept = second.knows(op) ? again.decide(second, op) : verdicts.get(i);
+        verdicts.set(i, again.refusal(op, w).orElse(kept));
+      }
     }
     List<Entry> entries =
         verdicts.stream().map(Decision.Verdict::entry).filter(Objects::nonNull).toList();
@@ -149,7 +169,20 @@ record Writes(Layouts layouts, Peers peers, RingClock clock, Hints hints) {
     return failed;
   }
 
+  /** The time is read after the probe and counted back, since the probe may correct the clock. */
+  private Decision decision(Probe probe) {
+    return new Decision(
+        probe.layout,
+        clock,
+        clock.time() - (System.nanoTime() - probe.startNanos) / 1000,
+        RingClock.digitsOf(peers.self(), peers.directory().catalog()),
+        probe.answers.values().stream().mapToLong(Calls.Heads::sealed).max().orElse(0),
+        probe.all(Calls.Heads::cells).toList(),
+        probe.all(Calls.Heads::receipts).toList());
+  }
+
   private Probe probe(Layout layout, List<CellOp> ops, int w) {
+    long start = System.nanoTime();
     List<Home> homes = ops.stream().map(op -> layout.homeOf(op.key())).distinct().toList();
     Poll<Calls.Heads> poll = new Poll<>(peers, member -> heads(layout, ops, member));
     Predicate<Map<Member, Calls.Heads>> enough =
@@ -162,7 +195,7 @@ record Writes(Layouts layouts, Peers peers, RingClock clock, Hints hints) {
             all.stream().filter(member -> !peers.suspected(member)).toList(), all, enough))) {
       layouts.require(layout.id(), layout.version());
     }
-    return new Probe(layout, poll, poll.linger(LINGER_MILLIS));
+    return new Probe(layout, start, poll, poll.linger(LINGER_MILLIS));
   }
 
   private Calls.Heads heads(Layout layout, List<CellOp> ops, Member member) {

@@ -21,6 +21,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each way of converging, with the others shut off. */
 class ConvergenceTest {
@@ -101,6 +103,27 @@ class ConvergenceTest {
             assertThat(net.write("n2", 3, "r", "2", "other")).isInstanceOf(Outcome.Written.class));
     assertThat(Net.words(net.write("n3", 3, "r", "1", "key"))).contains("repeated=true");
     assertThat(net.stored("n3", "r")).containsExactly("1", "2");
+  }
+
+  /** Through n3, the later write is among the stalled attempt's answers, and the retry is not. */
+  @ParameterizedTest
+  @ValueSource(strings = {"n2", "n3"})
+  void anAttemptThatStallsCannotOverwriteWhatFollowedItsRetry(String laterWriter) {
+    net.put("n1", 3, "r", "0");
+    net.block("RingSurvey", "RingHeads>n2", "RingStore>n3");
+    Net.Gate gate = net.hold("n1", "RingHeads");
+    var stalled =
+        CompletableFuture.supplyAsync(
+            () -> net.write("n1", 2, "r", "1", "key"), Thread::startVirtualThread);
+    gate.reached().join();
+    assertThat(net.write("n2", 2, "r", "1", "key")).isInstanceOf(Outcome.Written.class);
+    net.put(laterWriter, 2, "r", "2");
+
+    gate.opened().complete(null);
+    stalled.join();
+
+    net.block("RingSurvey");
+    assertThat(net.get("n1", 3, "r")).isEqualTo("2");
   }
 
   @Test

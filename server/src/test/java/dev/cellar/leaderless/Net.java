@@ -54,7 +54,11 @@ final class Net implements AutoCloseable {
   private final Map<String, Duration> skews = new ConcurrentHashMap<>();
   private final Set<String> blocked = ConcurrentHashMap.newKeySet();
   private final Set<String> apart = ConcurrentHashMap.newKeySet();
+  private final Map<String, Gate> gates = new ConcurrentHashMap<>();
   private Catalog catalog;
+
+  /** Messages wait at a gate until it is opened. */
+  record Gate(CompletableFuture<Void> reached, CompletableFuture<Void> opened) {}
 
   Net(int nodes, Quorum quorum) {
     catalog = catalog(nodes, quorum);
@@ -144,6 +148,12 @@ final class Net implements AutoCloseable {
   void isolate(String... nodes) {
     apart.addAll(List.of(nodes));
     apart.retainAll(List.of(nodes));
+  }
+
+  /** Holds up one node's messages of a type. */
+  Gate hold(String from, String type) {
+    return gates.computeIfAbsent(
+        from + ">" + type, _ -> new Gate(new CompletableFuture<>(), new CompletableFuture<>()));
   }
 
   void join(String node) {
@@ -273,7 +283,15 @@ final class Net implements AutoCloseable {
       return CompletableFuture.failedFuture(
           new CellarException(ErrorCode.NOT_LEADER, "cannot reach " + to));
     }
+    Gate gate = gates.get(from + ">" + type);
     return CompletableFuture.supplyAsync(
-        () -> target.rpc.receive(type, scope, message), Thread::startVirtualThread);
+        () -> {
+          if (gate != null) {
+            gate.reached.complete(null);
+            gate.opened.join();
+          }
+          return target.rpc.receive(type, scope, message);
+        },
+        Thread::startVirtualThread);
   }
 }

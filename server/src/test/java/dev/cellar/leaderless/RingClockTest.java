@@ -17,10 +17,11 @@ class RingClockTest {
   @Test
   void stampsOfOneCellRiseAndEndInTheNode() {
     RingClock clock = new RingClock(() -> NOW);
-    assertThat(clock.stamp(key("a"), 0, 7)).isEqualTo(NOW + 7);
-    assertThat(clock.stamp(key("a"), 0, 7)).isEqualTo(NOW + 1007);
-    assertThat(clock.stamp(key("a"), NOW + YEAR + 999, 7)).isEqualTo(NOW + YEAR + 1007);
-    assertThat(clock.stamp(key("b"), 0, 7)).isEqualTo(NOW + 7);
+    assertThat(clock.stamp(key("a"), clock.time(), 0, 7)).isEqualTo(NOW + 7);
+    assertThat(clock.stamp(key("a"), clock.time(), 0, 7)).isEqualTo(NOW + 1007);
+    assertThat(clock.stamp(key("a"), clock.time(), NOW + YEAR + 999, 7))
+        .isEqualTo(NOW + YEAR + 1007);
+    assertThat(clock.stamp(key("b"), clock.time(), 0, 7)).isEqualTo(NOW + 7);
   }
 
   @Test
@@ -29,13 +30,13 @@ class RingClockTest {
     clock.compare("wild", NOW + YEAR, NOW);
     assertThat(clock.now()).isEqualTo(NOW);
     clock.compare("ahead", NOW + 500_000, NOW);
-    assertThat(clock.stamp(key("a"), 0, 1)).isEqualTo(NOW + 500_001);
+    assertThat(clock.stamp(key("a"), clock.time(), 0, 1)).isEqualTo(NOW + 500_001);
   }
 
   @Test
   void noClockGivesAStampThatJsonCannotHold() {
-    assertThat(new RingClock(() -> NOW + 5000 * YEAR).stamp(key("a"), 0, 999))
-        .isLessThan(CellOp.MAX_VERSION);
+    RingClock clock = new RingClock(() -> NOW + 5000 * YEAR);
+    assertThat(clock.stamp(key("a"), clock.time(), 0, 999)).isLessThan(CellOp.MAX_VERSION);
   }
 
   @Test
