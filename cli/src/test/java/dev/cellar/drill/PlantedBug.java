@@ -17,8 +17,8 @@ import javax.tools.ToolProvider;
  * has no switch for any of them.
  */
 enum PlantedBug {
-  /** A leader reads from its own state without asking whether it still leads. */
-  ENDLESS_LEASE("shard/Replica", "!current.sequencer.holdsLease()", "false"),
+  /** Whichever replica is asked answers a strong read from its own state. */
+  NO_LEASE("shard/Replica", "consistency == Consistency.STALE && canServe", "canServe"),
   /** The source of a move goes on taking writes after the target has copied its last. */
   NO_FENCE("shard/ShardState", "part.status() == Part.Status.FENCED &&", "false &&"),
   /** A leader answers once it has proposed a batch. */
