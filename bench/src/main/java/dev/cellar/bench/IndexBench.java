@@ -124,8 +124,9 @@ public final class IndexBench implements Callable<Integer> {
   }
 
   /**
-   * Times from a write's acknowledgement until a strong query has returned it. That is the lag plus
-   * a whole query, so the lag itself is less.
+   * Times strong queries from a write's acknowledgement. One for a driver with no trips waits until
+   * the index has that write, so it bounds the lag. One that returns the write waits for a database
+   * commit too.
    */
   private void lag(CellarClient client) throws Exception {
     client.createDatastore("live");
@@ -134,7 +135,8 @@ public final class IndexBench implements Callable<Integer> {
     index.create(BY_DRIVER);
     index.awaitReady(_ -> {});
     int warmUp = seconds * WRITES_PER_SECOND;
-    Histogram micros = histogram();
+    Histogram lag = histogram();
+    Histogram found = histogram();
     List<Future<?>> writes = new ArrayList<>();
     long start = System.nanoTime();
     try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
@@ -146,9 +148,10 @@ public final class IndexBench implements Callable<Integer> {
             threads.submit(() -> {
               trips.put("trip-" + number, "BASE", trip(number, number));
               if (number % WRITES_PER_PROBE == 0) {
-                long taken = microsToFind(index, number, 1);
+                boolean own = number / WRITES_PER_PROBE % 2 == 0;
+                long taken = own ? microsToFind(index, number, 1) : microsToFind(index, -1, 0);
                 if (number >= warmUp) {
-                  micros.recordValue(taken);
+                  (own ? found : lag).recordValue(taken);
                 }
               }
             }));
@@ -157,7 +160,8 @@ public final class IndexBench implements Callable<Integer> {
         write.get();
       }
     }
-    print("lag writes/s=" + Math.round(writes.size() * 1e9 / (System.nanoTime() - start)), micros);
+    print("lag writes/s=" + Math.round(writes.size() * 1e9 / (System.nanoTime() - start)), lag);
+    print("query-own-write", found);
   }
 
   private static long microsToFind(Index index, int driver, int expected) {

@@ -16,6 +16,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -26,6 +27,8 @@ public record Fields(ObjectNode object) {
           .enable(DeserializationFeature.FAIL_ON_READING_DUP_TREE_KEY)
           .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
           .build();
+
+  private static final Pattern WHOLE_NUMBER = Pattern.compile("-?[0-9]{1,18}");
 
   static Fields parse(Bytes body, Set<String> allowed) {
     JsonNode tree = body.length() == 0 ? MAPPER.createObjectNode() : tree(body);
@@ -64,7 +67,7 @@ public record Fields(ObjectNode object) {
   }
 
   static long inRange(String name, String text, long least, long most) {
-    if (!text.matches("-?[0-9]{1,18}")
+    if (!WHOLE_NUMBER.matcher(text).matches()
         || Long.parseLong(text) < least
         || Long.parseLong(text) > most) {
       throw CellarException.badRequest(

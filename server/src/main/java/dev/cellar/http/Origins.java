@@ -11,11 +11,12 @@ import org.jspecify.annotations.Nullable;
  * read the answers too by pointing its own name at 127.0.0.1, but it cannot choose these headers.
  */
 record Origins(String ownHost) {
+  private static final Pattern PORT = Pattern.compile(":[0-9]+$");
   private static final Pattern LOOPBACK =
       Pattern.compile("localhost|127(\\.[0-9]{1,3}){3}|\\[::1]");
 
   void check(@Nullable String host, @Nullable String origin) {
-    String name = host == null ? "" : host.replaceFirst(":[0-9]+$", "").toLowerCase(Locale.ROOT);
+    String name = host == null ? "" : PORT.matcher(host).replaceFirst("").toLowerCase(Locale.ROOT);
     if (!LOOPBACK.matcher(name).matches() && !name.equalsIgnoreCase(ownHost)) {
       throw new CellarException(
           ErrorCode.FOREIGN_ORIGIN,

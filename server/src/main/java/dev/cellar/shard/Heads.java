@@ -69,15 +69,15 @@ final class Heads {
     return knownRequests;
   }
 
-  /** Takes an accepted effect, with the state before its batch. Only a leader caches new cells. */
-  void accept(Effect effect, ShardState before, long index, boolean leading) {
+  /** Takes an accepted effect, with the state before its batch. */
+  void accept(Effect effect, ShardState before, long index, boolean caching) {
     knownCells.accept(effect, before);
     forEachHead(
         effect,
         (ref, head) -> {
           unwritten.put(ref, new Unwritten(head, index));
           changes.incrementAndGet(stripe(ref));
-          if (leading) {
+          if (caching) {
             cache.put(ref, slim(head));
           } else {
             cache.invalidate(ref);

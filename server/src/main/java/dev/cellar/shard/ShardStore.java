@@ -32,6 +32,9 @@ final class ShardStore implements Machine, AutoCloseable {
   private static final long IDLE_MILLIS = 1000;
   private static final long WAIT_MILLIS = 8000;
 
+  /** An entry this long is of an import, a backfill or a move, which would only flush the cache. */
+  private static final int BULK_EFFECTS = 1500;
+
   /**
    * The state after the last applied entry.
    *
@@ -140,8 +143,9 @@ final class ShardStore implements Machine, AutoCloseable {
         new Checkpoint(before.checkpoint.group(), before.checkpoint.applied().after(entry), state);
     applying = effects.isEmpty() ? -1 : entry.index();
     long handovers = before.handovers;
+    boolean caching = leading && effects.size() < BULK_EFFECTS;
     for (Effect effect : effects) {
-      heads.accept(effect, before.checkpoint.state(), entry.index(), leading);
+      heads.accept(effect, before.checkpoint.state(), entry.index(), caching);
       recent.accept(effect, leading);
       rowChanges.accept(effect, entry.index());
       handovers += forgetIfHandedOver(effect, before.checkpoint.state(), state.clock()) ? 1 : 0;

@@ -36,7 +36,21 @@ enum FieldType {
 
   /** Whether the value is a JSON number as it stands, so that storing it as one loses nothing. */
   static boolean isExactNumber(String value, boolean decimalComma) {
-    return JSON_NUMBER.matcher(withPoint(value, decimalComma)).matches();
+    return isJsonNumber(withPoint(value, decimalComma));
+  }
+
+  /** Nearly every value is settled without the pattern, which would double the time of a file. */
+  private static boolean isJsonNumber(String value) {
+    int length = value.length();
+    int point = value.indexOf('.');
+    for (int i = 0; i < length; i++) {
+      char next = value.charAt(i);
+      if (i != point && (next < '0' || next > '9')) {
+        return (next == '-' || next == 'e' || next == 'E') && JSON_NUMBER.matcher(value).matches();
+      }
+    }
+    int whole = point < 0 ? length : point;
+    return whole > 0 && point != length - 1 && (whole == 1 || value.charAt(0) != '0');
   }
 
   /** The value as JSON text, or null if it is not of this type. */
@@ -63,7 +77,7 @@ enum FieldType {
   }
 
   private static @Nullable String number(String value) {
-    if (JSON_NUMBER.matcher(value).matches()) {
+    if (isJsonNumber(value)) {
       return value;
     }
     return LOOSE_NUMBER.matcher(value).matches() ? new BigDecimal(value).toString() : null;

@@ -18,7 +18,9 @@ import net.jqwik.api.Example;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
+import net.jqwik.api.constraints.Chars;
 import net.jqwik.api.constraints.IntRange;
+import net.jqwik.api.constraints.StringLength;
 import org.apache.commons.csv.CSVFormat;
 import org.apache.commons.csv.CSVPrinter;
 
@@ -29,6 +31,13 @@ class ImportPropertiesTest {
         List.of("a", "|", "\\", "a|", "|a", "a\\", "\\a", "\\|", "|\\", "\\\\", "||");
     assertThat(parts.stream().flatMap(a -> parts.stream().map(b -> Entry.rowKey(List.of(a, b)))))
         .doesNotHaveDuplicates();
+  }
+
+  @Property(seed = "1", tries = 5000)
+  void exactNumbersAreThoseOfJson(
+      @ForAll @StringLength(max = 5) @Chars({'0', '1', '.', '-', '+', 'e', 'x'}) String text) {
+    assertThat(FieldType.isExactNumber(text, false))
+        .isEqualTo(FieldType.JSON.toJson(text, false) != null && !text.isEmpty());
   }
 
   @Example
