@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class Coalescer {
   static final int MAX_SHARED_BODY_BYTES = 64 << 10;
   private static final long MAX_PAUSE_NANOS = 5_000_000;
+  private static final long SLOW_NANOS = 50_000_000;
 
   /** Reads never wait for a write's fsync, nor one shard's operations for another's. */
   private record Key(
@@ -63,23 +65,28 @@ final class Coalescer {
       return;
     }
     long start = System.nanoTime();
+    CompletableFuture<List<Answer>> request = exchange(key, operations);
+    Future<?> slow =
+        Threads.after(SLOW_NANOS, () -> launchNext(key, lane -> lane.overtake(request)));
     Futures.whenDone(
-        exchange(key, operations),
+        request,
         (answers, failure) -> {
+          slow.cancel(false);
           Problem problem = failure == null ? null : Problem.behind(failure);
           // A lone caller comes back as soon as it has its answer, and must find the lane free.
-          release(key, operations.size(), System.nanoTime() - start, problem);
+          release(key, request, operations.size(), System.nanoTime() - start, problem);
           deliver(key, operations, answers, problem);
           launchNext(key, lane -> {});
         });
   }
 
-  private void release(Key key, int answered, long nanos, @Nullable Problem problem) {
+  private void release(
+      Key key, CompletableFuture<?> request, int answered, long nanos, @Nullable Problem problem) {
     List<Waiting> stranded = List.of();
     long pause = 0;
     synchronized (lanes) {
       Lane lane = lanes.computeIfAbsent(key, unused -> new Lane());
-      lane.release();
+      lane.release(request);
       if (problem != null && problem.blamesNode()) {
         stranded = lane.clear();
       } else if (key.writes()) {

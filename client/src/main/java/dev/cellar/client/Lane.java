@@ -3,8 +3,10 @@ package dev.cellar.client;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -18,11 +20,8 @@ final class Lane {
   static final int MAX_OPERATIONS = 256;
   static final int MAX_BYTES = 1 << 20;
 
-  /** Requests in flight before operations wait to share one. */
-  static final int IN_FLIGHT = 1;
-
-  /** The same for requests that are full, which gain nothing from waiting. */
-  private static final int FULL_IN_FLIGHT = 8;
+  /** Operations wait for one request in flight, unless it is slow or they fill the next. */
+  static final int MAX_IN_FLIGHT = 8;
 
   private static final int PAUSES_LEFT_OUT = 8;
   private static final AtomicLong PAUSES = new AtomicLong();
@@ -37,6 +36,7 @@ final class Lane {
   private final Queue<Waiting> queue = new ArrayDeque<>();
   private long queuedBytes;
   private int inFlight;
+  private final Set<Object> slow = new HashSet<>();
   private long pause;
   private int enough;
   private int worthwhile;
@@ -50,7 +50,7 @@ final class Lane {
   /** Takes the next request's operations, or none if it is not yet time for one. */
   List<Waiting> take() {
     boolean full = queue.size() >= MAX_OPERATIONS || queuedBytes >= MAX_BYTES;
-    if (full ? inFlight >= FULL_IN_FLIGHT : inFlight >= IN_FLIGHT || awaitsCallers()) {
+    if (inFlight >= MAX_IN_FLIGHT || (!full && (inFlight > slow.size() || awaitsCallers()))) {
       return List.of();
     }
     pause = 0;
@@ -70,8 +70,18 @@ final class Lane {
     return taken;
   }
 
+  /**
+   * Lets the next request overtake one that has not ended, which may wait for another partition.
+   */
+  void overtake(CompletableFuture<?> request) {
+    if (!request.isDone()) {
+      slow.add(request);
+    }
+  }
+
   /** Notes that a request has ended. */
-  void release() {
+  void release(CompletableFuture<?> request) {
+    slow.remove(request);
     inFlight--;
   }
 

@@ -42,8 +42,12 @@ class CoalescerTest {
           laneFreed.await();
           return problem(404, "cell-not-found");
         };
-    IntStream.range(0, Lane.IN_FLIGHT).forEach(i -> occupants.add(call.apply("occupant")));
-    await().pollDelay(Duration.ZERO).until(() -> node.requests.size() == occupants.size());
+    while (occupants.size() < Lane.MAX_IN_FLIGHT) {
+      occupants.add(call.apply("occupant"));
+      await()
+          .pollInterval(Duration.ofMillis(5))
+          .until(() -> node.requests.size() == occupants.size());
+    }
     node.requests.clear();
   }
 

@@ -42,6 +42,16 @@ class LaneTest {
   }
 
   @Test
+  void aSlowRequestHoldsUpNoOthers() {
+    CompletableFuture<?> slow = new CompletableFuture<>();
+    assertThat(arrive(3)).isOne();
+    lane.overtake(slow);
+    assertThat(lane.take()).hasSize(2);
+    lane.release(slow);
+    assertThat(arrive(1)).isZero();
+  }
+
+  @Test
   void aFullRequestWaitsForNothing() {
     arrive(1);
     assertThat(arrive(Lane.MAX_OPERATIONS)).isEqualTo(Lane.MAX_OPERATIONS);
@@ -59,7 +69,7 @@ class LaneTest {
   }
 
   private long answer(int callers) {
-    lane.release();
+    lane.release(new CompletableFuture<>());
     return lane.pauseFor(callers);
   }
 }

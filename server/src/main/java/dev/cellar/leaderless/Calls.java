@@ -101,5 +101,6 @@ final class Calls {
   record News(long epoch, Map<String, Long> beats, List<Long> differing, long clock) {}
 
   /** A gateway's writes, for a node of the ring to stamp. */
-  record RingForward(Header header, List<CellOp> ops, int w) implements Message<List<Outcome>> {}
+  record RingForward(Header header, List<CellOp> ops, int w, long admitted)
+      implements Message<List<Outcome>> {}
 }

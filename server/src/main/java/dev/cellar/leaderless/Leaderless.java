@@ -78,7 +78,8 @@ public final class Leaderless implements CellReads {
   }
 
   /** Runs operations whose keys have their tokens. There is an outcome for each, in order. */
-  public List<Outcome> run(Datastore datastore, List<CellOp> ops, Consistency consistency) {
+  public List<Outcome> run(
+      Datastore datastore, List<CellOp> ops, Consistency consistency, long admitted) {
     ops.forEach(op -> check(datastore.settings(), op));
     Quorum quorum = quorum(datastore, consistency);
     List<CellKey> keys =
@@ -87,7 +88,7 @@ public final class Leaderless implements CellReads {
         new HashMap<>(keys.isEmpty() ? Map.of() : reads.get(datastore.id(), keys, quorum.r()));
     Deque<Outcome> written =
         new ArrayDeque<>(
-            write(datastore, ops.stream().filter(CellOp::writes).toList(), quorum.w()));
+            write(datastore, ops.stream().filter(CellOp::writes).toList(), quorum.w(), admitted));
     List<Outcome> outcomes = new ArrayList<>();
     long bytes = 0;
     for (CellOp op : ops) {
@@ -196,17 +197,17 @@ public final class Leaderless implements CellReads {
     }
   }
 
-  private List<Outcome> write(Datastore datastore, List<CellOp> ops, int needed) {
+  private List<Outcome> write(Datastore datastore, List<CellOp> ops, int needed, long admitted) {
     if (ops.isEmpty()) {
       return List.of();
     }
     return writes != null
-        ? writes.write(datastore.id(), ops, needed)
-        : forward(reads.layouts().get(datastore.id()), ops, needed);
+        ? writes.write(datastore.id(), ops, needed, admitted)
+        : forward(reads.layouts().get(datastore.id()), ops, needed, admitted);
   }
 
   /** A gateway has no digits of its own for stamps, so one of the replicas coordinates. */
-  private List<Outcome> forward(Layout layout, List<CellOp> ops, int needed) {
+  private List<Outcome> forward(Layout layout, List<CellOp> ops, int needed, long admitted) {
     Peers peers = reads.peers();
     Calls.RingForward message =
         new Calls.RingForward(
@@ -215,7 +216,8 @@ public final class Leaderless implements CellReads {
                 .map(op ->
                     op.id() != null ? op : op.withId(RequestId.random(ThreadLocalRandom.current())))
                 .toList(),
-            needed);
+            needed,
+            admitted);
     List<Member> replicas = peers.byPreference(layout.homeOf(ops.getFirst().key()).current());
     boolean unknown = false;
     Problem last =

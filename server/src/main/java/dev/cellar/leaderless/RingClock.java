@@ -6,6 +6,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.cell.CellKey;
+import dev.cellar.shard.Timely;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Map;
@@ -28,6 +29,7 @@ final class RingClock {
   private static final long LATEST_MICROS = 7_258_118_400_000_000L;
 
   private final LongSupplier own;
+  private final LongSupplier agreed;
   private final Map<String, Long> offsets = new ConcurrentHashMap<>();
   private final AtomicLong heard = new AtomicLong();
   private final Cache<Long, Long> issued =
@@ -38,8 +40,16 @@ final class RingClock {
           .build();
   private volatile long correction;
 
-  RingClock(LongSupplier own) {
+  RingClock(LongSupplier own, LongSupplier agreed) {
     this.own = own;
+    this.agreed = agreed;
+  }
+
+  /**
+   * Refuses a write that was taken from its client so long ago that its receipt may have lapsed.
+   */
+  void checkAge(long admitted) {
+    Timely.check(admitted, agreed.getAsLong());
   }
 
   long ownMicros() {

@@ -39,7 +39,7 @@ public final class RingNode implements AutoCloseable {
 
   public RingNode(
       String self, Rpc rpc, Directory directory, NodeClock nodeClock, @Nullable Disk disk) {
-    RingClock clock = new RingClock(nodeClock::micros);
+    RingClock clock = new RingClock(nodeClock::micros, nodeClock::agreedMicros);
     layouts = new Layouts(directory);
     peers = new Peers(self, rpc, directory);
     reads = new Reads(layouts, peers, clock);
@@ -68,7 +68,7 @@ public final class RingNode implements AutoCloseable {
         Calls.RingForward.class,
         ask -> {
           replica.catchUp(ask.header());
-          return writes.write(ask.header().datastore(), ask.ops(), ask.w());
+          return writes.write(ask.header().datastore(), ask.ops(), ask.w(), ask.admitted());
         });
     gossip =
         new Gossip(

@@ -63,7 +63,7 @@ record Writes(Layouts layouts, Peers peers, RingClock clock, Hints hints) {
   }
 
   /** An outcome for each put or delete, in order. */
-  List<Outcome> write(long datastore, List<CellOp> ops, int w) {
+  List<Outcome> write(long datastore, List<CellOp> ops, int w, long admitted) {
     Probe probe = layouts.onLatest(datastore, layout -> probe(layout, ops, w));
     Decision decision = decision(probe);
     List<Decision.Verdict> verdicts = new ArrayList<>();
@@ -86,6 +86,7 @@ record Writes(Layouts layouts, Peers peers, RingClock clock, Hints hints) {
         verdicts.set(i, again.refusal(op, w).orElse(kept));
       }
     }
+    clock.checkAge(admitted);
     List<Entry> entries =
         verdicts.stream().map(Decision.Verdict::entry).filter(Objects::nonNull).toList();
     Map<Long, Problem> failed = store(datastore, entries, w, probe.answers::containsKey);

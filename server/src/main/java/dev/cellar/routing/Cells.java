@@ -46,9 +46,7 @@ public record Cells(Router router, Tokens tokens, Leaderless leaderless, Check c
   /** Runs operations whose keys have no tokens yet. There is an outcome for each, in order. */
   public Answers run(
       Datastore datastore, List<CellOp> ops, boolean atomic, Consistency consistency) {
-    if (ops.stream().anyMatch(CellOp::writes)) {
-      router.intake().admit();
-    }
+    long admitted = ops.stream().anyMatch(CellOp::writes) ? router.intake().admit() : 0;
     List<CellOp> passed = new ArrayList<>(ops.size());
     Map<Integer, Outcome> refused = new TreeMap<>();
     for (CellOp op : ops) {
@@ -63,21 +61,25 @@ public record Cells(Router router, Tokens tokens, Leaderless leaderless, Check c
         refused.put(index, new Outcome.Failed(problem));
       }
     }
-    Answers answers = send(datastore, passed, atomic, consistency);
+    Answers answers = send(datastore, passed, atomic, consistency, admitted);
     List<Outcome> outcomes = new ArrayList<>(answers.outcomes);
     refused.forEach(outcomes::add);
     return new Answers(outcomes, answers.forwarded);
   }
 
   private Answers send(
-      Datastore datastore, List<CellOp> unplaced, boolean atomic, Consistency consistency) {
+      Datastore datastore,
+      List<CellOp> unplaced,
+      boolean atomic,
+      Consistency consistency,
+      long admitted) {
     if (atomic) {
       datastore.settings().requireLeader("an atomic batch");
       checkOneShardKey(datastore.settings(), unplaced);
     }
     List<CellOp> ops = tokens.place(datastore, unplaced, consistency);
     if (datastore.settings().leaderless()) {
-      return new Answers(leaderless.run(datastore, ops, consistency), false);
+      return new Answers(leaderless.run(datastore, ops, consistency, admitted), false);
     }
     List<Outcome> outcomes = new Dispatch(router).run(datastore, ops, atomic, consistency);
     if (!outcomes.isEmpty()

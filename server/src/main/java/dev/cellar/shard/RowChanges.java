@@ -27,10 +27,7 @@ final class RowChanges {
       case Effect.Remove remove -> changedAnywhere(remove.datastore(), index);
       case Effect.SetPart set -> changedAnywhere(set.datastore(), index);
       case Effect.Define(var definition) -> changedAnywhere(definition.id(), index);
-      case Effect.Drop(var datastore) -> {
-        anyRow.remove(datastore);
-        unknownRows.remove(datastore);
-      }
+      case Effect.Drop(var datastore) -> changedAnywhere(datastore, index);
       // A request's record shares its entry with one of the above.
       case Effect.Remember _, Effect.SetNote _, Effect.ForgetPart _, Effect.EndMove _ -> {}
     }

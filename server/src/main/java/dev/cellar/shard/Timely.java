@@ -26,10 +26,15 @@ public record Timely<R>(Operation<R> write, long admitted, NodeClock clock)
 
   @Override
   public R decide(Draft draft) {
-    if (clock.agreedMicros() - admitted > MAX_AGE_MICROS) {
+    check(admitted, clock.agreedMicros());
+    return write.decide(draft);
+  }
+
+  /** Call it after looking for other attempts, and before writing. */
+  public static void check(long admitted, long now) {
+    if (now - admitted > MAX_AGE_MICROS) {
       throw CellarException.unavailable(
           "the write took over 30 s to reach its shard, or the clock of the node that took it is behind");
     }
-    return write.decide(draft);
   }
 }

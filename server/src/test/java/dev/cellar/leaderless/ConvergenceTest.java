@@ -2,6 +2,7 @@ package dev.cellar.leaderless;
 
 import static dev.cellar.testing.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.cell.Bytes;
@@ -11,6 +12,7 @@ import dev.cellar.shard.CellOp;
 import dev.cellar.shard.Condition;
 import dev.cellar.shard.Outcome;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -124,6 +126,15 @@ class ConvergenceTest {
 
     net.block("RingSurvey");
     assertThat(net.get("n1", 3, "r")).isEqualTo("2");
+  }
+
+  @Test
+  void aWriteThatMayHaveOutlivedItsReceiptIsRefused() {
+    net.put("n1", 3, "r", "0");
+    CellOp late = CellOp.put(net.key("r"), Bytes.utf8("1"), Condition.NONE);
+    assertThatThrownBy(() -> net.run("n1", 2, 2, late, Instant.now().minusSeconds(300)))
+        .hasMessageContaining("over 30 s");
+    assertThat(net.get("n1", 3, "r")).isEqualTo("0");
   }
 
   @Test

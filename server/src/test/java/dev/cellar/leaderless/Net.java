@@ -17,6 +17,7 @@ import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Partitioning;
 import dev.cellar.cell.Quorum;
 import dev.cellar.cell.RequestId;
+import dev.cellar.cell.Times;
 import dev.cellar.cell.Wire;
 import dev.cellar.raft.DurableFile;
 import dev.cellar.raft.Rpc;
@@ -30,6 +31,7 @@ import dev.cellar.testing.Folders;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.InstantSource;
 import java.util.HashSet;
 import java.util.List;
@@ -255,10 +257,14 @@ final class Net implements AutoCloseable {
   }
 
   Outcome run(String node, int r, int w, CellOp op) {
+    return run(node, r, w, op, Instant.now().plus(skews.getOrDefault(node, Duration.ZERO)));
+  }
+
+  Outcome run(String node, int r, int w, CellOp op, Instant admitted) {
     return ring(node)
         .cells()
         .with(r, w)
-        .run(datastore(), List.of(op), Consistency.STRONG)
+        .run(datastore(), List.of(op), Consistency.STRONG, Times.micros(admitted))
         .getFirst();
   }
 

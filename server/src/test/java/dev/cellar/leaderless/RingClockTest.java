@@ -16,7 +16,7 @@ class RingClockTest {
 
   @Test
   void stampsOfOneCellRiseAndEndInTheNode() {
-    RingClock clock = new RingClock(() -> NOW);
+    RingClock clock = new RingClock(() -> NOW, () -> NOW);
     assertThat(clock.stamp(key("a"), clock.time(), 0, 7)).isEqualTo(NOW + 7);
     assertThat(clock.stamp(key("a"), clock.time(), 0, 7)).isEqualTo(NOW + 1007);
     assertThat(clock.stamp(key("a"), clock.time(), NOW + YEAR + 999, 7))
@@ -26,7 +26,7 @@ class RingClockTest {
 
   @Test
   void aNodeThatIsALittleAheadIsFollowedAndAWildOneIsNot() {
-    RingClock clock = new RingClock(() -> NOW);
+    RingClock clock = new RingClock(() -> NOW, () -> NOW);
     clock.compare("wild", NOW + YEAR, NOW);
     assertThat(clock.now()).isEqualTo(NOW);
     clock.compare("ahead", NOW + 500_000, NOW);
@@ -35,7 +35,7 @@ class RingClockTest {
 
   @Test
   void noClockGivesAStampThatJsonCannotHold() {
-    RingClock clock = new RingClock(() -> NOW + 5000 * YEAR);
+    RingClock clock = new RingClock(() -> NOW + 5000 * YEAR, () -> NOW);
     assertThat(clock.stamp(key("a"), clock.time(), 0, 999)).isLessThan(CellOp.MAX_VERSION);
   }
 
