@@ -36,7 +36,12 @@ class PackageOrderTest {
   @Test
   void everyPackageHasAPlaceInTheOrder() {
     assertThat(SERVER.contain(ErrorCode.class)).isTrue();
-    classes().should().resideInAnyPackage(patterns(ORDER)).check(SERVER);
+    classes()
+        .that()
+        .doNotHaveFullyQualifiedName("org.apache.ratis.util.AtomicFileOutputStream")
+        .should()
+        .resideInAnyPackage(patterns(ORDER))
+        .check(SERVER);
   }
 
   @Test

@@ -3,6 +3,7 @@ package dev.cellar.backup;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.cell.CellarException;
+import dev.cellar.raft.DurableFile;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
@@ -23,7 +24,8 @@ final class FolderWriter implements AutoCloseable {
   private static final String LOCK = "lock";
 
   /** What a folder may hold before its first backup, beside hidden files. */
-  private static final Set<String> HARMLESS = Set.of(LOCK, "lost+found", Folder.HEAD + ".new");
+  private static final Set<String> HARMLESS =
+      Set.of(LOCK, "lost+found", Folder.HEAD + DurableFile.TEMPORARY);
 
   private final Folder folder;
   private final Path unfinished;

@@ -14,6 +14,9 @@ import java.util.Optional;
 
 /** Small files that are replaced whole and survive a power cut. */
 public final class DurableFile {
+  /** Ends the name of a file while it is written. Ratis clears such leftovers of its own. */
+  public static final String TEMPORARY = ".tmp";
+
   private DurableFile() {}
 
   public static Optional<Bytes> read(Path file) {
@@ -28,7 +31,7 @@ public final class DurableFile {
 
   public static void write(Path file, Bytes content) {
     Path folder = requireNonNull(file.toAbsolutePath().getParent());
-    Path temporary = file.resolveSibling(file.getFileName() + ".new");
+    Path temporary = file.resolveSibling(file.getFileName() + TEMPORARY);
     try {
       Files.createDirectories(folder);
       Files.write(
