@@ -4,7 +4,6 @@ import dev.cellar.client.Cell;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.DatastoreOptions;
 import dev.cellar.client.Json;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -37,12 +36,15 @@ final class Carts extends DatastoreExercise {
   }
 
   @Override
+  List<Violation> coverage() {
+    return Violation.unlessEnough("reads", reads());
+  }
+
+  @Override
   List<Violation> check() {
-    List<Violation> found = new ArrayList<>(Violation.unlessEnough("reads", reads()));
     IntStream.range(0, oldestOpenCart() + OPEN_CARTS)
         .forEach(cart -> read(datastore(), "c" + cart));
-    found.addAll(Quorums.check(journal().calls()));
-    return found;
+    return Quorums.check(journal().calls());
   }
 
   private void change(RandomGenerator random) {

@@ -39,6 +39,11 @@ abstract class DatastoreExercise implements Exercise {
 
   abstract List<Violation> check();
 
+  /** What there has been too little of, besides acknowledged writes. */
+  List<Violation> coverage() {
+    return List.of();
+  }
+
   @Override
   public void prepare(CellarClient client) {
     this.client = client;
@@ -54,6 +59,11 @@ abstract class DatastoreExercise implements Exercise {
   }
 
   @Override
+  public final boolean hasDoneEnough() {
+    return shortfalls().isEmpty();
+  }
+
+  @Override
   public final void stop() {
     pacer.stop();
     doors.close();
@@ -61,8 +71,7 @@ abstract class DatastoreExercise implements Exercise {
 
   @Override
   public final List<String> verify(Stage stage) {
-    List<Violation> found = new ArrayList<>();
-    found.addAll(Violation.unlessEnough("acknowledged writes", journal.count(Call::acknowledged)));
+    List<Violation> found = shortfalls();
     try {
       found.addAll(check());
     } catch (CellarException e) {
@@ -136,6 +145,12 @@ abstract class DatastoreExercise implements Exercise {
   final List<Violation> checkCells(List<Version> stored) {
     List<Violation> found = new ArrayList<>(Acknowledgements.check(journal.calls(), stored));
     found.addAll(Linearizability.check(journal.calls(), stored));
+    return found;
+  }
+
+  private List<Violation> shortfalls() {
+    List<Violation> found = new ArrayList<>(coverage());
+    found.addAll(Violation.unlessEnough("acknowledged writes", journal.count(Call::acknowledged)));
     return found;
   }
 

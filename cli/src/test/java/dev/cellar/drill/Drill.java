@@ -2,6 +2,7 @@ package dev.cellar.drill;
 
 import dev.cellar.client.CellarClient;
 import dev.cellar.drill.Fault.Kind;
+import dev.cellar.raft.Deadline;
 import dev.cellar.testing.ClassArchive;
 import dev.cellar.testing.Cluster;
 import dev.cellar.testing.DatabaseServer.Engine;
@@ -123,6 +124,10 @@ public final class Drill implements Callable<Integer> {
       faults = storm.counts();
       violations.addAll(storm.blow(Schedule.of(seed, length, kinds), length));
       timeline.note("every fault is healed");
+      Deadline patience = Deadline.inMillis(TIME_TO_SETTLE.toMillis());
+      while (!exercises.stream().allMatch(Exercise::hasDoneEnough) && !patience.passed()) {
+        patience.pause(500);
+      }
       exercises.parallelStream().forEach(Exercise::stop);
       settle(watch);
       timeline.note("the cluster has settled");

@@ -10,11 +10,14 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 /** A short drill on one shard, whose seed brings a cut, a wiped database, a kill and a pause. */
 class DrillTest {
   @Test
+  @Timeout(value = 11, unit = TimeUnit.MINUTES) // So that the drill's own limits say what is stuck.
   void everyCheckHolds() {
     Path home = Folders.temporary("drill");
     List<String> command = new ArrayList<>(Sandbox.UNSHARE);
@@ -29,7 +32,7 @@ class DrillTest {
     command.add("--database=" + DatabaseServer.engines().getFirst());
     ChildProcess drill = ChildProcess.start(command, home.resolve("log"));
 
-    assertThat(drill.awaitExit(Duration.ofMinutes(4))).as(drill::log).isZero();
+    assertThat(drill.awaitExit(Duration.ofMinutes(10))).as(drill::log).isZero();
     assertThat(drill.log().lines().toList().getLast()).contains("PASSED", "cut=");
   }
 }

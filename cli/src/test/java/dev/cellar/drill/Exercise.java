@@ -10,6 +10,11 @@ interface Exercise {
 
   void start(Stage stage);
 
+  /** Whether the checks would have enough to look at. On a slow machine that takes longer. */
+  default boolean hasDoneEnough() {
+    return true;
+  }
+
   /** Returns once no client of the exercise is at work. */
   void stop();
 

@@ -42,11 +42,14 @@ final class Lookups extends DatastoreExercise {
   }
 
   @Override
+  List<Violation> coverage() {
+    return Violation.unlessEnough(
+        "queries with hits", searches.stream().filter(it -> !it.hits().isEmpty()).count());
+  }
+
+  @Override
   List<Violation> check() {
-    List<Violation> found =
-        new ArrayList<>(
-            Violation.unlessEnough(
-                "queries with hits", searches.stream().filter(it -> !it.hits().isEmpty()).count()));
+    List<Violation> found = new ArrayList<>();
     List<Version> hits = CITIES.stream().flatMap(city -> search(city).stream()).toList();
     found.addAll(Searches.againstScan(hits, datastore().scan().stream().map(Version::of).toList()));
     List<Version> stored = finalHistory();

@@ -11,6 +11,7 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -49,7 +50,12 @@ final class Registers extends DatastoreExercise {
   @Override
   List<Violation> check() {
     http.close();
-    List<Violation> found = checkCells(finalHistory());
+    return checkCells(finalHistory());
+  }
+
+  @Override
+  List<Violation> coverage() {
+    List<Violation> found = new ArrayList<>();
     found.addAll(Violation.unlessEnough("reads from single nodes", pinnedReads.get()));
     found.addAll(
         Violation.unlessEnough(

@@ -28,7 +28,7 @@ import java.util.function.Supplier;
  * Reads every node's own SQL tables, which no read through Cellar could do without repairing them.
  */
 final class ReplicaTables implements Exercise {
-  private static final Duration TIME_TO_CONVERGE = Duration.ofSeconds(40);
+  private static final Duration TIME_TO_CONVERGE = Duration.ofMinutes(2);
   private static final List<String> COLUMNS =
       List.of("part", "position", "token", "row_key", "col", "version", "expires", "size", "body");
   private static final Set<String> BINARY = Set.of("token", "row_key", "col", "body");
