@@ -95,7 +95,7 @@ final class Coalescer {
     }
     if (pause != 0) {
       long number = pause;
-      Threads.after(
+      Future<?> unused = Threads.after(
           Math.min(nanos, MAX_PAUSE_NANOS), () -> launchNext(key, lane -> lane.endPause(number)));
     }
     if (problem != null) {

@@ -23,6 +23,7 @@ import org.apache.ratis.server.RaftServerConfigKeys;
 import org.apache.ratis.server.storage.RaftStorage;
 import org.apache.ratis.server.storage.StorageImplUtils;
 import org.apache.ratis.thirdparty.io.netty.handler.ssl.SslProvider;
+import org.apache.ratis.util.AtomicFileOutputStream;
 import org.apache.ratis.util.ExitUtils;
 import org.apache.ratis.util.SizeInBytes;
 import org.jspecify.annotations.Nullable;
@@ -106,6 +107,7 @@ public final class RaftHost implements AutoCloseable {
     }
     GrpcConfigKeys.Server.setServicesCustomizer(
         parameters, (builder, _) -> builder.intercept(new AddresseeCheck(self.id(), started)));
+    AtomicFileOutputStream.requireCellars();
     ExitUtils.disableSystemExit();
     GRPC_LOG.setLevel(java.util.logging.Level.OFF);
     try {
