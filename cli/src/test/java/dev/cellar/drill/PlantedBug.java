@@ -26,6 +26,12 @@ enum PlantedBug {
       "shard/Sequencer",
       "inFlight.incrementAndGet();",
       "inFlight.incrementAndGet(); tickets.forEach(ticket -> ticket.deliver.run());"),
+  /** Now and then a write is acknowledged and not made. */
+  LOST_WRITES(
+      "shard/CellDecision",
+      "Cell cell;",
+      "Cell cell; if (head.isPresent() && Math.random() < 0.1) return new Outcome.Written(head.get().version(), head.get().position(), false);"),
+  IGNORED_CONDITIONS("shard/CellDecision", "violation.isPresent()", "false"),
   FORGOTTEN_REQUEST_IDS("shard/CellDecision", "repeat.isPresent()", "false"),
   /** An atomic batch keeps the writes before the one that failed. */
   HALF_BATCH("shard/CellDecision", "draft.undo();", ""),
