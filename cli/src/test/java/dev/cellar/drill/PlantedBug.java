@@ -52,10 +52,7 @@ enum PlantedBug {
       "unwritten.addAll(effects);",
       "if (leading || Math.random() > 0.002) unwritten.addAll(effects);"),
   /** A leaderless write is acknowledged once one replica has it. */
-  SHORT_QUORUM(
-      "leaderless/Writes",
-      "List<Outcome> write(long datastore, List<CellOp> ops, int w) {",
-      "List<Outcome> write(long datastore, List<CellOp> ops, int asked) { int w = 1;"),
+  SHORT_QUORUM("leaderless/Leaderless", "id(), ops, needed,", "id(), ops, 1,"),
   DROPPED_TOMBSTONES(
       "leaderless/Transaction",
       "Receipt receipt = entry.receipt();",
