@@ -27,6 +27,9 @@ public class ProcessCluster extends Cluster {
           "-XX:TieredStopAtLevel=1",
           "-XX:+UseSerialGC",
           "-XX:-UsePerfData",
+          // As the launcher does: remarks on the class archive would mix with a command's output.
+          "-Xlog:disable",
+          "-Xlog:all=warning,cds*=off,aot*=off:stderr",
           "-Xmx256m");
 
   private static volatile ProcessCluster newest;

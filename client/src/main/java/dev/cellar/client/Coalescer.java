@@ -95,8 +95,10 @@ final class Coalescer {
     }
     if (pause != 0) {
       long number = pause;
-      Future<?> unused = Threads.after(
-          Math.min(nanos, MAX_PAUSE_NANOS), () -> launchNext(key, lane -> lane.endPause(number)));
+      Future<?> unused =
+          Threads.after(
+              Math.min(nanos, MAX_PAUSE_NANOS),
+              () -> launchNext(key, lane -> lane.endPause(number)));
     }
     if (problem != null) {
       // These never left, so they can go to another node with nothing in doubt.

@@ -24,7 +24,10 @@ public final class AtomicFileOutputStream extends FilterOutputStream {
     this.file = file;
   }
 
-  /** Ratis's class lacks this method, so calling it fails where the class path is in the wrong order. */
+  /**
+   * Ratis's class lacks this method, so calling it fails where the class path is in the wrong
+   * order.
+   */
   public static void requireCellars() {}
 
   public static File getTemporaryFile(File file) {
