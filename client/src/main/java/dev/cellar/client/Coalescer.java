@@ -65,28 +65,28 @@ final class Coalescer {
       return;
     }
     long start = System.nanoTime();
-    CompletableFuture<List<Answer>> request = exchange(key, operations);
+    Lane.Flight flight = new Lane.Flight();
     Future<?> slow =
-        Threads.after(SLOW_NANOS, () -> launchNext(key, lane -> lane.overtake(request)));
+        Threads.after(SLOW_NANOS, () -> launchNext(key, lane -> lane.overtake(flight)));
     Futures.whenDone(
-        request,
+        exchange(key, operations),
         (answers, failure) -> {
           slow.cancel(false);
           Problem problem = failure == null ? null : Problem.behind(failure);
           // A lone caller comes back as soon as it has its answer, and must find the lane free.
-          release(key, request, operations.size(), System.nanoTime() - start, problem);
+          release(key, flight, operations.size(), System.nanoTime() - start, problem);
           deliver(key, operations, answers, problem);
           launchNext(key, lane -> {});
         });
   }
 
   private void release(
-      Key key, CompletableFuture<?> request, int answered, long nanos, @Nullable Problem problem) {
+      Key key, Lane.Flight flight, int answered, long nanos, @Nullable Problem problem) {
     List<Waiting> stranded = List.of();
     long pause = 0;
     synchronized (lanes) {
       Lane lane = lanes.computeIfAbsent(key, unused -> new Lane());
-      lane.release(request);
+      lane.release(flight);
       if (problem != null && problem.blamesNode()) {
         stranded = lane.clear();
       } else if (key.writes()) {

@@ -3,10 +3,8 @@ package dev.cellar.client;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Queue;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -33,10 +31,16 @@ final class Lane {
     }
   }
 
+  /** A request that has left. */
+  static final class Flight {
+    private boolean slow;
+    private boolean ended;
+  }
+
   private final Queue<Waiting> queue = new ArrayDeque<>();
   private long queuedBytes;
   private int inFlight;
-  private final Set<Object> slow = new HashSet<>();
+  private int slow;
   private long pause;
   private int enough;
   private int worthwhile;
@@ -50,7 +54,7 @@ final class Lane {
   /** Takes the next request's operations, or none if it is not yet time for one. */
   List<Waiting> take() {
     boolean full = queue.size() >= MAX_OPERATIONS || queuedBytes >= MAX_BYTES;
-    if (inFlight >= MAX_IN_FLIGHT || (!full && (inFlight > slow.size() || awaitsCallers()))) {
+    if (inFlight >= MAX_IN_FLIGHT || (!full && (inFlight > slow || awaitsCallers()))) {
       return List.of();
     }
     pause = 0;
@@ -73,15 +77,17 @@ final class Lane {
   /**
    * Lets the next request overtake one that has not ended, which may wait for another partition.
    */
-  void overtake(CompletableFuture<?> request) {
-    if (!request.isDone()) {
-      slow.add(request);
+  void overtake(Flight flight) {
+    if (!flight.ended) {
+      flight.slow = true;
+      slow++;
     }
   }
 
   /** Notes that a request has ended. */
-  void release(CompletableFuture<?> request) {
-    slow.remove(request);
+  void release(Flight flight) {
+    flight.ended = true;
+    slow -= flight.slow ? 1 : 0;
     inFlight--;
   }
 

@@ -43,7 +43,7 @@ class LaneTest {
 
   @Test
   void aSlowRequestHoldsUpNoOthers() {
-    CompletableFuture<?> slow = new CompletableFuture<>();
+    Lane.Flight slow = new Lane.Flight();
     assertThat(arrive(3)).isOne();
     lane.overtake(slow);
     assertThat(lane.take()).hasSize(2);
@@ -69,7 +69,7 @@ class LaneTest {
   }
 
   private long answer(int callers) {
-    lane.release(new CompletableFuture<>());
+    lane.release(new Lane.Flight());
     return lane.pauseFor(callers);
   }
 }

@@ -2,6 +2,7 @@ package dev.cellar.orchestrator;
 
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Node;
+import dev.cellar.catalog.Report;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -45,10 +46,11 @@ final class Draft {
   /** A shard that has stopped, or that a rebuilt catalog has lost, may need recovering from it. */
   boolean mayHoldLastCopy(Node node) {
     ClusterView.Heard heard = view.heard().get(node.id());
+    Report.Replica copy = heard == null || view.isGone(node) ? null : heard.report().replica();
     boolean yetToReport = heard != null && heard.report().epoch() == 0;
     return stoppedShards.contains(node.shard())
         || (yetToReport && catalog.recoveredAt() != 0)
-        || view.copy(node).filter(it -> !catalog.shards().containsKey(it.shard())).isPresent();
+        || (copy != null && !catalog.shards().containsKey(copy.shard()));
   }
 
   /** The standbys that would be free if their shards worked. */

@@ -76,7 +76,7 @@ final class Repair {
             new Step.Hold(
                 node.id() + " stays until other nodes have taken over its leaderless partitions"));
       } else if (node.standing() == Node.Standing.DRAINING
-          && view.isUp(node)
+          && !view.isGone(node)
           && draft.mayHoldLastCopy(node)) {
         draft.hold(node.id() + " stays while a stopped shard may need its copy");
       } else if (node.standing() == Node.Standing.DRAINING) {

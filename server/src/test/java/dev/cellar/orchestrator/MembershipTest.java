@@ -33,6 +33,7 @@ class MembershipTest {
           a standby is borrowed            | 3 | a b c:dead / d e f +g       | ''    | g>s1
           a last copy is not borrowed      | 3 | a b c:dead / d:dead e:dead f:dead +g | '' | ''
           nor is it let go while silent    | 3 | a b c / d:dead e:dead f:dead +g:dead | '' | ''
+          nor drained while it pauses      | 3 | a b c / d:dead e:dead f:dead +g:draining:suspect | '' | ''
           its own shard has first claim    | 3 | a b c:dead / d e f:dead +g  | ''    | s2=d,e,g
           a second node only follows       | 3 | a +b                        | ''    | ''
           a third makes three voters       | 3 | a +b +c                     | ''    | s1=a,b,c
