@@ -24,9 +24,10 @@ record CpuTimes(Map<String, Duration> byProgram) {
     return new CpuTimes(times);
   }
 
-  /** Such as {@code client:20,mysqld:35}, in microseconds. */
+  /** Such as {@code client:20,mysqld:35}, in microseconds. Idle helpers are left out. */
   String perOperationSince(CpuTimes earlier, long operations) {
     return byProgram.entrySet().stream()
+        .filter(program -> program.getValue().compareTo(Duration.ofSeconds(1)) > 0)
         .map(program -> {
           Duration before = earlier.byProgram.getOrDefault(program.getKey(), Duration.ZERO);
           double micros = program.getValue().minus(before).toNanos() / 1e3 / operations;

@@ -27,6 +27,7 @@ import site.ycsb.workloads.CoreWorkload;
     showDefaultValues = true)
 public final class Ycsb implements Callable<Integer> {
   private static final List<String> PHASES = List.of("load", "a", "c");
+  private static final List<String> WITH_UNIFORM = List.of("load", "a", "c", "uniform");
 
   enum Peer {
     MONGO,
@@ -55,8 +56,8 @@ public final class Ycsb implements Callable<Integer> {
   @Option(names = "--threads")
   int threads = 32;
 
-  @Option(names = "--distribution", description = "zipfian or uniform")
-  String distribution = "zipfian";
+  @Option(names = "--uniform", description = "after C, also read all records equally often")
+  boolean uniform;
 
   @Option(names = "--warmup", description = "seconds before each of A and C")
   int warmup = 10;
@@ -111,8 +112,8 @@ public final class Ycsb implements Callable<Integer> {
         sessions.add(new YcsbBinding(contender.open()));
       }
       List<Measured> results = new ArrayList<>();
-      for (String phase : PHASES) {
-        CoreWorkload workload = workload(phase.equals("c") ? 1 : 0.5);
+      for (String phase : uniform ? WITH_UNIFORM : PHASES) {
+        CoreWorkload workload = workload(phase);
         if (phase.equals("load")) {
           results.add(
               drive(
@@ -143,14 +144,15 @@ public final class Ycsb implements Callable<Integer> {
     }
   }
 
-  private CoreWorkload workload(double readShare) throws WorkloadException {
+  private CoreWorkload workload(String phase) throws WorkloadException {
+    double readShare = phase.equals("a") ? 0.5 : 1;
     Properties settings = new Properties();
     settings.setProperty("recordcount", "" + records);
     settings.setProperty("operationcount", "0");
     settings.setProperty("fieldcount", "" + YcsbBinding.FIELDS);
     settings.setProperty("fieldlength", "100");
     settings.setProperty("writeallfields", "true");
-    settings.setProperty("requestdistribution", distribution);
+    settings.setProperty("requestdistribution", phase.equals("uniform") ? phase : "zipfian");
     settings.setProperty("readproportion", "" + readShare);
     settings.setProperty("updateproportion", "" + (1 - readShare));
     Measurements.setProperties(settings);
