@@ -2,6 +2,7 @@ package dev.cellar.cli;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.cellar.cell.Sizes;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.ClusterStatus;
 import dev.cellar.client.ClusterStatus.Node;
@@ -187,7 +188,7 @@ final class DemoTour {
           ids(status, shard.id(), "leader"),
           ids(status, shard.id(), "follower"),
           shard.partitions(),
-          Table.size(shard.bytes()));
+          Sizes.rounded(shard.bytes()));
     }
     table.print();
   }

@@ -1,5 +1,6 @@
 package dev.cellar.cli;
 
+import dev.cellar.cell.Sizes;
 import dev.cellar.client.CellarClient;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -14,7 +15,7 @@ final class DropCommand extends ClientCommand {
 
   @Override
   protected int run(CellarClient client, Terminal terminal) {
-    String size = Table.size(client.describeDatastore(name).bytes());
+    String size = Sizes.rounded(client.describeDatastore(name).bytes());
     terminal.confirm("Destroy " + name + " (" + size + ") for good?", confirmation.yes);
     client.dropDatastore(name);
     if (json()) {

@@ -1,5 +1,6 @@
 package dev.cellar.cli;
 
+import dev.cellar.cell.Sizes;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Index;
 import dev.cellar.client.IndexCheck;
@@ -131,7 +132,7 @@ final class IndexCommand {
             info.partitioning(),
             state(info),
             info.lagMillis() == null ? null : info.lagMillis() + "ms",
-            Table.size(info.bytes()));
+            Sizes.rounded(info.bytes()));
       }
       table.print();
       return 0;
@@ -190,7 +191,7 @@ final class IndexCommand {
     protected int run(CellarClient client, Terminal terminal) {
       Index index = name.in(client);
       terminal.confirm(
-          "Drop the index %s (%s)?".formatted(name.index, Table.size(index.describe().bytes())),
+          "Drop the index %s (%s)?".formatted(name.index, Sizes.rounded(index.describe().bytes())),
           confirmation.yes);
       index.drop();
       if (json()) {

@@ -1,5 +1,6 @@
 package dev.cellar.cli;
 
+import dev.cellar.cell.Sizes;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.DatastoreInfo;
@@ -36,7 +37,7 @@ final class ListCommand extends ClientCommand {
           info.shardKeyDelimiter() == null ? null : Cells.quote(info.shardKeyDelimiter()),
           info.ttl(),
           info.keepVersions() == null ? "all" : info.keepVersions(),
-          Table.size(info.bytes()),
+          Sizes.rounded(info.bytes()),
           mode(info));
     }
     table.print();

@@ -1,6 +1,7 @@
 package dev.cellar.cli;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.cell.Sizes;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.ClusterStatus;
@@ -54,7 +55,7 @@ final class PlanCommand extends AdminCommand {
           "Partitions moved: %d (%s). %s"
               .formatted(
                   plan.path("moves").asInt(),
-                  Table.size(plan.path("movedBytes").asLong()),
+                  Sizes.rounded(plan.path("movedBytes").asLong()),
                   plan.path("complete").asBoolean()
                       ? "In the end:"
                       : "More would follow. So far:"));

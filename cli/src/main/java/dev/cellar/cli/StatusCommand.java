@@ -1,5 +1,6 @@
 package dev.cellar.cli;
 
+import dev.cellar.cell.Sizes;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.ClusterStatus;
@@ -58,13 +59,14 @@ final class StatusCommand extends ClientCommand {
           shard.voters(),
           shard.standbys(),
           shard.partitions(),
-          Table.size(shard.bytes()));
+          Sizes.rounded(shard.bytes()));
     }
     shards.print();
     long leaderless = status.nodes().stream().mapToLong(ClusterStatus.Node::leaderlessBytes).sum();
     if (leaderless > 0) {
       terminal.print("");
-      terminal.print("Leaderless datastores: " + Table.size(leaderless) + ", counting every copy");
+      terminal.print(
+          "Leaderless datastores: " + Sizes.rounded(leaderless) + ", counting every copy");
     }
   }
 }

@@ -3,7 +3,6 @@ package dev.cellar.cli;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** Aligned columns for people. A long table is printed as it grows, a block of rows at a time. */
@@ -51,15 +50,6 @@ public final class Table {
       terminal.print(line.append(row.getLast()).toString());
     }
     rows.clear();
-  }
-
-  /** A size such as {@code 512 B} or {@code 1.5 MiB}. */
-  public static String size(long bytes) {
-    int unit = bytes < 1024 ? 0 : (63 - Long.numberOfLeadingZeros(bytes)) / 10;
-    return unit == 0
-        ? bytes + " B"
-        : String.format(
-            Locale.ROOT, "%.1f %ciB", (double) bytes / (1L << (10 * unit)), " KMGTPE".charAt(unit));
   }
 
   private static int width(String text) {

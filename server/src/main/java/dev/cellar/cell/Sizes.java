@@ -1,6 +1,7 @@
 package dev.cellar.cell;
 
 import java.util.List;
+import java.util.Locale;
 
 /** Byte counts as users write them: {@code 4096}, {@code 64MB}, {@code 1GiB}. */
 public final class Sizes {
@@ -31,5 +32,14 @@ public final class Sizes {
   /** The exact count, in the largest unit that divides it. */
   public static String format(long bytes) {
     return bytes == 0 ? "0B" : BYTES.format(bytes);
+  }
+
+  /** A size such as {@code 512 B} or {@code 1.5 MiB}. */
+  public static String rounded(long bytes) {
+    int unit = bytes < 1024 ? 0 : (63 - Long.numberOfLeadingZeros(bytes)) / 10;
+    return unit == 0
+        ? bytes + " B"
+        : String.format(
+            Locale.ROOT, "%.1f %ciB", (double) bytes / (1L << (10 * unit)), " KMGTPE".charAt(unit));
   }
 }

@@ -127,8 +127,6 @@ public final class HttpHost implements AutoCloseable {
     HttpServerOptions options =
         new HttpServerOptions()
             .setHttp2ClearTextEnabled(false)
-            .setPerFrameWebSocketCompressionSupported(false)
-            .setPerMessageWebSocketCompressionSupported(false)
             .setMaxInitialLineLength(MAX_LINE_BYTES)
             .setMaxChunkSize(256 << 10)
             .setAcceptBacklog(4096);

@@ -5,6 +5,7 @@ import static java.util.Comparator.comparingDouble;
 import static java.util.Comparator.comparingLong;
 
 import dev.cellar.catalog.Placement;
+import dev.cellar.cell.Sizes;
 import dev.cellar.orchestrator.Holdings.Holder;
 import dev.cellar.orchestrator.Holdings.Piece;
 import java.util.Comparator;
@@ -119,7 +120,8 @@ final class Balancer {
         if (piece.isPresent()) {
           String reason =
               "%s holds %s and %s holds %s"
-                  .formatted(from.id(), Words.size(from.weight), to.id(), Words.size(to.weight));
+                  .formatted(
+                      from.id(), Sizes.rounded(from.weight), to.id(), Sizes.rounded(to.weight));
           holdings.move(piece.get(), to, reason);
           return true;
         }

@@ -3,6 +3,7 @@ package dev.cellar.orchestrator;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.catalog.Move;
 import dev.cellar.catalog.Partition;
+import dev.cellar.cell.Sizes;
 import dev.cellar.orchestrator.Holdings.Holder;
 import dev.cellar.orchestrator.Holdings.Piece;
 import java.util.Comparator;
@@ -113,7 +114,7 @@ final class Relocation {
             .toList();
     for (Piece piece : oversize) {
       holdings.split(
-          piece, "its %s are past splitSize".formatted(Words.size(piece.figures().bytes())));
+          piece, "its %s are past splitSize".formatted(Sizes.rounded(piece.figures().bytes())));
     }
   }
 }

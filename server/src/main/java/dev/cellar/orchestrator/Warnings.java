@@ -9,6 +9,7 @@ import dev.cellar.catalog.Report;
 import dev.cellar.catalog.Shard;
 import dev.cellar.catalog.Warning;
 import dev.cellar.cell.Durations;
+import dev.cellar.cell.Sizes;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -145,7 +146,7 @@ final class Warnings {
           add(
               "huge-key",
               "the shard key of row '%s' holds most of partition %d of %s (%s), which cannot split"
-                  .formatted(load.hugeKey(), load.partition(), name, Words.size(load.bytes())));
+                  .formatted(load.hugeKey(), load.partition(), name, Sizes.rounded(load.bytes())));
         }
         if (load.hotKey() != null) {
           add(

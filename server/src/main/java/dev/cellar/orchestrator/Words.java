@@ -3,7 +3,6 @@ package dev.cellar.orchestrator;
 import dev.cellar.catalog.Catalog;
 import java.util.Collection;
 import java.util.List;
-import java.util.Locale;
 
 /** Phrases that reasons and warnings share. */
 final class Words {
@@ -26,14 +25,5 @@ final class Words {
 
   static String nthShard(int number) {
     return number <= ORDINALS.size() ? "a " + ORDINALS.get(number - 1) + " shard" : "another shard";
-  }
-
-  static String size(long bytes) {
-    int unit = (int) Math.min(4, Math.log((double) Math.max(1, bytes)) / Math.log(1024));
-    return String.format(
-        Locale.ROOT,
-        unit == 0 ? "%.0f %s" : "%.1f %s",
-        bytes / Math.pow(1024, unit),
-        List.of("B", "KiB", "MiB", "GiB", "TiB").get(unit));
   }
 }

@@ -28,7 +28,12 @@ import org.jspecify.annotations.Nullable;
 final class ShardStore implements Machine, AutoCloseable {
   private static final long MAX_UNWRITTEN_BYTES = 24 << 20;
   private static final long TRANSACTION_BYTES = 4 << 20;
-  private static final long GATHER_MILLIS = 500;
+
+  /**
+   * After 500 ms the pool would test a connection, and wait seconds before reporting a dead server.
+   */
+  private static final long GATHER_MILLIS = 300;
+
   private static final long IDLE_MILLIS = 1000;
   private static final long WAIT_MILLIS = 8000;
 

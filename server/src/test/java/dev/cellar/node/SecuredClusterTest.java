@@ -43,7 +43,7 @@ import org.junit.jupiter.api.TestMethodOrder;
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class SecuredClusterTest {
   /** The only routes that take a body with a read token. All else that is no GET must write. */
-  private static final Set<String> READS_BY_POST = Set.of("batch", "query");
+  private static final Set<String> READS_BY_POST = Set.of("batch", "query", "changes");
 
   private static final Path HOME = Folders.temporary("credentials");
   private static final Credentials OURS = Credentials.create(HOME.resolve("ours"));
