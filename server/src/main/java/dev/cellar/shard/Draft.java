@@ -65,7 +65,10 @@ public final class Draft {
   public Optional<Remembered> firstResult(long datastore, CellKey key, RequestId id) {
     Bytes digest = id.digest(datastore, key);
     Remembered own = remembered.get(digest);
-    if (own != null || !pending.mayBeRepeat(before, new CellRef(datastore, key), id)) {
+    CellRef ref = new CellRef(datastore, key);
+    // This operation's own write is a change of the cell too, and makes a refusal matter.
+    boolean changed = written.containsKey(ref) || pending.changedWithin(before, ref, id.lifetime());
+    if (own != null || !changed || pending.knownToBeNew(digest, id.lifetime())) {
       return Optional.ofNullable(own);
     }
     return pending.request(digest).filter(first -> first.heldAt(clock));

@@ -59,8 +59,11 @@ final class Pending {
     List<Bytes> digests = new ArrayList<>();
     for (Operation.Lookup lookup : owned) {
       RequestId id = lookup.id();
-      if (id != null && mayBeRepeat(state, lookup.cell(), id)) {
-        digests.add(id.digest(lookup.cell().datastore(), lookup.cell().key()));
+      if (id != null && changedWithin(state, lookup.cell(), id.lifetime())) {
+        Bytes digest = id.digest(lookup.cell().datastore(), lookup.cell().key());
+        if (!knownToBeNew(digest, id.lifetime())) {
+          digests.add(digest);
+        }
       }
     }
     fetchRequests(digests);
@@ -80,22 +83,17 @@ final class Pending {
     return requireNonNull(fetchedCells.get(ref));
   }
 
-  /**
-   * A write with this id would have left a recent version, unless that has been purged. A refusal
-   * matters only if the cell has changed or expired since.
-   */
-  boolean mayBeRepeat(ShardState state, CellRef ref, RequestId id) {
-    return changedWithin(state, ref, id.lifetime()) && !knownToBeNew(ref, id);
-  }
-
-  private boolean knownToBeNew(CellRef ref, RequestId id) {
-    Bytes digest = id.digest(ref.datastore(), ref.key());
-    return id.lifetime() == RequestId.Lifetime.RETRY
+  boolean knownToBeNew(Bytes digest, RequestId.Lifetime lifetime) {
+    return lifetime == RequestId.Lifetime.RETRY
         && !requests.containsKey(digest)
         && stored.knownRequests().absent(digest);
   }
 
-  private boolean changedWithin(ShardState state, CellRef ref, RequestId.Lifetime lifetime) {
+  /**
+   * If not, no request on the cell is a repeat. Its write would have left a recent version, unless
+   * that has been purged, and its refusal matters only if the cell has changed or expired since.
+   */
+  boolean changedWithin(ShardState state, CellRef ref, RequestId.Lifetime lifetime) {
     return head(state, ref)
         .map(head -> state.clock() - Math.max(head.position(), head.expires()) < lifetime.micros())
         .orElseGet(() -> partOf(state, ref).extent().purgedVersion() > 0);

@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
+import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.RequestId;
 import dev.cellar.raft.Deadline;
 import dev.cellar.storage.StateTable;
@@ -114,22 +115,8 @@ class SequencerTest {
             .withId(new RequestId("claim", RequestId.Lifetime.RETRY));
     CellOp delete = new CellOp(CellOp.Kind.DELETE, Rig.key("k"), null, Condition.NONE, 0, 0, null);
     try (Rig rig = new Rig();
-        Sequencer sequencer =
-            rig.lead(
-                1,
-                data -> CompletableFuture.completedFuture(rig.append(1, data)),
-                Deadline.inMillis(0))) {
-      Function<CellOp, Outcome> run =
-          op ->
-              sequencer
-                  .submit(
-                      new CellDecision(
-                          new CellOps(Rig.DATASTORE, List.of(op), atomic, Consistency.STRONG, 0, 0),
-                          Map.of()),
-                      Deadline.inMillis(60_000))
-                  .getFirst();
-      sequencer.submit(Rig.creation(), Deadline.inMillis(60_000));
-      rig.store.flush();
+        Sequencer sequencer = leadAlone(rig)) {
+      Function<CellOp, Outcome> run = op -> decide(sequencer, atomic, op).getFirst();
       assertThat(run.apply(CellOp.put(Rig.key("k"), Bytes.utf8("1"), Condition.NONE)))
           .isInstanceOf(Outcome.Written.class);
       assertThat(run.apply(claim)).isNotInstanceOf(Outcome.Written.class);
@@ -143,6 +130,47 @@ class SequencerTest {
           .isEqualTo(before);
       assertThat(run.apply(claim.withId(new RequestId("another", RequestId.Lifetime.RETRY))))
           .isInstanceOf(Outcome.Written.class);
+    }
+  }
+
+  @Test
+  void aRefusedWriteStaysRefusedBehindItsOwnBatchsWriteOfThatCell() {
+    CellOp put = CellOp.put(Rig.key("k"), Bytes.utf8("1"), Condition.NONE);
+    RequestId id = new RequestId("delete", RequestId.Lifetime.RETRY);
+    CellOp delete = new CellOp(CellOp.Kind.DELETE, Rig.key("k"), null, Condition.NONE, 0, 0, id);
+    try (Rig rig = new Rig();
+        Sequencer sequencer = leadAlone(rig)) {
+      assertThat(decide(sequencer, false, delete)).containsExactly(Outcome.ABSENT);
+      assertThat(decide(sequencer, false, put, delete).getLast()).isEqualTo(Outcome.ABSENT);
+      assertThat(rig.cells()).map(Cell::body).containsExactly(Bytes.utf8("1"));
+    }
+  }
+
+  @Test
+  void aHandlersOversizedPatchOfALongUnchangedCellIsRefusedInEveryRun() {
+    Bytes half = Bytes.utf8("{\"a\":\"" + "x".repeat(9 << 20) + "\"}");
+    Bytes otherHalf = Bytes.utf8(half.text().replace('a', 'b'));
+    CellOp patch =
+        new CellOp(CellOp.Kind.PATCH, Rig.key("k"), otherHalf, Condition.NONE, 0, 0, null);
+    CellOp fallback = CellOp.put(Rig.key("k"), Bytes.utf8("1"), Condition.NONE);
+    Function<String, RequestId> key = text -> new RequestId(text, RequestId.Lifetime.DAY);
+    try (Rig rig = new Rig();
+        Sequencer sequencer = leadAlone(rig)) {
+      decide(sequencer, false, CellOp.put(Rig.key("k"), half, Condition.NONE));
+      Operation<Boolean> twoDaysPass =
+          draft -> {
+            draft.advanceClock(draft.now() + 2 * RequestId.Lifetime.DAY.micros());
+            return true;
+          };
+      sequencer.submit(twoDaysPass, Deadline.inMillis(60_000));
+      List<Outcome> first = decide(sequencer, false, patch.withId(key.apply("c;refusals=0;run=a")));
+      assertThat(decide(sequencer, false, fallback.withId(key.apply("c;refusals=1;run=a"))))
+          .hasOnlyElementsOfType(Outcome.Written.class);
+      List<Outcome> again = decide(sequencer, false, patch.withId(key.apply("c;refusals=0;run=b")));
+
+      assertThat(List.of(first, again))
+          .map(outcomes -> ((Outcome.Failed) outcomes.getFirst()).problem().code())
+          .containsOnly(ErrorCode.TOO_LARGE);
     }
   }
 
@@ -223,6 +251,25 @@ class SequencerTest {
       assertThatThrownBy(() -> rig.append(1, null)).hasMessageContaining("cells_1_t");
       assertThat(rig.store.durable().index()).isLessThan(index);
     }
+  }
+
+  /** A leader whose every batch is accepted, with the datastore created. */
+  private static Sequencer leadAlone(Rig rig) {
+    Sequencer sequencer =
+        rig.lead(
+            1,
+            data -> CompletableFuture.completedFuture(rig.append(1, data)),
+            Deadline.inMillis(0));
+    sequencer.submit(Rig.creation(), Deadline.inMillis(60_000));
+    rig.store.flush();
+    return sequencer;
+  }
+
+  private static List<Outcome> decide(Sequencer sequencer, boolean atomic, CellOp... ops) {
+    return sequencer.submit(
+        new CellDecision(
+            new CellOps(Rig.DATASTORE, List.of(ops), atomic, Consistency.STRONG, 0, 0), Map.of()),
+        Deadline.inMillis(60_000));
   }
 
   private static void appendMany(
