@@ -23,7 +23,7 @@ public final class BacklogDrain {
   private BacklogDrain() {}
 
   public static void main(String[] args) throws InterruptedException {
-    int total = ConsumingRig.argument(args, 0, 200_000);
+    int total = Arguments.number(args, 0, 200_000);
     try (ConsumingRig rig = ConsumingRig.start()) {
       for (int from = 0; from < total; from += WRITES_PER_CALL) {
         rig.trips()

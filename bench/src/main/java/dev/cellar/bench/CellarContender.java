@@ -9,7 +9,6 @@ import dev.cellar.testing.ProcessCluster;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /** Cellar at default settings in a 512 MB heap, with one process and one mysqld for each copy. */
 final class CellarContender implements Contender, Contender.Session {
@@ -21,14 +20,7 @@ final class CellarContender implements Contender, Contender.Session {
   private final Datastore records;
 
   CellarContender(int copies) {
-    Stream<String> extra =
-        Stream.of(System.getenv().getOrDefault("CELLAR_JAVA_OPTS", "").split(" "))
-            .filter(flag -> !flag.isEmpty());
-    cluster =
-        new ProcessCluster(
-            Stream.concat(
-                    Stream.of("-XX:TieredStopAtLevel=4", "-XX:-UseSerialGC", "-Xmx512m"), extra)
-                .toArray(String[]::new));
+    cluster = new ProcessCluster(Servers.nodeFlags().toArray(String[]::new));
     for (int copy = 0; copy < copies; copy++) {
       DatabaseServer server = Servers.start(DatabaseServer.Engine.MYSQL);
       servers.add(server);

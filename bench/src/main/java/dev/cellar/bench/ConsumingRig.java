@@ -5,7 +5,6 @@ import dev.cellar.client.Datastore;
 import dev.cellar.client.Json;
 import dev.cellar.testing.DatabaseServer;
 import dev.cellar.testing.ProcessCluster;
-import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.LongStream;
@@ -18,18 +17,13 @@ record ConsumingRig(ProcessCluster cluster, CellarClient client) implements Auto
   static ConsumingRig start() {
     DatabaseServer.Engine engine = DatabaseServer.preferredEngine();
     int copies = Integer.parseInt(System.getenv().getOrDefault("COPIES", "3"));
-    System.out.println(copies + " nodes on " + (engine == null ? "SQLite" : engine));
-    ProcessCluster cluster =
-        new ProcessCluster(engine, List.of("-XX:TieredStopAtLevel=4", "-Xmx1g"));
+    System.out.println(copies + " nodes on " + engine);
+    ProcessCluster cluster = new ProcessCluster(engine, Servers.nodeFlags());
     cluster.add(copies);
     cluster.settings("{\"replication\":" + copies + "}");
     cluster.awaitHealthy(1);
     cluster.create("trips", "{}");
     return new ConsumingRig(cluster, CellarClient.connect("http://" + cluster.leader()));
-  }
-
-  static int argument(String[] args, int index, int otherwise) {
-    return args.length > index ? Integer.parseInt(args[index]) : otherwise;
   }
 
   static void printMillis(String what, long[] micros) {

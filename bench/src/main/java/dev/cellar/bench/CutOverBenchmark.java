@@ -5,6 +5,7 @@ import dev.cellar.client.CellarClient;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.DatastoreOptions;
 import dev.cellar.client.Json;
+import dev.cellar.testing.Cluster;
 import dev.cellar.testing.LocalCluster;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -31,7 +32,7 @@ public final class CutOverBenchmark {
       cluster.settings("{\"reserve\":0}");
       cluster.add(5);
       cluster.awaitHealthy(2);
-      measure(client, ConsumingRig.argument(args, 0, 6));
+      measure(client, Arguments.number(args, 0, 6));
     }
   }
 
@@ -77,8 +78,6 @@ public final class CutOverBenchmark {
   }
 
   private static void await(BooleanSupplier condition) {
-    while (!condition.getAsBoolean()) {
-      LockSupport.parkNanos(Duration.ofMillis(200).toNanos());
-    }
+    Cluster.eventually().pollInterval(Duration.ofMillis(200)).until(condition::getAsBoolean);
   }
 }

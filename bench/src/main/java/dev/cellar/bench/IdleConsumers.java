@@ -14,8 +14,8 @@ public final class IdleConsumers {
   private IdleConsumers() {}
 
   public static void main(String[] args) throws InterruptedException {
-    int consumers = ConsumingRig.argument(args, 0, 32);
-    Duration period = Duration.ofSeconds(ConsumingRig.argument(args, 1, 10));
+    int consumers = Arguments.number(args, 0, 32);
+    Duration period = Duration.ofSeconds(Arguments.number(args, 1, 10));
     try (ConsumingRig rig = ConsumingRig.start()) {
       TriggerOptions options = TriggerOptions.DEFAULT.threads(consumers);
       try (Trigger _ = rig.trips().trigger("g", "BASE", From.NOW, options, (_, _) -> {})) {

@@ -1,7 +1,5 @@
 package dev.cellar.bench;
 
-import static dev.cellar.bench.ConsumingRig.argument;
-
 import dev.cellar.testing.ChildProcess;
 import dev.cellar.testing.Folders;
 import dev.cellar.testing.ProcessCluster;
@@ -28,7 +26,7 @@ public final class Import {
   private Import() {}
 
   public static void main(String[] args) throws IOException {
-    int trips = argument(args, 0, 500_000);
+    int trips = Arguments.number(args, 0, 500_000);
     Path folder = Folders.temporary("import");
     Path file = folder.resolve("trips.csv");
     generate(file, trips);

@@ -26,7 +26,7 @@ public final class QueueChurn {
   private QueueChurn() {}
 
   public static void main(String[] args) throws InterruptedException {
-    int perSender = ConsumingRig.argument(args, 0, 64_000) / STAGES / SENDERS;
+    int perSender = Arguments.number(args, 0, 64_000) / STAGES / SENDERS;
     try (ConsumingRig rig = ConsumingRig.start()) {
       MessageQueue queue = rig.client().queue("jobs");
       queue.create(GroupOptions.NONE);

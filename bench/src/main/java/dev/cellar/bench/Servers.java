@@ -4,11 +4,21 @@ import dev.cellar.testing.DatabaseServer;
 import dev.cellar.testing.DatabaseServer.Engine;
 import dev.cellar.testing.Folders;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.Stream;
 
-/** Database servers for benchmarks, set alike whether they serve Cellar or a peer. */
+/** How benchmarks set servers up. A database is set alike whether it serves Cellar or a peer. */
 final class Servers {
   private Servers() {}
+
+  /** A node's JVM as the launcher starts it, in a 512 MB heap. This undoes the tests' flags. */
+  static List<String> nodeFlags() {
+    return Stream.concat(
+            Stream.of("-XX:TieredStopAtLevel=4", "-XX:-UseSerialGC", "-Xmx512m"),
+            Stream.of(System.getenv().getOrDefault("CELLAR_JAVA_OPTS", "").split(" ")))
+        .filter(flag -> !flag.isEmpty())
+        .toList();
+  }
 
   /** A server of its own with a 1 GiB buffer pool and redo log. Every commit is fsynced. */
   static DatabaseServer start(Engine engine, String... flags) {

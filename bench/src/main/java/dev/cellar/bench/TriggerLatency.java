@@ -23,9 +23,9 @@ public final class TriggerLatency {
   private TriggerLatency() {}
 
   public static void main(String[] args) throws InterruptedException {
-    int rate = ConsumingRig.argument(args, 0, 500);
-    int warmUp = rate * ConsumingRig.argument(args, 2, 15);
-    int total = warmUp + rate * ConsumingRig.argument(args, 1, 15);
+    int rate = Arguments.number(args, 0, 500);
+    int warmUp = rate * Arguments.number(args, 2, 15);
+    int total = warmUp + rate * Arguments.number(args, 1, 15);
     AtomicLongArray decided = new AtomicLongArray(total);
     AtomicLongArray acknowledged = new AtomicLongArray(total);
     AtomicLongArray handled = new AtomicLongArray(total);

@@ -26,9 +26,6 @@ import site.ycsb.workloads.CoreWorkload;
     mixinStandardHelpOptions = true,
     showDefaultValues = true)
 public final class Ycsb implements Callable<Integer> {
-  private static final List<String> PHASES = List.of("load", "a", "c");
-  private static final List<String> WITH_UNIFORM = List.of("load", "a", "c", "uniform");
-
   enum Peer {
     MONGO,
     MYSQL,
@@ -92,17 +89,21 @@ public final class Ycsb implements Callable<Integer> {
     }
     if (!theirs.isEmpty()) {
       StringBuilder line = new StringBuilder("ratio");
-      for (int phase = 0; phase < PHASES.size(); phase++) {
+      for (int phase = 0; phase < phases().size(); phase++) {
         line.append(
             String.format(
                 Locale.ROOT,
                 " %s=%.1f",
-                PHASES.get(phase),
+                phases().get(phase),
                 median(ours, phase) / median(theirs, phase)));
       }
       System.out.println(line);
     }
     return 0;
+  }
+
+  private List<String> phases() {
+    return uniform ? List.of("load", "a", "c", "uniform") : List.of("load", "a", "c");
   }
 
   private List<Measured> run(String name, Contender contender) throws Exception {
@@ -112,7 +113,7 @@ public final class Ycsb implements Callable<Integer> {
         sessions.add(new YcsbBinding(contender.open()));
       }
       List<Measured> results = new ArrayList<>();
-      for (String phase : uniform ? WITH_UNIFORM : PHASES) {
+      for (String phase : phases()) {
         CoreWorkload workload = workload(phase);
         if (phase.equals("load")) {
           results.add(
