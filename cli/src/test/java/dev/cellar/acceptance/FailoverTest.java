@@ -55,7 +55,7 @@ class FailoverTest {
         System.out.println("Writes resumed after " + pauses.getLast().toMillis() + " ms");
       }
       load.awaitProgress();
-      assertThat(load.finishAndVerify().errors()).isEmpty();
+      assertThat(load.finishAndVerify()).isEmpty();
     }
     assertThat(pauses.stream().sorted().toList().get(1))
         .as("the median of %s", pauses)
@@ -81,7 +81,7 @@ class FailoverTest {
       cluster.stop(leader);
       assertThat(cluster.process(leader).log()).endsWith("Stopped.\n");
       load.awaitProgress();
-      assertThat(load.finishAndVerify().errors()).isEmpty();
+      assertThat(load.finishAndVerify()).isEmpty();
     }
   }
 

@@ -76,7 +76,7 @@ class GrowthTest {
       }
       assertThat(cluster.awaitHealthy(1).path("nodes")).hasSize(4);
       workload.awaitProgress();
-      assertThat(workload.finishAndVerify().errors()).isEmpty();
+      assertThat(workload.finishAndVerify()).isEmpty();
       workload.close();
       filler.verify(old);
       for (int i = 0; i < 40; i++) {
@@ -109,7 +109,7 @@ class GrowthTest {
         cluster.stop(founder);
         assertThat(cluster.awaitHealthy(1).at("/catalog/voters").asInt()).isEqualTo(3);
         workload.awaitProgress();
-        assertThat(workload.finishAndVerify().errors()).isEmpty();
+        assertThat(workload.finishAndVerify()).isEmpty();
       }
     }
   }

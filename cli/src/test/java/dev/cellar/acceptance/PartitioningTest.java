@@ -85,7 +85,7 @@ class PartitioningTest {
       }
       done.set(true);
       scans.join();
-      assertThat(workload.finishAndVerify().errors()).isEmpty();
+      assertThat(workload.finishAndVerify()).isEmpty();
       assertThat(operator.attempt("drain", "s1").err()).contains("pinned");
       operator.run("pin", "ordered", "writer2", "--remove");
       assertThat(operator.partitions("ordered")).allMatch(it -> it.path("pinnedTo").isNull());

@@ -51,7 +51,7 @@ class RepairTest {
         cluster.awaitHealthy(1);
         assertThat(operator.voters("s1")).contains(follower);
         workload.awaitProgress();
-        assertThat(workload.finishAndVerify().errors()).isEmpty();
+        assertThat(workload.finishAndVerify()).isEmpty();
       }
     }
   }

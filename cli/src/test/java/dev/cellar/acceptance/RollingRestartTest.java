@@ -56,7 +56,7 @@ class RollingRestartTest {
           cluster.awaitHealthy(1);
         }
         load.awaitProgress();
-        assertThat(load.finishAndVerify().errors()).isEmpty();
+        assertThat(load.finishAndVerify()).isEmpty();
       }
       List<String> logs =
           cluster.addresses().stream().map(it -> cluster.process(it).log()).toList();

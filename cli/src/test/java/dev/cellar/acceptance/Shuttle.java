@@ -83,7 +83,7 @@ final class Shuttle implements AutoCloseable {
   public void close() {
     try (workload;
         client) {
-      assertThat(workload.finishAndVerify().errors()).isEmpty();
+      assertThat(workload.finishAndVerify()).isEmpty();
     }
   }
 

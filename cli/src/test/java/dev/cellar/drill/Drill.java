@@ -70,7 +70,7 @@ public final class Drill implements Callable<Integer> {
   private record Scene(long seed, Path folder, Site cluster) implements Stage {
     @Override
     public List<String> addresses() {
-      return cluster.machines().stream().map(machine -> machine.address).toList();
+      return cluster.machineAddresses();
     }
   }
 

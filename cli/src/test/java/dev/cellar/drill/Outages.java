@@ -92,9 +92,7 @@ record Outages(Site site, Watch watch) {
     for (int row = 0; row < 32 && !end.passed(); row++) {
       var _ = watch.send("PUT", Http.cell(BALLAST, "r" + row, "c"), body);
     }
-    while (!end.passed()) {
-      end.pause(100);
-    }
+    end.pause(strike.fault.lasts().toMillis());
     disk.makeRoom();
   }
 

@@ -98,10 +98,8 @@ enum PlantedBug {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    if (!bugs.isEmpty()
-        && ToolProvider.getSystemJavaCompiler()
-                .run(null, null, null, arguments.toArray(String[]::new))
-            != 0) {
+    if (ToolProvider.getSystemJavaCompiler().run(null, null, null, arguments.toArray(String[]::new))
+        != 0) {
       throw new IllegalStateException("the server does not compile with " + bugs);
     }
     return classes;

@@ -5,6 +5,7 @@ import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.ClusterStatus;
 import dev.cellar.drill.Violation.Check;
+import dev.cellar.raft.Deadline;
 import dev.cellar.testing.Cluster;
 import dev.cellar.testing.DatabaseServer;
 import java.sql.Connection;
@@ -21,7 +22,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeMap;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 
 /**
@@ -51,7 +51,7 @@ final class ReplicaTables implements Exercise {
   /** Purges and the clean-up after moves go on, so a difference counts only if it stays. */
   @Override
   public List<String> verify(Stage stage) {
-    long end = System.nanoTime() + TIME_TO_CONVERGE.toNanos();
+    Deadline end = Deadline.inMillis(TIME_TO_CONVERGE.toMillis());
     List<Violation> found = new ArrayList<>(untilNone(end, () -> compareShards(stage.cluster())));
     found.addAll(untilNone(end, () -> compareRing(stage.cluster())));
     found.addAll(Violation.unlessEnough("rows of shards", shardRows));
@@ -107,10 +107,10 @@ final class ReplicaTables implements Exercise {
     return found;
   }
 
-  private static List<Violation> untilNone(long end, Supplier<List<Violation>> comparison) {
+  private static List<Violation> untilNone(Deadline end, Supplier<List<Violation>> comparison) {
     List<Violation> found = comparison.get();
-    while (!found.isEmpty() && System.nanoTime() - end < 0) {
-      LockSupport.parkNanos(Duration.ofSeconds(1).toNanos());
+    while (!found.isEmpty() && !end.passed()) {
+      end.pause(1000);
       found = comparison.get();
     }
     return found;

@@ -40,6 +40,10 @@ final class Site extends ProcessCluster {
     return List.copyOf(machines);
   }
 
+  List<String> machineAddresses() {
+    return machines().stream().map(machine -> machine.address).toList();
+  }
+
   /** A new machine, claimed by the caller, whose node has not been started. */
   Machine build() {
     Machine machine = new Machine(built.incrementAndGet(), sandbox, engine, logs);

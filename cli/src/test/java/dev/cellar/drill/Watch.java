@@ -39,7 +39,7 @@ final class Watch {
 
   /** Why the cluster could not spare a copy now. */
   List<String> unmended() {
-    List<String> addresses = site.machines().stream().map(machine -> machine.address).toList();
+    List<String> addresses = site.machineAddresses();
     return look().map(it -> it.unmended(addresses)).orElse(List.of("no leader of the catalog"));
   }
 

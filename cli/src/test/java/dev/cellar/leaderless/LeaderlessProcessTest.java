@@ -189,7 +189,7 @@ class LeaderlessProcessTest {
       cluster.process(leaving).awaitExit(Duration.ofSeconds(90));
       assertThat(resting.view(all.getFirst()).path("nodes")).hasSize(4);
       load.awaitProgress();
-      assertThat(load.finishAndVerify().errors()).map(CellarException::getMessage).isEmpty();
+      assertThat(load.finishAndVerify()).map(CellarException::getMessage).isEmpty();
     }
     assertThat(all.stream().mapToLong(node -> resting.local(node, "versions")).sum())
         .isEqualTo(3 * 2000);

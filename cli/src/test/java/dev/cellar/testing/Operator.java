@@ -4,9 +4,7 @@ import static dev.cellar.testing.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import java.nio.file.Path;
 import java.sql.Connection;
-import java.sql.DriverManager;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -70,8 +68,7 @@ public record Operator(Cluster cluster) {
 
   /** Counts the versions in a node's embedded database whose rows start with the prefix. */
   public long stored(String address, String datastore, String prefix) throws SQLException {
-    Path file = cluster.options(address).data().resolve("cellar.db");
-    try (Connection sql = DriverManager.getConnection("jdbc:sqlite:" + file)) {
+    try (Connection sql = cluster.connect(address)) {
       String table =
           query(
               sql,

@@ -2,7 +2,6 @@ package dev.cellar.storage;
 
 import com.zaxxer.hikari.HikariConfig;
 import dev.cellar.cell.CellarException;
-import dev.cellar.index.Index;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;

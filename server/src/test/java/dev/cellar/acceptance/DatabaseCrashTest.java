@@ -52,7 +52,7 @@ class DatabaseCrashTest {
 
       DATABASES.get(leader).restart();
       load.awaitProgress();
-      assertThat(load.finishAndVerify().errors()).isEmpty();
+      assertThat(load.finishAndVerify()).isEmpty();
     }
     assertReplicasAgree("one");
   }

@@ -9,7 +9,6 @@ import dev.cellar.http.Fields;
 import dev.cellar.testing.Cluster;
 import dev.cellar.testing.Http;
 import java.sql.Connection;
-import java.sql.DriverManager;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -163,11 +162,7 @@ record Indexed(Cluster cluster, String datastore) {
   List<String> sql(String text) throws SQLException {
     List<String> values = new ArrayList<>();
     for (String address : cluster.addresses()) {
-      String url =
-          "jdbc:sqlite:"
-              + cluster.options(address).data().resolve("cellar.db")
-              + "?busy_timeout=30000";
-      try (Connection connection = DriverManager.getConnection(url);
+      try (Connection connection = cluster.connect(address);
           Statement statement = connection.createStatement()) {
         if (statement.execute(text)) {
           for (ResultSet rows = statement.getResultSet(); rows.next(); ) {

@@ -9,6 +9,9 @@ import dev.cellar.node.NodeOptions;
 import dev.cellar.security.Credentials;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
@@ -110,6 +113,15 @@ public abstract class Cluster implements AutoCloseable {
 
   public NodeOptions options(String address) {
     return members.get(address);
+  }
+
+  /** A connection to a node's database, embedded or not. */
+  public Connection connect(String address) throws SQLException {
+    NodeOptions options = options(address);
+    return options.database() != null
+        ? DatabaseServer.connect(options.database())
+        : DriverManager.getConnection(
+            "jdbc:sqlite:" + options.data().resolve("cellar.db") + "?busy_timeout=30000");
   }
 
   /** Deletes a stopped node's data directory, and with it an embedded database. */

@@ -44,9 +44,7 @@ public final class DatabaseServer implements AutoCloseable {
     this.home = home;
     this.log = log;
     this.flags = flags;
-    Folders.copy(program.template(), home.resolve("data"));
-    Folders.delete(home.resolve("data/auto.cnf")); // MySQL's identity, which copies must not share.
-    launch();
+    launchOnNewData();
   }
 
   /** The engines whose servers are on the PATH; never none. */
@@ -142,10 +140,7 @@ public final class DatabaseServer implements AutoCloseable {
   public void reinstall() {
     kill();
     Folders.delete(home.resolve("data"));
-    Folders.delete(home.resolve("data/auto.cnf")); // MySQL's identity, which copies must not share.
-    Folders.copy(program.template(), home.resolve("data"));
-    Folders.delete(home.resolve("data/auto.cnf")); // MySQL's identity, which copies must not share.
-    launch();
+    launchOnNewData();
     for (int left = schemas.getAndSet(0); left > 0; left--) {
       newDatabaseUrl();
     }
@@ -155,6 +150,12 @@ public final class DatabaseServer implements AutoCloseable {
   public void close() {
     kill();
     Folders.delete(home);
+  }
+
+  private void launchOnNewData() {
+    Folders.copy(program.template(), home.resolve("data"));
+    Folders.delete(home.resolve("data/auto.cnf")); // MySQL's identity, which copies must not share.
+    launch();
   }
 
   private void launch() {

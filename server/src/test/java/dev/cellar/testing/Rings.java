@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.sql.Connection;
-import java.sql.DriverManager;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -30,8 +29,7 @@ public record Rings(Cluster cluster, String datastore) {
     eventually()
         .untilAsserted(() -> {
           for (String address : addresses) {
-            JsonNode view =
-                cluster.http(address).get("/v1/datastores/" + datastore + "/ring").ok().json();
+            JsonNode view = view(address);
             assertThat(view.path("nodes").findValuesAsText("address"))
                 .containsExactlyInAnyOrderElementsOf(addresses);
             assertThat(view.path("nodes").findValuesAsText("alive")).containsOnly("true");
@@ -46,13 +44,8 @@ public record Rings(Cluster cluster, String datastore) {
    * order.
    */
   public List<String> stored(String address) {
-    String url = cluster.options(address).database();
     String table = "ring_cells_" + view(address).path("id").asLong();
-    try (Connection connection =
-            url != null
-                ? DatabaseServer.connect(url)
-                : DriverManager.getConnection(
-                    "jdbc:sqlite:" + cluster.options(address).data().resolve("cellar.db"));
+    try (Connection connection = cluster.connect(address);
         Statement statement = connection.createStatement();
         ResultSet rows =
             statement.executeQuery(

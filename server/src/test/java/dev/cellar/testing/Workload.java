@@ -32,9 +32,6 @@ import java.util.stream.IntStream;
  * Otherwise it leaves the processors to the nodes that the test is waiting for.
  */
 public final class Workload implements AutoCloseable {
-  /** What clients saw. After an error that leaves a write in doubt, it may land at most once. */
-  public record Outcome(int acknowledged, List<CellarException> errors) {}
-
   private static final String COLUMN = "c";
   private static final int WRITERS = 8;
   private static final int ROWS_EACH = 8;
@@ -113,8 +110,11 @@ public final class Workload implements AutoCloseable {
     hurriedAt = System.nanoTime();
   }
 
-  /** Stops the load, and proves that no acknowledged write is lost and none is applied twice. */
-  public Outcome finishAndVerify() {
+  /**
+   * Stops the load, and proves that no acknowledged write is lost and none is applied twice.
+   * Returns the errors that clients saw.
+   */
+  public List<CellarException> finishAndVerify() {
     stopping = true;
     writers.forEach(CompletableFuture::join);
     assertThat(writes).isNotEmpty();
@@ -125,7 +125,7 @@ public final class Workload implements AutoCloseable {
               .toList()
               .reversed());
     }
-    return new Outcome(writes.size(), List.copyOf(errors));
+    return List.copyOf(errors);
   }
 
   @Override

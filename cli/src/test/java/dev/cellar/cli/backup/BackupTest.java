@@ -23,7 +23,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
-import java.sql.DriverManager;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -344,8 +343,7 @@ class BackupTest extends BackupFixture {
 
       assertThat(names(impatient)).isEmpty();
       impatient.http().get(Http.cell("a", "row1", "c")).problem(404, "datastore-not-found");
-      Path tables = impatient.options(impatient.leader()).data().resolve("cellar.db");
-      Cluster.eventually().until(() -> cellTables(tables) == 0);
+      Cluster.eventually().until(() -> cellTables(impatient) == 0);
     }
   }
 
@@ -401,8 +399,8 @@ class BackupTest extends BackupFixture {
     return partitions().path(0).path("shard").asText();
   }
 
-  private static int cellTables(Path sqlite) throws SQLException {
-    try (Connection connection = DriverManager.getConnection("jdbc:sqlite:" + sqlite);
+  private static int cellTables(Cluster single) throws SQLException {
+    try (Connection connection = single.connect(single.leader());
         Statement statement = connection.createStatement();
         ResultSet count =
             statement.executeQuery(
