@@ -4,9 +4,7 @@ import dev.cellar.client.ApiRequest.Effect;
 import dev.cellar.client.Router.Target;
 import java.net.URI;
 import java.net.URISyntaxException;
-import java.net.http.HttpClient;
 import java.nio.file.Path;
-import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -15,7 +13,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import javax.net.ssl.SSLContext;
-import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -245,9 +243,7 @@ public final class CellarClient implements AutoCloseable {
 
     /** A header for every request. */
     public Builder header(String name, String value) {
-      if (!name.matches("[A-Za-z0-9-]+") || !value.matches("[ -~]*")) {
-        throw new IllegalArgumentException("the header " + name + " must be printable ASCII");
-      }
+      HttpRequests.checkHeader(name, value);
       headers.put(name, value);
       return this;
     }
@@ -276,7 +272,11 @@ public final class CellarClient implements AutoCloseable {
       if (headers.containsKey(AUTHORIZATION)) {
         seeds.forEach(Trust::checkFitForToken);
       }
-      Transport transport = new Transport(http(seeds), Map.copyOf(headers));
+      SSLContext given = sslContext;
+      // Connecting gets less than an attempt, so that a dead host is known to have got nothing.
+      Duration connectTimeout = attemptTimeout.multipliedBy(3).dividedBy(4);
+      Transport transport =
+          new Transport(() -> sockets(given), connectTimeout, Map.copyOf(headers));
       Router router = new Router(seeds, direct, transport, attemptTimeout);
       RetryPolicy policy = new RetryPolicy(timeout, attemptTimeout);
       return new CellarClient(new Engine(transport, router, policy, maxQueuedBytes));
@@ -287,29 +287,11 @@ public final class CellarClient implements AutoCloseable {
       return Arrays.stream(urls).map(url -> baseUrl(url, secure)).distinct().toList();
     }
 
-    private HttpClient http(List<String> seeds) {
-      // The JDK's client does its own short steps on its selector thread, which saves hand-offs.
-      // Connecting gets less than an attempt, so that a dead host is known to have got nothing.
-      HttpClient.Builder http =
-          HttpClient.newBuilder()
-              .version(HttpClient.Version.HTTP_1_1)
-              .executor(Runnable::run)
-              .connectTimeout(attemptTimeout.multipliedBy(3).dividedBy(4));
-      if (sslContext != null) {
-        http.sslContext(sslContext);
-      } else if (seeds.stream().noneMatch(seed -> seed.startsWith("https:"))) {
-        http.sslContext(unusedContext()).sslParameters(new SSLParameters());
-      }
-      return http.build();
-    }
-
-    /** Spares plain HTTP the loading of the JVM's certificates, a large part of start-up. */
-    private static SSLContext unusedContext() {
-      try {
-        return SSLContext.getInstance("TLS");
-      } catch (NoSuchAlgorithmException e) {
-        throw new IllegalStateException("every JVM has TLS", e);
-      }
+    /** Only an https URL loads the JVM's certificates, which is a large part of start-up. */
+    private static SSLSocketFactory sockets(@Nullable SSLContext given) {
+      return given == null
+          ? (SSLSocketFactory) SSLSocketFactory.getDefault()
+          : given.getSocketFactory();
     }
 
     private static Duration checked(Duration timeout) {

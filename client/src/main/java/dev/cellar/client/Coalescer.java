@@ -1,6 +1,7 @@
 package dev.cellar.client;
 
 import dev.cellar.client.Call.Attempt;
+import dev.cellar.client.Lane.Flight;
 import dev.cellar.client.Lane.Waiting;
 import dev.cellar.client.Router.Route;
 import dev.cellar.client.Router.Target;
@@ -10,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +20,9 @@ import org.jspecify.annotations.Nullable;
 final class Coalescer {
   static final int MAX_SHARED_BODY_BYTES = 64 << 10;
   private static final long MAX_PAUSE_NANOS = 5_000_000;
-  private static final long SLOW_NANOS = 50_000_000;
+
+  /** One timer for a lane, since one for each request would wake a thread each time. */
+  private static final long TICK_NANOS = 25_000_000;
 
   /** Reads never wait for a write's fsync, nor one shard's operations for another's. */
   private record Key(
@@ -43,13 +45,14 @@ final class Coalescer {
       detach(key, waiting);
       return waiting.result();
     }
-    List<Waiting> ready;
+    Lane lane;
+    Flight ready;
     synchronized (lanes) {
-      Lane lane = lanes.computeIfAbsent(key, unused -> new Lane());
+      lane = lanes.computeIfAbsent(key, this::open);
       lane.add(waiting);
       ready = lane.take();
     }
-    launch(key, ready);
+    launch(key, lane, ready);
     return waiting.result();
   }
 
@@ -60,37 +63,48 @@ final class Coalescer {
         && (body == null || (body.size() <= MAX_SHARED_BODY_BYTES && !body.isPadded()));
   }
 
-  private void launch(Key key, List<Waiting> operations) {
-    if (operations.isEmpty()) {
+  private Lane open(Key key) {
+    Lane lane = new Lane();
+    Future<?> unused = Threads.after(TICK_NANOS, () -> tick(key, lane));
+    return lane;
+  }
+
+  private void tick(Key key, Lane lane) {
+    synchronized (lanes) {
+      if (lane.idle()) {
+        lanes.remove(key);
+        return;
+      }
+    }
+    Future<?> unused = Threads.after(TICK_NANOS, () -> tick(key, lane));
+    launchNext(key, lane, lane::tick);
+  }
+
+  private void launch(Key key, Lane lane, @Nullable Flight flight) {
+    if (flight == null) {
       return;
     }
     long start = System.nanoTime();
-    Lane.Flight flight = new Lane.Flight();
-    Future<?> slow =
-        Threads.after(SLOW_NANOS, () -> launchNext(key, lane -> lane.overtake(flight)));
     Futures.whenDone(
-        exchange(key, operations),
+        exchange(key, flight.operations),
         (answers, failure) -> {
-          slow.cancel(false);
           Problem problem = failure == null ? null : Problem.behind(failure);
           // A lone caller comes back as soon as it has its answer, and must find the lane free.
-          release(key, flight, operations.size(), System.nanoTime() - start, problem);
-          deliver(key, operations, answers, problem);
-          launchNext(key, lane -> {});
+          release(key, lane, flight, System.nanoTime() - start, problem);
+          deliver(key, flight.operations, answers, problem);
+          launchNext(key, lane, () -> {});
         });
   }
 
-  private void release(
-      Key key, Lane.Flight flight, int answered, long nanos, @Nullable Problem problem) {
+  private void release(Key key, Lane lane, Flight flight, long nanos, @Nullable Problem problem) {
     List<Waiting> stranded = List.of();
     long pause = 0;
     synchronized (lanes) {
-      Lane lane = lanes.computeIfAbsent(key, unused -> new Lane());
       lane.release(flight);
       if (problem != null && problem.blamesNode()) {
         stranded = lane.clear();
       } else if (key.writes()) {
-        pause = lane.pauseFor(answered);
+        pause = lane.pauseFor(flight.operations.size());
       }
     }
     if (pause != 0) {
@@ -98,7 +112,7 @@ final class Coalescer {
       Future<?> unused =
           Threads.after(
               Math.min(nanos, MAX_PAUSE_NANOS),
-              () -> launchNext(key, lane -> lane.endPause(number)));
+              () -> launchNext(key, lane, () -> lane.endPause(number)));
     }
     if (problem != null) {
       // These never left, so they can go to another node with nothing in doubt.
@@ -108,17 +122,13 @@ final class Coalescer {
     }
   }
 
-  private void launchNext(Key key, Consumer<Lane> change) {
-    List<Waiting> next;
+  private void launchNext(Key key, Lane lane, Runnable change) {
+    Flight next;
     synchronized (lanes) {
-      Lane lane = lanes.computeIfAbsent(key, unused -> new Lane());
-      change.accept(lane);
+      change.run();
       next = lane.take();
-      if (lane.idle()) {
-        lanes.remove(key);
-      }
     }
-    launch(key, next);
+    launch(key, lane, next);
   }
 
   /** Sends an operation by itself, outside its lane. */

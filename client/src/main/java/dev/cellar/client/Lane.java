@@ -6,7 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Operations that can share a request, and when the next request leaves. Not thread-safe.
@@ -21,8 +21,8 @@ final class Lane {
   /** Operations wait for one request in flight, unless it is slow or they fill the next. */
   static final int MAX_IN_FLIGHT = 8;
 
+  private static final int SLOW_TICKS = 2;
   private static final int PAUSES_LEFT_OUT = 8;
-  private static final AtomicLong PAUSES = new AtomicLong();
 
   record Waiting(
       Envelope envelope, ReadOptions read, Duration timeout, CompletableFuture<Result> result) {
@@ -33,14 +33,18 @@ final class Lane {
 
   /** A request that has left. */
   static final class Flight {
-    private boolean slow;
-    private boolean ended;
+    final List<Waiting> operations;
+    private int ticks;
+
+    private Flight(List<Waiting> operations) {
+      this.operations = operations;
+    }
   }
 
   private final Queue<Waiting> queue = new ArrayDeque<>();
+  private final List<Flight> flights = new ArrayList<>();
   private long queuedBytes;
-  private int inFlight;
-  private int slow;
+  private long pauses;
   private long pause;
   private int enough;
   private int worthwhile;
@@ -51,11 +55,11 @@ final class Lane {
     queuedBytes += waiting.bytes();
   }
 
-  /** Takes the next request's operations, or none if it is not yet time for one. */
-  List<Waiting> take() {
+  /** Takes the next request, if it is time for one. */
+  @Nullable Flight take() {
     boolean full = queue.size() >= MAX_OPERATIONS || queuedBytes >= MAX_BYTES;
-    if (inFlight >= MAX_IN_FLIGHT || (!full && (inFlight > slow || awaitsCallers()))) {
-      return List.of();
+    if (flights.size() >= MAX_IN_FLIGHT || (!full && (awaitsAnswer() || awaitsCallers()))) {
+      return null;
     }
     pause = 0;
     List<Waiting> taken = new ArrayList<>();
@@ -70,36 +74,33 @@ final class Lane {
         bytes += next.bytes();
       }
     }
-    inFlight += taken.isEmpty() ? 0 : 1;
-    return taken;
+    if (taken.isEmpty()) {
+      return null;
+    }
+    Flight flight = new Flight(taken);
+    flights.add(flight);
+    return flight;
   }
 
-  /**
-   * Lets the next request overtake one that has not ended, which may wait for another partition.
-   */
-  void overtake(Flight flight) {
-    if (!flight.ended) {
-      flight.slow = true;
-      slow++;
-    }
+  /** Ages the requests. A slow one may be waiting for another partition, so the next overtakes. */
+  void tick() {
+    flights.forEach(flight -> flight.ticks++);
   }
 
   /** Notes that a request has ended. */
   void release(Flight flight) {
-    flight.ended = true;
-    slow -= flight.slow ? 1 : 0;
-    inFlight--;
+    flights.remove(flight);
   }
 
   /** Pauses for most of the callers that were just answered. Returns the pause's number, or 0. */
   long pauseFor(int answered) {
-    if (inFlight > 0 || answered + queue.size() == 1 || toLeaveOut > 0) {
+    if (!flights.isEmpty() || answered + queue.size() == 1 || toLeaveOut > 0) {
       toLeaveOut = Math.max(0, toLeaveOut - 1);
       return 0;
     }
     enough = queue.size() + answered - answered / 8;
     worthwhile = queue.size() + (answered + 3) / 4;
-    pause = PAUSES.incrementAndGet();
+    pause = ++pauses;
     return pause;
   }
 
@@ -120,7 +121,11 @@ final class Lane {
   }
 
   boolean idle() {
-    return inFlight == 0 && pause == 0;
+    return flights.isEmpty() && queue.isEmpty() && pause == 0;
+  }
+
+  private boolean awaitsAnswer() {
+    return !flights.isEmpty() && flights.get(flights.size() - 1).ticks < SLOW_TICKS;
   }
 
   private boolean awaitsCallers() {

@@ -1,16 +1,18 @@
 package dev.cellar.client;
 
 import java.io.UncheckedIOException;
-import java.net.http.HttpHeaders;
 import java.time.Duration;
+import java.util.Optional;
+import org.apache.hc.core5.http.Header;
+import org.apache.hc.core5.http.MessageHeaders;
 
 /** A whole HTTP response. */
 final class Reply {
   private final int status;
-  private final HttpHeaders headers;
+  private final MessageHeaders headers;
   private final byte[] body;
 
-  Reply(int status, HttpHeaders headers, byte[] body) {
+  Reply(int status, MessageHeaders headers, byte[] body) {
     this.status = status;
     this.headers = headers;
     this.body = body;
@@ -29,7 +31,7 @@ final class Reply {
   }
 
   boolean wasForwarded() {
-    return headers.firstValue("Cellar-Forwarded").isPresent();
+    return header("Cellar-Forwarded").isPresent();
   }
 
   /** Reads the reply to an operation that was sent alone. */
@@ -56,11 +58,14 @@ final class Reply {
     return status / 100 == 2;
   }
 
-  private long number(String header) {
+  private Optional<String> header(String name) {
+    return Optional.ofNullable(headers.getFirstHeader(name)).map(Header::getValue);
+  }
+
+  private long number(String name) {
     String value =
-        headers
-            .firstValue(header)
-            .orElseThrow(() -> new IllegalArgumentException("it has no " + header + " header"));
+        header(name)
+            .orElseThrow(() -> new IllegalArgumentException("it has no " + name + " header"));
     return Long.parseLong(value.replace("W/", "").replace("\"", ""));
   }
 
@@ -77,8 +82,7 @@ final class Reply {
               status, Problem.BAD_REPLY, "the reply is HTTP " + status + ", and not from Cellar");
     }
     long seconds =
-        headers
-            .firstValue("Retry-After")
+        header("Retry-After")
             .filter(value -> value.matches("[0-9]{1,6}"))
             .map(Long::parseLong)
             .orElse(0L);

@@ -163,9 +163,7 @@ final class Router {
     Futures.whenDone(
         transport
             .send(node, request, fetchTimeout)
-            .thenApplyAsync(
-                reply -> PartitionMap.parse(Json.trusted(reply.body()).tree(), scheme),
-                Threads.REPLIES),
+            .thenApply(reply -> PartitionMap.parse(Json.trusted(reply.body()).tree(), scheme)),
         (map, failure) -> {
           observe(node, failure == null ? null : Problem.behind(failure));
           PartitionMap known = cached.map;

@@ -1,15 +1,17 @@
 package dev.cellar.client;
 
 import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 
 /** The daemon threads that all clients of a JVM share. They end by themselves when idle. */
 final class Threads {
-  /** Reads replies. It never blocks and never runs a caller's code. */
-  static final Executor REPLIES = pool();
+  /** Has a thread for each request under way. It never runs a caller's code. */
+  static final Executor EXCHANGES = Executors.newCachedThreadPool(daemons("cellar-client"));
 
   /** Runs what callers chain to futures, so that a slow callback holds up no reply. */
   static final Executor CALLBACKS = pool();
@@ -18,8 +20,9 @@ final class Threads {
 
   private Threads() {}
 
+  /** The task must be brief, and must not block or run a caller's code. */
   static Future<?> after(long nanos, Runnable task) {
-    return TIMER.schedule(() -> REPLIES.execute(task), nanos, TimeUnit.NANOSECONDS);
+    return TIMER.schedule(task, nanos, TimeUnit.NANOSECONDS);
   }
 
   private static Executor pool() {
@@ -29,16 +32,18 @@ final class Threads {
 
   private static ScheduledThreadPoolExecutor timer() {
     ScheduledThreadPoolExecutor timer =
-        new ScheduledThreadPoolExecutor(
-            1,
-            task -> {
-              Thread thread = new Thread(task, "cellar-client-timer");
-              thread.setDaemon(true);
-              return thread;
-            });
+        new ScheduledThreadPoolExecutor(1, daemons("cellar-client-timer"));
     timer.setRemoveOnCancelPolicy(true);
     timer.setKeepAliveTime(1, TimeUnit.MINUTES);
     timer.allowCoreThreadTimeOut(true);
     return timer;
+  }
+
+  private static ThreadFactory daemons(String name) {
+    return task -> {
+      Thread thread = new Thread(task, name);
+      thread.setDaemon(true);
+      return thread;
+    };
   }
 }

@@ -1,14 +1,10 @@
 package dev.cellar.client;
 
+import java.io.IOException;
 import java.net.ConnectException;
+import java.net.SocketTimeoutException;
 import java.net.URI;
-import java.net.http.HttpClient;
-import java.net.http.HttpConnectTimeoutException;
-import java.net.http.HttpRequest;
-import java.net.http.HttpRequest.BodyPublishers;
-import java.net.http.HttpResponse.BodyHandler;
-import java.net.http.HttpResponse.BodySubscribers;
-import java.nio.channels.UnresolvedAddressException;
+import java.net.UnknownHostException;
 import java.security.cert.CertPathBuilderException;
 import java.security.cert.CertPathValidatorException;
 import java.time.Duration;
@@ -18,9 +14,17 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import javax.net.ssl.SSLHandshakeException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLSocketFactory;
+import org.apache.hc.core5.http.ClassicHttpRequest;
+import org.apache.hc.core5.http.HttpException;
 
-/** Sends one HTTP request to one node, once. */
+/**
+ * Sends one HTTP request to one node, once. A request has a thread to itself, which writes it,
+ * waits and reads the reply: the JDK's client takes several times the processor for its hand-offs.
+ */
 final class Transport {
   private static final int MAX_CONNECTIONS_PER_NODE = 128;
 
@@ -33,12 +37,15 @@ final class Transport {
     int open;
   }
 
-  private final HttpClient http;
+  private final Supplier<SSLSocketFactory> tls;
+  private final Duration connectTimeout;
   private final Map<String, String> headers;
+  private final ConnectionPool pool = new ConnectionPool();
   private final Map<String, Gate> gates = new HashMap<>();
 
-  Transport(HttpClient http, Map<String, String> headers) {
-    this.http = http;
+  Transport(Supplier<SSLSocketFactory> tls, Duration connectTimeout, Map<String, String> headers) {
+    this.tls = tls;
+    this.connectTimeout = connectTimeout;
     this.headers = headers;
   }
 
@@ -47,91 +54,73 @@ final class Transport {
    * abandons the request.
    */
   CompletableFuture<Reply> send(String node, ApiRequest request, Duration timeout) {
-    HttpRequest built = build(node, request);
+    ClassicHttpRequest built = HttpRequests.build(node, request, headers);
     long nanos = timeout.plus(request.holdTime()).toNanos() + NANOS_PER_BYTE * request.bodyBytes();
     CompletableFuture<Reply> reply = new CompletableFuture<>();
-    enter(node, () -> exchange(node, built, nanos, reply));
+    enter(node, () -> attempt(node, built, nanos, reply));
     return reply;
   }
 
-  /** Before Java 21 the JDK's client cannot be closed, and ends when it is garbage. */
   void close() {
-    if (Runtime.version().feature() >= 21) {
-      try {
-        HttpClient.class.getMethod("shutdownNow").invoke(http);
-      } catch (ReflectiveOperationException e) {
-        throw new LinkageError("cannot close the HTTP client", e);
-      }
-    }
+    pool.close();
   }
 
-  private HttpRequest build(String node, ApiRequest request) {
-    Json body = request.body();
+  private void attempt(
+      String node, ClassicHttpRequest request, long nanos, CompletableFuture<Reply> reply) {
     try {
-      HttpRequest.Builder builder = HttpRequest.newBuilder(URI.create(node + request.target()));
-      headers.forEach(builder::setHeader);
-      if (body != null && !request.headers().containsKey("Content-Type")) {
-        builder.setHeader("Content-Type", "application/json");
+      if (!reply.isDone()) {
+        Future<?> timer =
+            Threads.after(nanos, () -> reply.completeExceptionally(silent(node, nanos)));
+        Futures.whenDone(reply, (whole, failure) -> timer.cancel(false));
+        reply.complete(exchange(node, request, reply));
       }
-      request.headers().forEach(builder::setHeader);
-      return builder
-          .method(
-              request.method(),
-              body == null ? BodyPublishers.noBody() : BodyPublishers.ofByteArray(body.array()))
-          .build();
-    } catch (IllegalArgumentException e) {
-      throw Problem.of(400, "bad-request", "cannot form the request: " + e.getMessage()).carrier();
-    }
-  }
-
-  private void exchange(
-      String node, HttpRequest request, long nanos, CompletableFuture<Reply> reply) {
-    if (reply.isDone()) {
+    } catch (RuntimeException e) {
+      reply.completeExceptionally(e);
+    } finally {
       leave(node);
-      return;
     }
-    // The JDK's own timeout ends with the headers, and its future completes on the common pool,
-    // which the application may keep busy. So the timer is ours, and the body ends the reply.
-    Future<?> timer = Threads.after(nanos, () -> reply.completeExceptionally(silent(node, nanos)));
-    BodyHandler<byte[]> handler =
-        head ->
-            BodySubscribers.mapping(
-                BodySubscribers.ofByteArray(),
-                body -> {
-                  Reply whole = new Reply(head.statusCode(), head.headers(), body);
-                  Threads.REPLIES.execute(() -> reply.complete(whole));
-                  return body;
-                });
-    CompletableFuture<?> exchange = http.sendAsync(request, handler);
-    Futures.whenDone(
-        exchange,
-        (response, failure) -> {
-          if (failure != null) {
-            Problem problem = explain(node, Futures.unwrap(failure));
-            Threads.REPLIES.execute(() -> reply.completeExceptionally(problem.carrier()));
-          }
-        });
-    Futures.whenDone(
-        reply,
-        (whole, failure) -> {
-          timer.cancel(false);
-          if (failure != null) {
-            exchange.cancel(true);
-          }
-          leave(node);
-        });
   }
 
-  private void enter(String node, Runnable exchange) {
+  /** Stops early if {@code reply} ends meanwhile. */
+  private Reply exchange(String node, ClassicHttpRequest request, CompletableFuture<Reply> reply) {
+    boolean sent = false;
+    try {
+      Connection connection = pool.borrow(node);
+      AtomicBoolean lent = new AtomicBoolean(true);
+      Futures.whenDone(
+          reply,
+          (whole, failure) -> {
+            if (lent.getAndSet(false)) {
+              pool.discard(connection);
+            }
+          });
+      if (!connection.connected()) {
+        connection.connect(URI.create(node), tls, connectTimeout);
+      }
+      sent = true;
+      Reply whole = connection.exchange(request);
+      if (lent.getAndSet(false)) {
+        pool.giveBack(node, connection);
+      }
+      return whole;
+    } catch (IOException | HttpException e) {
+      throw (sent
+              ? Problem.of(0, Problem.NO_ANSWER, "lost the connection to " + node + ": " + e)
+              : Problem.of(0, Problem.UNREACHABLE, "cannot reach " + node + ": " + explain(e)))
+          .carrier();
+    }
+  }
+
+  private void enter(String node, Runnable attempt) {
     synchronized (gates) {
       Gate gate = gates.computeIfAbsent(node, unused -> new Gate());
       if (gate.open == MAX_CONNECTIONS_PER_NODE) {
-        gate.waiting.add(exchange);
+        gate.waiting.add(attempt);
         return;
       }
       gate.open++;
     }
-    exchange.run();
+    Threads.EXCHANGES.execute(attempt);
   }
 
   private void leave(String node) {
@@ -139,7 +128,7 @@ final class Transport {
       Gate gate = gates.computeIfAbsent(node, unused -> new Gate());
       Runnable next = gate.waiting.poll();
       if (next != null) {
-        Threads.REPLIES.execute(next);
+        Threads.EXCHANGES.execute(next);
       } else if (--gate.open == 0) {
         gates.remove(node);
       }
@@ -151,27 +140,24 @@ final class Transport {
     return Problem.of(0, Problem.NO_ANSWER, detail).carrier();
   }
 
-  private static Problem explain(String node, Throwable failure) {
+  /** Why a connection could not be made. */
+  private static String explain(Throwable failure) {
     Throwable root = failure;
     while (root.getCause() != null) {
       root = root.getCause();
     }
-    String why;
-    if (root instanceof UnresolvedAddressException) {
-      why = "the host name is unknown";
-    } else if (failure instanceof HttpConnectTimeoutException) {
-      why = "the connection timed out";
-    } else if (failure instanceof ConnectException) {
-      why = "nothing accepts connections there";
+    if (root instanceof UnknownHostException) {
+      return "the host name is unknown";
+    } else if (root instanceof SocketTimeoutException) {
+      return "the connection timed out";
+    } else if (root instanceof ConnectException) {
+      return "nothing accepts connections there";
     } else if (root instanceof CertPathBuilderException
         || root instanceof CertPathValidatorException) {
-      why = "its certificate is not from a trusted authority; is the cluster's ca.pem given?";
-    } else if (failure instanceof SSLHandshakeException
-        || String.valueOf(root.getMessage()).contains("plaintext connection")) {
-      why = "the TLS handshake failed: " + root.getMessage();
-    } else {
-      return Problem.of(0, Problem.NO_ANSWER, "lost the connection to " + node + ": " + root);
+      return "its certificate is not from a trusted authority; is the cluster's ca.pem given?";
+    } else if (failure instanceof SSLException) {
+      return "the TLS handshake failed: " + root.getMessage();
     }
-    return Problem.of(0, Problem.UNREACHABLE, "cannot reach " + node + ": " + why);
+    return root.toString();
   }
 }

@@ -3,11 +3,14 @@ package dev.cellar.client;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
 class LaneTest {
   private final Lane lane = new Lane();
+  private final Queue<Lane.Flight> flights = new ArrayDeque<>();
 
   @Test
   void aLoneCallerIsNeverPausedFor() {
@@ -20,7 +23,7 @@ class LaneTest {
   void callersThatComeStraightBackShareOneRequest() {
     assertThat(arrive(8)).isEqualTo(1);
     answer(1);
-    assertThat(lane.take()).isEmpty();
+    assertThat(take()).isZero();
     assertThat(arrive(1)).isEqualTo(8);
     long late = answer(8);
     assertThat(arrive(7)).isEqualTo(7);
@@ -28,26 +31,27 @@ class LaneTest {
     answer(7);
     assertThat(arrive(1)).isZero();
     lane.endPause(late);
-    assertThat(lane.take()).isEmpty();
+    assertThat(take()).isZero();
   }
 
   @Test
   void aPauseThatBringsNobodyBackIsNotRepeatedAtOnce() {
     arrive(3);
     lane.endPause(answer(1));
-    assertThat(lane.take()).hasSize(2);
+    assertThat(take()).isEqualTo(2);
     arrive(2);
     assertThat(answer(2)).isZero();
-    assertThat(lane.take()).hasSize(2);
+    assertThat(take()).isEqualTo(2);
   }
 
   @Test
   void aSlowRequestHoldsUpNoOthers() {
-    Lane.Flight slow = new Lane.Flight();
     assertThat(arrive(3)).isOne();
-    lane.overtake(slow);
-    assertThat(lane.take()).hasSize(2);
-    lane.release(slow);
+    lane.tick();
+    assertThat(take()).isZero();
+    lane.tick();
+    assertThat(take()).isEqualTo(2);
+    lane.release(flights.remove());
     assertThat(arrive(1)).isZero();
   }
 
@@ -63,13 +67,22 @@ class LaneTest {
     for (int i = 0; i < callers; i++) {
       Envelope put = new Envelope(Operation.put("r", "c", Json.NULL, WriteOptions.NONE), "id");
       lane.add(new Lane.Waiting(put, ReadOptions.LATEST, Duration.ZERO, new CompletableFuture<>()));
-      left += lane.take().size();
+      left += take();
     }
     return left;
   }
 
+  private int take() {
+    Lane.Flight flight = lane.take();
+    if (flight == null) {
+      return 0;
+    }
+    flights.add(flight);
+    return flight.operations.size();
+  }
+
   private long answer(int callers) {
-    lane.release(new Lane.Flight());
+    lane.release(flights.remove());
     return lane.pauseFor(callers);
   }
 }

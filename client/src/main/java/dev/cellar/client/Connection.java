@@ -1,0 +1,116 @@
+package dev.cellar.client;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.net.URI;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.function.Supplier;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocket;
+import javax.net.ssl.SSLSocketFactory;
+import org.apache.hc.core5.http.ClassicHttpRequest;
+import org.apache.hc.core5.http.ClassicHttpResponse;
+import org.apache.hc.core5.http.HttpException;
+import org.apache.hc.core5.http.config.Http1Config;
+import org.apache.hc.core5.http.impl.DefaultConnectionReuseStrategy;
+import org.apache.hc.core5.http.impl.io.DefaultBHttpClientConnection;
+import org.apache.hc.core5.http.io.entity.EntityUtils;
+import org.apache.hc.core5.http.message.MessageSupport;
+import org.apache.hc.core5.http.protocol.HttpCoreContext;
+
+/**
+ * One blocking HTTP/1.1 connection. It has no timeout and no retry of its own: any thread may close
+ * it, which ends the exchange.
+ */
+final class Connection {
+  /** A shared request of the usual size leaves in one write, and wakes the node once. */
+  private static final int BUFFER_BYTES = 64 << 10;
+
+  private static final Http1Config CONFIG =
+      Http1Config.custom()
+          .setBufferSize(BUFFER_BYTES)
+          .setChunkSizeHint(BUFFER_BYTES)
+          .setMaxLineLength(BUFFER_BYTES)
+          .setMaxHeaderCount(256)
+          .build();
+
+  private final SocketChannel channel = SocketChannel.open();
+  private final DefaultBHttpClientConnection http = new DefaultBHttpClientConnection(CONFIG);
+
+  Connection() throws IOException {}
+
+  boolean connected() {
+    return channel.isConnected();
+  }
+
+  /** Sends nothing but TLS's handshake. */
+  void connect(URI node, Supplier<SSLSocketFactory> tls, Duration timeout) throws IOException {
+    boolean secure = node.getScheme().equals("https");
+    int port = node.getPort() >= 0 ? node.getPort() : secure ? 443 : 80;
+    int millis = (int) Math.max(1, timeout.toMillis());
+    Socket socket = channel.socket();
+    socket.setTcpNoDelay(true);
+    socket.connect(new InetSocketAddress(node.getHost(), port), millis);
+    if (secure) {
+      SSLSocket secured = (SSLSocket) tls.get().createSocket(socket, node.getHost(), port, true);
+      SSLParameters parameters = secured.getSSLParameters();
+      parameters.setEndpointIdentificationAlgorithm("HTTPS");
+      secured.setSSLParameters(parameters);
+      secured.setSoTimeout(millis);
+      secured.startHandshake();
+      secured.setSoTimeout(0);
+      socket = secured;
+    }
+    http.bind(socket);
+  }
+
+  Reply exchange(ClassicHttpRequest request) throws IOException, HttpException {
+    http.sendRequestHeader(request);
+    if (request.getEntity() != null) {
+      http.sendRequestEntity(request);
+    }
+    http.flush();
+    ClassicHttpResponse response;
+    do {
+      response = http.receiveResponseHeader();
+    } while (response.getCode() < 200);
+    byte[] body = new byte[0];
+    if (MessageSupport.canResponseHaveBody(request.getMethod(), response)) {
+      http.receiveResponseEntity(response);
+      body = EntityUtils.toByteArray(response.getEntity());
+    }
+    if (!DefaultConnectionReuseStrategy.INSTANCE.keepAlive(
+        request, response, HttpCoreContext.create())) {
+      close();
+    }
+    return new Reply(response.getCode(), response, body);
+  }
+
+  /**
+   * Whether the node has neither hung up nor spoken since its last reply. A write sent down a dead
+   * connection would be in doubt for nothing. The library's own test waits a millisecond.
+   */
+  boolean quiet() {
+    try {
+      channel.configureBlocking(false);
+      boolean quiet = channel.read(ByteBuffer.allocate(1)) == 0;
+      channel.configureBlocking(true);
+      return quiet;
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  /** Never blocks, as TLS's own farewell could. */
+  void close() {
+    try {
+      channel.close();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}
