@@ -26,7 +26,12 @@ final class Coalescer {
 
   /** Reads never wait for a write's fsync, nor one shard's operations for another's. */
   private record Key(
-      Route route, String datastore, boolean writes, Consistency consistency, Replicas replicas) {}
+      Route route, String datastore, boolean writes, Consistency consistency, Replicas replicas) {
+    /** Where a caller that both reads and writes goes next. */
+    Key sibling() {
+      return new Key(route, datastore, !writes, consistency, replicas);
+    }
+  }
 
   private final Engine engine;
   private final Map<Key, Lane> lanes = new HashMap<>();
@@ -91,9 +96,29 @@ final class Coalescer {
           Problem problem = failure == null ? null : Problem.behind(failure);
           // A lone caller comes back as soon as it has its answer, and must find the lane free.
           release(key, lane, flight, System.nanoTime() - start, problem);
-          deliver(key, flight.operations, answers, problem);
-          launchNext(key, lane, () -> {});
+          Map<Key, Lane> held = flight.operations.size() > 1 ? hold(key, key.sibling()) : Map.of();
+          try {
+            deliver(key, flight.operations, answers, problem);
+          } finally {
+            held.forEach((heldKey, heldLane) -> launchNext(heldKey, heldLane, heldLane::letGo));
+            launchNext(key, lane, () -> {});
+          }
         });
+  }
+
+  /** The first caller to be woken would otherwise take its lane, and leave without the rest. */
+  private Map<Key, Lane> hold(Key... keys) {
+    Map<Key, Lane> held = new HashMap<>();
+    synchronized (lanes) {
+      for (Key key : keys) {
+        Lane lane = lanes.get(key);
+        if (lane != null) {
+          lane.hold();
+          held.put(key, lane);
+        }
+      }
+    }
+    return held;
   }
 
   private void release(Key key, Lane lane, Flight flight, long nanos, @Nullable Problem problem) {

@@ -1,6 +1,7 @@
 package dev.cellar.client;
 
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
@@ -18,9 +19,11 @@ import org.apache.hc.core5.http.HttpException;
 import org.apache.hc.core5.http.config.Http1Config;
 import org.apache.hc.core5.http.impl.DefaultConnectionReuseStrategy;
 import org.apache.hc.core5.http.impl.io.DefaultBHttpClientConnection;
-import org.apache.hc.core5.http.io.entity.EntityUtils;
+import org.apache.hc.core5.http.impl.io.DefaultHttpResponseParser;
+import org.apache.hc.core5.http.io.SessionInputBuffer;
 import org.apache.hc.core5.http.message.MessageSupport;
 import org.apache.hc.core5.http.protocol.HttpCoreContext;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One blocking HTTP/1.1 connection. It has no timeout and no retry of its own: any thread may close
@@ -38,8 +41,30 @@ final class Connection {
           .setMaxHeaderCount(256)
           .build();
 
+  /** Only a parser is shown the library's buffer. */
+  private static final class Parser extends DefaultHttpResponseParser {
+    private @Nullable SessionInputBuffer input;
+
+    Parser() {
+      super(CONFIG);
+    }
+
+    @Override
+    public ClassicHttpResponse parse(SessionInputBuffer buffer, InputStream stream)
+        throws IOException, HttpException {
+      input = buffer;
+      return super.parse(buffer, stream);
+    }
+
+    boolean hasBytesLeft() {
+      return input != null && input.length() > 0;
+    }
+  }
+
   private final SocketChannel channel = SocketChannel.open();
-  private final DefaultBHttpClientConnection http = new DefaultBHttpClientConnection(CONFIG);
+  private final Parser parser = new Parser();
+  private final DefaultBHttpClientConnection http =
+      new DefaultBHttpClientConnection(CONFIG, null, null, null, null, null, unused -> parser);
 
   Connection() throws IOException {}
 
@@ -81,7 +106,7 @@ final class Connection {
     byte[] body = new byte[0];
     if (MessageSupport.canResponseHaveBody(request.getMethod(), response)) {
       http.receiveResponseEntity(response);
-      body = EntityUtils.toByteArray(response.getEntity());
+      body = response.getEntity().getContent().readAllBytes();
     }
     if (!DefaultConnectionReuseStrategy.INSTANCE.keepAlive(
         request, response, HttpCoreContext.create())) {
@@ -97,7 +122,7 @@ final class Connection {
   boolean quiet() {
     try {
       channel.configureBlocking(false);
-      boolean quiet = channel.read(ByteBuffer.allocate(1)) == 0;
+      boolean quiet = !parser.hasBytesLeft() && channel.read(ByteBuffer.allocate(1)) == 0;
       channel.configureBlocking(true);
       return quiet;
     } catch (IOException e) {

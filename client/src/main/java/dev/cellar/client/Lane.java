@@ -44,6 +44,7 @@ final class Lane {
   private final Queue<Waiting> queue = new ArrayDeque<>();
   private final List<Flight> flights = new ArrayList<>();
   private long queuedBytes;
+  private int holds;
   private long pauses;
   private long pause;
   private int enough;
@@ -92,6 +93,15 @@ final class Lane {
     flights.remove(flight);
   }
 
+  /** Keeps the next request back until {@link #letGo}. */
+  void hold() {
+    holds++;
+  }
+
+  void letGo() {
+    holds--;
+  }
+
   /** Pauses for most of the callers that were just answered. Returns the pause's number, or 0. */
   long pauseFor(int answered) {
     if (!flights.isEmpty() || answered + queue.size() == 1 || toLeaveOut > 0) {
@@ -121,7 +131,7 @@ final class Lane {
   }
 
   boolean idle() {
-    return flights.isEmpty() && queue.isEmpty() && pause == 0;
+    return flights.isEmpty() && queue.isEmpty() && pause == 0 && holds == 0;
   }
 
   private boolean awaitsAnswer() {
@@ -129,6 +139,6 @@ final class Lane {
   }
 
   private boolean awaitsCallers() {
-    return pause != 0 && queue.size() < enough;
+    return holds > 0 || (pause != 0 && queue.size() < enough);
   }
 }

@@ -56,6 +56,14 @@ class LaneTest {
   }
 
   @Test
+  void callersThatArriveDuringAHoldLeaveTogether() {
+    lane.hold();
+    assertThat(arrive(5)).isZero();
+    lane.letGo();
+    assertThat(take()).isEqualTo(5);
+  }
+
+  @Test
   void aFullRequestWaitsForNothing() {
     arrive(1);
     assertThat(arrive(Lane.MAX_OPERATIONS)).isEqualTo(Lane.MAX_OPERATIONS);

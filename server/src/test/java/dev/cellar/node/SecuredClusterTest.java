@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.sun.net.httpserver.HttpsConfigurator;
+import com.sun.net.httpserver.HttpsServer;
 import dev.cellar.catalog.Directory;
 import dev.cellar.cell.Wire;
 import dev.cellar.client.AccessDeniedException;
@@ -22,6 +24,7 @@ import dev.cellar.testing.LocalCluster;
 import dev.cellar.testing.Ports;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
@@ -235,6 +238,24 @@ class SecuredClusterTest {
     }
     assertThatThrownBy(CellarClient.builder("http://cellar.invalid:7070").token(reader)::build)
         .hasMessageContaining("unencrypted");
+  }
+
+  @Test
+  void theJavaClientRefusesACertificateForAnotherHost()
+      throws GeneralSecurityException, IOException {
+    SSLContext context = SSLContext.getInstance("TLS");
+    context.init(OURS.issue(List.of("127.0.0.1")).keys().getKeyManagers(), null, null);
+    HttpsServer impostor = HttpsServer.create(new InetSocketAddress("127.0.0.2", 0), 0);
+    impostor.setHttpsConfigurator(new HttpsConfigurator(context));
+    impostor.start();
+    try (CellarClient client =
+        CellarClient.builder("127.0.0.2:" + impostor.getAddress().getPort())
+            .authority(OURS.certificateFile())
+            .build()) {
+      assertThatThrownBy(client::status).hasMessageContaining("No subject alternative names");
+    } finally {
+      impostor.stop(0);
+    }
   }
 
   @Test
