@@ -8,10 +8,15 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.util.BufferRecycler;
+import com.fasterxml.jackson.core.util.JsonRecyclerPools;
+import com.fasterxml.jackson.core.util.RecyclerPool;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
+import java.nio.CharBuffer;
+import java.nio.charset.CharsetDecoder;
+import java.nio.charset.CoderResult;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -25,8 +30,12 @@ public final class Json {
 
   private static final Bytes BYTE_ORDER_MARK = Bytes.utf8("\uFEFF");
 
+  /** Jackson's default keeps its buffers with the thread, and each request has a new one. */
+  static final RecyclerPool<BufferRecycler> BUFFERS = JsonRecyclerPools.newBoundedPool(16);
+
   private static final JsonFactory FACTORY =
       JsonFactory.builder()
+          .recyclerPool(BUFFERS)
           .disable(JsonFactory.Feature.CHARSET_DETECTION)
           .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
           .disable(JsonFactory.Feature.FAIL_ON_SYMBOL_HASH_OVERFLOW)
@@ -107,12 +116,14 @@ public final class Json {
   }
 
   public static boolean isUtf8(Bytes bytes) {
-    try {
-      UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes.array()));
-      return true;
-    } catch (CharacterCodingException e) {
-      return false;
-    }
+    CharsetDecoder decoder = UTF_8.newDecoder();
+    ByteBuffer rest = ByteBuffer.wrap(bytes.array());
+    CharBuffer discarded = CharBuffer.allocate(Math.min(bytes.length(), 2048));
+    CoderResult result;
+    do {
+      result = decoder.decode(rest, discarded.clear(), true);
+    } while (result.isOverflow());
+    return !result.isError();
   }
 
   private static void skipValue(JsonParser parser) throws IOException {

@@ -19,6 +19,7 @@ import org.apache.ratis.proto.RaftProtos.ServerRpcProto;
 import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
 import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.GroupManagementRequest;
+import org.apache.ratis.protocol.RaftClientAsynchronousProtocol;
 import org.apache.ratis.protocol.RaftClientReply;
 import org.apache.ratis.protocol.RaftClientRequest;
 import org.apache.ratis.protocol.RaftGroupId;
@@ -86,6 +87,18 @@ public final class Member {
 
   /** Completes with true once the entry is committed and accepted. False means "maybe not". */
   public CompletableFuture<Boolean> propose(Bytes data) {
+    return submit(server, data);
+  }
+
+  /**
+   * The same without a hand-off to a thread of Ratis's. The caller's thread must never be
+   * interrupted, or Ratis would close the member.
+   */
+  public CompletableFuture<Boolean> proposeOnThisThread(Bytes data) {
+    return submit((RaftClientAsynchronousProtocol) division, data);
+  }
+
+  private CompletableFuture<Boolean> submit(RaftClientAsynchronousProtocol receiver, Bytes data) {
     RaftClientRequest request =
         RaftClientRequest.newBuilder()
             .setClientId(client)
@@ -98,8 +111,7 @@ public final class Member {
             .setType(RaftClientRequest.writeRequestType())
             .build();
     try {
-      return division
-          .getRaftServer()
+      return receiver
           .submitClientRequestAsync(request)
           .handle((reply, error) ->
               error == null && reply.isSuccess() && !reply.getMessage().getContent().isEmpty());

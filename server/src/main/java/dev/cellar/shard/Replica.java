@@ -161,7 +161,7 @@ public final class Replica {
           new Reign(
               new Sequencer(
                   term,
-                  member::propose,
+                  member::proposeOnThisThread,
                   state(),
                   new Pending(store.heads(), database),
                   clock,

@@ -156,7 +156,8 @@ final class Sequencer implements AutoCloseable {
   /** Takes no more operations, and gives those in flight a moment to be answered. */
   @Override
   public void close() {
-    // The thread is not joined: a frozen database could hold it, and its batches are harmless.
+    // The thread is neither joined nor interrupted: a frozen database could hold it, and its
+    // batches are harmless.
     end();
     for (Deadline deadline = Deadline.inMillis(500); inFlight.get() > 0 && !deadline.passed(); ) {
       deadline.pause(1);

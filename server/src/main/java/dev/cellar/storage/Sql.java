@@ -16,8 +16,8 @@ public final class Sql {
   /** No statement is larger, so whatever Cellar accepts fits every replica's packet limit. */
   public static final int MAX_STATEMENT_BYTES = 4 << 20;
 
-  /** Leaves room for one more row, of at most a chunk, and for the protocol's own bytes. */
-  private static final int INSERT_BYTES = 2 << 20;
+  /** Past 128 KiB, the driver allocates a buffer of 1 MiB for each statement. */
+  private static final int INSERT_BYTES = 96 << 10;
 
   private static final int INSERT_ROWS = 256;
 

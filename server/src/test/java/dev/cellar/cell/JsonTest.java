@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
@@ -78,6 +79,34 @@ class JsonTest {
   void onlyPlainUtf8IsABody(String hex) {
     assertThatThrownBy(() -> Json.checkBody(Bytes.wrap(HexFormat.of().parseHex(hex))))
         .hasMessageContaining("not valid JSON");
+  }
+
+  @Test
+  void utf8IsCheckedToTheLastByteOfALongText() {
+    for (int lead = 2040; lead < 2056; lead++) {
+      Bytes text = Bytes.utf8("x".repeat(lead) + "😀".repeat(1500));
+      assertThat(Json.isUtf8(text)).isTrue();
+      assertThat(Json.isUtf8(text.prefix(text.length() - 1))).isFalse();
+    }
+  }
+
+  @Property(seed = "8", tries = 50)
+  void bodiesAreSplicedInWhereTheyBelong(@ForAll long seed) {
+    Random random = new Random(seed);
+    List<String> values = Stream.generate(() -> value(random, 2)).limit(20).toList();
+    List<String> expected = new ArrayList<>();
+    Bytes written =
+        JsonWriter.write(out -> {
+          out.json().writeStartArray();
+          for (String value : values) {
+            String padding = "é".repeat(random.nextInt(3000));
+            out.json().writeString(padding);
+            out.raw(Bytes.utf8(value));
+            expected.add('"' + padding + "\"," + value);
+          }
+          out.json().writeEndArray();
+        });
+    assertThat(written.text()).isEqualTo("[" + String.join(",", expected) + "]");
   }
 
   @Test
