@@ -14,8 +14,14 @@ java=("$JAVA_HOME/bin/java" --sun-misc-unsafe-memory-access=allow --enable-nativ
 # A node's hot code is wide and flat, so deep inlining buys little and takes minutes to compile.
 # Code waits for that compiler without profiling, and CompilerPriority finds its threads at start.
 node_flags=(-XX:MaxInlineLevel=6 -XX:FreqInlineSize=80 -XX:InlineSmallCode=800
-  -XX:Tier3DelayOn=1 -XX:Tier3DelayOff=0 -XX:-UseDynamicNumberOfCompilerThreads
-  -XX:MaxTenuringThreshold=1 -XX:G1HeapRegionSize=4m)
+  -XX:Tier3DelayOn=1 -XX:Tier3DelayOff=0 -XX:-UseDynamicNumberOfCompilerThreads)
+# The cache fills a third of the heap and turns over steadily. Left alone, the collector shrinks the
+# heap at start, marks it without pause, and runs out of room to copy into.
+node_flags+=(-XX:MaxTenuringThreshold=1 -XX:G1HeapRegionSize=4m -XX:MaxHeapFreeRatio=100
+  -XX:-G1UseAdaptiveIHOP -XX:InitiatingHeapOccupancyPercent=55 -XX:G1ReservePercent=20)
+if grep -qs '\[madvise]' /sys/kernel/mm/transparent_hugepage/enabled; then
+  node_flags+=(-XX:+UseTransparentHugePages)
+fi
 
 # Records the classes that common commands load. That only makes starts quicker, so it may fail.
 rehearse() { # JAR CLASS_ARCHIVE
