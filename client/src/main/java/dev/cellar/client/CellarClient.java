@@ -144,12 +144,18 @@ public final class CellarClient implements AutoCloseable {
 
   /** Pages through any list that takes {@code after}, whose items are in the field {@code name}. */
   public <T> Pages<T> list(ApiRequest request, String name, Function<Json, T> item) {
-    Wire.Reader<Page<T>> page = wire -> Answer.readPage(wire, name, at -> item.apply(at.raw()));
-    return new Pages<>(after ->
-        Futures.await(
-            engine.request(
-                Target.ANY, request.query("after", after), reply -> Wire.read(reply.body(), page)),
-            false));
+    Wire.Reader<Page<Json>> reader = wire -> Answer.readPage(wire, name, Wire::raw);
+    return new Pages<>(after -> {
+      // The caller's function runs on the caller's thread.
+      Page<Json> page =
+          Futures.await(
+              engine.request(
+                  Target.ANY,
+                  request.query("after", after),
+                  reply -> Wire.read(reply.body(), reader)),
+              false);
+      return new Page<>(page.items().stream().map(item).toList(), page.next());
+    });
   }
 
   /** Fails the calls that are under way, and all later ones. */

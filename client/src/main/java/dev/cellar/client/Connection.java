@@ -1,5 +1,7 @@
 package dev.cellar.client;
 
+import java.io.EOFException;
+import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -9,7 +11,9 @@ import java.net.URI;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
+import java.util.List;
 import java.util.function.Supplier;
+import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSocket;
 import javax.net.ssl.SSLSocketFactory;
@@ -41,7 +45,7 @@ final class Connection {
           .setMaxHeaderCount(256)
           .build();
 
-  /** Only a parser is shown the library's buffer. */
+  /** Reads heads. Only a parser is shown the library's buffer. */
   private static final class Parser extends DefaultHttpResponseParser {
     private @Nullable SessionInputBuffer input;
 
@@ -53,7 +57,19 @@ final class Connection {
     public ClassicHttpResponse parse(SessionInputBuffer buffer, InputStream stream)
         throws IOException, HttpException {
       input = buffer;
-      return super.parse(buffer, stream);
+      // The library would take a head that is cut short for a whole one with an empty body.
+      return super.parse(
+          buffer,
+          new FilterInputStream(stream) {
+            @Override
+            public int read(byte[] into, int offset, int most) throws IOException {
+              int count = super.read(into, offset, most);
+              if (count < 0) {
+                throw new EOFException("it was closed before a reply");
+              }
+              return count;
+            }
+          });
     }
 
     boolean hasBytesLeft() {
@@ -76,16 +92,20 @@ final class Connection {
   void connect(URI node, Supplier<SSLSocketFactory> tls, Duration timeout) throws IOException {
     boolean secure = node.getScheme().equals("https");
     int port = node.getPort() >= 0 ? node.getPort() : secure ? 443 : 80;
-    int millis = (int) Math.max(1, timeout.toMillis());
+    long deadline = System.nanoTime() + timeout.toNanos();
     Socket socket = channel.socket();
     socket.setTcpNoDelay(true);
-    socket.connect(new InetSocketAddress(node.getHost(), port), millis);
+    socket.connect(new InetSocketAddress(node.getHost(), port), millisUntil(deadline));
     if (secure) {
       SSLSocket secured = (SSLSocket) tls.get().createSocket(socket, node.getHost(), port, true);
       SSLParameters parameters = secured.getSSLParameters();
       parameters.setEndpointIdentificationAlgorithm("HTTPS");
+      if (node.getHost().matches("[A-Za-z][A-Za-z0-9-]{0,62}")) {
+        // The JDK names only a host with a dot by itself.
+        parameters.setServerNames(List.of(new SNIHostName(node.getHost())));
+      }
       secured.setSSLParameters(parameters);
-      secured.setSoTimeout(millis);
+      secured.setSoTimeout(millisUntil(deadline));
       secured.startHandshake();
       secured.setSoTimeout(0);
       socket = secured;
@@ -137,5 +157,10 @@ final class Connection {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  /** Never 0, which means no limit. */
+  private static int millisUntil(long deadline) {
+    return (int) Math.max(1, (deadline - System.nanoTime()) / 1_000_000);
   }
 }

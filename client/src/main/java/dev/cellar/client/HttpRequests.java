@@ -10,7 +10,7 @@ import org.apache.hc.core5.http.message.BasicClassicHttpRequest;
 
 /** Turns a request of the API into one of HTTP. No caller's text can change its framing. */
 final class HttpRequests {
-  private static final Pattern WORD = Pattern.compile("[A-Za-z0-9-]+");
+  private static final Pattern WORD = Pattern.compile("[A-Za-z0-9_.-]+");
   private static final Pattern PRINTABLE = Pattern.compile("[ -~]*");
   private static final Pattern FRAMING =
       Pattern.compile("(?i)connection|content-length|expect|host|transfer-encoding|upgrade");

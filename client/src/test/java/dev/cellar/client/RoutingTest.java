@@ -109,6 +109,16 @@ class RoutingTest {
   }
 
   @Test
+  void theItemsOfAListAreMappedOnTheCallersThread() {
+    try (MockNode node = new MockNode();
+        CellarClient listing = CellarClient.connect(node.address())) {
+      node.script(MockNode.ok("{\"items\":[1]}"));
+      assertThat(listing.list(ApiRequest.of("GET", "x"), "items", item -> Thread.currentThread()))
+          .containsExactly(Thread.currentThread());
+    }
+  }
+
+  @Test
   void iterationGoesOnPastAnEmptyPage() {
     String cell = "{\"row\":\"r\",\"column\":\"c\",\"version\":2,\"position\":5,\"deleted\":true}";
     seed.script(

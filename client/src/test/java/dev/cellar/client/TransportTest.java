@@ -85,12 +85,15 @@ class TransportTest {
   }
 
   @Test
-  void aReplyThatIsCutShortIsNoAnswer() throws IOException {
-    CompletableFuture<Reply> reply = send(GET);
-    try (Socket socket = node.accept()) {
-      answer(socket, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n1");
+  void aReplyThatIsCutShortAnywhereIsNoAnswer() throws IOException {
+    String whole = "HTTP/1.1 200 OK\r\nCellar-Version: 42\r\nContent-Length: 2\r\n\r\n12";
+    for (int length = 0; length < whole.length(); length++) {
+      CompletableFuture<Reply> reply = send(GET);
+      try (Socket socket = node.accept()) {
+        answer(socket, whole.substring(0, length));
+      }
+      assertThat(problemOf(reply)).as("after %d bytes", length).isEqualTo(Problem.NO_ANSWER);
     }
-    assertThat(problemOf(reply)).isEqualTo(Problem.NO_ANSWER);
   }
 
   @Test
