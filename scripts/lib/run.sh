@@ -18,7 +18,7 @@ node_flags=(-XX:MaxInlineLevel=6 -XX:FreqInlineSize=80 -XX:InlineSmallCode=800
 # The cache fills a third of the heap and turns over steadily. Left alone, the collector shrinks the
 # heap at start, marks it without pause, and runs out of room to copy into.
 node_flags+=(-XX:MaxTenuringThreshold=1 -XX:G1HeapRegionSize=4m -XX:MaxHeapFreeRatio=100
-  -XX:-G1UseAdaptiveIHOP -XX:InitiatingHeapOccupancyPercent=55 -XX:G1ReservePercent=20)
+  -XX:-G1UseAdaptiveIHOP -XX:InitiatingHeapOccupancyPercent=60 -XX:G1ReservePercent=20)
 if grep -qs '\[madvise]' /sys/kernel/mm/transparent_hugepage/enabled; then
   node_flags+=(-XX:+UseTransparentHugePages)
 fi

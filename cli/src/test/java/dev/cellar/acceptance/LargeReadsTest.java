@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.node.NodeOptions;
-import dev.cellar.routing.Parallel;
+import dev.cellar.raft.Parallel;
 import dev.cellar.testing.Http;
 import dev.cellar.testing.ProcessCluster;
 import java.util.Arrays;

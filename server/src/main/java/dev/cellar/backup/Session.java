@@ -3,7 +3,7 @@ package dev.cellar.backup;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.cell.Bytes;
-import dev.cellar.routing.Parallel;
+import dev.cellar.raft.Parallel;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableMap;

@@ -5,7 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.raft.Deadline;
-import dev.cellar.routing.Parallel;
+import dev.cellar.raft.Parallel;
 import dev.cellar.routing.Router;
 import dev.cellar.shard.Consistency;
 import java.time.Duration;

@@ -5,7 +5,7 @@ import dev.cellar.catalog.Partition;
 import dev.cellar.cell.TokenRange;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Message;
-import dev.cellar.routing.Parallel;
+import dev.cellar.raft.Parallel;
 import dev.cellar.routing.Router;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Part;

@@ -12,7 +12,7 @@ import dev.cellar.index.IndexProgress;
 import dev.cellar.index.Indexes;
 import dev.cellar.index.Query;
 import dev.cellar.index.Verifier;
-import dev.cellar.routing.Parallel;
+import dev.cellar.raft.Parallel;
 import dev.cellar.routing.ShardReads;
 import dev.cellar.shard.Consistency;
 import java.util.HashMap;

@@ -4,7 +4,7 @@ import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.raft.Message;
-import dev.cellar.routing.Parallel;
+import dev.cellar.raft.Parallel;
 import dev.cellar.routing.Router;
 import dev.cellar.shard.CellRef;
 import dev.cellar.shard.Consistency;

@@ -7,7 +7,7 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.cell.TokenRange;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Message;
-import dev.cellar.routing.Parallel;
+import dev.cellar.raft.Parallel;
 import dev.cellar.routing.Router;
 import dev.cellar.shard.Consistency;
 import java.util.ArrayList;

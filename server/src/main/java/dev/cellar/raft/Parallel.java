@@ -1,6 +1,5 @@
-package dev.cellar.routing;
+package dev.cellar.raft;
 
-import dev.cellar.raft.Deadline;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

@@ -9,6 +9,7 @@ import dev.cellar.catalog.Directory;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Parallel;
 import dev.cellar.shard.Configure;
 import java.util.Optional;
 import java.util.Set;

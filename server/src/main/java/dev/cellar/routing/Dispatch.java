@@ -7,6 +7,7 @@ import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.RequestId;
 import dev.cellar.raft.Attempts;
 import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Parallel;
 import dev.cellar.shard.CellOp;
 import dev.cellar.shard.CellOps;
 import dev.cellar.shard.Consistency;

@@ -6,8 +6,10 @@ import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.Remembered;
+import dev.cellar.raft.Parallel;
 import dev.cellar.storage.CellReader;
 import dev.cellar.storage.Database;
+import dev.cellar.storage.Groups;
 import dev.cellar.storage.RequestTable;
 import dev.cellar.storage.Table;
 import java.util.ArrayList;
@@ -32,6 +34,7 @@ import java.util.function.Predicate;
 final class Heads {
   private static final int STRIPES = 8192;
   private static final int MAX_CACHED_BODY = 64 << 10;
+  private static final int LEAST_SHARE = 4;
   private static final int ENTRY_OVERHEAD_BYTES = 320;
 
   /** The index tells apart two changes that leave the same value. */
@@ -108,7 +111,7 @@ final class Heads {
     cache.asMap().keySet().removeIf(chosen);
   }
 
-  /** The latest version of each cell that has one. What is not in memory takes one query. */
+  /** The latest version of each cell that has one. What is not in memory is read together. */
   Map<CellKey, Cell> get(Table table, Collection<CellKey> keys) {
     Map<CellKey, Cell> heads = new HashMap<>();
     Map<CellKey, Long> missing = new HashMap<>();
@@ -126,8 +129,7 @@ final class Heads {
     hits.add(keys.size() - missing.size());
     if (!missing.isEmpty()) {
       misses.add(missing.size());
-      Map<CellKey, Cell> stored =
-          database.read(sql -> new CellReader(sql, table).heads(List.copyOf(missing.keySet())));
+      Map<CellKey, Cell> stored = fetch(table, List.copyOf(missing.keySet()));
       missing.forEach((key, counter) ->
           cache
               .asMap()
@@ -140,6 +142,18 @@ final class Heads {
       heads.putAll(stored);
     }
     return heads;
+  }
+
+  /** A query waits for one page of the disk at a time, so idle connections share the work. */
+  private Map<CellKey, Cell> fetch(Table table, List<CellKey> keys) {
+    List<List<CellKey>> shares =
+        keys.size() > LEAST_SHARE && database.mostlyIdle()
+            ? Groups.exact(keys, Math.max(LEAST_SHARE, keys.size() / 2))
+            : List.of(keys);
+    Map<CellKey, Cell> stored = new HashMap<>();
+    Parallel.map(shares, share -> database.read(sql -> new CellReader(sql, table).heads(share)))
+        .forEach(stored::putAll);
+    return stored;
   }
 
   long hits() {

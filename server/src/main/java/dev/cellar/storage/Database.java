@@ -208,6 +208,11 @@ public final class Database implements AutoCloseable {
     pool.close();
   }
 
+  /** Whether over half of the connections for reading are free. */
+  public boolean mostlyIdle() {
+    return readers.availablePermits() > READERS / 2;
+  }
+
   static void await(Semaphore turns, String what) {
     try {
       if (!turns.tryAcquire(3, TimeUnit.SECONDS)) {

@@ -17,6 +17,7 @@ import dev.cellar.storage.Stamp;
 import dev.cellar.testing.Folders;
 import java.time.InstantSource;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
@@ -53,6 +54,22 @@ final class Rig implements AutoCloseable {
     ShardClock clock = new ShardClock(new NodeClock(InstantSource.system(), System::nanoTime), 0);
     return new Sequencer(
         term, log, store.state(), new Pending(store.heads(), database), clock, firstProposal);
+  }
+
+  /** A leader whose every batch is accepted, with the datastore created. */
+  Sequencer leadAlone() {
+    Sequencer sequencer =
+        lead(1, data -> CompletableFuture.completedFuture(append(1, data)), Deadline.inMillis(0));
+    sequencer.submit(creation(), Deadline.inMillis(60_000));
+    store.flush();
+    return sequencer;
+  }
+
+  static List<Outcome> decide(Sequencer sequencer, boolean atomic, CellOp... ops) {
+    return sequencer.submit(
+        new CellDecision(
+            new CellOps(DATASTORE, List.of(ops), atomic, Consistency.STRONG, 0, 0), Map.of()),
+        Deadline.inMillis(60_000));
   }
 
   /** Every stored version, in order of position. */

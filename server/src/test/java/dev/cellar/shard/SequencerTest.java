@@ -1,5 +1,6 @@
 package dev.cellar.shard;
 
+import static dev.cellar.shard.Rig.decide;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -115,7 +116,7 @@ class SequencerTest {
             .withId(new RequestId("claim", RequestId.Lifetime.RETRY));
     CellOp delete = new CellOp(CellOp.Kind.DELETE, Rig.key("k"), null, Condition.NONE, 0, 0, null);
     try (Rig rig = new Rig();
-        Sequencer sequencer = leadAlone(rig)) {
+        Sequencer sequencer = rig.leadAlone()) {
       Function<CellOp, Outcome> run = op -> decide(sequencer, atomic, op).getFirst();
       assertThat(run.apply(CellOp.put(Rig.key("k"), Bytes.utf8("1"), Condition.NONE)))
           .isInstanceOf(Outcome.Written.class);
@@ -139,7 +140,7 @@ class SequencerTest {
     RequestId id = new RequestId("delete", RequestId.Lifetime.RETRY);
     CellOp delete = new CellOp(CellOp.Kind.DELETE, Rig.key("k"), null, Condition.NONE, 0, 0, id);
     try (Rig rig = new Rig();
-        Sequencer sequencer = leadAlone(rig)) {
+        Sequencer sequencer = rig.leadAlone()) {
       assertThat(decide(sequencer, false, delete)).containsExactly(Outcome.ABSENT);
       assertThat(decide(sequencer, false, put, delete).getLast()).isEqualTo(Outcome.ABSENT);
       assertThat(rig.cells()).map(Cell::body).containsExactly(Bytes.utf8("1"));
@@ -155,7 +156,7 @@ class SequencerTest {
     CellOp fallback = CellOp.put(Rig.key("k"), Bytes.utf8("1"), Condition.NONE);
     Function<String, RequestId> key = text -> new RequestId(text, RequestId.Lifetime.DAY);
     try (Rig rig = new Rig();
-        Sequencer sequencer = leadAlone(rig)) {
+        Sequencer sequencer = rig.leadAlone()) {
       decide(sequencer, false, CellOp.put(Rig.key("k"), half, Condition.NONE));
       Operation<Boolean> twoDaysPass =
           draft -> {
@@ -251,25 +252,6 @@ class SequencerTest {
       assertThatThrownBy(() -> rig.append(1, null)).hasMessageContaining("cells_1_t");
       assertThat(rig.store.durable().index()).isLessThan(index);
     }
-  }
-
-  /** A leader whose every batch is accepted, with the datastore created. */
-  private static Sequencer leadAlone(Rig rig) {
-    Sequencer sequencer =
-        rig.lead(
-            1,
-            data -> CompletableFuture.completedFuture(rig.append(1, data)),
-            Deadline.inMillis(0));
-    sequencer.submit(Rig.creation(), Deadline.inMillis(60_000));
-    rig.store.flush();
-    return sequencer;
-  }
-
-  private static List<Outcome> decide(Sequencer sequencer, boolean atomic, CellOp... ops) {
-    return sequencer.submit(
-        new CellDecision(
-            new CellOps(Rig.DATASTORE, List.of(ops), atomic, Consistency.STRONG, 0, 0), Map.of()),
-        Deadline.inMillis(60_000));
   }
 
   private static void appendMany(
