@@ -31,15 +31,15 @@ import java.util.stream.Stream;
  *
  * <p>An attempt can stall while its retry, and then a newer write, are acknowledged. So its stamp
  * must be fixed before it learns that no other attempt is stored. A stamp is the time before the
- * first round, and where it has to be higher than that, the first round is repeated.
+ * first round, and where it has to be higher than that, the first round is repeated. Starting again
+ * on a new ring does not renew that time, or an attempt could pass its own retry.
  */
 record Writes(Layouts layouts, Peers peers, RingClock clock, Hints hints) {
   /** How long the first round waits, beyond W answers, for replicas that seem alive. */
   private static final long LINGER_MILLIS = 250;
 
   /** What the first round found. */
-  private record Probe(
-      Layout layout, long startNanos, Poll<Calls.Heads> poll, Map<Member, Calls.Heads> answers) {
+  private record Probe(Layout layout, Poll<Calls.Heads> poll, Map<Member, Calls.Heads> answers) {
     <T> Stream<T> all(Function<Calls.Heads, List<T>> part) {
       return answers.values().stream().flatMap(answer -> part.apply(answer).stream());
     }
@@ -64,8 +64,9 @@ record Writes(Layouts layouts, Peers peers, RingClock clock, Hints hints) {
 
   /** An outcome for each put or delete, in order. */
   List<Outcome> write(long datastore, List<CellOp> ops, int w, long admitted) {
+    long startNanos = System.nanoTime();
     Probe probe = layouts.onLatest(datastore, layout -> probe(layout, ops, w));
-    Decision decision = decision(probe);
+    Decision decision = decision(probe, startNanos);
     List<Decision.Verdict> verdicts = new ArrayList<>();
     List<Integer> raised = new ArrayList<>();
     for (CellOp op : ops) {
@@ -79,7 +80,7 @@ record Writes(Layouts layouts, Peers peers, RingClock clock, Hints hints) {
     if (!raised.isEmpty()) {
       List<CellOp> doubtful = raised.stream().map(ops::get).toList();
       Probe again = layouts.onLatest(datastore, layout -> probe(layout, doubtful, w));
-      Decision second = decision(again);
+      Decision second = decision(again, startNanos);
       for (int i : raised) {
         CellOp op = ops.get(i);
         Decision.Verdict kept = second.knows(op) ? again.decide(second, op) : verdicts.get(i);
@@ -171,11 +172,11 @@ record Writes(Layouts layouts, Peers peers, RingClock clock, Hints hints) {
   }
 
   /** The time is read after the probe and counted back, since the probe may correct the clock. */
-  private Decision decision(Probe probe) {
+  private Decision decision(Probe probe, long startNanos) {
     return new Decision(
         probe.layout,
         clock,
-        clock.time() - (System.nanoTime() - probe.startNanos) / 1000,
+        clock.time() - (System.nanoTime() - startNanos) / 1000,
         RingClock.digitsOf(peers.self(), peers.directory().catalog()),
         probe.answers.values().stream().mapToLong(Calls.Heads::sealed).max().orElse(0),
         probe.all(Calls.Heads::cells).toList(),
@@ -183,7 +184,6 @@ record Writes(Layouts layouts, Peers peers, RingClock clock, Hints hints) {
   }
 
   private Probe probe(Layout layout, List<CellOp> ops, int w) {
-    long start = System.nanoTime();
     List<Home> homes = ops.stream().map(op -> layout.homeOf(op.key())).distinct().toList();
     Poll<Calls.Heads> poll = new Poll<>(peers, member -> heads(layout, ops, member));
     Predicate<Map<Member, Calls.Heads>> enough =
@@ -196,7 +196,7 @@ record Writes(Layouts layouts, Peers peers, RingClock clock, Hints hints) {
             all.stream().filter(member -> !peers.suspected(member)).toList(), all, enough))) {
       layouts.require(layout.id(), layout.version());
     }
-    return new Probe(layout, start, poll, poll.linger(LINGER_MILLIS));
+    return new Probe(layout, poll, poll.linger(LINGER_MILLIS));
   }
 
   private Calls.Heads heads(Layout layout, List<CellOp> ops, Member member) {

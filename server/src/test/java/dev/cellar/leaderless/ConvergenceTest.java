@@ -129,6 +129,29 @@ class ConvergenceTest {
   }
 
   @Test
+  void anAttemptThatStartsAgainOnANewRingStaysBelowItsRetry() {
+    net.put("n1", 3, "r", "0");
+    net.block("RingSurvey", "RingHeads>n2", "RingStore");
+    Net.Gate gate = net.hold("n1", "RingHeads");
+    var stalled =
+        CompletableFuture.supplyAsync(
+            () -> net.write("n1", 2, "r", "1", "key"), Thread::startVirtualThread);
+    gate.reached().join();
+    Outcome.Written retry = (Outcome.Written) net.write("n2", 1, "r", "1", "key");
+    net.join("n4");
+    net.step();
+
+    gate.opened().complete(null);
+    stalled.join();
+
+    assertThat(net.stored("n1", "r")).containsExactly("0", "1");
+    net.block();
+    eventually().until(() -> net.local("n4").unfilled() == 0);
+    Outcome.Found read = (Outcome.Found) net.run("n1", 3, 0, CellOp.get(net.key("r")));
+    assertThat(read.cell().version()).isEqualTo(retry.version());
+  }
+
+  @Test
   void aWriteThatMayHaveOutlivedItsReceiptIsRefused() {
     net.put("n1", 3, "r", "0");
     CellOp late = CellOp.put(net.key("r"), Bytes.utf8("1"), Condition.NONE);
