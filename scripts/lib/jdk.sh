@@ -39,3 +39,8 @@ find_jdk() {
 need_maven() {
   command -v mvn >/dev/null || die "no mvn on the PATH: install Apache Maven 3.8 or later"
 }
+
+# Whether a file that a build leaves is missing, or older than a source or pom under this folder.
+is_stale() { # FILE
+  [[ ! -f $1 || -n $(find . \( -path '*/src/*' -o -name pom.xml \) -newer "$1" -print -quit) ]]
+}

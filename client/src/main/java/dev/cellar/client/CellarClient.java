@@ -147,13 +147,7 @@ public final class CellarClient implements AutoCloseable {
     Wire.Reader<Page<Json>> reader = wire -> Answer.readPage(wire, name, Wire::raw);
     return new Pages<>(after -> {
       // The caller's function runs on the caller's thread.
-      Page<Json> page =
-          Futures.await(
-              engine.request(
-                  Target.ANY,
-                  request.query("after", after),
-                  reply -> Wire.read(reply.body(), reader)),
-              false);
+      Page<Json> page = read(request.query("after", after), reader);
       return new Page<>(page.items().stream().map(item).toList(), page.next());
     });
   }

@@ -115,9 +115,7 @@ final class Connection {
 
   Reply exchange(ClassicHttpRequest request) throws IOException, HttpException {
     http.sendRequestHeader(request);
-    if (request.getEntity() != null) {
-      http.sendRequestEntity(request);
-    }
+    http.sendRequestEntity(request);
     http.flush();
     ClassicHttpResponse response;
     do {

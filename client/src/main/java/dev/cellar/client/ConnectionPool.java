@@ -17,9 +17,10 @@ final class ConnectionPool {
 
   private record Idle(Connection connection, long since) {}
 
+  /** Only a sweep removes a node, so one is due whenever this has any. */
   private final Map<String, Deque<Idle>> idle = new HashMap<>();
+
   private final Set<Connection> all = new HashSet<>();
-  private boolean sweeping;
   private boolean closed;
 
   /** The node's last used connection that is still good, else a new one, not yet connected. */
@@ -33,9 +34,10 @@ final class ConnectionPool {
   }
 
   synchronized void giveBack(String node, Connection connection) {
+    boolean sweepIsDue = !idle.isEmpty();
     idle.computeIfAbsent(node, unused -> new ArrayDeque<>())
         .addLast(new Idle(connection, System.nanoTime()));
-    if (!sweeping) {
+    if (!sweepIsDue) {
       sweep();
     }
   }
@@ -73,8 +75,7 @@ final class ConnectionPool {
       }
     }
     idle.values().removeIf(Deque::isEmpty);
-    sweeping = !idle.isEmpty();
-    if (sweeping) {
+    if (!idle.isEmpty()) {
       Future<?> unused = Threads.after(IDLE_NANOS, this::sweep);
     }
   }

@@ -115,6 +115,7 @@ public final class Json {
     return Bytes.wrap(Arrays.copyOfRange(text.array(), start, end));
   }
 
+  /** Decodes in pieces, since the whole text would take twice its size again. */
   public static boolean isUtf8(Bytes bytes) {
     CharsetDecoder decoder = UTF_8.newDecoder();
     ByteBuffer rest = ByteBuffer.wrap(bytes.array());

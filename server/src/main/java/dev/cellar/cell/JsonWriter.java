@@ -59,6 +59,9 @@ public final class JsonWriter {
   /** Copies each body once. */
   private Bytes spliced() {
     byte[] text = bytes.toByteArray();
+    if (splices.isEmpty()) {
+      return Bytes.wrap(text);
+    }
     int length = text.length;
     for (Splice splice : splices) {
       length += splice.body.length();

@@ -114,10 +114,7 @@ class ConvergenceTest {
     net.put("n1", 3, "r", "0");
     net.block("RingSurvey", "RingHeads>n2", "RingStore>n3");
     Net.Gate gate = net.hold("n1", "RingHeads");
-    var stalled =
-        CompletableFuture.supplyAsync(
-            () -> net.write("n1", 2, "r", "1", "key"), Thread::startVirtualThread);
-    gate.reached().join();
+    var stalled = writeUntilHeldAt(gate);
     assertThat(net.write("n2", 2, "r", "1", "key")).isInstanceOf(Outcome.Written.class);
     net.put(laterWriter, 2, "r", "2");
 
@@ -133,10 +130,7 @@ class ConvergenceTest {
     net.put("n1", 3, "r", "0");
     net.block("RingSurvey", "RingHeads>n2", "RingStore");
     Net.Gate gate = net.hold("n1", "RingHeads");
-    var stalled =
-        CompletableFuture.supplyAsync(
-            () -> net.write("n1", 2, "r", "1", "key"), Thread::startVirtualThread);
-    gate.reached().join();
+    var stalled = writeUntilHeldAt(gate);
     Outcome.Written retry = (Outcome.Written) net.write("n2", 1, "r", "1", "key");
     net.join("n4");
     net.step();
@@ -248,6 +242,15 @@ class ConvergenceTest {
     } while (after != null);
     assertThat(found)
         .isEqualTo(given.stream().sorted(Comparator.comparing(Leaderless.Mark::of)).toList());
+  }
+
+  /** Starts n1's attempt at the write with the id "key". */
+  private CompletableFuture<Outcome> writeUntilHeldAt(Net.Gate gate) {
+    var stalled =
+        CompletableFuture.supplyAsync(
+            () -> net.write("n1", 2, "r", "1", "key"), Thread::startVirtualThread);
+    gate.reached().join();
+    return stalled;
   }
 
   /** The coordinator restarts, and so forgets its hint. */
