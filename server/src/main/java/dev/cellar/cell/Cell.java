@@ -17,10 +17,23 @@ public record Cell(
     long partition,
     long position,
     long expires,
+    Lifetime.Source lifetimeSource,
     int size,
     @Nullable Bytes body) {
   /** Roughly what a row costs beside its key and body. */
   private static final int OVERHEAD_BYTES = 64;
+
+  /** A version with no record of who chose its lifetime. Not for copying one that may have. */
+  public Cell(
+      CellKey key,
+      long version,
+      long partition,
+      long position,
+      long expires,
+      int size,
+      @Nullable Bytes body) {
+    this(key, version, partition, position, expires, Lifetime.Source.UNRECORDED, size, body);
+  }
 
   public boolean deleted() {
     return size == 0;
@@ -48,10 +61,10 @@ public record Cell(
   }
 
   public Cell withBody(@Nullable Bytes changed) {
-    return new Cell(key, version, partition, position, expires, size, changed);
+    return new Cell(key, version, partition, position, expires, lifetimeSource, size, changed);
   }
 
   public Cell filedUnder(long otherPartition) {
-    return new Cell(key, version, otherPartition, position, expires, size, body);
+    return new Cell(key, version, otherPartition, position, expires, lifetimeSource, size, body);
   }
 }

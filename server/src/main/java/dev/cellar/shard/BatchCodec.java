@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
+import dev.cellar.cell.Lifetime;
 import dev.cellar.cell.Remembered;
 import dev.cellar.cell.RequestId;
 import dev.cellar.cell.Wire;
@@ -22,6 +23,10 @@ final class BatchCodec {
   private static final byte OTHER = 0;
   private static final byte APPEND = 1;
   private static final byte REMEMBER = 2;
+
+  /** An append whose lifetime has a recorded source, which is the next byte. */
+  private static final byte APPEND_EXPIRING = 3;
+
   private static final int HEADER_BYTES = 1 + 5 * Long.BYTES;
 
   private BatchCodec() {}
@@ -45,7 +50,13 @@ final class BatchCodec {
     int nextOther = 0;
     for (Effect effect : batch.effects()) {
       if (effect instanceof Effect.Append append) {
-        put(out.put(APPEND).putLong(append.datastore()), append.cell());
+        Lifetime.Source source = append.cell().lifetimeSource();
+        if (source == Lifetime.Source.UNRECORDED) {
+          out.put(APPEND);
+        } else {
+          out.put(APPEND_EXPIRING).put(source.code());
+        }
+        put(out.putLong(append.datastore()), append.cell());
       } else if (effect instanceof Effect.Remember remember) {
         put(out.put(REMEMBER), remember.request());
       } else {
@@ -66,7 +77,8 @@ final class BatchCodec {
       byte tag = in.get();
       effects.add(
           switch (tag) {
-            case APPEND -> new Effect.Append(in.getLong(), cell(in));
+            case APPEND -> append(in, Lifetime.Source.UNRECORDED);
+            case APPEND_EXPIRING -> append(in, Lifetime.Source.ofCode(in.get()));
             case REMEMBER -> new Effect.Remember(request(in));
             case OTHER -> Wire.decode(bytes(in), Effect.class);
             default -> throw new IllegalStateException("no effect has the tag " + tag);
@@ -84,21 +96,25 @@ final class BatchCodec {
     put(out, cell.deleted() ? Bytes.EMPTY : requireNonNull(cell.body()));
   }
 
-  private static Cell cell(ByteBuffer in) {
+  private static Effect append(ByteBuffer in, Lifetime.Source source) {
+    long datastore = in.getLong();
     CellKey key = new CellKey(bytes(in), bytes(in), bytes(in));
     long version = in.getLong();
     long partition = in.getLong();
     long position = in.getLong();
     long expires = in.getLong();
     Bytes body = bytes(in);
-    return new Cell(
-        key,
-        version,
-        partition,
-        position,
-        expires,
-        body.length(),
-        body.length() == 0 ? null : body);
+    return new Effect.Append(
+        datastore,
+        new Cell(
+            key,
+            version,
+            partition,
+            position,
+            expires,
+            source,
+            body.length(),
+            body.length() == 0 ? null : body));
   }
 
   private static void put(ByteBuffer out, Remembered request) {

@@ -7,6 +7,7 @@ import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Json;
+import dev.cellar.cell.Lifetime;
 import dev.cellar.cell.MergePatch;
 import dev.cellar.cell.Remembered;
 import dev.cellar.cell.RequestId;
@@ -188,7 +189,7 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
               op.key(),
               op.version() == 0 ? latest + 1 : op.version(),
               body,
-              ttl(draft, op, live));
+              lifetime(draft, op, live));
     } catch (CellarException e) {
       return new Outcome.Failed(e.problem());
     }
@@ -207,18 +208,11 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
     return new Outcome.Written(cell.version(), cell.position(), false);
   }
 
-  /** The write's own lifetime, else the datastore's. Failing both, a patch keeps what was left. */
-  private long ttl(Draft draft, CellOp op, Optional<Cell> live) {
-    long ttl =
-        op.ttlMicros() != 0
-            ? op.ttlMicros()
-            : draft.state().holding(request.datastore()).definition().settings().ttlMicros();
-    if (ttl == 0
-        && op.kind() == CellOp.Kind.PATCH
-        && live.isPresent()
-        && live.get().expires() != 0) {
-      return Math.max(1, live.get().expires() - draft.now() - 1);
-    }
-    return ttl;
+  private Lifetime lifetime(Draft draft, CellOp op, Optional<Cell> live) {
+    return Lifetime.of(
+        draft.nextPosition(),
+        op.ttlMicros(),
+        draft.state().holding(request.datastore()).definition().settings().ttlMicros(),
+        op.kind() == CellOp.Kind.PATCH ? live : Optional.empty());
   }
 }

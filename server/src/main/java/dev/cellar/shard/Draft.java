@@ -5,6 +5,7 @@ import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Lifetime;
 import dev.cellar.cell.Remembered;
 import dev.cellar.cell.RequestId;
 import java.util.ArrayList;
@@ -74,18 +75,31 @@ public final class Draft {
     return pending.request(digest).filter(first -> first.heldAt(clock));
   }
 
-  /** Adds a version, above the latest, at the next position. A null body is a tombstone. */
+  /** The position that the next version will have. */
+  public long nextPosition() {
+    return clock + 1;
+  }
+
+  /** Adds a version that expires after so long, or never if that is 0. */
   public Cell append(
       long datastore, CellKey key, long version, @Nullable Bytes body, long ttlMicros) {
+    return append(
+        datastore, key, version, body, Lifetime.of(nextPosition(), ttlMicros, 0, Optional.empty()));
+  }
+
+  /** Adds a version, above the latest, at the next position. A null body is a tombstone. */
+  public Cell append(
+      long datastore, CellKey key, long version, @Nullable Bytes body, Lifetime lifetime) {
     long partition = owner(datastore, key.token()).id();
-    long position = clock + 1;
+    long position = nextPosition();
     Cell cell =
         new Cell(
             key,
             version,
             partition,
             position,
-            ttlMicros == 0 ? 0 : position + ttlMicros,
+            lifetime.expires(),
+            lifetime.source(),
             body == null ? 0 : body.length(),
             body);
     emit(new Effect.Append(datastore, cell));

@@ -4,6 +4,7 @@ import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.KeyRange;
+import dev.cellar.cell.Lifetime;
 import java.nio.ByteBuffer;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 public record CellReader(Sql sql, Table table) {
 
   private static final String KEY_COLUMNS =
-      "token, row_key, col, version, part, position, expires, size";
+      "token, row_key, col, version, part, position, expires, lifetime_source, size";
   private static final String COLUMNS = KEY_COLUMNS + ", body";
   private static final String ONE_CELL = " WHERE token = ? AND row_key = ? AND col = ?";
 
@@ -276,14 +277,15 @@ public record CellReader(Sql sql, Table table) {
 
   private static Cell cell(ResultSet row) throws SQLException {
     CellKey key = new CellKey(Sql.bytes(row, 1), Sql.bytes(row, 2), Sql.bytes(row, 3));
-    byte[] body = row.getBytes(9);
+    byte[] body = row.getBytes(10);
     return new Cell(
         key,
         row.getLong(4),
         row.getLong(5),
         row.getLong(6),
         row.getLong(7),
-        row.getInt(8),
+        Lifetime.Source.ofCode(row.getInt(8)),
+        row.getInt(9),
         body == null ? null : Bytes.wrap(body));
   }
 }

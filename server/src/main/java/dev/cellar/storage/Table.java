@@ -62,7 +62,7 @@ public record Table(long datastore, String cells, String chunks) {
         """
         part BIGINT NOT NULL, position BIGINT NOT NULL, token %s NOT NULL, row_key %s NOT NULL, \
         col %s NOT NULL, version BIGINT NOT NULL, expires BIGINT NOT NULL, size INT NOT NULL, \
-        body BLOB, PRIMARY KEY (part, position)\
+        body BLOB, lifetime_source TINYINT NOT NULL DEFAULT 0, PRIMARY KEY (part, position)\
         """
             .formatted(sql.dialect().binary(DatastoreSettings.MAX_TOKEN_BYTES), name, name),
         new Dialect.Index(true, "token, row_key, col, version"));
@@ -93,12 +93,13 @@ public record Table(long datastore, String cells, String chunks) {
               cell.version(),
               cell.expires(),
               cell.size(),
-              body));
+              body,
+              (int) cell.lifetimeSource().code()));
     }
     sql.insert(
         "INSERT INTO "
             + cells
-            + " (part, position, token, row_key, col, version, expires, size, body)",
+            + " (part, position, token, row_key, col, version, expires, size, body, lifetime_source)",
         rows);
     sql.insert("INSERT INTO " + chunks + " (part, position, number, bytes)", pieces);
   }
