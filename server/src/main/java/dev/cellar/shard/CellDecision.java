@@ -23,14 +23,16 @@ import org.jspecify.annotations.Nullable;
  * The rules for writes: request ids, explicit versions, conditions, patches and lifetimes.
  *
  * @param oldVersions by index, the outcomes of operations that name a version below the latest
+ * @param storedBytes the size of the stored bodies that its gets and patches are expected to read
  */
-record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
+record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, long storedBytes)
     implements Operation<List<Outcome>> {
 
   /** It is not remembered, since the same writes are to be sent again. */
   private static final Outcome NO_ROOM =
       Outcome.Failed.of(
-          ErrorCode.TOO_LARGE, "one batch may write at most 18 MiB to a shard; send it in parts");
+          ErrorCode.TOO_LARGE,
+          "on one shard, a batch may write 18 MiB and patch 32 MiB of stored bodies; send it in parts");
 
   /** Undoes the decision until the versions that these operations name have been read. */
   static final class NeedsOldVersions extends RuntimeException {
@@ -46,10 +48,16 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
     }
   }
 
+  /** Whether only a comparison of the bodies can tell that the operation did not write this. */
+  static boolean mayHaveWritten(CellOp op, Cell stored) {
+    Bytes body = op.body();
+    return op.kind() != CellOp.Kind.PATCH && stored.size() == (body == null ? 0 : body.length());
+  }
+
   /** The outcome of naming a version that is not above the latest. */
   static Outcome repeatOf(CellOp op, Optional<Cell> stored) {
     if (stored.isPresent()
-        && op.kind() != CellOp.Kind.PATCH
+        && mayHaveWritten(op, stored.get())
         && Objects.equals(stored.get().body(), op.body())) {
       return new Outcome.Written(op.version(), stored.get().position(), true);
     }
@@ -69,7 +77,8 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
 
   @Override
   public long bytes() {
-    return request.ops().stream().mapToLong(CellOp::bytes).sum();
+    return request.ops().stream().mapToLong(CellOp::bytes).sum()
+        + Math.min(storedBytes, Draft.MAX_LOADED_BYTES);
   }
 
   @Override
@@ -156,7 +165,7 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
           : repeatOf(
               op,
               head.filter(cell -> !cell.expiredAt(draft.now()))
-                  .map(cell -> draft.load(datastore, cell)));
+                  .map(cell -> mayHaveWritten(op, cell) ? draft.load(datastore, cell) : cell));
     }
     Optional<Cell> live = head.filter(cell -> cell.liveAt(draft.now()));
     Optional<String> violation = op.condition().violation(live);
@@ -166,10 +175,11 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
     if (op.kind() == CellOp.Kind.DELETE && live.isEmpty()) {
       return Outcome.ABSENT;
     }
-    Bytes base =
-        op.kind() == CellOp.Kind.PATCH
-            ? live.map(cell -> draft.load(datastore, cell).body()).orElse(null)
-            : null;
+    Optional<Cell> patched = op.kind() == CellOp.Kind.PATCH ? live : Optional.empty();
+    if (patched.isPresent() && !draft.mayLoad(patched.get())) {
+      return NO_ROOM;
+    }
+    Bytes base = patched.map(cell -> draft.load(datastore, cell).body()).orElse(null);
     Cell cell;
     try {
       Bytes body =
@@ -189,7 +199,11 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
               op.key(),
               op.version() == 0 ? latest + 1 : op.version(),
               body,
-              lifetime(draft, op, live));
+              Lifetime.of(
+                  draft.nextPosition(),
+                  op.ttlMicros(),
+                  draft.state().holding(datastore).definition().settings().ttlMicros(),
+                  patched));
     } catch (CellarException e) {
       return new Outcome.Failed(e.problem());
     }
@@ -206,13 +220,5 @@ record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions)
                   Repeats.ofSuccess(op, id, () -> draft.firstResult(datastore, op.key(), id)))));
     }
     return new Outcome.Written(cell.version(), cell.position(), false);
-  }
-
-  private Lifetime lifetime(Draft draft, CellOp op, Optional<Cell> live) {
-    return Lifetime.of(
-        draft.nextPosition(),
-        op.ttlMicros(),
-        draft.state().holding(request.datastore()).definition().settings().ttlMicros(),
-        op.kind() == CellOp.Kind.PATCH ? live : Optional.empty());
   }
 }

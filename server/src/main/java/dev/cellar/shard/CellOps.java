@@ -57,22 +57,41 @@ public record CellOps(
     return outcomes;
   }
 
-  /** The sequencer loads these bodies for all its callers at once, and cannot wait for a turn. */
-  private void awaitTurnForLargeGets(Replica replica) {
-    List<CellKey> gets = ops.stream().filter(op -> !op.writes()).map(CellOp::key).toList();
-    if (!gets.isEmpty()) {
-      replica.requireLeading();
-      replica.readAsIs(view -> view.heads(datastore, gets)).values().forEach(LargeReads::awaitTurn);
+  /**
+   * The size of the stored bodies that the sequencer will read, so that a small request on large
+   * cells is admitted by its real cost. A get also waits here for its turn at large bodies, since
+   * the sequencer cannot.
+   */
+  private long storedBytes(Replica replica) {
+    List<CellOp> readers =
+        ops.stream().filter(op -> !op.writes() || op.kind() == CellOp.Kind.PATCH).toList();
+    if (readers.isEmpty()) {
+      return 0;
     }
+    replica.requireLeading();
+    List<CellKey> keys = readers.stream().map(CellOp::key).toList();
+    Map<CellKey, Cell> heads = replica.readAsIs(view -> view.heads(datastore, keys));
+    long bytes = 0;
+    for (CellOp op : readers) {
+      Cell head = heads.get(op.key());
+      if (head != null) {
+        bytes += head.size();
+        if (!op.writes()) {
+          LargeReads.awaitTurn(head);
+        }
+      }
+    }
+    return bytes;
   }
 
   /** Old versions never change, so the few that a decision turns on are read outside of it. */
   private List<Outcome> write(Replica replica) {
-    awaitTurnForLargeGets(replica);
+    long storedBytes = storedBytes(replica);
     Map<Integer, Outcome> oldVersions = new HashMap<>();
     while (true) {
       try {
-        return replica.submit(new CellDecision(this, Map.copyOf(oldVersions)), admitted);
+        return replica.submit(
+            new CellDecision(this, Map.copyOf(oldVersions), storedBytes), admitted);
       } catch (CellDecision.NeedsOldVersions needs) {
         for (int index : needs.indexes()) {
           CellOp op = ops.get(index);
@@ -81,7 +100,7 @@ public record CellOps(
                   Consistency.STRONG,
                   view ->
                       new ReadVersion(datastore, op.key(), op.version(), 0, Consistency.STRONG)
-                          .find(view));
+                          .find(view, cell -> CellDecision.mayHaveWritten(op, cell)));
           oldVersions.put(index, CellDecision.repeatOf(op, stored));
         }
       }

@@ -20,6 +20,9 @@ public final class Draft {
   /** With the rest of a batch, this stays under the limit on a log entry. */
   public static final long MAX_BYTES = 18L << 20;
 
+  /** The stored bodies that one operation may read. It bounds the time that others wait for it. */
+  static final long MAX_LOADED_BYTES = 32L << 20;
+
   private final Pending pending;
   private final ShardState before;
   private final List<Effect> effects = new ArrayList<>();
@@ -28,6 +31,7 @@ public final class Draft {
   private ShardState state;
   private long clock;
   private long bytes;
+  private long loadedBytes;
 
   Draft(Pending pending, ShardState state, long clock) {
     this.pending = pending;
@@ -58,7 +62,13 @@ public final class Draft {
     return own != null ? own : pending.head(before, ref);
   }
 
+  /** Whether this body is within the limit on what one operation reads. The first always is. */
+  boolean mayLoad(Cell cell) {
+    return loadedBytes + cell.size() <= MAX_LOADED_BYTES;
+  }
+
   public Cell load(long datastore, Cell cell) {
+    loadedBytes += cell.size();
     return pending.load(state.holding(datastore).table(), cell);
   }
 
@@ -171,5 +181,9 @@ public final class Draft {
 
   long bytes() {
     return bytes;
+  }
+
+  long loadedBytes() {
+    return loadedBytes;
   }
 }

@@ -18,7 +18,9 @@ public interface Operation<R> {
     return List.of();
   }
 
-  /** Roughly the memory that it holds while it waits. */
+  /**
+   * Roughly the bytes that it holds and will read. The queue of waiting ones is bounded by this.
+   */
   default long bytes() {
     return 256;
   }

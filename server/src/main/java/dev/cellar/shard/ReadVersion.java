@@ -5,6 +5,7 @@ import dev.cellar.cell.CellKey;
 import dev.cellar.cell.KeyRange;
 import dev.cellar.raft.Message;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /** Reads one live version of a cell: by number or, if that is 0, as of a time. */
 public record ReadVersion(
@@ -14,14 +15,14 @@ public record ReadVersion(
     return replica.read(
         consistency,
         view ->
-            find(view)
+            find(view, _ -> true)
                 .filter(cell -> !cell.deleted())
                 .<Outcome>map(Outcome.Found::new)
                 .orElse(Outcome.ABSENT));
   }
 
-  /** The version with its body, or its tombstone, unless expiry hides it. */
-  Optional<Cell> find(View view) {
+  /** The version or its tombstone, unless expiry hides it. A large body is read if wanted. */
+  Optional<Cell> find(View view, Predicate<Cell> bodyWanted) {
     view.owner(datastore, key.token());
     view.requireClock(asOf);
     return view.queryTogether(
@@ -36,7 +37,7 @@ public record ReadVersion(
           if (found.isEmpty() || view.hiddenThrough(reader, key, found.get().version()) > 0) {
             return Optional.empty();
           }
-          return Optional.of(reader.load(found.get()));
+          return Optional.of(bodyWanted.test(found.get()) ? reader.load(found.get()) : found.get());
         });
   }
 }

@@ -10,9 +10,8 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -39,6 +38,10 @@ final class Sequencer implements AutoCloseable {
   private static final int MAX_IN_FLIGHT = 2;
   private static final long BATCH_BYTES = 1 << 20;
   private static final long MAX_QUEUED_BYTES = 48 << 20;
+
+  /** The largest operations still leave room in the queue for small ones. */
+  private static final long MAX_TICKET_BYTES = 32 << 20;
+
   private static final long TICK_MILLIS = 1000;
   private static final AtomicLong COUNTER = new AtomicLong();
   private static final Problem ENDED =
@@ -55,7 +58,7 @@ final class Sequencer implements AutoCloseable {
 
     Ticket(Operation<R> operation) {
       this.operation = operation;
-      bytes = operation.bytes();
+      bytes = Math.min(operation.bytes(), MAX_TICKET_BYTES);
     }
 
     /** Returns whether the draft's effects stand. */
@@ -78,8 +81,7 @@ final class Sequencer implements AutoCloseable {
   private final Pending pending;
   private final Deadline firstProposal;
   private final Loop loop = new Loop("sequencer", this::step);
-  private final Queue<Ticket<?>> queue = new ConcurrentLinkedQueue<>();
-  private final Deque<Ticket<?>> round = new ArrayDeque<>();
+  private final Deque<Ticket<?>> queue = new ConcurrentLinkedDeque<>();
   private final AtomicLong queuedBytes = new AtomicLong();
   private final AtomicInteger inFlight = new AtomicInteger();
   private final AtomicLong acceptedCounter = new AtomicLong();
@@ -184,38 +186,46 @@ final class Sequencer implements AutoCloseable {
         || (queue.isEmpty() && !renewalWanted && !nextTick.passed())) {
       return inFlight.get() >= MAX_IN_FLIGHT ? TICK_MILLIS : nextTick.nanosLeft() / 1_000_000 + 1;
     }
+    Deque<Ticket<?>> round = gather();
     try {
-      gather();
-      do {
-        propose();
-      } while (!round.isEmpty() && !ended);
+      pending.prepare(
+          acceptedCounter.get(),
+          state,
+          round.stream().flatMap(ticket -> ticket.operation.lookups().stream()).toList());
+      propose(round);
     } catch (CellarException e) {
       round.forEach(ticket -> ticket.answer.completeExceptionally(e)); // The look-ups failed.
+      round.clear();
     } catch (RuntimeException e) {
       LOG.error("the sequencer failed", e);
       end();
     }
-    round.forEach(ticket -> ticket.answer.completeExceptionally(ENDED.exception()));
-    round.clear();
+    // What did not fit goes first next time, so that no more than MAX_IN_FLIGHT batches are held.
+    for (Ticket<?> ticket : round.reversed()) {
+      queuedBytes.addAndGet(ticket.bytes);
+      queue.addFirst(ticket);
+    }
+    if (ended) {
+      turnAwayQueued();
+    }
     return 0;
   }
 
-  private void gather() {
-    List<Operation.Lookup> lookups = new ArrayList<>();
+  private Deque<Ticket<?>> gather() {
+    Deque<Ticket<?>> round = new ArrayDeque<>();
     long bytes = 0;
     for (Ticket<?> ticket; bytes < BATCH_BYTES && (ticket = queue.poll()) != null; ) {
       queuedBytes.addAndGet(-ticket.bytes);
-      if (ticket.taken.compareAndSet(false, true)) {
+      if (!ticket.taken.get()) {
         round.add(ticket);
-        lookups.addAll(ticket.operation.lookups());
         bytes += ticket.bytes;
       }
     }
-    pending.prepare(acceptedCounter.get(), state, lookups);
+    return round;
   }
 
   /** Makes one batch of the round's first operations. Patches can make it fill early. */
-  private void propose() {
+  private void propose(Deque<Ticket<?>> round) {
     Batch.Id id = new Batch.Id(term, COUNTER.incrementAndGet());
     Batch.Id previous = state.last();
     long now = clock.after(state.clock());
@@ -223,6 +233,9 @@ final class Sequencer implements AutoCloseable {
     List<Effect> effects = new ArrayList<>();
     for (long bytes = 0; bytes < BATCH_BYTES && !round.isEmpty(); ) {
       Ticket<?> ticket = round.removeFirst();
+      if (!ticket.taken.compareAndSet(false, true)) {
+        continue; // Its caller has given up, and was told that nothing was written.
+      }
       tickets.add(ticket);
       Draft draft = new Draft(pending, state, now);
       if (ticket.decide(draft)) {
@@ -232,6 +245,7 @@ final class Sequencer implements AutoCloseable {
         state = draft.state();
         now = draft.now();
       }
+      bytes += draft.loadedBytes();
     }
     Batch batch = new Batch(id, previous, now, effects);
     state = state.closing(batch);

@@ -68,7 +68,7 @@ final class Rig implements AutoCloseable {
   static List<Outcome> decide(Sequencer sequencer, boolean atomic, CellOp... ops) {
     return sequencer.submit(
         new CellDecision(
-            new CellOps(DATASTORE, List.of(ops), atomic, Consistency.STRONG, 0, 0), Map.of()),
+            new CellOps(DATASTORE, List.of(ops), atomic, Consistency.STRONG, 0, 0), Map.of(), 0),
         Deadline.inMillis(60_000));
   }
 

@@ -270,7 +270,7 @@ class SequencerTest {
         CellOp.put(Rig.key(row), Bytes.utf8(body), Condition.NONE)
             .withId(new RequestId(body, RequestId.Lifetime.RETRY));
     return new CellDecision(
-        new CellOps(Rig.DATASTORE, List.of(op), false, Consistency.STRONG, 0, 0), Map.of());
+        new CellOps(Rig.DATASTORE, List.of(op), false, Consistency.STRONG, 0, 0), Map.of(), 0);
   }
 
   private static <R> R untilDone(AtomicReference<Sequencer> sequencer, Operation<R> operation) {
