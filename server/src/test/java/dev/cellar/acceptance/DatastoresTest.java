@@ -65,6 +65,21 @@ class DatastoresTest {
   }
 
   @Test
+  void aPatchKeepsTheExpiryThatAWriteGaveItsCell() {
+    cluster.create("patched", json("{'ttl':'1d'}"));
+    String row = "/v1/datastores/patched/rows/r";
+    http.put(row + "/inherited", "{}").ok();
+    http.put(row + "/longer?ttl=30d", "{}").ok();
+    http.put(row + "/shorter?ttl=1h", "{}").ok();
+    List<JsonNode> before = http.list(row, "cells");
+    before.forEach(cell -> http.patch(row + "/" + cell.get("column").asText(), "{}").ok());
+    List<JsonNode> after = http.list(row, "cells");
+    assertThat(IntStream.range(0, 3))
+        .map(i -> after.get(i).get("expires").equals(before.get(i).get("expires")))
+        .containsExactly(false, true, true);
+  }
+
+  @Test
   void aDroppedDatastoreComesBackEmpty() {
     cluster.create("dropped", "{}");
     http.put(cell("dropped", "r", "c"), "1").ok();
