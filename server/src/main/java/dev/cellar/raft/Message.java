@@ -14,6 +14,11 @@ public interface Message<R> {
     return false;
   }
 
+  /** Whether this reply means that something which its sender asked for may have been done. */
+  default boolean tookEffect(R reply) {
+    return !readOnly();
+  }
+
   /** A message that changes nothing. */
   interface Query<R> extends Message<R> {
     @Override
