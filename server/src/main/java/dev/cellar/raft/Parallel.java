@@ -20,7 +20,8 @@ public final class Parallel {
     try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
       futures =
           items.stream()
-              .map(item -> CompletableFuture.supplyAsync(Effects.inherited(() -> call.apply(item)), threads))
+              .map(item ->
+                  CompletableFuture.supplyAsync(Effects.inherited(() -> call.apply(item)), threads))
               .toList();
     }
     return futures.stream()
