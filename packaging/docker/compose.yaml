@@ -19,7 +19,7 @@ x-mysql: &mysql
 x-node: &node
   image: cellar:local
   pull_policy: never
-  restart: on-failure
+  restart: unless-stopped
   stop_grace_period: 30s
   environment:
     CELLAR_DATABASE_PASSWORD: ${CELLAR_DATABASE_PASSWORD:?choose a password}

@@ -31,6 +31,11 @@ public final class Archive {
       System.exit(2);
     }
     Path folder = Files.createDirectories(Path.of(args[1]));
+    for (Path above = folder.toRealPath().getParent(); above != null; above = above.getParent()) {
+      if (Files.isWritable(above)) { // Only there can a folder have just been made.
+        sync(above);
+      }
+    }
     CellarClient client =
         CellarClient.connect(System.getenv().getOrDefault("CELLAR_URL", "http://127.0.0.1:7070"));
     ConsumerGroup group = client.datastore(args[0]).group("archive");
@@ -52,6 +57,10 @@ public final class Archive {
     Path draft = Files.createTempFile(folder, "draft", ".tmp");
     Files.writeString(draft, line, CREATE, WRITE, SYNC);
     Files.move(draft, folder.resolve(change.id() + ".json"), StandardCopyOption.ATOMIC_MOVE);
+    sync(folder);
+  }
+
+  private static void sync(Path folder) throws IOException {
     try (FileChannel entries = FileChannel.open(folder)) {
       entries.force(true);
     }

@@ -37,6 +37,11 @@ abstract class BodyCommand extends ClientCommand {
   abstract Written write(Datastore datastore, Json body, WriteOptions options);
 
   @Override
+  protected boolean printsAfterChange() {
+    return true;
+  }
+
+  @Override
   protected final int run(CellarClient client, Terminal terminal) throws IOException {
     WriteOptions options =
         (ifAbsent ? conditions.options().ifAbsent() : conditions.options()).ttl(ttl);

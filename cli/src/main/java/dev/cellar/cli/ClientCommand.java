@@ -22,6 +22,11 @@ public abstract class ClientCommand implements Callable<Integer> {
     return client.directRouting(false);
   }
 
+  /** Whether all its output reports a change that is made already, and so must not be repeated. */
+  protected boolean printsAfterChange() {
+    return false;
+  }
+
   protected final CommandSpec spec() {
     return spec;
   }
@@ -34,6 +39,8 @@ public abstract class ClientCommand implements Callable<Integer> {
   public final Integer call() throws IOException {
     try (CellarClient client = configure(options.builder()).build()) {
       return run(client, Terminal.of(spec));
+    } catch (OutputException e) {
+      throw printsAfterChange() ? e.afterChange() : e;
     }
   }
 }

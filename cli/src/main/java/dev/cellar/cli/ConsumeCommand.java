@@ -44,7 +44,7 @@ final class ConsumeCommand extends ClientCommand {
     ConsumerGroup group = client.datastore(datastore).group(name);
     GroupOptions settings = flags.options(columns);
     if (from != null) {
-      group.create(new From(from), settings);
+      group.createIfMissing(new From(from), settings);
     } else if (!settings.equals(GroupOptions.NONE)) {
       throw new ParameterException(
           spec.commandLine(), "--column, --visibility and --max-attempts go with --from");

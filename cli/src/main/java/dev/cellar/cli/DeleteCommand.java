@@ -18,6 +18,11 @@ final class DeleteCommand extends ClientCommand {
   boolean yes;
 
   @Override
+  protected boolean printsAfterChange() {
+    return true;
+  }
+
+  @Override
   protected int run(CellarClient client, Terminal terminal) {
     Written tombstone =
         conditions.open(client, cell.datastore).delete(cell.row, cell.column, conditions.options());

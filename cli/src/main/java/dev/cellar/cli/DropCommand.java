@@ -14,6 +14,11 @@ final class DropCommand extends ClientCommand {
   @Mixin Confirmation confirmation;
 
   @Override
+  protected boolean printsAfterChange() {
+    return true;
+  }
+
+  @Override
   protected int run(CellarClient client, Terminal terminal) {
     String size = Sizes.rounded(client.describeDatastore(name).bytes());
     terminal.confirm("Destroy " + name + " (" + size + ") for good?", confirmation.yes);

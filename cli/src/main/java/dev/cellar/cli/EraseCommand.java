@@ -16,6 +16,11 @@ final class EraseCommand extends ClientCommand {
   @Mixin Confirmation confirmation;
 
   @Override
+  protected boolean printsAfterChange() {
+    return true;
+  }
+
+  @Override
   protected int run(CellarClient client, Terminal terminal) {
     terminal.confirm(
         "Destroy row " + Cells.quote(row) + " of " + datastore + " for good?", confirmation.yes);
@@ -23,7 +28,9 @@ final class EraseCommand extends ClientCommand {
     if (json()) {
       terminal.printJson("{\"versions\":" + versions + "}");
     } else {
-      terminal.print(versions == 0 ? "The row held nothing" : "Erased " + versions + " versions");
+      // An attempt whose reply was lost may have done the work, so 0 does not mean "it was empty".
+      terminal.print(
+          versions == 0 ? "Nothing is left of the row" : "Erased " + versions + " versions");
     }
     return 0;
   }

@@ -5,7 +5,9 @@ import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletionException;
+import java.util.stream.Stream;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.UnmatchedArgumentException;
@@ -14,6 +16,9 @@ import picocli.CommandLine.UnmatchedArgumentException;
 final class Failures {
   /** Scripts must be able to tell this from a failure that wrote nothing. */
   static final int OUTCOME_UNKNOWN = 3;
+
+  /** What a shell reports for a program that SIGPIPE has ended. */
+  static final int BROKEN_PIPE = 141;
 
   private Failures() {}
 
@@ -35,6 +40,9 @@ final class Failures {
         && e.getCause() != null) {
       e = e.getCause();
     }
+    if (e instanceof OutputException output && output.brokenPipe && !output.afterChange) {
+      return BROKEN_PIPE;
+    }
     terminal.error(
         switch (e) {
           case NoSuchFileException missing -> missing.getFile() + ": no such file";
@@ -44,6 +52,14 @@ final class Failures {
     if (System.getenv("CELLAR_DEBUG") != null) {
       thrown.printStackTrace(terminal.err());
     }
-    return e instanceof OutcomeUnknownException ? OUTCOME_UNKNOWN : ExitCode.SOFTWARE;
+    return mayHaveWritten(thrown) ? OUTCOME_UNKNOWN : ExitCode.SOFTWARE;
+  }
+
+  /** Looks through every cause, so that rewording a failure cannot make it a certain one. */
+  private static boolean mayHaveWritten(Throwable thrown) {
+    return Stream.iterate(thrown, Objects::nonNull, Throwable::getCause)
+        .anyMatch(e ->
+            e instanceof OutcomeUnknownException
+                || (e instanceof OutputException output && output.afterChange));
   }
 }

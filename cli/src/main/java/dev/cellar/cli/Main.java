@@ -11,6 +11,7 @@ import java.io.FileOutputStream;
 import java.io.InputStream;
 import java.io.PrintStream;
 import java.io.PrintWriter;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
@@ -89,7 +90,7 @@ public final class Main {
   @SuppressWarnings("SystemConsoleNull") // Java 25 gives null again where there is no terminal.
   public static void main(String[] args) {
     Console console = System.console();
-    PrintStream out = new PrintStream(new FileOutputStream(FileDescriptor.out), true, UTF_8);
+    PrintStream out = new StandardOutput(new FileOutputStream(FileDescriptor.out));
     PrintStream err = new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8);
     System.exit(
         run(args, new Terminal(System.in, out, err, console != null && console.isTerminal())));
@@ -113,11 +114,17 @@ public final class Main {
         .setUsageHelpWidth(100)
         .setOut(new PrintWriter(terminal.out(), true, UTF_8))
         .setErr(new PrintWriter(terminal.err(), true, UTF_8))
+        .setExecutionStrategy(
+            parsed -> VerbHelp.print(parsed) ? 0 : new CommandLine.RunLast().execute(parsed))
         .setParameterExceptionHandler((e, _) -> Failures.ofUsage(e, terminal))
         .setExecutionExceptionHandler((e, _, _) -> Failures.ofCommand(e, terminal));
     int code = cellar.execute(words);
-    terminal.out().flush();
-    return code;
+    try {
+      StandardOutput.check(terminal.out()); // The help is printed past the terminal's own check.
+      return code;
+    } catch (OutputException e) {
+      return code == 0 ? Failures.ofCommand(e, terminal) : code;
+    }
   }
 
   /** The whole grammar, to look at and not to run. */
@@ -129,7 +136,10 @@ public final class Main {
   private static CommandLine parser(Terminal terminal, List<Class<?>> commands) {
     CommandLine cellar = new CommandLine(new Main(terminal));
     commands.forEach(cellar::addSubcommand);
-    return cellar.setExpandAtFiles(false).setCaseInsensitiveEnumValuesAllowed(true);
+    return cellar
+        .registerConverter(Path.class, LocalPath::of)
+        .setExpandAtFiles(false)
+        .setCaseInsensitiveEnumValuesAllowed(true);
   }
 
   /** {@code cellar} and {@code cellar help put} mean {@code --help} and {@code put --help}. */

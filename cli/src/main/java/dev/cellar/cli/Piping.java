@@ -5,17 +5,21 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.cellar.client.CellarException;
 import dev.cellar.client.Change;
 import dev.cellar.client.GroupInfo;
+import dev.cellar.client.OutcomeUnknownException;
 import dev.cellar.client.OverloadedException;
 import dev.cellar.client.Subscription;
 import dev.cellar.client.Trigger;
 import dev.cellar.client.TriggerOptions;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.PrintStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -25,8 +29,9 @@ final class Piping {
   /** The help of both commands that use it. */
   static final String FOOTER =
       "%nCOMMAND runs once for each change, with the change as JSON on its input and its id in"
-          + " CELLAR_CHANGE_ID. Exit code 0 acknowledges the change; any other has it retried, and"
-          + " in the end parked. Without a command, changes are printed and acknowledged.";
+          + " CELLAR_CHANGE_ID. Exit code 0 acknowledges the change, once its output is written; any other"
+          + " has it retried, and in the end parked. Without a command, changes are printed and"
+          + " acknowledged.";
 
   private static final long IDLE_CHECK_MILLIS = 200;
 
@@ -61,8 +66,9 @@ final class Piping {
             .threads(threads)
             .timeout(Duration.ofSeconds(timeoutSeconds))
             .listener((change, failure) -> {
-              if (failure instanceof CommandException own) {
-                fatal.complete(own);
+              if (failure instanceof CommandException || failure instanceof OutputException) {
+                // Closing first has the change given back, with no attempt counted.
+                fatal.complete((RuntimeException) failure);
                 trigger.join().close();
               } else if (failure instanceof CellarException refused && isFinal(refused)) {
                 fatal.complete(refused);
@@ -95,7 +101,8 @@ final class Piping {
   }
 
   private static boolean isFinal(CellarException e) {
-    return e.status() / 100 == 4 && !(e instanceof OverloadedException);
+    return e.status() / 100 == 4
+        && !(e instanceof OverloadedException || e instanceof OutcomeUnknownException);
   }
 
   private static String describe(@Nullable Change change, Throwable failure) {
@@ -114,21 +121,21 @@ final class Piping {
     }
     Process process = start(command, change);
     try {
-      List<Thread> pipes =
-          List.of(
-              pipe(
-                  new ByteArrayInputStream((line + "\n").getBytes(UTF_8)),
-                  process.getOutputStream(),
-                  true),
-              pipe(process.getInputStream(), terminal.out(), false),
-              pipe(process.getErrorStream(), terminal.err(), false));
+      feed(process, line + "\n");
+      Future<Long> output = copy(process.getInputStream(), terminal.out());
+      Future<Long> errors = copy(process.getErrorStream(), terminal.err());
       int code = process.waitFor();
-      for (Thread pipe : pipes) {
-        pipe.join();
+      output.get();
+      StandardOutput.check(terminal.out());
+      if (errors.get() > 0 && terminal.err().checkError()) {
+        throw new OutputException("cannot write to standard error", false);
       }
       if (code != 0) {
         throw new CommandFailure(command.getFirst() + " exited with code " + code);
       }
+    } catch (ExecutionException e) {
+      throw new CommandFailure(
+          "cannot read the output of " + command.getFirst() + ": " + e.getMessage());
     } catch (InterruptedException e) {
       process.descendants().forEach(ProcessHandle::destroyForcibly);
       process.destroyForcibly();
@@ -146,16 +153,27 @@ final class Piping {
     }
   }
 
-  private static Thread pipe(InputStream from, OutputStream to, boolean closeAtEnd) {
-    return Thread.ofPlatform()
+  private static void feed(Process process, String input) {
+    Thread.ofPlatform()
         .daemon()
         .start(() -> {
-          try (from;
-              OutputStream _ = closeAtEnd ? to : null) {
-            from.transferTo(to);
+          try (OutputStream to = process.getOutputStream()) {
+            to.write(input.getBytes(UTF_8));
           } catch (IOException _) {
             // A command need not read its input. Its exit code says how it went.
           }
         });
+  }
+
+  /** Ends with the number of bytes. A failed write shows only in the print stream's state. */
+  private static Future<Long> copy(InputStream from, PrintStream to) {
+    FutureTask<Long> task =
+        new FutureTask<>(() -> {
+          try (from) {
+            return from.transferTo(to);
+          }
+        });
+    Thread.ofPlatform().daemon().start(task);
+    return task;
   }
 }

@@ -29,6 +29,11 @@ final class SplitCommand extends AdminCommand {
   @Nullable String at;
 
   @Override
+  protected boolean printsAfterChange() {
+    return true;
+  }
+
+  @Override
   Json send(CellarClient client, Terminal terminal) {
     return client.call(
         ApiRequest.of("POST", "datastores", datastore, "split")

@@ -36,7 +36,7 @@ abstract class SubscriptionCommand extends ClientCommand {
           Map.entry("--timeout", Set.of("consume")),
           Map.entry("--until-idle", Set.of("consume")));
 
-  @Parameters(index = "0", paramLabel = "VERB", description = "See above.")
+  @Parameters(index = "0", paramLabel = "VERB", description = "See above. Each has its own --help.")
   String verb;
 
   @Parameters(index = "1..*", paramLabel = "ARGUMENT", description = "See above.")
@@ -56,13 +56,22 @@ abstract class SubscriptionCommand extends ClientCommand {
   abstract int dispatch(CellarClient client, Terminal terminal) throws IOException;
 
   @Override
+  protected boolean printsAfterChange() {
+    return !Set.of("list", "show", "dead", "consume").contains(verb);
+  }
+
+  @Override
   protected final int run(CellarClient client, Terminal terminal) throws IOException {
     for (OptionSpec option : spec.commandLine().getParseResult().matchedOptions()) {
-      if (!VERBS_OF_OPTION.getOrDefault(option.longestName(), Set.of(verb)).contains(verb)) {
+      if (!takes(verb, option)) {
         throw usage(option.longestName() + " does not go with " + verb);
       }
     }
     return dispatch(client, terminal);
+  }
+
+  static boolean takes(String verb, OptionSpec option) {
+    return VERBS_OF_OPTION.getOrDefault(option.longestName(), Set.of(verb)).contains(verb);
   }
 
   /** {@code named} is how many of the words name the group or queue. */

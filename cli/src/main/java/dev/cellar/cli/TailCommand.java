@@ -7,6 +7,8 @@ import dev.cellar.client.From;
 import dev.cellar.client.UnavailableException;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -36,6 +38,9 @@ final class TailCommand extends ClientCommand {
   @Option(names = "--no-follow", description = "Stop on catching up.")
   boolean stopAtEnd;
 
+  private final Semaphore printing = new Semaphore(1, true);
+  private volatile @Nullable String printedThrough;
+
   @Override
   protected int run(CellarClient client, Terminal terminal) {
     if (from != null && cursor != null) {
@@ -44,7 +49,14 @@ final class TailCommand extends ClientCommand {
     if (limit < 1) {
       throw new ParameterException(spec.commandLine(), "--limit must be at least 1");
     }
-    ChangeFeed feed = client.datastore(datastore).changes();
+    printedThrough = cursor;
+    try (var _ = new Cleanup(() -> printCursor(terminal))) {
+      follow(client.datastore(datastore).changes(), terminal);
+    }
+    return 0;
+  }
+
+  private void follow(ChangeFeed feed, Terminal terminal) {
     ChangePage page =
         cursor == null
             ? feed.read(from == null ? From.NOW : new From(from), pageSize())
@@ -61,8 +73,19 @@ final class TailCommand extends ClientCommand {
       }
       print(page, terminal);
     }
-    terminal.note("To go on: --cursor " + page.cursor());
-    return 0;
+  }
+
+  /** Lets a page that is being printed finish, unless its reader is stuck, and no other begin. */
+  private void printCursor(Terminal terminal) {
+    try {
+      var _ = printing.tryAcquire(1, TimeUnit.SECONDS);
+    } catch (InterruptedException _) {
+      Thread.currentThread().interrupt();
+    }
+    String last = printedThrough;
+    if (last != null) {
+      terminal.note("To go on: --cursor " + last);
+    }
   }
 
   private int pageSize() {
@@ -75,8 +98,19 @@ final class TailCommand extends ClientCommand {
             .filter(change -> columns.isEmpty() || columns.contains(change.column()))
             .map(Changes::jsonLine)
             .toList();
-    if (!lines.isEmpty()) {
-      terminal.printJson(String.join("\n", lines));
+    printing.acquireUninterruptibly();
+    try {
+      if (!lines.isEmpty()) {
+        terminal.printJson(String.join("\n", lines));
+      }
+      printedThrough = page.cursor();
+    } catch (OutputException e) {
+      if (e.brokenPipe) {
+        printedThrough = null; // Its reader may have left earlier pages unread too.
+      }
+      throw e;
+    } finally {
+      printing.release();
     }
     limit -= lines.size();
   }

@@ -80,9 +80,7 @@ public record Terminal(InputStream in, PrintStream out, PrintStream err, boolean
   /** A print stream hides a full disk or a closed pipe, and cut-off data must not pass as whole. */
   private void write(String text) {
     out.writeBytes(text.getBytes(UTF_8));
-    if (out.checkError()) {
-      throw new CommandException("cannot write to standard output");
-    }
+    StandardOutput.check(out);
   }
 
   private static String escape(Pattern unsafe, String text) {

@@ -59,6 +59,11 @@ final class TokenCommand extends AdminCommand {
   List<String> queues = List.of();
 
   @Override
+  protected boolean printsAfterChange() {
+    return verb != Verb.LIST;
+  }
+
+  @Override
   Json send(CellarClient client, Terminal terminal) {
     if (name.isEmpty() != (verb == Verb.LIST)
         || (verb == Verb.CREATE

@@ -34,6 +34,24 @@ class MainTest {
     assertThat(cellar("--version").ok().out()).startsWith("cellar ");
   }
 
+  @Test
+  void eachVerbOfAQueueOrAGroupHasItsOwnHelp() {
+    assertThat(cellar("queue", "send", "--help").ok().out())
+        .startsWith("Usage: cellar queue send QUEUE")
+        .contains("--key", "--url")
+        .doesNotContain("--threads", "--partitions", "--yes", "consume");
+    assertThat(cellar("help", "group", "rewind").ok().out())
+        .startsWith("Usage: cellar group rewind DATASTORE GROUP")
+        .contains("--from", "--yes")
+        .doesNotContain("--column");
+  }
+
+  @Test
+  void aLocalPathMayHoldColons() {
+    assertThat(LocalPath.of("backup-20:21:09/x")).hasFileName("x");
+    assertThat(LocalPath.of("./s3:/x")).hasFileName("x");
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
@@ -47,6 +65,10 @@ class MainTest {
           put d r c 1 --ttl soon         | 1 | ttl must be a duration
           scan d --limit 0               | 1 | --limit must be at least 1
           import d no-such.csv --key id  | 1 | no-such.csv: no such file
+          backup s3://bucket/x           | 2 | looks like a URL
+          backup me@host:/backups        | 2 | looks like a URL
+          restore file:///backups        | 2 | looks like a URL
+          import d s3://bucket/x.csv     | 1 | looks like a URL
           import d . --key id            | 1 | is a folder
           list                           | 1 | nothing accepts connections there
           put d r c 1                    | 1 | nothing accepts connections there

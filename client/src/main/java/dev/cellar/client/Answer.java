@@ -113,18 +113,6 @@ record Answer(@Nullable Written written, @Nullable Cell cell, @Nullable Problem 
 
   /** The result of an operation that did not fail. */
   Result success() {
-    // A get that went alone cannot learn the expiry, and the two ways must give equal cells.
-    Cell plain =
-        cell == null || cell.expires() == null
-            ? cell
-            : new Cell(
-                cell.row(),
-                cell.column(),
-                cell.version(),
-                cell.position(),
-                cell.body(),
-                false,
-                null);
-    return new Result(written, plain, null);
+    return new Result(written, cell, null);
   }
 }

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param position its place in its partition's order, and what {@link WriteOptions#ifMatch} takes
  * @param body the stored bytes; {@link Json#NULL} for a tombstone
  * @param deleted whether this is a tombstone, which only a history shows
- * @param expires when its lifetime ends. Only histories and scans report it.
+ * @param expires when its lifetime ends. Null if it never does.
  */
 public record Cell(
     String row,

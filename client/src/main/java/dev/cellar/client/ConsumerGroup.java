@@ -23,10 +23,30 @@ public final class ConsumerGroup extends Subscription {
         .as(GroupInfo.class);
   }
 
+  /**
+   * Like {@link #create}, but a token that may only consume will do if the group exists with these
+   * settings.
+   */
+  public GroupInfo createIfMissing(From from, GroupOptions options) {
+    try {
+      return create(from, options);
+    } catch (AccessDeniedException denied) {
+      try {
+        GroupInfo existing = describe();
+        if (options.areMetBy(existing)) {
+          return existing;
+        }
+      } catch (NotFoundException missing) {
+        denied.addSuppressed(missing);
+      }
+      throw denied;
+    }
+  }
+
   /** Creates the group, or takes it as operators have left it, so long as it has this column. */
   void ensure(String column, From from, GroupOptions options) {
     try {
-      create(from, options.columns(List.of(column)));
+      createIfMissing(from, options.columns(List.of(column)));
     } catch (ConflictException e) {
       if (!e.code().equals("group-exists") || !List.of(column).equals(describe().columns())) {
         throw e;

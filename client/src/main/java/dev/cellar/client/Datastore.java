@@ -70,7 +70,10 @@ public final class Datastore {
     return write(Operation.delete(row, column, options));
   }
 
-  /** Removes a row with all its history from every replica, and says how many versions went. */
+  /**
+   * Removes a row with all its history from every replica, and says how many versions went. After a
+   * retry, those of the earlier attempts are not counted.
+   */
   public long erase(String row) {
     return Futures.await(calls.erase(row), true);
   }

@@ -36,6 +36,7 @@ public final class Json {
   private static final class Mapping {
     static final ObjectMapper MAPPER =
         JsonMapper.builder(newFactory())
+            .addModule(TimeMapping.module()) // First, so that a module on the class path prevails.
             .findAndAddModules()
             .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
             .disable(DeserializationFeature.ACCEPT_FLOAT_AS_INT)

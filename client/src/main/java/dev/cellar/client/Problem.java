@@ -73,7 +73,7 @@ record Problem(int status, String code, String detail, int index, Duration retry
    * earlier attempt had taken effect.
    */
   boolean settlesDoubt() {
-    return status == 412
+    return code.equals("precondition-failed")
         || code.equals(CELL_NOT_FOUND)
         || code.equals("version-conflict")
         || code.equals("idempotency-conflict")
@@ -90,7 +90,7 @@ record Problem(int status, String code, String detail, int index, Duration retry
       return unknown;
     }
     return switch (status) {
-      case 400, 405, 413 -> new InvalidRequestException(this);
+      case 400, 405, 413, 415 -> new InvalidRequestException(this);
       case 401, 403 -> new AccessDeniedException(this);
       case 404 -> new NotFoundException(this);
       case 409 -> new ConflictException(this);

@@ -2,6 +2,7 @@ package dev.cellar.client;
 
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Optional;
 import org.apache.hc.core5.http.Header;
 import org.apache.hc.core5.http.MessageHeaders;
@@ -50,7 +51,7 @@ final class Reply {
             number("ETag"),
             Json.trusted(body),
             false,
-            null);
+            header("Cellar-Expires").map(Instant::parse).orElse(null));
     return new Answer(null, cell, null);
   }
 

@@ -16,14 +16,14 @@ public record WriteOptions(
     @Nullable String ttl,
     @Nullable String idempotencyKey) {
   private static final Pattern MATCH = Pattern.compile("\\*|0|[1-9][0-9]{0,18}");
-  private static final Pattern DURATION = Pattern.compile("[0-9]{1,18}(ms|s|m|h|d)");
+
   private static final Pattern HEADER_VALUE = Pattern.compile("[!-~]([ -~]{0,253}[!-~])?");
 
   public static final WriteOptions NONE = new WriteOptions(null, false, null, null, null);
 
   public WriteOptions {
     require(MATCH, match, "ifMatch must be a position or *");
-    require(DURATION, ttl, "ttl must be a duration such as 30s, 5m or 7d");
+    require(GroupOptions.DURATION, ttl, "ttl must be a duration such as 30s, 5m or 7d");
     require(
         HEADER_VALUE,
         idempotencyKey,

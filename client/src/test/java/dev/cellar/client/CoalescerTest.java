@@ -12,6 +12,7 @@ import dev.cellar.client.MockNode.Request;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.Function;
@@ -132,7 +133,16 @@ class CoalescerTest {
         row -> trips.get(row, "c"),
         request ->
             !request.isBatch()
-                ? MockNode.cell(stored)
+                ? new MockNode.Response(
+                    200,
+                    stored,
+                    Map.of(
+                        "ETag",
+                        "\"10\"",
+                        "Cellar-Version",
+                        "1",
+                        "Cellar-Expires",
+                        "2030-01-01T00:00:00.000000Z"))
                 : results(
                     request,
                     row ->
@@ -152,6 +162,7 @@ class CoalescerTest {
     var huge = trips.get("huge", "c");
     laneFreed.countDown();
     assertThat(shared.join().orElseThrow().body().text()).isEqualTo(stored);
+    assertThat(shared.join().orElseThrow().expires()).isEqualTo("2030-01-01T00:00:00Z");
     assertThat(absent.join()).isEmpty();
     assertThat(huge.join().orElseThrow().body().text()).isEqualTo(stored);
     assertThat(trips.get("r", "c").join()).isEqualTo(shared.join());

@@ -38,6 +38,7 @@ class RetryTest {
           case "freeze" -> FREEZE;
           case "stall" -> STALL;
           case "garbage" -> MockNode.ok("<html>");
+          case "proxy412" -> new Response(412, "<html>", Map.of());
           case "proxy" -> new Response(502, "<html>", Map.of());
           default -> problem(Integer.parseInt(parts[0]), parts[1]);
         };
@@ -69,6 +70,7 @@ class RetryTest {
           proxy 503:unavailable!                 | OutcomeUnknownException
           drop 404:datastore-not-found           | OutcomeUnknownException
           drop 412:precondition-failed           | PreconditionFailedException
+          drop proxy412                          | OutcomeUnknownException
           500:internal                           | OutcomeUnknownException
           garbage                                | OutcomeUnknownException
           """)

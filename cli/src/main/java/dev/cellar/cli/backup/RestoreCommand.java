@@ -50,6 +50,11 @@ public final class RestoreCommand extends ClientCommand {
   boolean dryRun;
 
   @Override
+  protected boolean printsAfterChange() {
+    return !dryRun;
+  }
+
+  @Override
   protected CellarClient.Builder configure(CellarClient.Builder client) {
     return ClientLink.configure(client);
   }

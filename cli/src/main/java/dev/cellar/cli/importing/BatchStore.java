@@ -8,6 +8,7 @@ import dev.cellar.client.Datastore;
 import dev.cellar.client.InvalidRequestException;
 import dev.cellar.client.Json;
 import dev.cellar.client.Operation;
+import dev.cellar.client.OutcomeUnknownException;
 import dev.cellar.client.PreconditionFailedException;
 import dev.cellar.client.Result;
 import dev.cellar.client.WriteOptions;
@@ -41,7 +42,7 @@ record BatchStore(Datastore datastore, boolean overwrite, boolean leaderless) {
     }
     List<Verdict> verdicts = new ArrayList<>();
     List<Existing> existing = new ArrayList<>();
-    List<Result> results = datastore.batch(cells.stream().map(c -> c.put(FIRST_VERSION)).toList());
+    List<Result> results = write(cells.stream().map(c -> c.put(FIRST_VERSION)).toList());
     for (int i = 0; i < cells.size(); i++) {
       Entry.Good cell = cells.get(i);
       CellarException error = results.get(i).error().orElse(null);
@@ -82,7 +83,7 @@ record BatchStore(Datastore datastore, boolean overwrite, boolean leaderless) {
                 (latest.isPresent() ? ANOTHER_BODY : "was deleted or has expired") + LEFT));
       }
     }
-    List<Result> results = datastore.batch(replacements);
+    List<Result> results = write(replacements);
     for (int i = 0; i < replaced.size(); i++) {
       verdicts.add(ofReplacement(replaced.get(i), results.get(i)));
     }
@@ -110,8 +111,19 @@ record BatchStore(Datastore datastore, boolean overwrite, boolean leaderless) {
                 cell, importedBefore ? Outcome.NEWER : Outcome.DIFFERS, ANOTHER_BODY + LEFT));
       }
     }
-    datastore.batch(puts).forEach(Result::written); // Throws the first failure.
+    write(puts).forEach(Result::written); // Throws the first failure.
     return verdicts;
+  }
+
+  /** Throws a write's unknown outcome, which an earlier write's plain failure must not hide. */
+  private List<Result> write(List<Operation> puts) {
+    List<Result> results = datastore.batch(puts);
+    for (Result result : results) {
+      if (result.error().orElse(null) instanceof OutcomeUnknownException unknown) {
+        throw unknown;
+      }
+    }
+    return results;
   }
 
   private Optional<Cell> latest(Entry.Good cell, Result got) {

@@ -3,6 +3,7 @@ package dev.cellar.cli.importing;
 import dev.cellar.cli.Cells;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.CommandException;
+import dev.cellar.cli.LocalPath;
 import dev.cellar.cli.Progress;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.CellarClient;
@@ -41,7 +42,7 @@ import picocli.CommandLine.Parameters;
     footer = {
       "%nExamples:",
       "  cellar import trips trips.csv --key pickup,dropoff",
-      "  cellar import trips --from 'jdbc:mysql://db/shop?user=reader' --table trips",
+      "  cellar import trips --from 'jdbc:mysql://127.0.0.1/shop?user=reader' --table trips",
       "  cellar export trips | cellar import trips-copy -"
     })
 public final class ImportCommand extends ClientCommand {
@@ -103,6 +104,11 @@ public final class ImportCommand extends ClientCommand {
   boolean dryRun;
 
   @Override
+  protected boolean printsAfterChange() {
+    return !dryRun;
+  }
+
+  @Override
   protected CellarClient.Builder configure(CellarClient.Builder client) {
     // A full batch on a busy cluster takes longer than one cell, and resending it adds to the load.
     return client.attemptTimeout(Duration.ofSeconds(10)).timeout(Duration.ofMinutes(1));
@@ -114,7 +120,7 @@ public final class ImportCommand extends ClientCommand {
       return importTable(client, terminal);
     }
     boolean piped = source.equals("-");
-    Path path = Path.of(source);
+    Path path = LocalPath.of(source);
     if (!piped && Files.isDirectory(path)) {
       throw new CommandException(source + " is a folder, not a file");
     }
@@ -259,7 +265,7 @@ public final class ImportCommand extends ClientCommand {
 
   private static CommandException interrupted(CellarException cause, Tally tally) {
     return new CommandException(
-        "%s. The import stopped after %s. Run it again to store the rest."
+        "%s. The import stopped after %s, and may have stored more. Run it again to store the rest."
             .formatted(cause.getMessage(), tally.words(false)),
         cause);
   }

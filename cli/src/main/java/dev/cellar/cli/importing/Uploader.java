@@ -3,11 +3,13 @@ package dev.cellar.cli.importing;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.ConflictException;
 import dev.cellar.client.NotFoundException;
+import dev.cellar.client.OutcomeUnknownException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
 
 /** Gathers cells into batches and keeps a few in flight. Verdicts come on the caller's thread. */
@@ -64,9 +66,20 @@ final class Uploader {
     bytes = 0;
   }
 
+  /**
+   * After a failure it waits for every batch, so that none is cut off and left out of the count.
+   */
   private void awaitUntil(int left) {
-    while (inFlight.size() > left) {
-      inFlight.remove().join().forEach(verdicts);
+    CompletionException gravest = null;
+    while (inFlight.size() > (gravest == null ? left : 0)) {
+      try {
+        inFlight.remove().join().forEach(verdicts);
+      } catch (CompletionException e) {
+        gravest = gravest == null || e.getCause() instanceof OutcomeUnknownException ? e : gravest;
+      }
+    }
+    if (gravest != null) {
+      throw gravest;
     }
   }
 }
