@@ -13,7 +13,6 @@ import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Partitioning;
 import dev.cellar.cell.TokenRange;
-import dev.cellar.raft.Attempts;
 import dev.cellar.shard.CellOp;
 import dev.cellar.shard.Condition;
 import dev.cellar.shard.Consistency;
@@ -141,17 +140,21 @@ public final class Tokens {
       throw CellarException.datastoreDropped();
     }
     Map<Bytes, Bytes> found = new HashMap<>();
-    for (Outcome outcome : dispatch.run(directory, ops, false, consistency)) {
+    List<Outcome> outcomes = dispatch.run(directory, ops, false, consistency);
+    for (Outcome outcome : outcomes) {
       if (outcome instanceof Outcome.Found(var cell)) {
         found.put(
             cell.key().row(),
             Bytes.wrap(
                 HexFormat.of().parseHex(requireNonNull(cell.body()).text().replace("\"", ""))));
-      } else if (outcome instanceof Outcome.Failed(var problem)
+      }
+    }
+    // A token that was read is the key's for good, whatever became of the put before that get.
+    for (int i = 0; i < ops.size(); i++) {
+      if (outcomes.get(i) instanceof Outcome.Failed(var problem)
           && problem.code() != ErrorCode.CELL_NOT_FOUND
-          && problem.code() != ErrorCode.PRECONDITION_FAILED) {
-        // Whatever became of the token, nothing of the caller's has been written.
-        throw Attempts.verdict(problem, false).exception();
+          && !found.containsKey(ops.get(i).key().row())) {
+        throw problem.exception();
       }
     }
     return found;

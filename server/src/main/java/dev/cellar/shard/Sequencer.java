@@ -5,6 +5,7 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Problem;
 import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Effects;
 import dev.cellar.raft.Loop;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -144,15 +145,20 @@ final class Sequencer implements AutoCloseable {
     } else if (inFlight.get() < MAX_IN_FLIGHT) {
       loop.wake();
     }
-    return deadline
-        .await(ticket.answer)
-        .orElseThrow(() ->
-            ticket.taken.compareAndSet(false, true)
-                ? CellarException.unavailable(
-                    "the shard is too slow, or lacks a majority of its voters")
-                : new CellarException(
-                    ErrorCode.OUTCOME_UNKNOWN,
-                    "a majority of the shard's voters did not answer in time"));
+    R result =
+        deadline
+            .await(ticket.answer)
+            .orElseThrow(() ->
+                ticket.taken.compareAndSet(false, true)
+                    ? CellarException.unavailable(
+                        "the shard is too slow, or lacks a majority of its voters")
+                    : new CellarException(
+                        ErrorCode.OUTCOME_UNKNOWN,
+                        "a majority of the shard's voters did not answer in time"));
+    if (ticket.wrote) {
+      Effects.note();
+    }
+    return result;
   }
 
   /** Takes no more operations, and gives those in flight a moment to be answered. */

@@ -14,6 +14,9 @@ public interface Dialect {
    */
   String inspect(Sql sql) throws SQLException;
 
+  /** Refuses a server whose settings have since been changed to ones that it would not accept. */
+  default void reinspect(Sql sql) throws SQLException {}
+
   /** Whether transactions that write must take turns. */
   boolean singleWriter();
 
