@@ -13,7 +13,6 @@ import dev.cellar.cell.KeyRange;
 import dev.cellar.cell.Problem;
 import dev.cellar.cell.Quorum;
 import dev.cellar.cell.RequestId;
-import dev.cellar.raft.Attempts;
 import dev.cellar.shard.CellOp;
 import dev.cellar.shard.CellReads;
 import dev.cellar.shard.Condition;
@@ -191,7 +190,7 @@ public final class Leaderless implements CellReads {
           .stream()
           .findAny()
           .ifPresent(problem -> {
-            throw Attempts.verdict(problem, true).exception();
+            throw problem.inDoubt().exception();
           });
       rest = rest.subList(page.size(), rest.size());
     }
@@ -233,18 +232,18 @@ public final class Leaderless implements CellReads {
             .stream()
             .map(it ->
                 inDoubt && it instanceof Outcome.Failed(var problem)
-                    ? new Outcome.Failed(Attempts.verdict(problem, true))
+                    ? new Outcome.Failed(problem.inDoubt())
                     : it)
             .toList();
       } catch (CellarException e) {
-        unknown |= e.code() == ErrorCode.OUTCOME_UNKNOWN;
+        unknown |= e.problem().doubtful();
         if (e.code() != ErrorCode.OUTCOME_UNKNOWN && e.code() != ErrorCode.NOT_LEADER) {
           last = e.problem();
           break;
         }
       }
     }
-    throw Attempts.verdict(last, unknown).exception();
+    throw (unknown ? last.inDoubt() : last).exception();
   }
 
   private Quorum quorum(Datastore datastore, Consistency consistency) {

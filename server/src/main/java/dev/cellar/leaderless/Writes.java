@@ -9,7 +9,6 @@ import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Problem;
 import dev.cellar.cell.RequestId;
 import dev.cellar.leaderless.Layout.Home;
-import dev.cellar.raft.Attempts;
 import dev.cellar.shard.CellOp;
 import dev.cellar.shard.Outcome;
 import java.util.ArrayList;
@@ -95,9 +94,7 @@ record Writes(Layouts layouts, Peers peers, RingClock clock, Hints hints) {
         .map(verdict -> {
           Entry entry = verdict.entry();
           Problem problem = entry == null ? null : failed.get(entry.cell().position());
-          return problem == null
-              ? verdict.outcome()
-              : new Outcome.Failed(Attempts.verdict(problem, true));
+          return problem == null ? verdict.outcome() : new Outcome.Failed(problem.inDoubt());
         })
         .toList();
   }
@@ -114,7 +111,7 @@ record Writes(Layouts layouts, Peers peers, RingClock clock, Hints hints) {
       if (e.code() == ErrorCode.DATASTORE_NOT_FOUND) {
         throw e;
       }
-      throw Attempts.verdict(e.problem(), true).exception();
+      throw e.problem().inDoubt().exception();
     }
   }
 
