@@ -2,6 +2,7 @@ package dev.cellar.catalog;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.raft.Effects;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Wire;
@@ -94,6 +95,9 @@ public final class CatalogHost implements AutoCloseable {
         throw refusal;
       }
       commit(current.group, member, base, next);
+ if (next.epoch() != base.epoch()) {
+ Effects.note();
+ }
       return next;
     } finally {
       updating.unlock();
