@@ -14,7 +14,28 @@ import java.util.function.Function;
  * and so may a rebuilt catalog. Where they differ on a move, the other shard says which is behind.
  */
 record Recovery(Catalog catalog, String shard, Function<String, Ownership> census) {
+  /**
+   * A census in which a waiting survivor answers for a shard that has no leader yet. For what the
+   * map gives to that shard, it answers as it will once aligned; for the rest, by what it holds.
+   * Neither answer waits on the asker's, and any two survivors agree on one owner.
+   */
+  static Function<String, Ownership> census(
+      Catalog catalog, Function<String, Optional<ShardState>> survivors, Function<String, Ownership> leaders) {
+    Function<String, Ownership> held =
+        shard -> survivors.apply(shard).map(Ownership::of).orElseGet(() -> leaders.apply(shard));
+    return shard ->
+        survivors
+            .apply(shard)
+            .map(state -> Ownership.of(new Recovery(catalog, shard, held).align(state, false)))
+            .orElseGet(() -> leaders.apply(shard));
+  }
+
   ShardState align(ShardState survivor) {
+    return align(survivor, true);
+  }
+
+  /** {@code yields} says whether it gives up what the map's shard turns out to own. */
+  private ShardState align(ShardState survivor, boolean yields) {
     ShardState state = survivor;
     for (long id : survivor.holdings().keySet()) {
       if (catalog.datastore(id).isEmpty()) {
@@ -25,7 +46,7 @@ record Recovery(Catalog catalog, String shard, Function<String, Ownership> censu
       if (datastore.state() != Datastore.State.DROPPING) {
         List<Part> parts =
             datastore.partitions().stream()
-                .flatMap(partition -> align(datastore, partition, survivor).stream())
+                .flatMap(partition -> align(datastore, partition, survivor, yields).stream())
                 .toList();
         state = state.with(Holding.of(Definition.of(datastore), parts));
       }
@@ -33,7 +54,7 @@ record Recovery(Catalog catalog, String shard, Function<String, Ownership> censu
     return state;
   }
 
-  private List<Part> align(Datastore datastore, Partition partition, ShardState survivor) {
+  private List<Part> align(Datastore datastore, Partition partition, ShardState survivor, boolean yields) {
     TokenRange range = partition.range();
     Holding known = survivor.holdings().get(datastore.id());
     List<Part> held =
@@ -62,7 +83,7 @@ record Recovery(Catalog catalog, String shard, Function<String, Ownership> censu
               current
                       || (part.owned()
                           && datastore.usable()
-                          && !census.apply(partition.shard()).covers(datastore, range))
+                          && !(yields && census.apply(partition.shard()).covers(datastore, range)))
                   ? part
                   : part.in(Part.Status.RELEASED, Part.Transfer.NONE))
           .stream()
