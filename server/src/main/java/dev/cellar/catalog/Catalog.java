@@ -3,6 +3,7 @@ package dev.cellar.catalog;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -70,6 +71,25 @@ public record Catalog(
 
   public CatalogEditor edit() {
     return new CatalogEditor(this);
+  }
+
+  /** The same epoch with other nodes, for what is learnt without a commit. */
+  Catalog withNodes(Map<String, Node> changed) {
+    return new Catalog(
+        cluster,
+        epoch,
+        nextId,
+        nextNode,
+        nextShard,
+        settings,
+        voters,
+        Collections.unmodifiableMap(changed),
+        shards,
+        datastores,
+        moves,
+        splits,
+        events,
+        attachments);
   }
 
   public Node node(String id) {

@@ -2,11 +2,11 @@ package dev.cellar.catalog;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cellar.raft.Effects;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Wire;
 import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Effects;
 import dev.cellar.raft.Group;
 import dev.cellar.raft.GroupId;
 import dev.cellar.raft.Loop;
@@ -16,6 +16,7 @@ import dev.cellar.raft.RaftHost;
 import dev.cellar.raft.Rpc;
 import dev.cellar.raft.Seat;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
@@ -86,7 +87,9 @@ public final class CatalogHost implements AutoCloseable {
       if (deadline.passed()) {
         throw CellarException.unavailable("the catalog is busy");
       }
-      Catalog base = requireNonNull(current.machine.state().catalog());
+      Catalog base =
+          Location.merge(
+              requireNonNull(current.machine.state().catalog()), Location.in(directory.catalog()));
       Catalog next;
       try {
         next = change.apply(base);
@@ -95,13 +98,25 @@ public final class CatalogHost implements AutoCloseable {
         throw refusal;
       }
       commit(current.group, member, base, next);
- if (next.epoch() != base.epoch()) {
- Effects.note();
- }
+      if (next.epoch() != base.epoch()) {
+        Effects.note();
+      }
       return next;
     } finally {
       updating.unlock();
     }
+  }
+
+  /** The moves of nodes that this one knows of and no commit has recorded. */
+  public List<Location> unrecordedMoves() {
+    Catalog committed = opened(null).machine.state().catalog();
+    return committed == null
+        ? List.of()
+        : Location.in(directory.catalog()).stream()
+            .filter(it ->
+                committed.nodes().containsKey(it.node())
+                    && it.supersedes(committed.node(it.node()).location()))
+            .toList();
   }
 
   @Override

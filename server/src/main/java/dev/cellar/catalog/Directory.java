@@ -8,8 +8,11 @@ import dev.cellar.raft.Attempts;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.DurableFile;
 import dev.cellar.raft.Message;
+import dev.cellar.raft.Parallel;
 import dev.cellar.raft.Rpc;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -17,6 +20,8 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +30,16 @@ import org.jspecify.annotations.Nullable;
  * It lets reads and writes go on while the catalog has no leader. Nothing's safety rests on it.
  */
 public final class Directory {
+  /** How many seeds, and how many known nodes, one round of gossip calls. */
+  private static final int GOSSIP_FANOUT = 4;
+
+  /** Tells a node what the sender knows. */
+  record Greet(String cluster, long epoch, List<Location> locations)
+      implements Message.Query<Greeting> {}
+
+  /** The catalog comes only if the sender's is older. */
+  record Greeting(@Nullable Catalog catalog, List<Location> locations) {}
+
   /** Asks any node for its copy of the catalog. */
   public record FetchCatalog() implements Message.Query<Catalog> {}
 
@@ -36,7 +51,7 @@ public final class Directory {
 
   private final Rpc rpc;
   private final @Nullable Path file;
-  private final List<String> seeds;
+  private final Supplier<List<String>> seeds;
   private final Map<String, String> leaders = new ConcurrentHashMap<>();
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
   private final AtomicInteger rotation = new AtomicInteger();
@@ -47,11 +62,17 @@ public final class Directory {
 
   /** A gateway has no file. {@code seeds} are further addresses to ask. */
   public Directory(Rpc rpc, Catalog catalog, @Nullable Path file, List<String> seeds) {
+    this(rpc, catalog, file, () -> seeds);
+  }
+
+  /** For seeds that are looked up each time, since a name's addresses change. */
+  public Directory(Rpc rpc, Catalog catalog, @Nullable Path file, Supplier<List<String>> seeds) {
     this.rpc = rpc;
     this.catalog = catalog;
     this.file = file;
     this.seeds = seeds;
     rpc.serve(FetchCatalog.class, (_, _) -> catalog());
+    rpc.serve(Greet.class, (_, greet) -> answer(greet));
   }
 
   public Catalog catalog() {
@@ -63,21 +84,31 @@ public final class Directory {
     listeners.add(listener);
   }
 
-  /** Takes a catalog if it is newer. It is on disk before anything acts on it. */
+  /** Takes a catalog if it is newer, and the later address of each node either way. */
   public void accept(Catalog offered) {
-    accepting.lock();
-    try {
-      if (offered.epoch() <= catalog.epoch() || !offered.cluster().equals(catalog.cluster())) {
-        return;
-      }
-      if (file != null) {
-        DurableFile.write(file, Wire.encode(offered));
-      }
-      catalog = offered;
-    } finally {
-      accepting.unlock();
+    if (offered.cluster().equals(catalog.cluster())) {
+      change(known ->
+          offered.epoch() > known.epoch()
+              ? Location.merge(offered, Location.in(known))
+              : Location.merge(known, Location.in(offered)));
     }
-    listeners.forEach(Runnable::run);
+  }
+
+  /** Takes those of the locations that are news. */
+  public void learn(List<Location> locations) {
+    Catalog seen = catalog;
+    // Heartbeats come this way, and must not wait behind the writing of a catalog.
+    if (!Location.merge(seen, locations).equals(seen)) {
+      change(known -> Location.merge(known, locations));
+    }
+  }
+
+  /**
+   * Where a node is now, or the address in its place on the ring if the catalog has forgotten it.
+   */
+  public String addressOf(String node, String placeOnRing) {
+    Node known = catalog.nodes().get(node);
+    return known == null ? placeOnRing.replaceFirst("#.*", "") : known.address();
   }
 
   /** Notes that the catalog's leader heard this node just now, and so will not soon replace it. */
@@ -171,16 +202,65 @@ public final class Directory {
     return catalog;
   }
 
-  /** Asks some other node whether it knows of a newer catalog, as when the voters have changed. */
+  /**
+   * Swaps news with a few other nodes. That is how a node finds the others when the voters, or the
+   * addresses, have changed.
+   */
   public void gossip() {
+    Catalog known = catalog;
+    Greet greet = new Greet(known.cluster(), known.epoch(), Location.in(known));
     List<String> addresses =
-        Stream.concat(seeds.stream(), catalog.nodes().values().stream().map(Node::address))
-            .filter(address -> !address.equals(rpc.address()))
+        Stream.concat(
+                few(seeds.get().stream()), few(known.nodes().values().stream().map(Node::address)))
             .distinct()
             .toList();
-    if (!addresses.isEmpty()) {
-      String address = addresses.get(ThreadLocalRandom.current().nextInt(addresses.size()));
-      accept(rpc.call(address, "", new FetchCatalog(), Deadline.inMillis(500)));
+    Parallel.map(addresses, address -> greet(address, greet));
+  }
+
+  private Stream<String> few(Stream<String> addresses) {
+    List<String> others =
+        new ArrayList<>(addresses.filter(it -> !it.equals(rpc.address())).toList());
+    Collections.shuffle(others, ThreadLocalRandom.current());
+    return others.stream().limit(GOSSIP_FANOUT);
+  }
+
+  private boolean greet(String address, Greet greet) {
+    try {
+      Greeting greeting = rpc.call(address, "", greet, Deadline.inMillis(1000));
+      if (greeting.catalog != null) {
+        accept(greeting.catalog);
+      }
+      learn(greeting.locations);
+      return true;
+    } catch (CellarException _) {
+      return false;
     }
+  }
+
+  private Greeting answer(Greet greet) {
+    if (!greet.cluster.equals(catalog.cluster())) {
+      return new Greeting(null, List.of());
+    }
+    learn(greet.locations);
+    Catalog known = catalog;
+    return new Greeting(known.epoch() > greet.epoch ? known : null, Location.in(known));
+  }
+
+  /** A change is on disk before anything acts on it. */
+  private void change(UnaryOperator<Catalog> change) {
+    accepting.lock();
+    try {
+      Catalog next = change.apply(catalog);
+      if (next.equals(catalog)) {
+        return;
+      }
+      if (file != null) {
+        DurableFile.write(file, Wire.encode(next));
+      }
+      catalog = next;
+    } finally {
+      accepting.unlock();
+    }
+    listeners.forEach(Runnable::run);
   }
 }

@@ -24,6 +24,8 @@ public final class Seats {
             .map(catalog::node)
             .filter(voter -> !voter.id().equals(node) && voter.standing() != Node.Standing.LOST)
             .map(Node::address)
+            // After a swap, a voter may still be listed at this node's address.
+            .filter(address -> !address.equals(catalog.node(node).address()))
             .toList();
     // Once a founder has been replaced, the group has a history that nobody may start without.
     if (voters.unreplaced().contains(node) && voters.unreplaced().equals(voters.founders())) {

@@ -105,6 +105,11 @@ public final class CellarNode implements AutoCloseable {
   }
 
   private long watch() {
+    Node self = life.directory().catalog().nodes().get(life.id());
+    if (!exit.isDone() && self != null && !self.address().equals(life.address())) {
+      stop(); // A copy of this node has been started while this one was out of reach.
+      exit.completeExceptionally(Arrival.outdated(self.location()));
+    }
     if (exit.isDone() || !life.directory().catalog().retired(life.id())) {
       return 60_000;
     }

@@ -5,8 +5,10 @@ import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.Node;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Wire;
 import dev.cellar.orchestrator.Join;
 import dev.cellar.raft.Deadline;
+import dev.cellar.raft.DurableFile;
 import dev.cellar.raft.Rpc;
 import dev.cellar.security.ApiTokens;
 import dev.cellar.storage.Database;
@@ -34,8 +36,9 @@ record Enrollment(Setup setup, Rpc rpc) {
     Optional<Stamp> owner = database.owner();
     Enrolled enrolled;
     if (identity.isPresent()) {
-      enrolled = resume(data, identity.get(), owner);
-    } else if (setup.options().join().isEmpty()) {
+      return resume(data, database, identity.get(), owner);
+    }
+    if (setup.options().join().isEmpty()) {
       if (setup.exposed()) {
         throw CellarException.refused(
             "the data directory is empty: add --join to enter a cluster, or run 'cellar init' once"
@@ -45,11 +48,7 @@ record Enrollment(Setup setup, Rpc rpc) {
     } else {
       enrolled = join(data, setup.options().join(), owner, null);
     }
-    if (owner.isPresent() && !owner.get().equals(enrolled.stamp)) {
-      database.restamp(owner.get(), enrolled.stamp);
-    } else {
-      database.claim(enrolled.stamp);
-    }
+    stamp(database, owner, enrolled.stamp);
     return enrolled;
   }
 
@@ -95,18 +94,18 @@ record Enrollment(Setup setup, Rpc rpc) {
     return rpc.call(seed, "", join, Deadline.inMillis(10_000));
   }
 
-  private Enrolled resume(DataDirectory data, Stamp identity, Optional<Stamp> owner) {
+  private Enrolled resume(
+      DataDirectory data, Database database, Stamp identity, Optional<Stamp> owner) {
     if (identity.format() > Stamp.FORMAT) {
       throw CellarException.refused(
           "the data directory has format %d, but this Cellar reads up to format %d; upgrade it"
               .formatted(identity.format(), Stamp.FORMAT));
     }
-    if (!identity.address().equals(setup.address())) {
-      throw CellarException.refused(
-          "the data directory belongs to %s; start it with --listen or --advertise %s, or use another --data"
-              .formatted(identity.describe(), identity.address()));
+    if (owner
+        .filter(it -> it.cluster().equals(identity.cluster()) && it.node().equals(identity.node()))
+        .isEmpty()) {
+      checkOwner(owner, identity.cluster(), identity.address());
     }
-    checkOwner(owner, identity.cluster());
     Catalog catalog =
         data.catalog()
             .orElseThrow(() ->
@@ -117,8 +116,12 @@ record Enrollment(Setup setup, Rpc rpc) {
       throw CellarException.refused(
           "this cluster has API tokens, which only a node with --credentials checks");
     }
-    if (!catalog.retired(identity.node())) {
-      return new Enrolled(identity, catalog);
+    Catalog settled = settle(data, catalog, identity.node());
+    // The identity file keeps the address at which the node joined; the database has the latest.
+    Stamp here = Stamp.of(identity.cluster(), identity.node(), setup.address());
+    stamp(database, owner, here);
+    if (!settled.retired(identity.node())) {
+      return new Enrolled(here, settled);
     }
     LOG.info(
         "{} was replaced while it was away, so this node joins again as a new one",
@@ -128,7 +131,32 @@ record Enrollment(Setup setup, Rpc rpc) {
                 setup.options().join().stream(),
                 catalog.nodes().values().stream().map(Node::address))
             .toList();
-    return join(data, seeds, owner, identity.cluster());
+    Enrolled anew = join(data, seeds, Optional.of(here), identity.cluster());
+    database.restamp(here, anew.stamp);
+    return anew;
+  }
+
+  /** A new address is on disk before any other node hears of it. */
+  private Catalog settle(DataDirectory data, Catalog stored, String id) {
+    if (stored.retired(id)) {
+      return stored;
+    }
+    Catalog settled = new Arrival(setup, rpc).settle(stored, stored.node(id));
+    if (!settled.equals(stored)) {
+      DurableFile.write(data.catalogFile(), Wire.encode(settled));
+    }
+    if (!stored.node(id).address().equals(setup.address())) {
+      LOG.info("{} has moved here from {}", id, stored.node(id).address());
+    }
+    return settled;
+  }
+
+  private static void stamp(Database database, Optional<Stamp> owner, Stamp stamp) {
+    if (owner.isPresent() && !owner.get().equals(stamp)) {
+      database.restamp(owner.get(), stamp);
+    } else {
+      database.claim(stamp);
+    }
   }
 
   private Enrolled found(
@@ -174,14 +202,17 @@ record Enrollment(Setup setup, Rpc rpc) {
 
   /** A database that was stamped at this address in this cluster is an earlier self's. */
   private void checkOwner(Optional<Stamp> owner, @Nullable String cluster) {
+    checkOwner(owner, cluster, setup.address());
+  }
+
+  private void checkOwner(Optional<Stamp> owner, @Nullable String cluster, String address) {
     if (owner.isPresent()
-        && !(owner.get().cluster().equals(cluster)
-            && owner.get().address().equals(setup.address()))) {
+        && !(owner.get().cluster().equals(cluster) && owner.get().address().equals(address))) {
       throw CellarException.refused(
           "the database belongs to another node, "
               + owner.get().describe()
               + "; give each node a schema of its own"
-              + (cluster == null && owner.get().address().equals(setup.address())
+              + (cluster == null && owner.get().address().equals(address)
                   ? ", or add --join if this is that node with a new data directory"
                   : ""));
     }
@@ -196,8 +227,7 @@ record Enrollment(Setup setup, Rpc rpc) {
         deadline.pause(100)) {
       for (String seed : Addresses.resolve(seeds)) {
         try {
-          if (!seed.equals(setup.address())
-              && (setup.tls() != null || Addresses.isLoopback(seed))) {
+          if (!seed.equals(setup.address()) && setup.mayCall(seed)) {
             return call.apply(seed);
           }
         } catch (CellarException e) {

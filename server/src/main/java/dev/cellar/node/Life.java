@@ -45,6 +45,7 @@ import dev.cellar.storage.Database;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -81,10 +82,12 @@ final class Life implements AutoCloseable {
     }
     HttpHost http = parts.add(new HttpHost(setup.bind(), setup.tls()));
     Rpc rpc = new Rpc(address, SplitTransport.around(http.transport(), address));
+    Supplier<List<String>> seeds =
+        () -> Addresses.resolve(options.join()).stream().filter(setup::mayCall).toList();
     Enrollment enrollment = new Enrollment(setup, rpc);
     if (options.gateway()) {
       id = "g-" + address;
-      directory = new Directory(rpc, enrollment.fetchCatalog(options.join()), null, options.join());
+      directory = new Directory(rpc, enrollment.fetchCatalog(options.join()), null, seeds);
       keeper = null;
       ring = parts.add(new RingNode(id, rpc, directory, clock, null));
     } else {
@@ -92,7 +95,7 @@ final class Life implements AutoCloseable {
       Database database = parts.add(setup.openDatabase(data));
       Enrollment.Enrolled enrolled = enrollment.enroll(data, database);
       id = enrolled.stamp().node();
-      directory = new Directory(rpc, enrolled.catalog(), data.catalogFile(), options.join());
+      directory = new Directory(rpc, enrolled.catalog(), data.catalogFile(), seeds);
       keeper = Keeper.open(parts, setup, data, database, enrolled.stamp(), rpc, directory, clock);
       ring =
           parts.add(
@@ -105,6 +108,7 @@ final class Life implements AutoCloseable {
     }
     http.transport().belongTo(directory.catalog().cluster());
     Join.relay(rpc, directory);
+    Arrival.serve(rpc, id, directory);
     Heart heart =
         parts.add(new Heart(directory, clock, this::report, options.rack(), options.zone()));
     Intake intake = new Intake(clock);

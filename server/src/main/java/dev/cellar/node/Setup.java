@@ -53,6 +53,11 @@ record Setup(NodeOptions options, String bind, String address, boolean exposed, 
     return new Setup(options, bind, address, exposed, new Credentials(credentials).issue(names));
   }
 
+  /** Without TLS a node calls nothing beyond loopback. */
+  boolean mayCall(String other) {
+    return tls != null || Addresses.isLoopback(other);
+  }
+
   Database openDatabase(DataDirectory data) {
     String url = options.database();
     return url == null || url.equals(NodeOptions.SQLITE)

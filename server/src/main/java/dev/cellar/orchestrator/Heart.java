@@ -2,11 +2,14 @@ package dev.cellar.orchestrator;
 
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.Location;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Report;
 import dev.cellar.cell.CellarException;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Loop;
+import dev.cellar.raft.Tasks;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +27,8 @@ public final class Heart implements AutoCloseable {
   private final String zone;
   private final Loop loop = new Loop("heartbeat", this::beat);
   private Map<String, String> leaders = Map.of();
+  private final Tasks tasks = new Tasks();
+  private Deadline nextGossip = Deadline.inMillis(0);
   private int failures;
   private volatile @Nullable Report latest;
 
@@ -54,32 +59,49 @@ public final class Heart implements AutoCloseable {
   @Override
   public void close() {
     loop.close();
+    tasks.close();
   }
 
   private long beat() {
     Report report = reports.get();
     latest = report;
+    List<Location> moved = Location.in(directory.catalog());
     Deadline prompt = Deadline.inMillis(TIMEOUT_MILLIS / 2);
     Heartbeats.Reply reply;
     try {
       reply =
           directory.tryLeader(
               Catalog.GROUP,
-              new Heartbeats.Heartbeat(report, rack, zone, clock.wallMicros()),
+              new Heartbeats.Heartbeat(
+                  report,
+                  rack,
+                  zone,
+                  clock.wallMicros(),
+                  moved.stream().filter(it -> it.node().equals(report.node())).toList()),
               Deadline.inMillis(TIMEOUT_MILLIS));
     } catch (CellarException e) {
-      if (++failures % 4 == 0) {
-        directory.gossip();
+      if (++failures >= 4) {
+        gossip(400);
       }
       return failures < 4 ? 20 : 100;
     }
     failures = 0;
+    if (!moved.isEmpty() && directory.catalog().voters().includes(report.node())) {
+      gossip(2000); // A node that has not been told where the voters went cannot call them.
+    }
     learn(reply, report);
     Long skew = reply.skew();
     if (skew != null && !prompt.passed()) {
       clock.compared(skew, reply.witnesses());
     }
     return Math.clamp(directory.catalog().nodes().size(), BEAT_MILLIS, SLOWEST_BEAT_MILLIS);
+  }
+
+  private void gossip(long everyMillis) {
+    if (nextGossip.passed()) {
+      nextGossip = Deadline.inMillis(everyMillis);
+      tasks.ensure("gossip", directory::gossip);
+    }
   }
 
   private void learn(Heartbeats.Reply reply, Report sent) {

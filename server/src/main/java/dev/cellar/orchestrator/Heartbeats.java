@@ -3,6 +3,7 @@ package dev.cellar.orchestrator;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.Location;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Report;
 import dev.cellar.catalog.Shard;
@@ -20,8 +21,13 @@ final class Heartbeats {
   private static final long FORGET_GATEWAY_MICROS = 30_000_000;
   private static final long ASLEEP_MICROS = 10_000_000;
 
-  /** {@code wall} is the sender's wall clock. */
-  record Heartbeat(Report report, String rack, String zone, long wall) implements Message<Reply> {}
+  /** {@code wall} is the sender's wall clock, and {@code moved} its location if it has moved. */
+  record Heartbeat(Report report, String rack, String zone, long wall, List<Location> moved)
+      implements Message<Reply> {
+    Heartbeat(Report report, String rack, String zone, long wall) {
+      this(report, rack, zone, wall, List.of());
+    }
+  }
 
   /**
    * The answer to a heartbeat.

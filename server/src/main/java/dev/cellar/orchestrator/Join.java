@@ -44,7 +44,7 @@ public record Join(String address, String rack, String zone, @Nullable String re
             directory.callLeader(Catalog.GROUP, new Enroll(join), Deadline.inMillis(5000)));
   }
 
-  /** Two processes cannot share an address, so a node that had this one is gone for good. */
+  /** Two processes cannot share an address, so a node that had this one is gone, or has moved. */
   Catalog enroll(Catalog catalog, long now) {
     Optional<Node> former = holderOf(catalog, address);
     if (former.isPresent() && !former.get().id().equals(replaces)) {
@@ -57,8 +57,11 @@ public record Join(String address, String rack, String zone, @Nullable String re
     if (former.isPresent()) {
       edit.put(former.get().withStanding(Node.Standing.LOST));
       // Its database may still hold that shard's data, which it then need not copy.
-      joined = joined.inShard(former.get().shard());
+      joined = joined.inShard(former.get().shard()).placedOnRing(former.get().placeOnRing());
       detail += ", in the place of " + former.get().id();
+    } else if (catalog.nodes().values().stream()
+        .anyMatch(it -> it.standing() != Node.Standing.LOST && it.placeOnRing().equals(address))) {
+      joined = joined.placedApart();
     }
     return edit.put(joined).log(now, "join", detail).done();
   }

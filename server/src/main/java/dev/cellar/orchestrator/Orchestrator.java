@@ -1,8 +1,10 @@
 package dev.cellar.orchestrator;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.CatalogHost;
 import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.Location;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Report;
@@ -91,6 +93,7 @@ public final class Orchestrator implements AutoCloseable {
     if (leadingTerm() == 0) {
       return ROUND_MILLIS;
     }
+    recordMoves();
     long start = System.nanoTime();
     ClusterView view = view();
     heartbeats.summarize(view);
@@ -105,6 +108,19 @@ public final class Orchestrator implements AutoCloseable {
     executor.advance(directory.catalog(), steps);
     ring.advance(view.catalog(), view::isUp, view::isGone, view.now());
     return Math.clamp(4 * planMillis, ROUND_MILLIS, 2000);
+  }
+
+  /** A new epoch takes a new address to every node and client. */
+  private void recordMoves() {
+    List<Location> moves = host.unrecordedMoves();
+    if (!moves.isEmpty()) {
+      host.update(catalog -> {
+        CatalogEditor edit = catalog.edit();
+        moves.forEach(
+            it -> edit.log(clock.micros(), "address", it.node() + " is now at " + it.address()));
+        return edit.done();
+      });
+    }
   }
 
   /** A plan counts only for the very catalog that it was made from. */
@@ -123,6 +139,7 @@ public final class Orchestrator implements AutoCloseable {
   }
 
   private Heartbeats.Reply hear(Heartbeats.Heartbeat beat) {
+    directory.learn(beat.moved());
     String id = beat.report().node();
     Node node = directory.catalog().nodes().get(id);
     if (node != null && !node.equals(node.locatedIn(beat.rack(), beat.zone()))) {

@@ -20,7 +20,9 @@ record Recovery(Catalog catalog, String shard, Function<String, Ownership> censu
    * Neither answer waits on the asker's, and any two survivors agree on one owner.
    */
   static Function<String, Ownership> census(
-      Catalog catalog, Function<String, Optional<ShardState>> survivors, Function<String, Ownership> leaders) {
+      Catalog catalog,
+      Function<String, Optional<ShardState>> survivors,
+      Function<String, Ownership> leaders) {
     Function<String, Ownership> held =
         shard -> survivors.apply(shard).map(Ownership::of).orElseGet(() -> leaders.apply(shard));
     return shard ->
@@ -54,7 +56,8 @@ record Recovery(Catalog catalog, String shard, Function<String, Ownership> censu
     return state;
   }
 
-  private List<Part> align(Datastore datastore, Partition partition, ShardState survivor, boolean yields) {
+  private List<Part> align(
+      Datastore datastore, Partition partition, ShardState survivor, boolean yields) {
     TokenRange range = partition.range();
     Holding known = survivor.holdings().get(datastore.id());
     List<Part> held =

@@ -41,7 +41,8 @@ final class Survivors {
   /** The state that the new generation starts from. It throws while a shard does not answer. */
   ShardState align(Catalog catalog, GroupId group, ShardState replayed) {
     waiting = new Waiting(group, replayed);
-    Map<String, Optional<ShardState>> shown = new HashMap<>(Map.of(group.name(), Optional.of(replayed)));
+    Map<String, Optional<ShardState>> shown =
+        new HashMap<>(Map.of(group.name(), Optional.of(replayed)));
     Function<String, Ownership> census =
         Recovery.census(
             catalog,

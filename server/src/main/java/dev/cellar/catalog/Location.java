@@ -1,0 +1,44 @@
+package dev.cellar.catalog;
+
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Where a node says that it is. Locations pass from node to node and need no commit, since a
+ * cluster whose addresses have all changed has no majority until its nodes have found each other.
+ *
+ * @param moves how often the node has changed its address; the highest count is the latest
+ */
+public record Location(String node, String address, long moves) {
+  /** The address settles a tie between two copies of one node, so that all agree on one. */
+  private static final Comparator<Location> AGE =
+      Comparator.comparingLong(Location::moves).thenComparing(Location::address);
+
+  /** The locations of the nodes that have ever moved. */
+  public static List<Location> in(Catalog catalog) {
+    return catalog.nodes().values().stream()
+        .map(Node::location)
+        .filter(location -> location.moves > 0)
+        .toList();
+  }
+
+  /** The catalog, at the same epoch, with the locations that are news to it; else itself. */
+  public static Catalog merge(Catalog catalog, Collection<Location> heard) {
+    Map<String, Node> nodes = null;
+    for (Location location : heard) {
+      Node node = (nodes == null ? catalog.nodes() : nodes).get(location.node);
+      if (node != null && location.supersedes(node.location())) {
+        nodes = nodes == null ? new LinkedHashMap<>(catalog.nodes()) : nodes;
+        nodes.put(node.id(), node.movedTo(location));
+      }
+    }
+    return nodes == null ? catalog : catalog.withNodes(nodes);
+  }
+
+  public boolean supersedes(Location other) {
+    return moves > 0 && AGE.compare(this, other) > 0;
+  }
+}
