@@ -25,6 +25,7 @@ class WriteTokenTest {
     Credentials credentials = Credentials.create(home.resolve("credentials"));
     try (LocalCluster cluster = new LocalCluster()) {
       String node = cluster.add(it -> it.secured(NodeOptions.Security.of(credentials.folder())));
+      cluster.settings("{\"replication\":1}");
       cluster.awaitHealthy(1);
       cluster.create("trips", "{\"partitions\":1}");
       String groups = "/v1/datastores/trips/groups/";
