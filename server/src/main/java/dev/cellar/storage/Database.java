@@ -11,8 +11,8 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collections;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -25,6 +25,9 @@ import org.jspecify.annotations.Nullable;
  * <p>Invariant: no connection is used before it has shown this node's stamp and an applied index at
  * least as high as the last one committed. So a server that comes back emptied or rewound gives
  * errors, not wrong answers, until {@link #claim} starts over from what it really holds.
+ *
+ * <p>A running server's settings can be changed too. So no commit is reported, and no applied index
+ * is claimed, unless the server still makes its commits durable afterwards.
  */
 public final class Database implements AutoCloseable {
   private static final int CONNECTIONS = 16;
@@ -32,13 +35,18 @@ public final class Database implements AutoCloseable {
   /** The rest are for writing and for copies, which a flood of reads must not starve. */
   private static final int READERS = 10;
 
+  /** A node that writes nothing notices a change to its server within this time. */
+  private static final long VERIFIED_NANOS = TimeUnit.SECONDS.toNanos(5);
+
   private final Dialect dialect;
   private final HikariDataSource pool;
   private final String engine;
   private final Semaphore readers = new Semaphore(READERS, true);
   private final ReentrantLock soleWriter = new ReentrantLock(true);
-  private final Set<Connection> verified =
-      Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
+
+  /** When each connection was last verified, by {@link System#nanoTime}. */
+  private final Map<Connection, Long> verified = Collections.synchronizedMap(new WeakHashMap<>());
+
   private volatile @Nullable Stamp stamp;
   private volatile long applied = -1;
 
@@ -84,11 +92,7 @@ public final class Database implements AutoCloseable {
 
   /** The password counts where the URL has none. */
   public static Database connect(String jdbcUrl, @Nullable String password) {
-    if (!jdbcUrl.matches("jdbc:(mysql|mariadb)://.+")) {
-      throw CellarException.refused(
-          "the database URL must look like jdbc:mysql://HOST:PORT/SCHEMA?user=NAME or jdbc:mariadb://...");
-    }
-    return new Database(new MySqlDialect(jdbcUrl, password));
+    return new Database(new MySqlDialect(MySqlUrl.checked(jdbcUrl), password));
   }
 
   /** {@code sqlite}, {@code mysql} or {@code mariadb}. */
@@ -105,6 +109,7 @@ public final class Database implements AutoCloseable {
   public long claim(Stamp mine) {
     applied =
         unverified(sql -> {
+          requireFit(sql);
           Optional<StampTable.Row> found = stamped(sql);
           if (found.isEmpty()) {
             StampTable.write(sql, mine, -1);
@@ -181,6 +186,7 @@ public final class Database implements AutoCloseable {
         connection.rollback();
         throw e;
       }
+      requireFit(new Sql(connection, dialect));
     } catch (SQLException e) {
       throw failed(e);
     } finally {
@@ -256,14 +262,17 @@ public final class Database implements AutoCloseable {
     Connection connection = pool.getConnection();
     try {
       Connection physical = connection.unwrap(Connection.class);
-      if (!verified.contains(physical)) {
+      Long last = verified.get(physical);
+      long now = System.nanoTime();
+      if (last == null || now - last > VERIFIED_NANOS) {
+        requireFit(new Sql(connection, dialect));
         long least = applied;
         StampTable.Row found =
             StampTable.read(new Sql(connection, dialect)).orElseThrow(Database::changedUnderneath);
         if (!found.stamp().equals(stamp) || found.applied() < Math.min(least, applied)) {
           throw changedUnderneath();
         }
-        verified.add(physical);
+        verified.put(physical, now);
       }
       return connection;
     } catch (SQLException | RuntimeException e) {
@@ -272,7 +281,17 @@ public final class Database implements AutoCloseable {
     }
   }
 
-  private <T> T unverified(Query<T> query) {
+  /** What stops a start is, under a running node, an outage until the operator has undone it. */
+  private void requireFit(Sql sql) throws SQLException {
+    try {
+      dialect.reinspect(sql);
+    } catch (CellarException unfit) {
+      throw CellarException.unavailable(unfit.problem().detail());
+    }
+  }
+
+  /** Runs statements that each commit alone, whoever's database this is. For before the claim. */
+  public <T> T unverified(Query<T> query) {
     try (Connection connection = pool.getConnection()) {
       return query.run(new Sql(connection, dialect));
     } catch (SQLException e) {

@@ -9,13 +9,16 @@ import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
 /** MySQL and MariaDB, both through MariaDB's driver. */
-record MySqlDialect(String url, @Nullable String password) implements Dialect {
+record MySqlDialect(MySqlUrl url, @Nullable String password) implements Dialect {
+  /** With smaller pages InnoDB's keys end at 1,536 bytes, and a cell's takes up to 2,568. */
+  private static final int LEAST_PAGE_BYTES = 16 << 10;
+
   @Override
   public void configure(HikariConfig pool) {
     pool.setDriverClassName("org.mariadb.jdbc.Driver");
     pool.setPassword(password);
-    pool.setJdbcUrl(new MySqlUrl(url).forDriver());
-    pool.setDataSourceProperties(new MySqlUrl(url).properties());
+    pool.setJdbcUrl(url.forDriver());
+    pool.setDataSourceProperties(url.properties());
     pool.setTransactionIsolation("TRANSACTION_REPEATABLE_READ");
     // Strict mode turns a value that does not fit into an error instead of a shorter value.
     pool.setConnectionInitSql(
@@ -29,12 +32,18 @@ record MySqlDialect(String url, @Nullable String password) implements Dialect {
 
   @Override
   public String inspect(Sql sql) throws SQLException {
-    record Server(String version, long packet, int flush, @Nullable String schema) {}
+    record Server(String version, long packet, int flush, int page, @Nullable String schema) {}
     Server server =
         sql.query(
-                "SELECT VERSION(), @@max_allowed_packet, @@innodb_flush_log_at_trx_commit, DATABASE()",
+                "SELECT VERSION(), @@max_allowed_packet, @@innodb_flush_log_at_trx_commit,"
+                    + " @@innodb_page_size, DATABASE()",
                 row ->
-                    new Server(row.getString(1), row.getLong(2), row.getInt(3), row.getString(4)))
+                    new Server(
+                        row.getString(1),
+                        row.getLong(2),
+                        row.getInt(3),
+                        row.getInt(4),
+                        row.getString(5)))
             .getFirst();
     if (server.schema == null) {
       throw CellarException.refused(
@@ -45,12 +54,22 @@ record MySqlDialect(String url, @Nullable String password) implements Dialect {
           "the database's max_allowed_packet is %d; Cellar needs at least %d"
               .formatted(server.packet, Sql.MAX_STATEMENT_BYTES));
     }
+    if (server.page < LEAST_PAGE_BYTES) {
+      throw CellarException.refused(
+          "the database's innodb_page_size is %d, which is too small for Cellar's keys; it needs at least %d, the default"
+              .formatted(server.page, LEAST_PAGE_BYTES));
+    }
     if (server.flush == 0 || server.flush == 2) {
       throw CellarException.refused(
           "the database's innodb_flush_log_at_trx_commit is %d, so a power cut could undo its commits; set it to 1"
               .formatted(server.flush));
     }
     return server.version.contains("MariaDB") ? "mariadb" : "mysql";
+  }
+
+  @Override
+  public void reinspect(Sql sql) throws SQLException {
+    inspect(sql);
   }
 
   @Override
