@@ -35,6 +35,16 @@ public record Cell(
     this(key, version, partition, position, expires, Lifetime.Source.UNRECORDED, size, body);
   }
 
+  /** False for what an {@link Erasure} leaves among the changes. */
+  public boolean isVersion() {
+    return version > 0;
+  }
+
+  /** A tombstone in this one's place. */
+  public Cell asTombstone(long number) {
+    return new Cell(key, number, partition, position, expires, lifetimeSource, 0, null);
+  }
+
   public boolean deleted() {
     return size == 0;
   }

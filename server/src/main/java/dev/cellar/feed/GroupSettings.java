@@ -1,5 +1,6 @@
 package dev.cellar.feed;
 
+import dev.cellar.cell.Erasure;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import java.util.List;
@@ -21,6 +22,6 @@ public record GroupSettings(
   }
 
   boolean wants(Cell cell) {
-    return columns.isEmpty() || columns.contains(cell.key().column());
+    return !Erasure.isRecord(cell) && (columns.isEmpty() || columns.contains(cell.key().column()));
   }
 }

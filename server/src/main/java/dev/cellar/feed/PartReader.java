@@ -1,5 +1,6 @@
 package dev.cellar.feed;
 
+import dev.cellar.cell.Erasure;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.KeyRange;
@@ -31,7 +32,7 @@ record PartReader(View view, long datastore, Part part) {
             : view.query(
                 datastore, reader -> ofRow(reader, aside, wanted, limit, standing.main().after()));
     return byRow.orElseGet(
-        () -> Changes.read(view, datastore, part, lane.after(), wanted, limit, Feed.PAGE_BYTES));
+        () -> Changes.read(view, datastore, part, lane.after(), wanted, limit, Feed.PAGE_BYTES)).shown();
   }
 
   /** The change at a position, perhaps without its body, unless it has been erased. */
@@ -46,7 +47,8 @@ record PartReader(View view, long datastore, Part part) {
                     reader -> reader.filed(segment.partition(), position - 1, position, 1))
                 .stream()
                 .findAny())
-        .filter(cell -> part.range().contains(cell.key().token()));
+        .filter(cell -> part.range().contains(cell.key().token()) && !Erasure.isRecord(cell))
+        .map(Erasure::shown);
   }
 
   private static Optional<Changes> ofRow(

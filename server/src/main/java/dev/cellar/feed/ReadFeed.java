@@ -1,5 +1,6 @@
 package dev.cellar.feed;
 
+import dev.cellar.cell.Erasure;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
@@ -71,13 +72,13 @@ record ReadFeed(Scope scope, List<Cursor.Span> spans, int limit, long maxBytes, 
                   scope.datastore(),
                   next.part,
                   after,
-                  cell -> range.contains(cell.key().token()),
+                  cell -> range.contains(cell.key().token()) && !Erasure.isRecord(cell),
                   room,
                   bytes);
       room -= changes.cells().size();
       bytes -= changes.cells().stream().mapToLong(Cell::weight).sum();
       boolean oldest = next.span.after() == Start.OLDEST.after();
-      slices.add(new Slice(oldest ? next.span : next.span.reaching(after), changes));
+      slices.add(new Slice(oldest ? next.span : next.span.reaching(after), changes.shown()));
     }
     return slices;
   }

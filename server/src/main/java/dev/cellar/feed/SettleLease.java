@@ -1,5 +1,6 @@
 package dev.cellar.feed;
 
+import dev.cellar.shard.EraseRow;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.cell.Bytes;
@@ -55,22 +56,19 @@ record SettleLease(
             .inLane(lease.row())
             .and(group.settings()::wants)
             .and(it -> id == null || id.equals(ChangeIds.of(name, it)));
-    // Only below the purge mark can a change be missing. Any other id is of another partition.
+    // Only a purge or an erasure takes a change away. Any other id is of another partition.
     if (position < lease.first()
         || position > lease.through()
-        || cell.map(meant.negate()::test).orElse(id != null && position > purgeMark(replica))) {
+        || cell.map(meant.negate()::test).orElse(id != null && position > missingThrough(replica))) {
       throw CellarException.badRequest("change " + id + " is not in this receipt's batch");
     }
     return cell;
   }
 
   /** Rows can be newer than the view, so this is taken after they have been read. */
-  private long purgeMark(Replica replica) {
-    return replica
-        .state()
-        .owner(datastore, requireNonNull(token), Consistency.STRONG)
-        .extent()
-        .purgedThrough();
+  private long missingThrough(Replica replica) {
+    Part part = replica.state().owner(datastore, requireNonNull(token), Consistency.STRONG);
+    return Math.max(part.extent().purgedThrough(), EraseRow.lastErasure(part));
   }
 
   private Result decide(Draft draft, @Nullable Cell named) {

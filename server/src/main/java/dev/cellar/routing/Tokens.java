@@ -1,5 +1,9 @@
 package dev.cellar.routing;
 
+import java.util.Optional;
+import java.util.function.Function;
+import dev.cellar.cell.Sha256;
+import dev.cellar.shard.EraseRow;
 import static java.util.Objects.requireNonNull;
 
 import com.github.benmanes.caffeine.cache.Cache;
@@ -33,18 +37,22 @@ import org.jspecify.annotations.Nullable;
 /**
  * Gives rows their tokens. Under lookup partitioning a shard key's token is chosen at its first
  * write and kept for good, as a cell of a hash-partitioned datastore, so it can be cached for good.
+ * That cell and the cache name the key only by its SHA-256, so an erasure need not take them away.
  */
 public final class Tokens {
-  private static final Bytes COLUMN = Bytes.utf8("token");
+  private static final Bytes COLUMN = Bytes.utf8("token-of-digest");
 
-  private record ShardKey(long datastore, Bytes key) {}
+  /** Format 1 named the key itself. Such an entry serves until an erasure replaces it. */
+  private static final Bytes PLAIN_COLUMN = Bytes.utf8("token");
+
+  private record ShardKey(long datastore, Bytes digest) {}
 
   private final Router router;
   private final Dispatch dispatch;
   private final Cache<ShardKey, Bytes> known =
       Caffeine.newBuilder()
           .maximumWeight(16 << 20)
-          .weigher((ShardKey key, Bytes _) -> 160 + key.key.length())
+          .weigher((ShardKey key, Bytes _) -> 160 + key.digest.length())
           .executor(Runnable::run)
           .build();
 
@@ -110,54 +118,121 @@ public final class Tokens {
     }
     Set<Bytes> needed = written.stream().map(settings::shardKey).collect(Collectors.toSet());
     Map<Bytes, Bytes> tokens = new HashMap<>();
-    List<CellOp> ops = new ArrayList<>();
-    for (Bytes key : rows.stream().map(settings::shardKey).distinct().toList()) {
-      Bytes cached = known.getIfPresent(new ShardKey(datastore.id(), key));
-      tokens.put(key, cached == null ? DatastoreSettings.hash(key) : cached);
-      if (cached == null) {
-        CellKey entry = new CellKey(DatastoreSettings.hash(key), key, COLUMN);
-        if (needed.contains(key)) {
-          ops.add(
-              CellOp.put(
-                  entry, Bytes.utf8('"' + choose(datastore, shard).hex() + '"'), Condition.ABSENT));
-        }
-        ops.add(CellOp.get(entry));
+    List<Bytes> keys = rows.stream().map(settings::shardKey).distinct().toList();
+    for (Bytes key : keys) {
+      Bytes cached = known.getIfPresent(new ShardKey(datastore.id(), entry(key).row()));
+      if (cached != null) {
+        tokens.put(key, cached);
       }
     }
-    if (!ops.isEmpty()) {
-      lookUp(datastore, ops, consistency)
-          .forEach((key, token) -> {
-            known.put(new ShardKey(datastore.id(), key), token);
+    lookUp(
+        datastore,
+        keys,
+        key -> List.of(CellOp.get(entry(key)), CellOp.get(plainEntry(key))),
+        consistency,
+        tokens);
+    // A read asks again too: an erasure may have replaced the plain entry between the two gets.
+    lookUp(
+        datastore,
+        keys,
+        key ->
+            needed.contains(key)
+                ? claim(key, choose(datastore, shard))
+                : List.of(CellOp.get(entry(key))),
+        consistency,
+        tokens);
+    return rows.stream()
+        .map(settings::shardKey)
+        .map(key -> tokens.computeIfAbsent(key, DatastoreSettings::hash))
+        .toList();
+  }
+
+  /** Takes a row's shard key out of a lookup datastore's directory, where format 1 put it. */
+  public void erase(Datastore datastore, Bytes row) {
+    if (datastore.settings().partitioning() != Partitioning.LOOKUP) {
+      return;
+    }
+    Bytes key = datastore.settings().shardKey(row);
+    CellKey plain = plainEntry(key);
+    Datastore directory = directory(datastore);
+    Optional<Bytes> token =
+        tokenAmong(dispatch.run(directory, List.of(CellOp.get(plain)), false, Consistency.STRONG));
+    if (token.isPresent()) {
+      tokenAmong(dispatch.run(directory, claim(key, token.get()), false, Consistency.STRONG))
+          .orElseThrow();
+    }
+    // Even with no live entry, since an earlier erasure may have stopped halfway.
+    router.call(
+        directory,
+        plain.token(),
+        new EraseRow(directory.id(), plain.token(), key),
+        Consistency.STRONG);
+  }
+
+  private static CellKey entry(Bytes key) {
+    Bytes digest = Bytes.wrap(Sha256.newDigest().digest(key.array()));
+    return new CellKey(DatastoreSettings.hash(key), Bytes.utf8(digest.hex()), COLUMN);
+  }
+
+  private static CellKey plainEntry(Bytes key) {
+    return new CellKey(DatastoreSettings.hash(key), key, PLAIN_COLUMN);
+  }
+
+  /** Gives a key a token unless it has one, and reads the one that it then has. */
+  private static List<CellOp> claim(Bytes key, Bytes token) {
+    return List.of(
+        CellOp.put(entry(key), Bytes.utf8('"' + token.hex() + '"'), Condition.ABSENT),
+        CellOp.get(entry(key)));
+  }
+
+  /** Runs the operations of the keys that have no token yet, and adds those that they find. */
+  private void lookUp(
+      Datastore datastore,
+      List<Bytes> keys,
+      Function<Bytes, List<CellOp>> opsOf,
+      Consistency consistency,
+      Map<Bytes, Bytes> tokens) {
+    List<Bytes> open = keys.stream().filter(key -> !tokens.containsKey(key)).toList();
+    if (open.isEmpty()) {
+      return;
+    }
+    List<List<CellOp>> ops = open.stream().map(opsOf).toList();
+    List<Outcome> outcomes =
+        dispatch.run(
+            directory(datastore), ops.stream().flatMap(List::stream).toList(), false, consistency);
+    for (int i = 0, start = 0; i < open.size(); start += ops.get(i++).size()) {
+      Bytes key = open.get(i);
+      tokenAmong(outcomes.subList(start, start + ops.get(i).size()))
+          .ifPresent(token -> {
+            known.put(new ShardKey(datastore.id(), entry(key).row()), token);
             tokens.put(key, token);
           });
     }
-    return rows.stream().map(row -> requireNonNull(tokens.get(settings.shardKey(row)))).toList();
   }
 
-  private Map<Bytes, Bytes> lookUp(Datastore datastore, List<CellOp> ops, Consistency consistency) {
+  /** A token that was read is the key's for good, whatever became of the other operations. */
+  private static Optional<Bytes> tokenAmong(List<Outcome> outcomes) {
+    for (Outcome outcome : outcomes) {
+      if (outcome instanceof Outcome.Found(var cell)) {
+        String hex = requireNonNull(cell.body()).text().replace("\"", "");
+        return Optional.of(Bytes.wrap(HexFormat.of().parseHex(hex)));
+      }
+    }
+    for (Outcome outcome : outcomes) {
+      if (outcome instanceof Outcome.Failed(var problem)
+          && problem.code() != ErrorCode.CELL_NOT_FOUND) {
+        throw problem.exception();
+      }
+    }
+    return Optional.empty();
+  }
+
+  private Datastore directory(Datastore datastore) {
     Datastore directory = router.datastore(directoryOf(datastore.name()));
     if (directory.owner() != datastore.id()) {
       throw CellarException.datastoreDropped();
     }
-    Map<Bytes, Bytes> found = new HashMap<>();
-    List<Outcome> outcomes = dispatch.run(directory, ops, false, consistency);
-    for (Outcome outcome : outcomes) {
-      if (outcome instanceof Outcome.Found(var cell)) {
-        found.put(
-            cell.key().row(),
-            Bytes.wrap(
-                HexFormat.of().parseHex(requireNonNull(cell.body()).text().replace("\"", ""))));
-      }
-    }
-    // A token that was read is the key's for good, whatever became of the put before that get.
-    for (int i = 0; i < ops.size(); i++) {
-      if (outcomes.get(i) instanceof Outcome.Failed(var problem)
-          && problem.code() != ErrorCode.CELL_NOT_FOUND
-          && !found.containsKey(ops.get(i).key().row())) {
-        throw problem.exception();
-      }
-    }
-    return found;
+    return directory;
   }
 
   private Bytes choose(Datastore datastore, @Nullable String named) {

@@ -1,5 +1,6 @@
 package dev.cellar.shard;
 
+import dev.cellar.cell.Erasure;
 import dev.cellar.cell.Cell;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +26,7 @@ public record Changes(List<Cell> cells, long through, boolean complete) {
       Predicate<Cell> wanted,
       int limit,
       long maxBytes) {
-    Changes found = outline(view, datastore, part, after, Long.MAX_VALUE, wanted, limit);
+    Changes found = outline(view, datastore, part, after, Long.MAX_VALUE, wanted, limit, true);
     if (found.cells.stream().allMatch(Cell::loaded)
         && found.cells.stream().mapToLong(Cell::weight).sum() <= maxBytes) {
       return found;
@@ -33,9 +34,9 @@ public record Changes(List<Cell> cells, long through, boolean complete) {
     return found.cutTo(view.query(datastore, reader -> reader.loadUpTo(found.cells, maxBytes)));
   }
 
-  /** All changes after one position and up to another, without their large bodies. */
+  /** All changes after one position and up to another, perhaps without their bodies. */
   static Changes outline(View view, long datastore, Part part, long after, long end, int limit) {
-    return outline(view, datastore, part, after, end, _ -> true, limit);
+    return outline(view, datastore, part, after, end, _ -> true, limit, false);
   }
 
   private static Changes outline(
@@ -45,7 +46,8 @@ public record Changes(List<Cell> cells, long through, boolean complete) {
       long after,
       long end,
       Predicate<Cell> wanted,
-      int limit) {
+      int limit,
+      boolean smallBodies) {
     if (after >= part.extent().lastPosition()) {
       return new Changes(List.of(), Math.max(after, view.state().clock()), true);
     }
@@ -67,7 +69,7 @@ public record Changes(List<Cell> cells, long through, boolean complete) {
             long last = Math.min(end, segment.lastPosition());
             while (through < last && found.size() < limit && queries++ < MAX_QUERIES) {
               int rows = Math.max(limit - found.size(), queries == 1 ? 0 : 256);
-              List<Cell> filed = reader.filed(segment.partition(), through, last, rows);
+              List<Cell> filed = smallBodies ? reader.filed(segment.partition(), through, last, rows) : reader.filedOutline(segment.partition(), through, last, rows);
               filed.stream()
                   .filter(cell -> part.range().contains(cell.key().token()) && wanted.test(cell))
                   .forEach(found::add);
@@ -78,6 +80,20 @@ public record Changes(List<Cell> cells, long through, boolean complete) {
           return new Changes(found, complete ? view.state().clock() : through, complete)
               .cutTo(found.subList(0, Math.min(limit, found.size())));
         });
+  }
+
+  /** The same as consumers see them. The records of erasures must have been left out. */
+  public Changes shown() {
+    return new Changes(cells.stream().map(Erasure::shown).toList(), through, complete);
+  }
+
+  /** The first of them that weigh so many bytes, and at least one. */
+  Changes within(long maxBytes) {
+    int count = 0;
+    for (long bytes = 0; count < cells.size() && bytes < maxBytes; count++) {
+      bytes += cells.get(count).weight();
+    }
+    return cutTo(cells.subList(0, count));
   }
 
   private Changes cutTo(List<Cell> first) {

@@ -60,6 +60,28 @@ public sealed interface Effect {
     }
   }
 
+  /**
+   * Changes the numbers and bodies of stored changes, each in its own slot. No cell's live version
+   * changes by it.
+   *
+   * @param slots what they weighed before
+   */
+  record Rewrite(long datastore, long partition, List<Slot> slots, List<Cell> cells)
+      implements Effect {
+    @Override
+    public long bytes() {
+      return 128 + cells.stream().mapToLong(cell -> 64 + cell.weight()).sum();
+    }
+
+    long freedBytes() {
+      return slots.stream().mapToLong(Slot::weight).sum()
+          - cells.stream().mapToLong(Cell::weight).sum();
+    }
+  }
+
+  /** Sets a partition's {@link Part.Extent#hidingThrough}. */
+  record SetHiding(long datastore, long partition, long through) implements Effect {}
+
   /** Sets a partition's note, or deletes it if null. */
   record SetNote(long datastore, long partition, String name, @Nullable Note note)
       implements Effect {

@@ -50,6 +50,11 @@ final class EffectWriter {
         Table table = state.holding(remove.datastore()).table();
         table.insert(sql, Objects.requireNonNullElse(appended.remove(table), List.of()));
         table.delete(sql, remove.slots());
+      } else if (effect instanceof Effect.Rewrite rewrite
+          && state.holdings().containsKey(rewrite.datastore())) {
+        Table table = state.holding(rewrite.datastore()).table();
+        table.insert(sql, Objects.requireNonNullElse(appended.remove(table), List.of()));
+        table.rewrite(sql, rewrite.slots(), rewrite.cells());
       }
     }
     for (var inTable : appended.entrySet()) {

@@ -1,32 +1,55 @@
 package dev.cellar.shard;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.CellarException;
+import dev.cellar.cell.Erasure;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.KeyRange;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Message;
+import dev.cellar.storage.CellReader;
+import dev.cellar.storage.Slot;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.Map;
+import java.util.Optional;
 
 /**
- * Removes a row with all its history. It is deleted first, and removed once the indexes have heard
- * of that. Consumer groups get a moment to hear of it too, but cannot hold an erasure back.
+ * Removes a row with all its history, a page of columns at a time. Each cell gets a tombstone, and
+ * its versions go once the indexes have heard of that. What stays is described at {@link Erasure}.
+ *
+ * <p>It is no purge: the partition's purge mark and purged version stay as they are.
  */
 public record EraseRow(long datastore, Bytes token, Bytes row) implements Message<EraseRow.Erased> {
   /** The notes of indexers start with this. */
   public static final String INDEX_NOTES = "index/";
 
-  /** The note with the time of a partition's last erasure, which its purge mark may not show. */
+  /** The note with the time of a partition's last erasure under format 1, which left no record. */
   public static final String TRACE = "erased";
 
-  private static final long GROUPS_MILLIS = 1000;
+  /** The note with the time at which an erasure last took versions from a partition. */
+  static final String NOTE = "erasing";
+
+  /** The least time that a delete stays, for readers of the feed, which hold nothing back. */
+  static final long DELETE_MICROS = 60_000_000;
+
+  private static final int PAGE_ROWS = 1000;
   private static final long INDEXES_MILLIS = 4000;
 
   /** How many versions this attempt removed. */
   public record Erased(long versions) {}
+
+  /** When an erasure last took versions from the partition, or 0. */
+  public static long lastErasure(Part part) {
+    Note note = part.notes().get(NOTE);
+    return note == null ? 0 : note.value().leadingLong();
+  }
 
   Erased run(Replica replica) {
     if (!replica.read(Consistency.STRONG, view -> view.owner(datastore, token).settled())) {
@@ -34,16 +57,17 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
           "the row's partition is moving; erase it once the move is over");
     }
     try {
-      long last = deleteAll(replica);
-      replica.await(state -> heard(state, "", last), Deadline.inMillis(GROUPS_MILLIS));
-      if (!replica.await(
-              state -> heard(state, INDEX_NOTES, last), Deadline.inMillis(INDEXES_MILLIS))
-          || !heard(replica.state(), INDEX_NOTES, last)) {
-        throw CellarException.unavailable("an index has yet to catch up");
+      long removed = 0;
+      for (KeyRange rest = KeyRange.row(token, row); ; ) {
+        List<Cell> page = page(replica, rest);
+        if (page.isEmpty()) {
+          replica.store().flush();
+          return new Erased(removed);
+        }
+        Deleted deleted = replica.submit(new Delete(datastore, page));
+        removed += remove(replica, deleted.tombstones) - deleted.again;
+        rest = rest.past(page.getLast().key(), false);
       }
-      long removed = removeThrough(replica, last);
-      replica.store().flush();
-      return new Erased(removed);
     } catch (CellarException e) {
       throw new CellarException(
           ErrorCode.OUTCOME_UNKNOWN,
@@ -51,61 +75,148 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
     }
   }
 
-  /** Appends a tombstone to each column that has none on top. Returns the row's last position. */
-  private long deleteAll(Replica replica) {
-    long last = 0;
-    for (KeyRange rest = KeyRange.row(token, row); ; ) {
-      List<CellKey> keys = page(replica, rest, null).stream().map(Cell::key).distinct().toList();
-      if (keys.isEmpty()) {
-        return last;
-      }
-      last =
-          Math.max(
-              last,
-              replica.submit(draft ->
-                  keys.stream()
-                      .mapToLong(key ->
-                          draft
-                              .head(datastore, key)
-                              .map(head ->
-                                  head.deleted()
-                                      ? head
-                                      : draft.append(datastore, key, head.version() + 1, null, 0))
-                              .map(Cell::position)
-                              .orElse(0L))
-                      .max()
-                      .orElseThrow()));
-      rest = rest.past(keys.getLast(), false);
-    }
-  }
-
-  private long removeThrough(Replica replica, long last) {
-    long removed = 0;
-    for (Cell after = null; ; ) {
-      Part part = replica.state().owner(datastore, token, Consistency.STRONG);
-      List<Cell> page = page(replica, KeyRange.row(token, row), after);
-      if (page.isEmpty()) {
-        return removed;
-      }
-      List<Cell> victims = page.stream().filter(cell -> cell.position() <= last).toList();
-      replica.submit(new Removal(datastore, part, victims, 0));
-      removed += victims.size();
-      after = page.getLast();
-    }
-  }
-
-  private List<Cell> page(Replica replica, KeyRange range, @Nullable Cell after) {
+  private List<Cell> page(Replica replica, KeyRange range) {
     return replica.read(
         Consistency.STRONG,
         view -> {
           view.owner(datastore, token);
-          return view.query(datastore, reader -> reader.outline(range, after, Removal.MAX_VICTIMS));
+          return view.query(datastore, reader -> reader.outline(range, null, PAGE_ROWS));
         });
   }
 
-  private boolean heard(ShardState state, String notePrefix, long position) {
-    return state.owner(datastore, token, Consistency.STALE).notes().entrySet().stream()
+  /** Removes the cells' versions up to their tombstones, and returns how many there were. */
+  private long remove(Replica replica, Map<CellKey, Cell> tombstones) {
+    long last = tombstones.values().stream().mapToLong(Cell::position).max().orElse(0);
+    List<CellReader.Window> windows =
+        tombstones.values().stream()
+            .map(it -> new CellReader.Window(it.key(), it.version(), 4))
+            .toList();
+    replica.await(
+        state -> indexed(state.owner(datastore, token, Consistency.STALE), last),
+        Deadline.inMillis(INDEXES_MILLIS));
+    long removed = 0;
+    for (boolean whole = windows.isEmpty(); !whole; ) {
+      Take take =
+          replica.read(
+              Consistency.STRONG,
+              view -> {
+                Victims victims = new Victims(2 * PAGE_ROWS);
+                Part part = view.owner(datastore, token);
+                List<Cell> versions =
+                    view.query(
+                        datastore,
+                        reader ->
+                            victims.takeOldest(
+                                reader,
+                                windows,
+                                cell ->
+                                    cell.position()
+                                        <= requireNonNull(tombstones.get(cell.key())).position()));
+                return new Take(datastore, part, versions, tombstones, last, victims.whole());
+              });
+      removed += replica.submit(take);
+      whole = take.whole;
+    }
+    return removed;
+  }
+
+  private static boolean indexed(Part part, long position) {
+    return part.notes().entrySet().stream()
         .allMatch(
-            note -> !note.getKey().startsWith(notePrefix) || note.getValue().hold() >= position);
+            note -> !note.getKey().startsWith(INDEX_NOTES) || note.getValue().hold() >= position);
+  }
+
+  /** {@code again} counts the cells that had been deleted before. */
+  private record Deleted(Map<CellKey, Cell> tombstones, int again) {}
+
+  /**
+   * Gives each cell a tombstone and the record of its erasure. A deleted cell gets a new tombstone
+   * too, since only one that expires is found by purging once it has been detached.
+   */
+  private record Delete(long datastore, List<Cell> versions) implements Operation<Deleted> {
+    @Override
+    public List<Lookup> lookups() {
+      return Removal.lookups(datastore, versions);
+    }
+
+    @Override
+    public long bytes() {
+      return 1024L * versions.size();
+    }
+
+    @Override
+    public Deleted decide(Draft draft) {
+      Map<CellKey, Cell> tombstones = new LinkedHashMap<>();
+      int again = 0;
+      for (CellKey key : versions.stream().map(Cell::key).distinct().toList()) {
+        Optional<Cell> head = draft.head(datastore, key);
+        if (head.isPresent()) {
+          again += head.get().deleted() ? 1 : 0;
+          tombstones.put(
+              key, draft.append(datastore, key, head.get().version() + 1, null, DELETE_MICROS));
+          Part part = draft.owner(datastore, key.token());
+          Cell record = Erasure.record(key, part.range().from(), part.id(), draft.nextPosition());
+          draft.emit(new Effect.Append(datastore, record));
+          draft.advanceClock(record.position());
+        }
+      }
+      return new Deleted(tombstones, again);
+    }
+  }
+
+  /** Deletes the oldest versions of some cells, and detaches the erasure's tombstones among them. */
+  private record Take(
+      long datastore,
+      Part part,
+      List<Cell> versions,
+      Map<CellKey, Cell> tombstones,
+      long last,
+      boolean whole)
+      implements Operation<Integer> {
+    @Override
+    public List<Lookup> lookups() {
+      return Removal.lookups(datastore, versions);
+    }
+
+    @Override
+    public long bytes() {
+      return 256L * (1 + versions.size());
+    }
+
+    @Override
+    public Integer decide(Draft draft) {
+      if (!Removal.atRest(draft, datastore, part)) {
+        throw CellarException.unavailable("partition " + part.id() + " is being moved or split");
+      }
+      if (!indexed(draft.owner(datastore, part.range().from()), last)) {
+        throw CellarException.unavailable("an index has yet to catch up");
+      }
+      // Cellar's own datastores have no consumers to tell.
+      boolean consumed = Datastore.isUserName(draft.state().holding(datastore).definition().name());
+      List<Slot> deleted = new ArrayList<>();
+      List<Cell> detached = new ArrayList<>();
+      for (Cell cell : versions) {
+        if (consumed && cell.position() == requireNonNull(tombstones.get(cell.key())).position()) {
+          detached.add(cell);
+        } else {
+          deleted.add(Slot.of(cell));
+        }
+      }
+      List<CellKey> emptied =
+          Removal.heads(draft, datastore, versions).stream().map(Cell::key).toList();
+      draft.emit(new Effect.Remove(datastore, part.id(), deleted, emptied, 0, 0));
+      draft.emit(
+          new Effect.Rewrite(
+              datastore,
+              part.id(),
+              detached.stream().map(Slot::of).toList(),
+              detached.stream().map(Erasure::detach).toList()));
+      // Each erasure takes a tick of the clock, so that the note always changes.
+      draft.advanceClock(draft.nextPosition());
+      draft.emit(
+          new Effect.SetNote(
+              datastore, part.id(), NOTE, new Note(Long.MAX_VALUE, Bytes.ofLong(draft.now()))));
+      return versions.size();
+    }
   }
 }

@@ -1,5 +1,8 @@
 package dev.cellar.shard;
 
+import java.util.Comparator;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
@@ -17,11 +20,12 @@ import java.util.stream.Stream;
  * new leader starts over.
  */
 final class Expiry {
-  private static final int PAGE_ROWS = 1000;
-  private static final long MAX_DELAY_MICROS = 3_600_000_000L;
+  private static final int PAGE_ROWS = 2000;
 
-  /** In Cellar's own datastores, which keep no history, a tombstone is dropped after this long. */
-  private static final long TOMBSTONE_MICROS = 60_000_000;
+  /** With the longest keys, the entry for this many versions still fits in the log. */
+  private static final int ROUND_ROWS = 4000;
+
+  private static final long MAX_DELAY_MICROS = 3_600_000_000L;
 
   /**
    * The changes after one position and up to another, of which some expire.
@@ -40,101 +44,127 @@ final class Expiry {
     }
   }
 
-  private record Round(Changes changes, Victims victims, long now) {}
-
   private final NavigableMap<Long, Stretch> stretches = new TreeMap<>();
   private long surveyed;
+  private long servedAt;
 
   /** Whether a hold keeps some expired cell from being purged. */
   boolean held(Part part) {
     return stretches.values().stream().anyMatch(stretch -> stretch.blocked > part.lowestHold());
   }
 
-  /** Does the next piece of work, and returns how many rows that read or removed. */
-  int step(Replica replica, Definition definition, Part part) {
-    long now = replica.state().clock();
-    Stretch due =
-        stretches.values().stream()
-            .filter(it -> it.due(now, part.lowestHold()))
-            .findFirst()
-            .orElse(null);
-    // A cell expires after it is written, so none that is later than every expiry has one.
-    long end =
-        dropsTombstones(definition)
-            ? part.extent().lastPosition()
-            : Math.min(part.extent().lastPosition(), part.extent().latestExpiry());
-    if (due == null && surveyed >= end) {
-      return 0;
+  /** Does the next piece of work in each of a datastore's partitions, as far as one entry goes. */
+  static Purge.Progress step(Replica replica, Holding known, Function<Part, Expiry> of) {
+    long datastore = known.definition().id();
+    if (busy(known, replica.state().clock(), of).isEmpty()) {
+      return Purge.Progress.NONE;
     }
-    long after = due == null ? surveyed : due.after;
-    long through = due == null ? part.extent().lastPosition() : due.through;
-    Round round =
-        replica.read(Consistency.STRONG, view -> read(view, definition, part, after, through));
-    if (!round.victims.cells().isEmpty()) {
-      long needed = round.victims.cells().stream().mapToLong(Cell::position).max().orElseThrow();
-      replica.submit(new Removal(definition.id(), part, round.victims.cells(), needed));
-    }
-    if (round.victims.whole()) {
-      long reached = Math.min(through, round.changes.through());
-      if (due == null) {
-        surveyed = reached;
-      } else {
-        stretches.remove(due.after);
-        if (reached < due.through) {
-          stretches.put(
-              reached, new Stretch(reached, due.through, due.rows, due.dueAt, due.blocked));
-        }
-      }
-      remember(definition, part, round, after, reached, due == null);
-    }
-    return 1 + Math.max(round.changes.cells().size(), round.victims.cells().size());
+    return Purge.run(
+        replica,
+        view -> {
+          Holding holding = view.state().holding(datastore);
+          Victims victims = new Victims(ROUND_ROWS);
+          List<Purge> purges = new ArrayList<>();
+          int rowsLeft = 2 * ROUND_ROWS;
+          for (Part part : busy(holding, view.now(), of)) {
+            if (rowsLeft > 0 && victims.whole()) {
+              ExpiredVersions rules = new ExpiredVersions(holding.definition(), part, view.now());
+              purges.add(of.apply(part).plan(view, rules, victims));
+              rowsLeft -= purges.getLast().progress().rows();
+            }
+          }
+          return purges;
+        });
   }
 
-  private static Round read(View view, Definition definition, Part part, long after, long through) {
-    Changes changes = Changes.outline(view, definition.id(), part, after, through, PAGE_ROWS);
-    Map<CellKey, Long> doomed = new LinkedHashMap<>();
-    List<Cell> firstVersions = new ArrayList<>();
-    for (Cell cell : changes.cells()) {
-      if (expiry(definition, cell) <= view.now() && cell.position() <= part.lowestHold()) {
-        doomed.put(cell.key(), cell.version());
-        if (cell.version() == 1) {
-          firstVersions.add(cell);
-        }
-      }
+  /** The partitions that have work, beginning with the one that has waited longest. */
+  private static List<Part> busy(Holding holding, long now, Function<Part, Expiry> of) {
+    return holding.parts().stream()
+        .filter(Part::settled)
+        .filter(part -> of.apply(part).hasWork(new ExpiredVersions(holding.definition(), part, now)))
+        .sorted(Comparator.comparingLong(part -> of.apply(part).servedAt))
+        .toList();
+  }
+
+  private boolean hasWork(ExpiredVersions rules) {
+    Part.Extent extent = rules.part().extent();
+    // A cell expires after it is written, so none that is later than every expiry has one.
+    long end =
+        rules.keepsNoHistory()
+            ? extent.lastPosition()
+            : Math.min(extent.lastPosition(), extent.latestExpiry());
+    return surveyed < end || dueStretches(rules).findAny().isPresent();
+  }
+
+  private Stream<Stretch> dueStretches(ExpiredVersions rules) {
+    long hold = rules.part().lowestHold();
+    return stretches.values().stream().filter(it -> it.due(rules.now(), hold));
+  }
+
+  /** It changes nothing here until the purge has been carried out. */
+  private Purge plan(View view, ExpiredVersions rules, Victims victims) {
+    Part part = rules.part();
+    Stretch due = dueStretches(rules).findFirst().orElse(null);
+    long after = due == null ? surveyed : due.after;
+    long through = due == null ? part.extent().lastPosition() : due.through;
+    Changes changes =
+        Changes.outline(view, rules.definition().id(), part, after, through, PAGE_ROWS);
+    long hold = part.lowestHold();
+    List<Cell> expired = changes.cells().stream().filter(it -> rules.due(it, hold)).toList();
+    Removal removal = rules.removal(view, expired, victims);
+    boolean whole = victims.whole();
+    long reached = Math.min(through, changes.through());
+    long lastExpiry =
+        Stream.concat(removal.deleted().stream(), removal.blanked().stream())
+            .mapToLong(rules::expiry)
+            .max()
+            .orElse(rules.now());
+    return new Purge(
+        removal,
+        () -> {
+          servedAt = rules.now();
+          if (whole) {
+            pass(due, reached);
+            remember(rules, changes.cells(), after, reached, due == null);
+          }
+        },
+        new Purge.Progress(
+            1 + Math.max(changes.cells().size(), removal.deleted().size()),
+            Math.max(0, rules.now() - lastExpiry),
+            !whole || reached < through || dueStretches(rules).skip(1).findAny().isPresent()));
+  }
+
+  private void pass(@Nullable Stretch due, long reached) {
+    if (due == null) {
+      surveyed = reached;
+      return;
     }
-    // A first version has nothing beneath it, which saves a query for most cells.
-    firstVersions.removeIf(cell -> !doomed.remove(cell.key(), 1L));
-    Victims others = view.query(definition.id(), reader -> Victims.upTo(reader, doomed));
-    return new Round(
-        changes,
-        new Victims(
-            Stream.concat(firstVersions.stream(), others.cells().stream()).toList(),
-            others.whole()),
-        view.now());
+    stretches.remove(due.after);
+    if (reached < due.through) {
+      stretches.put(reached, new Stretch(reached, due.through, due.rows, due.dueAt, due.blocked));
+    }
   }
 
   private void remember(
-      Definition definition, Part part, Round round, long after, long through, boolean newest) {
+      ExpiredVersions rules, List<Cell> changes, long after, long through, boolean newest) {
+    long hold = rules.part().lowestHold();
     List<Cell> left =
-        round.changes.cells().stream()
-            .filter(cell ->
-                expiry(definition, cell) != Long.MAX_VALUE
-                    && (expiry(definition, cell) > round.now
-                        || cell.position() > part.lowestHold()))
+        changes.stream()
+            .filter(cell -> rules.expiry(cell) != Long.MAX_VALUE && !rules.due(cell, hold))
             .toList();
     if (left.isEmpty()) {
       return;
     }
     // Waiting until a quarter have expired keeps the re-reads of one stretch few.
-    long[] expiries = left.stream().mapToLong(cell -> expiry(definition, cell)).sorted().toArray();
+    long[] expiries = left.stream().mapToLong(rules::expiry).sorted().toArray();
     long dueAt = Math.min(expiries[expiries.length / 4], expiries[0] + MAX_DELAY_MICROS);
     long blocked =
         left.stream()
-            .filter(cell -> expiry(definition, cell) <= round.now)
+            .filter(cell -> rules.expiry(cell) <= rules.now())
             .mapToLong(Cell::position)
             .min()
             .orElse(0);
-    Stretch stretch = new Stretch(after, through, round.changes.cells().size(), dueAt, blocked);
+    Stretch stretch = new Stretch(after, through, changes.size(), dueAt, blocked);
     Stretch last = stretches.isEmpty() ? null : stretches.lastEntry().getValue();
     if (newest
         && last != null
@@ -145,17 +175,5 @@ final class Expiry {
       stretch = last.join(stretch);
     }
     stretches.put(stretch.after, stretch);
-  }
-
-  private static long expiry(Definition definition, Cell cell) {
-    if (cell.deleted() && dropsTombstones(definition)) {
-      return cell.position() + TOMBSTONE_MICROS;
-    }
-    return cell.expires() == 0 ? Long.MAX_VALUE : cell.expires();
-  }
-
-  private static boolean dropsTombstones(Definition definition) {
-    return !Datastore.isUserName(Datastore.finalName(definition.name()))
-        && definition.settings().keepVersions() == 1;
   }
 }

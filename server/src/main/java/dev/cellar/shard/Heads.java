@@ -188,7 +188,7 @@ final class Heads {
 
   /** Names each cell whose latest version an effect changes, with the new one. */
   static void forEachHead(Effect effect, BiConsumer<CellRef, Optional<Cell>> action) {
-    if (effect instanceof Effect.Append(var datastore, var cell)) {
+    if (effect instanceof Effect.Append(var datastore, var cell) && cell.isVersion()) {
       action.accept(new CellRef(datastore, cell.key()), Optional.of(cell));
     } else if (effect instanceof Effect.Remove remove) {
       remove

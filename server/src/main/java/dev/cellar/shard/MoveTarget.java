@@ -97,11 +97,15 @@ public final class MoveTarget {
               new Effect.SetPart(move.datastore(), page.part()).bytes()
                   + new Effect.EndMove(move.id()).bytes())) {
         draft.advanceClock(changes.through());
+        Part.Extent extent = page.part().extent();
+        if (extent.hidingThrough() == Part.Extent.HIDING_UNFIXED) {
+          extent = extent.hiding(changes.through());
+        }
         set(
             draft,
             move,
             staged
-                .with(page.part().extent().weighing(staged.extent().bytes()))
+                .with(extent.weighing(staged.extent().bytes()))
                 .with(page.part().notes()),
             Part.Status.OWNED);
         draft.emit(new Effect.EndMove(move.id()));

@@ -53,10 +53,34 @@ public record Part(
    * @param latestExpiry the latest time at which any cell written to it expires, or 0
    * @param purgedThrough changes up to this position may be missing
    * @param purgedVersion the highest version of any cell that was purged whole
+   * @param hidingThrough a version that expired at or before this time also hides all older ones,
+   *     as every expired version did under format 1
    */
   public record Extent(
-      long lastPosition, long bytes, long latestExpiry, long purgedThrough, long purgedVersion) {
+      long lastPosition,
+      long bytes,
+      long latestExpiry,
+      long purgedThrough,
+      long purgedVersion,
+      long hidingThrough) {
+    /** As format 1 left a partition: its rule holds until a leader has fixed the time. */
+    public static final long HIDING_UNFIXED = 0;
+
+    /** Before any expiry. */
+    public static final long HIDING_NONE = 1;
+
     public static final Extent EMPTY = new Extent(0, 0, 0, 0, 0);
+
+    /** The totals of a partition that format 1 never had. */
+    public Extent(
+        long lastPosition, long bytes, long latestExpiry, long purgedThrough, long purgedVersion) {
+      this(lastPosition, bytes, latestExpiry, purgedThrough, purgedVersion, HIDING_NONE);
+    }
+
+    /** The latest expiry that hides older versions at a given time. */
+    long hidingUpTo(long now) {
+      return hidingThrough == HIDING_UNFIXED ? now : Math.min(now, hidingThrough);
+    }
 
     Extent adding(Cell cell) {
       return new Extent(
@@ -64,7 +88,8 @@ public record Part(
           bytes + cell.weight(),
           Math.max(latestExpiry, cell.expires()),
           purgedThrough,
-          purgedVersion);
+          purgedVersion,
+          hidingThrough);
     }
 
     Extent removing(long removedBytes, long through, long version) {
@@ -73,15 +98,21 @@ public record Part(
           Math.max(0, bytes - removedBytes),
           latestExpiry,
           Math.max(purgedThrough, through),
-          Math.max(purgedVersion, version));
+          Math.max(purgedVersion, version),
+          hidingThrough);
     }
 
     Extent reaching(long position) {
-      return new Extent(position, bytes, latestExpiry, purgedThrough, purgedVersion);
+      return new Extent(position, bytes, latestExpiry, purgedThrough, purgedVersion, hidingThrough);
     }
 
     Extent weighing(long newBytes) {
-      return new Extent(lastPosition, newBytes, latestExpiry, purgedThrough, purgedVersion);
+      return new Extent(
+          lastPosition, newBytes, latestExpiry, purgedThrough, purgedVersion, hidingThrough);
+    }
+
+    Extent hiding(long through) {
+      return new Extent(lastPosition, bytes, latestExpiry, purgedThrough, purgedVersion, through);
     }
   }
 

@@ -96,7 +96,11 @@ final class Pending {
   boolean changedWithin(ShardState state, CellRef ref, RequestId.Lifetime lifetime) {
     return head(state, ref)
         .map(head -> state.clock() - Math.max(head.position(), head.expires()) < lifetime.micros())
-        .orElseGet(() -> partOf(state, ref).extent().purgedVersion() > 0);
+        .orElseGet(() -> {
+          Part part = partOf(state, ref);
+          return part.extent().purgedVersion() > 0
+              || state.clock() - EraseRow.lastErasure(part) < lifetime.micros();
+        });
   }
 
   Optional<Remembered> request(Bytes digest) {

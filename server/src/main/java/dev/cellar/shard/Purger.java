@@ -1,5 +1,7 @@
 package dev.cellar.shard;
 
+import java.util.Collection;
+import java.util.stream.Collectors;
 import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Warning;
@@ -12,12 +14,19 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** On a shard's leader: deletes expired cells and surplus versions, at a limited rate. */
+/** On a shard's leader: deletes expired cells and surplus versions. It works as fast as the shard is written to, and at {@code purgeRate} beyond that. */
 public final class Purger implements AutoCloseable {
   private static final long IDLE_MILLIS = 1000;
+  private static final long BUSY_MILLIS = 100;
 
   /** A hold is named once it has stood in the way, without moving, for this long. */
   private static final long HELD_MILLIS = 5000;
+
+  /** The rows that purging may read and remove for each one written, at the most. */
+  private static final int ROWS_PER_WRITE = 4;
+
+  /** A backlog is named once purging has trailed by this much, without a break, for a while. */
+  private static final long BEHIND_MICROS = 30_000_000;
 
   private record Standstill(long hold, Deadline nameAt) {}
 
@@ -28,6 +37,14 @@ public final class Purger implements AutoCloseable {
   private final Map<Long, Expiry> expiries = new HashMap<>();
   private final Map<Long, Standstill> standstills = new HashMap<>();
   private volatile List<Warning> warnings = List.of();
+  private final Map<Long, Deadline> behindSince = new HashMap<>();
+  private volatile long lagMicros;
+
+  /** The rows that it has worked on beyond its allowance. */
+  private double debt;
+
+  private long paidAtNanos = System.nanoTime();
+  private long paidAtAppended;
 
   public Purger(ShardHost host, Directory directory, NodeClock clock) {
     this.host = host;
@@ -39,9 +56,14 @@ public final class Purger implements AutoCloseable {
     loop.start();
   }
 
-  /** Names the consumers that keep purging from going on. */
+  /** Names the consumers that keep purging from going on, and the datastores with a backlog. */
   public List<Warning> warnings() {
     return warnings;
+  }
+
+  /** How long the oldest purging that could be done has been waiting. 0 while it keeps up. */
+  public long lagMicros() {
+    return lagMicros;
   }
 
   @Override
@@ -52,36 +74,90 @@ public final class Purger implements AutoCloseable {
   private long round() {
     Replica replica = host.replica();
     long rate = directory.catalog().settings().purgeRate();
-    Set<Long> visited = new HashSet<>();
-    Set<Warning> found = new LinkedHashSet<>();
-    int most = 0;
-    if (replica != null && replica.leading() && clock.trusted() && rate > 0) {
-      for (Holding holding : replica.state().holdings().values()) {
-        for (Part listed : holding.parts()) {
-          // Earlier steps took time, so each looks at the partition afresh.
-          Holding current = replica.state().holdings().get(holding.definition().id());
-          Part part = current == null ? null : current.partAt(listed.range().from());
-          if (current != null && part != null && part.settled() && visited.add(part.id())) {
-            int rows = step(replica, current.definition(), part, found);
-            most = Math.max(most, rows);
-            Deadline.inMillis(60_000)
-                .pause(
-                    rows
-                        * 1000L
-                        / (replica.traffic().latencyRaised() ? Math.max(1, rate / 4) : rate));
-          }
-        }
-      }
+    if (replica == null || !replica.leading() || !clock.trusted() || rate == 0) {
+      retain(List.of());
+      warnings = List.of();
+      lagMicros = 0;
+      return IDLE_MILLIS;
     }
-    expiries.keySet().retainAll(visited);
-    standstills.keySet().retainAll(visited);
+    long wait = untilPaid(replica, rate);
+    if (wait > 0) {
+      return Math.min(wait, IDLE_MILLIS);
+    }
+    Set<Warning> found = new LinkedHashSet<>();
+    Purge.Progress all = Purge.Progress.NONE;
+    long lag = 0;
+    for (Holding holding : replica.state().holdings().values()) {
+      holding.parts().stream()
+          .filter(Part::settled)
+          .forEach(part -> nameHolds(holding.definition(), part, found));
+      Purge.Progress progress = step(replica, holding);
+      long backlog = progress.more() ? progress.lagMicros() : 0;
+      nameBacklog(holding.definition(), backlog, found);
+      lag = Math.max(lag, backlog);
+      all = all.plus(progress);
+    }
+    retain(replica.state().holdings().values());
     warnings = List.copyOf(found);
-    return most > 100 ? 0 : IDLE_MILLIS; // A trickle of writes is left to gather.
+    lagMicros = lag;
+    debt += all.rows();
+    // A trickle of writes is left to gather.
+    return all.more() ? 0 : all.rows() > 1000 ? BUSY_MILLIS : IDLE_MILLIS;
   }
 
-  private int step(Replica replica, Definition definition, Part part, Set<Warning> found) {
+  /** Sets the time and the writes since the last call against the debt. Returns milliseconds. */
+  private long untilPaid(Replica replica, long rate) {
+    long allowed = replica.traffic().latencyRaised() ? Math.max(1, rate / 4) : rate;
+    long nanos = System.nanoTime();
+    long appended = replica.store().appended();
+    double earned =
+        (nanos - paidAtNanos) / 1e9 * allowed
+            + ROWS_PER_WRITE * Math.max(0, appended - paidAtAppended);
+    debt = Math.max(0, debt - earned);
+    paidAtNanos = nanos;
+    paidAtAppended = appended;
+    return (long) (debt * 1000 / allowed);
+  }
+
+  private Purge.Progress step(Replica replica, Holding holding) {
+    return Trimming.step(replica, holding).plus(Expiry.step(replica, holding, this::expiryOf));
+  }
+
+  private Expiry expiryOf(Part part) {
+    return expiries.computeIfAbsent(part.id(), _ -> new Expiry());
+  }
+
+  /** Forgets all but these datastores, and their partitions that are at rest. */
+  private void retain(Collection<Holding> holdings) {
+    Set<Long> settled =
+        holdings.stream()
+            .flatMap(holding -> holding.parts().stream())
+            .filter(Part::settled)
+            .map(Part::id)
+            .collect(Collectors.toSet());
+    expiries.keySet().retainAll(settled);
+    standstills.keySet().retainAll(settled);
+    behindSince
+        .keySet()
+        .retainAll(holdings.stream().map(it -> it.definition().id()).collect(Collectors.toSet()));
+  }
+
+  private void nameBacklog(Definition definition, long lag, Set<Warning> found) {
+    if (lag < BEHIND_MICROS) {
+      behindSince.remove(definition.id());
+    } else if (behindSince
+        .computeIfAbsent(definition.id(), _ -> Deadline.inMillis(HELD_MILLIS))
+        .passed()) {
+      found.add(
+          new Warning(
+              "purge-behind",
+              "purging of %s is over %d s behind".formatted(definition.name(), BEHIND_MICROS / 1_000_000)));
+    }
+  }
+
+  private void nameHolds(Definition definition, Part part, Set<Warning> found) {
     int keep = definition.settings().keepVersions();
-    Expiry expiry = expiries.computeIfAbsent(part.id(), _ -> new Expiry());
+    Expiry expiry = expiryOf(part);
     long hold = part.lowestHold();
     if (expiry.held(part) || (keep > 0 && hold < part.extent().lastPosition())) {
       Standstill since =
@@ -106,7 +182,5 @@ public final class Purger implements AutoCloseable {
     } else {
       standstills.remove(part.id());
     }
-    return expiry.step(replica, definition, part)
-        + (keep == 0 ? 0 : Trimming.step(replica, definition.id(), part, keep));
   }
 }

@@ -6,7 +6,7 @@ import dev.cellar.cell.KeyRange;
 import dev.cellar.raft.Message;
 import java.util.List;
 
-/** Reads a cell's versions from one downwards, tombstones included. */
+/** Reads a cell's versions from one downwards, tombstones included and expired ones left out. */
 public record ReadHistory(
     long datastore, CellKey key, long fromVersion, int limit, Consistency consistency)
     implements Message.Query<ReadHistory.Page> {
@@ -23,13 +23,13 @@ public record ReadHistory(
               datastore,
               KeyRange.row(key.token(), key.row()),
               reader -> {
-                List<Cell> found = reader.history(key, fromVersion, limit + 1);
+                List<Cell> found = reader.unexpired(key, fromVersion, view.now(), limit + 1);
                 long hidden =
                     found.isEmpty()
                         ? 0
                         : view.hiddenThrough(reader, key, found.getLast().version());
                 List<Cell> visible =
-                    found.stream().filter(cell -> cell.version() > hidden).toList();
+                    found.stream().filter(cell -> !view.expired(cell) && cell.version() > hidden).toList();
                 List<Cell> page =
                     reader.loadUpTo(
                         visible.subList(0, Math.min(limit, visible.size())), Scan.PAGE_BYTES);

@@ -49,6 +49,9 @@ final class RecentChanges {
     } else if (effect instanceof Effect.Remove remove) {
       dropThrough(
           remove.partition(), remove.slots().stream().mapToLong(Slot::position).max().orElse(0));
+    } else if (effect instanceof Effect.Rewrite rewrite) {
+      dropThrough(
+          rewrite.partition(), rewrite.slots().stream().mapToLong(Slot::position).max().orElse(0));
     } else if (effect instanceof Effect.SetPart(var _, var part)) {
       tails.remove(part.id());
     }

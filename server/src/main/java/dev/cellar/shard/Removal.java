@@ -1,75 +1,100 @@
 package dev.cellar.shard;
 
-import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellarException;
+import dev.cellar.cell.CellKey;
 import dev.cellar.storage.Slot;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
- * Deletes versions of one partition for good.
+ * Purges versions of one partition for good. It answers false, and does nothing, if the partition
+ * has begun to move, has split, or has gained a hold since they were read.
  *
- * <p>Invariant: the victims of a cell are its oldest versions, so that no older one is uncovered.
+ * <p>Invariant: it uncovers no older version. A deleted version is among its cell's oldest, or lies
+ * just above an expired one that stays.
  *
- * @param part the partition as it was when the victims were read
- * @param needed the position that every hold must have reached; 0 for an erasure
+ * @param part the partition as it was when the versions were read
+ * @param blanked expired versions that lose their bodies, and stay as tombstones over older ones
+ * @param latest those of the deleted versions that may be the latest of their cells
+ * @param needed the position that every hold must have reached
  */
-record Removal(long datastore, Part part, List<Cell> victims, long needed)
+record Removal(
+    long datastore,
+    Part part,
+    List<Cell> deleted,
+    List<Cell> blanked,
+    List<Cell> latest,
+    long needed)
     implements Operation<Boolean> {
-  static final int MAX_VICTIMS = 1000;
 
   @Override
   public List<Lookup> lookups() {
-    return victims.stream()
-        .map(Cell::key)
-        .distinct()
-        .map(key -> new Lookup(new CellRef(datastore, key), null))
-        .toList();
+    return lookups(datastore, latest);
   }
 
   @Override
   public long bytes() {
-    return 256L * victims.size();
+    return 256 + 32L * deleted.size() + 256L * (blanked.size() + latest.size());
   }
 
   @Override
   public Boolean decide(Draft draft) {
-    Part current =
-        draft
-            .state()
-            .holding(datastore)
-            .part(part.id())
-            .filter(it ->
-                it.settled() && it.transfer().equals(part.transfer()) && it.lowestHold() >= needed)
-            .orElseThrow(() ->
-                CellarException.unavailable(
-                    "partition " + part.id() + " is being moved, split or read"));
-    List<Cell> heads =
-        victims.stream()
-            .filter(victim ->
-                draft
-                    .head(datastore, victim.key())
-                    .filter(head -> head.position() == victim.position())
-                    .isPresent())
-            .toList();
-    if (!victims.isEmpty()) {
+    if (!atRest(draft, datastore, part)
+        || draft.owner(datastore, part.range().from()).lowestHold() < needed) {
+      return false;
+    }
+    if (!blanked.isEmpty()) {
+      draft.emit(
+          new Effect.Rewrite(
+              datastore,
+              part.id(),
+              blanked.stream().map(Slot::of).toList(),
+              blanked.stream().map(cell -> cell.asTombstone(cell.version())).toList()));
+    }
+    if (!deleted.isEmpty() || !blanked.isEmpty()) {
+      List<Cell> heads = heads(draft, datastore, latest);
       draft.emit(
           new Effect.Remove(
               datastore,
-              current.id(),
-              victims.stream().map(Slot::of).toList(),
+              part.id(),
+              deleted.stream().map(Slot::of).toList(),
               heads.stream().map(Cell::key).toList(),
-              victims.stream().mapToLong(Cell::position).max().orElse(0),
+              Stream.concat(deleted.stream(), blanked.stream())
+                  .filter(Cell::isVersion)
+                  .mapToLong(Cell::position)
+                  .max()
+                  .orElse(0),
               heads.stream().mapToLong(Cell::version).max().orElse(0)));
-      if (needed == 0) {
-        draft.emit(
-            new Effect.SetNote(
-                datastore,
-                current.id(),
-                EraseRow.TRACE,
-                new Note(Long.MAX_VALUE, Bytes.ofLong(draft.now()))));
-      }
     }
     return true;
+  }
+
+  /** Whether the partition is still here, and no move of it has begun since it was read. */
+  static boolean atRest(Draft draft, long datastore, Part part) {
+    return draft
+        .state()
+        .holding(datastore)
+        .part(part.id())
+        .filter(it -> it.settled() && it.transfer().equals(part.transfer()))
+        .isPresent();
+  }
+
+  /** Those of the versions that are the latest of their cells. */
+  static List<Cell> heads(Draft draft, long datastore, List<Cell> versions) {
+    return versions.stream()
+        .filter(version ->
+            draft
+                .head(datastore, version.key())
+                .filter(head -> head.position() == version.position())
+                .isPresent())
+        .toList();
+  }
+
+  static List<Lookup> lookups(long datastore, List<Cell> versions) {
+    return versions.stream()
+        .map(Cell::key)
+        .distinct()
+        .map((CellKey key) -> new Lookup(new CellRef(datastore, key), null))
+        .toList();
   }
 }

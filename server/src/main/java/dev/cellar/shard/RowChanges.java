@@ -25,11 +25,12 @@ final class RowChanges {
       }
       case Effect.Reach reach -> anyRow.put(reach.datastore(), index);
       case Effect.Remove remove -> changedAnywhere(remove.datastore(), index);
+      case Effect.Rewrite rewrite -> changedAnywhere(rewrite.datastore(), index);
       case Effect.SetPart set -> changedAnywhere(set.datastore(), index);
       case Effect.Define(var definition) -> changedAnywhere(definition.id(), index);
       case Effect.Drop(var datastore) -> changedAnywhere(datastore, index);
       // A request's record shares its entry with one of the above.
-      case Effect.Remember _, Effect.SetNote _, Effect.ForgetPart _, Effect.EndMove _ -> {}
+      case Effect.Remember _, Effect.SetNote _, Effect.SetHiding _, Effect.ForgetPart _, Effect.EndMove _ -> {}
     }
   }
 

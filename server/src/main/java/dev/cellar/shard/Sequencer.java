@@ -106,6 +106,11 @@ final class Sequencer implements AutoCloseable {
     this.pending = pending;
     this.clock = clock;
     this.firstProposal = firstProposal;
+    if (Hiding.unfixed(state)) {
+      Ticket<Boolean> first = new Ticket<>(new Hiding());
+      queuedBytes.addAndGet(first.bytes);
+      queue.add(first);
+    }
     loop.start();
   }
 

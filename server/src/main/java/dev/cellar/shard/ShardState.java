@@ -135,6 +135,13 @@ public record ShardState(Batch.Id last, long clock, Map<Long, Holding> holdings,
                               remove.slots().stream().mapToLong(Slot::weight).sum(),
                               remove.purgedThrough(),
                               remove.purgedVersion())));
+      case Effect.Rewrite rewrite ->
+          editing(
+              rewrite.datastore(),
+              rewrite.partition(),
+              part -> part.with(part.extent().removing(rewrite.freedBytes(), 0, 0)));
+      case Effect.SetHiding(var datastore, var partition, var through) ->
+          editing(datastore, partition, part -> part.with(part.extent().hiding(through)));
       case Effect.SetNote(var datastore, var partition, var name, var note) ->
           editing(
               datastore,

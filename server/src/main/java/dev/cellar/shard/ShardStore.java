@@ -1,5 +1,6 @@
 package dev.cellar.shard;
 
+import java.util.concurrent.atomic.LongAdder;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.raft.Applied;
@@ -52,6 +53,7 @@ final class ShardStore implements Machine, AutoCloseable {
   private final Database database;
   private final ShardCopier copier;
   private final Heads heads;
+  private final LongAdder appended = new LongAdder();
   private final RecentChanges recent = new RecentChanges();
   private final RowChanges rowChanges = new RowChanges();
   private final Signal changed = new Signal();
@@ -112,6 +114,11 @@ final class ShardStore implements Machine, AutoCloseable {
     return failure;
   }
 
+  /** How many versions it has taken since it was opened. */
+  long appended() {
+    return appended.sum();
+  }
+
   long unwrittenBytes() {
     return unwrittenBytes.get();
   }
@@ -152,6 +159,9 @@ final class ShardStore implements Machine, AutoCloseable {
     for (Effect effect : effects) {
       heads.accept(effect, before.checkpoint.state(), entry.index(), caching);
       recent.accept(effect, leading);
+      if (effect instanceof Effect.Append) {
+        appended.increment();
+      }
       rowChanges.accept(effect, entry.index());
       handovers += forgetIfHandedOver(effect, before.checkpoint.state(), state.clock()) ? 1 : 0;
     }

@@ -7,24 +7,56 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 
 /**
- * The versions that one round of purging deletes.
- *
- * @param whole false if there were more than one round may take
+ * Chooses the versions that one log entry takes away, within a number of rows and bytes. That keeps
+ * the entry, and the transaction that deletes them, short.
  */
-record Victims(List<Cell> cells, boolean whole) {
-  /** For each cell, its versions up to and including the given one, oldest first. */
-  static Victims upTo(CellReader reader, Map<CellKey, Long> lastDoomed) throws SQLException {
-    List<Cell> cells = new ArrayList<>();
-    for (var doomed : lastDoomed.entrySet()) {
-      int room = Removal.MAX_VICTIMS - cells.size();
-      List<Cell> oldest = reader.oldest(doomed.getKey(), doomed.getValue(), room + 1);
-      cells.addAll(oldest.subList(0, Math.min(room, oldest.size())));
-      if (oldest.size() > room) {
-        return new Victims(cells, false);
-      }
+final class Victims {
+  static final long MAX_BYTES = 64 << 20;
+
+  private int rowsLeft;
+  private long bytesLeft = MAX_BYTES;
+  private boolean whole = true;
+
+  Victims(int rows) {
+    rowsLeft = rows;
+  }
+
+  /** False once a version has had to be left for a later entry. */
+  boolean whole() {
+    return whole;
+  }
+
+  /** Whether there is room for the version, which is then counted. After one no, all are no. */
+  boolean take(Cell version) {
+    whole &= rowsLeft > 0 && bytesLeft > 0;
+    if (whole) {
+      rowsLeft--;
+      bytesLeft -= version.weight();
     }
-    return new Victims(cells, true);
+    return whole;
+  }
+
+  /**
+   * Takes each cell's versions from the oldest up, as long as they are doomed.
+   *
+   * @param windows how far to read in each cell. The limit is a guess that can be exceeded.
+   */
+  List<Cell> takeOldest(CellReader reader, List<CellReader.Window> windows, Predicate<Cell> doomed)
+      throws SQLException {
+    List<Cell> taken = new ArrayList<>();
+    Map<CellKey, List<Cell>> found = reader.oldest(windows);
+    for (CellReader.Window window : windows) {
+      List<Cell> oldest = found.getOrDefault(window.key(), List.of());
+      for (int limit = window.limit();
+          whole && oldest.size() == limit && limit <= rowsLeft && oldest.stream().allMatch(doomed); ) {
+        limit *= 4;
+        oldest = reader.oldest(window.key(), window.through(), limit);
+      }
+      oldest.stream().takeWhile(cell -> doomed.test(cell) && take(cell)).forEach(taken::add);
+    }
+    return taken;
   }
 }

@@ -135,11 +135,15 @@ public final class View {
     return database.readTogether(sql -> query.run(new CellReader(sql, table)));
   }
 
-  /** An expired version hides itself and all older ones, purged or not. Returns the highest. */
+  /**
+   * The highest version, from {@code leastVersion} up, that expired under format 1, or 0. It hides
+   * all older ones, purged or not.
+   */
   long hiddenThrough(CellReader reader, CellKey key, long leastVersion) throws SQLException {
-    long latestExpiry = owner(reader.table().datastore(), key.token()).extent().latestExpiry();
-    requireClock(latestExpiry);
-    return latestExpiry == 0 ? 0 : reader.highestExpired(key, leastVersion, now);
+    Part.Extent extent = owner(reader.table().datastore(), key.token()).extent();
+    return extent.latestExpiry() == 0 || extent.hidingThrough() == Part.Extent.HIDING_NONE
+        ? 0
+        : reader.highestExpired(key, leastVersion, extent.hidingUpTo(now));
   }
 
   /** Refuses to call a cell absent at a past time if its versions of then may have been trimmed. */

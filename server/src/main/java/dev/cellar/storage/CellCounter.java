@@ -17,7 +17,8 @@ public record CellCounter(Sql sql, Table table, List<Bytes> columns) {
   /** What is filed under a partition after a position, in a range and not in certain rows. */
   public Tally filed(long partition, long after, TokenRange range, List<Bytes> except, long limit)
       throws SQLException {
-    Clause match = new Clause("token >= ?", List.of(range.from()));
+    // The records of erasures have no row key.
+    Clause match = new Clause("token >= ? AND row_key <> ?", List.of(range.from(), Bytes.EMPTY));
     if (range.to() != null) {
       match = match.and(new Clause("token < ?", List.of(range.to())));
     }

@@ -1,5 +1,8 @@
 package dev.cellar.storage;
 
+import java.util.Comparator;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
@@ -20,29 +23,46 @@ import org.jspecify.annotations.Nullable;
  * Reads one datastore's table. Each query walks an index and returns a bounded number of rows with
  * only their small bodies, so none sorts and none costs more on a long history. {@link #load}
  * fetches a large body.
+ *
+ * <p>Queries by range or position also give what an {@link dev.cellar.cell.Erasure} leaves. Those
+ * for single cells give only versions.
  */
 public record CellReader(Sql sql, Table table) {
 
   private static final String KEY_COLUMNS =
       "token, row_key, col, version, part, position, expires, lifetime_source, size";
   private static final String COLUMNS = KEY_COLUMNS + ", body";
-  private static final String ONE_CELL = " WHERE token = ? AND row_key = ? AND col = ?";
+  private static final String FILED =
+      " WHERE part = ? AND position > ? AND position <= ? ORDER BY position LIMIT ?";
+  private static final String ONE_CELL = " WHERE token = ? AND row_key = ? AND col = ? AND version > 0";
+
+  /** Some of a cell's versions: at most {@code limit}, and none above {@code through}. */
+  public record Window(CellKey key, long through, int limit) {}
 
   /** The latest version of each of the cells that has any. */
   public Map<CellKey, Cell> heads(List<CellKey> keys) throws SQLException {
     Map<CellKey, Cell> heads = new HashMap<>();
-    String one = byKey() + ONE_CELL + " ORDER BY version DESC LIMIT 1";
-    for (List<CellKey> group : Groups.exact(keys, 32)) {
-      List<Object> values = new ArrayList<>();
-      StringJoiner union = new StringJoiner(" UNION ALL ");
-      for (CellKey key : group) {
-        union.add(group.size() == 1 ? one : sql.dialect().unionMember(one));
-        values.addAll(List.of(key.token(), key.row(), key.column()));
-      }
-      sql.query(union.toString(), values, CellReader::cell)
-          .forEach(cell -> heads.put(cell.key(), cell));
-    }
+    forEach(
+            byKey() + ONE_CELL + " ORDER BY version DESC LIMIT 1",
+            keys,
+            key -> List.of(key.token(), key.row(), key.column()))
+        .forEach(cell -> heads.put(cell.key(), cell));
     return heads;
+  }
+
+  /** The same as {@link #history}, without the versions that have expired by {@code now}. */
+  public List<Cell> unexpired(CellKey key, long version, long now, int limit) throws SQLException {
+    return sql.query(
+        byKey()
+            + ONE_CELL
+            + " AND version <= ? AND (expires = 0 OR expires > ?) ORDER BY version DESC LIMIT ?",
+        CellReader::cell,
+        key.token(),
+        key.row(),
+        key.column(),
+        version,
+        now,
+        limit);
   }
 
   /** A cell's versions up to and including {@code version}, newest first. */
@@ -63,19 +83,17 @@ public record CellReader(Sql sql, Table table) {
 
   /** A cell's first versions, without bodies, as far as {@code lastVersion}. */
   public List<Cell> oldest(CellKey key, long lastVersion, int limit) throws SQLException {
-    return sql.query(
-        "SELECT "
-            + KEY_COLUMNS
-            + ", NULL FROM "
-            + sql.dialect().usingIndex(table.cells())
-            + ONE_CELL
-            + " AND version <= ? ORDER BY version LIMIT ?",
-        CellReader::cell,
-        key.token(),
-        key.row(),
-        key.column(),
-        lastVersion,
-        limit);
+    return oldest(List.of(new Window(key, lastVersion, limit))).getOrDefault(key, List.of());
+  }
+
+  /** For each cell, the lowest versions of its window, ascending and without bodies. */
+  public Map<CellKey, List<Cell>> oldest(List<Window> windows) throws SQLException {
+    return inWindows(windows, "", Comparator.comparingLong(Cell::version));
+  }
+
+  /** For each cell, the highest versions of its window, descending and without bodies. */
+  public Map<CellKey, List<Cell>> newest(List<Window> windows) throws SQLException {
+    return inWindows(windows, " DESC", Comparator.comparingLong(Cell::version).reversed());
   }
 
   /** The stored version that is so many steps below another, or 0 if there is none. */
@@ -139,14 +157,29 @@ public record CellReader(Sql sql, Table table) {
   public List<Cell> outline(KeyRange range, @Nullable Cell after, int limit) throws SQLException {
     KeyRange rest = after == null ? range : range.startingAt(after.key());
     return inKeyOrder(
-        KEY_COLUMNS + ", NULL", rest, after == null ? 0 : after.version() + 1, false, limit);
+        KEY_COLUMNS + ", NULL", rest, after == null ? Long.MIN_VALUE : after.version() + 1, false, limit);
   }
 
   /** What is filed under a partition after one position and up to another, oldest first. */
   public List<Cell> filed(long partition, long after, long through, int limit) throws SQLException {
     return sql.query(
-        byPosition()
-            + " WHERE part = ? AND position > ? AND position <= ? ORDER BY position LIMIT ?",
+        byPosition() + FILED,
+        CellReader::cell,
+        partition,
+        after,
+        through,
+        limit);
+  }
+
+  /** The same as {@link #filed}, without bodies. */
+  public List<Cell> filedOutline(long partition, long after, long through, int limit)
+      throws SQLException {
+    return sql.query(
+        "SELECT "
+            + KEY_COLUMNS
+            + ", NULL FROM "
+            + sql.dialect().usingPrimaryKey(table.cells())
+            + FILED,
         CellReader::cell,
         partition,
         after,
@@ -222,6 +255,42 @@ public record CellReader(Sql sql, Table table) {
       loaded.add(load(cell));
     }
     return loaded;
+  }
+
+  private Map<CellKey, List<Cell>> inWindows(
+      List<Window> windows, String direction, Comparator<Cell> order) throws SQLException {
+    String one =
+        "SELECT "
+            + KEY_COLUMNS
+            + ", NULL FROM "
+            + sql.dialect().usingIndex(table.cells())
+            + ONE_CELL
+            + " AND version <= ? ORDER BY version"
+            + direction
+            + " LIMIT ?";
+    return forEach(
+            one,
+            windows,
+            it -> List.of(it.key.token(), it.key.row(), it.key.column(), it.through, it.limit))
+        .stream()
+        .sorted(order)
+        .collect(Collectors.groupingBy(Cell::key));
+  }
+
+  /** Runs a query once for each item, many to a statement. */
+  private <T> List<Cell> forEach(String query, List<T> items, Function<T, List<Object>> valuesOf)
+      throws SQLException {
+    List<Cell> found = new ArrayList<>();
+    for (List<T> group : Groups.exact(items, 32)) {
+      List<Object> values = new ArrayList<>();
+      StringJoiner union = new StringJoiner(" UNION ALL ");
+      for (T item : group) {
+        union.add(group.size() == 1 ? query : sql.dialect().unionMember(query));
+        values.addAll(valuesOf.apply(item));
+      }
+      found.addAll(sql.query(union.toString(), values, CellReader::cell));
+    }
+    return found;
   }
 
   private List<Cell> inKeyOrder(

@@ -17,6 +17,11 @@ public interface Dialect {
   /** Refuses a server whose settings have since been changed to ones that it would not accept. */
   default void reinspect(Sql sql) throws SQLException {}
 
+  /** See {@link Database#truncateLog}. No transaction is open on this or any writing connection. */
+  default boolean truncateLog(Sql sql) throws SQLException {
+    return true;
+  }
+
   /** Whether transactions that write must take turns. */
   boolean singleWriter();
 

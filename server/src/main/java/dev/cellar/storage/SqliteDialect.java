@@ -1,7 +1,6 @@
 package dev.cellar.storage;
 
 import com.zaxxer.hikari.HikariConfig;
-import dev.cellar.index.Index;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.List;
@@ -9,12 +8,16 @@ import org.jspecify.annotations.Nullable;
 
 /** The embedded database. */
 record SqliteDialect(Path file) implements Dialect {
+  private static final int BUSY_MILLIS = 10_000;
+
   @Override
   public void configure(HikariConfig pool) {
     pool.setDriverClassName("org.sqlite.JDBC");
     pool.setJdbcUrl("jdbc:sqlite:" + file.toAbsolutePath().toUri());
     pool.addDataSourceProperty("synchronous", "FULL");
-    pool.addDataSourceProperty("busy_timeout", "10000");
+    pool.addDataSourceProperty("busy_timeout", Integer.toString(BUSY_MILLIS));
+    // Zeroes what is deleted. Any version may be of a row that is erased later.
+    pool.addDataSourceProperty("secure_delete", "true");
     pool.addDataSourceProperty("cache_size", "-16384");
     pool.addDataSourceProperty("journal_size_limit", "67108864");
     pool.addDataSourceProperty("jdbc.get_generated_keys", "false");
@@ -28,6 +31,17 @@ record SqliteDialect(Path file) implements Dialect {
     sql.execute("PRAGMA auto_vacuum = FULL");
     sql.execute("PRAGMA journal_mode = WAL");
     return "sqlite";
+  }
+
+  @Override
+  public boolean truncateLog(Sql sql) throws SQLException {
+    // Writes wait for this, so it gives up on a reader that takes long, as a copy does.
+    sql.execute("PRAGMA busy_timeout = 100");
+    try {
+      return sql.query("PRAGMA wal_checkpoint(TRUNCATE)", row -> row.getInt(1)).getFirst() == 0;
+    } finally {
+      sql.execute("PRAGMA busy_timeout = " + BUSY_MILLIS);
+    }
   }
 
   @Override

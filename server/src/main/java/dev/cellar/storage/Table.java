@@ -106,6 +106,21 @@ public record Table(long datastore, String cells, String chunks) {
 
   public void delete(Sql sql, List<Slot> slots) throws SQLException {
     deleteFrom(sql, cells, slots);
+    deleteChunks(sql, slots);
+  }
+
+  /** Gives stored rows new versions and small bodies, or none. A row that has gone stays gone. */
+  public void rewrite(Sql sql, List<Slot> slots, List<Cell> changed) throws SQLException {
+    for (Cell cell : changed) {
+      sql.update(
+          "UPDATE " + cells + " SET version = ?, size = ?, body = ? WHERE part = ? AND position = ?",
+          Arrays.<@Nullable Object>asList(
+              cell.version(), cell.size(), cell.body(), cell.partition(), cell.position()));
+    }
+    deleteChunks(sql, slots);
+  }
+
+  private void deleteChunks(Sql sql, List<Slot> slots) throws SQLException {
     deleteFrom(sql, chunks, slots.stream().filter(slot -> slot.weight() > INLINE_BYTES).toList());
   }
 

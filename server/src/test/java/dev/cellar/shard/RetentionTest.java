@@ -61,11 +61,11 @@ class RetentionTest {
           .until(() -> cluster.http(address).get(cell + "?consistency=stale").status() == 404);
     }
     http.get(cell + "?version=2").problem(404, "cell-not-found");
-    http.get(cell + "?version=1").problem(404, "cell-not-found");
-    http.get(cell + "?asOf=" + Times.format(first)).problem(404, "cell-not-found");
-    assertThat(http.list(cell + "/history", "cells")).isEmpty();
+    http.get(cell + "?version=1").ok();
+    http.get(cell + "?asOf=" + Times.format(first)).ok();
+    assertThat(versions(cell)).containsExactly(1L);
     assertThat(http.list("/v1/datastores/sessions/rows?asOf=" + Times.format(first), "cells"))
-        .isEmpty();
+        .hasSize(1);
     for (String list : List.of("/v1/datastores/sessions/rows", "/v1/datastores/sessions/rows/s")) {
       assertThat(http.list(list, "cells"))
           .extracting(it -> it.get("column").asText())
@@ -77,17 +77,14 @@ class RetentionTest {
 
     http.patch(cell, "{\"b\":2}", "If-None-Match", "*").ok();
     assertThat(http.get(cell).ok().text()).isEqualTo("{\"b\":2}");
-    assertThat(versions(cell)).containsExactly(3L);
-    cluster.settings("{\"purgeRate\":null}");
-    awaitRows("sessions", 2);
-    assertThat(versions(cell)).containsExactly(3L);
+    assertThat(versions(cell)).containsExactly(3L, 1L);
   }
 
   @Test
   void purgingFreesExpiredCellsAndRemembersTheirRequestsAndVersions() {
     cluster.create("cache", "{\"ttl\":\"1s\",\"partitions\":2}");
     String cell = Http.cell("cache", "k", "c");
-    http.put(cell + "?ttl=1h", "1").ok();
+    http.put(cell, "1").ok();
     JsonNode written = http.put(cell, "2", "Idempotency-Key", "once").ok().json();
     for (int batch = 0; batch < 3; batch++) {
       int base = batch * 1000;
@@ -221,7 +218,8 @@ class RetentionTest {
     http.get(Http.cell("people", "p|1", "a")).problem(404, "cell-not-found");
     assertThat(versions(Http.cell("people", "p|1", "a"))).isEmpty();
     http.get(Http.cell("people", "p|10", "a")).ok();
-    awaitRows("people", 1);
+    // The other row, and for each erased cell its delete and the record of its erasure.
+    awaitRows("people", 1 + 2 * 3);
     assertThat(
             http.post("/v1/datastores/people/rows/p%7C1/erase", "")
                 .ok()

@@ -1,0 +1,59 @@
+package dev.cellar.shard;
+
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * The next piece of purging in one partition, as planned from one read.
+ *
+ * @param operation answers whether it was carried out
+ * @param then what to do once it has been
+ */
+record Purge(Operation<Boolean> operation, Runnable then, Progress progress) {
+
+  /**
+   * What some purging came to.
+   *
+   * @param rows how many it read or removed
+   * @param lagMicros how long its work had been waiting
+   * @param more whether it left work that could be done at once
+   */
+  record Progress(int rows, long lagMicros, boolean more) {
+    static final Progress NONE = new Progress(0, 0, false);
+
+    Progress plus(Progress other) {
+      return new Progress(
+          rows + other.rows, Math.max(lagMicros, other.lagMicros), more || other.more);
+    }
+  }
+
+  /**
+   * Plans for many partitions in one read and commits them in one entry. A read waits for the
+   * database and an entry for the queue of writes, so taking turns would fall behind under load.
+   */
+  static Progress run(Replica replica, Function<View, List<Purge>> plan) {
+    List<Purge> purges = replica.read(Consistency.STRONG, plan);
+    if (!purges.isEmpty()) {
+      replica.submit(new Together(purges)).forEach(purge -> purge.then.run());
+    }
+    return purges.stream().map(Purge::progress).reduce(Progress.NONE, Progress::plus);
+  }
+
+  /** Answers with those that were carried out. */
+  private record Together(List<Purge> purges) implements Operation<List<Purge>> {
+    @Override
+    public List<Lookup> lookups() {
+      return purges.stream().flatMap(purge -> purge.operation.lookups().stream()).toList();
+    }
+
+    @Override
+    public long bytes() {
+      return purges.stream().mapToLong(purge -> purge.operation.bytes()).sum();
+    }
+
+    @Override
+    public List<Purge> decide(Draft draft) {
+      return purges.stream().filter(purge -> purge.operation.decide(draft)).toList();
+    }
+  }
+}
