@@ -22,6 +22,12 @@ record AlignGroups(Scope scope, long revision, List<ConsumerGroup> groups)
     return new AlignGroups(scope, datastore.revision(), ConsumerGroup.allOf(datastore));
   }
 
+  /** It only spreads what the catalog has recorded already. */
+  @Override
+  public boolean tookEffect(Scope.Covered<Boolean> reply) {
+    return false;
+  }
+
   @Override
   public Scope.Covered<Boolean> decide(Draft draft) {
     return scope.answer(

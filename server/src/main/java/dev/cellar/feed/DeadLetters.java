@@ -91,6 +91,11 @@ public record DeadLetters(Router router) {
     }
 
     @Override
+    public boolean tookEffect(Scope.Covered<Long> reply) {
+      return reply.value() > 0;
+    }
+
+    @Override
     public Scope.Covered<Long> decide(Draft draft) {
       String name = draft.state().holding(scope.datastore()).definition().name();
       Predicate<Aside> chosen =

@@ -1,8 +1,8 @@
 package dev.cellar.feed;
 
-import dev.cellar.cell.Erasure;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
+import dev.cellar.cell.Erasure;
 import java.util.List;
 
 /**

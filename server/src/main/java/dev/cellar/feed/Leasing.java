@@ -40,6 +40,11 @@ final class Leasing {
       long datastore, ConsumerGroup group, long partition, int max, long visibility, long nonce)
       implements Message<Taken> {
     @Override
+    public boolean tookEffect(Taken reply) {
+      return reply.delivery != null;
+    }
+
+    @Override
     public boolean repeatable() {
       return false;
     }

@@ -1,8 +1,8 @@
 package dev.cellar.feed;
 
-import dev.cellar.cell.Erasure;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
+import dev.cellar.cell.Erasure;
 import dev.cellar.cell.KeyRange;
 import dev.cellar.shard.Changes;
 import dev.cellar.shard.Part;
@@ -31,8 +31,10 @@ record PartReader(View view, long datastore, Part part) {
             ? Optional.empty()
             : view.query(
                 datastore, reader -> ofRow(reader, aside, wanted, limit, standing.main().after()));
-    return byRow.orElseGet(
-        () -> Changes.read(view, datastore, part, lane.after(), wanted, limit, Feed.PAGE_BYTES)).shown();
+    return byRow
+        .orElseGet(
+            () -> Changes.read(view, datastore, part, lane.after(), wanted, limit, Feed.PAGE_BYTES))
+        .shown();
   }
 
   /** The change at a position, perhaps without its body, unless it has been erased. */

@@ -1,8 +1,8 @@
 package dev.cellar.feed;
 
-import dev.cellar.cell.Erasure;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
+import dev.cellar.cell.Erasure;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Times;
 import dev.cellar.cell.TokenRange;

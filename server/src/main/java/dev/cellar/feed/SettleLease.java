@@ -1,6 +1,5 @@
 package dev.cellar.feed;
 
-import dev.cellar.shard.EraseRow;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.cell.Bytes;
@@ -10,6 +9,7 @@ import dev.cellar.cell.ErrorCode;
 import dev.cellar.raft.Message;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Draft;
+import dev.cellar.shard.EraseRow;
 import dev.cellar.shard.Part;
 import dev.cellar.shard.Replica;
 import dev.cellar.shard.View;
@@ -29,6 +29,11 @@ record SettleLease(
   enum Result {
     DONE,
     SPLIT
+  }
+
+  @Override
+  public boolean tookEffect(Result reply) {
+    return reply == Result.DONE;
   }
 
   Result run(Replica replica) {
@@ -59,7 +64,8 @@ record SettleLease(
     // Only a purge or an erasure takes a change away. Any other id is of another partition.
     if (position < lease.first()
         || position > lease.through()
-        || cell.map(meant.negate()::test).orElse(id != null && position > missingThrough(replica))) {
+        || cell.map(meant.negate()::test)
+            .orElse(id != null && position > missingThrough(replica))) {
       throw CellarException.badRequest("change " + id + " is not in this receipt's batch");
     }
     return cell;

@@ -26,7 +26,14 @@ public record EraseRoutes(Cells cells) {
                 datastore -> {
                   datastore.settings().requireLeader("erasing");
                   Bytes token = cells.tokens().of(datastore, row, Consistency.STRONG);
-                  EraseRow.Erased result = cells.router().call(datastore, token, new EraseRow(datastore.id(), token, row), Consistency.STRONG);
+                  EraseRow.Erased result =
+                      cells
+                          .router()
+                          .call(
+                              datastore,
+                              token,
+                              new EraseRow(datastore.id(), token, row),
+                              Consistency.STRONG);
                   cells.tokens().erase(datastore, row);
                   return result;
                 });

@@ -51,7 +51,10 @@ record Round(List<Step> steps, Map<Long, Bookmark> reached, int backfilled, long
               base,
               part,
               from.through(),
-              cell -> seen.add(cell) && cell.isVersion() && cell.key().column().equals(index.definition().column()),
+              cell ->
+                  seen.add(cell)
+                      && cell.isVersion()
+                      && cell.key().column().equals(index.definition().column()),
               limit - versions,
               MAX_BYTES - bytes);
       seen.removeIf(cell -> cell.position() > read.through());

@@ -1,9 +1,5 @@
 package dev.cellar.routing;
 
-import java.util.Optional;
-import java.util.function.Function;
-import dev.cellar.cell.Sha256;
-import dev.cellar.shard.EraseRow;
 import static java.util.Objects.requireNonNull;
 
 import com.github.benmanes.caffeine.cache.Cache;
@@ -16,19 +12,22 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Partitioning;
+import dev.cellar.cell.Sha256;
 import dev.cellar.cell.TokenRange;
 import dev.cellar.shard.CellOp;
 import dev.cellar.shard.Condition;
 import dev.cellar.shard.Consistency;
+import dev.cellar.shard.EraseRow;
 import dev.cellar.shard.Outcome;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Function;
 import java.util.random.RandomGenerator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -157,9 +156,10 @@ public final class Tokens {
     Datastore directory = directory(datastore);
     Optional<Bytes> token =
         tokenAmong(dispatch.run(directory, List.of(CellOp.get(plain)), false, Consistency.STRONG));
-    if (token.isPresent()) {
-      tokenAmong(dispatch.run(directory, claim(key, token.get()), false, Consistency.STRONG))
-          .orElseThrow();
+    if (token.isPresent()
+        && tokenAmong(dispatch.run(directory, claim(key, token.get()), false, Consistency.STRONG))
+            .isEmpty()) {
+      throw CellarException.unavailable("the lookup directory did not keep the row's token");
     }
     // Even with no live entry, since an earlier erasure may have stopped halfway.
     router.call(

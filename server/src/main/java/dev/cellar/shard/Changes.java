@@ -1,7 +1,7 @@
 package dev.cellar.shard;
 
-import dev.cellar.cell.Erasure;
 import dev.cellar.cell.Cell;
+import dev.cellar.cell.Erasure;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -69,7 +69,10 @@ public record Changes(List<Cell> cells, long through, boolean complete) {
             long last = Math.min(end, segment.lastPosition());
             while (through < last && found.size() < limit && queries++ < MAX_QUERIES) {
               int rows = Math.max(limit - found.size(), queries == 1 ? 0 : 256);
-              List<Cell> filed = smallBodies ? reader.filed(segment.partition(), through, last, rows) : reader.filedOutline(segment.partition(), through, last, rows);
+              List<Cell> filed =
+                  smallBodies
+                      ? reader.filed(segment.partition(), through, last, rows)
+                      : reader.filedOutline(segment.partition(), through, last, rows);
               filed.stream()
                   .filter(cell -> part.range().contains(cell.key().token()) && wanted.test(cell))
                   .forEach(found::add);

@@ -164,7 +164,9 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
     }
   }
 
-  /** Deletes the oldest versions of some cells, and detaches the erasure's tombstones among them. */
+  /**
+   * Deletes the oldest versions of some cells, and detaches the erasure's tombstones among them.
+   */
   private record Take(
       long datastore,
       Part part,

@@ -87,7 +87,10 @@ record ExpiredVersions(Definition definition, Part part, long now) {
         deleted,
         blanked,
         List.copyOf(highest.values()),
-        Stream.concat(deleted.stream(), blanked.stream()).mapToLong(Cell::position).max().orElse(0));
+        Stream.concat(deleted.stream(), blanked.stream())
+            .mapToLong(Cell::position)
+            .max()
+            .orElse(0));
   }
 
   private boolean takesOlderVersions(Cell expired) {

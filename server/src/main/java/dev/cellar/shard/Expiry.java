@@ -1,18 +1,14 @@
 package dev.cellar.shard;
 
-import java.util.Comparator;
-import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
-import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellKey;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds and purges one partition's expired cells. It reads each change once to learn which
@@ -81,7 +77,8 @@ final class Expiry {
   private static List<Part> busy(Holding holding, long now, Function<Part, Expiry> of) {
     return holding.parts().stream()
         .filter(Part::settled)
-        .filter(part -> of.apply(part).hasWork(new ExpiredVersions(holding.definition(), part, now)))
+        .filter(
+            part -> of.apply(part).hasWork(new ExpiredVersions(holding.definition(), part, now)))
         .sorted(Comparator.comparingLong(part -> of.apply(part).servedAt))
         .toList();
   }

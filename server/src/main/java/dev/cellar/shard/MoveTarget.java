@@ -104,9 +104,7 @@ public final class MoveTarget {
         set(
             draft,
             move,
-            staged
-                .with(extent.weighing(staged.extent().bytes()))
-                .with(page.part().notes()),
+            staged.with(extent.weighing(staged.extent().bytes())).with(page.part().notes()),
             Part.Status.OWNED);
         draft.emit(new Effect.EndMove(move.id()));
       } else {

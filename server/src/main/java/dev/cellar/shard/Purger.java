@@ -1,20 +1,22 @@
 package dev.cellar.shard;
 
-import java.util.Collection;
-import java.util.stream.Collectors;
 import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Warning;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Loop;
+import java.util.Collection;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
-/** On a shard's leader: deletes expired cells and surplus versions. It works as fast as the shard is written to, and at {@code purgeRate} beyond that. */
+/**
+ * On a shard's leader: deletes expired cells and surplus versions. It works as fast as the shard is
+ * written to, and at {@code purgeRate} beyond that.
+ */
 public final class Purger implements AutoCloseable {
   private static final long IDLE_MILLIS = 1000;
   private static final long BUSY_MILLIS = 100;
@@ -151,7 +153,8 @@ public final class Purger implements AutoCloseable {
       found.add(
           new Warning(
               "purge-behind",
-              "purging of %s is over %d s behind".formatted(definition.name(), BEHIND_MICROS / 1_000_000)));
+              "purging of %s is over %d s behind"
+                  .formatted(definition.name(), BEHIND_MICROS / 1_000_000)));
     }
   }
 

@@ -29,7 +29,9 @@ public record ReadHistory(
                         ? 0
                         : view.hiddenThrough(reader, key, found.getLast().version());
                 List<Cell> visible =
-                    found.stream().filter(cell -> !view.expired(cell) && cell.version() > hidden).toList();
+                    found.stream()
+                        .filter(cell -> !view.expired(cell) && cell.version() > hidden)
+                        .toList();
                 List<Cell> page =
                     reader.loadUpTo(
                         visible.subList(0, Math.min(limit, visible.size())), Scan.PAGE_BYTES);

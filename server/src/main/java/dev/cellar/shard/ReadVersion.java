@@ -34,7 +34,9 @@ public record ReadVersion(
           if (found.isEmpty() && version == 0) {
             view.checkNotTrimmed(reader, key, asOf);
           }
-          if (found.isEmpty() || view.expired(found.get()) || view.hiddenThrough(reader, key, found.get().version()) > 0) {
+          if (found.isEmpty()
+              || view.expired(found.get())
+              || view.hiddenThrough(reader, key, found.get().version()) > 0) {
             return Optional.empty();
           }
           return Optional.of(bodyWanted.test(found.get()) ? reader.load(found.get()) : found.get());

@@ -30,7 +30,11 @@ final class RowChanges {
       case Effect.Define(var definition) -> changedAnywhere(definition.id(), index);
       case Effect.Drop(var datastore) -> changedAnywhere(datastore, index);
       // A request's record shares its entry with one of the above.
-      case Effect.Remember _, Effect.SetNote _, Effect.SetHiding _, Effect.ForgetPart _, Effect.EndMove _ -> {}
+      case Effect.Remember _,
+          Effect.SetNote _,
+          Effect.SetHiding _,
+          Effect.ForgetPart _,
+          Effect.EndMove _ -> {}
     }
   }
 

@@ -131,7 +131,8 @@ public record Scan(
     Map<CellKey, Optional<Cell>> chosen = new LinkedHashMap<>();
     for (Cell cell : versions) {
       Optional<Cell> best = chosen.computeIfAbsent(cell.key(), _ -> Optional.empty());
-      if (cell.isVersion() && (asOf == 0 || cell.position() <= asOf)
+      if (cell.isVersion()
+          && (asOf == 0 || cell.position() <= asOf)
           && (best.isEmpty() || best.get().version() < cell.version())) {
         chosen.put(cell.key(), Optional.of(cell));
       }

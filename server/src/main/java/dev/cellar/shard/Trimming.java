@@ -84,7 +84,9 @@ final class Trimming {
               () -> {},
               new Purge.Progress(
                   1 + Math.max(changes.cells().size(), surplus.size()),
-                  changes.cells().isEmpty() ? 0 : view.now() - changes.cells().getFirst().position(),
+                  changes.cells().isEmpty()
+                      ? 0
+                      : view.now() - changes.cells().getFirst().position(),
                   through < next.limit() || rowsLeft <= 0)));
     }
     return purges;

@@ -51,7 +51,10 @@ final class Victims {
     for (CellReader.Window window : windows) {
       List<Cell> oldest = found.getOrDefault(window.key(), List.of());
       for (int limit = window.limit();
-          whole && oldest.size() == limit && limit <= rowsLeft && oldest.stream().allMatch(doomed); ) {
+          whole
+              && oldest.size() == limit
+              && limit <= rowsLeft
+              && oldest.stream().allMatch(doomed); ) {
         limit *= 4;
         oldest = reader.oldest(window.key(), window.through(), limit);
       }

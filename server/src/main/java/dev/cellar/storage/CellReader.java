@@ -1,8 +1,5 @@
 package dev.cellar.storage;
 
-import java.util.Comparator;
-import java.util.function.Function;
-import java.util.stream.Collectors;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
@@ -12,11 +9,14 @@ import java.nio.ByteBuffer;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.StringJoiner;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,7 +34,8 @@ public record CellReader(Sql sql, Table table) {
   private static final String COLUMNS = KEY_COLUMNS + ", body";
   private static final String FILED =
       " WHERE part = ? AND position > ? AND position <= ? ORDER BY position LIMIT ?";
-  private static final String ONE_CELL = " WHERE token = ? AND row_key = ? AND col = ? AND version > 0";
+  private static final String ONE_CELL =
+      " WHERE token = ? AND row_key = ? AND col = ? AND version > 0";
 
   /** Some of a cell's versions: at most {@code limit}, and none above {@code through}. */
   public record Window(CellKey key, long through, int limit) {}
@@ -157,18 +158,16 @@ public record CellReader(Sql sql, Table table) {
   public List<Cell> outline(KeyRange range, @Nullable Cell after, int limit) throws SQLException {
     KeyRange rest = after == null ? range : range.startingAt(after.key());
     return inKeyOrder(
-        KEY_COLUMNS + ", NULL", rest, after == null ? Long.MIN_VALUE : after.version() + 1, false, limit);
+        KEY_COLUMNS + ", NULL",
+        rest,
+        after == null ? Long.MIN_VALUE : after.version() + 1,
+        false,
+        limit);
   }
 
   /** What is filed under a partition after one position and up to another, oldest first. */
   public List<Cell> filed(long partition, long after, long through, int limit) throws SQLException {
-    return sql.query(
-        byPosition() + FILED,
-        CellReader::cell,
-        partition,
-        after,
-        through,
-        limit);
+    return sql.query(byPosition() + FILED, CellReader::cell, partition, after, through, limit);
   }
 
   /** The same as {@link #filed}, without bodies. */

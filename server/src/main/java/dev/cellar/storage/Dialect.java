@@ -17,7 +17,7 @@ public interface Dialect {
   /** Refuses a server whose settings have since been changed to ones that it would not accept. */
   default void reinspect(Sql sql) throws SQLException {}
 
-  /** See {@link Database#truncateLog}. No transaction is open on this or any writing connection. */
+  /** Empties an embedded write-ahead log while nothing writes. False if a reader is in the way. */
   default boolean truncateLog(Sql sql) throws SQLException {
     return true;
   }

@@ -113,7 +113,9 @@ public record Table(long datastore, String cells, String chunks) {
   public void rewrite(Sql sql, List<Slot> slots, List<Cell> changed) throws SQLException {
     for (Cell cell : changed) {
       sql.update(
-          "UPDATE " + cells + " SET version = ?, size = ?, body = ? WHERE part = ? AND position = ?",
+          "UPDATE "
+              + cells
+              + " SET version = ?, size = ?, body = ? WHERE part = ? AND position = ?",
           Arrays.<@Nullable Object>asList(
               cell.version(), cell.size(), cell.body(), cell.partition(), cell.position()));
     }
