@@ -141,7 +141,7 @@ final class Gossip implements AutoCloseable {
       clock.compare(member.id(), news.clock(), askedAt);
     }
     if (news.epoch() > directory.catalog().epoch()) {
-      peers.learnCatalog(member.address());
+      peers.learnCatalog(peers.addressOf(member));
     }
     return news;
   }

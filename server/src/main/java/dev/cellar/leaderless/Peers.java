@@ -40,6 +40,11 @@ final class Peers {
     return directory;
   }
 
+  /** Where a member is now. */
+  String addressOf(Member member) {
+    return directory.addressOf(member.id(), member.address());
+  }
+
   boolean isSelf(Member member) {
     return member.id().equals(self);
   }
@@ -56,12 +61,12 @@ final class Peers {
   /** When the node turns out to have a newer catalog, this one has it too before the call fails. */
   <R> R call(Member to, Message<R> message, long millis) {
     try {
-      R reply = rpc.call(to.address(), to.id(), message, Deadline.inMillis(millis));
+      R reply = rpc.call(addressOf(to), to.id(), message, Deadline.inMillis(millis));
       heardFrom(to.id());
       return reply;
     } catch (CellarException e) {
       switch (e.code()) {
-        case WRONG_SHARD, DATASTORE_NOT_FOUND -> learnCatalog(to.address());
+        case WRONG_SHARD, DATASTORE_NOT_FOUND -> learnCatalog(addressOf(to));
         case NOT_LEADER, OUTCOME_UNKNOWN ->
             pulses.put(to.id(), new Pulse(pulse(to.id()).beat, Deadline.inMillis(0)));
         default -> {}

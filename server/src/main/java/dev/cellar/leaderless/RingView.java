@@ -42,7 +42,7 @@ public record RingView(
         layout.version(),
         layout.ring().next() != null,
         layout.ring().members().stream()
-            .map(it -> new Peer(it.id(), it.address(), !peers.suspected(it)))
+            .map(it -> new Peer(it.id(), peers.addressOf(it), !peers.suspected(it)))
             .toList(),
         layout.homes().stream().map(RingView::part).toList(),
         local);
