@@ -52,10 +52,16 @@ public final class Member {
   private final DivisionInfo info;
   private final RaftGroupId group;
   private final MachineAdapter adapter;
+  private final PeerAddresses addresses;
   private final ClientId client = ClientId.randomId();
   private final AtomicLong calls = new AtomicLong();
 
-  Member(RaftServer server, RaftServer.Division division, MachineAdapter adapter) {
+  Member(
+      RaftServer server,
+      RaftServer.Division division,
+      MachineAdapter adapter,
+      PeerAddresses addresses) {
+    this.addresses = addresses;
     this.server = server;
     this.division = division;
     this.adapter = adapter;
@@ -233,6 +239,7 @@ public final class Member {
   Optional<String> leaderAddress() {
     return Optional.ofNullable(info.getLeaderId())
         .map(division.getRaftConf()::getPeer)
+        .map(addresses::locate)
         .map(RaftPeer::getAddress);
   }
 

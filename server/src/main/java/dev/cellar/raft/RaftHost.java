@@ -80,6 +80,7 @@ public final class RaftHost implements AutoCloseable {
   private final Map<String, Group> groups = new ConcurrentHashMap<>();
   private final Set<RaftGroupId> started = ConcurrentHashMap.newKeySet();
   private final RaftServer server;
+  private final PeerAddresses addresses;
 
   /** It listens on the port after {@code bind}'s. With {@code tls} only members get through. */
   public RaftHost(
@@ -122,11 +123,16 @@ public final class RaftHost implements AutoCloseable {
               .setStateMachineRegistry(machines::get)
               .build();
       RaftServerConfigKeys.setStorageDir(properties, List.of(directory.toFile()));
+      addresses = new PeerAddresses(server);
       server.start();
     } catch (IOException | ExitUtils.ExitException e) {
       throw CellarException.refused(
           "cannot listen for Raft on the port after " + bind + ": " + e.getMessage());
     }
+  }
+
+  public PeerAddresses addresses() {
+    return addresses;
   }
 
   public Peer self() {
@@ -200,7 +206,7 @@ public final class RaftHost implements AutoCloseable {
       server.groupManagement(
           GroupManagementRequest.newAdd(ClientId.randomId(), server.getId(), 0, peers, false));
       started.add(id);
-      return new Member(server, server.getDivision(id), adapter);
+      return new Member(server, server.getDivision(id), adapter, addresses);
     } catch (IOException e) {
       throw CellarException.unavailable(
           "cannot start the Raft member of " + group.name() + ": " + e.getMessage());

@@ -50,6 +50,7 @@ public final class ShardHost implements AutoCloseable {
   private final NodeClock clock;
   private final Loop loop = new Loop("shard", this::step);
   private final Janitor janitor;
+  private final Survivors survivors;
   private volatile @Nullable Replica replica;
   private volatile @Nullable String trouble;
   private volatile @Nullable Kept kept;
@@ -71,6 +72,7 @@ public final class ShardHost implements AutoCloseable {
     this.directory = directory;
     this.clock = clock;
     janitor = new Janitor(database, directory, this::replica);
+    survivors = new Survivors(rpc, directory);
     directory.onChange(loop::wake);
     serve(CellOps.class, CellOps::run);
     serve(ReadVersion.class, ReadVersion::run);
@@ -288,7 +290,7 @@ public final class ShardHost implements AutoCloseable {
         raft.replayLog(found.group(), store);
         ShardState aligned;
         try {
-          aligned = new Recovery(catalog, wanted.name(), census()).align(store.state());
+          aligned = survivors.align(catalog, wanted, store.state());
         } catch (CellarException e) {
           keep(found, "cannot tell which partitions have left it: " + e.getMessage());
           store.close();
