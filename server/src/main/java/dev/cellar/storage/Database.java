@@ -196,6 +196,24 @@ public final class Database implements AutoCloseable {
     }
   }
 
+  /**
+   * Empties the embedded database's write-ahead log, where deleted rows linger. It answers false if
+   * a reader is in the way. A server's logs are its own affair.
+   */
+  public boolean truncateLog() {
+    if (!dialect.singleWriter()) {
+      return true;
+    }
+    soleWriter.lock();
+    try (Connection connection = borrow()) {
+      return dialect.truncateLog(new Sql(connection, dialect));
+    } catch (SQLException e) {
+      throw failed(e);
+    } finally {
+      soleWriter.unlock();
+    }
+  }
+
   /** Commits a change together with the applied index that it leads to. One caller at a time. */
   public void advance(long index, Change change) {
     long from = applied;
