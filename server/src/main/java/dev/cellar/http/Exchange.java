@@ -2,6 +2,7 @@ package dev.cellar.http;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.raft.Effects;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
@@ -34,8 +35,9 @@ final class Exchange {
   private final Supplier<Grant> permit;
   private final Connections.Link link;
   private final Context context = requireNonNull(Vertx.currentContext());
-  private final List<Buffer> pieces = new ArrayList<>();
+  private final BodyPieces pieces = new BodyPieces();
   private final Caller caller = new Caller();
+  private final Effects effects = new Effects();
   private long taken;
   private boolean handedOn;
 
@@ -129,17 +131,11 @@ final class Exchange {
     handedOn = true;
     link.bodyArrived();
     link.handlerStarted();
-    byte[] body = new byte[(int) taken];
-    int offset = 0;
-    for (Buffer piece : pieces) {
-      piece.getBytes(body, offset);
-      offset += piece.length();
-    }
-    pieces.clear();
+    Bytes body = pieces.take();
     request.response().closeHandler(_ -> caller.hangUp());
     Thread.startVirtualThread(() -> {
       LargeReads largeReads = LargeReads.begin();
-      Response response = handle(Bytes.wrap(body));
+      Response response = handle(body);
       if (match.route().access() != Route.Access.NODE) {
         largeReads.close(); // Admission counts a user's answer from here on.
       }
@@ -167,8 +163,10 @@ final class Exchange {
   private Response handle(Bytes body) {
     Route route = match.route();
     try {
-      Response response =
-          route.handler().apply(new Request(match, request.headers(), body, permit.get(), caller));
+      Request arrived = new Request(match, request.headers(), body, permit.get(), caller);
+      Supplier<Response> work = () -> route.handler().apply(arrived);
+      // A GET may repair replicas on its way, but has no write of its own to be in doubt about.
+      Response response = route.method().equals("GET") ? work.get() : effects.track(work);
       if (route.access() != Route.Access.NODE) {
         hold(response.body().length());
       }
@@ -190,7 +188,7 @@ final class Exchange {
       return HttpTransport.failure(problem);
     }
     return Response.problem(
-        problem.code() == ErrorCode.OUTCOME_UNKNOWN ? problem : Attempts.verdict(problem, false),
+        problem.withoutRedirect(),
         null);
   }
 
@@ -198,11 +196,10 @@ final class Exchange {
   private void hold(int answerBytes) {
     taken += answerBytes;
     admission.take(answerBytes);
-    boolean reading = match.route().method().equals("GET");
-    if (reading || caller.canLoseAnswer()) {
+    if (!effects.possible() || caller.canLoseAnswer()) {
       var _ = permit.get(); // A long poll may have outlasted its token.
     }
-    if (reading) {
+    if (!effects.possible()) {
       admission.checkRoom(answerBytes);
     } else if (admission.swampedBy(answerBytes)) {
       throw new CellarException(

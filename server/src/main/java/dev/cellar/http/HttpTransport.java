@@ -146,9 +146,12 @@ public final class HttpTransport implements Transport {
   }
 
   private Bytes read(String address, HttpClientResponse response, Bytes body) {
-    if (!ENCODING.equals(response.getHeader("Content-Type"))) {
+    String type = response.getHeader("Content-Type");
+    if (!ENCODING.equals(type)) {
+      // A proxy that gives up on a node may have passed the message on first.
+      boolean proxied = response.statusCode() >= 500 && !"application/problem+json".equals(type);
       throw new CellarException(
-          ErrorCode.NOT_LEADER,
+          proxied ? ErrorCode.OUTCOME_UNKNOWN : ErrorCode.NOT_LEADER,
           address + " is not a running Cellar node (HTTP " + response.statusCode() + ")");
     }
     if (response.statusCode() == ErrorCode.UNAUTHORIZED.status()) {

@@ -28,33 +28,40 @@ public final class Attempts {
     this.deadline = deadline;
   }
 
-  /** Whether some attempt may have taken effect. */
-  public boolean unknown() {
-    return unknown;
+  /** The attempts at a part of this message, which start with the doubt that there is so far. */
+  public Attempts continuedWith(Message<?> part) {
+    Attempts continued = new Attempts(part, deadline);
+    continued.unknown = unknown;
+    return continued;
+  }
+
+  public Deadline deadline() {
+    return deadline;
   }
 
   /** Returns, after a short pause, if the call should be made again. Otherwise it throws. */
   public void failed(CellarException error) {
-    unknown |= error.code() == ErrorCode.OUTCOME_UNKNOWN && !message.readOnly();
+    unknown |= error.problem().doubtful() && !message.readOnly();
     if (!PASSING.contains(error.code())
         || deadline.passed()
         || (unknown && !message.repeatable())) {
-      throw verdict(error.problem(), unknown).exception();
+      throw verdict(error.problem()).exception();
     }
     deadline.pause(Math.min(50, 3L * count++));
     if (deadline.passed()) {
-      throw verdict(error.problem(), unknown).exception();
+      throw verdict(error.problem()).exception();
     }
   }
 
-  /** The problem as users see it. */
-  public static Problem verdict(Problem last, boolean unknown) {
-    if (unknown) {
-      String prefix = "the write may or may not take effect: ";
-      return new Problem(
-          ErrorCode.OUTCOME_UNKNOWN,
-          last.detail().startsWith(prefix) ? last.detail() : prefix + last.detail());
+  /**
+   * What the caller is told of the last attempt's problem. Even a refusal that the shard decided
+   * becomes doubt, since an earlier attempt may still be on its way. Only a message that changes
+   * nothing fails for certain when no answer came.
+   */
+  public Problem verdict(Problem last) {
+    if (message.readOnly() && last.code() == ErrorCode.OUTCOME_UNKNOWN) {
+      return new Problem(ErrorCode.UNAVAILABLE, last.detail());
     }
-    return PASSING.contains(last.code()) ? new Problem(ErrorCode.UNAVAILABLE, last.detail()) : last;
+    return unknown ? last.inDoubt() : last.withoutRedirect();
   }
 }

@@ -42,7 +42,7 @@ public final class Rpc {
 
   /** The handler gets the scope and the message, on a thread that may block. */
   public <R, M extends Message<R>> void serve(Class<M> type, BiFunction<String, M, R> handler) {
-    Route route = new Route(type, (scope, message) -> handler.apply(scope, type.cast(message)));
+    Route route = new Route(type, (scope, message) -> new Effects().track(() -> handler.apply(scope, type.cast(message))));
     if (routes.putIfAbsent(type.getSimpleName(), route) != null) {
       throw new IllegalStateException("two messages are named " + type.getSimpleName());
     }
@@ -53,8 +53,25 @@ public final class Rpc {
   }
 
   /** Stops waiting once {@code superseded}, which saves waiting out a frozen node. */
-  @SuppressWarnings("unchecked") // serve() and Wire tie each reply to its message's type argument.
   public <R> R call(
+      String to, String scope, Message<R> message, Deadline deadline, BooleanSupplier superseded) {
+    boolean tookEffect = !message.readOnly();
+    try {
+      R reply = exchange(to, scope, message, deadline, superseded);
+      tookEffect = message.tookEffect(reply);
+      return reply;
+    } catch (CellarException e) {
+      tookEffect &= e.problem().doubtful();
+      throw e;
+    } finally {
+      if (tookEffect) {
+        Effects.note();
+      }
+    }
+  }
+
+  @SuppressWarnings("unchecked") // serve() and Wire tie each reply to its message's type argument.
+  private <R> R exchange(
       String to, String scope, Message<R> message, Deadline deadline, BooleanSupplier superseded) {
     String type = message.getClass().getSimpleName();
     if (to.equals(address)) {

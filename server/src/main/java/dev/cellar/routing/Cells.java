@@ -1,5 +1,6 @@
 package dev.cellar.routing;
 
+import dev.cellar.raft.Effects;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellKey;
@@ -79,7 +80,11 @@ public record Cells(Router router, Tokens tokens, Leaderless leaderless, Check c
     }
     List<CellOp> ops = tokens.place(datastore, unplaced, consistency);
     if (datastore.settings().leaderless()) {
-      return new Answers(leaderless.run(datastore, ops, consistency, admitted), false);
+      List<Outcome> outcomes = leaderless.run(datastore, ops, consistency, admitted);
+      if (ops.stream().anyMatch(CellOp::writes)) {
+        Effects.note(); // Replicas are called from threads of their own.
+      }
+      return new Answers(outcomes, false);
     }
     List<Outcome> outcomes = new Dispatch(router).run(datastore, ops, atomic, consistency);
     if (!outcomes.isEmpty()

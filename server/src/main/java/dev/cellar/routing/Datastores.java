@@ -14,8 +14,12 @@ import java.util.function.UnaryOperator;
 public record Datastores(Router router) {
   /** {@code settings.partitions} is 0 to leave the number to the cluster. */
   record CreateDatastore(
-      String name, long owner, DatastoreSettings settings, Map<String, Bytes> attachments)
-      implements Message<Changed> {}
+      String name, long owner, DatastoreSettings settings, Map<String, Bytes> attachments) implements Message<Changed> {
+@Override
+    public boolean tookEffect(Changed reply) {
+      return reply.done;
+    }
+}
 
   /** It takes effect only on the revision that it was made from. */
   record AlterDatastore(
@@ -24,6 +28,11 @@ public record Datastores(Router router) {
     @Override
     public boolean repeatable() {
       return false;
+}
+
+@Override
+    public boolean tookEffect(Changed reply) {
+      return reply.done;
     }
   }
 

@@ -1,5 +1,10 @@
 package dev.cellar.routing;
 
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.Semaphore;
+import java.util.Collections;
+import java.util.ArrayList;
+import dev.cellar.cell.Problem;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
@@ -23,6 +28,13 @@ import java.util.stream.IntStream;
 /** Carries gets and writes with known tokens to their shards, one message to a shard. */
 public record Dispatch(Router router) {
   private static final long ANSWER_BYTES = 32 << 20;
+
+  /** Each answer may hold one cell of any size, so only so many are asked for at once. */
+  private static final int REROUTED_READS = 4;
+
+  private static final Outcome FULL =
+      new Outcome.Failed(
+          new Problem(ErrorCode.TOO_LARGE, "the answer is full; get this cell in a smaller batch"));
 
   /**
    * Returns an outcome for each operation, in order. Those of an atomic batch must share a token. A
@@ -62,14 +74,14 @@ public record Dispatch(Router router) {
     Attempts attempts = new Attempts(message, run.deadline);
     return run.collect(
         indexes,
-        false,
+        attempts,
         () -> {
           for (int attempt = 0; ; attempt++) {
             try {
               return router.attempt(shard, message, run.consistency, attempt, run.deadline);
             } catch (CellarException e) {
               if (e.code() == ErrorCode.WRONG_SHARD) {
-                return byToken(run, indexes, attempts.unknown(), answerBytes);
+                return byToken(run, indexes, attempts, answerBytes);
               }
               attempts.failed(e);
             }
@@ -78,22 +90,43 @@ public record Dispatch(Router router) {
   }
 
   /** The map was out of date, so each token finds its own way. */
-  private List<Outcome> byToken(Run run, List<Integer> indexes, boolean unknown, long answerBytes) {
-    Map<Bytes, List<Integer>> groups = run.group(indexes, token -> token);
+  private List<Outcome> byToken(Run run, List<Integer> indexes, Attempts soFar, long answerBytes) {
+    Semaphore reads = new Semaphore(REROUTED_READS);
+    AtomicLong answered = new AtomicLong();
     Parallel.map(
-        groups.entrySet(),
-        group ->
-            run.collect(
+        run.group(indexes, token -> token).entrySet(),
+        group -> {
+          CellOps message = run.message(group.getValue(), answerBytes);
+          Attempts attempts = soFar.continuedWith(message);
+          int permits = message.ops().stream().allMatch(CellOp::writes) ? 0 : 1;
+          reads.acquireUninterruptibly(permits);
+          try {
+            return run.collect(
                 group.getValue(),
-                unknown,
+                attempts,
                 () ->
-                    router.call(
-                        run.datastore,
-                        group.getKey(),
-                        run.message(group.getValue(), answerBytes / groups.size()),
-                        run.consistency,
-                        run.deadline)));
+                    message.readOnly() && answered.get() > answerBytes
+                        ? Collections.nCopies(message.ops().size(), FULL)
+                        : fitting(
+                            router.call(run.datastore, group.getKey(), message, run.consistency, attempts),
+                            answered,
+                            answerBytes));
+          } finally {
+            reads.release(permits);
+          }
+        });
     return indexes.stream().map(index -> run.outcomes[index]).toList();
+  }
+
+  /** Counts the cells that were found, and drops those past the limit. The first always fits. */
+  private static List<Outcome> fitting(List<Outcome> outcomes, AtomicLong answered, long limit) {
+    List<Outcome> kept = new ArrayList<>(outcomes.size());
+    for (Outcome outcome : outcomes) {
+      int size = outcome instanceof Outcome.Found(var cell) ? cell.size() : 0;
+      long before = answered.getAndAdd(size);
+      kept.add(size > 0 && before > 0 && before + size > limit ? FULL : outcome);
+    }
+    return kept;
   }
 
   /** One call's operations and the outcomes so far. Each index is filled by one thread. */
@@ -138,17 +171,29 @@ public record Dispatch(Router router) {
           admitted);
     }
 
-    boolean collect(List<Integer> indexes, boolean unknown, Supplier<List<Outcome>> call) {
+    /** Every outcome passes through here, and so through the doubt of the attempts before it. */
+    boolean collect(List<Integer> indexes, Attempts attempts, Supplier<List<Outcome>> call) {
       try {
         List<Outcome> answers = call.get();
         for (int i = 0; i < indexes.size(); i++) {
-          outcomes[indexes.get(i)] = answers.get(i);
+          int index = indexes.get(i);
+          outcomes[index] = judged(ops.get(index), answers.get(i), attempts);
         }
       } catch (CellarException e) {
-        indexes.forEach(
-            index -> outcomes[index] = new Outcome.Failed(Attempts.verdict(e.problem(), unknown)));
+        Outcome failed = new Outcome.Failed(attempts.verdict(e.problem()));
+        indexes.forEach(index -> outcomes[index] = failed);
       }
       return true;
+    }
+
+    private static Outcome judged(CellOp op, Outcome outcome, Attempts attempts) {
+      return switch (outcome) {
+        case Outcome.Failed(var problem) when op.writes() ->
+            new Outcome.Failed(attempts.verdict(problem));
+        case Outcome.Aborted(_, var problem) when attempts.verdict(problem).doubtful() ->
+            new Outcome.Failed(attempts.verdict(problem));
+        default -> outcome;
+      };
     }
   }
 }

@@ -102,12 +102,16 @@ public final class Router {
       Message<R> message,
       Consistency consistency,
       Deadline deadline) {
-    Attempts attempts = new Attempts(message, deadline);
+    return call(datastore, token, message, consistency, new Attempts(message, deadline));
+  }
+
+  <R> R call(
+      Datastore datastore, Bytes token, Message<R> message, Consistency consistency, Attempts attempts) {
     String redirect = null;
     for (int attempt = 0; ; attempt++) {
       try {
         String shard = redirect != null ? redirect : latest(datastore).partitionOf(token).shard();
-        return attempt(shard, message, consistency, attempt, deadline);
+        return attempt(shard, message, consistency, attempt, attempts.deadline());
       } catch (CellarException e) {
         if (e.code() == ErrorCode.WRONG_SHARD) {
           redirect = e.problem().hint();

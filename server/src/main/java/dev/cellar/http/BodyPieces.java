@@ -1,0 +1,44 @@
+package dev.cellar.http;
+
+import dev.cellar.cell.Bytes;
+import io.vertx.core.buffer.Buffer;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A request's body as it arrives. Small pieces are joined, since each costs about a hundred bytes
+ * to keep and a sender can make them one byte long.
+ */
+final class BodyPieces {
+  private static final int SMALL_BYTES = 4 << 10;
+
+  private final List<Buffer> pieces = new ArrayList<>();
+
+  void add(Buffer piece) {
+    if (!pieces.isEmpty() && Math.max(piece.length(), pieces.getLast().length()) < SMALL_BYTES) {
+      pieces.getLast().appendBuffer(piece);
+    } else {
+      pieces.add(piece);
+    }
+  }
+
+  int count() {
+    return pieces.size();
+  }
+
+  /** The whole body, which is then no longer kept here. */
+  Bytes take() {
+    byte[] body = new byte[pieces.stream().mapToInt(Buffer::length).sum()];
+    int offset = 0;
+    for (Buffer piece : pieces) {
+      piece.getBytes(body, offset);
+      offset += piece.length();
+    }
+    clear();
+    return Bytes.wrap(body);
+  }
+
+  void clear() {
+    pieces.clear();
+  }
+}
