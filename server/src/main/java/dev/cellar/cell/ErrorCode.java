@@ -34,6 +34,8 @@ public enum ErrorCode {
   PURGED(410),
   PRECONDITION_FAILED(412),
   TOO_LARGE(413),
+  /** The hint, if any, is the type of patch that would be taken. */
+  UNSUPPORTED_MEDIA_TYPE(415),
   OVERLOADED(429),
   INTERNAL(500),
   /** Nothing was written. */

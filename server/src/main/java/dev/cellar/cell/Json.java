@@ -81,7 +81,7 @@ public final class Json {
       throw malformed("it is not valid UTF-8");
     }
     JsonFactory factory = text.length() <= SHARED_FACTORY_BYTES ? FACTORY : FACTORY.copy();
-    try (JsonParser parser = factory.createParser(text.array())) {
+    try (JsonParser parser = SurrogateNames.parser(factory, text.array())) {
       if (parser.nextToken() == null) {
         throw malformed("it is empty");
       }

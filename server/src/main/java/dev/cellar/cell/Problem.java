@@ -9,6 +9,8 @@ import org.jspecify.annotations.Nullable;
  * @param hint where to try instead, for the codes that redirect
  */
 public record Problem(ErrorCode code, String detail, @Nullable String hint) {
+  private static final int HEAD_CHARACTERS = 280;
+  private static final int TAIL_CHARACTERS = 120;
   private static final String DOUBT = "the write may or may not take effect: ";
 
   public Problem(ErrorCode code, String detail) {
@@ -30,6 +32,16 @@ public record Problem(ErrorCode code, String detail, @Nullable String hint) {
     return code == ErrorCode.NOT_LEADER || code == ErrorCode.WRONG_SHARD
         ? new Problem(ErrorCode.UNAVAILABLE, detail)
         : this;
+  }
+
+  /** The detail without its middle if it is long, as when it quotes a bad value of any length. */
+  public String briefDetail() {
+    if (detail.codePointCount(0, detail.length()) <= HEAD_CHARACTERS + TAIL_CHARACTERS) {
+      return detail;
+    }
+    return detail.substring(0, detail.offsetByCodePoints(0, HEAD_CHARACTERS))
+        + "..."
+        + detail.substring(detail.offsetByCodePoints(detail.length(), -TAIL_CHARACTERS));
   }
 
   public CellarException exception() {

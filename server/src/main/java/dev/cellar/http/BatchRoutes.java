@@ -80,7 +80,7 @@ public record BatchRoutes(Cells cells, Meters meters) {
       }
       case Outcome.Failed(var problem) -> {
         json.writeStringField("code", problem.code().wireName());
-        json.writeStringField("detail", problem.detail());
+        json.writeStringField("detail", problem.briefDetail());
       }
       case Outcome.Aborted _ -> throw new IllegalStateException("an aborted batch has no results");
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.DatastoreSettings;
@@ -12,6 +13,7 @@ import dev.cellar.cell.Json;
 import dev.cellar.cell.KeyRange;
 import dev.cellar.cell.Partitioning;
 import dev.cellar.cell.Quorum;
+import dev.cellar.cell.Times;
 import dev.cellar.routing.Cells;
 import dev.cellar.shard.CellOp;
 import dev.cellar.shard.Consistency;
@@ -22,16 +24,21 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** One cell, its history, one row, and all rows. */
 public record CellRoutes(Cells cells) {
   private static final String ROWS = " /v1/datastores/{datastore}/rows";
   private static final String CELL = ROWS + "/{row}/{column}";
 
+  /** A cache must ask before each use, and a proxy that compressed would weaken the ETag. */
+  private static final String CACHE_CONTROL = "no-cache, no-transform";
+
   public List<Route> routes() {
     return List.of(
         Route.of("GET" + CELL, Route.Access.READ, on(this::get))
-            .taking("version", "asOf", "consistency", "r"),
+            .taking("version", "asOf", "consistency", "r")
+            .evaluatingConditions(),
         writing("PUT", CellOp.Kind.PUT).taking("version", "ttl", "w"),
         writing("PATCH", CellOp.Kind.PATCH).taking("version", "ttl", "w"),
         writing("DELETE", CellOp.Kind.DELETE).taking("version", "w"),
@@ -53,7 +60,8 @@ public record CellRoutes(Cells cells) {
             method + CELL,
             Route.Access.WRITE,
             on((request, datastore) -> write(request, datastore, kind)))
-        .withBodyUpTo(Json.MAX_BODY_BYTES);
+        .withBodyUpTo(Json.MAX_BODY_BYTES)
+        .evaluatingConditions();
   }
 
   private Function<Request, Response> on(BiFunction<Request, Datastore, Response> handler) {
@@ -76,22 +84,19 @@ public record CellRoutes(Cells cells) {
     }
     CellKey placed = cells.key(datastore, key.row(), key.column(), request.consistency());
     return respond(
+        request,
         tuned(request, datastore)
             .reads(datastore)
             .version(datastore, placed, version, asOf, request.consistency()));
   }
 
   private Response write(Request request, Datastore datastore, CellOp.Kind kind) {
-    Optional<String> ifNoneMatch = request.header("If-None-Match");
-    if (ifNoneMatch.isPresent() && !ifNoneMatch.get().equals("*")) {
-      throw CellarException.badRequest("If-None-Match on a write must be *");
-    }
     CellOp op =
         new CellOp(
             kind,
             unplacedKey(request),
             kind == CellOp.Kind.DELETE ? null : Json.checkBody(request.body()),
-            WriteOptions.condition(request.header("If-Match"), ifNoneMatch.isPresent()),
+            request.preconditions().forWrite(),
             version(request),
             WriteOptions.ttl(request.query("ttl")),
             WriteOptions.id(request));
@@ -101,21 +106,46 @@ public record CellRoutes(Cells cells) {
   private Response history(Request request, Datastore datastore) {
     CellKey key = unplacedKey(request);
     long from =
-        request.number("after", 1, Long.MAX_VALUE).map(after -> after - 1).orElse(Long.MAX_VALUE);
+        request.query("after").map(it -> versionAfter(it, datastore)).orElse(Long.MAX_VALUE);
     CellKey placed = cells.key(datastore, key.row(), key.column(), request.consistency());
     ReadHistory.Page page =
         tuned(request, datastore)
             .reads(datastore)
             .history(datastore, placed, from, request.limit(), request.consistency());
     return CellJson.page(
-        page.cells(), page.more() ? Long.toString(page.cells().getLast().version()) : null);
+        page.cells(), page.more() ? page.cells().getLast().version() + "." + datastore.id() : null);
+  }
+
+  /** A history's cursor is the last version listed and, since format 2, the datastore's id. */
+  private long versionAfter(String cursor, Datastore datastore) {
+    String[] parts = cursor.split("\\.", 2);
+    if (parts.length == 2) {
+      requireIssuedBy(datastore, Fields.inRange("after", parts[1], 1, Long.MAX_VALUE));
+    }
+    return Fields.inRange("after", parts[0], 1, Long.MAX_VALUE) - 1;
+  }
+
+  /** A cursor of a dropped datastore would skip cells of the one that has its name now. */
+  private void requireIssuedBy(Datastore datastore, long issuer) {
+    if (issuer == 0 || issuer == datastore.id()) {
+      return;
+    }
+    if (cells.router().freshDatastore(datastore.name()).id() == issuer) {
+      throw CellarException.datastoreDropped(); // This node was behind, and starts again.
+    }
+    throw CellarException.badRequest(
+        "after belongs to another datastore, or to a dropped one of this name; start again");
   }
 
   private Response row(Request request, Datastore datastore) {
     Bytes row = CellKey.checkName("row key", request.path("row"));
     Bytes token = cells.tokens().of(datastore, row, request.consistency());
     return scan(
-        request, datastore, KeyRange.row(token, row), column -> new CellKey(token, row, column));
+        request,
+        datastore,
+        row,
+        KeyRange.row(token, row),
+        column -> new CellKey(token, row, column));
   }
 
   private Response rows(Request request, Datastore datastore) {
@@ -123,6 +153,7 @@ public record CellRoutes(Cells cells) {
     return scan(
         request,
         datastore,
+        null,
         KeyRange.ALL,
         row -> {
           if (settings.partitioning() != Partitioning.RANGE) {
@@ -136,33 +167,38 @@ public record CellRoutes(Cells cells) {
 
   /** {@code boundary} gives the first key at or after a value of {@code from} or {@code to}. */
   private Response scan(
-      Request request, Datastore datastore, KeyRange whole, Function<Bytes, CellKey> boundary) {
+      Request request,
+      Datastore datastore,
+      @Nullable Bytes row,
+      KeyRange whole,
+      Function<Bytes, CellKey> boundary) {
     Function<String, Optional<CellKey>> bound =
         name ->
             request
                 .queryBytes(name)
                 .map(value -> boundary.apply(value.prefix(CellKey.MAX_NAME_BYTES + 1)));
+    Optional<ScanCursor> after =
+        request.query("after").map(text -> Cursors.decode("after", text, ScanCursor.class));
+    after.ifPresent(cursor -> requireIssuedBy(datastore, cursor.datastore()));
     KeyRange range =
         whole
             .startingAt(bound.apply("from").orElse(whole.from()))
             .endingBefore(bound.apply("to").orElse(null))
-            .startingAt(
-                request
-                    .query("after")
-                    .map(text -> Cursors.decode("after", text, CellKey.class))
-                    .orElse(whole.from()));
+            .startingAt(after.map(cursor -> cursor.keyFor(row)).orElse(whole.from()));
     Scan.Page page =
         tuned(request, datastore)
             .reads(datastore)
             .scan(datastore, range, false, request.asOf(), request.limit(), request.consistency());
     KeyRange rest = page.rest();
-    return CellJson.page(page.cells(), rest == null ? null : Cursors.encode(rest.from()));
+    return CellJson.page(
+        page.cells(),
+        rest == null ? null : Cursors.encode(ScanCursor.at(rest.from(), datastore.id(), row)));
   }
 
   private Response run(Request request, Datastore datastore, CellOp op, Consistency consistency) {
     Cells.Answers answers =
         tuned(request, datastore).run(datastore, List.of(op), false, consistency);
-    return marked(respond(answers.outcomes().getFirst()), answers);
+    return marked(respond(request, answers.outcomes().getFirst()), answers);
   }
 
   private Cells tuned(Request request, Datastore datastore) {
@@ -179,12 +215,9 @@ public record CellRoutes(Cells cells) {
     return answers.forwarded() ? response.with("Cellar-Forwarded", "true") : response;
   }
 
-  private static Response respond(Outcome outcome) {
+  private static Response respond(Request request, Outcome outcome) {
     return switch (outcome) {
-      case Outcome.Found(var cell) ->
-          Response.json(requireNonNull(cell.body()))
-              .with("ETag", etag(cell.position()))
-              .with("Cellar-Version", Long.toString(cell.version()));
+      case Outcome.Found(var cell) -> request.preconditions().forRead(cell.position(), whole(cell));
       case Outcome.Written written ->
           Response.json(
                   out -> {
@@ -192,7 +225,8 @@ public record CellRoutes(Cells cells) {
                     CellJson.writeMembers(out, written);
                     out.json().writeEndObject();
                   })
-              .with("ETag", etag(written.position()));
+              .with("ETag", Preconditions.etag(written.position()))
+              .with("Cache-Control", CACHE_CONTROL);
       case Outcome.Failed(var problem) -> Response.problem(problem, null);
       case Outcome.Aborted(var index, var problem) -> Response.problem(problem, index);
     };
@@ -209,7 +243,14 @@ public record CellRoutes(Cells cells) {
     return request.number("version", 1, CellOp.MAX_VERSION).orElse(0L);
   }
 
-  private static String etag(long position) {
-    return "\"" + position + "\"";
+  private static Response whole(Cell cell) {
+    Response response =
+        Response.json(requireNonNull(cell.body()))
+            .with("ETag", Preconditions.etag(cell.position()))
+            .with("Cache-Control", CACHE_CONTROL)
+            .with("Cellar-Version", Long.toString(cell.version()));
+    return cell.expires() == 0
+        ? response
+        : response.with("Cellar-Expires", Times.format(cell.expires()));
   }
 }

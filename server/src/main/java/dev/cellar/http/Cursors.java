@@ -1,9 +1,12 @@
 package dev.cellar.http;
 
 import com.dynatrace.hash4j.hashing.Hashing;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.dataformat.smile.SmileFactory;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.Wire;
+import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -11,6 +14,9 @@ import java.util.Base64;
 
 /** The opaque values that page through lists. */
 public final class Cursors {
+  /** Anyone can forge a checksum, and a value takes far more memory decoded than encoded. */
+  private static final int MAX_VALUES = 1_000_000;
+
   private Cursors() {}
 
   /** Adds a checksum, so that a cursor that was cut short or mistyped is refused. */
@@ -29,14 +35,29 @@ public final class Cursors {
     try {
       byte[] checked = Base64.getUrlDecoder().decode(text);
       byte[] bytes = Arrays.copyOf(checked, Math.max(0, checked.length - Integer.BYTES));
-      if (bytes.length > 0 && ByteBuffer.wrap(checked).getInt(bytes.length) == checksum(bytes)) {
+      if (bytes.length > 0
+          && ByteBuffer.wrap(checked).getInt(bytes.length) == checksum(bytes)
+          && fewValues(bytes)) {
         return Wire.decode(Bytes.wrap(bytes), type);
       }
-    } catch (IllegalArgumentException | UncheckedIOException _) {
+    } catch (IllegalArgumentException | IOException | UncheckedIOException _) {
       // Refused below.
     }
     throw CellarException.badRequest(
         name + " must be a value that an earlier answer gave, unchanged");
+  }
+
+  private static boolean fewValues(byte[] wire) throws IOException {
+    if (wire.length <= MAX_VALUES) {
+      return true;
+    }
+    try (JsonParser parser = new SmileFactory().createParser(wire, 1, wire.length - 1)) {
+      int values = 0;
+      while (values <= MAX_VALUES && parser.nextToken() != null) {
+        values++;
+      }
+      return values <= MAX_VALUES;
+    }
   }
 
   private static int checksum(byte[] bytes) {

@@ -2,21 +2,18 @@ package dev.cellar.http;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cellar.raft.Effects;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Problem;
 import dev.cellar.cell.Sizes;
-import dev.cellar.raft.Attempts;
+import dev.cellar.raft.Effects;
 import dev.cellar.security.Grant;
 import dev.cellar.storage.LargeReads;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -187,9 +184,7 @@ final class Exchange {
     if (match.route().access() == Route.Access.NODE) {
       return HttpTransport.failure(problem);
     }
-    return Response.problem(
-        problem.withoutRedirect(),
-        null);
+    return Response.problem(problem.withoutRedirect(), null);
   }
 
   /** An answer is counted until it is read. A 429 in its place must mean that nothing changed. */

@@ -1,5 +1,7 @@
 package dev.cellar.http;
 
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -22,8 +24,15 @@ import java.util.stream.Stream;
 
 /** The members of a small JSON object of settings. A member that is null counts as not given. */
 public record Fields(ObjectNode object) {
+  /** A tree takes many times the memory of its text, and a body with a cursor may be large. */
+  private static final int MAX_TOKENS = 10_000;
+
   public static final ObjectMapper MAPPER =
-      JsonMapper.builder()
+      JsonMapper.builder(
+              JsonFactory.builder()
+                  .streamReadConstraints(
+                      StreamReadConstraints.builder().maxTokenCount(MAX_TOKENS).build())
+                  .build())
           .enable(DeserializationFeature.FAIL_ON_READING_DUP_TREE_KEY)
           .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
           .build();
@@ -50,7 +59,7 @@ public record Fields(ObjectNode object) {
       return MAPPER.readTree(Json.checkBody(body).array());
     } catch (IOException | NumberFormatException e) {
       throw CellarException.badRequest(
-          "the body repeats a member, or has a name or a number that is far too long");
+          "the body repeats a member, or has far too many values, or a name or a number that is far too long");
     }
   }
 

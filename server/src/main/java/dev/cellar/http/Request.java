@@ -22,8 +22,12 @@ public final class Request {
   private final Bytes body;
   private final Grant grant;
   private final Caller caller;
+  private final Preconditions preconditions;
 
+  /** Refuses a request with a header that the route would wrongly ignore. */
   Request(RouteTable.Match match, MultiMap headers, Bytes body, Grant grant, Caller caller) {
+    BodyFormat.check(match.route().method(), headers, body);
+    preconditions = Preconditions.of(match.route(), headers);
     this.caller = caller;
     this.match = match;
     this.headers = headers;
@@ -38,6 +42,10 @@ public final class Request {
 
   Caller caller() {
     return caller;
+  }
+
+  Preconditions preconditions() {
+    return preconditions;
   }
 
   public Bytes body() {

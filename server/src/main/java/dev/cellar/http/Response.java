@@ -40,7 +40,7 @@ public record Response(int status, Map<String, String> headers, Bytes body) {
             .put("title", HttpResponseStatus.valueOf(status).reasonPhrase())
             .put("status", status)
             .put("code", problem.code().wireName())
-            .put("detail", problem.detail());
+            .put("detail", problem.briefDetail());
     if (index != null) {
       details.put("index", index);
     }
@@ -49,9 +49,20 @@ public record Response(int status, Map<String, String> headers, Bytes body) {
     return switch (status) {
       case 401 -> response.with("WWW-Authenticate", "Bearer");
       case 405 -> response.with("Allow", String.valueOf(problem.hint()));
+      case 415 ->
+          problem.hint() == null
+              ? response.with("Accept-Encoding", "identity")
+              : response.with("Accept-Patch", problem.hint());
       case 429, 503 -> response.with("Retry-After", "1");
       default -> response;
     };
+  }
+
+  /** The same headers for a caller that has the body already. */
+  Response notModified() {
+    Map<String, String> kept = new HashMap<>(headers);
+    kept.remove("Content-Type");
+    return new Response(304, kept, Bytes.EMPTY);
   }
 
   public Response withStatus(int changed) {

@@ -10,6 +10,8 @@ import java.util.function.Function;
  * @param parameters the query parameters that it takes; any other is refused by name
  * @param filters whether a token that is limited to some datastores may call it although its path
  *     has no {@code {datastore}} or {@code {queue}}, because it shows only what that token covers
+ * @param conditional whether the handler evaluates {@code If-Match} and {@code If-None-Match}; any
+ *     other route refuses them
  * @param handler runs on a virtual thread, and refuses by throwing a {@link CellarException}
  */
 public record Route(
@@ -19,6 +21,7 @@ public record Route(
     Set<String> parameters,
     int maxBodyBytes,
     boolean filters,
+    boolean conditional,
     Function<Request, Response> handler) {
   private static final int SMALL_BODY_BYTES = 64 << 10;
 
@@ -43,18 +46,25 @@ public record Route(
         Set.of(),
         SMALL_BODY_BYTES,
         false,
+        false,
         handler);
   }
 
   public Route taking(String... names) {
-    return new Route(method, template, access, Set.of(names), maxBodyBytes, filters, handler);
+    return new Route(
+        method, template, access, Set.of(names), maxBodyBytes, filters, conditional, handler);
   }
 
   public Route withBodyUpTo(int bytes) {
-    return new Route(method, template, access, parameters, bytes, filters, handler);
+    return new Route(method, template, access, parameters, bytes, filters, conditional, handler);
   }
 
   public Route filtered() {
-    return new Route(method, template, access, parameters, maxBodyBytes, true, handler);
+    return new Route(
+        method, template, access, parameters, maxBodyBytes, true, conditional, handler);
+  }
+
+  Route evaluatingConditions() {
+    return new Route(method, template, access, parameters, maxBodyBytes, filters, true, handler);
   }
 }

@@ -5,14 +5,10 @@ import dev.cellar.cell.Durations;
 import dev.cellar.cell.RequestId;
 import dev.cellar.shard.Condition;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The options of a write, read alike from headers and from a batch. */
 final class WriteOptions {
-  private static final Pattern ETAG = Pattern.compile("\"?([0-9]{1,18})\"?");
-
   private WriteOptions() {}
 
   static Condition condition(Optional<String> ifMatch, boolean ifAbsent) {
@@ -22,15 +18,7 @@ final class WriteOptions {
     if (ifAbsent) {
       throw CellarException.badRequest("a write cannot demand both a match and an absent cell");
     }
-    if (ifMatch.get().equals("*")) {
-      return Condition.PRESENT;
-    }
-    Matcher etag = ETAG.matcher(ifMatch.get());
-    if (!etag.matches()) {
-      throw CellarException.badRequest(
-          "If-Match must be * or one ETag that Cellar gave, such as \"1700000000000000\"");
-    }
-    return Condition.at(Long.parseLong(etag.group(1)));
+    return new Preconditions(Preconditions.Tags.parse("ifMatch", ifMatch.get()), null).forWrite();
   }
 
   static long ttl(Optional<String> text) {

@@ -42,7 +42,11 @@ public final class Rpc {
 
   /** The handler gets the scope and the message, on a thread that may block. */
   public <R, M extends Message<R>> void serve(Class<M> type, BiFunction<String, M, R> handler) {
-    Route route = new Route(type, (scope, message) -> new Effects().track(() -> handler.apply(scope, type.cast(message))));
+    Route route =
+        new Route(
+            type,
+            (scope, message) ->
+                new Effects().track(() -> handler.apply(scope, type.cast(message))));
     if (routes.putIfAbsent(type.getSimpleName(), route) != null) {
       throw new IllegalStateException("two messages are named " + type.getSimpleName());
     }

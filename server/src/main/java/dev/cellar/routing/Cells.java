@@ -1,6 +1,5 @@
 package dev.cellar.routing;
 
-import dev.cellar.raft.Effects;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellKey;
@@ -9,6 +8,7 @@ import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.ErrorCode;
 import dev.cellar.cell.Problem;
 import dev.cellar.leaderless.Leaderless;
+import dev.cellar.raft.Effects;
 import dev.cellar.shard.CellOp;
 import dev.cellar.shard.CellReads;
 import dev.cellar.shard.Consistency;

@@ -14,12 +14,13 @@ import java.util.function.UnaryOperator;
 public record Datastores(Router router) {
   /** {@code settings.partitions} is 0 to leave the number to the cluster. */
   record CreateDatastore(
-      String name, long owner, DatastoreSettings settings, Map<String, Bytes> attachments) implements Message<Changed> {
-@Override
+      String name, long owner, DatastoreSettings settings, Map<String, Bytes> attachments)
+      implements Message<Changed> {
+    @Override
     public boolean tookEffect(Changed reply) {
       return reply.done;
     }
-}
+  }
 
   /** It takes effect only on the revision that it was made from. */
   record AlterDatastore(
@@ -28,9 +29,9 @@ public record Datastores(Router router) {
     @Override
     public boolean repeatable() {
       return false;
-}
+    }
 
-@Override
+    @Override
     public boolean tookEffect(Changed reply) {
       return reply.done;
     }

@@ -1,14 +1,10 @@
 package dev.cellar.routing;
 
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.Semaphore;
-import java.util.Collections;
-import java.util.ArrayList;
-import dev.cellar.cell.Problem;
 import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Problem;
 import dev.cellar.cell.RequestId;
 import dev.cellar.raft.Attempts;
 import dev.cellar.raft.Deadline;
@@ -17,9 +13,13 @@ import dev.cellar.shard.CellOp;
 import dev.cellar.shard.CellOps;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Outcome;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -108,7 +108,8 @@ public record Dispatch(Router router) {
                     message.readOnly() && answered.get() > answerBytes
                         ? Collections.nCopies(message.ops().size(), FULL)
                         : fitting(
-                            router.call(run.datastore, group.getKey(), message, run.consistency, attempts),
+                            router.call(
+                                run.datastore, group.getKey(), message, run.consistency, attempts),
                             answered,
                             answerBytes));
           } finally {

@@ -106,7 +106,11 @@ public final class Router {
   }
 
   <R> R call(
-      Datastore datastore, Bytes token, Message<R> message, Consistency consistency, Attempts attempts) {
+      Datastore datastore,
+      Bytes token,
+      Message<R> message,
+      Consistency consistency,
+      Attempts attempts) {
     String redirect = null;
     for (int attempt = 0; ; attempt++) {
       try {

@@ -4,7 +4,8 @@ info:
   version: 0.1.0
   description: >-
     A sharded, replicated store of immutable JSON cells. Any node answers any request. A 4xx means
-    that nothing was written. Durations look like 30s, 5m or 7d, and times are RFC 3339.
+    that nothing was written. Conditional headers are refused where an operation does not list them.
+    Durations look like 30s, 5m or 7d, and times are RFC 3339.
   license: {name: Apache-2.0, identifier: Apache-2.0}
 servers:
   - url: http://127.0.0.1:7070
@@ -15,6 +16,7 @@ paths:
 
   /v1/datastores:
     get:
+      operationId: listDatastores
       summary: List datastores in order of name
       parameters:
         - $ref: "#/components/parameters/limit"
@@ -34,6 +36,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/datastore"
     put:
+      operationId: createDatastore
       summary: Create a datastore
       requestBody: {$ref: "#/components/requestBodies/DatastoreSettings"}
       responses:
@@ -41,11 +44,13 @@ paths:
         "200": {$ref: "#/components/responses/Datastore"}
         default: {$ref: "#/components/responses/Problem"}
     get:
+      operationId: getDatastore
       summary: Show a datastore's settings and size
       responses:
         "200": {$ref: "#/components/responses/Datastore"}
         default: {$ref: "#/components/responses/Problem"}
     patch:
+      operationId: updateDatastore
       summary: Change splitSize, ttl, keepVersions, r or w; null restores the default
       description: A new ttl covers later writes only.
       requestBody: {$ref: "#/components/requestBodies/DatastoreSettings"}
@@ -53,6 +58,7 @@ paths:
         "200": {$ref: "#/components/responses/Datastore"}
         default: {$ref: "#/components/responses/Problem"}
     delete:
+      operationId: dropDatastore
       summary: Drop a datastore with all its cells
       responses:
         "204": {description: Dropped}
@@ -61,6 +67,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/datastore"
     get:
+      operationId: getPartitionMap
       summary: Show which shard has each partition, for clients that route by themselves
       responses:
         "200":
@@ -96,6 +103,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/datastore"
     get:
+      operationId: getRing
       summary: Show where a leaderless datastore lies, as this node sees it
       responses:
         "200":
@@ -139,21 +147,27 @@ paths:
       - $ref: "#/components/parameters/row"
       - $ref: "#/components/parameters/column"
     get:
+      operationId: getCell
       summary: Read a cell's body, byte for byte
       parameters:
         - {name: version, in: query, description: This version instead of the latest, schema: {type: integer, minimum: 1}}
         - $ref: "#/components/parameters/asOf"
         - $ref: "#/components/parameters/consistency"
         - $ref: "#/components/parameters/r"
+        - $ref: "#/components/parameters/If-Match"
+        - $ref: "#/components/parameters/If-None-Match"
       responses:
+        "304": {description: If-None-Match names this version}
         "200":
           description: The body
           headers:
             ETag: {$ref: "#/components/headers/ETag"}
             Cellar-Version: {schema: {type: integer}}
+            Cellar-Expires: {description: When the version vanishes; absent if it never does, schema: {type: string, format: date-time}}
           content: {application/json: {schema: {}}}
         default: {$ref: "#/components/responses/Problem"}
     put:
+      operationId: putCell
       summary: Append a version
       parameters:
         - $ref: "#/components/parameters/version"
@@ -168,6 +182,7 @@ paths:
         "200": {$ref: "#/components/responses/Written"}
         default: {$ref: "#/components/responses/Problem"}
     patch:
+      operationId: patchCell
       summary: Append the result of an RFC 7396 merge patch, atomically
       parameters:
         - $ref: "#/components/parameters/version"
@@ -182,11 +197,13 @@ paths:
         "200": {$ref: "#/components/responses/Written"}
         default: {$ref: "#/components/responses/Problem"}
     delete:
+      operationId: deleteCell
       summary: Append a tombstone; 404 if the cell is absent
       parameters:
         - $ref: "#/components/parameters/version"
         - $ref: "#/components/parameters/w"
         - $ref: "#/components/parameters/If-Match"
+        - $ref: "#/components/parameters/If-None-Match"
         - $ref: "#/components/parameters/Idempotency-Key"
         - $ref: "#/components/parameters/Cellar-Request-Id"
       responses:
@@ -198,6 +215,7 @@ paths:
       - $ref: "#/components/parameters/row"
       - $ref: "#/components/parameters/column"
     get:
+      operationId: listCellHistory
       summary: List a cell's versions, newest first, tombstones included
       parameters:
         - $ref: "#/components/parameters/limit"
@@ -212,6 +230,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - $ref: "#/components/parameters/row"
     get:
+      operationId: listRowCells
       summary: List a row's live cells in column order; from and to bound the column
       parameters:
         - $ref: "#/components/parameters/from"
@@ -229,6 +248,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - $ref: "#/components/parameters/row"
     post:
+      operationId: eraseRow
       summary: Remove a row with all its history, from every replica
       responses:
         "200":
@@ -239,6 +259,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/datastore"
     get:
+      operationId: scanCells
       summary: List all live cells; under range partitioning in key order, with from and to bounding the row
       parameters:
         - $ref: "#/components/parameters/from"
@@ -255,6 +276,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/datastore"
     post:
+      operationId: runBatch
       summary: Run up to 1,000 gets and writes, in at most 17 MiB
       description: >-
         Each result stands alone. An atomic batch must stay within one shard key; if it fails, the
@@ -307,6 +329,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/datastore"
     get:
+      operationId: listIndexes
       summary: List a datastore's indexes in order of name
       parameters:
         - $ref: "#/components/parameters/limit"
@@ -327,6 +350,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - $ref: "#/components/parameters/index"
     put:
+      operationId: createIndex
       summary: Create an index, or change the backfillRate of one that exists just so
       description: It returns at once. The index is ready when its backfill has ended.
       requestBody:
@@ -337,11 +361,13 @@ paths:
         "200": {$ref: "#/components/responses/Index"}
         default: {$ref: "#/components/responses/Problem"}
     get:
+      operationId: getIndex
       summary: Show an index's state, progress and lag
       responses:
         "200": {$ref: "#/components/responses/Index"}
         default: {$ref: "#/components/responses/Problem"}
     delete:
+      operationId: dropIndex
       summary: Drop an index
       responses:
         "204": {description: Dropped}
@@ -351,6 +377,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - $ref: "#/components/parameters/index"
     post:
+      operationId: queryIndex
       summary: Find live cells in the order of the index
       description: It answers 409 index-building until the index is ready.
       requestBody:
@@ -383,6 +410,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - $ref: "#/components/parameters/index"
     get:
+      operationId: verifyIndex
       summary: Compare the next page of an index and its datastore
       parameters:
         - $ref: "#/components/parameters/after"
@@ -404,6 +432,7 @@ paths:
   # Backup and restore
   /v1/backup:
     post:
+      operationId: runBackupStep
       summary: One step of `cellar backup` or `cellar restore`
       description: The encoding is private to those commands, which should be of the cluster's version.
       requestBody:
@@ -419,6 +448,7 @@ paths:
 
   /v1/cluster:
     get:
+      operationId: getCluster
       summary: Show the nodes, shards, moves and warnings
       responses:
         "200":
@@ -437,6 +467,7 @@ paths:
                   moves: {type: array, items: {type: object}}
   /v1/plan:
     get:
+      operationId: getPlan
       summary: Show the orchestrator's next steps, or all that would follow from a what-if
       parameters:
         - {name: addNodes, in: query, schema: {type: integer, minimum: 1, maximum: 1000}}
@@ -458,6 +489,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
   /v1/events:
     get:
+      operationId: listEvents
       summary: List the latest 500 steps and commands, newest first
       parameters:
         - $ref: "#/components/parameters/limit"
@@ -475,6 +507,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
   /v1/reserve:
     get:
+      operationId: getReserve
       summary: Show the reserve, and how auto is worked out
       responses:
         "200":
@@ -494,11 +527,13 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
   /v1/settings:
     get:
+      operationId: getSettings
       summary: Show the cluster's settings
       responses:
         "200": {$ref: "#/components/responses/Settings"}
         default: {$ref: "#/components/responses/Problem"}
     patch:
+      operationId: updateSettings
       summary: Change settings; null restores the default
       requestBody:
         required: true
@@ -510,11 +545,13 @@ paths:
     parameters:
       - $ref: "#/components/parameters/node"
     put:
+      operationId: drainNode
       summary: Remove a node; 409 if that would break replication
       responses:
         "200": {$ref: "#/components/responses/NodeIntent"}
         default: {$ref: "#/components/responses/Problem"}
     delete:
+      operationId: cancelNodeDrain
       summary: Stop draining a node
       responses:
         "200": {$ref: "#/components/responses/NodeIntent"}
@@ -523,6 +560,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/node"
     put:
+      operationId: startMaintenance
       summary: Keep a node from being replaced for a time
       requestBody:
         required: true
@@ -531,6 +569,7 @@ paths:
         "200": {$ref: "#/components/responses/NodeIntent"}
         default: {$ref: "#/components/responses/Problem"}
     delete:
+      operationId: endMaintenance
       summary: End a node's maintenance
       responses:
         "200": {$ref: "#/components/responses/NodeIntent"}
@@ -539,11 +578,13 @@ paths:
     parameters:
       - $ref: "#/components/parameters/shard"
     put:
+      operationId: drainShard
       summary: Remove a shard and its voters; 409 if its data has nowhere to go
       responses:
         "200": {$ref: "#/components/responses/ShardIntent"}
         default: {$ref: "#/components/responses/Problem"}
     delete:
+      operationId: cancelShardDrain
       summary: Stop draining a shard
       responses:
         "200": {$ref: "#/components/responses/ShardIntent"}
@@ -552,11 +593,13 @@ paths:
     parameters:
       - $ref: "#/components/parameters/shard"
     get:
+      operationId: previewRecovery
       summary: Show what a recovery would rebuild, and what may be lost
       responses:
         "200": {$ref: "#/components/responses/Recovery"}
         default: {$ref: "#/components/responses/Problem"}
     post:
+      operationId: recoverShard
       summary: Rebuild a shard that has lost its majority, or the shard named catalog, from a survivor
       responses:
         "200": {$ref: "#/components/responses/Recovery"}
@@ -565,6 +608,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/datastore"
     post:
+      operationId: splitPartition
       summary: Cut a partition in two; by default the largest, at its median
       parameters:
         - {name: partition, in: query, schema: {type: integer}}
@@ -586,6 +630,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - {name: key, in: path, required: true, description: "The shard key, or any row that has it", schema: {type: string}}
     put:
+      operationId: pinKey
       summary: Put a shard key on a shard and keep it there
       requestBody:
         required: true
@@ -594,6 +639,7 @@ paths:
         "200": {$ref: "#/components/responses/Pin"}
         default: {$ref: "#/components/responses/Problem"}
     delete:
+      operationId: unpinKey
       summary: Leave a shard key to the balancer again
       responses:
         "200": {$ref: "#/components/responses/Pin"}
@@ -603,6 +649,7 @@ paths:
 
   /v1/tokens:
     get:
+      operationId: listTokens
       summary: List API tokens in order of name, without their secrets
       parameters:
         - $ref: "#/components/parameters/limit"
@@ -619,6 +666,7 @@ paths:
                   next: {$ref: "#/components/schemas/Next"}
         default: {$ref: "#/components/responses/Problem"}
     post:
+      operationId: createToken
       summary: Create an API token
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}
       responses:
@@ -628,6 +676,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
   /v1/tokens/{token}:
     delete:
+      operationId: revokeToken
       summary: Revoke an API token
       parameters:
         - {name: token, in: path, required: true, description: The token's name, schema: {$ref: "#/components/schemas/Name"}}
@@ -641,6 +690,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/datastore"
     get:
+      operationId: readChanges
       summary: Read changes, in order within each partition
       description: >-
         A cursor or a time behind what has been purged gets 410.
@@ -653,6 +703,7 @@ paths:
         "200": {$ref: "#/components/responses/Changes"}
         default: {$ref: "#/components/responses/Problem"}
     post:
+      operationId: readChangesByBody
       summary: The same, for a cursor that is too long for a URL
       parameters:
         - {name: from, in: query, description: "start, now or a time, in the place of a cursor", schema: {type: string}}
@@ -669,6 +720,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/datastore"
     get:
+      operationId: listGroups
       summary: List consumer groups with their lag
       parameters:
         - $ref: "#/components/parameters/limit"
@@ -678,6 +730,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
   /v1/queues:
     get:
+      operationId: listQueues
       summary: List queues with their depth
       parameters:
         - $ref: "#/components/parameters/limit"
@@ -690,6 +743,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - $ref: "#/components/parameters/group"
     put:
+      operationId: createGroup
       summary: Create a group
       requestBody: {$ref: "#/components/requestBodies/GroupSettings"}
       responses:
@@ -697,17 +751,20 @@ paths:
         "200": {$ref: "#/components/responses/Group"}
         default: {$ref: "#/components/responses/Problem"}
     get:
+      operationId: getGroup
       summary: Show a group and what it has left to do
       responses:
         "200": {$ref: "#/components/responses/Group"}
         default: {$ref: "#/components/responses/Problem"}
     patch:
+      operationId: updateGroup
       summary: Change visibility, maxAttempts or paused
       requestBody: {$ref: "#/components/requestBodies/GroupSettings"}
       responses:
         "200": {$ref: "#/components/responses/Group"}
         default: {$ref: "#/components/responses/Problem"}
     delete:
+      operationId: deleteGroup
       summary: Delete a group
       responses:
         "204": {description: Deleted}
@@ -717,6 +774,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - $ref: "#/components/parameters/group"
     post:
+      operationId: rewindGroup
       summary: Move a group back or forward; it takes from alone
       requestBody: {$ref: "#/components/requestBodies/GroupSettings"}
       responses:
@@ -727,6 +785,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - $ref: "#/components/parameters/group"
     post:
+      operationId: pollGroup
       summary: Lease the next batch of one partition
       requestBody: {$ref: "#/components/requestBodies/Poll"}
       responses:
@@ -737,6 +796,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - $ref: "#/components/parameters/group"
     post:
+      operationId: ackGroup
       summary: Acknowledge a batch
       requestBody: {$ref: "#/components/requestBodies/Settlement"}
       responses:
@@ -748,6 +808,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - $ref: "#/components/parameters/group"
     post:
+      operationId: nackGroup
       summary: Report a failure, to be retried or parked
       requestBody: {$ref: "#/components/requestBodies/Settlement"}
       responses:
@@ -759,6 +820,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - $ref: "#/components/parameters/group"
     post:
+      operationId: extendGroupLease
       summary: Keep a lease for longer
       requestBody: {$ref: "#/components/requestBodies/Settlement"}
       responses:
@@ -770,6 +832,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - $ref: "#/components/parameters/group"
     post:
+      operationId: releaseGroupLease
       summary: Give changes back without counting an attempt
       requestBody: {$ref: "#/components/requestBodies/Settlement"}
       responses:
@@ -781,6 +844,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - $ref: "#/components/parameters/group"
     get:
+      operationId: listGroupDeadLetters
       summary: List dead letters, oldest first
       parameters:
         - $ref: "#/components/parameters/limit"
@@ -790,6 +854,7 @@ paths:
         "200": {$ref: "#/components/responses/DeadLetters"}
         default: {$ref: "#/components/responses/Problem"}
     delete:
+      operationId: discardGroupDeadLetters
       summary: Discard every dead letter
       responses:
         "200": {$ref: "#/components/responses/Freed"}
@@ -799,6 +864,7 @@ paths:
       - $ref: "#/components/parameters/datastore"
       - $ref: "#/components/parameters/group"
     post:
+      operationId: replayGroupDeadLetters
       summary: Replay every dead letter
       responses:
         "200": {$ref: "#/components/responses/Freed"}
@@ -809,6 +875,7 @@ paths:
       - $ref: "#/components/parameters/group"
       - $ref: "#/components/parameters/changeId"
     delete:
+      operationId: discardGroupDeadLetter
       summary: Discard a dead letter, and let its row go on
       responses:
         "200": {$ref: "#/components/responses/Freed"}
@@ -819,6 +886,7 @@ paths:
       - $ref: "#/components/parameters/group"
       - $ref: "#/components/parameters/changeId"
     post:
+      operationId: replayGroupDeadLetter
       summary: Deliver a dead letter again, before its row's later changes
       responses:
         "200": {$ref: "#/components/responses/Freed"}
@@ -827,6 +895,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/queue"
     put:
+      operationId: createQueue
       summary: Create a queue
       requestBody: {$ref: "#/components/requestBodies/GroupSettings"}
       responses:
@@ -834,17 +903,20 @@ paths:
         "200": {$ref: "#/components/responses/Group"}
         default: {$ref: "#/components/responses/Problem"}
     get:
+      operationId: getQueue
       summary: Show a queue and what it has left to do
       responses:
         "200": {$ref: "#/components/responses/Group"}
         default: {$ref: "#/components/responses/Problem"}
     patch:
+      operationId: updateQueue
       summary: Change visibility, maxAttempts or paused
       requestBody: {$ref: "#/components/requestBodies/GroupSettings"}
       responses:
         "200": {$ref: "#/components/responses/Group"}
         default: {$ref: "#/components/responses/Problem"}
     delete:
+      operationId: deleteQueue
       summary: Delete a queue
       responses:
         "204": {description: Deleted}
@@ -853,6 +925,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/queue"
     post:
+      operationId: sendMessage
       summary: Send the body as a message
       description: >-
         The Idempotency-Key is the deduplication id. It counts within the key, whatever the body.
@@ -868,6 +941,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/queue"
     post:
+      operationId: pollQueue
       summary: Lease the next batch of one partition
       requestBody: {$ref: "#/components/requestBodies/Poll"}
       responses:
@@ -877,6 +951,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/queue"
     post:
+      operationId: ackQueue
       summary: Acknowledge a batch
       requestBody: {$ref: "#/components/requestBodies/Settlement"}
       responses:
@@ -887,6 +962,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/queue"
     post:
+      operationId: nackQueue
       summary: Report a failure, to be retried or parked
       requestBody: {$ref: "#/components/requestBodies/Settlement"}
       responses:
@@ -897,6 +973,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/queue"
     post:
+      operationId: extendQueueLease
       summary: Keep a lease for longer
       requestBody: {$ref: "#/components/requestBodies/Settlement"}
       responses:
@@ -907,6 +984,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/queue"
     post:
+      operationId: releaseQueueLease
       summary: Give changes back without counting an attempt
       requestBody: {$ref: "#/components/requestBodies/Settlement"}
       responses:
@@ -917,6 +995,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/queue"
     get:
+      operationId: listQueueDeadLetters
       summary: List dead letters, oldest first
       parameters:
         - $ref: "#/components/parameters/limit"
@@ -926,6 +1005,7 @@ paths:
         "200": {$ref: "#/components/responses/DeadLetters"}
         default: {$ref: "#/components/responses/Problem"}
     delete:
+      operationId: discardQueueDeadLetters
       summary: Discard every dead letter
       responses:
         "200": {$ref: "#/components/responses/Freed"}
@@ -934,6 +1014,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/queue"
     post:
+      operationId: replayQueueDeadLetters
       summary: Replay every dead letter
       responses:
         "200": {$ref: "#/components/responses/Freed"}
@@ -943,6 +1024,7 @@ paths:
       - $ref: "#/components/parameters/queue"
       - $ref: "#/components/parameters/changeId"
     delete:
+      operationId: discardQueueDeadLetter
       summary: Discard a dead letter, and let its row go on
       responses:
         "200": {$ref: "#/components/responses/Freed"}
@@ -952,6 +1034,7 @@ paths:
       - $ref: "#/components/parameters/queue"
       - $ref: "#/components/parameters/changeId"
     post:
+      operationId: replayQueueDeadLetter
       summary: Deliver a dead letter again, before its row's later changes
       responses:
         "200": {$ref: "#/components/responses/Freed"}
@@ -961,12 +1044,14 @@ paths:
 
   /metrics:
     get:
+      operationId: getMetrics
       summary: This node's metrics, and on the catalog's leader the cluster's
       responses:
         "200": {description: Prometheus's text format, content: {text/plain: {}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/traffic:
     get:
+      operationId: getTraffic
       summary: The whole cluster's throughput and latency, a point for every 2 s
       parameters:
         - {name: seconds, in: query, description: How far back, schema: {type: integer, minimum: 1, maximum: 300, default: 60}}
@@ -994,6 +1079,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
   /v1/lag:
     get:
+      operationId: getLag
       summary: How far every group, queue and index is behind
       responses:
         "200":
@@ -1020,6 +1106,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/datastore"
     get:
+      operationId: listPartitions
       summary: Show each partition's size and load
       responses:
         "200":
@@ -1048,6 +1135,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/datastore"
     get:
+      operationId: listRowCellsByQuery
       summary: As rows/{row}, for browsers, which cannot put the keys . and .. in a path
       parameters:
         - {name: row, in: query, required: true, schema: {type: string}}
@@ -1061,6 +1149,7 @@ paths:
     parameters:
       - $ref: "#/components/parameters/datastore"
     get:
+      operationId: listCellHistoryByQuery
       summary: As rows/{row}/{column}/history, for browsers
       parameters:
         - {name: row, in: query, required: true, schema: {type: string}}
@@ -1073,11 +1162,13 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
   /:
     get:
+      operationId: getDashboard
       summary: The dashboard
       responses:
         "200": {description: Its page, content: {text/html: {}}}
   /dashboard/{file}:
     get:
+      operationId: getDashboardFile
       summary: One of the dashboard's files
       parameters:
         - {name: file, in: path, required: true, schema: {type: string}}
@@ -1089,17 +1180,20 @@ paths:
 
   /health:
     get:
+      operationId: getHealth
       summary: Whether the process answers
       responses:
         "200": {description: It does}
   /ready:
     get:
+      operationId: getReadiness
       summary: Whether the node can serve data
       responses:
         "200": {description: It can}
         "503": {$ref: "#/components/responses/Problem"}
   /openapi.yaml:
     get:
+      operationId: getOpenApi
       summary: This file
       responses:
         "200": {description: The API's description, content: {application/yaml: {}}}
@@ -1127,8 +1221,8 @@ components:
     w: {name: w, in: query, description: How many replicas of a leaderless datastore must commit, schema: {type: integer, minimum: 1, maximum: 9}}
     version: {name: version, in: query, description: "Above the latest, or a stored version with the same body; else 409", schema: {type: integer, minimum: 1}}
     ttl: {name: ttl, in: query, description: The cell vanishes after this long, schema: {$ref: "#/components/schemas/Duration"}}
-    If-Match: {name: If-Match, in: header, description: "The latest ETag, or * for any live version; else 412", schema: {type: string}}
-    If-None-Match: {name: If-None-Match, in: header, description: The cell must be absent; else 412, schema: {const: "*"}}
+    If-Match: {name: If-Match, in: header, description: "Up to 100 ETags, of which the version must have one, or * for any live version; else 412. A weak tag matches nothing.", schema: {type: string}}
+    If-None-Match: {name: If-None-Match, in: header, description: "* for an absent cell, or up to 100 ETags that the version must not have; else 412, or 304 on a read", schema: {type: string}}
     Idempotency-Key:
       name: Idempotency-Key
       in: header
@@ -1169,7 +1263,9 @@ components:
               from: {type: string, description: "release: the id of the first change to give back; those before it are done"}
     Body:
       required: true
-      description: Any JSON value of up to 16 MiB and 256 levels, whatever the Content-Type
+      description: >-
+        Any JSON value of up to 16 MiB and 256 levels, in UTF-8 and not compressed. It needs no
+        Content-Type. One that names a kind of patch is 415, except for a merge patch under PATCH.
       content: {application/json: {schema: {}}}
     DatastoreSettings:
       content: {application/json: {schema: {$ref: "#/components/schemas/DatastoreSettings"}}}
@@ -1314,7 +1410,7 @@ components:
         title: {type: string}
         status: {type: integer}
         code: {type: string, description: Stable}
-        detail: {type: string, description: Names the cause}
+        detail: {type: string, description: "Names the cause, in about 400 characters at most"}
         index: {type: integer, description: The operation that failed an atomic batch}
     Settings:
       type: object

@@ -141,7 +141,7 @@ class BadRequestsTest {
   void aBadHeaderIsNamed() {
     assertThat(detail(http.put(CELL, "1", "If-Match", "latest"), 400, "bad-request"))
         .contains("If-Match");
-    assertThat(detail(http.put(CELL, "1", "If-None-Match", "\"1\""), 400, "bad-request"))
+    assertThat(detail(http.put(CELL, "1", "If-None-Match", "\"1"), 400, "bad-request"))
         .contains("If-None-Match");
     assertThat(detail(http.put(CELL, "1", "Idempotency-Key", "k".repeat(256)), 400, "bad-request"))
         .contains("255");

@@ -4,10 +4,10 @@ import static dev.cellar.testing.Cluster.eventually;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.cellar.raft.Effects;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.cell.Bytes;
 import dev.cellar.raft.Deadline;
+import dev.cellar.raft.Effects;
 import dev.cellar.raft.Peer;
 import dev.cellar.raft.Tls;
 import dev.cellar.security.Authenticator;
@@ -99,7 +99,7 @@ class StalledConnectionsTest {
     Socket unreadToo = send("POST /large" + HEAD + "\r\n");
     assertThat(unreadToo.getInputStream().read()).isEqualTo('H');
     http.post("/large", "").problem(503, "outcome-unknown");
- http.post("/read", "").problem(429, "overloaded");
+    http.post("/read", "").problem(429, "overloaded");
     http.put("/body", "1").ok();
     unreadToo.close();
     unread.close();
@@ -160,7 +160,13 @@ class StalledConnectionsTest {
                 Route.of("GET /small", Route.Access.READ, _ -> Response.NO_CONTENT),
                 Route.of("GET /large", Route.Access.READ, _ -> large),
                 Route.of("POST /read", Route.Access.READ, _ -> large),
- Route.of("POST /large", Route.Access.WRITE, _ -> { Effects.note(); return large; }),
+                Route.of(
+                    "POST /large",
+                    Route.Access.WRITE,
+                    _ -> {
+                      Effects.note();
+                      return large;
+                    }),
                 Route.of("GET /poll", Route.Access.READ, _ -> poll()),
                 Route.of("PUT /body", Route.Access.WRITE, _ -> Response.NO_CONTENT)
                     .withBodyUpTo(LARGE))),

@@ -10,6 +10,7 @@ import dev.cellar.testing.Http;
 import dev.cellar.testing.Ports;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
@@ -68,6 +69,38 @@ class OpenApiTest {
       }
     }
     assertThat(described).isNotEmpty().containsExactlyInAnyOrderEntriesOf(served);
+  }
+
+  @Test
+  void everyOperationHasAnIdOfItsOwn() {
+    assertThat(api.get("paths").findValuesAsText("operationId"))
+        .hasSameSizeAs(publicRoutes())
+        .doesNotHaveDuplicates();
+  }
+
+  @Test
+  void everyRouteRefusesAConditionUnlessItIsDescribedToTakeOne() {
+    for (Route route : publicRoutes()) {
+      JsonNode path = api.get("paths").get(route.template());
+      JsonNode operation = path.get(route.method().toLowerCase(Locale.ROOT));
+      for (String header : List.of("If-Match", "If-None-Match")) {
+        assertThat(parameters(path, operation, "header").contains(header))
+            .as("%s on %s %s", header, route.method(), route.template())
+            .isEqualTo(route.conditional());
+        if (!route.conditional()) {
+          String filled = route.template().replaceAll("\\{\\w+}", "x");
+          assertThat(
+                  new Http(node.address())
+                      .send(route.method(), filled, new byte[0], header, "*")
+                      .problem(400, "unsupported"))
+              .contains(header);
+        }
+      }
+    }
+  }
+
+  private static List<Route> publicRoutes() {
+    return node.routes().routes().stream().filter(it -> it.access() != Route.Access.NODE).toList();
   }
 
   @Test

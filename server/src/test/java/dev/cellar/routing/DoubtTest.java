@@ -63,13 +63,18 @@ class DoubtTest {
       catalog =
           DatastoreEdits.create(
               catalog,
-              new Datastores.CreateDatastore(kind.name(), 0, DatastoreSettings.of(kind, 1), Map.of()));
+              new Datastores.CreateDatastore(
+                  kind.name(), 0, DatastoreSettings.of(kind, 1), Map.of()));
     }
     for (Datastore created : catalog.datastores().values()) {
       catalog = DatastoreEdits.settle(catalog, created);
     }
     router =
-        new Router(new Directory(rpc, catalog, null, List.of()), rpc, "n1", new Intake(new NodeClock(InstantSource.system(), System::nanoTime)));
+        new Router(
+            new Directory(rpc, catalog, null, List.of()),
+            rpc,
+            "n1",
+            new Intake(new NodeClock(InstantSource.system(), System::nanoTime)));
     rpc.serve(
         CellOps.class,
         (_, ops) -> {
@@ -82,7 +87,8 @@ class DoubtTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"PRECONDITION_FAILED", "CELL_NOT_FOUND", "OVERLOADED", "DATASTORE_NOT_FOUND"})
+  @EnumSource(
+      names = {"PRECONDITION_FAILED", "CELL_NOT_FOUND", "OVERLOADED", "DATASTORE_NOT_FOUND"})
   void aRefusalIsCertainOnlyIfNoAttemptWasInDoubt(ErrorCode refusal) {
     Problem problem = new Problem(refusal, "scripted");
     for (List<ErrorCode> before :
@@ -102,7 +108,8 @@ class DoubtTest {
         shard = refusing;
         assertThat(codeOf(run(List.of(CellOp.put(key(0), ONE, Condition.ABSENT))).getFirst()))
             .as("after %s", before)
-            .isEqualTo(before.contains(ErrorCode.OUTCOME_UNKNOWN) ? ErrorCode.OUTCOME_UNKNOWN : refusal);
+            .isEqualTo(
+                before.contains(ErrorCode.OUTCOME_UNKNOWN) ? ErrorCode.OUTCOME_UNKNOWN : refusal);
       }
     }
   }
@@ -155,7 +162,8 @@ class DoubtTest {
           Cell cell = new Cell(ops.ops().getFirst().key(), 1, 1, 1, 0, large.length(), large);
           return Collections.nCopies(1, new Outcome.Found(cell));
         };
-    List<Outcome> outcomes = run(IntStream.range(0, 200).mapToObj(i -> CellOp.get(key(i))).toList());
+    List<Outcome> outcomes =
+        run(IntStream.range(0, 200).mapToObj(i -> CellOp.get(key(i))).toList());
     assertThat(outcomes.stream().filter(Outcome.Found.class::isInstance).count()).isEqualTo(3);
     assertThat(loaded.get()).isLessThan(10);
   }
