@@ -23,6 +23,9 @@ public record CellOp(
   /** Leaves room above for versions that count on, within what JSON numbers hold exactly. */
   public static final long MAX_VERSION = (1L << 53) - (1L << 40);
 
+  /** The highest that can be read: versions count on past the highest that a write may name. */
+  public static final long MAX_READ_VERSION = 1L << 53;
+
   /** What to do. */
   public enum Kind {
     GET,

@@ -52,7 +52,7 @@ final class Expiry {
   /** Does the next piece of work in each of a datastore's partitions, as far as one entry goes. */
   static Purge.Progress step(Replica replica, Holding known, Function<Part, Expiry> of) {
     long datastore = known.definition().id();
-    if (busy(known, replica.state().clock(), of).isEmpty()) {
+    if (!hasWork(known, replica.state().clock(), of)) {
       return Purge.Progress.NONE;
     }
     return Purge.run(
@@ -81,6 +81,10 @@ final class Expiry {
             part -> of.apply(part).hasWork(new ExpiredVersions(holding.definition(), part, now)))
         .sorted(Comparator.comparingLong(part -> of.apply(part).servedAt))
         .toList();
+  }
+
+  static boolean hasWork(Holding holding, long now, Function<Part, Expiry> of) {
+    return !busy(holding, now, of).isEmpty();
   }
 
   private boolean hasWork(ExpiredVersions rules) {

@@ -40,6 +40,7 @@ public final class Purger implements AutoCloseable {
   private final Map<Long, Standstill> standstills = new HashMap<>();
   private volatile List<Warning> warnings = List.of();
   private final Map<Long, Deadline> behindSince = new HashMap<>();
+  private final Map<Long, Long> waitingSince = new HashMap<>();
   private volatile long lagMicros;
 
   /** The rows that it has worked on beyond its allowance. */
@@ -76,13 +77,14 @@ public final class Purger implements AutoCloseable {
   private long round() {
     Replica replica = host.replica();
     long rate = directory.catalog().settings().purgeRate();
-    if (replica == null || !replica.leading() || !clock.trusted() || rate == 0) {
+    if (replica == null || !replica.leading()) {
       retain(List.of());
       warnings = List.of();
       lagMicros = 0;
       return IDLE_MILLIS;
     }
-    long wait = untilPaid(replica, rate);
+    boolean stopped = rate == 0 || !clock.trusted();
+    long wait = stopped ? 0 : untilPaid(replica, rate);
     if (wait > 0) {
       return Math.min(wait, IDLE_MILLIS);
     }
@@ -93,11 +95,17 @@ public final class Purger implements AutoCloseable {
       holding.parts().stream()
           .filter(Part::settled)
           .forEach(part -> nameHolds(holding.definition(), part, found));
-      Purge.Progress progress = step(replica, holding);
-      long backlog = progress.more() ? progress.lagMicros() : 0;
+      Purge.Progress progress = stopped ? Purge.Progress.NONE : step(replica, holding);
+      long backlog =
+          stopped
+              ? waited(holding, replica.state().clock())
+              : progress.more() ? progress.lagMicros() : 0;
       nameBacklog(holding.definition(), backlog, found);
       lag = Math.max(lag, backlog);
       all = all.plus(progress);
+    }
+    if (!stopped) {
+      waitingSince.clear();
     }
     retain(replica.state().holdings().values());
     warnings = List.copyOf(found);
@@ -125,6 +133,13 @@ public final class Purger implements AutoCloseable {
     return Trimming.step(replica, holding).plus(Expiry.step(replica, holding, this::expiryOf));
   }
 
+  /** For how long a datastore has had something to look at while purging is stopped. */
+  private long waited(Holding holding, long now) {
+    return Trimming.hasWork(holding) || Expiry.hasWork(holding, now, this::expiryOf)
+        ? now - waitingSince.computeIfAbsent(holding.definition().id(), _ -> now)
+        : 0;
+  }
+
   private Expiry expiryOf(Part part) {
     return expiries.computeIfAbsent(part.id(), _ -> new Expiry());
   }
@@ -139,9 +154,9 @@ public final class Purger implements AutoCloseable {
             .collect(Collectors.toSet());
     expiries.keySet().retainAll(settled);
     standstills.keySet().retainAll(settled);
-    behindSince
-        .keySet()
-        .retainAll(holdings.stream().map(it -> it.definition().id()).collect(Collectors.toSet()));
+    Set<Long> ids = holdings.stream().map(it -> it.definition().id()).collect(Collectors.toSet());
+    behindSince.keySet().retainAll(ids);
+    waitingSince.keySet().retainAll(ids);
   }
 
   private void nameBacklog(Definition definition, long lag, Set<Warning> found) {

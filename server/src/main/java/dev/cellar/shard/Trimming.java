@@ -37,9 +37,13 @@ final class Trimming {
   /** Trims behind the next changes, in the partitions that trail most. */
   static Purge.Progress step(Replica replica, Holding known) {
     long datastore = known.definition().id();
-    return behind(known).isEmpty()
+    return !hasWork(known)
         ? Purge.Progress.NONE
         : Purge.run(replica, view -> plan(view, view.state().holding(datastore)));
+  }
+
+  static boolean hasWork(Holding holding) {
+    return !behind(holding).isEmpty();
   }
 
   private record Behind(Part part, long after) {
