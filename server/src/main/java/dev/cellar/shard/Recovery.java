@@ -92,6 +92,9 @@ record Recovery(Catalog catalog, String shard, Function<String, Ownership> censu
           .stream()
           .toList();
     }
+    if (own.isEmpty() && known != null && move.isEmpty() && ownedElsewhere(datastore, range)) {
+      return List.of();
+    }
     Part part = own.orElse(Part.empty(partition.id(), range));
     if (move.isEmpty()) {
       String to = part.transfer().to();
@@ -109,5 +112,13 @@ record Recovery(Catalog catalog, String shard, Function<String, Ownership> censu
         survivor.past().ended(move.get().id())
             ? part
             : part.in(Part.Status.FENCED, new Part.Transfer(move.get().id(), move.get().to())));
+  }
+
+  /** A rebuilt catalog may have lost a move of which its source keeps no trace. */
+  private boolean ownedElsewhere(Datastore datastore, TokenRange range) {
+    return catalog.rebuilds() > 0
+        && datastore.usable()
+        && catalog.shards().keySet().stream()
+            .anyMatch(other -> !other.equals(shard) && census.apply(other).touches(datastore, range));
   }
 }
