@@ -63,10 +63,16 @@ public record Catalog(
   }
 
   static final String RECOVERED = "recovered";
+  static final String REBUILDS = "rebuilds";
 
   /** The time of the cluster's last recovery, or 0. It outlasts the shard that was rebuilt. */
   public long recoveredAt() {
     return attachments.getOrDefault(RECOVERED, Bytes.EMPTY).leadingLong();
+  }
+
+  /** How often the catalog itself has been rebuilt, each time perhaps losing its last changes. */
+  public long rebuilds() {
+    return attachments.getOrDefault(REBUILDS, Bytes.EMPTY).leadingLong();
   }
 
   public CatalogEditor edit() {

@@ -17,17 +17,23 @@ record Guard(Authenticator tokens) {
     }
     return switch (match.route().access()) {
       case OPEN -> Grant.NOTHING;
-      case READ -> check(match, Role.READ, authorization);
-      case WRITE -> check(match, Role.WRITE, authorization);
-      case ADMIN -> check(match, Role.ADMIN, authorization);
+      case READ -> match.route().template().equals(MonitoringRoutes.METRICS) ? checkScraper(match, authorization) : check(match, Role.READ, tokens.authenticate(authorization));
+      case WRITE -> check(match, Role.WRITE, tokens.authenticate(authorization));
+      case ADMIN -> check(match, Role.ADMIN, tokens.authenticate(authorization));
       case NODE ->
           throw new CellarException(
               ErrorCode.UNAUTHORIZED, "only a node with this cluster's credentials may call this");
     };
   }
 
-  private Grant check(RouteTable.Match match, Role needed, @Nullable String authorization) {
-    Grant grant = tokens.authenticate(authorization);
+  /** Metrics must outlast the outage that they report. A token in doubt gets in, with no grant. */
+  private Grant checkScraper(RouteTable.Match match, @Nullable String authorization) {
+    Authenticator.LastKnown known = tokens.lastKnown(authorization);
+    Grant grant = check(match, Role.READ, known.grant());
+    return known.certain() ? grant : Grant.NOTHING;
+  }
+
+  private static Grant check(RouteTable.Match match, Role needed, Grant grant) {
     grant.require(needed);
     if (!inScope(grant, match)) {
       // The same words whether or not the thing exists.

@@ -32,17 +32,17 @@ import org.jspecify.annotations.Nullable;
 /** Metrics, and the figures that the dashboard draws. All answer without the catalog's leader. */
 public record MonitoringRoutes(
     Router router, Heart heart, Exposition exposition, ClusterTraffic traffic, Backlogs backlogs) {
+  static final String METRICS = "/metrics";
+
   private static final long VIEW_MILLIS = 1500;
   private static final long USUAL_SECONDS = 60;
 
   public List<Route> routes() {
     return List.of(
         Route.of(
-            "GET /metrics",
-            Route.Access.READ,
-            _ ->
+            "GET " + METRICS, Route.Access.READ, request ->
                 Response.of(
-                    "text/plain; version=0.0.4; charset=utf-8", Bytes.utf8(exposition.scrape()))),
+                    "text/plain; version=0.0.4; charset=utf-8", Bytes.utf8(exposition.scrape(request.grant().wholeCluster())))),
         Route.of("GET /v1/traffic", Route.Access.READ, this::history).taking("seconds"),
         Route.of("GET /v1/lag", Route.Access.READ, _ -> lag()),
         Route.of("GET /v1/datastores/{datastore}/partitions", Route.Access.READ, this::partitions));

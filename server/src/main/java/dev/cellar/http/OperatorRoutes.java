@@ -1,5 +1,6 @@
 package dev.cellar.http;
 
+import dev.cellar.security.ApiTokens;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -26,6 +27,7 @@ import java.util.List;
 /** The orchestrator's explanations and settings, and operators' commands on nodes and shards. */
 public record OperatorRoutes(Directory directory, Rescuer rescuer) {
   private static final int MOST_ADDED_NODES = 1000;
+  private static final String SUSPENDED = ", and every API token is suspended until 'cellar token reinstate'";
 
   public List<Route> routes() {
     return List.of(
@@ -136,9 +138,13 @@ public record OperatorRoutes(Directory directory, Rescuer rescuer) {
           .addObject()
           .put("id", recovery.group())
           .put("survivor", recovery.survivor())
-          .put("mayLose", recovery.mayLose());
+          .put("mayLose", recovery.mayLose() + (suspends(recovery) ? SUSPENDED : ""));
     }
     return Response.json(json);
+  }
+
+  private boolean suspends(Recovery recovery) {
+    return recovery.group().equals(Catalog.GROUP) && !ApiTokens.of(directory.catalog()).tokens().isEmpty();
   }
 
   private static long period(Request request) {

@@ -85,7 +85,8 @@ public final class Exposition implements AutoCloseable {
     subject.dataDirectory().ifPresent(it -> new DiskSpaceMetrics(it.toFile()).bindTo(registry));
   }
 
-  public String scrape() {
+  /** Without {@code named} it leaves out every series that names a datastore, group or queue. */
+  public String scrape(boolean named) {
     Readings readings = new Readings();
     Deadline deadline = Deadline.inMillis(DATABASE_MILLIS);
     var ping = subject.database().map(it -> pings.start("database", () -> it.owner().isPresent()));
@@ -95,10 +96,10 @@ public final class Exposition implements AutoCloseable {
     addNode(readings);
     if (status.isPresent()) {
       ClusterReadings.addStatus(readings, status.get());
-      ClusterReadings.addBacklogs(readings, backlogs.measure());
-    }
+      }
+ if (status.isPresent() && named) { ClusterReadings.addBacklogs(readings, backlogs.measure()); }
     ping.ifPresent(it -> readings.flag(Reading.DATABASE_UP, it.apply(deadline).orElse(false)));
-    copies.apply(deadline).orElse(Map.of()).forEach((name, it) -> addCopy(readings, name, it));
+    if (named) { copies.apply(deadline).orElse(Map.of()).forEach((name, it) -> addCopy(readings, name, it)); }
     return write(readings);
   }
 

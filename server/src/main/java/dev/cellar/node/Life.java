@@ -1,5 +1,7 @@
 package dev.cellar.node;
 
+import dev.cellar.catalog.Catalog;
+import dev.cellar.security.ApiTokens;
 import dev.cellar.backup.Relay;
 import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.Node;
@@ -209,6 +211,7 @@ final class Life implements AutoCloseable {
                 keeper.shard().warning().stream(),
                 keeper.relearner().warning().stream(),
                 clock.warning().stream(),
+ Stream.of(directory.catalog()).filter(_ -> id.equals(directory.leaderOf(Catalog.GROUP))).flatMap(it -> ApiTokens.warning(it).stream()),
                 ring.warning().stream(),
                 keeper.purger().warnings().stream(),
                 keeper.feed().warnings().stream())

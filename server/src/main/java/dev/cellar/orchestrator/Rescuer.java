@@ -1,5 +1,7 @@
 package dev.cellar.orchestrator;
 
+import dev.cellar.raft.Attempts;
+import java.util.concurrent.locks.ReentrantLock;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.Node;
@@ -31,6 +33,13 @@ public final class Rescuer {
   /** Hands a node a catalog, which it takes if that is newer. */
   record Adopt(Catalog catalog) implements Message<Boolean> {}
 
+  /**
+   * Hands the catalog's survivor the rebuilt catalog. It takes only the first of a generation, or
+   * two recoveries at once would leave different catalogs with one epoch.
+   */
+  record Found(Catalog catalog) implements Message<Boolean> {}
+
+  private final ReentrantLock founding = new ReentrantLock();
   private final Rpc rpc;
   private final Directory directory;
   private final Heart heart;
@@ -39,6 +48,7 @@ public final class Rescuer {
     this.rpc = rpc;
     this.directory = directory;
     this.heart = heart;
+    rpc.serve(Found.class, (_, found) -> found(found.catalog));
     rpc.serve(Survey.class, (_, _) -> heart.ownView());
     rpc.serve(
         Adopt.class,
@@ -81,10 +91,39 @@ public final class Rescuer {
       for (Recovery recovery : recoveries) {
         rebuilt = recovery.applyTo(rebuilt, view.now());
       }
-      directory.accept(rebuilt);
+      handToSurvivor(rebuilt, recoveries.getFirst().survivor());
+ directory.accept(rebuilt);
       askAll(new Adopt(rebuilt)); // Those that miss it hear of it by gossip.
     }
     return recoveries;
+  }
+
+  private void handToSurvivor(Catalog rebuilt, String survivor) {
+    Found found = new Found(rebuilt);
+    Deadline deadline = Deadline.inMillis(CALL_MILLIS);
+    Attempts attempts = new Attempts(found, deadline);
+    while (true) {
+      try {
+        rpc.call(rebuilt.node(survivor).address(), "", found, deadline);
+        return;
+      } catch (CellarException e) {
+        attempts.failed(e);
+      }
+    }
+  }
+
+  private boolean found(Catalog rebuilt) {
+    founding.lock();
+    try {
+      Catalog known = directory.catalog();
+      if (known.voters().generation() >= rebuilt.voters().generation() && !known.equals(rebuilt)) {
+        throw CellarException.refused("another recovery has just rebuilt the catalog; run this one again");
+      }
+      directory.accept(rebuilt);
+      return true;
+    } finally {
+      founding.unlock();
+    }
   }
 
   private ClusterView survey() {

@@ -2,6 +2,8 @@ package dev.cellar.security;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.util.Optional;
+import dev.cellar.catalog.Warning;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
@@ -20,8 +22,25 @@ public record ApiTokens(List<Token> tokens) {
   private static final int MAX_TOKENS = 1000;
   private static final SecureRandom RANDOM = new SecureRandom();
 
-  /** All that is kept of a token. */
-  public record Token(String name, Bytes hash, Grant grant, long created) {}
+  /**
+   * All that is kept of a token.
+   *
+   * @param rebuilds {@link Catalog#rebuilds} when it was created or last reinstated
+   */
+  public record Token(String name, Bytes hash, Grant grant, long created, long rebuilds) {
+    public Token(String name, Bytes hash, Grant grant, long created) {
+      this(name, hash, grant, created, 0);
+    }
+
+    /** A rebuilt catalog cannot know which tokens were revoked in the history that it lost. */
+    public boolean suspendedIn(Catalog catalog) {
+      return rebuilds != catalog.rebuilds();
+    }
+
+    private Token validIn(Catalog catalog) {
+      return new Token(name, hash, grant, created, catalog.rebuilds());
+    }
+  }
 
   public static ApiTokens of(Catalog catalog) {
     Bytes stored = catalog.attachments().get(ATTACHMENT);
@@ -42,7 +61,7 @@ public record ApiTokens(List<Token> tokens) {
 
   static Catalog add(Catalog catalog, Token token) {
     List<Token> present = of(catalog).tokens;
-    if (present.contains(token)) {
+    if (present.stream().anyMatch(other -> other.hash.equals(token.hash))) {
       return catalog;
     }
     if (present.stream().anyMatch(other -> other.name.equals(token.name))) {
@@ -54,21 +73,38 @@ public record ApiTokens(List<Token> tokens) {
     }
     return store(
         catalog,
-        Stream.concat(present.stream(), Stream.of(token)),
+        Stream.concat(present.stream(), Stream.of(token.validIn(catalog))),
         token.created,
         "the %s token '%s' was created".formatted(token.grant.role().word(), token.name));
   }
 
   static Catalog revoke(Catalog catalog, String name, long now) {
-    List<Token> present = of(catalog).tokens;
-    if (present.stream().noneMatch(token -> token.name.equals(name))) {
-      throw new CellarException(ErrorCode.NOT_FOUND, "there is no token of that name");
-    }
+    Token revoked = named(catalog, name);
     return store(
         catalog,
-        present.stream().filter(token -> !token.name.equals(name)),
+        of(catalog).tokens.stream().filter(token -> !token.equals(revoked)),
         now,
         "the token '" + name + "' was revoked");
+  }
+
+  static Catalog reinstate(Catalog catalog, String name, long now) {
+    Token chosen = named(catalog, name);
+    return !chosen.suspendedIn(catalog) ? catalog : store(
+        catalog,
+        of(catalog).tokens.stream().map(token -> token.equals(chosen) ? token.validIn(catalog) : token),
+        now,
+        "the token '" + name + "' was reinstated");
+  }
+
+  public static Optional<Warning> warning(Catalog catalog) {
+    long suspended = catalog.rebuilds() == 0 ? 0 : of(catalog).tokens.stream().filter(it -> it.suspendedIn(catalog)).count();
+    return suspended == 0 ? Optional.empty() : Optional.of(new Warning("tokens-suspended",
+        "the catalog was rebuilt, and %d of its tokens wait to be reinstated or revoked".formatted(suspended)));
+  }
+
+  private static Token named(Catalog catalog, String name) {
+    return of(catalog).tokens.stream().filter(token -> token.name.equals(name)).findAny()
+        .orElseThrow(() -> new CellarException(ErrorCode.NOT_FOUND, "there is no token of that name"));
   }
 
   private static Catalog store(Catalog catalog, Stream<Token> tokens, long now, String event) {

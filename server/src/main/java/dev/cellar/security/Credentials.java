@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.file.StandardOpenOption.SYNC;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import dev.cellar.cell.Bytes;
+import dev.cellar.raft.DurableFile;
+import dev.cellar.cell.FileErrors;
 import dev.cellar.cell.CellarException;
 import dev.cellar.raft.Tls;
 import java.io.IOException;
@@ -54,9 +57,10 @@ public record Credentials(Path folder) {
     try {
       KeyPair keys = Certificates.newKeys();
       Certificate authority = Certificates.authority(keys, Instant.now());
-      Files.createDirectories(folder);
-      write(created.keyFile(), "rw-------", "PRIVATE KEY", keys.getPrivate().getEncoded());
-      write(created.certificateFile(), "rw-r--r--", "CERTIFICATE", authority.getEncoded());
+      DurableFile.createFolder(folder);
+      write(created.keyFile(), "PRIVATE KEY", keys.getPrivate().getEncoded());
+      write(created.certificateFile(), "CERTIFICATE", authority.getEncoded());
+      Files.setPosixFilePermissions(created.certificateFile(), PosixFilePermissions.fromString("rw-r--r--"));
       return created;
     } catch (IOException | GeneralSecurityException e) {
       throw failed("create", folder, e);
@@ -151,15 +155,13 @@ public record Credentials(Path folder) {
     }
   }
 
-  private static void write(Path file, String permissions, String type, byte[] content)
+  private static void write(Path file, String type, byte[] content)
       throws IOException {
     StringWriter text = new StringWriter();
     try (PemWriter pem = new PemWriter(text)) {
       pem.writeObject(new PemObject(type, content));
     }
-    Files.createFile(
-        file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(permissions)));
-    Files.writeString(file, text.toString(), WRITE, SYNC);
+    DurableFile.write(file, Bytes.utf8(text.toString()));
   }
 
   /** The store never leaves memory. PKCS12 would spend a good part of a start on encrypting it. */
@@ -171,11 +173,6 @@ public record Credentials(Path folder) {
 
   private static CellarException failed(String verb, Path folder, Exception cause) {
     return CellarException.refused(
-        "cannot %s the credentials in %s: %s: %s"
-            .formatted(
-                verb,
-                folder,
-                cause.getClass().getSimpleName().replace("Exception", ""),
-                cause.getMessage()));
+        "cannot %s the credentials in %s: %s".formatted(verb, folder, cause instanceof IOException io ? FileErrors.reason(io) : cause.getMessage()));
   }
 }

@@ -23,12 +23,15 @@ public final class TokenKeeper {
     }
   }
 
+  public record ReinstateToken(String name) implements Message<Unconfirmed> {}
+
   /** The addresses of nodes that have not said that they know of a change. */
   public record Unconfirmed(List<String> nodes) {}
 
   private TokenKeeper() {}
 
   public static void serve(Orchestrator leader) {
+    leader.serve(ReinstateToken.class, it -> spread(leader, leader.update(view -> ApiTokens.reinstate(view.catalog(), it.name, view.now()))));
     leader.serve(
         AddToken.class,
         add -> spread(leader, leader.update(view -> ApiTokens.add(view.catalog(), add.token))));

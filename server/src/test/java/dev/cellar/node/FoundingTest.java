@@ -115,7 +115,7 @@ class FoundingTest {
     Files.writeString(credentials.keyFile(), key.substring(0, 60));
     assertThat(refusal(options)).contains("ca.key is not a key");
     Files.delete(credentials.keyFile());
-    assertThat(refusal(options)).contains("NoSuchFile", "ca.key");
+    assertThat(refusal(options)).contains("ca.key does not exist");
   }
 
   private NodeOptions named(String name, List<String> join) {
