@@ -63,7 +63,7 @@ public final class CatalogEditor {
     nextId += 1_000_000;
     nextNode += 1_000;
     nextShard += 1_000;
- return attach(Catalog.REBUILDS, Bytes.ofLong(base.rebuilds() + 1));
+    return attach(Catalog.REBUILDS, Bytes.ofLong(base.rebuilds() + 1));
   }
 
   public CatalogEditor put(Settings settings) {

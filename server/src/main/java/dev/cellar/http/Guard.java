@@ -17,7 +17,10 @@ record Guard(Authenticator tokens) {
     }
     return switch (match.route().access()) {
       case OPEN -> Grant.NOTHING;
-      case READ -> match.route().template().equals(MonitoringRoutes.METRICS) ? checkScraper(match, authorization) : check(match, Role.READ, tokens.authenticate(authorization));
+      case READ ->
+          match.route().template().equals(MonitoringRoutes.METRICS)
+              ? checkScraper(match, authorization)
+              : check(match, Role.READ, tokens.authenticate(authorization));
       case WRITE -> check(match, Role.WRITE, tokens.authenticate(authorization));
       case ADMIN -> check(match, Role.ADMIN, tokens.authenticate(authorization));
       case NODE ->

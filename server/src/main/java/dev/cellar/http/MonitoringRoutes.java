@@ -40,9 +40,12 @@ public record MonitoringRoutes(
   public List<Route> routes() {
     return List.of(
         Route.of(
-            "GET " + METRICS, Route.Access.READ, request ->
+            "GET " + METRICS,
+            Route.Access.READ,
+            request ->
                 Response.of(
-                    "text/plain; version=0.0.4; charset=utf-8", Bytes.utf8(exposition.scrape(request.grant().wholeCluster())))),
+                    "text/plain; version=0.0.4; charset=utf-8",
+                    Bytes.utf8(exposition.scrape(request.grant().wholeCluster())))),
         Route.of("GET /v1/traffic", Route.Access.READ, this::history).taking("seconds"),
         Route.of("GET /v1/lag", Route.Access.READ, _ -> lag()),
         Route.of("GET /v1/datastores/{datastore}/partitions", Route.Access.READ, this::partitions));

@@ -1,6 +1,5 @@
 package dev.cellar.http;
 
-import dev.cellar.security.ApiTokens;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -22,12 +21,14 @@ import dev.cellar.orchestrator.Reserve;
 import dev.cellar.orchestrator.SettingsJson;
 import dev.cellar.raft.Message;
 import dev.cellar.routing.Router;
+import dev.cellar.security.ApiTokens;
 import java.util.List;
 
 /** The orchestrator's explanations and settings, and operators' commands on nodes and shards. */
 public record OperatorRoutes(Directory directory, Rescuer rescuer) {
   private static final int MOST_ADDED_NODES = 1000;
-  private static final String SUSPENDED = ", and every API token is suspended until 'cellar token reinstate'";
+  private static final String SUSPENDED =
+      ", and every API token is suspended until 'cellar token reinstate'";
 
   public List<Route> routes() {
     return List.of(
@@ -144,7 +145,8 @@ public record OperatorRoutes(Directory directory, Rescuer rescuer) {
   }
 
   private boolean suspends(Recovery recovery) {
-    return recovery.group().equals(Catalog.GROUP) && !ApiTokens.of(directory.catalog()).tokens().isEmpty();
+    return recovery.group().equals(Catalog.GROUP)
+        && !ApiTokens.of(directory.catalog()).tokens().isEmpty();
   }
 
   private static long period(Request request) {

@@ -25,17 +25,23 @@ public record TokenRoutes(Directory directory, NodeClock clock, boolean secured)
         Route.of("GET /v1/tokens", Route.Access.ADMIN, this::list).taking("limit", "after"),
         Route.of("POST /v1/tokens", Route.Access.ADMIN, this::create),
         Route.of("DELETE /v1/tokens/{token}", Route.Access.ADMIN, this::revoke),
- Route.of("POST /v1/tokens/{token}/reinstate", Route.Access.ADMIN, this::reinstate));
+        Route.of("POST /v1/tokens/{token}/reinstate", Route.Access.ADMIN, this::reinstate));
   }
 
   private Response list(Request request) {
     Catalog catalog = directory.refresh(Router.deadline());
- return Listing.of(request)
+    return Listing.of(request)
         .page(
             "tokens",
             ApiTokens.of(catalog).tokens(),
             Token::name,
-            some -> some.stream().map(it -> it.suspendedIn(catalog) ? describe(it).put("suspended", true) : describe(it)).toList());
+            some ->
+                some.stream()
+                    .map(it ->
+                        it.suspendedIn(catalog)
+                            ? describe(it).put("suspended", true)
+                            : describe(it))
+                    .toList());
   }
 
   private Response create(Request request) {
@@ -66,7 +72,8 @@ public record TokenRoutes(Directory directory, NodeClock clock, boolean secured)
   private Response reinstate(Request request) {
     request.fields();
     String name = request.name("token");
-    return send(new TokenKeeper.ReinstateToken(name), Fields.MAPPER.createObjectNode().put("name", name));
+    return send(
+        new TokenKeeper.ReinstateToken(name), Fields.MAPPER.createObjectNode().put("name", name));
   }
 
   private Response send(Message<TokenKeeper.Unconfirmed> change, ObjectNode answer) {

@@ -46,6 +46,9 @@ public final class Exposition implements AutoCloseable {
     /** Empty unless a replica is open. */
     Optional<Vitals> vitals();
 
+    /** How far purging trails in the shard that it leads, if any. */
+    long purgeLagMicros();
+
     /** Its copies of leaderless datastores, by name. It may need the database. */
     Map<String, RingView.Local> ringCopies();
 
@@ -96,10 +99,14 @@ public final class Exposition implements AutoCloseable {
     addNode(readings);
     if (status.isPresent()) {
       ClusterReadings.addStatus(readings, status.get());
-      }
- if (status.isPresent() && named) { ClusterReadings.addBacklogs(readings, backlogs.measure()); }
+    }
+    if (status.isPresent() && named) {
+      ClusterReadings.addBacklogs(readings, backlogs.measure());
+    }
     ping.ifPresent(it -> readings.flag(Reading.DATABASE_UP, it.apply(deadline).orElse(false)));
-    if (named) { copies.apply(deadline).orElse(Map.of()).forEach((name, it) -> addCopy(readings, name, it)); }
+    if (named) {
+      copies.apply(deadline).orElse(Map.of()).forEach((name, it) -> addCopy(readings, name, it));
+    }
     return write(readings);
   }
 
@@ -129,6 +136,7 @@ public final class Exposition implements AutoCloseable {
           readings.add(Reading.REPLICA_DURABLE_INDEX, (double) it.durable().index(), labels);
           readings.flag(Reading.DATABASE_STALLED, it.stalled());
           readings.add(Reading.DATABASE_UNWRITTEN_BYTES, (double) it.unwrittenBytes());
+          readings.add(Reading.PURGE_LAG_SECONDS, subject.purgeLagMicros() / 1e6, labels);
           readings.add(Reading.CACHE_BYTES, (double) it.cacheBytes());
         });
   }

@@ -8,6 +8,8 @@ enum Reading {
   DATABASE_UP("1 if this node's database answered a query in time"),
   DATABASE_STALLED("1 if one transaction has been running for over 5 s"),
   DATABASE_UNWRITTEN_BYTES("Changes that are applied, and safe in the log, but not yet in SQL"),
+  PURGE_LAG_SECONDS(
+      "How far purging trails in the shard that this node leads; 0 while it keeps up"),
   REPLICA_LEADER("1 if this node leads its shard"),
   REPLICA_TERM("The Raft term of the last applied entry"),
   REPLICA_APPLIED_INDEX("The last log entry that is applied"),

@@ -1,8 +1,7 @@
 package dev.cellar.node;
 
-import dev.cellar.catalog.Catalog;
-import dev.cellar.security.ApiTokens;
 import dev.cellar.backup.Relay;
+import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
@@ -42,6 +41,7 @@ import dev.cellar.routing.Intake;
 import dev.cellar.routing.Router;
 import dev.cellar.routing.ShardReads;
 import dev.cellar.routing.Tokens;
+import dev.cellar.security.ApiTokens;
 import dev.cellar.security.Authenticator;
 import dev.cellar.storage.Database;
 import java.time.InstantSource;
@@ -211,7 +211,9 @@ final class Life implements AutoCloseable {
                 keeper.shard().warning().stream(),
                 keeper.relearner().warning().stream(),
                 clock.warning().stream(),
- Stream.of(directory.catalog()).filter(_ -> id.equals(directory.leaderOf(Catalog.GROUP))).flatMap(it -> ApiTokens.warning(it).stream()),
+                Stream.of(directory.catalog())
+                    .filter(_ -> id.equals(directory.leaderOf(Catalog.GROUP)))
+                    .flatMap(it -> ApiTokens.warning(it).stream()),
                 ring.warning().stream(),
                 keeper.purger().warnings().stream(),
                 keeper.feed().warnings().stream())

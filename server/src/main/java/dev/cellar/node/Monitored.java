@@ -53,6 +53,11 @@ record Monitored(
   }
 
   @Override
+  public long purgeLagMicros() {
+    return keeper == null ? 0 : keeper.purger().lagMicros();
+  }
+
+  @Override
   public Map<String, RingView.Local> ringCopies() {
     Map<String, RingView.Local> copies = new HashMap<>();
     for (Datastore datastore : directory.catalog().datastores().values()) {

@@ -1,11 +1,10 @@
 package dev.cellar.orchestrator;
 
-import dev.cellar.raft.Attempts;
-import java.util.concurrent.locks.ReentrantLock;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.Node;
 import dev.cellar.cell.CellarException;
+import dev.cellar.raft.Attempts;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Message;
 import dev.cellar.raft.Parallel;
@@ -16,6 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.locks.ReentrantLock;
 
 /**
  * On every node: recovers groups that have lost their majority. The same failure may have taken the
@@ -92,7 +92,7 @@ public final class Rescuer {
         rebuilt = recovery.applyTo(rebuilt, view.now());
       }
       handToSurvivor(rebuilt, recoveries.getFirst().survivor());
- directory.accept(rebuilt);
+      directory.accept(rebuilt);
       askAll(new Adopt(rebuilt)); // Those that miss it hear of it by gossip.
     }
     return recoveries;
@@ -117,7 +117,8 @@ public final class Rescuer {
     try {
       Catalog known = directory.catalog();
       if (known.voters().generation() >= rebuilt.voters().generation() && !known.equals(rebuilt)) {
-        throw CellarException.refused("another recovery has just rebuilt the catalog; run this one again");
+        throw CellarException.refused(
+            "another recovery has just rebuilt the catalog; run this one again");
       }
       directory.accept(rebuilt);
       return true;

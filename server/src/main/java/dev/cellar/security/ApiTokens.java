@@ -2,9 +2,8 @@ package dev.cellar.security;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.util.Optional;
-import dev.cellar.catalog.Warning;
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Warning;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
@@ -14,6 +13,7 @@ import java.security.SecureRandom;
 import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The cluster's API tokens in order of name, as the catalog keeps them. */
@@ -89,22 +89,36 @@ public record ApiTokens(List<Token> tokens) {
 
   static Catalog reinstate(Catalog catalog, String name, long now) {
     Token chosen = named(catalog, name);
-    return !chosen.suspendedIn(catalog) ? catalog : store(
-        catalog,
-        of(catalog).tokens.stream().map(token -> token.equals(chosen) ? token.validIn(catalog) : token),
-        now,
-        "the token '" + name + "' was reinstated");
+    return !chosen.suspendedIn(catalog)
+        ? catalog
+        : store(
+            catalog,
+            of(catalog).tokens.stream()
+                .map(token -> token.equals(chosen) ? token.validIn(catalog) : token),
+            now,
+            "the token '" + name + "' was reinstated");
   }
 
   public static Optional<Warning> warning(Catalog catalog) {
-    long suspended = catalog.rebuilds() == 0 ? 0 : of(catalog).tokens.stream().filter(it -> it.suspendedIn(catalog)).count();
-    return suspended == 0 ? Optional.empty() : Optional.of(new Warning("tokens-suspended",
-        "the catalog was rebuilt, and %d of its tokens wait to be reinstated or revoked".formatted(suspended)));
+    long suspended =
+        catalog.rebuilds() == 0
+            ? 0
+            : of(catalog).tokens.stream().filter(it -> it.suspendedIn(catalog)).count();
+    return suspended == 0
+        ? Optional.empty()
+        : Optional.of(
+            new Warning(
+                "tokens-suspended",
+                "the catalog was rebuilt, and %d of its tokens wait to be reinstated or revoked"
+                    .formatted(suspended)));
   }
 
   private static Token named(Catalog catalog, String name) {
-    return of(catalog).tokens.stream().filter(token -> token.name.equals(name)).findAny()
-        .orElseThrow(() -> new CellarException(ErrorCode.NOT_FOUND, "there is no token of that name"));
+    return of(catalog).tokens.stream()
+        .filter(token -> token.name.equals(name))
+        .findAny()
+        .orElseThrow(
+            () -> new CellarException(ErrorCode.NOT_FOUND, "there is no token of that name"));
   }
 
   private static Catalog store(Catalog catalog, Stream<Token> tokens, long now, String event) {

@@ -67,7 +67,11 @@ public final class Authenticator {
   private ApiTokens.Token find(Catalog current, String secret) {
     Known cached = known;
     if (cached.epoch != current.epoch()) {
-      cached = new Known(current.epoch(), ApiTokens.of(current).tokens().stream().collect(toMap(ApiTokens.Token::hash, token -> token)));
+      cached =
+          new Known(
+              current.epoch(),
+              ApiTokens.of(current).tokens().stream()
+                  .collect(toMap(ApiTokens.Token::hash, token -> token)));
       known = cached;
     }
     // The look-up's timing depends on the hash alone, which tells nothing of any secret.

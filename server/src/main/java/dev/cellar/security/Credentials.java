@@ -1,13 +1,11 @@
 package dev.cellar.security;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.file.StandardOpenOption.SYNC;
-import static java.nio.file.StandardOpenOption.WRITE;
 
 import dev.cellar.cell.Bytes;
-import dev.cellar.raft.DurableFile;
-import dev.cellar.cell.FileErrors;
 import dev.cellar.cell.CellarException;
+import dev.cellar.cell.FileErrors;
+import dev.cellar.raft.DurableFile;
 import dev.cellar.raft.Tls;
 import java.io.IOException;
 import java.io.InputStream;
@@ -60,7 +58,8 @@ public record Credentials(Path folder) {
       DurableFile.createFolder(folder);
       write(created.keyFile(), "PRIVATE KEY", keys.getPrivate().getEncoded());
       write(created.certificateFile(), "CERTIFICATE", authority.getEncoded());
-      Files.setPosixFilePermissions(created.certificateFile(), PosixFilePermissions.fromString("rw-r--r--"));
+      Files.setPosixFilePermissions(
+          created.certificateFile(), PosixFilePermissions.fromString("rw-r--r--"));
       return created;
     } catch (IOException | GeneralSecurityException e) {
       throw failed("create", folder, e);
@@ -155,8 +154,7 @@ public record Credentials(Path folder) {
     }
   }
 
-  private static void write(Path file, String type, byte[] content)
-      throws IOException {
+  private static void write(Path file, String type, byte[] content) throws IOException {
     StringWriter text = new StringWriter();
     try (PemWriter pem = new PemWriter(text)) {
       pem.writeObject(new PemObject(type, content));
@@ -173,6 +171,10 @@ public record Credentials(Path folder) {
 
   private static CellarException failed(String verb, Path folder, Exception cause) {
     return CellarException.refused(
-        "cannot %s the credentials in %s: %s".formatted(verb, folder, cause instanceof IOException io ? FileErrors.reason(io) : cause.getMessage()));
+        "cannot %s the credentials in %s: %s"
+            .formatted(
+                verb,
+                folder,
+                cause instanceof IOException io ? FileErrors.reason(io) : cause.getMessage()));
   }
 }

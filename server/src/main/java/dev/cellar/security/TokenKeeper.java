@@ -31,7 +31,12 @@ public final class TokenKeeper {
   private TokenKeeper() {}
 
   public static void serve(Orchestrator leader) {
-    leader.serve(ReinstateToken.class, it -> spread(leader, leader.update(view -> ApiTokens.reinstate(view.catalog(), it.name, view.now()))));
+    leader.serve(
+        ReinstateToken.class,
+        it ->
+            spread(
+                leader,
+                leader.update(view -> ApiTokens.reinstate(view.catalog(), it.name, view.now()))));
     leader.serve(
         AddToken.class,
         add -> spread(leader, leader.update(view -> ApiTokens.add(view.catalog(), add.token))));

@@ -119,6 +119,7 @@ record Recovery(Catalog catalog, String shard, Function<String, Ownership> censu
     return catalog.rebuilds() > 0
         && datastore.usable()
         && catalog.shards().keySet().stream()
-            .anyMatch(other -> !other.equals(shard) && census.apply(other).touches(datastore, range));
+            .anyMatch(
+                other -> !other.equals(shard) && census.apply(other).touches(datastore, range));
   }
 }

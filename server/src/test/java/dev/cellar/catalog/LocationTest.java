@@ -10,7 +10,11 @@ class LocationTest {
 
   @Test
   void everyOrderOfNewsEndsAtOneAddressAndTheSamePlaceOnTheRing() {
-    List<Location> news = List.of(new Location("n1", "z:1", 1), new Location("n1", "b:1", 2), new Location("n1", "c:1", 2));
+    List<Location> news =
+        List.of(
+            new Location("n1", "z:1", 1),
+            new Location("n1", "b:1", 2),
+            new Location("n1", "c:1", 2));
     Catalog merged = Location.merge(FOUNDED, news);
 
     assertThat(Location.merge(FOUNDED, news.reversed())).isEqualTo(merged);
@@ -25,7 +29,9 @@ class LocationTest {
     Catalog back = Location.merge(taken, List.of(new Location("n1", "b:1", 1)));
 
     assertThat(back.retired("n1")).isFalse();
-    assertThat(back.node("n1").placeOnRing()).as("its successor has that place").isNotEqualTo("a:1");
+    assertThat(back.node("n1").placeOnRing())
+        .as("its successor has that place")
+        .isNotEqualTo("a:1");
     Catalog lostSince = back.edit().put(back.node("n1").withStanding(Node.Standing.LOST)).done();
     assertThat(Location.merge(lostSince, Location.in(back)).retired("n1")).isTrue();
   }

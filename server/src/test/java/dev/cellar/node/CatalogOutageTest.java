@@ -19,7 +19,8 @@ class CatalogOutageTest {
   void metricsGoOnAndTheRecoveryUndoesNoRevocation() throws GeneralSecurityException {
     Credentials credentials = Credentials.create(Folders.temporary("outage").resolve("ours"));
     try (LocalCluster cluster = new LocalCluster()) {
-      List<String> nodes = cluster.add(3, it -> it.secured(NodeOptions.Security.of(credentials.folder())));
+      List<String> nodes =
+          cluster.add(3, it -> it.secured(NodeOptions.Security.of(credentials.folder())));
       cluster.awaitHealthy(1);
       cluster.create("private", "{\"mode\":\"leaderless\",\"partitions\":1}");
       String survivor = nodes.getLast();
@@ -27,11 +28,17 @@ class CatalogOutageTest {
       Http user = new Http(survivor, Strangers.withNoCertificate(credentials));
       String[] kept = token(member, "{\"name\":\"kept\",\"role\":\"read\"}");
       String[] leaked = token(member, "{\"name\":\"leaked\",\"role\":\"read\"}");
-      String[] limited = token(member, "{\"name\":\"limited\",\"role\":\"read\",\"datastores\":[\"d\"]}");
-      eventually().untilAsserted(() -> assertThat(user.get("/metrics", kept).ok().text()).contains("private"));
+      String[] limited =
+          token(member, "{\"name\":\"limited\",\"role\":\"read\",\"datastores\":[\"d\"]}");
+      eventually()
+          .untilAsserted(
+              () -> assertThat(user.get("/metrics", kept).ok().text()).contains("private"));
 
       cluster.stop(survivor);
-      eventually().until(() -> cluster.http().delete("/v1/tokens/leaked").status(), it -> it == 200 || it == 404);
+      eventually()
+          .until(
+              () -> cluster.http().delete("/v1/tokens/leaked").status(),
+              it -> it == 200 || it == 404);
       cluster.addresses().forEach(cluster::stop);
       cluster.start(survivor);
 
@@ -44,14 +51,20 @@ class CatalogOutageTest {
       user.get("/v1/settings", leaked).problem(503, "unavailable");
 
       List<CompletableFuture<Http.Reply>> twice =
-          Stream.generate(() -> CompletableFuture.supplyAsync(() -> member.post("/v1/shards/catalog/recovery", ""), Thread::startVirtualThread))
+          Stream.generate(() ->
+                  CompletableFuture.supplyAsync(
+                      () -> member.post("/v1/shards/catalog/recovery", ""),
+                      Thread::startVirtualThread))
               .limit(2)
               .toList();
       assertThat(twice.stream().map(it -> it.join().status())).containsExactlyInAnyOrder(200, 409);
 
       eventually().until(() -> user.get("/v1/settings", leaked).status(), it -> it != 503);
-      assertThat(user.get("/v1/settings", leaked).problem(401, "unauthorized")).contains("suspended");
-      eventually().untilAsserted(() -> assertThat(user.get("/metrics", kept).ok().text()).contains("tokens-suspended"));
+      assertThat(user.get("/v1/settings", leaked).problem(401, "unauthorized"))
+          .contains("suspended");
+      eventually()
+          .untilAsserted(() ->
+              assertThat(user.get("/metrics", kept).ok().text()).contains("tokens-suspended"));
       assertThat(member.get("/v1/tokens").ok().json().findValues("suspended")).hasSize(3);
       member.post("/v1/tokens/kept/reinstate", "").ok();
       user.get("/v1/settings", kept).ok();
