@@ -54,6 +54,7 @@ record Keeper(
                 setup.tls(),
                 logs,
                 rpc));
+    parts.add(new AddressBook(directory, raft.addresses()));
     CatalogHost catalog = parts.add(new CatalogHost(raft, rpc, directory, logs));
     ShardHost shard = parts.add(new ShardHost(database, stamp, raft, rpc, directory, clock));
     FeedHost feed = parts.add(new FeedHost(shard, directory));
