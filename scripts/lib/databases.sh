@@ -50,9 +50,11 @@ install_mariadb() {
   apt_install MariaDB mariadb-server-core mariadb-client-core
 }
 
-# The drill cuts its network with ip, and sets its nodes' clocks with libfaketime.
+# The drill cuts its network with ip, sets its nodes' clocks with libfaketime, and compiles the
+# library for its power cuts with gcc.
 need_drill_tools() {
   command -v ip >/dev/null || apt_install iproute2 iproute2
   [[ -n $(find /usr/lib* -maxdepth 3 -name libfaketimeMT.so.1 -print -quit) ]] ||
     apt_install libfaketime libfaketime
+  gcc -E -include stdio.h - </dev/null &>/dev/null || apt_install gcc gcc libc6-dev
 }

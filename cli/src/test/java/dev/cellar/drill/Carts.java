@@ -30,6 +30,11 @@ final class Carts extends DatastoreExercise {
   }
 
   @Override
+  public Optional<String> movable() {
+    return Optional.empty();
+  }
+
+  @Override
   void schedule(Pacer pacer) {
     pacer.repeat(10, 16, this::change);
     pacer.repeat(12, 16, random -> read(anyDoor(random), anyOpenCart(random)));

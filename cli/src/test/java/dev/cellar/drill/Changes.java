@@ -24,7 +24,7 @@ record Changes(Site site, Watch watch, int nodes) {
     boolean whole = strike.dice.nextBoolean();
     strike.announce(victim + (whole ? ", with its database" : ", but not its database"));
     site.kill(victim.address);
-    site.wipe(victim.address);
+    victim.pageCache.wipe();
     if (whole) {
       victim.database.reinstall();
     }

@@ -1,14 +1,18 @@
 package dev.cellar.drill;
 
+import dev.cellar.client.Cell;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.CellarException;
+import dev.cellar.client.ConsumerGroup;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.DatastoreOptions;
+import dev.cellar.client.From;
 import dev.cellar.client.Json;
 import dev.cellar.client.Written;
 import dev.cellar.drill.Call.Ending;
 import dev.cellar.drill.Violation.Check;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
@@ -26,6 +30,7 @@ abstract class DatastoreExercise implements Exercise {
   private final DatastoreOptions options;
   private final AtomicLong serial = new AtomicLong();
   private CellarClient client;
+  private Stage stage;
   private Journal journal;
   private Doors doors;
   private Pacer pacer;
@@ -44,14 +49,28 @@ abstract class DatastoreExercise implements Exercise {
     return List.of();
   }
 
-  @Override
-  public void prepare(CellarClient client) {
-    this.client = client;
+  void create(CellarClient client) {
     client.createDatastore(name, options);
+  }
+
+  long acknowledged() {
+    return journal.count(Call::acknowledged);
+  }
+
+  @Override
+  public final void prepare(CellarClient client) {
+    this.client = client;
+    create(client);
+  }
+
+  @Override
+  public Optional<String> movable() {
+    return Optional.of(name);
   }
 
   @Override
   public final void start(Stage stage) {
+    this.stage = stage;
     journal = new Journal(stage.folder().resolve(name + ".history"));
     doors = new Doors(client, stage);
     pacer = new Pacer(31 * stage.seed() + name.hashCode(), journal::failure);
@@ -77,7 +96,7 @@ abstract class DatastoreExercise implements Exercise {
     } catch (CellarException e) {
       found.add(Violation.of(Check.ERRORS, "the healed cluster could not be read: %s", e));
     }
-    found.addAll(journal.surprises());
+    found.addAll(journal.reports());
     found.forEach(journal::note);
     journal.close();
     return Violation.report(name, found);
@@ -89,10 +108,25 @@ abstract class DatastoreExercise implements Exercise {
         .formatted(
             name,
             reads(),
-            journal.count(Call::acknowledged),
+            acknowledged(),
             ended(Ending.REFUSED),
             ended(Ending.FAILED),
             ended(Ending.UNKNOWN));
+  }
+
+  final Stage stage() {
+    return stage;
+  }
+
+  final CellarClient client() {
+    return client;
+  }
+
+  /** A consumer group of the datastore, from its start. */
+  final Consumption newGroup() {
+    ConsumerGroup group = datastore().group("drill");
+    group.create(From.START, Consumption.OPTIONS);
+    return new Consumption(group, journal);
   }
 
   final Datastore datastore() {
@@ -129,16 +163,23 @@ abstract class DatastoreExercise implements Exercise {
   }
 
   /** All versions of all cells that any call named. */
-  final List<Version> finalHistory() {
-    List<Version> stored = new ArrayList<>();
-    for (String cell : Call.byCell(journal.calls()).keySet()) {
-      int slash = cell.indexOf('/');
-      datastore()
-          .history(cell.substring(0, slash), cell.substring(slash + 1))
-          .forEach(version -> stored.add(Version.of(version)));
-    }
-    stored.forEach(journal::note);
+  final List<Cell> finalCells() {
+    List<Cell> stored = histories(datastore(), Call.byCell(journal.calls()).keySet());
+    stored.forEach(cell -> journal.note(Version.of(cell) + " at " + cell.position()));
     return stored;
+  }
+
+  final List<Version> finalHistory() {
+    return finalCells().stream().map(Version::of).toList();
+  }
+
+  static List<Cell> histories(Datastore datastore, Collection<String> cells) {
+    List<Cell> versions = new ArrayList<>();
+    for (String cell : cells) {
+      int slash = cell.indexOf('/');
+      datastore.history(cell.substring(0, slash), cell.substring(slash + 1)).forEach(versions::add);
+    }
+    return versions;
   }
 
   /** What holds for every cell that has a leader. */
@@ -150,7 +191,7 @@ abstract class DatastoreExercise implements Exercise {
 
   private List<Violation> shortfalls() {
     List<Violation> found = new ArrayList<>(coverage());
-    found.addAll(Violation.unlessEnough("acknowledged writes", journal.count(Call::acknowledged)));
+    found.addAll(Violation.unlessEnough("acknowledged writes", acknowledged()));
     return found;
   }
 

@@ -12,6 +12,11 @@ record Disk(Path path) {
     return new Disk(path);
   }
 
+  /** Make only one for a disk. */
+  PageCache pageCache() {
+    return new PageCache(path, path.resolveSibling(path.getFileName() + ".unsynced"));
+  }
+
   /** Shrinks it to what it holds. That is refused if a file has grown meanwhile. */
   void fill() {
     Sandbox.shell(

@@ -19,8 +19,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.stream.Collectors;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -46,6 +46,9 @@ public final class Drill implements Callable<Integer> {
   @Option(names = "--shards", description = "Each has three nodes, and one more node stands by.")
   int shards = 2;
 
+  @Option(names = "--full-load", description = "Add clients that work as fast as they can.")
+  boolean fullLoad;
+
   @Option(names = "--faults", split = ",", paramLabel = "KIND", description = "Only these kinds.")
   Set<Kind> kinds = EnumSet.allOf(Kind.class);
 
@@ -63,11 +66,15 @@ public final class Drill implements Callable<Integer> {
   @Option(names = "--help", usageHelp = true, description = "Show this help.")
   boolean help;
 
-  private final List<Exercise> exercises = Exercises.all();
   private final List<String> violations = new ArrayList<>();
   private Map<Kind, Integer> faults = Map.of();
 
-  private record Scene(long seed, Path folder, Site cluster) implements Stage {
+  private record Scene(long seed, Path folder, Duration length, Site cluster) implements Stage {
+    @Override
+    public List<String> cellar() {
+      return cluster.cellar();
+    }
+
     @Override
     public List<String> addresses() {
       return cluster.machineAddresses();
@@ -89,7 +96,8 @@ public final class Drill implements Callable<Integer> {
     try (Site site = new Site(sandbox, engine, folder, classFlags(folder), timeline)) {
       Watch watch = new Watch(site, timeline);
       try {
-        run(new Scene(seed, folder, site), watch, timeline);
+        Duration length = Duration.ofMillis(Math.round(minutes * 60_000));
+        run(new Scene(seed, folder, length, site), watch, timeline);
       } catch (RuntimeException | AssertionError e) {
         e.printStackTrace();
         violations.add("the drill could not go on: " + e);
@@ -116,22 +124,28 @@ public final class Drill implements Callable<Integer> {
     site.settings("{\"deadAfter\":\"%ds\"}".formatted(Schedule.DEAD_AFTER.toSeconds()));
     site.create(Outages.BALLAST, "{\"keepVersions\":1,\"partitions\":8}");
     try (CellarClient client = CellarClient.connect(scene.addresses().toArray(String[]::new))) {
+      List<Exercise> exercises = Exercises.all(fullLoad);
       exercises.forEach(exercise -> exercise.prepare(client));
       exercises.forEach(exercise -> exercise.start(scene));
       timeline.note("the clients are at work");
-      Duration length = Duration.ofMillis(Math.round(minutes * 60_000));
-      Storm storm = new Storm(site, watch, timeline);
+      List<String> movable = exercises.stream().flatMap(it -> it.movable().stream()).toList();
+      Storm storm = new Storm(site, watch, timeline, movable);
       faults = storm.counts();
-      violations.addAll(storm.blow(Schedule.of(seed, length, kinds), length));
+      violations.addAll(storm.blow(Schedule.of(seed, scene.length, kinds), scene.length));
       timeline.note("every fault is healed");
       Deadline patience = Deadline.inMillis(TIME_TO_SETTLE.toMillis());
       while (!exercises.stream().allMatch(Exercise::hasDoneEnough) && !patience.passed()) {
         patience.pause(500);
       }
-      exercises.parallelStream().forEach(Exercise::stop);
+      try (var threads = Executors.newVirtualThreadPerTaskExecutor()) {
+        exercises.forEach(exercise -> threads.execute(exercise::stop));
+      }
       settle(watch);
       timeline.note("the cluster has settled");
-      exercises.forEach(exercise -> violations.addAll(exercise.verify(scene)));
+      for (Exercise exercise : exercises) {
+        violations.addAll(exercise.verify(scene));
+        timeline.note(exercise.summary());
+      }
     }
   }
 
@@ -153,14 +167,13 @@ public final class Drill implements Callable<Integer> {
   }
 
   private String summary(Path folder) {
-    return "%s seed=%d database=%s minutes=%s faults=%s; %s%s"
+    return "%s seed=%d database=%s minutes=%s faults=%s%s"
         .formatted(
             violations.isEmpty() ? "PASSED" : "FAILED",
             seed,
             engine,
             minutes,
             faults,
-            exercises.stream().map(Exercise::summary).collect(Collectors.joining("; ")),
             violations.isEmpty() ? "" : "; " + violations.size() + " violations, see " + folder);
   }
 }

@@ -2,11 +2,17 @@ package dev.cellar.drill;
 
 import dev.cellar.client.CellarClient;
 import java.util.List;
+import java.util.Optional;
 
 /** Clients that use one part of Cellar while faults strike, and the check of what they saw. */
 interface Exercise {
   /** Creates what the exercise needs, on a healthy cluster. */
   void prepare(CellarClient client);
+
+  /** The datastore that faults may split and move, if it has one. */
+  default Optional<String> movable() {
+    return Optional.empty();
+  }
 
   void start(Stage stage);
 

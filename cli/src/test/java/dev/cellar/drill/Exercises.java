@@ -1,23 +1,36 @@
 package dev.cellar.drill;
 
+import java.util.ArrayList;
 import java.util.List;
 
-/** Everything that the drill's clients do: about 150 calls a second. */
+/** Everything that the drill's clients do. But for the flood, it is about 250 calls a second. */
 final class Exercises {
   private Exercises() {}
 
-  static List<Exercise> all() {
-    return List.of(
-        new Registers(),
-        new Transfers(),
-        new Consumers(),
-        new Lookups(),
-        new Carts(),
-        new ReplicaTables());
-  }
-
-  /** The datastores that have leaders, and so can be split and moved. */
-  static List<String> datastores() {
-    return List.of(Registers.NAME, Transfers.NAME, Consumers.NAME, Lookups.NAME);
+  static List<Exercise> all(boolean fullLoad) {
+    List<Exercise> all =
+        new ArrayList<>(
+            List.of(
+                new Registers(),
+                new PlainWriters(),
+                new Transfers(),
+                new Patches(),
+                new PastReads(),
+                new Placements(Placements.RANGE),
+                new Placements(Placements.LOOKUP),
+                new LargeBodies(),
+                new Consumers(),
+                new Messages(),
+                new Lookups(),
+                new Carts(),
+                new Sessions(),
+                new Erasures(),
+                new Purges(),
+                new Backups()));
+    if (fullLoad) {
+      all.add(new Flood());
+    }
+    all.add(new ReplicaTables()); // Last, since other checks write.
+    return all;
   }
 }

@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -31,9 +32,12 @@ final class Journal implements AutoCloseable {
   private static final Set<String> ORDINARY_REFUSALS =
       Set.of("precondition-failed", "cell-not-found", "lease-lost");
 
+  /** One fault at full load could otherwise fill the heap with its violations. */
+  private static final int MOST_REPORTS = 1_000;
+
   private final PrintWriter file;
   private final Queue<Call> calls = new ConcurrentLinkedQueue<>();
-  private final Queue<Violation> surprises = new ConcurrentLinkedQueue<>();
+  private final Queue<Violation> reports = new ArrayBlockingQueue<>(MOST_REPORTS);
 
   /** A write that is about to be sent. */
   record Intent(String cell, Kind kind, @Nullable String value, long expected) {
@@ -75,21 +79,17 @@ final class Journal implements AutoCloseable {
       failure(e);
       ending = endingOf(e, intents.size() == 1);
     }
-    long end = System.nanoTime();
     for (int i = 0; i < intents.size(); i++) {
-      Intent it = intents.get(i);
-      add(
-          new Call(
-              it.cell,
-              it.kind,
-              it.value,
-              it.expected,
-              start,
-              end,
-              ending,
-              written.isEmpty() ? 0 : written.get(i).version()));
+      wrote(start, intents.get(i), ending, written.isEmpty() ? 0 : written.get(i).version());
     }
     return written;
+  }
+
+  /** Records a write that has just ended. */
+  void wrote(long start, Intent it, Ending ending, long version) {
+    add(
+        new Call(
+            it.cell, it.kind, it.value, it.expected, start, System.nanoTime(), ending, version));
   }
 
   /** Records what a read that has just ended found. */
@@ -112,14 +112,23 @@ final class Journal implements AutoCloseable {
 
   /** Faults may make Cellar unavailable. They excuse no other error. */
   void failure(Throwable e) {
-    note("%.4f %s".formatted(System.nanoTime() / 1e9, e));
+    noteNow(e);
     if (!(e instanceof UnavailableException
         || e instanceof OverloadedException
         || e instanceof OutcomeUnknownException
         || (e instanceof CellarException refusal && ORDINARY_REFUSALS.contains(refusal.code())))) {
       e.printStackTrace(file);
-      surprises.add(Violation.of(Check.ERRORS, "%s", e));
+      report(List.of(Violation.of(Check.ERRORS, "%s", e)));
     }
+  }
+
+  /** Keeps what a check found while the clients were at work. */
+  void report(List<Violation> found) {
+    found.stream().filter(reports::offer).forEach(this::noteNow);
+  }
+
+  void noteNow(Object event) {
+    note("%.4f %s".formatted(System.nanoTime() / 1e9, event));
   }
 
   void note(Object line) {
@@ -134,8 +143,8 @@ final class Journal implements AutoCloseable {
     return calls.stream().filter(test).count();
   }
 
-  List<Violation> surprises() {
-    return List.copyOf(surprises);
+  List<Violation> reports() {
+    return List.copyOf(reports);
   }
 
   @Override

@@ -30,8 +30,8 @@ final class Lookups extends DatastoreExercise {
   }
 
   @Override
-  public void prepare(CellarClient client) {
-    super.prepare(client);
+  void create(CellarClient client) {
+    super.create(client);
     index().create(IndexOptions.on(COLUMN, "city"));
     Cluster.eventually().until(() -> index().describe().ready());
   }

@@ -16,6 +16,8 @@ final class Machine {
           "--performance-schema=OFF",
           "--innodb-buffer-pool-size=32M",
           "--innodb-use-native-aio=OFF", // So many servers could use up the kernel's contexts.
+          "--max-binlog-size=16M",
+          "--binlog-expire-logs-seconds=30",
           "--host-cache-size=0");
 
   private static final String FAKETIME =
@@ -24,6 +26,7 @@ final class Machine {
   final String name;
   final String address;
   final Disk disk;
+  final PageCache pageCache;
   final Disk databaseDisk;
   final DatabaseServer database;
   final String databaseUrl;
@@ -41,6 +44,7 @@ final class Machine {
     clock = Sandbox.MEMORY.resolve(name + ".clock");
     skewClock(Duration.ZERO);
     disk = Disk.mount(name);
+    pageCache = disk.pageCache();
     databaseDisk = Disk.mount(name + "-database");
     database =
         DatabaseServer.start(
@@ -48,17 +52,20 @@ final class Machine {
     databaseUrl = database.newDatabaseUrl();
   }
 
-  NodeOptions options() {
-    return NodeOptions.of(disk.path().resolve("data"), address).withDatabase(databaseUrl);
+  static List<String> addresses(List<Machine> machines) {
+    return machines.stream().map(machine -> machine.address).toList();
   }
 
-  /** The words that run a command with this machine's network and wall clock. */
+  NodeOptions options() {
+    return NodeOptions.of(pageCache.root.resolve("data"), address).withDatabase(databaseUrl);
+  }
+
+  /** The words that run a command with this machine's network, page cache and wall clock. */
   List<String> enter() {
     List<String> words = new ArrayList<>(enterNetwork);
+    words.addAll(pageCache.enter(FAKETIME));
     words.addAll(
         List.of(
-            "env",
-            "LD_PRELOAD=" + FAKETIME,
             "FAKETIME_TIMESTAMP_FILE=" + clock,
             "FAKETIME_CACHE_DURATION=1",
             "FAKETIME_DONT_FAKE_MONOTONIC=1",

@@ -15,6 +15,9 @@ record Outages(Site site, Watch watch) {
   /** A datastore of large bodies that no exercise reads. */
   static final String BALLAST = "ballast";
 
+  /** A node answers for itself after 8 s. */
+  private static final Duration PAST_A_DEADLINE = Duration.ofSeconds(11);
+
   private static final List<Duration> SKEWS =
       List.of(
           Duration.ofMillis(700),
@@ -26,7 +29,7 @@ record Outages(Site site, Watch watch) {
   void kill(Strike strike, List<Machine> victims) {
     if (!victims.isEmpty()) {
       strike.announce(victims);
-      site.kill(victims.stream().map(machine -> machine.address).toList());
+      site.kill(Machine.addresses(victims));
       strike.linger();
     }
   }
@@ -38,10 +41,13 @@ record Outages(Site site, Watch watch) {
   }
 
   void pause(Strike strike, Machine victim) {
-    strike.announce(victim);
-    site.freeze(victim.address);
-    strike.linger();
-    site.thaw(victim.address);
+    freeze(strike, List.of(victim), strike.fault.lasts());
+  }
+
+  /** For so long that the nodes which run must give up on the writes that they have taken. */
+  void pauseMajority(Strike strike) {
+    freeze(
+        strike, strike.majority(), Collections.max(List.of(PAST_A_DEADLINE, strike.fault.lasts())));
   }
 
   void pauseDatabase(Strike strike, Machine victim) {
@@ -88,12 +94,26 @@ record Outages(Site site, Watch watch) {
     strike.announce(victim);
     disk.fill();
     Deadline end = Deadline.inMillis(strike.fault.lasts().toMillis());
-    String body = '"' + "x".repeat(500_000) + '"';
     for (int row = 0; row < 32 && !end.passed(); row++) {
-      var _ = watch.send("PUT", Http.cell(BALLAST, "r" + row, "c"), body);
+      writeBallast(watch, row);
     }
     end.pause(strike.fault.lasts().toMillis());
     disk.makeRoom();
+  }
+
+  /** Sends half a megabyte, whatever comes of it. */
+  static void writeBallast(Watch watch, int row) {
+    String body = '"' + "x".repeat(500_000) + '"';
+    var _ = watch.send("PUT", Http.cell(BALLAST, "r" + row % 32, "c"), body);
+  }
+
+  private void freeze(Strike strike, List<Machine> victims, Duration time) {
+    if (!victims.isEmpty()) {
+      strike.announce(victims);
+      victims.forEach(victim -> site.freeze(victim.address));
+      Strike.pause(time);
+      victims.forEach(victim -> site.thaw(victim.address));
+    }
   }
 
   private void drop(Strike strike, Stream<Link> links, Loss loss) {

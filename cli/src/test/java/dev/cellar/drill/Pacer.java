@@ -1,5 +1,6 @@
 package dev.cellar.drill;
 
+import java.time.Duration;
 import java.util.SplittableRandom;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -25,30 +26,55 @@ final class Pacer {
     this.onFailure = onFailure;
   }
 
-  /** A turn is skipped while {@code atOnce} earlier ones are still at work. */
   void repeat(int perSecond, int atOnce, Consumer<RandomGenerator> action) {
+    repeat(Duration.ofSeconds(1).dividedBy(perSecond), atOnce, action);
+  }
+
+  /** A turn is skipped while {@code atOnce} earlier ones are still at work. */
+  void repeat(Duration gap, int atOnce, Consumer<RandomGenerator> action) {
     Semaphore room = new Semaphore(atOnce);
+    SplittableRandom turns = random.split();
     Runnable turn =
         () -> {
-          RandomGenerator own = random.split();
+          RandomGenerator own = turns.split();
           if (room.tryAcquire()) {
             threads.execute(() -> {
               try {
-                action.accept(own);
-              } catch (RuntimeException | AssertionError e) {
-                onFailure.accept(e);
+                attempt(action, own);
               } finally {
                 room.release();
               }
             });
           }
         };
-    var _ = timer.scheduleWithFixedDelay(turn, 0, 1_000_000 / perSecond, TimeUnit.MICROSECONDS);
+    var _ = timer.scheduleWithFixedDelay(turn, 0, gap.toNanos(), TimeUnit.NANOSECONDS);
+  }
+
+  /** One turn follows another at once, unless it failed. */
+  void repeatWithoutRest(Consumer<RandomGenerator> action) {
+    RandomGenerator own = random.split();
+    threads.execute(() -> {
+      while (!timer.isShutdown()) {
+        if (!attempt(action, own)) {
+          Strike.pause(Duration.ofSeconds(1));
+        }
+      }
+    });
   }
 
   /** Waits for the actions under way. */
   void stop() {
     timer.close();
     threads.close();
+  }
+
+  private boolean attempt(Consumer<RandomGenerator> action, RandomGenerator own) {
+    try {
+      action.accept(own);
+      return true;
+    } catch (RuntimeException | AssertionError e) {
+      onFailure.accept(e);
+      return false;
+    }
   }
 }

@@ -5,14 +5,12 @@ import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.ClusterStatus;
 import dev.cellar.drill.Violation.Check;
-import dev.cellar.raft.Deadline;
 import dev.cellar.testing.Cluster;
 import dev.cellar.testing.DatabaseServer;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -22,13 +20,11 @@ import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeMap;
-import java.util.function.Supplier;
 
 /**
  * Reads every node's own SQL tables, which no read through Cellar could do without repairing them.
  */
 final class ReplicaTables implements Exercise {
-  private static final Duration TIME_TO_CONVERGE = Duration.ofMinutes(2);
   private static final List<String> COLUMNS =
       List.of("part", "position", "token", "row_key", "col", "version", "expires", "size", "body");
   private static final Set<String> BINARY = Set.of("token", "row_key", "col", "body");
@@ -51,9 +47,9 @@ final class ReplicaTables implements Exercise {
   /** Purges and the clean-up after moves go on, so a difference counts only if it stays. */
   @Override
   public List<String> verify(Stage stage) {
-    Deadline end = Deadline.inMillis(TIME_TO_CONVERGE.toMillis());
-    List<Violation> found = new ArrayList<>(untilNone(end, () -> compareShards(stage.cluster())));
-    found.addAll(untilNone(end, () -> compareRing(stage.cluster())));
+    List<Violation> found =
+        new ArrayList<>(Violation.ifLasting(() -> compareShards(stage.cluster())));
+    found.addAll(Violation.ifLasting(() -> compareRing(stage.cluster())));
     found.addAll(Violation.unlessEnough("rows of shards", shardRows));
     found.addAll(Violation.unlessEnough("rows of the ring", ringRows));
     return Violation.report("tables", found);
@@ -103,15 +99,6 @@ final class ReplicaTables implements Exercise {
         ringRows += rows.size();
       }
       found.addAll(Copies.check(Check.RING, "partition " + partition.path("id"), copies));
-    }
-    return found;
-  }
-
-  private static List<Violation> untilNone(Deadline end, Supplier<List<Violation>> comparison) {
-    List<Violation> found = comparison.get();
-    while (!found.isEmpty() && !end.passed()) {
-      end.pause(1000);
-      found = comparison.get();
     }
     return found;
   }

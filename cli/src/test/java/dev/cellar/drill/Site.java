@@ -41,7 +41,7 @@ final class Site extends ProcessCluster {
   }
 
   List<String> machineAddresses() {
-    return machines().stream().map(machine -> machine.address).toList();
+    return Machine.addresses(machines());
   }
 
   /** A new machine, claimed by the caller, whose node has not been started. */
@@ -99,14 +99,20 @@ final class Site extends ProcessCluster {
     }
   }
 
+  /** The words that stand for {@code cellar}. */
+  List<String> cellar() {
+    List<String> command = java(List.of(), Sandbox.MEMORY);
+    command.addAll(classFlags);
+    command.add(Main.class.getName());
+    return command;
+  }
+
   @Override
   protected ChildProcess spawn(NodeOptions options, List<String> arguments) {
     Machine machine =
         machines.stream().filter(it -> it.address.equals(options.listen())).findAny().orElseThrow();
     List<String> command = machine.enter();
-    command.addAll(java(List.of(), Sandbox.MEMORY));
-    command.addAll(classFlags);
-    command.add(Main.class.getName());
+    command.addAll(cellar());
     command.addAll(arguments);
     return ChildProcess.start(command, logs.resolve(machine + ".log"));
   }

@@ -20,15 +20,19 @@ final class Storm {
   private final Watch watch;
   private final Timeline timeline;
   private final Outages outages;
+  private final PowerCuts powerCuts;
   private final Changes changes;
+  private final List<String> datastores;
   private final Map<Kind, Integer> counts = new ConcurrentSkipListMap<>();
   private final List<String> failures = new CopyOnWriteArrayList<>();
 
-  Storm(Site site, Watch watch, Timeline timeline) {
+  Storm(Site site, Watch watch, Timeline timeline, List<String> datastores) {
     this.site = site;
     this.watch = watch;
     this.timeline = timeline;
     outages = new Outages(site, watch);
+    this.datastores = datastores;
+    powerCuts = new PowerCuts(site, watch, timeline);
     changes = new Changes(site, watch, site.machines().size());
   }
 
@@ -90,6 +94,7 @@ final class Storm {
       case KILL_SHARD -> outages.kill(strike, strike.shard());
       case KILL_DATABASE -> strike.victim().ifPresent(it -> outages.killDatabase(strike, it));
       case PAUSE -> strike.victim().ifPresent(it -> outages.pause(strike, it));
+      case PAUSE_MAJORITY -> outages.pauseMajority(strike);
       case PAUSE_DATABASE -> strike.victim().ifPresent(it -> outages.pauseDatabase(strike, it));
       case CUT -> outages.cut(strike);
       case CUT_ONE_WAY -> outages.cutOneWay(strike);
@@ -97,12 +102,18 @@ final class Storm {
       case FULL_DISK -> strike.victim().ifPresent(it -> outages.fill(strike, it, it.disk));
       case FULL_DATABASE ->
           strike.victim().ifPresent(it -> outages.fill(strike, it, it.databaseDisk));
+      case TORN_LOG ->
+          powerCuts.tearLogs(
+              strike,
+              strike.dice.nextBoolean() ? strike.majority() : strike.victim().stream().toList());
+      case POWER_CUT -> powerCuts.cut(strike, strike.victim().stream().toList());
+      case POWER_CUT_ALL -> powerCuts.cut(strike, strike.everyone());
       case WIPE_DATABASE -> strike.victim().ifPresent(it -> changes.wipeDatabase(strike, it));
       case WIPE_NODE -> strike.victim().ifPresent(it -> changes.wipeNode(strike, it));
       case JOIN -> changes.join(strike);
       case DRAIN -> strike.victim().ifPresent(it -> changes.drain(strike, it));
-      case SPLIT -> changes.split(strike, strike.any(Exercises.datastores()));
-      case MOVE -> changes.move(strike, strike.any(Exercises.datastores()));
+      case SPLIT -> changes.split(strike, strike.any(datastores));
+      case MOVE -> changes.move(strike, strike.any(datastores));
     }
   }
 

@@ -44,8 +44,22 @@ final class Strike implements AutoCloseable {
 
   /** Holds the voters of one shard. */
   List<Machine> shard() {
-    List<String> voters = status.voters(any(status.shards()));
-    return site.machines().stream().filter(it -> voters.contains(it.address) && hold(it)).toList();
+    return hold(status.voters(any(status.shards())));
+  }
+
+  /** Holds all but one of a shard's voters. More often than not, the one that is left leads. */
+  List<Machine> majority() {
+    List<String> voters = new ArrayList<>(status.voters(any(status.shards())));
+    Collections.shuffle(voters, dice);
+    if (dice.nextInt(4) > 0) {
+      voters.sort(Comparator.comparing(voter -> !status.leaders().contains(voter)));
+    }
+    return hold(voters.stream().skip(1).toList());
+  }
+
+  /** Holds every machine that no other fault holds. */
+  List<Machine> everyone() {
+    return hold(site.machineAddresses());
   }
 
   /** Holds a new machine. */
@@ -90,6 +104,12 @@ final class Strike implements AutoCloseable {
     if (struck && fault.kind().lane != Fault.Lane.PARTITIONS) {
       timeline.note(fault.kind() + " is over");
     }
+  }
+
+  private List<Machine> hold(List<String> addresses) {
+    return site.machines().stream()
+        .filter(it -> addresses.contains(it.address) && hold(it))
+        .toList();
   }
 
   private boolean hold(Machine machine) {

@@ -1,12 +1,17 @@
 package dev.cellar.drill;
 
 import com.google.errorprone.annotations.FormatMethod;
+import dev.cellar.raft.Deadline;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 
 /** A broken promise, under the name of the check that found it. */
 record Violation(Check check, String detail) {
   private static final int SHOWN_PER_CHECK = 3;
+  private static final Duration PATIENCE = Duration.ofMinutes(2);
 
   enum Check {
     LINEARIZABLE,
@@ -17,6 +22,15 @@ record Violation(Check check, String detail) {
     GROUP,
     INDEX,
     QUORUM,
+    PATCH,
+    AS_OF,
+    SCAN,
+    BODY,
+    EXPIRY,
+    PURGE,
+    ERASURE,
+    QUEUE,
+    BACKUP,
     REPLICAS,
     RING,
     ERRORS,
@@ -40,6 +54,27 @@ record Violation(Check check, String detail) {
       }
     }
     return lines;
+  }
+
+  /** For what background work has yet to put right: only what is still wrong in the end counts. */
+  static List<Violation> ifLasting(Supplier<List<Violation>> check) {
+    Deadline end = Deadline.inMillis(PATIENCE.toMillis());
+    List<Violation> found = check.get();
+    while (!found.isEmpty() && !end.passed()) {
+      end.pause(1000);
+      found = check.get();
+    }
+    return found;
+  }
+
+  /** Repeats a consumer's step until that says that nothing is left. */
+  static List<Violation> unlessCaughtUp(Check check, BooleanSupplier step) {
+    for (Deadline end = Deadline.inMillis(PATIENCE.toMillis()); !end.passed(); ) {
+      if (step.getAsBoolean()) {
+        return List.of();
+      }
+    }
+    return List.of(of(check, "it did not catch up within %s", PATIENCE));
   }
 
   /** A check that saw next to nothing has shown nothing. */

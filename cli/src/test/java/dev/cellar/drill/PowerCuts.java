@@ -1,0 +1,56 @@
+package dev.cellar.drill;
+
+import dev.cellar.drill.PageCache.Survivors;
+import dev.cellar.raft.Deadline;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+
+/**
+ * The faults that end a node in the middle of its writes. Its fsyncs are stalled first, since on a
+ * disk in memory they take no time, and a kill would next to never find one under way.
+ */
+record PowerCuts(Site site, Watch watch, Timeline timeline) {
+  private static final Duration LAST_MOMENT = Duration.ofMillis(300);
+  private static final int LARGE_APPEND = 100_000;
+
+  /** The machines stop at once, with their databases. */
+  void cut(Strike strike, List<Machine> victims) {
+    if (victims.isEmpty()) {
+      return;
+    }
+    // Sectors out of order look like damage in mid-log, which only a majority elsewhere can mend.
+    List<Survivors> choices =
+        victims.size() == 1
+            ? List.of(Survivors.values())
+            : List.of(Survivors.NONE, Survivors.FIRST);
+    strike.announce(victims);
+    victims.forEach(machine -> machine.pageCache.stall(0));
+    Strike.pause(LAST_MOMENT);
+    site.kill(Machine.addresses(victims));
+    victims.forEach(machine -> machine.database.kill());
+    victims.forEach(machine -> drop(strike, machine, strike.any(choices)));
+    strike.linger();
+  }
+
+  /** The nodes end while they append a large entry, of which only a first part is left. */
+  void tearLogs(Strike strike, List<Machine> victims) {
+    if (victims.isEmpty()) {
+      return;
+    }
+    strike.announce(victims);
+    victims.forEach(machine -> machine.pageCache.stall(LARGE_APPEND));
+    BooleanSupplier stalled = () -> victims.stream().allMatch(it -> it.pageCache.stalled());
+    Deadline end = Deadline.inMillis(6_000);
+    for (int row = 0; !stalled.getAsBoolean() && !end.passed(); row++) {
+      Outages.writeBallast(watch, row);
+    }
+    site.kill(Machine.addresses(victims));
+    victims.forEach(machine -> drop(strike, machine, Survivors.FIRST));
+    strike.linger();
+  }
+
+  private void drop(Strike strike, Machine machine, Survivors survivors) {
+    timeline.detail(machine + " " + machine.pageCache.cut(survivors, strike.dice));
+  }
+}
