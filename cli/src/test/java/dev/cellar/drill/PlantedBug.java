@@ -26,6 +26,13 @@ enum PlantedBug {
       "shard/Sequencer",
       "inFlight.incrementAndGet();",
       "inFlight.incrementAndGet(); tickets.forEach(ticket -> ticket.deliver.run());"),
+  /** A replica reports a log entry as durable without waiting for its fsync. */
+  UNSYNCED_LOG(
+      "raft/RaftHost",
+      "Map.entry(\"raft.server.log.purge.gap\",",
+      "Map.entry(\"raft.server.log.unsafe-flush.enabled\", \"true\"), Map.entry(\"raft.server.log.purge.gap\","),
+  /** A backup's files of cells are never fsynced. */
+  UNSYNCED_BACKUP("backup/CellFile", "channel.force(true);", ""),
   /** Now and then a write is acknowledged and not made. */
   LOST_WRITES(
       "shard/CellDecision",

@@ -12,7 +12,14 @@ import java.util.stream.Stream;
 record Status(JsonNode json) {
   /** Warnings that a cluster with all of its copies in order may have. */
   private static final Set<String> HARMLESS =
-      Set.of("node-dead", "low-reserve", "no-rack-spread", "hot-key", "huge-key", "purge-held");
+      Set.of(
+          "node-dead",
+          "low-reserve",
+          "no-rack-spread",
+          "hot-key",
+          "huge-key",
+          "purge-held",
+          "purge-behind");
 
   /** The addresses of the shards' leaders. */
   List<String> leaders() {
