@@ -8,6 +8,7 @@ import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
+import dev.cellar.cell.Lifetime;
 import dev.cellar.cell.Wire;
 import dev.cellar.raft.DurableFile;
 import dev.cellar.storage.Database;
@@ -78,7 +79,7 @@ class RepairSizeTest {
                       key,
                       layout.homeOf(key).partition(),
                       1000,
-                      0,
+                      Lifetime.ENDLESS,
                       Bytes.utf8("{\"n\":" + i + "}"));
                 })
                 .sorted(Comparator.comparing(Cell::key))

@@ -24,7 +24,9 @@ public record EraseRoutes(Cells cells) {
             .withDatastore(
                 request.name("datastore"),
                 datastore -> {
-                  datastore.settings().requireLeader("erasing");
+                  if (datastore.settings().leaderless()) {
+                    return new EraseRow.Erased(cells.leaderless().erase(datastore, row));
+                  }
                   Bytes token = cells.tokens().of(datastore, row, Consistency.STRONG);
                   EraseRow.Erased result =
                       cells

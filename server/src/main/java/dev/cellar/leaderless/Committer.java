@@ -98,6 +98,7 @@ final class Committer implements AutoCloseable {
             }
             transaction.add(taken, layout.datastore().settings().keepVersions());
           });
+      stores.note();
       answers.forEach(Runnable::run);
     } catch (RuntimeException e) {
       jobs.forEach(job -> job.dropped.completeExceptionally(e));

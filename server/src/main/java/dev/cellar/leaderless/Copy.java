@@ -9,9 +9,10 @@ import java.util.List;
  * What a node records of its copy of one partition. It commits together with the cells.
  *
  * @param filled the version of the ring under which the copy was made complete; 0 if it is not
+ * @param uncleared how many markers have come that may still cover some of its versions
  */
-record Copy(Contents contents, long filled, Purging purging) {
-  static final Copy EMPTY = new Copy(Contents.NONE, 0, Purging.NONE);
+record Copy(Contents contents, long filled, Purging purging, long uncleared) {
+  static final Copy EMPTY = new Copy(Contents.NONE, 0, Purging.NONE, 0);
 
   /**
    * @param digests those of the root's branches, or empty while all are zero
@@ -89,17 +90,25 @@ record Copy(Contents contents, long filled, Purging purging) {
   }
 
   Copy with(Contents changed) {
-    return new Copy(changed, filled, purging);
+    return new Copy(changed, filled, purging, uncleared);
   }
 
   Copy with(Purging changed) {
-    return new Copy(contents, filled, changed);
+    return new Copy(contents, filled, changed, uncleared);
+  }
+
+  Copy filledUnder(long ring) {
+    return new Copy(contents, ring, purging, uncleared);
+  }
+
+  Copy withUncleared(long markers) {
+    return new Copy(contents, filled, purging, markers);
   }
 
   /** A copy that may have lost anything. */
   Copy distrusted() {
-    return new Copy(
-        contents, 0, new Purging(floor().version(), 0, floor(), purging.swept, purging.due));
+    return filledUnder(0)
+        .with(new Purging(floor().version(), 0, floor(), purging.swept, purging.due));
   }
 
   /** Takes a higher floor. A copy that missed the purge loses all below it, and must be filled. */
@@ -114,7 +123,7 @@ record Copy(Contents contents, long filled, Purging purging) {
             higher,
             isEmpty(),
             Long.MAX_VALUE);
-    return new Copy(contents, raised.missed() ? 0 : filled, raised);
+    return filledUnder(raised.missed() ? 0 : filled).with(raised);
   }
 
   /** What other nodes are told. */

@@ -4,6 +4,7 @@ import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.ErrorCode;
+import dev.cellar.cell.Lifetime;
 import dev.cellar.cell.Problem;
 import dev.cellar.cell.RequestId;
 import dev.cellar.leaderless.Entry.Receipt;
@@ -13,6 +14,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +32,8 @@ final class Decision {
   private final Map<CellKey, Long> highest = new HashMap<>();
   private final Set<CellKey> liveSomewhere = new HashSet<>();
   private final Map<Bytes, Receipt> receipts = new HashMap<>();
+  private final List<Receipt> refusals;
+  private final ErasedRows erased;
 
   /** {@code began} is the time before the replicas were asked, at which writes are stamped. */
   Decision(
@@ -39,6 +43,7 @@ final class Decision {
       int node,
       long sealed,
       List<Cell> heads,
+      List<Leaderless.Mark> fences,
       List<Receipt> known) {
     this.layout = layout;
     this.clock = clock;
@@ -46,27 +51,32 @@ final class Decision {
     this.node = node;
     this.sealed = sealed;
     now = clock.now();
+    erased = ErasedRows.of(heads);
+    fences.forEach(fence -> highest.merge(fence.key(), fence.version(), Math::max));
     for (Cell head : heads) {
       highest.merge(head.key(), head.version(), Math::max);
-      if (head.liveAt(now)) {
+      if (head.liveAt(now) && !erased.covers(head)) {
         liveSomewhere.add(head.key());
       }
     }
+    refusals = known.stream().filter(it -> it.until() > now && it.refused()).toList();
     known.stream()
-        .filter(it -> it.until() > now)
+        .filter(it -> it.until() > now && !it.refused())
         .forEach(
             it -> receipts.merge(it.digest(), it, (a, b) -> a.version() > b.version() ? a : b));
   }
 
   /** Whether a version had to be stamped later than the time before the replicas were asked. */
   boolean raised(Entry entry) {
-    return entry.cell().version() / RingClock.NODES > began / RingClock.NODES;
+    return RingClock.later(entry.cell().version(), began);
   }
 
   /** Whether the replicas know of another attempt with this write's request id. */
   boolean knows(CellOp op) {
     RequestId id = op.id();
-    return id != null && receipts.containsKey(id.digest(layout.id(), op.key()));
+    return id != null
+        && (receipts.containsKey(id.digest(layout.id(), op.key()))
+            || refusalOf(op, id).isPresent());
   }
 
   /** {@code everyReplica} says that all of the cell's replicas have told what they hold. */
@@ -87,20 +97,27 @@ final class Decision {
       // It may be short of W, so it is sent again with its first stamp. Under a seal it has spread.
       Entry again =
           new Entry(
-              Entry.version(key, partition, first.version(), first.expires(), op.body()), first);
+              Entry.version(key, partition, first.version(), firstLifetime(op, first), op.body()),
+              first);
       return new Verdict(
           new Outcome.Written(first.version(), first.version(), true),
-          first.version() > sealed ? again : null);
+          first.version() > sealed && !erased.covers(again.cell()) ? again : null);
     }
     // A replica that was not heard may have the cell, and a tombstone must then cover it.
-    if (op.body() == null && everyReplica && !liveSomewhere.contains(key)) {
-      return new Verdict(Outcome.ABSENT, null);
+    if ((op.body() == null && everyReplica && !liveSomewhere.contains(key)) || knows(op)) {
+      return new Verdict(Outcome.ABSENT, id == null ? null : refusal(op, id, partition));
     }
-    long version = clock.stamp(key, began, Math.max(sealed, highest.getOrDefault(key, 0L)), node);
-    long ttl = op.ttlMicros() != 0 ? op.ttlMicros() : layout.datastore().settings().ttlMicros();
-    Cell cell =
-        Entry.version(
-            key, partition, version, ttl == 0 || op.body() == null ? 0 : now + ttl, op.body());
+
+    long above =
+        Math.max(
+            highest.getOrDefault(key, 0L), highest.getOrDefault(ErasedRows.markerKey(key), 0L));
+    long version = clock.stamp(key, began, Math.max(sealed, above), node);
+    Lifetime lifetime =
+        op.body() == null
+            ? Lifetime.ENDLESS
+            : Lifetime.of(
+                now, op.ttlMicros(), layout.datastore().settings().ttlMicros(), Optional.empty());
+    Cell cell = Entry.version(key, partition, version, lifetime, op.body());
     highest.put(key, version);
     if (cell.deleted()) {
       liveSomewhere.remove(key);
@@ -120,5 +137,44 @@ final class Decision {
       receipts.put(receipt.digest(), receipt);
     }
     return new Verdict(new Outcome.Written(version, version, false), new Entry(cell, receipt));
+  }
+
+  private static Lifetime firstLifetime(CellOp op, Receipt first) {
+    return first.expires() == 0
+        ? Lifetime.ENDLESS
+        : new Lifetime(
+            first.expires(),
+            op.ttlMicros() != 0 ? Lifetime.Source.WRITE : Lifetime.Source.DATASTORE);
+  }
+
+  /**
+   * The record that a delete found nothing, which keeps a stalled attempt from deleting a later
+   * put. It is not renewed, or a caller that keeps trying would be refused for good.
+   */
+  private Entry refusal(CellOp op, RequestId id, int partition) {
+    Cell cell =
+        Entry.version(op.key(), partition, Math.max(began, sealed + 1), Lifetime.ENDLESS, null);
+    Receipt fresh =
+        new Receipt(
+            id.digest(layout.id(), op.key()),
+            refusedRequest(op, id),
+            cell.version(),
+            cell.position(),
+            Receipt.REFUSED,
+            now + RequestId.Lifetime.RETRY.micros());
+    return new Entry(cell, refusalOf(op, id).orElse(fresh));
+  }
+
+  private Optional<Receipt> refusalOf(CellOp op, RequestId id) {
+    return refusals.stream()
+        .filter(it ->
+            it.request() == refusedRequest(op, id)
+                && it.digest().equals(id.digest(layout.id(), op.key())))
+        .findAny();
+  }
+
+  /** A refusal binds the copies of one request, and no other try under its id. */
+  private static long refusedRequest(CellOp op, RequestId id) {
+    return op.fingerprint() ^ id.text().hashCode();
   }
 }

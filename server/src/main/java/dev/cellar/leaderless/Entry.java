@@ -4,6 +4,7 @@ import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
+import dev.cellar.cell.Lifetime;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -24,9 +25,19 @@ record Entry(Cell cell, @Nullable Receipt receipt) {
    */
   record Receipt(
       Bytes digest, long request, long version, long position, long expires, long until) {
+    /** In place of {@code expires}: the request was a delete that found nothing. */
+    static final long REFUSED = -1;
+
+    /** A refusal is stored without its entry's cell. */
+    boolean refused() {
+      return expires == REFUSED;
+    }
+
     /** Whether both are attempts of one request. */
     boolean repeats(Receipt other) {
       return digest.equals(other.digest)
+          && !refused()
+          && !other.refused()
           && request == other.request
           && version < other.until
           && other.version < until;
@@ -35,7 +46,7 @@ record Entry(Cell cell, @Nullable Receipt receipt) {
 
   /** A null body makes a tombstone. Stored data depends on the hash. */
   static Cell version(
-      CellKey key, int partition, long version, long expires, @Nullable Bytes body) {
+      CellKey key, int partition, long version, Lifetime lifetime, @Nullable Bytes body) {
     byte[] bytes = body == null ? new byte[0] : body.array();
     long hash =
         Hashing.xxh3_64()
@@ -43,10 +54,22 @@ record Entry(Cell cell, @Nullable Receipt receipt) {
             .putByteArray(key.row().array())
             .putByteArray(key.column().array())
             .putLong(version)
-            .putLong(expires)
+            .putLong(lifetime.expires())
             .putBytes(bytes)
             .getAsLong();
-    return new Cell(key, version, partition, hash >>> 1, expires, bytes.length, body);
+    return new Cell(
+        key,
+        version,
+        partition,
+        hash >>> 1,
+        lifetime.expires(),
+        lifetime.source(),
+        bytes.length,
+        body);
+  }
+
+  static Lifetime lifetimeOf(Cell cell) {
+    return new Lifetime(cell.expires(), cell.lifetimeSource());
   }
 
   /** The cell as users see it. */
@@ -57,6 +80,7 @@ record Entry(Cell cell, @Nullable Receipt receipt) {
         cell.partition(),
         cell.version(),
         cell.expires(),
+        cell.lifetimeSource(),
         cell.size(),
         cell.body());
   }

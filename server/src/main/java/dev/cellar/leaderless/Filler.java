@@ -80,8 +80,7 @@ record Filler(Layouts layouts, Peers peers, Stores stores, Puller puller) {
             transaction.update(
                 partition,
                 copy ->
-                    new Copy(
-                        copy.contents(), layout.version(), copy.purging().reaching(mark, mark))));
+                    copy.filledUnder(layout.version()).with(copy.purging().reaching(mark, mark))));
       });
     }
     return agreed.size() == homes.size() ? Optional.empty() : Optional.of(waiting);

@@ -8,9 +8,22 @@ import java.util.List;
  * and below it and take no others, so each removes the same ones.
  *
  * @param keep how many of a cell's versions at or below the floor stay; 0 for all
+ * @param hidingThrough see {@link Hiding}
  */
-record Floor(long version, int keep) {
-  static final Floor NONE = new Floor(0, 0);
+record Floor(long version, int keep, long hidingThrough) {
+  static final Floor NONE = new Floor(0, 0, 0);
+
+  /** What purging does to a version. */
+  enum Fate {
+    KEEP,
+    /** It has expired, and stays without its body so that no older version takes its place. */
+    EMPTY,
+    REMOVE
+  }
+
+  Hiding hiding() {
+    return new Hiding(hidingThrough);
+  }
 
   /** The version through which a cell is purged, or 0, given its versions in rising order. */
   long cutoff(List<Cell> versions) {
@@ -18,16 +31,34 @@ record Floor(long version, int keep) {
     long surplus =
         keep == 0 || below.size() <= keep ? 0 : below.get(below.size() - keep - 1).version();
     return below.stream()
-        .filter(cell -> !cell.liveAt(version))
+        .filter(cell -> isDelete(cell) || hiding().hides(cell, version))
         .mapToLong(Cell::version)
         .reduce(surplus, Math::max);
   }
 
+  /** {@code onKept} says that the version before this one is kept as it is. */
+  Fate fate(Cell cell, long cutoff, boolean onKept) {
+    if (cell.version() <= cutoff) {
+      return Fate.REMOVE;
+    }
+    if (cell.version() > version || !cell.expiredAt(version)) {
+      return Fate.KEEP;
+    }
+    return onKept ? Fate.EMPTY : Fate.REMOVE;
+  }
+
   /** The lowest floor under which this version could cause something to be purged. */
   static long dueAt(Cell cell, int keep) {
-    if (cell.deleted() || keep > 0) {
+    if (isDelete(cell) || keep > 0) {
       return cell.version();
     }
-    return cell.expires() == 0 ? Long.MAX_VALUE : Math.max(cell.version(), cell.expires());
+    return cell.expires() == 0 || cell.deleted()
+        ? Long.MAX_VALUE
+        : Math.max(cell.version(), cell.expires());
+  }
+
+  /** Neither an emptied version nor the record of an erasure is one. */
+  private static boolean isDelete(Cell cell) {
+    return cell.deleted() && cell.expires() == 0 && !ErasedRows.isRecord(cell);
   }
 }

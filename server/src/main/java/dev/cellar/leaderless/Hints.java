@@ -1,5 +1,10 @@
 package dev.cellar.leaderless;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -24,6 +29,16 @@ final class Hints {
     }
   }
 
+  private record Row(long datastore, CellKey markerKey) {}
+
+  /** The latest erasures, since a call that fails slowly leaves its hint after them. */
+  private final Cache<Row, Long> erased =
+      Caffeine.newBuilder()
+          .maximumSize(100_000)
+          .expireAfterWrite(Duration.ofMinutes(1))
+          .executor(Runnable::run)
+          .build();
+
   private final long maxBytes;
   private final Map<String, Deque<Hint>> byNode = new HashMap<>();
   private long bytes;
@@ -35,7 +50,7 @@ final class Hints {
   synchronized void keep(Member member, long datastore, List<Entry> entries) {
     for (Entry entry : entries) {
       Hint hint = new Hint(datastore, entry);
-      if (bytes + hint.bytes() <= maxBytes) {
+      if (bytes + hint.bytes() <= maxBytes && !isErased(hint)) {
         bytes += hint.bytes();
         byNode.computeIfAbsent(member.id(), _ -> new ArrayDeque<>()).add(hint);
       }
@@ -58,7 +73,17 @@ final class Hints {
   /** Drops the hints for all nodes but these. */
   synchronized void retain(Set<String> nodes) {
     if (byNode.keySet().retainAll(nodes)) {
-      bytes = byNode.values().stream().flatMap(Deque::stream).mapToLong(Hint::bytes).sum();
+      recount();
+    }
+  }
+
+  /** Drops the hints that these markers cover. */
+  synchronized void erase(long datastore, List<Cell> markers) {
+    if (!markers.isEmpty()) {
+      markers.forEach(
+          it -> erased.asMap().merge(new Row(datastore, it.key()), it.version(), Math::max));
+      byNode.values().forEach(hints -> hints.removeIf(this::isErased));
+      recount();
     }
   }
 
@@ -71,5 +96,15 @@ final class Hints {
         .flatMap(Deque::stream)
         .filter(hint -> hint.datastore == datastore)
         .count();
+  }
+
+  private boolean isErased(Hint hint) {
+    Cell cell = hint.entry.cell();
+    Long through = erased.getIfPresent(new Row(hint.datastore, ErasedRows.markerKey(cell.key())));
+    return through != null && !ErasedRows.isMarker(cell) && cell.version() <= through;
+  }
+
+  private void recount() {
+    bytes = byNode.values().stream().flatMap(Deque::stream).mapToLong(Hint::bytes).sum();
   }
 }

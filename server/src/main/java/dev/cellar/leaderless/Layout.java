@@ -63,6 +63,11 @@ record Layout(Datastore datastore, RingState ring, List<Home> homes) {
     return ring.version();
   }
 
+  Hiding hiding() {
+    RingState.Upgrade upgrade = ring.upgrade();
+    return new Hiding(upgrade == null || id() >= upgrade.nextId() ? 0 : upgrade.time());
+  }
+
   Quorum quorum() {
     return requireNonNull(datastore.settings().quorum());
   }

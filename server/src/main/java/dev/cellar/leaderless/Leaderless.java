@@ -85,17 +85,18 @@ public final class Leaderless implements CellReads {
         ops.stream().filter(op -> !op.writes()).map(CellOp::key).distinct().toList();
     Map<CellKey, Outcome> found =
         new HashMap<>(keys.isEmpty() ? Map.of() : reads.get(datastore.id(), keys, quorum.r()));
-    Deque<Outcome> written =
+    Deque<Calls.Result> written =
         new ArrayDeque<>(
             write(datastore, ops.stream().filter(CellOp::writes).toList(), quorum.w(), admitted));
     List<Outcome> outcomes = new ArrayList<>();
     long bytes = 0;
     for (CellOp op : ops) {
-      Outcome outcome = op.writes() ? written.remove() : requireNonNull(found.get(op.key()));
+      Calls.Result result = op.writes() ? written.remove() : null;
+      Outcome outcome = result != null ? result.outcome() : requireNonNull(found.get(op.key()));
       // The gets ran first, so one that follows a write of its cell is answered from that write.
-      if (outcome instanceof Outcome.Written it && !it.repeated()) {
+      if (result != null && outcome instanceof Outcome.Written it && !it.repeated()) {
         Bytes body = op.body();
-        long ttl = op.ttlMicros() != 0 ? op.ttlMicros() : datastore.settings().ttlMicros();
+
         found.put(
             op.key(),
             body == null
@@ -106,7 +107,8 @@ public final class Leaderless implements CellReads {
                         it.version(),
                         0,
                         it.version(),
-                        ttl == 0 ? 0 : it.version() + ttl,
+                        result.lifetime().expires(),
+                        result.lifetime().source(),
                         body.length(),
                         body)));
       }
@@ -120,18 +122,19 @@ public final class Leaderless implements CellReads {
   @Override
   public Outcome version(
       Datastore datastore, CellKey key, long version, long asOf, Consistency consistency) {
-    return history(datastore, key, version == 0 ? asOf : version, 1, consistency).cells().stream()
-        .filter(cell -> !cell.deleted() && (version == 0 || cell.version() == version))
-        .<Outcome>map(Outcome.Found::new)
-        .findAny()
-        .orElse(Outcome.ABSENT);
+    return reads.version(
+        datastore.id(),
+        key,
+        version == 0 ? asOf : version,
+        version != 0,
+        quorum(datastore, consistency).r());
   }
 
   @Override
   public ReadHistory.Page history(
       Datastore datastore, CellKey key, long fromVersion, int limit, Consistency consistency) {
     return reads.history(
-        datastore.id(), key, fromVersion, limit, quorum(datastore, consistency).r());
+        datastore.id(), key, fromVersion, limit, quorum(datastore, consistency).r(), false);
   }
 
   @Override
@@ -148,7 +151,10 @@ public final class Leaderless implements CellReads {
     return reads.scan(datastore.id(), range, asOf, limit, quorum(datastore, consistency).r());
   }
 
-  /** One page of all versions, tombstones included, in order of key and version. */
+  /**
+   * One page of all versions, with tombstones and {@link ErasedRows} markers, in order of key and
+   * version.
+   */
   public Versions versions(Datastore datastore, @Nullable Mark after) {
     return reads.versions(
         datastore.id(),
@@ -162,6 +168,8 @@ public final class Leaderless implements CellReads {
     for (List<Cell> rest = cells; !rest.isEmpty(); ) {
       List<Cell> page = Readings.fitting(rest, Scan.PAGE_BYTES / 4);
       Layout layout = reads.layouts().get(datastore.id());
+      // What format 1 has not hidden by now, it never will.
+      Hiding hiding = new Hiding(reads.clock().now());
       List<Entry> entries =
           page.stream()
               .map(cell -> {
@@ -175,28 +183,32 @@ public final class Leaderless implements CellReads {
                         key,
                         layout.homeOf(key).partition(),
                         cell.version(),
-                        cell.expires(),
+                        Entry.lifetimeOf(hiding.settled(cell)),
                         cell.body()),
                     null);
               })
               .toList();
-      Writes sender =
-          writes != null
-              ? writes
-              : new Writes(reads.layouts(), reads.peers(), reads.clock(), new Hints(0));
-      sender
-          .store(datastore.id(), entries, needed, member -> !reads.peers().suspected(member))
-          .values()
-          .stream()
-          .findAny()
-          .ifPresent(problem -> {
-            throw problem.inDoubt().exception();
-          });
+      sender().storeOrThrow(datastore.id(), entries, needed);
       rest = rest.subList(page.size(), rest.size());
     }
   }
 
-  private List<Outcome> write(Datastore datastore, List<CellOp> ops, int needed, long admitted) {
+  /** Removes a row with all its history, and returns how many versions that was. */
+  public long erase(Datastore datastore, Bytes row) {
+    CellKey key = new CellKey(datastore.settings().token(row), row, Bytes.EMPTY);
+    return new Eraser(sender())
+        .erase(datastore.id(), key, quorum(datastore, Consistency.STRONG).w());
+  }
+
+  /** A gateway can send what needs no stamp of its own, though it keeps no hints. */
+  private Writes sender() {
+    return writes != null
+        ? writes
+        : new Writes(reads.layouts(), reads.peers(), reads.clock(), new Hints(0));
+  }
+
+  private List<Calls.Result> write(
+      Datastore datastore, List<CellOp> ops, int needed, long admitted) {
     if (ops.isEmpty()) {
       return List.of();
     }
@@ -206,7 +218,7 @@ public final class Leaderless implements CellReads {
   }
 
   /** A gateway has no digits of its own for stamps, so one of the replicas coordinates. */
-  private List<Outcome> forward(Layout layout, List<CellOp> ops, int needed, long admitted) {
+  private List<Calls.Result> forward(Layout layout, List<CellOp> ops, int needed, long admitted) {
     Peers peers = reads.peers();
     Calls.RingForward message =
         new Calls.RingForward(
@@ -231,8 +243,8 @@ public final class Leaderless implements CellReads {
             .call(replica, message, peers.suspected(replica) ? Poll.SUSPECT_MILLIS : FORWARD_MILLIS)
             .stream()
             .map(it ->
-                inDoubt && it instanceof Outcome.Failed(var problem)
-                    ? new Outcome.Failed(problem.inDoubt())
+                inDoubt && it.outcome() instanceof Outcome.Failed(var problem)
+                    ? new Calls.Result(new Outcome.Failed(problem.inDoubt()), it.lifetime())
                     : it)
             .toList();
       } catch (CellarException e) {

@@ -65,6 +65,11 @@ final class Poll<A> {
     }
   }
 
+  /** Asks all, and waits for those that seem alive. */
+  Map<Member, A> gatherAll(Collection<Member> all) {
+    return gather(all, all, _ -> false);
+  }
+
   /** Gives the live nodes that have yet to answer a little longer. */
   Map<Member, A> linger(long millis) {
     signal.await(this::onlySuspectsLeft, Deadline.inMillis(millis));

@@ -16,12 +16,14 @@ record Purger(
   /** A purge reads all of a partition's keys, so there are this many at most in a grace period. */
   private static final int ROUNDS_A_GRACE = 4;
 
+  private static final long LEAST_LATE_MICROS = 60_000_000;
+
   void purge(Layout layout) {
     Store store = stores.of(layout);
     int keep = layout.datastore().settings().keepVersions();
     for (Home home : layout.homes()) {
       Copy copy = store.copy(home.partition());
-      Floor floor = new Floor(clock.now() - graceMicros, keep);
+      Floor floor = new Floor(clock.now() - graceMicros, keep, layout.hiding().through());
       if (layout.ring().next() == null
           && peers.isSelf(home.current().getFirst())
           && home.current().stream().noneMatch(peers::suspected)
@@ -29,6 +31,21 @@ record Purger(
         raise(layout, home, copy.floor(), floor);
       }
     }
+  }
+
+  /** How many of this node's copies have had something to purge for well over the grace period. */
+  long overdue(Layout layout) {
+    long late = clock.now() - graceMicros - Math.max(graceMicros / 2, LEAST_LATE_MICROS);
+    List<Copy> copies = stores.of(layout).copies();
+    return layout.homes().stream()
+        .filter(home -> home.isCurrent(peers.self()))
+        .map(home -> copies.get(home.partition()))
+        .filter(copy ->
+            !copy.isEmpty()
+                && copy.contents().since() < late
+                && copy.floor().version() < late
+                && copy.purging().due() < late)
+        .count();
   }
 
   boolean seal(Calls.RingSeal ask, Layout layout) {

@@ -36,6 +36,7 @@ final class Readings<A extends Reading> {
   private final Map<Member, A> answers;
   private final List<Cell> cells = new ArrayList<>();
   private final Map<Long, List<Member>> holders = new HashMap<>();
+  private final ErasedRows erased = new ErasedRows();
 
   /** Asks {@code r} replicas of each partition, and the others if those fail or are slow. */
   Readings(
@@ -60,8 +61,9 @@ final class Readings<A extends Reading> {
             known -> homes.stream().allMatch(home -> reached(known, home)));
     answers.forEach((member, answer) -> {
       for (Cell cell : answer.cells()) {
-        if (answer.whole().contains((int) cell.partition())) {
+        if (whole(answers, (int) cell.partition()).test(member)) {
           cells.add(cell);
+          erased.add(cell);
           holders.computeIfAbsent(cell.position(), _ -> new ArrayList<>()).add(member);
         }
       }
@@ -79,7 +81,11 @@ final class Readings<A extends Reading> {
 
   /** The answers that count for some partition. */
   Stream<A> answers() {
-    return answers.values().stream().filter(answer -> !answer.whole().isEmpty());
+    return answers.entrySet().stream()
+        .filter(it ->
+            it.getValue().whole().keySet().stream()
+                .anyMatch(partition -> whole(answers, partition).test(it.getKey())))
+        .map(Map.Entry::getValue);
   }
 
   /** Each cell's highest version. */
@@ -89,8 +95,15 @@ final class Readings<A extends Reading> {
     return heads;
   }
 
-  /** The union of all versions. */
+  /** The union of all versions, but for those that any answer shows to be erased. */
   NavigableMap<Leaderless.Mark, Cell> versions() {
+    NavigableMap<Leaderless.Mark, Cell> versions = stored();
+    versions.values().removeIf(erased::covers);
+    return versions;
+  }
+
+  /** The union of all versions. */
+  NavigableMap<Leaderless.Mark, Cell> stored() {
     NavigableMap<Leaderless.Mark, Cell> versions = new TreeMap<>();
     cells.forEach(cell ->
         versions.merge(
@@ -192,10 +205,21 @@ final class Readings<A extends Reading> {
     return Poll.reached(home, r, whole(known, home.partition()), known::containsKey);
   }
 
-  static Predicate<Member> whole(Map<Member, ? extends Reading> known, int partition) {
+  /**
+   * The members whose answers count for a partition. One from before a purge that another shows may
+   * hold a version whose tombstone it missed and the other no longer has.
+   */
+  static Predicate<Member> whole(Map<Member, ? extends Calls.Counted> known, int partition) {
+    long floor = 0;
+    for (Calls.Counted answer : known.values()) {
+      Calls.Reach reach = answer.whole().get(partition);
+      floor = reach == null ? floor : Math.max(floor, reach.floor());
+    }
+    long needed = floor;
     return member -> {
-      Reading answer = known.get(member);
-      return answer != null && answer.whole().contains(partition);
+      Calls.Counted answer = known.get(member);
+      Calls.Reach reach = answer == null ? null : answer.whole().get(partition);
+      return reach != null && reach.complete() >= needed;
     };
   }
 }

@@ -109,7 +109,17 @@ record Reads(Layouts layouts, Peers peers, RingClock clock) {
         });
   }
 
-  ReadHistory.Page history(long datastore, CellKey key, long from, int limit, int r) {
+  /** The live version with this stamp or, unless {@code exact}, the one that was latest then. */
+  Outcome version(long datastore, CellKey key, long stamp, boolean exact, int r) {
+    return history(datastore, key, stamp, 1, r, true).cells().stream()
+        .filter(cell -> cell.liveAt(clock.now()) && (!exact || cell.version() == stamp))
+        .<Outcome>map(Outcome.Found::new)
+        .findAny()
+        .orElse(Outcome.ABSENT);
+  }
+
+  ReadHistory.Page history(
+      long datastore, CellKey key, long from, int limit, int r, boolean expiredToo) {
     return layouts.onLatest(
         datastore,
         layout -> {
@@ -118,11 +128,12 @@ record Reads(Layouts layouts, Peers peers, RingClock clock) {
                   layout,
                   List.of(layout.homeOf(key)),
                   r,
-                  new Calls.RingHistory(peers.header(layout), key, from, limit + 1, clock.now()));
+                  new Calls.RingHistory(
+                      peers.header(layout), key, from, limit + 1, clock.now(), expiredToo));
           long hidden = readings.answers().mapToLong(Calls.History::hidden).max().orElse(0);
           List<Cell> visible =
               readings.versions().descendingMap().values().stream()
-                  .filter(cell -> cell.version() > hidden)
+                  .filter(cell -> cell.key().equals(key) && cell.version() > hidden)
                   .toList();
           List<Cell> page =
               Readings.fitting(visible.stream().limit(limit).toList(), Scan.PAGE_BYTES);
@@ -148,7 +159,7 @@ record Reads(Layouts layouts, Peers peers, RingClock clock) {
 
   /**
    * It asks for the version at {@code after} again. A purge removes a cell's versions oldest first,
-   * so a replica that still has that one has all that cover it.
+   * so a replica that still has that one has a version that covers it, if it ever had.
    */
   private Leaderless.Versions versions(Layout layout, Span span, Mark after, int r) {
     Readings<Calls.Stretch> readings =
@@ -161,9 +172,10 @@ record Reads(Layouts layouts, Peers peers, RingClock clock) {
                 span.range,
                 Math.max(0, after.version() - 1),
                 VERSIONS_A_PAGE));
+    NavigableMap<Mark, Cell> stored = readings.stored();
     NavigableMap<Mark, Cell> all = readings.versions();
     Mark end = end(readings);
-    if (end != null && !all.containsKey(end)) {
+    if (end != null && !stored.containsKey(end)) {
       // An answer ended in a copy that does not count, where the next page would find no version.
       return versions(layout, span.first(), after, r);
     }
@@ -178,7 +190,9 @@ record Reads(Layouts layouts, Peers peers, RingClock clock) {
             ? Mark.of(page.getLast())
             : end != null || beyond == null ? end : new Mark(beyond.from(), 0);
     return new Leaderless.Versions(
-        readings.load(page), next, after.version() != 0 && !all.containsKey(after));
+        readings.load(page).stream().map(layout.hiding()::settled).toList(),
+        next,
+        after.version() != 0 && !stored.containsKey(after));
   }
 
   private Scan.Page scanSpan(Layout layout, KeyRange rest, long asOf, int limit, long room, int r) {

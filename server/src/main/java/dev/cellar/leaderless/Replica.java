@@ -3,6 +3,7 @@ package dev.cellar.leaderless;
 import dev.cellar.catalog.Directory;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
+import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Message;
 import dev.cellar.shard.Scan;
 import dev.cellar.storage.CellReader;
@@ -20,11 +21,14 @@ record Replica(Layouts layouts, Peers peers, Stores stores, Directory directory,
   /** A branch with more fingerprints than this is compared by its children's digests. */
   private static final int MOST_LISTED = 128;
 
-  void serve(Committer committer, Puller puller, Purger purger) {
+  private static final long SCRUB_MILLIS = 3000;
+
+  void serve(Committer committer, Puller puller, Purger purger, Hints hints) {
+    Claims claims = new Claims();
     on(
         Calls.RingHeads.class,
         Calls.RingHeads::header,
-        (ask, layout) -> reads(layout).heads(ask, clock.ownMicros()));
+        (ask, layout) -> reads(layout).heads(ask, claims, clock.ownMicros()));
     on(
         Calls.RingHistory.class,
         Calls.RingHistory::header,
@@ -37,7 +41,19 @@ record Replica(Layouts layouts, Peers peers, Stores stores, Directory directory,
     on(
         Calls.RingStore.class,
         Calls.RingStore::header,
-        (ask, layout) -> new Calls.Stored(committer.commit(layout, ask.entries())));
+        (ask, layout) -> store(ask.entries(), layout, committer, claims));
+    on(
+        Calls.RingFence.class,
+        Calls.RingFence::header,
+        (ask, layout) -> {
+          ask.fences().forEach(fence -> claims.fence(layout.id(), fence));
+          return true;
+        });
+    on(Calls.RingRow.class, Calls.RingRow::header, (ask, layout) -> reads(layout).row(ask));
+    on(
+        Calls.RingErase.class,
+        Calls.RingErase::header,
+        (ask, layout) -> erase(ask.marker(), layout, committer, hints));
     on(Calls.RingFetch.class, Calls.RingFetch::header, this::fetch);
     on(Calls.RingBranches.class, Calls.RingBranches::header, this::branches);
     on(Calls.RingSurvey.class, Calls.RingSurvey::header, this::survey);
@@ -72,6 +88,35 @@ record Replica(Layouts layouts, Peers peers, Stores stores, Directory directory,
 
   private ReplicaReads reads(Layout layout) {
     return new ReplicaReads(peers.self(), layout, stores.of(layout));
+  }
+
+  private Calls.Stored store(
+      List<Entry> entries, Layout layout, Committer committer, Claims claims) {
+    List<Copy> before = stores.of(layout).copies();
+    Set<Long> dropped = committer.commit(layout, entries);
+    List<Layout.Home> homes =
+        entries.stream().map(entry -> layout.home(entry.cell().partition())).toList();
+    return new Calls.Stored(reads(layout).whole(homes, before), dropped, claims.above(entries));
+  }
+
+  private boolean erase(Cell marker, Layout layout, Committer committer, Hints hints) {
+    hints.erase(layout.id(), List.of(marker));
+    Store store = stores.of(layout);
+    if (layout.home(marker.partition()).includes(peers.self())
+        || !store.copy(marker.partition()).isEmpty()) {
+      committer.commit(layout, List.of(new Entry(marker, null)));
+      if (store.copy(marker.partition()).uncleared() > 0) {
+        Clearing.ofRow(store, marker.key());
+      }
+    }
+
+    for (Deadline deadline = Deadline.inMillis(SCRUB_MILLIS); !store.scrub(); deadline.pause(20)) {
+      if (deadline.passed()) {
+        throw CellarException.unavailable(
+            "a long read keeps the database's log from being cleared");
+      }
+    }
+    return true;
   }
 
   private Calls.Survey survey(Calls.RingSurvey ask, Layout layout) {

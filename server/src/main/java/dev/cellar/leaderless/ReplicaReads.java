@@ -8,24 +8,29 @@ import dev.cellar.leaderless.Leaderless.Mark;
 import dev.cellar.storage.CellReader;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.stream.Collectors;
 
 /** Answers coordinators' reads from this node's copies. */
 record ReplicaReads(String self, Layout layout, Store store) {
   /** Bounds the work of one call where most versions are old. */
   private static final int MAX_QUERIES = 32;
 
-  Calls.Heads heads(Calls.RingHeads ask, long clock) {
+  private static final int HISTORY_ROWS = 64;
+
+  Calls.Heads heads(Calls.RingHeads ask, Claims claims, long clock) {
+    // Before reading, so that a retry either is found here or finds the claim.
+    ask.claims().forEach(claims::note);
     List<Home> homes = ask.keys().stream().map(layout::homeOf).toList();
     List<Copy> before = store.copies();
+
     return store.read(sql -> {
       List<Cell> cells =
-          store.tables().reader(sql).heads(ask.keys()).values().stream()
+          store.tables().reader(sql).heads(ErasedRows.withMarkerKeys(ask.keys())).values().stream()
               .map(cell -> ask.bodies() ? cell : cell.withBody(null))
               .toList();
       long sealed =
@@ -36,7 +41,11 @@ record ReplicaReads(String self, Layout layout, Store store) {
       return new Calls.Heads(
           whole(homes, before),
           cells,
-          store.tables().receiptsOf(sql, ask.requests()),
+          store
+              .tables()
+              .receiptsOf(
+                  sql, ask.claims().stream().map(Claims.Claim::request).distinct().toList()),
+          claims.fences(layout.id(), ask.keys()),
           sealed,
           clock);
     });
@@ -44,17 +53,51 @@ record ReplicaReads(String self, Layout layout, Store store) {
 
   Calls.History history(Calls.RingHistory ask) {
     List<Copy> before = store.copies();
+    Hiding hiding = layout.hiding();
+
     return store.read(sql -> {
       CellReader reader = store.tables().reader(sql);
-      // Purging removes the expired version last, so it is looked for first.
-      long hiddenAbove = reader.highestExpired(ask.key(), ask.from(), ask.now());
-      List<Cell> found = reader.history(ask.key(), ask.from(), ask.limit());
+      // Purging removes the version that hides last, so it is looked for first.
       long hidden =
-          found.stream()
-              .filter(cell -> cell.expiredAt(ask.now()))
-              .mapToLong(Cell::version)
-              .reduce(hiddenAbove, Math::max);
+          store.tables().highestHiding(sql, ask.key(), ask.from(), hiding.limit(ask.now()));
+      List<Cell> found = new ArrayList<>();
+      int rows = ask.limit();
+      for (long from = ask.from();
+          hidden == 0 && found.size() < ask.limit();
+          rows = Math.max(rows, HISTORY_ROWS)) {
+        List<Cell> page = reader.history(ask.key(), from, rows);
+        for (Cell cell : page) {
+          if (hiding.hides(cell, ask.now())) {
+            hidden = Math.max(hidden, cell.version());
+          } else if (ask.expiredToo() || !cell.expiredAt(ask.now())) {
+            found.add(cell);
+          }
+        }
+        if (page.size() < rows) {
+          break;
+        }
+        from = page.getLast().version() - 1;
+      }
+
+      found.addAll(markerBefore(reader, ask.key()));
       return new Calls.History(whole(List.of(layout.homeOf(ask.key())), before), found, hidden);
+    });
+  }
+
+  Calls.RowState row(Calls.RingRow ask) {
+    Home home = layout.homeOf(ask.key());
+    List<Copy> before = store.copies();
+
+    return store.read(sql -> {
+      Cell marker = store.tables().reader(sql).heads(List.of(ask.key())).get(ask.key());
+      long erased = marker == null ? 0 : marker.version();
+      Tables.Tally tally = store.tables().tally(sql, ask.key(), erased);
+      long sealed = before.get(home.partition()).purging().sealed();
+      return new Calls.RowState(
+          whole(List.of(home), before),
+          tally.versions(),
+          Math.max(tally.highest(), Math.max(sealed, erased)),
+          erased);
     });
   }
 
@@ -79,6 +122,7 @@ record ReplicaReads(String self, Layout layout, Store store) {
           }
         }
         if (last == null || cells.size() >= ask.limit() || query == MAX_QUERIES) {
+          cells.addAll(markerBefore(reader, ask.range().from()));
           return new Calls.Stretch(
               whole(homesOf(ask.range()), before), cells, last == null ? null : new Mark(last, 0));
         }
@@ -90,21 +134,34 @@ record ReplicaReads(String self, Layout layout, Store store) {
   Calls.Stretch versions(Calls.RingVersions ask) {
     List<Copy> before = store.copies();
     Cell after = new Cell(ask.range().from(), ask.after(), 0, 0, 0, 0, null);
-    List<Cell> cells =
-        store.read(sql -> store.tables().reader(sql).outline(ask.range(), after, ask.limit()));
-    return new Calls.Stretch(
-        whole(homesOf(ask.range()), before),
-        cells,
-        cells.size() < ask.limit() ? null : Mark.of(cells.getLast()));
+    return store.read(sql -> {
+      CellReader reader = store.tables().reader(sql);
+      List<Cell> cells = new ArrayList<>(reader.outline(ask.range(), after, ask.limit()));
+      Mark end = cells.size() < ask.limit() ? null : Mark.of(cells.getLast());
+      cells.addAll(markerBefore(reader, ask.range().from()));
+      return new Calls.Stretch(whole(homesOf(ask.range()), before), cells, end);
+    });
   }
 
-  /** Where a later version has expired, that one is the answer: it wins the merge, and hides. */
-  private static Optional<Cell> asOf(CellReader reader, CellKey key, Calls.RingScan ask)
+  /** The marker of the row in which a read begins, which the read itself would miss. */
+  private static Collection<Cell> markerBefore(CellReader reader, CellKey key) throws SQLException {
+    return ErasedRows.isMarker(key)
+        ? List.of()
+        : reader.heads(List.of(ErasedRows.markerKey(key))).values();
+  }
+
+  /** A marker, or a later version that hides, holds for earlier times too and so is the answer. */
+  private Optional<Cell> asOf(CellReader reader, CellKey key, Calls.RingScan ask)
       throws SQLException {
     long through =
-        ask.asOf() == 0
+        ask.asOf() == 0 || ErasedRows.isMarker(key)
             ? Long.MAX_VALUE
-            : Math.max(ask.asOf(), reader.highestExpired(key, ask.asOf(), ask.now()));
+            : Math.max(
+                ask.asOf(),
+                store
+                    .tables()
+                    .highestHiding(
+                        reader.sql(), key, ask.asOf(), layout.hiding().limit(ask.now())));
     return reader.history(key, through, 1).stream().findAny();
   }
 
@@ -114,14 +171,21 @@ record ReplicaReads(String self, Layout layout, Store store) {
         .toList();
   }
 
-  /** Called after reading, since a copy counts only if it was filled throughout. */
-  private Set<Integer> whole(List<Home> homes, List<Copy> before) {
+  /** Called after reading or writing, since a copy counts only if it was filled throughout. */
+  Map<Integer, Calls.Reach> whole(List<Home> homes, List<Copy> before) {
     List<Copy> after = store.copies();
-    return homes.stream()
-        .filter(home -> home.isCurrent(self) && !layout.ring().writtenOff().contains(self))
-        .map(Home::partition)
-        .filter(
-            partition -> before.get(partition).filled() > 0 && after.get(partition).filled() > 0)
-        .collect(Collectors.toSet());
+    Map<Integer, Calls.Reach> whole = new HashMap<>();
+    for (Home home : homes) {
+      Copy first = before.get(home.partition());
+      Copy last = after.get(home.partition());
+      if (home.isCurrent(self)
+          && !layout.ring().writtenOff().contains(self)
+          && first.filled() > 0
+          && last.filled() > 0) {
+        long complete = Math.max(first.purging().agreed(), first.floor().version());
+        whole.put(home.partition(), new Calls.Reach(complete, last.floor().version()));
+      }
+    }
+    return whole;
   }
 }

@@ -38,6 +38,20 @@ public final class RingChanges {
     }
   }
 
+  /** Gives up the writes that only this silent node has, unless it is heard from again. */
+  public static Catalog writeOff(Catalog catalog, String node) {
+    RingState ring = RingState.of(catalog).orElse(null);
+    if (ring == null || !ring.awaited().contains(node)) {
+      return catalog;
+    }
+    Set<String> writtenOff =
+        ids(ring.members(), id -> id.equals(node) || ring.writtenOff().contains(id));
+    RingState changed =
+        new RingState(
+            ring.version(), ring.current(), ring.next(), ring.gone(), writtenOff, ring.upgrade());
+    return catalog.edit().attach(RingState.ATTACHMENT, Wire.encode(changed)).done();
+  }
+
   /**
    * The catalog with the ring's next state, or the same catalog. A node that is neither {@code up}
    * nor {@code dead} stays as it is. {@code streamed} says whether the next ring has all its data.
@@ -77,7 +91,16 @@ public final class RingChanges {
     }
     List<Member> all = Stream.concat(current.stream(), wanted.stream()).toList();
     RingState changed =
-        new RingState(version, current, next, ids(all, gone), ids(all, catalog::retired));
+        new RingState(
+            version,
+            current,
+            next,
+            ids(all, gone),
+            ids(
+                all,
+                id -> catalog.retired(id) || (ring.writtenOff().contains(id) && !up.contains(id))),
+            Objects.requireNonNullElse(
+                ring.upgrade(), new RingState.Upgrade(now, catalog.nextId())));
     return changed.equals(ring)
         ? catalog
         : edit.attach(RingState.ATTACHMENT, Wire.encode(changed)).done();
@@ -102,7 +125,13 @@ public final class RingChanges {
   }
 
   private static RingState founded(Catalog catalog) {
-    return new RingState(catalog.epoch() + 1, active(catalog), null, Set.of(), Set.of());
+    return new RingState(
+        catalog.epoch() + 1,
+        active(catalog),
+        null,
+        Set.of(),
+        Set.of(),
+        new RingState.Upgrade(0, 0));
   }
 
   private static List<Member> active(Catalog catalog) {

@@ -105,6 +105,11 @@ final class RingClock {
         + node;
   }
 
+  /** Whether a stamp or time lies in a later millisecond than another. */
+  static boolean later(long stamp, long other) {
+    return stamp / NODES > other / NODES;
+  }
+
   /** A node's digits in stamps: its number, unless an older node's number ends the same. */
   static int digitsOf(String node, Catalog catalog) {
     Set<Integer> taken = new HashSet<>();

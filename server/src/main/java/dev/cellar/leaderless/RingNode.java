@@ -63,7 +63,7 @@ public final class RingNode implements AutoCloseable {
     Committer committer = new Committer(layouts, stores);
     Writes writes = new Writes(layouts, peers, clock, hints);
     Replica replica = new Replica(layouts, peers, stores, directory, clock);
-    replica.serve(committer, puller, purger);
+    replica.serve(committer, puller, purger, hints);
     peers.serve(
         Calls.RingForward.class,
         ask -> {
@@ -81,7 +81,7 @@ public final class RingNode implements AutoCloseable {
     keeping =
         new Keeping(
             committer,
-            new Upkeep(filler, purger, directory, nodeClock, rpc.address()),
+            new Upkeep(filler, purger, hints, directory, nodeClock, rpc.address()),
             filler,
             writes);
   }

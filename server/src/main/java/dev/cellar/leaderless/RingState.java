@@ -16,15 +16,20 @@ import org.jspecify.annotations.Nullable;
  *     refuse calls made under another version.
  * @param next the ring that data is being streamed to, or null
  * @param gone members that count as dead, so that streaming does not ask them
- * @param writtenOff those of them that can never come back, so that nothing waits for them
+ * @param writtenOff those that are given up, so that nothing waits for them
+ * @param upgrade null in a ring of format 1, until the catalog's leader has seen it
  */
 public record RingState(
     long version,
     List<Member> current,
     @Nullable List<Member> next,
     Set<String> gone,
-    Set<String> writtenOff) {
+    Set<String> writtenOff,
+    @Nullable Upgrade upgrade) {
   static final String ATTACHMENT = "ring";
+
+  /** When the ring left format 1, and the id below which datastores date from then. */
+  public record Upgrade(long time, long nextId) {}
 
   public static Optional<RingState> of(Catalog catalog) {
     return Optional.ofNullable(catalog.attachments().get(ATTACHMENT))
@@ -43,5 +48,10 @@ public record RingState(
 
   public Set<String> ids() {
     return members().stream().map(Member::id).collect(Collectors.toSet());
+  }
+
+  /** The members that may have writes which are not given up. */
+  public Set<String> awaited() {
+    return ids().stream().filter(id -> !writtenOff.contains(id)).collect(Collectors.toSet());
   }
 }

@@ -16,10 +16,16 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -51,6 +57,12 @@ final class Store {
 
   private volatile long commits;
   private final AtomicInteger losses = new AtomicInteger();
+  private final AtomicLong added = new AtomicLong();
+  private final Queue<Cell> newMarkers = new ConcurrentLinkedQueue<>();
+
+  /** Whether the database's log may hold removed bodies, as it may after any restart. */
+  private final AtomicBoolean unscrubbed = new AtomicBoolean(true);
+
   private volatile Deadline quietUntil = Deadline.inMillis(0);
 
   /** {@code commits} is how many this node knows that it made; 0 if it never had the datastore. */
@@ -68,6 +80,26 @@ final class Store {
 
   long commits() {
     return commits;
+  }
+
+  /** How many versions it has taken since the node started. */
+  long added() {
+    return added.get();
+  }
+
+  /** The markers that have come since the last call. */
+  List<Cell> takeMarkers() {
+    return Stream.generate(newMarkers::poll).takeWhile(Objects::nonNull).toList();
+  }
+
+  /** Clears removed bodies out of the database's log, and says whether it could. */
+  boolean scrub() {
+    return locked(() -> {
+      if (unscrubbed.get() && database.truncateLog()) {
+        unscrubbed.set(false);
+      }
+      return !unscrubbed.get();
+    });
   }
 
   /** How often the database has been found emptied or rewound. */
@@ -136,6 +168,11 @@ final class Store {
       change.run(transaction);
       tables.writeCopies(sql, transaction.changed(), count);
       transaction.changed().forEach(after::set);
+      added.addAndGet(transaction.inserted());
+      newMarkers.addAll(transaction.markers());
+      if (transaction.removedAny()) {
+        unscrubbed.set(true);
+      }
     });
     commits = count;
     copies = after;
@@ -172,9 +209,7 @@ final class Store {
         transaction -> {
           for (int partition = 0; partition < stored.size(); partition++) {
             // A node that never had the datastore has acknowledged nothing, so it lacks nothing.
-            transaction.update(
-                partition,
-                copy -> lost ? copy.distrusted() : new Copy(copy.contents(), 1, copy.purging()));
+            transaction.update(partition, copy -> lost ? copy.distrusted() : copy.filledUnder(1));
           }
           if (found == 0) {
             recount(transaction);
@@ -188,6 +223,9 @@ final class Store {
         !page.isEmpty();
         page = reader.stored(page.getLast().partition(), page.getLast().position(), RECOUNT_ROWS)) {
       transaction.count(page, settings.keepVersions());
+      page.stream()
+          .filter(ErasedRows::isMarker)
+          .forEach(marker -> transaction.update(marker.partition(), copy -> copy.withUncleared(1)));
     }
   }
 

@@ -1,6 +1,7 @@
 package dev.cellar.leaderless;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Wire;
 import dev.cellar.raft.DurableFile;
 import dev.cellar.storage.Database;
@@ -8,6 +9,7 @@ import dev.cellar.storage.Sql;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
@@ -20,6 +22,7 @@ final class Stores {
 
   private final Database database;
   private final Path file;
+  private final CountNote note;
   private final LongSupplier clock;
   private final Map<Long, Store> open = new ConcurrentHashMap<>();
   private final ReentrantLock saving = new ReentrantLock();
@@ -29,10 +32,15 @@ final class Stores {
     this.database = database;
     this.file = file;
     this.clock = clock;
-    saved =
-        DurableFile.read(file)
-            .map(bytes -> Wire.decode(bytes, Commits.class).byDatastore)
-            .orElse(Map.of());
+    note = new CountNote(file.resolveSibling(file.getFileName() + ".latest"));
+    Map<Long, Long> counts = new HashMap<>(decode(DurableFile.read(file)));
+    decode(note.read())
+        .forEach((id, count) -> counts.computeIfPresent(id, (_, it) -> Math.max(it, count)));
+    saved = counts;
+    // Counts from before the file was last removed must not join those to come.
+    if (counts.isEmpty()) {
+      note.discard();
+    }
   }
 
   /** The file lists a store before the store can acknowledge anything. */
@@ -49,12 +57,14 @@ final class Stores {
   }
 
   void save() {
-    rewrite(counts ->
-        open.forEach((id, store) -> {
-          if (store.commits() > 0) {
-            counts.put(id, store.commits());
-          }
-        }));
+    rewrite(this::putCounts);
+  }
+
+  /** Called by one thread, between a commit and its acknowledgements. */
+  void note() {
+    Map<Long, Long> counts = new HashMap<>(saved);
+    putCounts(counts);
+    note.write(Wire.encode(new Commits(counts)));
   }
 
   /** Drops the tables of the datastores that the catalog has had and has no more. */
@@ -81,5 +91,17 @@ final class Stores {
     } finally {
       saving.unlock();
     }
+  }
+
+  private void putCounts(Map<Long, Long> counts) {
+    open.forEach((id, store) -> {
+      if (store.commits() > 0) {
+        counts.put(id, store.commits());
+      }
+    });
+  }
+
+  private static Map<Long, Long> decode(Optional<Bytes> content) {
+    return content.map(bytes -> Wire.decode(bytes, Commits.class).byDatastore).orElse(Map.of());
   }
 }

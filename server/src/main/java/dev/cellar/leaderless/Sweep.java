@@ -19,10 +19,9 @@ import org.jspecify.annotations.Nullable;
  * uncovered. After a restart it begins again and comes to the same result.
  */
 final class Sweep {
-  private static final int ROWS_A_COMMIT = 1000;
-
   private final Store store;
-  private final int partition;
+  private final Home home;
+  private final Pace pace;
   private final Copy.Purging purging;
   private @Nullable KeyRange rest;
 
@@ -30,11 +29,13 @@ final class Sweep {
   private @Nullable Cell within;
 
   private long longCutoff;
+  private boolean withinKept;
 
   Sweep(Store store, Home home) {
     this.store = store;
-    partition = home.partition();
-    purging = store.copy(partition).purging();
+    this.home = home;
+    pace = new Pace(store);
+    purging = store.copy(home.partition()).purging();
     rest = KeyRange.of(home.range());
   }
 
@@ -45,21 +46,26 @@ final class Sweep {
   }
 
   private void page(Transaction transaction) throws SQLException {
+    int partition = home.partition();
     Copy.Purging latest = transaction.copy(partition).purging();
     KeyRange range = requireNonNull(rest);
+    // A marker must outlast all that it covers.
     if (latest.swept()
+        || transaction.copy(partition).uncleared() > 0
         || !latest.floor().equals(purging.floor())
         || latest.missed() != purging.missed()) {
       rest = null;
       return;
     }
-    List<Cell> page =
-        store.tables().reader(transaction.sql()).outline(range, within, ROWS_A_COMMIT);
+    int rows = pace.rows();
+    List<Cell> page = store.tables().reader(transaction.sql()).outline(range, within, rows);
     Map<CellKey, List<Cell>> histories = page.stream().collect(Collectors.groupingBy(Cell::key));
     CellKey continued = within == null ? null : within.key();
-    CellKey cut = page.size() < ROWS_A_COMMIT ? null : page.getLast().key();
+    CellKey cut = page.size() < rows ? null : page.getLast().key();
     long earlierCutoff = longCutoff;
+    boolean earlierKept = withinKept;
     List<Cell> doomed = new ArrayList<>();
+    List<Cell> replacements = new ArrayList<>();
     long due = Long.MAX_VALUE;
     Floor floor = purging.floor();
     for (var history : histories.entrySet()) {
@@ -74,16 +80,29 @@ final class Sweep {
       } else {
         cutoff = floor.cutoff(history.getValue());
       }
+      boolean onKept = history.getKey().equals(continued) && earlierKept;
       for (Cell cell : history.getValue()) {
-        if (cell.version() <= cutoff) {
-          doomed.add(cell);
-        } else {
+        Floor.Fate fate = floor.fate(cell, cutoff, onKept);
+        onKept = fate == Floor.Fate.KEEP;
+        if (onKept) {
           due =
               Math.min(due, Floor.dueAt(cell, cell.version() > floor.version() ? floor.keep() : 0));
+        } else if (fate == Floor.Fate.REMOVE) {
+          doomed.add(cell);
+          if (ErasedRows.isMarker(cell) && !purging.missed()) {
+            replacements.add(ErasedRows.recordOf(cell, home));
+          }
+        } else if (!cell.deleted()) {
+          doomed.add(cell);
+          replacements.add(
+              Entry.version(cell.key(), partition, cell.version(), Entry.lifetimeOf(cell), null));
         }
       }
+      withinKept = history.getKey().equals(cut) ? onKept : withinKept;
     }
+
     transaction.remove(doomed);
+    transaction.add(replacements.stream().map(cell -> new Entry(cell, null)).toList(), 0);
     long next = due;
     transaction.update(
         partition,
@@ -101,6 +120,6 @@ final class Sweep {
         floor.keep() == 0
             ? 0
             : store.tables().versionBelow(sql, key, floor.version(), floor.keep());
-    return Math.max(surplus, store.tables().highestDead(sql, key, floor.version()));
+    return Math.max(surplus, store.tables().highestDead(sql, key, floor));
   }
 }

@@ -34,8 +34,14 @@ record Tables(Table table, String copies, String receipts) {
   private static final String RECEIPT = "digest, request, version, position, expires, held_until";
   private static final int FINGERPRINTS_A_QUERY = 4096;
 
+  /** See {@link Hiding}. */
+  private static final String HIDES = "lifetime_source = 0 AND expires BETWEEN 1 AND ?";
+
   /** The row of {@code copies} that counts commits. */
   private static final int COUNTER = -1;
+
+  /** How many versions there are, and the highest of them or 0. */
+  record Tally(long versions, long highest) {}
 
   static Tables of(long id) {
     return new Tables(
@@ -124,9 +130,33 @@ record Tables(Table table, String copies, String receipts) {
     return highest(sql, key, through, "", skip);
   }
 
-  /** The highest version that was deleted or had expired by a time, or 0. */
-  long highestDead(Sql sql, CellKey key, long time) throws SQLException {
-    return highest(sql, key, time, " AND (size = 0 OR expires BETWEEN 1 AND ?)", time, 0);
+  /** The highest version under a floor that takes all older ones with it, or 0. */
+  long highestDead(Sql sql, CellKey key, Floor floor) throws SQLException {
+    return highest(
+        sql,
+        key,
+        floor.version(),
+        " AND (size = 0 AND expires = 0 OR " + HIDES + ")",
+        floor.hiding().limit(floor.version()),
+        0);
+  }
+
+  /** The highest version from {@code least} up that hides older ones, given a limit; else 0. */
+  long highestHiding(Sql sql, CellKey key, long least, long limit) throws SQLException {
+    return highest(sql, key, Long.MAX_VALUE, " AND version >= ? AND " + HIDES, least, limit, 0);
+  }
+
+  /** The versions of a key's row that are above a stamp. */
+  Tally tally(Sql sql, CellKey key, long above) throws SQLException {
+    return sql.query(
+            "SELECT COUNT(*), MAX(version) FROM "
+                + sql.dialect().usingIndex(table.cells())
+                + " WHERE token = ? AND row_key = ? AND version > ?",
+            row -> new Tally(row.getLong(1), row.getLong(2)),
+            key.token(),
+            key.row(),
+            above)
+        .getFirst();
   }
 
   List<Receipt> receiptsOf(Sql sql, List<Bytes> digests) throws SQLException {

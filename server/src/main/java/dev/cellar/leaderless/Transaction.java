@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
+import dev.cellar.cell.KeyRange;
 import dev.cellar.leaderless.Entry.Receipt;
 import dev.cellar.storage.CellReader;
 import dev.cellar.storage.Slot;
@@ -23,14 +24,22 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One change to a {@link Store}. It keeps each partition's digest in step with its rows. */
 final class Transaction {
+  private static final int CLEAR_ROWS = 1000;
+  private static final long CLEAR_BYTES = 32 << 20;
+
   private final Sql sql;
   private final Tables tables;
   private final List<Copy> before;
   private final long now;
   private final Map<Integer, Copy> changed = new HashMap<>();
+  private final List<Cell> markers = new ArrayList<>();
+  private long inserted;
+  private long removedRows;
+  private long removedBytes;
 
   Transaction(Sql sql, Tables tables, List<Copy> before, long now) {
     this.sql = sql;
@@ -45,6 +54,19 @@ final class Transaction {
 
   Map<Integer, Copy> changed() {
     return changed;
+  }
+
+  /** The markers that were new here. */
+  List<Cell> markers() {
+    return markers;
+  }
+
+  long inserted() {
+    return inserted;
+  }
+
+  boolean removedAny() {
+    return removedRows > 0;
   }
 
   Copy copy(long partition) {
@@ -75,7 +97,10 @@ final class Transaction {
 
     CellReader reader = tables.reader(sql);
     Map<CellKey, Cell> heads =
-        reader.heads(entries.stream().map(entry -> entry.cell().key()).distinct().toList());
+        reader.heads(
+            ErasedRows.withMarkerKeys(entries.stream().map(entry -> entry.cell().key()).toList()));
+    ErasedRows erased = ErasedRows.of(heads.values());
+    entries.forEach(entry -> erased.add(entry.cell()));
     Map<Leaderless.Mark, Cell> added = new LinkedHashMap<>();
     Map<Long, Cell> removed = new HashMap<>();
     List<Receipt> receipts = new ArrayList<>();
@@ -100,6 +125,10 @@ final class Transaction {
         }
         receipts.add(receipt);
       }
+      if (erased.covers(cell) || (receipt != null && receipt.refused())) {
+        continue;
+      }
+
       Cell head = heads.get(cell.key());
       Optional<Cell> stored =
           head == null || head.version() < cell.version()
@@ -115,11 +144,51 @@ final class Transaction {
     tables.table().insert(sql, List.copyOf(added.values()));
     tables.insertReceipts(sql, receipts);
     count(added.values(), keep);
+    inserted += added.size();
+
+    for (Cell cell : added.values()) {
+      if (ErasedRows.isMarker(cell)) {
+        clearRowOf(cell);
+      }
+    }
+  }
+
+  /**
+   * Removes what markers cover from one page of a range. Returns the version to go on after, unless
+   * that was the last page.
+   */
+  Optional<Cell> clear(KeyRange range, @Nullable Cell after) throws SQLException {
+    CellReader reader = tables.reader(sql);
+    List<Cell> found = reader.outline(range, after, CLEAR_ROWS);
+    List<Cell> page = Readings.fitting(found, CLEAR_BYTES);
+    ErasedRows erased =
+        ErasedRows.of(
+            reader
+                .heads(
+                    page.stream().map(cell -> ErasedRows.markerKey(cell.key())).distinct().toList())
+                .values());
+    remove(page.stream().filter(erased::covers).toList());
+    return page.size() < found.size() || found.size() == CLEAR_ROWS
+        ? Optional.of(page.getLast())
+        : Optional.empty();
+  }
+
+  /** Other writes wait for this commit, so much is left to {@link Clearing}. */
+  private void clearRowOf(Cell marker) throws SQLException {
+    markers.add(marker);
+    // A record covers no more than an earlier record of the same row.
+    boolean full =
+        !ErasedRows.isRecord(marker) && (removedRows >= CLEAR_ROWS || removedBytes >= CLEAR_BYTES);
+    if (full || clear(KeyRange.row(marker.key().token(), marker.key().row()), null).isPresent()) {
+      update(marker.partition(), copy -> copy.withUncleared(copy.uncleared() + 1));
+    }
   }
 
   /** The cells must have been read in this transaction. */
   void remove(List<Cell> cells) throws SQLException {
     tables.table().delete(sql, cells.stream().map(Slot::of).toList());
+    removedRows += cells.size();
+    removedBytes += cells.stream().mapToLong(Cell::weight).sum();
     byPartition(cells)
         .forEach((partition, gone) ->
             update(partition, copy -> copy.with(copy.contents().plus(gone, -1, now))));

@@ -26,10 +26,10 @@ final class Upkeep implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
   private static final long ROUND_MILLIS = 1000;
   private static final long WARN_AFTER_MILLIS = 3000;
-  private static final int RECEIPTS_A_COMMIT = 2000;
 
   private final Filler filler;
   private final Purger purger;
+  private final Hints hints;
   private final Layouts layouts;
   private final Stores stores;
   private final Directory directory;
@@ -39,16 +39,25 @@ final class Upkeep implements AutoCloseable {
       List.of(
           new Loop("ring-fill", this::fill),
           new Loop("ring-sweep", this::sweep),
+          new Loop("ring-erase", this::erase),
           new Loop("ring-purge", this::purge));
   private long nextIdSeen;
   private Set<Long> datastoresSeen = Set.of();
   private volatile Deadline warnAt = Deadline.inMillis(0);
   private volatile @Nullable String waiting;
+  private volatile @Nullable Warning backlog;
   private volatile long bytes;
 
-  Upkeep(Filler filler, Purger purger, Directory directory, NodeClock nodeClock, String address) {
+  Upkeep(
+      Filler filler,
+      Purger purger,
+      Hints hints,
+      Directory directory,
+      NodeClock nodeClock,
+      String address) {
     this.filler = filler;
     this.purger = purger;
+    this.hints = hints;
     this.directory = directory;
     this.nodeClock = nodeClock;
     this.address = address;
@@ -69,7 +78,8 @@ final class Upkeep implements AutoCloseable {
   Optional<Warning> warning() {
     return Optional.ofNullable(waiting)
         .filter(_ -> warnAt.passed())
-        .map(reason -> new Warning("ring-incomplete", reason));
+        .map(reason -> new Warning("ring-incomplete", reason))
+        .or(() -> Optional.ofNullable(backlog));
   }
 
   @Override
@@ -119,11 +129,19 @@ final class Upkeep implements AutoCloseable {
       nextIdSeen = catalog.nextId();
       datastoresSeen = present;
     }
-    boolean more = false;
+    Warning late = null;
     long held = 0;
     for (Layout layout : layouts.all()) {
       Store store = stores.of(layout);
-      more |= forgetRequests(store);
+      forgetRequests(store);
+      long overdue = purger.overdue(layout);
+      if (overdue > 0) {
+        late =
+            new Warning(
+                "purge-behind",
+                "purging of %s is overdue in %d partitions; it needs every replica, and a ring at rest"
+                    .formatted(layout.datastore().name(), overdue));
+      }
       held += store.copies().stream().mapToLong(copy -> copy.contents().bytes()).sum();
       for (Home home : layout.homes()) {
         if (!store.copy(home.partition()).purging().swept()) {
@@ -132,18 +150,33 @@ final class Upkeep implements AutoCloseable {
       }
     }
     bytes = held;
-    return more ? 10 : ROUND_MILLIS;
+    backlog = late;
+    return ROUND_MILLIS;
+  }
+
+  /** Follows up the markers that came by hint, repair or streaming. */
+  private long erase() {
+    for (Layout layout : layouts.all()) {
+      Store store = stores.of(layout);
+      hints.erase(layout.id(), store.takeMarkers());
+      layout.homes().forEach(home -> Clearing.finish(store, home));
+      store.scrub();
+    }
+    return ROUND_MILLIS;
   }
 
   /** Its read also notices a database that was emptied while nothing was asked of it. */
-  private boolean forgetRequests(Store store) {
-    List<Long> lapsed =
-        store.read(sql -> store.tables().lapsed(sql, purger.clock().now(), RECEIPTS_A_COMMIT));
-    if (!lapsed.isEmpty()) {
+  private void forgetRequests(Store store) {
+    long now = purger.clock().now();
+    for (Pace pace = new Pace(store); ; ) {
+      int rows = pace.rows();
+      List<Long> lapsed = store.read(sql -> store.tables().lapsed(sql, now, rows));
+      if (lapsed.isEmpty()) {
+        return;
+      }
       store.change(
           transaction -> store.tables().deleteReceipts(transaction.sql(), lapsed.getLast()));
     }
-    return lapsed.size() == RECEIPTS_A_COMMIT;
   }
 
   private long purge() {

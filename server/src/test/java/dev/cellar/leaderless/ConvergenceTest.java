@@ -7,13 +7,15 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
+import dev.cellar.cell.KeyRange;
+import dev.cellar.cell.Lifetime;
 import dev.cellar.cell.Quorum;
 import dev.cellar.shard.CellOp;
 import dev.cellar.shard.Condition;
+import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Outcome;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -228,20 +230,32 @@ class ConvergenceTest {
                         net.key("r" + i % 2),
                         0,
                         1000 + i,
-                        i % 7,
+                        new Lifetime(i % 7, Lifetime.Source.ofCode(i % 3)),
                         i % 5 == 0 ? null : Bytes.utf8("" + i))))
             .toList();
     net.ring("n1").cells().restore(net.datastore(), given);
-    List<Cell> found = new ArrayList<>();
-    Leaderless.Mark after = null;
-    do {
-      Leaderless.Versions page = net.ring("n3").cells().versions(net.datastore(), after);
-      assertThat(page.torn()).isFalse();
-      page.cells().forEach(cell -> found.add(cell.filedUnder(0)));
-      after = page.next();
-    } while (after != null);
+    List<Cell> found = net.versions("n3").stream().map(cell -> cell.filedUnder(0)).toList();
     assertThat(found)
         .isEqualTo(given.stream().sorted(Comparator.comparing(Leaderless.Mark::of)).toList());
+  }
+
+  @Test
+  void whatFormat1HadHiddenStaysHiddenAfterARestore() {
+    Lifetime past = new Lifetime(5000, Lifetime.Source.UNRECORDED);
+    Leaderless cells = net.ring("n1").cells();
+    cells.restore(
+        net.datastore(),
+        List.of(
+            Entry.version(net.key("r"), 0, 1000, Lifetime.ENDLESS, Bytes.utf8("1")),
+            Entry.version(net.key("r"), 0, 2000, past, Bytes.utf8("2"))));
+    net.put("n1", 2, "r", "3");
+
+    assertThat(net.history("n2", "r")).containsExactly("3");
+    assertThat(cells.version(net.datastore(), net.key("r"), 1000, 0, Consistency.STRONG))
+        .isEqualTo(Outcome.ABSENT);
+    assertThat(
+            cells.scan(net.datastore(), KeyRange.ALL, false, 1500, 9, Consistency.STRONG).cells())
+        .isEmpty();
   }
 
   /** Starts n1's attempt at the write with the id "key". */

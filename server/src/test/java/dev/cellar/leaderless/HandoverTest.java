@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.cellar.catalog.Warning;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
+import dev.cellar.cell.Lifetime;
 import dev.cellar.cell.Quorum;
 import java.time.Duration;
 import java.util.List;
@@ -118,7 +119,7 @@ class HandoverTest {
                   assertThat(net.stored(node, neighbour)).containsExactly("2");
                 }));
     net.block();
-    Cell old = Entry.version(net.key("r"), 0, 1000, 0, Bytes.utf8("1"));
+    Cell old = Entry.version(net.key("r"), 0, 1000, Lifetime.ENDLESS, Bytes.utf8("1"));
     assertThatThrownBy(() -> net.ring("n1").cells().restore(net.datastore(), List.of(old)))
         .hasMessageContaining("only 0 of 3");
   }
@@ -160,7 +161,9 @@ class HandoverTest {
     cells.restore(
         net.datastore(),
         IntStream.rangeClosed(1, 1001)
-            .mapToObj(i -> Entry.version(net.key("r"), 0, i, 0, i > 1000 ? null : Bytes.utf8("1")))
+            .mapToObj(i ->
+                Entry.version(
+                    net.key("r"), 0, i, Lifetime.ENDLESS, i > 1000 ? null : Bytes.utf8("1")))
             .toList());
     Leaderless.Versions first = cells.versions(net.datastore(), null);
     assertThat(first.cells()).hasSize(1000).noneMatch(Cell::deleted);

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellKey;
+import dev.cellar.cell.Lifetime;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
@@ -16,7 +17,9 @@ class HintsTest {
     Member member = new Member("n2", "n2:1", "");
     Entry entry =
         new Entry(
-            Entry.version(CellKey.first(Bytes.EMPTY), 0, 1, 0, Bytes.wrap(new byte[9000])), null);
+            Entry.version(
+                CellKey.first(Bytes.EMPTY), 0, 1, Lifetime.ENDLESS, Bytes.wrap(new byte[9000])),
+            null);
     hints.keep(member, 1, Collections.nCopies(50, entry));
     assertThat(hints.take("n2").get(1L)).hasSize(10);
     hints.keep(member, 1, Collections.nCopies(50, entry));

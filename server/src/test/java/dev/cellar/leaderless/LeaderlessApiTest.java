@@ -12,6 +12,7 @@ import dev.cellar.testing.DatabaseServer;
 import dev.cellar.testing.Http;
 import dev.cellar.testing.LocalCluster;
 import dev.cellar.testing.Rings;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -188,19 +189,65 @@ class LeaderlessApiTest {
   }
 
   @Test
-  void expiryNeverUncoversAnOlderVersion() {
+  void aVersionExpiresAloneAndUncoversNoOlderOne() {
     create("brief", "");
     String path = cell("brief", "r", "c");
     long old = http.put(path, "1").ok().json().path("version").asLong();
-    String then = http.get(path + "/history").ok().json().findValue("time").asText();
-    http.put(path + "?ttl=200ms", "2").ok();
+    String then =
+        "?asOf=" + Http.encode(http.get(path + "/history").ok().json().findValue("time").asText());
+    long brief = 0;
+    for (int i = 0; i < 4; i++) {
+      brief = http.put(path + "?ttl=200ms", "2").ok().json().path("version").asLong();
+    }
     eventually().untilAsserted(() -> http.get(path).expect(404));
-    http.get(path + "?version=" + old).expect(404);
-    http.get(path + "?asOf=" + Http.encode(then)).expect(404);
+
+    String later = "?asOf=" + Http.encode(Instant.now().toString());
+    http.get(path + "?version=" + brief).expect(404);
+    http.get(path + later).expect(404);
     assertThat(bodies("/v1/datastores/brief/rows")).isEmpty();
-    assertThat(bodies("/v1/datastores/brief/rows?asOf=" + Http.encode(then))).isEmpty();
+    assertThat(bodies("/v1/datastores/brief/rows" + later)).isEmpty();
+
+    assertThat(http.get(path + "?version=" + old).ok().text()).isEqualTo("1");
+    assertThat(http.get(path + then).ok().text()).isEqualTo("1");
+    assertThat(bodies("/v1/datastores/brief/rows" + then)).containsExactly("1");
     http.put(path, "3").ok();
-    assertThat(bodies(path + "/history")).containsExactly("3");
+    assertThat(bodies(path + "/history?limit=1")).containsExactly("3", "1");
+  }
+
+  @Test
+  void aGetAfterAPutInOneBatchHasTheStoredExpiry() {
+    create("expiring", ",\"ttl\":\"1h\"");
+    String get = "{\"op\":\"get\",\"row\":\"r\",\"column\":\"c\"}";
+    String put = "{\"op\":\"put\",\"row\":\"r\",\"column\":\"c\",\"body\":1}";
+    JsonNode results =
+        gateway
+            .post("/v1/datastores/expiring/batch", "{\"operations\":[" + put + "," + get + "]}")
+            .ok()
+            .json();
+
+    JsonNode stored = http.get(cell("expiring", "r", "c") + "/history").ok().json();
+    assertThat(results.findValuesAsText("expires"))
+        .isNotEmpty()
+        .containsOnly(stored.findValue("expires").asText());
+  }
+
+  @Test
+  void aRowIsErasedFromEveryDatabase() {
+    create("erased", "");
+    for (String column : List.of("a", "a", "b")) {
+      http.put(cell("erased", "r", column) + "?w=3", "1").ok();
+    }
+    http.put(cell("erased", "r2", "a") + "?w=3", "2").ok();
+
+    String erase = "/v1/datastores/erased/rows/r/erase";
+    assertThat(gateway.post(erase, "").ok().json().path("versions").asInt()).isEqualTo(3);
+    for (String address : nodes) {
+      assertThat(new Rings(cluster, "erased").stored(address)).noneMatch(it -> it.endsWith("=1"));
+    }
+    assertThat(bodies("/v1/datastores/erased/rows")).containsExactly("2");
+    assertThat(http.post(erase, "").ok().json().path("versions").asInt()).isZero();
+    http.put(cell("erased", "r", "a"), "3").ok();
+    assertThat(bodies(cell("erased", "r", "a") + "/history")).containsExactly("3");
   }
 
   @Test

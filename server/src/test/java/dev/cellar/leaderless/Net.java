@@ -10,6 +10,7 @@ import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.DatastoreSettings;
@@ -33,6 +34,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -41,6 +43,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Nodes of the ring on real databases, with no Raft: the test is the catalog's leader, and decides
@@ -138,6 +141,53 @@ final class Net implements AutoCloseable {
     List.of("", "-wal", "-shm")
         .forEach(suffix -> Folders.delete(home.resolve(node + ".db" + suffix)));
     start(node);
+  }
+
+  /** Runs the work, kills the node, and has its database lose what the work committed. */
+  void killAndRewind(String node, Runnable work) {
+    stop(node);
+    List<String> rewound = List.of(node + ".db", node + ".ring");
+    rewound.forEach(name -> copy(name, name + ".before"));
+    start(node);
+    work.run();
+    stop(node);
+    rewound.forEach(name -> copy(name + ".before", name));
+    start(node);
+  }
+
+  /** Whether the text is anywhere in a node's database files. */
+  boolean filesHold(String node, String text) {
+    return Stream.of(".db", ".db-wal")
+        .flatMap(suffix -> DurableFile.read(home.resolve(node + suffix)).stream())
+        .anyMatch(bytes -> bytes.indexOf(Bytes.utf8(text)) >= 0);
+  }
+
+  long erase(String node, String row) {
+    return ring(node).cells().erase(datastore(), Bytes.utf8(row));
+  }
+
+  /** The bodies that a read of the history gives, newest first. */
+  List<String> history(String node, String row) {
+    return ring(node)
+        .cells()
+        .history(datastore(), key(row), Long.MAX_VALUE, 100, Consistency.STRONG)
+        .cells()
+        .stream()
+        .map(cell -> cell.deleted() ? "deleted" : cell.body().text())
+        .toList();
+  }
+
+  /** Every version, as a backup reads them. */
+  List<Cell> versions(String node) {
+    List<Cell> found = new ArrayList<>();
+    Leaderless.Mark after = null;
+    do {
+      Leaderless.Versions page = ring(node).cells().versions(datastore(), after);
+      assertThat(page.torn()).isFalse();
+      found.addAll(page.cells());
+      after = page.next();
+    } while (after != null);
+    return found;
   }
 
   /** From now on only these messages fail, each given as {@code Type} or {@code Type>node}. */
@@ -277,6 +327,10 @@ final class Net implements AutoCloseable {
   public void close() {
     List.copyOf(running.keySet()).forEach(this::stop);
     Folders.delete(home);
+  }
+
+  private void copy(String from, String to) {
+    DurableFile.write(home.resolve(to), DurableFile.read(home.resolve(from)).orElseThrow());
   }
 
   private CompletableFuture<Bytes> deliver(

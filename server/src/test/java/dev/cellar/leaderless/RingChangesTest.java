@@ -8,6 +8,7 @@ import dev.cellar.catalog.Node;
 import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.Partitioning;
 import dev.cellar.cell.Quorum;
+import dev.cellar.cell.Wire;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -56,6 +57,34 @@ class RingChangesTest {
     catalog = catalog.edit().removeNode("n2").removeNode("n3").done();
     assertThat(step("n1 n4", "", false)).isEqualTo("n1 n2 n3 n4 -> n1 n2 n4");
     assertThat(newcomers()).containsExactlyInAnyOrder("n1", "n4");
+  }
+
+  @Test
+  void aNodeThatIsWrittenOffCountsAgainOnceItIsHeard() {
+    catalog = RingChanges.writeOff(catalog, "n4");
+    step("n1 n2 n3", "n4", false);
+    assertThat(RingState.of(catalog).orElseThrow().awaited()).doesNotContain("n4");
+    step("n1 n2 n3 n4", "", false);
+    assertThat(RingState.of(catalog).orElseThrow().awaited()).contains("n4");
+  }
+
+  @Test
+  void aRingOfFormat1IsGivenTheTimeOfItsUpgradeOnce() {
+    RingState ring = RingState.of(catalog).orElseThrow();
+    RingState old = new RingState(ring.version(), ring.current(), null, Set.of(), Set.of(), null);
+    catalog = catalog.edit().attach(RingState.ATTACHMENT, Wire.encode(old)).done();
+    for (long now : List.of(70L, 90L)) {
+      catalog = RingChanges.step(catalog, ring.ids(), Set.of(), _ -> true, now);
+    }
+
+    Ring placed = new Ring(ring.current());
+    Layout layout =
+        Layout.of(
+            catalog.datastores().get(Net.NAME),
+            RingState.of(catalog).orElseThrow(),
+            placed,
+            placed);
+    assertThat(layout.hiding()).isEqualTo(new Hiding(70));
   }
 
   @Test

@@ -7,6 +7,7 @@ import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
+import dev.cellar.cell.Lifetime;
 import dev.cellar.cell.Quorum;
 import dev.cellar.cell.RequestId;
 import dev.cellar.cell.TokenRange;
@@ -22,6 +23,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
@@ -99,7 +101,8 @@ class StoreTest {
       store.change(transaction -> {
         transaction.add(cells.stream().map(cell -> new Entry(cell, null)).toList(), 2);
         transaction.update(
-            0, copy -> copy.with(copy.purging().reaching(5000, 5000)).raisedTo(new Floor(5000, 2)));
+            0,
+            copy -> copy.with(copy.purging().reaching(5000, 5000)).raisedTo(new Floor(5000, 2, 0)));
       });
       new Sweep(store, HOME).run();
       assertThat(checkedRows(store))
@@ -146,6 +149,74 @@ class StoreTest {
     }
   }
 
+  @ParameterizedTest
+  @MethodSource("engines")
+  void aSweepTakesAnExpiredBodyAndLeavesOlderVersionsCovered(
+      Optional<DatabaseServer.Engine> engine) {
+    List<Cell> cells =
+        new ArrayList<>(
+            List.of(
+                version("kept", 1, 0, "1"),
+                expiring("kept", 2),
+                expiring("kept", 3),
+                version("kept", 4, 0, "4"),
+                expiring("kept", 5),
+                expiring("gone", 1),
+                expiring("gone", 2),
+                version("hiddenByFormat1", 1, 0, "1"),
+                version("hiddenByFormat1", 2, 100, "2"),
+                version("expiredSinceFormat1", 1, 0, "1"),
+                version("expiredSinceFormat1", 2, 101, "2"),
+                version("long", 1, 0, "1")));
+    for (int i = 2; i <= 2100; i++) {
+      cells.add(expiring("long", i));
+    }
+
+    try (Database database = open(engine)) {
+      Store store = new Store(database, DATASTORE, 0, () -> 0);
+      store.change(transaction ->
+          transaction.add(cells.stream().map(cell -> new Entry(cell, null)).toList(), 0));
+      for (long floor : List.of(5000L, 6000L)) {
+        store.change(transaction ->
+            transaction.update(
+                0,
+                copy ->
+                    copy.with(copy.purging().reaching(floor, floor))
+                        .raisedTo(new Floor(floor, 0, 100))));
+        new Sweep(store, HOME).run();
+
+        assertThat(checkedRows(store))
+            .map(cell ->
+                cell.key().row().text() + "@" + cell.version() + (cell.deleted() ? " empty" : ""))
+            .containsExactlyInAnyOrder(
+                "kept@1",
+                "kept@2 empty",
+                "kept@4",
+                "kept@5 empty",
+                "expiredSinceFormat1@1",
+                "expiredSinceFormat1@2 empty",
+                "long@1",
+                "long@2 empty");
+        assertThat(store.copy(0).purging().due()).isEqualTo(Long.MAX_VALUE);
+      }
+    }
+  }
+
+  @Test
+  void removalGainsOnTheWritesBetweenItsCommits() {
+    try (Database database = open(Optional.empty())) {
+      Store store = new Store(database, DATASTORE, 0, () -> 0);
+      Pace pace = new Pace(store);
+      List<Entry> entries =
+          IntStream.range(1, 1501)
+              .mapToObj(i -> new Entry(version("r" + i, 1, 0, "1"), null))
+              .toList();
+      store.change(transaction -> transaction.add(entries, 0));
+
+      assertThat(pace.rows()).isGreaterThan(entries.size());
+    }
+  }
+
   @Test
   void aRewoundDatabaseIsNotTrusted() {
     try (Database database = open(Optional.empty())) {
@@ -172,8 +243,17 @@ class StoreTest {
         new CellKey(Bytes.utf8(row), Bytes.utf8(row), Bytes.utf8("c")),
         0,
         version,
-        expires,
+        new Lifetime(expires, Lifetime.Source.UNRECORDED),
         body == null ? null : Bytes.utf8(body));
+  }
+
+  private static Cell expiring(String row, long version) {
+    return Entry.version(
+        version(row, version, 0, "0").key(),
+        0,
+        version,
+        new Lifetime(50, Lifetime.Source.WRITE),
+        Bytes.utf8("0"));
   }
 
   private static Database open(Optional<DatabaseServer.Engine> engine) {

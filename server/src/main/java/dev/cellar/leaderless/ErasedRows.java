@@ -1,0 +1,90 @@
+package dev.cellar.leaderless;
+
+import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
+import dev.cellar.cell.Lifetime;
+import dev.cellar.cell.Sha256;
+import java.nio.ByteBuffer;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/**
+ * The erasures that some cells tell of.
+ *
+ * <p>An erasure is a marker: a tombstone in the row's empty column, which no user can name. It
+ * covers every version of the row up to its own, and spreads as any version does. Purging replaces
+ * it with a record, a marker whose row is a digest, so that the key goes and backups still know.
+ */
+public final class ErasedRows {
+  /** Begins the row of a record. No UTF-8 has this byte. */
+  private static final byte DIGESTED = (byte) 0xff;
+
+  private final Map<Bytes, Long> throughByDigest = new HashMap<>();
+
+  static ErasedRows of(Collection<Cell> cells) {
+    ErasedRows erased = new ErasedRows();
+    cells.forEach(erased::add);
+    return erased;
+  }
+
+  /** Whether the cell tells of an erasure, as a marker or as a record. */
+  public static boolean isMarker(Cell cell) {
+    return isMarker(cell.key());
+  }
+
+  static boolean isMarker(CellKey key) {
+    return key.column().length() == 0;
+  }
+
+  static boolean isRecord(Cell cell) {
+    return isMarker(cell) && isDigest(cell.key().row());
+  }
+
+  /** Where the marker of this key's row would be. It sorts before the row's cells. */
+  static CellKey markerKey(CellKey key) {
+    return new CellKey(key.token(), key.row(), Bytes.EMPTY);
+  }
+
+  /** The keys, and those of their rows' markers. */
+  static List<CellKey> withMarkerKeys(List<CellKey> keys) {
+    return keys.stream().flatMap(key -> Stream.of(key, markerKey(key))).distinct().toList();
+  }
+
+  /** It takes the partition's first token, since a row's own token may be its key. */
+  static Cell recordOf(Cell marker, Layout.Home home) {
+    CellKey key = new CellKey(home.range().from(), digest(marker.key().row()), Bytes.EMPTY);
+    return Entry.version(key, home.partition(), marker.version(), Lifetime.ENDLESS, null);
+  }
+
+  /** Takes note of a marker or a record, and ignores any other cell. */
+  public void add(Cell cell) {
+    if (isMarker(cell)) {
+      throughByDigest.merge(digest(cell.key().row()), cell.version(), Math::max);
+    }
+  }
+
+  /** Whether the version is erased, or is a marker that a later one replaces. */
+  public boolean covers(Cell cell) {
+    if (throughByDigest.isEmpty()) {
+      return false;
+    }
+    long through = throughByDigest.getOrDefault(digest(cell.key().row()), 0L);
+    return isMarker(cell) ? cell.version() < through : cell.version() <= through;
+  }
+
+  private static boolean isDigest(Bytes row) {
+    return row.length() > 0 && row.array()[0] == DIGESTED;
+  }
+
+  private static Bytes digest(Bytes row) {
+    if (isDigest(row)) {
+      return row;
+    }
+    byte[] hash = Sha256.newDigest().digest(row.array());
+    return Bytes.wrap(ByteBuffer.allocate(1 + hash.length).put(DIGESTED).put(hash).array());
+  }
+}
