@@ -19,6 +19,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -53,7 +54,7 @@ final class CopyDonor implements AutoCloseable {
     this.group = group;
   }
 
-  Opened open(OpenCopy request) {
+  synchronized Opened open(OpenCopy request) {
     if (sessions.size() >= MAX_SESSIONS || group.member() == null) {
       throw CellarException.unavailable("this node cannot give a copy now");
     }
@@ -89,6 +90,14 @@ final class CopyDonor implements AutoCloseable {
     return page;
   }
 
+  /**
+   * Whether a copy under way has this datastore. MySQL drops a table from under a snapshot that has
+   * yet to read it. This waits for a copy that is being opened.
+   */
+  synchronized boolean needs(long datastore) {
+    return sessions.values().stream().anyMatch(session -> session.datastores.contains(datastore));
+  }
+
   /** Frees the snapshots that nobody reads any more. */
   void endIdle() {
     sessions.forEach((id, session) -> {
@@ -117,6 +126,7 @@ final class CopyDonor implements AutoCloseable {
   private static final class Session {
     final Snapshot snapshot;
     final long index;
+    final Set<Long> datastores;
     final AtomicInteger pages = new AtomicInteger();
     volatile Deadline idleAt = Deadline.inMillis(IDLE_MILLIS);
     private final Deque<Table> tables;
@@ -127,6 +137,7 @@ final class CopyDonor implements AutoCloseable {
     Session(Snapshot snapshot, Checkpoint checkpoint) {
       this.snapshot = snapshot;
       index = checkpoint.applied().index();
+      datastores = checkpoint.state().holdings().keySet();
       tables =
           new ArrayDeque<>(
               checkpoint.state().holdings().values().stream().map(Holding::table).toList());

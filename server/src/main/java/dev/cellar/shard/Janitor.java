@@ -10,6 +10,7 @@ import dev.cellar.storage.RequestTable;
 import dev.cellar.storage.Slot;
 import dev.cellar.storage.Table;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -76,7 +77,8 @@ public final class Janitor implements AutoCloseable {
                   RequestTable.sweep(
                       sql, lifetime, nextPartition.getOrDefault(lifetime, 0L), stored.clock())));
     }
-    Set<Long> dropped = stored.past().droppedDatastores();
+    Set<Long> dropped = new HashSet<>(stored.past().droppedDatastores());
+    dropped.removeIf(replica.donor()::needs);
     if (!dropped.equals(droppedSoFar)) {
       Table.dropAll(database, dropped::contains);
       droppedSoFar = dropped;
