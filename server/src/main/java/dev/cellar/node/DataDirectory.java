@@ -2,6 +2,7 @@ package dev.cellar.node;
 
 import dev.cellar.catalog.Catalog;
 import dev.cellar.cell.CellarException;
+import dev.cellar.cell.FileErrors;
 import dev.cellar.cell.Wire;
 import dev.cellar.raft.DurableFile;
 import dev.cellar.storage.Stamp;
@@ -12,7 +13,7 @@ import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -20,34 +21,49 @@ import java.util.Optional;
  * whoever deletes those makes a new node and not an old voter that has forgotten its votes.
  */
 final class DataDirectory implements AutoCloseable {
+  /** The folder may be a mount point, with a mode and other entries that are not the node's. */
+  private static final List<String> OWN_NAMES =
+      List.of("lock", "raft", "cellar.db", "cellar.db-wal", "cellar.db-shm");
+
   private final Path root;
   private final FileChannel lock;
 
   DataDirectory(Path root) {
     this.root = root;
     try {
-      Files.createDirectories(
-          root, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+      DurableFile.createFolder(root);
       lock =
-          FileChannel.open(
+          DurableFile.open(
               root.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
     } catch (IOException e) {
-      throw CellarException.refused(
-          "cannot use "
-              + root
-              + " as the data directory: "
-              + e.getClass().getSimpleName()
-              + " at "
-              + e.getMessage());
+      throw unusable(e);
     }
     if (!tryLock()) {
       close();
       throw CellarException.refused("the data directory " + root + " is in use by another node");
     }
+    try {
+      for (String name : OWN_NAMES) {
+        DurableFile.makePrivate(root.resolve(name));
+      }
+    } catch (IOException e) {
+      close();
+      throw unusable(e);
+    }
   }
 
+  /** Creates it empty if need be, since SQLite gives its other files the mode of this one. */
   Path sqlite() {
-    return root.resolve("cellar.db");
+    Path file = root.resolve("cellar.db");
+    try {
+      if (!Files.exists(file)) {
+        DurableFile.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE).close();
+        DurableFile.syncFolder(root);
+      }
+    } catch (IOException e) {
+      throw unusable(e);
+    }
+    return file;
   }
 
   Path catalogFile() {
@@ -84,6 +100,11 @@ final class DataDirectory implements AutoCloseable {
     }
   }
 
+  private CellarException unusable(IOException e) {
+    return CellarException.refused(
+        "cannot use " + root + " as the data directory: " + FileErrors.reason(e));
+  }
+
   private Path identityFile() {
     return root.resolve("raft/identity");
   }
@@ -108,6 +129,7 @@ final class DataDirectory implements AutoCloseable {
   private static void delete(Path folder) {
     try {
       org.apache.ratis.util.FileUtils.deleteFully(folder);
+      DurableFile.syncFolder(DurableFile.folderOf(folder));
     } catch (IOException e) {
       throw CellarException.refused("cannot delete " + folder + ": " + e.getMessage());
     }

@@ -127,7 +127,7 @@ public final class DurableFile {
     }
   }
 
-  private static Path folderOf(Path path) {
+  public static Path folderOf(Path path) {
     return requireNonNull(path.toAbsolutePath().getParent());
   }
 }
