@@ -8,17 +8,21 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Keeps one machine in its seat in one group. A voter runs a Raft member. A standby, and a voter
- * that is too far behind to start one, follow other nodes instead.
+ * that is too far behind to start one or whose log is damaged, follow other nodes instead.
  *
  * <p>Standbys are not Ratis listeners: a promoted listener cannot vote until it restarts, and a
  * dead one makes every later change of membership fail.
  */
 public final class Group implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Group.class);
   private static final int PAGE_BYTES = 4 << 20;
   private static final int PAGE_ENTRIES = 4096;
   private static final long HOLD_MILLIS = 30_000;
@@ -32,6 +36,8 @@ public final class Group implements AutoCloseable {
   /** {@code purged} means that the asker needs a copy. {@code applied} is how far the donor is. */
   public record LogPage(List<Entry> entries, boolean purged, long applied) {}
 
+  private record Damage(String what, CatchUp catchUp) {}
+
   private final RaftHost host;
   private final Rpc rpc;
   private final GroupId id;
@@ -41,6 +47,8 @@ public final class Group implements AutoCloseable {
   private final Map<Long, Deadline> holds = new ConcurrentHashMap<>();
   private volatile @Nullable Member member;
   private volatile @Nullable String startFailure;
+  private volatile @Nullable Damage damage;
+  private boolean logChecked;
   private boolean mustCatchUp;
   private long lastApplied;
   private Deadline stuckAt = Deadline.inMillis(STUCK_MILLIS);
@@ -69,7 +77,10 @@ public final class Group implements AutoCloseable {
    * off but kept busy never steps down. One that has stopped committing must act as if it had.
    */
   public Member leader() {
-    Member running = supposedLeader();
+    Member running = member;
+    if (running == null || !running.leading()) {
+      throw notLeader();
+    }
     if (!running.advancing()) {
       throw new CellarException(
           ErrorCode.NOT_LEADER, "the last leader no longer hears from a majority");
@@ -82,7 +93,7 @@ public final class Group implements AutoCloseable {
    * up on one that never answers costs an election.
    */
   public boolean changeVoters(List<Peer> target) {
-    Member running = supposedLeader();
+    Member running = leader();
     List<String> voters = running.voters();
     for (Peer peer : target) {
       if (!voters.contains(peer.id())) {
@@ -117,6 +128,11 @@ public final class Group implements AutoCloseable {
     return running == null ? startFailure : running.failure();
   }
 
+  /** What is wrong with the log, for as long as that keeps this node from voting. */
+  public Optional<String> damage() {
+    return Optional.ofNullable(damage).map(Damage::what);
+  }
+
   /** Moves towards the seat, and returns the milliseconds until it should be called again. */
   public long step(Seat seat) {
     Member running = member;
@@ -131,9 +147,18 @@ public final class Group implements AutoCloseable {
     if (seat.kind() == Seat.Kind.STANDBY) {
       return follower.step(seat.donors()) ? 100 : 0;
     }
+    try {
+      if (!logIsWhole(seat)) {
+        return follower.step(seat.donors()) ? 100 : 0;
+      }
+    } catch (UncheckedIOException e) {
+      startFailure = e.getMessage();
+      return 0;
+    }
     if (!readyToVote(seat)) {
       return 0;
     }
+    logChecked = false;
     try {
       member = host.start(id, seat.founders(), machine, this::heldAfter, onChange);
     } catch (CellarException | UncheckedIOException e) {
@@ -186,20 +211,41 @@ public final class Group implements AutoCloseable {
     stopMember();
   }
 
-  private Member supposedLeader() {
-    Member running = member;
-    if (running == null || !running.leading()) {
-      throw notLeader();
-    }
-    return running;
-  }
-
   private void stopMember() {
     Member running = member;
     member = null;
     if (running != null) {
       running.stop();
     }
+  }
+
+  /**
+   * A damaged log stays on disk until the machine has caught up, so a restart meanwhile finds it
+   * again and does not vote either.
+   */
+  private boolean logIsWhole(Seat seat) {
+    LogFiles files = host.files(id);
+    if (!logChecked) {
+      machine.flush();
+      damage =
+          files
+              .repair(machine.durable())
+              .map(what -> new Damage(what, new CatchUp(rpc, id)))
+              .orElse(null);
+      logChecked = true;
+      damage()
+          .ifPresent(what ->
+              LOG.warn(
+                  "this node will not vote in {} until it has caught up: {}", id.name(), what));
+    }
+    Damage found = damage;
+    if (found != null && found.catchUp.done(machine.applied(), seat.donors())) {
+      machine.flush();
+      files.replaceWith(machine.durable());
+      damage = null;
+      LOG.info("caught up with {}, and discarded the damaged log", id.name());
+    }
+    return damage == null;
   }
 
   private boolean readyToVote(Seat seat) {

@@ -1,22 +1,13 @@
 package dev.cellar.raft;
 
-import dev.cellar.cell.CellarException;
 import dev.cellar.cell.Wire;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Comparator;
+import java.nio.file.StandardOpenOption;
 import java.util.List;
-import java.util.Objects;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Consumer;
-import java.util.stream.Stream;
-import org.apache.ratis.proto.RaftProtos.LogEntryProto;
-import org.apache.ratis.server.RaftServerConfigKeys;
-import org.apache.ratis.server.raftlog.segmented.LogSegment;
-import org.apache.ratis.server.raftlog.segmented.LogSegmentPath;
-import org.apache.ratis.util.SizeInBytes;
+import java.util.Optional;
 
 /**
  * A member's log on disk, while the member is stopped.
@@ -33,11 +24,30 @@ final class LogFiles {
     floorFile = groupDirectory.resolveSibling(groupDirectory.getFileName() + ".floor");
   }
 
+  /** Creates what Ratis would, which neither syncs a new folder nor makes anything private. */
+  void create() throws IOException {
+    DurableFile.createFolder(current);
+    DurableFile.open(
+            current.resolveSibling("in_use.lock"),
+            StandardOpenOption.CREATE,
+            StandardOpenOption.WRITE)
+        .close();
+  }
+
+  /** Runs {@link LogRepair}, and returns the damage that is left. */
+  Optional<String> repair(Applied durable) {
+    try {
+      return LogRepair.run(current, durable.index());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
   /** Whether the log goes on from where the machine stands, with no gap. */
   boolean continues(Applied applied) {
-    List<LogSegmentPath> segments = segments();
+    List<Segment> segments = segments();
     return applied.index() >= floor()
-        && (segments.isEmpty() || start(segments.getFirst()) <= applied.index() + 1);
+        && (segments.isEmpty() || segments.getFirst().first() <= applied.index() + 1);
   }
 
   boolean isEmpty() {
@@ -49,11 +59,15 @@ final class LogFiles {
    * Raft paper, the log is kept only if it holds the machine's last entry.
    */
   void alignWith(Applied applied) {
-    List<LogSegmentPath> segments = segments();
-    if (!segments.isEmpty()
-        && (start(segments.getFirst()) > applied.index() || holds(segments, applied))) {
-      return;
+    List<Segment> segments = segments();
+    if (segments.isEmpty()
+        || (segments.getFirst().first() <= applied.index() && !holds(segments, applied))) {
+      replaceWith(applied);
     }
+  }
+
+  /** Discards the log in favour of a machine that has made durable all that counts in it. */
+  void replaceWith(Applied applied) {
     if (applied.index() >= 0) {
       // From here on only the machine vouches for these entries, so a rewound one must not start.
       DurableFile.write(floorFile, Wire.encode(applied.index()));
@@ -66,7 +80,7 @@ final class LogFiles {
     Path file = current.resolve("raft-meta.conf");
     try {
       if (applied.configuration().length() == 0) {
-        Files.deleteIfExists(file);
+        DurableFile.delete(file);
       } else if (Files.exists(current.resolve("raft-meta"))) {
         DurableFile.write(file, applied.configuration());
       }
@@ -75,18 +89,21 @@ final class LogFiles {
     }
   }
 
-  /** Applies all that the log holds beyond the machine, committed or not. For recovery only. */
+  /**
+   * Applies what the log holds beyond the machine, committed or not, up to any damage. For recovery
+   * only.
+   */
   void replayInto(Machine machine) {
     if (continues(machine.applied())) {
+      repair(machine.durable());
       alignWith(machine.applied());
-      for (LogSegmentPath segment : segments()) {
-        read(
-            segment,
-            entry -> {
-              if (entry.getIndex() == machine.applied().index() + 1) {
-                machine.apply(Entry.of(entry));
-              }
-            });
+      for (Segment segment : segments()) {
+        SegmentBytes content = segment.read();
+        for (SegmentBytes.Frame frame : content.frames()) {
+          if (frame.index() == machine.applied().index() + 1 && frame.index() <= segment.last()) {
+            machine.apply(Entry.of(content.entry(frame)));
+          }
+        }
       }
     }
     machine.flush();
@@ -94,64 +111,44 @@ final class LogFiles {
 
   /** Deletes the entries, newest first, so that a crash leaves a log without gaps. */
   void discard() {
+    if (!Files.isDirectory(current)) {
+      return;
+    }
     try {
-      for (LogSegmentPath segment : segments().reversed()) {
-        Files.delete(segment.getPath());
+      SyncMark.clear(current);
+      for (Segment segment : segments().reversed()) {
+        DurableFile.delete(segment.path());
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
 
+  /** Counts the closed segments that the machine has applied towards the tail that is kept. */
+  LogRetention retention(Applied applied, long tailBytes) throws IOException {
+    LogRetention retention = new LogRetention(tailBytes);
+    for (Segment segment : segments()) {
+      if (segment.last() <= applied.index()) {
+        retention.recordSegment(segment.first(), segment.last(), Files.size(segment.path()));
+      }
+    }
+    return retention;
+  }
+
   private long floor() {
     return DurableFile.read(floorFile).map(bytes -> Wire.decode(bytes, Long.class)).orElse(-1L);
   }
 
-  private static boolean holds(List<LogSegmentPath> segments, Applied applied) {
-    AtomicBoolean found = new AtomicBoolean();
-    read(
-        segments.stream().filter(segment -> start(segment) <= applied.index()).toList().getLast(),
-        entry -> {
-          if (entry.getIndex() == applied.index() && entry.getTerm() == applied.term()) {
-            found.set(true);
-          }
-        });
-    return found.get();
+  private static boolean holds(List<Segment> segments, Applied applied) {
+    return segments.reversed().stream()
+        .filter(segment -> segment.first() <= applied.index())
+        .limit(1)
+        .filter(segment -> segment.last() >= applied.index())
+        .flatMap(segment -> segment.read().frames().stream())
+        .anyMatch(frame -> frame.index() == applied.index() && frame.term() == applied.term());
   }
 
-  private static void read(LogSegmentPath segment, Consumer<LogEntryProto> consumer) {
-    try {
-      LogSegment.readSegmentFile(
-          segment.getPath().toFile(),
-          segment.getStartEnd(),
-          SizeInBytes.valueOf(Member.MAX_ENTRY_BYTES),
-          RaftServerConfigKeys.Log.CorruptionPolicy.EXCEPTION,
-          null,
-          consumer);
-    } catch (IOException e) {
-      throw CellarException.unavailable(
-          "cannot read the Raft log " + segment.getPath() + ": " + e.getMessage());
-    }
-  }
-
-  /** Segments are named log_FIRST-LAST, or log_inprogress_FIRST. */
-  private static long start(LogSegmentPath segment) {
-    return Long.parseLong(
-        segment.getPath().getFileName().toString().replaceAll("^\\D+|-\\d+$", ""));
-  }
-
-  private List<LogSegmentPath> segments() {
-    if (!Files.isDirectory(current)) {
-      return List.of();
-    }
-    try (Stream<Path> files = Files.list(current)) {
-      return files
-          .map(LogSegmentPath::matchLogSegment)
-          .filter(Objects::nonNull)
-          .sorted(Comparator.comparing(LogSegmentPath::getStartEnd))
-          .toList();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+  private List<Segment> segments() {
+    return Segment.in(current);
   }
 }

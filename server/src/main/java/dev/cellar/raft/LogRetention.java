@@ -1,5 +1,6 @@
 package dev.cellar.raft;
 
+import dev.cellar.cell.Bytes;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
@@ -12,16 +13,22 @@ final class LogRetention {
 
   private final long tailBytes;
   private final Deque<Mark> marks = new ArrayDeque<>();
-  private Applied purgeable;
+  private Applied purgeable = Applied.NOTHING;
   private long bytes;
   private long markedAt;
 
-  LogRetention(Applied start, long tailBytes) {
-    this.purgeable = start;
+  LogRetention(long tailBytes) {
     this.tailBytes = tailBytes;
   }
 
-  void record(Applied applied, int entryBytes) {
+  /** Notes a segment from before the member started. Its term is unknown, and not needed. */
+  void recordSegment(long first, long last, long fileBytes) {
+    record(
+        new Applied(0, last, Bytes.EMPTY),
+        Math.max(fileBytes, (last - first + 1) * LEAST_ENTRY_BYTES));
+  }
+
+  void record(Applied applied, long entryBytes) {
     bytes += Math.max(entryBytes, LEAST_ENTRY_BYTES);
     if (bytes - markedAt >= tailBytes / 16) {
       marks.addLast(new Mark(applied, bytes));

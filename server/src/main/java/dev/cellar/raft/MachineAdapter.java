@@ -38,15 +38,17 @@ final class MachineAdapter extends BaseStateMachine {
   private final Map<TermIndex, Entry> configurations = new ConcurrentHashMap<>();
   private volatile Applied snapshot;
   private volatile @Nullable String failure;
+  private long purged = -1;
   private volatile boolean behind;
   private volatile Deadline stalledAt = Deadline.inMillis(0);
 
-  MachineAdapter(Machine machine, long tailBytes, LongSupplier heldAfter, Runnable onChange) {
+  MachineAdapter(
+      Machine machine, LogRetention retention, LongSupplier heldAfter, Runnable onChange) {
     this.machine = machine;
     this.heldAfter = heldAfter;
     this.onChange = onChange;
     snapshot = machine.durable();
-    retention = new LogRetention(snapshot, tailBytes);
+    this.retention = retention;
   }
 
   /** Why the member must stop, if it must. */
@@ -109,10 +111,24 @@ final class MachineAdapter extends BaseStateMachine {
     }
   }
 
+  /**
+   * Ratis purges up to the index that this returns, and lets none fall below the one that the
+   * member started from. So until the tail has moved past that one, this purges by itself.
+   */
   @Override
-  public long takeSnapshot() {
-    snapshot = retention.advance(Math.min(machine.durable().index(), heldAfter.getAsLong()));
-    return snapshot.index();
+  public long takeSnapshot() throws IOException {
+    Applied purgeable =
+        retention.advance(Math.min(machine.durable().index(), heldAfter.getAsLong()));
+    if (purgeable.index() > snapshot.index()) {
+      snapshot = purgeable;
+      purged = purgeable.index();
+      return purged;
+    }
+    if (purgeable.index() > purged) {
+      purged = purgeable.index();
+      var _ = getServer().join().getDivision(getGroupId()).getRaftLog().purge(purged);
+    }
+    return Applied.NOTHING.index();
   }
 
   @Override

@@ -20,6 +20,7 @@ import org.apache.ratis.protocol.RaftGroupId;
 import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.RaftServerConfigKeys;
+import org.apache.ratis.server.raftlog.segmented.BufferedWriteChannel;
 import org.apache.ratis.server.storage.RaftStorage;
 import org.apache.ratis.server.storage.StorageImplUtils;
 import org.apache.ratis.thirdparty.io.netty.handler.ssl.SslProvider;
@@ -87,6 +88,7 @@ public final class RaftHost implements AutoCloseable {
       String cluster, Peer self, String bind, @Nullable Tls tls, Path directory, Rpc rpc) {
     rpc.serve(Group.PullLog.class, (scope, pull) -> group(scope).serve(pull));
     rpc.serve(Succession.AskStanding.class, (scope, _) -> group(scope).running().standing());
+    rpc.serve(CatchUp.AskLeader.class, (scope, _) -> group(scope).leader().standing());
     this.cluster = cluster;
     this.self = self;
     this.directory = directory;
@@ -109,6 +111,7 @@ public final class RaftHost implements AutoCloseable {
     GrpcConfigKeys.Server.setServicesCustomizer(
         parameters, (builder, _) -> builder.intercept(new AddresseeCheck(self.id(), started)));
     AtomicFileOutputStream.requireCellars();
+    BufferedWriteChannel.requireCellars();
     ExitUtils.disableSystemExit();
     GRPC_LOG.setLevel(java.util.logging.Level.OFF);
     try {
@@ -189,6 +192,7 @@ public final class RaftHost implements AutoCloseable {
     started.remove(id);
     machine.flush();
     try {
+      files(group).create();
       RaftStorage storage =
           StorageImplUtils.newRaftStorage(
               directory.resolve(id.getUuid().toString()).toFile(),
@@ -200,7 +204,8 @@ public final class RaftHost implements AutoCloseable {
       }
       files(group).alignWith(machine.durable());
       files(group).restoreConfiguration(machine.durable());
-      MachineAdapter adapter = new MachineAdapter(machine, logTailBytes, heldAfter, onChange);
+      LogRetention retention = files(group).retention(machine.durable(), logTailBytes);
+      MachineAdapter adapter = new MachineAdapter(machine, retention, heldAfter, onChange);
       machines.put(id, adapter);
       RaftGroup peers = RaftGroup.valueOf(id, founders.stream().map(Peer::toRatis).toList());
       server.groupManagement(

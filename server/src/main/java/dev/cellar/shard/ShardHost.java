@@ -1,6 +1,7 @@
 package dev.cellar.shard;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.DamagedLog;
 import dev.cellar.catalog.Directory;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
@@ -160,6 +161,10 @@ public final class ShardHost implements AutoCloseable {
   }
 
   public Optional<Warning> warning() {
+    Optional<String> damage = Optional.ofNullable(replica).flatMap(it -> it.group().damage());
+    if (damage.isPresent()) {
+      return damage.map(DamagedLog.SHARD::warning);
+    }
     Kept old = kept;
     if (old != null && old.reason != null) {
       return Optional.of(new Warning("unmapped-data", old.reason));

@@ -1,0 +1,49 @@
+package dev.cellar.raft;
+
+import dev.cellar.cell.CellarException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tells when a voter with a damaged log has made up for whatever it may have acknowledged. That is
+ * once it has applied an entry which a leader made after it stopped voting. A majority committed
+ * that entry without it, so any earlier entry that counts comes before that one.
+ */
+final class CatchUp {
+  private static final long ASK_MILLIS = 1000;
+
+  /** Asks for the last entry of a node that leads. */
+  record AskLeader() implements Message.Query<Succession.Standing> {}
+
+  private final Rpc rpc;
+  private final GroupId group;
+  private Succession.@Nullable Standing leader;
+
+  CatchUp(Rpc rpc, GroupId group) {
+    this.rpc = rpc;
+    this.group = group;
+  }
+
+  /** An entry of a later term proves nothing: the leader that was asked may have been deposed. */
+  static boolean passed(Succession.Standing leader, Applied applied) {
+    return applied.term() == leader.term() && applied.index() > leader.index();
+  }
+
+  boolean done(Applied applied, List<String> others) {
+    if (leader == null || applied.term() > leader.term()) {
+      leader = ask(others);
+    }
+    return leader != null && passed(leader, applied);
+  }
+
+  private Succession.@Nullable Standing ask(List<String> others) {
+    for (String address : others) {
+      try {
+        return rpc.call(address, group.scope(), new AskLeader(), Deadline.inMillis(ASK_MILLIS));
+      } catch (CellarException _) {
+        // It is down or does not lead.
+      }
+    }
+    return null;
+  }
+}

@@ -1,0 +1,118 @@
+package org.apache.ratis.server.raftlog.segmented;
+
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import dev.cellar.raft.DurableFile;
+import dev.cellar.raft.SyncMark;
+import java.io.Closeable;
+import java.io.File;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import org.apache.ratis.util.IOUtils;
+import org.apache.ratis.util.function.CheckedBiFunction;
+import org.apache.ratis.util.function.CheckedConsumer;
+
+/**
+ * Takes the place of the class of this name in Ratis 3.3, by coming before it on the class path.
+ *
+ * <p>Ratis writes the open segment through it. Its own never syncs the folder, so a power cut can
+ * take a whole segment of acknowledged entries. This one does, makes the file private, and keeps a
+ * {@link SyncMark}. Ratis has no setting or hook for any of these.
+ */
+public final class BufferedWriteChannel implements Closeable {
+  private final FileChannel segment;
+  private final SyncMark mark;
+  private final ByteBuffer buffer;
+  private boolean unsynced;
+
+  private BufferedWriteChannel(FileChannel segment, SyncMark mark, ByteBuffer buffer) {
+    this.segment = segment;
+    this.mark = mark;
+    this.buffer = buffer;
+  }
+
+  /**
+   * Ratis's class lacks this method, so calling it fails where the class path is in the wrong
+   * order.
+   */
+  public static void requireCellars() {}
+
+  static BufferedWriteChannel open(File file, boolean append, ByteBuffer buffer)
+      throws IOException {
+    Path path = file.toPath();
+    Path folder = DurableFile.folderOf(path);
+    // What Ratis renamed or deleted to make way for this segment must reach the disk before it.
+    SyncMark.clear(folder);
+    FileChannel segment = DurableFile.open(path, CREATE, WRITE);
+    try {
+      segment.position(append ? segment.size() : 0).truncate(segment.position());
+      // Ratis takes what it found for durable, though a killed process may not have synced it.
+      segment.force(true);
+      DurableFile.syncFolder(folder);
+      return new BufferedWriteChannel(segment, SyncMark.create(path, segment.position()), buffer);
+    } catch (IOException e) {
+      IOUtils.cleanup(null, segment);
+      throw e;
+    }
+  }
+
+  void preallocateIfNecessary(
+      long bytes, CheckedBiFunction<FileChannel, Long, Long, IOException> preallocate)
+      throws IOException {
+    long needed = buffer.position() + bytes;
+    if (segment.size() - segment.position() < needed) {
+      preallocate.apply(segment, needed);
+    }
+  }
+
+  void writeToBuffer(int bytes, CheckedConsumer<ByteBuffer, IOException> writer)
+      throws IOException {
+    if (buffer.remaining() < bytes) {
+      drain();
+    }
+    writer.accept(buffer);
+  }
+
+  void writeToChannel(ByteBuffer bytes) throws IOException {
+    while (bytes.hasRemaining()) {
+      unsynced = true;
+      segment.write(bytes);
+    }
+  }
+
+  void flush() throws IOException {
+    drain();
+    if (unsynced) {
+      segment.force(false);
+      unsynced = false;
+      mark.advance(segment.position());
+    }
+  }
+
+  /** Cellar leaves Ratis's asynchronous flushing off, so this need not be quick. */
+  CompletableFuture<Void> asyncFlush(ExecutorService unused) throws IOException {
+    flush();
+    return CompletableFuture.completedFuture(null);
+  }
+
+  /** Gives back the zeros that were allocated ahead. */
+  @Override
+  public void close() throws IOException {
+    try (segment;
+        mark) {
+      if (segment.isOpen()) {
+        segment.truncate(segment.position());
+      }
+    }
+  }
+
+  private void drain() throws IOException {
+    writeToChannel(buffer.flip());
+    buffer.clear();
+  }
+}
