@@ -43,7 +43,7 @@ public final class Purger implements AutoCloseable {
   private final Map<Long, Long> waitingSince = new HashMap<>();
   private volatile long lagMicros;
 
-  /** The rows that it has worked on beyond its allowance. */
+  /** The rows that it has worked on beyond its allowance, or if negative, has in hand. */
   private double debt;
 
   private long paidAtNanos = System.nanoTime();
@@ -110,7 +110,8 @@ public final class Purger implements AutoCloseable {
     retain(replica.state().holdings().values());
     warnings = List.copyOf(found);
     lagMicros = lag;
-    debt += all.rows();
+    // What writes have earned lasts until purging has caught up with them.
+    debt = all.more() ? debt + all.rows() : Math.max(0, debt + all.rows());
     // A trickle of writes is left to gather.
     return all.more() ? 0 : all.rows() > 1000 ? BUSY_MILLIS : IDLE_MILLIS;
   }
@@ -120,10 +121,8 @@ public final class Purger implements AutoCloseable {
     long allowed = replica.traffic().latencyRaised() ? Math.max(1, rate / 4) : rate;
     long nanos = System.nanoTime();
     long appended = replica.store().appended();
-    double earned =
-        (nanos - paidAtNanos) / 1e9 * allowed
-            + ROWS_PER_WRITE * Math.max(0, appended - paidAtAppended);
-    debt = Math.max(0, debt - earned);
+    debt -= Math.clamp(debt, 0, (nanos - paidAtNanos) / 1e9 * allowed);
+    debt -= (double) ROWS_PER_WRITE * Math.max(0, appended - paidAtAppended);
     paidAtNanos = nanos;
     paidAtAppended = appended;
     return (long) (debt * 1000 / allowed);

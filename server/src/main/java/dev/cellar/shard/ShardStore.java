@@ -53,6 +53,7 @@ final class ShardStore implements Machine, AutoCloseable {
   private final Database database;
   private final ShardCopier copier;
   private final Heads heads;
+  private final LogTruncation truncation;
   private final LongAdder appended = new LongAdder();
   private final RecentChanges recent = new RecentChanges();
   private final RowChanges rowChanges = new RowChanges();
@@ -75,6 +76,7 @@ final class ShardStore implements Machine, AutoCloseable {
     this.database = database;
     this.stored = stored;
     this.copier = copier;
+    truncation = new LogTruncation(database);
     heads = new Heads(database, stored.state());
     latest = new Latest(stored, -1, 0, System.nanoTime());
     writer.start();
@@ -360,6 +362,7 @@ final class ShardStore implements Machine, AutoCloseable {
       }
       if (next.applied().index() >= 0) {
         EffectWriter.write(database, stored.state(), next, effects);
+        truncation.after(effects);
       }
       stored = next;
       effects.forEach(effect -> heads.written(effect, next.applied().index()));
