@@ -683,6 +683,15 @@ paths:
       responses:
         "200": {description: "Revoked on every node but those listed as unconfirmed", content: {application/json: {}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/tokens/{token}/reinstate:
+    post:
+      operationId: reinstateToken
+      summary: Make a token valid again after a recovery of the catalog has suspended it
+      parameters:
+        - {name: token, in: path, required: true, description: The token's name, schema: {$ref: "#/components/schemas/Name"}}
+      responses:
+        "200": {description: "Valid on every node but those listed as unconfirmed", content: {application/json: {}}}
+        default: {$ref: "#/components/responses/Problem"}
 
   # The change feed, consumer groups and queues
 
@@ -1401,6 +1410,7 @@ components:
         queues: {type: [array, "null"], minItems: 1, maxItems: 64, items: {$ref: "#/components/schemas/Name"}}
         created: {type: string, format: date-time, readOnly: true}
         token: {type: string, readOnly: true}
+        suspended: {type: boolean, readOnly: true, description: Present until it is reinstated after a recovery of the catalog}
         unconfirmed: {type: array, items: {type: string}, readOnly: true, description: Nodes that may not know of it yet}
     Problem:
       type: object
