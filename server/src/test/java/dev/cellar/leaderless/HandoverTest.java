@@ -153,6 +153,19 @@ class HandoverTest {
   }
 
   @Test
+  void purgingThatIsOverdueIsAWarning() {
+    net = new Net(3, Quorum.majorityOf(3));
+    net.put("n1", 3, "r", "1");
+    net.put("n1", 3, "r", null);
+    net.stop("n3");
+    List.of("n1", "n2").forEach(node -> net.restartWithClock(node, Duration.ofDays(2)));
+
+    eventually()
+        .untilAsserted(
+            () -> assertThat(net.ring("n1").warning().map(Warning::code)).hasValue("purge-behind"));
+  }
+
+  @Test
   void aPageOfVersionsTellsThatTheCellItContinuesWasPurged() {
     System.setProperty(GRACE, "200");
     net = new Net(3, Quorum.majorityOf(3));
