@@ -8,7 +8,19 @@ groups:
         for: 1m
         labels: {severity: page}
         annotations:
-          summary: Nothing is repaired or moved, and the cluster's own metrics are missing. See no-catalog-leader in the runbook.
+          summary: Nothing is repaired or moved, and with credentials clients stop after deadAfter. See no-catalog-leader in the runbook.
+      # Without any metrics, no other rule of this group can fire.
+      - alert: CellarCannotBeScraped
+        expr: max by (job) (up{job="cellar"}) == 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: No node answers the scrape. The cluster is down, or the scraper's token was revoked.
+      - alert: CellarTokensAreSuspended
+        expr: max by (job) (cellar_cluster_warnings{code="tokens-suspended"}) > 0
+        labels: {severity: page}
+        annotations:
+          summary: Clients are refused since the catalog was recovered. See tokens-suspended in the runbook.
       - alert: CellarShardHasNoLeader
         expr: max by (job, shard) (cellar_shard_has_leader) == 0
         for: 30s
@@ -42,12 +54,24 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "{{ $labels.instance }} cannot be scraped. See node-suspect in the runbook."
+      - alert: CellarNodeIsNotReady
+        expr: cellar_ready == 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} hears from no leader of the catalog or of its shard. See no-catalog-leader in the runbook."
+      - alert: CellarPurgingTrails
+        expr: cellar_purge_lag_seconds > 300
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Purging of shard {{ $labels.shard }} is over five minutes behind. See purge-behind in the runbook."
       - alert: CellarDatabaseDown
         expr: cellar_database_up == 0
         for: 1m
         labels: {severity: page}
         annotations:
-          summary: "The database of {{ $labels.instance }} does not answer, and such a node is not replaced. See replica-stopped in the runbook."
+          summary: "The database of {{ $labels.instance }} does not answer. See replica-stopped in the runbook."
       - alert: CellarDatabaseTrails
         expr: avg_over_time(cellar_database_unwritten_bytes[5m]) > 16 * 1024 * 1024 or cellar_database_stalled == 1
         for: 5m
