@@ -17,6 +17,7 @@ import dev.cellar.raft.Rpc;
 import dev.cellar.raft.Seat;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
@@ -72,6 +73,12 @@ public final class CatalogHost implements AutoCloseable {
   public @Nullable Member member() {
     Open current = open;
     return current == null ? null : current.group.member();
+  }
+
+  public Optional<Warning> warning() {
+    return Optional.ofNullable(open)
+        .flatMap(current -> current.group.damage())
+        .map(DamagedLog.CATALOG::warning);
   }
 
   /**

@@ -5,6 +5,7 @@ import static dev.cellar.cell.CellarException.refused;
 import dev.cellar.backup.BackupHost;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
+import dev.cellar.catalog.DamagedLog;
 import dev.cellar.catalog.Move;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.Report;
@@ -37,7 +38,7 @@ public record Recovery(String group, String survivor, String mayLose) {
       voters = catalog.shard(id).voters().all();
       requireStopped(view, catalog.shard(id));
     }
-    Set<String> withLog = Set.copyOf(voters);
+    Set<String> withLog = Set.copyOf(undamaged(view, voters, DamagedLog.SHARD));
     Map.Entry<String, Report.Replica> survivor =
         copies.entrySet().stream()
             .max(
@@ -70,7 +71,7 @@ public record Recovery(String group, String survivor, String mayLose) {
       throw CellarException.unavailable("the orchestrator has just taken over; try again shortly");
     }
     List<String> voters = shard.voters().all();
-    if (voters.stream()
+    if (undamaged(view, voters, DamagedLog.SHARD).stream()
                 .flatMap(node -> view.replica(shard, node).stream())
                 .filter(Recovery::hasData)
                 .count()
@@ -80,6 +81,16 @@ public record Recovery(String group, String survivor, String mayLose) {
           "most voters of %s are up, or were seconds ago, so they may yet elect a leader"
               .formatted(shard.id()));
     }
+  }
+
+  /** A voter whose log is damaged takes no part in an election. */
+  private static List<String> undamaged(ClusterView view, List<String> voters, DamagedLog damage) {
+    return voters.stream()
+        .filter(node -> {
+          ClusterView.Heard heard = view.heard().get(node);
+          return heard == null || !damage.in(heard.report());
+        })
+        .toList();
   }
 
   /** By node. Copies from before an earlier recovery count: its survivor may have failed too. */
@@ -104,7 +115,7 @@ public record Recovery(String group, String survivor, String mayLose) {
     Catalog catalog = view.catalog();
     List<String> voters = catalog.voters().all();
     List<String> up = catalog.nodes().values().stream().filter(view::isUp).map(Node::id).toList();
-    if (voters.stream().filter(up::contains).count() * 2 > voters.size()) {
+    if (undamaged(view, voters, DamagedLog.CATALOG).stream().filter(up::contains).count() * 2 > voters.size()) {
       throw refused("most voters of the catalog are up, so it has a leader or will soon elect one");
     }
     if (up.isEmpty()) {
