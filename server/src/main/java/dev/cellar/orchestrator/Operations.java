@@ -26,10 +26,13 @@ public final class Operations {
 
   /** Finds a node by its id or its address. */
   public static Node node(Catalog catalog, String name) {
-    return catalog.nodes().values().stream()
+    List<Node> there = catalog.nodes().values().stream()
         .filter(node -> node.address().equals(name) && node.standing() != Standing.LOST)
-        .findAny()
-        .orElseGet(() -> catalog.node(name));
+        .toList();
+    if (there.size() > 1) { // One has moved to the last address of another, which is silent.
+      throw refused("%s are all listed at %s; name one by its id".formatted(Words.list(Group.ids(there)), name));
+    }
+    return there.isEmpty() ? catalog.node(name) : there.getFirst();
   }
 
   public static Catalog configure(ClusterView view, JsonNode patch) {

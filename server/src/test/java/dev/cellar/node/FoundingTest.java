@@ -118,6 +118,14 @@ class FoundingTest {
     assertThat(refusal(options)).contains("ca.key does not exist");
   }
 
+  @Test
+  void aFileIsNoDataDirectory() throws IOException {
+    Path file = Files.createFile(home.resolve("file"));
+    assertThat(refusal(NodeOptions.of(file, Ports.address())))
+        .contains(file + " as the data directory")
+        .doesNotContain("Exception");
+  }
+
   private NodeOptions named(String name, List<String> join) {
     return NodeOptions.of(home.resolve(name), Ports.address())
         .joining(join)

@@ -4,6 +4,13 @@ import static dev.cellar.testing.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.cellar.raft.Peer;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.Tag;
+import dev.cellar.client.Json;
+import dev.cellar.client.CellarClient;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.security.Credentials;
 import dev.cellar.testing.Folders;
@@ -68,6 +75,16 @@ class MovedNodesTest {
 
   @Test
   void everyNodeMovesAtOnceAndTwoSwap() {
+    String token = http("n1").post("/v1/tokens", "{\"name\":\"app\",\"role\":\"write\"}").ok().json().get("token").asText();
+    try (CellarClient client = CellarClient.builder(address("n2")).authority(credentials.certificateFile()).token(token).build()) {
+      client.datastore("led").put("java", "c", Json.from(1));
+      moveAll();
+      client.datastore("led").put("java", "c", Json.from(2));
+      assertThat(client.datastore("led").get("java", "c").orElseThrow().version()).isEqualTo(2);
+    }
+  }
+
+  private void moveAll() {
     List<String> old = IDS.stream().map(this::address).toList();
     stopAllNodes();
     String seed = Ports.address();
@@ -80,6 +97,17 @@ class MovedNodesTest {
     assertThat(http("n1").get("/v1/events").ok().json().findValuesAsText("kind"))
         .contains("address")
         .doesNotContain("ring-change");
+  }
+
+  @Test
+  @Tag("slow")
+  void aSilentListenerAtTheFormerAddressMayBeTheFrozenOriginal(@TempDir Path data) throws IOException {
+    String old = Ports.address();
+    CellarNode.start(NodeOptions.of(data, old)).close();
+    try (var _ = new ServerSocket(Peer.port(old), 10, InetAddress.getByName(Peer.host(old)))) {
+      assertThatThrownBy(() -> CellarNode.start(NodeOptions.of(data, Ports.address())).close())
+          .hasMessageContaining("n1 may still be running at " + old);
+    }
   }
 
   @Test
