@@ -26,8 +26,8 @@ public final class Seats {
             .map(Node::address)
             // After a swap, a voter may still be listed at this node's address.
             .filter(address -> !address.equals(catalog.node(node).address()))
- .distinct()
- .toList();
+            .distinct()
+            .toList();
     // Once a founder has been replaced, the group has a history that nobody may start without.
     if (voters.unreplaced().contains(node) && voters.unreplaced().equals(voters.founders())) {
       return new Seat(Seat.Kind.FOUNDER, peers(catalog, voters.founders()), donors);

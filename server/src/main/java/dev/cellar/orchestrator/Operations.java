@@ -14,6 +14,7 @@ import dev.cellar.catalog.Shard;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Durations;
 import dev.cellar.cell.TokenRange;
+import dev.cellar.leaderless.RingChanges;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -26,11 +27,14 @@ public final class Operations {
 
   /** Finds a node by its id or its address. */
   public static Node node(Catalog catalog, String name) {
-    List<Node> there = catalog.nodes().values().stream()
-        .filter(node -> node.address().equals(name) && node.standing() != Standing.LOST)
-        .toList();
+    List<Node> there =
+        catalog.nodes().values().stream()
+            .filter(node -> node.address().equals(name) && node.standing() != Standing.LOST)
+            .toList();
     if (there.size() > 1) { // One has moved to the last address of another, which is silent.
-      throw refused("%s are all listed at %s; name one by its id".formatted(Words.list(Group.ids(there)), name));
+      throw refused(
+          "%s are all listed at %s; name one by its id"
+              .formatted(Words.list(Group.ids(there)), name));
     }
     return there.isEmpty() ? catalog.node(name) : there.getFirst();
   }
@@ -54,8 +58,11 @@ public final class Operations {
   }
 
   public static Catalog drainNode(ClusterView view, String name) {
-    Catalog catalog = view.catalog();
-    Node node = node(catalog, name);
+    Node node = node(view.catalog(), name);
+    // Only an order given while the node is silent gives up the leaderless writes that it alone
+    // has.
+    Catalog catalog =
+        view.isUp(node) ? view.catalog() : RingChanges.writeOff(view.catalog(), node.id());
     if (node.standing() != Standing.ACTIVE) {
       return catalog;
     }

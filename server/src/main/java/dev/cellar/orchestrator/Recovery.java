@@ -115,7 +115,8 @@ public record Recovery(String group, String survivor, String mayLose) {
     Catalog catalog = view.catalog();
     List<String> voters = catalog.voters().all();
     List<String> up = catalog.nodes().values().stream().filter(view::isUp).map(Node::id).toList();
-    if (undamaged(view, voters, DamagedLog.CATALOG).stream().filter(up::contains).count() * 2 > voters.size()) {
+    if (undamaged(view, voters, DamagedLog.CATALOG).stream().filter(up::contains).count() * 2
+        > voters.size()) {
       throw refused("most voters of the catalog are up, so it has a leader or will soon elect one");
     }
     if (up.isEmpty()) {

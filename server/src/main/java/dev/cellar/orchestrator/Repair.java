@@ -64,6 +64,7 @@ final class Repair {
   static void release(Draft draft) {
     ClusterView view = draft.view;
     Set<String> onRing = RingState.of(draft.catalog).map(RingState::ids).orElse(Set.of());
+    Set<String> awaited = RingState.of(draft.catalog).map(RingState::awaited).orElse(Set.of());
     long forgetAfter = draft.catalog.settings().deadAfterMicros() + REMEMBER_DEAD_MICROS;
     for (Node node : draft.catalog.nodes().values()) {
       if (draft.votesInShard(node) || draft.catalog.voters().includes(node.id())) {
@@ -75,6 +76,10 @@ final class Repair {
         draft.steps.add(
             new Step.Hold(
                 node.id() + " stays until other nodes have taken over its leaderless partitions"));
+      } else if (node.standing() == Node.Standing.DRAINING && awaited.contains(node.id())) {
+        draft.hold(
+            node.id()
+                + " may have the only copy of leaderless writes; start it, or drain it again to give those up");
       } else if (node.standing() == Node.Standing.DRAINING
           && !view.isGone(node)
           && draft.mayHoldLastCopy(node)) {

@@ -4,19 +4,17 @@ import static dev.cellar.testing.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.cellar.raft.Peer;
-import java.net.InetAddress;
-import java.net.ServerSocket;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Tag;
-import dev.cellar.client.Json;
-import dev.cellar.client.CellarClient;
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.Json;
+import dev.cellar.raft.Peer;
 import dev.cellar.security.Credentials;
 import dev.cellar.testing.Folders;
 import dev.cellar.testing.Http;
 import dev.cellar.testing.Ports;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -26,8 +24,10 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Three voters and a standby, with credentials, whose addresses change. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
@@ -75,8 +75,18 @@ class MovedNodesTest {
 
   @Test
   void everyNodeMovesAtOnceAndTwoSwap() {
-    String token = http("n1").post("/v1/tokens", "{\"name\":\"app\",\"role\":\"write\"}").ok().json().get("token").asText();
-    try (CellarClient client = CellarClient.builder(address("n2")).authority(credentials.certificateFile()).token(token).build()) {
+    String token =
+        http("n1")
+            .post("/v1/tokens", "{\"name\":\"app\",\"role\":\"write\"}")
+            .ok()
+            .json()
+            .get("token")
+            .asText();
+    try (CellarClient client =
+        CellarClient.builder(address("n2"))
+            .authority(credentials.certificateFile())
+            .token(token)
+            .build()) {
       client.datastore("led").put("java", "c", Json.from(1));
       moveAll();
       client.datastore("led").put("java", "c", Json.from(2));
@@ -101,7 +111,8 @@ class MovedNodesTest {
 
   @Test
   @Tag("slow")
-  void aSilentListenerAtTheFormerAddressMayBeTheFrozenOriginal(@TempDir Path data) throws IOException {
+  void aSilentListenerAtTheFormerAddressMayBeTheFrozenOriginal(@TempDir Path data)
+      throws IOException {
     String old = Ports.address();
     CellarNode.start(NodeOptions.of(data, old)).close();
     try (var _ = new ServerSocket(Peer.port(old), 10, InetAddress.getByName(Peer.host(old)))) {

@@ -3,7 +3,6 @@ package dev.cellar.orchestrator;
 import static dev.cellar.testing.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.junit.jupiter.api.Tag;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Partition;
 import dev.cellar.node.CellarNode;
@@ -11,6 +10,7 @@ import dev.cellar.node.Insides;
 import dev.cellar.testing.Http;
 import dev.cellar.testing.LocalCluster;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Two shards are recovered at once, and each holds a partition that the map gives to the other. */
@@ -36,7 +36,10 @@ class JointRecoveryTest {
       }
 
       for (String row : List.of("a", "b")) {
-        Http.Reply reply = eventually().until(() -> cluster.http().get(Http.cell("d", row, "c")), it -> it.status() != 503);
+        Http.Reply reply =
+            eventually()
+                .until(
+                    () -> cluster.http().get(Http.cell("d", row, "c")), it -> it.status() != 503);
         assertThat(reply.ok().text()).isEqualTo("1");
       }
     }
@@ -51,6 +54,7 @@ class JointRecoveryTest {
   private static boolean isAsPinned(Catalog catalog) {
     List<Partition> partitions = catalog.datastores().get("d").partitions();
     return catalog.moves().isEmpty()
-        && partitions.stream().allMatch(it -> it.pinnedTo() == null || it.pinnedTo().equals(it.shard()));
+        && partitions.stream()
+            .allMatch(it -> it.pinnedTo() == null || it.pinnedTo().equals(it.shard()));
   }
 }

@@ -16,7 +16,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 class OperationsTest {
   @Test
   void anAddressThatTwoNodesAreListedAtNamesNeither() {
-    Catalog catalog = Catalog.founded("c", "a:1", "", "").edit().put(Node.spare("n2", "a:1", "", "")).done();
+    Catalog catalog =
+        Catalog.founded("c", "a:1", "", "").edit().put(Node.spare("n2", "a:1", "", "")).done();
     assertThatThrownBy(() -> Operations.node(catalog, "a:1")).hasMessageContaining("n1, n2");
   }
 

@@ -13,8 +13,14 @@ class StalledLeaderTest {
   @Test
   void refusesToChangeTheVoters() {
     Peer self = new Peer("n1", Ports.address());
-    Rpc rpc = new Rpc(self.address(), (_, _, _, _, _) -> { throw new AssertionError("a lone voter calls nobody"); });
-    try (RaftHost host = new RaftHost("c", self, self.address(), null, Folders.temporary("stalled"), rpc);
+    Rpc rpc =
+        new Rpc(
+            self.address(),
+            (_, _, _, _, _) -> {
+              throw new AssertionError("a lone voter calls nobody");
+            });
+    try (RaftHost host =
+            new RaftHost("c", self, self.address(), null, Folders.temporary("stalled"), rpc);
         Group group = host.open(rpc, new GroupId("s1", 1), new Counting(), () -> {})) {
       group.step(new Seat(Seat.Kind.FOUNDER, List.of(self), List.of()));
       Member member = group.member();

@@ -23,29 +23,49 @@ class SurvivorCensusTest {
           .edit()
           .skipLostHistory()
           .put(new Shard("s2", Voters.foundedBy(List.of("n2")), false))
-          .put(new Datastore(Rig.DATASTORE, "t", 0, Datastore.State.READY, 1, Rig.DEFINITION.settings(), Map.of(), List.of(new Partition(2, TokenRange.ALL, "s1", null))))
+          .put(
+              new Datastore(
+                  Rig.DATASTORE,
+                  "t",
+                  0,
+                  Datastore.State.READY,
+                  1,
+                  Rig.DEFINITION.settings(),
+                  Map.of(),
+                  List.of(new Partition(2, TokenRange.ALL, "s1", null))))
           .done();
 
   @Test
   void theTargetOfALostMoveKeepsWhatItTookOver() {
-    assertThat(owners(List.of(OWNED.in(Part.Status.FENCED, MOVE)), List.of(OWNED))).containsExactly("s2");
-    assertThat(owners(List.of(OWNED.in(Part.Status.RELEASED, MOVE)), List.of(OWNED))).containsExactly("s2");
+    assertThat(owners(List.of(OWNED.in(Part.Status.FENCED, MOVE)), List.of(OWNED)))
+        .containsExactly("s2");
+    assertThat(owners(List.of(OWNED.in(Part.Status.RELEASED, MOVE)), List.of(OWNED)))
+        .containsExactly("s2");
     assertThat(owners(List.of(), List.of(OWNED))).containsExactly("s2");
   }
 
   @Test
   void otherwiseTheMapDecides() {
     assertThat(owners(List.of(OWNED), List.of(OWNED))).containsExactly("s1");
-    assertThat(owners(List.of(OWNED.in(Part.Status.RELEASED, MOVE)), List.of())).containsExactly("s1");
+    assertThat(owners(List.of(OWNED.in(Part.Status.RELEASED, MOVE)), List.of()))
+        .containsExactly("s1");
     assertThat(owners(List.of(), List.of())).containsExactly("s1");
   }
 
   private static List<String> owners(List<Part> first, List<Part> second) {
     Map<String, ShardState> survivors = Map.of("s1", holding(first), "s2", holding(second));
     Function<String, Ownership> census =
-        Recovery.census(REBUILT, shard -> Optional.of(survivors.get(shard)), shard -> { throw new AssertionError(shard + " has no leader"); });
+        Recovery.census(
+            REBUILT,
+            shard -> Optional.of(survivors.get(shard)),
+            shard -> {
+              throw new AssertionError(shard + " has no leader");
+            });
     return survivors.keySet().stream()
-        .filter(shard -> new Recovery(REBUILT, shard, census).align(survivors.get(shard)).holding(Rig.DATASTORE).parts().stream().anyMatch(Part::owned))
+        .filter(shard ->
+            new Recovery(REBUILT, shard, census)
+                .align(survivors.get(shard)).holding(Rig.DATASTORE).parts().stream()
+                    .anyMatch(Part::owned))
         .toList();
   }
 
