@@ -16,12 +16,12 @@ import java.util.stream.Stream;
  *
  * @param last the index of its last entry, or {@link Long#MAX_VALUE} while it is open
  */
-record Segment(Path path, long first, long last) {
+public record Segment(Path path, long first, long last) {
   private static final String OPEN = "log_inprogress_";
   private static final Pattern NAME = Pattern.compile("log_(\\d+)-(\\d+)|" + OPEN + "(\\d+)");
 
   /** Oldest first. */
-  static List<Segment> in(Path folder) {
+  public static List<Segment> in(Path folder) {
     if (!Files.isDirectory(folder)) {
       return List.of();
     }
@@ -45,7 +45,7 @@ record Segment(Path path, long first, long last) {
     return new Segment(path.resolveSibling(name), index, last);
   }
 
-  SegmentBytes read() {
+  public SegmentBytes read() {
     try {
       return new SegmentBytes(Files.readAllBytes(path), first);
     } catch (IOException e) {

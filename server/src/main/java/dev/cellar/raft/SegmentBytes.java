@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * An entry is a varint length, a protobuf message, and a CRC-32C of the two. Ratis's own reader
  * says neither where a segment goes wrong nor what comes after that.
  */
-final class SegmentBytes {
+public final class SegmentBytes {
   private static final byte[] HEADER = "RaftLog1".getBytes(US_ASCII);
 
   /** The length of a segment with no entry. */
@@ -31,7 +31,7 @@ final class SegmentBytes {
   private static final int INDEX_TAG = LogEntryProto.INDEX_FIELD_NUMBER << 3;
 
   /** A whole entry, and the offsets that it lies between. */
-  record Frame(long term, long index, int from, int to) {}
+  public record Frame(long term, long index, int from, int to) {}
 
   /** What a segment holds after the whole entries that it begins with. */
   enum Ending {
@@ -78,7 +78,7 @@ final class SegmentBytes {
   }
 
   /** Every whole entry, wherever it lies. */
-  List<Frame> frames() {
+  public List<Frame> frames() {
     return frames;
   }
 
@@ -92,7 +92,7 @@ final class SegmentBytes {
     return first + leading > index;
   }
 
-  LogEntryProto entry(Frame frame) {
+  public LogEntryProto entry(Frame frame) {
     try {
       return LogEntryProto.parseFrom(input(frame.from).readByteArray());
     } catch (IOException e) {
