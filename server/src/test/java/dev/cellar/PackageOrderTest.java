@@ -16,6 +16,7 @@ class PackageOrderTest {
           "cell",
           "storage",
           "raft",
+          "migration",
           "catalog",
           "shard",
           "leaderless",

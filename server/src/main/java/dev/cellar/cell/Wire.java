@@ -27,6 +27,12 @@ import org.jspecify.annotations.Nullable;
 public final class Wire {
   public static final int FORMAT = 1;
 
+  /** What reading an older format fails with. Only the migration knows what such data means. */
+  public static final Problem OLD_FORMAT =
+      new Problem(
+          ErrorCode.REFUSED,
+          "found data in format 1, of Cellar 0.1.0; stop every old node before starting new ones");
+
   private static final ObjectMapper MAPPER =
       SmileMapper.builder()
           .disable(SmileGenerator.Feature.ENCODE_BINARY_AS_7BIT)

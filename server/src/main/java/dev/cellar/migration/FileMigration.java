@@ -1,0 +1,120 @@
+package dev.cellar.migration;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.cell.Bytes;
+import dev.cellar.raft.DurableFile;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+
+/**
+ * The migration of a data directory. Under {@code raft}, format 1 has {@code identity}, {@code
+ * catalog} and a folder for the node's id. That holds {@code ring}, the catalog's {@code *.state},
+ * and for each Raft group a folder and a {@code .floor} that are named by the group's UUID.
+ */
+final class FileMigration {
+  /** Format 1's groups have UUIDs of version 3. */
+  private static final String OLD_GROUP = "????????-????-3???-????-????????????";
+
+  private static final int VERSION_DIGIT = OLD_GROUP.indexOf('3');
+
+  private final Path raft;
+  private final Path identity;
+  private final Path unfinished;
+
+  FileMigration(Path data) {
+    raft = data.resolve("raft");
+    identity = raft.resolve("identity");
+    unfinished = raft.resolve("upgrading");
+  }
+
+  boolean needed() {
+    return DurableFile.read(identity).filter(Format1::holds).isPresent()
+        || Files.exists(unfinished);
+  }
+
+  Optional<Owner> owner() {
+    return tree(identity)
+        .map(stamp ->
+            new Owner(
+                stamp.path("cluster").asText(),
+                stamp.path("node").asText(),
+                stamp.path("address").asText()));
+  }
+
+  /** The addresses of the other nodes in the directory's copy of the catalog. */
+  List<String> peers() {
+    String self = owner().map(Owner::node).orElse("");
+    return tree(raft.resolve("catalog")).stream()
+        .flatMap(catalog -> catalog.path("nodes").valueStream())
+        .filter(node -> !node.path("id").asText().equals(self))
+        .map(node -> node.path("address").asText())
+        .toList();
+  }
+
+  /** From the second step on the old build refuses the directory, since it reads that first. */
+  List<Step> steps() throws IOException {
+    List<Step> steps = new ArrayList<>();
+    steps.add(new Step("the data directory", () -> DurableFile.write(unfinished, Bytes.EMPTY)));
+    steps.add(rewrite(identity, Format1::identity));
+    steps.add(rewrite(raft.resolve("catalog"), Format1::catalog));
+    for (Path node : list(raft, "n[0-9]*")) {
+      list(node, "ring").forEach(file -> steps.add(rewrite(file, Format1::ringCommits)));
+      list(node, "*.state").forEach(file -> steps.add(rewrite(file, Format1::catalogSnapshot)));
+      for (Path floor : list(node, OLD_GROUP + ".floor")) {
+        steps.add(rewrite(floor, Format1::logFloor));
+        steps.add(rename(floor));
+      }
+      for (Path group : list(node, OLD_GROUP)) {
+        for (Path segment : list(group.resolve("current"), "log_*[0-9]")) {
+          steps.add(new Step(name(segment), () -> SegmentMigration.convert(segment)));
+        }
+        steps.add(rename(group));
+      }
+    }
+    steps.add(new Step("the data directory", () -> DurableFile.delete(unfinished)));
+    return steps;
+  }
+
+  private Step rewrite(Path file, UnaryOperator<Bytes> conversion) {
+    return new Step(
+        name(file),
+        () -> DurableFile.read(file).ifPresent(old -> DurableFile.write(file, conversion.apply(old))));
+  }
+
+  /** Groups now have UUIDs of version 8, so that no old member can send them its entries. */
+  private Step rename(Path old) {
+    StringBuilder name = new StringBuilder(old.getFileName().toString());
+    name.setCharAt(VERSION_DIGIT, '8');
+    return new Step(name(old), () -> DurableFile.move(old, old.resolveSibling(name.toString())));
+  }
+
+  private String name(Path file) {
+    return "raft/" + raft.relativize(file);
+  }
+
+  /** Empty for a damaged file too, which whatever needs it goes on to report. */
+  private static Optional<JsonNode> tree(Path file) {
+    try {
+      return DurableFile.read(file).filter(bytes -> bytes.length() > 1).map(Format1::tree);
+    } catch (UncheckedIOException _) {
+      return Optional.empty();
+    }
+  }
+
+  private static List<Path> list(Path folder, String glob) throws IOException {
+    List<Path> found = new ArrayList<>();
+    if (Files.isDirectory(folder)) {
+      try (DirectoryStream<Path> entries = Files.newDirectoryStream(folder, glob)) {
+        entries.forEach(found::add);
+      }
+    }
+    return found.stream().sorted().toList();
+  }
+}
