@@ -39,7 +39,7 @@ class PackageOrderTest {
     assertThat(SERVER.contain(ErrorCode.class)).isTrue();
     classes()
         .that()
-        .doNotHaveFullyQualifiedName("org.apache.ratis.util.AtomicFileOutputStream")
+        .resideOutsideOfPackage("org.apache.ratis..")
         .should()
         .resideInAnyPackage(patterns(ORDER))
         .check(SERVER);

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * A sealed interface needs {@code @JsonTypeInfo(use = SIMPLE_NAME)} and nothing more.
  */
 public final class Wire {
-  public static final int FORMAT = 1;
+  public static final int FORMAT = 2;
 
   /** What reading an older format fails with. Only the migration knows what such data means. */
   public static final Problem OLD_FORMAT =
@@ -84,6 +84,11 @@ public final class Wire {
       throw CellarException.refused(
           "found data in format %d, but this Cellar reads up to format %d; upgrade it"
               .formatted(format, FORMAT));
+    }
+    if (format < FORMAT) {
+      throw format == 1
+          ? OLD_FORMAT.exception()
+          : new UncheckedIOException(new IOException("there is no format " + format));
     }
   }
 

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.dataformat.smile.SmileFactory;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.Wire;
+import dev.cellar.migration.Format1;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -38,7 +39,7 @@ public final class Cursors {
       if (bytes.length > 0
           && ByteBuffer.wrap(checked).getInt(bytes.length) == checksum(bytes)
           && fewValues(bytes)) {
-        return Wire.decode(Bytes.wrap(bytes), type);
+        return Wire.decode(Format1.cursor(Bytes.wrap(bytes)), type);
       }
     } catch (IllegalArgumentException | IOException | UncheckedIOException _) {
       // Refused below.

@@ -7,6 +7,7 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.cell.DatastoreSettings;
 import dev.cellar.cell.KeyRange;
 import dev.cellar.cell.Wire;
+import dev.cellar.migration.Format1;
 import dev.cellar.routing.ShardReads;
 import dev.cellar.shard.Consistency;
 import java.util.List;
@@ -30,7 +31,8 @@ public record Query(
     Where conditions = Where.parse(index.definition(), where);
     Bytes digest =
         DatastoreSettings.hash(
-            Wire.encode(new Identity(index.id(), conditions.criteria(), descending)));
+            Format1.forDigest(
+                Wire.encode(new Identity(index.id(), conditions.criteria(), descending))));
     List<KeyRange> ranges = descending ? conditions.ranges().reversed() : conditions.ranges();
     if (after != null) {
       if (!digest.equals(after.query)) {

@@ -85,7 +85,9 @@ final class FileMigration {
   private Step rewrite(Path file, UnaryOperator<Bytes> conversion) {
     return new Step(
         name(file),
-        () -> DurableFile.read(file).ifPresent(old -> DurableFile.write(file, conversion.apply(old))));
+        () ->
+            DurableFile.read(file)
+                .ifPresent(old -> DurableFile.write(file, conversion.apply(old))));
   }
 
   /** Groups now have UUIDs of version 8, so that no old member can send them its entries. */

@@ -86,6 +86,8 @@ final class Life implements AutoCloseable {
     Rpc rpc = new Rpc(address, SplitTransport.around(http.transport(), address));
     Supplier<List<String>> seeds =
         () -> Addresses.resolve(options.join()).stream().filter(setup::mayCall).toList();
+    Upgrade upgrade = new Upgrade(setup);
+    upgrade.refuseOldNodes(http.transport());
     Enrollment enrollment = new Enrollment(setup, rpc);
     if (options.gateway()) {
       id = "g-" + address;
@@ -95,6 +97,7 @@ final class Life implements AutoCloseable {
     } else {
       DataDirectory data = parts.add(new DataDirectory(options.data()));
       Database database = parts.add(setup.openDatabase(data));
+      upgrade.migrate(database);
       Enrollment.Enrolled enrolled = enrollment.enroll(data, database);
       id = enrolled.stamp().node();
       directory = new Directory(rpc, enrolled.catalog(), data.catalogFile(), seeds);

@@ -12,7 +12,12 @@ public record GroupId(String name, int generation) {
     return name + "." + generation;
   }
 
+  /** Format 1 had this UUID with version 3. Version 8 keeps its members and ours apart. */
   RaftGroupId inCluster(String cluster) {
-    return RaftGroupId.valueOf(UUID.nameUUIDFromBytes((cluster + "/" + scope()).getBytes(UTF_8)));
+    UUID named = UUID.nameUUIDFromBytes((cluster + "/" + scope()).getBytes(UTF_8));
+    return RaftGroupId.valueOf(
+        new UUID(
+            (named.getMostSignificantBits() & ~0xF000L) | 0x8000L,
+            named.getLeastSignificantBits()));
   }
 }

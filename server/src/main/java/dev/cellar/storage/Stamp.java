@@ -3,7 +3,7 @@ package dev.cellar.storage;
 /** Says whose a database is. */
 public record Stamp(int format, String cluster, String node, String address) {
   /** The version of the tables' layout. */
-  public static final int FORMAT = 1;
+  public static final int FORMAT = 2;
 
   public static Stamp of(String cluster, String node, String address) {
     return new Stamp(FORMAT, cluster, node, address);

@@ -18,6 +18,7 @@ import dev.cellar.cell.Remembered;
 import dev.cellar.cell.RequestId;
 import dev.cellar.cell.TokenRange;
 import dev.cellar.cell.Wire;
+import dev.cellar.migration.Samples;
 import dev.cellar.raft.Applied;
 import dev.cellar.storage.Slot;
 import dev.cellar.storage.Stamp;
@@ -31,8 +32,8 @@ import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 
 /**
- * Samples of what nodes store, in format 1. They must decode to these values in every later
- * version, so the file of samples is only ever added to.
+ * Samples of what nodes store, in format 1. Once migrated they must decode to these values in every
+ * later version, so the file of samples is only ever added to.
  */
 class FormatTest {
   private static final CellKey KEY =
@@ -46,7 +47,7 @@ class FormatTest {
           List.of(new Part.Segment(3, 40)),
           Part.Status.FENCED,
           new Part.Transfer(12, "s2"),
-          new Part.Extent(50, 1000, 70, 20, 2),
+          new Part.Extent(50, 1000, 70, 20, 2, Part.Extent.HIDING_UNFIXED),
           Map.of("group/g", NOTE));
   private static final Definition DEFINITION =
       new Definition(1, "trips", 2, DatastoreSettings.of(Partitioning.LOOKUP, 32));
@@ -100,7 +101,7 @@ class FormatTest {
     assertThat(BatchCodec.decode(samples.get("log-entry"))).isEqualTo(BATCH);
     assertThat(Wire.decode(samples.get("catalog-value"), Catalog.class)).isEqualTo(CATALOG);
     assertThat(Wire.decode(samples.get("identity"), Stamp.class))
-        .isEqualTo(new Stamp(1, "c-1", "n1", "127.0.0.1:7070"));
+        .isEqualTo(Stamp.of("c-1", "n1", "127.0.0.1:7070"));
     assertThat(Checkpoint.decode(samples)).contains(CHECKPOINT);
   }
 
@@ -116,7 +117,14 @@ class FormatTest {
   void aNewerFormatIsRefused() {
     byte[] entry = BatchCodec.encode(BATCH).array();
     entry[0]++;
-    assertThatThrownBy(() -> BatchCodec.decode(Bytes.wrap(entry))).hasMessageContaining("format 2");
+    assertThatThrownBy(() -> BatchCodec.decode(Bytes.wrap(entry))).hasMessageContaining("format 3");
+  }
+
+  @Test
+  void formatOneIsReadOnlyThroughTheMigration() {
+    byte[] entry = BatchCodec.encode(BATCH).array();
+    entry[0] = 1;
+    assertThatThrownBy(() -> BatchCodec.decode(Bytes.wrap(entry))).hasMessageContaining("format 1");
   }
 
   private static Map<String, Bytes> samples() throws IOException {
@@ -127,6 +135,9 @@ class FormatTest {
     return hex.stringPropertyNames().stream()
         .collect(
             Collectors.toMap(
-                name -> name, name -> Bytes.wrap(HexFormat.of().parseHex(hex.getProperty(name)))));
+                name -> name,
+                name ->
+                    Samples.convert(
+                        name, Bytes.wrap(HexFormat.of().parseHex(hex.getProperty(name))))));
   }
 }

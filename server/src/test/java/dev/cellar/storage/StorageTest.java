@@ -274,8 +274,8 @@ class StorageTest {
   void anotherNodesNewerOrUnstampedTablesAreLeftAlone() {
     assertThatThrownBy(() -> database.claim(Stamp.of("c-test", "n2", "127.0.0.1:7072")))
         .hasMessageContaining("belongs to node n1");
-    database.write(sql -> sql.execute("UPDATE cellar_node SET format = 2"));
-    assertThatThrownBy(database::owner).hasMessageContaining("format 2");
+    database.write(sql -> sql.execute("UPDATE cellar_node SET format = 3"));
+    assertThatThrownBy(database::owner).hasMessageContaining("format 3");
     database.write(sql -> sql.execute("DROP TABLE cellar_node"));
     assertThatThrownBy(() -> database.claim(STAMP)).hasMessageContaining("no stamp");
   }
