@@ -212,6 +212,7 @@ final class Life implements AutoCloseable {
         ring.heldBytes(),
         Stream.of(
                 keeper.shard().warning().stream(),
+                keeper.catalog().warning().stream(),
                 keeper.relearner().warning().stream(),
                 clock.warning().stream(),
                 Stream.of(directory.catalog())
