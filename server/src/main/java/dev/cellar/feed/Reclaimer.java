@@ -13,6 +13,7 @@ import dev.cellar.shard.Note;
 import dev.cellar.shard.Operation;
 import dev.cellar.shard.Part;
 import dev.cellar.shard.Replica;
+import dev.cellar.shard.Victims;
 import dev.cellar.shard.View;
 import dev.cellar.storage.Slot;
 import java.util.List;
@@ -118,8 +119,15 @@ record Reclaimer(Replica replica, Source queue) {
       return Optional.empty();
     }
     long last = Math.min(end, segment.lastPosition());
+    Victims room = new Victims(PAGE_ROWS);
     List<Cell> filed =
-        view.query(datastore, reader -> reader.filed(segment.partition(), after, last, PAGE_ROWS));
+        view
+            .query(
+                datastore,
+                reader -> reader.filedOutline(segment.partition(), after, last, PAGE_ROWS + 1))
+            .stream()
+            .takeWhile(room::take)
+            .toList();
     Map<Bytes, Long> doneThrough =
         standing.asides().stream().collect(Collectors.toMap(Aside::row, it -> it.lane().after()));
     List<Cell> done =
@@ -127,7 +135,7 @@ record Reclaimer(Replica replica, Source queue) {
             .filter(cell -> part.range().contains(cell.key().token()))
             .filter(cell -> cell.position() <= doneThrough.getOrDefault(cell.key().row(), end))
             .toList();
-    boolean full = filed.size() == PAGE_ROWS;
+    boolean full = !room.whole();
     Mark mark = Mark.of(full ? filed.getLast().position() : last, standing);
     return Optional.of(new Sweep(datastore, part, done, mark, queue.group().name(), full));
   }

@@ -1,25 +1,34 @@
 package dev.cellar.shard;
 
+import dev.cellar.cell.CellarException;
 import dev.cellar.raft.Deadline;
 import dev.cellar.storage.Database;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * Gets deleted bytes out of the database's write-ahead log: at once after an erasure, and within a
- * minute after other deletions. One thread uses it at a time.
+ * Gets erased bytes out of the database's files: at once after an erasure, and a minute after its
+ * deletes have been purged. One thread uses it at a time.
  */
 final class LogTruncation {
-  private static final long USUAL_MILLIS = 60_000;
+  private static final Logger LOG = LoggerFactory.getLogger(LogTruncation.class);
+  private static final long LATER_MILLIS = 60_000;
   private static final long RETRY_MILLIS = 1000;
 
   private final Database database;
 
-  /** It starts out due, since a crash may have come between an erasure and its truncation. */
-  private @Nullable Deadline due = Deadline.inMillis(0);
+  private @Nullable Deadline due;
 
-  LogTruncation(Database database) {
+  LogTruncation(Database database, ShardState stored) {
     this.database = database;
+    // A crash may have come between an erasure and its truncation.
+    if (stored.holdings().values().stream()
+        .flatMap(holding -> holding.parts().stream())
+        .anyMatch(part -> EraseRow.lastErasure(part) != 0)) {
+      due = Deadline.inMillis(0);
+    }
   }
 
   /** Takes the effects of a transaction that has committed. */
@@ -27,12 +36,21 @@ final class LogTruncation {
     for (Effect effect : effects) {
       if (effect instanceof Effect.SetNote set && set.name().equals(EraseRow.NOTE)) {
         due = Deadline.inMillis(0);
-      } else if (due == null && effect instanceof Effect.Remove) {
-        due = Deadline.inMillis(USUAL_MILLIS);
+      } else if (due == null
+          && effect instanceof Effect.Remove remove
+          && remove.purgedThrough() == 0) {
+        // These were detached deletes, or the rows of a partition that has moved away.
+        due = Deadline.inMillis(LATER_MILLIS);
       }
     }
     if (due != null && due.passed()) {
-      due = database.truncateLog() ? null : Deadline.inMillis(RETRY_MILLIS);
+      try {
+        due = database.truncateLog() ? null : Deadline.inMillis(RETRY_MILLIS);
+      } catch (CellarException e) {
+        // The transaction stands, so the replica need not stop, say for lack of room to rebuild.
+        LOG.warn("erased rows may still be in the database's files: {}", e.getMessage());
+        due = Deadline.inMillis(LATER_MILLIS);
+      }
     }
   }
 }

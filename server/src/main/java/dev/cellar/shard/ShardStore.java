@@ -76,7 +76,7 @@ final class ShardStore implements Machine, AutoCloseable {
     this.database = database;
     this.stored = stored;
     this.copier = copier;
-    truncation = new LogTruncation(database);
+    truncation = new LogTruncation(database, stored.state());
     heads = new Heads(database, stored.state());
     latest = new Latest(stored, -1, 0, System.nanoTime());
     writer.start();

@@ -13,24 +13,24 @@ import java.util.function.Predicate;
  * Chooses the versions that one log entry takes away, within a number of rows and bytes. That keeps
  * the entry, and the transaction that deletes them, short.
  */
-final class Victims {
+public final class Victims {
   static final long MAX_BYTES = 64 << 20;
 
   private int rowsLeft;
   private long bytesLeft = MAX_BYTES;
   private boolean whole = true;
 
-  Victims(int rows) {
+  public Victims(int rows) {
     rowsLeft = rows;
   }
 
   /** False once a version has had to be left for a later entry. */
-  boolean whole() {
+  public boolean whole() {
     return whole;
   }
 
   /** Whether there is room for the version, which is then counted. After one no, all are no. */
-  boolean take(Cell version) {
+  public boolean take(Cell version) {
     whole &= rowsLeft > 0 && bytesLeft > 0;
     if (whole) {
       rowsLeft--;

@@ -13,7 +13,6 @@ import dev.cellar.cell.Times;
 import dev.cellar.routing.Tokens;
 import dev.cellar.shard.CellOp;
 import dev.cellar.testing.Http;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -149,7 +148,7 @@ class ErasureTest extends RetainingCluster {
   }
 
   @Test
-  void noBodyStaysInTheFileOrItsLog() throws IOException {
+  void noBodyStaysInTheFileOrItsLog() {
     create(8);
     Random random = new Random(28);
     for (int round = 0; round < 10; round++) {
@@ -165,9 +164,11 @@ class ErasureTest extends RetainingCluster {
     for (int row = 0; row < 40; row++) {
       erase("r" + row);
     }
-    String files = files();
-    assertThat(numbered("<secret-%d>", 60).stream().filter(files::contains))
-        .isEqualTo(numbered("<secret-%d>", 60).subList(40, 60));
+    List<String> secrets = numbered("<secret-%d>", 60);
+    eventually()
+        .untilAsserted(() ->
+            assertThat(secrets.stream().filter(files()::contains))
+                .isEqualTo(secrets.subList(40, 60)));
   }
 
   @Test
