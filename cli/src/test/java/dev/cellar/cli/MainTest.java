@@ -69,6 +69,8 @@ class MainTest {
           backup me@host:/backups        | 2 | looks like a URL
           restore file:///backups        | 2 | looks like a URL
           import d s3://bucket/x.csv     | 1 | looks like a URL
+          import d --table t --from jdbc:mysql://db.invalid/s | 1 | sslMode=verify-full
+          import d --table t --from jdbc:mysql://127.0.0.1:1/s?requireSSL=true | 1 | requireSSL
           import d . --key id            | 1 | is a folder
           list                           | 1 | nothing accepts connections there
           put d r c 1                    | 1 | nothing accepts connections there

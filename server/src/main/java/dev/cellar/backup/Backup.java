@@ -15,7 +15,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * Adds one run to a folder: holds purging off, takes the latest of the shards' clocks as the cut,
@@ -49,7 +48,7 @@ public final class Backup {
               .filter(saved -> saved.owner() == 0)
               .map(Manifest.Saved::name)
               .toList(),
-          files.stream().mapToLong(CellFile::versions).sum(),
+          manifest.versions(),
           files.stream().mapToLong(CellFile::bytes).sum());
     }
   }
@@ -132,7 +131,7 @@ public final class Backup {
         new RangeCopier(
             session,
             folder,
-            datastore.id(),
+            datastore,
             cut,
             last.flatMap(run -> run.datastore(datastore.id())).orElse(null));
     List<Manifest.Segment> segments =
@@ -167,11 +166,7 @@ public final class Backup {
   }
 
   private static String describe(List<Manifest.Segment> segments) {
-    long versions =
-        segments.stream()
-            .flatMap(segment -> Stream.ofNullable(segment.file()))
-            .mapToLong(CellFile::versions)
-            .sum();
+    long versions = segments.stream().mapToLong(Manifest.Segment::versions).sum();
     long again = segments.stream().filter(it -> it.start() == Manifest.Start.AFTER_LOSS).count();
     return again == 0
         ? versions + " versions"

@@ -98,10 +98,26 @@ public sealed interface Call<R> extends Message<R>
     }
   }
 
-  /** {@code clock} is the shard's, which never falls inside an atomic batch. */
-  record Page(TokenRange range, Changes changes, long clock, Losses losses) {}
+  /**
+   * Some of a partition's changes.
+   *
+   * @param clock the shard's, which never falls inside an atomic batch
+   * @param hidingThrough as in {@link Part.Extent}
+   * @param lastErasure changes whenever an erasure removes versions
+   */
+  record Page(
+      TokenRange range,
+      Changes changes,
+      long clock,
+      Losses losses,
+      long hidingThrough,
+      long lastErasure) {}
 
-  /** How far purging has got in a partition, as in {@link Part.Extent}, and its last erasure. */
+  /**
+   * How far purging has got in a partition, as in {@link Part.Extent}.
+   *
+   * @param erasedAt the time of its last erasure in format 1, which left no record of the row
+   */
   record Losses(long purgedThrough, long purgedVersion, long erasedAt) {
     static final Losses NONE = new Losses(0, 0, 0);
 
@@ -120,7 +136,13 @@ public sealed interface Call<R> extends Message<R>
 
   /** Ends the loading of a partition, and lets it be purged. */
   record SealPart(
-      long session, long datastore, Bytes token, long clock, Losses losses, Map<String, Note> notes)
+      long session,
+      long datastore,
+      Bytes token,
+      long clock,
+      Losses losses,
+      long hidingThrough,
+      Map<String, Note> notes)
       implements Call<Boolean>, ToShard {}
 
   /** Reads a page of a leaderless datastore's versions, in order of key. */

@@ -26,7 +26,7 @@ import java.util.regex.Pattern;
  * of it is durable, and never changed again. The head file then records that the run must exist.
  */
 record Folder(Path path) {
-  static final int FORMAT = 1;
+  static final int FORMAT = 2;
   static final String HEAD = "cellar-backup";
   static final String MANIFEST = "manifest";
   static final String UNFINISHED = "unfinished";
@@ -102,9 +102,9 @@ record Folder(Path path) {
     if (parts.length < 2 || !seal.matches() || !seal.group(2).equals(checksum(parts[1]))) {
       throw damaged(file, "does not match its checksum");
     }
-    if (Integer.parseInt(seal.group(1)) != FORMAT) {
+    if (Integer.parseInt(seal.group(1)) > FORMAT) {
       throw CellarException.refused(
-          "%s is in format %s, but this Cellar knows only format %d; upgrade it"
+          "%s is in format %s, but this Cellar reads up to format %d; upgrade it"
               .formatted(file, seal.group(1), FORMAT));
     }
     try {

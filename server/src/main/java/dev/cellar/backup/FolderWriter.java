@@ -1,7 +1,5 @@
 package dev.cellar.backup;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.cellar.cell.CellarException;
 import dev.cellar.raft.DurableFile;
 import java.io.IOException;
@@ -9,13 +7,12 @@ import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +23,9 @@ final class FolderWriter implements AutoCloseable {
   /** What a folder may hold before its first backup, beside hidden files. */
   private static final Set<String> HARMLESS =
       Set.of(LOCK, "lost+found", Folder.HEAD + DurableFile.TEMPORARY);
+
+  private static final Pattern OWN =
+      Pattern.compile(String.join("|", "[0-9]{6,}", LOCK, Folder.HEAD, Folder.UNFINISHED));
 
   private final Folder folder;
   private final Path unfinished;
@@ -39,16 +39,12 @@ final class FolderWriter implements AutoCloseable {
     if (Files.exists(path) && !Files.isDirectory(path)) {
       throw CellarException.refused(path + " is a file, not a folder");
     }
-    if (!Files.exists(path)) {
-      Files.createDirectories(
-          path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-      sync(requireNonNull(path.toRealPath().getParent()));
-    }
+    DurableFile.createFolder(path);
     if (!folder.hasHead() && entries(path).stream().anyMatch(FolderWriter::isForeign)) {
       throw CellarException.refused(path + " holds files that are not a backup; name a new folder");
     }
     lock =
-        FileChannel.open(path.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+        DurableFile.open(path.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
     if (!tryLock()) {
       lock.close();
       throw CellarException.refused("another backup is writing to " + path);
@@ -70,7 +66,12 @@ final class FolderWriter implements AutoCloseable {
       run.files().forEach(file -> file.checkSize(folder.path()));
       last = run;
     });
-    Files.createDirectories(unfinished);
+    for (Path entry : entries(folder.path())) {
+      if (OWN.matcher(String.valueOf(entry.getFileName())).matches()) {
+        DurableFile.makePrivate(entry); // Format 1 left them open to others, and so may a copy.
+      }
+    }
+    DurableFile.createFolder(unfinished);
     for (Path leftOver : entries(unfinished)) {
       Files.delete(leftOver);
     }
@@ -85,16 +86,15 @@ final class FolderWriter implements AutoCloseable {
     return last == null ? 0 : last.cut();
   }
 
-  CellFile.Writer newFile() throws IOException {
-    String name = files.incrementAndGet() + ".cells.gz";
+  /** {@code kind} is part of its name. */
+  CellFile.Writer newFile(String kind) throws IOException {
+    String name = files.incrementAndGet() + "." + kind + ".gz";
     return new CellFile.Writer(unfinished.resolve(name), Folder.nameOf(number()) + "/" + name);
   }
 
   void finish(Manifest manifest) throws IOException {
     Folder.write(unfinished.resolve(Folder.MANIFEST), manifest);
-    Files.move(
-        unfinished, folder.path().resolve(Folder.nameOf(number())), StandardCopyOption.ATOMIC_MOVE);
-    sync(folder.path());
+    DurableFile.move(unfinished, folder.path().resolve(Folder.nameOf(number())));
     Folder.write(folder.path().resolve(Folder.HEAD), new Folder.Head(manifest.cluster(), number()));
   }
 
@@ -119,12 +119,6 @@ final class FolderWriter implements AutoCloseable {
   private static List<Path> entries(Path directory) throws IOException {
     try (Stream<Path> entries = Files.list(directory)) {
       return entries.toList();
-    }
-  }
-
-  private static void sync(Path directory) throws IOException {
-    try (FileChannel channel = FileChannel.open(directory)) {
-      channel.force(true);
     }
   }
 }

@@ -6,6 +6,7 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.feed.Queues;
 import dev.cellar.feed.Restored;
 import dev.cellar.index.Index;
+import dev.cellar.migration.Format1;
 import dev.cellar.routing.Tokens;
 import dev.cellar.shard.Note;
 import java.util.HashMap;
@@ -34,6 +35,10 @@ final class Layers {
     return attachments.containsKey(Index.ATTACHMENT);
   }
 
+  static boolean hasGroups(Datastore datastore) {
+    return datastore.attachments().keySet().stream().anyMatch(Restored::belongsToGroup);
+  }
+
   /** A lookup directory is restored whole, since a placement can be later than its cell's time. */
   static boolean isDirectory(String name) {
     return name.equals(Tokens.directoryOf(name.split(":", 2)[0]));
@@ -45,9 +50,9 @@ final class Layers {
   }
 
   static Map<String, Bytes> restoredAttachments(Manifest.Saved saved) {
-    return isIndex(saved.attachments())
-        ? Index.rebuilding(saved.attachments())
-        : Restored.attachments(saved.attachments());
+    Map<String, Bytes> attachments = new HashMap<>(saved.attachments());
+    attachments.replaceAll(Format1::attachment);
+    return isIndex(attachments) ? Index.rebuilding(attachments) : Restored.attachments(attachments);
   }
 
   /** The notes of purging, of indexes and of sessions say nothing of a new datastore. */
@@ -58,6 +63,8 @@ final class Layers {
   }
 
   static Map<String, Note> restoredNotes(Manifest.Saved saved, Bytes token, long time) {
-    return Restored.notes(saved.notesAt(token), time);
+    Map<String, Note> notes = new HashMap<>(saved.notesAt(token));
+    notes.replaceAll((name, note) -> new Note(note.hold(), Format1.note(name, note.value())));
+    return Restored.notes(notes, time);
   }
 }

@@ -8,6 +8,7 @@ import dev.cellar.cell.TokenRange;
 import dev.cellar.shard.Note;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -23,8 +24,20 @@ import org.jspecify.annotations.Nullable;
  */
 record Manifest(
     int number, String cluster, long follows, long cut, long recovered, List<Saved> datastores) {
+  /** The files of versions and of erasures. */
   List<CellFile> files() {
-    return datastores.stream().flatMap(saved -> saved.files().stream()).toList();
+    return segments()
+        .flatMap(it -> Stream.of(it.file(), it.erasures()))
+        .filter(Objects::nonNull)
+        .toList();
+  }
+
+  long versions() {
+    return segments().mapToLong(Segment::versions).sum();
+  }
+
+  private Stream<Segment> segments() {
+    return datastores.stream().flatMap(saved -> saved.segments().stream());
   }
 
   Optional<Saved> datastore(long id) {
@@ -47,8 +60,9 @@ record Manifest(
       long pins,
       List<Call.RangeNotes> notes,
       List<Segment> segments) {
-    List<CellFile> files() {
-      return segments.stream().flatMap(segment -> Stream.ofNullable(segment.file())).toList();
+    /** Whether this run holds a version from that time or before. */
+    boolean writtenBy(long time) {
+      return segments.stream().anyMatch(it -> it.file() != null && it.file().first() <= time);
     }
 
     Map<String, Note> notesAt(Bytes token) {
@@ -64,7 +78,7 @@ record Manifest(
   enum Start {
     /** After the last run's segment for the same tokens. */
     CONTINUES,
-    /** At the beginning, since something was purged or erased that the last run cannot know of. */
+    /** At the beginning, since something was removed that the last run cannot know of. */
     AFTER_LOSS,
     /** At the beginning, with no earlier run that bears on it. */
     AFRESH
@@ -73,12 +87,30 @@ record Manifest(
   /**
    * One partition's versions up to a position, oldest first; or all of a leaderless datastore's.
    *
+   * @param hidingThrough as in {@link dev.cellar.shard.Part.Extent}; 0 in format 1
    * @param file null if there were none
+   * @param erasures the records of erasures, which a restore of any earlier time reads too. Null if
+   *     there were none, and in format 1.
    */
   record Segment(
-      TokenRange range, Start start, long through, Call.Losses losses, @Nullable CellFile file) {
+      TokenRange range,
+      Start start,
+      long through,
+      Call.Losses losses,
+      long hidingThrough,
+      @Nullable CellFile file,
+      @Nullable CellFile erasures) {
     static Segment empty(TokenRange range) {
-      return new Segment(range, Start.AFRESH, 0, Call.Losses.NONE, null);
+      return new Segment(range, Start.AFRESH, 0, Call.Losses.NONE, 0, null, null);
+    }
+
+    long versions() {
+      return file == null ? 0 : file.versions();
+    }
+
+    /** Up to when an expiry hides older versions too. In format 1, every one until now did. */
+    long hidingEnd(long now) {
+      return hidingThrough == 0 ? now : hidingThrough;
     }
   }
 }

@@ -55,6 +55,7 @@ final class PartLoader {
                 List.of(),
                 call.losses().purgedThrough(),
                 call.losses().purgedVersion()));
+        draft.emit(new Effect.SetHiding(call.datastore(), part.id(), call.hidingThrough()));
         call.notes()
             .forEach((name, note) ->
                 draft.emit(new Effect.SetNote(call.datastore(), part.id(), name, note)));
@@ -77,6 +78,10 @@ final class PartLoader {
     Set<CellKey> reborn = new HashSet<>();
     List<Cell> kept = new ArrayList<>();
     for (Cell cell : cells.reversed()) {
+      if (!cell.isVersion()) {
+        kept.add(cell);
+        continue;
+      }
       Long next = nextVersion.put(cell.key(), cell.version());
       if (next != null && cell.version() >= next) {
         reborn.add(cell.key());
@@ -109,6 +114,7 @@ final class PartLoader {
           lives.cells.stream().filter(it -> it.position() > part.extent().lastPosition()).toList();
       List<CellKey> inTheWay =
           fresh.stream()
+              .filter(Cell::isVersion)
               .filter(cell ->
                   draft
                       .head(call.datastore(), cell.key())
@@ -183,7 +189,7 @@ final class PartLoader {
   /** A row that the database refused would stop every replica. */
   static void check(Cell cell) {
     if (!cell.key().fitsTable()
-        || cell.version() < 1
+        || cell.version() == 0
         || cell.size() != (cell.body() == null ? 0 : cell.body().length())) {
       throw CellarException.badRequest("the version at " + cell.position() + " is malformed");
     }

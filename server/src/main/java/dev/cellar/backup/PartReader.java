@@ -4,6 +4,7 @@ import dev.cellar.cell.Bytes;
 import dev.cellar.shard.Changes;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Effect;
+import dev.cellar.shard.EraseRow;
 import dev.cellar.shard.Note;
 import dev.cellar.shard.Part;
 import dev.cellar.shard.Replica;
@@ -59,7 +60,9 @@ final class PartReader {
               Changes.read(
                   view, call.datastore(), part, call.after(), _ -> true, PAGE_CELLS, PAGE_BYTES),
               view.state().clock(),
-              Call.Losses.of(part));
+              Call.Losses.of(part),
+              part.extent().hidingThrough(),
+              EraseRow.lastErasure(part));
         });
   }
 

@@ -1,7 +1,10 @@
 package dev.cellar.backup;
 
+import dev.cellar.catalog.Datastore;
 import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
+import dev.cellar.cell.Erasure;
 import dev.cellar.cell.TokenRange;
 import dev.cellar.leaderless.Leaderless;
 import java.io.IOException;
@@ -16,12 +19,16 @@ import org.jspecify.annotations.Nullable;
  * @param last the datastore in the run before, if that can be built on
  */
 record RangeCopier(
-    Session session, FolderWriter folder, long datastore, long cut, Manifest.@Nullable Saved last) {
+    Session session,
+    FolderWriter folder,
+    Datastore datastore,
+    long cut,
+    Manifest.@Nullable Saved last) {
   private static final int MAX_TRIES = 20;
 
   private interface Attempt {
     /** Null if it must begin again, in a new file. */
-    Manifest.@Nullable Segment copyTo(CellFile.Writer file) throws IOException;
+    Manifest.@Nullable Segment copyTo(SegmentWriter file) throws IOException;
   }
 
   /** Gives one segment for each partition that the range turns out to have. */
@@ -41,18 +48,18 @@ record RangeCopier(
   }
 
   /** Null if a purge took a cell that was only partly copied. */
-  private Manifest.@Nullable Segment tryCopyRing(CellFile.Writer file) throws IOException {
+  private Manifest.@Nullable Segment tryCopyRing(SegmentWriter file) throws IOException {
     Leaderless.Mark after = null;
     do {
-      Leaderless.Versions page = session.send(new Call.ScanRing(datastore, after));
+      Leaderless.Versions page = session.send(new Call.ScanRing(datastore.id(), after));
       if (page.torn()) {
         return null;
       }
-      file.add(page.cells());
+      file.add(page.cells(), _ -> false);
       after = page.next();
     } while (after != null);
     Manifest.Start start = last == null ? Manifest.Start.AFRESH : Manifest.Start.AFTER_LOSS;
-    return new Manifest.Segment(TokenRange.ALL, start, cut, Call.Losses.NONE, file.finish());
+    return file.finish(TokenRange.ALL, start, cut, Call.Losses.NONE, 0);
   }
 
   private static Manifest.Start start(Manifest.@Nullable Segment before, Call.Page page) {
@@ -60,20 +67,18 @@ record RangeCopier(
       return Manifest.Start.AFRESH;
     }
     return page.losses().purgedThrough() > before.through()
-            || page.losses().erasedAt() != before.losses().erasedAt()
+            || page.losses().erasedAt() > before.losses().erasedAt()
         ? Manifest.Start.AFTER_LOSS
         : Manifest.Start.CONTINUES;
   }
 
   private Manifest.Segment copyPartition(Bytes token) {
-    return retrying(
-        file -> tryCopy(token, file),
-        "rows kept being erased from a partition while it was copied");
+    return retrying(file -> tryCopy(token, file), "a partition kept splitting while it was copied");
   }
 
   private Manifest.Segment retrying(Attempt attempt, String obstacle) {
     for (int tries = 0; tries < MAX_TRIES; tries++) {
-      try (CellFile.Writer file = folder.newFile()) {
+      try (SegmentWriter file = new SegmentWriter(folder)) {
         Manifest.Segment segment = attempt.copyTo(file);
         if (segment != null) {
           return segment;
@@ -85,8 +90,8 @@ record RangeCopier(
     throw CellarException.refused(obstacle + "; run the backup again");
   }
 
-  /** Null if the partition split or lost a row meanwhile. */
-  private Manifest.@Nullable Segment tryCopy(Bytes token, CellFile.Writer file) throws IOException {
+  /** Null if the partition split meanwhile. */
+  private Manifest.@Nullable Segment tryCopy(Bytes token, SegmentWriter file) throws IOException {
     Manifest.Segment before = last == null ? null : last.segmentAt(token);
     Call.Page page = read(token, before == null ? 0 : before.through());
     Manifest.Start start = start(before, page);
@@ -100,20 +105,34 @@ record RangeCopier(
     }
     // A page may end inside an atomic batch, so the file ends at this clock, which cannot.
     long goal = page.clock();
-    long through = page.changes().through();
-    file.add(page.changes().cells());
-    while (through < goal) {
+    long lastErasure = page.lastErasure();
+    while (true) {
+      if (page.lastErasure() != lastErasure) {
+        // Some of the row's versions are copied and some are gone, so its record must be reached.
+        lastErasure = page.lastErasure();
+        goal = page.clock();
+      }
+      file.add(wanted(page, goal), Erasure::isRecord);
+      long through = Math.min(goal, page.changes().through());
+      if (through == goal) {
+        return file.finish(range, start, through, losses, page.hidingThrough());
+      }
       page = read(token, through);
       if (!page.range().equals(range) || !page.losses().equals(losses)) {
         return null;
       }
-      file.add(page.changes().cells().stream().filter(it -> it.position() <= goal).toList());
-      through = Math.min(goal, page.changes().through());
     }
-    return new Manifest.Segment(range, start, through, losses, file.finish());
+  }
+
+  /** The delete of an erased cell names its row, so it is kept only for groups to hear of. */
+  private List<Cell> wanted(Call.Page page, long goal) {
+    boolean groups = Layers.hasGroups(datastore);
+    return page.changes().cells().stream()
+        .filter(it -> it.position() <= goal && (groups || it.isVersion() || Erasure.isRecord(it)))
+        .toList();
   }
 
   private Call.Page read(Bytes token, long after) {
-    return session.send(new Call.ReadPart(session.id(), datastore, token, after, cut));
+    return session.send(new Call.ReadPart(session.id(), datastore.id(), token, after, cut));
   }
 }

@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -65,7 +66,7 @@ public final class Restore {
           watcher.advance(file.bytes());
           return file;
         });
-    return summary(files.stream().mapToLong(CellFile::versions).sum());
+    return summary(plan.versions());
   }
 
   public Summary run(Link link) {
@@ -128,15 +129,21 @@ public final class Restore {
   /** Replicas take the union of what they are sent, so a version may come from two runs. */
   private void fillRing(Session session, long id, RestorePlan.Target target) {
     long before = versions.get();
-    for (CellFile file : target.files()) {
-      file.read(
-          folder,
-          page -> {
-            List<Cell> cells = page.stream().filter(it -> it.version() <= target.until()).toList();
-            session.send(new Call.LoadRing(session.id(), id, cells));
-            versions.addAndGet(cells.size());
-            watcher.advance(page.size());
-          });
+    Erasures erasures = new Erasures(folder, target.erasures());
+    for (Manifest.Segment segment : target.segments()) {
+      Predicate<Cell> erased = erasures.in(segment);
+      requireNonNull(segment.file())
+          .read(
+              folder,
+              page -> {
+                List<Cell> cells =
+                    page.stream()
+                        .filter(it -> it.version() <= target.until() && !erased.test(it))
+                        .toList();
+                session.send(new Call.LoadRing(session.id(), id, cells));
+                versions.addAndGet(cells.size());
+                watcher.advance(page.size());
+              });
     }
     watcher.note("%s: %d versions".formatted(target.name(), versions.get() - before));
   }
@@ -147,11 +154,14 @@ public final class Restore {
     Map<RestorePlan.Piece, Sieve> sieves =
         target.pieces().stream()
             .collect(Collectors.toMap(it -> it, _ -> new Sieve(target.until())));
-    for (Map<CellFile, List<RestorePlan.Piece>> run : target.reads()) {
+    Erasures erasures = new Erasures(folder, target.erasures());
+    for (Map<Manifest.Segment, List<RestorePlan.Piece>> run : target.reads()) {
       Session.inParallel(
           List.copyOf(run.entrySet()),
           read -> {
-            read.getKey().read(folder, page -> load(session, id, page, read.getValue(), sieves));
+            Predicate<Cell> erased = erasures.in(read.getKey());
+            requireNonNull(read.getKey().file())
+                .read(folder, page -> load(session, id, page, read.getValue(), sieves, erased));
             return read;
           });
     }
@@ -169,6 +179,7 @@ public final class Restore {
                   time,
                   new Call.Losses(
                       Math.min(losses.purgedThrough(), time), losses.purgedVersion(), 0),
+                  segment.hidingEnd(session.inventory().time()),
                   Layers.restoredNotes(target.saved(), token, time)));
         });
     watcher.note("%s: %d versions".formatted(target.name(), versions.get() - before));
@@ -180,12 +191,13 @@ public final class Restore {
       long id,
       List<Cell> page,
       List<RestorePlan.Piece> pieces,
-      Map<RestorePlan.Piece, Sieve> sieves) {
+      Map<RestorePlan.Piece, Sieve> sieves,
+      Predicate<Cell> erased) {
     Map<Bytes, List<Cell>> byPartition = new HashMap<>();
     for (Cell cell : page) {
       RestorePlan.Piece piece =
           TokenRange.find(pieces, RestorePlan.Piece::range, cell.key().token());
-      if (piece != null && requireNonNull(sieves.get(piece)).admits(cell)) {
+      if (piece != null && requireNonNull(sieves.get(piece)).admits(cell) && !erased.test(cell)) {
         byPartition.computeIfAbsent(piece.range().from(), _ -> new ArrayList<>()).add(cell);
       }
     }

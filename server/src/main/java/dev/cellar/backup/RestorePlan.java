@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
  * Which datastores a restore makes, and from which files.
@@ -26,27 +27,40 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
    * @param history the datastore in each run that has it, oldest first, up to the one that counts
    * @param until later versions are left out
    */
-  record Target(String name, List<Manifest.Saved> history, long until, List<Piece> pieces) {
+  record Target(
+      String name,
+      List<Manifest.Saved> history,
+      long until,
+      List<Piece> pieces,
+      KnownErasures erasures) {
     Manifest.Saved saved() {
       return history.getLast();
     }
 
-    List<CellFile> files() {
+    /** The segments whose versions are read. Each has a file. */
+    List<Manifest.Segment> segments() {
       return reads().stream().flatMap(run -> run.keySet().stream()).toList();
     }
 
-    /** For each run, the files that are needed, with the pieces that need them. */
-    List<Map<CellFile, List<Piece>>> reads() {
-      List<Map<CellFile, List<Piece>>> runs = new ArrayList<>();
+    List<CellFile> files() {
+      List<Manifest.Segment> read = segments();
+      return Stream.concat(
+              read.stream().map(Manifest.Segment::file), erasures.bearingOn(read).files().stream())
+          .toList();
+    }
+
+    /** For each run, the segments whose files are needed, with the pieces that need them. */
+    List<Map<Manifest.Segment, List<Piece>>> reads() {
+      List<Map<Manifest.Segment, List<Piece>>> runs = new ArrayList<>();
       for (int run = 0; run < history.size(); run++) {
-        Map<CellFile, List<Piece>> files = new LinkedHashMap<>();
+        Map<Manifest.Segment, List<Piece>> segments = new LinkedHashMap<>();
         for (Piece piece : pieces) {
-          CellFile file = history.get(run).segmentAt(piece.range.from()).file();
-          if (run >= piece.firstRun && file != null) {
-            files.computeIfAbsent(file, _ -> new ArrayList<>()).add(piece);
+          Manifest.Segment segment = history.get(run).segmentAt(piece.range.from());
+          if (run >= piece.firstRun && segment.file() != null) {
+            segments.computeIfAbsent(segment, _ -> new ArrayList<>()).add(piece);
           }
         }
-        runs.add(files);
+        runs.add(segments);
       }
       return runs;
     }
@@ -82,7 +96,7 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
       }
       if (time < cut && owner.segments().stream().anyMatch(RestorePlan::hasGaps)) {
         remarks.add(
-            ("%s was purged or erased from before the backup of %s, so versions that no backup"
+            ("%s was purged from before the backup of %s, so versions that no backup"
                     + " saw are missing; the time of a backup is exact")
                 .formatted(owner.name(), Times.format(cut)));
       }
@@ -109,7 +123,16 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
                       : Math.min(time, cut),
                   saved.segments().stream()
                       .map(it -> new Piece(it.range(), firstRun(history, it.range(), time < cut)))
-                      .toList()));
+                      .toList(),
+                  KnownErasures.of(runs, choice.run, saved)));
+          Target target = targets.getLast();
+          if (saved.owner() == 0
+              && !target.erasures.bearingOn(target.segments()).unrecorded().isEmpty()) {
+            remarks.add(
+                owner.name()
+                    + " had a row erased by Cellar 0.1.0, which did not record which; rows whose old"
+                    + " versions were all purged at about that time are left out with it");
+          }
         }
       }
     }
@@ -117,7 +140,15 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
   }
 
   List<CellFile> files() {
-    return targets.stream().flatMap(target -> target.files().stream()).toList();
+    return targets.stream().flatMap(target -> target.files().stream()).distinct().toList();
+  }
+
+  /** How many versions are read, those that are then left out included. */
+  long versions() {
+    return targets.stream()
+        .flatMap(target -> target.segments().stream())
+        .mapToLong(Manifest.Segment::versions)
+        .sum();
   }
 
   /**
@@ -131,10 +162,7 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
     }
     for (Manifest.Saved saved : owners(runs.get(run))) {
       Choice earlier = byName.get(saved.name());
-      if (earlier == null
-          || earlier.saved.id() == saved.id()
-          || saved.segments().stream()
-              .anyMatch(it -> it.file() != null && it.file().first() <= time)) {
+      if (earlier == null || earlier.saved.id() == saved.id() || saved.writtenBy(time)) {
         byName.put(saved.name(), new Choice(saved, run));
       }
     }

@@ -9,6 +9,7 @@ import dev.cellar.cli.Terminal;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.CellarException;
 import dev.cellar.client.Operation;
+import dev.cellar.raft.DurableFile;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -169,7 +170,7 @@ public final class ImportCommand extends ClientCommand {
               client,
               terminal);
       if (checkpoint != null) {
-        Files.deleteIfExists(checkpoint.file());
+        DurableFile.delete(checkpoint.file()); // If it came back, a later run would skip rows.
       }
       return exitCode;
     }

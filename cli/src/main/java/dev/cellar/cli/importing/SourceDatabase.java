@@ -36,7 +36,7 @@ final class SourceDatabase implements AutoCloseable {
               + PASSWORD_VARIABLE
               + " or --password-file");
     }
-    MySqlUrl server = new MySqlUrl(url);
+    MySqlUrl server = MySqlUrl.checked(url);
     Properties properties = server.properties();
     properties.setProperty("connectTimeout", "10000");
     if (password != null) {

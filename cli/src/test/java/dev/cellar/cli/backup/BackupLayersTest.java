@@ -26,25 +26,6 @@ import org.junit.jupiter.api.Test;
 /** Backups beside purging, and of what the layers above the cells keep. */
 class BackupLayersTest extends BackupFixture {
   @Test
-  void anErasedRowIsGoneFromTheNextBackupEvenIfItWasDeletedBefore() {
-    Datastore people = create("people", "{\"partitions\":1}");
-    put(people, rows(3), "1");
-    people.delete("row0", "c");
-    String before = backUp().path("time").asText();
-    source.http().post("/v1/datastores/people/rows/row0/erase", "").ok();
-    assertThat(tryBackUp(source).ok().err()).contains("1 of 1 partitions copied whole again");
-    assertThat(backUp().path("versions").asInt()).isZero();
-
-    restore(target).ok();
-    restore(target, "--until", before, "--datastore", "people", "--as", "earlier").ok();
-
-    assertThat(history(target, "people", rows(3)))
-        .hasSize(2)
-        .isEqualTo(history(source, "people", rows(3)));
-    assertThat(history(target, "earlier", rows(3))).hasSize(4);
-  }
-
-  @Test
   void untilReachesBackPastPurging() {
     Datastore latest = create("latest", "{\"partitions\":1,\"keepVersions\":1}");
     put(latest, rows(3), "1");

@@ -266,8 +266,8 @@ class BackupTest extends BackupFixture {
         .contains("Verified 1 datastore", "40 versions");
 
     Path head = folder().resolve("cellar-backup");
-    Files.writeString(head, Files.readString(head).replace("format 1", "format 2"));
-    assertRefused(restore(target), "format 2", "upgrade");
+    Files.writeString(head, Files.readString(head).replace("format 2", "format 3"));
+    assertRefused(restore(target), "format 3", "upgrade");
   }
 
   @Test
