@@ -19,13 +19,14 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "token",
     description = {
-      "Create, list or revoke API tokens.",
+      "Create, list, revoke or reinstate API tokens.",
       "A new token is printed once. For the first one, use --credentials."
     },
     customSynopsis = {
       "cellar token create NAME --role read|write|admin [OPTIONS]",
       "       cellar token list [OPTIONS]",
-      "       cellar token revoke NAME [OPTIONS]"
+      "       cellar token revoke NAME [OPTIONS]",
+      "       cellar token reinstate NAME [OPTIONS]"
     })
 final class TokenCommand extends AdminCommand {
   /** The cluster answers a change once its nodes have it. */
@@ -34,10 +35,11 @@ final class TokenCommand extends AdminCommand {
   enum Verb {
     CREATE,
     LIST,
-    REVOKE
+    REVOKE,
+    REINSTATE
   }
 
-  @Parameters(index = "0", paramLabel = "create|list|revoke", description = "What to do.")
+  @Parameters(index = "0", paramLabel = "create|list|revoke|reinstate", description = "What to do.")
   Verb verb;
 
   @Parameters(index = "1", arity = "0..1", paramLabel = "NAME", description = "The token's name.")
@@ -70,13 +72,15 @@ final class TokenCommand extends AdminCommand {
             ? role == null
             : role != null || !datastores.isEmpty() || !queues.isEmpty())) {
       throw new ParameterException(
-          spec.commandLine(), "create takes a name and --role, revoke a name, and list nothing");
+          spec.commandLine(),
+          "create takes a name and --role, revoke and reinstate a name, and list nothing");
     }
     return client.call(
         switch (verb) {
           case CREATE -> ApiRequest.of("POST", "tokens").body(wanted()).holdTime(SPREADING);
           case LIST -> ApiRequest.of("GET", "tokens").query("limit", "1000");
           case REVOKE -> ApiRequest.of("DELETE", "tokens", name).holdTime(SPREADING);
+          case REINSTATE -> ApiRequest.of("POST", "tokens", name, "reinstate").holdTime(SPREADING);
         });
   }
 
@@ -86,6 +90,7 @@ final class TokenCommand extends AdminCommand {
       case CREATE -> terminal.print(reply.path("token").asText());
       case LIST -> list(reply.path("tokens"), terminal);
       case REVOKE -> terminal.print(name + " is revoked");
+      case REINSTATE -> terminal.print(name + " is reinstated");
     }
     if (!reply.path("unconfirmed").isEmpty()) {
       terminal.note("These nodes may not know yet: " + joined(reply.path("unconfirmed")));
@@ -107,7 +112,7 @@ final class TokenCommand extends AdminCommand {
       boolean all = !token.has("datastores") && !token.has("queues");
       table.row(
           token.path("name").asText(),
-          token.path("role").asText(),
+          token.path("role").asText() + (token.has("suspended") ? " (suspended)" : ""),
           all ? "(all)" : joined(token.path("datastores")),
           all ? "(all)" : joined(token.path("queues")),
           token.path("created").asText());
