@@ -80,7 +80,10 @@ public final class Json {
     }
   }
 
-  /** A Jackson factory that reads whatever a node stores, for mappers of your own. */
+  /**
+   * A Jackson factory with a node's limits, for mappers of your own. No mapper reads half a
+   * surrogate pair in a member's name; {@link #text} has such a body.
+   */
   public static JsonFactory newFactory() {
     return JsonFactory.builder()
         .disable(JsonFactory.Feature.CHARSET_DETECTION)
@@ -164,7 +167,7 @@ public final class Json {
       throw new InvalidRequestException(
           Problem.of(413, Problem.TOO_LARGE, "the body is larger than the limit of 16 MiB"));
     }
-    try (JsonParser parser = Wire.FACTORY.createParser(bytes)) {
+    try (JsonParser parser = Wire.FACTORY.createParser(SurrogateNames.masked(bytes))) {
       int depth = 0;
       do {
         JsonToken token = parser.nextToken();

@@ -29,7 +29,7 @@ final class Wire {
   }
 
   static <T> T read(byte[] source, Reader<T> reader) {
-    try (JsonParser parser = FACTORY.createParser(source)) {
+    try (JsonParser parser = FACTORY.createParser(SurrogateNames.masked(source))) {
       parser.nextToken();
       return reader.read(new Wire(source, parser));
     } catch (IOException e) {

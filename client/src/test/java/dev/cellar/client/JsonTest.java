@@ -66,6 +66,16 @@ class JsonTest {
   }
 
   @Test
+  void halfASurrogatePairInANameSpoilsNoPage() {
+    String body = "{\"\\ud800\" :\"\\udc00\",\"\\\"\\ud83d\\ude00\\udc00\":1}";
+    assertThat(Json.parse(body).text()).isEqualTo(body);
+    byte[] page = ("{\"cells\":[{\"row\":\"\\ud83d\\ude00\",\"body\":" + body + "}]}").getBytes(UTF_8);
+    Cell cell = Wire.read(page, wire -> Answer.readPage(wire, "cells", Answer::readCell)).items().get(0);
+    assertThat(cell.body().text()).isEqualTo(body);
+    assertThat(cell.row()).isEqualTo("\ud83d\ude00");
+  }
+
+  @Test
   void theLimitsAreExact() {
     assertThat(Json.parse("[".repeat(256) + "]".repeat(256)).size()).isEqualTo(512);
     assertThatThrownBy(() -> Json.parse("[".repeat(257) + "]".repeat(257)))

@@ -1,5 +1,7 @@
 package dev.cellar.cli.importing;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import dev.cellar.client.SurrogateNames;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
@@ -37,7 +39,11 @@ final class JsonFields {
   /** With no keys, the record must be a line of an export. {@code column} overrides its column. */
   static Entry entry(long line, String record, List<String> keys, @Nullable String column) {
     JsonFields fields = new JsonFields(record, keys.isEmpty() ? EXPORTED : keys);
-    try (JsonParser parser = JsonRecords.FACTORY.createParser(record)) {
+    String readable =
+        record.contains("\\u")
+            ? new String(SurrogateNames.masked(record.getBytes(UTF_8)), UTF_8)
+            : record;
+    try (JsonParser parser = JsonRecords.FACTORY.createParser(readable)) {
       if (parser.nextToken() != JsonToken.START_OBJECT) {
         return new Entry.Bad(line, "the record is not a JSON object");
       }
