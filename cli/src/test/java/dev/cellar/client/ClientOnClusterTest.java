@@ -18,6 +18,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import dev.cellar.testing.CommandResult;
 
 /** The client against real nodes, which only this module can start beside it. */
 class ClientOnClusterTest {
@@ -68,6 +69,21 @@ class ClientOnClusterTest {
     assertThatThrownBy(() -> cells.put("once", "c", Json.NULL, once))
         .isInstanceOf(ConflictException.class);
     assertThat(cells.row("once").stream().toList().getFirst().expires()).isNotNull();
+  }
+
+  @Test
+  void everyGetGivesTheExpiry() {
+    long position = cells.put("brief", "c", ONE, NONE.ttl(Duration.ofHours(1))).position();
+    Cell listed = cells.row("brief").stream().toList().getFirst();
+
+    assertThat(listed.position()).isEqualTo(position);
+    assertThat(listed.expires()).isAfter(listed.time());
+    assertThat(cells.get("brief", "c")).contains(listed);
+    assertThat(cells.get("brief", "c", ReadOptions.LATEST.version(listed.version()))).contains(listed);
+    assertThat(cells.async().get("brief", "c").join()).contains(listed);
+    assertThat(cells.batch(List.of(Operation.get("brief", "c"))).getFirst().cell()).contains(listed);
+    assertThat(CommandResult.cellar("get", "cells", "brief", "c", "--json", "--url", cluster.url()).ok().out())
+        .contains("\"expires\":\"" + listed.expires());
   }
 
   @Test

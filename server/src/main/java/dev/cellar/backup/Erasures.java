@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
+import dev.cellar.leaderless.ErasedRows;
 
 /** Tells the versions of a datastore that a restore must leave out, because they were erased. */
 final class Erasures {
@@ -19,6 +20,8 @@ final class Erasures {
 
   /** By the digest of a cell's key, the position of its last erasure. */
   private final Map<Bytes, Long> cells = new HashMap<>();
+
+  private final ErasedRows leaderless = new ErasedRows();
 
   Erasures(Path folder, KnownErasures known) {
     this.folder = folder;
@@ -42,13 +45,17 @@ final class Erasures {
   }
 
   private void add(Cell record) {
-    cells.merge(Erasure.digestIn(record), record.position(), Math::max);
+    if (Erasure.isRecord(record)) {
+      cells.merge(Erasure.digestIn(record), record.position(), Math::max);
+    } else {
+      leaderless.add(record);
+    }
   }
 
   private boolean isRecorded(Cell cell) {
     return cell.isVersion()
-        && !cells.isEmpty()
-        && cell.position() < cells.getOrDefault(Erasure.digest(cell.key()), 0L);
+        && (leaderless.covers(cell)
+            || (!cells.isEmpty() && cell.position() < cells.getOrDefault(Erasure.digest(cell.key()), 0L)));
   }
 
   /**

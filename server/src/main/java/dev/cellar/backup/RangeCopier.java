@@ -12,6 +12,7 @@ import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import dev.cellar.leaderless.ErasedRows;
 
 /**
  * Copies token ranges of a datastore to files.
@@ -55,7 +56,7 @@ record RangeCopier(
       if (page.torn()) {
         return null;
       }
-      file.add(page.cells(), _ -> false);
+      file.add(page.cells(), ErasedRows::isMarker);
       after = page.next();
     } while (after != null);
     Manifest.Start start = last == null ? Manifest.Start.AFRESH : Manifest.Start.AFTER_LOSS;

@@ -105,6 +105,19 @@ class BackupErasureTest extends BackupFixture {
         .containsExactly("row0 true");
   }
 
+    @Test
+  void anErasedLeaderlessRowStaysErased() {
+    Datastore carts = create("carts", "{\"mode\":\"leaderless\",\"n\":2,\"partitions\":4}");
+    put(carts, rows(3), "1");
+    String first = backUp().path("time").asText();
+    carts.erase("row0");
+    backUp();
+
+    restore(target, "--until", first).ok();
+
+    assertThat(export(target, "carts")).hasSize(2).noneMatch(it -> it.contains("row0"));
+  }
+
   @Test
   void lifetimesMeanTheSameAfterARestore() {
     Datastore tickets = create("tickets", "{\"partitions\":1,\"ttl\":\"1d\"}");
