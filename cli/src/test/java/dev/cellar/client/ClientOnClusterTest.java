@@ -3,6 +3,7 @@ package dev.cellar.client;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.cellar.testing.CommandResult;
 import dev.cellar.testing.Folders;
 import dev.cellar.testing.LocalCluster;
 import java.io.IOException;
@@ -18,7 +19,6 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import dev.cellar.testing.CommandResult;
 
 /** The client against real nodes, which only this module can start beside it. */
 class ClientOnClusterTest {
@@ -79,10 +79,15 @@ class ClientOnClusterTest {
     assertThat(listed.position()).isEqualTo(position);
     assertThat(listed.expires()).isAfter(listed.time());
     assertThat(cells.get("brief", "c")).contains(listed);
-    assertThat(cells.get("brief", "c", ReadOptions.LATEST.version(listed.version()))).contains(listed);
+    assertThat(cells.get("brief", "c", ReadOptions.LATEST.version(listed.version())))
+        .contains(listed);
     assertThat(cells.async().get("brief", "c").join()).contains(listed);
-    assertThat(cells.batch(List.of(Operation.get("brief", "c"))).getFirst().cell()).contains(listed);
-    assertThat(CommandResult.cellar("get", "cells", "brief", "c", "--json", "--url", cluster.url()).ok().out())
+    assertThat(cells.batch(List.of(Operation.get("brief", "c"))).getFirst().cell())
+        .contains(listed);
+    assertThat(
+            CommandResult.cellar("get", "cells", "brief", "c", "--json", "--url", cluster.url())
+                .ok()
+                .out())
         .contains("\"expires\":\"" + listed.expires());
   }
 

@@ -69,8 +69,10 @@ class JsonTest {
   void halfASurrogatePairInANameSpoilsNoPage() {
     String body = "{\"\\ud800\" :\"\\udc00\",\"\\\"\\ud83d\\ude00\\udc00\":1}";
     assertThat(Json.parse(body).text()).isEqualTo(body);
-    byte[] page = ("{\"cells\":[{\"row\":\"\\ud83d\\ude00\",\"body\":" + body + "}]}").getBytes(UTF_8);
-    Cell cell = Wire.read(page, wire -> Answer.readPage(wire, "cells", Answer::readCell)).items().get(0);
+    byte[] page =
+        ("{\"cells\":[{\"row\":\"\\ud83d\\ude00\",\"body\":" + body + "}]}").getBytes(UTF_8);
+    Cell cell =
+        Wire.read(page, wire -> Answer.readPage(wire, "cells", Answer::readCell)).items().get(0);
     assertThat(cell.body().text()).isEqualTo(body);
     assertThat(cell.row()).isEqualTo("\ud83d\ude00");
   }

@@ -4,6 +4,7 @@ import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.Sha256;
 import dev.cellar.cell.Wire;
+import dev.cellar.migration.Format1;
 import dev.cellar.raft.DurableFile;
 import java.io.DataInputStream;
 import java.io.IOException;
@@ -65,7 +66,7 @@ record CellFile(String name, long bytes, String sha256, long versions, long firs
         DataInputStream in = new DataInputStream(new GZIPInputStream(file, BUFFER_BYTES))) {
       for (long left = versions; left > 0; ) {
         byte[] page = in.readNBytes(Math.clamp(in.readInt(), 1, Call.MAX_BYTES));
-        List<Cell> cells = Wire.decode(Bytes.wrap(page), Page.class).cells;
+        List<Cell> cells = Wire.decode(Format1.page(Bytes.wrap(page)), Page.class).cells;
         left -= cells.size();
         pages.accept(cells);
       }

@@ -4,6 +4,7 @@ import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.Erasure;
+import dev.cellar.leaderless.ErasedRows;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -11,7 +12,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
-import dev.cellar.leaderless.ErasedRows;
 
 /** Tells the versions of a datastore that a restore must leave out, because they were erased. */
 final class Erasures {
@@ -55,7 +55,8 @@ final class Erasures {
   private boolean isRecorded(Cell cell) {
     return cell.isVersion()
         && (leaderless.covers(cell)
-            || (!cells.isEmpty() && cell.position() < cells.getOrDefault(Erasure.digest(cell.key()), 0L)));
+            || (!cells.isEmpty()
+                && cell.position() < cells.getOrDefault(Erasure.digest(cell.key()), 0L)));
   }
 
   /**

@@ -6,6 +6,7 @@ import dev.cellar.cell.CellarException;
 import dev.cellar.feed.Queues;
 import dev.cellar.feed.Restored;
 import dev.cellar.index.Index;
+import dev.cellar.migration.Format1;
 import dev.cellar.routing.Tokens;
 import dev.cellar.shard.Note;
 import java.util.HashMap;
@@ -50,6 +51,7 @@ final class Layers {
 
   static Map<String, Bytes> restoredAttachments(Manifest.Saved saved) {
     Map<String, Bytes> attachments = new HashMap<>(saved.attachments());
+    attachments.replaceAll(Format1::attachment);
     return isIndex(attachments) ? Index.rebuilding(attachments) : Restored.attachments(attachments);
   }
 
@@ -62,6 +64,7 @@ final class Layers {
 
   static Map<String, Note> restoredNotes(Manifest.Saved saved, Bytes token, long time) {
     Map<String, Note> notes = new HashMap<>(saved.notesAt(token));
+    notes.replaceAll((name, note) -> new Note(note.hold(), Format1.note(name, note.value())));
     return Restored.notes(notes, time);
   }
 }

@@ -6,13 +6,13 @@ import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.Erasure;
 import dev.cellar.cell.TokenRange;
+import dev.cellar.leaderless.ErasedRows;
 import dev.cellar.leaderless.Leaderless;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import dev.cellar.leaderless.ErasedRows;
 
 /**
  * Copies token ranges of a datastore to files.

@@ -1,11 +1,12 @@
 package dev.cellar.cli.importing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import dev.cellar.client.SurrogateNames;
+
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import dev.cellar.cli.Cells;
+import dev.cellar.client.SurrogateNames;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;

@@ -105,7 +105,7 @@ class BackupErasureTest extends BackupFixture {
         .containsExactly("row0 true");
   }
 
-    @Test
+  @Test
   void anErasedLeaderlessRowStaysErased() {
     Datastore carts = create("carts", "{\"mode\":\"leaderless\",\"n\":2,\"partitions\":4}");
     put(carts, rows(3), "1");
