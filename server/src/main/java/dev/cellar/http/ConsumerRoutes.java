@@ -44,11 +44,11 @@ public record ConsumerRoutes(Groups groups, Consumers consumers, DeadLetters dea
         Route.of(post + "/release", write, it -> release(name.apply(it), it)),
         Route.of("GET " + path + "/dead", Route.Access.READ, it -> listDead(name.apply(it), it))
             .taking("limit", "after", "bodies"),
-        Route.of(post + "/dead/replay", write, it -> free(name.apply(it), null, true)),
-        Route.of(post + "/dead/{id}/replay", write, it -> free(name.apply(it), id(it), true)),
-        Route.of("DELETE " + path + "/dead", write, it -> free(name.apply(it), null, false)),
+        Route.of(post + "/dead/replay", write, it -> free(name.apply(it), it, null, true)),
+        Route.of(post + "/dead/{id}/replay", write, it -> free(name.apply(it), it, id(it), true)),
+        Route.of("DELETE " + path + "/dead", write, it -> free(name.apply(it), it, null, false)),
         Route.of(
-            "DELETE " + path + "/dead/{id}", write, it -> free(name.apply(it), id(it), false)));
+            "DELETE " + path + "/dead/{id}", write, it -> free(name.apply(it), it, id(it), false)));
   }
 
   private Response poll(SourceName name, Request request) {
@@ -147,7 +147,8 @@ public record ConsumerRoutes(Groups groups, Consumers consumers, DeadLetters dea
     });
   }
 
-  private Response free(SourceName name, @Nullable String id, boolean replay) {
+  private Response free(SourceName name, Request request, @Nullable String id, boolean replay) {
+    request.fields(); // A body that names some letters must not be taken to mean all.
     long count = dead.free(groups.find(name), id, replay);
     return Response.json(
         Fields.MAPPER.createObjectNode().put(replay ? "replayed" : "discarded", count));

@@ -76,7 +76,15 @@ record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
                 + " and a batch's operations take ifMatch and ifAbsent");
       }
     }
-    return new Preconditions(tags(headers, "If-Match"), tags(headers, "If-None-Match"));
+    Tags match = tags(headers, "If-Match");
+    if (match != null && match.strong.isEmpty() && !match.all.isEmpty()) {
+      // Reading again would give another weak tag, so the caller must hear why it fails.
+      throw new CellarException(
+          ErrorCode.PRECONDITION_FAILED,
+          "a weak ETag never satisfies If-Match; Cellar's are strong, so a proxy that compresses"
+              + " has added the W/");
+    }
+    return new Preconditions(match, tags(headers, "If-None-Match"));
   }
 
   static String etag(long position) {

@@ -94,29 +94,33 @@ public record Dispatch(Router router) {
     Semaphore reads = new Semaphore(REROUTED_READS);
     AtomicLong answered = new AtomicLong();
     Parallel.map(
-        run.group(indexes, token -> token).entrySet(),
+        run.group(indexes, token -> token).values(),
         group -> {
-          CellOps message = run.message(group.getValue(), answerBytes);
+          CellOps message = run.message(group, answerBytes);
           Attempts attempts = soFar.continuedWith(message);
           int permits = message.ops().stream().allMatch(CellOp::writes) ? 0 : 1;
           reads.acquireUninterruptibly(permits);
           try {
-            return run.collect(
-                group.getValue(),
-                attempts,
-                () ->
-                    message.readOnly() && answered.get() > answerBytes
-                        ? Collections.nCopies(message.ops().size(), FULL)
-                        : fitting(
-                            router.call(
-                                run.datastore, group.getKey(), message, run.consistency, attempts),
-                            answered,
-                            answerBytes));
+            return run.collect(group, attempts, () -> reroute(run, message, attempts, answered));
           } finally {
             reads.release(permits);
           }
         });
     return indexes.stream().map(index -> run.outcomes[index]).toList();
+  }
+
+  private List<Outcome> reroute(Run run, CellOps message, Attempts attempts, AtomicLong answered) {
+    if (message.readOnly() && answered.get() > message.answerBytes()) {
+      return Collections.nCopies(message.ops().size(), FULL);
+    }
+    if (run.deadline.passed()) {
+      throw CellarException.unavailable("the partition is moving, and did not settle in time");
+    }
+    Bytes token = message.ops().getFirst().key().token();
+    return fitting(
+        router.call(run.datastore, token, message, run.consistency, attempts),
+        answered,
+        message.answerBytes());
   }
 
   /** Counts the cells that were found, and drops those past the limit. The first always fits. */

@@ -13,6 +13,31 @@ record MySqlDialect(MySqlUrl url, @Nullable String password) implements Dialect 
   /** With smaller pages InnoDB's keys end at 1,536 bytes, and a cell's takes up to 2,568. */
   private static final int LEAST_PAGE_BYTES = 16 << 10;
 
+  /** What a server says of itself. */
+  record Server(String version, long packet, int flush, int page, @Nullable String schema) {
+    void check() {
+      if (schema == null) {
+        throw CellarException.refused(
+            "the database URL names no schema; write it as jdbc:mysql://HOST:PORT/SCHEMA");
+      }
+      if (packet < Sql.MAX_STATEMENT_BYTES) {
+        throw CellarException.refused(
+            "the database's max_allowed_packet is %d; Cellar needs at least %d"
+                .formatted(packet, Sql.MAX_STATEMENT_BYTES));
+      }
+      if (page < LEAST_PAGE_BYTES) {
+        throw CellarException.refused(
+            "the database's innodb_page_size is %d, which is too small for Cellar's keys; it needs at least %d, the default"
+                .formatted(page, LEAST_PAGE_BYTES));
+      }
+      if (flush == 0 || flush == 2) {
+        throw CellarException.refused(
+            "the database's innodb_flush_log_at_trx_commit is %d, so a power cut could undo its commits; set it to 1"
+                .formatted(flush));
+      }
+    }
+  }
+
   @Override
   public void configure(HikariConfig pool) {
     pool.setDriverClassName("org.mariadb.jdbc.Driver");
@@ -32,7 +57,6 @@ record MySqlDialect(MySqlUrl url, @Nullable String password) implements Dialect 
 
   @Override
   public String inspect(Sql sql) throws SQLException {
-    record Server(String version, long packet, int flush, int page, @Nullable String schema) {}
     Server server =
         sql.query(
                 "SELECT VERSION(), @@max_allowed_packet, @@innodb_flush_log_at_trx_commit,"
@@ -45,25 +69,7 @@ record MySqlDialect(MySqlUrl url, @Nullable String password) implements Dialect 
                         row.getInt(4),
                         row.getString(5)))
             .getFirst();
-    if (server.schema == null) {
-      throw CellarException.refused(
-          "the database URL names no schema; write it as jdbc:mysql://HOST:PORT/SCHEMA");
-    }
-    if (server.packet < Sql.MAX_STATEMENT_BYTES) {
-      throw CellarException.refused(
-          "the database's max_allowed_packet is %d; Cellar needs at least %d"
-              .formatted(server.packet, Sql.MAX_STATEMENT_BYTES));
-    }
-    if (server.page < LEAST_PAGE_BYTES) {
-      throw CellarException.refused(
-          "the database's innodb_page_size is %d, which is too small for Cellar's keys; it needs at least %d, the default"
-              .formatted(server.page, LEAST_PAGE_BYTES));
-    }
-    if (server.flush == 0 || server.flush == 2) {
-      throw CellarException.refused(
-          "the database's innodb_flush_log_at_trx_commit is %d, so a power cut could undo its commits; set it to 1"
-              .formatted(server.flush));
-    }
+    server.check();
     return server.version.contains("MariaDB") ? "mariadb" : "mysql";
   }
 

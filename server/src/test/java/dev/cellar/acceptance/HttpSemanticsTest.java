@@ -143,6 +143,8 @@ class HttpSemanticsTest {
     http.get(cell, "If-Match", "\"1\"").problem(404, "cell-not-found");
     String etag = http.put(cell, "1", "If-None-Match", "\"1\"").ok().header("ETag");
     http.put(cell, "2", "If-Match", "\"1\"", "If-Match", etag).ok();
+    assertThat(http.put(cell, "3", "If-Match", "W/" + etag).problem(412, "precondition-failed"))
+        .contains("proxy");
   }
 
   @Test
@@ -183,6 +185,13 @@ class HttpSemanticsTest {
     assertThat(rest.findValuesAsText("column")).containsExactly("y", "z");
     JsonNode older = http.get(STORES + "old/rows/a/x/history?after=2").ok().json();
     assertThat(older.findValuesAsText("version")).containsExactly("1");
+  }
+
+  @Test
+  void aBodyThatWouldNarrowAReplayIsNotIgnored() {
+    http.put("/v1/queues/q", "{\"partitions\":1}").ok();
+    http.post("/v1/queues/q/dead/replay", "{\"id\":\"one\"}").problem(400, "unknown-parameter");
+    http.post("/v1/queues/q/dead/replay", "{}").ok();
   }
 
   @Test
