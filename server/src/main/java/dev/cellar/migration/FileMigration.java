@@ -3,6 +3,7 @@ package dev.cellar.migration;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.cell.Bytes;
 import dev.cellar.raft.DurableFile;
+import dev.cellar.raft.Segment;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.DirectoryStream;
@@ -72,8 +73,8 @@ final class FileMigration {
         steps.add(rename(floor));
       }
       for (Path group : list(node, OLD_GROUP)) {
-        for (Path segment : list(group.resolve("current"), "log_*[0-9]")) {
-          steps.add(new Step(name(segment), () -> SegmentMigration.convert(segment)));
+        for (Segment segment : Segment.in(group.resolve("current"))) {
+          steps.add(new Step(name(segment.path()), () -> SegmentMigration.convert(segment)));
         }
         steps.add(rename(group));
       }

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Wire;
+import dev.cellar.raft.Segment;
+import dev.cellar.raft.SegmentBytes;
 import dev.cellar.storage.Database;
 import dev.cellar.storage.Sql;
 import dev.cellar.storage.Stamp;
@@ -116,13 +118,37 @@ class MigrationTest {
     int tear = new String(bytes, ISO_8859_1).indexOf("acknowledged");
     Arrays.fill(bytes, tear, bytes.length, (byte) 0);
     Files.write(segment, bytes);
-    Files.write(segment.resolveSibling("segment.tmp"), Arrays.copyOf(bytes, 100));
+    Files.write(Path.of(segment + ".tmp"), Arrays.copyOf(bytes, 100));
 
     migration.run(_ -> {});
 
     Path converted = segmentWith(migration.data(), "never ");
     assertThat(read(converted)).doesNotContain(OLD_RECORD).contains("tail-2", "never \0\0\0");
-    assertThat(converted.resolveSibling("segment.tmp")).doesNotExist();
+    assertThat(Path.of(converted + ".tmp")).doesNotExist();
+    assertThat(read(converted).indexOf("never "))
+        .as("its place among the sectors")
+        .isEqualTo(tear - 6);
+  }
+
+  /** The log's repair keeps such entries where the damage lies among applied ones. */
+  @Test
+  void entriesBeyondDamageAreConvertedToo() throws Exception {
+    Released released = Released.unpack("sqlite");
+    Migration migration = migration(released, released.leader());
+    Path segment = segmentWith(migration.data(), "tail-1");
+    Files.writeString(segment, read(segment).replaceFirst("tail-1", "broken"), ISO_8859_1);
+
+    migration.run(_ -> {});
+
+    Segment converted = Segment.in(segmentWith(migration.data(), "broken").getParent()).getLast();
+    SegmentBytes content = converted.read();
+    assertThat(content.frames().getLast().from())
+        .isGreaterThan(read(converted.path()).indexOf("broken"));
+    assertThat(
+            content.frames().stream()
+                .map(content::entry)
+                .filter(LogEntryProto::hasStateMachineLogEntry))
+        .allMatch(entry -> entry.getStateMachineLogEntry().getLogData().byteAt(0) == Wire.FORMAT);
   }
 
   @Test
@@ -172,7 +198,7 @@ class MigrationTest {
         Files.exists(file)
             ? Database.embedded(file)
             : Database.connect(
-                released.load(node, DatabaseServer.shared(DatabaseServer.preferredEngine()))));
+                released.load(node, DatabaseServer.shared(DatabaseServer.engines().getFirst()))));
     return new Migration(released.data(node), opened.getLast(), released.address(node), false);
   }
 

@@ -6,12 +6,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.node.CellarNode;
 import dev.cellar.node.NodeOptions;
+import dev.cellar.raft.Segment;
+import dev.cellar.raft.SegmentBytes;
 import dev.cellar.security.Credentials;
 import dev.cellar.testing.DatabaseServer;
-import dev.cellar.testing.DatabaseServer.Engine;
 import dev.cellar.testing.Http;
 import dev.cellar.testing.Ports;
 import dev.cellar.testing.Released;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -30,9 +33,8 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
 
 /** Starts this build on a cluster that release 0.1.0 left after kill -9, and finds everything. */
 class ReleasedDataTest {
@@ -55,15 +57,38 @@ class ReleasedDataTest {
 
   @Test
   void onSqlite() throws Exception {
-    open(Released.unpack("sqlite"), null);
+    Released fixture = Released.unpack("sqlite");
+    for (String node : fixture.followers()) {
+      tearLogs(fixture.data(node).resolve("raft").resolve(node));
+    }
+    open(fixture, null);
     findEverything();
   }
 
-  @ParameterizedTest
-  @MethodSource("dev.cellar.testing.DatabaseServer#engines")
-  void fromADump(Engine engine) throws Exception {
-    open(Released.unpack("mysql"), DatabaseServer.shared(engine));
+  @Test
+  void fromADump() throws Exception {
+    open(Released.unpack("mysql"), DatabaseServer.shared(DatabaseServer.preferredEngine()));
     findEverything();
+  }
+
+  @Test
+  @Tag("slow")
+  void fromADumpOnTheOtherServer() throws Exception {
+    open(Released.unpack("mysql"), DatabaseServer.shared(DatabaseServer.engines().getFirst()));
+    findEverything();
+  }
+
+  /** Appends half an entry to each log, as a kill during an append does. */
+  private static void tearLogs(Path logs) throws IOException {
+    try (var groups = Files.newDirectoryStream(logs, Files::isDirectory)) {
+      for (Path group : groups) {
+        Segment open = Segment.in(group.resolve("current")).getLast();
+        SegmentBytes.Frame last = open.read().frames().getLast();
+        byte[] bytes = Files.readAllBytes(open.path());
+        System.arraycopy(bytes, last.from(), bytes, last.to(), (last.to() - last.from()) / 2);
+        Files.write(open.path(), bytes);
+      }
+    }
   }
 
   private void findEverything() {
