@@ -124,7 +124,14 @@ class DoubtTest {
 
   @Test
   void aLookupTokenInDoubtIsReportedAsThat() {
-    failures.addAll(List.of(ErrorCode.OUTCOME_UNKNOWN, ErrorCode.OVERLOADED));
+    shard =
+        ops -> {
+          if (ops.readOnly()) {
+            return Collections.nCopies(ops.ops().size(), Outcome.ABSENT);
+          }
+          failures.add(ErrorCode.OVERLOADED);
+          throw new CellarException(ErrorCode.OUTCOME_UNKNOWN, "scripted");
+        };
     assertThat(thrownBy(() -> new Tokens(router).assign(router.datastore("LOOKUP"), ONE, null)))
         .isEqualTo(ErrorCode.OUTCOME_UNKNOWN);
   }

@@ -197,6 +197,7 @@ class ImportFormatsTest {
         {"row":"a|\\n","column":"NOTES","version":1,"body":"caf\\u00e9 \\ud83d"}
         {"row":"a|\\n","column":"BASE","version":1,"body":[1.10, {"row" : 2}]}
         {"row":"b","column":"BASE","version":1,"body":null}
+        {"row":"b","column":"HALF","version":1,"body":{"\\ud83d":1,"\\ud83d\\ude00":2}}
         {"row":"c","column":"BASE","version":1,"body":-0.0}
         """;
     assertThat(dryRun(export, "").ok().out()).isEqualTo(export);
