@@ -2,12 +2,15 @@ package dev.cellar.raft;
 
 import dev.cellar.cell.CellarException;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Tells when a voter with a damaged log has made up for whatever it may have acknowledged. That is
  * once it has applied an entry which a leader made after it stopped voting. A majority committed
- * that entry without it, so any earlier entry that counts comes before that one.
+ * that entry without it, so any earlier entry that counts comes before that one. Nor can a
+ * candidate that it voted for earlier still win: that majority has an entry which the candidate
+ * lacks.
  */
 final class CatchUp {
   private static final long ASK_MILLIS = 1000;
@@ -29,11 +32,12 @@ final class CatchUp {
     return applied.term() == leader.term() && applied.index() > leader.index();
   }
 
-  boolean done(Applied applied, List<String> others) {
+  /** The leader that the machine has caught up with, once it has. */
+  Optional<Succession.Standing> reached(Applied applied, List<String> others) {
     if (leader == null || applied.term() > leader.term()) {
       leader = ask(others);
     }
-    return leader != null && passed(leader, applied);
+    return Optional.ofNullable(leader).filter(asked -> passed(asked, applied));
   }
 
   private Succession.@Nullable Standing ask(List<String> others) {

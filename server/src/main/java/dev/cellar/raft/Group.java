@@ -239,9 +239,11 @@ public final class Group implements AutoCloseable {
                   "this node will not vote in {} until it has caught up: {}", id.name(), what));
     }
     Damage found = damage;
-    if (found != null && found.catchUp.done(machine.applied(), seat.donors())) {
+    Optional<Succession.Standing> leader =
+        found == null ? Optional.empty() : found.catchUp.reached(machine.applied(), seat.donors());
+    if (leader.isPresent()) {
       machine.flush();
-      files.replaceWith(machine.durable());
+      files.startAfresh(machine.durable(), leader.get());
       damage = null;
       LOG.info("caught up with {}, and discarded the damaged log", id.name());
     }

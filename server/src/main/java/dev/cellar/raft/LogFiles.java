@@ -1,13 +1,20 @@
 package dev.cellar.raft;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Wire;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.Optional;
+import java.util.Properties;
+import org.apache.ratis.server.storage.RaftStorage;
+import org.apache.ratis.server.storage.StorageImplUtils;
+import org.apache.ratis.util.SizeInBytes;
 
 /**
  * A member's log on disk, while the member is stopped.
@@ -17,25 +24,37 @@ import java.util.Optional;
  */
 final class LogFiles {
   private final Path current;
+  private final Path voteFile;
+
+  /** Holds the index that the machine must have. It also shows that a member has run here. */
   private final Path floorFile;
 
   LogFiles(Path groupDirectory) {
     current = groupDirectory.resolve("current");
+    voteFile = current.resolve("raft-meta");
     floorFile = groupDirectory.resolveSibling(groupDirectory.getFileName() + ".floor");
   }
 
-  /** Creates what Ratis would, which neither syncs a new folder nor makes anything private. */
+  /** Has Ratis lay out its folder if that is new, and makes the result private and durable. */
   void create() throws IOException {
-    DurableFile.createFolder(current);
-    DurableFile.open(
-            current.resolveSibling("in_use.lock"),
-            StandardOpenOption.CREATE,
-            StandardOpenOption.WRITE)
-        .close();
+    Path folder = DurableFile.folderOf(current);
+    DurableFile.createFolder(folder);
+    try (RaftStorage storage =
+        StorageImplUtils.newRaftStorage(
+            folder.toFile(), SizeInBytes.ZERO, RaftStorage.StartupOption.RECOVER, null)) {
+      storage.initialize();
+    }
+    DurableFile.makePrivate(folder);
+    DurableFile.syncFolder(current);
+    DurableFile.syncFolder(folder);
   }
 
   /** Runs {@link LogRepair}, and returns the damage that is left. */
   Optional<String> repair(Applied durable) {
+    return voteIsLost() ? Optional.of(voteFile + " is missing or damaged") : repairEntries(durable);
+  }
+
+  private Optional<String> repairEntries(Applied durable) {
     try {
       return LogRepair.run(current, durable.index());
     } catch (IOException e) {
@@ -63,15 +82,23 @@ final class LogFiles {
     if (segments.isEmpty()
         || (segments.getFirst().first() <= applied.index() && !holds(segments, applied))) {
       replaceWith(applied);
+    } else if (!Files.exists(floorFile)) {
+      DurableFile.write(floorFile, Wire.encode(floor()));
     }
   }
 
-  /** Discards the log in favour of a machine that has made durable all that counts in it. */
-  void replaceWith(Applied applied) {
-    if (applied.index() >= 0) {
-      // From here on only the machine vouches for these entries, so a rewound one must not start.
-      DurableFile.write(floorFile, Wire.encode(applied.index()));
+  /** Gives up a damaged log once {@link CatchUp} allows. A lost vote goes to that leader. */
+  void startAfresh(Applied durable, Succession.Standing leader) {
+    replaceWith(durable);
+    if (voteIsLost()) {
+      String vote = "term=" + leader.term() + "\nvotedFor=" + leader.node() + "\n";
+      DurableFile.write(voteFile, Bytes.wrap(vote.getBytes(UTF_8)));
     }
+  }
+
+  /** From here on only the machine vouches for the entries, so a rewound one must not start. */
+  private void replaceWith(Applied applied) {
+    DurableFile.write(floorFile, Wire.encode(applied.index()));
     discard();
   }
 
@@ -81,7 +108,7 @@ final class LogFiles {
     try {
       if (applied.configuration().length() == 0) {
         DurableFile.delete(file);
-      } else if (Files.exists(current.resolve("raft-meta"))) {
+      } else if (Files.exists(voteFile)) {
         DurableFile.write(file, applied.configuration());
       }
     } catch (IOException e) {
@@ -95,7 +122,7 @@ final class LogFiles {
    */
   void replayInto(Machine machine) {
     if (continues(machine.applied())) {
-      repair(machine.durable());
+      repairEntries(machine.durable());
       alignWith(machine.applied());
       for (Segment segment : segments()) {
         SegmentBytes content = segment.read();
@@ -133,6 +160,20 @@ final class LogFiles {
       }
     }
     return retention;
+  }
+
+  private boolean voteIsLost() {
+    Bytes content = DurableFile.read(voteFile).orElse(null);
+    if (content == null) {
+      return Files.exists(floorFile) || !isEmpty();
+    }
+    Properties vote = new Properties();
+    try {
+      vote.load(new ByteArrayInputStream(content.array()));
+    } catch (IOException | IllegalArgumentException _) {
+      return true;
+    }
+    return !vote.getProperty("term", "").matches("\\d{1,18}") || !vote.containsKey("votedFor");
   }
 
   private long floor() {

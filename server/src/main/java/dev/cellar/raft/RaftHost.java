@@ -21,12 +21,9 @@ import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.RaftServerConfigKeys;
 import org.apache.ratis.server.raftlog.segmented.BufferedWriteChannel;
-import org.apache.ratis.server.storage.RaftStorage;
-import org.apache.ratis.server.storage.StorageImplUtils;
 import org.apache.ratis.thirdparty.io.netty.handler.ssl.SslProvider;
 import org.apache.ratis.util.AtomicFileOutputStream;
 import org.apache.ratis.util.ExitUtils;
-import org.apache.ratis.util.SizeInBytes;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -193,15 +190,6 @@ public final class RaftHost implements AutoCloseable {
     machine.flush();
     try {
       files(group).create();
-      RaftStorage storage =
-          StorageImplUtils.newRaftStorage(
-              directory.resolve(id.getUuid().toString()).toFile(),
-              SizeInBytes.ZERO,
-              RaftStorage.StartupOption.RECOVER,
-              null);
-      try (storage) {
-        storage.initialize();
-      }
       files(group).alignWith(machine.durable());
       files(group).restoreConfiguration(machine.durable());
       LogRetention retention = files(group).retention(machine.durable(), logTailBytes);
