@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.BinaryNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.smile.databind.SmileMapper;
 import dev.cellar.cell.Bytes;
+import dev.cellar.cell.Lifetime;
 import dev.cellar.cell.Wire;
 import dev.cellar.storage.Stamp;
 import java.io.IOException;
@@ -34,7 +35,10 @@ public final class Format1 {
 
   /** A page of cells in a backup. */
   public static Bytes page(Bytes value) {
-    return sameShape(value);
+    String source = Lifetime.Source.UNRECORDED.name();
+    return convert(
+        value,
+        page -> page.path("cells").forEach(it -> ((ObjectNode) it).put("lifetimeSource", source)));
   }
 
   /** The value of a partition's note. */
