@@ -1,0 +1,55 @@
+package dev.cellar.shard;
+
+import static dev.cellar.testing.Cluster.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cellar.node.Insides;
+import dev.cellar.testing.DatabaseServer.Engine;
+import dev.cellar.testing.Http;
+import dev.cellar.testing.LocalCluster;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import org.junit.jupiter.api.Test;
+
+class CopyDuringDropTest {
+  @Test
+  void theCopyGoesOnAndTheTableGoesAfterIt() {
+    try (LocalCluster cluster = LocalCluster.unreplicated(1, Engine.MYSQL)) {
+      String node = cluster.addresses().getFirst();
+      cluster.create("doomed", "{}");
+      cluster.http().put(Http.cell("doomed", "r", "c"), "1").ok();
+      CopyDonor donor = Insides.replica(cluster.node(node)).donor();
+      long session = donor.open(new CopyDonor.OpenCopy(-1)).session();
+
+      cluster.http().delete("/v1/datastores/doomed").ok();
+      // The copy does not have this one, so its table's end shows that the janitor has been by.
+      cluster.create("later", "{}");
+      eventually().until(() -> hasTable(cluster, node, "later"));
+      cluster.http().delete("/v1/datastores/later").ok();
+      eventually().until(() -> !hasTable(cluster, node, "later"));
+
+      int cells = 0;
+      for (int number = 0; ; number++) {
+        CopyDonor.Page page = donor.next(new CopyDonor.NextCopyPage(session, number));
+        if (page.cells().isEmpty() && page.requests().isEmpty()) {
+          break;
+        }
+        cells += page.cells().size();
+      }
+      assertThat(cells).isOne();
+      eventually().until(() -> !hasTable(cluster, node, "doomed"));
+    }
+  }
+
+  private static boolean hasTable(LocalCluster cluster, String node, String datastore)
+      throws SQLException {
+    try (Connection connection = cluster.connect(node);
+        ResultSet tables =
+            connection
+                .getMetaData()
+                .getTables(connection.getCatalog(), null, "cells%" + datastore, null)) {
+      return tables.next();
+    }
+  }
+}
