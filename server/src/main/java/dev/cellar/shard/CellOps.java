@@ -2,6 +2,7 @@ package dev.cellar.shard;
 
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellKey;
+import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Message;
 import dev.cellar.storage.LargeReads;
 import java.util.ArrayList;
@@ -86,6 +87,12 @@ public record CellOps(
 
   /** Old versions never change, so the few that a decision turns on are read outside of it. */
   private List<Outcome> write(Replica replica) {
+    int writes = (int) ops.stream().filter(CellOp::writes).count();
+    long wait =
+        writes == 0 ? 0 : replica.store().pace().reserve(datastore, writes, System.nanoTime());
+    if (wait > 0) {
+      new Deadline(System.nanoTime() + wait).pause(Math.ceilDiv(wait, 1_000_000));
+    }
     long storedBytes = storedBytes(replica);
     Map<Integer, Outcome> oldVersions = new HashMap<>();
     while (true) {

@@ -120,6 +120,7 @@ final class Expiry {
             .mapToLong(rules::expiry)
             .max()
             .orElse(rules.now());
+    int removed = removal.deleted().size() + removal.blanked().size();
     return new Purge(
         removal,
         () -> {
@@ -130,7 +131,9 @@ final class Expiry {
           }
         },
         new Purge.Progress(
-            1 + Math.max(changes.cells().size(), removal.deleted().size()),
+            1 + Math.max(changes.cells().size(), removed),
+            removed,
+            removed,
             Math.max(0, rules.now() - lastExpiry),
             !whole || reached < through || dueStretches(rules).skip(1).findAny().isPresent()));
   }

@@ -15,15 +15,21 @@ record Purge(Operation<Boolean> operation, Runnable then, Progress progress) {
    * What some purging came to.
    *
    * @param rows how many it read or removed
+   * @param removed how many versions it took away
+   * @param settled how many writes need no more of this job
    * @param lagMicros how long its work had been waiting
    * @param more whether it left work that could be done at once
    */
-  record Progress(int rows, long lagMicros, boolean more) {
-    static final Progress NONE = new Progress(0, 0, false);
+  record Progress(int rows, int removed, int settled, long lagMicros, boolean more) {
+    static final Progress NONE = new Progress(0, 0, 0, 0, false);
 
     Progress plus(Progress other) {
       return new Progress(
-          rows + other.rows, Math.max(lagMicros, other.lagMicros), more || other.more);
+          rows + other.rows,
+          removed + other.removed,
+          settled + other.settled,
+          Math.max(lagMicros, other.lagMicros),
+          more || other.more);
     }
   }
 

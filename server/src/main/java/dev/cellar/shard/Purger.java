@@ -48,6 +48,7 @@ public final class Purger implements AutoCloseable {
 
   private long paidAtNanos = System.nanoTime();
   private long paidAtAppended;
+  private long lastRoundNanos;
 
   public Purger(ShardHost host, Directory directory, NodeClock clock) {
     this.host = host;
@@ -88,6 +89,7 @@ public final class Purger implements AutoCloseable {
     if (wait > 0) {
       return Math.min(wait, IDLE_MILLIS);
     }
+    long start = System.nanoTime();
     Set<Warning> found = new LinkedHashSet<>();
     Purge.Progress all = Purge.Progress.NONE;
     long lag = 0;
@@ -110,6 +112,7 @@ public final class Purger implements AutoCloseable {
     retain(replica.state().holdings().values());
     warnings = List.copyOf(found);
     lagMicros = lag;
+    lastRoundNanos = System.nanoTime() - start;
     // What writes have earned lasts until purging has caught up with them.
     debt = all.more() ? debt + all.rows() : Math.max(0, debt + all.rows());
     // A trickle of writes is left to gather.
@@ -129,7 +132,20 @@ public final class Purger implements AutoCloseable {
   }
 
   private Purge.Progress step(Replica replica, Holding holding) {
-    return Trimming.step(replica, holding).plus(Expiry.step(replica, holding, this::expiryOf));
+    long start = System.nanoTime();
+    Purge.Progress trimmed = Trimming.step(replica, holding);
+    Purge.Progress expired = Expiry.step(replica, holding, this::expiryOf);
+    long end = System.nanoTime();
+    // The other datastores take their turns too before this one's next.
+    long took = Math.max(end - start, lastRoundNanos);
+    replica
+        .store()
+        .pace()
+        .limit(
+            holding.definition().id(),
+            Math.min(WritePace.bearable(trimmed, took), WritePace.bearable(expired, took)),
+            end);
+    return trimmed.plus(expired);
   }
 
   /** For how long a datastore has had something to look at while purging is stopped. */

@@ -53,6 +53,7 @@ final class ShardStore implements Machine, AutoCloseable {
   private final Database database;
   private final ShardCopier copier;
   private final Heads heads;
+  private final WritePace pace = new WritePace();
   private final LogTruncation truncation;
   private final LongAdder appended = new LongAdder();
   private final RecentChanges recent = new RecentChanges();
@@ -97,6 +98,10 @@ final class ShardStore implements Machine, AutoCloseable {
 
   Heads heads() {
     return heads;
+  }
+
+  WritePace pace() {
+    return pace;
   }
 
   RecentChanges recent() {

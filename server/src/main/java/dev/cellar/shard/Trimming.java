@@ -88,6 +88,8 @@ final class Trimming {
               () -> {},
               new Purge.Progress(
                   1 + Math.max(changes.cells().size(), surplus.size()),
+                  surplus.size(),
+                  victims.whole() ? changes.cells().size() : surplus.size(),
                   changes.cells().isEmpty()
                       ? 0
                       : view.now() - changes.cells().getFirst().position(),
