@@ -190,6 +190,7 @@ final class PartLoader {
   static void check(Cell cell) {
     if (!cell.key().fitsTable()
         || cell.version() == 0
+        || cell.lifetimeSource() == null
         || cell.size() != (cell.body() == null ? 0 : cell.body().length())) {
       throw CellarException.badRequest("the version at " + cell.position() + " is malformed");
     }
