@@ -26,11 +26,13 @@ enum PlantedBug {
       "shard/Sequencer",
       "inFlight.incrementAndGet();",
       "inFlight.incrementAndGet(); tickets.forEach(ticket -> ticket.deliver.run());"),
-  /** A replica reports a log entry as durable without waiting for its fsync. */
+  /** A node that did not learn a write's outcome says that nothing was written. */
+  LOST_DOUBT("raft/Attempts", "message.readOnly() && last.code()", "last.code()"),
+  /** Log entries are never fsynced. */
   UNSYNCED_LOG(
-      "raft/RaftHost",
-      "Map.entry(\"raft.server.log.purge.gap\",",
-      "Map.entry(\"raft.server.log.unsafe-flush.enabled\", \"true\"), Map.entry(\"raft.server.log.purge.gap\","),
+      "../../org/apache/ratis/server/raftlog/segmented/BufferedWriteChannel", "segment.force(false);", ""),
+  /** No folder is ever fsynced. */
+  UNSYNCED_FOLDERS("raft/DurableFile", "FileChannel.open(folder)) {\n      channel.force(true);", "FileChannel.open(folder)) {"),
   /** A backup's files of cells are never fsynced. */
   UNSYNCED_BACKUP("backup/CellFile", "channel.force(true);", ""),
   /** Now and then a write is acknowledged and not made. */
@@ -98,7 +100,7 @@ enum PlantedBug {
         sources.put(bug.file, bug.plantIn(sources.getOrDefault(bug.file, bug.original())));
       }
       for (var source : sources.entrySet()) {
-        Path copy = folder.resolve(source.getKey());
+        Path copy = folder.resolve("dev/cellar").resolve(source.getKey()).normalize();
         Files.createDirectories(copy.getParent());
         arguments.add(Files.writeString(copy, source.getValue()).toString());
       }

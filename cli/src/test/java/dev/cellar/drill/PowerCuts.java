@@ -19,17 +19,12 @@ record PowerCuts(Site site, Watch watch, Timeline timeline) {
     if (victims.isEmpty()) {
       return;
     }
-    // Sectors out of order look like damage in mid-log, which only a majority elsewhere can mend.
-    List<Survivors> choices =
-        victims.size() == 1
-            ? List.of(Survivors.values())
-            : List.of(Survivors.NONE, Survivors.FIRST);
     strike.announce(victims);
     victims.forEach(machine -> machine.pageCache.stall(0));
     Strike.pause(LAST_MOMENT);
     site.kill(Machine.addresses(victims));
     victims.forEach(machine -> machine.database.kill());
-    victims.forEach(machine -> drop(strike, machine, strike.any(choices)));
+    victims.forEach(machine -> drop(strike, machine, strike.any(List.of(Survivors.values()))));
     strike.linger();
   }
 
