@@ -110,12 +110,31 @@ static void record(int file, int64_t offset, int64_t length, bool truncates) {
   free(entry);
 }
 
+/* With its last name a file is gone for good, so its undo log would only take up room. */
+static int remove_name(int folder, const char *name) {
+  struct stat status;
+  char inode[NAME_SIZE];
+  bool last = watched_file(folder, name, &status) && status.st_nlink == 1;
+  int result = unlinkat(folder, name, 0);
+  if (last && result == 0) {
+    unlinkat(writes, inode_name(inode, &status), 0);
+  }
+  return result;
+}
+
+int unlink(const char *path) {
+  pthread_mutex_lock(&lock);
+  int result = remove_name(AT_FDCWD, path);
+  pthread_mutex_unlock(&lock);
+  return result;
+}
+
 static void remove_listing(const char *name) {
   int listing = open_folder(folders, name);
   if (listing >= 0) {
     DIR *entries = fdopendir(listing);
     for (struct dirent *entry; (entry = readdir(entries));) {
-      unlinkat(listing, entry->d_name, 0);
+      remove_name(listing, entry->d_name);
     }
     closedir(entries);
     must(unlinkat(folders, name, AT_REMOVEDIR), name);

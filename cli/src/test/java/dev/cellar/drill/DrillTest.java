@@ -14,7 +14,9 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-/** A short drill on one shard, whose seed brings a cut, a wiped database, a kill and a pause. */
+/**
+ * A short drill on one shard, whose seed brings a wiped database, a power cut and a network cut.
+ */
 class DrillTest {
   @Test
   @Timeout(value = 11, unit = TimeUnit.MINUTES) // So that the drill's own limits say what is stuck.
@@ -28,11 +30,12 @@ class DrillTest {
             .toList();
     command.addAll(ProcessCluster.java(properties, home));
     command.addAll(List.of("-cp", System.getProperty("java.class.path"), Drill.class.getName()));
-    command.addAll(List.of("--seed=747004", "--minutes=0.3", "--shards=1"));
+    command.addAll(List.of("--seed=510416", "--minutes=0.3", "--shards=1"));
+    command.add("--faults=power_cut_all,cut,pause,wipe_database,split");
     command.add("--database=" + DatabaseServer.engines().getFirst());
     ChildProcess drill = ChildProcess.start(command, home.resolve("log"));
 
     assertThat(drill.awaitExit(Duration.ofMinutes(10))).as(drill::log).isZero();
-    assertThat(drill.log().lines().toList().getLast()).contains("PASSED", "cut=");
+    assertThat(drill.log().lines().toList().getLast()).contains("PASSED", "power-cut-all=");
   }
 }

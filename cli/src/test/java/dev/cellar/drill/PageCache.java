@@ -104,9 +104,10 @@ final class PageCache {
         }
         List<Undo> log = undoLog(writes.resolve(inode(root.resolve(name))));
         if (!log.isEmpty()) {
-          undo(root.resolve(name), log, survivors, random);
+          Survivors kept = log.stream().anyMatch(Undo::truncates) ? Survivors.NONE : survivors;
+          undo(root.resolve(name), log, kept, random);
           long bytes = log.stream().mapToLong(Undo::length).sum();
-          losses.add("kept %s of %d unsynced bytes of %s".formatted(survivors, bytes, name));
+          losses.add("kept %s of %d unsynced bytes of %s".formatted(kept, bytes, name));
         }
       }
       List.of(oldRoot, oldFolders).forEach(Folders::delete);
@@ -136,9 +137,8 @@ final class PageCache {
     }
   }
 
-  private static void undo(Path path, List<Undo> log, Survivors wanted, RandomGenerator random)
+  private static void undo(Path path, List<Undo> log, Survivors survivors, RandomGenerator random)
       throws IOException {
-    Survivors survivors = log.stream().anyMatch(Undo::truncates) ? Survivors.NONE : wanted;
     long tear = (log.getLast().offset + random.nextLong(log.getLast().length + 1)) / SECTOR;
     long salt = random.nextLong();
     LongPredicate survives =

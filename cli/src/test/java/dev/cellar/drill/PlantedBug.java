@@ -27,12 +27,20 @@ enum PlantedBug {
       "inFlight.incrementAndGet();",
       "inFlight.incrementAndGet(); tickets.forEach(ticket -> ticket.deliver.run());"),
   /** A node that did not learn a write's outcome says that nothing was written. */
-  LOST_DOUBT("raft/Attempts", "message.readOnly() && last.code()", "last.code()"),
+  LOST_DOUBT(
+      "cell/Problem",
+      "doubtful() ? this : new Problem(ErrorCode.OUTCOME_UNKNOWN,",
+      "new Problem(ErrorCode.UNAVAILABLE,"),
   /** Log entries are never fsynced. */
   UNSYNCED_LOG(
-      "../../org/apache/ratis/server/raftlog/segmented/BufferedWriteChannel", "segment.force(false);", ""),
+      "../../org/apache/ratis/server/raftlog/segmented/BufferedWriteChannel",
+      "segment.force(false);",
+      ""),
   /** No folder is ever fsynced. */
-  UNSYNCED_FOLDERS("raft/DurableFile", "FileChannel.open(folder)) {\n      channel.force(true);", "FileChannel.open(folder)) {"),
+  UNSYNCED_FOLDERS(
+      "raft/DurableFile",
+      "FileChannel.open(folder)) {\n      channel.force(true);",
+      "FileChannel.open(folder)) {"),
   /** A backup's files of cells are never fsynced. */
   UNSYNCED_BACKUP("backup/CellFile", "channel.force(true);", ""),
   /** Now and then a write is acknowledged and not made. */
