@@ -7,6 +7,7 @@ import dev.cellar.cell.Problem;
 import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Effects;
 import dev.cellar.raft.Loop;
+import java.time.InstantSource;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -86,7 +87,8 @@ final class Sequencer implements AutoCloseable {
   private final AtomicLong queuedBytes = new AtomicLong();
   private final AtomicInteger inFlight = new AtomicInteger();
   private final AtomicLong acceptedCounter = new AtomicLong();
-  private final AtomicLong leaseEndNanos = new AtomicLong(System.nanoTime());
+  private final ReadLease lease =
+      new ReadLease(LEASE_MILLIS, System::nanoTime, InstantSource.system());
   private ShardState state;
   private Deadline nextTick = Deadline.inMillis(0);
   private volatile boolean renewalWanted;
@@ -128,7 +130,7 @@ final class Sequencer implements AutoCloseable {
 
   /** Whether this leader may answer reads from its own state. Asking keeps the lease renewed. */
   boolean holdsLease() {
-    long left = leaseEndNanos.get() - System.nanoTime();
+    long left = lease.nanosLeft();
     if (left > 0 && left < LEASE_MILLIS * 500_000 && !renewalWanted) {
       renewalWanted = true;
       loop.wake();
@@ -264,15 +266,15 @@ final class Sequencer implements AutoCloseable {
     nextTick = Deadline.inMillis(TICK_MILLIS);
     renewalWanted = false;
     inFlight.incrementAndGet();
-    long proposedAt = System.nanoTime();
+    ReadLease.Moment proposedAt = lease.now();
     var _ = log.apply(entry).thenAccept(accepted -> settle(id, tickets, proposedAt, accepted));
   }
 
-  private void settle(Batch.Id id, List<Ticket<?>> tickets, long proposedAt, boolean accepted) {
+  private void settle(
+      Batch.Id id, List<Ticket<?>> tickets, ReadLease.Moment proposedAt, boolean accepted) {
     if (accepted) {
       acceptedCounter.accumulateAndGet(id.counter(), Math::max);
-      leaseEndNanos.accumulateAndGet(
-          proposedAt + LEASE_MILLIS * 1_000_000, (held, next) -> next - held > 0 ? next : held);
+      lease.renew(proposedAt);
       tickets.forEach(ticket -> ticket.deliver.run());
     } else {
       end();
