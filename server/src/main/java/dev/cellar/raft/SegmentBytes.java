@@ -131,7 +131,7 @@ public final class SegmentBytes {
     } else {
       long end = statedEnd(broken);
       boolean unfinished = end > written || lacksSector(broken, (int) Math.max(end, broken + 1));
-      torn = synced == broken || (unfinished && (synced < broken || synced == end));
+      torn = synced == broken || (synced < broken && unfinished);
     }
     return torn ? Ending.TORN : Ending.DAMAGED;
   }

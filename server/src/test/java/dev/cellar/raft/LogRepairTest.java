@@ -93,7 +93,7 @@ class LogRepairTest {
     List<Integer> ends = ends(whole);
     for (int round = 0; round < ROUNDS; round++) {
       byte[] damaged = whole.clone();
-      int from = random.nextBoolean() ? ends.get(round % 10) : random.nextInt(ends.get(9));
+      int from = random.nextBoolean() ? ends.get(round % 11) : random.nextInt(whole.length - 4);
       int to = random.nextBoolean() ? whole.length : Math.min(whole.length, from + 4096);
       Arrays.fill(damaged, from, to, (byte) 0);
       place(damaged, whole.length);
@@ -142,6 +142,17 @@ class LogRepairTest {
     Files.write(closed, Arrays.copyOf(whole, whole.length - 20));
 
     assertThat(repair(3)).isPresent();
+  }
+
+  /** Ratis cuts entries off a segment and then renames it, and syncs only the new name. */
+  @Test
+  void whatLiesBeyondAClosedSegmentsLastEntryDoesNotCount() throws IOException {
+    Path cut = Files.move(close(0, 10), folder.resolve("log_0-5"));
+    flipEntry(cut, 6);
+    write(folder.resolve("log_inprogress_6"), 6, 2, 300);
+
+    assertThat(repair(3)).isEmpty();
+    assertThat(indexes()).isEqualTo(upTo(8));
   }
 
   @Test
