@@ -47,6 +47,11 @@ final class ConfigCommand extends AdminCommand {
   List<String> words = List.of();
 
   @Override
+  protected boolean printsAfterChange() {
+    return verb == Verb.SET;
+  }
+
+  @Override
   Json send(CellarClient client, Terminal terminal) {
     if (verb == Verb.SET) {
       return client.call(

@@ -81,6 +81,11 @@ final class CreateCommand extends ClientCommand {
   @Nullable Integer w;
 
   @Override
+  protected boolean printsAfterChange() {
+    return true;
+  }
+
+  @Override
   protected int run(CellarClient client, Terminal terminal) {
     Map<String, @Nullable Object> settings = new LinkedHashMap<>();
     settings.put("partitioning", partitioning);

@@ -22,6 +22,11 @@ final class DrainCommand extends AdminCommand {
   boolean cancel;
 
   @Override
+  protected boolean printsAfterChange() {
+    return true;
+  }
+
+  @Override
   Json send(CellarClient client, Terminal terminal) {
     String kind = name.matches("s[0-9]+") ? "shards" : "nodes";
     return client.call(ApiRequest.of(cancel ? "DELETE" : "PUT", kind, name, "drain"));

@@ -82,6 +82,11 @@ final class IndexCommand {
     private String shown = "";
 
     @Override
+    protected boolean printsAfterChange() {
+      return true;
+    }
+
+    @Override
     protected int run(CellarClient client, Terminal terminal) {
       Index index = name.in(client);
       IndexOptions wanted =
@@ -186,6 +191,11 @@ final class IndexCommand {
     @Mixin IndexName name;
 
     @Mixin Confirmation confirmation;
+
+    @Override
+    protected boolean printsAfterChange() {
+      return true;
+    }
 
     @Override
     protected int run(CellarClient client, Terminal terminal) {

@@ -21,6 +21,11 @@ final class MaintenanceCommand extends AdminCommand {
   boolean end;
 
   @Override
+  protected boolean printsAfterChange() {
+    return true;
+  }
+
+  @Override
   Json send(CellarClient client, Terminal terminal) {
     return client.call(
         end

@@ -30,6 +30,11 @@ final class PinCommand extends AdminCommand {
   boolean remove;
 
   @Override
+  protected boolean printsAfterChange() {
+    return true;
+  }
+
+  @Override
   Json send(CellarClient client, Terminal terminal) {
     if (remove == (shard != null)) {
       throw new ParameterException(spec.commandLine(), "give either a shard or --remove");

@@ -29,6 +29,11 @@ final class RecoverCommand extends AdminCommand {
   @Mixin Confirmation confirmation;
 
   @Override
+  protected boolean printsAfterChange() {
+    return !dryRun;
+  }
+
+  @Override
   Json send(CellarClient client, Terminal terminal) {
     Json preview =
         client.call(ApiRequest.of("GET", "shards", shard, "recovery").holdTime(PATIENCE));

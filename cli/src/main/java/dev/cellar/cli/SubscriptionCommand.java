@@ -2,6 +2,7 @@ package dev.cellar.cli;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.client.CellarClient;
+import dev.cellar.client.CellarException;
 import dev.cellar.client.Change;
 import dev.cellar.client.GroupInfo;
 import dev.cellar.client.GroupOptions;
@@ -179,7 +180,22 @@ abstract class SubscriptionCommand extends ClientCommand {
           "Discard " + (all ? "every" : ids.size()) + " dead letter(s) for good?",
           confirmation.yes);
     }
-    ids.forEach(replay ? source::replay : source::discard);
+    for (int done = 0; done < ids.size(); done++) {
+      try {
+        if (replay) {
+          source.replay(ids.get(done));
+        } else {
+          source.discard(ids.get(done));
+        }
+      } catch (CellarException e) {
+        throw done == 0
+            ? e
+            : new CommandException(
+                "%sed the first %d of %d, and then: %s"
+                    .formatted(verb, done, ids.size(), e.getMessage()),
+                e);
+      }
+    }
     long count = !all ? ids.size() : replay ? source.replayAll() : source.discardAll();
     report(
         verb + "ed", Long.toString(count), (replay ? "Replayed " : "Discarded ") + count, terminal);

@@ -86,6 +86,36 @@ class LostOutputTest {
   }
 
   @Test
+  void norDoesAChangeToDatastoresIndexesOrSettings() throws IOException {
+    for (String line :
+        List.of(
+            "create fares --partitions 1",
+            "index create fares by-city city --no-wait",
+            "index drop fares by-city --yes",
+            "config set deadAfter 6m")) {
+      CommandResult result = cellar(line, fullDisk());
+      assertThat(result.err()).as(line).contains("the change was made");
+      assertThat(result.exitCode()).as(line).isEqualTo(3);
+    }
+    assertThat(cellar("config get", fullDisk()).exitCode()).isEqualTo(1);
+  }
+
+  @Test
+  void aDiscardThatStopsHalfwaySaysHowFarItCame() {
+    cluster.http().put("/v1/queues/bad", "{\"partitions\":1,\"maxAttempts\":1}").ok();
+    cluster.http().post("/v1/queues/bad/messages", "1").ok();
+    ByteArrayOutputStream dead = new ByteArrayOutputStream();
+    cellar("queue consume bad --until-idle -- false", OutputStream.nullOutputStream()).ok();
+    cellar("queue dead bad --json", dead).ok();
+    String id = Http.parse(dead.toString(UTF_8)).path("id").asText();
+
+    CommandResult result = cellar("queue discard bad --yes " + id + " " + id, dead);
+
+    assertThat(result.exitCode()).isEqualTo(1);
+    assertThat(result.err()).contains("discarded the first 1 of 2");
+  }
+
+  @Test
   void tailPrintsItsCursorAtASignal(@TempDir Path home) {
     cluster.create("events", "{\"partitions\":1}");
     cluster.http().put(Http.cell("events", "before", "c"), "1").ok();
@@ -119,7 +149,7 @@ class LostOutputTest {
 
   private static List<String> words(String line) {
     List<String> words = new ArrayList<>(List.of(line.split(" ", -1)));
-    words.add(1, "--url=" + cluster.url());
+    words.add(line.startsWith("index ") ? 2 : 1, "--url=" + cluster.url());
     return words;
   }
 
