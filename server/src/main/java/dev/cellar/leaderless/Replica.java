@@ -3,7 +3,6 @@ package dev.cellar.leaderless;
 import dev.cellar.catalog.Directory;
 import dev.cellar.cell.Cell;
 import dev.cellar.cell.CellarException;
-import dev.cellar.raft.Deadline;
 import dev.cellar.raft.Message;
 import dev.cellar.shard.Scan;
 import dev.cellar.storage.CellReader;
@@ -20,8 +19,6 @@ import org.jspecify.annotations.Nullable;
 record Replica(Layouts layouts, Peers peers, Stores stores, Directory directory, RingClock clock) {
   /** A branch with more fingerprints than this is compared by its children's digests. */
   private static final int MOST_LISTED = 128;
-
-  private static final long SCRUB_MILLIS = 3000;
 
   void serve(Committer committer, Puller puller, Purger purger, Hints hints) {
     Claims claims = new Claims();
@@ -99,6 +96,7 @@ record Replica(Layouts layouts, Peers peers, Stores stores, Directory directory,
     return new Calls.Stored(reads(layout).whole(homes, before), dropped, claims.above(entries));
   }
 
+  /** {@link Upkeep} then clears the database's files, which can take longer than a call may. */
   private boolean erase(Cell marker, Layout layout, Committer committer, Hints hints) {
     hints.erase(layout.id(), List.of(marker));
     Store store = stores.of(layout);
@@ -107,13 +105,6 @@ record Replica(Layouts layouts, Peers peers, Stores stores, Directory directory,
       committer.commit(layout, List.of(new Entry(marker, null)));
       if (store.copy(marker.partition()).uncleared() > 0) {
         Clearing.ofRow(store, marker.key());
-      }
-    }
-
-    for (Deadline deadline = Deadline.inMillis(SCRUB_MILLIS); !store.scrub(); deadline.pause(20)) {
-      if (deadline.passed()) {
-        throw CellarException.unavailable(
-            "a long read keeps the database's log from being cleared");
       }
     }
     return true;

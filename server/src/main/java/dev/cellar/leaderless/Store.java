@@ -60,7 +60,7 @@ final class Store {
   private final AtomicLong added = new AtomicLong();
   private final Queue<Cell> newMarkers = new ConcurrentLinkedQueue<>();
 
-  /** Whether the database's log may hold removed bodies, as it may after any restart. */
+  /** Whether the database's files may hold erased bodies, as it may after any restart. */
   private final AtomicBoolean unscrubbed = new AtomicBoolean(true);
 
   private volatile Deadline quietUntil = Deadline.inMillis(0);
@@ -92,13 +92,13 @@ final class Store {
     return Stream.generate(newMarkers::poll).takeWhile(Objects::nonNull).toList();
   }
 
-  /** Clears removed bodies out of the database's log, and says whether it could. */
-  boolean scrub() {
-    return locked(() -> {
+  /** Clears erased bodies out of the database's files, unless that has to wait for a later call. */
+  void scrub() {
+    locked(() -> {
       if (unscrubbed.get() && database.truncateLog()) {
         unscrubbed.set(false);
       }
-      return !unscrubbed.get();
+      return true;
     });
   }
 
@@ -170,7 +170,7 @@ final class Store {
       transaction.changed().forEach(after::set);
       added.addAndGet(transaction.inserted());
       newMarkers.addAll(transaction.markers());
-      if (transaction.removedAny()) {
+      if (transaction.erased()) {
         unscrubbed.set(true);
       }
     });

@@ -101,7 +101,11 @@ final class Sweep {
       withinKept = history.getKey().equals(cut) ? onKept : withinKept;
     }
 
-    transaction.remove(doomed);
+    if (purging.missed()) {
+      transaction.remove(doomed); // It may have missed a marker too.
+    } else {
+      transaction.purge(doomed);
+    }
     transaction.add(replacements.stream().map(cell -> new Entry(cell, null)).toList(), 0);
     long next = due;
     transaction.update(

@@ -37,6 +37,7 @@ final class Transaction {
   private final long now;
   private final Map<Integer, Copy> changed = new HashMap<>();
   private final List<Cell> markers = new ArrayList<>();
+  private long purgedRows;
   private long inserted;
   private long removedRows;
   private long removedBytes;
@@ -65,8 +66,9 @@ final class Transaction {
     return inserted;
   }
 
-  boolean removedAny() {
-    return removedRows > 0;
+  /** Whether it took a marker, or removed anything that may have been erased. */
+  boolean erased() {
+    return removedRows > purgedRows || !markers.isEmpty();
   }
 
   Copy copy(long partition) {
@@ -192,6 +194,12 @@ final class Transaction {
     byPartition(cells)
         .forEach((partition, gone) ->
             update(partition, copy -> copy.with(copy.contents().plus(gone, -1, now))));
+  }
+
+  /** Removes cells that no erasure has covered, so their bytes may linger in the files. */
+  void purge(List<Cell> cells) throws SQLException {
+    remove(cells);
+    purgedRows += cells.size();
   }
 
   /** Enters rows of the table in their partitions' digests. */

@@ -154,7 +154,7 @@ final class Upkeep implements AutoCloseable {
     return ROUND_MILLIS;
   }
 
-  /** Follows up the markers that came by hint, repair or streaming. */
+  /** Follows up the markers that came by hint, repair or streaming, and clears the files. */
   private long erase() {
     for (Layout layout : layouts.all()) {
       Store store = stores.of(layout);

@@ -162,6 +162,10 @@ final class Net implements AutoCloseable {
         .anyMatch(bytes -> bytes.indexOf(Bytes.utf8(text)) >= 0);
   }
 
+  Path databaseFile(String node) {
+    return home.resolve(node + ".db");
+  }
+
   long erase(String node, String row) {
     return ring(node).cells().erase(datastore(), Bytes.utf8(row));
   }

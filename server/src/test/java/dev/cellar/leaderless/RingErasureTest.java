@@ -14,6 +14,9 @@ import dev.cellar.cell.Quorum;
 import dev.cellar.cell.Times;
 import dev.cellar.shard.Consistency;
 import dev.cellar.shard.Outcome;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
 import java.time.Instant;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -45,7 +48,7 @@ class RingErasureTest {
     assertThat(NODES).allMatch(node -> net.filesHold(node, SECRET));
 
     assertThat(net.erase("n2", "r")).isEqualTo(2);
-    assertThat(NODES).noneMatch(node -> net.filesHold(node, SECRET));
+    eventually().until(() -> NODES.stream().noneMatch(node -> net.filesHold(node, SECRET)));
     assertThat(Net.words(net.write("n3", 3, "r", SECRET, "key"))).contains("repeated=true");
     net.ring("n1").cells().with(0, 3).restore(net.datastore(), backup);
     assertThat(NODES).noneMatch(node -> net.filesHold(node, SECRET));
@@ -53,6 +56,18 @@ class RingErasureTest {
     net.put("n3", 2, "r", "2");
     assertThat(net.history("n1", "r")).containsExactly("2");
     assertThat(net.get("n1", 2, "other")).isEqualTo("1");
+  }
+
+  @Test
+  void anErasureDoesNotWaitForFilesThatCannotBeClearedYet() throws SQLException {
+    net = new Net(1, Quorum.majorityOf(1));
+    net.put("n1", 1, "r", SECRET);
+    try (Connection reader = DriverManager.getConnection("jdbc:sqlite:" + net.databaseFile("n1"))) {
+      reader.setAutoCommit(false);
+      assertThat(reader.createStatement().executeQuery("SELECT * FROM sqlite_schema").next()).isTrue();
+      assertThat(net.erase("n1", "r")).isEqualTo(1);
+    }
+    eventually().until(() -> !net.filesHold("n1", SECRET));
   }
 
   @Test

@@ -16,6 +16,9 @@ import dev.cellar.storage.Groups;
 import dev.cellar.storage.Stamp;
 import dev.cellar.testing.DatabaseServer;
 import dev.cellar.testing.Folders;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
@@ -71,6 +74,27 @@ class StoreTest {
       }
     }
     assertThat(tables).hasSize(1);
+  }
+
+  @Test
+  void onlyAnErasureHasTheDatabaseFileRebuilt() throws IOException {
+    Path folder = Folders.temporary("store");
+    try (Database database = Database.embedded(folder.resolve("db"))) {
+      database.claim(Stamp.of("c", "n1", "n1:1"));
+      Store store = new Store(database, DATASTORE, 0, () -> 0);
+      Cell cell = version("r", 1, 0, "1");
+      store.change(transaction -> transaction.add(List.of(new Entry(cell, null)), 0));
+      store.scrub();
+
+      store.change(transaction -> transaction.purge(List.of(cell)));
+      store.scrub();
+      assertThat(Files.size(folder.resolve("db-wal"))).isPositive();
+
+      Cell marker = Entry.version(ErasedRows.markerKey(cell.key()), 0, 2, Lifetime.ENDLESS, null);
+      store.change(transaction -> transaction.add(List.of(new Entry(marker, null)), 0));
+      store.scrub();
+      assertThat(Files.size(folder.resolve("db-wal"))).isZero();
+    }
   }
 
   @ParameterizedTest
