@@ -3,6 +3,7 @@ package dev.cellar.backup;
 import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.cell.Bytes;
 import dev.cellar.cell.Cell;
+import dev.cellar.cell.CellKey;
 import dev.cellar.cell.Erasure;
 import dev.cellar.leaderless.ErasedRows;
 import java.nio.file.Path;
@@ -18,7 +19,7 @@ final class Erasures {
   private final Path folder;
   private final KnownErasures known;
 
-  /** By the digest of a cell's key, the position of its last erasure. */
+  /** By the digest of a cell's or a whole row's key, the position of its last erasure. */
   private final Map<Bytes, Long> cells = new HashMap<>();
 
   private final ErasedRows leaderless = new ErasedRows();
@@ -55,8 +56,13 @@ final class Erasures {
   private boolean isRecorded(Cell cell) {
     return cell.isVersion()
         && (leaderless.covers(cell)
-            || (!cells.isEmpty()
-                && cell.position() < cells.getOrDefault(Erasure.digest(cell.key()), 0L)));
+            || (!cells.isEmpty() && cell.position() < erasedBefore(cell.key())));
+  }
+
+  private long erasedBefore(CellKey key) {
+    return Math.max(
+        cells.getOrDefault(Erasure.digest(key), 0L),
+        cells.getOrDefault(Erasure.digest(Erasure.wholeRow(key.token(), key.row())), 0L));
   }
 
   /**

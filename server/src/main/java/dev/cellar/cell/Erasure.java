@@ -28,6 +28,14 @@ public final class Erasure {
     return new Cell(CellKey.first(token), -position, partition, position, 0, body.length(), body);
   }
 
+  /**
+   * What the record of a whole row names. It covers the cells that were purged before the erasure,
+   * which a backup may still have. No column has the empty name.
+   */
+  public static CellKey wholeRow(Bytes token, Bytes row) {
+    return new CellKey(token, row, Bytes.EMPTY);
+  }
+
   public static boolean isRecord(Cell cell) {
     return !cell.isVersion() && cell.key().row().length() == 0;
   }

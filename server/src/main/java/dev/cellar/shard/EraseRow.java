@@ -57,6 +57,13 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
           "the row's partition is moving; erase it once the move is over");
     }
     try {
+      // Before the first page, so that every cell that this record covers is then erased.
+      replica.submit(draft -> {
+        if (isUsers(draft, datastore)) {
+          record(draft, datastore, Erasure.wholeRow(token, row));
+        }
+        return true;
+      });
       long removed = 0;
       for (KeyRange rest = KeyRange.row(token, row); ; ) {
         List<Cell> page = page(replica, rest);
@@ -126,6 +133,17 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
             note -> !note.getKey().startsWith(INDEX_NOTES) || note.getValue().hold() >= position);
   }
 
+  private static boolean isUsers(Draft draft, long datastore) {
+    return Datastore.isUserName(draft.state().holding(datastore).definition().name());
+  }
+
+  private static void record(Draft draft, long datastore, CellKey erased) {
+    Part part = draft.owner(datastore, erased.token());
+    Cell record = Erasure.record(erased, part.range().from(), part.id(), draft.nextPosition());
+    draft.emit(new Effect.Append(datastore, record));
+    draft.advanceClock(record.position());
+  }
+
   /** {@code again} counts the cells that had been deleted before. */
   private record Deleted(Map<CellKey, Cell> tombstones, int again) {}
 
@@ -154,10 +172,7 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
           again += head.get().deleted() ? 1 : 0;
           tombstones.put(
               key, draft.append(datastore, key, head.get().version() + 1, null, DELETE_MICROS));
-          Part part = draft.owner(datastore, key.token());
-          Cell record = Erasure.record(key, part.range().from(), part.id(), draft.nextPosition());
-          draft.emit(new Effect.Append(datastore, record));
-          draft.advanceClock(record.position());
+          record(draft, datastore, key);
         }
       }
       return new Deleted(tombstones, again);
@@ -194,7 +209,7 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
         throw CellarException.unavailable("an index has yet to catch up");
       }
       // Cellar's own datastores have no consumers to tell.
-      boolean consumed = Datastore.isUserName(draft.state().holding(datastore).definition().name());
+      boolean consumed = isUsers(draft, datastore);
       List<Slot> deleted = new ArrayList<>();
       List<Cell> detached = new ArrayList<>();
       for (Cell cell : versions) {

@@ -80,17 +80,16 @@ class ErasureTest extends RetainingCluster {
     group.ack(batch).ok();
     group.drain();
 
+    Bytes ann = Bytes.utf8("ann");
     eventually()
         .untilAsserted(() ->
             assertThat(stored(name))
                 .filteredOn(it -> !it.isVersion())
-                .singleElement()
-                .satisfies(record -> {
-                  Bytes ann = Bytes.utf8("ann");
-                  assertThat(Erasure.digestIn(record))
-                      .isEqualTo(Erasure.digest(new CellKey(ann, ann, Bytes.utf8("BASE"))));
-                  assertThat(record.key()).isEqualTo(CellKey.first(Bytes.EMPTY));
-                }));
+                .allMatch(record -> record.key().equals(CellKey.first(Bytes.EMPTY)))
+                .map(Erasure::digestIn)
+                .containsExactlyInAnyOrder(
+                    Erasure.digest(Erasure.wholeRow(ann, ann)),
+                    Erasure.digest(new CellKey(ann, ann, Bytes.utf8("BASE")))));
     assertThat(parts(name)).allMatch(part -> part.extent().purgedThrough() == 0);
     assertThat(history("ann")).containsExactly(1L);
   }
@@ -144,7 +143,7 @@ class ErasureTest extends RetainingCluster {
                 + "]}")
         .ok();
     assertThat(erase("ann")).isEqualTo(2501 + 2 * 600);
-    assertThat(stored(name)).hasSize(2 * 601).noneMatch(Cell::isVersion);
+    assertThat(stored(name)).hasSize(1 + 2 * 601).noneMatch(Cell::isVersion);
   }
 
   @Test

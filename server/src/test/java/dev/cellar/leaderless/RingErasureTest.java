@@ -64,7 +64,8 @@ class RingErasureTest {
     net.put("n1", 1, "r", SECRET);
     try (Connection reader = DriverManager.getConnection("jdbc:sqlite:" + net.databaseFile("n1"))) {
       reader.setAutoCommit(false);
-      assertThat(reader.createStatement().executeQuery("SELECT * FROM sqlite_schema").next()).isTrue();
+      assertThat(reader.createStatement().executeQuery("SELECT * FROM sqlite_schema").next())
+          .isTrue();
       assertThat(net.erase("n1", "r")).isEqualTo(1);
     }
     eventually().until(() -> !net.filesHold("n1", SECRET));

@@ -218,8 +218,8 @@ class RetentionTest {
     http.get(Http.cell("people", "p|1", "a")).problem(404, "cell-not-found");
     assertThat(versions(Http.cell("people", "p|1", "a"))).isEmpty();
     http.get(Http.cell("people", "p|10", "a")).ok();
-    // The other row, and for each erased cell its delete and the record of its erasure.
-    awaitRows("people", 1 + 2 * 3);
+    // The other row, the erased row's record, and for each erased cell its delete and its record.
+    awaitRows("people", 2 + 2 * 3);
     assertThat(
             http.post("/v1/datastores/people/rows/p%7C1/erase", "")
                 .ok()
