@@ -74,7 +74,7 @@ public record CellRoutes(Cells cells) {
 
   private Response get(Request request, Datastore datastore) {
     CellKey key = unplacedKey(request);
-    long version = version(request);
+    long version = request.number("version", 1, CellOp.MAX_READ_VERSION).orElse(0L);
     long asOf = request.asOf();
     if (version == 0 && asOf == 0) {
       return run(request, datastore, CellOp.get(key), request.consistency());

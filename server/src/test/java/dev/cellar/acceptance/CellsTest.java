@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.node.NodeOptions;
+import dev.cellar.shard.CellOp;
 import dev.cellar.testing.Http;
 import dev.cellar.testing.Http.Reply;
 import dev.cellar.testing.LocalCluster;
@@ -223,6 +224,13 @@ class CellsTest {
     http.put(cell + "?version=5", "55").problem(409, "version-conflict");
     http.put(cell + "?version=4", "4").problem(409, "version-conflict");
     assertThat(http.list(cell + "/history", "cells")).hasSize(2);
+  }
+
+  @Test
+  void aVersionAboveTheHighestThatAWriteMayNameCanBeRead() {
+    http.put(cell + "?version=" + CellOp.MAX_VERSION, "1").ok();
+    long next = version(http.put(cell, "2").ok());
+    assertThat(http.get(cell + "?version=" + next).ok().text()).isEqualTo("2");
   }
 
   @ParameterizedTest
