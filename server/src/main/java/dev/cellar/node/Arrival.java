@@ -50,7 +50,8 @@ record Arrival(Setup setup, Rpc rpc) {
   }
 
   /** The catalog with this node at its present address, and the others where they are known. */
-  Catalog settle(Catalog stored, Node self) {
+  Catalog settle(Catalog stored, Location last) {
+    Node self = stored.node(last.node());
     List<String> witnesses = witnesses(stored, self);
     List<Location> heard =
         Parallel.map(witnesses, it -> ask(rpc, it, new Identify(), PROBE_MILLIS)).stream()
@@ -58,18 +59,18 @@ record Arrival(Setup setup, Rpc rpc) {
             .filter(identity -> identity.cluster.equals(stored.cluster()))
             .flatMap(identity -> identity.locations.stream())
             .toList();
-    Catalog known = Location.merge(stored, heard);
+    Catalog known = Location.merge(Location.merge(stored, List.of(last)), heard);
     Location latest = known.node(self.id()).location();
-    if (!latest.equals(self.location())) {
+    if (!latest.equals(last)) {
       throw outdated(latest);
     }
-    if (self.address().equals(setup.address())) {
+    if (last.address().equals(setup.address())) {
       return known;
     }
     checkReachable(stored, self);
-    checkStopped(new IsRunning(stored.cluster(), self.id(), self.address()), witnesses);
+    checkStopped(new IsRunning(stored.cluster(), self.id(), last.address()), witnesses);
     return Location.merge(
-        known, List.of(new Location(self.id(), setup.address(), self.moves() + 1)));
+        known, List.of(new Location(self.id(), setup.address(), last.moves() + 1)));
   }
 
   static CellarException outdated(Location latest) {

@@ -1,6 +1,7 @@
 package dev.cellar.node;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Location;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.FileErrors;
 import dev.cellar.cell.Wire;
@@ -83,6 +84,19 @@ final class DataDirectory implements AutoCloseable {
     return read(catalogFile(), Catalog.class);
   }
 
+  /**
+   * Where this very directory last ran. Its catalog cannot say, since that also takes in the moves
+   * of copies.
+   */
+  Location location(Stamp identity) {
+    return read(locationFile(identity.node()), Location.class)
+        .orElse(new Location(identity.node(), identity.address(), 0));
+  }
+
+  void moveTo(Location location) {
+    DurableFile.write(locationFile(location.node()), Wire.encode(location));
+  }
+
   /** The identity is written last: a crash before that leaves a node that simply joins again. */
   void become(Stamp identity, Catalog catalog) {
     Optional<Stamp> former = identity();
@@ -107,6 +121,10 @@ final class DataDirectory implements AutoCloseable {
 
   private Path identityFile() {
     return root.resolve("raft/identity");
+  }
+
+  private Path locationFile(String node) {
+    return logsOf(node).resolve("location");
   }
 
   private boolean tryLock() {

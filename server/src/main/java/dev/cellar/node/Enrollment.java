@@ -2,6 +2,7 @@ package dev.cellar.node;
 
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.Location;
 import dev.cellar.catalog.Node;
 import dev.cellar.cell.CellarException;
 import dev.cellar.cell.ErrorCode;
@@ -105,6 +106,10 @@ record Enrollment(Setup setup, Rpc rpc) {
         .filter(it -> it.cluster().equals(identity.cluster()) && it.node().equals(identity.node()))
         .isEmpty()) {
       checkOwner(owner, identity.cluster(), identity.address());
+      if (owner.isPresent() && number(owner.get()) > number(identity)) {
+        // It took the address at which this node joined, and may be running there.
+        checkOwner(owner, identity.cluster());
+      }
     }
     Catalog catalog =
         data.catalog()
@@ -116,7 +121,7 @@ record Enrollment(Setup setup, Rpc rpc) {
       throw CellarException.refused(
           "this cluster has API tokens, which only a node with --credentials checks");
     }
-    Catalog settled = settle(data, catalog, identity.node());
+    Catalog settled = settle(data, catalog, identity);
     // The identity file keeps the address at which the node joined; the database has the latest.
     Stamp here = Stamp.of(identity.cluster(), identity.node(), setup.address());
     stamp(database, owner, here);
@@ -137,18 +142,26 @@ record Enrollment(Setup setup, Rpc rpc) {
   }
 
   /** A new address is on disk before any other node hears of it. */
-  private Catalog settle(DataDirectory data, Catalog stored, String id) {
+  private Catalog settle(DataDirectory data, Catalog stored, Stamp identity) {
+    String id = identity.node();
     if (stored.retired(id)) {
       return stored;
     }
-    Catalog settled = new Arrival(setup, rpc).settle(stored, stored.node(id));
+    Location last = data.location(identity);
+    Catalog settled = new Arrival(setup, rpc).settle(stored, last);
+    if (!last.address().equals(setup.address())) {
+      data.moveTo(settled.node(id).location());
+      LOG.info("{} has moved here from {}", id, last.address());
+    }
     if (!settled.equals(stored)) {
       DurableFile.write(data.catalogFile(), Wire.encode(settled));
     }
-    if (!stored.node(id).address().equals(setup.address())) {
-      LOG.info("{} has moved here from {}", id, stored.node(id).address());
-    }
     return settled;
+  }
+
+  /** Nodes are numbered in the order in which they joined. */
+  private static long number(Stamp stamp) {
+    return Long.parseLong(stamp.node().substring(1));
   }
 
   private static void stamp(Database database, Optional<Stamp> owner, Stamp stamp) {

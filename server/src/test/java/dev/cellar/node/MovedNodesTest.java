@@ -1,6 +1,7 @@
 package dev.cellar.node;
 
 import static dev.cellar.testing.Cluster.eventually;
+import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -71,6 +72,17 @@ class MovedNodesTest {
 
     assertThatThrownBy(() -> CellarNode.start(options(copy, old)).close())
         .hasMessageContaining("n2 has moved to " + address("n2"));
+
+    // An original that ran on has heard of the move, which must not pass for a move of its own.
+    String moved = stop("n2");
+    Files.copy(home.resolve("n2/raft/catalog"), copy.resolve("raft/catalog"), REPLACE_EXISTING);
+    try {
+      assertThatThrownBy(() -> CellarNode.start(options(copy, old)).close())
+          .hasMessageContaining("n2 has moved to " + moved);
+    } finally {
+      start("n2", moved);
+    }
+    awaitWhole();
   }
 
   @Test
