@@ -22,7 +22,9 @@ class ReinstateTest {
     Credentials credentials = Credentials.create(home.resolve("credentials"));
     try (LocalCluster cluster = new LocalCluster()) {
       String node =
-          cluster.add(3, it -> it.secured(NodeOptions.Security.of(credentials.folder()))).getFirst();
+          cluster
+              .add(3, it -> it.secured(NodeOptions.Security.of(credentials.folder())))
+              .getFirst();
       cluster.awaitHealthy(1);
       Function<String, CommandResult> member =
           words ->
@@ -46,7 +48,9 @@ class ReinstateTest {
 
       assertThat(member.apply("token reinstate other").err()).contains("no token of that name");
       assertThat(member.apply("token reinstate app").ok().out()).contains("app is reinstated");
-      assertThat(CommandResult.cellar(asApp).ok().out()).contains("app").doesNotContain("suspended");
+      assertThat(CommandResult.cellar(asApp).ok().out())
+          .contains("app")
+          .doesNotContain("suspended");
     }
   }
 }

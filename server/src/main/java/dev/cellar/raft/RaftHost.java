@@ -106,7 +106,8 @@ public final class RaftHost implements AutoCloseable {
               .build());
     }
     GrpcConfigKeys.Server.setServicesCustomizer(
-        parameters, (builder, _) -> builder.intercept(new AddresseeCheck(self.id(), started)));
+        parameters,
+        (builder, _) -> builder.intercept(new AddresseeCheck(self.id(), started, this::addresses)));
     AtomicFileOutputStream.requireCellars();
     BufferedWriteChannel.requireCellars();
     ExitUtils.disableSystemExit();
@@ -123,7 +124,7 @@ public final class RaftHost implements AutoCloseable {
               .setStateMachineRegistry(machines::get)
               .build();
       RaftServerConfigKeys.setStorageDir(properties, List.of(directory.toFile()));
-      addresses = new PeerAddresses(server);
+      addresses = new PeerAddresses(server, self);
       server.start();
     } catch (IOException | ExitUtils.ExitException e) {
       throw CellarException.refused(

@@ -31,7 +31,7 @@ class StalledLeaderTest {
     }
   }
 
-  private static final class Counting implements Machine {
+  static final class Counting implements Machine {
     private volatile Applied applied = Applied.NOTHING;
 
     @Override
