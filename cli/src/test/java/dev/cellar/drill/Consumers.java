@@ -1,5 +1,6 @@
 package dev.cellar.drill;
 
+import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
 import dev.cellar.drill.Violation.Check;
 import java.util.List;
@@ -17,9 +18,14 @@ final class Consumers extends DatastoreExercise {
   }
 
   @Override
-  void schedule(Pacer pacer) {
+  void create(CellarClient client) {
+    super.create(client);
     feed = new FeedReader(datastore(), journal());
     group = newGroup();
+  }
+
+  @Override
+  void schedule(Pacer pacer) {
     pacer.repeat(
         12,
         64,

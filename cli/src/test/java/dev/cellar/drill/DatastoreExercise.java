@@ -58,8 +58,10 @@ abstract class DatastoreExercise implements Exercise {
   }
 
   @Override
-  public final void prepare(CellarClient client) {
+  public final void prepare(CellarClient client, Stage stage) {
     this.client = client;
+    this.stage = stage;
+    journal = new Journal(stage.folder().resolve(name + ".history"));
     create(client);
   }
 
@@ -69,9 +71,7 @@ abstract class DatastoreExercise implements Exercise {
   }
 
   @Override
-  public final void start(Stage stage) {
-    this.stage = stage;
-    journal = new Journal(stage.folder().resolve(name + ".history"));
+  public final void start() {
     doors = new Doors(client, stage);
     pacer = new Pacer(31 * stage.seed() + name.hashCode(), journal::failure);
     schedule(pacer);
@@ -89,7 +89,7 @@ abstract class DatastoreExercise implements Exercise {
   }
 
   @Override
-  public final List<String> verify(Stage stage) {
+  public final List<String> verify() {
     List<Violation> found = shortfalls();
     try {
       found.addAll(check());

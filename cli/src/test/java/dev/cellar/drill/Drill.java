@@ -125,8 +125,8 @@ public final class Drill implements Callable<Integer> {
     site.create(Outages.BALLAST, "{\"keepVersions\":1,\"partitions\":8}");
     try (CellarClient client = CellarClient.connect(scene.addresses().toArray(String[]::new))) {
       List<Exercise> exercises = Exercises.all(fullLoad);
-      exercises.forEach(exercise -> exercise.prepare(client));
-      exercises.forEach(exercise -> exercise.start(scene));
+      exercises.forEach(exercise -> exercise.prepare(client, scene));
+      exercises.forEach(Exercise::start);
       timeline.note("the clients are at work");
       List<String> movable = exercises.stream().flatMap(it -> it.movable().stream()).toList();
       Storm storm = new Storm(site, watch, timeline, movable);
@@ -143,7 +143,7 @@ public final class Drill implements Callable<Integer> {
       settle(watch);
       timeline.note("the cluster has settled");
       for (Exercise exercise : exercises) {
-        violations.addAll(exercise.verify(scene));
+        violations.addAll(exercise.verify());
         timeline.note(exercise.summary());
       }
     }

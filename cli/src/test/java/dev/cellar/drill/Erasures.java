@@ -1,5 +1,6 @@
 package dev.cellar.drill;
 
+import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
 import dev.cellar.drill.Violation.Check;
 import java.util.ArrayList;
@@ -64,9 +65,14 @@ final class Erasures extends DatastoreExercise {
   }
 
   @Override
-  void schedule(Pacer pacer) {
+  void create(CellarClient client) {
+    super.create(client);
     feed = new FeedReader(datastore(), journal());
     group = newGroup();
+  }
+
+  @Override
+  void schedule(Pacer pacer) {
     pacer.repeat(2, 16, this::live);
     pacer.repeat(1, 1, _ -> feed.step());
     pacer.repeat(1, 1, group::step);

@@ -6,15 +6,15 @@ import java.util.Optional;
 
 /** Clients that use one part of Cellar while faults strike, and the check of what they saw. */
 interface Exercise {
-  /** Creates what the exercise needs, on a healthy cluster. */
-  void prepare(CellarClient client);
+  /** Creates what the exercise needs, on a healthy cluster that has no load yet. */
+  void prepare(CellarClient client, Stage stage);
 
   /** The datastore that faults may split and move, if it has one. */
   default Optional<String> movable() {
     return Optional.empty();
   }
 
-  void start(Stage stage);
+  void start();
 
   /** Whether the checks would have enough to look at. On a slow machine that takes longer. */
   default boolean hasDoneEnough() {
@@ -25,7 +25,7 @@ interface Exercise {
   void stop();
 
   /** The violations. Called once, when the faults are healed and the cluster has settled. */
-  List<String> verify(Stage stage);
+  List<String> verify();
 
   /** One line on how much was done. */
   String summary();

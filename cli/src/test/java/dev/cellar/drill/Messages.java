@@ -19,7 +19,6 @@ final class Messages extends DatastoreExercise {
   private static final String NAME = "mail";
   private static final int KEYS = 6;
 
-  private MessageQueue queue;
   private Consumption consumers;
 
   Messages() {
@@ -60,8 +59,9 @@ final class Messages extends DatastoreExercise {
 
   @Override
   void create(CellarClient client) {
-    queue = client.queue(NAME);
+    MessageQueue queue = client.queue(NAME);
     queue.create(Consumption.OPTIONS.partitions(4));
+    consumers = new Consumption(queue, journal());
   }
 
   @Override
@@ -71,7 +71,6 @@ final class Messages extends DatastoreExercise {
 
   @Override
   void schedule(Pacer pacer) {
-    consumers = new Consumption(queue, journal());
     pacer.repeat(5, 16, this::send);
     pacer.repeat(3, 2, consumers::step);
   }

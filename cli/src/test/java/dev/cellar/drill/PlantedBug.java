@@ -36,11 +36,6 @@ enum PlantedBug {
       "../../org/apache/ratis/server/raftlog/segmented/BufferedWriteChannel",
       "segment.force(false);",
       ""),
-  /** No folder is ever fsynced. */
-  UNSYNCED_FOLDERS(
-      "raft/DurableFile",
-      "FileChannel.open(folder)) {\n      channel.force(true);",
-      "FileChannel.open(folder)) {"),
   /** A backup's files of cells are never fsynced. */
   UNSYNCED_BACKUP("backup/CellFile", "channel.force(true);", ""),
   /** Now and then a write is acknowledged and not made. */

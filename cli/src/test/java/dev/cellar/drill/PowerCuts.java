@@ -14,12 +14,17 @@ record PowerCuts(Site site, Watch watch, Timeline timeline) {
   private static final Duration LAST_MOMENT = Duration.ofMillis(300);
   private static final int LARGE_APPEND = 100_000;
 
-  /** The machines stop at once, with their databases. */
+  /**
+   * The machines stop at once. Their databases stop first, so that the last writes to be
+   * acknowledged are in the logs alone.
+   */
   void cut(Strike strike, List<Machine> victims) {
     if (victims.isEmpty()) {
       return;
     }
     strike.announce(victims);
+    victims.forEach(PowerCuts::stopDatabase);
+    Strike.pause(LAST_MOMENT);
     victims.forEach(machine -> machine.pageCache.stall(0));
     Strike.pause(LAST_MOMENT);
     site.kill(Machine.addresses(victims));
@@ -43,6 +48,13 @@ record PowerCuts(Site site, Watch watch, Timeline timeline) {
     site.kill(Machine.addresses(victims));
     victims.forEach(machine -> drop(strike, machine, Survivors.FIRST));
     strike.linger();
+  }
+
+  /** One whose disk was full a moment ago may have ended. */
+  private static void stopDatabase(Machine machine) {
+    if (machine.database.process().isAlive()) {
+      machine.database.process().signal("STOP");
+    }
   }
 
   private void drop(Strike strike, Machine machine, Survivors survivors) {

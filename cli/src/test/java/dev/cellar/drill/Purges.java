@@ -1,5 +1,6 @@
 package dev.cellar.drill;
 
+import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
 import dev.cellar.drill.Violation.Check;
 import java.util.ArrayList;
@@ -43,8 +44,13 @@ final class Purges extends DatastoreExercise {
   }
 
   @Override
-  void schedule(Pacer pacer) {
+  void create(CellarClient client) {
+    super.create(client);
     group = newGroup();
+  }
+
+  @Override
+  void schedule(Pacer pacer) {
     pacer.repeat(
         5,
         16,

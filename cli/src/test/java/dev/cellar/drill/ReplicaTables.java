@@ -30,26 +30,27 @@ final class ReplicaTables implements Exercise {
   private static final Set<String> BINARY = Set.of("token", "row_key", "col", "body");
 
   private CellarClient client;
+  private Cluster cluster;
   private long shardRows;
   private long ringRows;
 
   @Override
-  public void prepare(CellarClient client) {
+  public void prepare(CellarClient client, Stage stage) {
+    cluster = stage.cluster();
     this.client = client;
   }
 
   @Override
-  public void start(Stage stage) {}
+  public void start() {}
 
   @Override
   public void stop() {}
 
   /** Purges and the clean-up after moves go on, so a difference counts only if it stays. */
   @Override
-  public List<String> verify(Stage stage) {
-    List<Violation> found =
-        new ArrayList<>(Violation.ifLasting(() -> compareShards(stage.cluster())));
-    found.addAll(Violation.ifLasting(() -> compareRing(stage.cluster())));
+  public List<String> verify() {
+    List<Violation> found = new ArrayList<>(Violation.ifLasting(this::compareShards));
+    found.addAll(Violation.ifLasting(this::compareRing));
     found.addAll(Violation.unlessEnough("rows of shards", shardRows));
     found.addAll(Violation.unlessEnough("rows of the ring", ringRows));
     return Violation.report("tables", found);
@@ -60,7 +61,7 @@ final class ReplicaTables implements Exercise {
     return "tables: %d rows of shards and %d of the ring compared".formatted(shardRows, ringRows);
   }
 
-  private List<Violation> compareShards(Cluster cluster) {
+  private List<Violation> compareShards() {
     ClusterStatus status = client.status();
     List<Violation> found = new ArrayList<>();
     shardRows = 0;
@@ -78,7 +79,7 @@ final class ReplicaTables implements Exercise {
     return found;
   }
 
-  private List<Violation> compareRing(Cluster cluster) {
+  private List<Violation> compareRing() {
     JsonNode ring = client.call(ApiRequest.of("GET", "datastores", Carts.NAME, "ring")).tree();
     Map<String, String> addresses = new HashMap<>();
     ring.required("nodes")

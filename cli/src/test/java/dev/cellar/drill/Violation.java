@@ -11,7 +11,9 @@ import java.util.function.Supplier;
 /** A broken promise, under the name of the check that found it. */
 record Violation(Check check, String detail) {
   private static final int SHOWN_PER_CHECK = 3;
-  private static final Duration PATIENCE = Duration.ofMinutes(2);
+
+  /** A backup that a fault ended holds purging back for two minutes. */
+  private static final Duration PATIENCE = Duration.ofMinutes(3);
 
   enum Check {
     LINEARIZABLE,
