@@ -168,8 +168,11 @@ public final class Backup {
   private static String describe(List<Manifest.Segment> segments) {
     long versions = segments.stream().mapToLong(Manifest.Segment::versions).sum();
     long again = segments.stream().filter(it -> it.start() == Manifest.Start.AFTER_LOSS).count();
-    return again == 0
-        ? versions + " versions"
+    if (again == 0) {
+      return versions + " versions";
+    }
+    return again == segments.size()
+        ? versions + " versions, copied whole again"
         : "%d versions, with %d of %d partitions copied whole again"
             .formatted(versions, again, segments.size());
   }
