@@ -17,9 +17,13 @@
   </licenses>
 
   <modules>
+    <module>api</module>
     <module>client</module>
     <module>server</module>
     <module>cli</module>
+    <module>testkit</module>
+    <module>acceptance</module>
+    <module>drill</module>
     <module>bench</module>
   </modules>
 
@@ -58,6 +62,16 @@
         <artifactId>slf4j-api</artifactId>
         <version>2.0.20</version>
       </dependency>
+      <dependency>
+        <groupId>org.assertj</groupId>
+        <artifactId>assertj-core</artifactId>
+        <version>3.27.7</version>
+      </dependency>
+      <dependency>
+        <groupId>org.awaitility</groupId>
+        <artifactId>awaitility</artifactId>
+        <version>4.4.0</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 
@@ -75,13 +89,11 @@
     <dependency>
       <groupId>org.assertj</groupId>
       <artifactId>assertj-core</artifactId>
-      <version>3.27.7</version>
       <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.awaitility</groupId>
       <artifactId>awaitility</artifactId>
-      <version>4.4.0</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -125,6 +137,7 @@
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <systemPropertyVariables>
               <cellar.root>${maven.multiModuleProjectDirectory}</cellar.root>
+              <cellar.classArchive>${project.build.directory}/class-archive</cellar.classArchive>
             </systemPropertyVariables>
             <properties>
               <configurationParameters>

@@ -14,24 +14,11 @@
     <bench.excluded>**/CassandraContender.java</bench.excluded>
   </properties>
 
-  <!-- Benchmarks start their clusters and databases with the tests' own support classes. -->
   <dependencies>
     <dependency>
       <groupId>dev.cellar</groupId>
-      <artifactId>cellar-cli</artifactId>
+      <artifactId>cellar-testkit</artifactId>
       <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>dev.cellar</groupId>
-      <artifactId>cellar-cli</artifactId>
-      <version>${project.version}</version>
-      <type>test-jar</type>
-    </dependency>
-    <dependency>
-      <groupId>dev.cellar</groupId>
-      <artifactId>cellar-server</artifactId>
-      <version>${project.version}</version>
-      <type>test-jar</type>
     </dependency>
     <dependency>
       <groupId>org.junit.jupiter</groupId>
@@ -41,13 +28,11 @@
     <dependency>
       <groupId>org.assertj</groupId>
       <artifactId>assertj-core</artifactId>
-      <version>3.27.7</version>
       <scope>compile</scope>
     </dependency>
     <dependency>
       <groupId>org.awaitility</groupId>
       <artifactId>awaitility</artifactId>
-      <version>4.4.0</version>
       <scope>compile</scope>
     </dependency>
     <dependency>

@@ -16,6 +16,11 @@
 
   <dependencies>
     <dependency>
+      <groupId>dev.cellar</groupId>
+      <artifactId>cellar-api</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-databind</artifactId>
     </dependency>

@@ -16,6 +16,11 @@
 
   <dependencies>
     <dependency>
+      <groupId>dev.cellar</groupId>
+      <artifactId>cellar-api</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>org.apache.ratis</groupId>
       <artifactId>ratis-server</artifactId>
       <version>${ratis.version}</version>
@@ -87,20 +92,9 @@
       <version>1.6.8</version>
     </dependency>
     <dependency>
-      <groupId>dev.cellar</groupId>
-      <artifactId>cellar-client</artifactId>
-      <version>${project.version}</version>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.5.1</version>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>com.fasterxml.jackson.dataformat</groupId>
-      <artifactId>jackson-dataformat-yaml</artifactId>
       <scope>test</scope>
     </dependency>
   </dependencies>
@@ -114,33 +108,9 @@
             <goals>
               <goal>test-jar</goal>
             </goals>
-            <configuration>
-              <!-- The command line's module resolves this jar even when tests are not built. -->
-              <skip>false</skip>
-            </configuration>
           </execution>
         </executions>
       </plugin>
     </plugins>
   </build>
-
-  <profiles>
-    <!-- Playwright's driver is a large download, which a build without tests is spared. -->
-    <profile>
-      <id>browser-tests</id>
-      <activation>
-        <property>
-          <name>!maven.test.skip</name>
-        </property>
-      </activation>
-      <dependencies>
-        <dependency>
-          <groupId>com.microsoft.playwright</groupId>
-          <artifactId>playwright</artifactId>
-          <version>1.64.0</version>
-          <scope>test</scope>
-        </dependency>
-      </dependencies>
-    </profile>
-  </profiles>
 </project>

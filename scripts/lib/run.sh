@@ -26,7 +26,7 @@ fi
 # Records the classes that common commands load. That only makes starts quicker, so it may fail.
 rehearse() { # JAR CLASS_ARCHIVE
   "${java[@]}" -XX:TieredStopAtLevel=1 -XX:ArchiveClassesAtExit="$2" \
-    -cp "$1" dev.cellar.cli.Rehearsal </dev/null || true
+    -cp "$1" dev.cellar.cli.WarmUp </dev/null || true
 }
 
 run_cellar() { # JAR CLASS_ARCHIVE ARGUMENT...

@@ -1,6 +1,6 @@
 package dev.cellar.bench;
 
-import static dev.cellar.testing.Cluster.eventually;
+import static dev.cellar.testkit.Cluster.eventually;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 

@@ -1,10 +1,10 @@
 package dev.cellar.bench;
 
-import static dev.cellar.testing.Cluster.eventually;
+import static dev.cellar.testkit.Cluster.eventually;
 
-import dev.cellar.testing.ChildProcess;
-import dev.cellar.testing.Folders;
-import dev.cellar.testing.Ports;
+import dev.cellar.testkit.ChildProcess;
+import dev.cellar.testkit.Folders;
+import dev.cellar.testkit.Ports;
 import java.io.File;
 import java.io.IOException;
 import java.net.InetAddress;

@@ -1,8 +1,8 @@
 package dev.cellar.bench;
 
-import dev.cellar.testing.ChildProcess;
-import dev.cellar.testing.Folders;
-import dev.cellar.testing.ProcessCluster;
+import dev.cellar.testkit.ChildProcess;
+import dev.cellar.testkit.Folders;
+import dev.cellar.testkit.ProcessCluster;
 import java.io.IOException;
 import java.io.Writer;
 import java.nio.file.Files;

@@ -1,16 +1,16 @@
 package dev.cellar.bench;
 
 import static com.mongodb.client.model.Filters.eq;
-import static dev.cellar.testing.Cluster.eventually;
+import static dev.cellar.testkit.Cluster.eventually;
 import static java.util.Objects.requireNonNull;
 
 import com.mongodb.WriteConcern;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
 import com.mongodb.client.MongoCollection;
-import dev.cellar.testing.ChildProcess;
-import dev.cellar.testing.Folders;
-import dev.cellar.testing.Ports;
+import dev.cellar.testkit.ChildProcess;
+import dev.cellar.testkit.Folders;
+import dev.cellar.testkit.Ports;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;

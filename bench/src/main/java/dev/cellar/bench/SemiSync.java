@@ -1,9 +1,9 @@
 package dev.cellar.bench;
 
-import static dev.cellar.testing.Cluster.eventually;
+import static dev.cellar.testkit.Cluster.eventually;
 
-import dev.cellar.testing.DatabaseServer;
-import dev.cellar.testing.DatabaseServer.Engine;
+import dev.cellar.testkit.DatabaseServer;
+import dev.cellar.testkit.DatabaseServer.Engine;
 import java.net.URI;
 import java.sql.Connection;
 import java.sql.ResultSet;

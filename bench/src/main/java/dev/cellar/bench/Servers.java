@@ -1,8 +1,8 @@
 package dev.cellar.bench;
 
-import dev.cellar.testing.DatabaseServer;
-import dev.cellar.testing.DatabaseServer.Engine;
-import dev.cellar.testing.Folders;
+import dev.cellar.testkit.DatabaseServer;
+import dev.cellar.testkit.DatabaseServer.Engine;
+import dev.cellar.testkit.Folders;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;

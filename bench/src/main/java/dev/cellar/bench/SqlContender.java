@@ -3,7 +3,7 @@ package dev.cellar.bench;
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectReader;
-import dev.cellar.testing.DatabaseServer;
+import dev.cellar.testkit.DatabaseServer;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.PreparedStatement;

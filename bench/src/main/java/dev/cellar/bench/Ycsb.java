@@ -1,6 +1,6 @@
 package dev.cellar.bench;
 
-import dev.cellar.testing.DatabaseServer.Engine;
+import dev.cellar.testkit.DatabaseServer.Engine;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;

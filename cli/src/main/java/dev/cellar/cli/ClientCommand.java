@@ -12,7 +12,7 @@ import picocli.CommandLine.Spec;
 @Command(sortOptions = false, abbreviateSynopsis = true)
 public abstract class ClientCommand implements Callable<Integer> {
   @Mixin ClientOptions options;
-  @Spec CommandSpec spec;
+  @Spec public CommandSpec spec;
 
   /** Does the work and gives the exit code. What it throws is printed as one line. */
   protected abstract int run(CellarClient client, Terminal terminal) throws IOException;

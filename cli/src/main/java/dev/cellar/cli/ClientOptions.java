@@ -1,7 +1,7 @@
 package dev.cellar.cli;
 
+import dev.cellar.auth.ClusterCredentials;
 import dev.cellar.client.CellarClient;
-import dev.cellar.security.Credentials;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -50,7 +50,7 @@ public final class ClientOptions {
   public CellarClient.Builder builder() {
     CellarClient.Builder client = CellarClient.builder(url.split(","));
     if (credentials != null) {
-      return client.sslContext(new Credentials(credentials).memberContext());
+      return client.sslContext(new ClusterCredentials(credentials).memberContext());
     }
     String token = Secrets.read(tokenFile, "CELLAR_TOKEN");
     if (token != null) {

@@ -2,9 +2,42 @@ package dev.cellar.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.cellar.cli.backup.BackupCommand;
-import dev.cellar.cli.backup.RestoreCommand;
-import dev.cellar.cli.importing.ImportCommand;
+import dev.cellar.cli.admin.ApiTokenCommand;
+import dev.cellar.cli.admin.ConfigCommand;
+import dev.cellar.cli.admin.CredentialsCommand;
+import dev.cellar.cli.admin.DrainCommand;
+import dev.cellar.cli.admin.EventsCommand;
+import dev.cellar.cli.admin.InitCommand;
+import dev.cellar.cli.admin.MaintenanceCommand;
+import dev.cellar.cli.admin.PinCommand;
+import dev.cellar.cli.admin.PlanCommand;
+import dev.cellar.cli.admin.RecoverCommand;
+import dev.cellar.cli.admin.ReserveCommand;
+import dev.cellar.cli.admin.ServeCommand;
+import dev.cellar.cli.admin.SplitCommand;
+import dev.cellar.cli.admin.StatusCommand;
+import dev.cellar.cli.consuming.ConsumeCommand;
+import dev.cellar.cli.consuming.GroupCommand;
+import dev.cellar.cli.consuming.QueueCommand;
+import dev.cellar.cli.consuming.TailCommand;
+import dev.cellar.cli.consuming.VerbHelp;
+import dev.cellar.cli.data.CreateCommand;
+import dev.cellar.cli.data.DeleteCommand;
+import dev.cellar.cli.data.DropCommand;
+import dev.cellar.cli.data.EraseCommand;
+import dev.cellar.cli.data.GetCommand;
+import dev.cellar.cli.data.HistoryCommand;
+import dev.cellar.cli.data.IndexCommand;
+import dev.cellar.cli.data.ListCommand;
+import dev.cellar.cli.data.PatchCommand;
+import dev.cellar.cli.data.PutCommand;
+import dev.cellar.cli.data.QueryCommand;
+import dev.cellar.cli.data.ScanCommand;
+import dev.cellar.cli.demo.DemoCommand;
+import dev.cellar.cli.transfer.BackupCommand;
+import dev.cellar.cli.transfer.ExportCommand;
+import dev.cellar.cli.transfer.RestoreCommand;
+import dev.cellar.cli.transfer.importing.ImportCommand;
 import java.io.Console;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -35,7 +68,7 @@ public final class Main {
           ServeCommand.class,
           InitCommand.class,
           CredentialsCommand.class,
-          TokenCommand.class,
+          ApiTokenCommand.class,
           CreateCommand.class,
           DropCommand.class,
           ListCommand.class,

@@ -1,16 +1,16 @@
 package dev.cellar.cli;
 
 /** Ends a command whose output could not be written. */
-final class OutputException extends RuntimeException {
+public final class OutputException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
   /** Whether the reader of a pipe has gone, as {@code head} does once it has enough. */
-  final boolean brokenPipe;
+  public final boolean brokenPipe;
 
   /** Whether the command had changed something by then. */
   final boolean afterChange;
 
-  OutputException(String message, boolean brokenPipe) {
+  public OutputException(String message, boolean brokenPipe) {
     this(message, brokenPipe, false);
   }
 

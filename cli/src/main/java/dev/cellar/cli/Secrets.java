@@ -31,7 +31,7 @@ public final class Secrets {
   }
 
   /** An empty variable counts as unset. */
-  static @Nullable String variable(String name) {
+  public static @Nullable String variable(String name) {
     String value = System.getenv(name);
     return value == null || value.isEmpty() ? null : value;
   }

@@ -12,7 +12,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A print stream that remembers why a write failed. An ordinary one says only that one did. */
-final class StandardOutput extends PrintStream {
+public final class StandardOutput extends PrintStream {
   private static final class Recorder extends FilterOutputStream {
     volatile @Nullable String failure;
 
@@ -40,7 +40,7 @@ final class StandardOutput extends PrintStream {
   }
 
   /** Flushes the stream, and throws if any write to it has failed. */
-  static void check(PrintStream out) {
+  public static void check(PrintStream out) {
     if (out.checkError()) {
       String reason = out instanceof StandardOutput known ? known.recorder.failure : null;
       throw new OutputException(

@@ -2,9 +2,9 @@ package dev.cellar.client;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.DatastoreSettings;
-import dev.cellar.cell.Partitioning;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.Partitioning;
+import dev.cellar.util.Bytes;
 import java.util.Arrays;
 import java.util.List;
 import java.util.TreeMap;

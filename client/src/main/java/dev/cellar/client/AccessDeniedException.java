@@ -4,7 +4,7 @@ package dev.cellar.client;
 public final class AccessDeniedException extends CellarException {
   private static final long serialVersionUID = 1;
 
-  AccessDeniedException(Problem problem) {
+  AccessDeniedException(AttemptFailure problem) {
     super(problem);
   }
 }

@@ -38,7 +38,7 @@ public record ApiRequest(
     StringBuilder path = new StringBuilder("/v1");
     for (String segment : segments) {
       if (segment.isEmpty()) {
-        throw Problem.invalid("a name cannot be empty");
+        throw AttemptFailure.invalid("a name cannot be empty");
       }
       boolean dots = segment.equals(".") || segment.equals("..");
       path.append('/').append(dots ? segment.replace(".", "%2E") : encode(segment));
@@ -49,7 +49,7 @@ public record ApiRequest(
   /** Takes a path and query that are encoded already, such as {@code /v1/settings}. */
   public static ApiRequest at(String method, String target) {
     if (!target.startsWith("/")) {
-      throw Problem.invalid("a path must start with a slash");
+      throw AttemptFailure.invalid("a path must start with a slash");
     }
     Effect effect =
         switch (method) {

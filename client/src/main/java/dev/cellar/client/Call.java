@@ -1,8 +1,8 @@
 package dev.cellar.client;
 
 import dev.cellar.client.ApiRequest.Effect;
-import dev.cellar.client.Router.Route;
-import dev.cellar.client.Router.Target;
+import dev.cellar.client.NodeSelector.Route;
+import dev.cellar.client.NodeSelector.Target;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -22,7 +22,7 @@ final class Call<T> {
 
   final CompletableFuture<T> result = new CompletableFuture<>();
 
-  private final Router router;
+  private final NodeSelector router;
   private final RetryPolicy policy;
   private final Target target;
   private final Effect effect;
@@ -35,12 +35,12 @@ final class Call<T> {
   private boolean ended;
   private int failures;
   private int silences;
-  private @Nullable Problem lastProblem;
+  private @Nullable AttemptFailure lastProblem;
 
   private volatile @Nullable Future<?> underWay;
 
   Call(
-      Router router,
+      NodeSelector router,
       RetryPolicy policy,
       Target target,
       Effect effect,
@@ -69,7 +69,7 @@ final class Call<T> {
   }
 
   /** Ends the call now. An attempt that is under way leaves a write in doubt. */
-  void abort(Problem problem) {
+  void abort(AttemptFailure problem) {
     boolean unknown;
     synchronized (this) {
       ended = true;
@@ -84,9 +84,9 @@ final class Call<T> {
       detail = lastProblem == null ? "" : "; the last failure was: " + lastProblem.detail();
     }
     abort(
-        Problem.of(
+        AttemptFailure.of(
             0,
-            Problem.NO_ANSWER,
+            AttemptFailure.NO_ANSWER,
             "no answer within " + policy.timeout().toMillis() + " ms" + detail));
   }
 
@@ -114,19 +114,19 @@ final class Call<T> {
             router.observe(route.node(), null);
             Futures.settle(result, value, null);
           } else if (!result.isDone()) {
-            failed(route.node(), Problem.behind(failure));
+            failed(route.node(), AttemptFailure.behind(failure));
           }
         });
   }
 
-  private void failed(String node, Problem problem) {
+  private void failed(String node, AttemptFailure problem) {
     router.observe(node, problem);
     Optional<Duration> pause;
     synchronized (this) {
       sending = false;
       lastProblem = problem;
       inDoubt |= effect != Effect.NONE && problem.leavesDoubt();
-      silences += problem.code().equals(Problem.NO_ANSWER) ? 1 : 0;
+      silences += problem.code().equals(AttemptFailure.NO_ANSWER) ? 1 : 0;
       pause =
           RetryPolicy.pause(
               problem,

@@ -1,7 +1,7 @@
 package dev.cellar.client;
 
 import dev.cellar.client.ApiRequest.Effect;
-import dev.cellar.client.Router.Target;
+import dev.cellar.client.NodeSelector.Target;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.nio.file.Path;
@@ -57,7 +57,7 @@ public final class CellarClient implements AutoCloseable {
   /** A handle on a datastore's cells. It costs nothing, and does not check that there is one. */
   public Datastore datastore(String name) {
     if (name.isEmpty() || Utf8.encode("a datastore's name", name).length > Utf8.MAX_KEY_BYTES) {
-      throw Problem.invalid("a datastore's name must have 1 to 64 characters");
+      throw AttemptFailure.invalid("a datastore's name must have 1 to 64 characters");
     }
     return new Datastore(this, new DatastoreCalls(engine, coalescer, name, Replicas.DEFAULT));
   }
@@ -144,7 +144,8 @@ public final class CellarClient implements AutoCloseable {
 
   /** Pages through any list that takes {@code after}, whose items are in the field {@code name}. */
   public <T> Pages<T> list(ApiRequest request, String name, Function<Json, T> item) {
-    Wire.Reader<Page<Json>> reader = wire -> Answer.readPage(wire, name, Wire::raw);
+    ReplyParser.Reader<Page<Json>> reader =
+        wire -> OperationAnswer.readPage(wire, name, ReplyParser::raw);
     return new Pages<>(after -> {
       // The caller's function runs on the caller's thread.
       Page<Json> page = read(request.query("after", after), reader);
@@ -164,9 +165,9 @@ public final class CellarClient implements AutoCloseable {
   }
 
   /** Makes a call, and reads its reply in one pass. */
-  <T> T read(ApiRequest request, Wire.Reader<T> reader) {
+  <T> T read(ApiRequest request, ReplyParser.Reader<T> reader) {
     return Futures.await(
-        engine.request(Target.ANY, request, reply -> Wire.read(reply.body(), reader)),
+        engine.request(Target.ANY, request, reply -> ReplyParser.read(reply.body(), reader)),
         request.effect() != Effect.NONE);
   }
 
@@ -275,9 +276,9 @@ public final class CellarClient implements AutoCloseable {
       SSLContext given = sslContext;
       // Connecting gets less than an attempt, so that a dead host is known to have got nothing.
       Duration connectTimeout = attemptTimeout.multipliedBy(3).dividedBy(4);
-      Transport transport =
-          new Transport(() -> sockets(given), connectTimeout, Map.copyOf(headers));
-      Router router = new Router(seeds, direct, transport, attemptTimeout);
+      HttpExchanger transport =
+          new HttpExchanger(() -> sockets(given), connectTimeout, Map.copyOf(headers));
+      NodeSelector router = new NodeSelector(seeds, direct, transport, attemptTimeout);
       RetryPolicy policy = new RetryPolicy(timeout, attemptTimeout);
       return new CellarClient(new Engine(transport, router, policy, maxQueuedBytes));
     }

@@ -10,7 +10,7 @@ public class CellarException extends RuntimeException {
   private final String code;
   private final int index;
 
-  CellarException(Problem problem) {
+  CellarException(AttemptFailure problem) {
     super(problem.detail());
     this.status = problem.status();
     this.code = problem.code();

@@ -34,7 +34,7 @@ public record Change(
     return Instant.EPOCH.plus(position, ChronoUnit.MICROS);
   }
 
-  static Change read(Wire wire) throws IOException {
+  static Change read(ReplyParser wire) throws IOException {
     Map<String, String> texts = new HashMap<>();
     Map<String, Long> numbers = new HashMap<>();
     Json body = Json.NULL;

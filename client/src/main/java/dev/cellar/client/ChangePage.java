@@ -10,7 +10,7 @@ import java.util.List;
  * @param caughtUp whether no partition had more
  */
 public record ChangePage(List<Change> changes, String cursor, boolean caughtUp) {
-  static ChangePage read(Wire wire) throws IOException {
+  static ChangePage read(ReplyParser wire) throws IOException {
     List<Change> changes = null;
     String cursor = null;
     boolean caughtUp = false;

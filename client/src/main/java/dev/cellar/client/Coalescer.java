@@ -3,8 +3,8 @@ package dev.cellar.client;
 import dev.cellar.client.Call.Attempt;
 import dev.cellar.client.Lane.Flight;
 import dev.cellar.client.Lane.Waiting;
-import dev.cellar.client.Router.Route;
-import dev.cellar.client.Router.Target;
+import dev.cellar.client.NodeSelector.Route;
+import dev.cellar.client.NodeSelector.Target;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -40,7 +40,7 @@ final class Coalescer {
     this.engine = engine;
   }
 
-  /** Makes one attempt. It fails with a {@link Problem.Carrier}. */
+  /** Makes one attempt. It fails with a {@link AttemptFailure.Carrier}. */
   CompletableFuture<Result> send(
       Attempt attempt, String datastore, Envelope envelope, ReadOptions read, Replicas replicas) {
     Operation operation = envelope.operation();
@@ -93,7 +93,7 @@ final class Coalescer {
     Futures.whenDone(
         exchange(key, flight.operations),
         (answers, failure) -> {
-          Problem problem = failure == null ? null : Problem.behind(failure);
+          AttemptFailure problem = failure == null ? null : AttemptFailure.behind(failure);
           // A lone caller comes back as soon as it has its answer, and must find the lane free.
           release(key, lane, flight, System.nanoTime() - start, problem);
           Map<Key, Lane> held = flight.operations.size() > 1 ? hold(key, key.sibling()) : Map.of();
@@ -121,7 +121,8 @@ final class Coalescer {
     return held;
   }
 
-  private void release(Key key, Lane lane, Flight flight, long nanos, @Nullable Problem problem) {
+  private void release(
+      Key key, Lane lane, Flight flight, long nanos, @Nullable AttemptFailure problem) {
     List<Waiting> stranded = List.of();
     long pause = 0;
     synchronized (lanes) {
@@ -141,7 +142,7 @@ final class Coalescer {
     }
     if (problem != null) {
       // These never left, so they can go to another node with nothing in doubt.
-      Problem unsent = Problem.of(0, Problem.UNREACHABLE, problem.detail());
+      AttemptFailure unsent = AttemptFailure.of(0, AttemptFailure.UNREACHABLE, problem.detail());
       engine.observe(key.route().node(), problem);
       stranded.forEach(waiting -> waiting.result().completeExceptionally(unsent.carrier()));
     }
@@ -158,16 +159,19 @@ final class Coalescer {
 
   /** Sends an operation by itself, outside its lane. */
   private void detach(Key key, Waiting waiting) {
-    CompletableFuture<List<Answer>> answer = exchange(key, List.of(waiting));
+    CompletableFuture<List<OperationAnswer>> answer = exchange(key, List.of(waiting));
     Futures.whenDone(waiting.result(), (result, failure) -> answer.cancel(false));
     Futures.whenDone(
         answer,
         (answers, failure) ->
             deliver(
-                key, List.of(waiting), answers, failure == null ? null : Problem.behind(failure)));
+                key,
+                List.of(waiting),
+                answers,
+                failure == null ? null : AttemptFailure.behind(failure)));
   }
 
-  private CompletableFuture<List<Answer>> exchange(Key key, List<Waiting> operations) {
+  private CompletableFuture<List<OperationAnswer>> exchange(Key key, List<Waiting> operations) {
     Waiting first = operations.get(0);
     Operation operation = first.envelope().operation();
     String node = key.route().node();
@@ -186,15 +190,19 @@ final class Coalescer {
         key.replicas()
             .onBatch(Envelope.batch(key.datastore(), envelopes, false, key.consistency())),
         Collections.max(operations.stream().map(Waiting::timeout).toList()),
-        reply -> Answer.readBatch(reply.body(), envelopes.size()));
+        reply -> OperationAnswer.readBatch(reply.body(), envelopes.size()));
   }
 
   private void deliver(
-      Key key, List<Waiting> operations, @Nullable List<Answer> answers, @Nullable Problem shared) {
+      Key key,
+      List<Waiting> operations,
+      @Nullable List<OperationAnswer> answers,
+      @Nullable AttemptFailure shared) {
     for (int i = 0; i < operations.size(); i++) {
       Waiting waiting = operations.get(i);
-      Answer answer = answers == null ? new Answer(null, null, shared) : answers.get(i);
-      Problem problem = answer.failureOf(waiting.envelope().operation());
+      OperationAnswer answer =
+          answers == null ? new OperationAnswer(null, null, shared) : answers.get(i);
+      AttemptFailure problem = answer.failureOf(waiting.envelope().operation());
       if (problem == null) {
         waiting.result().complete(answer.success());
       } else if (operations.size() > 1 && mayBeDueToCompany(problem, answers == null)) {
@@ -206,7 +214,7 @@ final class Coalescer {
   }
 
   /** Such a refusal wrote nothing, and may be a neighbour's fault or come from their joint size. */
-  private static boolean mayBeDueToCompany(Problem problem, boolean wholeRequest) {
+  private static boolean mayBeDueToCompany(AttemptFailure problem, boolean wholeRequest) {
     return problem.status() == 413 || (wholeRequest && problem.status() == 400);
   }
 }

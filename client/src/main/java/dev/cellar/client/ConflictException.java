@@ -6,7 +6,7 @@ package dev.cellar.client;
 public final class ConflictException extends CellarException {
   private static final long serialVersionUID = 1;
 
-  ConflictException(Problem problem) {
+  ConflictException(AttemptFailure problem) {
     super(problem);
   }
 }

@@ -1,7 +1,7 @@
 package dev.cellar.client;
 
 import dev.cellar.client.ApiRequest.Effect;
-import dev.cellar.client.Router.Target;
+import dev.cellar.client.NodeSelector.Target;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,7 +24,7 @@ record DatastoreCalls(Engine engine, Coalescer coalescer, String name, Replicas 
   }
 
   CompletableFuture<List<Result>> batch(List<Operation> operations, Consistency consistency) {
-    return new Batch(engine, name, operations, consistency, replicas).run();
+    return new BatchCall(engine, name, operations, consistency, replicas).run();
   }
 
   CompletableFuture<List<Result>> atomically(List<Operation> given) {
@@ -41,8 +41,9 @@ record DatastoreCalls(Engine engine, Coalescer coalescer, String name, Replicas 
         request,
         reply -> {
           List<Result> results = new ArrayList<>();
-          for (Answer answer : Answer.readBatch(reply.body(), operations.size())) {
-            Problem problem = answer.failureOf(operations.get(results.size()));
+          for (OperationAnswer answer :
+              OperationAnswer.readBatch(reply.body(), operations.size())) {
+            AttemptFailure problem = answer.failureOf(operations.get(results.size()));
             results.add(
                 problem == null ? answer.success() : Result.failed(problem.toException(false)));
           }
@@ -88,6 +89,9 @@ record DatastoreCalls(Engine engine, Coalescer coalescer, String name, Replicas 
             .query("to", options.to())
             .query("asOf", options.asOf())
             .query("after", after),
-        reply -> Wire.read(reply.body(), wire -> Answer.readPage(wire, "cells", Answer::readCell)));
+        reply ->
+            ReplyParser.read(
+                reply.body(),
+                wire -> OperationAnswer.readPage(wire, "cells", OperationAnswer::readCell)));
   }
 }

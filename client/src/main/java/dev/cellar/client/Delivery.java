@@ -11,7 +11,7 @@ import java.util.Optional;
  * @param visibility how long the lease lasts unless it is extended
  */
 public record Delivery(String receipt, List<Change> changes, Duration visibility) {
-  static Optional<Delivery> read(Wire wire) throws IOException {
+  static Optional<Delivery> read(ReplyParser wire) throws IOException {
     List<Change> changes = null;
     String receipt = null;
     long millis = 0;

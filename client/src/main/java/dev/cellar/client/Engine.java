@@ -2,8 +2,8 @@ package dev.cellar.client;
 
 import dev.cellar.client.ApiRequest.Effect;
 import dev.cellar.client.Call.Attempt;
-import dev.cellar.client.Router.Route;
-import dev.cellar.client.Router.Target;
+import dev.cellar.client.NodeSelector.Route;
+import dev.cellar.client.NodeSelector.Target;
 import java.time.Duration;
 import java.util.Set;
 import java.util.UUID;
@@ -16,10 +16,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts calls, and keeps what they share: the router, the connections and the room to queue. */
 final class Engine {
-  private static final Problem CLOSED = Problem.of(0, "closed", "the client is closed");
+  private static final AttemptFailure CLOSED =
+      AttemptFailure.of(0, "closed", "the client is closed");
 
-  private final Transport transport;
-  private final Router router;
+  private final HttpExchanger transport;
+  private final NodeSelector router;
   private final RetryPolicy policy;
   private final long maxQueuedBytes;
   private final AtomicLong queuedBytes = new AtomicLong();
@@ -28,7 +29,7 @@ final class Engine {
   private final AtomicLong lastId = new AtomicLong();
   private volatile boolean closed;
 
-  Engine(Transport transport, Router router, RetryPolicy policy, long maxQueuedBytes) {
+  Engine(HttpExchanger transport, NodeSelector router, RetryPolicy policy, long maxQueuedBytes) {
     this.transport = transport;
     this.router = router;
     this.policy = policy;
@@ -48,7 +49,7 @@ final class Engine {
     return router.route(target, null);
   }
 
-  void observe(String node, Problem problem) {
+  void observe(String node, AttemptFailure problem) {
     router.observe(node, problem);
   }
 
@@ -90,7 +91,7 @@ final class Engine {
     CompletableFuture<Reply> sent;
     try {
       sent = transport.send(node, request, timeout);
-    } catch (Problem.Carrier e) {
+    } catch (AttemptFailure.Carrier e) {
       return CompletableFuture.failedFuture(e);
     }
     CompletableFuture<T> value =
@@ -115,7 +116,7 @@ final class Engine {
       queuedBytes.addAndGet(-bytes);
       String detail = "this client has too many calls under way; wait for some to finish";
       return CompletableFuture.failedFuture(
-          Problem.of(429, "overloaded", detail).toException(false));
+          AttemptFailure.of(429, "overloaded", detail).toException(false));
     }
     CompletableFuture<S> call = started(start);
     CompletableFuture<T> visible = new CompletableFuture<>();

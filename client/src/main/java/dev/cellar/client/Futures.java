@@ -41,7 +41,8 @@ final class Futures {
     } catch (InterruptedException e) {
       future.cancel(false);
       Thread.currentThread().interrupt();
-      throw Problem.of(0, "interrupted", "the calling thread was interrupted").toException(writes);
+      throw AttemptFailure.of(0, "interrupted", "the calling thread was interrupted")
+          .toException(writes);
     } catch (ExecutionException e) {
       if (e.getCause() instanceof CellarException cause) {
         cause.fillInStackTrace();

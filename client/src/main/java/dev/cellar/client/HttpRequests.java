@@ -36,7 +36,8 @@ final class HttpRequests {
         throw new IllegalArgumentException("the method must be one word");
       }
     } catch (IllegalArgumentException e) {
-      throw Problem.of(400, "bad-request", "cannot form the request: " + e.getMessage()).carrier();
+      throw AttemptFailure.of(400, "bad-request", "cannot form the request: " + e.getMessage())
+          .carrier();
     }
     int host = url.indexOf("://") + 3;
     int path = url.indexOf('/', host);

@@ -1,7 +1,7 @@
 package dev.cellar.client;
 
 import dev.cellar.client.ApiRequest.Effect;
-import dev.cellar.client.Router.Target;
+import dev.cellar.client.NodeSelector.Target;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -83,7 +83,10 @@ public final class Index {
     return engine.request(
         Target.ANY,
         request("POST", "query").body(query.toJson(after)).effect(Effect.NONE),
-        reply -> Wire.read(reply.body(), wire -> Answer.readPage(wire, "cells", Answer::readCell)));
+        reply ->
+            ReplyParser.read(
+                reply.body(),
+                wire -> OperationAnswer.readPage(wire, "cells", OperationAnswer::readCell)));
   }
 
   private Json call(ApiRequest request) {

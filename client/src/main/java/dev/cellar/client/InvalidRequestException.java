@@ -4,7 +4,7 @@ package dev.cellar.client;
 public final class InvalidRequestException extends CellarException {
   private static final long serialVersionUID = 1;
 
-  InvalidRequestException(Problem problem) {
+  InvalidRequestException(AttemptFailure problem) {
     super(problem);
   }
 }

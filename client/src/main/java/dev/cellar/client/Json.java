@@ -159,15 +159,16 @@ public final class Json {
 
   /** Whether whitespace surrounds the value. That would be lost inside a larger document. */
   boolean isPadded() {
-    return Wire.isSpace(bytes[0]) || Wire.isSpace(bytes[bytes.length - 1]);
+    return ReplyParser.isSpace(bytes[0]) || ReplyParser.isSpace(bytes[bytes.length - 1]);
   }
 
   private static Json checked(byte[] bytes) {
     if (bytes.length > MAX_BYTES) {
       throw new InvalidRequestException(
-          Problem.of(413, Problem.TOO_LARGE, "the body is larger than the limit of 16 MiB"));
+          AttemptFailure.of(
+              413, AttemptFailure.TOO_LARGE, "the body is larger than the limit of 16 MiB"));
     }
-    try (JsonParser parser = Wire.FACTORY.createParser(SurrogateNames.masked(bytes))) {
+    try (JsonParser parser = ReplyParser.FACTORY.createParser(SurrogateNames.masked(bytes))) {
       int depth = 0;
       do {
         JsonToken token = parser.nextToken();
@@ -177,7 +178,8 @@ public final class Json {
         depth += token.isStructStart() ? 1 : token.isStructEnd() ? -1 : 0;
         if (depth > MAX_DEPTH) {
           throw new InvalidRequestException(
-              Problem.of(400, "too-deep", "the body nests deeper than the limit of 256 levels"));
+              AttemptFailure.of(
+                  400, "too-deep", "the body nests deeper than the limit of 256 levels"));
         }
       } while (depth > 0);
       if (parser.nextToken() != null) {
@@ -185,13 +187,13 @@ public final class Json {
       }
       return new Json(bytes);
     } catch (IOException e) {
-      throw malformed(Wire.explain(e));
+      throw malformed(ReplyParser.explain(e));
     }
   }
 
   private static InvalidRequestException malformed(String why) {
     return new InvalidRequestException(
-        Problem.of(400, "malformed-json", "the body is not JSON: " + why));
+        AttemptFailure.of(400, "malformed-json", "the body is not JSON: " + why));
   }
 
   @Override

@@ -4,7 +4,7 @@ package dev.cellar.client;
 public final class NotFoundException extends CellarException {
   private static final long serialVersionUID = 1;
 
-  NotFoundException(Problem problem) {
+  NotFoundException(AttemptFailure problem) {
     super(problem);
   }
 }

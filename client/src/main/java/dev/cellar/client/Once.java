@@ -68,7 +68,7 @@ public final class Once {
     List<Operation> keyed = new ArrayList<>();
     for (Operation operation : operations) {
       if (!operation.writes() || operation.options.idempotencyKey() != null) {
-        throw Problem.invalid("these must be writes, with no idempotency keys of their own");
+        throw AttemptFailure.invalid("these must be writes, with no idempotency keys of their own");
       }
       Target target = new Target(datastore, operation.row(), operation.column());
       int number = counted.getOrDefault(target, writes.getOrDefault(target, 0)) + 1;

@@ -4,7 +4,7 @@ package dev.cellar.client;
 public final class OutcomeUnknownException extends CellarException {
   private static final long serialVersionUID = 1;
 
-  OutcomeUnknownException(Problem problem) {
+  OutcomeUnknownException(AttemptFailure problem) {
     super(problem);
   }
 }

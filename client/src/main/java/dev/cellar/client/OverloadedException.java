@@ -4,7 +4,7 @@ package dev.cellar.client;
 public final class OverloadedException extends CellarException {
   private static final long serialVersionUID = 1;
 
-  OverloadedException(Problem problem) {
+  OverloadedException(AttemptFailure problem) {
     super(problem);
   }
 }

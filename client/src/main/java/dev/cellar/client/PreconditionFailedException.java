@@ -4,7 +4,7 @@ package dev.cellar.client;
 public final class PreconditionFailedException extends CellarException {
   private static final long serialVersionUID = 1;
 
-  PreconditionFailedException(Problem problem) {
+  PreconditionFailedException(AttemptFailure problem) {
     super(problem);
   }
 }

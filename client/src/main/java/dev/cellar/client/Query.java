@@ -83,7 +83,7 @@ public final class Query {
   private Query with(String field, String operator, @Nullable Object value) {
     Map<String, Json> operands = new HashMap<>(conditions.getOrDefault(field, Map.of()));
     if (operands.put(operator, Json.from(value)) != null) {
-      throw Problem.invalid("the condition on '" + field + "' has " + operator + " twice");
+      throw AttemptFailure.invalid("the condition on '" + field + "' has " + operator + " twice");
     }
     Map<String, Map<String, Json>> more = new HashMap<>(conditions);
     more.put(field, operands);

@@ -28,7 +28,7 @@ final class Reply {
   }
 
   Json json() {
-    return body().length == 0 ? Json.NULL : Wire.read(body, Wire::raw);
+    return body().length == 0 ? Json.NULL : ReplyParser.read(body, ReplyParser::raw);
   }
 
   boolean wasForwarded() {
@@ -36,12 +36,12 @@ final class Reply {
   }
 
   /** Reads the reply to an operation that was sent alone. */
-  Answer answer(Operation operation) {
+  OperationAnswer answer(Operation operation) {
     if (!succeeded()) {
-      return new Answer(null, null, problem());
+      return new OperationAnswer(null, null, problem());
     }
     if (operation.writes()) {
-      return Wire.read(body, Answer::read);
+      return ReplyParser.read(body, OperationAnswer::read);
     }
     Cell cell =
         new Cell(
@@ -52,7 +52,7 @@ final class Reply {
             Json.trusted(body),
             false,
             header("Cellar-Expires").map(Instant::parse).orElse(null));
-    return new Answer(null, cell, null);
+    return new OperationAnswer(null, cell, null);
   }
 
   private boolean succeeded() {
@@ -70,24 +70,26 @@ final class Reply {
     return Long.parseLong(value.replace("W/", "").replace("\"", ""));
   }
 
-  private Problem problem() {
-    Problem stated;
+  private AttemptFailure problem() {
+    AttemptFailure stated;
     try {
-      stated = Wire.read(body, Answer::read).problem();
+      stated = ReplyParser.read(body, OperationAnswer::read).problem();
     } catch (UncheckedIOException e) {
       stated = null;
     }
     if (stated == null) {
       stated =
-          Problem.of(
-              status, Problem.BAD_REPLY, "the reply is HTTP " + status + ", and not from Cellar");
+          AttemptFailure.of(
+              status,
+              AttemptFailure.BAD_REPLY,
+              "the reply is HTTP " + status + ", and not from Cellar");
     }
     long seconds =
         header("Retry-After")
             .filter(value -> value.matches("[0-9]{1,6}"))
             .map(Long::parseLong)
             .orElse(0L);
-    return new Problem(
+    return new AttemptFailure(
         status, stated.code(), stated.detail(), stated.index(), Duration.ofSeconds(seconds));
   }
 }

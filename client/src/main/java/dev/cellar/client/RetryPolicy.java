@@ -31,7 +31,7 @@ record RetryPolicy(Duration timeout, Duration attemptTimeout) {
    * @param jitter a random number from 0 to 1
    */
   static Optional<Duration> pause(
-      Problem problem, Effect effect, int failures, Duration remaining, double jitter) {
+      AttemptFailure problem, Effect effect, int failures, Duration remaining, double jitter) {
     if (!problem.isTransient() || (effect == Effect.EACH_TIME && problem.leavesDoubt())) {
       return Optional.empty();
     }

@@ -84,7 +84,7 @@ public abstract sealed class Subscription permits ConsumerGroup, MessageQueue {
     return new Pages<>(after ->
         client.read(
             request("GET", "dead").query("after", after),
-            wire -> Answer.readPage(wire, "changes", Change::read)));
+            wire -> OperationAnswer.readPage(wire, "changes", Change::read)));
   }
 
   /** Delivers a dead letter again, and after it the changes that waited behind it. */

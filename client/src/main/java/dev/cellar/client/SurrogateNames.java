@@ -61,7 +61,7 @@ public final class SurrogateNames {
 
   private static boolean precedesColon(byte[] text, int quote) {
     int next = quote + 1;
-    while (next < text.length && Wire.isSpace(text[next])) {
+    while (next < text.length && ReplyParser.isSpace(text[next])) {
       next++;
     }
     return next < text.length && text[next] == ':';

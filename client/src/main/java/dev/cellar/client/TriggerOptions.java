@@ -24,13 +24,13 @@ public record TriggerOptions(
 
   public TriggerOptions {
     if (threads < 1 || threads > 1024) {
-      throw Problem.invalid("a trigger has 1 to 1,024 threads");
+      throw AttemptFailure.invalid("a trigger has 1 to 1,024 threads");
     }
     if (batchSize < 1 || batchSize > 1000) {
-      throw Problem.invalid("a batch has 1 to 1,000 changes");
+      throw AttemptFailure.invalid("a batch has 1 to 1,000 changes");
     }
     if (timeout.toMillis() < 1) {
-      throw Problem.invalid("a handler's timeout must be above zero");
+      throw AttemptFailure.invalid("a handler's timeout must be above zero");
     }
   }
 

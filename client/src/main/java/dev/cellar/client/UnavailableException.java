@@ -4,7 +4,7 @@ package dev.cellar.client;
 public final class UnavailableException extends CellarException {
   private static final long serialVersionUID = 1;
 
-  UnavailableException(Problem problem) {
+  UnavailableException(AttemptFailure problem) {
     super(problem);
   }
 }

@@ -13,7 +13,8 @@ final class Utf8 {
     for (int i = 0; i < text.length(); i++) {
       if (Character.isSurrogate(text.charAt(i))) {
         if (!Character.isSupplementaryCodePoint(text.codePointAt(i))) {
-          throw Problem.invalid(what + " holds half a surrogate pair, which UTF-8 cannot carry");
+          throw AttemptFailure.invalid(
+              what + " holds half a surrogate pair, which UTF-8 cannot carry");
         }
         i++;
       }
@@ -24,7 +25,7 @@ final class Utf8 {
   static String requireKey(String what, String key) {
     int length = encode(what, key).length;
     if (length == 0 || length > MAX_KEY_BYTES) {
-      throw Problem.invalid(what + " must be 1 to 1,024 bytes of UTF-8, not " + length);
+      throw AttemptFailure.invalid(what + " must be 1 to 1,024 bytes of UTF-8, not " + length);
     }
     return key;
   }

@@ -29,10 +29,10 @@ public record WriteOptions(
         idempotencyKey,
         "an idempotency key must be 1 to 255 printable ASCII characters, with no space at an end");
     if (version != null && version < 1) {
-      throw Problem.invalid("versions start at 1");
+      throw AttemptFailure.invalid("versions start at 1");
     }
     if (match != null && onlyIfAbsent) {
-      throw Problem.invalid("a write cannot ask for both an existing and an absent cell");
+      throw AttemptFailure.invalid("a write cannot ask for both an existing and an absent cell");
     }
   }
 
@@ -72,7 +72,7 @@ public record WriteOptions(
 
   private static void require(Pattern pattern, @Nullable String value, String rule) {
     if (value != null && !pattern.matcher(value).matches()) {
-      throw Problem.invalid(rule);
+      throw AttemptFailure.invalid(rule);
     }
   }
 }

@@ -72,7 +72,10 @@ class JsonTest {
     byte[] page =
         ("{\"cells\":[{\"row\":\"\\ud83d\\ude00\",\"body\":" + body + "}]}").getBytes(UTF_8);
     Cell cell =
-        Wire.read(page, wire -> Answer.readPage(wire, "cells", Answer::readCell)).items().get(0);
+        ReplyParser.read(
+                page, wire -> OperationAnswer.readPage(wire, "cells", OperationAnswer::readCell))
+            .items()
+            .get(0);
     assertThat(cell.body().text()).isEqualTo(body);
     assertThat(cell.row()).isEqualTo("\ud83d\ude00");
   }
@@ -97,7 +100,9 @@ class JsonTest {
                     + (body.length() % 2 == 0 ? "}" : ",\"x\":1}"))
             .collect(Collectors.joining(",", "{\"cells\":[", "]}"));
     Page<Cell> read =
-        Wire.read(page.getBytes(UTF_8), wire -> Answer.readPage(wire, "cells", Answer::readCell));
+        ReplyParser.read(
+            page.getBytes(UTF_8),
+            wire -> OperationAnswer.readPage(wire, "cells", OperationAnswer::readCell));
     assertThat(read.items()).extracting(cell -> cell.body().text()).isEqualTo(bodies);
   }
 

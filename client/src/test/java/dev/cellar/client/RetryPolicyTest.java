@@ -28,7 +28,7 @@ class RetryPolicyTest {
     Duration asked = Duration.ofSeconds(retryAfter);
     Duration remaining = Duration.ofMillis(remainingMillis);
     RetryPolicy.pause(
-            new Problem(429, "overloaded", "", -1, asked),
+            new AttemptFailure(429, "overloaded", "", -1, asked),
             Effect.EACH_TIME,
             failures,
             remaining,

@@ -28,8 +28,8 @@ class TransportTest {
   @AutoClose private final ServerSocket node;
 
   @AutoClose
-  private final Transport transport =
-      new Transport(() -> (SSLSocketFactory) SSLSocketFactory.getDefault(), PATIENT, Map.of());
+  private final HttpExchanger transport =
+      new HttpExchanger(() -> (SSLSocketFactory) SSLSocketFactory.getDefault(), PATIENT, Map.of());
 
   TransportTest() throws IOException {
     node = new ServerSocket(0, 8, InetAddress.getLoopbackAddress());
@@ -63,7 +63,7 @@ class TransportTest {
       first.join();
     }
     node.close();
-    assertThat(problemOf(send(GET))).isEqualTo(Problem.UNREACHABLE);
+    assertThat(problemOf(send(GET))).isEqualTo(AttemptFailure.UNREACHABLE);
   }
 
   @ParameterizedTest
@@ -92,7 +92,7 @@ class TransportTest {
       try (Socket socket = node.accept()) {
         answer(socket, whole.substring(0, length));
       }
-      assertThat(problemOf(reply)).as("after %d bytes", length).isEqualTo(Problem.NO_ANSWER);
+      assertThat(problemOf(reply)).as("after %d bytes", length).isEqualTo(AttemptFailure.NO_ANSWER);
     }
   }
 
@@ -130,7 +130,7 @@ class TransportTest {
   }
 
   private static String problemOf(CompletableFuture<Reply> reply) {
-    return reply.handle((whole, failure) -> Problem.behind(failure).code()).join();
+    return reply.handle((whole, failure) -> AttemptFailure.behind(failure).code()).join();
   }
 
   private static String ok(String body) {

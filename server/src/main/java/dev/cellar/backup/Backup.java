@@ -1,10 +1,10 @@
 package dev.cellar.backup;
 
-import dev.cellar.catalog.Datastore;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.cell.Times;
-import dev.cellar.cell.TokenRange;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.TokenRange;
+import dev.cellar.util.Times;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -21,27 +21,29 @@ import java.util.stream.Collectors;
  * and copies each partition from where the last run ended until it has passed the cut.
  */
 public final class Backup {
-  private final Session session;
+  private final BackupSession session;
   private final FolderWriter folder;
-  private final Watcher watcher;
+  private final BackupListener watcher;
   private final Optional<Manifest> last;
 
-  private record HeldDatastore(Datastore datastore, Call.Held held) {}
+  private record HeldDatastore(DatastoreDescriptor datastore, BackupCall.Held held) {}
 
-  private Backup(Session session, FolderWriter folder, Watcher watcher) throws IOException {
+  private Backup(BackupSession session, FolderWriter folder, BackupListener watcher)
+      throws IOException {
     this.session = session;
     this.folder = folder;
     this.watcher = watcher;
     last = folder.begin(session.inventory().cluster()).filter(this::stillHolds);
   }
 
-  public static Summary run(Link link, Path path, Watcher watcher) throws IOException {
+  public static BackupSummary run(ClusterLink link, Path path, BackupListener watcher)
+      throws IOException {
     try (FolderWriter folder = new FolderWriter(path);
-        Session session = new Session(link)) {
+        BackupSession session = new BackupSession(link)) {
       Manifest manifest = new Backup(session, folder, watcher).copyAll();
       folder.finish(manifest);
       List<CellFile> files = manifest.files();
-      return new Summary(
+      return new BackupSummary(
           manifest.number(),
           Times.format(manifest.cut()),
           manifest.datastores().stream()
@@ -63,14 +65,17 @@ public final class Backup {
   }
 
   private Manifest copyAll() {
-    Call.Inventory inventory = session.inventory();
+    BackupCall.Inventory inventory = session.inventory();
     // Owners come first, so a lookup directory is copied after every cell that it places.
-    List<Datastore> wanted =
-        inventory.datastores().stream().sorted(Comparator.comparingLong(Datastore::id)).toList();
+    List<DatastoreDescriptor> wanted =
+        inventory.datastores().stream()
+            .sorted(Comparator.comparingLong(DatastoreDescriptor::id))
+            .toList();
 
-    wanted.forEach(Layers::requireKnown);
+    wanted.forEach(LayerState::requireKnown);
     List<HeldDatastore> all =
-        Session.inParallel(wanted, it -> unlessDropped(it, () -> new HeldDatastore(it, hold(it))))
+        BackupSession.inParallel(
+                wanted, it -> unlessDropped(it, () -> new HeldDatastore(it, hold(it))))
             .stream()
             .flatMap(Optional::stream)
             .toList();
@@ -89,8 +94,8 @@ public final class Backup {
     }
     // A datastore is of no use without its owner, or without its lookup directory.
     Set<Long> copied = saved.stream().map(Manifest.Saved::id).collect(Collectors.toSet());
-    for (Datastore lost : wanted) {
-      if (!copied.contains(lost.id()) && !Layers.isIndex(lost.attachments())) {
+    for (DatastoreDescriptor lost : wanted) {
+      if (!copied.contains(lost.id()) && !LayerState.isIndex(lost.attachments())) {
         saved.removeIf(it -> it.id() == lost.owner() || it.owner() == lost.id());
       }
     }
@@ -99,23 +104,23 @@ public final class Backup {
   }
 
   /** What needs no hold has no clock either. */
-  private Call.Held hold(Datastore datastore) {
+  private BackupCall.Held hold(DatastoreDescriptor datastore) {
     if (datastore.settings().leaderless()) {
-      return new Call.Held(0, List.of(new Call.RangeNotes(TokenRange.ALL, Map.of())));
+      return new BackupCall.Held(0, List.of(new BackupCall.RangeNotes(TokenRange.ALL, Map.of())));
     }
-    return Layers.isIndex(datastore.attachments())
-        ? new Call.Held(
+    return LayerState.isIndex(datastore.attachments())
+        ? new BackupCall.Held(
             0,
             datastore.partitions().stream()
-                .map(it -> new Call.RangeNotes(it.range(), Map.of()))
+                .map(it -> new BackupCall.RangeNotes(it.range(), Map.of()))
                 .toList())
         : session.hold(datastore.id());
   }
 
-  private <T> Optional<T> unlessDropped(Datastore datastore, Supplier<T> work) {
+  private <T> Optional<T> unlessDropped(DatastoreDescriptor datastore, Supplier<T> work) {
     try {
       return Optional.of(work.get());
-    } catch (CellarException e) {
+    } catch (ProblemException e) {
       if (e.code() != ErrorCode.DATASTORE_NOT_FOUND) {
         throw e;
       }
@@ -125,8 +130,8 @@ public final class Backup {
   }
 
   private Manifest.Saved copy(HeldDatastore one, long cut) {
-    Datastore datastore = one.datastore;
-    boolean index = Layers.isIndex(datastore.attachments());
+    DatastoreDescriptor datastore = one.datastore;
+    boolean index = LayerState.isIndex(datastore.attachments());
     RangeCopier copier =
         new RangeCopier(
             session,
@@ -135,7 +140,7 @@ public final class Backup {
             cut,
             last.flatMap(run -> run.datastore(datastore.id())).orElse(null));
     List<Manifest.Segment> segments =
-        Session.inParallel(
+        BackupSession.inParallel(
                 one.held.parts(),
                 part -> {
                   List<Manifest.Segment> copied = copyRange(datastore, part.range(), copier);
@@ -158,8 +163,8 @@ public final class Backup {
   }
 
   private static List<Manifest.Segment> copyRange(
-      Datastore datastore, TokenRange range, RangeCopier copier) {
-    if (Layers.isIndex(datastore.attachments())) {
+      DatastoreDescriptor datastore, TokenRange range, RangeCopier copier) {
+    if (LayerState.isIndex(datastore.attachments())) {
       return List.of(Manifest.Segment.empty(range));
     }
     return datastore.settings().leaderless() ? List.of(copier.copyRing()) : copier.copy(range);

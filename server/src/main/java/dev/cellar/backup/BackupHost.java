@@ -4,18 +4,18 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogHost;
-import dev.cellar.catalog.Datastore;
-import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
-import dev.cellar.raft.Deadline;
-import dev.cellar.raft.Loop;
-import dev.cellar.raft.Member;
-import dev.cellar.shard.Effect;
-import dev.cellar.shard.Holding;
-import dev.cellar.shard.Part;
-import dev.cellar.shard.Replica;
+import dev.cellar.raft.RaftMember;
 import dev.cellar.shard.ShardHost;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.state.DatastoreState;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Loop;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -30,7 +30,7 @@ public final class BackupHost implements AutoCloseable {
 
   private final CatalogHost catalog;
   private final ShardHost shard;
-  private final Directory directory;
+  private final ClusterDirectory directory;
   private final NodeClock clock;
 
   /** Only the catalog's leader keeps these. A new leader gives every session its full time. */
@@ -38,25 +38,26 @@ public final class BackupHost implements AutoCloseable {
 
   private final Loop loop = new Loop("tidying after backups", this::tidy);
 
-  public BackupHost(CatalogHost catalog, ShardHost shard, Directory directory, NodeClock clock) {
+  public BackupHost(
+      CatalogHost catalog, ShardHost shard, ClusterDirectory directory, NodeClock clock) {
     this.clock = clock;
     this.catalog = catalog;
     this.shard = shard;
     this.directory = directory;
-    catalog.serve(Call.BeginSession.class, _ -> begin());
-    catalog.serve(Call.RenewSession.class, call -> renew(call.session()));
-    catalog.serve(Call.EndSession.class, call -> end(call.session()));
-    catalog.serve(Call.StageDatastore.class, this::stage);
+    catalog.serve(BackupCall.BeginSession.class, _ -> begin());
+    catalog.serve(BackupCall.RenewSession.class, call -> renew(call.session()));
+    catalog.serve(BackupCall.EndSession.class, call -> end(call.session()));
+    catalog.serve(BackupCall.StageDatastore.class, this::stage);
     catalog.serve(
-        Call.PublishDatastores.class,
+        BackupCall.PublishDatastores.class,
         call -> {
-          catalog.update(current -> Staging.publish(current, call));
+          catalog.update(current -> SessionEdits.publish(current, call));
           return true;
         });
-    shard.serve(Call.HoldParts.class, PartReader::hold);
-    shard.serve(Call.ReadPart.class, PartReader::read);
-    shard.serve(Call.LoadPart.class, PartLoader::load);
-    shard.serve(Call.SealPart.class, PartLoader::seal);
+    shard.serve(BackupCall.HoldParts.class, PartitionExporter::hold);
+    shard.serve(BackupCall.ReadPart.class, PartitionExporter::read);
+    shard.serve(BackupCall.LoadPart.class, PartitionLoader::load);
+    shard.serve(BackupCall.SealPart.class, PartitionLoader::seal);
     directory.onChange(loop::wake);
   }
 
@@ -65,8 +66,8 @@ public final class BackupHost implements AutoCloseable {
    */
   public static Catalog endSessions(Catalog catalog) {
     Catalog ended = catalog;
-    for (long session : Staging.sessionsIn(catalog.attachments())) {
-      ended = Staging.end(ended, session);
+    for (long session : SessionEdits.sessionsIn(catalog.attachments())) {
+      ended = SessionEdits.end(ended, session);
     }
     return ended;
   }
@@ -80,14 +81,14 @@ public final class BackupHost implements AutoCloseable {
     loop.close();
   }
 
-  private Call.Inventory begin() {
+  private BackupCall.Inventory begin() {
     AtomicLong session = new AtomicLong();
     Catalog begun =
         catalog.update(current -> {
           session.set(current.nextId());
-          return Staging.begin(current);
+          return SessionEdits.begin(current);
         });
-    return new Call.Inventory(
+    return new BackupCall.Inventory(
         session.get(),
         begun.cluster(),
         clock.micros(),
@@ -100,26 +101,26 @@ public final class BackupHost implements AutoCloseable {
   }
 
   private boolean renew(long session) {
-    Staging.requireOpen(catalog.update(UnaryOperator.identity()), session);
+    SessionEdits.requireOpen(catalog.update(UnaryOperator.identity()), session);
     lapses.put(session, Deadline.inMillis(silenceMillis));
     return true;
   }
 
   private boolean end(long session) {
-    catalog.update(current -> Staging.end(current, session));
+    catalog.update(current -> SessionEdits.end(current, session));
     return true;
   }
 
-  private long stage(Call.StageDatastore call) {
-    Catalog staged = catalog.update(current -> Staging.stage(current, call));
+  private long stage(BackupCall.StageDatastore call) {
+    Catalog staged = catalog.update(current -> SessionEdits.stage(current, call));
     return requireNonNull(
-            staged.datastores().get(Datastore.hiddenName(call.session(), call.name())))
+            staged.datastores().get(DatastoreDescriptor.hiddenName(call.session(), call.name())))
         .id();
   }
 
   private long tidy() {
     endSilentSessions();
-    Replica replica = shard.replica();
+    ShardReplica replica = shard.replica();
     if (replica != null && replica.leading()) {
       releaseEndedHolds(replica);
     }
@@ -127,10 +128,10 @@ public final class BackupHost implements AutoCloseable {
   }
 
   private void endSilentSessions() {
-    Member member = catalog.member();
+    RaftMember member = catalog.member();
     List<Long> open =
         member != null && member.leading()
-            ? Staging.sessionsIn(directory.catalog().attachments())
+            ? SessionEdits.sessionsIn(directory.catalog().attachments())
             : List.of();
     lapses.keySet().retainAll(open);
     for (long session : open) {
@@ -141,12 +142,13 @@ public final class BackupHost implements AutoCloseable {
   }
 
   /** A catalog whose ids have passed a session's number knows whether it is open. */
-  private void releaseEndedHolds(Replica replica) {
+  private void releaseEndedHolds(ShardReplica replica) {
     Catalog known = directory.catalog();
     Predicate<Long> ended =
         session ->
-            session < known.nextId() && !known.attachments().containsKey(Staging.nameOf(session));
-    for (Holding holding : replica.state().holdings().values()) {
+            session < known.nextId()
+                && !known.attachments().containsKey(SessionEdits.nameOf(session));
+    for (DatastoreState holding : replica.state().holdings().values()) {
       long datastore = holding.definition().id();
       if (!releases(holding, ended).isEmpty()) {
         replica.submit(draft -> {
@@ -157,15 +159,15 @@ public final class BackupHost implements AutoCloseable {
     }
   }
 
-  private static List<Effect.SetNote> releases(Holding holding, Predicate<Long> ended) {
+  private static List<Effect.SetNote> releases(DatastoreState holding, Predicate<Long> ended) {
     long datastore = holding.definition().id();
     return holding.parts().stream()
-        .filter(part -> part.status() == Part.Status.OWNED && !part.notes().isEmpty())
+        .filter(part -> part.status() == PartitionState.Status.OWNED && !part.notes().isEmpty())
         .flatMap(part ->
-            Staging.sessionsIn(part.notes()).stream()
+            SessionEdits.sessionsIn(part.notes()).stream()
                 .filter(ended)
                 .map(session ->
-                    new Effect.SetNote(datastore, part.id(), Staging.nameOf(session), null)))
+                    new Effect.SetNote(datastore, part.id(), SessionEdits.nameOf(session), null)))
         .toList();
   }
 }

@@ -1,11 +1,11 @@
 package dev.cellar.backup;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.Sha256;
-import dev.cellar.cell.Wire;
-import dev.cellar.migration.Format1;
-import dev.cellar.raft.DurableFile;
+import dev.cellar.format1.Format1;
+import dev.cellar.model.CellVersion;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.DurableFile;
+import dev.cellar.util.Sha256;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -36,17 +36,17 @@ import org.jspecify.annotations.Nullable;
 record CellFile(String name, long bytes, String sha256, long versions, long first) {
   private static final int BUFFER_BYTES = 64 << 10;
 
-  private record Page(List<Cell> cells) {}
+  private record Page(List<CellVersion> cells) {}
 
   /** Throws unless the file is there and has its size. */
   void checkSize(Path folder) {
     Path path = folder.resolve(name);
     if (!Files.isRegularFile(path)) {
-      throw Folder.damaged(path, "is missing");
+      throw BackupFolder.damaged(path, "is missing");
     }
     long size = path.toFile().length();
     if (size != bytes) {
-      throw Folder.damaged(path, "has %d bytes instead of %d".formatted(size, bytes));
+      throw BackupFolder.damaged(path, "has %d bytes instead of %d".formatted(size, bytes));
     }
   }
 
@@ -61,18 +61,19 @@ record CellFile(String name, long bytes, String sha256, long versions, long firs
   }
 
   /** Passes on each page, and then throws if the file has changed since it was verified. */
-  void read(Path folder, Consumer<List<Cell>> pages) {
+  void read(Path folder, Consumer<List<CellVersion>> pages) {
     try (DigestInputStream file = open(folder);
         DataInputStream in = new DataInputStream(new GZIPInputStream(file, BUFFER_BYTES))) {
       for (long left = versions; left > 0; ) {
-        byte[] page = in.readNBytes(Math.clamp(in.readInt(), 1, Call.MAX_BYTES));
-        List<Cell> cells = Wire.decode(Format1.page(Bytes.wrap(page)), Page.class).cells;
+        byte[] page = in.readNBytes(Math.clamp(in.readInt(), 1, BackupCall.MAX_BYTES));
+        List<CellVersion> cells =
+            WireCodec.decode(Format1.page(Bytes.wrap(page)), Page.class).cells;
         left -= cells.size();
         pages.accept(cells);
       }
       finish(folder, file);
     } catch (IOException e) {
-      throw Folder.damaged(folder.resolve(name), "cannot be read: " + e.getMessage());
+      throw BackupFolder.damaged(folder.resolve(name), "cannot be read: " + e.getMessage());
     }
   }
 
@@ -83,7 +84,7 @@ record CellFile(String name, long bytes, String sha256, long versions, long firs
   private void finish(Path folder, DigestInputStream in) throws IOException {
     in.transferTo(OutputStream.nullOutputStream());
     if (!HexFormat.of().formatHex(in.getMessageDigest().digest()).equals(sha256)) {
-      throw Folder.damaged(folder.resolve(name), "does not match its checksum");
+      throw BackupFolder.damaged(folder.resolve(name), "does not match its checksum");
     }
   }
 
@@ -112,13 +113,13 @@ record CellFile(String name, long bytes, String sha256, long versions, long firs
           };
     }
 
-    void add(List<Cell> cells) throws IOException {
+    void add(List<CellVersion> cells) throws IOException {
       if (cells.isEmpty()) {
         return;
       }
       cells.forEach(cell -> first = Math.min(first, cell.position()));
       versions += cells.size();
-      Bytes page = Wire.encode(new Page(cells));
+      Bytes page = WireCodec.encode(new Page(cells));
       gzip.write(ByteBuffer.allocate(Integer.BYTES).putInt(page.length()).array());
       gzip.write(page.array());
     }

@@ -1,11 +1,11 @@
 package dev.cellar.backup;
 
 import com.dynatrace.hash4j.hashing.Hashing;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellKey;
-import dev.cellar.cell.Erasure;
 import dev.cellar.leaderless.ErasedRows;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Erasure;
+import dev.cellar.util.Bytes;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -33,8 +33,8 @@ final class Erasures {
   /**
    * The test for one segment's versions. It may hold eight bytes for each version in that range.
    */
-  Predicate<Cell> in(Manifest.Segment segment) {
-    Predicate<Cell> erased = this::isRecorded;
+  Predicate<CellVersion> in(Manifest.Segment segment) {
+    Predicate<CellVersion> erased = this::isRecorded;
     for (KnownErasures.Unrecorded erasure : known.bearingOn(List.of(segment)).unrecorded()) {
       long[] spared = sparedRows(erasure);
       erased =
@@ -45,7 +45,7 @@ final class Erasures {
     return erased;
   }
 
-  private void add(Cell record) {
+  private void add(CellVersion record) {
     if (Erasure.isRecord(record)) {
       cells.merge(Erasure.digestIn(record), record.position(), Math::max);
     } else {
@@ -53,7 +53,7 @@ final class Erasures {
     }
   }
 
-  private boolean isRecorded(Cell cell) {
+  private boolean isRecorded(CellVersion cell) {
     return cell.isVersion()
         && (leaderless.covers(cell)
             || (!cells.isEmpty() && cell.position() < erasedBefore(cell.key())));
@@ -84,7 +84,7 @@ final class Erasures {
     return rows.build().sorted().toArray();
   }
 
-  private static long rowHash(Cell cell) {
+  private static long rowHash(CellVersion cell) {
     return Hashing.xxh3_64().hashBytesToLong(cell.key().row().array());
   }
 }

@@ -1,7 +1,7 @@
 package dev.cellar.backup;
 
-import dev.cellar.cell.CellarException;
-import dev.cellar.raft.DurableFile;
+import dev.cellar.error.ProblemException;
+import dev.cellar.util.DurableFile;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
@@ -22,43 +22,46 @@ final class FolderWriter implements AutoCloseable {
 
   /** What a folder may hold before its first backup, beside hidden files. */
   private static final Set<String> HARMLESS =
-      Set.of(LOCK, "lost+found", Folder.HEAD + DurableFile.TEMPORARY);
+      Set.of(LOCK, "lost+found", BackupFolder.HEAD + DurableFile.TEMPORARY);
 
   private static final Pattern OWN =
-      Pattern.compile(String.join("|", "[0-9]{6,}", LOCK, Folder.HEAD, Folder.UNFINISHED));
+      Pattern.compile(
+          String.join("|", "[0-9]{6,}", LOCK, BackupFolder.HEAD, BackupFolder.UNFINISHED));
 
-  private final Folder folder;
+  private final BackupFolder folder;
   private final Path unfinished;
   private final FileChannel lock;
   private final AtomicLong files = new AtomicLong();
   private @Nullable Manifest last;
 
   FolderWriter(Path path) throws IOException {
-    folder = new Folder(path);
-    unfinished = path.resolve(Folder.UNFINISHED);
+    folder = new BackupFolder(path);
+    unfinished = path.resolve(BackupFolder.UNFINISHED);
     if (Files.exists(path) && !Files.isDirectory(path)) {
-      throw CellarException.refused(path + " is a file, not a folder");
+      throw ProblemException.refused(path + " is a file, not a folder");
     }
     DurableFile.createFolder(path);
     if (!folder.hasHead() && entries(path).stream().anyMatch(FolderWriter::isForeign)) {
-      throw CellarException.refused(path + " holds files that are not a backup; name a new folder");
+      throw ProblemException.refused(
+          path + " holds files that are not a backup; name a new folder");
     }
     lock =
         DurableFile.open(path.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
     if (!tryLock()) {
       lock.close();
-      throw CellarException.refused("another backup is writing to " + path);
+      throw ProblemException.refused("another backup is writing to " + path);
     }
   }
 
   /** Checks what is there, clears away a run that did not finish, and gives the last that did. */
   Optional<Manifest> begin(String cluster) throws IOException {
     if (!folder.hasHead()) {
-      Folder.write(folder.path().resolve(Folder.HEAD), new Folder.Head(cluster, 0));
+      BackupFolder.write(
+          folder.path().resolve(BackupFolder.HEAD), new BackupFolder.Head(cluster, 0));
     }
     String owner = folder.head().cluster();
     if (!owner.equals(cluster)) {
-      throw CellarException.refused(
+      throw ProblemException.refused(
           "%s is a backup of the cluster %s, and this is %s; name a new folder"
               .formatted(folder.path(), owner, cluster));
     }
@@ -89,13 +92,16 @@ final class FolderWriter implements AutoCloseable {
   /** {@code kind} is part of its name. */
   CellFile.Writer newFile(String kind) throws IOException {
     String name = files.incrementAndGet() + "." + kind + ".gz";
-    return new CellFile.Writer(unfinished.resolve(name), Folder.nameOf(number()) + "/" + name);
+    return new CellFile.Writer(
+        unfinished.resolve(name), BackupFolder.nameOf(number()) + "/" + name);
   }
 
   void finish(Manifest manifest) throws IOException {
-    Folder.write(unfinished.resolve(Folder.MANIFEST), manifest);
-    DurableFile.move(unfinished, folder.path().resolve(Folder.nameOf(number())));
-    Folder.write(folder.path().resolve(Folder.HEAD), new Folder.Head(manifest.cluster(), number()));
+    BackupFolder.write(unfinished.resolve(BackupFolder.MANIFEST), manifest);
+    DurableFile.move(unfinished, folder.path().resolve(BackupFolder.nameOf(number())));
+    BackupFolder.write(
+        folder.path().resolve(BackupFolder.HEAD),
+        new BackupFolder.Head(manifest.cluster(), number()));
   }
 
   @Override

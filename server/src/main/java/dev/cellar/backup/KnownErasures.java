@@ -1,6 +1,6 @@
 package dev.cellar.backup;
 
-import dev.cellar.cell.TokenRange;
+import dev.cellar.model.TokenRange;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -28,7 +28,8 @@ record KnownErasures(List<CellFile> records, List<Unrecorded> unrecorded) {
   /** {@code run} is the index of the one that is restored, and that has this datastore. */
   static KnownErasures of(List<Manifest> runs, int run, Manifest.Saved restored) {
     // An erasure moves a lookup entry to a new key, so only the runs with both halves count.
-    List<Manifest> telling = Layers.isDirectory(restored.name()) ? runs.subList(0, run + 1) : runs;
+    List<Manifest> telling =
+        LayerState.isDirectory(restored.name()) ? runs.subList(0, run + 1) : runs;
     Set<Long> ids = withCopies(telling.subList(run, telling.size()), restored);
     List<CellFile> records = new ArrayList<>();
     List<Unrecorded> unrecorded = new ArrayList<>();

@@ -2,10 +2,10 @@ package dev.cellar.backup;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.DatastoreSettings;
-import dev.cellar.cell.TokenRange;
-import dev.cellar.shard.Note;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.TokenRange;
+import dev.cellar.shard.state.PartitionNote;
+import dev.cellar.util.Bytes;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param number 1 for a folder's first run
  * @param follows the cut of the run before, or 0, which tells this folder's runs from another's
  * @param cut the run and those before it hold every version up to this position
- * @param recovered as in {@link Call.Inventory}
+ * @param recovered as in {@link BackupCall.Inventory}
  * @param datastores each after the one that owns it
  */
 record Manifest(
@@ -58,15 +58,15 @@ record Manifest(
       DatastoreSettings settings,
       Map<String, Bytes> attachments,
       long pins,
-      List<Call.RangeNotes> notes,
+      List<BackupCall.RangeNotes> notes,
       List<Segment> segments) {
     /** Whether this run holds a version from that time or before. */
     boolean writtenBy(long time) {
       return segments.stream().anyMatch(it -> it.file() != null && it.file().first() <= time);
     }
 
-    Map<String, Note> notesAt(Bytes token) {
-      return requireNonNull(TokenRange.find(notes, Call.RangeNotes::range, token)).notes();
+    Map<String, PartitionNote> notesAt(Bytes token) {
+      return requireNonNull(TokenRange.find(notes, BackupCall.RangeNotes::range, token)).notes();
     }
 
     Segment segmentAt(Bytes token) {
@@ -96,12 +96,12 @@ record Manifest(
       TokenRange range,
       Start start,
       long through,
-      Call.Losses losses,
+      BackupCall.Losses losses,
       long hidingThrough,
       @Nullable CellFile file,
       @Nullable CellFile erasures) {
     static Segment empty(TokenRange range) {
-      return new Segment(range, Start.AFRESH, 0, Call.Losses.NONE, 0, null, null);
+      return new Segment(range, Start.AFRESH, 0, BackupCall.Losses.NONE, 0, null, null);
     }
 
     long versions() {

@@ -1,13 +1,13 @@
 package dev.cellar.backup;
 
-import dev.cellar.catalog.Datastore;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.Erasure;
-import dev.cellar.cell.TokenRange;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.ErasedRows;
-import dev.cellar.leaderless.Leaderless;
+import dev.cellar.leaderless.coordinator.LeaderlessCells;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Erasure;
+import dev.cellar.model.TokenRange;
+import dev.cellar.util.Bytes;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -20,9 +20,9 @@ import org.jspecify.annotations.Nullable;
  * @param last the datastore in the run before, if that can be built on
  */
 record RangeCopier(
-    Session session,
+    BackupSession session,
     FolderWriter folder,
-    Datastore datastore,
+    DatastoreDescriptor datastore,
     long cut,
     Manifest.@Nullable Saved last) {
   private static final int MAX_TRIES = 20;
@@ -50,9 +50,9 @@ record RangeCopier(
 
   /** Null if a purge took a cell that was only partly copied. */
   private Manifest.@Nullable Segment tryCopyRing(SegmentWriter file) throws IOException {
-    Leaderless.Mark after = null;
+    LeaderlessCells.Mark after = null;
     do {
-      Leaderless.Versions page = session.send(new Call.ScanRing(datastore.id(), after));
+      LeaderlessCells.Versions page = session.send(new BackupCall.ScanRing(datastore.id(), after));
       if (page.torn()) {
         return null;
       }
@@ -60,10 +60,10 @@ record RangeCopier(
       after = page.next();
     } while (after != null);
     Manifest.Start start = last == null ? Manifest.Start.AFRESH : Manifest.Start.AFTER_LOSS;
-    return file.finish(TokenRange.ALL, start, cut, Call.Losses.NONE, 0);
+    return file.finish(TokenRange.ALL, start, cut, BackupCall.Losses.NONE, 0);
   }
 
-  private static Manifest.Start start(Manifest.@Nullable Segment before, Call.Page page) {
+  private static Manifest.Start start(Manifest.@Nullable Segment before, BackupCall.Page page) {
     if (before == null || !before.range().intersect(page.range()).equals(page.range())) {
       return Manifest.Start.AFRESH;
     }
@@ -88,21 +88,21 @@ record RangeCopier(
         throw new UncheckedIOException(e);
       }
     }
-    throw CellarException.refused(obstacle + "; run the backup again");
+    throw ProblemException.refused(obstacle + "; run the backup again");
   }
 
   /** Null if the partition split meanwhile. */
   private Manifest.@Nullable Segment tryCopy(Bytes token, SegmentWriter file) throws IOException {
     Manifest.Segment before = last == null ? null : last.segmentAt(token);
-    Call.Page page = read(token, before == null ? 0 : before.through());
+    BackupCall.Page page = read(token, before == null ? 0 : before.through());
     Manifest.Start start = start(before, page);
     if (before != null && start != Manifest.Start.CONTINUES) {
       page = read(token, 0);
     }
     TokenRange range = page.range();
-    Call.Losses losses = page.losses();
+    BackupCall.Losses losses = page.losses();
     if (!range.from().equals(token)) {
-      throw CellarException.refused("a shard was recovered during the backup; run it again");
+      throw ProblemException.refused("a shard was recovered during the backup; run it again");
     }
     // A page may end inside an atomic batch, so the file ends at this clock, which cannot.
     long goal = page.clock();
@@ -126,14 +126,14 @@ record RangeCopier(
   }
 
   /** The delete of an erased cell names its row, so it is kept only for groups to hear of. */
-  private List<Cell> wanted(Call.Page page, long goal) {
-    boolean groups = Layers.hasGroups(datastore);
+  private List<CellVersion> wanted(BackupCall.Page page, long goal) {
+    boolean groups = LayerState.hasGroups(datastore);
     return page.changes().cells().stream()
         .filter(it -> it.position() <= goal && (groups || it.isVersion() || Erasure.isRecord(it)))
         .toList();
   }
 
-  private Call.Page read(Bytes token, long after) {
-    return session.send(new Call.ReadPart(session.id(), datastore.id(), token, after, cut));
+  private BackupCall.Page read(Bytes token, long after) {
+    return session.send(new BackupCall.ReadPart(session.id(), datastore.id(), token, after, cut));
   }
 }

@@ -2,14 +2,14 @@ package dev.cellar.backup;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cellar.catalog.Datastore;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.DatastoreSettings;
-import dev.cellar.cell.Quorum;
-import dev.cellar.cell.Times;
-import dev.cellar.cell.TokenRange;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.Quorum;
+import dev.cellar.model.TokenRange;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Times;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -33,20 +33,20 @@ public final class Restore {
   public record Wish(@Nullable Long until, @Nullable String name, @Nullable String as) {}
 
   private final Path folder;
-  private final Watcher watcher;
+  private final BackupListener watcher;
   private final RestorePlan plan;
   private final AtomicLong versions = new AtomicLong();
 
   /** Reads the manifests, and refuses a folder that has no finished run. */
-  public Restore(Path folder, Wish wish, Watcher watcher) {
+  public Restore(Path folder, Wish wish, BackupListener watcher) {
     this.folder = folder;
     this.watcher = watcher;
     List<Manifest> runs = new ArrayList<>();
-    new Folder(folder).forEachRun(runs::add);
+    new BackupFolder(folder).forEachRun(runs::add);
     if (runs.isEmpty()) {
-      throw CellarException.refused("the backup in " + folder + " is unfinished");
+      throw ProblemException.refused("the backup in " + folder + " is unfinished");
     }
-    if (new Folder(folder).hasUnfinishedRun()) {
+    if (new BackupFolder(folder).hasUnfinishedRun()) {
       watcher.note(
           "The newest backup is unfinished, and is not used. The last finished one is of "
               + Times.format(runs.getLast().cut()));
@@ -56,10 +56,10 @@ public final class Restore {
   }
 
   /** Checks every file that the restore needs. The summary counts all the versions in them. */
-  public Summary verify() {
+  public BackupSummary verify() {
     List<CellFile> files = plan.files();
     watcher.begin("Verifying", files.stream().mapToLong(CellFile::bytes).sum());
-    Session.inParallel(
+    BackupSession.inParallel(
         files,
         file -> {
           file.verify(folder);
@@ -69,18 +69,18 @@ public final class Restore {
     return summary(plan.versions());
   }
 
-  public Summary run(Link link) {
-    try (Session session = new Session(link)) {
+  public BackupSummary run(ClusterLink link) {
+    try (BackupSession session = new BackupSession(link)) {
       Set<String> taken =
           session.inventory().datastores().stream()
-              .map(Datastore::name)
+              .map(DatastoreDescriptor::name)
               .collect(Collectors.toSet());
       for (RestorePlan.Target target : plan.targets()) {
         if (taken.contains(target.name())) {
-          throw Staging.exists(target.name());
+          throw SessionEdits.exists(target.name());
         }
       }
-      Clocks.requireNear(plan.time(), session.inventory().time());
+      ClockAdvance.requireNear(plan.time(), session.inventory().time());
       long total = verify().versions();
       watcher.begin("Restoring", total);
       Map<Long, Map<String, Bytes>> attachments = new HashMap<>();
@@ -90,16 +90,16 @@ public final class Restore {
         Manifest.Saved saved = target.saved();
         long id =
             session.send(
-                new Call.StageDatastore(
+                new BackupCall.StageDatastore(
                     session.id(),
                     target.name(),
                     newIds.getOrDefault(saved.owner(), 0L),
                     fitted(target, session.inventory().activeNodes()),
                     target.pieces().stream().map(RestorePlan.Piece::range).toList()));
         newIds.put(saved.id(), id);
-        attachments.put(id, Layers.restoredAttachments(saved));
+        attachments.put(id, LayerState.restoredAttachments(saved));
 
-        if (Layers.isIndex(saved.attachments())) {
+        if (LayerState.isIndex(saved.attachments())) {
           watcher.note(target.name() + ": to be rebuilt");
         } else if (saved.settings().leaderless()) {
           fillRing(session, id, target);
@@ -107,7 +107,7 @@ public final class Restore {
           fill(session, id, target);
         }
       }
-      session.send(new Call.PublishDatastores(session.id(), attachments));
+      session.send(new BackupCall.PublishDatastores(session.id(), attachments));
       return summary(versions.get());
     }
   }
@@ -127,20 +127,20 @@ public final class Restore {
   }
 
   /** Replicas take the union of what they are sent, so a version may come from two runs. */
-  private void fillRing(Session session, long id, RestorePlan.Target target) {
+  private void fillRing(BackupSession session, long id, RestorePlan.Target target) {
     long before = versions.get();
     Erasures erasures = new Erasures(folder, target.erasures());
     for (Manifest.Segment segment : target.segments()) {
-      Predicate<Cell> erased = erasures.in(segment);
+      Predicate<CellVersion> erased = erasures.in(segment);
       requireNonNull(segment.file())
           .read(
               folder,
               page -> {
-                List<Cell> cells =
+                List<CellVersion> cells =
                     page.stream()
                         .filter(it -> it.version() <= target.until() && !erased.test(it))
                         .toList();
-                session.send(new Call.LoadRing(session.id(), id, cells));
+                session.send(new BackupCall.LoadRing(session.id(), id, cells));
                 versions.addAndGet(cells.size());
                 watcher.advance(page.size());
               });
@@ -148,53 +148,53 @@ public final class Restore {
     watcher.note("%s: %d versions".formatted(target.name(), versions.get() - before));
   }
 
-  private void fill(Session session, long id, RestorePlan.Target target) {
+  private void fill(BackupSession session, long id, RestorePlan.Target target) {
     long before = versions.get();
     session.hold(id);
-    Map<RestorePlan.Piece, Sieve> sieves =
+    Map<RestorePlan.Piece, RestoreFilter> sieves =
         target.pieces().stream()
-            .collect(Collectors.toMap(it -> it, _ -> new Sieve(target.until())));
+            .collect(Collectors.toMap(it -> it, _ -> new RestoreFilter(target.until())));
     Erasures erasures = new Erasures(folder, target.erasures());
     for (Map<Manifest.Segment, List<RestorePlan.Piece>> run : target.reads()) {
-      Session.inParallel(
+      BackupSession.inParallel(
           List.copyOf(run.entrySet()),
           read -> {
-            Predicate<Cell> erased = erasures.in(read.getKey());
+            Predicate<CellVersion> erased = erasures.in(read.getKey());
             requireNonNull(read.getKey().file())
                 .read(folder, page -> load(session, id, page, read.getValue(), sieves, erased));
             return read;
           });
     }
     long time = Math.min(target.until(), plan.time());
-    Session.inParallel(
+    BackupSession.inParallel(
         target.saved().segments(),
         segment -> {
           Bytes token = segment.range().from();
-          Call.Losses losses = segment.losses();
+          BackupCall.Losses losses = segment.losses();
           return session.send(
-              new Call.SealPart(
+              new BackupCall.SealPart(
                   session.id(),
                   id,
                   token,
                   time,
-                  new Call.Losses(
+                  new BackupCall.Losses(
                       Math.min(losses.purgedThrough(), time), losses.purgedVersion(), 0),
                   segment.hidingEnd(session.inventory().time()),
-                  Layers.restoredNotes(target.saved(), token, time)));
+                  LayerState.restoredNotes(target.saved(), token, time)));
         });
     watcher.note("%s: %d versions".formatted(target.name(), versions.get() - before));
   }
 
   /** A file from before a split feeds several partitions. */
   private void load(
-      Session session,
+      BackupSession session,
       long id,
-      List<Cell> page,
+      List<CellVersion> page,
       List<RestorePlan.Piece> pieces,
-      Map<RestorePlan.Piece, Sieve> sieves,
-      Predicate<Cell> erased) {
-    Map<Bytes, List<Cell>> byPartition = new HashMap<>();
-    for (Cell cell : page) {
+      Map<RestorePlan.Piece, RestoreFilter> sieves,
+      Predicate<CellVersion> erased) {
+    Map<Bytes, List<CellVersion>> byPartition = new HashMap<>();
+    for (CellVersion cell : page) {
       RestorePlan.Piece piece =
           TokenRange.find(pieces, RestorePlan.Piece::range, cell.key().token());
       if (piece != null && requireNonNull(sieves.get(piece)).admits(cell) && !erased.test(cell)) {
@@ -202,14 +202,14 @@ public final class Restore {
       }
     }
     byPartition.forEach((token, cells) -> {
-      session.send(new Call.LoadPart(session.id(), id, token, cells));
+      session.send(new BackupCall.LoadPart(session.id(), id, token, cells));
       versions.addAndGet(cells.size());
     });
     watcher.advance(page.size());
   }
 
-  private Summary summary(long versionCount) {
-    return new Summary(
+  private BackupSummary summary(long versionCount) {
+    return new BackupSummary(
         plan.run(),
         Times.format(plan.time()),
         plan.targets().stream()

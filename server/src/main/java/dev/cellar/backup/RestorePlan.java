@@ -1,9 +1,9 @@
 package dev.cellar.backup;
 
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.cell.Times;
-import dev.cellar.cell.TokenRange;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.TokenRange;
+import dev.cellar.util.Times;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -87,7 +87,7 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
     List<Target> targets = new ArrayList<>();
     for (Choice choice : select(existing(runs, run, time), runs, wish)) {
       Manifest.Saved owner = choice.saved;
-      String name = wish.as() == null ? owner.name() : Layers.renamed(owner.name(), wish.as());
+      String name = wish.as() == null ? owner.name() : LayerState.renamed(owner.name(), wish.as());
       long cut = runs.get(choice.run).cut();
       if (choice.run < run) {
         remarks.add(
@@ -118,7 +118,8 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
               new Target(
                   name + saved.name().substring(owner.name().length()),
                   history,
-                  Layers.isDirectory(saved.name()) || (saved.settings().leaderless() && time >= cut)
+                  LayerState.isDirectory(saved.name())
+                          || (saved.settings().leaderless() && time >= cut)
                       ? Long.MAX_VALUE
                       : Math.min(time, cut),
                   saved.segments().stream()
@@ -179,7 +180,7 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
     if (!named.isEmpty()) {
       return named;
     }
-    throw new CellarException(
+    throw new ProblemException(
         ErrorCode.DATASTORE_NOT_FOUND,
         runs.reversed().stream()
             .filter(run -> owners(run).stream().anyMatch(it -> it.name().equals(name)))

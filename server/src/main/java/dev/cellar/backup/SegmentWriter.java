@@ -1,7 +1,7 @@
 package dev.cellar.backup;
 
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.TokenRange;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.TokenRange;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.Predicate;
@@ -21,13 +21,17 @@ final class SegmentWriter implements AutoCloseable {
     }
   }
 
-  void add(List<Cell> page, Predicate<Cell> isErasure) throws IOException {
+  void add(List<CellVersion> page, Predicate<CellVersion> isErasure) throws IOException {
     cells.add(page.stream().filter(isErasure.negate()).toList());
     erasures.add(page.stream().filter(isErasure).toList());
   }
 
   Manifest.Segment finish(
-      TokenRange range, Manifest.Start start, long through, Call.Losses losses, long hidingThrough)
+      TokenRange range,
+      Manifest.Start start,
+      long through,
+      BackupCall.Losses losses,
+      long hidingThrough)
       throws IOException {
     return new Manifest.Segment(
         range, start, through, losses, hidingThrough, cells.finish(), erasures.finish());

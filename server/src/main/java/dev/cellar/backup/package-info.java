@@ -1,6 +1,10 @@
 /**
- * Backup and restore. {@link dev.cellar.backup.Backup} and {@link dev.cellar.backup.Restore} run in
- * the command, beside the files, and reach the cluster through {@link dev.cellar.backup.Call}s.
+ * Backup and restore. {@code Backup} and {@code Restore} run in the command, beside the files, and
+ * reach the cluster through {@code BackupCall}s.
+ *
+ * <p>Invariants: a run counts only once all of it is durable, and never changes afterwards. A
+ * restore fills hidden datastores and reveals them together. It leaves out every row whose erasure
+ * the folder knows of.
  */
 @NullMarked
 package dev.cellar.backup;

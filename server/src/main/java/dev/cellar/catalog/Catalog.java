@@ -1,8 +1,8 @@
 package dev.cellar.catalog;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
+import dev.cellar.util.Bytes;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -28,11 +28,11 @@ public record Catalog(
     long nextId,
     int nextNode,
     int nextShard,
-    Settings settings,
+    ClusterSettings settings,
     Voters voters,
     Map<String, Node> nodes,
     Map<String, Shard> shards,
-    Map<String, Datastore> datastores,
+    Map<String, DatastoreDescriptor> datastores,
     List<Move> moves,
     List<Split> splits,
     List<Event> events,
@@ -51,7 +51,7 @@ public record Catalog(
         1,
         2,
         2,
-        Settings.DEFAULTS,
+        ClusterSettings.DEFAULTS,
         founder,
         Map.of("n1", Node.spare("n1", address, rack, zone).inShard("s1")),
         Map.of("s1", new Shard("s1", founder, false)),
@@ -116,12 +116,12 @@ public record Catalog(
     return nodes.values().stream().filter(node -> shard.equals(node.shard())).toList();
   }
 
-  public Optional<Datastore> datastore(long id) {
+  public Optional<DatastoreDescriptor> datastore(long id) {
     return datastores.values().stream().filter(datastore -> datastore.id() == id).findAny();
   }
 
   /** The shards that hold part of a datastore. A move's target does before the map says so. */
-  public Set<String> shardsOf(Datastore datastore) {
+  public Set<String> shardsOf(DatastoreDescriptor datastore) {
     return Stream.concat(
             datastore.partitions().stream().map(Partition::shard),
             moves.stream().filter(move -> move.datastore() == datastore.id()).map(Move::to))
@@ -141,7 +141,7 @@ public record Catalog(
 
   private static <T> T found(@Nullable T value, String name) {
     if (value == null) {
-      throw new CellarException(ErrorCode.NOT_FOUND, "there is no " + name);
+      throw new ProblemException(ErrorCode.NOT_FOUND, "there is no " + name);
     }
     return value;
   }

@@ -2,7 +2,7 @@ package dev.cellar.catalog;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cellar.cell.Bytes;
+import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -16,7 +16,7 @@ public final class CatalogEditor {
   private final Catalog base;
   private final Map<String, Node> nodes;
   private final Map<String, Shard> shards;
-  private final Map<String, Datastore> datastores;
+  private final Map<String, DatastoreDescriptor> datastores;
   private final List<Move> moves;
   private final List<Split> splits;
   private final List<Event> events;
@@ -25,7 +25,7 @@ public final class CatalogEditor {
   private long nextId;
   private int nextNode;
   private int nextShard;
-  private Settings settings;
+  private ClusterSettings settings;
   private Voters voters;
 
   CatalogEditor(Catalog base) {
@@ -66,7 +66,7 @@ public final class CatalogEditor {
     return attach(Catalog.REBUILDS, Bytes.ofLong(base.rebuilds() + 1));
   }
 
-  public CatalogEditor put(Settings settings) {
+  public CatalogEditor put(ClusterSettings settings) {
     this.settings = settings;
     return this;
   }
@@ -81,7 +81,7 @@ public final class CatalogEditor {
     return this;
   }
 
-  public CatalogEditor put(Datastore datastore) {
+  public CatalogEditor put(DatastoreDescriptor datastore) {
     datastores.put(datastore.name(), datastore);
     return this;
   }

@@ -2,19 +2,19 @@ package dev.cellar.catalog;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.cell.Wire;
-import dev.cellar.raft.Deadline;
-import dev.cellar.raft.Effects;
-import dev.cellar.raft.Group;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
+import dev.cellar.error.WriteDoubt;
+import dev.cellar.raft.GroupAssignment;
 import dev.cellar.raft.GroupId;
-import dev.cellar.raft.Loop;
-import dev.cellar.raft.Member;
-import dev.cellar.raft.Message;
+import dev.cellar.raft.GroupReplica;
 import dev.cellar.raft.RaftHost;
-import dev.cellar.raft.Rpc;
-import dev.cellar.raft.Seat;
+import dev.cellar.raft.RaftMember;
+import dev.cellar.rpc.Message;
+import dev.cellar.rpc.Rpc;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Loop;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -31,11 +31,11 @@ public final class CatalogHost implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(CatalogHost.class);
   private static final long COMMIT_MILLIS = 3000;
 
-  private record Open(CatalogMachine machine, Group group) {}
+  private record Open(CatalogState machine, GroupReplica group) {}
 
   private final RaftHost raft;
   private final Rpc rpc;
-  private final Directory directory;
+  private final ClusterDirectory directory;
   private final Path folder;
   private final Loop loop = new Loop("catalog", this::step);
   private final ReentrantLock updating = new ReentrantLock(true);
@@ -43,13 +43,13 @@ public final class CatalogHost implements AutoCloseable {
   private CompletableFuture<Boolean> beat = CompletableFuture.completedFuture(true);
   private Deadline nextBeat = Deadline.inMillis(0);
 
-  public CatalogHost(RaftHost raft, Rpc rpc, Directory directory, Path folder) {
+  public CatalogHost(RaftHost raft, Rpc rpc, ClusterDirectory directory, Path folder) {
     this.raft = raft;
     this.rpc = rpc;
     this.directory = directory;
     this.folder = folder;
-    rpc.serve(CatalogMachine.CopyCatalog.class, (scope, _) -> opened(scope).machine.state());
-    serve(Directory.ReadCatalog.class, _ -> update(UnaryOperator.identity()));
+    rpc.serve(CatalogState.CopyCatalog.class, (scope, _) -> opened(scope).machine.state());
+    serve(ClusterDirectory.ReadCatalog.class, _ -> update(UnaryOperator.identity()));
     directory.onChange(loop::wake);
   }
 
@@ -70,7 +70,7 @@ public final class CatalogHost implements AutoCloseable {
   }
 
   /** This node's running member, if it has one. */
-  public @Nullable Member member() {
+  public @Nullable RaftMember member() {
     Open current = open;
     return current == null ? null : current.group.member();
   }
@@ -90,9 +90,9 @@ public final class CatalogHost implements AutoCloseable {
     updating.lock();
     try {
       Open current = opened(null);
-      Member member = current.group.leader();
+      RaftMember member = current.group.leader();
       if (deadline.passed()) {
-        throw CellarException.unavailable("the catalog is busy");
+        throw ProblemException.unavailable("the catalog is busy");
       }
       Catalog base =
           Location.merge(
@@ -100,13 +100,13 @@ public final class CatalogHost implements AutoCloseable {
       Catalog next;
       try {
         next = change.apply(base);
-      } catch (CellarException refusal) {
+      } catch (ProblemException refusal) {
         commit(current.group, member, base, base); // A deposed leader's refusal could be stale.
         throw refusal;
       }
       commit(current.group, member, base, next);
       if (next.epoch() != base.epoch()) {
-        Effects.note();
+        WriteDoubt.note();
       }
       return next;
     } finally {
@@ -132,19 +132,21 @@ public final class CatalogHost implements AutoCloseable {
     leave();
   }
 
-  private static void commit(Group group, Member member, Catalog base, Catalog next) {
-    var entry = new CatalogMachine.Change(base.epoch(), next.epoch() == base.epoch() ? null : next);
-    if (!Deadline.inMillis(COMMIT_MILLIS).await(member.propose(Wire.encode(entry))).orElse(false)) {
+  private static void commit(GroupReplica group, RaftMember member, Catalog base, Catalog next) {
+    var entry = new CatalogState.Change(base.epoch(), next.epoch() == base.epoch() ? null : next);
+    if (!Deadline.inMillis(COMMIT_MILLIS)
+        .await(member.propose(WireCodec.encode(entry)))
+        .orElse(false)) {
       throw entry.next() == null
           ? group.notLeader()
-          : new CellarException(ErrorCode.OUTCOME_UNKNOWN, "the catalog's leader changed");
+          : new ProblemException(ErrorCode.OUTCOME_UNKNOWN, "the catalog's leader changed");
     }
   }
 
   private long step() {
     Catalog catalog = directory.catalog();
     String self = raft.self().id();
-    GroupId id = Seats.groupId(catalog, Catalog.GROUP);
+    GroupId id = GroupAssignments.groupId(catalog, Catalog.GROUP);
     Open current = open;
     if (current != null && current.group.failure() != null && catalog.voters().includes(self)) {
       LOG.warn("restarting this node's member of the catalog: {}", current.group.failure());
@@ -155,11 +157,11 @@ public final class CatalogHost implements AutoCloseable {
       leave();
       return current == null ? 1000 : 0;
     }
-    Seat seat = Seats.of(catalog, Catalog.GROUP, self);
+    GroupAssignment seat = GroupAssignments.of(catalog, Catalog.GROUP, self);
     if (current == null) {
-      CatalogMachine machine = new CatalogMachine(folder, rpc, id, directory::accept);
+      CatalogState machine = new CatalogState(folder, rpc, id, directory::accept);
       if (machine.state().catalog() == null
-          && seat.kind() == Seat.Kind.FOUNDER
+          && seat.kind() == GroupAssignment.Kind.FOUNDER
           && catalog.voters().all().size() == 1) {
         machine.seed(catalog);
       }
@@ -173,21 +175,21 @@ public final class CatalogHost implements AutoCloseable {
 
   /** Followers tell a stuck log from a quiet one by these empty entries. */
   private void keepAlive(Open current) {
-    Member member = current.group.member();
+    RaftMember member = current.group.member();
     String leader = member == null ? null : member.leader();
     if (leader != null) {
       directory.learnLeader(Catalog.GROUP, leader);
     }
     if (member != null && member.leading() && nextBeat.passed() && beat.isDone()) {
       nextBeat = Deadline.inMillis(1000);
-      beat = member.propose(Wire.encode(new CatalogMachine.Change(0, null)));
+      beat = member.propose(WireCodec.encode(new CatalogState.Change(0, null)));
     }
   }
 
   private void leave() {
     Open current = open;
     if (current != null) {
-      Member member = current.group.member();
+      RaftMember member = current.group.member();
       if (member != null && member.leading()) {
         member.handOver();
       }
@@ -200,7 +202,7 @@ public final class CatalogHost implements AutoCloseable {
   private Open opened(@Nullable String scope) {
     Open current = open;
     if (current == null || (scope != null && !current.group.id().scope().equals(scope))) {
-      throw new CellarException(ErrorCode.NOT_LEADER, raft.self().id() + " is not a voter");
+      throw new ProblemException(ErrorCode.NOT_LEADER, raft.self().id() + " is not a voter");
     }
     return current;
   }

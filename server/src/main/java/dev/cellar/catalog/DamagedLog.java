@@ -16,7 +16,7 @@ public enum DamagedLog {
     };
   }
 
-  public boolean in(Report report) {
+  public boolean in(NodeReport report) {
     String code = warning("").code();
     return report.warnings().stream().anyMatch(warning -> warning.code().equals(code));
   }

@@ -1,6 +1,6 @@
 package dev.cellar.catalog;
 
-import dev.cellar.cell.Times;
+import dev.cellar.util.Times;
 import java.time.InstantSource;
 import java.util.Optional;
 import java.util.function.LongSupplier;

@@ -1,6 +1,6 @@
 package dev.cellar.catalog;
 
-import dev.cellar.cell.TokenRange;
+import dev.cellar.model.TokenRange;
 import org.jspecify.annotations.Nullable;
 
 /**

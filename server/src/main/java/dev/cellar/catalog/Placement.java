@@ -3,8 +3,8 @@ package dev.cellar.catalog;
 import static java.util.Objects.requireNonNull;
 
 import com.dynatrace.hash4j.hashing.Hashing;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.TokenRange;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.TokenRange;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -27,7 +27,7 @@ public final class Placement {
     shards =
         catalog.shards().values().stream().filter(it -> !it.draining()).map(Shard::id).toList();
     if (shards.isEmpty()) {
-      throw CellarException.unavailable("every shard is draining");
+      throw ProblemException.unavailable("every shard is draining");
     }
     for (String shard : shards) {
       for (int i = 0; i < VIRTUAL_NODES; i++) {
@@ -43,7 +43,7 @@ public final class Placement {
   public static List<String> place(Catalog catalog, long datastoreId, List<TokenRange> ranges) {
     Placement placement = new Placement(catalog);
     Map<String, Integer> held = new HashMap<>();
-    for (Datastore datastore : catalog.datastores().values()) {
+    for (DatastoreDescriptor datastore : catalog.datastores().values()) {
       datastore.partitions().forEach(partition -> held.merge(partition.shard(), 1, Integer::sum));
     }
     int share = ranges.size() / placement.shards.size();

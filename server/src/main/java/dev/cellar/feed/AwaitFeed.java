@@ -1,27 +1,27 @@
 package dev.cellar.feed;
 
 import com.dynatrace.hash4j.hashing.Hashing;
-import dev.cellar.raft.Deadline;
-import dev.cellar.raft.Message;
-import dev.cellar.shard.Holding;
-import dev.cellar.shard.Part;
-import dev.cellar.shard.Replica;
-import dev.cellar.shard.ShardState;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.state.DatastoreState;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.util.Deadline;
 
 /** Waits, for a few seconds at most, until a shard has more changes or other partitions. */
-record AwaitFeed(long datastore, long stamp) implements Message.Query<Boolean> {
-  static final long HOLD_MILLIS = 5000;
+public record AwaitFeed(long datastore, long stamp) implements Message.Query<Boolean> {
+  public static final long HOLD_MILLIS = 5000;
 
   /** Differs once anything is written, or partitions split, come or go. */
   static long stamp(ShardState state, long datastore) {
     var hash = Hashing.xxh3_64().hashStream();
-    for (Part part : state.owned(datastore)) {
+    for (PartitionState part : state.owned(datastore)) {
       hash.putLong(part.id()).putLong(part.extent().lastPosition());
     }
     return hash.getAsLong();
   }
 
-  Boolean run(Replica replica) {
+  public Boolean run(ShardReplica replica) {
     Deadline deadline = Deadline.inMillis(HOLD_MILLIS);
     while (true) {
       ShardState state = replica.state();
@@ -35,9 +35,11 @@ record AwaitFeed(long datastore, long stamp) implements Message.Query<Boolean> {
   }
 
   /** Waits until anything about a datastore differs from a state. Only a leader may. */
-  @SuppressWarnings("ReferenceEquality") // It runs on every commit, and holdings are immutable.
-  static boolean awaitAny(Replica replica, ShardState seen, long datastore, Deadline deadline) {
-    Holding holding = seen.holdings().get(datastore);
+  @SuppressWarnings("ReferenceEquality")
+  public // It runs on every commit, and holdings are immutable.
+  static boolean awaitAny(
+      ShardReplica replica, ShardState seen, long datastore, Deadline deadline) {
+    DatastoreState holding = seen.holdings().get(datastore);
     boolean changed = replica.await(state -> state.holdings().get(datastore) != holding, deadline);
     replica.requireLeading();
     return changed && !deadline.passed();

@@ -1,9 +1,9 @@
 package dev.cellar.feed;
 
 import com.dynatrace.hash4j.hashing.Hashing;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellarException;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellVersion;
+import dev.cellar.util.Bytes;
 import java.util.HexFormat;
 import java.util.regex.Pattern;
 
@@ -25,19 +25,19 @@ public final class ChangeIds {
         + HexFormat.of().toHexDigits(hash);
   }
 
-  public static String of(String datastore, Cell cell) {
+  public static String of(String datastore, CellVersion cell) {
     return of(datastore, cell.key().row(), cell.position());
   }
 
   /** {@code name} is the parameter to blame for a bad value. */
   public static String checked(String name, String id) {
     if (!FORM.matcher(id).matches()) {
-      throw CellarException.badRequest(name + " must be the id of a change, unchanged");
+      throw ProblemException.badRequest(name + " must be the id of a change, unchanged");
     }
     return id;
   }
 
-  static long position(String id) {
+  public static long position(String id) {
     return Long.parseLong(id, 0, POSITION_DIGITS, 10);
   }
 }

@@ -1,18 +1,18 @@
 package dev.cellar.feed;
 
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.Erasure;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.cell.Times;
-import dev.cellar.cell.TokenRange;
-import dev.cellar.raft.Message;
-import dev.cellar.shard.Changes;
-import dev.cellar.shard.Consistency;
-import dev.cellar.shard.Part;
-import dev.cellar.shard.Replica;
-import dev.cellar.shard.ShardState;
-import dev.cellar.shard.View;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Erasure;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.TokenRange;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.PartitionChanges;
+import dev.cellar.shard.ReadView;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.util.Times;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -24,19 +24,20 @@ import java.util.List;
  * @param strong whether the leader must prove that it leads. Without that the page may lag, but it
  *     skips nothing and costs no log entry.
  */
-record ReadFeed(Scope scope, List<Cursor.Span> spans, int limit, long maxBytes, boolean strong)
-    implements Message.Query<Scope.Covered<ReadFeed.Share>> {
+public record ReadFeed(
+    TokenScope scope, List<FeedCursor.Span> spans, int limit, long maxBytes, boolean strong)
+    implements Message.Query<TokenScope.Covered<ReadFeed.Share>> {
   /** The changes that follow one span. */
-  record Slice(Cursor.Span span, Changes changes) {}
+  public record Slice(FeedCursor.Span span, PartitionChanges changes) {}
 
   /** {@code stamp} is what to give {@link AwaitFeed}. */
-  record Share(List<Slice> slices, String shard, long stamp) {}
+  public record Share(List<Slice> slices, String shard, long stamp) {}
 
-  private record Unread(Part part, Cursor.Span span) {}
+  private record Unread(PartitionState part, FeedCursor.Span span) {}
 
-  Scope.Covered<Share> run(Replica replica) {
+  public TokenScope.Covered<Share> run(ShardReplica replica) {
     return replica.read(
-        strong || !replica.leading() ? Consistency.STRONG : Consistency.STALE,
+        strong || !replica.leading() ? ReadConsistency.STRONG : ReadConsistency.STALE,
         view ->
             scope.answer(
                 view.state(),
@@ -50,10 +51,11 @@ record ReadFeed(Scope scope, List<Cursor.Span> spans, int limit, long maxBytes, 
   }
 
   /** Those that trail most go first, so none starves. */
-  private List<Slice> read(View view, List<Scope.Piece> pieces) {
+  private List<Slice> read(ReadView view, List<TokenScope.Piece> pieces) {
     List<Unread> unread = new ArrayList<>();
-    for (Scope.Piece piece : pieces) {
-      for (Cursor.Span span : Ranges.overlapping(spans, Cursor.Span::range, piece.range())) {
+    for (TokenScope.Piece piece : pieces) {
+      for (FeedCursor.Span span :
+          RangeLists.overlapping(spans, FeedCursor.Span::range, piece.range())) {
         unread.add(new Unread(piece.part(), span.within(piece.range())));
       }
     }
@@ -62,12 +64,12 @@ record ReadFeed(Scope scope, List<Cursor.Span> spans, int limit, long maxBytes, 
     int room = limit;
     long bytes = maxBytes;
     for (Unread next : unread) {
-      long after = new Start(next.span.after()).position(view.state().clock());
+      long after = new FeedStart(next.span.after()).position(view.state().clock());
       TokenRange range = next.span.range();
-      Changes changes =
+      PartitionChanges changes =
           (room <= 0 || bytes <= 0) && after < next.part.extent().lastPosition()
-              ? new Changes(List.of(), after, false)
-              : Changes.read(
+              ? new PartitionChanges(List.of(), after, false)
+              : PartitionChanges.read(
                   view,
                   scope.datastore(),
                   next.part,
@@ -76,8 +78,8 @@ record ReadFeed(Scope scope, List<Cursor.Span> spans, int limit, long maxBytes, 
                   room,
                   bytes);
       room -= changes.cells().size();
-      bytes -= changes.cells().stream().mapToLong(Cell::weight).sum();
-      boolean oldest = next.span.after() == Start.OLDEST.after();
+      bytes -= changes.cells().stream().mapToLong(CellVersion::weight).sum();
+      boolean oldest = next.span.after() == FeedStart.OLDEST.after();
       slices.add(new Slice(oldest ? next.span : next.span.reaching(after), changes.shown()));
     }
     return slices;
@@ -85,18 +87,19 @@ record ReadFeed(Scope scope, List<Cursor.Span> spans, int limit, long maxBytes, 
 
   /** Rows can be newer than the view, so the purge mark is taken after they have been read. */
   private Slice checked(Slice slice, ShardState latest) {
-    Cursor.Span span = slice.span;
+    FeedCursor.Span span = slice.span;
     long purged =
-        Ranges.overlapping(latest.holding(scope.datastore()).parts(), Part::range, span.range())
+        RangeLists.overlapping(
+                latest.holding(scope.datastore()).parts(), PartitionState::range, span.range())
             .stream()
             .mapToLong(part -> part.extent().purgedThrough())
             .max()
             .orElse(0);
-    if (span.after() == Start.OLDEST.after()) {
-      return new Slice(new Cursor.Span(span.range(), 0, purged), slice.changes);
+    if (span.after() == FeedStart.OLDEST.after()) {
+      return new Slice(new FeedCursor.Span(span.range(), 0, purged), slice.changes);
     }
     if (purged > Math.max(span.after(), span.mark())) {
-      throw new CellarException(
+      throw new ProblemException(
           ErrorCode.PURGED,
           "changes up to %s have been purged, so some would be missed; read from start or a later time"
               .formatted(Times.format(purged)));

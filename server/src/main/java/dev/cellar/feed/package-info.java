@@ -1,6 +1,5 @@
 /**
- * The change feed, consumer groups and queues. A group's definition is kept in the catalog; its
- * place in each partition is kept in that partition's notes, and so splits and moves with it.
+ * The change feed. A cursor is token ranges with a position each, so it outlasts splits and moves.
  */
 @NullMarked
 package dev.cellar.feed;

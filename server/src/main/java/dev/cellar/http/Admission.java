@@ -1,7 +1,7 @@
 package dev.cellar.http;
 
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -53,8 +53,8 @@ final class Admission {
     return requests.get();
   }
 
-  private static CellarException overloaded() {
-    return new CellarException(
+  private static ProblemException overloaded() {
+    return new ProblemException(
         ErrorCode.OVERLOADED, "this node has more requests in progress than it can take");
   }
 }

@@ -1,9 +1,9 @@
 package dev.cellar.http;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.cell.Problem;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.util.Bytes;
 import io.vertx.core.MultiMap;
 import java.util.List;
 import java.util.Locale;
@@ -35,7 +35,7 @@ final class BodyFormat {
 
   static void check(String method, MultiMap headers, Bytes body) {
     if (headers.contains("Content-Range")) {
-      throw new CellarException(
+      throw new ProblemException(
           ErrorCode.UNSUPPORTED,
           "Content-Range is not supported; send the whole value, or a patch");
     }
@@ -86,7 +86,7 @@ final class BodyFormat {
     return true;
   }
 
-  private static CellarException unsupported(String detail) {
-    return new CellarException(ErrorCode.UNSUPPORTED_MEDIA_TYPE, detail);
+  private static ProblemException unsupported(String detail) {
+    return new ProblemException(ErrorCode.UNSUPPORTED_MEDIA_TYPE, detail);
   }
 }

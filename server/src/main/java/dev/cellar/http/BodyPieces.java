@@ -1,6 +1,6 @@
 package dev.cellar.http;
 
-import dev.cellar.cell.Bytes;
+import dev.cellar.util.Bytes;
 import io.vertx.core.buffer.Buffer;
 import java.util.ArrayList;
 import java.util.List;

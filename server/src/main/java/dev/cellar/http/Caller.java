@@ -1,18 +1,18 @@
 package dev.cellar.http;
 
 /** The other end of a request, for handlers that wait long or hand something out. */
-final class Caller {
+public final class Caller {
   private volatile boolean gone;
   private volatile Runnable onAnswerLost = () -> {};
   private volatile boolean canLoseAnswer;
 
   /** Whether it has hung up, so that no answer can reach it. */
-  boolean gone() {
+  public boolean gone() {
     return gone;
   }
 
   /** The action runs if the handler's answer cannot be sent. It must not block. */
-  void ifAnswerIsLost(Runnable action) {
+  public void ifAnswerIsLost(Runnable action) {
     onAnswerLost = action;
     canLoseAnswer = true;
   }

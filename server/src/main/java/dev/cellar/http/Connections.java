@@ -24,7 +24,7 @@ final class Connections {
   private static final long SMALL_HEAD_BYTES = 16 << 10;
   private static final int MAX_UNREAD_ANSWERS = 256;
 
-  private final Limits limits;
+  private final HttpLimits limits;
 
   /** Those that wait for their peer, the longest without progress first. */
   private final SequencedSet<Link> waiting = new LinkedHashSet<>();
@@ -32,7 +32,7 @@ final class Connections {
   private int open;
   private long headBytes;
 
-  Connections(Limits limits) {
+  Connections(HttpLimits limits) {
     this.limits = limits;
   }
 
@@ -140,7 +140,7 @@ final class Connections {
     }
 
     void progressed(long bytes) {
-      long earned = bytes * 1_000_000_000 / Limits.SLOWEST_BYTES_PER_SECOND;
+      long earned = bytes * 1_000_000_000 / HttpLimits.SLOWEST_BYTES_PER_SECOND;
       waitUntil(Math.min(deadline + earned, System.nanoTime() + limits.stall().toNanos()));
     }
 

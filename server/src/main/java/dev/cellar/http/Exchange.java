@@ -2,14 +2,14 @@ package dev.cellar.http;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.cell.Problem;
-import dev.cellar.cell.Sizes;
-import dev.cellar.raft.Effects;
-import dev.cellar.security.Grant;
-import dev.cellar.storage.LargeReads;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.auth.Grant;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.error.WriteDoubt;
+import dev.cellar.sql.LargeReads;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Sizes;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
@@ -34,7 +34,7 @@ final class Exchange {
   private final Context context = requireNonNull(Vertx.currentContext());
   private final BodyPieces pieces = new BodyPieces();
   private final Caller caller = new Caller();
-  private final Effects effects = new Effects();
+  private final WriteDoubt effects = new WriteDoubt();
   private long taken;
   private boolean handedOn;
 
@@ -63,7 +63,7 @@ final class Exchange {
     // A client that waits to be told to go on sends no body, so the connection is out of step.
     boolean waiting = request.getHeader("Expect") != null && request.bytesRead() == 0;
     var _ =
-        Delivery.send(
+        ResponseWriter.send(
                 request.response(), link, waiting ? response.with("Connection", "close") : response)
             .onComplete(_ -> {
               if (waiting) {
@@ -98,7 +98,7 @@ final class Exchange {
   private void checkSize(long bytes) {
     int most = match.route().maxBodyBytes();
     if (bytes > most) {
-      throw new CellarException(
+      throw new ProblemException(
           ErrorCode.TOO_LARGE,
           "this request's body may be at most %s (%d bytes)".formatted(Sizes.format(most), most));
     }
@@ -107,7 +107,7 @@ final class Exchange {
   private void guarded(Runnable step) {
     try {
       step.run();
-    } catch (CellarException e) {
+    } catch (ProblemException e) {
       giveUp();
       refuse(request, failure(e.problem()));
     }
@@ -149,7 +149,7 @@ final class Exchange {
       caller.loseAnswer();
     }
     var _ =
-        Delivery.send(request.response(), link, response)
+        ResponseWriter.send(request.response(), link, response)
             .onFailure(_ -> caller.loseAnswer())
             .onComplete(_ -> {
               largeReads.close();
@@ -168,7 +168,7 @@ final class Exchange {
         hold(response.body().length());
       }
       return response;
-    } catch (CellarException e) {
+    } catch (ProblemException e) {
       caller.loseAnswer();
       return failure(e.problem());
     } catch (RuntimeException | StackOverflowError e) {
@@ -197,7 +197,7 @@ final class Exchange {
     if (!effects.possible()) {
       admission.checkRoom(answerBytes);
     } else if (admission.swampedBy(answerBytes)) {
-      throw new CellarException(
+      throw new ProblemException(
           ErrorCode.OUTCOME_UNKNOWN,
           "the request ran, but this node holds too many unread answers to keep this one");
     }

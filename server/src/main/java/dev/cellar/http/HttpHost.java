@@ -2,13 +2,13 @@ package dev.cellar.http;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cellar.cell.CellarException;
-import dev.cellar.metrics.Meters;
-import dev.cellar.raft.Deadline;
-import dev.cellar.raft.Peer;
-import dev.cellar.raft.Tls;
-import dev.cellar.security.Authenticator;
-import dev.cellar.security.Grant;
+import dev.cellar.auth.Authenticator;
+import dev.cellar.auth.Grant;
+import dev.cellar.error.ProblemException;
+import dev.cellar.http.meters.Meters;
+import dev.cellar.rpc.Peer;
+import dev.cellar.rpc.Tls;
+import dev.cellar.util.Deadline;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
 import io.vertx.core.file.FileSystemOptions;
@@ -35,7 +35,7 @@ public final class HttpHost implements AutoCloseable {
 
   private final Vertx vertx;
   private final HttpTransport transport;
-  private final Origins origins;
+  private final OriginCheck origins;
   private final boolean secured;
   private final Meters meters = new Meters(InstantSource.system());
 
@@ -47,14 +47,14 @@ public final class HttpHost implements AutoCloseable {
   private volatile @Nullable Service service;
   private volatile boolean stopping;
 
-  private record Service(RouteTable routes, Guard guard) {}
+  private record Service(RouteTable routes, AccessCheck guard) {}
 
   /** With {@code tls} callers need a token or a node's certificate; without, nothing. */
   public HttpHost(String address, @Nullable Tls tls) {
-    this(address, tls, Limits.ofThisProcess());
+    this(address, tls, HttpLimits.ofThisProcess());
   }
 
-  HttpHost(String address, @Nullable Tls tls, Limits limits) {
+  HttpHost(String address, @Nullable Tls tls, HttpLimits limits) {
     anyone = new Admission(limits.requests(), limits.bytes() / 4);
     users = new Admission(limits.requests(), limits.bytes());
     nodes = new Admission(4 * limits.requests(), limits.bytes());
@@ -62,7 +62,7 @@ public final class HttpHost implements AutoCloseable {
     System.setProperty("vertx.disableDnsResolver", "true"); // The JDK's follows the system's rules.
     vertx =
         Vertx.builder()
-            .withTransport(new WatchedTransport(connections))
+            .withTransport(new AcceptHook(connections))
             .with(
                 new VertxOptions()
                     .setEventLoopPoolSize(1)
@@ -75,7 +75,7 @@ public final class HttpHost implements AutoCloseable {
             .build();
     var _ = vertx.setPeriodic(limits.stall().toMillis() / 10, _ -> connections.closeOverdue());
     transport = new HttpTransport(vertx, tls);
-    origins = new Origins(Peer.host(address));
+    origins = new OriginCheck(Peer.host(address));
     secured = tls != null;
     HttpServer server = vertx.createHttpServer(options(tls));
     server
@@ -91,7 +91,7 @@ public final class HttpHost implements AutoCloseable {
           .join();
     } catch (CompletionException e) {
       close();
-      throw CellarException.refused(
+      throw ProblemException.refused(
           "cannot listen on " + address + ": " + requireNonNull(e.getCause()).getMessage());
     }
   }
@@ -105,7 +105,7 @@ public final class HttpHost implements AutoCloseable {
   }
 
   public void serve(RouteTable table, Authenticator tokens) {
-    service = new Service(table, new Guard(tokens));
+    service = new Service(table, new AccessCheck(tokens));
   }
 
   /** Turns users away from now on, and waits a moment for those who are being served. */
@@ -144,14 +144,14 @@ public final class HttpHost implements AutoCloseable {
     Connections.Link link = Connections.of(request);
     boolean member = link.member(request.sslSession());
     link.headArrived();
-    Stopwatch stopwatch = new Stopwatch(request, meters);
+    RequestTimer stopwatch = new RequestTimer(request, meters);
     try {
       if (!secured) {
         origins.check(request.getHeader("Host"), request.getHeader("Origin"));
       }
       Service current = service;
       if (current == null) {
-        throw CellarException.unavailable("this node is starting");
+        throw ProblemException.unavailable("this node is starting");
       }
       RouteTable.Match match =
           current.routes.match(
@@ -165,7 +165,7 @@ public final class HttpHost implements AutoCloseable {
               ? () -> current.guard.admit(match, member, authorization)
               : () -> Grant.EVERYTHING;
       new Exchange(request, match, admission(match.route()), permit).begin();
-    } catch (CellarException e) {
+    } catch (ProblemException e) {
       // A node that is starting or stopping gives no reason to wait before trying another.
       Response refusal = Response.problem(e.problem(), null);
       Exchange.refuse(
@@ -178,7 +178,7 @@ public final class HttpHost implements AutoCloseable {
       return nodes;
     }
     if (stopping) {
-      throw CellarException.unavailable("this node is stopping");
+      throw ProblemException.unavailable("this node is stopping");
     }
     return route.access() == Route.Access.OPEN ? anyone : users;
   }

@@ -1,15 +1,15 @@
 package dev.cellar.http;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.cell.Problem;
-import dev.cellar.cell.Wire;
-import dev.cellar.raft.Deadline;
-import dev.cellar.raft.Peer;
-import dev.cellar.raft.Rpc;
-import dev.cellar.raft.Tls;
-import dev.cellar.raft.Transport;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.rpc.Peer;
+import dev.cellar.rpc.Rpc;
+import dev.cellar.rpc.RpcTransport;
+import dev.cellar.rpc.Tls;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpClient;
@@ -27,7 +27,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Carries messages between nodes as POSTs to their API's port. */
-public final class HttpTransport implements Transport {
+public final class HttpTransport implements RpcTransport {
   private static final String ENCODING = "application/x-cellar";
   private static final String CLUSTER = "Cellar-Cluster";
   private static final String SCOPE = "Cellar-Scope";
@@ -70,7 +70,7 @@ public final class HttpTransport implements Transport {
               String sender = request.header(CLUSTER).orElse("");
               String scope = request.header(SCOPE).orElse("");
               if (!sender.equals(cluster) && !(sender.isEmpty() && scope.isEmpty())) {
-                throw new CellarException(
+                throw new ProblemException(
                     ErrorCode.NOT_LEADER, rpc.address() + " belongs to another cluster");
               }
               return Response.of(
@@ -80,7 +80,7 @@ public final class HttpTransport implements Transport {
   }
 
   static Response failure(Problem problem) {
-    return Response.of(ENCODING, Wire.encode(problem)).withStatus(problem.code().status());
+    return Response.of(ENCODING, WireCodec.encode(problem)).withStatus(problem.code().status());
   }
 
   @Override
@@ -116,9 +116,9 @@ public final class HttpTransport implements Transport {
                         .onSuccess(reply::complete)
                         .onFailure(cause ->
                             reply.completeExceptionally(
-                                cause instanceof CellarException
+                                cause instanceof ProblemException
                                     ? cause
-                                    : new CellarException(
+                                    : new ProblemException(
                                         ErrorCode.OUTCOME_UNKNOWN,
                                         "lost the connection to " + address)));
               });
@@ -128,19 +128,19 @@ public final class HttpTransport implements Transport {
     return reply;
   }
 
-  private CellarException unreachable(String address, Throwable cause) {
+  private ProblemException unreachable(String address, Throwable cause) {
     for (Throwable root = cause; root != null; root = root.getCause()) {
       if (root instanceof CertificateException) {
         return stranger(address);
       }
     }
-    return new CellarException(
+    return new ProblemException(
         ErrorCode.NOT_LEADER, "cannot reach " + address + ": " + cause.getMessage());
   }
 
   /** To a node that is only about to join, this is a refusal that will not pass. */
-  private CellarException stranger(String address) {
-    return new CellarException(
+  private ProblemException stranger(String address) {
+    return new ProblemException(
         cluster.isEmpty() ? ErrorCode.REFUSED : ErrorCode.NOT_LEADER,
         address + " has other credentials than this node");
   }
@@ -150,7 +150,7 @@ public final class HttpTransport implements Transport {
     if (!ENCODING.equals(type)) {
       // A proxy that gives up on a node may have passed the message on first.
       boolean proxied = response.statusCode() >= 500 && !"application/problem+json".equals(type);
-      throw new CellarException(
+      throw new ProblemException(
           proxied ? ErrorCode.OUTCOME_UNKNOWN : ErrorCode.NOT_LEADER,
           address + " is not a running Cellar node (HTTP " + response.statusCode() + ")");
     }
@@ -158,7 +158,7 @@ public final class HttpTransport implements Transport {
       throw stranger(address);
     }
     if (response.statusCode() != 200) {
-      throw Wire.decode(body, Problem.class).exception();
+      throw WireCodec.decode(body, Problem.class).exception();
     }
     return body;
   }

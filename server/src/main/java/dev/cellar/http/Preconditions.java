@@ -1,9 +1,9 @@
 package dev.cellar.http;
 
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.cell.Problem;
-import dev.cellar.shard.Condition;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.Condition;
 import io.vertx.core.MultiMap;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,7 +14,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A request's {@code If-Match} and {@code If-None-Match}, as RFC 9110 has them. */
-record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
+public record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
   private static final int MAX_TAGS = 100;
 
   /** One member of a list and what ends it. A position may come without its quotes. */
@@ -28,9 +28,9 @@ record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
   private static final Set<String> HARMLESS_ON_READS = Set.of("if-modified-since", "if-range");
 
   /** {@code *}, or the positions in a list of entity tags. Other servers' tags match nothing. */
-  record Tags(boolean any, List<Long> strong, List<Long> all) {
+  public record Tags(boolean any, List<Long> strong, List<Long> all) {
     /** {@code name} is the header or field to blame for a bad value. */
-    static Tags parse(String name, String text) {
+    public static Tags parse(String name, String text) {
       if (text.equals("*")) {
         return new Tags(true, List.of(), List.of());
       }
@@ -41,7 +41,7 @@ record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
       int count = 0;
       do {
         if (++count > MAX_TAGS || !tag.region(start, text.length()).lookingAt()) {
-          throw CellarException.badRequest(
+          throw ProblemException.badRequest(
               "%s must be * or up to %d ETags, such as \"1700000000000000\""
                   .formatted(name, MAX_TAGS));
         }
@@ -69,7 +69,7 @@ record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
                   || (name.equals("if-unmodified-since") && headers.contains("If-Match")));
       boolean harmless = route.method().equals("GET") && HARMLESS_ON_READS.contains(name);
       if ((name.equals("if") || name.startsWith("if-")) && !evaluated && !harmless) {
-        throw new CellarException(
+        throw new ProblemException(
             ErrorCode.UNSUPPORTED,
             header
                 + " cannot be evaluated here; only a single cell takes If-Match and If-None-Match,"
@@ -79,7 +79,7 @@ record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
     Tags match = tags(headers, "If-Match");
     if (match != null && match.strong.isEmpty() && !match.all.isEmpty()) {
       // Reading again would give another weak tag, so the caller must hear why it fails.
-      throw new CellarException(
+      throw new ProblemException(
           ErrorCode.PRECONDITION_FAILED,
           "a weak ETag never satisfies If-Match; Cellar's are strong, so a proxy that compresses"
               + " has added the W/");
@@ -87,12 +87,12 @@ record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
     return new Preconditions(match, tags(headers, "If-None-Match"));
   }
 
-  static String etag(long position) {
+  public static String etag(long position) {
     return "\"" + position + "\"";
   }
 
   /** What a write demands of its cell, for the shard to evaluate. */
-  Condition forWrite() {
+  public Condition forWrite() {
     if (match == null) {
       return noneMatch == null
           ? Condition.NONE
@@ -109,7 +109,7 @@ record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
   }
 
   /** The answer to a read that found a version at this position: the whole one, 304 or 412. */
-  Response forRead(long position, Response whole) {
+  public Response forRead(long position, Response whole) {
     if (match != null && !match.any && !match.strong.contains(position)) {
       return Response.problem(
           new Problem(ErrorCode.PRECONDITION_FAILED, "the cell has the ETag " + etag(position)),

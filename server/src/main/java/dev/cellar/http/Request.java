@@ -1,10 +1,10 @@
 package dev.cellar.http;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.Times;
-import dev.cellar.security.Grant;
-import dev.cellar.shard.Consistency;
+import dev.cellar.auth.Grant;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Times;
 import io.vertx.core.MultiMap;
 import java.util.List;
 import java.util.Optional;
@@ -13,8 +13,8 @@ import java.util.regex.Pattern;
 
 /** A request whose route is known and whose body has arrived. Its accessors refuse bad values. */
 public final class Request {
-  static final int DEFAULT_LIMIT = 100;
-  static final int MAX_LIMIT = 1000;
+  public static final int DEFAULT_LIMIT = 100;
+  public static final int MAX_LIMIT = 1000;
   private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,63}");
 
   private final RouteTable.Match match;
@@ -40,11 +40,11 @@ public final class Request {
     return grant;
   }
 
-  Caller caller() {
+  public Caller caller() {
     return caller;
   }
 
-  Preconditions preconditions() {
+  public Preconditions preconditions() {
     return preconditions;
   }
 
@@ -55,15 +55,15 @@ public final class Request {
   /**
    * The body as an object that may have these members and no others. An empty body is {@code {}}.
    */
-  public Fields fields(String... allowed) {
-    return Fields.parse(body, Set.of(allowed));
+  public JsonFields fields(String... allowed) {
+    return JsonFields.parse(body, Set.of(allowed));
   }
 
   /** A segment of the path, or the parameter that stands in for it. */
   public Bytes path(String name) {
     return Optional.ofNullable(match.path().get(name))
         .or(() -> queryBytes(name))
-        .orElseThrow(() -> CellarException.badRequest("the parameter '" + name + "' is required"));
+        .orElseThrow(() -> ProblemException.badRequest("the parameter '" + name + "' is required"));
   }
 
   /** A path segment that names a datastore or the like. */
@@ -73,7 +73,7 @@ public final class Request {
 
   public static String checkName(String what, String name) {
     if (!NAME.matcher(name).matches()) {
-      throw CellarException.badRequest(
+      throw ProblemException.badRequest(
           "every %s's name is 1 to 64 letters, digits, '_', '.' or '-', and starts with a letter or digit"
               .formatted(what));
     }
@@ -83,7 +83,7 @@ public final class Request {
   public Optional<String> header(String name) {
     List<String> values = headers.getAll(name);
     if (values.size() > 1) {
-      throw CellarException.badRequest("the header " + name + " is given twice");
+      throw ProblemException.badRequest("the header " + name + " is given twice");
     }
     return values.stream().findAny();
   }
@@ -97,17 +97,17 @@ public final class Request {
   }
 
   public Optional<Long> number(String name, long least, long most) {
-    return query(name).map(text -> Fields.inRange(name, text, least, most));
+    return query(name).map(text -> JsonFields.inRange(name, text, least, most));
   }
 
   public int limit() {
     return number("limit", 1, MAX_LIMIT).map(Long::intValue).orElse(DEFAULT_LIMIT);
   }
 
-  public Consistency consistency() {
+  public ReadConsistency consistency() {
     return query("consistency")
-        .map(text -> Fields.choice("consistency", text, Consistency.class))
-        .orElse(Consistency.STRONG);
+        .map(text -> JsonFields.choice("consistency", text, ReadConsistency.class))
+        .orElse(ReadConsistency.STRONG);
   }
 
   /** The time to read as of, or 0 for the latest. */

@@ -2,9 +2,9 @@ package dev.cellar.http;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.JsonWriter;
-import dev.cellar.cell.Problem;
+import dev.cellar.error.Problem;
+import dev.cellar.json.JsonWriter;
+import dev.cellar.util.Bytes;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import java.util.HashMap;
 import java.util.Map;
@@ -31,10 +31,10 @@ public record Response(int status, Map<String, String> headers, Bytes body) {
   }
 
   /** RFC 9457 problem details. {@code index} names the operation that failed an atomic batch. */
-  static Response problem(Problem problem, @Nullable Integer index) {
+  public static Response problem(Problem problem, @Nullable Integer index) {
     int status = problem.code().status();
     ObjectNode details =
-        Fields.MAPPER
+        JsonFields.MAPPER
             .createObjectNode()
             .put("type", "about:blank")
             .put("title", HttpResponseStatus.valueOf(status).reasonPhrase())

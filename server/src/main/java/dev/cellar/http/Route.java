@@ -64,7 +64,7 @@ public record Route(
         method, template, access, parameters, maxBodyBytes, true, conditional, handler);
   }
 
-  Route evaluatingConditions() {
+  public Route evaluatingConditions() {
     return new Route(method, template, access, parameters, maxBodyBytes, filters, true, handler);
   }
 }

@@ -2,10 +2,10 @@ package dev.cellar.http;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.cell.Problem;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.util.Bytes;
 import java.net.URLDecoder;
 import java.util.HashMap;
 import java.util.List;
@@ -52,7 +52,7 @@ public final class RouteTable {
       }
     }
     if (otherMethods.isEmpty()) {
-      throw new CellarException(
+      throw new ProblemException(
           ErrorCode.NO_SUCH_ROUTE,
           "there is no such path; a slash within a key is written %2F, and /openapi.yaml lists the paths");
     }
@@ -93,10 +93,10 @@ public final class RouteTable {
       String[] halves = pair.split("=", 2);
       String name = decode(halves[0]).text();
       if (!route.parameters().contains(name)) {
-        throw Fields.unknown("parameter", name, route.parameters());
+        throw JsonFields.unknown("parameter", name, route.parameters());
       }
       if (values.put(name, halves.length == 1 ? Bytes.EMPTY : decode(halves[1])) != null) {
-        throw CellarException.badRequest("the parameter '" + name + "' is given twice");
+        throw ProblemException.badRequest("the parameter '" + name + "' is given twice");
       }
     }
     return values;
@@ -107,7 +107,7 @@ public final class RouteTable {
     try {
       return Bytes.wrap(URLDecoder.decode(text, ISO_8859_1).getBytes(ISO_8859_1));
     } catch (IllegalArgumentException e) {
-      throw CellarException.badRequest(
+      throw ProblemException.badRequest(
           "the URL has a % that is not followed by two hex digits; a % within a key is written %25");
     }
   }

@@ -1,4 +1,7 @@
-/** The HTTP API, and the calls between nodes that share its port. */
+/**
+ * The HTTP server, and the calls between nodes that share its port. Each feature has its own
+ * routes.
+ */
 @NullMarked
 package dev.cellar.http;
 

@@ -1,13 +1,13 @@
 package dev.cellar.index;
 
-import dev.cellar.catalog.Datastore;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellKey;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellOp;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Outcome;
+import dev.cellar.model.ReadConsistency;
 import dev.cellar.routing.Dispatch;
-import dev.cellar.routing.Router;
-import dev.cellar.shard.CellOp;
-import dev.cellar.shard.Consistency;
-import dev.cellar.shard.Outcome;
+import dev.cellar.routing.ShardRouter;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -17,12 +17,12 @@ import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Fetches base cells from their leaders, in one batch for each shard. */
-record BaseCells(Router router, Datastore base) {
+record BaseCells(ShardRouter router, DatastoreDescriptor base) {
   /**
    * For each key that was answered, its live cell if it has one. Large bodies leave some keys
    * unanswered, but never the first.
    */
-  Map<CellKey, Optional<Cell>> fetchSome(List<CellKey> keys) {
+  Map<CellKey, Optional<CellVersion>> fetchSome(List<CellKey> keys) {
     if (keys.isEmpty()) {
       return Map.of();
     }
@@ -32,8 +32,8 @@ record BaseCells(Router router, Datastore base) {
                 router.latest(base),
                 keys.stream().map(CellOp::get).toList(),
                 false,
-                Consistency.STRONG);
-    Map<CellKey, Optional<Cell>> answered = new HashMap<>();
+                ReadConsistency.STRONG);
+    Map<CellKey, Optional<CellVersion>> answered = new HashMap<>();
     for (int i = 0; i < keys.size(); i++) {
       if (outcomes.get(i) instanceof Outcome.Found(var cell)) {
         answered.put(keys.get(i), Optional.of(cell));
@@ -49,9 +49,9 @@ record BaseCells(Router router, Datastore base) {
   }
 
   /** Shows the action each of the cells that is live, with one batch in memory at a time. */
-  void forEachLive(Collection<CellKey> keys, Consumer<Cell> action) {
+  void forEachLive(Collection<CellKey> keys, Consumer<CellVersion> action) {
     for (List<CellKey> left = new ArrayList<>(keys); !left.isEmpty(); ) {
-      Map<CellKey, Optional<Cell>> answered = fetchSome(left);
+      Map<CellKey, Optional<CellVersion>> answered = fetchSome(left);
       answered.values().forEach(cell -> cell.ifPresent(action));
       left.removeIf(answered::containsKey);
     }

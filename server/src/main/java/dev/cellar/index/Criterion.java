@@ -2,8 +2,9 @@ package dev.cellar.index;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.CellarException;
+import dev.cellar.error.ProblemException;
+import dev.cellar.json.SortKeys;
+import dev.cellar.util.Bytes;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -14,7 +15,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * What a query asks of one field: {@link Sortable} values from {@code from} up to but excluding
+ * What a query asks of one field: {@link SortKeys} values from {@code from} up to but excluding
  * {@code to}.
  *
  * @param equality whether {@code from} is the only such value
@@ -54,21 +55,21 @@ record Criterion(Bytes from, Bytes to, boolean equality) {
   }
 
   private static Criterion equalTo(Bytes value) {
-    return new Criterion(value, Sortable.above(value), true);
+    return new Criterion(value, SortKeys.above(value), true);
   }
 
   /** A range holds values of its bounds' kind only, so "under 5" finds no nulls. */
   private static Criterion range(String field, Map<String, Bytes> bounds) {
-    if (Stream.of(Sortable.Kind.NUMBER, Sortable.Kind.STRING, Sortable.Kind.BOOLEAN)
+    if (Stream.of(SortKeys.Kind.NUMBER, SortKeys.Kind.STRING, SortKeys.Kind.BOOLEAN)
         .noneMatch(kind -> bounds.values().stream().allMatch(kind::includes))) {
       throw refusal(field, "needs bounds that are all numbers, all strings or all booleans");
     }
     Bytes kind = bounds.values().iterator().next().prefix(1);
     List<Bytes> starts = new ArrayList<>(List.of(kind));
-    List<Bytes> ends = new ArrayList<>(List.of(Sortable.above(kind)));
+    List<Bytes> ends = new ArrayList<>(List.of(SortKeys.above(kind)));
     bounds.forEach((operator, bound) ->
         (operator.startsWith("g") ? starts : ends)
-            .add(operator.equals("gt") || operator.equals("lte") ? Sortable.above(bound) : bound));
+            .add(operator.equals("gt") || operator.equals("lte") ? SortKeys.above(bound) : bound));
     return new Criterion(Collections.max(starts), Collections.min(ends), false);
   }
 
@@ -76,10 +77,10 @@ record Criterion(Bytes from, Bytes to, boolean equality) {
     if (parser.hasToken(JsonToken.START_ARRAY)) {
       throw refusal(field, "has an array; arrays are indexed by element, so give one element");
     }
-    return Sortable.read(parser);
+    return SortKeys.read(parser);
   }
 
-  private static CellarException refusal(String field, String fault) {
-    return CellarException.badRequest("the condition on '" + field + "' " + fault);
+  private static ProblemException refusal(String field, String fault) {
+    return ProblemException.badRequest("the condition on '" + field + "' " + fault);
   }
 }

@@ -1,19 +1,19 @@
 package dev.cellar.index;
 
-import dev.cellar.catalog.Datastore;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellKey;
-import dev.cellar.raft.Message;
-import dev.cellar.raft.Parallel;
-import dev.cellar.routing.Router;
-import dev.cellar.shard.CellRef;
-import dev.cellar.shard.Consistency;
-import dev.cellar.shard.Draft;
-import dev.cellar.shard.Holding;
-import dev.cellar.shard.Operation;
-import dev.cellar.shard.Part;
-import dev.cellar.shard.Replica;
-import dev.cellar.shard.ShardState;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellRef;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.routing.ShardRouter;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.DatastoreState;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.util.Parallel;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -23,13 +23,13 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** Writes and looks up entries by key, with one message to each of the index's shards. */
-record EntryStore(Router router, Datastore entries) {
+record EntryStore(ShardRouter router, DatastoreDescriptor entries) {
   /** {@code elsewhere} numbers the items that the shard does not serve just now. */
-  record Handled(List<Integer> elsewhere, List<Cell> found) {}
+  record Handled(List<Integer> elsewhere, List<CellVersion> found) {}
 
   /** It can be repeated, and can arrive late, since only higher versions count. */
-  record WriteEntries(long index, List<Entry> entries)
-      implements Message<Handled>, Operation<Handled> {
+  record WriteEntries(long index, List<IndexEntry> entries)
+      implements Message<Handled>, ShardOperation<Handled> {
     @Override
     public List<Lookup> lookups() {
       return entries.stream()
@@ -39,18 +39,18 @@ record EntryStore(Router router, Datastore entries) {
 
     @Override
     public long bytes() {
-      return entries.stream().mapToLong(Entry::bytes).sum();
+      return entries.stream().mapToLong(IndexEntry::bytes).sum();
     }
 
     @Override
-    public Handled decide(Draft draft) {
+    public Handled decide(DecisionContext draft) {
       List<Integer> elsewhere = new ArrayList<>();
-      for (Entry entry : served(draft.state(), index, entries, Entry::key, elsewhere)) {
-        if (draft.head(index, entry.key()).map(Cell::version).orElse(0L) < entry.version()) {
+      for (IndexEntry entry : served(draft.state(), index, entries, IndexEntry::key, elsewhere)) {
+        if (draft.head(index, entry.key()).map(CellVersion::version).orElse(0L) < entry.version()) {
           long ttl =
               entry.expires() == 0
                   ? 0
-                  : Math.max(1, entry.expires() + Entry.GRACE_MICROS - draft.now() - 1);
+                  : Math.max(1, entry.expires() + IndexEntry.GRACE_MICROS - draft.now() - 1);
           draft.append(index, entry.key(), entry.version(), entry.body(), ttl);
         }
       }
@@ -60,38 +60,38 @@ record EntryStore(Router router, Datastore entries) {
 
   /** Reads the table, as queries do, and not the leader's cache. */
   record FindEntries(long index, List<CellKey> keys) implements Message.Query<Handled> {
-    Handled run(Replica replica) {
+    Handled run(ShardReplica replica) {
       return replica.read(
-          Consistency.STRONG,
+          ReadConsistency.STRONG,
           view -> {
             List<Integer> elsewhere = new ArrayList<>();
             List<CellKey> here = served(view.state(), index, keys, key -> key, elsewhere);
-            Map<CellKey, Cell> heads = view.query(index, reader -> reader.heads(here));
+            Map<CellKey, CellVersion> heads = view.query(index, reader -> reader.heads(here));
             return new Handled(elsewhere, heads.values().stream().filter(view::live).toList());
           });
     }
   }
 
-  void write(Collection<Entry> written) {
-    scatter(written, Entry::key, some -> new WriteEntries(entries.id(), some));
+  void write(Collection<IndexEntry> written) {
+    scatter(written, IndexEntry::key, some -> new WriteEntries(entries.id(), some));
   }
 
   /** The live ones among these entries. */
-  Map<CellKey, Cell> find(Collection<CellKey> keys) {
-    Map<CellKey, Cell> found = new HashMap<>();
+  Map<CellKey, CellVersion> find(Collection<CellKey> keys) {
+    Map<CellKey, CellVersion> found = new HashMap<>();
     scatter(keys, key -> key, some -> new FindEntries(entries.id(), some))
         .forEach(cell -> found.put(cell.key(), cell));
     return found;
   }
 
   /** Each message is routed by its first item, so every round settles some. */
-  private <T> List<Cell> scatter(
+  private <T> List<CellVersion> scatter(
       Collection<T> items,
       Function<T, CellKey> keyOf,
       Function<List<T>, Message<Handled>> message) {
-    List<Cell> found = new ArrayList<>();
+    List<CellVersion> found = new ArrayList<>();
     for (List<T> left = new ArrayList<>(items); !left.isEmpty(); ) {
-      Datastore map = router.latest(entries);
+      DatastoreDescriptor map = router.latest(entries);
       List<List<T>> groups =
           List.copyOf(
               left.stream()
@@ -107,7 +107,7 @@ record EntryStore(Router router, Datastore entries) {
                       map,
                       keyOf.apply(group.getFirst()).token(),
                       message.apply(group),
-                      Consistency.STRONG));
+                      ReadConsistency.STRONG));
       left.clear();
       for (int i = 0; i < groups.size(); i++) {
         replies.get(i).elsewhere().stream().map(groups.get(i)::get).forEach(left::add);
@@ -124,12 +124,12 @@ record EntryStore(Router router, Datastore entries) {
       List<T> items,
       Function<T, CellKey> keyOf,
       List<Integer> elsewhere) {
-    state.owner(index, keyOf.apply(items.getFirst()).token(), Consistency.STRONG);
-    Holding holding = state.holding(index);
+    state.owner(index, keyOf.apply(items.getFirst()).token(), ReadConsistency.STRONG);
+    DatastoreState holding = state.holding(index);
     List<T> here = new ArrayList<>();
     for (int i = 0; i < items.size(); i++) {
-      Part part = holding.partAt(keyOf.apply(items.get(i)).token());
-      if (part != null && part.status() == Part.Status.OWNED) {
+      PartitionState part = holding.partAt(keyOf.apply(items.get(i)).token());
+      if (part != null && part.status() == PartitionState.Status.OWNED) {
         here.add(items.get(i));
       } else {
         elsewhere.add(i);

@@ -2,9 +2,9 @@ package dev.cellar.index;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.CellKey;
-import dev.cellar.cell.CellarException;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellKey;
+import dev.cellar.util.Bytes;
 import java.util.Collections;
 import java.util.List;
 
@@ -21,18 +21,18 @@ public record IndexDefinition(Bytes column, List<String> fields, boolean ranged)
   /** Refuses what a user cannot have meant. */
   public static IndexDefinition checked(String column, List<String> fields, boolean ranged) {
     if (fields.isEmpty() || fields.size() > MAX_FIELDS) {
-      throw CellarException.badRequest(
+      throw ProblemException.badRequest(
           "an index has 1 to %d fields, not %d".formatted(MAX_FIELDS, fields.size()));
     }
     for (String field : fields) {
       List<String> steps = List.of(checkText("field", field).text().split("\\.", -1));
       if (steps.contains("") || steps.size() > MAX_PATH_STEPS) {
-        throw CellarException.badRequest(
+        throw ProblemException.badRequest(
             "a field is up to %d names joined by dots, such as driver.id, not '%s'"
                 .formatted(MAX_PATH_STEPS, field));
       }
       if (Collections.frequency(fields, field) > 1) {
-        throw CellarException.badRequest("the field '" + field + "' is named twice");
+        throw ProblemException.badRequest("the field '" + field + "' is named twice");
       }
     }
     return new IndexDefinition(checkText("column", column), List.copyOf(fields), ranged);
@@ -40,7 +40,7 @@ public record IndexDefinition(Bytes column, List<String> fields, boolean ranged)
 
   private static Bytes checkText(String what, String text) {
     if (!UTF_8.newEncoder().canEncode(text)) {
-      throw CellarException.badRequest("a " + what + " must be valid UTF-8");
+      throw ProblemException.badRequest("a " + what + " must be valid UTF-8");
     }
     return CellKey.checkName(what, Bytes.utf8(text));
   }

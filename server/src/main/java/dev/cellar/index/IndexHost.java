@@ -1,24 +1,24 @@
 package dev.cellar.index;
 
+import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.cell.TokenRange;
-import dev.cellar.raft.Deadline;
-import dev.cellar.raft.Loop;
-import dev.cellar.raft.Signal;
-import dev.cellar.raft.Tasks;
-import dev.cellar.routing.Router;
-import dev.cellar.shard.Changes;
-import dev.cellar.shard.Consistency;
-import dev.cellar.shard.Effect;
-import dev.cellar.shard.Part;
-import dev.cellar.shard.Replica;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.TokenRange;
+import dev.cellar.routing.ShardRouter;
+import dev.cellar.shard.PartitionChanges;
+import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardHost;
-import dev.cellar.shard.ShardState;
-import dev.cellar.shard.View;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.util.BackgroundTasks;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Loop;
+import dev.cellar.util.Signal;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -33,20 +33,20 @@ public final class IndexHost implements AutoCloseable {
   private static final long SWEEP_MILLIS = 1000;
 
   private final ShardHost shard;
-  private final Router router;
-  private final Tasks tasks = new Tasks();
+  private final ShardRouter router;
+  private final BackgroundTasks tasks = new BackgroundTasks();
   private final Signal advanced = new Signal();
   private final Map<String, Indexer> indexers = new ConcurrentHashMap<>();
   private final Loop loop = new Loop("indexes", this::step);
   private Deadline nextSweep = Deadline.inMillis(0);
 
-  public IndexHost(ShardHost shard, Router router) {
+  public IndexHost(ShardHost shard, ShardRouter router) {
     this.shard = shard;
     this.router = router;
     shard.serve(EntryStore.WriteEntries.class, (write, at) -> at.submit(write));
     shard.serve(EntryStore.FindEntries.class, EntryStore.FindEntries::run);
-    shard.serve(Survey.AwaitIndexed.class, this::awaitIndexed);
-    shard.serve(Survey.ReadIndexProgress.class, this::progress);
+    shard.serve(IndexProgressQuery.AwaitIndexed.class, this::awaitIndexed);
+    shard.serve(IndexProgressQuery.ReadIndexProgress.class, this::progress);
     router.directory().onChange(loop::wake);
   }
 
@@ -61,13 +61,13 @@ public final class IndexHost implements AutoCloseable {
   }
 
   private long step() {
-    Replica replica = shard.replica();
+    ShardReplica replica = shard.replica();
     if (replica == null || !replica.leading()) {
       return STEP_MILLIS;
     }
     Catalog catalog = router.directory().catalog();
     for (String name : catalog.datastores().keySet()) {
-      Index.stored(catalog, name).ifPresent(index -> tend(index, replica));
+      IndexDescriptor.stored(catalog, name).ifPresent(index -> tend(index, replica));
     }
     if (nextSweep.passed()) {
       nextSweep = Deadline.inMillis(SWEEP_MILLIS);
@@ -81,12 +81,12 @@ public final class IndexHost implements AutoCloseable {
     return STEP_MILLIS;
   }
 
-  private void tend(Index index, Replica replica) {
-    List<Part> parts = replica.state().owned(index.base().id());
+  private void tend(IndexDescriptor index, ShardReplica replica) {
+    List<PartitionState> parts = replica.state().owned(index.base().id());
     if (parts.isEmpty() || !index.entries().usable()) {
       return;
     }
-    String note = Bookmark.noteName(index);
+    String note = IndexCursor.noteName(index);
     tasks.ensure(
         note,
         () -> {
@@ -102,7 +102,7 @@ public final class IndexHost implements AutoCloseable {
     if (!index.ready()
         && parts.getFirst().range().contains(Bytes.EMPTY)
         && parts.stream().noneMatch(part -> bookmark(part, note).backfilling())) {
-      tasks.ensure("finishing " + note, () -> new Indexes(router).finishIfBuilt(index));
+      tasks.ensure("finishing " + note, () -> new IndexService(router).finishIfBuilt(index));
     }
   }
 
@@ -111,9 +111,9 @@ public final class IndexHost implements AutoCloseable {
     Map<String, Boolean> orphaned = new HashMap<>();
     List<Effect> removals = new ArrayList<>();
     for (long datastore : state.holdings().keySet()) {
-      for (Part part : state.owned(datastore)) {
+      for (PartitionState part : state.owned(datastore)) {
         for (String name : part.notes().keySet()) {
-          if (orphaned.computeIfAbsent(name, _ -> Bookmark.orphaned(catalog, name))) {
+          if (orphaned.computeIfAbsent(name, _ -> IndexCursor.orphaned(catalog, name))) {
             removals.add(new Effect.SetNote(datastore, part.id(), name, null));
           }
         }
@@ -122,21 +122,22 @@ public final class IndexHost implements AutoCloseable {
     return removals;
   }
 
-  private Survey.Reached awaitIndexed(Survey.AwaitIndexed request, Replica replica) {
+  private IndexProgressQuery.Reached awaitIndexed(
+      IndexProgressQuery.AwaitIndexed request, ShardReplica replica) {
     ShardState leased =
         replica.read(
-            Consistency.STRONG,
+            ReadConsistency.STRONG,
             view -> {
               view.owner(request.base(), request.anchor());
               return view.state();
             });
-    List<Part> targets = leased.owned(request.base());
+    List<PartitionState> targets = leased.owned(request.base());
     Deadline deadline = Deadline.inMillis(request.waitMillis());
     Supplier<List<TokenRange>> reached = () -> reached(targets, replica.state(), request);
     while (!advanced.await(
         () -> reached.get().size() == targets.size(), Deadline.inMillis(STEP_MILLIS))) {
-      if (Bookmark.orphaned(router.directory().catalog(), request.note())) {
-        throw new CellarException(ErrorCode.DATASTORE_NOT_FOUND, "the index has been dropped");
+      if (IndexCursor.orphaned(router.directory().catalog(), request.note())) {
+        throw new ProblemException(ErrorCode.DATASTORE_NOT_FOUND, "the index has been dropped");
       }
       // A partition that has split or left meanwhile is asked about again, wherever it is now.
       ShardState state = replica.state();
@@ -147,47 +148,51 @@ public final class IndexHost implements AutoCloseable {
         break;
       }
     }
-    return new Survey.Reached(reached.get(), leased.clock());
+    return new IndexProgressQuery.Reached(reached.get(), leased.clock());
   }
 
   private List<TokenRange> reached(
-      List<Part> targets, ShardState state, Survey.AwaitIndexed request) {
+      List<PartitionState> targets, ShardState state, IndexProgressQuery.AwaitIndexed request) {
     return targets.stream()
         .filter(target ->
             current(target, state, request.base())
                 .filter(part -> through(part, request.note()) >= target.extent().lastPosition())
                 .isPresent())
-        .map(Part::range)
+        .map(PartitionState::range)
         .toList();
   }
 
-  private static Optional<Part> current(Part earlier, ShardState state, long base) {
+  private static Optional<PartitionState> current(
+      PartitionState earlier, ShardState state, long base) {
     return Optional.ofNullable(state.holding(base).partAt(earlier.range().from()))
-        .filter(part -> part.id() == earlier.id() && part.status() == Part.Status.OWNED);
+        .filter(part -> part.id() == earlier.id() && part.status() == PartitionState.Status.OWNED);
   }
 
-  private Survey.ShardProgress progress(Survey.ReadIndexProgress request, Replica replica) {
+  private IndexProgressQuery.ShardProgress progress(
+      IndexProgressQuery.ReadIndexProgress request, ShardReplica replica) {
     return replica.read(
-        Consistency.STRONG,
+        ReadConsistency.STRONG,
         view -> {
           view.owner(request.base(), request.anchor());
-          List<Part> parts = view.state().owned(request.base());
-          return new Survey.ShardProgress(
-              parts.stream().map(Part::range).toList(),
+          List<PartitionState> parts = view.state().owned(request.base());
+          return new IndexProgressQuery.ShardProgress(
+              parts.stream().map(PartitionState::range).toList(),
               parts.stream()
                   .map(part -> progress(view, request, part))
                   .reduce(IndexProgress.NONE, IndexProgress::plus));
         });
   }
 
-  private IndexProgress progress(View view, Survey.ReadIndexProgress request, Part part) {
-    Bookmark bookmark = bookmark(part, request.note());
+  private IndexProgress progress(
+      ReadView view, IndexProgressQuery.ReadIndexProgress request, PartitionState part) {
+    IndexCursor bookmark = bookmark(part, request.note());
     long bytes = part.extent().bytes();
     if (bookmark.backfilling()) {
       return new IndexProgress(bytes, (long) (bytes * bookmark.share()), true, 0);
     }
-    List<Cell> next =
-        Changes.read(view, request.base(), part, bookmark.through(), _ -> true, 1, 0).cells();
+    List<CellVersion> next =
+        PartitionChanges.read(view, request.base(), part, bookmark.through(), _ -> true, 1, 0)
+            .cells();
     return new IndexProgress(
         bytes,
         bytes,
@@ -195,13 +200,13 @@ public final class IndexHost implements AutoCloseable {
         next.isEmpty() ? 0 : Math.max(0, view.now() - next.getFirst().position()));
   }
 
-  private Bookmark bookmark(Part part, String note) {
+  private IndexCursor bookmark(PartitionState part, String note) {
     Indexer indexer = indexers.get(note);
-    return indexer == null ? Bookmark.of(part, note) : indexer.bookmark(part);
+    return indexer == null ? IndexCursor.of(part, note) : indexer.bookmark(part);
   }
 
-  private long through(Part part, String note) {
+  private long through(PartitionState part, String note) {
     Indexer indexer = indexers.get(note);
-    return indexer == null ? Bookmark.of(part, note).through() : indexer.through(part);
+    return indexer == null ? IndexCursor.of(part, note).through() : indexer.through(part);
   }
 }

@@ -1,18 +1,18 @@
 package dev.cellar.index;
 
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellKey;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.Partitioning;
-import dev.cellar.raft.Deadline;
-import dev.cellar.raft.Signal;
-import dev.cellar.routing.Router;
-import dev.cellar.shard.Consistency;
-import dev.cellar.shard.Draft;
-import dev.cellar.shard.Effect;
-import dev.cellar.shard.Note;
-import dev.cellar.shard.Part;
-import dev.cellar.shard.Replica;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Partitioning;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.routing.ShardRouter;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionNote;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Signal;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -38,33 +38,33 @@ final class Indexer {
   private static final long RETRY_MILLIS = 50;
   private static final long COMPLAIN_MILLIS = 30_000;
 
-  private final Replica replica;
-  private final Router router;
+  private final ShardReplica replica;
+  private final ShardRouter router;
   private final Signal advanced;
   private final String noteName;
-  private final Map<Long, Bookmark> reached = new ConcurrentHashMap<>();
-  private final Map<CellKey, Entry> unwritten = new HashMap<>();
-  private volatile Index index;
+  private final Map<Long, IndexCursor> reached = new ConcurrentHashMap<>();
+  private final Map<CellKey, IndexEntry> unwritten = new HashMap<>();
+  private volatile IndexDescriptor index;
   private long unwrittenBytes;
   private Deadline nextSave = Deadline.inMillis(0);
   private Deadline nextRound = Deadline.inMillis(0);
 
   /** {@code advanced} is raised whenever a bookmark has moved. */
-  Indexer(Index index, Replica replica, Router router, Signal advanced) {
+  Indexer(IndexDescriptor index, ShardReplica replica, ShardRouter router, Signal advanced) {
     this.index = index;
     this.replica = replica;
     this.router = router;
     this.advanced = advanced;
-    noteName = Bookmark.noteName(index);
+    noteName = IndexCursor.noteName(index);
   }
 
   /** Any thread may ask. */
-  Bookmark bookmark(Part part) {
-    Bookmark own = reached.get(part.id());
-    Note note = part.notes().get(noteName);
+  IndexCursor bookmark(PartitionState part) {
+    IndexCursor own = reached.get(part.id());
+    PartitionNote note = part.notes().get(noteName);
     return own != null && note != null && own.through() >= note.hold()
         ? own
-        : Bookmark.of(part, noteName);
+        : IndexCursor.of(part, noteName);
   }
 
   /** Returns when the index is gone, or this node no longer leads any of its base. */
@@ -74,7 +74,7 @@ final class Indexer {
       try {
         step();
         complainAt = Deadline.inMillis(COMPLAIN_MILLIS);
-      } catch (CellarException e) {
+      } catch (ProblemException e) {
         if (complainAt.passed()) {
           LOG.warn(
               "the index {} of {} is held up: {}",
@@ -89,7 +89,8 @@ final class Indexer {
   }
 
   private boolean refresh() {
-    Index latest = Index.stored(router.directory().catalog(), index.entries().name()).orElse(null);
+    IndexDescriptor latest =
+        IndexDescriptor.stored(router.directory().catalog(), index.entries().name()).orElse(null);
     if (latest == null || latest.id() != index.id()) {
       return false;
     }
@@ -101,7 +102,7 @@ final class Indexer {
   }
 
   private void step() {
-    List<Part> parts = replica.state().owned(index.base().id());
+    List<PartitionState> parts = replica.state().owned(index.base().id());
     if (parts.stream().anyMatch(part -> unheld(part) || (nextSave.passed() && unsaved(part)))) {
       replica.submit(this::save);
       nextSave = Deadline.inMillis(SAVE_MILLIS);
@@ -111,7 +112,9 @@ final class Indexer {
     } else if (parts.stream().anyMatch(this::behind)) {
       round(!index.ready() && parts.stream().anyMatch(part -> bookmark(part).backfilling()));
     } else {
-      reached.keySet().retainAll(parts.stream().map(Part::id).collect(Collectors.toSet()));
+      reached
+          .keySet()
+          .retainAll(parts.stream().map(PartitionState::id).collect(Collectors.toSet()));
       long base = index.base().id();
       replica.await(
           state -> state.owned(base).stream().anyMatch(this::behind),
@@ -123,12 +126,13 @@ final class Indexer {
     long start = System.nanoTime();
     double rate = (double) index.backfillRate() / index.base().shardCount();
     int limit = backfilling ? Math.clamp((long) (rate / 10), 1, ROUND_VERSIONS) : ROUND_VERSIONS;
-    Round round = replica.read(Consistency.STRONG, view -> Round.read(view, index, this, limit));
+    IndexerBatch round =
+        replica.read(ReadConsistency.STRONG, view -> IndexerBatch.read(view, index, this, limit));
     unwritten.clear();
     unwrittenBytes = 0;
     boolean lookup = index.base().settings().partitioning() == Partitioning.LOOKUP;
-    for (Round.Step step : round.steps()) {
-      Entry.between(
+    for (IndexerBatch.Step step : round.steps()) {
+      IndexEntry.between(
           index.layout(),
           lookup,
           loadIfLive(step.before(), round.now()),
@@ -145,16 +149,16 @@ final class Indexer {
   }
 
   /** The entries of an expired version expire by themselves. */
-  private @Nullable Cell loadIfLive(@Nullable Cell cell, long now) {
+  private @Nullable CellVersion loadIfLive(@Nullable CellVersion cell, long now) {
     if (cell == null || !cell.liveAt(now)) {
       return null;
     }
     return cell.loaded()
         ? cell
-        : replica.read(Consistency.STRONG, view -> view.load(index.base().id(), cell));
+        : replica.read(ReadConsistency.STRONG, view -> view.load(index.base().id(), cell));
   }
 
-  private void add(Entry entry) {
+  private void add(IndexEntry entry) {
     unwritten.merge(
         entry.key(), entry, (first, next) -> next.version() > first.version() ? next : first);
     unwrittenBytes += entry.bytes();
@@ -169,9 +173,9 @@ final class Indexer {
     unwrittenBytes = 0;
   }
 
-  private Boolean save(Draft draft) {
+  private Boolean save(DecisionContext draft) {
     long base = index.base().id();
-    for (Part part : draft.state().owned(base)) {
+    for (PartitionState part : draft.state().owned(base)) {
       if (unheld(part) || unsaved(part)) {
         draft.emit(new Effect.SetNote(base, part.id(), noteName, bookmark(part).note()));
       }
@@ -180,23 +184,23 @@ final class Indexer {
   }
 
   /** Nothing is read from a partition before its hold is committed. */
-  private boolean unheld(Part part) {
+  private boolean unheld(PartitionState part) {
     return !part.notes().containsKey(noteName);
   }
 
-  private boolean unsaved(Part part) {
-    Note note = part.notes().get(noteName);
+  private boolean unsaved(PartitionState part) {
+    PartitionNote note = part.notes().get(noteName);
     return note != null && through(part) > note.hold();
   }
 
-  private boolean behind(Part part) {
+  private boolean behind(PartitionState part) {
     return through(part) < part.extent().lastPosition();
   }
 
   /** The same as the bookmark's, without decoding a note. */
-  long through(Part part) {
-    Bookmark own = reached.get(part.id());
-    Note note = part.notes().get(noteName);
+  long through(PartitionState part) {
+    IndexCursor own = reached.get(part.id());
+    PartitionNote note = part.notes().get(noteName);
     return note == null ? 0 : Math.max(note.hold(), own == null ? 0 : own.through());
   }
 }

@@ -2,12 +2,12 @@ package dev.cellar.index;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellKey;
-import dev.cellar.cell.KeyRange;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.KeyRange;
+import dev.cellar.model.ReadConsistency;
 import dev.cellar.routing.ShardReads;
-import dev.cellar.shard.Consistency;
-import dev.cellar.shard.Scan;
+import dev.cellar.shard.cells.Scan;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -30,10 +30,10 @@ final class PageFiller {
   private static final int MAX_SPARE_ENTRIES = 1000;
 
   /** {@code boundary} divides this page's keys from the next one's, and is null after the last. */
-  record Filled(List<Cell> cells, @Nullable CellKey boundary) {}
+  record Filled(List<CellVersion> cells, @Nullable CellKey boundary) {}
 
   private final ShardReads reads;
-  private final Index index;
+  private final IndexDescriptor index;
   private final Where where;
   private final boolean descending;
   private final int limit;
@@ -41,12 +41,12 @@ final class PageFiller {
   /** For each base cell fetched so far, the entry at which it is a hit, if any. */
   private final Map<CellKey, Optional<CellKey>> places = new HashMap<>();
 
-  private final Map<CellKey, Cell> matches = new HashMap<>();
+  private final Map<CellKey, CellVersion> matches = new HashMap<>();
   private int hits;
   private long hitBytes;
   private long fetchedBytes;
 
-  PageFiller(ShardReads reads, Index index, Where where, boolean descending, int limit) {
+  PageFiller(ShardReads reads, IndexDescriptor index, Where where, boolean descending, int limit) {
     this.reads = reads;
     this.index = index;
     this.where = where;
@@ -64,12 +64,12 @@ final class PageFiller {
                     ? range
                     : descending ? range.startingAt(boundary) : range.endingBefore(boundary))
             .toList();
-    NavigableMap<CellKey, Cell> found = new TreeMap<>();
+    NavigableMap<CellKey, CellVersion> found = new TreeMap<>();
     matches.forEach((key, cell) ->
         requireNonNull(places.get(key))
             .filter(place -> scanned.stream().anyMatch(range -> range.contains(place)))
             .ifPresent(place -> found.put(place, cell)));
-    List<Cell> page = new ArrayList<>();
+    List<CellVersion> page = new ArrayList<>();
     long bytes = 0;
     for (var hit : (descending ? found.descendingMap() : found).entrySet()) {
       bytes += hit.getValue().weight();
@@ -99,7 +99,7 @@ final class PageFiller {
         int room = limit - hits;
         int wanted = room + 1 + Math.min(MAX_SPARE_ENTRIES, 2 * misses);
         Scan.Page page =
-            reads.scan(index.entries(), rest, descending, 0, wanted, Consistency.STRONG);
+            reads.scan(index.entries(), rest, descending, 0, wanted, ReadConsistency.STRONG);
         int taken = take(page.cells());
         if (taken < page.cells().size()) {
           return taken == 0 ? rest : rest.past(page.cells().get(taken - 1).key(), descending);
@@ -112,8 +112,8 @@ final class PageFiller {
   }
 
   /** Returns how many of the entries were dealt with before the page was full. */
-  private int take(List<Cell> entries) {
-    List<CellKey> targets = entries.stream().map(entry -> Entry.target(index, entry)).toList();
+  private int take(List<CellVersion> entries) {
+    List<CellKey> targets = entries.stream().map(entry -> IndexEntry.target(index, entry)).toList();
     for (int i = 0; i < entries.size(); i++) {
       CellKey entry = entries.get(i).key();
       CellKey target = targets.get(i);
@@ -138,7 +138,7 @@ final class PageFiller {
     new BaseCells(reads.router(), index.base())
         .fetchSome(targets.stream().filter(key -> !places.containsKey(key)).distinct().toList())
         .forEach((key, cell) -> {
-          fetchedBytes += cell.map(Cell::weight).orElse(0);
+          fetchedBytes += cell.map(CellVersion::weight).orElse(0);
           Optional<CellKey> place = cell.flatMap(it -> where.place(it, descending));
           places.put(key, place);
           place.ifPresent(_ -> matches.put(key, cell.orElseThrow()));

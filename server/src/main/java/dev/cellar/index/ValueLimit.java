@@ -1,12 +1,13 @@
 package dev.cellar.index;
 
-import dev.cellar.catalog.Datastore;
-import dev.cellar.catalog.Directory;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.cell.Problem;
-import dev.cellar.routing.Cells;
-import dev.cellar.shard.CellOp;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.cells.CellService;
+import dev.cellar.error.Problem;
+import dev.cellar.json.FieldValues;
+import dev.cellar.model.CellOp;
+import dev.cellar.util.Bytes;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -14,17 +15,17 @@ import java.util.concurrent.atomic.AtomicLong;
  * Refuses a write whose first indexed field has so many values that writing their entries would
  * hold up the index, and every strong query with it.
  */
-public record ValueLimit(Directory directory) implements Cells.Check {
+public record ValueLimit(ClusterDirectory directory) implements CellService.Check {
   static final int MAX_VALUES = 10_000;
 
   @Override
-  public Optional<Problem> refusal(Datastore datastore, CellOp op) {
+  public Optional<Problem> refusal(DatastoreDescriptor datastore, CellOp op) {
     Bytes body = op.body();
     // Each value takes a character and a comma.
     if (body == null || body.length() <= 2 * MAX_VALUES) {
       return Optional.empty();
     }
-    return Index.allOf(directory.catalog(), datastore).stream()
+    return IndexDescriptor.allOf(directory.catalog(), datastore).stream()
         .filter(index -> index.definition().column().equals(op.key().column()))
         .filter(index -> count(body, index.definition().fields().getFirst()) > MAX_VALUES)
         .findFirst()

@@ -4,13 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellKey;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.Json;
-import dev.cellar.cell.KeyRange;
-import dev.cellar.cell.TokenRange;
+import dev.cellar.error.ProblemException;
+import dev.cellar.json.FieldValues;
+import dev.cellar.json.JsonText;
+import dev.cellar.json.SortKeys;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.KeyRange;
+import dev.cellar.model.TokenRange;
+import dev.cellar.util.Bytes;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -26,12 +28,12 @@ import java.util.TreeSet;
  *
  * @param criteria one for each of the index's first fields, and at least one
  */
-record Where(Layout layout, List<Criterion> criteria) {
+record Where(EntryLayout layout, List<Criterion> criteria) {
   private static final int BRIEF_CHARACTERS = 100;
 
   /** Refuses conditions that the index cannot answer, and says which fields it needs. */
   static Where parse(IndexDefinition definition, Bytes json) {
-    Map<String, Criterion> given = Json.read(json, parser -> read(definition, parser));
+    Map<String, Criterion> given = JsonText.read(json, parser -> read(definition, parser));
     List<Criterion> criteria = new ArrayList<>();
     for (String field : definition.fields().subList(0, Math.max(1, given.size()))) {
       Criterion criterion = given.get(field);
@@ -44,7 +46,7 @@ record Where(Layout layout, List<Criterion> criteria) {
       throw unanswerable(
           definition, "only an index with range partitioning takes a range on its first field");
     }
-    return new Where(new Layout(definition), criteria);
+    return new Where(new EntryLayout(definition), criteria);
   }
 
   /** Cuts a name that is quoted back in an error. */
@@ -61,31 +63,31 @@ record Where(Layout layout, List<Criterion> criteria) {
               new TokenRange(layout.floor(0, first.from()), layout.ceiling(0, first.to()))));
     }
     Bytes token = layout.part(0, first.from());
-    KeyRange wide = KeyRange.row(token, Layout.WIDE);
+    KeyRange wide = KeyRange.row(token, EntryLayout.WIDE);
     if (criteria.size() == 1) {
       return List.of(new KeyRange(CellKey.first(token), wide.to()));
     }
-    Bytes prefix = Layout.ROW_START;
+    Bytes prefix = EntryLayout.ROW_START;
     for (int field = 1; field < criteria.size(); field++) {
       Criterion criterion = criteria.get(field);
       if (!criterion.equality()) {
         return List.of(
             rows(
                 token,
-                Sortable.join(prefix, layout.floor(field, criterion.from())),
-                Sortable.join(prefix, layout.ceiling(field, criterion.to()))),
+                SortKeys.join(prefix, layout.floor(field, criterion.from())),
+                SortKeys.join(prefix, layout.ceiling(field, criterion.to()))),
             wide);
       }
-      prefix = Sortable.join(prefix, layout.part(field, criterion.from()));
+      prefix = SortKeys.join(prefix, layout.part(field, criterion.from()));
     }
-    return List.of(rows(token, prefix, Sortable.above(prefix)), wide);
+    return List.of(rows(token, prefix, SortKeys.above(prefix)), wide);
   }
 
   /**
    * If a live cell matches, the first of its matching entries that a scan meets. Only that one
    * counts as a hit, so pages need no memory of each other to give the cell once.
    */
-  Optional<CellKey> place(Cell cell, boolean descending) {
+  Optional<CellKey> place(CellVersion cell, boolean descending) {
     List<String> fields = layout.definition().fields();
     long[] counts = new long[fields.size()];
     List<Bytes> parts = new ArrayList<>();
@@ -109,12 +111,12 @@ record Where(Layout layout, List<Criterion> criteria) {
       if (best.isEmpty() && field < criteria.size()) {
         return Optional.empty();
       }
-      parts.add(best.isEmpty() ? Sortable.MISSING : best.first());
+      parts.add(best.isEmpty() ? SortKeys.MISSING : best.first());
     }
     Bytes row =
-        Layout.wide(counts)
-            ? Layout.WIDE
-            : parts.stream().skip(1).reduce(Layout.ROW_START, Sortable::join);
+        EntryLayout.wide(counts)
+            ? EntryLayout.WIDE
+            : parts.stream().skip(1).reduce(EntryLayout.ROW_START, SortKeys::join);
     return Optional.of(new CellKey(parts.getFirst(), row, cell.key().row()));
   }
 
@@ -135,15 +137,15 @@ record Where(Layout layout, List<Criterion> criteria) {
       }
       parser.nextToken();
       if (given.put(field, Criterion.read(field, parser)) != null) {
-        throw CellarException.badRequest("where names '" + field + "' twice");
+        throw ProblemException.badRequest("where names '" + field + "' twice");
       }
     }
     return given;
   }
 
-  private static CellarException unanswerable(IndexDefinition definition, String fault) {
+  private static ProblemException unanswerable(IndexDefinition definition, String fault) {
     List<String> later = definition.fields().subList(1, definition.fields().size());
-    return CellarException.badRequest(
+    return ProblemException.badRequest(
         "%s; this index needs %s for '%s'%s"
             .formatted(
                 fault,

@@ -1,10 +1,11 @@
 package dev.cellar.leaderless;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellKey;
-import dev.cellar.cell.Lifetime;
-import dev.cellar.cell.Sha256;
+import dev.cellar.leaderless.ring.RingLayout;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Lifetime;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Sha256;
 import java.nio.ByteBuffer;
 import java.util.Collection;
 import java.util.HashMap;
@@ -25,50 +26,51 @@ public final class ErasedRows {
 
   private final Map<Bytes, Long> throughByDigest = new HashMap<>();
 
-  static ErasedRows of(Collection<Cell> cells) {
+  public static ErasedRows of(Collection<CellVersion> cells) {
     ErasedRows erased = new ErasedRows();
     cells.forEach(erased::add);
     return erased;
   }
 
   /** Whether the cell tells of an erasure, as a marker or as a record. */
-  public static boolean isMarker(Cell cell) {
+  public static boolean isMarker(CellVersion cell) {
     return isMarker(cell.key());
   }
 
-  static boolean isMarker(CellKey key) {
+  public static boolean isMarker(CellKey key) {
     return key.column().length() == 0;
   }
 
-  static boolean isRecord(Cell cell) {
+  public static boolean isRecord(CellVersion cell) {
     return isMarker(cell) && isDigest(cell.key().row());
   }
 
   /** Where the marker of this key's row would be. It sorts before the row's cells. */
-  static CellKey markerKey(CellKey key) {
+  public static CellKey markerKey(CellKey key) {
     return new CellKey(key.token(), key.row(), Bytes.EMPTY);
   }
 
   /** The keys, and those of their rows' markers. */
-  static List<CellKey> withMarkerKeys(List<CellKey> keys) {
+  public static List<CellKey> withMarkerKeys(List<CellKey> keys) {
     return keys.stream().flatMap(key -> Stream.of(key, markerKey(key))).distinct().toList();
   }
 
   /** It takes the partition's first token, since a row's own token may be its key. */
-  static Cell recordOf(Cell marker, Layout.Home home) {
+  public static CellVersion recordOf(CellVersion marker, RingLayout.Home home) {
     CellKey key = new CellKey(home.range().from(), digest(marker.key().row()), Bytes.EMPTY);
-    return Entry.version(key, home.partition(), marker.version(), Lifetime.ENDLESS, null);
+    return ReplicatedVersion.version(
+        key, home.partition(), marker.version(), Lifetime.ENDLESS, null);
   }
 
   /** Takes note of a marker or a record, and ignores any other cell. */
-  public void add(Cell cell) {
+  public void add(CellVersion cell) {
     if (isMarker(cell)) {
       throughByDigest.merge(digest(cell.key().row()), cell.version(), Math::max);
     }
   }
 
   /** Whether the version is erased, or is a marker that a later one replaces. */
-  public boolean covers(Cell cell) {
+  public boolean covers(CellVersion cell) {
     if (throughByDigest.isEmpty()) {
       return false;
     }

@@ -1,16 +1,16 @@
 package dev.cellar.metrics;
 
 import dev.cellar.catalog.Catalog;
-import dev.cellar.catalog.Datastore;
-import dev.cellar.feed.ConsumerGroup;
-import dev.cellar.feed.Groups;
-import dev.cellar.feed.Lag;
-import dev.cellar.feed.Queues;
-import dev.cellar.feed.Source;
-import dev.cellar.index.Index;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.consumer.GroupDescriptor;
+import dev.cellar.consumer.GroupService;
+import dev.cellar.consumer.GroupTarget;
+import dev.cellar.consumer.Lag;
+import dev.cellar.index.IndexDescriptor;
 import dev.cellar.index.IndexProgress;
-import dev.cellar.index.Indexes;
-import dev.cellar.raft.Deadline;
+import dev.cellar.index.IndexService;
+import dev.cellar.queue.QueueService;
+import dev.cellar.util.Deadline;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -27,7 +27,7 @@ public final class Backlogs {
   private static final int COUNTED_ROWS = 20_000;
 
   /** {@code lag} is null if some shard did not answer. */
-  public record OfGroup(Source source, @Nullable Lag lag) {
+  public record OfGroup(GroupTarget source, @Nullable Lag lag) {
     public String name() {
       return source.name();
     }
@@ -38,7 +38,7 @@ public final class Backlogs {
   }
 
   /** {@code progress} is null if some shard did not answer. */
-  public record OfIndex(Index index, @Nullable IndexProgress progress) {}
+  public record OfIndex(IndexDescriptor index, @Nullable IndexProgress progress) {}
 
   /** Each in order of name. */
   public record All(List<OfGroup> groups, List<OfGroup> queues, List<OfIndex> indexes) {}
@@ -46,12 +46,12 @@ public final class Backlogs {
   /** The revision fixes which groups a datastore has. */
   private record Revision(long datastore, long revision) {}
 
-  private final Groups groups;
-  private final Indexes indexes;
+  private final GroupService groups;
+  private final IndexService indexes;
   private final Probes<Revision, List<Lag>> lags = new Probes<>();
   private final Probes<Long, Optional<IndexProgress>> progress = new Probes<>();
 
-  public Backlogs(Groups groups, Indexes indexes) {
+  public Backlogs(GroupService groups, IndexService indexes) {
     this.groups = groups;
     this.indexes = indexes;
   }
@@ -63,12 +63,13 @@ public final class Backlogs {
     List<Supplier<OfGroup>> ofGroups = new ArrayList<>();
     List<Supplier<OfIndex>> ofIndexes = new ArrayList<>();
     catalog.datastores().values().stream()
-        .filter(it -> it.usable() && (it.madeByUser() || Queues.isQueue(it)))
-        .sorted(Comparator.comparing(Datastore::name))
+        .filter(it -> it.usable() && (it.madeByUser() || QueueService.isQueue(it)))
+        .sorted(Comparator.comparing(DatastoreDescriptor::name))
         .forEach(datastore -> {
           ofGroups.addAll(startGroups(datastore, deadline));
           if (datastore.madeByUser()) {
-            Index.allOf(catalog, datastore).forEach(it -> ofIndexes.add(startIndex(it, deadline)));
+            IndexDescriptor.allOf(catalog, datastore)
+                .forEach(it -> ofIndexes.add(startIndex(it, deadline)));
           }
         });
     List<OfGroup> measured = ofGroups.stream().map(Supplier::get).toList();
@@ -78,8 +79,8 @@ public final class Backlogs {
         ofIndexes.stream().map(Supplier::get).toList());
   }
 
-  private List<Supplier<OfGroup>> startGroups(Datastore datastore, Deadline deadline) {
-    List<ConsumerGroup> all = ConsumerGroup.allOf(datastore);
+  private List<Supplier<OfGroup>> startGroups(DatastoreDescriptor datastore, Deadline deadline) {
+    List<GroupDescriptor> all = GroupDescriptor.allOf(datastore);
     if (all.isEmpty()) {
       return List.of();
     }
@@ -88,17 +89,17 @@ public final class Backlogs {
             new Revision(datastore.id(), datastore.revision()),
             () -> groups.measure(datastore, all, COUNTED_ROWS));
     List<Supplier<OfGroup>> pending = new ArrayList<>();
-    for (ConsumerGroup group : all) {
+    for (GroupDescriptor group : all) {
       int place = pending.size();
       pending.add(() ->
           new OfGroup(
-              new Source(datastore, group),
+              new GroupTarget(datastore, group),
               probe.apply(deadline).map(found -> found.get(place)).orElse(null)));
     }
     return pending;
   }
 
-  private Supplier<OfIndex> startIndex(Index index, Deadline deadline) {
+  private Supplier<OfIndex> startIndex(IndexDescriptor index, Deadline deadline) {
     var probe = progress.start(index.id(), () -> indexes.progress(index));
     return () -> new OfIndex(index, probe.apply(deadline).flatMap(found -> found).orElse(null));
   }

@@ -1,13 +1,16 @@
 package dev.cellar.metrics;
 
 import dev.cellar.catalog.Node;
-import dev.cellar.catalog.Report;
-import dev.cellar.cell.CellarException;
-import dev.cellar.orchestrator.ClusterView;
-import dev.cellar.raft.Deadline;
-import dev.cellar.raft.Message;
-import dev.cellar.raft.Parallel;
-import dev.cellar.raft.Rpc;
+import dev.cellar.catalog.NodeReport;
+import dev.cellar.cluster.plan.ClusterView;
+import dev.cellar.error.ProblemException;
+import dev.cellar.http.meters.Meters;
+import dev.cellar.http.meters.RecentTraffic;
+import dev.cellar.http.meters.TrafficSlot;
+import dev.cellar.rpc.Message;
+import dev.cellar.rpc.Rpc;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Parallel;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -23,10 +26,10 @@ public final class ClusterTraffic {
 
   record ReadTraffic(long firstSlot) implements Message.Query<Slots> {}
 
-  record Slots(Map<Long, Tally> byNumber) {}
+  record Slots(Map<Long, TrafficSlot> byNumber) {}
 
   /** The slot that ends at {@code end}. */
-  public record Point(Instant end, Tally tally) {}
+  public record Point(Instant end, TrafficSlot tally) {}
 
   /** Whole slots, oldest first, which lack the share of the {@code silent} nodes. */
   public record History(List<Point> points, int nodes, int silent) {}
@@ -46,16 +49,17 @@ public final class ClusterTraffic {
     Deadline deadline = Deadline.inMillis(PATIENCE_MILLIS);
     List<Optional<Slots>> answers =
         Parallel.map(addresses(view), address -> ask(address, first, deadline));
-    Map<Long, Tally> sums = new HashMap<>();
+    Map<Long, TrafficSlot> sums = new HashMap<>();
     answers.stream()
         .flatMap(Optional::stream)
-        .forEach(slots -> slots.byNumber.forEach((slot, it) -> sums.merge(slot, it, Tally::plus)));
+        .forEach(
+            slots -> slots.byNumber.forEach((slot, it) -> sums.merge(slot, it, TrafficSlot::plus)));
     return new History(
         LongStream.range(first, end)
             .mapToObj(slot ->
                 new Point(
                     Instant.ofEpochSecond((slot + 1) * RecentTraffic.SLOT_SECONDS),
-                    sums.getOrDefault(slot, Tally.NOTHING)))
+                    sums.getOrDefault(slot, TrafficSlot.NOTHING)))
             .toList(),
         answers.size(),
         (int) answers.stream().filter(Optional::isEmpty).count());
@@ -70,7 +74,7 @@ public final class ClusterTraffic {
     }
     view.heard().values().stream()
         .map(ClusterView.Heard::report)
-        .filter(Report::gateway)
+        .filter(NodeReport::gateway)
         .forEach(gateway -> addresses.add(gateway.address()));
     return addresses;
   }
@@ -78,7 +82,7 @@ public final class ClusterTraffic {
   private Optional<Slots> ask(String address, long first, Deadline deadline) {
     try {
       return Optional.of(rpc.call(address, "", new ReadTraffic(first), deadline));
-    } catch (CellarException _) {
+    } catch (ProblemException _) {
       return Optional.empty();
     }
   }

@@ -1,10 +1,11 @@
 package dev.cellar.metrics;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.cellar.leaderless.RingView;
-import dev.cellar.raft.Deadline;
-import dev.cellar.shard.Vitals;
-import dev.cellar.storage.Database;
+import dev.cellar.http.meters.Meters;
+import dev.cellar.leaderless.ring.RingView;
+import dev.cellar.shard.ReplicaStats;
+import dev.cellar.sql.Database;
+import dev.cellar.util.Deadline;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.MultiGauge;
 import io.micrometer.core.instrument.binder.MeterBinder;
@@ -44,7 +45,7 @@ public final class Exposition implements AutoCloseable {
     Optional<Path> dataDirectory();
 
     /** Empty unless a replica is open. */
-    Optional<Vitals> vitals();
+    Optional<ReplicaStats> vitals();
 
     /** How far purging trails in the shard that it leads, if any. */
     long purgeLagMicros();
@@ -59,7 +60,7 @@ public final class Exposition implements AutoCloseable {
   private final PrometheusMeterRegistry registry;
   private final Subject subject;
   private final Backlogs backlogs;
-  private final Map<Reading, MultiGauge> gauges = new EnumMap<>(Reading.class);
+  private final Map<GaugeKind, MultiGauge> gauges = new EnumMap<>(GaugeKind.class);
   private final Probes<String, Boolean> pings = new Probes<>();
   private final Probes<String, Map<String, RingView.Local>> rings = new Probes<>();
   private final JvmGcMetrics collections = new JvmGcMetrics();
@@ -68,15 +69,15 @@ public final class Exposition implements AutoCloseable {
     registry = meters.registry();
     this.subject = subject;
     this.backlogs = backlogs;
-    for (Reading reading : Reading.values()) {
+    for (GaugeKind reading : GaugeKind.values()) {
       gauges.put(
           reading,
           MultiGauge.builder(reading.meterName())
               .description(reading.description())
               .register(registry));
     }
-    countLookups("hit", Vitals::cacheHits);
-    countLookups("miss", Vitals::cacheMisses);
+    countLookups("hit", ReplicaStats::cacheHits);
+    countLookups("miss", ReplicaStats::cacheMisses);
     List.<MeterBinder>of(
             collections,
             new JvmMemoryMetrics(),
@@ -90,20 +91,20 @@ public final class Exposition implements AutoCloseable {
 
   /** Without {@code named} it leaves out every series that names a datastore, group or queue. */
   public String scrape(boolean named) {
-    Readings readings = new Readings();
+    GaugeValues readings = new GaugeValues();
     Deadline deadline = Deadline.inMillis(DATABASE_MILLIS);
     var ping = subject.database().map(it -> pings.start("database", () -> it.owner().isPresent()));
     var copies = rings.start("copies", subject::ringCopies);
     Optional<JsonNode> status = subject.statusAsLeader();
-    readings.flag(Reading.CATALOG_LEADER, status.isPresent());
+    readings.flag(GaugeKind.CATALOG_LEADER, status.isPresent());
     addNode(readings);
     if (status.isPresent()) {
-      ClusterReadings.addStatus(readings, status.get());
+      ClusterGauges.addStatus(readings, status.get());
     }
     if (status.isPresent() && named) {
-      ClusterReadings.addBacklogs(readings, backlogs.measure());
+      ClusterGauges.addBacklogs(readings, backlogs.measure());
     }
-    ping.ifPresent(it -> readings.flag(Reading.DATABASE_UP, it.apply(deadline).orElse(false)));
+    ping.ifPresent(it -> readings.flag(GaugeKind.DATABASE_UP, it.apply(deadline).orElse(false)));
     if (named) {
       copies.apply(deadline).orElse(Map.of()).forEach((name, it) -> addCopy(readings, name, it));
     }
@@ -116,40 +117,40 @@ public final class Exposition implements AutoCloseable {
     registry.close();
   }
 
-  private synchronized String write(Readings readings) {
+  private synchronized String write(GaugeValues readings) {
     gauges.forEach((reading, gauge) -> gauge.register(readings.of(reading), true));
     return registry.scrape();
   }
 
-  private void addNode(Readings readings) {
+  private void addNode(GaugeValues readings) {
     String engine = subject.database().map(Database::engine).orElse("none");
     readings.add(
-        Reading.NODE, 1, "node", subject.id(), "version", subject.version(), "engine", engine);
-    readings.flag(Reading.READY, subject.ready());
+        GaugeKind.NODE, 1, "node", subject.id(), "version", subject.version(), "engine", engine);
+    readings.flag(GaugeKind.READY, subject.ready());
     subject
         .vitals()
         .ifPresent(it -> {
           String[] labels = {"shard", it.shard()};
-          readings.flag(Reading.REPLICA_LEADER, it.leading(), labels);
-          readings.add(Reading.REPLICA_TERM, (double) it.applied().term(), labels);
-          readings.add(Reading.REPLICA_APPLIED_INDEX, (double) it.applied().index(), labels);
-          readings.add(Reading.REPLICA_DURABLE_INDEX, (double) it.durable().index(), labels);
-          readings.flag(Reading.DATABASE_STALLED, it.stalled());
-          readings.add(Reading.DATABASE_UNWRITTEN_BYTES, (double) it.unwrittenBytes());
-          readings.add(Reading.PURGE_LAG_SECONDS, subject.purgeLagMicros() / 1e6, labels);
-          readings.add(Reading.CACHE_BYTES, (double) it.cacheBytes());
+          readings.flag(GaugeKind.REPLICA_LEADER, it.leading(), labels);
+          readings.add(GaugeKind.REPLICA_TERM, (double) it.applied().term(), labels);
+          readings.add(GaugeKind.REPLICA_APPLIED_INDEX, (double) it.applied().index(), labels);
+          readings.add(GaugeKind.REPLICA_DURABLE_INDEX, (double) it.durable().index(), labels);
+          readings.flag(GaugeKind.DATABASE_STALLED, it.stalled());
+          readings.add(GaugeKind.DATABASE_UNWRITTEN_BYTES, (double) it.unwrittenBytes());
+          readings.add(GaugeKind.PURGE_LAG_SECONDS, subject.purgeLagMicros() / 1e6, labels);
+          readings.add(GaugeKind.CACHE_BYTES, (double) it.cacheBytes());
         });
   }
 
-  private static void addCopy(Readings readings, String datastore, RingView.Local copy) {
+  private static void addCopy(GaugeValues readings, String datastore, RingView.Local copy) {
     String[] labels = {"datastore", datastore};
-    readings.add(Reading.LEADERLESS_BYTES, (double) copy.bytes(), labels);
-    readings.add(Reading.LEADERLESS_HINTS, (double) copy.hints(), labels);
-    readings.add(Reading.LEADERLESS_UNFILLED_PARTITIONS, copy.unfilled(), labels);
+    readings.add(GaugeKind.LEADERLESS_BYTES, (double) copy.bytes(), labels);
+    readings.add(GaugeKind.LEADERLESS_HINTS, (double) copy.hints(), labels);
+    readings.add(GaugeKind.LEADERLESS_UNFILLED_PARTITIONS, copy.unfilled(), labels);
   }
 
   /** They start again with each replica, which Prometheus takes as it takes a restart. */
-  private void countLookups(String result, ToLongFunction<Vitals> count) {
+  private void countLookups(String result, ToLongFunction<ReplicaStats> count) {
     FunctionCounter.builder(
             "cellar.cache.lookups",
             subject,

@@ -2,8 +2,8 @@ package dev.cellar.metrics;
 
 import com.github.benmanes.caffeine.cache.AsyncCache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.cellar.cell.CellarException;
-import dev.cellar.raft.Deadline;
+import dev.cellar.error.ProblemException;
+import dev.cellar.util.Deadline;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -31,7 +31,7 @@ final class Probes<K, V> {
   private Optional<V> attempt(Supplier<V> measure) {
     try {
       return Optional.of(measure.get());
-    } catch (CellarException _) {
+    } catch (ProblemException _) {
       return Optional.empty();
     }
   }

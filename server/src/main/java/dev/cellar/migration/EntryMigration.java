@@ -1,7 +1,8 @@
 package dev.cellar.migration;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Wire;
+import dev.cellar.format1.Format1;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.util.Bytes;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 
@@ -26,7 +27,7 @@ final class EntryMigration {
 
   private static Bytes batch(byte[] entry) {
     ByteArrayOutputStream out = new ByteArrayOutputStream(entry.length);
-    out.write(Wire.FORMAT);
+    out.write(WireCodec.FORMAT);
     out.write(entry, 1, HEADER_BYTES - 1);
     ByteBuffer in = ByteBuffer.wrap(entry).position(HEADER_BYTES);
     while (in.hasRemaining()) {

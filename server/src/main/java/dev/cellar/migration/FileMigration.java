@@ -1,9 +1,10 @@
 package dev.cellar.migration;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.cellar.cell.Bytes;
-import dev.cellar.raft.DurableFile;
-import dev.cellar.raft.Segment;
+import dev.cellar.format1.Format1;
+import dev.cellar.raft.SegmentFile;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.DurableFile;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.DirectoryStream;
@@ -40,10 +41,10 @@ final class FileMigration {
         || Files.exists(unfinished);
   }
 
-  Optional<Owner> owner() {
+  Optional<StoredOwner> owner() {
     return tree(identity)
         .map(stamp ->
-            new Owner(
+            new StoredOwner(
                 stamp.path("cluster").asText(),
                 stamp.path("node").asText(),
                 stamp.path("address").asText()));
@@ -51,7 +52,7 @@ final class FileMigration {
 
   /** The addresses of the other nodes in the directory's copy of the catalog. */
   List<String> peers() {
-    String self = owner().map(Owner::node).orElse("");
+    String self = owner().map(StoredOwner::node).orElse("");
     return tree(raft.resolve("catalog")).stream()
         .flatMap(catalog -> catalog.path("nodes").valueStream())
         .filter(node -> !node.path("id").asText().equals(self))
@@ -60,9 +61,10 @@ final class FileMigration {
   }
 
   /** From the second step on the old build refuses the directory, since it reads that first. */
-  List<Step> steps() throws IOException {
-    List<Step> steps = new ArrayList<>();
-    steps.add(new Step("the data directory", () -> DurableFile.write(unfinished, Bytes.EMPTY)));
+  List<MigrationStep> steps() throws IOException {
+    List<MigrationStep> steps = new ArrayList<>();
+    steps.add(
+        new MigrationStep("the data directory", () -> DurableFile.write(unfinished, Bytes.EMPTY)));
     steps.add(rewrite(identity, Format1::identity));
     steps.add(rewrite(raft.resolve("catalog"), Format1::catalog));
     for (Path node : list(raft, "n[0-9]*")) {
@@ -73,18 +75,19 @@ final class FileMigration {
         steps.add(rename(floor));
       }
       for (Path group : list(node, OLD_GROUP)) {
-        for (Segment segment : Segment.in(group.resolve("current"))) {
-          steps.add(new Step(name(segment.path()), () -> SegmentMigration.convert(segment)));
+        for (SegmentFile segment : SegmentFile.in(group.resolve("current"))) {
+          steps.add(
+              new MigrationStep(name(segment.path()), () -> SegmentMigration.convert(segment)));
         }
         steps.add(rename(group));
       }
     }
-    steps.add(new Step("the data directory", () -> DurableFile.delete(unfinished)));
+    steps.add(new MigrationStep("the data directory", () -> DurableFile.delete(unfinished)));
     return steps;
   }
 
-  private Step rewrite(Path file, UnaryOperator<Bytes> conversion) {
-    return new Step(
+  private MigrationStep rewrite(Path file, UnaryOperator<Bytes> conversion) {
+    return new MigrationStep(
         name(file),
         () ->
             DurableFile.read(file)
@@ -92,10 +95,11 @@ final class FileMigration {
   }
 
   /** Groups now have UUIDs of version 8, so that no old member can send them its entries. */
-  private Step rename(Path old) {
+  private MigrationStep rename(Path old) {
     StringBuilder name = new StringBuilder(old.getFileName().toString());
     name.setCharAt(VERSION_DIGIT, '8');
-    return new Step(name(old), () -> DurableFile.move(old, old.resolveSibling(name.toString())));
+    return new MigrationStep(
+        name(old), () -> DurableFile.move(old, old.resolveSibling(name.toString())));
   }
 
   private String name(Path file) {

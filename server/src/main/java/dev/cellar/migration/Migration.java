@@ -1,8 +1,8 @@
 package dev.cellar.migration;
 
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.Wire;
-import dev.cellar.storage.Database;
+import dev.cellar.error.ProblemException;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.sql.Database;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -28,28 +28,28 @@ public record Migration(Path data, Database database, String address, boolean jo
 
   /** Does what is left to do, if anything, and tells of each step before it begins. */
   public void run(Consumer<String> progress) {
-    List<Step> steps = plan();
+    List<MigrationStep> steps = plan();
     for (int i = 0; i < steps.size(); i++) {
-      Step step = steps.get(i);
+      MigrationStep step = steps.get(i);
       progress.accept(
           "upgrading to format %d, step %d of %d: %s"
-              .formatted(Wire.FORMAT, i + 1, steps.size(), step.subject()));
+              .formatted(WireCodec.FORMAT, i + 1, steps.size(), step.subject()));
       try {
         step.work().run();
-      } catch (IOException | UncheckedIOException | IllegalArgumentException | CellarException e) {
+      } catch (IOException | UncheckedIOException | IllegalArgumentException | ProblemException e) {
         throw failed(step.subject(), e);
       }
     }
     if (!steps.isEmpty()) {
-      progress.accept("upgraded to format " + Wire.FORMAT);
+      progress.accept("upgraded to format " + WireCodec.FORMAT);
     }
   }
 
-  private List<Step> plan() {
+  private List<MigrationStep> plan() {
     FileMigration files = new FileMigration(data);
     TableMigration tables = new TableMigration(database);
-    List<Step> steps = new ArrayList<>();
-    Optional<Owner> owner = tables.ownerIfNeeded();
+    List<MigrationStep> steps = new ArrayList<>();
+    Optional<StoredOwner> owner = tables.ownerIfNeeded();
     if (owner.isPresent()) {
       checkOwner(owner.get(), files.owner());
       steps.addAll(tables.steps());
@@ -65,10 +65,10 @@ public record Migration(Path data, Database database, String address, boolean jo
   }
 
   /** A mistyped URL must not upgrade the database of another node, which may still be running. */
-  private void checkOwner(Owner ofDatabase, Optional<Owner> ofDirectory) {
+  private void checkOwner(StoredOwner ofDatabase, Optional<StoredOwner> ofDirectory) {
     boolean here = ofDatabase.address().equals(address);
     if (!ofDirectory.map(ofDatabase::sameNodeAs).orElse(here && joining)) {
-      throw CellarException.refused(
+      throw ProblemException.refused(
           "the database belongs to another node, "
               + ofDatabase.describe()
               + "; give each node a schema of its own"
@@ -78,8 +78,8 @@ public record Migration(Path data, Database database, String address, boolean jo
     }
   }
 
-  private static CellarException failed(String subject, Exception cause) {
-    return CellarException.refused(
+  private static ProblemException failed(String subject, Exception cause) {
+    return ProblemException.refused(
         "cannot upgrade %s: %s; the next start goes on from here"
             .formatted(subject, String.valueOf(cause.getMessage()).lines().findFirst().orElse("")));
   }

@@ -1,9 +1,9 @@
 package dev.cellar.migration;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.raft.DurableFile;
-import dev.cellar.raft.Segment;
 import dev.cellar.raft.SegmentBytes;
+import dev.cellar.raft.SegmentFile;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.DurableFile;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -23,7 +23,7 @@ import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
 final class SegmentMigration {
   private SegmentMigration() {}
 
-  static void convert(Segment segment) throws IOException {
+  static void convert(SegmentFile segment) throws IOException {
     SegmentBytes content = segment.read();
     byte[] old = Files.readAllBytes(segment.path());
     ByteArrayOutputStream out = new ByteArrayOutputStream(old.length);

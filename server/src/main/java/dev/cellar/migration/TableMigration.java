@@ -1,9 +1,10 @@
 package dev.cellar.migration;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.storage.Database;
-import dev.cellar.storage.Sql;
-import dev.cellar.storage.Stamp;
+import dev.cellar.format1.Format1;
+import dev.cellar.sql.Database;
+import dev.cellar.sql.OwnerStamp;
+import dev.cellar.sql.Sql;
+import dev.cellar.util.Bytes;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -22,29 +23,29 @@ record TableMigration(Database database) {
   private static final int STATE_ROWS = 16;
 
   /** The owner of a database that is in format 1, or partly so. */
-  Optional<Owner> ownerIfNeeded() {
+  Optional<StoredOwner> ownerIfNeeded() {
     return database.unverified(sql -> {
       List<String> tables = sql.tables();
       if (!tables.contains("cellar_node")) {
-        return Optional.<Owner>empty();
+        return Optional.<StoredOwner>empty();
       }
       return sql
           .query(
               "SELECT cluster, node, address FROM cellar_node WHERE format IN (?, ?)",
               row ->
-                  new Owner(
+                  new StoredOwner(
                       Sql.bytes(row, 1).text(), Sql.bytes(row, 2).text(), Sql.bytes(row, 3).text()),
               Format1.VERSION,
-              tables.contains(UNFINISHED) ? Stamp.FORMAT : Format1.VERSION)
+              tables.contains(UNFINISHED) ? OwnerStamp.FORMAT : Format1.VERSION)
           .stream()
           .findAny();
     });
   }
 
   /** From the step that stamps it on, the old build refuses the database. */
-  List<Step> steps() {
+  List<MigrationStep> steps() {
     List<String> tables = database.unverified(Sql::tables).stream().sorted().toList();
-    List<Step> steps = new ArrayList<>();
+    List<MigrationStep> steps = new ArrayList<>();
     if (database.engine().equals("sqlite") && !tables.contains(UNFINISHED)) {
       // It comes first because it alone needs much room, and failing leaves format 1 whole.
       steps.add(step("cellar.db, which is rewritten whole", TableMigration::dropDeletedBytes));
@@ -56,7 +57,7 @@ record TableMigration(Database database) {
     steps.add(
         step(
             "the table cellar_node",
-            sql -> sql.update("UPDATE cellar_node SET format = ?", Stamp.FORMAT)));
+            sql -> sql.update("UPDATE cellar_node SET format = ?", OwnerStamp.FORMAT)));
     for (String table : tables) {
       if (table.matches("cells_\\d+_\\w*|ring_cells_\\d+")) {
         steps.add(step("the table " + table, sql -> convertCells(sql, table)));
@@ -70,8 +71,8 @@ record TableMigration(Database database) {
     return steps;
   }
 
-  private Step step(String subject, Database.Change change) {
-    return new Step(
+  private MigrationStep step(String subject, Database.Change change) {
+    return new MigrationStep(
         subject,
         () ->
             database.unverified(sql -> {

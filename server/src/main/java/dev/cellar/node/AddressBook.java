@@ -1,19 +1,19 @@
 package dev.cellar.node;
 
 import dev.cellar.catalog.Catalog;
-import dev.cellar.catalog.Directory;
-import dev.cellar.catalog.Seats;
-import dev.cellar.raft.Loop;
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.GroupAssignments;
 import dev.cellar.raft.PeerAddresses;
+import dev.cellar.util.Loop;
 import java.util.List;
 
 /** Passes the nodes' addresses on to Raft, at once and whenever the catalog changes. */
 final class AddressBook implements AutoCloseable {
-  private final Directory directory;
+  private final ClusterDirectory directory;
   private final PeerAddresses raft;
   private final Loop loop = new Loop("addresses", this::pass);
 
-  AddressBook(Directory directory, PeerAddresses raft) {
+  AddressBook(ClusterDirectory directory, PeerAddresses raft) {
     this.directory = directory;
     this.raft = raft;
     pass();
@@ -28,7 +28,7 @@ final class AddressBook implements AutoCloseable {
 
   private long pass() {
     Catalog catalog = directory.catalog();
-    raft.update(Seats.peers(catalog, List.copyOf(catalog.nodes().keySet())));
+    raft.update(GroupAssignments.peers(catalog, List.copyOf(catalog.nodes().keySet())));
     return 60_000;
   }
 }

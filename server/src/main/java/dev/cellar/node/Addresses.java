@@ -1,7 +1,7 @@
 package dev.cellar.node;
 
-import dev.cellar.cell.CellarException;
-import dev.cellar.raft.Peer;
+import dev.cellar.error.ProblemException;
+import dev.cellar.rpc.Peer;
 import java.io.IOException;
 import java.net.Inet6Address;
 import java.net.InetAddress;
@@ -24,7 +24,7 @@ final class Addresses {
     try {
       return InetAddress.getByName(Peer.host(listen));
     } catch (UnknownHostException e) {
-      throw CellarException.refused("cannot listen on " + listen + ": there is no such host");
+      throw ProblemException.refused("cannot listen on " + listen + ": there is no such host");
     }
   }
 
@@ -33,7 +33,7 @@ final class Addresses {
     String address =
         check("--advertise", typed.matches(".*:[0-9]+") ? typed : typed + ":" + defaultPort);
     if (Peer.host(address).matches("[0.:]+|.*_.*")) {
-      throw CellarException.refused(
+      throw ProblemException.refused(
           "--advertise takes a host that others can call: no wildcard, and no _ in a name");
     }
     return address;
@@ -50,7 +50,7 @@ final class Addresses {
     try {
       new ServerSocket(port, 1, host(bind)).close();
     } catch (IOException e) {
-      throw CellarException.refused(
+      throw ProblemException.refused(
           "cannot listen on %s: Raft needs the next port, %d: %s"
               .formatted(bind, port, e.getMessage()));
     }
@@ -61,7 +61,7 @@ final class Addresses {
     if (!parts.matches()
         || Integer.parseInt(parts.group(2)) < 1
         || Integer.parseInt(parts.group(2)) > 65534) {
-      throw CellarException.refused(
+      throw ProblemException.refused(
           "%s takes HOST:PORT with a port from 1 to 65534, such as 127.0.0.1:7070, not '%s'"
               .formatted(option, address));
     }

@@ -3,12 +3,12 @@ package dev.cellar.node;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.catalog.Node;
-import dev.cellar.cell.CellarException;
+import dev.cellar.error.ProblemException;
 import dev.cellar.http.HttpHost;
 import dev.cellar.http.RouteTable;
-import dev.cellar.raft.Loop;
-import dev.cellar.raft.Rpc;
-import dev.cellar.storage.Database;
+import dev.cellar.rpc.Rpc;
+import dev.cellar.sql.Database;
+import dev.cellar.util.Loop;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -19,15 +19,15 @@ public final class CellarNode implements AutoCloseable {
   private final NodeOptions options;
   private final CompletableFuture<Optional<String>> exit = new CompletableFuture<>();
   private final Loop watcher = new Loop("membership", this::watch);
-  private volatile Life life;
+  private volatile NodeRuntime life;
   private volatile boolean draining;
 
   private CellarNode(NodeOptions options) {
     this.options = options;
-    life = Life.start(options);
+    life = NodeRuntime.start(options);
   }
 
-  /** Returns once the node answers requests. A refusal is a {@link CellarException} for users. */
+  /** Returns once the node answers requests. A refusal is a {@link ProblemException} for users. */
   public static CellarNode start(NodeOptions options) {
     CellarNode node = new CellarNode(options);
     if (!options.gateway()) {
@@ -39,9 +39,9 @@ public final class CellarNode implements AutoCloseable {
 
   /** Founds a cluster that a node with these options will then serve, and returns its id. */
   public static String init(NodeOptions options) {
-    Setup setup = Setup.of(options);
+    NodeSetup setup = NodeSetup.of(options);
     if (options.gateway()) {
-      throw CellarException.refused("a gateway cannot found a cluster");
+      throw ProblemException.refused("a gateway cannot found a cluster");
     }
     try (HttpHost http = new HttpHost(setup.bind(), setup.tls());
         DataDirectory data = new DataDirectory(options.data());
@@ -66,7 +66,7 @@ public final class CellarNode implements AutoCloseable {
     try {
       return exit.get().orElse(null);
     } catch (ExecutionException e) {
-      throw CellarException.refused(String.valueOf(requireNonNull(e.getCause()).getMessage()));
+      throw ProblemException.refused(String.valueOf(requireNonNull(e.getCause()).getMessage()));
     }
   }
 
@@ -78,7 +78,7 @@ public final class CellarNode implements AutoCloseable {
     exit.complete(Optional.empty());
   }
 
-  Life life() {
+  NodeRuntime life() {
     return life;
   }
 
@@ -91,7 +91,7 @@ public final class CellarNode implements AutoCloseable {
   }
 
   private void follow() {
-    Life current = life;
+    NodeRuntime current = life;
     Runnable look =
         () -> {
           Node self = current.directory().catalog().nodes().get(current.id());
@@ -108,7 +108,7 @@ public final class CellarNode implements AutoCloseable {
     Node self = life.directory().catalog().nodes().get(life.id());
     if (!exit.isDone() && self != null && !self.address().equals(life.address())) {
       stop(); // A copy of this node has been started while this one was out of reach.
-      exit.completeExceptionally(Arrival.outdated(self.location()));
+      exit.completeExceptionally(AddressClaim.outdated(self.location()));
     }
     if (exit.isDone() || !life.directory().catalog().retired(life.id())) {
       return 60_000;
@@ -120,7 +120,7 @@ public final class CellarNode implements AutoCloseable {
       return 0;
     }
     try {
-      life = Life.start(options);
+      life = NodeRuntime.start(options);
       follow();
     } catch (RuntimeException e) {
       exit.completeExceptionally(e);

@@ -2,11 +2,11 @@ package dev.cellar.node;
 
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Location;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.FileErrors;
-import dev.cellar.cell.Wire;
-import dev.cellar.raft.DurableFile;
-import dev.cellar.storage.Stamp;
+import dev.cellar.error.ProblemException;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.sql.OwnerStamp;
+import dev.cellar.util.DurableFile;
+import dev.cellar.util.FileErrors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;
@@ -41,7 +41,7 @@ final class DataDirectory implements AutoCloseable {
     }
     if (!tryLock()) {
       close();
-      throw CellarException.refused("the data directory " + root + " is in use by another node");
+      throw ProblemException.refused("the data directory " + root + " is in use by another node");
     }
     try {
       for (String name : OWN_NAMES) {
@@ -76,8 +76,8 @@ final class DataDirectory implements AutoCloseable {
     return root.resolve("raft").resolve(node);
   }
 
-  Optional<Stamp> identity() {
-    return read(identityFile(), Stamp.class);
+  Optional<OwnerStamp> identity() {
+    return read(identityFile(), OwnerStamp.class);
   }
 
   Optional<Catalog> catalog() {
@@ -88,20 +88,20 @@ final class DataDirectory implements AutoCloseable {
    * Where this very directory last ran. Its catalog cannot say, since that also takes in the moves
    * of copies.
    */
-  Location location(Stamp identity) {
+  Location location(OwnerStamp identity) {
     return read(locationFile(identity.node()), Location.class)
         .orElse(new Location(identity.node(), identity.address(), 0));
   }
 
   void moveTo(Location location) {
-    DurableFile.write(locationFile(location.node()), Wire.encode(location));
+    DurableFile.write(locationFile(location.node()), WireCodec.encode(location));
   }
 
   /** The identity is written last: a crash before that leaves a node that simply joins again. */
-  void become(Stamp identity, Catalog catalog) {
-    Optional<Stamp> former = identity();
-    DurableFile.write(catalogFile(), Wire.encode(catalog));
-    DurableFile.write(identityFile(), Wire.encode(identity));
+  void become(OwnerStamp identity, Catalog catalog) {
+    Optional<OwnerStamp> former = identity();
+    DurableFile.write(catalogFile(), WireCodec.encode(catalog));
+    DurableFile.write(identityFile(), WireCodec.encode(identity));
     former.ifPresent(it -> delete(logsOf(it.node())));
   }
 
@@ -114,8 +114,8 @@ final class DataDirectory implements AutoCloseable {
     }
   }
 
-  private CellarException unusable(IOException e) {
-    return CellarException.refused(
+  private ProblemException unusable(IOException e) {
+    return ProblemException.refused(
         "cannot use " + root + " as the data directory: " + FileErrors.reason(e));
   }
 
@@ -137,9 +137,9 @@ final class DataDirectory implements AutoCloseable {
 
   private static <T> Optional<T> read(Path file, Class<T> type) {
     try {
-      return DurableFile.read(file).map(bytes -> Wire.decode(bytes, type));
+      return DurableFile.read(file).map(bytes -> WireCodec.decode(bytes, type));
     } catch (UncheckedIOException | IllegalArgumentException e) {
-      throw CellarException.refused(
+      throw ProblemException.refused(
           file + " is damaged; empty the data directory and start the node with --join");
     }
   }
@@ -149,7 +149,7 @@ final class DataDirectory implements AutoCloseable {
       org.apache.ratis.util.FileUtils.deleteFully(folder);
       DurableFile.syncFolder(DurableFile.folderOf(folder));
     } catch (IOException e) {
-      throw CellarException.refused("cannot delete " + folder + ": " + e.getMessage());
+      throw ProblemException.refused("cannot delete " + folder + ": " + e.getMessage());
     }
   }
 }

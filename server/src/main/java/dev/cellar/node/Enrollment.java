@@ -1,19 +1,20 @@
 package dev.cellar.node;
 
+import dev.cellar.api.ErrorCode;
+import dev.cellar.auth.ApiTokens;
 import dev.cellar.catalog.Catalog;
-import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.Location;
 import dev.cellar.catalog.Node;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.cell.Wire;
-import dev.cellar.orchestrator.Join;
-import dev.cellar.raft.Deadline;
-import dev.cellar.raft.DurableFile;
-import dev.cellar.raft.Rpc;
-import dev.cellar.security.ApiTokens;
-import dev.cellar.storage.Database;
-import dev.cellar.storage.Stamp;
+import dev.cellar.cluster.control.Formation;
+import dev.cellar.cluster.control.Join;
+import dev.cellar.error.ProblemException;
+import dev.cellar.rpc.Rpc;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.sql.Database;
+import dev.cellar.sql.OwnerStamp;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.DurableFile;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
@@ -25,23 +26,23 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Settles who a node is: itself as before, the founder of a cluster, or a newcomer to one. */
-record Enrollment(Setup setup, Rpc rpc) {
+record Enrollment(NodeSetup setup, Rpc rpc) {
   private static final Logger LOG = LoggerFactory.getLogger(Enrollment.class);
   private static final long JOIN_MILLIS = 60_000;
 
   /** A node's identity, and a catalog that lists it. */
-  record Enrolled(Stamp stamp, Catalog catalog) {}
+  record Enrolled(OwnerStamp stamp, Catalog catalog) {}
 
   Enrolled enroll(DataDirectory data, Database database) {
-    Optional<Stamp> identity = data.identity();
-    Optional<Stamp> owner = database.owner();
+    Optional<OwnerStamp> identity = data.identity();
+    Optional<OwnerStamp> owner = database.owner();
     Enrolled enrolled;
     if (identity.isPresent()) {
       return resume(data, database, identity.get(), owner);
     }
     if (setup.options().join().isEmpty()) {
       if (setup.exposed()) {
-        throw CellarException.refused(
+        throw ProblemException.refused(
             "the data directory is empty: add --join to enter a cluster, or run 'cellar init' once"
                 + " with the same options to found a new one");
       }
@@ -55,27 +56,27 @@ record Enrollment(Setup setup, Rpc rpc) {
 
   /** Founds a cluster on purpose, and returns its id. The nodes to join by must not have one. */
   String init(DataDirectory data, Database database) {
-    Optional<Stamp> identity = data.identity();
+    Optional<OwnerStamp> identity = data.identity();
     if (identity.isPresent()) {
-      throw CellarException.refused(
+      throw ProblemException.refused(
           "the data directory already belongs to " + identity.get().describe());
     }
     for (String seed : Addresses.resolve(setup.options().join())) {
       if (!seed.equals(setup.address()) && inCluster(seed)) {
-        throw CellarException.refused(
+        throw ProblemException.refused(
             seed + " is in a cluster already; 'cellar serve' joins it, with no init");
       }
     }
-    Stamp stamp = found(data, database.owner(), Formation::begin).stamp;
+    OwnerStamp stamp = found(data, database.owner(), Formation::begin).stamp;
     database.claim(stamp);
     return stamp.cluster();
   }
 
   private boolean inCluster(String seed) {
     try {
-      rpc.call(seed, "", new Directory.FetchCatalog(), Deadline.inMillis(5000));
+      rpc.call(seed, "", new ClusterDirectory.FetchCatalog(), Deadline.inMillis(5000));
       return true;
-    } catch (CellarException e) {
+    } catch (ProblemException e) {
       return e.code() == ErrorCode.REFUSED;
     }
   }
@@ -86,7 +87,7 @@ record Enrollment(Setup setup, Rpc rpc) {
   }
 
   private Catalog catalogOf(String seed) {
-    return rpc.call(seed, "", new Directory.FetchCatalog(), Deadline.inMillis(2000));
+    return rpc.call(seed, "", new ClusterDirectory.FetchCatalog(), Deadline.inMillis(2000));
   }
 
   private Join.Joined joinThrough(String seed) {
@@ -96,11 +97,11 @@ record Enrollment(Setup setup, Rpc rpc) {
   }
 
   private Enrolled resume(
-      DataDirectory data, Database database, Stamp identity, Optional<Stamp> owner) {
-    if (identity.format() > Stamp.FORMAT) {
-      throw CellarException.refused(
+      DataDirectory data, Database database, OwnerStamp identity, Optional<OwnerStamp> owner) {
+    if (identity.format() > OwnerStamp.FORMAT) {
+      throw ProblemException.refused(
           "the data directory has format %d, but this Cellar reads up to format %d; upgrade it"
-              .formatted(identity.format(), Stamp.FORMAT));
+              .formatted(identity.format(), OwnerStamp.FORMAT));
     }
     if (owner
         .filter(it -> it.cluster().equals(identity.cluster()) && it.node().equals(identity.node()))
@@ -114,16 +115,16 @@ record Enrollment(Setup setup, Rpc rpc) {
     Catalog catalog =
         data.catalog()
             .orElseThrow(() ->
-                CellarException.refused(
+                ProblemException.refused(
                     data.catalogFile()
                         + " is missing; empty the data directory and start the node with --join"));
     if (setup.tls() == null && !ApiTokens.of(catalog).tokens().isEmpty()) {
-      throw CellarException.refused(
+      throw ProblemException.refused(
           "this cluster has API tokens, which only a node with --credentials checks");
     }
     Catalog settled = settle(data, catalog, identity);
     // The identity file keeps the address at which the node joined; the database has the latest.
-    Stamp here = Stamp.of(identity.cluster(), identity.node(), setup.address());
+    OwnerStamp here = OwnerStamp.of(identity.cluster(), identity.node(), setup.address());
     stamp(database, owner, here);
     if (!settled.retired(identity.node())) {
       return new Enrolled(here, settled);
@@ -142,29 +143,29 @@ record Enrollment(Setup setup, Rpc rpc) {
   }
 
   /** A new address is on disk before any other node hears of it. */
-  private Catalog settle(DataDirectory data, Catalog stored, Stamp identity) {
+  private Catalog settle(DataDirectory data, Catalog stored, OwnerStamp identity) {
     String id = identity.node();
     if (stored.retired(id)) {
       return stored;
     }
     Location last = data.location(identity);
-    Catalog settled = new Arrival(setup, rpc).settle(stored, last);
+    Catalog settled = new AddressClaim(setup, rpc).settle(stored, last);
     if (!last.address().equals(setup.address())) {
       data.moveTo(settled.node(id).location());
       LOG.info("{} has moved here from {}", id, last.address());
     }
     if (!settled.equals(stored)) {
-      DurableFile.write(data.catalogFile(), Wire.encode(settled));
+      DurableFile.write(data.catalogFile(), WireCodec.encode(settled));
     }
     return settled;
   }
 
   /** Nodes are numbered in the order in which they joined. */
-  private static long number(Stamp stamp) {
+  private static long number(OwnerStamp stamp) {
     return Long.parseLong(stamp.node().substring(1));
   }
 
-  private static void stamp(Database database, Optional<Stamp> owner, Stamp stamp) {
+  private static void stamp(Database database, Optional<OwnerStamp> owner, OwnerStamp stamp) {
     if (owner.isPresent() && !owner.get().equals(stamp)) {
       database.restamp(owner.get(), stamp);
     } else {
@@ -173,7 +174,7 @@ record Enrollment(Setup setup, Rpc rpc) {
   }
 
   private Enrolled found(
-      DataDirectory data, Optional<Stamp> owner, UnaryOperator<Catalog> prepare) {
+      DataDirectory data, Optional<OwnerStamp> owner, UnaryOperator<Catalog> prepare) {
     checkOwner(owner, null);
     String cluster = "c-" + UUID.randomUUID().toString().substring(0, 8);
     return become(
@@ -185,17 +186,20 @@ record Enrollment(Setup setup, Rpc rpc) {
   }
 
   private Enrolled join(
-      DataDirectory data, List<String> seeds, Optional<Stamp> owner, @Nullable String expected) {
+      DataDirectory data,
+      List<String> seeds,
+      Optional<OwnerStamp> owner,
+      @Nullable String expected) {
     Catalog catalog = fetchCatalog(seeds);
     String cluster = catalog.cluster();
     if (Addresses.isLoopback(setup.address())
         && catalog.nodes().values().stream().noneMatch(it -> Addresses.isLoopback(it.address()))) {
-      throw CellarException.refused(
+      throw ProblemException.refused(
           "the cluster's nodes could not reach this one at %s; set --listen or --advertise"
               .formatted(setup.address()));
     }
     if (expected != null && !expected.equals(cluster)) {
-      throw CellarException.refused(
+      throw ProblemException.refused(
           "the data directory belongs to cluster "
               + expected
               + ", but --join leads to cluster "
@@ -208,20 +212,20 @@ record Enrollment(Setup setup, Rpc rpc) {
   }
 
   private Enrolled become(DataDirectory data, String node, Catalog catalog) {
-    Stamp stamp = Stamp.of(catalog.cluster(), node, setup.address());
+    OwnerStamp stamp = OwnerStamp.of(catalog.cluster(), node, setup.address());
     data.become(stamp, catalog);
     return new Enrolled(stamp, catalog);
   }
 
   /** A database that was stamped at this address in this cluster is an earlier self's. */
-  private void checkOwner(Optional<Stamp> owner, @Nullable String cluster) {
+  private void checkOwner(Optional<OwnerStamp> owner, @Nullable String cluster) {
     checkOwner(owner, cluster, setup.address());
   }
 
-  private void checkOwner(Optional<Stamp> owner, @Nullable String cluster, String address) {
+  private void checkOwner(Optional<OwnerStamp> owner, @Nullable String cluster, String address) {
     if (owner.isPresent()
         && !(owner.get().cluster().equals(cluster) && owner.get().address().equals(address))) {
-      throw CellarException.refused(
+      throw ProblemException.refused(
           "the database belongs to another node, "
               + owner.get().describe()
               + "; give each node a schema of its own"
@@ -243,9 +247,9 @@ record Enrollment(Setup setup, Rpc rpc) {
           if (!seed.equals(setup.address()) && setup.mayCall(seed)) {
             return call.apply(seed);
           }
-        } catch (CellarException e) {
+        } catch (ProblemException e) {
           if (e.code() == ErrorCode.REFUSED) {
-            throw CellarException.refused("cannot join: " + e.getMessage());
+            throw ProblemException.refused("cannot join: " + e.getMessage());
           }
           last =
               e.getMessage()
@@ -259,7 +263,7 @@ record Enrollment(Setup setup, Rpc rpc) {
         complainAt = Deadline.inMillis(JOIN_MILLIS);
       }
     }
-    throw CellarException.refused(
+    throw ProblemException.refused(
         "could not join through " + String.join(", ", seeds) + ": " + last);
   }
 }

@@ -1,9 +1,9 @@
 package dev.cellar.node;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.raft.Deadline;
-import dev.cellar.raft.DurableFile;
-import dev.cellar.raft.Transport;
+import dev.cellar.rpc.RpcTransport;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.DurableFile;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -13,8 +13,8 @@ import java.util.concurrent.CompletableFuture;
  * whose addresses are lines of that file form one side while it exists. Calls and replies that
  * would cross to the other side vanish, with no error. Raft's own connections are not affected.
  */
-record SplitTransport(String self, Path file, Transport network) implements Transport {
-  static Transport around(Transport network, String self) {
+record SplitTransport(String self, Path file, RpcTransport network) implements RpcTransport {
+  static RpcTransport around(RpcTransport network, String self) {
     String file = System.getProperty("cellar.splitFile");
     return file == null ? network : new SplitTransport(self, Path.of(file), network);
   }

@@ -1,6 +1,9 @@
 package dev.cellar.raft;
 
-import dev.cellar.cell.CellarException;
+import dev.cellar.error.ProblemException;
+import dev.cellar.rpc.Message;
+import dev.cellar.rpc.Rpc;
+import dev.cellar.util.Deadline;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -16,11 +19,11 @@ final class CatchUp {
   private static final long ASK_MILLIS = 1000;
 
   /** Asks for the last entry of a node that leads. */
-  record AskLeader() implements Message.Query<Succession.Standing> {}
+  record AskLeader() implements Message.Query<FastFailover.Standing> {}
 
   private final Rpc rpc;
   private final GroupId group;
-  private Succession.@Nullable Standing leader;
+  private FastFailover.@Nullable Standing leader;
 
   CatchUp(Rpc rpc, GroupId group) {
     this.rpc = rpc;
@@ -28,23 +31,23 @@ final class CatchUp {
   }
 
   /** An entry of a later term proves nothing: the leader that was asked may have been deposed. */
-  static boolean passed(Succession.Standing leader, Applied applied) {
+  static boolean passed(FastFailover.Standing leader, AppliedIndex applied) {
     return applied.term() == leader.term() && applied.index() > leader.index();
   }
 
   /** The leader that the machine has caught up with, once it has. */
-  Optional<Succession.Standing> reached(Applied applied, List<String> others) {
+  Optional<FastFailover.Standing> reached(AppliedIndex applied, List<String> others) {
     if (leader == null || applied.term() > leader.term()) {
       leader = ask(others);
     }
     return Optional.ofNullable(leader).filter(asked -> passed(asked, applied));
   }
 
-  private Succession.@Nullable Standing ask(List<String> others) {
+  private FastFailover.@Nullable Standing ask(List<String> others) {
     for (String address : others) {
       try {
         return rpc.call(address, group.scope(), new AskLeader(), Deadline.inMillis(ASK_MILLIS));
-      } catch (CellarException _) {
+      } catch (ProblemException _) {
         // It is down or does not lead.
       }
     }

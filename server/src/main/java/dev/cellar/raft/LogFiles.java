@@ -2,8 +2,9 @@ package dev.cellar.raft;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Wire;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.DurableFile;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -50,11 +51,11 @@ final class LogFiles {
   }
 
   /** Runs {@link LogRepair}, and returns the damage that is left. */
-  Optional<String> repair(Applied durable) {
+  Optional<String> repair(AppliedIndex durable) {
     return voteIsLost() ? Optional.of(voteFile + " is missing or damaged") : repairEntries(durable);
   }
 
-  private Optional<String> repairEntries(Applied durable) {
+  private Optional<String> repairEntries(AppliedIndex durable) {
     try {
       return LogRepair.run(current, durable.index());
     } catch (IOException e) {
@@ -63,8 +64,8 @@ final class LogFiles {
   }
 
   /** Whether the log goes on from where the machine stands, with no gap. */
-  boolean continues(Applied applied) {
-    List<Segment> segments = segments();
+  boolean continues(AppliedIndex applied) {
+    List<SegmentFile> segments = segments();
     return applied.index() >= floor()
         && (segments.isEmpty() || segments.getFirst().first() <= applied.index() + 1);
   }
@@ -77,18 +78,18 @@ final class LogFiles {
    * Readies the log for a machine that may have got ahead of it by a copy. As in section 7 of the
    * Raft paper, the log is kept only if it holds the machine's last entry.
    */
-  void alignWith(Applied applied) {
-    List<Segment> segments = segments();
+  void alignWith(AppliedIndex applied) {
+    List<SegmentFile> segments = segments();
     if (segments.isEmpty()
         || (segments.getFirst().first() <= applied.index() && !holds(segments, applied))) {
       replaceWith(applied);
     } else if (!Files.exists(floorFile)) {
-      DurableFile.write(floorFile, Wire.encode(floor()));
+      DurableFile.write(floorFile, WireCodec.encode(floor()));
     }
   }
 
   /** Gives up a damaged log once {@link CatchUp} allows. A lost vote goes to that leader. */
-  void startAfresh(Applied durable, Succession.Standing leader) {
+  void startAfresh(AppliedIndex durable, FastFailover.Standing leader) {
     replaceWith(durable);
     if (voteIsLost()) {
       String vote = "term=" + leader.term() + "\nvotedFor=" + leader.node() + "\n";
@@ -97,13 +98,13 @@ final class LogFiles {
   }
 
   /** From here on only the machine vouches for the entries, so a rewound one must not start. */
-  private void replaceWith(Applied applied) {
-    DurableFile.write(floorFile, Wire.encode(applied.index()));
+  private void replaceWith(AppliedIndex applied) {
+    DurableFile.write(floorFile, WireCodec.encode(applied.index()));
     discard();
   }
 
   /** Makes Ratis start from the membership that the machine has applied. */
-  void restoreConfiguration(Applied applied) {
+  void restoreConfiguration(AppliedIndex applied) {
     Path file = current.resolve("raft-meta.conf");
     try {
       if (applied.configuration().length() == 0) {
@@ -120,15 +121,15 @@ final class LogFiles {
    * Applies what the log holds beyond the machine, committed or not, up to any damage. For recovery
    * only.
    */
-  void replayInto(Machine machine) {
+  void replayInto(ReplicatedState machine) {
     if (continues(machine.applied())) {
       repairEntries(machine.durable());
       alignWith(machine.applied());
-      for (Segment segment : segments()) {
+      for (SegmentFile segment : segments()) {
         SegmentBytes content = segment.read();
         for (SegmentBytes.Frame frame : content.frames()) {
           if (frame.index() == machine.applied().index() + 1 && frame.index() <= segment.last()) {
-            machine.apply(Entry.of(content.entry(frame)));
+            machine.apply(LogEntry.of(content.entry(frame)));
           }
         }
       }
@@ -143,7 +144,7 @@ final class LogFiles {
     }
     try {
       SyncMark.clear(current);
-      for (Segment segment : segments().reversed()) {
+      for (SegmentFile segment : segments().reversed()) {
         DurableFile.delete(segment.path());
       }
     } catch (IOException e) {
@@ -152,9 +153,9 @@ final class LogFiles {
   }
 
   /** Counts the closed segments that the machine has applied towards the tail that is kept. */
-  LogRetention retention(Applied applied, long tailBytes) throws IOException {
+  LogRetention retention(AppliedIndex applied, long tailBytes) throws IOException {
     LogRetention retention = new LogRetention(tailBytes);
-    for (Segment segment : segments()) {
+    for (SegmentFile segment : segments()) {
       if (segment.last() <= applied.index()) {
         retention.recordSegment(segment.first(), segment.last(), Files.size(segment.path()));
       }
@@ -177,10 +178,12 @@ final class LogFiles {
   }
 
   private long floor() {
-    return DurableFile.read(floorFile).map(bytes -> Wire.decode(bytes, Long.class)).orElse(-1L);
+    return DurableFile.read(floorFile)
+        .map(bytes -> WireCodec.decode(bytes, Long.class))
+        .orElse(-1L);
   }
 
-  private static boolean holds(List<Segment> segments, Applied applied) {
+  private static boolean holds(List<SegmentFile> segments, AppliedIndex applied) {
     return segments.reversed().stream()
         .filter(segment -> segment.first() <= applied.index())
         .limit(1)
@@ -189,7 +192,7 @@ final class LogFiles {
         .anyMatch(frame -> frame.index() == applied.index() && frame.term() == applied.term());
   }
 
-  private List<Segment> segments() {
-    return Segment.in(current);
+  private List<SegmentFile> segments() {
+    return SegmentFile.in(current);
   }
 }

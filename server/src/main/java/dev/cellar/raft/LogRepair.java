@@ -2,8 +2,9 @@ package dev.cellar.raft;
 
 import static java.nio.file.StandardOpenOption.WRITE;
 
-import dev.cellar.cell.Bytes;
 import dev.cellar.raft.SegmentBytes.Frame;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.DurableFile;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
@@ -28,12 +29,12 @@ public final class LogRepair {
    * @param applied the last index that the machine has made durable
    */
   public static Optional<String> run(Path folder, long applied) throws IOException {
-    List<Segment> segments = Segment.in(folder);
+    List<SegmentFile> segments = SegmentFile.in(folder);
     SyncMark.Synced synced = SyncMark.read(folder);
     for (int i = 0; i < segments.size(); i++) {
-      Segment segment = segments.get(i);
+      SegmentFile segment = segments.get(i);
       SegmentBytes content = segment.read();
-      Segment next = i + 1 < segments.size() ? segments.get(i + 1) : null;
+      SegmentFile next = i + 1 < segments.size() ? segments.get(i + 1) : null;
       if (next == null && segment.isOpen()) {
         SegmentBytes.Ending ending = content.ending(synced.lengthOf(segment), applied);
         if (ending == SegmentBytes.Ending.TORN) {
@@ -51,7 +52,7 @@ public final class LogRepair {
       if (next != null && next.first() <= applied) {
         purge(segments.subList(0, i + 1));
       } else if (resumption.isPresent()) {
-        Segment rest = segment.from(applied);
+        SegmentFile rest = segment.from(applied);
         if (segment.isOpen()) {
           SyncMark.clear(folder);
         }
@@ -78,7 +79,7 @@ public final class LogRepair {
    * Keeping that one lets {@link LogFiles#alignWith} check that the log is the machine's own.
    */
   private static Optional<Frame> resumption(
-      Segment segment, SegmentBytes content, long synced, long applied) {
+      SegmentFile segment, SegmentBytes content, long synced, long applied) {
     return content.frames().stream()
         .filter(frame -> frame.index() == applied && applied > segment.first())
         .filter(frame -> {
@@ -91,11 +92,11 @@ public final class LogRepair {
         .findFirst();
   }
 
-  private static void purge(List<Segment> segments) throws IOException {
+  private static void purge(List<SegmentFile> segments) throws IOException {
     LOG.warn(
         "the Raft log is broken at {}, among entries that are applied already; purging those",
         segments.getLast().path());
-    for (Segment segment : segments) {
+    for (SegmentFile segment : segments) {
       DurableFile.delete(segment.path());
     }
   }

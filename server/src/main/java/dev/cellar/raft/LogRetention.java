@@ -1,6 +1,6 @@
 package dev.cellar.raft;
 
-import dev.cellar.cell.Bytes;
+import dev.cellar.util.Bytes;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
@@ -9,11 +9,11 @@ final class LogRetention {
   /** Small entries count as this much, which bounds their number too. */
   private static final int LEAST_ENTRY_BYTES = 1024;
 
-  private record Mark(Applied applied, long bytes) {}
+  private record Mark(AppliedIndex applied, long bytes) {}
 
   private final long tailBytes;
   private final Deque<Mark> marks = new ArrayDeque<>();
-  private Applied purgeable = Applied.NOTHING;
+  private AppliedIndex purgeable = AppliedIndex.NOTHING;
   private long bytes;
   private long markedAt;
 
@@ -24,11 +24,11 @@ final class LogRetention {
   /** Notes a segment from before the member started. Its term is unknown, and not needed. */
   void recordSegment(long first, long last, long fileBytes) {
     record(
-        new Applied(0, last, Bytes.EMPTY),
+        new AppliedIndex(0, last, Bytes.EMPTY),
         Math.max(fileBytes, (last - first + 1) * LEAST_ENTRY_BYTES));
   }
 
-  void record(Applied applied, long entryBytes) {
+  void record(AppliedIndex applied, long entryBytes) {
     bytes += Math.max(entryBytes, LEAST_ENTRY_BYTES);
     if (bytes - markedAt >= tailBytes / 16) {
       marks.addLast(new Mark(applied, bytes));
@@ -37,7 +37,7 @@ final class LogRetention {
   }
 
   /** The latest point up to which the log may go, given the lowest index that is still needed. */
-  Applied advance(long keepAfter) {
+  AppliedIndex advance(long keepAfter) {
     while (!marks.isEmpty()
         && marks.getFirst().applied.index() <= keepAfter
         && bytes - marks.getFirst().bytes >= tailBytes) {

@@ -2,6 +2,7 @@ package dev.cellar.raft;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cellar.rpc.Peer;
 import java.io.IOException;
 import java.lang.reflect.Field;
 import java.util.Arrays;

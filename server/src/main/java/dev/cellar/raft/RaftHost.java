@@ -1,7 +1,10 @@
 package dev.cellar.raft;
 
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
+import dev.cellar.rpc.Peer;
+import dev.cellar.rpc.Rpc;
+import dev.cellar.rpc.Tls;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -51,9 +54,9 @@ public final class RaftHost implements AutoCloseable {
           Map.entry("raft.server.log.appender.wait-time.min", "0ms"),
           Map.entry("raft.server.log.appender.retry.policy", "1ms,10, 200ms,1000000000"),
           Map.entry("raft.server.log.appender.install.snapshot.enabled", "false"),
-          Map.entry("raft.server.log.appender.buffer.byte-limit", "" + Member.MAX_ENTRY_BYTES),
+          Map.entry("raft.server.log.appender.buffer.byte-limit", "" + RaftMember.MAX_ENTRY_BYTES),
           Map.entry("raft.server.log.appender.buffer.element-limit", "64"),
-          Map.entry("raft.server.log.write.buffer.size", "" + (Member.MAX_ENTRY_BYTES + 8)),
+          Map.entry("raft.server.log.write.buffer.size", "" + (RaftMember.MAX_ENTRY_BYTES + 8)),
           Map.entry("raft.server.log.log-metadata.enabled", "false"),
           Map.entry("raft.server.log.segment.size.max", "8MB"),
           Map.entry("raft.server.log.segment.cache.num.max", "2"),
@@ -74,8 +77,8 @@ public final class RaftHost implements AutoCloseable {
   private final Peer self;
   private final Path directory;
   private final long logTailBytes = Long.getLong("cellar.logTailBytes", 128L << 20);
-  private final Map<RaftGroupId, MachineAdapter> machines = new ConcurrentHashMap<>();
-  private final Map<String, Group> groups = new ConcurrentHashMap<>();
+  private final Map<RaftGroupId, StateMachineAdapter> machines = new ConcurrentHashMap<>();
+  private final Map<String, GroupReplica> groups = new ConcurrentHashMap<>();
   private final Set<RaftGroupId> started = ConcurrentHashMap.newKeySet();
   private final RaftServer server;
   private final PeerAddresses addresses;
@@ -83,8 +86,8 @@ public final class RaftHost implements AutoCloseable {
   /** It listens on the port after {@code bind}'s. With {@code tls} only members get through. */
   public RaftHost(
       String cluster, Peer self, String bind, @Nullable Tls tls, Path directory, Rpc rpc) {
-    rpc.serve(Group.PullLog.class, (scope, pull) -> group(scope).serve(pull));
-    rpc.serve(Succession.AskStanding.class, (scope, _) -> group(scope).running().standing());
+    rpc.serve(GroupReplica.PullLog.class, (scope, pull) -> group(scope).serve(pull));
+    rpc.serve(FastFailover.AskStanding.class, (scope, _) -> group(scope).running().standing());
     rpc.serve(CatchUp.AskLeader.class, (scope, _) -> group(scope).leader().standing());
     this.cluster = cluster;
     this.self = self;
@@ -127,7 +130,7 @@ public final class RaftHost implements AutoCloseable {
       addresses = new PeerAddresses(server, self);
       server.start();
     } catch (IOException | ExitUtils.ExitException e) {
-      throw CellarException.refused(
+      throw ProblemException.refused(
           "cannot listen for Raft on the port after " + bind + ": " + e.getMessage());
     }
   }
@@ -141,27 +144,30 @@ public final class RaftHost implements AutoCloseable {
   }
 
   /** The open group that messages with this scope are meant for. */
-  public Group group(String scope) {
-    Group group = groups.get(scope);
+  public GroupReplica group(String scope) {
+    GroupReplica group = groups.get(scope);
     if (group == null) {
-      throw new CellarException(ErrorCode.NOT_LEADER, self.id() + " has no copy of " + scope);
+      throw new ProblemException(ErrorCode.NOT_LEADER, self.id() + " has no copy of " + scope);
     }
     return group;
   }
 
-  /** {@code onChange} runs, on any thread, when {@link Group#step} has something new to look at. */
-  public Group open(Rpc rpc, GroupId id, Machine machine, Runnable onChange) {
-    Group group = new Group(this, rpc, id, machine, onChange);
+  /**
+   * {@code onChange} runs, on any thread, when {@link GroupReplica#step} has something new to look
+   * at.
+   */
+  public GroupReplica open(Rpc rpc, GroupId id, ReplicatedState machine, Runnable onChange) {
+    GroupReplica group = new GroupReplica(this, rpc, id, machine, onChange);
     groups.put(id.scope(), group);
     return group;
   }
 
-  void closed(Group group) {
+  void closed(GroupReplica group) {
     groups.remove(group.id().scope(), group);
   }
 
   /** Applies all of a stopped member's log to its machine, committed or not. For recovery only. */
-  public void replayLog(GroupId group, Machine machine) {
+  public void replayLog(GroupId group, ReplicatedState machine) {
     files(group).replayInto(machine);
   }
 
@@ -171,7 +177,7 @@ public final class RaftHost implements AutoCloseable {
   }
 
   /** Whether a member could start from this point with what its log holds. */
-  public boolean logContinues(GroupId group, Applied applied) {
+  public boolean logContinues(GroupId group, AppliedIndex applied) {
     return files(group).continues(applied);
   }
 
@@ -180,10 +186,10 @@ public final class RaftHost implements AutoCloseable {
   }
 
   /** {@code founders} is the membership before the log's first entry. */
-  Member start(
+  RaftMember start(
       GroupId group,
       List<Peer> founders,
-      Machine machine,
+      ReplicatedState machine,
       LongSupplier heldAfter,
       Runnable onChange) {
     RaftGroupId id = group.inCluster(cluster);
@@ -194,15 +200,16 @@ public final class RaftHost implements AutoCloseable {
       files(group).alignWith(machine.durable());
       files(group).restoreConfiguration(machine.durable());
       LogRetention retention = files(group).retention(machine.durable(), logTailBytes);
-      MachineAdapter adapter = new MachineAdapter(machine, retention, heldAfter, onChange);
+      StateMachineAdapter adapter =
+          new StateMachineAdapter(machine, retention, heldAfter, onChange);
       machines.put(id, adapter);
       RaftGroup peers = RaftGroup.valueOf(id, founders.stream().map(Peer::toRatis).toList());
       server.groupManagement(
           GroupManagementRequest.newAdd(ClientId.randomId(), server.getId(), 0, peers, false));
       started.add(id);
-      return new Member(server, server.getDivision(id), adapter, addresses);
+      return new RaftMember(server, server.getDivision(id), adapter, addresses);
     } catch (IOException e) {
-      throw CellarException.unavailable(
+      throw ProblemException.unavailable(
           "cannot start the Raft member of " + group.name() + ": " + e.getMessage());
     }
   }

@@ -3,7 +3,8 @@ package dev.cellar.raft;
 import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.WRITE;
 
-import dev.cellar.cell.Bytes;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.DurableFile;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -26,7 +27,7 @@ public final class SyncMark implements Closeable {
 
   /** The segment that begins with entry {@code first} was synced up to this length. */
   record Synced(long first, long length) {
-    long lengthOf(Segment segment) {
+    long lengthOf(SegmentFile segment) {
       return segment.first() == first ? length : 0;
     }
   }
@@ -42,7 +43,7 @@ public final class SyncMark implements Closeable {
 
   /** Follows {@link #clear}. */
   public static SyncMark create(Path segment, long length) throws IOException {
-    long first = Segment.of(segment).orElseThrow().first();
+    long first = SegmentFile.of(segment).orElseThrow().first();
     SyncMark mark =
         new SyncMark(DurableFile.open(segment.resolveSibling(NAME), CREATE_NEW, WRITE), first);
     try {

@@ -1,18 +1,18 @@
 package dev.cellar.routing;
 
-import dev.cellar.catalog.Datastore;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.cell.Problem;
-import dev.cellar.cell.RequestId;
-import dev.cellar.raft.Attempts;
-import dev.cellar.raft.Deadline;
-import dev.cellar.raft.Parallel;
-import dev.cellar.shard.CellOp;
-import dev.cellar.shard.CellOps;
-import dev.cellar.shard.Consistency;
-import dev.cellar.shard.Outcome;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellOp;
+import dev.cellar.model.Outcome;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.RequestId;
+import dev.cellar.rpc.Attempts;
+import dev.cellar.shard.cells.CellOps;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Parallel;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -26,7 +26,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Carries gets and writes with known tokens to their shards, one message to a shard. */
-public record Dispatch(Router router) {
+public record Dispatch(ShardRouter router) {
   private static final long ANSWER_BYTES = 32 << 20;
 
   /** Each answer may hold one cell of any size, so only so many are asked for at once. */
@@ -41,22 +41,22 @@ public record Dispatch(Router router) {
    * shard that cannot be reached fails only its own operations.
    */
   public List<Outcome> run(
-      Datastore datastore, List<CellOp> given, boolean atomic, Consistency wanted) {
+      DatastoreDescriptor datastore, List<CellOp> given, boolean atomic, ReadConsistency wanted) {
     // An id of the router's own lets it retry a write whose outcome it did not hear.
     List<CellOp> ops =
         given.stream()
             .map(op ->
                 op.repeatable() ? op : op.withId(RequestId.random(ThreadLocalRandom.current())))
             .toList();
-    Consistency consistency =
-        atomic || ops.stream().anyMatch(CellOp::writes) ? Consistency.STRONG : wanted;
+    ReadConsistency consistency =
+        atomic || ops.stream().anyMatch(CellOp::writes) ? ReadConsistency.STRONG : wanted;
     Run run =
         new Run(
             datastore,
             ops,
             atomic,
             consistency,
-            Router.deadline(),
+            ShardRouter.deadline(),
             atomic || ops.stream().anyMatch(CellOp::writes) ? router.intake().admit() : 0,
             new Outcome[ops.size()]);
     Map<String, List<Integer>> byShard =
@@ -79,7 +79,7 @@ public record Dispatch(Router router) {
           for (int attempt = 0; ; attempt++) {
             try {
               return router.attempt(shard, message, run.consistency, attempt, run.deadline);
-            } catch (CellarException e) {
+            } catch (ProblemException e) {
               if (e.code() == ErrorCode.WRONG_SHARD) {
                 return byToken(run, indexes, attempts, answerBytes);
               }
@@ -114,7 +114,7 @@ public record Dispatch(Router router) {
       return Collections.nCopies(message.ops().size(), FULL);
     }
     if (run.deadline.passed()) {
-      throw CellarException.unavailable("the partition is moving, and did not settle in time");
+      throw ProblemException.unavailable("the partition is moving, and did not settle in time");
     }
     Bytes token = message.ops().getFirst().key().token();
     return fitting(
@@ -136,19 +136,19 @@ public record Dispatch(Router router) {
 
   /** One call's operations and the outcomes so far. Each index is filled by one thread. */
   private static final class Run {
-    final Datastore datastore;
+    final DatastoreDescriptor datastore;
     final List<CellOp> ops;
     final boolean atomic;
-    final Consistency consistency;
+    final ReadConsistency consistency;
     final Deadline deadline;
     final long admitted;
     final Outcome[] outcomes;
 
     Run(
-        Datastore datastore,
+        DatastoreDescriptor datastore,
         List<CellOp> ops,
         boolean atomic,
-        Consistency consistency,
+        ReadConsistency consistency,
         Deadline deadline,
         long admitted,
         Outcome[] outcomes) {
@@ -184,7 +184,7 @@ public record Dispatch(Router router) {
           int index = indexes.get(i);
           outcomes[index] = judged(ops.get(index), answers.get(i), attempts);
         }
-      } catch (CellarException e) {
+      } catch (ProblemException e) {
         Outcome failed = new Outcome.Failed(attempts.verdict(e.problem()));
         indexes.forEach(index -> outcomes[index] = failed);
       }

@@ -1,20 +1,24 @@
 package dev.cellar.routing;
 
-import dev.cellar.catalog.Datastore;
-import dev.cellar.cell.CellKey;
-import dev.cellar.cell.KeyRange;
-import dev.cellar.shard.CellReads;
-import dev.cellar.shard.Consistency;
-import dev.cellar.shard.Outcome;
-import dev.cellar.shard.ReadHistory;
-import dev.cellar.shard.ReadVersion;
-import dev.cellar.shard.Scan;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.KeyRange;
+import dev.cellar.model.Outcome;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.shard.cells.CellReads;
+import dev.cellar.shard.cells.ReadHistory;
+import dev.cellar.shard.cells.ReadVersion;
+import dev.cellar.shard.cells.Scan;
 
 /** Reads of a datastore in leader mode, each sent to the shard that owns its token. */
-public record ShardReads(Router router) implements CellReads {
+public record ShardReads(ShardRouter router) implements CellReads {
   @Override
   public Outcome version(
-      Datastore datastore, CellKey key, long version, long asOf, Consistency consistency) {
+      DatastoreDescriptor datastore,
+      CellKey key,
+      long version,
+      long asOf,
+      ReadConsistency consistency) {
     return router.call(
         datastore,
         key.token(),
@@ -24,7 +28,11 @@ public record ShardReads(Router router) implements CellReads {
 
   @Override
   public ReadHistory.Page history(
-      Datastore datastore, CellKey key, long fromVersion, int limit, Consistency consistency) {
+      DatastoreDescriptor datastore,
+      CellKey key,
+      long fromVersion,
+      int limit,
+      ReadConsistency consistency) {
     return router.call(
         datastore,
         key.token(),
@@ -34,12 +42,12 @@ public record ShardReads(Router router) implements CellReads {
 
   @Override
   public Scan.Page scan(
-      Datastore datastore,
+      DatastoreDescriptor datastore,
       KeyRange range,
       boolean descending,
       long asOf,
       int limit,
-      Consistency consistency) {
+      ReadConsistency consistency) {
     return Scan.gather(
         range,
         limit,

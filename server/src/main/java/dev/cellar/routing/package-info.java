@@ -1,4 +1,4 @@
-/** Gets a request to the shard that can answer it, through elections, fences and stale maps. */
+/** Gets a request to the shard that can answer it, through elections, fences and old maps. */
 @NullMarked
 package dev.cellar.routing;
 

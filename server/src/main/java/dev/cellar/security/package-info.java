@@ -1,4 +1,4 @@
-/** The cluster's credentials, API tokens, and what a caller may do. */
+/** Creates and revokes API tokens, and waits until the nodes know. */
 @NullMarked
 package dev.cellar.security;
 

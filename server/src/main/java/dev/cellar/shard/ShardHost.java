@@ -1,27 +1,44 @@
 package dev.cellar.shard;
 
+import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DamagedLog;
-import dev.cellar.catalog.Directory;
+import dev.cellar.catalog.GroupAssignments;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
-import dev.cellar.catalog.Report;
-import dev.cellar.catalog.Seats;
+import dev.cellar.catalog.NodeReport;
 import dev.cellar.catalog.Voters;
 import dev.cellar.catalog.Warning;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.raft.Applied;
-import dev.cellar.raft.Deadline;
+import dev.cellar.error.ProblemException;
+import dev.cellar.raft.AppliedIndex;
 import dev.cellar.raft.GroupId;
-import dev.cellar.raft.Loop;
-import dev.cellar.raft.Member;
-import dev.cellar.raft.Message;
 import dev.cellar.raft.RaftHost;
-import dev.cellar.raft.Rpc;
-import dev.cellar.storage.Database;
-import dev.cellar.storage.Stamp;
-import dev.cellar.storage.StateTable;
+import dev.cellar.raft.RaftMember;
+import dev.cellar.rpc.Message;
+import dev.cellar.rpc.Rpc;
+import dev.cellar.shard.cells.CellOps;
+import dev.cellar.shard.cells.ReadHistory;
+import dev.cellar.shard.cells.ReadVersion;
+import dev.cellar.shard.cells.Scan;
+import dev.cellar.shard.partitions.ConfigureDatastore;
+import dev.cellar.shard.partitions.MoveSource;
+import dev.cellar.shard.partitions.MoveTarget;
+import dev.cellar.shard.partitions.Ownership;
+import dev.cellar.shard.partitions.Splits;
+import dev.cellar.shard.partitions.Survivors;
+import dev.cellar.shard.retention.EraseRow;
+import dev.cellar.shard.retention.StorageCleaner;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.shard.store.Checkpoint;
+import dev.cellar.shard.store.ShardStore;
+import dev.cellar.shard.store.SnapshotReceiver;
+import dev.cellar.shard.store.SnapshotSender;
+import dev.cellar.sql.Database;
+import dev.cellar.sql.OwnerStamp;
+import dev.cellar.sql.StateTable;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Loop;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -44,27 +61,27 @@ public final class ShardHost implements AutoCloseable {
   private record Kept(Checkpoint copy, @Nullable String reason) {}
 
   private final Database database;
-  private final Stamp stamp;
+  private final OwnerStamp stamp;
   private final RaftHost raft;
   private final Rpc rpc;
-  private final Directory directory;
+  private final ClusterDirectory directory;
   private final NodeClock clock;
   private final Loop loop = new Loop("shard", this::step);
-  private final Janitor janitor;
+  private final StorageCleaner janitor;
   private final Survivors survivors;
-  private volatile @Nullable Replica replica;
+  private volatile @Nullable ShardReplica replica;
   private volatile @Nullable String trouble;
   private volatile @Nullable Kept kept;
-  private final Outage outage = new Outage();
+  private final StorageOutage outage = new StorageOutage();
   private Deadline nextHandOver = Deadline.inMillis(0);
   private boolean wiped;
 
   public ShardHost(
       Database database,
-      Stamp stamp,
+      OwnerStamp stamp,
       RaftHost raft,
       Rpc rpc,
-      Directory directory,
+      ClusterDirectory directory,
       NodeClock clock) {
     this.database = database;
     this.stamp = stamp;
@@ -72,7 +89,7 @@ public final class ShardHost implements AutoCloseable {
     this.rpc = rpc;
     this.directory = directory;
     this.clock = clock;
-    janitor = new Janitor(database, directory, this::replica);
+    janitor = new StorageCleaner(database, directory, this::replica);
     survivors = new Survivors(rpc, directory);
     directory.onChange(loop::wake);
     serve(CellOps.class, CellOps::run);
@@ -80,9 +97,9 @@ public final class ShardHost implements AutoCloseable {
     serve(ReadHistory.class, ReadHistory::run);
     serve(Scan.class, Scan::run);
     serve(EraseRow.class, EraseRow::run);
-    serve(Configure.class, Configure::run);
-    serve(CopyDonor.OpenCopy.class, (open, at) -> at.donor().open(open));
-    serve(CopyDonor.NextCopyPage.class, (next, at) -> at.donor().next(next));
+    serve(ConfigureDatastore.class, ConfigureDatastore::run);
+    serve(SnapshotSender.OpenCopy.class, (open, at) -> at.donor().open(open));
+    serve(SnapshotSender.NextCopyPage.class, (next, at) -> at.donor().next(next));
     serve(Splits.FindMedian.class, Splits.FindMedian::run);
     serve(Splits.SplitPartition.class, Splits.SplitPartition::run);
     serve(MoveSource.Export.class, MoveSource.Export::run);
@@ -91,7 +108,7 @@ public final class ShardHost implements AutoCloseable {
     serve(MoveTarget.Abandon.class, (abandon, at) -> at.submit(abandon));
     serve(MoveTarget.Confirm.class, (confirm, at) -> at.submit(confirm));
     serve(Ownership.Census.class, Ownership.Census::run);
-    serve(Janitor.IsSwept.class, Janitor.IsSwept::run);
+    serve(StorageCleaner.IsSwept.class, StorageCleaner.IsSwept::run);
   }
 
   /** Refuses to start where the database lacks what no other node can give it. */
@@ -100,9 +117,9 @@ public final class ShardHost implements AutoCloseable {
     Node self = catalog.nodes().get(stamp.node());
     String shard = self == null ? null : self.shard();
     if (shard != null && catalog.nodesOf(shard).size() == 1) {
-      Applied applied = load().map(Checkpoint::applied).orElse(Applied.NOTHING);
-      if (!raft.logContinues(Seats.groupId(catalog, shard), applied)) {
-        throw CellarException.refused(
+      AppliedIndex applied = load().map(Checkpoint::applied).orElse(AppliedIndex.NOTHING);
+      if (!raft.logContinues(GroupAssignments.groupId(catalog, shard), applied)) {
+        throw ProblemException.refused(
             "the database is empty or older than this node's log, and shard "
                 + shard
                 + " has no other node to copy from; start it with the database that it last used");
@@ -117,13 +134,14 @@ public final class ShardHost implements AutoCloseable {
   }
 
   /** Handles a message on this node's replica of the shard that the message is meant for. */
-  public <R, M extends Message<R>> void serve(Class<M> type, BiFunction<M, Replica, R> handler) {
+  public <R, M extends Message<R>> void serve(
+      Class<M> type, BiFunction<M, ShardReplica, R> handler) {
     rpc.serve(
         type,
         (scope, message) -> {
-          Replica current = replica;
+          ShardReplica current = replica;
           if (current == null || !current.id().scope().equals(scope)) {
-            throw new CellarException(
+            throw new ProblemException(
                 ErrorCode.NOT_LEADER,
                 Objects.requireNonNullElse(trouble, stamp.node() + " has no replica of it open"));
           }
@@ -131,23 +149,23 @@ public final class ShardHost implements AutoCloseable {
         });
   }
 
-  public @Nullable Replica replica() {
+  public @Nullable ShardReplica replica() {
     return replica;
   }
 
   /** One caller at a time. A kept copy is reported too, so that a recovery can start from it. */
-  public Report.@Nullable Replica report() {
-    Replica current = replica;
+  public NodeReport.@Nullable Replica report() {
+    ShardReplica current = replica;
     if (current != null) {
       return current.report();
     }
     Kept old = kept;
     return old == null
         ? null
-        : new Report.Replica(
+        : new NodeReport.Replica(
             old.copy.group().name(),
             old.copy.group().generation(),
-            Report.Role.COPYING,
+            NodeReport.Role.COPYING,
             old.copy.applied().term(),
             old.copy.applied().index(),
             old.copy.state().clock(),
@@ -195,8 +213,8 @@ public final class ShardHost implements AutoCloseable {
   private long reconcile(Catalog catalog) {
     Node self = catalog.nodes().get(stamp.node());
     String shard = self == null ? null : self.shard();
-    GroupId wanted = shard == null ? null : Seats.groupId(catalog, shard);
-    Replica current = replica;
+    GroupId wanted = shard == null ? null : GroupAssignments.groupId(catalog, shard);
+    ShardReplica current = replica;
     if (current != null && (!current.id().equals(wanted) || failed(current, catalog))) {
       kept =
           current.id().equals(wanted)
@@ -232,12 +250,12 @@ public final class ShardHost implements AutoCloseable {
     } else {
       outage.running(clock.micros(), current.store().durable().index());
     }
-    long wait = current.group().step(Seats.of(catalog, wanted.name(), stamp.node()));
+    long wait = current.group().step(GroupAssignments.of(catalog, wanted.name(), stamp.node()));
     lead(current);
     return wait;
   }
 
-  private boolean failed(Replica current, Catalog catalog) {
+  private boolean failed(ShardReplica current, Catalog catalog) {
     String reason =
         current.store().failure() != null ? current.store().failure() : current.group().failure();
     Voters voters = catalog.votersOf(current.id().name());
@@ -251,8 +269,8 @@ public final class ShardHost implements AutoCloseable {
     return reason != null;
   }
 
-  private void lead(Replica current) {
-    Member member = current.group().member();
+  private void lead(ShardReplica current) {
+    RaftMember member = current.group().member();
     String leader = member == null ? null : member.leader();
     if (leader != null) {
       directory.learnLeader(current.id().name(), leader);
@@ -270,7 +288,7 @@ public final class ShardHost implements AutoCloseable {
   }
 
   /** Null while an older copy is in the way. */
-  private @Nullable Replica open(Catalog catalog, GroupId wanted) {
+  private @Nullable ShardReplica open(Catalog catalog, GroupId wanted) {
     Checkpoint found = load().orElse(null);
     boolean survivor =
         found != null
@@ -278,7 +296,7 @@ public final class ShardHost implements AutoCloseable {
             && !found.group().equals(wanted)
             && catalog.votersOf(wanted.name()).founders().equals(List.of(stamp.node()));
     if (found == null) {
-      ShardCopier.wipe(database); // A copy may have been cut short.
+      SnapshotReceiver.wipe(database); // A copy may have been cut short.
     } else if (!found.group().equals(wanted) && !survivor) {
       if (!abandon(found, catalog)) {
         return null;
@@ -289,14 +307,14 @@ public final class ShardHost implements AutoCloseable {
         new ShardStore(
             database,
             found == null ? Checkpoint.blank(wanted) : found,
-            new ShardCopier(database, rpc));
+            new SnapshotReceiver(database, rpc));
     try {
       if (found != null && survivor) {
         raft.replayLog(found.group(), store);
         ShardState aligned;
         try {
           aligned = survivors.align(catalog, wanted, store.state());
-        } catch (CellarException e) {
+        } catch (ProblemException e) {
           keep(found, "cannot tell which partitions have left it: " + e.getMessage());
           store.close();
           return null;
@@ -308,7 +326,7 @@ public final class ShardHost implements AutoCloseable {
       store.close();
       throw e;
     }
-    return new Replica(
+    return new ShardReplica(
         database, store, raft.open(rpc, wanted, store, loop::wake), clock, directory::vouched);
   }
 
@@ -330,7 +348,7 @@ public final class ShardHost implements AutoCloseable {
     }
     kept = null;
     raft.discardLog(old.group());
-    ShardCopier.wipe(database);
+    SnapshotReceiver.wipe(database);
     return true;
   }
 
@@ -345,7 +363,7 @@ public final class ShardHost implements AutoCloseable {
   }
 
   private void closeReplica() {
-    Replica current = replica;
+    ShardReplica current = replica;
     if (current != null) {
       current.handOver();
       replica = null;

@@ -2,9 +2,9 @@ package dev.cellar.backup;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellKey;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -18,21 +18,21 @@ import net.jqwik.api.constraints.IntRange;
 import net.jqwik.api.constraints.Size;
 
 class BackupPropertiesTest {
-  private static Cell cell(int row, long version, long position) {
+  private static CellVersion cell(int row, long version, long position) {
     Bytes name = Bytes.ofLong(row);
-    return new Cell(new CellKey(name, name, name), version, 1, position, 0, 0, null);
+    return new CellVersion(new CellKey(name, name, name), version, 1, position, 0, 0, null);
   }
 
   @Property(seed = "7", tries = 300)
   void onlyEachCellsLastLifeIsLoaded(
       @ForAll @Size(max = 30) List<@IntRange(min = 0, max = 14) Integer> writes) {
-    List<Cell> page = new ArrayList<>();
-    Map<CellKey, List<Cell>> lives = new HashMap<>();
+    List<CellVersion> page = new ArrayList<>();
+    Map<CellKey, List<CellVersion>> lives = new HashMap<>();
     Set<CellKey> reborn = new HashSet<>();
     for (int write : writes) {
-      Cell cell = cell(write % 3, 1 + write / 3, page.size() + 1);
+      CellVersion cell = cell(write % 3, 1 + write / 3, page.size() + 1);
       page.add(cell);
-      List<Cell> life = lives.computeIfAbsent(cell.key(), _ -> new ArrayList<>());
+      List<CellVersion> life = lives.computeIfAbsent(cell.key(), _ -> new ArrayList<>());
       if (!life.isEmpty() && life.getLast().version() >= cell.version()) {
         life.clear();
         reborn.add(cell.key());
@@ -40,9 +40,9 @@ class BackupPropertiesTest {
       life.add(cell);
     }
 
-    assertThat(PartLoader.lastLives(page))
+    assertThat(PartitionLoader.lastLives(page))
         .isEqualTo(
-            new PartLoader.Lives(
+            new PartitionLoader.Lives(
                 page.stream().filter(it -> lives.get(it.key()).contains(it)).toList(), reborn));
   }
 
@@ -52,8 +52,8 @@ class BackupPropertiesTest {
       @ForAll @Size(max = 10) List<@IntRange(min = 1, max = 4) Integer> sizes,
       @ForAll @IntRange(min = 0, max = 30) int until,
       @ForAll @IntRange(min = 0, max = 30) int firstRun) {
-    List<Cell> all = new ArrayList<>();
-    List<Cell> expected = new ArrayList<>();
+    List<CellVersion> all = new ArrayList<>();
+    List<CellVersion> expected = new ArrayList<>();
     for (int batch = 0; batch < sizes.size(); batch++) {
       boolean begun = all.size() + 1 <= until;
       for (int i = 0; i < sizes.get(batch); i++) {
@@ -64,7 +64,7 @@ class BackupPropertiesTest {
       }
     }
 
-    Sieve sieve = new Sieve(until);
+    RestoreFilter sieve = new RestoreFilter(until);
 
     assertThat(Stream.concat(all.stream().limit(firstRun), all.stream()).filter(sieve::admits))
         .containsExactlyElementsOf(expected);

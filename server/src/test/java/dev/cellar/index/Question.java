@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import dev.cellar.cell.Bytes;
-import dev.cellar.http.Fields;
+import dev.cellar.http.JsonFields;
+import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -26,7 +26,7 @@ record Question(String json, boolean descending) {
 
   /** The rows whose bodies match, in the order that an index must give them. */
   List<String> answer(Map<String, JsonNode> bodies) {
-    JsonNode where = Fields.tree(Bytes.utf8(json));
+    JsonNode where = JsonFields.tree(Bytes.utf8(json));
     Map<String, List<JsonNode>> keys = new HashMap<>();
     bodies.forEach((row, body) -> {
       List<JsonNode> key = new ArrayList<>();

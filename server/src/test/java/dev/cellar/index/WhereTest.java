@@ -3,12 +3,12 @@ package dev.cellar.index;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellKey;
-import dev.cellar.cell.DatastoreSettings;
-import dev.cellar.cell.TokenRange;
-import dev.cellar.http.Fields;
+import dev.cellar.http.JsonFields;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.TokenRange;
+import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -29,11 +29,11 @@ class WhereTest {
     Samples samples = new Samples(new Random(seed), longValues);
     IndexDefinition definition = IndexDefinition.checked("BASE", Samples.FIELDS, ranged);
     Map<String, JsonNode> bodies = new HashMap<>();
-    TreeMap<CellKey, Cell> entries = new TreeMap<>();
+    TreeMap<CellKey, CellVersion> entries = new TreeMap<>();
     for (int i = 0; i < 80; i++) {
-      Cell cell = cell("row" + i, samples.body());
-      bodies.put("row" + i, Fields.tree(cell.body()));
-      new Layout(definition).forEachKey(cell, key -> entries.put(key, cell));
+      CellVersion cell = cell("row" + i, samples.body());
+      bodies.put("row" + i, JsonFields.tree(cell.body()));
+      new EntryLayout(definition).forEachKey(cell, key -> entries.put(key, cell));
     }
     assertThat(entries.keySet())
         .isNotEmpty()
@@ -68,36 +68,40 @@ class WhereTest {
   @Test
   void severalLargeArraysGiveOneEntryForEachValueOfTheFirst() {
     String numbers = IntStream.range(0, 5000).boxed().toList().toString();
-    Cell cell = cell("row", "{\"a\":%1$s,\"b\":{\"c\":%1$s},\"d\":%1$s}".formatted(numbers));
+    CellVersion cell = cell("row", "{\"a\":%1$s,\"b\":{\"c\":%1$s},\"d\":%1$s}".formatted(numbers));
     List<CellKey> keys = new ArrayList<>();
-    new Layout(IndexDefinition.checked("BASE", Samples.FIELDS, false)).forEachKey(cell, keys::add);
+    new EntryLayout(IndexDefinition.checked("BASE", Samples.FIELDS, false))
+        .forEachKey(cell, keys::add);
     assertThat(keys).hasSize(5000).doesNotHaveDuplicates();
   }
 
   @Test
   void aChangeToAnotherFieldWritesNoEntry() {
-    Layout layout = new Layout(IndexDefinition.checked("BASE", List.of("a"), false));
-    Cell before = cell("row", "{\"a\":[1,2],\"z\":1}");
-    List<Entry> writes = new ArrayList<>();
-    Entry.between(layout, false, before, cell("row", "{\"a\":[2,1.0],\"z\":2}"), 9, writes::add);
+    EntryLayout layout = new EntryLayout(IndexDefinition.checked("BASE", List.of("a"), false));
+    CellVersion before = cell("row", "{\"a\":[1,2],\"z\":1}");
+    List<IndexEntry> writes = new ArrayList<>();
+    IndexEntry.between(
+        layout, false, before, cell("row", "{\"a\":[2,1.0],\"z\":2}"), 9, writes::add);
     assertThat(writes).isEmpty();
-    Entry.between(layout, false, before, cell("row", "{\"a\":[2,3]}"), 9, writes::add);
+    IndexEntry.between(layout, false, before, cell("row", "{\"a\":[2,3]}"), 9, writes::add);
     assertThat(writes).extracting(entry -> entry.body() != null).containsExactly(true, false);
   }
 
   @Test
   void gapsAreTheTokensThatNoRangeCovers() {
     List<TokenRange> quarters = TokenRange.evenly(4);
-    assertThat(Survey.gaps(quarters.reversed())).isEmpty();
-    assertThat(Survey.gaps(List.of(quarters.get(2), quarters.get(1), quarters.get(1))))
+    assertThat(IndexProgressQuery.gaps(quarters.reversed())).isEmpty();
+    assertThat(IndexProgressQuery.gaps(List.of(quarters.get(2), quarters.get(1), quarters.get(1))))
         .containsExactly(quarters.get(0), quarters.get(3));
-    assertThat(Survey.gaps(List.of(quarters.get(0), TokenRange.evenly(2).get(0), quarters.get(3))))
+    assertThat(
+            IndexProgressQuery.gaps(
+                List.of(quarters.get(0), TokenRange.evenly(2).get(0), quarters.get(3))))
         .containsExactly(quarters.get(2));
   }
 
-  private static Cell cell(String row, String body) {
+  private static CellVersion cell(String row, String body) {
     Bytes bytes = Bytes.utf8(body);
-    return new Cell(
+    return new CellVersion(
         new CellKey(Bytes.EMPTY, Bytes.utf8(row), Bytes.utf8("BASE")),
         1,
         1,

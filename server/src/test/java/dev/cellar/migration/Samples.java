@@ -1,6 +1,7 @@
 package dev.cellar.migration;
 
-import dev.cellar.cell.Bytes;
+import dev.cellar.format1.Format1;
+import dev.cellar.util.Bytes;
 
 /** Opens the conversions to tests that must be in the packages of the records. */
 public final class Samples {

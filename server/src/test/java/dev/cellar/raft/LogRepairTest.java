@@ -2,8 +2,8 @@ package dev.cellar.raft;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.testing.Folders;
+import dev.cellar.TempFolders;
+import dev.cellar.util.Bytes;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -29,7 +29,7 @@ class LogRepairTest {
   private static final int ENTRIES = 12;
   private static final int ROUNDS = 150;
 
-  private final Path folder = Folders.temporary("log");
+  private final Path folder = TempFolders.create("log");
   private final Path open = folder.resolve("log_inprogress_0");
   private final Random random = new Random(2);
 
@@ -157,11 +157,11 @@ class LogRepairTest {
 
   @Test
   void onlyAnEntryMadeAfterTheQuestionShowsThatAVoterHasCaughtUp() {
-    var leader = new Succession.Standing("n1", 3, 100, false);
+    var leader = new FastFailover.Standing("n1", 3, 100, false);
 
-    assertThat(CatchUp.passed(leader, new Applied(3, 101, Bytes.EMPTY))).isTrue();
-    assertThat(CatchUp.passed(leader, new Applied(3, 100, Bytes.EMPTY))).isFalse();
-    assertThat(CatchUp.passed(leader, new Applied(4, 101, Bytes.EMPTY))).isFalse();
+    assertThat(CatchUp.passed(leader, new AppliedIndex(3, 101, Bytes.EMPTY))).isTrue();
+    assertThat(CatchUp.passed(leader, new AppliedIndex(3, 100, Bytes.EMPTY))).isFalse();
+    assertThat(CatchUp.passed(leader, new AppliedIndex(4, 101, Bytes.EMPTY))).isFalse();
   }
 
   private Optional<String> repair(long applied) throws IOException {
@@ -201,14 +201,14 @@ class LogRepairTest {
 
   private static void flipEntry(Path file, int number) throws IOException {
     byte[] bytes = Files.readAllBytes(file);
-    bytes[Segment.of(file).orElseThrow().read().frames().get(number).to() - 6] ^= 1;
+    bytes[SegmentFile.of(file).orElseThrow().read().frames().get(number).to() - 6] ^= 1;
     Files.write(file, bytes);
   }
 
   /** What Ratis's own reader finds. */
   private List<Long> indexes() throws IOException {
     List<Long> found = new ArrayList<>();
-    for (Segment segment : Segment.in(folder)) {
+    for (SegmentFile segment : SegmentFile.in(folder)) {
       LogSegment.readSegmentFile(
           segment.path().toFile(),
           LogSegmentPath.matchLogSegment(segment.path()).getStartEnd(),

@@ -4,9 +4,17 @@ import static dev.cellar.shard.Rig.decide;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.ErrorCode;
-import dev.cellar.raft.Deadline;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.model.CellOp;
+import dev.cellar.model.Condition;
+import dev.cellar.model.Outcome;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.shard.cells.CellDecision;
+import dev.cellar.shard.cells.CellOps;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.Sequencer;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -28,14 +36,14 @@ class BoundedWorkTest {
   @Test
   void patchesOfOneLargeCellAreNotMergedOnceNoneCanFit() {
     List<CellOp> patches = Collections.nCopies(1000, patch("k0", "{\"z\":1}"));
-    assertThat(bytesLoadedBy(patches, 4)).isLessThanOrEqualTo(Draft.MAX_LOADED_BYTES);
+    assertThat(bytesLoadedBy(patches, 4)).isLessThanOrEqualTo(DecisionContext.MAX_LOADED_BYTES);
   }
 
   @Test
   void patchesThatShrinkTheirCellsCountByWhatTheyRead() {
     List<CellOp> patches =
         IntStream.range(0, 10).mapToObj(i -> patch("k" + i, "{\"a\":null}")).toList();
-    assertThat(bytesLoadedBy(patches, 8)).isLessThanOrEqualTo(Draft.MAX_LOADED_BYTES);
+    assertThat(bytesLoadedBy(patches, 8)).isLessThanOrEqualTo(DecisionContext.MAX_LOADED_BYTES);
   }
 
   @Test
@@ -102,7 +110,7 @@ class BoundedWorkTest {
           .map(CellOp::key)
           .distinct()
           .forEach(key -> decide(sequencer, false, CellOp.put(key, LARGE, Condition.NONE)));
-      CellOps request = new CellOps(Rig.DATASTORE, ops, false, Consistency.STRONG, 0, 0);
+      CellOps request = new CellOps(Rig.DATASTORE, ops, false, ReadConsistency.STRONG, 0, 0);
       List<Outcome> outcomes = new ArrayList<>();
       long loaded =
           sequencer.submit(

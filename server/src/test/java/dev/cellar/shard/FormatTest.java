@@ -4,24 +4,34 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cellar.catalog.Catalog;
-import dev.cellar.catalog.Datastore;
+import dev.cellar.catalog.ClusterSettings;
+import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Move;
 import dev.cellar.catalog.Partition;
-import dev.cellar.catalog.Settings;
 import dev.cellar.catalog.Split;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellKey;
-import dev.cellar.cell.DatastoreSettings;
-import dev.cellar.cell.Partitioning;
-import dev.cellar.cell.Remembered;
-import dev.cellar.cell.RequestId;
-import dev.cellar.cell.TokenRange;
-import dev.cellar.cell.Wire;
 import dev.cellar.migration.Samples;
-import dev.cellar.raft.Applied;
-import dev.cellar.storage.Slot;
-import dev.cellar.storage.Stamp;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellOp;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Condition;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.Partitioning;
+import dev.cellar.model.RequestId;
+import dev.cellar.model.RequestRecord;
+import dev.cellar.model.TokenRange;
+import dev.cellar.raft.AppliedIndex;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.shard.state.BatchCodec;
+import dev.cellar.shard.state.DatastoreDefinition;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.EffectBatch;
+import dev.cellar.shard.state.PartitionNote;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.shard.store.Checkpoint;
+import dev.cellar.sql.OwnerStamp;
+import dev.cellar.sql.Slot;
+import dev.cellar.util.Bytes;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.HexFormat;
@@ -39,31 +49,31 @@ class FormatTest {
   private static final CellKey KEY =
       new CellKey(Bytes.ofLong(-2), Bytes.utf8("röw"), Bytes.utf8("BASE"));
   private static final TokenRange RANGE = new TokenRange(Bytes.ofLong(5), null);
-  private static final Note NOTE = new Note(44, Bytes.utf8("cursor"));
-  private static final Part PART =
-      new Part(
+  private static final PartitionNote NOTE = new PartitionNote(44, Bytes.utf8("cursor"));
+  private static final PartitionState PART =
+      new PartitionState(
           9,
           RANGE,
-          List.of(new Part.Segment(3, 40)),
-          Part.Status.FENCED,
-          new Part.Transfer(12, "s2"),
-          new Part.Extent(50, 1000, 70, 20, 2, Part.Extent.HIDING_UNFIXED),
+          List.of(new PartitionState.Segment(3, 40)),
+          PartitionState.Status.FENCED,
+          new PartitionState.Transfer(12, "s2"),
+          new PartitionState.Extent(50, 1000, 70, 20, 2, PartitionState.Extent.HIDING_UNFIXED),
           Map.of("group/g", NOTE));
-  private static final Definition DEFINITION =
-      new Definition(1, "trips", 2, DatastoreSettings.of(Partitioning.LOOKUP, 32));
+  private static final DatastoreDefinition DEFINITION =
+      new DatastoreDefinition(1, "trips", 2, DatastoreSettings.of(Partitioning.LOOKUP, 32));
 
-  private static final Batch BATCH =
-      new Batch(
-          new Batch.Id(3, 8),
-          new Batch.Id(2, 7),
+  private static final EffectBatch BATCH =
+      new EffectBatch(
+          new EffectBatch.Id(3, 8),
+          new EffectBatch.Id(2, 7),
           60,
           List.of(
               new Effect.Define(DEFINITION),
               new Effect.SetPart(1, PART),
-              new Effect.Append(1, new Cell(KEY, 4, 9, 51, 99, 4, Bytes.utf8("1.10"))),
-              new Effect.Append(1, new Cell(KEY, 5, 9, 52, 0, 0, null)),
+              new Effect.Append(1, new CellVersion(KEY, 4, 9, 51, 99, 4, Bytes.utf8("1.10"))),
+              new Effect.Append(1, new CellVersion(KEY, 5, 9, 52, 0, 0, null)),
               new Effect.Remember(
-                  new Remembered(
+                  new RequestRecord(
                       Bytes.ofLong(6), RequestId.Lifetime.DAY, KEY.token(), 9, 52, 5, -1)),
               new Effect.Reach(1, 9, 53),
               new Effect.Remove(1, 9, List.of(new Slot(3, 10, 80)), List.of(KEY), 10, 1),
@@ -74,18 +84,18 @@ class FormatTest {
 
   private static final Checkpoint CHECKPOINT =
       new Checkpoint(
-          Rig.GROUP, new Applied(3, 17, Bytes.utf8("voters")), ShardState.EMPTY.after(BATCH));
+          Rig.GROUP, new AppliedIndex(3, 17, Bytes.utf8("voters")), ShardState.EMPTY.after(BATCH));
 
   private static final Catalog CATALOG =
       Catalog.founded("c-1", "127.0.0.1:7070", "a", "z")
           .edit()
-          .put(new Settings(3, "auto", 300, "22:00-06:00 UTC", 1024, 0.05, 86, 100))
+          .put(new ClusterSettings(3, "auto", 300, "22:00-06:00 UTC", 1024, 0.05, 86, 100))
           .put(
-              new Datastore(
+              new DatastoreDescriptor(
                   1,
                   "trips",
                   0,
-                  Datastore.State.READY,
+                  DatastoreDescriptor.State.READY,
                   2,
                   DEFINITION.settings(),
                   Map.of("a", Bytes.utf8("b")),
@@ -99,9 +109,9 @@ class FormatTest {
   void logEntriesCatalogsAndIdentitiesDecode() throws IOException {
     Map<String, Bytes> samples = samples();
     assertThat(BatchCodec.decode(samples.get("log-entry"))).isEqualTo(BATCH);
-    assertThat(Wire.decode(samples.get("catalog-value"), Catalog.class)).isEqualTo(CATALOG);
-    assertThat(Wire.decode(samples.get("identity"), Stamp.class))
-        .isEqualTo(Stamp.of("c-1", "n1", "127.0.0.1:7070"));
+    assertThat(WireCodec.decode(samples.get("catalog-value"), Catalog.class)).isEqualTo(CATALOG);
+    assertThat(WireCodec.decode(samples.get("identity"), OwnerStamp.class))
+        .isEqualTo(OwnerStamp.of("c-1", "n1", "127.0.0.1:7070"));
     assertThat(Checkpoint.decode(samples)).contains(CHECKPOINT);
   }
 

@@ -4,10 +4,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.catalog.Move;
 import dev.cellar.catalog.Split;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellarException;
-import dev.cellar.cell.TokenRange;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.TokenRange;
+import dev.cellar.shard.partitions.MoveSource;
+import dev.cellar.shard.partitions.MoveTarget;
+import dev.cellar.shard.partitions.Splits;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.EffectBatch;
+import dev.cellar.shard.state.PartitionNote;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -28,27 +38,31 @@ class MoveProtocolTest {
   private static final class Side {
     ShardState state = ShardState.EMPTY;
 
-    <R> R run(Operation<R> operation) {
-      Draft draft = new Draft(null, state, state.clock() + 1);
+    <R> R run(ShardOperation<R> operation) {
+      DecisionContext draft = new DecisionContext(null, state, state.clock() + 1);
       R result = operation.decide(draft);
       state =
-          draft.state().closing(new Batch(Batch.Id.NONE, Batch.Id.NONE, draft.now(), List.of()));
+          draft
+              .state()
+              .closing(
+                  new EffectBatch(
+                      EffectBatch.Id.NONE, EffectBatch.Id.NONE, draft.now(), List.of()));
       return result;
     }
 
-    Optional<Part> part() {
+    Optional<PartitionState> part() {
       return Optional.ofNullable(state.holdings().get(Rig.DATASTORE))
           .flatMap(holding -> holding.part(PARTITION));
     }
 
-    boolean is(Part.Status status) {
+    boolean is(PartitionState.Status status) {
       return part().filter(part -> part.status() == status).isPresent();
     }
   }
 
   private final Map<String, Side> shards = Map.of("a", new Side(), "b", new Side());
   private final List<Runnable> inFlight = new ArrayList<>();
-  private final List<Cell> written = new ArrayList<>();
+  private final List<CellVersion> written = new ArrayList<>();
 
   @ParameterizedTest
   @ValueSource(longs = {1, 2, 3, 4, 5, 6, 7, 8})
@@ -86,7 +100,7 @@ class MoveProtocolTest {
       }
       assertThat(shards.get(owner).part().orElseThrow().settled()).isTrue();
       shards.values().stream()
-          .filter(side -> side.is(Part.Status.RELEASED))
+          .filter(side -> side.is(PartitionState.Status.RELEASED))
           .forEach(side ->
               side.state = side.state.after(new Effect.ForgetPart(Rig.DATASTORE, PARTITION)));
     }
@@ -127,7 +141,7 @@ class MoveProtocolTest {
     assertThat(fenced).isEqualTo(MoveSource.Stand.UNDER_WAY);
     to.run(new MoveTarget.Abandon(move));
     from.run(draft -> source.abort(draft, true));
-    assertThat(to.is(Part.Status.RELEASED)).isTrue();
+    assertThat(to.is(PartitionState.Status.RELEASED)).isTrue();
     assertThat(from.part().orElseThrow().settled()).isTrue();
   }
 
@@ -141,8 +155,9 @@ class MoveProtocolTest {
     checkAndWrite();
     from.state =
         from.state.after(
-            new Effect.SetNote(Rig.DATASTORE, PARTITION, "cursor", new Note(1, Bytes.EMPTY)));
-    Part before = from.part().orElseThrow();
+            new Effect.SetNote(
+                Rig.DATASTORE, PARTITION, "cursor", new PartitionNote(1, Bytes.EMPTY)));
+    PartitionState before = from.part().orElseThrow();
     from.run(source::begin);
     to.run(new MoveTarget.Stage(move, Rig.DEFINITION, TokenRange.ALL));
     ShardState survivor = to.state;
@@ -152,7 +167,7 @@ class MoveProtocolTest {
             move,
             0,
             new MoveSource.Page(
-                new Changes(written, from.state.clock(), true),
+                new PartitionChanges(written, from.state.clock(), true),
                 List.of(),
                 from.part().orElseThrow())));
     from.run(source::release);
@@ -164,7 +179,7 @@ class MoveProtocolTest {
 
     assertThat(stand).isEqualTo(MoveSource.Stand.ABORTED);
     assertThat(from.part()).contains(before);
-    assertThat(to.is(Part.Status.RELEASED)).isTrue();
+    assertThat(to.is(PartitionState.Status.RELEASED)).isTrue();
   }
 
   @Test
@@ -173,29 +188,35 @@ class MoveProtocolTest {
     Side to = shards.get("b");
     Move move = firstMove();
     from.run(Rig.creation());
-    Cell large =
+    CellVersion large =
         from.run(draft ->
             draft.append(Rig.DATASTORE, Rig.key("k"), 1, Bytes.wrap(new byte[16 << 20]), 0));
     from.state =
         from.state.after(
             new Effect.SetNote(
-                Rig.DATASTORE, PARTITION, "parked", new Note(1, Bytes.wrap(new byte[4 << 20]))));
+                Rig.DATASTORE,
+                PARTITION,
+                "parked",
+                new PartitionNote(1, Bytes.wrap(new byte[4 << 20]))));
     from.run(new MoveSource(move)::begin);
     from.run(new MoveSource(move)::fence);
     to.run(new MoveTarget.Stage(move, Rig.DEFINITION, TokenRange.ALL));
-    Part fenced = from.part().orElseThrow();
+    PartitionState fenced = from.part().orElseThrow();
     long end = from.state.clock();
 
     to.run(
         new MoveTarget.Take(
             move,
             0,
-            new MoveSource.Page(new Changes(List.of(large), end, true), List.of(), fenced)));
+            new MoveSource.Page(
+                new PartitionChanges(List.of(large), end, true), List.of(), fenced)));
     to.run(
         new MoveTarget.Take(
-            move, end, new MoveSource.Page(new Changes(List.of(), end, true), List.of(), fenced)));
+            move,
+            end,
+            new MoveSource.Page(new PartitionChanges(List.of(), end, true), List.of(), fenced)));
 
-    assertThat(to.is(Part.Status.OWNED)).isTrue();
+    assertThat(to.is(PartitionState.Status.OWNED)).isTrue();
     assertThat(to.part().orElseThrow().notes()).containsOnlyKeys("parked");
   }
 
@@ -218,11 +239,11 @@ class MoveProtocolTest {
               .leaving(from.state)
               .ifPresent(part -> {
                 long after = to.part().map(staged -> staged.extent().lastPosition()).orElse(0L);
-                List<Cell> cells =
+                List<CellVersion> cells =
                     written.stream().filter(cell -> cell.position() > after).toList();
                 var page =
                     new MoveSource.Page(
-                        new Changes(cells, Math.max(after, from.state.clock()), true),
+                        new PartitionChanges(cells, Math.max(after, from.state.clock()), true),
                         List.of(),
                         part);
                 inFlight.add(() -> answer(source, to.run(new MoveTarget.Take(move, after, page))));
@@ -248,18 +269,18 @@ class MoveProtocolTest {
   private static void deliver(Runnable message) {
     try {
       message.run();
-    } catch (CellarException _) {
+    } catch (ProblemException _) {
       // A refusal changes nothing.
     }
   }
 
   private void checkAndWrite() {
     List<Side> owners =
-        shards.values().stream().filter(side -> side.is(Part.Status.OWNED)).toList();
+        shards.values().stream().filter(side -> side.is(PartitionState.Status.OWNED)).toList();
     assertThat(owners).hasSizeLessThan(2);
     for (Side owner : owners) {
       assertThat(owner.part().orElseThrow().extent().bytes())
-          .isEqualTo(written.stream().mapToLong(Cell::weight).sum());
+          .isEqualTo(written.stream().mapToLong(CellVersion::weight).sum());
       written.add(
           owner.run(draft ->
               draft.append(Rig.DATASTORE, Rig.key("k"), written.size() + 1, Bytes.utf8("1"), 0)));

@@ -1,20 +1,33 @@
 package dev.cellar.shard;
 
+import dev.cellar.TempFolders;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Partition;
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.Cell;
-import dev.cellar.cell.CellKey;
-import dev.cellar.cell.DatastoreSettings;
-import dev.cellar.cell.Partitioning;
-import dev.cellar.cell.TokenRange;
-import dev.cellar.raft.Deadline;
-import dev.cellar.raft.Entry;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellOp;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.Outcome;
+import dev.cellar.model.Partitioning;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.TokenRange;
 import dev.cellar.raft.GroupId;
-import dev.cellar.storage.CellReader;
-import dev.cellar.storage.Database;
-import dev.cellar.storage.Stamp;
-import dev.cellar.testing.Folders;
+import dev.cellar.raft.LogEntry;
+import dev.cellar.shard.cells.CellDecision;
+import dev.cellar.shard.cells.CellOps;
+import dev.cellar.shard.partitions.ConfigureDatastore;
+import dev.cellar.shard.sequencer.PendingWrites;
+import dev.cellar.shard.sequencer.Sequencer;
+import dev.cellar.shard.sequencer.ShardClock;
+import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.DatastoreDefinition;
+import dev.cellar.shard.store.Checkpoint;
+import dev.cellar.shard.store.ShardStore;
+import dev.cellar.sql.CellReader;
+import dev.cellar.sql.Database;
+import dev.cellar.sql.OwnerStamp;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
@@ -22,42 +35,44 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
 /** One replica's store on SQLite, with a log that the test controls in the place of Raft. */
-final class Rig implements AutoCloseable {
-  static final long DATASTORE = 1;
-  static final GroupId GROUP = new GroupId("s1", 1);
-  static final Definition DEFINITION =
-      new Definition(DATASTORE, "t", 1, DatastoreSettings.of(Partitioning.RANGE, 1));
+public final class Rig implements AutoCloseable {
+  public static final long DATASTORE = 1;
+  public static final GroupId GROUP = new GroupId("s1", 1);
+  public static final DatastoreDefinition DEFINITION =
+      new DatastoreDefinition(DATASTORE, "t", 1, DatastoreSettings.of(Partitioning.RANGE, 1));
 
-  final Database database = Database.embedded(Folders.temporary("rig").resolve("cellar.db"));
-  final ShardStore store;
+  public final Database database =
+      Database.embedded(TempFolders.create("rig").resolve("cellar.db"));
+  public final ShardStore store;
 
-  Rig() {
-    database.claim(Stamp.of("c", "n1", "127.0.0.1:1"));
+  public Rig() {
+    database.claim(OwnerStamp.of("c", "n1", "127.0.0.1:1"));
     store = new ShardStore(database, Checkpoint.blank(GROUP), null);
   }
 
-  static CellKey key(String row) {
+  public static CellKey key(String row) {
     return new CellKey(Bytes.utf8(row), Bytes.utf8(row), Bytes.utf8("c"));
   }
 
-  static Operation<Boolean> creation() {
-    return new Configure(DEFINITION, List.of(new Partition(2, TokenRange.ALL, "s1", null)), false)
+  public static ShardOperation<Boolean> creation() {
+    return new ConfigureDatastore(
+            DEFINITION, List.of(new Partition(2, TokenRange.ALL, "s1", null)), false)
         ::decide;
   }
 
-  synchronized boolean append(long term, Bytes data) {
-    return store.apply(new Entry(term, store.applied().index() + 1, data, null));
+  public synchronized boolean append(long term, Bytes data) {
+    return store.apply(new LogEntry(term, store.applied().index() + 1, data, null));
   }
 
-  Sequencer lead(
+  public Sequencer lead(
       long term, Function<Bytes, CompletableFuture<Boolean>> log, Deadline firstProposal) {
     ShardClock clock = new ShardClock(new NodeClock(InstantSource.system(), System::nanoTime), 0);
     return new Sequencer(
-        term, log, store.state(), new Pending(store.heads(), database), clock, firstProposal);
+        term, log, store.state(), new PendingWrites(store.heads(), database), clock, firstProposal);
   }
 
   /** A leader whose every batch is accepted, with the datastore created. */
-  Sequencer leadAlone() {
+  public Sequencer leadAlone() {
     Sequencer sequencer =
         lead(1, data -> CompletableFuture.completedFuture(append(1, data)), Deadline.inMillis(0));
     sequencer.submit(creation(), Deadline.inMillis(60_000));
@@ -65,15 +80,17 @@ final class Rig implements AutoCloseable {
     return sequencer;
   }
 
-  static List<Outcome> decide(Sequencer sequencer, boolean atomic, CellOp... ops) {
+  public static List<Outcome> decide(Sequencer sequencer, boolean atomic, CellOp... ops) {
     return sequencer.submit(
         new CellDecision(
-            new CellOps(DATASTORE, List.of(ops), atomic, Consistency.STRONG, 0, 0), Map.of(), 0),
+            new CellOps(DATASTORE, List.of(ops), atomic, ReadConsistency.STRONG, 0, 0),
+            Map.of(),
+            0),
         Deadline.inMillis(60_000));
   }
 
   /** Every stored version, in order of position. */
-  List<Cell> cells() {
+  public List<CellVersion> cells() {
     store.flush();
     return database.read(
         sql -> new CellReader(sql, store.state().holding(DATASTORE).table()).stored(0, 0, 100_000));

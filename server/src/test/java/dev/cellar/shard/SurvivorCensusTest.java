@@ -3,11 +3,16 @@ package dev.cellar.shard;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.catalog.Catalog;
-import dev.cellar.catalog.Datastore;
+import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Partition;
 import dev.cellar.catalog.Shard;
 import dev.cellar.catalog.Voters;
-import dev.cellar.cell.TokenRange;
+import dev.cellar.model.TokenRange;
+import dev.cellar.shard.partitions.Ownership;
+import dev.cellar.shard.partitions.StateReconciliation;
+import dev.cellar.shard.state.DatastoreState;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -16,19 +21,19 @@ import org.junit.jupiter.api.Test;
 
 /** Two survivors, neither of which leads yet, settle who owns a partition that is mapped to s1. */
 class SurvivorCensusTest {
-  private static final Part OWNED = Part.empty(2, TokenRange.ALL);
-  private static final Part.Transfer MOVE = new Part.Transfer(9, "s2");
+  private static final PartitionState OWNED = PartitionState.empty(2, TokenRange.ALL);
+  private static final PartitionState.Transfer MOVE = new PartitionState.Transfer(9, "s2");
   private static final Catalog REBUILT =
       Catalog.founded("c", "a", "", "")
           .edit()
           .skipLostHistory()
           .put(new Shard("s2", Voters.foundedBy(List.of("n2")), false))
           .put(
-              new Datastore(
+              new DatastoreDescriptor(
                   Rig.DATASTORE,
                   "t",
                   0,
-                  Datastore.State.READY,
+                  DatastoreDescriptor.State.READY,
                   1,
                   Rig.DEFINITION.settings(),
                   Map.of(),
@@ -37,9 +42,9 @@ class SurvivorCensusTest {
 
   @Test
   void theTargetOfALostMoveKeepsWhatItTookOver() {
-    assertThat(owners(List.of(OWNED.in(Part.Status.FENCED, MOVE)), List.of(OWNED)))
+    assertThat(owners(List.of(OWNED.in(PartitionState.Status.FENCED, MOVE)), List.of(OWNED)))
         .containsExactly("s2");
-    assertThat(owners(List.of(OWNED.in(Part.Status.RELEASED, MOVE)), List.of(OWNED)))
+    assertThat(owners(List.of(OWNED.in(PartitionState.Status.RELEASED, MOVE)), List.of(OWNED)))
         .containsExactly("s2");
     assertThat(owners(List.of(), List.of(OWNED))).containsExactly("s2");
   }
@@ -47,15 +52,15 @@ class SurvivorCensusTest {
   @Test
   void otherwiseTheMapDecides() {
     assertThat(owners(List.of(OWNED), List.of(OWNED))).containsExactly("s1");
-    assertThat(owners(List.of(OWNED.in(Part.Status.RELEASED, MOVE)), List.of()))
+    assertThat(owners(List.of(OWNED.in(PartitionState.Status.RELEASED, MOVE)), List.of()))
         .containsExactly("s1");
     assertThat(owners(List.of(), List.of())).containsExactly("s1");
   }
 
-  private static List<String> owners(List<Part> first, List<Part> second) {
+  private static List<String> owners(List<PartitionState> first, List<PartitionState> second) {
     Map<String, ShardState> survivors = Map.of("s1", holding(first), "s2", holding(second));
     Function<String, Ownership> census =
-        Recovery.census(
+        StateReconciliation.census(
             REBUILT,
             shard -> Optional.of(survivors.get(shard)),
             shard -> {
@@ -63,13 +68,13 @@ class SurvivorCensusTest {
             });
     return survivors.keySet().stream()
         .filter(shard ->
-            new Recovery(REBUILT, shard, census)
+            new StateReconciliation(REBUILT, shard, census)
                 .align(survivors.get(shard)).holding(Rig.DATASTORE).parts().stream()
-                    .anyMatch(Part::owned))
+                    .anyMatch(PartitionState::owned))
         .toList();
   }
 
-  private static ShardState holding(List<Part> parts) {
-    return ShardState.EMPTY.with(Holding.of(Rig.DEFINITION, parts));
+  private static ShardState holding(List<PartitionState> parts) {
+    return ShardState.EMPTY.with(DatastoreState.of(Rig.DEFINITION, parts));
   }
 }

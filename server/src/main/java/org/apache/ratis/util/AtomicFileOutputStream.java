@@ -1,8 +1,8 @@
 package org.apache.ratis.util;
 
-import dev.cellar.cell.Bytes;
-import dev.cellar.cell.CellarException;
-import dev.cellar.raft.DurableFile;
+import dev.cellar.error.ProblemException;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.DurableFile;
 import java.io.ByteArrayOutputStream;
 import java.io.File;
 import java.io.FilterOutputStream;
@@ -42,7 +42,7 @@ public final class AtomicFileOutputStream extends FilterOutputStream {
     closed = true;
     try {
       DurableFile.write(file.toPath(), Bytes.wrap(((ByteArrayOutputStream) out).toByteArray()));
-    } catch (CellarException e) {
+    } catch (ProblemException e) {
       throw new IOException(e.getMessage(), e);
     }
   }

@@ -3,8 +3,8 @@ package org.apache.ratis.server.raftlog.segmented;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
-import dev.cellar.raft.DurableFile;
 import dev.cellar.raft.SyncMark;
+import dev.cellar.util.DurableFile;
 import java.io.Closeable;
 import java.io.File;
 import java.io.IOException;

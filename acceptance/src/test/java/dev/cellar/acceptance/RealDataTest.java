@@ -1,0 +1,196 @@
+package dev.cellar.acceptance;
+
+import static dev.cellar.testkit.Cluster.eventually;
+import static dev.cellar.testkit.CommandResult.cellar;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.testkit.CommandResult;
+import dev.cellar.testkit.DatabaseServer;
+import dev.cellar.testkit.DatabaseServer.Engine;
+import dev.cellar.testkit.Folders;
+import dev.cellar.testkit.Http;
+import dev.cellar.testkit.LocalCluster;
+import dev.cellar.util.Bytes;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.MethodOrderer.OrderAnnotation;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Real files go into seven nodes through one of them, and come out through another. */
+@ParameterizedClass(name = "{0}")
+@MethodSource("engines")
+@TestMethodOrder(OrderAnnotation.class)
+class RealDataTest {
+  private static LocalCluster cluster;
+
+  /** Null for embedded SQLite. */
+  @Parameter Engine engine;
+
+  static Stream<Engine> engines() {
+    return Stream.of(null, DatabaseServer.preferredEngine());
+  }
+
+  @BeforeParameterizedClassInvocation
+  static void start(Engine engine) {
+    cluster = LocalCluster.of(7, engine);
+    cluster.awaitHealthy(2);
+  }
+
+  @AfterParameterizedClassInvocation
+  static void stop() {
+    cluster.close();
+  }
+
+  @Test
+  void sevenNodesFormTwoShardsAndASpare() {
+    JsonNode status = cluster.awaitHealthy(2);
+    assertThat(status.get("nodes").findValuesAsText("role"))
+        .containsExactlyInAnyOrder(
+            "leader", "leader", "follower", "follower", "follower", "follower", "standby");
+    assertThat(status.get("shards").findValuesAsText("voters")).containsExactly("3", "3");
+    assertThat(status.get("nodes").findValuesAsText("engine"))
+        .containsOnly(engine == null ? "sqlite" : engine.toString());
+    cellar("status", "--url", cluster.url()).ok();
+  }
+
+  /** Runs first: later the balancer may move trips to make up for other datastores. */
+  @Test
+  @Order(1)
+  void taxiTripsSpreadEvenlyAndAllComeBack() throws IOException {
+    Path file = Folders.sharedData("trips/nyc-taxis.csv");
+    load("trips", file, "pickup,dropoff").ok();
+
+    Map<String, JsonNode> trips = export("trips");
+    assertThat(trips.size()).isEqualTo(6433);
+    List<String> lines = Files.readAllLines(file);
+    String[] names = lines.getFirst().split(",", -1);
+    for (String line : lines.subList(1, lines.size())) {
+      String[] values = line.split(",", -1); // This file quotes nothing.
+      JsonNode trip = trips.get(values[0] + "|" + values[1]);
+      for (int i = 0; i < names.length; i++) {
+        JsonNode value = trip.path(names[i]);
+        if (value.isNumber()) {
+          assertThat(value.decimalValue()).as(line).isEqualByComparingTo(new BigDecimal(values[i]));
+        } else {
+          assertThat(value.asText("")).as(line).isEqualTo(values[i]);
+        }
+      }
+    }
+    eventually()
+        .untilAsserted(() ->
+            assertThat(rowsByShard("trips", trips.keySet()).values())
+                .hasSize(2)
+                .allSatisfy(rows -> assertThat(rows).isCloseTo(6433L / 2, withinPercentage(10))));
+  }
+
+  @Test
+  void taxiZonesKeepOneRowForEachKey() {
+    CommandResult result =
+        load("zones", Folders.sharedData("trips/nyc-taxi-zones.csv"), "LocationID");
+    assertThat(result.err()).as("repeated keys are reported by line").contains("58", "105", "106");
+    Map<String, JsonNode> zones = export("zones");
+    assertThat(zones).hasSize(260);
+    assertThat(zones.get("1").get("zone").asText()).isEqualTo("Newark Airport");
+  }
+
+  @Test
+  void earthquakesComeBackFromJsonLines() throws IOException {
+    Path file = Folders.sharedData("json/earthquakes.jsonl");
+    load("quakes", file, "id").ok();
+    assertSameRecords(
+        export("quakes"), Files.readAllLines(file).stream().map(Http::parse).toList(), "id", 1707);
+  }
+
+  @Test
+  void countriesComeBackFromAJsonArray() throws IOException {
+    Path file = Folders.sharedData("json/countries.json");
+    load("countries", file, "cca3").ok();
+    assertSameRecords(export("countries"), Http.parse(Files.readString(file)), "cca3", 250);
+  }
+
+  @Test
+  void awkwardKeysAndNumbersSurviveAnExportAndItsImport() throws IOException {
+    String numbers = "[9007199254740993,1.10,123456789012345678901234567890]";
+    List<String> keys = List.of("key", "KEY", "key ", "\u00e9", "e\u0301", "a/%+?.'\"😀", "..");
+    cluster.create("awkward", "{}");
+    for (String key : keys) {
+      cellar("put", "awkward", key, "c", "{\"put\":" + numbers + "}", "--url", cluster.url()).ok();
+      cluster.http().patch(Http.cell("awkward", key, "c"), "{\"patched\":" + numbers + "}").ok();
+    }
+    Path saved = Folders.temporary("export").resolve("awkward.jsonl");
+    Files.writeString(saved, exportText("awkward"));
+    cellar("import", "copy", saved.toString(), "--url", cluster.url()).ok();
+
+    for (String datastore : List.of("awkward", "copy")) {
+      assertThat(export(datastore)).containsOnlyKeys(keys);
+      assertThat(exportText(datastore).lines())
+          .allMatch(line -> line.contains("{\"put\":" + numbers + ",\"patched\":" + numbers + "}"));
+    }
+  }
+
+  private static void assertSameRecords(
+      Map<String, JsonNode> stored, Iterable<JsonNode> records, String key, int count) {
+    assertThat(stored.size()).isEqualTo(count);
+    records.forEach(record -> assertThat(stored.get(record.get(key).asText())).isEqualTo(record));
+  }
+
+  private static CommandResult load(String datastore, Path file, String key) {
+    return cellar("import", datastore, file.toString(), "--key", key, "--url", cluster.url());
+  }
+
+  private static String exportText(String datastore) {
+    return cellar("export", datastore, "--url", "http://" + cluster.addresses().getLast())
+        .ok()
+        .out();
+  }
+
+  /** Bodies by row. A row that comes twice fails. */
+  private static Map<String, JsonNode> export(String datastore) {
+    return exportText(datastore)
+        .lines()
+        .map(Http::parse)
+        .collect(Collectors.toMap(line -> line.get("row").asText(), line -> line.get("body")));
+  }
+
+  /** Counts by the published map; reads show that a row is found only where the map puts it. */
+  private static Map<String, Long> rowsByShard(String datastore, Set<String> rows) {
+    JsonNode map = cluster.http().get("/v1/datastores/" + datastore + "/map").ok().json();
+    Map<String, Long> counts = new HashMap<>();
+    for (String row : rows) {
+      byte[] token = DatastoreSettings.hash(Bytes.utf8(row)).array();
+      String shard = null;
+      for (JsonNode partition : map.get("partitions")) {
+        byte[] from = HexFormat.of().parseHex(partition.get("from").asText());
+        if (Arrays.compareUnsigned(from, token) <= 0) {
+          shard = partition.get("shard").asText();
+        }
+      }
+      if (counts.merge(shard, 1L, Long::sum) % 100 == 0) {
+        Http leader = cluster.http(map.at("/shards/" + shard + "/leader").asText());
+        Http.Reply reply = leader.get(Http.cell(datastore, row, "BASE") + "?consistency=stale");
+        assertThat(reply.ok().header("Cellar-Forwarded")).isNull();
+      }
+    }
+    return counts;
+  }
+}

@@ -1,0 +1,88 @@
+package dev.cellar.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cellar.testkit.CommandResult;
+import dev.cellar.testkit.Http;
+import dev.cellar.testkit.LocalCluster;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+class ConsumingCommandsTest {
+  private static LocalCluster cluster;
+
+  @BeforeAll
+  static void start() {
+    cluster = LocalCluster.unreplicated(1);
+  }
+
+  @AfterAll
+  static void stop() {
+    cluster.close();
+  }
+
+  @Test
+  void tailStopsAtALimitAndGoesOnFromItsCursor() {
+    fill("tailed");
+    CommandResult first = cellar("tail tailed --from start --limit 1").ok();
+    assertThat(rows(first)).containsExactly("good");
+    String cursor = first.err().strip().replaceFirst(".* ", "");
+    assertThat(rows(cellar("tail tailed --no-follow --cursor " + cursor).ok()))
+        .containsExactly("bad", "fine");
+    assertThat(cellar("tail tailed --from soon").err()).contains("start, now or an RFC 3339 time");
+  }
+
+  @Test
+  void consumeParksWhatItsCommandRefusesAndGroupReplaysIt() {
+    fill("piped");
+    cellar("group create piped g --from start --max-attempts 1").ok();
+    CommandResult missing = cellar("consume piped g -- no-such-program");
+    assertThat(missing.exitCode()).isEqualTo(1);
+    assertThat(missing.err()).contains("no-such-program");
+
+    CommandResult run = cellar("consume piped g --until-idle -- grep -v \"bad\"").ok();
+    assertThat(rows(run)).containsExactly("good", "fine");
+    assertThat(cellar("group dead piped g").ok().out()).contains("bad", "grep exited with code 1");
+    assertThat(cellar("group discard piped g --all").exitCode()).as("unconfirmed").isEqualTo(1);
+    assertThat(cellar("group replay piped g --all").ok().out()).contains("Replayed 1");
+    assertThat(cellar("group list piped --json").ok().out()).contains("\"lag\":1");
+    assertThat(cellar("group pause piped g --from now").exitCode()).isEqualTo(2);
+    cellar("group rewind piped g --from now --yes").ok();
+    cellar("group delete piped g --yes").ok();
+    assertThat(cellar("consume piped g").err()).contains("no group named 'g'");
+  }
+
+  @Test
+  void queueSendsOnceAndConsumesInOrder() {
+    cellar("queue create jobs").ok();
+    cellar("queue send jobs 1.50 --id one").ok();
+    assertThat(cellar("queue send jobs 1.50 --id one").ok().out()).contains("sent earlier");
+    cellar("queue send jobs [2]").ok();
+    assertThat(cellar("queue show jobs --json").ok().out()).contains("\"depth\":2");
+    assertThat(cellar("queue consume jobs --until-idle").ok().out().lines())
+        .extracting(line -> line.replaceFirst(".*\"body\":", ""))
+        .containsExactly("1.50}", "[2]}");
+    cellar("queue delete jobs --yes").ok();
+    assertThat(cellar("queue list").ok().out()).doesNotContain("jobs");
+  }
+
+  private static void fill(String datastore) {
+    cluster.create(datastore, "{\"partitions\":1}");
+    for (String row : List.of("good", "bad", "fine")) {
+      cluster.http().put(Http.cell(datastore, row, "BASE"), "{\n}").ok();
+    }
+  }
+
+  private static List<String> rows(CommandResult result) {
+    return result.out().lines().map(line -> Http.parse(line).get("row").asText()).toList();
+  }
+
+  private static CommandResult cellar(String line) {
+    List<String> words = new ArrayList<>(List.of(line.split(" ", -1)));
+    words.add(1, "--url=" + cluster.url());
+    return CommandResult.cellar(words.toArray(String[]::new));
+  }
+}

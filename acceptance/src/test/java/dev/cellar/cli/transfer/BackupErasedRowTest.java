@@ -1,0 +1,58 @@
+package dev.cellar.cli.transfer;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cellar.client.Datastore;
+import dev.cellar.client.Json;
+import dev.cellar.client.WriteOptions;
+import dev.cellar.testkit.Cluster;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** An erasure covers what only the backup still has of a row. */
+class BackupErasedRowTest extends BackupFixture {
+  @Test
+  void aCellThatWasPurgedBeforeItsRowWasErasedStaysErased() {
+    Datastore people = create("people", "{\"partitions\":1,\"keepVersions\":1}");
+    put(people, rows(2), "1");
+    String first = backUp().path("time").asText();
+    people.put("row0", "c", Json.parse("2"), WriteOptions.NONE.ttl(Duration.ofMillis(1)));
+    Cluster.eventually()
+        .until(() ->
+            !source
+                .http()
+                .get("/v1/datastores/people/changes?from=start")
+                .ok()
+                .text()
+                .contains("row0"));
+    people.erase("row0");
+    backUp();
+
+    restore(target, "--until", first).ok();
+
+    assertThat(export(target, "people")).singleElement().asString().contains("row1");
+  }
+
+  @Test
+  void aLeaderlessRowKeepsOnlyWhatFollowedItsErasureAtAnyTime() {
+    String settings = "{\"mode\":\"leaderless\",\"n\":2,\"partitions\":4}";
+    put(create("carts", settings), rows(3), "1");
+    String first = backUp().path("time").asText();
+    client.datastore("carts").erase("row0");
+    String between = put(client.datastore("carts"), List.of("row0"), "2");
+    backUp();
+    restore(target, "--until", between, "--datastore", "carts", "--as", "between").ok();
+    assertThat(history(target, "between", rows(3)))
+        .map(it -> it.path("body").asInt())
+        .containsExactly(2, 1, 1);
+
+    // The same holds for an erasure in the datastore that a restore put in its place.
+    client.dropDatastore("carts");
+    restore(source).ok();
+    client.datastore("carts").erase("row1");
+    backUp();
+    restore(target, "--until", first, "--datastore", "carts", "--as", "first").ok();
+    assertThat(export(target, "first")).singleElement().asString().contains("row2");
+  }
+}

@@ -1,0 +1,411 @@
+package dev.cellar.cli.transfer;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.backup.Backup;
+import dev.cellar.backup.BackupCall;
+import dev.cellar.backup.BackupSummary;
+import dev.cellar.backup.ClusterLink;
+import dev.cellar.backup.Restore;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.Datastore;
+import dev.cellar.client.Json;
+import dev.cellar.client.Operation;
+import dev.cellar.client.WriteOptions;
+import dev.cellar.testkit.Cluster;
+import dev.cellar.testkit.Http;
+import dev.cellar.testkit.LocalCluster;
+import dev.cellar.util.Times;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class BackupTest extends BackupFixture {
+  @Test
+  void aBackupUnderLoadOnTwoSqliteShardsRestoresOnOneMySqlNodeWithEqualHistory() {
+    Datastore trips = create("trips", "{\"partitions\":4}");
+    List<String> rows = rows(40);
+    AtomicBoolean writing = new AtomicBoolean(true);
+    AtomicLong acknowledged = new AtomicLong();
+    CompletableFuture<Void> load =
+        CompletableFuture.runAsync(
+            () -> {
+              for (int round = 0; writing.get(); round++) {
+                put(trips, rows, "{\"round\": " + round + ", \"fare\": 7.50}");
+                trips.delete(rows.get(round % 40), "c");
+                acknowledged.set(
+                    trips
+                        .put(
+                            "row0", "c", Json.parse("1"), WriteOptions.NONE.ttl(Duration.ofDays(1)))
+                        .position());
+                LockSupport.parkNanos(20_000_000); // Or a quick machine has far more to compare.
+              }
+            },
+            Thread::startVirtualThread);
+    Cluster.eventually().until(() -> acknowledged.get() > 0);
+    backUp();
+    source.http().post("/v1/datastores/trips/split?at=row7", "").ok();
+    backUp();
+    source.http().put("/v1/datastores/trips/pins/row3", "{\"shard\":\"s1\"}").ok();
+    source.http().put("/v1/datastores/trips/pins/row3", "{\"shard\":\"s2\"}").ok();
+    long before = acknowledged.get();
+    long cut = Times.parse("time", backUp().path("time").asText());
+    Cluster.eventually().until(() -> acknowledged.get() > cut);
+    writing.set(false);
+    load.join();
+
+    assertThat(restore(target).ok().err()).contains("pin them again");
+
+    assertThat(cut).isGreaterThanOrEqualTo(before);
+    assertThat(history(target, "trips", rows))
+        .anyMatch(it -> it.has("deleted"))
+        .anyMatch(it -> it.has("expires"))
+        .isEqualTo(
+            history(source, "trips", rows).stream()
+                .filter(it -> it.path("position").asLong() <= cut)
+                .toList());
+    JsonNode next = target.http().put(Http.cell("trips", "row1", "c"), "0").ok().json();
+    assertThat(next.path("position").asLong()).isGreaterThan(cut);
+    assertThat(next.path("version").asInt())
+        .isEqualTo(history(target, "trips", List.of("row1")).size());
+  }
+
+  @Test
+  void untilUndoesAMistakenMassDelete() {
+    Datastore trips = create("trips", "{\"partitions\":4}");
+    put(trips, rows(30), "1");
+    backUp();
+    String beforeTheMistake = put(trips, rows(50), "2");
+    List<JsonNode> good = history(source, "trips", rows(50));
+    trips.batch(rows(50).stream().map(row -> Operation.delete(row, "c")).toList());
+    assertThat(backUp().path("versions").asInt()).isEqualTo(100);
+    assertThat(backUp().path("versions").asInt()).isZero();
+
+    assertRefused(restore(source, "--until", beforeTheMistake), "'trips' exists", "--as");
+    restore(source, "--until", beforeTheMistake, "--datastore", "trips", "--as", "trips_old").ok();
+
+    assertThat(history(source, "trips_old", rows(50))).isEqualTo(good);
+    assertThat(export(source, "trips_old")).hasSize(50);
+    assertThat(export(source, "trips")).isEmpty();
+  }
+
+  @Test
+  void untilNeverCutsAnAtomicBatch() {
+    Datastore accounts = create("accounts", "{\"partitions\":1,\"shardKeyDelimiter\":\"/\"}");
+    long first =
+        accounts
+            .atomically(
+                List.of(
+                    Operation.put("a/from", "c", Json.parse("-1")),
+                    Operation.put("a/to", "c", Json.parse("1"))))
+            .getFirst()
+            .written()
+            .position();
+    put(accounts, List.of("a/later"), "0");
+    backUp();
+
+    restore(target, "--until", Times.format(first)).ok();
+
+    assertThat(export(target, "accounts")).hasSize(2);
+  }
+
+  @Test
+  void settingsPlacementsAndTheLargestCellComeBack() {
+    put(
+        create("tenants", "{\"partitioning\":\"lookup\",\"partitions\":4,\"ttl\":\"7d\"}"),
+        rows(20),
+        "1");
+    Datastore files = create("files", "{\"partitioning\":\"range\",\"keepVersions\":3}");
+    byte[] noise = new byte[(Json.MAX_BYTES - 4) / 4 * 3];
+    new Random(1).nextBytes(noise);
+    String large = '"' + Base64.getEncoder().encodeToString(noise) + "==\"";
+    put(files, List.of("large"), large);
+    backUp();
+
+    restore(target).ok();
+    restore(target, "--datastore", "tenants", "--as", "copy").ok();
+
+    assertThat(names(target)).containsExactly("copy", "files", "tenants");
+    assertThat(target.http().get(Http.cell("files", "large", "c")).text().equals(large)).isTrue();
+    assertThat(history(target, "copy", rows(20)))
+        .hasSize(20)
+        .isEqualTo(history(source, "tenants", rows(20)));
+    for (String name : List.of("tenants", "files")) {
+      assertThat(settings(target, name)).isEqualTo(settings(source, name));
+    }
+  }
+
+  @Test
+  void aDatastoreThatWasDroppedOrReplacedComesBackFromBefore() {
+    put(create("gone", "{\"partitions\":2}"), rows(3), "1");
+    put(create("replaced", "{\"partitions\":2}"), rows(4), "1");
+    backUp();
+    String before = put(create("clock", "{\"partitions\":1}"), rows(1), "1");
+    client.dropDatastore("gone");
+    client.dropDatastore("replaced");
+    put(create("replaced", "{\"partitions\":3}"), rows(1), "2");
+    backUp();
+
+    assertRefused(restore(target, "--datastore", "gone"), "the last backup that has it is --until");
+    restore(target, "--datastore", "replaced", "--as", "successor").ok();
+    assertThat(restore(target, "--until", before).ok().err()).contains("gone was dropped after");
+
+    assertThat(export(target, "gone")).hasSize(3);
+    assertThat(export(target, "replaced")).hasSize(4);
+    assertThat(export(target, "successor")).isEqualTo(export(source, "replaced"));
+  }
+
+  @Test
+  void aSplitAMoveAndADropDuringABackupLoseNothing() throws IOException {
+    Datastore trips = create("trips", "{\"partitions\":1}");
+    put(trips, rows(3), '"' + "x".repeat(700_000) + '"');
+    create("doomed", "{\"partitions\":1}");
+    AtomicInteger reads = new AtomicInteger();
+    String other = firstShard().equals("s1") ? "s2" : "s1";
+
+    BackupSummary summary =
+        Backup.run(
+            tapped(
+                client,
+                call -> {
+                  if (call instanceof BackupCall.ReadPart && reads.incrementAndGet() == 2) {
+                    client.dropDatastore("doomed");
+                    source
+                        .http()
+                        .put("/v1/datastores/trips/pins/row1", "{\"shard\":\"" + other + "\"}")
+                        .ok();
+                    Cluster.eventually()
+                        .until(() ->
+                            partitions()
+                                .valueStream()
+                                .anyMatch(it ->
+                                    it.path("pinnedTo").isTextual()
+                                        && it.path("shard").asText().equals(other)));
+                  }
+                }),
+            folder(),
+            QUIET);
+    restore(target).ok();
+
+    assertThat(summary.datastores()).containsExactly("trips");
+    assertThat(history(target, "trips", rows(3)).equals(history(source, "trips", rows(3))))
+        .isTrue();
+  }
+
+  @Test
+  void aFileNeverEndsInsideAnAtomicBatch() throws IOException {
+    Datastore trips = create("trips", "{\"partitions\":1}");
+    put(trips, rows(2), '"' + "x".repeat(700_000) + '"');
+    Json third = Json.from("x".repeat(200_000));
+    AtomicInteger reads = new AtomicInteger();
+    // The second page has room for the last old version and a third of this batch.
+    ClusterLink writing =
+        tapped(
+            client,
+            call -> {
+              if (call instanceof BackupCall.ReadPart && reads.incrementAndGet() == 2) {
+                trips.atomically(
+                    Stream.of("a", "b", "c").map(it -> Operation.put("row1", it, third)).toList());
+              }
+            });
+
+    assertThat(Backup.run(writing, folder(), QUIET).versions()).isEqualTo(2);
+    assertThat(backUp().path("versions").asInt()).isEqualTo(3);
+  }
+
+  @Test
+  void anyDamagedOrMissingFileIsRefusedBeforeAnythingIsWritten() throws IOException {
+    Datastore trips = create("trips", "{\"partitions\":2}");
+    put(trips, rows(20), "1");
+    backUp();
+    put(trips, rows(20), "2");
+    backUp();
+    List<Path> files;
+    try (Stream<Path> all = Files.walk(folder())) {
+      files = all.filter(it -> Files.isRegularFile(it) && !it.endsWith("lock")).toList();
+    }
+    assertThat(files).hasSize(7);
+
+    for (Path file : files) {
+      byte[] good = Files.readAllBytes(file);
+      byte[] flipped = good.clone();
+      flipped[good.length / 2] ^= 1;
+      for (byte[] bad : List.of(flipped, Arrays.copyOf(good, good.length - 1), new byte[0])) {
+        Files.write(file, bad);
+        assertRefused(restore(target), "damaged", file.toString());
+      }
+      Files.delete(file);
+      assertRefused(restore(target, "--dry-run"), "damaged");
+      assertThat(tryBackUp(source).exitCode()).isEqualTo(1);
+      Files.write(file, good);
+    }
+    Files.move(folder().resolve("000002"), home.resolve("aside"));
+    assertRefused(restore(target), "damaged", "000002");
+    Files.move(home.resolve("aside"), folder().resolve("000002"));
+    assertThat(names(target)).isEmpty();
+    assertThat(restore(target, "--dry-run").ok().out())
+        .contains("Verified 1 datastore", "40 versions");
+
+    Path head = folder().resolve("cellar-backup");
+    Files.writeString(head, Files.readString(head).replace("format 2", "format 3"));
+    assertRefused(restore(target), "format 3", "upgrade");
+  }
+
+  @Test
+  void runsOfTwoFoldersThatWereCopiedOverEachOtherAreRefused() throws IOException {
+    Datastore trips = create("trips", "{\"partitions\":1}");
+    Path older = home.resolve("older");
+    for (String body : List.of("1", "2")) {
+      put(trips, rows(3), body);
+      Backup.run(new ClientLink(client), older, QUIET);
+    }
+    put(trips, rows(3), "3");
+    backUp();
+
+    Files.move(older.resolve("000002"), folder().resolve("000002"));
+
+    assertRefused(restore(target), "damaged", "belongs to another backup");
+    assertRefused(tryBackUp(source), "damaged", "belongs to another backup");
+  }
+
+  @Test
+  void anUnfinishedBackupIsNeverUsedAndSpoilsNoOther() {
+    Datastore trips = create("trips", "{\"partitions\":8}");
+    put(trips, rows(50), "1");
+    Runnable crash =
+        () -> {
+          AtomicInteger reads = new AtomicInteger();
+          ClusterLink failing =
+              tapped(
+                  client,
+                  call -> {
+                    if (call instanceof BackupCall.ReadPart && reads.incrementAndGet() == 6) {
+                      assertRefused(tryBackUp(source), "another backup is writing");
+                      throw new IllegalStateException("crash");
+                    }
+                  });
+          assertThatThrownBy(() -> Backup.run(failing, folder(), QUIET)).hasMessage("crash");
+        };
+
+    crash.run();
+    assertRefused(restore(target), "unfinished");
+    backUp();
+    List<String> first = export(source, "trips");
+    put(trips, rows(50), "2");
+    crash.run();
+    assertThat(restore(target).ok().err()).contains("newest backup is unfinished");
+    assertThat(export(target, "trips")).isEqualTo(first);
+
+    assertThat(backUp().path("versions").asInt()).isEqualTo(50);
+    restore(target, "--datastore", "trips", "--as", "later").ok();
+    assertThat(export(target, "later")).isEqualTo(export(source, "trips"));
+  }
+
+  @Test
+  void aRestoreThatDiesShowsNothingAndIsClearedAway() {
+    put(create("a", "{\"partitions\":2}"), rows(20), "1");
+    put(create("b", "{\"partitions\":2}"), rows(20), "1");
+    backUp();
+    System.setProperty("cellar.backupSilenceMillis", "2000");
+    try (LocalCluster impatient = LocalCluster.of(1);
+        CellarClient dying = CellarClient.connect(impatient.url())) {
+      System.clearProperty("cellar.backupSilenceMillis");
+      AtomicInteger loads = new AtomicInteger();
+      ClusterLink link =
+          tapped(
+              dying,
+              call -> {
+                if (loads.addAndGet(call instanceof BackupCall.LoadPart ? 1 : 0) > 3) {
+                  throw new IllegalStateException("dead");
+                }
+              });
+      Restore restore = new Restore(folder(), new Restore.Wish(null, null, null), QUIET);
+      assertThatThrownBy(() -> restore.run(link)).isInstanceOf(RuntimeException.class);
+
+      assertThat(names(impatient)).isEmpty();
+      impatient.http().get(Http.cell("a", "row1", "c")).problem(404, "datastore-not-found");
+      Cluster.eventually().until(() -> cellTables(impatient) == 0);
+    }
+  }
+
+  @Test
+  void aRestoreSurvivesRepeatedCallsAndLosesARaceForItsName() {
+    put(create("trips", "{\"partitions\":2}"), rows(20), "1");
+    backUp();
+    try (CellarClient to = CellarClient.connect(target.url())) {
+      ClusterLink racing =
+          tapped(
+              to,
+              call -> {
+                if (call instanceof BackupCall.PublishDatastores) {
+                  target.create("trips", "{}");
+                }
+              });
+      Restore.Wish all = new Restore.Wish(null, null, null);
+      assertThatThrownBy(() -> new Restore(folder(), all, QUIET).run(racing))
+          .hasMessageContaining("never overwrites");
+      assertThat(export(target, "trips")).isEmpty();
+      to.dropDatastore("trips");
+
+      new Restore(folder(), all, QUIET).run(tapped(to, call -> new ClientLink(to).send(call)));
+    }
+    assertThat(history(target, "trips", rows(20))).isEqualTo(history(source, "trips", rows(20)));
+  }
+
+  @Test
+  void theWrongFolderIsRefused() throws IOException {
+    assertRefused(restore(target), "no such folder");
+    Files.createDirectories(folder());
+    Path letter = Files.writeString(folder().resolve("letter.txt"), "hello");
+    assertRefused(tryBackUp(source), "not a backup");
+    assertRefused(restore(target), "not a backup");
+    Files.delete(letter);
+    backUp();
+    assertRefused(tryBackUp(target), "is a backup of the cluster");
+    assertRefused(restore(target, "--datastore", "x"), "nothing named 'x'");
+    assertRefused(restore(target, "--as", "x"), "--as needs --datastore");
+    assertRefused(restore(target, "--datastore", "x", "--as", "a:b"), "name is 1 to 64");
+    source.http().post("/v1/backup", "{}").problem(400, "bad-request");
+  }
+
+  private static JsonNode settings(Cluster cluster, String name) {
+    return ((ObjectNode) cluster.http().get("/v1/datastores/" + name).ok().json()).without("bytes");
+  }
+
+  private static JsonNode partitions() {
+    return source.http().get("/v1/datastores/trips/map").ok().json().path("partitions");
+  }
+
+  private static String firstShard() {
+    return partitions().path(0).path("shard").asText();
+  }
+
+  private static int cellTables(Cluster single) throws SQLException {
+    try (Connection connection = single.connect(single.leader());
+        Statement statement = connection.createStatement();
+        ResultSet count =
+            statement.executeQuery(
+                "SELECT COUNT(*) FROM sqlite_master WHERE type = 'table' AND name GLOB 'cells_*'")) {
+      return count.getInt(1);
+    }
+  }
+}

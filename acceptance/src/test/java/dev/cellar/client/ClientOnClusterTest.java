@@ -1,0 +1,212 @@
+package dev.cellar.client;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.cellar.testkit.CommandResult;
+import dev.cellar.testkit.Folders;
+import dev.cellar.testkit.LocalCluster;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+/** The client against real nodes, which only this module can start beside it. */
+class ClientOnClusterTest {
+  private static final Json ONE = Json.parse("1");
+  private static final WriteOptions NONE = WriteOptions.NONE;
+
+  @AutoClose private static LocalCluster cluster;
+  @AutoClose private static CellarClient client;
+  private static Datastore cells;
+
+  @BeforeAll
+  static void start() {
+    cluster = LocalCluster.unreplicated(2);
+    client = CellarClient.connect(cluster.url());
+    client.createDatastore("cells", DatastoreOptions.NONE.partitions(4).shardKeyDelimiter("#"));
+    cells = client.datastore("cells");
+  }
+
+  @Test
+  void aCellsLife() {
+    Written first = cells.put("life", "c", Json.parse("{\"a\":1.10}"), NONE.ifAbsent());
+    Cell stored = cells.get("life", "c").orElseThrow();
+    assertThat(stored.position()).isEqualTo(first.position());
+    assertThatThrownBy(() -> cells.put("life", "c", ONE, NONE.ifAbsent()))
+        .isInstanceOf(PreconditionFailedException.class);
+
+    cells.patch(
+        "life", "c", Json.parse("{\"b\":9007199254740993}"), NONE.ifMatch(first.position()));
+    assertThat(cells.get("life", "c").orElseThrow().body().text())
+        .isEqualTo("{\"a\":1.10,\"b\":9007199254740993}");
+    assertThat(cells.get("life", "c", ReadOptions.LATEST.version(1))).contains(stored);
+    assertThat(cells.get("life", "c", ReadOptions.LATEST.asOf(stored.time()))).contains(stored);
+
+    cells.delete("life", "c", NONE.ifPresent());
+    assertThat(cells.get("life", "c")).isEmpty();
+    assertThatThrownBy(() -> cells.delete("life", "c")).isInstanceOf(NotFoundException.class);
+    assertThat(cells.history("life", "c", ScanOptions.ALL.pageSize(2)).stream())
+        .map(cell -> cell.version() + (cell.deleted() ? " deleted" : ""))
+        .containsExactly("3 deleted", "2", "1");
+  }
+
+  @Test
+  void anIdempotencyKeyMeansTheSameAloneAndInABatch() {
+    WriteOptions once = NONE.idempotencyKey("key 1").ifAbsent().ttl(Duration.ofHours(1));
+    Written first = cells.put("once", "c", ONE, once);
+    assertThat(cells.batch(List.of(Operation.put("once", "c", ONE, once))).getFirst().written())
+        .isEqualTo(new Written(first.version(), first.position(), true));
+    assertThatThrownBy(() -> cells.put("once", "c", Json.NULL, once))
+        .isInstanceOf(ConflictException.class);
+    assertThat(cells.row("once").stream().toList().getFirst().expires()).isNotNull();
+  }
+
+  @Test
+  void everyGetGivesTheExpiry() {
+    long position = cells.put("brief", "c", ONE, NONE.ttl(Duration.ofHours(1))).position();
+    Cell listed = cells.row("brief").stream().toList().getFirst();
+
+    assertThat(listed.position()).isEqualTo(position);
+    assertThat(listed.expires()).isAfter(listed.time());
+    assertThat(cells.get("brief", "c")).contains(listed);
+    assertThat(cells.get("brief", "c", ReadOptions.LATEST.version(listed.version())))
+        .contains(listed);
+    assertThat(cells.async().get("brief", "c").join()).contains(listed);
+    assertThat(cells.batch(List.of(Operation.get("brief", "c"))).getFirst().cell())
+        .contains(listed);
+    assertThat(
+            CommandResult.cellar("get", "cells", "brief", "c", "--json", "--url", cluster.url())
+                .ok()
+                .out())
+        .contains("\"expires\":\"" + listed.expires());
+  }
+
+  @Test
+  void awkwardKeysMeanTheSameAloneAndInABatch() {
+    List<String> keys =
+        List.of(
+            ".",
+            "..",
+            "a/b",
+            "a%2Fb",
+            "a+b",
+            "a b",
+            "a ",
+            "A",
+            "a",
+            "?;&=",
+            "\"\\",
+            "*",
+            "\0\n",
+            "\u00e9",
+            "e\u0301",
+            "😀",
+            "history",
+            "é".repeat(512));
+    keys.forEach(key -> cells.put(key, key, Json.from(key)));
+    assertThat(cells.batch(keys.stream().map(key -> Operation.get(key, key)).toList()))
+        .map(result -> result.cell().orElseThrow().body().as(String.class))
+        .isEqualTo(keys);
+    assertThat(keys)
+        .allSatisfy(
+            key -> assertThat(cells.row(key).stream()).map(Cell::column).containsExactly(key));
+  }
+
+  @Test
+  void everyValidJsonTextComesBackByteForByteWhenCallsShareRequests() throws IOException {
+    List<Json> bodies = new ArrayList<>();
+    try (Stream<Path> files = Files.list(Folders.sharedData("conformance/json-valid"))) {
+      for (Path file : files.filter(path -> path.toString().endsWith(".json")).toList()) {
+        bodies.add(Json.parse(Files.readAllBytes(file)));
+      }
+    }
+    AsyncDatastore async = cells.async();
+    List<Integer> indexes = IntStream.range(0, bodies.size()).boxed().toList();
+    indexes.stream()
+        .map(i -> async.put("json" + i, "c", bodies.get(i)))
+        .toList()
+        .forEach(CompletableFuture::join);
+    assertThat(indexes.stream().map(i -> async.get("json" + i, "c")).toList())
+        .map(cell -> cell.join().orElseThrow().body())
+        .isNotEmpty()
+        .isEqualTo(bodies);
+  }
+
+  @Test
+  void anAtomicBatchIsAllOrNothing() {
+    Operation debit = Operation.put("user#a", "c", ONE);
+    assertThatThrownBy(() ->
+            cells.atomically(List.of(debit, Operation.put("user#b", "c", ONE, NONE.ifPresent()))))
+        .isInstanceOfSatisfying(
+            PreconditionFailedException.class, e -> assertThat(e.index()).hasValue(1));
+    assertThat(cells.get("user#a", "c")).isEmpty();
+
+    List<Result> results = cells.atomically(List.of(debit, Operation.get("user#b", "c")));
+    assertThat(results.get(0).written().version()).isEqualTo(1);
+    assertThat(results.get(1).cell()).isEmpty();
+  }
+
+  @Test
+  void datastoresAreManaged() {
+    DatastoreOptions ordered = DatastoreOptions.NONE.partitioning("range").keepVersions(5);
+    assertThat(client.createDatastore("ordered", ordered).partitioning()).isEqualTo("range");
+    assertThatThrownBy(() -> client.createDatastore("ordered"))
+        .isInstanceOf(ConflictException.class);
+    assertThat(client.updateDatastore("ordered", DatastoreOptions.NONE.ttl("7d")).ttl())
+        .isEqualTo("7d");
+    assertThat(client.listDatastores().stream())
+        .map(DatastoreInfo::name)
+        .contains("cells", "ordered");
+
+    Datastore store = client.datastore("ordered");
+    store.batch(
+        Stream.of("d", "b", "a+", "a", "c").map(row -> Operation.put(row, "c", ONE)).toList());
+    assertThat(store.scan(ScanOptions.ALL.from("a+").to("d").pageSize(2)).stream())
+        .map(Cell::row)
+        .containsExactly("a+", "b", "c");
+
+    client.dropDatastore("ordered");
+    assertThatThrownBy(() -> client.describeDatastore("ordered"))
+        .isInstanceOf(NotFoundException.class);
+    assertThatThrownBy(() -> client.datastore("never").get("r", "c"))
+        .isInstanceOfSatisfying(
+            NotFoundException.class, e -> assertThat(e.code()).isEqualTo("datastore-not-found"));
+    assertThat(client.status().shards()).hasSize(2);
+  }
+
+  @Test
+  void eachWriteIsAppliedOnceWhileANodeRestarts() {
+    AtomicInteger done = new AtomicInteger();
+    CompletableFuture<Void> restart = new CompletableFuture<>();
+    List<CompletableFuture<Void>> writers = new ArrayList<>();
+    for (int i = 0; i < 16; i++) {
+      String row = "counter" + i;
+      Runnable writer =
+          () -> {
+            for (long version = 1; !restart.isDone(); version++) {
+              assertThat(cells.put(row, "c", ONE).version()).isEqualTo(version);
+              done.incrementAndGet();
+            }
+          };
+      writers.add(CompletableFuture.runAsync(writer, Thread::startVirtualThread));
+    }
+    try {
+      LocalCluster.eventually().until(() -> done.get() > 200);
+      cluster.restart(cluster.addresses().getLast());
+    } finally {
+      restart.complete(null);
+    }
+    writers.forEach(CompletableFuture::join);
+    cluster.awaitHealthy(2);
+  }
+}

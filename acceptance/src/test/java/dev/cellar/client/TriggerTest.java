@@ -1,0 +1,245 @@
+package dev.cellar.client;
+
+import static dev.cellar.testkit.Cluster.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.cellar.testkit.LocalCluster;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInfo;
+
+class TriggerTest {
+  private static final TriggerOptions QUIET = TriggerOptions.DEFAULT.listener((_, _) -> {});
+  private static LocalCluster cluster;
+  private static CellarClient client;
+
+  private Datastore trips;
+
+  @BeforeAll
+  static void start() {
+    cluster = LocalCluster.unreplicated(1);
+    client = CellarClient.connect(cluster.url());
+  }
+
+  @AfterAll
+  static void stop() {
+    client.close();
+    cluster.close();
+  }
+
+  @BeforeEach
+  void createTrips(TestInfo test) {
+    String name = test.getTestMethod().orElseThrow().getName();
+    cluster.create(name, "{\"partitions\":1}");
+    trips = client.datastore(name);
+  }
+
+  @Test
+  void parksTheThirdOfTenAndDeliversTheRestInOrder() {
+    List<String> rows = write(10);
+    List<String> seen = new CopyOnWriteArrayList<>();
+    TriggerOptions options = QUIET.group(GroupOptions.NONE.maxAttempts(2));
+    try (Trigger _ =
+        trips.trigger(
+            "g",
+            "BASE",
+            From.START,
+            options,
+            (change, _) -> {
+              if (change.row().equals("r2")) {
+                throw new StackOverflowError("no fare");
+              }
+              seen.add(change.row());
+            })) {
+      eventually().until(() -> seen.size() == 9);
+    }
+    assertThat(seen).isEqualTo(rows.stream().filter(row -> !row.equals("r2")).toList());
+    assertThat(trips.group("g").deadLetters())
+        .singleElement()
+        .satisfies(dead -> assertThat(dead.error()).contains("no fare"))
+        .satisfies(dead -> assertThat(dead.attempt()).isEqualTo(2));
+  }
+
+  @Test
+  void writesTakeEffectOnceThoughEachDeliveryComputesOthers() {
+    write(1);
+    client.queue("receipts").create(GroupOptions.NONE);
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    for (int delivery = 0; delivery < 2; delivery++) {
+      Once once = new Once(client, "g", change);
+      boolean first = delivery == 0;
+      Json stamp = Json.from(Map.of("delivery", delivery));
+      if (first) {
+        Operation refused = Operation.put("r0", "BILL", stamp, WriteOptions.NONE.ifPresent());
+        assertThatThrownBy(() -> once.write(trips.name(), refused))
+            .isInstanceOf(PreconditionFailedException.class);
+      }
+      assertThat(once.put(trips.name(), "r0", "BILL", stamp)).isEqualTo(first);
+      assertThat(once.patch(trips.name(), "r0", "BILL", Json.parse("{\"paid\":true}")))
+          .isEqualTo(first);
+      List<Operation> both =
+          List.of(Operation.put("r0", "A", stamp), Operation.put("r0", "B", stamp));
+      assertThat(once.atomically(trips.name(), both)).isEqualTo(first);
+      assertThat(once.send("receipts", null, stamp)).isEqualTo(first);
+    }
+    assertThat(trips.history("r0", "BILL"))
+        .extracting(cell -> cell.body().text())
+        .containsExactly("{\"delivery\":0,\"paid\":true}", "{\"delivery\":0}");
+    assertThat(client.queue("receipts").describe().lag()).isEqualTo(1);
+    assertThat(new Once(client, "other", change).put(trips.name(), "r0", "BILL", Json.NULL))
+        .as("another group's write")
+        .isTrue();
+  }
+
+  @Test
+  void aWriteAfterARefusedOneTakesEffectOnce() {
+    write(1);
+    trips.put("sum", "BASE", Json.parse("0"));
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    Operation begin = Operation.put("sum", "BASE", Json.parse("0"), WriteOptions.NONE.ifAbsent());
+    for (int delivery = 0; delivery < 3; delivery++) {
+      Once once = new Once(client, "g", change);
+      boolean first = delivery == 0;
+      assertThatThrownBy(() -> once.write(trips.name(), begin))
+          .isInstanceOf(PreconditionFailedException.class);
+      assertThat(once.put(trips.name(), "sum", "BASE", Json.from(delivery + 1))).isEqualTo(first);
+
+      assertThatThrownBy(() -> once.delete(trips.name(), "new", "BASE"))
+          .isInstanceOf(NotFoundException.class);
+      assertThat(once.put(trips.name(), "new", "BASE", Json.NULL)).isEqualTo(first);
+
+      Operation flag = Operation.put("sum", "FLAG", Json.NULL);
+      assertThatThrownBy(() -> once.atomically(trips.name(), List.of(flag, begin)))
+          .isInstanceOf(PreconditionFailedException.class);
+      assertThat(once.write(trips.name(), flag)).isEqualTo(first);
+    }
+    assertThat(trips.history("sum", "BASE")).hasSize(2);
+    assertThat(trips.history("new", "BASE")).hasSize(1);
+    assertThat(trips.history("sum", "FLAG")).hasSize(1);
+  }
+
+  @Test
+  void aDeliveryThatAnotherHasOvertakenFailsAndSkipsNothing() {
+    write(1);
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    Operation pay = Operation.put("bill", "BASE", Json.NULL, WriteOptions.NONE.ifPresent());
+    Once slow = new Once(client, "g", change);
+    assertThatThrownBy(() -> slow.write(trips.name(), pay))
+        .isInstanceOf(PreconditionFailedException.class);
+    trips.put("bill", "BASE", Json.parse("{}"));
+    assertThat(new Once(client, "g", change).write(trips.name(), pay)).isTrue();
+
+    assertThatThrownBy(() -> slow.put(trips.name(), "bill", "BASE", Json.from(2)))
+        .hasMessageContaining("must run again");
+    assertThatThrownBy(slow::requireInStep).hasMessageContaining("must run again");
+    Once next = new Once(client, "g", change);
+    assertThat(next.write(trips.name(), pay)).isFalse();
+    assertThat(next.put(trips.name(), "bill", "BASE", Json.from(2))).isTrue();
+  }
+
+  @Test
+  void aPatchThatWasTooLargeIsRefusedOnEveryDelivery() {
+    write(1);
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    String half = "x".repeat(8 << 20);
+    trips.put("big", "BASE", Json.from(Map.of("a", half)));
+    Json patch = Json.from(Map.of("b", half));
+    for (int delivery = 0; delivery < 2; delivery++) {
+      Once once = new Once(client, "g", change);
+      assertThatThrownBy(() -> once.patch(trips.name(), "big", "BASE", patch))
+          .isInstanceOf(InvalidRequestException.class);
+      assertThat(once.put(trips.name(), "big", "BASE", Json.parse("{}"))).isEqualTo(delivery == 0);
+    }
+  }
+
+  @Test
+  void aRefusalThatFailedADeliveryDoesNotBindTheNext() {
+    write(1);
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    Operation pay = Operation.put("bill", "BASE", Json.NULL, WriteOptions.NONE.ifPresent());
+    assertThatThrownBy(() -> new Once(client, "g", change).write(trips.name(), pay))
+        .isInstanceOf(PreconditionFailedException.class);
+    trips.put("bill", "BASE", Json.parse("{}"));
+    assertThat(new Once(client, "g", change).write(trips.name(), pay)).isTrue();
+    assertThat(new Once(client, "g", change).write(trips.name(), pay)).isFalse();
+  }
+
+  @Test
+  void keepsItsLeaseAndOnClosingGivesTheRestBack() throws InterruptedException {
+    write(3);
+    CountDownLatch begun = new CountDownLatch(1);
+    CountDownLatch finish = new CountDownLatch(1);
+    CompletableFuture<Trigger> trigger = new CompletableFuture<>();
+    trigger.complete(
+        trips.trigger(
+            "g",
+            "BASE",
+            From.START,
+            QUIET.threads(1).group(GroupOptions.NONE.visibility("2s")),
+            (_, _) -> {
+              begun.countDown();
+              finish.await();
+              trigger.join().close();
+            }));
+    begun.await();
+    ConsumerGroup group = trips.group("g");
+    Optional<Delivery> stolen = group.poll(10, Duration.ofMillis(2500));
+    finish.countDown();
+    assertThat(stolen).isEmpty();
+    assertThat(group.poll(10, Duration.ofSeconds(60)).orElseThrow().changes())
+        .extracting(change -> change.row() + " " + change.attempt())
+        .containsExactly("r1 1", "r2 1");
+    trigger.join().close();
+  }
+
+  @Test
+  void goesOnThoughItsListenerThrows() {
+    write(2);
+    TriggerOptions options =
+        TriggerOptions.DEFAULT
+            .threads(1)
+            .group(GroupOptions.NONE.maxAttempts(1))
+            .listener((_, _) -> {
+              throw new IllegalStateException("the listener is at fault too");
+            });
+    Handler failing =
+        (_, _) -> {
+          throw new IllegalStateException("no fare");
+        };
+    try (Trigger _ = trips.trigger("g", "BASE", From.START, options, failing)) {
+      eventually().until(() -> trips.group("g").describe().dead() == 2);
+    }
+  }
+
+  @Test
+  void interruptsAHandlerThatHangs() {
+    write(1);
+    TriggerOptions options =
+        QUIET.timeout(Duration.ofMillis(100)).group(GroupOptions.NONE.maxAttempts(1));
+    try (Trigger _ =
+        trips.trigger("g", "BASE", From.START, options, (_, _) -> new CountDownLatch(1).await())) {
+      eventually().until(() -> trips.group("g").describe().dead() == 1);
+    }
+    assertThat(trips.group("g").deadLetters().iterator().next().error())
+        .contains("took over 100 ms");
+    assertThatThrownBy(() -> trips.trigger("g", "OTHER", From.START, (_, _) -> {}))
+        .hasMessageContaining("columns");
+  }
+
+  private List<String> write(int count) {
+    List<String> rows = IntStream.range(0, count).mapToObj(i -> "r" + i).toList();
+    rows.forEach(row -> trips.put(row, "BASE", Json.parse("{}")));
+    return rows;
+  }
+}

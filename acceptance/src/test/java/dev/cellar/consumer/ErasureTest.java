@@ -1,0 +1,214 @@
+package dev.cellar.consumer;
+
+import static dev.cellar.testkit.Cluster.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellOp;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.Erasure;
+import dev.cellar.routing.Partitioner;
+import dev.cellar.testkit.Http;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Times;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+/** What an erasure takes away, and what it leaves alone, on SQLite. */
+class ErasureTest extends RetainingCluster {
+  @BeforeAll
+  static void start() {
+    start(null);
+  }
+
+  @Test
+  void theErasedRowStartsAgainAtOneAndOtherRowsAreNotAffected() {
+    create(1);
+    http.put(cell("ann") + "?version=" + CellOp.MAX_VERSION, "1").ok();
+    put("bob:1", "bob:2");
+    erase("ann");
+    erase("bob");
+    put("new", "ann", "bob");
+    for (String row : List.of("new", "ann", "bob")) {
+      assertThat(history(row)).containsExactly(1L);
+    }
+    assertThat(erase("bob")).isEqualTo(2);
+    assertThat(http.list("/v1/datastores/" + name + "/rows?limit=1", "cells"))
+        .extracting(it -> it.get("row").asText())
+        .containsExactlyInAnyOrder("new", "ann");
+  }
+
+  @Test
+  void aRepeatedWriteDoesNotBringTheRowBack() {
+    create(1);
+    JsonNode first = http.put(cell("ann"), "1", "Idempotency-Key", "k").ok().json();
+    erase("ann");
+    assertThat(http.put(cell("ann"), "1", "Idempotency-Key", "k").ok().json().get("position"))
+        .isEqualTo(first.get("position"));
+    http.get(cell("ann")).problem(404, "cell-not-found");
+  }
+
+  @Test
+  void aPausedGroupHearsOfTheDeleteAfterASplitAndAMoveAndThenItGoes() {
+    cluster.create(name, "{\"partitioning\":\"range\",\"partitions\":1}");
+    put("ann:secret", "zed:kept");
+    Poller group = Poller.group(http, name, "{\"from\":\"start\"}");
+    assertThat(group.drain()).hasSize(2);
+    http.patch(group.path(), "{\"paused\":true}").ok();
+    put("ann:later");
+    erase("ann");
+    splitAt("m");
+    move("ann");
+    passSeconds(120);
+    put("ann:again");
+    // Purging has been round once a version that expires later is gone.
+    cluster.create(name + "x", "{}");
+    http.put(Http.cell(name + "x", "r", "c") + "?ttl=1s", "1").ok();
+    passSeconds(2);
+    eventually().until(() -> stored(name + "x").isEmpty());
+
+    assertThat(group.describe().get("lag").asLong()).isEqualTo(2);
+    http.patch(group.path(), "{\"paused\":false}").ok();
+    Poller.Leased batch = group.next();
+    assertThat(described(batch.changes())).containsExactly("ann 3 deleted", "ann 1 ann:again");
+    group.ack(batch).ok();
+    group.drain();
+
+    Bytes ann = Bytes.utf8("ann");
+    eventually()
+        .untilAsserted(() ->
+            assertThat(stored(name))
+                .filteredOn(it -> !it.isVersion())
+                .allMatch(record -> record.key().equals(CellKey.first(Bytes.EMPTY)))
+                .map(Erasure::digestIn)
+                .containsExactlyInAnyOrder(
+                    Erasure.digest(Erasure.wholeRow(ann, ann)),
+                    Erasure.digest(new CellKey(ann, ann, Bytes.utf8("BASE")))));
+    assertThat(parts(name)).allMatch(part -> part.extent().purgedThrough() == 0);
+    assertThat(history("ann")).containsExactly(1L);
+  }
+
+  @Test
+  void theFeedGroupsAndPastReadsOfOtherRowsGoOn() {
+    create(1);
+    long first = http.put(cell("bob"), "\"b1\"").ok().json().get("position").asLong();
+    String cursor = feed("from=start").get("cursor").asText();
+    Poller old = Poller.group(http, name, "{\"from\":\"now\"}");
+    put("ann:secret", "bob:b2");
+    erase("ann");
+
+    List<String> rest = List.of("bob 2 bob:b2", "ann 2 deleted");
+    assertThat(described(feed("cursor=" + cursor).get("changes"))).isEqualTo(rest);
+    String from = "{\"from\":\"" + Times.format(first + 1) + "\"}";
+    http.post(old.path() + "/rewind", from).ok();
+    assertThat(described(old.next().changes())).isEqualTo(rest);
+    http.put("/v1/datastores/" + name + "/groups/late", from).expect(201);
+    assertThat(http.get(cell("bob") + "?asOf=" + Times.format(first)).ok().text())
+        .isEqualTo("\"b1\"");
+  }
+
+  @Test
+  void anErasedDeadLetterGivesWayToTheDelete() {
+    create(1);
+    put("ann:secret", "bob:leased");
+    Poller group = Poller.group(http, name, "{\"from\":\"start\",\"maxAttempts\":1}");
+    group.fail(group.next(), 0);
+    Poller.Leased leased = group.next();
+    erase("bob");
+    group.fail(leased, 0);
+    Poller.Leased next = group.next();
+    assertThat(described(next.changes())).containsExactly("bob 2 deleted");
+    group.ack(next).ok();
+    erase("ann");
+    assertThat(described(group.next().changes())).containsExactly("ann 2 deleted");
+    assertThat(group.dead()).isEmpty();
+  }
+
+  @Test
+  void aRowOfManyColumnsAndVersionsGoesWhole() {
+    create(1);
+    putAll("BASE", Collections.nCopies(2500, "ann:secret"));
+    http.post(
+            "/v1/datastores/" + name + "/batch",
+            "{\"operations\":["
+                + String.join(
+                    ",",
+                    numbered("{\"op\":\"put\",\"row\":\"ann\",\"column\":\"A%d\",\"body\":1}", 600))
+                + "]}")
+        .ok();
+    assertThat(erase("ann")).isEqualTo(2501 + 2 * 600);
+    assertThat(stored(name)).hasSize(1 + 2 * 601).noneMatch(CellVersion::isVersion);
+  }
+
+  @Test
+  void noBodyStaysInTheFileOrItsLog() {
+    create(8);
+    Random random = new Random(28);
+    for (int round = 0; round < 10; round++) {
+      List<String> texts = new ArrayList<>();
+      for (int i = 0; i < 600; i++) {
+        int row = random.nextInt(60);
+        texts.add(
+            "r%d:%s".formatted(row, "<secret-%d>".formatted(row).repeat(1 + random.nextInt(20))));
+      }
+      putAll("BASE", texts);
+    }
+    put("r0:" + "<secret-0>".repeat(500), "r0:" + "<secret-0>".repeat(200_000));
+    for (int row = 0; row < 40; row++) {
+      erase("r" + row);
+    }
+    List<String> secrets = numbered("<secret-%d>", 60);
+    eventually()
+        .untilAsserted(() ->
+            assertThat(secrets.stream().filter(files()::contains))
+                .isEqualTo(secrets.subList(40, 60)));
+  }
+
+  @Test
+  void aLookupDirectoryDoesNotKeepTheKey() {
+    cluster.create(name, "{\"partitioning\":\"lookup\"}");
+    put("ann@example.com");
+    erase("ann@example.com");
+    assertThat(stored(Partitioner.directoryOf(name))).isNotEmpty();
+    passSeconds(120);
+    eventually().until(() -> stored(name).stream().allMatch(Erasure::isRecord));
+    assertThat(stored(Partitioner.directoryOf(name)))
+        .noneMatch(it -> it.key().row().text().contains("ann"));
+    put("ann@example.com");
+    assertThat(history("ann@example.com")).containsExactly(1L);
+  }
+
+  @Test
+  void aKeyThatFormatOnePutInTheDirectoryGoesAndItsOtherRowsStay() {
+    cluster.create(name, "{\"partitioning\":\"lookup\",\"shardKeyDelimiter\":\"|\"}");
+    String directory = Partitioner.directoryOf(name);
+    Bytes key = Bytes.utf8("ann");
+    Bytes token = Bytes.ofLong(42);
+    CellKey plain = new CellKey(DatastoreSettings.hash(key), key, Bytes.utf8("token"));
+    long id = datastore(directory).id();
+    replicaOf(datastore(directory).partitionOf(plain.token()).shard())
+        .submit(draft -> draft.append(id, plain, 1, Bytes.utf8('"' + token.hex() + '"'), 0));
+    put("ann|1", "ann|2");
+    assertThat(stored(name)).allMatch(it -> it.key().token().equals(token));
+
+    erase("ann|1");
+    assertThat(stored(directory)).noneMatch(it -> it.key().row().equals(key));
+    for (String address : cluster.addresses()) {
+      cluster.http(address).get(cell("ann|2")).ok();
+    }
+  }
+
+  private long erase(String row) {
+    return http.post("/v1/datastores/" + name + "/rows/" + Http.encode(row) + "/erase", "")
+        .ok()
+        .json()
+        .get("versions")
+        .asLong();
+  }
+}

@@ -1,0 +1,363 @@
+package dev.cellar.node;
+
+import static dev.cellar.testkit.Http.cell;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.sun.net.httpserver.HttpsConfigurator;
+import com.sun.net.httpserver.HttpsServer;
+import dev.cellar.auth.ClusterCredentials;
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.client.AccessDeniedException;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.Json;
+import dev.cellar.http.Route;
+import dev.cellar.http.Route.Access;
+import dev.cellar.rpc.Peer;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.testkit.Cluster;
+import dev.cellar.testkit.Folders;
+import dev.cellar.testkit.Http;
+import dev.cellar.testkit.LocalCluster;
+import dev.cellar.testkit.Ports;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocket;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+
+/** Three nodes and a gateway with credentials. The checks of routes walk the real route table. */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class SecuredClusterTest {
+  /** The only routes that take a body with a read token. All else that is no GET must write. */
+  private static final Set<String> READS_BY_POST = Set.of("batch", "query", "changes");
+
+  private static final Path HOME = Folders.temporary("credentials");
+  private static final ClusterCredentials OURS = ClusterCredentials.create(HOME.resolve("ours"));
+  private static final ClusterCredentials THEIRS =
+      ClusterCredentials.create(HOME.resolve("theirs"));
+  private static final LocalCluster CLUSTER = new LocalCluster();
+
+  private static SSLContext anonymous;
+  private static Http user;
+  private static List<Route> routes;
+  private static String reader;
+  private static String writer;
+  private static String admin;
+  private static String limited;
+
+  @BeforeAll
+  static void start() throws GeneralSecurityException {
+    NodeOptions.Security security = NodeOptions.Security.of(OURS.folder());
+    for (int i = 0; i < 3; i++) {
+      CLUSTER.add(options -> options.secured(security));
+    }
+    CLUSTER.add(options -> options.secured(security).asGateway());
+    CLUSTER.awaitHealthy(1);
+    CLUSTER.create("mine", "{\"partitions\":1}");
+    CLUSTER.create("hidden", "{\"partitions\":1}");
+    anonymous = Strangers.withNoCertificate(OURS);
+    user = new Http(CLUSTER.addresses().getFirst(), anonymous);
+    routes = CLUSTER.node(user.address()).routes().routes();
+    reader = token("reader", "read", null);
+    writer = token("writer", "write", null);
+    admin = token("admin", "admin", null);
+    limited = token("limited", "admin", "[\"mine\"]");
+  }
+
+  @AfterAll
+  static void stop() {
+    CLUSTER.close();
+  }
+
+  @Test
+  void eachRouteRefusesAMissingUnknownOrRevokedToken() {
+    String revoked = token("revoked", "admin", null);
+    user.get("/v1/cluster", bearer(revoked)).ok();
+    user.delete("/v1/tokens/revoked", bearer(admin)).ok();
+    assertThat(withAccess(Access.READ, Access.WRITE, Access.ADMIN))
+        .hasSizeGreaterThan(30)
+        .allSatisfy(route -> {
+          call(route, "mine").problem(401, "unauthorized");
+          call(route, "mine", bearer("cellar_0000")).problem(401, "unauthorized");
+          call(route, "mine", bearer(revoked)).problem(401, "unauthorized");
+        });
+  }
+
+  @Test
+  void eachRouteRefusesATooWeakToken() {
+    assertThat(withAccess(Access.WRITE, Access.ADMIN))
+        .allSatisfy(route -> call(route, "mine", bearer(reader)).problem(403, "forbidden"));
+    assertThat(withAccess(Access.ADMIN))
+        .allSatisfy(route -> call(route, "mine", bearer(writer)).problem(403, "forbidden"));
+    assertThat(withAccess(Access.NODE))
+        .isNotEmpty()
+        .allSatisfy(route -> call(route, "mine", bearer(admin)).expect(401));
+  }
+
+  @Test
+  void eachRouteTakesATokenOfItsOwnRole() {
+    assertThat(withAccess(Access.OPEN)).allSatisfy(route -> passes(route));
+    assertThat(withAccess(Access.READ)).allSatisfy(route -> passes(route, bearer(reader)));
+    assertThat(withAccess(Access.WRITE)).allSatisfy(route -> passes(route, bearer(writer)));
+    assertThat(withAccess(Access.ADMIN)).allSatisfy(route -> passes(route, bearer(admin)));
+  }
+
+  @Test
+  void noRouteIsDeclaredWeakerThanItsMethodAndPathSuggest() {
+    assertThat(withAccess(Access.OPEN))
+        .allSatisfy(route -> {
+          assertThat(route.method()).isEqualTo("GET");
+          assertThat(route.template()).doesNotStartWith("/v1").isNotEqualTo("/metrics");
+        });
+    assertThat(withAccess(Access.READ))
+        .filteredOn(route -> !route.method().equals("GET"))
+        .extracting(route -> route.template().replaceFirst(".*/", ""))
+        .isSubsetOf(READS_BY_POST);
+  }
+
+  @Test
+  void aLimitedTokenLearnsNothingOfOtherDatastores() {
+    assertThat(withAccess(Access.READ, Access.WRITE, Access.ADMIN))
+        .allSatisfy(route -> {
+          Http.Reply reply = call(route, "hidden", bearer(limited));
+          assertThat(reply.text()).doesNotContain("hidden");
+          if (!route.filters()) {
+            assertThat(reply.problem(403, "forbidden"))
+                .isEqualTo(call(route, "absent", bearer(limited)).problem(403, "forbidden"));
+          }
+        });
+    JsonNode page = user.get("/v1/datastores?limit=1", bearer(limited)).ok().json();
+    assertThat(page.findValuesAsText("name")).containsExactly("mine");
+    assertThat(page.get("next").isNull()).isTrue();
+    user.put(cell("mine", "own", "c"), "1", bearer(limited)).ok();
+  }
+
+  @Test
+  void aQueueAndADatastoreOfOneNameAreGrantedApart() {
+    CLUSTER.http().put("/v1/queues/mine", "{}").ok();
+    String body = "{\"name\":\"worker\",\"role\":\"write\",\"queues\":[\"mine\"]}";
+    String worker = user.post("/v1/tokens", body, bearer(admin)).ok().json().get("token").asText();
+    user.post("/v1/queues/mine/messages", "1", bearer(worker)).ok();
+    user.post("/v1/queues/mine/messages", "1", bearer(limited)).problem(403, "forbidden");
+    user.get("/v1/datastores/mine", bearer(worker)).problem(403, "forbidden");
+    assertThat(user.get("/v1/queues", bearer(worker)).ok().json().get("queues")).hasSize(1);
+    assertThat(user.get("/v1/queues", bearer(limited)).ok().json().get("queues")).isEmpty();
+  }
+
+  @Test
+  void aBatchNeedsAWriteTokenOnlyIfItWrites() {
+    String path = "/v1/datastores/mine/batch";
+    String get = "{\"op\":\"get\",\"row\":\"b\",\"column\":\"c\"}";
+    String put = "{\"op\":\"put\",\"row\":\"b\",\"column\":\"c\",\"body\":1}";
+    String both = "{\"operations\":[" + get + "," + put + "]}";
+    user.post(path, "{\"operations\":[" + get + "]}", bearer(reader)).ok();
+    user.post(path, both, bearer(reader)).problem(403, "forbidden");
+    user.get(cell("mine", "b", "c"), bearer(reader)).problem(404, "cell-not-found");
+    user.post(path, both, bearer(writer)).ok();
+    user.get(cell("mine", "b", "c"), bearer(reader)).ok();
+  }
+
+  @Test
+  void everyNodeKnowsOfAChangeOnceItIsAnswered() {
+    List<Http> nodes = CLUSTER.addresses().stream().map(it -> new Http(it, anonymous)).toList();
+    nodes.forEach(node -> node.get("/health").ok());
+    String token = token("brief", "read", null);
+    nodes.forEach(node -> node.get("/v1/datastores/mine/map", bearer(token)).ok());
+    assertThat(user.delete("/v1/tokens/brief", bearer(admin)).ok().json().get("unconfirmed"))
+        .isEmpty();
+    nodes.forEach(node -> node.get("/v1/datastores/mine/map", bearer(token)).expect(401));
+  }
+
+  @Test
+  void aWaitingPollHandsNothingToATokenThatWasRevokedMeanwhile() {
+    CLUSTER.create("watched", "{\"partitions\":1}");
+    String group = "/v1/datastores/watched/groups/g";
+    CLUSTER.http().put(group, "{\"from\":\"start\",\"visibility\":\"1h\"}").ok();
+    String wait = "{\"wait\":\"20s\"}";
+    String token = token("poller", "write", null);
+    CompletableFuture<Http.Reply> waiting =
+        CompletableFuture.supplyAsync(
+            () -> user.post(group + "/poll", wait, bearer(token)), Thread::startVirtualThread);
+    // This gives the other poll time to arrive. One that is later still is refused as well.
+    user.post(group + "/poll", "{\"wait\":\"300ms\"}", bearer(writer)).ok();
+    user.delete("/v1/tokens/poller", bearer(admin)).ok();
+
+    CLUSTER.http().put(cell("watched", "secret", "c"), "1").ok();
+
+    waiting.join().problem(401, "unauthorized");
+    assertThat(user.post(group + "/poll", wait, bearer(writer)).ok().text()).contains("secret");
+  }
+
+  @Test
+  void aTokenIsNeitherStoredNorShownAgain() throws IOException {
+    for (String path : List.of("/v1/tokens", "/v1/events", "/v1/cluster")) {
+      assertThat(user.get(path, bearer(admin)).ok().text()).doesNotContain(reader);
+    }
+    Path catalog = CLUSTER.options(user.address()).data().resolve("raft/catalog");
+    assertThat(Files.readString(catalog, ISO_8859_1)).contains("reader").doesNotContain(reader);
+  }
+
+  @Test
+  void aTokenThatWouldBeAmbiguousIsRefused() {
+    String path = "/v1/tokens";
+    user.post(path, "{\"name\":\"admin\",\"role\":\"read\"}", bearer(admin)).expect(409);
+    user.post(path, "{\"name\":\"x\",\"role\":\"none\"}", bearer(admin)).expect(400);
+    user.post(path, "{\"name\":\"x\",\"role\":\"read\",\"datastores\":[]}", bearer(admin))
+        .expect(400);
+  }
+
+  @Test
+  void theJavaClientTakesATokenAndTheAuthority() {
+    CellarClient.Builder builder =
+        CellarClient.builder(user.address()).authority(OURS.certificateFile());
+    try (CellarClient writing = builder.token(writer + "\r\n").build();
+        CellarClient reading = builder.token(reader).build();
+        CellarClient misled = builder.authority(THEIRS.certificateFile()).build()) {
+      Json large = Json.from("x".repeat(3 << 20));
+      writing.datastore("mine").put("java", "c", large);
+      assertThat(reading.datastore("mine").get("java", "c").orElseThrow().body()).isEqualTo(large);
+      assertThatThrownBy(() -> reading.datastore("mine").delete("java", "c"))
+          .isInstanceOf(AccessDeniedException.class);
+      assertThatThrownBy(misled::status).hasMessageContaining("ca.pem");
+    }
+    assertThatThrownBy(CellarClient.builder("http://cellar.invalid:7070").token(reader)::build)
+        .hasMessageContaining("unencrypted");
+  }
+
+  @Test
+  void theJavaClientRefusesACertificateForAnotherHost()
+      throws GeneralSecurityException, IOException {
+    SSLContext context = SSLContext.getInstance("TLS");
+    context.init(OURS.issue(List.of("127.0.0.1")).keys().getKeyManagers(), null, null);
+    HttpsServer impostor = HttpsServer.create(new InetSocketAddress("127.0.0.2", 0), 0);
+    impostor.setHttpsConfigurator(new HttpsConfigurator(context));
+    impostor.start();
+    try (CellarClient client =
+        CellarClient.builder("127.0.0.2:" + impostor.getAddress().getPort())
+            .authority(OURS.certificateFile())
+            .build()) {
+      assertThatThrownBy(client::status).hasMessageContaining("No subject alternative names");
+    } finally {
+      impostor.stop(0);
+    }
+  }
+
+  @Test
+  void aNodeWithOtherCredentialsCannotJoin() throws IOException {
+    NodeOptions options =
+        NodeOptions.of(HOME.resolve("stranger"), Ports.address())
+            .joining(List.of(user.address()))
+            .secured(NodeOptions.Security.of(THEIRS.folder()));
+    assertThatThrownBy(() -> CellarNode.start(options)).hasMessageContaining("other credentials");
+
+    // The same, from a node that has learnt to trust the cluster.
+    ClusterCredentials trusting = ClusterCredentials.create(HOME.resolve("trusting"));
+    Files.writeString(
+        trusting.certificateFile(),
+        Files.readString(OURS.certificateFile()) + Files.readString(trusting.certificateFile()));
+    assertThatThrownBy(
+            () -> CellarNode.start(options.secured(NodeOptions.Security.of(trusting.folder()))))
+        .hasMessageContaining("other credentials");
+    assertThat(CLUSTER.status().path("nodes")).hasSize(4);
+  }
+
+  @Test
+  void onlyAMembersCertificateOpensTheCallsBetweenNodes() throws GeneralSecurityException {
+    String path = "/internal/FetchCatalog";
+    byte[] message = WireCodec.encode(new ClusterDirectory.FetchCatalog()).array();
+    Http forger = new Http(user.address(), Strangers.withCertificateOf(THEIRS, OURS));
+    CLUSTER.http().send("POST", path, message).ok();
+    user.send("POST", path, message).expect(401);
+    assertThatThrownBy(() -> forger.send("POST", path, message))
+        .isInstanceOf(UncheckedIOException.class);
+    assertThatThrownBy(() -> new Http(user.address()).get("/health"))
+        .isInstanceOf(UncheckedIOException.class);
+  }
+
+  @Test
+  void onlyAMembersCertificateOpensTheRaftPort() throws GeneralSecurityException, IOException {
+    assertThat(raftAnswers(OURS.memberContext())).isTrue();
+    assertThat(raftAnswers(anonymous)).isFalse();
+    assertThat(raftAnswers(Strangers.withCertificateOf(THEIRS, OURS))).isFalse();
+  }
+
+  @Test
+  @Order(Integer.MAX_VALUE) // It stops the nodes.
+  void aNodeThatIsCutOffStopsHonouringTokens() {
+    List<String> addresses = CLUSTER.addresses();
+    Http gateway = new Http(addresses.getLast(), anonymous);
+    CLUSTER.settings("{\"deadAfter\":\"3s\"}");
+    // The gateway has the setting once a later change is confirmed, and the one after shows a
+    // heartbeat under it.
+    token("later", "read", null);
+    String token = token("last", "read", null);
+    gateway.get("/v1/datastores/mine/map", bearer(token)).ok();
+    addresses.subList(0, 3).forEach(CLUSTER::stop);
+    Cluster.eventually()
+        .untilAsserted(() ->
+            assertThat(
+                    gateway
+                        .get("/v1/datastores/mine/map", bearer(token))
+                        .problem(503, "unavailable"))
+                .contains("revoked"));
+    assertThatThrownBy(() ->
+            CellarNode.start(CLUSTER.options(user.address()).secured(NodeOptions.Security.NONE)))
+        .hasMessageContaining("--credentials");
+  }
+
+  /** A gRPC server speaks first, once it has accepted the handshake. */
+  private static boolean raftAnswers(SSLContext tls) throws IOException {
+    int port = Peer.port(user.address()) + 1;
+    try (var socket = (SSLSocket) tls.getSocketFactory().createSocket("127.0.0.1", port)) {
+      SSLParameters parameters = socket.getSSLParameters();
+      parameters.setApplicationProtocols(new String[] {"h2"});
+      socket.setSSLParameters(parameters);
+      try {
+        return socket.getInputStream().read() >= 0;
+      } catch (IOException refused) {
+        return false;
+      }
+    }
+  }
+
+  private static void passes(Route route, String... headers) {
+    assertThat(call(route, "absent", headers).status()).as(route.template()).isNotIn(401, 403);
+  }
+
+  /** Sends a body that no route accepts, so that nothing is changed. */
+  private static Http.Reply call(Route route, String name, String... headers) {
+    byte[] body = route.method().equals("GET") ? new byte[0] : new byte[] {'?'};
+    return user.send(route.method(), route.template().replaceAll("\\{\\w+}", name), body, headers);
+  }
+
+  private static List<Route> withAccess(Access... kinds) {
+    return routes.stream().filter(it -> Stream.of(kinds).anyMatch(it.access()::equals)).toList();
+  }
+
+  private static String token(String name, String role, String datastores) {
+    String body =
+        "{\"name\":\"%s\",\"role\":\"%s\",\"datastores\":%s}".formatted(name, role, datastores);
+    return CLUSTER.http().post("/v1/tokens", body).expect(201).json().get("token").asText();
+  }
+
+  private static String[] bearer(String token) {
+    return new String[] {"Authorization", "Bearer " + token};
+  }
+}

@@ -1,0 +1,366 @@
+package dev.cellar.sql;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.cellar.error.ProblemException;
+import dev.cellar.json.JsonText;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.KeyRange;
+import dev.cellar.model.RequestId;
+import dev.cellar.model.RequestRecord;
+import dev.cellar.testkit.DatabaseServer;
+import dev.cellar.testkit.Folders;
+import dev.cellar.util.Bytes;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.function.Supplier;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Named;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** One suite for SQLite and for each database server, at stock settings. */
+@ParameterizedClass(name = "{0}")
+@MethodSource("databases")
+class StorageTest {
+  private static final OwnerStamp STAMP = OwnerStamp.of("c-test", "n1", "127.0.0.1:7070");
+  private static final CellTable TABLE = CellTable.of(7, "Trips.2019");
+
+  private final Supplier<Database> opener;
+  private final Database database;
+  private long position;
+
+  /** Each call makes a new empty database, and returns the way to open it. */
+  interface Source {
+    Supplier<Database> fresh();
+  }
+
+  StorageTest(Source source) {
+    opener = source.fresh();
+    database = opener.get();
+    database.claim(STAMP);
+    database.write(TABLE::create);
+  }
+
+  static Stream<Named<Source>> databases() {
+    Source sqlite =
+        () -> {
+          Path file = Folders.temporary("storage ü %20?").resolve("cellar.db");
+          return () -> Database.embedded(file);
+        };
+    return Stream.concat(
+        Stream.of(Named.of("SQLite", sqlite)),
+        DatabaseServer.engines().stream()
+            .map(engine ->
+                Named.of(
+                    engine.toString(),
+                    () -> {
+                      String url = DatabaseServer.shared(engine).newDatabaseUrl();
+                      return () -> Database.connect(url);
+                    })));
+  }
+
+  @AfterEach
+  void close() {
+    database.close();
+  }
+
+  @Test
+  void keysThatACollationWouldMergeStayApart() {
+    List<String> rows =
+        List.of(
+            "a",
+            "A",
+            "a ",
+            "a\0",
+            "\u00e9",
+            "e\u0301",
+            "ß",
+            "ss",
+            "😀",
+            "😁",
+            "'; DROP TABLE x; --",
+            "x".repeat(1024));
+    List<CellVersion> cells =
+        rows.stream()
+            .map(row ->
+                cell(
+                    new CellKey(Bytes.EMPTY, Bytes.utf8(row), Bytes.utf8(row)), 1, Bytes.utf8("1")))
+            .toList();
+    insert(cells);
+
+    assertThat(read(reader -> reader.heads(cells.stream().map(CellVersion::key).toList())).values())
+        .containsExactlyInAnyOrderElementsOf(cells);
+    assertThat(list(reader -> reader.versions(KeyRange.ALL, false, 100)))
+        .isEqualTo(cells.stream().sorted(Comparator.comparing(CellVersion::key)).toList());
+  }
+
+  @Test
+  void rangesAgreeWithASortedList() {
+    Random random = new Random(11);
+    Map<CellKey, Long> versions = new HashMap<>();
+    List<CellVersion> cells =
+        Stream.generate(() -> randomKey(random))
+            .limit(600)
+            .map(key ->
+                cell(
+                    key,
+                    versions.merge(key, 1L, Long::sum),
+                    random.nextInt(5) == 0 ? null : Bytes.utf8("" + random.nextInt())))
+            .toList();
+    insert(cells);
+    List<CellVersion> sorted =
+        cells.stream()
+            .sorted(Comparator.comparing(CellVersion::key).thenComparingLong(CellVersion::version))
+            .toList();
+
+    for (int round = 0; round < 150; round++) {
+      KeyRange range = new KeyRange(randomKey(random), round % 5 == 0 ? null : randomKey(random));
+      boolean descending = random.nextBoolean();
+      int limit = 1 + random.nextInt(80);
+      assertThat(list(reader -> reader.versions(range, descending, limit)))
+          .as("%s", range)
+          .isEqualTo(
+              (descending ? sorted.reversed() : sorted)
+                  .stream()
+                      .filter(cell ->
+                          cell.key().compareTo(range.from()) >= 0
+                              && (range.to() == null || cell.key().compareTo(range.to()) < 0))
+                      .limit(limit)
+                      .toList());
+    }
+    List<CellVersion> paged = new ArrayList<>();
+    while (paged.addAll(
+        read(
+            reader -> reader.outline(KeyRange.ALL, paged.isEmpty() ? null : paged.getLast(), 7)))) {
+      assertThat(paged.size()).isLessThanOrEqualTo(sorted.size());
+    }
+    assertThat(paged).isEqualTo(sorted.stream().map(cell -> cell.withBody(null)).toList());
+    Map<CellKey, CellVersion> heads = read(reader -> reader.heads(List.copyOf(versions.keySet())));
+    assertThat(heads)
+        .hasSameSizeAs(versions)
+        .allSatisfy((key, head) -> assertThat(head.version()).isEqualTo(versions.get(key)));
+  }
+
+  @Test
+  void bodiesComeBackWholeOnBothSidesOfEachLimit() {
+    Random random = new Random(3);
+    List<CellVersion> cells = new ArrayList<>();
+    for (int size :
+        new int[] {
+          1,
+          8192,
+          8193,
+          (1 << 20) - 1,
+          1 << 20,
+          1 << 20,
+          1 << 20,
+          1 << 20,
+          (1 << 20) + 1,
+          2 << 20,
+          JsonText.MAX_BODY_BYTES
+        }) {
+      byte[] body = new byte[size];
+      random.nextBytes(body);
+      cells.add(cell(key("big"), cells.size() + 1, Bytes.wrap(body)));
+    }
+    insert(cells);
+
+    assertThat(
+            list(reader ->
+                reader.loadUpTo(reader.history(key("big"), Long.MAX_VALUE, 100), Long.MAX_VALUE)))
+        .isEqualTo(cells.reversed());
+    assertThat(
+            list(reader -> reader.loadUpTo(reader.history(key("big"), Long.MAX_VALUE, 100), 100)))
+        .containsExactly(cells.getLast());
+
+    database.write(sql -> TABLE.delete(sql, cells.stream().map(Slot::of).toList()));
+    assertThat(
+            database.<List<Long>>read(
+                sql -> sql.query("SELECT COUNT(*) FROM " + TABLE.chunks(), row -> row.getLong(1))))
+        .containsExactly(0L);
+    assertThatThrownBy(() -> read(reader -> reader.load(cells.getLast().withBody(null))))
+        .hasMessageContaining("gone");
+  }
+
+  @Test
+  void versionsAreFoundByNumberTimeAndPosition() {
+    List<CellVersion> cells =
+        LongStream.of(1, 2, 5, 9)
+            .mapToObj(version -> cell(key("k"), version, Bytes.utf8("" + version)))
+            .toList();
+    insert(cells);
+
+    assertThat(one(reader -> reader.version(key("k"), 5))).contains(cells.get(2));
+    assertThat(one(reader -> reader.version(key("k"), 4))).isEmpty();
+    assertThat(one(reader -> reader.asOf(key("k"), 2))).contains(cells.get(1));
+    assertThat(one(reader -> reader.asOf(key("k"), 0))).isEmpty();
+    assertThat(this.<Long>read(reader -> reader.versionBelow(key("k"), 9, 2))).isEqualTo(2);
+    assertThat(list(reader -> reader.filed(1, 1, 3, 10))).isEqualTo(cells.subList(1, 3));
+    assertThat(list(reader -> reader.stored(1, 2, 10))).isEqualTo(cells.subList(2, 4));
+    assertThatThrownBy(() -> insert(List.of(cell(key("k"), 5, null))))
+        .isInstanceOf(ProblemException.class);
+  }
+
+  @Test
+  void cellsStateAndIndexCommitTogetherOrNotAtAll() {
+    database.advance(4, sql -> StateTable.put(sql, Map.of("a", Bytes.utf8("4"))));
+    assertThatThrownBy(() ->
+            database.advance(
+                5,
+                sql -> {
+                  TABLE.insert(sql, List.of(cell(key("k"), 1, Bytes.utf8("1"))));
+                  StateTable.put(sql, Map.of("a", Bytes.utf8("5")));
+                  sql.execute("SELECT * FROM no_such_table");
+                }))
+        .isInstanceOf(ProblemException.class);
+
+    assertThat(database.claim(STAMP)).isEqualTo(4);
+    assertThat(database.read(StateTable::readAll)).isEqualTo(Map.of("a", Bytes.utf8("4")));
+    assertThat(list(reader -> reader.stored(0, 0, 10))).isEmpty();
+  }
+
+  @Test
+  void aRewoundDatabaseGivesErrorsUntilItIsClaimedAgain() {
+    database.advance(9, _ -> {});
+    try (Snapshot _ = database.snapshot();
+        Database behindItsBack = opener.get()) {
+      behindItsBack.claim(STAMP);
+      behindItsBack.advance(3, _ -> {});
+
+      assertThatThrownBy(
+              () -> {
+                // Each snapshot holds a connection, so one of these has not been verified yet.
+                try (Snapshot _ = database.snapshot();
+                    Snapshot _ = database.snapshot();
+                    Snapshot _ = database.snapshot();
+                    Snapshot _ = database.snapshot()) {
+                  database.read(StateTable::readAll);
+                }
+              })
+          .hasMessageContaining("rewound");
+      assertThatThrownBy(() -> database.advance(10, _ -> {})).hasMessageContaining("rewound");
+    }
+    assertThat(database.claim(STAMP)).isEqualTo(3);
+  }
+
+  @Test
+  void aSnapshotDoesNotSeeLaterCommits() {
+    CellVersion first = cell(key("a"), 1, Bytes.utf8("1"));
+    insert(List.of(first));
+    try (Snapshot snapshot = database.snapshot()) {
+      snapshot.read(StateTable::readAll);
+      insert(List.of(cell(key("b"), 1, Bytes.utf8("2"))));
+      assertThat(
+              snapshot.<List<CellVersion>>read(sql -> new CellReader(sql, TABLE).stored(0, 0, 10)))
+          .containsExactly(first);
+    }
+  }
+
+  @Test
+  void anotherNodesNewerOrUnstampedTablesAreLeftAlone() {
+    assertThatThrownBy(() -> database.claim(OwnerStamp.of("c-test", "n2", "127.0.0.1:7072")))
+        .hasMessageContaining("belongs to node n1");
+    database.write(sql -> sql.execute("UPDATE cellar_node SET format = 3"));
+    assertThatThrownBy(database::owner).hasMessageContaining("format 3");
+    database.write(sql -> sql.execute("DROP TABLE cellar_node"));
+    assertThatThrownBy(() -> database.claim(STAMP)).hasMessageContaining("no stamp");
+  }
+
+  @Test
+  void droppingTakesOnlyTheChosenDatastoresTables() {
+    database.write(CellTable.of(8, "other")::create);
+    database.write(sql -> sql.execute("CREATE TABLE mine (id INT)"));
+    CellTable.dropAll(database, id -> id == 7);
+    assertThat(database.read(Sql::tables))
+        .containsExactlyInAnyOrder(
+            "cellar_node", "cellar_state", "cellar_requests", "cells_8_other", "chunks_8", "mine");
+  }
+
+  @Test
+  void sweepingForgetsOnlyLapsedRequests() {
+    long now = RequestId.Lifetime.DAY.micros();
+    List<RequestRecord> records =
+        List.of(
+            request(1, RequestId.Lifetime.RETRY, 1, 5), request(2, RequestId.Lifetime.RETRY, 9, 6),
+            request(3, RequestId.Lifetime.RETRY, 9, now - 1),
+                request(4, RequestId.Lifetime.DAY, 1, 7));
+    database.write(sql -> {
+      RequestTable.insert(sql, records);
+      RequestTable.insert(sql, records);
+      for (RequestId.Lifetime lifetime : RequestId.Lifetime.values()) {
+        long next = 0;
+        do {
+          next = RequestTable.sweep(sql, lifetime, next, now);
+        } while (next != 0);
+      }
+    });
+    Map<Bytes, RequestRecord> left =
+        database.read(
+            sql -> RequestTable.find(sql, records.stream().map(RequestRecord::digest).toList()));
+    assertThat(left.values()).containsExactlyInAnyOrder(records.get(2), records.get(3));
+    assertThat(
+            database.<List<RequestRecord>>read(sql -> RequestTable.stored(sql, records.get(2), 10)))
+        .containsExactly(records.get(3));
+  }
+
+  private static RequestRecord request(
+      int digest, RequestId.Lifetime lifetime, long partition, long position) {
+    return new RequestRecord(
+        Bytes.ofLong(digest), lifetime, Bytes.EMPTY, partition, position, 1, -digest);
+  }
+
+  private static CellKey randomKey(Random random) {
+    List<Bytes> alphabet =
+        Stream.of("", "00", "0000", "61", "6100", "6120", "80", "ff")
+            .map(hex -> Bytes.wrap(HexFormat.of().parseHex(hex)))
+            .toList();
+    return new CellKey(
+        alphabet.get(random.nextInt(8)),
+        alphabet.get(random.nextInt(8)),
+        alphabet.get(random.nextInt(3)));
+  }
+
+  private static CellKey key(String row) {
+    return new CellKey(
+        DatastoreSettings.hash(Bytes.utf8(row)), Bytes.utf8(row), Bytes.utf8("BASE"));
+  }
+
+  private CellVersion cell(CellKey key, long version, Bytes body) {
+    return new CellVersion(key, version, 1, ++position, 0, body == null ? 0 : body.length(), body);
+  }
+
+  private void insert(List<CellVersion> cells) {
+    database.write(sql -> TABLE.insert(sql, cells));
+  }
+
+  private interface Read<T> {
+    T run(CellReader reader) throws SQLException;
+  }
+
+  private List<CellVersion> list(Read<List<CellVersion>> read) {
+    return read(read);
+  }
+
+  private Optional<CellVersion> one(Read<Optional<CellVersion>> read) {
+    return read(read);
+  }
+
+  private <T> T read(Read<T> read) {
+    return database.read(sql -> read.run(new CellReader(sql, TABLE)));
+  }
+}

@@ -1,0 +1,63 @@
+package dev.cellar.api;
+
+import java.util.Locale;
+
+/** Every error that users or other nodes can see. The wire name is stable. */
+public enum ErrorCode {
+  BAD_REQUEST(400),
+  MALFORMED_JSON(400),
+  TOO_DEEP(400),
+  UNKNOWN_PARAMETER(400),
+  UNSUPPORTED(400),
+  UNAUTHORIZED(401),
+  FORBIDDEN(403),
+  FOREIGN_ORIGIN(403),
+  NO_SUCH_ROUTE(404),
+  DATASTORE_NOT_FOUND(404),
+  CELL_NOT_FOUND(404),
+  INDEX_NOT_FOUND(404),
+  GROUP_NOT_FOUND(404),
+  QUEUE_NOT_FOUND(404),
+  NOT_FOUND(404),
+  METHOD_NOT_ALLOWED(405),
+  DATASTORE_EXISTS(409),
+  INDEX_EXISTS(409),
+  INDEX_BUILDING(409),
+  VERSION_CONFLICT(409),
+  IDEMPOTENCY_CONFLICT(409),
+  /** Another delivery of a change wrote under this key, on a path that this one has left. */
+  DELIVERY_OVERTAKEN(409),
+  GROUP_EXISTS(409),
+  QUEUE_EXISTS(409),
+  LEASE_LOST(409),
+  REFUSED(409),
+  PURGED(410),
+  PRECONDITION_FAILED(412),
+  TOO_LARGE(413),
+  /** The hint, if any, is the type of patch that would be taken. */
+  UNSUPPORTED_MEDIA_TYPE(415),
+  OVERLOADED(429),
+  INTERNAL(500),
+  /** Nothing was written. */
+  UNAVAILABLE(503),
+  /** A write may or may not take effect. */
+  OUTCOME_UNKNOWN(503),
+  /** Between nodes only. Nothing was written; the hint names the leader, if known. */
+  NOT_LEADER(503),
+  /** Between nodes only. Nothing was written; the hint names the owning shard, if known. */
+  WRONG_SHARD(503);
+
+  private final int status;
+
+  ErrorCode(int status) {
+    this.status = status;
+  }
+
+  public int status() {
+    return status;
+  }
+
+  public String wireName() {
+    return name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+}

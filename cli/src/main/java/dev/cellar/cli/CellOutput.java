@@ -1,0 +1,90 @@
+package dev.cellar.cli;
+
+import com.fasterxml.jackson.core.io.JsonStringEncoder;
+import dev.cellar.client.Cell;
+import dev.cellar.client.Json;
+import dev.cellar.client.Written;
+import java.util.Iterator;
+import java.util.function.Function;
+
+/** Cells as the commands print them. */
+public final class CellOutput {
+  private static final int PREVIEW_CHARACTERS = 80;
+  private static final int BLOCK_CHARACTERS = 1 << 16;
+
+  private CellOutput() {}
+
+  /** A JSON string literal. */
+  public static String quote(String text) {
+    StringBuilder quoted = new StringBuilder("\"");
+    JsonStringEncoder.getInstance().quoteAsString(text, quoted);
+    return quoted.append('"').toString();
+  }
+
+  /** One line of an export. */
+  public static String exportLine(String row, String column, long version, Json body) {
+    return start(row, column, version) + ",\"body\":" + oneLine(body) + "}";
+  }
+
+  /** A cell in the shape that the HTTP API lists it. */
+  public static String jsonLine(Cell cell) {
+    return start(cell.row(), cell.column(), cell.version())
+        + (",\"position\":" + cell.position())
+        + (",\"time\":\"" + cell.time() + '"')
+        + (cell.expires() == null ? "" : ",\"expires\":\"" + cell.expires() + '"')
+        + (cell.deleted() ? ",\"deleted\":true}" : ",\"body\":" + oneLine(cell.body()) + "}");
+  }
+
+  /** Prints JSON Lines in blocks, since a write for each line would cost more than the line. */
+  public static void printLines(
+      Iterator<Cell> cells, Function<Cell, String> line, Terminal terminal) {
+    StringBuilder block = new StringBuilder();
+    while (cells.hasNext()) {
+      block.append(line.apply(cells.next())).append('\n');
+      if (block.length() >= BLOCK_CHARACTERS || !cells.hasNext()) {
+        terminal.printJson(block.toString());
+        block.setLength(0);
+      }
+    }
+  }
+
+  /** Prints whole cells as JSON Lines, or a table with the start of each body. */
+  public static void print(Iterator<Cell> cells, boolean json, Terminal terminal) {
+    if (json) {
+      printLines(cells, CellOutput::jsonLine, terminal);
+    } else {
+      TextTable table = new TextTable(terminal, "ROW", "COLUMN", "VERSION", "BODY");
+      cells.forEachRemaining(c -> table.row(c.row(), c.column(), c.version(), preview(c)));
+      table.print();
+    }
+  }
+
+  /** The start of a body, for a table. */
+  public static String preview(Cell cell) {
+    String body = cell.deleted() ? "(deleted)" : oneLine(cell.body());
+    return body.codePointCount(0, body.length()) <= PREVIEW_CHARACTERS
+        ? body
+        : body.substring(0, body.offsetByCodePoints(0, PREVIEW_CHARACTERS - 3)) + "...";
+  }
+
+  public static void print(Written written, boolean json, Terminal terminal) {
+    if (json) {
+      terminal.printJson(
+          ("{\"version\":" + written.version() + ",\"position\":" + written.position())
+              + (written.repeated() ? ",\"repeated\":true}" : "}"));
+    } else {
+      terminal.print(
+          ("version " + written.version() + ", position " + written.position())
+              + (written.repeated() ? " (stored earlier)" : ""));
+    }
+  }
+
+  private static String start(String row, String column, long version) {
+    return "{\"row\":" + quote(row) + ",\"column\":" + quote(column) + ",\"version\":" + version;
+  }
+
+  /** In JSON, a raw line break can only stand between tokens, where it means nothing. */
+  static String oneLine(Json body) {
+    return body.text().replace("\r", "").replace("\n", "").strip();
+  }
+}

@@ -1,0 +1,44 @@
+package dev.cellar.cli;
+
+import dev.cellar.client.Cell;
+import dev.cellar.client.Change;
+
+/** Changes and queue messages as the commands print them. */
+public final class ChangeOutput {
+  private ChangeOutput() {}
+
+  /** One line, in the shape of the HTTP API. */
+  public static String jsonLine(Change change) {
+    String head =
+        ("{\"id\":" + CellOutput.quote(change.id()))
+            + (change.attempt() == 0 ? "" : ",\"attempt\":" + change.attempt())
+            + (change.error() == null ? "" : ",\"error\":" + CellOutput.quote(change.error()));
+    if (!isMessage(change)) {
+      return head + "," + CellOutput.jsonLine(cell(change)).substring(1);
+    }
+    return head
+        + (",\"key\":" + (change.row().isEmpty() ? "null" : CellOutput.quote(change.row())))
+        + (",\"position\":" + change.position())
+        + (",\"time\":\"" + change.time() + '"')
+        + (",\"body\":" + CellOutput.oneLine(change.body()) + "}");
+  }
+
+  public static String preview(Change change) {
+    return CellOutput.preview(cell(change));
+  }
+
+  private static boolean isMessage(Change change) {
+    return change.column().isEmpty();
+  }
+
+  private static Cell cell(Change change) {
+    return new Cell(
+        change.row(),
+        change.column(),
+        change.version(),
+        change.position(),
+        change.body(),
+        change.deleted(),
+        change.expires());
+  }
+}

@@ -1,0 +1,75 @@
+package dev.cellar.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.cellar.auth.ClusterCredentials;
+import dev.cellar.cli.demo.ScratchCluster;
+import dev.cellar.node.NodeOptions;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * Runs a node and the common commands once, at build time, so that the launcher can archive the
+ * classes they load. Later starts map that archive, and need not read and verify the jars.
+ */
+public final class WarmUp {
+  private static final int FIRST_PORT = 17_070;
+  private static final List<String> COMMANDS =
+      List.of(
+          "create d",
+          "put d r c {}",
+          "patch d r c {}",
+          "get d r c",
+          "history d r c",
+          "scan d",
+          "export d",
+          "delete d r c",
+          "list",
+          "status",
+          "put --help");
+
+  private WarmUp() {}
+
+  public static void main(String[] args) throws IOException {
+    try (ScratchCluster cluster = new ScratchCluster(FIRST_PORT)) {
+      // With TLS and a token, since plain HTTP needs no class that these do not.
+      ClusterCredentials credentials =
+          ClusterCredentials.create(cluster.home().resolve("credentials"));
+      String address = cluster.add(NodeOptions.Security.of(credentials.folder()));
+      Path token = cluster.home().resolve("token");
+      try (PrintStream out = new PrintStream(Files.newOutputStream(token), true, UTF_8)) {
+        run(
+            "token create t --role admin",
+            out,
+            "--url",
+            address,
+            "--credentials",
+            credentials.folder());
+      }
+      for (String command : COMMANDS) {
+        run(
+            command,
+            System.out,
+            "--url",
+            address,
+            "--token-file",
+            token,
+            "--ca",
+            credentials.certificateFile());
+      }
+    }
+    System.exit(0);
+  }
+
+  private static void run(String command, PrintStream out, Object... options) {
+    String[] words =
+        Stream.concat(Stream.of(command.split(" ")), Stream.of(options).map(String::valueOf))
+            .toArray(String[]::new);
+    Main.run(words, InputStream.nullInputStream(), out, System.err);
+  }
+}

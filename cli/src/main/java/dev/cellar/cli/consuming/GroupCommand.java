@@ -1,0 +1,60 @@
+package dev.cellar.cli.consuming;
+
+import dev.cellar.cli.Terminal;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.ConsumerGroup;
+import dev.cellar.client.Datastore;
+import dev.cellar.client.From;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "group",
+    description = "Manage consumer groups and their dead letters.",
+    customSynopsis = {
+      "cellar group list DATASTORE",
+      "       cellar group create|rewind DATASTORE GROUP --from WHEN [OPTIONS]",
+      "       cellar group show|set|pause|resume|dead|delete DATASTORE GROUP [OPTIONS]",
+      "       cellar group replay|discard DATASTORE GROUP (ID... | --all)"
+    })
+public final class GroupCommand extends SubscriptionCommand {
+  @Option(names = "--from", paramLabel = "WHEN", description = "start, now or a time.")
+  @Nullable String from;
+
+  @Option(names = "--column", paramLabel = "NAME", description = "Only this column. Repeatable.")
+  List<String> columns = List.of();
+
+  @Override
+  String backlog() {
+    return "lag";
+  }
+
+  @Override
+  int dispatch(CellarClient client, Terminal terminal) {
+    Datastore datastore = client.datastore(word(0, "DATASTORE"));
+    if (verb.equals("list")) {
+      requireAtMost(1);
+      printAll(datastore.listGroups(), terminal);
+      return 0;
+    }
+    ConsumerGroup group = datastore.group(word(1, "GROUP"));
+    if (!verb.equals("create") && !verb.equals("rewind")) {
+      return shared(group, 2, terminal);
+    }
+    requireAtMost(2);
+    if (from == null) {
+      throw usage("missing --from: start, now or a time");
+    }
+    if (verb.equals("create")) {
+      print(group.create(new From(from), flags.options(columns)), terminal);
+    } else {
+      terminal.confirm(
+          "Move " + group.name() + " to " + from + ", repeating or skipping changes?",
+          confirmation.yes);
+      print(group.rewind(new From(from)), terminal);
+    }
+    return 0;
+  }
+}

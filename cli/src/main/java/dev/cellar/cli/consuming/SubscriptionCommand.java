@@ -1,0 +1,224 @@
+package dev.cellar.cli.consuming;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.cli.CellOutput;
+import dev.cellar.cli.ChangeOutput;
+import dev.cellar.cli.ClientCommand;
+import dev.cellar.cli.CommandException;
+import dev.cellar.cli.ConfirmOption;
+import dev.cellar.cli.Terminal;
+import dev.cellar.cli.TextTable;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.CellarException;
+import dev.cellar.client.Change;
+import dev.cellar.client.GroupInfo;
+import dev.cellar.client.GroupOptions;
+import dev.cellar.client.Json;
+import dev.cellar.client.Pages;
+import dev.cellar.client.Subscription;
+import java.io.IOException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+
+/** The verbs that {@code cellar group} and {@code cellar queue} share. */
+abstract class SubscriptionCommand extends ClientCommand {
+  /** The verbs that each of the options which are not for all belongs to. */
+  private static final Map<String, Set<String>> VERBS_OF_OPTION =
+      Map.ofEntries(
+          Map.entry("--visibility", Set.of("create", "set")),
+          Map.entry("--max-attempts", Set.of("create", "set")),
+          Map.entry("--from", Set.of("create", "rewind")),
+          Map.entry("--column", Set.of("create")),
+          Map.entry("--partitions", Set.of("create")),
+          Map.entry("--all", Set.of("replay", "discard")),
+          Map.entry("--key", Set.of("send")),
+          Map.entry("--id", Set.of("send")),
+          Map.entry("--threads", Set.of("consume")),
+          Map.entry("--timeout", Set.of("consume")),
+          Map.entry("--until-idle", Set.of("consume")));
+
+  @Parameters(index = "0", paramLabel = "VERB", description = "See above. Each has its own --help.")
+  String verb;
+
+  @Parameters(index = "1..*", paramLabel = "ARGUMENT", description = "See above.")
+  List<String> words = List.of();
+
+  @Mixin GroupFlags flags;
+
+  @Option(names = "--all", description = "Replay or discard every dead letter.")
+  boolean all;
+
+  @Mixin ConfirmOption confirmation;
+
+  /** What the backlog is called. */
+  abstract String backlog();
+
+  /** Runs the verb. Those that are shared go to {@link #shared}. */
+  abstract int dispatch(CellarClient client, Terminal terminal) throws IOException;
+
+  @Override
+  protected boolean printsAfterChange() {
+    return !Set.of("list", "show", "dead", "consume").contains(verb);
+  }
+
+  @Override
+  protected final int run(CellarClient client, Terminal terminal) throws IOException {
+    for (OptionSpec option : spec.commandLine().getParseResult().matchedOptions()) {
+      if (!takes(verb, option)) {
+        throw usage(option.longestName() + " does not go with " + verb);
+      }
+    }
+    return dispatch(client, terminal);
+  }
+
+  static boolean takes(String verb, OptionSpec option) {
+    return VERBS_OF_OPTION.getOrDefault(option.longestName(), Set.of(verb)).contains(verb);
+  }
+
+  /** {@code named} is how many of the words name the group or queue. */
+  final int shared(Subscription source, int named, Terminal terminal) {
+    List<String> ids = words.subList(named, words.size());
+    if (verb.equals("replay") || verb.equals("discard")) {
+      return free(source, ids, terminal);
+    }
+    requireAtMost(named);
+    switch (verb) {
+      case "show" -> print(source.describe(), terminal);
+      case "set" -> print(source.update(flags.options()), terminal);
+      case "pause", "resume" ->
+          print(source.update(GroupOptions.NONE.paused(verb.equals("pause"))), terminal);
+      case "dead" -> printDead(source, terminal);
+      case "delete" -> {
+        GroupInfo info = source.describe();
+        terminal.confirm(
+            "Delete %s, which has %d waiting and %d dead?"
+                .formatted(info.name(), info.lag() + info.held(), info.dead()),
+            confirmation.yes);
+        source.delete();
+        report("deleted", CellOutput.quote(info.name()), "Deleted " + info.name(), terminal);
+      }
+      default -> throw usage("there is no verb '" + verb + "'");
+    }
+    return 0;
+  }
+
+  final String word(int index, String what) {
+    if (index >= words.size()) {
+      throw usage("missing " + what);
+    }
+    return words.get(index);
+  }
+
+  final void requireAtMost(int count) {
+    if (words.size() > count) {
+      throw usage("unexpected argument '" + words.get(count) + "'");
+    }
+  }
+
+  final ParameterException usage(String message) {
+    return new ParameterException(spec.commandLine(), message);
+  }
+
+  final void print(GroupInfo info, Terminal terminal) {
+    if (json()) {
+      terminal.printJson(tree(info).toString());
+    } else {
+      table(List.of(info), terminal);
+    }
+  }
+
+  final void printAll(Pages<GroupInfo> infos, Terminal terminal) {
+    if (json()) {
+      Object all = Map.of(spec.name() + "s", infos.stream().map(this::tree).toList());
+      terminal.printJson(Json.from(all).text());
+    } else {
+      table(infos, terminal);
+    }
+  }
+
+  private ObjectNode tree(GroupInfo info) {
+    ObjectNode json = (ObjectNode) Json.from(info).tree();
+    return json.set(backlog(), json.remove("lag"));
+  }
+
+  private void table(Iterable<GroupInfo> infos, Terminal terminal) {
+    String backlog = backlog().toUpperCase(Locale.ROOT);
+    TextTable table =
+        new TextTable(terminal, "NAME", "STATE", backlog, "OLDEST", "LEASED", "DEAD", "HELD");
+    for (GroupInfo info : infos) {
+      table.row(
+          info.name(),
+          info.paused() ? "paused" : info.stalledPartitions() > 0 ? "stalled" : "active",
+          info.lag() + (info.exact() ? "" : "+"),
+          info.lag() == 0 ? null : Math.round(info.lagSeconds()) + "s",
+          info.leased(),
+          info.dead(),
+          info.held());
+    }
+    table.print();
+  }
+
+  private void printDead(Subscription source, Terminal terminal) {
+    if (json()) {
+      source.deadLetters().forEach(change -> terminal.printJson(ChangeOutput.jsonLine(change)));
+      return;
+    }
+    TextTable table = new TextTable(terminal, "ID", "KEY", "ATTEMPTS", "ERROR", "BODY");
+    for (Change change : source.deadLetters()) {
+      table.row(
+          change.id(),
+          change.row(),
+          change.attempt(),
+          change.error(),
+          ChangeOutput.preview(change));
+    }
+    table.print();
+  }
+
+  private int free(Subscription source, List<String> ids, Terminal terminal) {
+    if (all != ids.isEmpty()) {
+      throw usage("give either the ids of dead letters or --all");
+    }
+    boolean replay = verb.equals("replay");
+    if (!replay) {
+      terminal.confirm(
+          "Discard " + (all ? "every" : ids.size()) + " dead letter(s) for good?",
+          confirmation.yes);
+    }
+    for (int done = 0; done < ids.size(); done++) {
+      try {
+        if (replay) {
+          source.replay(ids.get(done));
+        } else {
+          source.discard(ids.get(done));
+        }
+      } catch (CellarException e) {
+        throw done == 0
+            ? e
+            : new CommandException(
+                "%sed the first %d of %d, and then: %s"
+                    .formatted(verb, done, ids.size(), e.getMessage()),
+                e);
+      }
+    }
+    long count = !all ? ids.size() : replay ? source.replayAll() : source.discardAll();
+    report(
+        verb + "ed", Long.toString(count), (replay ? "Replayed " : "Discarded ") + count, terminal);
+    return 0;
+  }
+
+  private void report(String name, String value, String forPeople, Terminal terminal) {
+    if (json()) {
+      terminal.printJson("{\"" + name + "\":" + value + "}");
+    } else {
+      terminal.print(forPeople);
+    }
+  }
+}

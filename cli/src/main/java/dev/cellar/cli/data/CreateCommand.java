@@ -1,0 +1,119 @@
+package dev.cellar.cli.data;
+
+import dev.cellar.cli.ClientCommand;
+import dev.cellar.cli.Terminal;
+import dev.cellar.client.ApiRequest;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.DatastoreInfo;
+import dev.cellar.client.Json;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "create",
+    description = {"Create a datastore.", "It is no error if one exists with the same settings."},
+    footer = "%nExample:%n  cellar create events --partitioning range --shard-key-delimiter /")
+public final class CreateCommand extends ClientCommand {
+  @Parameters(
+      paramLabel = "DATASTORE",
+      description = "Up to 64 letters, digits, dots, dashes and underscores.")
+  String name;
+
+  @Option(
+      names = "--partitioning",
+      paramLabel = "KIND",
+      description =
+          "hash (default) spreads rows evenly, range keeps their order, lookup places each.")
+  @Nullable String partitioning;
+
+  @Option(names = "--partitions", paramLabel = "N", description = "How many to start with.")
+  @Nullable Integer partitions;
+
+  @Option(
+      names = "--shard-key-delimiter",
+      paramLabel = "TEXT",
+      description = "Keep rows together whose keys agree up to this text.")
+  @Nullable String shardKeyDelimiter;
+
+  @Option(
+      names = "--split-size",
+      paramLabel = "SIZE",
+      description = "Split a partition at this size, such as 512MiB, or off.")
+  @Nullable String splitSize;
+
+  @Option(
+      names = "--ttl",
+      paramLabel = "DURATION",
+      description = "The lifetime of a write that names none, such as 7d. Default: no limit.")
+  @Nullable String ttl;
+
+  @Option(
+      names = "--keep-versions",
+      paramLabel = "N",
+      description = "How many versions of a cell to keep. Default: all.")
+  @Nullable Integer keepVersions;
+
+  @Option(
+      names = "--mode",
+      paramLabel = "MODE",
+      description = "leader (default) orders all writes; leaderless stays writable in a minority.")
+  @Nullable String mode;
+
+  @Option(
+      names = {"-n", "--n"},
+      paramLabel = "N",
+      description = "Leaderless: how many replicas. Default: 3.")
+  @Nullable Integer n;
+
+  @Option(
+      names = {"-r", "--r"},
+      paramLabel = "N",
+      description = "Leaderless: how many replicas a read needs. Default: a majority.")
+  @Nullable Integer r;
+
+  @Option(
+      names = {"-w", "--w"},
+      paramLabel = "N",
+      description = "Leaderless: how many replicas a write needs. Default: a majority.")
+  @Nullable Integer w;
+
+  @Override
+  protected boolean printsAfterChange() {
+    return true;
+  }
+
+  @Override
+  protected int run(CellarClient client, Terminal terminal) {
+    Map<String, @Nullable Object> settings = new LinkedHashMap<>();
+    settings.put("partitioning", partitioning);
+    settings.put("partitions", partitions);
+    settings.put("shardKeyDelimiter", shardKeyDelimiter);
+    settings.put("splitSize", splitSize);
+    settings.put("ttl", ttl);
+    settings.put("keepVersions", keepVersions);
+    settings.put("mode", mode);
+    settings.put("n", n);
+    settings.put("r", r);
+    settings.put("w", w);
+    settings.values().removeIf(Objects::isNull);
+    Json created = client.call(ApiRequest.of("PUT", "datastores", name).body(Json.from(settings)));
+    if (json()) {
+      terminal.printJson(created.text());
+    } else {
+      DatastoreInfo info = created.as(DatastoreInfo.class);
+      terminal.print(
+          "%s is ready (partitioning: %s, partitions: %s%s)"
+              .formatted(
+                  info.name(),
+                  info.partitioning(),
+                  info.partitions(),
+                  info.leaderless() ? ", " + ListCommand.mode(info) : ""));
+    }
+    return 0;
+  }
+}

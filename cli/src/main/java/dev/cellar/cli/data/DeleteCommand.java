@@ -1,0 +1,35 @@
+package dev.cellar.cli.data;
+
+import dev.cellar.cli.CellOutput;
+import dev.cellar.cli.ClientCommand;
+import dev.cellar.cli.Terminal;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.Written;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "delete", description = "Delete a cell. Its versions stay in its history.")
+public final class DeleteCommand extends ClientCommand {
+  @Mixin CellName cell;
+  @Mixin WriteConditions conditions;
+
+  /** Nothing is asked, as nothing is destroyed. Scripts may pass this out of habit. */
+  @Option(
+      names = {"-y", "--yes"},
+      hidden = true)
+  boolean yes;
+
+  @Override
+  protected boolean printsAfterChange() {
+    return true;
+  }
+
+  @Override
+  protected int run(CellarClient client, Terminal terminal) {
+    Written tombstone =
+        conditions.open(client, cell.datastore).delete(cell.row, cell.column, conditions.options());
+    CellOutput.print(tombstone, json(), terminal);
+    return 0;
+  }
+}

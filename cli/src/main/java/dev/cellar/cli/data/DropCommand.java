@@ -1,0 +1,37 @@
+package dev.cellar.cli.data;
+
+import dev.cellar.cli.CellOutput;
+import dev.cellar.cli.ClientCommand;
+import dev.cellar.cli.ConfirmOption;
+import dev.cellar.cli.Terminal;
+import dev.cellar.client.CellarClient;
+import dev.cellar.util.Sizes;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "drop", description = "Destroy a datastore and every version of its cells.")
+public final class DropCommand extends ClientCommand {
+  @Parameters(paramLabel = "DATASTORE", description = "The datastore's name.")
+  String name;
+
+  @Mixin ConfirmOption confirmation;
+
+  @Override
+  protected boolean printsAfterChange() {
+    return true;
+  }
+
+  @Override
+  protected int run(CellarClient client, Terminal terminal) {
+    String size = Sizes.rounded(client.describeDatastore(name).bytes());
+    terminal.confirm("Destroy " + name + " (" + size + ") for good?", confirmation.yes);
+    client.dropDatastore(name);
+    if (json()) {
+      terminal.printJson("{\"dropped\":" + CellOutput.quote(name) + "}");
+    } else {
+      terminal.print("Dropped " + name);
+    }
+    return 0;
+  }
+}

@@ -1,0 +1,42 @@
+package dev.cellar.cli.data;
+
+import dev.cellar.cli.CellOutput;
+import dev.cellar.cli.ClientCommand;
+import dev.cellar.cli.ConfirmOption;
+import dev.cellar.cli.Terminal;
+import dev.cellar.client.CellarClient;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "erase", description = "Destroy a row with all its history, on every replica.")
+public final class EraseCommand extends ClientCommand {
+  @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
+  String datastore;
+
+  @Parameters(index = "1", paramLabel = "ROW", description = "The row key.")
+  String row;
+
+  @Mixin ConfirmOption confirmation;
+
+  @Override
+  protected boolean printsAfterChange() {
+    return true;
+  }
+
+  @Override
+  protected int run(CellarClient client, Terminal terminal) {
+    terminal.confirm(
+        "Destroy row " + CellOutput.quote(row) + " of " + datastore + " for good?",
+        confirmation.yes);
+    long versions = client.datastore(datastore).erase(row);
+    if (json()) {
+      terminal.printJson("{\"versions\":" + versions + "}");
+    } else {
+      // An attempt whose reply was lost may have done the work, so 0 does not mean "it was empty".
+      terminal.print(
+          versions == 0 ? "Nothing is left of the row" : "Erased " + versions + " versions");
+    }
+    return 0;
+  }
+}

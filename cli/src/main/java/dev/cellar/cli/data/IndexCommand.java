@@ -1,0 +1,221 @@
+package dev.cellar.cli.data;
+
+import dev.cellar.cli.ClientCommand;
+import dev.cellar.cli.CommandException;
+import dev.cellar.cli.ConfirmOption;
+import dev.cellar.cli.Terminal;
+import dev.cellar.cli.TextTable;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.Index;
+import dev.cellar.client.IndexCheck;
+import dev.cellar.client.IndexInfo;
+import dev.cellar.client.IndexOptions;
+import dev.cellar.client.Json;
+import dev.cellar.util.Sizes;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "index",
+    description = "Create, list, verify and drop indexes.",
+    synopsisSubcommandLabel = "COMMAND",
+    subcommands = {
+      IndexCommand.Create.class,
+      IndexCommand.Show.class,
+      IndexCommand.Verify.class,
+      IndexCommand.Drop.class
+    })
+public final class IndexCommand {
+  private IndexCommand() {}
+
+  private static String state(IndexInfo info) {
+    Double progress = info.progress();
+    return info.ready() || progress == null
+        ? info.state()
+        : info.state() + " " + (int) (100 * progress) + "%";
+  }
+
+  @Command(
+      name = "create",
+      description = {
+        "Create an index, and wait while it fills itself from the cells.",
+        "Writes go on meanwhile, and so does the backfill if this command is stopped."
+      })
+  static final class Create extends ClientCommand {
+    enum Partitioning {
+      HASH,
+      RANGE
+    }
+
+    @Mixin IndexName name;
+
+    @Parameters(
+        index = "2..*",
+        arity = "1..*",
+        split = ",",
+        paramLabel = "FIELD",
+        description = "Such as city,driver.id. Every query must give the first.")
+    List<String> fields;
+
+    @Option(
+        names = "--column",
+        paramLabel = "NAME",
+        description = "The column to index. Default: BASE.")
+    String column = "BASE";
+
+    @Option(
+        names = "--partitioning",
+        paramLabel = "KIND",
+        description = "hash (default), or range to allow ranges on the first field.")
+    Partitioning partitioning = Partitioning.HASH;
+
+    @Option(
+        names = "--rate",
+        paramLabel = "N",
+        description =
+            "Backfill at most N cells a second. Repeat the command to change it. Default: 50000.")
+    @Nullable Integer rate;
+
+    @Option(names = "--no-wait", description = "Return without waiting for the backfill.")
+    boolean noWait;
+
+    private String shown = "";
+
+    @Override
+    protected boolean printsAfterChange() {
+      return true;
+    }
+
+    @Override
+    protected int run(CellarClient client, Terminal terminal) {
+      Index index = name.in(client);
+      IndexOptions wanted =
+          IndexOptions.on(column, fields.stream().map(String::strip).toArray(String[]::new))
+              .backfillRate(rate);
+      IndexInfo info = index.create(partitioning == Partitioning.RANGE ? wanted.ranged() : wanted);
+      try {
+        info = noWait ? info : index.awaitReady(seen -> show(seen, terminal));
+      } catch (InterruptedException _) {
+        Thread.currentThread().interrupt();
+        throw new CommandException("stopped waiting; the backfill goes on");
+      }
+      if (json()) {
+        terminal.printJson(Json.from(info).text());
+      } else {
+        terminal.print("The index " + info.name() + " is " + info.state());
+      }
+      return 0;
+    }
+
+    private void show(IndexInfo info, Terminal terminal) {
+      if (!state(info).equals(shown)) {
+        shown = state(info);
+        terminal.note(shown);
+      }
+    }
+  }
+
+  @Command(name = "list", description = "List indexes with their progress and lag.")
+  static final class Show extends ClientCommand {
+    @Parameters(paramLabel = "DATASTORE", description = "The datastore's name.")
+    String datastore;
+
+    @Override
+    protected int run(CellarClient client, Terminal terminal) {
+      List<IndexInfo> indexes = client.datastore(datastore).indexes().stream().toList();
+      if (json()) {
+        terminal.printJson(Json.from(Map.of("indexes", indexes)).text());
+        return 0;
+      }
+      TextTable table =
+          new TextTable(
+              terminal, "NAME", "COLUMN", "FIELDS", "PARTITIONING", "STATE", "LAG", "SIZE");
+      for (IndexInfo info : indexes) {
+        table.row(
+            info.name(),
+            info.column(),
+            String.join(",", info.fields()),
+            info.partitioning(),
+            state(info),
+            info.lagMillis() == null ? null : info.lagMillis() + "ms",
+            Sizes.rounded(info.bytes()));
+      }
+      table.print();
+      return 0;
+    }
+  }
+
+  @Command(
+      name = "verify",
+      description = {
+        "Compare an index with its datastore, while writes go on.",
+        "It exits with 1 if they differ."
+      })
+  static final class Verify extends ClientCommand {
+    private record Totals(long cells, long entries, long missing, long stray) {
+      Totals plus(IndexCheck page) {
+        return new Totals(
+            cells + page.cells(),
+            entries + page.entries(),
+            missing + page.missing().size(),
+            stray + page.stray().size());
+      }
+    }
+
+    @Mixin IndexName name;
+
+    @Override
+    protected int run(CellarClient client, Terminal terminal) {
+      Totals totals = new Totals(0, 0, 0, 0);
+      for (IndexCheck page : name.in(client).verify()) {
+        page.missing().forEach(row -> terminal.note("missing from the index: " + row));
+        page.stray().forEach(row -> terminal.note("stray in the index: " + row));
+        totals = totals.plus(page);
+      }
+      if (json()) {
+        terminal.printJson(Json.from(totals).text());
+      } else {
+        terminal.print(
+            "Checked %d cells and %d entries: %d missing, %d stray"
+                .formatted(totals.cells, totals.entries, totals.missing, totals.stray));
+      }
+      if (totals.missing + totals.stray > 0) {
+        throw new CommandException(
+            "the index differs from its datastore; drop it and create it again");
+      }
+      return 0;
+    }
+  }
+
+  @Command(name = "drop", description = "Drop an index. The cells stay as they are.")
+  static final class Drop extends ClientCommand {
+    @Mixin IndexName name;
+
+    @Mixin ConfirmOption confirmation;
+
+    @Override
+    protected boolean printsAfterChange() {
+      return true;
+    }
+
+    @Override
+    protected int run(CellarClient client, Terminal terminal) {
+      Index index = name.in(client);
+      terminal.confirm(
+          "Drop the index %s (%s)?".formatted(name.index, Sizes.rounded(index.describe().bytes())),
+          confirmation.yes);
+      index.drop();
+      if (json()) {
+        terminal.printJson(Json.from(Map.of("dropped", name.index)).text());
+      } else {
+        terminal.print("Dropped " + name.index);
+      }
+      return 0;
+    }
+  }
+}

@@ -1,0 +1,94 @@
+package dev.cellar.cli.data;
+
+import dev.cellar.cli.CellOutput;
+import dev.cellar.cli.ClientCommand;
+import dev.cellar.cli.LimitOption;
+import dev.cellar.cli.Terminal;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.Consistency;
+import dev.cellar.client.InvalidRequestException;
+import dev.cellar.client.Json;
+import dev.cellar.client.Query;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "query",
+    description = {
+      "Find cells through an index, in its order.",
+      "The table shows the start of each body; --json prints whole cells, one a line."
+    },
+    footer = {
+      "%nA value that is valid JSON is taken as JSON, and any other as a string:",
+      "  cellar query trips by-city city=Pune 'fare>=10' 'fare<20'",
+      "  cellar query people by-zip 'zip=\"10001\"'"
+    })
+public final class QueryCommand extends ClientCommand {
+  private static final Pattern CONDITION = Pattern.compile("(?s)([^=<>]+)(==?|[<>]=?)(.*)");
+
+  @Mixin IndexName name;
+
+  @Parameters(
+      index = "2..*",
+      paramLabel = "CONDITION",
+      description = "FIELD=VALUE, or the same with >, >=, < or <=. Quote those from the shell.")
+  List<String> conditions = List.of();
+
+  @Option(names = "--descending", description = "Start with the highest values.")
+  boolean descending;
+
+  @Option(
+      names = "--consistency",
+      paramLabel = "LEVEL",
+      defaultValue = "strong",
+      description =
+          "strong (default) waits for the index to have every acknowledged write; stale does not.")
+  Consistency consistency;
+
+  @Mixin LimitOption limit;
+
+  @Override
+  protected int run(CellarClient client, Terminal terminal) {
+    Query query = parse().descending(descending).consistency(consistency);
+    CellOutput.print(
+        limit.apply(size -> name.in(client).query(query.pageSize(size))), json(), terminal);
+    return 0;
+  }
+
+  private Query parse() {
+    Query query = Query.ANY;
+    for (String condition : conditions) {
+      Matcher parts = CONDITION.matcher(condition);
+      if (!parts.matches()) {
+        throw new ParameterException(
+            spec.commandLine(),
+            "'%s' is no condition; write city=Pune, or 'fare>=10' in quotes".formatted(condition));
+      }
+      String field = parts.group(1).strip();
+      Json value = value(parts.group(3).strip());
+      query =
+          switch (parts.group(2)) {
+            case ">" -> query.gt(field, value);
+            case ">=" -> query.gte(field, value);
+            case "<" -> query.lt(field, value);
+            case "<=" -> query.lte(field, value);
+            default -> query.eq(field, value);
+          };
+    }
+    return query;
+  }
+
+  private static Json value(String text) {
+    try {
+      return Json.parse(text);
+    } catch (InvalidRequestException _) {
+      return Json.from(text);
+    }
+  }
+}

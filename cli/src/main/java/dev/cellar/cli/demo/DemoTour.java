@@ -1,0 +1,212 @@
+package dev.cellar.cli.demo;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.cellar.cli.CommandException;
+import dev.cellar.cli.Terminal;
+import dev.cellar.cli.TextTable;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.ClusterStatus;
+import dev.cellar.client.ClusterStatus.Node;
+import dev.cellar.client.ClusterStatus.Shard;
+import dev.cellar.client.Index;
+import dev.cellar.client.IndexOptions;
+import dev.cellar.client.Json;
+import dev.cellar.util.Sizes;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.Predicate;
+
+/** The demo's story. Each line reports what the cluster was just seen to do. */
+final class DemoTour {
+  private static final Duration PATIENCE = Duration.ofMinutes(2);
+  private static final int FIRST_TRIPS = 10_000;
+  private static final int LATER_TRIPS = 1_000;
+
+  private final ScratchCluster cluster;
+  private final Terminal terminal;
+  private final long started = System.nanoTime();
+
+  DemoTour(ScratchCluster cluster, Terminal terminal) {
+    this.cluster = cluster;
+    this.terminal = terminal;
+  }
+
+  /** Returns the URL of a node. */
+  String run() throws InterruptedException {
+    terminal.print("1. Start seven nodes, each with a SQLite database of its own");
+    String first = cluster.add();
+    add(6);
+    try (CellarClient client = CellarClient.connect(cluster.addresses().toArray(String[]::new))) {
+      ClusterStatus formed = await(client, "two shards", status -> isSettled(status, 2, 7));
+      say("They formed two shards of three, and keep one node as a spare.");
+      show(formed);
+
+      chapter("2. Write trips, and find them by driver");
+      client.createDatastore("trips");
+      DemoTrips trips = new DemoTrips(client.datastore("trips"));
+      trips.write(FIRST_TRIPS);
+      say("%,d trips are acknowledged, each by a majority of its shard.", FIRST_TRIPS);
+
+      index(client, trips);
+      String stopped = loseLeader(client, trips);
+      grow(client, trips, stopped);
+    }
+    return "http://" + first;
+  }
+
+  private void index(CellarClient client, DemoTrips trips) throws InterruptedException {
+    Index byDriver = client.datastore("trips").index(DemoTrips.INDEX);
+    byDriver.create(IndexOptions.on("BASE", "driver.id", "fare"));
+    await(client, "the index", _ -> byDriver.describe().ready());
+    say("Added an index on driver.id and fare, which filled itself from the trips.");
+    query(trips);
+  }
+
+  private void query(DemoTrips trips) {
+    say(
+        "The index finds all %d trips of driver %d, in order of fare.",
+        trips.verifyDriver(), DemoTrips.DRIVER);
+  }
+
+  private String loseLeader(CellarClient client, DemoTrips trips) throws InterruptedException {
+    chapter("3. Stop a shard's leader");
+    client.call("PATCH", "/v1/settings", Json.parse("{\"deadAfter\":\"5s\"}"));
+    ClusterStatus before = await(client, "a leader", ClusterStatus::healthy);
+    String shard = before.shards().getFirst().id();
+    Node leader = members(before, shard, "leader").getFirst();
+    cluster.stop(leader.address());
+    say("Stopped %s, the leader of %s.", leader.id(), shard);
+    trips.write(LATER_TRIPS);
+    ClusterStatus after =
+        await(
+            client,
+            "a new leader",
+            status ->
+                members(status, shard, "leader").stream()
+                    .anyMatch(n -> !n.id().equals(leader.id())));
+    say("%s took over, and %,d more trips went in.", ids(after, shard, "leader"), LATER_TRIPS);
+    check(trips);
+
+    chapter("4. Let the cluster repair itself");
+    say("Here a silent node counts as dead after 5 seconds; the default is 5 minutes.");
+    ClusterStatus repaired =
+        await(
+            client,
+            "the repair",
+            status ->
+                isSettled(status, 2, 6)
+                    && status.nodes().stream()
+                        .noneMatch(node -> node.id().equals(leader.id()) && node.shard() != null));
+    say("The spare replaced %s, so %s has three voters again.", leader.id(), shard);
+    show(repaired);
+    client.call("PATCH", "/v1/settings", Json.parse("{\"deadAfter\":\"5m\"}"));
+    return leader.address();
+  }
+
+  private void grow(CellarClient client, DemoTrips trips, String stopped)
+      throws InterruptedException {
+    chapter("5. Bring that node back, and add three more");
+    cluster.start(stopped);
+    add(3);
+    await(client, "a third shard", status -> isSettled(status, 3, 10));
+    say("A third shard has formed. Partitions move to it while trips keep coming.");
+    int[] shown = {0};
+    ClusterStatus grown =
+        await(
+            client,
+            "the moves",
+            status -> {
+              trips.write(10);
+              int moved = status.shards().getLast().partitions();
+              if (moved >= shown[0] + 3) {
+                shown[0] = moved;
+                say("%s holds %d partitions.", status.shards().getLast().id(), moved);
+              }
+              return isEven(status) && !isMoving(client);
+            });
+    show(grown);
+    check(trips);
+    query(trips);
+  }
+
+  /** Moves come in waves, so a moment without any does not mean that they are over. */
+  private static boolean isEven(ClusterStatus status) {
+    var bytes = status.shards().stream().mapToLong(Shard::bytes).summaryStatistics();
+    return bytes.getMin() > 0.75 * bytes.getMax();
+  }
+
+  private static boolean isMoving(CellarClient client) {
+    return !client.call("GET", "/v1/cluster", null).tree().path("moves").isEmpty();
+  }
+
+  private void add(int nodes) {
+    for (int i = 0; i < nodes; i++) {
+      cluster.add();
+    }
+  }
+
+  private void check(DemoTrips trips) {
+    say("Read back all %,d trips: each is just as it was written.", trips.verify());
+  }
+
+  private static boolean isSettled(ClusterStatus status, int shards, int nodesUp) {
+    return status.healthy()
+        && status.shards().size() == shards
+        && status.nodes().stream().filter(node -> node.state().equals("up")).count() == nodesUp;
+  }
+
+  private static ClusterStatus await(
+      CellarClient client, String what, Predicate<ClusterStatus> done) throws InterruptedException {
+    long deadline = System.nanoTime() + PATIENCE.toNanos();
+    while (System.nanoTime() - deadline < 0) {
+      ClusterStatus status = client.status();
+      if (done.test(status)) {
+        return status;
+      }
+      Thread.sleep(200);
+    }
+    throw new CommandException("gave up waiting for " + what);
+  }
+
+  private static List<Node> members(ClusterStatus status, String shard, String role) {
+    return status.nodes().stream()
+        .filter(node -> shard.equals(node.shard()) && node.role().equals(role))
+        .toList();
+  }
+
+  private static String ids(ClusterStatus status, String shard, String role) {
+    return members(status, shard, role).stream().map(Node::id).collect(joining(" "));
+  }
+
+  private void show(ClusterStatus status) {
+    String indent = " ".repeat(8);
+    terminal.print("");
+    TextTable table =
+        new TextTable(terminal, indent, "SHARD", "LEADER", "FOLLOWERS", "PARTITIONS", "SIZE");
+    for (Shard shard : status.shards()) {
+      table.row(
+          indent,
+          shard.id(),
+          ids(status, shard.id(), "leader"),
+          ids(status, shard.id(), "follower"),
+          shard.partitions(),
+          Sizes.rounded(shard.bytes()));
+    }
+    table.print();
+  }
+
+  private void chapter(String title) {
+    terminal.print("");
+    terminal.print(title);
+  }
+
+  @SuppressWarnings("AnnotateFormatMethod") // Error Prone's annotations are not a dependency.
+  private void say(String format, Object... values) {
+    double seconds = (System.nanoTime() - started) / 1e9;
+    terminal.print(
+        String.format(Locale.ROOT, "%6.1f s  ", seconds)
+            + String.format(Locale.ROOT, format, values));
+  }
+}

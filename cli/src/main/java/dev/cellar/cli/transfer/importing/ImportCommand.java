@@ -1,0 +1,316 @@
+package dev.cellar.cli.transfer.importing;
+
+import dev.cellar.cli.CellOutput;
+import dev.cellar.cli.ClientCommand;
+import dev.cellar.cli.CommandException;
+import dev.cellar.cli.LocalPath;
+import dev.cellar.cli.ProgressDisplay;
+import dev.cellar.cli.Terminal;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.CellarException;
+import dev.cellar.client.Operation;
+import dev.cellar.util.DurableFile;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletionException;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+
+/** {@code cellar import}. */
+@Command(
+    name = "import",
+    description = {
+      "Store each record of a CSV, JSON Lines or JSON array file, or each row of a MySQL table, as a cell.",
+      "A missing datastore is created. Importing a file again changes nothing. Records that are left"
+          + " out are reported by line, and make the exit code 1."
+    },
+    footer = {
+      "%nExamples:",
+      "  cellar import trips trips.csv --key pickup,dropoff",
+      "  cellar import trips --from 'jdbc:mysql://127.0.0.1/shop?user=reader' --table trips",
+      "  cellar export trips | cellar import trips-copy -"
+    })
+public final class ImportCommand extends ClientCommand {
+  static final String DEFAULT_COLUMN = "BASE";
+
+  @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
+  String datastore;
+
+  @Parameters(
+      index = "1",
+      arity = "0..1",
+      paramLabel = "FILE",
+      description = "UTF-8 text, or - for standard input.")
+  @Nullable String source;
+
+  @Mixin TableOptions from;
+
+  @Option(
+      names = "--key",
+      paramLabel = "FIELD",
+      split = ",",
+      description =
+          "The fields that make the row key, joined with |. In JSON, a.b is a nested field. The"
+              + " output of 'cellar export' needs none.")
+  List<String> keys = new ArrayList<>();
+
+  @Option(
+      names = "--column",
+      paramLabel = "NAME",
+      description = "The cells' column. Default: BASE.")
+  @Nullable String column;
+
+  @Option(
+      names = "--type",
+      paramLabel = "FIELD=TYPE",
+      split = ",",
+      description =
+          "Make a CSV column text, number, boolean or json; the FIELD * means all others. By default a"
+              + " column is number if every value is one as written, else text.")
+  Map<String, String> types = new LinkedHashMap<>();
+
+  @Option(
+      names = "--separator",
+      paramLabel = "CHAR",
+      description = "What parts CSV fields. Default: whichever of , ; tab and | fits the header.")
+  @Nullable String separator;
+
+  @Option(names = "--decimal-comma", description = "Read 12,5 in a CSV file as the number 12.5.")
+  boolean decimalComma;
+
+  @Option(
+      names = "--overwrite",
+      description = "Add a version to cells that have another body, or were deleted.")
+  boolean overwrite;
+
+  @Option(
+      names = "--dry-run",
+      description = "Check the file and print its cells as JSON Lines. No cluster is needed.")
+  boolean dryRun;
+
+  @Override
+  protected boolean printsAfterChange() {
+    return !dryRun;
+  }
+
+  @Override
+  protected CellarClient.Builder configure(CellarClient.Builder client) {
+    // A full batch on a busy cluster takes longer than one cell, and resending it adds to the load.
+    return client.attemptTimeout(Duration.ofSeconds(10)).timeout(Duration.ofMinutes(1));
+  }
+
+  @Override
+  protected int run(CellarClient client, Terminal terminal) throws IOException {
+    if (source == null || from.given()) {
+      return importTable(client, terminal);
+    }
+    boolean piped = source.equals("-");
+    Path path = LocalPath.of(source);
+    if (!piped && Files.isDirectory(path)) {
+      throw new CommandException(source + " is a folder, not a file");
+    }
+    if (!piped && Files.isRegularFile(path)) {
+      return importFile(new TextFile(path, source), client, terminal);
+    }
+    // A pipe can be read only once.
+    Path copy = Files.createTempFile("cellar-import", null);
+    copy.toFile().deleteOnExit();
+    try {
+      try (InputStream in = piped ? terminal.in() : Files.newInputStream(path);
+          OutputStream out = Files.newOutputStream(copy)) {
+        in.transferTo(out);
+      }
+      return importFile(new TextFile(copy, piped ? "standard input" : source), client, terminal);
+    } finally {
+      Files.deleteIfExists(copy);
+    }
+  }
+
+  private int importTable(CellarClient client, Terminal terminal) throws IOException {
+    String url = from.url;
+    String name = from.table;
+    if (source != null || url == null || name == null) {
+      throw new ParameterException(
+          spec().commandLine(), "Give either a FILE, or both --from and --table");
+    }
+    if (!types.isEmpty() || separator != null || decimalComma) {
+      throw new CommandException("--type, --separator and --decimal-comma are for CSV files");
+    }
+    try (SourceDatabase database = new SourceDatabase(url, from.password())) {
+      database.beginSnapshot();
+      SourceTable table =
+          SourceTable.describe(database, name, keys.stream().map(String::strip).toList());
+      String job =
+          List.of(database.place(), name, table.key(), datastore, cellColumn(), overwrite)
+              .toString();
+      ImportCheckpoint checkpoint =
+          from.checkpoint == null || dryRun
+              ? null
+              : new ImportCheckpoint(
+                  from.checkpoint, job, client.datastore(datastore), cellColumn());
+      int exitCode =
+          store(
+              name,
+              new TableRecords(database, table, cellColumn(), checkpoint, terminal),
+              client,
+              terminal);
+      if (checkpoint != null) {
+        DurableFile.delete(checkpoint.file()); // If it came back, a later run would skip rows.
+      }
+      return exitCode;
+    }
+  }
+
+  private int importFile(TextFile file, CellarClient client, Terminal terminal) throws IOException {
+    return store(file.name(), open(file), client, terminal);
+  }
+
+  private int store(String name, Records records, CellarClient client, Terminal terminal)
+      throws IOException {
+    Records.Survey survey;
+    try (ProgressDisplay progress =
+        new ProgressDisplay(terminal, "Checking", ProgressDisplay.UNKNOWN_TOTAL, true)) {
+      survey = records.survey(progress::step);
+    }
+    survey.remarks().forEach(remark -> terminal.note(name + ": " + remark));
+
+    ImportCounts tally = new ImportCounts();
+    try (SeenKeys seen = records.keysAreUnique() ? null : new SeenKeys(survey.count())) {
+      if (!dryRun && Uploader.ensureDatastore(client, datastore)) {
+        terminal.note("Created the datastore " + datastore);
+      }
+      try (ProgressDisplay progress =
+          new ProgressDisplay(terminal, "Importing", survey.count(), !dryRun)) {
+        Consumer<Verdict> report =
+            verdict -> {
+              tally.add(verdict.outcome());
+              progress.step();
+              records.settled(verdict);
+              if (verdict.message() != null) {
+                progress.note(
+                    name + ": " + records.unit() + " " + verdict.line() + ": " + verdict.message());
+              }
+            };
+        if (dryRun) {
+          records.read(
+              entry -> sort(entry, records, seen, report, cell -> show(cell, terminal, report)));
+        } else {
+          Uploader uploader =
+              new Uploader(
+                  new BatchStore(
+                      client.datastore(datastore),
+                      overwrite,
+                      client.describeDatastore(datastore).leaderless()),
+                  report);
+          records.read(entry -> sort(entry, records, seen, report, uploader::add));
+          uploader.finish();
+        }
+      }
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof CellarException cause ? interrupted(cause, tally) : e;
+    }
+    if (tally.records() == 0) {
+      terminal.note(name + " holds no records");
+    }
+    if (dryRun) {
+      terminal.note(json() ? tally.json() : "Dry run, nothing written. " + tally.words(true));
+    } else {
+      terminal.print(json() ? tally.json() : tally.words(false));
+    }
+    return tally.leftDataOut() ? 1 : 0;
+  }
+
+  /** Reports an entry that is bad or repeats a key, and passes any other on. */
+  private static void sort(
+      ParsedRecord entry,
+      Records records,
+      @Nullable SeenKeys seen,
+      Consumer<Verdict> report,
+      Consumer<ParsedRecord.Good> fresh) {
+    switch (entry) {
+      case ParsedRecord.Bad bad ->
+          report.accept(new Verdict(bad.line(), ImportOutcome.BAD, bad.reason()));
+      case ParsedRecord.Good cell ->
+          Optional.ofNullable(seen)
+              .flatMap(keys -> keys.add(cell))
+              .ifPresentOrElse(
+                  earlier -> report.accept(repeat(cell, records.unit(), earlier)),
+                  () -> fresh.accept(cell));
+    }
+  }
+
+  private static Verdict repeat(ParsedRecord.Good cell, String unit, SeenKeys.Earlier earlier) {
+    String repeats = "repeats that of " + unit + " " + earlier.line();
+    return earlier.sameBody()
+        ? Verdict.about(cell, ImportOutcome.DUPLICATE, repeats + ", with the same body")
+        : Verdict.about(
+            cell, ImportOutcome.REPEATED_KEY, repeats + " with another body; the first counts");
+  }
+
+  private static void show(ParsedRecord.Good cell, Terminal terminal, Consumer<Verdict> report) {
+    terminal.printJson(CellOutput.exportLine(cell.row(), cell.column(), 1, cell.body()));
+    report.accept(Verdict.quiet(cell, ImportOutcome.IMPORTED));
+  }
+
+  private static CommandException interrupted(CellarException cause, ImportCounts tally) {
+    return new CommandException(
+        "%s. The import stopped after %s, and may have stored more. Run it again to store the rest."
+            .formatted(cause.getMessage(), tally.words(false)),
+        cause);
+  }
+
+  private Records open(TextFile file) throws IOException {
+    List<String> fields = keys.stream().map(String::strip).toList();
+    if (fields.contains("")) {
+      throw new CommandException("--key has an empty field name");
+    }
+    String cellColumn = cellColumn();
+    file.requireUtf8();
+    String head = file.head().stripLeading();
+    String name = file.name().toLowerCase(Locale.ROOT);
+    if (head.isEmpty() && (!fields.isEmpty() || name.endsWith(".csv"))) {
+      throw file.refusal("the file is empty");
+    }
+    // An export of an empty datastore is empty too, and counts as JSON Lines.
+    boolean looksLikeJson = head.isEmpty() || head.startsWith("{") || head.startsWith("[");
+    if (name.matches(".*\\.(jsonl?|ndjson)") || (looksLikeJson && !name.matches(".*\\.[ct]sv"))) {
+      if (!types.isEmpty() || separator != null || decimalComma) {
+        throw file.refusal("--type, --separator and --decimal-comma are for CSV, and this is JSON");
+      }
+      return new JsonRecords(file, fields, column);
+    }
+    Map<String, FieldType> declared = new LinkedHashMap<>();
+    types.forEach((field, type) -> declared.put(field.strip(), FieldType.named(type)));
+    return new CsvRecords(
+        file, fields, cellColumn, new CsvRecords.Options(separators(), declared, decimalComma));
+  }
+
+  private String cellColumn() {
+    return Operation.get("any", Objects.requireNonNullElse(column, DEFAULT_COLUMN)).column();
+  }
+
+  private String separators() {
+    return switch (separator) {
+      case null -> CsvLayout.SEPARATORS;
+      case "tab", "\\t" -> "\t";
+      case String one when one.matches("[^\"\\r\\n]") && one.length() == 1 -> one;
+      default -> throw new CommandException("--separator takes one character, or the word tab");
+    };
+  }
+}

@@ -1,0 +1,121 @@
+package dev.cellar.cli.transfer.importing;
+
+import dev.cellar.cli.CommandException;
+import dev.cellar.sql.MySqlUrl;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Properties;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** A read-only snapshot of the database that a table comes from. Its errors hold no password. */
+final class SourceDatabase implements AutoCloseable {
+  static final String PASSWORD_VARIABLE = "CELLAR_FROM_PASSWORD";
+  private static final Pattern PASSWORD = Pattern.compile("(?i)password\\w*=([^&]+)");
+
+  private final String url;
+  private final Connection connection;
+
+  /** Reads the row that a result is at. */
+  interface RowReader {
+    void read(ResultSet row) throws SQLException;
+  }
+
+  SourceDatabase(String url, @Nullable String password) {
+    this.url = url;
+    if (!url.matches("jdbc:(mysql|mariadb)://[^@/?=]+/[^@/?=]+(\\?.*)?")) {
+      throw new CommandException(
+          "--from must look like jdbc:mysql://HOST:PORT/SCHEMA?user=NAME, with the password in "
+              + PASSWORD_VARIABLE
+              + " or --password-file");
+    }
+    MySqlUrl server = MySqlUrl.checked(url);
+    Properties properties = server.properties();
+    properties.setProperty("connectTimeout", "10000");
+    if (password != null) {
+      properties.setProperty("password", password);
+    }
+    try {
+      connection = DriverManager.getConnection(server.forDriver(), properties);
+    } catch (SQLException | IllegalArgumentException e) {
+      throw failure(e);
+    }
+  }
+
+  /** Undoes whatever server settings would change values, cut a result short or end a long read. */
+  void beginSnapshot() {
+    try (Statement sql = connection.createStatement()) {
+      boolean mariadb = connection.getMetaData().getDatabaseProductVersion().contains("MariaDB");
+      sql.execute(
+          "SET SESSION time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', net_write_timeout = 600,"
+              + " character_set_results = utf8mb4, sql_select_limit = 18446744073709551615, "
+              + (mariadb ? "max_statement_time = 0" : "max_execution_time = 0"));
+      sql.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+      sql.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+    } catch (SQLException e) {
+      throw failure(e);
+    }
+  }
+
+  /** Streams a result, one row in memory at a time. */
+  void query(String sql, List<Object> parameters, RowReader reader) {
+    try {
+      // Closing a result reads the rest of it, so after a failure that is left to close().
+      PreparedStatement statement = connection.prepareStatement(sql);
+      for (int i = 0; i < parameters.size(); i++) {
+        statement.setObject(i + 1, parameters.get(i));
+      }
+      statement.setFetchSize(1);
+      ResultSet rows = statement.executeQuery();
+      while (rows.next()) {
+        reader.read(rows);
+      }
+      statement.close();
+    } catch (SQLException e) {
+      throw failure(e);
+    }
+  }
+
+  /** The names of the types of a query's columns, as the driver has them. */
+  List<String> typesOf(String query) {
+    try (Statement statement = connection.createStatement();
+        ResultSet rows = statement.executeQuery(query + " LIMIT 0")) {
+      List<String> types = new ArrayList<>();
+      for (int i = 1; i <= rows.getMetaData().getColumnCount(); i++) {
+        types.add(rows.getMetaData().getColumnTypeName(i));
+      }
+      return types;
+    } catch (SQLException e) {
+      throw failure(e);
+    }
+  }
+
+  /** Names the server and the schema, and nothing secret. */
+  String place() {
+    return url.replaceFirst("\\?.*", "");
+  }
+
+  @Override
+  public void close() {
+    try {
+      connection.abort(Runnable::run);
+    } catch (SQLException _) {
+      // It wrote nothing, so nothing is lost.
+    }
+  }
+
+  private CommandException failure(Exception e) {
+    String message = String.valueOf(e.getMessage()).replaceFirst("^\\(conn=\\d+\\) ", "");
+    for (Matcher secret = PASSWORD.matcher(url); secret.find(); ) {
+      message = message.replace(secret.group(1), "***");
+    }
+    return new CommandException("the source database: " + message);
+  }
+}

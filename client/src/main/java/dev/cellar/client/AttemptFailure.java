@@ -1,0 +1,102 @@
+package dev.cellar.client;
+
+import java.time.Duration;
+
+/**
+ * Why one attempt failed: a node's problem details, or the client's own account.
+ *
+ * @param status 0 when no node answered
+ * @param index the failing operation of an atomic batch, or -1
+ */
+record AttemptFailure(int status, String code, String detail, int index, Duration retryAfter) {
+  /** The request never left. */
+  static final String UNREACHABLE = "unreachable";
+
+  /** The request left, and no whole reply came. */
+  static final String NO_ANSWER = "no-answer";
+
+  /** What came is not a reply from Cellar. A proxy may have written it. */
+  static final String BAD_REPLY = "bad-reply";
+
+  static final String OUTCOME_UNKNOWN = "outcome-unknown";
+  static final String CELL_NOT_FOUND = "cell-not-found";
+  static final String TOO_LARGE = "too-large";
+
+  /** Carries a problem through a future. It has no stack trace, so failed conditions are cheap. */
+  static final class Carrier extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    final transient AttemptFailure problem;
+
+    private Carrier(AttemptFailure problem) {
+      super(problem.detail(), null, false, false);
+      this.problem = problem;
+    }
+  }
+
+  static AttemptFailure of(int status, String code, String detail) {
+    return new AttemptFailure(status, code, detail, -1, Duration.ZERO);
+  }
+
+  static InvalidRequestException invalid(String detail) {
+    return new InvalidRequestException(of(400, "bad-request", detail));
+  }
+
+  /** The problem behind a failed attempt. Any other failure came from reading the reply. */
+  static AttemptFailure behind(Throwable failure) {
+    Throwable cause = Futures.unwrap(failure);
+    return cause instanceof Carrier carrier
+        ? carrier.problem
+        : of(0, BAD_REPLY, "the reply is not Cellar's: " + cause.getMessage());
+  }
+
+  Carrier carrier() {
+    return new Carrier(this);
+  }
+
+  /** Whether the node itself is at fault, so that other calls should avoid it. */
+  boolean blamesNode() {
+    return code.equals(UNREACHABLE) || code.equals(NO_ANSWER);
+  }
+
+  boolean isTransient() {
+    return blamesNode() || status == 429 || (status >= 502 && status <= 504);
+  }
+
+  /** Whether a write that met this problem may take effect all the same. */
+  boolean leavesDoubt() {
+    return status == 0 ? !code.equals(UNREACHABLE) : status >= 500 && !code.equals("unavailable");
+  }
+
+  /**
+   * Whether the cell's leader gave this refusal. It looks a request id up before it refuses, so no
+   * earlier attempt had taken effect.
+   */
+  boolean settlesDoubt() {
+    return code.equals("precondition-failed")
+        || code.equals(CELL_NOT_FOUND)
+        || code.equals("version-conflict")
+        || code.equals("idempotency-conflict")
+        || code.equals("delivery-overtaken");
+  }
+
+  /** What the caller sees, given whether any attempt of a write was left in doubt. */
+  CellarException toException(boolean inDoubt) {
+    if (inDoubt && !settlesDoubt()) {
+      CellarException unknown =
+          new OutcomeUnknownException(
+              of(status, OUTCOME_UNKNOWN, "the write may or may not have taken effect: " + detail));
+      unknown.initCause(toException(false));
+      return unknown;
+    }
+    return switch (status) {
+      case 400, 405, 413, 415 -> new InvalidRequestException(this);
+      case 401, 403 -> new AccessDeniedException(this);
+      case 404 -> new NotFoundException(this);
+      case 409 -> new ConflictException(this);
+      case 412 -> new PreconditionFailedException(this);
+      case 429 -> new OverloadedException(this);
+      default -> isTransient() ? new UnavailableException(this) : new CellarException(this);
+    };
+  }
+}

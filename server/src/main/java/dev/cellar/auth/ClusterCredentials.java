@@ -1,0 +1,180 @@
+package dev.cellar.auth;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.cellar.error.ProblemException;
+import dev.cellar.rpc.Tls;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.DurableFile;
+import dev.cellar.util.FileErrors;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.StringReader;
+import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
+import java.security.KeyPair;
+import java.security.KeyStore;
+import java.security.PrivateKey;
+import java.security.SignatureException;
+import java.security.cert.Certificate;
+import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
+import java.security.cert.X509Certificate;
+import java.security.spec.PKCS8EncodedKeySpec;
+import java.time.Instant;
+import java.util.List;
+import java.util.stream.Stream;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManagerFactory;
+import org.bouncycastle.util.encoders.DecoderException;
+import org.bouncycastle.util.io.pem.PemObject;
+import org.bouncycastle.util.io.pem.PemReader;
+import org.bouncycastle.util.io.pem.PemWriter;
+
+/**
+ * A folder with a cluster's certificate authority. Whoever has it is a member: each node signs a
+ * certificate for its own names as it starts, and keeps that certificate's key in memory only.
+ */
+public record ClusterCredentials(Path folder) {
+  private static final List<String> LOOPBACK = List.of("localhost", "127.0.0.1", "::1");
+  private static final char[] NO_PASSWORD = new char[0];
+
+  /** Creates new credentials. It never replaces any. */
+  public static ClusterCredentials create(Path folder) {
+    ClusterCredentials created = new ClusterCredentials(folder);
+    if (Files.exists(created.keyFile()) || Files.exists(created.certificateFile())) {
+      throw ProblemException.refused(
+          folder + " already holds credentials, and a cluster may depend on them");
+    }
+    try {
+      KeyPair keys = Certificates.newKeys();
+      Certificate authority = Certificates.authority(keys, Instant.now());
+      DurableFile.createFolder(folder);
+      write(created.keyFile(), "PRIVATE KEY", keys.getPrivate().getEncoded());
+      write(created.certificateFile(), "CERTIFICATE", authority.getEncoded());
+      Files.setPosixFilePermissions(
+          created.certificateFile(), PosixFilePermissions.fromString("rw-r--r--"));
+      return created;
+    } catch (IOException | GeneralSecurityException e) {
+      throw failed("create", folder, e);
+    }
+  }
+
+  /** What clients trust. It holds several authorities while one takes over from another. */
+  public Path certificateFile() {
+    return folder.resolve("ca.pem");
+  }
+
+  public Path keyFile() {
+    return folder.resolve("ca.key");
+  }
+
+  /** Signs a new certificate for loopback and these hosts. */
+  public Tls issue(List<String> hosts) {
+    try {
+      List<X509Certificate> authorities = authorities();
+      KeyPair keys = Certificates.newKeys();
+      Certificate[] chain = {
+        sign(authorities, keys, Stream.concat(hosts.stream(), LOOPBACK.stream()).toList())
+      };
+      KeyStore own = emptyStore();
+      own.setKeyEntry("node", keys.getPrivate(), NO_PASSWORD, chain);
+      KeyStore trusted = emptyStore();
+      for (X509Certificate authority : authorities) {
+        trusted.setCertificateEntry(authority.getSerialNumber().toString(), authority);
+      }
+      Tls tls =
+          new Tls(
+              KeyManagerFactory.getInstance("SunX509"), TrustManagerFactory.getInstance("PKIX"));
+      tls.keys().init(own, NO_PASSWORD);
+      tls.trust().init(trusted);
+      return tls;
+    } catch (IOException | GeneralSecurityException e) {
+      throw failed("use", folder, e);
+    }
+  }
+
+  /** For a client that acts as a member, and so needs no token. */
+  public SSLContext memberContext() {
+    Tls tls = issue(List.of());
+    try {
+      SSLContext context = SSLContext.getInstance("TLS");
+      context.init(tls.keys().getKeyManagers(), tls.trust().getTrustManagers(), null);
+      return context;
+    } catch (GeneralSecurityException e) {
+      throw failed("use", folder, e);
+    }
+  }
+
+  private X509Certificate sign(List<X509Certificate> authorities, KeyPair keys, List<String> hosts)
+      throws IOException, GeneralSecurityException {
+    PrivateKey authorityKey = authorityKey();
+    for (X509Certificate authority : authorities) {
+      X509Certificate signed = Certificates.node(authority, authorityKey, keys.getPublic(), hosts);
+      try {
+        signed.verify(authority.getPublicKey());
+        signed.checkValidity();
+        return signed;
+      } catch (SignatureException _) {
+        // The key is another authority's.
+      }
+    }
+    throw ProblemException.refused(
+        keyFile() + " does not belong to " + certificateFile() + "; copy both from one place");
+  }
+
+  private List<X509Certificate> authorities() throws IOException {
+    try (InputStream file = Files.newInputStream(certificateFile())) {
+      return CertificateFactory.getInstance("X.509").generateCertificates(file).stream()
+          .map(X509Certificate.class::cast)
+          .toList();
+    } catch (CertificateException e) {
+      throw ProblemException.refused(certificateFile() + " is not a file of PEM certificates");
+    }
+  }
+
+  private PrivateKey authorityKey() throws IOException {
+    if (Files.getPosixFilePermissions(keyFile()).contains(PosixFilePermission.OTHERS_READ)) {
+      throw ProblemException.refused(
+          "every user of this machine can read %s; run chmod 600 on it".formatted(keyFile()));
+    }
+    String text = Files.readString(keyFile(), ISO_8859_1);
+    try (PemReader reader = new PemReader(new StringReader(text))) {
+      PemObject pem = reader.readPemObject();
+      return KeyFactory.getInstance("EC")
+          .generatePrivate(new PKCS8EncodedKeySpec(pem == null ? new byte[0] : pem.getContent()));
+    } catch (IOException | GeneralSecurityException | DecoderException e) {
+      throw ProblemException.refused(keyFile() + " is not a key that 'cellar credentials' made");
+    }
+  }
+
+  private static void write(Path file, String type, byte[] content) throws IOException {
+    StringWriter text = new StringWriter();
+    try (PemWriter pem = new PemWriter(text)) {
+      pem.writeObject(new PemObject(type, content));
+    }
+    DurableFile.write(file, Bytes.utf8(text.toString()));
+  }
+
+  /** The store never leaves memory. PKCS12 would spend a good part of a start on encrypting it. */
+  private static KeyStore emptyStore() throws GeneralSecurityException, IOException {
+    KeyStore store = KeyStore.getInstance("JKS");
+    store.load(null, null);
+    return store;
+  }
+
+  private static ProblemException failed(String verb, Path folder, Exception cause) {
+    return ProblemException.refused(
+        "cannot %s the credentials in %s: %s"
+            .formatted(
+                verb,
+                folder,
+                cause instanceof IOException io ? FileErrors.reason(io) : cause.getMessage()));
+  }
+}

@@ -1,0 +1,47 @@
+package dev.cellar.auth;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
+import java.util.List;
+import java.util.Locale;
+
+/**
+ * What a caller may do. If it names any datastores or queues, it may see those and nothing else.
+ */
+public record Grant(Role role, List<String> datastores, List<String> queues) {
+  public static final Grant EVERYTHING = new Grant(Role.ADMIN, List.of(), List.of());
+  public static final Grant NOTHING = new Grant(Role.NONE, List.of(), List.of());
+
+  /** Each role includes those before it. */
+  public enum Role {
+    NONE,
+    READ,
+    WRITE,
+    ADMIN;
+
+    public String word() {
+      return name().toLowerCase(Locale.ROOT);
+    }
+  }
+
+  public boolean wholeCluster() {
+    return role != Role.NONE && datastores.isEmpty() && queues.isEmpty();
+  }
+
+  public boolean covers(String datastore) {
+    return wholeCluster() || datastores.contains(datastore);
+  }
+
+  public boolean coversQueue(String queue) {
+    return wholeCluster() || queues.contains(queue);
+  }
+
+  public void require(Role needed) {
+    if (role.compareTo(needed) < 0) {
+      throw new ProblemException(
+          ErrorCode.FORBIDDEN,
+          "this takes a token with the role %s, and yours has %s"
+              .formatted(needed.word(), role.word()));
+    }
+  }
+}

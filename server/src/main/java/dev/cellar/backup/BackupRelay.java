@@ -1,0 +1,54 @@
+package dev.cellar.backup;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.error.ProblemException;
+import dev.cellar.leaderless.coordinator.LeaderlessCells;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.routing.ShardRouter;
+
+/** On any node: passes calls on to the nodes that they are for. */
+public record BackupRelay(ShardRouter router, LeaderlessCells leaderless) implements ClusterLink {
+  @Override
+  @SuppressWarnings("unchecked") // Each case gives the reply of its kind of call.
+  public <R> R send(BackupCall<R> call) {
+    return (R) route(call);
+  }
+
+  private Object route(BackupCall<?> call) {
+    return switch (call) {
+      case BackupCall.ScanRing scan -> leaderless.versions(find(scan.datastore()), scan.after());
+      case BackupCall.LoadRing load -> {
+        load.cells().forEach(PartitionLoader::check);
+        leaderless.restore(hidden(load.session(), load.datastore()), load.cells());
+        yield true;
+      }
+      case BackupCall.ToShard target -> {
+        DatastoreDescriptor datastore =
+            call instanceof BackupCall.LoadPart || call instanceof BackupCall.SealPart
+                ? hidden(target.session(), target.datastore())
+                : find(target.datastore());
+        datastore.settings().requireLeader("a partition's backup");
+        yield router.call(datastore, target.token(), call, ReadConsistency.STRONG);
+      }
+      default -> router.directory().callLeader(Catalog.GROUP, call, ShardRouter.deadline());
+    };
+  }
+
+  private DatastoreDescriptor hidden(long session, long id) {
+    DatastoreDescriptor datastore = find(id);
+    if (!SessionEdits.isOf(session, datastore)) {
+      throw ProblemException.refused(datastore.name() + " is not being restored");
+    }
+    return datastore;
+  }
+
+  private DatastoreDescriptor find(long id) {
+    return router
+        .directory()
+        .catalog()
+        .datastore(id)
+        .or(() -> router.directory().refresh(ShardRouter.deadline()).datastore(id))
+        .orElseThrow(ProblemException::datastoreDropped);
+  }
+}

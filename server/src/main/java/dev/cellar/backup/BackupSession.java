@@ -1,0 +1,113 @@
+package dev.cellar.backup;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Parallel;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** A command's session with a cluster, kept alive until it is closed. */
+final class BackupSession implements AutoCloseable {
+  private static final long RENEW_MILLIS = 10_000;
+  private static final int THREADS = 4;
+
+  private final ClusterLink link;
+  private final BackupCall.Inventory inventory;
+  private final CountDownLatch closed = new CountDownLatch(1);
+
+  BackupSession(ClusterLink link) {
+    this.link = link;
+    inventory = link.send(new BackupCall.BeginSession());
+    Thread.startVirtualThread(this::keepAlive);
+  }
+
+  long id() {
+    return inventory.session();
+  }
+
+  BackupCall.Inventory inventory() {
+    return inventory;
+  }
+
+  <R> R send(BackupCall<R> call) {
+    return link.send(call);
+  }
+
+  /**
+   * Stops purging in a whole datastore. The parts cover every token once; the clock is the latest.
+   */
+  BackupCall.Held hold(long datastore) {
+    NavigableMap<Bytes, BackupCall.RangeNotes> seen = new TreeMap<>();
+    List<BackupCall.RangeNotes> parts = new ArrayList<>();
+    long clock = 0;
+    for (Bytes token = Bytes.EMPTY; token != null; token = parts.getLast().range().to()) {
+      if (!seen.containsKey(token)) {
+        BackupCall.Held held = send(new BackupCall.HoldParts(id(), datastore, token));
+        held.parts().forEach(part -> seen.put(part.range().from(), part));
+        clock = Math.max(clock, held.clock());
+      }
+      parts.add(requireNonNull(seen.floorEntry(token)).getValue());
+    }
+    return new BackupCall.Held(clock, parts);
+  }
+
+  /** Works on a few items at a time, and begins no more once one has failed. */
+  static <T, R> List<R> inParallel(List<T> items, Function<T, R> work) {
+    Semaphore threads = new Semaphore(THREADS);
+    AtomicReference<@Nullable RuntimeException> failure = new AtomicReference<>();
+    return Parallel.map(
+        items,
+        item -> {
+          threads.acquireUninterruptibly();
+          try {
+            RuntimeException earlier = failure.get();
+            if (earlier != null) {
+              throw earlier;
+            }
+            return work.apply(item);
+          } catch (RuntimeException e) {
+            failure.compareAndSet(null, e);
+            throw e;
+          } finally {
+            threads.release();
+          }
+        });
+  }
+
+  @Override
+  public void close() {
+    closed.countDown();
+    try {
+      send(new BackupCall.EndSession(id()));
+    } catch (RuntimeException _) {
+      // The cluster ends a silent session by itself.
+    }
+  }
+
+  private void keepAlive() {
+    try {
+      while (!closed.await(RENEW_MILLIS, TimeUnit.MILLISECONDS)) {
+        renew();
+      }
+    } catch (InterruptedException _) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private void renew() {
+    try {
+      send(new BackupCall.RenewSession(id()));
+    } catch (RuntimeException _) {
+      // If the session has lapsed, its next real call says so.
+    }
+  }
+}

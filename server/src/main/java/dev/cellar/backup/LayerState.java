@@ -1,0 +1,73 @@
+package dev.cellar.backup;
+
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.consumer.RestoredGroups;
+import dev.cellar.error.ProblemException;
+import dev.cellar.format1.Format1;
+import dev.cellar.index.IndexDescriptor;
+import dev.cellar.queue.QueueService;
+import dev.cellar.routing.Partitioner;
+import dev.cellar.shard.state.PartitionNote;
+import dev.cellar.util.Bytes;
+import java.util.HashMap;
+import java.util.Map;
+
+/** What a backup must know of the datastores, attachments and notes that other layers keep. */
+final class LayerState {
+  private LayerState() {}
+
+  /** Refuses a datastore that a restore could not rebuild, so that none is silently incomplete. */
+  static void requireKnown(DatastoreDescriptor datastore) {
+    boolean known =
+        isIndex(datastore.attachments())
+            || (datastore.attachments().keySet().stream().allMatch(RestoredGroups::belongsToGroup)
+                && (datastore.madeByUser()
+                    || QueueService.isQueue(datastore)
+                    || isDirectory(datastore.name())));
+    if (!known) {
+      throw ProblemException.refused(
+          "this version of the command cannot back up all of " + datastore.name());
+    }
+  }
+
+  /** An index's entries are not copied, since they are rebuilt from the cells. */
+  static boolean isIndex(Map<String, Bytes> attachments) {
+    return attachments.containsKey(IndexDescriptor.ATTACHMENT);
+  }
+
+  static boolean hasGroups(DatastoreDescriptor datastore) {
+    return datastore.attachments().keySet().stream().anyMatch(RestoredGroups::belongsToGroup);
+  }
+
+  /** A lookup directory is restored whole, since a placement can be later than its cell's time. */
+  static boolean isDirectory(String name) {
+    return name.equals(Partitioner.directoryOf(name.split(":", 2)[0]));
+  }
+
+  /** A queue stays a queue under another name. */
+  static String renamed(String name, String as) {
+    return name.substring(0, name.lastIndexOf(':') + 1) + as;
+  }
+
+  static Map<String, Bytes> restoredAttachments(Manifest.Saved saved) {
+    Map<String, Bytes> attachments = new HashMap<>(saved.attachments());
+    attachments.replaceAll(Format1::attachment);
+    return isIndex(attachments)
+        ? IndexDescriptor.rebuilding(attachments)
+        : RestoredGroups.attachments(attachments);
+  }
+
+  /** The notes of purging, of indexes and of sessions say nothing of a new datastore. */
+  static Map<String, PartitionNote> worthKeeping(Map<String, PartitionNote> notes) {
+    Map<String, PartitionNote> kept = new HashMap<>(notes);
+    kept.keySet().removeIf(name -> !RestoredGroups.belongsToGroup(name));
+    return kept;
+  }
+
+  static Map<String, PartitionNote> restoredNotes(Manifest.Saved saved, Bytes token, long time) {
+    Map<String, PartitionNote> notes = new HashMap<>(saved.notesAt(token));
+    notes.replaceAll(
+        (name, note) -> new PartitionNote(note.hold(), Format1.note(name, note.value())));
+    return RestoredGroups.notes(notes, time);
+  }
+}

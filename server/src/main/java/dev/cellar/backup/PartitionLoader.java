@@ -1,0 +1,201 @@
+package dev.cellar.backup;
+
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellRef;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.KeyRange;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.sql.Slot;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * A restore as a shard's leader serves it.
+ *
+ * <p>Once a cell has been purged whole, its version numbers can be used again, and a backup may
+ * hold both of its lives. A version that is not above the one before it therefore ends the earlier
+ * life here, as purging did there.
+ */
+final class PartitionLoader {
+  private static final int REMOVE_ROWS = 1000;
+
+  private PartitionLoader() {}
+
+  static boolean load(BackupCall.LoadPart call, ShardReplica replica) {
+    call.cells().forEach(PartitionLoader::check);
+    Append append = new Append(call, lastLives(call.cells()));
+    for (List<CellKey> reborn = replica.submit(append);
+        !reborn.isEmpty();
+        reborn = replica.submit(append)) {
+      removeOldest(call, replica, reborn);
+    }
+    return true;
+  }
+
+  static boolean seal(BackupCall.SealPart call, ShardReplica replica) {
+    return replica.submit(draft -> {
+      PartitionState part = draft.owner(call.datastore(), call.token());
+      if (PartitionExporter.isHeld(part, call.session())) {
+        ClockAdvance.advance(draft, call.clock());
+        draft.emit(
+            new Effect.Remove(
+                call.datastore(),
+                part.id(),
+                List.of(),
+                List.of(),
+                call.losses().purgedThrough(),
+                call.losses().purgedVersion()));
+        draft.emit(new Effect.SetHiding(call.datastore(), part.id(), call.hidingThrough()));
+        call.notes()
+            .forEach((name, note) ->
+                draft.emit(new Effect.SetNote(call.datastore(), part.id(), name, note)));
+        draft.emit(
+            new Effect.SetNote(
+                call.datastore(), part.id(), SessionEdits.nameOf(call.session()), null));
+      }
+      return true;
+    });
+  }
+
+  /**
+   * Some versions, less those of a life that ends among them.
+   *
+   * @param reborn the cells that had such a life
+   */
+  record Lives(List<CellVersion> cells, Set<CellKey> reborn) {}
+
+  static Lives lastLives(List<CellVersion> cells) {
+    Map<CellKey, Long> nextVersion = new HashMap<>();
+    Set<CellKey> reborn = new HashSet<>();
+    List<CellVersion> kept = new ArrayList<>();
+    for (CellVersion cell : cells.reversed()) {
+      if (!cell.isVersion()) {
+        kept.add(cell);
+        continue;
+      }
+      Long next = nextVersion.put(cell.key(), cell.version());
+      if (next != null && cell.version() >= next) {
+        reborn.add(cell.key());
+      }
+      if (!reborn.contains(cell.key())) {
+        kept.add(cell);
+      }
+    }
+    return new Lives(kept.reversed(), reborn);
+  }
+
+  /** Appends all, or nothing and answers with the cells whose earlier life is in the way. */
+  private record Append(BackupCall.LoadPart call, Lives lives)
+      implements ShardOperation<List<CellKey>> {
+    @Override
+    public List<Lookup> lookups() {
+      return lives.cells.stream()
+          .map(cell -> new Lookup(new CellRef(call.datastore(), cell.key()), null))
+          .toList();
+    }
+
+    @Override
+    public long bytes() {
+      return 256 + lives.cells.stream().mapToLong(CellVersion::weight).sum();
+    }
+
+    @Override
+    public List<CellKey> decide(DecisionContext draft) {
+      PartitionState part = loading(draft, call);
+      List<CellVersion> fresh =
+          lives.cells.stream().filter(it -> it.position() > part.extent().lastPosition()).toList();
+      List<CellKey> inTheWay =
+          fresh.stream()
+              .filter(CellVersion::isVersion)
+              .filter(cell ->
+                  draft
+                      .head(call.datastore(), cell.key())
+                      .filter(head ->
+                          head.version() >= cell.version() || lives.reborn.contains(cell.key()))
+                      .isPresent())
+              .map(CellVersion::key)
+              .distinct()
+              .toList();
+      if (inTheWay.isEmpty() && !fresh.isEmpty()) {
+        fresh.forEach(
+            cell -> draft.emit(new Effect.Append(call.datastore(), cell.filedUnder(part.id()))));
+        ClockAdvance.advance(draft, fresh.getLast().position());
+      }
+      return inTheWay;
+    }
+  }
+
+  /** Removes a bounded number of the cells' versions, oldest first. */
+  private static void removeOldest(
+      BackupCall.LoadPart call, ShardReplica replica, List<CellKey> keys) {
+    List<CellVersion> doomed =
+        replica.read(
+            ReadConsistency.STRONG,
+            view ->
+                view.query(
+                    call.datastore(),
+                    reader -> {
+                      List<CellVersion> found = new ArrayList<>();
+                      for (int i = 0; i < keys.size() && found.size() < REMOVE_ROWS; i++) {
+                        KeyRange one = new KeyRange(keys.get(i), keys.get(i).successor());
+                        found.addAll(reader.outline(one, null, REMOVE_ROWS));
+                      }
+                      return found;
+                    }));
+    // A repeat of this call may run beside it, and what that has appended must stay.
+    long first = call.cells().getFirst().position();
+    List<CellVersion> old = doomed.stream().filter(cell -> cell.position() < first).toList();
+    replica.submit(draft -> {
+      List<CellKey> emptied =
+          old.stream()
+              .filter(cell ->
+                  draft
+                      .head(call.datastore(), cell.key())
+                      .filter(head -> head.position() == cell.position())
+                      .isPresent())
+              .map(CellVersion::key)
+              .toList();
+      PartitionState part = loading(draft, call);
+      if (old.isEmpty() && part.extent().lastPosition() < call.cells().getLast().position()) {
+        throw ProblemException.unavailable("another load of this partition is under way");
+      }
+      draft.emit(
+          new Effect.Remove(
+              call.datastore(), part.id(), old.stream().map(Slot::of).toList(), emptied, 0, 0));
+      return true;
+    });
+  }
+
+  private static PartitionState loading(DecisionContext draft, BackupCall.LoadPart call) {
+    PartitionState part = draft.owner(call.datastore(), call.token());
+    if (!PartitionExporter.isHeld(part, call.session())) {
+      throw SessionEdits.lapsed();
+    }
+    // A move copies by position, so it would miss old positions that arrive after it has begun.
+    if (!part.settled()
+        || !call.cells().stream().allMatch(cell -> part.range().contains(cell.key().token()))) {
+      throw ProblemException.refused("partition " + part.id() + " has moved or split meanwhile");
+    }
+    return part;
+  }
+
+  /** A row that the database refused would stop every replica. */
+  static void check(CellVersion cell) {
+    if (!cell.key().fitsTable()
+        || cell.version() == 0
+        || cell.lifetimeSource() == null
+        || cell.size() != (cell.body() == null ? 0 : cell.body().length())) {
+      throw ProblemException.badRequest("the version at " + cell.position() + " is malformed");
+    }
+  }
+}

@@ -1,0 +1,161 @@
+package dev.cellar.backup;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogEditor;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.Partition;
+import dev.cellar.catalog.Placement;
+import dev.cellar.datastore.DatastoreEdits;
+import dev.cellar.error.ProblemException;
+import dev.cellar.leaderless.ring.RingChanges;
+import dev.cellar.model.Quorum;
+import dev.cellar.model.TokenRange;
+import dev.cellar.util.Bytes;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/** What the sessions of backups and restores do to the catalog. */
+final class SessionEdits {
+  private static final String SESSION = "backup/";
+  private static final int MAX_SESSIONS = 16;
+
+  private SessionEdits() {}
+
+  /** The name of a session's attachment in the catalog, and of its notes on partitions. */
+  static String nameOf(long session) {
+    return SESSION + session;
+  }
+
+  /** The sessions that some of these attachments or notes are named for. */
+  static List<Long> sessionsIn(Map<String, ?> named) {
+    return named.keySet().stream()
+        .filter(name -> name.startsWith(SESSION))
+        .map(name -> Long.valueOf(name.substring(SESSION.length())))
+        .toList();
+  }
+
+  static boolean isOf(long session, DatastoreDescriptor datastore) {
+    return datastore.name().equals(DatastoreDescriptor.hiddenName(session, datastore.finalName()));
+  }
+
+  static ProblemException lapsed() {
+    return ProblemException.refused(
+        "the cluster let this command go, as it was silent for too long or a shard was recovered; run it again");
+  }
+
+  static ProblemException exists(String name) {
+    return new ProblemException(
+        ErrorCode.DATASTORE_EXISTS,
+        "'%s' exists, and a restore never overwrites; restore beside it with --datastore %s --as NAME"
+            .formatted(name, name));
+  }
+
+  /** The new session's number is the catalog's next id. */
+  static Catalog begin(Catalog catalog) {
+    if (sessionsIn(catalog.attachments()).size() >= MAX_SESSIONS) {
+      throw ProblemException.refused(
+          MAX_SESSIONS + " backups and restores are running or have just died; try again later");
+    }
+    CatalogEditor edit = catalog.edit();
+    return edit.attach(nameOf(edit.newId()), Bytes.EMPTY).done();
+  }
+
+  static void requireOpen(Catalog catalog, long session) {
+    if (!catalog.attachments().containsKey(nameOf(session))) {
+      throw lapsed();
+    }
+  }
+
+  static Catalog end(Catalog catalog, long session) {
+    if (!catalog.attachments().containsKey(nameOf(session))) {
+      return catalog;
+    }
+    CatalogEditor edit = catalog.edit().attach(nameOf(session), null);
+    staged(catalog, session)
+        .forEach(it -> edit.put(it.withState(DatastoreDescriptor.State.DROPPING)));
+    return edit.done();
+  }
+
+  static Catalog stage(Catalog catalog, BackupCall.StageDatastore call) {
+    requireOpen(catalog, call.session());
+    String name = DatastoreDescriptor.hiddenName(call.session(), call.name());
+    if (catalog.datastores().containsKey(name)) {
+      return catalog;
+    }
+    DatastoreEdits.requireRoom(catalog);
+    Quorum quorum = call.settings().quorum();
+    CatalogEditor edit = catalog.edit();
+    long id = edit.newId();
+    if (quorum != null) {
+      RingChanges.admit(catalog, edit, quorum);
+      return edit.put(
+              new DatastoreDescriptor(
+                  id,
+                  name,
+                  0,
+                  DatastoreDescriptor.State.READY,
+                  1,
+                  call.settings(),
+                  Map.of(),
+                  List.of()))
+          .done();
+    }
+    List<TokenRange> ranges = call.ranges();
+    if (!coverAllTokens(ranges)) {
+      throw ProblemException.badRequest("the ranges must cover every token once, in order");
+    }
+    List<String> shards = Placement.place(catalog, id, ranges);
+    List<Partition> partitions =
+        IntStream.range(0, ranges.size())
+            .mapToObj(i -> new Partition(edit.newId(), ranges.get(i), shards.get(i), null))
+            .toList();
+    return edit.put(
+            new DatastoreDescriptor(
+                id,
+                name,
+                call.owner(),
+                DatastoreDescriptor.State.CREATING,
+                1,
+                call.settings(),
+                Map.of(),
+                partitions))
+        .done();
+  }
+
+  static Catalog publish(Catalog catalog, BackupCall.PublishDatastores call) {
+    requireOpen(catalog, call.session());
+    List<DatastoreDescriptor> staged = staged(catalog, call.session());
+    CatalogEditor edit = catalog.edit();
+    for (DatastoreDescriptor hidden : staged) {
+      DatastoreDescriptor namesake = catalog.datastores().get(hidden.finalName());
+      if (!hidden.usable()
+          || (namesake != null && namesake.state() == DatastoreDescriptor.State.DROPPING)) {
+        throw ProblemException.unavailable("some shard has yet to hear of " + hidden.finalName());
+      }
+      if (namesake != null) {
+        throw exists(namesake.name());
+      }
+      Map<String, Bytes> attachments = call.attachments().getOrDefault(hidden.id(), Map.of());
+      edit.removeDatastore(hidden.name())
+          .put(hidden.altered(hidden.settings(), attachments).revealed());
+    }
+    return staged.isEmpty() ? catalog : edit.done();
+  }
+
+  private static List<DatastoreDescriptor> staged(Catalog catalog, long session) {
+    return catalog.datastores().values().stream().filter(it -> isOf(session, it)).toList();
+  }
+
+  private static boolean coverAllTokens(List<TokenRange> ranges) {
+    Bytes next = Bytes.EMPTY;
+    for (TokenRange range : ranges) {
+      if (!range.from().equals(next) || !range.contains(range.from())) {
+        return false;
+      }
+      next = range.to();
+    }
+    return next == null;
+  }
+}

@@ -1,0 +1,267 @@
+package dev.cellar.catalog;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.rpc.Attempts;
+import dev.cellar.rpc.Message;
+import dev.cellar.rpc.Rpc;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.DurableFile;
+import dev.cellar.util.Parallel;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What this node knows of the cluster: the newest catalog that it has seen, and who seems to lead.
+ * It lets reads and writes go on while the catalog has no leader. Nothing's safety rests on it.
+ */
+public final class ClusterDirectory {
+  /** How many seeds, and how many known nodes, one round of gossip calls. */
+  private static final int GOSSIP_FANOUT = 4;
+
+  /** Tells a node what the sender knows. */
+  record Greet(String cluster, long epoch, List<Location> locations)
+      implements Message.Query<Greeting> {}
+
+  /** The catalog comes only if the sender's is older. */
+  record Greeting(@Nullable Catalog catalog, List<Location> locations) {}
+
+  /** Asks any node for its copy of the catalog. */
+  public record FetchCatalog() implements Message.Query<Catalog> {}
+
+  /** Asks the catalog's leader for a catalog that has every change acknowledged so far. */
+  public record ReadCatalog() implements Message.Query<Catalog> {}
+
+  /** Bytes stored, as of a recent heartbeat. */
+  public record Usage(Map<String, Long> byShard, Map<Long, Long> byDatastore) {}
+
+  private final Rpc rpc;
+  private final @Nullable Path file;
+  private final Supplier<List<String>> seeds;
+  private final Map<String, String> leaders = new ConcurrentHashMap<>();
+  private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
+  private final AtomicInteger rotation = new AtomicInteger();
+  private final ReentrantLock accepting = new ReentrantLock();
+  private volatile Catalog catalog;
+  private volatile Usage usage = new Usage(Map.of(), Map.of());
+  private volatile Deadline vouchedUntil = Deadline.inMillis(0);
+
+  /** A gateway has no file. {@code seeds} are further addresses to ask. */
+  public ClusterDirectory(Rpc rpc, Catalog catalog, @Nullable Path file, List<String> seeds) {
+    this(rpc, catalog, file, () -> seeds);
+  }
+
+  /** For seeds that are looked up each time, since a name's addresses change. */
+  public ClusterDirectory(
+      Rpc rpc, Catalog catalog, @Nullable Path file, Supplier<List<String>> seeds) {
+    this.rpc = rpc;
+    this.catalog = catalog;
+    this.file = file;
+    this.seeds = seeds;
+    rpc.serve(FetchCatalog.class, (_, _) -> catalog());
+    rpc.serve(Greet.class, (_, greet) -> answer(greet));
+  }
+
+  public Catalog catalog() {
+    return catalog;
+  }
+
+  /** The listener runs on any thread after the catalog has changed, and must not block. */
+  public void onChange(Runnable listener) {
+    listeners.add(listener);
+  }
+
+  /** Takes a catalog if it is newer, and the later address of each node either way. */
+  public void accept(Catalog offered) {
+    if (offered.cluster().equals(catalog.cluster())) {
+      change(known ->
+          offered.epoch() > known.epoch()
+              ? Location.merge(offered, Location.in(known))
+              : Location.merge(known, Location.in(offered)));
+    }
+  }
+
+  /** Takes those of the locations that are news. */
+  public void learn(List<Location> locations) {
+    Catalog seen = catalog;
+    // Heartbeats come this way, and must not wait behind the writing of a catalog.
+    if (!Location.merge(seen, locations).equals(seen)) {
+      change(known -> Location.merge(known, locations));
+    }
+  }
+
+  /**
+   * Where a node is now, or the address in its place on the ring if the catalog has forgotten it.
+   */
+  public String addressOf(String node, String placeOnRing) {
+    Node known = catalog.nodes().get(node);
+    return known == null ? placeOnRing.replaceFirst("#.*", "") : known.address();
+  }
+
+  /** Notes that the catalog's leader heard this node just now, and so will not soon replace it. */
+  public void vouch() {
+    vouchedUntil = Deadline.inMillis(Math.max(3000, catalog.settings().deadAfterMicros() / 1000));
+  }
+
+  /** Whether this node can be sure that it has not been replaced. */
+  public boolean vouched() {
+    return !vouchedUntil.passed();
+  }
+
+  /** The node that seems to lead a shard or {@link Catalog#GROUP}. */
+  public @Nullable String leaderOf(String group) {
+    return leaders.get(group);
+  }
+
+  public void learnLeader(String group, String node) {
+    leaders.put(group, node);
+  }
+
+  public Usage usage() {
+    return usage;
+  }
+
+  public void learnUsage(Usage latest) {
+    usage = latest;
+  }
+
+  /** Sends a message to a group's likely leader, once, and learns from the answer. */
+  public <R> R tryLeader(String group, Message<R> message, Deadline deadline) {
+    Catalog known = catalog;
+    if (!group.equals(Catalog.GROUP) && !known.shards().containsKey(group)) {
+      throw new ProblemException(ErrorCode.WRONG_SHARD, "there is no shard " + group);
+    }
+    List<String> voters = known.votersOf(group).all();
+    String believed = leaders.get(group);
+    String target =
+        believed != null && known.nodes().containsKey(believed)
+            ? believed
+            : voters.get(Math.floorMod(rotation.getAndIncrement(), voters.size()));
+    try {
+      R reply =
+          rpc.call(
+              known.node(target).address(),
+              GroupAssignments.groupId(known, group).scope(),
+              message,
+              deadline,
+              () -> !leaders.getOrDefault(group, target).equals(target));
+      leaders.putIfAbsent(group, target);
+      return reply;
+    } catch (ProblemException e) {
+      String hint = e.problem().hint();
+      if (e.code() == ErrorCode.NOT_LEADER && hint != null && !hint.equals(target)) {
+        leaders.put(group, hint);
+      } else if (e.code() == ErrorCode.NOT_LEADER || e.code() == ErrorCode.OUTCOME_UNKNOWN) {
+        leaders.remove(group, target);
+      }
+      if (e.code() == ErrorCode.NOT_LEADER) {
+        String name = group.equals(Catalog.GROUP) ? "the catalog" : "shard " + group;
+        throw new Problem(
+                e.code(),
+                name
+                    + " has no leader in reach, and needs a majority of its voters ("
+                    + e.getMessage()
+                    + ")",
+                hint)
+            .exception();
+      }
+      throw e;
+    }
+  }
+
+  /** Sends a message to a group's leader, through elections, until the deadline. */
+  public <R> R callLeader(String group, Message<R> message, Deadline deadline) {
+    Attempts attempts = new Attempts(message, deadline);
+    while (true) {
+      try {
+        return tryLeader(group, message, deadline);
+      } catch (ProblemException e) {
+        attempts.failed(e);
+      }
+    }
+  }
+
+  /**
+   * The catalog with every change acknowledged so far. It fails while the catalog has no leader.
+   */
+  public Catalog refresh(Deadline deadline) {
+    accept(callLeader(Catalog.GROUP, new ReadCatalog(), deadline));
+    return catalog;
+  }
+
+  /**
+   * Swaps news with a few other nodes. That is how a node finds the others when the voters, or the
+   * addresses, have changed.
+   */
+  public void gossip() {
+    Catalog known = catalog;
+    Greet greet = new Greet(known.cluster(), known.epoch(), Location.in(known));
+    List<String> addresses =
+        Stream.concat(
+                few(seeds.get().stream()), few(known.nodes().values().stream().map(Node::address)))
+            .distinct()
+            .toList();
+    Parallel.map(addresses, address -> greet(address, greet));
+  }
+
+  private Stream<String> few(Stream<String> addresses) {
+    List<String> others =
+        new ArrayList<>(addresses.filter(it -> !it.equals(rpc.address())).toList());
+    Collections.shuffle(others, ThreadLocalRandom.current());
+    return others.stream().limit(GOSSIP_FANOUT);
+  }
+
+  private boolean greet(String address, Greet greet) {
+    try {
+      Greeting greeting = rpc.call(address, "", greet, Deadline.inMillis(1000));
+      if (greeting.catalog != null) {
+        accept(greeting.catalog);
+      }
+      learn(greeting.locations);
+      return true;
+    } catch (ProblemException _) {
+      return false;
+    }
+  }
+
+  private Greeting answer(Greet greet) {
+    if (!greet.cluster.equals(catalog.cluster())) {
+      return new Greeting(null, List.of());
+    }
+    learn(greet.locations);
+    Catalog known = catalog;
+    return new Greeting(known.epoch() > greet.epoch ? known : null, Location.in(known));
+  }
+
+  /** A change is on disk before anything acts on it. */
+  private void change(UnaryOperator<Catalog> change) {
+    accepting.lock();
+    try {
+      Catalog next = change.apply(catalog);
+      if (next.equals(catalog)) {
+        return;
+      }
+      if (file != null) {
+        DurableFile.write(file, WireCodec.encode(next));
+      }
+      catalog = next;
+    } finally {
+      accepting.unlock();
+    }
+    listeners.forEach(Runnable::run);
+  }
+}

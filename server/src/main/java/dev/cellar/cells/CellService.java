@@ -1,0 +1,141 @@
+package dev.cellar.cells;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.error.WriteDoubt;
+import dev.cellar.leaderless.coordinator.LeaderlessCells;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellOp;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.Outcome;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.routing.Dispatch;
+import dev.cellar.routing.Partitioner;
+import dev.cellar.routing.ShardReads;
+import dev.cellar.routing.ShardRouter;
+import dev.cellar.shard.cells.CellReads;
+import dev.cellar.util.Bytes;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** Gets, writes and scans of cells, by row and column, wherever they are. */
+public record CellService(
+    ShardRouter router, Partitioner tokens, LeaderlessCells leaderless, Check check) {
+
+  /** An upper layer's reason to turn a write away. */
+  public interface Check {
+    Optional<Problem> refusal(DatastoreDescriptor datastore, CellOp op);
+  }
+
+  /** {@code forwarded} says that some operation needed another node. */
+  public record Answers(List<Outcome> outcomes, boolean forwarded) {}
+
+  /** The same with a request's own R and W, where 0 means that it gave none. */
+  public CellService withQuorum(DatastoreDescriptor datastore, int r, int w) {
+    if (r == 0 && w == 0) {
+      return this;
+    }
+    if (!datastore.settings().leaderless()) {
+      throw new ProblemException(
+          ErrorCode.UNSUPPORTED,
+          (r != 0 ? "r" : "w") + " is for leaderless datastores, and this one is in leader mode");
+    }
+    return new CellService(router, tokens, leaderless.with(r, w), check);
+  }
+
+  /** Runs operations whose keys have no tokens yet. There is an outcome for each, in order. */
+  public Answers run(
+      DatastoreDescriptor datastore,
+      List<CellOp> ops,
+      boolean atomic,
+      ReadConsistency consistency) {
+    long admitted = ops.stream().anyMatch(CellOp::writes) ? router.intake().admit() : 0;
+    List<CellOp> passed = new ArrayList<>(ops.size());
+    Map<Integer, Outcome> refused = new TreeMap<>();
+    for (CellOp op : ops) {
+      int index = passed.size() + refused.size();
+      Problem problem = check.refusal(datastore, op).orElse(null);
+      if (problem == null) {
+        passed.add(op);
+      } else if (atomic) {
+        return new Answers(
+            Collections.nCopies(ops.size(), new Outcome.Aborted(index, problem)), false);
+      } else {
+        refused.put(index, new Outcome.Failed(problem));
+      }
+    }
+    Answers answers = send(datastore, passed, atomic, consistency, admitted);
+    List<Outcome> outcomes = new ArrayList<>(answers.outcomes);
+    refused.forEach(outcomes::add);
+    return new Answers(outcomes, answers.forwarded);
+  }
+
+  private Answers send(
+      DatastoreDescriptor datastore,
+      List<CellOp> unplaced,
+      boolean atomic,
+      ReadConsistency consistency,
+      long admitted) {
+    if (atomic) {
+      datastore.settings().requireLeader("an atomic batch");
+      checkOneShardKey(datastore.settings(), unplaced);
+    }
+    List<CellOp> ops = tokens.place(datastore, unplaced, consistency);
+    if (datastore.settings().leaderless()) {
+      List<Outcome> outcomes = leaderless.run(datastore, ops, consistency, admitted);
+      if (ops.stream().anyMatch(CellOp::writes)) {
+        WriteDoubt.note(); // Replicas are called from threads of their own.
+      }
+      return new Answers(outcomes, false);
+    }
+    List<Outcome> outcomes = new Dispatch(router).run(datastore, ops, atomic, consistency);
+    if (!outcomes.isEmpty()
+        && outcomes.stream()
+            .allMatch(it ->
+                it instanceof Outcome.Failed(var problem)
+                    && problem.code() == ErrorCode.DATASTORE_NOT_FOUND)) {
+      throw ((Outcome.Failed) outcomes.getFirst()).problem().exception();
+    }
+    boolean forwarded =
+        consistency == ReadConsistency.STRONG
+            && !ops.stream()
+                .allMatch(op -> router.leads(datastore.partitionOf(op.key().token()).shard()));
+    return new Answers(outcomes, forwarded);
+  }
+
+  public CellKey key(
+      DatastoreDescriptor datastore, Bytes row, Bytes column, ReadConsistency consistency) {
+    return new CellKey(tokens.of(datastore, row, consistency), row, column);
+  }
+
+  /** Whatever answers the other reads of this datastore. */
+  public CellReads reads(DatastoreDescriptor datastore) {
+    return datastore.settings().leaderless() ? leaderless : new ShardReads(router);
+  }
+
+  private static void checkOneShardKey(DatastoreSettings settings, List<CellOp> ops) {
+    List<String> keys =
+        ops.stream()
+            .map(op -> settings.shardKey(op.key().row()))
+            .distinct()
+            .limit(2)
+            .map(Bytes::text)
+            .toList();
+    if (keys.size() > 1) {
+      throw ProblemException.badRequest(
+          "an atomic batch must stay within one shard key, but this one has '%s' and '%s'%s"
+              .formatted(
+                  keys.get(0),
+                  keys.get(1),
+                  settings.shardKeyDelimiter() == null
+                      ? "; a shardKeyDelimiter lets several rows share one"
+                      : ""));
+    }
+  }
+}

@@ -1,0 +1,67 @@
+package dev.cellar.cluster;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.cluster.agent.HeartbeatSender;
+import dev.cellar.cluster.control.Orchestrator;
+import dev.cellar.cluster.plan.StatusReport;
+import dev.cellar.error.ProblemException;
+import dev.cellar.http.Response;
+import dev.cellar.http.Route;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+
+/** The cluster's status, this node's health, and the API's own description. */
+public record StatusRoutes(
+    ClusterDirectory directory, HeartbeatSender heart, BooleanSupplier ready) {
+  private static final long STATUS_MILLIS = 2500;
+
+  public List<Route> routes() {
+    return List.of(
+        Route.of("GET /v1/cluster", Route.Access.READ, _ -> status()),
+        Route.of(
+            "GET /health",
+            Route.Access.OPEN,
+            _ -> Response.json(Bytes.utf8("{\"status\":\"up\"}"))),
+        Route.of("GET /ready", Route.Access.OPEN, _ -> readiness()),
+        Route.of(
+            "GET /openapi.yaml",
+            Route.Access.OPEN,
+            _ -> Response.of("application/yaml", resource("openapi.yaml"))));
+  }
+
+  public static Bytes resource(String name) {
+    try (InputStream stream = requireNonNull(StatusRoutes.class.getResourceAsStream(name))) {
+      return Bytes.wrap(stream.readAllBytes());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private Response status() {
+    try {
+      Orchestrator.Seen seen =
+          directory.callLeader(
+              Catalog.GROUP, new Orchestrator.ReadView(), Deadline.inMillis(STATUS_MILLIS));
+      return Response.json(StatusReport.of(seen.view(), seen.leader()));
+    } catch (ProblemException e) {
+      return Response.json(StatusReport.of(heart.ownView(), null));
+    }
+  }
+
+  private Response readiness() {
+    if (!ready.getAsBoolean()) {
+      throw ProblemException.unavailable(
+          "this node has not yet heard from the catalog and from its shard's leader, or the new"
+              + " cluster has not yet reached its replication");
+    }
+    return Response.json(Bytes.utf8("{\"status\":\"ready\"}"));
+  }
+}

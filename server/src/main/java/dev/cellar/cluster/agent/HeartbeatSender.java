@@ -1,0 +1,131 @@
+package dev.cellar.cluster.agent;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.Location;
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.catalog.NodeReport;
+import dev.cellar.cluster.control.HeartbeatTracker;
+import dev.cellar.cluster.plan.ClusterView;
+import dev.cellar.error.ProblemException;
+import dev.cellar.util.BackgroundTasks;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Loop;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** On every node: reports to the catalog's leader, and learns the catalog and leaders from it. */
+public final class HeartbeatSender implements AutoCloseable {
+  private static final long BEAT_MILLIS = 250;
+  private static final long SLOWEST_BEAT_MILLIS = 1000;
+  private static final long TIMEOUT_MILLIS = 1000;
+
+  private final ClusterDirectory directory;
+  private final NodeClock clock;
+  private final Supplier<NodeReport> reports;
+  private final String rack;
+  private final String zone;
+  private final Loop loop = new Loop("heartbeat", this::beat);
+  private Map<String, String> leaders = Map.of();
+  private final BackgroundTasks tasks = new BackgroundTasks();
+  private Deadline nextGossip = Deadline.inMillis(0);
+  private int failures;
+  private volatile @Nullable NodeReport latest;
+
+  public HeartbeatSender(
+      ClusterDirectory directory,
+      NodeClock clock,
+      Supplier<NodeReport> reports,
+      String rack,
+      String zone) {
+    this.directory = directory;
+    this.clock = clock;
+    this.reports = reports;
+    this.rack = rack;
+    this.zone = zone;
+  }
+
+  public void start() {
+    loop.start();
+  }
+
+  /** The cluster as this node alone can see it, for when the catalog has no leader. */
+  public ClusterView ownView() {
+    long now = clock.micros();
+    NodeReport own = latest;
+    return new ClusterView(
+        directory.catalog(),
+        own == null ? Map.of() : Map.of(own.node(), new ClusterView.Heard(own, now)),
+        now,
+        now);
+  }
+
+  @Override
+  public void close() {
+    loop.close();
+    tasks.close();
+  }
+
+  private long beat() {
+    NodeReport report = reports.get();
+    latest = report;
+    List<Location> moved = Location.in(directory.catalog());
+    Deadline prompt = Deadline.inMillis(TIMEOUT_MILLIS / 2);
+    HeartbeatTracker.Reply reply;
+    try {
+      reply =
+          directory.tryLeader(
+              Catalog.GROUP,
+              new HeartbeatTracker.Heartbeat(
+                  report,
+                  rack,
+                  zone,
+                  clock.wallMicros(),
+                  moved.stream().filter(it -> it.node().equals(report.node())).toList()),
+              Deadline.inMillis(TIMEOUT_MILLIS));
+    } catch (ProblemException e) {
+      if (++failures >= 4) {
+        gossip(400);
+      }
+      return failures < 4 ? 20 : 100;
+    }
+    failures = 0;
+    if (!moved.isEmpty() && directory.catalog().voters().includes(report.node())) {
+      gossip(2000); // A node that has not been told where the voters went cannot call them.
+    }
+    learn(reply, report);
+    Long skew = reply.skew();
+    if (skew != null && !prompt.passed()) {
+      clock.compared(skew, reply.witnesses());
+    }
+    return Math.clamp(directory.catalog().nodes().size(), BEAT_MILLIS, SLOWEST_BEAT_MILLIS);
+  }
+
+  private void gossip(long everyMillis) {
+    if (nextGossip.passed()) {
+      nextGossip = Deadline.inMillis(everyMillis);
+      tasks.ensure("gossip", directory::gossip);
+    }
+  }
+
+  private void learn(HeartbeatTracker.Reply reply, NodeReport sent) {
+    Catalog newer = reply.catalog();
+    if (newer != null) {
+      directory.accept(newer);
+    } else if (sent.epoch() == directory.catalog().epoch()) {
+      directory.vouch();
+    }
+    directory.learnUsage(reply.usage());
+    // Only news is taken, since this node may have heard of an election sooner than the catalog.
+    reply
+        .leaders()
+        .forEach((shard, leader) -> {
+          if (!leader.equals(leaders.get(shard)) || directory.leaderOf(shard) == null) {
+            directory.learnLeader(shard, leader);
+          }
+        });
+    leaders = reply.leaders();
+  }
+}

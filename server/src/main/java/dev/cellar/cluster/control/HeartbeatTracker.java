@@ -1,0 +1,161 @@
+package dev.cellar.cluster.control;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.Location;
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.catalog.NodeReport;
+import dev.cellar.catalog.Shard;
+import dev.cellar.cluster.plan.ClusterView;
+import dev.cellar.rpc.Message;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongSupplier;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** On the catalog's leader: what the nodes have lately said, and what they are told in return. */
+public final class HeartbeatTracker {
+  private static final long FORGET_GATEWAY_MICROS = 30_000_000;
+  private static final long ASLEEP_MICROS = 10_000_000;
+
+  /** {@code wall} is the sender's wall clock, and {@code moved} its location if it has moved. */
+  public record Heartbeat(
+      NodeReport report, String rack, String zone, long wall, List<Location> moved)
+      implements Message<Reply> {
+    Heartbeat(NodeReport report, String rack, String zone, long wall) {
+      this(report, rack, zone, wall, List.of());
+    }
+  }
+
+  /**
+   * The answer to a heartbeat.
+   *
+   * @param catalog only if the sender's is older
+   * @param skew the sender's wall clock less the median of {@code witnesses} nodes; null while too
+   *     few have been heard
+   */
+  public record Reply(
+      @Nullable Catalog catalog,
+      Map<String, String> leaders,
+      ClusterDirectory.Usage usage,
+      @Nullable Long skew,
+      int witnesses) {}
+
+  private record Summary(Map<String, String> leaders, ClusterDirectory.Usage usage) {}
+
+  private final NodeClock clock;
+  private final LongSupplier term;
+
+  /** Timed by the monotonic clock, so that setting the time right neither kills nor revives. */
+  private final Map<String, ClusterView.Heard> heard = new ConcurrentHashMap<>();
+
+  private final Map<String, Long> offsets = new ConcurrentHashMap<>();
+  private volatile Summary summary =
+      new Summary(Map.of(), new ClusterDirectory.Usage(Map.of(), Map.of()));
+  private long listeningTerm = -1;
+  private long listeningSince;
+  private long lastAwake;
+
+  /** {@code term} changes whenever this node gains or loses the catalog's lead. */
+  HeartbeatTracker(NodeClock clock, LongSupplier term) {
+    this.clock = clock;
+    this.term = term;
+  }
+
+  void hear(NodeReport report) {
+    listen();
+    heard.put(report.node(), new ClusterView.Heard(report, clock.monotonicMicros()));
+  }
+
+  Reply answer(Heartbeat beat, Catalog catalog) {
+    NodeReport report = beat.report;
+    long offset = beat.wall - clock.micros();
+    if (report.gateway() || catalog.nodes().containsKey(report.node())) {
+      hear(report);
+    }
+    if (catalog.nodes().containsKey(report.node())) {
+      offsets.put(report.node(), offset);
+    }
+    List<Long> sorted = offsets.values().stream().sorted().toList();
+    boolean enough =
+        !sorted.isEmpty() && sorted.size() >= Math.min(3, catalog.nodes().size() / 2 + 1);
+    // Of two middle clocks the earlier counts: a slow clock delays expiry, a fast one loses data.
+    Long skew = enough ? Long.valueOf(offset - sorted.get((sorted.size() - 1) / 2)) : null;
+    Summary latest = summary;
+    return new Reply(
+        report.epoch() < catalog.epoch() ? catalog : null,
+        latest.leaders,
+        latest.usage,
+        skew,
+        sorted.size());
+  }
+
+  ClusterView view(Catalog catalog) {
+    long since = listen();
+    long now = clock.micros();
+    long shift = now - clock.monotonicMicros();
+    Map<String, ClusterView.Heard> dated = new HashMap<>();
+    heard.forEach((id, it) -> dated.put(id, new ClusterView.Heard(it.report(), it.at() + shift)));
+    return new ClusterView(catalog, dated, since + shift, now);
+  }
+
+  /** Works out what replies say, once a round instead of once a heartbeat. */
+  void summarize(ClusterView view) {
+    Catalog catalog = view.catalog();
+    heard
+        .values()
+        .removeIf(it ->
+            !catalog.nodes().containsKey(it.report().node())
+                && clock.monotonicMicros() - it.at() > FORGET_GATEWAY_MICROS);
+    offsets
+        .keySet()
+        .removeIf(id -> !catalog.nodes().containsKey(id) || !view.isUp(catalog.node(id)));
+    Map<String, String> leaders = new HashMap<>();
+    Map<String, Long> byShard = new HashMap<>();
+    Map<Long, Long> byPartition = new HashMap<>();
+    for (Shard shard : catalog.shards().values()) {
+      view.leader(shard)
+          .ifPresent(leader -> {
+            leaders.put(shard.id(), leader);
+            for (NodeReport.PartitionLoad load :
+                view.replica(shard, leader).orElseThrow().partitions()) {
+              byShard.merge(shard.id(), load.bytes(), Long::sum);
+              byPartition.put(load.partition(), load.bytes());
+            }
+          });
+    }
+    Map<Long, Long> byDatastore =
+        catalog.datastores().values().stream()
+            .collect(
+                Collectors.toMap(
+                    DatastoreDescriptor::id,
+                    it ->
+                        it.partitions().stream()
+                            .mapToLong(partition -> byPartition.getOrDefault(partition.id(), 0L))
+                            .sum()));
+    summary = new Summary(leaders, new ClusterDirectory.Usage(byShard, byDatastore));
+  }
+
+  /**
+   * Returns since when this node has been listening. In a new term or after a long pause it first
+   * forgets all silences, since nobody could have broken them.
+   */
+  private long listen() {
+    long present = term.getAsLong();
+    synchronized (this) {
+      long now = clock.monotonicMicros();
+      if (present != listeningTerm || now - lastAwake > ASLEEP_MICROS) {
+        listeningSince = now;
+        heard.clear();
+        offsets.clear();
+      }
+      listeningTerm = present;
+      lastAwake = now;
+      return listeningSince;
+    }
+  }
+}

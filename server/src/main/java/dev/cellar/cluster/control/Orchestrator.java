@@ -1,0 +1,182 @@
+package dev.cellar.cluster.control;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogEditor;
+import dev.cellar.catalog.CatalogHost;
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.Location;
+import dev.cellar.catalog.Node;
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.catalog.NodeReport;
+import dev.cellar.cluster.plan.ClusterView;
+import dev.cellar.cluster.plan.MoveDebouncer;
+import dev.cellar.cluster.plan.Planner;
+import dev.cellar.cluster.plan.Step;
+import dev.cellar.cluster.plan.Steps;
+import dev.cellar.datastore.DatastoreController;
+import dev.cellar.leaderless.ring.RingUpdater;
+import dev.cellar.raft.RaftMember;
+import dev.cellar.rpc.Message;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Loop;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Runs on the catalog's leader: listens, plans, records the steps, and has them carried out. */
+public final class Orchestrator implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Orchestrator.class);
+  private static final long ROUND_MILLIS = 200;
+
+  /** Asks the catalog's leader for all that it knows. */
+  public record ReadView() implements Message.Query<Seen> {}
+
+  /** {@code leader} is the node that answered. */
+  public record Seen(ClusterView view, String leader) {}
+
+  private final CatalogHost host;
+  private final ClusterDirectory directory;
+  private final NodeClock clock;
+  private final HeartbeatTracker heartbeats;
+  private final StepExecutor executor;
+  private final MoveDebouncer hesitation = new MoveDebouncer();
+  private final RingUpdater ring;
+  private final Loop loop = new Loop("orchestrator", this::round);
+
+  public Orchestrator(
+      String self,
+      CatalogHost host,
+      ClusterDirectory directory,
+      DatastoreController keeper,
+      NodeClock clock) {
+    this.host = host;
+    this.directory = directory;
+    this.clock = clock;
+    heartbeats = new HeartbeatTracker(clock, this::leadingTerm);
+    executor = new StepExecutor(host, directory, keeper, clock);
+    ring = new RingUpdater(host, directory);
+    host.serve(HeartbeatTracker.Heartbeat.class, this::hear);
+    host.serve(Join.Enroll.class, enroll -> enroll(enroll.join()));
+    host.serve(ReadView.class, _ -> new Seen(view(), self));
+    directory.onChange(loop::wake);
+  }
+
+  public void start() {
+    loop.start();
+  }
+
+  /** Handles a message while this node leads the catalog. */
+  public <R, M extends Message<R>> void serve(Class<M> type, Function<M, R> handler) {
+    host.serve(type, handler);
+  }
+
+  public ClusterView view() {
+    return heartbeats.view(directory.catalog());
+  }
+
+  /** Commits what the function makes of the catalog, as {@link CatalogHost#update} does. */
+  public Catalog update(Function<ClusterView, Catalog> change) {
+    return host.update(catalog -> change.apply(heartbeats.view(catalog)));
+  }
+
+  /** Splits a partition at a token, or at its median if null. It returns false if no cut helps. */
+  public boolean split(long datastore, long partition, @Nullable Bytes at, String reason) {
+    return executor.split(datastore, partition, at, reason);
+  }
+
+  @Override
+  public void close() {
+    loop.close();
+    executor.close();
+  }
+
+  /** The term in which this node leads the catalog, or 0 if it does not. */
+  private long leadingTerm() {
+    RaftMember member = host.member();
+    return member != null && member.leading() ? member.term() : 0;
+  }
+
+  private long round() {
+    if (leadingTerm() == 0) {
+      return ROUND_MILLIS;
+    }
+    recordMoves();
+    long start = System.nanoTime();
+    ClusterView view = view();
+    heartbeats.summarize(view);
+    List<Step> steps =
+        hesitation.filter(Planner.plan(view), view.catalog().moves(), clock.monotonicMicros());
+    long planMillis = (System.nanoTime() - start) / 1_000_000;
+    record(
+        view,
+        steps.stream()
+            .filter(step -> !(step instanceof Step.Hold || step instanceof Step.StartSplit))
+            .toList());
+    executor.advance(directory.catalog(), steps);
+    ring.advance(view.catalog(), view::isUp, view::isGone, view.now());
+    return Math.clamp(4 * planMillis, ROUND_MILLIS, 2000);
+  }
+
+  /** A new epoch takes a new address to every node and client. */
+  private void recordMoves() {
+    List<Location> moves = host.unrecordedMoves();
+    if (!moves.isEmpty()) {
+      host.update(catalog -> {
+        CatalogEditor edit = catalog.edit();
+        moves.forEach(
+            it -> edit.log(clock.micros(), "address", it.node() + " is now at " + it.address()));
+        return edit.done();
+      });
+    }
+  }
+
+  /** A plan counts only for the very catalog that it was made from. */
+  private void record(ClusterView view, List<Step> steps) {
+    if (steps.isEmpty()) {
+      return;
+    }
+    host.update(catalog -> {
+      Catalog changed = catalog;
+      for (Step step : catalog.epoch() == view.catalog().epoch() ? steps : List.<Step>of()) {
+        LOG.info("{}", Steps.describe(changed, step));
+        changed = Steps.apply(changed, step, view.now());
+      }
+      return changed;
+    });
+  }
+
+  private HeartbeatTracker.Reply hear(HeartbeatTracker.Heartbeat beat) {
+    directory.learn(beat.moved());
+    String id = beat.report().node();
+    Node node = directory.catalog().nodes().get(id);
+    if (node != null && !node.equals(node.locatedIn(beat.rack(), beat.zone()))) {
+      host.update(catalog ->
+          catalog.edit().put(catalog.node(id).locatedIn(beat.rack(), beat.zone())).done());
+    }
+    return heartbeats.answer(beat, directory.catalog());
+  }
+
+  private Join.Joined enroll(Join join) {
+    Catalog after =
+        host.update(catalog -> {
+          // Heard of before it is listed, or it would count as silent since long ago.
+          heartbeats.hear(
+              new NodeReport(
+                  catalog.edit().newNodeId(),
+                  join.address(),
+                  false,
+                  "",
+                  "",
+                  0,
+                  null,
+                  false,
+                  0,
+                  0,
+                  List.of()));
+          return join.enroll(catalog, clock.micros());
+        });
+    return new Join.Joined(List.copyOf(after.nodes().keySet()).getLast(), after);
+  }
+}

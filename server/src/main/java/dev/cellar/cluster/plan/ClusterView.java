@@ -1,0 +1,100 @@
+package dev.cellar.cluster.plan;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Node;
+import dev.cellar.catalog.NodeReport;
+import dev.cellar.catalog.Shard;
+import java.util.Comparator;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * All that the planner knows.
+ *
+ * @param heard each node's latest heartbeat, by node id; gateways are here too
+ * @param listeningSince when this orchestrator took over; a silence counts from then at the
+ *     earliest
+ * @param now microseconds since the epoch
+ */
+public record ClusterView(
+    Catalog catalog, Map<String, Heard> heard, long listeningSince, long now) {
+  /** A node that has been silent for this long is suspect. */
+  public static final long SUSPECT_MICROS = 3_000_000;
+
+  /** A heartbeat and when it arrived. */
+  public record Heard(NodeReport report, long at) {}
+
+  /** What heartbeats say of a node. */
+  public enum Liveness {
+    UP,
+    SUSPECT,
+    DEAD
+  }
+
+  /** The same heartbeats beside another catalog. */
+  public ClusterView with(Catalog changed) {
+    return new ClusterView(changed, heard, listeningSince, now);
+  }
+
+  /** A node that answers but cannot store counts as silent for as long as that has lasted. */
+  public Liveness liveness(Node node) {
+    if (node.standing() == Node.Standing.LOST) {
+      return Liveness.DEAD;
+    }
+    long silence = silence(node) + failing(node);
+    if (heard.containsKey(node.id()) && silence < SUSPECT_MICROS) {
+      return Liveness.UP;
+    }
+    boolean dead = silence >= Math.max(SUSPECT_MICROS, catalog.settings().deadAfterMicros());
+    return dead ? Liveness.DEAD : Liveness.SUSPECT;
+  }
+
+  public boolean isUp(Node node) {
+    return liveness(node) == Liveness.UP;
+  }
+
+  public boolean inMaintenance(Node node) {
+    return node.maintenanceUntil() > now && node.standing() != Node.Standing.LOST;
+  }
+
+  /** Whether it is dead and nobody has asked to wait for it. */
+  public boolean isGone(Node node) {
+    return liveness(node) == Liveness.DEAD && !inMaintenance(node);
+  }
+
+  /** For how long nothing has been heard of a node. */
+  public long silence(Node node) {
+    Heard last = heard.get(node.id());
+    return now - (last == null ? listeningSince : last.at());
+  }
+
+  /** For how long the node's database or disk had kept failing when it was last heard. */
+  long failing(Node node) {
+    Heard last = heard.get(node.id());
+    return last == null ? 0 : last.report().failingMicros();
+  }
+
+  /** The copy that a node which is up has, of whichever shard and generation. */
+  Optional<NodeReport.Replica> copy(Node node) {
+    Heard last = heard.get(node.id());
+    return last == null || !isUp(node)
+        ? Optional.empty()
+        : Optional.ofNullable(last.report().replica());
+  }
+
+  /** What a node that is up says of its copy of the shard's present generation. */
+  public Optional<NodeReport.Replica> replica(Shard shard, String node) {
+    return copy(catalog.node(node))
+        .filter(replica ->
+            replica.shard().equals(shard.id())
+                && replica.generation() == shard.voters().generation());
+  }
+
+  /** The voter that is up and claims to lead in the highest term. */
+  public Optional<String> leader(Shard shard) {
+    return shard.voters().all().stream()
+        .filter(node ->
+            replica(shard, node).filter(it -> it.role() == NodeReport.Role.LEADER).isPresent())
+        .max(Comparator.comparingLong(node -> replica(shard, node).orElseThrow().term()));
+  }
+}

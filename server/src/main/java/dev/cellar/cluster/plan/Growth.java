@@ -1,0 +1,94 @@
+package dev.cellar.cluster.plan;
+
+import dev.cellar.catalog.ClusterSettings;
+import dev.cellar.catalog.Node;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Uses the nodes that repair has left: for the reserve, and in whole groups for new shards. */
+final class Growth {
+  private Growth() {}
+
+  static void plan(PlanBuilder draft, List<GroupView> sound) {
+    ClusterSettings settings = draft.catalog.settings();
+    int shards = draft.lastingShards();
+    // Nodes are kept back for voters that are missing or may turn out to be dead.
+    long owed = draft.shards.stream().mapToLong(shard -> owed(draft, shard)).sum();
+    long lacking;
+    while (true) {
+      lacking =
+          settings.replication() + Reserve.wanted(settings, shards + 1) + owed - draft.free.size();
+      if (lacking > 0) {
+        break;
+      }
+      List<Node> founders = Spread.choose(List.of(), draft.free, settings.replication());
+      founders.forEach(draft.free::remove);
+      draft.steps.add(
+          new Step.FormShard(
+              GroupView.ids(founders), "replication and the reserve do not need them"));
+      shards++;
+    }
+    int mending = SpreadRepair.mend(draft, sound);
+    int reserve = Reserve.wanted(settings, shards);
+    keepReserve(draft, reserve - mending - draft.keptStandbys());
+    if (sound.size() < draft.shards.size()) {
+      return;
+    }
+    int unfilled = reserve - mending - draft.free.size();
+    if (unfilled > 0) {
+      draft.hold(
+          "%s the reserve of %d"
+              .formatted(
+                  Phrases.count(unfilled, "more node") + (unfilled == 1 ? " fills" : " fill"),
+                  reserve));
+    }
+    draft.hold(
+        "%s %s %s"
+            .formatted(
+                Phrases.count(lacking, "more node"),
+                lacking == 1 ? "makes" : "make",
+                Phrases.nthShard(shards + 1)));
+  }
+
+  /** Repair has already taken nodes for the voters that a working shard is known to have lost. */
+  private static long owed(PlanBuilder draft, GroupView shard) {
+    long up = shard.staying().stream().filter(draft.view::isUp).count();
+    boolean repaired = shard.works() && shard.voters().next() == null;
+    if (repaired) {
+      return shard.staying().size() - up;
+    }
+    long coming =
+        shard.voters().target().stream()
+            .map(draft.catalog::node)
+            .filter(node -> draft.view.isUp(node) && shard.stays(node))
+            .count();
+    return Math.max(0, shard.wanted() - coming);
+  }
+
+  /** Has spares follow the shards with the fewest standbys, until the reserve is at work. */
+  private static void keepReserve(PlanBuilder draft, int reserve) {
+    Map<String, Integer> standbys = new HashMap<>();
+    for (Node node : draft.free) {
+      if (node.shard() != null) {
+        standbys.merge(node.shard(), 1, Integer::sum);
+      }
+    }
+    List<GroupView> shards =
+        draft.shards.stream().filter(it -> it.works() && !it.draining()).toList();
+    List<Node> spares = draft.free.stream().filter(node -> node.shard() == null).toList();
+    int following = draft.free.size() - spares.size();
+    for (Node spare : spares.subList(0, Math.clamp(reserve - following, 0, spares.size()))) {
+      shards.stream()
+          .min(
+              Comparator.<GroupView>comparingInt(shard -> standbys.getOrDefault(shard.id(), 0))
+                  .thenComparingInt(
+                      shard -> Spread.crowding(Spread.Place.of(spare), shard.members())))
+          .ifPresent(shard -> {
+            standbys.merge(shard.id(), 1, Integer::sum);
+            draft.steps.add(new Step.Assign(spare.id(), shard.id(), "it is part of the reserve"));
+          });
+    }
+  }
+}

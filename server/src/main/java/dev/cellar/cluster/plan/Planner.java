@@ -1,0 +1,33 @@
+package dev.cellar.cluster.plan;
+
+import java.util.List;
+
+/** Decides what the cluster does next, from what is known of it and nothing else. */
+public final class Planner {
+  private Planner() {}
+
+  /**
+   * Restores replication, keeps the reserve, forms shards and balances, in that order of claim. The
+   * steps are safe to apply together, in order.
+   */
+  public static List<Step> plan(ClusterView view) {
+    if (isStillListening(view)) {
+      return List.of(new Step.Hold("the orchestrator has just taken over and awaits heartbeats"));
+    }
+    PlanBuilder draft = new PlanBuilder(view);
+    VoterRepair.catalog(draft);
+    List<GroupView> sound = VoterRepair.shards(draft);
+    VoterRepair.release(draft);
+    Growth.plan(draft, sound);
+    ShardLoads holdings = new ShardLoads(draft);
+    Relocation.plan(draft, holdings);
+    new Balancer(draft, holdings).plan();
+    return List.copyOf(draft.steps);
+  }
+
+  private static boolean isStillListening(ClusterView view) {
+    return view.now() - view.listeningSince() < ClusterView.SUSPECT_MICROS
+        && view.catalog().nodes().values().stream()
+            .anyMatch(node -> view.liveness(node) == ClusterView.Liveness.SUSPECT);
+  }
+}

@@ -1,0 +1,181 @@
+package dev.cellar.cluster.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.Move;
+import dev.cellar.catalog.NodeReport.PartitionLoad;
+import dev.cellar.catalog.Partition;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What each shard will hold once the moves under way, and those planned so far, have ended. */
+public final class ShardLoads {
+  /** Few enough to leave a shard time for its users, and enough to hide each move's fixed cost. */
+  static final int MOVES_PER_SHARD = 4;
+
+  /** Added to every partition's bytes, so that empty ones spread before they fill. */
+  private static final long EMPTY_WEIGHT = 4096;
+
+  /** A partition with its latest figures. */
+  public record Piece(DatastoreDescriptor datastore, Partition partition, PartitionLoad figures) {
+    public long weight() {
+      return figures.bytes() + EMPTY_WEIGHT;
+    }
+
+    /** One hot key is as hot on any shard, so its load is no reason to move anything. */
+    double load() {
+      return figures.hotKey() == null ? figures.load() : 0;
+    }
+
+    /** A partition of one shard key is tried too: that cuts nothing, and finds the key's name. */
+    boolean canSplit() {
+      return datastore.settings().splitBytes() > 0 && figures.hugeKey() == null;
+    }
+  }
+
+  /** One shard's part. */
+  public static final class Holder {
+    final GroupView shard;
+
+    /** Its partitions that may start a move or a split. */
+    public final List<Piece> idle = new ArrayList<>();
+
+    private final Map<Long, Long> weightByDatastore = new HashMap<>();
+    long weight;
+    double load;
+    int moves;
+    int owned;
+    boolean splitting;
+
+    /** False while its leader has yet to report on some partition. */
+    boolean measured;
+
+    private Holder(GroupView shard) {
+      this.shard = shard;
+      measured = shard.works();
+    }
+
+    String id() {
+      return shard.id();
+    }
+
+    boolean canMove() {
+      return shard.works() && moves < MOVES_PER_SHARD;
+    }
+
+    long weightOf(DatastoreDescriptor datastore) {
+      return weightByDatastore.getOrDefault(datastore.id(), 0L);
+    }
+
+    private void count(Piece piece, int sign) {
+      weight += sign * piece.weight();
+      load += sign * piece.load();
+      weightByDatastore.merge(piece.datastore().id(), sign * piece.weight(), Long::sum);
+    }
+  }
+
+  private final PlanBuilder draft;
+  private final Map<String, Holder> holders = new LinkedHashMap<>();
+
+  public ShardLoads(PlanBuilder draft) {
+    this.draft = draft;
+    Map<String, Map<Long, PartitionLoad>> reported = new HashMap<>();
+    for (GroupView shard : draft.shards) {
+      holders.put(shard.id(), new Holder(shard));
+      Map<Long, PartitionLoad> loads = new HashMap<>();
+      shard
+          .leaderReplica()
+          .ifPresent(replica -> replica.partitions().forEach(it -> loads.put(it.partition(), it)));
+      reported.put(shard.id(), loads);
+    }
+    Map<Long, Move> moving = new HashMap<>();
+    for (Move move : draft.catalog.moves()) {
+      moving.put(move.partition(), move);
+      of(move.from()).moves++;
+      of(move.to()).moves++;
+    }
+    Set<Long> splitting = new HashSet<>();
+    draft.catalog.splits().forEach(split -> splitting.add(split.partition()));
+    for (DatastoreDescriptor datastore : draft.catalog.datastores().values()) {
+      for (Partition partition : datastore.partitions()) {
+        Move move = moving.get(partition.id());
+        PartitionLoad figures = requireNonNull(reported.get(partition.shard())).get(partition.id());
+        if (figures == null && move != null) {
+          String other = move.to().equals(partition.shard()) ? move.from() : move.to();
+          figures = requireNonNull(reported.get(other)).get(partition.id());
+        }
+        add(datastore, partition, figures, move, splitting.contains(partition.id()));
+      }
+    }
+  }
+
+  public Collection<Holder> all() {
+    return holders.values();
+  }
+
+  Holder of(String shard) {
+    return requireNonNull(holders.get(shard));
+  }
+
+  void move(Piece piece, Holder to, String reason) {
+    Holder from = of(piece.partition().shard());
+    from.idle.removeIf(it -> it.partition().id() == piece.partition().id());
+    from.count(piece, -1);
+    to.count(piece, 1);
+    from.moves++;
+    to.moves++;
+    draft.steps.add(
+        new Step.StartMove(
+            piece.datastore().id(),
+            piece.partition().id(),
+            to.id(),
+            piece.partition().pinnedTo() != null,
+            reason));
+  }
+
+  void split(Piece piece, String reason) {
+    Holder holder = of(piece.partition().shard());
+    holder.idle.removeIf(it -> it.partition().id() == piece.partition().id());
+    holder.splitting = true;
+    draft.steps.add(new Step.StartSplit(piece.datastore().id(), piece.partition().id(), reason));
+  }
+
+  private void add(
+      DatastoreDescriptor datastore,
+      Partition partition,
+      @Nullable PartitionLoad figures,
+      @Nullable Move move,
+      boolean splitting) {
+    Holder owner = of(partition.shard());
+    owner.owned++;
+    owner.splitting |= splitting;
+    if (datastore.state() == DatastoreDescriptor.State.DROPPING) {
+      return;
+    }
+    boolean busy = move != null || splitting;
+    if (figures == null && (busy || !owner.shard.reportIsCurrent())) {
+      owner.measured = false;
+    }
+    Piece piece =
+        new Piece(
+            datastore,
+            partition,
+            figures == null ? new PartitionLoad(partition.id(), 0, 0, null, null) : figures);
+    boolean leaving = move != null && move.phase() == Move.Phase.COPYING;
+    (leaving ? of(requireNonNull(move).to()) : owner).count(piece, 1);
+    if (!busy
+        && datastore.state() == DatastoreDescriptor.State.READY
+        && !datastore.restoring()
+        && owner.shard.works()) {
+      owner.idle.add(piece);
+    }
+  }
+}

@@ -1,0 +1,195 @@
+package dev.cellar.cluster.plan;
+
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.Node;
+import dev.cellar.catalog.NodeReport;
+import dev.cellar.catalog.Shard;
+import dev.cellar.catalog.Warning;
+import dev.cellar.util.Durations;
+import dev.cellar.util.Sizes;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** Finds what an operator should look at. */
+final class Warnings {
+  /** A smaller key may keep a partition from splitting too, but harms nothing below splitSize. */
+  private static final long NOTABLE_KEY_BYTES = 64 << 20;
+
+  private final PlanBuilder draft;
+  private final ClusterView view;
+  private final List<Warning> found = new ArrayList<>();
+  private final boolean hasRacks;
+  private final boolean hasZones;
+
+  private Warnings(PlanBuilder draft) {
+    this.draft = draft;
+    view = draft.view;
+    Collection<Node> nodes = draft.catalog.nodes().values();
+    hasRacks = nodes.stream().anyMatch(node -> !node.rack().isEmpty());
+    hasZones = nodes.stream().map(Node::zone).distinct().count() > 1;
+  }
+
+  static List<Warning> of(PlanBuilder draft, boolean catalogHasLeader) {
+    Warnings warnings = new Warnings(draft);
+    if (!catalogHasLeader) {
+      warnings.add(
+          "no-catalog-leader",
+          "the catalog has no leader that this node can reach, so nothing is repaired or moved,"
+              + " and this status is only what this node knows. If most of its voters are gone for"
+              + " good, run 'cellar recover catalog'");
+    } else {
+      warnings.catalog();
+      draft.shards.forEach(warnings::shard);
+      warnings.reserve();
+      warnings.keys();
+    }
+    warnings.nodes(catalogHasLeader);
+    return warnings.found;
+  }
+
+  static String lostMajority(GroupView group) {
+    return "%s has lost its majority and is left alone: bring its nodes back, or run 'cellar recover %s'"
+        .formatted(group.name(), group.id());
+  }
+
+  /** The voters that are up and take part in the shard's Raft group. */
+  static long liveVoters(ClusterView view, Shard shard) {
+    return shard.voters().current().stream()
+        .flatMap(node -> view.replica(shard, node).stream())
+        .filter(it -> it.role() == NodeReport.Role.LEADER || it.role() == NodeReport.Role.FOLLOWER)
+        .count();
+  }
+
+  private void catalog() {
+    GroupView catalog = GroupView.ofCatalog(view);
+    long live = catalog.members().stream().filter(view::isUp).count();
+    if (live < catalog.wanted()) {
+      add(
+          "catalog-under-replicated",
+          "the catalog has %d of %d live voters".formatted(live, catalog.wanted()));
+    }
+    spread(catalog);
+  }
+
+  private void shard(GroupView shard) {
+    long live = liveVoters(view, draft.catalog.shard(shard.id()));
+    if (shard.lostMajority()) {
+      add("lost-majority", lostMajority(shard));
+    } else if (shard.leader() == null) {
+      add("no-leader", shard.id() + " has no leader");
+    }
+    if (live < shard.wanted()) {
+      add(
+          "under-replicated",
+          "%s has %d of %s"
+              .formatted(shard.id(), live, Phrases.count(shard.wanted(), "live voter")));
+    }
+    spread(shard);
+  }
+
+  private void spread(GroupView group) {
+    if (hasRacks) {
+      fatalPlace(group, Spread.Place::of)
+          .ifPresent(place -> add("no-rack-spread", atRisk(group, "rack", place.rack())));
+    }
+    if (hasZones) {
+      fatalPlace(group, Node::zone)
+          .ifPresent(zone -> add("no-zone-spread", atRisk(group, "zone", zone)));
+    }
+  }
+
+  private static String atRisk(GroupView group, String kind, String name) {
+    return "%s would lose its majority with %s '%s'; a node in another %s would help"
+        .formatted(group.name(), kind, name, kind);
+  }
+
+  /** A place that holds several of the group's voters, and so many that it cannot do without. */
+  private static <T> Optional<T> fatalPlace(GroupView group, Function<Node, T> placeOf) {
+    return group.members().stream().collect(groupingBy(placeOf, counting())).entrySet().stream()
+        .filter(
+            it -> it.getValue() > 1 && !group.isMajority(group.members().size() - it.getValue()))
+        .map(Map.Entry::getKey)
+        .findFirst();
+  }
+
+  private void reserve() {
+    int wanted = Reserve.wanted(draft.catalog.settings(), draft.lastingShards());
+    if (draft.free.size() < wanted) {
+      add(
+          "low-reserve",
+          "the reserve has %d of %s".formatted(draft.free.size(), Phrases.count(wanted, "node")));
+    }
+  }
+
+  private void keys() {
+    Map<Long, DatastoreDescriptor> owners = new HashMap<>();
+    for (DatastoreDescriptor datastore : draft.catalog.datastores().values()) {
+      datastore.partitions().forEach(partition -> owners.put(partition.id(), datastore));
+    }
+    for (GroupView shard : draft.shards) {
+      for (NodeReport.PartitionLoad load :
+          shard.leaderReplica().map(NodeReport.Replica::partitions).orElse(List.of())) {
+        DatastoreDescriptor owner = owners.get(load.partition());
+        if (owner == null) {
+          continue;
+        }
+        String name = owner.name();
+        if (load.hugeKey() != null
+            && load.bytes() > Math.min(owner.settings().splitBytes(), NOTABLE_KEY_BYTES)) {
+          add(
+              "huge-key",
+              "the shard key of row '%s' holds most of partition %d of %s (%s), which cannot split"
+                  .formatted(load.hugeKey(), load.partition(), name, Sizes.rounded(load.bytes())));
+        }
+        if (load.hotKey() != null) {
+          add(
+              "hot-key",
+              "the shard key of row '%s' takes most of the load of partition %d of %s"
+                  .formatted(load.hotKey(), load.partition(), name));
+        }
+      }
+    }
+  }
+
+  private void nodes(boolean hearsAll) {
+    for (Node node : draft.catalog.nodes().values()) {
+      String name = "%s (%s)".formatted(node.id(), node.address());
+      boolean failing = view.failing(node) > view.silence(node);
+      if (view.inMaintenance(node)) {
+        long minutes = Math.ceilDiv(node.maintenanceUntil() - view.now(), 60_000_000L);
+        add(
+            "maintenance",
+            "%s is in maintenance for another %s"
+                .formatted(name, Durations.formatMicros(minutes * 60_000_000L)));
+      } else if (hearsAll && view.isGone(node)) {
+        add(
+            "node-dead",
+            name + (failing ? " counts as dead: its database or disk keeps failing" : " is dead"));
+      } else if (hearsAll && !view.isUp(node)) {
+        add("node-suspect", name + (failing ? " has a failing database or disk" : " is silent"));
+      }
+    }
+    view.heard().values().stream()
+        .filter(heard -> view.now() - heard.at() < ClusterView.SUSPECT_MICROS)
+        .forEach(heard -> relay(heard.report()));
+  }
+
+  /** A node speaks of itself, so its warnings get its name. */
+  private void relay(NodeReport report) {
+    for (Warning own : report.warnings()) {
+      add(own.code(), "%s (%s): %s".formatted(report.node(), report.address(), own.detail()));
+    }
+  }
+
+  private void add(String code, String detail) {
+    found.add(new Warning(code, detail));
+  }
+}

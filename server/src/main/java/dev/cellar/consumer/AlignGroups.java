@@ -1,0 +1,89 @@
+package dev.cellar.consumer;
+
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.feed.FeedStart;
+import dev.cellar.feed.TokenScope;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.PartitionState;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Brings partitions' notes into line with one revision of a datastore's groups. It can be repeated,
+ * and never undoes what a later revision did to a note. A late one can bring back the note of a
+ * deleted group, which {@link GroupMaintenance} then removes again.
+ */
+record AlignGroups(TokenScope scope, long revision, List<GroupDescriptor> groups)
+    implements Message<TokenScope.Covered<Boolean>>, ShardOperation<TokenScope.Covered<Boolean>> {
+  static AlignGroups of(TokenScope scope, DatastoreDescriptor datastore) {
+    return new AlignGroups(scope, datastore.revision(), GroupDescriptor.allOf(datastore));
+  }
+
+  /** It only spreads what the catalog has recorded already. */
+  @Override
+  public boolean tookEffect(TokenScope.Covered<Boolean> reply) {
+    return false;
+  }
+
+  @Override
+  public TokenScope.Covered<Boolean> decide(DecisionContext draft) {
+    return scope.answer(
+        draft.state(),
+        pieces -> {
+          for (TokenScope.Piece piece : pieces) {
+            PartitionState part = piece.part();
+            changes(part, draft.now())
+                .forEach((name, standing) ->
+                    GroupNotes.save(draft, scope.datastore(), part, name, standing.orElse(null)));
+          }
+          return true;
+        });
+  }
+
+  /** The new standing, or none, of each group whose notes are out of line. */
+  Map<String, Optional<GroupProgress>> changes(PartitionState part, long now) {
+    Map<String, Optional<GroupProgress>> changes = new HashMap<>();
+    for (String name : GroupNotes.groups(part.notes())) {
+      if (GroupNotes.progress(part.notes(), name).orElseThrow().terms().edition().edited()
+          <= revision) {
+        changes.put(name, Optional.empty());
+      }
+    }
+    for (GroupDescriptor group : groups) {
+      GroupProgress known =
+          GroupNotes.standing(part.notes(), group.name(), part.range()).orElse(null);
+      GroupProgress aligned = align(known, group, part, now);
+      if (aligned.equals(known)
+          && aligned.asides().size() == GroupNotes.asides(part.notes(), group.name()).size()) {
+        changes.remove(group.name());
+      } else {
+        changes.put(group.name(), Optional.of(aligned));
+      }
+    }
+    return changes;
+  }
+
+  private static GroupProgress align(
+      @Nullable GroupProgress known, GroupDescriptor group, PartitionState part, long now) {
+    GroupDescriptor.Edition edition = group.edition();
+    boolean paused = group.settings().paused();
+    if (known != null && known.terms().edition().edited() >= edition.edited()) {
+      return known;
+    }
+    if (known != null && known.terms().edition().placed() == edition.placed()) {
+      return known.with(new GroupProgress.Terms(edition, paused, known.terms().purged()));
+    }
+    long after = group.start().position(now);
+    boolean purged =
+        !group.start().equals(FeedStart.OLDEST) && after < part.extent().purgedThrough();
+    GroupProgress.Terms terms = new GroupProgress.Terms(edition, paused, purged);
+    return known != null && known.terms().edition().created() == edition.created()
+        ? known.placed(terms, after)
+        : new GroupProgress(terms, DeliveryCursor.after(after), NextDelivery.FIRST, List.of());
+  }
+}

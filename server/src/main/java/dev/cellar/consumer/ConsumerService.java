@@ -1,0 +1,217 @@
+package dev.cellar.consumer;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.routing.ShardRouter;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Parallel;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Polls and settles leases from any node. */
+public final class ConsumerService implements AutoCloseable {
+  /** How long a read that does not wait may pass over unwanted changes before it answers. */
+  public static final long SEARCH_MILLIS = 2000;
+
+  /** A waiting poll looks up this often, to notice new shards, a deleted group or a lost caller. */
+  private static final long LOOK_UP_MILLIS = 1000;
+
+  /**
+   * What a consumer asks for.
+   *
+   * @param visibilityMicros null for the group's own
+   * @param abandoned whether the consumer has hung up
+   */
+  public record Poll(
+      int max, long waitMillis, @Nullable Long visibilityMicros, BooleanSupplier abandoned) {}
+
+  private record DeskKey(long datastore, String group, long created) {}
+
+  private final ShardRouter router;
+  private final Cache<DeskKey, PollQueue> desks =
+      Caffeine.newBuilder().expireAfterAccess(Duration.ofMinutes(1)).build();
+  private volatile boolean closed;
+
+  public ConsumerService(ShardRouter router) {
+    this.router = router;
+  }
+
+  /** Leases the next batch of some partition, as soon as there is one. */
+  public Optional<LeasedBatch> poll(SubscriptionName name, Poll poll) {
+    Deadline wait = Deadline.inMillis(poll.waitMillis);
+    boolean sure = false;
+    while (!wait.passed() && !ended(poll)) {
+      GroupTarget source = name.find(router);
+      PollQueue desk =
+          desks.get(
+              new DeskKey(
+                  source.datastore().id(), name.group(), source.group().edition().created()),
+              _ -> new PollQueue(router.directory()));
+      long nanos = Math.min(wait.nanosLeft(), LOOK_UP_MILLIS * 1_000_000);
+      Optional<LeasedBatch> delivery =
+          desk.await(source, shards(source), nanos).map(it -> take(source, it, poll).delivery());
+      if (delivery.isPresent()) {
+        return delivery;
+      }
+      sure = poll.waitMillis >= LOOK_UP_MILLIS && desk.inTouch();
+    }
+    return sure ? Optional.empty() : search(name, poll);
+  }
+
+  /** Refuses with {@code LEASE_LOST} unless the receipt's lease still stands. */
+  public void settle(SubscriptionName name, Receipt receipt, Settlement settlement) {
+    GroupTarget known = name.find(router);
+    GroupTarget source = issued(known, receipt) ? known : name.findFresh(router);
+    if (!issued(source, receipt)) {
+      throw new ProblemException(
+          ErrorCode.LEASE_LOST, "this receipt was not given out by " + source.label());
+    }
+    SettleLease.Result result =
+        router.call(
+            source.datastore(),
+            receipt.token(),
+            new SettleLease(
+                receipt.datastore(), source.group(), receipt.token(), receipt.nonce(), settlement),
+            ReadConsistency.STRONG);
+    if (result == SettleLease.Result.SPLIT) {
+      throw new ProblemException(
+          ErrorCode.LEASE_LOST,
+          "the partition has split, so this receipt is void and its changes come again");
+    }
+  }
+
+  /** Frees, in the background, a lease that its consumer will never hear of. */
+  public void giveBack(SubscriptionName name, Receipt receipt) {
+    inBackground(() -> settle(name, receipt, Settlement.RELEASE));
+  }
+
+  /** Ends the long polls. */
+  @Override
+  public void close() {
+    closed = true;
+  }
+
+  /** Asks every shard outright. It fails only if none answers. */
+  private Optional<LeasedBatch> search(SubscriptionName name, Poll poll) {
+    GroupTarget source = name.find(router);
+    Deadline search = Deadline.inMillis(SEARCH_MILLIS);
+    Deadline patience = ShardRouter.deadline();
+    boolean refreshed = false;
+    for (boolean again = true; again && !ended(poll); ) {
+      Map<String, ReadyPartitions.Found> found = probe(source);
+      if (found.isEmpty() && patience.passed()) {
+        throw ProblemException.unavailable(
+            "no shard of " + source.label() + " has a leader in reach");
+      }
+      again = found.isEmpty();
+      List<String> shards = new ArrayList<>(found.keySet());
+      Collections.shuffle(shards, ThreadLocalRandom.current());
+      for (String shard : shards) {
+        if (found.get(shard) == ReadyPartitions.Found.WORK) {
+          Leasing.Taken taken = take(source, new PollQueue.Offer(shard, 0), poll);
+          if (taken.delivery() != null) {
+            return Optional.of(taken.delivery());
+          }
+          again |= taken.more() && !search.passed();
+        }
+      }
+      if (found.containsValue(ReadyPartitions.Found.STRANGER) && !refreshed) {
+        source = name.findFresh(router);
+        refreshed = true;
+        again = true;
+      }
+    }
+    return Optional.empty();
+  }
+
+  private Map<String, ReadyPartitions.Found> probe(GroupTarget source) {
+    Map<String, ReadyPartitions.Found> found = new ConcurrentHashMap<>();
+    ReadyPartitions.ProbeWork probe =
+        new ReadyPartitions.ProbeWork(source.datastore().id(), source.group());
+    Deadline deadline = Deadline.inMillis(LOOK_UP_MILLIS);
+    Parallel.map(
+        shards(source),
+        shard -> {
+          try {
+            found.put(shard, router.directory().callLeader(shard, probe, deadline));
+          } catch (ProblemException _) {
+            // One shard's trouble must not keep the others' changes from being consumed.
+          }
+          return shard;
+        });
+    return found;
+  }
+
+  private Leasing.Taken take(GroupTarget source, PollQueue.Offer offer, Poll poll) {
+    if (ended(poll)) {
+      return new Leasing.Taken(null, false);
+    }
+    GroupDescriptor group = source.group();
+    Leasing.TakeBatch take =
+        new Leasing.TakeBatch(
+            source.datastore().id(),
+            group,
+            offer.partition(),
+            poll.max,
+            Objects.requireNonNullElse(poll.visibilityMicros, group.settings().visibilityMicros()),
+            ThreadLocalRandom.current().nextLong() | 1);
+    try {
+      Leasing.Taken taken =
+          router.directory().tryLeader(offer.shard(), take, ShardRouter.deadline());
+      if (taken.delivery() == null || !poll.abandoned.getAsBoolean()) {
+        return taken;
+      }
+      giveBack(offer.shard(), take);
+    } catch (ProblemException e) {
+      switch (e.code()) {
+        case OUTCOME_UNKNOWN -> giveBack(offer.shard(), take);
+        case NOT_LEADER, WRONG_SHARD, UNAVAILABLE -> ShardRouter.deadline().pause(10);
+        default -> throw e;
+      }
+    }
+    return new Leasing.Taken(null, true);
+  }
+
+  /** Frees a lease that no consumer will hear of, before it lapses and counts as an attempt. */
+  private void giveBack(String shard, Leasing.TakeBatch take) {
+    SettleLease release =
+        new SettleLease(take.datastore(), take.group(), null, take.nonce(), Settlement.RELEASE);
+    inBackground(() -> router.directory().callLeader(shard, release, ShardRouter.deadline()));
+  }
+
+  private static void inBackground(Runnable release) {
+    Thread.startVirtualThread(() -> {
+      try {
+        release.run();
+      } catch (ProblemException _) {
+        // The lease lapses by itself.
+      }
+    });
+  }
+
+  private Set<String> shards(GroupTarget source) {
+    return router.directory().catalog().shardsOf(source.datastore());
+  }
+
+  private boolean ended(Poll poll) {
+    return closed || poll.abandoned.getAsBoolean();
+  }
+
+  private static boolean issued(GroupTarget source, Receipt receipt) {
+    return receipt.datastore() == source.datastore().id()
+        && receipt.group() == source.group().edition().created();
+  }
+}

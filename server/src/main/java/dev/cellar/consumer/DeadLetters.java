@@ -1,0 +1,169 @@
+package dev.cellar.consumer;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
+import dev.cellar.feed.ChangeIds;
+import dev.cellar.feed.FeedService;
+import dev.cellar.feed.TokenScope;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.TokenRange;
+import dev.cellar.routing.ShardRouter;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.ReadView;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.PartitionState;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Lists, replays and discards what groups have parked, from any node. */
+public record DeadLetters(ShardRouter router) {
+  /** A parked change. {@code parkedAt} is a time. */
+  public record Letter(String id, CellVersion cell, int attempts, String error, long parkedAt) {}
+
+  /** In order of id. {@code next} is null at the end. */
+  public record Page(List<Letter> letters, @Nullable String next) {}
+
+  /** Asks one shard for its first dead letters after an id. */
+  record ListDead(
+      TokenScope scope,
+      GroupDescriptor group,
+      String after,
+      int limit,
+      long maxBytes,
+      boolean bodies)
+      implements Message.Query<TokenScope.Covered<Page>> {
+    private record Entry(PartitionState part, BlockedRow.Parked parked) {}
+
+    TokenScope.Covered<Page> run(ShardReplica replica) {
+      return replica.read(
+          ReadConsistency.STRONG, view -> scope.answer(view.state(), pieces -> read(view, pieces)));
+    }
+
+    private Page read(ReadView view, List<TokenScope.Piece> pieces) {
+      String name = view.state().holding(scope.datastore()).definition().name();
+      TreeMap<String, Entry> entries = new TreeMap<>();
+      for (TokenScope.Piece piece : pieces) {
+        PartitionState part = piece.part();
+        for (BlockedRow aside :
+            GroupNotes.standing(part, group).map(GroupProgress::asides).orElse(List.of())) {
+          BlockedRow.Parked parked = aside.parked();
+          if (parked != null && piece.range().contains(aside.token())) {
+            entries.put(
+                ChangeIds.of(name, aside.row(), parked.position()), new Entry(part, parked));
+          }
+        }
+      }
+      List<Letter> letters = new ArrayList<>();
+      long bytes = 0;
+      for (var entry : entries.tailMap(after, false).entrySet()) {
+        if (letters.size() == limit || bytes >= maxBytes) {
+          return new Page(letters, letters.getLast().id);
+        }
+        BlockedRow.Parked parked = entry.getValue().parked;
+        Optional<CellVersion> cell =
+            new GroupReader(view, scope.datastore(), entry.getValue().part)
+                .at(parked.position())
+                .map(it -> bodies ? view.load(scope.datastore(), it) : it.withBody(null));
+        if (cell.isPresent()) {
+          letters.add(
+              new Letter(
+                  entry.getKey(), cell.get(), parked.attempts(), parked.error(), parked.at()));
+          bytes += bodies ? cell.get().weight() : 0;
+        }
+      }
+      return new Page(letters, null);
+    }
+  }
+
+  /**
+   * Replays or discards one dead letter, or all if {@code id} is null. It answers how many. Sent
+   * twice it would answer none, so it is not repeated.
+   */
+  record FreeDead(TokenScope scope, GroupDescriptor group, @Nullable String id, boolean replay)
+      implements Message<TokenScope.Covered<Long>>, ShardOperation<TokenScope.Covered<Long>> {
+    /** It leaves partitions to a later call once it has rewritten about this much. */
+    private static final long ROOM_BYTES = DecisionContext.MAX_BYTES / 2;
+
+    @Override
+    public boolean repeatable() {
+      return false;
+    }
+
+    @Override
+    public boolean tookEffect(TokenScope.Covered<Long> reply) {
+      return reply.value() > 0;
+    }
+
+    @Override
+    public TokenScope.Covered<Long> decide(DecisionContext draft) {
+      String name = draft.state().holding(scope.datastore()).definition().name();
+      Predicate<BlockedRow> chosen =
+          aside ->
+              aside.parked() != null
+                  && (id == null
+                      || id.equals(ChangeIds.of(name, aside.row(), aside.parked().position())));
+      List<TokenRange> covered = new ArrayList<>();
+      long count = 0;
+      for (TokenScope.Piece piece : scope.answer(draft.state(), pieces -> pieces).value()) {
+        if (!draft.hasRoomFor(ROOM_BYTES)) {
+          break;
+        }
+        covered.add(piece.range());
+        PartitionState part = draft.owner(scope.datastore(), piece.range().from());
+        GroupProgress standing = GroupNotes.standing(part, group).orElse(null);
+        if (standing != null) {
+          count += standing.asides().stream().filter(chosen).count();
+          GroupNotes.save(
+              draft, scope.datastore(), part, group.name(), standing.freeing(chosen, replay));
+        }
+      }
+      return new TokenScope.Covered<>(covered, count);
+    }
+  }
+
+  public Page list(GroupTarget source, String after, int limit, boolean bodies) {
+    long maxBytes = FeedService.PAGE_BYTES / source.datastore().shardCount();
+    List<Page> shares =
+        TokenScope.everywhere(
+            router,
+            source.datastore(),
+            scope -> new ListDead(scope, source.group(), after, limit, maxBytes, bodies));
+    // Beyond the end of any shard's share, some of that shard's letters would be missing.
+    Optional<String> end =
+        shares.stream().flatMap(it -> Stream.ofNullable(it.next)).min(Comparator.naturalOrder());
+    List<Letter> letters =
+        shares.stream()
+            .flatMap(share -> share.letters.stream())
+            .filter(letter -> end.isEmpty() || letter.id.compareTo(end.get()) <= 0)
+            .sorted(Comparator.comparing(Letter::id))
+            .toList();
+    return letters.size() > limit
+        ? new Page(letters.subList(0, limit), letters.get(limit - 1).id)
+        : new Page(letters, end.orElse(null));
+  }
+
+  /** Replays or discards one dead letter, or all if {@code id} is null, and says how many. */
+  public long free(GroupTarget source, @Nullable String id, boolean replay) {
+    long count =
+        TokenScope.everywhere(
+                router,
+                source.datastore(),
+                scope -> new FreeDead(scope, source.group(), id, replay))
+            .stream()
+            .reduce(0L, Long::sum);
+    if (id != null && count == 0) {
+      throw new ProblemException(
+          ErrorCode.NOT_FOUND, "%s has no dead letter %s".formatted(source.label(), id));
+    }
+    return count;
+  }
+}

@@ -1,0 +1,40 @@
+package dev.cellar.consumer;
+
+/**
+ * A place in a sequence of changes, with the failures just ahead of it.
+ *
+ * @param after every change up to here is done, or belongs to a row that was set aside
+ * @param blamed the position of the last change that failed, or 0
+ * @param failures how often that one has
+ * @param suspectThrough the end of a batch that failed as a whole. Its changes go out one by one,
+ *     which finds the one at fault.
+ */
+public record DeliveryCursor(long after, long blamed, int failures, long suspectThrough) {
+  static DeliveryCursor after(long position) {
+    return new DeliveryCursor(position, 0, 0, 0);
+  }
+
+  /** The number that the next delivery of a change has. */
+  int attempt(long position) {
+    return 1 + (position == blamed ? failures : position <= suspectThrough ? 1 : 0);
+  }
+
+  /** A change's last attempt is made alone too, so that it is surely the last. */
+  boolean oneAtATime(int maxAttempts) {
+    return after < suspectThrough || (after < blamed && failures + 1 >= maxAttempts);
+  }
+
+  DeliveryCursor reaching(long position) {
+    return new DeliveryCursor(Math.max(after, position), blamed, failures, suspectThrough);
+  }
+
+  /** The change has failed, and those before it are done. */
+  DeliveryCursor failingAt(long position) {
+    return new DeliveryCursor(
+        Math.max(after, position - 1), position, attempt(position), suspectThrough);
+  }
+
+  DeliveryCursor suspecting(long through) {
+    return new DeliveryCursor(after, blamed, failures, Math.max(suspectThrough, through));
+  }
+}

@@ -1,0 +1,146 @@
+package dev.cellar.consumer;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.Warning;
+import dev.cellar.feed.TokenScope;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.TokenRange;
+import dev.cellar.queue.QueueReclaimer;
+import dev.cellar.queue.QueueService;
+import dev.cellar.shard.ReadView;
+import dev.cellar.shard.ShardHost;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * What a shard's leader does for groups unasked: it finishes creations, rewinds and deletions,
+ * forgets erased dead letters, reclaims queues, and notices stalls. With nothing to do, it reads
+ * only memory.
+ */
+final class GroupMaintenance {
+  private static final long REST_MILLIS = 1000;
+  private static final long BUSY_REST_MILLIS = 10;
+  private static final long ERASE_CHECK_MILLIS = 5000;
+
+  private final ShardHost host;
+  private final ClusterDirectory directory;
+  private volatile List<Warning> warnings = List.of();
+  private Deadline nextEraseCheck = Deadline.inMillis(0);
+
+  /** By partition, its totals when its dead letters were last looked for. Erasing changes them. */
+  private final Cache<Long, PartitionState.Extent> checked =
+      Caffeine.newBuilder().expireAfterWrite(Duration.ofMinutes(10)).build();
+
+  GroupMaintenance(ShardHost host, ClusterDirectory directory) {
+    this.host = host;
+    this.directory = directory;
+  }
+
+  List<Warning> warnings() {
+    return warnings;
+  }
+
+  long step() {
+    ShardReplica replica = host.replica();
+    if (replica == null || !replica.leading()) {
+      warnings = List.of();
+      return REST_MILLIS;
+    }
+    boolean checkErased = nextEraseCheck.passed();
+    if (checkErased) {
+      nextEraseCheck = Deadline.inMillis(ERASE_CHECK_MILLIS);
+    }
+    boolean more = false;
+    List<Warning> found = new ArrayList<>();
+    for (DatastoreDescriptor datastore : directory.catalog().datastores().values()) {
+      if (datastore.usable() && (datastore.madeByUser() || QueueService.isQueue(datastore))) {
+        align(replica, datastore);
+        for (GroupDescriptor group : GroupDescriptor.allOf(datastore)) {
+          GroupTarget source = new GroupTarget(datastore, group);
+          stall(replica.state(), source).ifPresent(found::add);
+          more |= source.queue() && new QueueReclaimer(replica, source).step();
+        }
+        if (checkErased && datastore.madeByUser()) {
+          replica
+              .state()
+              .owned(datastore.id())
+              .forEach(part -> forgetErased(replica, datastore, part));
+        }
+      }
+    }
+    warnings = found;
+    return more ? BUSY_REST_MILLIS : REST_MILLIS;
+  }
+
+  private static void align(ShardReplica replica, DatastoreDescriptor datastore) {
+    AlignGroups check = AlignGroups.of(new TokenScope(datastore.id(), List.of()), datastore);
+    List<TokenRange> astray =
+        replica.state().owned(datastore.id()).stream()
+            .filter(part -> !check.changes(part, 0).isEmpty())
+            .map(PartitionState::range)
+            .toList();
+    if (!astray.isEmpty()) {
+      replica.submit(AlignGroups.of(new TokenScope(datastore.id(), astray), datastore));
+    }
+  }
+
+  /** A dead letter that has been erased would hold its row's later changes back for good. */
+  private void forgetErased(
+      ShardReplica replica, DatastoreDescriptor datastore, PartitionState known) {
+    if (known.extent().equals(checked.getIfPresent(known.id()))) {
+      return;
+    }
+    long id = datastore.id();
+    Bytes token = known.range().from();
+    for (GroupDescriptor group : GroupDescriptor.allOf(datastore)) {
+      Set<BlockedRow> erased =
+          replica.read(
+              ReadConsistency.STALE, view -> erased(view, id, view.owner(id, token), group));
+      if (!erased.isEmpty()) {
+        replica.submit(draft -> {
+          PartitionState part = draft.owner(id, token);
+          GroupNotes.standing(part, group)
+              .map(standing -> standing.freeing(erased::contains, false))
+              .ifPresent(standing -> GroupNotes.save(draft, id, part, group.name(), standing));
+          return true;
+        });
+      }
+    }
+    checked.put(known.id(), known.extent());
+  }
+
+  private static Set<BlockedRow> erased(
+      ReadView view, long datastore, PartitionState part, GroupDescriptor group) {
+    GroupReader reader = new GroupReader(view, datastore, part);
+    return GroupNotes.standing(part, group).stream()
+        .flatMap(standing -> standing.asides().stream())
+        .filter(aside -> aside.parked() != null && reader.at(aside.parked().position()).isEmpty())
+        .collect(Collectors.toSet());
+  }
+
+  private static Optional<Warning> stall(ShardState state, GroupTarget source) {
+    return state.owned(source.datastore().id()).stream()
+        .filter(part ->
+            GroupNotes.progress(part, source.group())
+                .filter(progress -> progress.turn().stalled())
+                .isPresent())
+        .findAny()
+        .map(part ->
+            new Warning(
+                "group-stalled",
+                "%s has no room for more dead letters in partition %d; replay or discard some"
+                    .formatted(source.label(), part.id())));
+  }
+}

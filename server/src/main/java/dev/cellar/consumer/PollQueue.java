@@ -1,0 +1,95 @@
+package dev.cellar.consumer;
+
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.error.ProblemException;
+import dev.cellar.routing.ShardRouter;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * Where one group's polls wait on this node. They share one held call to each shard, and take the
+ * offers in the order of arrival, so that no shard starves.
+ */
+final class PollQueue {
+  private static final long RETRY_MILLIS = 50;
+  private static final int MAX_OFFERS = 16;
+
+  /** A partition that had work a moment ago, or 0 for any on the shard. */
+  record Offer(String shard, long partition) {}
+
+  private final ClusterDirectory directory;
+  private final BlockingQueue<Offer> offers = new LinkedBlockingQueue<>();
+
+  /** A shard is not watched while offers from it are waiting, which bounds them. */
+  private final Set<String> watched = ConcurrentHashMap.newKeySet();
+
+  private final Set<String> failing = ConcurrentHashMap.newKeySet();
+  private final AtomicInteger waiting = new AtomicInteger();
+
+  PollQueue(ClusterDirectory directory) {
+    this.directory = directory;
+  }
+
+  /** The next offer, if one comes in time. */
+  Optional<Offer> await(GroupTarget source, Set<String> shards, long nanos) {
+    failing.retainAll(shards);
+    waiting.incrementAndGet();
+    Offer offer;
+    try {
+      shards.forEach(shard -> watch(source, shard));
+      offer = offers.poll(nanos, TimeUnit.NANOSECONDS);
+    } catch (InterruptedException _) {
+      Thread.currentThread().interrupt();
+      throw ProblemException.unavailable("the node is stopping");
+    } finally {
+      waiting.decrementAndGet();
+    }
+    if (offer != null) {
+      watch(source, offer.shard);
+    }
+    return Optional.ofNullable(offer);
+  }
+
+  /** Whether every shard's silence means that it has no work. */
+  boolean inTouch() {
+    return failing.isEmpty();
+  }
+
+  private void watch(GroupTarget source, String shard) {
+    if (waiting.get() > 0
+        && offers.stream().noneMatch(offer -> offer.shard.equals(shard))
+        && watched.add(shard)) {
+      Thread.startVirtualThread(() -> {
+        try {
+          ask(source, shard);
+        } finally {
+          watched.remove(shard);
+        }
+        if (directory.catalog().shards().containsKey(shard)) {
+          watch(source, shard);
+        }
+      });
+    }
+  }
+
+  private void ask(GroupTarget source, String shard) {
+    int max = Math.clamp(waiting.get(), 1, MAX_OFFERS);
+    try {
+      directory
+          .tryLeader(
+              shard,
+              new ReadyPartitions.AwaitWork(source.datastore().id(), source.group(), max),
+              ShardRouter.deadline())
+          .forEach(partition -> offers.add(new Offer(shard, partition)));
+      failing.remove(shard);
+    } catch (ProblemException _) {
+      failing.add(shard);
+      ShardRouter.deadline().pause(RETRY_MILLIS);
+    }
+  }
+}

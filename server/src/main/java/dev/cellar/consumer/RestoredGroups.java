@@ -1,0 +1,52 @@
+package dev.cellar.consumer;
+
+import dev.cellar.model.TokenRange;
+import dev.cellar.queue.QueueReclaimer;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.shard.state.PartitionNote;
+import dev.cellar.util.Bytes;
+import java.util.HashMap;
+import java.util.Map;
+
+/** What becomes of groups that come out of a backup. Both functions must be used together. */
+public final class RestoredGroups {
+  /** The restored datastore counts its revisions afresh. */
+  private static final GroupDescriptor.Edition FIRST = GroupDescriptor.Edition.first(1);
+
+  private RestoredGroups() {}
+
+  /** A datastore's attachments, with its groups paused. */
+  public static Map<String, Bytes> attachments(Map<String, Bytes> saved) {
+    Map<String, Bytes> restored = saved;
+    for (var attachment : saved.entrySet()) {
+      if (attachment.getKey().startsWith(GroupDescriptor.PREFIX)) {
+        GroupDescriptor group = WireCodec.decode(attachment.getValue(), GroupDescriptor.class);
+        restored =
+            new GroupDescriptor(
+                    group.name(), group.settings().withPaused(true), group.start(), FIRST)
+                .addedTo(restored);
+      }
+    }
+    return restored;
+  }
+
+  /**
+   * A partition's notes, with each group paused, without leases, and no further than a position.
+   */
+  public static Map<String, PartitionNote> notes(Map<String, PartitionNote> saved, long position) {
+    Map<String, PartitionNote> restored = new HashMap<>(saved);
+    restored.remove(QueueReclaimer.NOTE);
+    for (String group : GroupNotes.groups(saved)) {
+      GroupProgress was = GroupNotes.standing(saved, group, TokenRange.ALL).orElseThrow();
+      GroupProgress.Terms terms = new GroupProgress.Terms(FIRST, true, was.terms().purged());
+      GroupNotes.edits(saved, group, was.placed(terms, Math.min(position, was.main().after())))
+          .forEach((name, note) -> restored.compute(name, (_, _) -> note));
+    }
+    return restored;
+  }
+
+  /** Whether an attachment or a note of this name is a group's. */
+  public static boolean belongsToGroup(String name) {
+    return name.startsWith(GroupDescriptor.PREFIX) || name.startsWith(GroupNotes.PARKED);
+  }
+}

@@ -1,0 +1,5 @@
+/** Serves the dashboard, whose files are this package's resources. */
+@NullMarked
+package dev.cellar.dashboard;
+
+import org.jspecify.annotations.NullMarked;

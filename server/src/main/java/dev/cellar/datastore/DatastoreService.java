@@ -1,0 +1,89 @@
+package dev.cellar.datastore;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.routing.ShardRouter;
+import dev.cellar.rpc.Message;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+
+/** Creates, changes and drops datastores from any node, by asking the catalog's leader. */
+public record DatastoreService(ShardRouter router) {
+  /** {@code settings.partitions} is 0 to leave the number to the cluster. */
+  record CreateDatastore(
+      String name, long owner, DatastoreSettings settings, Map<String, Bytes> attachments)
+      implements Message<Changed> {
+    @Override
+    public boolean tookEffect(Changed reply) {
+      return reply.done;
+    }
+  }
+
+  /** It takes effect only on the revision that it was made from. */
+  record AlterDatastore(
+      long id, long revision, DatastoreSettings settings, Map<String, Bytes> attachments)
+      implements Message<Changed> {
+    @Override
+    public boolean repeatable() {
+      return false;
+    }
+
+    @Override
+    public boolean tookEffect(Changed reply) {
+      return reply.done;
+    }
+  }
+
+  record DropDatastore(long id) implements Message<Changed> {}
+
+  /** {@code done} is false if the request found nothing to do, or came too late. */
+  record Changed(Catalog catalog, boolean done) {}
+
+  /** The datastore with that name, and whether this call made it. */
+  public record Created(DatastoreDescriptor datastore, boolean isNew) {}
+
+  /** Creates a datastore unless the name is taken. {@code owner} is 0 for one that stands alone. */
+  public Created create(
+      String name, long owner, DatastoreSettings settings, Map<String, Bytes> attachments) {
+    Changed changed = send(new CreateDatastore(name, owner, settings, attachments));
+    DatastoreDescriptor created = changed.catalog.datastores().get(name);
+    if (created == null) {
+      throw ProblemException.refused("the datastore was dropped as soon as it was made");
+    }
+    return new Created(created, changed.done);
+  }
+
+  /**
+   * Changes settings or attachments to those of {@link DatastoreDescriptor#altered}, and returns
+   * once the shards know. The function may be called again; it returns its argument to change
+   * nothing.
+   */
+  public DatastoreDescriptor alter(String name, UnaryOperator<DatastoreDescriptor> change) {
+    for (Deadline deadline = ShardRouter.deadline(); !deadline.passed(); ) {
+      DatastoreDescriptor before = router.freshDatastore(name);
+      DatastoreDescriptor after = change.apply(before);
+      if (after.revision() == before.revision()
+          || send(new AlterDatastore(
+                  before.id(), before.revision(), after.settings(), after.attachments()))
+              .done) {
+        return after;
+      }
+    }
+    throw ProblemException.unavailable("others keep changing the datastore");
+  }
+
+  /** Drops a datastore with those that it owns. */
+  public void drop(DatastoreDescriptor datastore) {
+    send(new DropDatastore(datastore.id()));
+  }
+
+  private Changed send(Message<Changed> message) {
+    Changed changed = router.directory().callLeader(Catalog.GROUP, message, ShardRouter.deadline());
+    router.directory().accept(changed.catalog);
+    return changed;
+  }
+}

@@ -1,0 +1,138 @@
+package dev.cellar.feed;
+
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.consumer.ConsumerService;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellVersion;
+import dev.cellar.routing.ShardRouter;
+import dev.cellar.util.Deadline;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Reads a datastore's changes after a cursor, from any node. */
+public final class FeedService implements AutoCloseable {
+  /** A page or a batch ends once it has about this many bytes. */
+  public static final long PAGE_BYTES = 4 << 20;
+
+  /** However many shards there are, together they read no more than about this many pages. */
+  private static final int MAX_PAGES_READ = 4;
+
+  private static final long RETRY_MILLIS = 50;
+
+  /** {@code caughtUp} says that no partition had more. */
+  public record Page(List<CellVersion> changes, FeedCursor cursor, boolean caughtUp) {}
+
+  private record Watch(String shard, AwaitFeed call) {}
+
+  private final ShardRouter router;
+
+  /** Readers share these, so a quiet shard holds one call however often a busy one wakes them. */
+  private final Map<Watch, CompletableFuture<Boolean>> watches = new ConcurrentHashMap<>();
+
+  private volatile boolean closed;
+
+  public FeedService(ShardRouter router) {
+    this.router = router;
+  }
+
+  /** Answers as soon as there are changes, and otherwise at the end of the wait. */
+  public Page read(DatastoreDescriptor datastore, FeedCursor from, int limit, long waitMillis) {
+    datastore.settings().requireLeader("the change feed");
+    if (from.datastore() != datastore.id()) {
+      throw ProblemException.badRequest(
+          "this cursor is of another datastore, or of an earlier one with this name");
+    }
+    Deadline wait = Deadline.inMillis(waitMillis);
+    Deadline search = Deadline.inMillis(Math.max(waitMillis, ConsumerService.SEARCH_MILLIS));
+    for (FeedCursor cursor = from; ; ) {
+      boolean strong = waitMillis == 0 || cursor.positions().contains(FeedStart.NOW.after());
+      List<ReadFeed.Share> shares = ask(datastore, cursor, limit, strong);
+      Page page =
+          merge(
+              datastore.id(), shares.stream().flatMap(it -> it.slices().stream()).toList(), limit);
+      if (!page.changes.isEmpty() || closed || (page.caughtUp ? wait : search).passed()) {
+        return page;
+      }
+      cursor = page.cursor;
+      if (page.caughtUp) {
+        wait.await(
+            CompletableFuture.anyOf(
+                shares.stream()
+                    .map(it -> watch(it.shard(), new AwaitFeed(datastore.id(), it.stamp())))
+                    .toArray(CompletableFuture<?>[]::new)));
+      }
+    }
+  }
+
+  /** Ends the long polls. */
+  @Override
+  public void close() {
+    closed = true;
+    watches.values().forEach(watch -> watch.complete(false));
+  }
+
+  /** Makes one page of slices that cover every token. Those that trail most go first. */
+  static Page merge(long datastore, List<ReadFeed.Slice> slices, int limit) {
+    List<CellVersion> page = new ArrayList<>();
+    List<FeedCursor.Span> spans = new ArrayList<>();
+    long bytes = 0;
+    boolean caughtUp = true;
+    for (ReadFeed.Slice slice :
+        slices.stream().sorted(Comparator.comparingLong(it -> it.span().after())).toList()) {
+      long through = slice.span().after();
+      boolean whole = true;
+      for (CellVersion cell : slice.changes().cells()) {
+        whole = page.isEmpty() || (page.size() < limit && bytes + cell.weight() <= PAGE_BYTES);
+        if (!whole) {
+          break;
+        }
+        page.add(cell);
+        bytes += cell.weight();
+        through = cell.position();
+      }
+      spans.add(slice.span().reaching(whole ? slice.changes().through() : through));
+      caughtUp &= whole && slice.changes().complete();
+    }
+    page.sort(Comparator.comparingLong(CellVersion::position));
+    return new Page(page, FeedCursor.of(datastore, spans), caughtUp);
+  }
+
+  private List<ReadFeed.Share> ask(
+      DatastoreDescriptor datastore, FeedCursor cursor, int limit, boolean strong) {
+    int ways = Math.ceilDiv(datastore.shardCount(), MAX_PAGES_READ);
+    return TokenScope.everywhere(
+        router,
+        datastore,
+        scope ->
+            new ReadFeed(
+                scope,
+                cursor.within(scope.ranges()),
+                Math.ceilDiv(limit, ways),
+                PAGE_BYTES / ways,
+                strong));
+  }
+
+  private CompletableFuture<Boolean> watch(String shard, AwaitFeed call) {
+    Watch key = new Watch(shard, call);
+    CompletableFuture<Boolean> fresh = new CompletableFuture<>();
+    CompletableFuture<Boolean> shared = watches.putIfAbsent(key, fresh);
+    if (shared != null) {
+      return shared;
+    }
+    Thread.startVirtualThread(() -> {
+      try {
+        router.directory().tryLeader(shard, call, ShardRouter.deadline());
+      } catch (ProblemException _) {
+        ShardRouter.deadline().pause(RETRY_MILLIS); // The next read finds out what is wrong.
+      } finally {
+        watches.remove(key);
+        fresh.complete(true);
+      }
+    });
+    return fresh;
+  }
+}

@@ -1,0 +1,103 @@
+package dev.cellar.index;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.util.Bytes;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * An index as the catalog has it.
+ *
+ * @param entries the datastore that holds it; its id tells apart indexes that had the same name
+ * @param backfillRate the most versions a second that the backfill reads, over all shards
+ * @param ready whether the backfill has ended
+ */
+public record IndexDescriptor(
+    DatastoreDescriptor base,
+    DatastoreDescriptor entries,
+    IndexDefinition definition,
+    int backfillRate,
+    boolean ready) {
+  private static final String INFIX = ":index:";
+  public static final String ATTACHMENT = "index";
+
+  private record StoredIndex(IndexDefinition definition, int backfillRate, boolean ready) {}
+
+  /** The indexes of a datastore, in order of name. */
+  public static List<IndexDescriptor> allOf(Catalog catalog, DatastoreDescriptor base) {
+    return catalog.datastores().values().stream()
+        .filter(it -> it.owner() == base.id() && holdsEntries(it))
+        .sorted(Comparator.comparing(DatastoreDescriptor::name))
+        .map(it -> of(base, it))
+        .toList();
+  }
+
+  static Optional<IndexDescriptor> named(Catalog catalog, String base, String name) {
+    return stored(catalog, datastoreName(base, name));
+  }
+
+  /** The index that the datastore with this name holds, if it is one. */
+  static Optional<IndexDescriptor> stored(Catalog catalog, String datastore) {
+    DatastoreDescriptor entries = catalog.datastores().get(datastore);
+    if (entries == null || !holdsEntries(entries)) {
+      return Optional.empty();
+    }
+    return Optional.ofNullable(
+            catalog.datastores().get(datastore.substring(0, datastore.lastIndexOf(INFIX))))
+        .filter(base -> base.id() == entries.owner() && base.usable())
+        .map(base -> of(base, entries));
+  }
+
+  /** A catalog that is too old to know of the index does not show that. */
+  static boolean dropped(Catalog catalog, long id) {
+    return id < catalog.nextId()
+        && catalog
+            .datastore(id)
+            .filter(it -> it.state() != DatastoreDescriptor.State.DROPPING)
+            .isEmpty();
+  }
+
+  static IndexDescriptor of(DatastoreDescriptor base, DatastoreDescriptor entries) {
+    StoredIndex stored =
+        WireCodec.decode(requireNonNull(entries.attachments().get(ATTACHMENT)), StoredIndex.class);
+    return new IndexDescriptor(base, entries, stored.definition, stored.backfillRate, stored.ready);
+  }
+
+  static String datastoreName(String base, String name) {
+    return base + INFIX + name;
+  }
+
+  static Map<String, Bytes> attachments(IndexDefinition definition, int rate, boolean ready) {
+    return Map.of(ATTACHMENT, WireCodec.encode(new StoredIndex(definition, rate, ready)));
+  }
+
+  /** The attachments for an empty copy of an index's datastore, which then builds by itself. */
+  public static Map<String, Bytes> rebuilding(Map<String, Bytes> attachments) {
+    StoredIndex stored =
+        WireCodec.decode(requireNonNull(attachments.get(ATTACHMENT)), StoredIndex.class);
+    return attachments(stored.definition, stored.backfillRate, false);
+  }
+
+  public long id() {
+    return entries.id();
+  }
+
+  public String name() {
+    return entries.name().substring(base.name().length() + INFIX.length());
+  }
+
+  EntryLayout layout() {
+    return new EntryLayout(definition);
+  }
+
+  private static boolean holdsEntries(DatastoreDescriptor datastore) {
+    return datastore.state() != DatastoreDescriptor.State.DROPPING
+        && datastore.attachments().containsKey(ATTACHMENT);
+  }
+}

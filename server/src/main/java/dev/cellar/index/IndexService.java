@@ -1,0 +1,181 @@
+package dev.cellar.index;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.datastore.DatastoreEdits;
+import dev.cellar.datastore.DatastoreService;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.Partitioning;
+import dev.cellar.routing.ShardRouter;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Creates, finds and drops indexes, from any node. */
+public record IndexService(ShardRouter router) {
+  public static final int DEFAULT_BACKFILL_RATE = 50_000;
+
+  private static final int MAX_PER_DATASTORE = 32;
+
+  /** Calling an index ready any earlier would make its first strong queries time out. */
+  private static final long READY_LAG_MICROS = 1_000_000;
+
+  private static final long PROGRESS_MILLIS = 2000;
+
+  /** What an out-of-date catalog can cause. */
+  private static final Set<ErrorCode> DOUBTFUL =
+      Set.of(ErrorCode.DATASTORE_NOT_FOUND, ErrorCode.INDEX_BUILDING, ErrorCode.BAD_REQUEST);
+
+  /** The index with that name, and whether this call made it. */
+  public record Created(IndexDescriptor index, boolean isNew) {}
+
+  /** Begins to build an index. If it exists just so, only a given {@code rate} is taken. */
+  public Created create(
+      String datastore, String name, IndexDefinition definition, @Nullable Integer rate) {
+    DatastoreDescriptor base = router.freshDatastore(datastore);
+    base.settings().requireLeader("an index");
+    if (IndexDescriptor.allOf(router.directory().catalog(), base).stream()
+            .filter(it -> !it.name().equals(name))
+            .count()
+        >= MAX_PER_DATASTORE) {
+      throw ProblemException.refused("a datastore has at most " + MAX_PER_DATASTORE + " indexes");
+    }
+    DatastoreService.Created created =
+        new DatastoreService(router)
+            .create(
+                IndexDescriptor.datastoreName(datastore, name),
+                base.id(),
+                new DatastoreSettings(
+                    definition.ranged() ? Partitioning.RANGE : Partitioning.HASH,
+                    0,
+                    null,
+                    base.settings().splitBytes(),
+                    0,
+                    1),
+                IndexDescriptor.attachments(
+                    definition, Objects.requireNonNullElse(rate, DEFAULT_BACKFILL_RATE), false));
+    IndexDescriptor index = IndexDescriptor.of(base, created.datastore());
+    if (!index.definition().equals(definition)) {
+      throw new ProblemException(
+          ErrorCode.INDEX_EXISTS,
+          "'%s' exists with the column '%s', the fields %s and %s partitioning; drop it first"
+              .formatted(
+                  name,
+                  index.definition().column().text(),
+                  index.definition().fields(),
+                  index.definition().ranged() ? "range" : "hash"));
+    }
+    if (rate != null && rate != index.backfillRate()) {
+      index = alter(index, it -> IndexDescriptor.attachments(definition, rate, it.ready()));
+    }
+    return new Created(finishIfBuilt(index), created.isNew());
+  }
+
+  /**
+   * Begins anew each index that may no longer agree with its base, because a shard, or the catalog,
+   * has been rebuilt from a survivor that may lack acknowledged writes.
+   */
+  public static Catalog rebuildAfterLoss(Catalog catalog, String group) {
+    Catalog result = catalog;
+    for (String name : catalog.datastores().keySet()) {
+      IndexDescriptor index = IndexDescriptor.stored(catalog, name).orElse(null);
+      if (index != null
+          && (group.equals(Catalog.GROUP)
+              || catalog.shardsOf(index.base()).contains(group)
+              || catalog.shardsOf(index.entries()).contains(group))) {
+        result =
+            DatastoreEdits.startOver(
+                result,
+                index.entries(),
+                IndexDescriptor.attachments(index.definition(), index.backfillRate(), false));
+      }
+    }
+    return result;
+  }
+
+  /** The index with every change to it that has been acknowledged. */
+  public IndexDescriptor get(String datastore, String name) {
+    router.freshDatastore(datastore);
+    return IndexDescriptor.named(router.directory().catalog(), datastore, name)
+        .orElseThrow(() ->
+            new ProblemException(
+                ErrorCode.INDEX_NOT_FOUND,
+                "'%s' has no index named '%s'".formatted(datastore, name)));
+  }
+
+  public List<IndexDescriptor> list(String datastore) {
+    DatastoreDescriptor base = router.freshDatastore(datastore);
+    return IndexDescriptor.allOf(router.directory().catalog(), base);
+  }
+
+  public void drop(String datastore, String name) {
+    new DatastoreService(router).drop(get(datastore, name).entries());
+  }
+
+  /** Empty while some shard of the base does not answer. */
+  public Optional<IndexProgress> progress(IndexDescriptor index) {
+    try {
+      return Optional.of(
+          new IndexProgressQuery(router, index).progress(Deadline.inMillis(PROGRESS_MILLIS)));
+    } catch (ProblemException _) {
+      return Optional.empty();
+    }
+  }
+
+  /** Runs work on a ready index. The catalog's leader is asked only if this node's copy fails. */
+  public <R> R withReady(String datastore, String name, Function<IndexDescriptor, R> work) {
+    IndexDescriptor index =
+        IndexDescriptor.named(router.directory().catalog(), datastore, name)
+            .orElseGet(() -> get(datastore, name));
+    while (true) {
+      try {
+        if (!index.ready()) {
+          throw new ProblemException(
+              ErrorCode.INDEX_BUILDING,
+              "the index '%s' is still building; ask again once it is ready".formatted(name));
+        }
+        return work.apply(index);
+      } catch (ProblemException e) {
+        IndexDescriptor fresh = DOUBTFUL.contains(e.code()) ? get(datastore, name) : index;
+        if (fresh.id() == index.id() && fresh.ready() == index.ready()) {
+          throw e;
+        }
+        index = fresh;
+      }
+    }
+  }
+
+  /** Records that the index is ready, if it is. */
+  IndexDescriptor finishIfBuilt(IndexDescriptor index) {
+    return !index.ready()
+            && progress(index)
+                .filter(it -> !it.backfilling() && it.lagMicros() < READY_LAG_MICROS)
+                .isPresent()
+        ? alter(index, it -> IndexDescriptor.attachments(it.definition(), it.backfillRate(), true))
+        : index;
+  }
+
+  private IndexDescriptor alter(
+      IndexDescriptor index, Function<IndexDescriptor, Map<String, Bytes>> change) {
+    DatastoreDescriptor altered =
+        new DatastoreService(router)
+            .alter(
+                index.entries().name(),
+                entries -> {
+                  Map<String, Bytes> wanted =
+                      change.apply(IndexDescriptor.of(index.base(), entries));
+                  return entries.id() != index.id() || wanted.equals(entries.attachments())
+                      ? entries
+                      : entries.altered(entries.settings(), wanted);
+                });
+    return IndexDescriptor.of(index.base(), altered);
+  }
+}

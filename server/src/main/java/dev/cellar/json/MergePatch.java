@@ -1,0 +1,104 @@
+package dev.cellar.json;
+
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import dev.cellar.error.ProblemException;
+import dev.cellar.util.Bytes;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** RFC 7396 merge patches, in one pass. Every value that is not an object keeps its exact bytes. */
+public final class MergePatch {
+  private sealed interface Change {}
+
+  private record Remove() implements Change {}
+
+  private record Replace(Bytes value) implements Change {}
+
+  private record Merge(Map<String, Change> members) implements Change {}
+
+  private MergePatch() {}
+
+  /** A null target stands for a cell that does not exist. */
+  public static Bytes apply(@Nullable Bytes target, Bytes patch) {
+    if (!(JsonText.read(patch, parser -> parse(parser, patch)) instanceof Merge merge)) {
+      return patch;
+    }
+    if (target == null) {
+      return JsonWriter.write(out -> create(merge, out));
+    }
+    return JsonText.read(
+        target, parser -> JsonWriter.write(out -> merge(parser, target, merge, out)));
+  }
+
+  private static Change parse(JsonParser parser, Bytes patch) throws IOException {
+    if (parser.currentToken() == JsonToken.VALUE_NULL) {
+      return new Remove();
+    }
+    if (parser.currentToken() != JsonToken.START_OBJECT) {
+      return new Replace(JsonText.slice(parser, patch));
+    }
+    Map<String, Change> members = new LinkedHashMap<>();
+    for (String name; (name = parser.nextFieldName()) != null; ) {
+      parser.nextToken();
+      members.put(name, parse(parser, patch));
+    }
+    return new Merge(members);
+  }
+
+  private static void merge(JsonParser parser, Bytes target, Change change, JsonWriter out)
+      throws IOException {
+    if (!(change instanceof Merge(var members))
+        || parser.currentToken() != JsonToken.START_OBJECT) {
+      parser.skipChildren();
+      create(change, out);
+      return;
+    }
+    Set<String> met = new HashSet<>();
+    out.json().writeStartObject();
+    for (String name; (name = parser.nextFieldName()) != null; ) {
+      parser.nextToken();
+      Change member = members.get(name);
+      if (member == null) {
+        out.json().writeFieldName(name);
+        out.raw(JsonText.slice(parser, target));
+      } else if (!met.add(name) && !(member instanceof Remove)) {
+        throw ProblemException.refused(
+            "the stored body has the member '" + name + "' twice, so a patch of it is ambiguous");
+      } else if (member instanceof Remove) {
+        parser.skipChildren();
+      } else {
+        out.json().writeFieldName(name);
+        merge(parser, target, member, out);
+      }
+    }
+    addMembers(members, met, out);
+    out.json().writeEndObject();
+  }
+
+  private static void create(Change change, JsonWriter out) throws IOException {
+    switch (change) {
+      case Remove _ -> throw new IllegalArgumentException("a removal has no value");
+      case Replace(var value) -> out.raw(value);
+      case Merge(var members) -> {
+        out.json().writeStartObject();
+        addMembers(members, Set.of(), out);
+        out.json().writeEndObject();
+      }
+    }
+  }
+
+  private static void addMembers(Map<String, Change> members, Set<String> except, JsonWriter out)
+      throws IOException {
+    for (var member : members.entrySet()) {
+      if (!(member.getValue() instanceof Remove) && !except.contains(member.getKey())) {
+        out.json().writeFieldName(member.getKey());
+        create(member.getValue(), out);
+      }
+    }
+  }
+}

@@ -1,0 +1,200 @@
+package dev.cellar.leaderless;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.catalog.Warning;
+import dev.cellar.leaderless.coordinator.Hints;
+import dev.cellar.leaderless.coordinator.LeaderlessCells;
+import dev.cellar.leaderless.coordinator.QuorumCall;
+import dev.cellar.leaderless.coordinator.QuorumReads;
+import dev.cellar.leaderless.coordinator.QuorumWrites;
+import dev.cellar.leaderless.repair.CopyFiller;
+import dev.cellar.leaderless.repair.FloorAdvancer;
+import dev.cellar.leaderless.repair.Gossip;
+import dev.cellar.leaderless.repair.MerkleSync;
+import dev.cellar.leaderless.repair.ReplicaMaintenance;
+import dev.cellar.leaderless.replica.CopyState;
+import dev.cellar.leaderless.replica.GroupCommitter;
+import dev.cellar.leaderless.replica.LocalStores;
+import dev.cellar.leaderless.replica.PurgeFloor;
+import dev.cellar.leaderless.replica.RingReplica;
+import dev.cellar.leaderless.ring.HybridClock;
+import dev.cellar.leaderless.ring.RingLayout;
+import dev.cellar.leaderless.ring.RingLayouts;
+import dev.cellar.leaderless.ring.RingMember;
+import dev.cellar.leaderless.ring.RingView;
+import dev.cellar.rpc.Rpc;
+import dev.cellar.sql.Database;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** One node's part in the ring, wired together. A gateway has no database, and only coordinates. */
+public final class LeaderlessNode implements AutoCloseable {
+  private static final long HINT_BYTES = 32 << 20;
+
+  /**
+   * Tombstones stay this long, which is also how long a node that left the ring can bring writes.
+   */
+  private static final Duration GRACE = Duration.ofDays(1);
+
+  /** {@code file} must be lost with the node's identity, and not with its database. */
+  public record Disk(Database database, Path file) {}
+
+  private record Keeping(
+      GroupCommitter committer,
+      ReplicaMaintenance upkeep,
+      CopyFiller filler,
+      QuorumWrites writes) {}
+
+  private final RingLayouts layouts;
+  private final PeerCalls peers;
+  private final Gossip gossip;
+  private final QuorumReads reads;
+  private final @Nullable Keeping keeping;
+
+  public LeaderlessNode(
+      String self, Rpc rpc, ClusterDirectory directory, NodeClock nodeClock, @Nullable Disk disk) {
+    HybridClock clock = new HybridClock(nodeClock::micros, nodeClock::agreedMicros);
+    layouts = new RingLayouts(directory);
+    peers = new PeerCalls(self, rpc, directory);
+    reads = new QuorumReads(layouts, peers, clock);
+    if (disk == null) {
+      gossip = new Gossip(layouts, peers, directory, clock, rpc.address(), null);
+      keeping = null;
+      return;
+    }
+    LocalStores stores = new LocalStores(disk.database, disk.file, clock::now);
+    Hints hints = new Hints(HINT_BYTES);
+    MerkleSync puller = new MerkleSync(layouts, peers, stores, directory);
+    CopyFiller filler = new CopyFiller(layouts, peers, stores, puller);
+    FloorAdvancer purger =
+        new FloorAdvancer(
+            layouts,
+            peers,
+            stores,
+            puller,
+            clock,
+            1000 * Long.getLong("cellar.purgeGraceMillis", GRACE.toMillis()));
+    GroupCommitter committer = new GroupCommitter(layouts, stores);
+    QuorumWrites writes = new QuorumWrites(layouts, peers, clock, hints);
+    RingReplica replica = new RingReplica(layouts, peers, stores, directory, clock);
+    replica.serve(committer, puller, purger, hints);
+    peers.serve(
+        ReplicaMessages.RingForward.class,
+        ask -> {
+          replica.catchUp(ask.header());
+          return writes.write(ask.header().datastore(), ask.ops(), ask.w(), ask.admitted());
+        });
+    gossip =
+        new Gossip(
+            layouts,
+            peers,
+            directory,
+            clock,
+            rpc.address(),
+            new Gossip.Local(stores, puller, hints));
+    keeping =
+        new Keeping(
+            committer,
+            new ReplicaMaintenance(filler, purger, hints, directory, nodeClock, rpc.address()),
+            filler,
+            writes);
+  }
+
+  public void start() {
+    gossip.start();
+    if (keeping != null) {
+      keeping.committer.start();
+      keeping.upkeep.start();
+    }
+  }
+
+  /** Reads and writes with each datastore's own R and W. */
+  public LeaderlessCells cells() {
+    QuorumWrites writes = keeping != null ? keeping.writes : null;
+    return new LeaderlessCells(reads, writes, 0, 0);
+  }
+
+  /** The size of this node's own copies, of all leaderless datastores. */
+  public long heldBytes() {
+    return keeping == null ? 0 : keeping.upkeep.bytes();
+  }
+
+  public Optional<Warning> warning() {
+    return keeping == null ? Optional.empty() : keeping.upkeep.warning();
+  }
+
+  /** Tells the live nodes of a change to a leaderless datastore, ahead of their next heartbeat. */
+  public void announce(Catalog catalog) {
+    gossip.spread(catalog.nodes().values().stream().map(RingMember::of).toList());
+  }
+
+  public RingView view(DatastoreDescriptor datastore) {
+    RingLayout layout = layouts.get(datastore.id());
+    if (keeping == null) {
+      return RingView.of(layout, peers, null);
+    }
+    List<CopyState.Contents> held =
+        keeping.filler.stores().of(layout).copies().stream().map(CopyState::contents).toList();
+    MerkleSync.Taken taken = keeping.filler.puller().taken(layout.id());
+    return RingView.of(
+        layout,
+        peers,
+        new RingView.Local(
+            held.stream().mapToLong(CopyState.Contents::versions).sum(),
+            held.stream().mapToLong(CopyState.Contents::bytes).sum(),
+            keeping.filler.unfilled(layout).size(),
+            keeping.writes.hints().count(layout.id()),
+            taken.versions(),
+            taken.bytes()));
+  }
+
+  /** The size of one copy of each partition, as far as a replica of it answers. */
+  public long bytes(DatastoreDescriptor datastore) {
+    RingLayout layout = layouts.find(datastore.id()).orElse(null);
+    if (layout == null) {
+      return 0;
+    }
+    Map<RingMember, Map<Integer, PurgeFloor>> shares = new HashMap<>();
+    layout
+        .homes()
+        .forEach(home ->
+            shares
+                .computeIfAbsent(
+                    peers.byPreference(home.current()).getFirst(), _ -> new HashMap<>())
+                .put(home.partition(), PurgeFloor.NONE));
+    QuorumCall<ReplicaMessages.Survey> poll =
+        new QuorumCall<>(
+            peers,
+            member ->
+                peers.call(
+                    member,
+                    new ReplicaMessages.RingSurvey(
+                        peers.header(layout), requireNonNull(shares.get(member)))));
+    return poll
+        .gather(shares.keySet(), shares.keySet(), known -> known.size() == shares.size())
+        .values()
+        .stream()
+        .flatMap(survey -> survey.copies().values().stream())
+        .mapToLong(copy -> copy.contents().bytes())
+        .sum();
+  }
+
+  @Override
+  public void close() {
+    gossip.close();
+    if (keeping != null) {
+      keeping.committer.close();
+      keeping.upkeep.close();
+    }
+  }
+}

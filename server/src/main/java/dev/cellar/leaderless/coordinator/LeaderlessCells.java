@@ -1,0 +1,297 @@
+package dev.cellar.leaderless.coordinator;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.leaderless.ErasedRows;
+import dev.cellar.leaderless.PeerCalls;
+import dev.cellar.leaderless.ReplicaMessages;
+import dev.cellar.leaderless.ReplicatedVersion;
+import dev.cellar.leaderless.replica.Format1Hiding;
+import dev.cellar.leaderless.ring.RingLayout;
+import dev.cellar.leaderless.ring.RingMember;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellOp;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Condition;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.KeyRange;
+import dev.cellar.model.Outcome;
+import dev.cellar.model.Quorum;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.RequestId;
+import dev.cellar.shard.cells.CellReads;
+import dev.cellar.shard.cells.ReadHistory;
+import dev.cellar.shard.cells.Scan;
+import dev.cellar.util.Bytes;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
+
+/** Gets, writes and scans of leaderless datastores, from any node. */
+public final class LeaderlessCells implements CellReads {
+  private static final long FORWARD_MILLIS = 3 * PeerCalls.CALL_MILLIS;
+
+  /** A place in the order of keys and versions. */
+  public record Mark(CellKey key, long version) implements Comparable<Mark> {
+    private static final Comparator<Mark> ORDER =
+        Comparator.comparing(Mark::key).thenComparingLong(Mark::version);
+
+    public static Mark of(CellVersion cell) {
+      return new Mark(cell.key(), cell.version());
+    }
+
+    @Override
+    public int compareTo(Mark other) {
+      return ORDER.compare(this, other);
+    }
+  }
+
+  /**
+   * One page of all versions.
+   *
+   * @param next null at the end. It may follow a page with no cells.
+   * @param torn the version that the page before ended on is gone. Its tombstone may have been
+   *     purged with it, so the earlier pages must not be used.
+   */
+  public record Versions(List<CellVersion> cells, @Nullable Mark next, boolean torn) {}
+
+  private final QuorumReads reads;
+  private final @Nullable QuorumWrites writes;
+  private final int r;
+  private final int w;
+
+  /** {@code writes} is null on a gateway. */
+  public LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, int r, int w) {
+    this.reads = reads;
+    this.writes = writes;
+    this.r = r;
+    this.w = w;
+  }
+
+  /** The same with a request's own R and W, where 0 leaves one to the datastore. */
+  public LeaderlessCells with(int ownR, int ownW) {
+    return new LeaderlessCells(reads, writes, ownR, ownW);
+  }
+
+  /** Runs operations whose keys have their tokens. There is an outcome for each, in order. */
+  public List<Outcome> run(
+      DatastoreDescriptor datastore, List<CellOp> ops, ReadConsistency consistency, long admitted) {
+    ops.forEach(op -> check(datastore.settings(), op));
+    Quorum quorum = quorum(datastore, consistency);
+    List<CellKey> keys =
+        ops.stream().filter(op -> !op.writes()).map(CellOp::key).distinct().toList();
+    Map<CellKey, Outcome> found =
+        new HashMap<>(keys.isEmpty() ? Map.of() : reads.get(datastore.id(), keys, quorum.r()));
+    Deque<ReplicaMessages.Result> written =
+        new ArrayDeque<>(
+            write(datastore, ops.stream().filter(CellOp::writes).toList(), quorum.w(), admitted));
+    List<Outcome> outcomes = new ArrayList<>();
+    long bytes = 0;
+    for (CellOp op : ops) {
+      ReplicaMessages.Result result = op.writes() ? written.remove() : null;
+      Outcome outcome = result != null ? result.outcome() : requireNonNull(found.get(op.key()));
+      // The gets ran first, so one that follows a write of its cell is answered from that write.
+      if (result != null && outcome instanceof Outcome.Written it && !it.repeated()) {
+        Bytes body = op.body();
+
+        found.put(
+            op.key(),
+            body == null
+                ? Outcome.ABSENT
+                : new Outcome.Found(
+                    new CellVersion(
+                        op.key(),
+                        it.version(),
+                        0,
+                        it.version(),
+                        result.lifetime().expires(),
+                        result.lifetime().source(),
+                        body.length(),
+                        body)));
+      }
+      bytes += outcome instanceof Outcome.Found(var cell) ? cell.weight() : 0;
+      outcomes.add(
+          outcome instanceof Outcome.Found && bytes > QuorumReads.ANSWER_BYTES
+              ? QuorumReads.FULL
+              : outcome);
+    }
+    return outcomes;
+  }
+
+  @Override
+  public Outcome version(
+      DatastoreDescriptor datastore,
+      CellKey key,
+      long version,
+      long asOf,
+      ReadConsistency consistency) {
+    return reads.version(
+        datastore.id(),
+        key,
+        version == 0 ? asOf : version,
+        version != 0,
+        quorum(datastore, consistency).r());
+  }
+
+  @Override
+  public ReadHistory.Page history(
+      DatastoreDescriptor datastore,
+      CellKey key,
+      long fromVersion,
+      int limit,
+      ReadConsistency consistency) {
+    return reads.history(
+        datastore.id(), key, fromVersion, limit, quorum(datastore, consistency).r(), false);
+  }
+
+  @Override
+  public Scan.Page scan(
+      DatastoreDescriptor datastore,
+      KeyRange range,
+      boolean descending,
+      long asOf,
+      int limit,
+      ReadConsistency consistency) {
+    if (descending) {
+      datastore.settings().requireLeader("a descending scan");
+    }
+    return reads.scan(datastore.id(), range, asOf, limit, quorum(datastore, consistency).r());
+  }
+
+  /**
+   * One page of all versions, with tombstones and {@link ErasedRows} markers, in order of key and
+   * version.
+   */
+  public Versions versions(DatastoreDescriptor datastore, @Nullable Mark after) {
+    return reads.versions(
+        datastore.id(),
+        after == null ? new Mark(KeyRange.ALL.from(), 0) : after,
+        quorum(datastore, ReadConsistency.STRONG).r());
+  }
+
+  /** Stores versions from a backup with their own stamps. It can be repeated. */
+  public void restore(DatastoreDescriptor datastore, List<CellVersion> cells) {
+    int needed = quorum(datastore, ReadConsistency.STRONG).w();
+    for (List<CellVersion> rest = cells; !rest.isEmpty(); ) {
+      List<CellVersion> page = ReadAnswers.fitting(rest, Scan.PAGE_BYTES / 4);
+      RingLayout layout = reads.layouts().get(datastore.id());
+      // What format 1 has not hidden by now, it never will.
+      Format1Hiding hiding = new Format1Hiding(reads.clock().now());
+      List<ReplicatedVersion> entries =
+          page.stream()
+              .map(cell -> {
+                CellKey key =
+                    new CellKey(
+                        datastore.settings().token(cell.key().row()),
+                        cell.key().row(),
+                        cell.key().column());
+                return new ReplicatedVersion(
+                    ReplicatedVersion.version(
+                        key,
+                        layout.homeOf(key).partition(),
+                        cell.version(),
+                        ReplicatedVersion.lifetimeOf(hiding.settled(cell)),
+                        cell.body()),
+                    null);
+              })
+              .toList();
+      sender().storeOrThrow(datastore.id(), entries, needed);
+      rest = rest.subList(page.size(), rest.size());
+    }
+  }
+
+  /** Removes a row with all its history, and returns how many versions that was. */
+  public long erase(DatastoreDescriptor datastore, Bytes row) {
+    CellKey key = new CellKey(datastore.settings().token(row), row, Bytes.EMPTY);
+    return new QuorumErasure(sender())
+        .erase(datastore.id(), key, quorum(datastore, ReadConsistency.STRONG).w());
+  }
+
+  /** A gateway can send what needs no stamp of its own, though it keeps no hints. */
+  private QuorumWrites sender() {
+    return writes != null
+        ? writes
+        : new QuorumWrites(reads.layouts(), reads.peers(), reads.clock(), new Hints(0));
+  }
+
+  private List<ReplicaMessages.Result> write(
+      DatastoreDescriptor datastore, List<CellOp> ops, int needed, long admitted) {
+    if (ops.isEmpty()) {
+      return List.of();
+    }
+    return writes != null
+        ? writes.write(datastore.id(), ops, needed, admitted)
+        : forward(reads.layouts().get(datastore.id()), ops, needed, admitted);
+  }
+
+  /** A gateway has no digits of its own for stamps, so one of the replicas coordinates. */
+  private List<ReplicaMessages.Result> forward(
+      RingLayout layout, List<CellOp> ops, int needed, long admitted) {
+    PeerCalls peers = reads.peers();
+    ReplicaMessages.RingForward message =
+        new ReplicaMessages.RingForward(
+            peers.header(layout),
+            ops.stream()
+                .map(op ->
+                    op.id() != null ? op : op.withId(RequestId.random(ThreadLocalRandom.current())))
+                .toList(),
+            needed,
+            admitted);
+    List<RingMember> replicas = peers.byPreference(layout.homeOf(ops.getFirst().key()).current());
+    boolean unknown = false;
+    Problem last =
+        new Problem(
+            ErrorCode.UNAVAILABLE,
+            "none of %d replicas answered, and w=%d needs %d"
+                .formatted(replicas.size(), needed, needed));
+    for (RingMember replica : replicas) {
+      try {
+        boolean inDoubt = unknown;
+        return peers
+            .call(
+                replica,
+                message,
+                peers.suspected(replica) ? QuorumCall.SUSPECT_MILLIS : FORWARD_MILLIS)
+            .stream()
+            .map(it ->
+                inDoubt && it.outcome() instanceof Outcome.Failed(var problem)
+                    ? new ReplicaMessages.Result(
+                        new Outcome.Failed(problem.inDoubt()), it.lifetime())
+                    : it)
+            .toList();
+      } catch (ProblemException e) {
+        unknown |= e.problem().doubtful();
+        if (e.code() != ErrorCode.OUTCOME_UNKNOWN && e.code() != ErrorCode.NOT_LEADER) {
+          last = e.problem();
+          break;
+        }
+      }
+    }
+    throw (unknown ? last.inDoubt() : last).exception();
+  }
+
+  private Quorum quorum(DatastoreDescriptor datastore, ReadConsistency consistency) {
+    return requireNonNull(datastore.settings().quorum())
+        .with(r == 0 && consistency == ReadConsistency.STALE ? 1 : r, w);
+  }
+
+  private static void check(DatastoreSettings settings, CellOp op) {
+    if (op.kind() == CellOp.Kind.PATCH) {
+      settings.requireLeader("a patch");
+    } else if (op.condition().kind() != Condition.Kind.NONE) {
+      settings.requireLeader("a conditional write");
+    } else if (op.version() != 0) {
+      settings.requireLeader("writing an explicit version");
+    }
+  }
+}

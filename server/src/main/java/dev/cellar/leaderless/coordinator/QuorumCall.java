@@ -1,0 +1,160 @@
+package dev.cellar.leaderless.coordinator;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.leaderless.PeerCalls;
+import dev.cellar.leaderless.ring.RingLayout.Home;
+import dev.cellar.leaderless.ring.RingMember;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Signal;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+
+/** One question to the replicas of some partitions, and their answers. One thread drives it. */
+public final class QuorumCall<A> {
+  /** After this long the replicas that were held back are asked as well. */
+  private static final long HEDGE_MILLIS = 100;
+
+  /** A node that seems dead gets this long to show otherwise. */
+  static final long SUSPECT_MILLIS = 1000;
+
+  private final PeerCalls peers;
+  private final Function<RingMember, A> call;
+  private final Signal signal = new Signal();
+  private final Set<RingMember> asked = new HashSet<>();
+  private final Map<RingMember, A> answers = new ConcurrentHashMap<>();
+  private final Map<RingMember, RuntimeException> failures = new ConcurrentHashMap<>();
+
+  public QuorumCall(PeerCalls peers, Function<RingMember, A> call) {
+    this.peers = peers;
+    this.call = call;
+  }
+
+  public static Set<RingMember> replicasOf(Collection<Home> homes) {
+    return homes.stream().flatMap(home -> home.all().stream()).collect(Collectors.toSet());
+  }
+
+  /** Asks some, and then all, until the answers are enough or no more can be expected. */
+  public Map<RingMember, A> gather(
+      Collection<RingMember> first,
+      Collection<RingMember> all,
+      Predicate<Map<RingMember, A>> enough) {
+    Deadline hedge = Deadline.inMillis(HEDGE_MILLIS);
+    Deadline brief = Deadline.inMillis(SUSPECT_MILLIS);
+    Deadline end = Deadline.inMillis(PeerCalls.CALL_MILLIS);
+    ask(first);
+    while (true) {
+      int ended = ended();
+      Map<RingMember, A> known = Map.copyOf(answers);
+      if (enough.test(known)) {
+        return known;
+      }
+      if (ended == asked.size() || !failures.isEmpty() || hedge.passed()) {
+        ask(all);
+      }
+      if (ended == asked.size()
+          || end.passed()
+          || (brief.passed() && ended == ended() && onlySuspectsLeft())) {
+        return Map.copyOf(answers);
+      }
+      signal.await(() -> ended() != ended, Deadline.inMillis(HEDGE_MILLIS));
+    }
+  }
+
+  /** Asks all, and waits for those that seem alive. */
+  Map<RingMember, A> gatherAll(Collection<RingMember> all) {
+    return gather(all, all, _ -> false);
+  }
+
+  /** Gives the live nodes that have yet to answer a little longer. */
+  public Map<RingMember, A> linger(long millis) {
+    signal.await(this::onlySuspectsLeft, Deadline.inMillis(millis));
+    return Map.copyOf(answers);
+  }
+
+  boolean asked(RingMember member) {
+    return asked.contains(member);
+  }
+
+  /**
+   * Whether enough replicas count on the current ring and on the next. The next ring's quorum is
+   * what makes reads and writes meet when only one of them knows that the ring has changed.
+   */
+  static boolean reached(
+      Home home, int needed, Predicate<RingMember> onCurrent, Predicate<RingMember> onNext) {
+    return home.current().stream().filter(onCurrent).count() >= needed
+        && home.next().stream().filter(onNext).count() >= needed;
+  }
+
+  /** Says with counts why a quorum was not reached. {@code setting} is r or w. */
+  Problem shortfall(
+      Home home,
+      String setting,
+      int needed,
+      String verb,
+      Predicate<RingMember> onCurrent,
+      Predicate<RingMember> onNext) {
+    boolean currentMet = home.current().stream().filter(onCurrent).count() >= needed;
+    List<RingMember> replicas = currentMet ? home.next() : home.current();
+    List<RingMember> missing =
+        replicas.stream().filter((currentMet ? onNext : onCurrent).negate()).toList();
+    boolean overloaded =
+        missing.stream()
+            .anyMatch(it ->
+                failures.get(it) instanceof ProblemException e && e.code() == ErrorCode.OVERLOADED);
+    return new Problem(
+        overloaded ? ErrorCode.OVERLOADED : ErrorCode.UNAVAILABLE,
+        "only %d of %d %s %s, and %s=%d needs %d (%s)"
+            .formatted(
+                replicas.size() - missing.size(),
+                replicas.size(),
+                currentMet ? "replicas on the next ring" : "replicas",
+                verb,
+                setting,
+                needed,
+                needed,
+                missing.stream()
+                    .map(it -> it.id() + ": " + reason(it))
+                    .collect(Collectors.joining("; "))));
+  }
+
+  private String reason(RingMember member) {
+    RuntimeException failure = failures.get(member);
+    if (failure != null) {
+      return String.valueOf(failure.getMessage());
+    }
+    return answers.containsKey(member) ? "it is catching up" : "no answer";
+  }
+
+  private void ask(Collection<RingMember> members) {
+    for (RingMember member : members) {
+      if (asked.add(member)) {
+        Thread.startVirtualThread(() -> {
+          try {
+            answers.put(member, call.apply(member));
+          } catch (RuntimeException e) {
+            failures.put(member, e);
+          }
+          signal.raise();
+        });
+      }
+    }
+  }
+
+  private int ended() {
+    return answers.size() + failures.size();
+  }
+
+  private boolean onlySuspectsLeft() {
+    return asked.stream()
+        .allMatch(it -> answers.containsKey(it) || failures.containsKey(it) || peers.suspected(it));
+  }
+}

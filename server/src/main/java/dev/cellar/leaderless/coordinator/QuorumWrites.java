@@ -1,0 +1,361 @@
+package dev.cellar.leaderless.coordinator;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.error.WriteDoubt;
+import dev.cellar.leaderless.PeerCalls;
+import dev.cellar.leaderless.ReplicaMessages;
+import dev.cellar.leaderless.ReplicatedVersion;
+import dev.cellar.leaderless.replica.PendingAttempts;
+import dev.cellar.leaderless.ring.HybridClock;
+import dev.cellar.leaderless.ring.RingLayout;
+import dev.cellar.leaderless.ring.RingLayout.Home;
+import dev.cellar.leaderless.ring.RingLayouts;
+import dev.cellar.leaderless.ring.RingMember;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellOp;
+import dev.cellar.model.Lifetime;
+import dev.cellar.model.Outcome;
+import dev.cellar.model.RequestId;
+import dev.cellar.util.Bytes;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BiPredicate;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/**
+ * Coordinates writes, in two rounds. The first only reads: it shows that W replicas are there, so a
+ * refusal has written nothing, and it finds the stamps to exceed and any earlier attempt.
+ *
+ * <p>An attempt can stall while its retry, and then a newer write, are acknowledged. So its stamp
+ * must be fixed before it learns that no other attempt is stored. A stamp is the time before the
+ * first round, and where it has to be higher than that, the first round is repeated. Starting again
+ * on a new ring does not renew that time, or an attempt could pass its own retry. Where clocks
+ * differ it still can, and {@link PendingAttempts} keeps it from passing the next write as well.
+ */
+public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clock, Hints hints) {
+  /** How long the first round waits, beyond W answers, for replicas that seem alive. */
+  private static final long LINGER_MILLIS = 250;
+
+  /** What the first round found. */
+  private record Probe(
+      RingLayout layout,
+      QuorumCall<ReplicaMessages.Heads> poll,
+      Map<RingMember, ReplicaMessages.Heads> answers) {
+    <T> Stream<T> all(Function<ReplicaMessages.Heads, List<T>> part) {
+      return answers.values().stream().flatMap(answer -> part.apply(answer).stream());
+    }
+
+    Optional<WriteDecision.Verdict> refusal(CellOp op, int w) {
+      Home home = layout.homeOf(op.key());
+      Predicate<RingMember> whole = ReadAnswers.whole(answers, home.partition());
+      return reached(home, w, answers)
+          ? Optional.empty()
+          : Optional.of(
+              new WriteDecision.Verdict(
+                  new Outcome.Failed(
+                      poll.shortfall(home, "w", w, "answered", whole, answers::containsKey)),
+                  null));
+    }
+
+    WriteDecision.Verdict decide(WriteDecision decision, CellOp op) {
+      Home home = layout.homeOf(op.key());
+      return decision.decide(
+          op, home.current().stream().allMatch(ReadAnswers.whole(answers, home.partition())));
+    }
+  }
+
+  /**
+   * What the second round came to.
+   *
+   * @param failed by fingerprint, why an entry has fewer than W commits
+   * @param higher see {@link PendingAttempts#above}
+   */
+  private record Delivery(Map<Long, Problem> failed, List<PendingAttempts.Claim> higher) {}
+
+  /** One attempt at a request's writes, and the time by this node's clock at which it began. */
+  private record Attempt(long id, long time, long nanos) {}
+
+  /** A result for each put or delete, in order. */
+  public List<ReplicaMessages.Result> write(
+      long datastore, List<CellOp> ops, int w, long admitted) {
+    Attempt attempt =
+        new Attempt(ThreadLocalRandom.current().nextLong(), clock.time(), System.nanoTime());
+    List<PendingAttempts.Claim> claims = new ArrayList<>();
+    ops.forEach(op -> claim(datastore, op, attempt, attempt.time).ifPresent(claims::add));
+    Probe probe = layouts.onLatest(datastore, layout -> probe(layout, ops, claims, w));
+    long began = began(attempt);
+    boolean corrected = Math.abs(began - attempt.time) > NodeClock.TOLERANCE_MICROS;
+    WriteDecision decision = decision(probe, began);
+
+    List<WriteDecision.Verdict> verdicts = new ArrayList<>();
+    List<Integer> raised = new ArrayList<>();
+    List<PendingAttempts.Claim> renewed = new ArrayList<>();
+    for (CellOp op : ops) {
+      WriteDecision.Verdict verdict =
+          probe.refusal(op, w).orElseGet(() -> probe.decide(decision, op));
+      ReplicatedVersion entry = verdict.entry();
+      if (entry != null && op.id() != null && (corrected || decision.raised(entry))) {
+        raised.add(verdicts.size());
+        claim(datastore, op, attempt, entry.cell().version()).ifPresent(renewed::add);
+      }
+      verdicts.add(verdict);
+    }
+
+    if (!raised.isEmpty()) {
+      List<CellOp> doubtful = raised.stream().map(ops::get).toList();
+      Probe again = layouts.onLatest(datastore, layout -> probe(layout, doubtful, renewed, w));
+      WriteDecision second = decision(again, began);
+      for (int i : raised) {
+        CellOp op = ops.get(i);
+        WriteDecision.Verdict kept = second.knows(op) ? again.decide(second, op) : verdicts.get(i);
+        verdicts.set(i, again.refusal(op, w).orElse(kept));
+      }
+    }
+
+    clock.checkAge(admitted);
+    List<ReplicatedVersion> entries =
+        verdicts.stream().map(WriteDecision.Verdict::entry).filter(Objects::nonNull).toList();
+    Delivery delivery = store(datastore, entries, w, probe.answers::containsKey);
+    List<LeaderlessCells.Mark> fences = fences(entries, delivery, attempt);
+    if (!fences.isEmpty()) {
+      inDoubt(datastore, layout -> fence(layout, fences, w));
+    }
+    return verdicts.stream().map(verdict -> result(verdict, delivery)).toList();
+  }
+
+  /** Stores entries that have their stamps already. */
+  void storeOrThrow(long datastore, List<ReplicatedVersion> entries, int w) {
+    store(datastore, entries, w, member -> !peers.suspected(member)).failed.values().stream()
+        .findAny()
+        .ifPresent(problem -> {
+          throw problem.inDoubt().exception();
+        });
+  }
+
+  /**
+   * Sends entries to their replicas, and keeps hints for those that are not {@code reachable} or
+   * fail.
+   */
+  private Delivery store(
+      long datastore, List<ReplicatedVersion> entries, int w, Predicate<RingMember> reachable) {
+    if (entries.isEmpty()) {
+      return new Delivery(Map.of(), List.of());
+    }
+    WriteDoubt.note();
+    return inDoubt(datastore, layout -> store(layout, entries, w, reachable));
+  }
+
+  /** Runs work during or after which some replica may have stored. */
+  private <R> R inDoubt(long datastore, Function<RingLayout, R> work) {
+    try {
+      return layouts.onLatest(datastore, work);
+    } catch (ProblemException e) {
+      throw e.problem().inDoubt().exception();
+    }
+  }
+
+  private Delivery store(
+      RingLayout layout, List<ReplicatedVersion> entries, int w, Predicate<RingMember> reachable) {
+    Map<RingMember, List<ReplicatedVersion>> shares = new HashMap<>();
+    for (ReplicatedVersion entry : entries) {
+      layout
+          .home(entry.cell().partition())
+          .all()
+          .forEach(member -> shares.computeIfAbsent(member, _ -> new ArrayList<>()).add(entry));
+    }
+    QuorumCall<ReplicaMessages.Stored> poll =
+        new QuorumCall<>(
+            peers,
+            member -> {
+              List<ReplicatedVersion> share = requireNonNull(shares.get(member));
+              try {
+                return peers.call(
+                    member, new ReplicaMessages.RingStore(peers.header(layout), share));
+              } catch (ProblemException e) {
+                hints.keep(member, layout.id(), share);
+                throw e;
+              }
+            });
+    BiPredicate<Map<RingMember, ReplicaMessages.Stored>, ReplicatedVersion> durable =
+        (known, entry) ->
+            QuorumCall.reached(
+                layout.home(entry.cell().partition()),
+                w,
+                counts(known, entry),
+                holds(known, entry));
+    Map<RingMember, ReplicaMessages.Stored> answers =
+        poll.gather(
+            shares.keySet().stream().filter(reachable).toList(),
+            shares.keySet(),
+            known -> entries.stream().allMatch(entry -> durable.test(known, entry)));
+    shares.forEach((member, share) -> {
+      if (!poll.asked(member)) {
+        hints.keep(member, layout.id(), share);
+      }
+    });
+    Map<Long, Problem> failed = new HashMap<>();
+    for (ReplicatedVersion entry : entries) {
+      if (!durable.test(answers, entry)) {
+        layouts.require(layout.id(), layout.version());
+        failed.put(
+            entry.cell().position(),
+            poll.shortfall(
+                layout.home(entry.cell().partition()),
+                "w",
+                w,
+                "stored it",
+                counts(answers, entry),
+                holds(answers, entry)));
+      }
+    }
+    return new Delivery(
+        failed, answers.values().stream().flatMap(it -> it.higher().stream()).toList());
+  }
+
+  /** Where another attempt at a stored request has claimed a higher stamp. */
+  private static List<LeaderlessCells.Mark> fences(
+      List<ReplicatedVersion> entries, Delivery delivery, Attempt own) {
+    Map<Bytes, Long> rivals = new HashMap<>();
+    delivery.higher.stream()
+        .filter(claim -> claim.attempt() != own.id)
+        .forEach(claim -> rivals.merge(claim.request(), claim.time(), Math::max));
+
+    List<LeaderlessCells.Mark> fences = new ArrayList<>();
+    for (ReplicatedVersion entry : entries) {
+      ReplicatedVersion.Receipt receipt = entry.receipt();
+      Long time = receipt == null ? null : rivals.get(receipt.digest());
+      if (time != null && !delivery.failed.containsKey(entry.cell().position())) {
+        fences.add(new LeaderlessCells.Mark(entry.cell().key(), time));
+      }
+    }
+    return fences;
+  }
+
+  private boolean fence(RingLayout layout, List<LeaderlessCells.Mark> fences, int w) {
+    List<Home> homes = fences.stream().map(it -> layout.homeOf(it.key())).distinct().toList();
+    QuorumCall<Boolean> poll =
+        new QuorumCall<>(
+            peers,
+            member ->
+                peers.call(member, new ReplicaMessages.RingFence(peers.header(layout), fences)));
+    Predicate<RingMember> told = poll.gatherAll(QuorumCall.replicasOf(homes))::containsKey;
+    for (Home home : homes) {
+      if (!QuorumCall.reached(home, w, told, told)) {
+        layouts.require(layout.id(), layout.version());
+        throw poll.shortfall(home, "w", w, "answered", told, told).exception();
+      }
+    }
+    return true;
+  }
+
+  private static ReplicaMessages.Result result(WriteDecision.Verdict verdict, Delivery delivery) {
+    ReplicatedVersion entry = verdict.entry();
+    if (entry == null) {
+      return new ReplicaMessages.Result(verdict.outcome(), Lifetime.ENDLESS);
+    }
+    Problem problem = delivery.failed.get(entry.cell().position());
+    return new ReplicaMessages.Result(
+        problem == null ? verdict.outcome() : new Outcome.Failed(problem.inDoubt()),
+        ReplicatedVersion.lifetimeOf(entry.cell()));
+  }
+
+  private static Optional<PendingAttempts.Claim> claim(
+      long datastore, CellOp op, Attempt attempt, long time) {
+    return Optional.ofNullable(op.id())
+        .map(id -> new PendingAttempts.Claim(id.digest(datastore, op.key()), attempt.id, time));
+  }
+
+  /** The time is read again and counted back, since the probe may have corrected the clock. */
+  private long began(Attempt attempt) {
+    long counted = clock.time() - (System.nanoTime() - attempt.nanos) / 1000;
+    return Math.abs(counted - attempt.time) > NodeClock.TOLERANCE_MICROS ? counted : attempt.time;
+  }
+
+  private WriteDecision decision(Probe probe, long began) {
+    return new WriteDecision(
+        probe.layout,
+        clock,
+        began,
+        HybridClock.digitsOf(peers.self(), peers.directory().catalog()),
+        probe.answers.values().stream().mapToLong(ReplicaMessages.Heads::sealed).max().orElse(0),
+        probe.all(ReplicaMessages.Heads::cells).toList(),
+        probe.all(ReplicaMessages.Heads::fences).toList(),
+        probe.all(ReplicaMessages.Heads::receipts).toList());
+  }
+
+  private Probe probe(
+      RingLayout layout, List<CellOp> ops, List<PendingAttempts.Claim> claims, int w) {
+    List<Home> homes = ops.stream().map(op -> layout.homeOf(op.key())).distinct().toList();
+    QuorumCall<ReplicaMessages.Heads> poll =
+        new QuorumCall<>(peers, member -> heads(layout, ops, claims, member));
+    Predicate<Map<RingMember, ReplicaMessages.Heads>> enough =
+        known -> homes.stream().allMatch(home -> reached(home, w, known));
+    Set<RingMember> all = QuorumCall.replicasOf(homes);
+    if (!enough.test(
+        poll.gather(
+            all.stream().filter(member -> !peers.suspected(member)).toList(), all, enough))) {
+      layouts.require(layout.id(), layout.version());
+    }
+    return new Probe(layout, poll, poll.linger(LINGER_MILLIS));
+  }
+
+  private ReplicaMessages.Heads heads(
+      RingLayout layout, List<CellOp> ops, List<PendingAttempts.Claim> claims, RingMember member) {
+    Set<CellKey> keys = new HashSet<>();
+    Set<Bytes> requests = new HashSet<>();
+    for (CellOp op : ops) {
+      RequestId id = op.id();
+      if (layout.homeOf(op.key()).includes(member.id())) {
+        keys.add(op.key());
+        if (id != null) {
+          requests.add(id.digest(layout.id(), op.key()));
+        }
+      }
+    }
+    long askedAt = clock.ownMicros();
+    ReplicaMessages.Heads heads =
+        peers.call(
+            member,
+            new ReplicaMessages.RingHeads(
+                peers.header(layout),
+                List.copyOf(keys),
+                claims.stream().filter(it -> requests.contains(it.request())).toList(),
+                false));
+    if (!peers.isSelf(member)) {
+      clock.compare(member.id(), heads.clock(), askedAt);
+    }
+    return heads;
+  }
+
+  /** A replica that is refilling may lack the stamp to exceed, so it does not count. */
+  private static boolean reached(Home home, int w, Map<RingMember, ReplicaMessages.Heads> known) {
+    return QuorumCall.reached(
+        home, w, ReadAnswers.whole(known, home.partition()), known::containsKey);
+  }
+
+  private static Predicate<RingMember> counts(
+      Map<RingMember, ReplicaMessages.Stored> known, ReplicatedVersion entry) {
+    return holds(known, entry).and(ReadAnswers.whole(known, (int) entry.cell().partition()));
+  }
+
+  private static Predicate<RingMember> holds(
+      Map<RingMember, ReplicaMessages.Stored> known, ReplicatedVersion entry) {
+    return member -> {
+      ReplicaMessages.Stored stored = known.get(member);
+      return stored != null && !stored.dropped().contains(entry.cell().position());
+    };
+  }
+}

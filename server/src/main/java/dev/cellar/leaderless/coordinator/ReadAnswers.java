@@ -1,0 +1,234 @@
+package dev.cellar.leaderless.coordinator;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.leaderless.ErasedRows;
+import dev.cellar.leaderless.PeerCalls;
+import dev.cellar.leaderless.ReplicaMessages;
+import dev.cellar.leaderless.ReplicaMessages.Reading;
+import dev.cellar.leaderless.ReplicatedVersion;
+import dev.cellar.leaderless.repair.MerkleSync;
+import dev.cellar.leaderless.ring.RingLayout;
+import dev.cellar.leaderless.ring.RingLayout.Home;
+import dev.cellar.leaderless.ring.RingMember;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.cells.Scan;
+import dev.cellar.util.Deadline;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The answers to one read. Only filled copies on the current ring count, or contribute cells. */
+public final class ReadAnswers<A extends Reading> {
+  private final PeerCalls peers;
+  private final RingLayout layout;
+  private final QuorumCall<A> poll;
+  private final int r;
+  private final Map<RingMember, A> answers;
+  private final List<CellVersion> cells = new ArrayList<>();
+  private final Map<Long, List<RingMember>> holders = new HashMap<>();
+  private final ErasedRows erased = new ErasedRows();
+
+  /** Asks {@code r} replicas of each partition, and the others if those fail or are slow. */
+  ReadAnswers(
+      PeerCalls peers,
+      RingLayout layout,
+      Collection<Home> homes,
+      int r,
+      Function<RingMember, Message<A>> question) {
+    this.peers = peers;
+    this.layout = layout;
+    this.r = r;
+    poll = new QuorumCall<>(peers, member -> peers.call(member, question.apply(member)));
+    Set<RingMember> first = new HashSet<>();
+    homes.stream()
+        .flatMap(home -> Stream.of(home.current(), home.next()))
+        .distinct()
+        .forEach(replicas -> peers.byPreference(replicas).stream().limit(r).forEach(first::add));
+    answers =
+        poll.gather(
+            first,
+            QuorumCall.replicasOf(homes),
+            known -> homes.stream().allMatch(home -> reached(known, home)));
+    answers.forEach((member, answer) -> {
+      for (CellVersion cell : answer.cells()) {
+        if (whole(answers, (int) cell.partition()).test(member)) {
+          cells.add(cell);
+          erased.add(cell);
+          holders.computeIfAbsent(cell.position(), _ -> new ArrayList<>()).add(member);
+        }
+      }
+    });
+  }
+
+  /** Why a partition cannot be read, if it cannot. */
+  Optional<Problem> shortfall(Home home) {
+    return reached(answers, home)
+        ? Optional.empty()
+        : Optional.of(
+            poll.shortfall(
+                home, "r", r, "answered", whole(answers, home.partition()), answers::containsKey));
+  }
+
+  /** The answers that count for some partition. */
+  Stream<A> answers() {
+    return answers.entrySet().stream()
+        .filter(it ->
+            it.getValue().whole().keySet().stream()
+                .anyMatch(partition -> whole(answers, partition).test(it.getKey())))
+        .map(Map.Entry::getValue);
+  }
+
+  /** Each cell's highest version. */
+  NavigableMap<CellKey, CellVersion> heads() {
+    NavigableMap<CellKey, CellVersion> heads = new TreeMap<>();
+    versions().values().forEach(cell -> heads.put(cell.key(), cell));
+    return heads;
+  }
+
+  /** The union of all versions, but for those that any answer shows to be erased. */
+  NavigableMap<LeaderlessCells.Mark, CellVersion> versions() {
+    NavigableMap<LeaderlessCells.Mark, CellVersion> versions = stored();
+    versions.values().removeIf(erased::covers);
+    return versions;
+  }
+
+  /** The union of all versions. */
+  NavigableMap<LeaderlessCells.Mark, CellVersion> stored() {
+    NavigableMap<LeaderlessCells.Mark, CellVersion> versions = new TreeMap<>();
+    cells.forEach(cell ->
+        versions.merge(
+            LeaderlessCells.Mark.of(cell), cell, (a, b) -> a.position() > b.position() ? a : b));
+    return versions;
+  }
+
+  /** Gives these versions to the replicas that answered without them, or leaves that to gossip. */
+  void repair(Collection<CellVersion> winners) {
+    Deadline enough = Deadline.inMillis(1000);
+    for (RingMember member : answers.keySet()) {
+      List<ReplicatedVersion> entries = new ArrayList<>();
+      List<CellVersion> lacking =
+          winners.stream()
+              .filter(cell ->
+                  whole(answers, (int) cell.partition()).test(member)
+                      && !holdersOf(cell).contains(member))
+              .toList();
+      try {
+        for (List<CellVersion> group : bySource(fitting(lacking, Scan.PAGE_BYTES))) {
+          if (!enough.passed()) {
+            entries.addAll(fetch(holdersOf(group.getFirst()).getFirst(), group));
+          }
+        }
+        if (!entries.isEmpty()) {
+          peers.call(member, new ReplicaMessages.RingStore(peers.header(layout), entries));
+        }
+      } catch (ProblemException _) {
+        // The read has its answer all the same.
+      }
+    }
+  }
+
+  /** The cells as users see them, with their bodies. */
+  List<CellVersion> load(List<CellVersion> wanted) {
+    Map<Long, CellVersion> loaded = new HashMap<>();
+    for (List<CellVersion> group :
+        bySource(wanted.stream().filter(cell -> !cell.loaded()).toList())) {
+      String reason = "it was purged";
+      for (RingMember holder : peers.byPreference(holdersOf(group.getFirst()))) {
+        List<CellVersion> rest =
+            group.stream().filter(cell -> !loaded.containsKey(cell.position())).toList();
+        try {
+          fetch(holder, rest).forEach(entry -> loaded.put(entry.cell().position(), entry.cell()));
+        } catch (ProblemException e) {
+          if (e.code() == ErrorCode.WRONG_SHARD) {
+            throw e;
+          }
+          reason = String.valueOf(e.getMessage());
+        }
+      }
+      if (!group.stream().allMatch(cell -> loaded.containsKey(cell.position()))) {
+        throw ProblemException.unavailable("the body of a version could not be read: " + reason);
+      }
+    }
+    return wanted.stream()
+        .map(cell -> ReplicatedVersion.shown(loaded.getOrDefault(cell.position(), cell)))
+        .toList();
+  }
+
+  /** The first cells that fit in so many bytes, and always at least one. */
+  public static List<CellVersion> fitting(List<CellVersion> cells, long maxBytes) {
+    long bytes = 0;
+    for (int i = 0; i < cells.size(); i++) {
+      bytes += cells.get(i).weight();
+      if (bytes > maxBytes && i > 0) {
+        return cells.subList(0, i);
+      }
+    }
+    return cells;
+  }
+
+  private List<ReplicatedVersion> fetch(RingMember holder, List<CellVersion> group) {
+    List<ReplicatedVersion> entries = new ArrayList<>();
+    if (!group.isEmpty()) {
+      MerkleSync.fetch(
+          peers,
+          layout,
+          holder,
+          (int) group.getFirst().partition(),
+          group.stream().map(CellVersion::position).toList(),
+          null,
+          entries::addAll);
+    }
+    return entries;
+  }
+
+  /** Groups cells that one call can fetch. */
+  private Collection<List<CellVersion>> bySource(List<CellVersion> wanted) {
+    return wanted.stream()
+        .collect(Collectors.groupingBy(cell -> Map.entry(cell.partition(), holdersOf(cell))))
+        .values();
+  }
+
+  private List<RingMember> holdersOf(CellVersion cell) {
+    return requireNonNull(holders.get(cell.position()));
+  }
+
+  private boolean reached(Map<RingMember, A> known, Home home) {
+    return QuorumCall.reached(home, r, whole(known, home.partition()), known::containsKey);
+  }
+
+  /**
+   * The members whose answers count for a partition. One from before a purge that another shows may
+   * hold a version whose tombstone it missed and the other no longer has.
+   */
+  public static Predicate<RingMember> whole(
+      Map<RingMember, ? extends ReplicaMessages.Counted> known, int partition) {
+    long floor = 0;
+    for (ReplicaMessages.Counted answer : known.values()) {
+      ReplicaMessages.Reach reach = answer.whole().get(partition);
+      floor = reach == null ? floor : Math.max(floor, reach.floor());
+    }
+    long needed = floor;
+    return member -> {
+      ReplicaMessages.Counted answer = known.get(member);
+      ReplicaMessages.Reach reach = answer == null ? null : answer.whole().get(partition);
+      return reach != null && reach.complete() >= needed;
+    };
+  }
+}

@@ -1,0 +1,187 @@
+package dev.cellar.leaderless.coordinator;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
+import dev.cellar.leaderless.ErasedRows;
+import dev.cellar.leaderless.ReplicatedVersion;
+import dev.cellar.leaderless.ReplicatedVersion.Receipt;
+import dev.cellar.leaderless.ring.HybridClock;
+import dev.cellar.leaderless.ring.RingLayout;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellOp;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Lifetime;
+import dev.cellar.model.Outcome;
+import dev.cellar.model.RequestId;
+import dev.cellar.util.Bytes;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the puts and deletes of one request into versions, given what their replicas hold. */
+final class WriteDecision {
+  /** The outcome holds once the entry, if there is one, is on W replicas. */
+  record Verdict(Outcome outcome, @Nullable ReplicatedVersion entry) {}
+
+  private final RingLayout layout;
+  private final HybridClock clock;
+  private final int node;
+  private final long sealed;
+  private final long now;
+  private final long began;
+  private final Map<CellKey, Long> highest = new HashMap<>();
+  private final Set<CellKey> liveSomewhere = new HashSet<>();
+  private final Map<Bytes, Receipt> receipts = new HashMap<>();
+  private final List<Receipt> refusals;
+  private final ErasedRows erased;
+
+  /** {@code began} is the time before the replicas were asked, at which writes are stamped. */
+  WriteDecision(
+      RingLayout layout,
+      HybridClock clock,
+      long began,
+      int node,
+      long sealed,
+      List<CellVersion> heads,
+      List<LeaderlessCells.Mark> fences,
+      List<Receipt> known) {
+    this.layout = layout;
+    this.clock = clock;
+    this.began = began;
+    this.node = node;
+    this.sealed = sealed;
+    now = clock.now();
+    erased = ErasedRows.of(heads);
+    fences.forEach(fence -> highest.merge(fence.key(), fence.version(), Math::max));
+    for (CellVersion head : heads) {
+      highest.merge(head.key(), head.version(), Math::max);
+      if (head.liveAt(now) && !erased.covers(head)) {
+        liveSomewhere.add(head.key());
+      }
+    }
+    refusals = known.stream().filter(it -> it.until() > now && it.refused()).toList();
+    known.stream()
+        .filter(it -> it.until() > now && !it.refused())
+        .forEach(
+            it -> receipts.merge(it.digest(), it, (a, b) -> a.version() > b.version() ? a : b));
+  }
+
+  /** Whether a version had to be stamped later than the time before the replicas were asked. */
+  boolean raised(ReplicatedVersion entry) {
+    return HybridClock.later(entry.cell().version(), began);
+  }
+
+  /** Whether the replicas know of another attempt with this write's request id. */
+  boolean knows(CellOp op) {
+    RequestId id = op.id();
+    return id != null
+        && (receipts.containsKey(id.digest(layout.id(), op.key()))
+            || refusalOf(op, id).isPresent());
+  }
+
+  /** {@code everyReplica} says that all of the cell's replicas have told what they hold. */
+  Verdict decide(CellOp op, boolean everyReplica) {
+    CellKey key = op.key();
+    int partition = layout.homeOf(key).partition();
+    RequestId id = op.id();
+    Receipt first = id == null ? null : receipts.get(id.digest(layout.id(), key));
+    if (first != null && first.request() != op.fingerprint()) {
+      return new Verdict(
+          new Outcome.Failed(
+              new Problem(
+                  ErrorCode.IDEMPOTENCY_CONFLICT,
+                  "this key was already used on this cell, for a different request")),
+          null);
+    }
+    if (first != null) {
+      // It may be short of W, so it is sent again with its first stamp. Under a seal it has spread.
+      ReplicatedVersion again =
+          new ReplicatedVersion(
+              ReplicatedVersion.version(
+                  key, partition, first.version(), firstLifetime(op, first), op.body()),
+              first);
+      return new Verdict(
+          new Outcome.Written(first.version(), first.version(), true),
+          first.version() > sealed && !erased.covers(again.cell()) ? again : null);
+    }
+    // A replica that was not heard may have the cell, and a tombstone must then cover it.
+    if ((op.body() == null && everyReplica && !liveSomewhere.contains(key)) || knows(op)) {
+      return new Verdict(Outcome.ABSENT, id == null ? null : refusal(op, id, partition));
+    }
+
+    long above =
+        Math.max(
+            highest.getOrDefault(key, 0L), highest.getOrDefault(ErasedRows.markerKey(key), 0L));
+    long version = clock.stamp(key, began, Math.max(sealed, above), node);
+    Lifetime lifetime =
+        op.body() == null
+            ? Lifetime.ENDLESS
+            : Lifetime.of(
+                now, op.ttlMicros(), layout.datastore().settings().ttlMicros(), Optional.empty());
+    CellVersion cell = ReplicatedVersion.version(key, partition, version, lifetime, op.body());
+    highest.put(key, version);
+    if (cell.deleted()) {
+      liveSomewhere.remove(key);
+    } else {
+      liveSomewhere.add(key);
+    }
+    Receipt receipt = null;
+    if (id != null) {
+      receipt =
+          new Receipt(
+              id.digest(layout.id(), key),
+              op.fingerprint(),
+              version,
+              cell.position(),
+              cell.expires(),
+              version + id.lifetime().micros());
+      receipts.put(receipt.digest(), receipt);
+    }
+    return new Verdict(
+        new Outcome.Written(version, version, false), new ReplicatedVersion(cell, receipt));
+  }
+
+  private static Lifetime firstLifetime(CellOp op, Receipt first) {
+    return first.expires() == 0
+        ? Lifetime.ENDLESS
+        : new Lifetime(
+            first.expires(),
+            op.ttlMicros() != 0 ? Lifetime.Source.WRITE : Lifetime.Source.DATASTORE);
+  }
+
+  /**
+   * The record that a delete found nothing, which keeps a stalled attempt from deleting a later
+   * put. It is not renewed, or a caller that keeps trying would be refused for good.
+   */
+  private ReplicatedVersion refusal(CellOp op, RequestId id, int partition) {
+    CellVersion cell =
+        ReplicatedVersion.version(
+            op.key(), partition, Math.max(began, sealed + 1), Lifetime.ENDLESS, null);
+    Receipt fresh =
+        new Receipt(
+            id.digest(layout.id(), op.key()),
+            refusedRequest(op, id),
+            cell.version(),
+            cell.position(),
+            Receipt.REFUSED,
+            now + RequestId.Lifetime.RETRY.micros());
+    return new ReplicatedVersion(cell, refusalOf(op, id).orElse(fresh));
+  }
+
+  private Optional<Receipt> refusalOf(CellOp op, RequestId id) {
+    return refusals.stream()
+        .filter(it ->
+            it.request() == refusedRequest(op, id)
+                && it.digest().equals(id.digest(layout.id(), op.key())))
+        .findAny();
+  }
+
+  /** A refusal binds the copies of one request, and no other try under its id. */
+  private static long refusedRequest(CellOp op, RequestId id) {
+    return op.fingerprint() ^ id.text().hashCode();
+  }
+}

@@ -1,0 +1,262 @@
+package dev.cellar.leaderless.repair;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.error.ProblemException;
+import dev.cellar.leaderless.PeerCalls;
+import dev.cellar.leaderless.ReplicaMessages;
+import dev.cellar.leaderless.ReplicatedVersion;
+import dev.cellar.leaderless.replica.CopyState;
+import dev.cellar.leaderless.replica.LocalStore;
+import dev.cellar.leaderless.replica.LocalStores;
+import dev.cellar.leaderless.replica.MerkleBranch;
+import dev.cellar.leaderless.replica.PurgeFloor;
+import dev.cellar.leaderless.ring.RingLayout;
+import dev.cellar.leaderless.ring.RingLayouts;
+import dev.cellar.leaderless.ring.RingMember;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.sql.StatementGroups;
+import dev.cellar.util.Deadline;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.function.Consumer;
+import java.util.function.LongConsumer;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes from another node the versions that this one lacks. Digests are compared branch by branch,
+ * so that what is sent grows with the difference and hardly with the data.
+ */
+public final class MerkleSync {
+  private static final int BRANCHES_A_CALL = 64;
+  private static final int VERSIONS_A_CALL = 1024;
+  private static final int PARTITIONS_AT_ONCE = 4;
+  private static final long COMMIT_BYTES = 256 << 10;
+
+  /** A branch of a large partition takes a while to read. */
+  private static final long CALL_MILLIS = 30_000;
+
+  /** What has been taken for one datastore since the node started; digests count as bytes too. */
+  public record Taken(long versions, long bytes) {}
+
+  private final RingLayouts layouts;
+  private final PeerCalls peers;
+  private final LocalStores stores;
+  private final ClusterDirectory directory;
+  private final Map<Long, Taken> taken = new ConcurrentHashMap<>();
+
+  public MerkleSync(
+      RingLayouts layouts, PeerCalls peers, LocalStores stores, ClusterDirectory directory) {
+    this.layouts = layouts;
+    this.peers = peers;
+    this.stores = stores;
+    this.directory = directory;
+  }
+
+  public Taken taken(long datastore) {
+    return taken.getOrDefault(datastore, new Taken(0, 0));
+  }
+
+  /**
+   * Returns the source's copies, as they were at the start, of which this node now has everything.
+   * It leaves out those that either node is purging.
+   */
+  public Map<Integer, CopyState> pull(
+      RingLayout layout, RingMember source, List<Integer> partitions) {
+    LocalStore store = stores.of(layout);
+    Map<Integer, PurgeFloor> floors =
+        partitions.stream().collect(Collectors.toMap(it -> it, it -> store.copy(it).floor()));
+    ReplicaMessages.Survey survey =
+        peers.call(source, new ReplicaMessages.RingSurvey(peers.header(layout), floors));
+    count(layout, 0, WireCodec.encode(survey).length());
+    store.raise(
+        survey.copies().entrySet().stream()
+            .collect(Collectors.toMap(Map.Entry::getKey, it -> it.getValue().floor())));
+    Map<Integer, CopyState> done = new HashMap<>();
+    Queue<Integer> differing = new ConcurrentLinkedQueue<>();
+    survey
+        .copies()
+        .forEach((partition, theirs) -> {
+          CopyState mine = store.copy(partition);
+          if (mine.restsAt(theirs.floor()) && theirs.restsAt(mine.floor())) {
+            if (!theirs.isEmpty() && theirs.contents().digest() != mine.contents().digest()) {
+              differing.add(partition);
+            }
+            done.put(partition, theirs);
+          }
+        });
+    Intake intake = new Intake(layout, store, done);
+    Runnable worker =
+        () -> {
+          for (Integer partition; (partition = differing.poll()) != null; ) {
+            new Descent(intake, source, partition).descend(List.of(MerkleBranch.ROOT));
+          }
+        };
+    List<Future<Boolean>> workers;
+    try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
+      workers =
+          Stream.generate(() -> threads.submit(worker, true))
+              .limit(Math.min(PARTITIONS_AT_ONCE, differing.size()))
+              .toList();
+    }
+    workers.forEach(Deadline.inMillis(0)::await); // Throws the first failure.
+    intake.commit();
+    return done;
+  }
+
+  /** Fetches entries in pages. Those that the holder no longer has are left out. */
+  public static void fetch(
+      PeerCalls peers,
+      RingLayout layout,
+      RingMember holder,
+      int partition,
+      List<Long> fingerprints,
+      @Nullable PurgeFloor floor,
+      Consumer<List<ReplicatedVersion>> pages) {
+    Set<Long> rest = new LinkedHashSet<>(fingerprints);
+    while (!rest.isEmpty()) {
+      List<Long> asked = rest.stream().limit(VERSIONS_A_CALL).toList();
+      ReplicaMessages.Fetched fetched =
+          peers.call(
+              holder, new ReplicaMessages.RingFetch(peers.header(layout), partition, asked, floor));
+      pages.accept(fetched.entries());
+      (fetched.more()
+              ? fetched.entries().stream().map(entry -> entry.cell().position()).toList()
+              : asked)
+          .forEach(rest::remove);
+    }
+  }
+
+  private void count(RingLayout layout, long versions, long bytes) {
+    taken.merge(
+        layout.id(),
+        new Taken(versions, bytes),
+        (a, b) -> new Taken(a.versions + b.versions, a.bytes + b.bytes));
+  }
+
+  /** One partition's comparison, depth first, which bounds what it holds in memory. */
+  private final class Descent {
+    private final Intake intake;
+    private final RingLayout layout;
+    private final LocalStore store;
+    private final RingMember source;
+    private final int partition;
+    private final PurgeFloor floor;
+
+    Descent(Intake intake, RingMember source, int partition) {
+      this.intake = intake;
+      layout = intake.layout;
+      store = intake.store;
+      this.source = source;
+      this.partition = partition;
+      floor = intake.floor(partition);
+    }
+
+    void descend(List<MerkleBranch> branches) {
+      for (List<MerkleBranch> group : StatementGroups.exact(branches, BRANCHES_A_CALL)) {
+        List<ReplicaMessages.Fan> fans =
+            peers.call(
+                source,
+                new ReplicaMessages.RingBranches(peers.header(layout), partition, floor, group),
+                CALL_MILLIS);
+        count(layout, 0, fans.stream().mapToLong(fan -> fan.values().length()).sum());
+        Set<Long> missing = new LinkedHashSet<>();
+        List<MerkleBranch> differing = new ArrayList<>();
+        for (int i = 0; i < group.size(); i++) {
+          MerkleBranch branch = group.get(i);
+          long[] theirs = MerkleBranch.unpack(fans.get(i).values());
+          if (fans.get(i).listed()) {
+            LongStream.of(theirs).forEach(missing::add);
+            visit(branch, missing::remove);
+          } else {
+            long[] mine = digests(branch);
+            IntStream.range(0, MerkleBranch.FAN)
+                .filter(digit -> theirs[digit] != mine[digit] && theirs[digit] != 0)
+                .mapToObj(branch::child)
+                .forEach(differing::add);
+          }
+        }
+        fetch(peers, layout, source, partition, List.copyOf(missing), floor, intake::add);
+        descend(differing);
+      }
+    }
+
+    private long[] digests(MerkleBranch branch) {
+      if (branch.depth() == 0) {
+        return store.copy(partition).contents().branches();
+      }
+      long[] digests = new long[MerkleBranch.FAN];
+      visit(branch, fingerprint -> digests[branch.digitOf(fingerprint)] ^= fingerprint);
+      return digests;
+    }
+
+    private void visit(MerkleBranch branch, LongConsumer action) {
+      store.read(sql -> {
+        store.tables().forEachFingerprint(sql, partition, branch, action);
+        return true;
+      });
+    }
+  }
+
+  /** Gathers what one pull brings, so that small partitions share a commit. */
+  private final class Intake {
+    private final RingLayout layout;
+    private final LocalStore store;
+    private final Map<Integer, CopyState> theirs;
+    private final List<ReplicatedVersion> entries = new ArrayList<>();
+    private long bytes;
+
+    Intake(RingLayout layout, LocalStore store, Map<Integer, CopyState> theirs) {
+      this.layout = layout;
+      this.store = store;
+      this.theirs = theirs;
+    }
+
+    PurgeFloor floor(long partition) {
+      return requireNonNull(theirs.get((int) partition)).floor();
+    }
+
+    synchronized void add(List<ReplicatedVersion> page) {
+      entries.addAll(page);
+      bytes += ReplicatedVersion.weight(page);
+      if (bytes >= COMMIT_BYTES) {
+        commit();
+      }
+    }
+
+    synchronized void commit() {
+      if (entries.isEmpty()) {
+        return;
+      }
+      store.change(transaction -> {
+        RingLayout latest = layouts.require(layout.id(), layout.version());
+        if (!entries.stream()
+            .map(entry -> entry.cell().partition())
+            .allMatch(it -> transaction.copy(it).restsAt(floor(it)))) {
+          throw ProblemException.refused("a partition is being purged");
+        }
+        transaction.add(entries, latest.datastore().settings().keepVersions());
+      });
+      count(layout, entries.size(), bytes);
+      long millis = bytes * 1000 / directory.catalog().settings().moveRate();
+      entries.clear();
+      bytes = 0;
+      Deadline.inMillis(millis).pause(millis);
+    }
+  }
+}

@@ -1,0 +1,5 @@
+/** This node's copies of leaderless partitions, and their SQL. */
+@NullMarked
+package dev.cellar.leaderless.replica;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,173 @@
+package dev.cellar.metrics;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.Move;
+import dev.cellar.catalog.NodeReport;
+import dev.cellar.catalog.Partition;
+import dev.cellar.catalog.Shard;
+import dev.cellar.cluster.agent.HeartbeatSender;
+import dev.cellar.cluster.control.Orchestrator;
+import dev.cellar.cluster.plan.ClusterView;
+import dev.cellar.consumer.Lag;
+import dev.cellar.datastore.DatastoreRoutes;
+import dev.cellar.error.ProblemException;
+import dev.cellar.http.JsonFields;
+import dev.cellar.http.Request;
+import dev.cellar.http.Response;
+import dev.cellar.http.Route;
+import dev.cellar.http.meters.Meters;
+import dev.cellar.http.meters.RecentTraffic;
+import dev.cellar.http.meters.TrafficSlot;
+import dev.cellar.index.IndexProgress;
+import dev.cellar.routing.ShardRouter;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import org.jspecify.annotations.Nullable;
+
+/** Metrics, and the figures that the dashboard draws. All answer without the catalog's leader. */
+public record MonitoringRoutes(
+    ShardRouter router,
+    HeartbeatSender heart,
+    Exposition exposition,
+    ClusterTraffic traffic,
+    Backlogs backlogs) {
+
+  private static final long VIEW_MILLIS = 1500;
+  private static final long USUAL_SECONDS = 60;
+
+  public List<Route> routes() {
+    return List.of(
+        Route.of(
+            "GET " + Meters.PATH,
+            Route.Access.READ,
+            request ->
+                Response.of(
+                    "text/plain; version=0.0.4; charset=utf-8",
+                    Bytes.utf8(exposition.scrape(request.grant().wholeCluster())))),
+        Route.of("GET /v1/traffic", Route.Access.READ, this::history).taking("seconds"),
+        Route.of("GET /v1/lag", Route.Access.READ, _ -> lag()),
+        Route.of("GET /v1/datastores/{datastore}/partitions", Route.Access.READ, this::partitions));
+  }
+
+  private Response history(Request request) {
+    long seconds = request.number("seconds", 1, RecentTraffic.KEPT_SECONDS).orElse(USUAL_SECONDS);
+    ClusterTraffic.History history = traffic.read(view(), (int) seconds);
+    ObjectNode json =
+        JsonFields.MAPPER
+            .createObjectNode()
+            .put("nodes", history.nodes())
+            .put("silentNodes", history.silent());
+    ArrayNode points = json.putArray("points");
+    double slot = RecentTraffic.SLOT_SECONDS;
+    for (ClusterTraffic.Point point : history.points()) {
+      TrafficSlot tally = point.tally();
+      points
+          .addObject()
+          .put("time", point.end().toString())
+          .put("reads", tally.reads() / slot)
+          .put("writes", tally.writes() / slot)
+          .put("failures", tally.failures() / slot)
+          .put("p50Millis", rounded(tally.millis(0.5)))
+          .put("p99Millis", rounded(tally.millis(0.99)));
+    }
+    return Response.json(json);
+  }
+
+  private Response lag() {
+    Backlogs.All all = backlogs.measure();
+    ObjectNode json = JsonFields.MAPPER.createObjectNode();
+    ArrayNode groups = json.putArray("groups");
+    for (Backlogs.OfGroup group : all.groups()) {
+      describe(group, groups.addObject().put("datastore", group.source().datastore().name()));
+    }
+    ArrayNode queues = json.putArray("queues");
+    all.queues().forEach(queue -> describe(queue, queues.addObject()));
+    ArrayNode indexes = json.putArray("indexes");
+    all.indexes().forEach(index -> describe(index, indexes.addObject()));
+    return Response.json(json);
+  }
+
+  private static void describe(Backlogs.OfGroup group, ObjectNode json) {
+    Optional<Lag> lag = Optional.ofNullable(group.lag());
+    json.put("name", group.name())
+        .put("paused", group.paused())
+        .put("lag", lag.map(Lag::changes).orElse(null))
+        .put("exact", lag.map(Lag::exact).orElse(null))
+        .put("lagSeconds", lag.map(it -> seconds(it.ageMicros())).orElse(null))
+        .put("dead", lag.map(Lag::dead).orElse(null))
+        .put("stalledPartitions", lag.map(Lag::stalled).orElse(null));
+  }
+
+  private static void describe(Backlogs.OfIndex backlog, ObjectNode json) {
+    boolean ready = backlog.index().ready();
+    Optional<IndexProgress> progress = Optional.ofNullable(backlog.progress());
+    json.put("datastore", backlog.index().base().name())
+        .put("name", backlog.index().name())
+        .put("ready", ready)
+        .put("progress", progress.map(it -> ready ? 1.0 : it.share()).orElse(null))
+        .put(
+            "lagSeconds",
+            progress.filter(_ -> ready).map(it -> seconds(it.lagMicros())).orElse(null));
+  }
+
+  private Response partitions(Request request) {
+    ClusterView view = view();
+    DatastoreDescriptor datastore = router.datastore(request.name("datastore"));
+    Map<Long, NodeReport.PartitionLoad> loads = loads(view);
+    Map<Long, String> targets = new HashMap<>();
+    view.catalog().moves().stream()
+        .filter(move -> move.phase() == Move.Phase.COPYING)
+        .forEach(move -> targets.put(move.partition(), move.to()));
+    ObjectNode json =
+        JsonFields.MAPPER
+            .createObjectNode()
+            .put("partitioning", JsonFields.word(datastore.settings().partitioning()));
+    ArrayNode partitions = json.putArray("partitions");
+    for (Partition partition : datastore.partitions()) {
+      Optional<NodeReport.PartitionLoad> load = Optional.ofNullable(loads.get(partition.id()));
+      DatastoreRoutes.describe(partition, partitions.addObject())
+          .put("movingTo", targets.get(partition.id()))
+          .put("bytes", load.map(NodeReport.PartitionLoad::bytes).orElse(null))
+          .put("load", load.map(it -> Math.round(it.load())).orElse(null));
+    }
+    return Response.json(json);
+  }
+
+  /** All leaders' reports count, since a moving partition changes hands before the map says so. */
+  private static Map<Long, NodeReport.PartitionLoad> loads(ClusterView view) {
+    Map<Long, NodeReport.PartitionLoad> loads = new HashMap<>();
+    for (Shard shard : view.catalog().shards().values()) {
+      view.leader(shard)
+          .flatMap(leader -> view.replica(shard, leader))
+          .ifPresent(it -> it.partitions().forEach(load -> loads.put(load.partition(), load)));
+    }
+    return loads;
+  }
+
+  private ClusterView view() {
+    try {
+      return router
+          .directory()
+          .callLeader(Catalog.GROUP, new Orchestrator.ReadView(), Deadline.inMillis(VIEW_MILLIS))
+          .view();
+    } catch (ProblemException _) {
+      return heart.ownView();
+    }
+  }
+
+  private static double seconds(long micros) {
+    return Math.round(micros / 1e3) / 1e3;
+  }
+
+  private static @Nullable Double rounded(OptionalDouble millis) {
+    return millis.isPresent() ? Double.valueOf(Math.round(millis.getAsDouble() * 1e3) / 1e3) : null;
+  }
+}

@@ -1,0 +1,54 @@
+package dev.cellar.model;
+
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * What a write demands of its cell. A deleted or expired cell counts as absent.
+ *
+ * @param positions under {@code AT} those that the latest version may have, else those it may not
+ */
+public record Condition(Kind kind, List<Long> positions) {
+  public static final Condition NONE = new Condition(Kind.NONE, List.of());
+  public static final Condition ABSENT = new Condition(Kind.ABSENT, List.of());
+  public static final Condition PRESENT = new Condition(Kind.PRESENT, List.of());
+
+  /** The kinds of demand. Under {@code NOT_AT} the cell may be absent too. */
+  public enum Kind {
+    NONE,
+    ABSENT,
+    PRESENT,
+    AT,
+    NOT_AT
+  }
+
+  /** The cell must be live with its latest version at this position. */
+  public static Condition at(long position) {
+    return new Condition(Kind.AT, List.of(position));
+  }
+
+  /** The one position, or a digest of several. Stored fingerprints depend on it. */
+  long position() {
+    return positions.stream().reduce(0L, (digest, next) -> digest * 0x9E3779B97F4A7C15L + next);
+  }
+
+  /** Why it does not hold for a cell's live version, if it does not. */
+  public Optional<String> violation(Optional<CellVersion> live) {
+    boolean listed = live.isPresent() && positions.contains(live.get().position());
+    boolean holds =
+        switch (kind) {
+          case NONE -> true;
+          case ABSENT -> live.isEmpty();
+          case PRESENT -> live.isPresent() && !listed;
+          case AT -> listed;
+          case NOT_AT -> !listed;
+        };
+    return holds
+        ? Optional.empty()
+        : Optional.of(
+            live.map(cell ->
+                    "the cell is at version %d, with ETag \"%d\""
+                        .formatted(cell.version(), cell.position()))
+                .orElse("the cell does not exist"));
+  }
+}

@@ -1,0 +1,101 @@
+package dev.cellar.model;
+
+import com.dynatrace.hash4j.hashing.Hashing;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
+import dev.cellar.util.Bytes;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What users choose about a datastore.
+ *
+ * @param partitions how many it started with
+ * @param splitBytes a partition splits when it passes this size; 0 for never
+ * @param ttlMicros the lifetime of a write that names none; 0 for no limit
+ * @param keepVersions how many versions of a cell purging leaves; 0 for all
+ * @param quorum null in leader mode. A leaderless datastore has no partitions on any shard.
+ */
+public record DatastoreSettings(
+    Partitioning partitioning,
+    int partitions,
+    @Nullable String shardKeyDelimiter,
+    long splitBytes,
+    long ttlMicros,
+    int keepVersions,
+    @Nullable Quorum quorum) {
+  public static final long DEFAULT_SPLIT_BYTES = 1L << 30;
+
+  /** Keeps the unique key of a cells table within InnoDB's 3,072 bytes. */
+  public static final int MAX_TOKEN_BYTES = 512;
+
+  public static final int MAX_PARTITIONS = 1024;
+
+  /** Settings in leader mode. */
+  public DatastoreSettings(
+      Partitioning partitioning,
+      int partitions,
+      @Nullable String shardKeyDelimiter,
+      long splitBytes,
+      long ttlMicros,
+      int keepVersions) {
+    this(partitioning, partitions, shardKeyDelimiter, splitBytes, ttlMicros, keepVersions, null);
+  }
+
+  public static DatastoreSettings of(Partitioning partitioning, int partitions) {
+    return new DatastoreSettings(partitioning, partitions, null, DEFAULT_SPLIT_BYTES, 0, 0);
+  }
+
+  public DatastoreSettings withPartitions(int count) {
+    return new DatastoreSettings(
+        partitioning, count, shardKeyDelimiter, splitBytes, ttlMicros, keepVersions, quorum);
+  }
+
+  public DatastoreSettings withQuorum(Quorum changed) {
+    return new DatastoreSettings(
+        partitioning, partitions, shardKeyDelimiter, splitBytes, ttlMicros, keepVersions, changed);
+  }
+
+  public boolean leaderless() {
+    return quorum != null;
+  }
+
+  /** Refuses a leaderless datastore. {@code feature} is a subject, such as "an index". */
+  public void requireLeader(String feature) {
+    if (leaderless()) {
+      throw new ProblemException(
+          ErrorCode.UNSUPPORTED,
+          feature
+              + " needs a single order of writes, which a leaderless datastore does not have; use a datastore in leader mode (\"mode\":\"leader\")");
+    }
+  }
+
+  /**
+   * The part of a row key that places it. Under range partitioning it includes the delimiter, which
+   * makes the order of tokens agree with the order of rows.
+   */
+  public Bytes shardKey(Bytes row) {
+    if (shardKeyDelimiter == null) {
+      return row;
+    }
+    Bytes delimiter = Bytes.utf8(shardKeyDelimiter);
+    int at = row.indexOf(delimiter);
+    if (at < 0) {
+      return row;
+    }
+    return row.prefix(partitioning == Partitioning.RANGE ? at + delimiter.length() : at);
+  }
+
+  /** The row's token under hash or range partitioning. Lookup tokens are stored, not computed. */
+  public Bytes token(Bytes row) {
+    return switch (partitioning) {
+      case HASH -> hash(shardKey(row));
+      case RANGE -> shardKey(row).prefix(MAX_TOKEN_BYTES);
+      case LOOKUP -> throw new IllegalStateException("lookup tokens come from the directory");
+    };
+  }
+
+  /** XXH3, 64 bits, seed 0, most significant byte first. Stored data depends on it. */
+  public static Bytes hash(Bytes shardKey) {
+    return Bytes.ofLong(Hashing.xxh3_64().hashBytesToLong(shardKey.array()));
+  }
+}

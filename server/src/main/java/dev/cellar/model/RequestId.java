@@ -1,0 +1,76 @@
+package dev.cellar.model;
+
+import com.dynatrace.hash4j.hashing.Hashing;
+import dev.cellar.error.ProblemException;
+import dev.cellar.util.Bytes;
+import java.util.UUID;
+import java.util.random.RandomGenerator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Makes a write safe to send again. It is scoped to one cell. */
+public record RequestId(String text, Lifetime lifetime) {
+  public static final int MAX_LENGTH = 255;
+
+  /** Tells apart the tries under one id, of which only one can succeed. */
+  private static final Pattern TRY = Pattern.compile(";refusals=([0-9]{1,9});run=[0-9A-Za-z]+");
+
+  /** How long the first result is remembered. */
+  public enum Lifetime {
+    /** For the ids that clients and routers make for their own retries. */
+    RETRY(300),
+    /** For a user's {@code Idempotency-Key}. */
+    DAY(86_400);
+
+    private final int seconds;
+
+    Lifetime(int seconds) {
+      this.seconds = seconds;
+    }
+
+    /** Reads what {@link #seconds} stored. */
+    public static Lifetime ofSeconds(int seconds) {
+      return seconds == DAY.seconds ? DAY : RETRY;
+    }
+
+    public int seconds() {
+      return seconds;
+    }
+
+    public long micros() {
+      return seconds * 1_000_000L;
+    }
+  }
+
+  /** {@code name} is the header or field to blame for a bad id. */
+  public static RequestId checked(String name, String text, Lifetime lifetime) {
+    if (text.isEmpty() || text.length() > MAX_LENGTH) {
+      throw ProblemException.badRequest(
+          "%s must be 1 to %d characters".formatted(name, MAX_LENGTH));
+    }
+    return new RequestId(text, lifetime);
+  }
+
+  public static RequestId random(RandomGenerator random) {
+    return new RequestId(new UUID(random.nextLong(), random.nextLong()).toString(), Lifetime.RETRY);
+  }
+
+  /** How many writes with this id its sender has had refused in this run. */
+  public int refusals() {
+    Matcher found = TRY.matcher(text);
+    return found.find() ? Integer.parseInt(found.group(1)) : 0;
+  }
+
+  /** Sixteen bytes that stand for this id on one cell. Stored data depends on them. */
+  public Bytes digest(long datastore, CellKey key) {
+    return Bytes.wrap(
+        Hashing.xxh3_128()
+            .hashStream()
+            .putLong(datastore)
+            .putByteArray(key.row().array())
+            .putByteArray(key.column().array())
+            .putString(text.indexOf(';') < 0 ? text : TRY.matcher(text).replaceFirst(""))
+            .get()
+            .toByteArray());
+  }
+}

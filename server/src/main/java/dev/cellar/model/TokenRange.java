@@ -1,0 +1,79 @@
+package dev.cellar.model;
+
+import dev.cellar.util.Bytes;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** The tokens from {@code from} up to but excluding {@code to}, which is null for "no end". */
+public record TokenRange(Bytes from, @Nullable Bytes to) {
+  public static final TokenRange ALL = new TokenRange(Bytes.EMPTY, null);
+
+  /** The range that holds one token and no other. */
+  public static TokenRange only(Bytes token) {
+    return new TokenRange(token, token.successor());
+  }
+
+  /** Cuts the space of 64-bit tokens into equal ranges. */
+  public static List<TokenRange> evenly(int count) {
+    return cut(0, Long.divideUnsigned(-1L, count) + 1, count);
+  }
+
+  /** Cuts the space of keys so that those starting with ASCII digits and letters spread out. */
+  public static List<TokenRange> overText(int count) {
+    return cut((long) '0' << 56, ((long) ('z' + 1 - '0') << 56) / count, count);
+  }
+
+  private static List<TokenRange> cut(long start, long width, int count) {
+    return IntStream.range(0, count)
+        .mapToObj(i ->
+            new TokenRange(
+                i == 0 ? Bytes.EMPTY : Bytes.ofLong(start + width * i),
+                i == count - 1 ? null : Bytes.ofLong(start + width * (i + 1))))
+        .toList();
+  }
+
+  /** Finds the item whose range holds the token, among items sorted by disjoint ranges. */
+  public static <T> @Nullable T find(List<T> sorted, Function<T, TokenRange> rangeOf, Bytes token) {
+    int low = 0;
+    int high = sorted.size() - 1;
+    while (low <= high) {
+      int middle = (low + high) >>> 1;
+      T item = sorted.get(middle);
+      TokenRange range = rangeOf.apply(item);
+      if (token.compareTo(range.from) < 0) {
+        high = middle - 1;
+      } else if (range.endsAfter(token)) {
+        return item;
+      } else {
+        low = middle + 1;
+      }
+    }
+    return null;
+  }
+
+  public boolean contains(Bytes token) {
+    return from.compareTo(token) <= 0 && endsAfter(token);
+  }
+
+  public boolean overlaps(TokenRange other) {
+    return endsAfter(other.from) && other.endsAfter(from);
+  }
+
+  /** The tokens in both ranges, which must overlap. */
+  public TokenRange intersect(TokenRange other) {
+    return new TokenRange(
+        from.compareTo(other.from) >= 0 ? from : other.from,
+        to != null && other.endsAfter(to) ? to : other.to);
+  }
+
+  /** Whether a cut at this token leaves tokens on both sides. */
+  public boolean canSplitAt(Bytes token) {
+    return contains(token) && !token.equals(from);
+  }
+
+  private boolean endsAfter(Bytes token) {
+    return to == null || token.compareTo(to) < 0;
+  }
+}

@@ -1,0 +1,235 @@
+package dev.cellar.node;
+
+import dev.cellar.auth.ApiTokens;
+import dev.cellar.auth.Authenticator;
+import dev.cellar.backup.BackupRelay;
+import dev.cellar.backup.BackupRoutes;
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.Node;
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.catalog.NodeReport;
+import dev.cellar.cells.BatchRoutes;
+import dev.cellar.cells.CellRoutes;
+import dev.cellar.cells.CellService;
+import dev.cellar.cells.EraseRoutes;
+import dev.cellar.cluster.OperatorRoutes;
+import dev.cellar.cluster.PartitionRoutes;
+import dev.cellar.cluster.StatusRoutes;
+import dev.cellar.cluster.agent.HeartbeatSender;
+import dev.cellar.cluster.agent.QuorumRecovery;
+import dev.cellar.cluster.control.Formation;
+import dev.cellar.cluster.control.Join;
+import dev.cellar.consumer.GroupService;
+import dev.cellar.dashboard.DashboardRoutes;
+import dev.cellar.datastore.DatastoreRoutes;
+import dev.cellar.datastore.DatastoreService;
+import dev.cellar.datastore.RingRoutes;
+import dev.cellar.http.HttpHost;
+import dev.cellar.http.Route;
+import dev.cellar.http.RouteTable;
+import dev.cellar.index.IndexHost;
+import dev.cellar.index.IndexRoutes;
+import dev.cellar.index.IndexService;
+import dev.cellar.index.ValueLimit;
+import dev.cellar.leaderless.LeaderlessNode;
+import dev.cellar.metrics.Backlogs;
+import dev.cellar.metrics.ClusterTraffic;
+import dev.cellar.metrics.Exposition;
+import dev.cellar.metrics.MonitoringRoutes;
+import dev.cellar.routing.Partitioner;
+import dev.cellar.routing.PauseGuard;
+import dev.cellar.routing.ShardReads;
+import dev.cellar.routing.ShardRouter;
+import dev.cellar.rpc.Rpc;
+import dev.cellar.security.ApiTokenRoutes;
+import dev.cellar.sql.Database;
+import dev.cellar.util.Closer;
+import dev.cellar.util.Loop;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A node under one identity, from its start until it is closed or the cluster retires it. */
+final class NodeRuntime implements AutoCloseable {
+  static final String VERSION = "0.1.0";
+
+  private final Closer parts;
+  private final String address;
+  private final String id;
+  private final ClusterDirectory directory;
+  private final NodeClock clock = new NodeClock(InstantSource.system(), System::nanoTime);
+  private final @Nullable StorageServices keeper;
+  private final DatastoreService datastores;
+  private final LeaderlessNode ring;
+  private final RouteTable routes;
+
+  static NodeRuntime start(NodeOptions options) {
+    Closer parts = new Closer();
+    try {
+      return new NodeRuntime(options, parts);
+    } catch (RuntimeException e) {
+      parts.close();
+      throw e;
+    }
+  }
+
+  private NodeRuntime(NodeOptions options, Closer parts) {
+    this.parts = parts;
+    NodeSetup setup = NodeSetup.of(options);
+    address = setup.address();
+    if (!options.gateway()) {
+      Addresses.checkRaftPort(setup.bind());
+    }
+    HttpHost http = parts.add(new HttpHost(setup.bind(), setup.tls()));
+    Rpc rpc = new Rpc(address, SplitTransport.around(http.transport(), address));
+    Supplier<List<String>> seeds =
+        () -> Addresses.resolve(options.join()).stream().filter(setup::mayCall).toList();
+    StartupMigration upgrade = new StartupMigration(setup);
+    upgrade.refuseOldNodes(http.transport());
+    Enrollment enrollment = new Enrollment(setup, rpc);
+    if (options.gateway()) {
+      id = "g-" + address;
+      directory = new ClusterDirectory(rpc, enrollment.fetchCatalog(options.join()), null, seeds);
+      keeper = null;
+      ring = parts.add(new LeaderlessNode(id, rpc, directory, clock, null));
+    } else {
+      DataDirectory data = parts.add(new DataDirectory(options.data()));
+      Database database = parts.add(setup.openDatabase(data));
+      upgrade.migrate(database);
+      Enrollment.Enrolled enrolled = enrollment.enroll(data, database);
+      id = enrolled.stamp().node();
+      directory = new ClusterDirectory(rpc, enrolled.catalog(), data.catalogFile(), seeds);
+      keeper =
+          StorageServices.open(
+              parts, setup, data, database, enrolled.stamp(), rpc, directory, clock);
+      ring =
+          parts.add(
+              new LeaderlessNode(
+                  id,
+                  rpc,
+                  directory,
+                  clock,
+                  new LeaderlessNode.Disk(database, data.logsOf(id).resolve("ring"))));
+    }
+    http.transport().belongTo(directory.catalog().cluster());
+    Join.relay(rpc, directory);
+    AddressClaim.serve(rpc, id, directory);
+    HeartbeatSender heart =
+        parts.add(
+            new HeartbeatSender(directory, clock, this::report, options.rack(), options.zone()));
+    PauseGuard intake = new PauseGuard(clock);
+    parts.add(new Loop("watching for pauses", intake::tick)).start();
+    ShardRouter router = new ShardRouter(directory, rpc, id, intake);
+    Partitioner tokens = new Partitioner(router);
+    CellService cells = new CellService(router, tokens, ring.cells(), new ValueLimit(directory));
+    datastores = new DatastoreService(router);
+
+    List<Route> all = new ArrayList<>(List.of(http.transport().route(rpc)));
+    all.addAll(new CellRoutes(cells).routes());
+    all.addAll(new BatchRoutes(cells, http.meters()).routes());
+    all.addAll(new EraseRoutes(cells).routes());
+    all.addAll(new DatastoreRoutes(datastores, ring).routes());
+    all.addAll(new RingRoutes(router, ring).routes());
+    all.addAll(new IndexRoutes(new IndexService(router), new ShardReads(router)).routes());
+    all.addAll(new BackupRoutes(new BackupRelay(router, cells.leaderless())).routes());
+    all.addAll(new StatusRoutes(directory, heart, this::ready).routes());
+    all.addAll(new OperatorRoutes(directory, new QuorumRecovery(rpc, directory, heart)).routes());
+    all.addAll(new PartitionRoutes(router, tokens).routes());
+    all.addAll(new ApiTokenRoutes(directory, clock, setup.tls() != null).routes());
+    ConsumerServices consuming = new ConsumerServices(datastores);
+    all.addAll(consuming.routes());
+    Backlogs backlogs =
+        new Backlogs(new GroupService(datastores, consuming.feed()), new IndexService(router));
+    MonitoredNode self =
+        new MonitoredNode(id, options.data(), directory, keeper, ring, this::ready);
+    Exposition exposition = parts.add(new Exposition(http.meters(), self, backlogs));
+    ClusterTraffic traffic = new ClusterTraffic(rpc, http.meters());
+    all.addAll(new MonitoringRoutes(router, heart, exposition, traffic, backlogs).routes());
+    all.addAll(DashboardRoutes.routes());
+    routes = new RouteTable(all);
+
+    if (keeper != null) {
+      IndexHost indexes = parts.add(new IndexHost(keeper.shard(), router));
+      keeper.start();
+      indexes.start();
+    }
+    ring.start();
+    heart.start();
+    http.serve(routes, new Authenticator(directory::catalog, directory::vouched));
+    parts.add(http::drain);
+    parts.add(consuming);
+  }
+
+  String id() {
+    return id;
+  }
+
+  String address() {
+    return address;
+  }
+
+  ClusterDirectory directory() {
+    return directory;
+  }
+
+  DatastoreService datastores() {
+    return datastores;
+  }
+
+  @Nullable StorageServices keeper() {
+    return keeper;
+  }
+
+  RouteTable routes() {
+    return routes;
+  }
+
+  @Override
+  public void close() {
+    parts.close();
+  }
+
+  private boolean ready() {
+    Node self = directory.catalog().nodes().get(id);
+    String shard = self == null ? null : self.shard();
+    return directory.vouched()
+        && !Formation.underWay(directory.catalog())
+        && (shard == null || directory.leaderOf(shard) != null);
+  }
+
+  private NodeReport report() {
+    long epoch = directory.catalog().epoch();
+    if (keeper == null) {
+      return new NodeReport(
+          id, address, true, "none", VERSION, epoch, null, false, 0, 0, List.of());
+    }
+    return new NodeReport(
+        id,
+        address,
+        false,
+        keeper.database().engine(),
+        VERSION,
+        epoch,
+        keeper.shard().report(),
+        keeper.catalog().member() != null,
+        keeper.shard().failingMicros(),
+        ring.heldBytes(),
+        Stream.of(
+                keeper.shard().warning().stream(),
+                keeper.catalog().warning().stream(),
+                keeper.relearner().warning().stream(),
+                clock.warning().stream(),
+                Stream.of(directory.catalog())
+                    .filter(_ -> id.equals(directory.leaderOf(Catalog.GROUP)))
+                    .flatMap(it -> ApiTokens.warning(it).stream()),
+                ring.warning().stream(),
+                keeper.purger().warnings().stream(),
+                keeper.feed().warnings().stream())
+            .flatMap(warnings -> warnings)
+            .toList());
+  }
+}

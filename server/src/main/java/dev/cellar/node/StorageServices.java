@@ -1,0 +1,100 @@
+package dev.cellar.node;
+
+import dev.cellar.backup.BackupHost;
+import dev.cellar.catalog.CatalogHost;
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.cluster.agent.MapReconciler;
+import dev.cellar.cluster.agent.VoterChanges;
+import dev.cellar.cluster.control.Formation;
+import dev.cellar.cluster.control.OperatorCommands;
+import dev.cellar.cluster.control.Orchestrator;
+import dev.cellar.consumer.FeedHost;
+import dev.cellar.datastore.DatastoreController;
+import dev.cellar.raft.RaftHost;
+import dev.cellar.rpc.Peer;
+import dev.cellar.rpc.Rpc;
+import dev.cellar.security.ApiTokenController;
+import dev.cellar.shard.ShardHost;
+import dev.cellar.shard.partitions.PartitionMover;
+import dev.cellar.shard.retention.Purger;
+import dev.cellar.sql.Database;
+import dev.cellar.sql.OwnerStamp;
+import dev.cellar.util.Closer;
+import java.nio.file.Path;
+import java.util.List;
+
+/**
+ * The parts that only a node with a database has: its replica, its share of the catalog, and the
+ * work that leaders do.
+ */
+record StorageServices(
+    Database database,
+    CatalogHost catalog,
+    ShardHost shard,
+    FeedHost feed,
+    Orchestrator orchestrator,
+    Purger purger,
+    MapReconciler relearner,
+    List<Runnable> starters) {
+  static StorageServices open(
+      Closer parts,
+      NodeSetup setup,
+      DataDirectory data,
+      Database database,
+      OwnerStamp stamp,
+      Rpc rpc,
+      ClusterDirectory directory,
+      NodeClock clock) {
+    Path logs = data.logsOf(stamp.node());
+    RaftHost raft =
+        parts.add(
+            new RaftHost(
+                stamp.cluster(),
+                new Peer(stamp.node(), stamp.address()),
+                setup.bind(),
+                setup.tls(),
+                logs,
+                rpc));
+    parts.add(new AddressBook(directory, raft.addresses()));
+    CatalogHost catalog = parts.add(new CatalogHost(raft, rpc, directory, logs));
+    ShardHost shard = parts.add(new ShardHost(database, stamp, raft, rpc, directory, clock));
+    FeedHost feed = parts.add(new FeedHost(shard, directory));
+    Orchestrator orchestrator =
+        parts.add(
+            new Orchestrator(
+                stamp.node(),
+                catalog,
+                directory,
+                new DatastoreController(catalog, directory),
+                clock));
+    PartitionMover mover = parts.add(new PartitionMover(shard, directory, stamp.address()));
+    MapReconciler relearner = parts.add(new MapReconciler(catalog, shard, directory, clock));
+    Purger purger = parts.add(new Purger(shard, directory, clock));
+    parts.add(new BackupHost(catalog, shard, directory, clock)).start();
+    VoterChanges.serve(rpc, raft, directory);
+    OperatorCommands.serve(orchestrator);
+    ApiTokenController.serve(orchestrator);
+    parts.add(new Formation(catalog, directory));
+    return new StorageServices(
+        database,
+        catalog,
+        shard,
+        feed,
+        orchestrator,
+        purger,
+        relearner,
+        List.of(
+            shard::start,
+            purger::start,
+            feed::start,
+            catalog::start,
+            orchestrator::start,
+            mover::start,
+            relearner::start));
+  }
+
+  void start() {
+    starters.forEach(Runnable::run);
+  }
+}

@@ -1,0 +1,174 @@
+package dev.cellar.queue;
+
+import com.dynatrace.hash4j.hashing.Hashing;
+import dev.cellar.consumer.BlockedRow;
+import dev.cellar.consumer.GroupDescriptor;
+import dev.cellar.consumer.GroupNotes;
+import dev.cellar.consumer.GroupProgress;
+import dev.cellar.consumer.GroupTarget;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellRef;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.shard.ReadView;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.retention.PurgeCandidates;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionNote;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.sql.Slot;
+import dev.cellar.util.Bytes;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/**
+ * Deletes a queue's acknowledged and discarded messages. That is not done with the acknowledgement,
+ * since nothing may be deleted while a partition is being copied.
+ */
+public record QueueReclaimer(ShardReplica replica, GroupTarget queue) {
+  public static final String NOTE = "reclaimed";
+  private static final int PAGE_ROWS = 1000;
+
+  /**
+   * How far it has got.
+   *
+   * @param through nothing up to here is left, except in rows that were aside
+   * @param floor where the earliest of those rows stood, or {@code through}
+   * @param asides a hash of where they all stood. Once it differs, reclaiming resumes at the floor.
+   */
+  private record Mark(long through, long floor, long asides) {
+    static Mark of(long through, GroupProgress standing) {
+      var hash = Hashing.xxh3_64().hashStream();
+      standing.asides().forEach(aside -> hash.putLong(aside.lane().after()));
+      return new Mark(through, Math.min(through, standing.hold()), hash.getAsLong());
+    }
+  }
+
+  /** A message that is done stays done, so this holds whatever consumers have done meanwhile. */
+  private record Sweep(
+      long datastore,
+      PartitionState part,
+      List<CellVersion> done,
+      Mark mark,
+      String group,
+      boolean cutShort)
+      implements ShardOperation<Boolean> {
+    @Override
+    public List<Lookup> lookups() {
+      return done.stream().map(it -> new Lookup(new CellRef(datastore, it.key()), null)).toList();
+    }
+
+    @Override
+    public Boolean decide(DecisionContext draft) {
+      PartitionState current = draft.owner(datastore, part.range().from());
+      if (current.id() != part.id()
+          || !current.transfer().equals(part.transfer())
+          || !Objects.equals(current.notes().get(NOTE), part.notes().get(NOTE))
+          || othersHold(current, group) < mark.through) {
+        return false;
+      }
+      if (!done.isEmpty()) {
+        List<CellKey> emptied =
+            done.stream()
+                .filter(cell ->
+                    draft
+                        .head(datastore, cell.key())
+                        .filter(head -> head.position() == cell.position())
+                        .isPresent())
+                .map(CellVersion::key)
+                .toList();
+        draft.emit(
+            new Effect.Remove(
+                datastore,
+                part.id(),
+                done.stream().map(Slot::of).toList(),
+                emptied,
+                done.getLast().position(),
+                done.stream().mapToLong(CellVersion::version).max().orElseThrow()));
+      }
+      draft.emit(
+          new Effect.SetNote(
+              datastore,
+              part.id(),
+              NOTE,
+              new PartitionNote(Long.MAX_VALUE, WireCodec.encode(mark))));
+      return true;
+    }
+  }
+
+  /** Reclaims one page of each partition, and says whether any has more. */
+  public boolean step() {
+    boolean more = false;
+    for (PartitionState known : replica.state().owned(queue.datastore().id())) {
+      Optional<Sweep> sweep =
+          replica.read(
+              ReadConsistency.STALE,
+              view -> plan(view, view.owner(queue.datastore().id(), known.range().from())));
+      more |= sweep.isPresent() && replica.submit(sweep.get()) && sweep.get().cutShort();
+    }
+    return more;
+  }
+
+  private Optional<Sweep> plan(ReadView view, PartitionState part) {
+    GroupProgress standing = GroupNotes.standing(part, queue.group()).orElse(null);
+    if (standing == null || !part.settled()) {
+      return Optional.empty();
+    }
+    long after = resumeAfter(part, standing);
+    long end = Math.min(standing.main().after(), othersHold(part, queue.group().name()));
+    if (after >= end) {
+      return Optional.empty();
+    }
+    PartitionState.Segment segment =
+        part.segments().stream().filter(it -> after < it.lastPosition()).findFirst().orElse(null);
+    long datastore = queue.datastore().id();
+    if (segment == null) {
+      return Optional.empty();
+    }
+    long last = Math.min(end, segment.lastPosition());
+    PurgeCandidates room = new PurgeCandidates(PAGE_ROWS);
+    List<CellVersion> filed =
+        view
+            .query(
+                datastore,
+                reader -> reader.filedOutline(segment.partition(), after, last, PAGE_ROWS + 1))
+            .stream()
+            .takeWhile(room::take)
+            .toList();
+    Map<Bytes, Long> doneThrough =
+        standing.asides().stream()
+            .collect(Collectors.toMap(BlockedRow::row, it -> it.lane().after()));
+    List<CellVersion> done =
+        filed.stream()
+            .filter(cell -> part.range().contains(cell.key().token()))
+            .filter(cell -> cell.position() <= doneThrough.getOrDefault(cell.key().row(), end))
+            .toList();
+    boolean full = !room.whole();
+    Mark mark = Mark.of(full ? filed.getLast().position() : last, standing);
+    return Optional.of(new Sweep(datastore, part, done, mark, queue.group().name(), full));
+  }
+
+  private static long resumeAfter(PartitionState part, GroupProgress standing) {
+    PartitionNote note = part.notes().get(NOTE);
+    if (note == null) {
+      return 0;
+    }
+    Mark mark = WireCodec.decode(note.value(), Mark.class);
+    return mark.asides == Mark.of(mark.through, standing).asides ? mark.through : mark.floor;
+  }
+
+  /** Such as a backup's. The group's own hold would stop at its first dead letter. */
+  private static long othersHold(PartitionState part, String group) {
+    return part.notes().entrySet().stream()
+        .filter(note -> !note.getKey().equals(GroupDescriptor.PREFIX + group))
+        .mapToLong(note -> note.getValue().hold())
+        .min()
+        .orElse(Long.MAX_VALUE);
+  }
+}

@@ -1,0 +1,29 @@
+package dev.cellar.rpc;
+
+/**
+ * A call to another node, answered with an {@code R}. Both are records that {@link Wire} encodes.
+ */
+public interface Message<R> {
+  /** Whether it may be sent again when its outcome is unknown. */
+  default boolean repeatable() {
+    return true;
+  }
+
+  /** Whether it changes nothing, so that an unknown outcome is just a failure. */
+  default boolean readOnly() {
+    return false;
+  }
+
+  /** Whether this reply means that something which its sender asked for may have been done. */
+  default boolean tookEffect(R reply) {
+    return !readOnly();
+  }
+
+  /** A message that changes nothing. */
+  interface Query<R> extends Message<R> {
+    @Override
+    default boolean readOnly() {
+      return true;
+    }
+  }
+}

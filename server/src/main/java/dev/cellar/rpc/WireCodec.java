@@ -1,0 +1,113 @@
+package dev.cellar.rpc;
+
+import com.fasterxml.jackson.annotation.JsonAutoDetect;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.PropertyAccessor;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.SerializationFeature;
+import com.fasterxml.jackson.databind.introspect.Annotated;
+import com.fasterxml.jackson.databind.introspect.JacksonAnnotationIntrospector;
+import com.fasterxml.jackson.databind.jsontype.NamedType;
+import com.fasterxml.jackson.dataformat.smile.SmileGenerator;
+import com.fasterxml.jackson.dataformat.smile.databind.SmileMapper;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.util.Bytes;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.lang.reflect.Type;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Encodes records for the Raft log, stored state and calls between nodes: one byte of format
+ * version, then Smile. The names of stored records and of their components are part of the format.
+ * A sealed interface needs {@code @JsonTypeInfo(use = SIMPLE_NAME)} and nothing more.
+ */
+public final class WireCodec {
+  public static final int FORMAT = 2;
+
+  /** What reading an older format fails with. Only the migration knows what such data means. */
+  public static final Problem OLD_FORMAT =
+      new Problem(
+          ErrorCode.REFUSED,
+          "found data in format 1, of Cellar 0.1.0; stop every old node before starting new ones");
+
+  private static final ObjectMapper MAPPER =
+      SmileMapper.builder()
+          .disable(SmileGenerator.Feature.ENCODE_BINARY_AS_7BIT)
+          .enable(SmileGenerator.Feature.CHECK_SHARED_STRING_VALUES)
+          .disable(SerializationFeature.FAIL_ON_EMPTY_BEANS)
+          .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+          .visibility(PropertyAccessor.IS_GETTER, JsonAutoDetect.Visibility.NONE)
+          .defaultPropertyInclusion(
+              JsonInclude.Value.construct(JsonInclude.Include.NON_NULL, JsonInclude.Include.ALWAYS))
+          .annotationIntrospector(new SealedSubtypes())
+          .build();
+
+  private WireCodec() {}
+
+  public static Bytes encode(Object value) {
+    return encode(value, value.getClass());
+  }
+
+  /** A list of a sealed type needs its declared type, which the list itself has lost. */
+  public static Bytes encode(Object value, Type type) {
+    try {
+      ByteArrayOutputStream bytes = new ByteArrayOutputStream(512);
+      bytes.write(FORMAT);
+      MAPPER.writerFor(MAPPER.constructType(type)).writeValue(bytes, value);
+      return Bytes.wrap(bytes.toByteArray());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public static <T> T decode(Bytes bytes, Class<T> type) {
+    return type.cast(decode(bytes, (Type) type));
+  }
+
+  public static Object decode(Bytes bytes, Type type) {
+    byte[] array = bytes.array();
+    if (array.length > 0) {
+      checkFormat(array[0]);
+    }
+    try {
+      return MAPPER.readValue(array, 1, array.length - 1, MAPPER.constructType(type));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public static void checkFormat(byte format) {
+    if (format > FORMAT) {
+      throw ProblemException.refused(
+          "found data in format %d, but this Cellar reads up to format %d; upgrade it"
+              .formatted(format, FORMAT));
+    }
+    if (format < FORMAT) {
+      throw format == 1
+          ? OLD_FORMAT.exception()
+          : new UncheckedIOException(new IOException("there is no format " + format));
+    }
+  }
+
+  /** The type argument with which a class implements a generic interface. */
+  public static Type typeArgument(Class<?> type, Class<?> genericInterface) {
+    return MAPPER.constructType(type).findTypeParameters(genericInterface)[0];
+  }
+
+  private static final class SealedSubtypes extends JacksonAnnotationIntrospector {
+    @Override
+    public @Nullable List<NamedType> findSubtypes(Annotated annotated) {
+      Class<?> type = annotated.getRawType();
+      return type != null && type.isSealed() && type.isInterface()
+          ? Stream.of(type.getPermittedSubclasses()).map(NamedType::new).toList()
+          : null;
+    }
+  }
+}

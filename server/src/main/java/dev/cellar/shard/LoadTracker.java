@@ -1,0 +1,117 @@
+package dev.cellar.shard;
+
+import dev.cellar.catalog.NodeReport;
+import dev.cellar.model.CellKey;
+import dev.cellar.shard.state.DatastoreState;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.util.Bytes;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Measures each partition's load, its hottest shard key, and how long writes take. */
+public final class LoadTracker {
+  private static final double AVERAGE_SECONDS = 60;
+
+  /** Below this many operations a second, no key is worth naming. */
+  private static final double HOT_LOAD = 100;
+
+  private final Map<Long, Meter> meters = new ConcurrentHashMap<>();
+  private final Map<Long, HugeKey> hugeKeys = new ConcurrentHashMap<>();
+  private long measuredAt = System.nanoTime();
+  private volatile double recentNanos;
+  private volatile double usualNanos;
+
+  public void record(ShardState state, long datastore, CellKey key) {
+    DatastoreState holding = state.holdings().get(datastore);
+    PartitionState part = holding == null ? null : holding.partAt(key.token());
+    if (part != null) {
+      meters.computeIfAbsent(part.id(), _ -> new Meter()).record(key);
+    }
+  }
+
+  /** Racing updates lose a sample, which does no harm. */
+  void recordWrite(long nanos) {
+    double recent = recentNanos;
+    double usual = usualNanos;
+    recentNanos = recent + (nanos - recent) / 32;
+    usualNanos = usual == 0 ? nanos : usual + (nanos - usual) / 8192;
+  }
+
+  /** Whether writes lately take well over their usual time. */
+  public boolean latencyRaised() {
+    return recentNanos > 20e6 && recentNanos > 2 * usualNanos;
+  }
+
+  /** Names a row of the one shard key that keeps a partition from being split. */
+  public void foundHugeKey(PartitionState part, Bytes row) {
+    hugeKeys.put(part.id(), new HugeKey(row.text(), part.extent().bytes()));
+  }
+
+  /** The sizes and loads of the partitions that the shard owns. One caller at a time. */
+  List<NodeReport.PartitionLoad> report(ShardState state) {
+    long now = System.nanoTime();
+    double seconds = Math.max(1e-3, (now - measuredAt) / 1e9);
+    measuredAt = now;
+    List<NodeReport.PartitionLoad> loads =
+        state.holdings().values().stream()
+            .flatMap(holding -> holding.parts().stream())
+            .filter(PartitionState::owned)
+            .map(part ->
+                meters
+                    .computeIfAbsent(part.id(), _ -> new Meter())
+                    .report(part, seconds, hugeKeyOf(part)))
+            .toList();
+    Set<Long> owned =
+        loads.stream().map(NodeReport.PartitionLoad::partition).collect(Collectors.toSet());
+    meters.keySet().retainAll(owned);
+    hugeKeys.keySet().retainAll(owned);
+    return loads;
+  }
+
+  /** The finding lapses once the size has changed by a quarter, since other keys may have grown. */
+  private @Nullable String hugeKeyOf(PartitionState part) {
+    HugeKey found = hugeKeys.get(part.id());
+    return found != null && Math.abs(part.extent().bytes() - found.bytes) <= found.bytes / 4
+        ? found.row
+        : null;
+  }
+
+  private record HugeKey(String row, long bytes) {}
+
+  /** Finds a majority key by Boyer and Moore's vote, with a capped lead so that it can change. */
+  private static final class Meter {
+    private static final int MAX_LEAD = 1000;
+
+    private long count;
+    private double load;
+    private @Nullable CellKey candidate;
+    private int lead;
+
+    synchronized void record(CellKey key) {
+      count++;
+      if (lead == 0) {
+        candidate = key;
+      }
+      lead =
+          candidate != null && candidate.token().equals(key.token())
+              ? Math.min(MAX_LEAD, lead + 1)
+              : lead - 1;
+    }
+
+    synchronized NodeReport.PartitionLoad report(
+        PartitionState part, double seconds, @Nullable String hugeKey) {
+      load += (count / seconds - load) * (1 - Math.exp(-seconds / AVERAGE_SECONDS));
+      count = 0;
+      String hotKey =
+          candidate != null && lead > MAX_LEAD / 2 && load >= HOT_LOAD
+              ? candidate.row().text()
+              : null;
+      return new NodeReport.PartitionLoad(part.id(), part.extent().bytes(), load, hugeKey, hotKey);
+    }
+  }
+}

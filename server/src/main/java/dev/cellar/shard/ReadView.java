@@ -1,0 +1,183 @@
+package dev.cellar.shard;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.KeyRange;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.shard.retention.Trimming;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.shard.store.RecentChanges;
+import dev.cellar.shard.store.RowChangeIndex;
+import dev.cellar.shard.store.ShardStore;
+import dev.cellar.sql.CellReader;
+import dev.cellar.sql.CellTable;
+import dev.cellar.sql.Database;
+import dev.cellar.sql.LargeReads;
+import dev.cellar.util.Bytes;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A replica as one read sees it. The rows that it reads are at least as new as {@link #state}, and
+ * it is run again if ownership or the clock turn out to have moved beneath it.
+ */
+public final class ReadView {
+  private final ShardStore store;
+  private final Database database;
+  private final ShardStore.Latest latest;
+  private final ReadConsistency consistency;
+  private final long now;
+  private final long estimate;
+  private boolean clockTooOld;
+
+  /** Reads one datastore's table. */
+  public interface Query<T extends @Nullable Object> {
+    T run(CellReader reader) throws SQLException;
+  }
+
+  /** {@code now} decides what has expired. {@code estimate} is the time that it really is. */
+  public ReadView(
+      ShardStore store,
+      Database database,
+      ShardStore.Latest latest,
+      ReadConsistency consistency,
+      long now,
+      long estimate) {
+    this.store = store;
+    this.database = database;
+    this.latest = latest;
+    this.consistency = consistency;
+    this.now = now;
+    this.estimate = estimate;
+  }
+
+  public ShardState state() {
+    return latest.checkpoint().state();
+  }
+
+  /** The time at which cells count as expired. */
+  public long now() {
+    return now;
+  }
+
+  /** The partition that serves a token. Any other state turns the read away. */
+  public PartitionState owner(long datastore, Bytes token) {
+    return state().owner(datastore, token, consistency);
+  }
+
+  /**
+   * Has the read run again, on a freshly committed clock, unless the clock has reached this time.
+   */
+  public void requireClock(long time) {
+    clockTooOld |= now < Math.min(time, estimate);
+  }
+
+  public boolean expired(CellVersion cell) {
+    clockTooOld |= !cell.expiredAt(now) && cell.expiredAt(estimate);
+    return cell.expiredAt(now);
+  }
+
+  public boolean live(CellVersion cell) {
+    return !cell.deleted() && !expired(cell);
+  }
+
+  /** The latest version of each cell that has one, be it live, deleted or expired. */
+  public Map<CellKey, CellVersion> heads(long datastore, List<CellKey> keys) {
+    // A partition that was never written to has no rows, and may have no table yet.
+    List<CellKey> possible =
+        keys.stream()
+            .filter(key -> owner(datastore, key.token()).extent().lastPosition() > 0)
+            .toList();
+    if (!store.storedState().holdings().containsKey(datastore)) {
+      store.awaitWritten(latest.lastEffect());
+    }
+    Map<CellKey, CellVersion> heads =
+        store.heads().get(state().holding(datastore).table(), possible);
+    store.awaitWholeEntry(); // Or a later read could miss what this one has shown.
+    return heads;
+  }
+
+  public CellVersion load(long datastore, CellVersion cell) {
+    LargeReads.awaitTurn(cell); // Before a connection is taken, and for bodies in memory too.
+    return cell.loaded() ? cell : query(datastore, reader -> reader.load(cell));
+  }
+
+  /** Runs statements that each see the latest commit. */
+  public <T extends @Nullable Object> T query(long datastore, Query<T> query) {
+    CellTable table = written(datastore, store.rowChanges().last(datastore));
+    return database.read(sql -> query.run(new CellReader(sql, table)));
+  }
+
+  /** The version of a cell that came before this one, if it is still stored. */
+  public Optional<CellVersion> predecessor(long datastore, CellVersion cell) {
+    long wanted = cell.version() - 1;
+    Query<Optional<CellVersion>> below =
+        reader -> reader.history(cell.key(), wanted, 1).stream().findAny();
+    // Versions never change, so finding the very next lower one needs no wait for the database.
+    CellTable table = written(datastore, store.rowChanges().lastUnknown(datastore));
+    return database
+        .read(sql -> below.run(new CellReader(sql, table)))
+        .filter(found -> found.version() == wanted)
+        .or(() -> query(datastore, below));
+  }
+
+  /**
+   * Runs statements that all see the same commit, so an atomic batch is in all or in none. They may
+   * read only within {@code keys}.
+   */
+  public <T extends @Nullable Object> T queryTogether(
+      long datastore, KeyRange keys, Query<T> query) {
+    RowChangeIndex changes = store.rowChanges();
+    CellTable table =
+        written(
+            datastore,
+            keys.withinOneToken()
+                ? changes.last(datastore, keys.from().token())
+                : changes.last(datastore));
+    return database.readTogether(sql -> query.run(new CellReader(sql, table)));
+  }
+
+  /**
+   * The highest version, from {@code leastVersion} up, that expired under format 1, or 0. It hides
+   * all older ones, purged or not.
+   */
+  public long hiddenThrough(CellReader reader, CellKey key, long leastVersion) throws SQLException {
+    PartitionState.Extent extent = owner(reader.table().datastore(), key.token()).extent();
+    return extent.latestExpiry() == 0 || extent.hidingThrough() == PartitionState.Extent.HIDING_NONE
+        ? 0
+        : reader.highestExpired(key, leastVersion, extent.hidingUpTo(now));
+  }
+
+  /** Refuses to call a cell absent at a past time if its versions of then may have been trimmed. */
+  public void checkNotTrimmed(CellReader reader, CellKey key, long asOf) throws SQLException {
+    long datastore = reader.table().datastore();
+    if (owner(datastore, key.token()).notes().containsKey(Trimming.NOTE)
+        && reader.oldest(key, Long.MAX_VALUE, 1).stream()
+            .anyMatch(first -> first.version() > 1 && first.position() > asOf)) {
+      throw new ProblemException(
+          ErrorCode.PURGED,
+          "keepVersions has purged the versions of that time of row '%s', column '%s'"
+              .formatted(key.row().text(), key.column().text()));
+    }
+  }
+
+  RecentChanges recent() {
+    return store.recent();
+  }
+
+  boolean clockTooOld() {
+    return clockTooOld;
+  }
+
+  private CellTable written(long datastore, long lastChange) {
+    CellTable table = state().holding(datastore).table();
+    store.awaitWritten(Math.min(lastChange, latest.lastEffect()));
+    return table;
+  }
+}

@@ -1,0 +1,262 @@
+package dev.cellar.shard;
+
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.catalog.NodeReport;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.raft.GroupId;
+import dev.cellar.raft.GroupReplica;
+import dev.cellar.raft.RaftMember;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.MaxAgeCheck;
+import dev.cellar.shard.sequencer.PendingWrites;
+import dev.cellar.shard.sequencer.Sequencer;
+import dev.cellar.shard.sequencer.ShardClock;
+import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.shard.store.ShardStore;
+import dev.cellar.shard.store.SnapshotSender;
+import dev.cellar.sql.Database;
+import dev.cellar.util.Deadline;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** This node's open copy of a shard: where reads and operations enter. */
+public final class ShardReplica {
+  /** Shorter than a router's patience, so that the router hears why. */
+  private static final long DECIDE_MILLIS = 7000;
+
+  private final Database database;
+  private final ShardStore store;
+  private final GroupReplica group;
+  private final SnapshotSender donor;
+  private final NodeClock nodeClock;
+  private final BooleanSupplier vouched;
+  private final LoadTracker traffic = new LoadTracker();
+  private volatile @Nullable Leadership reign;
+
+  private record Leadership(Sequencer sequencer, ShardClock clock) {}
+
+  ShardReplica(
+      Database database,
+      ShardStore store,
+      GroupReplica group,
+      NodeClock nodeClock,
+      BooleanSupplier vouched) {
+    this.database = database;
+    this.store = store;
+    this.group = group;
+    this.nodeClock = nodeClock;
+    this.vouched = vouched;
+    donor = new SnapshotSender(database, store, group);
+  }
+
+  public GroupId id() {
+    return group.id();
+  }
+
+  /** The state after the last applied entry. Unless a lease says so, it may be out of date. */
+  public ShardState state() {
+    return store.state();
+  }
+
+  public LoadTracker traffic() {
+    return traffic;
+  }
+
+  /** Whether it believes that it leads. Only {@link #read} and {@link #submit} are sure. */
+  public boolean leading() {
+    return reign != null;
+  }
+
+  /** Sends the caller to the leader, unless this node believes that it leads. */
+  public void requireLeading() {
+    leadership();
+  }
+
+  /** The shard's time as it really is, which is a little ahead of the committed clock. */
+  public long estimatedClock() {
+    return estimate(store.latest());
+  }
+
+  /** Waits until the state passes a quick test, or this node stops leading. */
+  public boolean await(Predicate<ShardState> test, Deadline deadline) {
+    return store.changed().await(() -> test.test(store.state()) || reign == null, deadline);
+  }
+
+  /** Has the leader's sequencer decide an operation, and waits until that is accepted. */
+  public <R> R submit(ShardOperation<R> operation) {
+    long start = System.nanoTime();
+    R result = leadership().sequencer.submit(operation, Deadline.inMillis(DECIDE_MILLIS));
+    traffic.recordWrite(System.nanoTime() - start);
+    return result;
+  }
+
+  /** The same for a write with a request id, which a node took from its client at that time. */
+  public <R> R submit(ShardOperation<R> write, long admitted) {
+    return submit(new MaxAgeCheck<>(write, admitted, nodeClock));
+  }
+
+  /** Runs a read, which must have no effects, since it may be run twice. */
+  public <R> R read(ReadConsistency consistency, Function<ReadView, R> read) {
+    if (consistency == ReadConsistency.STALE && canServeStale()) {
+      ShardStore.Latest latest = store.latest();
+      long now = estimate(latest);
+      return checked(
+          latest, read.apply(new ReadView(store, database, latest, consistency, now, now)));
+    }
+    Leadership current = leadership();
+    if (!current.sequencer.holdsLease()) {
+      tick();
+    }
+    ShardStore.Latest latest = store.latest();
+    long committed = latest.checkpoint().state().clock();
+    ReadView view =
+        new ReadView(
+            store, database, latest, consistency, committed, current.clock.after(committed));
+    R result = read.apply(view);
+    if (view.clockTooOld()) {
+      tick();
+      latest = store.latest();
+      committed = latest.checkpoint().state().clock();
+      result = read.apply(new ReadView(store, database, latest, consistency, committed, committed));
+    }
+    return checked(latest, result);
+  }
+
+  /** Runs a read on whatever this replica has, for callers that judge its freshness themselves. */
+  public <R> R readAsIs(Function<ReadView, R> read) {
+    ShardStore.Latest latest = store.latest();
+    long now = latest.checkpoint().state().clock();
+    return checked(
+        latest, read.apply(new ReadView(store, database, latest, ReadConsistency.STALE, now, now)));
+  }
+
+  public ShardStore store() {
+    return store;
+  }
+
+  GroupReplica group() {
+    return group;
+  }
+
+  public SnapshotSender donor() {
+    return donor;
+  }
+
+  /** Starts and ends the sequencer as leadership comes and goes. */
+  void followLeadership() {
+    RaftMember member = group.member();
+    Leadership current = reign;
+    long term = member == null ? 0 : member.term();
+    // Reading the term on both sides shows that it leads in this very term.
+    boolean leads = member != null && member.leading() && member.term() == term;
+    if (current != null
+        && leads
+        && current.sequencer.term() == term
+        && !current.sequencer.ended()) {
+      return;
+    }
+    stepDown();
+    if (member != null && leads) {
+      Deadline first =
+          current != null && current.sequencer.term() == term
+              ? current.sequencer.firstProposal()
+              : Deadline.inMillis(Sequencer.FIRST_PROPOSAL_MILLIS);
+      ShardClock clock =
+          new ShardClock(nodeClock, state().clock() == 0 ? 0 : estimate(store.latest()));
+      store.leading(true);
+      reign =
+          new Leadership(
+              new Sequencer(
+                  term,
+                  member::proposeOnThisThread,
+                  state(),
+                  new PendingWrites(store.heads(), database),
+                  clock,
+                  first),
+              clock);
+    }
+  }
+
+  /** Finishes the writes in flight and passes leadership on, if there is anyone to take it. */
+  void handOver() {
+    RaftMember member = group.member();
+    stepDown();
+    if (member != null && member.leading()) {
+      member.handOver();
+    }
+  }
+
+  NodeReport.Replica report() {
+    RaftMember member = group.member();
+    boolean leads = leading();
+    NodeReport.Role role =
+        leads
+            ? NodeReport.Role.LEADER
+            : member != null
+                ? NodeReport.Role.FOLLOWER
+                : group.standingBy() ? NodeReport.Role.STANDBY : NodeReport.Role.COPYING;
+    return new NodeReport.Replica(
+        id().name(),
+        id().generation(),
+        role,
+        member == null ? store.applied().term() : member.term(),
+        store.applied().index(),
+        state().clock(),
+        member == null ? List.of() : member.voters(),
+        leads ? traffic.report(state()) : List.of());
+  }
+
+  void close() {
+    handOver();
+    donor.close();
+    group.close();
+    store.close();
+  }
+
+  private void stepDown() {
+    Leadership current = reign;
+    reign = null;
+    if (current != null) {
+      current.sequencer.close();
+      store.leading(false);
+      store.changed().raise();
+    }
+  }
+
+  private Leadership leadership() {
+    Leadership current = reign;
+    if (current == null) {
+      throw group.notLeader();
+    }
+    return current;
+  }
+
+  /** Commits an empty batch, which renews the lease and the clock. */
+  private void tick() {
+    leadership().sequencer.submit(DecisionContext::now, Deadline.inMillis(DECIDE_MILLIS));
+  }
+
+  private boolean canServeStale() {
+    return store.failure() == null
+        && vouched.getAsBoolean()
+        && (group.member() != null || group.standingBy());
+  }
+
+  /** The committed clock plus the time since it arrived, which is never ahead of the leader. */
+  private static long estimate(ShardStore.Latest latest) {
+    return latest.checkpoint().state().clock() + (System.nanoTime() - latest.atNanos()) / 1000;
+  }
+
+  /** Rows are deleted only after their handover is applied, so this shows that none were. */
+  private <R> R checked(ShardStore.Latest start, R result) {
+    if (store.latest().handovers() != start.handovers()) {
+      throw ProblemException.unavailable("partitions changed hands during the read");
+    }
+    return result;
+  }
+}

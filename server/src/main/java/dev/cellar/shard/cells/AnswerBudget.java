@@ -1,0 +1,26 @@
+package dev.cellar.shard.cells;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Outcome;
+import java.util.function.UnaryOperator;
+
+/** Keeps the bodies in one answer within a number of bytes. The first always fits. */
+final class AnswerBudget {
+  private long bytesLeft;
+  private boolean empty = true;
+
+  AnswerBudget(long bytes) {
+    bytesLeft = bytes;
+  }
+
+  Outcome add(CellVersion live, UnaryOperator<CellVersion> load) {
+    if (live.size() > bytesLeft && !empty) {
+      return Outcome.Failed.of(
+          ErrorCode.TOO_LARGE, "the answer is full; get this cell in a smaller batch");
+    }
+    empty = false;
+    bytesLeft -= live.size();
+    return new Outcome.Found(load.apply(live));
+  }
+}

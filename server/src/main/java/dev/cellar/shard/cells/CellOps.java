@@ -1,0 +1,122 @@
+package dev.cellar.shard.cells;
+
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellOp;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Outcome;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.ReadView;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.sequencer.MaxAgeCheck;
+import dev.cellar.sql.LargeReads;
+import dev.cellar.util.Deadline;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Gets and writes on one shard, decided in order as one operation. There is an outcome for each;
+ * when an atomic batch fails, each is {@link Outcome.Aborted}.
+ *
+ * @param answerBytes gets past this many bytes of bodies fail, each by itself
+ * @param admitted see {@link MaxAgeCheck}; 0 for reads that need no decision
+ */
+public record CellOps(
+    long datastore,
+    List<CellOp> ops,
+    boolean atomic,
+    ReadConsistency consistency,
+    long answerBytes,
+    long admitted)
+    implements Message<List<Outcome>> {
+
+  @Override
+  public boolean readOnly() {
+    return ops.stream().noneMatch(CellOp::writes);
+  }
+
+  @Override
+  public boolean repeatable() {
+    return ops.stream().allMatch(CellOp::repeatable);
+  }
+
+  public List<Outcome> run(ShardReplica replica) {
+    List<Outcome> outcomes =
+        readOnly() && !atomic ? replica.read(consistency, this::read) : write(replica);
+    ops.forEach(op -> replica.traffic().record(replica.state(), datastore, op.key()));
+    return outcomes;
+  }
+
+  private List<Outcome> read(ReadView view) {
+    Map<CellKey, CellVersion> heads = view.heads(datastore, ops.stream().map(CellOp::key).toList());
+    AnswerBudget answer = new AnswerBudget(answerBytes);
+    List<Outcome> outcomes = new ArrayList<>(ops.size());
+    for (CellOp op : ops) {
+      CellVersion head = heads.get(op.key());
+      outcomes.add(
+          head == null || !view.live(head)
+              ? Outcome.ABSENT
+              : answer.add(head, cell -> view.load(datastore, cell)));
+    }
+    return outcomes;
+  }
+
+  /**
+   * The size of the stored bodies that the sequencer will read, so that a small request on large
+   * cells is admitted by its real cost. A get also waits here for its turn at large bodies, since
+   * the sequencer cannot.
+   */
+  private long storedBytes(ShardReplica replica) {
+    List<CellOp> readers =
+        ops.stream().filter(op -> !op.writes() || op.kind() == CellOp.Kind.PATCH).toList();
+    if (readers.isEmpty()) {
+      return 0;
+    }
+    replica.requireLeading();
+    List<CellKey> keys = readers.stream().map(CellOp::key).toList();
+    Map<CellKey, CellVersion> heads = replica.readAsIs(view -> view.heads(datastore, keys));
+    long bytes = 0;
+    for (CellOp op : readers) {
+      CellVersion head = heads.get(op.key());
+      if (head != null) {
+        bytes += head.size();
+        if (!op.writes()) {
+          LargeReads.awaitTurn(head);
+        }
+      }
+    }
+    return bytes;
+  }
+
+  /** Old versions never change, so the few that a decision turns on are read outside of it. */
+  private List<Outcome> write(ShardReplica replica) {
+    int writes = (int) ops.stream().filter(CellOp::writes).count();
+    long wait =
+        writes == 0 ? 0 : replica.store().pace().reserve(datastore, writes, System.nanoTime());
+    if (wait > 0) {
+      new Deadline(System.nanoTime() + wait).pause(Math.ceilDiv(wait, 1_000_000));
+    }
+    long storedBytes = storedBytes(replica);
+    Map<Integer, Outcome> oldVersions = new HashMap<>();
+    while (true) {
+      try {
+        return replica.submit(
+            new CellDecision(this, Map.copyOf(oldVersions), storedBytes), admitted);
+      } catch (CellDecision.NeedsOldVersions needs) {
+        for (int index : needs.indexes()) {
+          CellOp op = ops.get(index);
+          Optional<CellVersion> stored =
+              replica.read(
+                  ReadConsistency.STRONG,
+                  view ->
+                      new ReadVersion(datastore, op.key(), op.version(), 0, ReadConsistency.STRONG)
+                          .find(view, cell -> CellDecision.mayHaveWritten(op, cell)));
+          oldVersions.put(index, CellDecision.repeatOf(op, stored));
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,44 @@
+package dev.cellar.shard.cells;
+
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.KeyRange;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.ShardReplica;
+import java.util.List;
+
+/** Reads a cell's versions from one downwards, tombstones included and expired ones left out. */
+public record ReadHistory(
+    long datastore, CellKey key, long fromVersion, int limit, ReadConsistency consistency)
+    implements Message.Query<ReadHistory.Page> {
+
+  /** {@code more} says whether older versions follow. */
+  public record Page(List<CellVersion> cells, boolean more) {}
+
+  public Page run(ShardReplica replica) {
+    return replica.read(
+        consistency,
+        view -> {
+          view.owner(datastore, key.token());
+          return view.queryTogether(
+              datastore,
+              KeyRange.row(key.token(), key.row()),
+              reader -> {
+                List<CellVersion> found = reader.unexpired(key, fromVersion, view.now(), limit + 1);
+                long hidden =
+                    found.isEmpty()
+                        ? 0
+                        : view.hiddenThrough(reader, key, found.getLast().version());
+                List<CellVersion> visible =
+                    found.stream()
+                        .filter(cell -> !view.expired(cell) && cell.version() > hidden)
+                        .toList();
+                List<CellVersion> page =
+                    reader.loadUpTo(
+                        visible.subList(0, Math.min(limit, visible.size())), Scan.PAGE_BYTES);
+                return new Page(page, page.size() < visible.size());
+              });
+        });
+  }
+}

@@ -1,0 +1,49 @@
+package dev.cellar.shard.cells;
+
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.KeyRange;
+import dev.cellar.model.Outcome;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.ReadView;
+import dev.cellar.shard.ShardReplica;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** Reads one live version of a cell: by number or, if that is 0, as of a time. */
+public record ReadVersion(
+    long datastore, CellKey key, long version, long asOf, ReadConsistency consistency)
+    implements Message.Query<Outcome> {
+  public Outcome run(ShardReplica replica) {
+    return replica.read(
+        consistency,
+        view ->
+            find(view, _ -> true)
+                .filter(cell -> !cell.deleted())
+                .<Outcome>map(Outcome.Found::new)
+                .orElse(Outcome.ABSENT));
+  }
+
+  /** The version or its tombstone, unless expiry hides it. A large body is read if wanted. */
+  Optional<CellVersion> find(ReadView view, Predicate<CellVersion> bodyWanted) {
+    view.owner(datastore, key.token());
+    view.requireClock(asOf);
+    return view.queryTogether(
+        datastore,
+        KeyRange.row(key.token(), key.row()),
+        reader -> {
+          Optional<CellVersion> found =
+              version != 0 ? reader.version(key, version) : reader.asOf(key, asOf);
+          if (found.isEmpty() && version == 0) {
+            view.checkNotTrimmed(reader, key, asOf);
+          }
+          if (found.isEmpty()
+              || view.expired(found.get())
+              || view.hiddenThrough(reader, key, found.get().version()) > 0) {
+            return Optional.empty();
+          }
+          return Optional.of(bodyWanted.test(found.get()) ? reader.load(found.get()) : found.get());
+        });
+  }
+}

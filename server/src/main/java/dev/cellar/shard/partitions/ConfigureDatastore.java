@@ -1,0 +1,60 @@
+package dev.cellar.shard.partitions;
+
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.Partition;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.state.DatastoreDefinition;
+import dev.cellar.shard.state.DatastoreState;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionState;
+import java.util.List;
+
+/**
+ * Tells a shard of a datastore's creation, new settings or end. It can be repeated, and does
+ * nothing once it is out of date.
+ *
+ * @param first the partitions that this shard starts with, which count only at creation
+ */
+public record ConfigureDatastore(
+    DatastoreDefinition definition, List<Partition> first, boolean dropped)
+    implements Message<Boolean> {
+  public static ConfigureDatastore of(DatastoreDescriptor datastore, String shard) {
+    List<Partition> first =
+        datastore.state() == DatastoreDescriptor.State.CREATING
+            ? datastore.partitions().stream()
+                .filter(partition -> partition.shard().equals(shard))
+                .toList()
+            : List.of();
+    return new ConfigureDatastore(
+        DatastoreDefinition.of(datastore),
+        first,
+        datastore.state() == DatastoreDescriptor.State.DROPPING);
+  }
+
+  public Boolean run(ShardReplica replica) {
+    replica.submit(this::decide);
+    replica.store().flush();
+    return true;
+  }
+
+  public Boolean decide(DecisionContext draft) {
+    long id = definition.id();
+    DatastoreState known = draft.state().holdings().get(id);
+    if (draft.state().past().droppedDatastores().contains(id)) {
+      return true;
+    }
+    if (dropped) {
+      draft.emit(new Effect.Drop(id));
+    } else if (known == null || known.definition().revision() < definition.revision()) {
+      draft.emit(new Effect.Define(definition));
+      if (known == null) {
+        first.forEach(partition ->
+            draft.emit(
+                new Effect.SetPart(id, PartitionState.empty(partition.id(), partition.range()))));
+      }
+    }
+    return true;
+  }
+}

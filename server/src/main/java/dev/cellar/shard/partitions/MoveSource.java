@@ -1,0 +1,194 @@
+package dev.cellar.shard.partitions;
+
+import dev.cellar.catalog.Move;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.RequestId;
+import dev.cellar.model.RequestRecord;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.PartitionChanges;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.sql.RequestTable;
+import dev.cellar.sql.Sql;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * A move as the shard that gives the partition up decides it. Every step names the move and can be
+ * repeated. The fence is lifted only once the target has committed that it will never take over.
+ */
+public record MoveSource(Move move) {
+  private static final int PAGE_ROWS = 2000;
+  private static final long PAGE_BYTES = 1 << 20;
+
+  /** Where a move stands. */
+  public enum Stand {
+    UNDER_WAY,
+    MOVED,
+    ABORTED
+  }
+
+  /** Asks any replica of the source for what a partition holds after a position. */
+  public record Export(Move move, long after) implements Message.Query<Page> {
+    public Page run(ShardReplica replica) {
+      return replica.readAsIs(view -> {
+        // From the move's beginning nothing is purged, so a replica that has seen it will do.
+        PartitionState part =
+            new MoveSource(move)
+                .leaving(view.state())
+                .orElseThrow(() ->
+                    ProblemException.unavailable("this replica has not begun move " + move.id()));
+        PartitionChanges changes =
+            PartitionChanges.read(
+                view, move.datastore(), part, after, _ -> true, PAGE_ROWS, PAGE_BYTES);
+        return after >= part.extent().lastPosition()
+            ? new Page(changes, List.of(), part)
+            : view.query(move.datastore(), reader -> withRequests(reader.sql(), part, changes));
+      });
+    }
+
+    /** Adds the requests of the same positions, and shortens the page if they are too many. */
+    private Page withRequests(Sql sql, PartitionState part, PartitionChanges changes)
+        throws SQLException {
+      List<RequestRecord> requests = new ArrayList<>();
+      long reached = changes.through();
+      for (PartitionState.Segment segment :
+          part.segments().stream().filter(it -> it.lastPosition() > after).toList()) {
+        for (RequestId.Lifetime lifetime : RequestId.Lifetime.values()) {
+          List<RequestRecord> filed =
+              RequestTable.filed(
+                  sql,
+                  lifetime,
+                  segment.partition(),
+                  after,
+                  Math.min(reached, segment.lastPosition()),
+                  PAGE_ROWS);
+          requests.addAll(filed);
+          reached = filed.size() == PAGE_ROWS ? filed.getLast().position() : reached;
+        }
+      }
+      long through = reached;
+      return new Page(
+          new PartitionChanges(
+              changes.cells().stream().filter(cell -> cell.position() <= through).toList(),
+              through,
+              changes.complete() && through == changes.through()),
+          requests.stream()
+              .filter(it -> it.position() <= through && part.range().contains(it.token()))
+              .toList(),
+          part);
+    }
+  }
+
+  /** Changes, the requests that made them, and the partition's record at the end of its changes. */
+  public record Page(PartitionChanges changes, List<RequestRecord> requests, PartitionState part) {}
+
+  /** The partition, while this move is taking it away. */
+  public Optional<PartitionState> leaving(ShardState state) {
+    return part(state)
+        .filter(part ->
+            part.leaving()
+                && part.transfer().move() == move.id()
+                && part.status() != PartitionState.Status.RELEASED);
+  }
+
+  /** Holds back splits and purges, so that a copy can be staged. */
+  public Stand begin(DecisionContext draft) {
+    if (!draft.state().past().ended(move.id()) && leaving(draft.state()).isEmpty()) {
+      PartitionState part =
+          part(draft.state())
+              .filter(PartitionState::settled)
+              .orElseThrow(() ->
+                  ProblemException.refused(
+                      "partition " + move.partition() + " is not at rest on " + move.from()));
+      set(draft, part, PartitionState.Status.OWNED);
+    }
+    return stand(draft.state());
+  }
+
+  /** Stops the partition's writes and strong reads. */
+  public Stand fence(DecisionContext draft) {
+    leaving(draft.state())
+        .filter(part -> part.status() == PartitionState.Status.OWNED)
+        .ifPresent(part -> set(draft, part, PartitionState.Status.FENCED));
+    return stand(draft.state());
+  }
+
+  /** Gives the partition up. The target must have committed that it owns it. */
+  public Stand release(DecisionContext draft) {
+    leaving(draft.state())
+        .ifPresent(part -> {
+          set(draft, part, PartitionState.Status.RELEASED);
+          draft.emit(new Effect.EndMove(move.id()));
+        });
+    return stand(draft.state());
+  }
+
+  /**
+   * Owns a released partition again, whose rows stay until the map names the target. The target
+   * must have answered that it lost the take-over.
+   */
+  public Stand takeBack(DecisionContext draft) {
+    part(draft.state())
+        .filter(part ->
+            part.status() == PartitionState.Status.RELEASED && part.transfer().move() == move.id())
+        .ifPresent(part ->
+            draft.emit(
+                new Effect.SetPart(
+                    move.datastore(),
+                    part.in(PartitionState.Status.OWNED, PartitionState.Transfer.NONE))));
+    return stand(draft.state());
+  }
+
+  /** Ends the move. A fenced partition stays so unless the target has abandoned the move. */
+  public Stand abort(DecisionContext draft, boolean targetAbandoned) {
+    Optional<PartitionState> leaving = leaving(draft.state());
+    boolean fenced =
+        leaving.filter(part -> part.status() == PartitionState.Status.FENCED).isPresent();
+    boolean ended = ended(draft.state());
+    if (!ended && !holds(draft.state())) {
+      // It never began here. Recorded as ended, it would pass for a move that took place.
+      return Stand.ABORTED;
+    }
+    if (!ended && (targetAbandoned || !fenced)) {
+      leaving.ifPresent(part ->
+          draft.emit(
+              new Effect.SetPart(
+                  move.datastore(),
+                  part.in(PartitionState.Status.OWNED, PartitionState.Transfer.NONE))));
+      draft.emit(new Effect.EndMove(move.id()));
+    }
+    return stand(draft.state());
+  }
+
+  private Stand stand(ShardState state) {
+    if (!ended(state)) {
+      return Stand.UNDER_WAY;
+    }
+    return holds(state) ? Stand.ABORTED : Stand.MOVED;
+  }
+
+  /** All old ids count as ended, but a slow move may outlast thousands of later ones. */
+  private boolean ended(ShardState state) {
+    return state.past().ended(move.id()) && leaving(state).isEmpty();
+  }
+
+  private boolean holds(ShardState state) {
+    return part(state).filter(part -> part.status() != PartitionState.Status.RELEASED).isPresent();
+  }
+
+  private Optional<PartitionState> part(ShardState state) {
+    return state.holding(move.datastore()).part(move.partition());
+  }
+
+  private void set(DecisionContext draft, PartitionState part, PartitionState.Status status) {
+    draft.emit(
+        new Effect.SetPart(
+            move.datastore(), part.in(status, new PartitionState.Transfer(move.id(), move.to()))));
+  }
+}

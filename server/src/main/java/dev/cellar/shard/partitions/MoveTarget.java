@@ -1,0 +1,199 @@
+package dev.cellar.shard.partitions;
+
+import dev.cellar.catalog.Move;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.TokenRange;
+import dev.cellar.raft.GroupId;
+import dev.cellar.rpc.Message;
+import dev.cellar.rpc.Rpc;
+import dev.cellar.shard.PartitionChanges;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.DatastoreDefinition;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.util.Deadline;
+import java.util.List;
+import java.util.Optional;
+
+/** A move as the shard that takes the partition decides it. Every step can be repeated. */
+public final class MoveTarget {
+  private MoveTarget() {}
+
+  /**
+   * How far the target has got.
+   *
+   * @param bytes what the last step copied
+   * @param level whether the last step reached the end of what its donor had
+   */
+  public record Progress(MoveSource.Stand stand, long position, long bytes, boolean level) {}
+
+  /** Makes room for the copy. It waits until an earlier copy of those tokens has been deleted. */
+  public record Stage(Move move, DatastoreDefinition definition, TokenRange range)
+      implements Message<Progress>, ShardOperation<Progress> {
+    @Override
+    public Progress decide(DecisionContext draft) {
+      if (arriving(draft.state(), move).isEmpty() && !draft.state().past().ended(move.id())) {
+        new ConfigureDatastore(definition, List.of(), false).decide(draft);
+        if (draft.state().holding(move.datastore()).parts().stream()
+            .anyMatch(part -> part.range().overlaps(range))) {
+          throw ProblemException.unavailable(
+              "an earlier copy of partition " + move.partition() + " is still being deleted");
+        }
+        set(
+            draft,
+            move,
+            PartitionState.empty(move.partition(), range),
+            PartitionState.Status.STAGING);
+      }
+      return progress(draft.state(), move, 0, false);
+    }
+  }
+
+  /**
+   * Copies the next page from a replica of the source. A page that ends a fenced partition makes
+   * this shard its owner.
+   */
+  public record Pull(Move move, String donor, GroupId source) implements Message<Progress> {
+    public Progress run(ShardReplica replica, Rpc rpc) {
+      Progress before =
+          replica.read(ReadConsistency.STRONG, view -> progress(view.state(), move, 0, false));
+      if (before.stand != MoveSource.Stand.UNDER_WAY) {
+        return before;
+      }
+      MoveSource.Page page;
+      try {
+        page =
+            rpc.call(
+                donor,
+                source.scope(),
+                new MoveSource.Export(move, before.position),
+                Deadline.inMillis(5000));
+      } catch (ProblemException e) {
+        throw ProblemException.refused(donor + " gave no page: " + e.getMessage());
+      }
+      return replica.submit(new Take(move, before.position, page));
+    }
+  }
+
+  public record Take(Move move, long after, MoveSource.Page page)
+      implements ShardOperation<Progress> {
+    @Override
+    public long bytes() {
+      return 256 + page.changes().cells().stream().mapToLong(CellVersion::weight).sum();
+    }
+
+    @Override
+    public Progress decide(DecisionContext draft) {
+      if (arriving(draft.state(), move)
+          .filter(part ->
+              part.status() == PartitionState.Status.STAGING
+                  && part.extent().lastPosition() == after)
+          .isEmpty()) {
+        return progress(draft.state(), move, 0, false);
+      }
+      PartitionChanges changes = page.changes();
+      changes
+          .cells()
+          .forEach(cell ->
+              draft.emit(new Effect.Append(move.datastore(), cell.filedUnder(move.partition()))));
+      page.requests()
+          .forEach(
+              request -> draft.emit(new Effect.Remember(request.filedUnder(move.partition()))));
+      PartitionState staged = arriving(draft.state(), move).orElseThrow();
+      // Notes that do not fit beside a large cell come with the next page, which is empty.
+      if (changes.complete()
+          && page.part().status() == PartitionState.Status.FENCED
+          && draft.hasRoomFor(
+              new Effect.SetPart(move.datastore(), page.part()).bytes()
+                  + new Effect.EndMove(move.id()).bytes())) {
+        draft.advanceClock(changes.through());
+        PartitionState.Extent extent = page.part().extent();
+        if (extent.hidingThrough() == PartitionState.Extent.HIDING_UNFIXED) {
+          extent = extent.hiding(changes.through());
+        }
+        set(
+            draft,
+            move,
+            staged.with(extent.weighing(staged.extent().bytes())).with(page.part().notes()),
+            PartitionState.Status.OWNED);
+        draft.emit(new Effect.EndMove(move.id()));
+      } else {
+        set(
+            draft,
+            move,
+            staged.with(staged.extent().reaching(changes.through())),
+            PartitionState.Status.STAGING);
+      }
+      return progress(draft.state(), move, bytes(), changes.complete());
+    }
+  }
+
+  /** Commits never to take the partition over, unless that has already happened. */
+  public record Abandon(Move move) implements Message<Progress>, ShardOperation<Progress> {
+    @Override
+    public Progress decide(DecisionContext draft) {
+      arriving(draft.state(), move)
+          .filter(part -> part.status() == PartitionState.Status.STAGING)
+          .ifPresent(part -> set(draft, move, part, PartitionState.Status.RELEASED));
+      if (!draft.state().past().ended(move.id())) {
+        draft.emit(new Effect.EndMove(move.id()));
+      }
+      return progress(draft.state(), move, 0, false);
+    }
+  }
+
+  /**
+   * Asks whether this shard owns a partition that the source has released. One that was rebuilt
+   * from a survivor which had missed the take-over does not, and gives up the part that it has.
+   */
+  public record Confirm(Move move) implements Message<Boolean>, ShardOperation<Boolean> {
+    @Override
+    public Boolean decide(DecisionContext draft) {
+      if (Optional.ofNullable(draft.state().holdings().get(move.datastore()))
+          .flatMap(holding -> holding.part(move.partition()))
+          .filter(PartitionState::owned)
+          .isPresent()) {
+        return true;
+      }
+      if (draft.state().past().ended(move.id())) {
+        throw ProblemException.refused(
+            "partition " + move.partition() + " has split or moved on since it arrived");
+      }
+      arriving(draft.state(), move)
+          .ifPresent(part -> set(draft, move, part, PartitionState.Status.RELEASED));
+      return false;
+    }
+  }
+
+  private static Optional<PartitionState> arriving(ShardState state, Move move) {
+    return Optional.ofNullable(state.holdings().get(move.datastore()))
+        .flatMap(holding -> holding.part(move.partition()))
+        .filter(part ->
+            part.transfer().equals(new PartitionState.Transfer(move.id(), null))
+                && part.status() != PartitionState.Status.RELEASED);
+  }
+
+  private static Progress progress(ShardState state, Move move, long bytes, boolean level) {
+    Optional<PartitionState> part = arriving(state, move);
+    if (part.isEmpty()) {
+      return new Progress(MoveSource.Stand.ABORTED, 0, 0, false);
+    }
+    MoveSource.Stand stand =
+        part.get().status() == PartitionState.Status.STAGING
+            ? MoveSource.Stand.UNDER_WAY
+            : MoveSource.Stand.MOVED;
+    return new Progress(stand, part.get().extent().lastPosition(), bytes, level);
+  }
+
+  private static void set(
+      DecisionContext draft, Move move, PartitionState part, PartitionState.Status status) {
+    draft.emit(
+        new Effect.SetPart(
+            move.datastore(), part.in(status, new PartitionState.Transfer(move.id(), null))));
+  }
+}

@@ -1,0 +1,184 @@
+package dev.cellar.shard.partitions;
+
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.Move;
+import dev.cellar.catalog.Node;
+import dev.cellar.error.ProblemException;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.ShardHost;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.state.DatastoreDefinition;
+import dev.cellar.shard.state.DatastoreState;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.util.BackgroundTasks;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Loop;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.Iterator;
+
+/**
+ * On a shard's leader: takes its leaving partitions through staging and cut-over. It works from the
+ * shard's own state, so a fence is resolved even while the catalog has no leader.
+ */
+public final class PartitionMover implements AutoCloseable {
+  private static final long CALL_MILLIS = 10_000;
+
+  /** A tail this small is copied behind the fence. */
+  private static final long TAIL_BYTES = 256 << 10;
+
+  /** Under writes so heavy that the tail never gets small, the cut-over comes after this many. */
+  private static final int MAX_TAILS = 20;
+
+  /** Begins a move, or aborts it if that is its phase, and answers where it stands. */
+  public record DriveMove(Move move) implements Message<MoveSource.Stand> {}
+
+  /** Undoes a release whose target has lost the take-over. */
+  public record TakeBack(Move move) implements Message<MoveSource.Stand> {}
+
+  private final ShardHost host;
+  private final ClusterDirectory directory;
+  private final String address;
+  private final BackgroundTasks tasks = new BackgroundTasks();
+  private final Loop loop = new Loop("mover", this::look);
+
+  public PartitionMover(ShardHost host, ClusterDirectory directory, String address) {
+    this.host = host;
+    this.directory = directory;
+    this.address = address;
+    host.serve(DriveMove.class, (drive, replica) -> drive(drive.move, replica));
+    host.serve(
+        TakeBack.class, (back, replica) -> replica.submit(new MoveSource(back.move)::takeBack));
+  }
+
+  public void start() {
+    loop.start();
+  }
+
+  @Override
+  public void close() {
+    loop.close();
+    tasks.close();
+  }
+
+  private MoveSource.Stand drive(Move move, ShardReplica replica) {
+    MoveSource source = new MoveSource(move);
+    if (move.phase() == Move.Phase.COPYING) {
+      MoveSource.Stand stand = replica.submit(source::begin);
+      loop.wake();
+      return stand;
+    }
+    MoveSource.Stand stand = replica.submit(draft -> source.abort(draft, false));
+    return stand == MoveSource.Stand.UNDER_WAY
+        ? conclude(source, replica, ask(move, new MoveTarget.Abandon(move)))
+        : stand;
+  }
+
+  private long look() {
+    ShardReplica replica = host.replica();
+    if (replica != null && replica.leading()) {
+      for (DatastoreState holding : replica.state().holdings().values()) {
+        for (PartitionState part : holding.parts()) {
+          String to = part.transfer().to();
+          if (to != null && part.status() != PartitionState.Status.RELEASED) {
+            Move move =
+                new Move(
+                    part.transfer().move(),
+                    holding.definition().id(),
+                    part.id(),
+                    replica.id().name(),
+                    to,
+                    Move.Phase.COPYING);
+            tasks.ensure(
+                "move " + move.id(),
+                () -> carry(new MoveSource(move), replica, holding.definition(), part));
+          }
+        }
+      }
+    }
+    return 100;
+  }
+
+  private void carry(
+      MoveSource source,
+      ShardReplica replica,
+      DatastoreDefinition definition,
+      PartitionState part) {
+    Move move = source.move();
+    PausePoints.reach("begun");
+    MoveTarget.Progress progress = ask(move, new MoveTarget.Stage(move, definition, part.range()));
+    Iterator<String> donors =
+        part.extent().bytes() > TAIL_BYTES && part.status() == PartitionState.Status.OWNED
+            ? donors(move)
+            : Collections.emptyIterator();
+    String donor = donors.hasNext() ? donors.next() : address;
+    boolean fenced = part.status() == PartitionState.Status.FENCED;
+    for (int tails = 0; progress.stand() == MoveSource.Stand.UNDER_WAY; ) {
+      if (tasks.closed() || !replica.leading() || source.leaving(replica.state()).isEmpty()) {
+        return;
+      }
+      long start = System.nanoTime();
+      try {
+        progress = ask(move, new MoveTarget.Pull(move, donor, replica.id()));
+      } catch (ProblemException e) {
+        if (donor.equals(address)) {
+          throw e;
+        }
+        donor = donors.hasNext() ? donors.next() : address;
+        continue;
+      }
+      if (!fenced && progress.position() < part.extent().lastPosition()) {
+        PausePoints.reach("copying");
+        throttle(replica, progress.bytes(), start);
+        if (progress.level()) {
+          donor = donors.hasNext() ? donors.next() : address; // This one trails, perhaps for good.
+        }
+      } else if (!fenced && progress.level() && !donor.equals(address)) {
+        donor = address;
+      } else if (!fenced
+          && progress.level()
+          && (progress.bytes() <= TAIL_BYTES || ++tails == MAX_TAILS)) {
+        PausePoints.reach("staged");
+        fenced = replica.submit(source::fence) == MoveSource.Stand.UNDER_WAY;
+        PausePoints.reach("fenced");
+      }
+    }
+    PausePoints.reach("taken");
+    conclude(source, replica, progress);
+    PausePoints.reach("released");
+  }
+
+  private static MoveSource.Stand conclude(
+      MoveSource source, ShardReplica replica, MoveTarget.Progress target) {
+    return replica.submit(draft ->
+        target.stand() == MoveSource.Stand.MOVED
+            ? source.release(draft)
+            : source.abort(draft, true));
+  }
+
+  /** Only what was there at the start is throttled, or a busy partition might never catch up. */
+  private void throttle(ShardReplica replica, long bytes, long startNanos) {
+    long rate =
+        directory.catalog().settings().moveRate() / (replica.traffic().latencyRaised() ? 4 : 1);
+    Deadline due = new Deadline(startNanos + bytes * 1_000_000_000L / Math.max(1, rate));
+    due.pause(Integer.MAX_VALUE);
+  }
+
+  /**
+   * The shard's other replicas, standbys first, which spares its leader the bulk of the reading.
+   */
+  private Iterator<String> donors(Move move) {
+    Catalog catalog = directory.catalog();
+    return catalog.nodesOf(move.from()).stream()
+        .filter(node -> !node.address().equals(address))
+        .sorted(Comparator.comparing(node -> catalog.votersOf(move.from()).includes(node.id())))
+        .map(Node::address)
+        .toList()
+        .iterator();
+  }
+
+  private MoveTarget.Progress ask(Move move, Message<MoveTarget.Progress> message) {
+    return directory.callLeader(move.to(), message, Deadline.inMillis(CALL_MILLIS));
+  }
+}

@@ -1,0 +1,251 @@
+package dev.cellar.shard.retention;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Erasure;
+import dev.cellar.model.KeyRange;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionNote;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.sql.CellReader;
+import dev.cellar.sql.Slot;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Removes a row with all its history, a page of columns at a time. Each cell gets a tombstone, and
+ * its versions go once the indexes have heard of that. What stays is described at {@link Erasure}.
+ *
+ * <p>It is no purge: the partition's purge mark and purged version stay as they are.
+ */
+public record EraseRow(long datastore, Bytes token, Bytes row) implements Message<EraseRow.Erased> {
+  /** The notes of indexers start with this. */
+  public static final String INDEX_NOTES = "index/";
+
+  /** The note with the time of a partition's last erasure under format 1, which left no record. */
+  public static final String TRACE = "erased";
+
+  /** The note with the time at which an erasure last took versions from a partition. */
+  static final String NOTE = "erasing";
+
+  /** The least time that a delete stays, for readers of the feed, which hold nothing back. */
+  static final long DELETE_MICROS = 60_000_000;
+
+  private static final int PAGE_ROWS = 1000;
+  private static final long INDEXES_MILLIS = 4000;
+
+  /** How many versions this attempt removed. */
+  public record Erased(long versions) {}
+
+  /** When an erasure last took versions from the partition, or 0. */
+  public static long lastErasure(PartitionState part) {
+    PartitionNote note = part.notes().get(NOTE);
+    return note == null ? 0 : note.value().leadingLong();
+  }
+
+  public Erased run(ShardReplica replica) {
+    if (!replica.read(ReadConsistency.STRONG, view -> view.owner(datastore, token).settled())) {
+      throw ProblemException.unavailable(
+          "the row's partition is moving; erase it once the move is over");
+    }
+    try {
+      // Before the first page, so that every cell that this record covers is then erased.
+      replica.submit(draft -> {
+        if (isUsers(draft, datastore)) {
+          record(draft, datastore, Erasure.wholeRow(token, row));
+        }
+        return true;
+      });
+      long removed = 0;
+      for (KeyRange rest = KeyRange.row(token, row); ; ) {
+        List<CellVersion> page = page(replica, rest);
+        if (page.isEmpty()) {
+          replica.store().flush();
+          return new Erased(removed);
+        }
+        Deleted deleted = replica.submit(new Delete(datastore, page));
+        removed += remove(replica, deleted.tombstones) - deleted.again;
+        rest = rest.past(page.getLast().key(), false);
+      }
+    } catch (ProblemException e) {
+      throw new ProblemException(
+          ErrorCode.OUTCOME_UNKNOWN,
+          "the row may be deleted without being erased, so erase it again: " + e.getMessage());
+    }
+  }
+
+  private List<CellVersion> page(ShardReplica replica, KeyRange range) {
+    return replica.read(
+        ReadConsistency.STRONG,
+        view -> {
+          view.owner(datastore, token);
+          return view.query(datastore, reader -> reader.outline(range, null, PAGE_ROWS));
+        });
+  }
+
+  /** Removes the cells' versions up to their tombstones, and returns how many there were. */
+  private long remove(ShardReplica replica, Map<CellKey, CellVersion> tombstones) {
+    long last = tombstones.values().stream().mapToLong(CellVersion::position).max().orElse(0);
+    List<CellReader.Window> windows =
+        tombstones.values().stream()
+            .map(it -> new CellReader.Window(it.key(), it.version(), 4))
+            .toList();
+    replica.await(
+        state -> indexed(state.owner(datastore, token, ReadConsistency.STALE), last),
+        Deadline.inMillis(INDEXES_MILLIS));
+    long removed = 0;
+    for (boolean whole = windows.isEmpty(); !whole; ) {
+      Take take =
+          replica.read(
+              ReadConsistency.STRONG,
+              view -> {
+                PurgeCandidates victims = new PurgeCandidates(2 * PAGE_ROWS);
+                PartitionState part = view.owner(datastore, token);
+                List<CellVersion> versions =
+                    view.query(
+                        datastore,
+                        reader ->
+                            victims.takeOldest(
+                                reader,
+                                windows,
+                                cell ->
+                                    cell.position()
+                                        <= requireNonNull(tombstones.get(cell.key())).position()));
+                return new Take(datastore, part, versions, tombstones, last, victims.whole());
+              });
+      removed += replica.submit(take);
+      whole = take.whole;
+    }
+    return removed;
+  }
+
+  private static boolean indexed(PartitionState part, long position) {
+    return part.notes().entrySet().stream()
+        .allMatch(
+            note -> !note.getKey().startsWith(INDEX_NOTES) || note.getValue().hold() >= position);
+  }
+
+  private static boolean isUsers(DecisionContext draft, long datastore) {
+    return DatastoreDescriptor.isUserName(draft.state().holding(datastore).definition().name());
+  }
+
+  private static void record(DecisionContext draft, long datastore, CellKey erased) {
+    PartitionState part = draft.owner(datastore, erased.token());
+    CellVersion record =
+        Erasure.record(erased, part.range().from(), part.id(), draft.nextPosition());
+    draft.emit(new Effect.Append(datastore, record));
+    draft.advanceClock(record.position());
+  }
+
+  /** {@code again} counts the cells that had been deleted before. */
+  private record Deleted(Map<CellKey, CellVersion> tombstones, int again) {}
+
+  /**
+   * Gives each cell a tombstone and the record of its erasure. A deleted cell gets a new tombstone
+   * too, since only one that expires is found by purging once it has been detached.
+   */
+  private record Delete(long datastore, List<CellVersion> versions)
+      implements ShardOperation<Deleted> {
+    @Override
+    public List<Lookup> lookups() {
+      return Removal.lookups(datastore, versions);
+    }
+
+    @Override
+    public long bytes() {
+      return 1024L * versions.size();
+    }
+
+    @Override
+    public Deleted decide(DecisionContext draft) {
+      Map<CellKey, CellVersion> tombstones = new LinkedHashMap<>();
+      int again = 0;
+      for (CellKey key : versions.stream().map(CellVersion::key).distinct().toList()) {
+        Optional<CellVersion> head = draft.head(datastore, key);
+        if (head.isPresent()) {
+          again += head.get().deleted() ? 1 : 0;
+          tombstones.put(
+              key, draft.append(datastore, key, head.get().version() + 1, null, DELETE_MICROS));
+          record(draft, datastore, key);
+        }
+      }
+      return new Deleted(tombstones, again);
+    }
+  }
+
+  /**
+   * Deletes the oldest versions of some cells, and detaches the erasure's tombstones among them.
+   */
+  private record Take(
+      long datastore,
+      PartitionState part,
+      List<CellVersion> versions,
+      Map<CellKey, CellVersion> tombstones,
+      long last,
+      boolean whole)
+      implements ShardOperation<Integer> {
+    @Override
+    public List<Lookup> lookups() {
+      return Removal.lookups(datastore, versions);
+    }
+
+    @Override
+    public long bytes() {
+      return 256L * (1 + versions.size());
+    }
+
+    @Override
+    public Integer decide(DecisionContext draft) {
+      if (!Removal.atRest(draft, datastore, part)) {
+        throw ProblemException.unavailable("partition " + part.id() + " is being moved or split");
+      }
+      if (!indexed(draft.owner(datastore, part.range().from()), last)) {
+        throw ProblemException.unavailable("an index has yet to catch up");
+      }
+      // Cellar's own datastores have no consumers to tell.
+      boolean consumed = isUsers(draft, datastore);
+      List<Slot> deleted = new ArrayList<>();
+      List<CellVersion> detached = new ArrayList<>();
+      for (CellVersion cell : versions) {
+        if (consumed && cell.position() == requireNonNull(tombstones.get(cell.key())).position()) {
+          detached.add(cell);
+        } else {
+          deleted.add(Slot.of(cell));
+        }
+      }
+      List<CellKey> emptied =
+          Removal.heads(draft, datastore, versions).stream().map(CellVersion::key).toList();
+      draft.emit(new Effect.Remove(datastore, part.id(), deleted, emptied, 0, 0));
+      draft.emit(
+          new Effect.Rewrite(
+              datastore,
+              part.id(),
+              detached.stream().map(Slot::of).toList(),
+              detached.stream().map(Erasure::detach).toList()));
+      // Each erasure takes a tick of the clock, so that the note always changes.
+      draft.advanceClock(draft.nextPosition());
+      draft.emit(
+          new Effect.SetNote(
+              datastore,
+              part.id(),
+              NOTE,
+              new PartitionNote(Long.MAX_VALUE, Bytes.ofLong(draft.now()))));
+      return versions.size();
+    }
+  }
+}

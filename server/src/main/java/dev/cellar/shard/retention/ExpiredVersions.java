@@ -1,0 +1,160 @@
+package dev.cellar.shard.retention;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.shard.ReadView;
+import dev.cellar.shard.state.DatastoreDefinition;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.sql.CellReader;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * What purging does with a partition's expired versions. Those at the bottom of a cell's history
+ * are deleted. One that lies over a version which stays becomes a tombstone, so that the older one
+ * is never taken for the latest, now or as of a past time. Of a run of those, only the ends stay.
+ */
+record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long now) {
+  /** In Cellar's own datastores, which keep no history, a tombstone is dropped after this long. */
+  private static final long TOMBSTONE_MICROS = 60_000_000;
+
+  /** When the change's own time is up, or {@link Long#MAX_VALUE}. */
+  long expiry(CellVersion change) {
+    if (change.deleted() && keepsNoHistory()) {
+      return change.position() + TOMBSTONE_MICROS;
+    }
+    return change.expires() == 0 ? Long.MAX_VALUE : change.expires();
+  }
+
+  /** Whether it has expired, and no consumer has yet to read it. */
+  boolean due(CellVersion change, long hold) {
+    return expiry(change) <= now && change.position() <= hold;
+  }
+
+  boolean keepsNoHistory() {
+    return definition.settings().keepVersions() == 1
+        && !DatastoreDescriptor.isUserName(DatastoreDescriptor.finalName(definition.name()));
+  }
+
+  /** Deals with changes that are {@link #due}, as far as there is room among the victims. */
+  Removal removal(ReadView view, List<CellVersion> due, PurgeCandidates victims) {
+    long datastore = definition.id();
+    Map<CellKey, List<CellVersion>> byCell =
+        due.stream()
+            .filter(CellVersion::isVersion)
+            .collect(
+                Collectors.groupingBy(CellVersion::key, LinkedHashMap::new, Collectors.toList()));
+    // This also puts them in the cache, so that the sequencer need not wait for the database.
+    Map<CellKey, CellVersion> heads = view.heads(datastore, List.copyOf(byCell.keySet()));
+    List<CellVersion> deleted = new ArrayList<>();
+    List<CellVersion> blanked = new ArrayList<>();
+    for (CellVersion change : due) {
+      CellVersion head = heads.get(change.key());
+      // Most cells have one version, and so need no query.
+      boolean alone = change.version() == 1 && head != null && head.position() == change.position();
+      if ((alone || !change.isVersion()) && victims.take(change)) {
+        deleted.add(change);
+      }
+      if (alone) {
+        byCell.remove(change.key());
+      }
+    }
+    if (!byCell.isEmpty() && victims.whole()) {
+      view.query(
+          datastore,
+          reader -> {
+            deleted.addAll(oldest(reader, byCell, victims));
+            Set<Long> gone =
+                deleted.stream().map(CellVersion::position).collect(Collectors.toSet());
+            byCell.values().removeIf(changes -> gone.contains(changes.getLast().position()));
+            if (victims.whole()) {
+              thin(reader, byCell, gone, victims, deleted, blanked);
+            }
+            return true;
+          });
+    }
+    Map<CellKey, CellVersion> highest = new HashMap<>();
+    deleted.stream().filter(CellVersion::isVersion).forEach(cell -> highest.put(cell.key(), cell));
+    return new Removal(
+        datastore,
+        part,
+        deleted,
+        blanked,
+        List.copyOf(highest.values()),
+        Stream.concat(deleted.stream(), blanked.stream())
+            .mapToLong(CellVersion::position)
+            .max()
+            .orElse(0));
+  }
+
+  private boolean takesOlderVersions(CellVersion expired) {
+    return keepsNoHistory() || expired.expiredAt(part.extent().hidingUpTo(now));
+  }
+
+  /** It reads past the due versions, since tombstones above them may have nothing left to cover. */
+  private List<CellVersion> oldest(
+      CellReader reader, Map<CellKey, List<CellVersion>> due, PurgeCandidates victims)
+      throws SQLException {
+    Map<CellKey, Long> takenThrough = new HashMap<>();
+    List<CellReader.Window> windows = new ArrayList<>();
+    due.forEach((key, changes) -> {
+      changes.stream()
+          .filter(this::takesOlderVersions)
+          .forEach(change -> takenThrough.put(key, change.position()));
+      windows.add(new CellReader.Window(key, Long.MAX_VALUE, changes.size() + 1));
+    });
+    long hold = part.lowestHold();
+    return victims.takeOldest(
+        reader,
+        windows,
+        cell -> due(cell, hold) || cell.position() <= takenThrough.getOrDefault(cell.key(), 0L));
+  }
+
+  /** Deals with the due versions that lie over one which stays. */
+  private void thin(
+      CellReader reader,
+      Map<CellKey, List<CellVersion>> due,
+      Set<Long> gone,
+      PurgeCandidates victims,
+      List<CellVersion> deleted,
+      List<CellVersion> blanked)
+      throws SQLException {
+    long hold = part.lowestHold();
+    Set<Long> settled = new HashSet<>(gone);
+    List<CellReader.Window> windows =
+        due.values().stream()
+            .map(changes ->
+                new CellReader.Window(
+                    changes.getLast().key(), changes.getLast().version(), changes.size() + 2))
+            .toList();
+    for (List<CellVersion> newest : reader.newest(windows).values()) {
+      for (int i = 1; i + 1 < newest.size(); i++) {
+        CellVersion cell = newest.get(i);
+        if (due(cell, hold)
+            && due(newest.get(i + 1), hold)
+            && !takesOlderVersions(cell)
+            && settled.add(cell.position())
+            && victims.take(cell)) {
+          deleted.add(cell);
+        }
+      }
+    }
+    for (CellReader.Window window : windows) {
+      requireNonNull(due.get(window.key())).stream()
+          .filter(cell -> !cell.deleted() && !settled.contains(cell.position()))
+          .takeWhile(victims::take)
+          .forEach(blanked::add);
+    }
+  }
+}

@@ -1,0 +1,190 @@
+package dev.cellar.shard.retention;
+
+import dev.cellar.model.CellVersion;
+import dev.cellar.shard.PartitionChanges;
+import dev.cellar.shard.ReadView;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.state.DatastoreState;
+import dev.cellar.shard.state.PartitionState;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds and purges one partition's expired cells. It reads each change once to learn which
+ * stretches of positions hold cells that will expire, and a stretch again only when some have. A
+ * new leader starts over.
+ */
+final class Expiry {
+  private static final int PAGE_ROWS = 2000;
+
+  /** With the longest keys, the entry for this many versions still fits in the log. */
+  private static final int ROUND_ROWS = 4000;
+
+  private static final long MAX_DELAY_MICROS = 3_600_000_000L;
+
+  /**
+   * The changes after one position and up to another, of which some expire.
+   *
+   * @param blocked the earliest expired change that a hold kept from being purged, or 0
+   */
+  private record Stretch(long after, long through, int rows, long dueAt, long blocked) {
+
+    boolean due(long now, long hold) {
+      return blocked != 0 ? hold >= blocked : now >= dueAt;
+    }
+
+    Stretch join(Stretch next) {
+      return new Stretch(
+          after, next.through, rows + next.rows, Math.min(dueAt, next.dueAt), blocked);
+    }
+  }
+
+  private final NavigableMap<Long, Stretch> stretches = new TreeMap<>();
+  private long surveyed;
+  private long servedAt;
+
+  /** Whether a hold keeps some expired cell from being purged. */
+  boolean held(PartitionState part) {
+    return stretches.values().stream().anyMatch(stretch -> stretch.blocked > part.lowestHold());
+  }
+
+  /** Does the next piece of work in each of a datastore's partitions, as far as one entry goes. */
+  static PurgeStep.Progress step(
+      ShardReplica replica, DatastoreState known, Function<PartitionState, Expiry> of) {
+    long datastore = known.definition().id();
+    if (!hasWork(known, replica.state().clock(), of)) {
+      return PurgeStep.Progress.NONE;
+    }
+    return PurgeStep.run(
+        replica,
+        view -> {
+          DatastoreState holding = view.state().holding(datastore);
+          PurgeCandidates victims = new PurgeCandidates(ROUND_ROWS);
+          List<PurgeStep> purges = new ArrayList<>();
+          int rowsLeft = 2 * ROUND_ROWS;
+          for (PartitionState part : busy(holding, view.now(), of)) {
+            if (rowsLeft > 0 && victims.whole()) {
+              ExpiredVersions rules = new ExpiredVersions(holding.definition(), part, view.now());
+              purges.add(of.apply(part).plan(view, rules, victims));
+              rowsLeft -= purges.getLast().progress().rows();
+            }
+          }
+          return purges;
+        });
+  }
+
+  /** The partitions that have work, beginning with the one that has waited longest. */
+  private static List<PartitionState> busy(
+      DatastoreState holding, long now, Function<PartitionState, Expiry> of) {
+    return holding.parts().stream()
+        .filter(PartitionState::settled)
+        .filter(
+            part -> of.apply(part).hasWork(new ExpiredVersions(holding.definition(), part, now)))
+        .sorted(Comparator.comparingLong(part -> of.apply(part).servedAt))
+        .toList();
+  }
+
+  static boolean hasWork(DatastoreState holding, long now, Function<PartitionState, Expiry> of) {
+    return !busy(holding, now, of).isEmpty();
+  }
+
+  private boolean hasWork(ExpiredVersions rules) {
+    PartitionState.Extent extent = rules.part().extent();
+    // A cell expires after it is written, so none that is later than every expiry has one.
+    long end =
+        rules.keepsNoHistory()
+            ? extent.lastPosition()
+            : Math.min(extent.lastPosition(), extent.latestExpiry());
+    return surveyed < end || dueStretches(rules).findAny().isPresent();
+  }
+
+  private Stream<Stretch> dueStretches(ExpiredVersions rules) {
+    long hold = rules.part().lowestHold();
+    return stretches.values().stream().filter(it -> it.due(rules.now(), hold));
+  }
+
+  /** It changes nothing here until the purge has been carried out. */
+  private PurgeStep plan(ReadView view, ExpiredVersions rules, PurgeCandidates victims) {
+    PartitionState part = rules.part();
+    Stretch due = dueStretches(rules).findFirst().orElse(null);
+    long after = due == null ? surveyed : due.after;
+    long through = due == null ? part.extent().lastPosition() : due.through;
+    PartitionChanges changes =
+        PartitionChanges.outline(view, rules.definition().id(), part, after, through, PAGE_ROWS);
+    long hold = part.lowestHold();
+    List<CellVersion> expired = changes.cells().stream().filter(it -> rules.due(it, hold)).toList();
+    Removal removal = rules.removal(view, expired, victims);
+    boolean whole = victims.whole();
+    long reached = Math.min(through, changes.through());
+    long lastExpiry =
+        Stream.concat(removal.deleted().stream(), removal.blanked().stream())
+            .mapToLong(rules::expiry)
+            .max()
+            .orElse(rules.now());
+    int removed = removal.deleted().size() + removal.blanked().size();
+    return new PurgeStep(
+        removal,
+        () -> {
+          servedAt = rules.now();
+          if (whole) {
+            pass(due, reached);
+            remember(rules, changes.cells(), after, reached, due == null);
+          }
+        },
+        new PurgeStep.Progress(
+            1 + Math.max(changes.cells().size(), removed),
+            removed,
+            removed,
+            Math.max(0, rules.now() - lastExpiry),
+            !whole || reached < through || dueStretches(rules).skip(1).findAny().isPresent()));
+  }
+
+  private void pass(@Nullable Stretch due, long reached) {
+    if (due == null) {
+      surveyed = reached;
+      return;
+    }
+    stretches.remove(due.after);
+    if (reached < due.through) {
+      stretches.put(reached, new Stretch(reached, due.through, due.rows, due.dueAt, due.blocked));
+    }
+  }
+
+  private void remember(
+      ExpiredVersions rules, List<CellVersion> changes, long after, long through, boolean newest) {
+    long hold = rules.part().lowestHold();
+    List<CellVersion> left =
+        changes.stream()
+            .filter(cell -> rules.expiry(cell) != Long.MAX_VALUE && !rules.due(cell, hold))
+            .toList();
+    if (left.isEmpty()) {
+      return;
+    }
+    // Waiting until a quarter have expired keeps the re-reads of one stretch few.
+    long[] expiries = left.stream().mapToLong(rules::expiry).sorted().toArray();
+    long dueAt = Math.min(expiries[expiries.length / 4], expiries[0] + MAX_DELAY_MICROS);
+    long blocked =
+        left.stream()
+            .filter(cell -> rules.expiry(cell) <= rules.now())
+            .mapToLong(CellVersion::position)
+            .min()
+            .orElse(0);
+    Stretch stretch = new Stretch(after, through, changes.size(), dueAt, blocked);
+    Stretch last = stretches.isEmpty() ? null : stretches.lastEntry().getValue();
+    if (newest
+        && last != null
+        && last.through == after
+        && last.blocked == 0
+        && blocked == 0
+        && last.rows + stretch.rows <= PAGE_ROWS) {
+      stretch = last.join(stretch);
+    }
+    stretches.put(stretch.after, stretch);
+  }
+}

@@ -1,0 +1,38 @@
+package dev.cellar.shard.retention;
+
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import java.util.List;
+
+/**
+ * Ends format 1's rule that an expired version hides all older ones, in the partitions where it
+ * still holds. It goes through the log so that all replicas agree on what stays hidden.
+ */
+public final class Format1Expiry implements ShardOperation<Boolean> {
+  /** Stale reads ran ahead of the committed clock by up to this much. */
+  private static final long STALE_READ_MICROS = 1_000_000;
+
+  public static boolean unfixed(ShardState state) {
+    return !fixes(state, 1).isEmpty();
+  }
+
+  @Override
+  public Boolean decide(DecisionContext draft) {
+    long through = Math.min(draft.now(), draft.state().clock() + STALE_READ_MICROS);
+    fixes(draft.state(), through).forEach(draft::emit);
+    return true;
+  }
+
+  private static List<Effect.SetHiding> fixes(ShardState state, long through) {
+    return state.holdings().values().stream()
+        .flatMap(holding ->
+            holding.parts().stream()
+                .filter(
+                    part -> part.extent().hidingThrough() == PartitionState.Extent.HIDING_UNFIXED)
+                .map(part -> new Effect.SetHiding(holding.definition().id(), part.id(), through)))
+        .toList();
+  }
+}

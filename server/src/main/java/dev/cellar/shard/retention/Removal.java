@@ -1,0 +1,106 @@
+package dev.cellar.shard.retention;
+
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellRef;
+import dev.cellar.model.CellVersion;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.sql.Slot;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * Purges versions of one partition for good. It answers false, and does nothing, if the partition
+ * has begun to move, has split, or has gained a hold since they were read.
+ *
+ * <p>Invariant: it uncovers no older version. A deleted version is among its cell's oldest, or lies
+ * just above an expired one that stays.
+ *
+ * @param part the partition as it was when the versions were read
+ * @param blanked expired versions that lose their bodies, and stay as tombstones over older ones
+ * @param latest those of the deleted versions that may be the latest of their cells
+ * @param needed the position that every hold must have reached
+ */
+record Removal(
+    long datastore,
+    PartitionState part,
+    List<CellVersion> deleted,
+    List<CellVersion> blanked,
+    List<CellVersion> latest,
+    long needed)
+    implements ShardOperation<Boolean> {
+
+  @Override
+  public List<Lookup> lookups() {
+    return lookups(datastore, latest);
+  }
+
+  @Override
+  public long bytes() {
+    return 256 + 32L * deleted.size() + 256L * (blanked.size() + latest.size());
+  }
+
+  @Override
+  public Boolean decide(DecisionContext draft) {
+    if (!atRest(draft, datastore, part)
+        || draft.owner(datastore, part.range().from()).lowestHold() < needed) {
+      return false;
+    }
+    if (!blanked.isEmpty()) {
+      draft.emit(
+          new Effect.Rewrite(
+              datastore,
+              part.id(),
+              blanked.stream().map(Slot::of).toList(),
+              blanked.stream().map(cell -> cell.asTombstone(cell.version())).toList()));
+    }
+    if (!deleted.isEmpty() || !blanked.isEmpty()) {
+      List<CellVersion> heads = heads(draft, datastore, latest);
+      draft.emit(
+          new Effect.Remove(
+              datastore,
+              part.id(),
+              deleted.stream().map(Slot::of).toList(),
+              heads.stream().map(CellVersion::key).toList(),
+              Stream.concat(deleted.stream(), blanked.stream())
+                  .filter(CellVersion::isVersion)
+                  .mapToLong(CellVersion::position)
+                  .max()
+                  .orElse(0),
+              heads.stream().mapToLong(CellVersion::version).max().orElse(0)));
+    }
+    return true;
+  }
+
+  /** Whether the partition is still here, and no move of it has begun since it was read. */
+  static boolean atRest(DecisionContext draft, long datastore, PartitionState part) {
+    return draft
+        .state()
+        .holding(datastore)
+        .part(part.id())
+        .filter(it -> it.settled() && it.transfer().equals(part.transfer()))
+        .isPresent();
+  }
+
+  /** Those of the versions that are the latest of their cells. */
+  static List<CellVersion> heads(
+      DecisionContext draft, long datastore, List<CellVersion> versions) {
+    return versions.stream()
+        .filter(version ->
+            draft
+                .head(datastore, version.key())
+                .filter(head -> head.position() == version.position())
+                .isPresent())
+        .toList();
+  }
+
+  static List<Lookup> lookups(long datastore, List<CellVersion> versions) {
+    return versions.stream()
+        .map(CellVersion::key)
+        .distinct()
+        .map((CellKey key) -> new Lookup(new CellRef(datastore, key), null))
+        .toList();
+  }
+}

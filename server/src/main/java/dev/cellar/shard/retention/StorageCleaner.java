@@ -1,0 +1,154 @@
+package dev.cellar.shard.retention;
+
+import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.model.KeyRange;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.RequestId;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.state.DatastoreState;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.sql.CellTable;
+import dev.cellar.sql.Database;
+import dev.cellar.sql.RequestTable;
+import dev.cellar.sql.Slot;
+import dev.cellar.util.Loop;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Deletes what nobody can read any more: released rows, dropped tables and lapsed requests. */
+public final class StorageCleaner implements AutoCloseable {
+  private static final int SWEEP_ROWS = 2000;
+
+  /** Asks whether a shard is rid of its copy of a partition. */
+  public record IsSwept(long datastore, long partition) implements Message.Query<Boolean> {
+    public Boolean run(ShardReplica replica) {
+      return replica.read(
+          ReadConsistency.STRONG,
+          view ->
+              Optional.ofNullable(view.state().holdings().get(datastore))
+                  .flatMap(holding -> holding.part(partition))
+                  .isEmpty());
+    }
+  }
+
+  private final Database database;
+  private final ClusterDirectory directory;
+  private final Supplier<@Nullable ShardReplica> replicas;
+  private final Loop released = new Loop("sweeping moved partitions", this::sweepReleased);
+  private final Loop local = new Loop("tidying the database", this::tidy);
+  private final Map<RequestId.Lifetime, Long> nextPartition = new HashMap<>();
+  private Set<Long> droppedSoFar = Set.of();
+
+  public StorageCleaner(
+      Database database, ClusterDirectory directory, Supplier<@Nullable ShardReplica> replicas) {
+    this.database = database;
+    this.directory = directory;
+    this.replicas = replicas;
+    directory.onChange(released::wake);
+  }
+
+  public void start() {
+    released.start();
+    local.start();
+  }
+
+  @Override
+  public void close() {
+    released.close();
+    local.close();
+  }
+
+  /** Every replica does this by itself, since none of it changes what a read returns. */
+  private long tidy() {
+    ShardReplica replica = replicas.get();
+    if (replica == null || replica.store().durable().index() < 0) {
+      return 1000;
+    }
+    replica.donor().endIdle();
+    ShardState stored = replica.store().storedState();
+    for (RequestId.Lifetime lifetime : RequestId.Lifetime.values()) {
+      replica
+          .store()
+          .betweenWrites(sql ->
+              nextPartition.put(
+                  lifetime,
+                  RequestTable.sweep(
+                      sql, lifetime, nextPartition.getOrDefault(lifetime, 0L), stored.clock())));
+    }
+    Set<Long> dropped = new HashSet<>(stored.past().droppedDatastores());
+    dropped.removeIf(replica.donor()::needs);
+    if (!dropped.equals(droppedSoFar)) {
+      CellTable.dropAll(database, dropped::contains);
+      droppedSoFar = dropped;
+    }
+    return 1000;
+  }
+
+  /** The leader does this through the log. A released record redirects until the map is new. */
+  private long sweepReleased() {
+    ShardReplica replica = replicas.get();
+    if (replica == null || !replica.leading()) {
+      return 500;
+    }
+    long wait = 500;
+    for (DatastoreState holding : replica.state().holdings().values()) {
+      long datastore = holding.definition().id();
+      for (PartitionState part : holding.parts()) {
+        if (part.status() == PartitionState.Status.RELEASED
+            && !(part.leaving() && mappedHere(replica, datastore, part))) {
+          sweep(replica, datastore, part);
+          wait = replica.traffic().latencyRaised() ? 100 : 5;
+        }
+      }
+    }
+    return wait;
+  }
+
+  private boolean mappedHere(ShardReplica replica, long datastore, PartitionState part) {
+    return directory
+        .catalog()
+        .datastore(datastore)
+        .filter(it -> it.partitionOf(part.range().from()).shard().equals(replica.id().name()))
+        .isPresent();
+  }
+
+  private static void sweep(ShardReplica replica, long datastore, PartitionState part) {
+    List<Slot> slots =
+        replica
+            .read(
+                ReadConsistency.STRONG,
+                view ->
+                    view.query(
+                        datastore,
+                        reader -> reader.outline(KeyRange.of(part.range()), null, SWEEP_ROWS)))
+            .stream()
+            .map(Slot::of)
+            .toList();
+    replica.submit(draft -> {
+      Optional<PartitionState> same =
+          draft
+              .state()
+              .holding(datastore)
+              .part(part.id())
+              .filter(it ->
+                  it.status() == PartitionState.Status.RELEASED
+                      && it.transfer().equals(part.transfer()));
+      if (same.isPresent()) {
+        draft.emit(
+            slots.isEmpty()
+                ? new Effect.ForgetPart(datastore, part.id())
+                : new Effect.Remove(datastore, part.id(), slots, List.of(), 0, 0));
+      }
+      return true;
+    });
+  }
+}

@@ -1,0 +1,159 @@
+package dev.cellar.shard.retention;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.shard.PartitionChanges;
+import dev.cellar.shard.ReadView;
+import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.DatastoreState;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionNote;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.sql.CellReader;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/**
+ * Keeps only a datastore's {@code keepVersions} latest versions of each cell. It follows the
+ * changes, so its work grows with the writes and not with the data.
+ */
+public final class Trimming {
+  public static final String NOTE = "trimming";
+  private static final int ROUND_ROWS = 16_000;
+
+  /** The history up to the position has been cut to this many versions. */
+  private record Cursor(int keep, long position) {}
+
+  private Trimming() {}
+
+  /** The position up to which the partition needs no trimming. */
+  static long position(PartitionState part, int keep) {
+    PartitionNote note = part.notes().get(NOTE);
+    Cursor cursor = note == null ? null : WireCodec.decode(note.value(), Cursor.class);
+    return cursor == null || cursor.keep > keep ? 0 : cursor.position;
+  }
+
+  /** Trims behind the next changes, in the partitions that trail most. */
+  static PurgeStep.Progress step(ShardReplica replica, DatastoreState known) {
+    long datastore = known.definition().id();
+    return !hasWork(known)
+        ? PurgeStep.Progress.NONE
+        : PurgeStep.run(replica, view -> plan(view, view.state().holding(datastore)));
+  }
+
+  static boolean hasWork(DatastoreState holding) {
+    return !behind(holding).isEmpty();
+  }
+
+  private record Behind(PartitionState part, long after) {
+    /** A version goes only once every consumer has had its successor. */
+    long limit() {
+      return Math.min(part.lowestHold(), part.extent().lastPosition());
+    }
+  }
+
+  private static List<Behind> behind(DatastoreState holding) {
+    int keep = holding.definition().settings().keepVersions();
+    return holding.parts().stream()
+        .filter(part -> keep > 0 && part.settled())
+        .map(part -> new Behind(part, position(part, keep)))
+        .filter(it -> it.after < it.limit())
+        .sorted(Comparator.comparingLong(Behind::after))
+        .toList();
+  }
+
+  private static List<PurgeStep> plan(ReadView view, DatastoreState holding) {
+    long datastore = holding.definition().id();
+    int keep = holding.definition().settings().keepVersions();
+    PurgeCandidates victims = new PurgeCandidates(2 * ROUND_ROWS);
+    List<PurgeStep> purges = new ArrayList<>();
+    int rowsLeft = ROUND_ROWS;
+    for (Behind next : behind(holding)) {
+      if (rowsLeft <= 0 || !victims.whole()) {
+        break;
+      }
+      PartitionChanges changes =
+          PartitionChanges.outline(view, datastore, next.part, next.after, next.limit(), rowsLeft)
+              .within(PurgeCandidates.MAX_BYTES / 2);
+      List<CellVersion> surplus =
+          view.query(datastore, reader -> surplus(reader, changes.cells(), keep, victims));
+      long through = victims.whole() ? Math.min(next.limit(), changes.through()) : next.after;
+      rowsLeft -= 1 + changes.cells().size();
+      purges.add(
+          new PurgeStep(
+              new Trim(
+                  new Removal(datastore, next.part, surplus, List.of(), List.of(), next.limit()),
+                  new Cursor(keep, through)),
+              () -> {},
+              new PurgeStep.Progress(
+                  1 + Math.max(changes.cells().size(), surplus.size()),
+                  surplus.size(),
+                  victims.whole() ? changes.cells().size() : surplus.size(),
+                  changes.cells().isEmpty()
+                      ? 0
+                      : view.now() - changes.cells().getFirst().position(),
+                  through < next.limit() || rowsLeft <= 0)));
+    }
+    return purges;
+  }
+
+  /** The versions of the changed cells that have {@code keep} later ones. */
+  private static List<CellVersion> surplus(
+      CellReader reader, List<CellVersion> changes, int keep, PurgeCandidates victims)
+      throws SQLException {
+    Map<CellKey, List<CellVersion>> byCell =
+        changes.stream()
+            .filter(cell -> cell.version() > keep)
+            .collect(
+                Collectors.groupingBy(CellVersion::key, LinkedHashMap::new, Collectors.toList()));
+    List<CellReader.Window> windows = new ArrayList<>();
+    for (List<CellVersion> changed : byCell.values()) {
+      CellVersion latest = changed.getLast();
+      long last =
+          keep == 1
+              ? latest.version() - 1
+              : changed.size() > keep
+                  ? changed.get(changed.size() - 1 - keep).version()
+                  : reader.versionBelow(latest.key(), latest.version(), keep);
+      windows.add(new CellReader.Window(latest.key(), last, changed.size() + 1));
+    }
+    // A cell that is erased meanwhile starts again with low versions, at later positions.
+    return victims.takeOldest(
+        reader,
+        windows,
+        cell -> cell.position() < requireNonNull(byCell.get(cell.key())).getLast().position());
+  }
+
+  private record Trim(Removal removal, Cursor cursor) implements ShardOperation<Boolean> {
+    @Override
+    public long bytes() {
+      return removal.bytes();
+    }
+
+    @Override
+    public Boolean decide(DecisionContext draft) {
+      long datastore = removal.datastore();
+      if (draft.state().holding(datastore).definition().settings().keepVersions() != cursor.keep
+          || !removal.decide(draft)) {
+        return false;
+      }
+      draft.emit(
+          new Effect.SetNote(
+              datastore,
+              removal.part().id(),
+              NOTE,
+              new PartitionNote(Long.MAX_VALUE, WireCodec.encode(cursor))));
+      return true;
+    }
+  }
+}

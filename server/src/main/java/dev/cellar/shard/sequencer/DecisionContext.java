@@ -1,0 +1,196 @@
+package dev.cellar.shard.sequencer;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellRef;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Lifetime;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.RequestId;
+import dev.cellar.model.RequestRecord;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionNote;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.shard.store.LatestCells;
+import dev.cellar.util.Bytes;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The shard as one operation sees it while deciding: all earlier decisions, and its own so far. */
+public final class DecisionContext {
+  /** With the rest of a batch, this stays under the limit on a log entry. */
+  public static final long MAX_BYTES = 18L << 20;
+
+  /** The stored bodies that one operation may read. It bounds the time that others wait for it. */
+  public static final long MAX_LOADED_BYTES = 32L << 20;
+
+  private final PendingWrites pending;
+  private final ShardState before;
+  private final List<Effect> effects = new ArrayList<>();
+  private final Map<CellRef, Optional<CellVersion>> written = new HashMap<>();
+  private final Map<Bytes, RequestRecord> remembered = new HashMap<>();
+  private ShardState state;
+  private long clock;
+  private long bytes;
+  private long loadedBytes;
+
+  public DecisionContext(PendingWrites pending, ShardState state, long clock) {
+    this.pending = pending;
+    this.before = state;
+    this.state = state;
+    this.clock = clock;
+  }
+
+  public ShardState state() {
+    return state;
+  }
+
+  /** The shard's clock. It is committed with this operation. */
+  public long now() {
+    return clock;
+  }
+
+  /** The partition that takes writes for a token. Any other state turns the operation away. */
+  public PartitionState owner(long datastore, Bytes token) {
+    return state.owner(datastore, token, ReadConsistency.STRONG);
+  }
+
+  /** The latest version, be it live, deleted or expired. A large body needs {@link #load}. */
+  public Optional<CellVersion> head(long datastore, CellKey key) {
+    owner(datastore, key.token());
+    CellRef ref = new CellRef(datastore, key);
+    Optional<CellVersion> own = written.get(ref);
+    return own != null ? own : pending.head(before, ref);
+  }
+
+  /** Whether this body is within the limit on what one operation reads. The first always is. */
+  public boolean mayLoad(CellVersion cell) {
+    return loadedBytes + cell.size() <= MAX_LOADED_BYTES;
+  }
+
+  public CellVersion load(long datastore, CellVersion cell) {
+    loadedBytes += cell.size();
+    return pending.load(state.holding(datastore).table(), cell);
+  }
+
+  /** The first result of a request on a cell, while it is remembered. */
+  public Optional<RequestRecord> firstResult(long datastore, CellKey key, RequestId id) {
+    Bytes digest = id.digest(datastore, key);
+    RequestRecord own = remembered.get(digest);
+    CellRef ref = new CellRef(datastore, key);
+    // This operation's own write is a change of the cell too, and makes a refusal matter.
+    boolean changed = written.containsKey(ref) || pending.changedWithin(before, ref, id.lifetime());
+    if (own != null || !changed || pending.knownToBeNew(digest, id.lifetime())) {
+      return Optional.ofNullable(own);
+    }
+    return pending.request(digest).filter(first -> first.heldAt(clock));
+  }
+
+  /** The position that the next version will have. */
+  public long nextPosition() {
+    return clock + 1;
+  }
+
+  /** Adds a version that expires after so long, or never if that is 0. */
+  public CellVersion append(
+      long datastore, CellKey key, long version, @Nullable Bytes body, long ttlMicros) {
+    return append(
+        datastore, key, version, body, Lifetime.of(nextPosition(), ttlMicros, 0, Optional.empty()));
+  }
+
+  /** Adds a version, above the latest, at the next position. A null body is a tombstone. */
+  public CellVersion append(
+      long datastore, CellKey key, long version, @Nullable Bytes body, Lifetime lifetime) {
+    long partition = owner(datastore, key.token()).id();
+    long position = nextPosition();
+    CellVersion cell =
+        new CellVersion(
+            key,
+            version,
+            partition,
+            position,
+            lifetime.expires(),
+            lifetime.source(),
+            body == null ? 0 : body.length(),
+            body);
+    emit(new Effect.Append(datastore, cell));
+    clock = position;
+    return cell;
+  }
+
+  /** Remembers that a request was refused, so that a delayed copy of it cannot succeed later. */
+  public void rememberRefusal(long datastore, CellKey key, RequestId id, long fingerprint) {
+    long partition = owner(datastore, key.token()).id();
+    emit(new Effect.Reach(datastore, partition, clock + 1));
+    clock++;
+    emit(
+        new Effect.Remember(
+            new RequestRecord(
+                id.digest(datastore, key),
+                RequestId.Lifetime.RETRY,
+                key.token(),
+                partition,
+                clock,
+                0,
+                fingerprint)));
+  }
+
+  /** Takes back all effects so far. */
+  public void undo() {
+    state = before;
+    bytes = 0;
+    effects.clear();
+    written.clear();
+    remembered.clear();
+  }
+
+  /** Whether so many more bytes of effects are within the limit on one operation. */
+  public boolean hasRoomFor(long more) {
+    return bytes + more <= MAX_BYTES;
+  }
+
+  public void emit(Effect effect) {
+    if (!hasRoomFor(effect.bytes())) {
+      throw new ProblemException(
+          ErrorCode.TOO_LARGE, "one request may write at most 18 MiB to a shard; send it in parts");
+    }
+    // A write is acknowledged before the database sees it, so the database must never refuse one.
+    if (effect instanceof Effect.Append(var _, var cell) && !cell.key().fitsTable()) {
+      throw ProblemException.badRequest("the cell's token, row key or column name is too long");
+    }
+    if (effect instanceof Effect.SetNote set && set.bytes() > PartitionNote.MAX_BYTES) {
+      throw new ProblemException(
+          ErrorCode.TOO_LARGE, "the note " + set.name() + " has outgrown 1 MiB");
+    }
+    state = state.after(effect);
+    bytes += effect.bytes();
+    effects.add(effect);
+    LatestCells.forEachHead(effect, written::put);
+    if (effect instanceof Effect.Remember(var request)) {
+      remembered.put(request.digest(), request);
+    }
+  }
+
+  /** Makes every later position exceed another shard's clock. */
+  public void advanceClock(long atLeast) {
+    clock = Math.max(clock, atLeast);
+  }
+
+  public List<Effect> effects() {
+    return effects;
+  }
+
+  long bytes() {
+    return bytes;
+  }
+
+  public long loadedBytes() {
+    return loadedBytes;
+  }
+}

@@ -1,0 +1,153 @@
+package dev.cellar.shard.sequencer;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellRef;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.RequestId;
+import dev.cellar.model.RequestRecord;
+import dev.cellar.shard.retention.EraseRow;
+import dev.cellar.shard.state.DatastoreState;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.shard.store.LatestCells;
+import dev.cellar.sql.CellReader;
+import dev.cellar.sql.CellTable;
+import dev.cellar.sql.Database;
+import dev.cellar.util.Bytes;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * What the sequencer looks cells and requests up in: its own batches that are not accepted yet,
+ * over what the store has. Only the sequencer's thread uses it.
+ */
+public final class PendingWrites {
+  private record Decided<T>(T value, long batch) {}
+
+  private final LatestCells stored;
+  private final Database database;
+  private final Map<CellRef, Decided<Optional<CellVersion>>> cells = new HashMap<>();
+  private final Map<Bytes, Decided<RequestRecord>> requests = new HashMap<>();
+  private final Map<CellRef, Optional<CellVersion>> fetchedCells = new HashMap<>();
+  private final Map<Bytes, Optional<RequestRecord>> fetchedRequests = new HashMap<>();
+
+  public PendingWrites(LatestCells stored, Database database) {
+    this.stored = stored;
+    this.database = database;
+  }
+
+  /** Begins a round: leaves the accepted batches to the store, and fetches what will be needed. */
+  void prepare(long acceptedBatch, ShardState state, List<ShardOperation.Lookup> lookups) {
+    cells.values().removeIf(decided -> decided.batch <= acceptedBatch);
+    requests.values().removeIf(decided -> decided.batch <= acceptedBatch);
+    fetchedCells.clear();
+    fetchedRequests.clear();
+    Map<CellTable, Set<CellKey>> wanted = new HashMap<>();
+    List<ShardOperation.Lookup> owned = new ArrayList<>();
+    for (ShardOperation.Lookup lookup : lookups) {
+      DatastoreState holding = state.holdings().get(lookup.cell().datastore());
+      PartitionState part = holding == null ? null : holding.partAt(lookup.cell().key().token());
+      if (holding != null && part != null && part.status() == PartitionState.Status.OWNED) {
+        owned.add(lookup);
+        if (!cells.containsKey(lookup.cell()) && part.extent().lastPosition() > 0) {
+          wanted.computeIfAbsent(holding.table(), _ -> new HashSet<>()).add(lookup.cell().key());
+        }
+      }
+    }
+    wanted.forEach(this::fetch);
+    List<Bytes> digests = new ArrayList<>();
+    for (ShardOperation.Lookup lookup : owned) {
+      RequestId id = lookup.id();
+      if (id != null && changedWithin(state, lookup.cell(), id.lifetime())) {
+        Bytes digest = id.digest(lookup.cell().datastore(), lookup.cell().key());
+        if (!knownToBeNew(digest, id.lifetime())) {
+          digests.add(digest);
+        }
+      }
+    }
+    fetchRequests(digests);
+  }
+
+  Optional<CellVersion> head(ShardState state, CellRef ref) {
+    Decided<Optional<CellVersion>> decided = cells.get(ref);
+    if (decided != null) {
+      return decided.value;
+    }
+    if (!fetchedCells.containsKey(ref)) {
+      if (partOf(state, ref).extent().lastPosition() == 0) {
+        return Optional.empty(); // Nothing was ever written here, and the table may not exist yet.
+      }
+      fetch(state.holding(ref.datastore()).table(), Set.of(ref.key()));
+    }
+    return requireNonNull(fetchedCells.get(ref));
+  }
+
+  boolean knownToBeNew(Bytes digest, RequestId.Lifetime lifetime) {
+    return lifetime == RequestId.Lifetime.RETRY
+        && !requests.containsKey(digest)
+        && stored.knownRequests().absent(digest);
+  }
+
+  /**
+   * If not, no request on the cell is a repeat. Its write would have left a recent version, unless
+   * that has been purged, and its refusal matters only if the cell has changed or expired since.
+   */
+  boolean changedWithin(ShardState state, CellRef ref, RequestId.Lifetime lifetime) {
+    return head(state, ref)
+        .map(head -> state.clock() - Math.max(head.position(), head.expires()) < lifetime.micros())
+        .orElseGet(() -> {
+          PartitionState part = partOf(state, ref);
+          return part.extent().purgedVersion() > 0
+              || state.clock() - EraseRow.lastErasure(part) < lifetime.micros();
+        });
+  }
+
+  Optional<RequestRecord> request(Bytes digest) {
+    Decided<RequestRecord> decided = requests.get(digest);
+    if (decided != null) {
+      return Optional.of(decided.value);
+    }
+    if (!fetchedRequests.containsKey(digest)) {
+      fetchRequests(List.of(digest));
+    }
+    return requireNonNull(fetchedRequests.get(digest));
+  }
+
+  CellVersion load(CellTable table, CellVersion cell) {
+    return cell.loaded() ? cell : database.read(sql -> new CellReader(sql, table).load(cell));
+  }
+
+  /** Takes the effects of an operation that has been decided into a batch. */
+  void add(List<Effect> effects, long batch) {
+    for (Effect effect : effects) {
+      LatestCells.forEachHead(effect, (ref, head) -> cells.put(ref, new Decided<>(head, batch)));
+      if (effect instanceof Effect.Remember(var request)) {
+        requests.put(request.digest(), new Decided<>(request, batch));
+      }
+    }
+  }
+
+  private static PartitionState partOf(ShardState state, CellRef ref) {
+    return state.owner(ref.datastore(), ref.key().token(), ReadConsistency.STRONG);
+  }
+
+  private void fetch(CellTable table, Set<CellKey> keys) {
+    Map<CellKey, CellVersion> found = stored.get(table, keys);
+    keys.forEach(key ->
+        fetchedCells.put(new CellRef(table.datastore(), key), Optional.ofNullable(found.get(key))));
+  }
+
+  private void fetchRequests(List<Bytes> digests) {
+    Map<Bytes, RequestRecord> found = stored.requests(digests);
+    digests.forEach(digest -> fetchedRequests.put(digest, Optional.ofNullable(found.get(digest))));
+  }
+}

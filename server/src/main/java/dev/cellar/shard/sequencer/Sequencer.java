@@ -1,0 +1,297 @@
+package dev.cellar.shard.sequencer;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.error.WriteDoubt;
+import dev.cellar.shard.retention.Format1Expiry;
+import dev.cellar.shard.state.BatchCodec;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.EffectBatch;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Loop;
+import java.time.InstantSource;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A leader's one thread of decisions. It gathers the waiting operations into a batch, proposes
+ * their effects, and answers them when that batch is accepted. It ends at the first batch that is
+ * not; a new sequencer then starts from the last one that was.
+ *
+ * <p>The lease: reads are served until {@link #LEASE_MILLIS} after the last accepted batch was
+ * <em>proposed</em>. That was before any successor won its election, and a successor proposes
+ * nothing for longer than a lease.
+ */
+public final class Sequencer implements AutoCloseable {
+  static final long LEASE_MILLIS = 400;
+
+  /** Covers monotonic clocks that run at slightly different rates. */
+  public static final long FIRST_PROPOSAL_MILLIS = LEASE_MILLIS + 40;
+
+  private static final Logger LOG = LoggerFactory.getLogger(Sequencer.class);
+  private static final int MAX_IN_FLIGHT = 2;
+  private static final long BATCH_BYTES = 1 << 20;
+  private static final long MAX_QUEUED_BYTES = 48 << 20;
+
+  /** The largest operations still leave room in the queue for small ones. */
+  private static final long MAX_TICKET_BYTES = 32 << 20;
+
+  private static final long TICK_MILLIS = 1000;
+  private static final AtomicLong COUNTER = new AtomicLong();
+  private static final Problem ENDED =
+      new Problem(ErrorCode.NOT_LEADER, "the shard's leader is changing");
+
+  /** An operation and the caller that waits for it. */
+  private static final class Ticket<R> {
+    final ShardOperation<R> operation;
+    final long bytes;
+    final CompletableFuture<R> answer = new CompletableFuture<>();
+    final AtomicBoolean taken = new AtomicBoolean();
+    Runnable deliver = () -> {};
+    boolean wrote;
+
+    Ticket(ShardOperation<R> operation) {
+      this.operation = operation;
+      bytes = Math.min(operation.bytes(), MAX_TICKET_BYTES);
+    }
+
+    /** Returns whether the draft's effects stand. */
+    boolean decide(DecisionContext draft) {
+      try {
+        R result = operation.decide(draft);
+        deliver = () -> answer.complete(result);
+        wrote = !draft.effects().isEmpty();
+        return true;
+      } catch (RuntimeException e) {
+        deliver = () -> answer.completeExceptionally(e);
+        return false;
+      }
+    }
+  }
+
+  private final long term;
+  private final Function<Bytes, CompletableFuture<Boolean>> log;
+  private final ShardClock clock;
+  private final PendingWrites pending;
+  private final Deadline firstProposal;
+  private final Loop loop = new Loop("sequencer", this::step);
+  private final Deque<Ticket<?>> queue = new ConcurrentLinkedDeque<>();
+  private final AtomicLong queuedBytes = new AtomicLong();
+  private final AtomicInteger inFlight = new AtomicInteger();
+  private final AtomicLong acceptedCounter = new AtomicLong();
+  private final ReadLease lease =
+      new ReadLease(LEASE_MILLIS, System::nanoTime, InstantSource.system());
+  private ShardState state;
+  private Deadline nextTick = Deadline.inMillis(0);
+  private volatile boolean renewalWanted;
+  private volatile boolean ended;
+
+  /** {@code state} must have every entry of earlier terms. {@code log} proposes an entry. */
+  public Sequencer(
+      long term,
+      Function<Bytes, CompletableFuture<Boolean>> log,
+      ShardState state,
+      PendingWrites pending,
+      ShardClock clock,
+      Deadline firstProposal) {
+    this.term = term;
+    this.log = log;
+    this.state = state;
+    this.pending = pending;
+    this.clock = clock;
+    this.firstProposal = firstProposal;
+    if (Format1Expiry.unfixed(state)) {
+      Ticket<Boolean> first = new Ticket<>(new Format1Expiry());
+      queuedBytes.addAndGet(first.bytes);
+      queue.add(first);
+    }
+    loop.start();
+  }
+
+  public long term() {
+    return term;
+  }
+
+  public boolean ended() {
+    return ended;
+  }
+
+  public Deadline firstProposal() {
+    return firstProposal;
+  }
+
+  /** Whether this leader may answer reads from its own state. Asking keeps the lease renewed. */
+  public boolean holdsLease() {
+    long left = lease.nanosLeft();
+    if (left > 0 && left < LEASE_MILLIS * 500_000 && !renewalWanted) {
+      renewalWanted = true;
+      loop.wake();
+    }
+    return left > 0;
+  }
+
+  /** Decides the operation and waits until its batch is accepted. */
+  public <R> R submit(ShardOperation<R> operation, Deadline deadline) {
+    Ticket<R> ticket = new Ticket<>(operation);
+    if (queuedBytes.addAndGet(ticket.bytes) > MAX_QUEUED_BYTES) {
+      queuedBytes.addAndGet(-ticket.bytes);
+      throw new ProblemException(
+          ErrorCode.OVERLOADED, "the shard has more writes waiting than it can take");
+    }
+    queue.add(ticket);
+    if (ended) {
+      turnAwayQueued();
+    } else if (inFlight.get() < MAX_IN_FLIGHT) {
+      loop.wake();
+    }
+    R result =
+        deadline
+            .await(ticket.answer)
+            .orElseThrow(() ->
+                ticket.taken.compareAndSet(false, true)
+                    ? ProblemException.unavailable(
+                        "the shard is too slow, or lacks a majority of its voters")
+                    : new ProblemException(
+                        ErrorCode.OUTCOME_UNKNOWN,
+                        "a majority of the shard's voters did not answer in time"));
+    if (ticket.wrote) {
+      WriteDoubt.note();
+    }
+    return result;
+  }
+
+  /** Takes no more operations, and gives those in flight a moment to be answered. */
+  @Override
+  public void close() {
+    // The thread is neither joined nor interrupted: a frozen database could hold it, and its
+    // batches are harmless.
+    end();
+    for (Deadline deadline = Deadline.inMillis(500); inFlight.get() > 0 && !deadline.passed(); ) {
+      deadline.pause(1);
+    }
+  }
+
+  private void end() {
+    ended = true;
+    loop.stop();
+    turnAwayQueued();
+  }
+
+  private void turnAwayQueued() {
+    for (Ticket<?> ticket; (ticket = queue.poll()) != null; ) {
+      ticket.answer.completeExceptionally(ENDED.exception());
+    }
+  }
+
+  private long step() {
+    if (!firstProposal.passed()) {
+      return firstProposal.nanosLeft() / 1_000_000 + 1;
+    }
+    if (inFlight.get() >= MAX_IN_FLIGHT
+        || (queue.isEmpty() && !renewalWanted && !nextTick.passed())) {
+      return inFlight.get() >= MAX_IN_FLIGHT ? TICK_MILLIS : nextTick.nanosLeft() / 1_000_000 + 1;
+    }
+    Deque<Ticket<?>> round = gather();
+    try {
+      pending.prepare(
+          acceptedCounter.get(),
+          state,
+          round.stream().flatMap(ticket -> ticket.operation.lookups().stream()).toList());
+      propose(round);
+    } catch (ProblemException e) {
+      round.forEach(ticket -> ticket.answer.completeExceptionally(e)); // The look-ups failed.
+      round.clear();
+    } catch (RuntimeException e) {
+      LOG.error("the sequencer failed", e);
+      end();
+    }
+    // What did not fit goes first next time, so that no more than MAX_IN_FLIGHT batches are held.
+    for (Ticket<?> ticket : round.reversed()) {
+      queuedBytes.addAndGet(ticket.bytes);
+      queue.addFirst(ticket);
+    }
+    if (ended) {
+      turnAwayQueued();
+    }
+    return 0;
+  }
+
+  private Deque<Ticket<?>> gather() {
+    Deque<Ticket<?>> round = new ArrayDeque<>();
+    long bytes = 0;
+    for (Ticket<?> ticket; bytes < BATCH_BYTES && (ticket = queue.poll()) != null; ) {
+      queuedBytes.addAndGet(-ticket.bytes);
+      if (!ticket.taken.get()) {
+        round.add(ticket);
+        bytes += ticket.bytes;
+      }
+    }
+    return round;
+  }
+
+  /** Makes one batch of the round's first operations. Patches can make it fill early. */
+  private void propose(Deque<Ticket<?>> round) {
+    EffectBatch.Id id = new EffectBatch.Id(term, COUNTER.incrementAndGet());
+    EffectBatch.Id previous = state.last();
+    long now = clock.after(state.clock());
+    List<Ticket<?>> tickets = new ArrayList<>();
+    List<Effect> effects = new ArrayList<>();
+    for (long bytes = 0; bytes < BATCH_BYTES && !round.isEmpty(); ) {
+      Ticket<?> ticket = round.removeFirst();
+      if (!ticket.taken.compareAndSet(false, true)) {
+        continue; // Its caller has given up, and was told that nothing was written.
+      }
+      tickets.add(ticket);
+      DecisionContext draft = new DecisionContext(pending, state, now);
+      if (ticket.decide(draft)) {
+        pending.add(draft.effects(), id.counter());
+        effects.addAll(draft.effects());
+        bytes += draft.bytes();
+        state = draft.state();
+        now = draft.now();
+      }
+      bytes += draft.loadedBytes();
+    }
+    EffectBatch batch = new EffectBatch(id, previous, now, effects);
+    state = state.closing(batch);
+    Bytes entry = BatchCodec.encode(batch);
+    nextTick = Deadline.inMillis(TICK_MILLIS);
+    renewalWanted = false;
+    inFlight.incrementAndGet();
+    ReadLease.Moment proposedAt = lease.now();
+    var _ = log.apply(entry).thenAccept(accepted -> settle(id, tickets, proposedAt, accepted));
+  }
+
+  private void settle(
+      EffectBatch.Id id, List<Ticket<?>> tickets, ReadLease.Moment proposedAt, boolean accepted) {
+    if (accepted) {
+      acceptedCounter.accumulateAndGet(id.counter(), Math::max);
+      lease.renew(proposedAt);
+      tickets.forEach(ticket -> ticket.deliver.run());
+    } else {
+      end();
+      tickets.forEach(ticket ->
+          ticket.answer.completeExceptionally(
+              ticket.wrote
+                  ? new ProblemException(ErrorCode.OUTCOME_UNKNOWN, "the shard's leader changed")
+                  : ENDED.exception()));
+    }
+    inFlight.decrementAndGet();
+    if (!queue.isEmpty() || renewalWanted) {
+      loop.wake();
+    }
+  }
+}

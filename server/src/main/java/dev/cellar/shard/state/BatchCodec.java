@@ -1,0 +1,148 @@
+package dev.cellar.shard.state;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Lifetime;
+import dev.cellar.model.RequestId;
+import dev.cellar.model.RequestRecord;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.util.Bytes;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * A shard's log entry: the format version, the two ids, the clock, and then tagged effects. The two
+ * effects of every write are laid out by hand, since each replica decodes them; others go through
+ * {@link WireCodec}. Numbers are big-endian, and byte strings follow their length.
+ */
+public final class BatchCodec {
+  private static final byte OTHER = 0;
+  private static final byte APPEND = 1;
+  private static final byte REMEMBER = 2;
+
+  /** An append whose lifetime has a recorded source, which is the next byte. */
+  private static final byte APPEND_EXPIRING = 3;
+
+  private static final int HEADER_BYTES = 1 + 5 * Long.BYTES;
+
+  private BatchCodec() {}
+
+  public static Bytes encode(EffectBatch batch) {
+    // An effect's own estimate covers the two that are laid out here.
+    int room = HEADER_BYTES;
+    List<Bytes> others = new ArrayList<>();
+    for (Effect effect : batch.effects()) {
+      if (effect instanceof Effect.Append || effect instanceof Effect.Remember) {
+        room += (int) effect.bytes();
+      } else {
+        others.add(WireCodec.encode(effect, Effect.class));
+        room += 1 + Integer.BYTES + others.getLast().length();
+      }
+    }
+    ByteBuffer out = ByteBuffer.allocate(room).put((byte) WireCodec.FORMAT);
+    out.putLong(batch.id().term()).putLong(batch.id().counter());
+    out.putLong(batch.previous().term()).putLong(batch.previous().counter());
+    out.putLong(batch.clock());
+    int nextOther = 0;
+    for (Effect effect : batch.effects()) {
+      if (effect instanceof Effect.Append append) {
+        Lifetime.Source source = append.cell().lifetimeSource();
+        if (source == Lifetime.Source.UNRECORDED) {
+          out.put(APPEND);
+        } else {
+          out.put(APPEND_EXPIRING).put(source.code());
+        }
+        put(out.putLong(append.datastore()), append.cell());
+      } else if (effect instanceof Effect.Remember remember) {
+        put(out.put(REMEMBER), remember.request());
+      } else {
+        put(out.put(OTHER), others.get(nextOther++));
+      }
+    }
+    return Bytes.wrap(Arrays.copyOf(out.array(), out.position()));
+  }
+
+  public static EffectBatch decode(Bytes entry) {
+    ByteBuffer in = ByteBuffer.wrap(entry.array());
+    WireCodec.checkFormat(in.get());
+    EffectBatch.Id id = new EffectBatch.Id(in.getLong(), in.getLong());
+    EffectBatch.Id previous = new EffectBatch.Id(in.getLong(), in.getLong());
+    long clock = in.getLong();
+    List<Effect> effects = new ArrayList<>();
+    while (in.hasRemaining()) {
+      byte tag = in.get();
+      effects.add(
+          switch (tag) {
+            case APPEND -> append(in, Lifetime.Source.UNRECORDED);
+            case APPEND_EXPIRING -> append(in, Lifetime.Source.ofCode(in.get()));
+            case REMEMBER -> new Effect.Remember(request(in));
+            case OTHER -> WireCodec.decode(bytes(in), Effect.class);
+            default -> throw new IllegalStateException("no effect has the tag " + tag);
+          });
+    }
+    return new EffectBatch(id, previous, clock, effects);
+  }
+
+  private static void put(ByteBuffer out, CellVersion cell) {
+    put(out, cell.key().token());
+    put(out, cell.key().row());
+    put(out, cell.key().column());
+    out.putLong(cell.version()).putLong(cell.partition());
+    out.putLong(cell.position()).putLong(cell.expires());
+    put(out, cell.deleted() ? Bytes.EMPTY : requireNonNull(cell.body()));
+  }
+
+  private static Effect append(ByteBuffer in, Lifetime.Source source) {
+    long datastore = in.getLong();
+    CellKey key = new CellKey(bytes(in), bytes(in), bytes(in));
+    long version = in.getLong();
+    long partition = in.getLong();
+    long position = in.getLong();
+    long expires = in.getLong();
+    Bytes body = bytes(in);
+    return new Effect.Append(
+        datastore,
+        new CellVersion(
+            key,
+            version,
+            partition,
+            position,
+            expires,
+            source,
+            body.length(),
+            body.length() == 0 ? null : body));
+  }
+
+  private static void put(ByteBuffer out, RequestRecord request) {
+    put(out, request.digest());
+    out.putInt(request.lifetime().seconds());
+    put(out, request.token());
+    out.putLong(request.partition()).putLong(request.position());
+    out.putLong(request.version()).putLong(request.fingerprint());
+  }
+
+  private static RequestRecord request(ByteBuffer in) {
+    return new RequestRecord(
+        bytes(in),
+        RequestId.Lifetime.ofSeconds(in.getInt()),
+        bytes(in),
+        in.getLong(),
+        in.getLong(),
+        in.getLong(),
+        in.getLong());
+  }
+
+  private static void put(ByteBuffer out, Bytes bytes) {
+    out.putInt(bytes.length()).put(bytes.array());
+  }
+
+  private static Bytes bytes(ByteBuffer in) {
+    byte[] array = new byte[in.getInt()];
+    in.get(array);
+    return Bytes.wrap(array);
+  }
+}

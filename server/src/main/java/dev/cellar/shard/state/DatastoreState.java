@@ -1,0 +1,50 @@
+package dev.cellar.shard.state;
+
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.model.TokenRange;
+import dev.cellar.sql.CellTable;
+import dev.cellar.util.Bytes;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A datastore on one shard. Its parts are sorted by range and do not overlap. */
+public record DatastoreState(
+    DatastoreDefinition definition, CellTable table, List<PartitionState> parts) {
+  public static DatastoreState of(DatastoreDefinition definition, List<PartitionState> parts) {
+    return new DatastoreState(
+        definition,
+        CellTable.of(definition.id(), DatastoreDescriptor.finalName(definition.name())),
+        parts);
+  }
+
+  public @Nullable PartitionState partAt(Bytes token) {
+    return TokenRange.find(parts, PartitionState::range, token);
+  }
+
+  public Optional<PartitionState> part(long id) {
+    return parts.stream().filter(part -> part.id() == id).findAny();
+  }
+
+  /** Puts the part in the place of all that it overlaps. */
+  DatastoreState with(PartitionState part) {
+    List<PartitionState> changed = new ArrayList<>(parts);
+    int same = Collections.binarySearch(parts, part, Comparator.comparing(it -> it.range().from()));
+    if (same >= 0 && parts.get(same).range().equals(part.range())) {
+      changed.set(same, part);
+    } else {
+      changed.removeIf(other -> other.range().overlaps(part.range()));
+      changed.add(part);
+      changed.sort(Comparator.comparing(it -> it.range().from()));
+    }
+    return new DatastoreState(definition, table, changed);
+  }
+
+  DatastoreState without(long id) {
+    return new DatastoreState(
+        definition, table, parts.stream().filter(part -> part.id() != id).toList());
+  }
+}

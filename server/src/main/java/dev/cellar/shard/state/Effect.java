@@ -1,0 +1,114 @@
+package dev.cellar.shard.state;
+
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.RequestRecord;
+import dev.cellar.sql.Slot;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A change that a leader has decided. Replicas apply it and decide nothing. */
+@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
+public sealed interface Effect {
+  /** Roughly its size in the log. */
+  default long bytes() {
+    return 128;
+  }
+
+  /** Adds a version. */
+  record Append(long datastore, CellVersion cell) implements Effect {
+    @Override
+    public long bytes() {
+      return 64L + cell.weight();
+    }
+  }
+
+  /** Keeps the result of a write for its retries. */
+  record Remember(RequestRecord request) implements Effect {
+    @Override
+    public long bytes() {
+      return 96L + request.token().length();
+    }
+  }
+
+  /** Gives a position to something that is not a cell, so that a move takes it along. */
+  record Reach(long datastore, long partition, long position) implements Effect {}
+
+  /**
+   * Deletes versions from a partition.
+   *
+   * @param emptied the cells that are left with no version
+   * @param purgedThrough raises the partition's purge mark, unless 0
+   * @param purgedVersion the highest version that any emptied cell had
+   */
+  record Remove(
+      long datastore,
+      long partition,
+      List<Slot> slots,
+      List<CellKey> emptied,
+      long purgedThrough,
+      long purgedVersion)
+      implements Effect {
+    @Override
+    public long bytes() {
+      return 32L * slots.size()
+          + emptied.stream()
+              .mapToLong(
+                  key -> 16 + key.token().length() + key.row().length() + key.column().length())
+              .sum();
+    }
+  }
+
+  /**
+   * Changes the numbers and bodies of stored changes, each in its own slot. No cell's live version
+   * changes by it.
+   *
+   * @param slots what they weighed before
+   */
+  record Rewrite(long datastore, long partition, List<Slot> slots, List<CellVersion> cells)
+      implements Effect {
+    @Override
+    public long bytes() {
+      return 128 + cells.stream().mapToLong(cell -> 64 + cell.weight()).sum();
+    }
+
+    long freedBytes() {
+      return slots.stream().mapToLong(Slot::weight).sum()
+          - cells.stream().mapToLong(CellVersion::weight).sum();
+    }
+  }
+
+  /** Sets a partition's {@link PartitionState.Extent#hidingThrough}. */
+  record SetHiding(long datastore, long partition, long through) implements Effect {}
+
+  /** Sets a partition's note, or deletes it if null. */
+  record SetNote(long datastore, long partition, String name, @Nullable PartitionNote note)
+      implements Effect {
+    @Override
+    public long bytes() {
+      return 128L + (note == null ? 0 : note.value().length());
+    }
+  }
+
+  /** Makes a datastore known, or changes its definition. */
+  record Define(DatastoreDefinition definition) implements Effect {}
+
+  /** Forgets a datastore for good. */
+  record Drop(long datastore) implements Effect {}
+
+  /** Sets a partition's record, in the place of any that it overlaps. */
+  record SetPart(long datastore, PartitionState part) implements Effect {
+    @Override
+    public long bytes() {
+      return 1280
+          + part.notes().values().stream().mapToLong(note -> 128 + note.value().length()).sum();
+    }
+  }
+
+  /** Forgets a released partition whose rows are gone. */
+  record ForgetPart(long datastore, long partition) implements Effect {}
+
+  /** Records that a move is over here, so that none of its steps can begin it again. */
+  record EndMove(long move) implements Effect {}
+}

@@ -1,0 +1,184 @@
+package dev.cellar.shard.state;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.sql.Slot;
+import dev.cellar.util.Bytes;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * All that a shard knows beside its cells, as one immutable value.
+ *
+ * @param last the last accepted batch
+ * @param clock microseconds since the epoch; no cell that this shard owns is later
+ */
+public record ShardState(
+    EffectBatch.Id last, long clock, Map<Long, DatastoreState> holdings, Past past) {
+  public static final ShardState EMPTY =
+      new ShardState(EffectBatch.Id.NONE, 0, Map.of(), new Past(Set.of(), List.of()));
+
+  /**
+   * What must never begin again.
+   *
+   * @param endedMoves the highest ids only, ascending
+   */
+  public record Past(Set<Long> droppedDatastores, List<Long> endedMoves) {
+    private static final int KEPT_MOVES = 4096;
+
+    public boolean ended(long move) {
+      return endedMoves.contains(move)
+          || (endedMoves.size() == KEPT_MOVES && move < endedMoves.getFirst());
+    }
+
+    Past ending(long move) {
+      List<Long> all =
+          Stream.concat(endedMoves.stream(), Stream.of(move)).distinct().sorted().toList();
+      return new Past(
+          droppedDatastores,
+          List.copyOf(all.subList(Math.max(0, all.size() - KEPT_MOVES), all.size())));
+    }
+
+    Past dropping(long datastore) {
+      return new Past(
+          Stream.concat(droppedDatastores.stream(), Stream.of(datastore))
+              .collect(Collectors.toUnmodifiableSet()),
+          endedMoves);
+    }
+  }
+
+  /** The datastore as this shard has it. The refusal sends the caller elsewhere. */
+  public DatastoreState holding(long datastore) {
+    DatastoreState holding = holdings.get(datastore);
+    if (holding == null) {
+      throw past.droppedDatastores.contains(datastore)
+          ? ProblemException.datastoreDropped()
+          : new ProblemException(ErrorCode.WRONG_SHARD, "the datastore is not on this shard yet");
+    }
+    return holding;
+  }
+
+  /** The partitions of a datastore that take writes here; none if the shard does not have it. */
+  public List<PartitionState> owned(long datastore) {
+    DatastoreState holding = holdings.get(datastore);
+    return holding == null
+        ? List.of()
+        : holding.parts().stream()
+            .filter(part -> part.status() == PartitionState.Status.OWNED)
+            .toList();
+  }
+
+  /** The partition that serves a token here. Strong requests are turned away by a fence. */
+  public PartitionState owner(long datastore, Bytes token, ReadConsistency consistency) {
+    PartitionState part = holding(datastore).partAt(token);
+    if (part == null
+        || part.status() == PartitionState.Status.STAGING
+        || part.status() == PartitionState.Status.RELEASED) {
+      throw new Problem(
+              ErrorCode.WRONG_SHARD,
+              "the partition is on another shard",
+              part == null ? null : part.transfer().to())
+          .exception();
+    }
+    if (part.status() == PartitionState.Status.FENCED && consistency == ReadConsistency.STRONG) {
+      throw ProblemException.unavailable(
+          "the partition is being handed to " + part.transfer().to() + ", which does not answer");
+    }
+    return part;
+  }
+
+  /** A batch counts only if it follows the last accepted one, in the term that decided it. */
+  public boolean accepts(EffectBatch batch, long entryTerm) {
+    return batch.previous().equals(last) && batch.id().term() == entryTerm;
+  }
+
+  public ShardState after(EffectBatch batch) {
+    ShardState state = this;
+    for (Effect effect : batch.effects()) {
+      state = state.after(effect);
+    }
+    return state.closing(batch);
+  }
+
+  /** The state once a batch whose effects are already in it has been accepted. */
+  public ShardState closing(EffectBatch batch) {
+    return new ShardState(batch.id(), batch.clock(), holdings, past);
+  }
+
+  public ShardState after(Effect effect) {
+    return switch (effect) {
+      case Effect.Append(var datastore, var cell) -> {
+        DatastoreState holding = holding(datastore);
+        PartitionState part = requireNonNull(holding.partAt(cell.key().token()));
+        if (part.id() != cell.partition() || cell.position() <= part.extent().lastPosition()) {
+          throw new IllegalStateException(
+              "position %d is out of place in partition %d".formatted(cell.position(), part.id()));
+        }
+        yield with(holding.with(part.with(part.extent().adding(cell))));
+      }
+      case Effect.Remember _ -> this;
+      case Effect.Reach(var datastore, var partition, var position) ->
+          editing(datastore, partition, part -> part.with(part.extent().reaching(position)));
+      case Effect.Remove remove ->
+          editing(
+              remove.datastore(),
+              remove.partition(),
+              part ->
+                  part.with(
+                      part.extent()
+                          .removing(
+                              remove.slots().stream().mapToLong(Slot::weight).sum(),
+                              remove.purgedThrough(),
+                              remove.purgedVersion())));
+      case Effect.Rewrite rewrite ->
+          editing(
+              rewrite.datastore(),
+              rewrite.partition(),
+              part -> part.with(part.extent().removing(rewrite.freedBytes(), 0, 0)));
+      case Effect.SetHiding(var datastore, var partition, var through) ->
+          editing(datastore, partition, part -> part.with(part.extent().hiding(through)));
+      case Effect.SetNote(var datastore, var partition, var name, var note) ->
+          editing(
+              datastore,
+              partition,
+              part -> {
+                Map<String, PartitionNote> notes = new HashMap<>(part.notes());
+                notes.compute(name, (_, _) -> note);
+                return part.with(notes);
+              });
+      case Effect.Define(var definition) -> {
+        DatastoreState known = holdings.get(definition.id());
+        yield with(DatastoreState.of(definition, known == null ? List.of() : known.parts()));
+      }
+      case Effect.Drop(var datastore) -> {
+        Map<Long, DatastoreState> rest = new HashMap<>(holdings);
+        rest.remove(datastore);
+        yield new ShardState(last, clock, rest, past.dropping(datastore));
+      }
+      case Effect.SetPart(var datastore, var part) -> with(holding(datastore).with(part));
+      case Effect.ForgetPart(var datastore, var partition) ->
+          with(holding(datastore).without(partition));
+      case Effect.EndMove(var move) -> new ShardState(last, clock, holdings, past.ending(move));
+    };
+  }
+
+  public ShardState with(DatastoreState holding) {
+    Map<Long, DatastoreState> changed = new HashMap<>(holdings);
+    changed.put(holding.definition().id(), holding);
+    return new ShardState(last, clock, changed, past);
+  }
+
+  private ShardState editing(long datastore, long partition, UnaryOperator<PartitionState> edit) {
+    DatastoreState holding = holding(datastore);
+    return with(holding.with(edit.apply(holding.part(partition).orElseThrow())));
+  }
+}

@@ -1,0 +1,220 @@
+package dev.cellar.shard.store;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellRef;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.RequestRecord;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.sql.CellReader;
+import dev.cellar.sql.CellTable;
+import dev.cellar.sql.Database;
+import dev.cellar.sql.RequestTable;
+import dev.cellar.sql.StatementGroups;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Parallel;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+
+/**
+ * The latest version of cells, exactly as of the last accepted batch, although the database trails.
+ *
+ * <p>Invariant: a cell that changed since the last database commit is in {@code unwritten}, and the
+ * cache holds nothing older than the last change. A value read from the database enters the cache
+ * only if its stripe's counter has not moved since before {@code unwritten} was consulted.
+ */
+public final class LatestCells {
+  private static final int STRIPES = 8192;
+  private static final int MAX_CACHED_BODY = 64 << 10;
+  private static final int LEAST_SHARE = 4;
+  private static final int ENTRY_OVERHEAD_BYTES = 320;
+
+  /** The index tells apart two changes that leave the same value. */
+  private record Unwritten(Optional<CellVersion> head, long index) {}
+
+  private final Database database;
+  private final Map<CellRef, Unwritten> unwritten = new ConcurrentHashMap<>();
+  private final Map<Bytes, RequestRecord> unwrittenRequests = new ConcurrentHashMap<>();
+  private final WrittenCellFilter knownCells = new WrittenCellFilter();
+  private final RequestIdFilter knownRequests = new RequestIdFilter();
+  private final AtomicLongArray changes = new AtomicLongArray(STRIPES);
+  private final LongAdder hits = new LongAdder();
+  private final LongAdder misses = new LongAdder();
+  private final Cache<CellRef, Optional<CellVersion>> cache =
+      Caffeine.newBuilder()
+          .maximumWeight(Math.min(Runtime.getRuntime().maxMemory() / 3, 1L << 30))
+          .weigher(LatestCells::weigh)
+          .executor(Runnable::run)
+          .build();
+
+  LatestCells(Database database, ShardState stored) {
+    this.database = database;
+    restart(stored);
+  }
+
+  /** Starts afresh from what the database holds. */
+  void restart(ShardState stored) {
+    knownCells.clear();
+    knownRequests.distrust(stored.clock());
+    knownRequests.advance(stored.clock());
+    forget(_ -> true);
+  }
+
+  public RequestIdFilter knownRequests() {
+    return knownRequests;
+  }
+
+  /** Takes an accepted effect, with the state before its batch. */
+  void accept(Effect effect, ShardState before, long index, boolean caching) {
+    knownCells.accept(effect, before);
+    forEachHead(
+        effect,
+        (ref, head) -> {
+          unwritten.put(ref, new Unwritten(head, index));
+          changes.incrementAndGet(stripe(ref));
+          if (caching) {
+            cache.put(ref, slim(head));
+          } else {
+            cache.invalidate(ref);
+          }
+        });
+    if (effect instanceof Effect.Remember(var request)) {
+      knownRequests.add(request);
+      unwrittenRequests.put(request.digest(), request);
+    }
+  }
+
+  /** Takes an effect that the database has committed, with all others up to the index. */
+  void written(Effect effect, long index) {
+    forEachHead(
+        effect,
+        (ref, _) ->
+            unwritten.computeIfPresent(ref, (_, latest) -> latest.index <= index ? null : latest));
+    if (effect instanceof Effect.Remember(var request)) {
+      unwrittenRequests.remove(request.digest(), request);
+    }
+  }
+
+  /** Drops cached cells, as when their partition changes hands. */
+  void forget(Predicate<CellRef> chosen) {
+    for (int stripe = 0; stripe < STRIPES; stripe++) {
+      changes.incrementAndGet(stripe);
+    }
+    cache.asMap().keySet().removeIf(chosen);
+  }
+
+  /** The latest version of each cell that has one. What is not in memory is read together. */
+  public Map<CellKey, CellVersion> get(CellTable table, Collection<CellKey> keys) {
+    Map<CellKey, CellVersion> heads = new HashMap<>();
+    Map<CellKey, Long> missing = new HashMap<>();
+    for (CellKey key : keys) {
+      CellRef ref = new CellRef(table.datastore(), key);
+      long counter = changes.get(stripe(ref));
+      Unwritten recent = unwritten.get(ref);
+      Optional<CellVersion> known = recent == null ? cache.getIfPresent(ref) : recent.head;
+      if (known != null) {
+        known.ifPresent(head -> heads.put(key, head));
+      } else if (!knownCells.neverWritten(table.datastore(), key)) {
+        missing.put(key, counter);
+      }
+    }
+    hits.add(keys.size() - missing.size());
+    if (!missing.isEmpty()) {
+      misses.add(missing.size());
+      Map<CellKey, CellVersion> stored = fetch(table, List.copyOf(missing.keySet()));
+      missing.forEach((key, counter) ->
+          cache
+              .asMap()
+              .computeIfAbsent(
+                  new CellRef(table.datastore(), key),
+                  ref ->
+                      changes.get(stripe(ref)) == counter
+                          ? slim(Optional.ofNullable(stored.get(key)))
+                          : null));
+      heads.putAll(stored);
+    }
+    return heads;
+  }
+
+  /** A query waits for one page of the disk at a time, so idle connections share the work. */
+  private Map<CellKey, CellVersion> fetch(CellTable table, List<CellKey> keys) {
+    List<List<CellKey>> shares =
+        keys.size() > LEAST_SHARE && database.mostlyIdle()
+            ? StatementGroups.exact(keys, Math.max(LEAST_SHARE, keys.size() / 2))
+            : List.of(keys);
+    Map<CellKey, CellVersion> stored = new HashMap<>();
+    Parallel.map(shares, share -> database.read(sql -> new CellReader(sql, table).heads(share)))
+        .forEach(stored::putAll);
+    return stored;
+  }
+
+  public long hits() {
+    return hits.sum();
+  }
+
+  public long misses() {
+    return misses.sum();
+  }
+
+  public long cachedBytes() {
+    return cache.policy().eviction().orElseThrow().weightedSize().orElseThrow();
+  }
+
+  /** The remembered result for each digest that has one. */
+  public Map<Bytes, RequestRecord> requests(Collection<Bytes> digests) {
+    Map<Bytes, RequestRecord> found = new HashMap<>();
+    List<Bytes> missing = new ArrayList<>();
+    for (Bytes digest : digests) {
+      RequestRecord recent = unwrittenRequests.get(digest);
+      if (recent == null) {
+        missing.add(digest);
+      } else {
+        found.put(digest, recent);
+      }
+    }
+    if (!missing.isEmpty()) {
+      found.putAll(database.read(sql -> RequestTable.find(sql, missing)));
+    }
+    return found;
+  }
+
+  /** Names each cell whose latest version an effect changes, with the new one. */
+  public static void forEachHead(Effect effect, BiConsumer<CellRef, Optional<CellVersion>> action) {
+    if (effect instanceof Effect.Append(var datastore, var cell) && cell.isVersion()) {
+      action.accept(new CellRef(datastore, cell.key()), Optional.of(cell));
+    } else if (effect instanceof Effect.Remove remove) {
+      remove
+          .emptied()
+          .forEach(key -> action.accept(new CellRef(remove.datastore(), key), Optional.empty()));
+    }
+  }
+
+  private static Optional<CellVersion> slim(Optional<CellVersion> head) {
+    return head.map(cell -> cell.size() > MAX_CACHED_BODY ? cell.withBody(null) : cell);
+  }
+
+  private static int weigh(CellRef ref, Optional<CellVersion> head) {
+    CellKey key = ref.key();
+    int body = head.filter(CellVersion::loaded).map(CellVersion::size).orElse(0);
+    return ENTRY_OVERHEAD_BYTES
+        + key.token().length()
+        + key.row().length()
+        + key.column().length()
+        + body;
+  }
+
+  private static int stripe(CellRef ref) {
+    return Math.floorMod(ref.hashCode(), STRIPES);
+  }
+}

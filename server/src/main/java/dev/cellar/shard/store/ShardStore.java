@@ -1,0 +1,402 @@
+package dev.cellar.shard.store;
+
+import dev.cellar.error.ProblemException;
+import dev.cellar.raft.AppliedIndex;
+import dev.cellar.raft.GroupId;
+import dev.cellar.raft.LogEntry;
+import dev.cellar.raft.ReplicatedState;
+import dev.cellar.shard.retention.ErasureScrubber;
+import dev.cellar.shard.retention.WriteBackpressure;
+import dev.cellar.shard.state.BatchCodec;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.EffectBatch;
+import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.sql.Database;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Loop;
+import dev.cellar.util.Signal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Applies a shard's log. A batch takes effect in memory at once, and is written to the database
+ * behind that, many to a transaction. Until then the Raft log keeps it safe.
+ *
+ * <p>Invariant: the database holds the effects of the entries up to its stored index, and of no
+ * others. A failed transaction stops the store, and a new one starts from what the database holds.
+ */
+public final class ShardStore implements ReplicatedState, AutoCloseable {
+  private static final long MAX_UNWRITTEN_BYTES = 24 << 20;
+  private static final long TRANSACTION_BYTES = 4 << 20;
+
+  /**
+   * After 500 ms the pool would test a connection, and wait seconds before reporting a dead server.
+   */
+  private static final long GATHER_MILLIS = 300;
+
+  private static final long IDLE_MILLIS = 1000;
+  private static final long WAIT_MILLIS = 8000;
+
+  /** An entry this long is of an import, a backfill or a move, which would only flush the cache. */
+  private static final int BULK_EFFECTS = 1500;
+
+  /**
+   * The state after the last applied entry.
+   *
+   * @param lastEffect the index of the last entry that changed anything but the clock
+   * @param handovers counts the times that rows stopped being this shard's
+   * @param atNanos when it was applied
+   */
+  public record Latest(Checkpoint checkpoint, long lastEffect, long handovers, long atNanos) {}
+
+  private final Database database;
+  private final SnapshotReceiver copier;
+  private final LatestCells heads;
+  private final WriteBackpressure pace = new WriteBackpressure();
+  private final ErasureScrubber truncation;
+  private final LongAdder appended = new LongAdder();
+  private final RecentChanges recent = new RecentChanges();
+  private final RowChangeIndex rowChanges = new RowChangeIndex();
+  private final Signal changed = new Signal();
+  private final Loop writer = new Loop("database writer", this::writeBehind);
+  private final ReentrantLock queue = new ReentrantLock();
+  private final ReentrantLock writing = new ReentrantLock();
+  private List<Effect> unwritten = new ArrayList<>();
+  private final AtomicLong unwrittenBytes = new AtomicLong();
+  private final AtomicLong wanted = new AtomicLong(-1);
+  private volatile Latest latest;
+  private volatile long applying = -1;
+  private volatile Checkpoint stored;
+  private volatile Deadline writeBy = Deadline.inMillis(IDLE_MILLIS);
+  private volatile @Nullable Deadline stalledAt;
+  private volatile @Nullable String failure;
+  private volatile boolean leading;
+
+  public ShardStore(Database database, Checkpoint stored, SnapshotReceiver copier) {
+    this.database = database;
+    this.stored = stored;
+    this.copier = copier;
+    truncation = new ErasureScrubber(database, stored.state());
+    heads = new LatestCells(database, stored.state());
+    latest = new Latest(stored, -1, 0, System.nanoTime());
+    writer.start();
+  }
+
+  public Latest latest() {
+    return latest;
+  }
+
+  public ShardState state() {
+    return latest.checkpoint.state();
+  }
+
+  /** The state that the database holds. */
+  public ShardState storedState() {
+    return stored.state();
+  }
+
+  public LatestCells heads() {
+    return heads;
+  }
+
+  public WriteBackpressure pace() {
+    return pace;
+  }
+
+  public RecentChanges recent() {
+    return recent;
+  }
+
+  public RowChangeIndex rowChanges() {
+    return rowChanges;
+  }
+
+  /** Raised after each applied entry and each database commit. */
+  public Signal changed() {
+    return changed;
+  }
+
+  public @Nullable String failure() {
+    return failure;
+  }
+
+  /** How many versions it has taken since it was opened. */
+  public long appended() {
+    return appended.sum();
+  }
+
+  public long unwrittenBytes() {
+    return unwrittenBytes.get();
+  }
+
+  /** Whether one transaction has been running for seconds. */
+  public boolean stalled() {
+    Deadline deadline = stalledAt;
+    return deadline != null && deadline.passed();
+  }
+
+  public void leading(boolean now) {
+    leading = now;
+  }
+
+  @Override
+  public boolean apply(LogEntry entry) {
+    while (!changed.await(
+        () -> unwrittenBytes.get() < MAX_UNWRITTEN_BYTES || failure != null,
+        Deadline.inMillis(WAIT_MILLIS))) {
+      writer.wake();
+    }
+    checkAlive();
+    Latest before = latest;
+    ShardState state = before.checkpoint.state();
+    Bytes data = entry.data();
+    EffectBatch batch = data == null ? null : BatchCodec.decode(data);
+    boolean accepted = batch != null && state.accepts(batch, entry.term());
+    List<Effect> effects = List.of();
+    if (batch != null && accepted) {
+      effects = batch.effects();
+      state = state.after(batch);
+    }
+    Checkpoint next =
+        new Checkpoint(before.checkpoint.group(), before.checkpoint.applied().after(entry), state);
+    applying = effects.isEmpty() ? -1 : entry.index();
+    long handovers = before.handovers;
+    boolean caching = leading && effects.size() < BULK_EFFECTS;
+    for (Effect effect : effects) {
+      heads.accept(effect, before.checkpoint.state(), entry.index(), caching);
+      recent.accept(effect, leading);
+      if (effect instanceof Effect.Append) {
+        appended.increment();
+      }
+      rowChanges.accept(effect, entry.index());
+      handovers += forgetIfHandedOver(effect, before.checkpoint.state(), state.clock()) ? 1 : 0;
+    }
+    heads.knownRequests().advance(state.clock());
+    enqueue(
+        effects,
+        new Latest(
+            next,
+            effects.isEmpty() ? before.lastEffect : entry.index(),
+            handovers,
+            System.nanoTime()));
+    return accepted;
+  }
+
+  @Override
+  public AppliedIndex applied() {
+    return latest.checkpoint.applied();
+  }
+
+  @Override
+  public AppliedIndex durable() {
+    return stored.applied();
+  }
+
+  @Override
+  public void flush() {
+    awaitWritten(applied().index());
+  }
+
+  /** Waits out the entry that is being applied, of which {@link #heads} may show a part. */
+  public void awaitWholeEntry() {
+    long index = applying;
+    if (!changed.await(
+        () -> applying != index || applied().index() >= index, Deadline.inMillis(WAIT_MILLIS))) {
+      throw ProblemException.unavailable("the replica is too slow");
+    }
+  }
+
+  /** Returns once the database has the entries up to an index, hurrying the writer if need be. */
+  public void awaitWritten(long index) {
+    if (stored.applied().index() < index) {
+      wanted.accumulateAndGet(index, Math::max);
+      writer.wake();
+      if (!changed.await(
+          () -> stored.applied().index() >= index || failure != null,
+          Deadline.inMillis(WAIT_MILLIS))) {
+        throw ProblemException.unavailable("the database is too slow");
+      }
+    }
+    checkAlive();
+  }
+
+  @Override
+  public void copyFrom(String address) {
+    flush();
+    GroupId group = stored.group();
+    long handovers = latest.handovers;
+    try {
+      replace(() ->
+          copier.copy(
+              address, group, stored.applied().index(), () -> reset(Checkpoint.blank(group))));
+    } catch (RuntimeException e) {
+      if (latest.handovers != handovers) {
+        // The wipe had begun, so only reading the database afresh shows what it holds.
+        fail("a copy was cut short: " + e.getMessage());
+      }
+      throw e;
+    }
+  }
+
+  /** Runs a transaction while the writer runs none, so that the two cannot deadlock. */
+  public void betweenWrites(Database.Change change) {
+    writing.lock();
+    try {
+      database.write(change);
+    } finally {
+      writing.unlock();
+    }
+  }
+
+  /** Moves the stopped replica's state into a new generation. */
+  public void rebase(GroupId group, ShardState state) {
+    flush();
+    replace(() -> {
+      Checkpoint next = new Checkpoint(group, stored.applied().inNewGeneration(), state);
+      EffectWriter.write(database, stored.state(), next, List.of());
+      return next;
+    });
+  }
+
+  @Override
+  public void close() {
+    writer.close();
+    write();
+    fail("the replica is closed");
+  }
+
+  private void replace(Supplier<Checkpoint> replacement) {
+    writing.lock();
+    try {
+      reset(replacement.get());
+    } finally {
+      writing.unlock();
+    }
+  }
+
+  private void reset(Checkpoint checkpoint) {
+    stored = checkpoint;
+    applying = -1;
+    wanted.set(-1);
+    latest = new Latest(checkpoint, -1, latest.handovers + 1, System.nanoTime());
+    heads.restart(checkpoint.state());
+    recent.clear();
+  }
+
+  private boolean forgetIfHandedOver(Effect effect, ShardState before, long clock) {
+    if (effect instanceof Effect.Drop(var datastore)) {
+      heads.forget(ref -> ref.datastore() == datastore);
+      return true;
+    }
+    if (effect instanceof Effect.SetPart(var datastore, var part)) {
+      boolean arrived =
+          part.status() == PartitionState.Status.OWNED
+              && Optional.ofNullable(before.holdings().get(datastore))
+                  .flatMap(holding -> holding.part(part.id()))
+                  .filter(old -> old.status() == PartitionState.Status.STAGING)
+                  .isPresent();
+      if (arrived) {
+        heads.knownRequests().distrust(clock); // Some may have been staged before a restart.
+      }
+      if (arrived || part.status() == PartitionState.Status.RELEASED) {
+        heads.forget(
+            ref -> ref.datastore() == datastore && part.range().contains(ref.key().token()));
+        return !arrived;
+      }
+    }
+    return false;
+  }
+
+  private void enqueue(List<Effect> effects, Latest next) {
+    long bytes = 0;
+    for (Effect effect : effects) {
+      bytes += effect.bytes();
+    }
+    boolean wake;
+    queue.lock();
+    try {
+      wake = unwritten.isEmpty() && !effects.isEmpty();
+      if (wake) {
+        writeBy = Deadline.inMillis(GATHER_MILLIS);
+      }
+      unwritten.addAll(effects);
+      wake |= unwrittenBytes.addAndGet(bytes) >= TRANSACTION_BYTES;
+      latest = next;
+    } finally {
+      queue.unlock();
+    }
+    if (wake) {
+      writer.wake();
+    }
+    changed.raise();
+  }
+
+  private long writeBehind() {
+    if (failure != null) {
+      return IDLE_MILLIS;
+    }
+    if (writeBy.passed()
+        || wanted.get() > stored.applied().index()
+        || unwrittenBytes.get() >= TRANSACTION_BYTES) {
+      write();
+    }
+    return writeBy.nanosLeft() / 1_000_000 + 1;
+  }
+
+  /** It runs on an idle store too, which is how a lost or emptied database gets noticed. */
+  private void write() {
+    writing.lock();
+    stalledAt = Deadline.inMillis(5000);
+    try {
+      if (failure != null) {
+        return; // The failed transaction took effects with it, so no later index may be stored.
+      }
+      List<Effect> effects;
+      Checkpoint next;
+      long bytes;
+      queue.lock();
+      try {
+        effects = unwritten;
+        unwritten = new ArrayList<>();
+        next = latest.checkpoint;
+        bytes = unwrittenBytes.get();
+        writeBy = Deadline.inMillis(IDLE_MILLIS);
+      } finally {
+        queue.unlock();
+      }
+      if (next.applied().index() >= 0) {
+        EffectWriter.write(database, stored.state(), next, effects);
+        truncation.after(effects);
+      }
+      stored = next;
+      effects.forEach(effect -> heads.written(effect, next.applied().index()));
+      unwrittenBytes.addAndGet(-bytes);
+      changed.raise();
+    } catch (RuntimeException e) {
+      fail(e instanceof ProblemException ? String.valueOf(e.getMessage()) : e.toString());
+    } finally {
+      stalledAt = null;
+      writing.unlock();
+    }
+  }
+
+  private void fail(String reason) {
+    failure = reason;
+    changed.raise();
+  }
+
+  private void checkAlive() {
+    String reason = failure;
+    if (reason != null) {
+      throw ProblemException.unavailable(reason);
+    }
+  }
+}

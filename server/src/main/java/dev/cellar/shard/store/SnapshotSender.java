@@ -1,0 +1,163 @@
+package dev.cellar.shard.store;
+
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.RequestRecord;
+import dev.cellar.raft.GroupReplica;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.state.DatastoreState;
+import dev.cellar.sql.CellReader;
+import dev.cellar.sql.CellTable;
+import dev.cellar.sql.Database;
+import dev.cellar.sql.RequestTable;
+import dev.cellar.sql.Snapshot;
+import dev.cellar.sql.Sql;
+import dev.cellar.sql.StateTable;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import java.sql.SQLException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** Streams snapshots of this node's database to peers, and keeps the log that follows each. */
+public final class SnapshotSender implements AutoCloseable {
+  private static final int MAX_SESSIONS = 3;
+  private static final int PAGE_ROWS = 1000;
+  private static final int PAGE_BYTES = 4 << 20;
+  private static final long IDLE_MILLIS = 25_000;
+
+  /** Asks for a snapshot, if there is one beyond this index. */
+  public record OpenCopy(long have) implements Message.Query<Opened> {}
+
+  public record Opened(long session, Map<String, Bytes> state) {}
+
+  /** Pages are numbered so that one that is lost cannot go unnoticed. */
+  public record NextCopyPage(long session, int number) implements Message.Query<Page> {}
+
+  /** The last page has neither cells nor requests. */
+  public record Page(long datastore, List<CellVersion> cells, List<RequestRecord> requests) {}
+
+  private final Database database;
+  private final ShardStore store;
+  private final GroupReplica group;
+  private final Map<Long, Session> sessions = new ConcurrentHashMap<>();
+
+  public SnapshotSender(Database database, ShardStore store, GroupReplica group) {
+    this.database = database;
+    this.store = store;
+    this.group = group;
+  }
+
+  public synchronized Opened open(OpenCopy request) {
+    if (sessions.size() >= MAX_SESSIONS || group.member() == null) {
+      throw ProblemException.unavailable("this node cannot give a copy now");
+    }
+    group.hold(store.durable().index());
+    store.flush();
+    Snapshot snapshot = database.snapshot();
+    try {
+      Map<String, Bytes> state = snapshot.read(StateTable::readAll);
+      Checkpoint checkpoint =
+          Checkpoint.decode(state)
+              .filter(it -> it.applied().index() > request.have)
+              .orElseThrow(() -> ProblemException.unavailable("this node has no newer copy"));
+      long id = ThreadLocalRandom.current().nextLong();
+      sessions.put(id, new Session(snapshot, checkpoint));
+      return new Opened(id, state);
+    } catch (RuntimeException e) {
+      snapshot.close();
+      throw e;
+    }
+  }
+
+  public Page next(NextCopyPage request) {
+    Session session = sessions.get(request.session);
+    if (session == null || session.pages.getAndIncrement() != request.number) {
+      throw ProblemException.unavailable("the copy has lapsed");
+    }
+    session.idleAt = Deadline.inMillis(IDLE_MILLIS);
+    group.hold(session.index);
+    Page page = session.snapshot.read(session::read);
+    if (page.cells.isEmpty() && page.requests.isEmpty()) {
+      end(request.session);
+    }
+    return page;
+  }
+
+  /**
+   * Whether a copy under way has this datastore. MySQL drops a table from under a snapshot that has
+   * yet to read it. This waits for a copy that is being opened.
+   */
+  public synchronized boolean needs(long datastore) {
+    return sessions.values().stream().anyMatch(session -> session.datastores.contains(datastore));
+  }
+
+  /** Frees the snapshots that nobody reads any more. */
+  public void endIdle() {
+    sessions.forEach((id, session) -> {
+      if (session.idleAt.passed()) {
+        end(id);
+      }
+    });
+  }
+
+  @Override
+  public void close() {
+    sessions.keySet().forEach(this::end);
+  }
+
+  private void end(long id) {
+    Session session = sessions.remove(id);
+    try {
+      if (session != null) {
+        session.snapshot.close();
+      }
+    } catch (ProblemException _) {
+      // The database has gone, and the snapshot with it.
+    }
+  }
+
+  private static final class Session {
+    final Snapshot snapshot;
+    final long index;
+    final Set<Long> datastores;
+    final AtomicInteger pages = new AtomicInteger();
+    volatile Deadline idleAt = Deadline.inMillis(IDLE_MILLIS);
+    private final Deque<CellTable> tables;
+    private long partition;
+    private long position;
+    private @Nullable RequestRecord lastRequest;
+
+    Session(Snapshot snapshot, Checkpoint checkpoint) {
+      this.snapshot = snapshot;
+      index = checkpoint.applied().index();
+      datastores = checkpoint.state().holdings().keySet();
+      tables =
+          new ArrayDeque<>(
+              checkpoint.state().holdings().values().stream().map(DatastoreState::table).toList());
+    }
+
+    Page read(Sql sql) throws SQLException {
+      for (; !tables.isEmpty(); tables.removeFirst()) {
+        CellReader reader = new CellReader(sql, tables.getFirst());
+        List<CellVersion> cells =
+            reader.loadUpTo(reader.stored(partition, position, PAGE_ROWS), PAGE_BYTES);
+        partition = cells.isEmpty() ? 0 : cells.getLast().partition();
+        position = cells.isEmpty() ? 0 : cells.getLast().position();
+        if (!cells.isEmpty()) {
+          return new Page(tables.getFirst().datastore(), cells, List.of());
+        }
+      }
+      List<RequestRecord> requests = RequestTable.stored(sql, lastRequest, 4 * PAGE_ROWS);
+      lastRequest = requests.isEmpty() ? lastRequest : requests.getLast();
+      return new Page(0, List.of(), requests);
+    }
+  }
+}

@@ -1,0 +1,363 @@
+package dev.cellar.sql;
+
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.KeyRange;
+import dev.cellar.model.Lifetime;
+import dev.cellar.util.Bytes;
+import java.nio.ByteBuffer;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.StringJoiner;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads one datastore's table. Each query walks an index and returns a bounded number of rows with
+ * only their small bodies, so none sorts and none costs more on a long history. {@link #load}
+ * fetches a large body.
+ *
+ * <p>Queries by range or position also give what an {@link dev.cellar.model.Erasure} leaves. Those
+ * for single cells give only versions.
+ */
+public record CellReader(Sql sql, CellTable table) {
+
+  private static final String KEY_COLUMNS =
+      "token, row_key, col, version, part, position, expires, lifetime_source, size";
+  private static final String COLUMNS = KEY_COLUMNS + ", body";
+  private static final String FILED =
+      " WHERE part = ? AND position > ? AND position <= ? ORDER BY position LIMIT ?";
+  private static final String ONE_CELL =
+      " WHERE token = ? AND row_key = ? AND col = ? AND version > 0";
+
+  /** Some of a cell's versions: at most {@code limit}, and none above {@code through}. */
+  public record Window(CellKey key, long through, int limit) {}
+
+  /** The latest version of each of the cells that has any. */
+  public Map<CellKey, CellVersion> heads(List<CellKey> keys) throws SQLException {
+    Map<CellKey, CellVersion> heads = new HashMap<>();
+    forEach(
+            byKey() + ONE_CELL + " ORDER BY version DESC LIMIT 1",
+            keys,
+            key -> List.of(key.token(), key.row(), key.column()))
+        .forEach(cell -> heads.put(cell.key(), cell));
+    return heads;
+  }
+
+  /** The same as {@link #history}, without the versions that have expired by {@code now}. */
+  public List<CellVersion> unexpired(CellKey key, long version, long now, int limit)
+      throws SQLException {
+    return sql.query(
+        byKey()
+            + ONE_CELL
+            + " AND version <= ? AND (expires = 0 OR expires > ?) ORDER BY version DESC LIMIT ?",
+        CellReader::cell,
+        key.token(),
+        key.row(),
+        key.column(),
+        version,
+        now,
+        limit);
+  }
+
+  /** A cell's versions up to and including {@code version}, newest first. */
+  public List<CellVersion> history(CellKey key, long version, int limit) throws SQLException {
+    return sql.query(
+        byKey() + ONE_CELL + " AND version <= ? ORDER BY version DESC LIMIT ?",
+        CellReader::cell,
+        key.token(),
+        key.row(),
+        key.column(),
+        version,
+        limit);
+  }
+
+  public Optional<CellVersion> version(CellKey key, long version) throws SQLException {
+    return history(key, version, 1).stream().filter(cell -> cell.version() == version).findAny();
+  }
+
+  /** A cell's first versions, without bodies, as far as {@code lastVersion}. */
+  public List<CellVersion> oldest(CellKey key, long lastVersion, int limit) throws SQLException {
+    return oldest(List.of(new Window(key, lastVersion, limit))).getOrDefault(key, List.of());
+  }
+
+  /** For each cell, the lowest versions of its window, ascending and without bodies. */
+  public Map<CellKey, List<CellVersion>> oldest(List<Window> windows) throws SQLException {
+    return inWindows(windows, "", Comparator.comparingLong(CellVersion::version));
+  }
+
+  /** For each cell, the highest versions of its window, descending and without bodies. */
+  public Map<CellKey, List<CellVersion>> newest(List<Window> windows) throws SQLException {
+    return inWindows(windows, " DESC", Comparator.comparingLong(CellVersion::version).reversed());
+  }
+
+  /** The stored version that is so many steps below another, or 0 if there is none. */
+  public long versionBelow(CellKey key, long version, int steps) throws SQLException {
+    return sql
+        .query(
+            "SELECT version FROM "
+                + sql.dialect().usingIndex(table.cells())
+                + ONE_CELL
+                + " AND version < ? ORDER BY version DESC LIMIT 1 OFFSET ?",
+            row -> row.getLong(1),
+            key.token(),
+            key.row(),
+            key.column(),
+            version,
+            steps - 1)
+        .stream()
+        .findAny()
+        .orElse(0L);
+  }
+
+  /** The latest version at or before a position. It costs as much as there are later ones. */
+  public Optional<CellVersion> asOf(CellKey key, long position) throws SQLException {
+    return sql
+        .query(
+            byKey() + ONE_CELL + " AND position <= ? ORDER BY version DESC LIMIT 1",
+            CellReader::cell,
+            key.token(),
+            key.row(),
+            key.column(),
+            position)
+        .stream()
+        .findAny();
+  }
+
+  /** The highest version, from {@code least} up, that has expired by {@code now}; else 0. */
+  public long highestExpired(CellKey key, long least, long now) throws SQLException {
+    return sql
+        .query(
+            "SELECT version FROM "
+                + sql.dialect().usingIndex(table.cells())
+                + ONE_CELL
+                + " AND version >= ? AND expires BETWEEN 1 AND ? ORDER BY version DESC LIMIT 1",
+            row -> row.getLong(1),
+            key.token(),
+            key.row(),
+            key.column(),
+            least,
+            now)
+        .stream()
+        .findAny()
+        .orElse(0L);
+  }
+
+  /** The versions of all cells in a range, in order of key and version, or the reverse. */
+  public List<CellVersion> versions(KeyRange range, boolean descending, int limit)
+      throws SQLException {
+    return inKeyOrder(COLUMNS, range, 0, descending, limit);
+  }
+
+  /** Versions without bodies, in order of key and version, going on after a version if given. */
+  public List<CellVersion> outline(KeyRange range, @Nullable CellVersion after, int limit)
+      throws SQLException {
+    KeyRange rest = after == null ? range : range.startingAt(after.key());
+    return inKeyOrder(
+        KEY_COLUMNS + ", NULL",
+        rest,
+        after == null ? Long.MIN_VALUE : after.version() + 1,
+        false,
+        limit);
+  }
+
+  /** What is filed under a partition after one position and up to another, oldest first. */
+  public List<CellVersion> filed(long partition, long after, long through, int limit)
+      throws SQLException {
+    return sql.query(byPosition() + FILED, CellReader::cell, partition, after, through, limit);
+  }
+
+  /** The same as {@link #filed}, without bodies. */
+  public List<CellVersion> filedOutline(long partition, long after, long through, int limit)
+      throws SQLException {
+    return sql.query(
+        "SELECT "
+            + KEY_COLUMNS
+            + ", NULL FROM "
+            + sql.dialect().usingPrimaryKey(table.cells())
+            + FILED,
+        CellReader::cell,
+        partition,
+        after,
+        through,
+        limit);
+  }
+
+  /** What is filed under a partition at any of these positions. */
+  public List<CellVersion> at(long partition, List<Long> positions) throws SQLException {
+    List<CellVersion> found = new ArrayList<>();
+    for (List<Long> group : StatementGroups.padded(positions, 256)) {
+      List<Object> values = new ArrayList<>(List.of(partition));
+      values.addAll(group);
+      found.addAll(
+          sql.query(
+              byPosition() + " WHERE part = ? AND position IN " + Sql.placeholders(group.size()),
+              values,
+              CellReader::cell));
+    }
+    return found;
+  }
+
+  /** The whole table in its stored order, going on after a slot. */
+  public List<CellVersion> stored(long partition, long position, int limit) throws SQLException {
+    Clause after =
+        sql.dialect().compare(List.of("part", "position"), ">", List.of(partition, position));
+    return sql.query(
+        byPosition() + " WHERE " + after.text() + " ORDER BY part, position LIMIT " + limit,
+        after.values(),
+        CellReader::cell);
+  }
+
+  /** The cell with its body. It fails, to be tried again, if the version has just been removed. */
+  public CellVersion load(CellVersion cell) throws SQLException {
+    if (cell.loaded()) {
+      return cell;
+    }
+    LargeReads.awaitTurn(cell);
+    ByteBuffer body = ByteBuffer.allocate(cell.size());
+    String slot = " WHERE part = ? AND position = ?";
+    for (int chunk = 0; body.hasRemaining(); chunk++) {
+      List<Bytes> found =
+          cell.size() <= CellTable.INLINE_BYTES
+              ? sql.query(
+                  "SELECT body FROM " + table.cells() + slot,
+                  row -> Sql.bytes(row, 1),
+                  cell.partition(),
+                  cell.position())
+              : sql.query(
+                  "SELECT bytes FROM " + table.chunks() + slot + " AND number = ?",
+                  row -> Sql.bytes(row, 1),
+                  cell.partition(),
+                  cell.position(),
+                  chunk);
+      if (found.isEmpty()
+          || found.getFirst().length() != Math.min(body.remaining(), CellTable.CHUNK_BYTES)) {
+        throw new SQLException("the body at position " + cell.position() + " is gone or damaged");
+      }
+      body.put(found.getFirst().array());
+    }
+    return cell.withBody(Bytes.wrap(body.array()));
+  }
+
+  /** Loads the first cells that fit in so many bytes, and always at least one. */
+  public List<CellVersion> loadUpTo(List<CellVersion> cells, long maxBytes) throws SQLException {
+    List<CellVersion> loaded = new ArrayList<>();
+    long bytes = 0;
+    for (CellVersion cell : cells) {
+      bytes += cell.weight();
+      if (bytes > maxBytes && !loaded.isEmpty()) {
+        break;
+      }
+      loaded.add(load(cell));
+    }
+    return loaded;
+  }
+
+  private Map<CellKey, List<CellVersion>> inWindows(
+      List<Window> windows, String direction, Comparator<CellVersion> order) throws SQLException {
+    String one =
+        "SELECT "
+            + KEY_COLUMNS
+            + ", NULL FROM "
+            + sql.dialect().usingIndex(table.cells())
+            + ONE_CELL
+            + " AND version <= ? ORDER BY version"
+            + direction
+            + " LIMIT ?";
+    return forEach(
+            one,
+            windows,
+            it -> List.of(it.key.token(), it.key.row(), it.key.column(), it.through, it.limit))
+        .stream()
+        .sorted(order)
+        .collect(Collectors.groupingBy(CellVersion::key));
+  }
+
+  /** Runs a query once for each item, many to a statement. */
+  private <T> List<CellVersion> forEach(
+      String query, List<T> items, Function<T, List<Object>> valuesOf) throws SQLException {
+    List<CellVersion> found = new ArrayList<>();
+    for (List<T> group : StatementGroups.exact(items, 32)) {
+      List<Object> values = new ArrayList<>();
+      StringJoiner union = new StringJoiner(" UNION ALL ");
+      for (T item : group) {
+        union.add(group.size() == 1 ? query : sql.dialect().unionMember(query));
+        values.addAll(valuesOf.apply(item));
+      }
+      found.addAll(sql.query(union.toString(), values, CellReader::cell));
+    }
+    return found;
+  }
+
+  private List<CellVersion> inKeyOrder(
+      String columns, KeyRange range, long leastVersion, boolean descending, int limit)
+      throws SQLException {
+    if (range.isEmpty()) {
+      return List.of();
+    }
+    CellKey from = range.from();
+    CellKey to = range.to();
+    Clause where =
+        sql.dialect()
+            .compare(
+                List.of("token", "row_key", "col", "version"),
+                ">=",
+                List.of(from.token(), from.row(), from.column(), leastVersion));
+    if (to != null) {
+      where =
+          where.and(
+              sql.dialect()
+                  .compare(
+                      List.of("token", "row_key", "col"),
+                      "<",
+                      List.of(to.token(), to.row(), to.column())));
+    }
+    List<Object> values = new ArrayList<>(where.values());
+    values.add(limit);
+    String order =
+        descending
+            ? "token DESC, row_key DESC, col DESC, version DESC"
+            : "token, row_key, col, version";
+    return sql.query(
+        "SELECT "
+            + columns
+            + " FROM "
+            + sql.dialect().usingIndex(table.cells())
+            + " WHERE "
+            + where.text()
+            + " ORDER BY "
+            + order
+            + " LIMIT ?",
+        values,
+        CellReader::cell);
+  }
+
+  private String byKey() {
+    return "SELECT " + COLUMNS + " FROM " + sql.dialect().usingIndex(table.cells());
+  }
+
+  private String byPosition() {
+    return "SELECT " + COLUMNS + " FROM " + sql.dialect().usingPrimaryKey(table.cells());
+  }
+
+  private static CellVersion cell(ResultSet row) throws SQLException {
+    CellKey key = new CellKey(Sql.bytes(row, 1), Sql.bytes(row, 2), Sql.bytes(row, 3));
+    byte[] body = row.getBytes(10);
+    return new CellVersion(
+        key,
+        row.getLong(4),
+        row.getLong(5),
+        row.getLong(6),
+        row.getLong(7),
+        Lifetime.Source.ofCode(row.getInt(8)),
+        row.getInt(9),
+        body == null ? null : Bytes.wrap(body));
+  }
+}

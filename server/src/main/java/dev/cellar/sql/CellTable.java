@@ -1,0 +1,156 @@
+package dev.cellar.sql;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.util.Bytes;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The two tables of one datastore: its cells, and the chunks of its large bodies. */
+public record CellTable(long datastore, String cells, String chunks) {
+  /**
+   * A longer body goes to the chunks, since both engines would read it for any query on its row.
+   */
+  static final int INLINE_BYTES = 8192;
+
+  /** Keeps every statement well within a stock server's packet limit. */
+  static final int CHUNK_BYTES = 1 << 20;
+
+  private static final Pattern NAME = Pattern.compile("cells_(\\d{1,18})_\\w*|chunks_(\\d{1,18})");
+
+  /** The id makes the name unique; the datastore's name is there for people. */
+  public static CellTable of(long datastore, String name) {
+    String slug = name.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9]", "_");
+    return new CellTable(
+        datastore,
+        "cells_" + datastore + "_" + slug.substring(0, Math.min(slug.length(), 36)),
+        "chunks_" + datastore);
+  }
+
+  /** Drops the tables of every datastore whose id is chosen. */
+  public static void dropAll(Database database, Predicate<Long> chosen) {
+    for (String table : database.read(Sql::tables)) {
+      if (datastoreOf(table).filter(chosen).isPresent()) {
+        database.write(sql -> sql.execute("DROP TABLE IF EXISTS " + table));
+      }
+    }
+  }
+
+  static Optional<Long> datastoreOf(String table) {
+    Matcher name = NAME.matcher(table);
+    return name.matches()
+        ? Optional.of(Long.valueOf(name.group(name.group(1) == null ? 2 : 1)))
+        : Optional.empty();
+  }
+
+  public void create(Sql sql) throws SQLException {
+    String name = sql.dialect().binary(CellKey.MAX_NAME_BYTES);
+    sql.createTable(
+        cells,
+        """
+        part BIGINT NOT NULL, position BIGINT NOT NULL, token %s NOT NULL, row_key %s NOT NULL, \
+        col %s NOT NULL, version BIGINT NOT NULL, expires BIGINT NOT NULL, size INT NOT NULL, \
+        body BLOB, lifetime_source TINYINT NOT NULL DEFAULT 0, PRIMARY KEY (part, position)\
+        """
+            .formatted(sql.dialect().binary(DatastoreSettings.MAX_TOKEN_BYTES), name, name),
+        new Dialect.Index(true, "token, row_key, col, version"));
+    sql.createTable(
+        chunks,
+        "part BIGINT NOT NULL, position BIGINT NOT NULL, number INT NOT NULL, bytes MEDIUMBLOB NOT NULL, PRIMARY KEY (part, position, number)",
+        null);
+  }
+
+  /** Inserts cells whose bodies are loaded. */
+  public void insert(Sql sql, List<CellVersion> added) throws SQLException {
+    List<List<@Nullable Object>> rows = new ArrayList<>(added.size());
+    List<List<@Nullable Object>> pieces = new ArrayList<>();
+    for (CellVersion cell : added) {
+      Bytes body = cell.deleted() ? null : requireNonNull(cell.body());
+      if (body != null && body.length() > INLINE_BYTES) {
+        pieces.addAll(chunksOf(cell, body));
+        body = null;
+      }
+      CellKey key = cell.key();
+      rows.add(
+          Arrays.<@Nullable Object>asList(
+              cell.partition(),
+              cell.position(),
+              key.token(),
+              key.row(),
+              key.column(),
+              cell.version(),
+              cell.expires(),
+              cell.size(),
+              body,
+              (int) cell.lifetimeSource().code()));
+    }
+    sql.insert(
+        "INSERT INTO "
+            + cells
+            + " (part, position, token, row_key, col, version, expires, size, body, lifetime_source)",
+        rows);
+    sql.insert("INSERT INTO " + chunks + " (part, position, number, bytes)", pieces);
+  }
+
+  public void delete(Sql sql, List<Slot> slots) throws SQLException {
+    deleteFrom(sql, cells, slots);
+    deleteChunks(sql, slots);
+  }
+
+  /** Gives stored rows new versions and small bodies, or none. A row that has gone stays gone. */
+  public void rewrite(Sql sql, List<Slot> slots, List<CellVersion> changed) throws SQLException {
+    for (CellVersion cell : changed) {
+      sql.update(
+          "UPDATE "
+              + cells
+              + " SET version = ?, size = ?, body = ? WHERE part = ? AND position = ?",
+          Arrays.<@Nullable Object>asList(
+              cell.version(), cell.size(), cell.body(), cell.partition(), cell.position()));
+    }
+    deleteChunks(sql, slots);
+  }
+
+  private void deleteChunks(Sql sql, List<Slot> slots) throws SQLException {
+    deleteFrom(sql, chunks, slots.stream().filter(slot -> slot.weight() > INLINE_BYTES).toList());
+  }
+
+  private static List<List<@Nullable Object>> chunksOf(CellVersion cell, Bytes body) {
+    List<List<@Nullable Object>> rows = new ArrayList<>();
+    for (int start = 0; start < body.length(); start += CHUNK_BYTES) {
+      int end = Math.min(body.length(), start + CHUNK_BYTES);
+      Bytes chunk =
+          start == 0 ? body.prefix(end) : Bytes.wrap(Arrays.copyOfRange(body.array(), start, end));
+      rows.add(
+          Arrays.<@Nullable Object>asList(cell.partition(), cell.position(), rows.size(), chunk));
+    }
+    return rows;
+  }
+
+  private static void deleteFrom(Sql sql, String table, List<Slot> slots) throws SQLException {
+    for (var inPartition :
+        slots.stream().collect(Collectors.groupingBy(Slot::partition)).entrySet()) {
+      for (List<Slot> group : StatementGroups.padded(inPartition.getValue(), 256)) {
+        List<Object> values = new ArrayList<>(List.of(inPartition.getKey()));
+        group.forEach(slot -> values.add(slot.position()));
+        sql.update(
+            "DELETE FROM "
+                + table
+                + " WHERE part = ? AND position IN "
+                + Sql.placeholders(group.size()),
+            values);
+      }
+    }
+  }
+}

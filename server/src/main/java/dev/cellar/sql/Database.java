@@ -1,0 +1,332 @@
+package dev.cellar.sql;
+
+import static java.util.Objects.requireNonNull;
+
+import com.zaxxer.hikari.HikariConfig;
+import com.zaxxer.hikari.HikariDataSource;
+import com.zaxxer.hikari.pool.HikariPool;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Collections;
+import java.util.Map;
+import java.util.Optional;
+import java.util.WeakHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A node's database. SQL errors surface as {@link ErrorCode#UNAVAILABLE}.
+ *
+ * <p>Invariant: no connection is used before it has shown this node's stamp and an applied index at
+ * least as high as the last one committed. So a server that comes back emptied or rewound gives
+ * errors, not wrong answers, until {@link #claim} starts over from what it really holds.
+ *
+ * <p>A running server's settings can be changed too. So no commit is reported, and no applied index
+ * is claimed, unless the server still makes its commits durable afterwards.
+ */
+public final class Database implements AutoCloseable {
+  private static final int CONNECTIONS = 16;
+
+  /** The rest are for writing and for copies, which a flood of reads must not starve. */
+  private static final int READERS = 10;
+
+  /** A node that writes nothing notices a change to its server within this time. */
+  private static final long VERIFIED_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+  private final Dialect dialect;
+  private final HikariDataSource pool;
+  private final String engine;
+  private final Semaphore readers = new Semaphore(READERS, true);
+  private final ReentrantLock soleWriter = new ReentrantLock(true);
+
+  /** When each connection was last verified, by {@link System#nanoTime}. */
+  private final Map<Connection, Long> verified = Collections.synchronizedMap(new WeakHashMap<>());
+
+  private volatile @Nullable OwnerStamp stamp;
+  private volatile long applied = -1;
+
+  /** Work on a connection that yields a value. */
+  public interface Query<T extends @Nullable Object> {
+    T run(Sql sql) throws SQLException;
+  }
+
+  /** Work on a connection. */
+  public interface Change {
+    void run(Sql sql) throws SQLException;
+  }
+
+  private Database(Dialect dialect) {
+    this.dialect = dialect;
+    HikariConfig config = new HikariConfig();
+    config.setMaximumPoolSize(CONNECTIONS);
+    config.setMinimumIdle(1);
+    config.setConnectionTimeout(3000);
+    config.setValidationTimeout(1000);
+    dialect.configure(config);
+    try {
+      pool = new HikariDataSource(config);
+    } catch (HikariPool.PoolInitializationException e) {
+      throw ProblemException.refused(
+          "cannot open the database: " + describe(e.getCause() == null ? e : e.getCause()));
+    }
+    try {
+      engine = unverified(dialect::inspect);
+    } catch (RuntimeException e) {
+      pool.close();
+      throw e;
+    }
+  }
+
+  public static Database embedded(Path file) {
+    return new Database(new SqliteDialect(file));
+  }
+
+  public static Database connect(String jdbcUrl) {
+    return connect(jdbcUrl, null);
+  }
+
+  /** The password counts where the URL has none. */
+  public static Database connect(String jdbcUrl, @Nullable String password) {
+    return new Database(new MySqlDialect(MySqlUrl.checked(jdbcUrl), password));
+  }
+
+  /** {@code sqlite}, {@code mysql} or {@code mariadb}. */
+  public String engine() {
+    return engine;
+  }
+
+  /** Whose database this is, if anyone's. Refuses one that this Cellar cannot use. */
+  public Optional<OwnerStamp> owner() {
+    return unverified(Database::stamped).map(OwnerStampTable.Row::stamp);
+  }
+
+  /** Stamps an unused database, or checks the stamp of a used one. Returns its applied index. */
+  public long claim(OwnerStamp mine) {
+    applied =
+        unverified(sql -> {
+          requireFit(sql);
+          Optional<OwnerStampTable.Row> found = stamped(sql);
+          if (found.isEmpty()) {
+            OwnerStampTable.write(sql, mine, -1);
+          } else if (!found.get().stamp().equals(mine)) {
+            throw ProblemException.refused(
+                "the database belongs to %s, not to this node (%s); give each node a schema of its own"
+                    .formatted(found.get().stamp().describe(), mine.describe()));
+          }
+          StateTable.create(sql);
+          RequestTable.create(sql);
+          return found.map(OwnerStampTable.Row::applied).orElse(-1L);
+        });
+    stamp = mine;
+    verified.clear();
+    return applied;
+  }
+
+  /** Hands the database from one identity of a node to its next. */
+  public void restamp(OwnerStamp previous, OwnerStamp next) {
+    long index = claim(previous);
+    write(sql -> OwnerStampTable.write(sql, next, index));
+    claim(next);
+  }
+
+  /** Runs statements that each see the latest commit. */
+  public <T extends @Nullable Object> T read(Query<T> query) {
+    await(readers, "reads");
+    try (Connection connection = borrow()) {
+      return query.run(new Sql(connection, dialect));
+    } catch (SQLException e) {
+      throw failed(e);
+    } finally {
+      readers.release();
+    }
+  }
+
+  /** Runs statements that all see the same commit. */
+  public <T extends @Nullable Object> T readTogether(Query<T> query) {
+    await(readers, "reads");
+    try (Snapshot snapshot = snapshot()) {
+      return snapshot.read(query);
+    } finally {
+      readers.release();
+    }
+  }
+
+  /** Holds one connection, which sees the commit that was latest at its first read. */
+  public Snapshot snapshot() {
+    try {
+      Connection connection = borrow();
+      try {
+        connection.setAutoCommit(false);
+      } catch (SQLException e) {
+        connection.close();
+        throw e;
+      }
+      return new Snapshot(connection, new Sql(connection, dialect));
+    } catch (SQLException e) {
+      throw failed(e);
+    }
+  }
+
+  /** Runs one durable transaction. MySQL commits before and after each CREATE or DROP. */
+  public void write(Change change) {
+    if (dialect.singleWriter()) {
+      soleWriter.lock();
+    }
+    try (Connection connection = borrow()) {
+      connection.setAutoCommit(false);
+      try {
+        change.run(new Sql(connection, dialect));
+        connection.commit();
+      } catch (SQLException | RuntimeException e) {
+        connection.rollback();
+        throw e;
+      }
+      requireFit(new Sql(connection, dialect));
+    } catch (SQLException e) {
+      throw failed(e);
+    } finally {
+      if (dialect.singleWriter()) {
+        soleWriter.unlock();
+      }
+    }
+  }
+
+  /**
+   * Empties the embedded database's write-ahead log, where deleted rows linger. It answers false if
+   * a reader is in the way. A server's logs are its own affair.
+   */
+  public boolean truncateLog() {
+    if (!dialect.singleWriter()) {
+      return true;
+    }
+    soleWriter.lock();
+    try (Connection connection = borrow()) {
+      return dialect.truncateLog(new Sql(connection, dialect));
+    } catch (SQLException e) {
+      throw failed(e);
+    } finally {
+      soleWriter.unlock();
+    }
+  }
+
+  /** Commits a change together with the applied index that it leads to. One caller at a time. */
+  public void advance(long index, Change change) {
+    long from = applied;
+    applied = Math.min(from, index); // The commit may land although it reports an error.
+    write(sql -> {
+      if (!OwnerStampTable.advance(sql, requireNonNull(stamp), from, index)) {
+        throw changedUnderneath();
+      }
+      change.run(sql);
+    });
+    applied = index;
+  }
+
+  @Override
+  public void close() {
+    pool.close();
+  }
+
+  /** Whether over half of the connections for reading are free. */
+  public boolean mostlyIdle() {
+    return readers.availablePermits() > READERS / 2;
+  }
+
+  static void await(Semaphore turns, String what) {
+    try {
+      if (!turns.tryAcquire(3, TimeUnit.SECONDS)) {
+        throw new ProblemException(
+            ErrorCode.OVERLOADED,
+            "this node has more " + what + " waiting for its database than it can take");
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw ProblemException.unavailable("the node is stopping");
+    }
+  }
+
+  static ProblemException failed(SQLException e) {
+    return ProblemException.unavailable("the database failed: " + describe(e));
+  }
+
+  private static Optional<OwnerStampTable.Row> stamped(Sql sql) throws SQLException {
+    Optional<OwnerStampTable.Row> found = OwnerStampTable.find(sql);
+    if (found.isPresent() && found.get().stamp().format() > OwnerStamp.FORMAT) {
+      throw ProblemException.refused(
+          "the database has format %d, but this Cellar reads up to format %d; upgrade it"
+              .formatted(found.get().stamp().format(), OwnerStamp.FORMAT));
+    }
+    if (found.isEmpty()) {
+      for (String table : sql.tables()) {
+        if (CellTable.datastoreOf(table).isPresent()
+            || table.equals(StateTable.NAME)
+            || table.equals(RequestTable.NAME)) {
+          throw ProblemException.refused(
+              "the database has a table "
+                  + table
+                  + " but no stamp, so Cellar leaves it alone; use an empty schema");
+        }
+      }
+    }
+    return found;
+  }
+
+  private Connection borrow() throws SQLException {
+    Connection connection = pool.getConnection();
+    try {
+      Connection physical = connection.unwrap(Connection.class);
+      Long last = verified.get(physical);
+      long now = System.nanoTime();
+      if (last == null || now - last > VERIFIED_NANOS) {
+        requireFit(new Sql(connection, dialect));
+        long least = applied;
+        OwnerStampTable.Row found =
+            OwnerStampTable.read(new Sql(connection, dialect))
+                .orElseThrow(Database::changedUnderneath);
+        if (!found.stamp().equals(stamp) || found.applied() < Math.min(least, applied)) {
+          throw changedUnderneath();
+        }
+        verified.put(physical, now);
+      }
+      return connection;
+    } catch (SQLException | RuntimeException e) {
+      connection.close();
+      throw e;
+    }
+  }
+
+  /** What stops a start is, under a running node, an outage until the operator has undone it. */
+  private void requireFit(Sql sql) throws SQLException {
+    try {
+      dialect.reinspect(sql);
+    } catch (ProblemException unfit) {
+      throw ProblemException.unavailable(unfit.problem().detail());
+    }
+  }
+
+  /** Runs statements that each commit alone, whoever's database this is. For before the claim. */
+  public <T> T unverified(Query<T> query) {
+    try (Connection connection = pool.getConnection()) {
+      return query.run(new Sql(connection, dialect));
+    } catch (SQLException e) {
+      throw failed(e);
+    }
+  }
+
+  private static SQLException changedUnderneath() {
+    return new SQLException("it was emptied, rewound or replaced while in use");
+  }
+
+  private static String describe(Throwable e) {
+    String message =
+        e.getMessage() + (e.getCause() == null ? "" : ": " + e.getCause().getMessage());
+    return message
+        .replaceAll("(?i)password=[^&\\s]*", "password=***")
+        .replaceFirst("^\\(conn=-?\\d+\\) ", "");
+  }
+}

@@ -1,0 +1,54 @@
+package dev.cellar.sql;
+
+import com.zaxxer.hikari.HikariConfig;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What differs between the databases. Everything else is one SQL for all of them. */
+public interface Dialect {
+  void configure(HikariConfig pool);
+
+  /**
+   * Refuses a server that could lose or reject what Cellar accepts, and returns the engine's name.
+   */
+  String inspect(Sql sql) throws SQLException;
+
+  /** Refuses a server whose settings have since been changed to ones that it would not accept. */
+  default void reinspect(Sql sql) throws SQLException {}
+
+  /**
+   * Empties an embedded write-ahead log while nothing writes. False if it must be tried again
+   * later.
+   */
+  default boolean truncateLog(Sql sql) throws SQLException {
+    return true;
+  }
+
+  /** Whether transactions that write must take turns. */
+  boolean singleWriter();
+
+  /** The type of a byte string that can be indexed. */
+  String binary(int maxBytes);
+
+  /** The statements that create a table, if it is missing, clustered on its primary key. */
+  List<String> createTable(String name, String columnsAndPrimaryKey, @Nullable Index index);
+
+  /** The table as written after FROM, such that its secondary index is used. */
+  String usingIndex(String table);
+
+  /** The table as written after FROM, such that its primary key is used. */
+  String usingPrimaryKey(String table);
+
+  /** Compares columns with values, in dictionary order, such that an index serves it. */
+  Clause compare(List<String> columns, String operator, List<Object> values);
+
+  /** A query for the names of the schema's tables. */
+  String listTables();
+
+  /** Wraps a query with an order and a limit of its own, so that it can stand in a UNION. */
+  String unionMember(String query);
+
+  /** A table's one secondary index. */
+  record Index(boolean unique, String columns) {}
+}

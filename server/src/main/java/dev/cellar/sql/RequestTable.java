@@ -1,0 +1,166 @@
+package dev.cellar.sql;
+
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.RequestId;
+import dev.cellar.model.RequestRecord;
+import dev.cellar.util.Bytes;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The remembered results of writes that had request ids, for all datastores. */
+public final class RequestTable {
+  static final String NAME = "cellar_requests";
+
+  private static final String COLUMNS =
+      "digest, lifetime, token, part, position, version, fingerprint";
+  private static final int SWEEP_ROWS = 50_000;
+
+  private RequestTable() {}
+
+  static void create(Sql sql) throws SQLException {
+    sql.createTable(
+        NAME,
+        """
+        lifetime INT NOT NULL, part BIGINT NOT NULL, position BIGINT NOT NULL, digest %s NOT NULL, \
+        token %s NOT NULL, version BIGINT NOT NULL, fingerprint BIGINT NOT NULL, \
+        PRIMARY KEY (lifetime, part, position)\
+        """
+            .formatted(
+                sql.dialect().binary(16), sql.dialect().binary(DatastoreSettings.MAX_TOKEN_BYTES)),
+        new Dialect.Index(false, "digest"));
+  }
+
+  public static void clear(Sql sql) throws SQLException {
+    sql.execute("DROP TABLE IF EXISTS " + NAME);
+    create(sql);
+  }
+
+  /** A partition that moves back brings records that may still be here, so they are replaced. */
+  public static void insert(Sql sql, List<RequestRecord> records) throws SQLException {
+    sql.insert(
+        "REPLACE INTO " + NAME + " (" + COLUMNS + ")",
+        records.stream()
+            .map(it ->
+                Arrays.<@Nullable Object>asList(
+                    it.digest(),
+                    it.lifetime().seconds(),
+                    it.token(),
+                    it.partition(),
+                    it.position(),
+                    it.version(),
+                    it.fingerprint()))
+            .toList());
+  }
+
+  /** The latest record for each of the digests that has any. */
+  public static Map<Bytes, RequestRecord> find(Sql sql, List<Bytes> digests) throws SQLException {
+    Map<Bytes, RequestRecord> found = new HashMap<>();
+    for (List<Bytes> group : StatementGroups.padded(digests, 128)) {
+      String text =
+          "SELECT "
+              + COLUMNS
+              + " FROM "
+              + sql.dialect().usingIndex(NAME)
+              + " WHERE digest IN "
+              + Sql.placeholders(group.size());
+      for (RequestRecord record : sql.query(text, List.<Object>copyOf(group), RequestTable::read)) {
+        found.merge(record.digest(), record, (a, b) -> a.position() > b.position() ? a : b);
+      }
+    }
+    return found;
+  }
+
+  /** The records filed under a partition after one position and up to another, oldest first. */
+  public static List<RequestRecord> filed(
+      Sql sql, RequestId.Lifetime lifetime, long partition, long after, long through, int limit)
+      throws SQLException {
+    return sql.query(
+        "SELECT "
+            + COLUMNS
+            + " FROM "
+            + sql.dialect().usingPrimaryKey(NAME)
+            + " WHERE lifetime = ? AND part = ? AND position > ? AND position <= ? ORDER BY position LIMIT ?",
+        RequestTable::read,
+        lifetime.seconds(),
+        partition,
+        after,
+        through,
+        limit);
+  }
+
+  /** The whole table in its stored order, going on after a record if given. */
+  public static List<RequestRecord> stored(Sql sql, @Nullable RequestRecord after, int limit)
+      throws SQLException {
+    Clause rest =
+        sql.dialect()
+            .compare(
+                List.of("lifetime", "part", "position"),
+                ">",
+                after == null
+                    ? List.of(0, 0, 0)
+                    : List.of(after.lifetime().seconds(), after.partition(), after.position()));
+    return sql.query(
+        "SELECT "
+            + COLUMNS
+            + " FROM "
+            + sql.dialect().usingPrimaryKey(NAME)
+            + " WHERE "
+            + rest.text()
+            + " ORDER BY lifetime, part, position LIMIT "
+            + limit,
+        rest.values(),
+        RequestTable::read);
+  }
+
+  /**
+   * Deletes some lapsed records of the first partition from {@code partition} on. They count as
+   * absent already, so each replica does this by itself. Returns where to go on next time.
+   */
+  public static long sweep(Sql sql, RequestId.Lifetime lifetime, long partition, long now)
+      throws SQLException {
+    String from = " FROM " + sql.dialect().usingPrimaryKey(NAME) + " WHERE lifetime = ?";
+    List<Long> next =
+        sql.query(
+            "SELECT part" + from + " AND part >= ? ORDER BY part LIMIT 1",
+            row -> row.getLong(1),
+            lifetime.seconds(),
+            partition);
+    if (next.isEmpty()) {
+      return 0;
+    }
+    long part = next.getFirst();
+    long lapsed = now - lifetime.micros();
+    List<Long> cut =
+        sql.query(
+            "SELECT position"
+                + from
+                + " AND part = ? AND position <= ? ORDER BY position LIMIT 1 OFFSET "
+                + SWEEP_ROWS,
+            row -> row.getLong(1),
+            lifetime.seconds(),
+            part,
+            lapsed);
+    sql.update(
+        "DELETE FROM " + NAME + " WHERE lifetime = ? AND part = ? AND position <= ?",
+        lifetime.seconds(),
+        part,
+        cut.isEmpty() ? lapsed : cut.getFirst());
+    return cut.isEmpty() ? part + 1 : part;
+  }
+
+  private static RequestRecord read(ResultSet row) throws SQLException {
+    return new RequestRecord(
+        Sql.bytes(row, 1),
+        RequestId.Lifetime.ofSeconds(row.getInt(2)),
+        Sql.bytes(row, 3),
+        row.getLong(4),
+        row.getLong(5),
+        row.getLong(6),
+        row.getLong(7));
+  }
+}

@@ -1,5 +1,0 @@
-/** A node's database: its connections and dialects, and the SQL of a shard's tables. */
-@NullMarked
-package dev.cellar.storage;
-
-import org.jspecify.annotations.NullMarked;

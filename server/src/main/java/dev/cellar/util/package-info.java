@@ -1,0 +1,5 @@
+/** Bytes, units, files, threads and waiting. Nothing here knows of cells or clusters. */
+@NullMarked
+package dev.cellar.util;
+
+import org.jspecify.annotations.NullMarked;

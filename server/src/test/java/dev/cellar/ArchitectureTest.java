@@ -1,0 +1,103 @@
+package dev.cellar;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import dev.cellar.node.CellarNode;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+  /** From the bottom up. A package may use its own tier and those below. */
+  private static final List<String> TIERS =
+      List.of(
+          "error util json model rpc sql format1 raft catalog",
+          "shard",
+          "routing leaderless auth http",
+          "cells datastore index feed consumer queue backup",
+          "cluster security metrics dashboard",
+          "migration node");
+
+  private static final JavaClasses SERVER =
+      new ClassFileImporter()
+          .importUrl(CellarNode.class.getProtectionDomain().getCodeSource().getLocation());
+
+  @Test
+  void everyPackageIsInATier() {
+    assertThat(SERVER.contain(CellarNode.class)).isTrue();
+    classes()
+        .that()
+        .resideOutsideOfPackage("org.apache.ratis..")
+        .should()
+        .resideInAnyPackage(packages(String.join(" ", TIERS)))
+        .check(SERVER);
+  }
+
+  @Test
+  void noPackageUsesAHigherTier() {
+    for (int tier = 0; tier < TIERS.size() - 1; tier++) {
+      forbid(TIERS.get(tier), packages(String.join(" ", TIERS.subList(tier + 1, TIERS.size()))));
+    }
+  }
+
+  @Test
+  void theBaseAndAccessTiersHaveNoCycles() {
+    for (String tier : List.of(TIERS.get(0), TIERS.get(2))) {
+      slices()
+          .matching("dev.cellar.(*)..")
+          .should()
+          .beFreeOfCycles()
+          .check(SERVER.that(JavaClass.Predicates.resideInAnyPackage(packages(tier))));
+    }
+  }
+
+  @Test
+  void thePlannerDoesNoInputOrOutput() {
+    forbid("cluster.plan", packages("sql raft shard http cluster.control cluster.agent"));
+  }
+
+  @Test
+  void librariesStayBehindTheirPackages() {
+    confine("io.vertx..", "http");
+    confine("com.zaxxer..", "sql");
+  }
+
+  @Test
+  void noTwoClassesShareAName() {
+    assertThat(SERVER.stream().filter(JavaClass::isTopLevelClass).map(JavaClass::getSimpleName))
+        .filteredOn(name -> !name.equals("package-info"))
+        .doesNotHaveDuplicates();
+  }
+
+  private static void forbid(String users, String... used) {
+    noClasses()
+        .that()
+        .resideInAnyPackage(packages(users))
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(used)
+        .check(SERVER);
+  }
+
+  private static void confine(String library, String users) {
+    noClasses()
+        .that()
+        .resideOutsideOfPackages(packages(users))
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage(library)
+        .check(SERVER);
+  }
+
+  private static String[] packages(String names) {
+    return Stream.of(names.split(" ", -1))
+        .map(name -> "dev.cellar." + name + "..")
+        .toArray(String[]::new);
+  }
+}

@@ -1,0 +1,177 @@
+package dev.cellar.shard.store;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.KeyRange;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.raft.GroupId;
+import dev.cellar.rpc.Rpc;
+import dev.cellar.shard.ReadView;
+import dev.cellar.shard.Rig;
+import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.BatchCodec;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.EffectBatch;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.sql.StateTable;
+import dev.cellar.util.Bytes;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+
+class ShardStoreTest {
+  @Test
+  void closingStoresNoIndexPastAFailedTransaction() throws InterruptedException {
+    try (Rig rig = new Rig()) {
+      commit(rig, Rig.creation());
+      rig.store.flush();
+      long whole = rig.store.durable().index();
+      // Both wait their turn. The first then fails, and the second has no rows left to write.
+      List<Thread> closers = List.of(new Thread(rig.store::close), new Thread(rig.store::close));
+      rig.store.betweenWrites(sql -> {
+        closers.forEach(Thread::start);
+        await()
+            .pollDelay(Duration.ZERO)
+            .atMost(Duration.ofMinutes(1))
+            .until(() -> closers.stream().allMatch(it -> it.getState() == Thread.State.WAITING));
+        sql.execute("DROP TABLE " + rig.store.state().holding(Rig.DATASTORE).table().cells());
+        commit(rig, draft -> draft.append(Rig.DATASTORE, Rig.key("k"), 1, Bytes.utf8("1"), 0));
+      });
+      for (Thread closer : closers) {
+        closer.join();
+      }
+      Checkpoint stored = Checkpoint.decode(rig.database.read(StateTable::readAll)).orElseThrow();
+      assertThat(stored.applied().index()).isEqualTo(whole);
+    }
+  }
+
+  @Test
+  void aDatabaseErrorDuringACopyStopsTheStore() {
+    try (Rig donor = new Rig();
+        Rig rig = new Rig()) {
+      commit(donor, Rig.creation());
+      donor.store.flush();
+      Rpc rpc = new Rpc("donor", null);
+      rpc.serve(
+          SnapshotSender.OpenCopy.class,
+          (_, _) -> new SnapshotSender.Opened(1, donor.database.read(StateTable::readAll)));
+      try (ShardStore store =
+          new ShardStore(
+              rig.database, Checkpoint.blank(Rig.GROUP), new SnapshotReceiver(rig.database, rpc))) {
+        rig.database.write(sql -> sql.execute("DROP TABLE cellar_state"));
+        assertThatThrownBy(() -> store.copyFrom("donor")).hasMessageContaining("database failed");
+        assertThat(store.failure()).contains("cut short");
+      }
+    }
+  }
+
+  @Test
+  void noVersionIsShownBeforeItsWholeBatchIs() throws Exception {
+    List<CellKey> keys = IntStream.range(0, 1000).mapToObj(i -> Rig.key("k" + i)).toList();
+    try (Rig rig = new Rig();
+        ExecutorService threads = Executors.newSingleThreadExecutor()) {
+      commit(rig, Rig.creation());
+      Future<?> writing =
+          threads.submit(() -> {
+            for (long version : LongStream.rangeClosed(1, 10).toArray()) {
+              commit(
+                  rig,
+                  draft ->
+                      keys.stream()
+                          .map(key -> draft.append(Rig.DATASTORE, key, version, null, 0))
+                          .toList());
+            }
+          });
+      do {
+        long first = versionOf(rig, keys.getFirst());
+        assertThat(versionOf(rig, keys.getLast())).isGreaterThanOrEqualTo(first);
+      } while (!writing.isDone());
+      writing.get();
+    }
+  }
+
+  @Test
+  void aQueryWaitsForItsOwnRowsAndNoOthers() {
+    try (Rig rig = new Rig()) {
+      commit(rig, Rig.creation());
+      commit(rig, draft -> draft.append(Rig.DATASTORE, Rig.key("a"), 1, null, 0));
+      assertThat(storedVersions(rig, "a")).containsExactly(1L);
+      rig.store.betweenWrites(_ -> {
+        commit(rig, draft -> draft.append(Rig.DATASTORE, Rig.key("b"), 1, null, 0));
+        assertThat(storedVersions(rig, "a")).containsExactly(1L);
+      });
+      assertThat(storedVersions(rig, "b")).containsExactly(1L);
+
+      commit(rig, draft -> draft.append(Rig.DATASTORE, Rig.key("a"), 2, null, 0));
+      CellVersion third = new CellVersion(Rig.key("a"), 3, 2, 0, 0, 0, null);
+      assertThat(view(rig).predecessor(Rig.DATASTORE, third))
+          .map(CellVersion::version)
+          .contains(2L);
+    }
+  }
+
+  @Test
+  void onlyAStoreThatSawADatastoreBeginKnowsWhatWasNeverWritten() {
+    try (Rig rig = new Rig()) {
+      commit(rig, Rig.creation());
+      commit(rig, draft -> draft.append(Rig.DATASTORE, Rig.key("a"), 1, null, 0));
+      rig.store.flush();
+      assertThat(versionOf(rig, Rig.key("a"))).isOne();
+      long misses = rig.store.heads().misses();
+      assertThat(versionOf(rig, Rig.key("new"))).isZero();
+      assertThat(rig.store.heads().misses()).isEqualTo(misses);
+
+      rig.store.rebase(new GroupId("s1", 2), rig.store.state());
+      commit(
+          rig,
+          draft -> {
+            draft.emit(new Effect.Define(Rig.DEFINITION));
+            return true;
+          });
+      assertThat(versionOf(rig, Rig.key("a"))).isOne();
+    }
+  }
+
+  private static List<Long> storedVersions(Rig rig, String row) {
+    CellKey key = Rig.key(row);
+    return view(rig)
+        .queryTogether(
+            Rig.DATASTORE,
+            KeyRange.row(key.token(), key.row()),
+            reader -> reader.history(key, 9, 9))
+        .stream()
+        .map(CellVersion::version)
+        .toList();
+  }
+
+  private static ReadView view(Rig rig) {
+    return new ReadView(rig.store, rig.database, rig.store.latest(), ReadConsistency.STRONG, 0, 0);
+  }
+
+  private static long versionOf(Rig rig, CellKey key) {
+    CellVersion head = view(rig).heads(Rig.DATASTORE, List.of(key)).get(key);
+    return head == null ? 0 : head.version();
+  }
+
+  private static void commit(Rig rig, ShardOperation<?> operation) {
+    ShardState state = rig.store.state();
+    DecisionContext draft = new DecisionContext(null, state, state.clock() + 1);
+    operation.decide(draft);
+    EffectBatch.Id id = new EffectBatch.Id(1, state.last().counter() + 1);
+    assertThat(
+            rig.append(
+                1,
+                BatchCodec.encode(new EffectBatch(id, state.last(), draft.now(), draft.effects()))))
+        .isTrue();
+  }
+}
