@@ -1,6 +1,7 @@
 package dev.cellar.backup;
 
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.leaderless.coordinator.LeaderlessCells;
 import dev.cellar.model.CellVersion;
@@ -19,7 +20,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** One step of a backup or a restore. Any node takes it, and it can always be repeated. */
-@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
+@JsonTypeInfo(use = JsonTypeInfo.Id.NAME)
 public sealed interface BackupCall<R> extends Message<R>
     permits BackupCall.BeginSession,
         BackupCall.RenewSession,
@@ -50,6 +51,7 @@ public sealed interface BackupCall<R> extends Message<R>
   }
 
   /** Opens a session. Whatever it holds or stages is let go when it ends or falls silent. */
+  @JsonTypeName("BeginSession")
   record BeginSession() implements BackupCall<Inventory> {}
 
   /**
@@ -66,21 +68,26 @@ public sealed interface BackupCall<R> extends Message<R>
       List<DatastoreDescriptor> datastores) {}
 
   /** Keeps a session alive. */
+  @JsonTypeName("RenewSession")
   record RenewSession(long session) implements BackupCall<Boolean> {}
 
   /** Ends a session. */
+  @JsonTypeName("EndSession")
   record EndSession(long session) implements BackupCall<Boolean> {}
 
   /** Creates a hidden datastore and gives its id. In leader mode each range is a partition. */
+  @JsonTypeName("StageDatastore")
   record StageDatastore(
       long session, String name, long owner, DatastoreSettings settings, List<TokenRange> ranges)
       implements BackupCall<Long> {}
 
   /** Gives all of a session's hidden datastores their names and attachments, at once. */
+  @JsonTypeName("PublishDatastores")
   record PublishDatastores(long session, Map<Long, Map<String, Bytes>> attachments)
       implements BackupCall<Boolean> {}
 
   /** Stops purging in the token's partition, and in some of the shard's that follow it. */
+  @JsonTypeName("HoldParts")
   record HoldParts(long session, long datastore, Bytes token)
       implements BackupCall<Held>, ToShard {}
 
@@ -91,6 +98,7 @@ public sealed interface BackupCall<R> extends Message<R>
   record RangeNotes(TokenRange range, Map<String, PartitionNote> notes) {}
 
   /** Reads a held partition after a position, once the shard's clock has reached the cut. */
+  @JsonTypeName("ReadPart")
   record ReadPart(long session, long datastore, Bytes token, long after, long cut)
       implements BackupCall<Page>, ToShard {
     @Override
@@ -132,10 +140,12 @@ public sealed interface BackupCall<R> extends Message<R>
   }
 
   /** Appends versions, oldest first, to one held partition of a hidden datastore. */
+  @JsonTypeName("LoadPart")
   record LoadPart(long session, long datastore, Bytes token, List<CellVersion> cells)
       implements BackupCall<Boolean>, ToShard {}
 
   /** Ends the loading of a partition, and lets it be purged. */
+  @JsonTypeName("SealPart")
   record SealPart(
       long session,
       long datastore,
@@ -147,6 +157,7 @@ public sealed interface BackupCall<R> extends Message<R>
       implements BackupCall<Boolean>, ToShard {}
 
   /** Reads a page of a leaderless datastore's versions, in order of key. */
+  @JsonTypeName("ScanRing")
   record ScanRing(long datastore, LeaderlessCells.@Nullable Mark after)
       implements BackupCall<LeaderlessCells.Versions> {
     @Override
@@ -156,6 +167,7 @@ public sealed interface BackupCall<R> extends Message<R>
   }
 
   /** Stores versions, with their own stamps, in a hidden leaderless datastore. */
+  @JsonTypeName("LoadRing")
   record LoadRing(long session, long datastore, List<CellVersion> cells)
       implements BackupCall<Boolean> {}
 }

@@ -2,6 +2,7 @@ package dev.cellar.catalog;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.error.ProblemException;
 import dev.cellar.raft.AppliedIndex;
 import dev.cellar.raft.GroupId;
@@ -31,6 +32,7 @@ final class CatalogState implements ReplicatedState {
   record State(AppliedIndex applied, @Nullable Catalog catalog) {}
 
   /** Asks a voter for its state. */
+  @JsonTypeName("CopyCatalog")
   record CopyCatalog() implements Message.Query<State> {}
 
   private final Path file;

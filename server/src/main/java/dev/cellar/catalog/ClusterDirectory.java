@@ -1,5 +1,6 @@
 package dev.cellar.catalog;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
@@ -34,6 +35,7 @@ public final class ClusterDirectory {
   private static final int GOSSIP_FANOUT = 4;
 
   /** Tells a node what the sender knows. */
+  @JsonTypeName("Greet")
   record Greet(String cluster, long epoch, List<Location> locations)
       implements Message.Query<Greeting> {}
 
@@ -41,9 +43,11 @@ public final class ClusterDirectory {
   record Greeting(@Nullable Catalog catalog, List<Location> locations) {}
 
   /** Asks any node for its copy of the catalog. */
+  @JsonTypeName("FetchCatalog")
   public record FetchCatalog() implements Message.Query<Catalog> {}
 
   /** Asks the catalog's leader for a catalog that has every change acknowledged so far. */
+  @JsonTypeName("ReadCatalog")
   public record ReadCatalog() implements Message.Query<Catalog> {}
 
   /** Bytes stored, as of a recent heartbeat. */

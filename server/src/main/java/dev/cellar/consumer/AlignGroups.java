@@ -1,5 +1,6 @@
 package dev.cellar.consumer;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.feed.FeedStart;
 import dev.cellar.feed.TokenScope;
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * and never undoes what a later revision did to a note. A late one can bring back the note of a
  * deleted group, which {@link GroupMaintenance} then removes again.
  */
+@JsonTypeName("AlignGroups")
 record AlignGroups(TokenScope scope, long revision, List<GroupDescriptor> groups)
     implements Message<TokenScope.Covered<Boolean>>, ShardOperation<TokenScope.Covered<Boolean>> {
   static AlignGroups of(TokenScope scope, DatastoreDescriptor datastore) {

@@ -1,5 +1,6 @@
 package dev.cellar.consumer;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
 import dev.cellar.feed.ChangeIds;
@@ -33,6 +34,7 @@ public record DeadLetters(ShardRouter router) {
   public record Page(List<Letter> letters, @Nullable String next) {}
 
   /** Asks one shard for its first dead letters after an id. */
+  @JsonTypeName("ListDead")
   record ListDead(
       TokenScope scope,
       GroupDescriptor group,
@@ -88,6 +90,7 @@ public record DeadLetters(ShardRouter router) {
    * Replays or discards one dead letter, or all if {@code id} is null. It answers how many. Sent
    * twice it would answer none, so it is not repeated.
    */
+  @JsonTypeName("FreeDead")
   record FreeDead(TokenScope scope, GroupDescriptor group, @Nullable String id, boolean replay)
       implements Message<TokenScope.Covered<Long>>, ShardOperation<TokenScope.Covered<Long>> {
     /** It leaves partitions to a later call once it has rewritten about this much. */

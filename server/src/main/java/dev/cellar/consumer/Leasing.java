@@ -1,5 +1,6 @@
 package dev.cellar.consumer;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
@@ -36,6 +37,7 @@ final class Leasing {
    * @param partition the one that was offered, or 0 for any
    * @param nonce the asker's, so that it can give back a lease whose answer was lost
    */
+  @JsonTypeName("TakeBatch")
   record TakeBatch(
       long datastore, GroupDescriptor group, long partition, int max, long visibility, long nonce)
       implements Message<Taken> {

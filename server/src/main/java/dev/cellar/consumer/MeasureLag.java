@@ -1,5 +1,6 @@
 package dev.cellar.consumer;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.feed.TokenScope;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.rpc.Message;
@@ -18,6 +19,7 @@ import java.util.Optional;
  *
  * @param maxRows about how many rows it may look at for each group
  */
+@JsonTypeName("MeasureLag")
 record MeasureLag(TokenScope scope, List<GroupDescriptor> groups, int maxRows)
     implements Message.Query<TokenScope.Covered<List<Lag>>> {
   /** Even with nothing left to spend, a count looks this far, to find the oldest change. */

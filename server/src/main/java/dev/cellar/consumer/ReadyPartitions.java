@@ -1,5 +1,6 @@
 package dev.cellar.consumer;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.feed.AwaitFeed;
@@ -22,10 +23,12 @@ final class ReadyPartitions {
   private static final long RESERVED_MILLIS = 100;
 
   /** Waits, for a few seconds at most, for up to {@code max} partitions that have work. */
+  @JsonTypeName("AwaitWork")
   record AwaitWork(long datastore, GroupDescriptor group, int max)
       implements Message.Query<List<Long>> {}
 
   /** Asks whether there is work right now, offered to others or not. */
+  @JsonTypeName("ProbeWork")
   record ProbeWork(long datastore, GroupDescriptor group) implements Message.Query<Found> {}
 
   /** What a probe found. */

@@ -2,6 +2,7 @@ package dev.cellar.consumer;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
 import dev.cellar.feed.ChangeIds;
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param token null to look in every partition of the shard
  */
+@JsonTypeName("SettleLease")
 record SettleLease(
     long datastore, GroupDescriptor group, @Nullable Bytes token, long nonce, Settlement settlement)
     implements Message<SettleLease.Result> {

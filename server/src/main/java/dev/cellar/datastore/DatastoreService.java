@@ -1,5 +1,6 @@
 package dev.cellar.datastore;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
@@ -14,6 +15,7 @@ import java.util.function.UnaryOperator;
 /** Creates, changes and drops datastores from any node, by asking the catalog's leader. */
 public record DatastoreService(ShardRouter router) {
   /** {@code settings.partitions} is 0 to leave the number to the cluster. */
+  @JsonTypeName("CreateDatastore")
   record CreateDatastore(
       String name, long owner, DatastoreSettings settings, Map<String, Bytes> attachments)
       implements Message<Changed> {
@@ -24,6 +26,7 @@ public record DatastoreService(ShardRouter router) {
   }
 
   /** It takes effect only on the revision that it was made from. */
+  @JsonTypeName("AlterDatastore")
   record AlterDatastore(
       long id, long revision, DatastoreSettings settings, Map<String, Bytes> attachments)
       implements Message<Changed> {
@@ -38,6 +41,7 @@ public record DatastoreService(ShardRouter router) {
     }
   }
 
+  @JsonTypeName("DropDatastore")
   record DropDatastore(long id) implements Message<Changed> {}
 
   /** {@code done} is false if the request found nothing to do, or came too late. */

@@ -1,6 +1,7 @@
 package dev.cellar.feed;
 
 import com.dynatrace.hash4j.hashing.Hashing;
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.state.DatastoreState;
@@ -9,6 +10,7 @@ import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Deadline;
 
 /** Waits, for a few seconds at most, until a shard has more changes or other partitions. */
+@JsonTypeName("AwaitFeed")
 public record AwaitFeed(long datastore, long stamp) implements Message.Query<Boolean> {
   public static final long HOLD_MILLIS = 5000;
 

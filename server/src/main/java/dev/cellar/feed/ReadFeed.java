@@ -1,5 +1,6 @@
 package dev.cellar.feed;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
@@ -24,6 +25,7 @@ import java.util.List;
  * @param strong whether the leader must prove that it leads. Without that the page may lag, but it
  *     skips nothing and costs no log entry.
  */
+@JsonTypeName("ReadFeed")
 public record ReadFeed(
     TokenScope scope, List<FeedCursor.Span> spans, int limit, long maxBytes, boolean strong)
     implements Message.Query<TokenScope.Covered<ReadFeed.Share>> {

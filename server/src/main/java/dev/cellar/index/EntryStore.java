@@ -1,5 +1,6 @@
 package dev.cellar.index;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellRef;
@@ -28,6 +29,7 @@ record EntryStore(ShardRouter router, DatastoreDescriptor entries) {
   record Handled(List<Integer> elsewhere, List<CellVersion> found) {}
 
   /** It can be repeated, and can arrive late, since only higher versions count. */
+  @JsonTypeName("WriteEntries")
   record WriteEntries(long index, List<IndexEntry> entries)
       implements Message<Handled>, ShardOperation<Handled> {
     @Override
@@ -59,6 +61,7 @@ record EntryStore(ShardRouter router, DatastoreDescriptor entries) {
   }
 
   /** Reads the table, as queries do, and not the leader's cache. */
+  @JsonTypeName("FindEntries")
   record FindEntries(long index, List<CellKey> keys) implements Message.Query<Handled> {
     Handled run(ShardReplica replica) {
       return replica.read(

@@ -1,5 +1,6 @@
 package dev.cellar.index;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Partition;
 import dev.cellar.error.ProblemException;
@@ -29,12 +30,14 @@ record IndexProgressQuery(ShardRouter router, IndexDescriptor index) {
   }
 
   /** Waits for the index to reach the last position of each partition that the shard owns. */
+  @JsonTypeName("AwaitIndexed")
   record AwaitIndexed(long base, String note, Bytes anchor, long waitMillis)
       implements Message.Query<Reached> {}
 
   /** {@code ranges} are the partitions that got there in time. */
   record Reached(List<TokenRange> ranges, long clock) implements Covering {}
 
+  @JsonTypeName("ReadIndexProgress")
   record ReadIndexProgress(long base, String note, Bytes anchor)
       implements Message.Query<ShardProgress> {}
 

@@ -1,5 +1,6 @@
 package dev.cellar.leaderless;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.leaderless.ReplicatedVersion.Receipt;
 import dev.cellar.leaderless.coordinator.LeaderlessCells;
 import dev.cellar.leaderless.replica.CopyState;
@@ -49,6 +50,7 @@ public final class ReplicaMessages {
   }
 
   /** The highest version of each cell. Before a write it asks for request ids and no bodies. */
+  @JsonTypeName("RingHeads")
   public record RingHeads(
       Header header, List<CellKey> keys, List<PendingAttempts.Claim> claims, boolean bodies)
       implements Message.Query<Heads> {}
@@ -64,6 +66,7 @@ public final class ReplicaMessages {
       implements Reading {}
 
   /** A cell's versions from one downwards. */
+  @JsonTypeName("RingHistory")
   public record RingHistory(
       Header header, CellKey key, long from, int limit, long now, boolean expiredToo)
       implements Message.Query<History> {}
@@ -73,10 +76,12 @@ public final class ReplicaMessages {
       implements Reading {}
 
   /** The highest version of each cell in a range, as of a time unless that is 0. */
+  @JsonTypeName("RingScan")
   public record RingScan(Header header, KeyRange range, long asOf, int limit, long now)
       implements Message.Query<Stretch> {}
 
   /** Every version in a range, but those of its first key only above {@code after}. */
+  @JsonTypeName("RingVersions")
   public record RingVersions(Header header, KeyRange range, long after, int limit)
       implements Message.Query<Stretch> {}
 
@@ -86,6 +91,7 @@ public final class ReplicaMessages {
       implements Reading {}
 
   /** A write, a hint or a read repair. */
+  @JsonTypeName("RingStore")
   public record RingStore(Header header, List<ReplicatedVersion> entries)
       implements Message<Stored> {}
 
@@ -95,10 +101,12 @@ public final class ReplicaMessages {
       implements Counted {}
 
   /** The next writes of these cells must be stamped above these versions. */
+  @JsonTypeName("RingFence")
   public record RingFence(Header header, List<LeaderlessCells.Mark> fences)
       implements Message<Boolean> {}
 
   /** What a replica has of the row whose marker would have this key. */
+  @JsonTypeName("RingRow")
   public record RingRow(Header header, CellKey key) implements Message.Query<RowState> {}
 
   /** A new marker must be above {@code highest}. {@code erasedThrough} is the last one's stamp. */
@@ -106,9 +114,11 @@ public final class ReplicaMessages {
       implements Counted {}
 
   /** Removes what the marker covers from a node's hints, tables and database files. */
+  @JsonTypeName("RingErase")
   public record RingErase(Header header, CellVersion marker) implements Message<Boolean> {}
 
   /** Whole entries by fingerprint; with a {@code floor}, only from a copy that rests there. */
+  @JsonTypeName("RingFetch")
   public record RingFetch(
       Header header, int partition, List<Long> fingerprints, @Nullable PurgeFloor floor)
       implements Message.Query<Fetched> {}
@@ -117,11 +127,13 @@ public final class ReplicaMessages {
   public record Fetched(List<ReplicatedVersion> entries, boolean more) {}
 
   /** Tells the asker's floors, and asks what the node has of those partitions. */
+  @JsonTypeName("RingSurvey")
   public record RingSurvey(Header header, Map<Integer, PurgeFloor> floors)
       implements Message<Survey> {}
 
   public record Survey(Map<Integer, CopyState> copies) {}
 
+  @JsonTypeName("RingBranches")
   public record RingBranches(
       Header header, int partition, PurgeFloor floor, List<MerkleBranch> branches)
       implements Message.Query<List<Fan>> {}
@@ -130,10 +142,12 @@ public final class ReplicaMessages {
   public record Fan(boolean listed, Bytes values) {}
 
   /** Has the node take all that another has of some partitions, and say for which it did. */
+  @JsonTypeName("RingPull")
   public record RingPull(Header header, RingMember source, List<Integer> partitions)
       implements Message<Set<Integer>> {}
 
   /** Seals a filled copy that rests at {@code floor}, or with {@code agree}, marks a sealed one. */
+  @JsonTypeName("RingSeal")
   public record RingSeal(
       Header header, int partition, PurgeFloor floor, long version, boolean agree)
       implements Message<Boolean> {}
@@ -141,6 +155,7 @@ public final class ReplicaMessages {
   /**
    * {@code roots} has, for each datastore, one digest of all partitions that the two nodes share.
    */
+  @JsonTypeName("RingGossip")
   public record RingGossip(
       String node, String address, long epoch, Map<String, Long> beats, Map<Long, Long> roots)
       implements Message<News> {}
@@ -149,6 +164,7 @@ public final class ReplicaMessages {
   public record News(long epoch, Map<String, Long> beats, List<Long> differing, long clock) {}
 
   /** A gateway's writes, for a node of the ring to stamp. */
+  @JsonTypeName("RingForward")
   public record RingForward(Header header, List<CellOp> ops, int w, long admitted)
       implements Message<List<Result>> {}
 

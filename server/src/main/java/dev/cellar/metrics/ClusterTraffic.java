@@ -1,5 +1,6 @@
 package dev.cellar.metrics;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.cluster.plan.ClusterView;
@@ -24,6 +25,7 @@ import java.util.stream.LongStream;
 public final class ClusterTraffic {
   private static final long PATIENCE_MILLIS = 1500;
 
+  @JsonTypeName("ReadTraffic")
   record ReadTraffic(long firstSlot) implements Message.Query<Slots> {}
 
   record Slots(Map<Long, TrafficSlot> byNumber) {}

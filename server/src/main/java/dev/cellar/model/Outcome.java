@@ -1,21 +1,25 @@
 package dev.cellar.model;
 
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 
 /** What became of one {@link CellOp}. */
-@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
+@JsonTypeInfo(use = JsonTypeInfo.Id.NAME)
 public sealed interface Outcome {
   Failed ABSENT = new Failed(new Problem(ErrorCode.CELL_NOT_FOUND, "the cell does not exist"));
 
   /** {@code repeated} means that an earlier request had written this. */
+  @JsonTypeName("Written")
   record Written(long version, long position, boolean repeated) implements Outcome {}
 
   /** A live cell with its body. */
+  @JsonTypeName("Found")
   record Found(CellVersion cell) implements Outcome {}
 
   /** Nothing was written, unless the code says that the outcome is unknown. */
+  @JsonTypeName("Failed")
   record Failed(Problem problem) implements Outcome {
     public static Failed of(ErrorCode code, String detail) {
       return new Failed(new Problem(code, detail));
@@ -23,5 +27,6 @@ public sealed interface Outcome {
   }
 
   /** The operation at this index failed, and with it the atomic batch. */
+  @JsonTypeName("Aborted")
   record Aborted(int index, Problem problem) implements Outcome {}
 }

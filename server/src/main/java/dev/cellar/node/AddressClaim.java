@@ -1,5 +1,6 @@
 package dev.cellar.node;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.Location;
@@ -30,11 +31,13 @@ record AddressClaim(NodeSetup setup, Rpc rpc) {
   private static final long PATIENCE_MILLIS = 10_000;
 
   /** Asks any node who it is and where the others are. */
+  @JsonTypeName("Identify")
   record Identify() implements Message.Query<Identity> {}
 
   record Identity(String cluster, String node, List<Location> locations) {}
 
   /** Asks a node whether it can reach one that the asker may be cut off from. */
+  @JsonTypeName("IsRunning")
   record IsRunning(String cluster, String node, String address) implements Message.Query<Boolean> {}
 
   static void serve(Rpc rpc, String self, ClusterDirectory directory) {

@@ -1,5 +1,6 @@
 package dev.cellar.queue;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.consumer.GroupDescriptor;
@@ -48,6 +49,7 @@ public record QueueService(GroupService groups) {
   public record Sent(String id, boolean repeated) {}
 
   /** Appends a message, unless its id has been seen. The body plays no part in that. */
+  @JsonTypeName("SendMessage")
   public record SendMessage(long datastore, CellKey key, Bytes body, RequestId id, long admitted)
       implements Message<Outcome.Written>, ShardOperation<Outcome.Written> {
     @Override

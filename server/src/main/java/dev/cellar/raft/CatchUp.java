@@ -1,5 +1,6 @@
 package dev.cellar.raft;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.error.ProblemException;
 import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Rpc;
@@ -19,6 +20,7 @@ final class CatchUp {
   private static final long ASK_MILLIS = 1000;
 
   /** Asks for the last entry of a node that leads. */
+  @JsonTypeName("AskLeader")
   record AskLeader() implements Message.Query<FastFailover.Standing> {}
 
   private final Rpc rpc;

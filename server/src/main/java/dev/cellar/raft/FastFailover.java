@@ -1,5 +1,6 @@
 package dev.cellar.raft;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.error.ProblemException;
 import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Peer;
@@ -24,6 +25,7 @@ final class FastFailover {
   private static final int PROBE_MILLIS = 200;
 
   /** Asks a voter how well it would do in an election. */
+  @JsonTypeName("AskStanding")
   record AskStanding() implements Message.Query<Standing> {}
 
   /** A voter's last log entry, and whether its leader has gone quiet. */

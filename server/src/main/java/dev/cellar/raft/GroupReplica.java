@@ -1,5 +1,6 @@
 package dev.cellar.raft;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
@@ -35,6 +36,7 @@ public final class GroupReplica implements AutoCloseable {
   private static final long STUCK_MILLIS = 15_000;
 
   /** Asks a voter for the committed entries after an index. */
+  @JsonTypeName("PullLog")
   public record PullLog(long after) implements Message.Query<LogPage> {}
 
   /** {@code purged} means that the asker needs a copy. {@code applied} is how far the donor is. */

@@ -48,8 +48,8 @@ public final class Rpc {
             type,
             (scope, message) ->
                 new WriteDoubt().track(() -> handler.apply(scope, type.cast(message))));
-    if (routes.putIfAbsent(type.getSimpleName(), route) != null) {
-      throw new IllegalStateException("two messages are named " + type.getSimpleName());
+    if (routes.putIfAbsent(WireCodec.nameOf(type), route) != null) {
+      throw new IllegalStateException("two messages are named " + WireCodec.nameOf(type));
     }
   }
 
@@ -78,7 +78,7 @@ public final class Rpc {
   @SuppressWarnings("unchecked") // serve() and Wire tie each reply to its message's type argument.
   private <R> R exchange(
       String to, String scope, Message<R> message, Deadline deadline, BooleanSupplier superseded) {
-    String type = message.getClass().getSimpleName();
+    String type = WireCodec.nameOf(message.getClass());
     if (to.equals(address)) {
       return (R) route(type).handler.apply(scope, message);
     }

@@ -2,6 +2,7 @@ package dev.cellar.rpc;
 
 import com.fasterxml.jackson.annotation.JsonAutoDetect;
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import com.fasterxml.jackson.annotation.PropertyAccessor;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -26,7 +27,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Encodes records for the Raft log, stored state and calls between nodes: one byte of format
  * version, then Smile. The names of stored records and of their components are part of the format.
- * A sealed interface needs {@code @JsonTypeInfo(use = SIMPLE_NAME)} and nothing more.
+ * A sealed interface needs {@code @JsonTypeInfo(use = NAME)}. Each of its records, and each
+ * message, declares its name with {@link JsonTypeName}.
  */
 public final class WireCodec {
   public static final int FORMAT = 2;
@@ -96,6 +98,15 @@ public final class WireCodec {
     }
   }
 
+  /** The name under which a record is stored or sent. Renaming its class does not change that. */
+  public static String nameOf(Class<?> type) {
+    JsonTypeName name = type.getAnnotation(JsonTypeName.class);
+    if (name == null) {
+      throw new IllegalStateException(type + " needs @JsonTypeName");
+    }
+    return name.value();
+  }
+
   /** The type argument with which a class implements a generic interface. */
   public static Type typeArgument(Class<?> type, Class<?> genericInterface) {
     return MAPPER.constructType(type).findTypeParameters(genericInterface)[0];
@@ -106,7 +117,9 @@ public final class WireCodec {
     public @Nullable List<NamedType> findSubtypes(Annotated annotated) {
       Class<?> type = annotated.getRawType();
       return type != null && type.isSealed() && type.isInterface()
-          ? Stream.of(type.getPermittedSubclasses()).map(NamedType::new).toList()
+          ? Stream.of(type.getPermittedSubclasses())
+              .map(it -> new NamedType(it, nameOf(it)))
+              .toList()
           : null;
     }
   }

@@ -1,5 +1,6 @@
 package dev.cellar.security;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.auth.ApiTokens;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Node;
@@ -15,8 +16,10 @@ import java.util.stream.Stream;
 public final class ApiTokenController {
   private static final long SPREAD_MILLIS = 3000;
 
+  @JsonTypeName("AddToken")
   public record AddToken(ApiTokens.Token token) implements Message<Unconfirmed> {}
 
+  @JsonTypeName("RevokeToken")
   public record RevokeToken(String name) implements Message<Unconfirmed> {
     @Override
     public boolean repeatable() {
@@ -24,6 +27,7 @@ public final class ApiTokenController {
     }
   }
 
+  @JsonTypeName("ReinstateToken")
   public record ReinstateToken(String name) implements Message<Unconfirmed> {}
 
   /** The addresses of nodes that have not said that they know of a change. */

@@ -3,6 +3,7 @@ package dev.cellar.datastore;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
@@ -47,6 +48,7 @@ class DoubtTest {
   private static final String SELF = "127.0.0.1:1";
   private static final Bytes ONE = Bytes.utf8("1");
 
+  @JsonTypeName("Step")
   record Step(boolean changes) implements Message<Boolean> {
     @Override
     public boolean tookEffect(Boolean reply) {
@@ -54,6 +56,7 @@ class DoubtTest {
     }
   }
 
+  @JsonTypeName("TwoSteps")
   record TwoSteps(boolean changes) implements Message<Boolean> {}
 
   private final Queue<ErrorCode> failures = new ConcurrentLinkedQueue<>();

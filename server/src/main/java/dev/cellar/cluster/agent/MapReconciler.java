@@ -1,5 +1,6 @@
 package dev.cellar.cluster.agent;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.CatalogHost;
@@ -33,6 +34,7 @@ public final class MapReconciler implements AutoCloseable {
   private static final long CALL_MILLIS = 3000;
 
   /** What a shard owned while the catalog was at this epoch, and no other shard did. */
+  @JsonTypeName("Relearn")
   record Relearn(long epoch, String shard, List<Ownership.Claim> claims)
       implements Message<Boolean> {
     Catalog applyTo(Catalog catalog, long now) {

@@ -1,5 +1,6 @@
 package dev.cellar.cluster.agent;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.Node;
@@ -32,15 +33,18 @@ public final class QuorumRecovery {
   private static final long CALL_MILLIS = 2000;
 
   /** Asks a node for its catalog and its own report. */
+  @JsonTypeName("Survey")
   record Survey() implements Message.Query<ClusterView> {}
 
   /** Hands a node a catalog, which it takes if that is newer. */
+  @JsonTypeName("Adopt")
   record Adopt(Catalog catalog) implements Message<Boolean> {}
 
   /**
    * Hands the catalog's survivor the rebuilt catalog. It takes only the first of a generation, or
    * two recoveries at once would leave different catalogs with one epoch.
    */
+  @JsonTypeName("Found")
   record Found(Catalog catalog) implements Message<Boolean> {}
 
   private final ReentrantLock founding = new ReentrantLock();

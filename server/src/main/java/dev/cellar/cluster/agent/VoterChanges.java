@@ -1,5 +1,6 @@
 package dev.cellar.cluster.agent;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.GroupAssignments;
@@ -11,6 +12,7 @@ import java.util.List;
 /** On a group's leader: changes Raft's membership to the one that the catalog intends. */
 public final class VoterChanges {
   /** Answers whether the membership that this catalog intends is committed. */
+  @JsonTypeName("StepVoters")
   public record StepVoters(String group, Catalog catalog) implements Message<Boolean> {}
 
   private VoterChanges() {}

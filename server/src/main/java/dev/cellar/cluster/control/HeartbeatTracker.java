@@ -1,5 +1,6 @@
 package dev.cellar.cluster.control;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
@@ -23,6 +24,7 @@ public final class HeartbeatTracker {
   private static final long ASLEEP_MICROS = 10_000_000;
 
   /** {@code wall} is the sender's wall clock, and {@code moved} its location if it has moved. */
+  @JsonTypeName("Heartbeat")
   public record Heartbeat(
       NodeReport report, String rack, String zone, long wall, List<Location> moved)
       implements Message<Reply> {

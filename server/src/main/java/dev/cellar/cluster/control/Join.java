@@ -1,5 +1,6 @@
 package dev.cellar.cluster.control;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
@@ -18,12 +19,14 @@ import org.jspecify.annotations.Nullable;
  * @param replaces the node that has this address so far, without which a delayed copy of the
  *     request would evict the very node that sent it
  */
+@JsonTypeName("Join")
 public record Join(String address, String rack, String zone, @Nullable String replaces)
     implements Message<Join.Joined> {
   /** The new node's id, in a catalog that has it. */
   public record Joined(String node, Catalog catalog) {}
 
   /** The same request on its way from the node that was asked to the catalog's leader. */
+  @JsonTypeName("Enroll")
   record Enroll(Join join) implements Message<Joined> {
     @Override
     public boolean repeatable() {

@@ -2,6 +2,7 @@ package dev.cellar.cluster.control;
 
 import static dev.cellar.error.ProblemException.refused;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
@@ -26,22 +27,28 @@ public final class OperatorCommands {
   private static final long BUSY_MILLIS = 10_000;
 
   /** Patches the settings. */
+  @JsonTypeName("ChangeSettings")
   public record ChangeSettings(JsonNode patch) implements Message<Catalog> {}
 
   /** Starts or stops draining a node. */
+  @JsonTypeName("DrainNode")
   public record DrainNode(String node, boolean on) implements Message<Catalog> {}
 
   /** Starts or stops draining a shard. */
+  @JsonTypeName("DrainShard")
   public record DrainShard(String shard, boolean on) implements Message<Catalog> {}
 
   /** Puts a node in maintenance for so long; 0 ends that. */
+  @JsonTypeName("Maintain")
   public record Maintain(String node, long micros) implements Message<Catalog> {}
 
   /** Pins a token to a shard or, with null, frees it. */
+  @JsonTypeName("Pin")
   public record Pin(long datastore, Bytes token, @Nullable String shard)
       implements Message<Catalog> {}
 
   /** Cuts at a token, or a partition at its median, or with neither the largest at its median. */
+  @JsonTypeName("SplitNow")
   public record SplitNow(long datastore, @Nullable Long partition, @Nullable Bytes at)
       implements Message<Halves> {
     @Override
@@ -54,6 +61,7 @@ public final class OperatorCommands {
   public record Halves(long partition, long lower, long upper, Catalog catalog) {}
 
   /** Rebuilds a shard from a survivor. */
+  @JsonTypeName("Rebuild")
   public record Rebuild(String shard) implements Message<RecoveryPlan> {
     @Override
     public boolean repeatable() {

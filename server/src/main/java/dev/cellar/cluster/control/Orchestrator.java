@@ -1,5 +1,6 @@
 package dev.cellar.cluster.control;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.CatalogHost;
@@ -31,6 +32,7 @@ public final class Orchestrator implements AutoCloseable {
   private static final long ROUND_MILLIS = 200;
 
   /** Asks the catalog's leader for all that it knows. */
+  @JsonTypeName("ReadView")
   public record ReadView() implements Message.Query<Seen> {}
 
   /** {@code leader} is the node that answered. */

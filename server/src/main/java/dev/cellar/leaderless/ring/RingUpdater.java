@@ -1,5 +1,6 @@
 package dev.cellar.leaderless.ring;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogHost;
 import dev.cellar.catalog.ClusterDirectory;
@@ -14,6 +15,7 @@ import java.util.stream.Collectors;
 /** On the catalog's leader: keeps the ring in step with the nodes. */
 public final class RingUpdater {
   /** A node has all that the ring of this version gives it. */
+  @JsonTypeName("RingFilled")
   public record RingFilled(String node, long version) implements Message<Boolean> {}
 
   private final CatalogHost host;

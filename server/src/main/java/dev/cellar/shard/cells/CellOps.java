@@ -1,5 +1,6 @@
 package dev.cellar.shard.cells;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.CellVersion;
@@ -24,6 +25,7 @@ import java.util.Optional;
  * @param answerBytes gets past this many bytes of bodies fail, each by itself
  * @param admitted see {@link MaxAgeCheck}; 0 for reads that need no decision
  */
+@JsonTypeName("CellOps")
 public record CellOps(
     long datastore,
     List<CellOp> ops,

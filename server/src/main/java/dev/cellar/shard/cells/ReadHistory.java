@@ -1,5 +1,6 @@
 package dev.cellar.shard.cells;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
@@ -9,6 +10,7 @@ import dev.cellar.shard.ShardReplica;
 import java.util.List;
 
 /** Reads a cell's versions from one downwards, tombstones included and expired ones left out. */
+@JsonTypeName("ReadHistory")
 public record ReadHistory(
     long datastore, CellKey key, long fromVersion, int limit, ReadConsistency consistency)
     implements Message.Query<ReadHistory.Page> {

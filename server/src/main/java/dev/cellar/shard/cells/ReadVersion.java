@@ -1,5 +1,6 @@
 package dev.cellar.shard.cells;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
@@ -12,6 +13,7 @@ import java.util.Optional;
 import java.util.function.Predicate;
 
 /** Reads one live version of a cell: by number or, if that is 0, as of a time. */
+@JsonTypeName("ReadVersion")
 public record ReadVersion(
     long datastore, CellKey key, long version, long asOf, ReadConsistency consistency)
     implements Message.Query<Outcome> {

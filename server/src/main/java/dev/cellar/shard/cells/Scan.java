@@ -1,5 +1,6 @@
 package dev.cellar.shard.cells;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  * @param asOf a time, or 0 for the latest versions
  * @param maxBytes the page ends before it passes this size, but never before its first cell
  */
+@JsonTypeName("Scan")
 public record Scan(
     long datastore,
     KeyRange range,

@@ -1,5 +1,6 @@
 package dev.cellar.shard.partitions;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Partition;
 import dev.cellar.rpc.Message;
@@ -17,6 +18,7 @@ import java.util.List;
  *
  * @param first the partitions that this shard starts with, which count only at creation
  */
+@JsonTypeName("ConfigureDatastore")
 public record ConfigureDatastore(
     DatastoreDefinition definition, List<Partition> first, boolean dropped)
     implements Message<Boolean> {

@@ -1,5 +1,6 @@
 package dev.cellar.shard.partitions;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Move;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.RequestId;
@@ -34,6 +35,7 @@ public record MoveSource(Move move) {
   }
 
   /** Asks any replica of the source for what a partition holds after a position. */
+  @JsonTypeName("Export")
   public record Export(Move move, long after) implements Message.Query<Page> {
     public Page run(ShardReplica replica) {
       return replica.readAsIs(view -> {

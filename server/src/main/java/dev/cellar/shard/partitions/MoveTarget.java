@@ -1,5 +1,6 @@
 package dev.cellar.shard.partitions;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Move;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
@@ -33,6 +34,7 @@ public final class MoveTarget {
   public record Progress(MoveSource.Stand stand, long position, long bytes, boolean level) {}
 
   /** Makes room for the copy. It waits until an earlier copy of those tokens has been deleted. */
+  @JsonTypeName("Stage")
   public record Stage(Move move, DatastoreDefinition definition, TokenRange range)
       implements Message<Progress>, ShardOperation<Progress> {
     @Override
@@ -58,6 +60,7 @@ public final class MoveTarget {
    * Copies the next page from a replica of the source. A page that ends a fenced partition makes
    * this shard its owner.
    */
+  @JsonTypeName("Pull")
   public record Pull(Move move, String donor, GroupId source) implements Message<Progress> {
     public Progress run(ShardReplica replica, Rpc rpc) {
       Progress before =
@@ -134,6 +137,7 @@ public final class MoveTarget {
   }
 
   /** Commits never to take the partition over, unless that has already happened. */
+  @JsonTypeName("Abandon")
   public record Abandon(Move move) implements Message<Progress>, ShardOperation<Progress> {
     @Override
     public Progress decide(DecisionContext draft) {
@@ -151,6 +155,7 @@ public final class MoveTarget {
    * Asks whether this shard owns a partition that the source has released. One that was rebuilt
    * from a survivor which had missed the take-over does not, and gives up the part that it has.
    */
+  @JsonTypeName("Confirm")
   public record Confirm(Move move) implements Message<Boolean>, ShardOperation<Boolean> {
     @Override
     public Boolean decide(DecisionContext draft) {

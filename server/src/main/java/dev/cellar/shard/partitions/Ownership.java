@@ -1,5 +1,6 @@
 package dev.cellar.shard.partitions;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
@@ -32,6 +33,7 @@ public record Ownership(Map<Long, List<Claim>> claims) {
   public record Claim(long datastore, long partition, TokenRange range, boolean settled) {}
 
   /** Asks a shard's leader. */
+  @JsonTypeName("Census")
   public record Census() implements Message.Query<Ownership> {
     public Ownership run(ShardReplica replica) {
       return replica.read(ReadConsistency.STRONG, view -> of(view.state()));

@@ -1,5 +1,6 @@
 package dev.cellar.shard.partitions;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.Move;
@@ -32,9 +33,11 @@ public final class PartitionMover implements AutoCloseable {
   private static final int MAX_TAILS = 20;
 
   /** Begins a move, or aborts it if that is its phase, and answers where it stands. */
+  @JsonTypeName("DriveMove")
   public record DriveMove(Move move) implements Message<MoveSource.Stand> {}
 
   /** Undoes a release whose target has lost the take-over. */
+  @JsonTypeName("TakeBack")
   public record TakeBack(Move move) implements Message<MoveSource.Stand> {}
 
   private final ShardHost host;

@@ -1,5 +1,6 @@
 package dev.cellar.shard.partitions;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Split;
 import dev.cellar.error.ProblemException;
@@ -35,6 +36,7 @@ public final class Splits {
    * leaves an estimate. So when it finds no cut, the shard reports either that the partition is
    * empty or that it is one huge key, and the planner stops asking.
    */
+  @JsonTypeName("FindMedian")
   public record FindMedian(long datastore, long partition) implements Message.Query<Median> {
     public Median run(ShardReplica replica) {
       PartitionState part =
@@ -74,6 +76,7 @@ public final class Splits {
   }
 
   /** Makes the split that the catalog has recorded. It can be repeated. */
+  @JsonTypeName("SplitPartition")
   public record SplitPartition(Split split) implements Message<Boolean> {
     public Boolean run(ShardReplica replica) {
       Optional<PartitionState> parent = find(replica, split.datastore(), split.partition());

@@ -1,5 +1,6 @@
 package dev.cellar.shard.partitions;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
@@ -25,6 +26,7 @@ public final class Survivors {
   private static final long CALL_MILLIS = 2000;
 
   /** Asks a survivor that is waiting for other shards for its state. */
+  @JsonTypeName("ShowSurvivor")
   record ShowSurvivor() implements Message.Query<ShardState> {}
 
   private record Waiting(GroupId group, ShardState state) {}

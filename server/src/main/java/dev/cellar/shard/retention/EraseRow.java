@@ -2,6 +2,7 @@ package dev.cellar.shard.retention;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
@@ -33,6 +34,7 @@ import java.util.Optional;
  *
  * <p>It is no purge: the partition's purge mark and purged version stay as they are.
  */
+@JsonTypeName("EraseRow")
 public record EraseRow(long datastore, Bytes token, Bytes row) implements Message<EraseRow.Erased> {
   /** The notes of indexers start with this. */
   public static final String INDEX_NOTES = "index/";

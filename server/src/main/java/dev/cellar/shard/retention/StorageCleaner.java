@@ -1,5 +1,6 @@
 package dev.cellar.shard.retention;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
@@ -29,6 +30,7 @@ public final class StorageCleaner implements AutoCloseable {
   private static final int SWEEP_ROWS = 2000;
 
   /** Asks whether a shard is rid of its copy of a partition. */
+  @JsonTypeName("IsSwept")
   public record IsSwept(long datastore, long partition) implements Message.Query<Boolean> {
     public Boolean run(ShardReplica replica) {
       return replica.read(

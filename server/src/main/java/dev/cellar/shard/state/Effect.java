@@ -1,6 +1,7 @@
 package dev.cellar.shard.state;
 
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.RequestRecord;
@@ -9,7 +10,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A change that a leader has decided. Replicas apply it and decide nothing. */
-@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
+@JsonTypeInfo(use = JsonTypeInfo.Id.NAME)
 public sealed interface Effect {
   /** Roughly its size in the log. */
   default long bytes() {
@@ -17,6 +18,7 @@ public sealed interface Effect {
   }
 
   /** Adds a version. */
+  @JsonTypeName("Append")
   record Append(long datastore, CellVersion cell) implements Effect {
     @Override
     public long bytes() {
@@ -25,6 +27,7 @@ public sealed interface Effect {
   }
 
   /** Keeps the result of a write for its retries. */
+  @JsonTypeName("Remember")
   record Remember(RequestRecord request) implements Effect {
     @Override
     public long bytes() {
@@ -33,6 +36,7 @@ public sealed interface Effect {
   }
 
   /** Gives a position to something that is not a cell, so that a move takes it along. */
+  @JsonTypeName("Reach")
   record Reach(long datastore, long partition, long position) implements Effect {}
 
   /**
@@ -42,6 +46,7 @@ public sealed interface Effect {
    * @param purgedThrough raises the partition's purge mark, unless 0
    * @param purgedVersion the highest version that any emptied cell had
    */
+  @JsonTypeName("Remove")
   record Remove(
       long datastore,
       long partition,
@@ -66,6 +71,7 @@ public sealed interface Effect {
    *
    * @param slots what they weighed before
    */
+  @JsonTypeName("Rewrite")
   record Rewrite(long datastore, long partition, List<Slot> slots, List<CellVersion> cells)
       implements Effect {
     @Override
@@ -80,9 +86,11 @@ public sealed interface Effect {
   }
 
   /** Sets a partition's {@link PartitionState.Extent#hidingThrough}. */
+  @JsonTypeName("SetHiding")
   record SetHiding(long datastore, long partition, long through) implements Effect {}
 
   /** Sets a partition's note, or deletes it if null. */
+  @JsonTypeName("SetNote")
   record SetNote(long datastore, long partition, String name, @Nullable PartitionNote note)
       implements Effect {
     @Override
@@ -92,12 +100,15 @@ public sealed interface Effect {
   }
 
   /** Makes a datastore known, or changes its definition. */
+  @JsonTypeName("Define")
   record Define(DatastoreDefinition definition) implements Effect {}
 
   /** Forgets a datastore for good. */
+  @JsonTypeName("Drop")
   record Drop(long datastore) implements Effect {}
 
   /** Sets a partition's record, in the place of any that it overlaps. */
+  @JsonTypeName("SetPart")
   record SetPart(long datastore, PartitionState part) implements Effect {
     @Override
     public long bytes() {
@@ -107,8 +118,10 @@ public sealed interface Effect {
   }
 
   /** Forgets a released partition whose rows are gone. */
+  @JsonTypeName("ForgetPart")
   record ForgetPart(long datastore, long partition) implements Effect {}
 
   /** Records that a move is over here, so that none of its steps can begin it again. */
+  @JsonTypeName("EndMove")
   record EndMove(long move) implements Effect {}
 }

@@ -1,5 +1,6 @@
 package dev.cellar.shard.store;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.RequestRecord;
@@ -34,11 +35,13 @@ public final class SnapshotSender implements AutoCloseable {
   private static final long IDLE_MILLIS = 25_000;
 
   /** Asks for a snapshot, if there is one beyond this index. */
+  @JsonTypeName("OpenCopy")
   public record OpenCopy(long have) implements Message.Query<Opened> {}
 
   public record Opened(long session, Map<String, Bytes> state) {}
 
   /** Pages are numbered so that one that is lost cannot go unnoticed. */
+  @JsonTypeName("NextCopyPage")
   public record NextCopyPage(long session, int number) implements Message.Query<Page> {}
 
   /** The last page has neither cells nor requests. */
