@@ -1,8 +1,9 @@
 package dev.cellar.util;
 
 import dev.cellar.error.ProblemException;
-import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -15,17 +16,31 @@ public final class Loop implements AutoCloseable {
   private static final long QUIET_MILLIS = 5000;
 
   private final Signal signal = new Signal();
-  private final Thread thread;
+  private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
+  private final String name;
+  private final LongSupplier step;
+  private volatile @Nullable Thread thread;
   private volatile boolean closed;
   private volatile boolean woken;
 
   /** {@code step} returns the milliseconds to wait before the next one. */
   public Loop(String name, LongSupplier step) {
-    thread = Thread.ofPlatform().daemon().name(name).unstarted(() -> run(name, step));
+    this.name = name;
+    this.step = step;
   }
 
   public void start() {
-    thread.start();
+    thread =
+        Environment.current()
+            .startDaemon(
+                name,
+                () -> {
+                  try {
+                    run();
+                  } finally {
+                    ended.complete(true);
+                  }
+                });
   }
 
   /** Cuts the present or next wait short. */
@@ -44,19 +59,20 @@ public final class Loop implements AutoCloseable {
   @Override
   public void close() {
     stop();
+    Thread running = thread;
     try {
-      if (thread.isAlive()
-          && !thread.equals(Thread.currentThread())
-          && !thread.join(Duration.ofSeconds(1))) {
-        thread.interrupt();
-        thread.join(Duration.ofSeconds(10));
+      if (running != null
+          && !running.equals(Thread.currentThread())
+          && Deadline.inMillis(1000).await(ended).isEmpty()) {
+        running.interrupt();
+        Deadline.inMillis(10_000).await(ended);
       }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
+    } catch (ProblemException _) {
+      // This thread was interrupted, and stays so. The rest of the node must still be closed.
     }
   }
 
-  private void run(String name, LongSupplier step) {
+  private void run() {
     Deadline complainAt = null;
     while (!closed) {
       woken = false;

@@ -1,11 +1,11 @@
 package dev.cellar.util;
 
 import dev.cellar.error.WriteDoubt;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
+import java.util.concurrent.Executor;
 import java.util.function.Function;
 
 /** Runs blocking calls side by side on virtual threads. */
@@ -17,17 +17,26 @@ public final class Parallel {
     if (items.size() == 1) {
       return List.of(call.apply(items.iterator().next()));
     }
-    List<CompletableFuture<R>> futures;
-    try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
-      futures =
-          items.stream()
-              .map(item ->
-                  CompletableFuture.supplyAsync(
-                      WriteDoubt.inherited(() -> call.apply(item)), threads))
-              .toList();
+    List<Thread> threads = new ArrayList<>();
+    Executor executor = work -> threads.add(Environment.current().start("", work));
+    List<CompletableFuture<R>> futures =
+        items.stream()
+            .map(item ->
+                CompletableFuture.supplyAsync(
+                    WriteDoubt.inherited(() -> call.apply(item)), executor))
+            .toList();
+    threads.forEach(thread -> join(thread, threads));
+    return futures.stream().map(Deadline::result).toList();
+  }
+
+  /** An interrupt is passed on to all the calls, which are still waited for. */
+  private static void join(Thread thread, List<Thread> all) {
+    try {
+      thread.join();
+    } catch (InterruptedException _) {
+      all.forEach(Thread::interrupt);
+      join(thread, all);
+      Thread.currentThread().interrupt();
     }
-    return futures.stream()
-        .map(future -> Deadline.inMillis(0).await(future).orElseThrow())
-        .toList();
   }
 }

@@ -1,42 +1,30 @@
 package dev.cellar.util;
 
-import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 
 /** Lets threads wait for a condition on volatile state. Whoever changes that state raises it. */
 public final class Signal {
-  private final ReentrantLock lock = new ReentrantLock();
-  private final Condition raised = lock.newCondition();
+  private final AtomicReference<CompletableFuture<Boolean>> nextRaise =
+      new AtomicReference<>(new CompletableFuture<>());
 
   public void raise() {
-    lock.lock();
-    try {
-      raised.signalAll();
-    } finally {
-      lock.unlock();
-    }
+    nextRaise.getAndSet(new CompletableFuture<>()).complete(true);
   }
 
-  /** Returns whether the condition came true in time. The condition must not block. */
+  /** Returns whether the condition came true in time. */
   public boolean await(BooleanSupplier condition, Deadline deadline) {
-    if (condition.getAsBoolean()) {
-      return true;
-    }
-    lock.lock();
-    try {
-      for (long left = deadline.nanosLeft();
-          !condition.getAsBoolean();
-          left = raised.awaitNanos(left)) {
-        if (left <= 0) {
-          return false;
-        }
+    while (true) {
+      // Taken before the test, so that a raise just after the test ends the wait.
+      CompletableFuture<Boolean> raised = nextRaise.get();
+      if (condition.getAsBoolean()) {
+        return true;
       }
-      return true;
-    } catch (InterruptedException e) {
-      throw Deadline.interrupted();
-    } finally {
-      lock.unlock();
+      if (deadline.passed()) {
+        return false;
+      }
+      deadline.await(raised);
     }
   }
 }
