@@ -20,12 +20,11 @@ import org.junit.jupiter.api.Test;
 
 /** R + W > N while partitions change hands, and deletes that stay deleted. */
 class HandoverTest {
-  private static final String GRACE = "cellar.purgeGraceMillis";
+  private static final Duration SHORT_GRACE = Duration.ofMillis(200);
   private Net net;
 
   @AfterEach
   void stop() {
-    System.clearProperty(GRACE);
     net.close();
   }
 
@@ -95,8 +94,7 @@ class HandoverTest {
 
   @Test
   void aTombstoneIsPurgedOnlyOnceEveryReplicaHasItAndTakesNoOtherWrite() {
-    System.setProperty(GRACE, "200");
-    net = new Net(3, Quorum.majorityOf(3));
+    net = new Net(3, Quorum.majorityOf(3), SHORT_GRACE);
     net.put("n1", 3, "r", "1");
     net.block("RingSurvey>n3", "RingStore>n3", "RingPull>n3", "RingGossip");
     net.put("n1", 2, "r", null);
@@ -129,8 +127,7 @@ class HandoverTest {
 
   @Test
   void aNodeThatWasAwayForADeleteAndItsPurgeBringsNothingBack() {
-    System.setProperty(GRACE, "200");
-    net = new Net(4, Quorum.majorityOf(3));
+    net = new Net(4, Quorum.majorityOf(3), SHORT_GRACE);
     String row = net.rowWhere("n1", home -> home.includes("n1"));
     String kept =
         IntStream.range(0, 100)
@@ -170,8 +167,7 @@ class HandoverTest {
 
   @Test
   void aPageOfVersionsTellsThatTheCellItContinuesWasPurged() {
-    System.setProperty(GRACE, "200");
-    net = new Net(3, Quorum.majorityOf(3));
+    net = new Net(3, Quorum.majorityOf(3), SHORT_GRACE);
     net.block("RingSeal");
     LeaderlessCells cells = net.ring("n1").cells().with(0, 3);
     cells.restore(

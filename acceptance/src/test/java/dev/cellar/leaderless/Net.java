@@ -68,12 +68,18 @@ public final class Net implements AutoCloseable {
   private final Set<String> blocked = ConcurrentHashMap.newKeySet();
   private final Set<String> apart = ConcurrentHashMap.newKeySet();
   private final Map<String, Gate> gates = new ConcurrentHashMap<>();
+  private final Duration purgeGrace;
   private Catalog catalog;
 
   /** Messages wait at a gate until it is opened. */
   record Gate(CompletableFuture<Void> reached, CompletableFuture<Void> opened) {}
 
   Net(int nodes, Quorum quorum) {
+    this(nodes, quorum, LeaderlessNode.Disk.PURGE_GRACE);
+  }
+
+  Net(int nodes, Quorum quorum, Duration purgeGrace) {
+    this.purgeGrace = purgeGrace;
     catalog = catalog(nodes, quorum);
     catalog.nodes().keySet().forEach(this::start);
   }
@@ -134,7 +140,7 @@ public final class Net implements AutoCloseable {
             rpc,
             directory,
             clock,
-            new LeaderlessNode.Disk(database, home.resolve(node + ".ring")));
+            new LeaderlessNode.Disk(database, home.resolve(node + ".ring"), purgeGrace));
     running.put(node, new Running(database, rpc, directory, ring));
     ring.start();
   }

@@ -18,6 +18,7 @@ import dev.cellar.util.Times;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -27,7 +28,7 @@ import org.junit.jupiter.api.Test;
 
 /** An erased row leaves every replica, and nothing brings it back. */
 class RingErasureTest {
-  private static final String GRACE = "cellar.purgeGraceMillis";
+  private static final Duration SHORT_GRACE = Duration.ofMillis(200);
   private static final String SECRET = "\"a secret body\"";
   private static final List<String> NODES = List.of("n1", "n2", "n3");
 
@@ -35,7 +36,6 @@ class RingErasureTest {
 
   @AfterEach
   void stop() {
-    System.clearProperty(GRACE);
     net.close();
   }
 
@@ -165,8 +165,7 @@ class RingErasureTest {
 
   @Test
   void purgingTakesTheKeyAndLeavesARecordForBackups() {
-    System.setProperty(GRACE, "200");
-    net = new Net(3, Quorum.majorityOf(3));
+    net = new Net(3, Quorum.majorityOf(3), SHORT_GRACE);
     String row = "ann@example.com";
     net.put("n1", 3, row, "1");
     CellVersion erased = net.versions("n1").getFirst();

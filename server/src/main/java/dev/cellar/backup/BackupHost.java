@@ -16,6 +16,7 @@ import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Loop;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -25,8 +26,7 @@ import java.util.function.UnaryOperator;
 
 /** A node's part in backups and restores, as the leader of the catalog or of a shard. */
 public final class BackupHost implements AutoCloseable {
-  /** Longer than a failover, and than a command's patience with one call. */
-  private final long silenceMillis = Long.getLong("cellar.backupSilenceMillis", 120_000);
+  private final long silenceMillis;
 
   private final CatalogHost catalog;
   private final ShardHost shard;
@@ -40,6 +40,22 @@ public final class BackupHost implements AutoCloseable {
 
   public BackupHost(
       CatalogHost catalog, ShardHost shard, ClusterDirectory directory, NodeClock clock) {
+    this(
+        catalog,
+        shard,
+        directory,
+        clock,
+        Duration.ofMillis(Long.getLong("cellar.backupSilenceMillis", 120_000)));
+  }
+
+  /** A session that is silent for {@code timeout} is ended. */
+  public BackupHost(
+      CatalogHost catalog,
+      ShardHost shard,
+      ClusterDirectory directory,
+      NodeClock clock,
+      Duration timeout) {
+    silenceMillis = timeout.toMillis();
     this.clock = clock;
     this.catalog = catalog;
     this.shard = shard;

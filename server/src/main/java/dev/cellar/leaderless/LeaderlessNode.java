@@ -42,12 +42,18 @@ public final class LeaderlessNode implements AutoCloseable {
   private static final long HINT_BYTES = 32 << 20;
 
   /**
-   * Tombstones stay this long, which is also how long a node that left the ring can bring writes.
+   * Where a replica keeps its data, and for how long it keeps tombstones.
+   *
+   * @param file must be lost with the node's identity, and not with its database
+   * @param purgeGrace also how long a node that has left the ring can still bring writes
    */
-  private static final Duration GRACE = Duration.ofDays(1);
+  public record Disk(Database database, Path file, Duration purgeGrace) {
+    public static final Duration PURGE_GRACE = Duration.ofDays(1);
 
-  /** {@code file} must be lost with the node's identity, and not with its database. */
-  public record Disk(Database database, Path file) {}
+    public Disk(Database database, Path file) {
+      this(database, file, PURGE_GRACE);
+    }
+  }
 
   private record Keeping(
       GroupCommitter committer,
@@ -77,13 +83,7 @@ public final class LeaderlessNode implements AutoCloseable {
     MerkleSync puller = new MerkleSync(layouts, peers, stores, directory);
     CopyFiller filler = new CopyFiller(layouts, peers, stores, puller);
     FloorAdvancer purger =
-        new FloorAdvancer(
-            layouts,
-            peers,
-            stores,
-            puller,
-            clock,
-            1000 * Long.getLong("cellar.purgeGraceMillis", GRACE.toMillis()));
+        new FloorAdvancer(layouts, peers, stores, puller, clock, 1000 * disk.purgeGrace.toMillis());
     GroupCommitter committer = new GroupCommitter(layouts, stores);
     QuorumWrites writes = new QuorumWrites(layouts, peers, clock, hints);
     RingReplica replica = new RingReplica(layouts, peers, stores, directory, clock);
