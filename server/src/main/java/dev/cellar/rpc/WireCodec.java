@@ -39,7 +39,7 @@ public final class WireCodec {
           ErrorCode.REFUSED,
           "found data in format 1, of Cellar 0.1.0; stop every old node before starting new ones");
 
-  private static final ObjectMapper MAPPER =
+  static final ObjectMapper MAPPER =
       SmileMapper.builder()
           .disable(SmileGenerator.Feature.ENCODE_BINARY_AS_7BIT)
           .enable(SmileGenerator.Feature.CHECK_SHARED_STRING_VALUES)
