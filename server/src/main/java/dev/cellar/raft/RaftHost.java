@@ -76,16 +76,28 @@ public final class RaftHost implements AutoCloseable {
   private final String cluster;
   private final Peer self;
   private final Path directory;
-  private final long logTailBytes = Long.getLong("cellar.logTailBytes", 128L << 20);
+  private final long logTailBytes;
   private final Map<RaftGroupId, StateMachineAdapter> machines = new ConcurrentHashMap<>();
   private final Map<String, GroupReplica> groups = new ConcurrentHashMap<>();
   private final Set<RaftGroupId> started = ConcurrentHashMap.newKeySet();
   private final RaftServer server;
   private final PeerAddresses addresses;
 
-  /** It listens on the port after {@code bind}'s. With {@code tls} only members get through. */
   public RaftHost(
       String cluster, Peer self, String bind, @Nullable Tls tls, Path directory, Rpc rpc) {
+    this(cluster, self, bind, tls, directory, rpc, Long.getLong("cellar.logTailBytes", 128L << 20));
+  }
+
+  /** It listens on the port after {@code bind}'s. With {@code tls} only members get through. */
+  public RaftHost(
+      String cluster,
+      Peer self,
+      String bind,
+      @Nullable Tls tls,
+      Path directory,
+      Rpc rpc,
+      long logTailBytes) {
+    this.logTailBytes = logTailBytes;
     rpc.serve(GroupReplica.PullLog.class, (scope, pull) -> group(scope).serve(pull));
     rpc.serve(FastFailover.AskStanding.class, (scope, _) -> group(scope).running().standing());
     rpc.serve(CatchUp.AskLeader.class, (scope, _) -> group(scope).leader().standing());
