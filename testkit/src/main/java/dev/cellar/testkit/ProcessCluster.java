@@ -121,7 +121,7 @@ public class ProcessCluster extends Cluster {
 
   @Override
   public boolean isRunning(String address) {
-    ChildProcess process = process(address);
+    ChildProcess process = processes.get(address);
     return process != null && process.isAlive() && !frozen.contains(address);
   }
 
