@@ -1,4 +1,4 @@
-# Example Prometheus alert rules for Cellar. They expect one job, named cellar, for each cluster.
+# Example Prometheus alert rules for Cellar. They expect the cluster's scrape job to be named cellar.
 # The thresholds are starting points. runbook.md says what to do about each warning code.
 groups:
   - name: cellar-cluster
@@ -8,7 +8,7 @@ groups:
         for: 1m
         labels: {severity: page}
         annotations:
-          summary: Nothing is repaired or moved, and with credentials clients stop after deadAfter. See no-catalog-leader in the runbook.
+          summary: The catalog has no leader, so nothing is repaired or moved. With credentials, clients stop after deadAfter. See no-catalog-leader in the runbook.
       # Without any metrics, no other rule of this group can fire.
       - alert: CellarCannotBeScraped
         expr: max by (job) (up{job="cellar"}) == 0
@@ -20,7 +20,7 @@ groups:
         expr: max by (job) (cellar_cluster_warnings{code="tokens-suspended"}) > 0
         labels: {severity: page}
         annotations:
-          summary: Clients are refused since the catalog was recovered. See tokens-suspended in the runbook.
+          summary: The catalog was recovered, and API tokens are refused until you reinstate them. See tokens-suspended in the runbook.
       - alert: CellarShardHasNoLeader
         expr: max by (job, shard) (cellar_shard_has_leader) == 0
         for: 30s
@@ -32,7 +32,7 @@ groups:
         for: 30m
         labels: {severity: page}
         annotations:
-          summary: A shard lacks voters, and repair has not mended that. See under-replicated in the runbook.
+          summary: A shard has lacked a voter or a leader for half an hour. See under-replicated in the runbook.
       - alert: CellarWarning
         expr: max by (job, code) (cellar_cluster_warnings{code!="maintenance"}) > 0
         for: 10m
@@ -44,7 +44,7 @@ groups:
         for: 15m
         labels: {severity: ticket}
         annotations:
-          summary: Moves are being given up, or cannot finish that. cellar events says why.
+          summary: Moves keep being aborted, or an abort cannot finish. cellar events says why.
 
   - name: cellar-nodes
     rules:
@@ -66,18 +66,28 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "Purging of shard {{ $labels.shard }} is over five minutes behind. See purge-behind in the runbook."
+      # The node itself still answers, so CellarNodeDown does not fire.
       - alert: CellarDatabaseDown
         expr: cellar_database_up == 0
         for: 1m
         labels: {severity: page}
         annotations:
-          summary: "The database of {{ $labels.instance }} does not answer. See replica-stopped in the runbook."
+          summary: "The database of {{ $labels.instance }} does not answer, or is no longer this node's. The node is replaced after deadAfter. See replica-stopped in the runbook."
+      # A database that is full, or whose commits are not durable, still answers queries.
+      - alert: CellarReplicaStopped
+        expr: >-
+          max by (job) (max_over_time(cellar_cluster_warnings{code="replica-stopped"}[1m])) > 0
+          unless on (job) cellar_database_up == 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: A node cannot store its shard's data, and is replaced after deadAfter. cellar status names it. See replica-stopped in the runbook.
       - alert: CellarDatabaseTrails
         expr: avg_over_time(cellar_database_unwritten_bytes[5m]) > 16 * 1024 * 1024 or cellar_database_stalled == 1
         for: 5m
         labels: {severity: ticket}
         annotations:
-          summary: "The database of {{ $labels.instance }} cannot keep up. At 24 MiB the node stops applying its log."
+          summary: "The database of {{ $labels.instance }} cannot keep up. The node stops applying its log while 24 MiB wait to be written."
       - alert: CellarReplicaTrails
         expr: max by (job, shard) (cellar_replica_applied_index offset 2m) > on (job, shard) group_right cellar_replica_applied_index
         for: 10m
@@ -95,7 +105,7 @@ groups:
         for: 10m
         labels: {severity: ticket}
         annotations:
-          summary: "{{ $labels.instance }} is paused a fifth of the time. Give it a larger heap."
+          summary: "{{ $labels.instance }} spends a fifth of its time in garbage collection pauses. Give it a larger heap."
 
   - name: cellar-requests
     rules:
@@ -123,7 +133,7 @@ groups:
         for: 10m
         labels: {severity: ticket}
         annotations:
-          summary: One in a hundred requests for cells takes over half a second.
+          summary: Over 1% of requests for cells take more than half a second.
 
   - name: cellar-consumers
     rules:
@@ -143,7 +153,7 @@ groups:
         expr: max by (job, datastore, group, queue) (cellar_group_dead_letters or cellar_queue_dead_letters) > 0
         labels: {severity: ticket}
         annotations:
-          summary: "{{ $labels.datastore }} {{ $labels.group }}{{ $labels.queue }} has dead letters, which hold back their keys."
+          summary: "{{ $labels.datastore }} {{ $labels.group }}{{ $labels.queue }} has dead letters, which hold back later changes to their keys."
       - alert: CellarIndexTrails
         expr: max by (job, datastore, index) (cellar_index_lag_seconds) > 5
         for: 5m
