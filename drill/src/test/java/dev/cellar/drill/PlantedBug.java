@@ -43,11 +43,11 @@ enum PlantedBug {
   LOST_WRITES(
       "shard/cells/CellDecision",
       "CellVersion cell;",
-      "CellVersion cell; if (head.isPresent() && Math.random() < 0.1) return new Outcome.Written(head.get().version(), head.get().position(), false);"),
-  IGNORED_CONDITIONS("shard/cells/CellDecision", "violation.isPresent()", "false"),
+      "CellVersion cell; if (latest.isPresent() && Math.random() < 0.1) return new Outcome.Written(latest.get().version(), latest.get().position(), false);"),
+  IGNORED_CONDITIONS("model/CellChange", "violation.isPresent()", "false"),
   FORGOTTEN_REQUEST_IDS("shard/cells/CellDecision", "repeat.isPresent()", "false"),
   /** An atomic batch keeps the writes before the one that failed. */
-  HALF_BATCH("shard/cells/CellDecision", "draft.undo();", ""),
+  HALF_BATCH("shard/cells/CellDecision", "context.undo();", ""),
   FEED_SKIPS(
       "feed/ReadFeed",
       "cell -> range.contains(",

@@ -1,7 +1,10 @@
 package dev.cellar.model;
 
+import static java.util.Objects.requireNonNull;
+
 import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.util.Bytes;
+import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,12 +47,25 @@ public record CellOp(
     return kind != Kind.GET;
   }
 
+  /** Whether its outcome depends on the body that the cell has. */
+  public boolean readsBody() {
+    return switch (kind) {
+      case GET, PATCH -> true;
+      case PUT, DELETE -> false;
+    };
+  }
+
   /**
    * Whether sending it twice has the effect and the answer of sending it once. Naming a version is
    * not enough, since that version may be purged between the two.
    */
   public boolean repeatable() {
     return !writes() || id != null;
+  }
+
+  /** The same, with a random id if it needs one in order to be retried. */
+  public CellOp madeRepeatable(RandomGenerator random) {
+    return repeatable() ? this : withId(RequestId.random(random));
   }
 
   public CellOp withId(RequestId changed) {
@@ -79,5 +95,13 @@ public record CellOp(
         .putLong(ttlMicros)
         .putBytes(body == null ? new byte[0] : body.array())
         .getAsLong();
+  }
+
+  /**
+   * The fingerprint to remember a refusal by. It covers the id's whole text, so a refusal binds the
+   * copies of this request and no later try under the same id. Stored data depends on it.
+   */
+  public long refusalFingerprint() {
+    return fingerprint() ^ requireNonNull(id).text().hashCode();
   }
 }

@@ -8,7 +8,13 @@ import dev.cellar.error.Problem;
 /** What became of one {@link CellOp}. */
 @JsonTypeInfo(use = JsonTypeInfo.Id.NAME)
 public sealed interface Outcome {
-  Failed ABSENT = new Failed(new Problem(ErrorCode.CELL_NOT_FOUND, "the cell does not exist"));
+  Failed ABSENT = Failed.of(ErrorCode.CELL_NOT_FOUND, "the cell does not exist");
+  Failed ANSWER_FULL =
+      Failed.of(ErrorCode.TOO_LARGE, "the answer is full; get this cell in a smaller batch");
+  Failed KEY_REUSED =
+      Failed.of(
+          ErrorCode.IDEMPOTENCY_CONFLICT,
+          "this key was already used on this cell, for a different request");
 
   /** {@code repeated} means that an earlier request had written this. */
   @JsonTypeName("Written")

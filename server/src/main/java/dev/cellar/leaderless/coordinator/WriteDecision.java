@@ -1,12 +1,11 @@
 package dev.cellar.leaderless.coordinator;
 
-import dev.cellar.api.ErrorCode;
-import dev.cellar.error.Problem;
 import dev.cellar.leaderless.ErasedRows;
 import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.ReplicatedVersion.Receipt;
 import dev.cellar.leaderless.ring.HybridClock;
 import dev.cellar.leaderless.ring.RingLayout;
+import dev.cellar.model.CellChange;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.CellVersion;
@@ -15,11 +14,9 @@ import dev.cellar.model.Outcome;
 import dev.cellar.model.RequestId;
 import dev.cellar.util.Bytes;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the puts and deletes of one request into versions, given what their replicas hold. */
@@ -34,7 +31,7 @@ final class WriteDecision {
   private final long now;
   private final long began;
   private final Map<CellKey, Long> highest = new HashMap<>();
-  private final Set<CellKey> liveSomewhere = new HashSet<>();
+  private final Map<CellKey, CellVersion> liveSomewhere = new HashMap<>();
   private final Map<Bytes, Receipt> receipts = new HashMap<>();
   private final List<Receipt> refusals;
   private final ErasedRows erased;
@@ -60,7 +57,7 @@ final class WriteDecision {
     for (CellVersion head : heads) {
       highest.merge(head.key(), head.version(), Math::max);
       if (head.liveAt(now) && !erased.covers(head)) {
-        liveSomewhere.add(head.key());
+        liveSomewhere.put(head.key(), head);
       }
     }
     refusals = known.stream().filter(it -> it.until() > now && it.refused()).toList();
@@ -90,12 +87,7 @@ final class WriteDecision {
     RequestId id = op.id();
     Receipt first = id == null ? null : receipts.get(id.digest(layout.id(), key));
     if (first != null && first.request() != op.fingerprint()) {
-      return new Verdict(
-          new Outcome.Failed(
-              new Problem(
-                  ErrorCode.IDEMPOTENCY_CONFLICT,
-                  "this key was already used on this cell, for a different request")),
-          null);
+      return new Verdict(Outcome.KEY_REUSED, null);
     }
     if (first != null) {
       // It may be short of W, so it is sent again with its first stamp. Under a seal it has spread.
@@ -108,26 +100,37 @@ final class WriteDecision {
           new Outcome.Written(first.version(), first.version(), true),
           first.version() > sealed && !erased.covers(again.cell()) ? again : null);
     }
-    // A replica that was not heard may have the cell, and a tombstone must then cover it.
-    if ((op.body() == null && everyReplica && !liveSomewhere.contains(key)) || knows(op)) {
-      return new Verdict(Outcome.ABSENT, id == null ? null : refusal(op, id, partition));
+    if (knows(op)) {
+      return refuse(op, Outcome.ABSENT);
     }
+    long ttl = layout.datastore().settings().ttlMicros();
+    return switch (CellChange.decide(op, Optional.ofNullable(liveSomewhere.get(key)), now, ttl)) {
+      case CellChange.NewBody(var body, var lifetime) -> stamp(op, body, lifetime);
+      // A tombstone never expires here. Only the purge floor removes it.
+      case CellChange.Delete _ -> stamp(op, null, Lifetime.ENDLESS);
+      // A replica that was not heard may have the cell, and a tombstone must then cover it.
+      case CellChange.Refusal(var outcome) ->
+          outcome.equals(Outcome.ABSENT) && !everyReplica
+              ? stamp(op, null, Lifetime.ENDLESS)
+              : refuse(op, outcome);
+      case CellChange.NeedsBody() -> throw new IllegalStateException("a patch needs a leader");
+    };
+  }
 
+  /** Makes the next version of the cell. A null body is a tombstone. */
+  private Verdict stamp(CellOp op, @Nullable Bytes body, Lifetime lifetime) {
+    CellKey key = op.key();
+    RequestId id = op.id();
     long above =
         Math.max(
             highest.getOrDefault(key, 0L), highest.getOrDefault(ErasedRows.markerKey(key), 0L));
     long version = clock.stamp(key, began, Math.max(sealed, above), node);
-    Lifetime lifetime =
-        op.body() == null
-            ? Lifetime.ENDLESS
-            : Lifetime.of(
-                now, op.ttlMicros(), layout.datastore().settings().ttlMicros(), Optional.empty());
-    CellVersion cell = ReplicatedVersion.version(key, partition, version, lifetime, op.body());
+    CellVersion cell = ReplicatedVersion.version(key, layout.homeOf(key).partition(), version, lifetime, body);
     highest.put(key, version);
     if (cell.deleted()) {
       liveSomewhere.remove(key);
     } else {
-      liveSomewhere.add(key);
+      liveSomewhere.put(key, cell);
     }
     Receipt receipt = null;
     if (id != null) {
@@ -154,34 +157,34 @@ final class WriteDecision {
   }
 
   /**
-   * The record that a delete found nothing, which keeps a stalled attempt from deleting a later
-   * put. It is not renewed, or a caller that keeps trying would be refused for good.
+   * Refuses a write, with a record that keeps a stalled attempt from succeeding later, as a delete
+   * would after a put. The record is not renewed, or a caller that keeps trying would be refused for good.
    */
-  private ReplicatedVersion refusal(CellOp op, RequestId id, int partition) {
+  private Verdict refuse(CellOp op, Outcome outcome) {
+    RequestId id = op.id();
+    if (id == null) {
+      return new Verdict(outcome, null);
+    }
+    int partition = layout.homeOf(op.key()).partition();
     CellVersion cell =
         ReplicatedVersion.version(
             op.key(), partition, Math.max(began, sealed + 1), Lifetime.ENDLESS, null);
     Receipt fresh =
         new Receipt(
             id.digest(layout.id(), op.key()),
-            refusedRequest(op, id),
+            op.refusalFingerprint(),
             cell.version(),
             cell.position(),
             Receipt.REFUSED,
             now + RequestId.Lifetime.RETRY.micros());
-    return new ReplicatedVersion(cell, refusalOf(op, id).orElse(fresh));
+    return new Verdict(outcome, new ReplicatedVersion(cell, refusalOf(op, id).orElse(fresh)));
   }
 
   private Optional<Receipt> refusalOf(CellOp op, RequestId id) {
     return refusals.stream()
         .filter(it ->
-            it.request() == refusedRequest(op, id)
+            it.request() == op.refusalFingerprint()
                 && it.digest().equals(id.digest(layout.id(), op.key())))
         .findAny();
-  }
-
-  /** A refusal binds the copies of one request, and no other try under its id. */
-  private static long refusedRequest(CellOp op, RequestId id) {
-    return op.fingerprint() ^ id.text().hashCode();
   }
 }

@@ -1,6 +1,5 @@
 package dev.cellar.shard.cells;
 
-import dev.cellar.api.ErrorCode;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Outcome;
 import java.util.function.UnaryOperator;
@@ -16,8 +15,7 @@ final class AnswerBudget {
 
   Outcome add(CellVersion live, UnaryOperator<CellVersion> load) {
     if (live.size() > bytesLeft && !empty) {
-      return Outcome.Failed.of(
-          ErrorCode.TOO_LARGE, "the answer is full; get this cell in a smaller batch");
+      return Outcome.ANSWER_FULL;
     }
     empty = false;
     bytesLeft -= live.size();

@@ -1,11 +1,8 @@
 package dev.cellar.shard.cells;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
-import dev.cellar.json.JsonText;
-import dev.cellar.json.MergePatch;
+import dev.cellar.model.CellChange;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.CellRef;
 import dev.cellar.model.CellVersion;
@@ -27,7 +24,8 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The rules for writes: request ids, explicit versions, conditions, patches and lifetimes.
+ * Decides a {@link CellOps} on the sequencer's thread. For each write it recognises a retry, by its
+ * request id or its explicit version, or else turns its {@link CellChange} into effects.
  *
  * @param oldVersions by index, the outcomes of operations that name a version below the latest
  * @param storedBytes the size of the stored bodies that its gets and patches are expected to read
@@ -35,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, long storedBytes)
     implements ShardOperation<List<Outcome>> {
 
-  /** It is not remembered, since the same writes are to be sent again. */
+  /** The refusal of a write that does not fit. It is not remembered, so it can be sent again. */
   private static final Outcome NO_ROOM =
       Outcome.Failed.of(
           ErrorCode.TOO_LARGE,
@@ -89,18 +87,18 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
   }
 
   @Override
-  public List<Outcome> decide(DecisionContext draft) {
+  public List<Outcome> decide(DecisionContext context) {
     AnswerBudget answer = new AnswerBudget(request.answerBytes());
     List<Outcome> outcomes = new ArrayList<>();
     List<Integer> unread = new ArrayList<>();
     for (CellOp op : request.ops()) {
       int index = outcomes.size();
-      Optional<CellVersion> head = draft.head(request.datastore(), op.key());
+      Optional<CellVersion> latest = context.head(request.datastore(), op.key());
       Outcome outcome =
           op.writes()
-              ? write(draft, op, head, oldVersions.get(index))
-              : head.filter(cell -> cell.liveAt(draft.now()))
-                  .map(cell -> answer.add(cell, it -> draft.load(request.datastore(), it)))
+              ? write(context, op, latest, oldVersions.get(index))
+              : latest.filter(cell -> cell.liveAt(context.now()))
+                  .map(cell -> answer.add(cell, it -> context.load(request.datastore(), it)))
                   .orElse(Outcome.ABSENT);
       if (outcome == null) {
         unread.add(index);
@@ -108,11 +106,11 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
           && unread.isEmpty()
           && outcome instanceof Outcome.Failed(var problem)
           && (op.writes() || problem.code() != ErrorCode.CELL_NOT_FOUND)) {
-        draft.undo();
-        rememberIfPassing(draft, op, outcome);
+        context.undo();
+        rememberIfTransient(context, op, outcome);
         return Collections.nCopies(request.ops().size(), new Outcome.Aborted(index, problem));
       } else {
-        rememberIfPassing(draft, op, outcome);
+        rememberIfTransient(context, op, outcome);
       }
       outcomes.add(outcome == null ? Outcome.ABSENT : outcome);
     }
@@ -123,11 +121,11 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
   }
 
   /**
-   * An earlier attempt may still be on its way, say in a frozen node. Where it could succeed later,
-   * the caller is told that nothing was written only together with a record that keeps it so. That
-   * record is not renewed, or a caller that keeps trying would be refused for good.
+   * Records a refusal that a later state of the cell could lift. An earlier attempt may still be on
+   * its way, say in a frozen node, and must not succeed after its caller was told no. The record is
+   * not renewed, or a caller that keeps trying would be refused for good.
    */
-  private void rememberIfPassing(DecisionContext draft, CellOp op, Outcome outcome) {
+  private void rememberIfTransient(DecisionContext context, CellOp op, Outcome outcome) {
     RequestId id = op.id();
     if (id != null
         && op.condition().kind() != Condition.Kind.AT
@@ -137,21 +135,21 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
             || (problem.code() == ErrorCode.TOO_LARGE
                 && op.kind() == CellOp.Kind.PATCH
                 && !outcome.equals(NO_ROOM)))
-        && repeat(draft, op).isEmpty()) {
-      draft.rememberRefusal(
+        && repeat(context, op).isEmpty()) {
+      context.rememberRefusal(
           request.datastore(),
           op.key(),
           id,
-          Deduplication.ofRefusal(op, id, problem.code() == ErrorCode.TOO_LARGE));
+          Deduplication.ofRefusal(op, problem.code() == ErrorCode.TOO_LARGE));
     }
   }
 
   /** The outcome that an earlier request with the same id has settled, if any. */
-  private Optional<Outcome> repeat(DecisionContext draft, CellOp op) {
+  private Optional<Outcome> repeat(DecisionContext context, CellOp op) {
     RequestId id = op.id();
     return id == null
         ? Optional.empty()
-        : draft
+        : context
             .firstResult(request.datastore(), op.key(), id)
             .flatMap(first ->
                 Deduplication.answer(
@@ -160,63 +158,63 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
 
   /** Null if the outcome turns on an old version that has not been read. */
   private @Nullable Outcome write(
-      DecisionContext draft, CellOp op, Optional<CellVersion> head, @Nullable Outcome oldVersion) {
+      DecisionContext context, CellOp op, Optional<CellVersion> latest, @Nullable Outcome oldVersion) {
     long datastore = request.datastore();
-    RequestId id = op.id();
-    Optional<Outcome> repeat = repeat(draft, op);
+    Optional<Outcome> repeat = repeat(context, op);
     if (repeat.isPresent()) {
       return repeat.get();
     }
-    if (op.version() != 0 && head.isPresent() && op.version() <= head.get().version()) {
-      return op.version() < head.get().version()
+    if (op.version() != 0 && latest.isPresent() && op.version() <= latest.get().version()) {
+      return op.version() < latest.get().version()
           ? oldVersion
           : repeatOf(
               op,
-              head.filter(cell -> !cell.expiredAt(draft.now()))
-                  .map(cell -> mayHaveWritten(op, cell) ? draft.load(datastore, cell) : cell));
+              latest.filter(cell -> !cell.expiredAt(context.now()))
+                  .map(cell -> mayHaveWritten(op, cell) ? context.load(datastore, cell) : cell));
     }
-    Optional<CellVersion> live = head.filter(cell -> cell.liveAt(draft.now()));
-    Optional<String> violation = op.condition().violation(live);
-    if (violation.isPresent()) {
-      return Outcome.Failed.of(ErrorCode.PRECONDITION_FAILED, violation.get());
-    }
-    if (op.kind() == CellOp.Kind.DELETE && live.isEmpty()) {
-      return Outcome.ABSENT;
-    }
-    Optional<CellVersion> patched = op.kind() == CellOp.Kind.PATCH ? live : Optional.empty();
-    if (patched.isPresent() && !draft.mayLoad(patched.get())) {
+    // The body is withheld even if it is in memory, so that every merge counts towards the limit.
+    return change(
+        context, op, latest, latest.filter(it -> it.liveAt(context.now())).map(it -> it.withBody(null)));
+  }
+
+  private Outcome change(
+      DecisionContext context, CellOp op, Optional<CellVersion> latest, Optional<CellVersion> live) {
+    long ttl = context.state().holding(request.datastore()).definition().settings().ttlMicros();
+    return switch (CellChange.decide(op, live, context.nextPosition(), ttl)) {
+      case CellChange.NewBody(var body, var lifetime) -> append(context, op, latest, body, lifetime);
+      case CellChange.Delete(var lifetime) -> append(context, op, latest, null, lifetime);
+      case CellChange.Refusal(var outcome) -> outcome;
+      case CellChange.NeedsBody() ->
+          context.mayLoad(latest.orElseThrow())
+              ? change(context, op, latest, latest.map(it -> context.load(request.datastore(), it)))
+              : NO_ROOM;
+    };
+  }
+
+  /** Adds the version, and its idempotency record if the write has an id. */
+  private Outcome append(
+      DecisionContext context,
+      CellOp op,
+      Optional<CellVersion> latest,
+      @Nullable Bytes body,
+      Lifetime lifetime) {
+    if (!context.hasRoomFor(8192 + (body == null ? 0 : body.length()))) {
       return NO_ROOM;
     }
-    Bytes base = patched.map(cell -> draft.load(datastore, cell).body()).orElse(null);
+    long datastore = request.datastore();
+    long highest =
+        latest.map(CellVersion::version)
+            .orElseGet(() -> context.owner(datastore, op.key().token()).extent().purgedVersion());
     CellVersion cell;
     try {
-      Bytes body =
-          op.kind() == CellOp.Kind.PATCH
-              ? MergePatch.apply(base, requireNonNull(op.body()))
-              : op.body();
-      JsonText.checkSize(body == null ? 0 : body.length());
-      if (!draft.hasRoomFor(8192 + (body == null ? 0 : body.length()))) {
-        return NO_ROOM;
-      }
-      long latest =
-          head.map(CellVersion::version)
-              .orElseGet(() -> draft.owner(datastore, op.key().token()).extent().purgedVersion());
-      cell =
-          draft.append(
-              datastore,
-              op.key(),
-              op.version() == 0 ? latest + 1 : op.version(),
-              body,
-              Lifetime.of(
-                  draft.nextPosition(),
-                  op.ttlMicros(),
-                  draft.state().holding(datastore).definition().settings().ttlMicros(),
-                  patched));
+      long version = op.version() == 0 ? highest + 1 : op.version();
+      cell = context.append(datastore, op.key(), version, body, lifetime);
     } catch (ProblemException e) {
       return new Outcome.Failed(e.problem());
     }
+    RequestId id = op.id();
     if (id != null) {
-      draft.emit(
+      context.emit(
           new Effect.Remember(
               new RequestRecord(
                   id.digest(datastore, op.key()),
@@ -226,7 +224,7 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
                   cell.position(),
                   cell.version(),
                   Deduplication.ofSuccess(
-                      op, id, () -> draft.firstResult(datastore, op.key(), id)))));
+                      op, id, () -> context.firstResult(datastore, op.key(), id)))));
     }
     return new Outcome.Written(cell.version(), cell.position(), false);
   }

@@ -73,7 +73,7 @@ public record CellOps(
    */
   private long storedBytes(ShardReplica replica) {
     List<CellOp> readers =
-        ops.stream().filter(op -> !op.writes() || op.kind() == CellOp.Kind.PATCH).toList();
+        ops.stream().filter(CellOp::readsBody).toList();
     if (readers.isEmpty()) {
       return 0;
     }

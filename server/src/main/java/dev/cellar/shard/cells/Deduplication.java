@@ -13,10 +13,13 @@ import java.util.function.Supplier;
 /**
  * What a write is told when its request id has been seen before.
  *
- * <p>A handler's refused write passes its id on to the next write of that cell. When the handler
- * runs again, the first must be refused again: were it told "done already", the next would take a
- * new id and take effect twice. So a success records how many refusals came before it. A run with
- * more has passed the write that succeeded, and "done already" would skip its present one.
+ * <p>Usually it gets the first result again. The exception is a consumer's handler, whose ids count
+ * its writes to a cell. A refused write uses no id up, so the next write has the same one. When the
+ * handler runs again, the first write must be refused again. If it were told "done already", the
+ * next would take a new id and take effect twice.
+ *
+ * <p>So a success records how many refusals came before it. A write with fewer is refused again. A
+ * write with more is from a run that has gone past the success, and is told that it was overtaken.
  */
 final class Deduplication {
   /** The bits of a success's fingerprint that hold that count. */
@@ -37,9 +40,9 @@ final class Deduplication {
     return (op.fingerprint() & ~(REFUSALS | TOO_LARGE)) | tooLarge | refusals;
   }
 
-  /** The same for a refusal, which binds the copies of one request and no other run's. */
-  static long ofRefusal(CellOp op, RequestId id, boolean tooLarge) {
-    return ((op.fingerprint() ^ id.text().hashCode()) & ~TOO_LARGE) | (tooLarge ? TOO_LARGE : 0);
+  /** The fingerprint to remember a refusal by. Stored data depends on it. */
+  static long ofRefusal(CellOp op, boolean tooLarge) {
+    return (op.refusalFingerprint() & ~TOO_LARGE) | (tooLarge ? TOO_LARGE : 0);
   }
 
   /**
@@ -50,10 +53,10 @@ final class Deduplication {
   static Optional<Outcome> answer(
       RequestRecord first, CellOp op, RequestId id, List<CellOp> together) {
     if (first.refused()) {
-      if (first.fingerprint() == ofRefusal(op, id, true)) {
+      if (first.fingerprint() == ofRefusal(op, true)) {
         return Optional.of(tooLarge());
       }
-      return first.fingerprint() == ofRefusal(op, id, false)
+      return first.fingerprint() == ofRefusal(op, false)
           ? Optional.of(refusal(op).orElse(failedCondition()))
           : Optional.empty();
     }
@@ -72,9 +75,7 @@ final class Deduplication {
     return Optional.of(
         ((first.fingerprint() ^ op.fingerprint()) & ~(REFUSALS | TOO_LARGE)) == 0
             ? new Outcome.Written(first.version(), first.position(), true)
-            : Outcome.Failed.of(
-                ErrorCode.IDEMPOTENCY_CONFLICT,
-                "this key was already used on this cell, for a different request"));
+            : Outcome.KEY_REUSED);
   }
 
   /** How writes that stand or fall together were most likely refused, if they can be. */

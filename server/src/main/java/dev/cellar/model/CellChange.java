@@ -1,0 +1,70 @@
+package dev.cellar.model;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
+import dev.cellar.json.JsonText;
+import dev.cellar.json.MergePatch;
+import dev.cellar.util.Bytes;
+import java.util.Optional;
+
+/**
+ * What a write does to its cell. {@link #decide} is the one step from a cell's live version to a
+ * new body, a delete or a refusal, on a shard and on a leaderless coordinator alike. Its callers
+ * recognise retries before it, and choose the version's number and position after it.
+ */
+public sealed interface CellChange {
+  /** The cell gets a new version with this body. */
+  record NewBody(Bytes body, Lifetime lifetime) implements CellChange {}
+
+  /** The cell gets a tombstone. */
+  record Delete(Lifetime lifetime) implements CellChange {}
+
+  /** The cell stays as it is. */
+  record Refusal(Outcome.Failed outcome) implements CellChange {}
+
+  /**
+   * The change depends on the live version's body, which was not given. The caller loads it and
+   * asks again, if its limits allow. So a write that is refused anyway reads and merges nothing.
+   */
+  record NeedsBody() implements CellChange {}
+
+  /**
+   * Decides a write, as a pure function.
+   *
+   * @param live empty if the cell is absent, deleted or expired
+   * @param time from when the new version's lifetime counts
+   * @param datastoreTtl the lifetime of a write that names none; 0 for no limit
+   */
+  static CellChange decide(CellOp op, Optional<CellVersion> live, long time, long datastoreTtl) {
+    Optional<String> violation = op.condition().violation(live);
+    if (violation.isPresent()) {
+      return new Refusal(Outcome.Failed.of(ErrorCode.PRECONDITION_FAILED, violation.get()));
+    }
+    Optional<CellVersion> base = op.readsBody() ? live : Optional.empty();
+    if (base.isPresent() && !base.get().loaded()) {
+      return new NeedsBody();
+    }
+    Lifetime lifetime = Lifetime.of(time, op.ttlMicros(), datastoreTtl, base);
+    try {
+      return switch (op.kind()) {
+        case PUT -> newBody(requireNonNull(op.body()), lifetime);
+        case PATCH ->
+            newBody(
+                MergePatch.apply(
+                    base.map(CellVersion::body).orElse(null), requireNonNull(op.body())),
+                lifetime);
+        case DELETE -> live.isPresent() ? new Delete(lifetime) : new Refusal(Outcome.ABSENT);
+        case GET -> throw new IllegalArgumentException("a get changes nothing");
+      };
+    } catch (ProblemException e) {
+      return new Refusal(new Outcome.Failed(e.problem()));
+    }
+  }
+
+  private static CellChange newBody(Bytes body, Lifetime lifetime) {
+    JsonText.checkSize(body.length());
+    return new NewBody(body, lifetime);
+  }
+}
