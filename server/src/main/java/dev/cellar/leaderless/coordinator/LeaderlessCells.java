@@ -20,9 +20,9 @@ import dev.cellar.model.Condition;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.Outcome;
+import dev.cellar.model.Outcomes;
 import dev.cellar.model.Quorum;
 import dev.cellar.model.ReadConsistency;
-import dev.cellar.model.RequestId;
 import dev.cellar.shard.cells.CellReads;
 import dev.cellar.shard.cells.ReadHistory;
 import dev.cellar.shard.cells.Scan;
@@ -122,7 +122,7 @@ public final class LeaderlessCells implements CellReads {
       bytes += outcome instanceof Outcome.Found(var cell) ? cell.weight() : 0;
       outcomes.add(
           outcome instanceof Outcome.Found && bytes > QuorumReads.ANSWER_BYTES
-              ? QuorumReads.FULL
+              ? Outcome.ANSWER_FULL
               : outcome);
     }
     return outcomes;
@@ -238,46 +238,41 @@ public final class LeaderlessCells implements CellReads {
   private List<ReplicaMessages.Result> forward(
       RingLayout layout, List<CellOp> ops, int needed, long admitted) {
     PeerCalls peers = reads.peers();
-    ReplicaMessages.RingForward message =
-        new ReplicaMessages.RingForward(
-            peers.header(layout),
-            ops.stream()
-                .map(op ->
-                    op.id() != null ? op : op.withId(RequestId.random(ThreadLocalRandom.current())))
-                .toList(),
-            needed,
-            admitted);
+    Outcomes outcomes =
+        new Outcomes(
+            ops.stream().map(op -> op.madeRepeatable(ThreadLocalRandom.current())).toList());
     List<RingMember> replicas = peers.byPreference(layout.homeOf(ops.getFirst().key()).current());
-    boolean unknown = false;
     Problem last =
         new Problem(
             ErrorCode.UNAVAILABLE,
             "none of %d replicas answered, and w=%d needs %d"
                 .formatted(replicas.size(), needed, needed));
+    ReplicaMessages.Header header = peers.header(layout);
     for (RingMember replica : replicas) {
+      List<ReplicaMessages.Result> results = new ArrayList<>();
       try {
-        boolean inDoubt = unknown;
-        return peers
-            .call(
-                replica,
-                message,
-                peers.suspected(replica) ? QuorumCall.SUSPECT_MILLIS : FORWARD_MILLIS)
-            .stream()
-            .map(it ->
-                inDoubt && it.outcome() instanceof Outcome.Failed(var problem)
-                    ? new ReplicaMessages.Result(
-                        new Outcome.Failed(problem.inDoubt()), it.lifetime())
-                    : it)
+        outcomes.attempt(
+            outcomes.all(),
+            sent -> {
+              results.addAll(
+                  peers.call(
+                      replica,
+                      new ReplicaMessages.RingForward(header, sent, needed, admitted),
+                      peers.suspected(replica) ? QuorumCall.SUSPECT_MILLIS : FORWARD_MILLIS));
+              return results.stream().map(ReplicaMessages.Result::outcome).toList();
+            });
+        List<Outcome> judged = outcomes.list();
+        return outcomes.all().stream()
+            .map(i -> new ReplicaMessages.Result(judged.get(i), results.get(i).lifetime()))
             .toList();
       } catch (ProblemException e) {
-        unknown |= e.problem().doubtful();
         if (e.code() != ErrorCode.OUTCOME_UNKNOWN && e.code() != ErrorCode.NOT_LEADER) {
           last = e.problem();
           break;
         }
       }
     }
-    throw (unknown ? last.inDoubt() : last).exception();
+    throw outcomes.fail(outcomes.all(), last).exception();
   }
 
   private Quorum quorum(DatastoreDescriptor datastore, ReadConsistency consistency) {

@@ -1,6 +1,5 @@
 package dev.cellar.leaderless.coordinator;
 
-import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.leaderless.PeerCalls;
 import dev.cellar.leaderless.ReplicaMessages;
@@ -35,10 +34,6 @@ import org.jspecify.annotations.Nullable;
  */
 public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock clock) {
   static final long ANSWER_BYTES = 32 << 20;
-  static final Outcome FULL =
-      new Outcome.Failed(
-          new Problem(
-              ErrorCode.TOO_LARGE, "the answer is full; ask for this cell in a smaller batch"));
   private static final int VERSIONS_A_PAGE = 1000;
 
   /** One call of a scan covers as many partitions as lie on about this many nodes. */
@@ -104,7 +99,7 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
               outcomes.put(key, Outcome.ABSENT);
             } else {
               live.add(head);
-              outcomes.put(key, FULL);
+              outcomes.put(key, Outcome.ANSWER_FULL);
             }
           }
           readings.repair(heads.values());

@@ -80,7 +80,7 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
   /**
    * What the second round came to.
    *
-   * @param failed by fingerprint, why an entry has fewer than W commits
+   * @param failed by fingerprint, why an entry has fewer than W commits, which leaves it in doubt
    * @param higher see {@link PendingAttempts#above}
    */
   private record Delivery(Map<Long, Problem> failed, List<PendingAttempts.Claim> higher) {}
@@ -141,7 +141,7 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
     store(datastore, entries, w, member -> !peers.suspected(member)).failed.values().stream()
         .findAny()
         .ifPresent(problem -> {
-          throw problem.inDoubt().exception();
+          throw problem.exception();
         });
   }
 
@@ -213,12 +213,13 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
         failed.put(
             entry.cell().position(),
             poll.shortfall(
-                layout.home(entry.cell().partition()),
-                "w",
-                w,
-                "stored it",
-                counts(answers, entry),
-                holds(answers, entry)));
+                    layout.home(entry.cell().partition()),
+                    "w",
+                    w,
+                    "stored it",
+                    counts(answers, entry),
+                    holds(answers, entry))
+                .inDoubt());
       }
     }
     return new Delivery(
@@ -268,7 +269,7 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
     }
     Problem problem = delivery.failed.get(entry.cell().position());
     return new ReplicaMessages.Result(
-        problem == null ? verdict.outcome() : new Outcome.Failed(problem.inDoubt()),
+        problem == null ? verdict.outcome() : new Outcome.Failed(problem),
         ReplicatedVersion.lifetimeOf(entry.cell()));
   }
 

@@ -125,7 +125,8 @@ final class WriteDecision {
         Math.max(
             highest.getOrDefault(key, 0L), highest.getOrDefault(ErasedRows.markerKey(key), 0L));
     long version = clock.stamp(key, began, Math.max(sealed, above), node);
-    CellVersion cell = ReplicatedVersion.version(key, layout.homeOf(key).partition(), version, lifetime, body);
+    CellVersion cell =
+        ReplicatedVersion.version(key, layout.homeOf(key).partition(), version, lifetime, body);
     highest.put(key, version);
     if (cell.deleted()) {
       liveSomewhere.remove(key);
@@ -158,7 +159,8 @@ final class WriteDecision {
 
   /**
    * Refuses a write, with a record that keeps a stalled attempt from succeeding later, as a delete
-   * would after a put. The record is not renewed, or a caller that keeps trying would be refused for good.
+   * would after a put. The record is not renewed, or a caller that keeps trying would be refused
+   * for good.
    */
   private Verdict refuse(CellOp op, Outcome outcome) {
     RequestId id = op.id();

@@ -97,7 +97,8 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
       Outcome outcome =
           op.writes()
               ? write(context, op, latest, oldVersions.get(index))
-              : latest.filter(cell -> cell.liveAt(context.now()))
+              : latest
+                  .filter(cell -> cell.liveAt(context.now()))
                   .map(cell -> answer.add(cell, it -> context.load(request.datastore(), it)))
                   .orElse(Outcome.ABSENT);
       if (outcome == null) {
@@ -158,7 +159,10 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
 
   /** Null if the outcome turns on an old version that has not been read. */
   private @Nullable Outcome write(
-      DecisionContext context, CellOp op, Optional<CellVersion> latest, @Nullable Outcome oldVersion) {
+      DecisionContext context,
+      CellOp op,
+      Optional<CellVersion> latest,
+      @Nullable Outcome oldVersion) {
     long datastore = request.datastore();
     Optional<Outcome> repeat = repeat(context, op);
     if (repeat.isPresent()) {
@@ -169,19 +173,27 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
           ? oldVersion
           : repeatOf(
               op,
-              latest.filter(cell -> !cell.expiredAt(context.now()))
+              latest
+                  .filter(cell -> !cell.expiredAt(context.now()))
                   .map(cell -> mayHaveWritten(op, cell) ? context.load(datastore, cell) : cell));
     }
     // The body is withheld even if it is in memory, so that every merge counts towards the limit.
     return change(
-        context, op, latest, latest.filter(it -> it.liveAt(context.now())).map(it -> it.withBody(null)));
+        context,
+        op,
+        latest,
+        latest.filter(it -> it.liveAt(context.now())).map(it -> it.withBody(null)));
   }
 
   private Outcome change(
-      DecisionContext context, CellOp op, Optional<CellVersion> latest, Optional<CellVersion> live) {
+      DecisionContext context,
+      CellOp op,
+      Optional<CellVersion> latest,
+      Optional<CellVersion> live) {
     long ttl = context.state().holding(request.datastore()).definition().settings().ttlMicros();
     return switch (CellChange.decide(op, live, context.nextPosition(), ttl)) {
-      case CellChange.NewBody(var body, var lifetime) -> append(context, op, latest, body, lifetime);
+      case CellChange.NewBody(var body, var lifetime) ->
+          append(context, op, latest, body, lifetime);
       case CellChange.Delete(var lifetime) -> append(context, op, latest, null, lifetime);
       case CellChange.Refusal(var outcome) -> outcome;
       case CellChange.NeedsBody() ->
@@ -203,7 +215,8 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
     }
     long datastore = request.datastore();
     long highest =
-        latest.map(CellVersion::version)
+        latest
+            .map(CellVersion::version)
             .orElseGet(() -> context.owner(datastore, op.key().token()).extent().purgedVersion());
     CellVersion cell;
     try {

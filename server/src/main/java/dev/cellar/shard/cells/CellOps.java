@@ -72,8 +72,7 @@ public record CellOps(
    * the sequencer cannot.
    */
   private long storedBytes(ShardReplica replica) {
-    List<CellOp> readers =
-        ops.stream().filter(CellOp::readsBody).toList();
+    List<CellOp> readers = ops.stream().filter(CellOp::readsBody).toList();
     if (readers.isEmpty()) {
       return 0;
     }

@@ -1,0 +1,92 @@
+package dev.cellar.model;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The outcomes of one request's operations, over all the attempts at them.
+ *
+ * <p>Invariant: once a write may have taken effect, it can only succeed or stay in doubt. An
+ * earlier attempt may still be on its way, so even a refusal that a shard has decided proves
+ * nothing. There is no setter: every answer and every failure is judged against what came before.
+ *
+ * <p>Threads may work on different operations at once.
+ */
+public final class Outcomes {
+  private final List<CellOp> ops;
+  private final @Nullable Outcome[] latest;
+
+  public Outcomes(List<CellOp> ops) {
+    this.ops = ops;
+    latest = new Outcome[ops.size()];
+  }
+
+  /** The indexes of all the operations. */
+  public List<Integer> all() {
+    return IntStream.range(0, ops.size()).boxed().toList();
+  }
+
+  /**
+   * Makes one attempt at the operations with these indexes, and records what came of it. If the
+   * call throws, so does this, for the caller to decide whether to try again.
+   */
+  public void attempt(List<Integer> indexes, Function<List<CellOp>, List<Outcome>> call) {
+    List<Outcome> answers;
+    try {
+      answers = call.apply(indexes.stream().map(ops::get).toList());
+    } catch (ProblemException e) {
+      fail(indexes, e.problem());
+      throw e;
+    }
+    boolean anyInDoubt = indexes.stream().anyMatch(this::mayHaveWritten);
+    for (int i = 0; i < indexes.size(); i++) {
+      int index = indexes.get(i);
+      latest[index] =
+          switch (answers.get(i)) {
+            case Outcome.Failed(var problem) when mayHaveWritten(index) ->
+                new Outcome.Failed(problem.inDoubt());
+            case Outcome.Aborted(_, var problem) when anyInDoubt ->
+                new Outcome.Failed(problem.inDoubt());
+            case Outcome answer -> answer;
+          };
+    }
+  }
+
+  /** Records a failure that operations share, and returns what their caller is to be told. */
+  public Problem fail(List<Integer> indexes, Problem problem) {
+    Problem told = problem.withoutRedirect();
+    if (indexes.stream().anyMatch(this::mayHaveWritten)) {
+      told = problem.inDoubt();
+    } else if (problem.code() == ErrorCode.OUTCOME_UNKNOWN
+        && indexes.stream().noneMatch(index -> ops.get(index).writes())) {
+      told = new Problem(ErrorCode.UNAVAILABLE, problem.detail());
+    }
+    for (int index : indexes) {
+      latest[index] = new Outcome.Failed(told);
+    }
+    return told;
+  }
+
+  /** An outcome for each operation, in order. Each must have been attempted, or have failed. */
+  public List<Outcome> list() {
+    return Stream.of(latest).map(outcome -> requireNonNull(outcome)).toList();
+  }
+
+  private boolean mayHaveWritten(int index) {
+    return ops.get(index).writes()
+        && switch (latest[index]) {
+          case null -> false;
+          case Outcome.Written _, Outcome.Found _ -> true;
+          case Outcome.Failed(var problem) -> problem.doubtful();
+          case Outcome.Aborted(_, var problem) -> problem.doubtful();
+        };
+  }
+}
