@@ -48,6 +48,7 @@ public enum ErrorCode {
   WRONG_SHARD(503);
 
   private final int status;
+  private final String wireName = name().toLowerCase(Locale.ROOT).replace('_', '-');
 
   ErrorCode(int status) {
     this.status = status;
@@ -58,6 +59,11 @@ public enum ErrorCode {
   }
 
   public String wireName() {
-    return name().toLowerCase(Locale.ROOT).replace('_', '-');
+    return wireName;
+  }
+
+  /** Whether a code from a reply is this one. */
+  public boolean is(String code) {
+    return wireName.equals(code);
   }
 }

@@ -1,6 +1,9 @@
 package dev.cellar.client;
 
+import dev.cellar.api.BadInputException;
+import dev.cellar.api.ErrorCode;
 import java.time.Duration;
+import java.util.function.Supplier;
 
 /**
  * Why one attempt failed: a node's problem details, or the client's own account.
@@ -18,10 +21,6 @@ record AttemptFailure(int status, String code, String detail, int index, Duratio
   /** What came is not a reply from Cellar. A proxy may have written it. */
   static final String BAD_REPLY = "bad-reply";
 
-  static final String OUTCOME_UNKNOWN = "outcome-unknown";
-  static final String CELL_NOT_FOUND = "cell-not-found";
-  static final String TOO_LARGE = "too-large";
-
   /** Carries a problem through a future. It has no stack trace, so failed conditions are cheap. */
   static final class Carrier extends RuntimeException {
     private static final long serialVersionUID = 1;
@@ -38,8 +37,18 @@ record AttemptFailure(int status, String code, String detail, int index, Duratio
     return new AttemptFailure(status, code, detail, -1, Duration.ZERO);
   }
 
-  static InvalidRequestException invalid(String detail) {
-    return new InvalidRequestException(of(400, "bad-request", detail));
+  static AttemptFailure of(ErrorCode code, String detail) {
+    return of(code.status(), code.wireName(), detail);
+  }
+
+  static CellarException invalid(String detail) {
+    return of(ErrorCode.BAD_REQUEST, detail).toException(false);
+  }
+
+  /** Runs one of the checks that nodes make too, and fails as a node's refusal would. */
+  static <T> T checking(Supplier<T> check) {
+    return BadInputException.translating(
+        (code, detail) -> of(code, detail).toException(false), check);
   }
 
   /** The problem behind a failed attempt. Any other failure came from reading the reply. */
@@ -65,7 +74,9 @@ record AttemptFailure(int status, String code, String detail, int index, Duratio
 
   /** Whether a write that met this problem may take effect all the same. */
   boolean leavesDoubt() {
-    return status == 0 ? !code.equals(UNREACHABLE) : status >= 500 && !code.equals("unavailable");
+    return status == 0
+        ? !code.equals(UNREACHABLE)
+        : status >= 500 && !ErrorCode.UNAVAILABLE.is(code);
   }
 
   /**
@@ -73,11 +84,11 @@ record AttemptFailure(int status, String code, String detail, int index, Duratio
    * earlier attempt had taken effect.
    */
   boolean settlesDoubt() {
-    return code.equals("precondition-failed")
-        || code.equals(CELL_NOT_FOUND)
-        || code.equals("version-conflict")
-        || code.equals("idempotency-conflict")
-        || code.equals("delivery-overtaken");
+    return ErrorCode.PRECONDITION_FAILED.is(code)
+        || ErrorCode.CELL_NOT_FOUND.is(code)
+        || ErrorCode.VERSION_CONFLICT.is(code)
+        || ErrorCode.IDEMPOTENCY_CONFLICT.is(code)
+        || ErrorCode.DELIVERY_OVERTAKEN.is(code);
   }
 
   /** What the caller sees, given whether any attempt of a write was left in doubt. */
@@ -85,7 +96,10 @@ record AttemptFailure(int status, String code, String detail, int index, Duratio
     if (inDoubt && !settlesDoubt()) {
       CellarException unknown =
           new OutcomeUnknownException(
-              of(status, OUTCOME_UNKNOWN, "the write may or may not have taken effect: " + detail));
+              of(
+                  status,
+                  ErrorCode.OUTCOME_UNKNOWN.wireName(),
+                  "the write may or may not have taken effect: " + detail));
       unknown.initCause(toException(false));
       return unknown;
     }

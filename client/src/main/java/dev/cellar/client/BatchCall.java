@@ -1,5 +1,7 @@
 package dev.cellar.client;
 
+import dev.cellar.api.ErrorCode;
+import dev.cellar.api.Limits;
 import dev.cellar.client.ApiRequest.Effect;
 import dev.cellar.client.Call.Attempt;
 import dev.cellar.client.NodeSelector.Route;
@@ -16,7 +18,6 @@ import java.util.concurrent.CompletableFuture;
 
 /** A batch whose operations stand alone: cut by leader and by size, and resent where it failed. */
 final class BatchCall {
-  static final int MAX_OPERATIONS = 1000;
   private static final int MAX_REQUEST_BYTES = 4 << 20;
 
   private final Engine engine;
@@ -69,7 +70,7 @@ final class BatchCall {
       do {
         bytes += operation(group.get(to++)).maxBytes();
       } while (to < group.size()
-          && to - from < MAX_OPERATIONS
+          && to - from < Limits.MAX_BATCH_OPERATIONS
           && bytes + operation(group.get(to)).maxBytes() <= MAX_REQUEST_BYTES);
       List<Integer> part = group.subList(from, to);
       turn = turn.thenCompose(reachable -> reachable && !done.isDone() ? send(part) : skip(part));
@@ -103,7 +104,7 @@ final class BatchCall {
   private CompletableFuture<Boolean> skip(List<Integer> part) {
     AttemptFailure unsent =
         AttemptFailure.of(
-            503, "unavailable", "not sent, as earlier operations of the batch timed out");
+            ErrorCode.UNAVAILABLE, "not sent, as earlier operations of the batch timed out");
     Result failed = Result.failed(unsent.toException(false));
     part.forEach(i -> finish(i, failed));
     return CompletableFuture.completedFuture(false);

@@ -1,5 +1,6 @@
 package dev.cellar.client;
 
+import dev.cellar.api.ErrorCode;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -122,6 +123,6 @@ final class BatchRun {
   }
 
   private static boolean isLeaseLost(CellarException e) {
-    return e.code().equals("lease-lost");
+    return ErrorCode.LEASE_LOST.is(e.code());
   }
 }

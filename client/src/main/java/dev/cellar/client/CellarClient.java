@@ -1,5 +1,6 @@
 package dev.cellar.client;
 
+import dev.cellar.api.Limits;
 import dev.cellar.client.ApiRequest.Effect;
 import dev.cellar.client.NodeSelector.Target;
 import java.net.URI;
@@ -56,7 +57,7 @@ public final class CellarClient implements AutoCloseable {
 
   /** A handle on a datastore's cells. It costs nothing, and does not check that there is one. */
   public Datastore datastore(String name) {
-    if (name.isEmpty() || Utf8.encode("a datastore's name", name).length > Utf8.MAX_KEY_BYTES) {
+    if (name.isEmpty() || Utf8.encode("a datastore's name", name).length > Limits.MAX_KEY_BYTES) {
       throw AttemptFailure.invalid("a datastore's name must have 1 to 64 characters");
     }
     return new Datastore(this, new DatastoreCalls(engine, coalescer, name, Replicas.DEFAULT));

@@ -1,5 +1,6 @@
 package dev.cellar.client;
 
+import dev.cellar.api.Units;
 import java.time.Duration;
 import java.util.Map;
 
@@ -31,7 +32,7 @@ public final class ChangeFeed {
         changesAfter
             .body(Json.from(Map.of("cursor", cursor)))
             .query("limit", limit)
-            .query("wait", Subscription.text(wait))
+            .query("wait", Units.millis(wait))
             .holdTime(wait),
         ChangePage::read);
   }

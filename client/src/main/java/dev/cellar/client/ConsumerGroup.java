@@ -1,5 +1,6 @@
 package dev.cellar.client;
 
+import dev.cellar.api.ErrorCode;
 import java.util.List;
 import java.util.Map;
 
@@ -48,7 +49,7 @@ public final class ConsumerGroup extends Subscription {
     try {
       createIfMissing(from, options.columns(List.of(column)));
     } catch (ConflictException e) {
-      if (!e.code().equals("group-exists") || !List.of(column).equals(describe().columns())) {
+      if (!ErrorCode.GROUP_EXISTS.is(e.code()) || !List.of(column).equals(describe().columns())) {
         throw e;
       }
       update(options);

@@ -1,5 +1,6 @@
 package dev.cellar.client;
 
+import dev.cellar.api.ErrorCode;
 import dev.cellar.client.ApiRequest.Effect;
 import dev.cellar.client.Call.Attempt;
 import dev.cellar.client.NodeSelector.Route;
@@ -116,7 +117,7 @@ final class Engine {
       queuedBytes.addAndGet(-bytes);
       String detail = "this client has too many calls under way; wait for some to finish";
       return CompletableFuture.failedFuture(
-          AttemptFailure.of(429, "overloaded", detail).toException(false));
+          AttemptFailure.of(ErrorCode.OVERLOADED, detail).toException(false));
     }
     CompletableFuture<S> call = started(start);
     CompletableFuture<T> visible = new CompletableFuture<>();

@@ -1,20 +1,17 @@
 package dev.cellar.client;
 
+import dev.cellar.api.BadInputException;
+import dev.cellar.api.Units;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The settings of a group or a queue. Start from {@link #NONE}; the rest keep their defaults. */
 public record GroupOptions(Map<String, Object> settings) {
   public static final GroupOptions NONE = new GroupOptions(Map.of());
-
-  static final Pattern DURATION = Pattern.compile("([0-9]{1,18})(ms|s|m|h|d)");
 
   /** Only changes of these columns. It is fixed when a group is created. */
   public GroupOptions columns(List<String> columns) {
@@ -23,7 +20,7 @@ public record GroupOptions(Map<String, Object> settings) {
 
   /** How long a lease lasts: 30 seconds by default. */
   public GroupOptions visibility(Duration visibility) {
-    return visibility(Subscription.text(visibility));
+    return visibility(Units.millis(visibility));
   }
 
   /** The same, given as {@code 30s} or {@code 5m}. */
@@ -51,29 +48,20 @@ public record GroupOptions(Map<String, Object> settings) {
     return setOf(settings.get("columns")).equals(setOf(group.columns()))
         && settings.getOrDefault("maxAttempts", group.maxAttempts()).equals(group.maxAttempts())
         && settings.getOrDefault("paused", group.paused()).equals(group.paused())
-        && inMillis(settings.getOrDefault("visibility", group.visibility()).toString())
-            .equals(inMillis(group.visibility()));
+        && sameDuration(
+            settings.getOrDefault("visibility", group.visibility()).toString(), group.visibility());
   }
 
   private static Set<?> setOf(@Nullable Object list) {
     return list instanceof List<?> items ? Set.copyOf(items) : Set.of();
   }
 
-  /** One spelling for equal durations. Text that is no duration stays as it is. */
-  private static String inMillis(String duration) {
-    Matcher parts = DURATION.matcher(duration);
-    if (!parts.matches()) {
-      return duration;
+  private static boolean sameDuration(String a, String b) {
+    try {
+      return Units.DURATION.parse("visibility", a) == Units.DURATION.parse("visibility", b);
+    } catch (BadInputException e) {
+      return false;
     }
-    TimeUnit unit =
-        switch (parts.group(2)) {
-          case "s" -> TimeUnit.SECONDS;
-          case "m" -> TimeUnit.MINUTES;
-          case "h" -> TimeUnit.HOURS;
-          case "d" -> TimeUnit.DAYS;
-          default -> TimeUnit.MILLISECONDS;
-        };
-    return unit.toMillis(Long.parseLong(parts.group(1))) + "ms";
   }
 
   GroupOptions with(String name, Object value) {

@@ -1,5 +1,6 @@
 package dev.cellar.client;
 
+import dev.cellar.api.ErrorCode;
 import java.io.ByteArrayInputStream;
 import java.net.URI;
 import java.util.Map;
@@ -36,7 +37,7 @@ final class HttpRequests {
         throw new IllegalArgumentException("the method must be one word");
       }
     } catch (IllegalArgumentException e) {
-      throw AttemptFailure.of(400, "bad-request", "cannot form the request: " + e.getMessage())
+      throw AttemptFailure.of(ErrorCode.BAD_REQUEST, "cannot form the request: " + e.getMessage())
           .carrier();
     }
     int host = url.indexOf("://") + 3;

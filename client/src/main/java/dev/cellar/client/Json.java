@@ -5,11 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.annotation.JsonRawValue;
 import com.fasterxml.jackson.annotation.JsonValue;
 import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.StreamReadConstraints;
-import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
@@ -17,9 +13,9 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectReader;
 import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
+import dev.cellar.api.JsonSyntax;
+import dev.cellar.api.Limits;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -28,8 +24,8 @@ import org.jspecify.annotations.Nullable;
  * are. The factories throw {@link InvalidRequestException} for what Cellar would not store.
  */
 public final class Json {
-  public static final int MAX_BYTES = 16 << 20;
-  public static final int MAX_DEPTH = 256;
+  public static final int MAX_BYTES = Limits.MAX_BODY_BYTES;
+  public static final int MAX_DEPTH = Limits.MAX_DEPTH;
   public static final Json NULL = new Json("null".getBytes(UTF_8));
 
   /** Loaded on first use: callers with raw JSON never pay for data binding. */
@@ -58,11 +54,7 @@ public final class Json {
 
   /** Takes a copy of JSON text in UTF-8. */
   public static Json parse(byte[] utf8) {
-    try {
-      UTF_8.newDecoder().decode(ByteBuffer.wrap(utf8));
-    } catch (CharacterCodingException e) {
-      throw malformed("it is not UTF-8");
-    }
+
     return checked(utf8.clone());
   }
 
@@ -85,25 +77,12 @@ public final class Json {
    * surrogate pair in a member's name; {@link #text} has such a body.
    */
   public static JsonFactory newFactory() {
-    return JsonFactory.builder()
-        .disable(JsonFactory.Feature.CHARSET_DETECTION)
-        .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
-        .disable(JsonFactory.Feature.FAIL_ON_SYMBOL_HASH_OVERFLOW)
-        .enable(StreamReadFeature.USE_FAST_BIG_NUMBER_PARSER)
-        .streamReadConstraints(
-            StreamReadConstraints.builder()
-                .maxNumberLength(MAX_BYTES)
-                .maxNameLength(MAX_BYTES)
-                .build())
-        .build();
+    return JsonSyntax.newFactory();
   }
 
   /** A parser's complaint, without its advice to programmers. */
   public static String explain(JsonProcessingException e) {
-    return e.getOriginalMessage()
-        .replaceFirst(
-            "(?s)( \\((start marker|for \\w+ starting) at|: enable `| \\(not recognized as one| \\(consider enabling).*",
-            "");
+    return JsonSyntax.explain(e);
   }
 
   /** Takes, without a check or a copy, bytes that a node sent or the client wrote. */
@@ -159,41 +138,11 @@ public final class Json {
 
   /** Whether whitespace surrounds the value. That would be lost inside a larger document. */
   boolean isPadded() {
-    return ReplyParser.isSpace(bytes[0]) || ReplyParser.isSpace(bytes[bytes.length - 1]);
+    return JsonSyntax.isSpace(bytes[0]) || JsonSyntax.isSpace(bytes[bytes.length - 1]);
   }
 
   private static Json checked(byte[] bytes) {
-    if (bytes.length > MAX_BYTES) {
-      throw new InvalidRequestException(
-          AttemptFailure.of(
-              413, AttemptFailure.TOO_LARGE, "the body is larger than the limit of 16 MiB"));
-    }
-    try (JsonParser parser = ReplyParser.FACTORY.createParser(SurrogateNames.masked(bytes))) {
-      int depth = 0;
-      do {
-        JsonToken token = parser.nextToken();
-        if (token == null) {
-          throw malformed("it is empty");
-        }
-        depth += token.isStructStart() ? 1 : token.isStructEnd() ? -1 : 0;
-        if (depth > MAX_DEPTH) {
-          throw new InvalidRequestException(
-              AttemptFailure.of(
-                  400, "too-deep", "the body nests deeper than the limit of 256 levels"));
-        }
-      } while (depth > 0);
-      if (parser.nextToken() != null) {
-        throw malformed("more follows the first value");
-      }
-      return new Json(bytes);
-    } catch (IOException e) {
-      throw malformed(ReplyParser.explain(e));
-    }
-  }
-
-  private static InvalidRequestException malformed(String why) {
-    return new InvalidRequestException(
-        AttemptFailure.of(400, "malformed-json", "the body is not JSON: " + why));
+    return new Json(AttemptFailure.checking(() -> JsonSyntax.checkBody(bytes)));
   }
 
   @Override

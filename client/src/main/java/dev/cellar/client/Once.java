@@ -1,5 +1,6 @@
 package dev.cellar.client;
 
+import dev.cellar.api.ErrorCode;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -25,8 +26,12 @@ import org.jspecify.annotations.Nullable;
 public final class Once {
   private record Target(String datastore, String row, String column) {}
 
-  private static final Set<String> REFUSALS =
-      Set.of("precondition-failed", "cell-not-found", "version-conflict", "too-large");
+  private static final Set<ErrorCode> REFUSALS =
+      Set.of(
+          ErrorCode.PRECONDITION_FAILED,
+          ErrorCode.CELL_NOT_FOUND,
+          ErrorCode.VERSION_CONFLICT,
+          ErrorCode.TOO_LARGE);
 
   private final CellarClient client;
   private final String run = Long.toHexString(ThreadLocalRandom.current().nextLong());
@@ -83,11 +88,11 @@ public final class Once {
       refusals.keySet().removeAll(counted.keySet());
       return wrote;
     } catch (CellarException e) {
-      if (e.code().equals("delivery-overtaken")) {
+      if (ErrorCode.DELIVERY_OVERTAKEN.is(e.code())) {
         overtaken = e;
         requireInStep();
       }
-      if (REFUSALS.contains(e.code())) {
+      if (REFUSALS.stream().anyMatch(code -> code.is(e.code()))) {
         counted.keySet().forEach(target -> refusals.merge(target, 1, Integer::sum));
       }
       throw e;
@@ -118,7 +123,7 @@ public final class Once {
           ? !datastore.write(keyed.get(0)).repeated()
           : datastore.atomically(keyed).stream().anyMatch(result -> !result.written().repeated());
     } catch (ConflictException e) {
-      if (!e.code().equals("idempotency-conflict")) {
+      if (!ErrorCode.IDEMPOTENCY_CONFLICT.is(e.code())) {
         throw e;
       }
       return false;

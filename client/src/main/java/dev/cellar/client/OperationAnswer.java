@@ -1,5 +1,6 @@
 package dev.cellar.client;
 
+import dev.cellar.api.ErrorCode;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -110,9 +111,7 @@ record OperationAnswer(
   /** The problem, unless it is only that a get found nothing. */
   @Nullable AttemptFailure failureOf(Operation operation) {
     boolean absent =
-        problem != null
-            && !operation.writes()
-            && problem.code().equals(AttemptFailure.CELL_NOT_FOUND);
+        problem != null && !operation.writes() && ErrorCode.CELL_NOT_FOUND.is(problem.code());
     return absent ? null : problem;
   }
 

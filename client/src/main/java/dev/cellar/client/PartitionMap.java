@@ -2,10 +2,9 @@ package dev.cellar.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.dynatrace.hash4j.hashing.Hashing;
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.api.ShardKeys;
 import java.net.URI;
-import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -57,29 +56,13 @@ record PartitionMap(
 
   /** The row's shard, or null where only the cluster can tell. */
   @Nullable Shard shardOf(String row) {
-    byte[] token = token(row);
-    Map.Entry<byte[], Shard> entry = token == null ? null : shardsByFirstToken.floorEntry(token);
-    return entry == null ? null : entry.getValue();
-  }
-
-  /** Nodes cut range tokens at 512 bytes. No boundary is longer, so that changes no answer here. */
-  byte @Nullable [] token(String row) {
-    return switch (partitioning) {
-      case "hash" ->
-          ByteBuffer.allocate(Long.BYTES)
-              .putLong(Hashing.xxh3_64().hashBytesToLong(shardKey(row, false)))
-              .array();
-      case "range" -> shardKey(row, true);
-      default -> null;
-    };
-  }
-
-  private byte[] shardKey(String row, boolean withDelimiter) {
-    if (delimiter == null || !row.contains(delimiter)) {
-      return row.getBytes(UTF_8);
+    boolean range = partitioning.equals("range");
+    if (!range && !partitioning.equals("hash")) {
+      return null;
     }
-    int end = row.indexOf(delimiter) + (withDelimiter ? delimiter.length() : 0);
-    return row.substring(0, end).getBytes(UTF_8);
+    Map.Entry<byte[], Shard> entry =
+        shardsByFirstToken.floorEntry(ShardKeys.token(row.getBytes(UTF_8), delimiter, range));
+    return entry == null ? null : entry.getValue();
   }
 
   private static List<String> urls(JsonNode addresses, String scheme) {

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
+import dev.cellar.api.JsonSyntax;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -13,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads a reply in one pass, and cuts the bodies in it out as bytes. */
 final class ReplyParser {
-  static final JsonFactory FACTORY = Json.newFactory();
+  private static final JsonFactory FACTORY = Json.newFactory();
 
   /** Reads the value at the cursor, and leaves the cursor on that value's last token. */
   interface Reader<T> {
@@ -33,21 +34,9 @@ final class ReplyParser {
       parser.nextToken();
       return reader.read(new ReplyParser(source, parser));
     } catch (IOException e) {
-      throw new UncheckedIOException(explain(e), e);
+      throw new UncheckedIOException(
+          e instanceof JsonProcessingException json ? Json.explain(json) : e.getMessage(), e);
     }
-  }
-
-  static String explain(IOException e) {
-    if (e instanceof JsonProcessingException json && json.getLocation() != null) {
-      return "%s (line %s, column %s)"
-          .formatted(
-              Json.explain(json), json.getLocation().getLineNr(), json.getLocation().getColumnNr());
-    }
-    return String.valueOf(e.getMessage());
-  }
-
-  static boolean isSpace(byte b) {
-    return b == ' ' || b == '\n' || b == '\r' || b == '\t';
   }
 
   /** Moves to the value of the object's next field and names it, or gives null at the end. */
@@ -96,10 +85,10 @@ final class ReplyParser {
     parser.skipChildren();
     parser.finishToken();
     int to = (int) parser.currentLocation().getByteOffset();
-    while (from > 0 && isSpace(source[from - 1])) {
+    while (from > 0 && JsonSyntax.isSpace(source[from - 1])) {
       from--;
     }
-    while (to < source.length && isSpace(source[to])) {
+    while (to < source.length && JsonSyntax.isSpace(source[to])) {
       to++;
     }
     return Json.trusted(Arrays.copyOfRange(source, from, to));

@@ -1,13 +1,14 @@
 package dev.cellar.client;
 
+import dev.cellar.api.Limits;
 import dev.cellar.client.ApiRequest.Effect;
 import java.time.Duration;
 import java.util.Optional;
 
 /** When to try again, and for how long. */
 record RetryPolicy(Duration timeout, Duration attemptTimeout) {
-  /** Nodes remember a request id for five minutes. A retry after that could write twice. */
-  static final Duration MAX_TIMEOUT = Duration.ofMinutes(4);
+  /** A minute less than nodes remember a request id. A retry after that could write twice. */
+  static final Duration MAX_TIMEOUT = Duration.ofSeconds(Limits.REQUEST_ID_SECONDS).minusMinutes(1);
 
   /** Longer than a node keeps trying by itself, so that its account of the trouble gets through. */
   private static final Duration PATIENT_ATTEMPT = Duration.ofSeconds(10);

@@ -1,5 +1,6 @@
 package dev.cellar.client;
 
+import dev.cellar.api.Limits;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
@@ -13,7 +14,7 @@ public record ScanOptions(
     @Nullable String to,
     @Nullable Instant asOf,
     int pageSize) {
-  public static final int MAX_PAGE_SIZE = 1000;
+  public static final int MAX_PAGE_SIZE = Limits.MAX_PAGE_SIZE;
   public static final ScanOptions ALL =
       new ScanOptions(Consistency.STRONG, null, null, null, MAX_PAGE_SIZE);
 

@@ -2,6 +2,7 @@ package dev.cellar.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cellar.api.Units;
 import dev.cellar.client.ApiRequest.Effect;
 import java.time.Duration;
 import java.util.HashMap;
@@ -45,7 +46,7 @@ public abstract sealed class Subscription permits ConsumerGroup, MessageQueue {
 
   /** Leases up to {@code max} changes, 1,000 at most, waiting up to 60 seconds for the first. */
   public Optional<Delivery> poll(int max, Duration wait) {
-    Json body = Json.from(Map.of("max", max, "wait", text(wait)));
+    Json body = Json.from(Map.of("max", max, "wait", Units.millis(wait)));
     return client.read(request("POST", "poll").body(body).holdTime(wait), Delivery::read);
   }
 
@@ -66,12 +67,12 @@ public abstract sealed class Subscription permits ConsumerGroup, MessageQueue {
     settle(
         "nack",
         delivery,
-        Map.of("failed", failed.id(), "error", shortened(error), "delay", text(delay)));
+        Map.of("failed", failed.id(), "error", shortened(error), "delay", Units.millis(delay)));
   }
 
   /** Keeps the lease for this long from now. */
   public void extend(Delivery delivery, Duration visibility) {
-    settle("extend", delivery, Map.of("visibility", text(visibility)));
+    settle("extend", delivery, Map.of("visibility", Units.millis(visibility)));
   }
 
   /** Gives back a change and those after it, with no attempt counted. Those before it are done. */
@@ -112,10 +113,6 @@ public abstract sealed class Subscription permits ConsumerGroup, MessageQueue {
   public Trigger consume(TriggerOptions options, Handler handler) {
     describe();
     return Trigger.start(this, options, handler);
-  }
-
-  static String text(Duration duration) {
-    return duration.toMillis() + "ms";
   }
 
   ApiRequest request(String method, String... more) {

@@ -1,5 +1,6 @@
 package dev.cellar.client;
 
+import dev.cellar.api.Limits;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
@@ -13,7 +14,8 @@ import org.jspecify.annotations.Nullable;
 public record TriggerOptions(
     int threads, int batchSize, Duration timeout, GroupOptions group, Listener listener) {
   public static final TriggerOptions DEFAULT =
-      new TriggerOptions(4, 1000, Duration.ofMinutes(5), GroupOptions.NONE, TriggerOptions::log);
+      new TriggerOptions(
+          4, Limits.MAX_PAGE_SIZE, Duration.ofMinutes(5), GroupOptions.NONE, TriggerOptions::log);
 
   /** Hears of failures, on the trigger's threads. By default they go to {@link System.Logger}. */
   @FunctionalInterface
@@ -26,7 +28,7 @@ public record TriggerOptions(
     if (threads < 1 || threads > 1024) {
       throw AttemptFailure.invalid("a trigger has 1 to 1,024 threads");
     }
-    if (batchSize < 1 || batchSize > 1000) {
+    if (batchSize < 1 || batchSize > Limits.MAX_PAGE_SIZE) {
       throw AttemptFailure.invalid("a batch has 1 to 1,000 changes");
     }
     if (timeout.toMillis() < 1) {

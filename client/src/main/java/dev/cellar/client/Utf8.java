@@ -2,9 +2,10 @@ package dev.cellar.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cellar.api.Limits;
+
 /** Text on its way to the wire, where nothing may be replaced silently. */
 final class Utf8 {
-  static final int MAX_KEY_BYTES = 1024;
 
   private Utf8() {}
 
@@ -24,7 +25,7 @@ final class Utf8 {
 
   static String requireKey(String what, String key) {
     int length = encode(what, key).length;
-    if (length == 0 || length > MAX_KEY_BYTES) {
+    if (length == 0 || length > Limits.MAX_KEY_BYTES) {
       throw AttemptFailure.invalid(what + " must be 1 to 1,024 bytes of UTF-8, not " + length);
     }
     return key;

@@ -1,5 +1,7 @@
 package dev.cellar.client;
 
+import dev.cellar.api.Limits;
+import dev.cellar.api.Units;
 import java.time.Duration;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -17,13 +19,16 @@ public record WriteOptions(
     @Nullable String idempotencyKey) {
   private static final Pattern MATCH = Pattern.compile("\\*|0|[1-9][0-9]{0,18}");
 
-  private static final Pattern HEADER_VALUE = Pattern.compile("[!-~]([ -~]{0,253}[!-~])?");
+  private static final Pattern HEADER_VALUE =
+      Pattern.compile("(?! )[ -~]{1," + Limits.MAX_REQUEST_ID_LENGTH + "}(?<! )");
 
   public static final WriteOptions NONE = new WriteOptions(null, false, null, null, null);
 
   public WriteOptions {
     require(MATCH, match, "ifMatch must be a position or *");
-    require(GroupOptions.DURATION, ttl, "ttl must be a duration such as 30s, 5m or 7d");
+    if (ttl != null) {
+      AttemptFailure.checking(() -> Units.DURATION.parse("ttl", ttl));
+    }
     require(
         HEADER_VALUE,
         idempotencyKey,
@@ -57,7 +62,7 @@ public record WriteOptions(
 
   /** The cell's lifetime, in whole milliseconds. */
   public WriteOptions ttl(Duration ttl) {
-    return ttl(ttl.toMillis() + "ms");
+    return ttl(Units.millis(ttl));
   }
 
   /** The cell's lifetime, such as {@code 30s} or {@code 7d}. */

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.cellar.api.JsonSyntax;
 import dev.cellar.util.Bytes;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -17,7 +18,7 @@ public final class JsonWriter {
   private static final JsonFactory FACTORY =
       new ObjectMapper()
           .getFactory()
-          .setRecyclerPool(JsonText.BUFFERS)
+          .setRecyclerPool(JsonSyntax.BUFFERS)
           .enable(JsonWriteFeature.COMBINE_UNICODE_SURROGATES_IN_UTF8.mappedFeature());
 
   /** A body, and where it goes in the text around it. */

@@ -1,7 +1,7 @@
 package dev.cellar.model;
 
-import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.api.ErrorCode;
+import dev.cellar.api.ShardKeys;
 import dev.cellar.error.ProblemException;
 import dev.cellar.util.Bytes;
 import org.jspecify.annotations.Nullable;
@@ -25,8 +25,7 @@ public record DatastoreSettings(
     @Nullable Quorum quorum) {
   public static final long DEFAULT_SPLIT_BYTES = 1L << 30;
 
-  /** Keeps the unique key of a cells table within InnoDB's 3,072 bytes. */
-  public static final int MAX_TOKEN_BYTES = 512;
+  public static final int MAX_TOKEN_BYTES = ShardKeys.MAX_TOKEN_BYTES;
 
   public static final int MAX_PARTITIONS = 1024;
 
@@ -69,33 +68,23 @@ public record DatastoreSettings(
     }
   }
 
-  /**
-   * The part of a row key that places it. Under range partitioning it includes the delimiter, which
-   * makes the order of tokens agree with the order of rows.
-   */
+  /** The part of a row key that places it. */
   public Bytes shardKey(Bytes row) {
-    if (shardKeyDelimiter == null) {
-      return row;
-    }
-    Bytes delimiter = Bytes.utf8(shardKeyDelimiter);
-    int at = row.indexOf(delimiter);
-    if (at < 0) {
-      return row;
-    }
-    return row.prefix(partitioning == Partitioning.RANGE ? at + delimiter.length() : at);
+    return Bytes.wrap(
+        ShardKeys.of(row.array(), shardKeyDelimiter, partitioning == Partitioning.RANGE));
   }
 
   /** The row's token under hash or range partitioning. Lookup tokens are stored, not computed. */
   public Bytes token(Bytes row) {
     return switch (partitioning) {
-      case HASH -> hash(shardKey(row));
-      case RANGE -> shardKey(row).prefix(MAX_TOKEN_BYTES);
+      case HASH -> Bytes.wrap(ShardKeys.token(row.array(), shardKeyDelimiter, false));
+      case RANGE -> Bytes.wrap(ShardKeys.token(row.array(), shardKeyDelimiter, true));
       case LOOKUP -> throw new IllegalStateException("lookup tokens come from the directory");
     };
   }
 
-  /** XXH3, 64 bits, seed 0, most significant byte first. Stored data depends on it. */
+  /** The token of a shard key under hash partitioning. */
   public static Bytes hash(Bytes shardKey) {
-    return Bytes.ofLong(Hashing.xxh3_64().hashBytesToLong(shardKey.array()));
+    return Bytes.wrap(ShardKeys.hash(shardKey.array()));
   }
 }

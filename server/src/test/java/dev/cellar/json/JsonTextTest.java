@@ -79,7 +79,7 @@ class JsonTextTest {
   @ValueSource(strings = {"22c08022", "22eda08022", "22ff22", "7b007d00", "efbbbf7b7d"})
   void onlyPlainUtf8IsABody(String hex) {
     assertThatThrownBy(() -> JsonText.checkBody(Bytes.wrap(HexFormat.of().parseHex(hex))))
-        .hasMessageContaining("not valid JSON");
+        .hasMessageContaining("not JSON");
   }
 
   @Test

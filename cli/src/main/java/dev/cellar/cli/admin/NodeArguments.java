@@ -75,7 +75,7 @@ public final class NodeArguments {
   @Option(names = "--gateway", description = "Route requests, and store nothing.")
   boolean gateway;
 
-  NodeOptions options() {
+  public NodeOptions options() {
     List<String> seeds = join.stream().map(String::strip).toList();
     String password = Secrets.read(passwordFile, "CELLAR_DATABASE_PASSWORD");
     var security = new NodeOptions.Security(credentials, advertise, names, password);

@@ -1,12 +1,12 @@
 package dev.cellar.cli.admin;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.api.Units;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.ClusterStatus;
 import dev.cellar.client.Json;
-import dev.cellar.util.Sizes;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -56,7 +56,7 @@ public final class PlanCommand extends AdminCommand {
           "Partitions moved: %d (%s). %s"
               .formatted(
                   plan.path("moves").asInt(),
-                  Sizes.rounded(plan.path("movedBytes").asLong()),
+                  Units.roundedSize(plan.path("movedBytes").asLong()),
                   plan.path("complete").asBoolean()
                       ? "In the end:"
                       : "More would follow. So far:"));

@@ -1,5 +1,6 @@
 package dev.cellar.cli.admin;
 
+import dev.cellar.api.Units;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.Terminal;
 import dev.cellar.cli.TextTable;
@@ -7,7 +8,6 @@ import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.ClusterStatus;
 import dev.cellar.client.Json;
-import dev.cellar.util.Sizes;
 import picocli.CommandLine.Command;
 
 @Command(
@@ -62,14 +62,14 @@ public final class StatusCommand extends ClientCommand {
           shard.voters(),
           shard.standbys(),
           shard.partitions(),
-          Sizes.rounded(shard.bytes()));
+          Units.roundedSize(shard.bytes()));
     }
     shards.print();
     long leaderless = status.nodes().stream().mapToLong(ClusterStatus.Node::leaderlessBytes).sum();
     if (leaderless > 0) {
       terminal.print("");
       terminal.print(
-          "Leaderless datastores: " + Sizes.rounded(leaderless) + ", counting every copy");
+          "Leaderless datastores: " + Units.roundedSize(leaderless) + ", counting every copy");
     }
   }
 }

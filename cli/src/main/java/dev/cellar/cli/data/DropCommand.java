@@ -1,11 +1,11 @@
 package dev.cellar.cli.data;
 
+import dev.cellar.api.Units;
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.ConfirmOption;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.CellarClient;
-import dev.cellar.util.Sizes;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -24,7 +24,7 @@ public final class DropCommand extends ClientCommand {
 
   @Override
   protected int run(CellarClient client, Terminal terminal) {
-    String size = Sizes.rounded(client.describeDatastore(name).bytes());
+    String size = Units.roundedSize(client.describeDatastore(name).bytes());
     terminal.confirm("Destroy " + name + " (" + size + ") for good?", confirmation.yes);
     client.dropDatastore(name);
     if (json()) {

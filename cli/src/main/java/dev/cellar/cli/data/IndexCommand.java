@@ -1,5 +1,6 @@
 package dev.cellar.cli.data;
 
+import dev.cellar.api.Units;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.ConfirmOption;
@@ -11,7 +12,6 @@ import dev.cellar.client.IndexCheck;
 import dev.cellar.client.IndexInfo;
 import dev.cellar.client.IndexOptions;
 import dev.cellar.client.Json;
-import dev.cellar.util.Sizes;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -143,7 +143,7 @@ public final class IndexCommand {
             info.partitioning(),
             state(info),
             info.lagMillis() == null ? null : info.lagMillis() + "ms",
-            Sizes.rounded(info.bytes()));
+            Units.roundedSize(info.bytes()));
       }
       table.print();
       return 0;
@@ -207,7 +207,8 @@ public final class IndexCommand {
     protected int run(CellarClient client, Terminal terminal) {
       Index index = name.in(client);
       terminal.confirm(
-          "Drop the index %s (%s)?".formatted(name.index, Sizes.rounded(index.describe().bytes())),
+          "Drop the index %s (%s)?"
+              .formatted(name.index, Units.roundedSize(index.describe().bytes())),
           confirmation.yes);
       index.drop();
       if (json()) {

@@ -1,5 +1,6 @@
 package dev.cellar.cli.data;
 
+import dev.cellar.api.Units;
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.Terminal;
@@ -8,7 +9,6 @@ import dev.cellar.client.ApiRequest;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.DatastoreInfo;
 import dev.cellar.client.Json;
-import dev.cellar.util.Sizes;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 
@@ -41,7 +41,7 @@ public final class ListCommand extends ClientCommand {
           info.shardKeyDelimiter() == null ? null : CellOutput.quote(info.shardKeyDelimiter()),
           info.ttl(),
           info.keepVersions() == null ? "all" : info.keepVersions(),
-          Sizes.rounded(info.bytes()),
+          Units.roundedSize(info.bytes()),
           mode(info));
     }
     table.print();

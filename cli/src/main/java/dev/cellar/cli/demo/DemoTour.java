@@ -2,6 +2,7 @@ package dev.cellar.cli.demo;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.cellar.api.Units;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.Terminal;
 import dev.cellar.cli.TextTable;
@@ -12,7 +13,6 @@ import dev.cellar.client.ClusterStatus.Shard;
 import dev.cellar.client.Index;
 import dev.cellar.client.IndexOptions;
 import dev.cellar.client.Json;
-import dev.cellar.util.Sizes;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -192,7 +192,7 @@ final class DemoTour {
           ids(status, shard.id(), "leader"),
           ids(status, shard.id(), "follower"),
           shard.partitions(),
-          Sizes.rounded(shard.bytes()));
+          Units.roundedSize(shard.bytes()));
     }
     table.print();
   }

@@ -1,0 +1,25 @@
+package dev.cellar.api;
+
+/** The limits that a node enforces, and that the client keeps to or checks before it sends. */
+public final class Limits {
+  public static final int MAX_BODY_BYTES = 16 << 20;
+
+  /** How deep a body may nest. */
+  public static final int MAX_DEPTH = 256;
+
+  /** The longest row key or column name, in UTF-8. */
+  public static final int MAX_KEY_BYTES = 1024;
+
+  public static final int MAX_BATCH_OPERATIONS = 1000;
+
+  /** The most items in one page of a list, or in one delivery to a consumer. */
+  public static final int MAX_PAGE_SIZE = 1000;
+
+  /** The longest idempotency key or request id. */
+  public static final int MAX_REQUEST_ID_LENGTH = 255;
+
+  /** How long a node remembers a client's request id. A later retry could write twice. */
+  public static final int REQUEST_ID_SECONDS = 300;
+
+  private Limits() {}
+}
