@@ -8,6 +8,6 @@ public final class Members {
 
   /** Null where there is no replica, or it does not vote. */
   public static RaftMember of(ShardReplica replica) {
-    return replica == null ? null : replica.group().member();
+    return replica == null ? null : (RaftMember) replica.group().member();
   }
 }

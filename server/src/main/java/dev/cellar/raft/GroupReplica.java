@@ -20,13 +20,13 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps one machine in its seat in one group. A voter runs a Raft member. A standby, and a voter
- * that is too far behind to start one or whose log is damaged, follow other nodes instead.
+ * Keeps one machine in its assigned role in one group. A voter runs a Raft member. A standby, and a
+ * voter that is too far behind to start one or whose log is damaged, follow other nodes instead.
  *
  * <p>Standbys are not Ratis listeners: a promoted listener cannot vote until it restarts, and a
  * dead one makes every later change of membership fail.
  */
-public final class GroupReplica implements AutoCloseable {
+public final class GroupReplica implements ReplicatedLog {
   private static final Logger LOG = LoggerFactory.getLogger(GroupReplica.class);
   private static final int PAGE_BYTES = 4 << 20;
   private static final int PAGE_ENTRIES = 4096;
@@ -48,7 +48,7 @@ public final class GroupReplica implements AutoCloseable {
   private final Rpc rpc;
   private final GroupId id;
   private final ReplicatedState machine;
-  private final StandbyPuller follower;
+  private final StandbyPuller puller;
   private final Runnable onChange;
   private final Map<Long, Deadline> holds = new ConcurrentHashMap<>();
   private volatile @Nullable RaftMember member;
@@ -65,13 +65,15 @@ public final class GroupReplica implements AutoCloseable {
     this.id = id;
     this.machine = machine;
     this.onChange = onChange;
-    follower = new StandbyPuller(rpc, id, machine);
+    puller = new StandbyPuller(rpc, id, machine);
   }
 
+  @Override
   public GroupId id() {
     return id;
   }
 
+  @Override
   public @Nullable RaftMember member() {
     return member;
   }
@@ -114,6 +116,7 @@ public final class GroupReplica implements AutoCloseable {
     return running.changeVoters(target);
   }
 
+  @Override
   public ProblemException notLeader() {
     RaftMember running = member;
     return new Problem(
@@ -123,50 +126,52 @@ public final class GroupReplica implements AutoCloseable {
         .exception();
   }
 
-  /** Whether it follows without a vote and trails by little. */
+  @Override
   public boolean standingBy() {
-    return member == null && follower.current();
+    return member == null && puller.current();
   }
 
-  /** Why the machine and this group must be opened afresh, if they must. */
+  @Override
   public @Nullable String failure() {
     RaftMember running = member;
     return running == null ? startFailure : running.failure();
   }
 
-  /** What is wrong with the log, for as long as that keeps this node from voting. */
+  @Override
   public Optional<String> damage() {
     return Optional.ofNullable(damage).map(Damage::what);
   }
 
-  /** Moves towards the seat, and returns the milliseconds until it should be called again. */
-  public long step(GroupAssignment seat) {
+  @Override
+  public long step(GroupAssignment assignment) {
     RaftMember running = member;
     if (running != null) {
-      if (seat.kind() != GroupAssignment.Kind.STANDBY && !running.behind() && !stuck(running)) {
-        FastFailover.consider(running, rpc, id, seat.donors());
+      if (assignment.kind() != GroupAssignment.Kind.STANDBY
+          && !running.behind()
+          && !stuck(running)) {
+        FastFailover.consider(running, rpc, id, assignment.donors());
         return running.leading() ? 250 : 100;
       }
       stopMember();
       mustCatchUp = true;
     }
-    if (seat.kind() == GroupAssignment.Kind.STANDBY) {
-      return follower.step(seat.donors()) ? 100 : 0;
+    if (assignment.kind() == GroupAssignment.Kind.STANDBY) {
+      return puller.step(assignment.donors()) ? 100 : 0;
     }
     try {
-      if (!logIsWhole(seat)) {
-        return follower.step(seat.donors()) ? 100 : 0;
+      if (!logIsWhole(assignment)) {
+        return puller.step(assignment.donors()) ? 100 : 0;
       }
     } catch (UncheckedIOException e) {
       startFailure = e.getMessage();
       return 0;
     }
-    if (!readyToVote(seat)) {
+    if (!readyToVote(assignment)) {
       return 0;
     }
     logChecked = false;
     try {
-      member = host.start(id, seat.founders(), machine, this::heldAfter, onChange);
+      member = host.start(id, assignment.founders(), machine, this::heldAfter, onChange);
     } catch (ProblemException | UncheckedIOException e) {
       startFailure = e.getMessage();
       return 0;
@@ -177,7 +182,7 @@ public final class GroupReplica implements AutoCloseable {
     return 0;
   }
 
-  /** Keeps the log after an index for a while, for a node that is copying the state up to it. */
+  @Override
   public void hold(long index) {
     holds.put(index, Deadline.inMillis(HOLD_MILLIS));
   }
@@ -229,7 +234,7 @@ public final class GroupReplica implements AutoCloseable {
    * A damaged log stays on disk until the machine has caught up, so a restart meanwhile finds it
    * again and does not vote either.
    */
-  private boolean logIsWhole(GroupAssignment seat) {
+  private boolean logIsWhole(GroupAssignment assignment) {
     LogFiles files = host.files(id);
     if (!logChecked) {
       machine.flush();
@@ -246,7 +251,9 @@ public final class GroupReplica implements AutoCloseable {
     }
     Damage found = damage;
     Optional<FastFailover.Standing> leader =
-        found == null ? Optional.empty() : found.catchUp.reached(machine.applied(), seat.donors());
+        found == null
+            ? Optional.empty()
+            : found.catchUp.reached(machine.applied(), assignment.donors());
     if (leader.isPresent()) {
       machine.flush();
       files.startAfresh(machine.durable(), leader.get());
@@ -256,33 +263,33 @@ public final class GroupReplica implements AutoCloseable {
     return damage == null;
   }
 
-  private boolean readyToVote(GroupAssignment seat) {
-    boolean mayVote = mayVote(seat);
-    if (mayVote && !mustCatchUp && seat.kind() != GroupAssignment.Kind.JOINING) {
+  private boolean readyToVote(GroupAssignment assignment) {
+    boolean mayVote = mayVote(assignment);
+    if (mayVote && !mustCatchUp && assignment.kind() != GroupAssignment.Kind.JOINING) {
       return true;
     }
     try {
-      if (!follower.step(seat.donors())) {
+      if (!puller.step(assignment.donors())) {
         return false;
       }
     } catch (ProblemException e) {
       // With no donor in reach, the group may be waiting for this very vote.
-      if (seat.kind() == GroupAssignment.Kind.JOINING || !mayVote(seat)) {
+      if (assignment.kind() == GroupAssignment.Kind.JOINING || !mayVote(assignment)) {
         throw e;
       }
     }
-    if (!mayVote(seat)) {
+    if (!mayVote(assignment)) {
       throw ProblemException.unavailable(
           "no node in reach has all that this one's log of " + id.name() + " builds on");
     }
     return true;
   }
 
-  private boolean mayVote(GroupAssignment seat) {
+  private boolean mayVote(GroupAssignment assignment) {
     LogFiles files = host.files(id);
     return files.continues(machine.applied())
         && (machine.applied().index() >= 0
-            || seat.kind() == GroupAssignment.Kind.FOUNDER
+            || assignment.kind() == GroupAssignment.Kind.FOUNDER
             || !files.isEmpty());
   }
 

@@ -32,7 +32,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A node's one Ratis server, in which its members of the catalog and of a shard come and go. */
-public final class RaftHost implements AutoCloseable {
+public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(RaftHost.class);
 
   /** Held, since java.util.logging forgets the level of a logger that nobody refers to. */
@@ -164,10 +164,7 @@ public final class RaftHost implements AutoCloseable {
     return group;
   }
 
-  /**
-   * {@code onChange} runs, on any thread, when {@link GroupReplica#step} has something new to look
-   * at.
-   */
+  @Override
   public GroupReplica open(Rpc rpc, GroupId id, ReplicatedState machine, Runnable onChange) {
     GroupReplica group = new GroupReplica(this, rpc, id, machine, onChange);
     groups.put(id.scope(), group);
@@ -178,17 +175,17 @@ public final class RaftHost implements AutoCloseable {
     groups.remove(group.id().scope(), group);
   }
 
-  /** Applies all of a stopped member's log to its machine, committed or not. For recovery only. */
+  @Override
   public void replayLog(GroupId group, ReplicatedState machine) {
     files(group).replayInto(machine);
   }
 
-  /** Frees the log of a group that this node has left. Its vote stays. */
+  @Override
   public void discardLog(GroupId group) {
     files(group).discard();
   }
 
-  /** Whether a member could start from this point with what its log holds. */
+  @Override
   public boolean logContinues(GroupId group, AppliedIndex applied) {
     return files(group).continues(applied);
   }

@@ -41,7 +41,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** This node's running vote in one Raft group. */
-public final class RaftMember {
+public final class RaftMember implements ReplicatedLog.Member {
   /** Ratis's leader steps down over a larger entry. It fits the largest body and a full batch. */
   public static final int MAX_ENTRY_BYTES = 20 << 20;
 
@@ -71,21 +71,23 @@ public final class RaftMember {
     group = division.getMemberId().getGroupId();
   }
 
+  @Override
   public long term() {
     return info.getCurrentTerm();
   }
 
-  /** Whether it believes that it leads, and has applied all entries of earlier terms. */
+  @Override
   public boolean leading() {
     return info.isLeaderReady() && info.isAlive();
   }
 
-  /** The node that it believes to lead. */
+  @Override
   public @Nullable String leader() {
     RaftPeerId leader = info.getLeaderId();
     return leader == null ? null : leader.toString();
   }
 
+  @Override
   public List<String> voters() {
     return division.getRaftConf().getCurrentPeers().stream()
         .map(peer -> peer.getId().toString())
@@ -93,15 +95,14 @@ public final class RaftMember {
         .toList();
   }
 
-  /** Completes with true once the entry is committed and accepted. False means "maybe not". */
+  /**
+   * The same as {@link #proposeOnThisThread}, by a thread of Ratis's, so any thread may call it.
+   */
   public CompletableFuture<Boolean> propose(Bytes data) {
     return submit(server, data);
   }
 
-  /**
-   * The same without a hand-off to a thread of Ratis's. The caller's thread must never be
-   * interrupted, or Ratis would close the member.
-   */
+  @Override
   public CompletableFuture<Boolean> proposeOnThisThread(Bytes data) {
     return submit((RaftClientAsynchronousProtocol) division, data);
   }
@@ -198,6 +199,7 @@ public final class RaftMember {
   }
 
   /** Passes leadership to the follower that answered last, if it leads and has one. */
+  @Override
   public void handOver() {
     List<String> voters = voters();
     Optional<RaftPeerId> successor =

@@ -3,8 +3,8 @@ package dev.cellar.raft;
 import dev.cellar.error.ProblemException;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Environment;
 import java.util.List;
-import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * Brings a machine up to date from other nodes, by a copy and their committed log, without Raft.
@@ -15,7 +15,7 @@ final class StandbyPuller {
   private final Rpc rpc;
   private final GroupId group;
   private final ReplicatedState machine;
-  private int donor = ThreadLocalRandom.current().nextInt(1 << 20);
+  private int donor = Environment.current().random().nextInt(1 << 20);
   private Deadline nextDonorAt = Deadline.inMillis(FRESH_MILLIS);
   private volatile Deadline currentUntil = Deadline.inMillis(0);
 

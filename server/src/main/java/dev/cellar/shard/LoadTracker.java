@@ -6,6 +6,7 @@ import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.Environment;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -22,7 +23,7 @@ public final class LoadTracker {
 
   private final Map<Long, Meter> meters = new ConcurrentHashMap<>();
   private final Map<Long, HugeKey> hugeKeys = new ConcurrentHashMap<>();
-  private long measuredAt = System.nanoTime();
+  private long measuredAt = Environment.current().nanoTime();
   private volatile double recentNanos;
   private volatile double usualNanos;
 
@@ -54,7 +55,7 @@ public final class LoadTracker {
 
   /** The sizes and loads of the partitions that the shard owns. One caller at a time. */
   List<NodeReport.PartitionLoad> report(ShardState state) {
-    long now = System.nanoTime();
+    long now = Environment.current().nanoTime();
     double seconds = Math.max(1e-3, (now - measuredAt) / 1e9);
     measuredAt = now;
     List<NodeReport.PartitionLoad> loads =

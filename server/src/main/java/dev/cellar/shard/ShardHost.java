@@ -14,7 +14,7 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.raft.AppliedIndex;
 import dev.cellar.raft.GroupId;
 import dev.cellar.raft.RaftHost;
-import dev.cellar.raft.RaftMember;
+import dev.cellar.raft.ReplicatedLog;
 import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.shard.cells.CellOps;
@@ -29,6 +29,7 @@ import dev.cellar.shard.partitions.Splits;
 import dev.cellar.shard.partitions.Survivors;
 import dev.cellar.shard.retention.EraseRow;
 import dev.cellar.shard.retention.StorageCleaner;
+import dev.cellar.shard.sequencer.LeaseTerms;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.shard.store.Checkpoint;
 import dev.cellar.shard.store.ShardStore;
@@ -62,10 +63,11 @@ public final class ShardHost implements AutoCloseable {
 
   private final Database database;
   private final OwnerStamp stamp;
-  private final RaftHost raft;
+  private final ReplicatedLog.Host raft;
   private final Rpc rpc;
   private final ClusterDirectory directory;
   private final NodeClock clock;
+  private final LeaseTerms lease;
   private final Loop loop = new Loop("shard", this::step);
   private final StorageCleaner janitor;
   private final Survivors survivors;
@@ -83,6 +85,18 @@ public final class ShardHost implements AutoCloseable {
       Rpc rpc,
       ClusterDirectory directory,
       NodeClock clock) {
+    this(database, stamp, raft, rpc, directory, clock, LeaseTerms.STANDARD);
+  }
+
+  public ShardHost(
+      Database database,
+      OwnerStamp stamp,
+      ReplicatedLog.Host raft,
+      Rpc rpc,
+      ClusterDirectory directory,
+      NodeClock clock,
+      LeaseTerms lease) {
+    this.lease = lease;
     this.database = database;
     this.stamp = stamp;
     this.raft = raft;
@@ -270,7 +284,7 @@ public final class ShardHost implements AutoCloseable {
   }
 
   private void lead(ShardReplica current) {
-    RaftMember member = current.group().member();
+    ReplicatedLog.Member member = current.group().member();
     String leader = member == null ? null : member.leader();
     if (leader != null) {
       directory.learnLeader(current.id().name(), leader);
@@ -327,7 +341,12 @@ public final class ShardHost implements AutoCloseable {
       throw e;
     }
     return new ShardReplica(
-        database, store, raft.open(rpc, wanted, store, loop::wake), clock, directory::vouched);
+        database,
+        store,
+        raft.open(rpc, wanted, store, loop::wake),
+        clock,
+        lease,
+        directory::vouched);
   }
 
   private Optional<Checkpoint> load() {

@@ -5,9 +5,9 @@ import dev.cellar.catalog.NodeReport;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.raft.GroupId;
-import dev.cellar.raft.GroupReplica;
-import dev.cellar.raft.RaftMember;
+import dev.cellar.raft.ReplicatedLog;
 import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.LeaseTerms;
 import dev.cellar.shard.sequencer.MaxAgeCheck;
 import dev.cellar.shard.sequencer.PendingWrites;
 import dev.cellar.shard.sequencer.Sequencer;
@@ -18,6 +18,7 @@ import dev.cellar.shard.store.ShardStore;
 import dev.cellar.shard.store.SnapshotSender;
 import dev.cellar.sql.Database;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Environment;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
@@ -31,21 +32,24 @@ public final class ShardReplica {
 
   private final Database database;
   private final ShardStore store;
-  private final GroupReplica group;
+  private final ReplicatedLog group;
   private final SnapshotSender donor;
   private final NodeClock nodeClock;
+  private final LeaseTerms lease;
   private final BooleanSupplier vouched;
   private final LoadTracker traffic = new LoadTracker();
-  private volatile @Nullable Leadership reign;
+  private volatile @Nullable Leadership leadership;
 
   private record Leadership(Sequencer sequencer, ShardClock clock) {}
 
   ShardReplica(
       Database database,
       ShardStore store,
-      GroupReplica group,
+      ReplicatedLog group,
       NodeClock nodeClock,
+      LeaseTerms lease,
       BooleanSupplier vouched) {
+    this.lease = lease;
     this.database = database;
     this.store = store;
     this.group = group;
@@ -69,7 +73,7 @@ public final class ShardReplica {
 
   /** Whether it believes that it leads. Only {@link #read} and {@link #submit} are sure. */
   public boolean leading() {
-    return reign != null;
+    return leadership != null;
   }
 
   /** Sends the caller to the leader, unless this node believes that it leads. */
@@ -84,20 +88,24 @@ public final class ShardReplica {
 
   /** Waits until the state passes a quick test, or this node stops leading. */
   public boolean await(Predicate<ShardState> test, Deadline deadline) {
-    return store.changed().await(() -> test.test(store.state()) || reign == null, deadline);
+    return store.changed().await(() -> test.test(store.state()) || leadership == null, deadline);
   }
 
   /** Has the leader's sequencer decide an operation, and waits until that is accepted. */
   public <R> R submit(ShardOperation<R> operation) {
-    long start = System.nanoTime();
-    R result = leadership().sequencer.submit(operation, Deadline.inMillis(DECIDE_MILLIS));
-    traffic.recordWrite(System.nanoTime() - start);
-    return result;
+    return submit(operation, () -> {});
   }
 
   /** The same for a write with a request id, which a node took from its client at that time. */
   public <R> R submit(ShardOperation<R> write, long admitted) {
-    return submit(new MaxAgeCheck<>(write, admitted, nodeClock));
+    return submit(write, () -> MaxAgeCheck.check(admitted, nodeClock.agreedMicros()));
+  }
+
+  private <R> R submit(ShardOperation<R> operation, Runnable check) {
+    long start = Environment.current().nanoTime();
+    R result = leadership().sequencer.submit(operation, check, Deadline.inMillis(DECIDE_MILLIS));
+    traffic.recordWrite(Environment.current().nanoTime() - start);
+    return result;
   }
 
   /** Runs a read, which must have no effects, since it may be run twice. */
@@ -139,7 +147,7 @@ public final class ShardReplica {
     return store;
   }
 
-  GroupReplica group() {
+  ReplicatedLog group() {
     return group;
   }
 
@@ -149,8 +157,8 @@ public final class ShardReplica {
 
   /** Starts and ends the sequencer as leadership comes and goes. */
   void followLeadership() {
-    RaftMember member = group.member();
-    Leadership current = reign;
+    ReplicatedLog.Member member = group.member();
+    Leadership current = leadership;
     long term = member == null ? 0 : member.term();
     // Reading the term on both sides shows that it leads in this very term.
     boolean leads = member != null && member.leading() && member.term() == term;
@@ -165,18 +173,19 @@ public final class ShardReplica {
       Deadline first =
           current != null && current.sequencer.term() == term
               ? current.sequencer.firstProposal()
-              : Deadline.inMillis(Sequencer.FIRST_PROPOSAL_MILLIS);
+              : Deadline.inMillis(lease.waitMillis());
       ShardClock clock =
           new ShardClock(nodeClock, state().clock() == 0 ? 0 : estimate(store.latest()));
       store.leading(true);
-      reign =
+      leadership =
           new Leadership(
               new Sequencer(
                   term,
-                  member::proposeOnThisThread,
+                  member,
                   state(),
                   new PendingWrites(store.heads(), database),
                   clock,
+                  lease.leaseMillis(),
                   first),
               clock);
     }
@@ -184,7 +193,7 @@ public final class ShardReplica {
 
   /** Finishes the writes in flight and passes leadership on, if there is anyone to take it. */
   void handOver() {
-    RaftMember member = group.member();
+    ReplicatedLog.Member member = group.member();
     stepDown();
     if (member != null && member.leading()) {
       member.handOver();
@@ -192,7 +201,7 @@ public final class ShardReplica {
   }
 
   NodeReport.Replica report() {
-    RaftMember member = group.member();
+    ReplicatedLog.Member member = group.member();
     boolean leads = leading();
     NodeReport.Role role =
         leads
@@ -219,8 +228,8 @@ public final class ShardReplica {
   }
 
   private void stepDown() {
-    Leadership current = reign;
-    reign = null;
+    Leadership current = leadership;
+    leadership = null;
     if (current != null) {
       current.sequencer.close();
       store.leading(false);
@@ -229,7 +238,7 @@ public final class ShardReplica {
   }
 
   private Leadership leadership() {
-    Leadership current = reign;
+    Leadership current = leadership;
     if (current == null) {
       throw group.notLeader();
     }
@@ -249,7 +258,8 @@ public final class ShardReplica {
 
   /** The committed clock plus the time since it arrived, which is never ahead of the leader. */
   private static long estimate(ShardStore.Latest latest) {
-    return latest.checkpoint().state().clock() + (System.nanoTime() - latest.atNanos()) / 1000;
+    return latest.checkpoint().state().clock()
+        + (Environment.current().nanoTime() - latest.atNanos()) / 1000;
   }
 
   /** Rows are deleted only after their handover is applied, so this shows that none were. */

@@ -73,19 +73,17 @@ public final class Loop implements AutoCloseable {
   }
 
   private void run() {
-    Deadline complainAt = null;
+    Backoff backoff = new Backoff(RETRY_MILLIS, RETRY_MILLIS);
     while (!closed) {
       woken = false;
-      long wait = RETRY_MILLIS;
+      long wait;
       try {
         wait = step.getAsLong();
-        complainAt = null;
+        backoff.succeeded();
       } catch (ProblemException e) {
-        if (complainAt == null) {
-          complainAt = Deadline.inMillis(QUIET_MILLIS);
-        } else if (complainAt.passed() && !closed) {
+        wait = backoff.failed();
+        if (!closed && backoff.warningDue(QUIET_MILLIS, Environment.current().nanoTime())) {
           LOG.warn("{} keeps failing: {}", name, e.getMessage());
-          complainAt = Deadline.inMillis(60_000);
         }
       } catch (RuntimeException e) {
         if (!closed) {

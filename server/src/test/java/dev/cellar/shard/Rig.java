@@ -13,9 +13,11 @@ import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
 import dev.cellar.raft.GroupId;
 import dev.cellar.raft.LogEntry;
+import dev.cellar.raft.ReplicatedLog;
 import dev.cellar.shard.cells.CellDecision;
 import dev.cellar.shard.cells.CellOps;
 import dev.cellar.shard.partitions.ConfigureDatastore;
+import dev.cellar.shard.sequencer.LeaseTerms;
 import dev.cellar.shard.sequencer.PendingWrites;
 import dev.cellar.shard.sequencer.Sequencer;
 import dev.cellar.shard.sequencer.ShardClock;
@@ -32,7 +34,6 @@ import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 
 /** One replica's store on SQLite, with a log that the test controls in the place of Raft. */
 public final class Rig implements AutoCloseable {
@@ -64,11 +65,16 @@ public final class Rig implements AutoCloseable {
     return store.apply(new LogEntry(term, store.applied().index() + 1, data, null));
   }
 
-  public Sequencer lead(
-      long term, Function<Bytes, CompletableFuture<Boolean>> log, Deadline firstProposal) {
+  public Sequencer lead(long term, ReplicatedLog.Proposer log, Deadline firstProposal) {
     ShardClock clock = new ShardClock(new NodeClock(InstantSource.system(), System::nanoTime), 0);
     return new Sequencer(
-        term, log, store.state(), new PendingWrites(store.heads(), database), clock, firstProposal);
+        term,
+        log,
+        store.state(),
+        new PendingWrites(store.heads(), database),
+        clock,
+        LeaseTerms.STANDARD.leaseMillis(),
+        firstProposal);
   }
 
   /** A leader whose every batch is accepted, with the datastore created. */

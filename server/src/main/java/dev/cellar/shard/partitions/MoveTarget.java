@@ -159,8 +159,9 @@ public final class MoveTarget {
   public record Confirm(Move move) implements Message<Boolean>, ShardOperation<Boolean> {
     @Override
     public Boolean decide(DecisionContext draft) {
-      if (Optional.ofNullable(draft.state().holdings().get(move.datastore()))
-          .flatMap(holding -> holding.part(move.partition()))
+      if (draft
+          .state()
+          .partition(move.datastore(), move.partition())
           .filter(PartitionState::owned)
           .isPresent()) {
         return true;
@@ -176,8 +177,8 @@ public final class MoveTarget {
   }
 
   private static Optional<PartitionState> arriving(ShardState state, Move move) {
-    return Optional.ofNullable(state.holdings().get(move.datastore()))
-        .flatMap(holding -> holding.part(move.partition()))
+    return state
+        .partition(move.datastore(), move.partition())
         .filter(part ->
             part.transfer().equals(new PartitionState.Transfer(move.id(), null))
                 && part.status() != PartitionState.Status.RELEASED);

@@ -14,7 +14,10 @@ import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.util.BackgroundTasks;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Environment;
+import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
+import dev.cellar.util.Throttle;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.Iterator;
@@ -40,16 +43,16 @@ public final class PartitionMover implements AutoCloseable {
   @JsonTypeName("TakeBack")
   public record TakeBack(Move move) implements Message<MoveSource.Stand> {}
 
-  private final ShardHost host;
   private final ClusterDirectory directory;
   private final String address;
   private final BackgroundTasks tasks = new BackgroundTasks();
-  private final Loop loop = new Loop("mover", this::look);
+  private final Loop loop;
 
   public PartitionMover(ShardHost host, ClusterDirectory directory, String address) {
-    this.host = host;
+
     this.directory = directory;
     this.address = address;
+    loop = new Loop("mover", new LeaderJob<>(host::replica, ShardReplica::leading, this::look));
     host.serve(DriveMove.class, (drive, replica) -> drive(drive.move, replica));
     host.serve(
         TakeBack.class, (back, replica) -> replica.submit(new MoveSource(back.move)::takeBack));
@@ -78,25 +81,22 @@ public final class PartitionMover implements AutoCloseable {
         : stand;
   }
 
-  private long look() {
-    ShardReplica replica = host.replica();
-    if (replica != null && replica.leading()) {
-      for (DatastoreState holding : replica.state().holdings().values()) {
-        for (PartitionState part : holding.parts()) {
-          String to = part.transfer().to();
-          if (to != null && part.status() != PartitionState.Status.RELEASED) {
-            Move move =
-                new Move(
-                    part.transfer().move(),
-                    holding.definition().id(),
-                    part.id(),
-                    replica.id().name(),
-                    to,
-                    Move.Phase.COPYING);
-            tasks.ensure(
-                "move " + move.id(),
-                () -> carry(new MoveSource(move), replica, holding.definition(), part));
-          }
+  private long look(ShardReplica replica) {
+    for (DatastoreState holding : replica.state().holdings().values()) {
+      for (PartitionState part : holding.parts()) {
+        String to = part.transfer().to();
+        if (to != null && part.status() != PartitionState.Status.RELEASED) {
+          Move move =
+              new Move(
+                  part.transfer().move(),
+                  holding.definition().id(),
+                  part.id(),
+                  replica.id().name(),
+                  to,
+                  Move.Phase.COPYING);
+          tasks.ensure(
+              "move " + move.id(),
+              () -> carry(new MoveSource(move), replica, holding.definition(), part));
         }
       }
     }
@@ -109,7 +109,6 @@ public final class PartitionMover implements AutoCloseable {
       DatastoreDefinition definition,
       PartitionState part) {
     Move move = source.move();
-    PausePoints.reach("begun");
     MoveTarget.Progress progress = ask(move, new MoveTarget.Stage(move, definition, part.range()));
     Iterator<String> donors =
         part.extent().bytes() > TAIL_BYTES && part.status() == PartitionState.Status.OWNED
@@ -117,11 +116,12 @@ public final class PartitionMover implements AutoCloseable {
             : Collections.emptyIterator();
     String donor = donors.hasNext() ? donors.next() : address;
     boolean fenced = part.status() == PartitionState.Status.FENCED;
+    Throttle throttle = new Throttle(Environment.current().nanoTime());
     for (int tails = 0; progress.stand() == MoveSource.Stand.UNDER_WAY; ) {
       if (tasks.closed() || !replica.leading() || source.leaving(replica.state()).isEmpty()) {
         return;
       }
-      long start = System.nanoTime();
+
       try {
         progress = ask(move, new MoveTarget.Pull(move, donor, replica.id()));
       } catch (ProblemException e) {
@@ -132,8 +132,7 @@ public final class PartitionMover implements AutoCloseable {
         continue;
       }
       if (!fenced && progress.position() < part.extent().lastPosition()) {
-        PausePoints.reach("copying");
-        throttle(replica, progress.bytes(), start);
+        pay(throttle, replica, progress.bytes());
         if (progress.level()) {
           donor = donors.hasNext() ? donors.next() : address; // This one trails, perhaps for good.
         }
@@ -142,14 +141,10 @@ public final class PartitionMover implements AutoCloseable {
       } else if (!fenced
           && progress.level()
           && (progress.bytes() <= TAIL_BYTES || ++tails == MAX_TAILS)) {
-        PausePoints.reach("staged");
         fenced = replica.submit(source::fence) == MoveSource.Stand.UNDER_WAY;
-        PausePoints.reach("fenced");
       }
     }
-    PausePoints.reach("taken");
     conclude(source, replica, progress);
-    PausePoints.reach("released");
   }
 
   private static MoveSource.Stand conclude(
@@ -161,11 +156,13 @@ public final class PartitionMover implements AutoCloseable {
   }
 
   /** Only what was there at the start is throttled, or a busy partition might never catch up. */
-  private void throttle(ShardReplica replica, long bytes, long startNanos) {
+  private void pay(Throttle throttle, ShardReplica replica, long bytes) {
     long rate =
         directory.catalog().settings().moveRate() / (replica.traffic().latencyRaised() ? 4 : 1);
-    Deadline due = new Deadline(startNanos + bytes * 1_000_000_000L / Math.max(1, rate));
-    due.pause(Integer.MAX_VALUE);
+    throttle.spend((double) bytes);
+    Deadline.inNanos(
+            throttle.waitNanos((double) Math.max(1, rate), Environment.current().nanoTime()))
+        .pause(Integer.MAX_VALUE);
   }
 
   /**

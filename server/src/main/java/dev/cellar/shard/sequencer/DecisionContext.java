@@ -160,20 +160,33 @@ public final class DecisionContext {
       throw new ProblemException(
           ErrorCode.TOO_LARGE, "one request may write at most 18 MiB to a shard; send it in parts");
     }
-    // A write is acknowledged before the database sees it, so the database must never refuse one.
-    if (effect instanceof Effect.Append(var _, var cell) && !cell.key().fitsTable()) {
-      throw ProblemException.badRequest("the cell's token, row key or column name is too long");
-    }
-    if (effect instanceof Effect.SetNote set && set.bytes() > PartitionNote.MAX_BYTES) {
-      throw new ProblemException(
-          ErrorCode.TOO_LARGE, "the note " + set.name() + " has outgrown 1 MiB");
-    }
+    checkStorable(effect);
     state = state.after(effect);
     bytes += effect.bytes();
     effects.add(effect);
-    LatestCells.forEachHead(effect, written::put);
-    if (effect instanceof Effect.Remember(var request)) {
-      remembered.put(request.digest(), request);
+    LatestCells.forEachChange(effect, written::put, remembered::put);
+  }
+
+  /** A write is acknowledged before the database sees it, so the database must never refuse one. */
+  private static void checkStorable(Effect effect) {
+    switch (effect) {
+      case Effect.Append(var _, var cell) when !cell.key().fitsTable() ->
+          throw ProblemException.badRequest("the cell's token, row key or column name is too long");
+      case Effect.SetNote set when set.bytes() > PartitionNote.MAX_BYTES ->
+          throw new ProblemException(
+              ErrorCode.TOO_LARGE, "the note " + set.name() + " has outgrown 1 MiB");
+      case Effect.Append _,
+          Effect.Remember _,
+          Effect.Reach _,
+          Effect.Remove _,
+          Effect.Rewrite _,
+          Effect.SetHiding _,
+          Effect.SetNote _,
+          Effect.Define _,
+          Effect.Drop _,
+          Effect.SetPart _,
+          Effect.ForgetPart _,
+          Effect.EndMove _ -> {}
     }
   }
 

@@ -129,10 +129,10 @@ public final class PendingWrites {
   /** Takes the effects of an operation that has been decided into a batch. */
   void add(List<Effect> effects, long batch) {
     for (Effect effect : effects) {
-      LatestCells.forEachHead(effect, (ref, head) -> cells.put(ref, new Decided<>(head, batch)));
-      if (effect instanceof Effect.Remember(var request)) {
-        requests.put(request.digest(), new Decided<>(request, batch));
-      }
+      LatestCells.forEachChange(
+          effect,
+          (ref, head) -> cells.put(ref, new Decided<>(head, batch)),
+          (digest, request) -> requests.put(digest, new Decided<>(request, batch)));
     }
   }
 

@@ -26,6 +26,11 @@ final class ReadLease {
     end = new AtomicReference<>(now());
   }
 
+  /** Its whole length. */
+  long nanos() {
+    return millis * 1_000_000;
+  }
+
   Moment now() {
     return new Moment(monotonicNanos.getAsLong(), wall.millis());
   }
@@ -33,7 +38,7 @@ final class ReadLease {
   /** Notes that a batch which was proposed at this moment has been accepted. */
   void renew(Moment proposed) {
     end.accumulateAndGet(
-        new Moment(proposed.nanos + millis * 1_000_000, proposed.wallMillis + millis),
+        new Moment(proposed.nanos + nanos(), proposed.wallMillis + millis),
         (held, next) -> next.nanos - held.nanos > 0 ? next : held);
   }
 

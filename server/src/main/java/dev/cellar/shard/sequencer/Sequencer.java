@@ -4,6 +4,7 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.error.WriteDoubt;
+import dev.cellar.raft.ReplicatedLog;
 import dev.cellar.shard.retention.Format1Expiry;
 import dev.cellar.shard.state.BatchCodec;
 import dev.cellar.shard.state.Effect;
@@ -11,8 +12,8 @@ import dev.cellar.shard.state.EffectBatch;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Environment;
 import dev.cellar.util.Loop;
-import java.time.InstantSource;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -22,7 +23,6 @@ import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -31,16 +31,9 @@ import org.slf4j.LoggerFactory;
  * their effects, and answers them when that batch is accepted. It ends at the first batch that is
  * not; a new sequencer then starts from the last one that was.
  *
- * <p>The lease: reads are served until {@link #LEASE_MILLIS} after the last accepted batch was
- * <em>proposed</em>. That was before any successor won its election, and a successor proposes
- * nothing for longer than a lease.
+ * <p>Each accepted batch renews the read lease: see {@link LeaseTerms}.
  */
 public final class Sequencer implements AutoCloseable {
-  static final long LEASE_MILLIS = 400;
-
-  /** Covers monotonic clocks that run at slightly different rates. */
-  public static final long FIRST_PROPOSAL_MILLIS = LEASE_MILLIS + 40;
-
   private static final Logger LOG = LoggerFactory.getLogger(Sequencer.class);
   private static final int MAX_IN_FLIGHT = 2;
   private static final long BATCH_BYTES = 1 << 20;
@@ -57,20 +50,23 @@ public final class Sequencer implements AutoCloseable {
   /** An operation and the caller that waits for it. */
   private static final class Ticket<R> {
     final ShardOperation<R> operation;
+    final Runnable check;
     final long bytes;
     final CompletableFuture<R> answer = new CompletableFuture<>();
     final AtomicBoolean taken = new AtomicBoolean();
     Runnable deliver = () -> {};
     boolean wrote;
 
-    Ticket(ShardOperation<R> operation) {
+    Ticket(ShardOperation<R> operation, Runnable check) {
       this.operation = operation;
+      this.check = check;
       bytes = Math.min(operation.bytes(), MAX_TICKET_BYTES);
     }
 
     /** Returns whether the draft's effects stand. */
     boolean decide(DecisionContext draft) {
       try {
+        check.run();
         R result = operation.decide(draft);
         deliver = () -> answer.complete(result);
         wrote = !draft.effects().isEmpty();
@@ -83,7 +79,7 @@ public final class Sequencer implements AutoCloseable {
   }
 
   private final long term;
-  private final Function<Bytes, CompletableFuture<Boolean>> log;
+  private final ReplicatedLog.Proposer log;
   private final ShardClock clock;
   private final PendingWrites pending;
   private final Deadline firstProposal;
@@ -92,20 +88,20 @@ public final class Sequencer implements AutoCloseable {
   private final AtomicLong queuedBytes = new AtomicLong();
   private final AtomicInteger inFlight = new AtomicInteger();
   private final AtomicLong acceptedCounter = new AtomicLong();
-  private final ReadLease lease =
-      new ReadLease(LEASE_MILLIS, System::nanoTime, InstantSource.system());
+  private final ReadLease lease;
   private ShardState state;
   private Deadline nextTick = Deadline.inMillis(0);
   private volatile boolean renewalWanted;
   private volatile boolean ended;
 
-  /** {@code state} must have every entry of earlier terms. {@code log} proposes an entry. */
+  /** {@code state} must have every entry of earlier terms. */
   public Sequencer(
       long term,
-      Function<Bytes, CompletableFuture<Boolean>> log,
+      ReplicatedLog.Proposer log,
       ShardState state,
       PendingWrites pending,
       ShardClock clock,
+      long leaseMillis,
       Deadline firstProposal) {
     this.term = term;
     this.log = log;
@@ -113,8 +109,9 @@ public final class Sequencer implements AutoCloseable {
     this.pending = pending;
     this.clock = clock;
     this.firstProposal = firstProposal;
+    lease = new ReadLease(leaseMillis, Environment.current()::nanoTime, Environment.current());
     if (Format1Expiry.unfixed(state)) {
-      Ticket<Boolean> first = new Ticket<>(new Format1Expiry());
+      Ticket<Boolean> first = new Ticket<>(new Format1Expiry(), () -> {});
       queuedBytes.addAndGet(first.bytes);
       queue.add(first);
     }
@@ -136,7 +133,7 @@ public final class Sequencer implements AutoCloseable {
   /** Whether this leader may answer reads from its own state. Asking keeps the lease renewed. */
   public boolean holdsLease() {
     long left = lease.nanosLeft();
-    if (left > 0 && left < LEASE_MILLIS * 500_000 && !renewalWanted) {
+    if (left > 0 && left < lease.nanos() / 2 && !renewalWanted) {
       renewalWanted = true;
       loop.wake();
     }
@@ -145,7 +142,12 @@ public final class Sequencer implements AutoCloseable {
 
   /** Decides the operation and waits until its batch is accepted. */
   public <R> R submit(ShardOperation<R> operation, Deadline deadline) {
-    Ticket<R> ticket = new Ticket<>(operation);
+    return submit(operation, () -> {}, deadline);
+  }
+
+  /** The same with a check that runs just before the decision, and refuses by throwing. */
+  public <R> R submit(ShardOperation<R> operation, Runnable check, Deadline deadline) {
+    Ticket<R> ticket = new Ticket<>(operation, check);
     if (queuedBytes.addAndGet(ticket.bytes) > MAX_QUEUED_BYTES) {
       queuedBytes.addAndGet(-ticket.bytes);
       throw new ProblemException(
@@ -198,11 +200,13 @@ public final class Sequencer implements AutoCloseable {
 
   private long step() {
     if (!firstProposal.passed()) {
-      return firstProposal.nanosLeft() / 1_000_000 + 1;
+      return firstProposal.millisLeft();
     }
-    if (inFlight.get() >= MAX_IN_FLIGHT
-        || (queue.isEmpty() && !renewalWanted && !nextTick.passed())) {
-      return inFlight.get() >= MAX_IN_FLIGHT ? TICK_MILLIS : nextTick.nanosLeft() / 1_000_000 + 1;
+    if (inFlight.get() >= MAX_IN_FLIGHT) {
+      return TICK_MILLIS;
+    }
+    if (queue.isEmpty() && !renewalWanted && !nextTick.passed()) {
+      return nextTick.millisLeft();
     }
     Deque<Ticket<?>> round = gather();
     try {
@@ -272,7 +276,9 @@ public final class Sequencer implements AutoCloseable {
     renewalWanted = false;
     inFlight.incrementAndGet();
     ReadLease.Moment proposedAt = lease.now();
-    var _ = log.apply(entry).thenAccept(accepted -> settle(id, tickets, proposedAt, accepted));
+    var _ =
+        log.proposeOnThisThread(entry)
+            .thenAccept(accepted -> settle(id, tickets, proposedAt, accepted));
   }
 
   private void settle(

@@ -13,6 +13,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Consumer;
 
 /**
  * A shard's log entry: the format version, the two ids, the clock, and then tagged effects. The two
@@ -34,35 +35,33 @@ public final class BatchCodec {
   public static Bytes encode(EffectBatch batch) {
     // An effect's own estimate covers the two that are laid out here.
     int room = HEADER_BYTES;
-    List<Bytes> others = new ArrayList<>();
+    List<Consumer<ByteBuffer>> writers = new ArrayList<>();
     for (Effect effect : batch.effects()) {
-      if (effect instanceof Effect.Append || effect instanceof Effect.Remember) {
-        room += (int) effect.bytes();
-      } else {
-        others.add(WireCodec.encode(effect, Effect.class));
-        room += 1 + Integer.BYTES + others.getLast().length();
+      room += (int) effect.bytes();
+      switch (effect) {
+        case Effect.Append append -> writers.add(out -> put(out, append));
+        case Effect.Remember(var request) -> writers.add(out -> put(out.put(REMEMBER), request));
+        case Effect.Reach _,
+            Effect.Remove _,
+            Effect.Rewrite _,
+            Effect.SetHiding _,
+            Effect.SetNote _,
+            Effect.Define _,
+            Effect.Drop _,
+            Effect.SetPart _,
+            Effect.ForgetPart _,
+            Effect.EndMove _ -> {
+          Bytes encoded = WireCodec.encode(effect, Effect.class);
+          room += 1 + Integer.BYTES + encoded.length() - (int) effect.bytes();
+          writers.add(out -> put(out.put(OTHER), encoded));
+        }
       }
     }
     ByteBuffer out = ByteBuffer.allocate(room).put((byte) WireCodec.FORMAT);
     out.putLong(batch.id().term()).putLong(batch.id().counter());
     out.putLong(batch.previous().term()).putLong(batch.previous().counter());
     out.putLong(batch.clock());
-    int nextOther = 0;
-    for (Effect effect : batch.effects()) {
-      if (effect instanceof Effect.Append append) {
-        Lifetime.Source source = append.cell().lifetimeSource();
-        if (source == Lifetime.Source.UNRECORDED) {
-          out.put(APPEND);
-        } else {
-          out.put(APPEND_EXPIRING).put(source.code());
-        }
-        put(out.putLong(append.datastore()), append.cell());
-      } else if (effect instanceof Effect.Remember remember) {
-        put(out.put(REMEMBER), remember.request());
-      } else {
-        put(out.put(OTHER), others.get(nextOther++));
-      }
-    }
+    writers.forEach(writer -> writer.accept(out));
     return Bytes.wrap(Arrays.copyOf(out.array(), out.position()));
   }
 
@@ -87,7 +86,14 @@ public final class BatchCodec {
     return new EffectBatch(id, previous, clock, effects);
   }
 
-  private static void put(ByteBuffer out, CellVersion cell) {
+  private static void put(ByteBuffer out, Effect.Append append) {
+    CellVersion cell = append.cell();
+    if (cell.lifetimeSource() == Lifetime.Source.UNRECORDED) {
+      out.put(APPEND);
+    } else {
+      out.put(APPEND_EXPIRING).put(cell.lifetimeSource().code());
+    }
+    out.putLong(append.datastore());
     put(out, cell.key().token());
     put(out, cell.key().row());
     put(out, cell.key().column());

@@ -11,6 +11,7 @@ import dev.cellar.util.Bytes;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -65,6 +66,11 @@ public record ShardState(
           : new ProblemException(ErrorCode.WRONG_SHARD, "the datastore is not on this shard yet");
     }
     return holding;
+  }
+
+  /** The shard's record of a partition, in any status. Empty too if it lacks the datastore. */
+  public Optional<PartitionState> partition(long datastore, long id) {
+    return Optional.ofNullable(holdings.get(datastore)).flatMap(known -> known.part(id));
   }
 
   /** The partitions of a datastore that take writes here; none if the shard does not have it. */

@@ -40,29 +40,45 @@ final class EffectWriter {
       throws SQLException {
     Map<CellTable, List<CellVersion>> appended = new HashMap<>();
     List<RequestRecord> requests = new ArrayList<>();
+    // The rows of a datastore that has been dropped since are left out.
+    Map<Long, DatastoreState> kept = state.holdings();
     for (Effect effect : effects) {
-      if (effect instanceof Effect.Remember(var request)) {
-        requests.add(request);
-      } else if (effect instanceof Effect.Append(var datastore, var cell)
-          && state.holdings().containsKey(datastore)) {
-        appended
-            .computeIfAbsent(state.holding(datastore).table(), _ -> new ArrayList<>())
-            .add(cell);
-      } else if (effect instanceof Effect.Remove remove
-          && state.holdings().containsKey(remove.datastore())) {
-        CellTable table = state.holding(remove.datastore()).table();
-        table.insert(sql, Objects.requireNonNullElse(appended.remove(table), List.of()));
-        table.delete(sql, remove.slots());
-      } else if (effect instanceof Effect.Rewrite rewrite
-          && state.holdings().containsKey(rewrite.datastore())) {
-        CellTable table = state.holding(rewrite.datastore()).table();
-        table.insert(sql, Objects.requireNonNullElse(appended.remove(table), List.of()));
-        table.rewrite(sql, rewrite.slots(), rewrite.cells());
+      switch (effect) {
+        case Effect.Remember(var request) -> requests.add(request);
+        case Effect.Append(var datastore, var cell) when kept.containsKey(datastore) ->
+            appended
+                .computeIfAbsent(state.holding(datastore).table(), _ -> new ArrayList<>())
+                .add(cell);
+        case Effect.Remove remove when kept.containsKey(remove.datastore()) ->
+            flushed(sql, state.holding(remove.datastore()).table(), appended)
+                .delete(sql, remove.slots());
+        case Effect.Rewrite rewrite when kept.containsKey(rewrite.datastore()) ->
+            flushed(sql, state.holding(rewrite.datastore()).table(), appended)
+                .rewrite(sql, rewrite.slots(), rewrite.cells());
+        // The others change only the state, which the checkpoint saves.
+        case Effect.Append _,
+            Effect.Reach _,
+            Effect.Remove _,
+            Effect.Rewrite _,
+            Effect.SetHiding _,
+            Effect.SetNote _,
+            Effect.Define _,
+            Effect.Drop _,
+            Effect.SetPart _,
+            Effect.ForgetPart _,
+            Effect.EndMove _ -> {}
       }
     }
     for (var inTable : appended.entrySet()) {
       inTable.getKey().insert(sql, inTable.getValue());
     }
     RequestTable.insert(sql, requests);
+  }
+
+  /** Inserts the rows gathered for a table, since the next statement may change them. */
+  private static CellTable flushed(
+      Sql sql, CellTable table, Map<CellTable, List<CellVersion>> appended) throws SQLException {
+    table.insert(sql, Objects.requireNonNullElse(appended.remove(table), List.of()));
+    return table;
   }
 }

@@ -78,7 +78,7 @@ public final class LatestCells {
   /** Takes an accepted effect, with the state before its batch. */
   void accept(Effect effect, ShardState before, long index, boolean caching) {
     knownCells.accept(effect, before);
-    forEachHead(
+    forEachChange(
         effect,
         (ref, head) -> {
           unwritten.put(ref, new Unwritten(head, index));
@@ -88,22 +88,20 @@ public final class LatestCells {
           } else {
             cache.invalidate(ref);
           }
+        },
+        (digest, request) -> {
+          knownRequests.add(request);
+          unwrittenRequests.put(digest, request);
         });
-    if (effect instanceof Effect.Remember(var request)) {
-      knownRequests.add(request);
-      unwrittenRequests.put(request.digest(), request);
-    }
   }
 
   /** Takes an effect that the database has committed, with all others up to the index. */
   void written(Effect effect, long index) {
-    forEachHead(
+    forEachChange(
         effect,
         (ref, _) ->
-            unwritten.computeIfPresent(ref, (_, latest) -> latest.index <= index ? null : latest));
-    if (effect instanceof Effect.Remember(var request)) {
-      unwrittenRequests.remove(request.digest(), request);
-    }
+            unwritten.computeIfPresent(ref, (_, latest) -> latest.index <= index ? null : latest),
+        unwrittenRequests::remove);
   }
 
   /** Drops cached cells, as when their partition changes hands. */
@@ -189,14 +187,29 @@ public final class LatestCells {
     return found;
   }
 
-  /** Names each cell whose latest version an effect changes, with the new one. */
-  public static void forEachHead(Effect effect, BiConsumer<CellRef, Optional<CellVersion>> action) {
-    if (effect instanceof Effect.Append(var datastore, var cell) && cell.isVersion()) {
-      action.accept(new CellRef(datastore, cell.key()), Optional.of(cell));
-    } else if (effect instanceof Effect.Remove remove) {
-      remove
-          .emptied()
-          .forEach(key -> action.accept(new CellRef(remove.datastore(), key), Optional.empty()));
+  /** Names each cell whose latest version an effect changes, and each request that it records. */
+  public static void forEachChange(
+      Effect effect,
+      BiConsumer<CellRef, Optional<CellVersion>> cells,
+      BiConsumer<Bytes, RequestRecord> requests) {
+    switch (effect) {
+      case Effect.Append(var datastore, var cell) when cell.isVersion() ->
+          cells.accept(new CellRef(datastore, cell.key()), Optional.of(cell));
+      case Effect.Remove remove ->
+          remove
+              .emptied()
+              .forEach(key -> cells.accept(new CellRef(remove.datastore(), key), Optional.empty()));
+      case Effect.Remember(var request) -> requests.accept(request.digest(), request);
+      case Effect.Append _,
+          Effect.Reach _,
+          Effect.Rewrite _,
+          Effect.SetHiding _,
+          Effect.SetNote _,
+          Effect.Define _,
+          Effect.Drop _,
+          Effect.SetPart _,
+          Effect.ForgetPart _,
+          Effect.EndMove _ -> {}
     }
   }
 

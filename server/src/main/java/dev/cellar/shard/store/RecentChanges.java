@@ -43,18 +43,24 @@ public final class RecentChanges {
 
   /** Takes an accepted effect, before any read can see the state that it leads to. */
   synchronized void accept(Effect effect, boolean leading) {
-    if (!leading || effect instanceof Effect.Drop) {
+    if (!leading) {
       clear();
-    } else if (effect instanceof Effect.Append(var _, var cell)) {
-      add(cell.size() > MAX_BODY_BYTES ? cell.withBody(null) : cell);
-    } else if (effect instanceof Effect.Remove remove) {
-      dropThrough(
-          remove.partition(), remove.slots().stream().mapToLong(Slot::position).max().orElse(0));
-    } else if (effect instanceof Effect.Rewrite rewrite) {
-      dropThrough(
-          rewrite.partition(), rewrite.slots().stream().mapToLong(Slot::position).max().orElse(0));
-    } else if (effect instanceof Effect.SetPart(var _, var part)) {
-      tails.remove(part.id());
+      return;
+    }
+    switch (effect) {
+      case Effect.Append(var _, var cell) ->
+          add(cell.size() > MAX_BODY_BYTES ? cell.withBody(null) : cell);
+      case Effect.Remove remove -> dropThrough(remove.partition(), last(remove.slots()));
+      case Effect.Rewrite rewrite -> dropThrough(rewrite.partition(), last(rewrite.slots()));
+      case Effect.SetPart(var _, var part) -> tails.remove(part.id());
+      case Effect.Drop _ -> clear();
+      case Effect.Remember _,
+          Effect.Reach _,
+          Effect.SetHiding _,
+          Effect.SetNote _,
+          Effect.Define _,
+          Effect.ForgetPart _,
+          Effect.EndMove _ -> {}
     }
   }
 
@@ -97,6 +103,10 @@ public final class RecentChanges {
     if (tail != null) {
       tail.dropThrough(position);
     }
+  }
+
+  private static long last(List<Slot> slots) {
+    return slots.stream().mapToLong(Slot::position).max().orElse(0);
   }
 
   private static long held(CellVersion cell) {

@@ -15,11 +15,11 @@ import dev.cellar.shard.state.ShardState;
 import dev.cellar.sql.Database;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Environment;
 import dev.cellar.util.Loop;
 import dev.cellar.util.Signal;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.ReentrantLock;
@@ -86,7 +86,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     this.copier = copier;
     truncation = new ErasureScrubber(database, stored.state());
     heads = new LatestCells(database, stored.state());
-    latest = new Latest(stored, -1, 0, System.nanoTime());
+    latest = new Latest(stored, -1, 0, Environment.current().nanoTime());
     writer.start();
   }
 
@@ -173,11 +173,26 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     for (Effect effect : effects) {
       heads.accept(effect, before.checkpoint.state(), entry.index(), caching);
       recent.accept(effect, leading);
-      if (effect instanceof Effect.Append) {
-        appended.increment();
-      }
+
       rowChanges.accept(effect, entry.index());
-      handovers += forgetIfHandedOver(effect, before.checkpoint.state(), state.clock()) ? 1 : 0;
+      switch (effect) {
+        case Effect.Append _ -> appended.increment();
+        case Effect.Drop(var datastore) -> {
+          heads.forget(ref -> ref.datastore() == datastore);
+          handovers++;
+        }
+        case Effect.SetPart set ->
+            handovers += forgetIfHandedOver(set, before.checkpoint.state(), state.clock()) ? 1 : 0;
+        case Effect.Remember _,
+            Effect.Reach _,
+            Effect.Remove _,
+            Effect.Rewrite _,
+            Effect.SetHiding _,
+            Effect.SetNote _,
+            Effect.Define _,
+            Effect.ForgetPart _,
+            Effect.EndMove _ -> {}
+      }
     }
     heads.knownRequests().advance(state.clock());
     enqueue(
@@ -186,7 +201,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
             next,
             effects.isEmpty() ? before.lastEffect : entry.index(),
             handovers,
-            System.nanoTime()));
+            Environment.current().nanoTime()));
     return accepted;
   }
 
@@ -286,33 +301,29 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     stored = checkpoint;
     applying = -1;
     wanted.set(-1);
-    latest = new Latest(checkpoint, -1, latest.handovers + 1, System.nanoTime());
+    latest = new Latest(checkpoint, -1, latest.handovers + 1, Environment.current().nanoTime());
     heads.restart(checkpoint.state());
     recent.clear();
   }
 
-  private boolean forgetIfHandedOver(Effect effect, ShardState before, long clock) {
-    if (effect instanceof Effect.Drop(var datastore)) {
-      heads.forget(ref -> ref.datastore() == datastore);
-      return true;
+  /** Drops the cached cells of a partition that arrives or leaves. Returns whether it leaves. */
+  private boolean forgetIfHandedOver(Effect.SetPart set, ShardState before, long clock) {
+    PartitionState part = set.part();
+    boolean left = part.status() == PartitionState.Status.RELEASED;
+    boolean arrived =
+        part.status() == PartitionState.Status.OWNED
+            && before
+                .partition(set.datastore(), part.id())
+                .filter(old -> old.status() == PartitionState.Status.STAGING)
+                .isPresent();
+    if (arrived) {
+      heads.knownRequests().distrust(clock); // Some may have been staged before a restart.
     }
-    if (effect instanceof Effect.SetPart(var datastore, var part)) {
-      boolean arrived =
-          part.status() == PartitionState.Status.OWNED
-              && Optional.ofNullable(before.holdings().get(datastore))
-                  .flatMap(holding -> holding.part(part.id()))
-                  .filter(old -> old.status() == PartitionState.Status.STAGING)
-                  .isPresent();
-      if (arrived) {
-        heads.knownRequests().distrust(clock); // Some may have been staged before a restart.
-      }
-      if (arrived || part.status() == PartitionState.Status.RELEASED) {
-        heads.forget(
-            ref -> ref.datastore() == datastore && part.range().contains(ref.key().token()));
-        return !arrived;
-      }
+    if (arrived || left) {
+      heads.forget(
+          ref -> ref.datastore() == set.datastore() && part.range().contains(ref.key().token()));
     }
-    return false;
+    return left;
   }
 
   private void enqueue(List<Effect> effects, Latest next) {
@@ -348,7 +359,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
         || unwrittenBytes.get() >= TRANSACTION_BYTES) {
       write();
     }
-    return writeBy.nanosLeft() / 1_000_000 + 1;
+    return writeBy.millisLeft();
   }
 
   /** It runs on an idle store too, which is how a lost or emptied database gets noticed. */

@@ -4,7 +4,7 @@ import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.RequestRecord;
-import dev.cellar.raft.GroupReplica;
+import dev.cellar.raft.ReplicatedLog;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.sql.CellReader;
@@ -16,6 +16,7 @@ import dev.cellar.sql.Sql;
 import dev.cellar.sql.StateTable;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Environment;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -23,7 +24,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
@@ -49,10 +49,10 @@ public final class SnapshotSender implements AutoCloseable {
 
   private final Database database;
   private final ShardStore store;
-  private final GroupReplica group;
+  private final ReplicatedLog group;
   private final Map<Long, Session> sessions = new ConcurrentHashMap<>();
 
-  public SnapshotSender(Database database, ShardStore store, GroupReplica group) {
+  public SnapshotSender(Database database, ShardStore store, ReplicatedLog group) {
     this.database = database;
     this.store = store;
     this.group = group;
@@ -71,7 +71,7 @@ public final class SnapshotSender implements AutoCloseable {
           Checkpoint.decode(state)
               .filter(it -> it.applied().index() > request.have)
               .orElseThrow(() -> ProblemException.unavailable("this node has no newer copy"));
-      long id = ThreadLocalRandom.current().nextLong();
+      long id = Environment.current().random().nextLong();
       sessions.put(id, new Session(snapshot, checkpoint));
       return new Opened(id, state);
     } catch (RuntimeException e) {

@@ -1,5 +1,7 @@
 package dev.cellar.shard.store;
 
+import static java.util.Objects.requireNonNull;
+
 import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.model.CellKey;
 import dev.cellar.shard.state.Effect;
@@ -23,21 +25,29 @@ final class WrittenCellFilter {
 
   /** Takes an accepted effect with the state before its batch. One caller at a time. */
   void accept(Effect effect, ShardState before) {
-    if (effect instanceof Effect.Define(var definition)
-        && !before.holdings().containsKey(definition.id())) {
-      shared = shared == null ? new BloomFilter(SCALE) : shared;
-      followed.put(definition.id(), shared);
-    } else if (effect instanceof Effect.Append(var datastore, var cell)) {
-      BloomFilter filter = followed.get(datastore);
-      long hash = filter == null ? 0 : hash(datastore, cell.key());
-      if (filter != null && !filter.mayHave(hash)) {
-        filter.add(hash);
+    switch (effect) {
+      case Effect.Define(var definition) when !before.holdings().containsKey(definition.id()) -> {
+        shared = shared == null ? new BloomFilter(SCALE) : shared;
+        followed.put(definition.id(), shared);
+      }
+      case Effect.Append(var datastore, var cell) when neverWritten(datastore, cell.key()) -> {
+        requireNonNull(shared).add(hash(datastore, cell.key()));
         if (++added > CAPACITY) {
           clear();
         }
       }
-    } else if (effect instanceof Effect.Drop(var datastore)) {
-      followed.remove(datastore);
+      case Effect.Drop(var datastore) -> followed.remove(datastore);
+      case Effect.Append _,
+          Effect.Remember _,
+          Effect.Reach _,
+          Effect.Remove _,
+          Effect.Rewrite _,
+          Effect.SetHiding _,
+          Effect.SetNote _,
+          Effect.Define _,
+          Effect.SetPart _,
+          Effect.ForgetPart _,
+          Effect.EndMove _ -> {}
     }
   }
 

@@ -214,7 +214,7 @@ class SequencerTest {
   @Test
   void theLeaseRunsFromTheProposalAndASuccessorWaitsItOut() throws InterruptedException {
     BlockingQueue<Proposal> proposals = new LinkedBlockingQueue<>();
-    Deadline first = Deadline.inMillis(Sequencer.FIRST_PROPOSAL_MILLIS);
+    Deadline first = Deadline.inMillis(LeaseTerms.STANDARD.waitMillis());
     try (Rig rig = new Rig();
         Sequencer sequencer =
             rig.lead(
@@ -227,9 +227,9 @@ class SequencerTest {
                 first)) {
       Proposal slow = proposals.take();
       assertThat(first.passed()).isTrue();
-      assertThat(Sequencer.FIRST_PROPOSAL_MILLIS).isGreaterThan(Sequencer.LEASE_MILLIS);
+      assertThat(LeaseTerms.STANDARD.waitMillis()).isGreaterThan(LeaseTerms.STANDARD.leaseMillis());
 
-      Deadline lapsed = Deadline.inMillis(Sequencer.LEASE_MILLIS);
+      Deadline lapsed = Deadline.inMillis(LeaseTerms.STANDARD.leaseMillis());
       await().until(lapsed::passed);
       slow.answer.complete(rig.append(1, slow.data));
       assertThat(sequencer.holdsLease()).isFalse();
