@@ -43,7 +43,7 @@ public record CellRoutes(CellService cells) {
     return List.of(
         Route.of("GET" + CELL, Route.Access.READ, on(this::get))
             .taking("version", "asOf", "consistency", "r")
-            .evaluatingConditions(),
+            .with(Route.Trait.CONDITIONAL),
         writing("PUT", CellOp.Kind.PUT).taking("version", "ttl", "w"),
         writing("PATCH", CellOp.Kind.PATCH).taking("version", "ttl", "w"),
         writing("DELETE", CellOp.Kind.DELETE).taking("version", "w"),
@@ -66,7 +66,7 @@ public record CellRoutes(CellService cells) {
             Route.Access.WRITE,
             on((request, datastore) -> write(request, datastore, kind)))
         .withBodyUpTo(JsonText.MAX_BODY_BYTES)
-        .evaluatingConditions();
+        .with(Route.Trait.CONDITIONAL);
   }
 
   private Function<Request, Response> on(

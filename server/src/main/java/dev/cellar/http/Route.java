@@ -1,18 +1,18 @@
 package dev.cellar.http;
 
+import dev.cellar.http.meters.Action;
+import java.util.EnumSet;
 import java.util.Set;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One method on one path.
  *
  * @param template a path in which {@code {name}} stands for one segment
  * @param parameters the query parameters that it takes; any other is refused by name
- * @param filters whether a token that is limited to some datastores may call it although its path
- *     has no {@code {datastore}} or {@code {queue}}, because it shows only what that token covers
- * @param conditional whether the handler evaluates {@code If-Match} and {@code If-None-Match}; any
- *     other route refuses them
- * @param handler runs on a virtual thread, and refuses by throwing a {@link CellarException}
+ * @param action what its requests count as in the metrics of operations, if anything
+ * @param handler runs on a virtual thread, and refuses by throwing a {@code ProblemException}
  */
 public record Route(
     String method,
@@ -20,8 +20,8 @@ public record Route(
     Access access,
     Set<String> parameters,
     int maxBodyBytes,
-    boolean filters,
-    boolean conditional,
+    Set<Trait> traits,
+    @Nullable Action action,
     Function<Request, Response> handler) {
   private static final int SMALL_BODY_BYTES = 64 << 10;
 
@@ -36,35 +36,56 @@ public record Route(
     NODE
   }
 
+  /** What the server allows only on a route that declares it. */
+  public enum Trait {
+    /**
+     * The handler shows only what the caller's token covers. So a token that is limited to some
+     * datastores may call it, although its path has no {@code {datastore}} or {@code {queue}}.
+     */
+    FILTERED,
+    /** The handler evaluates {@code If-Match} and {@code If-None-Match}. */
+    CONDITIONAL,
+    /**
+     * It answers while the node cannot tell whether a token was revoked, as metrics must in an
+     * outage. The handler then gets no grant.
+     */
+    OUTLASTS_OUTAGES
+  }
+
   /** {@code line} is a method and a template, such as {@code GET /v1/cluster}. */
   public static Route of(String line, Access access, Function<Request, Response> handler) {
-    int space = line.indexOf(' ');
+    String[] words = line.split(" ", 2);
     return new Route(
-        line.substring(0, space),
-        line.substring(space + 1),
-        access,
-        Set.of(),
-        SMALL_BODY_BYTES,
-        false,
-        false,
-        handler);
+        words[0], words[1], access, Set.of(), SMALL_BODY_BYTES, Set.of(), null, handler);
   }
 
   public Route taking(String... names) {
     return new Route(
-        method, template, access, Set.of(names), maxBodyBytes, filters, conditional, handler);
+        method, template, access, Set.of(names), maxBodyBytes, traits, action, handler);
   }
 
   public Route withBodyUpTo(int bytes) {
-    return new Route(method, template, access, parameters, bytes, filters, conditional, handler);
+    return new Route(method, template, access, parameters, bytes, traits, action, handler);
+  }
+
+  public Route countedAs(Action counted) {
+    return new Route(method, template, access, parameters, maxBodyBytes, traits, counted, handler);
+  }
+
+  public Route with(Trait trait) {
+    Set<Trait> more = EnumSet.of(trait, traits.toArray(Trait[]::new));
+    return new Route(method, template, access, parameters, maxBodyBytes, more, action, handler);
   }
 
   public Route filtered() {
-    return new Route(
-        method, template, access, parameters, maxBodyBytes, true, conditional, handler);
+    return with(Trait.FILTERED);
   }
 
-  public Route evaluatingConditions() {
-    return new Route(method, template, access, parameters, maxBodyBytes, filters, true, handler);
+  public boolean filters() {
+    return traits.contains(Trait.FILTERED);
+  }
+
+  public boolean conditional() {
+    return traits.contains(Trait.CONDITIONAL);
   }
 }

@@ -9,9 +9,9 @@ import dev.cellar.model.ReadConsistency;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
-import dev.cellar.shard.sequencer.MaxAgeCheck;
 import dev.cellar.sql.LargeReads;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Environment;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -23,7 +23,8 @@ import java.util.Optional;
  * when an atomic batch fails, each is {@link Outcome.Aborted}.
  *
  * @param answerBytes gets past this many bytes of bodies fail, each by itself
- * @param admitted see {@link MaxAgeCheck}; 0 for reads that need no decision
+ * @param admitted when a node took it from its client, so that an old one can be refused; 0 for
+ *     reads that need no decision
  */
 @JsonTypeName("CellOps")
 public record CellOps(
@@ -95,10 +96,10 @@ public record CellOps(
   /** Old versions never change, so the few that a decision turns on are read outside of it. */
   private List<Outcome> write(ShardReplica replica) {
     int writes = (int) ops.stream().filter(CellOp::writes).count();
-    long wait =
-        writes == 0 ? 0 : replica.store().pace().reserve(datastore, writes, System.nanoTime());
+    long now = Environment.current().nanoTime();
+    long wait = writes == 0 ? 0 : replica.store().pace().reserve(datastore, writes, now);
     if (wait > 0) {
-      new Deadline(System.nanoTime() + wait).pause(Math.ceilDiv(wait, 1_000_000));
+      Deadline.inNanos(wait).pause(Math.ceilDiv(wait, 1_000_000));
     }
     long storedBytes = storedBytes(replica);
     Map<Integer, Outcome> oldVersions = new HashMap<>();
