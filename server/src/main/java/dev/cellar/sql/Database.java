@@ -61,19 +61,13 @@ public final class Database implements AutoCloseable {
   }
 
   private Database(Dialect dialect) {
+    this(dialect, pool(dialect));
+  }
+
+  /** It closes the pool when it is closed. */
+  Database(Dialect dialect, HikariDataSource pool) {
     this.dialect = dialect;
-    HikariConfig config = new HikariConfig();
-    config.setMaximumPoolSize(CONNECTIONS);
-    config.setMinimumIdle(1);
-    config.setConnectionTimeout(3000);
-    config.setValidationTimeout(1000);
-    dialect.configure(config);
-    try {
-      pool = new HikariDataSource(config);
-    } catch (HikariPool.PoolInitializationException e) {
-      throw ProblemException.refused(
-          "cannot open the database: " + describe(e.getCause() == null ? e : e.getCause()));
-    }
+    this.pool = pool;
     try {
       engine = unverified(dialect::inspect);
     } catch (RuntimeException e) {
@@ -235,6 +229,21 @@ public final class Database implements AutoCloseable {
   /** Whether over half of the connections for reading are free. */
   public boolean mostlyIdle() {
     return readers.availablePermits() > READERS / 2;
+  }
+
+  private static HikariDataSource pool(Dialect dialect) {
+    HikariConfig config = new HikariConfig();
+    config.setMaximumPoolSize(CONNECTIONS);
+    config.setMinimumIdle(1);
+    config.setConnectionTimeout(3000);
+    config.setValidationTimeout(1000);
+    dialect.configure(config);
+    try {
+      return new HikariDataSource(config);
+    } catch (HikariPool.PoolInitializationException e) {
+      throw ProblemException.refused(
+          "cannot open the database: " + describe(e.getCause() == null ? e : e.getCause()));
+    }
   }
 
   static void await(Semaphore turns, String what) {
