@@ -5,6 +5,7 @@ import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.api.ErrorCode;
+import dev.cellar.api.Limits;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.JsonFields;
 import dev.cellar.json.JsonText;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The body of a batch, read in one pass that also checks the cells' bodies and cuts them out. */
 record BatchRequest(List<CellOp> ops, boolean atomic, ReadConsistency consistency) {
-  static final int MAX_OPERATIONS = 1000;
+  static final int MAX_OPERATIONS = Limits.MAX_BATCH_OPERATIONS;
   static final int MAX_BYTES = 17 << 20;
 
   private static final Set<String> MEMBERS = Set.of("operations", "atomic", "consistency");

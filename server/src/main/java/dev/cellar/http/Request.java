@@ -1,5 +1,6 @@
 package dev.cellar.http;
 
+import dev.cellar.api.Limits;
 import dev.cellar.auth.Grant;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.ReadConsistency;
@@ -14,7 +15,7 @@ import java.util.regex.Pattern;
 /** A request whose route is known and whose body has arrived. Its accessors refuse bad values. */
 public final class Request {
   public static final int DEFAULT_LIMIT = 100;
-  public static final int MAX_LIMIT = 1000;
+  public static final int MAX_LIMIT = Limits.MAX_PAGE_SIZE;
   private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,63}");
 
   private final RouteTable.Match match;

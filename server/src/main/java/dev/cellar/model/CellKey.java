@@ -1,5 +1,6 @@
 package dev.cellar.model;
 
+import dev.cellar.api.Limits;
 import dev.cellar.error.ProblemException;
 import dev.cellar.json.JsonText;
 import dev.cellar.util.Bytes;
@@ -7,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Names a cell. Keys order by token, then row, then column, as the tables' unique key does. */
 public record CellKey(Bytes token, Bytes row, Bytes column) implements Comparable<CellKey> {
-  public static final int MAX_NAME_BYTES = 1024;
+  public static final int MAX_NAME_BYTES = Limits.MAX_KEY_BYTES;
 
   /** The least key with this token. */
   public static CellKey first(Bytes token) {

@@ -1,6 +1,7 @@
 package dev.cellar.model;
 
 import com.dynatrace.hash4j.hashing.Hashing;
+import dev.cellar.api.Limits;
 import dev.cellar.error.ProblemException;
 import dev.cellar.util.Bytes;
 import java.util.UUID;
@@ -10,7 +11,7 @@ import java.util.regex.Pattern;
 
 /** Makes a write safe to send again. It is scoped to one cell. */
 public record RequestId(String text, Lifetime lifetime) {
-  public static final int MAX_LENGTH = 255;
+  public static final int MAX_LENGTH = Limits.MAX_REQUEST_ID_LENGTH;
 
   /** Tells apart the tries under one id, of which only one can succeed. */
   private static final Pattern TRY = Pattern.compile(";refusals=([0-9]{1,9});run=[0-9A-Za-z]+");
@@ -18,7 +19,7 @@ public record RequestId(String text, Lifetime lifetime) {
   /** How long the first result is remembered. */
   public enum Lifetime {
     /** For the ids that clients and routers make for their own retries. */
-    RETRY(300),
+    RETRY(Limits.REQUEST_ID_SECONDS),
     /** For a user's {@code Idempotency-Key}. */
     DAY(86_400);
 
