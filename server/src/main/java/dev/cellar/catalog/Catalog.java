@@ -2,6 +2,8 @@ package dev.cellar.catalog;
 
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
+import dev.cellar.level.Build;
+import dev.cellar.level.Feature;
 import dev.cellar.util.Bytes;
 import java.util.Collections;
 import java.util.List;
@@ -16,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * The cluster's whole definition, as one immutable value.
  *
  * @param epoch rises with every change, so the higher of two copies is the newer
+ * @param level the feature level, which never falls
  * @param nextId the next unused id for a datastore, partition or move
  * @param nextNode the number of the next node; node and shard ids are never reused
  * @param voters the catalog's own Raft group
@@ -25,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 public record Catalog(
     String cluster,
     long epoch,
+    int level,
     long nextId,
     int nextNode,
     int nextShard,
@@ -42,12 +46,18 @@ public record Catalog(
 
   public static final int KEPT_EVENTS = 500;
 
+  /** Format 1 recorded no level. */
+  public Catalog {
+    level = Math.max(level, Feature.BASELINE.level());
+  }
+
   /** A new cluster whose one node, {@code n1}, is the catalog and the first shard. */
   public static Catalog founded(String cluster, String address, String rack, String zone) {
     Voters founder = Voters.foundedBy(List.of("n1"));
     return new Catalog(
         cluster,
         1,
+        Build.CURRENT.highestLevel(),
         1,
         2,
         2,
@@ -81,15 +91,39 @@ public record Catalog(
 
   /** The same epoch with other nodes, for what is learnt without a commit. */
   Catalog withNodes(Map<String, Node> changed) {
+    return with(level, Collections.unmodifiableMap(changed));
+  }
+
+  /** The same epoch at this level, unless it has a higher one. */
+  public Catalog atLeastLevel(int least) {
+    return least > level ? with(least, nodes) : this;
+  }
+
+  /** Whether the feature may be used, which means that every node understands it. */
+  public boolean has(Feature feature) {
+    return level >= feature.level();
+  }
+
+  /** Refuses a user's request for a feature that may not be used yet. */
+  public void require(Feature feature) {
+    if (!has(feature)) {
+      throw ProblemException.refused(
+          "%s needs feature level %d, and the cluster is at %d; upgrade every node, then run 'cellar finalize-upgrade'"
+              .formatted(feature.description(), feature.level(), level));
+    }
+  }
+
+  private Catalog with(int newLevel, Map<String, Node> newNodes) {
     return new Catalog(
         cluster,
         epoch,
+        newLevel,
         nextId,
         nextNode,
         nextShard,
         settings,
         voters,
-        Collections.unmodifiableMap(changed),
+        newNodes,
         shards,
         datastores,
         moves,

@@ -153,6 +153,7 @@ public final class CatalogEditor {
     return new Catalog(
         base.cluster(),
         epoch,
+        base.level(),
         nextId,
         nextNode,
         nextShard,

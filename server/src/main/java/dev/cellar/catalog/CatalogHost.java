@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
 import dev.cellar.error.WriteDoubt;
+import dev.cellar.level.Build;
 import dev.cellar.raft.GroupAssignment;
 import dev.cellar.raft.GroupId;
 import dev.cellar.raft.GroupReplica;
@@ -97,6 +98,7 @@ public final class CatalogHost implements AutoCloseable {
       Catalog base =
           Location.merge(
               requireNonNull(current.machine.state().catalog()), Location.in(directory.catalog()));
+      Build.CURRENT.requireSupport(base.level());
       Catalog next;
       try {
         next = change.apply(base);
@@ -112,6 +114,11 @@ public final class CatalogHost implements AutoCloseable {
     } finally {
       updating.unlock();
     }
+  }
+
+  /** The feature level as last committed, which the directory's may exceed after a recovery. */
+  public int committedLevel() {
+    return requireNonNull(opened(null).machine.state().catalog()).level();
   }
 
   /** The moves of nodes that this one knows of and no commit has recorded. */

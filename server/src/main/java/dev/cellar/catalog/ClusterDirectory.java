@@ -28,7 +28,12 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What this node knows of the cluster: the newest catalog that it has seen, and who seems to lead.
- * It lets reads and writes go on while the catalog has no leader. Nothing's safety rests on it.
+ * It lets reads and writes go on while the catalog has no leader.
+ *
+ * <p>A wrong guess at a leader or an owner costs only a retry. But safety does rest on the rest.
+ * The copy is on disk before anything acts on it, and its epoch and level never fall, because this
+ * node starts and discards replicas by it and checks API tokens against it. {@link #vouched} bounds
+ * how long a node that is cut off goes on trusting it.
  */
 public final class ClusterDirectory {
   /** How many seeds, and how many known nodes, one round of gossip calls. */
@@ -89,12 +94,15 @@ public final class ClusterDirectory {
     listeners.add(listener);
   }
 
-  /** Takes a catalog if it is newer, and the later address of each node either way. */
+  /**
+   * Takes a catalog if it is newer, and the later address of each node either way. The level stays
+   * up even if a recovery has rebuilt the catalog from a copy that missed its rise.
+   */
   public void accept(Catalog offered) {
     if (offered.cluster().equals(catalog.cluster())) {
       change(known ->
           offered.epoch() > known.epoch()
-              ? Location.merge(offered, Location.in(known))
+              ? Location.merge(offered, Location.in(known)).atLeastLevel(known.level())
               : Location.merge(known, Location.in(offered)));
     }
   }

@@ -1,5 +1,6 @@
 package dev.cellar.catalog;
 
+import dev.cellar.level.Build;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -16,7 +17,7 @@ public record NodeReport(
     String address,
     boolean gateway,
     String engine,
-    String version,
+    Build build,
     long epoch,
     @Nullable Replica replica,
     boolean catalogVoter,

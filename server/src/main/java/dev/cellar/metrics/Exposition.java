@@ -3,6 +3,7 @@ package dev.cellar.metrics;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.http.meters.Meters;
 import dev.cellar.leaderless.ring.RingView;
+import dev.cellar.level.Build;
 import dev.cellar.shard.ReplicaStats;
 import dev.cellar.sql.Database;
 import dev.cellar.util.Deadline;
@@ -35,7 +36,8 @@ public final class Exposition implements AutoCloseable {
   public interface Subject {
     String id();
 
-    String version();
+    /** The feature level in its copy of the catalog. */
+    int level();
 
     boolean ready();
 
@@ -125,7 +127,17 @@ public final class Exposition implements AutoCloseable {
   private void addNode(GaugeValues readings) {
     String engine = subject.database().map(Database::engine).orElse("none");
     readings.add(
-        GaugeKind.NODE, 1, "node", subject.id(), "version", subject.version(), "engine", engine);
+        GaugeKind.NODE,
+        1,
+        "node",
+        subject.id(),
+        "version",
+        Build.CURRENT.version(),
+        "engine",
+        engine);
+    readings.add(GaugeKind.FEATURE_LEVEL, subject.level());
+    readings.add(GaugeKind.FEATURE_LEVEL_LOWEST, Build.CURRENT.lowestLevel());
+    readings.add(GaugeKind.FEATURE_LEVEL_HIGHEST, Build.CURRENT.highestLevel());
     readings.flag(GaugeKind.READY, subject.ready());
     subject
         .vitals()

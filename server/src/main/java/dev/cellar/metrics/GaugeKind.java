@@ -5,6 +5,9 @@ import dev.cellar.http.meters.Meters;
 /** The gauges, which are all read afresh for each scrape. One that cannot be read is left out. */
 enum GaugeKind {
   NODE("Always 1; the labels say which node this is"),
+  FEATURE_LEVEL("The cluster's feature level, as this node knows it"),
+  FEATURE_LEVEL_LOWEST("The lowest feature level that this node's version supports"),
+  FEATURE_LEVEL_HIGHEST("The highest feature level that this node's version supports"),
   READY("1 if /ready answers 200"),
   CATALOG_LEADER("1 if this node leads the catalog, and so reports on the whole cluster"),
   DATABASE_UP("1 if this node's database answered a query in time"),

@@ -50,16 +50,6 @@ final class FileMigration {
                 stamp.path("address").asText()));
   }
 
-  /** The addresses of the other nodes in the directory's copy of the catalog. */
-  List<String> peers() {
-    String self = owner().map(StoredOwner::node).orElse("");
-    return tree(raft.resolve("catalog")).stream()
-        .flatMap(catalog -> catalog.path("nodes").valueStream())
-        .filter(node -> !node.path("id").asText().equals(self))
-        .map(node -> node.path("address").asText())
-        .toList();
-  }
-
   /** From the second step on the old build refuses the directory, since it reads that first. */
   List<MigrationStep> steps() throws IOException {
     List<MigrationStep> steps = new ArrayList<>();

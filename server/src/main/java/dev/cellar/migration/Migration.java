@@ -21,10 +21,6 @@ import java.util.function.Consumer;
  * @param joining whether the node was told of a cluster to join
  */
 public record Migration(Path data, Database database, String address, boolean joining) {
-  /** The other nodes that a data directory of any format knows of. It changes nothing. */
-  public static List<String> peersOf(Path data) {
-    return new FileMigration(data).peers();
-  }
 
   /** Does what is left to do, if anything, and tells of each step before it begins. */
   public void run(Consumer<String> progress) {

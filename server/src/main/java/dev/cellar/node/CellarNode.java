@@ -30,10 +30,8 @@ public final class CellarNode implements AutoCloseable {
   /** Returns once the node answers requests. A refusal is a {@link ProblemException} for users. */
   public static CellarNode start(NodeOptions options) {
     CellarNode node = new CellarNode(options);
-    if (!options.gateway()) {
-      node.follow();
-      node.watcher.start();
-    }
+    node.follow();
+    node.watcher.start();
     return node;
   }
 
@@ -102,15 +100,20 @@ public final class CellarNode implements AutoCloseable {
         };
     current.directory().onChange(look);
     look.run();
+    var _ = current.unsupportedLevel().thenRun(watcher::wake);
   }
 
   private long watch() {
+    if (!exit.isDone() && life.unsupportedLevel().isDone()) {
+      stop();
+      exit.completeExceptionally(life.unsupportedLevel().join());
+    }
     Node self = life.directory().catalog().nodes().get(life.id());
     if (!exit.isDone() && self != null && !self.address().equals(life.address())) {
       stop(); // A copy of this node has been started while this one was out of reach.
       exit.completeExceptionally(AddressClaim.outdated(self.location()));
     }
-    if (exit.isDone() || !life.directory().catalog().retired(life.id())) {
+    if (exit.isDone() || options.gateway() || !life.directory().catalog().retired(life.id())) {
       return 60_000;
     }
     stop();

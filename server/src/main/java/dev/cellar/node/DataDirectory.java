@@ -3,6 +3,7 @@ package dev.cellar.node;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Location;
 import dev.cellar.error.ProblemException;
+import dev.cellar.rpc.UnknownNameException;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.sql.OwnerStamp;
 import dev.cellar.util.DurableFile;
@@ -68,6 +69,10 @@ final class DataDirectory implements AutoCloseable {
   }
 
   Path catalogFile() {
+    return catalogFile(root);
+  }
+
+  static Path catalogFile(Path root) {
     return root.resolve("raft/catalog");
   }
 
@@ -138,6 +143,8 @@ final class DataDirectory implements AutoCloseable {
   private static <T> Optional<T> read(Path file, Class<T> type) {
     try {
       return DurableFile.read(file).map(bytes -> WireCodec.decode(bytes, type));
+    } catch (UnknownNameException e) {
+      throw ProblemException.refused(file + ": " + e.getMessage());
     } catch (UncheckedIOException | IllegalArgumentException e) {
       throw ProblemException.refused(
           file + " is damaged; empty the data directory and start the node with --join");

@@ -28,8 +28,8 @@ record MonitoredNode(
     implements Exposition.Subject {
 
   @Override
-  public String version() {
-    return NodeRuntime.VERSION;
+  public int level() {
+    return directory.catalog().level();
   }
 
   @Override

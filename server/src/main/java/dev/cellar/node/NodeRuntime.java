@@ -25,6 +25,7 @@ import dev.cellar.dashboard.DashboardRoutes;
 import dev.cellar.datastore.DatastoreRoutes;
 import dev.cellar.datastore.DatastoreService;
 import dev.cellar.datastore.RingRoutes;
+import dev.cellar.error.ProblemException;
 import dev.cellar.http.HttpHost;
 import dev.cellar.http.Route;
 import dev.cellar.http.RouteTable;
@@ -33,10 +34,12 @@ import dev.cellar.index.IndexRoutes;
 import dev.cellar.index.IndexService;
 import dev.cellar.index.ValueLimit;
 import dev.cellar.leaderless.LeaderlessNode;
+import dev.cellar.level.Build;
 import dev.cellar.metrics.Backlogs;
 import dev.cellar.metrics.ClusterTraffic;
 import dev.cellar.metrics.Exposition;
 import dev.cellar.metrics.MonitoringRoutes;
+import dev.cellar.migration.Migration;
 import dev.cellar.routing.Partitioner;
 import dev.cellar.routing.PauseGuard;
 import dev.cellar.routing.ShardReads;
@@ -44,18 +47,23 @@ import dev.cellar.routing.ShardRouter;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.security.ApiTokenRoutes;
 import dev.cellar.sql.Database;
+import dev.cellar.upgrade.LevelRoutes;
+import dev.cellar.upgrade.StartupCheck;
 import dev.cellar.util.Closer;
 import dev.cellar.util.Loop;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A node under one identity, from its start until it is closed or the cluster retires it. */
 final class NodeRuntime implements AutoCloseable {
-  static final String VERSION = "0.1.0";
+  private static final Logger LOG = LoggerFactory.getLogger(NodeRuntime.class);
 
   private final Closer parts;
   private final String address;
@@ -65,6 +73,7 @@ final class NodeRuntime implements AutoCloseable {
   private final @Nullable StorageServices keeper;
   private final DatastoreService datastores;
   private final LeaderlessNode ring;
+  private final HeartbeatSender heart;
   private final RouteTable routes;
 
   static NodeRuntime start(NodeOptions options) {
@@ -88,8 +97,8 @@ final class NodeRuntime implements AutoCloseable {
     Rpc rpc = new Rpc(address, SplitTransport.around(http.transport(), address));
     Supplier<List<String>> seeds =
         () -> Addresses.resolve(options.join()).stream().filter(setup::mayCall).toList();
-    StartupMigration upgrade = new StartupMigration(setup);
-    upgrade.refuseOldNodes(http.transport());
+    new StartupCheck(rpc, setup::mayCall)
+        .run(options.gateway() ? null : DataDirectory.catalogFile(options.data()), seeds.get());
     Enrollment enrollment = new Enrollment(setup, rpc);
     if (options.gateway()) {
       id = "g-" + address;
@@ -99,7 +108,7 @@ final class NodeRuntime implements AutoCloseable {
     } else {
       DataDirectory data = parts.add(new DataDirectory(options.data()));
       Database database = parts.add(setup.openDatabase(data));
-      upgrade.migrate(database);
+      new Migration(options.data(), database, address, !options.join().isEmpty()).run(LOG::info);
       Enrollment.Enrolled enrolled = enrollment.enroll(data, database);
       id = enrolled.stamp().node();
       directory = new ClusterDirectory(rpc, enrolled.catalog(), data.catalogFile(), seeds);
@@ -117,8 +126,9 @@ final class NodeRuntime implements AutoCloseable {
     }
     http.transport().belongTo(directory.catalog().cluster());
     Join.relay(rpc, directory);
+    StartupCheck.serve(rpc, directory);
     AddressClaim.serve(rpc, id, directory);
-    HeartbeatSender heart =
+    heart =
         parts.add(
             new HeartbeatSender(directory, clock, this::report, options.rack(), options.zone()));
     PauseGuard intake = new PauseGuard(clock);
@@ -138,6 +148,7 @@ final class NodeRuntime implements AutoCloseable {
     all.addAll(new BackupRoutes(new BackupRelay(router, cells.leaderless())).routes());
     all.addAll(new StatusRoutes(directory, heart, this::ready).routes());
     all.addAll(new OperatorRoutes(directory, new QuorumRecovery(rpc, directory, heart)).routes());
+    all.addAll(new LevelRoutes(directory).routes());
     all.addAll(new PartitionRoutes(router, tokens).routes());
     all.addAll(new ApiTokenRoutes(directory, clock, setup.tls() != null).routes());
     ConsumerServices consuming = new ConsumerServices(datastores);
@@ -176,6 +187,10 @@ final class NodeRuntime implements AutoCloseable {
     return directory;
   }
 
+  CompletableFuture<ProblemException> unsupportedLevel() {
+    return heart.unsupportedLevel();
+  }
+
   DatastoreService datastores() {
     return datastores;
   }
@@ -205,14 +220,14 @@ final class NodeRuntime implements AutoCloseable {
     long epoch = directory.catalog().epoch();
     if (keeper == null) {
       return new NodeReport(
-          id, address, true, "none", VERSION, epoch, null, false, 0, 0, List.of());
+          id, address, true, "none", Build.CURRENT, epoch, null, false, 0, 0, List.of());
     }
     return new NodeReport(
         id,
         address,
         false,
         keeper.database().engine(),
-        VERSION,
+        Build.CURRENT,
         epoch,
         keeper.shard().report(),
         keeper.catalog().member() != null,

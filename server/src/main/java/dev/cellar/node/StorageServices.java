@@ -20,6 +20,7 @@ import dev.cellar.shard.partitions.PartitionMover;
 import dev.cellar.shard.retention.Purger;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.OwnerStamp;
+import dev.cellar.upgrade.LevelRoutes;
 import dev.cellar.util.Closer;
 import java.nio.file.Path;
 import java.util.List;
@@ -74,6 +75,7 @@ record StorageServices(
     parts.add(new BackupHost(catalog, shard, directory, clock)).start();
     VoterChanges.serve(rpc, raft, directory);
     OperatorCommands.serve(orchestrator);
+    LevelRoutes.serve(orchestrator);
     ApiTokenController.serve(orchestrator);
     parts.add(new Formation(catalog, directory));
     return new StorageServices(

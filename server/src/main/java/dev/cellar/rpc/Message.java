@@ -1,7 +1,8 @@
 package dev.cellar.rpc;
 
 /**
- * A call to another node, answered with an {@code R}. Both are records that {@link Wire} encodes.
+ * A call to another node, answered with an {@code R}. Both are records that {@link WireCodec}
+ * encodes.
  */
 public interface Message<R> {
   /** Whether it may be sent again when its outcome is unknown. */

@@ -26,11 +26,11 @@ public final class Rpc {
         }
       };
 
-  private record Route(Class<?> type, BiFunction<String, Object, Object> handler) {}
+  private record Handler(Class<?> type, BiFunction<String, Object, Object> function) {}
 
   private final String address;
   private final RpcTransport transport;
-  private final Map<String, Route> routes = new ConcurrentHashMap<>();
+  private final Map<String, Handler> handlers = new ConcurrentHashMap<>();
 
   public Rpc(String address, RpcTransport transport) {
     this.address = address;
@@ -41,14 +41,14 @@ public final class Rpc {
     return address;
   }
 
-  /** The handler gets the scope and the message, on a thread that may block. */
-  public <R, M extends Message<R>> void serve(Class<M> type, BiFunction<String, M, R> handler) {
-    Route route =
-        new Route(
+  /** The function gets the scope and the message, on a thread that may block. */
+  public <R, M extends Message<R>> void serve(Class<M> type, BiFunction<String, M, R> function) {
+    Handler handler =
+        new Handler(
             type,
             (scope, message) ->
-                new WriteDoubt().track(() -> handler.apply(scope, type.cast(message))));
-    if (routes.putIfAbsent(WireCodec.nameOf(type), route) != null) {
+                new WriteDoubt().track(() -> function.apply(scope, type.cast(message))));
+    if (handlers.putIfAbsent(WireCodec.nameOf(type), handler) != null) {
       throw new IllegalStateException("two messages are named " + WireCodec.nameOf(type));
     }
   }
@@ -75,19 +75,21 @@ public final class Rpc {
     }
   }
 
-  @SuppressWarnings("unchecked") // serve() and Wire tie each reply to its message's type argument.
+  @SuppressWarnings(
+      "unchecked") // serve() and WireCodec tie each reply to its message's type argument.
   private <R> R exchange(
       String to, String scope, Message<R> message, Deadline deadline, BooleanSupplier superseded) {
     String type = WireCodec.nameOf(message.getClass());
     if (to.equals(address)) {
-      return (R) route(type).handler.apply(scope, message);
+      return (R) handler(type).function.apply(scope, message);
     }
     CompletableFuture<Bytes> reply =
         transport.send(to, type, scope, WireCodec.encode(message), deadline);
     do {
       Optional<Bytes> answer = Deadline.inMillis(100).await(reply);
       if (answer.isPresent()) {
-        return (R) WireCodec.decode(answer.get(), REPLY_TYPES.get(message.getClass()));
+        return (R)
+            decode(answer.get(), REPLY_TYPES.get(message.getClass()), ErrorCode.OUTCOME_UNKNOWN);
       }
     } while (!deadline.passed() && !superseded.getAsBoolean());
     throw new ProblemException(ErrorCode.OUTCOME_UNKNOWN, to + " did not answer in time");
@@ -95,17 +97,26 @@ public final class Rpc {
 
   /** Answers a message that came from another node. */
   public Bytes receive(String type, String scope, Bytes message) {
-    Route route = route(type);
+    Handler handler = handler(type);
     return WireCodec.encode(
-        route.handler.apply(scope, WireCodec.decode(message, route.type)),
-        REPLY_TYPES.get(route.type));
+        handler.function.apply(scope, decode(message, handler.type, ErrorCode.REFUSED)),
+        REPLY_TYPES.get(handler.type));
   }
 
-  private Route route(String type) {
-    Route route = routes.get(type);
-    if (route == null) {
+  /** A request that is not understood has not been carried out. After such a reply, it may have. */
+  private Object decode(Bytes bytes, Type type, ErrorCode ifUnknown) {
+    try {
+      return WireCodec.decode(bytes, type);
+    } catch (UnknownNameException e) {
+      throw new ProblemException(ifUnknown, address + " " + e.getMessage());
+    }
+  }
+
+  private Handler handler(String type) {
+    Handler handler = handlers.get(type);
+    if (handler == null) {
       throw new ProblemException(ErrorCode.NOT_LEADER, address + " does not serve " + type);
     }
-    return route;
+    return handler;
   }
 }

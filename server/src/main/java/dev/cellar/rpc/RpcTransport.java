@@ -7,7 +7,7 @@ import java.util.concurrent.CompletableFuture;
 /** Carries encoded messages between nodes. */
 public interface RpcTransport {
   /**
-   * Completes with the reply, or fails with a {@link CellarException}: the remote handler's own,
+   * Completes with the reply, or fails with a {@code ProblemException}: the remote handler's own,
    * {@code NOT_LEADER} if the message was certainly not delivered, else {@code OUTCOME_UNKNOWN}.
    */
   CompletableFuture<Bytes> send(

@@ -7,6 +7,9 @@ import com.fasterxml.jackson.annotation.PropertyAccessor;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.SerializationFeature;
+import com.fasterxml.jackson.databind.exc.InvalidFormatException;
+import com.fasterxml.jackson.databind.exc.InvalidTypeIdException;
+import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
 import com.fasterxml.jackson.databind.introspect.Annotated;
 import com.fasterxml.jackson.databind.introspect.JacksonAnnotationIntrospector;
 import com.fasterxml.jackson.databind.jsontype.NamedType;
@@ -26,9 +29,12 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Encodes records for the Raft log, stored state and calls between nodes: one byte of format
- * version, then Smile. The names of stored records and of their components are part of the format.
- * A sealed interface needs {@code @JsonTypeInfo(use = NAME)}. Each of its records, and each
- * message, declares its name with {@link JsonTypeName}.
+ * version, then Smile. The names of fields and enum values are part of the format, and {@code
+ * SchemaTest} pins them. A sealed interface needs {@code @JsonTypeInfo(use = NAME)}. Each of its
+ * records, and each message, declares its name with {@link JsonTypeName}.
+ *
+ * <p>Decoding drops nothing: a name that this build does not know is an {@link
+ * UnknownNameException}. A missing field is null or zero.
  */
 public final class WireCodec {
   public static final int FORMAT = 2;
@@ -44,7 +50,7 @@ public final class WireCodec {
           .disable(SmileGenerator.Feature.ENCODE_BINARY_AS_7BIT)
           .enable(SmileGenerator.Feature.CHECK_SHARED_STRING_VALUES)
           .disable(SerializationFeature.FAIL_ON_EMPTY_BEANS)
-          .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+          .enable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
           .visibility(PropertyAccessor.IS_GETTER, JsonAutoDetect.Visibility.NONE)
           .defaultPropertyInclusion(
               JsonInclude.Value.construct(JsonInclude.Include.NON_NULL, JsonInclude.Include.ALWAYS))
@@ -80,6 +86,16 @@ public final class WireCodec {
     }
     try {
       return MAPPER.readValue(array, 1, array.length - 1, MAPPER.constructType(type));
+    } catch (UnrecognizedPropertyException e) {
+      throw new UnknownNameException("field", e.getPropertyName(), e);
+    } catch (InvalidTypeIdException e) {
+      throw e.getTypeId() == null
+          ? new UncheckedIOException(e)
+          : new UnknownNameException("type", e.getTypeId(), e);
+    } catch (InvalidFormatException e) {
+      throw e.getTargetType().isEnum()
+          ? new UnknownNameException("value", e.getValue(), e)
+          : new UncheckedIOException(e);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -75,8 +75,6 @@ public final class ApiTokenController {
   private static boolean awaited(ClusterView view, long epoch) {
     return view.catalog().nodes().values().stream()
             .anyMatch(node -> view.isUp(node) && !view.heard().containsKey(node.id()))
-        || view.heard().values().stream()
-            .anyMatch(it ->
-                it.report().epoch() < epoch && view.now() - it.at() < ClusterView.SUSPECT_MICROS);
+        || view.recentReports().anyMatch(it -> it.epoch() < epoch);
   }
 }

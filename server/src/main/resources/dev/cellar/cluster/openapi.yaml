@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: Cellar
-  version: 0.1.0
+  version: 0.2.0
   description: >-
     A sharded, replicated store of immutable JSON cells. Any node answers any request. A 4xx means
     that nothing was written. Conditional headers are refused where an operation does not list them.
@@ -460,11 +460,25 @@ paths:
                 properties:
                   healthy: {type: boolean, description: "The catalog has a leader, and each shard has one and all its voters"}
                   cluster: {type: string}
+                  level: {type: integer, description: The cluster's feature level}
+                  supportedLevel: {description: "The highest level that every node and gateway supports, or null while a node is not up"}
                   warnings: {type: array, items: {type: object, properties: {code: {type: string}, detail: {type: string}}}}
                   catalog: {type: object}
                   nodes: {type: array, items: {type: object}}
                   shards: {type: array, items: {type: object}}
                   moves: {type: array, items: {type: object}}
+  /v1/cluster/level:
+    put:
+      operationId: raiseLevel
+      summary: Raise the feature level for good; 409 if a node is down or does not support it
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [level], properties: {level: {type: integer, minimum: 1}}}}}
+      responses:
+        "200":
+          description: The cluster is at that level
+          content: {application/json: {schema: {type: object, properties: {level: {type: integer}}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/plan:
     get:
       operationId: getPlan

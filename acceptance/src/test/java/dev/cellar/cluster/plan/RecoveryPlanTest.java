@@ -6,6 +6,7 @@ import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.catalog.Partition;
+import dev.cellar.level.Build;
 import dev.cellar.node.CellarNode;
 import dev.cellar.node.Insides;
 import dev.cellar.testkit.Cluster;
@@ -83,7 +84,7 @@ class RecoveryPlanTest {
             "c",
             false,
             "",
-            "",
+            Build.CURRENT,
             view.catalog().epoch(),
             null,
             false,

@@ -8,11 +8,13 @@ import dev.cellar.catalog.NodeReport;
 import dev.cellar.cluster.control.HeartbeatTracker;
 import dev.cellar.cluster.plan.ClusterView;
 import dev.cellar.error.ProblemException;
+import dev.cellar.level.Build;
 import dev.cellar.util.BackgroundTasks;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Loop;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +33,7 @@ public final class HeartbeatSender implements AutoCloseable {
   private Map<String, String> leaders = Map.of();
   private final BackgroundTasks tasks = new BackgroundTasks();
   private Deadline nextGossip = Deadline.inMillis(0);
+  private final CompletableFuture<ProblemException> unsupportedLevel = new CompletableFuture<>();
   private int failures;
   private volatile @Nullable NodeReport latest;
 
@@ -49,6 +52,13 @@ public final class HeartbeatSender implements AutoCloseable {
 
   public void start() {
     loop.start();
+  }
+
+  /**
+   * Completes, with the reason, if the cluster turns out to be at a level that this build lacks.
+   */
+  public CompletableFuture<ProblemException> unsupportedLevel() {
+    return unsupportedLevel;
   }
 
   /** The cluster as this node alone can see it, for when the catalog has no leader. */
@@ -75,6 +85,7 @@ public final class HeartbeatSender implements AutoCloseable {
     Deadline prompt = Deadline.inMillis(TIMEOUT_MILLIS / 2);
     HeartbeatTracker.Reply reply;
     try {
+      report.build().requireSupport(directory.catalog().level());
       reply =
           directory.tryLeader(
               Catalog.GROUP,
@@ -83,9 +94,13 @@ public final class HeartbeatSender implements AutoCloseable {
                   rack,
                   zone,
                   clock.wallMicros(),
-                  moved.stream().filter(it -> it.node().equals(report.node())).toList()),
+                  moved.stream().filter(it -> it.node().equals(report.node())).toList(),
+                  directory.catalog().level()),
               Deadline.inMillis(TIMEOUT_MILLIS));
     } catch (ProblemException e) {
+      if (Build.isUnsupportedLevel(e.problem())) {
+        unsupportedLevel.complete(e);
+      }
       if (++failures >= 4) {
         gossip(400);
       }

@@ -23,15 +23,17 @@ public final class HeartbeatTracker {
   private static final long FORGET_GATEWAY_MICROS = 30_000_000;
   private static final long ASLEEP_MICROS = 10_000_000;
 
-  /** {@code wall} is the sender's wall clock, and {@code moved} its location if it has moved. */
+  /**
+   * A node's report to the catalog's leader.
+   *
+   * @param wall the sender's wall clock
+   * @param moved its location, if it has moved
+   * @param level the highest feature level that it has seen the cluster at
+   */
   @JsonTypeName("Heartbeat")
   public record Heartbeat(
-      NodeReport report, String rack, String zone, long wall, List<Location> moved)
-      implements Message<Reply> {
-    Heartbeat(NodeReport report, String rack, String zone, long wall) {
-      this(report, rack, zone, wall, List.of());
-    }
-  }
+      NodeReport report, String rack, String zone, long wall, List<Location> moved, int level)
+      implements Message<Reply> {}
 
   /**
    * The answer to a heartbeat.

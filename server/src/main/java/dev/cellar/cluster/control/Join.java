@@ -7,6 +7,7 @@ import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.Node;
 import dev.cellar.error.ProblemException;
+import dev.cellar.level.Build;
 import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.util.Deadline;
@@ -20,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  *     request would evict the very node that sent it
  */
 @JsonTypeName("Join")
-public record Join(String address, String rack, String zone, @Nullable String replaces)
+public record Join(String address, String rack, String zone, Build build, @Nullable String replaces)
     implements Message<Join.Joined> {
   /** The new node's id, in a catalog that has it. */
   public record Joined(String node, Catalog catalog) {}
@@ -36,7 +37,8 @@ public record Join(String address, String rack, String zone, @Nullable String re
 
   /** The request of a node that finds the cluster as this catalog has it. */
   public static Join to(Catalog catalog, String address, String rack, String zone) {
-    return new Join(address, rack, zone, holderOf(catalog, address).map(Node::id).orElse(null));
+    return new Join(
+        address, rack, zone, Build.CURRENT, holderOf(catalog, address).map(Node::id).orElse(null));
   }
 
   /** Lets this node take requests to join. */
@@ -49,6 +51,7 @@ public record Join(String address, String rack, String zone, @Nullable String re
 
   /** Two processes cannot share an address, so a node that had this one is gone, or has moved. */
   Catalog enroll(Catalog catalog, long now) {
+    build.requireSupport(catalog.level());
     Optional<Node> former = holderOf(catalog, address);
     if (former.isPresent() && !former.get().id().equals(replaces)) {
       throw new ProblemException(

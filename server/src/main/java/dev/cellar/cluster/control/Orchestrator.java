@@ -18,6 +18,7 @@ import dev.cellar.datastore.DatastoreController;
 import dev.cellar.leaderless.ring.RingUpdater;
 import dev.cellar.raft.RaftMember;
 import dev.cellar.rpc.Message;
+import dev.cellar.upgrade.LevelChange;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Loop;
 import java.util.List;
@@ -150,6 +151,11 @@ public final class Orchestrator implements AutoCloseable {
   }
 
   private HeartbeatTracker.Reply hear(HeartbeatTracker.Heartbeat beat) {
+    if (beat.level() > host.committedLevel()) {
+      // A recovery has lost the rise, but data of that level may be stored already.
+      host.update(catalog -> LevelChange.atLeast(catalog, beat.level(), clock.micros()));
+    }
+    beat.report().build().requireSupport(directory.catalog().level());
     directory.learn(beat.moved());
     String id = beat.report().node();
     Node node = directory.catalog().nodes().get(id);
@@ -170,7 +176,7 @@ public final class Orchestrator implements AutoCloseable {
                   join.address(),
                   false,
                   "",
-                  "",
+                  join.build(),
                   0,
                   null,
                   false,

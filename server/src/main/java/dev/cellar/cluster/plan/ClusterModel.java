@@ -10,6 +10,7 @@ import dev.cellar.catalog.NodeReport.PartitionLoad;
 import dev.cellar.catalog.Partition;
 import dev.cellar.catalog.Shard;
 import dev.cellar.catalog.Voters;
+import dev.cellar.level.Build;
 import dev.cellar.model.TokenRange;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -88,6 +89,7 @@ final class ClusterModel {
       }
     }
     Map<String, ClusterView.Heard> heard = new HashMap<>();
+    Build build = new Build("", catalog.level(), catalog.level());
     for (Node node : catalog.nodes().values()) {
       NodeReport report =
           new NodeReport(
@@ -95,7 +97,7 @@ final class ClusterModel {
               node.address(),
               false,
               "model",
-              "",
+              build,
               catalog.epoch(),
               replica(node, loads),
               catalog.voters().includes(node.id()),

@@ -7,6 +7,7 @@ import dev.cellar.catalog.Shard;
 import java.util.Comparator;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * All that the planner knows.
@@ -60,6 +61,16 @@ public record ClusterView(
   /** Whether it is dead and nobody has asked to wait for it. */
   public boolean isGone(Node node) {
     return liveness(node) == Liveness.DEAD && !inMaintenance(node);
+  }
+
+  /** Whether the orchestrator is so new that it may not have heard from every running node. */
+  public boolean justTookOver() {
+    return now - listeningSince < SUSPECT_MICROS;
+  }
+
+  /** The latest reports of the nodes and gateways that are not silent. */
+  public Stream<NodeReport> recentReports() {
+    return heard.values().stream().filter(it -> now - it.at < SUSPECT_MICROS).map(Heard::report);
   }
 
   /** For how long nothing has been heard of a node. */

@@ -26,7 +26,7 @@ public final class Planner {
   }
 
   private static boolean isStillListening(ClusterView view) {
-    return view.now() - view.listeningSince() < ClusterView.SUSPECT_MICROS
+    return view.justTookOver()
         && view.catalog().nodes().values().stream()
             .anyMatch(node -> view.liveness(node) == ClusterView.Liveness.SUSPECT);
   }

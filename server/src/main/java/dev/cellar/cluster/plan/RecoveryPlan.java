@@ -67,7 +67,7 @@ public record RecoveryPlan(String group, String survivor, String mayLose) {
           "%s has a leader and repairs itself; recovery could only lose writes"
               .formatted(shard.id()));
     }
-    if (view.now() - view.listeningSince() < ClusterView.SUSPECT_MICROS) {
+    if (view.justTookOver()) {
       throw ProblemException.unavailable("the orchestrator has just taken over; try again shortly");
     }
     List<String> voters = shard.voters().all();

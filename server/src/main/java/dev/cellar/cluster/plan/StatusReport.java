@@ -11,6 +11,7 @@ import dev.cellar.catalog.NodeReport;
 import dev.cellar.catalog.Partition;
 import dev.cellar.catalog.Shard;
 import dev.cellar.catalog.Warning;
+import dev.cellar.upgrade.LevelChange;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -30,7 +31,8 @@ public final class StatusReport {
     Catalog catalog = view.catalog();
     ObjectNode status = JsonNodeFactory.instance.objectNode();
     status.put("healthy", catalogLeaderId != null && shardsAreHealthy(view));
-    status.put("cluster", catalog.cluster());
+    status.put("cluster", catalog.cluster()).put("level", catalog.level());
+    status.put("supportedLevel", new LevelChange(view).supportedLevel().orElse(null));
     ArrayNode warnings = status.putArray("warnings");
     for (Warning warning : Warnings.of(draft, catalogLeaderId != null)) {
       warnings.addObject().put("code", warning.code()).put("detail", warning.detail());
@@ -85,10 +87,21 @@ public final class StatusReport {
                 && view.replica(shard, node.id())
                     .map(replica -> replica.role() == NodeReport.Role.COPYING)
                     .orElse(true))
-        .put("catalog", view.catalog().voters().current().contains(node.id()))
-        .put("leaderlessBytes", report.map(NodeReport::leaderlessBytes).orElse(0L))
+        .put("catalog", view.catalog().voters().current().contains(node.id()));
+    addReport(report, json);
+  }
+
+  private static void addReport(Optional<NodeReport> report, ObjectNode json) {
+    json.put("leaderlessBytes", report.map(NodeReport::leaderlessBytes).orElse(0L))
         .put("engine", report.map(NodeReport::engine).orElse(null))
-        .put("version", report.map(NodeReport::version).orElse(null));
+        .put("version", report.map(it -> it.build().version()).orElse(null))
+        .putNull("levels");
+    report
+        .map(NodeReport::build)
+        .ifPresent(it ->
+            json.putObject("levels")
+                .put("lowest", it.lowestLevel())
+                .put("highest", it.highestLevel()));
   }
 
   private static String role(ClusterView view, @Nullable Shard shard, Node node) {
@@ -99,25 +112,23 @@ public final class StatusReport {
   }
 
   private static void addGateways(ClusterView view, ArrayNode nodes) {
-    view.heard().values().stream()
-        .filter(it -> it.report().gateway() && view.now() - it.at() < ClusterView.SUSPECT_MICROS)
-        .map(ClusterView.Heard::report)
+    view.recentReports()
+        .filter(NodeReport::gateway)
         .sorted(Comparator.comparing(NodeReport::address))
         .forEach(gateway ->
-            nodes
-                .addObject()
-                .put("id", gateway.node())
-                .put("address", gateway.address())
-                .put("rack", "")
-                .put("zone", "")
-                .put("state", "up")
-                .putNull("shard")
-                .put("role", "gateway")
-                .put("copying", false)
-                .put("catalog", false)
-                .put("leaderlessBytes", 0)
-                .put("engine", gateway.engine())
-                .put("version", gateway.version()));
+            addReport(
+                Optional.of(gateway),
+                nodes
+                    .addObject()
+                    .put("id", gateway.node())
+                    .put("address", gateway.address())
+                    .put("rack", "")
+                    .put("zone", "")
+                    .put("state", "up")
+                    .putNull("shard")
+                    .put("role", "gateway")
+                    .put("copying", false)
+                    .put("catalog", false)));
   }
 
   private static void addShards(PlanBuilder draft, ArrayNode shards) {

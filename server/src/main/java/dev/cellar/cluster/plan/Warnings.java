@@ -8,6 +8,7 @@ import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.catalog.Shard;
 import dev.cellar.catalog.Warning;
+import dev.cellar.upgrade.LevelChange;
 import dev.cellar.util.Durations;
 import dev.cellar.util.Sizes;
 import java.util.ArrayList;
@@ -50,6 +51,7 @@ final class Warnings {
       draft.shards.forEach(warnings::shard);
       warnings.reserve();
       warnings.keys();
+      new LevelChange(draft.view).warning().ifPresent(warnings.found::add);
     }
     warnings.nodes(catalogHasLeader);
     return warnings.found;
@@ -177,9 +179,7 @@ final class Warnings {
         add("node-suspect", name + (failing ? " has a failing database or disk" : " is silent"));
       }
     }
-    view.heard().values().stream()
-        .filter(heard -> view.now() - heard.at() < ClusterView.SUSPECT_MICROS)
-        .forEach(heard -> relay(heard.report()));
+    view.recentReports().forEach(this::relay);
   }
 
   /** A node speaks of itself, so its warnings get its name. */

@@ -6,6 +6,7 @@ import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.cluster.plan.ClusterView.Liveness;
+import dev.cellar.level.Build;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -16,7 +17,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class HeartbeatTrackerTest {
   private static final Catalog CATALOG = Catalog.founded("c", "127.0.0.1:7070", "", "");
   private static final NodeReport REPORT =
-      new NodeReport("n1", "127.0.0.1:7070", false, "", "", 0, null, false, 0, 0, List.of());
+      new NodeReport(
+          "n1", "127.0.0.1:7070", false, "", Build.CURRENT, 0, null, false, 0, 0, List.of());
 
   private Instant wall = Instant.parse("2027-01-01T00:00:00Z");
   private long nanos;

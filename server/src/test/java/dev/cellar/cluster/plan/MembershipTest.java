@@ -8,6 +8,7 @@ import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.catalog.Shard;
 import dev.cellar.catalog.Voters;
+import dev.cellar.level.Build;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -116,7 +117,17 @@ class MembershipTest {
             "s1", 1, NodeReport.Role.LEADER, 1, 0, 0, List.of("a", "b", "c", "x"), List.of());
     NodeReport report =
         new NodeReport(
-            "a", "a", false, "", "", view.catalog().epoch(), stray, true, 0, 0, List.of());
+            "a",
+            "a",
+            false,
+            "",
+            Build.CURRENT,
+            view.catalog().epoch(),
+            stray,
+            true,
+            0,
+            0,
+            List.of());
     heard.put("a", new ClusterView.Heard(report, view.now()));
     assertThat(brief(Planner.plan(new ClusterView(view.catalog(), heard, 0, view.now()))))
         .isEqualTo("s1=a,b,c");
