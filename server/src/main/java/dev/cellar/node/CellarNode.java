@@ -17,21 +17,27 @@ import org.jspecify.annotations.Nullable;
 /** One running node. If the cluster has replaced it, it joins again under a new id by itself. */
 public final class CellarNode implements AutoCloseable {
   private final NodeOptions options;
+  private final NodeWiring wiring;
   private final CompletableFuture<Optional<String>> exit = new CompletableFuture<>();
   private final Loop watcher = new Loop("membership", this::watch);
   private volatile NodeRuntime life;
   private volatile boolean draining;
 
-  private CellarNode(NodeOptions options) {
+  private CellarNode(NodeOptions options, NodeWiring wiring) {
     this.options = options;
-    life = NodeRuntime.start(options);
+    this.wiring = wiring;
+    life = NodeRuntime.start(options, wiring);
   }
 
   /** Returns once the node answers requests. A refusal is a {@link ProblemException} for users. */
   public static CellarNode start(NodeOptions options) {
-    CellarNode node = new CellarNode(options);
-    node.follow();
-    node.watcher.start();
+
+    return start(options, NodeWiring.STANDARD);
+  }
+
+  public static CellarNode start(NodeOptions options, NodeWiring wiring) {
+    CellarNode node = new CellarNode(options, wiring);
+    node.follow(); node.watcher.start();
     return node;
   }
 
@@ -123,7 +129,7 @@ public final class CellarNode implements AutoCloseable {
       return 0;
     }
     try {
-      life = NodeRuntime.start(options);
+      life = NodeRuntime.start(options, wiring);
       follow();
     } catch (RuntimeException e) {
       exit.completeExceptionally(e);

@@ -76,17 +76,17 @@ final class NodeRuntime implements AutoCloseable {
   private final HeartbeatSender heart;
   private final RouteTable routes;
 
-  static NodeRuntime start(NodeOptions options) {
+  static NodeRuntime start(NodeOptions options, NodeWiring wiring) {
     Closer parts = new Closer();
     try {
-      return new NodeRuntime(options, parts);
+      return new NodeRuntime(options, wiring, parts);
     } catch (RuntimeException e) {
       parts.close();
       throw e;
     }
   }
 
-  private NodeRuntime(NodeOptions options, Closer parts) {
+  private NodeRuntime(NodeOptions options, NodeWiring wiring, Closer parts) {
     this.parts = parts;
     NodeSetup setup = NodeSetup.of(options);
     address = setup.address();
@@ -94,7 +94,7 @@ final class NodeRuntime implements AutoCloseable {
       Addresses.checkRaftPort(setup.bind());
     }
     HttpHost http = parts.add(new HttpHost(setup.bind(), setup.tls()));
-    Rpc rpc = new Rpc(address, SplitTransport.around(http.transport(), address));
+    Rpc rpc = wiring.rpc().apply(address, http.transport());
     Supplier<List<String>> seeds =
         () -> Addresses.resolve(options.join()).stream().filter(setup::mayCall).toList();
     new StartupCheck(rpc, setup::mayCall)
@@ -114,7 +114,7 @@ final class NodeRuntime implements AutoCloseable {
       directory = new ClusterDirectory(rpc, enrolled.catalog(), data.catalogFile(), seeds);
       keeper =
           StorageServices.open(
-              parts, setup, data, database, enrolled.stamp(), rpc, directory, clock);
+              parts, setup, wiring, data, database, enrolled.stamp(), rpc, directory, clock);
       ring =
           parts.add(
               new LeaderlessNode(

@@ -41,6 +41,7 @@ record StorageServices(
   static StorageServices open(
       Closer parts,
       NodeSetup setup,
+      NodeWiring wiring,
       DataDirectory data,
       Database database,
       OwnerStamp stamp,
@@ -56,7 +57,8 @@ record StorageServices(
                 setup.bind(),
                 setup.tls(),
                 logs,
-                rpc));
+                rpc,
+                wiring.logTailBytes()));
     parts.add(new AddressBook(directory, raft.addresses()));
     CatalogHost catalog = parts.add(new CatalogHost(raft, rpc, directory, logs));
     ShardHost shard = parts.add(new ShardHost(database, stamp, raft, rpc, directory, clock));
@@ -72,7 +74,7 @@ record StorageServices(
     PartitionMover mover = parts.add(new PartitionMover(shard, directory, stamp.address()));
     MapReconciler relearner = parts.add(new MapReconciler(catalog, shard, directory, clock));
     Purger purger = parts.add(new Purger(shard, directory, clock));
-    parts.add(new BackupHost(catalog, shard, directory, clock)).start();
+    parts.add(new BackupHost(catalog, shard, directory, clock, wiring.backupTimeout())).start();
     VoterChanges.serve(rpc, raft, directory);
     OperatorCommands.serve(orchestrator);
     LevelRoutes.serve(orchestrator);

@@ -17,7 +17,7 @@ import java.util.function.BooleanSupplier;
  * Typed calls between nodes. A call to this node itself is a plain method call. The scope names the
  * group that a message is meant for, since an address may have passed to another.
  */
-public final class Rpc {
+public class Rpc {
   private static final ClassValue<Type> REPLY_TYPES =
       new ClassValue<>() {
         @Override

@@ -19,7 +19,6 @@ import dev.cellar.model.TokenRange;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.partitions.MoveTarget;
 import dev.cellar.shard.partitions.PartitionMover;
-import dev.cellar.shard.partitions.PausePoints;
 import dev.cellar.shard.partitions.Splits;
 import dev.cellar.shard.retention.StorageCleaner;
 import dev.cellar.util.BackgroundTasks;
@@ -184,7 +183,6 @@ final class StepExecutor implements AutoCloseable {
       call(move.from(), new PartitionMover.TakeBack(move));
       return;
     }
-    PausePoints.reach("publishing");
     host.update(catalog -> {
       if (catalog.moves().stream()
               .noneMatch(it -> it.id() == move.id() && it.phase() != Move.Phase.CLEANING)
@@ -203,7 +201,6 @@ final class StepExecutor implements AutoCloseable {
                       partition.id(), partition.range(), move.to(), partition.pinnedTo())))
           .done();
     });
-    PausePoints.reach("published");
   }
 
   private void endWhenSwept(Move move, String shard, String kind, String detail) {
