@@ -18,7 +18,6 @@ import dev.cellar.http.JsonFields;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
-import dev.cellar.http.meters.Meters;
 import dev.cellar.http.meters.RecentTraffic;
 import dev.cellar.http.meters.TrafficSlot;
 import dev.cellar.index.IndexProgress;
@@ -46,12 +45,13 @@ public record MonitoringRoutes(
   public List<Route> routes() {
     return List.of(
         Route.of(
-            "GET " + Meters.PATH,
-            Route.Access.READ,
-            request ->
-                Response.of(
-                    "text/plain; version=0.0.4; charset=utf-8",
-                    Bytes.utf8(exposition.scrape(request.grant().wholeCluster())))),
+                "GET /metrics",
+                Route.Access.READ,
+                request ->
+                    Response.of(
+                        "text/plain; version=0.0.4; charset=utf-8",
+                        Bytes.utf8(exposition.scrape(request.grant().wholeCluster()))))
+            .with(Route.Trait.OUTLASTS_OUTAGES),
         Route.of("GET /v1/traffic", Route.Access.READ, this::history).taking("seconds"),
         Route.of("GET /v1/lag", Route.Access.READ, _ -> lag()),
         Route.of("GET /v1/datastores/{datastore}/partitions", Route.Access.READ, this::partitions));

@@ -37,7 +37,8 @@ public final class CellarNode implements AutoCloseable {
 
   public static CellarNode start(NodeOptions options, NodeWiring wiring) {
     CellarNode node = new CellarNode(options, wiring);
-    node.follow(); node.watcher.start();
+    node.follow();
+    node.watcher.start();
     return node;
   }
 

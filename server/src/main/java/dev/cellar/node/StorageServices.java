@@ -18,6 +18,7 @@ import dev.cellar.security.ApiTokenController;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.partitions.PartitionMover;
 import dev.cellar.shard.retention.Purger;
+import dev.cellar.shard.sequencer.LeaseTerms;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.OwnerStamp;
 import dev.cellar.upgrade.LevelRoutes;
@@ -61,7 +62,8 @@ record StorageServices(
                 wiring.logTailBytes()));
     parts.add(new AddressBook(directory, raft.addresses()));
     CatalogHost catalog = parts.add(new CatalogHost(raft, rpc, directory, logs));
-    ShardHost shard = parts.add(new ShardHost(database, stamp, raft, rpc, directory, clock));
+    ShardHost shard =
+        parts.add(new ShardHost(database, stamp, raft, rpc, directory, clock, LeaseTerms.STANDARD));
     FeedHost feed = parts.add(new FeedHost(shard, directory));
     Orchestrator orchestrator =
         parts.add(

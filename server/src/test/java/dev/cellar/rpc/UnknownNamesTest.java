@@ -92,7 +92,8 @@ class UnknownNamesTest {
   @CsvSource({"Drop, Drip, type 'Drip'", "datastore, datastorm, field 'datastorm'"})
   void aLogEntryIsNotReadInPart(String known, String later, String unknown) {
     EffectBatch.Id id = new EffectBatch.Id(1, 1);
-    byte[] entry = BatchCodec.encode(new EffectBatch(id, id, 1, List.of(new Effect.Drop(7)))).array();
+    byte[] entry =
+        BatchCodec.encode(new EffectBatch(id, id, 1, List.of(new Effect.Drop(7)))).array();
     String changed = new String(entry, StandardCharsets.ISO_8859_1).replace(known, later);
 
     assertThatThrownBy(

@@ -58,7 +58,7 @@ public final class Orchestrator implements AutoCloseable {
     this.directory = directory;
     this.clock = clock;
     heartbeats = new HeartbeatTracker(clock, this::leadingTerm);
-    executor = new StepExecutor(host, directory, keeper, clock);
+    executor = new StepExecutor(host::update, directory, keeper, clock);
     ring = new RingUpdater(host, directory);
     host.serve(HeartbeatTracker.Heartbeat.class, this::hear);
     host.serve(Join.Enroll.class, enroll -> enroll(enroll.join()));

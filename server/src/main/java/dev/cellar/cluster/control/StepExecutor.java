@@ -2,7 +2,6 @@ package dev.cellar.cluster.control;
 
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
-import dev.cellar.catalog.CatalogHost;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Move;
@@ -26,6 +25,7 @@ import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -34,19 +34,24 @@ import org.jspecify.annotations.Nullable;
  * can be repeated, so a new orchestrator simply goes on.
  */
 final class StepExecutor implements AutoCloseable {
+  /** Commits a change of the catalog, and returns the result. */
+  interface Committer {
+    Catalog update(UnaryOperator<Catalog> change);
+  }
+
   private static final long CALL_MILLIS = 10_000;
 
   /** Finding a median reads half of a partition's keys. */
   private static final long SPLIT_MILLIS = 600_000;
 
-  private final CatalogHost host;
+  private final Committer host;
   private final ClusterDirectory directory;
   private final DatastoreController keeper;
   private final NodeClock clock;
   private final BackgroundTasks tasks = new BackgroundTasks();
 
   StepExecutor(
-      CatalogHost host, ClusterDirectory directory, DatastoreController keeper, NodeClock clock) {
+      Committer host, ClusterDirectory directory, DatastoreController keeper, NodeClock clock) {
     this.host = host;
     this.directory = directory;
     this.keeper = keeper;
