@@ -3,7 +3,7 @@ package dev.cellar.consumer;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.feed.FeedStart;
-import dev.cellar.feed.TokenScope;
+import dev.cellar.routing.TokenScope;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.sequencer.ShardOperation;
@@ -38,7 +38,7 @@ record AlignGroups(TokenScope scope, long revision, List<GroupDescriptor> groups
         draft.state(),
         pieces -> {
           for (TokenScope.Piece piece : pieces) {
-            PartitionState part = piece.part();
+            PartitionState part = piece.partition();
             changes(part, draft.now())
                 .forEach((name, standing) ->
                     GroupNotes.save(draft, scope.datastore(), part, name, standing.orElse(null)));

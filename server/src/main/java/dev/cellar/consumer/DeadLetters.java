@@ -5,11 +5,12 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
 import dev.cellar.feed.ChangeIds;
 import dev.cellar.feed.FeedService;
-import dev.cellar.feed.TokenScope;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
+import dev.cellar.routing.FanOut;
 import dev.cellar.routing.ShardRouter;
+import dev.cellar.routing.TokenScope;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
@@ -54,7 +55,7 @@ public record DeadLetters(ShardRouter router) {
       String name = view.state().holding(scope.datastore()).definition().name();
       TreeMap<String, Entry> entries = new TreeMap<>();
       for (TokenScope.Piece piece : pieces) {
-        PartitionState part = piece.part();
+        PartitionState part = piece.partition();
         for (BlockedRow aside :
             GroupNotes.standing(part, group).map(GroupProgress::asides).orElse(List.of())) {
           BlockedRow.Parked parked = aside.parked();
@@ -116,7 +117,7 @@ public record DeadLetters(ShardRouter router) {
                       || id.equals(ChangeIds.of(name, aside.row(), aside.parked().position())));
       List<TokenRange> covered = new ArrayList<>();
       long count = 0;
-      for (TokenScope.Piece piece : scope.answer(draft.state(), pieces -> pieces).value()) {
+      for (TokenScope.Piece piece : scope.owned(draft.state())) {
         if (!draft.hasRoomFor(ROOM_BYTES)) {
           break;
         }
@@ -136,9 +137,7 @@ public record DeadLetters(ShardRouter router) {
   public Page list(GroupTarget source, String after, int limit, boolean bodies) {
     long maxBytes = FeedService.PAGE_BYTES / source.datastore().shardCount();
     List<Page> shares =
-        TokenScope.everywhere(
-            router,
-            source.datastore(),
+        new FanOut(router, source.datastore()).range(TokenRange.ALL,
             scope -> new ListDead(scope, source.group(), after, limit, maxBytes, bodies));
     // Beyond the end of any shard's share, some of that shard's letters would be missing.
     Optional<String> end =
@@ -157,9 +156,7 @@ public record DeadLetters(ShardRouter router) {
   /** Replays or discards one dead letter, or all if {@code id} is null, and says how many. */
   public long free(GroupTarget source, @Nullable String id, boolean replay) {
     long count =
-        TokenScope.everywhere(
-                router,
-                source.datastore(),
+        new FanOut(router, source.datastore()).range(TokenRange.ALL,
                 scope -> new FreeDead(scope, source.group(), id, replay))
             .stream()
             .reduce(0L, Long::sum);

@@ -7,7 +7,8 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.feed.FeedCursor;
 import dev.cellar.feed.FeedService;
 import dev.cellar.feed.FeedStart;
-import dev.cellar.feed.TokenScope;
+import dev.cellar.model.TokenRange;
+import dev.cellar.routing.FanOut;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.util.Bytes;
 import java.util.HashMap;
@@ -99,7 +100,7 @@ public record GroupService(DatastoreService datastores, FeedService feed) {
       return List.of();
     }
     List<List<Lag>> shares =
-        TokenScope.everywhere(router(), datastore, scope -> new MeasureLag(scope, groups, maxRows));
+        new FanOut(router(), datastore).range(TokenRange.ALL, scope -> new MeasureLag(scope, groups, maxRows));
     return IntStream.range(0, groups.size())
         .mapToObj(i -> shares.stream().map(share -> share.get(i)).reduce(Lag.NONE, Lag::plus))
         .toList();
@@ -111,7 +112,7 @@ public record GroupService(DatastoreService datastores, FeedService feed) {
 
   public void align(DatastoreDescriptor datastore) {
     try {
-      TokenScope.everywhere(router(), datastore, scope -> AlignGroups.of(scope, datastore));
+      new FanOut(router(), datastore).range(TokenRange.ALL, scope -> AlignGroups.of(scope, datastore));
     } catch (ProblemException e) {
       throw new ProblemException(
           ErrorCode.OUTCOME_UNKNOWN,

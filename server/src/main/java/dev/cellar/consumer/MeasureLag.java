@@ -1,8 +1,8 @@
 package dev.cellar.consumer;
 
 import com.fasterxml.jackson.annotation.JsonTypeName;
-import dev.cellar.feed.TokenScope;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.routing.TokenScope;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
@@ -41,7 +41,7 @@ record MeasureLag(TokenScope scope, List<GroupDescriptor> groups, int maxRows)
           Count count = new Count(reader, group.settings().columns(), view.now(), maxRows);
           Lag lag = Lag.NONE;
           for (TokenScope.Piece piece : pieces) {
-            Optional<GroupProgress> standing = GroupNotes.standing(piece.part(), group);
+            Optional<GroupProgress> standing = GroupNotes.standing(piece.partition(), group);
             if (standing.isPresent()) {
               lag = lag.plus(count.of(piece, standing.get()));
             }
@@ -65,11 +65,11 @@ record MeasureLag(TokenScope scope, List<GroupDescriptor> groups, int maxRows)
     Lag of(TokenScope.Piece piece, GroupProgress standing) throws SQLException {
       Lease lease = standing.turn().lease();
       boolean leased =
-          lease != null && lease.partition() == piece.part().id() && lease.deadline() > now;
+          lease != null && lease.partition() == piece.partition().id() && lease.deadline() > now;
       int stalled = standing.turn().stalled() ? 1 : 0;
       Lag lag = new Lag(0, true, 0, lease != null && leased ? lease.count() : 0, 0, 0, stalled);
       List<Bytes> asideRows = standing.asides().stream().map(BlockedRow::row).toList();
-      for (PartitionState.Segment segment : piece.part().segments()) {
+      for (PartitionState.Segment segment : piece.partition().segments()) {
         long after = standing.main().after();
         if (after < segment.lastPosition()) {
           lag =

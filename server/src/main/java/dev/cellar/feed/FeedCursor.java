@@ -1,6 +1,7 @@
 package dev.cellar.feed;
 
 import dev.cellar.model.TokenRange;
+import dev.cellar.routing.RangeLists;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.Comparator;

@@ -4,6 +4,8 @@ import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.consumer.ConsumerService;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.TokenRange;
+import dev.cellar.routing.FanOut;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.util.Deadline;
 import java.util.ArrayList;
@@ -104,9 +106,7 @@ public final class FeedService implements AutoCloseable {
   private List<ReadFeed.Share> ask(
       DatastoreDescriptor datastore, FeedCursor cursor, int limit, boolean strong) {
     int ways = Math.ceilDiv(datastore.shardCount(), MAX_PAGES_READ);
-    return TokenScope.everywhere(
-        router,
-        datastore,
+    return new FanOut(router, datastore).range(TokenRange.ALL,
         scope ->
             new ReadFeed(
                 scope,

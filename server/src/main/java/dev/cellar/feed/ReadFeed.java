@@ -7,6 +7,8 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.model.Erasure;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
+import dev.cellar.routing.RangeLists;
+import dev.cellar.routing.TokenScope;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.PartitionChanges;
 import dev.cellar.shard.ReadView;
@@ -58,7 +60,7 @@ public record ReadFeed(
     for (TokenScope.Piece piece : pieces) {
       for (FeedCursor.Span span :
           RangeLists.overlapping(spans, FeedCursor.Span::range, piece.range())) {
-        unread.add(new Unread(piece.part(), span.within(piece.range())));
+        unread.add(new Unread(piece.partition(), span.within(piece.range())));
       }
     }
     unread.sort(Comparator.comparingLong(it -> it.span.after()));

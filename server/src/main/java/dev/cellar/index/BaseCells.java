@@ -20,7 +20,7 @@ import java.util.function.Consumer;
 record BaseCells(ShardRouter router, DatastoreDescriptor base) {
   /**
    * For each key that was answered, its live cell if it has one. Large bodies leave some keys
-   * unanswered, but never the first.
+   * unanswered, but never all.
    */
   Map<CellKey, Optional<CellVersion>> fetchSome(List<CellKey> keys) {
     if (keys.isEmpty()) {

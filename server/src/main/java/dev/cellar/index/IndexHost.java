@@ -7,6 +7,7 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
 import dev.cellar.routing.ShardRouter;
+import dev.cellar.routing.TokenScope;
 import dev.cellar.shard.PartitionChanges;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardHost;
@@ -122,16 +123,11 @@ public final class IndexHost implements AutoCloseable {
     return removals;
   }
 
-  private IndexProgressQuery.Reached awaitIndexed(
+  private TokenScope.Covered<Long> awaitIndexed(
       IndexProgressQuery.AwaitIndexed request, ShardReplica replica) {
-    ShardState leased =
-        replica.read(
-            ReadConsistency.STRONG,
-            view -> {
-              view.owner(request.base(), request.anchor());
-              return view.state();
-            });
-    List<PartitionState> targets = leased.owned(request.base());
+    long base = request.scope().datastore();
+    ShardState leased = replica.read(ReadConsistency.STRONG, ReadView::state);
+    List<TokenScope.Piece> targets = request.scope().owned(leased);
     Deadline deadline = Deadline.inMillis(request.waitMillis());
     Supplier<List<TokenRange>> reached = () -> reached(targets, replica.state(), request);
     while (!advanced.await(
@@ -143,22 +139,23 @@ public final class IndexHost implements AutoCloseable {
       ShardState state = replica.state();
       if (deadline.passed()
           || !replica.leading()
-          || targets.stream()
-              .anyMatch(target -> current(target, state, request.base()).isEmpty())) {
+          || targets.stream().anyMatch(it -> current(it.partition(), state, base).isEmpty())) {
         break;
       }
     }
-    return new IndexProgressQuery.Reached(reached.get(), leased.clock());
+    return new TokenScope.Covered<>(reached.get(), leased.clock());
   }
 
   private List<TokenRange> reached(
-      List<PartitionState> targets, ShardState state, IndexProgressQuery.AwaitIndexed request) {
+      List<TokenScope.Piece> targets, ShardState state, IndexProgressQuery.AwaitIndexed request) {
     return targets.stream()
-        .filter(target ->
-            current(target, state, request.base())
+        .filter(piece -> {
+          PartitionState target = piece.partition();
+          return current(target, state, request.scope().datastore())
                 .filter(part -> through(part, request.note()) >= target.extent().lastPosition())
-                .isPresent())
-        .map(PartitionState::range)
+                .isPresent();
+        })
+        .map(TokenScope.Piece::range)
         .toList();
   }
 
@@ -168,19 +165,14 @@ public final class IndexHost implements AutoCloseable {
         .filter(part -> part.id() == earlier.id() && part.status() == PartitionState.Status.OWNED);
   }
 
-  private IndexProgressQuery.ShardProgress progress(
+  private TokenScope.Covered<IndexProgress> progress(
       IndexProgressQuery.ReadIndexProgress request, ShardReplica replica) {
     return replica.read(
         ReadConsistency.STRONG,
-        view -> {
-          view.owner(request.base(), request.anchor());
-          List<PartitionState> parts = view.state().owned(request.base());
-          return new IndexProgressQuery.ShardProgress(
-              parts.stream().map(PartitionState::range).toList(),
-              parts.stream()
-                  .map(part -> progress(view, request, part))
-                  .reduce(IndexProgress.NONE, IndexProgress::plus));
-        });
+        view -> request.scope().answer(view.state(), pieces ->
+              pieces.stream()
+                  .map(piece -> progress(view, request, piece.partition()))
+                  .reduce(IndexProgress.NONE, IndexProgress::plus)));
   }
 
   private IndexProgress progress(
@@ -191,7 +183,7 @@ public final class IndexHost implements AutoCloseable {
       return new IndexProgress(bytes, (long) (bytes * bookmark.share()), true, 0);
     }
     List<CellVersion> next =
-        PartitionChanges.read(view, request.base(), part, bookmark.through(), _ -> true, 1, 0)
+        PartitionChanges.read(view, request.scope().datastore(), part, bookmark.through(), _ -> true, 1, 0)
             .cells();
     return new IndexProgress(
         bytes,

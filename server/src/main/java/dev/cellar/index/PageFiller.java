@@ -117,7 +117,7 @@ final class PageFiller {
     for (int i = 0; i < entries.size(); i++) {
       CellKey entry = entries.get(i).key();
       CellKey target = targets.get(i);
-      if (!places.containsKey(target)) {
+      while (!places.containsKey(target)) {
         if (fetchedBytes >= MAX_FETCHED_BYTES) {
           return i;
         }

@@ -4,47 +4,24 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
-import dev.cellar.catalog.GroupAssignments;
-import dev.cellar.catalog.Node;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.ReadConsistency;
-import dev.cellar.rpc.Attempts;
 import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
-import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Function;
 
-/** Sends messages to shards by token, and tries again until they land or time runs out. */
-public final class ShardRouter {
-  public static final long PATIENCE_MILLIS = 8000;
+/**
+ * Finds datastores by name, and holds what a {@link FanOut} needs to reach their shards.
+ *
+ * @param self this node's id
+ */
+public record ShardRouter(ClusterDirectory directory, Rpc rpc, String self, PauseGuard intake) {
+  private static final long PATIENCE_MILLIS = 8000;
 
-  private static final long STALE_ATTEMPT_MILLIS = 1500;
-  private static final long REFRESH_MILLIS = 300;
-
-  private final ClusterDirectory directory;
-  private final Rpc rpc;
-  private final String self;
-  private final PauseGuard intake;
-
-  public ShardRouter(ClusterDirectory directory, Rpc rpc, String self, PauseGuard intake) {
-    this.intake = intake;
-    this.directory = directory;
-    this.rpc = rpc;
-    this.self = self;
-  }
-
-  public ClusterDirectory directory() {
-    return directory;
-  }
-
-  public PauseGuard intake() {
-    return intake;
-  }
-
+  /** When a request that begins now gives up. */
   public static Deadline deadline() {
     return Deadline.inMillis(PATIENCE_MILLIS);
   }
@@ -89,84 +66,10 @@ public final class ShardRouter {
     return self.equals(directory.leaderOf(shard));
   }
 
+  /** Sends a message to the shard that owns a token: its leader, unless a stale answer will do. */
   public <R> R call(
       DatastoreDescriptor datastore, Bytes token, Message<R> message, ReadConsistency consistency) {
-    return call(datastore, token, message, consistency, deadline());
-  }
-
-  /**
-   * Sends a message to the shard that owns a token: to its leader, unless a stale answer will do.
-   */
-  public <R> R call(
-      DatastoreDescriptor datastore,
-      Bytes token,
-      Message<R> message,
-      ReadConsistency consistency,
-      Deadline deadline) {
-    return call(datastore, token, message, consistency, new Attempts(message, deadline));
-  }
-
-  <R> R call(
-      DatastoreDescriptor datastore,
-      Bytes token,
-      Message<R> message,
-      ReadConsistency consistency,
-      Attempts attempts) {
-    String redirect = null;
-    for (int attempt = 0; ; attempt++) {
-      try {
-        String shard = redirect != null ? redirect : latest(datastore).partitionOf(token).shard();
-        return attempt(shard, message, consistency, attempt, attempts.deadline());
-      } catch (ProblemException e) {
-        if (e.code() == ErrorCode.WRONG_SHARD) {
-          redirect = e.problem().hint();
-          if (redirect == null) {
-            refreshQuietly();
-          }
-        }
-        attempts.failed(e);
-      }
-    }
-  }
-
-  /** One try. Stale reads take turns between any replica, this node's first, and the leader. */
-  <R> R attempt(
-      String shard,
-      Message<R> message,
-      ReadConsistency consistency,
-      int number,
-      Deadline deadline) {
-    Catalog catalog = directory.catalog();
-    if (consistency == ReadConsistency.STRONG
-        || number % 2 == 1
-        || !catalog.shards().containsKey(shard)) {
-      return directory.tryLeader(shard, message, deadline);
-    }
-    Node own = catalog.nodes().get(self);
-    String address;
-    if (number == 0 && own != null && shard.equals(own.shard())) {
-      address = own.address();
-    } else {
-      List<Node> replicas = catalog.nodesOf(shard);
-      address = replicas.get(ThreadLocalRandom.current().nextInt(replicas.size())).address();
-    }
-    return rpc.call(
-        address,
-        GroupAssignments.groupId(catalog, shard).scope(),
-        message,
-        Deadline.inMillis(STALE_ATTEMPT_MILLIS));
-  }
-
-  private void refreshQuietly() {
-    try {
-      directory.accept(
-          directory.tryLeader(
-              Catalog.GROUP,
-              new ClusterDirectory.ReadCatalog(),
-              Deadline.inMillis(REFRESH_MILLIS)));
-    } catch (ProblemException _) {
-      // The request goes on with the map that this node has, and heartbeats bring a newer one.
-    }
+    return new FanOut(this, datastore, consistency, deadline()).token(token, message);
   }
 
   private static Optional<DatastoreDescriptor> usable(Catalog catalog, String name) {

@@ -170,9 +170,11 @@ class DoubtTest {
   void getsThatAreReroutedOneByOneStillFillOneAnswerOnly() {
     Bytes large = Bytes.wrap(new byte[10 << 20]);
     AtomicInteger loaded = new AtomicInteger();
-    failures.add(ErrorCode.WRONG_SHARD);
     shard =
         ops -> {
+          if (ops.ops().size() > 1) {
+            throw new ProblemException(ErrorCode.WRONG_SHARD, "scripted");
+          }
           loaded.incrementAndGet();
           CellVersion cell =
               new CellVersion(ops.ops().getFirst().key(), 1, 1, 1, 0, large.length(), large);

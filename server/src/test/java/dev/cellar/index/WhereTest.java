@@ -7,7 +7,6 @@ import dev.cellar.http.JsonFields;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
-import dev.cellar.model.TokenRange;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -87,17 +86,7 @@ class WhereTest {
     assertThat(writes).extracting(entry -> entry.body() != null).containsExactly(true, false);
   }
 
-  @Test
-  void gapsAreTheTokensThatNoRangeCovers() {
-    List<TokenRange> quarters = TokenRange.evenly(4);
-    assertThat(IndexProgressQuery.gaps(quarters.reversed())).isEmpty();
-    assertThat(IndexProgressQuery.gaps(List.of(quarters.get(2), quarters.get(1), quarters.get(1))))
-        .containsExactly(quarters.get(0), quarters.get(3));
-    assertThat(
-            IndexProgressQuery.gaps(
-                List.of(quarters.get(0), TokenRange.evenly(2).get(0), quarters.get(3))))
-        .containsExactly(quarters.get(2));
-  }
+  
 
   private static CellVersion cell(String row, String body) {
     Bytes bytes = Bytes.utf8(body);

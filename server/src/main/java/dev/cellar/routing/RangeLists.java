@@ -1,4 +1,4 @@
-package dev.cellar.feed;
+package dev.cellar.routing;
 
 import dev.cellar.model.TokenRange;
 import dev.cellar.util.Bytes;
@@ -7,10 +7,10 @@ import java.util.List;
 import java.util.function.Function;
 
 /** Arithmetic on lists that are sorted by disjoint token ranges. */
-final class RangeLists {
+public final class RangeLists {
   private RangeLists() {}
 
-  static <T> List<T> overlapping(List<T> sorted, Function<T, TokenRange> rangeOf, TokenRange with) {
+  public static <T> List<T> overlapping(List<T> sorted, Function<T, TokenRange> rangeOf, TokenRange with) {
     int first = 0;
     for (int end = sorted.size(); first < end; ) {
       int middle = (first + end) >>> 1;
