@@ -9,7 +9,7 @@ import dev.cellar.model.CellOp;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.Erasure;
-import dev.cellar.routing.Partitioner;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.testkit.Http;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
@@ -175,10 +175,10 @@ class ErasureTest extends RetainingCluster {
     cluster.create(name, "{\"partitioning\":\"lookup\"}");
     put("ann@example.com");
     erase("ann@example.com");
-    assertThat(stored(Partitioner.directoryOf(name))).isNotEmpty();
+    assertThat(stored(DatastoreNames.lookupDirectory(name))).isNotEmpty();
     passSeconds(120);
     eventually().until(() -> stored(name).stream().allMatch(Erasure::isRecord));
-    assertThat(stored(Partitioner.directoryOf(name)))
+    assertThat(stored(DatastoreNames.lookupDirectory(name)))
         .noneMatch(it -> it.key().row().text().contains("ann"));
     put("ann@example.com");
     assertThat(history("ann@example.com")).containsExactly(1L);
@@ -187,7 +187,7 @@ class ErasureTest extends RetainingCluster {
   @Test
   void aKeyThatFormatOnePutInTheDirectoryGoesAndItsOtherRowsStay() {
     cluster.create(name, "{\"partitioning\":\"lookup\",\"shardKeyDelimiter\":\"|\"}");
-    String directory = Partitioner.directoryOf(name);
+    String directory = DatastoreNames.lookupDirectory(name);
     Bytes key = Bytes.utf8("ann");
     Bytes token = Bytes.ofLong(42);
     CellKey plain = new CellKey(DatastoreSettings.hash(key), key, Bytes.utf8("token"));

@@ -8,7 +8,7 @@ import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
-import dev.cellar.queue.QueueService;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.util.Bytes;
 import java.util.List;
@@ -96,7 +96,7 @@ class QueueTest extends FeedCluster {
 
   /** Parking that many one by one would take long. */
   private void fillWithDeadLetters(int count) {
-    DatastoreDescriptor queue = datastore(QueueService.PREFIX + name);
+    DatastoreDescriptor queue = datastore(DatastoreNames.queue(name));
     GroupDescriptor group = GroupDescriptor.allOf(queue).getFirst();
     List<BlockedRow> asides =
         numbered("old%d", count).stream()
@@ -122,7 +122,7 @@ class QueueTest extends FeedCluster {
 
   /** The bodies that are in the queue's tables. */
   private List<String> stored() {
-    long id = datastore(QueueService.PREFIX + name).id();
+    long id = datastore(DatastoreNames.queue(name)).id();
     return replicas().stream()
         .filter(replica -> replica.state().holdings().containsKey(id))
         .flatMap(replica ->

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Brings partitions' notes into line with one revision of a datastore's groups. It can be repeated,
  * and never undoes what a later revision did to a note. A late one can bring back the note of a
- * deleted group, which {@link GroupMaintenance} then removes again.
+ * deleted group, which {@link GroupHost} then removes again.
  */
 @JsonTypeName("AlignGroups")
 record AlignGroups(TokenScope scope, long revision, List<GroupDescriptor> groups)

@@ -3,6 +3,7 @@ package dev.cellar.consumer;
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.cellar.error.ProblemException;
 import dev.cellar.feed.ChangeIds;
+import dev.cellar.feed.ChangeJson;
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.PageCursors;
 import dev.cellar.http.Request;
@@ -13,43 +14,34 @@ import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The verbs that groups and queues share: polls, leases and dead letters. */
-public record ConsumerRoutes(GroupService groups, ConsumerService consumers, DeadLetters dead) {
+record ConsumerRoutes(SubscriptionRoutes kind, ConsumerService consumers, DeadLetters dead) {
   private static final int DEFAULT_BATCH = 100;
   private static final int MAX_BATCH = 1000;
   private static final int KEPT_ERROR_CHARACTERS = 500;
   private static final long MAX_DELAY_MICROS = 12 * 3_600_000_000L;
 
-  public List<Route> routes() {
-    return Stream.concat(
-            under(GroupRoutes.GROUP, GroupRoutes::group),
-            under(GroupRoutes.QUEUE, GroupRoutes::queue))
-        .toList();
-  }
-
-  private Stream<Route> under(String path, Function<Request, SubscriptionName> name) {
+  List<Route> routes(String path) {
     Route.Access write = Route.Access.WRITE;
     String post = "POST " + path;
-    return Stream.of(
-        Route.of(post + "/poll", write, it -> poll(name.apply(it), it)),
-        Route.of(post + "/ack", write, it -> ack(name.apply(it), it)),
-        Route.of(post + "/nack", write, it -> nack(name.apply(it), it)),
-        Route.of(post + "/extend", write, it -> extend(name.apply(it), it)),
-        Route.of(post + "/release", write, it -> release(name.apply(it), it)),
-        Route.of("GET " + path + "/dead", Route.Access.READ, it -> listDead(name.apply(it), it))
+    return List.of(
+        Route.of(post + "/poll", write, this::poll),
+        Route.of(post + "/ack", write, this::ack),
+        Route.of(post + "/nack", write, this::nack),
+        Route.of(post + "/extend", write, this::extend),
+        Route.of(post + "/release", write, this::release),
+        Route.of("GET " + path + "/dead", Route.Access.READ, this::listDead)
             .taking("limit", "after", "bodies"),
-        Route.of(post + "/dead/replay", write, it -> free(name.apply(it), it, null, true)),
-        Route.of(post + "/dead/{id}/replay", write, it -> free(name.apply(it), it, id(it), true)),
-        Route.of("DELETE " + path + "/dead", write, it -> free(name.apply(it), it, null, false)),
-        Route.of(
-            "DELETE " + path + "/dead/{id}", write, it -> free(name.apply(it), it, id(it), false)));
+        Route.of(post + "/dead/replay", write, it -> free(it, null, true)),
+        Route.of(post + "/dead/{id}/replay", write, it -> free(it, id(it), true)),
+        Route.of("DELETE " + path + "/dead", write, it -> free(it, null, false)),
+        Route.of("DELETE " + path + "/dead/{id}", write, it -> free(it, id(it), false)));
   }
 
-  private Response poll(SubscriptionName name, Request request) {
+  private Response poll(Request request) {
+    SubscriptionName name = kind.name(request);
     JsonFields fields = request.fields("max", "wait", "visibility");
     ConsumerService.Poll poll =
         new ConsumerService.Poll(
@@ -68,7 +60,7 @@ public record ConsumerRoutes(GroupService groups, ConsumerService consumers, Dea
       json.writeArrayFieldStart("changes");
       List<CellVersion> changes = delivery.map(LeasedBatch::changes).orElse(List.of());
       for (int i = 0; i < changes.size(); i++) {
-        ChangeJson.begin(out, name.datastore(), changes.get(i));
+        kind.beginChange(out, name.datastore(), changes.get(i));
         json.writeNumberField("attempt", delivery.orElseThrow().attempts().get(i));
         json.writeEndObject();
       }
@@ -80,36 +72,34 @@ public record ConsumerRoutes(GroupService groups, ConsumerService consumers, Dea
     });
   }
 
-  private Response ack(SubscriptionName name, Request request) {
-    return settle(
-        name, request.fields("receipt"), new Settlement(Settlement.Verb.ACK, null, "", null));
+  private Response ack(Request request) {
+    return settle(request, request.fields("receipt"), new Settlement(Settlement.Verb.ACK, null, "", null));
   }
 
-  private Response nack(SubscriptionName name, Request request) {
+  private Response nack(Request request) {
     JsonFields fields = request.fields("receipt", "failed", "error", "delay");
     Long delay = fields.duration("delay").orElse(null);
     if (delay != null && delay > MAX_DELAY_MICROS) {
       throw ProblemException.badRequest("delay can be 12h at most");
     }
-    return settle(
-        name,
+    return settle(request,
         fields,
         new Settlement(Settlement.Verb.NACK, id(fields, "failed"), error(fields), delay));
   }
 
-  private Response extend(SubscriptionName name, Request request) {
+  private Response extend(Request request) {
     JsonFields fields = request.fields("receipt", "visibility");
     Long length = GroupJson.visibility(fields).orElse(null);
-    return settle(name, fields, new Settlement(Settlement.Verb.EXTEND, null, "", length));
+    return settle(request, fields, new Settlement(Settlement.Verb.EXTEND, null, "", length));
   }
 
-  private Response release(SubscriptionName name, Request request) {
+  private Response release(Request request) {
     JsonFields fields = request.fields("receipt", "from");
-    return settle(
-        name, fields, new Settlement(Settlement.Verb.RELEASE, id(fields, "from"), "", null));
+    return settle(request, fields, new Settlement(Settlement.Verb.RELEASE, id(fields, "from"), "", null));
   }
 
-  private Response settle(SubscriptionName name, JsonFields fields, Settlement settlement) {
+  private Response settle(Request request, JsonFields fields, Settlement settlement) {
+ SubscriptionName name = kind.name(request);
     Receipt receipt =
         fields
             .text("receipt")
@@ -120,20 +110,21 @@ public record ConsumerRoutes(GroupService groups, ConsumerService consumers, Dea
     return Response.json(JsonFields.MAPPER.createObjectNode());
   }
 
-  private Response listDead(SubscriptionName name, Request request) {
+  private Response listDead(Request request) {
+ SubscriptionName name = kind.name(request);
     String bodies = request.query("bodies").orElse("true");
     if (!bodies.equals("true") && !bodies.equals("false")) {
       throw ProblemException.badRequest("bodies must be true or false");
     }
     String after = request.query("after").map(id -> ChangeIds.checked("after", id)).orElse("");
     DeadLetters.Page page =
-        dead.list(groups.find(name), after, request.limit(), bodies.equals("true"));
+        dead.list(kind.groups.find(name), after, request.limit(), bodies.equals("true"));
     return Response.json(out -> {
       JsonGenerator json = out.json();
       json.writeStartObject();
       json.writeArrayFieldStart("changes");
       for (DeadLetters.Letter letter : page.letters()) {
-        ChangeJson.begin(out, name.datastore(), letter.cell());
+        kind.beginChange(out, name.datastore(), letter.cell());
         json.writeNumberField("attempt", letter.attempts());
         json.writeStringField("error", letter.error());
         json.writeStringField("parked", Times.format(letter.parkedAt()));
@@ -145,10 +136,10 @@ public record ConsumerRoutes(GroupService groups, ConsumerService consumers, Dea
     });
   }
 
-  private Response free(
-      SubscriptionName name, Request request, @Nullable String id, boolean replay) {
+  private Response free(Request request, @Nullable String id, boolean replay) {
+ SubscriptionName name = kind.name(request);
     request.fields(); // A body that names some letters must not be taken to mean all.
-    long count = dead.free(groups.find(name), id, replay);
+    long count = dead.free(kind.groups.find(name), id, replay);
     return Response.json(
         JsonFields.MAPPER.createObjectNode().put(replay ? "replayed" : "discarded", count));
   }

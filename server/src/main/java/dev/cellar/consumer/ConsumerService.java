@@ -4,8 +4,10 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
+import dev.cellar.feed.FeedService;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.routing.ShardRouter;
+import dev.cellar.util.Backoff;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Parallel;
 import java.time.Duration;
@@ -23,8 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Polls and settles leases from any node. */
 public final class ConsumerService implements AutoCloseable {
-  /** How long a read that does not wait may pass over unwanted changes before it answers. */
-  public static final long SEARCH_MILLIS = 2000;
+  
 
   /** A waiting poll looks up this often, to notice new shards, a deleted group or a lost caller. */
   private static final long LOOK_UP_MILLIS = 1000;
@@ -52,7 +53,8 @@ public final class ConsumerService implements AutoCloseable {
   /** Leases the next batch of some partition, as soon as there is one. */
   public Optional<LeasedBatch> poll(SubscriptionName name, Poll poll) {
     Deadline wait = Deadline.inMillis(poll.waitMillis);
-    boolean sure = false;
+    Backoff backoff = FeedService.retries();
+ boolean sure = false;
     while (!wait.passed() && !ended(poll)) {
       GroupTarget source = name.find(router);
       PollQueue desk =
@@ -62,13 +64,13 @@ public final class ConsumerService implements AutoCloseable {
               _ -> new PollQueue(router.directory()));
       long nanos = Math.min(wait.nanosLeft(), LOOK_UP_MILLIS * 1_000_000);
       Optional<LeasedBatch> delivery =
-          desk.await(source, shards(source), nanos).map(it -> take(source, it, poll).delivery());
+          desk.await(source, shards(source), nanos).map(it -> take(source, it, poll, backoff).delivery());
       if (delivery.isPresent()) {
         return delivery;
       }
       sure = poll.waitMillis >= LOOK_UP_MILLIS && desk.inTouch();
     }
-    return sure ? Optional.empty() : search(name, poll);
+    return sure ? Optional.empty() : search(name, poll, backoff);
   }
 
   /** Refuses with {@code LEASE_LOST} unless the receipt's lease still stands. */
@@ -105,9 +107,9 @@ public final class ConsumerService implements AutoCloseable {
   }
 
   /** Asks every shard outright. It fails only if none answers. */
-  private Optional<LeasedBatch> search(SubscriptionName name, Poll poll) {
+  private Optional<LeasedBatch> search(SubscriptionName name, Poll poll, Backoff backoff) {
     GroupTarget source = name.find(router);
-    Deadline search = Deadline.inMillis(SEARCH_MILLIS);
+    Deadline search = Deadline.inMillis(FeedService.SEARCH_MILLIS);
     Deadline patience = ShardRouter.deadline();
     boolean refreshed = false;
     for (boolean again = true; again && !ended(poll); ) {
@@ -121,7 +123,7 @@ public final class ConsumerService implements AutoCloseable {
       Collections.shuffle(shards, ThreadLocalRandom.current());
       for (String shard : shards) {
         if (found.get(shard) == ReadyPartitions.Found.WORK) {
-          Leasing.Taken taken = take(source, new PollQueue.Offer(shard, 0), poll);
+          Leasing.Taken taken = take(source, new PollQueue.Offer(shard, 0), poll, backoff);
           if (taken.delivery() != null) {
             return Optional.of(taken.delivery());
           }
@@ -155,7 +157,7 @@ public final class ConsumerService implements AutoCloseable {
     return found;
   }
 
-  private Leasing.Taken take(GroupTarget source, PollQueue.Offer offer, Poll poll) {
+  private Leasing.Taken take(GroupTarget source, PollQueue.Offer offer, Poll poll, Backoff backoff) {
     if (ended(poll)) {
       return new Leasing.Taken(null, false);
     }
@@ -178,7 +180,7 @@ public final class ConsumerService implements AutoCloseable {
     } catch (ProblemException e) {
       switch (e.code()) {
         case OUTCOME_UNKNOWN -> giveBack(offer.shard(), take);
-        case NOT_LEADER, WRONG_SHARD, UNAVAILABLE -> ShardRouter.deadline().pause(10);
+        case NOT_LEADER, WRONG_SHARD, UNAVAILABLE -> ShardRouter.deadline().pause(backoff.failed());
         default -> throw e;
       }
     }

@@ -2,45 +2,35 @@ package dev.cellar.consumer;
 
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.Warning;
-import dev.cellar.feed.AwaitFeed;
-import dev.cellar.feed.ReadFeed;
-import dev.cellar.queue.QueueService;
+import dev.cellar.feed.FeedService;
+import dev.cellar.queue.QueueHost;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.util.Loop;
 import java.util.List;
 
-/** Serves the feed's messages on this node's replica, and runs its upkeep. */
+/** Serves the feed, groups and queues on this node's replica. */
 public final class FeedHost implements AutoCloseable {
-  private final GroupMaintenance upkeep;
-  private final Loop loop;
+  private final GroupHost groups;
+  private final Loop queues;
 
   public FeedHost(ShardHost shard, ClusterDirectory directory) {
-    upkeep = new GroupMaintenance(shard, directory);
-    loop = new Loop("group upkeep", upkeep::step);
-    ReadyPartitions offers = new ReadyPartitions();
-    shard.serve(ReadFeed.class, ReadFeed::run);
-    shard.serve(AwaitFeed.class, AwaitFeed::run);
-    shard.serve(AlignGroups.class, (align, at) -> at.submit(align));
-    shard.serve(MeasureLag.class, MeasureLag::run);
-    shard.serve(ReadyPartitions.AwaitWork.class, offers::await);
-    shard.serve(ReadyPartitions.ProbeWork.class, offers::probe);
-    shard.serve(Leasing.TakeBatch.class, new Leasing()::take);
-    shard.serve(SettleLease.class, SettleLease::run);
-    shard.serve(DeadLetters.ListDead.class, DeadLetters.ListDead::run);
-    shard.serve(DeadLetters.FreeDead.class, (free, at) -> at.submit(free));
-    shard.serve(QueueService.SendMessage.class, (send, at) -> at.submit(send, send.admitted()));
+    FeedService.serve(shard);
+    groups = new GroupHost(shard, directory);
+    queues = QueueHost.serve(shard, directory);
   }
 
   public void start() {
-    loop.start();
+    groups.start();
+    queues.start();
   }
 
   public List<Warning> warnings() {
-    return upkeep.warnings();
+    return groups.warnings();
   }
 
   @Override
   public void close() {
-    loop.close();
+    groups.close();
+    queues.close();
   }
 }

@@ -15,7 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** The settings and the lag of groups and queues, as the API spells them. */
-final class GroupJson {
+public final class GroupJson {
   private static final int MAX_COLUMNS = 32;
   private static final int MAX_ATTEMPTS = 1_000_000;
   private static final long LEAST_VISIBILITY_MICROS = 100_000;
@@ -42,7 +42,7 @@ final class GroupJson {
   }
 
   /** The settings with those that are given. */
-  static GroupSettings merge(GroupSettings base, JsonFields fields) {
+  public static GroupSettings merge(GroupSettings base, JsonFields fields) {
     return new GroupSettings(
         base.from(),
         fields.value("columns").map(GroupJson::columns).orElse(base.columns()),
@@ -55,24 +55,25 @@ final class GroupJson {
   }
 
   /** The names of the settings that differ. A pause is a state, and no difference. */
-  static List<String> differences(GroupSettings actual, GroupSettings wanted) {
+  public static List<String> differences(GroupTarget actual, GroupSettings wanted) {
     ObjectNode other = of(wanted);
-    return of(actual)
+    return of(actual.group().settings())
         .propertyStream()
         .filter(setting -> !setting.getValue().equals(other.get(setting.getKey())))
         .map(Map.Entry::getKey)
         .toList();
   }
 
-  static ObjectNode describe(GroupTarget source, Lag lag) {
-    ObjectNode json = JsonFields.MAPPER.createObjectNode().put("name", source.name());
-    json.setAll(of(source.group().settings()));
-    if (source.queue()) {
-      json.put("partitions", source.datastore().partitions().size())
-          .remove(List.of("from", "columns"));
-    }
-    return json.put("paused", source.group().settings().paused())
-        .put(source.queue() ? "depth" : "lag", lag.changes())
+  /** The name and the settings. */
+  public static ObjectNode settings(GroupTarget target) {
+    ObjectNode json = JsonFields.MAPPER.createObjectNode().put("name", target.name());
+    return json.setAll(of(target.group().settings()));
+  }
+
+  /** {@code backlog} names the member that counts the changes that wait. */
+  public static ObjectNode addProgress(ObjectNode json, GroupTarget target, String backlog, Lag lag) {
+    return json.put("paused", target.group().settings().paused())
+        .put(backlog, lag.changes())
         .put("exact", lag.exact())
         .put("lagSeconds", Math.round(lag.ageMicros() / 1e3) / 1e3)
         .put("leased", lag.leased())

@@ -2,6 +2,7 @@ package dev.cellar.consumer;
 
 import dev.cellar.model.CellVersion;
 import dev.cellar.shard.state.PartitionNote;
+import dev.cellar.util.Backoff;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,7 +36,7 @@ public record GroupProgress(
 
   /** Doubles with each failure. */
   static long backOff(int failures) {
-    return Math.min(LAST_BACK_OFF_MICROS, FIRST_BACK_OFF_MICROS << Math.min(failures - 1, 20));
+    return Backoff.delay(FIRST_BACK_OFF_MICROS, LAST_BACK_OFF_MICROS, failures);
   }
 
   /** Purging must leave every change after this. */

@@ -21,14 +21,14 @@ import java.util.stream.IntStream;
 
 /**
  * Creates, changes and deletes consumer groups. Each call records the change in the catalog and
- * returns once every partition has it. Should it die in between, {@link GroupMaintenance} finishes
+ * returns once every partition has it. Should it die in between, {@link GroupHost} finishes
  * the job.
  */
 public record GroupService(DatastoreService datastores, FeedService feed) {
   private static final int MAX_GROUPS = 64;
 
   /** The group with that name, and whether this call made it. */
-  public record Created(GroupTarget source, boolean isNew) {}
+  public record Created(GroupTarget target, boolean isNew) {}
 
   /** Creates a group unless the name is taken. */
   public Created create(SubscriptionName name, GroupSettings settings) {

@@ -2,7 +2,10 @@ package dev.cellar.consumer;
 
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.error.ProblemException;
+import dev.cellar.feed.FeedService;
 import dev.cellar.routing.ShardRouter;
+import dev.cellar.util.Backoff;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
@@ -16,7 +19,7 @@ import java.util.concurrent.atomic.AtomicInteger;
  * offers in the order of arrival, so that no shard starves.
  */
 final class PollQueue {
-  private static final long RETRY_MILLIS = 50;
+  
   private static final int MAX_OFFERS = 16;
 
   /** A partition that had work a moment ago, or 0 for any on the shard. */
@@ -28,7 +31,9 @@ final class PollQueue {
   /** A shard is not watched while offers from it are waiting, which bounds them. */
   private final Set<String> watched = ConcurrentHashMap.newKeySet();
 
-  private final Set<String> failing = ConcurrentHashMap.newKeySet();
+  /** The shards whose last call failed. Only the thread that watches one uses its back-off. */
+ private final Map<String, Backoff> failing = new ConcurrentHashMap<>();
+
   private final AtomicInteger waiting = new AtomicInteger();
 
   PollQueue(ClusterDirectory directory) {
@@ -37,7 +42,7 @@ final class PollQueue {
 
   /** The next offer, if one comes in time. */
   Optional<Offer> await(GroupTarget source, Set<String> shards, long nanos) {
-    failing.retainAll(shards);
+    failing.keySet().retainAll(shards);
     waiting.incrementAndGet();
     Offer offer;
     try {
@@ -88,8 +93,7 @@ final class PollQueue {
           .forEach(partition -> offers.add(new Offer(shard, partition)));
       failing.remove(shard);
     } catch (ProblemException _) {
-      failing.add(shard);
-      ShardRouter.deadline().pause(RETRY_MILLIS);
+      ShardRouter.deadline().pause(failing.computeIfAbsent(shard, _ -> FeedService.retries()).failed());
     }
   }
 }

@@ -1,7 +1,6 @@
 package dev.cellar.consumer;
 
 import dev.cellar.model.TokenRange;
-import dev.cellar.queue.QueueReclaimer;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.util.Bytes;
@@ -31,11 +30,11 @@ public final class RestoredGroups {
   }
 
   /**
-   * A partition's notes, with each group paused, without leases, and no further than a position.
+   * The groups' notes, with each group paused, without leases, and no further than a position.
    */
   public static Map<String, PartitionNote> notes(Map<String, PartitionNote> saved, long position) {
     Map<String, PartitionNote> restored = new HashMap<>(saved);
-    restored.remove(QueueReclaimer.NOTE);
+    restored.keySet().removeIf(name -> !belongsToGroup(name));
     for (String group : GroupNotes.groups(saved)) {
       GroupProgress was = GroupNotes.standing(saved, group, TokenRange.ALL).orElseThrow();
       GroupProgress.Terms terms = new GroupProgress.Terms(FIRST, true, was.terms().purged());

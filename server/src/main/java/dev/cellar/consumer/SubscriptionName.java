@@ -2,8 +2,8 @@ package dev.cellar.consumer;
 
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.error.ProblemException;
-import dev.cellar.queue.QueueService;
 import dev.cellar.routing.ShardRouter;
 import java.util.Optional;
 
@@ -22,7 +22,7 @@ public record SubscriptionName(String datastore, String group) {
     try {
       return require(router.freshDatastore(datastore));
     } catch (ProblemException e) {
-      throw e.code() == ErrorCode.DATASTORE_NOT_FOUND && QueueService.isQueue(datastore)
+      throw e.code() == ErrorCode.DATASTORE_NOT_FOUND && DatastoreNames.isQueue(datastore)
           ? missing()
           : e;
     }
@@ -37,11 +37,11 @@ public record SubscriptionName(String datastore, String group) {
   }
 
   private ProblemException missing() {
-    return QueueService.isQueue(datastore)
+    return DatastoreNames.isQueue(datastore)
         ? new ProblemException(
             ErrorCode.QUEUE_NOT_FOUND,
             "there is no queue named '%s'"
-                .formatted(datastore.substring(QueueService.PREFIX.length())))
+                .formatted(DatastoreNames.shortName(datastore)))
         : new ProblemException(
             ErrorCode.GROUP_NOT_FOUND, "%s has no group named '%s'".formatted(datastore, group));
   }

@@ -3,6 +3,7 @@ package dev.cellar.datastore;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.catalog.Partition;
 import dev.cellar.catalog.Placement;
 import dev.cellar.error.ProblemException;
@@ -11,7 +12,6 @@ import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.Partitioning;
 import dev.cellar.model.Quorum;
 import dev.cellar.model.TokenRange;
-import dev.cellar.routing.Partitioner;
 import dev.cellar.util.Bytes;
 import java.util.List;
 import java.util.Map;
@@ -60,7 +60,7 @@ public final class DatastoreEdits {
       add(
           catalog,
           edit,
-          Partitioner.directoryOf(request.name()),
+          DatastoreNames.lookupDirectory(request.name()),
           id,
           DatastoreSettings.of(Partitioning.HASH, 0),
           Map.of());
@@ -101,7 +101,7 @@ public final class DatastoreEdits {
     edit.put(
         new DatastoreDescriptor(
             old.id(),
-            old.name() + ":" + old.id(),
+            DatastoreNames.retired(old.name(), old.id()),
             old.owner(),
             DatastoreDescriptor.State.DROPPING,
             old.revision(),

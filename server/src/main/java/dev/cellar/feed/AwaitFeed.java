@@ -23,7 +23,7 @@ public record AwaitFeed(long datastore, long stamp) implements Message.Query<Boo
     return hash.getAsLong();
   }
 
-  public Boolean run(ShardReplica replica) {
+  Boolean run(ShardReplica replica) {
     Deadline deadline = Deadline.inMillis(HOLD_MILLIS);
     while (true) {
       ShardState state = replica.state();
@@ -37,9 +37,8 @@ public record AwaitFeed(long datastore, long stamp) implements Message.Query<Boo
   }
 
   /** Waits until anything about a datastore differs from a state. Only a leader may. */
-  @SuppressWarnings("ReferenceEquality")
-  public // It runs on every commit, and holdings are immutable.
-  static boolean awaitAny(
+  @SuppressWarnings("ReferenceEquality") // It runs on every commit, and the states are immutable.
+  public static boolean awaitAny(
       ShardReplica replica, ShardState seen, long datastore, Deadline deadline) {
     DatastoreState holding = seen.holdings().get(datastore);
     boolean changed = replica.await(state -> state.holdings().get(datastore) != holding, deadline);

@@ -1,7 +1,6 @@
 package dev.cellar.feed;
 
 import dev.cellar.catalog.DatastoreDescriptor;
-import dev.cellar.consumer.ChangeJson;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.PageCursors;
 import dev.cellar.http.Request;

@@ -1,17 +1,19 @@
 package dev.cellar.feed;
 
 import dev.cellar.catalog.DatastoreDescriptor;
-import dev.cellar.consumer.ConsumerService;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.TokenRange;
 import dev.cellar.routing.FanOut;
 import dev.cellar.routing.ShardRouter;
+import dev.cellar.shard.ShardHost;
+import dev.cellar.util.Backoff;
 import dev.cellar.util.Deadline;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -23,7 +25,8 @@ public final class FeedService implements AutoCloseable {
   /** However many shards there are, together they read no more than about this many pages. */
   private static final int MAX_PAGES_READ = 4;
 
-  private static final long RETRY_MILLIS = 50;
+  /** How long a read that does not wait may pass over unwanted changes before it answers. */
+  public static final long SEARCH_MILLIS = 2000;
 
   /** {@code caughtUp} says that no partition had more. */
   public record Page(List<CellVersion> changes, FeedCursor cursor, boolean caughtUp) {}
@@ -41,6 +44,17 @@ public final class FeedService implements AutoCloseable {
     this.router = router;
   }
 
+  /** Serves the feed's messages on this node's replica. */
+  public static void serve(ShardHost shard) {
+    shard.serve(ReadFeed.class, ReadFeed::run);
+    shard.serve(AwaitFeed.class, AwaitFeed::run);
+  }
+
+  /** The pauses of a long poll whose calls to a shard fail. They stay well under an election. */
+  public static Backoff retries() {
+    return new Backoff(10, 100);
+  }
+
   /** Answers as soon as there are changes, and otherwise at the end of the wait. */
   public Page read(DatastoreDescriptor datastore, FeedCursor from, int limit, long waitMillis) {
     datastore.settings().requireLeader("the change feed");
@@ -49,7 +63,8 @@ public final class FeedService implements AutoCloseable {
           "this cursor is of another datastore, or of an earlier one with this name");
     }
     Deadline wait = Deadline.inMillis(waitMillis);
-    Deadline search = Deadline.inMillis(Math.max(waitMillis, ConsumerService.SEARCH_MILLIS));
+    Deadline search = Deadline.inMillis(Math.max(waitMillis, SEARCH_MILLIS));
+Backoff backoff = retries();
     for (FeedCursor cursor = from; ; ) {
       boolean strong = waitMillis == 0 || cursor.positions().contains(FeedStart.NOW.after());
       List<ReadFeed.Share> shares = ask(datastore, cursor, limit, strong);
@@ -61,11 +76,14 @@ public final class FeedService implements AutoCloseable {
       }
       cursor = page.cursor;
       if (page.caughtUp) {
-        wait.await(
-            CompletableFuture.anyOf(
-                shares.stream()
+        CompletableFuture<?>[] watched = shares.stream()
                     .map(it -> watch(it.shard(), new AwaitFeed(datastore.id(), it.stamp())))
-                    .toArray(CompletableFuture<?>[]::new)));
+                    .toArray(CompletableFuture<?>[]::new);
+        if (wait.await(CompletableFuture.anyOf(watched)).equals(Optional.of(false))) {
+          wait.pause(backoff.failed()); // The next read finds out what is wrong.
+        } else {
+          backoff.succeeded();
+        }
       }
     }
   }
@@ -116,6 +134,7 @@ public final class FeedService implements AutoCloseable {
                 strong));
   }
 
+  /** Completes with whether the shard answered. */
   private CompletableFuture<Boolean> watch(String shard, AwaitFeed call) {
     Watch key = new Watch(shard, call);
     CompletableFuture<Boolean> fresh = new CompletableFuture<>();
@@ -124,13 +143,14 @@ public final class FeedService implements AutoCloseable {
       return shared;
     }
     Thread.startVirtualThread(() -> {
+      boolean answered = true;
       try {
         router.directory().tryLeader(shard, call, ShardRouter.deadline());
       } catch (ProblemException _) {
-        ShardRouter.deadline().pause(RETRY_MILLIS); // The next read finds out what is wrong.
+        answered = false;
       } finally {
         watches.remove(key);
-        fresh.complete(true);
+        fresh.complete(answered);
       }
     });
     return fresh;

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.util.Bytes;
 import java.util.Comparator;
@@ -24,7 +25,7 @@ public record IndexDescriptor(
     IndexDefinition definition,
     int backfillRate,
     boolean ready) {
-  private static final String INFIX = ":index:";
+  
   public static final String ATTACHMENT = "index";
 
   private record StoredIndex(IndexDefinition definition, int backfillRate, boolean ready) {}
@@ -39,7 +40,7 @@ public record IndexDescriptor(
   }
 
   static Optional<IndexDescriptor> named(Catalog catalog, String base, String name) {
-    return stored(catalog, datastoreName(base, name));
+    return stored(catalog, DatastoreNames.index(base, name));
   }
 
   /** The index that the datastore with this name holds, if it is one. */
@@ -49,7 +50,7 @@ public record IndexDescriptor(
       return Optional.empty();
     }
     return Optional.ofNullable(
-            catalog.datastores().get(datastore.substring(0, datastore.lastIndexOf(INFIX))))
+            catalog.datastores().get(DatastoreNames.baseOfIndex(datastore)))
         .filter(base -> base.id() == entries.owner() && base.usable())
         .map(base -> of(base, entries));
   }
@@ -69,9 +70,7 @@ public record IndexDescriptor(
     return new IndexDescriptor(base, entries, stored.definition, stored.backfillRate, stored.ready);
   }
 
-  static String datastoreName(String base, String name) {
-    return base + INFIX + name;
-  }
+  
 
   static Map<String, Bytes> attachments(IndexDefinition definition, int rate, boolean ready) {
     return Map.of(ATTACHMENT, WireCodec.encode(new StoredIndex(definition, rate, ready)));
@@ -89,7 +88,7 @@ public record IndexDescriptor(
   }
 
   public String name() {
-    return entries.name().substring(base.name().length() + INFIX.length());
+    return DatastoreNames.shortName(entries.name());
   }
 
   EntryLayout layout() {

@@ -18,6 +18,7 @@ import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.BackgroundTasks;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
 import dev.cellar.util.Signal;
 import java.util.ArrayList;
@@ -33,17 +34,17 @@ public final class IndexHost implements AutoCloseable {
   private static final long STEP_MILLIS = 100;
   private static final long SWEEP_MILLIS = 1000;
 
-  private final ShardHost shard;
+  
   private final ShardRouter router;
   private final BackgroundTasks tasks = new BackgroundTasks();
   private final Signal advanced = new Signal();
   private final Map<String, Indexer> indexers = new ConcurrentHashMap<>();
-  private final Loop loop = new Loop("indexes", this::step);
+  private final Loop loop;
   private Deadline nextSweep = Deadline.inMillis(0);
 
   public IndexHost(ShardHost shard, ShardRouter router) {
-    this.shard = shard;
     this.router = router;
+ loop = new Loop("indexes", new LeaderJob<>(shard::replica, ShardReplica::leading, this::step));
     shard.serve(EntryStore.WriteEntries.class, (write, at) -> at.submit(write));
     shard.serve(EntryStore.FindEntries.class, EntryStore.FindEntries::run);
     shard.serve(IndexProgressQuery.AwaitIndexed.class, this::awaitIndexed);
@@ -61,12 +62,8 @@ public final class IndexHost implements AutoCloseable {
     loop.close();
   }
 
-  private long step() {
-    ShardReplica replica = shard.replica();
-    if (replica == null || !replica.leading()) {
-      return STEP_MILLIS;
-    }
-    Catalog catalog = router.directory().catalog();
+  private long step(ShardReplica replica) {
+ Catalog catalog = router.directory().catalog();
     for (String name : catalog.datastores().keySet()) {
       IndexDescriptor.stored(catalog, name).ifPresent(index -> tend(index, replica));
     }

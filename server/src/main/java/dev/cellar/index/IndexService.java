@@ -3,6 +3,7 @@ package dev.cellar.index;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.datastore.DatastoreEdits;
 import dev.cellar.datastore.DatastoreService;
 import dev.cellar.error.ProblemException;
@@ -51,7 +52,7 @@ public record IndexService(ShardRouter router) {
     DatastoreService.Created created =
         new DatastoreService(router)
             .create(
-                IndexDescriptor.datastoreName(datastore, name),
+                DatastoreNames.index(datastore, name),
                 base.id(),
                 new DatastoreSettings(
                     definition.ranged() ? Partitioning.RANGE : Partitioning.HASH,

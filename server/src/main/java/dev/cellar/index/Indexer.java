@@ -11,8 +11,10 @@ import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.shard.state.PartitionState;
+import dev.cellar.util.Backoff;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Signal;
+import dev.cellar.util.Throttle;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -35,8 +37,7 @@ final class Indexer {
   private static final int ROUND_VERSIONS = 2000;
   private static final long WRITE_BYTES = 1 << 20;
   private static final long SAVE_MILLIS = 250;
-  private static final long RETRY_MILLIS = 50;
-  private static final long COMPLAIN_MILLIS = 30_000;
+  private static final long QUIET_MILLIS = 30_000;
 
   private final ShardReplica replica;
   private final ShardRouter router;
@@ -47,7 +48,7 @@ final class Indexer {
   private volatile IndexDescriptor index;
   private long unwrittenBytes;
   private Deadline nextSave = Deadline.inMillis(0);
-  private Deadline nextRound = Deadline.inMillis(0);
+  private final Throttle backfill = new Throttle(System.nanoTime());
 
   /** {@code advanced} is raised whenever a bookmark has moved. */
   Indexer(IndexDescriptor index, ShardReplica replica, ShardRouter router, Signal advanced) {
@@ -69,21 +70,18 @@ final class Indexer {
 
   /** Returns when the index is gone, or this node no longer leads any of its base. */
   void run(BooleanSupplier stopped) {
-    Deadline complainAt = Deadline.inMillis(COMPLAIN_MILLIS);
-    while (!stopped.getAsBoolean() && replica.leading() && refresh()) {
+    Backoff backoff = new Backoff(50, 200);
+ while (!stopped.getAsBoolean() && replica.leading() && refresh()) {
       try {
         step();
-        complainAt = Deadline.inMillis(COMPLAIN_MILLIS);
-      } catch (ProblemException e) {
-        if (complainAt.passed()) {
+        backoff.succeeded(); } catch (ProblemException e) {
+        if (backoff.warningDue(QUIET_MILLIS, System.nanoTime())) {
           LOG.warn(
               "the index {} of {} is held up: {}",
               index.name(),
               index.base().name(),
               e.getMessage());
-          complainAt = Deadline.inMillis(COMPLAIN_MILLIS);
-        }
-        Deadline.inMillis(RETRY_MILLIS).pause(RETRY_MILLIS);
+          } ShardRouter.deadline().pause(backoff.failed());
       }
     }
   }
@@ -94,9 +92,7 @@ final class Indexer {
     if (latest == null || latest.id() != index.id()) {
       return false;
     }
-    if (latest.backfillRate() != index.backfillRate()) {
-      nextRound = Deadline.inMillis(0);
-    }
+    
     index = latest;
     return !replica.state().owned(index.base().id()).isEmpty();
   }
@@ -107,8 +103,9 @@ final class Indexer {
       replica.submit(this::save);
       nextSave = Deadline.inMillis(SAVE_MILLIS);
     }
-    if (!nextRound.passed()) {
-      nextRound.pause(SAVE_MILLIS);
+    long throttled = backfill.waitNanos(backfillRate(), System.nanoTime());
+    if (throttled > 0) {
+      Deadline.inNanos(throttled).pause(SAVE_MILLIS);
     } else if (parts.stream().anyMatch(this::behind)) {
       round(!index.ready() && parts.stream().anyMatch(part -> bookmark(part).backfilling()));
     } else {
@@ -122,10 +119,13 @@ final class Indexer {
     }
   }
 
+  /** This shard's share of the index's rate, in versions a second. */
+  private double backfillRate() {
+    return (double) index.backfillRate() / index.base().shardCount();
+  }
+
   private void round(boolean backfilling) {
-    long start = System.nanoTime();
-    double rate = (double) index.backfillRate() / index.base().shardCount();
-    int limit = backfilling ? Math.clamp((long) (rate / 10), 1, ROUND_VERSIONS) : ROUND_VERSIONS;
+    int limit = backfilling ? Math.clamp((long) (backfillRate() / 10), 1, ROUND_VERSIONS) : ROUND_VERSIONS;
     IndexerBatch round =
         replica.read(ReadConsistency.STRONG, view -> IndexerBatch.read(view, index, this, limit));
     unwritten.clear();
@@ -144,7 +144,7 @@ final class Indexer {
     reached.putAll(round.reached());
     advanced.raise();
     if (backfilling) {
-      nextRound = new Deadline(start + (long) (round.backfilled() * 1e9 / rate));
+      backfill.spend(round.backfilled());
     }
   }
 

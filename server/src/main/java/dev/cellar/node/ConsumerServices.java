@@ -1,15 +1,13 @@
 package dev.cellar.node;
 
-import dev.cellar.consumer.ConsumerRoutes;
 import dev.cellar.consumer.ConsumerService;
-import dev.cellar.consumer.DeadLetters;
 import dev.cellar.consumer.GroupRoutes;
 import dev.cellar.consumer.GroupService;
 import dev.cellar.datastore.DatastoreService;
 import dev.cellar.feed.FeedRoutes;
 import dev.cellar.feed.FeedService;
 import dev.cellar.http.Route;
-import dev.cellar.queue.QueueService;
+import dev.cellar.queue.QueueRoutes;
 import dev.cellar.routing.ShardRouter;
 import java.util.List;
 import java.util.stream.Stream;
@@ -27,8 +25,8 @@ record ConsumerServices(DatastoreService datastores, FeedService feed, ConsumerS
     GroupService groups = new GroupService(datastores, feed);
     return Stream.of(
             new FeedRoutes(router, feed).routes(),
-            new GroupRoutes(groups, new QueueService(groups)).routes(),
-            new ConsumerRoutes(groups, consumers, new DeadLetters(router)).routes())
+            new GroupRoutes(groups, consumers).routes(),
+ new QueueRoutes(groups, consumers).routes())
         .flatMap(List::stream)
         .toList();
   }

@@ -31,8 +31,8 @@ import java.util.stream.Collectors;
  * Deletes a queue's acknowledged and discarded messages. That is not done with the acknowledgement,
  * since nothing may be deleted while a partition is being copied.
  */
-public record QueueReclaimer(ShardReplica replica, GroupTarget queue) {
-  public static final String NOTE = "reclaimed";
+record QueueReclaimer(ShardReplica replica, GroupTarget queue) {
+  private static final String NOTE = "reclaimed";
   private static final int PAGE_ROWS = 1000;
 
   /**
@@ -103,7 +103,7 @@ public record QueueReclaimer(ShardReplica replica, GroupTarget queue) {
   }
 
   /** Reclaims one page of each partition, and says whether any has more. */
-  public boolean step() {
+  boolean step() {
     boolean more = false;
     for (PartitionState known : replica.state().owned(queue.datastore().id())) {
       Optional<Sweep> sweep =

@@ -2,7 +2,9 @@ package dev.cellar.queue;
 
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
+import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.consumer.GroupDescriptor;
 import dev.cellar.consumer.GroupService;
 import dev.cellar.consumer.GroupSettings;
@@ -39,18 +41,18 @@ import org.jspecify.annotations.Nullable;
  * own: a dead letter among them does not stop the whole queue.
  */
 public record QueueService(GroupService groups) {
-  public static final String PREFIX = "queue:";
+  
   private static final String GROUP = "queue";
 
   /** Begins the row of a message without a key. Keys cannot contain it. */
   private static final String KEYLESS = "\0";
 
   /** {@code repeated} says that an earlier request with the same id sent it. */
-  public record Sent(String id, boolean repeated) {}
+  record Sent(String id, boolean repeated) {}
 
   /** Appends a message, unless its id has been seen. The body plays no part in that. */
   @JsonTypeName("SendMessage")
-  public record SendMessage(long datastore, CellKey key, Bytes body, RequestId id, long admitted)
+  record SendMessage(long datastore, CellKey key, Bytes body, RequestId id, long admitted)
       implements Message<Outcome.Written>, ShardOperation<Outcome.Written> {
     @Override
     public List<Lookup> lookups() {
@@ -85,36 +87,34 @@ public record QueueService(GroupService groups) {
   }
 
   public static boolean isQueue(DatastoreDescriptor datastore) {
-    return isQueue(datastore.name());
-  }
+    return DatastoreNames.isQueue(datastore.name()); }
 
-  /** What a datastore named "queue" owns has the prefix too, but a further colon. */
-  public static boolean isQueue(String datastore) {
-    return datastore.startsWith(PREFIX)
-        && DatastoreDescriptor.isUserName(datastore.substring(PREFIX.length()));
-  }
-
-  public static SubscriptionName named(String queue) {
-    return new SubscriptionName(PREFIX + queue, GROUP);
+ static SubscriptionName named(String queue) {
+    return new SubscriptionName(DatastoreNames.queue(queue), GROUP);
   }
 
   /** The key that a message was sent with, if any. */
-  public static @Nullable String keyOf(CellVersion message) {
+  static @Nullable String keyOf(CellVersion message) {
     String row = message.key().row().text();
     return row.startsWith(KEYLESS) ? null : row;
   }
 
-  public static String nameOf(DatastoreDescriptor queue) {
-    return queue.name().substring(PREFIX.length());
+  /** The usable queues, in order of name. */
+  static List<GroupTarget> allIn(Catalog catalog) {
+    return catalog.datastores().values().stream()
+        .filter(datastore -> DatastoreNames.isQueue(datastore.name()) && datastore.usable())
+        .flatMap(datastore -> GroupTarget.allOf(datastore).stream())
+        .sorted(Comparator.comparing(GroupTarget::name))
+        .toList();
   }
 
   /** Creates a queue unless the name is taken. {@code partitions} is 0 for the usual number. */
-  public GroupService.Created create(String queue, GroupSettings settings, int partitions) {
+  GroupService.Created create(String queue, GroupSettings settings, int partitions) {
     DatastoreService.Created created =
         groups
             .datastores()
             .create(
-                PREFIX + queue,
+                DatastoreNames.queue(queue),
                 0,
                 new DatastoreSettings(
                     Partitioning.HASH,
@@ -128,27 +128,12 @@ public record QueueService(GroupService groups) {
     return new GroupService.Created(named(queue).require(created.datastore()), created.isNew());
   }
 
-  /** In order of name. */
-  public List<GroupTarget> list() {
-    return groups
-        .router()
-        .directory()
-        .refresh(ShardRouter.deadline())
-        .datastores()
-        .values()
-        .stream()
-        .filter(datastore -> isQueue(datastore) && datastore.usable())
-        .map(datastore -> named(nameOf(datastore)).require(datastore))
-        .sorted(Comparator.comparing(GroupTarget::name))
-        .toList();
-  }
-
-  public void delete(String queue) {
-    groups.datastores().drop(groups.find(named(queue)).datastore());
+  List<GroupTarget> list() {
+    return allIn(groups.router().directory().refresh(ShardRouter.deadline()));
   }
 
   /** {@code given} is the deduplication id, if any. It counts within the key. */
-  public Sent send(String queue, @Nullable Bytes key, Bytes body, @Nullable RequestId given) {
+  Sent send(String queue, @Nullable Bytes key, Bytes body, @Nullable RequestId given) {
     if (key != null && key.indexOf(Bytes.utf8(KEYLESS)) >= 0) {
       throw ProblemException.badRequest("a message's key cannot contain the character U+0000");
     }

@@ -6,8 +6,8 @@ import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.Problem;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.Outcome;
+import dev.cellar.model.Outcomes;
 import dev.cellar.model.ReadConsistency;
-import dev.cellar.model.RequestId;
 import dev.cellar.shard.cells.CellOps;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Environment;
@@ -36,8 +36,7 @@ public record Dispatch(ShardRouter router) {
     // An id of the router's own lets it retry a write whose outcome it did not hear.
     List<CellOp> ops =
         given.stream()
-            .map(op ->
-                op.repeatable() ? op : op.withId(RequestId.random(Environment.current().random())))
+            .map(op -> op.madeRepeatable(Environment.current().random()))
             .toList();
     boolean decided = atomic || ops.stream().anyMatch(CellOp::writes);
     ReadConsistency consistency = decided ? ReadConsistency.STRONG : wanted;

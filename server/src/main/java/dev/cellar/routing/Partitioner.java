@@ -6,6 +6,7 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.catalog.Partition;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellKey;
@@ -62,7 +63,7 @@ public final class Partitioner {
 
   /** The name of the datastore that holds a lookup datastore's tokens. No queue can have it. */
   public static String directoryOf(String datastore) {
-    return datastore + ":lookup:keys";
+    return DatastoreNames.lookupDirectory(datastore);
   }
 
   /**
@@ -231,7 +232,7 @@ public final class Partitioner {
   }
 
   private DatastoreDescriptor directory(DatastoreDescriptor datastore) {
-    DatastoreDescriptor directory = router.datastore(directoryOf(datastore.name()));
+    DatastoreDescriptor directory = router.datastore(DatastoreNames.lookupDirectory(datastore.name()));
     if (directory.owner() != datastore.id()) {
       throw ProblemException.datastoreDropped();
     }

@@ -1,17 +1,13 @@
-package dev.cellar.consumer;
+package dev.cellar.feed;
 
-import com.fasterxml.jackson.core.JsonGenerator;
 import dev.cellar.cells.CellJson;
 import dev.cellar.error.ProblemException;
-import dev.cellar.feed.ChangeIds;
 import dev.cellar.json.JsonWriter;
 import dev.cellar.model.CellVersion;
-import dev.cellar.queue.QueueService;
-import dev.cellar.util.Times;
 import java.io.IOException;
 import java.util.Optional;
 
-/** Changes and queue messages as the API shows them. */
+/** Changes as the API shows them. */
 public final class ChangeJson {
   private static final long MAX_WAIT_MICROS = 60_000_000;
 
@@ -19,18 +15,9 @@ public final class ChangeJson {
 
   /** Leaves the object open for more members. A body that is not loaded is left out. */
   public static void begin(JsonWriter out, String datastore, CellVersion cell) throws IOException {
-    JsonGenerator json = out.json();
-    json.writeStartObject();
-    json.writeStringField("id", ChangeIds.of(datastore, cell));
-    if (QueueService.isQueue(datastore)) {
-      json.writeStringField("key", QueueService.keyOf(cell));
-      json.writeNumberField("position", cell.position());
-      json.writeStringField("time", Times.format(cell.position()));
-      if (cell.body() != null) {
-        json.writeFieldName("body");
-        out.raw(cell.body());
-      }
-    } else if (cell.loaded()) {
+    out.json().writeStartObject();
+    out.json().writeStringField("id", ChangeIds.of(datastore, cell));
+    if (cell.loaded()) {
       CellJson.writeMembers(out, cell);
     } else {
       CellJson.writeHeading(out, cell);

@@ -4,11 +4,10 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.catalog.Warning;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
-import dev.cellar.queue.QueueReclaimer;
-import dev.cellar.queue.QueueService;
 import dev.cellar.routing.TokenScope;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardHost;
@@ -17,6 +16,8 @@ import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.LeaderJob;
+import dev.cellar.util.Loop;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,16 +26,15 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /**
- * What a shard's leader does for groups unasked: it finishes creations, rewinds and deletions,
- * forgets erased dead letters, reclaims queues, and notices stalls. With nothing to do, it reads
- * only memory.
+ * A replica's share of consumer groups. It serves their messages. As leader it also finishes
+ * creations, rewinds and deletions, forgets erased dead letters, and notices stalls. With nothing
+ * to do, that reads only memory.
  */
-final class GroupMaintenance {
+public final class GroupHost implements AutoCloseable {
   private static final long REST_MILLIS = 1000;
-  private static final long BUSY_REST_MILLIS = 10;
   private static final long ERASE_CHECK_MILLIS = 5000;
 
-  private final ShardHost host;
+  private final Loop loop;
   private final ClusterDirectory directory;
   private volatile List<Warning> warnings = List.of();
   private Deadline nextEraseCheck = Deadline.inMillis(0);
@@ -43,35 +43,44 @@ final class GroupMaintenance {
   private final Cache<Long, PartitionState.Extent> checked =
       Caffeine.newBuilder().expireAfterWrite(Duration.ofMinutes(10)).build();
 
-  GroupMaintenance(ShardHost host, ClusterDirectory directory) {
-    this.host = host;
+  public GroupHost(ShardHost shard, ClusterDirectory directory) {
     this.directory = directory;
+    loop = new Loop("group upkeep", new LeaderJob<>(shard::replica, ShardReplica::leading, this::step, () -> warnings = List.of()));
+    ReadyPartitions offers = new ReadyPartitions();
+    shard.serve(AlignGroups.class, (align, at) -> at.submit(align));
+    shard.serve(MeasureLag.class, MeasureLag::run);
+    shard.serve(ReadyPartitions.AwaitWork.class, offers::await);
+    shard.serve(ReadyPartitions.ProbeWork.class, offers::probe);
+    shard.serve(Leasing.TakeBatch.class, new Leasing()::take);
+    shard.serve(SettleLease.class, SettleLease::run);
+    shard.serve(DeadLetters.ListDead.class, DeadLetters.ListDead::run);
+    shard.serve(DeadLetters.FreeDead.class, (free, at) -> at.submit(free));
   }
 
-  List<Warning> warnings() {
+  public void start() {
+    loop.start();
+  }
+
+  public List<Warning> warnings() {
     return warnings;
   }
 
-  long step() {
-    ShardReplica replica = host.replica();
-    if (replica == null || !replica.leading()) {
-      warnings = List.of();
-      return REST_MILLIS;
-    }
+  @Override
+  public void close() {
+    loop.close();
+  }
+
+  private long step(ShardReplica replica) {
     boolean checkErased = nextEraseCheck.passed();
     if (checkErased) {
       nextEraseCheck = Deadline.inMillis(ERASE_CHECK_MILLIS);
     }
-    boolean more = false;
+    
     List<Warning> found = new ArrayList<>();
     for (DatastoreDescriptor datastore : directory.catalog().datastores().values()) {
-      if (datastore.usable() && (datastore.madeByUser() || QueueService.isQueue(datastore))) {
+      if (datastore.usable() && (datastore.madeByUser() || DatastoreNames.isQueue(datastore.name()))) {
         align(replica, datastore);
-        for (GroupDescriptor group : GroupDescriptor.allOf(datastore)) {
-          GroupTarget source = new GroupTarget(datastore, group);
-          stall(replica.state(), source).ifPresent(found::add);
-          more |= source.queue() && new QueueReclaimer(replica, source).step();
-        }
+        GroupTarget.allOf(datastore).forEach(it -> stall(replica.state(), it).ifPresent(found::add));
         if (checkErased && datastore.madeByUser()) {
           replica
               .state()
@@ -81,7 +90,7 @@ final class GroupMaintenance {
       }
     }
     warnings = found;
-    return more ? BUSY_REST_MILLIS : REST_MILLIS;
+    return REST_MILLIS;
   }
 
   private static void align(ShardReplica replica, DatastoreDescriptor datastore) {
