@@ -4,12 +4,12 @@ import static dev.cellar.testkit.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.Erasure;
-import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.testkit.Http;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
-import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.util.Bytes;
 import java.util.List;

@@ -1,6 +1,7 @@
 package dev.cellar.consumer;
 
 import com.fasterxml.jackson.core.JsonGenerator;
+import dev.cellar.api.Limits;
 import dev.cellar.error.ProblemException;
 import dev.cellar.feed.ChangeIds;
 import dev.cellar.feed.ChangeJson;
@@ -19,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** The verbs that groups and queues share: polls, leases and dead letters. */
 record ConsumerRoutes(SubscriptionRoutes kind, ConsumerService consumers, DeadLetters dead) {
   private static final int DEFAULT_BATCH = 100;
-  private static final int MAX_BATCH = 1000;
+  private static final int MAX_BATCH = Limits.MAX_PAGE_SIZE;
   private static final int KEPT_ERROR_CHARACTERS = 500;
   private static final long MAX_DELAY_MICROS = 12 * 3_600_000_000L;
 
@@ -73,7 +74,8 @@ record ConsumerRoutes(SubscriptionRoutes kind, ConsumerService consumers, DeadLe
   }
 
   private Response ack(Request request) {
-    return settle(request, request.fields("receipt"), new Settlement(Settlement.Verb.ACK, null, "", null));
+    return settle(
+        request, request.fields("receipt"), new Settlement(Settlement.Verb.ACK, null, "", null));
   }
 
   private Response nack(Request request) {
@@ -82,7 +84,8 @@ record ConsumerRoutes(SubscriptionRoutes kind, ConsumerService consumers, DeadLe
     if (delay != null && delay > MAX_DELAY_MICROS) {
       throw ProblemException.badRequest("delay can be 12h at most");
     }
-    return settle(request,
+    return settle(
+        request,
         fields,
         new Settlement(Settlement.Verb.NACK, id(fields, "failed"), error(fields), delay));
   }
@@ -95,11 +98,12 @@ record ConsumerRoutes(SubscriptionRoutes kind, ConsumerService consumers, DeadLe
 
   private Response release(Request request) {
     JsonFields fields = request.fields("receipt", "from");
-    return settle(request, fields, new Settlement(Settlement.Verb.RELEASE, id(fields, "from"), "", null));
+    return settle(
+        request, fields, new Settlement(Settlement.Verb.RELEASE, id(fields, "from"), "", null));
   }
 
   private Response settle(Request request, JsonFields fields, Settlement settlement) {
- SubscriptionName name = kind.name(request);
+    SubscriptionName name = kind.name(request);
     Receipt receipt =
         fields
             .text("receipt")
@@ -111,7 +115,7 @@ record ConsumerRoutes(SubscriptionRoutes kind, ConsumerService consumers, DeadLe
   }
 
   private Response listDead(Request request) {
- SubscriptionName name = kind.name(request);
+    SubscriptionName name = kind.name(request);
     String bodies = request.query("bodies").orElse("true");
     if (!bodies.equals("true") && !bodies.equals("false")) {
       throw ProblemException.badRequest("bodies must be true or false");
@@ -137,7 +141,7 @@ record ConsumerRoutes(SubscriptionRoutes kind, ConsumerService consumers, DeadLe
   }
 
   private Response free(Request request, @Nullable String id, boolean replay) {
- SubscriptionName name = kind.name(request);
+    SubscriptionName name = kind.name(request);
     request.fields(); // A body that names some letters must not be taken to mean all.
     long count = dead.free(kind.groups.find(name), id, replay);
     return Response.json(

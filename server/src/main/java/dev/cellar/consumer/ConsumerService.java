@@ -25,7 +25,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Polls and settles leases from any node. */
 public final class ConsumerService implements AutoCloseable {
-  
 
   /** A waiting poll looks up this often, to notice new shards, a deleted group or a lost caller. */
   private static final long LOOK_UP_MILLIS = 1000;
@@ -54,7 +53,7 @@ public final class ConsumerService implements AutoCloseable {
   public Optional<LeasedBatch> poll(SubscriptionName name, Poll poll) {
     Deadline wait = Deadline.inMillis(poll.waitMillis);
     Backoff backoff = FeedService.retries();
- boolean sure = false;
+    boolean sure = false;
     while (!wait.passed() && !ended(poll)) {
       GroupTarget source = name.find(router);
       PollQueue desk =
@@ -64,7 +63,8 @@ public final class ConsumerService implements AutoCloseable {
               _ -> new PollQueue(router.directory()));
       long nanos = Math.min(wait.nanosLeft(), LOOK_UP_MILLIS * 1_000_000);
       Optional<LeasedBatch> delivery =
-          desk.await(source, shards(source), nanos).map(it -> take(source, it, poll, backoff).delivery());
+          desk.await(source, shards(source), nanos)
+              .map(it -> take(source, it, poll, backoff).delivery());
       if (delivery.isPresent()) {
         return delivery;
       }
@@ -157,7 +157,8 @@ public final class ConsumerService implements AutoCloseable {
     return found;
   }
 
-  private Leasing.Taken take(GroupTarget source, PollQueue.Offer offer, Poll poll, Backoff backoff) {
+  private Leasing.Taken take(
+      GroupTarget source, PollQueue.Offer offer, Poll poll, Backoff backoff) {
     if (ended(poll)) {
       return new Leasing.Taken(null, false);
     }

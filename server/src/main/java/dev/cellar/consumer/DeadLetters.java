@@ -137,8 +137,10 @@ public record DeadLetters(ShardRouter router) {
   public Page list(GroupTarget source, String after, int limit, boolean bodies) {
     long maxBytes = FeedService.PAGE_BYTES / source.datastore().shardCount();
     List<Page> shares =
-        new FanOut(router, source.datastore()).range(TokenRange.ALL,
-            scope -> new ListDead(scope, source.group(), after, limit, maxBytes, bodies));
+        new FanOut(router, source.datastore())
+            .range(
+                TokenRange.ALL,
+                scope -> new ListDead(scope, source.group(), after, limit, maxBytes, bodies));
     // Beyond the end of any shard's share, some of that shard's letters would be missing.
     Optional<String> end =
         shares.stream().flatMap(it -> Stream.ofNullable(it.next)).min(Comparator.naturalOrder());
@@ -156,10 +158,10 @@ public record DeadLetters(ShardRouter router) {
   /** Replays or discards one dead letter, or all if {@code id} is null, and says how many. */
   public long free(GroupTarget source, @Nullable String id, boolean replay) {
     long count =
-        new FanOut(router, source.datastore()).range(TokenRange.ALL,
-                scope -> new FreeDead(scope, source.group(), id, replay))
-            .stream()
-            .reduce(0L, Long::sum);
+        new FanOut(router, source.datastore())
+                .range(TokenRange.ALL, scope -> new FreeDead(scope, source.group(), id, replay))
+                .stream()
+                .reduce(0L, Long::sum);
     if (id != null && count == 0) {
       throw new ProblemException(
           ErrorCode.NOT_FOUND, "%s has no dead letter %s".formatted(source.label(), id));

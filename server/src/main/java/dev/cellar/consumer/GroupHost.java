@@ -45,7 +45,11 @@ public final class GroupHost implements AutoCloseable {
 
   public GroupHost(ShardHost shard, ClusterDirectory directory) {
     this.directory = directory;
-    loop = new Loop("group upkeep", new LeaderJob<>(shard::replica, ShardReplica::leading, this::step, () -> warnings = List.of()));
+    loop =
+        new Loop(
+            "group upkeep",
+            new LeaderJob<>(
+                shard::replica, ShardReplica::leading, this::step, () -> warnings = List.of()));
     ReadyPartitions offers = new ReadyPartitions();
     shard.serve(AlignGroups.class, (align, at) -> at.submit(align));
     shard.serve(MeasureLag.class, MeasureLag::run);
@@ -75,12 +79,14 @@ public final class GroupHost implements AutoCloseable {
     if (checkErased) {
       nextEraseCheck = Deadline.inMillis(ERASE_CHECK_MILLIS);
     }
-    
+
     List<Warning> found = new ArrayList<>();
     for (DatastoreDescriptor datastore : directory.catalog().datastores().values()) {
-      if (datastore.usable() && (datastore.madeByUser() || DatastoreNames.isQueue(datastore.name()))) {
+      if (datastore.usable()
+          && (datastore.madeByUser() || DatastoreNames.isQueue(datastore.name()))) {
         align(replica, datastore);
-        GroupTarget.allOf(datastore).forEach(it -> stall(replica.state(), it).ifPresent(found::add));
+        GroupTarget.allOf(datastore)
+            .forEach(it -> stall(replica.state(), it).ifPresent(found::add));
         if (checkErased && datastore.madeByUser()) {
           replica
               .state()

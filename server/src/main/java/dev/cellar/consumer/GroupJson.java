@@ -71,7 +71,8 @@ public final class GroupJson {
   }
 
   /** {@code backlog} names the member that counts the changes that wait. */
-  public static ObjectNode addProgress(ObjectNode json, GroupTarget target, String backlog, Lag lag) {
+  public static ObjectNode addProgress(
+      ObjectNode json, GroupTarget target, String backlog, Lag lag) {
     return json.put("paused", target.group().settings().paused())
         .put(backlog, lag.changes())
         .put("exact", lag.exact())

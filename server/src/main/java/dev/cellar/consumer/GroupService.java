@@ -21,8 +21,8 @@ import java.util.stream.IntStream;
 
 /**
  * Creates, changes and deletes consumer groups. Each call records the change in the catalog and
- * returns once every partition has it. Should it die in between, {@link GroupHost} finishes
- * the job.
+ * returns once every partition has it. Should it die in between, {@link GroupHost} finishes the
+ * job.
  */
 public record GroupService(DatastoreService datastores, FeedService feed) {
   private static final int MAX_GROUPS = 64;
@@ -100,7 +100,8 @@ public record GroupService(DatastoreService datastores, FeedService feed) {
       return List.of();
     }
     List<List<Lag>> shares =
-        new FanOut(router(), datastore).range(TokenRange.ALL, scope -> new MeasureLag(scope, groups, maxRows));
+        new FanOut(router(), datastore)
+            .range(TokenRange.ALL, scope -> new MeasureLag(scope, groups, maxRows));
     return IntStream.range(0, groups.size())
         .mapToObj(i -> shares.stream().map(share -> share.get(i)).reduce(Lag.NONE, Lag::plus))
         .toList();
@@ -112,7 +113,8 @@ public record GroupService(DatastoreService datastores, FeedService feed) {
 
   public void align(DatastoreDescriptor datastore) {
     try {
-      new FanOut(router(), datastore).range(TokenRange.ALL, scope -> AlignGroups.of(scope, datastore));
+      new FanOut(router(), datastore)
+          .range(TokenRange.ALL, scope -> AlignGroups.of(scope, datastore));
     } catch (ProblemException e) {
       throw new ProblemException(
           ErrorCode.OUTCOME_UNKNOWN,

@@ -8,7 +8,9 @@ import java.util.List;
 public record GroupTarget(DatastoreDescriptor datastore, GroupDescriptor group) {
   /** A datastore's groups, in order of name. */
   public static List<GroupTarget> allOf(DatastoreDescriptor datastore) {
-    return GroupDescriptor.allOf(datastore).stream().map(it -> new GroupTarget(datastore, it)).toList();
+    return GroupDescriptor.allOf(datastore).stream()
+        .map(it -> new GroupTarget(datastore, it))
+        .toList();
   }
 
   public boolean queue() {

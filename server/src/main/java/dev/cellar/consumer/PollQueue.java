@@ -19,7 +19,7 @@ import java.util.concurrent.atomic.AtomicInteger;
  * offers in the order of arrival, so that no shard starves.
  */
 final class PollQueue {
-  
+
   private static final int MAX_OFFERS = 16;
 
   /** A partition that had work a moment ago, or 0 for any on the shard. */
@@ -32,7 +32,7 @@ final class PollQueue {
   private final Set<String> watched = ConcurrentHashMap.newKeySet();
 
   /** The shards whose last call failed. Only the thread that watches one uses its back-off. */
- private final Map<String, Backoff> failing = new ConcurrentHashMap<>();
+  private final Map<String, Backoff> failing = new ConcurrentHashMap<>();
 
   private final AtomicInteger waiting = new AtomicInteger();
 
@@ -93,7 +93,8 @@ final class PollQueue {
           .forEach(partition -> offers.add(new Offer(shard, partition)));
       failing.remove(shard);
     } catch (ProblemException _) {
-      ShardRouter.deadline().pause(failing.computeIfAbsent(shard, _ -> FeedService.retries()).failed());
+      ShardRouter.deadline()
+          .pause(failing.computeIfAbsent(shard, _ -> FeedService.retries()).failed());
     }
   }
 }

@@ -29,9 +29,7 @@ public final class RestoredGroups {
     return restored;
   }
 
-  /**
-   * The groups' notes, with each group paused, without leases, and no further than a position.
-   */
+  /** The groups' notes, with each group paused, without leases, and no further than a position. */
   public static Map<String, PartitionNote> notes(Map<String, PartitionNote> saved, long position) {
     Map<String, PartitionNote> restored = new HashMap<>(saved);
     restored.keySet().removeIf(name -> !belongsToGroup(name));

@@ -40,8 +40,7 @@ public record SubscriptionName(String datastore, String group) {
     return DatastoreNames.isQueue(datastore)
         ? new ProblemException(
             ErrorCode.QUEUE_NOT_FOUND,
-            "there is no queue named '%s'"
-                .formatted(DatastoreNames.shortName(datastore)))
+            "there is no queue named '%s'".formatted(DatastoreNames.shortName(datastore)))
         : new ProblemException(
             ErrorCode.GROUP_NOT_FOUND, "%s has no group named '%s'".formatted(datastore, group));
   }

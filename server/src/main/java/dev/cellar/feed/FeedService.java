@@ -64,7 +64,7 @@ public final class FeedService implements AutoCloseable {
     }
     Deadline wait = Deadline.inMillis(waitMillis);
     Deadline search = Deadline.inMillis(Math.max(waitMillis, SEARCH_MILLIS));
-Backoff backoff = retries();
+    Backoff backoff = retries();
     for (FeedCursor cursor = from; ; ) {
       boolean strong = waitMillis == 0 || cursor.positions().contains(FeedStart.NOW.after());
       List<ReadFeed.Share> shares = ask(datastore, cursor, limit, strong);
@@ -76,9 +76,10 @@ Backoff backoff = retries();
       }
       cursor = page.cursor;
       if (page.caughtUp) {
-        CompletableFuture<?>[] watched = shares.stream()
-                    .map(it -> watch(it.shard(), new AwaitFeed(datastore.id(), it.stamp())))
-                    .toArray(CompletableFuture<?>[]::new);
+        CompletableFuture<?>[] watched =
+            shares.stream()
+                .map(it -> watch(it.shard(), new AwaitFeed(datastore.id(), it.stamp())))
+                .toArray(CompletableFuture<?>[]::new);
         if (wait.await(CompletableFuture.anyOf(watched)).equals(Optional.of(false))) {
           wait.pause(backoff.failed()); // The next read finds out what is wrong.
         } else {
@@ -124,14 +125,16 @@ Backoff backoff = retries();
   private List<ReadFeed.Share> ask(
       DatastoreDescriptor datastore, FeedCursor cursor, int limit, boolean strong) {
     int ways = Math.ceilDiv(datastore.shardCount(), MAX_PAGES_READ);
-    return new FanOut(router, datastore).range(TokenRange.ALL,
-        scope ->
-            new ReadFeed(
-                scope,
-                cursor.within(scope.ranges()),
-                Math.ceilDiv(limit, ways),
-                PAGE_BYTES / ways,
-                strong));
+    return new FanOut(router, datastore)
+        .range(
+            TokenRange.ALL,
+            scope ->
+                new ReadFeed(
+                    scope,
+                    cursor.within(scope.ranges()),
+                    Math.ceilDiv(limit, ways),
+                    PAGE_BYTES / ways,
+                    strong));
   }
 
   /** Completes with whether the shard answered. */

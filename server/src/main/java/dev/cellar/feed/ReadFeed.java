@@ -28,18 +28,18 @@ import java.util.List;
  *     skips nothing and costs no log entry.
  */
 @JsonTypeName("ReadFeed")
- record ReadFeed(
+record ReadFeed(
     TokenScope scope, List<FeedCursor.Span> spans, int limit, long maxBytes, boolean strong)
     implements Message.Query<TokenScope.Covered<ReadFeed.Share>> {
   /** The changes that follow one span. */
-   record Slice(FeedCursor.Span span, PartitionChanges changes) {}
+  record Slice(FeedCursor.Span span, PartitionChanges changes) {}
 
   /** {@code stamp} is what to give {@link AwaitFeed}. */
-   record Share(List<Slice> slices, String shard, long stamp) {}
+  record Share(List<Slice> slices, String shard, long stamp) {}
 
   private record Unread(PartitionState part, FeedCursor.Span span) {}
 
-   TokenScope.Covered<Share> run(ShardReplica replica) {
+  TokenScope.Covered<Share> run(ShardReplica replica) {
     return replica.read(
         strong || !replica.leading() ? ReadConsistency.STRONG : ReadConsistency.STALE,
         view ->

@@ -25,7 +25,7 @@ public record IndexDescriptor(
     IndexDefinition definition,
     int backfillRate,
     boolean ready) {
-  
+
   public static final String ATTACHMENT = "index";
 
   private record StoredIndex(IndexDefinition definition, int backfillRate, boolean ready) {}
@@ -49,8 +49,7 @@ public record IndexDescriptor(
     if (entries == null || !holdsEntries(entries)) {
       return Optional.empty();
     }
-    return Optional.ofNullable(
-            catalog.datastores().get(DatastoreNames.baseOfIndex(datastore)))
+    return Optional.ofNullable(catalog.datastores().get(DatastoreNames.baseOfIndex(datastore)))
         .filter(base -> base.id() == entries.owner() && base.usable())
         .map(base -> of(base, entries));
   }
@@ -69,8 +68,6 @@ public record IndexDescriptor(
         WireCodec.decode(requireNonNull(entries.attachments().get(ATTACHMENT)), StoredIndex.class);
     return new IndexDescriptor(base, entries, stored.definition, stored.backfillRate, stored.ready);
   }
-
-  
 
   static Map<String, Bytes> attachments(IndexDefinition definition, int rate, boolean ready) {
     return Map.of(ATTACHMENT, WireCodec.encode(new StoredIndex(definition, rate, ready)));

@@ -34,7 +34,6 @@ public final class IndexHost implements AutoCloseable {
   private static final long STEP_MILLIS = 100;
   private static final long SWEEP_MILLIS = 1000;
 
-  
   private final ShardRouter router;
   private final BackgroundTasks tasks = new BackgroundTasks();
   private final Signal advanced = new Signal();
@@ -44,7 +43,7 @@ public final class IndexHost implements AutoCloseable {
 
   public IndexHost(ShardHost shard, ShardRouter router) {
     this.router = router;
- loop = new Loop("indexes", new LeaderJob<>(shard::replica, ShardReplica::leading, this::step));
+    loop = new Loop("indexes", new LeaderJob<>(shard::replica, ShardReplica::leading, this::step));
     shard.serve(EntryStore.WriteEntries.class, (write, at) -> at.submit(write));
     shard.serve(EntryStore.FindEntries.class, EntryStore.FindEntries::run);
     shard.serve(IndexProgressQuery.AwaitIndexed.class, this::awaitIndexed);
@@ -63,7 +62,7 @@ public final class IndexHost implements AutoCloseable {
   }
 
   private long step(ShardReplica replica) {
- Catalog catalog = router.directory().catalog();
+    Catalog catalog = router.directory().catalog();
     for (String name : catalog.datastores().keySet()) {
       IndexDescriptor.stored(catalog, name).ifPresent(index -> tend(index, replica));
     }
@@ -149,8 +148,8 @@ public final class IndexHost implements AutoCloseable {
         .filter(piece -> {
           PartitionState target = piece.partition();
           return current(target, state, request.scope().datastore())
-                .filter(part -> through(part, request.note()) >= target.extent().lastPosition())
-                .isPresent();
+              .filter(part -> through(part, request.note()) >= target.extent().lastPosition())
+              .isPresent();
         })
         .map(TokenScope.Piece::range)
         .toList();
@@ -166,10 +165,15 @@ public final class IndexHost implements AutoCloseable {
       IndexProgressQuery.ReadIndexProgress request, ShardReplica replica) {
     return replica.read(
         ReadConsistency.STRONG,
-        view -> request.scope().answer(view.state(), pieces ->
-              pieces.stream()
-                  .map(piece -> progress(view, request, piece.partition()))
-                  .reduce(IndexProgress.NONE, IndexProgress::plus)));
+        view ->
+            request
+                .scope()
+                .answer(
+                    view.state(),
+                    pieces ->
+                        pieces.stream()
+                            .map(piece -> progress(view, request, piece.partition()))
+                            .reduce(IndexProgress.NONE, IndexProgress::plus)));
   }
 
   private IndexProgress progress(
@@ -180,7 +184,8 @@ public final class IndexHost implements AutoCloseable {
       return new IndexProgress(bytes, (long) (bytes * bookmark.share()), true, 0);
     }
     List<CellVersion> next =
-        PartitionChanges.read(view, request.scope().datastore(), part, bookmark.through(), _ -> true, 1, 0)
+        PartitionChanges.read(
+                view, request.scope().datastore(), part, bookmark.through(), _ -> true, 1, 0)
             .cells();
     return new IndexProgress(
         bytes,

@@ -39,9 +39,10 @@ record IndexProgressQuery(ShardRouter router, IndexDescriptor index) {
 
   IndexProgress progress(Deadline deadline) {
     return new FanOut(router, index.base(), ReadConsistency.STRONG, deadline)
-            .range(TokenRange.ALL, scope -> new ReadIndexProgress(scope, IndexCursor.noteName(index)))
+            .range(
+                TokenRange.ALL, scope -> new ReadIndexProgress(scope, IndexCursor.noteName(index)))
             .stream()
-        .reduce(IndexProgress.NONE, IndexProgress::plus);
+            .reduce(IndexProgress.NONE, IndexProgress::plus);
   }
 
   private AwaitIndexed await(TokenScope scope, Deadline deadline) {

@@ -11,6 +11,7 @@ import dev.cellar.http.PageCursors;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
+import dev.cellar.http.meters.Action;
 import dev.cellar.json.JsonText;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.routing.ShardReads;
@@ -49,6 +50,7 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
         Route.of("DELETE" + ONE, Route.Access.ADMIN, this::drop),
         // Any value that can be stored can be asked for.
         Route.of("POST" + ONE + "/query", Route.Access.READ, this::query)
+            .countedAs(Action.QUERY)
             .withBodyUpTo(JsonText.MAX_BODY_BYTES + 2 * SETTING_BYTES),
         Route.of("GET" + ONE + "/verify", Route.Access.READ, this::verify).taking("after"));
   }

@@ -71,17 +71,19 @@ final class Indexer {
   /** Returns when the index is gone, or this node no longer leads any of its base. */
   void run(BooleanSupplier stopped) {
     Backoff backoff = new Backoff(50, 200);
- while (!stopped.getAsBoolean() && replica.leading() && refresh()) {
+    while (!stopped.getAsBoolean() && replica.leading() && refresh()) {
       try {
         step();
-        backoff.succeeded(); } catch (ProblemException e) {
+        backoff.succeeded();
+      } catch (ProblemException e) {
         if (backoff.warningDue(QUIET_MILLIS, System.nanoTime())) {
           LOG.warn(
               "the index {} of {} is held up: {}",
               index.name(),
               index.base().name(),
               e.getMessage());
-          } ShardRouter.deadline().pause(backoff.failed());
+        }
+        ShardRouter.deadline().pause(backoff.failed());
       }
     }
   }
@@ -92,7 +94,7 @@ final class Indexer {
     if (latest == null || latest.id() != index.id()) {
       return false;
     }
-    
+
     index = latest;
     return !replica.state().owned(index.base().id()).isEmpty();
   }
@@ -125,7 +127,8 @@ final class Indexer {
   }
 
   private void round(boolean backfilling) {
-    int limit = backfilling ? Math.clamp((long) (backfillRate() / 10), 1, ROUND_VERSIONS) : ROUND_VERSIONS;
+    int limit =
+        backfilling ? Math.clamp((long) (backfillRate() / 10), 1, ROUND_VERSIONS) : ROUND_VERSIONS;
     IndexerBatch round =
         replica.read(ReadConsistency.STRONG, view -> IndexerBatch.read(view, index, this, limit));
     unwritten.clear();

@@ -26,7 +26,7 @@ record ConsumerServices(DatastoreService datastores, FeedService feed, ConsumerS
     return Stream.of(
             new FeedRoutes(router, feed).routes(),
             new GroupRoutes(groups, consumers).routes(),
- new QueueRoutes(groups, consumers).routes())
+            new QueueRoutes(groups, consumers).routes())
         .flatMap(List::stream)
         .toList();
   }

@@ -18,6 +18,7 @@ import dev.cellar.http.JsonFields;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
+import dev.cellar.http.meters.Action;
 import dev.cellar.json.JsonText;
 import dev.cellar.json.JsonWriter;
 import dev.cellar.model.CellKey;
@@ -49,6 +50,7 @@ public final class QueueRoutes extends SubscriptionRoutes {
         Route.of("DELETE " + ONE, Route.Access.ADMIN, this::delete),
         Route.of("POST " + ONE + "/messages", Route.Access.WRITE, this::send)
             .taking("key")
+            .countedAs(Action.SEND)
             .withBodyUpTo(JsonText.MAX_BODY_BYTES));
   }
 

@@ -41,7 +41,7 @@ import org.jspecify.annotations.Nullable;
  * own: a dead letter among them does not stop the whole queue.
  */
 public record QueueService(GroupService groups) {
-  
+
   private static final String GROUP = "queue";
 
   /** Begins the row of a message without a key. Keys cannot contain it. */
@@ -87,9 +87,10 @@ public record QueueService(GroupService groups) {
   }
 
   public static boolean isQueue(DatastoreDescriptor datastore) {
-    return DatastoreNames.isQueue(datastore.name()); }
+    return DatastoreNames.isQueue(datastore.name());
+  }
 
- static SubscriptionName named(String queue) {
+  static SubscriptionName named(String queue) {
     return new SubscriptionName(DatastoreNames.queue(queue), GROUP);
   }
 

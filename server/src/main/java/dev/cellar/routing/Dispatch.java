@@ -35,9 +35,7 @@ public record Dispatch(ShardRouter router) {
       DatastoreDescriptor datastore, List<CellOp> given, boolean atomic, ReadConsistency wanted) {
     // An id of the router's own lets it retry a write whose outcome it did not hear.
     List<CellOp> ops =
-        given.stream()
-            .map(op -> op.madeRepeatable(Environment.current().random()))
-            .toList();
+        given.stream().map(op -> op.madeRepeatable(Environment.current().random())).toList();
     boolean decided = atomic || ops.stream().anyMatch(CellOp::writes);
     ReadConsistency consistency = decided ? ReadConsistency.STRONG : wanted;
     long admitted = decided ? router.intake().admit() : 0;

@@ -232,7 +232,8 @@ public final class Partitioner {
   }
 
   private DatastoreDescriptor directory(DatastoreDescriptor datastore) {
-    DatastoreDescriptor directory = router.datastore(DatastoreNames.lookupDirectory(datastore.name()));
+    DatastoreDescriptor directory =
+        router.datastore(DatastoreNames.lookupDirectory(datastore.name()));
     if (directory.owner() != datastore.id()) {
       throw ProblemException.datastoreDropped();
     }

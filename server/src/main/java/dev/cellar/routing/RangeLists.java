@@ -10,7 +10,8 @@ import java.util.function.Function;
 public final class RangeLists {
   private RangeLists() {}
 
-  public static <T> List<T> overlapping(List<T> sorted, Function<T, TokenRange> rangeOf, TokenRange with) {
+  public static <T> List<T> overlapping(
+      List<T> sorted, Function<T, TokenRange> rangeOf, TokenRange with) {
     int first = 0;
     for (int end = sorted.size(); first < end; ) {
       int middle = (first + end) >>> 1;

@@ -29,7 +29,8 @@ public record TokenScope(long datastore, List<TokenRange> ranges) {
   static List<TokenScope> byShard(DatastoreDescriptor map, List<TokenRange> ranges) {
     Map<String, List<TokenRange>> byShard = new HashMap<>();
     for (TokenRange range : ranges) {
-      for (Partition partition : RangeLists.overlapping(map.partitions(), Partition::range, range)) {
+      for (Partition partition :
+          RangeLists.overlapping(map.partitions(), Partition::range, range)) {
         byShard
             .computeIfAbsent(partition.shard(), _ -> new ArrayList<>())
             .add(partition.range().intersect(range));

@@ -86,8 +86,6 @@ class WhereTest {
     assertThat(writes).extracting(entry -> entry.body() != null).containsExactly(true, false);
   }
 
-  
-
   private static CellVersion cell(String row, String body) {
     Bytes bytes = Bytes.utf8(body);
     return new CellVersion(

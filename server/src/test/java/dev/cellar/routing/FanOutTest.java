@@ -73,7 +73,8 @@ class FanOutTest {
       List<Bytes> tokens = tokens(1 + shards.random.nextInt(60));
       List<List<Bytes>> replies = fanOut(shards).keys(tokens, it -> it, Touch::new);
       assertThat(taken).containsExactlyInAnyOrderElementsOf(tokens);
-      assertThat(replies.stream().flatMap(List::stream)).containsExactlyInAnyOrderElementsOf(tokens);
+      assertThat(replies.stream().flatMap(List::stream))
+          .containsExactlyInAnyOrderElementsOf(tokens);
     });
   }
 
@@ -146,7 +147,8 @@ class FanOutTest {
       shards.simulate(() -> {
         ProblemException error =
             catchThrowableOfType(
-                ProblemException.class, () -> fanOut(shards).keys(tokens(40), it -> it, Touch::new));
+                ProblemException.class,
+                () -> fanOut(shards).keys(tokens(40), it -> it, Touch::new));
         assertThat(taken.isEmpty()).isEqualTo(down.size() > 1);
         assertThat(error.code())
             .isEqualTo(taken.isEmpty() ? ErrorCode.UNAVAILABLE : ErrorCode.OUTCOME_UNKNOWN);

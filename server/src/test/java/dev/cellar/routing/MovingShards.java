@@ -197,7 +197,9 @@ final class MovingShards extends Environment {
             1,
             DatastoreSettings.of(Partitioning.HASH, 8),
             Map.of(),
-            partitions.stream().map(it -> new Partition(it.id, it.range, it.shard, null)).toList()));
+            partitions.stream()
+                .map(it -> new Partition(it.id, it.range, it.shard, null))
+                .toList()));
     catalog = edit.done();
     return catalog;
   }

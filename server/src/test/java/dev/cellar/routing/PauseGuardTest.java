@@ -34,12 +34,13 @@ class PauseGuardTest {
   void aLeaderRefusesAnOldWriteWhateverItsOwnClockSays() {
     NodeClock leader = clock(600);
     leader.compared(600_000_000, 3);
-    MaxAgeCheck<String> write = new MaxAgeCheck<>(_ -> "written", intake.admit(), leader);
+    long admitted = intake.admit();
 
     seconds += 8;
-    assertThat(write.decide(null)).isEqualTo("written");
+    MaxAgeCheck.check(admitted, leader.agreedMicros());
     seconds += 52;
-    assertThatThrownBy(() -> write.decide(null)).hasMessageContaining("over 30 s");
+    assertThatThrownBy(() -> MaxAgeCheck.check(admitted, leader.agreedMicros()))
+        .hasMessageContaining("over 30 s");
   }
 
   private NodeClock clock(long ahead) {
