@@ -15,6 +15,7 @@ import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
 import java.time.Duration;
 import java.util.List;
@@ -26,17 +27,19 @@ import java.util.function.UnaryOperator;
 
 /** A node's part in backups and restores, as the leader of the catalog or of a shard. */
 public final class BackupHost implements AutoCloseable {
+  private static final long ROUND_MILLIS = 1000;
+
   private final long silenceMillis;
 
   private final CatalogHost catalog;
-  private final ShardHost shard;
+
   private final ClusterDirectory directory;
   private final NodeClock clock;
 
   /** Only the catalog's leader keeps these. A new leader gives every session its full time. */
   private final Map<Long, Deadline> lapses = new ConcurrentHashMap<>();
 
-  private final Loop loop = new Loop("tidying after backups", this::tidy);
+  private final List<Loop> loops;
 
   public BackupHost(
       CatalogHost catalog, ShardHost shard, ClusterDirectory directory, NodeClock clock) {
@@ -58,7 +61,7 @@ public final class BackupHost implements AutoCloseable {
     silenceMillis = timeout.toMillis();
     this.clock = clock;
     this.catalog = catalog;
-    this.shard = shard;
+
     this.directory = directory;
     catalog.serve(BackupCall.BeginSession.class, _ -> begin());
     catalog.serve(BackupCall.RenewSession.class, call -> renew(call.session()));
@@ -74,7 +77,16 @@ public final class BackupHost implements AutoCloseable {
     shard.serve(BackupCall.ReadPart.class, PartitionExporter::read);
     shard.serve(BackupCall.LoadPart.class, PartitionLoader::load);
     shard.serve(BackupCall.SealPart.class, PartitionLoader::seal);
-    directory.onChange(loop::wake);
+    loops =
+        List.of(
+            new Loop(
+                "backup sessions",
+                new LeaderJob<>(
+                    catalog::member, RaftMember::leading, _ -> endSilentSessions(), lapses::clear)),
+            new Loop(
+                "backup holds",
+                new LeaderJob<>(shard::replica, ShardReplica::leading, this::releaseEndedHolds)));
+    loops.forEach(loop -> directory.onChange(loop::wake));
   }
 
   /**
@@ -89,12 +101,12 @@ public final class BackupHost implements AutoCloseable {
   }
 
   public void start() {
-    loop.start();
+    loops.forEach(Loop::start);
   }
 
   @Override
   public void close() {
-    loop.close();
+    loops.forEach(Loop::close);
   }
 
   private BackupCall.Inventory begin() {
@@ -134,31 +146,19 @@ public final class BackupHost implements AutoCloseable {
         .id();
   }
 
-  private long tidy() {
-    endSilentSessions();
-    ShardReplica replica = shard.replica();
-    if (replica != null && replica.leading()) {
-      releaseEndedHolds(replica);
-    }
-    return 1000;
-  }
-
-  private void endSilentSessions() {
-    RaftMember member = catalog.member();
-    List<Long> open =
-        member != null && member.leading()
-            ? SessionEdits.sessionsIn(directory.catalog().attachments())
-            : List.of();
+  private long endSilentSessions() {
+    List<Long> open = SessionEdits.sessionsIn(directory.catalog().attachments());
     lapses.keySet().retainAll(open);
     for (long session : open) {
       if (lapses.computeIfAbsent(session, _ -> Deadline.inMillis(silenceMillis)).passed()) {
         end(session);
       }
     }
+    return ROUND_MILLIS;
   }
 
   /** A catalog whose ids have passed a session's number knows whether it is open. */
-  private void releaseEndedHolds(ShardReplica replica) {
+  private long releaseEndedHolds(ShardReplica replica) {
     Catalog known = directory.catalog();
     Predicate<Long> ended =
         session ->
@@ -173,6 +173,7 @@ public final class BackupHost implements AutoCloseable {
         });
       }
     }
+    return ROUND_MILLIS;
   }
 
   private static List<Effect.SetNote> releases(DatastoreState holding, Predicate<Long> ended) {

@@ -80,7 +80,7 @@ public final class LeaderlessNode implements AutoCloseable {
     }
     LocalStores stores = new LocalStores(disk.database, disk.file, clock::now);
     Hints hints = new Hints(HINT_BYTES);
-    MerkleSync puller = new MerkleSync(layouts, peers, stores, directory);
+    MerkleSync puller = new MerkleSync(layouts, peers, stores);
     CopyFiller filler = new CopyFiller(layouts, peers, stores, puller);
     FloorAdvancer purger =
         new FloorAdvancer(layouts, peers, stores, puller, clock, 1000 * disk.purgeGrace.toMillis());

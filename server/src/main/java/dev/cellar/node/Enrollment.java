@@ -13,6 +13,7 @@ import dev.cellar.rpc.Rpc;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.OwnerStamp;
+import dev.cellar.util.Backoff;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.DurableFile;
 import java.util.List;
@@ -238,10 +239,10 @@ record Enrollment(NodeSetup setup, Rpc rpc) {
   /** Keeps trying, since the nodes of a new cluster are often started all at once. */
   private <R> R ask(List<String> seeds, Function<String, R> call) {
     String last = "no other node is named, or no name resolves";
-    Deadline complainAt = Deadline.inMillis(5000);
+    Backoff backoff = new Backoff(25, 200);
     for (Deadline deadline = Deadline.inMillis(JOIN_MILLIS);
         !deadline.passed();
-        deadline.pause(100)) {
+        deadline.pause(backoff.failed())) {
       for (String seed : Addresses.resolve(seeds)) {
         try {
           if (!seed.equals(setup.address()) && setup.mayCall(seed)) {
@@ -258,9 +259,8 @@ record Enrollment(NodeSetup setup, Rpc rpc) {
                       : "");
         }
       }
-      if (complainAt.passed()) {
+      if (backoff.warningDue(5000, System.nanoTime())) {
         LOG.warn("still trying to join: {}", last);
-        complainAt = Deadline.inMillis(JOIN_MILLIS);
       }
     }
     throw ProblemException.refused(

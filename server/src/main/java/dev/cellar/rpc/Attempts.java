@@ -3,6 +3,7 @@ package dev.cellar.rpc;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
+import dev.cellar.util.Backoff;
 import dev.cellar.util.Deadline;
 import java.util.EnumSet;
 import java.util.Set;
@@ -12,17 +13,22 @@ import java.util.Set;
  * attempt's outcome is unknown, no later error may claim that nothing was written.
  */
 public final class Attempts {
-  private static final Set<ErrorCode> PASSING =
+  private static final Set<ErrorCode> TRANSIENT =
       EnumSet.of(
           ErrorCode.NOT_LEADER,
           ErrorCode.WRONG_SHARD,
           ErrorCode.UNAVAILABLE,
           ErrorCode.OUTCOME_UNKNOWN);
 
+  /** The pause before the second retry. The first needs none, as it mostly follows a redirect. */
+  private static final long FIRST_PAUSE_MILLIS = 2;
+
+  private static final long LONGEST_PAUSE_MILLIS = 50;
+
   private final Message<?> message;
   private final Deadline deadline;
   private boolean unknown;
-  private int count;
+  private int retries;
 
   public Attempts(Message<?> message, Deadline deadline) {
     this.message = message;
@@ -43,12 +49,12 @@ public final class Attempts {
   /** Returns, after a short pause, if the call should be made again. Otherwise it throws. */
   public void failed(ProblemException error) {
     unknown |= error.problem().doubtful() && !message.readOnly();
-    if (!PASSING.contains(error.code())
+    if (!TRANSIENT.contains(error.code())
         || deadline.passed()
         || (unknown && !message.repeatable())) {
       throw verdict(error.problem()).exception();
     }
-    deadline.pause(Math.min(50, 3L * count++));
+    deadline.pause(Backoff.delay(FIRST_PAUSE_MILLIS, LONGEST_PAUSE_MILLIS, retries++));
     if (deadline.passed()) {
       throw verdict(error.problem()).exception();
     }

@@ -1,7 +1,7 @@
 package dev.cellar.util;
 
 import dev.cellar.error.ProblemException;
-import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -10,23 +10,22 @@ import org.slf4j.LoggerFactory;
 public final class BackgroundTasks implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(BackgroundTasks.class);
 
-  private final Map<String, Thread> running = new ConcurrentHashMap<>();
+  private final Set<String> running = ConcurrentHashMap.newKeySet();
   private volatile boolean closed;
 
   /** A job that fails is not run again unless it is asked for again. */
   public void ensure(String name, Runnable job) {
-    Thread thread =
-        Thread.ofVirtual()
-            .name(name)
-            .unstarted(() -> {
-              try {
-                attempt(name, job);
-              } finally {
-                running.remove(name);
-              }
-            });
-    if (!closed && running.putIfAbsent(name, thread) == null) {
-      thread.start();
+    if (!closed && running.add(name)) {
+      Environment.current()
+          .start(
+              name,
+              () -> {
+                try {
+                  attempt(name, job);
+                } finally {
+                  running.remove(name);
+                }
+              });
     }
   }
 

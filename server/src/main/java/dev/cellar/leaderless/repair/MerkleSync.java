@@ -2,7 +2,6 @@ package dev.cellar.leaderless.repair;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.PeerCalls;
 import dev.cellar.leaderless.ReplicaMessages;
@@ -18,7 +17,10 @@ import dev.cellar.leaderless.ring.RingMember;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.sql.StatementGroups;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Parallel;
+import dev.cellar.util.Throttle;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -27,15 +29,11 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -57,15 +55,13 @@ public final class MerkleSync {
   private final RingLayouts layouts;
   private final PeerCalls peers;
   private final LocalStores stores;
-  private final ClusterDirectory directory;
+
   private final Map<Long, Taken> taken = new ConcurrentHashMap<>();
 
-  public MerkleSync(
-      RingLayouts layouts, PeerCalls peers, LocalStores stores, ClusterDirectory directory) {
+  public MerkleSync(RingLayouts layouts, PeerCalls peers, LocalStores stores) {
     this.layouts = layouts;
     this.peers = peers;
     this.stores = stores;
-    this.directory = directory;
   }
 
   public Taken taken(long datastore) {
@@ -100,22 +96,11 @@ public final class MerkleSync {
             done.put(partition, theirs);
           }
         });
-    Intake intake = new Intake(layout, store, done);
-    Runnable worker =
-        () -> {
-          for (Integer partition; (partition = differing.poll()) != null; ) {
-            new Descent(intake, source, partition).descend(List.of(MerkleBranch.ROOT));
-          }
-        };
-    List<Future<Boolean>> workers;
-    try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
-      workers =
-          Stream.generate(() -> threads.submit(worker, true))
-              .limit(Math.min(PARTITIONS_AT_ONCE, differing.size()))
-              .toList();
-    }
-    workers.forEach(Deadline.inMillis(0)::await); // Throws the first failure.
-    intake.commit();
+    Pull pull = new Pull(layout, store, source, done);
+    Parallel.map(
+        Collections.nCopies(Math.min(PARTITIONS_AT_ONCE, differing.size()), differing),
+        pull::compareAll);
+    pull.commit();
     return done;
   }
 
@@ -149,25 +134,38 @@ public final class MerkleSync {
         (a, b) -> new Taken(a.versions + b.versions, a.bytes + b.bytes));
   }
 
-  /** One partition's comparison, depth first, which bounds what it holds in memory. */
-  private final class Descent {
-    private final Intake intake;
+  /** One pull from one source. What it fetches is gathered, so small partitions share a commit. */
+  private final class Pull {
     private final RingLayout layout;
     private final LocalStore store;
     private final RingMember source;
-    private final int partition;
-    private final PurgeFloor floor;
+    private final Map<Integer, CopyState> sourceCopies;
+    private final Throttle throttle = new Throttle(System.nanoTime());
+    private final List<ReplicatedVersion> entries = new ArrayList<>();
+    private long bytes;
 
-    Descent(Intake intake, RingMember source, int partition) {
-      this.intake = intake;
-      layout = intake.layout;
-      store = intake.store;
+    Pull(
+        RingLayout layout,
+        LocalStore store,
+        RingMember source,
+        Map<Integer, CopyState> sourceCopies) {
+      this.layout = layout;
+      this.store = store;
       this.source = source;
-      this.partition = partition;
-      floor = intake.floor(partition);
+      this.sourceCopies = sourceCopies;
     }
 
-    void descend(List<MerkleBranch> branches) {
+    /** Works through a queue of partitions, which other threads take from too. */
+    boolean compareAll(Queue<Integer> partitions) {
+      for (Integer partition; (partition = partitions.poll()) != null; ) {
+        compare(partition, List.of(MerkleBranch.ROOT));
+      }
+      return true;
+    }
+
+    /** It goes depth first, which bounds what it holds in memory. */
+    private void compare(int partition, List<MerkleBranch> branches) {
+      PurgeFloor floor = floor(partition);
       for (List<MerkleBranch> group : StatementGroups.exact(branches, BRANCHES_A_CALL)) {
         List<ReplicaMessages.Fan> fans =
             peers.call(
@@ -182,56 +180,41 @@ public final class MerkleSync {
           long[] theirs = MerkleBranch.unpack(fans.get(i).values());
           if (fans.get(i).listed()) {
             LongStream.of(theirs).forEach(missing::add);
-            visit(branch, missing::remove);
+            visit(partition, branch, missing::remove);
           } else {
-            long[] mine = digests(branch);
+            long[] mine = digests(partition, branch);
             IntStream.range(0, MerkleBranch.FAN)
                 .filter(digit -> theirs[digit] != mine[digit] && theirs[digit] != 0)
                 .mapToObj(branch::child)
                 .forEach(differing::add);
           }
         }
-        fetch(peers, layout, source, partition, List.copyOf(missing), floor, intake::add);
-        descend(differing);
+        fetch(peers, layout, source, partition, List.copyOf(missing), floor, this::add);
+        compare(partition, differing);
       }
     }
 
-    private long[] digests(MerkleBranch branch) {
+    private long[] digests(int partition, MerkleBranch branch) {
       if (branch.depth() == 0) {
         return store.copy(partition).contents().branches();
       }
       long[] digests = new long[MerkleBranch.FAN];
-      visit(branch, fingerprint -> digests[branch.digitOf(fingerprint)] ^= fingerprint);
+      visit(partition, branch, fingerprint -> digests[branch.digitOf(fingerprint)] ^= fingerprint);
       return digests;
     }
 
-    private void visit(MerkleBranch branch, LongConsumer action) {
+    private void visit(int partition, MerkleBranch branch, LongConsumer action) {
       store.read(sql -> {
         store.tables().forEachFingerprint(sql, partition, branch, action);
         return true;
       });
     }
-  }
 
-  /** Gathers what one pull brings, so that small partitions share a commit. */
-  private final class Intake {
-    private final RingLayout layout;
-    private final LocalStore store;
-    private final Map<Integer, CopyState> theirs;
-    private final List<ReplicatedVersion> entries = new ArrayList<>();
-    private long bytes;
-
-    Intake(RingLayout layout, LocalStore store, Map<Integer, CopyState> theirs) {
-      this.layout = layout;
-      this.store = store;
-      this.theirs = theirs;
+    private PurgeFloor floor(long partition) {
+      return requireNonNull(sourceCopies.get((int) partition)).floor();
     }
 
-    PurgeFloor floor(long partition) {
-      return requireNonNull(theirs.get((int) partition)).floor();
-    }
-
-    synchronized void add(List<ReplicatedVersion> page) {
+    private synchronized void add(List<ReplicatedVersion> page) {
       entries.addAll(page);
       bytes += ReplicatedVersion.weight(page);
       if (bytes >= COMMIT_BYTES) {
@@ -253,10 +236,12 @@ public final class MerkleSync {
         transaction.add(entries, latest.datastore().settings().keepVersions());
       });
       count(layout, entries.size(), bytes);
-      long millis = bytes * 1000 / directory.catalog().settings().moveRate();
+      throttle.spend((double) bytes);
       entries.clear();
       bytes = 0;
-      Deadline.inMillis(millis).pause(millis);
+      long rate = peers.directory().catalog().settings().moveRate();
+      Deadline.inNanos(throttle.waitNanos((double) rate, System.nanoTime()))
+          .pause(Integer.MAX_VALUE);
     }
   }
 }

@@ -9,7 +9,10 @@ import dev.cellar.shard.state.DatastoreDefinition;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Environment;
+import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
+import dev.cellar.util.Throttle;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -26,37 +29,40 @@ public final class Purger implements AutoCloseable {
   private static final long IDLE_MILLIS = 1000;
   private static final long BUSY_MILLIS = 100;
 
-  /** A hold is named once it has stood in the way, without moving, for this long. */
+  /** A hold gets a warning once it has blocked purging, without moving, for this long. */
   private static final long HELD_MILLIS = 5000;
 
   /** The rows that purging may read and remove for each one written, at the most. */
   private static final int ROWS_PER_WRITE = 4;
 
-  /** A backlog is named once purging has trailed by this much, without a break, for a while. */
+  /**
+   * A backlog gets a warning once purging has trailed by this much, without a break, for a while.
+   */
   private static final long BEHIND_MICROS = 30_000_000;
 
-  private record Standstill(long hold, Deadline nameAt) {}
+  private record StalledHold(long hold, Deadline warnAt) {}
 
-  private final ShardHost host;
   private final ClusterDirectory directory;
   private final NodeClock clock;
-  private final Loop loop = new Loop("purging", this::round);
+  private final Loop loop;
   private final Map<Long, Expiry> expiries = new HashMap<>();
-  private final Map<Long, Standstill> standstills = new HashMap<>();
+  private final Map<Long, StalledHold> stalledHolds = new HashMap<>();
   private volatile List<Warning> warnings = List.of();
   private final Map<Long, Deadline> behindSince = new HashMap<>();
   private final Map<Long, Long> waitingSince = new HashMap<>();
   private volatile long lagMicros;
 
-  /** The rows that it has worked on beyond its allowance, or if negative, has in hand. */
-  private double debt;
+  /** Counts the rows read and removed. Writes to the shard earn it credit. */
+  private final Throttle throttle = new Throttle(nanoTime());
 
-  private long paidAtNanos = System.nanoTime();
-  private long paidAtAppended;
+  private long creditedWrites;
   private long lastRoundNanos;
 
   public Purger(ShardHost host, ClusterDirectory directory, NodeClock clock) {
-    this.host = host;
+    loop =
+        new Loop(
+            "purging",
+            new LeaderJob<>(host::replica, ShardReplica::leading, this::round, this::reset));
     this.directory = directory;
     this.clock = clock;
   }
@@ -80,34 +86,33 @@ public final class Purger implements AutoCloseable {
     loop.close();
   }
 
-  private long round() {
-    ShardReplica replica = host.replica();
+  private void reset() {
+    retain(List.of());
+    warnings = List.of();
+    lagMicros = 0;
+  }
+
+  private long round(ShardReplica replica) {
     long rate = directory.catalog().settings().purgeRate();
-    if (replica == null || !replica.leading()) {
-      retain(List.of());
-      warnings = List.of();
-      lagMicros = 0;
-      return IDLE_MILLIS;
-    }
     boolean stopped = rate == 0 || !clock.trusted();
-    long wait = stopped ? 0 : untilPaid(replica, rate);
+    long wait = stopped ? 0 : throttleMillis(replica, rate);
     if (wait > 0) {
       return Math.min(wait, IDLE_MILLIS);
     }
-    long start = System.nanoTime();
+    long start = nanoTime();
     Set<Warning> found = new LinkedHashSet<>();
     PurgeStep.Progress all = PurgeStep.Progress.NONE;
     long lag = 0;
     for (DatastoreState holding : replica.state().holdings().values()) {
       holding.parts().stream()
           .filter(PartitionState::settled)
-          .forEach(part -> nameHolds(holding.definition(), part, found));
+          .forEach(part -> warnOfHolds(holding.definition(), part, found));
       PurgeStep.Progress progress = stopped ? PurgeStep.Progress.NONE : step(replica, holding);
       long backlog =
           stopped
               ? waited(holding, replica.state().clock())
               : progress.more() ? progress.lagMicros() : 0;
-      nameBacklog(holding.definition(), backlog, found);
+      warnOfBacklog(holding.definition(), backlog, found);
       lag = Math.max(lag, backlog);
       all = all.plus(progress);
     }
@@ -117,30 +122,31 @@ public final class Purger implements AutoCloseable {
     retain(replica.state().holdings().values());
     warnings = List.copyOf(found);
     lagMicros = lag;
-    lastRoundNanos = System.nanoTime() - start;
-    // What writes have earned lasts until purging has caught up with them.
-    debt = all.more() ? debt + all.rows() : Math.max(0, debt + all.rows());
+    lastRoundNanos = nanoTime() - start;
+    throttle.spend(all.rows());
+    if (!all.more()) {
+      throttle.dropCredit(); // Credit lasts only until purging has caught up with the writes.
+    }
     // A trickle of writes is left to gather.
     return all.more() ? 0 : all.rows() > 1000 ? BUSY_MILLIS : IDLE_MILLIS;
   }
 
-  /** Sets the time and the writes since the last call against the debt. Returns milliseconds. */
-  private long untilPaid(ShardReplica replica, long rate) {
-    long allowed = replica.traffic().latencyRaised() ? Math.max(1, rate / 4) : rate;
-    long nanos = System.nanoTime();
-    long appended = replica.store().appended();
-    debt -= Math.clamp(debt, 0, (nanos - paidAtNanos) / 1e9 * allowed);
-    debt -= (double) ROWS_PER_WRITE * Math.max(0, appended - paidAtAppended);
-    paidAtNanos = nanos;
-    paidAtAppended = appended;
-    return (long) (debt * 1000 / allowed);
+  /** How long to wait before the next round, given the time and the writes since the last. */
+  private long throttleMillis(ShardReplica replica, long rate) {
+    double allowed = (double) (replica.traffic().latencyRaised() ? Math.max(1, rate / 4) : rate);
+    long now = nanoTime();
+    long writes = replica.store().appended();
+    throttle.waitNanos(allowed, now); // Time pays first, since unlike credit it is not saved up.
+    throttle.credit((double) ROWS_PER_WRITE * Math.max(0, writes - creditedWrites));
+    creditedWrites = writes;
+    return throttle.waitNanos(allowed, now) / 1_000_000;
   }
 
   private PurgeStep.Progress step(ShardReplica replica, DatastoreState holding) {
-    long start = System.nanoTime();
+    long start = nanoTime();
     PurgeStep.Progress trimmed = Trimming.step(replica, holding);
     PurgeStep.Progress expired = Expiry.step(replica, holding, this::expiryOf);
-    long end = System.nanoTime();
+    long end = nanoTime();
     // The other datastores take their turns too before this one's next.
     long took = Math.max(end - start, lastRoundNanos);
     replica
@@ -162,6 +168,10 @@ public final class Purger implements AutoCloseable {
         : 0;
   }
 
+  private static long nanoTime() {
+    return Environment.current().nanoTime();
+  }
+
   private Expiry expiryOf(PartitionState part) {
     return expiries.computeIfAbsent(part.id(), _ -> new Expiry());
   }
@@ -175,13 +185,13 @@ public final class Purger implements AutoCloseable {
             .map(PartitionState::id)
             .collect(Collectors.toSet());
     expiries.keySet().retainAll(settled);
-    standstills.keySet().retainAll(settled);
+    stalledHolds.keySet().retainAll(settled);
     Set<Long> ids = holdings.stream().map(it -> it.definition().id()).collect(Collectors.toSet());
     behindSince.keySet().retainAll(ids);
     waitingSince.keySet().retainAll(ids);
   }
 
-  private void nameBacklog(DatastoreDefinition definition, long lag, Set<Warning> found) {
+  private void warnOfBacklog(DatastoreDefinition definition, long lag, Set<Warning> found) {
     if (lag < BEHIND_MICROS) {
       behindSince.remove(definition.id());
     } else if (behindSince
@@ -195,19 +205,20 @@ public final class Purger implements AutoCloseable {
     }
   }
 
-  private void nameHolds(DatastoreDefinition definition, PartitionState part, Set<Warning> found) {
+  private void warnOfHolds(
+      DatastoreDefinition definition, PartitionState part, Set<Warning> found) {
     int keep = definition.settings().keepVersions();
     Expiry expiry = expiryOf(part);
     long hold = part.lowestHold();
     if (expiry.held(part) || (keep > 0 && hold < part.extent().lastPosition())) {
-      Standstill since =
-          standstills.compute(
+      StalledHold since =
+          stalledHolds.compute(
               part.id(),
               (_, old) ->
                   old != null && old.hold == hold
                       ? old
-                      : new Standstill(hold, Deadline.inMillis(HELD_MILLIS)));
-      if (since.nameAt.passed()) {
+                      : new StalledHold(hold, Deadline.inMillis(HELD_MILLIS)));
+      if (since.warnAt.passed()) {
         part.notes().entrySet().stream()
             .filter(note -> note.getValue().hold() == hold)
             .forEach(note ->
@@ -220,7 +231,7 @@ public final class Purger implements AutoCloseable {
                                 note.getKey().replaceFirst("^([^/]*)/([^/]*).*", "$1 $2")))));
       }
     } else {
-      standstills.remove(part.id());
+      stalledHolds.remove(part.id());
     }
   }
 }

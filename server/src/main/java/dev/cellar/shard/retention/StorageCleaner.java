@@ -15,6 +15,7 @@ import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.RequestTable;
 import dev.cellar.sql.Slot;
+import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -45,7 +46,7 @@ public final class StorageCleaner implements AutoCloseable {
   private final Database database;
   private final ClusterDirectory directory;
   private final Supplier<@Nullable ShardReplica> replicas;
-  private final Loop released = new Loop("sweeping moved partitions", this::sweepReleased);
+  private final Loop released;
   private final Loop local = new Loop("tidying the database", this::tidy);
   private final Map<RequestId.Lifetime, Long> nextPartition = new HashMap<>();
   private Set<Long> droppedSoFar = Set.of();
@@ -55,6 +56,10 @@ public final class StorageCleaner implements AutoCloseable {
     this.database = database;
     this.directory = directory;
     this.replicas = replicas;
+    released =
+        new Loop(
+            "sweeping moved partitions",
+            new LeaderJob<>(replicas, ShardReplica::leading, this::sweepReleased));
     directory.onChange(released::wake);
   }
 
@@ -96,11 +101,7 @@ public final class StorageCleaner implements AutoCloseable {
   }
 
   /** The leader does this through the log. A released record redirects until the map is new. */
-  private long sweepReleased() {
-    ShardReplica replica = replicas.get();
-    if (replica == null || !replica.leading()) {
-      return 500;
-    }
+  private long sweepReleased(ShardReplica replica) {
     long wait = 500;
     for (DatastoreState holding : replica.state().holdings().values()) {
       long datastore = holding.definition().id();

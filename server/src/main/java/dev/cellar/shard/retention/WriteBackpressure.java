@@ -2,6 +2,7 @@ package dev.cellar.shard.retention;
 
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
+import dev.cellar.util.Throttle;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -22,8 +23,8 @@ public final class WriteBackpressure {
   /** The writes' share of purging's speed. The rest works the backlog off. */
   private static final double SHARE = 0.8;
 
-  /** {@code nextAt} is when the writes admitted so far will have been paid for. */
-  private record Limit(double perSecond, long lapsesAt, long nextAt) {}
+  /** The throttle counts admitted writes. It is used only inside the map's atomic updates. */
+  private record Limit(double perSecond, long lapsesAt, Throttle throttle) {}
 
   private final Map<Long, Limit> limits = new ConcurrentHashMap<>();
 
@@ -47,7 +48,9 @@ public final class WriteBackpressure {
             Double.isInfinite(perSecond)
                 ? null
                 : new Limit(
-                    perSecond, nowNanos + LAPSE_NANOS, old == null ? nowNanos : old.nextAt));
+                    perSecond,
+                    nowNanos + LAPSE_NANOS,
+                    old == null ? new Throttle(nowNanos) : old.throttle));
   }
 
   /** Takes a turn for so many writes, and returns the nanoseconds to wait for it. */
@@ -59,13 +62,13 @@ public final class WriteBackpressure {
           if (nowNanos - limit.lapsesAt > 0) {
             return null;
           }
-          wait[0] = Math.max(0, limit.nextAt - nowNanos);
+          wait[0] = limit.throttle.waitNanos(limit.perSecond, nowNanos);
           if (wait[0] > MAX_WAIT_NANOS) {
             throw new ProblemException(
                 ErrorCode.OVERLOADED, "the datastore is written to faster than it can be purged");
           }
-          long cost = (long) (writes * 1e9 / limit.perSecond);
-          return new Limit(limit.perSecond, limit.lapsesAt, nowNanos + wait[0] + cost);
+          limit.throttle.spend(writes);
+          return limit;
         });
     return wait[0];
   }
