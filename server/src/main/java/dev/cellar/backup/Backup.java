@@ -23,24 +23,24 @@ import java.util.stream.Collectors;
 public final class Backup {
   private final BackupSession session;
   private final FolderWriter folder;
-  private final BackupListener watcher;
+  private final BackupListener listener;
   private final Optional<Manifest> last;
 
   private record HeldDatastore(DatastoreDescriptor datastore, BackupCall.Held held) {}
 
-  private Backup(BackupSession session, FolderWriter folder, BackupListener watcher)
+  private Backup(BackupSession session, FolderWriter folder, BackupListener listener)
       throws IOException {
     this.session = session;
     this.folder = folder;
-    this.watcher = watcher;
+    this.listener = listener;
     last = folder.begin(session.inventory().cluster()).filter(this::stillHolds);
   }
 
-  public static BackupSummary run(ClusterLink link, Path path, BackupListener watcher)
+  public static BackupSummary run(ClusterLink link, Path path, BackupListener listener)
       throws IOException {
     try (FolderWriter folder = new FolderWriter(path);
         BackupSession session = new BackupSession(link)) {
-      Manifest manifest = new Backup(session, folder, watcher).copyAll();
+      Manifest manifest = new Backup(session, folder, listener).copyAll();
       folder.finish(manifest);
       List<CellFile> files = manifest.files();
       return new BackupSummary(
@@ -59,7 +59,7 @@ public final class Backup {
   private boolean stillHolds(Manifest earlier) {
     boolean rebuilt = session.inventory().recovered() != earlier.recovered();
     if (rebuilt) {
-      watcher.note("A shard was recovered since the last backup, so everything is copied again");
+      listener.note("A shard was recovered since the last backup, so everything is copied again");
     }
     return !rebuilt;
   }
@@ -87,7 +87,7 @@ public final class Backup {
                 .max()
                 .orElse(inventory.time()),
             folder.lastCut());
-    watcher.begin("Backing up", all.stream().mapToLong(it -> it.held.parts().size()).sum());
+    listener.begin("Backing up", all.stream().mapToLong(it -> it.held.parts().size()).sum());
     List<Manifest.Saved> saved = new ArrayList<>();
     for (HeldDatastore one : all) {
       unlessDropped(one.datastore, () -> copy(one, cut)).ifPresent(saved::add);
@@ -124,7 +124,7 @@ public final class Backup {
       if (e.code() != ErrorCode.DATASTORE_NOT_FOUND) {
         throw e;
       }
-      watcher.note(datastore.name() + " was dropped during the backup, and is left out");
+      listener.note(datastore.name() + " was dropped during the backup, and is left out");
       return Optional.empty();
     }
   }
@@ -144,13 +144,13 @@ public final class Backup {
                 one.held.parts(),
                 part -> {
                   List<Manifest.Segment> copied = copyRange(datastore, part.range(), copier);
-                  watcher.advance(1);
+                  listener.advance(1);
                   return copied;
                 })
             .stream()
             .flatMap(List::stream)
             .toList();
-    watcher.note(datastore.name() + ": " + (index ? "its definition" : describe(segments)));
+    listener.note(datastore.name() + ": " + (index ? "its definition" : describe(segments)));
     return new Manifest.Saved(
         datastore.id(),
         datastore.name(),

@@ -22,17 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** One step of a backup or a restore. Any node takes it, and it can always be repeated. */
 @JsonTypeInfo(use = JsonTypeInfo.Id.NAME)
 public sealed interface BackupCall<R> extends Message<R>
-    permits BackupCall.BeginSession,
-        BackupCall.RenewSession,
-        BackupCall.EndSession,
-        BackupCall.StageDatastore,
-        BackupCall.PublishDatastores,
-        BackupCall.HoldParts,
-        BackupCall.ReadPart,
-        BackupCall.LoadPart,
-        BackupCall.SealPart,
-        BackupCall.ScanRing,
-        BackupCall.LoadRing {
+    {
   /** Leaves room for the largest cell. */
   int MAX_BYTES = 20 << 20;
 

@@ -1,5 +1,7 @@
 package dev.cellar.backup;
 
+import dev.cellar.util.Deadline;
+import java.util.concurrent.CompletableFuture;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.util.Bytes;
@@ -22,7 +24,7 @@ final class BackupSession implements AutoCloseable {
 
   private final ClusterLink link;
   private final BackupCall.Inventory inventory;
-  private final CountDownLatch closed = new CountDownLatch(1);
+  private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
 
   BackupSession(ClusterLink link) {
     this.link = link;
@@ -85,29 +87,21 @@ final class BackupSession implements AutoCloseable {
 
   @Override
   public void close() {
-    closed.countDown();
-    try {
-      send(new BackupCall.EndSession(id()));
-    } catch (RuntimeException _) {
-      // The cluster ends a silent session by itself.
-    }
+    closed.complete(true);
+    sendQuietly(new BackupCall.EndSession(id()));
   }
 
   private void keepAlive() {
-    try {
-      while (!closed.await(RENEW_MILLIS, TimeUnit.MILLISECONDS)) {
-        renew();
-      }
-    } catch (InterruptedException _) {
-      Thread.currentThread().interrupt();
+    while (Deadline.inMillis(RENEW_MILLIS).await(closed).isEmpty()) {
+      sendQuietly(new BackupCall.RenewSession(id()));
     }
   }
 
-  private void renew() {
+  private void sendQuietly(BackupCall<?> call) {
     try {
-      send(new BackupCall.RenewSession(id()));
+      send(call);
     } catch (RuntimeException _) {
-      // If the session has lapsed, its next real call says so.
+      // The cluster ends a silent session by itself, and the next real call then says so.
     }
   }
 }

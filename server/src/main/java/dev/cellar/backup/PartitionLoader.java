@@ -1,5 +1,6 @@
 package dev.cellar.backup;
 
+import dev.cellar.shard.retention.Removal;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellRef;
@@ -59,9 +60,7 @@ final class PartitionLoader {
         call.notes()
             .forEach((name, note) ->
                 draft.emit(new Effect.SetNote(call.datastore(), part.id(), name, note)));
-        draft.emit(
-            new Effect.SetNote(
-                call.datastore(), part.id(), SessionEdits.nameOf(call.session()), null));
+        draft.emit(new Effect.SetNote(call.datastore(), part.id(), SessionEdits.nameOf(call.session()), null));
       }
       return true;
     });
@@ -99,9 +98,7 @@ final class PartitionLoader {
       implements ShardOperation<List<CellKey>> {
     @Override
     public List<Lookup> lookups() {
-      return lives.cells.stream()
-          .map(cell -> new Lookup(new CellRef(call.datastore(), cell.key()), null))
-          .toList();
+      return Removal.lookups(call.datastore(), lives.cells);
     }
 
     @Override
@@ -156,15 +153,7 @@ final class PartitionLoader {
     long first = call.cells().getFirst().position();
     List<CellVersion> old = doomed.stream().filter(cell -> cell.position() < first).toList();
     replica.submit(draft -> {
-      List<CellKey> emptied =
-          old.stream()
-              .filter(cell ->
-                  draft
-                      .head(call.datastore(), cell.key())
-                      .filter(head -> head.position() == cell.position())
-                      .isPresent())
-              .map(CellVersion::key)
-              .toList();
+      List<CellKey> emptied = Removal.heads(draft, call.datastore(), old).stream().map(CellVersion::key).toList();
       PartitionState part = loading(draft, call);
       if (old.isEmpty() && part.extent().lastPosition() < call.cells().getLast().position()) {
         throw ProblemException.unavailable("another load of this partition is under way");

@@ -1,5 +1,6 @@
 package dev.cellar.backup;
 
+import java.util.function.Predicate;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.ErasedRows;
@@ -26,6 +27,18 @@ record RangeCopier(
     long cut,
     Manifest.@Nullable Saved last) {
   private static final int MAX_TRIES = 20;
+
+  /** A segment's erasures have a file of their own, so that a restore finds them quickly. */
+  private record SegmentWriter(CellFile.Writer cells, CellFile.Writer erasures) {
+    void add(List<CellVersion> page, Predicate<CellVersion> isErasure) throws IOException {
+      cells.add(page.stream().filter(isErasure.negate()).toList());
+      erasures.add(page.stream().filter(isErasure).toList());
+    }
+
+    Manifest.Segment finish(TokenRange range, Manifest.Start start, long through, BackupCall.Losses losses, long hiding) throws IOException {
+      return new Manifest.Segment(range, start, through, losses, hiding, cells.finish(), erasures.finish());
+    }
+  }
 
   private interface Attempt {
     /** Null if it must begin again, in a new file. */
@@ -79,8 +92,8 @@ record RangeCopier(
 
   private Manifest.Segment retrying(Attempt attempt, String obstacle) {
     for (int tries = 0; tries < MAX_TRIES; tries++) {
-      try (SegmentWriter file = new SegmentWriter(folder)) {
-        Manifest.Segment segment = attempt.copyTo(file);
+      try (CellFile.Writer cells = folder.newFile("cells"); CellFile.Writer erasures = folder.newFile("erasures")) {
+        Manifest.Segment segment = attempt.copyTo(new SegmentWriter(cells, erasures));
         if (segment != null) {
           return segment;
         }

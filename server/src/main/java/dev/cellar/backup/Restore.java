@@ -33,37 +33,37 @@ public final class Restore {
   public record Wish(@Nullable Long until, @Nullable String name, @Nullable String as) {}
 
   private final Path folder;
-  private final BackupListener watcher;
+  private final BackupListener listener;
   private final RestorePlan plan;
   private final AtomicLong versions = new AtomicLong();
 
   /** Reads the manifests, and refuses a folder that has no finished run. */
-  public Restore(Path folder, Wish wish, BackupListener watcher) {
+  public Restore(Path folder, Wish wish, BackupListener listener) {
     this.folder = folder;
-    this.watcher = watcher;
+    this.listener = listener;
     List<Manifest> runs = new ArrayList<>();
     new BackupFolder(folder).forEachRun(runs::add);
     if (runs.isEmpty()) {
       throw ProblemException.refused("the backup in " + folder + " is unfinished");
     }
     if (new BackupFolder(folder).hasUnfinishedRun()) {
-      watcher.note(
+      listener.note(
           "The newest backup is unfinished, and is not used. The last finished one is of "
               + Times.format(runs.getLast().cut()));
     }
     plan = RestorePlan.of(runs, wish);
-    plan.remarks().forEach(watcher::note);
+    plan.remarks().forEach(listener::note);
   }
 
   /** Checks every file that the restore needs. The summary counts all the versions in them. */
   public BackupSummary verify() {
     List<CellFile> files = plan.files();
-    watcher.begin("Verifying", files.stream().mapToLong(CellFile::bytes).sum());
+    listener.begin("Verifying", files.stream().mapToLong(CellFile::bytes).sum());
     BackupSession.inParallel(
         files,
         file -> {
           file.verify(folder);
-          watcher.advance(file.bytes());
+          listener.advance(file.bytes());
           return file;
         });
     return summary(plan.versions());
@@ -82,7 +82,7 @@ public final class Restore {
       }
       ClockAdvance.requireNear(plan.time(), session.inventory().time());
       long total = verify().versions();
-      watcher.begin("Restoring", total);
+      listener.begin("Restoring", total);
       Map<Long, Map<String, Bytes>> attachments = new HashMap<>();
       Map<Long, Long> newIds = new HashMap<>();
 
@@ -100,7 +100,7 @@ public final class Restore {
         attachments.put(id, LayerState.restoredAttachments(saved));
 
         if (LayerState.isIndex(saved.attachments())) {
-          watcher.note(target.name() + ": to be rebuilt");
+          listener.note(target.name() + ": to be rebuilt");
         } else if (saved.settings().leaderless()) {
           fillRing(session, id, target);
         } else {
@@ -120,7 +120,7 @@ public final class Restore {
       return settings;
     }
     Quorum less = new Quorum(nodes, Math.min(was.r(), nodes), Math.min(was.w(), nodes));
-    watcher.note(
+    listener.note(
         "%s had n=%d, which this cluster has too few nodes for; it gets n=%d, r=%d, w=%d"
             .formatted(target.name(), was.n(), less.n(), less.r(), less.w()));
     return settings.withQuorum(less);
@@ -142,16 +142,16 @@ public final class Restore {
                         .toList();
                 session.send(new BackupCall.LoadRing(session.id(), id, cells));
                 versions.addAndGet(cells.size());
-                watcher.advance(page.size());
+                listener.advance(page.size());
               });
     }
-    watcher.note("%s: %d versions".formatted(target.name(), versions.get() - before));
+    listener.note("%s: %d versions".formatted(target.name(), versions.get() - before));
   }
 
   private void fill(BackupSession session, long id, RestorePlan.Target target) {
     long before = versions.get();
     session.hold(id);
-    Map<RestorePlan.Piece, RestoreFilter> sieves =
+    Map<RestorePlan.Piece, RestoreFilter> filters =
         target.pieces().stream()
             .collect(Collectors.toMap(it -> it, _ -> new RestoreFilter(target.until())));
     Erasures erasures = new Erasures(folder, target.erasures());
@@ -161,7 +161,7 @@ public final class Restore {
           read -> {
             Predicate<CellVersion> erased = erasures.in(read.getKey());
             requireNonNull(read.getKey().file())
-                .read(folder, page -> load(session, id, page, read.getValue(), sieves, erased));
+                .read(folder, page -> load(session, id, page, read.getValue(), filters, erased));
             return read;
           });
     }
@@ -182,7 +182,7 @@ public final class Restore {
                   segment.hidingEnd(session.inventory().time()),
                   LayerState.restoredNotes(target.saved(), token, time)));
         });
-    watcher.note("%s: %d versions".formatted(target.name(), versions.get() - before));
+    listener.note("%s: %d versions".formatted(target.name(), versions.get() - before));
   }
 
   /** A file from before a split feeds several partitions. */
@@ -191,13 +191,13 @@ public final class Restore {
       long id,
       List<CellVersion> page,
       List<RestorePlan.Piece> pieces,
-      Map<RestorePlan.Piece, RestoreFilter> sieves,
+      Map<RestorePlan.Piece, RestoreFilter> filters,
       Predicate<CellVersion> erased) {
     Map<Bytes, List<CellVersion>> byPartition = new HashMap<>();
     for (CellVersion cell : page) {
       RestorePlan.Piece piece =
           TokenRange.find(pieces, RestorePlan.Piece::range, cell.key().token());
-      if (piece != null && requireNonNull(sieves.get(piece)).admits(cell) && !erased.test(cell)) {
+      if (piece != null && requireNonNull(filters.get(piece)).admits(cell) && !erased.test(cell)) {
         byPartition.computeIfAbsent(piece.range().from(), _ -> new ArrayList<>()).add(cell);
       }
     }
@@ -205,7 +205,7 @@ public final class Restore {
       session.send(new BackupCall.LoadPart(session.id(), id, token, cells));
       versions.addAndGet(cells.size());
     });
-    watcher.advance(page.size());
+    listener.advance(page.size());
   }
 
   private BackupSummary summary(long versionCount) {

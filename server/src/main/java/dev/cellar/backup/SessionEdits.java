@@ -1,5 +1,6 @@
 package dev.cellar.backup;
 
+import java.util.ArrayList;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
@@ -88,40 +89,21 @@ final class SessionEdits {
     Quorum quorum = call.settings().quorum();
     CatalogEditor edit = catalog.edit();
     long id = edit.newId();
+    List<Partition> partitions = new ArrayList<>();
+    List<TokenRange> ranges = call.ranges();
     if (quorum != null) {
       RingChanges.admit(catalog, edit, quorum);
-      return edit.put(
-              new DatastoreDescriptor(
-                  id,
-                  name,
-                  0,
-                  DatastoreDescriptor.State.READY,
-                  1,
-                  call.settings(),
-                  Map.of(),
-                  List.of()))
-          .done();
-    }
-    List<TokenRange> ranges = call.ranges();
-    if (!coverAllTokens(ranges)) {
+    } else if (coverAllTokens(ranges)) {
+      List<String> shards = Placement.place(catalog, id, ranges);
+      for (int i = 0; i < ranges.size(); i++) {
+        partitions.add(new Partition(edit.newId(), ranges.get(i), shards.get(i), null));
+      }
+    } else {
       throw ProblemException.badRequest("the ranges must cover every token once, in order");
     }
-    List<String> shards = Placement.place(catalog, id, ranges);
-    List<Partition> partitions =
-        IntStream.range(0, ranges.size())
-            .mapToObj(i -> new Partition(edit.newId(), ranges.get(i), shards.get(i), null))
-            .toList();
-    return edit.put(
-            new DatastoreDescriptor(
-                id,
-                name,
-                call.owner(),
-                DatastoreDescriptor.State.CREATING,
-                1,
-                call.settings(),
-                Map.of(),
-                partitions))
-        .done();
+    long owner = quorum != null ? 0 : call.owner();
+    var state = quorum != null ? DatastoreDescriptor.State.READY : DatastoreDescriptor.State.CREATING;
+    return edit.put(new DatastoreDescriptor(id, name, owner, state, 1, call.settings(), Map.of(), List.copyOf(partitions))).done();
   }
 
   static Catalog publish(Catalog catalog, BackupCall.PublishDatastores call) {

@@ -55,9 +55,9 @@ public final class LeaderlessNode implements AutoCloseable {
     }
   }
 
-  private record Keeping(
+  private record Storage(
       GroupCommitter committer,
-      ReplicaMaintenance upkeep,
+      ReplicaMaintenance maintenance,
       CopyFiller filler,
       QuorumWrites writes) {}
 
@@ -65,7 +65,7 @@ public final class LeaderlessNode implements AutoCloseable {
   private final PeerCalls peers;
   private final Gossip gossip;
   private final QuorumReads reads;
-  private final @Nullable Keeping keeping;
+  private final @Nullable Storage storage;
 
   public LeaderlessNode(
       String self, Rpc rpc, ClusterDirectory directory, NodeClock nodeClock, @Nullable Disk disk) {
@@ -74,20 +74,20 @@ public final class LeaderlessNode implements AutoCloseable {
     peers = new PeerCalls(self, rpc, directory);
     reads = new QuorumReads(layouts, peers, clock);
     if (disk == null) {
-      gossip = new Gossip(layouts, peers, directory, clock, rpc.address(), null);
-      keeping = null;
+      gossip = new Gossip(layouts, peers, clock, null);
+      storage = null;
       return;
     }
     LocalStores stores = new LocalStores(disk.database, disk.file, clock::now);
     Hints hints = new Hints(HINT_BYTES);
-    MerkleSync puller = new MerkleSync(layouts, peers, stores);
-    CopyFiller filler = new CopyFiller(layouts, peers, stores, puller);
-    FloorAdvancer purger =
-        new FloorAdvancer(layouts, peers, stores, puller, clock, 1000 * disk.purgeGrace.toMillis());
+    MerkleSync sync = new MerkleSync(layouts, peers, stores);
+    CopyFiller filler = new CopyFiller(layouts, peers, stores, sync);
+    FloorAdvancer floors =
+        new FloorAdvancer(layouts, peers, stores, sync, clock, 1000 * disk.purgeGrace.toMillis());
     GroupCommitter committer = new GroupCommitter(layouts, stores);
     QuorumWrites writes = new QuorumWrites(layouts, peers, clock, hints);
-    RingReplica replica = new RingReplica(layouts, peers, stores, directory, clock);
-    replica.serve(committer, puller, purger, hints);
+    RingReplica replica = new RingReplica(layouts, peers, stores, clock);
+    replica.serve(committer, sync, floors, hints);
     peers.serve(
         ReplicaMessages.RingForward.class,
         ask -> {
@@ -98,39 +98,36 @@ public final class LeaderlessNode implements AutoCloseable {
         new Gossip(
             layouts,
             peers,
-            directory,
-            clock,
-            rpc.address(),
-            new Gossip.Local(stores, puller, hints));
-    keeping =
-        new Keeping(
+            clock, new Gossip.Local(stores, sync, hints));
+    storage =
+        new Storage(
             committer,
-            new ReplicaMaintenance(filler, purger, hints, directory, nodeClock, rpc.address()),
+            new ReplicaMaintenance(filler, floors, hints, nodeClock),
             filler,
             writes);
   }
 
   public void start() {
     gossip.start();
-    if (keeping != null) {
-      keeping.committer.start();
-      keeping.upkeep.start();
+    if (storage != null) {
+      storage.committer.start();
+      storage.maintenance.start();
     }
   }
 
   /** Reads and writes with each datastore's own R and W. */
   public LeaderlessCells cells() {
-    QuorumWrites writes = keeping != null ? keeping.writes : null;
+    QuorumWrites writes = storage != null ? storage.writes : null;
     return new LeaderlessCells(reads, writes, 0, 0);
   }
 
   /** The size of this node's own copies, of all leaderless datastores. */
   public long heldBytes() {
-    return keeping == null ? 0 : keeping.upkeep.bytes();
+    return storage == null ? 0 : storage.maintenance.bytes();
   }
 
   public Optional<Warning> warning() {
-    return keeping == null ? Optional.empty() : keeping.upkeep.warning();
+    return storage == null ? Optional.empty() : storage.maintenance.warning();
   }
 
   /** Tells the live nodes of a change to a leaderless datastore, ahead of their next heartbeat. */
@@ -140,20 +137,20 @@ public final class LeaderlessNode implements AutoCloseable {
 
   public RingView view(DatastoreDescriptor datastore) {
     RingLayout layout = layouts.get(datastore.id());
-    if (keeping == null) {
+    if (storage == null) {
       return RingView.of(layout, peers, null);
     }
     List<CopyState.Contents> held =
-        keeping.filler.stores().of(layout).copies().stream().map(CopyState::contents).toList();
-    MerkleSync.Taken taken = keeping.filler.puller().taken(layout.id());
+        storage.filler.stores().of(layout).copies().stream().map(CopyState::contents).toList();
+    MerkleSync.Taken taken = storage.filler.sync().taken(layout.id());
     return RingView.of(
         layout,
         peers,
         new RingView.Local(
             held.stream().mapToLong(CopyState.Contents::versions).sum(),
             held.stream().mapToLong(CopyState.Contents::bytes).sum(),
-            keeping.filler.unfilled(layout).size(),
-            keeping.writes.hints().count(layout.id()),
+            storage.filler.unfilled(layout).size(),
+            storage.writes.hints().count(layout.id()),
             taken.versions(),
             taken.bytes()));
   }
@@ -172,14 +169,7 @@ public final class LeaderlessNode implements AutoCloseable {
                 .computeIfAbsent(
                     peers.byPreference(home.current()).getFirst(), _ -> new HashMap<>())
                 .put(home.partition(), PurgeFloor.NONE));
-    QuorumCall<ReplicaMessages.Survey> poll =
-        new QuorumCall<>(
-            peers,
-            member ->
-                peers.call(
-                    member,
-                    new ReplicaMessages.RingSurvey(
-                        peers.header(layout), requireNonNull(shares.get(member)))));
+    QuorumCall<ReplicaMessages.Survey> poll = QuorumCall.asking(peers, member -> new ReplicaMessages.RingSurvey(peers.header(layout), requireNonNull(shares.get(member))));
     return poll
         .gather(shares.keySet(), shares.keySet(), known -> known.size() == shares.size())
         .values()
@@ -192,9 +182,9 @@ public final class LeaderlessNode implements AutoCloseable {
   @Override
   public void close() {
     gossip.close();
-    if (keeping != null) {
-      keeping.committer.close();
-      keeping.upkeep.close();
+    if (storage != null) {
+      storage.committer.close();
+      storage.maintenance.close();
     }
   }
 }

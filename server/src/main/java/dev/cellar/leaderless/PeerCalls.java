@@ -22,12 +22,12 @@ public final class PeerCalls {
   public static final long CALL_MILLIS = 5000;
 
   /** A node's heartbeat count, and until when it counts as alive without further news. */
-  private record Pulse(long beat, Deadline alive) {}
+  private record Liveness(long beat, Deadline alive) {}
 
   private final String self;
   private final Rpc rpc;
   private final ClusterDirectory directory;
-  private final Map<String, Pulse> pulses = new ConcurrentHashMap<>();
+  private final Map<String, Liveness> liveness = new ConcurrentHashMap<>();
 
   PeerCalls(String self, Rpc rpc, ClusterDirectory directory) {
     this.self = self;
@@ -43,7 +43,9 @@ public final class PeerCalls {
     return directory;
   }
 
-  /** Where a member is now. */
+  public String address() { return rpc.address(); }
+
+/** Where a member is now. */
   public String addressOf(RingMember member) {
     return directory.addressOf(member.id(), member.address());
   }
@@ -71,7 +73,7 @@ public final class PeerCalls {
       switch (e.code()) {
         case WRONG_SHARD, DATASTORE_NOT_FOUND -> learnCatalog(addressOf(to));
         case NOT_LEADER, OUTCOME_UNKNOWN ->
-            pulses.put(to.id(), new Pulse(pulse(to.id()).beat, Deadline.inMillis(0)));
+            liveness.put(to.id(), new Liveness(livenessOf(to.id()).beat, Deadline.inMillis(0)));
         default -> {}
       }
       throw e;
@@ -98,7 +100,7 @@ public final class PeerCalls {
   }
 
   public boolean suspected(RingMember member) {
-    return !isSelf(member) && pulse(member.id()).alive.passed();
+    return !isSelf(member) && livenessOf(member.id()).alive.passed();
   }
 
   /** This node first, and then those that seem alive. */
@@ -110,33 +112,33 @@ public final class PeerCalls {
   }
 
   public void heardFrom(String node) {
-    pulses.put(node, new Pulse(pulse(node).beat, patience()));
+    liveness.put(node, new Liveness(livenessOf(node).beat, suspectAt()));
   }
 
   /** Counts a beat of this node's, and forgets all nodes but these. */
   public void beat(Set<String> nodes) {
-    pulses.put(self, new Pulse(pulse(self).beat + 1, patience()));
-    pulses.keySet().retainAll(nodes);
+    liveness.put(self, new Liveness(livenessOf(self).beat + 1, suspectAt()));
+    liveness.keySet().retainAll(nodes);
   }
 
   public Map<String, Long> beats() {
-    return pulses.entrySet().stream()
+    return liveness.entrySet().stream()
         .collect(Collectors.toMap(Map.Entry::getKey, it -> it.getValue().beat));
   }
 
   /** A higher count is news of life. A node that restarted learns its own count back this way. */
   public void merge(Map<String, Long> beats) {
     beats.forEach((node, beat) ->
-        pulses.merge(
-            node, new Pulse(beat, patience()), (old, news) -> news.beat > old.beat ? news : old));
+        liveness.merge(
+            node, new Liveness(beat, suspectAt()), (old, news) -> news.beat > old.beat ? news : old));
   }
 
-  private Pulse pulse(String node) {
-    return pulses.computeIfAbsent(node, _ -> new Pulse(0, patience()));
+  private Liveness livenessOf(String node) {
+    return liveness.computeIfAbsent(node, _ -> new Liveness(0, suspectAt()));
   }
 
   /** News takes about a round longer to spread with each doubling of the cluster. */
-  private Deadline patience() {
+  private Deadline suspectAt() {
     int doublings = Integer.SIZE - Integer.numberOfLeadingZeros(directory.catalog().nodes().size());
     return Deadline.inMillis(Gossip.ROUND_MILLIS * (3 + doublings));
   }

@@ -11,9 +11,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * A version on its way to a replica, with its body, and with its request id if that is remembered.
  *
- * <p>In this package a cell's {@code position} is its fingerprint: a hash of all that it holds.
- * Tables are clustered on it, so each branch of a partition's digest is one range of rows. Users
- * see the version in its place.
+ * <p>A leaderless version has no position, since no leader orders the writes. The field and the
+ * column of that name hold its fingerprint, a hash of all that it contains. Tables are clustered on
+ * that column, so each branch of a Merkle tree is one range of rows. Only this class knows of the
+ * reuse: {@link #version} sets the field, {@link #fingerprintOf} reads it, and {@link #shown}
+ * replaces it with the version for users.
  */
 public record ReplicatedVersion(CellVersion cell, @Nullable Receipt receipt) {
   /**
@@ -24,7 +26,7 @@ public record ReplicatedVersion(CellVersion cell, @Nullable Receipt receipt) {
    * @param until when it is forgotten: the version plus the id's lifetime
    */
   public record Receipt(
-      Bytes digest, long request, long version, long position, long expires, long until) {
+      Bytes digest, long request, long version, long fingerprint, long expires, long until) {
     /** In place of {@code expires}: the request was a delete that found nothing. */
     public static final long REFUSED = -1;
 
@@ -66,6 +68,19 @@ public record ReplicatedVersion(CellVersion cell, @Nullable Receipt receipt) {
         lifetime.source(),
         bytes.length,
         body);
+  }
+
+  public long fingerprint() {
+    return fingerprintOf(cell);
+  }
+
+  public static long fingerprintOf(CellVersion cell) {
+    return cell.position();
+  }
+
+  /** Should two writes ever share a stamp, every replica and reader prefers the same one. */
+  public static CellVersion tieBreak(CellVersion a, CellVersion b) {
+    return fingerprintOf(a) > fingerprintOf(b) ? a : b;
   }
 
   public static Lifetime lifetimeOf(CellVersion cell) {

@@ -1,5 +1,6 @@
 package dev.cellar.leaderless.coordinator;
 
+import dev.cellar.rpc.Message;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
@@ -36,6 +37,10 @@ public final class QuorumCall<A> {
   public QuorumCall(PeerCalls peers, Function<RingMember, A> call) {
     this.peers = peers;
     this.call = call;
+  }
+
+  public static <A> QuorumCall<A> asking(PeerCalls peers, Function<RingMember, Message<A>> question) {
+    return new QuorumCall<>(peers, member -> peers.call(member, question.apply(member)));
   }
 
   public static Set<RingMember> replicasOf(Collection<Home> homes) {

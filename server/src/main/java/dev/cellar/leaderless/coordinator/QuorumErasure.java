@@ -58,9 +58,7 @@ record QuorumErasure(QuorumWrites writes) {
     PeerCalls peers = writes.peers();
     Home home = layout.homeOf(key);
     QuorumCall<ReplicaMessages.RowState> poll =
-        new QuorumCall<>(
-            peers,
-            member -> peers.call(member, new ReplicaMessages.RingRow(peers.header(layout), key)));
+        QuorumCall.asking(peers, _ -> new ReplicaMessages.RingRow(peers.header(layout), key));
     Map<RingMember, ReplicaMessages.RowState> answers = poll.gatherAll(home.all());
     Predicate<RingMember> whole = ReadAnswers.whole(answers, home.partition());
     if (!QuorumCall.reached(home, w, whole, answers::containsKey)) {
@@ -75,10 +73,7 @@ record QuorumErasure(QuorumWrites writes) {
     PeerCalls peers = writes.peers();
     Home home = layout.home(marker.partition());
     QuorumCall<Boolean> poll =
-        new QuorumCall<>(
-            peers,
-            member ->
-                peers.call(member, new ReplicaMessages.RingErase(peers.header(layout), marker)));
+        QuorumCall.asking(peers, _ -> new ReplicaMessages.RingErase(peers.header(layout), marker));
     Predicate<RingMember> done = poll.gatherAll(layout.ring().members())::containsKey;
     writes.layouts().require(layout.id(), layout.version());
     if (!QuorumCall.reached(home, w, done, done)) {

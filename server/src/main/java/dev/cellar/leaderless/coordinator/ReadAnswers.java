@@ -1,5 +1,6 @@
 package dev.cellar.leaderless.coordinator;
 
+import static dev.cellar.leaderless.ReplicatedVersion.fingerprintOf;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.api.ErrorCode;
@@ -55,7 +56,7 @@ public final class ReadAnswers<A extends Reading> {
     this.peers = peers;
     this.layout = layout;
     this.r = r;
-    poll = new QuorumCall<>(peers, member -> peers.call(member, question.apply(member)));
+    poll = QuorumCall.asking(peers, question);
     Set<RingMember> first = new HashSet<>();
     homes.stream()
         .flatMap(home -> Stream.of(home.current(), home.next()))
@@ -71,7 +72,7 @@ public final class ReadAnswers<A extends Reading> {
         if (whole(answers, (int) cell.partition()).test(member)) {
           cells.add(cell);
           erased.add(cell);
-          holders.computeIfAbsent(cell.position(), _ -> new ArrayList<>()).add(member);
+          holders.computeIfAbsent(fingerprintOf(cell), _ -> new ArrayList<>()).add(member);
         }
       }
     });
@@ -114,7 +115,7 @@ public final class ReadAnswers<A extends Reading> {
     NavigableMap<LeaderlessCells.Mark, CellVersion> versions = new TreeMap<>();
     cells.forEach(cell ->
         versions.merge(
-            LeaderlessCells.Mark.of(cell), cell, (a, b) -> a.position() > b.position() ? a : b));
+            LeaderlessCells.Mark.of(cell), cell, ReplicatedVersion::tieBreak));
     return versions;
   }
 
@@ -152,9 +153,9 @@ public final class ReadAnswers<A extends Reading> {
       String reason = "it was purged";
       for (RingMember holder : peers.byPreference(holdersOf(group.getFirst()))) {
         List<CellVersion> rest =
-            group.stream().filter(cell -> !loaded.containsKey(cell.position())).toList();
+            group.stream().filter(cell -> !loaded.containsKey(fingerprintOf(cell))).toList();
         try {
-          fetch(holder, rest).forEach(entry -> loaded.put(entry.cell().position(), entry.cell()));
+          fetch(holder, rest).forEach(entry -> loaded.put(entry.fingerprint(), entry.cell()));
         } catch (ProblemException e) {
           if (e.code() == ErrorCode.WRONG_SHARD) {
             throw e;
@@ -162,12 +163,12 @@ public final class ReadAnswers<A extends Reading> {
           reason = String.valueOf(e.getMessage());
         }
       }
-      if (!group.stream().allMatch(cell -> loaded.containsKey(cell.position()))) {
+      if (!group.stream().allMatch(cell -> loaded.containsKey(fingerprintOf(cell)))) {
         throw ProblemException.unavailable("the body of a version could not be read: " + reason);
       }
     }
     return wanted.stream()
-        .map(cell -> ReplicatedVersion.shown(loaded.getOrDefault(cell.position(), cell)))
+        .map(cell -> ReplicatedVersion.shown(loaded.getOrDefault(fingerprintOf(cell), cell)))
         .toList();
   }
 
@@ -191,7 +192,7 @@ public final class ReadAnswers<A extends Reading> {
           layout,
           holder,
           (int) group.getFirst().partition(),
-          group.stream().map(CellVersion::position).toList(),
+          group.stream().map(ReplicatedVersion::fingerprintOf).toList(),
           null,
           entries::addAll);
     }
@@ -206,7 +207,7 @@ public final class ReadAnswers<A extends Reading> {
   }
 
   private List<RingMember> holdersOf(CellVersion cell) {
-    return requireNonNull(holders.get(cell.position()));
+    return requireNonNull(holders.get(fingerprintOf(cell)));
   }
 
   private boolean reached(Map<RingMember, A> known, Home home) {

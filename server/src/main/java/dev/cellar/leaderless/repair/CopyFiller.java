@@ -22,7 +22,7 @@ import java.util.Optional;
  * dead. A write may ask for any W, so no fewer would be sure to have all that was acknowledged.
  */
 public record CopyFiller(
-    RingLayouts layouts, PeerCalls peers, LocalStores stores, MerkleSync puller) {
+    RingLayouts layouts, PeerCalls peers, LocalStores stores, MerkleSync sync) {
   /** The partitions of which this node is a replica, on either ring, without a complete copy. */
   public List<Home> unfilled(RingLayout layout) {
     List<CopyState> copies = stores.of(layout).copies();
@@ -50,7 +50,7 @@ public record CopyFiller(
           homes.stream().filter(home -> home.isCurrent(source.id())).map(Home::partition).toList();
       if (!partitions.isEmpty() && isSource(layout, source)) {
         try {
-          pulled.put(source, puller.pull(layout, source, partitions));
+          pulled.put(source, sync.pull(layout, source, partitions));
         } catch (ProblemException e) {
           waiting = "it needs " + source.id() + ": " + e.getMessage();
         }

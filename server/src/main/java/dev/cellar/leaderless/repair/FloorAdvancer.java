@@ -23,7 +23,7 @@ public record FloorAdvancer(
     RingLayouts layouts,
     PeerCalls peers,
     LocalStores stores,
-    MerkleSync puller,
+    MerkleSync sync,
     HybridClock clock,
     long graceMicros) {
   static final long PULL_MILLIS = 120_000;
@@ -100,31 +100,19 @@ public record FloorAdvancer(
 
   private void raise(RingLayout layout, Home home, PurgeFloor from, PurgeFloor to) {
     int partition = home.partition();
+    List<Integer> one = List.of(partition);
+    List<RingMember> all = home.current();
+    List<RingMember> others = all.subList(1, all.size());
     ReplicaMessages.Header header = peers.header(layout);
-    RingMember self = home.current().getFirst();
-    List<RingMember> others = home.current().subList(1, home.current().size());
-    if (home.current().stream()
-            .allMatch(it ->
-                peers.call(
-                    it, new ReplicaMessages.RingSeal(header, partition, from, to.version(), false)))
-        && others.stream()
-            .allMatch(it -> puller.pull(layout, it, List.of(partition)).containsKey(partition))
-        && others.stream()
-            .allMatch(it ->
-                peers
-                    .call(
-                        it,
-                        new ReplicaMessages.RingPull(header, self, List.of(partition)),
-                        PULL_MILLIS)
-                    .contains(partition))
-        && home.current().stream()
-            .allMatch(it ->
-                peers.call(
-                    it,
-                    new ReplicaMessages.RingSeal(header, partition, from, to.version(), true)))) {
-      stores
-          .of(layout)
-          .change(transaction -> {
+    var seal = new ReplicaMessages.RingSeal(header, partition, from, to.version(), false);
+    var pull = new ReplicaMessages.RingPull(header, all.getFirst(), one);
+    var agree = new ReplicaMessages.RingSeal(header, partition, from, to.version(), true);
+    if (all.stream().allMatch(it -> peers.call(it, seal))
+        && others.stream().allMatch(it -> sync.pull(layout, it, one).containsKey(partition))
+        && others.stream().allMatch(it -> peers.call(it, pull, PULL_MILLIS).contains(partition))
+        && all.stream().allMatch(it -> peers.call(it, agree))) {
+      LocalStore store = stores.of(layout);
+      store.change(transaction -> {
             layouts.require(layout.id(), layout.version());
             transaction.update(partition, copy -> copy.raisedTo(to));
           });

@@ -50,13 +50,13 @@ public final class Gossip implements AutoCloseable {
   private static final long LONGEST_REST_MILLIS = 5000;
 
   /** What only a node with a database has. */
-  public record Local(LocalStores stores, MerkleSync puller, Hints hints) {}
+  public record Local(LocalStores stores, MerkleSync sync, Hints hints) {}
 
   private final RingLayouts layouts;
   private final PeerCalls peers;
   private final ClusterDirectory directory;
   private final HybridClock clock;
-  private final String address;
+  
   private final @Nullable Local local;
   private final Loop loop = new Loop("ring-gossip", this::round);
   private final BackgroundTasks tasks = new BackgroundTasks();
@@ -66,15 +66,13 @@ public final class Gossip implements AutoCloseable {
   public Gossip(
       RingLayouts layouts,
       PeerCalls peers,
-      ClusterDirectory directory,
       HybridClock clock,
-      String address,
       @Nullable Local local) {
     this.layouts = layouts;
     this.peers = peers;
-    this.directory = directory;
+    directory = peers.directory();
     this.clock = clock;
-    this.address = address;
+    
     this.local = local;
     peers.serve(ReplicaMessages.RingGossip.class, this::hear);
   }
@@ -146,7 +144,7 @@ public final class Gossip implements AutoCloseable {
         peers.call(
             member,
             new ReplicaMessages.RingGossip(
-                peers.self(), address, directory.catalog().epoch(), peers.beats(), roots),
+                peers.self(), peers.address(), directory.catalog().epoch(), peers.beats(), roots),
             CALL_MILLIS);
     peers.merge(news.beats());
     if (!peers.isSelf(member)) {
@@ -215,7 +213,7 @@ public final class Gossip implements AutoCloseable {
             () -> {
               RingLayout layout = layouts.get(datastore);
               List<CopyState> copies = own.stores.of(layout).copies();
-              own.puller.pull(
+              own.sync.pull(
                   layout,
                   member,
                   shared(layout, member.id())
@@ -232,26 +230,23 @@ public final class Gossip implements AutoCloseable {
   }
 
   private void handOff(Hints hints, RingMember member) {
-    AtomicBoolean failed = new AtomicBoolean();
-    while (!tasks.closed() && !failed.get() && hints.any(member.id())) {
-      hints
-          .take(member.id())
-          .forEach((datastore, entries) ->
-              layouts
-                  .find(datastore)
-                  .ifPresent(layout -> {
-                    List<ReplicatedVersion> own =
-                        entries.stream()
-                            .filter(entry ->
-                                layout.home(entry.cell().partition()).includes(member.id()))
-                            .toList();
-                    try {
-                      peers.call(member, new ReplicaMessages.RingStore(peers.header(layout), own));
-                    } catch (ProblemException _) {
-                      hints.keep(member, datastore, own);
-                      failed.set(true);
-                    }
-                  }));
+    for (boolean failed = false; !failed && !tasks.closed() && hints.any(member.id()); ) {
+      for (var batch : hints.take(member.id()).entrySet()) {
+        RingLayout layout = layouts.find(batch.getKey()).orElse(null);
+        failed |= layout != null && !deliver(hints, member, layout, batch.getValue());
+      }
+    }
+  }
+
+  /** Returns false, and keeps the hints, if the member did not take them. */
+  private boolean deliver(Hints hints, RingMember member, RingLayout layout, List<ReplicatedVersion> entries) {
+    List<ReplicatedVersion> own = entries.stream().filter(entry -> layout.home(entry.cell().partition()).includes(member.id())).toList();
+    try {
+      peers.call(member, new ReplicaMessages.RingStore(peers.header(layout), own));
+      return true;
+    } catch (ProblemException _) {
+      hints.keep(member, layout.id(), own);
+      return false;
     }
   }
 }

@@ -121,7 +121,7 @@ public final class MerkleSync {
               holder, new ReplicaMessages.RingFetch(peers.header(layout), partition, asked, floor));
       pages.accept(fetched.entries());
       (fetched.more()
-              ? fetched.entries().stream().map(entry -> entry.cell().position()).toList()
+              ? fetched.entries().stream().map(ReplicatedVersion::fingerprint).toList()
               : asked)
           .forEach(rest::remove);
     }
@@ -167,23 +167,23 @@ public final class MerkleSync {
     private void compare(int partition, List<MerkleBranch> branches) {
       PurgeFloor floor = floor(partition);
       for (List<MerkleBranch> group : StatementGroups.exact(branches, BRANCHES_A_CALL)) {
-        List<ReplicaMessages.Fan> fans =
+        List<ReplicaMessages.BranchSummary> summaries =
             peers.call(
                 source,
                 new ReplicaMessages.RingBranches(peers.header(layout), partition, floor, group),
                 CALL_MILLIS);
-        count(layout, 0, fans.stream().mapToLong(fan -> fan.values().length()).sum());
+        count(layout, 0, summaries.stream().mapToLong(summary -> summary.values().length()).sum());
         Set<Long> missing = new LinkedHashSet<>();
         List<MerkleBranch> differing = new ArrayList<>();
         for (int i = 0; i < group.size(); i++) {
           MerkleBranch branch = group.get(i);
-          long[] theirs = MerkleBranch.unpack(fans.get(i).values());
-          if (fans.get(i).listed()) {
+          long[] theirs = MerkleBranch.unpack(summaries.get(i).values());
+          if (summaries.get(i).listed()) {
             LongStream.of(theirs).forEach(missing::add);
             visit(partition, branch, missing::remove);
           } else {
             long[] mine = digests(partition, branch);
-            IntStream.range(0, MerkleBranch.FAN)
+            IntStream.range(0, MerkleBranch.FAN_OUT)
                 .filter(digit -> theirs[digit] != mine[digit] && theirs[digit] != 0)
                 .mapToObj(branch::child)
                 .forEach(differing::add);
@@ -198,7 +198,7 @@ public final class MerkleSync {
       if (branch.depth() == 0) {
         return store.copy(partition).contents().branches();
       }
-      long[] digests = new long[MerkleBranch.FAN];
+      long[] digests = new long[MerkleBranch.FAN_OUT];
       visit(partition, branch, fingerprint -> digests[branch.digitOf(fingerprint)] ^= fingerprint);
       return digests;
     }

@@ -29,7 +29,8 @@ import java.util.stream.Collectors;
 record OrphanCleaner(RingLayouts layouts, PeerCalls peers, LocalStores stores) {
   private static final int ROWS_A_COMMIT = 2000;
 
-  void handOn(RingLayout layout, RingMember self) {
+  void handOn(RingLayout layout) {
+ RingMember self = new RingMember(peers.self(), peers.address(), "");
     LocalStore store = stores.of(layout);
     List<Home> homes =
         layout.homes().stream()
@@ -51,30 +52,30 @@ record OrphanCleaner(RingLayouts layouts, PeerCalls peers, LocalStores stores) {
                 FloorAdvancer.PULL_MILLIS));
       }
     }
-    Deque<Integer> doomed =
+    Deque<Integer> handedOn =
         homes.stream()
             .filter(home ->
                 home.current().stream()
                     .allMatch(it -> taken.getOrDefault(it, Set.of()).contains(home.partition())))
             .map(Home::partition)
             .collect(Collectors.toCollection(ArrayDeque::new));
-    while (!doomed.isEmpty()) {
+    while (!handedOn.isEmpty()) {
       store.change(transaction -> {
         layouts.require(layout.id(), layout.version());
-        deleteSome(transaction, store.tables().reader(transaction.sql()), doomed);
+        deleteSome(transaction, store.tables().reader(transaction.sql()), handedOn);
       });
     }
   }
 
   private static void deleteSome(
-      StoreTransaction transaction, CellReader reader, Deque<Integer> doomed) throws SQLException {
-    for (int room = ROWS_A_COMMIT; room > 0 && !doomed.isEmpty(); ) {
-      List<CellVersion> cells = reader.filed(doomed.element(), -1, Long.MAX_VALUE, room);
+      StoreTransaction transaction, CellReader reader, Deque<Integer> handedOn) throws SQLException {
+    for (int room = ROWS_A_COMMIT; room > 0 && !handedOn.isEmpty(); ) {
+      List<CellVersion> cells = reader.filed(handedOn.element(), -1, Long.MAX_VALUE, room);
       transaction.remove(cells);
-      transaction.update(doomed.element(), CopyState::distrusted);
+      transaction.update(handedOn.element(), CopyState::distrusted);
       room -= cells.size();
       if (room > 0) {
-        doomed.remove();
+        handedOn.remove();
       }
     }
   }

@@ -40,13 +40,13 @@ public final class ReplicaMaintenance implements AutoCloseable {
   private static final long WARN_AFTER_MILLIS = 3000;
 
   private final CopyFiller filler;
-  private final FloorAdvancer purger;
+  private final FloorAdvancer floors;
   private final Hints hints;
   private final RingLayouts layouts;
   private final LocalStores stores;
   private final ClusterDirectory directory;
   private final NodeClock nodeClock;
-  private final String address;
+  private final PeerCalls peers;
   private final List<Loop> loops =
       List.of(
           new Loop("ring-fill", this::fill),
@@ -62,17 +62,16 @@ public final class ReplicaMaintenance implements AutoCloseable {
 
   public ReplicaMaintenance(
       CopyFiller filler,
-      FloorAdvancer purger,
+      FloorAdvancer floors,
       Hints hints,
-      ClusterDirectory directory,
-      NodeClock nodeClock,
-      String address) {
+      NodeClock nodeClock) {
     this.filler = filler;
-    this.purger = purger;
+    this.floors = floors;
     this.hints = hints;
-    this.directory = directory;
+    
     this.nodeClock = nodeClock;
-    this.address = address;
+    peers = filler.peers();
+ directory = peers.directory();
     layouts = filler.layouts();
     stores = filler.stores();
     directory.onChange(loops.getFirst()::wake);
@@ -117,7 +116,7 @@ public final class ReplicaMaintenance implements AutoCloseable {
     }
     waiting = reason;
     RingState ring = all.stream().findAny().map(RingLayout::ring).orElse(null);
-    String self = filler.peers().self();
+    String self = peers.self();
     if (ring != null
         && ring.next() != null
         && all.stream()
@@ -148,7 +147,7 @@ public final class ReplicaMaintenance implements AutoCloseable {
     for (RingLayout layout : layouts.all()) {
       LocalStore store = stores.of(layout);
       forgetRequests(store);
-      long overdue = purger.overdue(layout);
+      long overdue = floors.overdue(layout);
       if (overdue > 0) {
         late =
             new Warning(
@@ -181,9 +180,9 @@ public final class ReplicaMaintenance implements AutoCloseable {
 
   /** Its read also notices a database that was emptied while nothing was asked of it. */
   private void forgetRequests(LocalStore store) {
-    long now = purger.clock().now();
-    for (RemovalBatchSize pace = new RemovalBatchSize(store); ; ) {
-      int rows = pace.rows();
+    long now = floors.clock().now();
+    for (RemovalBatchSize batchSize = new RemovalBatchSize(store); ; ) {
+      int rows = batchSize.rows();
       List<Long> lapsed = store.read(sql -> store.tables().lapsed(sql, now, rows));
       if (lapsed.isEmpty()) {
         return;
@@ -196,8 +195,7 @@ public final class ReplicaMaintenance implements AutoCloseable {
   private long purge() {
     for (RingLayout layout : layouts.all()) {
       try {
-        new OrphanCleaner(layouts, filler.peers(), stores)
-            .handOn(layout, new RingMember(filler.peers().self(), address, ""));
+        new OrphanCleaner(layouts, peers, stores).handOn(layout);
         // A node that is cut off may be on a ring that the others have given up.
         // A floor would shut out the old versions that a restore has yet to add.
         if (directory.vouched()
@@ -207,7 +205,7 @@ public final class ReplicaMaintenance implements AutoCloseable {
                 .datastore(layout.id())
                 .filter(it -> !it.restoring())
                 .isPresent()) {
-          purger.purge(layout);
+          floors.purge(layout);
         }
       } catch (ProblemException e) {
         LOG.debug("purging {} must wait: {}", layout.datastore().name(), e.getMessage());

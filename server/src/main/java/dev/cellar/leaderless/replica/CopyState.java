@@ -1,5 +1,6 @@
 package dev.cellar.leaderless.replica;
 
+import static dev.cellar.leaderless.ReplicatedVersion.fingerprintOf;
 import dev.cellar.model.CellVersion;
 import dev.cellar.util.Bytes;
 import java.util.Arrays;
@@ -24,7 +25,7 @@ public record CopyState(Contents contents, long filled, Purging purging, long un
     static final Contents NONE = new Contents(Bytes.EMPTY, 0, 0, 0, 0);
 
     public long[] branches() {
-      return Arrays.copyOf(MerkleBranch.unpack(digests), MerkleBranch.FAN);
+      return Arrays.copyOf(MerkleBranch.unpack(digests), MerkleBranch.FAN_OUT);
     }
 
     /** With the cells added, for a sign of 1, or removed, for -1. */
@@ -33,8 +34,8 @@ public record CopyState(Contents contents, long filled, Purging purging, long un
       long root = digest;
       long weight = 0;
       for (CellVersion cell : cells) {
-        branches[MerkleBranch.ROOT.digitOf(cell.position())] ^= cell.position();
-        root ^= cell.position();
+        branches[MerkleBranch.ROOT.digitOf(fingerprintOf(cell))] ^= fingerprintOf(cell);
+        root ^= fingerprintOf(cell);
         weight += cell.weight();
       }
       return new Contents(

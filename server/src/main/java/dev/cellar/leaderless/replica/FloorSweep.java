@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 public final class FloorSweep {
   private final LocalStore store;
   private final Home home;
-  private final RemovalBatchSize pace;
+  private final RemovalBatchSize batchSize;
   private final CopyState.Purging purging;
   private @Nullable KeyRange rest;
 
@@ -36,7 +36,7 @@ public final class FloorSweep {
   public FloorSweep(LocalStore store, Home home) {
     this.store = store;
     this.home = home;
-    pace = new RemovalBatchSize(store);
+    batchSize = new RemovalBatchSize(store);
     purging = store.copy(home.partition()).purging();
     rest = KeyRange.of(home.range());
   }
@@ -59,7 +59,7 @@ public final class FloorSweep {
       rest = null;
       return;
     }
-    int rows = pace.rows();
+    int rows = batchSize.rows();
     List<CellVersion> page = store.tables().reader(transaction.sql()).outline(range, within, rows);
     Map<CellKey, List<CellVersion>> histories =
         page.stream().collect(Collectors.groupingBy(CellVersion::key));
@@ -67,7 +67,7 @@ public final class FloorSweep {
     CellKey cut = page.size() < rows ? null : page.getLast().key();
     long earlierCutoff = longCutoff;
     boolean earlierKept = withinKept;
-    List<CellVersion> doomed = new ArrayList<>();
+    List<CellVersion> removed = new ArrayList<>();
     List<CellVersion> replacements = new ArrayList<>();
     long due = Long.MAX_VALUE;
     PurgeFloor floor = purging.floor();
@@ -92,12 +92,12 @@ public final class FloorSweep {
               Math.min(
                   due, PurgeFloor.dueAt(cell, cell.version() > floor.version() ? floor.keep() : 0));
         } else if (fate == PurgeFloor.Fate.REMOVE) {
-          doomed.add(cell);
+          removed.add(cell);
           if (ErasedRows.isMarker(cell) && !purging.missed()) {
             replacements.add(ErasedRows.recordOf(cell, home));
           }
         } else if (!cell.deleted()) {
-          doomed.add(cell);
+          removed.add(cell);
           replacements.add(
               ReplicatedVersion.version(
                   cell.key(), partition, cell.version(), ReplicatedVersion.lifetimeOf(cell), null));
@@ -107,9 +107,9 @@ public final class FloorSweep {
     }
 
     if (purging.missed()) {
-      transaction.remove(doomed); // It may have missed a marker too.
+      transaction.remove(removed); // It may have missed a marker too.
     } else {
-      transaction.purge(doomed);
+      transaction.purge(removed);
     }
     transaction.add(
         replacements.stream().map(cell -> new ReplicatedVersion(cell, null)).toList(), 0);

@@ -1,5 +1,6 @@
 package dev.cellar.leaderless.replica;
 
+import static dev.cellar.leaderless.ReplicatedVersion.fingerprintOf;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Lifetime;
 
@@ -29,7 +30,7 @@ public record Format1Hiding(long through) {
             cell.key(),
             cell.version(),
             cell.partition(),
-            cell.position(),
+            fingerprintOf(cell),
             cell.expires(),
             Lifetime.Source.WRITE,
             cell.size(),

@@ -96,7 +96,7 @@ public final class GroupCommitter implements AutoCloseable {
                     > transaction.copy(entry.cell().partition()).purging().sealed()) {
                   taken.add(entry);
                 } else {
-                  dropped.add(entry.cell().position());
+                  dropped.add(entry.fingerprint());
                 }
               }
               answers.add(() -> job.dropped.complete(dropped));

@@ -1,5 +1,7 @@
 package dev.cellar.leaderless.replica;
 
+import java.util.HashMap;
+import static dev.cellar.leaderless.ReplicatedVersion.fingerprintOf;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.api.ErrorCode;
@@ -146,20 +148,13 @@ public final class LocalStore {
     locked(() -> guarded(() -> commit(copies(), commits, change)));
   }
 
-  /** Takes the floors that are higher than this node's, and says whether there were any. */
-  public boolean raise(Map<Integer, PurgeFloor> floors) {
-    List<Integer> raised =
-        floors.entrySet().stream()
-            .filter(it -> it.getValue().version() > copy(it.getKey()).floor().version())
-            .map(Map.Entry::getKey)
-            .toList();
-    if (!raised.isEmpty()) {
-      change(transaction ->
-          raised.forEach(partition ->
-              transaction.update(
-                  partition, copy -> copy.raisedTo(requireNonNull(floors.get(partition))))));
+  /** Takes the floors that are higher than this node's. */
+  public void raise(Map<Integer, PurgeFloor> floors) {
+    Map<Integer, PurgeFloor> higher = new HashMap<>(floors);
+    higher.entrySet().removeIf(it -> it.getValue().version() <= copy(it.getKey()).floor().version());
+    if (!higher.isEmpty()) {
+      change(transaction -> higher.forEach((partition, floor) -> transaction.update(partition, copy -> copy.raisedTo(floor))));
     }
-    return !raised.isEmpty();
   }
 
   private List<CopyState> commit(List<CopyState> before, long expected, Change change) {
@@ -224,7 +219,7 @@ public final class LocalStore {
     CellReader reader = tables.reader(transaction.sql());
     for (List<CellVersion> page = reader.stored(-1, 0, RECOUNT_ROWS);
         !page.isEmpty();
-        page = reader.stored(page.getLast().partition(), page.getLast().position(), RECOUNT_ROWS)) {
+        page = reader.stored(page.getLast().partition(), fingerprintOf(page.getLast()), RECOUNT_ROWS)) {
       transaction.count(page, settings.keepVersions());
       page.stream()
           .filter(ErasedRows::isMarker)

@@ -1,5 +1,6 @@
 package dev.cellar.leaderless.replica;
 
+import static dev.cellar.leaderless.ReplicatedVersion.fingerprintOf;
 import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.ReplicatedVersion.Receipt;
 import dev.cellar.model.CellKey;
@@ -84,14 +85,9 @@ public record LocalTables(CellTable table, String copies, String receipts) {
 
   /** How many transactions the tables reflect; 0 if they are new. */
   public long commits(Sql sql) throws SQLException {
-    return sql
-        .query("SELECT commits FROM " + copies + " WHERE part = ?", row -> row.getLong(1), COUNTER)
-        .stream()
-        .findAny()
-        .orElse(0L);
-  }
+    return firstOrZero(sql, "SELECT commits FROM " + copies + " WHERE part = ?", List.of(COUNTER)); }
 
-  List<CopyState> readCopies(Sql sql) throws SQLException {
+ List<CopyState> readCopies(Sql sql) throws SQLException {
     return sql.query(
         "SELECT state FROM " + copies + " WHERE part >= 0 ORDER BY part",
         row -> WireCodec.decode(Sql.bytes(row, 1), CopyState.class));
@@ -179,12 +175,12 @@ public record LocalTables(CellTable table, String copies, String receipts) {
 
   /** Joins cells with the request ids that wrote them. */
   List<ReplicatedVersion> withReceipts(Sql sql, List<CellVersion> cells) throws SQLException {
-    Map<Long, Receipt> byPosition = new HashMap<>();
+    Map<Long, Receipt> byFingerprint = new HashMap<>();
     for (List<CellVersion> group : StatementGroups.exact(cells, 32)) {
       List<Object> values = new ArrayList<>();
       for (CellVersion cell : group) {
         for (RequestId.Lifetime lifetime : RequestId.Lifetime.values()) {
-          values.addAll(List.of(cell.version() + lifetime.micros(), cell.position()));
+          values.addAll(List.of(cell.version() + lifetime.micros(), fingerprintOf(cell)));
         }
       }
       String where =
@@ -199,10 +195,10 @@ public record LocalTables(CellTable table, String copies, String receipts) {
                   + where,
               values,
               LocalTables::receipt)
-          .forEach(receipt -> byPosition.put(receipt.position(), receipt));
+          .forEach(receipt -> byFingerprint.put(receipt.fingerprint(), receipt));
     }
     return cells.stream()
-        .map(cell -> new ReplicatedVersion(cell, byPosition.get(cell.position())))
+        .map(cell -> new ReplicatedVersion(cell, byFingerprint.get(fingerprintOf(cell))))
         .toList();
   }
 
@@ -215,7 +211,7 @@ public record LocalTables(CellTable table, String copies, String receipts) {
                     it.digest(),
                     it.request(),
                     it.version(),
-                    it.position(),
+                    it.fingerprint(),
                     it.expires(),
                     it.until()))
             .toList());
@@ -238,19 +234,16 @@ public record LocalTables(CellTable table, String copies, String receipts) {
       throws SQLException {
     List<Object> values = new ArrayList<>(List.of(key.token(), key.row(), key.column(), through));
     values.addAll(List.of(rest));
-    return sql
-        .query(
-            "SELECT version FROM "
+    return firstOrZero(sql, "SELECT version FROM "
                 + sql.dialect().usingIndex(table.cells())
                 + " WHERE token = ? AND row_key = ? AND col = ? AND version <= ?"
                 + condition
                 + " ORDER BY version DESC LIMIT 1 OFFSET ?",
-            values,
-            row -> row.getLong(1))
-        .stream()
-        .findAny()
-        .orElse(0L);
-  }
+            values); }
+
+ private static long firstOrZero(Sql sql, String query, List<Object> values) throws SQLException {
+    return sql.query(query, values, row -> row.getLong(1)).stream().findAny().orElse(0L);
+ }
 
   private static Receipt receipt(ResultSet row) throws SQLException {
     return new Receipt(

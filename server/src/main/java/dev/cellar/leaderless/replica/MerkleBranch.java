@@ -9,7 +9,7 @@ import java.nio.ByteBuffer;
  */
 public record MerkleBranch(int depth, long first) {
   public static final MerkleBranch ROOT = new MerkleBranch(0, 0);
-  public static final int FAN = 64;
+  public static final int FAN_OUT = 64;
   private static final int DIGIT_BITS = 6;
 
   long last() {
@@ -17,7 +17,7 @@ public record MerkleBranch(int depth, long first) {
   }
 
   public int digitOf(long fingerprint) {
-    return (int) (fingerprint >>> shift()) & (FAN - 1);
+    return (int) (fingerprint >>> shift()) & (FAN_OUT - 1);
   }
 
   public MerkleBranch child(int digit) {

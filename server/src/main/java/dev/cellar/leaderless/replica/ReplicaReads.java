@@ -18,8 +18,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Answers coordinators' reads from this node's copies. */
-record ReplicaReads(String self, RingLayout layout, LocalStore store) {
+/**
+ * Answers one read of a coordinator from this node's copies.
+ *
+ * @param before the state of the copies before the read began
+ */
+record ReplicaReads(String self, RingLayout layout, LocalStore store, List<CopyState> before) {
   /** Bounds the work of one call where most versions are old. */
   private static final int MAX_QUERIES = 32;
 
@@ -29,11 +33,10 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store) {
     // Before reading, so that a retry either is found here or finds the claim.
     ask.claims().forEach(claims::note);
     List<Home> homes = ask.keys().stream().map(layout::homeOf).toList();
-    List<CopyState> before = store.copies();
 
     return store.read(sql -> {
       List<CellVersion> cells =
-          store.tables().reader(sql).heads(ErasedRows.withMarkerKeys(ask.keys())).values().stream()
+          tables().reader(sql).heads(ErasedRows.withMarkerKeys(ask.keys())).values().stream()
               .map(cell -> ask.bodies() ? cell : cell.withBody(null))
               .toList();
       long sealed =
@@ -42,10 +45,9 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store) {
               .max()
               .orElse(0);
       return new ReplicaMessages.Heads(
-          whole(homes, before),
+          whole(homes),
           cells,
-          store
-              .tables()
+          tables()
               .receiptsOf(
                   sql,
                   ask.claims().stream().map(PendingAttempts.Claim::request).distinct().toList()),
@@ -56,14 +58,13 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store) {
   }
 
   ReplicaMessages.History history(ReplicaMessages.RingHistory ask) {
-    List<CopyState> before = store.copies();
     Format1Hiding hiding = layout.hiding();
 
     return store.read(sql -> {
-      CellReader reader = store.tables().reader(sql);
+      CellReader reader = tables().reader(sql);
       // Purging removes the version that hides last, so it is looked for first.
       long hidden =
-          store.tables().highestHiding(sql, ask.key(), ask.from(), hiding.limit(ask.now()));
+          tables().highestHiding(sql, ask.key(), ask.from(), hiding.limit(ask.now()));
       List<CellVersion> found = new ArrayList<>();
       int rows = ask.limit();
       for (long from = ask.from();
@@ -85,21 +86,20 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store) {
 
       found.addAll(markerBefore(reader, ask.key()));
       return new ReplicaMessages.History(
-          whole(List.of(layout.homeOf(ask.key())), before), found, hidden);
+          whole(List.of(layout.homeOf(ask.key()))), found, hidden);
     });
   }
 
   ReplicaMessages.RowState row(ReplicaMessages.RingRow ask) {
     Home home = layout.homeOf(ask.key());
-    List<CopyState> before = store.copies();
 
     return store.read(sql -> {
-      CellVersion marker = store.tables().reader(sql).heads(List.of(ask.key())).get(ask.key());
+      CellVersion marker = tables().reader(sql).heads(List.of(ask.key())).get(ask.key());
       long erased = marker == null ? 0 : marker.version();
-      LocalTables.Tally tally = store.tables().tally(sql, ask.key(), erased);
+      LocalTables.Tally tally = tables().tally(sql, ask.key(), erased);
       long sealed = before.get(home.partition()).purging().sealed();
       return new ReplicaMessages.RowState(
-          whole(List.of(home), before),
+          whole(List.of(home)),
           tally.versions(),
           Math.max(tally.highest(), Math.max(sealed, erased)),
           erased);
@@ -107,9 +107,8 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store) {
   }
 
   ReplicaMessages.Stretch scan(ReplicaMessages.RingScan ask) {
-    List<CopyState> before = store.copies();
     return store.read(sql -> {
-      CellReader reader = store.tables().reader(sql);
+      CellReader reader = tables().reader(sql);
       List<CellVersion> cells = new ArrayList<>();
       KeyRange rest = ask.range();
       for (int query = 1; ; query++) {
@@ -129,7 +128,7 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store) {
         if (last == null || cells.size() >= ask.limit() || query == MAX_QUERIES) {
           cells.addAll(markerBefore(reader, ask.range().from()));
           return new ReplicaMessages.Stretch(
-              whole(homesOf(ask.range()), before), cells, last == null ? null : new Mark(last, 0));
+              whole(homesOf(ask.range())), cells, last == null ? null : new Mark(last, 0));
         }
         rest = rest.past(last, false);
       }
@@ -137,14 +136,13 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store) {
   }
 
   ReplicaMessages.Stretch versions(ReplicaMessages.RingVersions ask) {
-    List<CopyState> before = store.copies();
     CellVersion after = new CellVersion(ask.range().from(), ask.after(), 0, 0, 0, 0, null);
     return store.read(sql -> {
-      CellReader reader = store.tables().reader(sql);
+      CellReader reader = tables().reader(sql);
       List<CellVersion> cells = new ArrayList<>(reader.outline(ask.range(), after, ask.limit()));
       Mark end = cells.size() < ask.limit() ? null : Mark.of(cells.getLast());
       cells.addAll(markerBefore(reader, ask.range().from()));
-      return new ReplicaMessages.Stretch(whole(homesOf(ask.range()), before), cells, end);
+      return new ReplicaMessages.Stretch(whole(homesOf(ask.range())), cells, end);
     });
   }
 
@@ -164,21 +162,22 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store) {
             ? Long.MAX_VALUE
             : Math.max(
                 ask.asOf(),
-                store
-                    .tables()
+                tables()
                     .highestHiding(
                         reader.sql(), key, ask.asOf(), layout.hiding().limit(ask.now())));
     return reader.history(key, through, 1).stream().findAny();
   }
 
-  private List<Home> homesOf(KeyRange range) {
+  private LocalTables tables() { return store.tables(); }
+
+ private List<Home> homesOf(KeyRange range) {
     return layout.homes().stream()
         .filter(home -> !range.intersect(KeyRange.of(home.range())).isEmpty())
         .toList();
   }
 
   /** Called after reading or writing, since a copy counts only if it was filled throughout. */
-  Map<Integer, ReplicaMessages.Reach> whole(List<Home> homes, List<CopyState> before) {
+  Map<Integer, ReplicaMessages.Reach> whole(List<Home> homes) {
     List<CopyState> after = store.copies();
     Map<Integer, ReplicaMessages.Reach> whole = new HashMap<>();
     for (Home home : homes) {

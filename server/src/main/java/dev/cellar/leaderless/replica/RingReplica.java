@@ -1,9 +1,9 @@
 package dev.cellar.leaderless.replica;
 
+import dev.cellar.leaderless.ReplicaMessages;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.PeerCalls;
-import dev.cellar.leaderless.ReplicaMessages;
 import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.coordinator.Hints;
 import dev.cellar.leaderless.repair.FloorAdvancer;
@@ -30,76 +30,67 @@ public record RingReplica(
     RingLayouts layouts,
     PeerCalls peers,
     LocalStores stores,
-    ClusterDirectory directory,
+    
     HybridClock clock) {
   /** A branch with more fingerprints than this is compared by its children's digests. */
   private static final int MOST_LISTED = 128;
 
   public void serve(
-      GroupCommitter committer, MerkleSync puller, FloorAdvancer purger, Hints hints) {
+      GroupCommitter committer, MerkleSync sync, FloorAdvancer floors, Hints hints) {
     PendingAttempts claims = new PendingAttempts();
     on(
         ReplicaMessages.RingHeads.class,
-        ReplicaMessages.RingHeads::header,
         (ask, layout) -> reads(layout).heads(ask, claims, clock.ownMicros()));
     on(
         ReplicaMessages.RingHistory.class,
-        ReplicaMessages.RingHistory::header,
         (ask, layout) -> reads(layout).history(ask));
     on(
         ReplicaMessages.RingScan.class,
-        ReplicaMessages.RingScan::header,
         (ask, layout) -> reads(layout).scan(ask));
     on(
         ReplicaMessages.RingVersions.class,
-        ReplicaMessages.RingVersions::header,
         (ask, layout) -> reads(layout).versions(ask));
     on(
         ReplicaMessages.RingStore.class,
-        ReplicaMessages.RingStore::header,
         (ask, layout) -> store(ask.entries(), layout, committer, claims));
     on(
         ReplicaMessages.RingFence.class,
-        ReplicaMessages.RingFence::header,
         (ask, layout) -> {
           ask.fences().forEach(fence -> claims.fence(layout.id(), fence));
           return true;
         });
     on(
         ReplicaMessages.RingRow.class,
-        ReplicaMessages.RingRow::header,
         (ask, layout) -> reads(layout).row(ask));
     on(
         ReplicaMessages.RingErase.class,
-        ReplicaMessages.RingErase::header,
         (ask, layout) -> erase(ask.marker(), layout, committer, hints));
-    on(ReplicaMessages.RingFetch.class, ReplicaMessages.RingFetch::header, this::fetch);
-    on(ReplicaMessages.RingBranches.class, ReplicaMessages.RingBranches::header, this::branches);
-    on(ReplicaMessages.RingSurvey.class, ReplicaMessages.RingSurvey::header, this::survey);
+    on(ReplicaMessages.RingFetch.class, this::fetch);
+    on(ReplicaMessages.RingBranches.class, this::branches);
+    on(ReplicaMessages.RingSurvey.class, this::survey);
     on(
         ReplicaMessages.RingPull.class,
-        ReplicaMessages.RingPull::header,
-        (ask, layout) -> Set.copyOf(puller.pull(layout, ask.source(), ask.partitions()).keySet()));
-    on(ReplicaMessages.RingSeal.class, ReplicaMessages.RingSeal::header, purger::seal);
+        (ask, layout) -> Set.copyOf(sync.pull(layout, ask.source(), ask.partitions()).keySet()));
+    on(ReplicaMessages.RingSeal.class, floors::seal);
   }
 
   /** Catches up with a sender that knows a newer ring, or a datastore that is new. */
   public void catchUp(ReplicaMessages.Header header) {
-    if (header.epoch() > directory.catalog().epoch()
+    if (header.epoch() > peers.directory().catalog().epoch()
         && layouts.find(header.datastore()).filter(it -> it.version() == header.ring()).isEmpty()) {
       peers.learnCatalog(header.address());
     }
   }
 
   /** An answer is given only if the sender's ring was this node's from start to end. */
-  private <R, M extends Message<R>> void on(
+  private <R, M extends Message<R> & ReplicaMessages.Request> void on(
       Class<M> type,
-      Function<M, ReplicaMessages.Header> headerOf,
+      
       BiFunction<M, RingLayout, R> handler) {
     peers.serve(
         type,
         message -> {
-          ReplicaMessages.Header header = headerOf.apply(message);
+          ReplicaMessages.Header header = message.header();
           catchUp(header);
           R reply = handler.apply(message, layouts.require(header.datastore(), header.ring()));
           layouts.require(header.datastore(), header.ring());
@@ -108,7 +99,8 @@ public record RingReplica(
   }
 
   private ReplicaReads reads(RingLayout layout) {
-    return new ReplicaReads(peers.self(), layout, stores.of(layout));
+    LocalStore store = stores.of(layout);
+ return new ReplicaReads(peers.self(), layout, store, store.copies());
   }
 
   private ReplicaMessages.Stored store(
@@ -116,12 +108,12 @@ public record RingReplica(
       RingLayout layout,
       GroupCommitter committer,
       PendingAttempts claims) {
-    List<CopyState> before = stores.of(layout).copies();
+    ReplicaReads reads = reads(layout);
     Set<Long> dropped = committer.commit(layout, entries);
     List<RingLayout.Home> homes =
         entries.stream().map(entry -> layout.home(entry.cell().partition())).toList();
     return new ReplicaMessages.Stored(
-        reads(layout).whole(homes, before), dropped, claims.above(entries));
+        reads.whole(homes), dropped, claims.above(entries));
   }
 
   /**
@@ -166,7 +158,7 @@ public record RingReplica(
         });
   }
 
-  private List<ReplicaMessages.Fan> branches(ReplicaMessages.RingBranches ask, RingLayout layout) {
+  private List<ReplicaMessages.BranchSummary> branches(ReplicaMessages.RingBranches ask, RingLayout layout) {
     LocalStore store = stores.of(layout);
     CopyState.Contents contents = store.copy(ask.partition()).contents();
     return resting(
@@ -174,13 +166,13 @@ public record RingReplica(
         ask.partition(),
         ask.floor(),
         sql -> {
-          List<ReplicaMessages.Fan> fans = new ArrayList<>();
+          List<ReplicaMessages.BranchSummary> summaries = new ArrayList<>();
           for (MerkleBranch branch : ask.branches()) {
             if (branch.depth() == 0 && contents.versions() > MOST_LISTED) {
-              fans.add(new ReplicaMessages.Fan(false, contents.digests()));
+              summaries.add(new ReplicaMessages.BranchSummary(false, contents.digests()));
               continue;
             }
-            long[] digests = new long[MerkleBranch.FAN];
+            long[] digests = new long[MerkleBranch.FAN_OUT];
             List<Long> listed = new ArrayList<>();
             store
                 .tables()
@@ -195,13 +187,13 @@ public record RingReplica(
                       }
                     });
             boolean few = listed.size() <= MOST_LISTED;
-            fans.add(
-                new ReplicaMessages.Fan(
+            summaries.add(
+                new ReplicaMessages.BranchSummary(
                     few,
                     MerkleBranch.pack(
                         few ? listed.stream().mapToLong(Long::longValue).toArray() : digests)));
           }
-          return fans;
+          return summaries;
         });
   }
 

@@ -1,5 +1,6 @@
 package dev.cellar.leaderless.replica;
 
+import static dev.cellar.leaderless.ReplicatedVersion.fingerprintOf;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.leaderless.ErasedRows;
@@ -88,21 +89,10 @@ public final class StoreTransaction {
    * arrive. {@code keep} is the datastore's {@code keepVersions}.
    */
   public void add(List<ReplicatedVersion> entries, int keep) throws SQLException {
-    List<Receipt> known =
-        tables.receiptsOf(
-            sql,
-            entries.stream()
-                .map(ReplicatedVersion::receipt)
-                .filter(Objects::nonNull)
-                .map(Receipt::digest)
-                .distinct()
-                .toList());
-    Map<Bytes, Set<Receipt>> attempts = new HashMap<>();
-    Stream.concat(
-            known.stream(),
-            entries.stream().map(ReplicatedVersion::receipt).filter(Objects::nonNull))
-        .forEach(it -> attempts.computeIfAbsent(it.digest(), _ -> new HashSet<>()).add(it));
-
+    List<Receipt> arriving = entries.stream().map(ReplicatedVersion::receipt).filter(Objects::nonNull).toList();
+    List<Receipt> known = tables.receiptsOf(sql, arriving.stream().map(Receipt::digest).distinct().toList());
+    Map<Bytes, Set<Receipt>> attempts =
+        Stream.concat(known.stream(), arriving.stream()).collect(Collectors.groupingBy(Receipt::digest, Collectors.toSet()));
     CellReader reader = tables.reader(sql);
     Map<CellKey, CellVersion> heads =
         reader.heads(
@@ -128,7 +118,7 @@ public final class StoreTransaction {
           if (earlier.version() < cell.version()) {
             reader
                 .version(cell.key(), earlier.version())
-                .ifPresent(old -> removed.put(old.position(), old));
+                .ifPresent(old -> removed.put(fingerprintOf(old), old));
           }
         }
         receipts.add(receipt);
@@ -142,11 +132,11 @@ public final class StoreTransaction {
           head == null || head.version() < cell.version()
               ? Optional.empty()
               : reader.version(cell.key(), cell.version());
-      // Should two writes ever share a stamp, every replica keeps the same one.
-      if (stored.isEmpty() || stored.get().position() < cell.position()) {
-        stored.ifPresent(old -> removed.put(old.position(), old));
+      
+      if (stored.isEmpty() || fingerprintOf(stored.get()) < entry.fingerprint()) {
+        stored.ifPresent(old -> removed.put(fingerprintOf(old), old));
         added.merge(
-            LeaderlessCells.Mark.of(cell), cell, (a, b) -> a.position() > b.position() ? a : b);
+            LeaderlessCells.Mark.of(cell), cell, ReplicatedVersion::tieBreak);
       }
     }
     remove(List.copyOf(removed.values()));

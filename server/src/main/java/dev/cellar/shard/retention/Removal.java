@@ -23,7 +23,7 @@ import java.util.stream.Stream;
  * @param latest those of the deleted versions that may be the latest of their cells
  * @param needed the position that every hold must have reached
  */
-record Removal(
+public record Removal(
     long datastore,
     PartitionState part,
     List<CellVersion> deleted,
@@ -85,7 +85,7 @@ record Removal(
   }
 
   /** Those of the versions that are the latest of their cells. */
-  static List<CellVersion> heads(
+  public static List<CellVersion> heads(
       DecisionContext draft, long datastore, List<CellVersion> versions) {
     return versions.stream()
         .filter(version ->
@@ -96,7 +96,7 @@ record Removal(
         .toList();
   }
 
-  static List<Lookup> lookups(long datastore, List<CellVersion> versions) {
+  public static List<Lookup> lookups(long datastore, List<CellVersion> versions) {
     return versions.stream()
         .map(CellVersion::key)
         .distinct()
