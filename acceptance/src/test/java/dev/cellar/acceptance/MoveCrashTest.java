@@ -2,11 +2,9 @@ package dev.cellar.acceptance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.cellar.testkit.Folders;
+import dev.cellar.testkit.Faults.MoveStep;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.ProcessCluster;
-import java.io.IOException;
-import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -25,9 +23,8 @@ class MoveCrashTest {
 
   @BeforeAll
   static void start() {
-    Path pauses = Folders.temporary("pauses");
-    cluster = new ProcessCluster("-Dcellar.pauseDir=" + pauses);
-    shuttle = new Shuttle(cluster, pauses);
+    cluster = new ProcessCluster();
+    shuttle = new Shuttle(cluster);
   }
 
   @AfterAll
@@ -42,27 +39,27 @@ class MoveCrashTest {
     String chosen =
         System.getProperty(
             "cellar.crashes",
-            "(copying|taken|released) SOURCE.*|(staged|fenced) TARGET.*|(begun|publish.*) ORCH.*");
+            "(COPYING|TAKEN|RELEASED) SOURCE.*|(STAGED|FENCED) TARGET.*|(BEGUN|PUBLISH.*) ORCH.*");
     return Shuttle.everyCrash().filter(it -> (it.get()[0] + " " + it.get()[1]).matches(chosen));
   }
 
   @ParameterizedTest(name = "{1} is killed when the move is {0}")
   @MethodSource("crashes")
-  void aMoveEndsWithOneOwnerAndAllTheData(String step, Shuttle.Victim victim) throws IOException {
+  void aMoveEndsWithOneOwnerAndAllTheData(MoveStep step, Shuttle.Victim victim) {
     shuttle.crash(step, victim);
   }
 
   @Test
-  void aWriteFrozenAcrossTheCutOverLandsOnTheNewOwnerOrIsRefused() throws IOException {
+  void aWriteFrozenAcrossTheCutOverLandsOnTheNewOwnerOrIsRefused() {
     String row = Shuttle.KEY + "-late";
-    shuttle.startMoveAndPauseAt("staged");
+    shuttle.startMoveAndPauseAt(MoveStep.STAGED);
     String frozen = cluster.leader(shuttle.source);
     cluster.freeze(frozen);
     CompletableFuture<Http.Reply> write =
         CompletableFuture.supplyAsync(
             () -> cluster.http(frozen).put(Http.cell("d", row, "c"), "1"),
             Thread::startVirtualThread);
-    shuttle.resume("staged");
+    shuttle.resume(MoveStep.STAGED);
     shuttle.operator.awaitPinned("d", shuttle.owner);
     cluster.thaw(frozen);
 

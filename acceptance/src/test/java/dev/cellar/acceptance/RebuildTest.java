@@ -33,7 +33,8 @@ class RebuildTest {
   /** The other two nodes join only after the founder has purged, so they start from copies. */
   @BeforeAll
   static void start() throws IOException {
-    cluster = new ProcessCluster("-Dcellar.logTailBytes=1");
+    cluster = new ProcessCluster();
+    cluster.wire(wiring -> wiring.withLogTailBytes(1));
     String founder = cluster.add();
     cluster.create("d", "{}");
     cluster.create("filler", "{}");

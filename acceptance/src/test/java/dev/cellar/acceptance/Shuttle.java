@@ -5,13 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.DatastoreOptions;
+import dev.cellar.testkit.Faults;
+import dev.cellar.testkit.Faults.MoveStep;
 import dev.cellar.testkit.Filler;
 import dev.cellar.testkit.Operator;
 import dev.cellar.testkit.ProcessCluster;
 import dev.cellar.testkit.Workload;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.provider.Arguments;
 
@@ -33,13 +32,13 @@ final class Shuttle implements AutoCloseable {
   String source = "s2";
   String owner = "s1";
   private final ProcessCluster cluster;
-  private final Path pauses;
+  private final Faults faults = new Faults();
   private final Workload workload;
 
-  /** Takes a cluster with no nodes yet, whose moves pause at the files in {@code pauses}. */
-  Shuttle(ProcessCluster cluster, Path pauses) {
+  /** Takes a cluster with no nodes yet. */
+  Shuttle(ProcessCluster cluster) {
     this.cluster = cluster;
-    this.pauses = pauses;
+    cluster.wire(wiring -> wiring.withFaults(faults));
     operator = new Operator(cluster);
     cluster.add();
     cluster.closeMoveWindow();
@@ -55,12 +54,11 @@ final class Shuttle implements AutoCloseable {
   }
 
   static Stream<Arguments> everyCrash() {
-    return Stream.of(
-            "begun", "copying", "staged", "fenced", "taken", "released", "publishing", "published")
+    return Stream.of(MoveStep.values())
         .flatMap(step -> Stream.of(Victim.values()).map(victim -> Arguments.of(step, victim)));
   }
 
-  void crash(String step, Victim victim) throws IOException {
+  void crash(MoveStep step, Victim victim) {
     startMoveAndPauseAt(step);
     String address =
         switch (victim) {
@@ -74,8 +72,8 @@ final class Shuttle implements AutoCloseable {
     expectOneOwner();
   }
 
-  void resume(String step) throws IOException {
-    Files.delete(pauses.resolve(step));
+  void resume(MoveStep step) {
+    faults.resume(step);
   }
 
   /** Checks all that the clients were told along the way. */
@@ -87,10 +85,8 @@ final class Shuttle implements AutoCloseable {
     }
   }
 
-  void startMoveAndPauseAt(String step) throws IOException {
-    Path reached = pauses.resolve(step + ".reached");
-    Files.deleteIfExists(reached);
-    Files.createFile(pauses.resolve(step));
+  void startMoveAndPauseAt(MoveStep step) {
+    faults.hold(step);
     source = owner;
     owner = owner.equals("s1") ? "s2" : "s1";
     operator.run("pin", "d", KEY, owner);
@@ -98,7 +94,7 @@ final class Shuttle implements AutoCloseable {
         .alias("the move is " + step)
         .until(() -> {
           workload.hurry();
-          return Files.exists(reached);
+          return faults.reached(step);
         });
   }
 

@@ -20,8 +20,8 @@ class SmallHeapTest {
 
   @Test
   void tenHeapsOfDataAreCopiedAndMoved() throws SQLException {
-    try (ProcessCluster cluster =
-        new ProcessCluster("-Xmx" + HEAP_MIB + "m", "-Dcellar.logTailBytes=1000000")) {
+    try (ProcessCluster cluster = new ProcessCluster("-Xmx" + HEAP_MIB + "m")) {
+      cluster.wire(wiring -> wiring.withLogTailBytes(1_000_000));
       Operator operator = new Operator(cluster);
       cluster.add();
       cluster.closeMoveWindow();

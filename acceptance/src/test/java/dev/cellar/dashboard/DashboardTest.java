@@ -9,6 +9,8 @@ import com.microsoft.playwright.Route;
 import com.microsoft.playwright.options.ColorScheme;
 import dev.cellar.auth.ClusterCredentials;
 import dev.cellar.node.NodeOptions;
+import dev.cellar.testkit.Faults;
+import dev.cellar.testkit.Faults.MoveStep;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.testkit.Parking;
@@ -36,6 +38,8 @@ class DashboardTest {
   private static final String MARKUP = "<img src=x onerror=alert(1)></td><b>&amp;";
   private static final LocalCluster CLUSTER = new LocalCluster();
 
+  private static final Faults FAULTS = new Faults();
+
   private static Chromium chromium;
   private static Http first;
   private static String second;
@@ -43,6 +47,7 @@ class DashboardTest {
 
   @BeforeAll
   static void start() {
+    CLUSTER.wire(wiring -> wiring.withFaults(FAULTS));
     chromium = new Chromium();
     first = CLUSTER.http(CLUSTER.add(options -> options.located("east", "")));
     CLUSTER.settings("{\"replication\":1,\"reserve\":0}");
@@ -91,11 +96,10 @@ class DashboardTest {
 
   @Test
   @Order(2)
-  void showsTheRingAMoveAndAnotherNodesTraffic(@TempDir Path pauses) throws IOException {
+  void showsTheRingAMoveAndAnotherNodesTraffic() {
     CLUSTER.create("trips", "{\"partitions\":2}");
     first.put(Http.cell("trips", "big", "c"), "\"" + "x".repeat(300_000) + "\"").ok();
-    Path pause = Files.createFile(pauses.resolve("begun"));
-    System.setProperty("cellar.pauseDir", pauses.toString());
+    FAULTS.hold(MoveStep.BEGUN);
     try {
       // Whichever shard has the key, one of these sends it away.
       String home = pin("s1");
@@ -110,8 +114,7 @@ class DashboardTest {
       assertThat(at("#throughput .line.writes")).hasCount(1);
       assertThat(at("#latency .line.p99Millis").first()).isAttached();
     } finally {
-      Files.delete(pause);
-      System.clearProperty("cellar.pauseDir");
+      FAULTS.resume(MoveStep.BEGUN);
     }
     assertThat(at("#events")).containsText("pinned");
   }

@@ -3,12 +3,12 @@ package dev.cellar.dashboard;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.microsoft.playwright.Page;
 import dev.cellar.testkit.Cluster;
+import dev.cellar.testkit.Faults;
+import dev.cellar.testkit.Faults.MoveStep;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.testkit.Parking;
 import dev.cellar.util.Deadline;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;
@@ -17,7 +17,6 @@ import java.util.concurrent.Executors;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 /**
  * Takes the picture in the docs, of a real cluster under made-up load. The suite leaves it out; run
@@ -32,12 +31,13 @@ class Picture {
   private volatile boolean taken;
 
   @Test
-  void take(@TempDir Path pauses) throws IOException {
-    System.setProperty("cellar.pauseDir", pauses.toString());
+  void take() {
+    Faults faults = new Faults();
     try (LocalCluster cluster = new LocalCluster();
         Chromium chromium = new Chromium();
         ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
       try {
+        cluster.wire(wiring -> wiring.withFaults(faults));
         grow(cluster, "a", "b", "c", "a");
         cluster.awaitHealthy(1);
         define(cluster.http());
@@ -50,13 +50,12 @@ class Picture {
         // A second shard forms, and its last moves are held for the picture.
         grow(cluster, "b", "c", "b");
         Cluster.eventually().until(() -> cluster.status().at("/shards/1/partitions").asInt() >= 8);
-        Files.createFile(pauses.resolve("begun"));
+        faults.hold(MoveStep.BEGUN);
         charted.pause(66_000);
         shoot(chromium.page(cluster.url()));
       } finally {
         taken = true;
-        System.clearProperty("cellar.pauseDir");
-        Files.deleteIfExists(pauses.resolve("begun"));
+        faults.resume(MoveStep.BEGUN);
       }
     }
   }

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.client.CellarException;
 import dev.cellar.client.DatastoreOptions;
+import dev.cellar.testkit.Faults;
 import dev.cellar.testkit.Folders;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.ProcessCluster;
@@ -31,13 +32,14 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class LeaderlessProcessTest {
   private static final Path HOME = Folders.temporary("leaderless");
-  private static final Path SPLIT = HOME.resolve("split");
+  private static final Faults FAULTS = new Faults();
   private static ProcessCluster cluster;
   private static List<String> nodes;
 
   @BeforeAll
   static void start() {
-    cluster = new ProcessCluster("-Dcellar.splitFile=" + SPLIT);
+    cluster = new ProcessCluster();
+    cluster.wire(wiring -> wiring.withFaults(FAULTS));
     nodes = cluster.add(3);
     cluster.awaitHealthy(1);
   }
@@ -49,13 +51,13 @@ class LeaderlessProcessTest {
 
   @Test
   @Order(1)
-  void bothSidesOfASplitTakeWritesAndMergeWithNoRead() throws IOException {
+  void bothSidesOfASplitTakeWritesAndMergeWithNoRead() {
     Rings carts = create("carts");
     Http left = cluster.http(nodes.get(0));
     Http right = cluster.http(nodes.get(2));
     left.put(cell("carts", "ann", "soap") + "?w=3", "1").ok();
     left.put(cell("carts", "ann", "salt") + "?w=3", "1").ok();
-    Files.writeString(SPLIT, nodes.get(0));
+    FAULTS.split(List.of(nodes.get(0)));
     left.put(cell("carts", "ann", "oil") + "?w=1", "1").ok();
     right.put(cell("carts", "ann", "mask") + "?w=1", "1").ok();
     right.delete(cell("carts", "ann", "salt") + "?w=1").ok();
@@ -64,7 +66,7 @@ class LeaderlessProcessTest {
     assertThat(carts.stored(nodes.get(0))).containsExactly("ann/oil=1", "ann/salt=1", "ann/soap=1");
     assertThat(carts.stored(nodes.get(2))).doesNotContain("ann/oil=1");
 
-    Files.delete(SPLIT);
+    FAULTS.heal();
     eventually()
         .atMost(Duration.ofSeconds(30))
         .untilAsserted(() ->
@@ -136,7 +138,7 @@ class LeaderlessProcessTest {
 
   @Test
   @Order(4)
-  void nodesJoinAndDrainUnderLoadAndMoveOnlyTheirShare() throws IOException {
+  void nodesJoinAndDrainUnderLoadAndMoveOnlyTheirShare() {
     cluster.create("resting", "{\"mode\":\"leaderless\"}");
     Rings resting = new Rings(cluster, "resting");
     resting.awaitSettledOn(nodes);
@@ -174,10 +176,10 @@ class LeaderlessProcessTest {
           .ok();
       cluster.http().put(cell("five", "r", "c"), "5").ok();
       new Rings(cluster, "five").awaitEverywhere("r/c=5");
-      Files.write(SPLIT, all.subList(3, 5));
+      FAULTS.split(all.subList(3, 5));
       cluster.http(all.get(3)).put(cell("five", "r", "c"), "6").ok();
       assertThat(cluster.http(all.get(4)).get(cell("five", "r", "c")).ok().text()).isEqualTo("6");
-      Files.delete(SPLIT);
+      FAULTS.heal();
       new Rings(cluster, "five").awaitEverywhere("r/c=5", "r/c=6");
       cluster.http().delete("/v1/datastores/five").ok();
 

@@ -42,7 +42,8 @@ class FormerAddressTest {
             (_, _, _, _, _) ->
                 CompletableFuture.failedFuture(
                     ProblemException.unavailable("only Raft is served")));
-    RaftHost host = new RaftHost("c", self, self.address(), null, Folders.temporary("former"), rpc);
+    RaftHost host =
+        new RaftHost("c", self, self.address(), null, Folders.temporary("former"), rpc, 1 << 20);
     host.addresses().update(peers);
     GroupReplica group =
         host.open(rpc, new GroupId("s1", 1), new StalledLeaderTest.Counting(), () -> {});

@@ -7,17 +7,10 @@ import dev.cellar.node.Insides;
 import dev.cellar.shard.Members;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 /** The tail of the log lets a trailing follower catch up without a copy. */
 class LogTailTest {
-  private static final String TAIL = "cellar.logTailBytes";
-
-  @AfterEach
-  void restoreTheDefault() {
-    System.clearProperty(TAIL);
-  }
 
   @Test
   void itOutlastsARestartAndStaysBounded() {
@@ -33,7 +26,7 @@ class LogTailTest {
       }
       assertThat(member(cluster, node).read(0)).isNotNull();
 
-      System.setProperty(TAIL, "100000");
+      cluster.wire(wiring -> wiring.withLogTailBytes(100_000));
       cluster.restart(node);
       put(cluster, "2");
       eventually().until(() -> member(cluster, node).read(0) == null);

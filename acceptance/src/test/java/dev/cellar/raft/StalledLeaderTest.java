@@ -22,7 +22,8 @@ class StalledLeaderTest {
               throw new AssertionError("a lone voter calls nobody");
             });
     try (RaftHost host =
-            new RaftHost("c", self, self.address(), null, Folders.temporary("stalled"), rpc);
+            new RaftHost(
+                "c", self, self.address(), null, Folders.temporary("stalled"), rpc, 1 << 20);
         GroupReplica group = host.open(rpc, new GroupId("s1", 1), new Counting(), () -> {})) {
       group.step(new GroupAssignment(GroupAssignment.Kind.FOUNDER, List.of(self), List.of()));
       RaftMember member = group.member();

@@ -21,8 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One step of a backup or a restore. Any node takes it, and it can always be repeated. */
 @JsonTypeInfo(use = JsonTypeInfo.Id.NAME)
-public sealed interface BackupCall<R> extends Message<R>
-    {
+public sealed interface BackupCall<R> extends Message<R> {
   /** Leaves room for the largest cell. */
   int MAX_BYTES = 20 << 20;
 

@@ -41,16 +41,6 @@ public final class BackupHost implements AutoCloseable {
 
   private final List<Loop> loops;
 
-  public BackupHost(
-      CatalogHost catalog, ShardHost shard, ClusterDirectory directory, NodeClock clock) {
-    this(
-        catalog,
-        shard,
-        directory,
-        clock,
-        Duration.ofMillis(Long.getLong("cellar.backupSilenceMillis", 120_000)));
-  }
-
   /** A session that is silent for {@code timeout} is ended. */
   public BackupHost(
       CatalogHost catalog,

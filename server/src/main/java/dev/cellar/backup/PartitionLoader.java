@@ -1,13 +1,12 @@
 package dev.cellar.backup;
 
-import dev.cellar.shard.retention.Removal;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellKey;
-import dev.cellar.model.CellRef;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.retention.Removal;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.sequencer.ShardOperation;
 import dev.cellar.shard.state.Effect;
@@ -60,7 +59,9 @@ final class PartitionLoader {
         call.notes()
             .forEach((name, note) ->
                 draft.emit(new Effect.SetNote(call.datastore(), part.id(), name, note)));
-        draft.emit(new Effect.SetNote(call.datastore(), part.id(), SessionEdits.nameOf(call.session()), null));
+        draft.emit(
+            new Effect.SetNote(
+                call.datastore(), part.id(), SessionEdits.nameOf(call.session()), null));
       }
       return true;
     });
@@ -153,7 +154,8 @@ final class PartitionLoader {
     long first = call.cells().getFirst().position();
     List<CellVersion> old = doomed.stream().filter(cell -> cell.position() < first).toList();
     replica.submit(draft -> {
-      List<CellKey> emptied = Removal.heads(draft, call.datastore(), old).stream().map(CellVersion::key).toList();
+      List<CellKey> emptied =
+          Removal.heads(draft, call.datastore(), old).stream().map(CellVersion::key).toList();
       PartitionState part = loading(draft, call);
       if (old.isEmpty() && part.extent().lastPosition() < call.cells().getLast().position()) {
         throw ProblemException.unavailable("another load of this partition is under way");

@@ -1,6 +1,5 @@
 package dev.cellar.backup;
 
-import java.util.function.Predicate;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.ErasedRows;
@@ -13,6 +12,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,8 +35,11 @@ record RangeCopier(
       erasures.add(page.stream().filter(isErasure).toList());
     }
 
-    Manifest.Segment finish(TokenRange range, Manifest.Start start, long through, BackupCall.Losses losses, long hiding) throws IOException {
-      return new Manifest.Segment(range, start, through, losses, hiding, cells.finish(), erasures.finish());
+    Manifest.Segment finish(
+        TokenRange range, Manifest.Start start, long through, BackupCall.Losses losses, long hiding)
+        throws IOException {
+      return new Manifest.Segment(
+          range, start, through, losses, hiding, cells.finish(), erasures.finish());
     }
   }
 
@@ -92,7 +95,8 @@ record RangeCopier(
 
   private Manifest.Segment retrying(Attempt attempt, String obstacle) {
     for (int tries = 0; tries < MAX_TRIES; tries++) {
-      try (CellFile.Writer cells = folder.newFile("cells"); CellFile.Writer erasures = folder.newFile("erasures")) {
+      try (CellFile.Writer cells = folder.newFile("cells");
+          CellFile.Writer erasures = folder.newFile("erasures")) {
         Manifest.Segment segment = attempt.copyTo(new SegmentWriter(cells, erasures));
         if (segment != null) {
           return segment;

@@ -1,6 +1,5 @@
 package dev.cellar.backup;
 
-import java.util.ArrayList;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
@@ -13,9 +12,9 @@ import dev.cellar.leaderless.ring.RingChanges;
 import dev.cellar.model.Quorum;
 import dev.cellar.model.TokenRange;
 import dev.cellar.util.Bytes;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 
 /** What the sessions of backups and restores do to the catalog. */
 final class SessionEdits {
@@ -102,8 +101,12 @@ final class SessionEdits {
       throw ProblemException.badRequest("the ranges must cover every token once, in order");
     }
     long owner = quorum != null ? 0 : call.owner();
-    var state = quorum != null ? DatastoreDescriptor.State.READY : DatastoreDescriptor.State.CREATING;
-    return edit.put(new DatastoreDescriptor(id, name, owner, state, 1, call.settings(), Map.of(), List.copyOf(partitions))).done();
+    var state =
+        quorum != null ? DatastoreDescriptor.State.READY : DatastoreDescriptor.State.CREATING;
+    return edit.put(
+            new DatastoreDescriptor(
+                id, name, owner, state, 1, call.settings(), Map.of(), List.copyOf(partitions)))
+        .done();
   }
 
   static Catalog publish(Catalog catalog, BackupCall.PublishDatastores call) {

@@ -94,17 +94,10 @@ public final class LeaderlessNode implements AutoCloseable {
           replica.catchUp(ask.header());
           return writes.write(ask.header().datastore(), ask.ops(), ask.w(), ask.admitted());
         });
-    gossip =
-        new Gossip(
-            layouts,
-            peers,
-            clock, new Gossip.Local(stores, sync, hints));
+    gossip = new Gossip(layouts, peers, clock, new Gossip.Local(stores, sync, hints));
     storage =
         new Storage(
-            committer,
-            new ReplicaMaintenance(filler, floors, hints, nodeClock),
-            filler,
-            writes);
+            committer, new ReplicaMaintenance(filler, floors, hints, nodeClock), filler, writes);
   }
 
   public void start() {
@@ -169,7 +162,12 @@ public final class LeaderlessNode implements AutoCloseable {
                 .computeIfAbsent(
                     peers.byPreference(home.current()).getFirst(), _ -> new HashMap<>())
                 .put(home.partition(), PurgeFloor.NONE));
-    QuorumCall<ReplicaMessages.Survey> poll = QuorumCall.asking(peers, member -> new ReplicaMessages.RingSurvey(peers.header(layout), requireNonNull(shares.get(member))));
+    QuorumCall<ReplicaMessages.Survey> poll =
+        QuorumCall.asking(
+            peers,
+            member ->
+                new ReplicaMessages.RingSurvey(
+                    peers.header(layout), requireNonNull(shares.get(member))));
     return poll
         .gather(shares.keySet(), shares.keySet(), known -> known.size() == shares.size())
         .values()

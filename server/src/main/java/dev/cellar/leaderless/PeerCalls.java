@@ -43,9 +43,11 @@ public final class PeerCalls {
     return directory;
   }
 
-  public String address() { return rpc.address(); }
+  public String address() {
+    return rpc.address();
+  }
 
-/** Where a member is now. */
+  /** Where a member is now. */
   public String addressOf(RingMember member) {
     return directory.addressOf(member.id(), member.address());
   }
@@ -130,7 +132,9 @@ public final class PeerCalls {
   public void merge(Map<String, Long> beats) {
     beats.forEach((node, beat) ->
         liveness.merge(
-            node, new Liveness(beat, suspectAt()), (old, news) -> news.beat > old.beat ? news : old));
+            node,
+            new Liveness(beat, suspectAt()),
+            (old, news) -> news.beat > old.beat ? news : old));
   }
 
   private Liveness livenessOf(String node) {

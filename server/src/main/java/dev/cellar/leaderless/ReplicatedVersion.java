@@ -1,6 +1,7 @@
 package dev.cellar.leaderless;
 
 import com.dynatrace.hash4j.hashing.Hashing;
+import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Lifetime;
@@ -26,7 +27,12 @@ public record ReplicatedVersion(CellVersion cell, @Nullable Receipt receipt) {
    * @param until when it is forgotten: the version plus the id's lifetime
    */
   public record Receipt(
-      Bytes digest, long request, long version, long fingerprint, long expires, long until) {
+      Bytes digest,
+      long request,
+      long version,
+      @JsonProperty("position") long fingerprint,
+      long expires,
+      long until) {
     /** In place of {@code expires}: the request was a delete that found nothing. */
     public static final long REFUSED = -1;
 

@@ -83,11 +83,6 @@ public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
   private final RaftServer server;
   private final PeerAddresses addresses;
 
-  public RaftHost(
-      String cluster, Peer self, String bind, @Nullable Tls tls, Path directory, Rpc rpc) {
-    this(cluster, self, bind, tls, directory, rpc, Long.getLong("cellar.logTailBytes", 128L << 20));
-  }
-
   /** It listens on the port after {@code bind}'s. With {@code tls} only members get through. */
   public RaftHost(
       String cluster,

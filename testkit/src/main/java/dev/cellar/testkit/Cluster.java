@@ -36,6 +36,7 @@ public abstract class Cluster implements AutoCloseable {
       Collections.synchronizedMap(new LinkedHashMap<>());
   private final Map<String, Http> secured = new ConcurrentHashMap<>();
   private final @Nullable DatabaseServer databases;
+  private volatile TestWiring wiring = TestWiring.STANDARD;
 
   /** Each node gets a schema on {@code databases}; where that is null, embedded SQLite. */
   protected Cluster(@Nullable DatabaseServer databases) {
@@ -60,6 +61,15 @@ public abstract class Cluster implements AutoCloseable {
         // Otherwise a thread of some earlier test's cluster could fail this one.
         .dontCatchUncaughtExceptions()
         .ignoreException(UncheckedIOException.class);
+  }
+
+  /** Changes how nodes are built, for those that start from now on. */
+  public void wire(UnaryOperator<TestWiring> change) {
+    wiring = change.apply(wiring);
+  }
+
+  protected TestWiring wiring() {
+    return wiring;
   }
 
   /** Adds a node. The first one founds the cluster. */

@@ -74,7 +74,7 @@ public final class LocalCluster extends Cluster {
 
   @Override
   protected void launch(NodeOptions options) {
-    running.put(options.listen(), CellarNode.start(options));
+    running.put(options.listen(), CellarNode.start(options, wiring().build()));
   }
 
   @Override

@@ -145,9 +145,21 @@ public class ProcessCluster extends Cluster {
     processes.put(options.listen(), spawn(options, arguments));
   }
 
-  /** Starts the process of a node, given the arguments of its {@code cellar} command. */
+  /**
+   * Starts the process of a node, given the arguments of its {@code cellar} command. A node with
+   * other wiring is a {@link TestNode}.
+   */
   protected ChildProcess spawn(NodeOptions options, List<String> arguments) {
-    return cellar(jvmFlags, arguments, logs.resolve(options.data().getFileName() + ".log"));
+    Path log = logs.resolve(options.data().getFileName() + ".log");
+    if (wiring().equals(TestWiring.STANDARD)) {
+      return cellar(jvmFlags, arguments, log);
+    }
+    List<String> command = java(jvmFlags, logs);
+    command.addAll(ClassArchive.flags());
+    command.add(TestNode.class.getName());
+    command.addAll(wiring().arguments());
+    command.addAll(arguments.subList(1, arguments.size()));
+    return ChildProcess.start(command, log);
   }
 
   @Override

@@ -325,10 +325,12 @@ class BackupTest extends BackupFixture {
     put(create("a", "{\"partitions\":2}"), rows(20), "1");
     put(create("b", "{\"partitions\":2}"), rows(20), "1");
     backUp();
-    System.setProperty("cellar.backupSilenceMillis", "2000");
-    try (LocalCluster impatient = LocalCluster.of(1);
+    LocalCluster impatient = new LocalCluster();
+    impatient.wire(wiring -> wiring.withBackupTimeout(Duration.ofSeconds(2)));
+    impatient.add();
+    try (impatient;
         CellarClient dying = CellarClient.connect(impatient.url())) {
-      System.clearProperty("cellar.backupSilenceMillis");
+
       AtomicInteger loads = new AtomicInteger();
       ClusterLink link =
           tapped(

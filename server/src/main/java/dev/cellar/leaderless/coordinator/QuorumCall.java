@@ -1,12 +1,12 @@
 package dev.cellar.leaderless.coordinator;
 
-import dev.cellar.rpc.Message;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.PeerCalls;
 import dev.cellar.leaderless.ring.RingLayout.Home;
 import dev.cellar.leaderless.ring.RingMember;
+import dev.cellar.rpc.Message;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Signal;
 import java.util.Collection;
@@ -39,7 +39,8 @@ public final class QuorumCall<A> {
     this.call = call;
   }
 
-  public static <A> QuorumCall<A> asking(PeerCalls peers, Function<RingMember, Message<A>> question) {
+  public static <A> QuorumCall<A> asking(
+      PeerCalls peers, Function<RingMember, Message<A>> question) {
     return new QuorumCall<>(peers, member -> peers.call(member, question.apply(member)));
   }
 

@@ -211,7 +211,7 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
       if (!durable.test(answers, entry)) {
         layouts.require(layout.id(), layout.version());
         failed.put(
-            entry.cell().position(),
+            entry.fingerprint(),
             poll.shortfall(
                     layout.home(entry.cell().partition()),
                     "w",
@@ -238,7 +238,7 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
     for (ReplicatedVersion entry : entries) {
       ReplicatedVersion.Receipt receipt = entry.receipt();
       Long time = receipt == null ? null : rivals.get(receipt.digest());
-      if (time != null && !delivery.failed.containsKey(entry.cell().position())) {
+      if (time != null && !delivery.failed.containsKey(entry.fingerprint())) {
         fences.add(new LeaderlessCells.Mark(entry.cell().key(), time));
       }
     }
@@ -267,7 +267,7 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
     if (entry == null) {
       return new ReplicaMessages.Result(verdict.outcome(), Lifetime.ENDLESS);
     }
-    Problem problem = delivery.failed.get(entry.cell().position());
+    Problem problem = delivery.failed.get(entry.fingerprint());
     return new ReplicaMessages.Result(
         problem == null ? verdict.outcome() : new Outcome.Failed(problem),
         ReplicatedVersion.lifetimeOf(entry.cell()));
@@ -356,7 +356,7 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
       Map<RingMember, ReplicaMessages.Stored> known, ReplicatedVersion entry) {
     return member -> {
       ReplicaMessages.Stored stored = known.get(member);
-      return stored != null && !stored.dropped().contains(entry.cell().position());
+      return stored != null && !stored.dropped().contains(entry.fingerprint());
     };
   }
 }

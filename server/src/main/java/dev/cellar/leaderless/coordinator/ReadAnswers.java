@@ -113,9 +113,8 @@ public final class ReadAnswers<A extends Reading> {
   /** The union of all versions. */
   NavigableMap<LeaderlessCells.Mark, CellVersion> stored() {
     NavigableMap<LeaderlessCells.Mark, CellVersion> versions = new TreeMap<>();
-    cells.forEach(cell ->
-        versions.merge(
-            LeaderlessCells.Mark.of(cell), cell, ReplicatedVersion::tieBreak));
+    cells.forEach(
+        cell -> versions.merge(LeaderlessCells.Mark.of(cell), cell, ReplicatedVersion::tieBreak));
     return versions;
   }
 

@@ -140,7 +140,7 @@ final class WriteDecision {
               id.digest(layout.id(), key),
               op.fingerprint(),
               version,
-              cell.position(),
+              ReplicatedVersion.fingerprintOf(cell),
               cell.expires(),
               version + id.lifetime().micros());
       receipts.put(receipt.digest(), receipt);
@@ -176,7 +176,7 @@ final class WriteDecision {
             id.digest(layout.id(), op.key()),
             op.refusalFingerprint(),
             cell.version(),
-            cell.position(),
+            ReplicatedVersion.fingerprintOf(cell),
             Receipt.REFUSED,
             now + RequestId.Lifetime.RETRY.micros());
     return new Verdict(outcome, new ReplicatedVersion(cell, refusalOf(op, id).orElse(fresh)));

@@ -113,9 +113,9 @@ public record FloorAdvancer(
         && all.stream().allMatch(it -> peers.call(it, agree))) {
       LocalStore store = stores.of(layout);
       store.change(transaction -> {
-            layouts.require(layout.id(), layout.version());
-            transaction.update(partition, copy -> copy.raisedTo(to));
-          });
+        layouts.require(layout.id(), layout.version());
+        transaction.update(partition, copy -> copy.raisedTo(to));
+      });
     }
   }
 }

@@ -29,7 +29,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -56,23 +55,19 @@ public final class Gossip implements AutoCloseable {
   private final PeerCalls peers;
   private final ClusterDirectory directory;
   private final HybridClock clock;
-  
+
   private final @Nullable Local local;
   private final Loop loop = new Loop("ring-gossip", this::round);
   private final BackgroundTasks tasks = new BackgroundTasks();
   private final Semaphore repairs = new Semaphore(2, true);
   private final Deque<RingMember> turns = new ArrayDeque<>();
 
-  public Gossip(
-      RingLayouts layouts,
-      PeerCalls peers,
-      HybridClock clock,
-      @Nullable Local local) {
+  public Gossip(RingLayouts layouts, PeerCalls peers, HybridClock clock, @Nullable Local local) {
     this.layouts = layouts;
     this.peers = peers;
     directory = peers.directory();
     this.clock = clock;
-    
+
     this.local = local;
     peers.serve(ReplicaMessages.RingGossip.class, this::hear);
   }
@@ -239,8 +234,12 @@ public final class Gossip implements AutoCloseable {
   }
 
   /** Returns false, and keeps the hints, if the member did not take them. */
-  private boolean deliver(Hints hints, RingMember member, RingLayout layout, List<ReplicatedVersion> entries) {
-    List<ReplicatedVersion> own = entries.stream().filter(entry -> layout.home(entry.cell().partition()).includes(member.id())).toList();
+  private boolean deliver(
+      Hints hints, RingMember member, RingLayout layout, List<ReplicatedVersion> entries) {
+    List<ReplicatedVersion> own =
+        entries.stream()
+            .filter(entry -> layout.home(entry.cell().partition()).includes(member.id()))
+            .toList();
     try {
       peers.call(member, new ReplicaMessages.RingStore(peers.header(layout), own));
       return true;

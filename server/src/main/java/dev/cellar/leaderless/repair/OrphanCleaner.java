@@ -30,7 +30,7 @@ record OrphanCleaner(RingLayouts layouts, PeerCalls peers, LocalStores stores) {
   private static final int ROWS_A_COMMIT = 2000;
 
   void handOn(RingLayout layout) {
- RingMember self = new RingMember(peers.self(), peers.address(), "");
+    RingMember self = new RingMember(peers.self(), peers.address(), "");
     LocalStore store = stores.of(layout);
     List<Home> homes =
         layout.homes().stream()
@@ -68,7 +68,8 @@ record OrphanCleaner(RingLayouts layouts, PeerCalls peers, LocalStores stores) {
   }
 
   private static void deleteSome(
-      StoreTransaction transaction, CellReader reader, Deque<Integer> handedOn) throws SQLException {
+      StoreTransaction transaction, CellReader reader, Deque<Integer> handedOn)
+      throws SQLException {
     for (int room = ROWS_A_COMMIT; room > 0 && !handedOn.isEmpty(); ) {
       List<CellVersion> cells = reader.filed(handedOn.element(), -1, Long.MAX_VALUE, room);
       transaction.remove(cells);

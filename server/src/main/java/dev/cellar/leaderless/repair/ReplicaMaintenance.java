@@ -16,7 +16,6 @@ import dev.cellar.leaderless.replica.RemovalBatchSize;
 import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.leaderless.ring.RingLayout.Home;
 import dev.cellar.leaderless.ring.RingLayouts;
-import dev.cellar.leaderless.ring.RingMember;
 import dev.cellar.leaderless.ring.RingState;
 import dev.cellar.leaderless.ring.RingUpdater;
 import dev.cellar.util.Deadline;
@@ -61,17 +60,14 @@ public final class ReplicaMaintenance implements AutoCloseable {
   private volatile long bytes;
 
   public ReplicaMaintenance(
-      CopyFiller filler,
-      FloorAdvancer floors,
-      Hints hints,
-      NodeClock nodeClock) {
+      CopyFiller filler, FloorAdvancer floors, Hints hints, NodeClock nodeClock) {
     this.filler = filler;
     this.floors = floors;
     this.hints = hints;
-    
+
     this.nodeClock = nodeClock;
     peers = filler.peers();
- directory = peers.directory();
+    directory = peers.directory();
     layouts = filler.layouts();
     stores = filler.stores();
     directory.onChange(loops.getFirst()::wake);

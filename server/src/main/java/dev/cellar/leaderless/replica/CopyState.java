@@ -1,6 +1,7 @@
 package dev.cellar.leaderless.replica;
 
 import static dev.cellar.leaderless.ReplicatedVersion.fingerprintOf;
+
 import dev.cellar.model.CellVersion;
 import dev.cellar.util.Bytes;
 import java.util.Arrays;

@@ -1,8 +1,6 @@
 package dev.cellar.leaderless.replica;
 
-import java.util.HashMap;
 import static dev.cellar.leaderless.ReplicatedVersion.fingerprintOf;
-import static java.util.Objects.requireNonNull;
 
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.DatastoreDescriptor;
@@ -18,6 +16,7 @@ import dev.cellar.util.Deadline;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -151,9 +150,13 @@ public final class LocalStore {
   /** Takes the floors that are higher than this node's. */
   public void raise(Map<Integer, PurgeFloor> floors) {
     Map<Integer, PurgeFloor> higher = new HashMap<>(floors);
-    higher.entrySet().removeIf(it -> it.getValue().version() <= copy(it.getKey()).floor().version());
+    higher
+        .entrySet()
+        .removeIf(it -> it.getValue().version() <= copy(it.getKey()).floor().version());
     if (!higher.isEmpty()) {
-      change(transaction -> higher.forEach((partition, floor) -> transaction.update(partition, copy -> copy.raisedTo(floor))));
+      change(transaction ->
+          higher.forEach(
+              (partition, floor) -> transaction.update(partition, copy -> copy.raisedTo(floor))));
     }
   }
 
@@ -219,7 +222,9 @@ public final class LocalStore {
     CellReader reader = tables.reader(transaction.sql());
     for (List<CellVersion> page = reader.stored(-1, 0, RECOUNT_ROWS);
         !page.isEmpty();
-        page = reader.stored(page.getLast().partition(), fingerprintOf(page.getLast()), RECOUNT_ROWS)) {
+        page =
+            reader.stored(
+                page.getLast().partition(), fingerprintOf(page.getLast()), RECOUNT_ROWS)) {
       transaction.count(page, settings.keepVersions());
       page.stream()
           .filter(ErasedRows::isMarker)

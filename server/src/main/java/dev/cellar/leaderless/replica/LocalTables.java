@@ -1,6 +1,7 @@
 package dev.cellar.leaderless.replica;
 
 import static dev.cellar.leaderless.ReplicatedVersion.fingerprintOf;
+
 import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.ReplicatedVersion.Receipt;
 import dev.cellar.model.CellKey;
@@ -85,9 +86,10 @@ public record LocalTables(CellTable table, String copies, String receipts) {
 
   /** How many transactions the tables reflect; 0 if they are new. */
   public long commits(Sql sql) throws SQLException {
-    return firstOrZero(sql, "SELECT commits FROM " + copies + " WHERE part = ?", List.of(COUNTER)); }
+    return firstOrZero(sql, "SELECT commits FROM " + copies + " WHERE part = ?", List.of(COUNTER));
+  }
 
- List<CopyState> readCopies(Sql sql) throws SQLException {
+  List<CopyState> readCopies(Sql sql) throws SQLException {
     return sql.query(
         "SELECT state FROM " + copies + " WHERE part >= 0 ORDER BY part",
         row -> WireCodec.decode(Sql.bytes(row, 1), CopyState.class));
@@ -234,16 +236,19 @@ public record LocalTables(CellTable table, String copies, String receipts) {
       throws SQLException {
     List<Object> values = new ArrayList<>(List.of(key.token(), key.row(), key.column(), through));
     values.addAll(List.of(rest));
-    return firstOrZero(sql, "SELECT version FROM "
-                + sql.dialect().usingIndex(table.cells())
-                + " WHERE token = ? AND row_key = ? AND col = ? AND version <= ?"
-                + condition
-                + " ORDER BY version DESC LIMIT 1 OFFSET ?",
-            values); }
+    return firstOrZero(
+        sql,
+        "SELECT version FROM "
+            + sql.dialect().usingIndex(table.cells())
+            + " WHERE token = ? AND row_key = ? AND col = ? AND version <= ?"
+            + condition
+            + " ORDER BY version DESC LIMIT 1 OFFSET ?",
+        values);
+  }
 
- private static long firstOrZero(Sql sql, String query, List<Object> values) throws SQLException {
+  private static long firstOrZero(Sql sql, String query, List<Object> values) throws SQLException {
     return sql.query(query, values, row -> row.getLong(1)).stream().findAny().orElse(0L);
- }
+  }
 
   private static Receipt receipt(ResultSet row) throws SQLException {
     return new Receipt(

@@ -63,8 +63,7 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store, List<CopyS
     return store.read(sql -> {
       CellReader reader = tables().reader(sql);
       // Purging removes the version that hides last, so it is looked for first.
-      long hidden =
-          tables().highestHiding(sql, ask.key(), ask.from(), hiding.limit(ask.now()));
+      long hidden = tables().highestHiding(sql, ask.key(), ask.from(), hiding.limit(ask.now()));
       List<CellVersion> found = new ArrayList<>();
       int rows = ask.limit();
       for (long from = ask.from();
@@ -85,8 +84,7 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store, List<CopyS
       }
 
       found.addAll(markerBefore(reader, ask.key()));
-      return new ReplicaMessages.History(
-          whole(List.of(layout.homeOf(ask.key()))), found, hidden);
+      return new ReplicaMessages.History(whole(List.of(layout.homeOf(ask.key()))), found, hidden);
     });
   }
 
@@ -168,9 +166,11 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store, List<CopyS
     return reader.history(key, through, 1).stream().findAny();
   }
 
-  private LocalTables tables() { return store.tables(); }
+  private LocalTables tables() {
+    return store.tables();
+  }
 
- private List<Home> homesOf(KeyRange range) {
+  private List<Home> homesOf(KeyRange range) {
     return layout.homes().stream()
         .filter(home -> !range.intersect(KeyRange.of(home.range())).isEmpty())
         .toList();

@@ -1,9 +1,8 @@
 package dev.cellar.leaderless.replica;
 
-import dev.cellar.leaderless.ReplicaMessages;
-import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.PeerCalls;
+import dev.cellar.leaderless.ReplicaMessages;
 import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.coordinator.Hints;
 import dev.cellar.leaderless.repair.FloorAdvancer;
@@ -21,35 +20,24 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.BiFunction;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Serves what other nodes ask of this node's copies. */
 public record RingReplica(
-    RingLayouts layouts,
-    PeerCalls peers,
-    LocalStores stores,
-    
-    HybridClock clock) {
+    RingLayouts layouts, PeerCalls peers, LocalStores stores, HybridClock clock) {
+
   /** A branch with more fingerprints than this is compared by its children's digests. */
   private static final int MOST_LISTED = 128;
 
-  public void serve(
-      GroupCommitter committer, MerkleSync sync, FloorAdvancer floors, Hints hints) {
+  public void serve(GroupCommitter committer, MerkleSync sync, FloorAdvancer floors, Hints hints) {
     PendingAttempts claims = new PendingAttempts();
     on(
         ReplicaMessages.RingHeads.class,
         (ask, layout) -> reads(layout).heads(ask, claims, clock.ownMicros()));
-    on(
-        ReplicaMessages.RingHistory.class,
-        (ask, layout) -> reads(layout).history(ask));
-    on(
-        ReplicaMessages.RingScan.class,
-        (ask, layout) -> reads(layout).scan(ask));
-    on(
-        ReplicaMessages.RingVersions.class,
-        (ask, layout) -> reads(layout).versions(ask));
+    on(ReplicaMessages.RingHistory.class, (ask, layout) -> reads(layout).history(ask));
+    on(ReplicaMessages.RingScan.class, (ask, layout) -> reads(layout).scan(ask));
+    on(ReplicaMessages.RingVersions.class, (ask, layout) -> reads(layout).versions(ask));
     on(
         ReplicaMessages.RingStore.class,
         (ask, layout) -> store(ask.entries(), layout, committer, claims));
@@ -59,9 +47,7 @@ public record RingReplica(
           ask.fences().forEach(fence -> claims.fence(layout.id(), fence));
           return true;
         });
-    on(
-        ReplicaMessages.RingRow.class,
-        (ask, layout) -> reads(layout).row(ask));
+    on(ReplicaMessages.RingRow.class, (ask, layout) -> reads(layout).row(ask));
     on(
         ReplicaMessages.RingErase.class,
         (ask, layout) -> erase(ask.marker(), layout, committer, hints));
@@ -84,9 +70,8 @@ public record RingReplica(
 
   /** An answer is given only if the sender's ring was this node's from start to end. */
   private <R, M extends Message<R> & ReplicaMessages.Request> void on(
-      Class<M> type,
-      
-      BiFunction<M, RingLayout, R> handler) {
+      Class<M> type, BiFunction<M, RingLayout, R> handler) {
+
     peers.serve(
         type,
         message -> {
@@ -100,7 +85,7 @@ public record RingReplica(
 
   private ReplicaReads reads(RingLayout layout) {
     LocalStore store = stores.of(layout);
- return new ReplicaReads(peers.self(), layout, store, store.copies());
+    return new ReplicaReads(peers.self(), layout, store, store.copies());
   }
 
   private ReplicaMessages.Stored store(
@@ -112,8 +97,7 @@ public record RingReplica(
     Set<Long> dropped = committer.commit(layout, entries);
     List<RingLayout.Home> homes =
         entries.stream().map(entry -> layout.home(entry.cell().partition())).toList();
-    return new ReplicaMessages.Stored(
-        reads.whole(homes), dropped, claims.above(entries));
+    return new ReplicaMessages.Stored(reads.whole(homes), dropped, claims.above(entries));
   }
 
   /**
@@ -158,7 +142,8 @@ public record RingReplica(
         });
   }
 
-  private List<ReplicaMessages.BranchSummary> branches(ReplicaMessages.RingBranches ask, RingLayout layout) {
+  private List<ReplicaMessages.BranchSummary> branches(
+      ReplicaMessages.RingBranches ask, RingLayout layout) {
     LocalStore store = stores.of(layout);
     CopyState.Contents contents = store.copy(ask.partition()).contents();
     return resting(

@@ -19,7 +19,6 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -89,10 +88,13 @@ public final class StoreTransaction {
    * arrive. {@code keep} is the datastore's {@code keepVersions}.
    */
   public void add(List<ReplicatedVersion> entries, int keep) throws SQLException {
-    List<Receipt> arriving = entries.stream().map(ReplicatedVersion::receipt).filter(Objects::nonNull).toList();
-    List<Receipt> known = tables.receiptsOf(sql, arriving.stream().map(Receipt::digest).distinct().toList());
+    List<Receipt> arriving =
+        entries.stream().map(ReplicatedVersion::receipt).filter(Objects::nonNull).toList();
+    List<Receipt> known =
+        tables.receiptsOf(sql, arriving.stream().map(Receipt::digest).distinct().toList());
     Map<Bytes, Set<Receipt>> attempts =
-        Stream.concat(known.stream(), arriving.stream()).collect(Collectors.groupingBy(Receipt::digest, Collectors.toSet()));
+        Stream.concat(known.stream(), arriving.stream())
+            .collect(Collectors.groupingBy(Receipt::digest, Collectors.toSet()));
     CellReader reader = tables.reader(sql);
     Map<CellKey, CellVersion> heads =
         reader.heads(
@@ -132,11 +134,10 @@ public final class StoreTransaction {
           head == null || head.version() < cell.version()
               ? Optional.empty()
               : reader.version(cell.key(), cell.version());
-      
+
       if (stored.isEmpty() || fingerprintOf(stored.get()) < entry.fingerprint()) {
         stored.ifPresent(old -> removed.put(fingerprintOf(old), old));
-        added.merge(
-            LeaderlessCells.Mark.of(cell), cell, ReplicatedVersion::tieBreak);
+        added.merge(LeaderlessCells.Mark.of(cell), cell, ReplicatedVersion::tieBreak);
       }
     }
     remove(List.copyOf(removed.values()));
