@@ -65,6 +65,7 @@
                 </goals>
                 <configuration>
                   <doclint>all,-missing</doclint>
+                  <excludePackageNames>dev.cellar.client.internal:dev.cellar.client.internal.*</excludePackageNames>
                   <quiet>true</quiet>
                 </configuration>
               </execution>

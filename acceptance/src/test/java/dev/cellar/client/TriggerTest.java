@@ -142,7 +142,7 @@ class TriggerTest {
 
     assertThatThrownBy(() -> slow.put(trips.name(), "bill", "BASE", Json.from(2)))
         .hasMessageContaining("must run again");
-    assertThatThrownBy(slow::requireInStep).hasMessageContaining("must run again");
+    assertThatThrownBy(slow::requireNotOvertaken).hasMessageContaining("must run again");
     Once next = new Once(client, "g", change);
     assertThat(next.write(trips.name(), pay)).isFalse();
     assertThat(next.put(trips.name(), "bill", "BASE", Json.from(2))).isTrue();

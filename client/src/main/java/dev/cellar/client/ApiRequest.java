@@ -2,6 +2,8 @@ package dev.cellar.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cellar.client.internal.AttemptFailure;
+import dev.cellar.client.internal.Utf8;
 import java.net.URLEncoder;
 import java.time.Duration;
 import java.util.HashMap;
@@ -90,10 +92,6 @@ public record ApiRequest(
 
   public ApiRequest holdTime(Duration holdTime) {
     return new ApiRequest(method, target, headers, body, effect, holdTime);
-  }
-
-  int bodyBytes() {
-    return body == null ? 0 : body.size();
   }
 
   private static String encode(String text) {

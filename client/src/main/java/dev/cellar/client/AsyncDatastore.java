@@ -1,5 +1,8 @@
 package dev.cellar.client;
 
+import dev.cellar.client.internal.engine.DatastoreCalls;
+import dev.cellar.client.internal.engine.OperationRequest;
+import dev.cellar.client.internal.engine.OperationResult;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -13,8 +16,6 @@ import org.jspecify.annotations.Nullable;
  * write's outcome unknown.
  */
 public final class AsyncDatastore {
-  /** What a call counts against the client's queue, besides its bodies. */
-  static final int CALL_BYTES = 1024;
 
   private final DatastoreCalls calls;
 
@@ -29,7 +30,10 @@ public final class AsyncDatastore {
   public CompletableFuture<Optional<Cell>> get(String row, String column, ReadOptions options) {
     return calls
         .engine()
-        .async(CALL_BYTES, () -> calls.single(Operation.get(row, column), options), Result::cell);
+        .async(
+            0,
+            () -> calls.single(Operation.get(row, column).request, options),
+            got -> new Result(got).cell());
   }
 
   public CompletableFuture<Written> put(String row, String column, Json body) {
@@ -64,42 +68,46 @@ public final class AsyncDatastore {
 
   public CompletableFuture<List<Result>> batch(
       List<Operation> operations, Consistency consistency) {
-    return run(bytesOf(operations), () -> calls.batch(operations, consistency));
+    return run(operations, requests -> calls.batch(requests, consistency));
   }
 
   public CompletableFuture<List<Result>> atomically(List<Operation> operations) {
-    return run(bytesOf(operations), () -> calls.atomically(operations));
+    return run(operations, calls::atomically);
   }
 
   /** One page of a history. {@code after} is the previous page's {@code next}, or null. */
   public CompletableFuture<Page<Cell>> history(
       String row, String column, ScanOptions options, @Nullable String after) {
-    return run(0, () -> calls.history(row, column, options, after));
+    return page(() -> calls.history(row, column, options, after));
   }
 
   public CompletableFuture<Page<Cell>> row(
       String row, ScanOptions options, @Nullable String after) {
-    return run(0, () -> calls.row(row, options, after));
+    return page(() -> calls.row(row, options, after));
   }
 
   public CompletableFuture<Page<Cell>> scan(ScanOptions options, @Nullable String after) {
-    return run(0, () -> calls.scan(options, after));
+    return page(() -> calls.scan(options, after));
   }
 
   private CompletableFuture<Written> write(int bytes, Supplier<Operation> operation) {
     return calls
         .engine()
         .async(
-            CALL_BYTES + (long) bytes,
-            () -> calls.single(operation.get(), ReadOptions.LATEST),
-            Result::written);
+            bytes,
+            () -> calls.single(operation.get().request, ReadOptions.LATEST),
+            wrote -> new Result(wrote).written());
   }
 
-  private <T> CompletableFuture<T> run(long bytes, Supplier<CompletableFuture<T>> call) {
-    return calls.engine().async(CALL_BYTES + bytes, call, Function.identity());
+  private CompletableFuture<List<Result>> run(
+      List<Operation> operations,
+      Function<List<OperationRequest>, CompletableFuture<List<OperationResult>>> call) {
+    List<OperationRequest> requests = Operation.requests(operations);
+    long bytes = requests.stream().mapToLong(OperationRequest::maxBytes).sum();
+    return calls.engine().async(bytes, () -> call.apply(requests), Result::listOf);
   }
 
-  private static long bytesOf(List<Operation> operations) {
-    return operations.stream().mapToLong(Operation::maxBytes).sum();
+  private CompletableFuture<Page<Cell>> page(Supplier<CompletableFuture<Page<Cell>>> call) {
+    return calls.engine().async(0, call, Function.identity());
   }
 }

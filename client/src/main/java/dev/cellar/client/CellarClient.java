@@ -2,7 +2,20 @@ package dev.cellar.client;
 
 import dev.cellar.api.Limits;
 import dev.cellar.client.ApiRequest.Effect;
-import dev.cellar.client.NodeSelector.Target;
+import dev.cellar.client.internal.AttemptFailure;
+import dev.cellar.client.internal.PackageAccess;
+import dev.cellar.client.internal.ReplyParser;
+import dev.cellar.client.internal.ReplyReaders;
+import dev.cellar.client.internal.Utf8;
+import dev.cellar.client.internal.engine.DatastoreCalls;
+import dev.cellar.client.internal.engine.Engine;
+import dev.cellar.client.internal.engine.NodeSelector;
+import dev.cellar.client.internal.engine.Replicas;
+import dev.cellar.client.internal.engine.RetryPolicy;
+import dev.cellar.client.internal.http.HttpExchanger;
+import dev.cellar.client.internal.http.HttpRequests;
+import dev.cellar.client.internal.http.Reply;
+import dev.cellar.client.internal.http.Trust;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.nio.file.Path;
@@ -30,13 +43,10 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class CellarClient implements AutoCloseable {
-  private final Engine engine;
-  private final Coalescer coalescer;
-  private volatile boolean closed;
+  final Engine engine;
 
   private CellarClient(Engine engine) {
     this.engine = engine;
-    this.coalescer = new Coalescer(engine);
   }
 
   /** Makes a client with default settings. Nothing is sent until the first call. */
@@ -60,14 +70,14 @@ public final class CellarClient implements AutoCloseable {
     if (name.isEmpty() || Utf8.encode("a datastore's name", name).length > Limits.MAX_KEY_BYTES) {
       throw AttemptFailure.invalid("a datastore's name must have 1 to 64 characters");
     }
-    return new Datastore(this, new DatastoreCalls(engine, coalescer, name, Replicas.DEFAULT));
+    return new Datastore(this, new DatastoreCalls(engine, name, Replicas.DEFAULT));
   }
 
   public DatastoreInfo createDatastore(String name) {
     return createDatastore(name, DatastoreOptions.NONE);
   }
 
-  /** Creates a datastore. One that exists just so is fine; any other is a conflict. */
+  /** Creates a datastore. If it exists, that is a conflict unless it has the same settings. */
   public DatastoreInfo createDatastore(String name, DatastoreOptions options) {
     return call(ApiRequest.of("PUT", "datastores", name).body(options.toJson()))
         .as(DatastoreInfo.class);
@@ -124,29 +134,29 @@ public final class CellarClient implements AutoCloseable {
 
   /** Makes any call, with retries and timeouts. An empty reply gives {@link Json#NULL}. */
   public Json call(ApiRequest request) {
-    return Futures.await(
-        engine.request(Target.ANY, request, Reply::json), request.effect() != Effect.NONE);
+    return engine.await(request, Reply::json);
   }
 
   /** Makes a call whose body and reply are not JSON. */
   public byte[] callBinary(ApiRequest request, byte[] body) {
     ApiRequest binary =
-        request.header("Content-Type", "application/octet-stream").body(Json.trusted(body));
-    return Futures.await(
-        engine.request(Target.ANY, binary, Reply::body), request.effect() != Effect.NONE);
+        request
+            .header("Content-Type", "application/octet-stream")
+            .body(PackageAccess.get().json(body));
+    return engine.await(binary, Reply::body);
   }
 
   public CompletableFuture<Json> callAsync(ApiRequest request) {
     return engine.async(
-        AsyncDatastore.CALL_BYTES + (long) request.bodyBytes(),
-        () -> engine.request(Target.ANY, request, Reply::json),
+        HttpRequests.bodyBytes(request),
+        () -> engine.request(request, Reply::json),
         Function.identity());
   }
 
   /** Pages through any list that takes {@code after}, whose items are in the field {@code name}. */
   public <T> Pages<T> list(ApiRequest request, String name, Function<Json, T> item) {
     ReplyParser.Reader<Page<Json>> reader =
-        wire -> OperationAnswer.readPage(wire, name, ReplyParser::raw);
+        parser -> ReplyReaders.page(parser, name, ReplyParser::raw);
     return new Pages<>(after -> {
       // The caller's function runs on the caller's thread.
       Page<Json> page = read(request.query("after", after), reader);
@@ -157,19 +167,13 @@ public final class CellarClient implements AutoCloseable {
   /** Fails the calls that are under way, and all later ones. */
   @Override
   public void close() {
-    closed = true;
-    engine.close();
-  }
 
-  boolean closed() {
-    return closed;
+    engine.close();
   }
 
   /** Makes a call, and reads its reply in one pass. */
   <T> T read(ApiRequest request, ReplyParser.Reader<T> reader) {
-    return Futures.await(
-        engine.request(Target.ANY, request, reply -> ReplyParser.read(reply.body(), reader)),
-        request.effect() != Effect.NONE);
+    return engine.await(request, reply -> reply.read(reader));
   }
 
   private static String baseUrl(String text, boolean secure) {
@@ -279,9 +283,9 @@ public final class CellarClient implements AutoCloseable {
       Duration connectTimeout = attemptTimeout.multipliedBy(3).dividedBy(4);
       HttpExchanger transport =
           new HttpExchanger(() -> sockets(given), connectTimeout, Map.copyOf(headers));
-      NodeSelector router = new NodeSelector(seeds, direct, transport, attemptTimeout);
+      NodeSelector selector = new NodeSelector(seeds, direct, transport, attemptTimeout);
       RetryPolicy policy = new RetryPolicy(timeout, attemptTimeout);
-      return new CellarClient(new Engine(transport, router, policy, maxQueuedBytes));
+      return new CellarClient(new Engine(transport, selector, policy, maxQueuedBytes));
     }
 
     private List<String> seeds() {

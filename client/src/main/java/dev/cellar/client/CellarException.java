@@ -1,5 +1,6 @@
 package dev.cellar.client;
 
+import dev.cellar.client.internal.AttemptFailure;
 import java.util.OptionalInt;
 
 /** A call failed. Unless this is an {@link OutcomeUnknownException}, it wrote nothing. */
@@ -15,6 +16,20 @@ public class CellarException extends RuntimeException {
     this.status = problem.status();
     this.code = problem.code();
     this.index = problem.index();
+  }
+
+  /** The exception for a failure that wrote nothing. */
+  static CellarException of(AttemptFailure problem) {
+    return switch (problem.status()) {
+      case 400, 405, 413, 415 -> new InvalidRequestException(problem);
+      case 401, 403 -> new AccessDeniedException(problem);
+      case 404 -> new NotFoundException(problem);
+      case 409 -> new ConflictException(problem);
+      case 412 -> new PreconditionFailedException(problem);
+      case 429 -> new OverloadedException(problem);
+      default ->
+          problem.isTransient() ? new UnavailableException(problem) : new CellarException(problem);
+    };
   }
 
   /** The HTTP status, or 0 when no node answered. */

@@ -1,6 +1,7 @@
 package dev.cellar.client;
 
 import dev.cellar.api.Units;
+import dev.cellar.client.internal.ReplyReaders;
 import java.time.Duration;
 import java.util.Map;
 
@@ -23,7 +24,8 @@ public final class ChangeFeed {
 
   /** The first page, of up to 1,000 changes. It does not wait. */
   public ChangePage read(From from, int limit) {
-    return client.read(changes.query("from", from.text()).query("limit", limit), ChangePage::read);
+    return client.read(
+        changes.query("from", from.text()).query("limit", limit), ReplyReaders::changePage);
   }
 
   /** The page after a cursor. While there is none, it waits: 60 seconds at most. */
@@ -34,6 +36,6 @@ public final class ChangeFeed {
             .query("limit", limit)
             .query("wait", Units.millis(wait))
             .holdTime(wait),
-        ChangePage::read);
+        ReplyReaders::changePage);
   }
 }

@@ -1,5 +1,7 @@
 package dev.cellar.client;
 
+import dev.cellar.client.internal.AttemptFailure;
+
 /**
  * The request contradicts what is stored: a version, an idempotency key or a datastore's settings.
  */

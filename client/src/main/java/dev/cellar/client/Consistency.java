@@ -1,15 +1,9 @@
 package dev.cellar.client;
 
-import java.util.Locale;
-
 /** How fresh a read must be. */
 public enum Consistency {
   /** Sees every write acknowledged before the read began. */
   STRONG,
   /** May trail, and needs only one live replica. */
   STALE;
-
-  String wireName() {
-    return name().toLowerCase(Locale.ROOT);
-  }
 }

@@ -10,7 +10,7 @@ public final class ConsumerGroup extends Subscription {
     super(client, List.of("datastores", datastore, "groups", name));
   }
 
-  /** Creates the group. One that exists just so keeps its place; any other is a conflict. */
+  /** Creates the group. If it exists, it keeps its place; other settings are a conflict. */
   public GroupInfo create(From from, GroupOptions options) {
     return client
         .call(repeatable("PUT", options.with("from", from.text()).settings()))

@@ -1,5 +1,9 @@
 package dev.cellar.client;
 
+import dev.cellar.client.internal.Futures;
+import dev.cellar.client.internal.engine.DatastoreCalls;
+import dev.cellar.client.internal.engine.OperationRequest;
+import dev.cellar.client.internal.engine.Replicas;
 import java.util.List;
 import java.util.Optional;
 
@@ -40,7 +44,9 @@ public final class Datastore {
   }
 
   public Optional<Cell> get(String row, String column, ReadOptions options) {
-    return Futures.await(calls.single(Operation.get(row, column), options), false).cell();
+    return new Result(
+            Futures.await(calls.single(Operation.get(row, column).request, options), false))
+        .cell();
   }
 
   /** Appends a version. */
@@ -49,7 +55,7 @@ public final class Datastore {
   }
 
   public Written put(String row, String column, Json body, WriteOptions options) {
-    return write(Operation.put(row, column, body, options));
+    return write(Operation.put(row, column, body, options).request);
   }
 
   /** Appends the latest version with an RFC 7396 merge patch applied, in one step. */
@@ -58,7 +64,7 @@ public final class Datastore {
   }
 
   public Written patch(String row, String column, Json patch, WriteOptions options) {
-    return write(Operation.patch(row, column, patch, options));
+    return write(Operation.patch(row, column, patch, options).request);
   }
 
   /** Appends a tombstone, or throws {@link NotFoundException} if the cell is absent. */
@@ -67,7 +73,7 @@ public final class Datastore {
   }
 
   public Written delete(String row, String column, WriteOptions options) {
-    return write(Operation.delete(row, column, options));
+    return write(Operation.delete(row, column, options).request);
   }
 
   /**
@@ -87,7 +93,9 @@ public final class Datastore {
   }
 
   public List<Result> batch(List<Operation> operations, Consistency consistency) {
-    return Futures.await(calls.batch(operations, consistency), DatastoreCalls.writes(operations));
+    List<OperationRequest> requests = Operation.requests(operations);
+    return Result.listOf(
+        Futures.await(calls.batch(requests, consistency), DatastoreCalls.writes(requests)));
   }
 
   /**
@@ -95,7 +103,7 @@ public final class Datastore {
    * names the one that failed.
    */
   public List<Result> atomically(List<Operation> operations) {
-    return Futures.await(calls.atomically(operations), DatastoreCalls.writes(operations));
+    return runAtomically(Operation.requests(operations));
   }
 
   /** A cell's versions and tombstones, newest first. */
@@ -127,7 +135,7 @@ public final class Datastore {
 
   /** A handle on an index. It costs nothing, and does not check that there is one. */
   public Index index(String name) {
-    return new Index(calls.engine(), calls.name(), name);
+    return new Index(client, calls.name(), name);
   }
 
   /** The datastore's indexes, in order of name. */
@@ -165,7 +173,12 @@ public final class Datastore {
     return Trigger.start(source, options, handler);
   }
 
-  Written write(Operation operation) {
-    return Futures.await(calls.single(operation, ReadOptions.LATEST), true).written();
+  List<Result> runAtomically(List<OperationRequest> requests) {
+    return Result.listOf(
+        Futures.await(calls.atomically(requests), DatastoreCalls.writes(requests)));
+  }
+
+  Written write(OperationRequest request) {
+    return new Result(Futures.await(calls.single(request, ReadOptions.LATEST), true)).written();
   }
 }

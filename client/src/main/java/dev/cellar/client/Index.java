@@ -1,7 +1,8 @@
 package dev.cellar.client;
 
 import dev.cellar.client.ApiRequest.Effect;
-import dev.cellar.client.NodeSelector.Target;
+import dev.cellar.client.internal.Futures;
+import dev.cellar.client.internal.ReplyReaders;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -13,35 +14,36 @@ import org.jspecify.annotations.Nullable;
 /** One index of a datastore. Calls throw a {@link CellarException} if they fail. */
 public final class Index {
   /** A node may wait this long for the index, or for shards that are slow to report on it. */
-  private static final Duration NODE_PATIENCE = Duration.ofSeconds(8);
+  private static final Duration NODE_WAIT = Duration.ofSeconds(8);
 
-  private final Engine engine;
+  private final CellarClient client;
   private final String datastore;
   private final String name;
 
-  Index(Engine engine, String datastore, String name) {
-    this.engine = engine;
+  Index(CellarClient client, String datastore, String name) {
+    this.client = client;
     this.datastore = datastore;
     this.name = name;
   }
 
   static Pages<IndexInfo> list(CellarClient client, String datastore) {
     ApiRequest request =
-        ApiRequest.of("GET", "datastores", datastore, "indexes").holdTime(NODE_PATIENCE);
+        ApiRequest.of("GET", "datastores", datastore, "indexes").holdTime(NODE_WAIT);
     return client.list(request, "indexes", json -> json.as(IndexInfo.class));
   }
 
   /**
-   * Begins to build the index; queries are a conflict until it is {@link IndexInfo#ready}. One that
-   * exists just so is fine, and takes a new backfill rate.
+   * Begins to build the index; queries are a conflict until it is {@link IndexInfo#ready}. If it
+   * exists with the same definition, it only takes the new backfill rate.
    */
   public IndexInfo create(IndexOptions options) {
-    return call(request("PUT").body(Json.from(options)).holdTime(NODE_PATIENCE))
+    return client
+        .call(request("PUT").body(Json.from(options)).holdTime(NODE_WAIT))
         .as(IndexInfo.class);
   }
 
   public IndexInfo describe() {
-    return call(request("GET").holdTime(NODE_PATIENCE)).as(IndexInfo.class);
+    return client.call(request("GET").holdTime(NODE_WAIT)).as(IndexInfo.class);
   }
 
   /** Waits for the backfill however long it takes, and shows the listener how far it is. */
@@ -57,7 +59,7 @@ public final class Index {
   }
 
   public void drop() {
-    CellarClient.drop(() -> call(request("DELETE")));
+    CellarClient.drop(() -> client.call(request("DELETE")));
   }
 
   /** The live cells that match, in the order of the index. */
@@ -67,31 +69,23 @@ public final class Index {
 
   /** One page of a query. {@code after} is the previous page's {@code next}, or null. */
   public CompletableFuture<Page<Cell>> queryAsync(Query query, @Nullable String after) {
-    return engine.async(AsyncDatastore.CALL_BYTES, () -> page(query, after), Function.identity());
+    return client.engine.async(0, () -> page(query, after), Function.identity());
   }
 
   /** Compares the index with its datastore, a page with each step of the iteration. */
   public Pages<IndexCheck> verify() {
     return new Pages<>(after -> {
       Json page =
-          call(request("GET", "verify").query("after", after).holdTime(Duration.ofMinutes(1)));
+          client.call(
+              request("GET", "verify").query("after", after).holdTime(Duration.ofMinutes(1)));
       return new Page<>(List.of(page.as(IndexCheck.class)), page.tree().path("next").textValue());
     });
   }
 
   private CompletableFuture<Page<Cell>> page(Query query, @Nullable String after) {
-    return engine.request(
-        Target.ANY,
+    return client.engine.request(
         request("POST", "query").body(query.toJson(after)).effect(Effect.NONE),
-        reply ->
-            ReplyParser.read(
-                reply.body(),
-                wire -> OperationAnswer.readPage(wire, "cells", OperationAnswer::readCell)));
-  }
-
-  private Json call(ApiRequest request) {
-    return Futures.await(
-        engine.request(Target.ANY, request, Reply::json), request.effect() != Effect.NONE);
+        reply -> reply.read(ReplyReaders::cells));
   }
 
   private ApiRequest request(String method, String... more) {

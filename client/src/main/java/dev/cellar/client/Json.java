@@ -15,6 +15,10 @@ import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.cellar.api.JsonSyntax;
 import dev.cellar.api.Limits;
+import dev.cellar.client.internal.AttemptFailure;
+import dev.cellar.client.internal.PackageAccess;
+import dev.cellar.client.internal.TimeMapping;
+import dev.cellar.client.internal.Utf8;
 import java.io.IOException;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +31,28 @@ public final class Json {
   public static final int MAX_BYTES = Limits.MAX_BODY_BYTES;
   public static final int MAX_DEPTH = Limits.MAX_DEPTH;
   public static final Json NULL = new Json("null".getBytes(UTF_8));
+
+  static {
+    PackageAccess.install(
+        new PackageAccess() {
+          @Override
+          public Json json(byte[] trusted) {
+            return new Json(trusted);
+          }
+
+          @Override
+          public byte[] array(Json json) {
+            return json.bytes;
+          }
+
+          @Override
+          public CellarException exception(AttemptFailure failure, boolean outcomeUnknown) {
+            return outcomeUnknown
+                ? new OutcomeUnknownException(failure)
+                : CellarException.of(failure);
+          }
+        });
+  }
 
   /** Loaded on first use: callers with raw JSON never pay for data binding. */
   private static final class Mapping {
@@ -85,11 +111,6 @@ public final class Json {
     return JsonSyntax.explain(e);
   }
 
-  /** Takes, without a check or a copy, bytes that a node sent or the client wrote. */
-  static Json trusted(byte[] bytes) {
-    return new Json(bytes);
-  }
-
   /**
    * Maps to a type. Fields that it lacks are skipped; untyped fractions are {@code BigDecimal}s.
    */
@@ -130,15 +151,6 @@ public final class Json {
   /** The length in bytes. */
   public int size() {
     return bytes.length;
-  }
-
-  byte[] array() {
-    return bytes;
-  }
-
-  /** Whether whitespace surrounds the value. That would be lost inside a larger document. */
-  boolean isPadded() {
-    return JsonSyntax.isSpace(bytes[0]) || JsonSyntax.isSpace(bytes[bytes.length - 1]);
   }
 
   private static Json checked(byte[] bytes) {

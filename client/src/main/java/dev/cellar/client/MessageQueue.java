@@ -13,7 +13,7 @@ public final class MessageQueue extends Subscription {
     super(client, List.of("queues", name));
   }
 
-  /** Creates the queue. One that exists just so is fine; any other is a conflict. */
+  /** Creates the queue. If it exists, that is a conflict unless it has the same settings. */
   public GroupInfo create(GroupOptions options) {
     return client.call(repeatable("PUT", options.settings())).as(GroupInfo.class);
   }

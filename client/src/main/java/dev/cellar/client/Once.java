@@ -1,6 +1,8 @@
 package dev.cellar.client;
 
 import dev.cellar.api.ErrorCode;
+import dev.cellar.client.internal.AttemptFailure;
+import dev.cellar.client.internal.engine.OperationRequest;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -68,11 +70,11 @@ public final class Once {
 
   /** Several writes on one shard key, all or none. */
   public boolean atomically(String datastore, List<Operation> operations) {
-    requireInStep();
+    requireNotOvertaken();
     Map<Target, Integer> counted = new HashMap<>();
-    List<Operation> keyed = new ArrayList<>();
-    for (Operation operation : operations) {
-      if (!operation.writes() || operation.options.idempotencyKey() != null) {
+    List<OperationRequest> keyed = new ArrayList<>();
+    for (OperationRequest operation : Operation.requests(operations)) {
+      if (!operation.writes() || operation.options().idempotencyKey() != null) {
         throw AttemptFailure.invalid("these must be writes, with no idempotency keys of their own");
       }
       Target target = new Target(datastore, operation.row(), operation.column());
@@ -80,7 +82,7 @@ public final class Once {
       counted.put(target, number);
       String key =
           prefix + number + ";refusals=" + refusals.getOrDefault(target, 0) + ";run=" + run;
-      keyed.add(operation.with(operation.options.idempotencyKey(key)));
+      keyed.add(operation.with(operation.options().idempotencyKey(key), null));
     }
     try {
       boolean wrote = send(client.datastore(datastore), keyed);
@@ -90,7 +92,7 @@ public final class Once {
     } catch (CellarException e) {
       if (ErrorCode.DELIVERY_OVERTAKEN.is(e.code())) {
         overtaken = e;
-        requireInStep();
+        requireNotOvertaken();
       }
       if (REFUSALS.stream().anyMatch(code -> code.is(e.code()))) {
         counted.keySet().forEach(target -> refusals.merge(target, 1, Integer::sum));
@@ -101,7 +103,7 @@ public final class Once {
 
   /** Sends a message once. {@code key} is null for none. */
   public boolean send(String queue, @Nullable String key, Json body) {
-    requireInStep();
+    requireNotOvertaken();
     Target target = new Target(queue, Objects.requireNonNullElse(key, ""), "");
     int number = writes.getOrDefault(target, 0) + 1;
     boolean sent = !client.queue(queue).send(key, body, prefix + number).repeated();
@@ -110,18 +112,19 @@ public final class Once {
   }
 
   /** Throws, and not as a refusal that a handler might go on from, once this run is overtaken. */
-  void requireInStep() {
+  void requireNotOvertaken() {
     if (overtaken != null) {
       throw new IllegalStateException(
           "another delivery of this change took another path, so it must run again", overtaken);
     }
   }
 
-  private static boolean send(Datastore datastore, List<Operation> keyed) {
+  private static boolean send(Datastore datastore, List<OperationRequest> keyed) {
     try {
       return keyed.size() == 1
           ? !datastore.write(keyed.get(0)).repeated()
-          : datastore.atomically(keyed).stream().anyMatch(result -> !result.written().repeated());
+          : datastore.runAtomically(keyed).stream()
+              .anyMatch(result -> !result.written().repeated());
     } catch (ConflictException e) {
       if (!ErrorCode.IDEMPOTENCY_CONFLICT.is(e.code())) {
         throw e;

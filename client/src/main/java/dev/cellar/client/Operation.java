@@ -1,38 +1,26 @@
 package dev.cellar.client;
 
-import java.util.Locale;
+import dev.cellar.client.internal.Utf8;
+import dev.cellar.client.internal.engine.OperationRequest;
+import dev.cellar.client.internal.engine.OperationRequest.Kind;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One get or write of a batch. It is checked when it is made, and can be sent many times. */
 public final class Operation {
-  enum Kind {
-    GET,
-    PUT,
-    PATCH,
-    DELETE;
 
-    final String wireName = name().toLowerCase(Locale.ROOT);
-  }
-
-  /** Room for an operation's field names, conditions and ids, escaped. */
-  private static final int ENVELOPE_BYTES = 768;
-
-  /** The longest escape of one character. */
-  private static final int ESCAPE_BYTES = 6;
-
-  final Kind kind;
-  final @Nullable Json body;
-  final WriteOptions options;
-  private final String row;
-  private final String column;
+  final OperationRequest request;
 
   private Operation(
       Kind kind, String row, String column, @Nullable Json body, WriteOptions options) {
-    this.kind = kind;
-    this.row = Utf8.requireKey("a row key", row);
-    this.column = Utf8.requireKey("a column name", column);
-    this.body = body;
-    this.options = options;
+    request =
+        new OperationRequest(
+            kind,
+            Utf8.requireKey("a row key", row),
+            Utf8.requireKey("a column name", column),
+            body,
+            options,
+            null);
   }
 
   public static Operation get(String row, String column) {
@@ -64,30 +52,14 @@ public final class Operation {
   }
 
   public String row() {
-    return row;
+    return request.row();
   }
 
   public String column() {
-    return column;
+    return request.column();
   }
 
-  Operation with(WriteOptions changed) {
-    return new Operation(kind, row, column, body, changed);
-  }
-
-  boolean writes() {
-    return kind != Kind.GET;
-  }
-
-  /** Naming a version does not make a write safe to resend, since that version may be purged. */
-  boolean needsRequestId() {
-    return writes() && options.idempotencyKey() == null;
-  }
-
-  /** An upper bound on its length inside a batch request. */
-  int maxBytes() {
-    return ENVELOPE_BYTES
-        + ESCAPE_BYTES * (row.length() + column.length())
-        + (body == null ? 0 : body.size());
+  static List<OperationRequest> requests(List<Operation> operations) {
+    return operations.stream().map(operation -> operation.request).toList();
   }
 }

@@ -1,6 +1,8 @@
 package dev.cellar.client;
 
+import dev.cellar.client.internal.AttemptFailure;
 import java.util.HashMap;
+import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -74,7 +76,7 @@ public final class Query {
     Map<String, @Nullable Object> body = new HashMap<>();
     body.put("where", conditions);
     body.put("descending", descending);
-    body.put("consistency", consistency.wireName());
+    body.put("consistency", consistency.name().toLowerCase(Locale.ROOT));
     body.put("limit", pageSize);
     body.put("after", after);
     return Json.from(body);

@@ -1,6 +1,9 @@
 package dev.cellar.client;
 
+import dev.cellar.client.internal.engine.OperationResult;
+import java.util.List;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** What became of one operation of a batch. */
@@ -10,14 +13,14 @@ public final class Result {
   private final @Nullable Cell cell;
   private final @Nullable CellarException error;
 
-  Result(@Nullable Written written, @Nullable Cell cell, @Nullable CellarException error) {
-    this.written = written;
-    this.cell = cell;
-    this.error = error;
+  Result(OperationResult result) {
+    written = result.written();
+    cell = result.cell();
+    error = result.error();
   }
 
-  static Result failed(CellarException error) {
-    return new Result(null, null, error);
+  static List<Result> listOf(List<OperationResult> results) {
+    return results.stream().map(Result::new).collect(Collectors.toList());
   }
 
   /** Why the operation failed, if it did. A get of an absent cell has not failed. */

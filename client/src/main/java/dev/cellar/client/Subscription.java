@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cellar.api.Units;
 import dev.cellar.client.ApiRequest.Effect;
+import dev.cellar.client.internal.ReplyReaders;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -47,7 +48,7 @@ public abstract sealed class Subscription permits ConsumerGroup, MessageQueue {
   /** Leases up to {@code max} changes, 1,000 at most, waiting up to 60 seconds for the first. */
   public Optional<Delivery> poll(int max, Duration wait) {
     Json body = Json.from(Map.of("max", max, "wait", Units.millis(wait)));
-    return client.read(request("POST", "poll").body(body).holdTime(wait), Delivery::read);
+    return client.read(request("POST", "poll").body(body).holdTime(wait), ReplyReaders::delivery);
   }
 
   /** Says that the whole batch is done. */
@@ -85,7 +86,7 @@ public abstract sealed class Subscription permits ConsumerGroup, MessageQueue {
     return new Pages<>(after ->
         client.read(
             request("GET", "dead").query("after", after),
-            wire -> OperationAnswer.readPage(wire, "changes", Change::read)));
+            parser -> ReplyReaders.page(parser, "changes", ReplyReaders::change)));
   }
 
   /** Delivers a dead letter again, and after it the changes that waited behind it. */

@@ -1,5 +1,7 @@
 package dev.cellar.client;
 
+import dev.cellar.client.internal.Threads;
+import dev.cellar.client.internal.engine.DeliveryRun;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,17 +32,7 @@ public final class Trigger implements AutoCloseable {
     this.options = options;
     this.handler = handler;
     // Each batch may be waiting for an extension, while another thread times its handler.
-    timer =
-        new ScheduledThreadPoolExecutor(
-            options.threads() + 1,
-            task -> {
-              Thread thread = new Thread(task, "cellar-leases-" + source.name());
-              thread.setDaemon(true);
-              return thread;
-            });
-    timer.setRemoveOnCancelPolicy(true);
-    timer.setKeepAliveTime(1, TimeUnit.MINUTES);
-    timer.allowCoreThreadTimeOut(true);
+    timer = Threads.timer("cellar-leases-" + source.name(), options.threads() + 1);
   }
 
   static Trigger start(Subscription source, TriggerOptions options, Handler handler) {
@@ -80,7 +72,8 @@ public final class Trigger implements AutoCloseable {
         source
             .poll(options.batchSize(), POLL_WAIT)
             .ifPresent(delivery ->
-                new BatchRun(source, delivery, options, timer).run(handler, this::closed));
+                new DeliveryRun(source, delivery, options.timeout(), options::report, timer)
+                    .run(this::handle, this::closed));
       } catch (RuntimeException e) {
         if (!closed()) {
           options.report(null, e);
@@ -90,8 +83,14 @@ public final class Trigger implements AutoCloseable {
     }
   }
 
+  private void handle(Change change) throws Exception {
+    Once once = new Once(source.client, source.name(), change);
+    handler.handle(change, once);
+    once.requireNotOvertaken();
+  }
+
   private boolean closed() {
-    return closing.getCount() == 0 || source.client.closed();
+    return closing.getCount() == 0 || source.client.engine.closed();
   }
 
   private void pause() {

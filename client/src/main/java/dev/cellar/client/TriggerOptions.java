@@ -1,6 +1,7 @@
 package dev.cellar.client;
 
 import dev.cellar.api.Limits;
+import dev.cellar.client.internal.AttemptFailure;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 

@@ -2,6 +2,7 @@ package dev.cellar.client;
 
 import dev.cellar.api.Limits;
 import dev.cellar.api.Units;
+import dev.cellar.client.internal.AttemptFailure;
 import java.time.Duration;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;

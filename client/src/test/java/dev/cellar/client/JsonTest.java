@@ -6,6 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.cellar.client.internal.ReplyParser;
+import dev.cellar.client.internal.ReplyReaders;
+import dev.cellar.client.internal.engine.OperationRequest;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.util.List;
@@ -71,11 +74,7 @@ class JsonTest {
     assertThat(Json.parse(body).text()).isEqualTo(body);
     byte[] page =
         ("{\"cells\":[{\"row\":\"\\ud83d\\ude00\",\"body\":" + body + "}]}").getBytes(UTF_8);
-    Cell cell =
-        ReplyParser.read(
-                page, wire -> OperationAnswer.readPage(wire, "cells", OperationAnswer::readCell))
-            .items()
-            .get(0);
+    Cell cell = ReplyParser.read(page, ReplyReaders::cells).items().get(0);
     assertThat(cell.body().text()).isEqualTo(body);
     assertThat(cell.row()).isEqualTo("\ud83d\ude00");
   }
@@ -99,19 +98,16 @@ class JsonTest {
                     + body
                     + (body.length() % 2 == 0 ? "}" : ",\"x\":1}"))
             .collect(Collectors.joining(",", "{\"cells\":[", "]}"));
-    Page<Cell> read =
-        ReplyParser.read(
-            page.getBytes(UTF_8),
-            wire -> OperationAnswer.readPage(wire, "cells", OperationAnswer::readCell));
+    Page<Cell> read = ReplyParser.read(page.getBytes(UTF_8), ReplyReaders::cells);
     assertThat(read.items()).extracting(cell -> cell.body().text()).isEqualTo(bodies);
   }
 
   @Property(seed = "2", tries = 300)
   void anyKeySurvivesInABatch(@ForAll("keys") String row, @ForAll("bodies") String body) {
-    Envelope envelope = new Envelope(Operation.put(row, row, Json.parse(body)), "id");
-    Json request =
-        Envelope.batch("d", List.of(envelope, envelope), false, Consistency.STRONG).body();
-    assertThat(request.size()).isLessThanOrEqualTo(2 * envelope.operation().maxBytes());
+    OperationRequest put =
+        Operation.put(row, row, Json.parse(body)).request.with(WriteOptions.NONE, "id");
+    Json request = OperationRequest.batch("d", List.of(put, put), false, Consistency.STRONG).body();
+    assertThat(request.size()).isLessThanOrEqualTo(2 * put.maxBytes());
     assertThat(request.tree().get("operations"))
         .hasSize(2)
         .allMatch(operation -> operation.get("row").asText().equals(row))

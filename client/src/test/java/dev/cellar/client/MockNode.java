@@ -21,35 +21,35 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 
 /** An HTTP server on loopback that answers as a test tells it to, and records what it got. */
-final class MockNode implements AutoCloseable {
-  static final Response WRITTEN = ok("{\"version\":1,\"position\":10}");
+public final class MockNode implements AutoCloseable {
+  public static final Response WRITTEN = ok("{\"version\":1,\"position\":10}");
 
   /** Closes the connection without a reply. */
-  static final Response DROP = new Response(-1, "", Map.of());
+  public static final Response DROP = new Response(-1, "", Map.of());
 
   /** Never replies. */
-  static final Response FREEZE = new Response(-2, "", Map.of());
+  public static final Response FREEZE = new Response(-2, "", Map.of());
 
   /** Sends the headers and half a body, and no more. */
-  static final Response STALL = new Response(-3, "", Map.of());
+  public static final Response STALL = new Response(-3, "", Map.of());
 
-  record Response(int status, String body, Map<String, String> headers) {}
+  public record Response(int status, String body, Map<String, String> headers) {}
 
-  record Request(String method, String target, Headers headers, String body) {
-    boolean isBatch() {
+  public record Request(String method, String target, Headers headers, String body) {
+    public boolean isBatch() {
       return target.endsWith("/batch");
     }
 
-    List<JsonNode> operations() {
-      return Json.trusted(body.getBytes(UTF_8)).tree().get("operations").valueStream().toList();
+    public List<JsonNode> operations() {
+      return Json.parse(body.getBytes(UTF_8)).tree().get("operations").valueStream().toList();
     }
 
-    List<String> rows() {
+    public List<String> rows() {
       return operations().stream().map(operation -> operation.get("row").asText()).toList();
     }
   }
 
-  interface Behaviour {
+  public interface Behaviour {
     Response answer(Request request) throws InterruptedException;
   }
 
@@ -58,16 +58,16 @@ final class MockNode implements AutoCloseable {
   }
 
   /** All but the requests for the map. */
-  final List<Request> requests = new CopyOnWriteArrayList<>();
+  public final List<Request> requests = new CopyOnWriteArrayList<>();
 
-  final AtomicInteger mapRequests = new AtomicInteger();
-  volatile Response map = problem(404, "datastore-not-found");
-  volatile Behaviour behaviour = request -> WRITTEN;
+  public final AtomicInteger mapRequests = new AtomicInteger();
+  public volatile Response map = problem(404, "datastore-not-found");
+  public volatile Behaviour behaviour = request -> WRITTEN;
 
   private final ExecutorService threads = Executors.newCachedThreadPool();
   private final HttpServer server;
 
-  MockNode() {
+  public MockNode() {
     try {
       server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 256);
     } catch (IOException e) {
@@ -78,15 +78,15 @@ final class MockNode implements AutoCloseable {
     server.start();
   }
 
-  static Response ok(String body) {
+  public static Response ok(String body) {
     return new Response(200, body, Map.of());
   }
 
-  static Response cell(String body) {
+  public static Response cell(String body) {
     return new Response(200, body, Map.of("ETag", "\"10\"", "Cellar-Version", "1"));
   }
 
-  static Response problem(int status, String code) {
+  public static Response problem(int status, String code) {
     return new Response(
         status,
         "{\"status\":%d,\"code\":\"%s\",\"detail\":\"because %s\"}".formatted(status, code, code),
@@ -94,19 +94,19 @@ final class MockNode implements AutoCloseable {
   }
 
   /** Answers a batch with a result for each row. */
-  static Response results(Request batch, Function<String, Response> ofRow) {
+  public static Response results(Request batch, Function<String, Response> ofRow) {
     List<String> results = new ArrayList<>();
     batch.rows().forEach(row -> results.add(ofRow.apply(row).body()));
     return ok("{\"results\":[" + String.join(",", results) + "]}");
   }
 
   /** Gives these replies in turn, and the last one from then on. */
-  void script(Response... replies) {
+  public void script(Response... replies) {
     AtomicInteger next = new AtomicInteger();
     behaviour = request -> replies[Math.min(next.getAndIncrement(), replies.length - 1)];
   }
 
-  String address() {
+  public String address() {
     return "127.0.0.1:" + server.getAddress().getPort();
   }
 

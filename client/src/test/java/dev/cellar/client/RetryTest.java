@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.cellar.client.MockNode.Response;
+import dev.cellar.client.internal.engine.RetryPolicy;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Map;

@@ -1,0 +1,98 @@
+package dev.cellar.client.internal;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
+import dev.cellar.api.JsonSyntax;
+import dev.cellar.client.Json;
+import dev.cellar.client.SurrogateNames;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a reply in one pass, and cuts the bodies in it out as bytes. */
+public final class ReplyParser {
+  private static final JsonFactory FACTORY = Json.newFactory();
+
+  /** Reads the value at the cursor, and leaves the cursor on that value's last token. */
+  public interface Reader<T> {
+    T read(ReplyParser reply) throws IOException;
+  }
+
+  private final byte[] source;
+  private final JsonParser parser;
+
+  private ReplyParser(byte[] source, JsonParser parser) {
+    this.source = source;
+    this.parser = parser;
+  }
+
+  public static <T> T read(byte[] source, Reader<T> reader) {
+    try (JsonParser parser = FACTORY.createParser(SurrogateNames.masked(source))) {
+      parser.nextToken();
+      return reader.read(new ReplyParser(source, parser));
+    } catch (IOException e) {
+      throw new UncheckedIOException(
+          e instanceof JsonProcessingException json ? Json.explain(json) : e.getMessage(), e);
+    }
+  }
+
+  /** Moves to the value of the object's next field and names it, or gives null at the end. */
+  @Nullable String nextField() throws IOException {
+    String name = parser.nextFieldName();
+    if (name != null) {
+      parser.nextToken();
+    }
+    return name;
+  }
+
+  <T> List<T> list(Reader<T> item) throws IOException {
+    if (!parser.hasToken(JsonToken.START_ARRAY)) {
+      throw new IOException("a list is missing");
+    }
+    List<T> items = new ArrayList<>();
+    while (parser.nextToken() != JsonToken.END_ARRAY) {
+      items.add(item.read(this));
+    }
+    return items;
+  }
+
+  String text() throws IOException {
+    return parser.getText();
+  }
+
+  @Nullable String textOrNull() throws IOException {
+    return parser.getValueAsString();
+  }
+
+  long number() throws IOException {
+    return parser.getLongValue();
+  }
+
+  boolean flag() throws IOException {
+    return parser.getBooleanValue();
+  }
+
+  void skip() throws IOException {
+    parser.skipChildren();
+  }
+
+  /** The value's bytes. Nodes add no whitespace, so any around it is part of the stored body. */
+  public Json raw() throws IOException {
+    int from = (int) parser.currentTokenLocation().getByteOffset();
+    parser.skipChildren();
+    parser.finishToken();
+    int to = (int) parser.currentLocation().getByteOffset();
+    while (from > 0 && JsonSyntax.isSpace(source[from - 1])) {
+      from--;
+    }
+    while (to < source.length && JsonSyntax.isSpace(source[to])) {
+      to++;
+    }
+    return PackageAccess.get().json(Arrays.copyOfRange(source, from, to));
+  }
+}

@@ -1,0 +1,152 @@
+package dev.cellar.client.internal.engine;
+
+import dev.cellar.client.ApiRequest.Effect;
+import dev.cellar.client.internal.AttemptFailure;
+import dev.cellar.client.internal.Futures;
+import dev.cellar.client.internal.Threads;
+import dev.cellar.client.internal.engine.NodeSelector.Route;
+import dev.cellar.client.internal.engine.NodeSelector.Target;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** One call, from its first attempt to its result or its deadline. */
+final class Call<T> {
+  /**
+   * Where and how to try once.
+   *
+   * @param inDoubt whether an earlier attempt may have written
+   */
+  record Attempt(Route route, Duration timeout, boolean inDoubt) {}
+
+  final CompletableFuture<T> result = new CompletableFuture<>();
+
+  private final NodeSelector selector;
+  private final RetryPolicy policy;
+  private final Target target;
+  private final Effect effect;
+  private final Function<Attempt, CompletableFuture<T>> send;
+  private final long deadline;
+
+  // Guarded by this. Once inDoubt is set it stays set, and once ended is set nothing more is sent.
+  private boolean inDoubt;
+  private boolean sending;
+  private boolean ended;
+  private int failures;
+  private int timeouts;
+  private @Nullable AttemptFailure lastProblem;
+
+  private volatile @Nullable Future<?> underWay;
+
+  Call(
+      NodeSelector selector,
+      RetryPolicy policy,
+      Target target,
+      Effect effect,
+      long deadline,
+      Function<Attempt, CompletableFuture<T>> send) {
+    this.selector = selector;
+    this.policy = policy;
+    this.target = target;
+    this.effect = effect;
+    this.deadline = deadline;
+    this.send = send;
+  }
+
+  void start() {
+    Future<?> timer = Threads.after(deadline - System.nanoTime(), this::expire);
+    Futures.whenDone(
+        result,
+        (value, failure) -> {
+          timer.cancel(false);
+          Future<?> step = underWay;
+          if (failure != null && step != null) {
+            step.cancel(false);
+          }
+        });
+    attempt(null);
+  }
+
+  /** Ends the call now. An attempt that is under way leaves a write in doubt. */
+  void abort(AttemptFailure problem) {
+    boolean unknown;
+    synchronized (this) {
+      ended = true;
+      unknown = effect != Effect.NONE && (inDoubt || sending);
+    }
+    result.completeExceptionally(problem.toException(unknown));
+  }
+
+  private void expire() {
+    String detail;
+    synchronized (this) {
+      detail = lastProblem == null ? "" : "; the last failure was: " + lastProblem.detail();
+    }
+    abort(
+        AttemptFailure.of(
+            0,
+            AttemptFailure.NO_ANSWER,
+            "no answer within " + policy.timeout().toMillis() + " ms" + detail));
+  }
+
+  private void attempt(@Nullable String avoided) {
+    Route route = selector.route(target, avoided);
+    Attempt attempt;
+    synchronized (this) {
+      if (ended || result.isDone()) {
+        return;
+      }
+      sending = true;
+      attempt = new Attempt(route, policy.attemptTimeout(timeouts), inDoubt);
+    }
+    CompletableFuture<T> sent;
+    try {
+      sent = send.apply(attempt);
+    } catch (RuntimeException e) {
+      sent = CompletableFuture.failedFuture(e);
+    }
+    underWay = sent;
+    Futures.whenDone(
+        sent,
+        (value, failure) -> {
+          if (failure == null) {
+            selector.observe(route.node(), null);
+            Futures.settle(result, value, null);
+          } else if (!result.isDone()) {
+            failed(route.node(), AttemptFailure.behind(failure));
+          }
+        });
+  }
+
+  private void failed(String node, AttemptFailure problem) {
+    selector.observe(node, problem);
+    Optional<Duration> pause;
+    synchronized (this) {
+      sending = false;
+      lastProblem = problem;
+      inDoubt |= effect != Effect.NONE && problem.leavesDoubt();
+      timeouts += problem.code().equals(AttemptFailure.NO_ANSWER) ? 1 : 0;
+      pause =
+          RetryPolicy.pause(
+              problem,
+              effect,
+              ++failures,
+              Duration.ofNanos(deadline - System.nanoTime()),
+              ThreadLocalRandom.current().nextDouble());
+    }
+    if (pause.isEmpty() || selector.looksMisaddressed()) {
+      abort(problem);
+      return;
+    }
+    // Another node would only forward to the same overloaded leader.
+    String avoided = problem.status() == 429 ? null : node;
+    if (avoided != null) {
+      selector.doubt(target);
+    }
+    underWay = Threads.after(pause.get().toNanos(), () -> attempt(avoided));
+  }
+}

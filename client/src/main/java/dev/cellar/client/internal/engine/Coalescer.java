@@ -1,0 +1,236 @@
+package dev.cellar.client.internal.engine;
+
+import dev.cellar.client.ApiRequest;
+import dev.cellar.client.Consistency;
+import dev.cellar.client.Json;
+import dev.cellar.client.ReadOptions;
+import dev.cellar.client.internal.AttemptFailure;
+import dev.cellar.client.internal.Futures;
+import dev.cellar.client.internal.OperationAnswer;
+import dev.cellar.client.internal.Threads;
+import dev.cellar.client.internal.engine.Call.Attempt;
+import dev.cellar.client.internal.engine.Lane.InFlight;
+import dev.cellar.client.internal.engine.Lane.Waiting;
+import dev.cellar.client.internal.engine.NodeSelector.Route;
+import dev.cellar.client.internal.engine.NodeSelector.Target;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends single-cell operations. One that finds its lane free goes at once and alone; those that
+ * arrive while the lane is busy leave together in its next request.
+ */
+final class Coalescer {
+  static final int MAX_SHARED_BODY_BYTES = 64 << 10;
+  private static final long MAX_PAUSE_NANOS = 5_000_000;
+
+  /** One timer for a lane, since one for each request would wake a thread each time. */
+  private static final long TICK_NANOS = 25_000_000;
+
+  /** Reads never wait for a write's fsync, nor one shard's operations for another's. */
+  private record Key(
+      Route route, String datastore, boolean writes, Consistency consistency, Replicas replicas) {
+    /** Where a caller that both reads and writes goes next. */
+    Key sibling() {
+      return new Key(route, datastore, !writes, consistency, replicas);
+    }
+  }
+
+  private final Engine engine;
+  private final Map<Key, Lane> lanes = new HashMap<>();
+
+  Coalescer(Engine engine) {
+    this.engine = engine;
+  }
+
+  /** Makes one attempt. It fails with a {@link AttemptFailure.Thrown}. */
+  CompletableFuture<OperationResult> send(
+      Attempt attempt,
+      String datastore,
+      OperationRequest operation,
+      ReadOptions read,
+      Replicas replicas) {
+
+    Key key = new Key(attempt.route(), datastore, operation.writes(), read.consistency(), replicas);
+    Waiting waiting = new Waiting(operation, read, attempt.timeout(), new CompletableFuture<>());
+    if (!canShare(operation, read)) {
+      detach(key, waiting);
+      return waiting.result();
+    }
+    Lane lane;
+    InFlight ready;
+    synchronized (lanes) {
+      lane = lanes.computeIfAbsent(key, this::open);
+      lane.add(waiting);
+      ready = lane.take();
+    }
+    launch(key, lane, ready);
+    return waiting.result();
+  }
+
+  private static boolean canShare(OperationRequest operation, ReadOptions read) {
+    Json body = operation.body();
+    return read.version() == null
+        && read.asOf() == null
+        && (body == null || (body.size() <= MAX_SHARED_BODY_BYTES && !operation.isPadded()));
+  }
+
+  private Lane open(Key key) {
+    Lane lane = new Lane();
+    Future<?> unused = Threads.after(TICK_NANOS, () -> tick(key, lane));
+    return lane;
+  }
+
+  private void tick(Key key, Lane lane) {
+    synchronized (lanes) {
+      if (lane.idle()) {
+        lanes.remove(key);
+        return;
+      }
+    }
+    Future<?> unused = Threads.after(TICK_NANOS, () -> tick(key, lane));
+    launchNext(key, lane, lane::tick);
+  }
+
+  private void launch(Key key, Lane lane, @Nullable InFlight flight) {
+    if (flight == null) {
+      return;
+    }
+    long start = System.nanoTime();
+    Futures.whenDone(
+        exchange(key, flight.operations),
+        (answers, failure) -> {
+          AttemptFailure problem = failure == null ? null : AttemptFailure.behind(failure);
+          // A lone caller comes back as soon as it has its answer, and must find the lane free.
+          release(key, lane, flight, System.nanoTime() - start, problem);
+          Map<Key, Lane> held = flight.operations.size() > 1 ? hold(key, key.sibling()) : Map.of();
+          try {
+            deliver(key, flight.operations, answers, problem);
+          } finally {
+            held.forEach((heldKey, heldLane) -> launchNext(heldKey, heldLane, heldLane::letGo));
+            launchNext(key, lane, () -> {});
+          }
+        });
+  }
+
+  /** The first caller to be woken would otherwise take its lane, and leave without the rest. */
+  private Map<Key, Lane> hold(Key... keys) {
+    Map<Key, Lane> held = new HashMap<>();
+    synchronized (lanes) {
+      for (Key key : keys) {
+        Lane lane = lanes.get(key);
+        if (lane != null) {
+          lane.hold();
+          held.put(key, lane);
+        }
+      }
+    }
+    return held;
+  }
+
+  private void release(
+      Key key, Lane lane, InFlight flight, long nanos, @Nullable AttemptFailure problem) {
+    List<Waiting> stranded = List.of();
+    long pause = 0;
+    synchronized (lanes) {
+      lane.release(flight);
+      if (problem != null && problem.blamesNode()) {
+        stranded = lane.clear();
+      } else if (key.writes()) {
+        pause = lane.pauseFor(flight.operations.size());
+      }
+    }
+    if (pause != 0) {
+      long number = pause;
+      Future<?> unused =
+          Threads.after(
+              Math.min(nanos, MAX_PAUSE_NANOS),
+              () -> launchNext(key, lane, () -> lane.endPause(number)));
+    }
+    if (problem != null) {
+      // These never left, so they can go to another node with nothing in doubt.
+      AttemptFailure unsent = AttemptFailure.of(0, AttemptFailure.UNREACHABLE, problem.detail());
+      engine.observe(key.route().node(), problem);
+      stranded.forEach(waiting -> waiting.result().completeExceptionally(unsent.thrown()));
+    }
+  }
+
+  private void launchNext(Key key, Lane lane, Runnable change) {
+    InFlight next;
+    synchronized (lanes) {
+      change.run();
+      next = lane.take();
+    }
+    launch(key, lane, next);
+  }
+
+  /** Sends an operation by itself, outside its lane. */
+  private void detach(Key key, Waiting waiting) {
+    CompletableFuture<List<OperationAnswer>> answer = exchange(key, List.of(waiting));
+    Futures.whenDone(waiting.result(), (result, failure) -> answer.cancel(false));
+    Futures.whenDone(
+        answer,
+        (answers, failure) ->
+            deliver(
+                key,
+                List.of(waiting),
+                answers,
+                failure == null ? null : AttemptFailure.behind(failure)));
+  }
+
+  private CompletableFuture<List<OperationAnswer>> exchange(Key key, List<Waiting> operations) {
+    Waiting first = operations.get(0);
+    OperationRequest operation = first.operation();
+    String node = key.route().node();
+    Target target = new Target(key.datastore(), operation.row(), key.consistency());
+    if (operations.size() == 1) {
+      ApiRequest alone = operation.alone(key.datastore(), first.read());
+      ApiRequest request =
+          key.writes() ? key.replicas().onWrite(alone) : key.replicas().onRead(alone);
+      return engine.exchange(
+          target,
+          node,
+          request,
+          first.timeout(),
+          reply -> List.of(reply.answer(key.writes(), operation.row(), operation.column())));
+    }
+    List<OperationRequest> shared = operations.stream().map(Waiting::operation).toList();
+    return engine.exchange(
+        target,
+        node,
+        key.replicas()
+            .onBatch(OperationRequest.batch(key.datastore(), shared, false, key.consistency())),
+        Collections.max(operations.stream().map(Waiting::timeout).toList()),
+        reply -> OperationAnswer.readBatch(reply.body(), shared.size()));
+  }
+
+  private void deliver(
+      Key key,
+      List<Waiting> operations,
+      @Nullable List<OperationAnswer> answers,
+      @Nullable AttemptFailure shared) {
+    for (int i = 0; i < operations.size(); i++) {
+      Waiting waiting = operations.get(i);
+      OperationAnswer answer =
+          answers == null ? new OperationAnswer(null, null, shared) : answers.get(i);
+      AttemptFailure problem = answer.failureOf(waiting.operation().writes());
+      if (problem == null) {
+        waiting.result().complete(OperationResult.of(answer));
+      } else if (operations.size() > 1 && mayBeCausedBySharing(problem, answers == null)) {
+        detach(key, waiting);
+      } else {
+        waiting.result().completeExceptionally(problem.thrown());
+      }
+    }
+  }
+
+  /** Such a refusal wrote nothing, and may be a neighbour's fault or come from their joint size. */
+  private static boolean mayBeCausedBySharing(AttemptFailure problem, boolean wholeRequest) {
+    return problem.status() == 413 || (wholeRequest && problem.status() == 400);
+  }
+}

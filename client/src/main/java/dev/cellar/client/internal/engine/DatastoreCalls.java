@@ -1,0 +1,107 @@
+package dev.cellar.client.internal.engine;
+
+import dev.cellar.client.ApiRequest;
+import dev.cellar.client.ApiRequest.Effect;
+import dev.cellar.client.Cell;
+import dev.cellar.client.Consistency;
+import dev.cellar.client.Page;
+import dev.cellar.client.ReadOptions;
+import dev.cellar.client.ScanOptions;
+import dev.cellar.client.internal.AttemptFailure;
+import dev.cellar.client.internal.OperationAnswer;
+import dev.cellar.client.internal.ReplyReaders;
+import dev.cellar.client.internal.engine.NodeSelector.Target;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** The calls on one datastore's cells, under both the blocking and the async interface. */
+public record DatastoreCalls(Engine engine, String name, Replicas replicas) {
+  public DatastoreCalls with(Replicas changed) {
+    return new DatastoreCalls(engine, name, changed);
+  }
+
+  public CompletableFuture<OperationResult> single(OperationRequest operation, ReadOptions read) {
+    OperationRequest identified = engine.identify(operation);
+    return engine.retry(
+        new Target(name, operation.row(), read.consistency()),
+        operation.writes() ? Effect.IDEMPOTENT : Effect.NONE,
+        Duration.ZERO,
+        attempt -> engine.coalescer.send(attempt, name, identified, read, replicas));
+  }
+
+  public CompletableFuture<List<OperationResult>> batch(
+      List<OperationRequest> operations, Consistency consistency) {
+    return new BatchCall(engine, name, operations, consistency, replicas).run();
+  }
+
+  public CompletableFuture<List<OperationResult>> atomically(List<OperationRequest> operations) {
+    if (operations.isEmpty()) {
+      return CompletableFuture.completedFuture(List.of());
+    }
+    List<OperationRequest> identified = operations.stream().map(engine::identify).toList();
+    ApiRequest request =
+        OperationRequest.batch(name, identified, true, Consistency.STRONG)
+            .effect(writes(operations) ? Effect.IDEMPOTENT : Effect.NONE);
+    return engine.request(
+        new Target(name, operations.get(0).row(), Consistency.STRONG),
+        request,
+        reply -> {
+          List<OperationResult> results = new ArrayList<>();
+          for (OperationAnswer answer :
+              OperationAnswer.readBatch(reply.body(), operations.size())) {
+            AttemptFailure problem = answer.failureOf(operations.get(results.size()).writes());
+            results.add(
+                problem == null
+                    ? OperationResult.of(answer)
+                    : OperationResult.failed(problem.toException(false)));
+          }
+          return results;
+        });
+  }
+
+  public CompletableFuture<Page<Cell>> history(
+      String row, String column, ScanOptions options, @Nullable String after) {
+    ApiRequest request = ApiRequest.of("GET", "datastores", name, "rows", row, column, "history");
+    return page(row, request, options, after);
+  }
+
+  public CompletableFuture<Page<Cell>> row(
+      String row, ScanOptions options, @Nullable String after) {
+    return page(row, ApiRequest.of("GET", "datastores", name, "rows", row), options, after);
+  }
+
+  public CompletableFuture<Page<Cell>> scan(ScanOptions options, @Nullable String after) {
+    return page(null, ApiRequest.of("GET", "datastores", name, "rows"), options, after);
+  }
+
+  public CompletableFuture<Long> erase(String row) {
+    return engine.request(
+        new Target(name, row, Consistency.STRONG),
+        ApiRequest.of("POST", "datastores", name, "rows", row, "erase")
+            .effect(ApiRequest.Effect.IDEMPOTENT),
+        reply -> reply.json().tree().path("versions").asLong());
+  }
+
+  public static boolean writes(List<OperationRequest> operations) {
+    return operations.stream().anyMatch(OperationRequest::writes);
+  }
+
+  private CompletableFuture<Page<Cell>> page(
+      @Nullable String row, ApiRequest list, ScanOptions options, @Nullable String after) {
+    return engine.request(
+        new Target(name, row, options.consistency()),
+        replicas
+            .onRead(list)
+            .query("limit", options.pageSize())
+            .query("consistency", options.consistency().name().toLowerCase(Locale.ROOT))
+            .query("from", options.from())
+            .query("to", options.to())
+            .query("asOf", options.asOf())
+            .query("after", after),
+        reply -> reply.read(ReplyReaders::cells));
+  }
+}

@@ -1,0 +1,19 @@
+package dev.cellar.client.internal.engine;
+
+import dev.cellar.client.Cell;
+import dev.cellar.client.CellarException;
+import dev.cellar.client.Written;
+import dev.cellar.client.internal.OperationAnswer;
+import org.jspecify.annotations.Nullable;
+
+/** How one operation ended. All three are null for a get that found nothing. */
+public record OperationResult(
+    @Nullable Written written, @Nullable Cell cell, @Nullable CellarException error) {
+  static OperationResult of(OperationAnswer success) {
+    return new OperationResult(success.written(), success.cell(), null);
+  }
+
+  static OperationResult failed(CellarException error) {
+    return new OperationResult(null, null, error);
+  }
+}
