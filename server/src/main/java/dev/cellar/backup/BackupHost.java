@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogHost;
 import dev.cellar.catalog.ClusterDirectory;
-import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.raft.RaftMember;
@@ -132,7 +132,7 @@ public final class BackupHost implements AutoCloseable {
   private long stage(BackupCall.StageDatastore call) {
     Catalog staged = catalog.update(current -> SessionEdits.stage(current, call));
     return requireNonNull(
-            staged.datastores().get(DatastoreDescriptor.hiddenName(call.session(), call.name())))
+            staged.datastores().get(DatastoreNames.hiddenName(call.session(), call.name())))
         .id();
   }
 

@@ -1,12 +1,11 @@
 package dev.cellar.backup;
 
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.consumer.RestoredGroups;
 import dev.cellar.error.ProblemException;
 import dev.cellar.format1.Format1;
 import dev.cellar.index.IndexDescriptor;
-import dev.cellar.queue.QueueService;
-import dev.cellar.routing.Partitioner;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.util.Bytes;
 import java.util.HashMap;
@@ -22,7 +21,7 @@ final class LayerState {
         isIndex(datastore.attachments())
             || (datastore.attachments().keySet().stream().allMatch(RestoredGroups::belongsToGroup)
                 && (datastore.madeByUser()
-                    || QueueService.isQueue(datastore)
+                    || DatastoreNames.isQueue(datastore.name())
                     || isDirectory(datastore.name())));
     if (!known) {
       throw ProblemException.refused(
@@ -41,12 +40,12 @@ final class LayerState {
 
   /** A lookup directory is restored whole, since a placement can be later than its cell's time. */
   static boolean isDirectory(String name) {
-    return name.equals(Partitioner.directoryOf(name.split(":", 2)[0]));
+    return DatastoreNames.isLookupDirectory(name);
   }
 
   /** A queue stays a queue under another name. */
   static String renamed(String name, String as) {
-    return name.substring(0, name.lastIndexOf(':') + 1) + as;
+    return DatastoreNames.renamed(name, as);
   }
 
   static Map<String, Bytes> restoredAttachments(Manifest.Saved saved) {

@@ -4,6 +4,7 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.catalog.Partition;
 import dev.cellar.catalog.Placement;
 import dev.cellar.datastore.DatastoreEdits;
@@ -37,7 +38,7 @@ final class SessionEdits {
   }
 
   static boolean isOf(long session, DatastoreDescriptor datastore) {
-    return datastore.name().equals(DatastoreDescriptor.hiddenName(session, datastore.finalName()));
+    return datastore.name().equals(DatastoreNames.hiddenName(session, datastore.finalName()));
   }
 
   static ProblemException lapsed() {
@@ -80,7 +81,7 @@ final class SessionEdits {
 
   static Catalog stage(Catalog catalog, BackupCall.StageDatastore call) {
     requireOpen(catalog, call.session());
-    String name = DatastoreDescriptor.hiddenName(call.session(), call.name());
+    String name = DatastoreNames.hiddenName(call.session(), call.name());
     if (catalog.datastores().containsKey(name)) {
       return catalog;
     }

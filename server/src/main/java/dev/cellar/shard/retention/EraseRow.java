@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
-import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
@@ -143,7 +143,7 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
   }
 
   private static boolean isUsers(DecisionContext draft, long datastore) {
-    return DatastoreDescriptor.isUserName(draft.state().holding(datastore).definition().name());
+    return DatastoreNames.isUserName(draft.state().holding(datastore).definition().name());
   }
 
   private static void record(DecisionContext draft, long datastore, CellKey erased) {

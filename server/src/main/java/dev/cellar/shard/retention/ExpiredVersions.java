@@ -2,7 +2,7 @@ package dev.cellar.shard.retention;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.shard.ReadView;
@@ -44,7 +44,7 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
 
   boolean keepsNoHistory() {
     return definition.settings().keepVersions() == 1
-        && !DatastoreDescriptor.isUserName(DatastoreDescriptor.finalName(definition.name()));
+        && !DatastoreNames.isUserName(DatastoreNames.finalName(definition.name()));
   }
 
   /** Deals with changes that are {@link #due}, as far as there is room among the victims. */
