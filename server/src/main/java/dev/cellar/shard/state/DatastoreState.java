@@ -1,6 +1,6 @@
 package dev.cellar.shard.state;
 
-import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.model.TokenRange;
 import dev.cellar.sql.CellTable;
 import dev.cellar.util.Bytes;
@@ -17,7 +17,7 @@ public record DatastoreState(
   public static DatastoreState of(DatastoreDefinition definition, List<PartitionState> parts) {
     return new DatastoreState(
         definition,
-        CellTable.of(definition.id(), DatastoreDescriptor.finalName(definition.name())),
+        CellTable.of(definition.id(), DatastoreNames.finalName(definition.name())),
         parts);
   }
 
