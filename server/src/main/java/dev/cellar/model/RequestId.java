@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
 
 /** Makes a write safe to send again. It is scoped to one cell. */
 public record RequestId(String text, Lifetime lifetime) {
-  public static final int MAX_LENGTH = Limits.MAX_REQUEST_ID_LENGTH;
+  private static final int MAX_LENGTH = Limits.MAX_REQUEST_ID_LENGTH;
 
   /** Tells apart the tries under one id, of which only one can succeed. */
   private static final Pattern TRY = Pattern.compile(";refusals=([0-9]{1,9});run=[0-9A-Za-z]+");

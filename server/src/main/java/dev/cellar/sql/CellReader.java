@@ -31,7 +31,8 @@ public record CellReader(Sql sql, CellTable table) {
 
   private static final String KEY_COLUMNS =
       "token, row_key, col, version, part, position, expires, lifetime_source, size";
-  private static final String COLUMNS = KEY_COLUMNS + ", body";
+  private static final String WITH_BODY = KEY_COLUMNS + ", body";
+  private static final String NO_BODY = KEY_COLUMNS + ", NULL";
   private static final String FILED =
       " WHERE part = ? AND position > ? AND position <= ? ORDER BY position LIMIT ?";
   private static final String ONE_CELL =
@@ -44,9 +45,9 @@ public record CellReader(Sql sql, CellTable table) {
   public Map<CellKey, CellVersion> heads(List<CellKey> keys) throws SQLException {
     Map<CellKey, CellVersion> heads = new HashMap<>();
     forEach(
-            byKey() + ONE_CELL + " ORDER BY version DESC LIMIT 1",
+            byKey(WITH_BODY) + ONE_CELL + " ORDER BY version DESC LIMIT 1",
             keys,
-            key -> List.of(key.token(), key.row(), key.column()))
+            key -> values(key))
         .forEach(cell -> heads.put(cell.key(), cell));
     return heads;
   }
@@ -54,29 +55,13 @@ public record CellReader(Sql sql, CellTable table) {
   /** The same as {@link #history}, without the versions that have expired by {@code now}. */
   public List<CellVersion> unexpired(CellKey key, long version, long now, int limit)
       throws SQLException {
-    return sql.query(
-        byKey()
-            + ONE_CELL
-            + " AND version <= ? AND (expires = 0 OR expires > ?) ORDER BY version DESC LIMIT ?",
-        CellReader::cell,
-        key.token(),
-        key.row(),
-        key.column(),
-        version,
-        now,
-        limit);
+    String where = "version <= ? AND (expires = 0 OR expires > ?)";
+    return newestWhere(where, values(key, version, now, limit));
   }
 
   /** A cell's versions up to and including {@code version}, newest first. */
   public List<CellVersion> history(CellKey key, long version, int limit) throws SQLException {
-    return sql.query(
-        byKey() + ONE_CELL + " AND version <= ? ORDER BY version DESC LIMIT ?",
-        CellReader::cell,
-        key.token(),
-        key.row(),
-        key.column(),
-        version,
-        limit);
+    return newestWhere("version <= ?", values(key, version, limit));
   }
 
   public Optional<CellVersion> version(CellKey key, long version) throws SQLException {
@@ -100,94 +85,46 @@ public record CellReader(Sql sql, CellTable table) {
 
   /** The stored version that is so many steps below another, or 0 if there is none. */
   public long versionBelow(CellKey key, long version, int steps) throws SQLException {
-    return sql
-        .query(
-            "SELECT version FROM "
-                + sql.dialect().usingIndex(table.cells())
-                + ONE_CELL
-                + " AND version < ? ORDER BY version DESC LIMIT 1 OFFSET ?",
-            row -> row.getLong(1),
-            key.token(),
-            key.row(),
-            key.column(),
-            version,
-            steps - 1)
-        .stream()
-        .findAny()
-        .orElse(0L);
+    return number(
+        " AND version < ? ORDER BY version DESC LIMIT 1 OFFSET ?", values(key, version, steps - 1));
   }
 
   /** The latest version at or before a position. It costs as much as there are later ones. */
   public Optional<CellVersion> asOf(CellKey key, long position) throws SQLException {
-    return sql
-        .query(
-            byKey() + ONE_CELL + " AND position <= ? ORDER BY version DESC LIMIT 1",
-            CellReader::cell,
-            key.token(),
-            key.row(),
-            key.column(),
-            position)
-        .stream()
-        .findAny();
+    return newestWhere("position <= ?", values(key, position, 1)).stream().findAny();
   }
 
   /** The highest version, from {@code least} up, that has expired by {@code now}; else 0. */
   public long highestExpired(CellKey key, long least, long now) throws SQLException {
-    return sql
-        .query(
-            "SELECT version FROM "
-                + sql.dialect().usingIndex(table.cells())
-                + ONE_CELL
-                + " AND version >= ? AND expires BETWEEN 1 AND ? ORDER BY version DESC LIMIT 1",
-            row -> row.getLong(1),
-            key.token(),
-            key.row(),
-            key.column(),
-            least,
-            now)
-        .stream()
-        .findAny()
-        .orElse(0L);
+    return number(
+        " AND version >= ? AND expires BETWEEN 1 AND ? ORDER BY version DESC LIMIT 1",
+        values(key, least, now));
   }
 
   /** The versions of all cells in a range, in order of key and version, or the reverse. */
   public List<CellVersion> versions(KeyRange range, boolean descending, int limit)
       throws SQLException {
-    return inKeyOrder(COLUMNS, range, 0, descending, limit);
+    return inKeyOrder(WITH_BODY, range, 0, descending, limit);
   }
 
   /** Versions without bodies, in order of key and version, going on after a version if given. */
   public List<CellVersion> outline(KeyRange range, @Nullable CellVersion after, int limit)
       throws SQLException {
     KeyRange rest = after == null ? range : range.startingAt(after.key());
-    return inKeyOrder(
-        KEY_COLUMNS + ", NULL",
-        rest,
-        after == null ? Long.MIN_VALUE : after.version() + 1,
-        false,
-        limit);
+    long leastVersion = after == null ? Long.MIN_VALUE : after.version() + 1;
+    return inKeyOrder(NO_BODY, rest, leastVersion, false, limit);
   }
 
   /** What is filed under a partition after one position and up to another, oldest first. */
   public List<CellVersion> filed(long partition, long after, long through, int limit)
       throws SQLException {
-    return sql.query(byPosition() + FILED, CellReader::cell, partition, after, through, limit);
+    return query(byPosition(WITH_BODY) + FILED, List.of(partition, after, through, limit));
   }
 
   /** The same as {@link #filed}, without bodies. */
   public List<CellVersion> filedOutline(long partition, long after, long through, int limit)
       throws SQLException {
-    return sql.query(
-        "SELECT "
-            + KEY_COLUMNS
-            + ", NULL FROM "
-            + sql.dialect().usingPrimaryKey(table.cells())
-            + FILED,
-        CellReader::cell,
-        partition,
-        after,
-        through,
-        limit);
+    return query(byPosition(NO_BODY) + FILED, List.of(partition, after, through, limit));
   }
 
   /** What is filed under a partition at any of these positions. */
@@ -196,11 +133,8 @@ public record CellReader(Sql sql, CellTable table) {
     for (List<Long> group : StatementGroups.padded(positions, 256)) {
       List<Object> values = new ArrayList<>(List.of(partition));
       values.addAll(group);
-      found.addAll(
-          sql.query(
-              byPosition() + " WHERE part = ? AND position IN " + Sql.placeholders(group.size()),
-              values,
-              CellReader::cell));
+      String where = " WHERE part = ? AND position IN " + Sql.placeholders(group.size());
+      found.addAll(query(byPosition(WITH_BODY) + where, values));
     }
     return found;
   }
@@ -209,10 +143,8 @@ public record CellReader(Sql sql, CellTable table) {
   public List<CellVersion> stored(long partition, long position, int limit) throws SQLException {
     Clause after =
         sql.dialect().compare(List.of("part", "position"), ">", List.of(partition, position));
-    return sql.query(
-        byPosition() + " WHERE " + after.text() + " ORDER BY part, position LIMIT " + limit,
-        after.values(),
-        CellReader::cell);
+    String where = " WHERE " + after.text() + " ORDER BY part, position LIMIT " + limit;
+    return query(byPosition(WITH_BODY) + where, after.values());
   }
 
   /** The cell with its body. It fails, to be tried again, if the version has just been removed. */
@@ -262,19 +194,9 @@ public record CellReader(Sql sql, CellTable table) {
 
   private Map<CellKey, List<CellVersion>> inWindows(
       List<Window> windows, String direction, Comparator<CellVersion> order) throws SQLException {
-    String one =
-        "SELECT "
-            + KEY_COLUMNS
-            + ", NULL FROM "
-            + sql.dialect().usingIndex(table.cells())
-            + ONE_CELL
-            + " AND version <= ? ORDER BY version"
-            + direction
-            + " LIMIT ?";
+    String rest = " AND version <= ? ORDER BY version" + direction + " LIMIT ?";
     return forEach(
-            one,
-            windows,
-            it -> List.of(it.key.token(), it.key.row(), it.key.column(), it.through, it.limit))
+            byKey(NO_BODY) + ONE_CELL + rest, windows, it -> values(it.key, it.through, it.limit))
         .stream()
         .sorted(order)
         .collect(Collectors.groupingBy(CellVersion::key));
@@ -282,16 +204,16 @@ public record CellReader(Sql sql, CellTable table) {
 
   /** Runs a query once for each item, many to a statement. */
   private <T> List<CellVersion> forEach(
-      String query, List<T> items, Function<T, List<Object>> valuesOf) throws SQLException {
+      String text, List<T> items, Function<T, List<Object>> valuesOf) throws SQLException {
     List<CellVersion> found = new ArrayList<>();
     for (List<T> group : StatementGroups.exact(items, 32)) {
       List<Object> values = new ArrayList<>();
       StringJoiner union = new StringJoiner(" UNION ALL ");
       for (T item : group) {
-        union.add(group.size() == 1 ? query : sql.dialect().unionMember(query));
+        union.add(group.size() == 1 ? text : sql.dialect().unionMember(text));
         values.addAll(valuesOf.apply(item));
       }
-      found.addAll(sql.query(union.toString(), values, CellReader::cell));
+      found.addAll(query(union.toString(), values));
     }
     return found;
   }
@@ -302,22 +224,11 @@ public record CellReader(Sql sql, CellTable table) {
     if (range.isEmpty()) {
       return List.of();
     }
-    CellKey from = range.from();
-    CellKey to = range.to();
-    Clause where =
-        sql.dialect()
-            .compare(
-                List.of("token", "row_key", "col", "version"),
-                ">=",
-                List.of(from.token(), from.row(), from.column(), leastVersion));
-    if (to != null) {
-      where =
-          where.and(
-              sql.dialect()
-                  .compare(
-                      List.of("token", "row_key", "col"),
-                      "<",
-                      List.of(to.token(), to.row(), to.column())));
+    Dialect dialect = sql.dialect();
+    List<String> columnOrder = List.of("token", "row_key", "col", "version");
+    Clause where = dialect.compare(columnOrder, ">=", values(range.from(), leastVersion));
+    if (range.to() != null) {
+      where = where.and(dialect.compare(columnOrder.subList(0, 3), "<", values(range.to())));
     }
     List<Object> values = new ArrayList<>(where.values());
     values.add(limit);
@@ -325,26 +236,39 @@ public record CellReader(Sql sql, CellTable table) {
         descending
             ? "token DESC, row_key DESC, col DESC, version DESC"
             : "token, row_key, col, version";
-    return sql.query(
-        "SELECT "
-            + columns
-            + " FROM "
-            + sql.dialect().usingIndex(table.cells())
-            + " WHERE "
-            + where.text()
-            + " ORDER BY "
-            + order
-            + " LIMIT ?",
-        values,
-        CellReader::cell);
+    return query(
+        byKey(columns) + " WHERE " + where.text() + " ORDER BY " + order + " LIMIT ?", values);
   }
 
-  private String byKey() {
-    return "SELECT " + COLUMNS + " FROM " + sql.dialect().usingIndex(table.cells());
+  /** One cell's versions that meet a condition, newest first. The last value is the limit. */
+  private List<CellVersion> newestWhere(String condition, List<Object> values) throws SQLException {
+    String rest = " AND " + condition + " ORDER BY version DESC LIMIT ?";
+    return query(byKey(WITH_BODY) + ONE_CELL + rest, values);
   }
 
-  private String byPosition() {
-    return "SELECT " + COLUMNS + " FROM " + sql.dialect().usingPrimaryKey(table.cells());
+  /** The number of one version of a cell, or 0 if the query finds none. */
+  private long number(String rest, List<Object> values) throws SQLException {
+    List<Long> found = sql.query(byKey("version") + ONE_CELL + rest, values, row -> row.getLong(1));
+    return found.isEmpty() ? 0 : found.getFirst();
+  }
+
+  private List<CellVersion> query(String text, List<Object> values) throws SQLException {
+    return sql.query(text, values, CellReader::cell);
+  }
+
+  private String byKey(String columns) {
+    return "SELECT " + columns + " FROM " + sql.dialect().usingIndex(table.cells());
+  }
+
+  private String byPosition(String columns) {
+    return "SELECT " + columns + " FROM " + sql.dialect().usingPrimaryKey(table.cells());
+  }
+
+  /** A key's three values, and then more. */
+  private static List<Object> values(CellKey key, Object... more) {
+    List<Object> values = new ArrayList<>(List.of(key.token(), key.row(), key.column()));
+    values.addAll(List.of(more));
+    return values;
   }
 
   private static CellVersion cell(ResultSet row) throws SQLException {

@@ -12,12 +12,13 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The remembered results of writes that had request ids, for all datastores. */
+/** The idempotency records of all datastores: the results of writes that had request ids. */
 public final class RequestTable {
   static final String NAME = "cellar_requests";
 
   private static final String COLUMNS =
       "digest, lifetime, token, part, position, version, fingerprint";
+  private static final String SELECT = "SELECT " + COLUMNS + " FROM ";
   private static final int SWEEP_ROWS = 50_000;
 
   private RequestTable() {}
@@ -61,13 +62,8 @@ public final class RequestTable {
   public static Map<Bytes, RequestRecord> find(Sql sql, List<Bytes> digests) throws SQLException {
     Map<Bytes, RequestRecord> found = new HashMap<>();
     for (List<Bytes> group : StatementGroups.padded(digests, 128)) {
-      String text =
-          "SELECT "
-              + COLUMNS
-              + " FROM "
-              + sql.dialect().usingIndex(NAME)
-              + " WHERE digest IN "
-              + Sql.placeholders(group.size());
+      String where = " WHERE digest IN " + Sql.placeholders(group.size());
+      String text = SELECT + sql.dialect().usingIndex(NAME) + where;
       for (RequestRecord record : sql.query(text, List.<Object>copyOf(group), RequestTable::read)) {
         found.merge(record.digest(), record, (a, b) -> a.position() > b.position() ? a : b);
       }
@@ -79,42 +75,24 @@ public final class RequestTable {
   public static List<RequestRecord> filed(
       Sql sql, RequestId.Lifetime lifetime, long partition, long after, long through, int limit)
       throws SQLException {
+    String where = " WHERE lifetime = ? AND part = ? AND position > ? AND position <= ?";
     return sql.query(
-        "SELECT "
-            + COLUMNS
-            + " FROM "
-            + sql.dialect().usingPrimaryKey(NAME)
-            + " WHERE lifetime = ? AND part = ? AND position > ? AND position <= ? ORDER BY position LIMIT ?",
-        RequestTable::read,
-        lifetime.seconds(),
-        partition,
-        after,
-        through,
-        limit);
+        SELECT + sql.dialect().usingPrimaryKey(NAME) + where + " ORDER BY position LIMIT ?",
+        List.of(lifetime.seconds(), partition, after, through, limit),
+        RequestTable::read);
   }
 
   /** The whole table in its stored order, going on after a record if given. */
   public static List<RequestRecord> stored(Sql sql, @Nullable RequestRecord after, int limit)
       throws SQLException {
-    Clause rest =
-        sql.dialect()
-            .compare(
-                List.of("lifetime", "part", "position"),
-                ">",
-                after == null
-                    ? List.of(0, 0, 0)
-                    : List.of(after.lifetime().seconds(), after.partition(), after.position()));
+    List<Object> start =
+        after == null
+            ? List.of(0, 0, 0)
+            : List.of(after.lifetime().seconds(), after.partition(), after.position());
+    Clause rest = sql.dialect().compare(List.of("lifetime", "part", "position"), ">", start);
+    String where = " WHERE " + rest.text() + " ORDER BY lifetime, part, position LIMIT " + limit;
     return sql.query(
-        "SELECT "
-            + COLUMNS
-            + " FROM "
-            + sql.dialect().usingPrimaryKey(NAME)
-            + " WHERE "
-            + rest.text()
-            + " ORDER BY lifetime, part, position LIMIT "
-            + limit,
-        rest.values(),
-        RequestTable::read);
+        SELECT + sql.dialect().usingPrimaryKey(NAME) + where, rest.values(), RequestTable::read);
   }
 
   /**

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** One borrowed connection. Values are always bound, never written into a statement. */
 public final class Sql {
   /** No statement is larger, so whatever Cellar accepts fits every replica's packet limit. */
-  public static final int MAX_STATEMENT_BYTES = 4 << 20;
+  static final int MAX_STATEMENT_BYTES = 4 << 20;
 
   /** Past 128 KiB, the driver allocates a buffer of 1 MiB for each statement. */
   private static final int INSERT_BYTES = 96 << 10;
