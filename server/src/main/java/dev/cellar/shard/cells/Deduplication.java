@@ -22,25 +22,48 @@ import java.util.function.Supplier;
  * write with more is from a run that has gone past the success, and is told that it was overtaken.
  */
 final class Deduplication {
-  /** The bits of a success's fingerprint that hold that count. */
-  private static final int REFUSALS = 0x7f;
-
-  /**
-   * The bit of a fingerprint that says that the refusal, or the last before a success, was a 413.
-   */
+  private static final int MAX_REFUSALS = 0x7f;
   private static final int TOO_LARGE = 0x80;
+
+  private static final Outcome WAS_TOO_LARGE =
+      Outcome.Failed.of(
+          ErrorCode.TOO_LARGE, "the patched body was too large when this request was first tried");
+  private static final Outcome CONDITION_FAILED =
+      Outcome.Failed.of(
+          ErrorCode.PRECONDITION_FAILED, "the condition failed when this request was first tried");
 
   private Deduplication() {}
 
-  /** The fingerprint to remember a success by. Stored data depends on it. */
-  static long ofSuccess(CellOp op, RequestId id, Supplier<Optional<RequestRecord>> lastRefusal) {
-    int refusals = Math.min(id.refusals(), REFUSALS);
-    long tooLarge =
-        refusals == 0 ? 0 : lastRefusal.get().map(it -> it.fingerprint() & TOO_LARGE).orElse(0L);
-    return (op.fingerprint() & ~(REFUSALS | TOO_LARGE)) | tooLarge | refusals;
+  /**
+   * What the fingerprint of a success packs into one number. Stored data depends on the layout.
+   *
+   * @param request the request's hash, without its low byte
+   * @param tooLarge whether the last refusal before it was a 413; bit 7
+   * @param refusals how many refusals came before it; bits 0 to 6
+   */
+  private record Success(long request, boolean tooLarge, int refusals) {
+    static Success unpack(long bits) {
+      return new Success(bits & ~0xff, (bits & TOO_LARGE) != 0, (int) bits & MAX_REFUSALS);
+    }
+
+    static Success of(CellOp op, RequestId id, boolean tooLarge) {
+      return new Success(op.fingerprint() & ~0xff, tooLarge, Math.min(id.refusals(), MAX_REFUSALS));
+    }
+
+    long pack() {
+      return request | (tooLarge ? TOO_LARGE : 0) | refusals;
+    }
   }
 
-  /** The fingerprint to remember a refusal by. Stored data depends on it. */
+  /** The fingerprint to remember a success by. */
+  static long ofSuccess(CellOp op, RequestId id, Supplier<Optional<RequestRecord>> lastRefusal) {
+    boolean tooLarge =
+        id.refusals() > 0
+            && lastRefusal.get().filter(it -> (it.fingerprint() & TOO_LARGE) != 0).isPresent();
+    return Success.of(op, id, tooLarge).pack();
+  }
+
+  /** The fingerprint to remember a refusal by: a hash, whose bit 7 says that it was a 413. */
   static long ofRefusal(CellOp op, boolean tooLarge) {
     return (op.refusalFingerprint() & ~TOO_LARGE) | (tooLarge ? TOO_LARGE : 0);
   }
@@ -54,48 +77,48 @@ final class Deduplication {
       RequestRecord first, CellOp op, RequestId id, List<CellOp> together) {
     if (first.refused()) {
       if (first.fingerprint() == ofRefusal(op, true)) {
-        return Optional.of(tooLarge());
+        return Optional.of(WAS_TOO_LARGE);
       }
       return first.fingerprint() == ofRefusal(op, false)
-          ? Optional.of(refusal(op).orElse(failedCondition()))
+          ? Optional.of(refusal(op).orElse(CONDITION_FAILED))
           : Optional.empty();
     }
-    long before = first.fingerprint() & REFUSALS;
+    Success success = Success.unpack(first.fingerprint());
+    Success retry = Success.of(op, id, false);
     Optional<Outcome> again =
-        id.refusals() < before ? refusal(first, op, together) : Optional.empty();
+        retry.refusals < success.refusals ? refusal(success, op, together) : Optional.empty();
     if (again.isPresent()) {
       return again;
     }
-    if (Math.min(id.refusals(), REFUSALS) > before) {
+    if (retry.refusals > success.refusals) {
       return Optional.of(
           Outcome.Failed.of(
               ErrorCode.DELIVERY_OVERTAKEN,
               "another delivery has made a write that this one was refused; fail the change, so that it comes again"));
     }
     return Optional.of(
-        ((first.fingerprint() ^ op.fingerprint()) & ~(REFUSALS | TOO_LARGE)) == 0
+        retry.request == success.request
             ? new Outcome.Written(first.version(), first.position(), true)
             : Outcome.KEY_REUSED);
   }
 
   /** How writes that stand or fall together were most likely refused, if they can be. */
-  private static Optional<Outcome> refusal(
-      RequestRecord success, CellOp op, List<CellOp> together) {
-    if ((success.fingerprint() & TOO_LARGE) != 0 && op.kind() == CellOp.Kind.PATCH) {
-      return Optional.of(tooLarge());
+  private static Optional<Outcome> refusal(Success success, CellOp op, List<CellOp> together) {
+    if (success.tooLarge && op.kind() == CellOp.Kind.PATCH) {
+      return Optional.of(WAS_TOO_LARGE);
     }
     if (together.stream().anyMatch(it -> refusal(it).isPresent())) {
-      return Optional.of(refusal(op).orElse(failedCondition()));
+      return Optional.of(refusal(op).orElse(CONDITION_FAILED));
     }
     return together.size() > 1 && together.stream().anyMatch(it -> it.kind() == CellOp.Kind.PATCH)
-        ? Optional.of(tooLarge())
+        ? Optional.of(WAS_TOO_LARGE)
         : Optional.empty();
   }
 
   /** How the state of its cell can turn a write away, if it can. */
   private static Optional<Outcome> refusal(CellOp op) {
     if (!op.condition().equals(Condition.NONE)) {
-      return Optional.of(failedCondition());
+      return Optional.of(CONDITION_FAILED);
     }
     if (op.kind() == CellOp.Kind.DELETE) {
       return Optional.of(Outcome.ABSENT);
@@ -103,15 +126,5 @@ final class Deduplication {
     return op.version() == 0
         ? Optional.empty()
         : Optional.of(CellDecision.repeatOf(op, Optional.empty()));
-  }
-
-  private static Outcome tooLarge() {
-    return Outcome.Failed.of(
-        ErrorCode.TOO_LARGE, "the patched body was too large when this request was first tried");
-  }
-
-  private static Outcome failedCondition() {
-    return Outcome.Failed.of(
-        ErrorCode.PRECONDITION_FAILED, "the condition failed when this request was first tried");
   }
 }
