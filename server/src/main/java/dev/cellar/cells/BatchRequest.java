@@ -126,7 +126,7 @@ record BatchRequest(List<CellOp> ops, boolean atomic, ReadConsistency consistenc
         new CellKey(
             Bytes.EMPTY, name(fields, "row", "row key"), name(fields, "column", "column name")),
         body,
-        WriteParameters.condition(
+        Preconditions.condition(
             fields.value("ifMatch").map(JsonNode::asText), fields.flag("ifAbsent").orElse(false)),
         fields.number("version", 1, CellOp.MAX_VERSION).orElse(0L),
         WriteParameters.ttl(fields.text("ttl")),

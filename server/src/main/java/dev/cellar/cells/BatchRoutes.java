@@ -7,6 +7,7 @@ import dev.cellar.error.Problem;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
+import dev.cellar.http.meters.Action;
 import dev.cellar.http.meters.Meters;
 import dev.cellar.json.JsonWriter;
 import dev.cellar.model.CellOp;
@@ -20,6 +21,7 @@ public record BatchRoutes(CellService cells, Meters meters) {
     return List.of(
         Route.of("POST /v1/datastores/{datastore}/batch", Route.Access.READ, this::batch)
             .taking("r", "w")
+            .countedAs(Action.BATCH)
             .withBodyUpTo(BatchRequest.MAX_BYTES));
   }
 
@@ -29,20 +31,16 @@ public record BatchRoutes(CellService cells, Meters meters) {
       request.grant().require(Grant.Role.WRITE);
     }
     CellService.Answers answers =
-        cells
-            .router()
-            .withDatastore(
-                request.name("datastore"),
-                datastore ->
-                    cells
-                        .withQuorum(
-                            datastore,
-                            CellRoutes.replicas(request, "r"),
-                            CellRoutes.replicas(request, "w"))
-                        .run(datastore, batch.ops(), batch.atomic(), batch.consistency()));
+        CellRoutes.serve(
+            cells,
+            request,
+            it -> it.cells().run(it.datastore(), batch.ops(), batch.atomic(), batch.consistency()));
     Response response = respond(answers.outcomes(), batch.atomic());
     if (response.status() == 200) {
-      meters.batched(batch.ops(), answers.outcomes());
+      for (int i = 0; i < batch.ops().size(); i++) {
+        Action action = CellRoutes.actionOf(batch.ops().get(i).kind());
+        meters.operation(action, statusOf(answers.outcomes().get(i)));
+      }
     }
     return CellRoutes.marked(response, answers);
   }
@@ -69,11 +67,14 @@ public record BatchRoutes(CellService cells, Meters meters) {
     });
   }
 
+  private static int statusOf(Outcome outcome) {
+    return outcome instanceof Outcome.Failed(var problem) ? problem.code().status() : 200;
+  }
+
   private static void write(JsonWriter out, Outcome outcome) throws IOException {
     JsonGenerator json = out.json();
     json.writeStartObject();
-    json.writeNumberField(
-        "status", outcome instanceof Outcome.Failed(var problem) ? problem.code().status() : 200);
+    json.writeNumberField("status", statusOf(outcome));
     switch (outcome) {
       case Outcome.Written written -> CellJson.writeMembers(out, written);
       case Outcome.Found(var cell) -> {

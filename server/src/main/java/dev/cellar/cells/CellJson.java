@@ -61,6 +61,12 @@ public final class CellJson {
     }
   }
 
+  static void write(JsonWriter out, Outcome.Written written) throws IOException {
+    out.json().writeStartObject();
+    writeMembers(out, written);
+    out.json().writeEndObject();
+  }
+
   static void writeMembers(JsonWriter out, Outcome.Written written) throws IOException {
     out.json().writeNumberField("version", written.version());
     out.json().writeNumberField("position", written.position());

@@ -7,15 +7,14 @@ import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.PageCursors;
-import dev.cellar.http.Preconditions;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
+import dev.cellar.http.meters.Action;
 import dev.cellar.json.JsonText;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.CellVersion;
-import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.Partitioning;
@@ -27,13 +26,13 @@ import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One cell, its history, one row, and all rows. */
+/** The routes for one cell, its history, one row, and all rows. */
 public record CellRoutes(CellService cells) {
-  private static final String ROWS = " /v1/datastores/{datastore}/rows";
+  private static final String DATASTORE = " /v1/datastores/{datastore}";
+  private static final String ROWS = DATASTORE + "/rows";
   private static final String CELL = ROWS + "/{row}/{column}";
 
   /** A cache must ask before each use, and a proxy that compressed would weaken the ETag. */
@@ -41,180 +40,58 @@ public record CellRoutes(CellService cells) {
 
   public List<Route> routes() {
     return List.of(
-        Route.of("GET" + CELL, Route.Access.READ, on(this::get))
+        Route.of("GET" + CELL, Route.Access.READ, handler(Call::get))
             .taking("version", "asOf", "consistency", "r")
-            .with(Route.Trait.CONDITIONAL),
-        writing("PUT", CellOp.Kind.PUT).taking("version", "ttl", "w"),
-        writing("PATCH", CellOp.Kind.PATCH).taking("version", "ttl", "w"),
-        writing("DELETE", CellOp.Kind.DELETE).taking("version", "w"),
-        Route.of("GET" + CELL + "/history", Route.Access.READ, on(this::history))
-            .taking("limit", "after", "consistency", "r"),
-        Route.of("GET" + ROWS + "/{row}", Route.Access.READ, on(this::row))
+            .with(Route.Trait.CONDITIONAL)
+            .countedAs(Action.GET),
+        writeRoute(CellOp.Kind.PUT).taking("version", "ttl", "w"),
+        writeRoute(CellOp.Kind.PATCH).taking("version", "ttl", "w"),
+        writeRoute(CellOp.Kind.DELETE).taking("version", "w"),
+        scanRoute(CELL + "/history", Call::history).taking("limit", "after", "consistency", "r"),
+        scanRoute(ROWS + "/{row}", Call::row)
             .taking("from", "to", "asOf", "limit", "after", "consistency", "r"),
         // Browsers resolve the keys "." and ".." in a path, even as %2E, so these take a query.
-        Route.of("GET /v1/datastores/{datastore}/history", Route.Access.READ, on(this::history))
+        scanRoute(DATASTORE + "/history", Call::history)
             .taking("row", "column", "limit", "after", "consistency"),
-        Route.of("GET /v1/datastores/{datastore}/row", Route.Access.READ, on(this::row))
-            .taking("row", "limit", "after", "consistency"),
-        Route.of("GET" + ROWS, Route.Access.READ, on(this::rows))
+        scanRoute(DATASTORE + "/row", Call::row).taking("row", "limit", "after", "consistency"),
+        scanRoute(ROWS, Call::rows)
             .taking("from", "to", "asOf", "limit", "after", "consistency", "r"));
   }
 
-  private Route writing(String method, CellOp.Kind kind) {
-    return Route.of(
-            method + CELL,
-            Route.Access.WRITE,
-            on((request, datastore) -> write(request, datastore, kind)))
+  private Route writeRoute(CellOp.Kind kind) {
+    return Route.of(kind.name() + CELL, Route.Access.WRITE, handler(call -> call.write(kind)))
         .withBodyUpTo(JsonText.MAX_BODY_BYTES)
-        .with(Route.Trait.CONDITIONAL);
+        .with(Route.Trait.CONDITIONAL)
+        .countedAs(actionOf(kind));
   }
 
-  private Function<Request, Response> on(
-      BiFunction<Request, DatastoreDescriptor, Response> handler) {
-    return request ->
-        cells
-            .router()
-            .withDatastore(
-                request.name("datastore"), datastore -> handler.apply(request, datastore));
+  private Route scanRoute(String path, Function<Call, Response> work) {
+    return Route.of("GET" + path, Route.Access.READ, handler(work)).countedAs(Action.SCAN);
   }
 
-  private Response get(Request request, DatastoreDescriptor datastore) {
-    CellKey key = unplacedKey(request);
-    long version = request.number("version", 1, CellOp.MAX_READ_VERSION).orElse(0L);
-    long asOf = request.asOf();
-    if (version == 0 && asOf == 0) {
-      return run(request, datastore, CellOp.get(key), request.consistency());
-    }
-    if (version != 0 && asOf != 0) {
-      throw ProblemException.badRequest("give version or asOf, not both");
-    }
-    CellKey placed = cells.key(datastore, key.row(), key.column(), request.consistency());
-    return respond(
-        request,
-        tuned(request, datastore)
-            .reads(datastore)
-            .version(datastore, placed, version, asOf, request.consistency()));
+  private Function<Request, Response> handler(Function<Call, Response> work) {
+    return request -> serve(cells, request, work);
   }
 
-  private Response write(Request request, DatastoreDescriptor datastore, CellOp.Kind kind) {
-    CellOp op =
-        new CellOp(
-            kind,
-            unplacedKey(request),
-            kind == CellOp.Kind.DELETE ? null : JsonText.checkBody(request.body()),
-            request.preconditions().forWrite(),
-            version(request),
-            WriteParameters.ttl(request.query("ttl")),
-            WriteParameters.id(request));
-    return run(request, datastore, op, ReadConsistency.STRONG);
+  /** Finds the request's datastore, and runs work on it with the request's own R and W. */
+  static <R> R serve(CellService cells, Request request, Function<Call, R> work) {
+    Preconditions conditions = Preconditions.of(request);
+    String name = request.name("datastore");
+    int r = request.number("r", 1, Quorum.MAX_REPLICAS).orElse(0L).intValue();
+    int w = request.number("w", 1, Quorum.MAX_REPLICAS).orElse(0L).intValue();
+    return cells
+        .router()
+        .withDatastore(
+            name, it -> work.apply(new Call(request, conditions, it, cells.withQuorum(it, r, w))));
   }
 
-  private Response history(Request request, DatastoreDescriptor datastore) {
-    CellKey key = unplacedKey(request);
-    long from =
-        request.query("after").map(it -> versionAfter(it, datastore)).orElse(Long.MAX_VALUE);
-    CellKey placed = cells.key(datastore, key.row(), key.column(), request.consistency());
-    ReadHistory.Page page =
-        tuned(request, datastore)
-            .reads(datastore)
-            .history(datastore, placed, from, request.limit(), request.consistency());
-    return CellJson.page(
-        page.cells(), page.more() ? page.cells().getLast().version() + "." + datastore.id() : null);
-  }
-
-  /** A history's cursor is the last version listed and, since format 2, the datastore's id. */
-  private long versionAfter(String cursor, DatastoreDescriptor datastore) {
-    String[] parts = cursor.split("\\.", 2);
-    if (parts.length == 2) {
-      requireIssuedBy(datastore, JsonFields.inRange("after", parts[1], 1, Long.MAX_VALUE));
-    }
-    return JsonFields.inRange("after", parts[0], 1, Long.MAX_VALUE) - 1;
-  }
-
-  /** A cursor of a dropped datastore would skip cells of the one that has its name now. */
-  private void requireIssuedBy(DatastoreDescriptor datastore, long issuer) {
-    if (issuer == 0 || issuer == datastore.id()) {
-      return;
-    }
-    if (cells.router().freshDatastore(datastore.name()).id() == issuer) {
-      throw ProblemException.datastoreDropped(); // This node was behind, and starts again.
-    }
-    throw ProblemException.badRequest(
-        "after belongs to another datastore, or to a dropped one of this name; start again");
-  }
-
-  private Response row(Request request, DatastoreDescriptor datastore) {
-    Bytes row = CellKey.checkName("row key", request.path("row"));
-    Bytes token = cells.tokens().of(datastore, row, request.consistency());
-    return scan(
-        request,
-        datastore,
-        row,
-        KeyRange.row(token, row),
-        column -> new CellKey(token, row, column));
-  }
-
-  private Response rows(Request request, DatastoreDescriptor datastore) {
-    DatastoreSettings settings = datastore.settings();
-    return scan(
-        request,
-        datastore,
-        null,
-        KeyRange.ALL,
-        row -> {
-          if (settings.partitioning() != Partitioning.RANGE) {
-            throw new ProblemException(
-                ErrorCode.UNSUPPORTED,
-                "from and to need a datastore with range partitioning; this one keeps its rows in no order");
-          }
-          return new CellKey(settings.token(row), row, Bytes.EMPTY);
-        });
-  }
-
-  /** {@code boundary} gives the first key at or after a value of {@code from} or {@code to}. */
-  private Response scan(
-      Request request,
-      DatastoreDescriptor datastore,
-      @Nullable Bytes row,
-      KeyRange whole,
-      Function<Bytes, CellKey> boundary) {
-    Function<String, Optional<CellKey>> bound =
-        name ->
-            request
-                .queryBytes(name)
-                .map(value -> boundary.apply(value.prefix(CellKey.MAX_NAME_BYTES + 1)));
-    Optional<ScanCursor> after =
-        request.query("after").map(text -> PageCursors.decode("after", text, ScanCursor.class));
-    after.ifPresent(cursor -> requireIssuedBy(datastore, cursor.datastore()));
-    KeyRange range =
-        whole
-            .startingAt(bound.apply("from").orElse(whole.from()))
-            .endingBefore(bound.apply("to").orElse(null))
-            .startingAt(after.map(cursor -> cursor.keyFor(row)).orElse(whole.from()));
-    Scan.Page page =
-        tuned(request, datastore)
-            .reads(datastore)
-            .scan(datastore, range, false, request.asOf(), request.limit(), request.consistency());
-    KeyRange rest = page.rest();
-    return CellJson.page(
-        page.cells(),
-        rest == null ? null : PageCursors.encode(ScanCursor.at(rest.from(), datastore.id(), row)));
-  }
-
-  private Response run(
-      Request request, DatastoreDescriptor datastore, CellOp op, ReadConsistency consistency) {
-    CellService.Answers answers =
-        tuned(request, datastore).run(datastore, List.of(op), false, consistency);
-    return marked(respond(request, answers.outcomes().getFirst()), answers);
-  }
-
-  private CellService tuned(Request request, DatastoreDescriptor datastore) {
-    return cells.withQuorum(datastore, replicas(request, "r"), replicas(request, "w"));
-  }
-
-  /** A request's own {@code r} or {@code w}, or 0. */
-  static int replicas(Request request, String name) {
-    return request.number(name, 1, Quorum.MAX_REPLICAS).orElse(0L).intValue();
+  static Action actionOf(CellOp.Kind kind) {
+    return switch (kind) {
+      case GET -> Action.GET;
+      case PUT -> Action.PUT;
+      case PATCH -> Action.PATCH;
+      case DELETE -> Action.DELETE;
+    };
   }
 
   /** Tells a client that routes by itself when its map is out of date. */
@@ -222,42 +99,159 @@ public record CellRoutes(CellService cells) {
     return answers.forwarded() ? response.with("Cellar-Forwarded", "true") : response;
   }
 
-  private static Response respond(Request request, Outcome outcome) {
-    return switch (outcome) {
-      case Outcome.Found(var cell) -> request.preconditions().forRead(cell.position(), whole(cell));
-      case Outcome.Written written ->
-          Response.json(
-                  out -> {
-                    out.json().writeStartObject();
-                    CellJson.writeMembers(out, written);
-                    out.json().writeEndObject();
-                  })
-              .with("ETag", Preconditions.etag(written.position()))
-              .with("Cache-Control", CACHE_CONTROL);
-      case Outcome.Failed(var problem) -> Response.problem(problem, null);
-      case Outcome.Aborted(var index, var problem) -> Response.problem(problem, index);
-    };
-  }
+  /** One request on its datastore. */
+  record Call(
+      Request request, Preconditions conditions, DatastoreDescriptor datastore, CellService cells) {
 
-  private static CellKey unplacedKey(Request request) {
-    return new CellKey(
-        Bytes.EMPTY,
-        CellKey.checkName("row key", request.path("row")),
-        CellKey.checkName("column name", request.path("column")));
-  }
+    private Response get() {
+      CellKey key = unplacedKey();
+      long version = request.number("version", 1, CellOp.MAX_READ_VERSION).orElse(0L);
+      long asOf = asOf();
+      if (version == 0 && asOf == 0) {
+        return run(CellOp.get(key));
+      }
+      if (version != 0 && asOf != 0) {
+        throw ProblemException.badRequest("give version or asOf, not both");
+      }
+      return respond(
+          cells.reads(datastore).version(datastore, placed(key), version, asOf, consistency()));
+    }
 
-  private static long version(Request request) {
-    return request.number("version", 1, CellOp.MAX_VERSION).orElse(0L);
+    private Response write(CellOp.Kind kind) {
+      return run(
+          new CellOp(
+              kind,
+              unplacedKey(),
+              kind == CellOp.Kind.DELETE ? null : JsonText.checkBody(request.body()),
+              conditions.forWrite(),
+              request.number("version", 1, CellOp.MAX_VERSION).orElse(0L),
+              WriteParameters.ttl(request.query("ttl")),
+              WriteParameters.id(request)));
+    }
+
+    private Response run(CellOp op) {
+      CellService.Answers answers = cells.run(datastore, List.of(op), false, consistency());
+      return marked(respond(answers.outcomes().getFirst()), answers);
+    }
+
+    private Response respond(Outcome outcome) {
+      return switch (outcome) {
+        case Outcome.Found(var cell) -> conditions.forRead(cell.position(), whole(cell));
+        case Outcome.Written written ->
+            tagged(Response.json(out -> CellJson.write(out, written)), written.position());
+        case Outcome.Failed(var problem) -> Response.problem(problem, null);
+        case Outcome.Aborted(var index, var problem) -> Response.problem(problem, index);
+      };
+    }
+
+    private Response history() {
+      CellKey key = unplacedKey();
+      long from = request.query("after").map(this::versionAfter).orElse(Long.MAX_VALUE);
+      ReadHistory.Page page =
+          cells
+              .reads(datastore)
+              .history(datastore, placed(key), from, request.limit(), consistency());
+      return CellJson.page(
+          page.cells(),
+          page.more() ? page.cells().getLast().version() + "." + datastore.id() : null);
+    }
+
+    /** A history's cursor is the last version listed and, since format 2, the datastore's id. */
+    private long versionAfter(String cursor) {
+      String[] parts = cursor.split("\\.", 2);
+      if (parts.length == 2) {
+        requireIssuer(JsonFields.inRange("after", parts[1], 1, Long.MAX_VALUE));
+      }
+      return JsonFields.inRange("after", parts[0], 1, Long.MAX_VALUE) - 1;
+    }
+
+    /** A cursor of a dropped datastore would skip cells of the one that has its name now. */
+    private void requireIssuer(long issuer) {
+      if (issuer == 0 || issuer == datastore.id()) {
+        return;
+      }
+      if (cells.router().freshDatastore(datastore.name()).id() == issuer) {
+        throw ProblemException.datastoreDropped(); // This node was behind, and starts again.
+      }
+      throw ProblemException.badRequest(
+          "after belongs to another datastore, or to a dropped one of this name; start again");
+    }
+
+    private Response row() {
+      Bytes row = CellKey.checkName("row key", request.path("row"));
+      Bytes token = cells.partitioner().of(datastore, row, consistency());
+      return scan(row, KeyRange.row(token, row), column -> new CellKey(token, row, column));
+    }
+
+    private Response rows() {
+      return scan(null, KeyRange.ALL, this::firstKeyOf);
+    }
+
+    private CellKey firstKeyOf(Bytes row) {
+      if (datastore.settings().partitioning() != Partitioning.RANGE) {
+        throw new ProblemException(
+            ErrorCode.UNSUPPORTED,
+            "from and to need a datastore with range partitioning; this one keeps its rows in no order");
+      }
+      return new CellKey(datastore.settings().token(row), row, Bytes.EMPTY);
+    }
+
+    /** {@code boundary} gives the first key at or after a value of {@code from} or {@code to}. */
+    private Response scan(@Nullable Bytes row, KeyRange whole, Function<Bytes, CellKey> boundary) {
+      Function<Bytes, CellKey> bound = it -> boundary.apply(it.prefix(CellKey.MAX_NAME_BYTES + 1));
+      Optional<ScanCursor> after =
+          request.query("after").map(text -> PageCursors.decode("after", text, ScanCursor.class));
+      after.ifPresent(cursor -> requireIssuer(cursor.datastore()));
+      KeyRange range =
+          whole
+              .startingAt(request.queryBytes("from").map(bound).orElse(whole.from()))
+              .endingBefore(request.queryBytes("to").map(bound).orElse(null))
+              .startingAt(after.map(cursor -> cursor.keyFor(row)).orElse(whole.from()));
+      Scan.Page page =
+          cells
+              .reads(datastore)
+              .scan(datastore, range, false, asOf(), request.limit(), consistency());
+      KeyRange rest = page.rest();
+      return CellJson.page(
+          page.cells(),
+          rest == null
+              ? null
+              : PageCursors.encode(ScanCursor.at(rest.from(), datastore.id(), row)));
+    }
+
+    /** The key in the path, with no token yet. */
+    private CellKey unplacedKey() {
+      return new CellKey(
+          Bytes.EMPTY,
+          CellKey.checkName("row key", request.path("row")),
+          CellKey.checkName("column name", request.path("column")));
+    }
+
+    private CellKey placed(CellKey key) {
+      Bytes token = cells.partitioner().of(datastore, key.row(), consistency());
+      return new CellKey(token, key.row(), key.column());
+    }
+
+    private ReadConsistency consistency() {
+      return request.choice("consistency", ReadConsistency.class).orElse(ReadConsistency.STRONG);
+    }
+
+    /** The time to read as of, or 0 for the latest. */
+    private long asOf() {
+      return request.query("asOf").map(text -> Math.max(1, Times.parse("asOf", text))).orElse(0L);
+    }
   }
 
   private static Response whole(CellVersion cell) {
     Response response =
-        Response.json(requireNonNull(cell.body()))
-            .with("ETag", Preconditions.etag(cell.position()))
-            .with("Cache-Control", CACHE_CONTROL)
+        tagged(Response.json(requireNonNull(cell.body())), cell.position())
             .with("Cellar-Version", Long.toString(cell.version()));
     return cell.expires() == 0
         ? response
         : response.with("Cellar-Expires", Times.format(cell.expires()));
+  }
+
+  private static Response tagged(Response response, long position) {
+    return response.with("ETag", Preconditions.etag(position)).with("Cache-Control", CACHE_CONTROL);
   }
 }

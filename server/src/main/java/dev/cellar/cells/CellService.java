@@ -6,7 +6,6 @@ import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.error.WriteDoubt;
 import dev.cellar.leaderless.coordinator.LeaderlessCells;
-import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.Outcome;
@@ -16,6 +15,7 @@ import dev.cellar.routing.Partitioner;
 import dev.cellar.routing.ShardReads;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.shard.cells.CellReads;
+import dev.cellar.shard.retention.EraseRow;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -26,7 +26,7 @@ import java.util.TreeMap;
 
 /** Gets, writes and scans of cells, by row and column, wherever they are. */
 public record CellService(
-    ShardRouter router, Partitioner tokens, LeaderlessCells leaderless, Check check) {
+    ShardRouter router, Partitioner partitioner, LeaderlessCells leaderless, Check check) {
 
   /** An upper layer's reason to turn a write away. */
   public interface Check {
@@ -46,7 +46,7 @@ public record CellService(
           ErrorCode.UNSUPPORTED,
           (r != 0 ? "r" : "w") + " is for leaderless datastores, and this one is in leader mode");
     }
-    return new CellService(router, tokens, leaderless.with(r, w), check);
+    return new CellService(router, partitioner, leaderless.with(r, w), check);
   }
 
   /** Runs operations whose keys have no tokens yet. There is an outcome for each, in order. */
@@ -86,7 +86,7 @@ public record CellService(
       datastore.settings().requireLeader("an atomic batch");
       checkOneShardKey(datastore.settings(), unplaced);
     }
-    List<CellOp> ops = tokens.place(datastore, unplaced, consistency);
+    List<CellOp> ops = partitioner.place(datastore, unplaced, consistency);
     if (datastore.settings().leaderless()) {
       List<Outcome> outcomes = leaderless.run(datastore, ops, consistency, admitted);
       if (ops.stream().anyMatch(CellOp::writes)) {
@@ -109,9 +109,16 @@ public record CellService(
     return new Answers(outcomes, forwarded);
   }
 
-  public CellKey key(
-      DatastoreDescriptor datastore, Bytes row, Bytes column, ReadConsistency consistency) {
-    return new CellKey(tokens.of(datastore, row, consistency), row, column);
+  /** Removes a row with all its history, and returns how many versions that was. */
+  public long erase(DatastoreDescriptor datastore, Bytes row) {
+    if (datastore.settings().leaderless()) {
+      return leaderless.erase(datastore, row);
+    }
+    Bytes token = partitioner.of(datastore, row, ReadConsistency.STRONG);
+    EraseRow erase = new EraseRow(datastore.id(), token, row);
+    long versions = router.call(datastore, token, erase, ReadConsistency.STRONG).versions();
+    partitioner.erase(datastore, row);
+    return versions;
   }
 
   /** Whatever answers the other reads of this datastore. */

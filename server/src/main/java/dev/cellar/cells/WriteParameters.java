@@ -1,9 +1,7 @@
 package dev.cellar.cells;
 
 import dev.cellar.error.ProblemException;
-import dev.cellar.http.Preconditions;
 import dev.cellar.http.Request;
-import dev.cellar.model.Condition;
 import dev.cellar.model.RequestId;
 import dev.cellar.util.Durations;
 import java.util.Optional;
@@ -12,16 +10,6 @@ import org.jspecify.annotations.Nullable;
 /** The options of a write, read alike from headers and from a batch. */
 public final class WriteParameters {
   private WriteParameters() {}
-
-  static Condition condition(Optional<String> ifMatch, boolean ifAbsent) {
-    if (ifMatch.isEmpty()) {
-      return ifAbsent ? Condition.ABSENT : Condition.NONE;
-    }
-    if (ifAbsent) {
-      throw ProblemException.badRequest("a write cannot demand both a match and an absent cell");
-    }
-    return new Preconditions(Preconditions.Tags.parse("ifMatch", ifMatch.get()), null).forWrite();
-  }
 
   public static long ttl(Optional<String> text) {
     long micros = text.map(it -> Durations.parseMicros("ttl", it)).orElse(0L);

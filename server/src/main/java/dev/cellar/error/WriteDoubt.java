@@ -8,6 +8,7 @@ import java.util.function.Supplier;
  *
  * <p>Each user's request and each message between nodes runs under one. Calls and commits note
  * themselves, so a handler of several steps has nothing to remember, and a note cannot be undone.
+ * It sees only what is thrown. {@code Outcomes} keeps the same rule for failures inside an answer.
  */
 public final class WriteDoubt {
   private static final ScopedValue<WriteDoubt> CURRENT = ScopedValue.newInstance();
@@ -26,8 +27,8 @@ public final class WriteDoubt {
     if (!CURRENT.isBound()) {
       return work;
     }
-    WriteDoubt effects = CURRENT.get();
-    return () -> ScopedValue.where(CURRENT, effects).call(work::get);
+    WriteDoubt doubt = CURRENT.get();
+    return () -> ScopedValue.where(CURRENT, doubt).call(work::get);
   }
 
   /** Runs the work on a request. An error after a possible effect comes out as doubt. */

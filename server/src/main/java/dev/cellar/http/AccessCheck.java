@@ -5,12 +5,35 @@ import dev.cellar.auth.Authenticator;
 import dev.cellar.auth.Grant;
 import dev.cellar.auth.Grant.Role;
 import dev.cellar.error.ProblemException;
-import dev.cellar.http.meters.Meters;
 import dev.cellar.util.Bytes;
+import java.util.Locale;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** On a node with credentials: decides whether a caller may use a route. */
+/** Decides whether a caller may use a route: by its credentials, or without any by its origin. */
 record AccessCheck(Authenticator tokens) {
+  private static final Pattern PORT = Pattern.compile(":[0-9]+$");
+  private static final Pattern LOOPBACK =
+      Pattern.compile("localhost|127(\\.[0-9]{1,3}){3}|\\[::1]");
+
+  /**
+   * Keeps web pages away from a node on loopback. A page can make a browser send requests there,
+   * and read the answers too by pointing its own name at 127.0.0.1, but it cannot choose these
+   * headers.
+   */
+  static void checkOrigin(String ownHost, @Nullable String host, @Nullable String origin) {
+    String name = host == null ? "" : PORT.matcher(host).replaceFirst("").toLowerCase(Locale.ROOT);
+    if (!LOOPBACK.matcher(name).matches() && !name.equalsIgnoreCase(ownHost)) {
+      throw new ProblemException(
+          ErrorCode.FOREIGN_ORIGIN,
+          "the Host header must name this node, such as 127.0.0.1 or localhost");
+    }
+    if (origin != null && !origin.equalsIgnoreCase("http://" + host)) {
+      throw new ProblemException(
+          ErrorCode.FOREIGN_ORIGIN, "requests from pages of another Origin are refused");
+    }
+  }
+
   /** {@code member} says that the connection showed a certificate of this cluster's. */
   Grant admit(RouteTable.Match match, boolean member, @Nullable String authorization) {
     if (member) {
@@ -19,8 +42,8 @@ record AccessCheck(Authenticator tokens) {
     return switch (match.route().access()) {
       case OPEN -> Grant.NOTHING;
       case READ ->
-          match.route().template().equals(Meters.PATH)
-              ? checkScraper(match, authorization)
+          match.route().traits().contains(Route.Trait.OUTLASTS_OUTAGES)
+              ? checkLastKnown(match, authorization)
               : check(match, Role.READ, tokens.authenticate(authorization));
       case WRITE -> check(match, Role.WRITE, tokens.authenticate(authorization));
       case ADMIN -> check(match, Role.ADMIN, tokens.authenticate(authorization));
@@ -30,8 +53,8 @@ record AccessCheck(Authenticator tokens) {
     };
   }
 
-  /** Metrics must outlast the outage that they report. A token in doubt gets in, with no grant. */
-  private Grant checkScraper(RouteTable.Match match, @Nullable String authorization) {
+  /** A token that may have been revoked gets in, with no grant. */
+  private Grant checkLastKnown(RouteTable.Match match, @Nullable String authorization) {
     Authenticator.LastKnown known = tokens.lastKnown(authorization);
     Grant grant = check(match, Role.READ, known.grant());
     return known.certain() ? grant : Grant.NOTHING;

@@ -2,12 +2,17 @@ package dev.cellar.http;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.util.Bytes;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.util.ReferenceCountUtil;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.http.HttpServerResponse;
 import io.vertx.core.net.impl.ConnectionBase;
 import java.util.LinkedHashSet;
 import java.util.SequencedSet;
@@ -22,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Connections {
   private static final long SMALL_HEAD_BYTES = 16 << 10;
+  private static final int PIECE_BYTES = 128 << 10;
   private static final int MAX_UNREAD_ANSWERS = 256;
 
   private final HttpLimits limits;
@@ -125,21 +131,51 @@ final class Connections {
       waiting.remove(this);
     }
 
-    void answerStarted() {
+    /**
+     * Sends an answer piece by piece, which tells a slow reader from one that has stopped. The
+     * future completes once the answer has left, or cannot.
+     */
+    Future<Void> send(HttpServerResponse out, Response response) {
+      if (out.closed() || out.headWritten()) {
+        return Future.succeededFuture();
+      }
+      out.setStatusCode(response.status()).putHeader("X-Content-Type-Options", "nosniff");
+      response.headers().forEach(out::putHeader);
+      if (response.body().length() > PIECE_BYTES) {
+        out.putHeader("Content-Length", Integer.toString(response.body().length()));
+      }
       working = false;
       unread++;
       awaitPeer();
       if (unread > MAX_UNREAD_ANSWERS) {
         close();
       }
+      Promise<Void> done = Promise.promise();
+      sendFrom(out, response.body(), 0, done);
+      return done.future()
+          .andThen(_ -> {
+            unread--;
+            awaitPeer();
+          });
     }
 
-    void answerSent() {
-      unread--;
-      awaitPeer();
+    private void sendFrom(HttpServerResponse out, Bytes body, int offset, Promise<Void> done) {
+      int length = Math.min(PIECE_BYTES, body.length() - offset);
+      Buffer piece = Buffer.buffer(length).appendBytes(body.array(), offset, length);
+      if (offset + length == body.length()) {
+        var _ = out.end(piece).onComplete(done);
+        return;
+      }
+      var _ =
+          out.write(piece)
+              .onFailure(done::fail)
+              .onSuccess(_ -> {
+                progressed(length);
+                sendFrom(out, body, offset + length, done);
+              });
     }
 
-    void progressed(long bytes) {
+    private void progressed(long bytes) {
       long earned = bytes * 1_000_000_000 / HttpLimits.SLOWEST_BYTES_PER_SECOND;
       waitUntil(Math.min(deadline + earned, System.nanoTime() + limits.stall().toNanos()));
     }

@@ -34,7 +34,7 @@ final class Exchange {
   private final Context context = requireNonNull(Vertx.currentContext());
   private final BodyPieces pieces = new BodyPieces();
   private final Caller caller = new Caller();
-  private final WriteDoubt effects = new WriteDoubt();
+  private final WriteDoubt doubt = new WriteDoubt();
   private long taken;
   private boolean handedOn;
 
@@ -63,8 +63,7 @@ final class Exchange {
     // A client that waits to be told to go on sends no body, so the connection is out of step.
     boolean waiting = request.getHeader("Expect") != null && request.bytesRead() == 0;
     var _ =
-        ResponseWriter.send(
-                request.response(), link, waiting ? response.with("Connection", "close") : response)
+        link.send(request.response(), waiting ? response.with("Connection", "close") : response)
             .onComplete(_ -> {
               if (waiting) {
                 var _ = request.connection().close();
@@ -149,7 +148,7 @@ final class Exchange {
       caller.loseAnswer();
     }
     var _ =
-        ResponseWriter.send(request.response(), link, response)
+        link.send(request.response(), response)
             .onFailure(_ -> caller.loseAnswer())
             .onComplete(_ -> {
               largeReads.close();
@@ -163,7 +162,7 @@ final class Exchange {
       Request arrived = new Request(match, request.headers(), body, permit.get(), caller);
       Supplier<Response> work = () -> route.handler().apply(arrived);
       // A GET may repair replicas on its way, but has no write of its own to be in doubt about.
-      Response response = route.method().equals("GET") ? work.get() : effects.track(work);
+      Response response = route.method().equals("GET") ? work.get() : doubt.track(work);
       if (route.access() != Route.Access.NODE) {
         hold(response.body().length());
       }
@@ -191,10 +190,10 @@ final class Exchange {
   private void hold(int answerBytes) {
     taken += answerBytes;
     admission.take(answerBytes);
-    if (!effects.possible() || caller.canLoseAnswer()) {
+    if (!doubt.possible() || caller.canLoseAnswer()) {
       var _ = permit.get(); // A long poll may have outlasted its token.
     }
-    if (!effects.possible()) {
+    if (!doubt.possible()) {
       admission.checkRoom(answerBytes);
     } else if (admission.swampedBy(answerBytes)) {
       throw new ProblemException(

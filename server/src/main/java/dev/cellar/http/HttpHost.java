@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.auth.Authenticator;
 import dev.cellar.auth.Grant;
 import dev.cellar.error.ProblemException;
+import dev.cellar.http.meters.Action;
 import dev.cellar.http.meters.Meters;
 import dev.cellar.rpc.Peer;
 import dev.cellar.rpc.Tls;
@@ -16,6 +17,7 @@ import io.vertx.core.http.ClientAuth;
 import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.http.HttpServerResponse;
 import io.vertx.core.net.KeyCertOptions;
 import io.vertx.core.net.TrustOptions;
 import java.time.InstantSource;
@@ -35,7 +37,7 @@ public final class HttpHost implements AutoCloseable {
 
   private final Vertx vertx;
   private final HttpTransport transport;
-  private final OriginCheck origins;
+  private final String host;
   private final boolean secured;
   private final Meters meters = new Meters(InstantSource.system());
 
@@ -47,7 +49,7 @@ public final class HttpHost implements AutoCloseable {
   private volatile @Nullable Service service;
   private volatile boolean stopping;
 
-  private record Service(RouteTable routes, AccessCheck guard) {}
+  private record Service(RouteTable routes, AccessCheck access) {}
 
   /** With {@code tls} callers need a token or a node's certificate; without, nothing. */
   public HttpHost(String address, @Nullable Tls tls) {
@@ -75,7 +77,7 @@ public final class HttpHost implements AutoCloseable {
             .build();
     var _ = vertx.setPeriodic(limits.stall().toMillis() / 10, _ -> connections.closeOverdue());
     transport = new HttpTransport(vertx, tls);
-    origins = new OriginCheck(Peer.host(address));
+    host = Peer.host(address);
     secured = tls != null;
     HttpServer server = vertx.createHttpServer(options(tls));
     server
@@ -84,11 +86,7 @@ public final class HttpHost implements AutoCloseable {
         .connectionHandler(connection ->
             connection.exceptionHandler(error -> LOG.debug("a connection failed", error)));
     try {
-      server
-          .listen(Peer.port(address), Peer.host(address))
-          .toCompletionStage()
-          .toCompletableFuture()
-          .join();
+      server.listen(Peer.port(address), host).toCompletionStage().toCompletableFuture().join();
     } catch (CompletionException e) {
       close();
       throw ProblemException.refused(
@@ -144,10 +142,11 @@ public final class HttpHost implements AutoCloseable {
     Connections.Link link = Connections.of(request);
     boolean member = link.member(request.sslSession());
     link.headArrived();
-    RequestTimer stopwatch = new RequestTimer(request, meters);
+    long start = System.nanoTime();
+    measure(request, start, "other", "other", null);
     try {
       if (!secured) {
-        origins.check(request.getHeader("Host"), request.getHeader("Origin"));
+        AccessCheck.checkOrigin(host, request.getHeader("Host"), request.getHeader("Origin"));
       }
       Service current = service;
       if (current == null) {
@@ -158,19 +157,28 @@ public final class HttpHost implements AutoCloseable {
               request.method().name(),
               Objects.requireNonNullElse(request.path(), ""),
               request.query());
-      stopwatch.matched(match.route());
+      Route route = match.route();
+      measure(request, start, route.method(), route.template(), route.action());
       String authorization = request.getHeader("Authorization");
       Supplier<Grant> permit =
           secured
-              ? () -> current.guard.admit(match, member, authorization)
+              ? () -> current.access.admit(match, member, authorization)
               : () -> Grant.EVERYTHING;
-      new Exchange(request, match, admission(match.route()), permit).begin();
+      new Exchange(request, match, admission(route), permit).begin();
     } catch (ProblemException e) {
       // A node that is starting or stopping gives no reason to wait before trying another.
       Response refusal = Response.problem(e.problem(), null);
       Exchange.refuse(
           request, refusal.status() == 503 ? refusal.with("Retry-After", "0") : refusal);
     }
+  }
+
+  /** Has the request counted when its answer begins, whoever sends that. The last call holds. */
+  private void measure(
+      HttpServerRequest request, long start, String method, String route, @Nullable Action action) {
+    HttpServerResponse out = request.response();
+    out.headersEndHandler(
+        _ -> meters.request(method, route, action, out.getStatusCode(), System.nanoTime() - start));
   }
 
   private Admission admission(Route route) {

@@ -1,13 +1,13 @@
 package dev.cellar.http;
 
+import dev.cellar.api.ErrorCode;
 import dev.cellar.api.Limits;
 import dev.cellar.auth.Grant;
 import dev.cellar.error.ProblemException;
-import dev.cellar.model.ReadConsistency;
 import dev.cellar.util.Bytes;
-import dev.cellar.util.Times;
 import io.vertx.core.MultiMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
@@ -18,17 +18,19 @@ public final class Request {
   public static final int MAX_LIMIT = Limits.MAX_PAGE_SIZE;
   private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,63}");
 
+  /** Without dates or ranges these could only ask for less than the whole answer. */
+  private static final Set<String> HARMLESS_ON_READS = Set.of("if-modified-since", "if-range");
+
   private final RouteTable.Match match;
   private final MultiMap headers;
   private final Bytes body;
   private final Grant grant;
   private final Caller caller;
-  private final Preconditions preconditions;
 
   /** Refuses a request with a header that the route would wrongly ignore. */
   Request(RouteTable.Match match, MultiMap headers, Bytes body, Grant grant, Caller caller) {
     BodyFormat.check(match.route().method(), headers, body);
-    preconditions = Preconditions.of(match.route(), headers);
+    checkConditions(match.route(), headers);
     this.caller = caller;
     this.match = match;
     this.headers = headers;
@@ -43,10 +45,6 @@ public final class Request {
 
   public Caller caller() {
     return caller;
-  }
-
-  public Preconditions preconditions() {
-    return preconditions;
   }
 
   public Bytes body() {
@@ -81,8 +79,12 @@ public final class Request {
     return name;
   }
 
+  public List<String> headerLines(String name) {
+    return headers.getAll(name);
+  }
+
   public Optional<String> header(String name) {
-    List<String> values = headers.getAll(name);
+    List<String> values = headerLines(name);
     if (values.size() > 1) {
       throw ProblemException.badRequest("the header " + name + " is given twice");
     }
@@ -101,18 +103,31 @@ public final class Request {
     return query(name).map(text -> JsonFields.inRange(name, text, least, most));
   }
 
+  public <E extends Enum<E>> Optional<E> choice(String name, Class<E> type) {
+    return query(name).map(text -> JsonFields.choice(name, text, type));
+  }
+
   public int limit() {
     return number("limit", 1, MAX_LIMIT).map(Long::intValue).orElse(DEFAULT_LIMIT);
   }
 
-  public ReadConsistency consistency() {
-    return query("consistency")
-        .map(text -> JsonFields.choice("consistency", text, ReadConsistency.class))
-        .orElse(ReadConsistency.STRONG);
-  }
-
-  /** The time to read as of, or 0 for the latest. */
-  public long asOf() {
-    return query("asOf").map(text -> Math.max(1, Times.parse("asOf", text))).orElse(0L);
+  /** Refuses every condition that the route would not evaluate. */
+  private static void checkConditions(Route route, MultiMap headers) {
+    for (String header : headers.names()) {
+      String name = header.toLowerCase(Locale.ROOT);
+      boolean evaluated =
+          route.conditional()
+              && (name.equals("if-match")
+                  || name.equals("if-none-match")
+                  || (name.equals("if-unmodified-since") && headers.contains("If-Match")));
+      boolean harmless = route.method().equals("GET") && HARMLESS_ON_READS.contains(name);
+      if ((name.equals("if") || name.startsWith("if-")) && !evaluated && !harmless) {
+        throw new ProblemException(
+            ErrorCode.UNSUPPORTED,
+            header
+                + " cannot be evaluated here; only a single cell takes If-Match and If-None-Match,"
+                + " and a batch's operations take ifMatch and ifAbsent");
+      }
+    }
   }
 }

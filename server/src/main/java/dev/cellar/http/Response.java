@@ -59,7 +59,7 @@ public record Response(int status, Map<String, String> headers, Bytes body) {
   }
 
   /** The same headers for a caller that has the body already. */
-  Response notModified() {
+  public Response notModified() {
     Map<String, String> kept = new HashMap<>(headers);
     kept.remove("Content-Type");
     return new Response(304, kept, Bytes.EMPTY);

@@ -1,8 +1,6 @@
 package dev.cellar.http.meters;
 
-import dev.cellar.model.CellOp;
-
-/** A kind of operation that users ask for. A batch holds many. */
+/** A kind of operation that users ask for. */
 public enum Action {
   GET(false),
   PUT(true),
@@ -13,21 +11,14 @@ public enum Action {
   /** One page from an index. */
   QUERY(false),
   /** One message to a queue. */
-  SEND(true);
+  SEND(true),
+  /** Many operations, which the route's handler counts one by one. */
+  BATCH(false);
 
   private final boolean writes;
 
   Action(boolean writes) {
     this.writes = writes;
-  }
-
-  public static Action of(CellOp.Kind kind) {
-    return switch (kind) {
-      case GET -> GET;
-      case PUT -> PUT;
-      case PATCH -> PATCH;
-      case DELETE -> DELETE;
-    };
   }
 
   boolean writes() {

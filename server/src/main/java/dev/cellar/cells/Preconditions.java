@@ -1,20 +1,20 @@
-package dev.cellar.http;
+package dev.cellar.cells;
 
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
+import dev.cellar.http.Request;
+import dev.cellar.http.Response;
 import dev.cellar.model.Condition;
-import io.vertx.core.MultiMap;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
-import java.util.Set;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A request's {@code If-Match} and {@code If-None-Match}, as RFC 9110 has them. */
-public record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
+record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
   private static final int MAX_TAGS = 100;
 
   /** One member of a list and what ends it. A position may come without its quotes. */
@@ -24,13 +24,10 @@ public record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
 
   private static final Pattern POSITION = Pattern.compile("[1-9][0-9]{0,17}");
 
-  /** Without dates or ranges these could only ask for less than the whole answer. */
-  private static final Set<String> HARMLESS_ON_READS = Set.of("if-modified-since", "if-range");
-
   /** {@code *}, or the positions in a list of entity tags. Other servers' tags match nothing. */
-  public record Tags(boolean any, List<Long> strong, List<Long> all) {
+  record Tags(boolean any, List<Long> strong, List<Long> all) {
     /** {@code name} is the header or field to blame for a bad value. */
-    public static Tags parse(String name, String text) {
+    static Tags parse(String name, String text) {
       if (text.equals("*")) {
         return new Tags(true, List.of(), List.of());
       }
@@ -58,25 +55,8 @@ public record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
     }
   }
 
-  /** Refuses every condition that the route would not evaluate. */
-  static Preconditions of(Route route, MultiMap headers) {
-    for (String header : headers.names()) {
-      String name = header.toLowerCase(Locale.ROOT);
-      boolean evaluated =
-          route.conditional()
-              && (name.equals("if-match")
-                  || name.equals("if-none-match")
-                  || (name.equals("if-unmodified-since") && headers.contains("If-Match")));
-      boolean harmless = route.method().equals("GET") && HARMLESS_ON_READS.contains(name);
-      if ((name.equals("if") || name.startsWith("if-")) && !evaluated && !harmless) {
-        throw new ProblemException(
-            ErrorCode.UNSUPPORTED,
-            header
-                + " cannot be evaluated here; only a single cell takes If-Match and If-None-Match,"
-                + " and a batch's operations take ifMatch and ifAbsent");
-      }
-    }
-    Tags match = tags(headers, "If-Match");
+  static Preconditions of(Request request) {
+    Tags match = tags(request, "If-Match");
     if (match != null && match.strong.isEmpty() && !match.all.isEmpty()) {
       // Reading again would give another weak tag, so the caller must hear why it fails.
       throw new ProblemException(
@@ -84,15 +64,26 @@ public record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
           "a weak ETag never satisfies If-Match; Cellar's are strong, so a proxy that compresses"
               + " has added the W/");
     }
-    return new Preconditions(match, tags(headers, "If-None-Match"));
+    return new Preconditions(match, tags(request, "If-None-Match"));
   }
 
-  public static String etag(long position) {
+  /** The condition of an operation in a batch. */
+  static Condition condition(Optional<String> ifMatch, boolean ifAbsent) {
+    if (ifMatch.isEmpty()) {
+      return ifAbsent ? Condition.ABSENT : Condition.NONE;
+    }
+    if (ifAbsent) {
+      throw ProblemException.badRequest("a write cannot demand both a match and an absent cell");
+    }
+    return new Preconditions(Tags.parse("ifMatch", ifMatch.get()), null).forWrite();
+  }
+
+  static String etag(long position) {
     return "\"" + position + "\"";
   }
 
   /** What a write demands of its cell, for the shard to evaluate. */
-  public Condition forWrite() {
+  Condition forWrite() {
     if (match == null) {
       return noneMatch == null
           ? Condition.NONE
@@ -109,7 +100,7 @@ public record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
   }
 
   /** The answer to a read that found a version at this position: the whole one, 304 or 412. */
-  public Response forRead(long position, Response whole) {
+  Response forRead(long position, Response whole) {
     if (match != null && !match.any && !match.strong.contains(position)) {
       return Response.problem(
           new Problem(ErrorCode.PRECONDITION_FAILED, "the cell has the ETag " + etag(position)),
@@ -120,8 +111,8 @@ public record Preconditions(@Nullable Tags match, @Nullable Tags noneMatch) {
         : whole;
   }
 
-  private static @Nullable Tags tags(MultiMap headers, String name) {
-    List<String> lines = headers.getAll(name);
+  private static @Nullable Tags tags(Request request, String name) {
+    List<String> lines = request.headerLines(name);
     return lines.isEmpty() ? null : Tags.parse(name, String.join(",", lines));
   }
 }
