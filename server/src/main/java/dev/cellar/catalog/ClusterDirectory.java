@@ -30,8 +30,8 @@ import org.jspecify.annotations.Nullable;
  * What this node knows of the cluster: the newest catalog that it has seen, and who seems to lead.
  * It lets reads and writes go on while the catalog has no leader.
  *
- * <p>A wrong guess at a leader or an owner costs only a retry. But safety does rest on the rest.
- * The copy is on disk before anything acts on it, and its epoch and level never fall, because this
+ * <p>A wrong guess at a leader or an owner costs only a retry. The catalog matters to safety.
+ * It is on disk before anything acts on it, and its epoch and level never fall, because this
  * node starts and discards replicas by it and checks API tokens against it. {@link #vouched} bounds
  * how long a node that is cut off goes on trusting it.
  */
