@@ -79,7 +79,8 @@ final class NextBuild {
   private Path pack() throws IOException {
     String classes = folder.resolve("classes").toString();
     List<String> javac = new ArrayList<>(sources);
-    javac.addAll(List.of("-proc:none", "-cp", System.getProperty("java.class.path"), "-d", classes));
+    javac.addAll(
+        List.of("-proc:none", "-cp", System.getProperty("java.class.path"), "-d", classes));
     run("javac", javac);
     Path manifest =
         Files.writeString(folder.resolve("manifest"), "Implementation-Version: " + VERSION + "\n");

@@ -44,7 +44,8 @@ class UnknownFieldsTest {
         }
       }
       String operation = "{\"op\":\"put\",\"row\":\"r\",\"column\":\"c\",\"body\":1,\"later\":1}";
-      replies.put("operation", http.post("/v1/datastores/x/batch", "{\"operations\":[" + operation + "]}"));
+      replies.put(
+          "operation", http.post("/v1/datastores/x/batch", "{\"operations\":[" + operation + "]}"));
 
       List<String> accepted = new ArrayList<>();
       replies.forEach((request, reply) -> {

@@ -97,6 +97,15 @@ public final class CatalogEditor {
     return this;
   }
 
+  /** Maps a move's partition to its target. */
+  public CatalogEditor remap(Move move) {
+    DatastoreDescriptor datastore = base.datastore(move.datastore()).orElseThrow();
+    Partition old = datastore.partition(move.partition()).orElseThrow();
+    return put(
+        datastore.replacing(
+            old.id(), new Partition(old.id(), old.range(), move.to(), old.pinnedTo())));
+  }
+
   /** Sets the voters of a shard, or of {@link Catalog#GROUP}. */
   public CatalogEditor putVoters(String group, Voters changed) {
     if (group.equals(Catalog.GROUP)) {

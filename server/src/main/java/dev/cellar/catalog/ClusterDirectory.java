@@ -30,10 +30,10 @@ import org.jspecify.annotations.Nullable;
  * What this node knows of the cluster: the newest catalog that it has seen, and who seems to lead.
  * It lets reads and writes go on while the catalog has no leader.
  *
- * <p>A wrong guess at a leader or an owner costs only a retry. The catalog matters to safety.
- * It is on disk before anything acts on it, and its epoch and level never fall, because this
- * node starts and discards replicas by it and checks API tokens against it. {@link #vouched} bounds
- * how long a node that is cut off goes on trusting it.
+ * <p>A wrong guess at a leader or an owner costs only a retry. The catalog matters to safety. It is
+ * on disk before anything acts on it, and its epoch and level never fall, because this node starts
+ * and discards replicas by it and checks API tokens against it. {@link #vouched} bounds how long a
+ * node that is cut off goes on trusting it.
  */
 public final class ClusterDirectory {
   /** How many seeds, and how many known nodes, one round of gossip calls. */
@@ -227,7 +227,8 @@ public final class ClusterDirectory {
                 few(seeds.get().stream()), few(known.nodes().values().stream().map(Node::address)))
             .distinct()
             .toList();
-    Parallel.map(addresses, address -> greet(address, greet));
+    // Each answer is taken as it comes, so that a frozen node delays none.
+    Parallel.map(addresses, address -> rpc.ask(address, greet, 1000).map(this::take));
   }
 
   private Stream<String> few(Stream<String> addresses) {
@@ -237,17 +238,12 @@ public final class ClusterDirectory {
     return others.stream().limit(GOSSIP_FANOUT);
   }
 
-  private boolean greet(String address, Greet greet) {
-    try {
-      Greeting greeting = rpc.call(address, "", greet, Deadline.inMillis(1000));
-      if (greeting.catalog != null) {
-        accept(greeting.catalog);
-      }
-      learn(greeting.locations);
-      return true;
-    } catch (ProblemException _) {
-      return false;
+  private Greeting take(Greeting greeting) {
+    if (greeting.catalog != null) {
+      accept(greeting.catalog);
     }
+    learn(greeting.locations);
+    return greeting;
   }
 
   private Greeting answer(Greet greet) {

@@ -25,6 +25,13 @@ public record NodeReport(
     long leaderlessBytes,
     List<Warning> warnings) {
 
+  /** The report of a gateway, or of a node that has yet to open its storage. */
+  public static NodeReport bare(
+      String node, String address, boolean gateway, String engine, Build build, long epoch) {
+    return new NodeReport(
+        node, address, gateway, engine, build, epoch, null, false, 0, 0, List.of());
+  }
+
   /** What a replica is doing. */
   public enum Role {
     LEADER,

@@ -2,8 +2,6 @@ package dev.cellar.cluster;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cellar.catalog.Catalog;
-import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.cluster.agent.HeartbeatSender;
 import dev.cellar.cluster.control.Orchestrator;
 import dev.cellar.cluster.plan.StatusReport;
@@ -11,7 +9,6 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
 import dev.cellar.util.Bytes;
-import dev.cellar.util.Deadline;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -19,8 +16,7 @@ import java.util.List;
 import java.util.function.BooleanSupplier;
 
 /** The cluster's status, this node's health, and the API's own description. */
-public record StatusRoutes(
-    ClusterDirectory directory, HeartbeatSender heart, BooleanSupplier ready) {
+public record StatusRoutes(HeartbeatSender heart, BooleanSupplier ready) {
   private static final long STATUS_MILLIS = 2500;
 
   public List<Route> routes() {
@@ -46,14 +42,8 @@ public record StatusRoutes(
   }
 
   private Response status() {
-    try {
-      Orchestrator.Seen seen =
-          directory.callLeader(
-              Catalog.GROUP, new Orchestrator.ReadView(), Deadline.inMillis(STATUS_MILLIS));
-      return Response.json(StatusReport.of(seen.view(), seen.leader()));
-    } catch (ProblemException e) {
-      return Response.json(StatusReport.of(heart.ownView(), null));
-    }
+    Orchestrator.Seen seen = heart.clusterView(STATUS_MILLIS);
+    return Response.json(StatusReport.of(seen.view(), seen.leader()));
   }
 
   private Response readiness() {

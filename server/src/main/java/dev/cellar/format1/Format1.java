@@ -9,8 +9,11 @@ import dev.cellar.model.Lifetime;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.sql.OwnerStamp;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.DurableFile;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
@@ -97,21 +100,6 @@ public final class Format1 {
         });
   }
 
-  /** The state of one partition of a leaderless datastore. */
-  public static Bytes ringCopy(Bytes value) {
-    return sameShape(value);
-  }
-
-  /** How many commits each leaderless datastore has had on a node. */
-  public static Bytes ringCommits(Bytes value) {
-    return sameShape(value);
-  }
-
-  /** The index below which a member may not start. */
-  public static Bytes logFloor(Bytes value) {
-    return sameShape(value);
-  }
-
   public static boolean holds(Bytes value) {
     return value.length() > 0 && value.array()[0] == VERSION;
   }
@@ -122,6 +110,17 @@ public final class Format1 {
       return SMILE.readTree(value.array(), 1, value.length() - 1);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
+    }
+  }
+
+  /**
+   * The tree in a file. Empty for a damaged file too, which whatever decodes it goes on to report.
+   */
+  public static Optional<JsonNode> treeIn(Path file) {
+    try {
+      return DurableFile.read(file).filter(bytes -> bytes.length() > 1).map(Format1::tree);
+    } catch (UncheckedIOException _) {
+      return Optional.empty();
     }
   }
 
@@ -155,7 +154,8 @@ public final class Format1 {
     }
   }
 
-  private static Bytes sameShape(Bytes value) {
+  /** A record whose fields have not changed. */
+  public static Bytes sameShape(Bytes value) {
     return convert(value, _ -> {});
   }
 

@@ -4,20 +4,16 @@ import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.cluster.plan.ClusterView;
-import dev.cellar.error.ProblemException;
 import dev.cellar.http.meters.Meters;
 import dev.cellar.http.meters.RecentTraffic;
 import dev.cellar.http.meters.TrafficSlot;
 import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Rpc;
-import dev.cellar.util.Deadline;
-import dev.cellar.util.Parallel;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.LongStream;
 
@@ -48,14 +44,11 @@ public final class ClusterTraffic {
   public History read(ClusterView view, int seconds) {
     long end = own.now();
     long first = end - Math.ceilDiv(seconds, RecentTraffic.SLOT_SECONDS);
-    Deadline deadline = Deadline.inMillis(PATIENCE_MILLIS);
-    List<Optional<Slots>> answers =
-        Parallel.map(addresses(view), address -> ask(address, first, deadline));
+    Set<String> addresses = addresses(view);
+    List<Slots> answers = rpc.askAll(addresses, new ReadTraffic(first), PATIENCE_MILLIS);
     Map<Long, TrafficSlot> sums = new HashMap<>();
-    answers.stream()
-        .flatMap(Optional::stream)
-        .forEach(
-            slots -> slots.byNumber.forEach((slot, it) -> sums.merge(slot, it, TrafficSlot::plus)));
+    answers.forEach(
+        slots -> slots.byNumber.forEach((slot, it) -> sums.merge(slot, it, TrafficSlot::plus)));
     return new History(
         LongStream.range(first, end)
             .mapToObj(slot ->
@@ -63,8 +56,8 @@ public final class ClusterTraffic {
                     Instant.ofEpochSecond((slot + 1) * RecentTraffic.SLOT_SECONDS),
                     sums.getOrDefault(slot, TrafficSlot.NOTHING)))
             .toList(),
-        answers.size(),
-        (int) answers.stream().filter(Optional::isEmpty).count());
+        addresses.size(),
+        addresses.size() - answers.size());
   }
 
   private Set<String> addresses(ClusterView view) {
@@ -79,13 +72,5 @@ public final class ClusterTraffic {
         .filter(NodeReport::gateway)
         .forEach(gateway -> addresses.add(gateway.address()));
     return addresses;
-  }
-
-  private Optional<Slots> ask(String address, long first, Deadline deadline) {
-    try {
-      return Optional.of(rpc.call(address, "", new ReadTraffic(first), deadline));
-    } catch (ProblemException _) {
-      return Optional.empty();
-    }
   }
 }

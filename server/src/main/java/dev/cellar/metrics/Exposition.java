@@ -5,7 +5,6 @@ import dev.cellar.http.meters.Meters;
 import dev.cellar.leaderless.ring.RingView;
 import dev.cellar.level.Build;
 import dev.cellar.shard.ReplicaStats;
-import dev.cellar.sql.Database;
 import dev.cellar.util.Deadline;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.MultiGauge;
@@ -18,7 +17,6 @@ import io.micrometer.core.instrument.binder.system.FileDescriptorMetrics;
 import io.micrometer.core.instrument.binder.system.ProcessorMetrics;
 import io.micrometer.core.instrument.binder.system.UptimeMetrics;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
-import java.nio.file.Path;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -32,44 +30,17 @@ import java.util.function.ToLongFunction;
 public final class Exposition implements AutoCloseable {
   private static final long DATABASE_MILLIS = 3000;
 
-  /** The node that is measured. */
-  public interface Subject {
-    String id();
-
-    /** The feature level in its copy of the catalog. */
-    int level();
-
-    boolean ready();
-
-    /** Empty on a gateway, as is the data directory. */
-    Optional<Database> database();
-
-    Optional<Path> dataDirectory();
-
-    /** Empty unless a replica is open. */
-    Optional<ReplicaStats> vitals();
-
-    /** How far purging trails in the shard that it leads, if any. */
-    long purgeLagMicros();
-
-    /** Its copies of leaderless datastores, by name. It may need the database. */
-    Map<String, RingView.Local> ringCopies();
-
-    /** The cluster's status, if this node leads the catalog. */
-    Optional<JsonNode> statusAsLeader();
-  }
-
   private final PrometheusMeterRegistry registry;
-  private final Subject subject;
+  private final MonitoredNode node;
   private final Backlogs backlogs;
   private final Map<GaugeKind, MultiGauge> gauges = new EnumMap<>(GaugeKind.class);
   private final Probes<String, Boolean> pings = new Probes<>();
   private final Probes<String, Map<String, RingView.Local>> rings = new Probes<>();
   private final JvmGcMetrics collections = new JvmGcMetrics();
 
-  public Exposition(Meters meters, Subject subject, Backlogs backlogs) {
+  public Exposition(Meters meters, MonitoredNode node, Backlogs backlogs) {
     registry = meters.registry();
-    this.subject = subject;
+    this.node = node;
     this.backlogs = backlogs;
     for (GaugeKind reading : GaugeKind.values()) {
       gauges.put(
@@ -88,16 +59,17 @@ public final class Exposition implements AutoCloseable {
             new FileDescriptorMetrics(),
             new UptimeMetrics())
         .forEach(binder -> binder.bindTo(registry));
-    subject.dataDirectory().ifPresent(it -> new DiskSpaceMetrics(it.toFile()).bindTo(registry));
+    node.storage().ifPresent(it -> new DiskSpaceMetrics(it.data().toFile()).bindTo(registry));
   }
 
   /** Without {@code named} it leaves out every series that names a datastore, group or queue. */
   public String scrape(boolean named) {
     GaugeValues readings = new GaugeValues();
     Deadline deadline = Deadline.inMillis(DATABASE_MILLIS);
-    var ping = subject.database().map(it -> pings.start("database", () -> it.owner().isPresent()));
-    var copies = rings.start("copies", subject::ringCopies);
-    Optional<JsonNode> status = subject.statusAsLeader();
+    var ping =
+        node.storage().map(it -> pings.start("database", () -> it.database().owner().isPresent()));
+    var copies = rings.start("copies", node::ringCopies);
+    Optional<JsonNode> status = node.statusAsLeader();
     readings.flag(GaugeKind.CATALOG_LEADER, status.isPresent());
     addNode(readings);
     if (status.isPresent()) {
@@ -125,22 +97,15 @@ public final class Exposition implements AutoCloseable {
   }
 
   private void addNode(GaugeValues readings) {
-    String engine = subject.database().map(Database::engine).orElse("none");
+    String engine = node.storage().map(it -> it.database().engine()).orElse("none");
     readings.add(
-        GaugeKind.NODE,
-        1,
-        "node",
-        subject.id(),
-        "version",
-        Build.CURRENT.version(),
-        "engine",
-        engine);
-    readings.add(GaugeKind.FEATURE_LEVEL, subject.level());
+        GaugeKind.NODE, 1, "node", node.id(), "version", Build.CURRENT.version(), "engine", engine);
+    readings.add(GaugeKind.FEATURE_LEVEL, node.directory().catalog().level());
     readings.add(GaugeKind.FEATURE_LEVEL_LOWEST, Build.CURRENT.lowestLevel());
     readings.add(GaugeKind.FEATURE_LEVEL_HIGHEST, Build.CURRENT.highestLevel());
-    readings.flag(GaugeKind.READY, subject.ready());
-    subject
-        .vitals()
+    readings.flag(GaugeKind.READY, node.ready().getAsBoolean());
+    long purgeLag = node.storage().map(it -> it.purger().lagMicros()).orElse(0L);
+    node.replica()
         .ifPresent(it -> {
           String[] labels = {"shard", it.shard()};
           readings.flag(GaugeKind.REPLICA_LEADER, it.leading(), labels);
@@ -149,7 +114,7 @@ public final class Exposition implements AutoCloseable {
           readings.add(GaugeKind.REPLICA_DURABLE_INDEX, (double) it.durable().index(), labels);
           readings.flag(GaugeKind.DATABASE_STALLED, it.stalled());
           readings.add(GaugeKind.DATABASE_UNWRITTEN_BYTES, (double) it.unwrittenBytes());
-          readings.add(GaugeKind.PURGE_LAG_SECONDS, subject.purgeLagMicros() / 1e6, labels);
+          readings.add(GaugeKind.PURGE_LAG_SECONDS, purgeLag / 1e6, labels);
           readings.add(GaugeKind.CACHE_BYTES, (double) it.cacheBytes());
         });
   }
@@ -165,8 +130,8 @@ public final class Exposition implements AutoCloseable {
   private void countLookups(String result, ToLongFunction<ReplicaStats> count) {
     FunctionCounter.builder(
             "cellar.cache.lookups",
-            subject,
-            it -> (double) it.vitals().stream().mapToLong(count).sum())
+            node,
+            it -> (double) it.replica().stream().mapToLong(count).sum())
         .description("Looks for a cell's latest version, which on a miss go to the database")
         .tag("result", result)
         .register(registry);

@@ -2,18 +2,15 @@ package dev.cellar.metrics;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Move;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.catalog.Partition;
 import dev.cellar.catalog.Shard;
 import dev.cellar.cluster.agent.HeartbeatSender;
-import dev.cellar.cluster.control.Orchestrator;
 import dev.cellar.cluster.plan.ClusterView;
 import dev.cellar.consumer.Lag;
 import dev.cellar.datastore.DatastoreRoutes;
-import dev.cellar.error.ProblemException;
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
@@ -23,7 +20,6 @@ import dev.cellar.http.meters.TrafficSlot;
 import dev.cellar.index.IndexProgress;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.util.Bytes;
-import dev.cellar.util.Deadline;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -153,14 +149,7 @@ public record MonitoringRoutes(
   }
 
   private ClusterView view() {
-    try {
-      return router
-          .directory()
-          .callLeader(Catalog.GROUP, new Orchestrator.ReadView(), Deadline.inMillis(VIEW_MILLIS))
-          .view();
-    } catch (ProblemException _) {
-      return heart.ownView();
-    }
+    return heart.clusterView(VIEW_MILLIS).view();
   }
 
   private static double seconds(long micros) {

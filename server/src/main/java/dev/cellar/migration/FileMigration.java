@@ -1,12 +1,11 @@
 package dev.cellar.migration;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.format1.Format1;
 import dev.cellar.raft.SegmentFile;
+import dev.cellar.sql.OwnerStamp;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.DurableFile;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -41,10 +40,10 @@ final class FileMigration {
         || Files.exists(unfinished);
   }
 
-  Optional<StoredOwner> owner() {
-    return tree(identity)
+  Optional<OwnerStamp> owner() {
+    return Format1.treeIn(identity)
         .map(stamp ->
-            new StoredOwner(
+            OwnerStamp.of(
                 stamp.path("cluster").asText(),
                 stamp.path("node").asText(),
                 stamp.path("address").asText()));
@@ -58,10 +57,10 @@ final class FileMigration {
     steps.add(rewrite(identity, Format1::identity));
     steps.add(rewrite(raft.resolve("catalog"), Format1::catalog));
     for (Path node : list(raft, "n[0-9]*")) {
-      list(node, "ring").forEach(file -> steps.add(rewrite(file, Format1::ringCommits)));
+      list(node, "ring").forEach(file -> steps.add(rewrite(file, Format1::sameShape)));
       list(node, "*.state").forEach(file -> steps.add(rewrite(file, Format1::catalogSnapshot)));
       for (Path floor : list(node, OLD_GROUP + ".floor")) {
-        steps.add(rewrite(floor, Format1::logFloor));
+        steps.add(rewrite(floor, Format1::sameShape));
         steps.add(rename(floor));
       }
       for (Path group : list(node, OLD_GROUP)) {
@@ -94,15 +93,6 @@ final class FileMigration {
 
   private String name(Path file) {
     return "raft/" + raft.relativize(file);
-  }
-
-  /** Empty for a damaged file too, which whatever needs it goes on to report. */
-  private static Optional<JsonNode> tree(Path file) {
-    try {
-      return DurableFile.read(file).filter(bytes -> bytes.length() > 1).map(Format1::tree);
-    } catch (UncheckedIOException _) {
-      return Optional.empty();
-    }
   }
 
   private static List<Path> list(Path folder, String glob) throws IOException {

@@ -3,6 +3,7 @@ package dev.cellar.migration;
 import dev.cellar.error.ProblemException;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.sql.Database;
+import dev.cellar.sql.OwnerStamp;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -45,7 +46,7 @@ public record Migration(Path data, Database database, String address, boolean jo
     FileMigration files = new FileMigration(data);
     TableMigration tables = new TableMigration(database);
     List<MigrationStep> steps = new ArrayList<>();
-    Optional<StoredOwner> owner = tables.ownerIfNeeded();
+    Optional<OwnerStamp> owner = tables.ownerIfNeeded();
     if (owner.isPresent()) {
       checkOwner(owner.get(), files.owner());
       steps.addAll(tables.steps());
@@ -61,9 +62,9 @@ public record Migration(Path data, Database database, String address, boolean jo
   }
 
   /** A mistyped URL must not upgrade the database of another node, which may still be running. */
-  private void checkOwner(StoredOwner ofDatabase, Optional<StoredOwner> ofDirectory) {
+  private void checkOwner(OwnerStamp ofDatabase, Optional<OwnerStamp> ofDirectory) {
     boolean here = ofDatabase.address().equals(address);
-    if (!ofDirectory.map(ofDatabase::sameNodeAs).orElse(here && joining)) {
+    if (!ofDirectory.map(it -> sameNode(ofDatabase, it)).orElse(here && joining)) {
       throw ProblemException.refused(
           "the database belongs to another node, "
               + ofDatabase.describe()
@@ -72,6 +73,12 @@ public record Migration(Path data, Database database, String address, boolean jo
                   ? ", or add --join at that address if this is that node with a new data directory"
                   : ""));
     }
+  }
+
+  /** A node that was replaced came back under a new id, at the same address. */
+  private static boolean sameNode(OwnerStamp a, OwnerStamp b) {
+    return a.cluster().equals(b.cluster())
+        && (a.node().equals(b.node()) || a.address().equals(b.address()));
   }
 
   private static ProblemException failed(String subject, Exception cause) {

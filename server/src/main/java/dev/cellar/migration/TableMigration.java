@@ -23,17 +23,17 @@ record TableMigration(Database database) {
   private static final int STATE_ROWS = 16;
 
   /** The owner of a database that is in format 1, or partly so. */
-  Optional<StoredOwner> ownerIfNeeded() {
+  Optional<OwnerStamp> ownerIfNeeded() {
     return database.unverified(sql -> {
       List<String> tables = sql.tables();
       if (!tables.contains("cellar_node")) {
-        return Optional.<StoredOwner>empty();
+        return Optional.<OwnerStamp>empty();
       }
       return sql
           .query(
               "SELECT cluster, node, address FROM cellar_node WHERE format IN (?, ?)",
               row ->
-                  new StoredOwner(
+                  OwnerStamp.of(
                       Sql.bytes(row, 1).text(), Sql.bytes(row, 2).text(), Sql.bytes(row, 3).text()),
               Format1.VERSION,
               tables.contains(UNFINISHED) ? OwnerStamp.FORMAT : Format1.VERSION)
@@ -144,6 +144,6 @@ record TableMigration(Database database) {
             "SELECT part, commits, state FROM " + table + " WHERE part >= 0",
             row ->
                 Arrays.<@Nullable Object>asList(
-                    row.getLong(1), row.getLong(2), Format1.ringCopy(Sql.bytes(row, 3)))));
+                    row.getLong(1), row.getLong(2), Format1.sameShape(Sql.bytes(row, 3)))));
   }
 }

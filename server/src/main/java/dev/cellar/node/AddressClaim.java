@@ -10,13 +10,11 @@ import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Peer;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.util.Deadline;
-import dev.cellar.util.Parallel;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
@@ -57,8 +55,7 @@ record AddressClaim(NodeSetup setup, Rpc rpc) {
     Node self = stored.node(last.node());
     List<String> witnesses = witnesses(stored, self);
     List<Location> heard =
-        Parallel.map(witnesses, it -> ask(rpc, it, new Identify(), PROBE_MILLIS)).stream()
-            .flatMap(Optional::stream)
+        rpc.askAll(witnesses, new Identify(), PROBE_MILLIS).stream()
             .filter(identity -> identity.cluster.equals(stored.cluster()))
             .flatMap(identity -> identity.locations.stream())
             .toList();
@@ -125,9 +122,7 @@ record AddressClaim(NodeSetup setup, Rpc rpc) {
                 .formatted(original.node, original.address));
       }
     }
-    if (running
-        || Parallel.map(witnesses, it -> ask(rpc, it, original, 2 * PROBE_MILLIS))
-            .contains(Optional.of(true))) {
+    if (running || rpc.askAll(witnesses, original, 2 * PROBE_MILLIS).contains(true)) {
       throw ProblemException.refused(
           "node %s is running at %s, so this data directory is a copy; empty it and start with --join to add a node"
               .formatted(original.node, original.address));
@@ -135,17 +130,9 @@ record AddressClaim(NodeSetup setup, Rpc rpc) {
   }
 
   private static boolean answers(Rpc rpc, IsRunning asked, long millis) {
-    return ask(rpc, asked.address, new Identify(), millis)
+    return rpc.ask(asked.address, new Identify(), millis)
         .filter(it -> it.cluster.equals(asked.cluster) && it.node.equals(asked.node))
         .isPresent();
-  }
-
-  private static <R> Optional<R> ask(Rpc rpc, String address, Message<R> message, long millis) {
-    try {
-      return Optional.of(rpc.call(address, "", message, Deadline.inMillis(millis)));
-    } catch (ProblemException _) {
-      return Optional.empty();
-    }
   }
 
   /** A frozen process still takes connections, which tells it from a machine that is gone. */

@@ -38,6 +38,7 @@ import dev.cellar.level.Build;
 import dev.cellar.metrics.Backlogs;
 import dev.cellar.metrics.ClusterTraffic;
 import dev.cellar.metrics.Exposition;
+import dev.cellar.metrics.MonitoredNode;
 import dev.cellar.metrics.MonitoringRoutes;
 import dev.cellar.migration.Migration;
 import dev.cellar.routing.Partitioner;
@@ -54,6 +55,7 @@ import dev.cellar.util.Loop;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -146,7 +148,7 @@ final class NodeRuntime implements AutoCloseable {
     all.addAll(new RingRoutes(router, ring).routes());
     all.addAll(new IndexRoutes(new IndexService(router), new ShardReads(router)).routes());
     all.addAll(new BackupRoutes(new BackupRelay(router, cells.leaderless())).routes());
-    all.addAll(new StatusRoutes(directory, heart, this::ready).routes());
+    all.addAll(new StatusRoutes(heart, this::ready).routes());
     all.addAll(new OperatorRoutes(directory, new QuorumRecovery(rpc, directory, heart)).routes());
     all.addAll(new LevelRoutes(directory).routes());
     all.addAll(new PartitionRoutes(router, tokens).routes());
@@ -155,8 +157,8 @@ final class NodeRuntime implements AutoCloseable {
     all.addAll(consuming.routes());
     Backlogs backlogs =
         new Backlogs(new GroupService(datastores, consuming.feed()), new IndexService(router));
-    MonitoredNode self =
-        new MonitoredNode(id, options.data(), directory, keeper, ring, this::ready);
+    var monitored = Optional.ofNullable(keeper).map(it -> it.monitored(options.data()));
+    MonitoredNode self = new MonitoredNode(id, directory, ring, this::ready, monitored);
     Exposition exposition = parts.add(new Exposition(http.meters(), self, backlogs));
     ClusterTraffic traffic = new ClusterTraffic(rpc, http.meters());
     all.addAll(new MonitoringRoutes(router, heart, exposition, traffic, backlogs).routes());
@@ -219,8 +221,7 @@ final class NodeRuntime implements AutoCloseable {
   private NodeReport report() {
     long epoch = directory.catalog().epoch();
     if (keeper == null) {
-      return new NodeReport(
-          id, address, true, "none", Build.CURRENT, epoch, null, false, 0, 0, List.of());
+      return NodeReport.bare(id, address, true, "none", Build.CURRENT, epoch);
     }
     return new NodeReport(
         id,

@@ -1,16 +1,19 @@
 package dev.cellar.node;
 
 import dev.cellar.backup.BackupHost;
+import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogHost;
 import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.GroupAssignments;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.cluster.agent.MapReconciler;
 import dev.cellar.cluster.agent.VoterChanges;
-import dev.cellar.cluster.control.Formation;
 import dev.cellar.cluster.control.OperatorCommands;
 import dev.cellar.cluster.control.Orchestrator;
 import dev.cellar.consumer.FeedHost;
 import dev.cellar.datastore.DatastoreController;
+import dev.cellar.metrics.MonitoredNode;
+import dev.cellar.raft.PeerAddresses;
 import dev.cellar.raft.RaftHost;
 import dev.cellar.rpc.Peer;
 import dev.cellar.rpc.Rpc;
@@ -23,8 +26,10 @@ import dev.cellar.sql.Database;
 import dev.cellar.sql.OwnerStamp;
 import dev.cellar.upgrade.LevelRoutes;
 import dev.cellar.util.Closer;
+import dev.cellar.util.Loop;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.LongSupplier;
 
 /**
  * The parts that only a node with a database has: its replica, its share of the catalog, and the
@@ -60,7 +65,7 @@ record StorageServices(
                 logs,
                 rpc,
                 wiring.logTailBytes()));
-    parts.add(new AddressBook(directory, raft.addresses()));
+    parts.add(passAddresses(directory, raft.addresses())).start();
     CatalogHost catalog = parts.add(new CatalogHost(raft, rpc, directory, logs));
     ShardHost shard =
         parts.add(new ShardHost(database, stamp, raft, rpc, directory, clock, LeaseTerms.STANDARD));
@@ -81,7 +86,7 @@ record StorageServices(
     OperatorCommands.serve(orchestrator);
     LevelRoutes.serve(orchestrator);
     ApiTokenController.serve(orchestrator);
-    parts.add(new Formation(catalog, directory));
+
     return new StorageServices(
         database,
         catalog,
@@ -102,5 +107,23 @@ record StorageServices(
 
   void start() {
     starters.forEach(Runnable::run);
+  }
+
+  MonitoredNode.Storage monitored(Path data) {
+    return new MonitoredNode.Storage(data, database, shard, purger, orchestrator);
+  }
+
+  /** Tells Raft the nodes' addresses at once. The loop does so whenever the catalog changes. */
+  private static Loop passAddresses(ClusterDirectory directory, PeerAddresses raft) {
+    LongSupplier pass =
+        () -> {
+          Catalog catalog = directory.catalog();
+          raft.update(GroupAssignments.peers(catalog, List.copyOf(catalog.nodes().keySet())));
+          return 60_000;
+        };
+    var _ = pass.getAsLong();
+    Loop loop = new Loop("addresses", pass);
+    directory.onChange(loop::wake);
+    return loop;
   }
 }

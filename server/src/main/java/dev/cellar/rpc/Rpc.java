@@ -5,7 +5,10 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.error.WriteDoubt;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Parallel;
 import java.lang.reflect.Type;
+import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -55,6 +58,22 @@ public class Rpc {
 
   public <R> R call(String to, String scope, Message<R> message, Deadline deadline) {
     return call(to, scope, message, deadline, () -> false);
+  }
+
+  /** Calls a node about no group in particular. Empty if it fails or does not answer in time. */
+  public <R> Optional<R> ask(String to, Message<R> message, long millis) {
+    try {
+      return Optional.of(call(to, "", message, Deadline.inMillis(millis)));
+    } catch (ProblemException _) {
+      return Optional.empty();
+    }
+  }
+
+  /** Asks several nodes side by side, and returns the answers that came. */
+  public <R> List<R> askAll(Collection<String> addresses, Message<R> message, long millis) {
+    return Parallel.map(addresses, to -> ask(to, message, millis)).stream()
+        .flatMap(Optional::stream)
+        .toList();
   }
 
   /** Stops waiting once {@code superseded}, which saves waiting out a frozen node. */

@@ -11,11 +11,8 @@ import dev.cellar.level.Feature;
 import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.rpc.WireCodec;
-import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
-import dev.cellar.util.DurableFile;
 import dev.cellar.util.Parallel;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -48,7 +45,8 @@ public record StartupCheck(Rpc rpc, Predicate<String> mayCall) {
    * while this node was down. A gateway has no {@code catalogFile}.
    */
   public void run(@Nullable Path catalogFile, List<String> seeds) {
-    JsonNode stored = read(catalogFile);
+    JsonNode stored =
+        Optional.ofNullable(catalogFile).flatMap(Format1::treeIn).orElse(MissingNode.getInstance());
     int level = stored.path("level").asInt(Feature.BASELINE.level());
 
     Stream<String> known =
@@ -81,19 +79,6 @@ public record StartupCheck(Rpc rpc, Predicate<String> mayCall) {
                 .formatted(peer));
       }
       return Optional.empty();
-    }
-  }
-
-  /** A damaged file counts as none. The code that decodes it goes on to report that. */
-  private static JsonNode read(@Nullable Path file) {
-    try {
-      Optional<Bytes> bytes = Optional.ofNullable(file).flatMap(DurableFile::read);
-      return bytes
-          .filter(it -> it.length() > 1)
-          .map(Format1::tree)
-          .orElse(MissingNode.getInstance());
-    } catch (UncheckedIOException _) {
-      return MissingNode.getInstance();
     }
   }
 }

@@ -6,6 +6,7 @@ import dev.cellar.catalog.Location;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.cluster.control.HeartbeatTracker;
+import dev.cellar.cluster.control.Orchestrator;
 import dev.cellar.cluster.plan.ClusterView;
 import dev.cellar.error.ProblemException;
 import dev.cellar.level.Build;
@@ -59,6 +60,16 @@ public final class HeartbeatSender implements AutoCloseable {
    */
   public CompletableFuture<ProblemException> unsupportedLevel() {
     return unsupportedLevel;
+  }
+
+  /** The cluster as the catalog's leader sees it or, failing that in time, as this node does. */
+  public Orchestrator.Seen clusterView(long millis) {
+    try {
+      return directory.callLeader(
+          Catalog.GROUP, new Orchestrator.ReadView(), Deadline.inMillis(millis));
+    } catch (ProblemException _) {
+      return new Orchestrator.Seen(ownView(), null);
+    }
   }
 
   /** The cluster as this node alone can see it, for when the catalog has no leader. */

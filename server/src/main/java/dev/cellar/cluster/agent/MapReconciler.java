@@ -10,13 +10,13 @@ import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Partition;
 import dev.cellar.catalog.Warning;
 import dev.cellar.cluster.plan.Phrases;
-import dev.cellar.model.TokenRange;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.partitions.Ownership;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -72,34 +72,31 @@ public final class MapReconciler implements AutoCloseable {
       Bytes from = claim.range().from();
       Bytes to = claim.range().to();
       if (old.range().canSplitAt(from)) {
-        pieces.add(
-            new Partition(
-                edit.newId(),
-                new TokenRange(old.range().from(), from),
-                old.shard(),
-                old.pinnedTo()));
+        pieces.add(old.piece(edit.newId(), old.range().from(), from));
       }
       if (old.range().contains(from)) {
         pieces.add(new Partition(claim.partition(), claim.range(), shard, old.pinnedTo()));
       }
       if (to != null && old.range().canSplitAt(to)) {
-        pieces.add(
-            new Partition(
-                edit.newId(), new TokenRange(to, old.range().to()), old.shard(), old.pinnedTo()));
+        pieces.add(old.piece(edit.newId(), to, old.range().to()));
       }
       return pieces.toArray(Partition[]::new);
     }
   }
 
-  private final ShardHost host;
   private final ClusterDirectory directory;
-  private final Loop loop = new Loop("relearning the map", this::look);
+  private final Loop loop;
   private volatile @Nullable String dispute;
 
   public MapReconciler(
       CatalogHost catalog, ShardHost host, ClusterDirectory directory, NodeClock clock) {
-    this.host = host;
+
     this.directory = directory;
+    loop =
+        new Loop(
+            "reconciling the map",
+            new LeaderJob<>(
+                host::replica, ShardReplica::leading, this::look, () -> dispute = null));
     catalog.serve(
         Relearn.class,
         relearn -> {
@@ -121,12 +118,9 @@ public final class MapReconciler implements AutoCloseable {
     loop.close();
   }
 
-  private long look() {
-    ShardReplica replica = host.replica();
+  private long look(ShardReplica replica) {
     Catalog known = directory.catalog();
-    if (replica == null
-        || !replica.leading()
-        || known.recoveredAt() == 0
+    if (known.recoveredAt() == 0
         || Ownership.of(replica.state()).unmapped(known, replica.id().name()).isEmpty()) {
       dispute = null;
     } else {

@@ -13,13 +13,11 @@ import dev.cellar.rpc.Attempts;
 import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.util.Deadline;
-import dev.cellar.util.Parallel;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
@@ -68,14 +66,8 @@ public final class QuorumRecovery {
 
   /** Returns what is rebuilt, or would be: the group, after the catalog if that is needed too. */
   public List<RecoveryPlan> recover(String group, boolean dryRun) {
-    ClusterView view;
-    try {
-      view =
-          directory
-              .callLeader(
-                  Catalog.GROUP, new Orchestrator.ReadView(), Deadline.inMillis(LEADER_MILLIS))
-              .view();
-    } catch (ProblemException _) {
+    Orchestrator.Seen seen = heart.clusterView(LEADER_MILLIS);
+    if (seen.leader() == null) {
       return recoverWithCatalog(group, dryRun);
     }
     if (group.equals(Catalog.GROUP)) {
@@ -83,7 +75,7 @@ public final class QuorumRecovery {
     }
     return List.of(
         dryRun
-            ? RecoveryPlan.ofShard(view, group)
+            ? RecoveryPlan.ofShard(seen.view(), group)
             : directory.callLeader(
                 Catalog.GROUP,
                 new OperatorCommands.Rebuild(group),
@@ -158,16 +150,6 @@ public final class QuorumRecovery {
   private <R> List<R> askAll(Message<R> message) {
     List<String> addresses =
         directory.catalog().nodes().values().stream().map(Node::address).distinct().toList();
-    return Parallel.map(addresses, address -> ask(address, message)).stream()
-        .flatMap(Optional::stream)
-        .toList();
-  }
-
-  private <R> Optional<R> ask(String address, Message<R> message) {
-    try {
-      return Optional.of(rpc.call(address, "", message, Deadline.inMillis(CALL_MILLIS)));
-    } catch (ProblemException _) {
-      return Optional.empty();
-    }
+    return rpc.askAll(addresses, message, CALL_MILLIS);
   }
 }

@@ -20,6 +20,7 @@ import dev.cellar.raft.RaftMember;
 import dev.cellar.rpc.Message;
 import dev.cellar.upgrade.LevelChange;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
 import java.util.List;
 import java.util.function.Function;
@@ -36,8 +37,8 @@ public final class Orchestrator implements AutoCloseable {
   @JsonTypeName("ReadView")
   public record ReadView() implements Message.Query<Seen> {}
 
-  /** {@code leader} is the node that answered. */
-  public record Seen(ClusterView view, String leader) {}
+  /** {@code leader} is the node that answered, or null for a view that no leader gave. */
+  public record Seen(ClusterView view, @Nullable String leader) {}
 
   private final CatalogHost host;
   private final ClusterDirectory directory;
@@ -46,7 +47,7 @@ public final class Orchestrator implements AutoCloseable {
   private final StepExecutor executor;
   private final MoveDebouncer hesitation = new MoveDebouncer();
   private final RingUpdater ring;
-  private final Loop loop = new Loop("orchestrator", this::round);
+  private final Loop loop;
 
   public Orchestrator(
       String self,
@@ -60,6 +61,8 @@ public final class Orchestrator implements AutoCloseable {
     heartbeats = new HeartbeatTracker(clock, this::leadingTerm);
     executor = new StepExecutor(host::update, directory, keeper, clock);
     ring = new RingUpdater(host, directory);
+    loop =
+        new Loop("orchestrator", new LeaderJob<>(host::member, RaftMember::leading, _ -> round()));
     host.serve(HeartbeatTracker.Heartbeat.class, this::hear);
     host.serve(Join.Enroll.class, enroll -> enroll(enroll.join()));
     host.serve(ReadView.class, _ -> new Seen(view(), self));
@@ -73,6 +76,10 @@ public final class Orchestrator implements AutoCloseable {
   /** Handles a message while this node leads the catalog. */
   public <R, M extends Message<R>> void serve(Class<M> type, Function<M, R> handler) {
     host.serve(type, handler);
+  }
+
+  public boolean leading() {
+    return leadingTerm() != 0;
   }
 
   public ClusterView view() {
@@ -102,10 +109,10 @@ public final class Orchestrator implements AutoCloseable {
   }
 
   private long round() {
-    if (leadingTerm() == 0) {
-      return ROUND_MILLIS;
-    }
     recordMoves();
+    if (Formation.canEnd(directory.catalog())) {
+      host.update(Formation::end);
+    }
     long start = System.nanoTime();
     ClusterView view = view();
     heartbeats.summarize(view);
@@ -170,19 +177,8 @@ public final class Orchestrator implements AutoCloseable {
     Catalog after =
         host.update(catalog -> {
           // Heard of before it is listed, or it would count as silent since long ago.
-          heartbeats.hear(
-              new NodeReport(
-                  catalog.edit().newNodeId(),
-                  join.address(),
-                  false,
-                  "",
-                  join.build(),
-                  0,
-                  null,
-                  false,
-                  0,
-                  0,
-                  List.of()));
+          String id = catalog.edit().newNodeId();
+          heartbeats.hear(NodeReport.bare(id, join.address(), false, "", join.build(), 0));
           return join.enroll(catalog, clock.micros());
         });
     return new Join.Joined(List.copyOf(after.nodes().keySet()).getLast(), after);

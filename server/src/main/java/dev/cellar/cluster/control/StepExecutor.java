@@ -14,7 +14,6 @@ import dev.cellar.cluster.plan.Step;
 import dev.cellar.cluster.plan.Steps;
 import dev.cellar.datastore.DatastoreController;
 import dev.cellar.error.ProblemException;
-import dev.cellar.model.TokenRange;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.partitions.MoveTarget;
 import dev.cellar.shard.partitions.PartitionMover;
@@ -147,22 +146,12 @@ final class StepExecutor implements AutoCloseable {
       }
       DatastoreDescriptor datastore = catalog.datastore(split.datastore()).orElseThrow();
       Partition whole = datastore.partition(split.partition()).orElseThrow();
+      Partition lower = whole.piece(split.lower(), whole.range().from(), split.at());
+      Partition upper = whole.piece(split.upper(), split.at(), whole.range().to());
       return catalog
           .edit()
           .removeSplit(split)
-          .put(
-              datastore.replacing(
-                  whole.id(),
-                  new Partition(
-                      split.lower(),
-                      new TokenRange(whole.range().from(), split.at()),
-                      whole.shard(),
-                      whole.pinnedTo()),
-                  new Partition(
-                      split.upper(),
-                      new TokenRange(split.at(), whole.range().to()),
-                      whole.shard(),
-                      whole.pinnedTo())))
+          .put(datastore.replacing(whole.id(), lower, upper))
           .done();
     });
   }
@@ -194,17 +183,7 @@ final class StepExecutor implements AutoCloseable {
           || catalog.votersOf(move.to()).generation() != generation) {
         return catalog;
       }
-      DatastoreDescriptor datastore = catalog.datastore(move.datastore()).orElseThrow();
-      Partition partition = datastore.partition(move.partition()).orElseThrow();
-      return catalog
-          .edit()
-          .put(move.inPhase(Move.Phase.CLEANING))
-          .put(
-              datastore.replacing(
-                  partition.id(),
-                  new Partition(
-                      partition.id(), partition.range(), move.to(), partition.pinnedTo())))
-          .done();
+      return catalog.edit().put(move.inPhase(Move.Phase.CLEANING)).remap(move).done();
     });
   }
 

@@ -190,12 +190,8 @@ final class ClusterModel {
   private void finish(Move move) {
     CatalogEditor edit = catalog.edit().removeMove(move.id());
     if (move.phase() == Move.Phase.COPYING) {
-      DatastoreDescriptor datastore = catalog.datastore(move.datastore()).orElseThrow();
-      Partition old = datastore.partition(move.partition()).orElseThrow();
-      edit.put(
-          datastore.replacing(
-              old.id(), new Partition(old.id(), old.range(), move.to(), old.pinnedTo())));
-      movedBytes += figuresOf(old.id()).bytes();
+      edit.remap(move);
+      movedBytes += figuresOf(move.partition()).bytes();
       moves++;
     }
     catalog = edit.done();

@@ -1,18 +1,21 @@
 package dev.cellar.cluster.control;
-import dev.cellar.level.Build;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Node;
+import dev.cellar.level.Build;
 import org.junit.jupiter.api.Test;
 
 class JoinTest {
-@Test
-void aBuildThatLacksTheClustersLevelIsRefused() {
-Catalog later = Catalog.founded("c", "a:1", "", "").atLeastLevel(Build.CURRENT.highestLevel() + 1);
-assertThatThrownBy(() -> Join.to(later, "b:1", "", "").enroll(later, 0)).hasMessageContaining("install a later version"); }
+  @Test
+  void aBuildThatLacksTheClustersLevelIsRefused() {
+    Catalog later =
+        Catalog.founded("c", "a:1", "", "").atLeastLevel(Build.CURRENT.highestLevel() + 1);
+    assertThatThrownBy(() -> Join.to(later, "b:1", "", "").enroll(later, 0))
+        .hasMessageContaining("install a later version");
+  }
 
   @Test
   void onlyARequestThatKnowsOfANodeTakesItsAddress() {
