@@ -8,14 +8,12 @@ import dev.cellar.util.Bytes;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
  * A datastore's definition and partition map.
  *
- * @param name a user's name, or one with a colon for a datastore that Cellar keeps for itself
+ * @param name it also shows the kind of datastore: see {@link DatastoreNames}
  * @param owner the id of the datastore that this one serves and is dropped with, or 0
  * @param revision rises with each change of {@code settings} or {@code attachments}
  * @param partitions sorted by range; together they cover every token
@@ -31,8 +29,6 @@ public record DatastoreDescriptor(
     Map<String, Bytes> attachments,
     List<Partition> partitions) {
 
-  private static final Pattern HIDDEN = Pattern.compile("restoring:[0-9]+:");
-
   /** Every state but READY means that some shard has yet to hear of a change. */
   public enum State {
     CREATING,
@@ -47,18 +43,17 @@ public record DatastoreDescriptor(
   }
 
   public static boolean isUserName(String name) {
-    return name.indexOf(':') < 0;
+    return DatastoreNames.isUserName(name);
   }
 
   /** The name under which a restore fills a datastore, unseen by users. */
   public static String hiddenName(long restore, String name) {
-    return "restoring:" + restore + ":" + name;
+    return DatastoreNames.hiddenName(restore, name);
   }
 
   /** The name that a datastore has once it is not, or no longer, being restored. */
   public static String finalName(String name) {
-    Matcher hidden = HIDDEN.matcher(name);
-    return hidden.lookingAt() ? name.substring(hidden.end()) : name;
+    return DatastoreNames.finalName(name);
   }
 
   public String finalName() {

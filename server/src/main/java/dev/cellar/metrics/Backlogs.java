@@ -2,6 +2,7 @@ package dev.cellar.metrics;
 
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.consumer.GroupDescriptor;
 import dev.cellar.consumer.GroupService;
 import dev.cellar.consumer.GroupTarget;
@@ -9,7 +10,6 @@ import dev.cellar.consumer.Lag;
 import dev.cellar.index.IndexDescriptor;
 import dev.cellar.index.IndexProgress;
 import dev.cellar.index.IndexService;
-import dev.cellar.queue.QueueService;
 import dev.cellar.util.Deadline;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -63,7 +63,7 @@ public final class Backlogs {
     List<Supplier<OfGroup>> ofGroups = new ArrayList<>();
     List<Supplier<OfIndex>> ofIndexes = new ArrayList<>();
     catalog.datastores().values().stream()
-        .filter(it -> it.usable() && (it.madeByUser() || QueueService.isQueue(it)))
+        .filter(it -> it.usable() && (it.madeByUser() || DatastoreNames.isQueue(it.name())))
         .sorted(Comparator.comparing(DatastoreDescriptor::name))
         .forEach(datastore -> {
           ofGroups.addAll(startGroups(datastore, deadline));

@@ -244,7 +244,7 @@ final class NodeRuntime implements AutoCloseable {
                     .flatMap(it -> ApiTokens.warning(it).stream()),
                 ring.warning().stream(),
                 keeper.purger().warnings().stream(),
-                keeper.feed().warnings().stream())
+                keeper.groups().warnings().stream())
             .flatMap(warnings -> warnings)
             .toList());
   }

@@ -10,10 +10,12 @@ import dev.cellar.cluster.agent.MapReconciler;
 import dev.cellar.cluster.agent.VoterChanges;
 import dev.cellar.cluster.control.OperatorCommands;
 import dev.cellar.cluster.control.Orchestrator;
-import dev.cellar.consumer.FeedHost;
+import dev.cellar.consumer.GroupHost;
 import dev.cellar.datastore.DatastoreController;
 import dev.cellar.metrics.MonitoredNode;
 import dev.cellar.raft.PeerAddresses;
+import dev.cellar.feed.FeedService;
+import dev.cellar.queue.QueueHost;
 import dev.cellar.raft.RaftHost;
 import dev.cellar.rpc.Peer;
 import dev.cellar.rpc.Rpc;
@@ -39,7 +41,7 @@ record StorageServices(
     Database database,
     CatalogHost catalog,
     ShardHost shard,
-    FeedHost feed,
+    GroupHost groups,
     Orchestrator orchestrator,
     Purger purger,
     MapReconciler relearner,
@@ -69,7 +71,9 @@ record StorageServices(
     CatalogHost catalog = parts.add(new CatalogHost(raft, rpc, directory, logs));
     ShardHost shard =
         parts.add(new ShardHost(database, stamp, raft, rpc, directory, clock, LeaseTerms.STANDARD));
-    FeedHost feed = parts.add(new FeedHost(shard, directory));
+    FeedService.serve(shard);
+    GroupHost groups = parts.add(new GroupHost(shard, directory));
+    Loop queues = parts.add(QueueHost.serve(shard, directory));
     Orchestrator orchestrator =
         parts.add(
             new Orchestrator(
@@ -91,14 +95,15 @@ record StorageServices(
         database,
         catalog,
         shard,
-        feed,
+        groups,
         orchestrator,
         purger,
         relearner,
         List.of(
             shard::start,
             purger::start,
-            feed::start,
+            groups::start,
+            queues::start,
             catalog::start,
             orchestrator::start,
             mover::start,
