@@ -11,22 +11,22 @@ public final class Insides {
   private Insides() {}
 
   public static Catalog catalog(CellarNode node) {
-    return node.life().directory().catalog();
+    return node.runtime().directory().catalog();
   }
 
   public static ClusterDirectory directory(CellarNode node) {
-    return node.life().directory();
+    return node.runtime().directory();
   }
 
   public static DatastoreService datastores(CellarNode node) {
-    return node.life().datastores();
+    return node.runtime().datastores();
   }
 
   public static RaftMember member(CellarNode node) {
-    return node.life().keeper().catalog().member();
+    return node.runtime().storage().catalog().member();
   }
 
   public static ShardReplica replica(CellarNode node) {
-    return node.life().keeper().shard().replica();
+    return node.runtime().storage().shard().replica();
   }
 }

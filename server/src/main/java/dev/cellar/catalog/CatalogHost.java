@@ -164,18 +164,18 @@ public final class CatalogHost implements AutoCloseable {
       leave();
       return current == null ? 1000 : 0;
     }
-    GroupAssignment seat = GroupAssignments.of(catalog, Catalog.GROUP, self);
+    GroupAssignment assignment = GroupAssignments.of(catalog, Catalog.GROUP, self);
     if (current == null) {
       CatalogState machine = new CatalogState(folder, rpc, id, directory::accept);
       if (machine.state().catalog() == null
-          && seat.kind() == GroupAssignment.Kind.FOUNDER
+          && assignment.kind() == GroupAssignment.Kind.FOUNDER
           && catalog.voters().all().size() == 1) {
         machine.seed(catalog);
       }
       current = new Open(machine, raft.open(rpc, id, machine, loop::wake));
       open = current;
     }
-    long wait = current.group.step(seat);
+    long wait = current.group.step(assignment);
     keepAlive(current);
     return wait;
   }

@@ -16,7 +16,7 @@ import java.util.List;
 import java.util.function.BooleanSupplier;
 
 /** The cluster's status, this node's health, and the API's own description. */
-public record StatusRoutes(HeartbeatSender heart, BooleanSupplier ready) {
+public record StatusRoutes(HeartbeatSender heartbeats, BooleanSupplier ready) {
   private static final long STATUS_MILLIS = 2500;
 
   public List<Route> routes() {
@@ -42,7 +42,7 @@ public record StatusRoutes(HeartbeatSender heart, BooleanSupplier ready) {
   }
 
   private Response status() {
-    Orchestrator.Seen seen = heart.clusterView(STATUS_MILLIS);
+    Orchestrator.Seen seen = heartbeats.clusterView(STATUS_MILLIS);
     return Response.json(StatusReport.of(seen.view(), seen.leader()));
   }
 

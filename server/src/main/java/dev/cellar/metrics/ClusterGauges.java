@@ -14,59 +14,59 @@ final class ClusterGauges {
   private ClusterGauges() {}
 
   /** {@code status} is what users see, so the two cannot disagree. */
-  static void addStatus(GaugeValues readings, JsonNode status) {
-    readings.flag(GaugeKind.CLUSTER_HEALTHY, status.path("healthy").asBoolean());
+  static void addStatus(GaugeValues values, JsonNode status) {
+    values.flag(GaugeKind.CLUSTER_HEALTHY, status.path("healthy").asBoolean());
     countBy(status.path("nodes"), "state", List.of("up", "suspect", "dead", "draining"))
-        .forEach((state, count) -> readings.add(GaugeKind.CLUSTER_NODES, count, "state", state));
+        .forEach((state, count) -> values.add(GaugeKind.CLUSTER_NODES, count, "state", state));
     countBy(status.path("moves"), "phase", List.of("copying", "cleaning", "aborting"))
-        .forEach((phase, count) -> readings.add(GaugeKind.CLUSTER_MOVES, count, "phase", phase));
+        .forEach((phase, count) -> values.add(GaugeKind.CLUSTER_MOVES, count, "phase", phase));
     countBy(status.path("warnings"), "code", List.of())
-        .forEach((code, count) -> readings.add(GaugeKind.CLUSTER_WARNINGS, count, "code", code));
+        .forEach((code, count) -> values.add(GaugeKind.CLUSTER_WARNINGS, count, "code", code));
     for (JsonNode shard : status.path("shards")) {
       String id = shard.path("id").asText();
       boolean led = shard.hasNonNull("leader");
-      readings.flag(GaugeKind.SHARD_HAS_LEADER, led, "shard", id);
-      readings.add(GaugeKind.SHARD_PARTITIONS, shard.path("partitions").asDouble(), "shard", id);
+      values.flag(GaugeKind.SHARD_HAS_LEADER, led, "shard", id);
+      values.add(GaugeKind.SHARD_PARTITIONS, shard.path("partitions").asDouble(), "shard", id);
       if (led) {
-        readings.add(GaugeKind.SHARD_BYTES, shard.path("bytes").asDouble(), "shard", id);
+        values.add(GaugeKind.SHARD_BYTES, shard.path("bytes").asDouble(), "shard", id);
       }
     }
   }
 
-  static void addBacklogs(GaugeValues readings, Backlogs.All backlogs) {
-    backlogs.groups().forEach(group -> addGroup(readings, group));
-    backlogs.queues().forEach(queue -> addQueue(readings, queue));
-    backlogs.indexes().forEach(index -> addIndex(readings, index));
+  static void addBacklogs(GaugeValues values, Backlogs.All backlogs) {
+    backlogs.groups().forEach(group -> addGroup(values, group));
+    backlogs.queues().forEach(queue -> addQueue(values, queue));
+    backlogs.indexes().forEach(index -> addIndex(values, index));
   }
 
-  private static void addGroup(GaugeValues readings, Backlogs.OfGroup group) {
+  private static void addGroup(GaugeValues values, Backlogs.OfGroup group) {
     String[] labels = {"datastore", group.source().datastore().name(), "group", group.name()};
-    readings.flag(GaugeKind.GROUP_PAUSED, group.paused(), labels);
+    values.flag(GaugeKind.GROUP_PAUSED, group.paused(), labels);
     Lag lag = group.lag();
     if (lag != null) {
-      readings.add(GaugeKind.GROUP_LAG_CHANGES, (double) lag.changes(), labels);
-      readings.add(GaugeKind.GROUP_LAG_SECONDS, lag.ageMicros() / MICROS, labels);
-      readings.add(GaugeKind.GROUP_DEAD_LETTERS, (double) lag.dead(), labels);
+      values.add(GaugeKind.GROUP_LAG_CHANGES, (double) lag.changes(), labels);
+      values.add(GaugeKind.GROUP_LAG_SECONDS, lag.ageMicros() / MICROS, labels);
+      values.add(GaugeKind.GROUP_DEAD_LETTERS, (double) lag.dead(), labels);
     }
   }
 
-  private static void addQueue(GaugeValues readings, Backlogs.OfGroup queue) {
+  private static void addQueue(GaugeValues values, Backlogs.OfGroup queue) {
     String[] labels = {"queue", queue.name()};
-    readings.flag(GaugeKind.QUEUE_PAUSED, queue.paused(), labels);
+    values.flag(GaugeKind.QUEUE_PAUSED, queue.paused(), labels);
     Lag lag = queue.lag();
     if (lag != null) {
-      readings.add(GaugeKind.QUEUE_DEPTH, (double) lag.changes(), labels);
-      readings.add(GaugeKind.QUEUE_LAG_SECONDS, lag.ageMicros() / MICROS, labels);
-      readings.add(GaugeKind.QUEUE_DEAD_LETTERS, (double) lag.dead(), labels);
+      values.add(GaugeKind.QUEUE_DEPTH, (double) lag.changes(), labels);
+      values.add(GaugeKind.QUEUE_LAG_SECONDS, lag.ageMicros() / MICROS, labels);
+      values.add(GaugeKind.QUEUE_DEAD_LETTERS, (double) lag.dead(), labels);
     }
   }
 
-  private static void addIndex(GaugeValues readings, Backlogs.OfIndex it) {
+  private static void addIndex(GaugeValues values, Backlogs.OfIndex it) {
     String[] labels = {"datastore", it.index().base().name(), "index", it.index().name()};
-    readings.flag(GaugeKind.INDEX_READY, it.index().ready(), labels);
+    values.flag(GaugeKind.INDEX_READY, it.index().ready(), labels);
     IndexProgress progress = it.progress();
     if (progress != null && it.index().ready()) {
-      readings.add(GaugeKind.INDEX_LAG_SECONDS, progress.lagMicros() / MICROS, labels);
+      values.add(GaugeKind.INDEX_LAG_SECONDS, progress.lagMicros() / MICROS, labels);
     }
   }
 

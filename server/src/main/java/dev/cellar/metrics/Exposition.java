@@ -42,12 +42,10 @@ public final class Exposition implements AutoCloseable {
     registry = meters.registry();
     this.node = node;
     this.backlogs = backlogs;
-    for (GaugeKind reading : GaugeKind.values()) {
+    for (GaugeKind kind : GaugeKind.values()) {
       gauges.put(
-          reading,
-          MultiGauge.builder(reading.meterName())
-              .description(reading.description())
-              .register(registry));
+          kind,
+          MultiGauge.builder(kind.meterName()).description(kind.description()).register(registry));
     }
     countLookups("hit", ReplicaStats::cacheHits);
     countLookups("miss", ReplicaStats::cacheMisses);
@@ -64,25 +62,25 @@ public final class Exposition implements AutoCloseable {
 
   /** Without {@code named} it leaves out every series that names a datastore, group or queue. */
   public String scrape(boolean named) {
-    GaugeValues readings = new GaugeValues();
+    GaugeValues values = new GaugeValues();
     Deadline deadline = Deadline.inMillis(DATABASE_MILLIS);
     var ping =
         node.storage().map(it -> pings.start("database", () -> it.database().owner().isPresent()));
     var copies = rings.start("copies", node::ringCopies);
     Optional<JsonNode> status = node.statusAsLeader();
-    readings.flag(GaugeKind.CATALOG_LEADER, status.isPresent());
-    addNode(readings);
+    values.flag(GaugeKind.CATALOG_LEADER, status.isPresent());
+    addNode(values);
     if (status.isPresent()) {
-      ClusterGauges.addStatus(readings, status.get());
+      ClusterGauges.addStatus(values, status.get());
     }
     if (status.isPresent() && named) {
-      ClusterGauges.addBacklogs(readings, backlogs.measure());
+      ClusterGauges.addBacklogs(values, backlogs.measure());
     }
-    ping.ifPresent(it -> readings.flag(GaugeKind.DATABASE_UP, it.apply(deadline).orElse(false)));
+    ping.ifPresent(it -> values.flag(GaugeKind.DATABASE_UP, it.apply(deadline).orElse(false)));
     if (named) {
-      copies.apply(deadline).orElse(Map.of()).forEach((name, it) -> addCopy(readings, name, it));
+      copies.apply(deadline).orElse(Map.of()).forEach((name, it) -> addCopy(values, name, it));
     }
-    return write(readings);
+    return write(values);
   }
 
   @Override
@@ -91,39 +89,39 @@ public final class Exposition implements AutoCloseable {
     registry.close();
   }
 
-  private synchronized String write(GaugeValues readings) {
-    gauges.forEach((reading, gauge) -> gauge.register(readings.of(reading), true));
+  private synchronized String write(GaugeValues values) {
+    gauges.forEach((kind, gauge) -> gauge.register(values.of(kind), true));
     return registry.scrape();
   }
 
-  private void addNode(GaugeValues readings) {
+  private void addNode(GaugeValues values) {
     String engine = node.storage().map(it -> it.database().engine()).orElse("none");
-    readings.add(
+    values.add(
         GaugeKind.NODE, 1, "node", node.id(), "version", Build.CURRENT.version(), "engine", engine);
-    readings.add(GaugeKind.FEATURE_LEVEL, node.directory().catalog().level());
-    readings.add(GaugeKind.FEATURE_LEVEL_LOWEST, Build.CURRENT.lowestLevel());
-    readings.add(GaugeKind.FEATURE_LEVEL_HIGHEST, Build.CURRENT.highestLevel());
-    readings.flag(GaugeKind.READY, node.ready().getAsBoolean());
+    values.add(GaugeKind.FEATURE_LEVEL, node.directory().catalog().level());
+    values.add(GaugeKind.FEATURE_LEVEL_LOWEST, Build.CURRENT.lowestLevel());
+    values.add(GaugeKind.FEATURE_LEVEL_HIGHEST, Build.CURRENT.highestLevel());
+    values.flag(GaugeKind.READY, node.ready().getAsBoolean());
     long purgeLag = node.storage().map(it -> it.purger().lagMicros()).orElse(0L);
     node.replica()
         .ifPresent(it -> {
           String[] labels = {"shard", it.shard()};
-          readings.flag(GaugeKind.REPLICA_LEADER, it.leading(), labels);
-          readings.add(GaugeKind.REPLICA_TERM, (double) it.applied().term(), labels);
-          readings.add(GaugeKind.REPLICA_APPLIED_INDEX, (double) it.applied().index(), labels);
-          readings.add(GaugeKind.REPLICA_DURABLE_INDEX, (double) it.durable().index(), labels);
-          readings.flag(GaugeKind.DATABASE_STALLED, it.stalled());
-          readings.add(GaugeKind.DATABASE_UNWRITTEN_BYTES, (double) it.unwrittenBytes());
-          readings.add(GaugeKind.PURGE_LAG_SECONDS, purgeLag / 1e6, labels);
-          readings.add(GaugeKind.CACHE_BYTES, (double) it.cacheBytes());
+          values.flag(GaugeKind.REPLICA_LEADER, it.leading(), labels);
+          values.add(GaugeKind.REPLICA_TERM, (double) it.applied().term(), labels);
+          values.add(GaugeKind.REPLICA_APPLIED_INDEX, (double) it.applied().index(), labels);
+          values.add(GaugeKind.REPLICA_DURABLE_INDEX, (double) it.durable().index(), labels);
+          values.flag(GaugeKind.DATABASE_STALLED, it.stalled());
+          values.add(GaugeKind.DATABASE_UNWRITTEN_BYTES, (double) it.unwrittenBytes());
+          values.add(GaugeKind.PURGE_LAG_SECONDS, purgeLag / 1e6, labels);
+          values.add(GaugeKind.CACHE_BYTES, (double) it.cacheBytes());
         });
   }
 
-  private static void addCopy(GaugeValues readings, String datastore, RingView.Local copy) {
+  private static void addCopy(GaugeValues values, String datastore, RingView.Local copy) {
     String[] labels = {"datastore", datastore};
-    readings.add(GaugeKind.LEADERLESS_BYTES, (double) copy.bytes(), labels);
-    readings.add(GaugeKind.LEADERLESS_HINTS, (double) copy.hints(), labels);
-    readings.add(GaugeKind.LEADERLESS_UNFILLED_PARTITIONS, copy.unfilled(), labels);
+    values.add(GaugeKind.LEADERLESS_BYTES, (double) copy.bytes(), labels);
+    values.add(GaugeKind.LEADERLESS_HINTS, (double) copy.hints(), labels);
+    values.add(GaugeKind.LEADERLESS_UNFILLED_PARTITIONS, copy.unfilled(), labels);
   }
 
   /** They start again with each replica, which Prometheus takes as it takes a restart. */

@@ -11,16 +11,16 @@ import java.util.Map;
 final class GaugeValues {
   private final Map<GaugeKind, List<MultiGauge.Row<?>>> rows = new EnumMap<>(GaugeKind.class);
 
-  void add(GaugeKind reading, double value, String... labels) {
-    rows.computeIfAbsent(reading, _ -> new ArrayList<>())
+  void add(GaugeKind kind, double value, String... labels) {
+    rows.computeIfAbsent(kind, _ -> new ArrayList<>())
         .add(MultiGauge.Row.of(Tags.of(labels), value));
   }
 
-  void flag(GaugeKind reading, boolean value, String... labels) {
-    add(reading, value ? 1 : 0, labels);
+  void flag(GaugeKind kind, boolean value, String... labels) {
+    add(kind, value ? 1 : 0, labels);
   }
 
-  List<MultiGauge.Row<?>> of(GaugeKind reading) {
-    return rows.getOrDefault(reading, List.of());
+  List<MultiGauge.Row<?>> of(GaugeKind kind) {
+    return rows.getOrDefault(kind, List.of());
   }
 }

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 /** Metrics, and the figures that the dashboard draws. All answer without the catalog's leader. */
 public record MonitoringRoutes(
     ShardRouter router,
-    HeartbeatSender heart,
+    HeartbeatSender heartbeats,
     Exposition exposition,
     ClusterTraffic traffic,
     Backlogs backlogs) {
@@ -149,7 +149,7 @@ public record MonitoringRoutes(
   }
 
   private ClusterView view() {
-    return heart.clusterView(VIEW_MILLIS).view();
+    return heartbeats.clusterView(VIEW_MILLIS).view();
   }
 
   private static double seconds(long micros) {

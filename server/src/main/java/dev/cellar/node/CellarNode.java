@@ -20,13 +20,13 @@ public final class CellarNode implements AutoCloseable {
   private final NodeWiring wiring;
   private final CompletableFuture<Optional<String>> exit = new CompletableFuture<>();
   private final Loop watcher = new Loop("membership", this::watch);
-  private volatile NodeRuntime life;
+  private volatile NodeRuntime runtime;
   private volatile boolean draining;
 
   private CellarNode(NodeOptions options, NodeWiring wiring) {
     this.options = options;
     this.wiring = wiring;
-    life = NodeRuntime.start(options, wiring);
+    runtime = NodeRuntime.start(options, wiring);
   }
 
   /** Returns once the node answers requests. A refusal is a {@link ProblemException} for users. */
@@ -56,11 +56,11 @@ public final class CellarNode implements AutoCloseable {
   }
 
   public String id() {
-    return life.id();
+    return runtime.id();
   }
 
   public String address() {
-    return life.address();
+    return runtime.address();
   }
 
   /**
@@ -83,20 +83,20 @@ public final class CellarNode implements AutoCloseable {
     exit.complete(Optional.empty());
   }
 
-  NodeRuntime life() {
-    return life;
+  NodeRuntime runtime() {
+    return runtime;
   }
 
   RouteTable routes() {
-    return life.routes();
+    return runtime.routes();
   }
 
   private synchronized void stop() {
-    life.close();
+    runtime.close();
   }
 
   private void follow() {
-    NodeRuntime current = life;
+    NodeRuntime current = runtime;
     Runnable look =
         () -> {
           Node self = current.directory().catalog().nodes().get(current.id());
@@ -111,26 +111,28 @@ public final class CellarNode implements AutoCloseable {
   }
 
   private long watch() {
-    if (!exit.isDone() && life.unsupportedLevel().isDone()) {
+    if (!exit.isDone() && runtime.unsupportedLevel().isDone()) {
       stop();
-      exit.completeExceptionally(life.unsupportedLevel().join());
+      exit.completeExceptionally(runtime.unsupportedLevel().join());
     }
-    Node self = life.directory().catalog().nodes().get(life.id());
-    if (!exit.isDone() && self != null && !self.address().equals(life.address())) {
+    Node self = runtime.directory().catalog().nodes().get(runtime.id());
+    if (!exit.isDone() && self != null && !self.address().equals(runtime.address())) {
       stop(); // A copy of this node has been started while this one was out of reach.
       exit.completeExceptionally(AddressClaim.outdated(self.location()));
     }
-    if (exit.isDone() || options.gateway() || !life.directory().catalog().retired(life.id())) {
+    if (exit.isDone()
+        || options.gateway()
+        || !runtime.directory().catalog().retired(runtime.id())) {
       return 60_000;
     }
     stop();
     if (draining) {
       exit.complete(
-          Optional.of("Node " + life.id() + " has been drained and has left the cluster."));
+          Optional.of("Node " + runtime.id() + " has been drained and has left the cluster."));
       return 0;
     }
     try {
-      life = NodeRuntime.start(options, wiring);
+      runtime = NodeRuntime.start(options, wiring);
       follow();
     } catch (RuntimeException e) {
       exit.completeExceptionally(e);

@@ -67,35 +67,35 @@ import org.slf4j.LoggerFactory;
 final class NodeRuntime implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(NodeRuntime.class);
 
-  private final Closer parts;
+  private final Closer closer;
   private final String address;
   private final String id;
   private final ClusterDirectory directory;
   private final NodeClock clock = new NodeClock(InstantSource.system(), System::nanoTime);
-  private final @Nullable StorageServices keeper;
+  private final @Nullable StorageServices storage;
   private final DatastoreService datastores;
   private final LeaderlessNode ring;
-  private final HeartbeatSender heart;
+  private final HeartbeatSender heartbeats;
   private final RouteTable routes;
 
   static NodeRuntime start(NodeOptions options, NodeWiring wiring) {
-    Closer parts = new Closer();
+    Closer closer = new Closer();
     try {
-      return new NodeRuntime(options, wiring, parts);
+      return new NodeRuntime(options, wiring, closer);
     } catch (RuntimeException e) {
-      parts.close();
+      closer.close();
       throw e;
     }
   }
 
-  private NodeRuntime(NodeOptions options, NodeWiring wiring, Closer parts) {
-    this.parts = parts;
+  private NodeRuntime(NodeOptions options, NodeWiring wiring, Closer closer) {
+    this.closer = closer;
     NodeSetup setup = NodeSetup.of(options);
     address = setup.address();
     if (!options.gateway()) {
       Addresses.checkRaftPort(setup.bind());
     }
-    HttpHost http = parts.add(new HttpHost(setup.bind(), setup.tls()));
+    HttpHost http = closer.add(new HttpHost(setup.bind(), setup.tls()));
     Rpc rpc = wiring.rpc().apply(address, http.transport());
     Supplier<List<String>> seeds =
         () -> Addresses.resolve(options.join()).stream().filter(setup::mayCall).toList();
@@ -105,20 +105,20 @@ final class NodeRuntime implements AutoCloseable {
     if (options.gateway()) {
       id = "g-" + address;
       directory = new ClusterDirectory(rpc, enrollment.fetchCatalog(options.join()), null, seeds);
-      keeper = null;
-      ring = parts.add(new LeaderlessNode(id, rpc, directory, clock, null));
+      storage = null;
+      ring = closer.add(new LeaderlessNode(id, rpc, directory, clock, null));
     } else {
-      DataDirectory data = parts.add(new DataDirectory(options.data()));
-      Database database = parts.add(setup.openDatabase(data));
+      DataDirectory data = closer.add(new DataDirectory(options.data()));
+      Database database = closer.add(setup.openDatabase(data));
       new Migration(options.data(), database, address, !options.join().isEmpty()).run(LOG::info);
       Enrollment.Enrolled enrolled = enrollment.enroll(data, database);
       id = enrolled.stamp().node();
       directory = new ClusterDirectory(rpc, enrolled.catalog(), data.catalogFile(), seeds);
-      keeper =
+      storage =
           StorageServices.open(
-              parts, setup, wiring, data, database, enrolled.stamp(), rpc, directory, clock);
+              closer, setup, wiring, data, database, enrolled.stamp(), rpc, directory, clock);
       ring =
-          parts.add(
+          closer.add(
               new LeaderlessNode(
                   id,
                   rpc,
@@ -130,14 +130,15 @@ final class NodeRuntime implements AutoCloseable {
     Join.relay(rpc, directory);
     StartupCheck.serve(rpc, directory);
     AddressClaim.serve(rpc, id, directory);
-    heart =
-        parts.add(
+    heartbeats =
+        closer.add(
             new HeartbeatSender(directory, clock, this::report, options.rack(), options.zone()));
-    PauseGuard intake = new PauseGuard(clock);
-    parts.add(new Loop("watching for pauses", intake::tick)).start();
-    ShardRouter router = new ShardRouter(directory, rpc, id, intake);
-    Partitioner tokens = new Partitioner(router);
-    CellService cells = new CellService(router, tokens, ring.cells(), new ValueLimit(directory));
+    PauseGuard pauseGuard = new PauseGuard(clock);
+    closer.add(new Loop("watching for pauses", pauseGuard::tick)).start();
+    ShardRouter router = new ShardRouter(directory, rpc, id, pauseGuard);
+    Partitioner partitioner = new Partitioner(router);
+    CellService cells =
+        new CellService(router, partitioner, ring.cells(), new ValueLimit(directory));
     datastores = new DatastoreService(router);
 
     List<Route> all = new ArrayList<>(List.of(http.transport().route(rpc)));
@@ -148,33 +149,34 @@ final class NodeRuntime implements AutoCloseable {
     all.addAll(new RingRoutes(router, ring).routes());
     all.addAll(new IndexRoutes(new IndexService(router), new ShardReads(router)).routes());
     all.addAll(new BackupRoutes(new BackupRelay(router, cells.leaderless())).routes());
-    all.addAll(new StatusRoutes(heart, this::ready).routes());
-    all.addAll(new OperatorRoutes(directory, new QuorumRecovery(rpc, directory, heart)).routes());
+    all.addAll(new StatusRoutes(heartbeats, this::ready).routes());
+    all.addAll(
+        new OperatorRoutes(directory, new QuorumRecovery(rpc, directory, heartbeats)).routes());
     all.addAll(new LevelRoutes(directory).routes());
-    all.addAll(new PartitionRoutes(router, tokens).routes());
+    all.addAll(new PartitionRoutes(router, partitioner).routes());
     all.addAll(new ApiTokenRoutes(directory, clock, setup.tls() != null).routes());
     ConsumerServices consuming = new ConsumerServices(datastores);
     all.addAll(consuming.routes());
     Backlogs backlogs =
         new Backlogs(new GroupService(datastores, consuming.feed()), new IndexService(router));
-    var monitored = Optional.ofNullable(keeper).map(it -> it.monitored(options.data()));
+    var monitored = Optional.ofNullable(storage).map(it -> it.monitored(options.data()));
     MonitoredNode self = new MonitoredNode(id, directory, ring, this::ready, monitored);
-    Exposition exposition = parts.add(new Exposition(http.meters(), self, backlogs));
+    Exposition exposition = closer.add(new Exposition(http.meters(), self, backlogs));
     ClusterTraffic traffic = new ClusterTraffic(rpc, http.meters());
-    all.addAll(new MonitoringRoutes(router, heart, exposition, traffic, backlogs).routes());
+    all.addAll(new MonitoringRoutes(router, heartbeats, exposition, traffic, backlogs).routes());
     all.addAll(DashboardRoutes.routes());
     routes = new RouteTable(all);
 
-    if (keeper != null) {
-      IndexHost indexes = parts.add(new IndexHost(keeper.shard(), router));
-      keeper.start();
+    if (storage != null) {
+      IndexHost indexes = closer.add(new IndexHost(storage.shard(), router));
+      storage.start();
       indexes.start();
     }
     ring.start();
-    heart.start();
+    heartbeats.start();
     http.serve(routes, new Authenticator(directory::catalog, directory::vouched));
-    parts.add(http::drain);
-    parts.add(consuming);
+    closer.add(http::drain);
+    closer.add(consuming);
   }
 
   String id() {
@@ -190,15 +192,15 @@ final class NodeRuntime implements AutoCloseable {
   }
 
   CompletableFuture<ProblemException> unsupportedLevel() {
-    return heart.unsupportedLevel();
+    return heartbeats.unsupportedLevel();
   }
 
   DatastoreService datastores() {
     return datastores;
   }
 
-  @Nullable StorageServices keeper() {
-    return keeper;
+  @Nullable StorageServices storage() {
+    return storage;
   }
 
   RouteTable routes() {
@@ -207,7 +209,7 @@ final class NodeRuntime implements AutoCloseable {
 
   @Override
   public void close() {
-    parts.close();
+    closer.close();
   }
 
   private boolean ready() {
@@ -220,31 +222,31 @@ final class NodeRuntime implements AutoCloseable {
 
   private NodeReport report() {
     long epoch = directory.catalog().epoch();
-    if (keeper == null) {
+    if (storage == null) {
       return NodeReport.bare(id, address, true, "none", Build.CURRENT, epoch);
     }
     return new NodeReport(
         id,
         address,
         false,
-        keeper.database().engine(),
+        storage.database().engine(),
         Build.CURRENT,
         epoch,
-        keeper.shard().report(),
-        keeper.catalog().member() != null,
-        keeper.shard().failingMicros(),
+        storage.shard().report(),
+        storage.catalog().member() != null,
+        storage.shard().failingMicros(),
         ring.heldBytes(),
         Stream.of(
-                keeper.shard().warning().stream(),
-                keeper.catalog().warning().stream(),
-                keeper.relearner().warning().stream(),
+                storage.shard().warning().stream(),
+                storage.catalog().warning().stream(),
+                storage.reconciler().warning().stream(),
                 clock.warning().stream(),
                 Stream.of(directory.catalog())
                     .filter(_ -> id.equals(directory.leaderOf(Catalog.GROUP)))
                     .flatMap(it -> ApiTokens.warning(it).stream()),
                 ring.warning().stream(),
-                keeper.purger().warnings().stream(),
-                keeper.groups().warnings().stream())
+                storage.purger().warnings().stream(),
+                storage.groups().warnings().stream())
             .flatMap(warnings -> warnings)
             .toList());
   }

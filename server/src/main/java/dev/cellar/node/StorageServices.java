@@ -12,10 +12,10 @@ import dev.cellar.cluster.control.OperatorCommands;
 import dev.cellar.cluster.control.Orchestrator;
 import dev.cellar.consumer.GroupHost;
 import dev.cellar.datastore.DatastoreController;
-import dev.cellar.metrics.MonitoredNode;
-import dev.cellar.raft.PeerAddresses;
 import dev.cellar.feed.FeedService;
+import dev.cellar.metrics.MonitoredNode;
 import dev.cellar.queue.QueueHost;
+import dev.cellar.raft.PeerAddresses;
 import dev.cellar.raft.RaftHost;
 import dev.cellar.rpc.Peer;
 import dev.cellar.rpc.Rpc;
@@ -34,8 +34,8 @@ import java.util.List;
 import java.util.function.LongSupplier;
 
 /**
- * The parts that only a node with a database has: its replica, its share of the catalog, and the
- * work that leaders do.
+ * The components that only a node with a database has: its replica, its share of the catalog, and
+ * the work that leaders do.
  */
 record StorageServices(
     Database database,
@@ -44,10 +44,10 @@ record StorageServices(
     GroupHost groups,
     Orchestrator orchestrator,
     Purger purger,
-    MapReconciler relearner,
+    MapReconciler reconciler,
     List<Runnable> starters) {
   static StorageServices open(
-      Closer parts,
+      Closer closer,
       NodeSetup setup,
       NodeWiring wiring,
       DataDirectory data,
@@ -58,7 +58,7 @@ record StorageServices(
       NodeClock clock) {
     Path logs = data.logsOf(stamp.node());
     RaftHost raft =
-        parts.add(
+        closer.add(
             new RaftHost(
                 stamp.cluster(),
                 new Peer(stamp.node(), stamp.address()),
@@ -67,25 +67,26 @@ record StorageServices(
                 logs,
                 rpc,
                 wiring.logTailBytes()));
-    parts.add(passAddresses(directory, raft.addresses())).start();
-    CatalogHost catalog = parts.add(new CatalogHost(raft, rpc, directory, logs));
+    closer.add(passAddresses(directory, raft.addresses())).start();
+    CatalogHost catalog = closer.add(new CatalogHost(raft, rpc, directory, logs));
     ShardHost shard =
-        parts.add(new ShardHost(database, stamp, raft, rpc, directory, clock, LeaseTerms.STANDARD));
+        closer.add(
+            new ShardHost(database, stamp, raft, rpc, directory, clock, LeaseTerms.STANDARD));
     FeedService.serve(shard);
-    GroupHost groups = parts.add(new GroupHost(shard, directory));
-    Loop queues = parts.add(QueueHost.serve(shard, directory));
+    GroupHost groups = closer.add(new GroupHost(shard, directory));
+    Loop queues = closer.add(QueueHost.serve(shard, directory));
     Orchestrator orchestrator =
-        parts.add(
+        closer.add(
             new Orchestrator(
                 stamp.node(),
                 catalog,
                 directory,
                 new DatastoreController(catalog, directory),
                 clock));
-    PartitionMover mover = parts.add(new PartitionMover(shard, directory, stamp.address()));
-    MapReconciler relearner = parts.add(new MapReconciler(catalog, shard, directory, clock));
-    Purger purger = parts.add(new Purger(shard, directory, clock));
-    parts.add(new BackupHost(catalog, shard, directory, clock, wiring.backupTimeout())).start();
+    PartitionMover mover = closer.add(new PartitionMover(shard, directory, stamp.address()));
+    MapReconciler reconciler = closer.add(new MapReconciler(catalog, shard, directory, clock));
+    Purger purger = closer.add(new Purger(shard, directory, clock));
+    closer.add(new BackupHost(catalog, shard, directory, clock, wiring.backupTimeout())).start();
     VoterChanges.serve(rpc, raft, directory);
     OperatorCommands.serve(orchestrator);
     LevelRoutes.serve(orchestrator);
@@ -98,7 +99,7 @@ record StorageServices(
         groups,
         orchestrator,
         purger,
-        relearner,
+        reconciler,
         List.of(
             shard::start,
             purger::start,
@@ -107,7 +108,7 @@ record StorageServices(
             catalog::start,
             orchestrator::start,
             mover::start,
-            relearner::start));
+            reconciler::start));
   }
 
   void start() {

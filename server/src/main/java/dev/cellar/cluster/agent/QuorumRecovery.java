@@ -48,14 +48,14 @@ public final class QuorumRecovery {
   private final ReentrantLock founding = new ReentrantLock();
   private final Rpc rpc;
   private final ClusterDirectory directory;
-  private final HeartbeatSender heart;
+  private final HeartbeatSender heartbeats;
 
-  public QuorumRecovery(Rpc rpc, ClusterDirectory directory, HeartbeatSender heart) {
+  public QuorumRecovery(Rpc rpc, ClusterDirectory directory, HeartbeatSender heartbeats) {
     this.rpc = rpc;
     this.directory = directory;
-    this.heart = heart;
+    this.heartbeats = heartbeats;
     rpc.serve(Found.class, (_, found) -> found(found.catalog));
-    rpc.serve(Survey.class, (_, _) -> heart.ownView());
+    rpc.serve(Survey.class, (_, _) -> heartbeats.ownView());
     rpc.serve(
         Adopt.class,
         (_, adopt) -> {
@@ -66,7 +66,7 @@ public final class QuorumRecovery {
 
   /** Returns what is rebuilt, or would be: the group, after the catalog if that is needed too. */
   public List<RecoveryPlan> recover(String group, boolean dryRun) {
-    Orchestrator.Seen seen = heart.clusterView(LEADER_MILLIS);
+    Orchestrator.Seen seen = heartbeats.clusterView(LEADER_MILLIS);
     if (seen.leader() == null) {
       return recoverWithCatalog(group, dryRun);
     }
@@ -130,7 +130,7 @@ public final class QuorumRecovery {
   }
 
   private ClusterView survey() {
-    ClusterView own = heart.ownView();
+    ClusterView own = heartbeats.ownView();
     List<ClusterView> answers = new ArrayList<>(askAll(new Survey()));
     answers.add(own);
     Map<String, ClusterView.Heard> heard = new HashMap<>();

@@ -95,17 +95,17 @@ public final class OperatorCommands {
     leader.serve(
         Maintain.class,
         it -> leader.update(view -> OperatorEdits.maintain(view, it.node, it.micros)));
-    OperatorCommands orders = new OperatorCommands(leader);
-    leader.serve(Pin.class, orders::pin);
-    leader.serve(SplitNow.class, orders::split);
-    leader.serve(Rebuild.class, orders::rebuild);
+    OperatorCommands commands = new OperatorCommands(leader);
+    leader.serve(Pin.class, commands::pin);
+    leader.serve(SplitNow.class, commands::split);
+    leader.serve(Rebuild.class, commands::rebuild);
   }
 
-  private RecoveryPlan rebuild(Rebuild order) {
-    RecoveryPlan recovery = RecoveryPlan.ofShard(orchestrator.view(), order.shard);
+  private RecoveryPlan rebuild(Rebuild command) {
+    RecoveryPlan recovery = RecoveryPlan.ofShard(orchestrator.view(), command.shard);
     orchestrator.update(view -> {
-      if (!RecoveryPlan.ofShard(view, order.shard).survivor().equals(recovery.survivor())) {
-        throw refused("the survivors of " + order.shard + " have just changed; try again");
+      if (!RecoveryPlan.ofShard(view, command.shard).survivor().equals(recovery.survivor())) {
+        throw refused("the survivors of " + command.shard + " have just changed; try again");
       }
       return recovery.applyTo(view.catalog(), view.now());
     });
@@ -113,63 +113,64 @@ public final class OperatorCommands {
   }
 
   /** Cuts the token out of its partition, which takes two splits at most, and pins that piece. */
-  private Catalog pin(Pin order) {
-    String shard = order.shard;
+  private Catalog pin(Pin command) {
+    String shard = command.shard;
     for (int cuts = 0; shard != null && cuts < 2; cuts++) {
       OperatorEdits.checkPin(orchestrator.view().catalog(), shard);
       Partition partition =
-          datastore(orchestrator.view(), order.datastore).partitionOf(order.token);
-      Bytes cut = OperatorEdits.nextCut(partition, order.token);
+          datastore(orchestrator.view(), command.datastore).partitionOf(command.token);
+      Bytes cut = OperatorEdits.nextCut(partition, command.token);
       if (cut != null) {
         orchestrator.split(
-            order.datastore,
-            atRest(order.datastore, order.token).id(),
+            command.datastore,
+            atRest(command.datastore, command.token).id(),
             cut,
             "a key in it is being pinned");
       }
     }
     return orchestrator.update(view -> {
-      DatastoreDescriptor datastore = datastore(view, order.datastore);
+      DatastoreDescriptor datastore = datastore(view, command.datastore);
       if (shard != null) {
         OperatorEdits.checkPin(view.catalog(), shard);
       }
-      return OperatorEdits.pin(view, datastore, datastore.partitionOf(order.token), shard);
+      return OperatorEdits.pin(view, datastore, datastore.partitionOf(command.token), shard);
     });
   }
 
-  private Halves split(SplitNow order) {
-    Partition whole = choose(order);
-    if (atRest(order.datastore, whole.range().from()).id() != whole.id()) {
+  private Halves split(SplitNow command) {
+    Partition whole = choose(command);
+    if (atRest(command.datastore, whole.range().from()).id() != whole.id()) {
       throw refused("partition %d has just been split".formatted(whole.id()));
     }
-    if (!orchestrator.split(order.datastore, whole.id(), order.at, "an operator asked")) {
+    if (!orchestrator.split(command.datastore, whole.id(), command.at, "an operator asked")) {
       throw refused(
           "partition %d has no median to cut at: it is empty, or nearly all one shard key"
               .formatted(whole.id()));
     }
     ClusterView view = orchestrator.view();
-    List<Partition> halves = datastore(view, order.datastore).overlapping(whole.range());
+    List<Partition> halves = datastore(view, command.datastore).overlapping(whole.range());
     return new Halves(whole.id(), halves.getFirst().id(), halves.getLast().id(), view.catalog());
   }
 
-  private Partition choose(SplitNow order) {
+  private Partition choose(SplitNow command) {
     ClusterView view = orchestrator.view();
-    DatastoreDescriptor datastore = datastore(view, order.datastore);
-    if (order.at != null) {
-      return datastore.partitionOf(order.at);
+    DatastoreDescriptor datastore = datastore(view, command.datastore);
+    if (command.at != null) {
+      return datastore.partitionOf(command.at);
     }
-    if (order.partition != null) {
+    if (command.partition != null) {
       return datastore
-          .partition(order.partition)
+          .partition(command.partition)
           .orElseThrow(() ->
               new ProblemException(
-                  ErrorCode.NOT_FOUND, datastore.name() + " has no partition " + order.partition));
+                  ErrorCode.NOT_FOUND,
+                  datastore.name() + " has no partition " + command.partition));
     }
     return new ShardLoads(new PlanBuilder(view))
         .all().stream()
-            .flatMap(holder -> holder.idle.stream())
+            .flatMap(shard -> shard.idle.stream())
             .filter(piece -> piece.datastore().id() == datastore.id())
-            .max(Comparator.comparingLong(ShardLoads.Piece::weight))
+            .max(Comparator.comparingLong(ShardLoads.SizedPartition::weight))
             .orElseThrow(() ->
                 refused(
                     "every partition of %s is busy; try again shortly".formatted(datastore.name())))

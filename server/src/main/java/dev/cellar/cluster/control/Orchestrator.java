@@ -45,7 +45,7 @@ public final class Orchestrator implements AutoCloseable {
   private final NodeClock clock;
   private final HeartbeatTracker heartbeats;
   private final StepExecutor executor;
-  private final MoveDebouncer hesitation = new MoveDebouncer();
+  private final MoveDebouncer debouncer = new MoveDebouncer();
   private final RingUpdater ring;
   private final Loop loop;
 
@@ -53,13 +53,13 @@ public final class Orchestrator implements AutoCloseable {
       String self,
       CatalogHost host,
       ClusterDirectory directory,
-      DatastoreController keeper,
+      DatastoreController datastores,
       NodeClock clock) {
     this.host = host;
     this.directory = directory;
     this.clock = clock;
     heartbeats = new HeartbeatTracker(clock, this::leadingTerm);
-    executor = new StepExecutor(host::update, directory, keeper, clock);
+    executor = new StepExecutor(host::update, directory, datastores, clock);
     ring = new RingUpdater(host, directory);
     loop =
         new Loop("orchestrator", new LeaderJob<>(host::member, RaftMember::leading, _ -> round()));
@@ -117,7 +117,7 @@ public final class Orchestrator implements AutoCloseable {
     ClusterView view = view();
     heartbeats.summarize(view);
     List<Step> steps =
-        hesitation.filter(Planner.plan(view), view.catalog().moves(), clock.monotonicMicros());
+        debouncer.filter(Planner.plan(view), view.catalog().moves(), clock.monotonicMicros());
     long planMillis = (System.nanoTime() - start) / 1_000_000;
     record(
         view,

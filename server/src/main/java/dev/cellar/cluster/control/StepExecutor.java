@@ -45,15 +45,15 @@ final class StepExecutor implements AutoCloseable {
 
   private final Committer host;
   private final ClusterDirectory directory;
-  private final DatastoreController keeper;
+  private final DatastoreController datastores;
   private final NodeClock clock;
   private final BackgroundTasks tasks = new BackgroundTasks();
 
   StepExecutor(
-      Committer host, ClusterDirectory directory, DatastoreController keeper, NodeClock clock) {
+      Committer host, ClusterDirectory directory, DatastoreController datastores, NodeClock clock) {
     this.host = host;
     this.directory = directory;
-    this.keeper = keeper;
+    this.datastores = datastores;
     this.clock = clock;
   }
 
@@ -65,7 +65,8 @@ final class StepExecutor implements AutoCloseable {
     catalog.datastores().values().stream()
         .filter(datastore -> datastore.state() != DatastoreDescriptor.State.READY)
         .forEach(datastore ->
-            tasks.ensure("datastore " + datastore.id(), () -> keeper.announce(catalog, datastore)));
+            tasks.ensure(
+                "datastore " + datastore.id(), () -> datastores.announce(catalog, datastore)));
     catalog.moves().forEach(move -> tasks.ensure("move " + move.id(), () -> move(move)));
     catalog
         .splits()

@@ -5,8 +5,8 @@ import static java.util.Comparator.comparingDouble;
 import static java.util.Comparator.comparingLong;
 
 import dev.cellar.catalog.Placement;
-import dev.cellar.cluster.plan.ShardLoads.Holder;
-import dev.cellar.cluster.plan.ShardLoads.Piece;
+import dev.cellar.cluster.plan.ShardLoads.ShardLoad;
+import dev.cellar.cluster.plan.ShardLoads.SizedPartition;
 import dev.cellar.util.Sizes;
 import java.util.Comparator;
 import java.util.List;
@@ -43,31 +43,31 @@ final class Balancer {
   /** Load is a slow average that starts afresh after a move or a split. */
   static final long LOAD_SETTLES_MICROS = 180_000_000;
 
-  private final PlanBuilder draft;
-  private final ShardLoads holdings;
-  private final List<Holder> shards;
+  private final PlanBuilder plan;
+  private final ShardLoads shardLoads;
+  private final List<ShardLoad> shards;
   private final double mean;
   private final double meanLoad;
   private final double hot;
   private @Nullable Placement ring;
 
-  Balancer(PlanBuilder draft, ShardLoads holdings) {
-    this.draft = draft;
-    this.holdings = holdings;
+  Balancer(PlanBuilder plan, ShardLoads shardLoads) {
+    this.plan = plan;
+    this.shardLoads = shardLoads;
     shards =
-        holdings.all().stream().filter(it -> !it.shard.draining() && it.shard.works()).toList();
+        shardLoads.all().stream().filter(it -> !it.shard.draining() && it.shard.works()).toList();
     mean = shards.stream().mapToLong(it -> it.weight).average().orElse(0);
     meanLoad = shards.stream().mapToDouble(it -> it.load).average().orElse(0);
     hot = meanLoad + Math.max(HOT_OPERATIONS, meanLoad * HOT_SHARE);
   }
 
   void plan() {
-    if (shards.size() < 2 || draft.shards.stream().anyMatch(it -> it.draining() && it.works())) {
+    if (shards.size() < 2 || plan.shards.stream().anyMatch(it -> it.draining() && it.works())) {
       return;
     }
-    for (Holder holder : holdings.all()) {
-      if (!holder.measured && !holder.shard.lostMajority()) {
-        draft.hold("balancing waits for figures from " + holder.id());
+    for (ShardLoad owner : shardLoads.all()) {
+      if (!owner.measured && !owner.shard.lostMajority()) {
+        plan.hold("balancing waits for figures from " + owner.id());
         return;
       }
     }
@@ -75,12 +75,12 @@ final class Balancer {
     if (!uneven && shards.stream().allMatch(it -> it.load <= hot)) {
       return;
     }
-    String window = draft.catalog.settings().moveWindow();
-    if (window != null && !MoveWindow.parse(window).isOpenAt(draft.view.now())) {
-      draft.hold("the shards are uneven, and balancing waits for the move window, " + window);
+    String window = plan.catalog.settings().moveWindow();
+    if (window != null && !MoveWindow.parse(window).isOpenAt(plan.view.now())) {
+      plan.hold("the shards are uneven, and balancing waits for the move window, " + window);
       return;
     }
-    int before = draft.steps.size();
+    int before = plan.steps.size();
     for (int i = 0; i < MOVES_PER_PLAN; i++) {
       if (!moveBytes(true)) {
         break;
@@ -92,16 +92,16 @@ final class Balancer {
     if (!splitForBytes() && !moveBytes(false)) {
       moveLoad();
     }
-    if (draft.steps.size() == before) {
-      draft.hold("the shards are as even as their partitions allow");
+    if (plan.steps.size() == before) {
+      plan.hold("the shards are as even as their partitions allow");
     }
   }
 
-  private List<Holder> byWeight() {
+  private List<ShardLoad> byWeight() {
     return shards.stream().sorted(comparingLong(it -> it.weight)).toList();
   }
 
-  private boolean isUneven(Holder from, Holder to, double tolerance) {
+  private boolean isUneven(ShardLoad from, ShardLoad to, double tolerance) {
     return from.weight > mean
         && to.weight < mean
         && from.weight - to.weight >= LEAST_GAP_BYTES
@@ -110,19 +110,20 @@ final class Balancer {
 
   /** Plans one move. A snug one takes neither shard past the mean by more than the tolerance. */
   private boolean moveBytes(boolean snug) {
-    List<Holder> open = byWeight().stream().filter(Holder::canMove).toList();
-    for (Holder to : open) {
-      for (Holder from : open.reversed()) {
+    List<ShardLoad> open = byWeight().stream().filter(ShardLoad::canMove).toList();
+    for (ShardLoad to : open) {
+      for (ShardLoad from : open.reversed()) {
         if (!isUneven(from, to, snug ? TOLERANCE : SPLIT_TOLERANCE)) {
           break;
         }
-        Optional<Piece> piece = choose(from, to, snug ? snugLimit(from, to) : limit(from, to));
-        if (piece.isPresent()) {
+        Optional<SizedPartition> sized =
+            choose(from, to, snug ? snugLimit(from, to) : limit(from, to));
+        if (sized.isPresent()) {
           String reason =
               "%s holds %s and %s holds %s"
                   .formatted(
                       from.id(), Sizes.rounded(from.weight), to.id(), Sizes.rounded(to.weight));
-          holdings.move(piece.get(), to, reason);
+          shardLoads.move(sized.get(), to, reason);
           return true;
         }
       }
@@ -131,81 +132,81 @@ final class Balancer {
   }
 
   /** Moving the whole gap would only turn it round. */
-  private static double limit(Holder from, Holder to) {
+  private static double limit(ShardLoad from, ShardLoad to) {
     return 0.75 * (from.weight - to.weight);
   }
 
-  private double snugLimit(Holder from, Holder to) {
+  private double snugLimit(ShardLoad from, ShardLoad to) {
     double room = Math.min(from.weight - mean, mean - to.weight) + TOLERANCE * mean;
     return Math.min(room, limit(from, to));
   }
 
   /** Prefers what also spreads its own datastore, then what the ring gives to the target. */
-  private Optional<Piece> choose(Holder from, Holder to, double limit) {
-    Comparator<Piece> preference =
-        comparing((Piece piece) -> lead(piece, from, to) > 1.5)
-            .thenComparing(piece -> prefers(piece, to))
-            .thenComparingLong(Piece::weight);
+  private Optional<SizedPartition> choose(ShardLoad from, ShardLoad to, double limit) {
+    Comparator<SizedPartition> preference =
+        comparing((SizedPartition sized) -> lead(sized, from, to) > 1.5)
+            .thenComparing(sized -> prefers(sized, to))
+            .thenComparingLong(SizedPartition::weight);
     return movable(from)
-        .filter(piece -> piece.weight() <= limit)
-        .filter(piece -> to.load + piece.load() <= hot || piece.load() < HOT_OPERATIONS / 100)
+        .filter(sized -> sized.weight() <= limit)
+        .filter(sized -> to.load + sized.load() <= hot || sized.load() < HOT_OPERATIONS / 100)
         // Crumbs do not close a gap, so they are not heaped on one shard for its sake.
-        .filter(piece -> lead(piece, from, to) > 0.5 || piece.weight() > limit / 16)
+        .filter(sized -> lead(sized, from, to) > 0.5 || sized.weight() > limit / 16)
         .max(preference);
   }
 
   /** How much more of the piece's datastore the source holds, in pieces of this size. */
-  private static double lead(Piece piece, Holder from, Holder to) {
-    return (from.weightOf(piece.datastore()) - to.weightOf(piece.datastore()))
-        / (double) piece.weight();
+  private static double lead(SizedPartition sized, ShardLoad from, ShardLoad to) {
+    return (from.weightOf(sized.datastore()) - to.weightOf(sized.datastore()))
+        / (double) sized.weight();
   }
 
-  private boolean prefers(Piece piece, Holder shard) {
+  private boolean prefers(SizedPartition sized, ShardLoad shard) {
     if (ring == null) {
-      ring = new Placement(draft.catalog);
+      ring = new Placement(plan.catalog);
     }
-    return ring.favourite(piece.datastore().id(), piece.partition().range()).equals(shard.id());
+    return ring.favourite(sized.datastore().id(), sized.partition().range()).equals(shard.id());
   }
 
-  private static Stream<Piece> movable(Holder holder) {
-    return holder.idle.stream().filter(piece -> piece.partition().pinnedTo() == null);
+  private static Stream<SizedPartition> movable(ShardLoad owner) {
+    return owner.idle.stream().filter(sized -> sized.partition().pinnedTo() == null);
   }
 
   /** Pairs the fullest shards with the emptiest, and halves what is too large to pass between. */
   private boolean splitForBytes() {
-    List<Holder> sorted = byWeight();
-    int before = draft.steps.size();
+    List<ShardLoad> sorted = byWeight();
+    int before = plan.steps.size();
     int served = 0;
-    for (Holder from : sorted.reversed()) {
-      Holder to = sorted.get(served);
+    for (ShardLoad from : sorted.reversed()) {
+      ShardLoad to = sorted.get(served);
       if (!isUneven(from, to, SPLIT_TOLERANCE)) {
         break;
       }
-      Optional<Piece> piece =
+      Optional<SizedPartition> sized =
           movable(from)
               .filter(it -> it.canSplit() && it.figures().bytes() >= LEAST_SPLIT_BYTES)
               .filter(it -> it.weight() > snugLimit(from, to))
-              .min(comparingLong(Piece::weight));
-      if (piece.isPresent()) {
-        holdings.split(piece.get(), "it is too large to even out " + from.id() + " and " + to.id());
+              .min(comparingLong(SizedPartition::weight));
+      if (sized.isPresent()) {
+        shardLoads.split(
+            sized.get(), "it is too large to even out " + from.id() + " and " + to.id());
         served++;
       }
     }
-    return draft.steps.size() > before;
+    return plan.steps.size() > before;
   }
 
   private void moveLoad() {
-    List<Holder> hottestFirst =
+    List<ShardLoad> hottestFirst =
         shards.stream()
             .filter(it -> it.load > hot)
             .sorted(comparingDouble(it -> -it.load))
             .toList();
     if (!hottestFirst.isEmpty() && !loadHasSettled()) {
-      draft.hold(
-          "%s is busy; waiting to see if that lasts".formatted(hottestFirst.getFirst().id()));
+      plan.hold("%s is busy; waiting to see if that lasts".formatted(hottestFirst.getFirst().id()));
       return;
     }
-    for (Holder from : hottestFirst) {
+    for (ShardLoad from : hottestFirst) {
       boolean moved = true;
       while (moved && from.load > hot && from.canMove()) {
         moved = shed(from, shards.stream().min(comparingDouble(it -> it.load)).orElseThrow());
@@ -213,7 +214,7 @@ final class Balancer {
     }
   }
 
-  private boolean shed(Holder from, Holder to) {
+  private boolean shed(ShardLoad from, ShardLoad to) {
     double gap = from.load - to.load;
     String reason =
         String.format(
@@ -223,30 +224,30 @@ final class Balancer {
             from.load,
             to.id(),
             to.load);
-    Optional<Piece> piece =
+    Optional<SizedPartition> sized =
         movable(from)
             .filter(it -> it.load() >= gap / 100 && it.load() <= gap * 0.6)
             .filter(it -> to.load + it.load() <= hot)
             .max(comparingDouble(it -> it.load() / it.weight()));
-    if (piece.isPresent() && to.canMove()) {
-      holdings.move(piece.get(), to, reason);
+    if (sized.isPresent() && to.canMove()) {
+      shardLoads.move(sized.get(), to, reason);
       return true;
     }
-    if (piece.isEmpty() && from.moves == 0) {
+    if (sized.isEmpty() && from.moves == 0) {
       // The floor on size ends the splitting of a range whose hot end moves on with each new key.
       movable(from)
           .filter(it -> it.canSplit() && it.load() > hot - meanLoad)
           .filter(it -> it.figures().bytes() > it.datastore().settings().splitBytes() / 64)
-          .max(comparingDouble(Piece::load))
-          .ifPresent(it -> holdings.split(it, reason));
+          .max(comparingDouble(SizedPartition::load))
+          .ifPresent(it -> shardLoads.split(it, reason));
     }
     return false;
   }
 
   private boolean loadHasSettled() {
-    long since = draft.view.now() - LOAD_SETTLES_MICROS;
-    return draft.view.listeningSince() <= since
-        && draft.catalog.events().stream()
+    long since = plan.view.now() - LOAD_SETTLES_MICROS;
+    return plan.view.listeningSince() <= since
+        && plan.catalog.events().stream()
             .filter(event -> event.kind().startsWith("move") || event.kind().startsWith("split"))
             .allMatch(event -> event.time() <= since);
   }

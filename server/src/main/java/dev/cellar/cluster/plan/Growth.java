@@ -11,40 +11,40 @@ import java.util.Map;
 final class Growth {
   private Growth() {}
 
-  static void plan(PlanBuilder draft, List<GroupView> sound) {
-    ClusterSettings settings = draft.catalog.settings();
-    int shards = draft.lastingShards();
+  static void plan(PlanBuilder plan, List<GroupView> sound) {
+    ClusterSettings settings = plan.catalog.settings();
+    int shards = plan.lastingShards();
     // Nodes are kept back for voters that are missing or may turn out to be dead.
-    long owed = draft.shards.stream().mapToLong(shard -> owed(draft, shard)).sum();
+    long owed = plan.shards.stream().mapToLong(shard -> owed(plan, shard)).sum();
     long lacking;
     while (true) {
       lacking =
-          settings.replication() + Reserve.wanted(settings, shards + 1) + owed - draft.free.size();
+          settings.replication() + Reserve.wanted(settings, shards + 1) + owed - plan.free.size();
       if (lacking > 0) {
         break;
       }
-      List<Node> founders = Spread.choose(List.of(), draft.free, settings.replication());
-      founders.forEach(draft.free::remove);
-      draft.steps.add(
+      List<Node> founders = Spread.choose(List.of(), plan.free, settings.replication());
+      founders.forEach(plan.free::remove);
+      plan.steps.add(
           new Step.FormShard(
               GroupView.ids(founders), "replication and the reserve do not need them"));
       shards++;
     }
-    int mending = SpreadRepair.mend(draft, sound);
+    int swapping = SpreadRepair.plan(plan, sound);
     int reserve = Reserve.wanted(settings, shards);
-    keepReserve(draft, reserve - mending - draft.keptStandbys());
-    if (sound.size() < draft.shards.size()) {
+    keepReserve(plan, reserve - swapping - plan.keptStandbys());
+    if (sound.size() < plan.shards.size()) {
       return;
     }
-    int unfilled = reserve - mending - draft.free.size();
+    int unfilled = reserve - swapping - plan.free.size();
     if (unfilled > 0) {
-      draft.hold(
+      plan.hold(
           "%s the reserve of %d"
               .formatted(
                   Phrases.count(unfilled, "more node") + (unfilled == 1 ? " fills" : " fill"),
                   reserve));
     }
-    draft.hold(
+    plan.hold(
         "%s %s %s"
             .formatted(
                 Phrases.count(lacking, "more node"),
@@ -53,32 +53,32 @@ final class Growth {
   }
 
   /** Repair has already taken nodes for the voters that a working shard is known to have lost. */
-  private static long owed(PlanBuilder draft, GroupView shard) {
-    long up = shard.staying().stream().filter(draft.view::isUp).count();
+  private static long owed(PlanBuilder plan, GroupView shard) {
+    long up = shard.staying().stream().filter(plan.view::isUp).count();
     boolean repaired = shard.works() && shard.voters().next() == null;
     if (repaired) {
       return shard.staying().size() - up;
     }
     long coming =
         shard.voters().target().stream()
-            .map(draft.catalog::node)
-            .filter(node -> draft.view.isUp(node) && shard.stays(node))
+            .map(plan.catalog::node)
+            .filter(node -> plan.view.isUp(node) && shard.stays(node))
             .count();
     return Math.max(0, shard.wanted() - coming);
   }
 
   /** Has spares follow the shards with the fewest standbys, until the reserve is at work. */
-  private static void keepReserve(PlanBuilder draft, int reserve) {
+  private static void keepReserve(PlanBuilder plan, int reserve) {
     Map<String, Integer> standbys = new HashMap<>();
-    for (Node node : draft.free) {
+    for (Node node : plan.free) {
       if (node.shard() != null) {
         standbys.merge(node.shard(), 1, Integer::sum);
       }
     }
     List<GroupView> shards =
-        draft.shards.stream().filter(it -> it.works() && !it.draining()).toList();
-    List<Node> spares = draft.free.stream().filter(node -> node.shard() == null).toList();
-    int following = draft.free.size() - spares.size();
+        plan.shards.stream().filter(it -> it.works() && !it.draining()).toList();
+    List<Node> spares = plan.free.stream().filter(node -> node.shard() == null).toList();
+    int following = plan.free.size() - spares.size();
     for (Node spare : spares.subList(0, Math.clamp(reserve - following, 0, spares.size()))) {
       shards.stream()
           .min(
@@ -87,7 +87,7 @@ final class Growth {
                       shard -> Spread.crowding(Spread.Place.of(spare), shard.members())))
           .ifPresent(shard -> {
             standbys.merge(shard.id(), 1, Integer::sum);
-            draft.steps.add(new Step.Assign(spare.id(), shard.id(), "it is part of the reserve"));
+            plan.steps.add(new Step.Assign(spare.id(), shard.id(), "it is part of the reserve"));
           });
     }
   }

@@ -18,26 +18,26 @@ import java.util.stream.Stream;
  * order the leader removes voters after it has added the new ones.
  */
 final class Membership {
-  private final PlanBuilder draft;
+  private final PlanBuilder plan;
   private final ClusterView view;
   private final GroupView group;
 
-  Membership(PlanBuilder draft, GroupView group) {
-    this.draft = draft;
-    this.view = draft.view;
+  Membership(PlanBuilder plan, GroupView group) {
+    this.plan = plan;
+    this.view = plan.view;
     this.group = group;
   }
 
   /** Deals with a group that cannot start a change now, and returns whether it is one. */
-  boolean isOccupied() {
+  boolean isBusy() {
     if (group.voters().next() != null && (group.shard() == null || group.leader() != null)) {
       watchChange();
     } else if (group.lostMajority()) {
-      draft.hold(Warnings.lostMajority(group));
+      plan.hold(Warnings.lostMajority(group));
     } else if (!group.works()) {
-      draft.hold("%s has no leader, so it is left as it is".formatted(group.name()));
-    } else if (strays()) {
-      draft.changeVoters(
+      plan.hold("%s has no leader, so it is left as it is".formatted(group.name()));
+    } else if (configurationDiffers()) {
+      plan.changeVoters(
           group, group.members(), "its Raft configuration differs from the catalog's record");
     } else {
       return false;
@@ -85,11 +85,11 @@ final class Membership {
     if (Set.copyOf(target).equals(Set.copyOf(group.members()))) {
       explainWait(recruits);
     } else {
-      draft.changeVoters(group, target, reasonFor(target));
+      plan.changeVoters(group, target, reasonFor(target));
     }
   }
 
-  private boolean strays() {
+  private boolean configurationDiffers() {
     return group.reportIsCurrent()
         && configuration()
             .filter(voters -> !Set.copyOf(voters).equals(Set.copyOf(group.voters().current())))
@@ -109,10 +109,10 @@ final class Membership {
    */
   private void watchChange() {
     List<String> inRaft = configuration().orElse(group.voters().current());
-    List<Node> target = group.voters().target().stream().map(draft.catalog::node).toList();
+    List<Node> target = group.voters().target().stream().map(plan.catalog::node).toList();
     List<Node> involved =
         group.voters().all().stream()
-            .map(draft.catalog::node)
+            .map(plan.catalog::node)
             .filter(node -> inRaft.contains(node.id()) || target.contains(node))
             .toList();
     // The catalog's configuration is not reported, so an undone change may be taking a voter back.
@@ -125,14 +125,14 @@ final class Membership {
     List<Node> keepingTheLive =
         involved.stream().filter(node -> view.isUp(node) || target.contains(node)).toList();
     if (!stuck.isEmpty()) {
-      draft.changeVoters(
+      plan.changeVoters(
           group,
           involved.stream().filter(node -> !stuck.contains(node)).toList(),
           Phrases.list(GroupView.ids(stuck)) + " went silent while joining");
     } else if (keepingTheLive.size() > target.size() && !survivesEveryOrder(involved, target)) {
-      draft.changeVoters(group, keepingTheLive, "a voter went silent, so no live one can leave");
+      plan.changeVoters(group, keepingTheLive, "a voter went silent, so no live one can leave");
     } else {
-      draft.hold(
+      plan.hold(
           "%s is changing its voters to %s"
               .formatted(group.name(), Phrases.list(GroupView.ids(target))));
     }
@@ -141,8 +141,8 @@ final class Membership {
   /** Two voters that are left of a growth to three go back to one; two that were asked for stay. */
   private boolean lostItsThird() {
     return group.shard() == null
-        || draft.catalog.nodesOf(group.id()).stream()
-            .anyMatch(node -> !draft.votesInShard(node) && !view.isUp(node));
+        || plan.catalog.nodesOf(group.id()).stream()
+            .anyMatch(node -> !plan.votesInShard(node) && !view.isUp(node));
   }
 
   private Node leastNeeded(List<Node> voters) {
@@ -178,8 +178,8 @@ final class Membership {
   private void explainWait(List<Node> recruits) {
     int missing = group.wanted() - group.staying().size() - recruits.size();
     if (missing > 0) {
-      boolean canMerge = draft.lastingShards() > 1 && group.members().size() < group.wanted();
-      draft.hold(
+      boolean canMerge = plan.lastingShards() > 1 && group.members().size() < group.wanted();
+      plan.hold(
           "%s needs %s to have %s%s"
               .formatted(
                   group.name(),
@@ -190,15 +190,15 @@ final class Membership {
     Stream<Node> copying = recruits.stream().filter(node -> !group.isReady(node));
     copying
         .filter(node -> group.id().equals(node.shard()))
-        .forEach(node -> draft.hold("%s is copying %s".formatted(node.id(), group.name())));
+        .forEach(node -> plan.hold("%s is copying %s".formatted(node.id(), group.name())));
     for (Node voter : group.staying()) {
       if (!view.isUp(voter)) {
         String fate =
             view.inMaintenance(voter)
                 ? "is not replaced while it is in maintenance"
                 : "is replaced once that has lasted "
-                    + Durations.formatMicros(draft.catalog.settings().deadAfterMicros());
-        draft.hold("%s of %s is silent, and %s".formatted(voter.id(), group.name(), fate));
+                    + Durations.formatMicros(plan.catalog.settings().deadAfterMicros());
+        plan.hold("%s of %s is silent, and %s".formatted(voter.id(), group.name(), fate));
       }
     }
   }

@@ -186,13 +186,13 @@ public final class OperatorEdits {
 
   /** How many voters the shards lack once the free nodes are used up; negative if some are left. */
   private static long shortfall(ClusterView view) {
-    PlanBuilder draft = new PlanBuilder(view);
-    long lacking = -draft.free.size();
-    for (GroupView shard : draft.shards) {
+    PlanBuilder plan = new PlanBuilder(view);
+    long lacking = -plan.free.size();
+    for (GroupView shard : plan.shards) {
       lacking +=
           shard.wanted()
               - shard.voters().target().stream()
-                  .map(draft.catalog::node)
+                  .map(plan.catalog::node)
                   .filter(shard::stays)
                   .count();
     }

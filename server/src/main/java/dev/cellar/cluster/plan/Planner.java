@@ -14,15 +14,15 @@ public final class Planner {
     if (isStillListening(view)) {
       return List.of(new Step.Hold("the orchestrator has just taken over and awaits heartbeats"));
     }
-    PlanBuilder draft = new PlanBuilder(view);
-    VoterRepair.catalog(draft);
-    List<GroupView> sound = VoterRepair.shards(draft);
-    VoterRepair.release(draft);
-    Growth.plan(draft, sound);
-    ShardLoads holdings = new ShardLoads(draft);
-    Relocation.plan(draft, holdings);
-    new Balancer(draft, holdings).plan();
-    return List.copyOf(draft.steps);
+    PlanBuilder plan = new PlanBuilder(view);
+    VoterRepair.catalog(plan);
+    List<GroupView> sound = VoterRepair.shards(plan);
+    VoterRepair.release(plan);
+    Growth.plan(plan, sound);
+    ShardLoads loads = new ShardLoads(plan);
+    Relocation.plan(plan, loads);
+    new Balancer(plan, loads).plan();
+    return List.copyOf(plan.steps);
   }
 
   private static boolean isStillListening(ClusterView view) {

@@ -25,7 +25,8 @@ public final class ShardLoads {
   private static final long EMPTY_WEIGHT = 4096;
 
   /** A partition with its latest figures. */
-  public record Piece(DatastoreDescriptor datastore, Partition partition, PartitionLoad figures) {
+  public record SizedPartition(
+      DatastoreDescriptor datastore, Partition partition, PartitionLoad figures) {
     public long weight() {
       return figures.bytes() + EMPTY_WEIGHT;
     }
@@ -42,11 +43,11 @@ public final class ShardLoads {
   }
 
   /** One shard's part. */
-  public static final class Holder {
+  public static final class ShardLoad {
     final GroupView shard;
 
     /** Its partitions that may start a move or a split. */
-    public final List<Piece> idle = new ArrayList<>();
+    public final List<SizedPartition> idle = new ArrayList<>();
 
     private final Map<Long, Long> weightByDatastore = new HashMap<>();
     long weight;
@@ -58,7 +59,7 @@ public final class ShardLoads {
     /** False while its leader has yet to report on some partition. */
     boolean measured;
 
-    private Holder(GroupView shard) {
+    private ShardLoad(GroupView shard) {
       this.shard = shard;
       measured = shard.works();
     }
@@ -75,21 +76,21 @@ public final class ShardLoads {
       return weightByDatastore.getOrDefault(datastore.id(), 0L);
     }
 
-    private void count(Piece piece, int sign) {
-      weight += sign * piece.weight();
-      load += sign * piece.load();
-      weightByDatastore.merge(piece.datastore().id(), sign * piece.weight(), Long::sum);
+    private void count(SizedPartition sized, int sign) {
+      weight += sign * sized.weight();
+      load += sign * sized.load();
+      weightByDatastore.merge(sized.datastore().id(), sign * sized.weight(), Long::sum);
     }
   }
 
-  private final PlanBuilder draft;
-  private final Map<String, Holder> holders = new LinkedHashMap<>();
+  private final PlanBuilder plan;
+  private final Map<String, ShardLoad> byShard = new LinkedHashMap<>();
 
-  public ShardLoads(PlanBuilder draft) {
-    this.draft = draft;
+  public ShardLoads(PlanBuilder plan) {
+    this.plan = plan;
     Map<String, Map<Long, PartitionLoad>> reported = new HashMap<>();
-    for (GroupView shard : draft.shards) {
-      holders.put(shard.id(), new Holder(shard));
+    for (GroupView shard : plan.shards) {
+      byShard.put(shard.id(), new ShardLoad(shard));
       Map<Long, PartitionLoad> loads = new HashMap<>();
       shard
           .leaderReplica()
@@ -97,14 +98,14 @@ public final class ShardLoads {
       reported.put(shard.id(), loads);
     }
     Map<Long, Move> moving = new HashMap<>();
-    for (Move move : draft.catalog.moves()) {
+    for (Move move : plan.catalog.moves()) {
       moving.put(move.partition(), move);
       of(move.from()).moves++;
       of(move.to()).moves++;
     }
     Set<Long> splitting = new HashSet<>();
-    draft.catalog.splits().forEach(split -> splitting.add(split.partition()));
-    for (DatastoreDescriptor datastore : draft.catalog.datastores().values()) {
+    plan.catalog.splits().forEach(split -> splitting.add(split.partition()));
+    for (DatastoreDescriptor datastore : plan.catalog.datastores().values()) {
       for (Partition partition : datastore.partitions()) {
         Move move = moving.get(partition.id());
         PartitionLoad figures = requireNonNull(reported.get(partition.shard())).get(partition.id());
@@ -117,35 +118,35 @@ public final class ShardLoads {
     }
   }
 
-  public Collection<Holder> all() {
-    return holders.values();
+  public Collection<ShardLoad> all() {
+    return byShard.values();
   }
 
-  Holder of(String shard) {
-    return requireNonNull(holders.get(shard));
+  ShardLoad of(String shard) {
+    return requireNonNull(byShard.get(shard));
   }
 
-  void move(Piece piece, Holder to, String reason) {
-    Holder from = of(piece.partition().shard());
-    from.idle.removeIf(it -> it.partition().id() == piece.partition().id());
-    from.count(piece, -1);
-    to.count(piece, 1);
+  void move(SizedPartition sized, ShardLoad to, String reason) {
+    ShardLoad from = of(sized.partition().shard());
+    from.idle.removeIf(it -> it.partition().id() == sized.partition().id());
+    from.count(sized, -1);
+    to.count(sized, 1);
     from.moves++;
     to.moves++;
-    draft.steps.add(
+    plan.steps.add(
         new Step.StartMove(
-            piece.datastore().id(),
-            piece.partition().id(),
+            sized.datastore().id(),
+            sized.partition().id(),
             to.id(),
-            piece.partition().pinnedTo() != null,
+            sized.partition().pinnedTo() != null,
             reason));
   }
 
-  void split(Piece piece, String reason) {
-    Holder holder = of(piece.partition().shard());
-    holder.idle.removeIf(it -> it.partition().id() == piece.partition().id());
-    holder.splitting = true;
-    draft.steps.add(new Step.StartSplit(piece.datastore().id(), piece.partition().id(), reason));
+  void split(SizedPartition sized, String reason) {
+    ShardLoad owner = of(sized.partition().shard());
+    owner.idle.removeIf(it -> it.partition().id() == sized.partition().id());
+    owner.splitting = true;
+    plan.steps.add(new Step.StartSplit(sized.datastore().id(), sized.partition().id(), reason));
   }
 
   private void add(
@@ -154,7 +155,7 @@ public final class ShardLoads {
       @Nullable PartitionLoad figures,
       @Nullable Move move,
       boolean splitting) {
-    Holder owner = of(partition.shard());
+    ShardLoad owner = of(partition.shard());
     owner.owned++;
     owner.splitting |= splitting;
     if (datastore.state() == DatastoreDescriptor.State.DROPPING) {
@@ -164,18 +165,18 @@ public final class ShardLoads {
     if (figures == null && (busy || !owner.shard.reportIsCurrent())) {
       owner.measured = false;
     }
-    Piece piece =
-        new Piece(
+    SizedPartition sized =
+        new SizedPartition(
             datastore,
             partition,
             figures == null ? new PartitionLoad(partition.id(), 0, 0, null, null) : figures);
     boolean leaving = move != null && move.phase() == Move.Phase.COPYING;
-    (leaving ? of(requireNonNull(move).to()) : owner).count(piece, 1);
+    (leaving ? of(requireNonNull(move).to()) : owner).count(sized, 1);
     if (!busy
         && datastore.state() == DatastoreDescriptor.State.READY
         && !datastore.restoring()
         && owner.shard.works()) {
-      owner.idle.add(piece);
+      owner.idle.add(sized);
     }
   }
 }

@@ -19,17 +19,17 @@ import org.jspecify.annotations.Nullable;
 final class SpreadRepair {
   /** One voter's place going to another node. */
   record Swap(GroupView group, Node leaver, Node joiner, String reason) {
-    void carryOut(PlanBuilder draft) {
+    void carryOut(PlanBuilder plan) {
       if (group.shard() != null) {
-        draft.enlist(joiner, group, reason);
+        plan.enlist(joiner, group, reason);
       }
       if (group.isReady(joiner)) {
         List<Node> voters = new ArrayList<>(group.members());
         voters.remove(leaver);
         voters.add(joiner);
-        draft.changeVoters(group, voters, reason);
+        plan.changeVoters(group, voters, reason);
       } else if (group.id().equals(joiner.shard())) {
-        draft.hold(
+        plan.hold(
             "%s is copying %s to take the place of %s"
                 .formatted(joiner.id(), group.id(), leaver.id()));
       }
@@ -42,22 +42,22 @@ final class SpreadRepair {
   private SpreadRepair() {}
 
   /** Returns how many free nodes it took. Each of them will free another. */
-  static int mend(PlanBuilder draft, List<GroupView> sound) {
-    int before = draft.free.size();
+  static int plan(PlanBuilder plan, List<GroupView> sound) {
+    int before = plan.free.size();
     List<GroupView> lasting = sound.stream().filter(shard -> !shard.draining()).toList();
     List<GroupView> waiting = new ArrayList<>();
     for (GroupView shard : lasting) {
-      bestSwap(shard, draft.freeStandbysOf(shard))
-          .ifPresentOrElse(swap -> swap.carryOut(draft), () -> waiting.add(shard));
+      bestSwap(shard, plan.freeStandbysOf(shard))
+          .ifPresentOrElse(swap -> swap.carryOut(plan), () -> waiting.add(shard));
     }
     for (GroupView shard : waiting) {
-      bestSwap(shard, draft.free).ifPresent(swap -> swap.carryOut(draft));
+      bestSwap(shard, plan.free).ifPresent(swap -> swap.carryOut(plan));
     }
-    boolean quiet = draft.shards.stream().allMatch(shard -> shard.voters().next() == null);
-    if (draft.free.size() == before && quiet) {
-      detour(draft, lasting).ifPresent(swap -> swap.carryOut(draft));
+    boolean quiet = plan.shards.stream().allMatch(shard -> shard.voters().next() == null);
+    if (plan.free.size() == before && quiet) {
+      detour(plan, lasting).ifPresent(swap -> swap.carryOut(plan));
     }
-    return before - draft.free.size();
+    return before - plan.free.size();
   }
 
   static Optional<Swap> bestSwap(GroupView group, Collection<Node> candidates) {
@@ -81,10 +81,10 @@ final class SpreadRepair {
    * No free node helps, but one may free a voter elsewhere that does. Finds the shortest such chain
    * and returns its first exchange, after which the rest is a shorter one.
    */
-  private static Optional<Swap> detour(PlanBuilder draft, List<GroupView> shards) {
+  private static Optional<Swap> detour(PlanBuilder plan, List<GroupView> shards) {
     Set<Place> seen = new HashSet<>();
     Queue<Chain> chains = new ArrayDeque<>();
-    draft.free.stream()
+    plan.free.stream()
         .sorted(Comparator.comparing(Node::zone).thenComparing(Node::rack))
         .filter(node -> seen.add(Place.of(node)))
         .forEach(node -> chains.add(new Chain(node, null, List.of())));
@@ -104,7 +104,7 @@ final class SpreadRepair {
             List<String> used = new ArrayList<>(chain.shards());
             used.add(shard.id());
             Swap first =
-                chain.first() == null ? opening(draft, shard, leaver, place) : chain.first();
+                chain.first() == null ? opening(plan, shard, leaver, place) : chain.first();
             chains.add(new Chain(leaver, first, used));
           }
         }
@@ -113,9 +113,9 @@ final class SpreadRepair {
     return Optional.empty();
   }
 
-  private static Swap opening(PlanBuilder draft, GroupView shard, Node leaver, Place place) {
+  private static Swap opening(PlanBuilder plan, GroupView shard, Node leaver, Place place) {
     Node joiner =
-        draft.free.stream()
+        plan.free.stream()
             .filter(node -> Place.of(node).equals(place))
             .min(Comparator.comparing(node -> !shard.id().equals(node.shard())))
             .orElseThrow();

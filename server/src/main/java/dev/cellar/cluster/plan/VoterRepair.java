@@ -17,10 +17,10 @@ final class VoterRepair {
   private VoterRepair() {}
 
   /** Returns the shards that need no repair. */
-  static List<GroupView> shards(PlanBuilder draft) {
+  static List<GroupView> shards(PlanBuilder plan) {
     List<GroupView> open = new ArrayList<>();
-    for (GroupView shard : draft.shards) {
-      if (!new Membership(draft, shard).isOccupied()) {
+    for (GroupView shard : plan.shards) {
+      if (!new Membership(plan, shard).isBusy()) {
         open.add(shard);
       }
     }
@@ -31,29 +31,29 @@ final class VoterRepair {
             .toList();
     Map<String, List<Node>> recruits = new LinkedHashMap<>();
     // A shard's own standbys need no copy, so no other shard may take them first.
-    needy.forEach(shard -> recruit(draft, shard, draft.freeStandbysOf(shard), recruits, false));
-    needy.forEach(shard -> recruit(draft, shard, ownFirst(draft, shard), recruits, false));
+    needy.forEach(shard -> recruit(plan, shard, plan.freeStandbysOf(shard), recruits, false));
+    needy.forEach(shard -> recruit(plan, shard, ownFirst(plan, shard), recruits, false));
     // What is left lets a lone voter's second node follow until there is a third.
-    needy.forEach(shard -> recruit(draft, shard, draft.freeStandbysOf(shard), recruits, true));
-    needy.forEach(shard -> recruit(draft, shard, ownFirst(draft, shard), recruits, true));
+    needy.forEach(shard -> recruit(plan, shard, plan.freeStandbysOf(shard), recruits, true));
+    needy.forEach(shard -> recruit(plan, shard, ownFirst(plan, shard), recruits, true));
     for (GroupView shard : needy) {
-      new Membership(draft, shard).repair(recruits.getOrDefault(shard.id(), List.of()));
+      new Membership(plan, shard).repair(recruits.getOrDefault(shard.id(), List.of()));
     }
     return open.stream().filter(GroupView::isSound).toList();
   }
 
-  static void catalog(PlanBuilder draft) {
-    GroupView catalog = GroupView.ofCatalog(draft.view);
-    Membership membership = new Membership(draft, catalog);
-    if (membership.isOccupied()) {
+  static void catalog(PlanBuilder plan) {
+    GroupView catalog = GroupView.ofCatalog(plan.view);
+    Membership membership = new Membership(plan, catalog);
+    if (membership.isBusy()) {
       return;
     }
     List<Node> candidates =
-        draft.catalog.nodes().values().stream()
-            .filter(node -> draft.isAvailable(node) && !catalog.voters().includes(node.id()))
+        plan.catalog.nodes().values().stream()
+            .filter(node -> plan.isAvailable(node) && !catalog.voters().includes(node.id()))
             .toList();
     if (catalog.isSound()) {
-      SpreadRepair.bestSwap(catalog, candidates).ifPresent(swap -> swap.carryOut(draft));
+      SpreadRepair.bestSwap(catalog, candidates).ifPresent(swap -> swap.carryOut(plan));
     } else {
       List<Node> staying = catalog.staying();
       membership.repair(Spread.choose(staying, candidates, catalog.wanted() - staying.size()));
@@ -61,49 +61,49 @@ final class VoterRepair {
   }
 
   /** Lets go of the nodes that vote nowhere and are drained or dead. */
-  static void release(PlanBuilder draft) {
-    ClusterView view = draft.view;
-    Set<String> onRing = RingState.of(draft.catalog).map(RingState::ids).orElse(Set.of());
-    Set<String> awaited = RingState.of(draft.catalog).map(RingState::awaited).orElse(Set.of());
-    long forgetAfter = draft.catalog.settings().deadAfterMicros() + REMEMBER_DEAD_MICROS;
-    for (Node node : draft.catalog.nodes().values()) {
-      if (draft.votesInShard(node) || draft.catalog.voters().includes(node.id())) {
+  static void release(PlanBuilder plan) {
+    ClusterView view = plan.view;
+    Set<String> onRing = RingState.of(plan.catalog).map(RingState::ids).orElse(Set.of());
+    Set<String> awaited = RingState.of(plan.catalog).map(RingState::awaited).orElse(Set.of());
+    long forgetAfter = plan.catalog.settings().deadAfterMicros() + REMEMBER_DEAD_MICROS;
+    for (Node node : plan.catalog.nodes().values()) {
+      if (plan.votesInShard(node) || plan.catalog.voters().includes(node.id())) {
         continue;
       }
-      boolean dispensable = view.isGone(node) && !draft.mayHoldLastCopy(node);
+      boolean dispensable = view.isGone(node) && !plan.mayHoldLastCopy(node);
       boolean holdsReplicas = onRing.contains(node.id());
       if (node.standing() == Node.Standing.DRAINING && holdsReplicas && !view.isGone(node)) {
-        draft.steps.add(
+        plan.steps.add(
             new Step.Hold(
                 node.id() + " stays until other nodes have taken over its leaderless partitions"));
       } else if (node.standing() == Node.Standing.DRAINING && awaited.contains(node.id())) {
-        draft.hold(
+        plan.hold(
             node.id()
                 + " may have the only copy of leaderless writes; start it, or drain it again to give those up");
       } else if (node.standing() == Node.Standing.DRAINING
           && !view.isGone(node)
-          && draft.mayHoldLastCopy(node)) {
-        draft.hold(node.id() + " stays while a stopped shard may need its copy");
+          && plan.mayHoldLastCopy(node)) {
+        plan.hold(node.id() + " stays while a stopped shard may need its copy");
       } else if (node.standing() == Node.Standing.DRAINING) {
-        draft.steps.add(new Step.Forget(node.id(), "it is drained"));
+        plan.steps.add(new Step.Forget(node.id(), "it is drained"));
       } else if (node.standing() == Node.Standing.LOST) {
-        draft.steps.add(new Step.Forget(node.id(), "another node has taken its address"));
+        plan.steps.add(new Step.Forget(node.id(), "another node has taken its address"));
       } else if (dispensable && view.silence(node) > forgetAfter && !holdsReplicas) {
-        draft.steps.add(new Step.Forget(node.id(), "it has been dead for an hour"));
+        plan.steps.add(new Step.Forget(node.id(), "it has been dead for an hour"));
       } else if (dispensable && node.shard() != null) {
-        draft.steps.add(new Step.Assign(node.id(), null, "it is dead"));
+        plan.steps.add(new Step.Assign(node.id(), null, "it is dead"));
       }
     }
   }
 
-  private static List<Node> ownFirst(PlanBuilder draft, GroupView shard) {
-    return draft.free.stream()
+  private static List<Node> ownFirst(PlanBuilder plan, GroupView shard) {
+    return plan.free.stream()
         .sorted(Comparator.comparing(node -> !shard.id().equals(node.shard())))
         .toList();
   }
 
   private static void recruit(
-      PlanBuilder draft,
+      PlanBuilder plan,
       GroupView shard,
       List<Node> candidates,
       Map<String, List<Node>> recruits,
@@ -124,7 +124,7 @@ final class VoterRepair {
     String reason =
         "%s has %d of %s"
             .formatted(shard.id(), shard.staying().size(), Phrases.count(shard.wanted(), "voter"));
-    chosen.forEach(node -> draft.enlist(node, shard, reason));
+    chosen.forEach(node -> plan.enlist(node, shard, reason));
     found.addAll(chosen);
   }
 }

@@ -24,22 +24,22 @@ final class Warnings {
   /** A smaller key may keep a partition from splitting too, but harms nothing below splitSize. */
   private static final long NOTABLE_KEY_BYTES = 64 << 20;
 
-  private final PlanBuilder draft;
+  private final PlanBuilder plan;
   private final ClusterView view;
   private final List<Warning> found = new ArrayList<>();
   private final boolean hasRacks;
   private final boolean hasZones;
 
-  private Warnings(PlanBuilder draft) {
-    this.draft = draft;
-    view = draft.view;
-    Collection<Node> nodes = draft.catalog.nodes().values();
+  private Warnings(PlanBuilder plan) {
+    this.plan = plan;
+    view = plan.view;
+    Collection<Node> nodes = plan.catalog.nodes().values();
     hasRacks = nodes.stream().anyMatch(node -> !node.rack().isEmpty());
     hasZones = nodes.stream().map(Node::zone).distinct().count() > 1;
   }
 
-  static List<Warning> of(PlanBuilder draft, boolean catalogHasLeader) {
-    Warnings warnings = new Warnings(draft);
+  static List<Warning> of(PlanBuilder plan, boolean catalogHasLeader) {
+    Warnings warnings = new Warnings(plan);
     if (!catalogHasLeader) {
       warnings.add(
           "no-catalog-leader",
@@ -48,10 +48,10 @@ final class Warnings {
               + " good, run 'cellar recover catalog'");
     } else {
       warnings.catalog();
-      draft.shards.forEach(warnings::shard);
+      plan.shards.forEach(warnings::shard);
       warnings.reserve();
       warnings.keys();
-      new LevelChange(draft.view).warning().ifPresent(warnings.found::add);
+      new LevelChange(plan.view).warning().ifPresent(warnings.found::add);
     }
     warnings.nodes(catalogHasLeader);
     return warnings.found;
@@ -82,7 +82,7 @@ final class Warnings {
   }
 
   private void shard(GroupView shard) {
-    long live = liveVoters(view, draft.catalog.shard(shard.id()));
+    long live = liveVoters(view, plan.catalog.shard(shard.id()));
     if (shard.lostMajority()) {
       add("lost-majority", lostMajority(shard));
     } else if (shard.leader() == null) {
@@ -123,20 +123,20 @@ final class Warnings {
   }
 
   private void reserve() {
-    int wanted = Reserve.wanted(draft.catalog.settings(), draft.lastingShards());
-    if (draft.free.size() < wanted) {
+    int wanted = Reserve.wanted(plan.catalog.settings(), plan.lastingShards());
+    if (plan.free.size() < wanted) {
       add(
           "low-reserve",
-          "the reserve has %d of %s".formatted(draft.free.size(), Phrases.count(wanted, "node")));
+          "the reserve has %d of %s".formatted(plan.free.size(), Phrases.count(wanted, "node")));
     }
   }
 
   private void keys() {
     Map<Long, DatastoreDescriptor> owners = new HashMap<>();
-    for (DatastoreDescriptor datastore : draft.catalog.datastores().values()) {
+    for (DatastoreDescriptor datastore : plan.catalog.datastores().values()) {
       datastore.partitions().forEach(partition -> owners.put(partition.id(), datastore));
     }
-    for (GroupView shard : draft.shards) {
+    for (GroupView shard : plan.shards) {
       for (NodeReport.PartitionLoad load :
           shard.leaderReplica().map(NodeReport.Replica::partitions).orElse(List.of())) {
         DatastoreDescriptor owner = owners.get(load.partition());
@@ -162,7 +162,7 @@ final class Warnings {
   }
 
   private void nodes(boolean hearsAll) {
-    for (Node node : draft.catalog.nodes().values()) {
+    for (Node node : plan.catalog.nodes().values()) {
       String name = "%s (%s)".formatted(node.id(), node.address());
       boolean failing = view.failing(node) > view.silence(node);
       if (view.inMaintenance(node)) {
