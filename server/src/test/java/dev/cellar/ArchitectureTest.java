@@ -5,11 +5,16 @@ import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.base.DescribedPredicate;
+import com.tngtech.archunit.core.domain.JavaAccess;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import dev.cellar.leaderless.ReplicatedVersion;
+import dev.cellar.model.CellVersion;
 import dev.cellar.node.CellarNode;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -68,11 +73,43 @@ class ArchitectureTest {
     confine("com.zaxxer..", "sql");
   }
 
+  /**
+   * Settings come from options and the catalog. The two documented properties, which set the log's
+   * levels, are read by logback.xml, and the command line reads the documented variables.
+   */
+  @Test
+  void theServerReadsNoSystemPropertyOrEnvironmentVariable() {
+    noClasses()
+        .should()
+        .accessTargetWhere(
+            accessTo(
+                "java\\.lang\\.(System\\.(getenv|getPropert.*)|Long\\.getLong|Integer\\.getInteger|Boolean\\.getBoolean)\\(.*"))
+        .check(SERVER);
+  }
+
+  @Test
+  void onlyOneClassKnowsThatALeaderlessPositionIsAFingerprint() {
+    noClasses()
+        .that()
+        .resideInAnyPackage(packages("leaderless"))
+        .and()
+        .doNotBelongToAnyOf(ReplicatedVersion.class)
+        .should()
+        .accessTargetWhere(accessTo(Pattern.quote(CellVersion.class.getName() + ".position()")))
+        .check(SERVER);
+  }
+
   @Test
   void noTwoClassesShareAName() {
     assertThat(SERVER.stream().filter(JavaClass::isTopLevelClass).map(JavaClass::getSimpleName))
         .filteredOn(name -> !name.equals("package-info"))
         .doesNotHaveDuplicates();
+  }
+
+  /** Calls of, and references to, the methods whose full names match. */
+  private static DescribedPredicate<JavaAccess<?>> accessTo(String regex) {
+    return DescribedPredicate.describe(
+        regex, access -> access.getTarget().getFullName().matches(regex));
   }
 
   private static void forbid(String users, String... used) {
