@@ -21,6 +21,7 @@ import dev.cellar.model.Partitioning;
 import dev.cellar.model.Quorum;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.shard.cells.ReadHistory;
+import dev.cellar.shard.cells.ReadVersion;
 import dev.cellar.shard.cells.Scan;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
@@ -113,8 +114,8 @@ public record CellRoutes(CellService cells) {
       if (version != 0 && asOf != 0) {
         throw ProblemException.badRequest("give version or asOf, not both");
       }
-      return respond(
-          cells.reads(datastore).version(datastore, placed(key), version, asOf, consistency()));
+      ReadVersion read = new ReadVersion(datastore.id(), placed(key), version, asOf, consistency());
+      return respond(cells.version(datastore, read));
     }
 
     private Response write(CellOp.Kind kind) {
@@ -147,10 +148,9 @@ public record CellRoutes(CellService cells) {
     private Response history() {
       CellKey key = unplacedKey();
       long from = request.query("after").map(this::versionAfter).orElse(Long.MAX_VALUE);
-      ReadHistory.Page page =
-          cells
-              .reads(datastore)
-              .history(datastore, placed(key), from, request.limit(), consistency());
+      ReadHistory read =
+          new ReadHistory(datastore.id(), placed(key), from, request.limit(), consistency());
+      ReadHistory.Page page = cells.history(datastore, read);
       return CellJson.page(
           page.cells(),
           page.more() ? page.cells().getLast().version() + "." + datastore.id() : null);
@@ -207,10 +207,7 @@ public record CellRoutes(CellService cells) {
               .startingAt(request.queryBytes("from").map(bound).orElse(whole.from()))
               .endingBefore(request.queryBytes("to").map(bound).orElse(null))
               .startingAt(after.map(cursor -> cursor.keyFor(row)).orElse(whole.from()));
-      Scan.Page page =
-          cells
-              .reads(datastore)
-              .scan(datastore, range, false, asOf(), request.limit(), consistency());
+      Scan.Page page = cells.scan(datastore, range, asOf(), request.limit(), consistency());
       KeyRange rest = page.rest();
       return CellJson.page(
           page.cells(),

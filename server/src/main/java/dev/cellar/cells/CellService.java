@@ -8,13 +8,16 @@ import dev.cellar.error.WriteDoubt;
 import dev.cellar.leaderless.coordinator.LeaderlessCells;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.KeyRange;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.routing.Dispatch;
 import dev.cellar.routing.Partitioner;
 import dev.cellar.routing.ShardReads;
 import dev.cellar.routing.ShardRouter;
-import dev.cellar.shard.cells.CellReads;
+import dev.cellar.shard.cells.ReadHistory;
+import dev.cellar.shard.cells.ReadVersion;
+import dev.cellar.shard.cells.Scan;
 import dev.cellar.shard.retention.EraseRow;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
@@ -121,9 +124,26 @@ public record CellService(
     return versions;
   }
 
-  /** Whatever answers the other reads of this datastore. */
-  public CellReads reads(DatastoreDescriptor datastore) {
-    return datastore.settings().leaderless() ? leaderless : new ShardReads(router);
+  /** Reads one live version of a cell, by number or as of a time. */
+  public Outcome version(DatastoreDescriptor datastore, ReadVersion read) {
+    return datastore.settings().leaderless()
+        ? leaderless.version(datastore, read.key(), read.version(), read.asOf(), read.consistency())
+        : router.call(datastore, read.key().token(), read, read.consistency());
+  }
+
+  public ReadHistory.Page history(DatastoreDescriptor datastore, ReadHistory read) {
+    return datastore.settings().leaderless()
+        ? leaderless.history(
+            datastore, read.key(), read.fromVersion(), read.limit(), read.consistency())
+        : router.call(datastore, read.key().token(), read, read.consistency());
+  }
+
+  /** One page of live cells in key order, across partitions. {@code asOf} is 0 for the latest. */
+  public Scan.Page scan(
+      DatastoreDescriptor datastore, KeyRange range, long asOf, int limit, ReadConsistency level) {
+    return datastore.settings().leaderless()
+        ? leaderless.scan(datastore, range, false, asOf, limit, level)
+        : new ShardReads(router).scan(datastore, range, false, asOf, limit, level);
   }
 
   private static void checkOneShardKey(DatastoreSettings settings, List<CellOp> ops) {
