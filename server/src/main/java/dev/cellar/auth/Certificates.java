@@ -32,7 +32,7 @@ import org.bouncycastle.util.IPAddress;
 
 /** Makes the authority's certificate and the nodes'. */
 final class Certificates {
-  private static final Duration LIFE = Duration.ofDays(30 * 365);
+  private static final Duration VALIDITY = Duration.ofDays(30 * 365);
 
   /** A machine whose clock is behind must not find a new certificate to be from the future. */
   private static final Duration BACKDATING = Duration.ofDays(1);
@@ -55,7 +55,7 @@ final class Certificates {
                 name,
                 serial(),
                 Date.from(now.minus(BACKDATING)),
-                Date.from(now.plus(LIFE)),
+                Date.from(now.plus(VALIDITY)),
                 name,
                 keys.getPublic())
             .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))

@@ -156,6 +156,7 @@ final class Exchange {
             });
   }
 
+  /** Runs the handler that a feature declared, such as one of {@code CellRoutes}. */
   private Response handle(Bytes body) {
     Route route = match.route();
     try {

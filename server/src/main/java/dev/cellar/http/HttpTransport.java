@@ -14,6 +14,7 @@ import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpClient;
 import io.vertx.core.http.HttpClientOptions;
+import io.vertx.core.http.HttpClientRequest;
 import io.vertx.core.http.HttpClientResponse;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.PoolOptions;
@@ -23,7 +24,6 @@ import io.vertx.core.net.TrustOptions;
 import java.security.cert.CertificateException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Carries messages between nodes as POSTs to their API's port. */
@@ -62,21 +62,19 @@ public final class HttpTransport implements RpcTransport {
 
   /** The route on which other nodes' messages arrive. */
   public Route route(Rpc rpc) {
-    return Route.of(
-            "POST /internal/{type}",
-            Route.Access.NODE,
-            request -> {
-              // A node that is only about to join names no cluster, and no group either.
-              String sender = request.header(CLUSTER).orElse("");
-              String scope = request.header(SCOPE).orElse("");
-              if (!sender.equals(cluster) && !(sender.isEmpty() && scope.isEmpty())) {
-                throw new ProblemException(
-                    ErrorCode.NOT_LEADER, rpc.address() + " belongs to another cluster");
-              }
-              return Response.of(
-                  ENCODING, rpc.receive(request.path("type").text(), scope, request.body()));
-            })
+    return Route.of("POST /internal/{type}", Route.Access.NODE, request -> receive(request, rpc))
         .withBodyUpTo(MAX_MESSAGE_BYTES);
+  }
+
+  private Response receive(Request request, Rpc rpc) {
+    // A node that is only about to join names no cluster, and no group either.
+    String sender = request.header(CLUSTER).orElse("");
+    String scope = request.header(SCOPE).orElse("");
+    if (!sender.equals(cluster) && !(sender.isEmpty() && scope.isEmpty())) {
+      throw new ProblemException(
+          ErrorCode.NOT_LEADER, rpc.address() + " belongs to another cluster");
+    }
+    return Response.of(ENCODING, rpc.receive(request.path("type").text(), scope, request.body()));
   }
 
   static Response failure(Problem problem) {
@@ -98,40 +96,35 @@ public final class HttpTransport implements RpcTransport {
             .setConnectTimeout(millis)
             .setIdleTimeout(millis + 100);
     CompletableFuture<Bytes> reply = new CompletableFuture<>();
-    Consumer<Throwable> undelivered =
-        cause -> reply.completeExceptionally(unreachable(address, cause));
     try {
       var _ =
           client
               .request(options)
-              .onFailure(undelivered::accept)
-              .onSuccess(request -> {
-                var _ =
-                    request
-                        .send(Buffer.buffer(message.array()))
-                        .compose(response ->
-                            response
-                                .body()
-                                .map(body -> read(address, response, Bytes.wrap(body.getBytes()))))
-                        .onSuccess(reply::complete)
-                        .onFailure(cause ->
-                            reply.completeExceptionally(
-                                cause instanceof ProblemException
-                                    ? cause
-                                    : new ProblemException(
-                                        ErrorCode.OUTCOME_UNKNOWN,
-                                        "lost the connection to " + address)));
-              });
+              .onFailure(cause -> reply.completeExceptionally(unreachable(address, cause)))
+              .onSuccess(request -> post(request, address, message, reply));
     } catch (IllegalStateException | RejectedExecutionException closed) {
-      undelivered.accept(closed);
+      reply.completeExceptionally(unreachable(address, closed));
     }
     return reply;
+  }
+
+  /** From here on the message may have arrived, so a lost connection leaves its outcome unknown. */
+  private void post(
+      HttpClientRequest request, String address, Bytes message, CompletableFuture<Bytes> reply) {
+    Problem lost = new Problem(ErrorCode.OUTCOME_UNKNOWN, "lost the connection to " + address);
+    var _ =
+        request
+            .send(Buffer.buffer(message.array()))
+            .compose(it -> it.body().map(body -> read(address, it, Bytes.wrap(body.getBytes()))))
+            .onSuccess(reply::complete)
+            .onFailure(e ->
+                reply.completeExceptionally(e instanceof ProblemException ? e : lost.exception()));
   }
 
   private ProblemException unreachable(String address, Throwable cause) {
     for (Throwable root = cause; root != null; root = root.getCause()) {
       if (root instanceof CertificateException) {
-        return stranger(address);
+        return wrongCredentials(address);
       }
     }
     return new ProblemException(
@@ -139,7 +132,7 @@ public final class HttpTransport implements RpcTransport {
   }
 
   /** To a node that is only about to join, this is a refusal that will not pass. */
-  private ProblemException stranger(String address) {
+  private ProblemException wrongCredentials(String address) {
     return new ProblemException(
         cluster.isEmpty() ? ErrorCode.REFUSED : ErrorCode.NOT_LEADER,
         address + " has other credentials than this node");
@@ -155,7 +148,7 @@ public final class HttpTransport implements RpcTransport {
           address + " is not a running Cellar node (HTTP " + response.statusCode() + ")");
     }
     if (response.statusCode() == ErrorCode.UNAUTHORIZED.status()) {
-      throw stranger(address);
+      throw wrongCredentials(address);
     }
     if (response.statusCode() != 200) {
       throw WireCodec.decode(body, Problem.class).exception();

@@ -3,11 +3,13 @@ package dev.cellar.model;
 import dev.cellar.util.Bytes;
 
 /**
- * The result of a write that had a request id. It outlives the cell, should that be purged.
+ * An idempotency record: the result of a write that had a request id. It outlives the cell, should
+ * that be purged.
  *
  * @param digest see {@link RequestId#digest}
  * @param version 0 if the request was refused
- * @param fingerprint a hash of the request, which tells a retry from a reused id
+ * @param fingerprint a hash of the request, which tells a retry from a reused id. Its low byte also
+ *     describes earlier refusals: see {@code Deduplication}.
  */
 public record RequestRecord(
     Bytes digest,

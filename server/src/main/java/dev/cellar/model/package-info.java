@@ -1,4 +1,7 @@
-/** The values that every layer shares: cells, keys, tokens, operations and their outcomes. */
+/**
+ * The values that every layer shares: cells, keys, tokens, operations and their outcomes. Nothing
+ * here does I/O. {@code CellChange} decides what a write does to a cell.
+ */
 @NullMarked
 package dev.cellar.model;
 

@@ -18,7 +18,7 @@ public final class LargeReads implements AutoCloseable {
   /** Inherited, since a request may call several shards on threads of its own. */
   private static final ThreadLocal<@Nullable LargeReads> CURRENT = new InheritableThreadLocal<>();
 
-  private boolean holding;
+  private boolean hasTurn;
   private boolean closed;
 
   /** Begins a request on this thread, which must be the request's own. */
@@ -41,16 +41,16 @@ public final class LargeReads implements AutoCloseable {
   @Override
   public synchronized void close() {
     closed = true;
-    if (holding) {
-      holding = false;
+    if (hasTurn) {
+      hasTurn = false;
       TURNS.release();
     }
   }
 
   private synchronized void take() {
-    if (!holding && !closed) {
+    if (!hasTurn && !closed) {
       Database.await(TURNS, "large bodies");
-      holding = true;
+      hasTurn = true;
     }
   }
 }

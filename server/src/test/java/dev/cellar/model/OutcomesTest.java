@@ -3,9 +3,13 @@ package dev.cellar.model;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.tngtech.archunit.core.domain.JavaAccess;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
+import dev.cellar.routing.Dispatch;
 import dev.cellar.util.Bytes;
 import java.util.List;
 import java.util.stream.Stream;
@@ -110,6 +114,21 @@ class OutcomesTest {
         .map(Problem::code)
         .containsExactly(
             ErrorCode.OUTCOME_UNKNOWN, ErrorCode.CELL_NOT_FOUND, ErrorCode.UNAVAILABLE);
+  }
+
+  @Test
+  void codeThatRetriesBuildsNoFailureOfItsOwn() {
+    JavaClasses retrying =
+        new ClassFileImporter()
+            .withImportOption(it -> it.contains("/routing/") || it.contains("/LeaderlessCells"))
+            .importUrl(Outcomes.class.getProtectionDomain().getCodeSource().getLocation());
+    assertThat(retrying.contain(Dispatch.class)).isTrue();
+    assertThat(retrying.stream().flatMap(it -> it.getCodeUnitAccessesFromSelf().stream()))
+        .filteredOn(it ->
+            it.getTargetOwner().isAssignableTo(Outcome.Failed.class)
+                || it.getTargetOwner().isAssignableTo(Outcome.Aborted.class))
+        .map(JavaAccess::getName)
+        .doesNotContain("<init>", "of");
   }
 
   private static void answer(Outcomes outcomes, Outcome each) {

@@ -22,6 +22,8 @@ import java.util.Optional;
  * Gets and writes on one shard, decided in order as one operation. There is an outcome for each;
  * when an atomic batch fails, each is {@link Outcome.Aborted}.
  *
+ * <p>This is the message that a router sends. {@link #run} handles it on the shard.
+ *
  * @param answerBytes gets past this many bytes of bodies fail, each by itself
  * @param admitted when a node took it from its client, so that an old one can be refused; 0 for
  *     reads that need no decision

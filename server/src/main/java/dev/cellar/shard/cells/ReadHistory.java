@@ -6,7 +6,10 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.rpc.Message;
+import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.sql.CellReader;
+import java.sql.SQLException;
 import java.util.List;
 
 /** Reads a cell's versions from one downwards, tombstones included and expired ones left out. */
@@ -19,28 +22,22 @@ public record ReadHistory(
   public record Page(List<CellVersion> cells, boolean more) {}
 
   public Page run(ShardReplica replica) {
-    return replica.read(
-        consistency,
-        view -> {
-          view.owner(datastore, key.token());
-          return view.queryTogether(
-              datastore,
-              KeyRange.row(key.token(), key.row()),
-              reader -> {
-                List<CellVersion> found = reader.unexpired(key, fromVersion, view.now(), limit + 1);
-                long hidden =
-                    found.isEmpty()
-                        ? 0
-                        : view.hiddenThrough(reader, key, found.getLast().version());
-                List<CellVersion> visible =
-                    found.stream()
-                        .filter(cell -> !view.expired(cell) && cell.version() > hidden)
-                        .toList();
-                List<CellVersion> page =
-                    reader.loadUpTo(
-                        visible.subList(0, Math.min(limit, visible.size())), Scan.PAGE_BYTES);
-                return new Page(page, page.size() < visible.size());
-              });
-        });
+    return replica.read(consistency, this::read);
+  }
+
+  private Page read(ReadView view) {
+    view.owner(datastore, key.token());
+    KeyRange row = KeyRange.row(key.token(), key.row());
+    return view.queryTogether(datastore, row, reader -> page(view, reader));
+  }
+
+  private Page page(ReadView view, CellReader reader) throws SQLException {
+    List<CellVersion> found = reader.unexpired(key, fromVersion, view.now(), limit + 1);
+    long hidden = found.isEmpty() ? 0 : view.hiddenThrough(reader, key, found.getLast().version());
+    List<CellVersion> visible =
+        found.stream().filter(cell -> !view.expired(cell) && cell.version() > hidden).toList();
+    List<CellVersion> page =
+        reader.loadUpTo(visible.stream().limit(limit).toList(), Scan.PAGE_BYTES);
+    return new Page(page, page.size() < visible.size());
   }
 }
