@@ -44,7 +44,7 @@ public record Catalog(
   /** The name of the catalog's group, wherever a shard's id could stand. */
   public static final String GROUP = "catalog";
 
-  public static final int KEPT_EVENTS = 500;
+  static final int KEPT_EVENTS = 500;
 
   /** Format 1 recorded no level. */
   public Catalog {

@@ -38,7 +38,7 @@ public record Location(String node, String address, long moves) {
     return nodes == null ? catalog : catalog.withNodes(nodes);
   }
 
-  public boolean supersedes(Location other) {
+  boolean supersedes(Location other) {
     return moves > 0 && AGE.compare(this, other) > 0;
   }
 }

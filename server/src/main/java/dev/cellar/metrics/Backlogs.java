@@ -27,7 +27,7 @@ public final class Backlogs {
   private static final int COUNTED_ROWS = 20_000;
 
   /** {@code lag} is null if some shard did not answer. */
-  public record OfGroup(GroupTarget source, @Nullable Lag lag) {
+  record OfGroup(GroupTarget source, @Nullable Lag lag) {
     public String name() {
       return source.name();
     }
@@ -38,10 +38,10 @@ public final class Backlogs {
   }
 
   /** {@code progress} is null if some shard did not answer. */
-  public record OfIndex(IndexDescriptor index, @Nullable IndexProgress progress) {}
+  record OfIndex(IndexDescriptor index, @Nullable IndexProgress progress) {}
 
   /** Each in order of name. */
-  public record All(List<OfGroup> groups, List<OfGroup> queues, List<OfIndex> indexes) {}
+  record All(List<OfGroup> groups, List<OfGroup> queues, List<OfIndex> indexes) {}
 
   /** The revision fixes which groups a datastore has. */
   private record Revision(long datastore, long revision) {}
@@ -57,7 +57,7 @@ public final class Backlogs {
   }
 
   /** Measures all datastores side by side. */
-  public All measure() {
+  All measure() {
     Catalog catalog = groups.router().directory().catalog();
     Deadline deadline = Deadline.inMillis(PATIENCE_MILLIS);
     List<Supplier<OfGroup>> ofGroups = new ArrayList<>();

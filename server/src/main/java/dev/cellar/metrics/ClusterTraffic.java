@@ -27,10 +27,10 @@ public final class ClusterTraffic {
   record Slots(Map<Long, TrafficSlot> byNumber) {}
 
   /** The slot that ends at {@code end}. */
-  public record Point(Instant end, TrafficSlot tally) {}
+  record Point(Instant end, TrafficSlot tally) {}
 
   /** Whole slots, oldest first, which lack the share of the {@code silent} nodes. */
-  public record History(List<Point> points, int nodes, int silent) {}
+  record History(List<Point> points, int nodes, int silent) {}
 
   private final Rpc rpc;
   private final RecentTraffic own;
@@ -41,7 +41,7 @@ public final class ClusterTraffic {
     rpc.serve(ReadTraffic.class, (_, read) -> new Slots(own.since(read.firstSlot)));
   }
 
-  public History read(ClusterView view, int seconds) {
+  History read(ClusterView view, int seconds) {
     long end = own.now();
     long first = end - Math.ceilDiv(seconds, RecentTraffic.SLOT_SECONDS);
     Set<String> addresses = addresses(view);

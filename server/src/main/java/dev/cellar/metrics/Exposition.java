@@ -61,7 +61,7 @@ public final class Exposition implements AutoCloseable {
   }
 
   /** Without {@code named} it leaves out every series that names a datastore, group or queue. */
-  public String scrape(boolean named) {
+  String scrape(boolean named) {
     GaugeValues values = new GaugeValues();
     Deadline deadline = Deadline.inMillis(DATABASE_MILLIS);
     var ping =

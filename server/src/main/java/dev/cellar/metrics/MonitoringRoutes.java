@@ -6,7 +6,6 @@ import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Move;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.catalog.Partition;
-import dev.cellar.catalog.Shard;
 import dev.cellar.cluster.agent.HeartbeatSender;
 import dev.cellar.cluster.plan.ClusterView;
 import dev.cellar.consumer.Lag;
@@ -117,7 +116,7 @@ public record MonitoringRoutes(
   private Response partitions(Request request) {
     ClusterView view = view();
     DatastoreDescriptor datastore = router.datastore(request.name("datastore"));
-    Map<Long, NodeReport.PartitionLoad> loads = loads(view);
+    Map<Long, NodeReport.PartitionLoad> loads = view.loads();
     Map<Long, String> targets = new HashMap<>();
     view.catalog().moves().stream()
         .filter(move -> move.phase() == Move.Phase.COPYING)
@@ -135,17 +134,6 @@ public record MonitoringRoutes(
           .put("load", load.map(it -> Math.round(it.load())).orElse(null));
     }
     return Response.json(json);
-  }
-
-  /** All leaders' reports count, since a moving partition changes hands before the map says so. */
-  private static Map<Long, NodeReport.PartitionLoad> loads(ClusterView view) {
-    Map<Long, NodeReport.PartitionLoad> loads = new HashMap<>();
-    for (Shard shard : view.catalog().shards().values()) {
-      view.leader(shard)
-          .flatMap(leader -> view.replica(shard, leader))
-          .ifPresent(it -> it.partitions().forEach(load -> loads.put(load.partition(), load)));
-    }
-    return loads;
   }
 
   private ClusterView view() {

@@ -21,7 +21,7 @@ public record NodeOptions(
     boolean gateway,
     Security security) {
   /** Names the embedded database, in the data directory. */
-  public static final String SQLITE = "sqlite";
+  static final String SQLITE = "sqlite";
 
   /**
    * What a node needs to serve other machines.

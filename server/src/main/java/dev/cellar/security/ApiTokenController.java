@@ -10,6 +10,7 @@ import dev.cellar.cluster.plan.ClusterView;
 import dev.cellar.rpc.Message;
 import dev.cellar.util.Deadline;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** On the catalog's leader: changes the tokens, and answers once the nodes have the change. */
@@ -17,10 +18,10 @@ public final class ApiTokenController {
   private static final long SPREAD_MILLIS = 3000;
 
   @JsonTypeName("AddToken")
-  public record AddToken(ApiTokens.Token token) implements Message<Unconfirmed> {}
+  record AddToken(ApiTokens.Token token) implements Message<Unconfirmed> {}
 
   @JsonTypeName("RevokeToken")
-  public record RevokeToken(String name) implements Message<Unconfirmed> {
+  record RevokeToken(String name) implements Message<Unconfirmed> {
     @Override
     public boolean repeatable() {
       return false;
@@ -28,33 +29,27 @@ public final class ApiTokenController {
   }
 
   @JsonTypeName("ReinstateToken")
-  public record ReinstateToken(String name) implements Message<Unconfirmed> {}
+  record ReinstateToken(String name) implements Message<Unconfirmed> {}
 
   /** The addresses of nodes that have not said that they know of a change. */
-  public record Unconfirmed(List<String> nodes) {}
+  record Unconfirmed(List<String> nodes) {}
 
   private ApiTokenController() {}
 
   public static void serve(Orchestrator leader) {
     leader.serve(
-        ReinstateToken.class,
-        it ->
-            spread(
-                leader,
-                leader.update(view -> ApiTokens.reinstate(view.catalog(), it.name, view.now()))));
-    leader.serve(
-        AddToken.class,
-        add -> spread(leader, leader.update(view -> ApiTokens.add(view.catalog(), add.token))));
+        AddToken.class, it -> change(leader, view -> ApiTokens.add(view.catalog(), it.token)));
     leader.serve(
         RevokeToken.class,
-        revoke ->
-            spread(
-                leader,
-                leader.update(view -> ApiTokens.revoke(view.catalog(), revoke.name, view.now()))));
+        it -> change(leader, view -> ApiTokens.revoke(view.catalog(), it.name, view.now())));
+    leader.serve(
+        ReinstateToken.class,
+        it -> change(leader, view -> ApiTokens.reinstate(view.catalog(), it.name, view.now())));
   }
 
-  /** Heartbeats carry the catalog out, and say which epoch each node has. */
-  private static Unconfirmed spread(Orchestrator leader, Catalog changed) {
+  /** Commits the edit and waits for the nodes, whose heartbeats say which epoch each has. */
+  private static Unconfirmed change(Orchestrator leader, Function<ClusterView, Catalog> edit) {
+    Catalog changed = leader.update(edit);
     Deadline deadline = Deadline.inMillis(SPREAD_MILLIS);
     while (!deadline.passed() && awaited(leader.view(), changed.epoch())) {
       deadline.pause(25);

@@ -19,8 +19,7 @@ public record LevelRoutes(ClusterDirectory directory) {
   record RaiseLevel(int level) implements Message<Catalog> {}
 
   public static void serve(Orchestrator leader) {
-    leader.serve(
-        RaiseLevel.class, it -> leader.update(view -> new LevelChange(view).raiseTo(it.level)));
+    leader.serveEdit(RaiseLevel.class, (it, view) -> new LevelChange(view).raiseTo(it.level));
   }
 
   public List<Route> routes() {

@@ -73,7 +73,7 @@ public final class HeartbeatSender implements AutoCloseable {
   }
 
   /** The cluster as this node alone can see it, for when the catalog has no leader. */
-  public ClusterView ownView() {
+  ClusterView ownView() {
     long now = clock.micros();
     NodeReport own = latest;
     return new ClusterView(

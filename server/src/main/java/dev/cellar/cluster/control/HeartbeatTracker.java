@@ -15,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.LongSupplier;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** On the catalog's leader: what the nodes have lately said, and what they are told in return. */
@@ -122,25 +121,20 @@ public final class HeartbeatTracker {
     Map<String, Long> byShard = new HashMap<>();
     Map<Long, Long> byPartition = new HashMap<>();
     for (Shard shard : catalog.shards().values()) {
-      view.leader(shard)
-          .ifPresent(leader -> {
-            leaders.put(shard.id(), leader);
-            for (NodeReport.PartitionLoad load :
-                view.replica(shard, leader).orElseThrow().partitions()) {
-              byShard.merge(shard.id(), load.bytes(), Long::sum);
-              byPartition.put(load.partition(), load.bytes());
-            }
-          });
+      view.leader(shard).ifPresent(leader -> leaders.put(shard.id(), leader));
+      for (NodeReport.PartitionLoad load : view.loads(shard)) {
+        byShard.merge(shard.id(), load.bytes(), Long::sum);
+        byPartition.put(load.partition(), load.bytes());
+      }
     }
-    Map<Long, Long> byDatastore =
-        catalog.datastores().values().stream()
-            .collect(
-                Collectors.toMap(
-                    DatastoreDescriptor::id,
-                    it ->
-                        it.partitions().stream()
-                            .mapToLong(partition -> byPartition.getOrDefault(partition.id(), 0L))
-                            .sum()));
+    Map<Long, Long> byDatastore = new HashMap<>();
+    for (DatastoreDescriptor datastore : catalog.datastores().values()) {
+      byDatastore.put(
+          datastore.id(),
+          datastore.partitions().stream()
+              .mapToLong(it -> byPartition.getOrDefault(it.id(), 0L))
+              .sum());
+    }
     summary = new Summary(leaders, new ClusterDirectory.Usage(byShard, byDatastore));
   }
 

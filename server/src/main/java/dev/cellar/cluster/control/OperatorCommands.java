@@ -22,7 +22,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Operators' commands on their way to the catalog's leader, and how it carries them out. */
-public final class OperatorCommands {
+public record OperatorCommands(Orchestrator orchestrator) {
   /** For how long a split or a pin waits for a partition that is busy. */
   private static final long BUSY_MILLIS = 10_000;
 
@@ -69,32 +69,20 @@ public final class OperatorCommands {
     }
   }
 
-  private final Orchestrator orchestrator;
-
-  private OperatorCommands(Orchestrator orchestrator) {
-    this.orchestrator = orchestrator;
-  }
-
   public static void serve(Orchestrator leader) {
-    leader.serve(
-        ChangeSettings.class, it -> leader.update(view -> OperatorEdits.configure(view, it.patch)));
-    leader.serve(
+    leader.serveEdit(ChangeSettings.class, (it, view) -> OperatorEdits.configure(view, it.patch));
+    leader.serveEdit(
+        Maintain.class, (it, view) -> OperatorEdits.maintain(view, it.node, it.micros));
+    leader.serveEdit(
         DrainNode.class,
-        it ->
-            leader.update(view ->
-                it.on
-                    ? OperatorEdits.drainNode(view, it.node)
-                    : OperatorEdits.keepNode(view, it.node)));
-    leader.serve(
+        (it, view) ->
+            it.on ? OperatorEdits.drainNode(view, it.node) : OperatorEdits.keepNode(view, it.node));
+    leader.serveEdit(
         DrainShard.class,
-        it ->
-            leader.update(view ->
-                it.on
-                    ? OperatorEdits.drainShard(view, it.shard)
-                    : OperatorEdits.keepShard(view, it.shard)));
-    leader.serve(
-        Maintain.class,
-        it -> leader.update(view -> OperatorEdits.maintain(view, it.node, it.micros)));
+        (it, view) ->
+            it.on
+                ? OperatorEdits.drainShard(view, it.shard)
+                : OperatorEdits.keepShard(view, it.shard));
     OperatorCommands commands = new OperatorCommands(leader);
     leader.serve(Pin.class, commands::pin);
     leader.serve(SplitNow.class, commands::split);

@@ -23,6 +23,7 @@ import dev.cellar.util.Bytes;
 import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -76,6 +77,12 @@ public final class Orchestrator implements AutoCloseable {
   /** Handles a message while this node leads the catalog. */
   public <R, M extends Message<R>> void serve(Class<M> type, Function<M, R> handler) {
     host.serve(type, handler);
+  }
+
+  /** Handles a message by committing the catalog that the function makes, and answers with that. */
+  public <M extends Message<Catalog>> void serveEdit(
+      Class<M> type, BiFunction<M, ClusterView, Catalog> edit) {
+    serve(type, message -> update(view -> edit.apply(message, view)));
   }
 
   public boolean leading() {

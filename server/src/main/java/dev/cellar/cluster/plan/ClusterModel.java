@@ -8,7 +8,6 @@ import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.catalog.NodeReport.PartitionLoad;
 import dev.cellar.catalog.Partition;
-import dev.cellar.catalog.Shard;
 import dev.cellar.catalog.Voters;
 import dev.cellar.level.Build;
 import dev.cellar.model.TokenRange;
@@ -53,12 +52,7 @@ final class ClusterModel {
         model.down.put(node.id(), view.now() - view.silence(node));
       }
     }
-    for (Shard shard : view.catalog().shards().values()) {
-      GroupView.of(view, shard)
-          .leaderReplica()
-          .ifPresent(
-              it -> it.partitions().forEach(load -> model.figures.put(load.partition(), load)));
-    }
+    model.figures.putAll(view.loads());
     return model;
   }
 

@@ -5,6 +5,8 @@ import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.catalog.Shard;
 import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -54,7 +56,7 @@ public record ClusterView(
     return liveness(node) == Liveness.UP;
   }
 
-  public boolean inMaintenance(Node node) {
+  boolean inMaintenance(Node node) {
     return node.maintenanceUntil() > now && node.standing() != Node.Standing.LOST;
   }
 
@@ -79,18 +81,19 @@ public record ClusterView(
     return now - (last == null ? listeningSince : last.at());
   }
 
+  /** A node's latest report, however old. */
+  public Optional<NodeReport> report(String node) {
+    return Optional.ofNullable(heard.get(node)).map(Heard::report);
+  }
+
   /** For how long the node's database or disk had kept failing when it was last heard. */
   long failing(Node node) {
-    Heard last = heard.get(node.id());
-    return last == null ? 0 : last.report().failingMicros();
+    return report(node.id()).map(NodeReport::failingMicros).orElse(0L);
   }
 
   /** The copy that a node which is up has, of whichever shard and generation. */
   Optional<NodeReport.Replica> copy(Node node) {
-    Heard last = heard.get(node.id());
-    return last == null || !isUp(node)
-        ? Optional.empty()
-        : Optional.ofNullable(last.report().replica());
+    return report(node.id()).filter(_ -> isUp(node)).map(NodeReport::replica);
   }
 
   /** What a node that is up says of its copy of the shard's present generation. */
@@ -99,6 +102,26 @@ public record ClusterView(
         .filter(replica ->
             replica.shard().equals(shard.id())
                 && replica.generation() == shard.voters().generation());
+  }
+
+  /** The sizes and loads of a shard's partitions, as its leader reports them. */
+  public List<NodeReport.PartitionLoad> loads(Shard shard) {
+    return leader(shard)
+        .flatMap(it -> replica(shard, it))
+        .map(NodeReport.Replica::partitions)
+        .orElse(List.of());
+  }
+
+  /**
+   * The same for all shards, by partition, since a moving one changes hands before the map says.
+   */
+  public Map<Long, NodeReport.PartitionLoad> loads() {
+    Map<Long, NodeReport.PartitionLoad> loads = new HashMap<>();
+    catalog
+        .shards()
+        .values()
+        .forEach(shard -> loads(shard).forEach(it -> loads.put(it.partition(), it)));
+    return loads;
   }
 
   /** The voter that is up and claims to lead in the highest term. */

@@ -10,12 +10,12 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The daily hours in which balancing may start moves, by the clock on the wall in a time zone. */
-public record MoveWindow(LocalTime opens, LocalTime closes, ZoneId zone) {
+record MoveWindow(LocalTime opens, LocalTime closes, ZoneId zone) {
   private static final Pattern FORM =
       Pattern.compile("([0-9]{1,2}):([0-9]{2}) ?- ?([0-9]{1,2}):([0-9]{2}) +(\\S+)");
 
   /** Reads {@code 22:00-06:00 Europe/Paris}. */
-  public static MoveWindow parse(String text) {
+  static MoveWindow parse(String text) {
     Matcher parts = FORM.matcher(text.strip());
     if (!parts.matches()) {
       throw ProblemException.badRequest(
@@ -35,7 +35,7 @@ public record MoveWindow(LocalTime opens, LocalTime closes, ZoneId zone) {
     }
   }
 
-  public boolean isOpenAt(long micros) {
+  boolean isOpenAt(long micros) {
     LocalTime time = LocalTime.ofInstant(Instant.EPOCH.plus(micros, ChronoUnit.MICROS), zone);
     boolean opened = !time.isBefore(opens);
     boolean closed = !time.isBefore(closes);

@@ -85,12 +85,7 @@ public record RecoveryPlan(String group, String survivor, String mayLose) {
 
   /** A voter whose log is damaged takes no part in an election. */
   private static List<String> undamaged(ClusterView view, List<String> voters, DamagedLog damage) {
-    return voters.stream()
-        .filter(node -> {
-          ClusterView.Heard heard = view.heard().get(node);
-          return heard == null || !damage.in(heard.report());
-        })
-        .toList();
+    return voters.stream().filter(node -> view.report(node).filter(damage::in).isEmpty()).toList();
   }
 
   /** By node. Copies from before an earlier recovery count: its survivor may have failed too. */

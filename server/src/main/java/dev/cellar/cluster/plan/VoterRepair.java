@@ -71,20 +71,17 @@ final class VoterRepair {
         continue;
       }
       boolean dispensable = view.isGone(node) && !plan.mayHoldLastCopy(node);
+      boolean draining = node.standing() == Node.Standing.DRAINING;
       boolean holdsReplicas = onRing.contains(node.id());
-      if (node.standing() == Node.Standing.DRAINING && holdsReplicas && !view.isGone(node)) {
-        plan.steps.add(
-            new Step.Hold(
-                node.id() + " stays until other nodes have taken over its leaderless partitions"));
-      } else if (node.standing() == Node.Standing.DRAINING && awaited.contains(node.id())) {
+      if (draining && holdsReplicas && !view.isGone(node)) {
+        plan.hold(node.id() + " stays until other nodes have taken over its leaderless partitions");
+      } else if (draining && awaited.contains(node.id())) {
         plan.hold(
             node.id()
                 + " may have the only copy of leaderless writes; start it, or drain it again to give those up");
-      } else if (node.standing() == Node.Standing.DRAINING
-          && !view.isGone(node)
-          && plan.mayHoldLastCopy(node)) {
+      } else if (draining && !view.isGone(node) && plan.mayHoldLastCopy(node)) {
         plan.hold(node.id() + " stays while a stopped shard may need its copy");
-      } else if (node.standing() == Node.Standing.DRAINING) {
+      } else if (draining) {
         plan.steps.add(new Step.Forget(node.id(), "it is drained"));
       } else if (node.standing() == Node.Standing.LOST) {
         plan.steps.add(new Step.Forget(node.id(), "another node has taken its address"));

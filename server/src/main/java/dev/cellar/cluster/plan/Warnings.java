@@ -136,9 +136,8 @@ final class Warnings {
     for (DatastoreDescriptor datastore : plan.catalog.datastores().values()) {
       datastore.partitions().forEach(partition -> owners.put(partition.id(), datastore));
     }
-    for (GroupView shard : plan.shards) {
-      for (NodeReport.PartitionLoad load :
-          shard.leaderReplica().map(NodeReport.Replica::partitions).orElse(List.of())) {
+    for (Shard shard : plan.catalog.shards().values()) {
+      for (NodeReport.PartitionLoad load : view.loads(shard)) {
         DatastoreDescriptor owner = owners.get(load.partition());
         if (owner == null) {
           continue;
