@@ -5,8 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import dev.cellar.feed.ChangeIds;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
+import dev.cellar.util.Bytes;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,7 +34,10 @@ class UnknownFieldsTest {
 
       Map<String, Http.Reply> replies = new TreeMap<>();
       for (var path : paths.properties()) {
-        String url = path.getKey().replaceAll("\\{\\w+}", "x");
+        String url =
+            path.getKey()
+                .replace("{id}", ChangeIds.of("x", Bytes.EMPTY, 1))
+                .replaceAll("\\{\\w+}", "x");
         for (String verb : List.of("put", "post", "patch")) {
           String method = verb.toUpperCase(Locale.ROOT);
           if (path.getValue().has(verb)) {
