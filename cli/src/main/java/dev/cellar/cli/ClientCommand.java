@@ -1,18 +1,20 @@
 package dev.cellar.cli;
 
 import dev.cellar.client.CellarClient;
+import dev.cellar.client.Json;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Spec;
 
 /** A command that talks to a cluster, with {@code --url} and {@code --json}. */
 @Command(sortOptions = false, abbreviateSynopsis = true)
 public abstract class ClientCommand implements Callable<Integer> {
   @Mixin ClientOptions options;
-  @Spec public CommandSpec spec;
+  @Spec protected CommandSpec spec;
 
   /** Does the work and gives the exit code. What it throws is printed as one line. */
   protected abstract int run(CellarClient client, Terminal terminal) throws IOException;
@@ -27,12 +29,25 @@ public abstract class ClientCommand implements Callable<Integer> {
     return false;
   }
 
-  protected final CommandSpec spec() {
-    return spec;
-  }
-
   protected final boolean json() {
     return options.json();
+  }
+
+  /** A mistake in the command line, which ends the command with exit code 2. */
+  protected final ParameterException usage(String message) {
+    return new ParameterException(spec.commandLine(), message);
+  }
+
+  /**
+   * Prints a result as JSON with {@code --json}, else as a line for people. Returns exit code 0.
+   */
+  protected final int report(Object result, String forPeople) {
+    if (json()) {
+      Terminal.of(spec).printJson(Json.from(result).text());
+    } else {
+      Terminal.of(spec).print(forPeople);
+    }
+    return 0;
   }
 
   @Override

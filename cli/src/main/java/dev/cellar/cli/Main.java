@@ -7,6 +7,7 @@ import dev.cellar.cli.admin.ConfigCommand;
 import dev.cellar.cli.admin.CredentialsCommand;
 import dev.cellar.cli.admin.DrainCommand;
 import dev.cellar.cli.admin.EventsCommand;
+import dev.cellar.cli.admin.FinalizeUpgradeCommand;
 import dev.cellar.cli.admin.InitCommand;
 import dev.cellar.cli.admin.MaintenanceCommand;
 import dev.cellar.cli.admin.PinCommand;
@@ -97,6 +98,7 @@ public final class Main {
           DrainCommand.class,
           MaintenanceCommand.class,
           RecoverCommand.class,
+          FinalizeUpgradeCommand.class,
           SplitCommand.class,
           PinCommand.class);
 

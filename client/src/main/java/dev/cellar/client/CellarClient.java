@@ -127,6 +127,11 @@ public final class CellarClient implements AutoCloseable {
     return call(ApiRequest.of("GET", "cluster")).as(ClusterStatus.class);
   }
 
+  /** The calls that operate the cluster. */
+  public ClusterAdmin admin() {
+    return new ClusterAdmin(this, reply -> {});
+  }
+
   /** Makes any call, given an encoded path such as {@code /v1/settings}. */
   public Json call(String method, String path, @Nullable Json body) {
     return call(ApiRequest.at(method, path).body(body));

@@ -1,25 +1,38 @@
 package dev.cellar.cli.admin;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.CellarClient;
+import dev.cellar.client.ClusterAdmin;
 import dev.cellar.client.Json;
 
-/** A command that gets one JSON reply, and prints it as it is or for people. */
-abstract class AdminCommand extends ClientCommand {
-  abstract Json send(CellarClient client, Terminal terminal);
+/**
+ * A command that makes admin calls, and prints the last reply as it came or its result for people.
+ */
+abstract class AdminCommand<T> extends ClientCommand {
+  private Json reply = Json.NULL;
 
-  abstract void print(JsonNode reply, Terminal terminal);
+  abstract T send(ClusterAdmin admin, Terminal terminal);
+
+  abstract void print(T result, Terminal terminal);
+
+  /** What {@code --json} prints. */
+  Json asJson(T result) {
+    return reply;
+  }
+
+  int exitCode(T result) {
+    return 0;
+  }
 
   @Override
   protected final int run(CellarClient client, Terminal terminal) {
-    Json reply = send(client, terminal);
+    T result = send(client.admin().onReply(latest -> reply = latest), terminal);
     if (json()) {
-      terminal.printJson(reply.text());
+      terminal.printJson(asJson(result).text());
     } else {
-      print(reply.tree(), terminal);
+      print(result, terminal);
     }
-    return 0;
+    return exitCode(result);
   }
 }

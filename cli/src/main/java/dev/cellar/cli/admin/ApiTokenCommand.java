@@ -1,21 +1,15 @@
 package dev.cellar.cli.admin;
 
-import static java.util.stream.Collectors.joining;
-
-import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.api.admin.ApiTokenChange;
+import dev.cellar.api.admin.ApiTokenInfo;
 import dev.cellar.cli.Terminal;
 import dev.cellar.cli.TextTable;
-import dev.cellar.client.ApiRequest;
-import dev.cellar.client.CellarClient;
-import dev.cellar.client.Json;
-import java.time.Duration;
-import java.util.HashMap;
+import dev.cellar.client.ClusterAdmin;
 import java.util.List;
-import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -30,9 +24,9 @@ import picocli.CommandLine.Parameters;
       "       cellar token revoke NAME [OPTIONS]",
       "       cellar token reinstate NAME [OPTIONS]"
     })
-public final class ApiTokenCommand extends AdminCommand {
-  /** The cluster answers a change once its nodes have it. */
-  private static final Duration SPREADING = Duration.ofSeconds(8);
+public final class ApiTokenCommand extends AdminCommand<ApiTokenCommand.TokenResult> {
+
+  record TokenResult(List<ApiTokenInfo> tokens, @Nullable ApiTokenChange change) {}
 
   enum Verb {
     CREATE,
@@ -68,61 +62,55 @@ public final class ApiTokenCommand extends AdminCommand {
   }
 
   @Override
-  Json send(CellarClient client, Terminal terminal) {
+  TokenResult send(ClusterAdmin admin, Terminal terminal) {
+    boolean limited = !datastores.isEmpty() || !queues.isEmpty();
     if (name.isEmpty() != (verb == Verb.LIST)
-        || (verb == Verb.CREATE
-            ? role == null
-            : role != null || !datastores.isEmpty() || !queues.isEmpty())) {
-      throw new ParameterException(
-          spec.commandLine(),
-          "create takes a name and --role, revoke and reinstate a name, and list nothing");
+        || (verb == Verb.CREATE ? role == null : role != null || limited)) {
+      throw usage("create takes a name and --role, revoke and reinstate a name, and list nothing");
     }
-    return client.call(
-        switch (verb) {
-          case CREATE -> ApiRequest.of("POST", "tokens").body(wanted()).holdTime(SPREADING);
-          case LIST -> ApiRequest.of("GET", "tokens").query("limit", "1000");
-          case REVOKE -> ApiRequest.of("DELETE", "tokens", name).holdTime(SPREADING);
-          case REINSTATE -> ApiRequest.of("POST", "tokens", name, "reinstate").holdTime(SPREADING);
-        });
+    return switch (verb) {
+      case LIST ->
+          new TokenResult(
+              admin.tokens().page(null).items(),
+              null); // One page holds the most that a cluster can have.
+      case CREATE ->
+          new TokenResult(
+              List.of(),
+              admin.createToken(
+                  name,
+                  Objects.requireNonNull(role),
+                  datastores.isEmpty() ? null : datastores,
+                  queues.isEmpty() ? null : queues));
+      case REVOKE -> new TokenResult(List.of(), admin.revokeToken(name));
+      case REINSTATE -> new TokenResult(List.of(), admin.reinstateToken(name));
+    };
   }
 
   @Override
-  void print(JsonNode reply, Terminal terminal) {
-    switch (verb) {
-      case CREATE -> terminal.print(reply.path("token").asText());
-      case LIST -> list(reply.path("tokens"), terminal);
-      case REVOKE -> terminal.print(name + " is revoked");
-      case REINSTATE -> terminal.print(name + " is reinstated");
+  void print(TokenResult answer, Terminal terminal) {
+    ApiTokenChange change = answer.change;
+    if (change == null) {
+      list(answer.tokens, terminal);
+      return;
     }
-    if (!reply.path("unconfirmed").isEmpty()) {
-      terminal.note("These nodes may not know yet: " + joined(reply.path("unconfirmed")));
+    String done = name + (verb == Verb.REVOKE ? " is revoked" : " is reinstated");
+    terminal.print(Objects.requireNonNullElse(change.token(), done));
+    if (!change.unconfirmed().isEmpty()) {
+      terminal.note("These nodes may not know yet: " + String.join(", ", change.unconfirmed()));
     }
   }
 
-  private Json wanted() {
-    Map<String, @Nullable Object> token = new HashMap<>();
-    token.put("name", name);
-    token.put("role", role);
-    token.put("datastores", datastores.isEmpty() ? null : datastores);
-    token.put("queues", queues.isEmpty() ? null : queues);
-    return Json.from(token);
-  }
-
-  private static void list(JsonNode tokens, Terminal terminal) {
+  private static void list(List<ApiTokenInfo> tokens, Terminal terminal) {
     TextTable table = new TextTable(terminal, "NAME", "ROLE", "DATASTORES", "QUEUES", "CREATED");
-    for (JsonNode token : tokens) {
-      boolean all = !token.has("datastores") && !token.has("queues");
+    for (ApiTokenInfo token : tokens) {
+      boolean all = token.datastores().isEmpty() && token.queues().isEmpty();
       table.row(
-          token.path("name").asText(),
-          token.path("role").asText() + (token.has("suspended") ? " (suspended)" : ""),
-          all ? "(all)" : joined(token.path("datastores")),
-          all ? "(all)" : joined(token.path("queues")),
-          token.path("created").asText());
+          token.name(),
+          token.role() + (token.suspended() ? " (suspended)" : ""),
+          all ? "(all)" : String.join(", ", token.datastores()),
+          all ? "(all)" : String.join(", ", token.queues()),
+          token.created());
     }
     table.print();
-  }
-
-  private static String joined(JsonNode names) {
-    return names.valueStream().map(JsonNode::asText).collect(joining(", "));
   }
 }

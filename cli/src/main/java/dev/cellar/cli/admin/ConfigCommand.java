@@ -1,18 +1,16 @@
 package dev.cellar.cli.admin;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.cli.Terminal;
 import dev.cellar.cli.TextTable;
-import dev.cellar.client.ApiRequest;
-import dev.cellar.client.CellarClient;
+import dev.cellar.client.ClusterAdmin;
 import dev.cellar.client.Json;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -33,7 +31,7 @@ import picocli.CommandLine.Parameters;
       "  replaceTime  1d       How long a new machine takes to come, for reserve auto.",
       "  purgeRate    20000    Rows a second that a shard reads or deletes to purge, or off."
     })
-public final class ConfigCommand extends AdminCommand {
+public final class ConfigCommand extends AdminCommand<Map<String, @Nullable Object>> {
   enum Verb {
     GET,
     SET
@@ -54,36 +52,38 @@ public final class ConfigCommand extends AdminCommand {
   }
 
   @Override
-  Json send(CellarClient client, Terminal terminal) {
+  Map<String, @Nullable Object> send(ClusterAdmin admin, Terminal terminal) {
     if (verb == Verb.SET) {
-      return client.call(
-          ApiRequest.of("PATCH", "settings")
-              .effect(ApiRequest.Effect.IDEMPOTENT)
-              .body(Json.from(changes())));
+      return admin.changeSettings(changes());
     }
     if (words.size() > 1) {
-      throw new ParameterException(spec.commandLine(), "get takes one name at most");
+      throw usage("get takes one name at most");
     }
-    Json settings = client.call(ApiRequest.of("GET", "settings"));
-    if (words.isEmpty()) {
-      return settings;
+    Map<String, @Nullable Object> settings = admin.settings();
+    if (!settings.keySet().containsAll(words)) {
+      throw usage("there is no setting '" + words.getFirst() + "'");
     }
-    if (!settings.tree().has(words.getFirst())) {
-      throw new ParameterException(
-          spec.commandLine(), "there is no setting '" + words.getFirst() + "'");
-    }
-    return Json.from(settings.tree().get(words.getFirst()));
+    return settings;
   }
 
   @Override
-  void print(JsonNode settings, Terminal terminal) {
-    if (!settings.isObject()) {
-      terminal.print(settings.asText("off"));
+  void print(Map<String, @Nullable Object> settings, Terminal terminal) {
+    if (getsOne()) {
+      terminal.print(Objects.toString(settings.get(words.getFirst()), "off"));
       return;
     }
     TextTable table = new TextTable(terminal, "SETTING", "VALUE");
-    settings.properties().forEach(it -> table.row(it.getKey(), it.getValue().asText("off")));
+    settings.forEach((name, value) -> table.row(name, Objects.toString(value, "off")));
     table.print();
+  }
+
+  @Override
+  Json asJson(Map<String, @Nullable Object> settings) {
+    return getsOne() ? Json.from(settings.get(words.getFirst())) : super.asJson(settings);
+  }
+
+  private boolean getsOne() {
+    return verb == Verb.GET && !words.isEmpty();
   }
 
   private Map<String, @Nullable String> changes() {
@@ -92,8 +92,7 @@ public final class ConfigCommand extends AdminCommand {
     do {
       String[] pair = rest.hasNext() ? rest.next().split("=", 2) : new String[0];
       if (pair.length < 2 && !rest.hasNext()) {
-        throw new ParameterException(
-            spec.commandLine(), "set takes a value for each name; quote one that has spaces");
+        throw usage("set takes a value for each name; quote one that has spaces");
       }
       String value = pair.length == 2 ? pair[1] : rest.next();
       changes.put(pair[0], value.equals("default") ? null : value);

@@ -1,10 +1,7 @@
 package dev.cellar.cli.admin;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.cli.Terminal;
-import dev.cellar.client.ApiRequest;
-import dev.cellar.client.CellarClient;
-import dev.cellar.client.Json;
+import dev.cellar.client.ClusterAdmin;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -15,7 +12,7 @@ import picocli.CommandLine.Parameters;
       "Remove a node, or a whole shard and its voters, without loss.",
       "Each drained node exits by itself. A drain that would break replication is refused."
     })
-public final class DrainCommand extends AdminCommand {
+public final class DrainCommand extends AdminCommand<String> {
   @Parameters(paramLabel = "NODE|SHARD", description = "A node's id or address, or a shard's id.")
   String name;
 
@@ -28,15 +25,17 @@ public final class DrainCommand extends AdminCommand {
   }
 
   @Override
-  Json send(CellarClient client, Terminal terminal) {
-    String kind = name.matches("s[0-9]+") ? "shards" : "nodes";
-    return client.call(ApiRequest.of(cancel ? "DELETE" : "PUT", kind, name, "drain"));
+  String send(ClusterAdmin admin, Terminal terminal) {
+    if (!name.matches("s[0-9]+")) {
+      return admin.drainNode(name, !cancel).id();
+    }
+    admin.drainShard(name, !cancel);
+    return name;
   }
 
   @Override
-  void print(JsonNode reply, Terminal terminal) {
+  void print(String id, Terminal terminal) {
     terminal.print(
-        reply.path("id").asText()
-            + (cancel ? " stays" : " is draining; 'cellar plan' shows what is left to do"));
+        id + (cancel ? " stays" : " is draining; 'cellar plan' shows what is left to do"));
   }
 }

@@ -1,17 +1,14 @@
 package dev.cellar.cli.admin;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.api.admin.NodeAdminState;
 import dev.cellar.cli.Terminal;
-import dev.cellar.client.ApiRequest;
-import dev.cellar.client.CellarClient;
-import dev.cellar.client.Json;
-import java.util.Map;
+import dev.cellar.client.ClusterAdmin;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "maintenance", description = "Keep a node from being replaced during planned work.")
-public final class MaintenanceCommand extends AdminCommand {
+public final class MaintenanceCommand extends AdminCommand<NodeAdminState> {
   @Parameters(paramLabel = "NODE", description = "The node's id or address.")
   String node;
 
@@ -27,20 +24,13 @@ public final class MaintenanceCommand extends AdminCommand {
   }
 
   @Override
-  Json send(CellarClient client, Terminal terminal) {
-    return client.call(
-        end
-            ? ApiRequest.of("DELETE", "nodes", node, "maintenance")
-            : ApiRequest.of("PUT", "nodes", node, "maintenance")
-                .body(Json.from(Map.of("for", duration))));
+  NodeAdminState send(ClusterAdmin admin, Terminal terminal) {
+    return end ? admin.endMaintenance(node) : admin.beginMaintenance(node, duration);
   }
 
   @Override
-  void print(JsonNode reply, Terminal terminal) {
-    terminal.print(
-        reply.path("id").asText()
-            + (end
-                ? " is not in maintenance"
-                : " will not be replaced before " + reply.path("maintenanceUntil").asText()));
+  void print(NodeAdminState state, Terminal terminal) {
+    String until = " will not be replaced before " + state.maintenanceUntil();
+    terminal.print(state.id() + (end ? " is not in maintenance" : until));
   }
 }

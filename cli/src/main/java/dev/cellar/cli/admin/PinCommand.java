@@ -1,20 +1,15 @@
 package dev.cellar.cli.admin;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.api.admin.PinResult;
 import dev.cellar.cli.Terminal;
-import dev.cellar.client.ApiRequest;
-import dev.cellar.client.CellarClient;
-import dev.cellar.client.Json;
-import java.time.Duration;
-import java.util.Map;
+import dev.cellar.client.ClusterAdmin;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "pin", description = "Put a shard key on a chosen shard and keep it there.")
-public final class PinCommand extends AdminCommand {
+public final class PinCommand extends AdminCommand<PinResult> {
   @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
   String datastore;
 
@@ -36,25 +31,16 @@ public final class PinCommand extends AdminCommand {
   }
 
   @Override
-  Json send(CellarClient client, Terminal terminal) {
+  PinResult send(ClusterAdmin admin, Terminal terminal) {
     if (remove == (shard != null)) {
-      throw new ParameterException(spec.commandLine(), "give either a shard or --remove");
+      throw usage("give either a shard or --remove");
     }
-    return client.call(
-        ApiRequest.of(remove ? "DELETE" : "PUT", "datastores", datastore, "pins", key)
-            .body(shard == null ? null : Json.from(Map.of("shard", shard)))
-            .holdTime(Duration.ofMinutes(2)));
+    return shard == null ? admin.unpin(datastore, key) : admin.pin(datastore, key, shard);
   }
 
   @Override
-  void print(JsonNode pin, Terminal terminal) {
-    String owner = pin.path("shard").asText();
-    terminal.print(
-        remove
-            ? key + " is not pinned"
-            : key
-                + " is pinned to "
-                + shard
-                + (owner.equals(shard) ? "" : ", and is moving there from " + owner));
+  void print(PinResult pin, Terminal terminal) {
+    String moving = pin.shard().equals(shard) ? "" : ", and is moving there from " + pin.shard();
+    terminal.print(key + (remove ? " is not pinned" : " is pinned to " + shard + moving));
   }
 }

@@ -1,13 +1,11 @@
 package dev.cellar.cli.admin;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.api.Units;
+import dev.cellar.api.admin.ClusterForecast;
+import dev.cellar.api.admin.ClusterPlan;
 import dev.cellar.cli.Terminal;
-import dev.cellar.client.ApiRequest;
-import dev.cellar.client.CellarClient;
-import dev.cellar.client.ClusterStatus;
-import dev.cellar.client.Json;
-import java.time.Duration;
+import dev.cellar.client.ClusterAdmin;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -18,7 +16,9 @@ import picocli.CommandLine.Option;
       "Show what the orchestrator does next and why, or why nothing can happen.",
       "With a what-if, show all that would follow. Nothing is changed."
     })
-public final class PlanCommand extends AdminCommand {
+public final class PlanCommand extends AdminCommand<PlanCommand.PlanResult> {
+  record PlanResult(List<ClusterPlan.Step> steps, @Nullable ClusterForecast forecast) {}
+
   @Option(
       names = {"--add-nodes", "--add"},
       paramLabel = "N",
@@ -32,35 +32,31 @@ public final class PlanCommand extends AdminCommand {
   @Nullable String loseZone;
 
   @Override
-  Json send(CellarClient client, Terminal terminal) {
-    return client.call(
-        ApiRequest.of("GET", "plan")
-            .query("addNodes", addNodes)
-            .query("loseRack", loseRack)
-            .query("loseZone", loseZone)
-            .holdTime(Duration.ofSeconds(10)));
+  PlanResult send(ClusterAdmin admin, Terminal terminal) {
+    if (addNodes == null && loseRack == null && loseZone == null) {
+      return new PlanResult(admin.plan().steps(), null);
+    }
+    ClusterForecast forecast = admin.forecast(addNodes, loseRack, loseZone);
+    return new PlanResult(forecast.steps(), forecast);
   }
 
   @Override
-  void print(JsonNode plan, Terminal terminal) {
-    for (JsonNode step : plan.path("steps")) {
-      boolean hold = step.path("kind").asText().equals("hold");
-      terminal.print((hold ? "wait  " : "do    ") + step.path("detail").asText());
+  void print(PlanResult answer, Terminal terminal) {
+    for (ClusterPlan.Step step : answer.steps) {
+      terminal.print((step.kind().equals("hold") ? "wait  " : "do    ") + step.detail());
     }
-    if (plan.path("steps").isEmpty() && !plan.has("outcome")) {
-      terminal.print("There is nothing to do.");
-    }
-    if (plan.has("outcome")) {
+    ClusterForecast forecast = answer.forecast;
+    if (forecast != null) {
       terminal.print("");
       terminal.print(
           "Partitions moved: %d (%s). %s"
               .formatted(
-                  plan.path("moves").asInt(),
-                  Units.roundedSize(plan.path("movedBytes").asLong()),
-                  plan.path("complete").asBoolean()
-                      ? "In the end:"
-                      : "More would follow. So far:"));
-      StatusCommand.print(Json.from(plan.path("outcome")).as(ClusterStatus.class), 0, terminal);
+                  forecast.moves(),
+                  Units.roundedSize(forecast.movedBytes()),
+                  forecast.complete() ? "In the end:" : "More would follow. So far:"));
+      StatusCommand.print(forecast.outcome(), 0, terminal);
+    } else if (answer.steps.isEmpty()) {
+      terminal.print("There is nothing to do.");
     }
   }
 }

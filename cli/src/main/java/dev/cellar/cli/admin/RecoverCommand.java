@@ -1,13 +1,10 @@
 package dev.cellar.cli.admin;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.api.admin.RecoveryReport;
 import dev.cellar.cli.ConfirmOption;
 import dev.cellar.cli.Terminal;
-import dev.cellar.client.ApiRequest;
-import dev.cellar.client.CellarClient;
-import dev.cellar.client.Json;
-import java.time.Duration;
-import java.util.List;
+import dev.cellar.client.ClusterAdmin;
+import java.util.function.Consumer;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -19,8 +16,7 @@ import picocli.CommandLine.Parameters;
       "Rebuild a shard that has lost its majority, from a survivor.",
       "Its latest writes may be lost. Bring its nodes back instead if you can."
     })
-public final class RecoverCommand extends AdminCommand {
-  private static final Duration PATIENCE = Duration.ofSeconds(10);
+public final class RecoverCommand extends AdminCommand<RecoveryReport> {
 
   @Parameters(paramLabel = "SHARD", description = "The shard's id, or 'catalog'.")
   String shard;
@@ -36,34 +32,25 @@ public final class RecoverCommand extends AdminCommand {
   }
 
   @Override
-  Json send(CellarClient client, Terminal terminal) {
-    Json preview =
-        client.call(ApiRequest.of("GET", "shards", shard, "recovery").holdTime(PATIENCE));
+  RecoveryReport send(ClusterAdmin admin, Terminal terminal) {
+    RecoveryReport preview = admin.previewRecovery(shard);
     if (dryRun) {
       return preview;
     }
-    describe(preview.tree(), "About to rebuild").forEach(terminal::note);
+    describe(preview, "About to rebuild", terminal::note);
     terminal.confirm(
         "Are the silent nodes stopped, and not just out of reach? Go on?", confirmation.yes);
-    return client.call(ApiRequest.of("POST", "shards", shard, "recovery").holdTime(PATIENCE));
+    return admin.recover(shard);
   }
 
   @Override
-  void print(JsonNode recovery, Terminal terminal) {
-    describe(recovery, dryRun ? "Would rebuild" : "Rebuilding").forEach(terminal::print);
+  void print(RecoveryReport recovery, Terminal terminal) {
+    describe(recovery, dryRun ? "Would rebuild" : "Rebuilding", terminal::print);
   }
 
-  private static List<String> describe(JsonNode recovery, String verb) {
-    return recovery
-        .path("groups")
-        .valueStream()
-        .map(it ->
-            "%s %s from %s: %s"
-                .formatted(
-                    verb,
-                    it.path("id").asText(),
-                    it.path("survivor").asText(),
-                    it.path("mayLose").asText()))
-        .toList();
+  private static void describe(RecoveryReport recovery, String verb, Consumer<String> line) {
+    for (RecoveryReport.Group it : recovery.groups()) {
+      line.accept("%s %s from %s: %s".formatted(verb, it.id(), it.survivor(), it.mayLose()));
+    }
   }
 }

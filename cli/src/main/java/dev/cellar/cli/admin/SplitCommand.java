@@ -1,18 +1,15 @@
 package dev.cellar.cli.admin;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.api.admin.SplitResult;
 import dev.cellar.cli.Terminal;
-import dev.cellar.client.ApiRequest;
-import dev.cellar.client.CellarClient;
-import dev.cellar.client.Json;
-import java.time.Duration;
+import dev.cellar.client.ClusterAdmin;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "split", description = "Cut a partition in two. No data is copied.")
-public final class SplitCommand extends AdminCommand {
+public final class SplitCommand extends AdminCommand<SplitResult> {
   @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
   String datastore;
 
@@ -35,18 +32,14 @@ public final class SplitCommand extends AdminCommand {
   }
 
   @Override
-  Json send(CellarClient client, Terminal terminal) {
-    return client.call(
-        ApiRequest.of("POST", "datastores", datastore, "split")
-            .query("partition", partition)
-            .query("at", at)
-            .holdTime(Duration.ofMinutes(2)));
+  SplitResult send(ClusterAdmin admin, Terminal terminal) {
+    return admin.split(datastore, partition, at);
   }
 
   @Override
-  void print(JsonNode split, Terminal terminal) {
+  void print(SplitResult split, Terminal terminal) {
     terminal.print(
         "Split partition %s into %s and %s"
-            .formatted(split.path("partition"), split.path("lower"), split.path("upper")));
+            .formatted(split.partition(), split.lower(), split.upper()));
   }
 }

@@ -1,13 +1,11 @@
 package dev.cellar.cli.admin;
 
 import dev.cellar.api.Units;
-import dev.cellar.cli.ClientCommand;
+import dev.cellar.api.admin.ClusterReport;
 import dev.cellar.cli.Terminal;
 import dev.cellar.cli.TextTable;
-import dev.cellar.client.ApiRequest;
-import dev.cellar.client.CellarClient;
-import dev.cellar.client.ClusterStatus;
-import dev.cellar.client.Json;
+import dev.cellar.client.ClusterAdmin;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 
 @Command(
@@ -16,23 +14,27 @@ import picocli.CommandLine.Command;
       "Show the cluster's nodes, shards and warnings.",
       "Exits with 1 when unhealthy."
     })
-public final class StatusCommand extends ClientCommand {
+public final class StatusCommand extends AdminCommand<ClusterReport> {
   @Override
-  protected int run(CellarClient client, Terminal terminal) {
-    Json reply = client.call(ApiRequest.of("GET", "cluster"));
-    ClusterStatus status = reply.as(ClusterStatus.class);
-    if (json()) {
-      terminal.printJson(reply.text());
-    } else {
-      print(status, reply.tree().path("moves").size(), terminal);
-    }
+  ClusterReport send(ClusterAdmin admin, Terminal terminal) {
+    return admin.status();
+  }
+
+  @Override
+  int exitCode(ClusterReport status) {
     return status.healthy() ? 0 : 1;
   }
 
-  static void print(ClusterStatus status, int moves, Terminal terminal) {
+  @Override
+  void print(ClusterReport status, Terminal terminal) {
+    print(status, status.moves().size(), terminal);
+  }
+
+  static void print(ClusterReport status, int moves, Terminal terminal) {
     terminal.print(
         "Cluster " + status.cluster() + (status.healthy() ? " is healthy" : " is not healthy"));
-    for (ClusterStatus.Warning warning : status.warnings()) {
+    terminal.print("Feature level: " + status.level());
+    for (ClusterReport.Warning warning : status.warnings()) {
       terminal.print("Warning (" + warning.code() + "): " + warning.detail());
     }
     if (moves > 0) {
@@ -40,8 +42,10 @@ public final class StatusCommand extends ClientCommand {
     }
     terminal.print("");
     TextTable nodes =
-        new TextTable(terminal, "NODE", "ADDRESS", "STATE", "SHARD", "ROLE", "RACK", "ENGINE");
-    for (ClusterStatus.Node node : status.nodes()) {
+        new TextTable(
+            terminal, "NODE", "ADDRESS", "STATE", "SHARD", "ROLE", "RACK", "ENGINE", "VERSION",
+            "LEVELS");
+    for (ClusterReport.Node node : status.nodes()) {
       nodes.row(
           node.id(),
           node.address(),
@@ -49,13 +53,15 @@ public final class StatusCommand extends ClientCommand {
           node.shard(),
           node.role(),
           node.rack(),
-          node.engine());
+          node.engine(),
+          node.version(),
+          span(node.levels()));
     }
     nodes.print();
     terminal.print("");
     TextTable shards =
         new TextTable(terminal, "SHARD", "LEADER", "VOTERS", "STANDBYS", "PARTITIONS", "SIZE");
-    for (ClusterStatus.Shard shard : status.shards()) {
+    for (ClusterReport.Shard shard : status.shards()) {
       shards.row(
           shard.id(),
           shard.leader(),
@@ -65,11 +71,18 @@ public final class StatusCommand extends ClientCommand {
           Units.roundedSize(shard.bytes()));
     }
     shards.print();
-    long leaderless = status.nodes().stream().mapToLong(ClusterStatus.Node::leaderlessBytes).sum();
+    long leaderless = status.nodes().stream().mapToLong(ClusterReport.Node::leaderlessBytes).sum();
     if (leaderless > 0) {
       terminal.print("");
       terminal.print(
           "Leaderless datastores: " + Units.roundedSize(leaderless) + ", counting every copy");
     }
+  }
+
+  private static @Nullable String span(ClusterReport.@Nullable Levels levels) {
+    if (levels == null) {
+      return null;
+    }
+    return levels.lowest() + (levels.lowest() == levels.highest() ? "" : "-" + levels.highest());
   }
 }

@@ -11,7 +11,6 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -48,8 +47,7 @@ public final class ConsumeCommand extends ClientCommand {
     if (from != null) {
       group.createIfMissing(new From(from), settings);
     } else if (!settings.equals(GroupOptions.NONE)) {
-      throw new ParameterException(
-          spec.commandLine(), "--column, --visibility and --max-attempts go with --from");
+      throw usage("--column, --visibility and --max-attempts go with --from");
     }
     return piping.run(group, command, terminal);
   }

@@ -71,10 +71,6 @@ public final class QueueCommand extends SubscriptionCommand {
     requireAtMost(2);
     Json body = BodyCommand.read(words.size() == 2 ? words.get(1) : "-", terminal);
     MessageQueue.Sent sent = queue.send(key, body, deduplicationId);
-    if (json()) {
-      terminal.printJson(Json.from(sent).text());
-    } else {
-      terminal.print(sent.id() + (sent.repeated() ? " (sent earlier)" : ""));
-    }
+    report(sent, sent.id() + (sent.repeated() ? " (sent earlier)" : ""));
   }
 }

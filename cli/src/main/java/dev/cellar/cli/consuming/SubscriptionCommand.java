@@ -1,7 +1,6 @@
 package dev.cellar.cli.consuming;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ChangeOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.CommandException;
@@ -24,7 +23,6 @@ import java.util.Set;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 /** The verbs that {@code cellar group} and {@code cellar queue} share. */
@@ -86,7 +84,7 @@ abstract class SubscriptionCommand extends ClientCommand {
   final int shared(Subscription source, int named, Terminal terminal) {
     List<String> ids = words.subList(named, words.size());
     if (verb.equals("replay") || verb.equals("discard")) {
-      return free(source, ids, terminal);
+      return replayOrDiscard(source, ids, terminal);
     }
     requireAtMost(named);
     switch (verb) {
@@ -102,7 +100,7 @@ abstract class SubscriptionCommand extends ClientCommand {
                 .formatted(info.name(), info.lag() + info.held(), info.dead()),
             confirmation.yes);
         source.delete();
-        report("deleted", CellOutput.quote(info.name()), "Deleted " + info.name(), terminal);
+        report(Map.of("deleted", info.name()), "Deleted " + info.name());
       }
       default -> throw usage("there is no verb '" + verb + "'");
     }
@@ -120,10 +118,6 @@ abstract class SubscriptionCommand extends ClientCommand {
     if (words.size() > count) {
       throw usage("unexpected argument '" + words.get(count) + "'");
     }
-  }
-
-  final ParameterException usage(String message) {
-    return new ParameterException(spec.commandLine(), message);
   }
 
   final void print(GroupInfo info, Terminal terminal) {
@@ -182,7 +176,7 @@ abstract class SubscriptionCommand extends ClientCommand {
     table.print();
   }
 
-  private int free(Subscription source, List<String> ids, Terminal terminal) {
+  private int replayOrDiscard(Subscription source, List<String> ids, Terminal terminal) {
     if (all != ids.isEmpty()) {
       throw usage("give either the ids of dead letters or --all");
     }
@@ -209,16 +203,6 @@ abstract class SubscriptionCommand extends ClientCommand {
       }
     }
     long count = !all ? ids.size() : replay ? source.replayAll() : source.discardAll();
-    report(
-        verb + "ed", Long.toString(count), (replay ? "Replayed " : "Discarded ") + count, terminal);
-    return 0;
-  }
-
-  private void report(String name, String value, String forPeople, Terminal terminal) {
-    if (json()) {
-      terminal.printJson("{\"" + name + "\":" + value + "}");
-    } else {
-      terminal.print(forPeople);
-    }
+    return report(Map.of(verb + "ed", count), (replay ? "Replayed " : "Discarded ") + count);
   }
 }

@@ -17,7 +17,6 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "tail", description = "Follow a datastore's changes, as JSON Lines.")
@@ -49,10 +48,10 @@ public final class TailCommand extends ClientCommand {
   @Override
   protected int run(CellarClient client, Terminal terminal) {
     if (from != null && cursor != null) {
-      throw new ParameterException(spec.commandLine(), "give --from or --cursor, not both");
+      throw usage("give --from or --cursor, not both");
     }
     if (limit < 1) {
-      throw new ParameterException(spec.commandLine(), "--limit must be at least 1");
+      throw usage("--limit must be at least 1");
     }
     printedThrough = cursor;
     try (var _ = new ShutdownAction(() -> printCursor(terminal))) {

@@ -28,9 +28,10 @@ public final class VerbHelp {
 
   private static final Map<String, Verb> OWN =
       Map.of(
-          "group create", new Verb(" --from WHEN", "Create a %s. One that exists just so is fine."),
+          "group create",
+              new Verb(" --from WHEN", "Create a %s, unless it exists with the same settings."),
           "group rewind", new Verb(" --from WHEN", "Move a %s back or forward."),
-          "queue create", new Verb("", "Create a %s. One that exists just so is fine."),
+          "queue create", new Verb("", "Create a %s, unless it exists with the same settings."),
           "queue send",
               new Verb(
                   " [JSON|-]",

@@ -102,18 +102,11 @@ public final class CreateCommand extends ClientCommand {
     settings.put("w", w);
     settings.values().removeIf(Objects::isNull);
     Json created = client.call(ApiRequest.of("PUT", "datastores", name).body(Json.from(settings)));
-    if (json()) {
-      terminal.printJson(created.text());
-    } else {
-      DatastoreInfo info = created.as(DatastoreInfo.class);
-      terminal.print(
-          "%s is ready (partitioning: %s, partitions: %s%s)"
-              .formatted(
-                  info.name(),
-                  info.partitioning(),
-                  info.partitions(),
-                  info.leaderless() ? ", " + ListCommand.mode(info) : ""));
-    }
-    return 0;
+    DatastoreInfo info = created.as(DatastoreInfo.class);
+    String mode = info.leaderless() ? ", " + ListCommand.mode(info) : "";
+    return report(
+        created,
+        "%s is ready (partitioning: %s, partitions: %s%s)"
+            .formatted(info.name(), info.partitioning(), info.partitions(), mode));
   }
 }

@@ -1,11 +1,11 @@
 package dev.cellar.cli.data;
 
 import dev.cellar.api.Units;
-import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.ConfirmOption;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.CellarClient;
+import java.util.Map;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -27,11 +27,6 @@ public final class DropCommand extends ClientCommand {
     String size = Units.roundedSize(client.describeDatastore(name).bytes());
     terminal.confirm("Destroy " + name + " (" + size + ") for good?", confirmation.yes);
     client.dropDatastore(name);
-    if (json()) {
-      terminal.printJson("{\"dropped\":" + CellOutput.quote(name) + "}");
-    } else {
-      terminal.print("Dropped " + name);
-    }
-    return 0;
+    return report(Map.of("dropped", name), "Dropped " + name);
   }
 }

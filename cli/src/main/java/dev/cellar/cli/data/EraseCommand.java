@@ -5,6 +5,7 @@ import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.ConfirmOption;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.CellarClient;
+import java.util.Map;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -30,13 +31,8 @@ public final class EraseCommand extends ClientCommand {
         "Destroy row " + CellOutput.quote(row) + " of " + datastore + " for good?",
         confirmation.yes);
     long versions = client.datastore(datastore).erase(row);
-    if (json()) {
-      terminal.printJson("{\"versions\":" + versions + "}");
-    } else {
-      // An attempt whose reply was lost may have done the work, so 0 does not mean "it was empty".
-      terminal.print(
-          versions == 0 ? "Nothing is left of the row" : "Erased " + versions + " versions");
-    }
-    return 0;
+    // An attempt whose reply was lost may have done the work, so 0 does not mean "it was empty".
+    String done = versions == 0 ? "Nothing is left of the row" : "Erased " + versions + " versions";
+    return report(Map.of("versions", versions), done);
   }
 }

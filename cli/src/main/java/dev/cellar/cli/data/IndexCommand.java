@@ -104,12 +104,7 @@ public final class IndexCommand {
         Thread.currentThread().interrupt();
         throw new CommandException("stopped waiting; the backfill goes on");
       }
-      if (json()) {
-        terminal.printJson(Json.from(info).text());
-      } else {
-        terminal.print("The index " + info.name() + " is " + info.state());
-      }
-      return 0;
+      return report(info, "The index " + info.name() + " is " + info.state());
     }
 
     private void show(IndexInfo info, Terminal terminal) {
@@ -177,13 +172,10 @@ public final class IndexCommand {
         page.stray().forEach(row -> terminal.note("stray in the index: " + row));
         totals = totals.plus(page);
       }
-      if (json()) {
-        terminal.printJson(Json.from(totals).text());
-      } else {
-        terminal.print(
-            "Checked %d cells and %d entries: %d missing, %d stray"
-                .formatted(totals.cells, totals.entries, totals.missing, totals.stray));
-      }
+      report(
+          totals,
+          "Checked %d cells and %d entries: %d missing, %d stray"
+              .formatted(totals.cells, totals.entries, totals.missing, totals.stray));
       if (totals.missing + totals.stray > 0) {
         throw new CommandException(
             "the index differs from its datastore; drop it and create it again");
@@ -211,12 +203,7 @@ public final class IndexCommand {
               .formatted(name.index, Units.roundedSize(index.describe().bytes())),
           confirmation.yes);
       index.drop();
-      if (json()) {
-        terminal.printJson(Json.from(Map.of("dropped", name.index)).text());
-      } else {
-        terminal.print("Dropped " + name.index);
-      }
-      return 0;
+      return report(Map.of("dropped", name.index), "Dropped " + name.index);
     }
   }
 }

@@ -15,7 +15,6 @@ import java.util.regex.Pattern;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -66,8 +65,7 @@ public final class QueryCommand extends ClientCommand {
     for (String condition : conditions) {
       Matcher parts = CONDITION.matcher(condition);
       if (!parts.matches()) {
-        throw new ParameterException(
-            spec.commandLine(),
+        throw usage(
             "'%s' is no condition; write city=Pune, or 'fare>=10' in quotes".formatted(condition));
       }
       String field = parts.group(1).strip();

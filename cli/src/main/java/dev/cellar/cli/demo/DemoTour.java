@@ -3,19 +3,19 @@ package dev.cellar.cli.demo;
 import static java.util.stream.Collectors.joining;
 
 import dev.cellar.api.Units;
+import dev.cellar.api.admin.ClusterReport;
+import dev.cellar.api.admin.ClusterReport.Node;
+import dev.cellar.api.admin.ClusterReport.Shard;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.Terminal;
 import dev.cellar.cli.TextTable;
 import dev.cellar.client.CellarClient;
-import dev.cellar.client.ClusterStatus;
-import dev.cellar.client.ClusterStatus.Node;
-import dev.cellar.client.ClusterStatus.Shard;
 import dev.cellar.client.Index;
 import dev.cellar.client.IndexOptions;
-import dev.cellar.client.Json;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.function.Predicate;
 
 /** The demo's story. Each line reports what the cluster was just seen to do. */
@@ -39,7 +39,7 @@ final class DemoTour {
     String first = cluster.add();
     add(6);
     try (CellarClient client = CellarClient.connect(cluster.addresses().toArray(String[]::new))) {
-      ClusterStatus formed = await(client, "two shards", status -> isSettled(status, 2, 7));
+      ClusterReport formed = await(client, "two shards", status -> isSettled(status, 2, 7));
       say("They formed two shards of three, and keep one node as a spare.");
       show(formed);
 
@@ -72,14 +72,14 @@ final class DemoTour {
 
   private String loseLeader(CellarClient client, DemoTrips trips) throws InterruptedException {
     chapter("3. Stop a shard's leader");
-    client.call("PATCH", "/v1/settings", Json.parse("{\"deadAfter\":\"5s\"}"));
-    ClusterStatus before = await(client, "a leader", ClusterStatus::healthy);
+    client.admin().changeSettings(Map.of("deadAfter", "5s"));
+    ClusterReport before = await(client, "a leader", ClusterReport::healthy);
     String shard = before.shards().getFirst().id();
     Node leader = members(before, shard, "leader").getFirst();
     cluster.stop(leader.address());
     say("Stopped %s, the leader of %s.", leader.id(), shard);
     trips.write(LATER_TRIPS);
-    ClusterStatus after =
+    ClusterReport after =
         await(
             client,
             "a new leader",
@@ -91,7 +91,7 @@ final class DemoTour {
 
     chapter("4. Let the cluster repair itself");
     say("Here a silent node counts as dead after 5 seconds; the default is 5 minutes.");
-    ClusterStatus repaired =
+    ClusterReport repaired =
         await(
             client,
             "the repair",
@@ -101,7 +101,7 @@ final class DemoTour {
                         .noneMatch(node -> node.id().equals(leader.id()) && node.shard() != null));
     say("The spare replaced %s, so %s has three voters again.", leader.id(), shard);
     show(repaired);
-    client.call("PATCH", "/v1/settings", Json.parse("{\"deadAfter\":\"5m\"}"));
+    client.admin().changeSettings(Map.of("deadAfter", "5m"));
     return leader.address();
   }
 
@@ -113,7 +113,7 @@ final class DemoTour {
     await(client, "a third shard", status -> isSettled(status, 3, 10));
     say("A third shard has formed. Partitions move to it while trips keep coming.");
     int[] shown = {0};
-    ClusterStatus grown =
+    ClusterReport grown =
         await(
             client,
             "the moves",
@@ -124,7 +124,7 @@ final class DemoTour {
                 shown[0] = moved;
                 say("%s holds %d partitions.", status.shards().getLast().id(), moved);
               }
-              return isEven(status) && !isMoving(client);
+              return isEven(status) && status.moves().isEmpty();
             });
     show(grown);
     check(trips);
@@ -132,13 +132,9 @@ final class DemoTour {
   }
 
   /** Moves come in waves, so a moment without any does not mean that they are over. */
-  private static boolean isEven(ClusterStatus status) {
+  private static boolean isEven(ClusterReport status) {
     var bytes = status.shards().stream().mapToLong(Shard::bytes).summaryStatistics();
     return bytes.getMin() > 0.75 * bytes.getMax();
-  }
-
-  private static boolean isMoving(CellarClient client) {
-    return !client.call("GET", "/v1/cluster", null).tree().path("moves").isEmpty();
   }
 
   private void add(int nodes) {
@@ -151,17 +147,17 @@ final class DemoTour {
     say("Read back all %,d trips: each is just as it was written.", trips.verify());
   }
 
-  private static boolean isSettled(ClusterStatus status, int shards, int nodesUp) {
+  private static boolean isSettled(ClusterReport status, int shards, int nodesUp) {
     return status.healthy()
         && status.shards().size() == shards
         && status.nodes().stream().filter(node -> node.state().equals("up")).count() == nodesUp;
   }
 
-  private static ClusterStatus await(
-      CellarClient client, String what, Predicate<ClusterStatus> done) throws InterruptedException {
+  private static ClusterReport await(
+      CellarClient client, String what, Predicate<ClusterReport> done) throws InterruptedException {
     long deadline = System.nanoTime() + PATIENCE.toNanos();
     while (System.nanoTime() - deadline < 0) {
-      ClusterStatus status = client.status();
+      ClusterReport status = client.admin().status();
       if (done.test(status)) {
         return status;
       }
@@ -170,17 +166,17 @@ final class DemoTour {
     throw new CommandException("gave up waiting for " + what);
   }
 
-  private static List<Node> members(ClusterStatus status, String shard, String role) {
+  private static List<Node> members(ClusterReport status, String shard, String role) {
     return status.nodes().stream()
         .filter(node -> shard.equals(node.shard()) && node.role().equals(role))
         .toList();
   }
 
-  private static String ids(ClusterStatus status, String shard, String role) {
+  private static String ids(ClusterReport status, String shard, String role) {
     return members(status, shard, role).stream().map(Node::id).collect(joining(" "));
   }
 
-  private void show(ClusterStatus status) {
+  private void show(ClusterReport status) {
     String indent = " ".repeat(8);
     terminal.print("");
     TextTable table =

@@ -29,7 +29,6 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 /** {@code cellar import}. */
@@ -146,8 +145,7 @@ public final class ImportCommand extends ClientCommand {
     String url = from.url;
     String name = from.table;
     if (source != null || url == null || name == null) {
-      throw new ParameterException(
-          spec().commandLine(), "Give either a FILE, or both --from and --table");
+      throw usage("Give either a FILE, or both --from and --table");
     }
     if (!types.isEmpty() || separator != null || decimalComma) {
       throw new CommandException("--type, --separator and --decimal-comma are for CSV files");
