@@ -1,6 +1,5 @@
 package dev.cellar.client;
 
-import java.util.LinkedHashMap;
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.api.Limits;
@@ -17,6 +16,7 @@ import dev.cellar.api.admin.ReserveInfo;
 import dev.cellar.api.admin.SplitResult;
 import dev.cellar.client.internal.AttemptFailure;
 import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
