@@ -24,7 +24,7 @@ class CopyDuringDropTest {
       long session = donor.open(new SnapshotSender.OpenCopy(-1)).session();
 
       cluster.http().delete("/v1/datastores/doomed").ok();
-      // The copy does not have this one, so its table's end shows that the janitor has been by.
+      // The copy does not have this one, so its table's end shows that the cleaner has been by.
       cluster.create("later", "{}");
       eventually().until(() -> hasTable(cluster, node, "later"));
       cluster.http().delete("/v1/datastores/later").ok();
@@ -32,7 +32,7 @@ class CopyDuringDropTest {
 
       int cells = 0;
       for (int number = 0; ; number++) {
-        SnapshotSender.Page page = donor.next(new SnapshotSender.NextCopyPage(session, number));
+        SnapshotSender.CopyPage page = donor.next(new SnapshotSender.NextCopyPage(session, number));
         if (page.cells().isEmpty() && page.requests().isEmpty()) {
           break;
         }

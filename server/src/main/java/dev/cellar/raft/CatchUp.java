@@ -21,11 +21,11 @@ final class CatchUp {
 
   /** Asks for the last entry of a node that leads. */
   @JsonTypeName("AskLeader")
-  record AskLeader() implements Message.Query<FastFailover.Standing> {}
+  record AskLeader() implements Message.Query<FastFailover.VoterState> {}
 
   private final Rpc rpc;
   private final GroupId group;
-  private FastFailover.@Nullable Standing leader;
+  private FastFailover.@Nullable VoterState leader;
 
   CatchUp(Rpc rpc, GroupId group) {
     this.rpc = rpc;
@@ -33,19 +33,19 @@ final class CatchUp {
   }
 
   /** An entry of a later term proves nothing: the leader that was asked may have been deposed. */
-  static boolean passed(FastFailover.Standing leader, AppliedIndex applied) {
+  static boolean passed(FastFailover.VoterState leader, AppliedIndex applied) {
     return applied.term() == leader.term() && applied.index() > leader.index();
   }
 
   /** The leader that the machine has caught up with, once it has. */
-  Optional<FastFailover.Standing> reached(AppliedIndex applied, List<String> others) {
+  Optional<FastFailover.VoterState> reached(AppliedIndex applied, List<String> others) {
     if (leader == null || applied.term() > leader.term()) {
       leader = ask(others);
     }
     return Optional.ofNullable(leader).filter(asked -> passed(asked, applied));
   }
 
-  private FastFailover.@Nullable Standing ask(List<String> others) {
+  private FastFailover.@Nullable VoterState ask(List<String> others) {
     for (String address : others) {
       try {
         return rpc.call(address, group.scope(), new AskLeader(), Deadline.inMillis(ASK_MILLIS));

@@ -26,28 +26,28 @@ final class FastFailover {
 
   /** Asks a voter how well it would do in an election. */
   @JsonTypeName("AskStanding")
-  record AskStanding() implements Message.Query<Standing> {}
+  record AskStanding() implements Message.Query<VoterState> {}
 
   /** A voter's last log entry, and whether its leader has gone quiet. */
-  record Standing(String node, long term, long index, boolean leaderSilent) {}
+  record VoterState(String node, long term, long index, boolean leaderSilent) {}
 
-  private static final Comparator<Standing> FITNESS =
-      Comparator.comparingLong(Standing::term)
-          .thenComparingLong(Standing::index)
-          .thenComparing(Standing::node);
+  private static final Comparator<VoterState> FITNESS =
+      Comparator.comparingLong(VoterState::term)
+          .thenComparingLong(VoterState::index)
+          .thenComparing(VoterState::node);
 
   private FastFailover() {}
 
   /** Stands for election if the leader has ended, a majority misses it, and no voter is fitter. */
   static void consider(RaftMember member, Rpc rpc, GroupId group, List<String> others) {
-    Standing own = member.standing();
+    VoterState own = member.standing();
     if (!own.leaderSilent || member.leaderAddress().filter(FastFailover::refuses).isEmpty()) {
       return;
     }
     int missing = 1;
     for (String address : others) {
       try {
-        Standing other =
+        VoterState other =
             rpc.call(address, group.scope(), new AskStanding(), Deadline.inMillis(PROBE_MILLIS));
         if (FITNESS.compare(other, own) > 0) {
           return;

@@ -250,7 +250,7 @@ public final class GroupReplica implements ReplicatedLog {
                   "this node will not vote in {} until it has caught up: {}", id.name(), what));
     }
     Damage found = damage;
-    Optional<FastFailover.Standing> leader =
+    Optional<FastFailover.VoterState> leader =
         found == null
             ? Optional.empty()
             : found.catchUp.reached(machine.applied(), assignment.donors());

@@ -89,7 +89,7 @@ final class LogFiles {
   }
 
   /** Gives up a damaged log once {@link CatchUp} allows. A lost vote goes to that leader. */
-  void startAfresh(AppliedIndex durable, FastFailover.Standing leader) {
+  void startAfresh(AppliedIndex durable, FastFailover.VoterState leader) {
     replaceWith(durable);
     if (voteIsLost()) {
       String vote = "term=" + leader.term() + "\nvotedFor=" + leader.node() + "\n";

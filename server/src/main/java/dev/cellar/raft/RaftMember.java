@@ -189,9 +189,7 @@ public final class RaftMember implements ReplicatedLog.Member {
         change.handle((reply, _) -> Optional.ofNullable(reply));
     Optional<Optional<RaftClientReply>> outcome = Deadline.inMillis(CHANGE_MILLIS).await(ended);
     if (outcome.isEmpty()) {
-      server.transferLeadership(
-          new TransferLeadershipRequest(
-              client, server.getId(), group, calls.incrementAndGet(), null, 2000));
+      transferTo(null);
     }
     return outcome
         .flatMap(reply -> reply)
@@ -211,10 +209,7 @@ public final class RaftMember implements ReplicatedLog.Member {
             .map(follower -> RaftPeerId.valueOf(follower.getId().getId()));
     if (successor.isPresent()) {
       try {
-        RaftClientReply reply =
-            server.transferLeadership(
-                new TransferLeadershipRequest(
-                    client, server.getId(), group, calls.incrementAndGet(), successor.get(), 2000));
+        RaftClientReply reply = transferTo(successor.get());
         if (!reply.isSuccess()) {
           throw reply.getException();
         }
@@ -228,11 +223,11 @@ public final class RaftMember implements ReplicatedLog.Member {
     }
   }
 
-  FastFailover.Standing standing() {
+  FastFailover.VoterState standing() {
     TermIndex last = lastEntry();
     long silence =
         info.getRoleInfoProto().getFollowerInfo().getLeaderInfo().getLastRpcElapsedTimeMs();
-    return new FastFailover.Standing(
+    return new FastFailover.VoterState(
         server.getId().toString(),
         last.getTerm(),
         last.getIndex(),
@@ -267,6 +262,13 @@ public final class RaftMember implements ReplicatedLog.Member {
     } catch (IOException e) {
       LOG.debug("the election waits for its timeout: {}", e.getMessage());
     }
+  }
+
+  /** With no successor it only steps down. */
+  private RaftClientReply transferTo(@Nullable RaftPeerId successor) throws IOException {
+    return server.transferLeadership(
+        new TransferLeadershipRequest(
+            client, server.getId(), group, calls.incrementAndGet(), successor, 2000));
   }
 
   private TermIndex lastEntry() {

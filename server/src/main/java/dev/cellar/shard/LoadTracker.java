@@ -28,8 +28,8 @@ public final class LoadTracker {
   private volatile double usualNanos;
 
   public void record(ShardState state, long datastore, CellKey key) {
-    DatastoreState holding = state.holdings().get(datastore);
-    PartitionState part = holding == null ? null : holding.partAt(key.token());
+    DatastoreState datastoreState = state.holdings().get(datastore);
+    PartitionState part = datastoreState == null ? null : datastoreState.partAt(key.token());
     if (part != null) {
       meters.computeIfAbsent(part.id(), _ -> new Meter()).record(key);
     }
@@ -60,7 +60,7 @@ public final class LoadTracker {
     measuredAt = now;
     List<NodeReport.PartitionLoad> loads =
         state.holdings().values().stream()
-            .flatMap(holding -> holding.parts().stream())
+            .flatMap(datastoreState -> datastoreState.parts().stream())
             .filter(PartitionState::owned)
             .map(part ->
                 meters

@@ -13,7 +13,6 @@ import dev.cellar.catalog.Warning;
 import dev.cellar.error.ProblemException;
 import dev.cellar.raft.AppliedIndex;
 import dev.cellar.raft.GroupId;
-import dev.cellar.raft.RaftHost;
 import dev.cellar.raft.ReplicatedLog;
 import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Rpc;
@@ -44,7 +43,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiFunction;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -69,7 +67,7 @@ public final class ShardHost implements AutoCloseable {
   private final NodeClock clock;
   private final LeaseTerms lease;
   private final Loop loop = new Loop("shard", this::step);
-  private final StorageCleaner janitor;
+  private final StorageCleaner cleaner;
   private final Survivors survivors;
   private volatile @Nullable ShardReplica replica;
   private volatile @Nullable String trouble;
@@ -77,16 +75,6 @@ public final class ShardHost implements AutoCloseable {
   private final StorageOutage outage = new StorageOutage();
   private Deadline nextHandOver = Deadline.inMillis(0);
   private boolean wiped;
-
-  public ShardHost(
-      Database database,
-      OwnerStamp stamp,
-      RaftHost raft,
-      Rpc rpc,
-      ClusterDirectory directory,
-      NodeClock clock) {
-    this(database, stamp, raft, rpc, directory, clock, LeaseTerms.STANDARD);
-  }
 
   public ShardHost(
       Database database,
@@ -103,7 +91,7 @@ public final class ShardHost implements AutoCloseable {
     this.rpc = rpc;
     this.directory = directory;
     this.clock = clock;
-    janitor = new StorageCleaner(database, directory, this::replica);
+    cleaner = new StorageCleaner(database, directory, this::replica);
     survivors = new Survivors(rpc, directory);
     directory.onChange(loop::wake);
     serve(CellOps.class, CellOps::run);
@@ -144,7 +132,7 @@ public final class ShardHost implements AutoCloseable {
       kept = load().map(copy -> new Kept(copy, null)).orElse(null);
     }
     loop.start();
-    janitor.start();
+    cleaner.start();
   }
 
   /** Handles a message on this node's replica of the shard that the message is meant for. */
@@ -206,7 +194,7 @@ public final class ShardHost implements AutoCloseable {
 
   @Override
   public void close() {
-    janitor.close();
+    cleaner.close();
     loop.close();
     closeReplica();
   }
@@ -360,7 +348,8 @@ public final class ShardHost implements AutoCloseable {
    * that has yet to replay its log.
    */
   private boolean abandon(Checkpoint old, Catalog catalog) {
-    Optional<String> reason = Ownership.whyKeep(old.state(), catalog, census());
+    Optional<String> reason =
+        Ownership.whyKeep(old.state(), catalog, Ownership.census(directory, CENSUS_MILLIS));
     if (reason.isPresent()) {
       keep(old, reason.get());
       return false;
@@ -375,10 +364,6 @@ public final class ShardHost implements AutoCloseable {
     kept = new Kept(copy, "it keeps its old copy of %s: %s".formatted(copy.group().name(), reason));
     trouble = null;
     outage.end();
-  }
-
-  private Function<String, Ownership> census() {
-    return Ownership.census(directory, CENSUS_MILLIS);
   }
 
   private void closeReplica() {

@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** This node's open copy of a shard: where reads and operations enter. */
@@ -111,36 +112,28 @@ public final class ShardReplica {
   /** Runs a read, which must have no effects, since it may be run twice. */
   public <R> R read(ReadConsistency consistency, Function<ReadView, R> read) {
     if (consistency == ReadConsistency.STALE && canServeStale()) {
-      ShardStore.Latest latest = store.latest();
-      long now = estimate(latest);
-      return checked(
-          latest, read.apply(new ReadView(store, database, latest, consistency, now, now)));
+      return readAt(ShardReplica::estimate, consistency, read);
     }
     Leadership current = leadership();
     if (!current.sequencer.holdsLease()) {
       tick();
     }
     ShardStore.Latest latest = store.latest();
-    long committed = latest.checkpoint().state().clock();
+    long committed = latest.clock();
     ReadView view =
         new ReadView(
             store, database, latest, consistency, committed, current.clock.after(committed));
     R result = read.apply(view);
     if (view.clockTooOld()) {
       tick();
-      latest = store.latest();
-      committed = latest.checkpoint().state().clock();
-      result = read.apply(new ReadView(store, database, latest, consistency, committed, committed));
+      return readAt(ShardStore.Latest::clock, consistency, read);
     }
     return checked(latest, result);
   }
 
   /** Runs a read on whatever this replica has, for callers that judge its freshness themselves. */
   public <R> R readAsIs(Function<ReadView, R> read) {
-    ShardStore.Latest latest = store.latest();
-    long now = latest.checkpoint().state().clock();
-    return checked(
-        latest, read.apply(new ReadView(store, database, latest, ReadConsistency.STALE, now, now)));
+    return readAt(ShardStore.Latest::clock, ReadConsistency.STALE, read);
   }
 
   public ShardStore store() {
@@ -250,6 +243,16 @@ public final class ShardReplica {
     leadership().sequencer.submit(DecisionContext::now, Deadline.inMillis(DECIDE_MILLIS));
   }
 
+  private <R> R readAt(
+      ToLongFunction<ShardStore.Latest> time,
+      ReadConsistency consistency,
+      Function<ReadView, R> read) {
+    ShardStore.Latest latest = store.latest();
+    long now = time.applyAsLong(latest);
+    return checked(
+        latest, read.apply(new ReadView(store, database, latest, consistency, now, now)));
+  }
+
   private boolean canServeStale() {
     return store.failure() == null
         && vouched.getAsBoolean()
@@ -258,8 +261,7 @@ public final class ShardReplica {
 
   /** The committed clock plus the time since it arrived, which is never ahead of the leader. */
   private static long estimate(ShardStore.Latest latest) {
-    return latest.checkpoint().state().clock()
-        + (Environment.current().nanoTime() - latest.atNanos()) / 1000;
+    return latest.clock() + (Environment.current().nanoTime() - latest.atNanos()) / 1000;
   }
 
   /** Rows are deleted only after their handover is applied, so this shows that none were. */

@@ -157,7 +157,7 @@ class LogRepairTest {
 
   @Test
   void onlyAnEntryMadeAfterTheQuestionShowsThatAVoterHasCaughtUp() {
-    var leader = new FastFailover.Standing("n1", 3, 100, false);
+    var leader = new FastFailover.VoterState("n1", 3, 100, false);
 
     assertThat(CatchUp.passed(leader, new AppliedIndex(3, 101, Bytes.EMPTY))).isTrue();
     assertThat(CatchUp.passed(leader, new AppliedIndex(3, 100, Bytes.EMPTY))).isFalse();

@@ -8,6 +8,7 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.TokenRange;
 import dev.cellar.shard.partitions.MoveSource;
+import dev.cellar.shard.partitions.MoveSource.MoveStatus;
 import dev.cellar.shard.partitions.MoveTarget;
 import dev.cellar.shard.partitions.Splits;
 import dev.cellar.shard.sequencer.DecisionContext;
@@ -39,14 +40,14 @@ class MoveProtocolTest {
     ShardState state = ShardState.EMPTY;
 
     <R> R run(ShardOperation<R> operation) {
-      DecisionContext draft = new DecisionContext(null, state, state.clock() + 1);
-      R result = operation.decide(draft);
+      DecisionContext context = new DecisionContext(null, state, state.clock() + 1);
+      R result = operation.decide(context);
       state =
-          draft
+          context
               .state()
               .closing(
                   new EffectBatch(
-                      EffectBatch.Id.NONE, EffectBatch.Id.NONE, draft.now(), List.of()));
+                      EffectBatch.Id.NONE, EffectBatch.Id.NONE, context.now(), List.of()));
       return result;
     }
 
@@ -70,7 +71,7 @@ class MoveProtocolTest {
     Random random = new Random(seed);
     shards.get("a").run(Rig.creation());
     String owner = "a";
-    Set<MoveSource.Stand> endings = new HashSet<>();
+    Set<MoveStatus> endings = new HashSet<>();
     for (long id = 10; id < 50; id++) {
       Move move =
           new Move(
@@ -91,9 +92,9 @@ class MoveProtocolTest {
           checkAndWrite();
         }
       }
-      MoveSource.Stand stand = source.run(new MoveSource(move)::begin);
+      MoveStatus stand = source.run(new MoveSource(move)::begin);
       endings.add(stand);
-      if (stand == MoveSource.Stand.ABORTED) {
+      if (stand == MoveStatus.ABORTED) {
         shards.get(move.to()).run(new MoveTarget.Abandon(move));
       } else {
         owner = move.to();
@@ -104,7 +105,7 @@ class MoveProtocolTest {
           .forEach(side ->
               side.state = side.state.after(new Effect.ForgetPart(Rig.DATASTORE, PARTITION)));
     }
-    assertThat(endings).containsExactlyInAnyOrder(MoveSource.Stand.MOVED, MoveSource.Stand.ABORTED);
+    assertThat(endings).containsExactlyInAnyOrder(MoveStatus.MOVED, MoveStatus.ABORTED);
   }
 
   /** A recovered catalog may have missed a split, and then names a partition that is no more. */
@@ -113,11 +114,11 @@ class MoveProtocolTest {
     Side from = shards.get("a");
     from.run(Rig.creation());
     Split split = new Split(Rig.DATASTORE, PARTITION, Bytes.utf8("m"), 3, 4);
-    from.run(draft -> new Splits.SplitPartition(split).decide(draft, 0));
+    from.run(context -> new Splits.SplitPartition(split).decide(context, 0));
     MoveSource source = new MoveSource(firstMove());
     for (int attempt = 0; attempt < 2; attempt++) {
-      MoveSource.Stand stand = from.run(draft -> source.abort(draft, false));
-      assertThat(stand).isEqualTo(MoveSource.Stand.ABORTED);
+      MoveStatus stand = from.run(context -> source.abort(context, false));
+      assertThat(stand).isEqualTo(MoveStatus.ABORTED);
     }
   }
 
@@ -137,10 +138,10 @@ class MoveProtocolTest {
           new ShardState(side.state.last(), side.state.clock(), side.state.holdings(), past);
     }
 
-    MoveSource.Stand fenced = from.run(source::fence);
-    assertThat(fenced).isEqualTo(MoveSource.Stand.UNDER_WAY);
+    MoveStatus fenced = from.run(source::fence);
+    assertThat(fenced).isEqualTo(MoveStatus.UNDER_WAY);
     to.run(new MoveTarget.Abandon(move));
-    from.run(draft -> source.abort(draft, true));
+    from.run(context -> source.abort(context, true));
     assertThat(to.is(PartitionState.Status.RELEASED)).isTrue();
     assertThat(from.part().orElseThrow().settled()).isTrue();
   }
@@ -175,9 +176,9 @@ class MoveProtocolTest {
 
     to.state = survivor;
     assertThat(to.run(new MoveTarget.Confirm(move))).isFalse();
-    MoveSource.Stand stand = from.run(source::takeBack);
+    MoveStatus stand = from.run(source::takeBack);
 
-    assertThat(stand).isEqualTo(MoveSource.Stand.ABORTED);
+    assertThat(stand).isEqualTo(MoveStatus.ABORTED);
     assertThat(from.part()).contains(before);
     assertThat(to.is(PartitionState.Status.RELEASED)).isTrue();
   }
@@ -189,8 +190,8 @@ class MoveProtocolTest {
     Move move = firstMove();
     from.run(Rig.creation());
     CellVersion large =
-        from.run(draft ->
-            draft.append(Rig.DATASTORE, Rig.key("k"), 1, Bytes.wrap(new byte[16 << 20]), 0));
+        from.run(context ->
+            context.append(Rig.DATASTORE, Rig.key("k"), 1, Bytes.wrap(new byte[16 << 20]), 0));
     from.state =
         from.state.after(
             new Effect.SetNote(
@@ -250,7 +251,7 @@ class MoveProtocolTest {
               });
       default ->
           inFlight.add(() -> {
-            if (from.run(draft -> source.abort(draft, false)) == MoveSource.Stand.UNDER_WAY) {
+            if (from.run(context -> source.abort(context, false)) == MoveStatus.UNDER_WAY) {
               inFlight.add(() -> answer(source, to.run(new MoveTarget.Abandon(move))));
             }
           });
@@ -262,7 +263,7 @@ class MoveProtocolTest {
     switch (progress.stand()) {
       case UNDER_WAY -> {}
       case MOVED -> inFlight.add(() -> from.run(source::release));
-      case ABORTED -> inFlight.add(() -> from.run(draft -> source.abort(draft, true)));
+      case ABORTED -> inFlight.add(() -> from.run(context -> source.abort(context, true)));
     }
   }
 
@@ -282,8 +283,8 @@ class MoveProtocolTest {
       assertThat(owner.part().orElseThrow().extent().bytes())
           .isEqualTo(written.stream().mapToLong(CellVersion::weight).sum());
       written.add(
-          owner.run(draft ->
-              draft.append(Rig.DATASTORE, Rig.key("k"), written.size() + 1, Bytes.utf8("1"), 0)));
+          owner.run(context ->
+              context.append(Rig.DATASTORE, Rig.key("k"), written.size() + 1, Bytes.utf8("1"), 0)));
     }
   }
 }

@@ -50,14 +50,15 @@ final class FaultyRpc extends Rpc {
 
   private void after(Message<?> message, Object reply) {
     if (message instanceof MoveTarget.Pull pull && reply instanceof MoveTarget.Progress progress) {
-      if (progress.stand() == MoveSource.Stand.MOVED) {
+      if (progress.stand() == MoveSource.MoveStatus.MOVED) {
         faults.pass(MoveStep.TAKEN);
-      } else if (progress.stand() == MoveSource.Stand.UNDER_WAY && !progress.level()) {
+      } else if (progress.stand() == MoveSource.MoveStatus.UNDER_WAY && !progress.level()) {
         faults.pass(MoveStep.COPYING);
       } else if (progress.level() && pull.donor().equals(address())) {
         faults.pass(MoveStep.STAGED);
       }
-    } else if (message instanceof PartitionMover.DriveMove && reply == MoveSource.Stand.MOVED) {
+    } else if (message instanceof PartitionMover.DriveMove
+        && reply == MoveSource.MoveStatus.MOVED) {
       faults.pass(MoveStep.RELEASED);
     } else if (message instanceof MoveTarget.Confirm && reply.equals(true)) {
       faults.pass(MoveStep.PUBLISHING);

@@ -41,19 +41,19 @@ public record ConfigureDatastore(
     return true;
   }
 
-  public Boolean decide(DecisionContext draft) {
+  public Boolean decide(DecisionContext context) {
     long id = definition.id();
-    DatastoreState known = draft.state().holdings().get(id);
-    if (draft.state().past().droppedDatastores().contains(id)) {
+    DatastoreState known = context.state().holdings().get(id);
+    if (context.state().past().droppedDatastores().contains(id)) {
       return true;
     }
     if (dropped) {
-      draft.emit(new Effect.Drop(id));
+      context.emit(new Effect.Drop(id));
     } else if (known == null || known.definition().revision() < definition.revision()) {
-      draft.emit(new Effect.Define(definition));
+      context.emit(new Effect.Define(definition));
       if (known == null) {
         first.forEach(partition ->
-            draft.emit(
+            context.emit(
                 new Effect.SetPart(id, PartitionState.empty(partition.id(), partition.range()))));
       }
     }

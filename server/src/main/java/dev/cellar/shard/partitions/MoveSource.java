@@ -11,6 +11,8 @@ import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.PartitionState.Status;
+import dev.cellar.shard.state.PartitionState.Transfer;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.sql.RequestTable;
 import dev.cellar.sql.Sql;
@@ -28,7 +30,7 @@ public record MoveSource(Move move) {
   private static final long PAGE_BYTES = 1 << 20;
 
   /** Where a move stands. */
-  public enum Stand {
+  public enum MoveStatus {
     UNDER_WAY,
     MOVED,
     ABORTED
@@ -96,83 +98,73 @@ public record MoveSource(Move move) {
         .filter(part ->
             part.leaving()
                 && part.transfer().move() == move.id()
-                && part.status() != PartitionState.Status.RELEASED);
+                && part.status() != Status.RELEASED);
   }
 
   /** Holds back splits and purges, so that a copy can be staged. */
-  public Stand begin(DecisionContext draft) {
-    if (!draft.state().past().ended(move.id()) && leaving(draft.state()).isEmpty()) {
+  public MoveStatus begin(DecisionContext context) {
+    if (!context.state().past().ended(move.id()) && leaving(context.state()).isEmpty()) {
       PartitionState part =
-          part(draft.state())
+          part(context.state())
               .filter(PartitionState::settled)
               .orElseThrow(() ->
                   ProblemException.refused(
                       "partition " + move.partition() + " is not at rest on " + move.from()));
-      set(draft, part, PartitionState.Status.OWNED);
+      set(context, part, Status.OWNED);
     }
-    return stand(draft.state());
+    return status(context.state());
   }
 
   /** Stops the partition's writes and strong reads. */
-  public Stand fence(DecisionContext draft) {
-    leaving(draft.state())
-        .filter(part -> part.status() == PartitionState.Status.OWNED)
-        .ifPresent(part -> set(draft, part, PartitionState.Status.FENCED));
-    return stand(draft.state());
+  public MoveStatus fence(DecisionContext context) {
+    leaving(context.state())
+        .filter(part -> part.status() == Status.OWNED)
+        .ifPresent(part -> set(context, part, Status.FENCED));
+    return status(context.state());
   }
 
   /** Gives the partition up. The target must have committed that it owns it. */
-  public Stand release(DecisionContext draft) {
-    leaving(draft.state())
+  public MoveStatus release(DecisionContext context) {
+    leaving(context.state())
         .ifPresent(part -> {
-          set(draft, part, PartitionState.Status.RELEASED);
-          draft.emit(new Effect.EndMove(move.id()));
+          set(context, part, Status.RELEASED);
+          context.emit(new Effect.EndMove(move.id()));
         });
-    return stand(draft.state());
+    return status(context.state());
   }
 
   /**
    * Owns a released partition again, whose rows stay until the map names the target. The target
    * must have answered that it lost the take-over.
    */
-  public Stand takeBack(DecisionContext draft) {
-    part(draft.state())
-        .filter(part ->
-            part.status() == PartitionState.Status.RELEASED && part.transfer().move() == move.id())
-        .ifPresent(part ->
-            draft.emit(
-                new Effect.SetPart(
-                    move.datastore(),
-                    part.in(PartitionState.Status.OWNED, PartitionState.Transfer.NONE))));
-    return stand(draft.state());
+  public MoveStatus takeBack(DecisionContext context) {
+    part(context.state())
+        .filter(part -> part.status() == Status.RELEASED && part.transfer().move() == move.id())
+        .ifPresent(part -> keep(context, part));
+    return status(context.state());
   }
 
   /** Ends the move. A fenced partition stays so unless the target has abandoned the move. */
-  public Stand abort(DecisionContext draft, boolean targetAbandoned) {
-    Optional<PartitionState> leaving = leaving(draft.state());
-    boolean fenced =
-        leaving.filter(part -> part.status() == PartitionState.Status.FENCED).isPresent();
-    boolean ended = ended(draft.state());
-    if (!ended && !holds(draft.state())) {
+  public MoveStatus abort(DecisionContext context, boolean targetAbandoned) {
+    Optional<PartitionState> leaving = leaving(context.state());
+    boolean fenced = leaving.filter(part -> part.status() == Status.FENCED).isPresent();
+    boolean ended = ended(context.state());
+    if (!ended && !holds(context.state())) {
       // It never began here. Recorded as ended, it would pass for a move that took place.
-      return Stand.ABORTED;
+      return MoveStatus.ABORTED;
     }
     if (!ended && (targetAbandoned || !fenced)) {
-      leaving.ifPresent(part ->
-          draft.emit(
-              new Effect.SetPart(
-                  move.datastore(),
-                  part.in(PartitionState.Status.OWNED, PartitionState.Transfer.NONE))));
-      draft.emit(new Effect.EndMove(move.id()));
+      leaving.ifPresent(part -> keep(context, part));
+      context.emit(new Effect.EndMove(move.id()));
     }
-    return stand(draft.state());
+    return status(context.state());
   }
 
-  private Stand stand(ShardState state) {
+  private MoveStatus status(ShardState state) {
     if (!ended(state)) {
-      return Stand.UNDER_WAY;
+      return MoveStatus.UNDER_WAY;
     }
-    return holds(state) ? Stand.ABORTED : Stand.MOVED;
+    return holds(state) ? MoveStatus.ABORTED : MoveStatus.MOVED;
   }
 
   /** All old ids count as ended, but a slow move may outlast thousands of later ones. */
@@ -181,16 +173,19 @@ public record MoveSource(Move move) {
   }
 
   private boolean holds(ShardState state) {
-    return part(state).filter(part -> part.status() != PartitionState.Status.RELEASED).isPresent();
+    return part(state).filter(part -> part.status() != Status.RELEASED).isPresent();
   }
 
   private Optional<PartitionState> part(ShardState state) {
     return state.holding(move.datastore()).part(move.partition());
   }
 
-  private void set(DecisionContext draft, PartitionState part, PartitionState.Status status) {
-    draft.emit(
-        new Effect.SetPart(
-            move.datastore(), part.in(status, new PartitionState.Transfer(move.id(), move.to()))));
+  private void keep(DecisionContext context, PartitionState part) {
+    context.emit(new Effect.SetPart(move.datastore(), part.in(Status.OWNED, Transfer.NONE)));
+  }
+
+  private void set(DecisionContext context, PartitionState part, Status status) {
+    context.emit(
+        new Effect.SetPart(move.datastore(), part.in(status, new Transfer(move.id(), move.to()))));
   }
 }

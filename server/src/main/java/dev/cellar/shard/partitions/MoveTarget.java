@@ -11,11 +11,14 @@ import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.shard.PartitionChanges;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.partitions.MoveSource.MoveStatus;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.sequencer.ShardOperation;
 import dev.cellar.shard.state.DatastoreDefinition;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.PartitionState.Status;
+import dev.cellar.shard.state.PartitionState.Transfer;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Deadline;
 import java.util.List;
@@ -31,28 +34,24 @@ public final class MoveTarget {
    * @param bytes what the last step copied
    * @param level whether the last step reached the end of what its donor had
    */
-  public record Progress(MoveSource.Stand stand, long position, long bytes, boolean level) {}
+  public record Progress(MoveStatus stand, long position, long bytes, boolean level) {}
 
   /** Makes room for the copy. It waits until an earlier copy of those tokens has been deleted. */
   @JsonTypeName("Stage")
   public record Stage(Move move, DatastoreDefinition definition, TokenRange range)
       implements Message<Progress>, ShardOperation<Progress> {
     @Override
-    public Progress decide(DecisionContext draft) {
-      if (arriving(draft.state(), move).isEmpty() && !draft.state().past().ended(move.id())) {
-        new ConfigureDatastore(definition, List.of(), false).decide(draft);
-        if (draft.state().holding(move.datastore()).parts().stream()
+    public Progress decide(DecisionContext context) {
+      if (arriving(context.state(), move).isEmpty() && !context.state().past().ended(move.id())) {
+        new ConfigureDatastore(definition, List.of(), false).decide(context);
+        if (context.state().holding(move.datastore()).parts().stream()
             .anyMatch(part -> part.range().overlaps(range))) {
           throw ProblemException.unavailable(
               "an earlier copy of partition " + move.partition() + " is still being deleted");
         }
-        set(
-            draft,
-            move,
-            PartitionState.empty(move.partition(), range),
-            PartitionState.Status.STAGING);
+        set(context, move, PartitionState.empty(move.partition(), range), Status.STAGING);
       }
-      return progress(draft.state(), move, 0, false);
+      return progress(context.state(), move, 0, false);
     }
   }
 
@@ -65,7 +64,7 @@ public final class MoveTarget {
     public Progress run(ShardReplica replica, Rpc rpc) {
       Progress before =
           replica.read(ReadConsistency.STRONG, view -> progress(view.state(), move, 0, false));
-      if (before.stand != MoveSource.Stand.UNDER_WAY) {
+      if (before.stand != MoveStatus.UNDER_WAY) {
         return before;
       }
       MoveSource.Page page;
@@ -91,48 +90,46 @@ public final class MoveTarget {
     }
 
     @Override
-    public Progress decide(DecisionContext draft) {
-      if (arriving(draft.state(), move)
-          .filter(part ->
-              part.status() == PartitionState.Status.STAGING
-                  && part.extent().lastPosition() == after)
+    public Progress decide(DecisionContext context) {
+      if (arriving(context.state(), move)
+          .filter(part -> part.status() == Status.STAGING && part.extent().lastPosition() == after)
           .isEmpty()) {
-        return progress(draft.state(), move, 0, false);
+        return progress(context.state(), move, 0, false);
       }
       PartitionChanges changes = page.changes();
       changes
           .cells()
           .forEach(cell ->
-              draft.emit(new Effect.Append(move.datastore(), cell.filedUnder(move.partition()))));
+              context.emit(new Effect.Append(move.datastore(), cell.filedUnder(move.partition()))));
       page.requests()
           .forEach(
-              request -> draft.emit(new Effect.Remember(request.filedUnder(move.partition()))));
-      PartitionState staged = arriving(draft.state(), move).orElseThrow();
+              request -> context.emit(new Effect.Remember(request.filedUnder(move.partition()))));
+      PartitionState staged = arriving(context.state(), move).orElseThrow();
       // Notes that do not fit beside a large cell come with the next page, which is empty.
       if (changes.complete()
-          && page.part().status() == PartitionState.Status.FENCED
-          && draft.hasRoomFor(
+          && page.part().status() == Status.FENCED
+          && context.hasRoomFor(
               new Effect.SetPart(move.datastore(), page.part()).bytes()
                   + new Effect.EndMove(move.id()).bytes())) {
-        draft.advanceClock(changes.through());
+        context.advanceClock(changes.through());
         PartitionState.Extent extent = page.part().extent();
         if (extent.hidingThrough() == PartitionState.Extent.HIDING_UNFIXED) {
           extent = extent.hiding(changes.through());
         }
         set(
-            draft,
+            context,
             move,
             staged.with(extent.weighing(staged.extent().bytes())).with(page.part().notes()),
-            PartitionState.Status.OWNED);
-        draft.emit(new Effect.EndMove(move.id()));
+            Status.OWNED);
+        context.emit(new Effect.EndMove(move.id()));
       } else {
         set(
-            draft,
+            context,
             move,
             staged.with(staged.extent().reaching(changes.through())),
-            PartitionState.Status.STAGING);
+            Status.STAGING);
       }
-      return progress(draft.state(), move, bytes(), changes.complete());
+      return progress(context.state(), move, bytes(), changes.complete());
     }
   }
 
@@ -140,14 +137,14 @@ public final class MoveTarget {
   @JsonTypeName("Abandon")
   public record Abandon(Move move) implements Message<Progress>, ShardOperation<Progress> {
     @Override
-    public Progress decide(DecisionContext draft) {
-      arriving(draft.state(), move)
-          .filter(part -> part.status() == PartitionState.Status.STAGING)
-          .ifPresent(part -> set(draft, move, part, PartitionState.Status.RELEASED));
-      if (!draft.state().past().ended(move.id())) {
-        draft.emit(new Effect.EndMove(move.id()));
+    public Progress decide(DecisionContext context) {
+      arriving(context.state(), move)
+          .filter(part -> part.status() == Status.STAGING)
+          .ifPresent(part -> set(context, move, part, Status.RELEASED));
+      if (!context.state().past().ended(move.id())) {
+        context.emit(new Effect.EndMove(move.id()));
       }
-      return progress(draft.state(), move, 0, false);
+      return progress(context.state(), move, 0, false);
     }
   }
 
@@ -158,20 +155,19 @@ public final class MoveTarget {
   @JsonTypeName("Confirm")
   public record Confirm(Move move) implements Message<Boolean>, ShardOperation<Boolean> {
     @Override
-    public Boolean decide(DecisionContext draft) {
-      if (draft
+    public Boolean decide(DecisionContext context) {
+      if (context
           .state()
           .partition(move.datastore(), move.partition())
           .filter(PartitionState::owned)
           .isPresent()) {
         return true;
       }
-      if (draft.state().past().ended(move.id())) {
+      if (context.state().past().ended(move.id())) {
         throw ProblemException.refused(
             "partition " + move.partition() + " has split or moved on since it arrived");
       }
-      arriving(draft.state(), move)
-          .ifPresent(part -> set(draft, move, part, PartitionState.Status.RELEASED));
+      arriving(context.state(), move).ifPresent(part -> set(context, move, part, Status.RELEASED));
       return false;
     }
   }
@@ -180,26 +176,22 @@ public final class MoveTarget {
     return state
         .partition(move.datastore(), move.partition())
         .filter(part ->
-            part.transfer().equals(new PartitionState.Transfer(move.id(), null))
-                && part.status() != PartitionState.Status.RELEASED);
+            part.transfer().equals(new Transfer(move.id(), null))
+                && part.status() != Status.RELEASED);
   }
 
   private static Progress progress(ShardState state, Move move, long bytes, boolean level) {
     Optional<PartitionState> part = arriving(state, move);
     if (part.isEmpty()) {
-      return new Progress(MoveSource.Stand.ABORTED, 0, 0, false);
+      return new Progress(MoveStatus.ABORTED, 0, 0, false);
     }
-    MoveSource.Stand stand =
-        part.get().status() == PartitionState.Status.STAGING
-            ? MoveSource.Stand.UNDER_WAY
-            : MoveSource.Stand.MOVED;
+    MoveStatus stand =
+        part.get().status() == Status.STAGING ? MoveStatus.UNDER_WAY : MoveStatus.MOVED;
     return new Progress(stand, part.get().extent().lastPosition(), bytes, level);
   }
 
-  private static void set(
-      DecisionContext draft, Move move, PartitionState part, PartitionState.Status status) {
-    draft.emit(
-        new Effect.SetPart(
-            move.datastore(), part.in(status, new PartitionState.Transfer(move.id(), null))));
+  private static void set(DecisionContext context, Move move, PartitionState part, Status status) {
+    context.emit(
+        new Effect.SetPart(move.datastore(), part.in(status, new Transfer(move.id(), null))));
   }
 }

@@ -44,10 +44,10 @@ public record Ownership(Map<Long, List<Claim>> claims) {
     Map<Long, List<Claim>> claims = new HashMap<>();
     state
         .holdings()
-        .forEach((id, holding) ->
+        .forEach((id, datastoreState) ->
             claims.put(
                 id,
-                holding.parts().stream()
+                datastoreState.parts().stream()
                     .filter(PartitionState::owned)
                     .map(part -> new Claim(id, part.id(), part.range(), part.settled()))
                     .toList()));

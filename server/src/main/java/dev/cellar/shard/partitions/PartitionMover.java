@@ -9,9 +9,11 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.partitions.MoveSource.MoveStatus;
 import dev.cellar.shard.state.DatastoreDefinition;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.PartitionState.Status;
 import dev.cellar.util.BackgroundTasks;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Environment;
@@ -37,11 +39,11 @@ public final class PartitionMover implements AutoCloseable {
 
   /** Begins a move, or aborts it if that is its phase, and answers where it stands. */
   @JsonTypeName("DriveMove")
-  public record DriveMove(Move move) implements Message<MoveSource.Stand> {}
+  public record DriveMove(Move move) implements Message<MoveStatus> {}
 
   /** Undoes a release whose target has lost the take-over. */
   @JsonTypeName("TakeBack")
-  public record TakeBack(Move move) implements Message<MoveSource.Stand> {}
+  public record TakeBack(Move move) implements Message<MoveStatus> {}
 
   private final ClusterDirectory directory;
   private final String address;
@@ -68,35 +70,35 @@ public final class PartitionMover implements AutoCloseable {
     tasks.close();
   }
 
-  private MoveSource.Stand drive(Move move, ShardReplica replica) {
+  private MoveStatus drive(Move move, ShardReplica replica) {
     MoveSource source = new MoveSource(move);
     if (move.phase() == Move.Phase.COPYING) {
-      MoveSource.Stand stand = replica.submit(source::begin);
+      MoveStatus stand = replica.submit(source::begin);
       loop.wake();
       return stand;
     }
-    MoveSource.Stand stand = replica.submit(draft -> source.abort(draft, false));
-    return stand == MoveSource.Stand.UNDER_WAY
+    MoveStatus stand = replica.submit(context -> source.abort(context, false));
+    return stand == MoveStatus.UNDER_WAY
         ? conclude(source, replica, ask(move, new MoveTarget.Abandon(move)))
         : stand;
   }
 
   private long look(ShardReplica replica) {
-    for (DatastoreState holding : replica.state().holdings().values()) {
-      for (PartitionState part : holding.parts()) {
+    for (DatastoreState datastoreState : replica.state().holdings().values()) {
+      for (PartitionState part : datastoreState.parts()) {
         String to = part.transfer().to();
-        if (to != null && part.status() != PartitionState.Status.RELEASED) {
+        if (to != null && part.status() != Status.RELEASED) {
           Move move =
               new Move(
                   part.transfer().move(),
-                  holding.definition().id(),
+                  datastoreState.definition().id(),
                   part.id(),
                   replica.id().name(),
                   to,
                   Move.Phase.COPYING);
           tasks.ensure(
               "move " + move.id(),
-              () -> carry(new MoveSource(move), replica, holding.definition(), part));
+              () -> carry(new MoveSource(move), replica, datastoreState.definition(), part));
         }
       }
     }
@@ -111,13 +113,13 @@ public final class PartitionMover implements AutoCloseable {
     Move move = source.move();
     MoveTarget.Progress progress = ask(move, new MoveTarget.Stage(move, definition, part.range()));
     Iterator<String> donors =
-        part.extent().bytes() > TAIL_BYTES && part.status() == PartitionState.Status.OWNED
+        part.extent().bytes() > TAIL_BYTES && part.status() == Status.OWNED
             ? donors(move)
             : Collections.emptyIterator();
     String donor = donors.hasNext() ? donors.next() : address;
-    boolean fenced = part.status() == PartitionState.Status.FENCED;
+    boolean fenced = part.status() == Status.FENCED;
     Throttle throttle = new Throttle(Environment.current().nanoTime());
-    for (int tails = 0; progress.stand() == MoveSource.Stand.UNDER_WAY; ) {
+    for (int tails = 0; progress.stand() == MoveStatus.UNDER_WAY; ) {
       if (tasks.closed() || !replica.leading() || source.leaving(replica.state()).isEmpty()) {
         return;
       }
@@ -141,18 +143,16 @@ public final class PartitionMover implements AutoCloseable {
       } else if (!fenced
           && progress.level()
           && (progress.bytes() <= TAIL_BYTES || ++tails == MAX_TAILS)) {
-        fenced = replica.submit(source::fence) == MoveSource.Stand.UNDER_WAY;
+        fenced = replica.submit(source::fence) == MoveStatus.UNDER_WAY;
       }
     }
     conclude(source, replica, progress);
   }
 
-  private static MoveSource.Stand conclude(
+  private static MoveStatus conclude(
       MoveSource source, ShardReplica replica, MoveTarget.Progress target) {
-    return replica.submit(draft ->
-        target.stand() == MoveSource.Stand.MOVED
-            ? source.release(draft)
-            : source.abort(draft, true));
+    return replica.submit(context ->
+        target.stand() == MoveStatus.MOVED ? source.release(context) : source.abort(context, true));
   }
 
   /** Only what was there at the start is throttled, or a busy partition might never catch up. */

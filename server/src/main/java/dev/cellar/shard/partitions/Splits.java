@@ -47,7 +47,7 @@ public final class Splits {
       Halving halving = halve(replica, part);
       long error = halving.total - part.extent().bytes();
       if (error != 0) {
-        replica.submit(draft -> addBytes(draft, datastore, partition, error));
+        replica.submit(context -> addBytes(context, datastore, partition, error));
         part = part.with(part.extent().weighing(halving.total));
         if (Math.abs(error) > halving.total / 10) {
           halving = halve(replica, part);
@@ -93,19 +93,19 @@ public final class Splits {
       long[] bytes = {0};
       TokenRange range = new TokenRange(parent.range().from(), split.at());
       walk(replica, split.datastore(), range, weighedThrough, cell -> bytes[0] += cell.weight());
-      Optional<PartitionState> lower = replica.submit(draft -> decide(draft, bytes[0]));
+      Optional<PartitionState> lower = replica.submit(context -> decide(context, bytes[0]));
       long late = lower.map(it -> bytesAfter(replica, it, weighedThrough)).orElse(0L);
       if (late > 0) {
-        replica.submit(draft ->
-            addBytes(draft, split.datastore(), split.lower(), late)
-                && addBytes(draft, split.datastore(), split.upper(), -late));
+        replica.submit(context ->
+            addBytes(context, split.datastore(), split.lower(), late)
+                && addBytes(context, split.datastore(), split.upper(), -late));
       }
     }
 
     /** Returns the lower half, unless the split was made before. */
-    public Optional<PartitionState> decide(DecisionContext draft, long lowerBytes) {
+    public Optional<PartitionState> decide(DecisionContext context, long lowerBytes) {
       PartitionState part =
-          draft.state().holding(split.datastore()).part(split.partition()).orElse(null);
+          context.state().holding(split.datastore()).part(split.partition()).orElse(null);
       if (part == null) {
         return Optional.empty();
       }
@@ -115,8 +115,8 @@ public final class Splits {
       long bytes = Math.min(lowerBytes, part.extent().bytes());
       PartitionState lower =
           part.child(split.lower(), new TokenRange(part.range().from(), split.at()), bytes);
-      draft.emit(new Effect.SetPart(split.datastore(), lower));
-      draft.emit(
+      context.emit(new Effect.SetPart(split.datastore(), lower));
+      context.emit(
           new Effect.SetPart(
               split.datastore(),
               part.child(
@@ -175,11 +175,11 @@ public final class Splits {
 
   /** Returns whether the partition was there to correct. One that moves is weighed as it lands. */
   private static boolean addBytes(
-      DecisionContext draft, long datastore, long partition, long bytes) {
+      DecisionContext context, long datastore, long partition, long bytes) {
     Optional<PartitionState> part =
-        draft.state().holding(datastore).part(partition).filter(PartitionState::settled);
+        context.state().holding(datastore).part(partition).filter(PartitionState::settled);
     part.map(it -> it.with(it.extent().weighing(Math.max(0, it.extent().bytes() + bytes))))
-        .ifPresent(it -> draft.emit(new Effect.SetPart(datastore, it)));
+        .ifPresent(it -> context.emit(new Effect.SetPart(datastore, it)));
     return part.isPresent();
   }
 

@@ -9,6 +9,8 @@ import dev.cellar.shard.state.DatastoreDefinition;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.PartitionState.Status;
+import dev.cellar.shard.state.PartitionState.Transfer;
 import dev.cellar.shard.state.ShardState;
 import java.util.List;
 import java.util.Optional;
@@ -95,7 +97,7 @@ public record StateReconciliation(
                           && datastore.usable()
                           && !(yields && census.apply(partition.shard()).covers(datastore, range)))
                   ? part
-                  : part.in(PartitionState.Status.RELEASED, PartitionState.Transfer.NONE))
+                  : part.in(Status.RELEASED, Transfer.NONE))
           .stream()
           .toList();
     }
@@ -110,17 +112,13 @@ public record StateReconciliation(
               && catalog.shards().containsKey(to)
               && census.apply(to).touches(datastore, range);
       return List.of(
-          gone
-              ? part.in(PartitionState.Status.RELEASED, part.transfer())
-              : part.in(PartitionState.Status.OWNED, PartitionState.Transfer.NONE));
+          gone ? part.in(Status.RELEASED, part.transfer()) : part.in(Status.OWNED, Transfer.NONE));
     }
     // The target may have taken over already, so nothing is written until it has been asked.
     return List.of(
         survivor.past().ended(move.get().id())
             ? part
-            : part.in(
-                PartitionState.Status.FENCED,
-                new PartitionState.Transfer(move.get().id(), move.get().to())));
+            : part.in(Status.FENCED, new Transfer(move.get().id(), move.get().to())));
   }
 
   /** A rebuilt catalog may have lost a move of which its source keeps no trace. */

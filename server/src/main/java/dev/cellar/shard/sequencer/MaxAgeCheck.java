@@ -1,36 +1,21 @@
 package dev.cellar.shard.sequencer;
 
-import dev.cellar.catalog.NodeClock;
 import dev.cellar.error.ProblemException;
-import java.util.List;
 
 /**
- * A write that is refused once it is too old, since the result of another attempt with its request
- * id may have been forgotten. Ids last five minutes, and clients retry for four at most.
- *
- * @param admitted when a node took it from its client, by {@link NodeClock#agreedMicros}
+ * Refuses a write once it is too old, since the result of another attempt with its request id may
+ * have been forgotten. Ids last five minutes, and clients retry for four at most.
  */
-public record MaxAgeCheck<R>(ShardOperation<R> write, long admitted, NodeClock clock)
-    implements ShardOperation<R> {
+public final class MaxAgeCheck {
   private static final long MAX_AGE_MICROS = 30_000_000;
 
-  @Override
-  public List<Lookup> lookups() {
-    return write.lookups();
-  }
+  private MaxAgeCheck() {}
 
-  @Override
-  public long bytes() {
-    return write.bytes();
-  }
-
-  @Override
-  public R decide(DecisionContext draft) {
-    check(admitted, clock.agreedMicros());
-    return write.decide(draft);
-  }
-
-  /** Call it after looking for other attempts, and before writing. */
+  /**
+   * Call it in the same step that looks for other attempts and writes.
+   *
+   * @param admitted when a node took the write from its client, in the cluster's agreed time
+   */
   public static void check(long admitted, long now) {
     if (now - admitted > MAX_AGE_MICROS) {
       throw ProblemException.unavailable(

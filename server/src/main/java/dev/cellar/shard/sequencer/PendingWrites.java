@@ -54,12 +54,15 @@ public final class PendingWrites {
     Map<CellTable, Set<CellKey>> wanted = new HashMap<>();
     List<ShardOperation.Lookup> owned = new ArrayList<>();
     for (ShardOperation.Lookup lookup : lookups) {
-      DatastoreState holding = state.holdings().get(lookup.cell().datastore());
-      PartitionState part = holding == null ? null : holding.partAt(lookup.cell().key().token());
-      if (holding != null && part != null && part.status() == PartitionState.Status.OWNED) {
+      DatastoreState datastoreState = state.holdings().get(lookup.cell().datastore());
+      PartitionState part =
+          datastoreState == null ? null : datastoreState.partAt(lookup.cell().key().token());
+      if (datastoreState != null && part != null && part.status() == PartitionState.Status.OWNED) {
         owned.add(lookup);
         if (!cells.containsKey(lookup.cell()) && part.extent().lastPosition() > 0) {
-          wanted.computeIfAbsent(holding.table(), _ -> new HashSet<>()).add(lookup.cell().key());
+          wanted
+              .computeIfAbsent(datastoreState.table(), _ -> new HashSet<>())
+              .add(lookup.cell().key());
         }
       }
     }
@@ -98,8 +101,9 @@ public final class PendingWrites {
   }
 
   /**
-   * If not, no request on the cell is a repeat. Its write would have left a recent version, unless
-   * that has been purged, and its refusal matters only if the cell has changed or expired since.
+   * Whether the cell changed recently enough that this request could be a retry. An earlier write
+   * would have left a recent version, unless that has been purged. An earlier refusal matters only
+   * if the cell has changed or expired since.
    */
   boolean changedWithin(ShardState state, CellRef ref, RequestId.Lifetime lifetime) {
     return head(state, ref)

@@ -63,13 +63,13 @@ public final class Sequencer implements AutoCloseable {
       bytes = Math.min(operation.bytes(), MAX_TICKET_BYTES);
     }
 
-    /** Returns whether the draft's effects stand. */
-    boolean decide(DecisionContext draft) {
+    /** Returns whether the context's effects stand. */
+    boolean decide(DecisionContext context) {
       try {
         check.run();
-        R result = operation.decide(draft);
+        R result = operation.decide(context);
         deliver = () -> answer.complete(result);
-        wrote = !draft.effects().isEmpty();
+        wrote = !context.effects().isEmpty();
         return true;
       } catch (RuntimeException e) {
         deliver = () -> answer.completeExceptionally(e);
@@ -259,15 +259,15 @@ public final class Sequencer implements AutoCloseable {
         continue; // Its caller has given up, and was told that nothing was written.
       }
       tickets.add(ticket);
-      DecisionContext draft = new DecisionContext(pending, state, now);
-      if (ticket.decide(draft)) {
-        pending.add(draft.effects(), id.counter());
-        effects.addAll(draft.effects());
-        bytes += draft.bytes();
-        state = draft.state();
-        now = draft.now();
+      DecisionContext context = new DecisionContext(pending, state, now);
+      if (ticket.decide(context)) {
+        pending.add(context.effects(), id.counter());
+        effects.addAll(context.effects());
+        bytes += context.bytes();
+        state = context.state();
+        now = context.now();
       }
-      bytes += draft.loadedBytes();
+      bytes += context.loadedBytes();
     }
     EffectBatch batch = new EffectBatch(id, previous, now, effects);
     state = state.closing(batch);

@@ -12,7 +12,7 @@ public interface ShardOperation<R> {
    * CellarException}, which undoes its effects. Either way the caller hears only once all that the
    * decision rested on has been accepted.
    */
-  R decide(DecisionContext draft);
+  R decide(DecisionContext context);
 
   /** What it will look up, so that one query can fetch that for a whole batch. */
   default List<Lookup> lookups() {

@@ -59,13 +59,13 @@ public record ShardState(
 
   /** The datastore as this shard has it. The refusal sends the caller elsewhere. */
   public DatastoreState holding(long datastore) {
-    DatastoreState holding = holdings.get(datastore);
-    if (holding == null) {
+    DatastoreState datastoreState = holdings.get(datastore);
+    if (datastoreState == null) {
       throw past.droppedDatastores.contains(datastore)
           ? ProblemException.datastoreDropped()
           : new ProblemException(ErrorCode.WRONG_SHARD, "the datastore is not on this shard yet");
     }
-    return holding;
+    return datastoreState;
   }
 
   /** The shard's record of a partition, in any status. Empty too if it lacks the datastore. */
@@ -75,10 +75,10 @@ public record ShardState(
 
   /** The partitions of a datastore that take writes here; none if the shard does not have it. */
   public List<PartitionState> owned(long datastore) {
-    DatastoreState holding = holdings.get(datastore);
-    return holding == null
+    DatastoreState datastoreState = holdings.get(datastore);
+    return datastoreState == null
         ? List.of()
-        : holding.parts().stream()
+        : datastoreState.parts().stream()
             .filter(part -> part.status() == PartitionState.Status.OWNED)
             .toList();
   }
@@ -123,13 +123,13 @@ public record ShardState(
   public ShardState after(Effect effect) {
     return switch (effect) {
       case Effect.Append(var datastore, var cell) -> {
-        DatastoreState holding = holding(datastore);
-        PartitionState part = requireNonNull(holding.partAt(cell.key().token()));
+        DatastoreState datastoreState = holding(datastore);
+        PartitionState part = requireNonNull(datastoreState.partAt(cell.key().token()));
         if (part.id() != cell.partition() || cell.position() <= part.extent().lastPosition()) {
           throw new IllegalStateException(
               "position %d is out of place in partition %d".formatted(cell.position(), part.id()));
         }
-        yield with(holding.with(part.with(part.extent().adding(cell))));
+        yield with(datastoreState.with(part.with(part.extent().adding(cell))));
       }
       case Effect.Remember _ -> this;
       case Effect.Reach(var datastore, var partition, var position) ->
@@ -177,14 +177,14 @@ public record ShardState(
     };
   }
 
-  public ShardState with(DatastoreState holding) {
+  public ShardState with(DatastoreState datastoreState) {
     Map<Long, DatastoreState> changed = new HashMap<>(holdings);
-    changed.put(holding.definition().id(), holding);
+    changed.put(datastoreState.definition().id(), datastoreState);
     return new ShardState(last, clock, changed, past);
   }
 
   private ShardState editing(long datastore, long partition, UnaryOperator<PartitionState> edit) {
-    DatastoreState holding = holding(datastore);
-    return with(holding.with(edit.apply(holding.part(partition).orElseThrow())));
+    DatastoreState datastoreState = holding(datastore);
+    return with(datastoreState.with(edit.apply(datastoreState.part(partition).orElseThrow())));
   }
 }

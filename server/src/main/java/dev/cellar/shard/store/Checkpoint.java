@@ -92,10 +92,10 @@ public record Checkpoint(GroupId group, AppliedIndex applied, ShardState state) 
     Map<String, Object> rows = new HashMap<>(Map.of("past", state.past()));
     state
         .holdings()
-        .forEach((id, holding) -> {
-          if (!holding.equals(other.holdings().get(id))) {
-            rows.put("datastore/" + id, holding.definition());
-            for (PartitionState part : holding.parts()) {
+        .forEach((id, datastoreState) -> {
+          if (!datastoreState.equals(other.holdings().get(id))) {
+            rows.put("datastore/" + id, datastoreState.definition());
+            for (PartitionState part : datastoreState.parts()) {
               rows.put("part/" + part.id(), new PartRow(id, part.with(Map.of())));
               part.notes()
                   .forEach((name, note) ->

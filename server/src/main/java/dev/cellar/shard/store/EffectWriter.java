@@ -23,9 +23,9 @@ final class EffectWriter {
   /** Takes the database from one checkpoint to the next, with the effects in between. */
   static void write(Database database, ShardState stored, Checkpoint next, List<Effect> effects) {
     // MySQL cannot create a table inside a transaction. An empty table too many does no harm.
-    for (DatastoreState holding : next.state().holdings().values()) {
-      if (!stored.holdings().containsKey(holding.definition().id())) {
-        database.write(holding.table()::create);
+    for (DatastoreState datastoreState : next.state().holdings().values()) {
+      if (!stored.holdings().containsKey(datastoreState.definition().id())) {
+        database.write(datastoreState.table()::create);
       }
     }
     database.advance(

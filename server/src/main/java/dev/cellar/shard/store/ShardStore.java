@@ -38,7 +38,8 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private static final long TRANSACTION_BYTES = 4 << 20;
 
   /**
-   * After 500 ms the pool would test a connection, and wait seconds before reporting a dead server.
+   * How long writes gather before a SQL commit. Kept under 500 ms, after which the pool tests its
+   * connections, and takes seconds to report a dead server.
    */
   private static final long GATHER_MILLIS = 300;
 
@@ -55,13 +56,17 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
    * @param handovers counts the times that rows stopped being this shard's
    * @param atNanos when it was applied
    */
-  public record Latest(Checkpoint checkpoint, long lastEffect, long handovers, long atNanos) {}
+  public record Latest(Checkpoint checkpoint, long lastEffect, long handovers, long atNanos) {
+    public long clock() {
+      return checkpoint.state().clock();
+    }
+  }
 
   private final Database database;
-  private final SnapshotReceiver copier;
+  private final SnapshotReceiver snapshots;
   private final LatestCells heads;
   private final WriteBackpressure pace = new WriteBackpressure();
-  private final ErasureScrubber truncation;
+  private final ErasureScrubber scrubber;
   private final LongAdder appended = new LongAdder();
   private final RecentChanges recent = new RecentChanges();
   private final RowChangeIndex rowChanges = new RowChangeIndex();
@@ -80,11 +85,11 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private volatile @Nullable String failure;
   private volatile boolean leading;
 
-  public ShardStore(Database database, Checkpoint stored, SnapshotReceiver copier) {
+  public ShardStore(Database database, Checkpoint stored, SnapshotReceiver snapshots) {
     this.database = database;
     this.stored = stored;
-    this.copier = copier;
-    truncation = new ErasureScrubber(database, stored.state());
+    this.snapshots = snapshots;
+    scrubber = new ErasureScrubber(database, stored.state());
     heads = new LatestCells(database, stored.state());
     latest = new Latest(stored, -1, 0, Environment.current().nanoTime());
     writer.start();
@@ -250,7 +255,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     long handovers = latest.handovers;
     try {
       replace(() ->
-          copier.copy(
+          snapshots.copy(
               address, group, stored.applied().index(), () -> reset(Checkpoint.blank(group))));
     } catch (RuntimeException e) {
       if (latest.handovers != handovers) {
@@ -385,7 +390,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
       }
       if (next.applied().index() >= 0) {
         EffectWriter.write(database, stored.state(), next, effects);
-        truncation.after(effects);
+        scrubber.after(effects);
       }
       stored = next;
       effects.forEach(effect -> heads.written(effect, next.applied().index()));

@@ -1,9 +1,12 @@
 package dev.cellar.shard.store;
 
 import dev.cellar.raft.GroupId;
+import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.ShardState;
+import dev.cellar.shard.store.SnapshotSender.NextCopyPage;
+import dev.cellar.shard.store.SnapshotSender.OpenCopy;
 import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.RequestTable;
@@ -26,25 +29,16 @@ public record SnapshotReceiver(Database database, Rpc rpc) {
    * have}; {@code onWipe} runs just before it goes.
    */
   Checkpoint copy(String address, GroupId group, long have, Runnable onWipe) {
-    SnapshotSender.Opened opened =
-        rpc.call(
-            address,
-            group.scope(),
-            new SnapshotSender.OpenCopy(have),
-            Deadline.inMillis(CALL_MILLIS));
+    SnapshotSender.Opened opened = ask(address, group, new OpenCopy(have));
     Checkpoint checkpoint = Checkpoint.decode(opened.state()).orElseThrow();
     onWipe.run();
     wipe(database);
-    for (DatastoreState holding : checkpoint.state().holdings().values()) {
-      database.write(holding.table()::create);
+    for (DatastoreState datastoreState : checkpoint.state().holdings().values()) {
+      database.write(datastoreState.table()::create);
     }
     for (int number = 0; ; number++) {
-      SnapshotSender.Page page =
-          rpc.call(
-              address,
-              group.scope(),
-              new SnapshotSender.NextCopyPage(opened.session(), number),
-              Deadline.inMillis(CALL_MILLIS));
+      SnapshotSender.CopyPage page =
+          ask(address, group, new NextCopyPage(opened.session(), number));
       if (page.cells().isEmpty() && page.requests().isEmpty()) {
         break;
       }
@@ -57,5 +51,9 @@ public record SnapshotReceiver(Database database, Rpc rpc) {
     }
     database.advance(checkpoint.applied().index(), sql -> checkpoint.save(sql, ShardState.EMPTY));
     return checkpoint;
+  }
+
+  private <R> R ask(String address, GroupId group, Message<R> message) {
+    return rpc.call(address, group.scope(), message, Deadline.inMillis(CALL_MILLIS));
   }
 }

@@ -42,10 +42,10 @@ public final class SnapshotSender implements AutoCloseable {
 
   /** Pages are numbered so that one that is lost cannot go unnoticed. */
   @JsonTypeName("NextCopyPage")
-  public record NextCopyPage(long session, int number) implements Message.Query<Page> {}
+  public record NextCopyPage(long session, int number) implements Message.Query<CopyPage> {}
 
   /** The last page has neither cells nor requests. */
-  public record Page(long datastore, List<CellVersion> cells, List<RequestRecord> requests) {}
+  public record CopyPage(long datastore, List<CellVersion> cells, List<RequestRecord> requests) {}
 
   private final Database database;
   private final ShardStore store;
@@ -80,14 +80,14 @@ public final class SnapshotSender implements AutoCloseable {
     }
   }
 
-  public Page next(NextCopyPage request) {
+  public CopyPage next(NextCopyPage request) {
     Session session = sessions.get(request.session);
     if (session == null || session.pages.getAndIncrement() != request.number) {
       throw ProblemException.unavailable("the copy has lapsed");
     }
     session.idleAt = Deadline.inMillis(IDLE_MILLIS);
     group.hold(session.index);
-    Page page = session.snapshot.read(session::read);
+    CopyPage page = session.snapshot.read(session::read);
     if (page.cells.isEmpty() && page.requests.isEmpty()) {
       end(request.session);
     }
@@ -147,7 +147,7 @@ public final class SnapshotSender implements AutoCloseable {
               checkpoint.state().holdings().values().stream().map(DatastoreState::table).toList());
     }
 
-    Page read(Sql sql) throws SQLException {
+    CopyPage read(Sql sql) throws SQLException {
       for (; !tables.isEmpty(); tables.removeFirst()) {
         CellReader reader = new CellReader(sql, tables.getFirst());
         List<CellVersion> cells =
@@ -155,12 +155,12 @@ public final class SnapshotSender implements AutoCloseable {
         partition = cells.isEmpty() ? 0 : cells.getLast().partition();
         position = cells.isEmpty() ? 0 : cells.getLast().position();
         if (!cells.isEmpty()) {
-          return new Page(tables.getFirst().datastore(), cells, List.of());
+          return new CopyPage(tables.getFirst().datastore(), cells, List.of());
         }
       }
       List<RequestRecord> requests = RequestTable.stored(sql, lastRequest, 4 * PAGE_ROWS);
       lastRequest = requests.isEmpty() ? lastRequest : requests.getLast();
-      return new Page(0, List.of(), requests);
+      return new CopyPage(0, List.of(), requests);
     }
   }
 }
