@@ -11,7 +11,7 @@ import picocli.CommandLine.TypeConversionException;
 /** The option that reads the past. */
 public final class AsOfOption {
   /** Reads RFC 3339, which must name its offset from UTC. */
-  public static final class Time implements ITypeConverter<Instant> {
+  public static final class TimeConverter implements ITypeConverter<Instant> {
     @Override
     public Instant convert(String text) {
       try {
@@ -26,7 +26,7 @@ public final class AsOfOption {
   @Option(
       names = "--as-of",
       paramLabel = "TIME",
-      converter = Time.class,
+      converter = TimeConverter.class,
       description = "Read what was the latest at this time, such as 2026-03-23T20:21:09Z.")
   public @Nullable Instant time;
 }

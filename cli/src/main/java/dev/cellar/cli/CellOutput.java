@@ -84,7 +84,7 @@ public final class CellOutput {
   }
 
   /** In JSON, a raw line break can only stand between tokens, where it means nothing. */
-  static String oneLine(Json body) {
+  public static String oneLine(Json body) {
     return body.text().replace("\r", "").replace("\n", "").strip();
   }
 }

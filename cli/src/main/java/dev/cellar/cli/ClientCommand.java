@@ -13,6 +13,9 @@ import picocli.CommandLine.Spec;
 /** A command that talks to a cluster, with {@code --url} and {@code --json}. */
 @Command(sortOptions = false, abbreviateSynopsis = true)
 public abstract class ClientCommand implements Callable<Integer> {
+  /** Marks a command that always changes something before it prints. */
+  public interface Mutating {}
+
   @Mixin ClientOptions options;
   @Spec protected CommandSpec spec;
 
@@ -24,13 +27,15 @@ public abstract class ClientCommand implements Callable<Integer> {
     return client.directRouting(false);
   }
 
-  /** Whether all its output reports a change that is made already, and so must not be repeated. */
+  /**
+   * Whether it prints only after its change is made, so that lost output must not invite a rerun.
+   */
   protected boolean printsAfterChange() {
-    return false;
+    return this instanceof Mutating;
   }
 
   protected final boolean json() {
-    return options.json();
+    return options.json;
   }
 
   /** A mistake in the command line, which ends the command with exit code 2. */

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options of every command that talks to a cluster. */
-public final class ClientOptions {
+final class ClientOptions {
   @Option(
       names = "--url",
       paramLabel = "URL",
@@ -43,11 +43,7 @@ public final class ClientOptions {
       description = "Act as an admin by the cluster's credentials, with no token and no --ca.")
   @Nullable Path credentials;
 
-  public boolean json() {
-    return json;
-  }
-
-  public CellarClient.Builder builder() {
+  CellarClient.Builder builder() {
     CellarClient.Builder client = CellarClient.builder(url.split(","));
     if (credentials != null) {
       return client.sslContext(new ClusterCredentials(credentials).memberContext());

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * follow from the change, never from a clock or a random number. One thread at a time may use it.
  */
 public final class Once {
-  private record Target(String datastore, String row, String column) {}
+  private record WrittenCell(String datastore, String row, String column) {}
 
   private static final Set<ErrorCode> REFUSALS =
       Set.of(
@@ -38,10 +38,10 @@ public final class Once {
   private final CellarClient client;
   private final String run = Long.toHexString(ThreadLocalRandom.current().nextLong());
   private final String prefix;
-  private final Map<Target, Integer> writes = new HashMap<>();
+  private final Map<WrittenCell, Integer> writes = new HashMap<>();
 
   /** For each cell, how many writes have been refused since the last that was not. */
-  private final Map<Target, Integer> refusals = new HashMap<>();
+  private final Map<WrittenCell, Integer> refusals = new HashMap<>();
 
   private @Nullable CellarException overtaken;
 
@@ -71,13 +71,13 @@ public final class Once {
   /** Several writes on one shard key, all or none. */
   public boolean atomically(String datastore, List<Operation> operations) {
     requireNotOvertaken();
-    Map<Target, Integer> counted = new HashMap<>();
+    Map<WrittenCell, Integer> counted = new HashMap<>();
     List<OperationRequest> keyed = new ArrayList<>();
     for (OperationRequest operation : Operation.requests(operations)) {
       if (!operation.writes() || operation.options().idempotencyKey() != null) {
         throw AttemptFailure.invalid("these must be writes, with no idempotency keys of their own");
       }
-      Target target = new Target(datastore, operation.row(), operation.column());
+      WrittenCell target = new WrittenCell(datastore, operation.row(), operation.column());
       int number = counted.getOrDefault(target, writes.getOrDefault(target, 0)) + 1;
       counted.put(target, number);
       String key =
@@ -104,7 +104,7 @@ public final class Once {
   /** Sends a message once. {@code key} is null for none. */
   public boolean send(String queue, @Nullable String key, Json body) {
     requireNotOvertaken();
-    Target target = new Target(queue, Objects.requireNonNullElse(key, ""), "");
+    WrittenCell target = new WrittenCell(queue, Objects.requireNonNullElse(key, ""), "");
     int number = writes.getOrDefault(target, 0) + 1;
     boolean sent = !client.queue(queue).send(key, body, prefix + number).repeated();
     writes.put(target, number);

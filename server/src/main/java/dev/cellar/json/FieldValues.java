@@ -15,13 +15,10 @@ public final class FieldValues {
 
   /**
    * Gives each value as {@link SortKeys} bytes. An array, at the path's end or on the way, stands
-   * for its elements. A dot in the path also matches a dot in a member's name.
+   * for its elements. A dot in the path also matches a dot in a member's name. A null path is the
+   * text itself.
    */
-  public static void forEach(Bytes body, String path, Consumer<Bytes> action) {
-    visit(body, path, action);
-  }
-
-  private static void visit(Bytes text, @Nullable String path, Consumer<Bytes> action) {
+  public static void forEach(Bytes text, @Nullable String path, Consumer<Bytes> action) {
     JsonText.read(
         text,
         parser -> {
@@ -43,7 +40,7 @@ public final class FieldValues {
     } else if (parser.hasToken(JsonToken.START_OBJECT)) {
       membersOnPath(parser, text, path)
           .forEach((name, value) ->
-              visit(value, name.equals(path) ? null : path.substring(name.length() + 1), action));
+              forEach(value, name.equals(path) ? null : path.substring(name.length() + 1), action));
     }
   }
 

@@ -13,13 +13,13 @@ import org.jspecify.annotations.Nullable;
 
 /** RFC 7396 merge patches, in one pass. Every value that is not an object keeps its exact bytes. */
 public final class MergePatch {
-  private sealed interface Change {}
+  private sealed interface Edit {}
 
-  private record Remove() implements Change {}
+  private record Remove() implements Edit {}
 
-  private record Replace(Bytes value) implements Change {}
+  private record Replace(Bytes value) implements Edit {}
 
-  private record Merge(Map<String, Change> members) implements Change {}
+  private record Merge(Map<String, Edit> members) implements Edit {}
 
   private MergePatch() {}
 
@@ -35,14 +35,14 @@ public final class MergePatch {
         target, parser -> JsonWriter.write(out -> merge(parser, target, merge, out)));
   }
 
-  private static Change parse(JsonParser parser, Bytes patch) throws IOException {
+  private static Edit parse(JsonParser parser, Bytes patch) throws IOException {
     if (parser.currentToken() == JsonToken.VALUE_NULL) {
       return new Remove();
     }
     if (parser.currentToken() != JsonToken.START_OBJECT) {
       return new Replace(JsonText.slice(parser, patch));
     }
-    Map<String, Change> members = new LinkedHashMap<>();
+    Map<String, Edit> members = new LinkedHashMap<>();
     for (String name; (name = parser.nextFieldName()) != null; ) {
       parser.nextToken();
       members.put(name, parse(parser, patch));
@@ -50,19 +50,18 @@ public final class MergePatch {
     return new Merge(members);
   }
 
-  private static void merge(JsonParser parser, Bytes target, Change change, JsonWriter out)
+  private static void merge(JsonParser parser, Bytes target, Edit edit, JsonWriter out)
       throws IOException {
-    if (!(change instanceof Merge(var members))
-        || parser.currentToken() != JsonToken.START_OBJECT) {
+    if (!(edit instanceof Merge(var members)) || parser.currentToken() != JsonToken.START_OBJECT) {
       parser.skipChildren();
-      create(change, out);
+      create(edit, out);
       return;
     }
     Set<String> met = new HashSet<>();
     out.json().writeStartObject();
     for (String name; (name = parser.nextFieldName()) != null; ) {
       parser.nextToken();
-      Change member = members.get(name);
+      Edit member = members.get(name);
       if (member == null) {
         out.json().writeFieldName(name);
         out.raw(JsonText.slice(parser, target));
@@ -80,8 +79,8 @@ public final class MergePatch {
     out.json().writeEndObject();
   }
 
-  private static void create(Change change, JsonWriter out) throws IOException {
-    switch (change) {
+  private static void create(Edit edit, JsonWriter out) throws IOException {
+    switch (edit) {
       case Remove _ -> throw new IllegalArgumentException("a removal has no value");
       case Replace(var value) -> out.raw(value);
       case Merge(var members) -> {
@@ -92,7 +91,7 @@ public final class MergePatch {
     }
   }
 
-  private static void addMembers(Map<String, Change> members, Set<String> except, JsonWriter out)
+  private static void addMembers(Map<String, Edit> members, Set<String> except, JsonWriter out)
       throws IOException {
     for (var member : members.entrySet()) {
       if (!(member.getValue() instanceof Remove) && !except.contains(member.getKey())) {

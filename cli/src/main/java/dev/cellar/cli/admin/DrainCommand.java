@@ -1,5 +1,6 @@
 package dev.cellar.cli.admin;
 
+import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.ClusterAdmin;
 import picocli.CommandLine.Command;
@@ -12,17 +13,12 @@ import picocli.CommandLine.Parameters;
       "Remove a node, or a whole shard and its voters, without loss.",
       "Each drained node exits by itself. A drain that would break replication is refused."
     })
-public final class DrainCommand extends AdminCommand<String> {
+public final class DrainCommand extends AdminCommand<String> implements ClientCommand.Mutating {
   @Parameters(paramLabel = "NODE|SHARD", description = "A node's id or address, or a shard's id.")
   String name;
 
   @Option(names = "--cancel", description = "Stop a drain that has not ended.")
   boolean cancel;
-
-  @Override
-  protected boolean printsAfterChange() {
-    return true;
-  }
 
   @Override
   String send(ClusterAdmin admin, Terminal terminal) {

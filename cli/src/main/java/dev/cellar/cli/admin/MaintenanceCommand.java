@@ -1,6 +1,7 @@
 package dev.cellar.cli.admin;
 
 import dev.cellar.api.admin.NodeAdminState;
+import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.ClusterAdmin;
 import picocli.CommandLine.Command;
@@ -8,7 +9,8 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "maintenance", description = "Keep a node from being replaced during planned work.")
-public final class MaintenanceCommand extends AdminCommand<NodeAdminState> {
+public final class MaintenanceCommand extends AdminCommand<NodeAdminState>
+    implements ClientCommand.Mutating {
   @Parameters(paramLabel = "NODE", description = "The node's id or address.")
   String node;
 
@@ -17,11 +19,6 @@ public final class MaintenanceCommand extends AdminCommand<NodeAdminState> {
 
   @Option(names = "--end", description = "End it now.")
   boolean end;
-
-  @Override
-  protected boolean printsAfterChange() {
-    return true;
-  }
 
   @Override
   NodeAdminState send(ClusterAdmin admin, Terminal terminal) {

@@ -1,6 +1,7 @@
 package dev.cellar.cli.admin;
 
 import dev.cellar.api.admin.PinResult;
+import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.ClusterAdmin;
 import org.jspecify.annotations.Nullable;
@@ -9,7 +10,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "pin", description = "Put a shard key on a chosen shard and keep it there.")
-public final class PinCommand extends AdminCommand<PinResult> {
+public final class PinCommand extends AdminCommand<PinResult> implements ClientCommand.Mutating {
   @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
   String datastore;
 
@@ -24,11 +25,6 @@ public final class PinCommand extends AdminCommand<PinResult> {
 
   @Option(names = "--remove", description = "Unpin the key, and leave it to the balancer.")
   boolean remove;
-
-  @Override
-  protected boolean printsAfterChange() {
-    return true;
-  }
 
   @Override
   PinResult send(ClusterAdmin admin, Terminal terminal) {

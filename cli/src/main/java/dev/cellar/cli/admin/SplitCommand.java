@@ -1,6 +1,7 @@
 package dev.cellar.cli.admin;
 
 import dev.cellar.api.admin.SplitResult;
+import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.ClusterAdmin;
 import org.jspecify.annotations.Nullable;
@@ -9,7 +10,8 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "split", description = "Cut a partition in two. No data is copied.")
-public final class SplitCommand extends AdminCommand<SplitResult> {
+public final class SplitCommand extends AdminCommand<SplitResult>
+    implements ClientCommand.Mutating {
   @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
   String datastore;
 
@@ -25,11 +27,6 @@ public final class SplitCommand extends AdminCommand<SplitResult> {
       paramLabel = "ROW",
       description = "Cut just below this row's shard key instead.")
   @Nullable String at;
-
-  @Override
-  protected boolean printsAfterChange() {
-    return true;
-  }
 
   @Override
   SplitResult send(ClusterAdmin admin, Terminal terminal) {

@@ -2,7 +2,6 @@ package dev.cellar.cli.consuming;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.cellar.cli.ChangeOutput;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.OutputException;
 import dev.cellar.cli.StandardOutput;

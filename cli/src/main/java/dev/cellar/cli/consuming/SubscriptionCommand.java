@@ -1,7 +1,6 @@
 package dev.cellar.cli.consuming;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.cellar.cli.ChangeOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.ConfirmOption;

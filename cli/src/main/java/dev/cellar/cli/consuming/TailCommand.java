@@ -1,6 +1,5 @@
 package dev.cellar.cli.consuming;
 
-import dev.cellar.cli.ChangeOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.OutputException;
 import dev.cellar.cli.ShutdownAction;

@@ -16,7 +16,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** A write that takes a JSON body. */
-public abstract class BodyCommand extends ClientCommand {
+public abstract class BodyCommand extends ClientCommand implements ClientCommand.Mutating {
   @Mixin CellName cell;
   @Mixin WriteConditions conditions;
 
@@ -38,11 +38,6 @@ public abstract class BodyCommand extends ClientCommand {
   @Nullable String ttl;
 
   abstract Written write(Datastore datastore, Json body, WriteOptions options);
-
-  @Override
-  protected boolean printsAfterChange() {
-    return true;
-  }
 
   @Override
   protected final int run(CellarClient client, Terminal terminal) throws IOException {

@@ -18,7 +18,7 @@ import picocli.CommandLine.Parameters;
     name = "create",
     description = {"Create a datastore.", "It is no error if one exists with the same settings."},
     footer = "%nExample:%n  cellar create events --partitioning range --shard-key-delimiter /")
-public final class CreateCommand extends ClientCommand {
+public final class CreateCommand extends ClientCommand implements ClientCommand.Mutating {
   @Parameters(
       paramLabel = "DATASTORE",
       description = "Up to 64 letters, digits, dots, dashes and underscores.")
@@ -81,11 +81,6 @@ public final class CreateCommand extends ClientCommand {
       paramLabel = "N",
       description = "Leaderless: how many replicas a write needs. Default: a majority.")
   @Nullable Integer w;
-
-  @Override
-  protected boolean printsAfterChange() {
-    return true;
-  }
 
   @Override
   protected int run(CellarClient client, Terminal terminal) {

@@ -10,7 +10,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(name = "delete", description = "Delete a cell. Its versions stay in its history.")
-public final class DeleteCommand extends ClientCommand {
+public final class DeleteCommand extends ClientCommand implements ClientCommand.Mutating {
   @Mixin CellName cell;
   @Mixin WriteConditions conditions;
 
@@ -19,11 +19,6 @@ public final class DeleteCommand extends ClientCommand {
       names = {"-y", "--yes"},
       hidden = true)
   boolean yes;
-
-  @Override
-  protected boolean printsAfterChange() {
-    return true;
-  }
 
   @Override
   protected int run(CellarClient client, Terminal terminal) {

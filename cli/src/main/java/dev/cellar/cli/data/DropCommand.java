@@ -11,16 +11,11 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "drop", description = "Destroy a datastore and every version of its cells.")
-public final class DropCommand extends ClientCommand {
+public final class DropCommand extends ClientCommand implements ClientCommand.Mutating {
   @Parameters(paramLabel = "DATASTORE", description = "The datastore's name.")
   String name;
 
   @Mixin ConfirmOption confirmation;
-
-  @Override
-  protected boolean printsAfterChange() {
-    return true;
-  }
 
   @Override
   protected int run(CellarClient client, Terminal terminal) {

@@ -11,7 +11,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "erase", description = "Destroy a row with all its history, on every replica.")
-public final class EraseCommand extends ClientCommand {
+public final class EraseCommand extends ClientCommand implements ClientCommand.Mutating {
   @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
   String datastore;
 
@@ -19,11 +19,6 @@ public final class EraseCommand extends ClientCommand {
   String row;
 
   @Mixin ConfirmOption confirmation;
-
-  @Override
-  protected boolean printsAfterChange() {
-    return true;
-  }
 
   @Override
   protected int run(CellarClient client, Terminal terminal) {

@@ -27,14 +27,14 @@ public final class GetCommand extends ClientCommand {
   @Nullable Long version;
 
   @Mixin AsOfOption asOf;
-  @Mixin ConsistencyOption freshness;
+  @Mixin ConsistencyOption reads;
 
   @Override
   protected int run(CellarClient client, Terminal terminal) {
     Cell found =
-        freshness
+        reads
             .open(client, cell.datastore)
-            .get(cell.row, cell.column, new ReadOptions(freshness.consistency, version, asOf.time))
+            .get(cell.row, cell.column, new ReadOptions(reads.consistency, version, asOf.time))
             .orElseThrow(this::notFound);
     terminal.printJson(json() ? CellOutput.jsonLine(found) : found.body().text());
     return 0;

@@ -3,7 +3,6 @@ package dev.cellar.cli.data;
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.ConsistencyOption;
-import dev.cellar.cli.LimitOption;
 import dev.cellar.cli.Terminal;
 import dev.cellar.cli.TextTable;
 import dev.cellar.client.Cell;
@@ -22,15 +21,14 @@ import picocli.CommandLine.Mixin;
 public final class HistoryCommand extends ClientCommand {
   @Mixin CellName cell;
   @Mixin LimitOption limit;
-  @Mixin ConsistencyOption freshness;
+  @Mixin ConsistencyOption reads;
 
   @Override
   protected int run(CellarClient client, Terminal terminal) {
     Iterator<Cell> versions =
         limit.apply(
-            ScanOptions.ALL.consistency(freshness.consistency),
-            options ->
-                freshness.open(client, cell.datastore).history(cell.row, cell.column, options));
+            ScanOptions.ALL.consistency(reads.consistency),
+            options -> reads.open(client, cell.datastore).history(cell.row, cell.column, options));
     if (json()) {
       CellOutput.printLines(versions, CellOutput::jsonLine, terminal);
     } else {

@@ -26,7 +26,7 @@ import picocli.CommandLine.Parameters;
     synopsisSubcommandLabel = "COMMAND",
     subcommands = {
       IndexCommand.Create.class,
-      IndexCommand.Show.class,
+      IndexCommand.ListIndexes.class,
       IndexCommand.Verify.class,
       IndexCommand.Drop.class
     })
@@ -46,7 +46,7 @@ public final class IndexCommand {
         "Create an index, and wait while it fills itself from the cells.",
         "Writes go on meanwhile, and so does the backfill if this command is stopped."
       })
-  static final class Create extends ClientCommand {
+  static final class Create extends ClientCommand implements ClientCommand.Mutating {
     enum Partitioning {
       HASH,
       RANGE
@@ -87,11 +87,6 @@ public final class IndexCommand {
     private String shown = "";
 
     @Override
-    protected boolean printsAfterChange() {
-      return true;
-    }
-
-    @Override
     protected int run(CellarClient client, Terminal terminal) {
       Index index = name.in(client);
       IndexOptions wanted =
@@ -116,7 +111,7 @@ public final class IndexCommand {
   }
 
   @Command(name = "list", description = "List indexes with their progress and lag.")
-  static final class Show extends ClientCommand {
+  static final class ListIndexes extends ClientCommand {
     @Parameters(paramLabel = "DATASTORE", description = "The datastore's name.")
     String datastore;
 
@@ -185,15 +180,10 @@ public final class IndexCommand {
   }
 
   @Command(name = "drop", description = "Drop an index. The cells stay as they are.")
-  static final class Drop extends ClientCommand {
+  static final class Drop extends ClientCommand implements ClientCommand.Mutating {
     @Mixin IndexName name;
 
     @Mixin ConfirmOption confirmation;
-
-    @Override
-    protected boolean printsAfterChange() {
-      return true;
-    }
 
     @Override
     protected int run(CellarClient client, Terminal terminal) {

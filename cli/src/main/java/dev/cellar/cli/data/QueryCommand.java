@@ -2,7 +2,6 @@ package dev.cellar.cli.data;
 
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
-import dev.cellar.cli.LimitOption;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Consistency;

@@ -4,7 +4,6 @@ import dev.cellar.cli.AsOfOption;
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.ConsistencyOption;
-import dev.cellar.cli.LimitOption;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.Cell;
 import dev.cellar.client.CellarClient;
@@ -41,14 +40,14 @@ public final class ScanCommand extends ClientCommand {
 
   @Mixin LimitOption limit;
   @Mixin AsOfOption asOf;
-  @Mixin ConsistencyOption freshness;
+  @Mixin ConsistencyOption reads;
 
   @Override
   protected int run(CellarClient client, Terminal terminal) {
-    Datastore datastore = freshness.open(client, name);
+    Datastore datastore = reads.open(client, name);
     Iterator<Cell> cells =
         limit.apply(
-            ScanOptions.ALL.consistency(freshness.consistency).from(from).to(to).asOf(asOf.time),
+            ScanOptions.ALL.consistency(reads.consistency).from(from).to(to).asOf(asOf.time),
             options -> row == null ? datastore.scan(options) : datastore.row(row, options));
     CellOutput.print(cells, json(), terminal);
     return 0;

@@ -20,7 +20,7 @@ import java.util.function.Predicate;
 
 /** The demo's story. Each line reports what the cluster was just seen to do. */
 final class DemoTour {
-  private static final Duration PATIENCE = Duration.ofMinutes(2);
+  private static final Duration TIMEOUT = Duration.ofMinutes(2);
   private static final int FIRST_TRIPS = 10_000;
   private static final int LATER_TRIPS = 1_000;
 
@@ -155,7 +155,7 @@ final class DemoTour {
 
   private static ClusterReport await(
       CellarClient client, String what, Predicate<ClusterReport> done) throws InterruptedException {
-    long deadline = System.nanoTime() + PATIENCE.toNanos();
+    long deadline = System.nanoTime() + TIMEOUT.toNanos();
     while (System.nanoTime() - deadline < 0) {
       ClusterReport status = client.admin().status();
       if (done.test(status)) {

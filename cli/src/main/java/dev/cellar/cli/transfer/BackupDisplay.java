@@ -2,7 +2,6 @@ package dev.cellar.cli.transfer;
 
 import dev.cellar.backup.BackupListener;
 import dev.cellar.backup.BackupSummary;
-import dev.cellar.cli.ProgressDisplay;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.Json;
 

@@ -23,13 +23,13 @@ public final class ExportCommand extends ClientCommand {
   String name;
 
   @Mixin AsOfOption asOf;
-  @Mixin ConsistencyOption freshness;
+  @Mixin ConsistencyOption reads;
 
   @Override
   protected int run(CellarClient client, Terminal terminal) {
-    ScanOptions options = ScanOptions.ALL.consistency(freshness.consistency).asOf(asOf.time);
+    ScanOptions options = ScanOptions.ALL.consistency(reads.consistency).asOf(asOf.time);
     CellOutput.printLines(
-        freshness.open(client, name).scan(options).iterator(),
+        reads.open(client, name).scan(options).iterator(),
         cell -> CellOutput.exportLine(cell.row(), cell.column(), cell.version(), cell.body()),
         terminal);
     return 0;

@@ -33,7 +33,7 @@ public final class RestoreCommand extends ClientCommand {
   @Option(
       names = "--until",
       paramLabel = "TIME",
-      converter = AsOfOption.Time.class,
+      converter = AsOfOption.TimeConverter.class,
       description = "Leave out what was written after this time, such as 2026-03-23T20:21:09Z.")
   @Nullable Instant until;
 

@@ -29,7 +29,7 @@ final class CsvColumn {
   }
 
   /** Why the value cannot stand in this column, if it cannot. */
-  Optional<String> objection(String value) {
+  Optional<String> problem(String value) {
     return declared == null || declared.toJson(value, decimalComma) != null
         ? Optional.empty()
         : Optional.of(mismatch(value));

@@ -28,7 +28,12 @@ record CsvLayout(char separator, long headerLine, List<String> headings, int usu
   static final String SEPARATORS = ",;\t|";
   private static final int SAMPLE_RECORDS = 200;
 
-  private record Row(long line, List<String> fields) {
+  /** One record of the file, and the line that it starts on. */
+  record CsvRow(long line, List<String> fields) {
+    String field(int index) {
+      return index < fields.size() ? fields.get(index) : "";
+    }
+
     int filled() {
       return (int) fields.stream().filter(field -> !field.isBlank()).count();
     }
@@ -52,10 +57,10 @@ record CsvLayout(char separator, long headerLine, List<String> headings, int usu
     int bestWidth = 0;
     for (int s = 0; s < separators.length(); s++) {
       char separator = separators.charAt(s);
-      List<Row> rows = sample(head, separator);
-      int tableWidth = commonest(rows, Row::filled);
+      List<CsvRow> rows = sample(head, separator);
+      int tableWidth = commonest(rows, CsvRow::filled);
       for (int i = 0; i < rows.size(); i++) {
-        Row row = rows.get(i);
+        CsvRow row = rows.get(i);
         int width = Math.min(row.filled(), tableWidth);
         if (width <= bestWidth) {
           continue;
@@ -119,13 +124,13 @@ record CsvLayout(char separator, long headerLine, List<String> headings, int usu
   }
 
   /** The first records that are not blank. Quotes are forgiven, as a title may hold any text. */
-  private static List<Row> sample(String head, char separator) throws IOException {
+  private static List<CsvRow> sample(String head, char separator) throws IOException {
     CSVFormat lenient = format(separator).builder().setTrailingData(true).setLenientEof(true).get();
-    List<Row> rows = new ArrayList<>();
+    List<CsvRow> rows = new ArrayList<>();
     try (CSVParser parser = CSVParser.parse(head, lenient)) {
       long line = 1;
       for (CSVRecord record : parser) {
-        Row row = new Row(line, record.toList());
+        CsvRow row = new CsvRow(line, record.toList());
         if (row.filled() > 0 && rows.add(row) && rows.size() == SAMPLE_RECORDS) {
           break;
         }
@@ -136,7 +141,7 @@ record CsvLayout(char separator, long headerLine, List<String> headings, int usu
   }
 
   /** The commonest value, and the largest of those that tie. */
-  private static int commonest(List<Row> rows, ToIntFunction<Row> measure) {
+  private static int commonest(List<CsvRow> rows, ToIntFunction<CsvRow> measure) {
     return rows.stream()
         .collect(groupingBy(measure::applyAsInt, TreeMap::new, counting()))
         .descendingMap()

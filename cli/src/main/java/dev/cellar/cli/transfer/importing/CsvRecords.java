@@ -1,6 +1,7 @@
 package dev.cellar.cli.transfer.importing;
 
 import dev.cellar.cli.CellOutput;
+import dev.cellar.cli.transfer.importing.CsvLayout.CsvRow;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -30,12 +31,6 @@ final class CsvRecords implements Records {
    */
   record Options(String separators, Map<String, FieldType> types, boolean decimalComma) {}
 
-  private record Row(long line, List<String> fields) {
-    String field(int index) {
-      return index < fields.size() ? fields.get(index) : "";
-    }
-  }
-
   private final TextFile file;
   private final CsvLayout layout;
   private final List<Integer> keyIndexes;
@@ -44,8 +39,8 @@ final class CsvRecords implements Records {
 
   private long count;
   private boolean anyGood;
-  private @Nullable Row first;
-  private @Nullable Row last;
+  private @Nullable CsvRow first;
+  private @Nullable CsvRow last;
 
   CsvRecords(TextFile file, List<String> keys, String cellColumn, Options options)
       throws IOException {
@@ -62,7 +57,7 @@ final class CsvRecords implements Records {
       progress.run();
       count++;
       first = first == null ? row : first;
-      if (objection(row).isEmpty()) {
+      if (problem(row).isEmpty()) {
         anyGood = true;
         last = row;
         for (int i = 0; i < columns.size(); i++) {
@@ -71,7 +66,7 @@ final class CsvRecords implements Records {
       }
     });
     if (first != null && !anyGood) {
-      throw file.unusable(first.line(), objection(first).orElseThrow());
+      throw file.unusable(first.line(), problem(first).orElseThrow());
     }
     List<String> remarks = new ArrayList<>();
     if (file.head().lines().limit(layout.headerLine() - 1).anyMatch(line -> !line.isBlank())) {
@@ -89,10 +84,10 @@ final class CsvRecords implements Records {
     forEachRow(row -> sink.accept(entry(row)));
   }
 
-  private ParsedRecord entry(Row row) {
-    Optional<String> objection = objection(row);
-    if (objection.isPresent()) {
-      return new ParsedRecord.Bad(row.line(), objection.get());
+  private ParsedRecord entry(CsvRow row) {
+    Optional<String> problem = problem(row);
+    if (problem.isPresent()) {
+      return new ParsedRecord.Bad(row.line(), problem.get());
     }
     StringBuilder body = new StringBuilder(512);
     for (int i = 0; i < columns.size(); i++) {
@@ -107,7 +102,7 @@ final class CsvRecords implements Records {
   }
 
   /** Why the row is left out. Such a row has no say in the columns' types. */
-  private Optional<String> objection(Row row) {
+  private Optional<String> problem(CsvRow row) {
     if (!layout.fits(row.fields())) {
       return Optional.of(
           "the header has " + columns.size() + " fields and this record " + row.fields().size());
@@ -119,16 +114,16 @@ final class CsvRecords implements Records {
       }
     }
     for (int i = 0; i < columns.size(); i++) {
-      Optional<String> objection = columns.get(i).objection(row.field(i));
-      if (objection.isPresent()) {
-        return objection;
+      Optional<String> problem = columns.get(i).problem(row.field(i));
+      if (problem.isPresent()) {
+        return problem;
       }
     }
     return Optional.empty();
   }
 
   /** Gives every record but blank ones and the header, which joined files repeat. */
-  private void forEachRow(Consumer<Row> sink) throws IOException {
+  private void forEachRow(Consumer<CsvRow> sink) throws IOException {
     long line = 1;
     try (TextFile.RecordReader guard = file.open();
         BufferedReader text = new BufferedReader(guard)) {
@@ -139,7 +134,7 @@ final class CsvRecords implements Records {
       for (CSVRecord record : parser) {
         List<String> fields = Arrays.asList(record.values());
         if (!fields.stream().allMatch(String::isBlank) && !isHeader(fields)) {
-          sink.accept(new Row(line, fields));
+          sink.accept(new CsvRow(line, fields));
         }
         line = layout.headerLine() + parser.getCurrentLineNumber();
         guard.recordStartsAt(line);

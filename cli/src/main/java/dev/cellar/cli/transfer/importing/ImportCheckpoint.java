@@ -24,34 +24,35 @@ record ImportCheckpoint(Path file, String job, Datastore datastore, String colum
    * @param from the primary key to go on from
    * @param position that of the row's cell, which shows that the datastore is still the same one
    */
-  record Mark(String job, List<byte[]> from, String row, long position) {}
+  record SavedPosition(String job, List<byte[]> from, String row, long position) {}
 
   /** Where to go on from; empty for the beginning. */
   List<byte[]> resume(Terminal terminal) {
-    Mark mark = DurableFile.read(file).map(this::parse).orElse(null);
-    if (mark == null) {
+    SavedPosition saved = DurableFile.read(file).map(this::parse).orElse(null);
+    if (saved == null) {
       return List.of();
     }
-    if (positionOf(mark.row) != mark.position) {
+    if (positionOf(saved.row) != saved.position) {
       terminal.note("The datastore has changed since the checkpoint, so every row is read again");
       return List.of();
     }
-    terminal.note("Going on from the key " + CellOutput.quote(mark.row));
-    return mark.from;
+    terminal.note("Going on from the key " + CellOutput.quote(saved.row));
+    return saved.from;
   }
 
   void save(String row, List<byte[]> from) {
     long position = positionOf(row);
     if (position != 0) {
-      DurableFile.write(file, Bytes.wrap(Json.from(new Mark(job, from, row, position)).bytes()));
+      DurableFile.write(
+          file, Bytes.wrap(Json.from(new SavedPosition(job, from, row, position)).bytes()));
     }
   }
 
-  private Mark parse(Bytes content) {
+  private SavedPosition parse(Bytes content) {
     try {
-      Mark mark = Json.parse(content.array()).as(Mark.class);
-      if (job.equals(mark.job)) {
-        return mark;
+      SavedPosition saved = Json.parse(content.array()).as(SavedPosition.class);
+      if (job.equals(saved.job)) {
+        return saved;
       }
     } catch (RuntimeException _) {
       // Refused below.

@@ -4,8 +4,8 @@ import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.LocalPath;
-import dev.cellar.cli.ProgressDisplay;
 import dev.cellar.cli.Terminal;
+import dev.cellar.cli.transfer.ProgressDisplay;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.CellarException;
 import dev.cellar.client.Operation;
@@ -87,7 +87,8 @@ public final class ImportCommand extends ClientCommand {
   @Option(
       names = "--separator",
       paramLabel = "CHAR",
-      description = "What parts CSV fields. Default: whichever of , ; tab and | fits the header.")
+      description =
+          "What separates CSV fields. Default: whichever of , ; tab and | fits the header.")
   @Nullable String separator;
 
   @Option(names = "--decimal-comma", description = "Read 12,5 in a CSV file as the number 12.5.")
@@ -125,7 +126,7 @@ public final class ImportCommand extends ClientCommand {
       throw new CommandException(source + " is a folder, not a file");
     }
     if (!piped && Files.isRegularFile(path)) {
-      return importFile(new TextFile(path, source), client, terminal);
+      return store(source, open(new TextFile(path, source)), client, terminal);
     }
     // A pipe can be read only once.
     Path copy = Files.createTempFile("cellar-import", null);
@@ -135,7 +136,8 @@ public final class ImportCommand extends ClientCommand {
           OutputStream out = Files.newOutputStream(copy)) {
         in.transferTo(out);
       }
-      return importFile(new TextFile(copy, piped ? "standard input" : source), client, terminal);
+      String name = piped ? "standard input" : source;
+      return store(name, open(new TextFile(copy, name)), client, terminal);
     } finally {
       Files.deleteIfExists(copy);
     }
@@ -175,10 +177,6 @@ public final class ImportCommand extends ClientCommand {
     }
   }
 
-  private int importFile(TextFile file, CellarClient client, Terminal terminal) throws IOException {
-    return store(file.name(), open(file), client, terminal);
-  }
-
   private int store(String name, Records records, CellarClient client, Terminal terminal)
       throws IOException {
     Records.Survey survey;
@@ -188,7 +186,7 @@ public final class ImportCommand extends ClientCommand {
     }
     survey.remarks().forEach(remark -> terminal.note(name + ": " + remark));
 
-    ImportCounts tally = new ImportCounts();
+    ImportCounts counts = new ImportCounts();
     try (SeenKeys seen = records.keysAreUnique() ? null : new SeenKeys(survey.count())) {
       if (!dryRun && Uploader.ensureDatastore(client, datastore)) {
         terminal.note("Created the datastore " + datastore);
@@ -197,7 +195,7 @@ public final class ImportCommand extends ClientCommand {
           new ProgressDisplay(terminal, "Importing", survey.count(), !dryRun)) {
         Consumer<Verdict> report =
             verdict -> {
-              tally.add(verdict.outcome());
+              counts.add(verdict.outcome());
               progress.step();
               records.settled(verdict);
               if (verdict.message() != null) {
@@ -206,8 +204,8 @@ public final class ImportCommand extends ClientCommand {
               }
             };
         if (dryRun) {
-          records.read(
-              entry -> sort(entry, records, seen, report, cell -> show(cell, terminal, report)));
+          records.read(entry ->
+              dispatch(entry, records, seen, report, cell -> show(cell, terminal, report)));
         } else {
           Uploader uploader =
               new Uploader(
@@ -216,26 +214,26 @@ public final class ImportCommand extends ClientCommand {
                       overwrite,
                       client.describeDatastore(datastore).leaderless()),
                   report);
-          records.read(entry -> sort(entry, records, seen, report, uploader::add));
+          records.read(entry -> dispatch(entry, records, seen, report, uploader::add));
           uploader.finish();
         }
       }
     } catch (CompletionException e) {
-      throw e.getCause() instanceof CellarException cause ? interrupted(cause, tally) : e;
+      throw e.getCause() instanceof CellarException cause ? interrupted(cause, counts) : e;
     }
-    if (tally.records() == 0) {
+    if (counts.records() == 0) {
       terminal.note(name + " holds no records");
     }
     if (dryRun) {
-      terminal.note(json() ? tally.json() : "Dry run, nothing written. " + tally.words(true));
+      terminal.note(json() ? counts.json() : "Dry run, nothing written. " + counts.words(true));
     } else {
-      terminal.print(json() ? tally.json() : tally.words(false));
+      terminal.print(json() ? counts.json() : counts.words(false));
     }
-    return tally.leftDataOut() ? 1 : 0;
+    return counts.leftDataOut() ? 1 : 0;
   }
 
   /** Reports an entry that is bad or repeats a key, and passes any other on. */
-  private static void sort(
+  private static void dispatch(
       ParsedRecord entry,
       Records records,
       @Nullable SeenKeys seen,
@@ -266,10 +264,10 @@ public final class ImportCommand extends ClientCommand {
     report.accept(Verdict.quiet(cell, ImportOutcome.IMPORTED));
   }
 
-  private static CommandException interrupted(CellarException cause, ImportCounts tally) {
+  private static CommandException interrupted(CellarException cause, ImportCounts counts) {
     return new CommandException(
         "%s. The import stopped after %s, and may have stored more. Run it again to store the rest."
-            .formatted(cause.getMessage(), tally.words(false)),
+            .formatted(cause.getMessage(), counts.words(false)),
         cause);
   }
 

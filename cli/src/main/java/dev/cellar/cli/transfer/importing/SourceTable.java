@@ -53,7 +53,7 @@ record SourceTable(
    * @param values as {@link SqlType#read} gives them
    * @param tooLong whether some value was left in the database
    */
-  record Row(List<byte @Nullable []> values, boolean tooLong) {}
+  record SqlRow(List<byte @Nullable []> values, boolean tooLong) {}
 
   /** {@code keyNames} is empty for the primary key. */
   static SourceTable describe(SourceDatabase database, String name, List<String> keyNames) {
@@ -104,7 +104,7 @@ record SourceTable(
    *
    * @param from null for any order; else the order of {@link #seek}, from these values if any
    */
-  void read(SourceDatabase database, @Nullable List<byte[]> from, Consumer<Row> sink) {
+  void read(SourceDatabase database, @Nullable List<byte[]> from, Consumer<SqlRow> sink) {
     List<Object> parameters = new ArrayList<>();
     String query =
         "SELECT %s, %s FROM %s%s%s"
@@ -129,15 +129,15 @@ record SourceTable(
           for (Column column : columns) {
             values.add(column.type.read(row, values.size() + 1));
           }
-          sink.accept(new Row(values, row.getBoolean(columns.size() + 1)));
+          sink.accept(new SqlRow(values, row.getBoolean(columns.size() + 1)));
         });
   }
 
-  List<byte[]> seekValues(Row row) {
+  List<byte[]> seekValues(SqlRow row) {
     return seek.stream().map(index -> requireNonNull(row.values.get(index))).toList();
   }
 
-  ParsedRecord entry(long number, Row row, String cellColumn) {
+  ParsedRecord entry(long number, SqlRow row, String cellColumn) {
     String subject = "its key";
     try {
       List<String> parts = new ArrayList<>();

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The rows of a table, from one snapshot. */
 final class TableRecords implements Records {
-  private static final int MARK_EVERY_ROWS = 5000;
+  private static final int CHECKPOINT_ROWS = 5000;
 
   private final SourceDatabase database;
   private final SourceTable table;
@@ -21,12 +21,12 @@ final class TableRecords implements Records {
   private final Terminal terminal;
 
   /** Rows that were read and are not known to be stored. The uploader bounds how many. */
-  private final Queue<Milestone> milestones = new ArrayDeque<>();
+  private final Queue<PendingCheckpoint> pending = new ArrayDeque<>();
 
   private long rows;
   private boolean complete = true;
 
-  private record Milestone(long number, String row, List<byte[]> values) {}
+  private record PendingCheckpoint(long number, String row, List<byte[]> values) {}
 
   TableRecords(
       SourceDatabase database,
@@ -69,9 +69,9 @@ final class TableRecords implements Records {
         row -> {
           ParsedRecord entry = table.entry(++rows, row, column);
           if (checkpoint != null
-              && rows % MARK_EVERY_ROWS == 0
+              && rows % CHECKPOINT_ROWS == 0
               && entry instanceof ParsedRecord.Good cell) {
-            milestones.add(new Milestone(rows, cell.row(), table.seekValues(row)));
+            pending.add(new PendingCheckpoint(rows, cell.row(), table.seekValues(row)));
           }
           sink.accept(entry);
         });
@@ -80,9 +80,9 @@ final class TableRecords implements Records {
   @Override
   public void settled(Verdict verdict) {
     complete &= !verdict.outcome().leavesDataOut;
-    Milestone next = milestones.peek();
+    PendingCheckpoint next = pending.peek();
     if (next != null && next.number == verdict.line()) {
-      milestones.remove();
+      pending.remove();
       if (complete) {
         requireNonNull(checkpoint).save(next.row, next.values);
       }

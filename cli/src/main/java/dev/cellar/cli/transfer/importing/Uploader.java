@@ -70,16 +70,16 @@ final class Uploader {
    * After a failure it waits for every batch, so that none is cut off and left out of the count.
    */
   private void awaitUntil(int left) {
-    CompletionException gravest = null;
-    while (inFlight.size() > (gravest == null ? left : 0)) {
+    CompletionException worst = null;
+    while (inFlight.size() > (worst == null ? left : 0)) {
       try {
         inFlight.remove().join().forEach(verdicts);
       } catch (CompletionException e) {
-        gravest = gravest == null || e.getCause() instanceof OutcomeUnknownException ? e : gravest;
+        worst = worst == null || e.getCause() instanceof OutcomeUnknownException ? e : worst;
       }
     }
-    if (gravest != null) {
-      throw gravest;
+    if (worst != null) {
+      throw worst;
     }
   }
 }

@@ -11,7 +11,7 @@ import dev.cellar.client.internal.AttemptFailure;
 import dev.cellar.client.internal.Futures;
 import dev.cellar.client.internal.OperationAnswer;
 import dev.cellar.client.internal.engine.Call.Attempt;
-import dev.cellar.client.internal.engine.NodeSelector.Route;
+import dev.cellar.client.internal.engine.NodeSelector.Destination;
 import dev.cellar.client.internal.engine.NodeSelector.Target;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -52,11 +52,11 @@ final class BatchCall {
   }
 
   CompletableFuture<List<OperationResult>> run() {
-    // A row is routed once, so that a map arriving meanwhile cannot part its operations.
-    Map<String, Route> routes = new HashMap<>();
-    Map<Route, List<Integer>> groups = new HashMap<>();
+    // A row is routed once, so that a map arriving meanwhile cannot separate its operations.
+    Map<String, Destination> routes = new HashMap<>();
+    Map<Destination, List<Integer>> groups = new HashMap<>();
     for (int i = 0; i < operations.size(); i++) {
-      Route route =
+      Destination route =
           routes.computeIfAbsent(
               operations.get(i).row(),
               row -> engine.route(new Target(datastore, row, consistency)));

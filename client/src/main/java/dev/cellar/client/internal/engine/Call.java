@@ -4,7 +4,7 @@ import dev.cellar.client.ApiRequest.Effect;
 import dev.cellar.client.internal.AttemptFailure;
 import dev.cellar.client.internal.Futures;
 import dev.cellar.client.internal.Threads;
-import dev.cellar.client.internal.engine.NodeSelector.Route;
+import dev.cellar.client.internal.engine.NodeSelector.Destination;
 import dev.cellar.client.internal.engine.NodeSelector.Target;
 import java.time.Duration;
 import java.util.Optional;
@@ -21,7 +21,7 @@ final class Call<T> {
    *
    * @param inDoubt whether an earlier attempt may have written
    */
-  record Attempt(Route route, Duration timeout, boolean inDoubt) {}
+  record Attempt(Destination route, Duration timeout, boolean inDoubt) {}
 
   final CompletableFuture<T> result = new CompletableFuture<>();
 
@@ -94,7 +94,7 @@ final class Call<T> {
   }
 
   private void attempt(@Nullable String avoided) {
-    Route route = selector.route(target, avoided);
+    Destination route = selector.route(target, avoided);
     Attempt attempt;
     synchronized (this) {
       if (ended || result.isDone()) {

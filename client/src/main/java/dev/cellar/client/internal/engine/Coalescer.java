@@ -11,7 +11,7 @@ import dev.cellar.client.internal.Threads;
 import dev.cellar.client.internal.engine.Call.Attempt;
 import dev.cellar.client.internal.engine.Lane.InFlight;
 import dev.cellar.client.internal.engine.Lane.Waiting;
-import dev.cellar.client.internal.engine.NodeSelector.Route;
+import dev.cellar.client.internal.engine.NodeSelector.Destination;
 import dev.cellar.client.internal.engine.NodeSelector.Target;
 import java.util.Collections;
 import java.util.HashMap;
@@ -33,16 +33,20 @@ final class Coalescer {
   private static final long TICK_NANOS = 25_000_000;
 
   /** Reads never wait for a write's fsync, nor one shard's operations for another's. */
-  private record Key(
-      Route route, String datastore, boolean writes, Consistency consistency, Replicas replicas) {
+  private record LaneKey(
+      Destination route,
+      String datastore,
+      boolean writes,
+      Consistency consistency,
+      Replicas replicas) {
     /** Where a caller that both reads and writes goes next. */
-    Key sibling() {
-      return new Key(route, datastore, !writes, consistency, replicas);
+    LaneKey sibling() {
+      return new LaneKey(route, datastore, !writes, consistency, replicas);
     }
   }
 
   private final Engine engine;
-  private final Map<Key, Lane> lanes = new HashMap<>();
+  private final Map<LaneKey, Lane> lanes = new HashMap<>();
 
   Coalescer(Engine engine) {
     this.engine = engine;
@@ -56,7 +60,8 @@ final class Coalescer {
       ReadOptions read,
       Replicas replicas) {
 
-    Key key = new Key(attempt.route(), datastore, operation.writes(), read.consistency(), replicas);
+    LaneKey key =
+        new LaneKey(attempt.route(), datastore, operation.writes(), read.consistency(), replicas);
     Waiting waiting = new Waiting(operation, read, attempt.timeout(), new CompletableFuture<>());
     if (!canShare(operation, read)) {
       detach(key, waiting);
@@ -80,13 +85,13 @@ final class Coalescer {
         && (body == null || (body.size() <= MAX_SHARED_BODY_BYTES && !operation.isPadded()));
   }
 
-  private Lane open(Key key) {
+  private Lane open(LaneKey key) {
     Lane lane = new Lane();
     Future<?> unused = Threads.after(TICK_NANOS, () -> tick(key, lane));
     return lane;
   }
 
-  private void tick(Key key, Lane lane) {
+  private void tick(LaneKey key, Lane lane) {
     synchronized (lanes) {
       if (lane.idle()) {
         lanes.remove(key);
@@ -97,7 +102,7 @@ final class Coalescer {
     launchNext(key, lane, lane::tick);
   }
 
-  private void launch(Key key, Lane lane, @Nullable InFlight flight) {
+  private void launch(LaneKey key, Lane lane, @Nullable InFlight flight) {
     if (flight == null) {
       return;
     }
@@ -108,7 +113,8 @@ final class Coalescer {
           AttemptFailure problem = failure == null ? null : AttemptFailure.behind(failure);
           // A lone caller comes back as soon as it has its answer, and must find the lane free.
           release(key, lane, flight, System.nanoTime() - start, problem);
-          Map<Key, Lane> held = flight.operations.size() > 1 ? hold(key, key.sibling()) : Map.of();
+          Map<LaneKey, Lane> held =
+              flight.operations.size() > 1 ? hold(key, key.sibling()) : Map.of();
           try {
             deliver(key, flight.operations, answers, problem);
           } finally {
@@ -119,10 +125,10 @@ final class Coalescer {
   }
 
   /** The first caller to be woken would otherwise take its lane, and leave without the rest. */
-  private Map<Key, Lane> hold(Key... keys) {
-    Map<Key, Lane> held = new HashMap<>();
+  private Map<LaneKey, Lane> hold(LaneKey... keys) {
+    Map<LaneKey, Lane> held = new HashMap<>();
     synchronized (lanes) {
-      for (Key key : keys) {
+      for (LaneKey key : keys) {
         Lane lane = lanes.get(key);
         if (lane != null) {
           lane.hold();
@@ -134,13 +140,13 @@ final class Coalescer {
   }
 
   private void release(
-      Key key, Lane lane, InFlight flight, long nanos, @Nullable AttemptFailure problem) {
-    List<Waiting> stranded = List.of();
+      LaneKey key, Lane lane, InFlight flight, long nanos, @Nullable AttemptFailure problem) {
+    List<Waiting> unsentCalls = List.of();
     long pause = 0;
     synchronized (lanes) {
       lane.release(flight);
       if (problem != null && problem.blamesNode()) {
-        stranded = lane.clear();
+        unsentCalls = lane.clear();
       } else if (key.writes()) {
         pause = lane.pauseFor(flight.operations.size());
       }
@@ -156,11 +162,11 @@ final class Coalescer {
       // These never left, so they can go to another node with nothing in doubt.
       AttemptFailure unsent = AttemptFailure.of(0, AttemptFailure.UNREACHABLE, problem.detail());
       engine.observe(key.route().node(), problem);
-      stranded.forEach(waiting -> waiting.result().completeExceptionally(unsent.thrown()));
+      unsentCalls.forEach(waiting -> waiting.result().completeExceptionally(unsent.thrown()));
     }
   }
 
-  private void launchNext(Key key, Lane lane, Runnable change) {
+  private void launchNext(LaneKey key, Lane lane, Runnable change) {
     InFlight next;
     synchronized (lanes) {
       change.run();
@@ -170,7 +176,7 @@ final class Coalescer {
   }
 
   /** Sends an operation by itself, outside its lane. */
-  private void detach(Key key, Waiting waiting) {
+  private void detach(LaneKey key, Waiting waiting) {
     CompletableFuture<List<OperationAnswer>> answer = exchange(key, List.of(waiting));
     Futures.whenDone(waiting.result(), (result, failure) -> answer.cancel(false));
     Futures.whenDone(
@@ -183,7 +189,7 @@ final class Coalescer {
                 failure == null ? null : AttemptFailure.behind(failure)));
   }
 
-  private CompletableFuture<List<OperationAnswer>> exchange(Key key, List<Waiting> operations) {
+  private CompletableFuture<List<OperationAnswer>> exchange(LaneKey key, List<Waiting> operations) {
     Waiting first = operations.get(0);
     OperationRequest operation = first.operation();
     String node = key.route().node();
@@ -210,7 +216,7 @@ final class Coalescer {
   }
 
   private void deliver(
-      Key key,
+      LaneKey key,
       List<Waiting> operations,
       @Nullable List<OperationAnswer> answers,
       @Nullable AttemptFailure shared) {
@@ -229,7 +235,7 @@ final class Coalescer {
     }
   }
 
-  /** Such a refusal wrote nothing, and may be a neighbour's fault or come from their joint size. */
+  /** Whether another operation of the request, or their joint size, may have caused the refusal. */
   private static boolean mayBeCausedBySharing(AttemptFailure problem, boolean wholeRequest) {
     return problem.status() == 413 || (wholeRequest && problem.status() == 400);
   }

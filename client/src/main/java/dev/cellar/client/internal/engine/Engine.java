@@ -7,7 +7,7 @@ import dev.cellar.client.internal.AttemptFailure;
 import dev.cellar.client.internal.Futures;
 import dev.cellar.client.internal.Threads;
 import dev.cellar.client.internal.engine.Call.Attempt;
-import dev.cellar.client.internal.engine.NodeSelector.Route;
+import dev.cellar.client.internal.engine.NodeSelector.Destination;
 import dev.cellar.client.internal.engine.NodeSelector.Target;
 import dev.cellar.client.internal.http.HttpExchanger;
 import dev.cellar.client.internal.http.Reply;
@@ -60,7 +60,7 @@ public final class Engine {
         : operation;
   }
 
-  Route route(Target target) {
+  Destination route(Target target) {
     return selector.route(target, null);
   }
 

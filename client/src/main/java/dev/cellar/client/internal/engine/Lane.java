@@ -10,10 +10,12 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Operations that can share a request, and when the next request leaves. Not thread-safe.
+ * A queue of operations that can share a request, and the rule for when the next request leaves. It
+ * is not thread-safe.
  *
- * <p>Busy callers are back with their next write just after an answer. A pause for them doubles
- * what shares a request and an fsync. Where a pause brings few back, the next ones are left out.
+ * <p>Busy callers send their next write just after an answer. A short pause lets them join the next
+ * request, which doubles the writes that share an fsync. After a pause that few callers join, the
+ * next pauses are skipped.
  */
 final class Lane {
   static final int MAX_OPERATIONS = 256;
@@ -50,9 +52,16 @@ final class Lane {
   private long queuedBytes;
   private int holds;
   private long pauses;
+
+  /** The number of the pause under way, or 0. */
   private long pause;
+
+  /** The queue length that ends the pause early. */
   private int enough;
+
+  /** The queue length below which the pause was not worth its time. */
   private int worthwhile;
+
   private int pausesToSkip;
 
   void add(Waiting waiting) {

@@ -34,7 +34,7 @@ public final class NodeSelector {
   }
 
   /** A node's base URL, and the shard that is expected to do the work, or "". */
-  record Route(String node, String shard) {}
+  record Destination(String node, String shard) {}
 
   private static final class CachedMap {
     final AtomicBoolean fetching = new AtomicBoolean();
@@ -68,14 +68,14 @@ public final class NodeSelector {
   }
 
   /** Prefers the row's leader, then its other replicas, then any node, and {@code avoided} last. */
-  Route route(Target target, @Nullable String avoided) {
+  Destination route(Target target, @Nullable String avoided) {
     Shard shard = shardOf(target);
     if (shard == null) {
-      return new Route(anyNode(avoided), "");
+      return new Destination(anyNode(avoided), "");
     }
     String leader = shard.leader();
     if (target.consistency() == Consistency.STRONG && leader != null && usable(leader, avoided)) {
-      return new Route(leader, shard.id());
+      return new Destination(leader, shard.id());
     }
     refresh(
         target, target.consistency() == Consistency.STRONG ? REFRESH_GAP_NANOS : MAP_LIFE_NANOS);
@@ -83,10 +83,10 @@ public final class NodeSelector {
     for (int i = 0; i < replicas.size(); i++) {
       String replica = replicas.get((affinity + i) % replicas.size());
       if (usable(replica, avoided)) {
-        return new Route(replica, shard.id());
+        return new Destination(replica, shard.id());
       }
     }
-    return new Route(anyNode(avoided), shard.id());
+    return new Destination(anyNode(avoided), shard.id());
   }
 
   /** Records how an attempt ended. */

@@ -45,11 +45,11 @@ final class Connection {
           .setMaxHeaderCount(256)
           .build();
 
-  /** Reads heads. Only a parser is shown the library's buffer. */
-  private static final class Parser extends DefaultHttpResponseParser {
+  /** Parses a response's status line and headers. Only a parser can see the library's buffer. */
+  private static final class HeadParser extends DefaultHttpResponseParser {
     private @Nullable SessionInputBuffer input;
 
-    Parser() {
+    HeadParser() {
       super(CONFIG);
     }
 
@@ -78,7 +78,7 @@ final class Connection {
   }
 
   private final SocketChannel channel = SocketChannel.open();
-  private final Parser parser = new Parser();
+  private final HeadParser parser = new HeadParser();
   private final DefaultBHttpClientConnection http =
       new DefaultBHttpClientConnection(CONFIG, null, null, null, null, null, unused -> parser);
 
@@ -148,7 +148,7 @@ final class Connection {
     }
   }
 
-  /** Never blocks, as TLS's own farewell could. */
+  /** Never blocks, as TLS's close notification could. */
   void close() {
     try {
       channel.close();

@@ -1,19 +1,20 @@
-package dev.cellar.cli;
+package dev.cellar.cli.consuming;
 
+import dev.cellar.cli.CellOutput;
 import dev.cellar.client.Cell;
 import dev.cellar.client.Change;
 
 /** Changes and queue messages as the commands print them. */
-public final class ChangeOutput {
+final class ChangeOutput {
   private ChangeOutput() {}
 
   /** One line, in the shape of the HTTP API. */
-  public static String jsonLine(Change change) {
+  static String jsonLine(Change change) {
     String head =
         ("{\"id\":" + CellOutput.quote(change.id()))
             + (change.attempt() == 0 ? "" : ",\"attempt\":" + change.attempt())
             + (change.error() == null ? "" : ",\"error\":" + CellOutput.quote(change.error()));
-    if (!isMessage(change)) {
+    if (!change.column().isEmpty()) { // A queue's message has no column.
       return head + "," + CellOutput.jsonLine(cell(change)).substring(1);
     }
     return head
@@ -23,12 +24,8 @@ public final class ChangeOutput {
         + (",\"body\":" + CellOutput.oneLine(change.body()) + "}");
   }
 
-  public static String preview(Change change) {
+  static String preview(Change change) {
     return CellOutput.preview(cell(change));
-  }
-
-  private static boolean isMessage(Change change) {
-    return change.column().isEmpty();
   }
 
   private static Cell cell(Change change) {

@@ -1,5 +1,6 @@
-package dev.cellar.cli;
+package dev.cellar.cli.data;
 
+import dev.cellar.cli.CommandException;
 import dev.cellar.client.Cell;
 import dev.cellar.client.Pages;
 import dev.cellar.client.ScanOptions;
@@ -9,16 +10,16 @@ import java.util.function.IntFunction;
 import picocli.CommandLine.Option;
 
 /** The option that cuts a listing short. */
-public final class LimitOption {
+final class LimitOption {
   @Option(names = "--limit", paramLabel = "N", description = "Print at most N cells. Default: all.")
   long most = Long.MAX_VALUE;
 
-  public Iterator<Cell> apply(ScanOptions options, Function<ScanOptions, Pages<Cell>> list) {
+  Iterator<Cell> apply(ScanOptions options, Function<ScanOptions, Pages<Cell>> list) {
     return apply(pageSize -> list.apply(options.pageSize(pageSize)));
   }
 
   /** {@code list} is given the page size. */
-  public Iterator<Cell> apply(IntFunction<Pages<Cell>> list) {
+  Iterator<Cell> apply(IntFunction<Pages<Cell>> list) {
     if (most < 1) {
       throw new CommandException("--limit must be at least 1");
     }

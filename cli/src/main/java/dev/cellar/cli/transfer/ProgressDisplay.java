@@ -1,5 +1,6 @@
-package dev.cellar.cli;
+package dev.cellar.cli.transfer;
 
+import dev.cellar.cli.Terminal;
 import me.tongfei.progressbar.DelegatingProgressBarConsumer;
 import me.tongfei.progressbar.ProgressBar;
 import me.tongfei.progressbar.ProgressBarBuilder;
