@@ -4,7 +4,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>dev.cellar</groupId>
   <artifactId>cellar-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <name>Cellar</name>
   <description>A sharded, replicated JSON store on MySQL</description>

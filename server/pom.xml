@@ -5,7 +5,7 @@
   <parent>
     <groupId>dev.cellar</groupId>
     <artifactId>cellar-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
   <artifactId>cellar-server</artifactId>
   <name>Cellar server</name>

@@ -17,7 +17,7 @@
     <dependency>
       <groupId>dev.cellar</groupId>
       <artifactId>cellar-client</artifactId>
-      <version>0.1.0</version>
+      <version>0.2.0</version>
     </dependency>
   </dependencies>
 
