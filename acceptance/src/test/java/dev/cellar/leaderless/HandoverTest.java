@@ -195,7 +195,8 @@ class HandoverTest {
 
   /** A replica of the row on both rings. */
   private String staying(String row) {
-    RingView.Part part = net.ring("n1").view(net.datastore()).partitions().get(partition(row));
+    RingView.PartitionView part =
+        net.ring("n1").view(net.datastore()).partitions().get(partition(row));
     return part.replicas().stream().filter(part.next()::contains).findFirst().orElseThrow();
   }
 }

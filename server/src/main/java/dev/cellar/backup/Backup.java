@@ -1,6 +1,9 @@
 package dev.cellar.backup;
 
 import dev.cellar.api.ErrorCode;
+import dev.cellar.backup.BackupCall.Held;
+import dev.cellar.backup.Manifest.Saved;
+import dev.cellar.backup.Manifest.Segment;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.TokenRange;
@@ -26,7 +29,7 @@ public final class Backup {
   private final BackupListener listener;
   private final Optional<Manifest> last;
 
-  private record HeldDatastore(DatastoreDescriptor datastore, BackupCall.Held held) {}
+  private record HeldDatastore(DatastoreDescriptor datastore, Held held) {}
 
   private Backup(BackupSession session, FolderWriter folder, BackupListener listener)
       throws IOException {
@@ -48,14 +51,14 @@ public final class Backup {
           Times.format(manifest.cut()),
           manifest.datastores().stream()
               .filter(saved -> saved.owner() == 0)
-              .map(Manifest.Saved::name)
+              .map(Saved::name)
               .toList(),
           manifest.versions(),
           files.stream().mapToLong(CellFile::bytes).sum());
     }
   }
 
-  /** A rebuilt shard may have lost writes that earlier runs hold. */
+  /** Whether this run can build on an earlier one. A shard rebuilt since may have lost writes. */
   private boolean stillHolds(Manifest earlier) {
     boolean rebuilt = session.inventory().recovered() != earlier.recovered();
     if (rebuilt) {
@@ -88,12 +91,12 @@ public final class Backup {
                 .orElse(inventory.time()),
             folder.lastCut());
     listener.begin("Backing up", all.stream().mapToLong(it -> it.held.parts().size()).sum());
-    List<Manifest.Saved> saved = new ArrayList<>();
+    List<Saved> saved = new ArrayList<>();
     for (HeldDatastore one : all) {
       unlessDropped(one.datastore, () -> copy(one, cut)).ifPresent(saved::add);
     }
     // A datastore is of no use without its owner, or without its lookup directory.
-    Set<Long> copied = saved.stream().map(Manifest.Saved::id).collect(Collectors.toSet());
+    Set<Long> copied = saved.stream().map(Saved::id).collect(Collectors.toSet());
     for (DatastoreDescriptor lost : wanted) {
       if (!copied.contains(lost.id()) && !LayerState.isIndex(lost.attachments())) {
         saved.removeIf(it -> it.id() == lost.owner() || it.owner() == lost.id());
@@ -103,13 +106,13 @@ public final class Backup {
         folder.number(), inventory.cluster(), folder.lastCut(), cut, inventory.recovered(), saved);
   }
 
-  /** What needs no hold has no clock either. */
-  private BackupCall.Held hold(DatastoreDescriptor datastore) {
+  /** Holds purging off. Leaderless datastores and indexes need no hold, and give a clock of 0. */
+  private Held hold(DatastoreDescriptor datastore) {
     if (datastore.settings().leaderless()) {
-      return new BackupCall.Held(0, List.of(new BackupCall.RangeNotes(TokenRange.ALL, Map.of())));
+      return new Held(0, List.of(new BackupCall.RangeNotes(TokenRange.ALL, Map.of())));
     }
     return LayerState.isIndex(datastore.attachments())
-        ? new BackupCall.Held(
+        ? new Held(
             0,
             datastore.partitions().stream()
                 .map(it -> new BackupCall.RangeNotes(it.range(), Map.of()))
@@ -129,7 +132,7 @@ public final class Backup {
     }
   }
 
-  private Manifest.Saved copy(HeldDatastore one, long cut) {
+  private Saved copy(HeldDatastore one, long cut) {
     DatastoreDescriptor datastore = one.datastore;
     boolean index = LayerState.isIndex(datastore.attachments());
     RangeCopier copier =
@@ -139,11 +142,12 @@ public final class Backup {
             datastore,
             cut,
             last.flatMap(run -> run.datastore(datastore.id())).orElse(null));
-    List<Manifest.Segment> segments =
+    List<Segment> segments =
         BackupSession.inParallel(
                 one.held.parts(),
                 part -> {
-                  List<Manifest.Segment> copied = copyRange(datastore, part.range(), copier);
+                  List<Segment> copied =
+                      index ? List.of(Segment.empty(part.range())) : copier.copy(part.range());
                   listener.advance(1);
                   return copied;
                 })
@@ -151,7 +155,7 @@ public final class Backup {
             .flatMap(List::stream)
             .toList();
     listener.note(datastore.name() + ": " + (index ? "its definition" : describe(segments)));
-    return new Manifest.Saved(
+    return new Saved(
         datastore.id(),
         datastore.name(),
         datastore.owner(),
@@ -162,16 +166,8 @@ public final class Backup {
         segments);
   }
 
-  private static List<Manifest.Segment> copyRange(
-      DatastoreDescriptor datastore, TokenRange range, RangeCopier copier) {
-    if (LayerState.isIndex(datastore.attachments())) {
-      return List.of(Manifest.Segment.empty(range));
-    }
-    return datastore.settings().leaderless() ? List.of(copier.copyRing()) : copier.copy(range);
-  }
-
-  private static String describe(List<Manifest.Segment> segments) {
-    long versions = segments.stream().mapToLong(Manifest.Segment::versions).sum();
+  private static String describe(List<Segment> segments) {
+    long versions = segments.stream().mapToLong(Segment::versions).sum();
     long again = segments.stream().filter(it -> it.start() == Manifest.Start.AFTER_LOSS).count();
     if (again == 0) {
       return versions + " versions";

@@ -157,8 +157,8 @@ public final class BackupHost implements AutoCloseable {
     for (DatastoreState holding : replica.state().holdings().values()) {
       long datastore = holding.definition().id();
       if (!releases(holding, ended).isEmpty()) {
-        replica.submit(draft -> {
-          releases(draft.state().holding(datastore), ended).forEach(draft::emit);
+        replica.submit(context -> {
+          releases(context.state().holding(datastore), ended).forEach(context::emit);
           return true;
         });
       }

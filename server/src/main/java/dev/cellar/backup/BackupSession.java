@@ -2,6 +2,7 @@ package dev.cellar.backup;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.backup.BackupCall.Held;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Parallel;
@@ -45,19 +46,19 @@ final class BackupSession implements AutoCloseable {
   /**
    * Stops purging in a whole datastore. The parts cover every token once; the clock is the latest.
    */
-  BackupCall.Held hold(long datastore) {
+  Held hold(long datastore) {
     NavigableMap<Bytes, BackupCall.RangeNotes> seen = new TreeMap<>();
     List<BackupCall.RangeNotes> parts = new ArrayList<>();
     long clock = 0;
     for (Bytes token = Bytes.EMPTY; token != null; token = parts.getLast().range().to()) {
       if (!seen.containsKey(token)) {
-        BackupCall.Held held = send(new BackupCall.HoldParts(id(), datastore, token));
+        Held held = send(new BackupCall.HoldParts(id(), datastore, token));
         held.parts().forEach(part -> seen.put(part.range().from(), part));
         clock = Math.max(clock, held.clock());
       }
       parts.add(requireNonNull(seen.floorEntry(token)).getValue());
     }
-    return new BackupCall.Held(clock, parts);
+    return new Held(clock, parts);
   }
 
   /** Works on a few items at a time, and begins no more once one has failed. */

@@ -11,9 +11,9 @@ final class ClockAdvance {
 
   private ClockAdvance() {}
 
-  static void advance(DecisionContext draft, long time) {
-    requireNear(time, draft.now());
-    draft.advanceClock(time);
+  static void advance(DecisionContext context, long time) {
+    requireNear(time, context.now());
+    context.advanceClock(time);
   }
 
   static void requireNear(long time, long now) {

@@ -1,5 +1,8 @@
 package dev.cellar.backup;
 
+import dev.cellar.backup.Manifest.Saved;
+import dev.cellar.backup.Manifest.Segment;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.model.TokenRange;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -19,32 +22,31 @@ record KnownErasures(List<CellFile> records, List<Unrecorded> unrecorded) {
    *
    * @param since the position that the earlier run had reached
    */
-  record Unrecorded(long since, Manifest.Segment copy) {
+  record Unrecorded(long since, Segment copy) {
     boolean overlaps(TokenRange range) {
       return range.contains(copy.range().from()) || copy.range().contains(range.from());
     }
   }
 
   /** {@code run} is the index of the one that is restored, and that has this datastore. */
-  static KnownErasures of(List<Manifest> runs, int run, Manifest.Saved restored) {
+  static KnownErasures of(List<Manifest> runs, int run, Saved restored) {
     // An erasure moves a lookup entry to a new key, so only the runs with both halves count.
     List<Manifest> telling =
-        LayerState.isDirectory(restored.name()) ? runs.subList(0, run + 1) : runs;
+        DatastoreNames.isLookupDirectory(restored.name()) ? runs.subList(0, run + 1) : runs;
     Set<Long> ids = withCopies(telling.subList(run, telling.size()), restored);
     List<CellFile> records = new ArrayList<>();
     List<Unrecorded> unrecorded = new ArrayList<>();
-    Manifest.Saved before = null;
+    Saved before = null;
     for (Manifest manifest : telling) {
-      for (Manifest.Saved saved : manifest.datastores()) {
+      for (Saved saved : manifest.datastores()) {
         if (!ids.contains(saved.id())) {
           continue;
         }
-        for (Manifest.Segment segment : saved.segments()) {
+        for (Segment segment : saved.segments()) {
           if (segment.erasures() != null) {
             records.add(segment.erasures());
           }
-          Manifest.Segment earlier =
-              before == null ? null : before.segmentAt(segment.range().from());
+          Segment earlier = before == null ? null : before.segmentAt(segment.range().from());
           if (earlier != null && segment.losses().erasedAt() > earlier.losses().erasedAt()) {
             unrecorded.add(new Unrecorded(earlier.through(), segment));
           }
@@ -56,7 +58,7 @@ record KnownErasures(List<CellFile> records, List<Unrecorded> unrecorded) {
   }
 
   /** The same, less what bears on none of these files. */
-  KnownErasures bearingOn(List<Manifest.Segment> read) {
+  KnownErasures bearingOn(List<Segment> read) {
     return new KnownErasures(
         records,
         unrecorded.stream()
@@ -77,11 +79,11 @@ record KnownErasures(List<CellFile> records, List<Unrecorded> unrecorded) {
    * The datastore's id, and those that it got by being dropped and restored. Only a restored
    * namesake can hold a version from the time when the earlier one existed.
    */
-  private static Set<Long> withCopies(List<Manifest> runs, Manifest.Saved first) {
+  private static Set<Long> withCopies(List<Manifest> runs, Saved first) {
     Set<Long> ids = new HashSet<>(Set.of(first.id()));
     long lastSeen = 0;
     for (Manifest run : runs) {
-      for (Manifest.Saved saved : run.datastores()) {
+      for (Saved saved : run.datastores()) {
         if (saved.name().equals(first.name())
             && (ids.contains(saved.id()) || saved.writtenBy(lastSeen))) {
           ids.add(saved.id());

@@ -22,7 +22,7 @@ final class LayerState {
             || (datastore.attachments().keySet().stream().allMatch(RestoredGroups::belongsToGroup)
                 && (datastore.madeByUser()
                     || DatastoreNames.isQueue(datastore.name())
-                    || isDirectory(datastore.name())));
+                    || DatastoreNames.isLookupDirectory(datastore.name())));
     if (!known) {
       throw ProblemException.refused(
           "this version of the command cannot back up all of " + datastore.name());
@@ -38,16 +38,6 @@ final class LayerState {
     return datastore.attachments().keySet().stream().anyMatch(RestoredGroups::belongsToGroup);
   }
 
-  /** A lookup directory is restored whole, since a placement can be later than its cell's time. */
-  static boolean isDirectory(String name) {
-    return DatastoreNames.isLookupDirectory(name);
-  }
-
-  /** A queue stays a queue under another name. */
-  static String renamed(String name, String as) {
-    return DatastoreNames.renamed(name, as);
-  }
-
   static Map<String, Bytes> restoredAttachments(Manifest.Saved saved) {
     Map<String, Bytes> attachments = new HashMap<>(saved.attachments());
     attachments.replaceAll(Format1::attachment);
@@ -56,7 +46,7 @@ final class LayerState {
         : RestoredGroups.attachments(attachments);
   }
 
-  /** The notes of purging, of indexes and of sessions say nothing of a new datastore. */
+  /** The notes of consumer groups. Those of purging, indexes and sessions do not carry over. */
   static Map<String, PartitionNote> worthKeeping(Map<String, PartitionNote> notes) {
     Map<String, PartitionNote> kept = new HashMap<>(notes);
     kept.keySet().removeIf(name -> !RestoredGroups.belongsToGroup(name));

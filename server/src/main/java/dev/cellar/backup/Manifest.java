@@ -87,7 +87,7 @@ record Manifest(
   /**
    * One partition's versions up to a position, oldest first; or all of a leaderless datastore's.
    *
-   * @param hidingThrough as in {@link dev.cellar.shard.Part.Extent}; 0 in format 1
+   * @param hidingThrough as in {@link dev.cellar.shard.state.PartitionState.Extent}; 0 in format 1
    * @param file null if there were none
    * @param erasures the records of erasures, which a restore of any earlier time reads too. Null if
    *     there were none, and in format 1.

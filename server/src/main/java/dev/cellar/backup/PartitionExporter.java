@@ -21,30 +21,30 @@ final class PartitionExporter {
   private PartitionExporter() {}
 
   static BackupCall.Held hold(BackupCall.HoldParts call, ShardReplica replica) {
-    return replica.submit(draft -> {
-      Bytes first = draft.owner(call.datastore(), call.token()).range().from();
+    return replica.submit(context -> {
+      Bytes first = context.owner(call.datastore(), call.token()).range().from();
       List<BackupCall.RangeNotes> held = new ArrayList<>();
       long bytes = 0;
-      for (PartitionState part : draft.state().holding(call.datastore()).parts()) {
+      for (PartitionState part : context.state().holding(call.datastore()).parts()) {
         if (part.status() == PartitionState.Status.OWNED
             && part.range().from().compareTo(first) >= 0
             && bytes < PAGE_BYTES) {
           Map<String, PartitionNote> notes = LayerState.worthKeeping(part.notes());
           held.add(new BackupCall.RangeNotes(part.range(), notes));
           bytes += notes.values().stream().mapToLong(note -> note.value().length()).sum();
-          draft.emit(
+          context.emit(
               new Effect.SetNote(
                   call.datastore(), part.id(), SessionEdits.nameOf(call.session()), HOLD));
         }
       }
-      return new BackupCall.Held(draft.now(), held);
+      return new BackupCall.Held(context.now(), held);
     });
   }
 
   static BackupCall.Page read(BackupCall.ReadPart call, ShardReplica replica) {
     if (replica.state().clock() < call.cut()) {
-      replica.submit(draft -> {
-        ClockAdvance.advance(draft, call.cut());
+      replica.submit(context -> {
+        ClockAdvance.advance(context, call.cut());
         return true;
       });
     }

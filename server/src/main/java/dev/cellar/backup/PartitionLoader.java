@@ -1,5 +1,6 @@
 package dev.cellar.backup;
 
+import dev.cellar.backup.BackupCall.LoadPart;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
@@ -23,7 +24,7 @@ import java.util.Set;
  * A restore as a shard's leader serves it.
  *
  * <p>Once a cell has been purged whole, its version numbers can be used again, and a backup may
- * hold both of its lives. A version that is not above the one before it therefore ends the earlier
+ * hold both incarnations. A version that is not above the one before it therefore ends the earlier
  * life here, as purging did there.
  */
 final class PartitionLoader {
@@ -31,23 +32,23 @@ final class PartitionLoader {
 
   private PartitionLoader() {}
 
-  static boolean load(BackupCall.LoadPart call, ShardReplica replica) {
+  static boolean load(LoadPart call, ShardReplica replica) {
     call.cells().forEach(PartitionLoader::check);
-    Append append = new Append(call, lastLives(call.cells()));
-    for (List<CellKey> reborn = replica.submit(append);
-        !reborn.isEmpty();
-        reborn = replica.submit(append)) {
-      removeOldest(call, replica, reborn);
+    Append append = new Append(call, lastIncarnations(call.cells()));
+    for (List<CellKey> recreated = replica.submit(append);
+        !recreated.isEmpty();
+        recreated = replica.submit(append)) {
+      removeOldest(call, replica, recreated);
     }
     return true;
   }
 
   static boolean seal(BackupCall.SealPart call, ShardReplica replica) {
-    return replica.submit(draft -> {
-      PartitionState part = draft.owner(call.datastore(), call.token());
+    return replica.submit(context -> {
+      PartitionState part = context.owner(call.datastore(), call.token());
       if (PartitionExporter.isHeld(part, call.session())) {
-        ClockAdvance.advance(draft, call.clock());
-        draft.emit(
+        ClockAdvance.advance(context, call.clock());
+        context.emit(
             new Effect.Remove(
                 call.datastore(),
                 part.id(),
@@ -55,11 +56,11 @@ final class PartitionLoader {
                 List.of(),
                 call.losses().purgedThrough(),
                 call.losses().purgedVersion()));
-        draft.emit(new Effect.SetHiding(call.datastore(), part.id(), call.hidingThrough()));
+        context.emit(new Effect.SetHiding(call.datastore(), part.id(), call.hidingThrough()));
         call.notes()
             .forEach((name, note) ->
-                draft.emit(new Effect.SetNote(call.datastore(), part.id(), name, note)));
-        draft.emit(
+                context.emit(new Effect.SetNote(call.datastore(), part.id(), name, note)));
+        context.emit(
             new Effect.SetNote(
                 call.datastore(), part.id(), SessionEdits.nameOf(call.session()), null));
       }
@@ -68,15 +69,15 @@ final class PartitionLoader {
   }
 
   /**
-   * Some versions, less those of a life that ends among them.
+   * Some versions, less those of an incarnation that ends among them.
    *
-   * @param reborn the cells that had such a life
+   * @param recreated the cells that had such an incarnation
    */
-  record Lives(List<CellVersion> cells, Set<CellKey> reborn) {}
+  record Incarnations(List<CellVersion> cells, Set<CellKey> recreated) {}
 
-  static Lives lastLives(List<CellVersion> cells) {
+  static Incarnations lastIncarnations(List<CellVersion> cells) {
     Map<CellKey, Long> nextVersion = new HashMap<>();
-    Set<CellKey> reborn = new HashSet<>();
+    Set<CellKey> recreated = new HashSet<>();
     List<CellVersion> kept = new ArrayList<>();
     for (CellVersion cell : cells.reversed()) {
       if (!cell.isVersion()) {
@@ -85,58 +86,57 @@ final class PartitionLoader {
       }
       Long next = nextVersion.put(cell.key(), cell.version());
       if (next != null && cell.version() >= next) {
-        reborn.add(cell.key());
+        recreated.add(cell.key());
       }
-      if (!reborn.contains(cell.key())) {
+      if (!recreated.contains(cell.key())) {
         kept.add(cell);
       }
     }
-    return new Lives(kept.reversed(), reborn);
+    return new Incarnations(kept.reversed(), recreated);
   }
 
-  /** Appends all, or nothing and answers with the cells whose earlier life is in the way. */
-  private record Append(BackupCall.LoadPart call, Lives lives)
+  /** Appends all, or nothing and answers with the cells whose earlier incarnation is in the way. */
+  private record Append(LoadPart call, Incarnations latest)
       implements ShardOperation<List<CellKey>> {
     @Override
     public List<Lookup> lookups() {
-      return Removal.lookups(call.datastore(), lives.cells);
+      return Removal.lookups(call.datastore(), latest.cells);
     }
 
     @Override
     public long bytes() {
-      return 256 + lives.cells.stream().mapToLong(CellVersion::weight).sum();
+      return 256 + latest.cells.stream().mapToLong(CellVersion::weight).sum();
     }
 
     @Override
-    public List<CellKey> decide(DecisionContext draft) {
-      PartitionState part = loading(draft, call);
+    public List<CellKey> decide(DecisionContext context) {
+      PartitionState part = loading(context, call);
       List<CellVersion> fresh =
-          lives.cells.stream().filter(it -> it.position() > part.extent().lastPosition()).toList();
+          latest.cells.stream().filter(it -> it.position() > part.extent().lastPosition()).toList();
       List<CellKey> inTheWay =
           fresh.stream()
               .filter(CellVersion::isVersion)
               .filter(cell ->
-                  draft
+                  context
                       .head(call.datastore(), cell.key())
                       .filter(head ->
-                          head.version() >= cell.version() || lives.reborn.contains(cell.key()))
+                          head.version() >= cell.version() || latest.recreated.contains(cell.key()))
                       .isPresent())
               .map(CellVersion::key)
               .distinct()
               .toList();
       if (inTheWay.isEmpty() && !fresh.isEmpty()) {
         fresh.forEach(
-            cell -> draft.emit(new Effect.Append(call.datastore(), cell.filedUnder(part.id()))));
-        ClockAdvance.advance(draft, fresh.getLast().position());
+            cell -> context.emit(new Effect.Append(call.datastore(), cell.filedUnder(part.id()))));
+        ClockAdvance.advance(context, fresh.getLast().position());
       }
       return inTheWay;
     }
   }
 
   /** Removes a bounded number of the cells' versions, oldest first. */
-  private static void removeOldest(
-      BackupCall.LoadPart call, ShardReplica replica, List<CellKey> keys) {
-    List<CellVersion> doomed =
+  private static void removeOldest(LoadPart call, ShardReplica replica, List<CellKey> keys) {
+    List<CellVersion> oldest =
         replica.read(
             ReadConsistency.STRONG,
             view ->
@@ -152,23 +152,23 @@ final class PartitionLoader {
                     }));
     // A repeat of this call may run beside it, and what that has appended must stay.
     long first = call.cells().getFirst().position();
-    List<CellVersion> old = doomed.stream().filter(cell -> cell.position() < first).toList();
-    replica.submit(draft -> {
+    List<CellVersion> old = oldest.stream().filter(cell -> cell.position() < first).toList();
+    replica.submit(context -> {
       List<CellKey> emptied =
-          Removal.heads(draft, call.datastore(), old).stream().map(CellVersion::key).toList();
-      PartitionState part = loading(draft, call);
+          Removal.heads(context, call.datastore(), old).stream().map(CellVersion::key).toList();
+      PartitionState part = loading(context, call);
       if (old.isEmpty() && part.extent().lastPosition() < call.cells().getLast().position()) {
         throw ProblemException.unavailable("another load of this partition is under way");
       }
-      draft.emit(
+      context.emit(
           new Effect.Remove(
               call.datastore(), part.id(), old.stream().map(Slot::of).toList(), emptied, 0, 0));
       return true;
     });
   }
 
-  private static PartitionState loading(DecisionContext draft, BackupCall.LoadPart call) {
-    PartitionState part = draft.owner(call.datastore(), call.token());
+  private static PartitionState loading(DecisionContext context, LoadPart call) {
+    PartitionState part = context.owner(call.datastore(), call.token());
     if (!PartitionExporter.isHeld(part, call.session())) {
       throw SessionEdits.lapsed();
     }

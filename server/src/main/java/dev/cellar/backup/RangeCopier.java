@@ -1,5 +1,7 @@
 package dev.cellar.backup;
 
+import dev.cellar.backup.BackupCall.Losses;
+import dev.cellar.backup.Manifest.Segment;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.ErasedRows;
@@ -35,22 +37,24 @@ record RangeCopier(
       erasures.add(page.stream().filter(isErasure).toList());
     }
 
-    Manifest.Segment finish(
-        TokenRange range, Manifest.Start start, long through, BackupCall.Losses losses, long hiding)
+    Segment finish(TokenRange range, Manifest.Start start, long through, Losses losses, long hiding)
         throws IOException {
-      return new Manifest.Segment(
-          range, start, through, losses, hiding, cells.finish(), erasures.finish());
+      return new Segment(range, start, through, losses, hiding, cells.finish(), erasures.finish());
     }
   }
 
-  private interface Attempt {
+  private interface CopyAttempt {
     /** Null if it must begin again, in a new file. */
-    Manifest.@Nullable Segment copyTo(SegmentWriter file) throws IOException;
+    @Nullable Segment copyTo(SegmentWriter file) throws IOException;
   }
 
   /** Gives one segment for each partition that the range turns out to have. */
-  List<Manifest.Segment> copy(TokenRange range) {
-    List<Manifest.Segment> segments = new ArrayList<>();
+  List<Segment> copy(TokenRange range) {
+    if (datastore.settings().leaderless()) {
+      // A stamp can arrive long after its time, so no position marks what is new.
+      return List.of(retrying(this::tryCopyRing, "cells kept being purged while they were copied"));
+    }
+    List<Segment> segments = new ArrayList<>();
     for (Bytes token = range.from();
         token != null && range.contains(token);
         token = segments.getLast().range().to()) {
@@ -59,13 +63,8 @@ record RangeCopier(
     return segments;
   }
 
-  /** A stamp can arrive long after its time, so no position marks what is new. */
-  Manifest.Segment copyRing() {
-    return retrying(this::tryCopyRing, "cells kept being purged while they were copied");
-  }
-
   /** Null if a purge took a cell that was only partly copied. */
-  private Manifest.@Nullable Segment tryCopyRing(SegmentWriter file) throws IOException {
+  private @Nullable Segment tryCopyRing(SegmentWriter file) throws IOException {
     LeaderlessCells.Mark after = null;
     do {
       LeaderlessCells.Versions page = session.send(new BackupCall.ScanRing(datastore.id(), after));
@@ -76,10 +75,10 @@ record RangeCopier(
       after = page.next();
     } while (after != null);
     Manifest.Start start = last == null ? Manifest.Start.AFRESH : Manifest.Start.AFTER_LOSS;
-    return file.finish(TokenRange.ALL, start, cut, BackupCall.Losses.NONE, 0);
+    return file.finish(TokenRange.ALL, start, cut, Losses.NONE, 0);
   }
 
-  private static Manifest.Start start(Manifest.@Nullable Segment before, BackupCall.Page page) {
+  private static Manifest.Start start(@Nullable Segment before, BackupCall.Page page) {
     if (before == null || !before.range().intersect(page.range()).equals(page.range())) {
       return Manifest.Start.AFRESH;
     }
@@ -89,15 +88,15 @@ record RangeCopier(
         : Manifest.Start.CONTINUES;
   }
 
-  private Manifest.Segment copyPartition(Bytes token) {
+  private Segment copyPartition(Bytes token) {
     return retrying(file -> tryCopy(token, file), "a partition kept splitting while it was copied");
   }
 
-  private Manifest.Segment retrying(Attempt attempt, String obstacle) {
+  private Segment retrying(CopyAttempt attempt, String obstacle) {
     for (int tries = 0; tries < MAX_TRIES; tries++) {
       try (CellFile.Writer cells = folder.newFile("cells");
           CellFile.Writer erasures = folder.newFile("erasures")) {
-        Manifest.Segment segment = attempt.copyTo(new SegmentWriter(cells, erasures));
+        Segment segment = attempt.copyTo(new SegmentWriter(cells, erasures));
         if (segment != null) {
           return segment;
         }
@@ -109,15 +108,15 @@ record RangeCopier(
   }
 
   /** Null if the partition split meanwhile. */
-  private Manifest.@Nullable Segment tryCopy(Bytes token, SegmentWriter file) throws IOException {
-    Manifest.Segment before = last == null ? null : last.segmentAt(token);
+  private @Nullable Segment tryCopy(Bytes token, SegmentWriter file) throws IOException {
+    Segment before = last == null ? null : last.segmentAt(token);
     BackupCall.Page page = read(token, before == null ? 0 : before.through());
     Manifest.Start start = start(before, page);
     if (before != null && start != Manifest.Start.CONTINUES) {
       page = read(token, 0);
     }
     TokenRange range = page.range();
-    BackupCall.Losses losses = page.losses();
+    Losses losses = page.losses();
     if (!range.from().equals(token)) {
       throw ProblemException.refused("a shard was recovered during the backup; run it again");
     }

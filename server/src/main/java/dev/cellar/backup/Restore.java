@@ -2,6 +2,8 @@ package dev.cellar.backup;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.backup.RestorePlan.Piece;
+import dev.cellar.backup.RestorePlan.Target;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
@@ -75,7 +77,7 @@ public final class Restore {
           session.inventory().datastores().stream()
               .map(DatastoreDescriptor::name)
               .collect(Collectors.toSet());
-      for (RestorePlan.Target target : plan.targets()) {
+      for (Target target : plan.targets()) {
         if (taken.contains(target.name())) {
           throw SessionEdits.exists(target.name());
         }
@@ -86,7 +88,7 @@ public final class Restore {
       Map<Long, Map<String, Bytes>> attachments = new HashMap<>();
       Map<Long, Long> newIds = new HashMap<>();
 
-      for (RestorePlan.Target target : plan.targets()) {
+      for (Target target : plan.targets()) {
         Manifest.Saved saved = target.saved();
         long id =
             session.send(
@@ -95,7 +97,7 @@ public final class Restore {
                     target.name(),
                     newIds.getOrDefault(saved.owner(), 0L),
                     fitted(target, session.inventory().activeNodes()),
-                    target.pieces().stream().map(RestorePlan.Piece::range).toList()));
+                    target.pieces().stream().map(Piece::range).toList()));
         newIds.put(saved.id(), id);
         attachments.put(id, LayerState.restoredAttachments(saved));
 
@@ -113,7 +115,7 @@ public final class Restore {
   }
 
   /** A leaderless datastore cannot have more replicas than the cluster has nodes. */
-  private DatastoreSettings fitted(RestorePlan.Target target, int nodes) {
+  private DatastoreSettings fitted(Target target, int nodes) {
     DatastoreSettings settings = target.saved().settings();
     Quorum was = settings.quorum();
     if (was == null || was.n() <= nodes) {
@@ -127,7 +129,7 @@ public final class Restore {
   }
 
   /** Replicas take the union of what they are sent, so a version may come from two runs. */
-  private void fillRing(BackupSession session, long id, RestorePlan.Target target) {
+  private void fillRing(BackupSession session, long id, Target target) {
     long before = versions.get();
     Erasures erasures = new Erasures(folder, target.erasures());
     for (Manifest.Segment segment : target.segments()) {
@@ -148,14 +150,14 @@ public final class Restore {
     listener.note("%s: %d versions".formatted(target.name(), versions.get() - before));
   }
 
-  private void fill(BackupSession session, long id, RestorePlan.Target target) {
+  private void fill(BackupSession session, long id, Target target) {
     long before = versions.get();
     session.hold(id);
-    Map<RestorePlan.Piece, RestoreFilter> filters =
+    Map<Piece, RestoreFilter> filters =
         target.pieces().stream()
             .collect(Collectors.toMap(it -> it, _ -> new RestoreFilter(target.until())));
     Erasures erasures = new Erasures(folder, target.erasures());
-    for (Map<Manifest.Segment, List<RestorePlan.Piece>> run : target.reads()) {
+    for (Map<Manifest.Segment, List<Piece>> run : target.reads()) {
       BackupSession.inParallel(
           List.copyOf(run.entrySet()),
           read -> {
@@ -190,13 +192,12 @@ public final class Restore {
       BackupSession session,
       long id,
       List<CellVersion> page,
-      List<RestorePlan.Piece> pieces,
-      Map<RestorePlan.Piece, RestoreFilter> filters,
+      List<Piece> pieces,
+      Map<Piece, RestoreFilter> filters,
       Predicate<CellVersion> erased) {
     Map<Bytes, List<CellVersion>> byPartition = new HashMap<>();
     for (CellVersion cell : page) {
-      RestorePlan.Piece piece =
-          TokenRange.find(pieces, RestorePlan.Piece::range, cell.key().token());
+      Piece piece = TokenRange.find(pieces, Piece::range, cell.key().token());
       if (piece != null && requireNonNull(filters.get(piece)).admits(cell) && !erased.test(cell)) {
         byPartition.computeIfAbsent(piece.range().from(), _ -> new ArrayList<>()).add(cell);
       }
@@ -214,7 +215,7 @@ public final class Restore {
         Times.format(plan.time()),
         plan.targets().stream()
             .filter(target -> target.saved().owner() == 0)
-            .map(RestorePlan.Target::name)
+            .map(Target::name)
             .toList(),
         versionCount,
         plan.files().stream().mapToLong(CellFile::bytes).sum());

@@ -1,6 +1,9 @@
 package dev.cellar.backup;
 
 import dev.cellar.api.ErrorCode;
+import dev.cellar.backup.Manifest.Saved;
+import dev.cellar.backup.Manifest.Segment;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.TokenRange;
 import dev.cellar.util.Times;
@@ -28,34 +31,30 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
    * @param until later versions are left out
    */
   record Target(
-      String name,
-      List<Manifest.Saved> history,
-      long until,
-      List<Piece> pieces,
-      KnownErasures erasures) {
-    Manifest.Saved saved() {
+      String name, List<Saved> history, long until, List<Piece> pieces, KnownErasures erasures) {
+    Saved saved() {
       return history.getLast();
     }
 
     /** The segments whose versions are read. Each has a file. */
-    List<Manifest.Segment> segments() {
+    List<Segment> segments() {
       return reads().stream().flatMap(run -> run.keySet().stream()).toList();
     }
 
     List<CellFile> files() {
-      List<Manifest.Segment> read = segments();
+      List<Segment> read = segments();
       return Stream.concat(
-              read.stream().map(Manifest.Segment::file), erasures.bearingOn(read).files().stream())
+              read.stream().map(Segment::file), erasures.bearingOn(read).files().stream())
           .toList();
     }
 
     /** For each run, the segments whose files are needed, with the pieces that need them. */
-    List<Map<Manifest.Segment, List<Piece>>> reads() {
-      List<Map<Manifest.Segment, List<Piece>>> runs = new ArrayList<>();
+    List<Map<Segment, List<Piece>>> reads() {
+      List<Map<Segment, List<Piece>>> runs = new ArrayList<>();
       for (int run = 0; run < history.size(); run++) {
-        Map<Manifest.Segment, List<Piece>> segments = new LinkedHashMap<>();
+        Map<Segment, List<Piece>> segments = new LinkedHashMap<>();
         for (Piece piece : pieces) {
-          Manifest.Segment segment = history.get(run).segmentAt(piece.range.from());
+          Segment segment = history.get(run).segmentAt(piece.range.from());
           if (run >= piece.firstRun && segment.file() != null) {
             segments.computeIfAbsent(segment, _ -> new ArrayList<>()).add(piece);
           }
@@ -70,7 +69,7 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
   record Piece(TokenRange range, int firstRun) {}
 
   /** A datastore that stands alone, as one run has it. */
-  private record Choice(Manifest.Saved saved, int run) {}
+  private record Choice(Saved saved, int run) {}
 
   /** {@code runs} is oldest first. The wish's names have been checked. */
   static RestorePlan of(List<Manifest> runs, Restore.Wish wish) {
@@ -86,8 +85,9 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
             : (int) runs.stream().filter(it -> it.cut() < time).count();
     List<Target> targets = new ArrayList<>();
     for (Choice choice : select(existing(runs, run, time), runs, wish)) {
-      Manifest.Saved owner = choice.saved;
-      String name = wish.as() == null ? owner.name() : LayerState.renamed(owner.name(), wish.as());
+      Saved owner = choice.saved;
+      String name =
+          wish.as() == null ? owner.name() : DatastoreNames.renamed(owner.name(), wish.as());
       long cut = runs.get(choice.run).cut();
       if (choice.run < run) {
         remarks.add(
@@ -108,32 +108,34 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
       if (owner.pins() > 0) {
         remarks.add("%s had %d pinned keys; pin them again".formatted(owner.name(), owner.pins()));
       }
-      for (Manifest.Saved saved : runs.get(choice.run).datastores()) {
-        if (saved.id() == owner.id() || saved.owner() == owner.id()) {
-          List<Manifest.Saved> history =
-              runs.subList(0, choice.run + 1).stream()
-                  .flatMap(it -> it.datastore(saved.id()).stream())
-                  .toList();
-          targets.add(
-              new Target(
-                  name + saved.name().substring(owner.name().length()),
-                  history,
-                  LayerState.isDirectory(saved.name())
-                          || (saved.settings().leaderless() && time >= cut)
-                      ? Long.MAX_VALUE
-                      : Math.min(time, cut),
-                  saved.segments().stream()
-                      .map(it -> new Piece(it.range(), firstRun(history, it.range(), time < cut)))
-                      .toList(),
-                  KnownErasures.of(runs, choice.run, saved)));
-          Target target = targets.getLast();
-          if (saved.owner() == 0
-              && !target.erasures.bearingOn(target.segments()).unrecorded().isEmpty()) {
-            remarks.add(
-                owner.name()
-                    + " had a row erased by Cellar 0.1.0, which did not record which; rows whose old"
-                    + " versions were all purged at about that time are left out with it");
-          }
+      List<Manifest> upToChoice = runs.subList(0, choice.run + 1);
+      for (Saved saved : upToChoice.getLast().datastores()) {
+        if (saved.id() != owner.id() && saved.owner() != owner.id()) {
+          continue;
+        }
+        List<Saved> history =
+            upToChoice.stream().flatMap(it -> it.datastore(saved.id()).stream()).toList();
+        // A lookup directory is restored whole, since a placement can be later than its cell's
+        // time.
+        boolean whole =
+            DatastoreNames.isLookupDirectory(saved.name())
+                || (saved.settings().leaderless() && time >= cut);
+        Target target =
+            new Target(
+                name + saved.name().substring(owner.name().length()),
+                history,
+                whole ? Long.MAX_VALUE : Math.min(time, cut),
+                saved.segments().stream()
+                    .map(it -> new Piece(it.range(), firstRun(history, it.range(), time < cut)))
+                    .toList(),
+                KnownErasures.of(runs, choice.run, saved));
+        targets.add(target);
+        if (saved.owner() == 0
+            && !target.erasures.bearingOn(target.segments()).unrecorded().isEmpty()) {
+          remarks.add(
+              owner.name()
+                  + " had a row erased by Cellar 0.1.0, which did not record which; rows whose old"
+                  + " versions were all purged at about that time are left out with it");
         }
       }
     }
@@ -148,7 +150,7 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
   long versions() {
     return targets.stream()
         .flatMap(target -> target.segments().stream())
-        .mapToLong(Manifest.Segment::versions)
+        .mapToLong(Segment::versions)
         .sum();
   }
 
@@ -161,7 +163,7 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
     if (run > 0 && time < runs.get(run).cut()) {
       owners(runs.get(run - 1)).forEach(it -> byName.put(it.name(), new Choice(it, run - 1)));
     }
-    for (Manifest.Saved saved : owners(runs.get(run))) {
+    for (Saved saved : owners(runs.get(run))) {
       Choice earlier = byName.get(saved.name());
       if (earlier == null || earlier.saved.id() == saved.id() || saved.writtenBy(time)) {
         byName.put(saved.name(), new Choice(saved, run));
@@ -191,7 +193,7 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
             .orElse("the backup has nothing named '" + name + "'"));
   }
 
-  private static List<Manifest.Saved> owners(Manifest run) {
+  private static List<Saved> owners(Manifest run) {
     return run.datastores().stream().filter(it -> it.owner() == 0).toList();
   }
 
@@ -199,7 +201,7 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
    * The last run that copied the range whole. For a moment before the last run, the earlier ones
    * still count, since they hold what was purged after that moment.
    */
-  private static int firstRun(List<Manifest.Saved> history, TokenRange range, boolean beforeLast) {
+  private static int firstRun(List<Saved> history, TokenRange range, boolean beforeLast) {
     int run = history.size() - 1;
     if (beforeLast
         && history.get(run).segmentAt(range.from()).start() == Manifest.Start.AFTER_LOSS) {
@@ -211,7 +213,7 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
     return run;
   }
 
-  private static boolean hasGaps(Manifest.Segment segment) {
+  private static boolean hasGaps(Segment segment) {
     return segment.start() != Manifest.Start.CONTINUES && segment.losses().purgedThrough() > 0;
   }
 }

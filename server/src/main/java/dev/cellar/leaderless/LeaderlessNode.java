@@ -94,7 +94,7 @@ public final class LeaderlessNode implements AutoCloseable {
           replica.catchUp(ask.header());
           return writes.write(ask.header().datastore(), ask.ops(), ask.w(), ask.admitted());
         });
-    gossip = new Gossip(layouts, peers, clock, new Gossip.Local(stores, sync, hints));
+    gossip = new Gossip(layouts, peers, clock, new Gossip.LocalData(stores, sync, hints));
     storage =
         new Storage(
             committer, new ReplicaMaintenance(filler, floors, hints, nodeClock), filler, writes);

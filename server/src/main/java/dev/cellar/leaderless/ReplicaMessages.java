@@ -32,14 +32,14 @@ public final class ReplicaMessages {
   public record Header(String address, long epoch, long datastore, long ring) {}
 
   /** A message about one datastore, under one version of the ring. */
-  public interface Request {
+  public interface UnderRing {
     Header header();
   }
 
   /**
-   * How a copy stood towards purging while it was read.
+   * How far a copy had been purged while it was read.
    *
-   * @param complete it had every delete up to this version
+   * @param complete the copy had every delete up to this version
    */
   public record Reach(long complete, long floor) {}
 
@@ -58,7 +58,7 @@ public final class ReplicaMessages {
   @JsonTypeName("RingHeads")
   public record RingHeads(
       Header header, List<CellKey> keys, List<PendingAttempts.Claim> claims, boolean bodies)
-      implements Message.Query<Heads>, Request {}
+      implements Message.Query<Heads>, UnderRing {}
 
   /** A new version must be above {@code sealed}, and above its cell's fence. */
   public record Heads(
@@ -74,7 +74,7 @@ public final class ReplicaMessages {
   @JsonTypeName("RingHistory")
   public record RingHistory(
       Header header, CellKey key, long from, int limit, long now, boolean expiredToo)
-      implements Message.Query<History>, Request {}
+      implements Message.Query<History>, UnderRing {}
 
   /** Versions up to {@code hidden} are out of sight: see {@link Format1Hiding}. */
   public record History(Map<Integer, Reach> whole, List<CellVersion> cells, long hidden)
@@ -83,24 +83,24 @@ public final class ReplicaMessages {
   /** The highest version of each cell in a range, as of a time unless that is 0. */
   @JsonTypeName("RingScan")
   public record RingScan(Header header, KeyRange range, long asOf, int limit, long now)
-      implements Message.Query<Stretch>, Request {}
+      implements Message.Query<RangeCells>, UnderRing {}
 
   /** Every version in a range, but those of its first key only above {@code after}. */
   @JsonTypeName("RingVersions")
   public record RingVersions(Header header, KeyRange range, long after, int limit)
-      implements Message.Query<Stretch>, Request {}
+      implements Message.Query<RangeCells>, UnderRing {}
 
   /** It covers the range through {@code end}, or all of it if that is null. */
-  public record Stretch(
+  public record RangeCells(
       Map<Integer, Reach> whole, List<CellVersion> cells, LeaderlessCells.@Nullable Mark end)
       implements Reading {}
 
-  /** A write, a hint or a read repair. */
+  /** Stores versions: a write, a hint or a read repair. */
   @JsonTypeName("RingStore")
   public record RingStore(Header header, List<ReplicatedVersion> entries)
-      implements Message<Stored>, Request {}
+      implements Message<Stored>, UnderRing {}
 
-  /** All is durable but for the entries with these fingerprints, which were below a seal. */
+  /** The entries are durable, except those in {@code dropped}, which were at or below a seal. */
   public record Stored(
       Map<Integer, Reach> whole, Set<Long> dropped, List<PendingAttempts.Claim> higher)
       implements Counted {}
@@ -108,11 +108,11 @@ public final class ReplicaMessages {
   /** The next writes of these cells must be stamped above these versions. */
   @JsonTypeName("RingFence")
   public record RingFence(Header header, List<LeaderlessCells.Mark> fences)
-      implements Message<Boolean>, Request {}
+      implements Message<Boolean>, UnderRing {}
 
   /** What a replica has of the row whose marker would have this key. */
   @JsonTypeName("RingRow")
-  public record RingRow(Header header, CellKey key) implements Message.Query<RowState>, Request {}
+  public record RingRow(Header header, CellKey key) implements Message.Query<RowState>, UnderRing {}
 
   /** A new marker must be above {@code highest}. {@code erasedThrough} is the last one's stamp. */
   public record RowState(Map<Integer, Reach> whole, long versions, long highest, long erasedThrough)
@@ -120,13 +120,14 @@ public final class ReplicaMessages {
 
   /** Removes what the marker covers from a node's hints, tables and database files. */
   @JsonTypeName("RingErase")
-  public record RingErase(Header header, CellVersion marker) implements Message<Boolean>, Request {}
+  public record RingErase(Header header, CellVersion marker)
+      implements Message<Boolean>, UnderRing {}
 
   /** Whole entries by fingerprint; with a {@code floor}, only from a copy that rests there. */
   @JsonTypeName("RingFetch")
   public record RingFetch(
       Header header, int partition, List<Long> fingerprints, @Nullable PurgeFloor floor)
-      implements Message.Query<Fetched>, Request {}
+      implements Message.Query<Fetched>, UnderRing {}
 
   /** {@code more} says that it ended for its size. */
   public record Fetched(List<ReplicatedVersion> entries, boolean more) {}
@@ -134,14 +135,14 @@ public final class ReplicaMessages {
   /** Tells the asker's floors, and asks what the node has of those partitions. */
   @JsonTypeName("RingSurvey")
   public record RingSurvey(Header header, Map<Integer, PurgeFloor> floors)
-      implements Message<Survey>, Request {}
+      implements Message<Survey>, UnderRing {}
 
   public record Survey(Map<Integer, CopyState> copies) {}
 
   @JsonTypeName("RingBranches")
   public record RingBranches(
       Header header, int partition, PurgeFloor floor, List<MerkleBranch> branches)
-      implements Message.Query<List<BranchSummary>>, Request {}
+      implements Message.Query<List<BranchSummary>>, UnderRing {}
 
   /** A small branch's fingerprints if {@code listed}, else the digests of its children. */
   public record BranchSummary(boolean listed, Bytes values) {}
@@ -149,13 +150,13 @@ public final class ReplicaMessages {
   /** Has the node take all that another has of some partitions, and say for which it did. */
   @JsonTypeName("RingPull")
   public record RingPull(Header header, RingMember source, List<Integer> partitions)
-      implements Message<Set<Integer>>, Request {}
+      implements Message<Set<Integer>>, UnderRing {}
 
   /** Seals a filled copy that rests at {@code floor}, or with {@code agree}, marks a sealed one. */
   @JsonTypeName("RingSeal")
   public record RingSeal(
       Header header, int partition, PurgeFloor floor, long version, boolean agree)
-      implements Message<Boolean>, Request {}
+      implements Message<Boolean>, UnderRing {}
 
   /**
    * {@code roots} has, for each datastore, one digest of all partitions that the two nodes share.
@@ -171,7 +172,7 @@ public final class ReplicaMessages {
   /** A gateway's writes, for a node of the ring to stamp. */
   @JsonTypeName("RingForward")
   public record RingForward(Header header, List<CellOp> ops, int w, long admitted)
-      implements Message<List<Result>>, Request {}
+      implements Message<List<Result>>, UnderRing {}
 
   /** How a write ended, and the lifetime that it was given if it was written. */
   public record Result(Outcome outcome, Lifetime lifetime) {}

@@ -5,15 +5,15 @@ import java.util.Deque;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What a node has opened, to be closed in the reverse order. */
+/** Closes what was added to it, in the reverse order. */
 public final class Closer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Closer.class);
 
   private final Deque<AutoCloseable> opened = new ArrayDeque<>();
 
-  public <T extends AutoCloseable> T add(T part) {
-    opened.push(part);
-    return part;
+  public <T extends AutoCloseable> T add(T resource) {
+    opened.push(resource);
+    return resource;
   }
 
   @Override

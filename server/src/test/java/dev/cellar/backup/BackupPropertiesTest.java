@@ -40,9 +40,9 @@ class BackupPropertiesTest {
       life.add(cell);
     }
 
-    assertThat(PartitionLoader.lastLives(page))
+    assertThat(PartitionLoader.lastIncarnations(page))
         .isEqualTo(
-            new PartitionLoader.Lives(
+            new PartitionLoader.Incarnations(
                 page.stream().filter(it -> lives.get(it.key()).contains(it)).toList(), reborn));
   }
 

@@ -19,6 +19,7 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.model.Condition;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.KeyRange;
+import dev.cellar.model.Lifetime;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.Outcomes;
 import dev.cellar.model.Quorum;
@@ -37,8 +38,14 @@ import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
-/** Gets, writes and scans of leaderless datastores, from any node. */
-public final class LeaderlessCells implements CellReads {
+/**
+ * Gets, writes and scans of leaderless datastores, from any node.
+ *
+ * @param writes null on a gateway
+ * @param r the request's own R, or 0 for the datastore's; and so for {@code w}
+ */
+public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, int r, int w)
+    implements CellReads {
   private static final long FORWARD_MILLIS = 3 * PeerCalls.CALL_MILLIS;
 
   /** A place in the order of keys and versions. */
@@ -65,19 +72,6 @@ public final class LeaderlessCells implements CellReads {
    */
   public record Versions(List<CellVersion> cells, @Nullable Mark next, boolean torn) {}
 
-  private final QuorumReads reads;
-  private final @Nullable QuorumWrites writes;
-  private final int r;
-  private final int w;
-
-  /** {@code writes} is null on a gateway. */
-  public LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, int r, int w) {
-    this.reads = reads;
-    this.writes = writes;
-    this.r = r;
-    this.w = w;
-  }
-
   /** The same with a request's own R and W, where 0 leaves one to the datastore. */
   public LeaderlessCells with(int ownR, int ownW) {
     return new LeaderlessCells(reads, writes, ownR, ownW);
@@ -101,23 +95,15 @@ public final class LeaderlessCells implements CellReads {
       ReplicaMessages.Result result = op.writes() ? written.remove() : null;
       Outcome outcome = result != null ? result.outcome() : requireNonNull(found.get(op.key()));
       // The gets ran first, so one that follows a write of its cell is answered from that write.
-      if (result != null && outcome instanceof Outcome.Written it && !it.repeated()) {
-        Bytes body = op.body();
-
+      if (result != null
+          && outcome instanceof Outcome.Written it
+          && !it.repeated()
+          && found.containsKey(op.key())) {
+        CellVersion cell =
+            ReplicatedVersion.version(op.key(), 0, it.version(), result.lifetime(), op.body());
         found.put(
             op.key(),
-            body == null
-                ? Outcome.ABSENT
-                : new Outcome.Found(
-                    new CellVersion(
-                        op.key(),
-                        it.version(),
-                        0,
-                        it.version(),
-                        result.lifetime().expires(),
-                        result.lifetime().source(),
-                        body.length(),
-                        body)));
+            cell.deleted() ? Outcome.ABSENT : new Outcome.Found(ReplicatedVersion.shown(cell)));
       }
       bytes += outcome instanceof Outcome.Found(var cell) ? cell.weight() : 0;
       outcomes.add(
@@ -187,24 +173,17 @@ public final class LeaderlessCells implements CellReads {
       RingLayout layout = reads.layouts().get(datastore.id());
       // What format 1 has not hidden by now, it never will.
       Format1Hiding hiding = new Format1Hiding(reads.clock().now());
-      List<ReplicatedVersion> entries =
-          page.stream()
-              .map(cell -> {
-                CellKey key =
-                    new CellKey(
-                        datastore.settings().token(cell.key().row()),
-                        cell.key().row(),
-                        cell.key().column());
-                return new ReplicatedVersion(
-                    ReplicatedVersion.version(
-                        key,
-                        layout.homeOf(key).partition(),
-                        cell.version(),
-                        ReplicatedVersion.lifetimeOf(hiding.settled(cell)),
-                        cell.body()),
-                    null);
-              })
-              .toList();
+      List<ReplicatedVersion> entries = new ArrayList<>();
+      for (CellVersion cell : page) {
+        Bytes row = cell.key().row();
+        CellKey key = new CellKey(datastore.settings().token(row), row, cell.key().column());
+        int partition = layout.homeOf(key).partition();
+        Lifetime lifetime = ReplicatedVersion.lifetimeOf(hiding.settled(cell));
+        entries.add(
+            new ReplicatedVersion(
+                ReplicatedVersion.version(key, partition, cell.version(), lifetime, cell.body()),
+                null));
+      }
       sender().storeOrThrow(datastore.id(), entries, needed);
       rest = rest.subList(page.size(), rest.size());
     }

@@ -90,28 +90,12 @@ public final class QuorumCall<A> {
     return asked.contains(member);
   }
 
-  /**
-   * Whether enough replicas count on the current ring and on the next. The next ring's quorum is
-   * what makes reads and writes meet when only one of them knows that the ring has changed.
-   */
-  static boolean reached(
-      Home home, int needed, Predicate<RingMember> onCurrent, Predicate<RingMember> onNext) {
-    return home.current().stream().filter(onCurrent).count() >= needed
-        && home.next().stream().filter(onNext).count() >= needed;
-  }
-
   /** Says with counts why a quorum was not reached. {@code setting} is r or w. */
-  Problem shortfall(
-      Home home,
-      String setting,
-      int needed,
-      String verb,
-      Predicate<RingMember> onCurrent,
-      Predicate<RingMember> onNext) {
-    boolean currentMet = home.current().stream().filter(onCurrent).count() >= needed;
-    List<RingMember> replicas = currentMet ? home.next() : home.current();
-    List<RingMember> missing =
-        replicas.stream().filter((currentMet ? onNext : onCurrent).negate()).toList();
+  Problem shortfall(Votes votes, String setting, int needed, String verb) {
+    boolean currentMet = Votes.count(votes.home().current(), votes.onCurrent()) >= needed;
+    List<RingMember> replicas = currentMet ? votes.home().next() : votes.home().current();
+    Predicate<RingMember> counted = currentMet ? votes.onNext() : votes.onCurrent();
+    List<RingMember> missing = replicas.stream().filter(counted.negate()).toList();
     boolean overloaded =
         missing.stream()
             .anyMatch(it ->

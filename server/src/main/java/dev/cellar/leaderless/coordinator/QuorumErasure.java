@@ -4,6 +4,7 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.PeerCalls;
 import dev.cellar.leaderless.ReplicaMessages;
+import dev.cellar.leaderless.ReplicaMessages.RowState;
 import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.ring.HybridClock;
 import dev.cellar.leaderless.ring.RingLayout;
@@ -24,9 +25,8 @@ import java.util.function.Predicate;
 record QuorumErasure(QuorumWrites writes) {
   /** Returns how many versions the fullest replica had. */
   long erase(long datastore, CellKey key, int w) {
-    List<ReplicaMessages.RowState> found =
-        writes.layouts().onLatest(datastore, layout -> survey(layout, key, w));
-    long above = found.stream().mapToLong(ReplicaMessages.RowState::highest).max().orElseThrow();
+    List<RowState> found = writes.layouts().onLatest(datastore, layout -> survey(layout, key, w));
+    long above = found.stream().mapToLong(RowState::highest).max().orElseThrow();
     HybridClock clock = writes.clock();
     CellVersion marker =
         ReplicatedVersion.version(
@@ -48,23 +48,18 @@ record QuorumErasure(QuorumWrites writes) {
     // A replica that has missed an earlier erasure would count what that one took.
     return found.stream()
         .max(
-            Comparator.comparingLong(ReplicaMessages.RowState::erasedThrough)
-                .thenComparingLong(ReplicaMessages.RowState::versions))
+            Comparator.comparingLong(RowState::erasedThrough).thenComparingLong(RowState::versions))
         .orElseThrow()
         .versions();
   }
 
-  private List<ReplicaMessages.RowState> survey(RingLayout layout, CellKey key, int w) {
+  private List<RowState> survey(RingLayout layout, CellKey key, int w) {
     PeerCalls peers = writes.peers();
     Home home = layout.homeOf(key);
-    QuorumCall<ReplicaMessages.RowState> poll =
+    QuorumCall<RowState> poll =
         QuorumCall.asking(peers, _ -> new ReplicaMessages.RingRow(peers.header(layout), key));
-    Map<RingMember, ReplicaMessages.RowState> answers = poll.gatherAll(home.all());
-    Predicate<RingMember> whole = ReadAnswers.whole(answers, home.partition());
-    if (!QuorumCall.reached(home, w, whole, answers::containsKey)) {
-      writes.layouts().require(layout.id(), layout.version());
-      throw poll.shortfall(home, "w", w, "answered", whole, answers::containsKey).exception();
-    }
+    Map<RingMember, RowState> answers = poll.gatherAll(home.all());
+    writes.require(layout, poll, Votes.of(home, answers), w, "answered");
     return List.copyOf(answers.values());
   }
 
@@ -76,9 +71,7 @@ record QuorumErasure(QuorumWrites writes) {
         QuorumCall.asking(peers, _ -> new ReplicaMessages.RingErase(peers.header(layout), marker));
     Predicate<RingMember> done = poll.gatherAll(layout.ring().members())::containsKey;
     writes.layouts().require(layout.id(), layout.version());
-    if (!QuorumCall.reached(home, w, done, done)) {
-      throw poll.shortfall(home, "w", w, "cleared it", done, done).exception();
-    }
+    writes.require(layout, poll, new Votes(home, done, done), w, "cleared it");
     return true;
   }
 }

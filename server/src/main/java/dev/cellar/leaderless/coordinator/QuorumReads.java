@@ -3,7 +3,9 @@ package dev.cellar.leaderless.coordinator;
 import dev.cellar.error.Problem;
 import dev.cellar.leaderless.PeerCalls;
 import dev.cellar.leaderless.ReplicaMessages;
+import dev.cellar.leaderless.ReplicaMessages.RangeCells;
 import dev.cellar.leaderless.coordinator.LeaderlessCells.Mark;
+import dev.cellar.leaderless.coordinator.LeaderlessCells.Versions;
 import dev.cellar.leaderless.ring.HybridClock;
 import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.leaderless.ring.RingLayout.Home;
@@ -71,7 +73,7 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
     return layouts.onLatest(
         datastore,
         layout -> {
-          ReadAnswers<ReplicaMessages.Heads> readings =
+          ReadAnswers<ReplicaMessages.Heads> replies =
               new ReadAnswers<>(
                   peers,
                   layout,
@@ -85,12 +87,12 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
                               .toList(),
                           List.of(),
                           true));
-          Map<CellKey, CellVersion> heads = readings.heads();
+          Map<CellKey, CellVersion> heads = replies.heads();
           Map<CellKey, Outcome> outcomes = new HashMap<>();
           List<CellVersion> live = new ArrayList<>();
           long now = clock.now();
           for (CellKey key : keys) {
-            Optional<Problem> shortfall = readings.shortfall(layout.homeOf(key));
+            Optional<Problem> shortfall = replies.shortfall(layout.homeOf(key));
             CellVersion head = heads.get(key);
             if (shortfall.isPresent()) {
               layouts.require(datastore, layout.version());
@@ -102,8 +104,8 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
               outcomes.put(key, Outcome.ANSWER_FULL);
             }
           }
-          readings.repair(heads.values());
-          readings
+          replies.repair(heads.values());
+          replies
               .load(ReadAnswers.fitting(live, ANSWER_BYTES))
               .forEach(cell -> outcomes.put(cell.key(), new Outcome.Found(cell)));
           return outcomes;
@@ -124,7 +126,7 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
     return layouts.onLatest(
         datastore,
         layout -> {
-          ReadAnswers<ReplicaMessages.History> readings =
+          ReadAnswers<ReplicaMessages.History> replies =
               ask(
                   layout,
                   List.of(layout.homeOf(key)),
@@ -132,15 +134,15 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
                   new ReplicaMessages.RingHistory(
                       peers.header(layout), key, from, limit + 1, clock.now(), expiredToo));
           long hidden =
-              readings.answers().mapToLong(ReplicaMessages.History::hidden).max().orElse(0);
+              replies.answers().mapToLong(ReplicaMessages.History::hidden).max().orElse(0);
           List<CellVersion> visible =
-              readings.versions().descendingMap().values().stream()
+              replies.versions().descendingMap().values().stream()
                   .filter(cell -> cell.key().equals(key) && cell.version() > hidden)
                   .toList();
           List<CellVersion> page =
               ReadAnswers.fitting(visible.stream().limit(limit).toList(), Scan.PAGE_BYTES);
-          readings.repair(page);
-          return new ReadHistory.Page(readings.load(page), page.size() < visible.size());
+          replies.repair(page);
+          return new ReadHistory.Page(replies.load(page), page.size() < visible.size());
         });
   }
 
@@ -152,7 +154,7 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
             layouts.onLatest(datastore, layout -> scanSpan(layout, rest, asOf, cells, bytes, r)));
   }
 
-  LeaderlessCells.Versions versions(long datastore, Mark after, int r) {
+  Versions versions(long datastore, Mark after, int r) {
     return layouts.onLatest(
         datastore,
         layout ->
@@ -163,8 +165,8 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
    * It asks for the version at {@code after} again. A purge removes a cell's versions oldest first,
    * so a replica that still has that one has a version that covers it, if it ever had.
    */
-  private LeaderlessCells.Versions versions(RingLayout layout, Span span, Mark after, int r) {
-    ReadAnswers<ReplicaMessages.Stretch> readings =
+  private Versions versions(RingLayout layout, Span span, Mark after, int r) {
+    ReadAnswers<RangeCells> replies =
         ask(
             layout,
             span.homes,
@@ -174,9 +176,9 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
                 span.range,
                 Math.max(0, after.version() - 1),
                 VERSIONS_A_PAGE));
-    NavigableMap<Mark, CellVersion> stored = readings.stored();
-    NavigableMap<Mark, CellVersion> all = readings.versions();
-    Mark end = end(readings);
+    NavigableMap<Mark, CellVersion> stored = replies.stored();
+    NavigableMap<Mark, CellVersion> all = replies.versions();
+    Mark end = end(replies);
     if (end != null && !stored.containsKey(end)) {
       // An answer ended in a copy that does not count, where the next page would find no version.
       return versions(layout, span.first(), after, r);
@@ -191,8 +193,8 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
         page.size() < known.size()
             ? Mark.of(page.getLast())
             : end != null || beyond == null ? end : new Mark(beyond.from(), 0);
-    return new LeaderlessCells.Versions(
-        readings.load(page).stream().map(layout.hiding()::settled).toList(),
+    return new Versions(
+        replies.load(page).stream().map(layout.hiding()::settled).toList(),
         next,
         after.version() != 0 && !stored.containsKey(after));
   }
@@ -201,17 +203,17 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
       RingLayout layout, KeyRange rest, long asOf, int limit, long room, int r) {
     Span span = Span.of(layout, rest);
     long now = clock.now();
-    ReadAnswers<ReplicaMessages.Stretch> readings =
+    ReadAnswers<RangeCells> replies =
         ask(
             layout,
             span.homes,
             r,
             new ReplicaMessages.RingScan(
                 peers.header(layout), span.range, asOf, Math.max(64, limit + 1), now));
-    Mark end = end(readings);
+    Mark end = end(replies);
     Collection<CellVersion> heads =
-        (end == null ? readings.heads() : readings.heads().headMap(end.key(), true)).values();
-    readings.repair(heads);
+        (end == null ? replies.heads() : replies.heads().headMap(end.key(), true)).values();
+    replies.repair(heads);
     List<CellVersion> live = heads.stream().filter(cell -> cell.liveAt(now)).toList();
     List<CellVersion> page = ReadAnswers.fitting(live.stream().limit(limit).toList(), room);
     KeyRange left;
@@ -220,14 +222,14 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
     } else {
       left = end == null ? span.beyond(rest) : rest.past(end.key(), false);
     }
-    return new Scan.Page(readings.load(page), left == null || left.isEmpty() ? null : left);
+    return new Scan.Page(replies.load(page), left == null || left.isEmpty() ? null : left);
   }
 
   /** How far all the answers reach. */
-  private static @Nullable Mark end(ReadAnswers<ReplicaMessages.Stretch> readings) {
-    return readings
+  private static @Nullable Mark end(ReadAnswers<RangeCells> replies) {
+    return replies
         .answers()
-        .map(ReplicaMessages.Stretch::end)
+        .map(RangeCells::end)
         .filter(Objects::nonNull)
         .min(Comparator.naturalOrder())
         .orElse(null);
@@ -235,14 +237,14 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
 
   private <A extends ReplicaMessages.Reading> ReadAnswers<A> ask(
       RingLayout layout, List<Home> homes, int r, Message<A> question) {
-    ReadAnswers<A> readings = new ReadAnswers<>(peers, layout, homes, r, _ -> question);
+    ReadAnswers<A> replies = new ReadAnswers<>(peers, layout, homes, r, _ -> question);
     for (Home home : homes) {
-      Optional<Problem> shortfall = readings.shortfall(home);
+      Optional<Problem> shortfall = replies.shortfall(home);
       if (shortfall.isPresent()) {
         layouts.require(layout.id(), layout.version());
         throw shortfall.get().exception();
       }
     }
-    return readings;
+    return replies;
   }
 }

@@ -8,8 +8,13 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.error.WriteDoubt;
 import dev.cellar.leaderless.PeerCalls;
 import dev.cellar.leaderless.ReplicaMessages;
+import dev.cellar.leaderless.ReplicaMessages.Heads;
+import dev.cellar.leaderless.ReplicaMessages.Stored;
 import dev.cellar.leaderless.ReplicatedVersion;
+import dev.cellar.leaderless.coordinator.LeaderlessCells.Mark;
+import dev.cellar.leaderless.coordinator.WriteDecision.Verdict;
 import dev.cellar.leaderless.replica.PendingAttempts;
+import dev.cellar.leaderless.replica.PendingAttempts.Claim;
 import dev.cellar.leaderless.ring.HybridClock;
 import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.leaderless.ring.RingLayout.Home;
@@ -30,7 +35,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.function.BiPredicate;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -50,27 +54,21 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
   private static final long LINGER_MILLIS = 250;
 
   /** What the first round found. */
-  private record Probe(
-      RingLayout layout,
-      QuorumCall<ReplicaMessages.Heads> poll,
-      Map<RingMember, ReplicaMessages.Heads> answers) {
-    <T> Stream<T> all(Function<ReplicaMessages.Heads, List<T>> part) {
+  private record Probe(RingLayout layout, QuorumCall<Heads> poll, Map<RingMember, Heads> answers) {
+    <T> Stream<T> all(Function<Heads, List<T>> part) {
       return answers.values().stream().flatMap(answer -> part.apply(answer).stream());
     }
 
-    Optional<WriteDecision.Verdict> refusal(CellOp op, int w) {
-      Home home = layout.homeOf(op.key());
-      Predicate<RingMember> whole = ReadAnswers.whole(answers, home.partition());
-      return reached(home, w, answers)
-          ? Optional.empty()
-          : Optional.of(
-              new WriteDecision.Verdict(
-                  new Outcome.Failed(
-                      poll.shortfall(home, "w", w, "answered", whole, answers::containsKey)),
-                  null));
+    Optional<Verdict> refusal(CellOp op, int w) {
+      Votes votes = Votes.of(layout.homeOf(op.key()), answers);
+      if (votes.reach(w)) {
+        return Optional.empty();
+      }
+      Problem shortfall = poll.shortfall(votes, "w", w, "answered");
+      return Optional.of(new Verdict(new Outcome.Failed(shortfall), null));
     }
 
-    WriteDecision.Verdict decide(WriteDecision decision, CellOp op) {
+    Verdict decide(WriteDecision decision, CellOp op) {
       Home home = layout.homeOf(op.key());
       return decision.decide(
           op, home.current().stream().allMatch(ReadAnswers.whole(answers, home.partition())));
@@ -83,7 +81,7 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
    * @param failed by fingerprint, why an entry has fewer than W commits, which leaves it in doubt
    * @param higher see {@link PendingAttempts#above}
    */
-  private record Delivery(Map<Long, Problem> failed, List<PendingAttempts.Claim> higher) {}
+  private record Delivery(Map<Long, Problem> failed, List<Claim> higher) {}
 
   /** One attempt at a request's writes, and the time by this node's clock at which it began. */
   private record Attempt(long id, long time, long nanos) {}
@@ -93,19 +91,18 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
       long datastore, List<CellOp> ops, int w, long admitted) {
     Attempt attempt =
         new Attempt(ThreadLocalRandom.current().nextLong(), clock.time(), System.nanoTime());
-    List<PendingAttempts.Claim> claims = new ArrayList<>();
+    List<Claim> claims = new ArrayList<>();
     ops.forEach(op -> claim(datastore, op, attempt, attempt.time).ifPresent(claims::add));
     Probe probe = layouts.onLatest(datastore, layout -> probe(layout, ops, claims, w));
     long began = began(attempt);
     boolean corrected = Math.abs(began - attempt.time) > NodeClock.TOLERANCE_MICROS;
     WriteDecision decision = decision(probe, began);
 
-    List<WriteDecision.Verdict> verdicts = new ArrayList<>();
+    List<Verdict> verdicts = new ArrayList<>();
     List<Integer> raised = new ArrayList<>();
-    List<PendingAttempts.Claim> renewed = new ArrayList<>();
+    List<Claim> renewed = new ArrayList<>();
     for (CellOp op : ops) {
-      WriteDecision.Verdict verdict =
-          probe.refusal(op, w).orElseGet(() -> probe.decide(decision, op));
+      Verdict verdict = probe.refusal(op, w).orElseGet(() -> probe.decide(decision, op));
       ReplicatedVersion entry = verdict.entry();
       if (entry != null && op.id() != null && (corrected || decision.raised(entry))) {
         raised.add(verdicts.size());
@@ -120,16 +117,16 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
       WriteDecision second = decision(again, began);
       for (int i : raised) {
         CellOp op = ops.get(i);
-        WriteDecision.Verdict kept = second.knows(op) ? again.decide(second, op) : verdicts.get(i);
+        Verdict kept = second.knows(op) ? again.decide(second, op) : verdicts.get(i);
         verdicts.set(i, again.refusal(op, w).orElse(kept));
       }
     }
 
     clock.checkAge(admitted);
     List<ReplicatedVersion> entries =
-        verdicts.stream().map(WriteDecision.Verdict::entry).filter(Objects::nonNull).toList();
+        verdicts.stream().map(Verdict::entry).filter(Objects::nonNull).toList();
     Delivery delivery = store(datastore, entries, w, probe.answers::containsKey);
-    List<LeaderlessCells.Mark> fences = fences(entries, delivery, attempt);
+    List<Mark> fences = fences(entries, delivery, attempt);
     if (!fences.isEmpty()) {
       inDoubt(datastore, layout -> fence(layout, fences, w));
     }
@@ -176,7 +173,7 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
           .all()
           .forEach(member -> shares.computeIfAbsent(member, _ -> new ArrayList<>()).add(entry));
     }
-    QuorumCall<ReplicaMessages.Stored> poll =
+    QuorumCall<Stored> poll =
         new QuorumCall<>(
             peers,
             member -> {
@@ -189,18 +186,12 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
                 throw e;
               }
             });
-    BiPredicate<Map<RingMember, ReplicaMessages.Stored>, ReplicatedVersion> durable =
-        (known, entry) ->
-            QuorumCall.reached(
-                layout.home(entry.cell().partition()),
-                w,
-                counts(known, entry),
-                holds(known, entry));
-    Map<RingMember, ReplicaMessages.Stored> answers =
+
+    Map<RingMember, Stored> answers =
         poll.gather(
             shares.keySet().stream().filter(reachable).toList(),
             shares.keySet(),
-            known -> entries.stream().allMatch(entry -> durable.test(known, entry)));
+            known -> entries.stream().allMatch(entry -> votes(layout, known, entry).reach(w)));
     shares.forEach((member, share) -> {
       if (!poll.asked(member)) {
         hints.keep(member, layout.id(), share);
@@ -208,18 +199,10 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
     });
     Map<Long, Problem> failed = new HashMap<>();
     for (ReplicatedVersion entry : entries) {
-      if (!durable.test(answers, entry)) {
+      Votes votes = votes(layout, answers, entry);
+      if (!votes.reach(w)) {
         layouts.require(layout.id(), layout.version());
-        failed.put(
-            entry.fingerprint(),
-            poll.shortfall(
-                    layout.home(entry.cell().partition()),
-                    "w",
-                    w,
-                    "stored it",
-                    counts(answers, entry),
-                    holds(answers, entry))
-                .inDoubt());
+        failed.put(entry.fingerprint(), poll.shortfall(votes, "w", w, "stored it").inDoubt());
       }
     }
     return new Delivery(
@@ -227,42 +210,42 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
   }
 
   /** Where another attempt at a stored request has claimed a higher stamp. */
-  private static List<LeaderlessCells.Mark> fences(
+  private static List<Mark> fences(
       List<ReplicatedVersion> entries, Delivery delivery, Attempt own) {
     Map<Bytes, Long> rivals = new HashMap<>();
     delivery.higher.stream()
         .filter(claim -> claim.attempt() != own.id)
         .forEach(claim -> rivals.merge(claim.request(), claim.time(), Math::max));
 
-    List<LeaderlessCells.Mark> fences = new ArrayList<>();
+    List<Mark> fences = new ArrayList<>();
     for (ReplicatedVersion entry : entries) {
       ReplicatedVersion.Receipt receipt = entry.receipt();
       Long time = receipt == null ? null : rivals.get(receipt.digest());
       if (time != null && !delivery.failed.containsKey(entry.fingerprint())) {
-        fences.add(new LeaderlessCells.Mark(entry.cell().key(), time));
+        fences.add(new Mark(entry.cell().key(), time));
       }
     }
     return fences;
   }
 
-  private boolean fence(RingLayout layout, List<LeaderlessCells.Mark> fences, int w) {
+  private boolean fence(RingLayout layout, List<Mark> fences, int w) {
     List<Home> homes = fences.stream().map(it -> layout.homeOf(it.key())).distinct().toList();
     QuorumCall<Boolean> poll =
-        new QuorumCall<>(
-            peers,
-            member ->
-                peers.call(member, new ReplicaMessages.RingFence(peers.header(layout), fences)));
+        QuorumCall.asking(peers, _ -> new ReplicaMessages.RingFence(peers.header(layout), fences));
     Predicate<RingMember> told = poll.gatherAll(QuorumCall.replicasOf(homes))::containsKey;
-    for (Home home : homes) {
-      if (!QuorumCall.reached(home, w, told, told)) {
-        layouts.require(layout.id(), layout.version());
-        throw poll.shortfall(home, "w", w, "answered", told, told).exception();
-      }
-    }
+    homes.forEach(home -> require(layout, poll, new Votes(home, told, told), w, "answered"));
     return true;
   }
 
-  private static ReplicaMessages.Result result(WriteDecision.Verdict verdict, Delivery delivery) {
+  /** Throws unless the votes reach W. If the ring has changed meanwhile, it says that instead. */
+  void require(RingLayout layout, QuorumCall<?> poll, Votes votes, int w, String verb) {
+    if (!votes.reach(w)) {
+      layouts.require(layout.id(), layout.version());
+      throw poll.shortfall(votes, "w", w, verb).exception();
+    }
+  }
+
+  private static ReplicaMessages.Result result(Verdict verdict, Delivery delivery) {
     ReplicatedVersion entry = verdict.entry();
     if (entry == null) {
       return new ReplicaMessages.Result(verdict.outcome(), Lifetime.ENDLESS);
@@ -273,10 +256,9 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
         ReplicatedVersion.lifetimeOf(entry.cell()));
   }
 
-  private static Optional<PendingAttempts.Claim> claim(
-      long datastore, CellOp op, Attempt attempt, long time) {
+  private static Optional<Claim> claim(long datastore, CellOp op, Attempt attempt, long time) {
     return Optional.ofNullable(op.id())
-        .map(id -> new PendingAttempts.Claim(id.digest(datastore, op.key()), attempt.id, time));
+        .map(id -> new Claim(id.digest(datastore, op.key()), attempt.id, time));
   }
 
   /** The time is read again and counted back, since the probe may have corrected the clock. */
@@ -291,19 +273,17 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
         clock,
         began,
         HybridClock.digitsOf(peers.self(), peers.directory().catalog()),
-        probe.answers.values().stream().mapToLong(ReplicaMessages.Heads::sealed).max().orElse(0),
-        probe.all(ReplicaMessages.Heads::cells).toList(),
-        probe.all(ReplicaMessages.Heads::fences).toList(),
-        probe.all(ReplicaMessages.Heads::receipts).toList());
+        probe.answers.values().stream().mapToLong(Heads::sealed).max().orElse(0),
+        probe.all(Heads::cells).toList(),
+        probe.all(Heads::fences).toList(),
+        probe.all(Heads::receipts).toList());
   }
 
-  private Probe probe(
-      RingLayout layout, List<CellOp> ops, List<PendingAttempts.Claim> claims, int w) {
+  private Probe probe(RingLayout layout, List<CellOp> ops, List<Claim> claims, int w) {
     List<Home> homes = ops.stream().map(op -> layout.homeOf(op.key())).distinct().toList();
-    QuorumCall<ReplicaMessages.Heads> poll =
-        new QuorumCall<>(peers, member -> heads(layout, ops, claims, member));
-    Predicate<Map<RingMember, ReplicaMessages.Heads>> enough =
-        known -> homes.stream().allMatch(home -> reached(home, w, known));
+    QuorumCall<Heads> poll = new QuorumCall<>(peers, member -> heads(layout, ops, claims, member));
+    Predicate<Map<RingMember, Heads>> enough =
+        known -> homes.stream().allMatch(home -> Votes.of(home, known).reach(w));
     Set<RingMember> all = QuorumCall.replicasOf(homes);
     if (!enough.test(
         poll.gather(
@@ -313,8 +293,7 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
     return new Probe(layout, poll, poll.linger(LINGER_MILLIS));
   }
 
-  private ReplicaMessages.Heads heads(
-      RingLayout layout, List<CellOp> ops, List<PendingAttempts.Claim> claims, RingMember member) {
+  private Heads heads(RingLayout layout, List<CellOp> ops, List<Claim> claims, RingMember member) {
     Set<CellKey> keys = new HashSet<>();
     Set<Bytes> requests = new HashSet<>();
     for (CellOp op : ops) {
@@ -327,7 +306,7 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
       }
     }
     long askedAt = clock.ownMicros();
-    ReplicaMessages.Heads heads =
+    Heads heads =
         peers.call(
             member,
             new ReplicaMessages.RingHeads(
@@ -341,22 +320,11 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
     return heads;
   }
 
-  /** A replica that is refilling may lack the stamp to exceed, so it does not count. */
-  private static boolean reached(Home home, int w, Map<RingMember, ReplicaMessages.Heads> known) {
-    return QuorumCall.reached(
-        home, w, ReadAnswers.whole(known, home.partition()), known::containsKey);
-  }
-
-  private static Predicate<RingMember> counts(
-      Map<RingMember, ReplicaMessages.Stored> known, ReplicatedVersion entry) {
-    return holds(known, entry).and(ReadAnswers.whole(known, (int) entry.cell().partition()));
-  }
-
-  private static Predicate<RingMember> holds(
-      Map<RingMember, ReplicaMessages.Stored> known, ReplicatedVersion entry) {
-    return member -> {
-      ReplicaMessages.Stored stored = known.get(member);
-      return stored != null && !stored.dropped().contains(entry.fingerprint());
-    };
+  /** The replicas that have stored an entry. */
+  private static Votes votes(
+      RingLayout layout, Map<RingMember, Stored> known, ReplicatedVersion entry) {
+    return Votes.of(layout.home(entry.cell().partition()), known)
+        .where(
+            member -> !requireNonNull(known.get(member)).dropped().contains(entry.fingerprint()));
   }
 }

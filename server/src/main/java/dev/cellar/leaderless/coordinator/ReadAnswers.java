@@ -9,8 +9,10 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.ErasedRows;
 import dev.cellar.leaderless.PeerCalls;
 import dev.cellar.leaderless.ReplicaMessages;
+import dev.cellar.leaderless.ReplicaMessages.Counted;
 import dev.cellar.leaderless.ReplicaMessages.Reading;
 import dev.cellar.leaderless.ReplicatedVersion;
+import dev.cellar.leaderless.coordinator.LeaderlessCells.Mark;
 import dev.cellar.leaderless.repair.MerkleSync;
 import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.leaderless.ring.RingLayout.Home;
@@ -66,7 +68,7 @@ public final class ReadAnswers<A extends Reading> {
         poll.gather(
             first,
             QuorumCall.replicasOf(homes),
-            known -> homes.stream().allMatch(home -> reached(known, home)));
+            known -> homes.stream().allMatch(home -> Votes.of(home, known).reach(r)));
     answers.forEach((member, answer) -> {
       for (CellVersion cell : answer.cells()) {
         if (whole(answers, (int) cell.partition()).test(member)) {
@@ -80,11 +82,10 @@ public final class ReadAnswers<A extends Reading> {
 
   /** Why a partition cannot be read, if it cannot. */
   Optional<Problem> shortfall(Home home) {
-    return reached(answers, home)
+    Votes votes = Votes.of(home, answers);
+    return votes.reach(r)
         ? Optional.empty()
-        : Optional.of(
-            poll.shortfall(
-                home, "r", r, "answered", whole(answers, home.partition()), answers::containsKey));
+        : Optional.of(poll.shortfall(votes, "r", r, "answered"));
   }
 
   /** The answers that count for some partition. */
@@ -104,17 +105,16 @@ public final class ReadAnswers<A extends Reading> {
   }
 
   /** The union of all versions, but for those that any answer shows to be erased. */
-  NavigableMap<LeaderlessCells.Mark, CellVersion> versions() {
-    NavigableMap<LeaderlessCells.Mark, CellVersion> versions = stored();
+  NavigableMap<Mark, CellVersion> versions() {
+    NavigableMap<Mark, CellVersion> versions = stored();
     versions.values().removeIf(erased::covers);
     return versions;
   }
 
   /** The union of all versions. */
-  NavigableMap<LeaderlessCells.Mark, CellVersion> stored() {
-    NavigableMap<LeaderlessCells.Mark, CellVersion> versions = new TreeMap<>();
-    cells.forEach(
-        cell -> versions.merge(LeaderlessCells.Mark.of(cell), cell, ReplicatedVersion::tieBreak));
+  NavigableMap<Mark, CellVersion> stored() {
+    NavigableMap<Mark, CellVersion> versions = new TreeMap<>();
+    cells.forEach(cell -> versions.merge(Mark.of(cell), cell, ReplicatedVersion::tieBreak));
     return versions;
   }
 
@@ -209,24 +209,20 @@ public final class ReadAnswers<A extends Reading> {
     return requireNonNull(holders.get(fingerprintOf(cell)));
   }
 
-  private boolean reached(Map<RingMember, A> known, Home home) {
-    return QuorumCall.reached(home, r, whole(known, home.partition()), known::containsKey);
-  }
-
   /**
-   * The members whose answers count for a partition. One from before a purge that another shows may
-   * hold a version whose tombstone it missed and the other no longer has.
+   * The members whose answers count for a partition. An answer does not count if another shows a
+   * later purge: it might hold a version whose tombstone it missed and the other has since purged.
    */
   public static Predicate<RingMember> whole(
-      Map<RingMember, ? extends ReplicaMessages.Counted> known, int partition) {
+      Map<RingMember, ? extends Counted> known, int partition) {
     long floor = 0;
-    for (ReplicaMessages.Counted answer : known.values()) {
+    for (Counted answer : known.values()) {
       ReplicaMessages.Reach reach = answer.whole().get(partition);
       floor = reach == null ? floor : Math.max(floor, reach.floor());
     }
     long needed = floor;
     return member -> {
-      ReplicaMessages.Counted answer = known.get(member);
+      Counted answer = known.get(member);
       ReplicaMessages.Reach reach = answer == null ? null : answer.whole().get(partition);
       return reach != null && reach.complete() >= needed;
     };

@@ -2,6 +2,7 @@ package dev.cellar.leaderless.repair;
 
 import dev.cellar.leaderless.PeerCalls;
 import dev.cellar.leaderless.ReplicaMessages;
+import dev.cellar.leaderless.ReplicaMessages.RingSeal;
 import dev.cellar.leaderless.replica.CopyState;
 import dev.cellar.leaderless.replica.LocalStore;
 import dev.cellar.leaderless.replica.LocalStores;
@@ -63,7 +64,7 @@ public record FloorAdvancer(
         .count();
   }
 
-  public boolean seal(ReplicaMessages.RingSeal ask, RingLayout layout) {
+  public boolean seal(RingSeal ask, RingLayout layout) {
     LocalStore store = stores.of(layout);
     CopyState seen = store.copy(ask.partition());
     if (seen.filled() == 0
@@ -104,9 +105,9 @@ public record FloorAdvancer(
     List<RingMember> all = home.current();
     List<RingMember> others = all.subList(1, all.size());
     ReplicaMessages.Header header = peers.header(layout);
-    var seal = new ReplicaMessages.RingSeal(header, partition, from, to.version(), false);
+    var seal = new RingSeal(header, partition, from, to.version(), false);
     var pull = new ReplicaMessages.RingPull(header, all.getFirst(), one);
-    var agree = new ReplicaMessages.RingSeal(header, partition, from, to.version(), true);
+    var agree = new RingSeal(header, partition, from, to.version(), true);
     if (all.stream().allMatch(it -> peers.call(it, seal))
         && others.stream().allMatch(it -> sync.pull(layout, it, one).containsKey(partition))
         && others.stream().allMatch(it -> peers.call(it, pull, PULL_MILLIS).contains(partition))

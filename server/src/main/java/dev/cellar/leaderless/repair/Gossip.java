@@ -6,6 +6,8 @@ import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.PeerCalls;
 import dev.cellar.leaderless.ReplicaMessages;
+import dev.cellar.leaderless.ReplicaMessages.News;
+import dev.cellar.leaderless.ReplicaMessages.RingGossip;
 import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.coordinator.Hints;
 import dev.cellar.leaderless.coordinator.QuorumCall;
@@ -49,27 +51,28 @@ public final class Gossip implements AutoCloseable {
   private static final long LONGEST_REST_MILLIS = 5000;
 
   /** What only a node with a database has. */
-  public record Local(LocalStores stores, MerkleSync sync, Hints hints) {}
+  public record LocalData(LocalStores stores, MerkleSync sync, Hints hints) {}
 
   private final RingLayouts layouts;
   private final PeerCalls peers;
   private final ClusterDirectory directory;
   private final HybridClock clock;
 
-  private final @Nullable Local local;
+  private final @Nullable LocalData local;
   private final Loop loop = new Loop("ring-gossip", this::round);
   private final BackgroundTasks tasks = new BackgroundTasks();
   private final Semaphore repairs = new Semaphore(2, true);
   private final Deque<RingMember> turns = new ArrayDeque<>();
 
-  public Gossip(RingLayouts layouts, PeerCalls peers, HybridClock clock, @Nullable Local local) {
+  public Gossip(
+      RingLayouts layouts, PeerCalls peers, HybridClock clock, @Nullable LocalData local) {
     this.layouts = layouts;
     this.peers = peers;
     directory = peers.directory();
     this.clock = clock;
 
     this.local = local;
-    peers.serve(ReplicaMessages.RingGossip.class, this::hear);
+    peers.serve(RingGossip.class, this::hear);
   }
 
   public void start() {
@@ -78,8 +81,7 @@ public final class Gossip implements AutoCloseable {
 
   /** Brings this node's catalog to the live nodes among these, waiting a moment at most. */
   public void spread(List<RingMember> members) {
-    QuorumCall<ReplicaMessages.News> poll =
-        new QuorumCall<>(peers, member -> exchange(member, Map.of()));
+    QuorumCall<News> poll = new QuorumCall<>(peers, member -> exchange(member, Map.of()));
     poll.gather(members, members, _ -> true);
     poll.linger(CALL_MILLIS);
   }
@@ -133,12 +135,12 @@ public final class Gossip implements AutoCloseable {
     }
   }
 
-  private ReplicaMessages.News exchange(RingMember member, Map<Long, Long> roots) {
+  private News exchange(RingMember member, Map<Long, Long> roots) {
     long askedAt = clock.ownMicros();
-    ReplicaMessages.News news =
+    News news =
         peers.call(
             member,
-            new ReplicaMessages.RingGossip(
+            new RingGossip(
                 peers.self(), peers.address(), directory.catalog().epoch(), peers.beats(), roots),
             CALL_MILLIS);
     peers.merge(news.beats());
@@ -151,7 +153,7 @@ public final class Gossip implements AutoCloseable {
     return news;
   }
 
-  private ReplicaMessages.News hear(ReplicaMessages.RingGossip gossip) {
+  private News hear(RingGossip gossip) {
     peers.merge(gossip.beats());
     peers.heardFrom(gossip.node());
     if (gossip.epoch() > directory.catalog().epoch()) {
@@ -167,8 +169,7 @@ public final class Gossip implements AutoCloseable {
                     .isPresent())
             .map(Map.Entry::getKey)
             .toList();
-    return new ReplicaMessages.News(
-        directory.catalog().epoch(), peers.beats(), differing, clock.ownMicros());
+    return new News(directory.catalog().epoch(), peers.beats(), differing, clock.ownMicros());
   }
 
   /** One digest of the partitions that both nodes hold; empty while the database is down. */
@@ -195,7 +196,7 @@ public final class Gossip implements AutoCloseable {
         .map(Home::partition);
   }
 
-  private void repair(Local own, RingMember member, List<Long> datastores) {
+  private void repair(LocalData own, RingMember member, List<Long> datastores) {
     repairs.acquireUninterruptibly();
     long start = System.nanoTime();
     try {

@@ -3,7 +3,7 @@ package dev.cellar.leaderless.replica;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.leaderless.ReplicatedVersion;
-import dev.cellar.leaderless.coordinator.LeaderlessCells;
+import dev.cellar.leaderless.coordinator.LeaderlessCells.Mark;
 import dev.cellar.leaderless.ring.HybridClock;
 import dev.cellar.model.CellKey;
 import dev.cellar.util.Bytes;
@@ -62,16 +62,16 @@ public final class PendingAttempts {
     return higher;
   }
 
-  void fence(long datastore, LeaderlessCells.Mark mark) {
+  void fence(long datastore, Mark mark) {
     fences.asMap().merge(new Place(datastore, mark.key()), mark.version(), Math::max);
   }
 
-  List<LeaderlessCells.Mark> fences(long datastore, List<CellKey> keys) {
-    List<LeaderlessCells.Mark> found = new ArrayList<>();
+  List<Mark> fences(long datastore, List<CellKey> keys) {
+    List<Mark> found = new ArrayList<>();
     for (CellKey key : keys) {
       Long version = fences.getIfPresent(new Place(datastore, key));
       if (version != null) {
-        found.add(new LeaderlessCells.Mark(key, version));
+        found.add(new Mark(key, version));
       }
     }
     return found;

@@ -2,6 +2,8 @@ package dev.cellar.leaderless.replica;
 
 import dev.cellar.leaderless.ErasedRows;
 import dev.cellar.leaderless.ReplicaMessages;
+import dev.cellar.leaderless.ReplicaMessages.RangeCells;
+import dev.cellar.leaderless.ReplicaMessages.Reach;
 import dev.cellar.leaderless.coordinator.LeaderlessCells.Mark;
 import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.leaderless.ring.RingLayout.Home;
@@ -104,7 +106,7 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store, List<CopyS
     });
   }
 
-  ReplicaMessages.Stretch scan(ReplicaMessages.RingScan ask) {
+  RangeCells scan(ReplicaMessages.RingScan ask) {
     return store.read(sql -> {
       CellReader reader = tables().reader(sql);
       List<CellVersion> cells = new ArrayList<>();
@@ -125,7 +127,7 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store, List<CopyS
         }
         if (last == null || cells.size() >= ask.limit() || query == MAX_QUERIES) {
           cells.addAll(markerBefore(reader, ask.range().from()));
-          return new ReplicaMessages.Stretch(
+          return new RangeCells(
               whole(homesOf(ask.range())), cells, last == null ? null : new Mark(last, 0));
         }
         rest = rest.past(last, false);
@@ -133,14 +135,14 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store, List<CopyS
     });
   }
 
-  ReplicaMessages.Stretch versions(ReplicaMessages.RingVersions ask) {
+  RangeCells versions(ReplicaMessages.RingVersions ask) {
     CellVersion after = new CellVersion(ask.range().from(), ask.after(), 0, 0, 0, 0, null);
     return store.read(sql -> {
       CellReader reader = tables().reader(sql);
       List<CellVersion> cells = new ArrayList<>(reader.outline(ask.range(), after, ask.limit()));
       Mark end = cells.size() < ask.limit() ? null : Mark.of(cells.getLast());
       cells.addAll(markerBefore(reader, ask.range().from()));
-      return new ReplicaMessages.Stretch(whole(homesOf(ask.range())), cells, end);
+      return new RangeCells(whole(homesOf(ask.range())), cells, end);
     });
   }
 
@@ -177,9 +179,9 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store, List<CopyS
   }
 
   /** Called after reading or writing, since a copy counts only if it was filled throughout. */
-  Map<Integer, ReplicaMessages.Reach> whole(List<Home> homes) {
+  Map<Integer, Reach> whole(List<Home> homes) {
     List<CopyState> after = store.copies();
-    Map<Integer, ReplicaMessages.Reach> whole = new HashMap<>();
+    Map<Integer, Reach> whole = new HashMap<>();
     for (Home home : homes) {
       CopyState first = before.get(home.partition());
       CopyState last = after.get(home.partition());
@@ -188,7 +190,7 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store, List<CopyS
           && first.filled() > 0
           && last.filled() > 0) {
         long complete = Math.max(first.purging().agreed(), first.floor().version());
-        whole.put(home.partition(), new ReplicaMessages.Reach(complete, last.floor().version()));
+        whole.put(home.partition(), new Reach(complete, last.floor().version()));
       }
     }
     return whole;

@@ -3,6 +3,7 @@ package dev.cellar.leaderless.replica;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.PeerCalls;
 import dev.cellar.leaderless.ReplicaMessages;
+import dev.cellar.leaderless.ReplicaMessages.BranchSummary;
 import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.coordinator.Hints;
 import dev.cellar.leaderless.repair.FloorAdvancer;
@@ -69,7 +70,7 @@ public record RingReplica(
   }
 
   /** An answer is given only if the sender's ring was this node's from start to end. */
-  private <R, M extends Message<R> & ReplicaMessages.Request> void on(
+  private <R, M extends Message<R> & ReplicaMessages.UnderRing> void on(
       Class<M> type, BiFunction<M, RingLayout, R> handler) {
 
     peers.serve(
@@ -142,8 +143,7 @@ public record RingReplica(
         });
   }
 
-  private List<ReplicaMessages.BranchSummary> branches(
-      ReplicaMessages.RingBranches ask, RingLayout layout) {
+  private List<BranchSummary> branches(ReplicaMessages.RingBranches ask, RingLayout layout) {
     LocalStore store = stores.of(layout);
     CopyState.Contents contents = store.copy(ask.partition()).contents();
     return resting(
@@ -151,10 +151,10 @@ public record RingReplica(
         ask.partition(),
         ask.floor(),
         sql -> {
-          List<ReplicaMessages.BranchSummary> summaries = new ArrayList<>();
+          List<BranchSummary> summaries = new ArrayList<>();
           for (MerkleBranch branch : ask.branches()) {
             if (branch.depth() == 0 && contents.versions() > MOST_LISTED) {
-              summaries.add(new ReplicaMessages.BranchSummary(false, contents.digests()));
+              summaries.add(new BranchSummary(false, contents.digests()));
               continue;
             }
             long[] digests = new long[MerkleBranch.FAN_OUT];
@@ -173,7 +173,7 @@ public record RingReplica(
                     });
             boolean few = listed.size() <= MOST_LISTED;
             summaries.add(
-                new ReplicaMessages.BranchSummary(
+                new BranchSummary(
                     few,
                     MerkleBranch.pack(
                         few ? listed.stream().mapToLong(Long::longValue).toArray() : digests)));

@@ -16,14 +16,14 @@ public record RingView(
     long id,
     long version,
     boolean changing,
-    List<Peer> nodes,
-    List<Part> partitions,
+    List<Member> nodes,
+    List<PartitionView> partitions,
     @Nullable Local local) {
   /** {@code alive} is what gossip says. */
-  public record Peer(String id, String address, boolean alive) {}
+  public record Member(String id, String address, boolean alive) {}
 
   /** {@code next} differs from {@code replicas} while the partition changes hands. */
-  public record Part(
+  public record PartitionView(
       int id, String from, @Nullable String to, List<String> replicas, List<String> next) {}
 
   /**
@@ -43,15 +43,15 @@ public record RingView(
         layout.version(),
         layout.ring().next() != null,
         layout.ring().members().stream()
-            .map(it -> new Peer(it.id(), peers.addressOf(it), !peers.suspected(it)))
+            .map(it -> new Member(it.id(), peers.addressOf(it), !peers.suspected(it)))
             .toList(),
-        layout.homes().stream().map(RingView::part).toList(),
+        layout.homes().stream().map(RingView::partition).toList(),
         local);
   }
 
-  private static Part part(RingLayout.Home home) {
+  private static PartitionView partition(RingLayout.Home home) {
     Bytes to = home.range().to();
-    return new Part(
+    return new PartitionView(
         home.partition(),
         home.range().from().hex(),
         to == null ? null : to.hex(),

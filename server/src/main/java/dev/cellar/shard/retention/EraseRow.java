@@ -67,9 +67,9 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
     }
     try {
       // Before the first page, so that every cell that this record covers is then erased.
-      replica.submit(draft -> {
-        if (isUsers(draft, datastore)) {
-          record(draft, datastore, Erasure.wholeRow(token, row));
+      replica.submit(context -> {
+        if (isUsers(context, datastore)) {
+          record(context, datastore, Erasure.wholeRow(token, row));
         }
         return true;
       });
@@ -116,19 +116,19 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
           replica.read(
               ReadConsistency.STRONG,
               view -> {
-                PurgeCandidates victims = new PurgeCandidates(2 * PAGE_ROWS);
+                PurgeCandidates candidates = new PurgeCandidates(2 * PAGE_ROWS);
                 PartitionState part = view.owner(datastore, token);
                 List<CellVersion> versions =
                     view.query(
                         datastore,
                         reader ->
-                            victims.takeOldest(
+                            candidates.takeOldest(
                                 reader,
                                 windows,
                                 cell ->
                                     cell.position()
                                         <= requireNonNull(tombstones.get(cell.key())).position()));
-                return new Take(datastore, part, versions, tombstones, last, victims.whole());
+                return new Take(datastore, part, versions, tombstones, last, candidates.whole());
               });
       removed += replica.submit(take);
       whole = take.whole;
@@ -142,16 +142,16 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
             note -> !note.getKey().startsWith(INDEX_NOTES) || note.getValue().hold() >= position);
   }
 
-  private static boolean isUsers(DecisionContext draft, long datastore) {
-    return DatastoreNames.isUserName(draft.state().holding(datastore).definition().name());
+  private static boolean isUsers(DecisionContext context, long datastore) {
+    return DatastoreNames.isUserName(context.state().holding(datastore).definition().name());
   }
 
-  private static void record(DecisionContext draft, long datastore, CellKey erased) {
-    PartitionState part = draft.owner(datastore, erased.token());
+  private static void record(DecisionContext context, long datastore, CellKey erased) {
+    PartitionState part = context.owner(datastore, erased.token());
     CellVersion record =
-        Erasure.record(erased, part.range().from(), part.id(), draft.nextPosition());
-    draft.emit(new Effect.Append(datastore, record));
-    draft.advanceClock(record.position());
+        Erasure.record(erased, part.range().from(), part.id(), context.nextPosition());
+    context.emit(new Effect.Append(datastore, record));
+    context.advanceClock(record.position());
   }
 
   /** {@code again} counts the cells that had been deleted before. */
@@ -174,16 +174,16 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
     }
 
     @Override
-    public Deleted decide(DecisionContext draft) {
+    public Deleted decide(DecisionContext context) {
       Map<CellKey, CellVersion> tombstones = new LinkedHashMap<>();
       int again = 0;
       for (CellKey key : versions.stream().map(CellVersion::key).distinct().toList()) {
-        Optional<CellVersion> head = draft.head(datastore, key);
+        Optional<CellVersion> head = context.head(datastore, key);
         if (head.isPresent()) {
           again += head.get().deleted() ? 1 : 0;
           tombstones.put(
-              key, draft.append(datastore, key, head.get().version() + 1, null, DELETE_MICROS));
-          record(draft, datastore, key);
+              key, context.append(datastore, key, head.get().version() + 1, null, DELETE_MICROS));
+          record(context, datastore, key);
         }
       }
       return new Deleted(tombstones, again);
@@ -212,15 +212,15 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
     }
 
     @Override
-    public Integer decide(DecisionContext draft) {
-      if (!Removal.atRest(draft, datastore, part)) {
+    public Integer decide(DecisionContext context) {
+      if (!Removal.atRest(context, datastore, part)) {
         throw ProblemException.unavailable("partition " + part.id() + " is being moved or split");
       }
-      if (!indexed(draft.owner(datastore, part.range().from()), last)) {
+      if (!indexed(context.owner(datastore, part.range().from()), last)) {
         throw ProblemException.unavailable("an index has yet to catch up");
       }
       // Cellar's own datastores have no consumers to tell.
-      boolean consumed = isUsers(draft, datastore);
+      boolean consumed = isUsers(context, datastore);
       List<Slot> deleted = new ArrayList<>();
       List<CellVersion> detached = new ArrayList<>();
       for (CellVersion cell : versions) {
@@ -231,22 +231,22 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
         }
       }
       List<CellKey> emptied =
-          Removal.heads(draft, datastore, versions).stream().map(CellVersion::key).toList();
-      draft.emit(new Effect.Remove(datastore, part.id(), deleted, emptied, 0, 0));
-      draft.emit(
+          Removal.heads(context, datastore, versions).stream().map(CellVersion::key).toList();
+      context.emit(new Effect.Remove(datastore, part.id(), deleted, emptied, 0, 0));
+      context.emit(
           new Effect.Rewrite(
               datastore,
               part.id(),
               detached.stream().map(Slot::of).toList(),
               detached.stream().map(Erasure::detach).toList()));
       // Each erasure takes a tick of the clock, so that the note always changes.
-      draft.advanceClock(draft.nextPosition());
-      draft.emit(
+      context.advanceClock(context.nextPosition());
+      context.emit(
           new Effect.SetNote(
               datastore,
               part.id(),
               NOTE,
-              new PartitionNote(Long.MAX_VALUE, Bytes.ofLong(draft.now()))));
+              new PartitionNote(Long.MAX_VALUE, Bytes.ofLong(context.now()))));
       return versions.size();
     }
   }

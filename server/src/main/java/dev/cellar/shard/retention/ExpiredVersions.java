@@ -47,8 +47,8 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
         && !DatastoreNames.isUserName(DatastoreNames.finalName(definition.name()));
   }
 
-  /** Deals with changes that are {@link #due}, as far as there is room among the victims. */
-  Removal removal(ReadView view, List<CellVersion> due, PurgeCandidates victims) {
+  /** Deals with changes that are {@link #due}, as far as there is room among the candidates. */
+  Removal removal(ReadView view, List<CellVersion> due, PurgeCandidates candidates) {
     long datastore = definition.id();
     Map<CellKey, List<CellVersion>> byCell =
         due.stream()
@@ -63,23 +63,23 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
       CellVersion head = heads.get(change.key());
       // Most cells have one version, and so need no query.
       boolean alone = change.version() == 1 && head != null && head.position() == change.position();
-      if ((alone || !change.isVersion()) && victims.take(change)) {
+      if ((alone || !change.isVersion()) && candidates.take(change)) {
         deleted.add(change);
       }
       if (alone) {
         byCell.remove(change.key());
       }
     }
-    if (!byCell.isEmpty() && victims.whole()) {
+    if (!byCell.isEmpty() && candidates.whole()) {
       view.query(
           datastore,
           reader -> {
-            deleted.addAll(oldest(reader, byCell, victims));
+            deleted.addAll(oldest(reader, byCell, candidates));
             Set<Long> gone =
                 deleted.stream().map(CellVersion::position).collect(Collectors.toSet());
             byCell.values().removeIf(changes -> gone.contains(changes.getLast().position()));
-            if (victims.whole()) {
-              thin(reader, byCell, gone, victims, deleted, blanked);
+            if (candidates.whole()) {
+              thin(reader, byCell, gone, candidates, deleted, blanked);
             }
             return true;
           });
@@ -104,7 +104,7 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
 
   /** It reads past the due versions, since tombstones above them may have nothing left to cover. */
   private List<CellVersion> oldest(
-      CellReader reader, Map<CellKey, List<CellVersion>> due, PurgeCandidates victims)
+      CellReader reader, Map<CellKey, List<CellVersion>> due, PurgeCandidates candidates)
       throws SQLException {
     Map<CellKey, Long> takenThrough = new HashMap<>();
     List<CellReader.Window> windows = new ArrayList<>();
@@ -115,7 +115,7 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
       windows.add(new CellReader.Window(key, Long.MAX_VALUE, changes.size() + 1));
     });
     long hold = part.lowestHold();
-    return victims.takeOldest(
+    return candidates.takeOldest(
         reader,
         windows,
         cell -> due(cell, hold) || cell.position() <= takenThrough.getOrDefault(cell.key(), 0L));
@@ -126,7 +126,7 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
       CellReader reader,
       Map<CellKey, List<CellVersion>> due,
       Set<Long> gone,
-      PurgeCandidates victims,
+      PurgeCandidates candidates,
       List<CellVersion> deleted,
       List<CellVersion> blanked)
       throws SQLException {
@@ -145,7 +145,7 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
             && due(newest.get(i + 1), hold)
             && !takesOlderVersions(cell)
             && settled.add(cell.position())
-            && victims.take(cell)) {
+            && candidates.take(cell)) {
           deleted.add(cell);
         }
       }
@@ -153,7 +153,7 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
     for (CellReader.Window window : windows) {
       requireNonNull(due.get(window.key())).stream()
           .filter(cell -> !cell.deleted() && !settled.contains(cell.position()))
-          .takeWhile(victims::take)
+          .takeWhile(candidates::take)
           .forEach(blanked::add);
     }
   }

@@ -4,6 +4,7 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.shard.PartitionChanges;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.retention.PurgeStep.Progress;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.PartitionState;
 import java.util.ArrayList;
@@ -55,23 +56,23 @@ final class Expiry {
   }
 
   /** Does the next piece of work in each of a datastore's partitions, as far as one entry goes. */
-  static PurgeStep.Progress step(
+  static Progress step(
       ShardReplica replica, DatastoreState known, Function<PartitionState, Expiry> of) {
     long datastore = known.definition().id();
     if (!hasWork(known, replica.state().clock(), of)) {
-      return PurgeStep.Progress.NONE;
+      return Progress.NONE;
     }
     return PurgeStep.run(
         replica,
         view -> {
           DatastoreState holding = view.state().holding(datastore);
-          PurgeCandidates victims = new PurgeCandidates(ROUND_ROWS);
+          PurgeCandidates candidates = new PurgeCandidates(ROUND_ROWS);
           List<PurgeStep> purges = new ArrayList<>();
           int rowsLeft = 2 * ROUND_ROWS;
           for (PartitionState part : busy(holding, view.now(), of)) {
-            if (rowsLeft > 0 && victims.whole()) {
+            if (rowsLeft > 0 && candidates.whole()) {
               ExpiredVersions rules = new ExpiredVersions(holding.definition(), part, view.now());
-              purges.add(of.apply(part).plan(view, rules, victims));
+              purges.add(of.apply(part).plan(view, rules, candidates));
               rowsLeft -= purges.getLast().progress().rows();
             }
           }
@@ -110,7 +111,7 @@ final class Expiry {
   }
 
   /** It changes nothing here until the purge has been carried out. */
-  private PurgeStep plan(ReadView view, ExpiredVersions rules, PurgeCandidates victims) {
+  private PurgeStep plan(ReadView view, ExpiredVersions rules, PurgeCandidates candidates) {
     PartitionState part = rules.part();
     Stretch due = dueStretches(rules).findFirst().orElse(null);
     long after = due == null ? surveyed : due.after;
@@ -119,8 +120,8 @@ final class Expiry {
         PartitionChanges.outline(view, rules.definition().id(), part, after, through, PAGE_ROWS);
     long hold = part.lowestHold();
     List<CellVersion> expired = changes.cells().stream().filter(it -> rules.due(it, hold)).toList();
-    Removal removal = rules.removal(view, expired, victims);
-    boolean whole = victims.whole();
+    Removal removal = rules.removal(view, expired, candidates);
+    boolean whole = candidates.whole();
     long reached = Math.min(through, changes.through());
     long lastExpiry =
         Stream.concat(removal.deleted().stream(), removal.blanked().stream())
@@ -137,7 +138,7 @@ final class Expiry {
             remember(rules, changes.cells(), after, reached, due == null);
           }
         },
-        new PurgeStep.Progress(
+        new Progress(
             1 + Math.max(changes.cells().size(), removed),
             removed,
             removed,

@@ -20,9 +20,9 @@ public final class Format1Expiry implements ShardOperation<Boolean> {
   }
 
   @Override
-  public Boolean decide(DecisionContext draft) {
-    long through = Math.min(draft.now(), draft.state().clock() + STALE_READ_MICROS);
-    fixes(draft.state(), through).forEach(draft::emit);
+  public Boolean decide(DecisionContext context) {
+    long through = Math.min(context.now(), context.state().clock() + STALE_READ_MICROS);
+    fixes(context.state(), through).forEach(context::emit);
     return true;
   }
 

@@ -40,12 +40,12 @@ public final class PurgeCandidates {
   }
 
   /**
-   * Takes each cell's versions from the oldest up, as long as they are doomed.
+   * Takes each cell's versions from the oldest up, as long as they are removable.
    *
    * @param windows how far to read in each cell. The limit is a guess that can be exceeded.
    */
   List<CellVersion> takeOldest(
-      CellReader reader, List<CellReader.Window> windows, Predicate<CellVersion> doomed)
+      CellReader reader, List<CellReader.Window> windows, Predicate<CellVersion> removable)
       throws SQLException {
     List<CellVersion> taken = new ArrayList<>();
     Map<CellKey, List<CellVersion>> found = reader.oldest(windows);
@@ -55,11 +55,11 @@ public final class PurgeCandidates {
           whole
               && oldest.size() == limit
               && limit <= rowsLeft
-              && oldest.stream().allMatch(doomed); ) {
+              && oldest.stream().allMatch(removable); ) {
         limit *= 4;
         oldest = reader.oldest(window.key(), window.through(), limit);
       }
-      oldest.stream().takeWhile(cell -> doomed.test(cell) && take(cell)).forEach(taken::add);
+      oldest.stream().takeWhile(cell -> removable.test(cell) && take(cell)).forEach(taken::add);
     }
     return taken;
   }

@@ -63,8 +63,8 @@ record PurgeStep(ShardOperation<Boolean> operation, Runnable then, Progress prog
     }
 
     @Override
-    public List<PurgeStep> decide(DecisionContext draft) {
-      return purges.stream().filter(purge -> purge.operation.decide(draft)).toList();
+    public List<PurgeStep> decide(DecisionContext context) {
+      return purges.stream().filter(purge -> purge.operation.decide(context)).toList();
     }
   }
 }

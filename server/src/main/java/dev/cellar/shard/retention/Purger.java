@@ -5,6 +5,7 @@ import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Warning;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.retention.PurgeStep.Progress;
 import dev.cellar.shard.state.DatastoreDefinition;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.PartitionState;
@@ -101,13 +102,13 @@ public final class Purger implements AutoCloseable {
     }
     long start = nanoTime();
     Set<Warning> found = new LinkedHashSet<>();
-    PurgeStep.Progress all = PurgeStep.Progress.NONE;
+    Progress all = Progress.NONE;
     long lag = 0;
     for (DatastoreState holding : replica.state().holdings().values()) {
       holding.parts().stream()
           .filter(PartitionState::settled)
           .forEach(part -> warnOfHolds(holding.definition(), part, found));
-      PurgeStep.Progress progress = stopped ? PurgeStep.Progress.NONE : step(replica, holding);
+      Progress progress = stopped ? Progress.NONE : step(replica, holding);
       long backlog =
           stopped
               ? waited(holding, replica.state().clock())
@@ -142,10 +143,10 @@ public final class Purger implements AutoCloseable {
     return throttle.waitNanos(allowed, now) / 1_000_000;
   }
 
-  private PurgeStep.Progress step(ShardReplica replica, DatastoreState holding) {
+  private Progress step(ShardReplica replica, DatastoreState holding) {
     long start = nanoTime();
-    PurgeStep.Progress trimmed = Trimming.step(replica, holding);
-    PurgeStep.Progress expired = Expiry.step(replica, holding, this::expiryOf);
+    Progress trimmed = Trimming.step(replica, holding);
+    Progress expired = Expiry.step(replica, holding, this::expiryOf);
     long end = nanoTime();
     // The other datastores take their turns too before this one's next.
     long took = Math.max(end - start, lastRoundNanos);

@@ -43,13 +43,13 @@ public record Removal(
   }
 
   @Override
-  public Boolean decide(DecisionContext draft) {
-    if (!atRest(draft, datastore, part)
-        || draft.owner(datastore, part.range().from()).lowestHold() < needed) {
+  public Boolean decide(DecisionContext context) {
+    if (!atRest(context, datastore, part)
+        || context.owner(datastore, part.range().from()).lowestHold() < needed) {
       return false;
     }
     if (!blanked.isEmpty()) {
-      draft.emit(
+      context.emit(
           new Effect.Rewrite(
               datastore,
               part.id(),
@@ -57,8 +57,8 @@ public record Removal(
               blanked.stream().map(cell -> cell.asTombstone(cell.version())).toList()));
     }
     if (!deleted.isEmpty() || !blanked.isEmpty()) {
-      List<CellVersion> heads = heads(draft, datastore, latest);
-      draft.emit(
+      List<CellVersion> heads = heads(context, datastore, latest);
+      context.emit(
           new Effect.Remove(
               datastore,
               part.id(),
@@ -75,8 +75,8 @@ public record Removal(
   }
 
   /** Whether the partition is still here, and no move of it has begun since it was read. */
-  static boolean atRest(DecisionContext draft, long datastore, PartitionState part) {
-    return draft
+  static boolean atRest(DecisionContext context, long datastore, PartitionState part) {
+    return context
         .state()
         .holding(datastore)
         .part(part.id())
@@ -86,10 +86,10 @@ public record Removal(
 
   /** Those of the versions that are the latest of their cells. */
   public static List<CellVersion> heads(
-      DecisionContext draft, long datastore, List<CellVersion> versions) {
+      DecisionContext context, long datastore, List<CellVersion> versions) {
     return versions.stream()
         .filter(version ->
-            draft
+            context
                 .head(datastore, version.key())
                 .filter(head -> head.position() == version.position())
                 .isPresent())

@@ -136,9 +136,9 @@ public final class StorageCleaner implements AutoCloseable {
             .stream()
             .map(Slot::of)
             .toList();
-    replica.submit(draft -> {
+    replica.submit(context -> {
       Optional<PartitionState> same =
-          draft
+          context
               .state()
               .holding(datastore)
               .part(part.id())
@@ -146,7 +146,7 @@ public final class StorageCleaner implements AutoCloseable {
                   it.status() == PartitionState.Status.RELEASED
                       && it.transfer().equals(part.transfer()));
       if (same.isPresent()) {
-        draft.emit(
+        context.emit(
             slots.isEmpty()
                 ? new Effect.ForgetPart(datastore, part.id())
                 : new Effect.Remove(datastore, part.id(), slots, List.of(), 0, 0));

@@ -8,6 +8,7 @@ import dev.cellar.rpc.WireCodec;
 import dev.cellar.shard.PartitionChanges;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.retention.PurgeStep.Progress;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.sequencer.ShardOperation;
 import dev.cellar.shard.state.DatastoreState;
@@ -44,10 +45,10 @@ public final class Trimming {
   }
 
   /** Trims behind the next changes, in the partitions that trail most. */
-  static PurgeStep.Progress step(ShardReplica replica, DatastoreState known) {
+  static Progress step(ShardReplica replica, DatastoreState known) {
     long datastore = known.definition().id();
     return !hasWork(known)
-        ? PurgeStep.Progress.NONE
+        ? Progress.NONE
         : PurgeStep.run(replica, view -> plan(view, view.state().holding(datastore)));
   }
 
@@ -75,19 +76,19 @@ public final class Trimming {
   private static List<PurgeStep> plan(ReadView view, DatastoreState holding) {
     long datastore = holding.definition().id();
     int keep = holding.definition().settings().keepVersions();
-    PurgeCandidates victims = new PurgeCandidates(2 * ROUND_ROWS);
+    PurgeCandidates candidates = new PurgeCandidates(2 * ROUND_ROWS);
     List<PurgeStep> purges = new ArrayList<>();
     int rowsLeft = ROUND_ROWS;
     for (Behind next : behind(holding)) {
-      if (rowsLeft <= 0 || !victims.whole()) {
+      if (rowsLeft <= 0 || !candidates.whole()) {
         break;
       }
       PartitionChanges changes =
           PartitionChanges.outline(view, datastore, next.part, next.after, next.limit(), rowsLeft)
               .within(PurgeCandidates.MAX_BYTES / 2);
       List<CellVersion> surplus =
-          view.query(datastore, reader -> surplus(reader, changes.cells(), keep, victims));
-      long through = victims.whole() ? Math.min(next.limit(), changes.through()) : next.after;
+          view.query(datastore, reader -> surplus(reader, changes.cells(), keep, candidates));
+      long through = candidates.whole() ? Math.min(next.limit(), changes.through()) : next.after;
       rowsLeft -= 1 + changes.cells().size();
       purges.add(
           new PurgeStep(
@@ -95,10 +96,10 @@ public final class Trimming {
                   new Removal(datastore, next.part, surplus, List.of(), List.of(), next.limit()),
                   new Cursor(keep, through)),
               () -> {},
-              new PurgeStep.Progress(
+              new Progress(
                   1 + Math.max(changes.cells().size(), surplus.size()),
                   surplus.size(),
-                  victims.whole() ? changes.cells().size() : surplus.size(),
+                  candidates.whole() ? changes.cells().size() : surplus.size(),
                   changes.cells().isEmpty()
                       ? 0
                       : view.now() - changes.cells().getFirst().position(),
@@ -109,7 +110,7 @@ public final class Trimming {
 
   /** The versions of the changed cells that have {@code keep} later ones. */
   private static List<CellVersion> surplus(
-      CellReader reader, List<CellVersion> changes, int keep, PurgeCandidates victims)
+      CellReader reader, List<CellVersion> changes, int keep, PurgeCandidates candidates)
       throws SQLException {
     Map<CellKey, List<CellVersion>> byCell =
         changes.stream()
@@ -128,7 +129,7 @@ public final class Trimming {
       windows.add(new CellReader.Window(latest.key(), last, changed.size() + 1));
     }
     // A cell that is erased meanwhile starts again with low versions, at later positions.
-    return victims.takeOldest(
+    return candidates.takeOldest(
         reader,
         windows,
         cell -> cell.position() < requireNonNull(byCell.get(cell.key())).getLast().position());
@@ -141,13 +142,13 @@ public final class Trimming {
     }
 
     @Override
-    public Boolean decide(DecisionContext draft) {
+    public Boolean decide(DecisionContext context) {
       long datastore = removal.datastore();
-      if (draft.state().holding(datastore).definition().settings().keepVersions() != cursor.keep
-          || !removal.decide(draft)) {
+      if (context.state().holding(datastore).definition().settings().keepVersions() != cursor.keep
+          || !removal.decide(context)) {
         return false;
       }
-      draft.emit(
+      context.emit(
           new Effect.SetNote(
               datastore,
               removal.part().id(),
