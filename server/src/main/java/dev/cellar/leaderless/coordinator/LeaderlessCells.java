@@ -24,7 +24,6 @@ import dev.cellar.model.Outcome;
 import dev.cellar.model.Outcomes;
 import dev.cellar.model.Quorum;
 import dev.cellar.model.ReadConsistency;
-import dev.cellar.shard.cells.CellReads;
 import dev.cellar.shard.cells.ReadHistory;
 import dev.cellar.shard.cells.Scan;
 import dev.cellar.util.Bytes;
@@ -44,8 +43,7 @@ import org.jspecify.annotations.Nullable;
  * @param writes null on a gateway
  * @param r the request's own R, or 0 for the datastore's; and so for {@code w}
  */
-public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, int r, int w)
-    implements CellReads {
+public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, int r, int w) {
   private static final long FORWARD_MILLIS = 3 * PeerCalls.CALL_MILLIS;
 
   /** A place in the order of keys and versions. */
@@ -114,7 +112,6 @@ public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, 
     return outcomes;
   }
 
-  @Override
   public Outcome version(
       DatastoreDescriptor datastore,
       CellKey key,
@@ -129,7 +126,6 @@ public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, 
         quorum(datastore, consistency).r());
   }
 
-  @Override
   public ReadHistory.Page history(
       DatastoreDescriptor datastore,
       CellKey key,
@@ -140,7 +136,6 @@ public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, 
         datastore.id(), key, fromVersion, limit, quorum(datastore, consistency).r(), false);
   }
 
-  @Override
   public Scan.Page scan(
       DatastoreDescriptor datastore,
       KeyRange range,
