@@ -57,6 +57,8 @@ public record StartupCheck(Rpc rpc, Predicate<String> mayCall) {
             .filter(peer -> !peer.equals(rpc.address()) && mayCall.test(peer))
             .toList();
     String cluster = stored.path("cluster").textValue();
+    // Loading the codec is slow, and must not use up the time that peers have to answer.
+    var _ = WireCodec.encode(new ReadLevel());
     Stream<Integer> heard =
         Parallel.map(peers, this::ask).stream()
             .flatMap(Optional::stream)
