@@ -80,7 +80,7 @@ class QueueTest extends FeedCluster {
   @Test
   void aPartitionWithTooManyDeadLettersStallsVisibly() {
     Poller queue = Poller.queue(http, name, "{\"maxAttempts\":1,\"partitions\":1}");
-    fillWithDeadLetters(GroupProgress.MAX_ASIDES - 1);
+    fillWithDeadLetters(GroupProgress.MAX_BLOCKED_ROWS - 1);
     send("?key=a", "parked");
     send("?key=b", "stalls");
     queue.fail(queue.next(), 0);
@@ -98,7 +98,7 @@ class QueueTest extends FeedCluster {
   private void fillWithDeadLetters(int count) {
     DatastoreDescriptor queue = datastore(DatastoreNames.queue(name));
     GroupDescriptor group = GroupDescriptor.allOf(queue).getFirst();
-    List<BlockedRow> asides =
+    List<BlockedRow> blocked =
         numbered("old%d", count).stream()
             .map(Bytes::utf8)
             .map(row -> new CellVersion(new CellKey(row, row, row), 1, 0, 1, 0, 0, null))
@@ -107,8 +107,8 @@ class QueueTest extends FeedCluster {
     replicaOf(queue.partitions().getFirst().shard())
         .submit(draft -> {
           PartitionState part = draft.owner(queue.id(), Bytes.EMPTY);
-          GroupProgress was = GroupNotes.standing(part, group).orElseThrow();
-          GroupProgress full = new GroupProgress(was.terms(), was.main(), was.turn(), asides);
+          GroupProgress was = GroupNotes.progress(part, group).orElseThrow();
+          GroupProgress full = new GroupProgress(was.terms(), was.main(), was.next(), blocked);
           GroupNotes.save(draft, queue.id(), part, group.name(), full);
           return true;
         });

@@ -33,35 +33,37 @@ record AlignGroups(TokenScope scope, long revision, List<GroupDescriptor> groups
   }
 
   @Override
-  public TokenScope.Covered<Boolean> decide(DecisionContext draft) {
+  public TokenScope.Covered<Boolean> decide(DecisionContext context) {
     return scope.answer(
-        draft.state(),
+        context.state(),
         pieces -> {
           for (TokenScope.Piece piece : pieces) {
-            PartitionState part = piece.partition();
-            changes(part, draft.now())
-                .forEach((name, standing) ->
-                    GroupNotes.save(draft, scope.datastore(), part, name, standing.orElse(null)));
+            PartitionState partition = piece.partition();
+            changes(partition, context.now())
+                .forEach((name, progress) ->
+                    GroupNotes.save(
+                        context, scope.datastore(), partition, name, progress.orElse(null)));
           }
           return true;
         });
   }
 
-  /** The new standing, or none, of each group whose notes are out of line. */
-  Map<String, Optional<GroupProgress>> changes(PartitionState part, long now) {
+  /** The new progress, or none, of each group whose notes are out of line. */
+  Map<String, Optional<GroupProgress>> changes(PartitionState partition, long now) {
     Map<String, Optional<GroupProgress>> changes = new HashMap<>();
-    for (String name : GroupNotes.groups(part.notes())) {
-      if (GroupNotes.progress(part.notes(), name).orElseThrow().terms().edition().edited()
+    for (String name : GroupNotes.groups(partition.notes())) {
+      if (GroupNotes.summary(partition.notes(), name).orElseThrow().terms().edition().edited()
           <= revision) {
         changes.put(name, Optional.empty());
       }
     }
     for (GroupDescriptor group : groups) {
       GroupProgress known =
-          GroupNotes.standing(part.notes(), group.name(), part.range()).orElse(null);
-      GroupProgress aligned = align(known, group, part, now);
+          GroupNotes.progress(partition.notes(), group.name(), partition.range()).orElse(null);
+      GroupProgress aligned = align(known, group, partition, now);
       if (aligned.equals(known)
-          && aligned.asides().size() == GroupNotes.asides(part.notes(), group.name()).size()) {
+          && aligned.blocked().size()
+              == GroupNotes.blocked(partition.notes(), group.name()).size()) {
         changes.remove(group.name());
       } else {
         changes.put(group.name(), Optional.of(aligned));
@@ -71,7 +73,7 @@ record AlignGroups(TokenScope scope, long revision, List<GroupDescriptor> groups
   }
 
   private static GroupProgress align(
-      @Nullable GroupProgress known, GroupDescriptor group, PartitionState part, long now) {
+      @Nullable GroupProgress known, GroupDescriptor group, PartitionState partition, long now) {
     GroupDescriptor.Edition edition = group.edition();
     boolean paused = group.settings().paused();
     if (known != null && known.terms().edition().edited() >= edition.edited()) {
@@ -82,7 +84,7 @@ record AlignGroups(TokenScope scope, long revision, List<GroupDescriptor> groups
     }
     long after = group.start().position(now);
     boolean purged =
-        !group.start().equals(FeedStart.OLDEST) && after < part.extent().purgedThrough();
+        !group.start().equals(FeedStart.OLDEST) && after < partition.extent().purgedThrough();
     GroupProgress.Terms terms = new GroupProgress.Terms(edition, paused, purged);
     return known != null && known.terms().edition().created() == edition.created()
         ? known.placed(terms, after)

@@ -35,13 +35,13 @@ public final class ConsumerService implements AutoCloseable {
    * @param visibilityMicros null for the group's own
    * @param abandoned whether the consumer has hung up
    */
-  public record Poll(
+  record Poll(
       int max, long waitMillis, @Nullable Long visibilityMicros, BooleanSupplier abandoned) {}
 
-  private record DeskKey(long datastore, String group, long created) {}
+  private record GroupKey(long datastore, String group, long created) {}
 
   private final ShardRouter router;
-  private final Cache<DeskKey, PollQueue> desks =
+  private final Cache<GroupKey, PollQueue> pollQueues =
       Caffeine.newBuilder().expireAfterAccess(Duration.ofMinutes(1)).build();
   private volatile boolean closed;
 
@@ -50,43 +50,44 @@ public final class ConsumerService implements AutoCloseable {
   }
 
   /** Leases the next batch of some partition, as soon as there is one. */
-  public Optional<LeasedBatch> poll(SubscriptionName name, Poll poll) {
+  Optional<LeasedBatch> poll(SubscriptionName name, Poll poll) {
     Deadline wait = Deadline.inMillis(poll.waitMillis);
     Backoff backoff = FeedService.retries();
     boolean sure = false;
     while (!wait.passed() && !ended(poll)) {
-      GroupTarget source = name.find(router);
-      PollQueue desk =
-          desks.get(
-              new DeskKey(
-                  source.datastore().id(), name.group(), source.group().edition().created()),
+      GroupTarget target = name.find(router);
+      PollQueue pollQueue =
+          pollQueues.get(
+              new GroupKey(
+                  target.datastore().id(), name.group(), target.group().edition().created()),
               _ -> new PollQueue(router.directory()));
       long nanos = Math.min(wait.nanosLeft(), LOOK_UP_MILLIS * 1_000_000);
       Optional<LeasedBatch> delivery =
-          desk.await(source, shards(source), nanos)
-              .map(it -> take(source, it, poll, backoff).delivery());
+          pollQueue
+              .await(target, shards(target), nanos)
+              .map(it -> take(target, it, poll, backoff).delivery());
       if (delivery.isPresent()) {
         return delivery;
       }
-      sure = poll.waitMillis >= LOOK_UP_MILLIS && desk.inTouch();
+      sure = poll.waitMillis >= LOOK_UP_MILLIS && pollQueue.allShardsAnswer();
     }
     return sure ? Optional.empty() : search(name, poll, backoff);
   }
 
   /** Refuses with {@code LEASE_LOST} unless the receipt's lease still stands. */
-  public void settle(SubscriptionName name, Receipt receipt, Settlement settlement) {
+  void settle(SubscriptionName name, Receipt receipt, Settlement settlement) {
     GroupTarget known = name.find(router);
-    GroupTarget source = issued(known, receipt) ? known : name.findFresh(router);
-    if (!issued(source, receipt)) {
+    GroupTarget target = issued(known, receipt) ? known : name.findFresh(router);
+    if (!issued(target, receipt)) {
       throw new ProblemException(
-          ErrorCode.LEASE_LOST, "this receipt was not given out by " + source.label());
+          ErrorCode.LEASE_LOST, "this receipt was not given out by " + target.label());
     }
     SettleLease.Result result =
         router.call(
-            source.datastore(),
+            target.datastore(),
             receipt.token(),
             new SettleLease(
-                receipt.datastore(), source.group(), receipt.token(), receipt.nonce(), settlement),
+                receipt.datastore(), target.group(), receipt.token(), receipt.nonce(), settlement),
             ReadConsistency.STRONG);
     if (result == SettleLease.Result.SPLIT) {
       throw new ProblemException(
@@ -96,7 +97,7 @@ public final class ConsumerService implements AutoCloseable {
   }
 
   /** Frees, in the background, a lease that its consumer will never hear of. */
-  public void giveBack(SubscriptionName name, Receipt receipt) {
+  void giveBack(SubscriptionName name, Receipt receipt) {
     inBackground(() -> settle(name, receipt, Settlement.RELEASE));
   }
 
@@ -108,30 +109,30 @@ public final class ConsumerService implements AutoCloseable {
 
   /** Asks every shard outright. It fails only if none answers. */
   private Optional<LeasedBatch> search(SubscriptionName name, Poll poll, Backoff backoff) {
-    GroupTarget source = name.find(router);
+    GroupTarget target = name.find(router);
     Deadline search = Deadline.inMillis(FeedService.SEARCH_MILLIS);
-    Deadline patience = ShardRouter.deadline();
+    Deadline deadline = ShardRouter.deadline();
     boolean refreshed = false;
     for (boolean again = true; again && !ended(poll); ) {
-      Map<String, ReadyPartitions.Found> found = probe(source);
-      if (found.isEmpty() && patience.passed()) {
+      Map<String, ReadyPartitions.Readiness> found = probe(target);
+      if (found.isEmpty() && deadline.passed()) {
         throw ProblemException.unavailable(
-            "no shard of " + source.label() + " has a leader in reach");
+            "no shard of " + target.label() + " has a leader in reach");
       }
       again = found.isEmpty();
       List<String> shards = new ArrayList<>(found.keySet());
       Collections.shuffle(shards, ThreadLocalRandom.current());
       for (String shard : shards) {
-        if (found.get(shard) == ReadyPartitions.Found.WORK) {
-          Leasing.Taken taken = take(source, new PollQueue.Offer(shard, 0), poll, backoff);
+        if (found.get(shard) == ReadyPartitions.Readiness.WORK) {
+          Leasing.Taken taken = take(target, new PollQueue.Offer(shard, 0), poll, backoff);
           if (taken.delivery() != null) {
             return Optional.of(taken.delivery());
           }
           again |= taken.more() && !search.passed();
         }
       }
-      if (found.containsValue(ReadyPartitions.Found.STRANGER) && !refreshed) {
-        source = name.findFresh(router);
+      if (found.containsValue(ReadyPartitions.Readiness.UNKNOWN_GROUP) && !refreshed) {
+        target = name.findFresh(router);
         refreshed = true;
         again = true;
       }
@@ -139,13 +140,13 @@ public final class ConsumerService implements AutoCloseable {
     return Optional.empty();
   }
 
-  private Map<String, ReadyPartitions.Found> probe(GroupTarget source) {
-    Map<String, ReadyPartitions.Found> found = new ConcurrentHashMap<>();
+  private Map<String, ReadyPartitions.Readiness> probe(GroupTarget target) {
+    Map<String, ReadyPartitions.Readiness> found = new ConcurrentHashMap<>();
     ReadyPartitions.ProbeWork probe =
-        new ReadyPartitions.ProbeWork(source.datastore().id(), source.group());
+        new ReadyPartitions.ProbeWork(target.datastore().id(), target.group());
     Deadline deadline = Deadline.inMillis(LOOK_UP_MILLIS);
     Parallel.map(
-        shards(source),
+        shards(target),
         shard -> {
           try {
             found.put(shard, router.directory().callLeader(shard, probe, deadline));
@@ -158,14 +159,14 @@ public final class ConsumerService implements AutoCloseable {
   }
 
   private Leasing.Taken take(
-      GroupTarget source, PollQueue.Offer offer, Poll poll, Backoff backoff) {
+      GroupTarget target, PollQueue.Offer offer, Poll poll, Backoff backoff) {
     if (ended(poll)) {
       return new Leasing.Taken(null, false);
     }
-    GroupDescriptor group = source.group();
+    GroupDescriptor group = target.group();
     Leasing.TakeBatch take =
         new Leasing.TakeBatch(
-            source.datastore().id(),
+            target.datastore().id(),
             group,
             offer.partition(),
             poll.max,
@@ -205,16 +206,16 @@ public final class ConsumerService implements AutoCloseable {
     });
   }
 
-  private Set<String> shards(GroupTarget source) {
-    return router.directory().catalog().shardsOf(source.datastore());
+  private Set<String> shards(GroupTarget target) {
+    return router.directory().catalog().shardsOf(target.datastore());
   }
 
   private boolean ended(Poll poll) {
     return closed || poll.abandoned.getAsBoolean();
   }
 
-  private static boolean issued(GroupTarget source, Receipt receipt) {
-    return receipt.datastore() == source.datastore().id()
-        && receipt.group() == source.group().edition().created();
+  private static boolean issued(GroupTarget target, Receipt receipt) {
+    return receipt.datastore() == target.datastore().id()
+        && receipt.group() == target.group().edition().created();
   }
 }

@@ -27,12 +27,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Lists, replays and discards what groups have parked, from any node. */
-public record DeadLetters(ShardRouter router) {
+record DeadLetters(ShardRouter router) {
   /** A parked change. {@code parkedAt} is a time. */
-  public record Letter(String id, CellVersion cell, int attempts, String error, long parkedAt) {}
+  record Letter(String id, CellVersion cell, int attempts, String error, long parkedAt) {}
 
   /** In order of id. {@code next} is null at the end. */
-  public record Page(List<Letter> letters, @Nullable String next) {}
+  record Page(List<Letter> letters, @Nullable String next) {}
 
   /** Asks one shard for its first dead letters after an id. */
   @JsonTypeName("ListDead")
@@ -44,7 +44,7 @@ public record DeadLetters(ShardRouter router) {
       long maxBytes,
       boolean bodies)
       implements Message.Query<TokenScope.Covered<Page>> {
-    private record Entry(PartitionState part, BlockedRow.Parked parked) {}
+    private record Located(PartitionState partition, BlockedRow.Parked parked) {}
 
     TokenScope.Covered<Page> run(ShardReplica replica) {
       return replica.read(
@@ -53,15 +53,16 @@ public record DeadLetters(ShardRouter router) {
 
     private Page read(ReadView view, List<TokenScope.Piece> pieces) {
       String name = view.state().holding(scope.datastore()).definition().name();
-      TreeMap<String, Entry> entries = new TreeMap<>();
+      TreeMap<String, Located> entries = new TreeMap<>();
       for (TokenScope.Piece piece : pieces) {
-        PartitionState part = piece.partition();
-        for (BlockedRow aside :
-            GroupNotes.standing(part, group).map(GroupProgress::asides).orElse(List.of())) {
-          BlockedRow.Parked parked = aside.parked();
-          if (parked != null && piece.range().contains(aside.token())) {
+        PartitionState partition = piece.partition();
+        for (BlockedRow blocked :
+            GroupNotes.progress(partition, group).map(GroupProgress::blocked).orElse(List.of())) {
+          BlockedRow.Parked parked = blocked.parked();
+          if (parked != null && piece.range().contains(blocked.token())) {
             entries.put(
-                ChangeIds.of(name, aside.row(), parked.position()), new Entry(part, parked));
+                ChangeIds.of(name, blocked.row(), parked.position()),
+                new Located(partition, parked));
           }
         }
       }
@@ -73,7 +74,7 @@ public record DeadLetters(ShardRouter router) {
         }
         BlockedRow.Parked parked = entry.getValue().parked;
         Optional<CellVersion> cell =
-            new GroupReader(view, scope.datastore(), entry.getValue().part)
+            new GroupReader(view, scope.datastore(), entry.getValue().partition)
                 .at(parked.position())
                 .map(it -> bodies ? view.load(scope.datastore(), it) : it.withBody(null));
         if (cell.isPresent()) {
@@ -108,39 +109,44 @@ public record DeadLetters(ShardRouter router) {
     }
 
     @Override
-    public TokenScope.Covered<Long> decide(DecisionContext draft) {
-      String name = draft.state().holding(scope.datastore()).definition().name();
+    public TokenScope.Covered<Long> decide(DecisionContext context) {
+      String name = context.state().holding(scope.datastore()).definition().name();
       Predicate<BlockedRow> chosen =
-          aside ->
-              aside.parked() != null
+          blocked ->
+              blocked.parked() != null
                   && (id == null
-                      || id.equals(ChangeIds.of(name, aside.row(), aside.parked().position())));
+                      || id.equals(
+                          ChangeIds.of(name, blocked.row(), blocked.parked().position())));
       List<TokenRange> covered = new ArrayList<>();
       long count = 0;
-      for (TokenScope.Piece piece : scope.owned(draft.state())) {
-        if (!draft.hasRoomFor(ROOM_BYTES)) {
+      for (TokenScope.Piece piece : scope.owned(context.state())) {
+        if (!context.hasRoomFor(ROOM_BYTES)) {
           break;
         }
         covered.add(piece.range());
-        PartitionState part = draft.owner(scope.datastore(), piece.range().from());
-        GroupProgress standing = GroupNotes.standing(part, group).orElse(null);
-        if (standing != null) {
-          count += standing.asides().stream().filter(chosen).count();
+        PartitionState partition = context.owner(scope.datastore(), piece.range().from());
+        GroupProgress progress = GroupNotes.progress(partition, group).orElse(null);
+        if (progress != null) {
+          count += progress.blocked().stream().filter(chosen).count();
           GroupNotes.save(
-              draft, scope.datastore(), part, group.name(), standing.freeing(chosen, replay));
+              context,
+              scope.datastore(),
+              partition,
+              group.name(),
+              progress.freeing(chosen, replay));
         }
       }
       return new TokenScope.Covered<>(covered, count);
     }
   }
 
-  public Page list(GroupTarget source, String after, int limit, boolean bodies) {
-    long maxBytes = FeedService.PAGE_BYTES / source.datastore().shardCount();
+  Page list(GroupTarget target, String after, int limit, boolean bodies) {
+    long maxBytes = FeedService.PAGE_BYTES / target.datastore().shardCount();
     List<Page> shares =
-        new FanOut(router, source.datastore())
+        new FanOut(router, target.datastore())
             .range(
                 TokenRange.ALL,
-                scope -> new ListDead(scope, source.group(), after, limit, maxBytes, bodies));
+                scope -> new ListDead(scope, target.group(), after, limit, maxBytes, bodies));
     // Beyond the end of any shard's share, some of that shard's letters would be missing.
     Optional<String> end =
         shares.stream().flatMap(it -> Stream.ofNullable(it.next)).min(Comparator.naturalOrder());
@@ -156,15 +162,15 @@ public record DeadLetters(ShardRouter router) {
   }
 
   /** Replays or discards one dead letter, or all if {@code id} is null, and says how many. */
-  public long free(GroupTarget source, @Nullable String id, boolean replay) {
+  long free(GroupTarget target, @Nullable String id, boolean replay) {
     long count =
-        new FanOut(router, source.datastore())
-                .range(TokenRange.ALL, scope -> new FreeDead(scope, source.group(), id, replay))
+        new FanOut(router, target.datastore())
+                .range(TokenRange.ALL, scope -> new FreeDead(scope, target.group(), id, replay))
                 .stream()
                 .reduce(0L, Long::sum);
     if (id != null && count == 0) {
       throw new ProblemException(
-          ErrorCode.NOT_FOUND, "%s has no dead letter %s".formatted(source.label(), id));
+          ErrorCode.NOT_FOUND, "%s has no dead letter %s".formatted(target.label(), id));
     }
     return count;
   }

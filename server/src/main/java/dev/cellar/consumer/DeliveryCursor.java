@@ -1,9 +1,9 @@
 package dev.cellar.consumer;
 
 /**
- * A place in a sequence of changes, with the failures just ahead of it.
+ * How far one lane of changes has been delivered, and how the next ones have failed so far.
  *
- * @param after every change up to here is done, or belongs to a row that was set aside
+ * @param after every change up to here is done, or belongs to a row that was blocked
  * @param blamed the position of the last change that failed, or 0
  * @param failures how often that one has
  * @param suspectThrough the end of a batch that failed as a whole. Its changes go out one by one,

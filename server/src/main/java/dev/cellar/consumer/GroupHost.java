@@ -91,7 +91,7 @@ public final class GroupHost implements AutoCloseable {
           replica
               .state()
               .owned(datastore.id())
-              .forEach(part -> forgetErased(replica, datastore, part));
+              .forEach(partition -> forgetErased(replica, datastore, partition));
         }
       }
     }
@@ -101,13 +101,13 @@ public final class GroupHost implements AutoCloseable {
 
   private static void align(ShardReplica replica, DatastoreDescriptor datastore) {
     AlignGroups check = AlignGroups.of(new TokenScope(datastore.id(), List.of()), datastore);
-    List<TokenRange> astray =
+    List<TokenRange> unaligned =
         replica.state().owned(datastore.id()).stream()
-            .filter(part -> !check.changes(part, 0).isEmpty())
+            .filter(partition -> !check.changes(partition, 0).isEmpty())
             .map(PartitionState::range)
             .toList();
-    if (!astray.isEmpty()) {
-      replica.submit(AlignGroups.of(new TokenScope(datastore.id(), astray), datastore));
+    if (!unaligned.isEmpty()) {
+      replica.submit(AlignGroups.of(new TokenScope(datastore.id(), unaligned), datastore));
     }
   }
 
@@ -124,11 +124,12 @@ public final class GroupHost implements AutoCloseable {
           replica.read(
               ReadConsistency.STALE, view -> erased(view, id, view.owner(id, token), group));
       if (!erased.isEmpty()) {
-        replica.submit(draft -> {
-          PartitionState part = draft.owner(id, token);
-          GroupNotes.standing(part, group)
-              .map(standing -> standing.freeing(erased::contains, false))
-              .ifPresent(standing -> GroupNotes.save(draft, id, part, group.name(), standing));
+        replica.submit(context -> {
+          PartitionState partition = context.owner(id, token);
+          GroupNotes.progress(partition, group)
+              .map(progress -> progress.freeing(erased::contains, false))
+              .ifPresent(
+                  progress -> GroupNotes.save(context, id, partition, group.name(), progress));
           return true;
         });
       }
@@ -137,25 +138,26 @@ public final class GroupHost implements AutoCloseable {
   }
 
   private static Set<BlockedRow> erased(
-      ReadView view, long datastore, PartitionState part, GroupDescriptor group) {
-    GroupReader reader = new GroupReader(view, datastore, part);
-    return GroupNotes.standing(part, group).stream()
-        .flatMap(standing -> standing.asides().stream())
-        .filter(aside -> aside.parked() != null && reader.at(aside.parked().position()).isEmpty())
+      ReadView view, long datastore, PartitionState partition, GroupDescriptor group) {
+    GroupReader reader = new GroupReader(view, datastore, partition);
+    return GroupNotes.progress(partition, group).stream()
+        .flatMap(progress -> progress.blocked().stream())
+        .filter(blocked ->
+            blocked.parked() != null && reader.at(blocked.parked().position()).isEmpty())
         .collect(Collectors.toSet());
   }
 
-  private static Optional<Warning> stall(ShardState state, GroupTarget source) {
-    return state.owned(source.datastore().id()).stream()
-        .filter(part ->
-            GroupNotes.progress(part, source.group())
-                .filter(progress -> progress.turn().stalled())
+  private static Optional<Warning> stall(ShardState state, GroupTarget target) {
+    return state.owned(target.datastore().id()).stream()
+        .filter(partition ->
+            GroupNotes.summary(partition, target.group())
+                .filter(summary -> summary.next().stalled())
                 .isPresent())
         .findAny()
-        .map(part ->
+        .map(partition ->
             new Warning(
                 "group-stalled",
                 "%s has no room for more dead letters in partition %d; replay or discard some"
-                    .formatted(source.label(), part.id())));
+                    .formatted(target.label(), partition.id())));
   }
 }

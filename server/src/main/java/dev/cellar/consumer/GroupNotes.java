@@ -1,5 +1,6 @@
 package dev.cellar.consumer;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.model.TokenRange;
@@ -16,8 +17,8 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps a {@link GroupProgress} in two notes. The small one changes with every batch; the rows that
- * are set aside have their own, since a note is rewritten whole.
+ * Keeps a {@link GroupProgress} in two notes. The summary changes with every batch; the rows that
+ * are blocked have their own, since a note is rewritten whole.
  */
 public final class GroupNotes {
   static final String PARKED = "parked/";
@@ -29,21 +30,24 @@ public final class GroupNotes {
   private static final Cache<PartitionNote, Object> DECODED =
       Caffeine.newBuilder().weakKeys().build();
 
-  /** The small note, which alone says whether there is work. */
-  record Progress(
-      GroupProgress.Terms terms, DeliveryCursor main, NextDelivery turn, boolean catchingUp) {
+  /** A group's main note, which alone says whether there is work. */
+  record Summary(
+      GroupProgress.Terms terms,
+      DeliveryCursor main,
+      @JsonProperty("turn") NextDelivery next,
+      boolean catchingUp) {
     /** From when a poll has something to do in the partition, if ever. */
-    long due(PartitionState part) {
+    long due(PartitionState partition) {
       boolean work =
           terms.purged()
               || catchingUp
-              || turn.lease() != null
-              || main.after() < part.extent().lastPosition();
-      return work && !terms.paused() ? turn.due() : Long.MAX_VALUE;
+              || next.lease() != null
+              || main.after() < partition.extent().lastPosition();
+      return work && !terms.paused() ? next.due() : Long.MAX_VALUE;
     }
   }
 
-  private record Asides(List<BlockedRow> rows) {}
+  private record BlockedRows(List<BlockedRow> rows) {}
 
   private GroupNotes() {}
 
@@ -55,39 +59,42 @@ public final class GroupNotes {
         .toList();
   }
 
-  /** Empty unless the note is this very group's, and not that of a namesake. */
-  static Optional<Progress> progress(PartitionState part, GroupDescriptor group) {
-    return progress(part.notes(), group.name())
+  /** Empty if there is no note, or only that of an earlier group with the same name. */
+  static Optional<Summary> summary(PartitionState partition, GroupDescriptor group) {
+    return summary(partition.notes(), group.name())
         .filter(it -> it.terms.edition().created() == group.edition().created());
   }
 
-  static Optional<Progress> progress(Map<String, PartitionNote> notes, String group) {
-    return decode(notes.get(GroupDescriptor.PREFIX + group), Progress.class);
+  static Optional<Summary> summary(Map<String, PartitionNote> notes, String group) {
+    return decode(notes.get(GroupDescriptor.PREFIX + group), Summary.class);
   }
 
-  public static Optional<GroupProgress> standing(PartitionState part, GroupDescriptor group) {
-    return progress(part, group).flatMap(_ -> standing(part.notes(), group.name(), part.range()));
+  public static Optional<GroupProgress> progress(PartitionState partition, GroupDescriptor group) {
+    return summary(partition, group)
+        .flatMap(_ -> progress(partition.notes(), group.name(), partition.range()));
   }
 
   /** The child of a split inherits its sibling's rows too, which are left out here. */
-  static Optional<GroupProgress> standing(
+  static Optional<GroupProgress> progress(
       Map<String, PartitionNote> notes, String group, TokenRange range) {
-    return progress(notes, group)
+    return summary(notes, group)
         .map(it ->
             new GroupProgress(
                 it.terms,
                 it.main,
-                it.turn,
-                asides(notes, group).stream()
-                    .filter(aside -> range.contains(aside.token()))
+                it.next,
+                blocked(notes, group).stream()
+                    .filter(blocked -> range.contains(blocked.token()))
                     .toList()));
   }
 
-  static List<BlockedRow> asides(Map<String, PartitionNote> notes, String group) {
-    return decode(notes.get(PARKED + group), Asides.class).map(Asides::rows).orElse(List.of());
+  static List<BlockedRow> blocked(Map<String, PartitionNote> notes, String group) {
+    return decode(notes.get(PARKED + group), BlockedRows.class)
+        .map(BlockedRows::rows)
+        .orElse(List.of());
   }
 
-  /** The bytes that a group's asides may take, beside those of the others. */
+  /** The bytes that a group's blocked rows may take, beside those of the others. */
   static long room(Map<String, PartitionNote> notes, String group) {
     long others =
         notes.entrySet().stream()
@@ -95,44 +102,45 @@ public final class GroupNotes {
                 note -> note.getKey().startsWith(PARKED) && !note.getKey().equals(PARKED + group))
             .mapToLong(note -> note.getValue().value().length())
             .sum();
-    return Math.min(GroupProgress.MAX_ASIDE_BYTES, MAX_PARKED_BYTES - others);
+    return Math.min(GroupProgress.MAX_BLOCKED_BYTES, MAX_PARKED_BYTES - others);
   }
 
-  /** The notes that differ for a new standing, or for none. Null deletes a note. */
+  /** The notes that differ for a new progress, or for none. Null deletes a note. */
   static Map<String, @Nullable PartitionNote> edits(
-      Map<String, PartitionNote> notes, String group, @Nullable GroupProgress standing) {
+      Map<String, PartitionNote> notes, String group, @Nullable GroupProgress progress) {
     Map<String, @Nullable PartitionNote> edits = new HashMap<>();
-    PartitionNote small = standing == null ? null : encode(standing);
+    PartitionNote small = progress == null ? null : encode(progress);
     if (!Objects.equals(small, notes.get(GroupDescriptor.PREFIX + group))) {
       edits.put(GroupDescriptor.PREFIX + group, small);
     }
-    List<BlockedRow> rows = standing == null ? List.of() : standing.asides();
-    if (!rows.equals(asides(notes, group))) {
+    List<BlockedRow> rows = progress == null ? List.of() : progress.blocked();
+    if (!rows.equals(blocked(notes, group))) {
       edits.put(
           PARKED + group,
           rows.isEmpty()
               ? null
-              : new PartitionNote(Long.MAX_VALUE, WireCodec.encode(new Asides(rows))));
+              : new PartitionNote(Long.MAX_VALUE, WireCodec.encode(new BlockedRows(rows))));
     }
     return edits;
   }
 
   static void save(
-      DecisionContext draft,
+      DecisionContext context,
       long datastore,
-      PartitionState part,
+      PartitionState partition,
       String group,
-      @Nullable GroupProgress standing) {
-    edits(part.notes(), group, standing)
-        .forEach((name, note) -> draft.emit(new Effect.SetNote(datastore, part.id(), name, note)));
+      @Nullable GroupProgress progress) {
+    edits(partition.notes(), group, progress)
+        .forEach((name, note) ->
+            context.emit(new Effect.SetNote(datastore, partition.id(), name, note)));
   }
 
-  private static PartitionNote encode(GroupProgress standing) {
-    Progress progress =
-        new Progress(
-            standing.terms(), standing.main(), standing.turn(), standing.catchingUp().isPresent());
-    PartitionNote note = new PartitionNote(standing.hold(), WireCodec.encode(progress));
-    DECODED.put(note, progress);
+  private static PartitionNote encode(GroupProgress progress) {
+    Summary summary =
+        new Summary(
+            progress.terms(), progress.main(), progress.next(), progress.catchingUp().isPresent());
+    PartitionNote note = new PartitionNote(progress.hold(), WireCodec.encode(summary));
+    DECODED.put(note, summary);
     return note;
   }
 

@@ -13,22 +13,23 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where a group stands in one partition, and every rule by which that changes.
+ * A group's progress in one partition, and every rule by which that changes. Changes are delivered
+ * in lanes, each with its own cursor: the main lane, and one for each {@link BlockedRow}.
  *
  * <p>Invariant: a wanted change is done if its position is at most {@code main.after} and, where
- * its row is aside, at most that row's {@code lane.after}. While a lease is out, no row is set
- * aside or taken back, so the lease's bounds say exactly which changes it holds.
+ * its row is blocked, at most that row's {@code lane.after}. While a lease is out, no row is
+ * blocked or unblocked, so the lease's bounds say exactly which changes it holds.
  */
 public record GroupProgress(
-    Terms terms, DeliveryCursor main, NextDelivery turn, List<BlockedRow> asides) {
-  static final int MAX_ASIDES = 1000;
-  static final int MAX_ASIDE_BYTES = PartitionNote.MAX_BYTES * 3 / 4;
+    Terms terms, DeliveryCursor main, NextDelivery next, List<BlockedRow> blocked) {
+  static final int MAX_BLOCKED_ROWS = 1000;
+  static final int MAX_BLOCKED_BYTES = PartitionNote.MAX_BYTES * 3 / 4;
   private static final long FIRST_BACK_OFF_MICROS = 1_000_000;
   private static final long LAST_BACK_OFF_MICROS = 300_000_000;
   private static final String LAPSED = "its lease lapsed: the consumer died or took too long";
 
   /**
-   * What the partition has taken from the group's definition.
+   * The partition's copy of the parts of the group's definition that it needs.
    *
    * @param purged whether it was placed behind the purge mark, and must be rewound
    */
@@ -41,17 +42,19 @@ public record GroupProgress(
 
   /** Purging must leave every change after this. */
   public long hold() {
-    return asides.stream().mapToLong(aside -> aside.lane().after()).reduce(main.after(), Math::min);
+    return blocked.stream()
+        .mapToLong(it -> it.lane().after())
+        .reduce(main.after(), Math::min);
   }
 
   /** The row to serve before the main lane, if any. */
   Optional<BlockedRow> catchingUp() {
-    return asides.stream().filter(aside -> aside.parked() == null).findFirst();
+    return blocked.stream().filter(it -> it.parked() == null).findFirst();
   }
 
   DeliveryCursor lane(@Nullable Bytes row) {
-    return asides.stream()
-        .filter(aside -> aside.row().equals(row))
+    return blocked.stream()
+        .filter(it -> it.row().equals(row))
         .map(BlockedRow::lane)
         .findAny()
         .orElse(main);
@@ -62,13 +65,13 @@ public record GroupProgress(
     if (row != null) {
       return cell -> cell.key().row().equals(row) && cell.position() <= main.after();
     }
-    Set<Bytes> rows = asides.stream().map(BlockedRow::row).collect(Collectors.toSet());
+    Set<Bytes> rows = blocked.stream().map(BlockedRow::row).collect(Collectors.toSet());
     return cell -> !rows.contains(cell.key().row());
   }
 
-  /** A lane's changes are done up to a position. A row that has caught up is no longer aside. */
+  /** A lane's changes are done up to a position. A row that has caught up is no longer blocked. */
   GroupProgress done(@Nullable Bytes row, long through) {
-    GroupProgress free = with(turn.free());
+    GroupProgress free = with(next.free());
     return row != null && through >= main.after()
         ? free.with(without(row))
         : free.with(row, lane(row).reaching(through));
@@ -83,7 +86,7 @@ public record GroupProgress(
       long room,
       long now) {
     return lease.partition() != partition
-        ? with(turn.free())
+        ? with(next.free())
         : failedWhole(lease, first, new Failure(LAPSED, 0L, maxAttempts, room, now));
   }
 
@@ -91,7 +94,7 @@ public record GroupProgress(
    * How an attempt failed.
    *
    * @param delayMicros null for the usual back-off
-   * @param room the bytes that this group's asides may take in all
+   * @param room the bytes that this group's blocked rows may take in all
    */
   record Failure(String error, @Nullable Long delayMicros, int maxAttempts, long room, long now) {
     long retryAt(int failures) {
@@ -102,38 +105,40 @@ public record GroupProgress(
   /** A batch failed, and no change was named. Only a change that was alone can be blamed. */
   GroupProgress failedWhole(Lease lease, @Nullable CellVersion first, Failure failure) {
     if (lease.count() == 1) {
-      return first == null ? with(turn.free()) : failed(lease, first, failure);
+      return first == null ? with(next.free()) : failed(lease, first, failure);
     }
     DeliveryCursor lane = lane(lease.row()).failingAt(lease.first()).suspecting(lease.through());
-    return with(lease.row(), lane).with(turn.resting(failure.retryAt(lane.failures()), false));
+    return with(lease.row(), lane).with(next.backingOff(failure.retryAt(lane.failures()), false));
   }
 
   /** One change failed, and those before it are done. */
-  GroupProgress failed(Lease lease, CellVersion culprit, Failure failure) {
-    DeliveryCursor lane = lane(lease.row()).failingAt(culprit.position());
+  GroupProgress failed(Lease lease, CellVersion change, Failure failure) {
+    DeliveryCursor lane = lane(lease.row()).failingAt(change.position());
     boolean spent = lane.failures() >= failure.maxAttempts;
     if (spent) {
-      List<BlockedRow> more = new ArrayList<>(without(culprit.key().row()));
-      more.add(BlockedRow.parking(culprit, lane.failures(), failure.error, failure.now));
+      List<BlockedRow> more = new ArrayList<>(without(change.key().row()));
+      more.add(BlockedRow.parking(change, lane.failures(), failure.error, failure.now));
       boolean fits =
-          more.size() <= MAX_ASIDES
+          more.size() <= MAX_BLOCKED_ROWS
               && more.stream().mapToInt(BlockedRow::bytes).sum() <= failure.room;
       if (fits) {
-        return new GroupProgress(terms, main.reaching(culprit.position()), turn.free(), more);
+        return new GroupProgress(terms, main.reaching(change.position()), next.free(), more);
       }
     }
-    return with(lease.row(), lane).with(turn.resting(failure.retryAt(lane.failures()), spent));
+    return with(lease.row(), lane).with(next.backingOff(failure.retryAt(lane.failures()), spent));
   }
 
   /** Replays or discards the chosen dead letters. That may make room, so a stall ends. */
   GroupProgress freeing(Predicate<BlockedRow> chosen, boolean replay) {
     List<BlockedRow> changed =
-        asides.stream()
-            .map(
-                aside -> aside.parked() != null && chosen.test(aside) ? aside.freed(replay) : aside)
+        blocked.stream()
+            .map(it ->
+                it.parked() != null && chosen.test(it)
+                    ? it.freed(replay)
+                    : it)
             .toList();
-    boolean resume = turn.stalled() && turn.lease() == null && !changed.equals(asides);
-    return new GroupProgress(terms, main, resume ? turn.free() : turn, changed);
+    boolean resume = next.stalled() && next.lease() == null && !changed.equals(blocked);
+    return new GroupProgress(terms, main, resume ? next.free() : next, changed);
   }
 
   /** Goes to a position, with no lease. Dead letters before it stay; later ones come again. */
@@ -142,28 +147,28 @@ public record GroupProgress(
         newTerms,
         DeliveryCursor.after(after),
         NextDelivery.FIRST,
-        asides.stream().filter(aside -> aside.lane().after() < after).toList());
+        blocked.stream().filter(it -> it.lane().after() < after).toList());
   }
 
   GroupProgress with(NextDelivery changed) {
-    return new GroupProgress(terms, main, changed, asides);
+    return new GroupProgress(terms, main, changed, blocked);
   }
 
   GroupProgress with(Terms changed) {
-    return new GroupProgress(changed, main, turn, asides);
+    return new GroupProgress(changed, main, next, blocked);
   }
 
   private GroupProgress with(List<BlockedRow> changed) {
-    return new GroupProgress(terms, main, turn, changed);
+    return new GroupProgress(terms, main, next, changed);
   }
 
   private GroupProgress with(@Nullable Bytes row, DeliveryCursor lane) {
     return row == null
-        ? new GroupProgress(terms, lane, turn, asides)
-        : with(asides.stream().map(it -> it.row().equals(row) ? it.in(lane) : it).toList());
+        ? new GroupProgress(terms, lane, next, blocked)
+        : with(blocked.stream().map(it -> it.row().equals(row) ? it.in(lane) : it).toList());
   }
 
   private List<BlockedRow> without(Bytes row) {
-    return asides.stream().filter(aside -> !aside.row().equals(row)).toList();
+    return blocked.stream().filter(it -> !it.row().equals(row)).toList();
   }
 }

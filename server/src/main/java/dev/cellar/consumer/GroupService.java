@@ -1,6 +1,5 @@
 package dev.cellar.consumer;
 
-import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.datastore.DatastoreService;
 import dev.cellar.error.ProblemException;
@@ -15,14 +14,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /**
  * Creates, changes and deletes consumer groups. Each call records the change in the catalog and
- * returns once every partition has it. Should it die in between, {@link GroupHost} finishes the
- * job.
+ * returns once every partition has it. If it fails in between, {@link GroupHost} finishes the job.
  */
 public record GroupService(DatastoreService datastores, FeedService feed) {
   private static final int MAX_GROUPS = 64;
@@ -31,7 +30,7 @@ public record GroupService(DatastoreService datastores, FeedService feed) {
   public record Created(GroupTarget target, boolean isNew) {}
 
   /** Creates a group unless the name is taken. */
-  public Created create(SubscriptionName name, GroupSettings settings) {
+  Created create(SubscriptionName name, GroupSettings settings) {
     AtomicBoolean isNew = new AtomicBoolean();
     DatastoreDescriptor changed =
         change(
@@ -56,33 +55,29 @@ public record GroupService(DatastoreService datastores, FeedService feed) {
     return name.findFresh(router());
   }
 
-  public GroupTarget edit(SubscriptionName name, UnaryOperator<GroupSettings> edit) {
+  GroupTarget edit(SubscriptionName name, UnaryOperator<GroupSettings> edit) {
     find(name);
-    return name.require(
-        change(
-            name,
-            datastore -> {
-              GroupDescriptor group = name.require(datastore).group();
-              GroupSettings wanted = edit.apply(group.settings());
-              return wanted.equals(group.settings())
-                  ? datastore.attachments()
-                  : group.edited(wanted, datastore.revision() + 1).addedTo(datastore.attachments());
-            }));
+    return replace(
+        name,
+        (datastore, group) -> {
+          GroupSettings wanted = edit.apply(group.settings());
+          return wanted.equals(group.settings())
+              ? group
+              : group.edited(wanted, datastore.revision() + 1);
+        });
   }
 
   /** Moves a group back or forward. Its receipts become void. */
-  public GroupTarget rewind(SubscriptionName name, FeedStart to) {
-    return name.require(
-        change(
-            name,
-            datastore -> {
-              GroupDescriptor group = name.require(datastore).group();
-              checkRetained(datastore, to);
-              return group.rewound(to, datastore.revision() + 1).addedTo(datastore.attachments());
-            }));
+  GroupTarget rewind(SubscriptionName name, FeedStart to) {
+    return replace(
+        name,
+        (datastore, group) -> {
+          checkRetained(datastore, to);
+          return group.rewound(to, datastore.revision() + 1);
+        });
   }
 
-  public void delete(SubscriptionName name) {
+  void delete(SubscriptionName name) {
     change(
         name,
         datastore -> {
@@ -111,16 +106,26 @@ public record GroupService(DatastoreService datastores, FeedService feed) {
     return datastores.router();
   }
 
+  /** Returns once every partition has the groups of this revision of the datastore. */
   public void align(DatastoreDescriptor datastore) {
-    try {
-      new FanOut(router(), datastore)
-          .range(TokenRange.ALL, scope -> AlignGroups.of(scope, datastore));
-    } catch (ProblemException e) {
-      throw new ProblemException(
-          ErrorCode.OUTCOME_UNKNOWN,
-          "the change is recorded, and completes by itself once every shard answers: "
-              + e.getMessage());
-    }
+    DatastoreService.finishRecorded(() ->
+        new FanOut(router(), datastore)
+            .range(TokenRange.ALL, scope -> AlignGroups.of(scope, datastore)));
+  }
+
+  private GroupTarget replace(
+      SubscriptionName name,
+      BiFunction<DatastoreDescriptor, GroupDescriptor, GroupDescriptor> edit) {
+    return name.require(
+        change(
+            name,
+            datastore -> {
+              GroupDescriptor group = name.require(datastore).group();
+              GroupDescriptor wanted = edit.apply(datastore, group);
+              return wanted.equals(group)
+                  ? datastore.attachments()
+                  : wanted.addedTo(datastore.attachments());
+            }));
   }
 
   private DatastoreDescriptor change(

@@ -9,5 +9,5 @@ import java.util.List;
  * @param attempts for each change, the number of this delivery
  * @param visibilityMicros how long the lease lasts
  */
-public record LeasedBatch(
+record LeasedBatch(
     Receipt receipt, List<CellVersion> changes, List<Integer> attempts, long visibilityMicros) {}

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * On a shard's leader: reads a batch and leases it. The read needs no proof of leadership, since
- * the lease is committed only if the group's standing is still the one that was read.
+ * the lease is committed only if the group's progress is still the one that was read.
  */
 final class Leasing {
   /** Bounds the work of one call where few changes are wanted. */
@@ -55,9 +55,9 @@ final class Leasing {
   /** {@code more} says that there was no batch yet, but that asking again may bring one. */
   record Taken(@Nullable LeasedBatch delivery, boolean more) {}
 
-  /** What was read in one partition, and the standing that it was read for. */
-  private record Step(
-      PartitionState part,
+  /** What was read in one partition, and the progress that it was read for. */
+  private record PartitionRead(
+      PartitionState partition,
       GroupProgress before,
       GroupProgress ready,
       @Nullable Bytes row,
@@ -73,120 +73,123 @@ final class Leasing {
     List<PartitionState> ready =
         ReadyPartitions.ready(replica.state(), take.datastore, take.group, replica.estimatedClock())
             .stream()
-            .filter(part -> take.partition == 0 || part.id() == take.partition)
+            .filter(partition -> take.partition == 0 || partition.id() == take.partition)
             .toList();
     List<Claim> mine = new ArrayList<>();
-    List<Step> steps = new ArrayList<>();
+    List<PartitionRead> reads = new ArrayList<>();
     try {
-      for (PartitionState part : ready) {
-        Claim claim = new Claim(part.id(), take.group.name());
+      for (PartitionState partition : ready) {
+        Claim claim = new Claim(partition.id(), take.group.name());
         if (claims.add(claim)) {
           mine.add(claim);
           replica
-              .read(ReadConsistency.STALE, view -> read(view, take, part.id()))
-              .ifPresent(steps::add);
+              .read(ReadConsistency.STALE, view -> read(view, take, partition.id()))
+              .ifPresent(reads::add);
           if (mine.size() == MAX_PARTITIONS
-              || (!steps.isEmpty() && !steps.getLast().changes.cells().isEmpty())) {
+              || (!reads.isEmpty() && !reads.getLast().changes.cells().isEmpty())) {
             break;
           }
         }
       }
-      return steps.isEmpty()
+      return reads.isEmpty()
           ? new Taken(null, false)
-          : replica.submit(draft -> decide(draft, take, steps, ready.size() > mine.size()));
+          : replica.submit(context -> decide(context, take, reads, ready.size() > mine.size()));
     } finally {
       mine.forEach(claims::remove);
     }
   }
 
-  private static Optional<Step> read(ReadView view, TakeBatch take, long partition) {
-    PartitionState part =
-        current(view.state(), take, partition)
+  private static Optional<PartitionRead> read(ReadView view, TakeBatch take, long id) {
+    PartitionState partition =
+        current(view.state(), take, id)
             .filter(it ->
-                GroupNotes.progress(it, take.group)
-                    .filter(progress -> progress.due(it) <= view.now())
+                GroupNotes.summary(it, take.group)
+                    .filter(summary -> summary.due(it) <= view.now())
                     .isPresent())
             .orElse(null);
-    if (part == null) {
+    if (partition == null) {
       return Optional.empty();
     }
-    GroupProgress before = GroupNotes.standing(part, take.group).orElseThrow();
+    GroupProgress before = GroupNotes.progress(partition, take.group).orElseThrow();
     if (before.terms().purged()) {
       throw new ProblemException(
           ErrorCode.PURGED, "changes after this group's start have been purged; rewind the group");
     }
-    GroupReader reader = new GroupReader(view, take.datastore, part);
+    GroupReader reader = new GroupReader(view, take.datastore, partition);
     GroupSettings settings = take.group.settings();
-    Lease lapsed = before.turn().lease();
+    Lease lapsed = before.next().lease();
     GroupProgress ready =
         lapsed == null
             ? before
             : before.lapsed(
                 lapsed,
-                partition,
+                id,
                 reader.at(lapsed.first()).orElse(null),
                 settings.maxAttempts(),
-                GroupNotes.room(part.notes(), take.group.name()),
+                GroupNotes.room(partition.notes(), take.group.name()),
                 view.now());
     for (int rows = 1; ; rows++) {
-      BlockedRow aside = ready.catchingUp().orElse(null);
-      PartitionChanges changes = reader.next(ready, aside, settings, take.max);
-      if (aside == null || !changes.cells().isEmpty() || !changes.complete() || rows == MAX_ROWS) {
+      BlockedRow blocked = ready.catchingUp().orElse(null);
+      PartitionChanges changes = reader.next(ready, blocked, settings, take.max);
+      if (blocked == null
+          || !changes.cells().isEmpty()
+          || !changes.complete()
+          || rows == MAX_ROWS) {
         return Optional.of(
-            new Step(part, before, ready, aside == null ? null : aside.row(), changes));
+            new PartitionRead(
+                partition, before, ready, blocked == null ? null : blocked.row(), changes));
       }
-      ready = ready.done(aside.row(), changes.through()); // Nothing had waited in this row.
+      ready = ready.done(blocked.row(), changes.through()); // Nothing had waited in this row.
     }
   }
 
-  /** Only the last step can have changes. The others passed over what the group does not want. */
+  /** Only the last read can have changes. The others passed over what the group does not want. */
   private static Taken decide(
-      DecisionContext draft, TakeBatch take, List<Step> steps, boolean othersReady) {
+      DecisionContext context, TakeBatch take, List<PartitionRead> reads, boolean othersReady) {
     boolean more = othersReady;
-    for (Step step : steps) {
-      PartitionState part = current(draft.state(), take, step.part.id()).orElse(null);
-      if (part == null
-          || !GroupNotes.standing(part, take.group).equals(Optional.of(step.before))
-          || step.before.turn().due() > draft.now()) {
+    for (PartitionRead read : reads) {
+      PartitionState partition = current(context.state(), take, read.partition.id()).orElse(null);
+      if (partition == null
+          || !GroupNotes.progress(partition, take.group).equals(Optional.of(read.before))
+          || read.before.next().due() > context.now()) {
         more = true;
-      } else if (step.changes.cells().isEmpty()) {
-        GroupProgress passed = step.ready.done(step.row, step.changes.through());
-        GroupNotes.save(draft, take.datastore, part, take.group.name(), passed);
-        more |= !step.changes.complete() || step.row != null;
+      } else if (read.changes.cells().isEmpty()) {
+        GroupProgress passed = read.ready.done(read.row, read.changes.through());
+        GroupNotes.save(context, take.datastore, partition, take.group.name(), passed);
+        more |= !read.changes.complete() || read.row != null;
       } else {
-        return new Taken(lease(draft, take, part, step), false);
+        return new Taken(lease(context, take, partition, read), false);
       }
     }
     return new Taken(null, more);
   }
 
   private static LeasedBatch lease(
-      DecisionContext draft, TakeBatch take, PartitionState part, Step step) {
-    List<CellVersion> cells = step.changes.cells();
+      DecisionContext context, TakeBatch take, PartitionState partition, PartitionRead read) {
+    List<CellVersion> cells = read.changes.cells();
     Lease lease =
         new Lease(
             take.nonce,
-            part.id(),
-            draft.now() + take.visibility,
-            step.row,
+            partition.id(),
+            context.now() + take.visibility,
+            read.row,
             cells.getFirst().position(),
-            step.changes.through(),
+            read.changes.through(),
             cells.size());
-    GroupProgress leased = step.ready.with(step.ready.turn().leased(lease, draft.now()));
-    GroupNotes.save(draft, take.datastore, part, take.group.name(), leased);
-    DeliveryCursor lane = leased.lane(step.row);
+    GroupProgress leased = read.ready.with(read.ready.next().leased(lease, context.now()));
+    GroupNotes.save(context, take.datastore, partition, take.group.name(), leased);
+    DeliveryCursor lane = leased.lane(read.row);
     return new LeasedBatch(
         new Receipt(
-            take.datastore, take.group.edition().created(), part.range().from(), take.nonce),
+            take.datastore, take.group.edition().created(), partition.range().from(), take.nonce),
         cells,
         cells.stream().map(cell -> lane.attempt(cell.position())).toList(),
         take.visibility);
   }
 
-  private static Optional<PartitionState> current(
-      ShardState state, TakeBatch take, long partition) {
+  private static Optional<PartitionState> current(ShardState state, TakeBatch take, long id) {
     return Optional.ofNullable(state.holdings().get(take.datastore))
-        .flatMap(holding -> holding.part(partition))
-        .filter(part -> part.status() == PartitionState.Status.OWNED);
+        .flatMap(datastore -> datastore.part(id))
+        .filter(partition -> partition.status() == PartitionState.Status.OWNED);
   }
 }

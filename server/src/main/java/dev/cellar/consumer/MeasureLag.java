@@ -41,9 +41,9 @@ record MeasureLag(TokenScope scope, List<GroupDescriptor> groups, int maxRows)
           Count count = new Count(reader, group.settings().columns(), view.now(), maxRows);
           Lag lag = Lag.NONE;
           for (TokenScope.Piece piece : pieces) {
-            Optional<GroupProgress> standing = GroupNotes.standing(piece.partition(), group);
-            if (standing.isPresent()) {
-              lag = lag.plus(count.of(piece, standing.get()));
+            Optional<GroupProgress> progress = GroupNotes.progress(piece.partition(), group);
+            if (progress.isPresent()) {
+              lag = lag.plus(count.of(piece, progress.get()));
             }
           }
           return lag;
@@ -62,27 +62,29 @@ record MeasureLag(TokenScope scope, List<GroupDescriptor> groups, int maxRows)
       rowsLeft = maxRows;
     }
 
-    Lag of(TokenScope.Piece piece, GroupProgress standing) throws SQLException {
-      Lease lease = standing.turn().lease();
-      boolean leased =
-          lease != null && lease.partition() == piece.partition().id() && lease.deadline() > now;
-      int stalled = standing.turn().stalled() ? 1 : 0;
-      Lag lag = new Lag(0, true, 0, lease != null && leased ? lease.count() : 0, 0, 0, stalled);
-      List<Bytes> asideRows = standing.asides().stream().map(BlockedRow::row).toList();
+    Lag of(TokenScope.Piece piece, GroupProgress progress) throws SQLException {
+      Lease lease = progress.next().lease();
+      int leased =
+          lease != null && lease.partition() == piece.partition().id() && lease.deadline() > now
+              ? lease.count()
+              : 0;
+      Lag lag = new Lag(0, true, 0, leased, 0, 0, progress.next().stalled() ? 1 : 0);
+      List<Bytes> blockedRows = progress.blocked().stream().map(BlockedRow::row).toList();
       for (PartitionState.Segment segment : piece.partition().segments()) {
-        long after = standing.main().after();
+        long after = progress.main().after();
         if (after < segment.lastPosition()) {
           lag =
               lag.plus(
                   waiting(
-                      counter.filed(segment.partition(), after, piece.range(), asideRows, rows())));
+                      counter.filed(
+                          segment.partition(), after, piece.range(), blockedRows, rows())));
         }
       }
-      for (BlockedRow aside : standing.asides()) {
-        if (piece.range().contains(aside.token())) {
-          boolean dead = aside.parked() != null;
-          long after = aside.lane().after() + (dead ? 1 : 0);
-          Lag row = waiting(counter.ofRow(aside.token(), aside.row(), after, rows()));
+      for (BlockedRow blocked : progress.blocked()) {
+        if (piece.range().contains(blocked.token())) {
+          boolean dead = blocked.parked() != null;
+          long after = blocked.lane().after() + (dead ? 1 : 0);
+          Lag row = waiting(counter.ofRow(blocked.token(), blocked.row(), after, rows()));
           lag = lag.plus(dead ? new Lag(0, row.exact(), 0, 0, 1, row.changes(), 0) : row);
         }
       }

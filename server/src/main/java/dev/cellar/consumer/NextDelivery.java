@@ -31,7 +31,7 @@ public record NextDelivery(
     return new NextDelivery(null, servedAt, 0, false, settled);
   }
 
-  NextDelivery resting(long until, boolean forLackOfRoom) {
+  NextDelivery backingOff(long until, boolean forLackOfRoom) {
     return new NextDelivery(null, servedAt, until, forLackOfRoom, settled);
   }
 

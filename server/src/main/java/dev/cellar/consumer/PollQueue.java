@@ -41,12 +41,12 @@ final class PollQueue {
   }
 
   /** The next offer, if one comes in time. */
-  Optional<Offer> await(GroupTarget source, Set<String> shards, long nanos) {
+  Optional<Offer> await(GroupTarget target, Set<String> shards, long nanos) {
     failing.keySet().retainAll(shards);
     waiting.incrementAndGet();
     Offer offer;
     try {
-      shards.forEach(shard -> watch(source, shard));
+      shards.forEach(shard -> watch(target, shard));
       offer = offers.poll(nanos, TimeUnit.NANOSECONDS);
     } catch (InterruptedException _) {
       Thread.currentThread().interrupt();
@@ -55,40 +55,40 @@ final class PollQueue {
       waiting.decrementAndGet();
     }
     if (offer != null) {
-      watch(source, offer.shard);
+      watch(target, offer.shard);
     }
     return Optional.ofNullable(offer);
   }
 
-  /** Whether every shard's silence means that it has no work. */
-  boolean inTouch() {
+  /** Whether no shard's last call failed, so that having no offers means there is no work. */
+  boolean allShardsAnswer() {
     return failing.isEmpty();
   }
 
-  private void watch(GroupTarget source, String shard) {
+  private void watch(GroupTarget target, String shard) {
     if (waiting.get() > 0
         && offers.stream().noneMatch(offer -> offer.shard.equals(shard))
         && watched.add(shard)) {
       Thread.startVirtualThread(() -> {
         try {
-          ask(source, shard);
+          ask(target, shard);
         } finally {
           watched.remove(shard);
         }
         if (directory.catalog().shards().containsKey(shard)) {
-          watch(source, shard);
+          watch(target, shard);
         }
       });
     }
   }
 
-  private void ask(GroupTarget source, String shard) {
+  private void ask(GroupTarget target, String shard) {
     int max = Math.clamp(waiting.get(), 1, MAX_OFFERS);
     try {
       directory
           .tryLeader(
               shard,
-              new ReadyPartitions.AwaitWork(source.datastore().id(), source.group(), max),
+              new ReadyPartitions.AwaitWork(target.datastore().id(), target.group(), max),
               ShardRouter.deadline())
           .forEach(partition -> offers.add(new Offer(shard, partition)));
       failing.remove(shard);

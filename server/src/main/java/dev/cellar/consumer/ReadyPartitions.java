@@ -16,7 +16,8 @@ import java.util.List;
 
 /**
  * On a shard's leader: tells waiting polls of partitions that have work. It only reads memory, so
- * waiting costs neither SQL nor log entries. Nothing's safety rests on it.
+ * waiting costs neither SQL nor log entries. An offer is only a hint, since {@link Leasing} checks
+ * again.
  */
 final class ReadyPartitions {
   /** An offer is not repeated for this long, so one commit wakes one poll. */
@@ -29,42 +30,42 @@ final class ReadyPartitions {
 
   /** Asks whether there is work right now, offered to others or not. */
   @JsonTypeName("ProbeWork")
-  record ProbeWork(long datastore, GroupDescriptor group) implements Message.Query<Found> {}
+  record ProbeWork(long datastore, GroupDescriptor group) implements Message.Query<Readiness> {}
 
   /** What a probe found. */
-  enum Found {
+  enum Readiness {
     WORK,
     NOTHING,
     /** Some partition does not know the group, so the asker's catalog may be out of date. */
-    STRANGER
+    UNKNOWN_GROUP
   }
 
   /** A partition in one state. Once it has been served, it can be offered again at once. */
-  private record Offer(long partition, String group, GroupNotes.Progress progress) {}
+  private record Reservation(long partition, String group, GroupNotes.Summary summary) {}
 
-  private final Cache<Offer, Deadline> reserved =
+  private final Cache<Reservation, Deadline> reserved =
       Caffeine.newBuilder().expireAfterWrite(Duration.ofSeconds(1)).build();
 
   /** The partitions that have work, beginning with the one that has waited longest. */
   static List<PartitionState> ready(
       ShardState state, long datastore, GroupDescriptor group, long now) {
     return state.owned(datastore).stream()
-        .filter(part -> due(part, group) <= now)
-        .sorted(Comparator.comparingLong(part -> progress(part, group).turn().servedAt()))
+        .filter(partition -> due(partition, group) <= now)
+        .sorted(Comparator.comparingLong(partition -> summary(partition, group).next().servedAt()))
         .toList();
   }
 
-  Found probe(ProbeWork probe, ShardReplica replica) {
+  Readiness probe(ProbeWork probe, ShardReplica replica) {
     replica.requireLeading();
     ShardState state = replica.state();
     if (!ready(state, probe.datastore, probe.group, replica.estimatedClock()).isEmpty()) {
-      return Found.WORK;
+      return Readiness.WORK;
     }
     boolean known =
         state.holdings().containsKey(probe.datastore)
             && state.owned(probe.datastore).stream()
-                .allMatch(part -> GroupNotes.progress(part, probe.group).isPresent());
-    return known ? Found.NOTHING : Found.STRANGER;
+                .allMatch(partition -> GroupNotes.summary(partition, probe.group).isPresent());
+    return known ? Readiness.NOTHING : Readiness.UNKNOWN_GROUP;
   }
 
   List<Long> await(AwaitWork wanted, ShardReplica replica) {
@@ -74,9 +75,9 @@ final class ReadyPartitions {
       long now = replica.estimatedClock();
       List<PartitionState> ready = ready(state, wanted.datastore, wanted.group, now);
       List<Long> offered = new ArrayList<>();
-      for (PartitionState part : ready) {
-        if (offered.size() < wanted.max && reserve(part, wanted.group)) {
-          offered.add(part.id());
+      for (PartitionState partition : ready) {
+        if (offered.size() < wanted.max && reserve(partition, wanted.group)) {
+          offered.add(partition.id());
         }
       }
       if (!offered.isEmpty()) {
@@ -84,7 +85,7 @@ final class ReadyPartitions {
       }
       long millis =
           state.owned(wanted.datastore).stream()
-              .mapToLong(part -> due(part, wanted.group))
+              .mapToLong(partition -> due(partition, wanted.group))
               .map(due -> due <= now ? RESERVED_MILLIS : (due - now) / 1000 + 1)
               .reduce(end.nanosLeft() / 1_000_000 + 1, Math::min);
       AwaitFeed.awaitAny(replica, state, wanted.datastore, Deadline.inMillis(millis));
@@ -92,22 +93,22 @@ final class ReadyPartitions {
     return List.of();
   }
 
-  private boolean reserve(PartitionState part, GroupDescriptor group) {
+  private boolean reserve(PartitionState partition, GroupDescriptor group) {
     Deadline mine = Deadline.inMillis(RESERVED_MILLIS);
     return mine.equals(
         reserved
             .asMap()
             .merge(
-                new Offer(part.id(), group.name(), progress(part, group)),
+                new Reservation(partition.id(), group.name(), summary(partition, group)),
                 mine,
                 (held, _) -> held.passed() ? mine : held));
   }
 
-  private static GroupNotes.Progress progress(PartitionState part, GroupDescriptor group) {
-    return GroupNotes.progress(part, group).orElseThrow();
+  private static GroupNotes.Summary summary(PartitionState partition, GroupDescriptor group) {
+    return GroupNotes.summary(partition, group).orElseThrow();
   }
 
-  private static long due(PartitionState part, GroupDescriptor group) {
-    return GroupNotes.progress(part, group).map(it -> it.due(part)).orElse(Long.MAX_VALUE);
+  private static long due(PartitionState partition, GroupDescriptor group) {
+    return GroupNotes.summary(partition, group).map(it -> it.due(partition)).orElse(Long.MAX_VALUE);
   }
 }

@@ -34,7 +34,7 @@ public final class RestoredGroups {
     Map<String, PartitionNote> restored = new HashMap<>(saved);
     restored.keySet().removeIf(name -> !belongsToGroup(name));
     for (String group : GroupNotes.groups(saved)) {
-      GroupProgress was = GroupNotes.standing(saved, group, TokenRange.ALL).orElseThrow();
+      GroupProgress was = GroupNotes.progress(saved, group, TokenRange.ALL).orElseThrow();
       GroupProgress.Terms terms = new GroupProgress.Terms(FIRST, true, was.terms().purged());
       GroupNotes.edits(saved, group, was.placed(terms, Math.min(position, was.main().after())))
           .forEach((name, note) -> restored.compute(name, (_, _) -> note));

@@ -44,22 +44,22 @@ record SettleLease(
         settlement.verb() == Settlement.Verb.NACK || settlement.change() != null
             ? replica.read(ReadConsistency.STRONG, view -> named(view, replica))
             : Optional.empty();
-    return replica.submit(draft -> decide(draft, named.orElse(null)));
+    return replica.submit(context -> decide(context, named.orElse(null)));
   }
 
   /** The change that the settlement names, or else the lease's first, unless it is erased. */
   private Optional<CellVersion> named(ReadView view, ShardReplica replica) {
-    PartitionState part = view.owner(datastore, requireNonNull(token));
-    Lease lease = leaseIn(part).filter(it -> it.partition() == part.id()).orElse(null);
+    PartitionState partition = view.owner(datastore, requireNonNull(token));
+    Lease lease = leaseIn(partition).filter(it -> it.partition() == partition.id()).orElse(null);
     if (lease == null) {
       return Optional.empty();
     }
     String id = settlement.change();
     long position = id == null ? lease.first() : ChangeIds.position(id);
-    Optional<CellVersion> cell = new GroupReader(view, datastore, part).at(position);
+    Optional<CellVersion> cell = new GroupReader(view, datastore, partition).at(position);
     String name = view.state().holding(datastore).definition().name();
     Predicate<CellVersion> meant =
-        GroupNotes.standing(part, group)
+        GroupNotes.progress(partition, group)
             .orElseThrow()
             .inLane(lease.row())
             .and(group.settings()::wants)
@@ -76,19 +76,19 @@ record SettleLease(
 
   /** Rows can be newer than the view, so this is taken after they have been read. */
   private long missingThrough(ShardReplica replica) {
-    PartitionState part =
+    PartitionState partition =
         replica.state().owner(datastore, requireNonNull(token), ReadConsistency.STRONG);
-    return Math.max(part.extent().purgedThrough(), EraseRow.lastErasure(part));
+    return Math.max(partition.extent().purgedThrough(), EraseRow.lastErasure(partition));
   }
 
-  private Result decide(DecisionContext draft, @Nullable CellVersion named) {
+  private Result decide(DecisionContext context, @Nullable CellVersion named) {
     if (token != null) {
-      PartitionState part = draft.owner(datastore, token);
-      Optional<Lease> lease = leaseIn(part);
+      PartitionState partition = context.owner(datastore, token);
+      Optional<Lease> lease = leaseIn(partition);
       if (lease.isEmpty()) {
         boolean repeat =
-            GroupNotes.progress(part, group)
-                .filter(it -> it.turn().settled().contains(ending()))
+            GroupNotes.summary(partition, group)
+                .filter(it -> it.next().settled().contains(ending()))
                 .isPresent();
         if (!repeat) { // Thrown here, so that after an attempt in doubt it becomes a doubt too.
           throw new ProblemException(
@@ -97,18 +97,18 @@ record SettleLease(
         }
         return Result.DONE;
       }
-      if (lease.get().partition() == part.id()) {
-        GroupProgress standing = GroupNotes.standing(part, group).orElseThrow();
-        save(draft, part, settle(part, standing, lease.get(), named, draft.now()));
+      if (lease.get().partition() == partition.id()) {
+        GroupProgress progress = GroupNotes.progress(partition, group).orElseThrow();
+        save(context, partition, settle(partition, progress, lease.get(), named, context.now()));
         return Result.DONE;
       }
     }
     // The holder has finished, so the children of a split need not wait for the deadline.
     if (settlement.verb() != Settlement.Verb.EXTEND) {
-      for (PartitionState part : draft.state().owned(datastore)) {
-        if (leaseIn(part).isPresent()) {
-          GroupProgress standing = GroupNotes.standing(part, group).orElseThrow();
-          save(draft, part, standing.with(standing.turn().free()));
+      for (PartitionState partition : context.state().owned(datastore)) {
+        if (leaseIn(partition).isPresent()) {
+          GroupProgress progress = GroupNotes.progress(partition, group).orElseThrow();
+          save(context, partition, progress.with(progress.next().free()));
         }
       }
     }
@@ -116,15 +116,15 @@ record SettleLease(
   }
 
   private GroupProgress settle(
-      PartitionState part,
-      GroupProgress standing,
+      PartitionState partition,
+      GroupProgress progress,
       Lease lease,
       @Nullable CellVersion named,
       long now) {
     GroupSettings settings = group.settings();
     if (settlement.verb() == Settlement.Verb.EXTEND) {
       long length = Objects.requireNonNullElse(settlement.micros(), settings.visibilityMicros());
-      return standing.with(standing.turn().leased(lease.until(now + length), now));
+      return progress.with(progress.next().leased(lease.until(now + length), now));
     }
     String id = settlement.change();
     GroupProgress.Failure failure =
@@ -132,32 +132,32 @@ record SettleLease(
             settlement.error(),
             settlement.micros(),
             settings.maxAttempts(),
-            GroupNotes.room(part.notes(), group.name()),
+            GroupNotes.room(partition.notes(), group.name()),
             now);
     GroupProgress ended;
     if (settlement.verb() == Settlement.Verb.ACK) {
-      ended = standing.done(lease.row(), lease.through());
+      ended = progress.done(lease.row(), lease.through());
     } else if (settlement.verb() == Settlement.Verb.NACK && id == null) {
-      ended = standing.failedWhole(lease, named, failure);
+      ended = progress.failedWhole(lease, named, failure);
     } else if (settlement.verb() == Settlement.Verb.NACK && named != null) {
-      ended = standing.failed(lease, named, failure);
+      ended = progress.failed(lease, named, failure);
     } else { // A release, or the nack of a change that has been erased.
-      ended = standing.done(lease.row(), (id == null ? lease.first() : ChangeIds.position(id)) - 1);
+      ended = progress.done(lease.row(), (id == null ? lease.first() : ChangeIds.position(id)) - 1);
     }
-    return ended.with(ended.turn().remembering(ending()));
+    return ended.with(ended.next().remembering(ending()));
   }
 
   private long ending() {
     return nonce ^ settlement.verb().name().hashCode();
   }
 
-  private Optional<Lease> leaseIn(PartitionState part) {
-    return GroupNotes.progress(part, group)
-        .map(progress -> progress.turn().lease())
+  private Optional<Lease> leaseIn(PartitionState partition) {
+    return GroupNotes.summary(partition, group)
+        .map(summary -> summary.next().lease())
         .filter(lease -> lease.nonce() == nonce);
   }
 
-  private void save(DecisionContext draft, PartitionState part, GroupProgress standing) {
-    GroupNotes.save(draft, datastore, part, group.name(), standing);
+  private void save(DecisionContext context, PartitionState partition, GroupProgress progress) {
+    GroupNotes.save(context, datastore, partition, group.name(), progress);
   }
 }

@@ -3,17 +3,16 @@ package dev.cellar.consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a consumer says of its lease.
+ * A consumer's request to end or extend its lease.
  *
  * @param change the id of the change that failed, or of the first that is given back
  * @param micros a nack's delay or an extension's length; null for the group's own
  */
-public record Settlement(Verb verb, @Nullable String change, String error, @Nullable Long micros) {
+record Settlement(Verb verb, @Nullable String change, String error, @Nullable Long micros) {
   /** Gives the whole batch back. */
   static final Settlement RELEASE = new Settlement(Verb.RELEASE, null, "", null);
 
-  /** The four things that it can say. */
-  public enum Verb {
+  enum Verb {
     ACK,
     NACK,
     EXTEND,

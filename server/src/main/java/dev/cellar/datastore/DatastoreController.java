@@ -2,12 +2,10 @@ package dev.cellar.datastore;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogHost;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
-import dev.cellar.error.ProblemException;
 import dev.cellar.shard.partitions.ConfigureDatastore;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Parallel;
@@ -36,7 +34,7 @@ public final class DatastoreController {
   public void announce(Catalog catalog, DatastoreDescriptor datastore) {
     Deadline deadline = Deadline.inMillis(ANNOUNCE_MILLIS);
     Parallel.map(
-        audience(catalog, datastore),
+        shardsToTell(catalog, datastore),
         shard -> directory.callLeader(shard, ConfigureDatastore.of(datastore, shard), deadline));
     host.update(current -> DatastoreEdits.settle(current, datastore));
   }
@@ -69,21 +67,15 @@ public final class DatastoreController {
   }
 
   private DatastoreService.Changed finish(Catalog catalog, long id, boolean done) {
-    try {
-      DatastoreEdits.family(catalog, id).stream()
-          .filter(it -> it.state() != DatastoreDescriptor.State.READY)
-          .forEach(it -> announce(catalog, it));
-    } catch (ProblemException e) {
-      throw new ProblemException(
-          ErrorCode.OUTCOME_UNKNOWN,
-          "the change is recorded, and completes by itself once every shard answers: "
-              + e.getMessage());
-    }
+    DatastoreService.finishRecorded(() ->
+        DatastoreEdits.withOwned(catalog, id).stream()
+            .filter(it -> it.state() != DatastoreDescriptor.State.READY)
+            .forEach(it -> announce(catalog, it)));
     return new DatastoreService.Changed(directory.catalog(), done);
   }
 
   /** Any shard may have held part of a datastore once, and so have a table to drop. */
-  private static Set<String> audience(Catalog catalog, DatastoreDescriptor datastore) {
+  private static Set<String> shardsToTell(Catalog catalog, DatastoreDescriptor datastore) {
     if (datastore.state() == DatastoreDescriptor.State.DROPPING
         && !datastore.settings().leaderless()) {
       return catalog.shards().keySet();

@@ -77,12 +77,12 @@ public final class DatastoreEdits {
 
   /** Moves and splits end with it, since the shards forget every record of its partitions. */
   static Catalog drop(Catalog catalog, long id) {
-    List<DatastoreDescriptor> doomed =
-        family(catalog, id).stream()
+    List<DatastoreDescriptor> dropped =
+        withOwned(catalog, id).stream()
             .filter(it -> it.state() != DatastoreDescriptor.State.DROPPING)
             .toList();
     CatalogEditor edit = catalog.edit();
-    for (DatastoreDescriptor datastore : doomed) {
+    for (DatastoreDescriptor datastore : dropped) {
       edit.put(datastore.withState(DatastoreDescriptor.State.DROPPING));
       catalog.moves().stream()
           .filter(move -> move.datastore() == datastore.id())
@@ -91,7 +91,7 @@ public final class DatastoreEdits {
           .filter(split -> split.datastore() == datastore.id())
           .forEach(edit::removeSplit);
     }
-    return doomed.isEmpty() ? catalog : edit.done();
+    return dropped.isEmpty() ? catalog : edit.done();
   }
 
   /** Drops a datastore that owns no others, and gives its name to an empty one, in one step. */
@@ -128,7 +128,7 @@ public final class DatastoreEdits {
   }
 
   /** A datastore, after those that it owns. */
-  static List<DatastoreDescriptor> family(Catalog catalog, long id) {
+  static List<DatastoreDescriptor> withOwned(Catalog catalog, long id) {
     return Stream.concat(
             catalog.datastores().values().stream().filter(it -> it.owner() == id),
             catalog.datastore(id).stream())

@@ -1,6 +1,7 @@
 package dev.cellar.datastore;
 
 import com.fasterxml.jackson.annotation.JsonTypeName;
+import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
@@ -83,6 +84,18 @@ public record DatastoreService(ShardRouter router) {
   /** Drops a datastore with those that it owns. */
   public void drop(DatastoreDescriptor datastore) {
     send(new DropDatastore(datastore.id()));
+  }
+
+  /** Tells the shards of a change that the catalog has recorded, so that no failure is certain. */
+  public static void finishRecorded(Runnable tellShards) {
+    try {
+      tellShards.run();
+    } catch (ProblemException e) {
+      throw new ProblemException(
+          ErrorCode.OUTCOME_UNKNOWN,
+          "the change is recorded, and completes by itself once every shard answers: "
+              + e.getMessage());
+    }
   }
 
   private Changed send(Message<Changed> message) {

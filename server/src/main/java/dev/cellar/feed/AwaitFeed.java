@@ -17,8 +17,8 @@ public record AwaitFeed(long datastore, long stamp) implements Message.Query<Boo
   /** Differs once anything is written, or partitions split, come or go. */
   static long stamp(ShardState state, long datastore) {
     var hash = Hashing.xxh3_64().hashStream();
-    for (PartitionState part : state.owned(datastore)) {
-      hash.putLong(part.id()).putLong(part.extent().lastPosition());
+    for (PartitionState partition : state.owned(datastore)) {
+      hash.putLong(partition.id()).putLong(partition.extent().lastPosition());
     }
     return hash.getAsLong();
   }
@@ -40,8 +40,8 @@ public record AwaitFeed(long datastore, long stamp) implements Message.Query<Boo
   @SuppressWarnings("ReferenceEquality") // It runs on every commit, and the states are immutable.
   public static boolean awaitAny(
       ShardReplica replica, ShardState seen, long datastore, Deadline deadline) {
-    DatastoreState holding = seen.holdings().get(datastore);
-    boolean changed = replica.await(state -> state.holdings().get(datastore) != holding, deadline);
+    DatastoreState before = seen.holdings().get(datastore);
+    boolean changed = replica.await(state -> state.holdings().get(datastore) != before, deadline);
     replica.requireLeading();
     return changed && !deadline.passed();
   }

@@ -37,7 +37,7 @@ record ReadFeed(
   /** {@code stamp} is what to give {@link AwaitFeed}. */
   record Share(List<Slice> slices, String shard, long stamp) {}
 
-  private record Unread(PartitionState part, FeedCursor.Span span) {}
+  private record Unread(PartitionState partition, FeedCursor.Span span) {}
 
   TokenScope.Covered<Share> run(ShardReplica replica) {
     return replica.read(
@@ -71,12 +71,12 @@ record ReadFeed(
       long after = new FeedStart(next.span.after()).position(view.state().clock());
       TokenRange range = next.span.range();
       PartitionChanges changes =
-          (room <= 0 || bytes <= 0) && after < next.part.extent().lastPosition()
+          (room <= 0 || bytes <= 0) && after < next.partition.extent().lastPosition()
               ? new PartitionChanges(List.of(), after, false)
               : PartitionChanges.read(
                   view,
                   scope.datastore(),
-                  next.part,
+                  next.partition,
                   after,
                   cell -> range.contains(cell.key().token()) && !Erasure.isRecord(cell),
                   room,
@@ -96,7 +96,7 @@ record ReadFeed(
         RangeLists.overlapping(
                 latest.holding(scope.datastore()).parts(), PartitionState::range, span.range())
             .stream()
-            .mapToLong(part -> part.extent().purgedThrough())
+            .mapToLong(partition -> partition.extent().purgedThrough())
             .max()
             .orElse(0);
     if (span.after() == FeedStart.OLDEST.after()) {

@@ -36,14 +36,15 @@ record EntryStore(ShardRouter router, DatastoreDescriptor entries) {
     }
 
     @Override
-    public Boolean decide(DecisionContext draft) {
+    public Boolean decide(DecisionContext context) {
       for (IndexEntry entry : entries) {
-        if (draft.head(index, entry.key()).map(CellVersion::version).orElse(0L) < entry.version()) {
+        if (context.head(index, entry.key()).map(CellVersion::version).orElse(0L)
+            < entry.version()) {
           long ttl =
               entry.expires() == 0
                   ? 0
-                  : Math.max(1, entry.expires() + IndexEntry.GRACE_MICROS - draft.now() - 1);
-          draft.append(index, entry.key(), entry.version(), entry.body(), ttl);
+                  : Math.max(1, entry.expires() + IndexEntry.GRACE_MICROS - context.now() - 1);
+          context.append(index, entry.key(), entry.version(), entry.body(), ttl);
         }
       }
       return true;

@@ -23,7 +23,7 @@ record IndexCursor(long through, long backfillEnd, double share) {
     return EraseRow.INDEX_NOTES + index.name() + "/" + index.id();
   }
 
-  /** Whether a note is the bookmark of an index that has been dropped. */
+  /** Whether a note is the cursor of an index that has been dropped. */
   static boolean orphaned(Catalog catalog, String noteName) {
     return noteName.startsWith(EraseRow.INDEX_NOTES)
         && IndexDescriptor.dropped(
@@ -31,10 +31,10 @@ record IndexCursor(long through, long backfillEnd, double share) {
   }
 
   /** The committed one, or else where to begin. */
-  static IndexCursor of(PartitionState part, String noteName) {
-    PartitionNote note = part.notes().get(noteName);
+  static IndexCursor of(PartitionState partition, String noteName) {
+    PartitionNote note = partition.notes().get(noteName);
     if (note == null) {
-      return new IndexCursor(0, part.extent().lastPosition(), 0);
+      return new IndexCursor(0, partition.extent().lastPosition(), 0);
     }
     Backfill backfill = WireCodec.decode(note.value(), Backfill.class);
     return new IndexCursor(note.hold(), backfill.end, backfill.share);

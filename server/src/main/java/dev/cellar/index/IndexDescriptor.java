@@ -54,7 +54,7 @@ public record IndexDescriptor(
         .map(base -> of(base, entries));
   }
 
-  /** A catalog that is too old to know of the index does not show that. */
+  /** Whether the index is gone. It is false if the catalog is too old to know of the index. */
   static boolean dropped(Catalog catalog, long id) {
     return id < catalog.nextId()
         && catalog

@@ -1,14 +1,12 @@
 package dev.cellar.index;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.Partitioning;
+import dev.cellar.routing.Partitioner;
 import dev.cellar.util.Bytes;
 import java.util.HashSet;
-import java.util.HexFormat;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -53,7 +51,7 @@ record IndexEntry(CellKey key, long version, long expires, @Nullable Bytes body)
     }
     if (after != null) {
       // A lookup token cannot be computed from the row, so the entry carries it.
-      Bytes body = lookup ? Bytes.utf8('"' + after.key().token().hex() + '"') : PLAIN_BODY;
+      Bytes body = lookup ? Partitioner.toBody(after.key().token()) : PLAIN_BODY;
       layout.forEachKey(
           after,
           key -> {
@@ -81,8 +79,7 @@ record IndexEntry(CellKey key, long version, long expires, @Nullable Bytes body)
     Bytes row = entry.key().column();
     Bytes token =
         settings.partitioning() == Partitioning.LOOKUP
-            ? Bytes.wrap(
-                HexFormat.of().parseHex(requireNonNull(entry.body()).text().replace("\"", "")))
+            ? Partitioner.fromBody(entry)
             : settings.token(row);
     return new CellKey(token, row, index.definition().column());
   }

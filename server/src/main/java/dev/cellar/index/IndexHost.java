@@ -69,8 +69,8 @@ public final class IndexHost implements AutoCloseable {
     if (nextSweep.passed()) {
       nextSweep = Deadline.inMillis(SWEEP_MILLIS);
       if (!orphanedNotes(replica.state(), catalog).isEmpty()) {
-        replica.submit(draft -> {
-          orphanedNotes(draft.state(), catalog).forEach(draft::emit);
+        replica.submit(context -> {
+          orphanedNotes(context.state(), catalog).forEach(context::emit);
           return true;
         });
       }
@@ -79,8 +79,8 @@ public final class IndexHost implements AutoCloseable {
   }
 
   private void tend(IndexDescriptor index, ShardReplica replica) {
-    List<PartitionState> parts = replica.state().owned(index.base().id());
-    if (parts.isEmpty() || !index.entries().usable()) {
+    List<PartitionState> partitions = replica.state().owned(index.base().id());
+    if (partitions.isEmpty() || !index.entries().usable()) {
       return;
     }
     String note = IndexCursor.noteName(index);
@@ -97,8 +97,8 @@ public final class IndexHost implements AutoCloseable {
         });
     // The owner of the first partition watches for the end of the backfill.
     if (!index.ready()
-        && parts.getFirst().range().contains(Bytes.EMPTY)
-        && parts.stream().noneMatch(part -> bookmark(part, note).backfilling())) {
+        && partitions.getFirst().range().contains(Bytes.EMPTY)
+        && partitions.stream().noneMatch(partition -> cursor(partition, note).backfilling())) {
       tasks.ensure("finishing " + note, () -> new IndexService(router).finishIfBuilt(index));
     }
   }
@@ -108,10 +108,10 @@ public final class IndexHost implements AutoCloseable {
     Map<String, Boolean> orphaned = new HashMap<>();
     List<Effect> removals = new ArrayList<>();
     for (long datastore : state.holdings().keySet()) {
-      for (PartitionState part : state.owned(datastore)) {
-        for (String name : part.notes().keySet()) {
+      for (PartitionState partition : state.owned(datastore)) {
+        for (String name : partition.notes().keySet()) {
           if (orphaned.computeIfAbsent(name, _ -> IndexCursor.orphaned(catalog, name))) {
-            removals.add(new Effect.SetNote(datastore, part.id(), name, null));
+            removals.add(new Effect.SetNote(datastore, partition.id(), name, null));
           }
         }
       }
@@ -158,7 +158,8 @@ public final class IndexHost implements AutoCloseable {
   private static Optional<PartitionState> current(
       PartitionState earlier, ShardState state, long base) {
     return Optional.ofNullable(state.holding(base).partAt(earlier.range().from()))
-        .filter(part -> part.id() == earlier.id() && part.status() == PartitionState.Status.OWNED);
+        .filter(partition ->
+            partition.id() == earlier.id() && partition.status() == PartitionState.Status.OWNED);
   }
 
   private TokenScope.Covered<IndexProgress> progress(
@@ -177,15 +178,15 @@ public final class IndexHost implements AutoCloseable {
   }
 
   private IndexProgress progress(
-      ReadView view, IndexProgressQuery.ReadIndexProgress request, PartitionState part) {
-    IndexCursor bookmark = bookmark(part, request.note());
-    long bytes = part.extent().bytes();
-    if (bookmark.backfilling()) {
-      return new IndexProgress(bytes, (long) (bytes * bookmark.share()), true, 0);
+      ReadView view, IndexProgressQuery.ReadIndexProgress request, PartitionState partition) {
+    IndexCursor cursor = cursor(partition, request.note());
+    long bytes = partition.extent().bytes();
+    if (cursor.backfilling()) {
+      return new IndexProgress(bytes, (long) (bytes * cursor.share()), true, 0);
     }
     List<CellVersion> next =
         PartitionChanges.read(
-                view, request.scope().datastore(), part, bookmark.through(), _ -> true, 1, 0)
+                view, request.scope().datastore(), partition, cursor.through(), _ -> true, 1, 0)
             .cells();
     return new IndexProgress(
         bytes,
@@ -194,13 +195,13 @@ public final class IndexHost implements AutoCloseable {
         next.isEmpty() ? 0 : Math.max(0, view.now() - next.getFirst().position()));
   }
 
-  private IndexCursor bookmark(PartitionState part, String note) {
+  private IndexCursor cursor(PartitionState partition, String note) {
     Indexer indexer = indexers.get(note);
-    return indexer == null ? IndexCursor.of(part, note) : indexer.bookmark(part);
+    return indexer == null ? IndexCursor.of(partition, note) : indexer.cursor(partition);
   }
 
-  private long through(PartitionState part, String note) {
+  private long through(PartitionState partition, String note) {
     Indexer indexer = indexers.get(note);
-    return indexer == null ? IndexCursor.of(part, note).through() : indexer.through(part);
+    return indexer == null ? IndexCursor.of(partition, note).through() : indexer.through(partition);
   }
 }

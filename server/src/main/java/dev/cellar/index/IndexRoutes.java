@@ -32,7 +32,7 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
       Set.of("where", "consistency", "descending", "limit", "after");
   private static final int SETTING_BYTES = 8192;
 
-  private enum Spread {
+  private enum EntryPlacement {
     HASH,
     RANGE
   }
@@ -81,7 +81,8 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
                     ProblemException.badRequest(
                         "name the column to index, as in \"column\":\"BASE\"")),
             paths.valueStream().map(JsonNode::asText).toList(),
-            given.choice("partitioning", Spread.class).orElse(Spread.HASH) == Spread.RANGE);
+            given.choice("partitioning", EntryPlacement.class).orElse(EntryPlacement.HASH)
+                == EntryPlacement.RANGE);
     IndexService.Created created =
         indexes.create(
             request.name("datastore"),

@@ -31,14 +31,16 @@ public record IndexService(ShardRouter router) {
 
   private static final long PROGRESS_MILLIS = 2000;
 
-  /** What an out-of-date catalog can cause. */
-  private static final Set<ErrorCode> DOUBTFUL =
+  /** The errors that an out-of-date catalog can cause. */
+  private static final Set<ErrorCode> STALE_CATALOG_ERRORS =
       Set.of(ErrorCode.DATASTORE_NOT_FOUND, ErrorCode.INDEX_BUILDING, ErrorCode.BAD_REQUEST);
 
   /** The index with that name, and whether this call made it. */
   public record Created(IndexDescriptor index, boolean isNew) {}
 
-  /** Begins to build an index. If it exists just so, only a given {@code rate} is taken. */
+  /**
+   * Begins to build an index. If the same one exists, this only sets its {@code rate}, if given.
+   */
   public Created create(
       String datastore, String name, IndexDefinition definition, @Nullable Integer rate) {
     DatastoreDescriptor base = router.freshDatastore(datastore);
@@ -145,7 +147,8 @@ public record IndexService(ShardRouter router) {
         }
         return work.apply(index);
       } catch (ProblemException e) {
-        IndexDescriptor fresh = DOUBTFUL.contains(e.code()) ? get(datastore, name) : index;
+        IndexDescriptor fresh =
+            STALE_CATALOG_ERRORS.contains(e.code()) ? get(datastore, name) : index;
         if (fresh.id() == index.id() && fresh.ready() == index.ready()) {
           throw e;
         }

@@ -20,8 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Compares an index with its base a page at a time: first every cell with its entries, then every
- * entry with its cell. Writes may go on, since a difference counts only if it outlasts a wait for
- * the index while its other side stays as it was.
+ * entry with its cell. Writes may go on, since a difference counts only if it is still there after
+ * a wait for the index, and the cell or entry has not changed meanwhile.
  */
 public record IndexVerifier(ShardReads reads, IndexDescriptor index) {
   private static final int PAGE = 1000;

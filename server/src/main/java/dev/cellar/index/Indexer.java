@@ -29,7 +29,7 @@ import org.slf4j.LoggerFactory;
  * Feeds one index from the base partitions of the shard that this node leads. A backfill is the
  * same work, begun at position 0 and throttled.
  *
- * <p>Invariant: a bookmark advances only after the entries up to it are committed. Bookmarks are
+ * <p>Invariant: a cursor advances only after the entries up to it are committed. Cursors are
  * themselves committed a little later, so a successor repeats some writes, which the index ignores.
  */
 final class Indexer {
@@ -50,7 +50,7 @@ final class Indexer {
   private Deadline nextSave = Deadline.inMillis(0);
   private final Throttle backfill = new Throttle(System.nanoTime());
 
-  /** {@code advanced} is raised whenever a bookmark has moved. */
+  /** {@code advanced} is raised whenever a cursor has moved. */
   Indexer(IndexDescriptor index, ShardReplica replica, ShardRouter router, Signal advanced) {
     this.index = index;
     this.replica = replica;
@@ -60,12 +60,12 @@ final class Indexer {
   }
 
   /** Any thread may ask. */
-  IndexCursor bookmark(PartitionState part) {
-    IndexCursor own = reached.get(part.id());
-    PartitionNote note = part.notes().get(noteName);
+  IndexCursor cursor(PartitionState partition) {
+    IndexCursor own = reached.get(partition.id());
+    PartitionNote note = partition.notes().get(noteName);
     return own != null && note != null && own.through() >= note.hold()
         ? own
-        : IndexCursor.of(part, noteName);
+        : IndexCursor.of(partition, noteName);
   }
 
   /** Returns when the index is gone, or this node no longer leads any of its base. */
@@ -100,20 +100,23 @@ final class Indexer {
   }
 
   private void step() {
-    List<PartitionState> parts = replica.state().owned(index.base().id());
-    if (parts.stream().anyMatch(part -> unheld(part) || (nextSave.passed() && unsaved(part)))) {
+    List<PartitionState> partitions = replica.state().owned(index.base().id());
+    if (partitions.stream()
+        .anyMatch(partition -> unheld(partition) || (nextSave.passed() && unsaved(partition)))) {
       replica.submit(this::save);
       nextSave = Deadline.inMillis(SAVE_MILLIS);
     }
     long throttled = backfill.waitNanos(backfillRate(), System.nanoTime());
     if (throttled > 0) {
       Deadline.inNanos(throttled).pause(SAVE_MILLIS);
-    } else if (parts.stream().anyMatch(this::behind)) {
-      round(!index.ready() && parts.stream().anyMatch(part -> bookmark(part).backfilling()));
+    } else if (partitions.stream().anyMatch(this::behind)) {
+      round(
+          !index.ready()
+              && partitions.stream().anyMatch(partition -> cursor(partition).backfilling()));
     } else {
       reached
           .keySet()
-          .retainAll(parts.stream().map(PartitionState::id).collect(Collectors.toSet()));
+          .retainAll(partitions.stream().map(PartitionState::id).collect(Collectors.toSet()));
       long base = index.base().id();
       replica.await(
           state -> state.owned(base).stream().anyMatch(this::behind),
@@ -131,16 +134,16 @@ final class Indexer {
         backfilling ? Math.clamp((long) (backfillRate() / 10), 1, ROUND_VERSIONS) : ROUND_VERSIONS;
     IndexerBatch round =
         replica.read(ReadConsistency.STRONG, view -> IndexerBatch.read(view, index, this, limit));
-    unwritten.clear();
+    unwritten.clear(); // An earlier round may have failed.
     unwrittenBytes = 0;
     boolean lookup = index.base().settings().partitioning() == Partitioning.LOOKUP;
-    for (IndexerBatch.Step step : round.steps()) {
+    for (IndexerBatch.Transition transition : round.transitions()) {
       IndexEntry.between(
           index.layout(),
           lookup,
-          loadIfLive(step.before(), round.now()),
-          loadIfLive(step.change(), round.now()),
-          step.change().position(),
+          loadIfLive(transition.before(), round.now()),
+          loadIfLive(transition.change(), round.now()),
+          transition.change().position(),
           this::add);
     }
     flush();
@@ -176,34 +179,34 @@ final class Indexer {
     unwrittenBytes = 0;
   }
 
-  private Boolean save(DecisionContext draft) {
+  private Boolean save(DecisionContext context) {
     long base = index.base().id();
-    for (PartitionState part : draft.state().owned(base)) {
-      if (unheld(part) || unsaved(part)) {
-        draft.emit(new Effect.SetNote(base, part.id(), noteName, bookmark(part).note()));
+    for (PartitionState partition : context.state().owned(base)) {
+      if (unheld(partition) || unsaved(partition)) {
+        context.emit(new Effect.SetNote(base, partition.id(), noteName, cursor(partition).note()));
       }
     }
     return true;
   }
 
   /** Nothing is read from a partition before its hold is committed. */
-  private boolean unheld(PartitionState part) {
-    return !part.notes().containsKey(noteName);
+  boolean unheld(PartitionState partition) {
+    return !partition.notes().containsKey(noteName);
   }
 
-  private boolean unsaved(PartitionState part) {
-    PartitionNote note = part.notes().get(noteName);
-    return note != null && through(part) > note.hold();
+  private boolean unsaved(PartitionState partition) {
+    PartitionNote note = partition.notes().get(noteName);
+    return note != null && through(partition) > note.hold();
   }
 
-  private boolean behind(PartitionState part) {
-    return through(part) < part.extent().lastPosition();
+  boolean behind(PartitionState partition) {
+    return through(partition) < partition.extent().lastPosition();
   }
 
-  /** The same as the bookmark's, without decoding a note. */
-  long through(PartitionState part) {
-    IndexCursor own = reached.get(part.id());
-    PartitionNote note = part.notes().get(noteName);
+  /** The same as the cursor's, without decoding a note. */
+  long through(PartitionState partition) {
+    IndexCursor own = reached.get(partition.id());
+    PartitionNote note = partition.notes().get(noteName);
     return note == null ? 0 : Math.max(note.hold(), own == null ? 0 : own.through());
   }
 }

@@ -15,23 +15,23 @@ import org.jspecify.annotations.Nullable;
 /**
  * The changes that an indexer takes in one go, from all of a shard's partitions.
  *
- * @param reached by partition, its bookmark once these changes are indexed
+ * @param reached by partition, its cursor once these changes are indexed
  * @param backfilled how many versions were read for the backfill, in any column
  * @param now the time at which cells count as expired
  */
-record IndexerBatch(List<Step> steps, Map<Long, IndexCursor> reached, int backfilled, long now) {
+record IndexerBatch(
+    List<Transition> transitions, Map<Long, IndexCursor> reached, int backfilled, long now) {
   private static final long MAX_BYTES = 4 << 20;
 
   /** A change, and the version before it. A large body of the latter is not loaded. */
-  record Step(@Nullable CellVersion before, CellVersion change) {}
+  record Transition(@Nullable CellVersion before, CellVersion change) {}
 
   /** Reads about {@code limit} versions, from the partitions that are furthest behind. */
   static IndexerBatch read(ReadView view, IndexDescriptor index, Indexer indexer, int limit) {
     long base = index.base().id();
     List<PartitionState> behind =
         view.state().owned(base).stream()
-            .filter(part -> part.notes().containsKey(IndexCursor.noteName(index)))
-            .filter(part -> indexer.through(part) < part.extent().lastPosition())
+            .filter(partition -> !indexer.unheld(partition) && indexer.behind(partition))
             .sorted(Comparator.comparingLong(indexer::through))
             .toList();
     List<CellVersion> changes = new ArrayList<>();
@@ -39,17 +39,17 @@ record IndexerBatch(List<Step> steps, Map<Long, IndexCursor> reached, int backfi
     int versions = 0;
     int backfilled = 0;
     long bytes = 0;
-    for (PartitionState part : behind) {
+    for (PartitionState partition : behind) {
       if (versions >= limit || bytes >= MAX_BYTES) {
         break;
       }
-      IndexCursor from = indexer.bookmark(part);
+      IndexCursor from = indexer.cursor(partition);
       List<CellVersion> seen = new ArrayList<>();
       PartitionChanges read =
           PartitionChanges.read(
               view,
               base,
-              part,
+              partition,
               from.through(),
               cell ->
                   seen.add(cell)
@@ -63,24 +63,24 @@ record IndexerBatch(List<Step> steps, Map<Long, IndexCursor> reached, int backfi
       backfilled += from.backfilling() ? seen.size() : 0;
       bytes += weight(read.cells());
       reached.put(
-          part.id(),
+          partition.id(),
           from.advanced(
-              read.through(), (double) weight(seen) / Math.max(1, part.extent().bytes())));
+              read.through(), (double) weight(seen) / Math.max(1, partition.extent().bytes())));
     }
-    return new IndexerBatch(steps(view, base, changes), reached, backfilled, view.now());
+    return new IndexerBatch(transitions(view, base, changes), reached, backfilled, view.now());
   }
 
-  private static List<Step> steps(ReadView view, long base, List<CellVersion> changes) {
+  private static List<Transition> transitions(ReadView view, long base, List<CellVersion> changes) {
     Map<CellKey, CellVersion> latest = new HashMap<>();
-    List<Step> steps = new ArrayList<>();
+    List<Transition> transitions = new ArrayList<>();
     for (CellVersion change : changes) {
       CellVersion before = latest.put(change.key(), change);
       if (before == null && change.version() > 1) {
         before = view.predecessor(base, change).orElse(null);
       }
-      steps.add(new Step(before, change));
+      transitions.add(new Transition(before, change));
     }
-    return steps;
+    return transitions;
   }
 
   private static long weight(List<CellVersion> cells) {

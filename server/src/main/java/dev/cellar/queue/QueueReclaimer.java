@@ -1,6 +1,7 @@
 package dev.cellar.queue;
 
 import com.dynatrace.hash4j.hashing.Hashing;
+import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.cellar.consumer.BlockedRow;
 import dev.cellar.consumer.GroupDescriptor;
 import dev.cellar.consumer.GroupNotes;
@@ -38,22 +39,23 @@ record QueueReclaimer(ShardReplica replica, GroupTarget queue) {
   /**
    * How far it has got.
    *
-   * @param through nothing up to here is left, except in rows that were aside
+   * @param through nothing up to here is left, except in rows that were blocked
    * @param floor where the earliest of those rows stood, or {@code through}
-   * @param asides a hash of where they all stood. Once it differs, reclaiming resumes at the floor.
+   * @param blocked a hash of where they all stood. Once it differs, reclaiming resumes at the
+   *     floor.
    */
-  private record Mark(long through, long floor, long asides) {
-    static Mark of(long through, GroupProgress standing) {
+  private record Mark(long through, long floor, @JsonProperty("asides") long blocked) {
+    static Mark of(long through, GroupProgress progress) {
       var hash = Hashing.xxh3_64().hashStream();
-      standing.asides().forEach(aside -> hash.putLong(aside.lane().after()));
-      return new Mark(through, Math.min(through, standing.hold()), hash.getAsLong());
+      progress.blocked().forEach(blockedRow -> hash.putLong(blockedRow.lane().after()));
+      return new Mark(through, Math.min(through, progress.hold()), hash.getAsLong());
     }
   }
 
   /** A message that is done stays done, so this holds whatever consumers have done meanwhile. */
   private record Sweep(
       long datastore,
-      PartitionState part,
+      PartitionState partition,
       List<CellVersion> done,
       Mark mark,
       String group,
@@ -65,11 +67,11 @@ record QueueReclaimer(ShardReplica replica, GroupTarget queue) {
     }
 
     @Override
-    public Boolean decide(DecisionContext draft) {
-      PartitionState current = draft.owner(datastore, part.range().from());
-      if (current.id() != part.id()
-          || !current.transfer().equals(part.transfer())
-          || !Objects.equals(current.notes().get(NOTE), part.notes().get(NOTE))
+    public Boolean decide(DecisionContext context) {
+      PartitionState current = context.owner(datastore, partition.range().from());
+      if (current.id() != partition.id()
+          || !current.transfer().equals(partition.transfer())
+          || !Objects.equals(current.notes().get(NOTE), partition.notes().get(NOTE))
           || othersHold(current, group) < mark.through) {
         return false;
       }
@@ -77,25 +79,25 @@ record QueueReclaimer(ShardReplica replica, GroupTarget queue) {
         List<CellKey> emptied =
             done.stream()
                 .filter(cell ->
-                    draft
+                    context
                         .head(datastore, cell.key())
-                        .filter(head -> head.position() == cell.position())
+                        .filter(latest -> latest.position() == cell.position())
                         .isPresent())
                 .map(CellVersion::key)
                 .toList();
-        draft.emit(
+        context.emit(
             new Effect.Remove(
                 datastore,
-                part.id(),
+                partition.id(),
                 done.stream().map(Slot::of).toList(),
                 emptied,
                 done.getLast().position(),
                 done.stream().mapToLong(CellVersion::version).max().orElseThrow()));
       }
-      draft.emit(
+      context.emit(
           new Effect.SetNote(
               datastore,
-              part.id(),
+              partition.id(),
               NOTE,
               new PartitionNote(Long.MAX_VALUE, WireCodec.encode(mark))));
       return true;
@@ -115,18 +117,21 @@ record QueueReclaimer(ShardReplica replica, GroupTarget queue) {
     return more;
   }
 
-  private Optional<Sweep> plan(ReadView view, PartitionState part) {
-    GroupProgress standing = GroupNotes.standing(part, queue.group()).orElse(null);
-    if (standing == null || !part.settled()) {
+  private Optional<Sweep> plan(ReadView view, PartitionState partition) {
+    GroupProgress progress = GroupNotes.progress(partition, queue.group()).orElse(null);
+    if (progress == null || !partition.settled()) {
       return Optional.empty();
     }
-    long after = resumeAfter(part, standing);
-    long end = Math.min(standing.main().after(), othersHold(part, queue.group().name()));
+    long after = resumeAfter(partition, progress);
+    long end = Math.min(progress.main().after(), othersHold(partition, queue.group().name()));
     if (after >= end) {
       return Optional.empty();
     }
     PartitionState.Segment segment =
-        part.segments().stream().filter(it -> after < it.lastPosition()).findFirst().orElse(null);
+        partition.segments().stream()
+            .filter(it -> after < it.lastPosition())
+            .findFirst()
+            .orElse(null);
     long datastore = queue.datastore().id();
     if (segment == null) {
       return Optional.empty();
@@ -142,30 +147,30 @@ record QueueReclaimer(ShardReplica replica, GroupTarget queue) {
             .takeWhile(room::take)
             .toList();
     Map<Bytes, Long> doneThrough =
-        standing.asides().stream()
+        progress.blocked().stream()
             .collect(Collectors.toMap(BlockedRow::row, it -> it.lane().after()));
     List<CellVersion> done =
         filed.stream()
-            .filter(cell -> part.range().contains(cell.key().token()))
+            .filter(cell -> partition.range().contains(cell.key().token()))
             .filter(cell -> cell.position() <= doneThrough.getOrDefault(cell.key().row(), end))
             .toList();
     boolean full = !room.whole();
-    Mark mark = Mark.of(full ? filed.getLast().position() : last, standing);
-    return Optional.of(new Sweep(datastore, part, done, mark, queue.group().name(), full));
+    Mark mark = Mark.of(full ? filed.getLast().position() : last, progress);
+    return Optional.of(new Sweep(datastore, partition, done, mark, queue.group().name(), full));
   }
 
-  private static long resumeAfter(PartitionState part, GroupProgress standing) {
-    PartitionNote note = part.notes().get(NOTE);
+  private static long resumeAfter(PartitionState partition, GroupProgress progress) {
+    PartitionNote note = partition.notes().get(NOTE);
     if (note == null) {
       return 0;
     }
     Mark mark = WireCodec.decode(note.value(), Mark.class);
-    return mark.asides == Mark.of(mark.through, standing).asides ? mark.through : mark.floor;
+    return mark.blocked == Mark.of(mark.through, progress).blocked ? mark.through : mark.floor;
   }
 
   /** Such as a backup's. The group's own hold would stop at its first dead letter. */
-  private static long othersHold(PartitionState part, String group) {
-    return part.notes().entrySet().stream()
+  private static long othersHold(PartitionState partition, String group) {
+    return partition.notes().entrySet().stream()
         .filter(note -> !note.getKey().equals(GroupDescriptor.PREFIX + group))
         .mapToLong(note -> note.getValue().hold())
         .min()

@@ -40,7 +40,7 @@ import org.jspecify.annotations.Nullable;
  * its row. Messages without a key share a shard key, and so an order, but each has a row of its
  * own: a dead letter among them does not stop the whole queue.
  */
-public record QueueService(GroupService groups) {
+record QueueService(GroupService groups) {
 
   private static final String GROUP = "queue";
 
@@ -65,14 +65,14 @@ public record QueueService(GroupService groups) {
     }
 
     @Override
-    public Outcome.Written decide(DecisionContext draft) {
-      Optional<RequestRecord> first = draft.firstResult(datastore, key, id);
+    public Outcome.Written decide(DecisionContext context) {
+      Optional<RequestRecord> first = context.firstResult(datastore, key, id);
       if (first.isPresent()) {
         return new Outcome.Written(first.get().version(), first.get().position(), true);
       }
-      long version = draft.head(datastore, key).map(CellVersion::version).orElse(0L) + 1;
-      CellVersion cell = draft.append(datastore, key, version, body, 0);
-      draft.emit(
+      long version = context.head(datastore, key).map(CellVersion::version).orElse(0L) + 1;
+      CellVersion cell = context.append(datastore, key, version, body, 0);
+      context.emit(
           new Effect.Remember(
               new RequestRecord(
                   id.digest(datastore, key),
@@ -84,10 +84,6 @@ public record QueueService(GroupService groups) {
                   0)));
       return new Outcome.Written(version, cell.position(), false);
     }
-  }
-
-  public static boolean isQueue(DatastoreDescriptor datastore) {
-    return DatastoreNames.isQueue(datastore.name());
   }
 
   static SubscriptionName named(String queue) {

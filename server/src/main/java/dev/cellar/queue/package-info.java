@@ -1,4 +1,7 @@
-/** Queues. A queue is a datastore with one consumer group, whose acknowledged cells are deleted. */
+/**
+ * Queues. A queue is a datastore with one consumer group, whose acknowledged cells are deleted.
+ * Polls, leases and dead letters are those of the {@code consumer} package.
+ */
 @NullMarked
 package dev.cellar.queue;
 

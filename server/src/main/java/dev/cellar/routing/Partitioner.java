@@ -11,6 +11,7 @@ import dev.cellar.catalog.Partition;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
+import dev.cellar.model.CellVersion;
 import dev.cellar.model.Condition;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.Outcome;
@@ -19,6 +20,7 @@ import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
 import dev.cellar.shard.retention.EraseRow;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.Environment;
 import dev.cellar.util.Sha256;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -27,7 +29,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Function;
 import java.util.random.RandomGenerator;
 import java.util.stream.Collectors;
@@ -61,9 +62,14 @@ public final class Partitioner {
     dispatch = new Dispatch(router);
   }
 
-  /** The name of the datastore that holds a lookup datastore's tokens. No queue can have it. */
-  public static String directoryOf(String datastore) {
-    return DatastoreNames.lookupDirectory(datastore);
+  /** A token as the body of a cell, in a lookup directory or an index. */
+  public static Bytes toBody(Bytes token) {
+    return Bytes.utf8('"' + token.hex() + '"');
+  }
+
+  public static Bytes fromBody(CellVersion cell) {
+    String hex = requireNonNull(cell.body()).text().replace("\"", "");
+    return Bytes.wrap(HexFormat.of().parseHex(hex));
   }
 
   /**
@@ -184,9 +190,7 @@ public final class Partitioner {
 
   /** Gives a key a token unless it has one, and reads the one that it then has. */
   private static List<CellOp> claim(Bytes key, Bytes token) {
-    return List.of(
-        CellOp.put(entry(key), Bytes.utf8('"' + token.hex() + '"'), Condition.ABSENT),
-        CellOp.get(entry(key)));
+    return List.of(CellOp.put(entry(key), toBody(token), Condition.ABSENT), CellOp.get(entry(key)));
   }
 
   /** Runs the operations of the keys that have no token yet, and adds those that they find. */
@@ -218,8 +222,7 @@ public final class Partitioner {
   private static Optional<Bytes> tokenAmong(List<Outcome> outcomes) {
     for (Outcome outcome : outcomes) {
       if (outcome instanceof Outcome.Found(var cell)) {
-        String hex = requireNonNull(cell.body()).text().replace("\"", "");
-        return Optional.of(Bytes.wrap(HexFormat.of().parseHex(hex)));
+        return Optional.of(fromBody(cell));
       }
     }
     for (Outcome outcome : outcomes) {
@@ -252,7 +255,7 @@ public final class Partitioner {
             .orElseThrow();
     List<Partition> candidates =
         open.stream().filter(partition -> partition.shard().equals(shard)).toList();
-    RandomGenerator random = ThreadLocalRandom.current();
+    RandomGenerator random = Environment.current().random();
     TokenRange range = candidates.get(random.nextInt(candidates.size())).range();
     long from = range.from().leadingLong();
     Bytes end = range.to();

@@ -35,7 +35,10 @@ public final class PauseGuard {
     return TICK_MILLIS;
   }
 
-  /** The cluster's time, for {@link Timely}. It throws if the write may be much older than that. */
+  /**
+   * The cluster's time, for {@link MaxAgeCheck}. It throws if the write may be much older than
+   * that.
+   */
   public long admit() {
     long time = clock.agreedMicros();
     if (clock.monotonicMicros() - lastTick > PAUSE_MICROS || drainLeft > 0) {

@@ -40,22 +40,22 @@ class GroupProgressTest {
     List<CellVersion> log =
         LongStream.rangeClosed(1, 40).mapToObj(at -> cell(random.nextInt(5), 3 * at)).toList();
     List<CellVersion> open = new ArrayList<>(log);
-    GroupProgress standing =
+    GroupProgress progress =
         new GroupProgress(TERMS, DeliveryCursor.after(0), NextDelivery.FIRST, List.of());
     for (int step = 0; !open.isEmpty(); step++) {
       assertThat(step).isLessThan(5000);
-      assertThat(standing.hold()).isLessThan(open.getFirst().position());
+      assertThat(progress.hold()).isLessThan(open.getFirst().position());
       if (random.nextInt(4) == 0) {
-        standing = freeOne(standing, open, random.nextBoolean());
+        progress = freeOne(progress, open, random.nextBoolean());
       }
-      standing = stored(serve(standing, log, open, maxAttempts, random));
+      progress = stored(serve(progress, log, open, maxAttempts, random));
     }
   }
 
   @Test
   void aRestoredGroupIsPausedWithNoLeaseAndNoFurtherThanItsCells() {
     Lease lease = new Lease(1, 1, 99, null, 50, 50, 1);
-    List<BlockedRow> asides =
+    List<BlockedRow> blocked =
         List.of(
             BlockedRow.parking(cell(1, 10), 1, "early", 0),
             BlockedRow.parking(cell(2, 30), 1, "late", 0));
@@ -64,14 +64,14 @@ class GroupProgressTest {
             Map.of(),
             "g",
             new GroupProgress(
-                TERMS, DeliveryCursor.after(40), NextDelivery.FIRST.leased(lease, 0), asides));
-    assertThat(GroupNotes.standing(RestoredGroups.notes(notes, 20), "g", TokenRange.ALL))
+                TERMS, DeliveryCursor.after(40), NextDelivery.FIRST.leased(lease, 0), blocked));
+    assertThat(GroupNotes.progress(RestoredGroups.notes(notes, 20), "g", TokenRange.ALL))
         .contains(
             new GroupProgress(
                 new GroupProgress.Terms(TERMS.edition(), true, false),
                 DeliveryCursor.after(20),
                 NextDelivery.FIRST,
-                asides.subList(0, 1)));
+                blocked.subList(0, 1)));
   }
 
   @Test
@@ -83,13 +83,13 @@ class GroupProgressTest {
       var failure =
           new GroupProgress.Failure(
               "\u20ac".repeat(500), null, 1, GroupNotes.room(notes, "g" + group), 0);
-      GroupProgress standing =
+      GroupProgress progress =
           new GroupProgress(TERMS, DeliveryCursor.after(0), NextDelivery.FIRST, List.of());
-      for (int row = 1; !standing.turn().stalled(); row++) {
-        standing = standing.failed(lease, cell(row, row), failure);
+      for (int row = 1; !progress.next().stalled(); row++) {
+        progress = progress.failed(lease, cell(row, row), failure);
       }
-      parked += standing.asides().size();
-      notes.putAll(GroupNotes.edits(notes, "g" + group, standing));
+      parked += progress.blocked().size();
+      notes.putAll(GroupNotes.edits(notes, "g" + group, progress));
     }
 
     assertThat(parked).isGreaterThan(2000);
@@ -99,20 +99,20 @@ class GroupProgressTest {
 
   /** Leases a batch and ends it at random. What is done leaves {@code open}. */
   private static GroupProgress serve(
-      GroupProgress standing,
+      GroupProgress progress,
       List<CellVersion> log,
       List<CellVersion> open,
       int maxAttempts,
       Random random) {
-    Bytes row = standing.catchingUp().map(BlockedRow::row).orElse(null);
-    DeliveryCursor lane = standing.lane(row);
+    Bytes row = progress.catchingUp().map(BlockedRow::row).orElse(null);
+    DeliveryCursor lane = progress.lane(row);
     List<CellVersion> batch =
         log.stream()
-            .filter(standing.inLane(row).and(cell -> cell.position() > lane.after()))
+            .filter(progress.inLane(row).and(cell -> cell.position() > lane.after()))
             .limit(lane.oneAtATime(maxAttempts) ? 1 : 1 + random.nextInt(6))
             .toList();
     if (batch.isEmpty()) {
-      return standing.done(row, log.getLast().position());
+      return progress.done(row, log.getLast().position());
     }
     for (CellVersion cell : batch) {
       assertThat(open).contains(cell);
@@ -126,39 +126,39 @@ class GroupProgressTest {
     Lease lease =
         new Lease(
             1, 1, 0, row, batch.getFirst().position(), batch.getLast().position(), batch.size());
-    GroupProgress leased = standing.with(standing.turn().leased(lease, 0));
+    GroupProgress leased = progress.with(progress.next().leased(lease, 0));
     int index = random.nextInt(batch.size());
     int luck = random.nextInt(4);
     if (luck == 0) {
       return leased.lapsed(
-          lease, 1, batch.getFirst(), maxAttempts, GroupProgress.MAX_ASIDE_BYTES, 0);
+          lease, 1, batch.getFirst(), maxAttempts, GroupProgress.MAX_BLOCKED_BYTES, 0);
     }
     if (luck == 1) {
       open.removeAll(batch.subList(0, index));
       return leased.failed(
           lease,
           batch.get(index),
-          new GroupProgress.Failure("", null, maxAttempts, GroupProgress.MAX_ASIDE_BYTES, 0));
+          new GroupProgress.Failure("", null, maxAttempts, GroupProgress.MAX_BLOCKED_BYTES, 0));
     }
     open.removeAll(batch);
     return leased.done(row, lease.through());
   }
 
   private static GroupProgress freeOne(
-      GroupProgress standing, List<CellVersion> open, boolean replay) {
+      GroupProgress progress, List<CellVersion> open, boolean replay) {
     Optional<BlockedRow> dead =
-        standing.asides().stream().filter(it -> it.parked() != null).findFirst();
+        progress.blocked().stream().filter(it -> it.parked() != null).findFirst();
     dead.ifPresent(
         it -> open.removeIf(cell -> !replay && cell.position() == it.parked().position()));
-    return dead.map(it -> standing.freeing(it::equals, replay)).orElse(standing);
+    return dead.map(it -> progress.freeing(it::equals, replay)).orElse(progress);
   }
 
   /** Takes it through its encoding, in notes that nothing has cached. */
-  private static GroupProgress stored(GroupProgress standing) {
-    Map<String, PartitionNote> notes = new HashMap<>(GroupNotes.edits(Map.of(), "g", standing));
+  private static GroupProgress stored(GroupProgress progress) {
+    Map<String, PartitionNote> notes = new HashMap<>(GroupNotes.edits(Map.of(), "g", progress));
     notes.replaceAll((_, note) -> new PartitionNote(note.hold(), note.value()));
-    GroupProgress decoded = GroupNotes.standing(notes, "g", TokenRange.ALL).orElseThrow();
-    assertThat(decoded).isEqualTo(standing);
+    GroupProgress decoded = GroupNotes.progress(notes, "g", TokenRange.ALL).orElseThrow();
+    assertThat(decoded).isEqualTo(progress);
     return decoded;
   }
 

@@ -29,7 +29,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class GroupDescriptorTest extends FeedCluster {
+class GroupTest extends FeedCluster {
   private static final String FROM_START = "{\"from\":\"start\"}";
   private static final String ONE_ATTEMPT = "{\"from\":\"start\",\"maxAttempts\":1}";
   private static final String BRIEFLY = ",\"visibility\":\"100ms\"";

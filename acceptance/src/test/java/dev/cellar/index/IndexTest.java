@@ -20,7 +20,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Indexes on two shards, as users meet them. */
-class IndexDescriptorTest {
+class IndexTest {
   private static final String RANGED = ",\"partitioning\":\"range\"";
   private static LocalCluster cluster;
 
