@@ -115,8 +115,7 @@ record DeadLetters(ShardRouter router) {
           blocked ->
               blocked.parked() != null
                   && (id == null
-                      || id.equals(
-                          ChangeIds.of(name, blocked.row(), blocked.parked().position())));
+                      || id.equals(ChangeIds.of(name, blocked.row(), blocked.parked().position())));
       List<TokenRange> covered = new ArrayList<>();
       long count = 0;
       for (TokenScope.Piece piece : scope.owned(context.state())) {

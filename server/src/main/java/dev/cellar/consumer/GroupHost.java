@@ -142,8 +142,8 @@ public final class GroupHost implements AutoCloseable {
     GroupReader reader = new GroupReader(view, datastore, partition);
     return GroupNotes.progress(partition, group).stream()
         .flatMap(progress -> progress.blocked().stream())
-        .filter(blocked ->
-            blocked.parked() != null && reader.at(blocked.parked().position()).isEmpty())
+        .filter(
+            blocked -> blocked.parked() != null && reader.at(blocked.parked().position()).isEmpty())
         .collect(Collectors.toSet());
   }
 

@@ -42,9 +42,7 @@ public record GroupProgress(
 
   /** Purging must leave every change after this. */
   public long hold() {
-    return blocked.stream()
-        .mapToLong(it -> it.lane().after())
-        .reduce(main.after(), Math::min);
+    return blocked.stream().mapToLong(it -> it.lane().after()).reduce(main.after(), Math::min);
   }
 
   /** The row to serve before the main lane, if any. */
@@ -132,10 +130,7 @@ public record GroupProgress(
   GroupProgress freeing(Predicate<BlockedRow> chosen, boolean replay) {
     List<BlockedRow> changed =
         blocked.stream()
-            .map(it ->
-                it.parked() != null && chosen.test(it)
-                    ? it.freed(replay)
-                    : it)
+            .map(it -> it.parked() != null && chosen.test(it) ? it.freed(replay) : it)
             .toList();
     boolean resume = next.stalled() && next.lease() == null && !changed.equals(blocked);
     return new GroupProgress(terms, main, resume ? next.free() : next, changed);

@@ -1,46 +1,13 @@
 package dev.cellar.routing;
 
 import dev.cellar.catalog.DatastoreDescriptor;
-import dev.cellar.model.CellKey;
 import dev.cellar.model.KeyRange;
-import dev.cellar.model.Outcome;
 import dev.cellar.model.ReadConsistency;
-import dev.cellar.shard.cells.CellReads;
-import dev.cellar.shard.cells.ReadHistory;
-import dev.cellar.shard.cells.ReadVersion;
 import dev.cellar.shard.cells.Scan;
 
-/** Reads of a datastore in leader mode, each sent to the shard that owns its token. */
-public record ShardReads(ShardRouter router) implements CellReads {
-  @Override
-  public Outcome version(
-      DatastoreDescriptor datastore,
-      CellKey key,
-      long version,
-      long asOf,
-      ReadConsistency consistency) {
-    return router.call(
-        datastore,
-        key.token(),
-        new ReadVersion(datastore.id(), key, version, asOf, consistency),
-        consistency);
-  }
-
-  @Override
-  public ReadHistory.Page history(
-      DatastoreDescriptor datastore,
-      CellKey key,
-      long fromVersion,
-      int limit,
-      ReadConsistency consistency) {
-    return router.call(
-        datastore,
-        key.token(),
-        new ReadHistory(datastore.id(), key, fromVersion, limit, consistency),
-        consistency);
-  }
-
-  @Override
+/** Scans a datastore in leader mode, shard after shard. */
+public record ShardReads(ShardRouter router) {
+  /** One page of live cells in key order, across partitions. {@code asOf} is 0 for the latest. */
   public Scan.Page scan(
       DatastoreDescriptor datastore,
       KeyRange range,
