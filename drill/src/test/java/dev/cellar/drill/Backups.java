@@ -5,7 +5,10 @@ import dev.cellar.client.Cell;
 import dev.cellar.client.CellarException;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.Json;
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.ClientCall;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import dev.cellar.testkit.ChildProcess;
 import dev.cellar.testkit.Http;
 import java.time.Duration;
@@ -71,7 +74,7 @@ final class Backups extends DatastoreExercise {
       boolean present = unmatched.remove(cell);
       if (present
           ? cell.position() > cut + MARGIN
-          : cell.position() <= cut || promised.contains(Version.of(cell))) {
+          : cell.position() <= cut || promised.contains(Versions.of(cell))) {
         found.add(
             Violation.of(
                 Check.BACKUP,
@@ -108,7 +111,7 @@ final class Backups extends DatastoreExercise {
       return List.of(Violation.of(Check.BACKUP, "the healed cluster could not be backed up"));
     }
     List<Cell> stored = finalCells();
-    List<Violation> found = checkCells(stored.stream().map(Version::of).toList());
+    List<Violation> found = checkCells(stored.stream().map(Versions::of).toList());
     Run earlier = runs.get(new Random(stage().seed()).nextInt(Math.max(1, runs.size() - 1)));
     found.addAll(restore(earlier, stored, "--until", earlier.time.toString()));
     found.addAll(restore(runs.getLast(), stored));
@@ -148,7 +151,7 @@ final class Backups extends DatastoreExercise {
     List<Cell> cells = histories(copy, ClientCall.byCell(journal().calls()).keySet());
     restored += cells.size();
     List<Violation> found = checkRestore(run, journal().calls(), stored, cells);
-    List<Version> revived = histories(copy, erased).stream().map(Version::of).toList();
+    List<Version> revived = histories(copy, erased).stream().map(Versions::of).toList();
     found.addAll(Erasures.checkGone("the restore of " + run.time, erased, revived));
     return found;
   }

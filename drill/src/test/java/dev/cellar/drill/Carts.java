@@ -4,6 +4,8 @@ import dev.cellar.client.Cell;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.DatastoreOptions;
 import dev.cellar.client.Json;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

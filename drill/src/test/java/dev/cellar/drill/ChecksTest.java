@@ -2,10 +2,15 @@ package dev.cellar.drill;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.cellar.drill.ClientCall.Ending;
-import dev.cellar.drill.ClientCall.Kind;
 import dev.cellar.drill.Searches.Search;
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.Acknowledgements;
+import dev.cellar.history.ClientCall;
+import dev.cellar.history.ClientCall.Ending;
+import dev.cellar.history.ClientCall.Kind;
+import dev.cellar.history.Linearizability;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

@@ -2,7 +2,9 @@ package dev.cellar.drill;
 
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import java.util.List;
 
 /** Puts and deletes, followed by a reader of the change feed and by a group of two consumers. */

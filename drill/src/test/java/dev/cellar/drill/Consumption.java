@@ -5,7 +5,9 @@ import dev.cellar.client.Change;
 import dev.cellar.client.Delivery;
 import dev.cellar.client.GroupOptions;
 import dev.cellar.client.Subscription;
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -44,7 +46,7 @@ final class Consumption {
   }
 
   List<Version> versions() {
-    return received.stream().map(Version::of).toList();
+    return received.stream().map(Versions::of).toList();
   }
 
   /** Returns whether there was a batch. */
@@ -53,7 +55,7 @@ final class Consumption {
     if (delivery.isPresent() && finishes) {
       for (Change change : delivery.get().changes()) {
         received.add(change);
-        journal.noteNow(subscription.name() + " gave " + Version.of(change));
+        journal.noteNow(subscription.name() + " gave " + Versions.of(change));
       }
       try {
         subscription.ack(delivery.get());

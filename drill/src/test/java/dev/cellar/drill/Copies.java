@@ -1,6 +1,7 @@
 package dev.cellar.drill;
 
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

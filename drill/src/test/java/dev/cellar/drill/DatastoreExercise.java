@@ -9,8 +9,13 @@ import dev.cellar.client.DatastoreOptions;
 import dev.cellar.client.From;
 import dev.cellar.client.Json;
 import dev.cellar.client.Written;
-import dev.cellar.drill.ClientCall.Ending;
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.Acknowledgements;
+import dev.cellar.history.ClientCall;
+import dev.cellar.history.ClientCall.Ending;
+import dev.cellar.history.Linearizability;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -165,12 +170,12 @@ abstract class DatastoreExercise implements Exercise {
   /** All versions of all cells that any call named. */
   final List<Cell> finalCells() {
     List<Cell> stored = histories(datastore(), ClientCall.byCell(journal.calls()).keySet());
-    stored.forEach(cell -> journal.note(Version.of(cell) + " at " + cell.position()));
+    stored.forEach(cell -> journal.note(Versions.of(cell) + " at " + cell.position()));
     return stored;
   }
 
   final List<Version> finalHistory() {
-    return finalCells().stream().map(Version::of).toList();
+    return finalCells().stream().map(Versions::of).toList();
   }
 
   static List<Cell> histories(Datastore datastore, Collection<String> cells) {

@@ -2,7 +2,9 @@ package dev.cellar.drill;
 
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
@@ -118,7 +120,7 @@ final class Erasures extends DatastoreExercise {
       List<Version> rest =
           Stream.concat(
                   datastore().get(row, COLUMN).stream(), datastore().history(row, COLUMN).stream())
-              .map(Version::of)
+              .map(Versions::of)
               .toList();
       journal().report(checkGone("a read", Set.of(cell), rest));
       if (random.nextInt(4) == 0) {

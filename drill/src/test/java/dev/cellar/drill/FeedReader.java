@@ -4,7 +4,9 @@ import dev.cellar.client.Change;
 import dev.cellar.client.ChangePage;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.From;
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import java.time.Duration;
 import java.util.List;
 import java.util.Queue;
@@ -28,8 +30,8 @@ final class FeedReader {
   boolean step() {
     ChangePage page = datastore.changes().readAfter(cursor, Consumption.PAGE, Duration.ZERO);
     for (Change change : page.changes()) {
-      received.add(Version.of(change));
-      journal.noteNow("the feed gave " + Version.of(change));
+      received.add(Versions.of(change));
+      journal.noteNow("the feed gave " + Versions.of(change));
     }
     cursor = page.cursor();
     return page.caughtUp();

@@ -3,7 +3,9 @@ package dev.cellar.drill;
 import dev.cellar.client.DatastoreOptions;
 import dev.cellar.client.Json;
 import dev.cellar.client.OutcomeUnknownException;
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -78,7 +80,7 @@ final class Flood extends DatastoreExercise {
   }
 
   private void get(String row) {
-    Version seen = datastore().get(row, COLUMN).map(Version::of).orElse(new Version(row, 0, null));
+    Version seen = datastore().get(row, COLUMN).map(Versions::of).orElse(new Version(row, 0, null));
     journal().report(cell(row).read(seen.number(), seen.value()));
     gets.incrementAndGet();
   }

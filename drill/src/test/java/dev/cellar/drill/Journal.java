@@ -8,9 +8,12 @@ import dev.cellar.client.OverloadedException;
 import dev.cellar.client.PreconditionFailedException;
 import dev.cellar.client.UnavailableException;
 import dev.cellar.client.Written;
-import dev.cellar.drill.ClientCall.Ending;
-import dev.cellar.drill.ClientCall.Kind;
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.ClientCall;
+import dev.cellar.history.ClientCall.Ending;
+import dev.cellar.history.ClientCall.Kind;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
@@ -107,7 +110,7 @@ final class Journal implements AutoCloseable {
   }
 
   void read(long start, String cell, Optional<Cell> seen) {
-    read(start, seen.map(Version::of).orElse(new Version(cell, 0, null)));
+    read(start, seen.map(Versions::of).orElse(new Version(cell, 0, null)));
   }
 
   /** Faults may make Cellar unavailable. They excuse no other error. */

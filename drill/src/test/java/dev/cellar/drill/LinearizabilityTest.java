@@ -2,8 +2,12 @@ package dev.cellar.drill;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.cellar.drill.ClientCall.Ending;
-import dev.cellar.drill.ClientCall.Kind;
+import dev.cellar.history.Acknowledgements;
+import dev.cellar.history.ClientCall;
+import dev.cellar.history.ClientCall.Ending;
+import dev.cellar.history.ClientCall.Kind;
+import dev.cellar.history.Linearizability;
+import dev.cellar.history.Version;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;

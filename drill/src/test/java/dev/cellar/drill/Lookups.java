@@ -6,7 +6,9 @@ import dev.cellar.client.IndexOptions;
 import dev.cellar.client.Json;
 import dev.cellar.client.Query;
 import dev.cellar.drill.Searches.Search;
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import dev.cellar.testkit.Cluster;
 import java.util.ArrayList;
 import java.util.List;
@@ -51,7 +53,8 @@ final class Lookups extends DatastoreExercise {
   List<Violation> check() {
     List<Violation> found = new ArrayList<>();
     List<Version> hits = CITIES.stream().flatMap(city -> search(city).stream()).toList();
-    found.addAll(Searches.againstScan(hits, datastore().scan().stream().map(Version::of).toList()));
+    found.addAll(
+        Searches.againstScan(hits, datastore().scan().stream().map(Versions::of).toList()));
     List<Version> stored = finalHistory();
     found.addAll(checkCells(stored));
     found.addAll(Searches.check(searches, journal().calls(), stored));
@@ -79,7 +82,7 @@ final class Lookups extends DatastoreExercise {
   private List<Version> search(String city) {
     long start = System.nanoTime();
     List<Version> hits =
-        index().query(Query.where("city", city)).stream().map(Version::of).toList();
+        index().query(Query.where("city", city)).stream().map(Versions::of).toList();
     Search search = new Search(city, start, System.nanoTime(), hits);
     searches.add(search);
     journal().note(search);

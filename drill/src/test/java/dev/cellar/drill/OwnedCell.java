@@ -1,6 +1,8 @@
 package dev.cellar.drill;
 
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;

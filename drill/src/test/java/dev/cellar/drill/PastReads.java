@@ -4,7 +4,9 @@ import dev.cellar.client.Cell;
 import dev.cellar.client.Json;
 import dev.cellar.client.ReadOptions;
 import dev.cellar.client.ScanOptions;
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -46,7 +48,7 @@ final class PastReads extends DatastoreExercise {
           Stream.ofNullable(rows.getOrDefault(read.row, new TreeMap<>()).floorEntry(read.position))
               .map(Map.Entry::getValue)
               .filter(cell -> !cell.deleted())
-              .map(Version::of)
+              .map(Versions::of)
               .toList();
       if (!read.seen.equals(right)) {
         found.add(Violation.of(Check.AS_OF, "%s should have seen %s", read, right));
@@ -76,7 +78,7 @@ final class PastReads extends DatastoreExercise {
   @Override
   List<Violation> check() {
     List<Cell> stored = finalCells();
-    List<Violation> found = checkCells(stored.stream().map(Version::of).toList());
+    List<Violation> found = checkCells(stored.stream().map(Versions::of).toList());
     found.addAll(checkReads(reads, stored));
     return found;
   }
@@ -94,7 +96,7 @@ final class PastReads extends DatastoreExercise {
         random.nextBoolean()
             ? anyDoor(random).get(row, COLUMN, ReadOptions.LATEST.asOf(time)).stream()
             : anyDoor(random).row(row, ScanOptions.ALL.asOf(time)).stream();
-    Read read = new Read(row, position, seen.map(Version::of).toList());
+    Read read = new Read(row, position, seen.map(Versions::of).toList());
     reads.add(read);
     journal().note(read);
   }

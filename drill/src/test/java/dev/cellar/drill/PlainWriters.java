@@ -2,8 +2,10 @@ package dev.cellar.drill;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.client.Json;
-import dev.cellar.drill.ClientCall.Ending;
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.ClientCall.Ending;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import dev.cellar.testkit.Http;
 import java.io.UncheckedIOException;
 import java.util.List;

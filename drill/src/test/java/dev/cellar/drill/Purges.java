@@ -2,7 +2,9 @@ package dev.cellar.drill;
 
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

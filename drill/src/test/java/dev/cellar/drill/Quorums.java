@@ -1,8 +1,10 @@
 package dev.cellar.drill;
 
-import dev.cellar.drill.ClientCall.Ending;
-import dev.cellar.drill.ClientCall.Kind;
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.ClientCall;
+import dev.cellar.history.ClientCall.Ending;
+import dev.cellar.history.ClientCall.Kind;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;

@@ -1,6 +1,9 @@
 package dev.cellar.drill;
 
-import dev.cellar.drill.Violation.Check;
+import dev.cellar.history.ClientCall;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import dev.cellar.testkit.Http;
 import java.util.ArrayList;
 import java.util.Collection;

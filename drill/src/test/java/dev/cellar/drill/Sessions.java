@@ -6,6 +6,8 @@ import dev.cellar.client.WriteOptions;
 import dev.cellar.client.Written;
 import dev.cellar.drill.Lifetimes.Reading;
 import dev.cellar.drill.Lifetimes.Write;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

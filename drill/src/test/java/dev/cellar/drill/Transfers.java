@@ -6,6 +6,8 @@ import dev.cellar.client.Operation;
 import dev.cellar.client.Result;
 import dev.cellar.client.WriteOptions;
 import dev.cellar.drill.Atomicity.Account;
+import dev.cellar.history.Version;
+import dev.cellar.history.Violation;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -104,7 +106,7 @@ final class Transfers extends DatastoreExercise {
             .collect(Collectors.toMap(cell -> new Place(cell.row(), cell.column()), cell -> cell));
     places.forEach(
         place -> journal().read(start, place.cell(), Optional.ofNullable(accounts.get(place))));
-    snapshots.add(cells.stream().map(Version::of).toList());
+    snapshots.add(cells.stream().map(Versions::of).toList());
     return accounts;
   }
 }
