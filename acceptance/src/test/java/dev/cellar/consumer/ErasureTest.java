@@ -12,6 +12,7 @@ import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.Erasure;
 import dev.cellar.testkit.Http;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.Parallel;
 import dev.cellar.util.Times;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -42,6 +43,19 @@ class ErasureTest extends RetainingCluster {
     assertThat(http.list("/v1/datastores/" + name + "/rows?limit=1", "cells"))
         .extracting(it -> it.get("row").asText())
         .containsExactlyInAnyOrder("new", "ann");
+  }
+
+  /** A second delete would outlast an attempt that died, and purging it would raise versions. */
+  @Test
+  void attemptsThatOverlapShareOneDelete() {
+    create(1);
+    Poller group = Poller.group(http, name, "{\"from\":\"start\"}");
+    for (int round = 0; round < 5; round++) {
+      String row = "row" + round;
+      put(row);
+      Parallel.map(Collections.nCopies(8, row), this::erase);
+    }
+    assertThat(group.drain()).hasSize(5);
   }
 
   @Test

@@ -180,13 +180,26 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
       for (CellKey key : versions.stream().map(CellVersion::key).distinct().toList()) {
         Optional<CellVersion> head = context.head(datastore, key);
         if (head.isPresent()) {
-          again += head.get().deleted() ? 1 : 0;
-          tombstones.put(
-              key, context.append(datastore, key, head.get().version() + 1, null, DELETE_MICROS));
+          CellVersion tombstone = head.get();
+          if (!fromOtherAttempt(tombstone, context.now())) {
+            again += tombstone.deleted() ? 1 : 0;
+            tombstone =
+                context.append(datastore, key, tombstone.version() + 1, null, DELETE_MICROS);
+          }
+          tombstones.put(key, tombstone);
           record(context, datastore, key);
         }
       }
       return new Deleted(tombstones, again);
+    }
+
+    /**
+     * Attempts that overlap share one tombstone, so whichever finishes leaves the cell empty. One
+     * that is near its expiry is not shared, as purging might pass it before it is detached.
+     */
+    private static boolean fromOtherAttempt(CellVersion head, long now) {
+      long left = head.expires() - now;
+      return head.deleted() && left > DELETE_MICROS / 2 && left <= DELETE_MICROS;
     }
   }
 
