@@ -36,6 +36,9 @@ public final class Request {
     this.headers = headers;
     this.body = body;
     this.grant = grant;
+    if (match.route().method().equals("DELETE")) {
+      fields(); // No delete takes a body, and one that narrows the delete must not be ignored.
+    }
   }
 
   /** What the caller may do. The route's own access has been checked. */
