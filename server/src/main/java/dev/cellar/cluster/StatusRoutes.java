@@ -30,11 +30,12 @@ public record StatusRoutes(HeartbeatSender heartbeats, BooleanSupplier ready) {
         Route.of(
             "GET /openapi.yaml",
             Route.Access.OPEN,
-            _ -> Response.of("application/yaml", resource("openapi.yaml"))));
+            _ -> Response.of("application/yaml", resource(StatusRoutes.class, "openapi.yaml"))));
   }
 
-  public static Bytes resource(String name) {
-    try (InputStream stream = requireNonNull(StatusRoutes.class.getResourceAsStream(name))) {
+  /** A file that ships in the package of its owner. */
+  public static Bytes resource(Class<?> owner, String name) {
+    try (InputStream stream = requireNonNull(owner.getResourceAsStream(name))) {
       return Bytes.wrap(stream.readAllBytes());
     } catch (IOException e) {
       throw new UncheckedIOException(e);

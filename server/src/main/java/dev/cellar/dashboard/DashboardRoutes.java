@@ -41,7 +41,8 @@ public final class DashboardRoutes {
   }
 
   private static Response serve(String name, String type) {
-    return Response.of(type + "; charset=utf-8", StatusRoutes.resource("files/" + name))
+    return Response.of(
+            type + "; charset=utf-8", StatusRoutes.resource(DashboardRoutes.class, "files/" + name))
         .with("Content-Security-Policy", POLICY)
         .with("Referrer-Policy", "no-referrer")
         .with("Cache-Control", "no-cache");
