@@ -98,7 +98,12 @@ record Schema(Map<String, String> shapes) {
     } else if (raw.isPrimitive() || (raw.getName().startsWith("java.") && raw != Object.class)) {
       return raw.getSimpleName();
     }
-    String label = raw.getName().replace("dev.cellar.", "").replace('$', '.');
+    // A generic record has one shape for each of its type arguments.
+    String label =
+        type.toCanonical()
+            .replaceAll("dev\\.cellar\\.|java\\.\\w+\\.|>", "")
+            .replace('$', '.')
+            .replaceAll("\\W(?<!\\.)", "_");
     if (shapes.putIfAbsent(label, "") == null) {
       shapes.put(label, shape(type));
     }
