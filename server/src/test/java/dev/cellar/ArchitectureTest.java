@@ -52,8 +52,8 @@ class ArchitectureTest {
   }
 
   @Test
-  void theBaseAndAccessTiersHaveNoCycles() {
-    for (String tier : List.of(TIERS.get(0), TIERS.get(2))) {
+  void theBaseAccessAndFeatureTiersHaveNoCycles() {
+    for (String tier : List.of(TIERS.get(0), TIERS.get(2), TIERS.get(3))) {
       slices()
           .matching("dev.cellar.(*)..")
           .should()

@@ -39,25 +39,12 @@ public record DatastoreDescriptor(
 
   /** Whether users made it, as opposed to Cellar for an index, a queue or a directory. */
   public boolean madeByUser() {
-    return isUserName(name);
-  }
-
-  public static boolean isUserName(String name) {
     return DatastoreNames.isUserName(name);
   }
 
-  /** The name under which a restore fills a datastore, unseen by users. */
-  public static String hiddenName(long restore, String name) {
-    return DatastoreNames.hiddenName(restore, name);
-  }
-
-  /** The name that a datastore has once it is not, or no longer, being restored. */
-  public static String finalName(String name) {
-    return DatastoreNames.finalName(name);
-  }
-
+  /** Its name once it is not, or no longer, being restored. */
   public String finalName() {
-    return finalName(name);
+    return DatastoreNames.finalName(name);
   }
 
   /** Whether a restore is filling it. Its partitions neither move nor split meanwhile. */

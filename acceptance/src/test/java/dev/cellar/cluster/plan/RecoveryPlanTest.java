@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.catalog.Partition;
 import dev.cellar.level.Build;
@@ -39,7 +40,7 @@ class RecoveryPlanTest {
   void recoveringAShardEndsARestoreAndDropsWhatItHadLoaded() {
     Fleet fleet =
         Fleet.described(1, "a / b", "").edit(edit -> edit.attach("backup/7", Bytes.EMPTY));
-    fleet.create(DatastoreDescriptor.hiddenName(7, "d"), 2, _ -> 0);
+    fleet.create(DatastoreNames.hiddenName(7, "d"), 2, _ -> 0);
 
     Catalog rebuilt = new RecoveryPlan("s2", "b", "").applyTo(fleet.catalog(), Fleet.NOON);
 
