@@ -112,8 +112,7 @@ public final class JsonSyntax {
         depth--;
       } else if (token.isStructStart() && ++depth > Limits.MAX_DEPTH) {
         throw new BadInputException(
-            ErrorCode.TOO_DEEP,
-            "a body may be nested at most " + Limits.MAX_DEPTH + " levels deep");
+            ErrorCode.TOO_DEEP, "the body nests deeper than the limit of 256 levels");
       }
     }
   }

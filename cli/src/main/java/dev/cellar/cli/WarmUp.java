@@ -43,33 +43,20 @@ public final class WarmUp {
       String address = cluster.add(NodeOptions.Security.of(credentials.folder()));
       Path token = cluster.home().resolve("token");
       try (PrintStream out = new PrintStream(Files.newOutputStream(token), true, UTF_8)) {
-        run(
-            "token create t --role admin",
-            out,
-            "--url",
-            address,
-            "--credentials",
-            credentials.folder());
+        run("token create t --role admin", out, address, "--credentials", credentials.folder());
       }
+      Path authority = credentials.certificateFile();
       for (String command : COMMANDS) {
-        run(
-            command,
-            System.out,
-            "--url",
-            address,
-            "--token-file",
-            token,
-            "--ca",
-            credentials.certificateFile());
+        run(command, System.out, address, "--token-file", token, "--ca", authority);
       }
     }
     System.exit(0);
   }
 
-  private static void run(String command, PrintStream out, Object... options) {
+  private static void run(String command, PrintStream out, String url, Object... options) {
+    Stream<String> start = Stream.of((command + " --url " + url).split(" "));
     String[] words =
-        Stream.concat(Stream.of(command.split(" ")), Stream.of(options).map(String::valueOf))
-            .toArray(String[]::new);
+        Stream.concat(start, Stream.of(options).map(String::valueOf)).toArray(String[]::new);
     Main.run(words, InputStream.nullInputStream(), out, System.err);
   }
 }

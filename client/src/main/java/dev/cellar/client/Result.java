@@ -4,19 +4,14 @@ import dev.cellar.client.internal.engine.OperationResult;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /** What became of one operation of a batch. */
 public final class Result {
 
-  private final @Nullable Written written;
-  private final @Nullable Cell cell;
-  private final @Nullable CellarException error;
+  private final OperationResult result;
 
   Result(OperationResult result) {
-    written = result.written();
-    cell = result.cell();
-    error = result.error();
+    this.result = result;
   }
 
   static List<Result> listOf(List<OperationResult> results) {
@@ -25,14 +20,12 @@ public final class Result {
 
   /** Why the operation failed, if it did. A get of an absent cell has not failed. */
   public Optional<CellarException> error() {
-    return Optional.ofNullable(error);
+    return Optional.ofNullable(result.error());
   }
 
   /** A write's acknowledgement. Throws the operation's error, if it has one. */
   public Written written() {
-    if (error != null) {
-      throw error;
-    }
+    Written written = success().written();
     if (written == null) {
       throw new IllegalStateException("the operation was a get");
     }
@@ -41,12 +34,16 @@ public final class Result {
 
   /** What a get found. Throws the operation's error, if it has one. */
   public Optional<Cell> cell() {
-    if (error != null) {
-      throw error;
-    }
-    if (written != null) {
+    if (success().written() != null) {
       throw new IllegalStateException("the operation was a write");
     }
-    return Optional.ofNullable(cell);
+    return Optional.ofNullable(result.cell());
+  }
+
+  private OperationResult success() {
+    if (result.error() != null) {
+      throw result.error();
+    }
+    return result;
   }
 }

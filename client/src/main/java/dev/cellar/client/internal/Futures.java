@@ -5,6 +5,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The few things that the client does with futures again and again. */
@@ -50,6 +51,15 @@ public final class Futures {
         throw cause;
       }
       throw new CompletionException(e.getCause());
+    }
+  }
+
+  /** The future that {@code start} gives, or one that has failed with what it threw. */
+  public static <T> CompletableFuture<T> started(Supplier<CompletableFuture<T>> start) {
+    try {
+      return start.get();
+    } catch (RuntimeException e) {
+      return CompletableFuture.failedFuture(e);
     }
   }
 }

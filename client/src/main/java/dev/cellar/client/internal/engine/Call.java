@@ -103,12 +103,7 @@ final class Call<T> {
       sending = true;
       attempt = new Attempt(route, policy.attemptTimeout(timeouts), inDoubt);
     }
-    CompletableFuture<T> sent;
-    try {
-      sent = send.apply(attempt);
-    } catch (RuntimeException e) {
-      sent = CompletableFuture.failedFuture(e);
-    }
+    CompletableFuture<T> sent = Futures.started(() -> send.apply(attempt));
     underWay = sent;
     Futures.whenDone(
         sent,

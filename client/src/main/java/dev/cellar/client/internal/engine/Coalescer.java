@@ -110,7 +110,7 @@ final class Coalescer {
     Futures.whenDone(
         exchange(key, flight.operations),
         (answers, failure) -> {
-          AttemptFailure problem = failure == null ? null : AttemptFailure.behind(failure);
+          AttemptFailure problem = problemOf(failure);
           // A lone caller comes back as soon as it has its answer, and must find the lane free.
           release(key, lane, flight, System.nanoTime() - start, problem);
           Map<LaneKey, Lane> held =
@@ -180,13 +180,7 @@ final class Coalescer {
     CompletableFuture<List<OperationAnswer>> answer = exchange(key, List.of(waiting));
     Futures.whenDone(waiting.result(), (result, failure) -> answer.cancel(false));
     Futures.whenDone(
-        answer,
-        (answers, failure) ->
-            deliver(
-                key,
-                List.of(waiting),
-                answers,
-                failure == null ? null : AttemptFailure.behind(failure)));
+        answer, (answers, failure) -> deliver(key, List.of(waiting), answers, problemOf(failure)));
   }
 
   private CompletableFuture<List<OperationAnswer>> exchange(LaneKey key, List<Waiting> operations) {
@@ -238,5 +232,9 @@ final class Coalescer {
   /** Whether another operation of the request, or their joint size, may have caused the refusal. */
   private static boolean mayBeCausedBySharing(AttemptFailure problem, boolean wholeRequest) {
     return problem.status() == 413 || (wholeRequest && problem.status() == 400);
+  }
+
+  private static @Nullable AttemptFailure problemOf(@Nullable Throwable failure) {
+    return failure == null ? null : AttemptFailure.behind(failure);
   }
 }

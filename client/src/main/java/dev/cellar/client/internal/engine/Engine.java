@@ -113,12 +113,7 @@ public final class Engine {
   /** One request and the reading of its reply. Cancelling the future abandons the request. */
   <T> CompletableFuture<T> exchange(
       Target target, String node, ApiRequest request, Duration timeout, Function<Reply, T> read) {
-    CompletableFuture<Reply> sent;
-    try {
-      sent = transport.send(node, request, timeout);
-    } catch (AttemptFailure.Thrown e) {
-      return CompletableFuture.failedFuture(e);
-    }
+    CompletableFuture<Reply> sent = Futures.started(() -> transport.send(node, request, timeout));
     CompletableFuture<T> value =
         sent.thenApply(reply -> {
           if (reply.wasForwarded() && target.row() != null) {
@@ -144,7 +139,7 @@ public final class Engine {
       return CompletableFuture.failedFuture(
           AttemptFailure.of(ErrorCode.OVERLOADED, detail).toException(false));
     }
-    CompletableFuture<S> call = started(start);
+    CompletableFuture<S> call = Futures.started(start);
     CompletableFuture<T> visible = new CompletableFuture<>();
     Futures.whenDone(
         call.thenApply(convert),
@@ -164,13 +159,5 @@ public final class Engine {
     closed = true;
     calls.forEach(call -> call.abort(CLOSED));
     transport.close();
-  }
-
-  private static <T> CompletableFuture<T> started(Supplier<CompletableFuture<T>> start) {
-    try {
-      return start.get();
-    } catch (RuntimeException e) {
-      return CompletableFuture.failedFuture(e);
-    }
   }
 }
