@@ -38,11 +38,11 @@ class UnknownFieldsTest {
             path.getKey()
                 .replace("{id}", ChangeIds.of("x", Bytes.EMPTY, 1))
                 .replaceAll("\\{\\w+}", "x");
-        for (String verb : List.of("put", "post", "patch")) {
+        for (String verb : List.of("put", "post", "patch", "delete")) {
           String method = verb.toUpperCase(Locale.ROOT);
           if (path.getValue().has(verb)) {
             replies.put(method + url + "?", http.send(method, url + "?later=1", new byte[0]));
-            if (!path.getKey().matches(FREE_FORM)) {
+            if (verb.equals("delete") || !path.getKey().matches(FREE_FORM)) {
               replies.put(method + url, http.send(method, url, "{\"later\":1}".getBytes(UTF_8)));
             }
           }
