@@ -98,7 +98,11 @@ public final class CatalogHost implements AutoCloseable {
       Catalog base =
           Location.merge(
               requireNonNull(current.machine.state().catalog()), Location.in(directory.catalog()));
-      Build.CURRENT.requireSupport(base.level());
+      if (!Build.CURRENT.supports(base.level())) {
+        // Not requireSupport: a heartbeat's sender would take that refusal for its own, and stop.
+        throw ProblemException.unavailable(
+            "the catalog's leader cannot run at feature level " + base.level());
+      }
       Catalog next;
       try {
         next = change.apply(base);
