@@ -59,6 +59,21 @@ class ErasureTest extends RetainingCluster {
   }
 
   @Test
+  void aDelayedAttemptLeavesWhatWasWrittenAfterTheErasure() {
+    create(1);
+    put("ann");
+    for (String row : List.of("ann", "new")) {
+      String path = "/v1/datastores/" + name + "/rows/" + row + "/erase";
+      http.post(path, "", "Cellar-Request-Id", "first").ok();
+      put(row);
+      http.post(path, "", "Cellar-Request-Id", "first").ok();
+      assertThat(history(row)).containsExactly(1L);
+      http.post(path, "", "Cellar-Request-Id", "second").ok();
+      http.get(cell(row)).problem(404, "cell-not-found");
+    }
+  }
+
+  @Test
   void aRepeatedWriteDoesNotBringTheRowBack() {
     create(1);
     JsonNode first = http.put(cell("ann"), "1", "Idempotency-Key", "k").ok().json();

@@ -245,8 +245,10 @@ class LeaderlessApiTest {
       assertThat(new Rings(cluster, "erased").stored(address)).noneMatch(it -> it.endsWith("=1"));
     }
     assertThat(bodies("/v1/datastores/erased/rows")).containsExactly("2");
-    assertThat(http.post(erase, "").ok().json().path("versions").asInt()).isZero();
+    assertThat(http.post(erase, "", "Cellar-Request-Id", "x").ok().json().path("versions").asInt())
+        .isZero();
     http.put(cell("erased", "r", "a"), "3").ok();
+    gateway.post(erase, "", "Cellar-Request-Id", "x").ok(); // A delayed attempt.
     assertThat(bodies(cell("erased", "r", "a") + "/history")).containsExactly("3");
   }
 

@@ -48,6 +48,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -188,7 +189,9 @@ public final class Net implements AutoCloseable {
   }
 
   long erase(String node, String row) {
-    return ring(node).cells().erase(datastore(), Bytes.utf8(row));
+    return ring(node)
+        .cells()
+        .erase(datastore(), Bytes.utf8(row), RequestId.random(ThreadLocalRandom.current()));
   }
 
   /** The bodies that a read of the history gives, newest first. */

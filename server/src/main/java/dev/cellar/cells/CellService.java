@@ -11,6 +11,7 @@ import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.RequestId;
 import dev.cellar.routing.Dispatch;
 import dev.cellar.routing.Partitioner;
 import dev.cellar.routing.ShardReads;
@@ -113,14 +114,15 @@ public record CellService(
   }
 
   /** Removes a row with all its history, and returns how many versions that was. */
-  public long erase(DatastoreDescriptor datastore, Bytes row) {
+  public long erase(DatastoreDescriptor datastore, Bytes row, RequestId id) {
+    long admitted = router.intake().admit();
     if (datastore.settings().leaderless()) {
-      return leaderless.erase(datastore, row);
+      return leaderless.erase(datastore, row, id);
     }
     Bytes token = partitioner.of(datastore, row, ReadConsistency.STRONG);
-    EraseRow erase = new EraseRow(datastore.id(), token, row);
+    EraseRow erase = new EraseRow(datastore.id(), token, row, id, admitted);
     long versions = router.call(datastore, token, erase, ReadConsistency.STRONG).versions();
-    partitioner.erase(datastore, row);
+    partitioner.erase(datastore, row, id, admitted);
     return versions;
   }
 

@@ -1,12 +1,17 @@
 package dev.cellar.cells;
 
+import static java.util.Objects.requireNonNullElseGet;
+
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
 import dev.cellar.model.CellKey;
+import dev.cellar.model.RequestId;
 import dev.cellar.util.Bytes;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
 
 /** Removing a row with all its history. */
 public record EraseRoutes(CellService cells) {
@@ -19,8 +24,12 @@ public record EraseRoutes(CellService cells) {
   private Response erase(Request request) {
     request.fields();
     Bytes row = CellKey.checkName("row key", request.path("row"));
+    RequestId id =
+        requireNonNullElseGet(
+            WriteParameters.id(Optional.empty(), request.header("Cellar-Request-Id")),
+            () -> RequestId.random(ThreadLocalRandom.current()));
     long versions =
-        cells.router().withDatastore(request.name("datastore"), it -> cells.erase(it, row));
+        cells.router().withDatastore(request.name("datastore"), it -> cells.erase(it, row, id));
     return Response.json(JsonFields.MAPPER.createObjectNode().put("versions", versions));
   }
 }

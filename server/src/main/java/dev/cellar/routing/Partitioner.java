@@ -17,6 +17,7 @@ import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.Partitioning;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.RequestId;
 import dev.cellar.model.TokenRange;
 import dev.cellar.shard.retention.EraseRow;
 import dev.cellar.util.Bytes;
@@ -155,7 +156,7 @@ public final class Partitioner {
   }
 
   /** Takes a row's shard key out of a lookup datastore's directory, where format 1 put it. */
-  public void erase(DatastoreDescriptor datastore, Bytes row) {
+  public void erase(DatastoreDescriptor datastore, Bytes row, RequestId id, long admitted) {
     if (datastore.settings().partitioning() != Partitioning.LOOKUP) {
       return;
     }
@@ -175,7 +176,7 @@ public final class Partitioner {
     router.call(
         directory,
         plain.token(),
-        new EraseRow(directory.id(), plain.token(), key),
+        new EraseRow(directory.id(), plain.token(), key, id, admitted),
         ReadConsistency.STRONG);
   }
 

@@ -250,6 +250,8 @@ paths:
     post:
       operationId: eraseRow
       summary: Remove a row with all its history, from every replica
+      parameters:
+        - $ref: "#/components/parameters/Cellar-Request-Id"
       responses:
         "200":
           description: How many versions were removed

@@ -24,6 +24,7 @@ import dev.cellar.model.Outcome;
 import dev.cellar.model.Outcomes;
 import dev.cellar.model.Quorum;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.RequestId;
 import dev.cellar.shard.cells.ReadHistory;
 import dev.cellar.shard.cells.Scan;
 import dev.cellar.util.Bytes;
@@ -185,10 +186,10 @@ public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, 
   }
 
   /** Removes a row with all its history, and returns how many versions that was. */
-  public long erase(DatastoreDescriptor datastore, Bytes row) {
+  public long erase(DatastoreDescriptor datastore, Bytes row, RequestId id) {
     CellKey key = new CellKey(datastore.settings().token(row), row, Bytes.EMPTY);
     return new QuorumErasure(sender())
-        .erase(datastore.id(), key, quorum(datastore, ReadConsistency.STRONG).w());
+        .erase(datastore.id(), key, id, quorum(datastore, ReadConsistency.STRONG).w());
   }
 
   /** A gateway can send what needs no stamp of its own, though it keeps no hints. */

@@ -13,6 +13,7 @@ import dev.cellar.leaderless.ring.RingMember;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Lifetime;
+import dev.cellar.model.RequestId;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -24,21 +25,32 @@ import java.util.function.Predicate;
  */
 record QuorumErasure(QuorumWrites writes) {
   /** Returns how many versions the fullest replica had. */
-  long erase(long datastore, CellKey key, int w) {
+  long erase(long datastore, CellKey key, RequestId id, int w) {
     List<RowState> found = writes.layouts().onLatest(datastore, layout -> survey(layout, key, w));
     long above = found.stream().mapToLong(RowState::highest).max().orElseThrow();
     HybridClock clock = writes.clock();
+    // Markers with one stamp are the same, so it needs no node's digits.
+    long fresh = clock.stamp(key, clock.time(), above, HybridClock.NODES - 1);
+    // A delayed attempt repeats the first one's marker, and so spares what was written since.
+    long stamp = writes.earlierStamp(datastore, key, id, w).orElse(fresh);
     CellVersion marker =
         ReplicatedVersion.version(
             key,
             writes.layouts().get(datastore).homeOf(key).partition(),
-            // Markers with one stamp are the same, so it needs no node's digits.
-            clock.stamp(key, clock.time(), above, HybridClock.NODES - 1),
+            stamp,
             Lifetime.ENDLESS,
             null);
 
+    ReplicatedVersion.Receipt receipt =
+        new ReplicatedVersion.Receipt(
+            id.digest(datastore, key),
+            0,
+            stamp,
+            ReplicatedVersion.fingerprintOf(marker),
+            0,
+            stamp + id.lifetime().micros());
     try {
-      writes.storeOrThrow(datastore, List.of(new ReplicatedVersion(marker, null)), w);
+      writes.storeOrThrow(datastore, List.of(new ReplicatedVersion(marker, receipt)), w);
       writes.layouts().onLatest(datastore, layout -> clear(layout, marker, w));
     } catch (ProblemException e) {
       throw new ProblemException(

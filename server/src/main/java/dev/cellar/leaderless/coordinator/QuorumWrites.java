@@ -133,6 +133,16 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
     return verdicts.stream().map(verdict -> result(verdict, delivery)).toList();
   }
 
+  /** The stamp under which another attempt with this id has written the cell, if one has. */
+  Optional<Long> earlierStamp(long datastore, CellKey key, RequestId id, int w) {
+    CellOp op = CellOp.get(key).withId(id);
+    List<Claim> claims = List.of(new Claim(id.digest(datastore, key), 0, 0));
+    Probe probe = layouts.onLatest(datastore, layout -> probe(layout, List.of(op), claims, w));
+    require(
+        probe.layout, probe.poll, Votes.of(probe.layout.homeOf(key), probe.answers), w, "answered");
+    return probe.all(Heads::receipts).map(ReplicatedVersion.Receipt::version).max(Long::compare);
+  }
+
   /** Stores entries that have their stamps already. */
   void storeOrThrow(long datastore, List<ReplicatedVersion> entries, int w) {
     store(datastore, entries, w, member -> !peers.suspected(member)).failed.values().stream()

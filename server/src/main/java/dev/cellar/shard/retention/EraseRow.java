@@ -11,6 +11,7 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.model.Erasure;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.RequestId;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.sequencer.DecisionContext;
@@ -33,9 +34,14 @@ import java.util.Optional;
  * its versions go once the indexes have heard of that. What stays is described at {@link Erasure}.
  *
  * <p>It is no purge: the partition's purge mark and purged version stay as they are.
+ *
+ * @param id shared by all attempts. Once one has finished, the others delete nothing more, since
+ *     the row may have been written again.
+ * @param admitted see {@code MaxAgeCheck}
  */
 @JsonTypeName("EraseRow")
-public record EraseRow(long datastore, Bytes token, Bytes row) implements Message<EraseRow.Erased> {
+public record EraseRow(long datastore, Bytes token, Bytes row, RequestId id, long admitted)
+    implements Message<EraseRow.Erased> {
   /** The notes of indexers start with this. */
   public static final String INDEX_NOTES = "index/";
 
@@ -67,20 +73,28 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
     }
     try {
       // Before the first page, so that every cell that this record covers is then erased.
-      replica.submit(context -> {
-        if (isUsers(context, datastore)) {
-          record(context, datastore, Erasure.wholeRow(token, row));
-        }
-        return true;
-      });
+      replica.submit(
+          context -> {
+            if (isUsers(context, datastore) && !finished(context)) {
+              record(context, datastore, Erasure.wholeRow(token, row));
+            }
+            return true;
+          },
+          admitted);
       long removed = 0;
       for (KeyRange rest = KeyRange.row(token, row); ; ) {
         List<CellVersion> page = page(replica, rest);
         if (page.isEmpty()) {
+          replica.submit(context -> {
+            if (!finished(context)) {
+              context.rememberRefusal(datastore, Erasure.wholeRow(token, row), id, 0);
+            }
+            return true;
+          });
           replica.store().flush();
           return new Erased(removed);
         }
-        Deleted deleted = replica.submit(new Delete(datastore, page));
+        Deleted deleted = replica.submit(new Delete(this, page));
         removed += remove(replica, deleted.tombstones) - deleted.again;
         rest = rest.past(page.getLast().key(), false);
       }
@@ -89,6 +103,10 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
           ErrorCode.OUTCOME_UNKNOWN,
           "the row may be deleted without being erased, so erase it again: " + e.getMessage());
     }
+  }
+
+  private boolean finished(DecisionContext context) {
+    return context.recorded(id.digest(datastore, Erasure.wholeRow(token, row)), id).isPresent();
   }
 
   private List<CellVersion> page(ShardReplica replica, KeyRange range) {
@@ -161,11 +179,11 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
    * Gives each cell a tombstone and the record of its erasure. A deleted cell gets a new tombstone
    * too, since only one that expires is found by purging once it has been detached.
    */
-  private record Delete(long datastore, List<CellVersion> versions)
+  private record Delete(EraseRow erase, List<CellVersion> versions)
       implements ShardOperation<Deleted> {
     @Override
     public List<Lookup> lookups() {
-      return Removal.lookups(datastore, versions);
+      return Removal.lookups(erase.datastore, versions);
     }
 
     @Override
@@ -175,6 +193,10 @@ public record EraseRow(long datastore, Bytes token, Bytes row) implements Messag
 
     @Override
     public Deleted decide(DecisionContext context) {
+      if (erase.finished(context)) {
+        return new Deleted(Map.of(), 0);
+      }
+      long datastore = erase.datastore;
       Map<CellKey, CellVersion> tombstones = new LinkedHashMap<>();
       int again = 0;
       for (CellKey key : versions.stream().map(CellVersion::key).distinct().toList()) {

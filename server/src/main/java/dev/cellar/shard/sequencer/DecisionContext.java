@@ -86,10 +86,14 @@ public final class DecisionContext {
     CellRef ref = new CellRef(datastore, key);
     // This operation's own write is a change of the cell too, and makes a refusal matter.
     boolean changed = written.containsKey(ref) || pending.changedWithin(before, ref, id.lifetime());
-    if (own != null || !changed || pending.knownToBeNew(digest, id.lifetime())) {
-      return Optional.ofNullable(own);
-    }
-    return pending.request(digest).filter(first -> first.heldAt(clock));
+    return own != null || !changed ? Optional.ofNullable(own) : recorded(digest, id);
+  }
+
+  /** What an earlier operation recorded under this digest of a request id, while it is kept. */
+  public Optional<RequestRecord> recorded(Bytes digest, RequestId id) {
+    return pending.knownToBeNew(digest, id.lifetime())
+        ? Optional.empty()
+        : pending.request(digest).filter(first -> first.heldAt(clock));
   }
 
   /** The position that the next version will have. */

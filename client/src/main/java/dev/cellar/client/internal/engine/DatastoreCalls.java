@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -82,6 +83,7 @@ public record DatastoreCalls(Engine engine, String name, Replicas replicas) {
     return engine.request(
         new Target(name, row, Consistency.STRONG),
         ApiRequest.of("POST", "datastores", name, "rows", row, "erase")
+            .header("Cellar-Request-Id", UUID.randomUUID().toString())
             .effect(ApiRequest.Effect.IDEMPOTENT),
         reply -> reply.json().tree().path("versions").asLong());
   }
