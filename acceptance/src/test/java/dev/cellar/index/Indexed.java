@@ -3,11 +3,13 @@ package dev.cellar.index;
 import static dev.cellar.testkit.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.cellar.http.JsonFields;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.cellar.testkit.Cluster;
 import dev.cellar.testkit.Http;
-import dev.cellar.util.Bytes;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -22,6 +24,9 @@ import java.util.stream.Collectors;
 
 /** A datastore and its indexes, over HTTP to whichever node is running. */
 record Indexed(Cluster cluster, String datastore) {
+  private static final ObjectMapper EXACT =
+      new ObjectMapper().enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS);
+
   static Indexed create(Cluster cluster, String datastore, String settings) {
     cluster.create(datastore, settings);
     return new Indexed(cluster, datastore);
@@ -177,18 +182,25 @@ record Indexed(Cluster cluster, String datastore) {
   private List<JsonNode> cells() {
     List<JsonNode> cells = new ArrayList<>();
     for (String after = ""; after != null; ) {
-      // This parser keeps numbers exact.
       JsonNode page =
-          JsonFields.tree(
-              Bytes.wrap(
-                  cluster
-                      .http()
-                      .get("/v1/datastores/" + datastore + "/rows?limit=1000" + after)
-                      .ok()
-                      .body()));
+          exactly(
+              cluster
+                  .http()
+                  .get("/v1/datastores/" + datastore + "/rows?limit=1000" + after)
+                  .ok()
+                  .body());
       page.get("cells").forEach(cells::add);
       after = page.get("next").isNull() ? null : "&after=" + page.get("next").asText();
     }
     return cells;
+  }
+
+  /** Parses JSON and keeps its numbers exact. */
+  private static JsonNode exactly(byte[] json) {
+    try {
+      return EXACT.readTree(json);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 }
