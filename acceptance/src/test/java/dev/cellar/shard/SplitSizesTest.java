@@ -106,6 +106,7 @@ class SplitSizesTest {
 
   private static List<PartitionState> parts(DatastoreDescriptor datastore) {
     return replica.read(
-        ReadConsistency.STRONG, view -> List.copyOf(view.state().holding(datastore.id()).parts()));
+        ReadConsistency.STRONG,
+        view -> List.copyOf(view.state().datastore(datastore.id()).parts()));
   }
 }

@@ -59,7 +59,7 @@ record EntryStore(ShardRouter router, DatastoreDescriptor entries) {
           ReadConsistency.STRONG,
           view -> {
             keys.forEach(key -> view.owner(index, key.token()));
-            Map<CellKey, CellVersion> found = view.query(index, reader -> reader.heads(keys));
+            Map<CellKey, CellVersion> found = view.query(index, reader -> reader.latest(keys));
             return found.values().stream().filter(view::live).toList();
           });
     }

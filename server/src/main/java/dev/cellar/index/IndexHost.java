@@ -157,7 +157,7 @@ public final class IndexHost implements AutoCloseable {
 
   private static Optional<PartitionState> current(
       PartitionState earlier, ShardState state, long base) {
-    return Optional.ofNullable(state.holding(base).partAt(earlier.range().from()))
+    return Optional.ofNullable(state.datastore(base).partitionAt(earlier.range().from()))
         .filter(partition ->
             partition.id() == earlier.id() && partition.status() == PartitionState.Status.OWNED);
   }

@@ -29,7 +29,7 @@ public final class LoadTracker {
 
   public void record(ShardState state, long datastore, CellKey key) {
     DatastoreState datastoreState = state.holdings().get(datastore);
-    PartitionState part = datastoreState == null ? null : datastoreState.partAt(key.token());
+    PartitionState part = datastoreState == null ? null : datastoreState.partitionAt(key.token());
     if (part != null) {
       meters.computeIfAbsent(part.id(), _ -> new Meter()).record(key);
     }

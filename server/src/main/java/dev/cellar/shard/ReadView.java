@@ -88,7 +88,7 @@ public final class ReadView {
   }
 
   /** The latest version of each cell that has one, be it live, deleted or expired. */
-  public Map<CellKey, CellVersion> heads(long datastore, List<CellKey> keys) {
+  public Map<CellKey, CellVersion> latest(long datastore, List<CellKey> keys) {
     // A partition that was never written to has no rows, and may have no table yet.
     List<CellKey> possible =
         keys.stream()
@@ -97,10 +97,14 @@ public final class ReadView {
     if (!store.storedState().holdings().containsKey(datastore)) {
       store.awaitWritten(latest.lastEffect());
     }
-    Map<CellKey, CellVersion> heads =
-        store.heads().get(state().holding(datastore).table(), possible);
+    Map<CellKey, CellVersion> found =
+        store.latestCells().get(state().datastore(datastore).table(), possible);
     store.awaitWholeEntry(); // Or a later read could miss what this one has shown.
-    return heads;
+    return found;
+  }
+
+  public Map<CellKey, CellVersion> heads(long datastore, List<CellKey> keys) {
+    return latest(datastore, keys);
   }
 
   public CellVersion load(long datastore, CellVersion cell) {
@@ -176,7 +180,7 @@ public final class ReadView {
   }
 
   private CellTable written(long datastore, long lastChange) {
-    CellTable table = state().holding(datastore).table();
+    CellTable table = state().datastore(datastore).table();
     store.awaitWritten(Math.min(lastChange, latest.lastEffect()));
     return table;
   }

@@ -30,8 +30,8 @@ public record ReplicaStats(
         store.applied(),
         store.unwrittenBytes(),
         store.stalled(),
-        store.heads().cachedBytes(),
-        store.heads().hits(),
-        store.heads().misses());
+        store.latestCells().cachedBytes(),
+        store.latestCells().hits(),
+        store.latestCells().misses());
   }
 }

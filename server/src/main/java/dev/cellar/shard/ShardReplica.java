@@ -176,7 +176,7 @@ public final class ShardReplica {
                   term,
                   member,
                   state(),
-                  new PendingWrites(store.heads(), database),
+                  new PendingWrites(store.latestCells(), database),
                   clock,
                   lease.leaseMillis(),
                   first),

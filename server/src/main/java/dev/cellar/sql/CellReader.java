@@ -42,14 +42,18 @@ public record CellReader(Sql sql, CellTable table) {
   public record Window(CellKey key, long through, int limit) {}
 
   /** The latest version of each of the cells that has any. */
-  public Map<CellKey, CellVersion> heads(List<CellKey> keys) throws SQLException {
-    Map<CellKey, CellVersion> heads = new HashMap<>();
+  public Map<CellKey, CellVersion> latest(List<CellKey> keys) throws SQLException {
+    Map<CellKey, CellVersion> found = new HashMap<>();
     forEach(
             byKey(WITH_BODY) + ONE_CELL + " ORDER BY version DESC LIMIT 1",
             keys,
             key -> values(key))
-        .forEach(cell -> heads.put(cell.key(), cell));
-    return heads;
+        .forEach(cell -> found.put(cell.key(), cell));
+    return found;
+  }
+
+  public Map<CellKey, CellVersion> heads(List<CellKey> keys) throws SQLException {
+    return latest(keys);
   }
 
   /** The same as {@link #history}, without the versions that have expired by {@code now}. */

@@ -71,7 +71,7 @@ public final class Rig implements AutoCloseable {
         term,
         log,
         store.state(),
-        new PendingWrites(store.heads(), database),
+        new PendingWrites(store.latestCells(), database),
         clock,
         LeaseTerms.STANDARD.leaseMillis(),
         firstProposal);
@@ -98,8 +98,8 @@ public final class Rig implements AutoCloseable {
   /** Every stored version, in order of position. */
   public List<CellVersion> cells() {
     store.flush();
-    return database.read(
-        sql -> new CellReader(sql, store.state().holding(DATASTORE).table()).stored(0, 0, 100_000));
+    return database.read(sql ->
+        new CellReader(sql, store.state().datastore(DATASTORE).table()).stored(0, 0, 100_000));
   }
 
   @Override

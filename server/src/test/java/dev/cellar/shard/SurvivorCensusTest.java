@@ -58,7 +58,7 @@ class SurvivorCensusTest {
   }
 
   private static List<String> owners(List<PartitionState> first, List<PartitionState> second) {
-    Map<String, ShardState> survivors = Map.of("s1", holding(first), "s2", holding(second));
+    Map<String, ShardState> survivors = Map.of("s1", stateWith(first), "s2", stateWith(second));
     Function<String, Ownership> census =
         StateReconciliation.census(
             REBUILT,
@@ -69,12 +69,12 @@ class SurvivorCensusTest {
     return survivors.keySet().stream()
         .filter(shard ->
             new StateReconciliation(REBUILT, shard, census)
-                .align(survivors.get(shard)).holding(Rig.DATASTORE).parts().stream()
+                .align(survivors.get(shard)).datastore(Rig.DATASTORE).parts().stream()
                     .anyMatch(PartitionState::owned))
         .toList();
   }
 
-  private static ShardState holding(List<PartitionState> parts) {
+  private static ShardState stateWith(List<PartitionState> parts) {
     return ShardState.EMPTY.with(DatastoreState.of(Rig.DEFINITION, parts));
   }
 }

@@ -190,7 +190,7 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
       CellOp op,
       Optional<CellVersion> latest,
       Optional<CellVersion> live) {
-    long ttl = context.state().holding(request.datastore()).definition().settings().ttlMicros();
+    long ttl = context.state().datastore(request.datastore()).definition().settings().ttlMicros();
     return switch (CellChange.decide(op, live, context.nextPosition(), ttl)) {
       case CellChange.NewBody(var body, var lifetime) ->
           append(context, op, latest, body, lifetime);

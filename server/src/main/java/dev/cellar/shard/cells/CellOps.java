@@ -56,11 +56,12 @@ public record CellOps(
   }
 
   private List<Outcome> read(ReadView view) {
-    Map<CellKey, CellVersion> heads = view.heads(datastore, ops.stream().map(CellOp::key).toList());
+    Map<CellKey, CellVersion> latest =
+        view.latest(datastore, ops.stream().map(CellOp::key).toList());
     AnswerBudget answer = new AnswerBudget(answerBytes);
     List<Outcome> outcomes = new ArrayList<>(ops.size());
     for (CellOp op : ops) {
-      CellVersion head = heads.get(op.key());
+      CellVersion head = latest.get(op.key());
       outcomes.add(
           head == null || !view.live(head)
               ? Outcome.ABSENT
@@ -81,10 +82,10 @@ public record CellOps(
     }
     replica.requireLeading();
     List<CellKey> keys = readers.stream().map(CellOp::key).toList();
-    Map<CellKey, CellVersion> heads = replica.readAsIs(view -> view.heads(datastore, keys));
+    Map<CellKey, CellVersion> latest = replica.readAsIs(view -> view.latest(datastore, keys));
     long bytes = 0;
     for (CellOp op : readers) {
-      CellVersion head = heads.get(op.key());
+      CellVersion head = latest.get(op.key());
       if (head != null) {
         bytes += head.size();
         if (!op.writes()) {

@@ -80,7 +80,7 @@ public record Scan(
   /** The tokens of the partition where the scan begins, and of its neighbours on this shard. */
   private TokenRange ownedSpan(ReadView view) {
     PartitionState first = view.owner(datastore, range.anchor(descending));
-    List<PartitionState> parts = view.state().holding(datastore).parts();
+    List<PartitionState> parts = view.state().datastore(datastore).parts();
     TokenRange span = first.range();
     for (PartitionState part : descending ? parts.reversed() : parts) {
       if (part.status() == PartitionState.Status.OWNED

@@ -177,7 +177,7 @@ public record MoveSource(Move move) {
   }
 
   private Optional<PartitionState> part(ShardState state) {
-    return state.holding(move.datastore()).part(move.partition());
+    return state.datastore(move.datastore()).part(move.partition());
   }
 
   private void keep(DecisionContext context, PartitionState part) {

@@ -44,7 +44,7 @@ public final class MoveTarget {
     public Progress decide(DecisionContext context) {
       if (arriving(context.state(), move).isEmpty() && !context.state().past().ended(move.id())) {
         new ConfigureDatastore(definition, List.of(), false).decide(context);
-        if (context.state().holding(move.datastore()).parts().stream()
+        if (context.state().datastore(move.datastore()).parts().stream()
             .anyMatch(part -> part.range().overlaps(range))) {
           throw ProblemException.unavailable(
               "an earlier copy of partition " + move.partition() + " is still being deleted");

@@ -105,7 +105,7 @@ public final class Splits {
     /** Returns the lower half, unless the split was made before. */
     public Optional<PartitionState> decide(DecisionContext context, long lowerBytes) {
       PartitionState part =
-          context.state().holding(split.datastore()).part(split.partition()).orElse(null);
+          context.state().datastore(split.datastore()).part(split.partition()).orElse(null);
       if (part == null) {
         return Optional.empty();
       }
@@ -170,14 +170,14 @@ public final class Splits {
   private static Optional<PartitionState> find(
       ShardReplica replica, long datastore, long partition) {
     return replica.read(
-        ReadConsistency.STRONG, view -> view.state().holding(datastore).part(partition));
+        ReadConsistency.STRONG, view -> view.state().datastore(datastore).part(partition));
   }
 
   /** Returns whether the partition was there to correct. One that moves is weighed as it lands. */
   private static boolean addBytes(
       DecisionContext context, long datastore, long partition, long bytes) {
     Optional<PartitionState> part =
-        context.state().holding(datastore).part(partition).filter(PartitionState::settled);
+        context.state().datastore(datastore).part(partition).filter(PartitionState::settled);
     part.map(it -> it.with(it.extent().weighing(Math.max(0, it.extent().bytes() + bytes))))
         .ifPresent(it -> context.emit(new Effect.SetPart(datastore, it)));
     return part.isPresent();

@@ -56,7 +56,7 @@ public final class PendingWrites {
     for (ShardOperation.Lookup lookup : lookups) {
       DatastoreState datastoreState = state.holdings().get(lookup.cell().datastore());
       PartitionState part =
-          datastoreState == null ? null : datastoreState.partAt(lookup.cell().key().token());
+          datastoreState == null ? null : datastoreState.partitionAt(lookup.cell().key().token());
       if (datastoreState != null && part != null && part.status() == PartitionState.Status.OWNED) {
         owned.add(lookup);
         if (!cells.containsKey(lookup.cell()) && part.extent().lastPosition() > 0) {
@@ -89,7 +89,7 @@ public final class PendingWrites {
       if (partOf(state, ref).extent().lastPosition() == 0) {
         return Optional.empty(); // Nothing was ever written here, and the table may not exist yet.
       }
-      fetch(state.holding(ref.datastore()).table(), Set.of(ref.key()));
+      fetch(state.datastore(ref.datastore()).table(), Set.of(ref.key()));
     }
     return requireNonNull(fetchedCells.get(ref));
   }

@@ -21,7 +21,7 @@ public record DatastoreState(
         parts);
   }
 
-  public @Nullable PartitionState partAt(Bytes token) {
+  public @Nullable PartitionState partitionAt(Bytes token) {
     return TokenRange.find(parts, PartitionState::range, token);
   }
 

@@ -58,7 +58,7 @@ public record ShardState(
   }
 
   /** The datastore as this shard has it. The refusal sends the caller elsewhere. */
-  public DatastoreState holding(long datastore) {
+  public DatastoreState datastore(long datastore) {
     DatastoreState datastoreState = holdings.get(datastore);
     if (datastoreState == null) {
       throw past.droppedDatastores.contains(datastore)
@@ -66,6 +66,10 @@ public record ShardState(
           : new ProblemException(ErrorCode.WRONG_SHARD, "the datastore is not on this shard yet");
     }
     return datastoreState;
+  }
+
+  public DatastoreState holding(long datastore) {
+    return datastore(datastore);
   }
 
   /** The shard's record of a partition, in any status. Empty too if it lacks the datastore. */
@@ -85,7 +89,7 @@ public record ShardState(
 
   /** The partition that serves a token here. Strong requests are turned away by a fence. */
   public PartitionState owner(long datastore, Bytes token, ReadConsistency consistency) {
-    PartitionState part = holding(datastore).partAt(token);
+    PartitionState part = datastore(datastore).partitionAt(token);
     if (part == null
         || part.status() == PartitionState.Status.STAGING
         || part.status() == PartitionState.Status.RELEASED) {
@@ -123,8 +127,8 @@ public record ShardState(
   public ShardState after(Effect effect) {
     return switch (effect) {
       case Effect.Append(var datastore, var cell) -> {
-        DatastoreState datastoreState = holding(datastore);
-        PartitionState part = requireNonNull(datastoreState.partAt(cell.key().token()));
+        DatastoreState datastoreState = datastore(datastore);
+        PartitionState part = requireNonNull(datastoreState.partitionAt(cell.key().token()));
         if (part.id() != cell.partition() || cell.position() <= part.extent().lastPosition()) {
           throw new IllegalStateException(
               "position %d is out of place in partition %d".formatted(cell.position(), part.id()));
@@ -170,9 +174,9 @@ public record ShardState(
         rest.remove(datastore);
         yield new ShardState(last, clock, rest, past.dropping(datastore));
       }
-      case Effect.SetPart(var datastore, var part) -> with(holding(datastore).with(part));
+      case Effect.SetPart(var datastore, var part) -> with(datastore(datastore).with(part));
       case Effect.ForgetPart(var datastore, var partition) ->
-          with(holding(datastore).without(partition));
+          with(datastore(datastore).without(partition));
       case Effect.EndMove(var move) -> new ShardState(last, clock, holdings, past.ending(move));
     };
   }
@@ -184,7 +188,7 @@ public record ShardState(
   }
 
   private ShardState editing(long datastore, long partition, UnaryOperator<PartitionState> edit) {
-    DatastoreState datastoreState = holding(datastore);
+    DatastoreState datastoreState = datastore(datastore);
     return with(datastoreState.with(edit.apply(datastoreState.part(partition).orElseThrow())));
   }
 }

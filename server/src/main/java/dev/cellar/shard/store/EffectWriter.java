@@ -47,13 +47,13 @@ final class EffectWriter {
         case Effect.Remember(var request) -> requests.add(request);
         case Effect.Append(var datastore, var cell) when kept.containsKey(datastore) ->
             appended
-                .computeIfAbsent(state.holding(datastore).table(), _ -> new ArrayList<>())
+                .computeIfAbsent(state.datastore(datastore).table(), _ -> new ArrayList<>())
                 .add(cell);
         case Effect.Remove remove when kept.containsKey(remove.datastore()) ->
-            flushed(sql, state.holding(remove.datastore()).table(), appended)
+            flushed(sql, state.datastore(remove.datastore()).table(), appended)
                 .delete(sql, remove.slots());
         case Effect.Rewrite rewrite when kept.containsKey(rewrite.datastore()) ->
-            flushed(sql, state.holding(rewrite.datastore()).table(), appended)
+            flushed(sql, state.datastore(rewrite.datastore()).table(), appended)
                 .rewrite(sql, rewrite.slots(), rewrite.cells());
         // The others change only the state, which the checkpoint saves.
         case Effect.Append _,

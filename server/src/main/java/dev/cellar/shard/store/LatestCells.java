@@ -114,7 +114,7 @@ public final class LatestCells {
 
   /** The latest version of each cell that has one. What is not in memory is read together. */
   public Map<CellKey, CellVersion> get(CellTable table, Collection<CellKey> keys) {
-    Map<CellKey, CellVersion> heads = new HashMap<>();
+    Map<CellKey, CellVersion> found = new HashMap<>();
     Map<CellKey, Long> missing = new HashMap<>();
     for (CellKey key : keys) {
       CellRef ref = new CellRef(table.datastore(), key);
@@ -122,7 +122,7 @@ public final class LatestCells {
       Unwritten recent = unwritten.get(ref);
       Optional<CellVersion> known = recent == null ? cache.getIfPresent(ref) : recent.head;
       if (known != null) {
-        known.ifPresent(head -> heads.put(key, head));
+        known.ifPresent(head -> found.put(key, head));
       } else if (!knownCells.neverWritten(table.datastore(), key)) {
         missing.put(key, counter);
       }
@@ -140,9 +140,9 @@ public final class LatestCells {
                       changes.get(stripe(ref)) == counter
                           ? slim(Optional.ofNullable(stored.get(key)))
                           : null));
-      heads.putAll(stored);
+      found.putAll(stored);
     }
-    return heads;
+    return found;
   }
 
   /** A query waits for one page of the disk at a time, so idle connections share the work. */
@@ -152,7 +152,7 @@ public final class LatestCells {
             ? StatementGroups.exact(keys, Math.max(LEAST_SHARE, keys.size() / 2))
             : List.of(keys);
     Map<CellKey, CellVersion> stored = new HashMap<>();
-    Parallel.map(shares, share -> database.read(sql -> new CellReader(sql, table).heads(share)))
+    Parallel.map(shares, share -> database.read(sql -> new CellReader(sql, table).latest(share)))
         .forEach(stored::putAll);
     return stored;
   }

@@ -64,7 +64,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
 
   private final Database database;
   private final SnapshotReceiver snapshots;
-  private final LatestCells heads;
+  private final LatestCells latestCells;
   private final WriteBackpressure pace = new WriteBackpressure();
   private final ErasureScrubber scrubber;
   private final LongAdder appended = new LongAdder();
@@ -90,7 +90,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     this.stored = stored;
     this.snapshots = snapshots;
     scrubber = new ErasureScrubber(database, stored.state());
-    heads = new LatestCells(database, stored.state());
+    latestCells = new LatestCells(database, stored.state());
     latest = new Latest(stored, -1, 0, Environment.current().nanoTime());
     writer.start();
   }
@@ -108,8 +108,8 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     return stored.state();
   }
 
-  public LatestCells heads() {
-    return heads;
+  public LatestCells latestCells() {
+    return latestCells;
   }
 
   public WriteBackpressure pace() {
@@ -176,14 +176,14 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     long handovers = before.handovers;
     boolean caching = leading && effects.size() < BULK_EFFECTS;
     for (Effect effect : effects) {
-      heads.accept(effect, before.checkpoint.state(), entry.index(), caching);
+      latestCells.accept(effect, before.checkpoint.state(), entry.index(), caching);
       recent.accept(effect, leading);
 
       rowChanges.accept(effect, entry.index());
       switch (effect) {
         case Effect.Append _ -> appended.increment();
         case Effect.Drop(var datastore) -> {
-          heads.forget(ref -> ref.datastore() == datastore);
+          latestCells.forget(ref -> ref.datastore() == datastore);
           handovers++;
         }
         case Effect.SetPart set ->
@@ -199,7 +199,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
             Effect.EndMove _ -> {}
       }
     }
-    heads.knownRequests().advance(state.clock());
+    latestCells.knownRequests().advance(state.clock());
     enqueue(
         effects,
         new Latest(
@@ -225,7 +225,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     awaitWritten(applied().index());
   }
 
-  /** Waits out the entry that is being applied, of which {@link #heads} may show a part. */
+  /** Waits out the entry that is being applied, of which {@link #latestCells} may show a part. */
   public void awaitWholeEntry() {
     long index = applying;
     if (!changed.await(
@@ -307,7 +307,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     applying = -1;
     wanted.set(-1);
     latest = new Latest(checkpoint, -1, latest.handovers + 1, Environment.current().nanoTime());
-    heads.restart(checkpoint.state());
+    latestCells.restart(checkpoint.state());
     recent.clear();
   }
 
@@ -322,10 +322,10 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
                 .filter(old -> old.status() == PartitionState.Status.STAGING)
                 .isPresent();
     if (arrived) {
-      heads.knownRequests().distrust(clock); // Some may have been staged before a restart.
+      latestCells.knownRequests().distrust(clock); // Some may have been staged before a restart.
     }
     if (arrived || left) {
-      heads.forget(
+      latestCells.forget(
           ref -> ref.datastore() == set.datastore() && part.range().contains(ref.key().token()));
     }
     return left;
@@ -393,7 +393,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
         scrubber.after(effects);
       }
       stored = next;
-      effects.forEach(effect -> heads.written(effect, next.applied().index()));
+      effects.forEach(effect -> latestCells.written(effect, next.applied().index()));
       unwrittenBytes.addAndGet(-bytes);
       changed.raise();
     } catch (RuntimeException e) {

@@ -44,7 +44,7 @@ public record SnapshotReceiver(Database database, Rpc rpc) {
       }
       database.write(sql -> {
         if (!page.cells().isEmpty()) {
-          checkpoint.state().holding(page.datastore()).table().insert(sql, page.cells());
+          checkpoint.state().datastore(page.datastore()).table().insert(sql, page.cells());
         }
         RequestTable.insert(sql, page.requests());
       });

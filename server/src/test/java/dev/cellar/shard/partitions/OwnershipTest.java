@@ -47,7 +47,7 @@ class OwnershipTest {
 
   @Test
   void aCopyIsKeptUntilAWorkingShardOwnsAllThatItDoes() {
-    ShardState copy = holding(WHOLE);
+    ShardState copy = stateWith(WHOLE);
     PartitionState lower = PartitionState.empty(3, LOWER);
 
     assertThat(Ownership.whyKeep(copy, CATALOG, this::silent))
@@ -66,7 +66,7 @@ class OwnershipTest {
 
   @Test
   void aSurvivorGivesUpAPartitionOnlyToAShardThatOwnsIt() {
-    ShardState survivor = holding(WHOLE);
+    ShardState survivor = stateWith(WHOLE);
 
     assertThat(aligned("s2", survivor, owning())).containsExactly(WHOLE);
     assertThat(aligned("s2", survivor, owning(WHOLE))).noneMatch(PartitionState::owned);
@@ -79,16 +79,16 @@ class OwnershipTest {
     PartitionState left =
         WHOLE.in(PartitionState.Status.RELEASED, new PartitionState.Transfer(9, "s2"));
 
-    assertThat(aligned("s1", holding(lower), this::silent)).containsExactly(lower);
-    assertThat(aligned("s1", holding(left), owning(WHOLE))).containsExactly(left);
-    assertThat(aligned("s1", holding(left), owning())).containsExactly(WHOLE);
+    assertThat(aligned("s1", stateWith(lower), this::silent)).containsExactly(lower);
+    assertThat(aligned("s1", stateWith(left), owning(WHOLE))).containsExactly(left);
+    assertThat(aligned("s1", stateWith(left), owning())).containsExactly(WHOLE);
   }
 
   @Test
   void workUnderWayIsNotMistakenForLostHistory() {
-    Ownership arrived = Ownership.of(holding(WHOLE));
+    Ownership arrived = Ownership.of(stateWith(WHOLE));
     Ownership halves =
-        Ownership.of(holding(PartitionState.empty(3, LOWER), PartitionState.empty(4, UPPER)));
+        Ownership.of(stateWith(PartitionState.empty(3, LOWER), PartitionState.empty(4, UPPER)));
     Move move = new Move(9, Rig.DATASTORE, 2, "s1", "s2", Move.Phase.COPYING);
     Split split = new Split(Rig.DATASTORE, 2, UPPER.from(), 3, 4);
 
@@ -103,7 +103,7 @@ class OwnershipTest {
       String shard, ShardState survivor, Function<String, Ownership> census) {
     return new StateReconciliation(CATALOG, shard, census)
         .align(survivor)
-        .holding(Rig.DATASTORE)
+        .datastore(Rig.DATASTORE)
         .parts();
   }
 
@@ -112,10 +112,10 @@ class OwnershipTest {
   }
 
   private static Function<String, Ownership> owning(PartitionState... parts) {
-    return _ -> Ownership.of(holding(parts));
+    return _ -> Ownership.of(stateWith(parts));
   }
 
-  private static ShardState holding(PartitionState... parts) {
+  private static ShardState stateWith(PartitionState... parts) {
     return ShardState.EMPTY.with(DatastoreState.of(Rig.DEFINITION, List.of(parts)));
   }
 }

@@ -136,9 +136,9 @@ class SequencerTest {
       assertThat(run.apply(delete)).isInstanceOf(Outcome.Written.class);
       rig.store.flush();
 
-      DatastoreState before = rig.store.state().holding(Rig.DATASTORE);
+      DatastoreState before = rig.store.state().datastore(Rig.DATASTORE);
       assertThat(run.apply(claim)).isNotInstanceOf(Outcome.Written.class);
-      assertThat(rig.store.state().holding(Rig.DATASTORE))
+      assertThat(rig.store.state().datastore(Rig.DATASTORE))
           .as("the refusal is not renewed")
           .isEqualTo(before);
       assertThat(run.apply(claim.withId(new RequestId("another", RequestId.Lifetime.RETRY))))

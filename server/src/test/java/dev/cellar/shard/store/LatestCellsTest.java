@@ -35,7 +35,7 @@ class LatestCellsTest {
       LatestCells cold = new LatestCells(rig.database, rig.store.state());
 
       Map<CellKey, CellVersion> found =
-          cold.get(rig.store.state().holding(Rig.DATASTORE).table(), keys);
+          cold.get(rig.store.state().datastore(Rig.DATASTORE).table(), keys);
 
       assertThat(cold.misses()).isEqualTo(count);
       assertThat(found).containsOnlyKeys(keys.subList(1, count));

@@ -44,7 +44,7 @@ class ShardStoreTest {
             .pollDelay(Duration.ZERO)
             .atMost(Duration.ofMinutes(1))
             .until(() -> closers.stream().allMatch(it -> it.getState() == Thread.State.WAITING));
-        sql.execute("DROP TABLE " + rig.store.state().holding(Rig.DATASTORE).table().cells());
+        sql.execute("DROP TABLE " + rig.store.state().datastore(Rig.DATASTORE).table().cells());
         commit(rig, draft -> draft.append(Rig.DATASTORE, Rig.key("k"), 1, Bytes.utf8("1"), 0));
       });
       for (Thread closer : closers) {
@@ -127,9 +127,9 @@ class ShardStoreTest {
       commit(rig, draft -> draft.append(Rig.DATASTORE, Rig.key("a"), 1, null, 0));
       rig.store.flush();
       assertThat(versionOf(rig, Rig.key("a"))).isOne();
-      long misses = rig.store.heads().misses();
+      long misses = rig.store.latestCells().misses();
       assertThat(versionOf(rig, Rig.key("new"))).isZero();
-      assertThat(rig.store.heads().misses()).isEqualTo(misses);
+      assertThat(rig.store.latestCells().misses()).isEqualTo(misses);
 
       rig.store.rebase(new GroupId("s1", 2), rig.store.state());
       commit(
@@ -159,7 +159,7 @@ class ShardStoreTest {
   }
 
   private static long versionOf(Rig rig, CellKey key) {
-    CellVersion head = view(rig).heads(Rig.DATASTORE, List.of(key)).get(key);
+    CellVersion head = view(rig).latest(Rig.DATASTORE, List.of(key)).get(key);
     return head == null ? 0 : head.version();
   }
 
