@@ -7,6 +7,7 @@ import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -15,17 +16,28 @@ import org.jspecify.annotations.Nullable;
  * The outcomes of one request's operations, over all the attempts at them.
  *
  * <p>Invariant: once a write may have taken effect, it can only succeed or stay in doubt. An
- * earlier attempt may still be on its way, so even a refusal that a shard has decided proves
- * nothing. There is no setter: every answer and every failure is judged against what came before.
+ * earlier attempt may still be on its way, so a refusal proves nothing unless it binds that attempt
+ * too. There is no setter: every answer and every failure is judged against what came before.
  *
  * <p>Threads may work on different operations at once.
  */
 public final class Outcomes {
   private final List<CellOp> ops;
+  private final IntPredicate freshId;
   private final @Nullable Outcome[] latest;
 
   public Outcomes(List<CellOp> ops) {
+    this(ops, _ -> false);
+  }
+
+  /**
+   * {@code freshId} names the writes whose request id was made for this request to a shard. The
+   * shard remembers a failed condition or an absent cell under that id for longer than any attempt
+   * lives.
+   */
+  public Outcomes(List<CellOp> ops, IntPredicate freshId) {
     this.ops = ops;
+    this.freshId = freshId;
     latest = new Outcome[ops.size()];
   }
 
@@ -51,7 +63,7 @@ public final class Outcomes {
       int index = indexes.get(i);
       latest[index] =
           switch (answers.get(i)) {
-            case Outcome.Failed(var problem) when mayHaveWritten(index) ->
+            case Outcome.Failed(var problem) when mayHaveWritten(index) && !binds(index, problem) ->
                 new Outcome.Failed(problem.inDoubt());
             case Outcome.Aborted(_, var problem) when anyInDoubt ->
                 new Outcome.Failed(problem.inDoubt());
@@ -78,6 +90,12 @@ public final class Outcomes {
   /** An outcome for each operation, in order. Each must have been attempted, or have failed. */
   public List<Outcome> list() {
     return Stream.of(latest).map(outcome -> requireNonNull(outcome)).toList();
+  }
+
+  private boolean binds(int index, Problem refusal) {
+    return freshId.test(index)
+        && (refusal.code() == ErrorCode.PRECONDITION_FAILED
+            || refusal.code() == ErrorCode.CELL_NOT_FOUND);
   }
 
   private boolean mayHaveWritten(int index) {

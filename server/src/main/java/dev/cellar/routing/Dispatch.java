@@ -42,7 +42,7 @@ public record Dispatch(ShardRouter router) {
     Map<String, ShardAnswer> answers = new HashMap<>();
     ops.forEach(op -> answers.computeIfAbsent(shardOf(datastore, op), _ -> new ShardAnswer()));
     long limit = ANSWER_BYTES / Math.max(1, answers.size());
-    Outcomes outcomes = new Outcomes(ops);
+    Outcomes outcomes = new Outcomes(ops, index -> !given.get(index).repeatable());
     new FanOut(router, datastore, consistency, ShardRouter.deadline())
         .send(
             outcomes.all(),

@@ -106,7 +106,8 @@ class FanOutTest {
                 })
                 .toList();
           });
-      List<CellOp> puts = puts(40);
+      // A caller's own id may be so old that the record of a refusal is about to lapse.
+      List<CellOp> puts = puts(40).stream().map(op -> op.madeRepeatable(shards.random)).toList();
       List<Outcome> outcomes = run(shards, puts);
       Set<CellKey> inDoubt = lost.stream().map(CellOp::key).collect(Collectors.toSet());
       assertThat(written).noneMatch(refused::contains);
@@ -122,6 +123,22 @@ class FanOutTest {
     assertThat(seen)
         .containsExactlyInAnyOrder(
             ErrorCode.OUTCOME_UNKNOWN, ErrorCode.PRECONDITION_FAILED, ErrorCode.UNAVAILABLE);
+  }
+
+  @Test
+  void aRefusalUnderTheRoutersOwnIdEndsTheDoubt() {
+    forEachSeed(shards -> {
+      Set<CellOp> lost = new HashSet<>();
+      shards.serve(
+          CellOps.class,
+          (_, message) -> {
+            if (lost.addAll(message.ops())) {
+              throw new ProblemException(ErrorCode.OUTCOME_UNKNOWN, "the reply was lost");
+            }
+            return message.ops().stream().<Outcome>map(_ -> Outcome.ABSENT).toList();
+          });
+      assertThat(run(shards, puts(5))).containsOnly(Outcome.ABSENT);
+    });
   }
 
   @Test
