@@ -53,7 +53,7 @@ public final class CellOutput {
     if (json) {
       printLines(cells, CellOutput::jsonLine, terminal);
     } else {
-      TextTable table = new TextTable(terminal, "ROW", "COLUMN", "VERSION", "BODY");
+      var table = terminal.table("ROW", "COLUMN", "VERSION", "BODY");
       cells.forEachRemaining(c -> table.row(c.row(), c.column(), c.version(), preview(c)));
       table.print();
     }

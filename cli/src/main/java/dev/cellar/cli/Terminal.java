@@ -47,6 +47,11 @@ public record Terminal(InputStream in, PrintStream out, PrintStream err, boolean
     write(text.endsWith("\n") ? text : text + "\n");
   }
 
+  /** A table with these headings, which {@link TextTable#print} completes. */
+  public TextTable table(String... headings) {
+    return new TextTable(this, headings);
+  }
+
   /** Prints progress or a remark, apart from the data. */
   public void note(String line) {
     err.println(escape(line));
@@ -56,11 +61,8 @@ public record Terminal(InputStream in, PrintStream out, PrintStream err, boolean
     note("cellar: " + Secrets.hide(message));
   }
 
-  /** Returns only if {@code yes} was given or the user answers yes. */
-  public void confirm(String question, boolean yes) {
-    if (yes) {
-      return;
-    }
+  /** Returns only if the user answers yes. */
+  void confirm(String question) {
     err.print(escape(question) + " [y/N] ");
     err.flush();
     String answer;

@@ -16,7 +16,7 @@ public final class TextTable {
   private final int[] widths;
   private final List<List<String>> rows = new ArrayList<>();
 
-  public TextTable(Terminal terminal, String... headings) {
+  TextTable(Terminal terminal, String... headings) {
     this.terminal = terminal;
     this.widths = new int[headings.length];
     row((Object[]) headings);

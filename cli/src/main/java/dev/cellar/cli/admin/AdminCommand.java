@@ -1,38 +1,29 @@
 package dev.cellar.cli.admin;
 
 import dev.cellar.cli.ClientCommand;
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.ClusterAdmin;
 import dev.cellar.client.Json;
 
-/**
- * A command that makes admin calls, and prints the last reply as it came or its result for people.
- */
-abstract class AdminCommand<T> extends ClientCommand {
+/** A command that makes admin calls. With {@code --json} it prints the last reply as it came. */
+abstract class AdminCommand extends ClientCommand {
   private Json reply = Json.NULL;
 
-  abstract T send(ClusterAdmin admin, Terminal terminal);
-
-  abstract void print(T result, Terminal terminal);
-
-  /** What {@code --json} prints. */
-  Json asJson(T result) {
-    return reply;
+  final ClusterAdmin admin() {
+    return client.admin().onReply(latest -> reply = latest);
   }
 
-  int exitCode(T result) {
-    return 0;
+  /** Prints the last reply, or else a line for people. Returns exit code 0. */
+  final int show(String forPeople) {
+    return report(reply, forPeople);
   }
 
-  @Override
-  protected final int run(CellarClient client, Terminal terminal) {
-    T result = send(client.admin().onReply(latest -> reply = latest), terminal);
+  /** The same, for output of several lines. */
+  final int show(Runnable forPeople) {
     if (json()) {
-      terminal.printJson(asJson(result).text());
+      terminal.printJson(reply.text());
     } else {
-      print(result, terminal);
+      forPeople.run();
     }
-    return exitCode(result);
+    return 0;
   }
 }

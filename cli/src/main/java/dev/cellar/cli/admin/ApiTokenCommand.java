@@ -2,9 +2,6 @@ package dev.cellar.cli.admin;
 
 import dev.cellar.api.admin.ApiTokenChange;
 import dev.cellar.api.admin.ApiTokenInfo;
-import dev.cellar.cli.Terminal;
-import dev.cellar.cli.TextTable;
-import dev.cellar.client.ClusterAdmin;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -24,9 +21,7 @@ import picocli.CommandLine.Parameters;
       "       cellar token revoke NAME [OPTIONS]",
       "       cellar token reinstate NAME [OPTIONS]"
     })
-public final class ApiTokenCommand extends AdminCommand<ApiTokenCommand.TokenResult> {
-
-  record TokenResult(List<ApiTokenInfo> tokens, @Nullable ApiTokenChange change) {}
+public final class ApiTokenCommand extends AdminCommand {
 
   enum Verb {
     CREATE,
@@ -62,46 +57,42 @@ public final class ApiTokenCommand extends AdminCommand<ApiTokenCommand.TokenRes
   }
 
   @Override
-  TokenResult send(ClusterAdmin admin, Terminal terminal) {
+  protected int run() {
     boolean limited = !datastores.isEmpty() || !queues.isEmpty();
     if (name.isEmpty() != (verb == Verb.LIST)
         || (verb == Verb.CREATE ? role == null : role != null || limited)) {
       throw usage("create takes a name and --role, revoke and reinstate a name, and list nothing");
     }
     return switch (verb) {
-      case LIST ->
-          new TokenResult(
-              admin.tokens().page(null).items(),
-              null); // One page holds the most that a cluster can have.
+      case LIST -> {
+        // One page holds the most that a cluster can have.
+        List<ApiTokenInfo> tokens = admin().tokens().page(null).items();
+        yield show(() -> list(tokens));
+      }
       case CREATE ->
-          new TokenResult(
-              List.of(),
-              admin.createToken(
-                  name,
-                  Objects.requireNonNull(role),
-                  datastores.isEmpty() ? null : datastores,
-                  queues.isEmpty() ? null : queues));
-      case REVOKE -> new TokenResult(List.of(), admin.revokeToken(name));
-      case REINSTATE -> new TokenResult(List.of(), admin.reinstateToken(name));
+          showChange(
+              admin()
+                  .createToken(
+                      name,
+                      Objects.requireNonNull(role),
+                      datastores.isEmpty() ? null : datastores,
+                      queues.isEmpty() ? null : queues));
+      case REVOKE -> showChange(admin().revokeToken(name));
+      case REINSTATE -> showChange(admin().reinstateToken(name));
     };
   }
 
-  @Override
-  void print(TokenResult answer, Terminal terminal) {
-    ApiTokenChange change = answer.change;
-    if (change == null) {
-      list(answer.tokens, terminal);
-      return;
-    }
+  private int showChange(ApiTokenChange change) {
     String done = name + (verb == Verb.REVOKE ? " is revoked" : " is reinstated");
-    terminal.print(Objects.requireNonNullElse(change.token(), done));
-    if (!change.unconfirmed().isEmpty()) {
+    show(Objects.requireNonNullElse(change.token(), done));
+    if (!json() && !change.unconfirmed().isEmpty()) {
       terminal.note("These nodes may not know yet: " + String.join(", ", change.unconfirmed()));
     }
+    return 0;
   }
 
-  private static void list(List<ApiTokenInfo> tokens, Terminal terminal) {
-    TextTable table = new TextTable(terminal, "NAME", "ROLE", "DATASTORES", "QUEUES", "CREATED");
+  private void list(List<ApiTokenInfo> tokens) {
+    var table = terminal.table("NAME", "ROLE", "DATASTORES", "QUEUES", "CREATED");
     for (ApiTokenInfo token : tokens) {
       boolean all = token.datastores().isEmpty() && token.queues().isEmpty();
       table.row(

@@ -1,8 +1,5 @@
 package dev.cellar.cli.admin;
 
-import dev.cellar.cli.Terminal;
-import dev.cellar.cli.TextTable;
-import dev.cellar.client.ClusterAdmin;
 import dev.cellar.client.Json;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -31,7 +28,7 @@ import picocli.CommandLine.Parameters;
       "  replaceTime  1d       How long a new machine takes to come, for reserve auto.",
       "  purgeRate    20000    Rows a second that a shard reads or deletes to purge, or off."
     })
-public final class ConfigCommand extends AdminCommand<Map<String, @Nullable Object>> {
+public final class ConfigCommand extends AdminCommand {
   enum Verb {
     GET,
     SET
@@ -52,38 +49,24 @@ public final class ConfigCommand extends AdminCommand<Map<String, @Nullable Obje
   }
 
   @Override
-  Map<String, @Nullable Object> send(ClusterAdmin admin, Terminal terminal) {
-    if (verb == Verb.SET) {
-      return admin.changeSettings(changes());
-    }
-    if (words.size() > 1) {
+  protected int run() {
+    if (verb == Verb.GET && words.size() > 1) {
       throw usage("get takes one name at most");
     }
-    Map<String, @Nullable Object> settings = admin.settings();
-    if (!settings.keySet().containsAll(words)) {
+    Map<String, @Nullable Object> settings =
+        verb == Verb.SET ? admin().changeSettings(changes()) : admin().settings();
+    if (verb == Verb.SET || words.isEmpty()) {
+      return show(() -> {
+        var table = terminal.table("SETTING", "VALUE");
+        settings.forEach((name, value) -> table.row(name, Objects.toString(value, "off")));
+        table.print();
+      });
+    }
+    if (!settings.containsKey(words.getFirst())) {
       throw usage("there is no setting '" + words.getFirst() + "'");
     }
-    return settings;
-  }
-
-  @Override
-  void print(Map<String, @Nullable Object> settings, Terminal terminal) {
-    if (getsOne()) {
-      terminal.print(Objects.toString(settings.get(words.getFirst()), "off"));
-      return;
-    }
-    TextTable table = new TextTable(terminal, "SETTING", "VALUE");
-    settings.forEach((name, value) -> table.row(name, Objects.toString(value, "off")));
-    table.print();
-  }
-
-  @Override
-  Json asJson(Map<String, @Nullable Object> settings) {
-    return getsOne() ? Json.from(settings.get(words.getFirst())) : super.asJson(settings);
-  }
-
-  private boolean getsOne() {
-    return verb == Verb.GET && !words.isEmpty();
+    Object value = settings.get(words.getFirst());
+    return report(Json.from(value), Objects.toString(value, "off"));
   }
 
   private Map<String, @Nullable String> changes() {

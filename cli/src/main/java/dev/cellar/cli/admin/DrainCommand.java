@@ -1,8 +1,6 @@
 package dev.cellar.cli.admin;
 
 import dev.cellar.cli.ClientCommand;
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.ClusterAdmin;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -13,7 +11,7 @@ import picocli.CommandLine.Parameters;
       "Remove a node, or a whole shard and its voters, without loss.",
       "Each drained node exits by itself. A drain that would break replication is refused."
     })
-public final class DrainCommand extends AdminCommand<String> implements ClientCommand.Mutating {
+public final class DrainCommand extends AdminCommand implements ClientCommand.Mutating {
   @Parameters(paramLabel = "NODE|SHARD", description = "A node's id or address, or a shard's id.")
   String name;
 
@@ -21,17 +19,13 @@ public final class DrainCommand extends AdminCommand<String> implements ClientCo
   boolean cancel;
 
   @Override
-  String send(ClusterAdmin admin, Terminal terminal) {
-    if (!name.matches("s[0-9]+")) {
-      return admin.drainNode(name, !cancel).id();
+  protected int run() {
+    String id = name;
+    if (name.matches("s[0-9]+")) {
+      admin().drainShard(name, !cancel);
+    } else {
+      id = admin().drainNode(name, !cancel).id();
     }
-    admin.drainShard(name, !cancel);
-    return name;
-  }
-
-  @Override
-  void print(String id, Terminal terminal) {
-    terminal.print(
-        id + (cancel ? " stays" : " is draining; 'cellar plan' shows what is left to do"));
+    return show(id + (cancel ? " stays" : " is draining; 'cellar plan' shows what is left to do"));
   }
 }

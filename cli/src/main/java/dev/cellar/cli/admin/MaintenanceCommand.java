@@ -2,15 +2,12 @@ package dev.cellar.cli.admin;
 
 import dev.cellar.api.admin.NodeAdminState;
 import dev.cellar.cli.ClientCommand;
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.ClusterAdmin;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "maintenance", description = "Keep a node from being replaced during planned work.")
-public final class MaintenanceCommand extends AdminCommand<NodeAdminState>
-    implements ClientCommand.Mutating {
+public final class MaintenanceCommand extends AdminCommand implements ClientCommand.Mutating {
   @Parameters(paramLabel = "NODE", description = "The node's id or address.")
   String node;
 
@@ -21,13 +18,10 @@ public final class MaintenanceCommand extends AdminCommand<NodeAdminState>
   boolean end;
 
   @Override
-  NodeAdminState send(ClusterAdmin admin, Terminal terminal) {
-    return end ? admin.endMaintenance(node) : admin.beginMaintenance(node, duration);
-  }
-
-  @Override
-  void print(NodeAdminState state, Terminal terminal) {
+  protected int run() {
+    NodeAdminState state =
+        end ? admin().endMaintenance(node) : admin().beginMaintenance(node, duration);
     String until = " will not be replaced before " + state.maintenanceUntil();
-    terminal.print(state.id() + (end ? " is not in maintenance" : until));
+    return show(state.id() + (end ? " is not in maintenance" : until));
   }
 }

@@ -2,15 +2,13 @@ package dev.cellar.cli.admin;
 
 import dev.cellar.api.admin.PinResult;
 import dev.cellar.cli.ClientCommand;
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.ClusterAdmin;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "pin", description = "Put a shard key on a chosen shard and keep it there.")
-public final class PinCommand extends AdminCommand<PinResult> implements ClientCommand.Mutating {
+public final class PinCommand extends AdminCommand implements ClientCommand.Mutating {
   @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
   String datastore;
 
@@ -27,16 +25,13 @@ public final class PinCommand extends AdminCommand<PinResult> implements ClientC
   boolean remove;
 
   @Override
-  PinResult send(ClusterAdmin admin, Terminal terminal) {
+  protected int run() {
     if (remove == (shard != null)) {
       throw usage("give either a shard or --remove");
     }
-    return shard == null ? admin.unpin(datastore, key) : admin.pin(datastore, key, shard);
-  }
-
-  @Override
-  void print(PinResult pin, Terminal terminal) {
+    PinResult pin =
+        shard == null ? admin().unpin(datastore, key) : admin().pin(datastore, key, shard);
     String moving = pin.shard().equals(shard) ? "" : ", and is moving there from " + pin.shard();
-    terminal.print(key + (remove ? " is not pinned" : " is pinned to " + shard + moving));
+    return show(key + (remove ? " is not pinned" : " is pinned to " + shard + moving));
   }
 }

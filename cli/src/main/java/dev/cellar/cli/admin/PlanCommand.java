@@ -3,8 +3,6 @@ package dev.cellar.cli.admin;
 import dev.cellar.api.Units;
 import dev.cellar.api.admin.ClusterForecast;
 import dev.cellar.api.admin.ClusterPlan;
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.ClusterAdmin;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -16,8 +14,7 @@ import picocli.CommandLine.Option;
       "Show what the orchestrator does next and why, or why nothing can happen.",
       "With a what-if, show all that would follow. Nothing is changed."
     })
-public final class PlanCommand extends AdminCommand<PlanCommand.PlanResult> {
-  record PlanResult(List<ClusterPlan.Step> steps, @Nullable ClusterForecast forecast) {}
+public final class PlanCommand extends AdminCommand {
 
   @Option(
       names = {"--add-nodes", "--add"},
@@ -32,21 +29,14 @@ public final class PlanCommand extends AdminCommand<PlanCommand.PlanResult> {
   @Nullable String loseZone;
 
   @Override
-  PlanResult send(ClusterAdmin admin, Terminal terminal) {
+  protected int run() {
     if (addNodes == null && loseRack == null && loseZone == null) {
-      return new PlanResult(admin.plan().steps(), null);
+      List<ClusterPlan.Step> steps = admin().plan().steps();
+      return steps.isEmpty() ? show("There is nothing to do.") : show(() -> print(steps));
     }
-    ClusterForecast forecast = admin.forecast(addNodes, loseRack, loseZone);
-    return new PlanResult(forecast.steps(), forecast);
-  }
-
-  @Override
-  void print(PlanResult answer, Terminal terminal) {
-    for (ClusterPlan.Step step : answer.steps) {
-      terminal.print((step.kind().equals("hold") ? "wait  " : "do    ") + step.detail());
-    }
-    ClusterForecast forecast = answer.forecast;
-    if (forecast != null) {
+    ClusterForecast forecast = admin().forecast(addNodes, loseRack, loseZone);
+    return show(() -> {
+      print(forecast.steps());
       terminal.print("");
       terminal.print(
           "Partitions moved: %d (%s). %s"
@@ -55,8 +45,12 @@ public final class PlanCommand extends AdminCommand<PlanCommand.PlanResult> {
                   Units.roundedSize(forecast.movedBytes()),
                   forecast.complete() ? "In the end:" : "More would follow. So far:"));
       StatusCommand.print(forecast.outcome(), 0, terminal);
-    } else if (answer.steps.isEmpty()) {
-      terminal.print("There is nothing to do.");
+    });
+  }
+
+  private void print(List<ClusterPlan.Step> steps) {
+    for (ClusterPlan.Step step : steps) {
+      terminal.print((step.kind().equals("hold") ? "wait  " : "do    ") + step.detail());
     }
   }
 }

@@ -2,8 +2,6 @@ package dev.cellar.cli.admin;
 
 import dev.cellar.api.admin.RecoveryReport;
 import dev.cellar.cli.ConfirmOption;
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.ClusterAdmin;
 import java.util.function.Consumer;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -16,7 +14,7 @@ import picocli.CommandLine.Parameters;
       "Rebuild a shard that has lost its majority, from a survivor.",
       "Its latest writes may be lost. Bring its nodes back instead if you can."
     })
-public final class RecoverCommand extends AdminCommand<RecoveryReport> {
+public final class RecoverCommand extends AdminCommand {
 
   @Parameters(paramLabel = "SHARD", description = "The shard's id, or 'catalog'.")
   String shard;
@@ -32,20 +30,15 @@ public final class RecoverCommand extends AdminCommand<RecoveryReport> {
   }
 
   @Override
-  RecoveryReport send(ClusterAdmin admin, Terminal terminal) {
-    RecoveryReport preview = admin.previewRecovery(shard);
+  protected int run() {
+    RecoveryReport preview = admin().previewRecovery(shard);
     if (dryRun) {
-      return preview;
+      return show(() -> describe(preview, "Would rebuild", terminal::print));
     }
     describe(preview, "About to rebuild", terminal::note);
-    terminal.confirm(
-        "Are the silent nodes stopped, and not just out of reach? Go on?", confirmation.yes);
-    return admin.recover(shard);
-  }
-
-  @Override
-  void print(RecoveryReport recovery, Terminal terminal) {
-    describe(recovery, dryRun ? "Would rebuild" : "Rebuilding", terminal::print);
+    confirmation.ask("Are the silent nodes stopped, and not just out of reach? Go on?");
+    RecoveryReport begun = admin().recover(shard);
+    return show(() -> describe(begun, "Rebuilding", terminal::print));
   }
 
   private static void describe(RecoveryReport recovery, String verb, Consumer<String> line) {

@@ -1,21 +1,18 @@
 package dev.cellar.cli.admin;
 
 import dev.cellar.api.admin.ReserveInfo;
-import dev.cellar.cli.Terminal;
-import dev.cellar.cli.TextTable;
-import dev.cellar.client.ClusterAdmin;
 import java.util.Locale;
 import picocli.CommandLine.Command;
 
 @Command(name = "reserve", description = "Show the reserve of nodes, and how 'auto' is worked out.")
-public final class ReserveCommand extends AdminCommand<ReserveInfo> {
+public final class ReserveCommand extends AdminCommand {
   @Override
-  ReserveInfo send(ClusterAdmin admin, Terminal terminal) {
-    return admin.reserve();
+  protected int run() {
+    ReserveInfo reserve = admin().reserve();
+    return show(() -> print(reserve));
   }
 
-  @Override
-  void print(ReserveInfo reserve, Terminal terminal) {
+  private void print(ReserveInfo reserve) {
     terminal.print(
         "Reserve (%s): %s wanted, %s available"
             .formatted(reserve.reserve(), reserve.wanted(), reserve.available()));
@@ -30,7 +27,7 @@ public final class ReserveCommand extends AdminCommand<ReserveInfo> {
         "With %s voters, 'auto' is the least reserve that covers all nodes out at once with a chance of %s."
             .formatted(reserve.voters(), percent(reserve.confidence(), 2)));
     terminal.print("");
-    TextTable table = new TextTable(terminal, "RESERVE", "COVERS");
+    var table = terminal.table("RESERVE", "COVERS");
     for (ReserveInfo.Coverage row : reserve.coverage()) {
       boolean auto = row.reserve() == reserve.auto();
       table.row(row.reserve(), percent(row.chance(), 6) + (auto ? "  auto" : ""));

@@ -2,16 +2,13 @@ package dev.cellar.cli.admin;
 
 import dev.cellar.api.admin.SplitResult;
 import dev.cellar.cli.ClientCommand;
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.ClusterAdmin;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "split", description = "Cut a partition in two. No data is copied.")
-public final class SplitCommand extends AdminCommand<SplitResult>
-    implements ClientCommand.Mutating {
+public final class SplitCommand extends AdminCommand implements ClientCommand.Mutating {
   @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
   String datastore;
 
@@ -29,13 +26,9 @@ public final class SplitCommand extends AdminCommand<SplitResult>
   @Nullable String at;
 
   @Override
-  SplitResult send(ClusterAdmin admin, Terminal terminal) {
-    return admin.split(datastore, partition, at);
-  }
-
-  @Override
-  void print(SplitResult split, Terminal terminal) {
-    terminal.print(
+  protected int run() {
+    SplitResult split = admin().split(datastore, partition, at);
+    return show(
         "Split partition %s into %s and %s"
             .formatted(split.partition(), split.lower(), split.upper()));
   }

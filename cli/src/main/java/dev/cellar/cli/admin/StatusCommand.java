@@ -3,8 +3,6 @@ package dev.cellar.cli.admin;
 import dev.cellar.api.Units;
 import dev.cellar.api.admin.ClusterReport;
 import dev.cellar.cli.Terminal;
-import dev.cellar.cli.TextTable;
-import dev.cellar.client.ClusterAdmin;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 
@@ -14,20 +12,12 @@ import picocli.CommandLine.Command;
       "Show the cluster's nodes, shards and warnings.",
       "Exits with 1 when unhealthy."
     })
-public final class StatusCommand extends AdminCommand<ClusterReport> {
+public final class StatusCommand extends AdminCommand {
   @Override
-  ClusterReport send(ClusterAdmin admin, Terminal terminal) {
-    return admin.status();
-  }
-
-  @Override
-  int exitCode(ClusterReport status) {
+  protected int run() {
+    ClusterReport status = admin().status();
+    show(() -> print(status, status.moves().size(), terminal));
     return status.healthy() ? 0 : 1;
-  }
-
-  @Override
-  void print(ClusterReport status, Terminal terminal) {
-    print(status, status.moves().size(), terminal);
   }
 
   static void print(ClusterReport status, int moves, Terminal terminal) {
@@ -41,10 +31,9 @@ public final class StatusCommand extends AdminCommand<ClusterReport> {
       terminal.print("Partitions on the move: " + moves);
     }
     terminal.print("");
-    TextTable nodes =
-        new TextTable(
-            terminal, "NODE", "ADDRESS", "STATE", "SHARD", "ROLE", "RACK", "ENGINE", "VERSION",
-            "LEVELS");
+    var nodes =
+        terminal.table(
+            "NODE", "ADDRESS", "STATE", "SHARD", "ROLE", "RACK", "ENGINE", "VERSION", "LEVELS");
     for (ClusterReport.Node node : status.nodes()) {
       nodes.row(
           node.id(),
@@ -59,8 +48,7 @@ public final class StatusCommand extends AdminCommand<ClusterReport> {
     }
     nodes.print();
     terminal.print("");
-    TextTable shards =
-        new TextTable(terminal, "SHARD", "LEADER", "VOTERS", "STANDBYS", "PARTITIONS", "SIZE");
+    var shards = terminal.table("SHARD", "LEADER", "VOTERS", "STANDBYS", "PARTITIONS", "SIZE");
     for (ClusterReport.Shard shard : status.shards()) {
       shards.row(
           shard.id(),

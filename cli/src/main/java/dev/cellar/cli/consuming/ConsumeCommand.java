@@ -1,8 +1,6 @@
 package dev.cellar.cli.consuming;
 
 import dev.cellar.cli.ClientCommand;
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.ConsumerGroup;
 import dev.cellar.client.From;
 import dev.cellar.client.GroupOptions;
@@ -41,7 +39,7 @@ public final class ConsumeCommand extends ClientCommand {
   @Mixin PipeConsumer piping;
 
   @Override
-  protected int run(CellarClient client, Terminal terminal) {
+  protected int run() {
     ConsumerGroup group = client.datastore(datastore).group(name);
     GroupOptions settings = flags.options(columns);
     if (from != null) {

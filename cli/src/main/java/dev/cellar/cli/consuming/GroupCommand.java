@@ -1,7 +1,5 @@
 package dev.cellar.cli.consuming;
 
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.ConsumerGroup;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.From;
@@ -32,28 +30,26 @@ public final class GroupCommand extends SubscriptionCommand {
   }
 
   @Override
-  int dispatch(CellarClient client, Terminal terminal) {
+  int dispatch() {
     Datastore datastore = client.datastore(word(0, "DATASTORE"));
     if (verb.equals("list")) {
       requireAtMost(1);
-      printAll(datastore.listGroups(), terminal);
+      printAll(datastore.listGroups());
       return 0;
     }
     ConsumerGroup group = datastore.group(word(1, "GROUP"));
     if (!verb.equals("create") && !verb.equals("rewind")) {
-      return shared(group, 2, terminal);
+      return shared(group, 2);
     }
     requireAtMost(2);
     if (from == null) {
       throw usage("missing --from: start, now or a time");
     }
     if (verb.equals("create")) {
-      print(group.create(new From(from), flags.options(columns)), terminal);
+      print(group.create(new From(from), flags.options(columns)));
     } else {
-      terminal.confirm(
-          "Move " + group.name() + " to " + from + ", repeating or skipping changes?",
-          confirmation.yes);
-      print(group.rewind(new From(from)), terminal);
+      confirmation.ask("Move " + group.name() + " to " + from + ", repeating or skipping changes?");
+      print(group.rewind(new From(from)));
     }
     return 0;
   }

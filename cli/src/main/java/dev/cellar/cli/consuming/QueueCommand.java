@@ -1,8 +1,6 @@
 package dev.cellar.cli.consuming;
 
-import dev.cellar.cli.Terminal;
 import dev.cellar.cli.data.BodyCommand;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.GroupOptions;
 import dev.cellar.client.Json;
 import dev.cellar.client.MessageQueue;
@@ -41,10 +39,10 @@ public final class QueueCommand extends SubscriptionCommand {
   }
 
   @Override
-  int dispatch(CellarClient client, Terminal terminal) throws IOException {
+  int dispatch() throws IOException {
     if (verb.equals("list")) {
       requireAtMost(0);
-      printAll(client.listQueues(), terminal);
+      printAll(client.listQueues());
       return 0;
     }
     MessageQueue queue = client.queue(word(0, "QUEUE"));
@@ -52,22 +50,20 @@ public final class QueueCommand extends SubscriptionCommand {
       case "create" -> {
         requireAtMost(1);
         GroupOptions settings = flags.options();
-        print(
-            queue.create(partitions == null ? settings : settings.partitions(partitions)),
-            terminal);
+        print(queue.create(partitions == null ? settings : settings.partitions(partitions)));
       }
-      case "send" -> send(queue, terminal);
+      case "send" -> send(queue);
       case "consume" -> {
         return piping.run(queue, words.subList(1, words.size()), terminal);
       }
       default -> {
-        return shared(queue, 1, terminal);
+        return shared(queue, 1);
       }
     }
     return 0;
   }
 
-  private void send(MessageQueue queue, Terminal terminal) throws IOException {
+  private void send(MessageQueue queue) throws IOException {
     requireAtMost(2);
     Json body = BodyCommand.read(words.size() == 2 ? words.get(1) : "-", terminal);
     MessageQueue.Sent sent = queue.send(key, body, deduplicationId);

@@ -4,9 +4,6 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.ConfirmOption;
-import dev.cellar.cli.Terminal;
-import dev.cellar.cli.TextTable;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.CellarException;
 import dev.cellar.client.Change;
 import dev.cellar.client.GroupInfo;
@@ -58,7 +55,7 @@ abstract class SubscriptionCommand extends ClientCommand {
   abstract String backlog();
 
   /** Runs the verb. Those that are shared go to {@link #shared}. */
-  abstract int dispatch(CellarClient client, Terminal terminal) throws IOException;
+  abstract int dispatch() throws IOException;
 
   @Override
   protected boolean printsAfterChange() {
@@ -66,13 +63,13 @@ abstract class SubscriptionCommand extends ClientCommand {
   }
 
   @Override
-  protected final int run(CellarClient client, Terminal terminal) throws IOException {
+  protected final int run() throws IOException {
     for (OptionSpec option : spec.commandLine().getParseResult().matchedOptions()) {
       if (!takes(verb, option)) {
         throw usage(option.longestName() + " does not go with " + verb);
       }
     }
-    return dispatch(client, terminal);
+    return dispatch();
   }
 
   static boolean takes(String verb, OptionSpec option) {
@@ -80,24 +77,23 @@ abstract class SubscriptionCommand extends ClientCommand {
   }
 
   /** {@code named} is how many of the words name the group or queue. */
-  final int shared(Subscription source, int named, Terminal terminal) {
+  final int shared(Subscription source, int named) {
     List<String> ids = words.subList(named, words.size());
     if (verb.equals("replay") || verb.equals("discard")) {
-      return replayOrDiscard(source, ids, terminal);
+      return replayOrDiscard(source, ids);
     }
     requireAtMost(named);
     switch (verb) {
-      case "show" -> print(source.describe(), terminal);
-      case "set" -> print(source.update(flags.options()), terminal);
+      case "show" -> print(source.describe());
+      case "set" -> print(source.update(flags.options()));
       case "pause", "resume" ->
-          print(source.update(GroupOptions.NONE.paused(verb.equals("pause"))), terminal);
-      case "dead" -> printDead(source, terminal);
+          print(source.update(GroupOptions.NONE.paused(verb.equals("pause"))));
+      case "dead" -> printDead(source);
       case "delete" -> {
         GroupInfo info = source.describe();
-        terminal.confirm(
+        confirmation.ask(
             "Delete %s, which has %d waiting and %d dead?"
-                .formatted(info.name(), info.lag() + info.held(), info.dead()),
-            confirmation.yes);
+                .formatted(info.name(), info.lag() + info.held(), info.dead()));
         source.delete();
         report(Map.of("deleted", info.name()), "Deleted " + info.name());
       }
@@ -119,20 +115,20 @@ abstract class SubscriptionCommand extends ClientCommand {
     }
   }
 
-  final void print(GroupInfo info, Terminal terminal) {
+  final void print(GroupInfo info) {
     if (json()) {
       terminal.printJson(tree(info).toString());
     } else {
-      table(List.of(info), terminal);
+      table(List.of(info));
     }
   }
 
-  final void printAll(Pages<GroupInfo> infos, Terminal terminal) {
+  final void printAll(Pages<GroupInfo> infos) {
     if (json()) {
       Object all = Map.of(spec.name() + "s", infos.stream().map(this::tree).toList());
       terminal.printJson(Json.from(all).text());
     } else {
-      table(infos, terminal);
+      table(infos);
     }
   }
 
@@ -141,10 +137,9 @@ abstract class SubscriptionCommand extends ClientCommand {
     return json.set(backlog(), json.remove("lag"));
   }
 
-  private void table(Iterable<GroupInfo> infos, Terminal terminal) {
+  private void table(Iterable<GroupInfo> infos) {
     String backlog = backlog().toUpperCase(Locale.ROOT);
-    TextTable table =
-        new TextTable(terminal, "NAME", "STATE", backlog, "OLDEST", "LEASED", "DEAD", "HELD");
+    var table = terminal.table("NAME", "STATE", backlog, "OLDEST", "LEASED", "DEAD", "HELD");
     for (GroupInfo info : infos) {
       table.row(
           info.name(),
@@ -158,12 +153,12 @@ abstract class SubscriptionCommand extends ClientCommand {
     table.print();
   }
 
-  private void printDead(Subscription source, Terminal terminal) {
+  private void printDead(Subscription source) {
     if (json()) {
       source.deadLetters().forEach(change -> terminal.printJson(ChangeOutput.jsonLine(change)));
       return;
     }
-    TextTable table = new TextTable(terminal, "ID", "KEY", "ATTEMPTS", "ERROR", "BODY");
+    var table = terminal.table("ID", "KEY", "ATTEMPTS", "ERROR", "BODY");
     for (Change change : source.deadLetters()) {
       table.row(
           change.id(),
@@ -175,15 +170,13 @@ abstract class SubscriptionCommand extends ClientCommand {
     table.print();
   }
 
-  private int replayOrDiscard(Subscription source, List<String> ids, Terminal terminal) {
+  private int replayOrDiscard(Subscription source, List<String> ids) {
     if (all != ids.isEmpty()) {
       throw usage("give either the ids of dead letters or --all");
     }
     boolean replay = verb.equals("replay");
     if (!replay) {
-      terminal.confirm(
-          "Discard " + (all ? "every" : ids.size()) + " dead letter(s) for good?",
-          confirmation.yes);
+      confirmation.ask("Discard " + (all ? "every" : ids.size()) + " dead letter(s) for good?");
     }
     for (int done = 0; done < ids.size(); done++) {
       try {

@@ -3,8 +3,6 @@ package dev.cellar.cli.consuming;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.OutputException;
 import dev.cellar.cli.ShutdownAction;
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.ChangeFeed;
 import dev.cellar.client.ChangePage;
 import dev.cellar.client.From;
@@ -45,7 +43,7 @@ public final class TailCommand extends ClientCommand {
   private volatile @Nullable String printedThrough;
 
   @Override
-  protected int run(CellarClient client, Terminal terminal) {
+  protected int run() {
     if (from != null && cursor != null) {
       throw usage("give --from or --cursor, not both");
     }
@@ -53,18 +51,18 @@ public final class TailCommand extends ClientCommand {
       throw usage("--limit must be at least 1");
     }
     printedThrough = cursor;
-    try (var _ = new ShutdownAction(() -> printCursor(terminal))) {
-      follow(client.datastore(datastore).changes(), terminal);
+    try (var _ = new ShutdownAction(this::printCursor)) {
+      follow(client.datastore(datastore).changes());
     }
     return 0;
   }
 
-  private void follow(ChangeFeed feed, Terminal terminal) {
+  private void follow(ChangeFeed feed) {
     ChangePage page =
         cursor == null
             ? feed.read(from == null ? From.NOW : new From(from), pageSize())
             : feed.readAfter(cursor, pageSize(), Duration.ZERO);
-    for (print(page, terminal); limit > 0 && !(stopAtEnd && page.caughtUp()); ) {
+    for (print(page); limit > 0 && !(stopAtEnd && page.caughtUp()); ) {
       try {
         page = feed.readAfter(page.cursor(), pageSize(), stopAtEnd ? Duration.ZERO : WAIT);
       } catch (UnavailableException e) {
@@ -74,12 +72,12 @@ public final class TailCommand extends ClientCommand {
         terminal.error(e.getMessage() + "; still trying");
         continue;
       }
-      print(page, terminal);
+      print(page);
     }
   }
 
   /** Lets a page that is being printed finish, unless its reader is stuck, and no other begin. */
-  private void printCursor(Terminal terminal) {
+  private void printCursor() {
     try {
       var _ = printing.tryAcquire(1, TimeUnit.SECONDS);
     } catch (InterruptedException _) {
@@ -95,7 +93,7 @@ public final class TailCommand extends ClientCommand {
     return (int) Math.min(limit, PAGE_SIZE);
   }
 
-  private void print(ChangePage page, Terminal terminal) {
+  private void print(ChangePage page) {
     List<String> lines =
         page.changes().stream()
             .filter(change -> columns.isEmpty() || columns.contains(change.column()))

@@ -3,7 +3,6 @@ package dev.cellar.cli.data;
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.Terminal;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.Json;
 import dev.cellar.client.WriteOptions;
@@ -40,7 +39,7 @@ public abstract class BodyCommand extends ClientCommand implements ClientCommand
   abstract Written write(Datastore datastore, Json body, WriteOptions options);
 
   @Override
-  protected final int run(CellarClient client, Terminal terminal) throws IOException {
+  protected final int run() throws IOException {
     WriteOptions options =
         (ifAbsent ? conditions.options().ifAbsent() : conditions.options()).ttl(ttl);
     Json value = read(body, terminal);

@@ -1,9 +1,7 @@
 package dev.cellar.cli.data;
 
 import dev.cellar.cli.ClientCommand;
-import dev.cellar.cli.Terminal;
 import dev.cellar.client.ApiRequest;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.DatastoreInfo;
 import dev.cellar.client.Json;
 import java.util.LinkedHashMap;
@@ -83,7 +81,7 @@ public final class CreateCommand extends ClientCommand implements ClientCommand.
   @Nullable Integer w;
 
   @Override
-  protected int run(CellarClient client, Terminal terminal) {
+  protected int run() {
     Map<String, @Nullable Object> settings = new LinkedHashMap<>();
     settings.put("partitioning", partitioning);
     settings.put("partitions", partitions);

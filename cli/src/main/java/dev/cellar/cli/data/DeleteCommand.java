@@ -2,8 +2,6 @@ package dev.cellar.cli.data;
 
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.Written;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -21,7 +19,7 @@ public final class DeleteCommand extends ClientCommand implements ClientCommand.
   boolean yes;
 
   @Override
-  protected int run(CellarClient client, Terminal terminal) {
+  protected int run() {
     Written tombstone =
         conditions.open(client, cell.datastore).delete(cell.row, cell.column, conditions.options());
     CellOutput.print(tombstone, json(), terminal);

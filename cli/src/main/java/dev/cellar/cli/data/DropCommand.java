@@ -3,8 +3,6 @@ package dev.cellar.cli.data;
 import dev.cellar.api.Units;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.ConfirmOption;
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.CellarClient;
 import java.util.Map;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -18,9 +16,9 @@ public final class DropCommand extends ClientCommand implements ClientCommand.Mu
   @Mixin ConfirmOption confirmation;
 
   @Override
-  protected int run(CellarClient client, Terminal terminal) {
+  protected int run() {
     String size = Units.roundedSize(client.describeDatastore(name).bytes());
-    terminal.confirm("Destroy " + name + " (" + size + ") for good?", confirmation.yes);
+    confirmation.ask("Destroy " + name + " (" + size + ") for good?");
     client.dropDatastore(name);
     return report(Map.of("dropped", name), "Dropped " + name);
   }

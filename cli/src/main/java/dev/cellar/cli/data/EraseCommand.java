@@ -3,8 +3,6 @@ package dev.cellar.cli.data;
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.ConfirmOption;
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.CellarClient;
 import java.util.Map;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -21,10 +19,8 @@ public final class EraseCommand extends ClientCommand implements ClientCommand.M
   @Mixin ConfirmOption confirmation;
 
   @Override
-  protected int run(CellarClient client, Terminal terminal) {
-    terminal.confirm(
-        "Destroy row " + CellOutput.quote(row) + " of " + datastore + " for good?",
-        confirmation.yes);
+  protected int run() {
+    confirmation.ask("Destroy row " + CellOutput.quote(row) + " of " + datastore + " for good?");
     long versions = client.datastore(datastore).erase(row);
     // An attempt whose reply was lost may have done the work, so 0 does not mean "it was empty".
     String done = versions == 0 ? "Nothing is left of the row" : "Erased " + versions + " versions";

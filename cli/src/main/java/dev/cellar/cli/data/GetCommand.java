@@ -5,9 +5,7 @@ import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.ConsistencyOption;
-import dev.cellar.cli.Terminal;
 import dev.cellar.client.Cell;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.ReadOptions;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -30,7 +28,7 @@ public final class GetCommand extends ClientCommand {
   @Mixin ConsistencyOption reads;
 
   @Override
-  protected int run(CellarClient client, Terminal terminal) {
+  protected int run() {
     Cell found =
         reads
             .open(client, cell.datastore)

@@ -3,10 +3,7 @@ package dev.cellar.cli.data;
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.ConsistencyOption;
-import dev.cellar.cli.Terminal;
-import dev.cellar.cli.TextTable;
 import dev.cellar.client.Cell;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.ScanOptions;
 import java.util.Iterator;
 import picocli.CommandLine.Command;
@@ -24,7 +21,7 @@ public final class HistoryCommand extends ClientCommand {
   @Mixin ConsistencyOption reads;
 
   @Override
-  protected int run(CellarClient client, Terminal terminal) {
+  protected int run() {
     Iterator<Cell> versions =
         limit.apply(
             ScanOptions.ALL.consistency(reads.consistency),
@@ -32,7 +29,7 @@ public final class HistoryCommand extends ClientCommand {
     if (json()) {
       CellOutput.printLines(versions, CellOutput::jsonLine, terminal);
     } else {
-      TextTable table = new TextTable(terminal, "VERSION", "TIME", "POSITION", "BODY");
+      var table = terminal.table("VERSION", "TIME", "POSITION", "BODY");
       versions.forEachRemaining(
           v -> table.row(v.version(), v.time(), v.position(), CellOutput.preview(v)));
       table.print();

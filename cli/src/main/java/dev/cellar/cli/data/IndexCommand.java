@@ -4,9 +4,6 @@ import dev.cellar.api.Units;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.ConfirmOption;
-import dev.cellar.cli.Terminal;
-import dev.cellar.cli.TextTable;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.Index;
 import dev.cellar.client.IndexCheck;
 import dev.cellar.client.IndexInfo;
@@ -87,14 +84,14 @@ public final class IndexCommand {
     private String shown = "";
 
     @Override
-    protected int run(CellarClient client, Terminal terminal) {
+    protected int run() {
       Index index = name.in(client);
       IndexOptions wanted =
           IndexOptions.on(column, fields.stream().map(String::strip).toArray(String[]::new))
               .backfillRate(rate);
       IndexInfo info = index.create(partitioning == Partitioning.RANGE ? wanted.ranged() : wanted);
       try {
-        info = noWait ? info : index.awaitReady(seen -> show(seen, terminal));
+        info = noWait ? info : index.awaitReady(this::show);
       } catch (InterruptedException _) {
         Thread.currentThread().interrupt();
         throw new CommandException("stopped waiting; the backfill goes on");
@@ -102,7 +99,7 @@ public final class IndexCommand {
       return report(info, "The index " + info.name() + " is " + info.state());
     }
 
-    private void show(IndexInfo info, Terminal terminal) {
+    private void show(IndexInfo info) {
       if (!state(info).equals(shown)) {
         shown = state(info);
         terminal.note(shown);
@@ -116,15 +113,14 @@ public final class IndexCommand {
     String datastore;
 
     @Override
-    protected int run(CellarClient client, Terminal terminal) {
+    protected int run() {
       List<IndexInfo> indexes = client.datastore(datastore).indexes().stream().toList();
       if (json()) {
         terminal.printJson(Json.from(Map.of("indexes", indexes)).text());
         return 0;
       }
-      TextTable table =
-          new TextTable(
-              terminal, "NAME", "COLUMN", "FIELDS", "PARTITIONING", "STATE", "LAG", "SIZE");
+      var table =
+          terminal.table("NAME", "COLUMN", "FIELDS", "PARTITIONING", "STATE", "LAG", "SIZE");
       for (IndexInfo info : indexes) {
         table.row(
             info.name(),
@@ -160,7 +156,7 @@ public final class IndexCommand {
     @Mixin IndexName name;
 
     @Override
-    protected int run(CellarClient client, Terminal terminal) {
+    protected int run() {
       Totals totals = new Totals(0, 0, 0, 0);
       for (IndexCheck page : name.in(client).verify()) {
         page.missing().forEach(row -> terminal.note("missing from the index: " + row));
@@ -186,12 +182,11 @@ public final class IndexCommand {
     @Mixin ConfirmOption confirmation;
 
     @Override
-    protected int run(CellarClient client, Terminal terminal) {
+    protected int run() {
       Index index = name.in(client);
-      terminal.confirm(
+      confirmation.ask(
           "Drop the index %s (%s)?"
-              .formatted(name.index, Units.roundedSize(index.describe().bytes())),
-          confirmation.yes);
+              .formatted(name.index, Units.roundedSize(index.describe().bytes())));
       index.drop();
       return report(Map.of("dropped", name.index), "Dropped " + name.index);
     }

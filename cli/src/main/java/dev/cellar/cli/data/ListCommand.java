@@ -3,10 +3,7 @@ package dev.cellar.cli.data;
 import dev.cellar.api.Units;
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
-import dev.cellar.cli.Terminal;
-import dev.cellar.cli.TextTable;
 import dev.cellar.client.ApiRequest;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.DatastoreInfo;
 import dev.cellar.client.Json;
 import java.util.stream.Collectors;
@@ -15,24 +12,16 @@ import picocli.CommandLine.Command;
 @Command(name = "list", description = "List the datastores.")
 public final class ListCommand extends ClientCommand {
   @Override
-  protected int run(CellarClient client, Terminal terminal) {
+  protected int run() {
     if (json()) {
       terminal.printJson(
           client.list(ApiRequest.of("GET", "datastores"), "datastores", Json::text).stream()
               .collect(Collectors.joining(",", "{\"datastores\":[", "]}")));
       return 0;
     }
-    TextTable table =
-        new TextTable(
-            terminal,
-            "NAME",
-            "PARTITIONING",
-            "PARTITIONS",
-            "DELIMITER",
-            "TTL",
-            "KEEP",
-            "SIZE",
-            "MODE");
+    var table =
+        terminal.table(
+            "NAME", "PARTITIONING", "PARTITIONS", "DELIMITER", "TTL", "KEEP", "SIZE", "MODE");
     for (DatastoreInfo info : client.listDatastores()) {
       table.row(
           info.name(),

@@ -2,8 +2,6 @@ package dev.cellar.cli.data;
 
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.Consistency;
 import dev.cellar.client.InvalidRequestException;
 import dev.cellar.client.Json;
@@ -52,7 +50,7 @@ public final class QueryCommand extends ClientCommand {
   @Mixin LimitOption limit;
 
   @Override
-  protected int run(CellarClient client, Terminal terminal) {
+  protected int run() {
     Query query = parse().descending(descending).consistency(consistency);
     CellOutput.print(
         limit.apply(size -> name.in(client).query(query.pageSize(size))), json(), terminal);

@@ -4,9 +4,7 @@ import dev.cellar.cli.AsOfOption;
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.ConsistencyOption;
-import dev.cellar.cli.Terminal;
 import dev.cellar.client.Cell;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.ScanOptions;
 import java.util.Iterator;
@@ -43,7 +41,7 @@ public final class ScanCommand extends ClientCommand {
   @Mixin ConsistencyOption reads;
 
   @Override
-  protected int run(CellarClient client, Terminal terminal) {
+  protected int run() {
     Datastore datastore = reads.open(client, name);
     Iterator<Cell> cells =
         limit.apply(

@@ -8,7 +8,6 @@ import dev.cellar.api.admin.ClusterReport.Node;
 import dev.cellar.api.admin.ClusterReport.Shard;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.Terminal;
-import dev.cellar.cli.TextTable;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Index;
 import dev.cellar.client.IndexOptions;
@@ -179,8 +178,7 @@ final class DemoTour {
   private void show(ClusterReport status) {
     String indent = " ".repeat(8);
     terminal.print("");
-    TextTable table =
-        new TextTable(terminal, indent, "SHARD", "LEADER", "FOLLOWERS", "PARTITIONS", "SIZE");
+    var table = terminal.table(indent, "SHARD", "LEADER", "FOLLOWERS", "PARTITIONS", "SIZE");
     for (Shard shard : status.shards()) {
       table.row(
           indent,

@@ -2,7 +2,6 @@ package dev.cellar.cli.transfer;
 
 import dev.cellar.backup.Backup;
 import dev.cellar.cli.ClientCommand;
-import dev.cellar.cli.Terminal;
 import dev.cellar.client.CellarClient;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -26,7 +25,7 @@ public final class BackupCommand extends ClientCommand {
   }
 
   @Override
-  protected int run(CellarClient client, Terminal terminal) throws IOException {
+  protected int run() throws IOException {
     try (BackupDisplay display = new BackupDisplay(terminal)) {
       display.conclude("Backed up", Backup.run(new ClientLink(client), folder, display), json());
     }

@@ -4,8 +4,6 @@ import dev.cellar.cli.AsOfOption;
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.ConsistencyOption;
-import dev.cellar.cli.Terminal;
-import dev.cellar.client.CellarClient;
 import dev.cellar.client.ScanOptions;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -26,7 +24,7 @@ public final class ExportCommand extends ClientCommand {
   @Mixin ConsistencyOption reads;
 
   @Override
-  protected int run(CellarClient client, Terminal terminal) {
+  protected int run() {
     ScanOptions options = ScanOptions.ALL.consistency(reads.consistency).asOf(asOf.time);
     CellOutput.printLines(
         reads.open(client, name).scan(options).iterator(),

@@ -4,7 +4,6 @@ import dev.cellar.backup.Restore;
 import dev.cellar.cli.AsOfOption;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.CommandException;
-import dev.cellar.cli.Terminal;
 import dev.cellar.client.CellarClient;
 import dev.cellar.http.Request;
 import dev.cellar.util.Times;
@@ -60,7 +59,7 @@ public final class RestoreCommand extends ClientCommand {
   }
 
   @Override
-  protected int run(CellarClient client, Terminal terminal) {
+  protected int run() {
     if (as != null && datastore == null) {
       throw new CommandException("--as needs --datastore, to say which one gets that name");
     }

@@ -4,7 +4,7 @@ import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.LocalPath;
-import dev.cellar.cli.Terminal;
+import dev.cellar.cli.Secrets;
 import dev.cellar.cli.transfer.ProgressDisplay;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.CellarException;
@@ -27,7 +27,6 @@ import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -58,7 +57,30 @@ public final class ImportCommand extends ClientCommand {
       description = "UTF-8 text, or - for standard input.")
   @Nullable String source;
 
-  @Mixin TableOptions from;
+  @Option(
+      names = "--from",
+      paramLabel = "JDBC_URL",
+      description = "Read from MySQL or MariaDB: jdbc:mysql://HOST:PORT/SCHEMA?user=NAME.")
+  @Nullable String jdbcUrl;
+
+  @Option(
+      names = "--table",
+      paramLabel = "NAME",
+      description = "The table or view to read. Its primary key makes the row key, unless --key.")
+  @Nullable String tableName;
+
+  @Option(
+      names = "--password-file",
+      paramLabel = "FILE",
+      description =
+          "Holds that database's password. Default: " + SourceDatabase.PASSWORD_VARIABLE + ".")
+  @Nullable Path passwordFile;
+
+  @Option(
+      names = "--checkpoint",
+      paramLabel = "FILE",
+      description = "Record progress here, so that a second run skips the rows that are stored.")
+  @Nullable Path checkpointFile;
 
   @Option(
       names = "--key",
@@ -116,9 +138,11 @@ public final class ImportCommand extends ClientCommand {
   }
 
   @Override
-  protected int run(CellarClient client, Terminal terminal) throws IOException {
-    if (source == null || from.given()) {
-      return importTable(client, terminal);
+  protected int run() throws IOException {
+    boolean fromTable =
+        jdbcUrl != null || tableName != null || passwordFile != null || checkpointFile != null;
+    if (source == null || fromTable) {
+      return importTable();
     }
     boolean piped = source.equals("-");
     Path path = LocalPath.of(source);
@@ -126,7 +150,7 @@ public final class ImportCommand extends ClientCommand {
       throw new CommandException(source + " is a folder, not a file");
     }
     if (!piped && Files.isRegularFile(path)) {
-      return store(source, open(new TextFile(path, source)), client, terminal);
+      return store(source, open(new TextFile(path, source)));
     }
     // A pipe can be read only once.
     Path copy = Files.createTempFile("cellar-import", null);
@@ -137,22 +161,22 @@ public final class ImportCommand extends ClientCommand {
         in.transferTo(out);
       }
       String name = piped ? "standard input" : source;
-      return store(name, open(new TextFile(copy, name)), client, terminal);
+      return store(name, open(new TextFile(copy, name)));
     } finally {
       Files.deleteIfExists(copy);
     }
   }
 
-  private int importTable(CellarClient client, Terminal terminal) throws IOException {
-    String url = from.url;
-    String name = from.table;
-    if (source != null || url == null || name == null) {
+  private int importTable() throws IOException {
+    String name = tableName;
+    if (source != null || jdbcUrl == null || name == null) {
       throw usage("Give either a FILE, or both --from and --table");
     }
     if (!types.isEmpty() || separator != null || decimalComma) {
       throw new CommandException("--type, --separator and --decimal-comma are for CSV files");
     }
-    try (SourceDatabase database = new SourceDatabase(url, from.password())) {
+    String password = Secrets.read(passwordFile, SourceDatabase.PASSWORD_VARIABLE);
+    try (SourceDatabase database = new SourceDatabase(jdbcUrl, password)) {
       database.beginSnapshot();
       SourceTable table =
           SourceTable.describe(database, name, keys.stream().map(String::strip).toList());
@@ -160,16 +184,12 @@ public final class ImportCommand extends ClientCommand {
           List.of(database.place(), name, table.key(), datastore, cellColumn(), overwrite)
               .toString();
       ImportCheckpoint checkpoint =
-          from.checkpoint == null || dryRun
+          checkpointFile == null || dryRun
               ? null
               : new ImportCheckpoint(
-                  from.checkpoint, job, client.datastore(datastore), cellColumn());
+                  checkpointFile, job, client.datastore(datastore), cellColumn());
       int exitCode =
-          store(
-              name,
-              new TableRecords(database, table, cellColumn(), checkpoint, terminal),
-              client,
-              terminal);
+          store(name, new TableRecords(database, table, cellColumn(), checkpoint, terminal));
       if (checkpoint != null) {
         DurableFile.delete(checkpoint.file()); // If it came back, a later run would skip rows.
       }
@@ -177,8 +197,7 @@ public final class ImportCommand extends ClientCommand {
     }
   }
 
-  private int store(String name, Records records, CellarClient client, Terminal terminal)
-      throws IOException {
+  private int store(String name, Records records) throws IOException {
     Records.Survey survey;
     try (ProgressDisplay progress =
         new ProgressDisplay(terminal, "Checking", ProgressDisplay.UNKNOWN_TOTAL, true)) {
@@ -204,17 +223,12 @@ public final class ImportCommand extends ClientCommand {
               }
             };
         if (dryRun) {
-          records.read(entry ->
-              dispatch(entry, records, seen, report, cell -> show(cell, terminal, report)));
+          read(records, seen, report, cell -> show(cell, report));
         } else {
-          Uploader uploader =
-              new Uploader(
-                  new BatchStore(
-                      client.datastore(datastore),
-                      overwrite,
-                      client.describeDatastore(datastore).leaderless()),
-                  report);
-          records.read(entry -> dispatch(entry, records, seen, report, uploader::add));
+          boolean leaderless = client.describeDatastore(datastore).leaderless();
+          BatchStore store = new BatchStore(client.datastore(datastore), overwrite, leaderless);
+          Uploader uploader = new Uploader(store, report);
+          read(records, seen, report, uploader::add);
           uploader.finish();
         }
       }
@@ -232,23 +246,25 @@ public final class ImportCommand extends ClientCommand {
     return counts.leftDataOut() ? 1 : 0;
   }
 
-  /** Reports an entry that is bad or repeats a key, and passes any other on. */
-  private static void dispatch(
-      ParsedRecord entry,
+  /** Reports the entries that are bad or repeat a key, and passes the others on. */
+  private static void read(
       Records records,
       @Nullable SeenKeys seen,
       Consumer<Verdict> report,
-      Consumer<ParsedRecord.Good> fresh) {
-    switch (entry) {
-      case ParsedRecord.Bad bad ->
-          report.accept(new Verdict(bad.line(), ImportOutcome.BAD, bad.reason()));
-      case ParsedRecord.Good cell ->
-          Optional.ofNullable(seen)
-              .flatMap(keys -> keys.add(cell))
-              .ifPresentOrElse(
-                  earlier -> report.accept(repeat(cell, records.unit(), earlier)),
-                  () -> fresh.accept(cell));
-    }
+      Consumer<ParsedRecord.Good> fresh)
+      throws IOException {
+    records.read(entry -> {
+      switch (entry) {
+        case ParsedRecord.Bad bad ->
+            report.accept(new Verdict(bad.line(), ImportOutcome.BAD, bad.reason()));
+        case ParsedRecord.Good cell ->
+            Optional.ofNullable(seen)
+                .flatMap(keys -> keys.add(cell))
+                .ifPresentOrElse(
+                    earlier -> report.accept(repeat(cell, records.unit(), earlier)),
+                    () -> fresh.accept(cell));
+      }
+    });
   }
 
   private static Verdict repeat(ParsedRecord.Good cell, String unit, SeenKeys.Earlier earlier) {
@@ -259,7 +275,7 @@ public final class ImportCommand extends ClientCommand {
             cell, ImportOutcome.REPEATED_KEY, repeats + " with another body; the first counts");
   }
 
-  private static void show(ParsedRecord.Good cell, Terminal terminal, Consumer<Verdict> report) {
+  private void show(ParsedRecord.Good cell, Consumer<Verdict> report) {
     terminal.printJson(CellOutput.exportLine(cell.row(), cell.column(), 1, cell.body()));
     report.accept(Verdict.quiet(cell, ImportOutcome.IMPORTED));
   }
