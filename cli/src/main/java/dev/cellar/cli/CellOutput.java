@@ -2,12 +2,12 @@ package dev.cellar.cli;
 
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.cellar.client.Cell;
+import dev.cellar.client.Change;
 import dev.cellar.client.Json;
-import dev.cellar.client.Written;
 import java.util.Iterator;
 import java.util.function.Function;
 
-/** Cells as the commands print them. */
+/** Cells and changes as the commands print them. */
 public final class CellOutput {
   private static final int PREVIEW_CHARACTERS = 80;
   private static final int BLOCK_CHARACTERS = 1 << 16;
@@ -67,24 +67,43 @@ public final class CellOutput {
         : body.substring(0, body.offsetByCodePoints(0, PREVIEW_CHARACTERS - 3)) + "...";
   }
 
-  public static void print(Written written, boolean json, Terminal terminal) {
-    if (json) {
-      terminal.printJson(
-          ("{\"version\":" + written.version() + ",\"position\":" + written.position())
-              + (written.repeated() ? ",\"repeated\":true}" : "}"));
-    } else {
-      terminal.print(
-          ("version " + written.version() + ", position " + written.position())
-              + (written.repeated() ? " (stored earlier)" : ""));
-    }
-  }
-
   private static String start(String row, String column, long version) {
     return "{\"row\":" + quote(row) + ",\"column\":" + quote(column) + ",\"version\":" + version;
   }
 
   /** In JSON, a raw line break can only stand between tokens, where it means nothing. */
-  public static String oneLine(Json body) {
+  private static String oneLine(Json body) {
     return body.text().replace("\r", "").replace("\n", "").strip();
+  }
+
+  /** A change or a queue's message, in the shape of the HTTP API. */
+  public static String jsonLine(Change change) {
+    String head =
+        ("{\"id\":" + quote(change.id()))
+            + (change.attempt() == 0 ? "" : ",\"attempt\":" + change.attempt())
+            + (change.error() == null ? "" : ",\"error\":" + quote(change.error()));
+    if (!change.column().isEmpty()) { // A queue's message has no column.
+      return head + "," + jsonLine(cell(change)).substring(1);
+    }
+    return head
+        + (",\"key\":" + (change.row().isEmpty() ? "null" : quote(change.row())))
+        + (",\"position\":" + change.position())
+        + (",\"time\":\"" + change.time() + '"')
+        + (",\"body\":" + oneLine(change.body()) + "}");
+  }
+
+  public static String preview(Change change) {
+    return preview(cell(change));
+  }
+
+  private static Cell cell(Change change) {
+    return new Cell(
+        change.row(),
+        change.column(),
+        change.version(),
+        change.position(),
+        change.body(),
+        change.deleted(),
+        change.expires());
   }
 }

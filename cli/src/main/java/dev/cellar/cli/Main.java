@@ -4,40 +4,30 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cellar.cli.admin.ApiTokenCommand;
 import dev.cellar.cli.admin.ConfigCommand;
-import dev.cellar.cli.admin.CredentialsCommand;
-import dev.cellar.cli.admin.DrainCommand;
 import dev.cellar.cli.admin.EventsCommand;
 import dev.cellar.cli.admin.FinalizeUpgradeCommand;
-import dev.cellar.cli.admin.InitCommand;
-import dev.cellar.cli.admin.MaintenanceCommand;
-import dev.cellar.cli.admin.PinCommand;
+import dev.cellar.cli.admin.NodeCommands;
+import dev.cellar.cli.admin.PartitionCommands;
 import dev.cellar.cli.admin.PlanCommand;
 import dev.cellar.cli.admin.RecoverCommand;
 import dev.cellar.cli.admin.ReserveCommand;
 import dev.cellar.cli.admin.ServeCommand;
-import dev.cellar.cli.admin.SplitCommand;
+import dev.cellar.cli.admin.SetupCommands;
 import dev.cellar.cli.admin.StatusCommand;
 import dev.cellar.cli.consuming.ConsumeCommand;
 import dev.cellar.cli.consuming.GroupCommand;
 import dev.cellar.cli.consuming.QueueCommand;
 import dev.cellar.cli.consuming.TailCommand;
 import dev.cellar.cli.consuming.VerbHelp;
-import dev.cellar.cli.data.CreateCommand;
-import dev.cellar.cli.data.DeleteCommand;
-import dev.cellar.cli.data.DropCommand;
+import dev.cellar.cli.data.DatastoreCommands;
 import dev.cellar.cli.data.EraseCommand;
-import dev.cellar.cli.data.GetCommand;
-import dev.cellar.cli.data.HistoryCommand;
 import dev.cellar.cli.data.IndexCommand;
-import dev.cellar.cli.data.ListCommand;
-import dev.cellar.cli.data.PatchCommand;
-import dev.cellar.cli.data.PutCommand;
 import dev.cellar.cli.data.QueryCommand;
-import dev.cellar.cli.data.ScanCommand;
+import dev.cellar.cli.data.ReadCommands;
+import dev.cellar.cli.data.WriteCommands;
 import dev.cellar.cli.demo.DemoCommand;
-import dev.cellar.cli.transfer.BackupCommand;
+import dev.cellar.cli.transfer.BackupCommands;
 import dev.cellar.cli.transfer.ExportCommand;
-import dev.cellar.cli.transfer.RestoreCommand;
 import dev.cellar.cli.transfer.importing.ImportCommand;
 import java.io.Console;
 import java.io.FileDescriptor;
@@ -67,19 +57,19 @@ public final class Main {
       List.of(
           DemoCommand.class,
           ServeCommand.class,
-          InitCommand.class,
-          CredentialsCommand.class,
+          SetupCommands.Init.class,
+          SetupCommands.Credentials.class,
           ApiTokenCommand.class,
-          CreateCommand.class,
-          DropCommand.class,
-          ListCommand.class,
-          PutCommand.class,
-          GetCommand.class,
-          PatchCommand.class,
-          DeleteCommand.class,
+          DatastoreCommands.Create.class,
+          DatastoreCommands.Drop.class,
+          DatastoreCommands.ListAll.class,
+          WriteCommands.Put.class,
+          ReadCommands.Get.class,
+          WriteCommands.Patch.class,
+          WriteCommands.Delete.class,
           EraseCommand.class,
-          HistoryCommand.class,
-          ScanCommand.class,
+          ReadCommands.History.class,
+          ReadCommands.Scan.class,
           ImportCommand.class,
           ExportCommand.class,
           IndexCommand.class,
@@ -88,19 +78,19 @@ public final class Main {
           ConsumeCommand.class,
           GroupCommand.class,
           QueueCommand.class,
-          BackupCommand.class,
-          RestoreCommand.class,
+          BackupCommands.Save.class,
+          BackupCommands.Load.class,
           StatusCommand.class,
           PlanCommand.class,
           EventsCommand.class,
           ConfigCommand.class,
           ReserveCommand.class,
-          DrainCommand.class,
-          MaintenanceCommand.class,
+          NodeCommands.Drain.class,
+          NodeCommands.Maintenance.class,
           RecoverCommand.class,
           FinalizeUpgradeCommand.class,
-          SplitCommand.class,
-          PinCommand.class);
+          PartitionCommands.Split.class,
+          PartitionCommands.Pin.class);
 
   @CommandLine.Option(
       names = {"-h", "--help"},

@@ -2,6 +2,7 @@ package dev.cellar.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cellar.client.Json;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
@@ -11,6 +12,7 @@ import java.io.UncheckedIOException;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.io.input.BOMInputStream;
 import picocli.CommandLine.Model.CommandSpec;
 
 /**
@@ -59,6 +61,18 @@ public record Terminal(InputStream in, PrintStream out, PrintStream err, boolean
 
   public void error(String message) {
     note("cellar: " + Secrets.hide(message));
+  }
+
+  /** The JSON in an argument or, for {@code -}, on standard input. */
+  public Json readJson(String argument) throws IOException {
+    if (!argument.equals("-")) {
+      return Json.parse(argument);
+    }
+    if (interactive) {
+      note("Type the JSON, then Ctrl-D.");
+    }
+    return Json.parse(
+        BOMInputStream.builder().setInputStream(in).get().readNBytes(Json.MAX_BYTES + 1));
   }
 
   /** Returns only if the user answers yes. */

@@ -2,6 +2,7 @@ package dev.cellar.cli.consuming;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.OutputException;
 import dev.cellar.cli.StandardOutput;
@@ -118,7 +119,7 @@ final class PipeConsumer {
 
   private static void deliver(Change change, List<String> command, Terminal terminal)
       throws CommandFailure, InterruptedException {
-    String line = ChangeOutput.jsonLine(change);
+    String line = CellOutput.jsonLine(change);
     if (command.isEmpty()) {
       terminal.printJson(line);
       return;

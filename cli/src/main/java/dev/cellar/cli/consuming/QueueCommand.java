@@ -1,6 +1,5 @@
 package dev.cellar.cli.consuming;
 
-import dev.cellar.cli.data.BodyCommand;
 import dev.cellar.client.GroupOptions;
 import dev.cellar.client.Json;
 import dev.cellar.client.MessageQueue;
@@ -65,7 +64,7 @@ public final class QueueCommand extends SubscriptionCommand {
 
   private void send(MessageQueue queue) throws IOException {
     requireAtMost(2);
-    Json body = BodyCommand.read(words.size() == 2 ? words.get(1) : "-", terminal);
+    Json body = terminal.readJson(words.size() == 2 ? words.get(1) : "-");
     MessageQueue.Sent sent = queue.send(key, body, deduplicationId);
     report(sent, sent.id() + (sent.repeated() ? " (sent earlier)" : ""));
   }

@@ -1,6 +1,7 @@
 package dev.cellar.cli.consuming;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.ConfirmOption;
@@ -155,17 +156,13 @@ abstract class SubscriptionCommand extends ClientCommand {
 
   private void printDead(Subscription source) {
     if (json()) {
-      source.deadLetters().forEach(change -> terminal.printJson(ChangeOutput.jsonLine(change)));
+      source.deadLetters().forEach(change -> terminal.printJson(CellOutput.jsonLine(change)));
       return;
     }
     var table = terminal.table("ID", "KEY", "ATTEMPTS", "ERROR", "BODY");
     for (Change change : source.deadLetters()) {
       table.row(
-          change.id(),
-          change.row(),
-          change.attempt(),
-          change.error(),
-          ChangeOutput.preview(change));
+          change.id(), change.row(), change.attempt(), change.error(), CellOutput.preview(change));
     }
     table.print();
   }

@@ -1,5 +1,6 @@
 package dev.cellar.cli.consuming;
 
+import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.OutputException;
 import dev.cellar.cli.ShutdownAction;
@@ -97,7 +98,7 @@ public final class TailCommand extends ClientCommand {
     List<String> lines =
         page.changes().stream()
             .filter(change -> columns.isEmpty() || columns.contains(change.column()))
-            .map(ChangeOutput::jsonLine)
+            .map(CellOutput::jsonLine)
             .toList();
     printing.acquireUninterruptibly();
     try {

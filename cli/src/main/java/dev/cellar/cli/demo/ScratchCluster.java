@@ -15,7 +15,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.stream.Stream;
+import org.apache.commons.io.file.PathUtils;
 
 /** Nodes on SQLite inside this JVM, named by address. Closing deletes all that they stored. */
 public final class ScratchCluster implements AutoCloseable {
@@ -76,10 +76,8 @@ public final class ScratchCluster implements AutoCloseable {
       running.values().forEach(node -> threads.execute(node::close));
     }
     running.clear();
-    try (Stream<Path> paths = Files.walk(home)) {
-      for (Path path : paths.toList().reversed()) {
-        Files.delete(path);
-      }
+    try {
+      PathUtils.deleteDirectory(home);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

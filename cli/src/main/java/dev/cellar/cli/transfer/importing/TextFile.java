@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cellar.cli.CommandException;
 import dev.cellar.client.Json;
-import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
@@ -14,7 +13,9 @@ import java.io.Writer;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.apache.commons.io.IOUtils;
 import org.apache.commons.io.input.BOMInputStream;
+import org.apache.commons.io.input.ProxyReader;
 
 /**
  * UTF-8 text that can be read many times.
@@ -28,13 +29,12 @@ record TextFile(Path path, String name) {
   private static final int HEAD_CHARACTERS = 1 << 18;
 
   /** Stops a record that never ends, as after an unclosed quote, before it fills the memory. */
-  final class RecordReader extends Reader {
-    private final Reader text;
+  final class RecordReader extends ProxyReader {
     private long line = 1;
     private long characters;
 
     private RecordReader(Reader text) {
-      this.text = text;
+      super(text);
     }
 
     void recordStartsAt(long line) {
@@ -43,18 +43,11 @@ record TextFile(Path path, String name) {
     }
 
     @Override
-    public int read(char[] buffer, int offset, int length) throws IOException {
-      int count = text.read(buffer, offset, length);
+    protected void afterRead(int count) {
       characters += count;
       if (characters > MAX_RECORD_CHARACTERS) {
         throw refusal(line, "the record is larger than 16 MiB, or a quote is never closed");
       }
-      return count;
-    }
-
-    @Override
-    public void close() throws IOException {
-      text.close();
     }
   }
 
@@ -64,12 +57,9 @@ record TextFile(Path path, String name) {
 
   /** Enough of the start to tell the file's layout. */
   String head() throws IOException {
-    try (Reader text = new BufferedReader(open())) {
-      StringBuilder head = new StringBuilder();
-      for (int c = text.read(); c >= 0 && head.length() < HEAD_CHARACTERS; c = text.read()) {
-        head.append((char) c);
-      }
-      return head.toString();
+    try (Reader text = open()) {
+      char[] head = new char[HEAD_CHARACTERS];
+      return new String(head, 0, IOUtils.read(text, head));
     }
   }
 

@@ -1,0 +1,111 @@
+package dev.cellar.cli.transfer;
+
+import dev.cellar.backup.Backup;
+import dev.cellar.backup.Restore;
+import dev.cellar.cli.AsOfOption;
+import dev.cellar.cli.ClientCommand;
+import dev.cellar.cli.CommandException;
+import dev.cellar.client.CellarClient;
+import dev.cellar.http.Request;
+import dev.cellar.util.Times;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The commands that make a backup and restore from one. */
+public final class BackupCommands {
+  private BackupCommands() {}
+
+  @Command(
+      name = "backup",
+      description = {
+        "Copy every datastore, with all versions, to a folder while the cluster runs.",
+        "Run again on the same folder, it adds only what is new."
+      })
+  public static final class Save extends ClientCommand {
+    @Parameters(paramLabel = "DIR", description = "A new or empty folder, or an earlier backup.")
+    Path folder;
+
+    @Override
+    protected CellarClient.Builder configure(CellarClient.Builder client) {
+      return ClientLink.configure(client);
+    }
+
+    @Override
+    protected int run() throws IOException {
+      try (BackupDisplay display = new BackupDisplay(terminal)) {
+        display.conclude("Backed up", Backup.run(new ClientLink(client), folder, display), json());
+      }
+      return 0;
+    }
+  }
+
+  @Command(
+      name = "restore",
+      description = {
+        "Rebuild datastores, with their history, from a backup.",
+        "It never overwrites a datastore, and shows nothing until all is there."
+      },
+      footer = {
+        "%nExample:",
+        "  cellar restore /backups/cellar --datastore trips --as trips_old --until 2026-03-23T20:21:09Z"
+      })
+  public static final class Load extends ClientCommand {
+    @Parameters(paramLabel = "DIR", description = "The folder of a backup.")
+    Path folder;
+
+    @Option(
+        names = "--until",
+        paramLabel = "TIME",
+        converter = AsOfOption.TimeConverter.class,
+        description = "Leave out what was written after this time, such as 2026-03-23T20:21:09Z.")
+    @Nullable Instant until;
+
+    @Option(
+        names = "--datastore",
+        paramLabel = "NAME",
+        description = "Restore only this datastore, or the queue that queue:NAME names.")
+    @Nullable String datastore;
+
+    @Option(names = "--as", paramLabel = "NAME", description = "Give that one another name.")
+    @Nullable String as;
+
+    @Option(names = "--dry-run", description = "Only verify the files. No cluster is needed.")
+    boolean dryRun;
+
+    @Override
+    protected boolean printsAfterChange() {
+      return !dryRun;
+    }
+
+    @Override
+    protected CellarClient.Builder configure(CellarClient.Builder client) {
+      return ClientLink.configure(client);
+    }
+
+    @Override
+    protected int run() {
+      if (as != null && datastore == null) {
+        throw new CommandException("--as needs --datastore, to say which one gets that name");
+      }
+      Restore.Wish wish =
+          new Restore.Wish(
+              until == null ? null : Times.parse("--until", until.toString()),
+              datastore,
+              as == null ? null : Request.checkName("datastore", as));
+      try (BackupDisplay display = new BackupDisplay(terminal)) {
+        Restore restore = new Restore(folder, wish, display);
+        if (dryRun) {
+          display.conclude("Verified", restore.verify(), json());
+        } else {
+          display.conclude("Restored", restore.run(new ClientLink(client)), json());
+        }
+      }
+      return 0;
+    }
+  }
+}
