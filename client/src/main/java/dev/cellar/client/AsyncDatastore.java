@@ -1,6 +1,7 @@
 package dev.cellar.client;
 
 import dev.cellar.client.internal.engine.DatastoreCalls;
+import dev.cellar.client.internal.engine.Engine;
 import dev.cellar.client.internal.engine.OperationRequest;
 import dev.cellar.client.internal.engine.OperationResult;
 import java.util.List;
@@ -18,9 +19,11 @@ import org.jspecify.annotations.Nullable;
 public final class AsyncDatastore {
 
   private final DatastoreCalls calls;
+  private final Engine engine;
 
   AsyncDatastore(DatastoreCalls calls) {
     this.calls = calls;
+    this.engine = calls.engine();
   }
 
   public CompletableFuture<Optional<Cell>> get(String row, String column) {
@@ -28,12 +31,10 @@ public final class AsyncDatastore {
   }
 
   public CompletableFuture<Optional<Cell>> get(String row, String column, ReadOptions options) {
-    return calls
-        .engine()
-        .async(
-            0,
-            () -> calls.single(Operation.get(row, column).request, options),
-            got -> new Result(got).cell());
+    return engine.async(
+        0,
+        () -> calls.single(Operation.get(row, column).request, options),
+        got -> new Result(got).cell());
   }
 
   public CompletableFuture<Written> put(String row, String column, Json body) {
@@ -91,12 +92,10 @@ public final class AsyncDatastore {
   }
 
   private CompletableFuture<Written> write(int bytes, Supplier<Operation> operation) {
-    return calls
-        .engine()
-        .async(
-            bytes,
-            () -> calls.single(operation.get().request, ReadOptions.LATEST),
-            wrote -> new Result(wrote).written());
+    return engine.async(
+        bytes,
+        () -> calls.single(operation.get().request, ReadOptions.LATEST),
+        wrote -> new Result(wrote).written());
   }
 
   private CompletableFuture<List<Result>> run(
@@ -104,10 +103,10 @@ public final class AsyncDatastore {
       Function<List<OperationRequest>, CompletableFuture<List<OperationResult>>> call) {
     List<OperationRequest> requests = Operation.requests(operations);
     long bytes = requests.stream().mapToLong(OperationRequest::maxBytes).sum();
-    return calls.engine().async(bytes, () -> call.apply(requests), Result::listOf);
+    return engine.async(bytes, () -> call.apply(requests), Result::listOf);
   }
 
   private CompletableFuture<Page<Cell>> page(Supplier<CompletableFuture<Page<Cell>>> call) {
-    return calls.engine().async(0, call, Function.identity());
+    return engine.async(0, call, Function.identity());
   }
 }

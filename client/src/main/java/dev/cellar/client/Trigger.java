@@ -1,13 +1,17 @@
 package dev.cellar.client;
 
+import dev.cellar.api.ErrorCode;
 import dev.cellar.client.internal.Threads;
-import dev.cellar.client.internal.engine.DeliveryRun;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs a {@link Handler} on a group's changes or a queue's messages, on threads of its own, which
@@ -18,6 +22,7 @@ public final class Trigger implements AutoCloseable {
   /** Short, since closing lets polls finish: one that is cut off could strand a lease. */
   private static final Duration POLL_WAIT = Duration.ofSeconds(2);
 
+  private static final Duration LONGEST_TIMEOUT_CHECK = Duration.ofSeconds(1);
   private static final long RETRY_MILLIS = 1000;
 
   private final Subscription source;
@@ -71,9 +76,7 @@ public final class Trigger implements AutoCloseable {
       try {
         source
             .poll(options.batchSize(), POLL_WAIT)
-            .ifPresent(delivery ->
-                new DeliveryRun(source, delivery, options.timeout(), options::report, timer)
-                    .run(this::handle, this::closed));
+            .ifPresent(delivery -> new DeliveryRun(delivery).run());
       } catch (RuntimeException e) {
         if (!closed()) {
           options.report(null, e);
@@ -81,12 +84,6 @@ public final class Trigger implements AutoCloseable {
         }
       }
     }
-  }
-
-  private void handle(Change change) throws Exception {
-    Once once = new Once(source.client, source.name(), change);
-    handler.handle(change, once);
-    once.requireNotOvertaken();
   }
 
   private boolean closed() {
@@ -98,6 +95,113 @@ public final class Trigger implements AutoCloseable {
       closing.await(RETRY_MILLIS, TimeUnit.MILLISECONDS);
     } catch (InterruptedException e) {
       closing.countDown();
+    }
+  }
+
+  /**
+   * Hands the changes of one leased batch to a handler, keeps the lease meanwhile, and settles it.
+   */
+  private final class DeliveryRun {
+    private final Delivery delivery;
+    private final Duration timeout = options.timeout();
+    private final Thread worker = Thread.currentThread();
+    private volatile boolean lost;
+    private volatile boolean timedOut;
+
+    /** When the running handler was called, if one is. Guarded by this. */
+    private @Nullable Long startedNanos;
+
+    DeliveryRun(Delivery delivery) {
+      this.delivery = delivery;
+    }
+
+    void run() {
+      List<Future<?>> timers =
+          List.of(
+              every(delivery.visibility().dividedBy(3), this::extend),
+              every(
+                  Collections.min(List.of(timeout.dividedBy(4), LONGEST_TIMEOUT_CHECK)),
+                  this::interruptIfLate));
+      try {
+        handleAll();
+      } catch (CellarException e) {
+        if (!isLeaseLost(e)) { // Otherwise the changes simply come again.
+          throw e;
+        }
+      } finally {
+        timers.forEach(task -> task.cancel(false));
+      }
+    }
+
+    private void handleAll() {
+      for (Change change : delivery.changes()) {
+        if (lost || timedOut || closed()) {
+          source.release(delivery, change);
+          return;
+        }
+        Throwable failure = handle(change);
+        if (failure != null) {
+          options.report(change, failure);
+          if (closed()) { // The shutdown itself may be why it failed.
+            source.release(delivery, change);
+          } else {
+            source.nack(delivery, change, failure.toString());
+          }
+          return;
+        }
+      }
+      source.ack(delivery);
+    }
+
+    /** Gives what the handler threw. An Error counts too: one bad change must not end a thread. */
+    private @Nullable Throwable handle(Change change) {
+      setStarted(System.nanoTime());
+      try {
+        Once once = new Once(source.client, source.name(), change);
+        handler.handle(change, once);
+        once.requireNotOvertaken();
+        return null;
+      } catch (Throwable failure) {
+        return timedOut
+            ? new TimeoutException("the handler took over " + timeout.toMillis() + " ms")
+            : failure;
+      } finally {
+        setStarted(null);
+        Thread.interrupted();
+      }
+    }
+
+    private synchronized void setStarted(@Nullable Long nanos) {
+      startedNanos = nanos;
+    }
+
+    private synchronized void interruptIfLate() {
+      if (!timedOut
+          && startedNanos != null
+          && Duration.ofNanos(System.nanoTime() - startedNanos).compareTo(timeout) > 0) {
+        timedOut = true;
+        worker.interrupt();
+      }
+    }
+
+    /** A handler that ignores its interrupt loses the lease, so that the partition goes on. */
+    private void extend() {
+      try {
+        if (!lost && !timedOut) {
+          source.extend(delivery, delivery.visibility());
+        }
+      } catch (CellarException e) {
+        lost = isLeaseLost(e); // After any other failure, the next extension may be in time.
+      }
+    }
+
+    private Future<?> every(Duration period, Runnable task) {
+      long nanos = period.toNanos();
+      return timer.scheduleWithFixedDelay(task, nanos, nanos, TimeUnit.NANOSECONDS);
+    }
+
+    private static boolean isLeaseLost(CellarException e) {
+      return ErrorCode.LEASE_LOST.is(e.code());
     }
   }
 }

@@ -1,12 +1,12 @@
 package dev.cellar.client.internal;
 
 import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.util.JsonParserDelegate;
 import dev.cellar.api.JsonSyntax;
+import dev.cellar.api.SurrogateMask;
 import dev.cellar.client.Json;
-import dev.cellar.client.SurrogateNames;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -15,7 +15,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a reply in one pass, and cuts the bodies in it out as bytes. */
-public final class ReplyParser {
+public final class ReplyParser extends JsonParserDelegate {
   private static final JsonFactory FACTORY = Json.newFactory();
 
   /** Reads the value at the cursor, and leaves the cursor on that value's last token. */
@@ -24,17 +24,16 @@ public final class ReplyParser {
   }
 
   private final byte[] source;
-  private final JsonParser parser;
 
-  private ReplyParser(byte[] source, JsonParser parser) {
+  private ReplyParser(byte[] source) throws IOException {
+    super(FACTORY.createParser(SurrogateMask.apply(source)));
     this.source = source;
-    this.parser = parser;
   }
 
   public static <T> T read(byte[] source, Reader<T> reader) {
-    try (JsonParser parser = FACTORY.createParser(SurrogateNames.masked(source))) {
+    try (ReplyParser parser = new ReplyParser(source)) {
       parser.nextToken();
-      return reader.read(new ReplyParser(source, parser));
+      return reader.read(parser);
     } catch (IOException e) {
       throw new UncheckedIOException(
           e instanceof JsonProcessingException json ? Json.explain(json) : e.getMessage(), e);
@@ -43,50 +42,30 @@ public final class ReplyParser {
 
   /** Moves to the value of the object's next field and names it, or gives null at the end. */
   @Nullable String nextField() throws IOException {
-    String name = parser.nextFieldName();
+    String name = delegate.nextFieldName();
     if (name != null) {
-      parser.nextToken();
+      delegate.nextToken();
     }
     return name;
   }
 
   <T> List<T> list(Reader<T> item) throws IOException {
-    if (!parser.hasToken(JsonToken.START_ARRAY)) {
+    if (!delegate.hasToken(JsonToken.START_ARRAY)) {
       throw new IOException("a list is missing");
     }
     List<T> items = new ArrayList<>();
-    while (parser.nextToken() != JsonToken.END_ARRAY) {
+    while (delegate.nextToken() != JsonToken.END_ARRAY) {
       items.add(item.read(this));
     }
     return items;
   }
 
-  String text() throws IOException {
-    return parser.getText();
-  }
-
-  @Nullable String textOrNull() throws IOException {
-    return parser.getValueAsString();
-  }
-
-  long number() throws IOException {
-    return parser.getLongValue();
-  }
-
-  boolean flag() throws IOException {
-    return parser.getBooleanValue();
-  }
-
-  void skip() throws IOException {
-    parser.skipChildren();
-  }
-
   /** The value's bytes. Nodes add no whitespace, so any around it is part of the stored body. */
   public Json raw() throws IOException {
-    int from = (int) parser.currentTokenLocation().getByteOffset();
-    parser.skipChildren();
-    parser.finishToken();
-    int to = (int) parser.currentLocation().getByteOffset();
+    int from = (int) delegate.currentTokenLocation().getByteOffset();
+    delegate.skipChildren();
+    delegate.finishToken();
+    int to = (int) delegate.currentLocation().getByteOffset();
     while (from > 0 && JsonSyntax.isSpace(source[from - 1])) {
       from--;
     }

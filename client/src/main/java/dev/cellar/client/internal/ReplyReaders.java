@@ -25,9 +25,9 @@ public final class ReplyReaders {
       if (field.equals(listName)) {
         items = parser.list(item);
       } else if (field.equals("next")) {
-        next = parser.textOrNull();
+        next = parser.getValueAsString();
       } else {
-        parser.skip();
+        parser.skipChildren();
       }
     }
     if (items == null) {
@@ -60,17 +60,17 @@ public final class ReplyReaders {
     String error = null;
     for (String field = parser.nextField(); field != null; field = parser.nextField()) {
       switch (field) {
-        case "id" -> id = parser.text();
-        case "row", "key" -> row = Objects.requireNonNullElse(parser.textOrNull(), "");
-        case "column" -> column = parser.text();
-        case "version" -> version = parser.number();
-        case "position" -> position = parser.number();
+        case "id" -> id = parser.getText();
+        case "row", "key" -> row = Objects.requireNonNullElse(parser.getValueAsString(), "");
+        case "column" -> column = parser.getText();
+        case "version" -> version = parser.getLongValue();
+        case "position" -> position = parser.getLongValue();
         case "body" -> body = parser.raw();
-        case "deleted" -> deleted = parser.flag();
-        case "expires" -> expires = parser.textOrNull();
-        case "attempt" -> attempt = (int) parser.number();
-        case "error" -> error = parser.textOrNull();
-        default -> parser.skip();
+        case "deleted" -> deleted = parser.getBooleanValue();
+        case "expires" -> expires = parser.getValueAsString();
+        case "attempt" -> attempt = (int) parser.getLongValue();
+        case "error" -> error = parser.getValueAsString();
+        default -> parser.skipChildren();
       }
     }
     Instant end = expires == null ? null : Instant.parse(expires);
@@ -84,9 +84,9 @@ public final class ReplyReaders {
     for (String field = parser.nextField(); field != null; field = parser.nextField()) {
       switch (field) {
         case "changes" -> changes = parser.list(ReplyReaders::change);
-        case "cursor" -> cursor = parser.text();
-        case "caughtUp" -> caughtUp = parser.flag();
-        default -> parser.skip();
+        case "cursor" -> cursor = parser.getText();
+        case "caughtUp" -> caughtUp = parser.getBooleanValue();
+        default -> parser.skipChildren();
       }
     }
     if (changes == null || cursor == null) {
@@ -102,9 +102,9 @@ public final class ReplyReaders {
     for (String field = parser.nextField(); field != null; field = parser.nextField()) {
       switch (field) {
         case "changes" -> changes = parser.list(ReplyReaders::change);
-        case "receipt" -> receipt = parser.textOrNull();
-        case "visibilityMillis" -> millis = parser.number();
-        default -> parser.skip();
+        case "receipt" -> receipt = parser.getValueAsString();
+        case "visibilityMillis" -> millis = parser.getLongValue();
+        default -> parser.skipChildren();
       }
     }
     if (changes == null) {

@@ -37,17 +37,12 @@ final class BatchCall {
   /** Guarded by this. An element is null until its operation has ended, and is set once. */
   private final OperationResult[] results;
 
-  BatchCall(
-      Engine engine,
-      String datastore,
-      List<OperationRequest> operations,
-      Consistency consistency,
-      Replicas replicas) {
-    this.engine = engine;
-    this.datastore = datastore;
+  BatchCall(DatastoreCalls calls, List<OperationRequest> operations, Consistency consistency) {
+    this.engine = calls.engine();
+    this.datastore = calls.name();
     this.operations = operations.stream().map(engine::identify).toList();
     this.consistency = consistency;
-    this.replicas = replicas;
+    this.replicas = calls.replicas();
     this.results = new OperationResult[operations.size()];
   }
 
@@ -62,10 +57,10 @@ final class BatchCall {
               row -> engine.route(new Target(datastore, row, consistency)));
       groups.computeIfAbsent(route, unused -> new ArrayList<>()).add(i);
     }
-    CompletableFuture<?>[] parts =
+    CompletableFuture<?>[] shares =
         groups.values().stream().map(this::sendInOrder).toArray(CompletableFuture<?>[]::new);
     Futures.whenDone(
-        CompletableFuture.allOf(parts),
+        CompletableFuture.allOf(shares),
         (unused, failure) -> Futures.settle(done, Arrays.asList(results), failure));
     return done;
   }
@@ -80,45 +75,46 @@ final class BatchCall {
       } while (to < group.size()
           && to - from < Limits.MAX_BATCH_OPERATIONS
           && bytes + operations.get(group.get(to)).maxBytes() <= MAX_REQUEST_BYTES);
-      List<Integer> part = group.subList(from, to);
+      List<Integer> indexes = group.subList(from, to);
       previous =
-          previous.thenCompose(reachable -> reachable && !done.isDone() ? send(part) : skip(part));
+          previous.thenCompose(
+              reachable -> reachable && !done.isDone() ? send(indexes) : skip(indexes));
     }
     return previous;
   }
 
   /** Ends with whether it is worth sending this leader more. */
-  private CompletableFuture<Boolean> send(List<Integer> part) {
-    boolean writes = part.stream().anyMatch(i -> operations.get(i).writes());
+  private CompletableFuture<Boolean> send(List<Integer> indexes) {
+    boolean writes = indexes.stream().anyMatch(i -> operations.get(i).writes());
     Target target =
         new Target(
             datastore,
-            operations.get(part.get(0)).row(),
+            operations.get(indexes.get(0)).row(),
             writes ? Consistency.STRONG : consistency);
     CompletableFuture<Boolean> call =
         engine.retry(
             target,
             writes ? Effect.IDEMPOTENT : Effect.NONE,
             Duration.ZERO,
-            attempt -> attempt(target, attempt, unfinished(part)));
+            attempt -> attempt(target, attempt, unfinished(indexes)));
     Futures.whenDone(done, (unused, failure) -> call.cancel(false));
     return call.exceptionally(failure -> {
       if (!(failure instanceof CellarException error)) {
         return false;
       }
       CellarException ofRead = error.getCause() instanceof CellarException c ? c : error;
-      part.forEach(
+      indexes.forEach(
           i -> finish(i, OperationResult.failed(operations.get(i).writes() ? error : ofRead)));
       return !(ofRead instanceof UnavailableException || ofRead instanceof OverloadedException);
     });
   }
 
-  private CompletableFuture<Boolean> skip(List<Integer> part) {
+  private CompletableFuture<Boolean> skip(List<Integer> indexes) {
     AttemptFailure unsent =
         AttemptFailure.of(
             ErrorCode.UNAVAILABLE, "not sent, as earlier operations of the batch timed out");
     OperationResult failed = OperationResult.failed(unsent.toException(false));
-    part.forEach(i -> finish(i, failed));
+    indexes.forEach(i -> finish(i, failed));
     return CompletableFuture.completedFuture(false);
   }
 
@@ -161,8 +157,8 @@ final class BatchCall {
     return true;
   }
 
-  private synchronized List<Integer> unfinished(List<Integer> part) {
-    return part.stream().filter(i -> results[i] == null).toList();
+  private synchronized List<Integer> unfinished(List<Integer> indexes) {
+    return indexes.stream().filter(i -> results[i] == null).toList();
   }
 
   private synchronized void finish(int index, OperationResult result) {

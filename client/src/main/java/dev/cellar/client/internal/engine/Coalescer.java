@@ -54,14 +54,15 @@ final class Coalescer {
 
   /** Makes one attempt. It fails with a {@link AttemptFailure.Thrown}. */
   CompletableFuture<OperationResult> send(
-      Attempt attempt,
-      String datastore,
-      OperationRequest operation,
-      ReadOptions read,
-      Replicas replicas) {
+      Attempt attempt, DatastoreCalls calls, OperationRequest operation, ReadOptions read) {
 
     LaneKey key =
-        new LaneKey(attempt.route(), datastore, operation.writes(), read.consistency(), replicas);
+        new LaneKey(
+            attempt.route(),
+            calls.name(),
+            operation.writes(),
+            read.consistency(),
+            calls.replicas());
     Waiting waiting = new Waiting(operation, read, attempt.timeout(), new CompletableFuture<>());
     if (!canShare(operation, read)) {
       detach(key, waiting);

@@ -31,12 +31,12 @@ public record DatastoreCalls(Engine engine, String name, Replicas replicas) {
         new Target(name, operation.row(), read.consistency()),
         operation.writes() ? Effect.IDEMPOTENT : Effect.NONE,
         Duration.ZERO,
-        attempt -> engine.coalescer.send(attempt, name, identified, read, replicas));
+        attempt -> engine.coalescer.send(attempt, this, identified, read));
   }
 
   public CompletableFuture<List<OperationResult>> batch(
       List<OperationRequest> operations, Consistency consistency) {
-    return new BatchCall(engine, name, operations, consistency, replicas).run();
+    return new BatchCall(this, operations, consistency).run();
   }
 
   public CompletableFuture<List<OperationResult>> atomically(List<OperationRequest> operations) {

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class NodeSelector {
   private static final long REFRESH_GAP_NANOS = Duration.ofMillis(200).toNanos();
-  private static final long MAP_LIFE_NANOS = Duration.ofMinutes(1).toNanos();
+  private static final long MAP_MAX_AGE_NANOS = Duration.ofMinutes(1).toNanos();
   private static final long AVOID_NANOS = Duration.ofSeconds(5).toNanos();
   private static final int MAX_REMEMBERED = 4096;
 
@@ -39,7 +39,7 @@ public final class NodeSelector {
   private static final class CachedMap {
     final AtomicBoolean fetching = new AtomicBoolean();
     volatile @Nullable PartitionMap map;
-    volatile long fetchedAt = System.nanoTime() - MAP_LIFE_NANOS;
+    volatile long fetchedAt = System.nanoTime() - MAP_MAX_AGE_NANOS;
   }
 
   private final List<String> seeds;
@@ -78,7 +78,7 @@ public final class NodeSelector {
       return new Destination(leader, shard.id());
     }
     refresh(
-        target, target.consistency() == Consistency.STRONG ? REFRESH_GAP_NANOS : MAP_LIFE_NANOS);
+        target, target.consistency() == Consistency.STRONG ? REFRESH_GAP_NANOS : MAP_MAX_AGE_NANOS);
     List<String> replicas = shard.replicas();
     for (int i = 0; i < replicas.size(); i++) {
       String replica = replicas.get((affinity + i) % replicas.size());
@@ -120,7 +120,7 @@ public final class NodeSelector {
   }
 
   private @Nullable Shard shardOf(Target target) {
-    PartitionMap map = refresh(target, MAP_LIFE_NANOS);
+    PartitionMap map = refresh(target, MAP_MAX_AGE_NANOS);
     return map == null || target.row() == null ? null : map.shardOf(target.row());
   }
 

@@ -23,9 +23,8 @@ public record RetryPolicy(Duration timeout, Duration attemptTimeout) {
 
   /** Doubles with each silence, so that a slow cluster or a large reply gets its time. */
   Duration attemptTimeout(int timeouts) {
-    Duration grown =
-        min(attemptTimeout.multipliedBy(1L << Math.min(timeouts, 16)), LONGEST_ATTEMPT);
-    return max(grown, attemptTimeout);
+    Duration grown = doubled(attemptTimeout, timeouts, LONGEST_ATTEMPT);
+    return grown.compareTo(attemptTimeout) > 0 ? grown : attemptTimeout;
   }
 
   /**
@@ -38,17 +37,13 @@ public record RetryPolicy(Duration timeout, Duration attemptTimeout) {
     if (!problem.isTransient() || (effect == Effect.EACH_TIME && problem.leavesDoubt())) {
       return Optional.empty();
     }
-    Duration ceiling =
-        min(FIRST_PAUSE.multipliedBy(1L << Math.min(failures - 1, 16)), LONGEST_PAUSE);
+    Duration ceiling = doubled(FIRST_PAUSE, failures - 1, LONGEST_PAUSE);
     Duration pause = problem.retryAfter().plusNanos((long) (ceiling.toNanos() * (1 + jitter) / 2));
     return Optional.of(pause).filter(p -> p.plus(SHORTEST_ATTEMPT).compareTo(remaining) < 0);
   }
 
-  private static Duration min(Duration a, Duration b) {
-    return a.compareTo(b) <= 0 ? a : b;
-  }
-
-  private static Duration max(Duration a, Duration b) {
-    return a.compareTo(b) >= 0 ? a : b;
+  private static Duration doubled(Duration first, int times, Duration most) {
+    Duration grown = first.multipliedBy(1L << Math.min(times, 16));
+    return grown.compareTo(most) < 0 ? grown : most;
   }
 }
