@@ -100,17 +100,13 @@ public record ApiTokens(List<Token> tokens) {
   }
 
   public static Optional<Warning> warning(Catalog catalog) {
-    long suspended =
-        catalog.rebuilds() == 0
-            ? 0
-            : of(catalog).tokens.stream().filter(it -> it.suspendedIn(catalog)).count();
-    return suspended == 0
-        ? Optional.empty()
-        : Optional.of(
-            new Warning(
-                "tokens-suspended",
-                "the catalog was rebuilt, and %d of its tokens wait to be reinstated or revoked"
-                    .formatted(suspended)));
+    List<Token> tokens = catalog.rebuilds() == 0 ? List.of() : of(catalog).tokens;
+    long suspended = tokens.stream().filter(it -> it.suspendedIn(catalog)).count();
+    String text =
+        "the catalog was rebuilt, and "
+            + suspended
+            + " of its tokens wait to be reinstated or revoked";
+    return suspended == 0 ? Optional.empty() : Optional.of(new Warning("tokens-suspended", text));
   }
 
   private static Token named(Catalog catalog, String name) {

@@ -6,11 +6,11 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.rpc.Tls;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.DurableFile;
-import dev.cellar.util.FileErrors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.StringReader;
 import java.io.StringWriter;
+import java.math.BigInteger;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermission;
@@ -18,20 +18,41 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
 import java.security.KeyPair;
+import java.security.KeyPairGenerator;
 import java.security.KeyStore;
 import java.security.PrivateKey;
+import java.security.PublicKey;
+import java.security.SecureRandom;
 import java.security.SignatureException;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
+import java.security.spec.ECGenParameterSpec;
 import java.security.spec.PKCS8EncodedKeySpec;
+import java.time.Duration;
 import java.time.Instant;
+import java.util.Date;
 import java.util.List;
 import java.util.stream.Stream;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
+import javax.security.auth.x500.X500Principal;
+import org.bouncycastle.asn1.x509.BasicConstraints;
+import org.bouncycastle.asn1.x509.ExtendedKeyUsage;
+import org.bouncycastle.asn1.x509.Extension;
+import org.bouncycastle.asn1.x509.GeneralName;
+import org.bouncycastle.asn1.x509.GeneralNames;
+import org.bouncycastle.asn1.x509.KeyPurposeId;
+import org.bouncycastle.asn1.x509.KeyUsage;
+import org.bouncycastle.cert.X509v3CertificateBuilder;
+import org.bouncycastle.cert.jcajce.JcaX509CertificateConverter;
+import org.bouncycastle.cert.jcajce.JcaX509ExtensionUtils;
+import org.bouncycastle.cert.jcajce.JcaX509v3CertificateBuilder;
+import org.bouncycastle.operator.OperatorCreationException;
+import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
+import org.bouncycastle.util.IPAddress;
 import org.bouncycastle.util.encoders.DecoderException;
 import org.bouncycastle.util.io.pem.PemObject;
 import org.bouncycastle.util.io.pem.PemReader;
@@ -44,6 +65,12 @@ import org.bouncycastle.util.io.pem.PemWriter;
 public record ClusterCredentials(Path folder) {
   private static final List<String> LOOPBACK = List.of("localhost", "127.0.0.1", "::1");
   private static final char[] NO_PASSWORD = new char[0];
+  private static final Duration VALIDITY = Duration.ofDays(30 * 365);
+
+  /** A machine whose clock is behind must not find a new certificate to be from the future. */
+  private static final Duration BACKDATING = Duration.ofDays(1);
+
+  private static final SecureRandom RANDOM = new SecureRandom();
 
   /** Creates new credentials. It never replaces any. */
   public static ClusterCredentials create(Path folder) {
@@ -53,8 +80,8 @@ public record ClusterCredentials(Path folder) {
           folder + " already holds credentials, and a cluster may depend on them");
     }
     try {
-      KeyPair keys = Certificates.newKeys();
-      Certificate authority = Certificates.authority(keys, Instant.now());
+      KeyPair keys = newKeys();
+      Certificate authority = authorityCertificate(keys);
       DurableFile.createFolder(folder);
       write(created.keyFile(), "PRIVATE KEY", keys.getPrivate().getEncoded());
       write(created.certificateFile(), "CERTIFICATE", authority.getEncoded());
@@ -79,9 +106,9 @@ public record ClusterCredentials(Path folder) {
   public Tls issue(List<String> hosts) {
     try {
       List<X509Certificate> authorities = authorities();
-      KeyPair keys = Certificates.newKeys();
+      KeyPair keys = newKeys();
       Certificate[] chain = {
-        sign(authorities, keys, Stream.concat(hosts.stream(), LOOPBACK.stream()).toList())
+        certify(authorities, keys, Stream.concat(hosts.stream(), LOOPBACK.stream()).toList())
       };
       KeyStore own = emptyStore();
       own.setKeyEntry("node", keys.getPrivate(), NO_PASSWORD, chain);
@@ -112,11 +139,12 @@ public record ClusterCredentials(Path folder) {
     }
   }
 
-  private X509Certificate sign(List<X509Certificate> authorities, KeyPair keys, List<String> hosts)
+  private X509Certificate certify(
+      List<X509Certificate> authorities, KeyPair keys, List<String> hosts)
       throws IOException, GeneralSecurityException {
     PrivateKey authorityKey = authorityKey();
     for (X509Certificate authority : authorities) {
-      X509Certificate signed = Certificates.node(authority, authorityKey, keys.getPublic(), hosts);
+      X509Certificate signed = nodeCertificate(authority, authorityKey, keys.getPublic(), hosts);
       try {
         signed.verify(authority.getPublicKey());
         signed.checkValidity();
@@ -175,6 +203,79 @@ public record ClusterCredentials(Path folder) {
             .formatted(
                 verb,
                 folder,
-                cause instanceof IOException io ? FileErrors.reason(io) : cause.getMessage()));
+                cause instanceof IOException io ? DurableFile.reason(io) : cause.getMessage()));
+  }
+
+  private static KeyPair newKeys() throws GeneralSecurityException {
+    KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
+    generator.initialize(new ECGenParameterSpec("secp256r1"));
+    return generator.generateKeyPair();
+  }
+
+  private static X509Certificate authorityCertificate(KeyPair keys)
+      throws GeneralSecurityException, IOException {
+    Instant now = Instant.now();
+    X500Principal name = new X500Principal("CN=Cellar authority %08x".formatted(RANDOM.nextInt()));
+    return sign(
+        new JcaX509v3CertificateBuilder(
+                name,
+                serial(),
+                Date.from(now.minus(BACKDATING)),
+                Date.from(now.plus(VALIDITY)),
+                name,
+                keys.getPublic())
+            .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))
+            .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign))
+            .addExtension(
+                Extension.subjectKeyIdentifier,
+                false,
+                new JcaX509ExtensionUtils().createSubjectKeyIdentifier(keys.getPublic())),
+        keys.getPrivate());
+  }
+
+  /** It lasts as long as the authority, so no running node ever needs a renewal. */
+  private static X509Certificate nodeCertificate(
+      X509Certificate authority, PrivateKey authorityKey, PublicKey key, List<String> hosts)
+      throws GeneralSecurityException, IOException {
+    GeneralName[] names =
+        hosts.stream()
+            .distinct()
+            .map(host ->
+                new GeneralName(
+                    IPAddress.isValid(host) ? GeneralName.iPAddress : GeneralName.dNSName, host))
+            .toArray(GeneralName[]::new);
+    KeyPurposeId[] uses = {KeyPurposeId.id_kp_serverAuth, KeyPurposeId.id_kp_clientAuth};
+    return sign(
+        new JcaX509v3CertificateBuilder(
+                authority,
+                serial(),
+                authority.getNotBefore(),
+                authority.getNotAfter(),
+                new X500Principal("CN=Cellar node"),
+                key)
+            .addExtension(Extension.basicConstraints, true, new BasicConstraints(false))
+            .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature))
+            .addExtension(Extension.extendedKeyUsage, false, new ExtendedKeyUsage(uses))
+            .addExtension(Extension.subjectAlternativeName, false, new GeneralNames(names))
+            .addExtension(
+                Extension.authorityKeyIdentifier,
+                false,
+                new JcaX509ExtensionUtils().createAuthorityKeyIdentifier(authority.getPublicKey())),
+        authorityKey);
+  }
+
+  private static X509Certificate sign(X509v3CertificateBuilder certificate, PrivateKey key)
+      throws GeneralSecurityException {
+    try {
+      return new JcaX509CertificateConverter()
+          .getCertificate(
+              certificate.build(new JcaContentSignerBuilder("SHA256withECDSA").build(key)));
+    } catch (OperatorCreationException e) {
+      throw new GeneralSecurityException(e);
+    }
+  }
+
+  private static BigInteger serial() {
+    return new BigInteger(127, RANDOM).setBit(126);
   }
 }

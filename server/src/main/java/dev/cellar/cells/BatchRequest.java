@@ -76,9 +76,9 @@ record BatchRequest(List<CellOp> ops, boolean atomic, ReadConsistency consistenc
       }
       try {
         CellOp op = operation(parser, text);
-        boolean covered = shared != null && op.writes() && op.id() == null;
+
         ops.add(
-            shared != null && covered
+            shared != null && !op.repeatable()
                 ? op.withId(new RequestId(shared.text() + "\n" + ops.size(), shared.lifetime()))
                 : op);
       } catch (ProblemException e) {
@@ -111,13 +111,12 @@ record BatchRequest(List<CellOp> ops, boolean atomic, ReadConsistency consistenc
             .orElseThrow(() -> ProblemException.badRequest("op is missing"));
     Set<String> allowed =
         kind == CellOp.Kind.GET ? GET : kind == CellOp.Kind.DELETE ? DELETE : WRITE;
-    members
-        .fieldNames()
-        .forEachRemaining(name -> {
-          if (!allowed.contains(name)) {
-            throw ProblemException.badRequest("a " + JsonFields.word(kind) + " takes no " + name);
-          }
-        });
+    for (var member : members.properties()) {
+      String name = member.getKey();
+      if (!allowed.contains(name)) {
+        throw ProblemException.badRequest("a " + JsonFields.word(kind) + " takes no " + name);
+      }
+    }
     if (body == null && allowed.contains("body")) {
       throw ProblemException.badRequest("body is missing");
     }
@@ -129,8 +128,8 @@ record BatchRequest(List<CellOp> ops, boolean atomic, ReadConsistency consistenc
         Preconditions.condition(
             fields.value("ifMatch").map(JsonNode::asText), fields.flag("ifAbsent").orElse(false)),
         fields.number("version", 1, CellOp.MAX_VERSION).orElse(0L),
-        WriteParameters.ttl(fields.text("ttl")),
-        WriteParameters.id(fields.text("idempotencyKey"), fields.text("requestId")));
+        JsonFields.ttl(fields.text("ttl")),
+        RequestId.given(fields.text("idempotencyKey"), fields.text("requestId")));
   }
 
   private static Bytes name(JsonFields fields, String member, String what) {

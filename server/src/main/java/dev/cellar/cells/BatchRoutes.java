@@ -26,7 +26,7 @@ public record BatchRoutes(CellService cells, Meters meters) {
   }
 
   private Response batch(Request request) {
-    BatchRequest batch = BatchRequest.parse(request.body(), WriteParameters.id(request));
+    BatchRequest batch = BatchRequest.parse(request.body(), request.requestId());
     if (batch.ops().stream().anyMatch(CellOp::writes)) {
       request.grant().require(Grant.Role.WRITE);
     }

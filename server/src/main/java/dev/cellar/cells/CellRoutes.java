@@ -126,8 +126,8 @@ public record CellRoutes(CellService cells) {
               kind == CellOp.Kind.DELETE ? null : JsonText.checkBody(request.body()),
               conditions.forWrite(),
               request.number("version", 1, CellOp.MAX_VERSION).orElse(0L),
-              WriteParameters.ttl(request.query("ttl")),
-              WriteParameters.id(request)));
+              JsonFields.ttl(request.query("ttl")),
+              request.requestId()));
     }
 
     private Response run(CellOp op) {

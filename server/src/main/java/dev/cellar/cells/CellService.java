@@ -14,7 +14,6 @@ import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
 import dev.cellar.routing.Dispatch;
 import dev.cellar.routing.Partitioner;
-import dev.cellar.routing.ShardReads;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.shard.cells.ReadHistory;
 import dev.cellar.shard.cells.ReadVersion;
@@ -59,7 +58,7 @@ public record CellService(
       List<CellOp> ops,
       boolean atomic,
       ReadConsistency consistency) {
-    long admitted = ops.stream().anyMatch(CellOp::writes) ? router.intake().admit() : 0;
+    long admitted = ops.stream().anyMatch(CellOp::writes) ? router.pauseGuard().admit() : 0;
     List<CellOp> passed = new ArrayList<>(ops.size());
     Map<Integer, Outcome> refused = new TreeMap<>();
     for (CellOp op : ops) {
@@ -115,7 +114,7 @@ public record CellService(
 
   /** Removes a row with all its history, and returns how many versions that was. */
   public long erase(DatastoreDescriptor datastore, Bytes row, RequestId id) {
-    long admitted = router.intake().admit();
+    long admitted = router.pauseGuard().admit();
     if (datastore.settings().leaderless()) {
       return leaderless.erase(datastore, row, id);
     }
@@ -145,7 +144,7 @@ public record CellService(
       DatastoreDescriptor datastore, KeyRange range, long asOf, int limit, ReadConsistency level) {
     return datastore.settings().leaderless()
         ? leaderless.scan(datastore, range, false, asOf, limit, level)
-        : new ShardReads(router).scan(datastore, range, false, asOf, limit, level);
+        : router.scan(datastore, range, false, asOf, limit, level);
   }
 
   private static void checkOneShardKey(DatastoreSettings settings, List<CellOp> ops) {

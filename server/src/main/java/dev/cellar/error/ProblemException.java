@@ -1,6 +1,8 @@
 package dev.cellar.error;
 
+import dev.cellar.api.BadInputException;
 import dev.cellar.api.ErrorCode;
+import java.util.function.Supplier;
 
 /** A {@link Problem} on its way to the caller. It is an answer, so it carries no stack trace. */
 public final class ProblemException extends RuntimeException {
@@ -29,6 +31,11 @@ public final class ProblemException extends RuntimeException {
 
   public static ProblemException datastoreDropped() {
     return new ProblemException(ErrorCode.DATASTORE_NOT_FOUND, "the datastore has been dropped");
+  }
+
+  /** Runs one of the checks that the client shares, and makes its failure a problem. */
+  public static <T> T translating(Supplier<T> check) {
+    return BadInputException.translating(ProblemException::new, check);
   }
 
   public Problem problem() {

@@ -76,7 +76,7 @@ record AccessCheck(Authenticator tokens) {
     Bytes datastore = match.path().get("datastore");
     Bytes queue = match.path().get("queue");
     if (datastore == null && queue == null) {
-      return grant.wholeCluster() || match.route().filters();
+      return grant.wholeCluster() || match.route().traits().contains(Route.Trait.FILTERED);
     }
     return (datastore == null || grant.covers(datastore.text()))
         && (queue == null || grant.coversQueue(queue.text()));

@@ -5,15 +5,19 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.util.Bytes;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ServerChannel;
 import io.netty.util.ReferenceCountUtil;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
+import io.vertx.core.impl.transports.NioTransport;
 import io.vertx.core.net.impl.ConnectionBase;
+import io.vertx.core.transport.Transport;
 import java.util.LinkedHashSet;
 import java.util.SequencedSet;
 import javax.net.ssl.SSLPeerUnverifiedException;
@@ -42,11 +46,6 @@ final class Connections {
     this.limits = limits;
   }
 
-  /** Takes a connection as it is accepted, before any TLS. */
-  void watch(Channel channel) {
-    channel.pipeline().addFirst(new Link());
-  }
-
   static Link of(HttpServerRequest request) {
     return ((ConnectionBase) request.connection()).channel().pipeline().get(Link.class);
   }
@@ -54,6 +53,52 @@ final class Connections {
   void closeOverdue() {
     long now = System.nanoTime();
     waiting.stream().filter(link -> now - link.deadline > 0).toList().forEach(Link::close);
+  }
+
+  /**
+   * Watches each socket from when it is accepted. Vert.x's own hook comes only after the TLS
+   * handshake, too late to count the sockets that never finish one.
+   */
+  final class AcceptHook implements Transport {
+    @Override
+    public String name() {
+      return NIO.name();
+    }
+
+    @Override
+    public boolean available() {
+      return true;
+    }
+
+    @Override
+    public @Nullable Throwable unavailabilityCause() {
+      return null;
+    }
+
+    @Override
+    public NioTransport implementation() {
+      return new NioTransport() {
+        @Override
+        public ChannelFactory<? extends ServerChannel> serverChannelFactory(boolean domainSocket) {
+          ChannelFactory<? extends ServerChannel> plain = super.serverChannelFactory(domainSocket);
+          return () -> watched(plain.newChannel());
+        }
+      };
+    }
+
+    private ServerChannel watched(ServerChannel listener) {
+      listener
+          .pipeline()
+          .addFirst(
+              new ChannelInboundHandlerAdapter() {
+                @Override
+                public void channelRead(ChannelHandlerContext context, Object accepted) {
+                  ((Channel) accepted).pipeline().addFirst(new Link());
+                  context.fireChannelRead(accepted);
+                }
+              });
+      return listener;
+    }
   }
 
   /** One connection. */

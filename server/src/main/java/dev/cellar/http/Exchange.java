@@ -3,13 +3,13 @@ package dev.cellar.http;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.api.ErrorCode;
+import dev.cellar.api.Units;
 import dev.cellar.auth.Grant;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.error.WriteDoubt;
 import dev.cellar.sql.LargeReads;
 import dev.cellar.util.Bytes;
-import dev.cellar.util.Sizes;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
@@ -99,7 +99,8 @@ final class Exchange {
     if (bytes > most) {
       throw new ProblemException(
           ErrorCode.TOO_LARGE,
-          "this request's body may be at most %s (%d bytes)".formatted(Sizes.format(most), most));
+          "this request's body may be at most %s (%d bytes)"
+              .formatted(Units.SIZE.format(most), most));
     }
   }
 

@@ -64,7 +64,7 @@ public final class HttpHost implements AutoCloseable {
     System.setProperty("vertx.disableDnsResolver", "true"); // The JDK's follows the system's rules.
     vertx =
         Vertx.builder()
-            .withTransport(new AcceptHook(connections))
+            .withTransport(connections.new AcceptHook())
             .with(
                 new VertxOptions()
                     .setEventLoopPoolSize(1)

@@ -8,18 +8,18 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.api.ErrorCode;
+import dev.cellar.api.Units;
 import dev.cellar.error.ProblemException;
 import dev.cellar.json.JsonText;
 import dev.cellar.util.Bytes;
-import dev.cellar.util.Durations;
 import java.io.IOException;
+import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The members of a small JSON object of settings. A member that is null counts as not given. */
@@ -44,13 +44,11 @@ public record JsonFields(ObjectNode object) {
     if (!(tree instanceof ObjectNode object)) {
       throw ProblemException.badRequest("the body must be a JSON object");
     }
-    object
-        .fieldNames()
-        .forEachRemaining(name -> {
-          if (!allowed.contains(name)) {
-            throw unknown("setting", name, allowed);
-          }
-        });
+    for (var member : object.properties()) {
+      if (!allowed.contains(member.getKey())) {
+        throw unknown("setting", member.getKey(), allowed);
+      }
+    }
     return new JsonFields(object);
   }
 
@@ -85,19 +83,27 @@ public record JsonFields(ObjectNode object) {
     return Long.parseLong(text);
   }
 
+  /** A duration such as {@code 30s}. {@code name} is the setting to blame for a bad one. */
+  public static long micros(String name, String text) {
+    return ProblemException.translating(() -> Units.DURATION.parse(name, text));
+  }
+
+  /** A lifetime in microseconds, or 0 if none is given. */
+  public static long ttl(Optional<String> text) {
+    long micros = text.map(it -> micros("ttl", it)).orElse(0L);
+    if (text.isPresent() && micros == 0) {
+      throw ProblemException.badRequest("ttl must be above zero");
+    }
+    return micros;
+  }
+
   static <E extends Enum<E>> E choice(String name, String text, Class<E> type) {
-    return Stream.of(type.getEnumConstants())
-        .filter(constant -> word(constant).equals(text))
-        .findAny()
-        .orElseThrow(() ->
-            ProblemException.badRequest(
-                "%s must be one of %s, not '%s'"
-                    .formatted(
-                        name,
-                        Stream.of(type.getEnumConstants())
-                            .map(JsonFields::word)
-                            .collect(Collectors.joining(", ")),
-                        text)));
+    List<String> words = Stream.of(type.getEnumConstants()).map(JsonFields::word).toList();
+    if (!words.contains(text)) {
+      throw ProblemException.badRequest(
+          "%s must be one of %s, not '%s'".formatted(name, String.join(", ", words), text));
+    }
+    return type.getEnumConstants()[words.indexOf(text)];
   }
 
   /** A constant as the API spells it. */
@@ -129,7 +135,7 @@ public record JsonFields(ObjectNode object) {
 
   /** In microseconds. */
   public Optional<Long> duration(String name) {
-    return value(name).map(value -> Durations.parseMicros(name, value.asText()));
+    return value(name).map(value -> micros(name, value.asText()));
   }
 
   public <E extends Enum<E>> Optional<E> choice(String name, Class<E> type) {

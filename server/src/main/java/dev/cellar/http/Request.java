@@ -3,17 +3,26 @@ package dev.cellar.http;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.api.Limits;
 import dev.cellar.auth.Grant;
+import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
+import dev.cellar.model.RequestId;
 import dev.cellar.util.Bytes;
 import io.vertx.core.MultiMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
-/** A request whose route is known and whose body has arrived. Its accessors refuse bad values. */
-public final class Request {
+/**
+ * A request whose route is known and whose body has arrived. Its accessors refuse bad values.
+ *
+ * @param grant what the caller may do. The route's own access has been checked.
+ */
+public record Request(
+    RouteTable.Match match, MultiMap headers, Bytes body, Grant grant, Caller caller) {
   public static final int DEFAULT_LIMIT = 100;
   public static final int MAX_LIMIT = Limits.MAX_PAGE_SIZE;
   private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,63}");
@@ -21,37 +30,29 @@ public final class Request {
   /** Without dates or ranges these could only ask for less than the whole answer. */
   private static final Set<String> HARMLESS_ON_READS = Set.of("if-modified-since", "if-range");
 
-  private final RouteTable.Match match;
-  private final MultiMap headers;
-  private final Bytes body;
-  private final Grant grant;
-  private final Caller caller;
+  private static final String MERGE_PATCH = "application/merge-patch+json";
+
+  /** What clients send when they are told nothing, or only that it is JSON. */
+  private static final Set<String> PLAIN_TYPES =
+      Set.of(
+          "",
+          "application/json",
+          "application/octet-stream",
+          "application/x-www-form-urlencoded",
+          "text/json",
+          "text/plain");
+
+  private static final Pattern CHARSET =
+      Pattern.compile(";\\s*+charset\\s*+=\\s*+\"?([^;\"\\s]*+)");
 
   /** Refuses a request with a header that the route would wrongly ignore. */
-  Request(RouteTable.Match match, MultiMap headers, Bytes body, Grant grant, Caller caller) {
-    BodyFormat.check(match.route().method(), headers, body);
+  public Request {
+    checkBody(match.route().method(), headers, body);
     checkConditions(match.route(), headers);
-    this.caller = caller;
-    this.match = match;
-    this.headers = headers;
-    this.body = body;
-    this.grant = grant;
     if (match.route().method().equals("DELETE")) {
-      fields(); // No delete takes a body, and one that narrows the delete must not be ignored.
+      // No delete takes a body, and one that narrows the delete must not be ignored.
+      JsonFields.parse(body, Set.of());
     }
-  }
-
-  /** What the caller may do. The route's own access has been checked. */
-  public Grant grant() {
-    return grant;
-  }
-
-  public Caller caller() {
-    return caller;
-  }
-
-  public Bytes body() {
-    return body;
   }
 
   /**
@@ -110,6 +111,10 @@ public final class Request {
     return query(name).map(text -> JsonFields.choice(name, text, type));
   }
 
+  public @Nullable RequestId requestId() {
+    return RequestId.given(header("Idempotency-Key"), header("Cellar-Request-Id"));
+  }
+
   public int limit() {
     return number("limit", 1, MAX_LIMIT).map(Long::intValue).orElse(DEFAULT_LIMIT);
   }
@@ -119,7 +124,7 @@ public final class Request {
     for (String header : headers.names()) {
       String name = header.toLowerCase(Locale.ROOT);
       boolean evaluated =
-          route.conditional()
+          route.traits().contains(Route.Trait.CONDITIONAL)
               && (name.equals("if-match")
                   || name.equals("if-none-match")
                   || (name.equals("if-unmodified-since") && headers.contains("If-Match")));
@@ -132,5 +137,66 @@ public final class Request {
                 + " and a batch's operations take ifMatch and ifAbsent");
       }
     }
+  }
+
+  /**
+   * Refuses a body whose headers say that it is something else than Cellar would take it for: one
+   * whole value in UTF-8, which under PATCH is a merge patch.
+   */
+  private static void checkBody(String method, MultiMap headers, Bytes body) {
+    if (headers.contains("Content-Range")) {
+      throw new ProblemException(
+          ErrorCode.UNSUPPORTED,
+          "Content-Range is not supported; send the whole value, or a patch");
+    }
+    if (body.length() == 0) {
+      return;
+    }
+    if (!only("identity", headers.getAll("Content-Encoding"))) {
+      throw unsupported("Content-Encoding is not supported; send the body uncompressed");
+    }
+    if (!only("chunked", headers.getAll("Transfer-Encoding"))) {
+      throw unsupported("the only Transfer-Encoding is chunked; send the body uncompressed");
+    }
+    for (String type : headers.getAll("Content-Type")) {
+      checkType(method, type.toLowerCase(Locale.ROOT), body);
+    }
+  }
+
+  private static void checkType(String method, String header, Bytes body) {
+    String type = header.split(";", 2)[0].strip();
+    if (method.equals("PATCH") && !type.equals(MERGE_PATCH) && !PLAIN_TYPES.contains(type)) {
+      throw new Problem(
+              ErrorCode.UNSUPPORTED_MEDIA_TYPE,
+              "a PATCH takes an RFC 7396 merge patch, as %s, and not %s"
+                  .formatted(MERGE_PATCH, type),
+              MERGE_PATCH)
+          .exception();
+    }
+    if (!method.equals("PATCH") && type.contains("patch+")) {
+      throw unsupported("a %s does not apply a patch, so it takes no %s".formatted(method, type));
+    }
+    // Some clients name Latin-1 by default, which is harmless while the text is ASCII.
+    Matcher charset = CHARSET.matcher(header);
+    if (charset.find() && !charset.group(1).matches("utf-?8") && !isAsciiText(body)) {
+      throw unsupported("the body must be UTF-8, and its Content-Type says " + charset.group(1));
+    }
+  }
+
+  private static boolean only(String coding, List<String> lines) {
+    return lines.stream().allMatch(line -> line.isBlank() || line.strip().equalsIgnoreCase(coding));
+  }
+
+  private static boolean isAsciiText(Bytes body) {
+    for (byte next : body.array()) {
+      if (next <= 0) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private static ProblemException unsupported(String detail) {
+    return new ProblemException(ErrorCode.UNSUPPORTED_MEDIA_TYPE, detail);
   }
 }

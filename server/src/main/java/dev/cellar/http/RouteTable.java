@@ -8,6 +8,7 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.util.Bytes;
 import java.net.URLDecoder;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -22,33 +23,27 @@ public final class RouteTable {
   /** A route, with the values of its path's names and of the query's parameters. */
   record Match(Route route, Map<String, Bytes> path, Map<String, Bytes> query) {}
 
-  private record Compiled(Route route, List<String> segments) {}
-
-  private final List<Compiled> routes;
+  /** Each route with the segments of its template, in the order of their declaration. */
+  private final Map<Route, List<String>> templates = new LinkedHashMap<>();
 
   public RouteTable(List<Route> routes) {
-    this.routes =
-        routes.stream()
-            .map(route -> new Compiled(route, List.of(route.template().split("/", -1))))
-            .toList();
+    routes.forEach(route -> templates.put(route, List.of(route.template().split("/", -1))));
   }
 
   public List<Route> routes() {
-    return routes.stream().map(Compiled::route).toList();
+    return List.copyOf(templates.keySet());
   }
 
   Match match(String method, String path, @Nullable String query) {
     String[] segments = path.split("/", -1);
     Set<String> otherMethods = new TreeSet<>();
-    for (Compiled candidate : routes) {
-      if (fits(candidate.segments, segments)) {
-        if (candidate.route.method().equals(method.equals("HEAD") ? "GET" : method)) {
-          return new Match(
-              candidate.route,
-              names(candidate.segments, segments),
-              parameters(candidate.route, query));
+    for (var candidate : templates.entrySet()) {
+      Route route = candidate.getKey();
+      if (fits(candidate.getValue(), segments)) {
+        if (route.method().equals(method.equals("HEAD") ? "GET" : method)) {
+          return new Match(route, names(candidate.getValue(), segments), parameters(route, query));
         }
-        otherMethods.add(candidate.route.method());
+        otherMethods.add(route.method());
       }
     }
     if (otherMethods.isEmpty()) {
@@ -76,9 +71,10 @@ public final class RouteTable {
   private static Map<String, Bytes> names(List<String> template, String[] segments) {
     Map<String, Bytes> values = new HashMap<>();
     for (int i = 0; i < segments.length; i++) {
-      String part = template.get(i);
-      if (part.startsWith("{")) {
-        values.put(part.substring(1, part.length() - 1), decode(segments[i].replace("+", "%2B")));
+      String segment = template.get(i);
+      if (segment.startsWith("{")) {
+        values.put(
+            segment.substring(1, segment.length() - 1), decode(segments[i].replace("+", "%2B")));
       }
     }
     return values;

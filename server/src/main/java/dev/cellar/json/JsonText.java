@@ -1,7 +1,5 @@
 package dev.cellar.json;
 
-import static dev.cellar.api.BadInputException.translating;
-
 import com.fasterxml.jackson.core.JsonParser;
 import dev.cellar.api.JsonSyntax;
 import dev.cellar.api.Limits;
@@ -21,16 +19,16 @@ public final class JsonText {
 
   /** Refuses anything but one JSON value within the limits on size and depth. */
   public static Bytes checkBody(Bytes body) {
-    return Bytes.wrap(translating(ProblemException::new, () -> JsonSyntax.checkBody(body.array())));
+    return Bytes.wrap(ProblemException.translating(() -> JsonSyntax.checkBody(body.array())));
   }
 
   public static void checkSize(long bytes) {
-    translating(ProblemException::new, () -> JsonSyntax.checkSize(bytes));
+    ProblemException.translating(() -> JsonSyntax.checkSize(bytes));
   }
 
   /** Hands the reader a parser at the text's first token. The reader must consume one value. */
   public static <T> T read(Bytes text, JsonSyntax.Reader<T> reader) {
-    return translating(ProblemException::new, () -> JsonSyntax.read(text.array(), reader));
+    return ProblemException.translating(() -> JsonSyntax.read(text.array(), reader));
   }
 
   /** Within {@link #read}, consumes the value at the parser's token and returns its exact bytes. */
@@ -45,9 +43,5 @@ public final class JsonText {
       end = (int) parser.currentLocation().getByteOffset();
     }
     return Bytes.wrap(Arrays.copyOfRange(text.array(), start, end));
-  }
-
-  public static boolean isUtf8(Bytes bytes) {
-    return JsonSyntax.isUtf8(bytes.array());
   }
 }

@@ -48,11 +48,6 @@ public final class JsonWriter {
     }
   }
 
-  /** A record as an object with a member for each component. */
-  public static Bytes of(Record value) {
-    return write(out -> out.json().writeObject(value));
-  }
-
   public JsonGenerator json() {
     return generator;
   }
@@ -69,10 +64,7 @@ public final class JsonWriter {
     if (splices.isEmpty()) {
       return Bytes.wrap(text);
     }
-    int length = text.length;
-    for (Splice splice : splices) {
-      length += splice.body.length();
-    }
+    int length = text.length + splices.stream().mapToInt(it -> it.body.length()).sum();
     ByteBuffer whole = ByteBuffer.allocate(length);
     int from = 0;
     for (Splice splice : splices) {

@@ -1,8 +1,8 @@
 package dev.cellar.model;
 
+import dev.cellar.api.JsonSyntax;
 import dev.cellar.api.Limits;
 import dev.cellar.error.ProblemException;
-import dev.cellar.json.JsonText;
 import dev.cellar.util.Bytes;
 import org.jspecify.annotations.Nullable;
 
@@ -33,7 +33,7 @@ public record CellKey(Bytes token, Bytes row, Bytes column) implements Comparabl
       throw ProblemException.badRequest(
           "a %s must be 1 to %d bytes, not %d".formatted(what, MAX_NAME_BYTES, name.length()));
     }
-    if (!JsonText.isUtf8(name)) {
+    if (!JsonSyntax.isUtf8(name.array())) {
       throw ProblemException.badRequest("a " + what + " must be valid UTF-8");
     }
     return name;

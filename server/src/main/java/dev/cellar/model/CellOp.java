@@ -72,8 +72,9 @@ public record CellOp(
     return new CellOp(kind, key, body, condition, version, ttlMicros, changed);
   }
 
-  public CellOp withKey(CellKey changed) {
-    return new CellOp(kind, changed, body, condition, version, ttlMicros, id);
+  public CellOp withToken(Bytes token) {
+    CellKey placed = new CellKey(token, key.row(), key.column());
+    return new CellOp(kind, placed, body, condition, version, ttlMicros, id);
   }
 
   public long bytes() {

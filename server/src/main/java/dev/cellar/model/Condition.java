@@ -11,7 +11,6 @@ import java.util.Optional;
 public record Condition(Kind kind, List<Long> positions) {
   public static final Condition NONE = new Condition(Kind.NONE, List.of());
   public static final Condition ABSENT = new Condition(Kind.ABSENT, List.of());
-  public static final Condition PRESENT = new Condition(Kind.PRESENT, List.of());
 
   /** The kinds of demand. Under {@code NOT_AT} the cell may be absent too. */
   public enum Kind {
@@ -20,11 +19,6 @@ public record Condition(Kind kind, List<Long> positions) {
     PRESENT,
     AT,
     NOT_AT
-  }
-
-  /** The cell must be live with its latest version at this position. */
-  public static Condition at(long position) {
-    return new Condition(Kind.AT, List.of(position));
   }
 
   /** The one position, or a digest of several. Stored fingerprints depend on it. */

@@ -4,10 +4,12 @@ import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.api.Limits;
 import dev.cellar.error.ProblemException;
 import dev.cellar.util.Bytes;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.random.RandomGenerator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Makes a write safe to send again. It is scoped to one cell. */
 public record RequestId(String text, Lifetime lifetime) {
@@ -43,8 +45,18 @@ public record RequestId(String text, Lifetime lifetime) {
     }
   }
 
+  /**
+   * The id that a write came with, if any. A user's key wins, as it covers the client's retries.
+   */
+  public static @Nullable RequestId given(Optional<String> idempotencyKey, Optional<String> id) {
+    return idempotencyKey
+        .map(key -> checked("an idempotency key", key, Lifetime.DAY))
+        .or(() -> id.map(text -> checked("a request id", text, Lifetime.RETRY)))
+        .orElse(null);
+  }
+
   /** {@code name} is the header or field to blame for a bad id. */
-  public static RequestId checked(String name, String text, Lifetime lifetime) {
+  private static RequestId checked(String name, String text, Lifetime lifetime) {
     if (text.isEmpty() || text.length() > MAX_LENGTH) {
       throw ProblemException.badRequest(
           "%s must be 1 to %d characters".formatted(name, MAX_LENGTH));

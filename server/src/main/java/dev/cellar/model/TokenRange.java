@@ -1,6 +1,7 @@
 package dev.cellar.model;
 
 import dev.cellar.util.Bytes;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -9,11 +10,6 @@ import org.jspecify.annotations.Nullable;
 /** The tokens from {@code from} up to but excluding {@code to}, which is null for "no end". */
 public record TokenRange(Bytes from, @Nullable Bytes to) {
   public static final TokenRange ALL = new TokenRange(Bytes.EMPTY, null);
-
-  /** The range that holds one token and no other. */
-  public static TokenRange only(Bytes token) {
-    return new TokenRange(token, token.successor());
-  }
 
   /** Cuts the space of 64-bit tokens into equal ranges. */
   public static List<TokenRange> evenly(int count) {
@@ -36,21 +32,47 @@ public record TokenRange(Bytes from, @Nullable Bytes to) {
 
   /** Finds the item whose range holds the token, among items sorted by disjoint ranges. */
   public static <T> @Nullable T find(List<T> sorted, Function<T, TokenRange> rangeOf, Bytes token) {
-    int low = 0;
-    int high = sorted.size() - 1;
-    while (low <= high) {
-      int middle = (low + high) >>> 1;
-      T item = sorted.get(middle);
-      TokenRange range = rangeOf.apply(item);
-      if (token.compareTo(range.from) < 0) {
-        high = middle - 1;
-      } else if (range.endsAfter(token)) {
-        return item;
+    int at = firstEndingAfter(token, sorted, rangeOf);
+    return at < sorted.size() && rangeOf.apply(sorted.get(at)).contains(token)
+        ? sorted.get(at)
+        : null;
+  }
+
+  /** The items that overlap this range, among items sorted by disjoint ranges. */
+  public <T> List<T> overlapping(List<T> sorted, Function<T, TokenRange> rangeOf) {
+    return sorted.subList(firstEndingAfter(from, sorted, rangeOf), sorted.size()).stream()
+        .takeWhile(item -> overlaps(rangeOf.apply(item)))
+        .toList();
+  }
+
+  private static <T> int firstEndingAfter(Bytes token, List<T> sorted, Function<T, TokenRange> of) {
+    int first = 0;
+    for (int end = sorted.size(); first < end; ) {
+      int middle = (first + end) >>> 1;
+      if (of.apply(sorted.get(middle)).endsAfter(token)) {
+        end = middle;
       } else {
-        low = middle + 1;
+        first = middle + 1;
       }
     }
-    return null;
+    return first;
+  }
+
+  /** What is left of this range without the others, which are sorted and disjoint. */
+  public List<TokenRange> minus(List<TokenRange> others) {
+    List<TokenRange> left = new ArrayList<>();
+    Bytes start = from;
+    for (TokenRange gone : overlapping(others, it -> it)) {
+      if (start.compareTo(gone.from) < 0) {
+        left.add(new TokenRange(start, gone.from));
+      }
+      start = gone.to;
+      if (start == null || !contains(start)) {
+        return left;
+      }
+    }
+    left.add(new TokenRange(start, to));
+    return left;
   }
 
   public boolean contains(Bytes token) {

@@ -3,13 +3,11 @@ package dev.cellar.routing;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.catalog.DatastoreDescriptor;
-import dev.cellar.error.Problem;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.Outcomes;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.shard.cells.CellOps;
-import dev.cellar.util.Bytes;
 import dev.cellar.util.Environment;
 import java.util.Collections;
 import java.util.HashMap;
@@ -38,43 +36,29 @@ public record Dispatch(ShardRouter router) {
         given.stream().map(op -> op.madeRepeatable(Environment.current().random())).toList();
     boolean decided = atomic || ops.stream().anyMatch(CellOp::writes);
     ReadConsistency consistency = decided ? ReadConsistency.STRONG : wanted;
-    long admitted = decided ? router.intake().admit() : 0;
+    long admitted = decided ? router.pauseGuard().admit() : 0;
     Map<String, ShardAnswer> answers = new HashMap<>();
     ops.forEach(op -> answers.computeIfAbsent(shardOf(datastore, op), _ -> new ShardAnswer()));
     long limit = ANSWER_BYTES / Math.max(1, answers.size());
     Outcomes outcomes = new Outcomes(ops, index -> !given.get(index).repeatable());
-    new FanOut(router, datastore, consistency, ShardRouter.deadline())
-        .send(
-            outcomes.all(),
-            new FanOut.Keyed<Integer, List<Outcome>>() {
-              @Override
-              public Bytes token(Integer index) {
-                return ops.get(index).key().token();
-              }
-
-              @Override
-              public CellOps message(List<Integer> indexes) {
-                List<CellOp> some = indexes.stream().map(ops::get).toList();
-                return new CellOps(datastore.id(), some, atomic, consistency, limit, admitted);
-              }
-
-              @Override
-              public void attempt(
-                  List<Integer> indexes, boolean divided, Supplier<List<Outcome>> send) {
+    FanOut.Keyed<Integer, List<Outcome>> request =
+        new FanOut.Keyed<>(
+            index -> ops.get(index).key().token(),
+            indexes -> {
+              List<CellOp> some = indexes.stream().map(ops::get).toList();
+              return new CellOps(datastore.id(), some, atomic, consistency, limit, admitted);
+            },
+            (indexes, divided, send) ->
                 outcomes.attempt(
                     indexes,
                     some ->
                         divided && !some.stream().allMatch(CellOp::writes)
                             ? requireNonNull(answers.get(shardOf(datastore, some.getFirst())))
                                 .add(some, send, limit)
-                            : send.get());
-              }
-
-              @Override
-              public void failed(List<Integer> indexes, Problem problem) {
-                outcomes.fail(indexes, problem);
-              }
-            });
+                            : send.get()),
+            outcomes::fail);
+    new FanOut(router, datastore, consistency, ShardRouter.deadline())
+        .send(outcomes.all(), request);
     return outcomes.list();
   }
 

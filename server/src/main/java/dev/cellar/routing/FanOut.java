@@ -23,6 +23,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -51,22 +52,23 @@ public record FanOut(
   /**
    * A request about items that each have a token. A shard takes a message whole, or refuses it
    * whole with {@code WRONG_SHARD}. Items with the same token stay together, and in order. The
-   * methods are called from several threads, but never for the same item at once.
+   * functions are called from several threads, but never for the same item at once.
+   *
+   * @param failed takes the final error of some items. It is in doubt if any attempt at them is.
    */
-  public interface Keyed<T, R> {
-    Bytes token(T item);
+  record Keyed<T, R>(
+      Function<T, Bytes> token,
+      Function<List<T>, Message<R>> message,
+      Sender<T, R> sender,
+      BiConsumer<List<T>, Problem> failed) {}
 
-    Message<R> message(List<T> items);
-
+  interface Sender<T, R> {
     /**
      * Makes one attempt by calling {@code send}, and keeps the reply. Errors must pass through.
      *
      * @param divided whether the items are part of a message that a shard refused
      */
     void attempt(List<T> items, boolean divided, Supplier<R> send);
-
-    /** Takes the final error of these items. It is in doubt if any attempt at them is. */
-    void failed(List<T> items, Problem problem);
   }
 
   /** For the leaders, with the usual deadline. */
@@ -75,19 +77,24 @@ public record FanOut(
   }
 
   /** Sends the items to their shards. A shard that cannot be reached fails only its own items. */
-  public <T, R> void send(Collection<T> items, Keyed<T, R> request) {
+  <T, R> void send(Collection<T> items, Keyed<T, R> request) {
     Parallel.map(
-        group(items, item -> datastore.partitionOf(request.token(item)).shard()),
+        group(items, item -> datastore.partitionOf(request.token.apply(item)).shard()),
         share -> send(share, request, null));
   }
 
   /** The replies to messages that together hold each item once. It throws if any fails. */
   public <T, R> List<R> keys(
       Collection<T> items, Function<T, Bytes> token, Function<List<T>, Message<R>> message) {
-    AllReplies<T, R> request = new AllReplies<>(token, message, new ConcurrentLinkedQueue<>());
+    Queue<R> replies = new ConcurrentLinkedQueue<>();
+    Sender<T, R> sender = (_, _, send) -> replies.add(send.get());
+    BiConsumer<List<T>, Problem> failed =
+        (_, problem) -> {
+          throw problem.exception();
+        };
     return trackingDoubt(() -> {
-      send(items, request);
-      return List.copyOf(request.replies);
+      send(items, new Keyed<>(token, message, sender, failed));
+      return List.copyOf(replies);
     });
   }
 
@@ -117,7 +124,7 @@ public record FanOut(
           covered.addAll(reply.ranges());
         }
         covered.sort(Comparator.comparing(TokenRange::from));
-        open = open.stream().flatMap(it -> RangeLists.minus(it, covered).stream()).toList();
+        open = open.stream().flatMap(it -> it.minus(covered).stream()).toList();
       }
       return answers;
     });
@@ -125,10 +132,10 @@ public record FanOut(
 
   /** The retry loop of one message, routed by its first item. Returns whether all was answered. */
   private <T, R> boolean send(List<T> items, Keyed<T, R> request, @Nullable Attempts before) {
-    Message<R> message = request.message(items);
+    Message<R> message = request.message.apply(items);
     Attempts attempts =
         before == null ? new Attempts(message, deadline) : before.continuedWith(message);
-    Bytes token = request.token(items.getFirst());
+    Bytes token = request.token.apply(items.getFirst());
     Collection<List<T>> parts = List.of(items);
     String redirect = null;
     int refusals = 0;
@@ -138,7 +145,7 @@ public record FanOut(
           String shard =
               redirect != null ? redirect : router.latest(datastore).partitionOf(token).shard();
           int number = count;
-          request.attempt(items, before != null, () -> tryOnce(shard, message, number));
+          request.sender.attempt(items, before != null, () -> tryOnce(shard, message, number));
           return true;
         } catch (ProblemException e) {
           attempts.failed(e);
@@ -147,12 +154,12 @@ public record FanOut(
             if (redirect == null) {
               refreshMap();
             }
-            parts = divide(items, request::token, ++refusals);
+            parts = divide(items, request.token, ++refusals);
           }
         }
       }
     } catch (ProblemException last) {
-      request.failed(items, attempts.verdict(last.problem()));
+      request.failed.accept(items, attempts.verdict(last.problem()));
       return false;
     }
     return !Parallel.map(parts, part -> send(part, request, attempts)).contains(false);
@@ -218,31 +225,6 @@ public record FanOut(
       if (doubt.possible()) {
         WriteDoubt.note();
       }
-    }
-  }
-
-  /** A request that needs every reply, and so throws the first failure. */
-  private record AllReplies<T, R>(
-      Function<T, Bytes> tokenOf, Function<List<T>, Message<R>> messageOf, Queue<R> replies)
-      implements Keyed<T, R> {
-    @Override
-    public Bytes token(T item) {
-      return tokenOf.apply(item);
-    }
-
-    @Override
-    public Message<R> message(List<T> items) {
-      return messageOf.apply(items);
-    }
-
-    @Override
-    public void attempt(List<T> items, boolean divided, Supplier<R> send) {
-      replies.add(send.get());
-    }
-
-    @Override
-    public void failed(List<T> items, Problem problem) {
-      throw problem.exception();
     }
   }
 }

@@ -99,18 +99,11 @@ public final class Partitioner {
                 .map(op -> op.key().row())
                 .collect(Collectors.toSet());
     boolean reading = ops.stream().noneMatch(CellOp::writes);
+    List<Bytes> rows = ops.stream().map(op -> op.key().row()).toList();
     List<Bytes> tokens =
-        of(
-            datastore,
-            ops.stream().map(op -> op.key().row()).toList(),
-            written,
-            null,
-            reading ? consistency : ReadConsistency.STRONG);
+        of(datastore, rows, written, null, reading ? consistency : ReadConsistency.STRONG);
     return IntStream.range(0, ops.size())
-        .mapToObj(i ->
-            ops.get(i)
-                .withKey(
-                    new CellKey(tokens.get(i), ops.get(i).key().row(), ops.get(i).key().column())))
+        .mapToObj(i -> ops.get(i).withToken(tokens.get(i)))
         .toList();
   }
 
@@ -163,21 +156,17 @@ public final class Partitioner {
     Bytes key = datastore.settings().shardKey(row);
     CellKey plain = plainEntry(key);
     DatastoreDescriptor directory = directory(datastore);
-    Optional<Bytes> token =
-        tokenAmong(
-            dispatch.run(directory, List.of(CellOp.get(plain)), false, ReadConsistency.STRONG));
-    if (token.isPresent()
-        && tokenAmong(
-                dispatch.run(directory, claim(key, token.get()), false, ReadConsistency.STRONG))
-            .isEmpty()) {
+    Optional<Bytes> token = tokenAfter(directory, List.of(CellOp.get(plain)));
+    if (token.isPresent() && tokenAfter(directory, claim(key, token.get())).isEmpty()) {
       throw ProblemException.unavailable("the lookup directory did not keep the row's token");
     }
     // Even with no live entry, since an earlier erasure may have stopped halfway.
-    router.call(
-        directory,
-        plain.token(),
-        new EraseRow(directory.id(), plain.token(), key, id, admitted),
-        ReadConsistency.STRONG);
+    EraseRow erase = new EraseRow(directory.id(), plain.token(), key, id, admitted);
+    router.call(directory, plain.token(), erase, ReadConsistency.STRONG);
+  }
+
+  private Optional<Bytes> tokenAfter(DatastoreDescriptor directory, List<CellOp> ops) {
+    return tokenAmong(dispatch.run(directory, ops, false, ReadConsistency.STRONG));
   }
 
   private static CellKey entry(Bytes key) {

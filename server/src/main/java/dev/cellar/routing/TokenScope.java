@@ -29,8 +29,7 @@ public record TokenScope(long datastore, List<TokenRange> ranges) {
   static List<TokenScope> byShard(DatastoreDescriptor map, List<TokenRange> ranges) {
     Map<String, List<TokenRange>> byShard = new HashMap<>();
     for (TokenRange range : ranges) {
-      for (Partition partition :
-          RangeLists.overlapping(map.partitions(), Partition::range, range)) {
+      for (Partition partition : range.overlapping(map.partitions(), Partition::range)) {
         byShard
             .computeIfAbsent(partition.shard(), _ -> new ArrayList<>())
             .add(partition.range().intersect(range));
@@ -54,7 +53,7 @@ public record TokenScope(long datastore, List<TokenRange> ranges) {
     List<PartitionState> owned = state.owned(datastore);
     return ranges.stream()
         .flatMap(range ->
-            RangeLists.overlapping(owned, PartitionState::range, range).stream()
+            range.overlapping(owned, PartitionState::range).stream()
                 .map(partition -> new Piece(partition, partition.range().intersect(range))))
         .toList();
   }

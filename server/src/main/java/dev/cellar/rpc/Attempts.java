@@ -42,10 +42,6 @@ public final class Attempts {
     return continued;
   }
 
-  public Deadline deadline() {
-    return deadline;
-  }
-
   /** Returns, after a short pause, if the call should be made again. Otherwise it throws. */
   public void failed(ProblemException error) {
     unknown |= error.problem().doubtful() && !message.readOnly();

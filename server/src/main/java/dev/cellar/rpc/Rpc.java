@@ -21,13 +21,7 @@ import java.util.function.BooleanSupplier;
  * group that a message is meant for, since an address may have passed to another.
  */
 public class Rpc {
-  private static final ClassValue<Type> REPLY_TYPES =
-      new ClassValue<>() {
-        @Override
-        protected Type computeValue(Class<?> message) {
-          return WireCodec.typeArgument(message, Message.class);
-        }
-      };
+  private static final Map<Class<?>, Type> REPLY_TYPES = new ConcurrentHashMap<>();
 
   private record Handler(Class<?> type, BiFunction<String, Object, Object> function) {}
 
@@ -107,8 +101,7 @@ public class Rpc {
     do {
       Optional<Bytes> answer = Deadline.inMillis(100).await(reply);
       if (answer.isPresent()) {
-        return (R)
-            decode(answer.get(), REPLY_TYPES.get(message.getClass()), ErrorCode.OUTCOME_UNKNOWN);
+        return (R) decode(answer.get(), replyType(message.getClass()), ErrorCode.OUTCOME_UNKNOWN);
       }
     } while (!deadline.passed() && !superseded.getAsBoolean());
     throw new ProblemException(ErrorCode.OUTCOME_UNKNOWN, to + " did not answer in time");
@@ -119,7 +112,7 @@ public class Rpc {
     Handler handler = handler(type);
     return WireCodec.encode(
         handler.function.apply(scope, decode(message, handler.type, ErrorCode.REFUSED)),
-        REPLY_TYPES.get(handler.type));
+        replyType(handler.type));
   }
 
   /** A request that is not understood has not been carried out. After such a reply, it may have. */
@@ -129,6 +122,10 @@ public class Rpc {
     } catch (UnknownNameException e) {
       throw new ProblemException(ifUnknown, address + " " + e.getMessage());
     }
+  }
+
+  private static Type replyType(Class<?> message) {
+    return REPLY_TYPES.computeIfAbsent(message, it -> WireCodec.typeArgument(it, Message.class));
   }
 
   private Handler handler(String type) {

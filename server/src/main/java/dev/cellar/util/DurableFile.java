@@ -9,9 +9,12 @@ import dev.cellar.error.ProblemException;
 import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.NotDirectoryException;
 import java.nio.file.OpenOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -124,6 +127,17 @@ public final class DurableFile {
     if (!Files.getPosixFilePermissions(path).equals(mode)) {
       Files.setPosixFilePermissions(path, mode);
     }
+  }
+
+  /** Puts an error of the file system into words. For the common ones, Java gives only the path. */
+  public static String reason(IOException error) {
+    return switch (error) {
+      case NoSuchFileException it -> it.getFile() + " does not exist";
+      case AccessDeniedException it -> "permission is denied for " + it.getFile();
+      case FileAlreadyExistsException it -> it.getFile() + " is a file that is in the way";
+      case NotDirectoryException it -> it.getFile() + " is not a folder";
+      default -> String.valueOf(error.getMessage());
+    };
   }
 
   public static Path folderOf(Path path) {

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.api.JsonSyntax;
 import dev.cellar.util.Bytes;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -86,8 +87,8 @@ class JsonTextTest {
   void utf8IsCheckedToTheLastByteOfALongText() {
     for (int lead = 2040; lead < 2056; lead++) {
       Bytes text = Bytes.utf8("x".repeat(lead) + "😀".repeat(1500));
-      assertThat(JsonText.isUtf8(text)).isTrue();
-      assertThat(JsonText.isUtf8(text.prefix(text.length() - 1))).isFalse();
+      assertThat(JsonSyntax.isUtf8(text.array())).isTrue();
+      assertThat(JsonSyntax.isUtf8(text.prefix(text.length() - 1).array())).isFalse();
     }
   }
 

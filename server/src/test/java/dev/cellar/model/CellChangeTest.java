@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.json.JsonText;
 import dev.cellar.util.Bytes;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
@@ -100,8 +101,8 @@ class CellChangeTest {
     return switch (text) {
       case "none" -> Condition.NONE;
       case "absent" -> Condition.ABSENT;
-      case "present" -> Condition.PRESENT;
-      default -> Condition.at(Long.parseLong(text));
+      case "present" -> new Condition(Condition.Kind.PRESENT, List.of());
+      default -> new Condition(Condition.Kind.AT, List.of(Long.parseLong(text)));
     };
   }
 

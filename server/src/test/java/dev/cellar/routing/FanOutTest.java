@@ -182,7 +182,7 @@ class FanOutTest {
           Deadline.inMillis(100).pause(100);
           return new TokenScope.Covered<>(List.of(), List.of());
         });
-    TokenRange one = TokenRange.only(ONE);
+    TokenRange one = new TokenRange(ONE, ONE.successor());
     shards.simulate(() ->
         assertThatThrownBy(() -> fanOut(shards).range(one, Survey::new))
             .hasMessage("some partitions did not answer in time"));

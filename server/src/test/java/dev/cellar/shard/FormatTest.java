@@ -119,7 +119,10 @@ class FormatTest {
   void requestIdsKeepTheirDigestsAndFingerprints() throws IOException {
     assertThat(new RequestId("key", RequestId.Lifetime.DAY).digest(1, KEY))
         .isEqualTo(samples().get("digest"));
-    assertThat(Bytes.ofLong(CellOp.put(KEY, Bytes.utf8("1"), Condition.at(5)).fingerprint()))
+    assertThat(
+            Bytes.ofLong(
+                CellOp.put(KEY, Bytes.utf8("1"), new Condition(Condition.Kind.AT, List.of(5L)))
+                    .fingerprint()))
         .isEqualTo(samples().get("fingerprint"));
   }
 

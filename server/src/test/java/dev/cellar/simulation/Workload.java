@@ -99,7 +99,9 @@ final class Workload {
     Condition condition =
         kind == Kind.PUT
             ? Condition.NONE
-            : expected.version == 0 ? Condition.ABSENT : Condition.at(expected.position);
+            : expected.version == 0
+                ? Condition.ABSENT
+                : new Condition(Condition.Kind.AT, List.of(expected.position));
     return CellOp.put(
         cell, Bytes.utf8(scheduler.chance(0.001) ? value + PADDING : value), condition);
   }

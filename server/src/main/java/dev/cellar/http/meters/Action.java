@@ -2,26 +2,20 @@ package dev.cellar.http.meters;
 
 /** A kind of operation that users ask for. */
 public enum Action {
-  GET(false),
-  PUT(true),
-  PATCH(true),
-  DELETE(true),
+  GET,
+  PUT,
+  PATCH,
+  DELETE,
   /** One page of a row, of all rows, or of a history. */
-  SCAN(false),
+  SCAN,
   /** One page from an index. */
-  QUERY(false),
+  QUERY,
   /** One message to a queue. */
-  SEND(true),
+  SEND,
   /** Many operations, which the route's handler counts one by one. */
-  BATCH(false);
-
-  private final boolean writes;
-
-  Action(boolean writes) {
-    this.writes = writes;
-  }
+  BATCH;
 
   boolean writes() {
-    return writes;
+    return this == PUT || this == PATCH || this == DELETE || this == SEND;
   }
 }
