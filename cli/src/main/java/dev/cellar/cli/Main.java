@@ -4,16 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cellar.cli.admin.ApiTokenCommand;
 import dev.cellar.cli.admin.ConfigCommand;
-import dev.cellar.cli.admin.EventsCommand;
 import dev.cellar.cli.admin.FinalizeUpgradeCommand;
 import dev.cellar.cli.admin.NodeCommands;
 import dev.cellar.cli.admin.PartitionCommands;
-import dev.cellar.cli.admin.PlanCommand;
 import dev.cellar.cli.admin.RecoverCommand;
-import dev.cellar.cli.admin.ReserveCommand;
+import dev.cellar.cli.admin.ReportCommands;
 import dev.cellar.cli.admin.ServeCommand;
 import dev.cellar.cli.admin.SetupCommands;
-import dev.cellar.cli.admin.StatusCommand;
 import dev.cellar.cli.consuming.ConsumeCommand;
 import dev.cellar.cli.consuming.GroupCommand;
 import dev.cellar.cli.consuming.QueueCommand;
@@ -29,19 +26,28 @@ import dev.cellar.cli.demo.DemoCommand;
 import dev.cellar.cli.transfer.BackupCommands;
 import dev.cellar.cli.transfer.ExportCommand;
 import dev.cellar.cli.transfer.importing.ImportCommand;
+import dev.cellar.client.OutcomeUnknownException;
 import java.io.Console;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.InputStream;
 import java.io.PrintStream;
 import java.io.PrintWriter;
+import java.io.UncheckedIOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletionException;
 import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
 
 /** The entry point: picks a subcommand, runs it, and turns any failure into one line. */
 @Command(
@@ -52,6 +58,12 @@ import picocli.CommandLine.ScopeType;
     sortOptions = false,
     usageHelpWidth = 100)
 public final class Main {
+  /** Scripts must be able to tell this from a failure that wrote nothing. */
+  private static final int OUTCOME_UNKNOWN = 3;
+
+  /** What a shell reports for a program that SIGPIPE has ended. */
+  private static final int BROKEN_PIPE = 141;
+
   /** In the order of the help text. */
   private static final List<Class<?>> COMMANDS =
       List.of(
@@ -80,11 +92,11 @@ public final class Main {
           QueueCommand.class,
           BackupCommands.Save.class,
           BackupCommands.Load.class,
-          StatusCommand.class,
-          PlanCommand.class,
-          EventsCommand.class,
+          ReportCommands.Status.class,
+          ReportCommands.Plan.class,
+          ReportCommands.Events.class,
           ConfigCommand.class,
-          ReserveCommand.class,
+          ReportCommands.Reserve.class,
           NodeCommands.Drain.class,
           NodeCommands.Maintenance.class,
           RecoverCommand.class,
@@ -130,7 +142,7 @@ public final class Main {
     if (!"UTF-8".equals(System.getProperty("sun.jnu.encoding"))
         && Arrays.stream(args).anyMatch(arg -> arg.indexOf('\uFFFD') >= 0)) {
       terminal.error("this locale cannot carry an argument's characters; set LC_ALL=C.UTF-8");
-      return CommandLine.ExitCode.USAGE;
+      return ExitCode.USAGE;
     }
     String[] words = withHelpAsOption(args);
     CommandLine cellar = parser(terminal, commandsFor(words));
@@ -141,14 +153,14 @@ public final class Main {
         .setErr(new PrintWriter(terminal.err(), true, UTF_8))
         .setExecutionStrategy(
             parsed -> VerbHelp.print(parsed) ? 0 : new CommandLine.RunLast().execute(parsed))
-        .setParameterExceptionHandler((e, _) -> Failures.ofUsage(e, terminal))
-        .setExecutionExceptionHandler((e, _, _) -> Failures.ofCommand(e, terminal));
+        .setParameterExceptionHandler((e, _) -> reportUsage(e, terminal))
+        .setExecutionExceptionHandler((e, _, _) -> reportFailure(e, terminal));
     int code = cellar.execute(words);
     try {
       StandardOutput.check(terminal.out()); // The help is printed past the terminal's own check.
       return code;
     } catch (OutputException e) {
-      return code == 0 ? Failures.ofCommand(e, terminal) : code;
+      return code == 0 ? reportFailure(e, terminal) : code;
     }
   }
 
@@ -186,5 +198,47 @@ public final class Main {
   private static String version() {
     String version = Main.class.getPackage().getImplementationVersion();
     return version == null ? "(development build)" : version;
+  }
+
+  private static int reportUsage(ParameterException e, Terminal terminal) {
+    List<String> guesses =
+        e instanceof UnmatchedArgumentException unmatched ? unmatched.getSuggestions() : List.of();
+    terminal.error(
+        "%s%s (see '%s --help')"
+            .formatted(
+                e.getMessage(),
+                guesses.isEmpty() ? "" : ". Did you mean " + guesses.getFirst() + "?",
+                e.getCommandLine().getCommandSpec().qualifiedName()));
+    return ExitCode.USAGE;
+  }
+
+  /** Prints what a command threw as one line, and gives the exit code. */
+  private static int reportFailure(Exception thrown, Terminal terminal) {
+    Throwable e = thrown;
+    while ((e instanceof CompletionException || e instanceof UncheckedIOException)
+        && e.getCause() != null) {
+      e = e.getCause();
+    }
+    if (e instanceof OutputException output && output.brokenPipe && !output.afterChange) {
+      return BROKEN_PIPE;
+    }
+    terminal.error(
+        switch (e) {
+          case NoSuchFileException missing -> missing.getFile() + ": no such file";
+          case AccessDeniedException denied -> denied.getFile() + ": permission denied";
+          default -> e.getMessage() == null ? e.toString() : e.getMessage();
+        });
+    if (System.getenv("CELLAR_DEBUG") != null) {
+      thrown.printStackTrace(terminal.err());
+    }
+    return mayHaveWritten(thrown) ? OUTCOME_UNKNOWN : ExitCode.SOFTWARE;
+  }
+
+  /** Looks through every cause, so that rewording a failure cannot make it a certain one. */
+  private static boolean mayHaveWritten(Throwable thrown) {
+    return Stream.iterate(thrown, Objects::nonNull, Throwable::getCause)
+        .anyMatch(e ->
+            e instanceof OutcomeUnknownException
+                || (e instanceof OutputException output && output.afterChange));
   }
 }

@@ -64,7 +64,6 @@ public final class WriteCommands {
 
   /** A write that takes a JSON body. */
   abstract static class WriteBody extends Write {
-
     @Parameters(
         index = "3",
         arity = "0..1",
@@ -126,7 +125,6 @@ public final class WriteCommands {
 
   @Command(name = "delete", description = "Delete a cell. Its versions stay in its history.")
   public static final class Delete extends Write {
-
     /** Nothing is asked, as nothing is destroyed. Scripts may pass this out of habit. */
     @Option(
         names = {"-y", "--yes"},

@@ -51,7 +51,7 @@ record BatchStore(Datastore datastore, boolean overwrite, boolean leaderless) {
       } else if (error instanceof ConflictException || results.get(i).written().repeated()) {
         existing.add(new Existing(cell, error == null));
       } else {
-        verdicts.add(Verdict.quiet(cell, ImportOutcome.IMPORTED));
+        verdicts.add(cell.verdict(ImportOutcome.IMPORTED));
       }
     }
     compare(existing, verdicts);
@@ -67,7 +67,7 @@ record BatchStore(Datastore datastore, boolean overwrite, boolean leaderless) {
       ParsedRecord.Good cell = existing.get(i).cell();
       Optional<Cell> latest = latest(cell, stored.get(i));
       if (latest.isPresent() && sameValue(latest.get().body(), cell.body())) {
-        verdicts.add(Verdict.quiet(cell, ImportOutcome.UNCHANGED));
+        verdicts.add(cell.verdict(ImportOutcome.UNCHANGED));
       } else if (overwrite) {
         replaced.add(cell);
         replacements.add(
@@ -77,8 +77,7 @@ record BatchStore(Datastore datastore, boolean overwrite, boolean leaderless) {
                     .orElse(WriteOptions.NONE.ifAbsent())));
       } else {
         verdicts.add(
-            Verdict.about(
-                cell,
+            cell.verdict(
                 existing.get(i).importedBefore() ? ImportOutcome.NEWER : ImportOutcome.DIFFERS,
                 (latest.isPresent() ? ANOTHER_BODY : "was deleted or has expired") + LEFT));
       }
@@ -97,21 +96,18 @@ record BatchStore(Datastore datastore, boolean overwrite, boolean leaderless) {
       ParsedRecord.Good cell = cells.get(i);
       Optional<Cell> latest = latest(cell, stored.get(i));
       if (latest.isPresent() && sameValue(latest.get().body(), cell.body())) {
-        verdicts.add(Verdict.quiet(cell, ImportOutcome.UNCHANGED));
+        verdicts.add(cell.verdict(ImportOutcome.UNCHANGED));
       } else if (latest.isEmpty() || overwrite) {
         puts.add(cell.put(WriteOptions.NONE));
         verdicts.add(
-            Verdict.quiet(
-                cell, latest.isEmpty() ? ImportOutcome.IMPORTED : ImportOutcome.OVERWRITTEN));
+            cell.verdict(latest.isEmpty() ? ImportOutcome.IMPORTED : ImportOutcome.OVERWRITTEN));
       } else {
         boolean importedBefore =
             datastore.history(cell.row(), cell.column()).stream()
                 .anyMatch(old -> !old.deleted() && sameValue(old.body(), cell.body()));
         verdicts.add(
-            Verdict.about(
-                cell,
-                importedBefore ? ImportOutcome.NEWER : ImportOutcome.DIFFERS,
-                ANOTHER_BODY + LEFT));
+            cell.verdict(
+                importedBefore ? ImportOutcome.NEWER : ImportOutcome.DIFFERS, ANOTHER_BODY + LEFT));
       }
     }
     write(puts).forEach(Result::written); // Throws the first failure.
@@ -136,10 +132,9 @@ record BatchStore(Datastore datastore, boolean overwrite, boolean leaderless) {
 
   private static Verdict ofReplacement(ParsedRecord.Good cell, Result result) {
     return switch (result.error().orElse(null)) {
-      case null -> Verdict.quiet(cell, ImportOutcome.OVERWRITTEN);
+      case null -> cell.verdict(ImportOutcome.OVERWRITTEN);
       case PreconditionFailedException _ ->
-          Verdict.about(
-              cell, ImportOutcome.DIFFERS, "was written during the import, and is left so");
+          cell.verdict(ImportOutcome.DIFFERS, "was written during the import, and is left so");
       case CellarException error -> throw error;
     };
   }

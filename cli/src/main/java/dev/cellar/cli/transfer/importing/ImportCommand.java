@@ -188,8 +188,7 @@ public final class ImportCommand extends ClientCommand {
               ? null
               : new ImportCheckpoint(
                   checkpointFile, job, client.datastore(datastore), cellColumn());
-      int exitCode =
-          store(name, new TableRecords(database, table, cellColumn(), checkpoint, terminal));
+      int exitCode = store(name, new TableRecords(table, cellColumn(), checkpoint, terminal));
       if (checkpoint != null) {
         DurableFile.delete(checkpoint.file()); // If it came back, a later run would skip rows.
       }
@@ -270,14 +269,14 @@ public final class ImportCommand extends ClientCommand {
   private static Verdict repeat(ParsedRecord.Good cell, String unit, SeenKeys.Earlier earlier) {
     String repeats = "repeats that of " + unit + " " + earlier.line();
     return earlier.sameBody()
-        ? Verdict.about(cell, ImportOutcome.DUPLICATE, repeats + ", with the same body")
-        : Verdict.about(
-            cell, ImportOutcome.REPEATED_KEY, repeats + " with another body; the first counts");
+        ? cell.verdict(ImportOutcome.DUPLICATE, repeats + ", with the same body")
+        : cell.verdict(
+            ImportOutcome.REPEATED_KEY, repeats + " with another body; the first counts");
   }
 
   private void show(ParsedRecord.Good cell, Consumer<Verdict> report) {
     terminal.printJson(CellOutput.exportLine(cell.row(), cell.column(), 1, cell.body()));
-    report.accept(Verdict.quiet(cell, ImportOutcome.IMPORTED));
+    report.accept(cell.verdict(ImportOutcome.IMPORTED));
   }
 
   private static CommandException interrupted(CellarException cause, ImportCounts counts) {

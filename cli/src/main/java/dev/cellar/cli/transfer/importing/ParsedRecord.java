@@ -1,5 +1,6 @@
 package dev.cellar.cli.transfer.importing;
 
+import dev.cellar.cli.CellOutput;
 import dev.cellar.client.InvalidRequestException;
 import dev.cellar.client.Json;
 import dev.cellar.client.Operation;
@@ -20,6 +21,15 @@ sealed interface ParsedRecord {
 
     Operation get() {
       return Operation.get(row, column);
+    }
+
+    /** An outcome that the user need not be told. */
+    Verdict verdict(ImportOutcome outcome) {
+      return new Verdict(line, outcome, null);
+    }
+
+    Verdict verdict(ImportOutcome outcome, String message) {
+      return new Verdict(line, outcome, "the key " + CellOutput.quote(row) + " " + message);
     }
   }
 

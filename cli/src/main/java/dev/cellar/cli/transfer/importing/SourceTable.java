@@ -32,7 +32,12 @@ import org.jspecify.annotations.Nullable;
  * @param unique whether {@code key} is the primary key
  */
 record SourceTable(
-    String name, List<Column> columns, List<Integer> key, List<Integer> seek, boolean unique) {
+    SourceDatabase database,
+    String name,
+    List<Column> columns,
+    List<Integer> key,
+    List<Integer> seek,
+    boolean unique) {
   private static final JsonFactory JSON = Json.newFactory();
 
   /** {@code large} is whether a value can be too long for a cell, and perhaps for memory. */
@@ -83,20 +88,20 @@ record SourceTable(
           name + " has no primary key; name the columns that tell its rows apart with --key");
     }
     boolean unique = !primary.isEmpty() && key.containsAll(primary);
-    return new SourceTable(name, columns, key, seek, unique);
+    return new SourceTable(database, name, columns, key, seek, unique);
   }
 
-  long count(SourceDatabase database) {
-    return number(database, "SELECT COUNT(*) FROM " + quote(name), List.of());
-  }
-
-  /** The server's guess, which costs nothing. */
-  long estimate(SourceDatabase database) {
-    return number(
-        database,
+  /** The number of rows. With a unique key the server's guess will do, which costs nothing. */
+  long count() {
+    AtomicLong count = new AtomicLong();
+    String guess =
         "SELECT table_rows FROM information_schema.tables"
-            + " WHERE table_schema = DATABASE() AND table_name = ?",
-        List.of(name));
+            + " WHERE table_schema = DATABASE() AND table_name = ?";
+    database.query(
+        unique ? guess : "SELECT COUNT(*) FROM " + quote(name),
+        unique ? List.of(name) : List.of(),
+        row -> count.set(row.getLong(1)));
+    return count.get();
   }
 
   /**
@@ -104,7 +109,7 @@ record SourceTable(
    *
    * @param from null for any order; else the order of {@link #seek}, from these values if any
    */
-  void read(SourceDatabase database, @Nullable List<byte[]> from, Consumer<SqlRow> sink) {
+  void read(@Nullable List<byte[]> from, Consumer<SqlRow> sink) {
     List<Object> parameters = new ArrayList<>();
     String query =
         "SELECT %s, %s FROM %s%s%s"
@@ -239,12 +244,6 @@ record SourceTable(
             new CommandException(
                 "there is no column %s; the columns are %s"
                     .formatted(name, String.join(", ", names))));
-  }
-
-  private static long number(SourceDatabase database, String query, List<Object> parameters) {
-    AtomicLong number = new AtomicLong();
-    database.query(query, parameters, row -> number.set(row.getLong(1)));
-    return number.get();
   }
 
   private static String quote(String identifier) {

@@ -14,7 +14,6 @@ import org.jspecify.annotations.Nullable;
 final class TableRecords implements Records {
   private static final int CHECKPOINT_ROWS = 5000;
 
-  private final SourceDatabase database;
   private final SourceTable table;
   private final String column;
   private final @Nullable ImportCheckpoint checkpoint;
@@ -29,17 +28,13 @@ final class TableRecords implements Records {
   private record PendingCheckpoint(long number, String row, List<byte[]> values) {}
 
   TableRecords(
-      SourceDatabase database,
-      SourceTable table,
-      String column,
-      @Nullable ImportCheckpoint checkpoint,
-      Terminal terminal) {
+      SourceTable table, String column, @Nullable ImportCheckpoint checkpoint, Terminal terminal) {
     if (checkpoint != null && (!table.unique() || table.seek().isEmpty())) {
       throw new CommandException(
           "--checkpoint needs rows keyed by a primary key that starts with a whole column of"
               + " integers, decimals, text, bytes or times; without it, a second run is safe too");
     }
-    this.database = database;
+
     this.table = table;
     this.column = column;
     this.checkpoint = checkpoint;
@@ -48,7 +43,7 @@ final class TableRecords implements Records {
 
   @Override
   public Survey survey(Runnable progress) {
-    return new Survey(table.unique() ? table.estimate(database) : table.count(database), List.of());
+    return new Survey(table.count(), List.of());
   }
 
   @Override
@@ -64,7 +59,6 @@ final class TableRecords implements Records {
   @Override
   public void read(Consumer<ParsedRecord> sink) {
     table.read(
-        database,
         checkpoint == null ? null : checkpoint.resume(terminal),
         row -> {
           ParsedRecord entry = table.entry(++rows, row, column);
