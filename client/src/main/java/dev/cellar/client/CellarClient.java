@@ -10,7 +10,6 @@ import dev.cellar.client.internal.Utf8;
 import dev.cellar.client.internal.engine.DatastoreCalls;
 import dev.cellar.client.internal.engine.Engine;
 import dev.cellar.client.internal.engine.NodeSelector;
-import dev.cellar.client.internal.engine.Replicas;
 import dev.cellar.client.internal.engine.RetryPolicy;
 import dev.cellar.client.internal.http.HttpExchanger;
 import dev.cellar.client.internal.http.HttpRequests;
@@ -70,7 +69,7 @@ public final class CellarClient implements AutoCloseable {
     if (name.isEmpty() || Utf8.encode("a datastore's name", name).length > Limits.MAX_KEY_BYTES) {
       throw AttemptFailure.invalid("a datastore's name must have 1 to 64 characters");
     }
-    return new Datastore(this, new DatastoreCalls(engine, name, Replicas.DEFAULT));
+    return new Datastore(this, new DatastoreCalls(engine, name, null, null));
   }
 
   public DatastoreInfo createDatastore(String name) {
@@ -79,18 +78,18 @@ public final class CellarClient implements AutoCloseable {
 
   /** Creates a datastore. If it exists, that is a conflict unless it has the same settings. */
   public DatastoreInfo createDatastore(String name, DatastoreOptions options) {
-    return call(ApiRequest.of("PUT", "datastores", name).body(options.toJson()))
-        .as(DatastoreInfo.class);
+    return call(
+        ApiRequest.of("PUT", "datastores", name).body(options.toJson()), DatastoreInfo.class);
   }
 
   /** Changes the settings that {@code options} names. */
   public DatastoreInfo updateDatastore(String name, DatastoreOptions options) {
     ApiRequest request = ApiRequest.of("PATCH", "datastores", name).effect(Effect.IDEMPOTENT);
-    return call(request.body(options.toJson())).as(DatastoreInfo.class);
+    return call(request.body(options.toJson()), DatastoreInfo.class);
   }
 
   public DatastoreInfo describeDatastore(String name) {
-    return call(ApiRequest.of("GET", "datastores", name)).as(DatastoreInfo.class);
+    return call(ApiRequest.of("GET", "datastores", name), DatastoreInfo.class);
   }
 
   public Pages<DatastoreInfo> listDatastores() {
@@ -124,7 +123,7 @@ public final class CellarClient implements AutoCloseable {
   }
 
   public ClusterStatus status() {
-    return call(ApiRequest.of("GET", "cluster")).as(ClusterStatus.class);
+    return call(ApiRequest.of("GET", "cluster"), ClusterStatus.class);
   }
 
   /** The calls that operate the cluster. */
@@ -174,6 +173,11 @@ public final class CellarClient implements AutoCloseable {
   public void close() {
 
     engine.close();
+  }
+
+  /** Makes a call, and maps its reply. */
+  <T> T call(ApiRequest request, Class<T> type) {
+    return call(request).as(type);
   }
 
   /** Makes a call, and reads its reply in one pass. */

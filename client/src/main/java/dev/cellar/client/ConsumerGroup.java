@@ -12,16 +12,14 @@ public final class ConsumerGroup extends Subscription {
 
   /** Creates the group. If it exists, it keeps its place; other settings are a conflict. */
   public GroupInfo create(From from, GroupOptions options) {
-    return client
-        .call(repeatable("PUT", options.with("from", from.text()).settings()))
-        .as(GroupInfo.class);
+    return client.call(
+        repeatable("PUT", options.with("from", from.text()).settings()), GroupInfo.class);
   }
 
   /** Moves the group back or forward. Leases end, and dead letters before that place stay. */
   public GroupInfo rewind(From to) {
-    return client
-        .call(request("POST", "rewind").body(Json.from(Map.of("from", to.text()))))
-        .as(GroupInfo.class);
+    return client.call(
+        request("POST", "rewind").body(Json.from(Map.of("from", to.text()))), GroupInfo.class);
   }
 
   /**

@@ -3,7 +3,6 @@ package dev.cellar.client;
 import dev.cellar.client.internal.Futures;
 import dev.cellar.client.internal.engine.DatastoreCalls;
 import dev.cellar.client.internal.engine.OperationRequest;
-import dev.cellar.client.internal.engine.Replicas;
 import java.util.List;
 import java.util.Optional;
 
@@ -25,12 +24,12 @@ public final class Datastore {
 
   /** The same leaderless datastore, with reads that need this many replicas. */
   public Datastore withR(int r) {
-    return new Datastore(client, calls.with(new Replicas(r, calls.replicas().w())));
+    return new Datastore(client, new DatastoreCalls(client.engine, name(), r, calls.w()));
   }
 
   /** The same leaderless datastore, with writes that need this many replicas. */
   public Datastore withW(int w) {
-    return new Datastore(client, calls.with(new Replicas(calls.replicas().r(), w)));
+    return new Datastore(client, new DatastoreCalls(client.engine, name(), calls.r(), w));
   }
 
   /** The same calls, returning futures. */

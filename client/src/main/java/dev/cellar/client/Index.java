@@ -37,13 +37,12 @@ public final class Index {
    * exists with the same definition, it only takes the new backfill rate.
    */
   public IndexInfo create(IndexOptions options) {
-    return client
-        .call(request("PUT").body(Json.from(options)).holdTime(NODE_WAIT))
-        .as(IndexInfo.class);
+    return client.call(
+        request("PUT").body(Json.from(options)).holdTime(NODE_WAIT), IndexInfo.class);
   }
 
   public IndexInfo describe() {
-    return client.call(request("GET").holdTime(NODE_WAIT)).as(IndexInfo.class);
+    return client.call(request("GET").holdTime(NODE_WAIT), IndexInfo.class);
   }
 
   /** Waits for the backfill however long it takes, and shows the listener how far it is. */

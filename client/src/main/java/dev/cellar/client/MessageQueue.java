@@ -15,7 +15,7 @@ public final class MessageQueue extends Subscription {
 
   /** Creates the queue. If it exists, that is a conflict unless it has the same settings. */
   public GroupInfo create(GroupOptions options) {
-    return client.call(repeatable("PUT", options.settings())).as(GroupInfo.class);
+    return client.call(repeatable("PUT", options.settings()), GroupInfo.class);
   }
 
   /** Sends a message without a key. All such messages form one order. */
@@ -30,14 +30,13 @@ public final class MessageQueue extends Subscription {
   /** For 24 hours, another message with the same key and deduplication id is dropped. */
   public Sent send(@Nullable String key, Json body, @Nullable String deduplicationId) {
     WriteOptions checked = WriteOptions.NONE.idempotencyKey(deduplicationId);
-    return client
-        .call(
-            request("POST", "messages")
-                .query("key", key)
-                .header("Idempotency-Key", checked.idempotencyKey())
-                .header("Cellar-Request-Id", UUID.randomUUID().toString())
-                .effect(ApiRequest.Effect.IDEMPOTENT)
-                .body(body))
-        .as(Sent.class);
+    return client.call(
+        request("POST", "messages")
+            .query("key", key)
+            .header("Idempotency-Key", checked.idempotencyKey())
+            .header("Cellar-Request-Id", UUID.randomUUID().toString())
+            .effect(ApiRequest.Effect.IDEMPOTENT)
+            .body(body),
+        Sent.class);
   }
 }

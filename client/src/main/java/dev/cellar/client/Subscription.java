@@ -32,12 +32,12 @@ public abstract sealed class Subscription permits ConsumerGroup, MessageQueue {
   }
 
   public GroupInfo describe() {
-    return client.call(request("GET")).as(GroupInfo.class);
+    return client.call(request("GET"), GroupInfo.class);
   }
 
   /** Changes the visibility, the number of attempts or the pause. */
   public GroupInfo update(GroupOptions options) {
-    return client.call(repeatable("PATCH", options.settings())).as(GroupInfo.class);
+    return client.call(repeatable("PATCH", options.settings()), GroupInfo.class);
   }
 
   /** Deletes it with its dead letters and, if it is a queue, its messages. */

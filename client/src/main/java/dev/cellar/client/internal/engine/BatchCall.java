@@ -28,10 +28,10 @@ final class BatchCall {
   private static final int MAX_REQUEST_BYTES = 4 << 20;
 
   private final Engine engine;
-  private final String datastore;
+  private final DatastoreCalls calls;
   private final List<OperationRequest> operations;
   private final Consistency consistency;
-  private final Replicas replicas;
+
   private final CompletableFuture<List<OperationResult>> done = new CompletableFuture<>();
 
   /** Guarded by this. An element is null until its operation has ended, and is set once. */
@@ -39,10 +39,10 @@ final class BatchCall {
 
   BatchCall(DatastoreCalls calls, List<OperationRequest> operations, Consistency consistency) {
     this.engine = calls.engine();
-    this.datastore = calls.name();
+    this.calls = calls;
     this.operations = operations.stream().map(engine::identify).toList();
     this.consistency = consistency;
-    this.replicas = calls.replicas();
+
     this.results = new OperationResult[operations.size()];
   }
 
@@ -54,7 +54,7 @@ final class BatchCall {
       Destination route =
           routes.computeIfAbsent(
               operations.get(i).row(),
-              row -> engine.route(new Target(datastore, row, consistency)));
+              row -> engine.selector.route(new Target(calls.name(), row, consistency), null));
       groups.computeIfAbsent(route, unused -> new ArrayList<>()).add(i);
     }
     CompletableFuture<?>[] shares =
@@ -88,7 +88,7 @@ final class BatchCall {
     boolean writes = indexes.stream().anyMatch(i -> operations.get(i).writes());
     Target target =
         new Target(
-            datastore,
+            calls.name(),
             operations.get(indexes.get(0)).row(),
             writes ? Consistency.STRONG : consistency);
     CompletableFuture<Boolean> call =
@@ -122,9 +122,7 @@ final class BatchCall {
     return engine.exchange(
         target,
         attempt.route().node(),
-        replicas.onBatch(
-            OperationRequest.batch(
-                datastore, sent.stream().map(operations::get).toList(), false, consistency)),
+        calls.batchRequest(sent.stream().map(operations::get).toList(), consistency),
         attempt.timeout(),
         reply ->
             accept(sent, OperationAnswer.readBatch(reply.body(), sent.size()), attempt.inDoubt()));

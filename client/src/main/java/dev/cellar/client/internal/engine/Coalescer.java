@@ -34,14 +34,10 @@ final class Coalescer {
 
   /** Reads never wait for a write's fsync, nor one shard's operations for another's. */
   private record LaneKey(
-      Destination route,
-      String datastore,
-      boolean writes,
-      Consistency consistency,
-      Replicas replicas) {
+      Destination route, DatastoreCalls calls, boolean writes, Consistency consistency) {
     /** Where a caller that both reads and writes goes next. */
     LaneKey sibling() {
-      return new LaneKey(route, datastore, !writes, consistency, replicas);
+      return new LaneKey(route, calls, !writes, consistency);
     }
   }
 
@@ -56,13 +52,7 @@ final class Coalescer {
   CompletableFuture<OperationResult> send(
       Attempt attempt, DatastoreCalls calls, OperationRequest operation, ReadOptions read) {
 
-    LaneKey key =
-        new LaneKey(
-            attempt.route(),
-            calls.name(),
-            operation.writes(),
-            read.consistency(),
-            calls.replicas());
+    LaneKey key = new LaneKey(attempt.route(), calls, operation.writes(), read.consistency());
     Waiting waiting = new Waiting(operation, read, attempt.timeout(), new CompletableFuture<>());
     if (!canShare(operation, read)) {
       detach(key, waiting);
@@ -162,7 +152,7 @@ final class Coalescer {
     if (problem != null) {
       // These never left, so they can go to another node with nothing in doubt.
       AttemptFailure unsent = AttemptFailure.of(0, AttemptFailure.UNREACHABLE, problem.detail());
-      engine.observe(key.route().node(), problem);
+      engine.selector.observe(key.route().node(), problem);
       unsentCalls.forEach(waiting -> waiting.result().completeExceptionally(unsent.thrown()));
     }
   }
@@ -188,15 +178,15 @@ final class Coalescer {
     Waiting first = operations.get(0);
     OperationRequest operation = first.operation();
     String node = key.route().node();
-    Target target = new Target(key.datastore(), operation.row(), key.consistency());
+    DatastoreCalls calls = key.calls();
+    Target target = new Target(calls.name(), operation.row(), key.consistency());
     if (operations.size() == 1) {
-      ApiRequest alone = operation.alone(key.datastore(), first.read());
-      ApiRequest request =
-          key.writes() ? key.replicas().onWrite(alone) : key.replicas().onRead(alone);
+      ApiRequest alone = operation.alone(calls.name(), first.read());
+
       return engine.exchange(
           target,
           node,
-          request,
+          key.writes() ? alone.query("w", calls.w()) : alone.query("r", calls.r()),
           first.timeout(),
           reply -> List.of(reply.answer(key.writes(), operation.row(), operation.column())));
     }
@@ -204,8 +194,7 @@ final class Coalescer {
     return engine.exchange(
         target,
         node,
-        key.replicas()
-            .onBatch(OperationRequest.batch(key.datastore(), shared, false, key.consistency())),
+        calls.batchRequest(shared, key.consistency()),
         Collections.max(operations.stream().map(Waiting::timeout).toList()),
         reply -> OperationAnswer.readBatch(reply.body(), shared.size()));
   }

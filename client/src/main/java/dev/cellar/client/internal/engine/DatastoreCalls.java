@@ -19,11 +19,14 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** The calls on one datastore's cells, under both the blocking and the async interface. */
-public record DatastoreCalls(Engine engine, String name, Replicas replicas) {
-  public DatastoreCalls with(Replicas changed) {
-    return new DatastoreCalls(engine, name, changed);
-  }
+/**
+ * The calls on one datastore's cells, under both the blocking and the async interface.
+ *
+ * @param r how many replicas of a leaderless datastore a read needs; null leaves it to the
+ *     datastore
+ * @param w the same for a write
+ */
+public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @Nullable Integer w) {
 
   public CompletableFuture<OperationResult> single(OperationRequest operation, ReadOptions read) {
     OperationRequest identified = engine.identify(operation);
@@ -92,12 +95,16 @@ public record DatastoreCalls(Engine engine, String name, Replicas replicas) {
     return operations.stream().anyMatch(OperationRequest::writes);
   }
 
+  /** The request for operations that each stand alone. */
+  ApiRequest batchRequest(List<OperationRequest> operations, Consistency consistency) {
+    return OperationRequest.batch(name, operations, false, consistency).query("r", r).query("w", w);
+  }
+
   private CompletableFuture<Page<Cell>> page(
       @Nullable String row, ApiRequest list, ScanOptions options, @Nullable String after) {
     return engine.request(
         new Target(name, row, options.consistency()),
-        replicas
-            .onRead(list)
+        list.query("r", r)
             .query("limit", options.pageSize())
             .query("consistency", options.consistency().name().toLowerCase(Locale.ROOT))
             .query("from", options.from())

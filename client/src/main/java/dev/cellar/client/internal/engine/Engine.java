@@ -7,7 +7,6 @@ import dev.cellar.client.internal.AttemptFailure;
 import dev.cellar.client.internal.Futures;
 import dev.cellar.client.internal.Threads;
 import dev.cellar.client.internal.engine.Call.Attempt;
-import dev.cellar.client.internal.engine.NodeSelector.Destination;
 import dev.cellar.client.internal.engine.NodeSelector.Target;
 import dev.cellar.client.internal.http.HttpExchanger;
 import dev.cellar.client.internal.http.Reply;
@@ -33,8 +32,9 @@ public final class Engine {
 
   final Coalescer coalescer = new Coalescer(this);
 
+  final NodeSelector selector;
   private final HttpExchanger transport;
-  private final NodeSelector selector;
+
   private final RetryPolicy policy;
   private final long maxQueuedBytes;
   private final AtomicLong queuedBytes = new AtomicLong();
@@ -58,14 +58,6 @@ public final class Engine {
             operation.options(),
             idPrefix + Long.toString(lastId.incrementAndGet(), Character.MAX_RADIX))
         : operation;
-  }
-
-  Destination route(Target target) {
-    return selector.route(target, null);
-  }
-
-  void observe(String node, AttemptFailure problem) {
-    selector.observe(node, problem);
   }
 
   /** Repeats {@code send} until it succeeds, is refused or runs out of time. */
