@@ -17,7 +17,6 @@ import dev.cellar.cli.consuming.QueueCommand;
 import dev.cellar.cli.consuming.TailCommand;
 import dev.cellar.cli.consuming.VerbHelp;
 import dev.cellar.cli.data.DatastoreCommands;
-import dev.cellar.cli.data.EraseCommand;
 import dev.cellar.cli.data.IndexCommand;
 import dev.cellar.cli.data.QueryCommand;
 import dev.cellar.cli.data.ReadCommands;
@@ -79,7 +78,7 @@ public final class Main {
           ReadCommands.Get.class,
           WriteCommands.Patch.class,
           WriteCommands.Delete.class,
-          EraseCommand.class,
+          WriteCommands.Erase.class,
           ReadCommands.History.class,
           ReadCommands.Scan.class,
           ImportCommand.class,

@@ -1,18 +1,21 @@
 package dev.cellar.cli.data;
 
+import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
+import dev.cellar.cli.ConfirmOption;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.Json;
 import dev.cellar.client.WriteOptions;
 import dev.cellar.client.Written;
 import java.io.IOException;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** The commands that write one cell. */
+/** The commands that write one cell, or erase one row. */
 public final class WriteCommands {
   private WriteCommands() {}
 
@@ -134,6 +137,27 @@ public final class WriteCommands {
     @Override
     protected int run() {
       return print(datastore().delete(cell.row, cell.column, conditions()));
+    }
+  }
+
+  @Command(name = "erase", description = "Destroy a row with all its history, on every replica.")
+  public static final class Erase extends ClientCommand implements ClientCommand.Mutating {
+    @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
+    String datastore;
+
+    @Parameters(index = "1", paramLabel = "ROW", description = "The row key.")
+    String row;
+
+    @Mixin ConfirmOption confirmation;
+
+    @Override
+    protected int run() {
+      confirmation.ask("Destroy row " + CellOutput.quote(row) + " of " + datastore + " for good?");
+      long versions = client.datastore(datastore).erase(row);
+      // An attempt whose reply was lost may have done the work, so 0 does not mean "it was empty".
+      String done =
+          versions == 0 ? "Nothing is left of the row" : "Erased " + versions + " versions";
+      return report(Map.of("versions", versions), done);
     }
   }
 }
