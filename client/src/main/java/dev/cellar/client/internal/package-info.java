@@ -1,6 +1,9 @@
 /**
- * What the client's engine and its transport share: failures, threads and the reading of replies.
- * Nothing in this package or below it is part of the client's interface, and any of it may change.
+ * One attempt: sends an HTTP request to one node, and reads the reply or says why there is none.
+ * Read {@link HttpExchanger} first.
+ *
+ * <p>Nothing in this package or below it is part of the client's interface, and any of it may
+ * change.
  */
 @NullMarked
 package dev.cellar.client.internal;

@@ -1,11 +1,7 @@
-package dev.cellar.client.internal.http;
+package dev.cellar.client.internal;
 
 import dev.cellar.client.Cell;
 import dev.cellar.client.Json;
-import dev.cellar.client.internal.AttemptFailure;
-import dev.cellar.client.internal.OperationAnswer;
-import dev.cellar.client.internal.PackageAccess;
-import dev.cellar.client.internal.ReplyParser;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.time.Instant;

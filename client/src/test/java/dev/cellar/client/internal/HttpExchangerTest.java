@@ -1,11 +1,10 @@
-package dev.cellar.client.internal.http;
+package dev.cellar.client.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cellar.client.ApiRequest;
-import dev.cellar.client.internal.AttemptFailure;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;

@@ -1,10 +1,8 @@
-package dev.cellar.client.internal.http;
+package dev.cellar.client.internal;
 
 import dev.cellar.api.ErrorCode;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.Json;
-import dev.cellar.client.internal.AttemptFailure;
-import dev.cellar.client.internal.PackageAccess;
 import java.io.ByteArrayInputStream;
 import java.net.URI;
 import java.util.Map;

@@ -1,6 +1,5 @@
-package dev.cellar.client.internal.http;
+package dev.cellar.client.internal;
 
-import dev.cellar.client.internal.Threads;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;

@@ -1,4 +1,4 @@
-package dev.cellar.client.internal.http;
+package dev.cellar.client.internal;
 
 import java.io.EOFException;
 import java.io.FilterInputStream;

@@ -1,9 +1,6 @@
-package dev.cellar.client.internal.http;
+package dev.cellar.client.internal;
 
 import dev.cellar.client.ApiRequest;
-import dev.cellar.client.internal.AttemptFailure;
-import dev.cellar.client.internal.Futures;
-import dev.cellar.client.internal.Threads;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.SocketTimeoutException;
