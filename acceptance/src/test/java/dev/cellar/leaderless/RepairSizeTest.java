@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.leaderless.replica.LocalStore;
-import dev.cellar.leaderless.ring.Ring;
 import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.leaderless.ring.RingState;
 import dev.cellar.model.CellKey;
@@ -69,8 +68,8 @@ class RepairSizeTest {
             DurableFile.read(data.resolve("raft/catalog")).orElseThrow(), Catalog.class);
     DatastoreDescriptor datastore = catalog.datastores().get("big");
     RingState state = RingState.of(catalog).orElseThrow();
-    Ring ring = new Ring(state.current());
-    RingLayout layout = RingLayout.of(datastore, state, ring, ring);
+
+    RingLayout layout = RingLayout.of(datastore, state);
     try (Database database = Database.embedded(data.resolve("cellar.db"))) {
       database.claim(database.owner().orElseThrow());
       LocalStore store = new LocalStore(database, datastore, 0, () -> Long.MAX_VALUE);

@@ -10,17 +10,13 @@ import dev.cellar.catalog.Warning;
 import dev.cellar.leaderless.coordinator.Hints;
 import dev.cellar.leaderless.coordinator.LeaderlessCells;
 import dev.cellar.leaderless.coordinator.QuorumCall;
-import dev.cellar.leaderless.coordinator.QuorumReads;
 import dev.cellar.leaderless.coordinator.QuorumWrites;
-import dev.cellar.leaderless.repair.CopyFiller;
-import dev.cellar.leaderless.repair.FloorAdvancer;
-import dev.cellar.leaderless.repair.Gossip;
-import dev.cellar.leaderless.repair.MerkleSync;
-import dev.cellar.leaderless.repair.ReplicaMaintenance;
-import dev.cellar.leaderless.replica.CopyState;
+import dev.cellar.leaderless.replica.FloorAdvancer;
 import dev.cellar.leaderless.replica.GroupCommitter;
 import dev.cellar.leaderless.replica.LocalStores;
+import dev.cellar.leaderless.replica.MerkleSync;
 import dev.cellar.leaderless.replica.PurgeFloor;
+import dev.cellar.leaderless.replica.ReplicaMaintenance;
 import dev.cellar.leaderless.replica.RingReplica;
 import dev.cellar.leaderless.ring.HybridClock;
 import dev.cellar.leaderless.ring.RingLayout;
@@ -32,7 +28,6 @@ import dev.cellar.sql.Database;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -55,16 +50,12 @@ public final class LeaderlessNode implements AutoCloseable {
     }
   }
 
-  private record Storage(
-      GroupCommitter committer,
-      ReplicaMaintenance maintenance,
-      CopyFiller filler,
-      QuorumWrites writes) {}
+  private record Storage(GroupCommitter committer, ReplicaMaintenance maintenance) {}
 
   private final RingLayouts layouts;
   private final PeerCalls peers;
   private final Gossip gossip;
-  private final QuorumReads reads;
+  private final LeaderlessCells cells;
   private final @Nullable Storage storage;
 
   public LeaderlessNode(
@@ -72,32 +63,24 @@ public final class LeaderlessNode implements AutoCloseable {
     HybridClock clock = new HybridClock(nodeClock::micros, nodeClock::agreedMicros);
     layouts = new RingLayouts(directory);
     peers = new PeerCalls(self, rpc, directory);
-    reads = new QuorumReads(layouts, peers, clock);
+    Hints hints = new Hints(disk == null ? 0 : HINT_BYTES);
+    QuorumWrites writes = new QuorumWrites(layouts, peers, clock, hints);
+    cells = new LeaderlessCells(writes, disk == null, 0, 0);
     if (disk == null) {
-      gossip = new Gossip(layouts, peers, clock, null);
+      gossip = new Gossip(writes, null);
       storage = null;
       return;
     }
     LocalStores stores = new LocalStores(disk.database, disk.file, clock::now);
-    Hints hints = new Hints(HINT_BYTES);
+
     MerkleSync sync = new MerkleSync(layouts, peers, stores);
-    CopyFiller filler = new CopyFiller(layouts, peers, stores, sync);
+
     FloorAdvancer floors =
         new FloorAdvancer(layouts, peers, stores, sync, clock, 1000 * disk.purgeGrace.toMillis());
     GroupCommitter committer = new GroupCommitter(layouts, stores);
-    QuorumWrites writes = new QuorumWrites(layouts, peers, clock, hints);
-    RingReplica replica = new RingReplica(layouts, peers, stores, clock);
-    replica.serve(committer, sync, floors, hints);
-    peers.serve(
-        ReplicaMessages.RingForward.class,
-        ask -> {
-          replica.catchUp(ask.header());
-          return writes.write(ask.header().datastore(), ask.ops(), ask.w(), ask.admitted());
-        });
-    gossip = new Gossip(layouts, peers, clock, new Gossip.LocalData(stores, sync, hints));
-    storage =
-        new Storage(
-            committer, new ReplicaMaintenance(filler, floors, hints, nodeClock), filler, writes);
+    new RingReplica(layouts, peers, stores, committer).serve(writes, sync, floors);
+    gossip = new Gossip(writes, new Gossip.LocalData(stores, sync));
+    storage = new Storage(committer, new ReplicaMaintenance(floors, hints, nodeClock));
   }
 
   public void start() {
@@ -110,8 +93,7 @@ public final class LeaderlessNode implements AutoCloseable {
 
   /** Reads and writes with each datastore's own R and W. */
   public LeaderlessCells cells() {
-    QuorumWrites writes = storage != null ? storage.writes : null;
-    return new LeaderlessCells(reads, writes, 0, 0);
+    return cells;
   }
 
   /** The size of this node's own copies, of all leaderless datastores. */
@@ -130,22 +112,7 @@ public final class LeaderlessNode implements AutoCloseable {
 
   public RingView view(DatastoreDescriptor datastore) {
     RingLayout layout = layouts.get(datastore.id());
-    if (storage == null) {
-      return RingView.of(layout, peers, null);
-    }
-    List<CopyState.Contents> held =
-        storage.filler.stores().of(layout).copies().stream().map(CopyState::contents).toList();
-    MerkleSync.Taken taken = storage.filler.sync().taken(layout.id());
-    return RingView.of(
-        layout,
-        peers,
-        new RingView.Local(
-            held.stream().mapToLong(CopyState.Contents::versions).sum(),
-            held.stream().mapToLong(CopyState.Contents::bytes).sum(),
-            storage.filler.unfilled(layout).size(),
-            storage.writes.hints().count(layout.id()),
-            taken.versions(),
-            taken.bytes()));
+    return RingView.of(layout, peers, storage == null ? null : storage.maintenance.view(layout));
   }
 
   /** The size of one copy of each partition, as far as a replica of it answers. */
@@ -155,23 +122,15 @@ public final class LeaderlessNode implements AutoCloseable {
       return 0;
     }
     Map<RingMember, Map<Integer, PurgeFloor>> shares = new HashMap<>();
-    layout
-        .homes()
-        .forEach(home ->
-            shares
-                .computeIfAbsent(
-                    peers.byPreference(home.current()).getFirst(), _ -> new HashMap<>())
-                .put(home.partition(), PurgeFloor.NONE));
+    for (RingLayout.Home home : layout.homes()) {
+      RingMember replica = peers.byPreference(home.current()).getFirst();
+      shares.computeIfAbsent(replica, _ -> new HashMap<>()).put(home.partition(), PurgeFloor.NONE);
+    }
+    ReplicaMessages.Header header = peers.header(layout);
     QuorumCall<ReplicaMessages.Survey> poll =
         QuorumCall.asking(
-            peers,
-            member ->
-                new ReplicaMessages.RingSurvey(
-                    peers.header(layout), requireNonNull(shares.get(member))));
-    return poll
-        .gather(shares.keySet(), shares.keySet(), known -> known.size() == shares.size())
-        .values()
-        .stream()
+            peers, it -> new ReplicaMessages.RingSurvey(header, requireNonNull(shares.get(it))));
+    return poll.gatherAll(shares.keySet()).values().stream()
         .flatMap(survey -> survey.copies().values().stream())
         .mapToLong(copy -> copy.contents().bytes())
         .sum();

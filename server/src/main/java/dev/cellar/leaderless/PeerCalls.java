@@ -3,7 +3,6 @@ package dev.cellar.leaderless;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.error.ProblemException;
-import dev.cellar.leaderless.repair.Gossip;
 import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.leaderless.ring.RingMember;
 import dev.cellar.rpc.Message;

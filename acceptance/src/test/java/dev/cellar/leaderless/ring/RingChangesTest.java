@@ -79,13 +79,8 @@ class RingChangesTest {
       catalog = RingChanges.step(catalog, ring.ids(), Set.of(), _ -> true, now);
     }
 
-    Ring placed = new Ring(ring.current());
     RingLayout layout =
-        RingLayout.of(
-            catalog.datastores().get(Net.NAME),
-            RingState.of(catalog).orElseThrow(),
-            placed,
-            placed);
+        RingLayout.of(catalog.datastores().get(Net.NAME), RingState.of(catalog).orElseThrow());
     assertThat(layout.hiding()).isEqualTo(new Format1Hiding(70));
   }
 
@@ -112,11 +107,7 @@ class RingChangesTest {
     DatastoreDescriptor wide =
         new DatastoreDescriptor(
             1, "wide", 0, DatastoreDescriptor.State.READY, 1, settings, Map.of(), List.of());
-    return RingLayout.of(wide, ring, new Ring(ring.current()), new Ring(ring.target()))
-        .newcomers()
-        .stream()
-        .map(RingMember::id)
-        .toList();
+    return RingLayout.of(wide, ring).newcomers().stream().map(RingMember::id).toList();
   }
 
   private static String ids(List<RingMember> members) {

@@ -1,13 +1,11 @@
 package dev.cellar.leaderless.coordinator;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.leaderless.ErasedRows;
 import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.ring.RingMember;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
-import java.time.Duration;
+import dev.cellar.util.Caches;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -35,12 +33,7 @@ public final class Hints {
   private record Row(long datastore, CellKey markerKey) {}
 
   /** The latest erasures, since a call that fails slowly leaves its hint after them. */
-  private final Cache<Row, Long> erased =
-      Caffeine.newBuilder()
-          .maximumSize(100_000)
-          .expireAfterWrite(Duration.ofMinutes(1))
-          .executor(Runnable::run)
-          .build();
+  private final Map<Row, Long> erased = Caches.expiring(60);
 
   private final long maxBytes;
   private final Map<String, Deque<Hint>> byNode = new HashMap<>();
@@ -84,8 +77,7 @@ public final class Hints {
   /** Drops the hints that these markers cover. */
   public synchronized void erase(long datastore, List<CellVersion> markers) {
     if (!markers.isEmpty()) {
-      markers.forEach(
-          it -> erased.asMap().merge(new Row(datastore, it.key()), it.version(), Math::max));
+      markers.forEach(it -> erased.merge(new Row(datastore, it.key()), it.version(), Math::max));
       byNode.values().forEach(hints -> hints.removeIf(this::isErased));
       recount();
     }
@@ -104,7 +96,7 @@ public final class Hints {
 
   private boolean isErased(Hint hint) {
     CellVersion cell = hint.entry.cell();
-    Long through = erased.getIfPresent(new Row(hint.datastore, ErasedRows.markerKey(cell.key())));
+    Long through = erased.get(new Row(hint.datastore, ErasedRows.markerKey(cell.key())));
     return through != null && !ErasedRows.isMarker(cell) && cell.version() <= through;
   }
 

@@ -12,6 +12,7 @@ import dev.cellar.leaderless.ReplicaMessages;
 import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.replica.Format1Hiding;
 import dev.cellar.leaderless.ring.RingLayout;
+import dev.cellar.leaderless.ring.RingLayouts;
 import dev.cellar.leaderless.ring.RingMember;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
@@ -36,15 +37,17 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Gets, writes and scans of leaderless datastores, from any node.
  *
- * @param writes null on a gateway
+ * @param gateway whether this node is off the ring. It then sends only what needs no stamp of its
+ *     own.
  * @param r the request's own R, or 0 for the datastore's; and so for {@code w}
  */
-public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, int r, int w) {
+public record LeaderlessCells(QuorumWrites writes, boolean gateway, int r, int w) {
   private static final long FORWARD_MILLIS = 3 * PeerCalls.CALL_MILLIS;
 
   /** A place in the order of keys and versions. */
@@ -73,7 +76,7 @@ public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, 
 
   /** The same with a request's own R and W, where 0 leaves one to the datastore. */
   public LeaderlessCells with(int ownR, int ownW) {
-    return new LeaderlessCells(reads, writes, ownR, ownW);
+    return new LeaderlessCells(writes, gateway, ownR, ownW);
   }
 
   /** Runs operations whose keys have their tokens. There is an outcome for each, in order. */
@@ -84,7 +87,7 @@ public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, 
     List<CellKey> keys =
         ops.stream().filter(op -> !op.writes()).map(CellOp::key).distinct().toList();
     Map<CellKey, Outcome> found =
-        new HashMap<>(keys.isEmpty() ? Map.of() : reads.get(datastore.id(), keys, quorum.r()));
+        keys.isEmpty() ? new HashMap<>() : read(datastore, quorum.r(), it -> it.get(keys));
     Deque<ReplicaMessages.Result> written =
         new ArrayDeque<>(
             write(datastore, ops.stream().filter(CellOp::writes).toList(), quorum.w(), admitted));
@@ -119,12 +122,9 @@ public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, 
       long version,
       long asOf,
       ReadConsistency consistency) {
-    return reads.version(
-        datastore.id(),
-        key,
-        version == 0 ? asOf : version,
-        version != 0,
-        quorum(datastore, consistency).r());
+    long stamp = version == 0 ? asOf : version;
+    int needed = quorum(datastore, consistency).r();
+    return read(datastore, needed, it -> it.version(key, stamp, version != 0));
   }
 
   public ReadHistory.Page history(
@@ -133,8 +133,8 @@ public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, 
       long fromVersion,
       int limit,
       ReadConsistency consistency) {
-    return reads.history(
-        datastore.id(), key, fromVersion, limit, quorum(datastore, consistency).r(), false);
+    int needed = quorum(datastore, consistency).r();
+    return read(datastore, needed, it -> it.history(key, fromVersion, limit, false));
   }
 
   public Scan.Page scan(
@@ -147,7 +147,11 @@ public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, 
     if (descending) {
       datastore.settings().requireLeader("a descending scan");
     }
-    return reads.scan(datastore.id(), range, asOf, limit, quorum(datastore, consistency).r());
+    int needed = quorum(datastore, consistency).r();
+    return Scan.gather(
+        range,
+        limit,
+        (rest, cells, bytes) -> read(datastore, needed, it -> it.scan(rest, asOf, cells, bytes)));
   }
 
   /**
@@ -155,10 +159,8 @@ public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, 
    * version.
    */
   public Versions versions(DatastoreDescriptor datastore, @Nullable Mark after) {
-    return reads.versions(
-        datastore.id(),
-        after == null ? new Mark(KeyRange.ALL.from(), 0) : after,
-        quorum(datastore, ReadConsistency.STRONG).r());
+    Mark from = after == null ? new Mark(KeyRange.ALL.from(), 0) : after;
+    return read(datastore, quorum(datastore, ReadConsistency.STRONG).r(), it -> it.versions(from));
   }
 
   /** Stores versions from a backup with their own stamps. It can be repeated. */
@@ -166,21 +168,20 @@ public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, 
     int needed = quorum(datastore, ReadConsistency.STRONG).w();
     for (List<CellVersion> rest = cells; !rest.isEmpty(); ) {
       List<CellVersion> page = ReadAnswers.fitting(rest, Scan.PAGE_BYTES / 4);
-      RingLayout layout = reads.layouts().get(datastore.id());
+      RingLayout layout = writes.layouts().get(datastore.id());
       // What format 1 has not hidden by now, it never will.
-      Format1Hiding hiding = new Format1Hiding(reads.clock().now());
+      Format1Hiding hiding = new Format1Hiding(writes.clock().now());
       List<ReplicatedVersion> entries = new ArrayList<>();
       for (CellVersion cell : page) {
         Bytes row = cell.key().row();
         CellKey key = new CellKey(datastore.settings().token(row), row, cell.key().column());
         int partition = layout.homeOf(key).partition();
         Lifetime lifetime = ReplicatedVersion.lifetimeOf(hiding.settled(cell));
-        entries.add(
-            new ReplicatedVersion(
-                ReplicatedVersion.version(key, partition, cell.version(), lifetime, cell.body()),
-                null));
+        CellVersion restored =
+            ReplicatedVersion.version(key, partition, cell.version(), lifetime, cell.body());
+        entries.add(new ReplicatedVersion(restored, null));
       }
-      sender().storeOrThrow(datastore.id(), entries, needed);
+      writes.storeOrThrow(datastore.id(), entries, needed);
       rest = rest.subList(page.size(), rest.size());
     }
   }
@@ -188,15 +189,15 @@ public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, 
   /** Removes a row with all its history, and returns how many versions that was. */
   public long erase(DatastoreDescriptor datastore, Bytes row, RequestId id) {
     CellKey key = new CellKey(datastore.settings().token(row), row, Bytes.EMPTY);
-    return new QuorumErasure(sender())
+    return new QuorumErasure(writes)
         .erase(datastore.id(), key, id, quorum(datastore, ReadConsistency.STRONG).w());
   }
 
-  /** A gateway can send what needs no stamp of its own, though it keeps no hints. */
-  private QuorumWrites sender() {
-    return writes != null
-        ? writes
-        : new QuorumWrites(reads.layouts(), reads.peers(), reads.clock(), new Hints(0));
+  private <R> R read(DatastoreDescriptor datastore, int needed, Function<QuorumReads, R> work) {
+    RingLayouts layouts = writes.layouts();
+    return layouts.onLatest(
+        datastore.id(),
+        it -> work.apply(new QuorumReads(layouts, writes.peers(), writes.clock(), it, needed)));
   }
 
   private List<ReplicaMessages.Result> write(
@@ -204,15 +205,15 @@ public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, 
     if (ops.isEmpty()) {
       return List.of();
     }
-    return writes != null
-        ? writes.write(datastore.id(), ops, needed, admitted)
-        : forward(reads.layouts().get(datastore.id()), ops, needed, admitted);
+    return gateway
+        ? forward(writes.layouts().get(datastore.id()), ops, needed, admitted)
+        : writes.write(datastore.id(), ops, needed, admitted);
   }
 
   /** A gateway has no digits of its own for stamps, so one of the replicas coordinates. */
   private List<ReplicaMessages.Result> forward(
       RingLayout layout, List<CellOp> ops, int needed, long admitted) {
-    PeerCalls peers = reads.peers();
+    PeerCalls peers = writes.peers();
     Outcomes outcomes =
         new Outcomes(
             ops.stream().map(op -> op.madeRepeatable(ThreadLocalRandom.current())).toList());
@@ -226,14 +227,12 @@ public record LeaderlessCells(QuorumReads reads, @Nullable QuorumWrites writes, 
     for (RingMember replica : replicas) {
       List<ReplicaMessages.Result> results = new ArrayList<>();
       try {
+        long millis = peers.suspected(replica) ? QuorumCall.SUSPECT_MILLIS : FORWARD_MILLIS;
         outcomes.attempt(
             outcomes.all(),
             sent -> {
-              results.addAll(
-                  peers.call(
-                      replica,
-                      new ReplicaMessages.RingForward(header, sent, needed, admitted),
-                      peers.suspected(replica) ? QuorumCall.SUSPECT_MILLIS : FORWARD_MILLIS));
+              var forward = new ReplicaMessages.RingForward(header, sent, needed, admitted);
+              results.addAll(peers.call(replica, forward, millis));
               return results.stream().map(ReplicaMessages.Result::outcome).toList();
             });
         List<Outcome> judged = outcomes.list();

@@ -76,7 +76,7 @@ public final class QuorumCall<A> {
   }
 
   /** Asks all, and waits for those that seem alive. */
-  Map<RingMember, A> gatherAll(Collection<RingMember> all) {
+  public Map<RingMember, A> gatherAll(Collection<RingMember> all) {
     return gather(all, all, _ -> false);
   }
 

@@ -32,9 +32,11 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Coordinates reads: merges R answers by stamp, cell by cell, and repairs those that were behind.
+ * One attempt at a read, under one version of the ring. It merges R answers by stamp, cell by cell,
+ * and repairs the replicas that were behind.
  */
-public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock clock) {
+record QuorumReads(
+    RingLayouts layouts, PeerCalls peers, HybridClock clock, RingLayout layout, int r) {
   static final long ANSWER_BYTES = 32 << 20;
   private static final int VERSIONS_A_PAGE = 1000;
 
@@ -69,119 +71,87 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
   }
 
   /** An outcome for each key. */
-  Map<CellKey, Outcome> get(long datastore, List<CellKey> keys, int r) {
-    return layouts.onLatest(
-        datastore,
-        layout -> {
-          ReadAnswers<ReplicaMessages.Heads> replies =
-              new ReadAnswers<>(
-                  peers,
-                  layout,
-                  keys.stream().map(layout::homeOf).distinct().toList(),
-                  r,
-                  member ->
-                      new ReplicaMessages.RingHeads(
-                          peers.header(layout),
-                          keys.stream()
-                              .filter(key -> layout.homeOf(key).includes(member.id()))
-                              .toList(),
-                          List.of(),
-                          true));
-          Map<CellKey, CellVersion> heads = replies.heads();
-          Map<CellKey, Outcome> outcomes = new HashMap<>();
-          List<CellVersion> live = new ArrayList<>();
-          long now = clock.now();
-          for (CellKey key : keys) {
-            Optional<Problem> shortfall = replies.shortfall(layout.homeOf(key));
-            CellVersion head = heads.get(key);
-            if (shortfall.isPresent()) {
-              layouts.require(datastore, layout.version());
-              outcomes.put(key, new Outcome.Failed(shortfall.get()));
-            } else if (head == null || !head.liveAt(now)) {
-              outcomes.put(key, Outcome.ABSENT);
-            } else {
-              live.add(head);
-              outcomes.put(key, Outcome.ANSWER_FULL);
-            }
-          }
-          replies.repair(heads.values());
-          replies
-              .load(ReadAnswers.fitting(live, ANSWER_BYTES))
-              .forEach(cell -> outcomes.put(cell.key(), new Outcome.Found(cell)));
-          return outcomes;
-        });
+  Map<CellKey, Outcome> get(List<CellKey> keys) {
+    List<Home> homes = keys.stream().map(layout::homeOf).distinct().toList();
+    ReadAnswers<ReplicaMessages.Heads> replies =
+        new ReadAnswers<>(
+            peers,
+            layout,
+            homes,
+            r,
+            member -> {
+              List<CellKey> own =
+                  keys.stream().filter(key -> layout.homeOf(key).includes(member.id())).toList();
+              return new ReplicaMessages.RingHeads(peers.header(layout), own, List.of(), true);
+            });
+    Map<CellKey, CellVersion> latest = replies.latest();
+    Map<CellKey, Outcome> outcomes = new HashMap<>();
+    List<CellVersion> live = new ArrayList<>();
+    long now = clock.now();
+    for (CellKey key : keys) {
+      Optional<Problem> shortfall = replies.shortfall(layout.homeOf(key));
+      CellVersion highest = latest.get(key);
+      if (shortfall.isPresent()) {
+        layouts.require(layout.id(), layout.version());
+        outcomes.put(key, new Outcome.Failed(shortfall.get()));
+      } else if (highest == null || !highest.liveAt(now)) {
+        outcomes.put(key, Outcome.ABSENT);
+      } else {
+        live.add(highest);
+        outcomes.put(key, Outcome.ANSWER_FULL);
+      }
+    }
+    replies.repair(latest.values());
+    replies
+        .load(ReadAnswers.fitting(live, ANSWER_BYTES))
+        .forEach(cell -> outcomes.put(cell.key(), new Outcome.Found(cell)));
+    return outcomes;
   }
 
   /** The live version with this stamp or, unless {@code exact}, the one that was latest then. */
-  Outcome version(long datastore, CellKey key, long stamp, boolean exact, int r) {
-    return history(datastore, key, stamp, 1, r, true).cells().stream()
+  Outcome version(CellKey key, long stamp, boolean exact) {
+    return history(key, stamp, 1, true).cells().stream()
         .filter(cell -> cell.liveAt(clock.now()) && (!exact || cell.version() == stamp))
         .<Outcome>map(Outcome.Found::new)
         .findAny()
         .orElse(Outcome.ABSENT);
   }
 
-  ReadHistory.Page history(
-      long datastore, CellKey key, long from, int limit, int r, boolean expiredToo) {
-    return layouts.onLatest(
-        datastore,
-        layout -> {
-          ReadAnswers<ReplicaMessages.History> replies =
-              ask(
-                  layout,
-                  List.of(layout.homeOf(key)),
-                  r,
-                  new ReplicaMessages.RingHistory(
-                      peers.header(layout), key, from, limit + 1, clock.now(), expiredToo));
-          long hidden =
-              replies.answers().mapToLong(ReplicaMessages.History::hidden).max().orElse(0);
-          List<CellVersion> visible =
-              replies.versions().descendingMap().values().stream()
-                  .filter(cell -> cell.key().equals(key) && cell.version() > hidden)
-                  .toList();
-          List<CellVersion> page =
-              ReadAnswers.fitting(visible.stream().limit(limit).toList(), Scan.PAGE_BYTES);
-          replies.repair(page);
-          return new ReadHistory.Page(replies.load(page), page.size() < visible.size());
-        });
+  ReadHistory.Page history(CellKey key, long from, int limit, boolean expiredToo) {
+    var question =
+        new ReplicaMessages.RingHistory(
+            peers.header(layout), key, from, limit + 1, clock.now(), expiredToo);
+    ReadAnswers<ReplicaMessages.History> replies = ask(List.of(layout.homeOf(key)), question);
+    long hidden = replies.answers().mapToLong(ReplicaMessages.History::hidden).max().orElse(0);
+    List<CellVersion> visible =
+        replies.versions().descendingMap().values().stream()
+            .filter(cell -> cell.key().equals(key) && cell.version() > hidden)
+            .toList();
+    List<CellVersion> page =
+        ReadAnswers.fitting(visible.stream().limit(limit).toList(), Scan.PAGE_BYTES);
+    replies.repair(page);
+    return new ReadHistory.Page(replies.load(page), page.size() < visible.size());
   }
 
-  Scan.Page scan(long datastore, KeyRange range, long asOf, int limit, int r) {
-    return Scan.gather(
-        range,
-        limit,
-        (rest, cells, bytes) ->
-            layouts.onLatest(datastore, layout -> scanSpan(layout, rest, asOf, cells, bytes, r)));
-  }
-
-  Versions versions(long datastore, Mark after, int r) {
-    return layouts.onLatest(
-        datastore,
-        layout ->
-            versions(layout, Span.of(layout, KeyRange.ALL.startingAt(after.key())), after, r));
+  Versions versions(Mark after) {
+    return versions(Span.of(layout, KeyRange.ALL.startingAt(after.key())), after);
   }
 
   /**
    * It asks for the version at {@code after} again. A purge removes a cell's versions oldest first,
    * so a replica that still has that one has a version that covers it, if it ever had.
    */
-  private Versions versions(RingLayout layout, Span span, Mark after, int r) {
-    ReadAnswers<RangeCells> replies =
-        ask(
-            layout,
-            span.homes,
-            r,
-            new ReplicaMessages.RingVersions(
-                peers.header(layout),
-                span.range,
-                Math.max(0, after.version() - 1),
-                VERSIONS_A_PAGE));
+  private Versions versions(Span span, Mark after) {
+    long above = Math.max(0, after.version() - 1);
+    var question =
+        new ReplicaMessages.RingVersions(peers.header(layout), span.range, above, VERSIONS_A_PAGE);
+    ReadAnswers<RangeCells> replies = ask(span.homes, question);
     NavigableMap<Mark, CellVersion> stored = replies.stored();
     NavigableMap<Mark, CellVersion> all = replies.versions();
     Mark end = end(replies);
     if (end != null && !stored.containsKey(end)) {
       // An answer ended in a copy that does not count, where the next page would find no version.
-      return versions(layout, span.first(), after, r);
+      return versions(span.first(), after);
     }
     List<CellVersion> known =
         List.copyOf(
@@ -199,22 +169,18 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
         after.version() != 0 && !stored.containsKey(after));
   }
 
-  private Scan.Page scanSpan(
-      RingLayout layout, KeyRange rest, long asOf, int limit, long room, int r) {
+  /** Scans the first span of a range. */
+  Scan.Page scan(KeyRange rest, long asOf, int limit, long room) {
     Span span = Span.of(layout, rest);
     long now = clock.now();
-    ReadAnswers<RangeCells> replies =
-        ask(
-            layout,
-            span.homes,
-            r,
-            new ReplicaMessages.RingScan(
-                peers.header(layout), span.range, asOf, Math.max(64, limit + 1), now));
+    int rows = Math.max(64, limit + 1);
+    var question = new ReplicaMessages.RingScan(peers.header(layout), span.range, asOf, rows, now);
+    ReadAnswers<RangeCells> replies = ask(span.homes, question);
     Mark end = end(replies);
-    Collection<CellVersion> heads =
-        (end == null ? replies.heads() : replies.heads().headMap(end.key(), true)).values();
-    replies.repair(heads);
-    List<CellVersion> live = heads.stream().filter(cell -> cell.liveAt(now)).toList();
+    Collection<CellVersion> latest =
+        (end == null ? replies.latest() : replies.latest().headMap(end.key(), true)).values();
+    replies.repair(latest);
+    List<CellVersion> live = latest.stream().filter(cell -> cell.liveAt(now)).toList();
     List<CellVersion> page = ReadAnswers.fitting(live.stream().limit(limit).toList(), room);
     KeyRange left;
     if (page.size() < live.size()) {
@@ -236,7 +202,7 @@ public record QuorumReads(RingLayouts layouts, PeerCalls peers, HybridClock cloc
   }
 
   private <A extends ReplicaMessages.Reading> ReadAnswers<A> ask(
-      RingLayout layout, List<Home> homes, int r, Message<A> question) {
+      List<Home> homes, Message<A> question) {
     ReadAnswers<A> replies = new ReadAnswers<>(peers, layout, homes, r, _ -> question);
     for (Home home : homes) {
       Optional<Problem> shortfall = replies.shortfall(home);

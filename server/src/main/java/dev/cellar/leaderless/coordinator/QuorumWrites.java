@@ -37,7 +37,6 @@ import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /**
  * Coordinates writes, in two rounds. The first only reads: it shows that W replicas are there, so a
@@ -55,9 +54,6 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
 
   /** What the first round found. */
   private record Probe(RingLayout layout, QuorumCall<Heads> poll, Map<RingMember, Heads> answers) {
-    <T> Stream<T> all(Function<Heads, List<T>> part) {
-      return answers.values().stream().flatMap(answer -> part.apply(answer).stream());
-    }
 
     Optional<Verdict> refusal(CellOp op, int w) {
       Votes votes = Votes.of(layout.homeOf(op.key()), answers);
@@ -138,18 +134,20 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
     CellOp op = CellOp.get(key).withId(id);
     List<Claim> claims = List.of(new Claim(id.digest(datastore, key), 0, 0));
     Probe probe = layouts.onLatest(datastore, layout -> probe(layout, List.of(op), claims, w));
-    require(
-        probe.layout, probe.poll, Votes.of(probe.layout.homeOf(key), probe.answers), w, "answered");
-    return probe.all(Heads::receipts).map(ReplicatedVersion.Receipt::version).max(Long::compare);
+    Votes votes = Votes.of(probe.layout.homeOf(key), probe.answers);
+    require(probe.layout, probe.poll, votes, w, "answered");
+    return probe.answers.values().stream()
+        .flatMap(answer -> answer.receipts().stream())
+        .map(ReplicatedVersion.Receipt::version)
+        .max(Long::compare);
   }
 
   /** Stores entries that have their stamps already. */
   void storeOrThrow(long datastore, List<ReplicatedVersion> entries, int w) {
-    store(datastore, entries, w, member -> !peers.suspected(member)).failed.values().stream()
-        .findAny()
-        .ifPresent(problem -> {
-          throw problem.exception();
-        });
+    Delivery delivery = store(datastore, entries, w, member -> !peers.suspected(member));
+    if (!delivery.failed.isEmpty()) {
+      throw delivery.failed.values().iterator().next().exception();
+    }
   }
 
   /**
@@ -178,24 +176,12 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
       RingLayout layout, List<ReplicatedVersion> entries, int w, Predicate<RingMember> reachable) {
     Map<RingMember, List<ReplicatedVersion>> shares = new HashMap<>();
     for (ReplicatedVersion entry : entries) {
-      layout
-          .home(entry.cell().partition())
-          .all()
-          .forEach(member -> shares.computeIfAbsent(member, _ -> new ArrayList<>()).add(entry));
+      for (RingMember member : layout.home(entry.cell().partition()).all()) {
+        shares.computeIfAbsent(member, _ -> new ArrayList<>()).add(entry);
+      }
     }
     QuorumCall<Stored> poll =
-        new QuorumCall<>(
-            peers,
-            member -> {
-              List<ReplicatedVersion> share = requireNonNull(shares.get(member));
-              try {
-                return peers.call(
-                    member, new ReplicaMessages.RingStore(peers.header(layout), share));
-              } catch (ProblemException e) {
-                hints.keep(member, layout.id(), share);
-                throw e;
-              }
-            });
+        new QuorumCall<>(peers, it -> send(layout, it, requireNonNull(shares.get(it))));
 
     Map<RingMember, Stored> answers =
         poll.gather(
@@ -217,6 +203,16 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
     }
     return new Delivery(
         failed, answers.values().stream().flatMap(it -> it.higher().stream()).toList());
+  }
+
+  /** Stores entries on one replica, and keeps them as hints if that fails. */
+  public Stored send(RingLayout layout, RingMember member, List<ReplicatedVersion> share) {
+    try {
+      return peers.call(member, new ReplicaMessages.RingStore(peers.header(layout), share));
+    } catch (ProblemException e) {
+      hints.keep(member, layout.id(), share);
+      throw e;
+    }
   }
 
   /** Where another attempt at a stored request has claimed a higher stamp. */
@@ -278,32 +274,24 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
   }
 
   private WriteDecision decision(Probe probe, long began) {
-    return new WriteDecision(
-        probe.layout,
-        clock,
-        began,
-        HybridClock.digitsOf(peers.self(), peers.directory().catalog()),
-        probe.answers.values().stream().mapToLong(Heads::sealed).max().orElse(0),
-        probe.all(Heads::cells).toList(),
-        probe.all(Heads::fences).toList(),
-        probe.all(Heads::receipts).toList());
+    int node = HybridClock.digitsOf(peers.self(), peers.directory().catalog());
+    return new WriteDecision(probe.layout, clock, began, node, probe.answers.values());
   }
 
   private Probe probe(RingLayout layout, List<CellOp> ops, List<Claim> claims, int w) {
     List<Home> homes = ops.stream().map(op -> layout.homeOf(op.key())).distinct().toList();
-    QuorumCall<Heads> poll = new QuorumCall<>(peers, member -> heads(layout, ops, claims, member));
+    QuorumCall<Heads> poll = new QuorumCall<>(peers, member -> ask(layout, ops, claims, member));
     Predicate<Map<RingMember, Heads>> enough =
         known -> homes.stream().allMatch(home -> Votes.of(home, known).reach(w));
     Set<RingMember> all = QuorumCall.replicasOf(homes);
-    if (!enough.test(
-        poll.gather(
-            all.stream().filter(member -> !peers.suspected(member)).toList(), all, enough))) {
+    List<RingMember> live = all.stream().filter(member -> !peers.suspected(member)).toList();
+    if (!enough.test(poll.gather(live, all, enough))) {
       layouts.require(layout.id(), layout.version());
     }
     return new Probe(layout, poll, poll.linger(LINGER_MILLIS));
   }
 
-  private Heads heads(RingLayout layout, List<CellOp> ops, List<Claim> claims, RingMember member) {
+  private Heads ask(RingLayout layout, List<CellOp> ops, List<Claim> claims, RingMember member) {
     Set<CellKey> keys = new HashSet<>();
     Set<Bytes> requests = new HashSet<>();
     for (CellOp op : ops) {
@@ -315,26 +303,22 @@ public record QuorumWrites(RingLayouts layouts, PeerCalls peers, HybridClock clo
         }
       }
     }
+    List<Claim> own = claims.stream().filter(it -> requests.contains(it.request())).toList();
+    var question =
+        new ReplicaMessages.RingHeads(peers.header(layout), List.copyOf(keys), own, false);
     long askedAt = clock.ownMicros();
-    Heads heads =
-        peers.call(
-            member,
-            new ReplicaMessages.RingHeads(
-                peers.header(layout),
-                List.copyOf(keys),
-                claims.stream().filter(it -> requests.contains(it.request())).toList(),
-                false));
+    Heads answer = peers.call(member, question);
     if (!peers.isSelf(member)) {
-      clock.compare(member.id(), heads.clock(), askedAt);
+      clock.compare(member.id(), answer.clock(), askedAt);
     }
-    return heads;
+    return answer;
   }
 
   /** The replicas that have stored an entry. */
   private static Votes votes(
       RingLayout layout, Map<RingMember, Stored> known, ReplicatedVersion entry) {
-    return Votes.of(layout.home(entry.cell().partition()), known)
-        .where(
-            member -> !requireNonNull(known.get(member)).dropped().contains(entry.fingerprint()));
+    Votes answered = Votes.of(layout.home(entry.cell().partition()), known);
+    return answered.where(
+        it -> !requireNonNull(known.get(it)).dropped().contains(entry.fingerprint()));
   }
 }

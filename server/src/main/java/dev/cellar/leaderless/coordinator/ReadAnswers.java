@@ -13,7 +13,7 @@ import dev.cellar.leaderless.ReplicaMessages.Counted;
 import dev.cellar.leaderless.ReplicaMessages.Reading;
 import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.coordinator.LeaderlessCells.Mark;
-import dev.cellar.leaderless.repair.MerkleSync;
+import dev.cellar.leaderless.replica.MerkleSync;
 import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.leaderless.ring.RingLayout.Home;
 import dev.cellar.leaderless.ring.RingMember;
@@ -98,10 +98,10 @@ public final class ReadAnswers<A extends Reading> {
   }
 
   /** Each cell's highest version. */
-  NavigableMap<CellKey, CellVersion> heads() {
-    NavigableMap<CellKey, CellVersion> heads = new TreeMap<>();
-    versions().values().forEach(cell -> heads.put(cell.key(), cell));
-    return heads;
+  NavigableMap<CellKey, CellVersion> latest() {
+    NavigableMap<CellKey, CellVersion> latest = new TreeMap<>();
+    versions().values().forEach(cell -> latest.put(cell.key(), cell));
+    return latest;
   }
 
   /** The union of all versions, but for those that any answer shows to be erased. */
@@ -186,14 +186,9 @@ public final class ReadAnswers<A extends Reading> {
   private List<ReplicatedVersion> fetch(RingMember holder, List<CellVersion> group) {
     List<ReplicatedVersion> entries = new ArrayList<>();
     if (!group.isEmpty()) {
-      MerkleSync.fetch(
-          peers,
-          layout,
-          holder,
-          (int) group.getFirst().partition(),
-          group.stream().map(ReplicatedVersion::fingerprintOf).toList(),
-          null,
-          entries::addAll);
+      int partition = (int) group.getFirst().partition();
+      List<Long> fingerprints = group.stream().map(ReplicatedVersion::fingerprintOf).toList();
+      MerkleSync.fetch(peers, layout, holder, partition, fingerprints, null, entries::addAll);
     }
     return entries;
   }

@@ -1,6 +1,7 @@
 package dev.cellar.leaderless.coordinator;
 
 import dev.cellar.leaderless.ErasedRows;
+import dev.cellar.leaderless.ReplicaMessages.Heads;
 import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.ReplicatedVersion.Receipt;
 import dev.cellar.leaderless.ring.HybridClock;
@@ -13,6 +14,8 @@ import dev.cellar.model.Lifetime;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.RequestId;
 import dev.cellar.util.Bytes;
+import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,38 +36,38 @@ final class WriteDecision {
   private final Map<CellKey, Long> highest = new HashMap<>();
   private final Map<CellKey, CellVersion> liveSomewhere = new HashMap<>();
   private final Map<Bytes, Receipt> receipts = new HashMap<>();
-  private final List<Receipt> refusals;
+  private final List<Receipt> refusals = new ArrayList<>();
   private final ErasedRows erased;
 
   /** {@code began} is the time before the replicas were asked, at which writes are stamped. */
   WriteDecision(
-      RingLayout layout,
-      HybridClock clock,
-      long began,
-      int node,
-      long sealed,
-      List<CellVersion> heads,
-      List<LeaderlessCells.Mark> fences,
-      List<Receipt> known) {
+      RingLayout layout, HybridClock clock, long began, int node, Collection<Heads> answers) {
     this.layout = layout;
     this.clock = clock;
     this.began = began;
     this.node = node;
-    this.sealed = sealed;
+    sealed = answers.stream().mapToLong(Heads::sealed).max().orElse(0);
     now = clock.now();
-    erased = ErasedRows.of(heads);
-    fences.forEach(fence -> highest.merge(fence.key(), fence.version(), Math::max));
-    for (CellVersion head : heads) {
-      highest.merge(head.key(), head.version(), Math::max);
-      if (head.liveAt(now) && !erased.covers(head)) {
-        liveSomewhere.put(head.key(), head);
+    List<CellVersion> latest = answers.stream().flatMap(it -> it.cells().stream()).toList();
+    erased = ErasedRows.of(latest);
+    for (Heads answer : answers) {
+      answer.fences().forEach(fence -> highest.merge(fence.key(), fence.version(), Math::max));
+      answer.receipts().stream().filter(it -> it.until() > now).forEach(this::remember);
+    }
+    for (CellVersion cell : latest) {
+      highest.merge(cell.key(), cell.version(), Math::max);
+      if (cell.liveAt(now) && !erased.covers(cell)) {
+        liveSomewhere.put(cell.key(), cell);
       }
     }
-    refusals = known.stream().filter(it -> it.until() > now && it.refused()).toList();
-    known.stream()
-        .filter(it -> it.until() > now && !it.refused())
-        .forEach(
-            it -> receipts.merge(it.digest(), it, (a, b) -> a.version() > b.version() ? a : b));
+  }
+
+  private void remember(Receipt receipt) {
+    if (receipt.refused()) {
+      refusals.add(receipt);
+    } else {
+      receipts.merge(receipt.digest(), receipt, (a, b) -> a.version() > b.version() ? a : b);
+    }
   }
 
   /** Whether a version had to be stamped later than the time before the replicas were asked. */
@@ -91,14 +94,13 @@ final class WriteDecision {
     }
     if (first != null) {
       // It may be short of W, so it is sent again with its first stamp. Under a seal it has spread.
-      ReplicatedVersion again =
-          new ReplicatedVersion(
-              ReplicatedVersion.version(
-                  key, partition, first.version(), firstLifetime(op, first), op.body()),
-              first);
+      CellVersion again =
+          ReplicatedVersion.version(
+              key, partition, first.version(), firstLifetime(op, first), op.body());
+      boolean send = first.version() > sealed && !erased.covers(again);
       return new Verdict(
           new Outcome.Written(first.version(), first.version(), true),
-          first.version() > sealed && !erased.covers(again.cell()) ? again : null);
+          send ? new ReplicatedVersion(again, first) : null);
     }
     if (knows(op)) {
       return refuse(op, Outcome.ABSENT);
@@ -150,11 +152,9 @@ final class WriteDecision {
   }
 
   private static Lifetime firstLifetime(CellOp op, Receipt first) {
-    return first.expires() == 0
-        ? Lifetime.ENDLESS
-        : new Lifetime(
-            first.expires(),
-            op.ttlMicros() != 0 ? Lifetime.Source.WRITE : Lifetime.Source.DATASTORE);
+    Lifetime.Source source =
+        op.ttlMicros() != 0 ? Lifetime.Source.WRITE : Lifetime.Source.DATASTORE;
+    return first.expires() == 0 ? Lifetime.ENDLESS : new Lifetime(first.expires(), source);
   }
 
   /**

@@ -8,7 +8,7 @@ import dev.cellar.leaderless.ring.RingLayout.Home;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
-import dev.cellar.sql.Sql;
+import dev.cellar.model.Lifetime;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -78,7 +78,7 @@ public final class FloorSweep {
       } else if (history.getKey().equals(continued)) {
         cutoff = earlierCutoff;
       } else if (history.getKey().equals(cut)) {
-        longCutoff = cutoffOf(transaction.sql(), history.getKey());
+        longCutoff = store.tables().cutoff(transaction.sql(), history.getKey(), floor);
         cutoff = longCutoff;
       } else {
         cutoff = floor.cutoff(history.getValue());
@@ -98,9 +98,9 @@ public final class FloorSweep {
           }
         } else if (!cell.deleted()) {
           removed.add(cell);
+          Lifetime lifetime = ReplicatedVersion.lifetimeOf(cell);
           replacements.add(
-              ReplicatedVersion.version(
-                  cell.key(), partition, cell.version(), ReplicatedVersion.lifetimeOf(cell), null));
+              ReplicatedVersion.version(cell.key(), partition, cell.version(), lifetime, null));
         }
       }
       withinKept = history.getKey().equals(cut) ? onKept : withinKept;
@@ -121,15 +121,5 @@ public final class FloorSweep {
                 cut == null ? copy.purging().dueBy(next).finished() : copy.purging().dueBy(next)));
     within = cut == null ? null : page.getLast();
     rest = cut == null ? null : range;
-  }
-
-  /** The same as {@link PurgeFloor#cutoff}, for a history that is not all in memory. */
-  private long cutoffOf(Sql sql, CellKey key) throws SQLException {
-    PurgeFloor floor = purging.floor();
-    long surplus =
-        floor.keep() == 0
-            ? 0
-            : store.tables().versionBelow(sql, key, floor.version(), floor.keep());
-    return Math.max(surplus, store.tables().highestDead(sql, key, floor));
   }
 }

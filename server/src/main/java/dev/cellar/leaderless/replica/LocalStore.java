@@ -7,8 +7,10 @@ import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.ErasedRows;
 import dev.cellar.leaderless.PeerCalls;
+import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.KeyRange;
 import dev.cellar.sql.CellReader;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.Sql;
@@ -25,6 +27,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -160,6 +163,25 @@ public final class LocalStore {
     }
   }
 
+  /** Removes what markers cover from a range of one copy, a commit at a time. */
+  void clear(KeyRange range) {
+    AtomicReference<@Nullable CellVersion> after = new AtomicReference<>();
+    do {
+      change(transaction -> after.set(transaction.clear(range, after.get()).orElse(null)));
+    } while (after.get() != null);
+  }
+
+  /** Ends the erasures that were too large for the commits that brought their markers. */
+  void finishErasures(RingLayout.Home home) {
+    long begun = copy(home.partition()).uncleared();
+    if (begun > 0) {
+      clear(KeyRange.of(home.range()));
+      change(transaction ->
+          transaction.update(
+              home.partition(), it -> it.uncleared() == begun ? it.withUncleared(0) : it));
+    }
+  }
+
   private List<CopyState> commit(List<CopyState> before, long expected, Change change) {
     List<CopyState> after = new ArrayList<>(before);
     long count = commits + 1;
@@ -220,15 +242,13 @@ public final class LocalStore {
 
   private void recount(StoreTransaction transaction) throws SQLException {
     CellReader reader = tables.reader(transaction.sql());
-    for (List<CellVersion> page = reader.stored(-1, 0, RECOUNT_ROWS);
-        !page.isEmpty();
-        page =
-            reader.stored(
-                page.getLast().partition(), fingerprintOf(page.getLast()), RECOUNT_ROWS)) {
+    List<CellVersion> page = reader.stored(-1, 0, RECOUNT_ROWS);
+    while (!page.isEmpty()) {
       transaction.count(page, settings.keepVersions());
       page.stream()
           .filter(ErasedRows::isMarker)
           .forEach(marker -> transaction.update(marker.partition(), copy -> copy.withUncleared(1)));
+      page = reader.stored(page.getLast().partition(), fingerprintOf(page.getLast()), RECOUNT_ROWS);
     }
   }
 

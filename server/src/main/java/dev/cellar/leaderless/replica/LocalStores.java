@@ -1,21 +1,26 @@
 package dev.cellar.leaderless.replica;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.Sql;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.DurableFile;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import java.util.function.Predicate;
+import java.util.zip.CRC32C;
 
 /** This node's stores. A file beside its identity says how many commits each has had. */
 public final class LocalStores {
@@ -23,24 +28,30 @@ public final class LocalStores {
 
   private final Database database;
   private final Path file;
-  private final CommitCountFile note;
+
+  /**
+   * The latest counts, overwritten in place before each acknowledgement. It is not fsynced, so it
+   * outlasts the process at next to no cost, and a power cut may leave it old or torn.
+   */
+  private final Path latest;
+
   private final LongSupplier clock;
   private final Map<Long, LocalStore> open = new ConcurrentHashMap<>();
-  private final ReentrantLock saving = new ReentrantLock();
+
   private volatile Map<Long, Long> saved;
 
   public LocalStores(Database database, Path file, LongSupplier clock) {
     this.database = database;
     this.file = file;
     this.clock = clock;
-    note = new CommitCountFile(file.resolveSibling(file.getFileName() + ".latest"));
+    latest = file.resolveSibling(file.getFileName() + ".latest");
     Map<Long, Long> counts = new HashMap<>(decode(DurableFile.read(file)));
-    decode(note.read())
+    decode(readLatest())
         .forEach((id, count) -> counts.computeIfPresent(id, (_, it) -> Math.max(it, count)));
     saved = counts;
     // Counts from before the file was last removed must not join those to come.
-    if (counts.isEmpty()) {
-      note.discard();
+    if (counts.isEmpty() && Files.exists(latest)) {
+      DurableFile.write(latest, Bytes.EMPTY);
     }
   }
 
@@ -65,7 +76,7 @@ public final class LocalStores {
   void note() {
     Map<Long, Long> counts = new HashMap<>(saved);
     putCounts(counts);
-    note.write(WireCodec.encode(new Commits(counts)));
+    writeLatest(WireCodec.encode(new Commits(counts)));
   }
 
   /** Drops the tables of the datastores that the catalog has had and has no more. */
@@ -80,17 +91,12 @@ public final class LocalStores {
     rewrite(counts -> counts.keySet().removeIf(absent));
   }
 
-  private void rewrite(Consumer<Map<Long, Long>> change) {
-    saving.lock();
-    try {
-      Map<Long, Long> counts = new HashMap<>(saved);
-      change.accept(counts);
-      if (!counts.equals(saved)) {
-        DurableFile.write(file, WireCodec.encode(new Commits(counts)));
-        saved = counts;
-      }
-    } finally {
-      saving.unlock();
+  private synchronized void rewrite(Consumer<Map<Long, Long>> change) {
+    Map<Long, Long> counts = new HashMap<>(saved);
+    change.accept(counts);
+    if (!counts.equals(saved)) {
+      DurableFile.write(file, WireCodec.encode(new Commits(counts)));
+      saved = counts;
     }
   }
 
@@ -106,5 +112,40 @@ public final class LocalStores {
     return content
         .map(bytes -> WireCodec.decode(bytes, Commits.class).byDatastore)
         .orElse(Map.of());
+  }
+
+  /** Empty if the file of the latest counts is missing or torn. */
+  private Optional<Bytes> readLatest() {
+    ByteBuffer all = ByteBuffer.wrap(DurableFile.read(latest).orElse(Bytes.EMPTY).array());
+    if (all.remaining() < 2 * Integer.BYTES) {
+      return Optional.empty();
+    }
+    int checksum = all.getInt();
+    int length = all.getInt();
+    if (length <= 0 || length > all.remaining()) {
+      return Optional.empty();
+    }
+    byte[] content = new byte[length];
+    all.get(content);
+    return checksum(content) == checksum ? Optional.of(Bytes.wrap(content)) : Optional.empty();
+  }
+
+  private void writeLatest(Bytes content) {
+    if (!Files.exists(latest)) {
+      DurableFile.write(latest, Bytes.EMPTY);
+    }
+    ByteBuffer all = ByteBuffer.allocate(2 * Integer.BYTES + content.length());
+    all.putInt(checksum(content.array())).putInt(content.length()).put(content.array());
+    try {
+      Files.write(latest, all.array(), StandardOpenOption.WRITE);
+    } catch (IOException e) {
+      throw ProblemException.unavailable("cannot write " + latest + ": " + e);
+    }
+  }
+
+  private static int checksum(byte[] content) {
+    CRC32C crc = new CRC32C();
+    crc.update(content);
+    return (int) crc.getValue();
   }
 }

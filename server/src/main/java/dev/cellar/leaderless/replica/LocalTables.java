@@ -124,20 +124,12 @@ public record LocalTables(CellTable table, String copies, String receipts) {
     }
   }
 
-  /** The {@code skip + 1}th highest version of a cell that is at most {@code through}, or 0. */
-  long versionBelow(Sql sql, CellKey key, long through, int skip) throws SQLException {
-    return highest(sql, key, through, "", skip);
-  }
-
-  /** The highest version under a floor that takes all older ones with it, or 0. */
-  long highestDead(Sql sql, CellKey key, PurgeFloor floor) throws SQLException {
-    return highest(
-        sql,
-        key,
-        floor.version(),
-        " AND (size = 0 AND expires = 0 OR " + HIDES + ")",
-        floor.hiding().limit(floor.version()),
-        0);
+  /** The same as {@link PurgeFloor#cutoff}, for a history that is not all in memory. */
+  long cutoff(Sql sql, CellKey key, PurgeFloor floor) throws SQLException {
+    long through = floor.version();
+    long surplus = floor.keep() == 0 ? 0 : highest(sql, key, through, "", floor.keep());
+    String dead = " AND (size = 0 AND expires = 0 OR " + HIDES + ")";
+    return Math.max(surplus, highest(sql, key, through, dead, floor.hiding().limit(through), 0));
   }
 
   /** The highest version from {@code least} up that hides older ones, given a limit; else 0. */
@@ -161,16 +153,9 @@ public record LocalTables(CellTable table, String copies, String receipts) {
   List<Receipt> receiptsOf(Sql sql, List<Bytes> digests) throws SQLException {
     List<Receipt> found = new ArrayList<>();
     for (List<Bytes> group : StatementGroups.exact(digests, 256)) {
+      String where = "digest IN " + Sql.placeholders(group.size());
       found.addAll(
-          sql.query(
-              "SELECT "
-                  + RECEIPT
-                  + " FROM "
-                  + sql.dialect().usingIndex(receipts)
-                  + " WHERE digest IN "
-                  + Sql.placeholders(group.size()),
-              List.<Object>copyOf(group),
-              LocalTables::receipt));
+          selectReceipts(sql, sql.dialect().usingIndex(receipts), where, List.copyOf(group)));
     }
     return found;
   }
@@ -188,15 +173,7 @@ public record LocalTables(CellTable table, String copies, String receipts) {
       String where =
           String.join(
               " OR ", Collections.nCopies(values.size() / 2, "(held_until = ? AND position = ?)"));
-      sql.query(
-              "SELECT "
-                  + RECEIPT
-                  + " FROM "
-                  + sql.dialect().usingPrimaryKey(receipts)
-                  + " WHERE "
-                  + where,
-              values,
-              LocalTables::receipt)
+      selectReceipts(sql, sql.dialect().usingPrimaryKey(receipts), where, values)
           .forEach(receipt -> byFingerprint.put(receipt.fingerprint(), receipt));
     }
     return cells.stream()
@@ -248,6 +225,12 @@ public record LocalTables(CellTable table, String copies, String receipts) {
 
   private static long firstOrZero(Sql sql, String query, List<Object> values) throws SQLException {
     return sql.query(query, values, row -> row.getLong(1)).stream().findAny().orElse(0L);
+  }
+
+  private static List<Receipt> selectReceipts(
+      Sql sql, String from, String where, List<Object> values) throws SQLException {
+    return sql.query(
+        "SELECT " + RECEIPT + " FROM " + from + " WHERE " + where, values, LocalTables::receipt);
   }
 
   private static Receipt receipt(ResultSet row) throws SQLException {

@@ -1,16 +1,15 @@
 package dev.cellar.leaderless.replica;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.coordinator.LeaderlessCells.Mark;
 import dev.cellar.leaderless.ring.HybridClock;
 import dev.cellar.model.CellKey;
 import dev.cellar.util.Bytes;
-import java.time.Duration;
+import dev.cellar.util.Caches;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /**
@@ -23,28 +22,27 @@ import java.util.stream.Stream;
  */
 public final class PendingAttempts {
   private static final int MOST_A_REQUEST = 4;
+  private static final long KEPT_SECONDS = 10;
 
   /** An attempt at the request with this digest stamps no later than the tick of {@code time}. */
   public record Claim(Bytes request, long attempt, long time) {}
 
   private record Place(long datastore, CellKey key) {}
 
-  private final Cache<Bytes, List<Claim>> claims = brief();
-  private final Cache<Place, Long> fences = brief();
+  private final Map<Bytes, List<Claim>> claims = Caches.expiring(KEPT_SECONDS);
+  private final Map<Place, Long> fences = Caches.expiring(KEPT_SECONDS);
 
   /** An attempt's new claim replaces its last. */
   void note(Claim claim) {
-    claims
-        .asMap()
-        .merge(
-            claim.request,
-            List.of(claim),
-            (known, _) ->
-                Stream.concat(
-                        Stream.of(claim), known.stream().filter(it -> it.attempt != claim.attempt))
-                    .sorted(Comparator.comparingLong(Claim::time).reversed())
-                    .limit(MOST_A_REQUEST)
-                    .toList());
+    claims.merge(
+        claim.request,
+        List.of(claim),
+        (known, _) ->
+            Stream.concat(
+                    Stream.of(claim), known.stream().filter(it -> it.attempt != claim.attempt))
+                .sorted(Comparator.comparingLong(Claim::time).reversed())
+                .limit(MOST_A_REQUEST)
+                .toList());
   }
 
   /** The claims of these entries' requests that the next write might not exceed. */
@@ -52,7 +50,7 @@ public final class PendingAttempts {
     List<Claim> higher = new ArrayList<>();
     for (ReplicatedVersion entry : entries) {
       ReplicatedVersion.Receipt receipt = entry.receipt();
-      List<Claim> known = receipt == null ? null : claims.getIfPresent(receipt.digest());
+      List<Claim> known = receipt == null ? null : claims.get(receipt.digest());
       if (known != null) {
         known.stream()
             .filter(claim -> HybridClock.later(claim.time, entry.cell().version()))
@@ -63,25 +61,17 @@ public final class PendingAttempts {
   }
 
   void fence(long datastore, Mark mark) {
-    fences.asMap().merge(new Place(datastore, mark.key()), mark.version(), Math::max);
+    fences.merge(new Place(datastore, mark.key()), mark.version(), Math::max);
   }
 
   List<Mark> fences(long datastore, List<CellKey> keys) {
     List<Mark> found = new ArrayList<>();
     for (CellKey key : keys) {
-      Long version = fences.getIfPresent(new Place(datastore, key));
+      Long version = fences.get(new Place(datastore, key));
       if (version != null) {
         found.add(new Mark(key, version));
       }
     }
     return found;
-  }
-
-  private static <K, V> Cache<K, V> brief() {
-    return Caffeine.newBuilder()
-        .maximumSize(100_000)
-        .expireAfterWrite(Duration.ofSeconds(10))
-        .executor(Runnable::run)
-        .build();
   }
 }

@@ -11,6 +11,7 @@ import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
 import dev.cellar.sql.CellReader;
+import dev.cellar.util.Bytes;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -38,21 +39,16 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store, List<CopyS
 
     return store.read(sql -> {
       List<CellVersion> cells =
-          tables().reader(sql).heads(ErasedRows.withMarkerKeys(ask.keys())).values().stream()
+          tables().reader(sql).latest(ErasedRows.withMarkerKeys(ask.keys())).values().stream()
               .map(cell -> ask.bodies() ? cell : cell.withBody(null))
               .toList();
-      long sealed =
-          homes.stream()
-              .mapToLong(home -> before.get(home.partition()).purging().sealed())
-              .max()
-              .orElse(0);
+      long sealed = homes.stream().mapToLong(this::sealed).max().orElse(0);
+      List<Bytes> requests =
+          ask.claims().stream().map(PendingAttempts.Claim::request).distinct().toList();
       return new ReplicaMessages.Heads(
           whole(homes),
           cells,
-          tables()
-              .receiptsOf(
-                  sql,
-                  ask.claims().stream().map(PendingAttempts.Claim::request).distinct().toList()),
+          tables().receiptsOf(sql, requests),
           claims.fences(layout.id(), ask.keys()),
           sealed,
           clock);
@@ -94,15 +90,11 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store, List<CopyS
     Home home = layout.homeOf(ask.key());
 
     return store.read(sql -> {
-      CellVersion marker = tables().reader(sql).heads(List.of(ask.key())).get(ask.key());
+      CellVersion marker = tables().reader(sql).latest(List.of(ask.key())).get(ask.key());
       long erased = marker == null ? 0 : marker.version();
       LocalTables.Tally tally = tables().tally(sql, ask.key(), erased);
-      long sealed = before.get(home.partition()).purging().sealed();
-      return new ReplicaMessages.RowState(
-          whole(List.of(home)),
-          tally.versions(),
-          Math.max(tally.highest(), Math.max(sealed, erased)),
-          erased);
+      long highest = Math.max(tally.highest(), Math.max(sealed(home), erased));
+      return new ReplicaMessages.RowState(whole(List.of(home)), tally.versions(), highest, erased);
     });
   }
 
@@ -114,15 +106,15 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store, List<CopyS
       for (int query = 1; ; query++) {
         int rows = Math.max(64, ask.limit() - cells.size());
         List<CellVersion> versions = reader.versions(rest, false, rows);
-        Map<CellKey, CellVersion> heads = new LinkedHashMap<>();
-        versions.forEach(cell -> heads.put(cell.key(), cell));
+        Map<CellKey, CellVersion> latest = new LinkedHashMap<>();
+        versions.forEach(cell -> latest.put(cell.key(), cell));
         CellKey last = versions.size() < rows ? null : versions.getLast().key();
-        for (CellVersion head : heads.values()) {
+        for (CellVersion highest : latest.values()) {
           // The last cell's versions may go on; skipping them keeps long histories cheap.
-          if (ask.asOf() != 0 || head.key().equals(last)) {
-            asOf(reader, head.key(), ask).ifPresent(cells::add);
+          if (ask.asOf() != 0 || highest.key().equals(last)) {
+            asOf(reader, highest.key(), ask).ifPresent(cells::add);
           } else {
-            cells.add(head);
+            cells.add(highest);
           }
         }
         if (last == null || cells.size() >= ask.limit() || query == MAX_QUERIES) {
@@ -151,21 +143,22 @@ record ReplicaReads(String self, RingLayout layout, LocalStore store, List<CopyS
       throws SQLException {
     return ErasedRows.isMarker(key)
         ? List.of()
-        : reader.heads(List.of(ErasedRows.markerKey(key))).values();
+        : reader.latest(List.of(ErasedRows.markerKey(key))).values();
   }
 
   /** A marker, or a later version that hides, holds for earlier times too and so is the answer. */
   private Optional<CellVersion> asOf(CellReader reader, CellKey key, ReplicaMessages.RingScan ask)
       throws SQLException {
-    long through =
-        ask.asOf() == 0 || ErasedRows.isMarker(key)
-            ? Long.MAX_VALUE
-            : Math.max(
-                ask.asOf(),
-                tables()
-                    .highestHiding(
-                        reader.sql(), key, ask.asOf(), layout.hiding().limit(ask.now())));
+    long through = Long.MAX_VALUE;
+    if (ask.asOf() != 0 && !ErasedRows.isMarker(key)) {
+      long limit = layout.hiding().limit(ask.now());
+      through = Math.max(ask.asOf(), tables().highestHiding(reader.sql(), key, ask.asOf(), limit));
+    }
     return reader.history(key, through, 1).stream().findAny();
+  }
+
+  private long sealed(Home home) {
+    return before.get(home.partition()).purging().sealed();
   }
 
   private LocalTables tables() {

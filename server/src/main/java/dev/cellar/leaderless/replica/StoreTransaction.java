@@ -96,10 +96,10 @@ public final class StoreTransaction {
         Stream.concat(known.stream(), arriving.stream())
             .collect(Collectors.groupingBy(Receipt::digest, Collectors.toSet()));
     CellReader reader = tables.reader(sql);
-    Map<CellKey, CellVersion> heads =
-        reader.heads(
+    Map<CellKey, CellVersion> latest =
+        reader.latest(
             ErasedRows.withMarkerKeys(entries.stream().map(entry -> entry.cell().key()).toList()));
-    ErasedRows erased = ErasedRows.of(heads.values());
+    ErasedRows erased = ErasedRows.of(latest.values());
     entries.forEach(entry -> erased.add(entry.cell()));
     Map<LeaderlessCells.Mark, CellVersion> added = new LinkedHashMap<>();
     Map<Long, CellVersion> removed = new HashMap<>();
@@ -129,9 +129,9 @@ public final class StoreTransaction {
         continue;
       }
 
-      CellVersion head = heads.get(cell.key());
+      CellVersion highest = latest.get(cell.key());
       Optional<CellVersion> stored =
-          head == null || head.version() < cell.version()
+          highest == null || highest.version() < cell.version()
               ? Optional.empty()
               : reader.version(cell.key(), cell.version());
 
@@ -161,19 +161,16 @@ public final class StoreTransaction {
     CellReader reader = tables.reader(sql);
     List<CellVersion> found = reader.outline(range, after, CLEAR_ROWS);
     List<CellVersion> page = ReadAnswers.fitting(found, CLEAR_BYTES);
-    ErasedRows erased =
-        ErasedRows.of(
-            reader
-                .heads(
-                    page.stream().map(cell -> ErasedRows.markerKey(cell.key())).distinct().toList())
-                .values());
+    List<CellKey> markerKeys =
+        page.stream().map(cell -> ErasedRows.markerKey(cell.key())).distinct().toList();
+    ErasedRows erased = ErasedRows.of(reader.latest(markerKeys).values());
     remove(page.stream().filter(erased::covers).toList());
     return page.size() < found.size() || found.size() == CLEAR_ROWS
         ? Optional.of(page.getLast())
         : Optional.empty();
   }
 
-  /** Other writes wait for this commit, so much is left to {@link ErasureSweep}. */
+  /** Other writes wait for this commit, so much is left to {@link LocalStore#finishErasures}. */
   private void clearRowOf(CellVersion marker) throws SQLException {
     markers.add(marker);
     // A record covers no more than an earlier record of the same row.

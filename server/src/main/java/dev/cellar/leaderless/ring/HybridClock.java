@@ -1,13 +1,11 @@
 package dev.cellar.leaderless.ring;
 
 import com.dynatrace.hash4j.hashing.Hashing;
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.model.CellKey;
 import dev.cellar.shard.sequencer.MaxAgeCheck;
-import java.time.Duration;
+import dev.cellar.util.Caches;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Objects;
@@ -32,12 +30,7 @@ public final class HybridClock {
   private final LongSupplier agreed;
   private final Map<String, Long> offsets = new ConcurrentHashMap<>();
   private final AtomicLong heard = new AtomicLong();
-  private final Cache<Long, Long> issued =
-      Caffeine.newBuilder()
-          .maximumSize(100_000)
-          .expireAfterWrite(Duration.ofSeconds(30))
-          .executor(Runnable::run)
-          .build();
+  private final Map<Long, Long> issued = Caches.expiring(30);
   private volatile long correction;
 
   public HybridClock(LongSupplier own, LongSupplier agreed) {
@@ -101,8 +94,7 @@ public final class HybridClock {
             .putByteArray(key.row().array())
             .putBytes(key.column().array())
             .getAsLong();
-    return issued.asMap().merge(cell, tick, (last, next) -> Math.max(last + 1, next)) * NODES
-        + node;
+    return issued.merge(cell, tick, (last, next) -> Math.max(last + 1, next)) * NODES + node;
   }
 
   /** Whether a stamp or time lies in a later millisecond than another. */

@@ -10,7 +10,9 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
+import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -156,21 +158,16 @@ public final class RingChanges {
   }
 
   private static String difference(List<RingMember> from, List<RingMember> to) {
-    String joining = those(to, from);
-    String leaving = those(from, to);
-    String words =
-        Stream.of(
-                joining.isEmpty() ? "" : "takes in " + joining,
-                leaving.isEmpty() ? "" : "lets go of " + leaving)
-            .filter(part -> !part.isEmpty())
-            .collect(Collectors.joining(" and "));
-    return words.isEmpty() ? "stays as it was" : words;
+    StringJoiner words = new StringJoiner(" and ").setEmptyValue("stays as it was");
+    those(to, from).ifPresent(joining -> words.add("takes in " + joining));
+    those(from, to).ifPresent(leaving -> words.add("lets go of " + leaving));
+    return words.toString();
   }
 
-  private static String those(List<RingMember> among, List<RingMember> except) {
+  private static Optional<String> those(List<RingMember> among, List<RingMember> except) {
     return among.stream()
         .filter(it -> !except.contains(it))
         .map(RingMember::id)
-        .collect(Collectors.joining(", "));
+        .reduce((a, b) -> a + ", " + b);
   }
 }

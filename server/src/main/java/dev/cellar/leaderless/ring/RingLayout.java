@@ -41,13 +41,15 @@ public record RingLayout(DatastoreDescriptor datastore, RingState ring, List<Hom
     }
   }
 
-  public static RingLayout of(
-      DatastoreDescriptor datastore, RingState state, Ring current, Ring next) {
+  public static RingLayout of(DatastoreDescriptor datastore, RingState state) {
     DatastoreSettings settings = datastore.settings();
     int n = requireNonNull(settings.quorum()).n();
-    List<List<RingMember>> before = current.place(datastore.id(), settings.partitions(), n);
+    List<List<RingMember>> before =
+        new Ring(state.current()).place(datastore.id(), settings.partitions(), n);
     List<List<RingMember>> after =
-        next.equals(current) ? before : next.place(datastore.id(), settings.partitions(), n);
+        state.next() == null
+            ? before
+            : new Ring(state.target()).place(datastore.id(), settings.partitions(), n);
     List<Home> homes = new ArrayList<>();
     for (TokenRange range :
         settings.partitioning() == Partitioning.RANGE

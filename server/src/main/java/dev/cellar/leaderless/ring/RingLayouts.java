@@ -7,7 +7,6 @@ import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
@@ -70,7 +69,7 @@ public final class RingLayouts {
     Catalog catalog = directory.catalog();
     RingState state = RingState.of(catalog).orElse(null);
     Map<Long, RingLayout> layouts = new HashMap<>();
-    Map<List<RingMember>, Ring> rings = new HashMap<>();
+
     for (DatastoreDescriptor datastore : catalog.datastores().values()) {
       if (state != null
           && datastore.settings().leaderless()
@@ -80,11 +79,7 @@ public final class RingLayouts {
             datastore.id(),
             old != null && old.version() == state.version()
                 ? new RingLayout(datastore, state, old.homes())
-                : RingLayout.of(
-                    datastore,
-                    state,
-                    rings.computeIfAbsent(state.current(), Ring::new),
-                    rings.computeIfAbsent(state.target(), Ring::new)));
+                : RingLayout.of(datastore, state));
       }
     }
     known = new Known(catalog.epoch(), layouts);

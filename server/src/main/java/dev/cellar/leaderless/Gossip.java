@@ -1,18 +1,17 @@
-package dev.cellar.leaderless.repair;
+package dev.cellar.leaderless;
 
 import com.dynatrace.hash4j.hashing.HashStream64;
 import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.error.ProblemException;
-import dev.cellar.leaderless.PeerCalls;
-import dev.cellar.leaderless.ReplicaMessages;
 import dev.cellar.leaderless.ReplicaMessages.News;
 import dev.cellar.leaderless.ReplicaMessages.RingGossip;
-import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.coordinator.Hints;
 import dev.cellar.leaderless.coordinator.QuorumCall;
+import dev.cellar.leaderless.coordinator.QuorumWrites;
 import dev.cellar.leaderless.replica.CopyState;
 import dev.cellar.leaderless.replica.LocalStores;
+import dev.cellar.leaderless.replica.MerkleSync;
 import dev.cellar.leaderless.ring.HybridClock;
 import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.leaderless.ring.RingLayout.Home;
@@ -39,8 +38,8 @@ import org.jspecify.annotations.Nullable;
  * Exchanges heartbeats, catalogs, clocks and digests with a few nodes each round, and follows up
  * with hints and repairs. It needs no leader.
  */
-public final class Gossip implements AutoCloseable {
-  public static final long ROUND_MILLIS = 500;
+final class Gossip implements AutoCloseable {
+  static final long ROUND_MILLIS = 500;
 
   private static final int NODES_A_ROUND = 3;
   private static final long CALL_MILLIS = 2000;
@@ -51,8 +50,9 @@ public final class Gossip implements AutoCloseable {
   private static final long LONGEST_REST_MILLIS = 5000;
 
   /** What only a node with a database has. */
-  public record LocalData(LocalStores stores, MerkleSync sync, Hints hints) {}
+  record LocalData(LocalStores stores, MerkleSync sync) {}
 
+  private final QuorumWrites writes;
   private final RingLayouts layouts;
   private final PeerCalls peers;
   private final ClusterDirectory directory;
@@ -62,25 +62,25 @@ public final class Gossip implements AutoCloseable {
   private final Loop loop = new Loop("ring-gossip", this::round);
   private final BackgroundTasks tasks = new BackgroundTasks();
   private final Semaphore repairs = new Semaphore(2, true);
-  private final Deque<RingMember> turns = new ArrayDeque<>();
+  private final Deque<RingMember> unvisited = new ArrayDeque<>();
 
-  public Gossip(
-      RingLayouts layouts, PeerCalls peers, HybridClock clock, @Nullable LocalData local) {
-    this.layouts = layouts;
-    this.peers = peers;
+  Gossip(QuorumWrites writes, @Nullable LocalData local) {
+    this.writes = writes;
+    layouts = writes.layouts();
+    peers = writes.peers();
     directory = peers.directory();
-    this.clock = clock;
+    clock = writes.clock();
 
     this.local = local;
     peers.serve(RingGossip.class, this::hear);
   }
 
-  public void start() {
+  void start() {
     loop.start();
   }
 
   /** Brings this node's catalog to the live nodes among these, waiting a moment at most. */
-  public void spread(List<RingMember> members) {
+  void spread(List<RingMember> members) {
     QuorumCall<News> poll = new QuorumCall<>(peers, member -> exchange(member, Map.of()));
     poll.gather(members, members, _ -> true);
     poll.linger(CALL_MILLIS);
@@ -104,31 +104,27 @@ public final class Gossip implements AutoCloseable {
             .filter(member -> !peers.suspected(member))
             .map(RingMember::id)
             .collect(Collectors.toSet()));
-    turns.removeIf(member -> !ids.contains(member.id()));
-    if (turns.isEmpty()) {
+    unvisited.removeIf(member -> !ids.contains(member.id()));
+    if (unvisited.isEmpty()) {
       Collections.shuffle(others);
-      turns.addAll(others);
+      unvisited.addAll(others);
     }
-    for (int i = 0; i < NODES_A_ROUND && !turns.isEmpty(); i++) {
-      RingMember member = turns.remove();
+    for (int i = 0; i < NODES_A_ROUND && !unvisited.isEmpty(); i++) {
+      RingMember member = unvisited.remove();
       tasks.ensure("gossip with " + member.id(), () -> talk(member));
     }
-    if (local != null) {
-      local.hints.retain(ids);
-      members.stream()
-          .filter(member -> local.hints.any(member.id()) && !peers.suspected(member))
-          .forEach(member ->
-              tasks.ensure("hints for " + member.id(), () -> handOff(local.hints, member)));
-    }
+    writes.hints().retain(ids);
+    members.stream()
+        .filter(member -> writes.hints().any(member.id()) && !peers.suspected(member))
+        .forEach(member -> tasks.ensure("hints for " + member.id(), () -> handOff(member)));
     return ROUND_MILLIS;
   }
 
   private void talk(RingMember member) {
     Map<Long, Long> roots = new HashMap<>();
-    layouts
-        .all()
-        .forEach(
-            layout -> root(layout, member.id()).ifPresent(root -> roots.put(layout.id(), root)));
+    for (RingLayout layout : layouts.all()) {
+      root(layout, member.id()).ifPresent(root -> roots.put(layout.id(), root));
+    }
     List<Long> differing = exchange(member, roots).differing();
     if (local != null && !differing.isEmpty()) {
       tasks.ensure("repair from " + member.id(), () -> repair(local, member, differing));
@@ -137,12 +133,9 @@ public final class Gossip implements AutoCloseable {
 
   private News exchange(RingMember member, Map<Long, Long> roots) {
     long askedAt = clock.ownMicros();
-    News news =
-        peers.call(
-            member,
-            new RingGossip(
-                peers.self(), peers.address(), directory.catalog().epoch(), peers.beats(), roots),
-            CALL_MILLIS);
+    long epoch = directory.catalog().epoch();
+    RingGossip gossip = new RingGossip(peers.self(), peers.address(), epoch, peers.beats(), roots);
+    News news = peers.call(member, gossip, CALL_MILLIS);
     peers.merge(news.beats());
     if (!peers.isSelf(member)) {
       clock.compare(member.id(), news.clock(), askedAt);
@@ -159,16 +152,15 @@ public final class Gossip implements AutoCloseable {
     if (gossip.epoch() > directory.catalog().epoch()) {
       peers.learnCatalog(gossip.address());
     }
-    List<Long> differing =
-        gossip.roots().entrySet().stream()
-            .filter(theirs ->
-                layouts
-                    .find(theirs.getKey())
-                    .flatMap(layout -> root(layout, gossip.node()))
-                    .filter(mine -> !mine.equals(theirs.getValue()))
-                    .isPresent())
-            .map(Map.Entry::getKey)
-            .toList();
+    List<Long> differing = new ArrayList<>();
+    gossip
+        .roots()
+        .forEach((datastore, theirs) ->
+            layouts
+                .find(datastore)
+                .flatMap(layout -> root(layout, gossip.node()))
+                .filter(mine -> !mine.equals(theirs))
+                .ifPresent(_ -> differing.add(datastore)));
     return new News(directory.catalog().epoch(), peers.beats(), differing, clock.ownMicros());
   }
 
@@ -205,17 +197,7 @@ public final class Gossip implements AutoCloseable {
           return;
         }
         tasks.attempt(
-            "repair from " + member.id(),
-            () -> {
-              RingLayout layout = layouts.get(datastore);
-              List<CopyState> copies = own.stores.of(layout).copies();
-              own.sync.pull(
-                  layout,
-                  member,
-                  shared(layout, member.id())
-                      .filter(partition -> copies.get(partition).filled() > 0)
-                      .toList());
-            });
+            "repair from " + member.id(), () -> pull(own, member, layouts.get(datastore)));
       }
     } finally {
       repairs.release();
@@ -225,27 +207,32 @@ public final class Gossip implements AutoCloseable {
     Deadline.inMillis(rest).pause(rest);
   }
 
-  private void handOff(Hints hints, RingMember member) {
+  private void pull(LocalData own, RingMember member, RingLayout layout) {
+    List<CopyState> copies = own.stores.of(layout).copies();
+    Stream<Integer> filled = shared(layout, member.id()).filter(it -> copies.get(it).filled() > 0);
+    own.sync.pull(layout, member, filled.toList());
+  }
+
+  private void handOff(RingMember member) {
+    Hints hints = writes.hints();
     for (boolean failed = false; !failed && !tasks.closed() && hints.any(member.id()); ) {
       for (var batch : hints.take(member.id()).entrySet()) {
         RingLayout layout = layouts.find(batch.getKey()).orElse(null);
-        failed |= layout != null && !deliver(hints, member, layout, batch.getValue());
+        failed |= layout != null && !deliver(member, layout, batch.getValue());
       }
     }
   }
 
   /** Returns false, and keeps the hints, if the member did not take them. */
-  private boolean deliver(
-      Hints hints, RingMember member, RingLayout layout, List<ReplicatedVersion> entries) {
+  private boolean deliver(RingMember member, RingLayout layout, List<ReplicatedVersion> entries) {
     List<ReplicatedVersion> own =
         entries.stream()
             .filter(entry -> layout.home(entry.cell().partition()).includes(member.id()))
             .toList();
     try {
-      peers.call(member, new ReplicaMessages.RingStore(peers.header(layout), own));
+      writes.send(layout, member, own);
       return true;
     } catch (ProblemException _) {
-      hints.keep(member, layout.id(), own);
       return false;
     }
   }

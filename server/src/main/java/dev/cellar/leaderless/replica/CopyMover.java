@@ -1,30 +1,35 @@
-package dev.cellar.leaderless.repair;
+package dev.cellar.leaderless.replica;
 
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.PeerCalls;
-import dev.cellar.leaderless.replica.CopyState;
-import dev.cellar.leaderless.replica.LocalStore;
-import dev.cellar.leaderless.replica.LocalStores;
+import dev.cellar.leaderless.ReplicaMessages;
+import dev.cellar.leaderless.coordinator.QuorumCall;
 import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.leaderless.ring.RingLayout.Home;
 import dev.cellar.leaderless.ring.RingLayouts;
 import dev.cellar.leaderless.ring.RingMember;
 import dev.cellar.leaderless.ring.RingState;
+import dev.cellar.model.CellVersion;
 import dev.cellar.model.Quorum;
+import dev.cellar.sql.CellReader;
+import java.sql.SQLException;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
-/**
- * Fills the copies that this node is given or has lost, from every current replica that is not
- * dead. A write may ask for any W, so no fewer would be sure to have all that was acknowledged.
- */
-public record CopyFiller(
-    RingLayouts layouts, PeerCalls peers, LocalStores stores, MerkleSync sync) {
+/** Fills the copies that this node is given or has lost, and hands on those that have left it. */
+record CopyMover(RingLayouts layouts, PeerCalls peers, LocalStores stores, MerkleSync sync) {
+  private static final int ROWS_A_COMMIT = 2000;
+
   /** The partitions of which this node is a replica, on either ring, without a complete copy. */
-  public List<Home> unfilled(RingLayout layout) {
+  List<Home> unfilled(RingLayout layout) {
     List<CopyState> copies = stores.of(layout).copies();
     return layout.homes().stream()
         .filter(home -> home.includes(peers.self()))
@@ -34,7 +39,11 @@ public record CopyFiller(
         .toList();
   }
 
-  /** Fills what it can. Returns what the rest waits for, if any is left. */
+  /**
+   * Fills what it can, from every current replica that is not dead. A write may ask for any W, so
+   * no fewer would be sure to have all that was acknowledged. Returns what the rest waits for, if
+   * any is left.
+   */
   Optional<String> fill(RingLayout layout) {
     List<Home> homes = unfilled(layout);
     LocalStore store = stores.of(layout);
@@ -81,11 +90,9 @@ public record CopyFiller(
       store.change(transaction -> {
         layouts.require(layout.id(), layout.version());
         // What was pulled is gone again if the database was lost, or the floor rose, meanwhile.
-        agreed
-            .keySet()
-            .removeIf(partition ->
-                store.losses() != losses
-                    || !transaction.copy(partition).restsAt(before.get(partition).floor()));
+        Predicate<Integer> lost =
+            it -> store.losses() != losses || !transaction.copy(it).restsAt(before.get(it).floor());
+        agreed.keySet().removeIf(lost);
         agreed.forEach((partition, mark) ->
             transaction.update(
                 partition,
@@ -114,5 +121,57 @@ public record CopyFiller(
 
   private boolean isSource(RingLayout layout, RingMember member) {
     return !peers.isSelf(member) && !layout.ring().gone().contains(member.id());
+  }
+
+  /**
+   * Deletes the copies of partitions that have left this node, once their replicas have taken all
+   * that they hold. A node that was cut off may have the only copy of a write.
+   */
+  void handOn(RingLayout layout) {
+    RingMember self = new RingMember(peers.self(), peers.address(), "");
+    LocalStore store = stores.of(layout);
+    List<Home> homes =
+        layout.homes().stream()
+            .filter(home -> !home.includes(self.id()) && !store.copy(home.partition()).isEmpty())
+            .toList();
+    if (homes.isEmpty() || layout.ring().next() != null) {
+      return;
+    }
+    Map<RingMember, Set<Integer>> taken = new HashMap<>();
+    for (RingMember replica : QuorumCall.replicasOf(homes)) {
+      List<Integer> partitions =
+          homes.stream().filter(home -> home.includes(replica.id())).map(Home::partition).toList();
+      if (!peers.suspected(replica)) {
+        var pull = new ReplicaMessages.RingPull(peers.header(layout), self, partitions);
+        taken.put(replica, peers.call(replica, pull, FloorAdvancer.PULL_MILLIS));
+      }
+    }
+    Deque<Integer> handedOn =
+        homes.stream()
+            .filter(home ->
+                home.current().stream()
+                    .allMatch(it -> taken.getOrDefault(it, Set.of()).contains(home.partition())))
+            .map(Home::partition)
+            .collect(Collectors.toCollection(ArrayDeque::new));
+    while (!handedOn.isEmpty()) {
+      store.change(transaction -> {
+        layouts.require(layout.id(), layout.version());
+        deleteSome(transaction, store.tables().reader(transaction.sql()), handedOn);
+      });
+    }
+  }
+
+  private static void deleteSome(
+      StoreTransaction transaction, CellReader reader, Deque<Integer> handedOn)
+      throws SQLException {
+    for (int room = ROWS_A_COMMIT; room > 0 && !handedOn.isEmpty(); ) {
+      List<CellVersion> cells = reader.filed(handedOn.element(), -1, Long.MAX_VALUE, room);
+      transaction.remove(cells);
+      transaction.update(handedOn.element(), CopyState::distrusted);
+      room -= cells.size();
+      if (room > 0) {
+        handedOn.remove();
+      }
+    }
   }
 }

@@ -1,4 +1,4 @@
-package dev.cellar.leaderless.repair;
+package dev.cellar.leaderless.replica;
 
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
@@ -8,16 +8,12 @@ import dev.cellar.catalog.Warning;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.PeerCalls;
 import dev.cellar.leaderless.coordinator.Hints;
-import dev.cellar.leaderless.replica.ErasureSweep;
-import dev.cellar.leaderless.replica.FloorSweep;
-import dev.cellar.leaderless.replica.LocalStore;
-import dev.cellar.leaderless.replica.LocalStores;
-import dev.cellar.leaderless.replica.RemovalBatchSize;
 import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.leaderless.ring.RingLayout.Home;
 import dev.cellar.leaderless.ring.RingLayouts;
 import dev.cellar.leaderless.ring.RingState;
 import dev.cellar.leaderless.ring.RingUpdater;
+import dev.cellar.leaderless.ring.RingView;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Loop;
 import java.util.Collection;
@@ -38,7 +34,7 @@ public final class ReplicaMaintenance implements AutoCloseable {
   private static final long ROUND_MILLIS = 1000;
   private static final long WARN_AFTER_MILLIS = 3000;
 
-  private final CopyFiller filler;
+  private final CopyMover mover;
   private final FloorAdvancer floors;
   private final Hints hints;
   private final RingLayouts layouts;
@@ -59,17 +55,16 @@ public final class ReplicaMaintenance implements AutoCloseable {
   private volatile @Nullable Warning backlog;
   private volatile long bytes;
 
-  public ReplicaMaintenance(
-      CopyFiller filler, FloorAdvancer floors, Hints hints, NodeClock nodeClock) {
-    this.filler = filler;
+  public ReplicaMaintenance(FloorAdvancer floors, Hints hints, NodeClock nodeClock) {
     this.floors = floors;
     this.hints = hints;
 
     this.nodeClock = nodeClock;
-    peers = filler.peers();
+    peers = floors.peers();
     directory = peers.directory();
-    layouts = filler.layouts();
-    stores = filler.stores();
+    layouts = floors.layouts();
+    stores = floors.stores();
+    mover = new CopyMover(layouts, peers, stores, floors.sync());
     directory.onChange(loops.getFirst()::wake);
   }
 
@@ -89,6 +84,19 @@ public final class ReplicaMaintenance implements AutoCloseable {
         .or(() -> Optional.ofNullable(backlog));
   }
 
+  /** What this node holds of a datastore. */
+  public RingView.Local view(RingLayout layout) {
+    List<CopyState> copies = stores.of(layout).copies();
+    MerkleSync.Taken taken = mover.sync().taken(layout.id());
+    return new RingView.Local(
+        copies.stream().mapToLong(copy -> copy.contents().versions()).sum(),
+        copies.stream().mapToLong(copy -> copy.contents().bytes()).sum(),
+        mover.unfilled(layout).size(),
+        hints.count(layout.id()),
+        taken.versions(),
+        taken.bytes());
+  }
+
   @Override
   public void close() {
     loops.forEach(Loop::stop);
@@ -101,7 +109,7 @@ public final class ReplicaMaintenance implements AutoCloseable {
     String reason = null;
     for (RingLayout layout : all) {
       reason =
-          filler
+          mover
               .fill(layout)
               .map(why ->
                   "its copy of %s is incomplete, as %s".formatted(layout.datastore().name(), why))
@@ -116,7 +124,7 @@ public final class ReplicaMaintenance implements AutoCloseable {
     if (ring != null
         && ring.next() != null
         && all.stream()
-            .flatMap(layout -> filler.unfilled(layout).stream())
+            .flatMap(layout -> mover.unfilled(layout).stream())
             .allMatch(home -> home.isCurrent(self))) {
       directory.tryLeader(
           Catalog.GROUP,
@@ -168,7 +176,7 @@ public final class ReplicaMaintenance implements AutoCloseable {
     for (RingLayout layout : layouts.all()) {
       LocalStore store = stores.of(layout);
       hints.erase(layout.id(), store.takeMarkers());
-      layout.homes().forEach(home -> ErasureSweep.finish(store, home));
+      layout.homes().forEach(store::finishErasures);
       store.scrub();
     }
     return ROUND_MILLIS;
@@ -191,7 +199,7 @@ public final class ReplicaMaintenance implements AutoCloseable {
   private long purge() {
     for (RingLayout layout : layouts.all()) {
       try {
-        new OrphanCleaner(layouts, peers, stores).handOn(layout);
+        mover.handOn(layout);
         // A node that is cut off may be on a ring that the others have given up.
         // A floor would shut out the old versions that a restore has yet to add.
         if (directory.vouched()

@@ -1,24 +1,26 @@
-package dev.cellar.leaderless.repair;
+package dev.cellar.leaderless.replica;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.PeerCalls;
 import dev.cellar.leaderless.ReplicaMessages;
+import dev.cellar.leaderless.ReplicaMessages.BranchSummary;
 import dev.cellar.leaderless.ReplicatedVersion;
-import dev.cellar.leaderless.replica.CopyState;
-import dev.cellar.leaderless.replica.LocalStore;
-import dev.cellar.leaderless.replica.LocalStores;
-import dev.cellar.leaderless.replica.MerkleBranch;
-import dev.cellar.leaderless.replica.PurgeFloor;
 import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.leaderless.ring.RingLayouts;
 import dev.cellar.leaderless.ring.RingMember;
+import dev.cellar.model.CellVersion;
 import dev.cellar.rpc.WireCodec;
+import dev.cellar.shard.cells.Scan;
+import dev.cellar.sql.CellReader;
+import dev.cellar.sql.Database;
+import dev.cellar.sql.Sql;
 import dev.cellar.sql.StatementGroups;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Parallel;
 import dev.cellar.util.Throttle;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -46,11 +48,14 @@ public final class MerkleSync {
   private static final int PARTITIONS_AT_ONCE = 4;
   private static final long COMMIT_BYTES = 256 << 10;
 
+  /** A branch with more fingerprints than this is compared by its children's digests. */
+  private static final int MOST_LISTED = 128;
+
   /** A branch of a large partition takes a while to read. */
   private static final long CALL_MILLIS = 30_000;
 
   /** What has been taken for one datastore since the node started; digests count as bytes too. */
-  public record Taken(long versions, long bytes) {}
+  record Taken(long versions, long bytes) {}
 
   private final RingLayouts layouts;
   private final PeerCalls peers;
@@ -64,7 +69,7 @@ public final class MerkleSync {
     this.stores = stores;
   }
 
-  public Taken taken(long datastore) {
+  Taken taken(long datastore) {
     return taken.getOrDefault(datastore, new Taken(0, 0));
   }
 
@@ -116,15 +121,86 @@ public final class MerkleSync {
     Set<Long> rest = new LinkedHashSet<>(fingerprints);
     while (!rest.isEmpty()) {
       List<Long> asked = rest.stream().limit(VERSIONS_A_CALL).toList();
-      ReplicaMessages.Fetched fetched =
-          peers.call(
-              holder, new ReplicaMessages.RingFetch(peers.header(layout), partition, asked, floor));
+      var ask = new ReplicaMessages.RingFetch(peers.header(layout), partition, asked, floor);
+      ReplicaMessages.Fetched fetched = peers.call(holder, ask);
       pages.accept(fetched.entries());
       (fetched.more()
               ? fetched.entries().stream().map(ReplicatedVersion::fingerprint).toList()
               : asked)
           .forEach(rest::remove);
     }
+  }
+
+  /** Answers the first call of another node's pull. */
+  ReplicaMessages.Survey survey(ReplicaMessages.RingSurvey ask, RingLayout layout) {
+    LocalStore store = stores.of(layout);
+    store.raise(ask.floors());
+    List<CopyState> copies = store.settledCopies();
+    return new ReplicaMessages.Survey(
+        ask.floors().keySet().stream()
+            .collect(Collectors.toMap(it -> it, it -> copies.get(it).summary())));
+  }
+
+  /** Answers one call of {@link #fetch}. */
+  ReplicaMessages.Fetched entries(ReplicaMessages.RingFetch ask, RingLayout layout) {
+    LocalStore store = stores.of(layout);
+    Database.Query<ReplicaMessages.Fetched> query =
+        sql -> {
+          CellReader reader = store.tables().reader(sql);
+          List<CellVersion> found = reader.at(ask.partition(), ask.fingerprints());
+          List<CellVersion> loaded = reader.loadUpTo(found, Scan.PAGE_BYTES);
+          return new ReplicaMessages.Fetched(
+              store.tables().withReceipts(sql, loaded), loaded.size() < found.size());
+        };
+    return resting(store, ask.partition(), ask.floor(), query);
+  }
+
+  /** Summarises branches for another node to compare. */
+  List<BranchSummary> branches(ReplicaMessages.RingBranches ask, RingLayout layout) {
+    LocalStore store = stores.of(layout);
+    CopyState.Contents contents = store.copy(ask.partition()).contents();
+    Database.Query<List<BranchSummary>> query =
+        sql -> {
+          List<BranchSummary> summaries = new ArrayList<>();
+          for (MerkleBranch branch : ask.branches()) {
+            summaries.add(
+                branch.depth() == 0 && contents.versions() > MOST_LISTED
+                    ? new BranchSummary(false, contents.digests())
+                    : summary(sql, store.tables(), ask.partition(), branch));
+          }
+          return summaries;
+        };
+    return resting(store, ask.partition(), ask.floor(), query);
+  }
+
+  private static BranchSummary summary(
+      Sql sql, LocalTables tables, int partition, MerkleBranch branch) throws SQLException {
+    long[] digests = new long[MerkleBranch.FAN_OUT];
+    List<Long> listed = new ArrayList<>();
+    LongConsumer visitor =
+        fingerprint -> {
+          digests[branch.digitOf(fingerprint)] ^= fingerprint;
+          if (listed.size() <= MOST_LISTED) {
+            listed.add(fingerprint);
+          }
+        };
+    tables.forEachFingerprint(sql, partition, branch, visitor);
+    boolean few = listed.size() <= MOST_LISTED;
+    long[] values = few ? listed.stream().mapToLong(Long::longValue).toArray() : digests;
+    return new BranchSummary(few, MerkleBranch.pack(values));
+  }
+
+  /** A copy that is half purged could hand on a version without the tombstone that covers it. */
+  private static <T> T resting(
+      LocalStore store, int partition, @Nullable PurgeFloor floor, Database.Query<T> query) {
+    CopyState before = store.copy(partition);
+    T answer = store.read(query);
+    CopyState after = store.copy(partition);
+    if (floor != null
+        && !(before.restsAt(floor) && after.restsAt(floor) && after.filled() >= before.filled())) {
+      throw ProblemException.refused("partition " + partition + " is being purged");
+    }
+    return answer;
   }
 
   private void count(RingLayout layout, long versions, long bytes) {
@@ -167,11 +243,8 @@ public final class MerkleSync {
     private void compare(int partition, List<MerkleBranch> branches) {
       PurgeFloor floor = floor(partition);
       for (List<MerkleBranch> group : StatementGroups.exact(branches, BRANCHES_A_CALL)) {
-        List<ReplicaMessages.BranchSummary> summaries =
-            peers.call(
-                source,
-                new ReplicaMessages.RingBranches(peers.header(layout), partition, floor, group),
-                CALL_MILLIS);
+        var ask = new ReplicaMessages.RingBranches(peers.header(layout), partition, floor, group);
+        List<BranchSummary> summaries = peers.call(source, ask, CALL_MILLIS);
         count(layout, 0, summaries.stream().mapToLong(summary -> summary.values().length()).sum());
         Set<Long> missing = new LinkedHashSet<>();
         List<MerkleBranch> differing = new ArrayList<>();

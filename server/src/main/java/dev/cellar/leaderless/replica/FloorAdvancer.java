@@ -1,12 +1,8 @@
-package dev.cellar.leaderless.repair;
+package dev.cellar.leaderless.replica;
 
 import dev.cellar.leaderless.PeerCalls;
 import dev.cellar.leaderless.ReplicaMessages;
 import dev.cellar.leaderless.ReplicaMessages.RingSeal;
-import dev.cellar.leaderless.replica.CopyState;
-import dev.cellar.leaderless.replica.LocalStore;
-import dev.cellar.leaderless.replica.LocalStores;
-import dev.cellar.leaderless.replica.PurgeFloor;
 import dev.cellar.leaderless.ring.HybridClock;
 import dev.cellar.leaderless.ring.RingLayout;
 import dev.cellar.leaderless.ring.RingLayout.Home;
