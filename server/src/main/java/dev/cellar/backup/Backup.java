@@ -5,6 +5,8 @@ import dev.cellar.backup.BackupCall.Held;
 import dev.cellar.backup.Manifest.Saved;
 import dev.cellar.backup.Manifest.Segment;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.consumer.RestoredGroups;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.TokenRange;
 import dev.cellar.util.Times;
@@ -18,6 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 
 /**
  * Adds one run to a folder: holds purging off, takes the latest of the shards' clocks as the cut,
@@ -25,13 +28,13 @@ import java.util.stream.Collectors;
  */
 public final class Backup {
   private final BackupSession session;
-  private final FolderWriter folder;
+  private final BackupFolder.Writer folder;
   private final BackupListener listener;
   private final Optional<Manifest> last;
 
   private record HeldDatastore(DatastoreDescriptor datastore, Held held) {}
 
-  private Backup(BackupSession session, FolderWriter folder, BackupListener listener)
+  private Backup(BackupSession session, BackupFolder.Writer folder, BackupListener listener)
       throws IOException {
     this.session = session;
     this.folder = folder;
@@ -41,20 +44,16 @@ public final class Backup {
 
   public static BackupSummary run(ClusterLink link, Path path, BackupListener listener)
       throws IOException {
-    try (FolderWriter folder = new FolderWriter(path);
+    try (BackupFolder.Writer folder = new BackupFolder.Writer(path);
         BackupSession session = new BackupSession(link)) {
       Manifest manifest = new Backup(session, folder, listener).copyAll();
       folder.finish(manifest);
-      List<CellFile> files = manifest.files();
       return new BackupSummary(
           manifest.number(),
           Times.format(manifest.cut()),
-          manifest.datastores().stream()
-              .filter(saved -> saved.owner() == 0)
-              .map(Saved::name)
-              .toList(),
+          manifest.owners().stream().map(Saved::name).toList(),
           manifest.versions(),
-          files.stream().mapToLong(CellFile::bytes).sum());
+          manifest.files().stream().mapToLong(CellFile::bytes).sum());
     }
   }
 
@@ -75,21 +74,15 @@ public final class Backup {
             .sorted(Comparator.comparingLong(DatastoreDescriptor::id))
             .toList();
 
-    wanted.forEach(LayerState::requireKnown);
+    wanted.forEach(Backup::requireKnown);
     List<HeldDatastore> all =
         BackupSession.inParallel(
                 wanted, it -> unlessDropped(it, () -> new HeldDatastore(it, hold(it))))
             .stream()
             .flatMap(Optional::stream)
             .toList();
-    long cut =
-        Math.max(
-            all.stream()
-                .mapToLong(it -> it.held.clock())
-                .filter(clock -> clock > 0)
-                .max()
-                .orElse(inventory.time()),
-            folder.lastCut());
+    LongStream clocks = all.stream().mapToLong(it -> it.held.clock()).filter(clock -> clock > 0);
+    long cut = Math.max(clocks.max().orElse(inventory.time()), folder.lastCut());
     listener.begin("Backing up", all.stream().mapToLong(it -> it.held.parts().size()).sum());
     List<Saved> saved = new ArrayList<>();
     for (HeldDatastore one : all) {
@@ -98,7 +91,7 @@ public final class Backup {
     // A datastore is of no use without its owner, or without its lookup directory.
     Set<Long> copied = saved.stream().map(Saved::id).collect(Collectors.toSet());
     for (DatastoreDescriptor lost : wanted) {
-      if (!copied.contains(lost.id()) && !LayerState.isIndex(lost.attachments())) {
+      if (!copied.contains(lost.id()) && !Manifest.isIndex(lost.attachments())) {
         saved.removeIf(it -> it.id() == lost.owner() || it.owner() == lost.id());
       }
     }
@@ -111,7 +104,7 @@ public final class Backup {
     if (datastore.settings().leaderless()) {
       return new Held(0, List.of(new BackupCall.RangeNotes(TokenRange.ALL, Map.of())));
     }
-    return LayerState.isIndex(datastore.attachments())
+    return Manifest.isIndex(datastore.attachments())
         ? new Held(
             0,
             datastore.partitions().stream()
@@ -134,20 +127,17 @@ public final class Backup {
 
   private Saved copy(HeldDatastore one, long cut) {
     DatastoreDescriptor datastore = one.datastore;
-    boolean index = LayerState.isIndex(datastore.attachments());
-    RangeCopier copier =
-        new RangeCopier(
-            session,
-            folder,
-            datastore,
-            cut,
-            last.flatMap(run -> run.datastore(datastore.id())).orElse(null));
+    boolean index = Manifest.isIndex(datastore.attachments());
+    Saved before = last.flatMap(run -> run.datastore(datastore.id())).orElse(null);
+    RangeCopier copier = new RangeCopier(session, folder, datastore, cut, before);
     List<Segment> segments =
         BackupSession.inParallel(
                 one.held.parts(),
-                part -> {
+                partition -> {
                   List<Segment> copied =
-                      index ? List.of(Segment.empty(part.range())) : copier.copy(part.range());
+                      index
+                          ? List.of(Segment.empty(partition.range()))
+                          : copier.copy(partition.range());
                   listener.advance(1);
                   return copied;
                 })
@@ -176,5 +166,19 @@ public final class Backup {
         ? versions + " versions, copied whole again"
         : "%d versions, with %d of %d partitions copied whole again"
             .formatted(versions, again, segments.size());
+  }
+
+  /** Refuses a datastore that a restore could not rebuild, so that none is silently incomplete. */
+  private static void requireKnown(DatastoreDescriptor datastore) {
+    boolean known =
+        Manifest.isIndex(datastore.attachments())
+            || (datastore.attachments().keySet().stream().allMatch(RestoredGroups::belongsToGroup)
+                && (datastore.madeByUser()
+                    || DatastoreNames.isQueue(datastore.name())
+                    || DatastoreNames.isLookupDirectory(datastore.name())));
+    if (!known) {
+      throw ProblemException.refused(
+          "this version of the command cannot back up all of " + datastore.name());
+    }
   }
 }

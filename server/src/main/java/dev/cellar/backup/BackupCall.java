@@ -89,12 +89,7 @@ public sealed interface BackupCall<R> extends Message<R> {
   /** Reads a held partition after a position, once the shard's clock has reached the cut. */
   @JsonTypeName("ReadPart")
   record ReadPart(long session, long datastore, Bytes token, long after, long cut)
-      implements BackupCall<Page>, ToShard {
-    @Override
-    public boolean readOnly() {
-      return true;
-    }
-  }
+      implements BackupCall<Page>, Query<Page>, ToShard {}
 
   /**
    * Some of a partition's changes.
@@ -119,11 +114,11 @@ public sealed interface BackupCall<R> extends Message<R> {
   record Losses(long purgedThrough, long purgedVersion, long erasedAt) {
     static final Losses NONE = new Losses(0, 0, 0);
 
-    static Losses of(PartitionState part) {
-      PartitionNote erased = part.notes().get(EraseRow.TRACE);
+    static Losses of(PartitionState partition) {
+      PartitionNote erased = partition.notes().get(EraseRow.TRACE);
       return new Losses(
-          part.extent().purgedThrough(),
-          part.extent().purgedVersion(),
+          partition.extent().purgedThrough(),
+          partition.extent().purgedVersion(),
           erased == null ? 0 : erased.value().leadingLong());
     }
   }
@@ -148,12 +143,7 @@ public sealed interface BackupCall<R> extends Message<R> {
   /** Reads a page of a leaderless datastore's versions, in order of key. */
   @JsonTypeName("ScanRing")
   record ScanRing(long datastore, LeaderlessCells.@Nullable Mark after)
-      implements BackupCall<LeaderlessCells.Versions> {
-    @Override
-    public boolean readOnly() {
-      return true;
-    }
-  }
+      implements BackupCall<LeaderlessCells.Versions>, Query<LeaderlessCells.Versions> {}
 
   /** Stores versions, with their own stamps, in a hidden leaderless datastore. */
   @JsonTypeName("LoadRing")

@@ -13,23 +13,32 @@ import dev.cellar.util.Bytes;
 import dev.cellar.util.DurableFile;
 import dev.cellar.util.Sha256;
 import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A backup on disk. Each run is written under {@value #UNFINISHED}, renamed to its number once all
  * of it is durable, and never changed again. The head file then records that the run must exist.
  */
 record BackupFolder(Path path) {
-  static final int FORMAT = 2;
-  static final String HEAD = "cellar-backup";
-  static final String MANIFEST = "manifest";
-  static final String UNFINISHED = "unfinished";
+  private static final int FORMAT = 2;
+  private static final String HEAD = "cellar-backup";
+  private static final String MANIFEST = "manifest";
+  private static final String UNFINISHED = "unfinished";
 
   /** The first line of the head and of each manifest. JSON follows it. */
   private static final Pattern SEAL =
@@ -48,11 +57,11 @@ record BackupFolder(Path path) {
     return ProblemException.refused("the backup is damaged: " + file + " " + how);
   }
 
-  static String nameOf(int run) {
+  private static String nameOf(int run) {
     return String.format(Locale.ROOT, "%06d", run);
   }
 
-  boolean hasHead() {
+  private boolean hasHead() {
     return Files.exists(path.resolve(HEAD));
   }
 
@@ -60,7 +69,7 @@ record BackupFolder(Path path) {
     return Files.exists(path.resolve(UNFINISHED));
   }
 
-  Head head() {
+  private Head head() {
     if (!hasHead()) {
       throw ProblemException.refused(
           Files.exists(path)
@@ -87,7 +96,7 @@ record BackupFolder(Path path) {
     }
   }
 
-  static void write(Path file, Object value) throws IOException {
+  private static void write(Path file, Object value) throws IOException {
     String json = JSON.writeValueAsString(value) + "\n";
     DurableFile.write(
         file,
@@ -116,5 +125,113 @@ record BackupFolder(Path path) {
 
   private static String checksum(String text) {
     return HexFormat.of().formatHex(Sha256.newDigest().digest(text.getBytes(UTF_8)));
+  }
+
+  /** The one writer of a backup's folder, adding one run. */
+  static final class Writer implements AutoCloseable {
+    private static final String LOCK = "lock";
+
+    /** What a folder may hold before its first backup, beside hidden files. */
+    private static final Set<String> HARMLESS =
+        Set.of(LOCK, "lost+found", HEAD + DurableFile.TEMPORARY);
+
+    private static final Pattern OWN =
+        Pattern.compile(String.join("|", "[0-9]{6,}", LOCK, HEAD, UNFINISHED));
+
+    private final BackupFolder folder;
+    private final Path unfinished;
+    private final FileChannel lock;
+    private final AtomicLong files = new AtomicLong();
+    private @Nullable Manifest last;
+
+    Writer(Path path) throws IOException {
+      folder = new BackupFolder(path);
+      unfinished = path.resolve(UNFINISHED);
+      if (Files.exists(path) && !Files.isDirectory(path)) {
+        throw ProblemException.refused(path + " is a file, not a folder");
+      }
+      DurableFile.createFolder(path);
+      if (!folder.hasHead() && entries(path).stream().anyMatch(Writer::isForeign)) {
+        throw ProblemException.refused(
+            path + " holds files that are not a backup; name a new folder");
+      }
+      lock =
+          DurableFile.open(path.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+      if (!tryLock()) {
+        lock.close();
+        throw ProblemException.refused("another backup is writing to " + path);
+      }
+    }
+
+    /** Checks what is there, clears away a run that did not finish, and gives the last that did. */
+    Optional<Manifest> begin(String cluster) throws IOException {
+      if (!folder.hasHead()) {
+        write(folder.path.resolve(HEAD), new Head(cluster, 0));
+      }
+      String owner = folder.head().cluster();
+      if (!owner.equals(cluster)) {
+        throw ProblemException.refused(
+            "%s is a backup of the cluster %s, and this is %s; name a new folder"
+                .formatted(folder.path, owner, cluster));
+      }
+      folder.forEachRun(run -> {
+        run.files().forEach(file -> file.checkSize(folder.path));
+        last = run;
+      });
+      for (Path entry : entries(folder.path)) {
+        if (OWN.matcher(String.valueOf(entry.getFileName())).matches()) {
+          DurableFile.makePrivate(entry); // Format 1 left them open to others, and so may a copy.
+        }
+      }
+      DurableFile.createFolder(unfinished);
+      for (Path leftOver : entries(unfinished)) {
+        Files.delete(leftOver);
+      }
+      return Optional.ofNullable(last);
+    }
+
+    int number() {
+      return last == null ? 1 : last.number() + 1;
+    }
+
+    long lastCut() {
+      return last == null ? 0 : last.cut();
+    }
+
+    /** {@code kind} is part of its name. */
+    CellFile.Writer newFile(String kind) throws IOException {
+      String name = files.incrementAndGet() + "." + kind + ".gz";
+      return new CellFile.Writer(unfinished.resolve(name), nameOf(number()) + "/" + name);
+    }
+
+    void finish(Manifest manifest) throws IOException {
+      write(unfinished.resolve(MANIFEST), manifest);
+      DurableFile.move(unfinished, folder.path.resolve(nameOf(number())));
+      write(folder.path.resolve(HEAD), new Head(manifest.cluster(), number()));
+    }
+
+    @Override
+    public void close() throws IOException {
+      lock.close();
+    }
+
+    private boolean tryLock() throws IOException {
+      try {
+        return lock.tryLock() != null;
+      } catch (OverlappingFileLockException _) {
+        return false;
+      }
+    }
+
+    private static boolean isForeign(Path entry) {
+      String name = String.valueOf(entry.getFileName());
+      return !name.startsWith(".") && !HARMLESS.contains(name);
+    }
+
+    private static List<Path> entries(Path directory) throws IOException {
+      try (Stream<Path> entries = Files.list(directory)) {
+        return entries.toList();
+      }
+    }
   }
 }

@@ -11,13 +11,14 @@ import dev.cellar.catalog.NodeClock;
 import dev.cellar.raft.RaftMember;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.ShardReplica;
-import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -63,10 +64,10 @@ public final class BackupHost implements AutoCloseable {
           catalog.update(current -> SessionEdits.publish(current, call));
           return true;
         });
-    shard.serve(BackupCall.HoldParts.class, PartitionExporter::hold);
-    shard.serve(BackupCall.ReadPart.class, PartitionExporter::read);
-    shard.serve(BackupCall.LoadPart.class, PartitionLoader::load);
-    shard.serve(BackupCall.SealPart.class, PartitionLoader::seal);
+    shard.serve(BackupCall.HoldParts.class, PartitionBackup::hold);
+    shard.serve(BackupCall.ReadPart.class, PartitionBackup::read);
+    shard.serve(BackupCall.LoadPart.class, PartitionBackup::load);
+    shard.serve(BackupCall.SealPart.class, PartitionBackup::seal);
     loops =
         List.of(
             new Loop(
@@ -131,9 +132,8 @@ public final class BackupHost implements AutoCloseable {
 
   private long stage(BackupCall.StageDatastore call) {
     Catalog staged = catalog.update(current -> SessionEdits.stage(current, call));
-    return requireNonNull(
-            staged.datastores().get(DatastoreNames.hiddenName(call.session(), call.name())))
-        .id();
+    String name = DatastoreNames.hiddenName(call.session(), call.name());
+    return requireNonNull(staged.datastores().get(name)).id();
   }
 
   private long endSilentSessions() {
@@ -154,11 +154,10 @@ public final class BackupHost implements AutoCloseable {
         session ->
             session < known.nextId()
                 && !known.attachments().containsKey(SessionEdits.nameOf(session));
-    for (DatastoreState holding : replica.state().holdings().values()) {
-      long datastore = holding.definition().id();
-      if (!releases(holding, ended).isEmpty()) {
+    for (long datastore : replica.state().holdings().keySet()) {
+      if (!releases(replica.state(), datastore, ended).isEmpty()) {
         replica.submit(context -> {
-          releases(context.state().holding(datastore), ended).forEach(context::emit);
+          releases(context.state(), datastore, ended).forEach(context::emit);
           return true;
         });
       }
@@ -166,15 +165,14 @@ public final class BackupHost implements AutoCloseable {
     return ROUND_MILLIS;
   }
 
-  private static List<Effect.SetNote> releases(DatastoreState holding, Predicate<Long> ended) {
-    long datastore = holding.definition().id();
-    return holding.parts().stream()
-        .filter(part -> part.status() == PartitionState.Status.OWNED && !part.notes().isEmpty())
-        .flatMap(part ->
-            SessionEdits.sessionsIn(part.notes()).stream()
-                .filter(ended)
-                .map(session ->
-                    new Effect.SetNote(datastore, part.id(), SessionEdits.nameOf(session), null)))
-        .toList();
+  private static List<Effect> releases(ShardState state, long datastore, Predicate<Long> ended) {
+    List<Effect> releases = new ArrayList<>();
+    for (PartitionState partition : state.owned(datastore)) {
+      SessionEdits.sessionsIn(partition.notes()).stream()
+          .filter(ended)
+          .map(SessionEdits::nameOf)
+          .forEach(name -> releases.add(new Effect.SetNote(datastore, partition.id(), name, null)));
+    }
+    return releases;
   }
 }

@@ -19,7 +19,7 @@ public record BackupRelay(ShardRouter router, LeaderlessCells leaderless) implem
     return switch (call) {
       case BackupCall.ScanRing scan -> leaderless.versions(find(scan.datastore()), scan.after());
       case BackupCall.LoadRing load -> {
-        load.cells().forEach(PartitionLoader::check);
+        load.cells().forEach(PartitionBackup::check);
         leaderless.restore(hidden(load.session(), load.datastore()), load.cells());
         yield true;
       }

@@ -44,21 +44,22 @@ final class BackupSession implements AutoCloseable {
   }
 
   /**
-   * Stops purging in a whole datastore. The parts cover every token once; the clock is the latest.
+   * Stops purging in a whole datastore. The partitions cover every token once; the clock is the
+   * latest.
    */
   Held hold(long datastore) {
     NavigableMap<Bytes, BackupCall.RangeNotes> seen = new TreeMap<>();
-    List<BackupCall.RangeNotes> parts = new ArrayList<>();
+    List<BackupCall.RangeNotes> partitions = new ArrayList<>();
     long clock = 0;
-    for (Bytes token = Bytes.EMPTY; token != null; token = parts.getLast().range().to()) {
+    for (Bytes token = Bytes.EMPTY; token != null; token = partitions.getLast().range().to()) {
       if (!seen.containsKey(token)) {
         Held held = send(new BackupCall.HoldParts(id(), datastore, token));
-        held.parts().forEach(part -> seen.put(part.range().from(), part));
+        held.parts().forEach(partition -> seen.put(partition.range().from(), partition));
         clock = Math.max(clock, held.clock());
       }
-      parts.add(requireNonNull(seen.floorEntry(token)).getValue());
+      partitions.add(requireNonNull(seen.floorEntry(token)).getValue());
     }
-    return new Held(clock, parts);
+    return new Held(clock, partitions);
   }
 
   /** Works on a few items at a time, and begins no more once one has failed. */

@@ -2,10 +2,14 @@ package dev.cellar.backup;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.consumer.RestoredGroups;
+import dev.cellar.format1.Format1;
+import dev.cellar.index.IndexDescriptor;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.TokenRange;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.util.Bytes;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -44,6 +48,11 @@ record Manifest(
     return datastores.stream().filter(it -> it.id == id).findAny();
   }
 
+  /** The datastores that no other owns. */
+  List<Saved> owners() {
+    return datastores.stream().filter(it -> it.owner == 0).toList();
+  }
+
   /**
    * A datastore's definition, and what this run added to it.
    *
@@ -65,8 +74,22 @@ record Manifest(
       return segments.stream().anyMatch(it -> it.file() != null && it.file().first() <= time);
     }
 
-    Map<String, PartitionNote> notesAt(Bytes token) {
-      return requireNonNull(TokenRange.find(notes, BackupCall.RangeNotes::range, token)).notes();
+    /** The attachments as a restore gives them: an index rebuilds, and groups are paused. */
+    Map<String, Bytes> restoredAttachments() {
+      Map<String, Bytes> current = new HashMap<>(attachments);
+      current.replaceAll(Format1::attachment);
+      return isIndex(current)
+          ? IndexDescriptor.rebuilding(current)
+          : RestoredGroups.attachments(current);
+    }
+
+    /** The notes of a token's partition, as a restore to that time gives them. */
+    Map<String, PartitionNote> restoredNotes(Bytes token, long time) {
+      var saved = requireNonNull(TokenRange.find(notes, BackupCall.RangeNotes::range, token));
+      Map<String, PartitionNote> current = new HashMap<>(saved.notes());
+      current.replaceAll(
+          (name, it) -> new PartitionNote(it.hold(), Format1.note(name, it.value())));
+      return RestoredGroups.notes(current, time);
     }
 
     Segment segmentAt(Bytes token) {
@@ -112,5 +135,10 @@ record Manifest(
     long hidingEnd(long now) {
       return hidingThrough == 0 ? now : hidingThrough;
     }
+  }
+
+  /** An index's entries are not copied, since they are rebuilt from the cells. */
+  static boolean isIndex(Map<String, Bytes> attachments) {
+    return attachments.containsKey(IndexDescriptor.ATTACHMENT);
   }
 }

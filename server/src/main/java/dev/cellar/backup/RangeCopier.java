@@ -3,6 +3,7 @@ package dev.cellar.backup;
 import dev.cellar.backup.BackupCall.Losses;
 import dev.cellar.backup.Manifest.Segment;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.consumer.RestoredGroups;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.ErasedRows;
 import dev.cellar.leaderless.coordinator.LeaderlessCells;
@@ -24,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 record RangeCopier(
     BackupSession session,
-    FolderWriter folder,
+    BackupFolder.Writer folder,
     DatastoreDescriptor datastore,
     long cut,
     Manifest.@Nullable Saved last) {
@@ -143,7 +144,8 @@ record RangeCopier(
 
   /** The delete of an erased cell names its row, so it is kept only for groups to hear of. */
   private List<CellVersion> wanted(BackupCall.Page page, long goal) {
-    boolean groups = LayerState.hasGroups(datastore);
+    boolean groups =
+        datastore.attachments().keySet().stream().anyMatch(RestoredGroups::belongsToGroup);
     return page.changes().cells().stream()
         .filter(it -> it.position() <= goal && (groups || it.isVersion() || Erasure.isRecord(it)))
         .toList();

@@ -10,6 +10,7 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.Quorum;
 import dev.cellar.model.TokenRange;
+import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
 import java.nio.file.Path;
@@ -17,7 +18,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -73,16 +73,13 @@ public final class Restore {
 
   public BackupSummary run(ClusterLink link) {
     try (BackupSession session = new BackupSession(link)) {
-      Set<String> taken =
-          session.inventory().datastores().stream()
-              .map(DatastoreDescriptor::name)
-              .collect(Collectors.toSet());
+      List<DatastoreDescriptor> existing = session.inventory().datastores();
       for (Target target : plan.targets()) {
-        if (taken.contains(target.name())) {
+        if (existing.stream().anyMatch(it -> it.name().equals(target.name()))) {
           throw SessionEdits.exists(target.name());
         }
       }
-      ClockAdvance.requireNear(plan.time(), session.inventory().time());
+      PartitionBackup.requireNear(plan.time(), session.inventory().time());
       long total = verify().versions();
       listener.begin("Restoring", total);
       Map<Long, Map<String, Bytes>> attachments = new HashMap<>();
@@ -99,9 +96,9 @@ public final class Restore {
                     fitted(target, session.inventory().activeNodes()),
                     target.pieces().stream().map(Piece::range).toList()));
         newIds.put(saved.id(), id);
-        attachments.put(id, LayerState.restoredAttachments(saved));
+        attachments.put(id, saved.restoredAttachments());
 
-        if (LayerState.isIndex(saved.attachments())) {
+        if (Manifest.isIndex(saved.attachments())) {
           listener.note(target.name() + ": to be rebuilt");
         } else if (saved.settings().leaderless()) {
           fillRing(session, id, target);
@@ -131,7 +128,7 @@ public final class Restore {
   /** Replicas take the union of what they are sent, so a version may come from two runs. */
   private void fillRing(BackupSession session, long id, Target target) {
     long before = versions.get();
-    Erasures erasures = new Erasures(folder, target.erasures());
+    KnownErasures.Filter erasures = target.erasures().load(folder);
     for (Manifest.Segment segment : target.segments()) {
       Predicate<CellVersion> erased = erasures.in(segment);
       requireNonNull(segment.file())
@@ -156,7 +153,7 @@ public final class Restore {
     Map<Piece, RestoreFilter> filters =
         target.pieces().stream()
             .collect(Collectors.toMap(it -> it, _ -> new RestoreFilter(target.until())));
-    Erasures erasures = new Erasures(folder, target.erasures());
+    KnownErasures.Filter erasures = target.erasures().load(folder);
     for (Map<Manifest.Segment, List<Piece>> run : target.reads()) {
       BackupSession.inParallel(
           List.copyOf(run.entrySet()),
@@ -172,17 +169,12 @@ public final class Restore {
         target.saved().segments(),
         segment -> {
           Bytes token = segment.range().from();
-          BackupCall.Losses losses = segment.losses();
+          long purged = Math.min(segment.losses().purgedThrough(), time);
+          var losses = new BackupCall.Losses(purged, segment.losses().purgedVersion(), 0);
+          long hiding = segment.hidingEnd(session.inventory().time());
+          Map<String, PartitionNote> notes = target.saved().restoredNotes(token, time);
           return session.send(
-              new BackupCall.SealPart(
-                  session.id(),
-                  id,
-                  token,
-                  time,
-                  new BackupCall.Losses(
-                      Math.min(losses.purgedThrough(), time), losses.purgedVersion(), 0),
-                  segment.hidingEnd(session.inventory().time()),
-                  LayerState.restoredNotes(target.saved(), token, time)));
+              new BackupCall.SealPart(session.id(), id, token, time, losses, hiding, notes));
         });
     listener.note("%s: %d versions".formatted(target.name(), versions.get() - before));
   }

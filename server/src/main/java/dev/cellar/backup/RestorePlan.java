@@ -161,9 +161,9 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
   private static Collection<Choice> existing(List<Manifest> runs, int run, long time) {
     Map<String, Choice> byName = new TreeMap<>();
     if (run > 0 && time < runs.get(run).cut()) {
-      owners(runs.get(run - 1)).forEach(it -> byName.put(it.name(), new Choice(it, run - 1)));
+      runs.get(run - 1).owners().forEach(it -> byName.put(it.name(), new Choice(it, run - 1)));
     }
-    for (Saved saved : owners(runs.get(run))) {
+    for (Saved saved : runs.get(run).owners()) {
       Choice earlier = byName.get(saved.name());
       if (earlier == null || earlier.saved.id() == saved.id() || saved.writtenBy(time)) {
         byName.put(saved.name(), new Choice(saved, run));
@@ -185,16 +185,12 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
     throw new ProblemException(
         ErrorCode.DATASTORE_NOT_FOUND,
         runs.reversed().stream()
-            .filter(run -> owners(run).stream().anyMatch(it -> it.name().equals(name)))
+            .filter(run -> run.owners().stream().anyMatch(it -> it.name().equals(name)))
             .findFirst()
             .map(run ->
                 "'%s' did not exist at that time; the last backup that has it is --until %s"
                     .formatted(name, Times.format(run.cut())))
             .orElse("the backup has nothing named '" + name + "'"));
-  }
-
-  private static List<Saved> owners(Manifest run) {
-    return run.datastores().stream().filter(it -> it.owner() == 0).toList();
   }
 
   /**

@@ -5,15 +5,11 @@ import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
-import dev.cellar.catalog.Partition;
-import dev.cellar.catalog.Placement;
 import dev.cellar.datastore.DatastoreEdits;
+import dev.cellar.datastore.DatastoreService.CreateDatastore;
 import dev.cellar.error.ProblemException;
-import dev.cellar.leaderless.ring.RingChanges;
-import dev.cellar.model.Quorum;
 import dev.cellar.model.TokenRange;
 import dev.cellar.util.Bytes;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
@@ -86,28 +82,15 @@ final class SessionEdits {
       return catalog;
     }
     DatastoreEdits.requireRoom(catalog);
-    Quorum quorum = call.settings().quorum();
-    CatalogEditor edit = catalog.edit();
-    long id = edit.newId();
-    List<Partition> partitions = new ArrayList<>();
-    List<TokenRange> ranges = call.ranges();
-    if (quorum != null) {
-      RingChanges.admit(catalog, edit, quorum);
-    } else if (coverAllTokens(ranges)) {
-      List<String> shards = Placement.place(catalog, id, ranges);
-      for (int i = 0; i < ranges.size(); i++) {
-        partitions.add(new Partition(edit.newId(), ranges.get(i), shards.get(i), null));
-      }
-    } else {
+    boolean leaderless = call.settings().leaderless();
+    if (!leaderless && !coverAllTokens(call.ranges())) {
       throw ProblemException.badRequest("the ranges must cover every token once, in order");
     }
-    long owner = quorum != null ? 0 : call.owner();
-    var state =
-        quorum != null ? DatastoreDescriptor.State.READY : DatastoreDescriptor.State.CREATING;
-    return edit.put(
-            new DatastoreDescriptor(
-                id, name, owner, state, 1, call.settings(), Map.of(), List.copyOf(partitions)))
-        .done();
+    CatalogEditor edit = catalog.edit();
+    var hidden =
+        new CreateDatastore(name, leaderless ? 0 : call.owner(), call.settings(), Map.of());
+    DatastoreEdits.add(catalog, edit, hidden, call.ranges());
+    return edit.done();
   }
 
   static Catalog publish(Catalog catalog, BackupCall.PublishDatastores call) {

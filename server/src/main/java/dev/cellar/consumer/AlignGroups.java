@@ -11,7 +11,6 @@ import dev.cellar.shard.state.PartitionState;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,23 +37,21 @@ record AlignGroups(TokenScope scope, long revision, List<GroupDescriptor> groups
         context.state(),
         pieces -> {
           for (TokenScope.Piece piece : pieces) {
-            PartitionState partition = piece.partition();
-            changes(partition, context.now())
+            changes(piece.partition(), context.now())
                 .forEach((name, progress) ->
-                    GroupNotes.save(
-                        context, scope.datastore(), partition, name, progress.orElse(null)));
+                    GroupNotes.save(context, scope.datastore(), piece.partition(), name, progress));
           }
           return true;
         });
   }
 
-  /** The new progress, or none, of each group whose notes are out of line. */
-  Map<String, Optional<GroupProgress>> changes(PartitionState partition, long now) {
-    Map<String, Optional<GroupProgress>> changes = new HashMap<>();
+  /** The new progress, or null for none, of each group whose notes are out of line. */
+  Map<String, @Nullable GroupProgress> changes(PartitionState partition, long now) {
+    Map<String, @Nullable GroupProgress> changes = new HashMap<>();
     for (String name : GroupNotes.groups(partition.notes())) {
       if (GroupNotes.summary(partition.notes(), name).orElseThrow().terms().edition().edited()
           <= revision) {
-        changes.put(name, Optional.empty());
+        changes.put(name, null);
       }
     }
     for (GroupDescriptor group : groups) {
@@ -66,7 +63,7 @@ record AlignGroups(TokenScope scope, long revision, List<GroupDescriptor> groups
               == GroupNotes.blocked(partition.notes(), group.name()).size()) {
         changes.remove(group.name());
       } else {
-        changes.put(group.name(), Optional.of(aligned));
+        changes.put(group.name(), aligned);
       }
     }
     return changes;

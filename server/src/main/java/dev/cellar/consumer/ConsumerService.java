@@ -3,6 +3,7 @@ package dev.cellar.consumer;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.api.ErrorCode;
+import dev.cellar.consumer.Leasing.LeasedBatch;
 import dev.cellar.error.ProblemException;
 import dev.cellar.feed.FeedService;
 import dev.cellar.model.ReadConsistency;
@@ -18,8 +19,12 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -40,6 +45,9 @@ public final class ConsumerService implements AutoCloseable {
 
   private record GroupKey(long datastore, String group, long created) {}
 
+  /** A partition that had work a moment ago, or 0 for any on the shard. */
+  private record Offer(String shard, long partition) {}
+
   private final ShardRouter router;
   private final Cache<GroupKey, PollQueue> pollQueues =
       Caffeine.newBuilder().expireAfterAccess(Duration.ofMinutes(1)).build();
@@ -56,16 +64,12 @@ public final class ConsumerService implements AutoCloseable {
     boolean sure = false;
     while (!wait.passed() && !ended(poll)) {
       GroupTarget target = name.find(router);
-      PollQueue pollQueue =
-          pollQueues.get(
-              new GroupKey(
-                  target.datastore().id(), name.group(), target.group().edition().created()),
-              _ -> new PollQueue(router.directory()));
+      GroupKey key =
+          new GroupKey(target.datastore().id(), name.group(), target.group().edition().created());
+      PollQueue pollQueue = pollQueues.get(key, _ -> new PollQueue());
       long nanos = Math.min(wait.nanosLeft(), LOOK_UP_MILLIS * 1_000_000);
       Optional<LeasedBatch> delivery =
-          pollQueue
-              .await(target, shards(target), nanos)
-              .map(it -> take(target, it, poll, backoff).delivery());
+          pollQueue.await(target, nanos).map(it -> take(target, it, poll, backoff).delivery());
       if (delivery.isPresent()) {
         return delivery;
       }
@@ -82,14 +86,11 @@ public final class ConsumerService implements AutoCloseable {
       throw new ProblemException(
           ErrorCode.LEASE_LOST, "this receipt was not given out by " + target.label());
     }
-    SettleLease.Result result =
-        router.call(
-            target.datastore(),
-            receipt.token(),
-            new SettleLease(
-                receipt.datastore(), target.group(), receipt.token(), receipt.nonce(), settlement),
-            ReadConsistency.STRONG);
-    if (result == SettleLease.Result.SPLIT) {
+    SettleLease settle =
+        new SettleLease(
+            receipt.datastore(), target.group(), receipt.token(), receipt.nonce(), settlement);
+    if (router.call(target.datastore(), receipt.token(), settle, ReadConsistency.STRONG)
+        == SettleLease.Result.SPLIT) {
       throw new ProblemException(
           ErrorCode.LEASE_LOST,
           "the partition has split, so this receipt is void and its changes come again");
@@ -114,7 +115,7 @@ public final class ConsumerService implements AutoCloseable {
     Deadline deadline = ShardRouter.deadline();
     boolean refreshed = false;
     for (boolean again = true; again && !ended(poll); ) {
-      Map<String, ReadyPartitions.Readiness> found = probe(target);
+      Map<String, Leasing.Readiness> found = probe(target);
       if (found.isEmpty() && deadline.passed()) {
         throw ProblemException.unavailable(
             "no shard of " + target.label() + " has a leader in reach");
@@ -123,15 +124,15 @@ public final class ConsumerService implements AutoCloseable {
       List<String> shards = new ArrayList<>(found.keySet());
       Collections.shuffle(shards, ThreadLocalRandom.current());
       for (String shard : shards) {
-        if (found.get(shard) == ReadyPartitions.Readiness.WORK) {
-          Leasing.Taken taken = take(target, new PollQueue.Offer(shard, 0), poll, backoff);
+        if (found.get(shard) == Leasing.Readiness.WORK) {
+          Leasing.Taken taken = take(target, new Offer(shard, 0), poll, backoff);
           if (taken.delivery() != null) {
             return Optional.of(taken.delivery());
           }
           again |= taken.more() && !search.passed();
         }
       }
-      if (found.containsValue(ReadyPartitions.Readiness.UNKNOWN_GROUP) && !refreshed) {
+      if (found.containsValue(Leasing.Readiness.UNKNOWN_GROUP) && !refreshed) {
         target = name.findFresh(router);
         refreshed = true;
         again = true;
@@ -140,10 +141,9 @@ public final class ConsumerService implements AutoCloseable {
     return Optional.empty();
   }
 
-  private Map<String, ReadyPartitions.Readiness> probe(GroupTarget target) {
-    Map<String, ReadyPartitions.Readiness> found = new ConcurrentHashMap<>();
-    ReadyPartitions.ProbeWork probe =
-        new ReadyPartitions.ProbeWork(target.datastore().id(), target.group());
+  private Map<String, Leasing.Readiness> probe(GroupTarget target) {
+    Map<String, Leasing.Readiness> found = new ConcurrentHashMap<>();
+    Leasing.ProbeWork probe = new Leasing.ProbeWork(target.datastore().id(), target.group());
     Deadline deadline = Deadline.inMillis(LOOK_UP_MILLIS);
     Parallel.map(
         shards(target),
@@ -158,8 +158,7 @@ public final class ConsumerService implements AutoCloseable {
     return found;
   }
 
-  private Leasing.Taken take(
-      GroupTarget target, PollQueue.Offer offer, Poll poll, Backoff backoff) {
+  private Leasing.Taken take(GroupTarget target, Offer offer, Poll poll, Backoff backoff) {
     if (ended(poll)) {
       return new Leasing.Taken(null, false);
     }
@@ -217,5 +216,81 @@ public final class ConsumerService implements AutoCloseable {
   private static boolean issued(GroupTarget target, Receipt receipt) {
     return receipt.datastore() == target.datastore().id()
         && receipt.group() == target.group().edition().created();
+  }
+
+  /**
+   * Where one group's polls wait on this node. They share one held call to each shard, and take the
+   * offers in the order of arrival, so that no shard starves.
+   */
+  private final class PollQueue {
+
+    private static final int MAX_OFFERS = 16;
+
+    private final BlockingQueue<Offer> offers = new LinkedBlockingQueue<>();
+
+    /** A shard is not watched while offers from it are waiting, which bounds them. */
+    private final Set<String> watched = ConcurrentHashMap.newKeySet();
+
+    /** The shards whose last call failed. Only the thread that watches one uses its back-off. */
+    private final Map<String, Backoff> failing = new ConcurrentHashMap<>();
+
+    private final AtomicInteger waiting = new AtomicInteger();
+
+    /** The next offer, if one comes in time. */
+    Optional<Offer> await(GroupTarget target, long nanos) {
+      Set<String> shards = shards(target);
+      failing.keySet().retainAll(shards);
+      waiting.incrementAndGet();
+      Offer offer;
+      try {
+        shards.forEach(shard -> watch(target, shard));
+        offer = offers.poll(nanos, TimeUnit.NANOSECONDS);
+      } catch (InterruptedException _) {
+        Thread.currentThread().interrupt();
+        throw ProblemException.unavailable("the node is stopping");
+      } finally {
+        waiting.decrementAndGet();
+      }
+      if (offer != null) {
+        watch(target, offer.shard);
+      }
+      return Optional.ofNullable(offer);
+    }
+
+    /** Whether no shard's last call failed, so that having no offers means there is no work. */
+    boolean allShardsAnswer() {
+      return failing.isEmpty();
+    }
+
+    private void watch(GroupTarget target, String shard) {
+      if (waiting.get() > 0
+          && offers.stream().noneMatch(offer -> offer.shard.equals(shard))
+          && watched.add(shard)) {
+        Thread.startVirtualThread(() -> {
+          try {
+            ask(target, shard);
+          } finally {
+            watched.remove(shard);
+          }
+          if (router.directory().catalog().shards().containsKey(shard)) {
+            watch(target, shard);
+          }
+        });
+      }
+    }
+
+    private void ask(GroupTarget target, String shard) {
+      int max = Math.clamp(waiting.get(), 1, MAX_OFFERS);
+      try {
+        var call = new Leasing.AwaitWork(target.datastore().id(), target.group(), max);
+        for (long partition : router.directory().tryLeader(shard, call, ShardRouter.deadline())) {
+          offers.add(new Offer(shard, partition));
+        }
+        failing.remove(shard);
+      } catch (ProblemException _) {
+        ShardRouter.deadline()
+            .pause(failing.computeIfAbsent(shard, _ -> FeedService.retries()).failed());
+      }
+    }
   }
 }

@@ -52,7 +52,7 @@ record DeadLetters(ShardRouter router) {
     }
 
     private Page read(ReadView view, List<TokenScope.Piece> pieces) {
-      String name = view.state().holding(scope.datastore()).definition().name();
+      String name = view.state().datastore(scope.datastore()).definition().name();
       TreeMap<String, Located> entries = new TreeMap<>();
       for (TokenScope.Piece piece : pieces) {
         PartitionState partition = piece.partition();
@@ -110,7 +110,7 @@ record DeadLetters(ShardRouter router) {
 
     @Override
     public TokenScope.Covered<Long> decide(DecisionContext context) {
-      String name = context.state().holding(scope.datastore()).definition().name();
+      String name = context.state().datastore(scope.datastore()).definition().name();
       Predicate<BlockedRow> chosen =
           blocked ->
               blocked.parked() != null
@@ -127,12 +127,8 @@ record DeadLetters(ShardRouter router) {
         GroupProgress progress = GroupNotes.progress(partition, group).orElse(null);
         if (progress != null) {
           count += progress.blocked().stream().filter(chosen).count();
-          GroupNotes.save(
-              context,
-              scope.datastore(),
-              partition,
-              group.name(),
-              progress.freeing(chosen, replay));
+          GroupProgress freed = progress.freeing(chosen, replay);
+          GroupNotes.save(context, scope.datastore(), partition, group.name(), freed);
         }
       }
       return new TokenScope.Covered<>(covered, count);
@@ -162,11 +158,10 @@ record DeadLetters(ShardRouter router) {
 
   /** Replays or discards one dead letter, or all if {@code id} is null, and says how many. */
   long free(GroupTarget target, @Nullable String id, boolean replay) {
-    long count =
+    List<Long> shares =
         new FanOut(router, target.datastore())
-                .range(TokenRange.ALL, scope -> new FreeDead(scope, target.group(), id, replay))
-                .stream()
-                .reduce(0L, Long::sum);
+            .range(TokenRange.ALL, scope -> new FreeDead(scope, target.group(), id, replay));
+    long count = shares.stream().reduce(0L, Long::sum);
     if (id != null && count == 0) {
       throw new ProblemException(
           ErrorCode.NOT_FOUND, "%s has no dead letter %s".formatted(target.label(), id));

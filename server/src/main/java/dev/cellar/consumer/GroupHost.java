@@ -50,12 +50,12 @@ public final class GroupHost implements AutoCloseable {
             "group upkeep",
             new LeaderJob<>(
                 shard::replica, ShardReplica::leading, this::step, () -> warnings = List.of()));
-    ReadyPartitions offers = new ReadyPartitions();
+    Leasing leasing = new Leasing();
     shard.serve(AlignGroups.class, (align, at) -> at.submit(align));
     shard.serve(MeasureLag.class, MeasureLag::run);
-    shard.serve(ReadyPartitions.AwaitWork.class, offers::await);
-    shard.serve(ReadyPartitions.ProbeWork.class, offers::probe);
-    shard.serve(Leasing.TakeBatch.class, new Leasing()::take);
+    shard.serve(Leasing.AwaitWork.class, leasing::await);
+    shard.serve(Leasing.ProbeWork.class, leasing::probe);
+    shard.serve(Leasing.TakeBatch.class, leasing::take);
     shard.serve(SettleLease.class, SettleLease::run);
     shard.serve(DeadLetters.ListDead.class, DeadLetters.ListDead::run);
     shard.serve(DeadLetters.FreeDead.class, (free, at) -> at.submit(free));

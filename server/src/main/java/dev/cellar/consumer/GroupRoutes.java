@@ -1,16 +1,13 @@
 package dev.cellar.consumer;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.DatastoreDescriptor;
-import dev.cellar.feed.ChangeJson;
+import dev.cellar.error.ProblemException;
+import dev.cellar.feed.FeedStart;
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
-import dev.cellar.json.JsonWriter;
-import dev.cellar.model.CellVersion;
-import java.io.IOException;
 import java.util.List;
 
 /** The routes of consumer groups. */
@@ -36,17 +33,6 @@ public final class GroupRoutes extends SubscriptionRoutes {
     return new SubscriptionName(request.name("datastore"), request.name("group"));
   }
 
-  @Override
-  protected ObjectNode describe(GroupTarget target, Lag lag) {
-    return GroupJson.addProgress(GroupJson.settings(target), target, "lag", lag);
-  }
-
-  @Override
-  protected void beginChange(JsonWriter out, String datastore, CellVersion cell)
-      throws IOException {
-    ChangeJson.begin(out, datastore, cell);
-  }
-
   private Response list(Request request) {
     DatastoreDescriptor datastore = groups.router().freshDatastore(request.name("datastore"));
     return list("groups", GroupTarget.allOf(datastore), request);
@@ -54,19 +40,25 @@ public final class GroupRoutes extends SubscriptionRoutes {
 
   private Response create(Request request) {
     JsonFields fields = request.fields("from", "columns", "visibility", "maxAttempts", "paused");
-    GroupSettings wanted =
-        GroupJson.merge(GroupSettings.startingAt(GroupJson.from(fields)), fields);
+    GroupSettings wanted = GroupSettings.startingAt(from(fields)).merge(fields);
     GroupService.Created created = groups.create(name(request), wanted);
     return created(
-        created, GroupJson.differences(created.target(), wanted), ErrorCode.GROUP_EXISTS);
+        created, wanted.differences(created.target().group().settings()), ErrorCode.GROUP_EXISTS);
   }
 
   private Response rewind(Request request) {
-    return showChanged(groups.rewind(name(request), GroupJson.from(request.fields("from"))));
+    return showChanged(groups.rewind(name(request), from(request.fields("from"))));
   }
 
   private Response delete(Request request) {
     groups.delete(name(request));
     return Response.NO_CONTENT;
+  }
+
+  private static FeedStart from(JsonFields fields) {
+    return fields
+        .text("from")
+        .map(FeedStart::parse)
+        .orElseThrow(() -> ProblemException.badRequest("from is required: start, now or a time"));
   }
 }

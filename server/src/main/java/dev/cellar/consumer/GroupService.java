@@ -14,7 +14,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
@@ -57,24 +56,12 @@ public record GroupService(DatastoreService datastores, FeedService feed) {
 
   GroupTarget edit(SubscriptionName name, UnaryOperator<GroupSettings> edit) {
     find(name);
-    return replace(
-        name,
-        (datastore, group) -> {
-          GroupSettings wanted = edit.apply(group.settings());
-          return wanted.equals(group.settings())
-              ? group
-              : group.edited(wanted, datastore.revision() + 1);
-        });
+    return name.require(change(name, datastore -> edited(name.require(datastore), edit)));
   }
 
   /** Moves a group back or forward. Its receipts become void. */
   GroupTarget rewind(SubscriptionName name, FeedStart to) {
-    return replace(
-        name,
-        (datastore, group) -> {
-          checkRetained(datastore, to);
-          return group.rewound(to, datastore.revision() + 1);
-        });
+    return name.require(change(name, datastore -> rewound(name.require(datastore), to)));
   }
 
   void delete(SubscriptionName name) {
@@ -113,19 +100,18 @@ public record GroupService(DatastoreService datastores, FeedService feed) {
             .range(TokenRange.ALL, scope -> AlignGroups.of(scope, datastore)));
   }
 
-  private GroupTarget replace(
-      SubscriptionName name,
-      BiFunction<DatastoreDescriptor, GroupDescriptor, GroupDescriptor> edit) {
-    return name.require(
-        change(
-            name,
-            datastore -> {
-              GroupDescriptor group = name.require(datastore).group();
-              GroupDescriptor wanted = edit.apply(datastore, group);
-              return wanted.equals(group)
-                  ? datastore.attachments()
-                  : wanted.addedTo(datastore.attachments());
-            }));
+  private static Map<String, Bytes> edited(GroupTarget target, UnaryOperator<GroupSettings> edit) {
+    DatastoreDescriptor datastore = target.datastore();
+    GroupSettings wanted = edit.apply(target.group().settings());
+    return wanted.equals(target.group().settings())
+        ? datastore.attachments()
+        : target.group().edited(wanted, datastore.revision() + 1).addedTo(datastore.attachments());
+  }
+
+  private Map<String, Bytes> rewound(GroupTarget target, FeedStart to) {
+    DatastoreDescriptor datastore = target.datastore();
+    checkRetained(datastore, to);
+    return target.group().rewound(to, datastore.revision() + 1).addedTo(datastore.attachments());
   }
 
   private DatastoreDescriptor change(

@@ -1,10 +1,20 @@
 package dev.cellar.consumer;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.error.ProblemException;
 import dev.cellar.feed.FeedStart;
+import dev.cellar.http.JsonFields;
+import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Erasure;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.Durations;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 
 /**
  * What users choose about a consumer group.
@@ -14,6 +24,12 @@ import java.util.List;
  */
 public record GroupSettings(
     FeedStart from, List<Bytes> columns, long visibilityMicros, int maxAttempts, boolean paused) {
+
+  private static final int MAX_COLUMNS = 32;
+  private static final int MAX_ATTEMPTS = 1_000_000;
+  private static final long LEAST_VISIBILITY_MICROS = 100_000;
+  private static final long MOST_VISIBILITY_MICROS = 12 * 3_600_000_000L;
+
   public static GroupSettings startingAt(FeedStart from) {
     return new GroupSettings(from, List.of(), 30_000_000, 10, false);
   }
@@ -24,5 +40,63 @@ public record GroupSettings(
 
   boolean wants(CellVersion cell) {
     return !Erasure.isRecord(cell) && (columns.isEmpty() || columns.contains(cell.key().column()));
+  }
+
+  static Optional<Long> visibility(JsonFields fields) {
+    Optional<Long> micros = fields.duration("visibility");
+    if (micros.isPresent()
+        && (micros.get() < LEAST_VISIBILITY_MICROS || micros.get() > MOST_VISIBILITY_MICROS)) {
+      throw ProblemException.badRequest("visibility must be from 100ms to 12h");
+    }
+    return micros;
+  }
+
+  /** The same, with the settings that a request gives. */
+  public GroupSettings merge(JsonFields fields) {
+    return new GroupSettings(
+        from,
+        fields.value("columns").map(GroupSettings::parseColumns).orElse(columns),
+        visibility(fields).orElse(visibilityMicros),
+        fields.number("maxAttempts", 1, MAX_ATTEMPTS).map(Long::intValue).orElse(maxAttempts),
+        fields.flag("paused").orElse(paused));
+  }
+
+  /** The names of the settings that differ. A pause is a state, and no difference. */
+  public List<String> differences(GroupSettings other) {
+    ObjectNode mine = toJson();
+    return other
+        .toJson()
+        .propertyStream()
+        .filter(setting -> !setting.getValue().equals(mine.get(setting.getKey())))
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
+  /** As the API shows them, without the pause. */
+  ObjectNode toJson() {
+    ObjectNode json = JsonFields.MAPPER.createObjectNode().put("from", from.text());
+    if (columns.isEmpty()) {
+      json.putNull("columns");
+    } else {
+      columns.stream().map(Bytes::text).forEach(json.putArray("columns")::add);
+    }
+    return json.put("visibility", Durations.formatMicros(visibilityMicros))
+        .put("maxAttempts", maxAttempts);
+  }
+
+  private static List<Bytes> parseColumns(JsonNode list) {
+    if (!list.isArray()
+        || list.isEmpty()
+        || list.size() > MAX_COLUMNS
+        || !list.valueStream()
+            .allMatch(it -> it.isTextual() && UTF_8.newEncoder().canEncode(it.asText()))) {
+      throw ProblemException.badRequest(
+          "columns must list 1 to %d column names; leave it out for all".formatted(MAX_COLUMNS));
+    }
+    return list.valueStream()
+        .map(name -> CellKey.checkName("column name", Bytes.utf8(name.asText())))
+        .distinct()
+        .sorted()
+        .toList();
   }
 }

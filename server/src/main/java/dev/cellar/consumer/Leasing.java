@@ -1,8 +1,11 @@
 package dev.cellar.consumer;
 
 import com.fasterxml.jackson.annotation.JsonTypeName;
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
+import dev.cellar.feed.AwaitFeed;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.rpc.Message;
@@ -13,7 +16,10 @@ import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -21,8 +27,12 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * On a shard's leader: reads a batch and leases it. The read needs no proof of leadership, since
- * the lease is committed only if the group's progress is still the one that was read.
+ * Serves polls on a shard's leader. Waiting polls are offered partitions that have work. That reads
+ * only memory, so waiting costs neither SQL nor log entries.
+ *
+ * <p>An offer is only a hint: taking it checks again, reads a batch and leases it. The read needs
+ * no proof of leadership, since the lease is committed only if the group's progress is still the
+ * one that was read.
  */
 final class Leasing {
   /** Bounds the work of one call where few changes are wanted. */
@@ -30,6 +40,9 @@ final class Leasing {
 
   /** Bounds it in one partition, after many dead letters have been discarded. */
   private static final int MAX_ROWS = 128;
+
+  /** An offer is not repeated for this long, so one commit wakes one poll. */
+  private static final long RESERVED_MILLIS = 100;
 
   /**
    * Asks for one batch.
@@ -55,6 +68,32 @@ final class Leasing {
   /** {@code more} says that there was no batch yet, but that asking again may bring one. */
   record Taken(@Nullable LeasedBatch delivery, boolean more) {}
 
+  /**
+   * A leased batch.
+   *
+   * @param attempts for each change, the number of this delivery
+   * @param visibilityMicros how long the lease lasts
+   */
+  record LeasedBatch(
+      Receipt receipt, List<CellVersion> changes, List<Integer> attempts, long visibilityMicros) {}
+
+  /** Waits, for a few seconds at most, for up to {@code max} partitions that have work. */
+  @JsonTypeName("AwaitWork")
+  record AwaitWork(long datastore, GroupDescriptor group, int max)
+      implements Message.Query<List<Long>> {}
+
+  /** Asks whether there is work right now, offered to others or not. */
+  @JsonTypeName("ProbeWork")
+  record ProbeWork(long datastore, GroupDescriptor group) implements Message.Query<Readiness> {}
+
+  /** What a probe found. */
+  enum Readiness {
+    WORK,
+    NOTHING,
+    /** Some partition does not know the group, so the asker's catalog may be out of date. */
+    UNKNOWN_GROUP
+  }
+
   /** What was read in one partition, and the progress that it was read for. */
   private record PartitionRead(
       PartitionState partition,
@@ -65,14 +104,19 @@ final class Leasing {
 
   private record Claim(long partition, String group) {}
 
+  /** A partition in one state. Once it has been served, it can be offered again at once. */
+  private record Reservation(long partition, String group, GroupNotes.Summary summary) {}
+
+  private final Cache<Reservation, Deadline> reserved =
+      Caffeine.newBuilder().expireAfterWrite(Duration.ofSeconds(1)).build();
+
   /** What polls are reading right now. Others pass it over, which spares them a wasted read. */
   private final Set<Claim> claims = ConcurrentHashMap.newKeySet();
 
   Taken take(TakeBatch take, ShardReplica replica) {
     replica.requireLeading();
     List<PartitionState> ready =
-        ReadyPartitions.ready(replica.state(), take.datastore, take.group, replica.estimatedClock())
-            .stream()
+        ready(replica.state(), take.datastore, take.group, replica.estimatedClock()).stream()
             .filter(partition -> take.partition == 0 || partition.id() == take.partition)
             .toList();
     List<Claim> mine = new ArrayList<>();
@@ -100,14 +144,8 @@ final class Leasing {
   }
 
   private static Optional<PartitionRead> read(ReadView view, TakeBatch take, long id) {
-    PartitionState partition =
-        current(view.state(), take, id)
-            .filter(it ->
-                GroupNotes.summary(it, take.group)
-                    .filter(summary -> summary.due(it) <= view.now())
-                    .isPresent())
-            .orElse(null);
-    if (partition == null) {
+    PartitionState partition = current(view.state(), take, id).orElse(null);
+    if (partition == null || due(partition, take.group) > view.now()) {
       return Optional.empty();
     }
     GroupProgress before = GroupNotes.progress(partition, take.group).orElseThrow();
@@ -118,16 +156,12 @@ final class Leasing {
     GroupReader reader = new GroupReader(view, take.datastore, partition);
     GroupSettings settings = take.group.settings();
     Lease lapsed = before.next().lease();
-    GroupProgress ready =
-        lapsed == null
-            ? before
-            : before.lapsed(
-                lapsed,
-                id,
-                reader.at(lapsed.first()).orElse(null),
-                settings.maxAttempts(),
-                GroupNotes.room(partition.notes(), take.group.name()),
-                view.now());
+    GroupProgress ready = before;
+    if (lapsed != null) {
+      CellVersion first = reader.at(lapsed.first()).orElse(null);
+      long room = GroupNotes.room(partition.notes(), take.group.name());
+      ready = before.lapsed(lapsed, id, first, settings.maxAttempts(), room, view.now());
+    }
     for (int rows = 1; ; rows++) {
       BlockedRow blocked = ready.catchingUp().orElse(null);
       PartitionChanges changes = reader.next(ready, blocked, settings, take.max);
@@ -188,8 +222,75 @@ final class Leasing {
   }
 
   private static Optional<PartitionState> current(ShardState state, TakeBatch take, long id) {
-    return Optional.ofNullable(state.holdings().get(take.datastore))
-        .flatMap(datastore -> datastore.part(id))
+    return state
+        .partition(take.datastore, id)
         .filter(partition -> partition.status() == PartitionState.Status.OWNED);
+  }
+
+  /** The partitions that have work, beginning with the one that has waited longest. */
+  private static List<PartitionState> ready(
+      ShardState state, long datastore, GroupDescriptor group, long now) {
+    return state.owned(datastore).stream()
+        .filter(partition -> due(partition, group) <= now)
+        .sorted(Comparator.comparingLong(partition -> summary(partition, group).next().servedAt()))
+        .toList();
+  }
+
+  Readiness probe(ProbeWork probe, ShardReplica replica) {
+    replica.requireLeading();
+    ShardState state = replica.state();
+    if (!ready(state, probe.datastore, probe.group, replica.estimatedClock()).isEmpty()) {
+      return Readiness.WORK;
+    }
+    boolean known =
+        state.holdings().containsKey(probe.datastore)
+            && state.owned(probe.datastore).stream()
+                .allMatch(partition -> GroupNotes.summary(partition, probe.group).isPresent());
+    return known ? Readiness.NOTHING : Readiness.UNKNOWN_GROUP;
+  }
+
+  List<Long> await(AwaitWork wanted, ShardReplica replica) {
+    replica.requireLeading();
+    for (Deadline end = Deadline.inMillis(AwaitFeed.HOLD_MILLIS); !end.passed(); ) {
+      ShardState state = replica.state();
+      long now = replica.estimatedClock();
+      List<PartitionState> ready = ready(state, wanted.datastore, wanted.group, now);
+      List<Long> offered = new ArrayList<>();
+      for (PartitionState partition : ready) {
+        if (offered.size() < wanted.max && reserve(partition, wanted.group)) {
+          offered.add(partition.id());
+        }
+      }
+      if (!offered.isEmpty()) {
+        return offered;
+      }
+      long millis =
+          state.owned(wanted.datastore).stream()
+              .mapToLong(partition -> due(partition, wanted.group))
+              .map(due -> due <= now ? RESERVED_MILLIS : (due - now) / 1000 + 1)
+              .reduce(end.nanosLeft() / 1_000_000 + 1, Math::min);
+      AwaitFeed.awaitAny(replica, state, wanted.datastore, Deadline.inMillis(millis));
+    }
+    return List.of();
+  }
+
+  private boolean reserve(PartitionState partition, GroupDescriptor group) {
+    Deadline mine = Deadline.inMillis(RESERVED_MILLIS);
+    return mine.equals(
+        reserved
+            .asMap()
+            .merge(
+                new Reservation(partition.id(), group.name(), summary(partition, group)),
+                mine,
+                (held, _) -> held.passed() ? mine : held));
+  }
+
+  private static GroupNotes.Summary summary(PartitionState partition, GroupDescriptor group) {
+    return GroupNotes.summary(partition, group).orElseThrow();
+  }
+
+  /** From when a poll has something to do in the partition, if ever. */
+  private static long due(PartitionState partition, GroupDescriptor group) {
+    return GroupNotes.summary(partition, group).map(it -> it.due(partition)).orElse(Long.MAX_VALUE);
   }
 }

@@ -73,11 +73,8 @@ record MeasureLag(TokenScope scope, List<GroupDescriptor> groups, int maxRows)
       for (PartitionState.Segment segment : piece.partition().segments()) {
         long after = progress.main().after();
         if (after < segment.lastPosition()) {
-          lag =
-              lag.plus(
-                  waiting(
-                      counter.filed(
-                          segment.partition(), after, piece.range(), blockedRows, rows())));
+          var tally = counter.filed(segment.partition(), after, piece.range(), blockedRows, rows());
+          lag = lag.plus(waiting(tally));
         }
       }
       for (BlockedRow blocked : progress.blocked()) {

@@ -7,7 +7,7 @@ import dev.cellar.util.Bytes;
 import java.util.HashMap;
 import java.util.Map;
 
-/** What becomes of groups that come out of a backup. Both functions must be used together. */
+/** What becomes of groups that come out of a backup. Attachments and notes must change together. */
 public final class RestoredGroups {
   /** The restored datastore counts its revisions afresh. */
   private static final GroupDescriptor.Edition FIRST = GroupDescriptor.Edition.first(1);
@@ -20,10 +20,9 @@ public final class RestoredGroups {
     for (var attachment : saved.entrySet()) {
       if (attachment.getKey().startsWith(GroupDescriptor.PREFIX)) {
         GroupDescriptor group = WireCodec.decode(attachment.getValue(), GroupDescriptor.class);
+        GroupSettings paused = group.settings().withPaused(true);
         restored =
-            new GroupDescriptor(
-                    group.name(), group.settings().withPaused(true), group.start(), FIRST)
-                .addedTo(restored);
+            new GroupDescriptor(group.name(), paused, group.start(), FIRST).addedTo(restored);
       }
     }
     return restored;
@@ -31,8 +30,7 @@ public final class RestoredGroups {
 
   /** The groups' notes, with each group paused, without leases, and no further than a position. */
   public static Map<String, PartitionNote> notes(Map<String, PartitionNote> saved, long position) {
-    Map<String, PartitionNote> restored = new HashMap<>(saved);
-    restored.keySet().removeIf(name -> !belongsToGroup(name));
+    Map<String, PartitionNote> restored = ofGroups(saved);
     for (String group : GroupNotes.groups(saved)) {
       GroupProgress was = GroupNotes.progress(saved, group, TokenRange.ALL).orElseThrow();
       GroupProgress.Terms terms = new GroupProgress.Terms(FIRST, true, was.terms().purged());
@@ -45,5 +43,12 @@ public final class RestoredGroups {
   /** Whether an attachment or a note of this name is a group's. */
   public static boolean belongsToGroup(String name) {
     return name.startsWith(GroupDescriptor.PREFIX) || name.startsWith(GroupNotes.PARKED);
+  }
+
+  /** The notes of groups. Those of purging, indexes and sessions do not carry over. */
+  public static Map<String, PartitionNote> ofGroups(Map<String, PartitionNote> notes) {
+    Map<String, PartitionNote> kept = new HashMap<>(notes);
+    kept.keySet().removeIf(name -> !belongsToGroup(name));
+    return kept;
   }
 }

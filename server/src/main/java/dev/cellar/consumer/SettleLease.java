@@ -57,7 +57,7 @@ record SettleLease(
     String id = settlement.change();
     long position = id == null ? lease.first() : ChangeIds.position(id);
     Optional<CellVersion> cell = new GroupReader(view, datastore, partition).at(position);
-    String name = view.state().holding(datastore).definition().name();
+    String name = view.state().datastore(datastore).definition().name();
     Predicate<CellVersion> meant =
         GroupNotes.progress(partition, group)
             .orElseThrow()
@@ -98,8 +98,7 @@ record SettleLease(
         return Result.DONE;
       }
       if (lease.get().partition() == partition.id()) {
-        GroupProgress progress = GroupNotes.progress(partition, group).orElseThrow();
-        save(context, partition, settle(partition, progress, lease.get(), named, context.now()));
+        save(context, partition, settle(partition, lease.get(), named, context.now()));
         return Result.DONE;
       }
     }
@@ -116,24 +115,18 @@ record SettleLease(
   }
 
   private GroupProgress settle(
-      PartitionState partition,
-      GroupProgress progress,
-      Lease lease,
-      @Nullable CellVersion named,
-      long now) {
+      PartitionState partition, Lease lease, @Nullable CellVersion named, long now) {
+    GroupProgress progress = GroupNotes.progress(partition, group).orElseThrow();
     GroupSettings settings = group.settings();
     if (settlement.verb() == Settlement.Verb.EXTEND) {
       long length = Objects.requireNonNullElse(settlement.micros(), settings.visibilityMicros());
       return progress.with(progress.next().leased(lease.until(now + length), now));
     }
     String id = settlement.change();
-    GroupProgress.Failure failure =
+    long room = GroupNotes.room(partition.notes(), group.name());
+    var failure =
         new GroupProgress.Failure(
-            settlement.error(),
-            settlement.micros(),
-            settings.maxAttempts(),
-            GroupNotes.room(partition.notes(), group.name()),
-            now);
+            settlement.error(), settlement.micros(), settings.maxAttempts(), room, now);
     GroupProgress ended;
     if (settlement.verb() == Settlement.Verb.ACK) {
       ended = progress.done(lease.row(), lease.through());

@@ -6,6 +6,7 @@ import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.catalog.Partition;
 import dev.cellar.catalog.Placement;
+import dev.cellar.datastore.DatastoreService.CreateDatastore;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.ring.RingChanges;
 import dev.cellar.model.DatastoreSettings;
@@ -13,25 +14,25 @@ import dev.cellar.model.Partitioning;
 import dev.cellar.model.Quorum;
 import dev.cellar.model.TokenRange;
 import dev.cellar.util.Bytes;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** What creating and dropping datastores does to the catalog. */
 public final class DatastoreEdits {
   private static final int MAX_DATASTORES = 2000;
   private static final int LEAST_PARTITIONS = 32;
-  private static final int PARTITIONS_PER_SHARD = 16;
+  private static final long PARTITIONS_PER_SHARD = 16;
 
   /** Leaderless partitions never split, so there are enough for a cluster that grows. */
   private static final int LEAST_RING_PARTITIONS = 256;
 
-  private static final int PARTITIONS_PER_NODE = 32;
+  private static final long PARTITIONS_PER_NODE = 32;
 
   private DatastoreEdits() {}
 
-  static Catalog create(Catalog catalog, DatastoreService.CreateDatastore request) {
+  static Catalog create(Catalog catalog, CreateDatastore request) {
     DatastoreDescriptor existing = catalog.datastores().get(request.name());
     if (existing != null && existing.state() == DatastoreDescriptor.State.DROPPING) {
       throw ProblemException.unavailable("a datastore of that name is still being dropped");
@@ -48,22 +49,11 @@ public final class DatastoreEdits {
       throw ProblemException.datastoreDropped();
     }
     CatalogEditor edit = catalog.edit();
-    long id =
-        add(
-            catalog,
-            edit,
-            request.name(),
-            request.owner(),
-            request.settings(),
-            request.attachments());
+    long id = add(catalog, edit, request);
     if (request.settings().partitioning() == Partitioning.LOOKUP) {
-      add(
-          catalog,
-          edit,
-          DatastoreNames.lookupDirectory(request.name()),
-          id,
-          DatastoreSettings.of(Partitioning.HASH, 0),
-          Map.of());
+      String name = DatastoreNames.lookupDirectory(request.name());
+      DatastoreSettings hashed = DatastoreSettings.of(Partitioning.HASH, 0);
+      add(catalog, edit, new CreateDatastore(name, id, hashed, Map.of()));
     }
     return edit.done();
   }
@@ -108,7 +98,7 @@ public final class DatastoreEdits {
             old.settings(),
             Map.of(),
             old.partitions()));
-    add(catalog, edit, old.name(), old.owner(), old.settings(), attachments);
+    add(catalog, edit, new CreateDatastore(old.name(), old.owner(), old.settings(), attachments));
     return edit.done();
   }
 
@@ -135,61 +125,51 @@ public final class DatastoreEdits {
         .toList();
   }
 
-  private static long add(
-      Catalog catalog,
-      CatalogEditor edit,
-      String name,
-      long owner,
-      DatastoreSettings settings,
-      Map<String, Bytes> attachments) {
-    Quorum quorum = settings.quorum();
+  /** Adds a datastore and gives its id. In leader mode each range becomes a partition. */
+  public static long add(
+      Catalog catalog, CatalogEditor edit, CreateDatastore wanted, List<TokenRange> ranges) {
+    long id = edit.newId();
+    Quorum quorum = wanted.settings().quorum();
+    List<Partition> partitions = new ArrayList<>();
     if (quorum != null) {
       RingChanges.admit(catalog, edit, quorum);
-      int usual =
-          Math.clamp(
-              (long) PARTITIONS_PER_NODE * catalog.nodes().size(),
-              LEAST_RING_PARTITIONS,
-              DatastoreSettings.MAX_PARTITIONS);
-      long id = edit.newId();
-      edit.put(
-          new DatastoreDescriptor(
-              id,
-              name,
-              owner,
-              DatastoreDescriptor.State.READY,
-              1,
-              settings.partitions() == 0 ? settings.withPartitions(usual) : settings,
-              attachments,
-              List.of()));
-      return id;
+    } else {
+      for (String shard : Placement.place(catalog, id, ranges)) {
+        partitions.add(new Partition(edit.newId(), ranges.get(partitions.size()), shard, null));
+      }
     }
-    boolean ranged = settings.partitioning() == Partitioning.RANGE;
-    int count =
-        settings.partitions() != 0
-            ? settings.partitions()
-            : ranged
-                ? 1
-                : Math.clamp(
-                    (long) PARTITIONS_PER_SHARD * catalog.shards().size(),
-                    LEAST_PARTITIONS,
-                    DatastoreSettings.MAX_PARTITIONS);
-    List<TokenRange> ranges = ranged ? TokenRange.overText(count) : TokenRange.evenly(count);
-    long id = edit.newId();
-    List<String> shards = Placement.place(catalog, id, ranges);
-    List<Partition> partitions =
-        IntStream.range(0, count)
-            .mapToObj(i -> new Partition(edit.newId(), ranges.get(i), shards.get(i), null))
-            .toList();
     edit.put(
         new DatastoreDescriptor(
             id,
-            name,
-            owner,
-            DatastoreDescriptor.State.CREATING,
+            wanted.name(),
+            wanted.owner(),
+            quorum != null ? DatastoreDescriptor.State.READY : DatastoreDescriptor.State.CREATING,
             1,
-            settings.withPartitions(count),
-            attachments,
-            partitions));
+            wanted.settings(),
+            wanted.attachments(),
+            List.copyOf(partitions)));
     return id;
+  }
+
+  private static long add(Catalog catalog, CatalogEditor edit, CreateDatastore wanted) {
+    int count = partitionCount(catalog, wanted.settings());
+    DatastoreSettings settings = wanted.settings().withPartitions(count);
+    boolean ranged = !settings.leaderless() && settings.partitioning() == Partitioning.RANGE;
+    var sized = new CreateDatastore(wanted.name(), wanted.owner(), settings, wanted.attachments());
+    return add(
+        catalog, edit, sized, ranged ? TokenRange.overText(count) : TokenRange.evenly(count));
+  }
+
+  private static int partitionCount(Catalog catalog, DatastoreSettings settings) {
+    int most = DatastoreSettings.MAX_PARTITIONS;
+    if (settings.partitions() != 0) {
+      return settings.partitions();
+    }
+    if (settings.leaderless()) {
+      return Math.clamp(PARTITIONS_PER_NODE * catalog.nodes().size(), LEAST_RING_PARTITIONS, most);
+    }
+    return settings.partitioning() == Partitioning.RANGE
+        ? 1
+        : Math.clamp(PARTITIONS_PER_SHARD * catalog.shards().size(), LEAST_PARTITIONS, most);
   }
 }

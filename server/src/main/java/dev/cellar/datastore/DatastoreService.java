@@ -17,7 +17,7 @@ import java.util.function.UnaryOperator;
 public record DatastoreService(ShardRouter router) {
   /** {@code settings.partitions} is 0 to leave the number to the cluster. */
   @JsonTypeName("CreateDatastore")
-  record CreateDatastore(
+  public record CreateDatastore(
       String name, long owner, DatastoreSettings settings, Map<String, Bytes> attachments)
       implements Message<Changed> {
     @Override

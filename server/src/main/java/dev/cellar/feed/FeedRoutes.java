@@ -1,33 +1,36 @@
 package dev.cellar.feed;
 
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.cells.CellJson;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.PageCursors;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
+import dev.cellar.json.JsonWriter;
 import dev.cellar.model.CellVersion;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.util.Durations;
+import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 
-/** A datastore's change feed. */
+/** A datastore's change feed, and changes as the API shows them. */
 public record FeedRoutes(ShardRouter router, FeedService feed) {
+  private static final String PATH = "/v1/datastores/{datastore}/changes";
   private static final int MAX_CURSOR_BYTES = 16 << 20;
+
+  private static final long MAX_WAIT_MICROS = 60_000_000;
 
   public List<Route> routes() {
     return List.of(
-        Route.of(
-                "GET /v1/datastores/{datastore}/changes",
-                Route.Access.READ,
-                request -> changes(request, request.query("cursor")))
+        Route.of("GET " + PATH, Route.Access.READ, it -> changes(it, it.query("cursor")))
             .taking("cursor", "from", "wait", "limit"),
         // A cursor grows with the partitions, and at a few thousand no longer fits in a URL.
         Route.of(
-                "POST /v1/datastores/{datastore}/changes",
+                "POST " + PATH,
                 Route.Access.READ,
-                request -> changes(request, request.fields("cursor").text("cursor")))
+                it -> changes(it, it.fields("cursor").text("cursor")))
             .taking("from", "wait", "limit")
             .withBodyUpTo(MAX_CURSOR_BYTES));
   }
@@ -40,8 +43,7 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
           "give either cursor, from an earlier answer, or from: start, now or a time");
     }
     int limit = request.limit();
-    long wait =
-        ChangeJson.waitMillis(request.query("wait").map(it -> Durations.parseMicros("wait", it)));
+    long wait = waitMillis(request.query("wait").map(it -> Durations.parseMicros("wait", it)));
     return router.withDatastore(
         request.name("datastore"),
         known -> {
@@ -68,7 +70,7 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
       out.json().writeStartObject();
       out.json().writeArrayFieldStart("changes");
       for (CellVersion cell : page.changes()) {
-        ChangeJson.begin(out, datastore.name(), cell);
+        beginChange(out, datastore.name(), cell);
         out.json().writeEndObject();
       }
       out.json().writeEndArray();
@@ -76,5 +78,28 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
       out.json().writeBooleanField("caughtUp", page.caughtUp());
       out.json().writeEndObject();
     });
+  }
+
+  /**
+   * Writes a change, and leaves its object open for more members. A body that is not loaded is left
+   * out.
+   */
+  public static void beginChange(JsonWriter out, String datastore, CellVersion cell)
+      throws IOException {
+    out.json().writeStartObject();
+    out.json().writeStringField("id", ChangeIds.of(datastore, cell));
+    if (cell.loaded()) {
+      CellJson.writeMembers(out, cell);
+    } else {
+      CellJson.writeHeading(out, cell);
+    }
+  }
+
+  /** How long a poll may be held, in milliseconds. */
+  public static long waitMillis(Optional<Long> micros) {
+    if (micros.orElse(0L) > MAX_WAIT_MICROS) {
+      throw ProblemException.badRequest("wait can be 60s at most");
+    }
+    return micros.orElse(0L) / 1000;
   }
 }

@@ -125,16 +125,12 @@ public final class FeedService implements AutoCloseable {
   private List<ReadFeed.Share> ask(
       DatastoreDescriptor datastore, FeedCursor cursor, int limit, boolean strong) {
     int ways = Math.ceilDiv(datastore.shardCount(), MAX_PAGES_READ);
+    int share = Math.ceilDiv(limit, ways);
+    long bytes = PAGE_BYTES / ways;
     return new FanOut(router, datastore)
         .range(
             TokenRange.ALL,
-            scope ->
-                new ReadFeed(
-                    scope,
-                    cursor.within(scope.ranges()),
-                    Math.ceilDiv(limit, ways),
-                    PAGE_BYTES / ways,
-                    strong));
+            scope -> new ReadFeed(scope, cursor.within(scope.ranges()), share, bytes, strong));
   }
 
   /** Completes with whether the shard answered. */

@@ -42,16 +42,13 @@ record ReadFeed(
   TokenScope.Covered<Share> run(ShardReplica replica) {
     return replica.read(
         strong || !replica.leading() ? ReadConsistency.STRONG : ReadConsistency.STALE,
-        view ->
-            scope.answer(
-                view.state(),
-                pieces ->
-                    new Share(
-                        read(view, pieces).stream()
-                            .map(slice -> checked(slice, replica.state()))
-                            .toList(),
-                        replica.id().name(),
-                        AwaitFeed.stamp(view.state(), scope.datastore()))));
+        view -> scope.answer(view.state(), pieces -> share(replica, view, pieces)));
+  }
+
+  private Share share(ShardReplica replica, ReadView view, List<TokenScope.Piece> pieces) {
+    List<Slice> slices =
+        read(view, pieces).stream().map(it -> checked(it, replica.state())).toList();
+    return new Share(slices, replica.id().name(), AwaitFeed.stamp(view.state(), scope.datastore()));
   }
 
   /** Those that trail most go first, so none starves. */
@@ -94,7 +91,7 @@ record ReadFeed(
     FeedCursor.Span span = slice.span;
     long purged =
         RangeLists.overlapping(
-                latest.holding(scope.datastore()).parts(), PartitionState::range, span.range())
+                latest.datastore(scope.datastore()).parts(), PartitionState::range, span.range())
             .stream()
             .mapToLong(partition -> partition.extent().purgedThrough())
             .max()

@@ -40,9 +40,9 @@ class BackupPropertiesTest {
       life.add(cell);
     }
 
-    assertThat(PartitionLoader.lastIncarnations(page))
+    assertThat(PartitionBackup.lastIncarnations(page))
         .isEqualTo(
-            new PartitionLoader.Incarnations(
+            new PartitionBackup.Incarnations(
                 page.stream().filter(it -> lives.get(it.key()).contains(it)).toList(), reborn));
   }
 
