@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.api.Units;
 import dev.cellar.error.ProblemException;
 import dev.cellar.feed.FeedStart;
 import dev.cellar.http.JsonFields;
@@ -11,7 +12,6 @@ import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Erasure;
 import dev.cellar.util.Bytes;
-import dev.cellar.util.Durations;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -80,7 +80,7 @@ public record GroupSettings(
     } else {
       columns.stream().map(Bytes::text).forEach(json.putArray("columns")::add);
     }
-    return json.put("visibility", Durations.formatMicros(visibilityMicros))
+    return json.put("visibility", Units.DURATION.format(visibilityMicros))
         .put("maxAttempts", maxAttempts);
   }
 

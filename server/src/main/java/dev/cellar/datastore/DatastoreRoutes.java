@@ -4,12 +4,12 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.api.ErrorCode;
+import dev.cellar.api.Units;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.Partition;
-import dev.cellar.cells.WriteParameters;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.Listing;
@@ -23,8 +23,6 @@ import dev.cellar.model.Quorum;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
-import dev.cellar.util.Durations;
-import dev.cellar.util.Sizes;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -224,7 +222,7 @@ public record DatastoreRoutes(DatastoreService datastores, LeaderlessNode ring) 
                 .map(DatastoreRoutes::splitBytes)
                 .orElse(quorum != null ? 0 : splitBytes),
             fields.has("ttl")
-                ? WriteParameters.ttl(fields.value("ttl").map(JsonNode::asText))
+                ? JsonFields.ttl(fields.value("ttl").map(JsonNode::asText))
                 : base.ttlMicros(),
             fields.has("keepVersions")
                 ? count(fields, "keepVersions", Integer.MAX_VALUE, 0)
@@ -250,10 +248,10 @@ public record DatastoreRoutes(DatastoreService datastores, LeaderlessNode ring) 
             .put("shardKeyDelimiter", settings.shardKeyDelimiter())
             .put(
                 "splitSize",
-                settings.splitBytes() == 0 ? "off" : Sizes.format(settings.splitBytes()))
+                settings.splitBytes() == 0 ? "off" : Units.SIZE.format(settings.splitBytes()))
             .put(
                 "ttl",
-                settings.ttlMicros() == 0 ? null : Durations.formatMicros(settings.ttlMicros()))
+                settings.ttlMicros() == 0 ? null : Units.DURATION.format(settings.ttlMicros()))
             .put(
                 "keepVersions",
                 settings.keepVersions() == 0 ? null : Integer.valueOf(settings.keepVersions()));
@@ -309,10 +307,10 @@ public record DatastoreRoutes(DatastoreService datastores, LeaderlessNode ring) 
     if (value.asText().equals("off")) {
       return 0;
     }
-    long bytes = Sizes.parse("splitSize", value.asText());
+    long bytes = ProblemException.translating(() -> Units.SIZE.parse("splitSize", value.asText()));
     if (bytes < LEAST_SPLIT_BYTES) {
       throw ProblemException.badRequest(
-          "splitSize must be \"off\" or at least " + Sizes.format(LEAST_SPLIT_BYTES));
+          "splitSize must be \"off\" or at least " + Units.SIZE.format(LEAST_SPLIT_BYTES));
     }
     return bytes;
   }

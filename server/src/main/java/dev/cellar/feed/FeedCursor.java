@@ -1,7 +1,6 @@
 package dev.cellar.feed;
 
 import dev.cellar.model.TokenRange;
-import dev.cellar.routing.RangeLists;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -75,8 +74,7 @@ public record FeedCursor(
                     marks.get(i)))
             .toList();
     return ranges.stream()
-        .flatMap(range ->
-            RangeLists.overlapping(all, Span::range, range).stream().map(it -> it.within(range)))
+        .flatMap(range -> range.overlapping(all, Span::range).stream().map(it -> it.within(range)))
         .toList();
   }
 }

@@ -3,6 +3,7 @@ package dev.cellar.feed;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.cells.CellJson;
 import dev.cellar.error.ProblemException;
+import dev.cellar.http.JsonFields;
 import dev.cellar.http.PageCursors;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
@@ -10,7 +11,6 @@ import dev.cellar.http.Route;
 import dev.cellar.json.JsonWriter;
 import dev.cellar.model.CellVersion;
 import dev.cellar.routing.ShardRouter;
-import dev.cellar.util.Durations;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -43,7 +43,7 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
           "give either cursor, from an earlier answer, or from: start, now or a time");
     }
     int limit = request.limit();
-    long wait = waitMillis(request.query("wait").map(it -> Durations.parseMicros("wait", it)));
+    long wait = waitMillis(request.query("wait").map(it -> JsonFields.micros("wait", it)));
     return router.withDatastore(
         request.name("datastore"),
         known -> {

@@ -7,7 +7,6 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.model.Erasure;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
-import dev.cellar.routing.RangeLists;
 import dev.cellar.routing.TokenScope;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.PartitionChanges;
@@ -55,8 +54,7 @@ record ReadFeed(
   private List<Slice> read(ReadView view, List<TokenScope.Piece> pieces) {
     List<Unread> unread = new ArrayList<>();
     for (TokenScope.Piece piece : pieces) {
-      for (FeedCursor.Span span :
-          RangeLists.overlapping(spans, FeedCursor.Span::range, piece.range())) {
+      for (FeedCursor.Span span : piece.range().overlapping(spans, FeedCursor.Span::range)) {
         unread.add(new Unread(piece.partition(), span.within(piece.range())));
       }
     }
@@ -89,10 +87,9 @@ record ReadFeed(
   /** Rows can be newer than the view, so the purge mark is taken after they have been read. */
   private Slice checked(Slice slice, ShardState latest) {
     FeedCursor.Span span = slice.span;
+    List<PartitionState> partitions = latest.datastore(scope.datastore()).parts();
     long purged =
-        RangeLists.overlapping(
-                latest.datastore(scope.datastore()).parts(), PartitionState::range, span.range())
-            .stream()
+        span.range().overlapping(partitions, PartitionState::range).stream()
             .mapToLong(partition -> partition.extent().purgedThrough())
             .max()
             .orElse(0);

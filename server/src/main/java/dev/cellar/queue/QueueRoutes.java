@@ -5,7 +5,6 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
-import dev.cellar.cells.WriteParameters;
 import dev.cellar.consumer.ConsumerService;
 import dev.cellar.consumer.GroupDescriptor;
 import dev.cellar.consumer.GroupService;
@@ -141,7 +140,7 @@ public final class QueueRoutes extends SubscriptionRoutes {
     Bytes key =
         request.queryBytes("key").map(it -> CellKey.checkName("message's key", it)).orElse(null);
     Bytes body = JsonText.checkBody(request.body());
-    RequestId given = WriteParameters.id(request);
+    RequestId given = request.requestId();
     if (key != null && key.indexOf(Bytes.utf8(KEYLESS)) >= 0) {
       throw ProblemException.badRequest("a message's key cannot contain the character U+0000");
     }
@@ -160,7 +159,7 @@ public final class QueueRoutes extends SubscriptionRoutes {
   private Response send(DatastoreDescriptor queue, Bytes row, Bytes body, RequestId id) {
     ShardRouter router = groups.router();
     CellKey key = new CellKey(queue.settings().token(row), row, Bytes.utf8(id.text()));
-    var message = new QueueHost.SendMessage(queue.id(), key, body, id, router.intake().admit());
+    var message = new QueueHost.SendMessage(queue.id(), key, body, id, router.pauseGuard().admit());
     Outcome.Written written = router.call(queue, key.token(), message, ReadConsistency.STRONG);
     ObjectNode json = JsonFields.MAPPER.createObjectNode();
     json.put("id", ChangeIds.of(queue.name(), row, written.position()));
