@@ -2,6 +2,7 @@ package dev.cellar.backup;
 
 import static java.util.Objects.requireNonNull;
 
+import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.backup.RestorePlan.Piece;
 import dev.cellar.backup.RestorePlan.Target;
 import dev.cellar.catalog.DatastoreDescriptor;
@@ -13,8 +14,10 @@ import dev.cellar.model.TokenRange;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
+import java.nio.LongBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -125,12 +128,20 @@ public final class Restore {
     return settings.withQuorum(less);
   }
 
-  /** Replicas take the union of what they are sent, so a version may come from two runs. */
+  /**
+   * Replicas take the union of what they are sent, so a version may come from two runs. To count it
+   * once, this holds eight bytes for each version of the earlier run.
+   */
   private void fillRing(BackupSession session, long id, Target target) {
     long before = versions.get();
     KnownErasures.Filter erasures = target.erasures().load(folder);
-    for (Manifest.Segment segment : target.segments()) {
+    List<Manifest.Segment> segments = target.segments();
+    long room = segments.reversed().stream().skip(1).mapToLong(Manifest.Segment::versions).sum();
+    LongBuffer counted = LongBuffer.allocate(Math.toIntExact(room));
+    for (Manifest.Segment segment : segments) {
       Predicate<CellVersion> erased = erasures.in(segment);
+      int earlier = counted.position();
+      Arrays.sort(counted.array(), 0, earlier);
       requireNonNull(segment.file())
           .read(
               folder,
@@ -140,11 +151,23 @@ public final class Restore {
                         .filter(it -> it.version() <= target.until() && !erased.test(it))
                         .toList();
                 session.send(new BackupCall.LoadRing(session.id(), id, cells));
-                versions.addAndGet(cells.size());
+                cells.forEach(cell -> countOnce(cell, counted, earlier));
                 listener.advance(page.size());
               });
     }
     listener.note("%s: %d versions".formatted(target.name(), versions.get() - before));
+  }
+
+  /** The first {@code earlier} of {@code counted} are the sorted hashes from earlier runs. */
+  private void countOnce(CellVersion cell, LongBuffer counted, int earlier) {
+    var key = Hashing.xxh3_64().hashStream().putByteArray(cell.key().row().array());
+    long hash = key.putByteArray(cell.key().column().array()).putLong(cell.version()).getAsLong();
+    if (Arrays.binarySearch(counted.array(), 0, earlier, hash) < 0) {
+      versions.incrementAndGet();
+      if (counted.hasRemaining()) {
+        counted.put(hash);
+      }
+    }
   }
 
   private void fill(BackupSession session, long id, Target target) {

@@ -13,6 +13,7 @@ import dev.cellar.client.Datastore;
 import dev.cellar.client.Json;
 import dev.cellar.client.WriteOptions;
 import dev.cellar.testkit.Cluster;
+import dev.cellar.testkit.CommandResult;
 import dev.cellar.testkit.Http;
 import java.io.IOException;
 import java.time.Duration;
@@ -206,7 +207,12 @@ class BackupLayersTest extends BackupFixture {
     backUp();
 
     assertThat(restore(target).ok().err()).contains("it gets n=1, r=1, w=1");
-    restore(source, "--until", before, "--datastore", "carts", "--as", "earlier").ok();
+    CommandResult between =
+        restore(source, "--until", before, "--datastore", "carts", "--as", "earlier", "--json");
+
+    // Both runs are read, and both hold the first ten versions.
+    assertThat(between.ok().err()).contains("earlier: 20 versions");
+    assertThat(Http.parse(between.out()).path("versions").asLong()).isEqualTo(20);
 
     assertThat(history(target, "carts", rows(10)))
         .hasSize(30)
