@@ -47,6 +47,7 @@ public final class Database implements AutoCloseable {
   /** When each connection was last verified, by {@link System#nanoTime}. */
   private final Map<Connection, Long> verified = Collections.synchronizedMap(new WeakHashMap<>());
 
+  private @Nullable SqliteScrubber scrubber;
   private volatile @Nullable OwnerStamp stamp;
   private volatile long applied = -1;
 
@@ -77,7 +78,10 @@ public final class Database implements AutoCloseable {
   }
 
   public static Database embedded(Path file) {
-    return new Database(new SqliteDialect(file));
+    Database database = new Database(new SqliteDialect(file));
+    database.scrubber = new SqliteScrubber(database, database.soleWriter, file);
+    database.scrubber.start();
+    return database;
   }
 
   public static Database connect(String jdbcUrl) {
@@ -191,20 +195,12 @@ public final class Database implements AutoCloseable {
   }
 
   /**
-   * Empties the embedded database's write-ahead log, where deleted rows linger. It answers false if
-   * a reader is in the way. A server's logs are its own affair.
+   * Has what is deleted so far cleared out of the embedded database's files, in the background. A
+   * server's files are its own affair.
    */
-  public boolean truncateLog() {
-    if (!dialect.singleWriter()) {
-      return true;
-    }
-    soleWriter.lock();
-    try (Connection connection = borrow()) {
-      return dialect.truncateLog(new Sql(connection, dialect));
-    } catch (SQLException e) {
-      throw failed(e);
-    } finally {
-      soleWriter.unlock();
+  public void scrub() {
+    if (scrubber != null) {
+      scrubber.request();
     }
   }
 
@@ -223,7 +219,11 @@ public final class Database implements AutoCloseable {
 
   @Override
   public void close() {
-    pool.close();
+    if (scrubber == null) {
+      pool.close();
+    } else {
+      scrubber.close(pool::close);
+    }
   }
 
   /** Whether over half of the connections for reading are free. */

@@ -17,14 +17,6 @@ public interface Dialect {
   /** Refuses a server whose settings have since been changed to ones that it would not accept. */
   default void reinspect(Sql sql) throws SQLException {}
 
-  /**
-   * Empties an embedded write-ahead log while nothing writes. False if it must be tried again
-   * later.
-   */
-  default boolean truncateLog(Sql sql) throws SQLException {
-    return true;
-  }
-
   /** Whether transactions that write must take turns. */
   boolean singleWriter();
 

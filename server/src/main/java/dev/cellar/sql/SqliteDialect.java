@@ -10,14 +10,7 @@ import org.jspecify.annotations.Nullable;
 final class SqliteDialect implements Dialect {
   private static final int BUSY_MILLIS = 10_000;
 
-  /** Writes wait while the file is rebuilt, so a larger one is left as it is. */
-  private static final long MAX_REBUILT_BYTES = 128 << 20;
-
-  /** After a rebuild, the next waits this many times as long as that one took. */
-  private static final int REBUILD_REST = 10;
-
   private final Path file;
-  private volatile long nextRebuildNanos = System.nanoTime();
 
   SqliteDialect(Path file) {
     this.file = file;
@@ -40,46 +33,17 @@ final class SqliteDialect implements Dialect {
   public String inspect(Sql sql) throws SQLException {
     // These count only while the file is new. A page of 8 KiB keeps a 1 KB cell out of overflow
     // pages, and vacuuming gives the space of dropped tables back.
-    sql.execute("PRAGMA page_size = 8192");
+    sql.execute("PRAGMA page_size = " + SqliteFiles.PAGE_BYTES);
     sql.execute("PRAGMA auto_vacuum = FULL");
     sql.execute("PRAGMA journal_mode = WAL");
     return "sqlite";
   }
 
-  /**
-   * It rebuilds a small file too. SQLite zeroes a row where it deletes it, but may have left a copy
-   * in the unused part of a page that it once moved the row from.
-   */
-  @Override
-  public boolean truncateLog(Sql sql) throws SQLException {
-    if (!checkpoint(sql)) {
-      return false;
-    }
-    String size = "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()";
-    if (sql.query(size, row -> row.getLong(1)).getFirst() > MAX_REBUILT_BYTES) {
-      return true;
-    }
-    long start = System.nanoTime();
-    if (start - nextRebuildNanos < 0) {
-      return false;
-    }
-    // Or the copy would be made outside the data directory.
-    sql.execute("PRAGMA temp_store = MEMORY");
-    try {
-      sql.execute("VACUUM");
-      return checkpoint(sql);
-    } finally {
-      long end = System.nanoTime();
-      nextRebuildNanos = end + REBUILD_REST * (end - start);
-      sql.execute("PRAGMA temp_store = DEFAULT");
-    }
-  }
-
-  private static boolean checkpoint(Sql sql) throws SQLException {
+  static boolean checkpoint(Sql sql, String mode) throws SQLException {
     // Writes wait for this, so it gives up on a reader that takes long, as a copy does.
     sql.execute("PRAGMA busy_timeout = 100");
     try {
-      return sql.query("PRAGMA wal_checkpoint(TRUNCATE)", row -> row.getInt(1)).getFirst() == 0;
+      return sql.query("PRAGMA wal_checkpoint(" + mode + ")", row -> row.getInt(1)).getFirst() == 0;
     } finally {
       sql.execute("PRAGMA busy_timeout = " + BUSY_MILLIS);
     }

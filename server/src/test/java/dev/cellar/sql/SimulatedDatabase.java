@@ -27,14 +27,13 @@ public final class SimulatedDatabase implements AutoCloseable {
 
   private static final Dialect SQLITE = new SqliteDialect(Path.of("unused"));
 
-  /** There is no file to set up or to scrub. */
+  /** There is no file to set up. */
   private static final Dialect IN_MEMORY =
       proxy(
           Dialect.class,
           (_, method, arguments) ->
               switch (method.getName()) {
                 case "inspect" -> "sqlite";
-                case "truncateLog" -> true;
                 default -> pass(SQLITE, method, arguments);
               });
 

@@ -99,11 +99,11 @@ public final class LocalStore {
     return Stream.generate(newMarkers::poll).takeWhile(Objects::nonNull).toList();
   }
 
-  /** Clears erased bodies out of the database's files, unless that has to wait for a later call. */
+  /** Has the database clear its files, if they may hold erased bodies. */
   public void scrub() {
     locked(() -> {
-      if (unscrubbed.get() && database.truncateLog()) {
-        unscrubbed.set(false);
+      if (unscrubbed.getAndSet(false)) {
+        database.scrub();
       }
       return true;
     });
