@@ -74,6 +74,34 @@ class ErasureTest extends RetainingCluster {
   }
 
   @Test
+  void anIdempotencyKeyHoldsForADayAndItsRecordHasNoRowKey() throws Exception {
+    cluster.create(name, "{\"partitioning\":\"range\",\"partitions\":1}");
+    String row = "zed@example.com";
+    String path = "/v1/datastores/" + name + "/rows/" + Http.encode(row) + "/erase";
+    http.post(path, "", "Idempotency-Key", "k").ok();
+    assertThat(files().contains(row)).as("the files hold the row key").isFalse();
+
+    put("ann", row);
+    splitAt("m");
+    move(row);
+    passSeconds(23 * 3600);
+    http.post(path, "", "Idempotency-Key", "k", "Cellar-Request-Id", "another").ok();
+    assertThat(history(row)).containsExactly(1L);
+    passSeconds(2 * 3600);
+    http.post(path, "", "Idempotency-Key", "k").ok();
+    http.get(cell(row)).problem(404, "cell-not-found");
+  }
+
+  @Test
+  void aUsersDeleteThatExpiresSoonIsNotTakenForTheErasures() {
+    cluster.create(name, "{\"partitions\":1,\"ttl\":\"60s\"}");
+    put("ann");
+    http.delete(cell("ann")).ok();
+    erase("ann");
+    assertThat(described(feed("from=start").get("changes"))).containsExactly("ann 3 deleted");
+  }
+
+  @Test
   void aRepeatedWriteDoesNotBringTheRowBack() {
     create(1);
     JsonNode first = http.put(cell("ann"), "1", "Idempotency-Key", "k").ok().json();

@@ -250,6 +250,11 @@ class LeaderlessApiTest {
     http.put(cell("erased", "r", "a"), "3").ok();
     gateway.post(erase, "", "Cellar-Request-Id", "x").ok(); // A delayed attempt.
     assertThat(bodies(cell("erased", "r", "a") + "/history")).containsExactly("3");
+
+    http.post(erase, "", "Idempotency-Key", "k").ok();
+    http.put(cell("erased", "r", "a"), "4").ok();
+    gateway.post(erase, "", "Idempotency-Key", "k", "Cellar-Request-Id", "y").ok();
+    assertThat(bodies(cell("erased", "r", "a") + "/history")).containsExactly("4");
   }
 
   @Test

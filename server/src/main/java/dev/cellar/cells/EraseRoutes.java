@@ -10,7 +10,6 @@ import dev.cellar.model.CellKey;
 import dev.cellar.model.RequestId;
 import dev.cellar.util.Bytes;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** Removing a row with all its history. */
@@ -26,8 +25,7 @@ public record EraseRoutes(CellService cells) {
     Bytes row = CellKey.checkName("row key", request.path("row"));
     RequestId id =
         requireNonNullElseGet(
-            WriteParameters.id(Optional.empty(), request.header("Cellar-Request-Id")),
-            () -> RequestId.random(ThreadLocalRandom.current()));
+            WriteParameters.id(request), () -> RequestId.random(ThreadLocalRandom.current()));
     long versions =
         cells.router().withDatastore(request.name("datastore"), it -> cells.erase(it, row, id));
     return Response.json(JsonFields.MAPPER.createObjectNode().put("versions", versions));

@@ -15,7 +15,9 @@ public record Lifetime(long expires, Source source) {
     /** The version never expires, or format 1 wrote it. */
     UNRECORDED,
     DATASTORE,
-    WRITE;
+    WRITE,
+    /** The version is the tombstone of an erasure. */
+    ERASURE;
 
     private static final Source[] ALL = values();
 

@@ -7,7 +7,8 @@ import dev.cellar.util.Bytes;
  * that be purged.
  *
  * @param digest see {@link RequestId#digest}
- * @param version 0 if the request was refused
+ * @param token empty if it is not recorded
+ * @param version 0 if the request was refused, or was an erasure
  * @param fingerprint a hash of the request, which tells a retry from a reused id. Its low byte also
  *     describes earlier refusals: see {@code Deduplication}.
  */
@@ -26,6 +27,11 @@ public record RequestRecord(
 
   public boolean heldAt(long now) {
     return now - position < lifetime.micros();
+  }
+
+  /** One without a token goes with both halves of a partition that has split. */
+  public boolean belongsTo(TokenRange range) {
+    return token.length() == 0 || range.contains(token);
   }
 
   public RequestRecord filedUnder(long otherPartition) {

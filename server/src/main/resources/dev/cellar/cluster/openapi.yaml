@@ -251,6 +251,7 @@ paths:
       operationId: eraseRow
       summary: Remove a row with all its history, from every replica
       parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
         - $ref: "#/components/parameters/Cellar-Request-Id"
       responses:
         "200":

@@ -47,5 +47,6 @@ class LifetimeTest {
     assertThat(Lifetime.Source.ofCode(0)).isEqualTo(Lifetime.Source.UNRECORDED);
     assertThat(Lifetime.Source.ofCode(1)).isEqualTo(Lifetime.Source.DATASTORE);
     assertThat(Lifetime.Source.ofCode(2)).isEqualTo(Lifetime.Source.WRITE);
+    assertThat(Lifetime.Source.ofCode(3)).isEqualTo(Lifetime.Source.ERASURE);
   }
 }

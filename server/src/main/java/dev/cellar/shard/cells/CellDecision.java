@@ -137,10 +137,10 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
                 && op.kind() == CellOp.Kind.PATCH
                 && !outcome.equals(NO_ROOM)))
         && repeat(context, op).isEmpty()) {
-      context.rememberRefusal(
+      context.rememberRequest(
           request.datastore(),
           op.key(),
-          id,
+          new RequestId(id.text(), RequestId.Lifetime.RETRY),
           Deduplication.ofRefusal(op, problem.code() == ErrorCode.TOO_LARGE));
     }
   }

@@ -83,7 +83,7 @@ public record MoveSource(Move move) {
               through,
               changes.complete() && through == changes.through()),
           requests.stream()
-              .filter(it -> it.position() <= through && part.range().contains(it.token()))
+              .filter(it -> it.position() <= through && it.belongsTo(part.range()))
               .toList(),
           part);
     }

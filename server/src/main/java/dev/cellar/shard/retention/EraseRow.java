@@ -10,6 +10,7 @@ import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Erasure;
 import dev.cellar.model.KeyRange;
+import dev.cellar.model.Lifetime;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
 import dev.cellar.rpc.Message;
@@ -87,7 +88,7 @@ public record EraseRow(long datastore, Bytes token, Bytes row, RequestId id, lon
         if (page.isEmpty()) {
           replica.submit(context -> {
             if (!finished(context)) {
-              context.rememberRefusal(datastore, Erasure.wholeRow(token, row), id, 0);
+              context.rememberRequest(datastore, Erasure.wholeRow(token, row), id, 0);
             }
             return true;
           });
@@ -161,7 +162,7 @@ public record EraseRow(long datastore, Bytes token, Bytes row, RequestId id, lon
   }
 
   private static boolean isUsers(DecisionContext context, long datastore) {
-    return DatastoreNames.isUserName(context.state().holding(datastore).definition().name());
+    return DatastoreNames.isUserName(context.state().datastore(datastore).definition().name());
   }
 
   private static void record(DecisionContext context, long datastore, CellKey erased) {
@@ -205,8 +206,9 @@ public record EraseRow(long datastore, Bytes token, Bytes row, RequestId id, lon
           CellVersion tombstone = head.get();
           if (!fromOtherAttempt(tombstone, context.now())) {
             again += tombstone.deleted() ? 1 : 0;
-            tombstone =
-                context.append(datastore, key, tombstone.version() + 1, null, DELETE_MICROS);
+            Lifetime lifetime =
+                new Lifetime(context.nextPosition() + DELETE_MICROS, Lifetime.Source.ERASURE);
+            tombstone = context.append(datastore, key, tombstone.version() + 1, null, lifetime);
           }
           tombstones.put(key, tombstone);
           record(context, datastore, key);
@@ -220,8 +222,8 @@ public record EraseRow(long datastore, Bytes token, Bytes row, RequestId id, lon
      * that is near its expiry is not shared, as purging might pass it before it is detached.
      */
     private static boolean fromOtherAttempt(CellVersion head, long now) {
-      long left = head.expires() - now;
-      return head.deleted() && left > DELETE_MICROS / 2 && left <= DELETE_MICROS;
+      return head.lifetimeSource() == Lifetime.Source.ERASURE
+          && head.expires() - now > DELETE_MICROS / 2;
     }
   }
 

@@ -56,7 +56,7 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
             .collect(
                 Collectors.groupingBy(CellVersion::key, LinkedHashMap::new, Collectors.toList()));
     // This also puts them in the cache, so that the sequencer need not wait for the database.
-    Map<CellKey, CellVersion> heads = view.heads(datastore, List.copyOf(byCell.keySet()));
+    Map<CellKey, CellVersion> heads = view.latest(datastore, List.copyOf(byCell.keySet()));
     List<CellVersion> deleted = new ArrayList<>();
     List<CellVersion> blanked = new ArrayList<>();
     for (CellVersion change : due) {

@@ -65,7 +65,7 @@ final class Expiry {
     return PurgeStep.run(
         replica,
         view -> {
-          DatastoreState holding = view.state().holding(datastore);
+          DatastoreState holding = view.state().datastore(datastore);
           PurgeCandidates candidates = new PurgeCandidates(ROUND_ROWS);
           List<PurgeStep> purges = new ArrayList<>();
           int rowsLeft = 2 * ROUND_ROWS;

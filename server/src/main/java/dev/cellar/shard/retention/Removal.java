@@ -78,7 +78,7 @@ public record Removal(
   static boolean atRest(DecisionContext context, long datastore, PartitionState part) {
     return context
         .state()
-        .holding(datastore)
+        .datastore(datastore)
         .part(part.id())
         .filter(it -> it.settled() && it.transfer().equals(part.transfer()))
         .isPresent();

@@ -140,7 +140,7 @@ public final class StorageCleaner implements AutoCloseable {
       Optional<PartitionState> same =
           context
               .state()
-              .holding(datastore)
+              .datastore(datastore)
               .part(part.id())
               .filter(it ->
                   it.status() == PartitionState.Status.RELEASED

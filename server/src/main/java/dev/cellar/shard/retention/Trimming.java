@@ -49,7 +49,7 @@ public final class Trimming {
     long datastore = known.definition().id();
     return !hasWork(known)
         ? Progress.NONE
-        : PurgeStep.run(replica, view -> plan(view, view.state().holding(datastore)));
+        : PurgeStep.run(replica, view -> plan(view, view.state().datastore(datastore)));
   }
 
   static boolean hasWork(DatastoreState holding) {
@@ -144,7 +144,7 @@ public final class Trimming {
     @Override
     public Boolean decide(DecisionContext context) {
       long datastore = removal.datastore();
-      if (context.state().holding(datastore).definition().settings().keepVersions() != cursor.keep
+      if (context.state().datastore(datastore).definition().settings().keepVersions() != cursor.keep
           || !removal.decide(context)) {
         return false;
       }

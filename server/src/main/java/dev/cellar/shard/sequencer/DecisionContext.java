@@ -76,7 +76,7 @@ public final class DecisionContext {
 
   public CellVersion load(long datastore, CellVersion cell) {
     loadedBytes += cell.size();
-    return pending.load(state.holding(datastore).table(), cell);
+    return pending.load(state.datastore(datastore).table(), cell);
   }
 
   /** The first result of a request on a cell, while it is remembered. */
@@ -128,8 +128,11 @@ public final class DecisionContext {
     return cell;
   }
 
-  /** Remembers that a request was refused, so that a delayed copy of it cannot succeed later. */
-  public void rememberRefusal(long datastore, CellKey key, RequestId id, long fingerprint) {
+  /**
+   * Remembers a request that made no version, such as a refused write or an erasure, so that a
+   * delayed copy of it has no effect. The record has no token, since that may spell the row key.
+   */
+  public void rememberRequest(long datastore, CellKey key, RequestId id, long fingerprint) {
     long partition = owner(datastore, key.token()).id();
     emit(new Effect.Reach(datastore, partition, clock + 1));
     clock++;
@@ -137,8 +140,8 @@ public final class DecisionContext {
         new Effect.Remember(
             new RequestRecord(
                 id.digest(datastore, key),
-                RequestId.Lifetime.RETRY,
-                key.token(),
+                id.lifetime(),
+                Bytes.EMPTY,
                 partition,
                 clock,
                 0,
