@@ -14,9 +14,9 @@ import dev.cellar.model.Lifetime;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
 import dev.cellar.rpc.Message;
+import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.sequencer.DecisionContext;
-import dev.cellar.shard.sequencer.ShardOperation;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.shard.state.PartitionState;
@@ -29,6 +29,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /**
  * Removes a row with all its history, a page of columns at a time. Each cell gets a tombstone, and
@@ -62,8 +63,8 @@ public record EraseRow(long datastore, Bytes token, Bytes row, RequestId id, lon
   public record Erased(long versions) {}
 
   /** When an erasure last took versions from the partition, or 0. */
-  public static long lastErasure(PartitionState part) {
-    PartitionNote note = part.notes().get(NOTE);
+  public static long lastErasure(PartitionState partition) {
+    PartitionNote note = partition.notes().get(NOTE);
     return note == null ? 0 : note.value().leadingLong();
   }
 
@@ -76,8 +77,8 @@ public record EraseRow(long datastore, Bytes token, Bytes row, RequestId id, lon
       // Before the first page, so that every cell that this record covers is then erased.
       replica.submit(
           context -> {
-            if (isUsers(context, datastore) && !finished(context)) {
-              record(context, datastore, Erasure.wholeRow(token, row));
+            if (isUsers(context) && !finished(context)) {
+              record(context, Erasure.wholeRow(token, row));
             }
             return true;
           },
@@ -95,7 +96,10 @@ public record EraseRow(long datastore, Bytes token, Bytes row, RequestId id, lon
           replica.store().flush();
           return new Erased(removed);
         }
-        Deleted deleted = replica.submit(new Delete(this, page));
+        Deleted deleted =
+            replica.submit(
+                new PlannedOperation<>(
+                    Removal.lookups(datastore, page), 1024L * page.size(), it -> delete(it, page)));
         removed += remove(replica, deleted.tombstones) - deleted.again;
         rest = rest.past(page.getLast().key(), false);
       }
@@ -121,7 +125,7 @@ public record EraseRow(long datastore, Bytes token, Bytes row, RequestId id, lon
 
   /** Removes the cells' versions up to their tombstones, and returns how many there were. */
   private long remove(ShardReplica replica, Map<CellKey, CellVersion> tombstones) {
-    long last = tombstones.values().stream().mapToLong(CellVersion::position).max().orElse(0);
+    long last = Removal.lastPosition(tombstones.values().stream());
     List<CellReader.Window> windows =
         tombstones.values().stream()
             .map(it -> new CellReader.Window(it.key(), it.version(), 4))
@@ -129,46 +133,48 @@ public record EraseRow(long datastore, Bytes token, Bytes row, RequestId id, lon
     replica.await(
         state -> indexed(state.owner(datastore, token, ReadConsistency.STALE), last),
         Deadline.inMillis(INDEXES_MILLIS));
+    Predicate<CellVersion> erased =
+        cell -> cell.position() <= requireNonNull(tombstones.get(cell.key())).position();
     long removed = 0;
     for (boolean whole = windows.isEmpty(); !whole; ) {
-      Take take =
-          replica.read(
-              ReadConsistency.STRONG,
-              view -> {
-                PurgeCandidates candidates = new PurgeCandidates(2 * PAGE_ROWS);
-                PartitionState part = view.owner(datastore, token);
-                List<CellVersion> versions =
-                    view.query(
-                        datastore,
-                        reader ->
-                            candidates.takeOldest(
-                                reader,
-                                windows,
-                                cell ->
-                                    cell.position()
-                                        <= requireNonNull(tombstones.get(cell.key())).position()));
-                return new Take(datastore, part, versions, tombstones, last, candidates.whole());
-              });
-      removed += replica.submit(take);
-      whole = take.whole;
+      Oldest oldest = replica.read(ReadConsistency.STRONG, view -> oldest(view, windows, erased));
+      removed +=
+          replica.submit(
+              new PlannedOperation<>(
+                  Removal.lookups(datastore, oldest.versions),
+                  256L * (1 + oldest.versions.size()),
+                  context -> take(context, oldest, tombstones, last)));
+      whole = oldest.whole;
     }
     return removed;
   }
 
-  private static boolean indexed(PartitionState part, long position) {
-    return part.notes().entrySet().stream()
+  /** Versions for one log entry to take. {@code whole} is false if more are left. */
+  private record Oldest(PartitionState partition, List<CellVersion> versions, boolean whole) {}
+
+  private Oldest oldest(
+      ReadView view, List<CellReader.Window> windows, Predicate<CellVersion> erased) {
+    PurgeCandidates candidates = new PurgeCandidates(2 * PAGE_ROWS);
+    PartitionState partition = view.owner(datastore, token);
+    List<CellVersion> versions =
+        view.query(datastore, reader -> candidates.takeOldest(reader, windows, erased));
+    return new Oldest(partition, versions, candidates.whole());
+  }
+
+  private static boolean indexed(PartitionState partition, long position) {
+    return partition.notes().entrySet().stream()
         .allMatch(
             note -> !note.getKey().startsWith(INDEX_NOTES) || note.getValue().hold() >= position);
   }
 
-  private static boolean isUsers(DecisionContext context, long datastore) {
+  private boolean isUsers(DecisionContext context) {
     return DatastoreNames.isUserName(context.state().datastore(datastore).definition().name());
   }
 
-  private static void record(DecisionContext context, long datastore, CellKey erased) {
-    PartitionState part = context.owner(datastore, erased.token());
+  private void record(DecisionContext context, CellKey erased) {
+    PartitionState partition = context.owner(datastore, erased.token());
     CellVersion record =
-        Erasure.record(erased, part.range().from(), part.id(), context.nextPosition());
+        Erasure.record(erased, partition.range().from(), partition.id(), context.nextPosition());
     context.emit(new Effect.Append(datastore, record));
     context.advanceClock(record.position());
   }
@@ -180,111 +186,76 @@ public record EraseRow(long datastore, Bytes token, Bytes row, RequestId id, lon
    * Gives each cell a tombstone and the record of its erasure. A deleted cell gets a new tombstone
    * too, since only one that expires is found by purging once it has been detached.
    */
-  private record Delete(EraseRow erase, List<CellVersion> versions)
-      implements ShardOperation<Deleted> {
-    @Override
-    public List<Lookup> lookups() {
-      return Removal.lookups(erase.datastore, versions);
+  private Deleted delete(DecisionContext context, List<CellVersion> versions) {
+    if (finished(context)) {
+      return new Deleted(Map.of(), 0);
     }
-
-    @Override
-    public long bytes() {
-      return 1024L * versions.size();
-    }
-
-    @Override
-    public Deleted decide(DecisionContext context) {
-      if (erase.finished(context)) {
-        return new Deleted(Map.of(), 0);
-      }
-      long datastore = erase.datastore;
-      Map<CellKey, CellVersion> tombstones = new LinkedHashMap<>();
-      int again = 0;
-      for (CellKey key : versions.stream().map(CellVersion::key).distinct().toList()) {
-        Optional<CellVersion> head = context.head(datastore, key);
-        if (head.isPresent()) {
-          CellVersion tombstone = head.get();
-          if (!fromOtherAttempt(tombstone, context.now())) {
-            again += tombstone.deleted() ? 1 : 0;
-            Lifetime lifetime =
-                new Lifetime(context.nextPosition() + DELETE_MICROS, Lifetime.Source.ERASURE);
-            tombstone = context.append(datastore, key, tombstone.version() + 1, null, lifetime);
-          }
-          tombstones.put(key, tombstone);
-          record(context, datastore, key);
+    Map<CellKey, CellVersion> tombstones = new LinkedHashMap<>();
+    int again = 0;
+    for (CellKey key : versions.stream().map(CellVersion::key).distinct().toList()) {
+      Optional<CellVersion> current = context.head(datastore, key);
+      if (current.isPresent()) {
+        CellVersion tombstone = current.get();
+        if (!fromOtherAttempt(tombstone, context.now())) {
+          again += tombstone.deleted() ? 1 : 0;
+          Lifetime lifetime =
+              new Lifetime(context.nextPosition() + DELETE_MICROS, Lifetime.Source.ERASURE);
+          tombstone = context.append(datastore, key, tombstone.version() + 1, null, lifetime);
         }
+        tombstones.put(key, tombstone);
+        record(context, key);
       }
-      return new Deleted(tombstones, again);
     }
+    return new Deleted(tombstones, again);
+  }
 
-    /**
-     * Attempts that overlap share one tombstone, so whichever finishes leaves the cell empty. One
-     * that is near its expiry is not shared, as purging might pass it before it is detached.
-     */
-    private static boolean fromOtherAttempt(CellVersion head, long now) {
-      return head.lifetimeSource() == Lifetime.Source.ERASURE
-          && head.expires() - now > DELETE_MICROS / 2;
-    }
+  /**
+   * Attempts that overlap share one tombstone, so whichever finishes leaves the cell empty. One
+   * that is near its expiry is not shared, as purging might pass it before it is detached.
+   */
+  private static boolean fromOtherAttempt(CellVersion current, long now) {
+    return current.lifetimeSource() == Lifetime.Source.ERASURE
+        && current.expires() - now > DELETE_MICROS / 2;
   }
 
   /**
    * Deletes the oldest versions of some cells, and detaches the erasure's tombstones among them.
    */
-  private record Take(
-      long datastore,
-      PartitionState part,
-      List<CellVersion> versions,
-      Map<CellKey, CellVersion> tombstones,
-      long last,
-      boolean whole)
-      implements ShardOperation<Integer> {
-    @Override
-    public List<Lookup> lookups() {
-      return Removal.lookups(datastore, versions);
+  private int take(
+      DecisionContext context, Oldest oldest, Map<CellKey, CellVersion> tombstones, long last) {
+    PartitionState partition = oldest.partition;
+    List<CellVersion> versions = oldest.versions;
+    if (!Removal.atRest(context, datastore, partition)) {
+      throw ProblemException.unavailable(
+          "partition " + partition.id() + " is being moved or split");
     }
-
-    @Override
-    public long bytes() {
-      return 256L * (1 + versions.size());
+    if (!indexed(context.owner(datastore, partition.range().from()), last)) {
+      throw ProblemException.unavailable("an index has yet to catch up");
     }
-
-    @Override
-    public Integer decide(DecisionContext context) {
-      if (!Removal.atRest(context, datastore, part)) {
-        throw ProblemException.unavailable("partition " + part.id() + " is being moved or split");
+    // Cellar's own datastores have no consumers to tell.
+    boolean consumed = isUsers(context);
+    List<Slot> deleted = new ArrayList<>();
+    List<CellVersion> detached = new ArrayList<>();
+    for (CellVersion cell : versions) {
+      if (consumed && cell.position() == requireNonNull(tombstones.get(cell.key())).position()) {
+        detached.add(cell);
+      } else {
+        deleted.add(Slot.of(cell));
       }
-      if (!indexed(context.owner(datastore, part.range().from()), last)) {
-        throw ProblemException.unavailable("an index has yet to catch up");
-      }
-      // Cellar's own datastores have no consumers to tell.
-      boolean consumed = isUsers(context, datastore);
-      List<Slot> deleted = new ArrayList<>();
-      List<CellVersion> detached = new ArrayList<>();
-      for (CellVersion cell : versions) {
-        if (consumed && cell.position() == requireNonNull(tombstones.get(cell.key())).position()) {
-          detached.add(cell);
-        } else {
-          deleted.add(Slot.of(cell));
-        }
-      }
-      List<CellKey> emptied =
-          Removal.heads(context, datastore, versions).stream().map(CellVersion::key).toList();
-      context.emit(new Effect.Remove(datastore, part.id(), deleted, emptied, 0, 0));
-      context.emit(
-          new Effect.Rewrite(
-              datastore,
-              part.id(),
-              detached.stream().map(Slot::of).toList(),
-              detached.stream().map(Erasure::detach).toList()));
-      // Each erasure takes a tick of the clock, so that the note always changes.
-      context.advanceClock(context.nextPosition());
-      context.emit(
-          new Effect.SetNote(
-              datastore,
-              part.id(),
-              NOTE,
-              new PartitionNote(Long.MAX_VALUE, Bytes.ofLong(context.now()))));
-      return versions.size();
     }
+    List<CellKey> emptied =
+        Removal.heads(context, datastore, versions).stream().map(CellVersion::key).toList();
+    context.emit(new Effect.Remove(datastore, partition.id(), deleted, emptied, 0, 0));
+    context.emit(
+        new Effect.Rewrite(
+            datastore,
+            partition.id(),
+            detached.stream().map(Slot::of).toList(),
+            detached.stream().map(Erasure::detach).toList()));
+    // Each erasure takes a tick of the clock, so that the note always changes.
+    context.advanceClock(context.nextPosition());
+    PartitionNote note = new PartitionNote(Long.MAX_VALUE, Bytes.ofLong(context.now()));
+    context.emit(new Effect.SetNote(datastore, partition.id(), NOTE, note));
+    return versions.size();
   }
 }

@@ -22,8 +22,8 @@ public final class ErasureScrubber {
     this.database = database;
     // A crash may have come between an erasure and its scrubbing.
     if (stored.holdings().values().stream()
-        .flatMap(holding -> holding.parts().stream())
-        .anyMatch(part -> EraseRow.lastErasure(part) != 0)) {
+        .flatMap(state -> state.parts().stream())
+        .anyMatch(partition -> EraseRow.lastErasure(partition) != 0)) {
       due = Deadline.inMillis(0);
     }
   }

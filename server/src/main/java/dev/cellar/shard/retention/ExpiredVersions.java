@@ -7,13 +7,13 @@ import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.state.DatastoreDefinition;
+import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.sql.CellReader;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -25,9 +25,14 @@ import java.util.stream.Stream;
  * are deleted. One that lies over a version which stays becomes a tombstone, so that the older one
  * is never taken for the latest, now or as of a past time. Of a run of those, only the ends stay.
  */
-record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long now) {
+record ExpiredVersions(
+    DatastoreDefinition definition, PartitionState partition, long hold, long now) {
   /** In Cellar's own datastores, which keep no history, a tombstone is dropped after this long. */
   private static final long TOMBSTONE_MICROS = 60_000_000;
+
+  static ExpiredVersions of(DatastoreState datastore, PartitionState partition, long now) {
+    return new ExpiredVersions(datastore.definition(), partition, partition.lowestHold(), now);
+  }
 
   /** When the change's own time is up, or {@link Long#MAX_VALUE}. */
   long expiry(CellVersion change) {
@@ -38,7 +43,7 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
   }
 
   /** Whether it has expired, and no consumer has yet to read it. */
-  boolean due(CellVersion change, long hold) {
+  boolean due(CellVersion change) {
     return expiry(change) <= now && change.position() <= hold;
   }
 
@@ -50,19 +55,16 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
   /** Deals with changes that are {@link #due}, as far as there is room among the candidates. */
   Removal removal(ReadView view, List<CellVersion> due, PurgeCandidates candidates) {
     long datastore = definition.id();
-    Map<CellKey, List<CellVersion>> byCell =
-        due.stream()
-            .filter(CellVersion::isVersion)
-            .collect(
-                Collectors.groupingBy(CellVersion::key, LinkedHashMap::new, Collectors.toList()));
+    Map<CellKey, List<CellVersion>> byCell = PurgeCandidates.byCell(due, 0);
     // This also puts them in the cache, so that the sequencer need not wait for the database.
-    Map<CellKey, CellVersion> heads = view.latest(datastore, List.copyOf(byCell.keySet()));
+    Map<CellKey, CellVersion> latestCells = view.latest(datastore, List.copyOf(byCell.keySet()));
     List<CellVersion> deleted = new ArrayList<>();
     List<CellVersion> blanked = new ArrayList<>();
     for (CellVersion change : due) {
-      CellVersion head = heads.get(change.key());
+      CellVersion current = latestCells.get(change.key());
       // Most cells have one version, and so need no query.
-      boolean alone = change.version() == 1 && head != null && head.position() == change.position();
+      boolean alone =
+          change.version() == 1 && current != null && current.position() == change.position();
       if ((alone || !change.isVersion()) && candidates.take(change)) {
         deleted.add(change);
       }
@@ -86,20 +88,13 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
     }
     Map<CellKey, CellVersion> highest = new HashMap<>();
     deleted.stream().filter(CellVersion::isVersion).forEach(cell -> highest.put(cell.key(), cell));
+    long needed = Removal.lastPosition(Stream.concat(deleted.stream(), blanked.stream()));
     return new Removal(
-        datastore,
-        part,
-        deleted,
-        blanked,
-        List.copyOf(highest.values()),
-        Stream.concat(deleted.stream(), blanked.stream())
-            .mapToLong(CellVersion::position)
-            .max()
-            .orElse(0));
+        datastore, partition, deleted, blanked, List.copyOf(highest.values()), needed);
   }
 
   private boolean takesOlderVersions(CellVersion expired) {
-    return keepsNoHistory() || expired.expiredAt(part.extent().hidingUpTo(now));
+    return keepsNoHistory() || expired.expiredAt(partition.extent().hidingUpTo(now));
   }
 
   /** It reads past the due versions, since tombstones above them may have nothing left to cover. */
@@ -114,11 +109,10 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
           .forEach(change -> takenThrough.put(key, change.position()));
       windows.add(new CellReader.Window(key, Long.MAX_VALUE, changes.size() + 1));
     });
-    long hold = part.lowestHold();
     return candidates.takeOldest(
         reader,
         windows,
-        cell -> due(cell, hold) || cell.position() <= takenThrough.getOrDefault(cell.key(), 0L));
+        cell -> due(cell) || cell.position() <= takenThrough.getOrDefault(cell.key(), 0L));
   }
 
   /** Deals with the due versions that lie over one which stays. */
@@ -130,7 +124,6 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
       List<CellVersion> deleted,
       List<CellVersion> blanked)
       throws SQLException {
-    long hold = part.lowestHold();
     Set<Long> settled = new HashSet<>(gone);
     List<CellReader.Window> windows =
         due.values().stream()
@@ -141,8 +134,8 @@ record ExpiredVersions(DatastoreDefinition definition, PartitionState part, long
     for (List<CellVersion> newest : reader.newest(windows).values()) {
       for (int i = 1; i + 1 < newest.size(); i++) {
         CellVersion cell = newest.get(i);
-        if (due(cell, hold)
-            && due(newest.get(i + 1), hold)
+        if (due(cell)
+            && due(newest.get(i + 1))
             && !takesOlderVersions(cell)
             && settled.add(cell.position())
             && candidates.take(cell)) {

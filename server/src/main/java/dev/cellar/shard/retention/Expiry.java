@@ -51,8 +51,9 @@ final class Expiry {
   private long servedAt;
 
   /** Whether a hold keeps some expired cell from being purged. */
-  boolean held(PartitionState part) {
-    return stretches.values().stream().anyMatch(stretch -> stretch.blocked > part.lowestHold());
+  boolean held(PartitionState partition) {
+    return stretches.values().stream()
+        .anyMatch(stretch -> stretch.blocked > partition.lowestHold());
   }
 
   /** Does the next piece of work in each of a datastore's partitions, as far as one entry goes. */
@@ -65,14 +66,12 @@ final class Expiry {
     return PurgeStep.run(
         replica,
         view -> {
-          DatastoreState holding = view.state().datastore(datastore);
           PurgeCandidates candidates = new PurgeCandidates(ROUND_ROWS);
           List<PurgeStep> purges = new ArrayList<>();
           int rowsLeft = 2 * ROUND_ROWS;
-          for (PartitionState part : busy(holding, view.now(), of)) {
+          for (ExpiredVersions rules : busy(view.state().datastore(datastore), view.now(), of)) {
             if (rowsLeft > 0 && candidates.whole()) {
-              ExpiredVersions rules = new ExpiredVersions(holding.definition(), part, view.now());
-              purges.add(of.apply(part).plan(view, rules, candidates));
+              purges.add(of.apply(rules.partition()).plan(view, rules, candidates));
               rowsLeft -= purges.getLast().progress().rows();
             }
           }
@@ -81,22 +80,22 @@ final class Expiry {
   }
 
   /** The partitions that have work, beginning with the one that has waited longest. */
-  private static List<PartitionState> busy(
-      DatastoreState holding, long now, Function<PartitionState, Expiry> of) {
-    return holding.parts().stream()
+  private static List<ExpiredVersions> busy(
+      DatastoreState state, long now, Function<PartitionState, Expiry> of) {
+    return state.parts().stream()
         .filter(PartitionState::settled)
-        .filter(
-            part -> of.apply(part).hasWork(new ExpiredVersions(holding.definition(), part, now)))
-        .sorted(Comparator.comparingLong(part -> of.apply(part).servedAt))
+        .sorted(Comparator.comparingLong(partition -> of.apply(partition).servedAt))
+        .map(partition -> ExpiredVersions.of(state, partition, now))
+        .filter(rules -> of.apply(rules.partition()).hasWork(rules))
         .toList();
   }
 
-  static boolean hasWork(DatastoreState holding, long now, Function<PartitionState, Expiry> of) {
-    return !busy(holding, now, of).isEmpty();
+  static boolean hasWork(DatastoreState state, long now, Function<PartitionState, Expiry> of) {
+    return !busy(state, now, of).isEmpty();
   }
 
   private boolean hasWork(ExpiredVersions rules) {
-    PartitionState.Extent extent = rules.part().extent();
+    PartitionState.Extent extent = rules.partition().extent();
     // A cell expires after it is written, so none that is later than every expiry has one.
     long end =
         rules.keepsNoHistory()
@@ -106,20 +105,19 @@ final class Expiry {
   }
 
   private Stream<Stretch> dueStretches(ExpiredVersions rules) {
-    long hold = rules.part().lowestHold();
-    return stretches.values().stream().filter(it -> it.due(rules.now(), hold));
+    return stretches.values().stream().filter(it -> it.due(rules.now(), rules.hold()));
   }
 
   /** It changes nothing here until the purge has been carried out. */
   private PurgeStep plan(ReadView view, ExpiredVersions rules, PurgeCandidates candidates) {
-    PartitionState part = rules.part();
+    PartitionState partition = rules.partition();
     Stretch due = dueStretches(rules).findFirst().orElse(null);
     long after = due == null ? surveyed : due.after;
-    long through = due == null ? part.extent().lastPosition() : due.through;
+    long through = due == null ? partition.extent().lastPosition() : due.through;
     PartitionChanges changes =
-        PartitionChanges.outline(view, rules.definition().id(), part, after, through, PAGE_ROWS);
-    long hold = part.lowestHold();
-    List<CellVersion> expired = changes.cells().stream().filter(it -> rules.due(it, hold)).toList();
+        PartitionChanges.outline(
+            view, rules.definition().id(), partition, after, through, PAGE_ROWS);
+    List<CellVersion> expired = changes.cells().stream().filter(rules::due).toList();
     Removal removal = rules.removal(view, expired, candidates);
     boolean whole = candidates.whole();
     long reached = Math.min(through, changes.through());
@@ -159,10 +157,9 @@ final class Expiry {
 
   private void remember(
       ExpiredVersions rules, List<CellVersion> changes, long after, long through, boolean newest) {
-    long hold = rules.part().lowestHold();
     List<CellVersion> left =
         changes.stream()
-            .filter(cell -> rules.expiry(cell) != Long.MAX_VALUE && !rules.due(cell, hold))
+            .filter(cell -> rules.expiry(cell) != Long.MAX_VALUE && !rules.due(cell))
             .toList();
     if (left.isEmpty()) {
       return;

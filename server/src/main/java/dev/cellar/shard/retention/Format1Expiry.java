@@ -28,11 +28,12 @@ public final class Format1Expiry implements ShardOperation<Boolean> {
 
   private static List<Effect.SetHiding> fixes(ShardState state, long through) {
     return state.holdings().values().stream()
-        .flatMap(holding ->
-            holding.parts().stream()
-                .filter(
-                    part -> part.extent().hidingThrough() == PartitionState.Extent.HIDING_UNFIXED)
-                .map(part -> new Effect.SetHiding(holding.definition().id(), part.id(), through)))
+        .flatMap(datastore ->
+            datastore.parts().stream()
+                .filter(partition ->
+                    partition.extent().hidingThrough() == PartitionState.Extent.HIDING_UNFIXED)
+                .map(partition ->
+                    new Effect.SetHiding(datastore.definition().id(), partition.id(), through)))
         .toList();
   }
 }

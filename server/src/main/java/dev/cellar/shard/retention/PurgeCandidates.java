@@ -5,9 +5,11 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.sql.CellReader;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /**
  * Chooses the versions that one log entry takes away, within a number of rows and bytes. That keeps
@@ -37,6 +39,13 @@ public final class PurgeCandidates {
       bytesLeft -= version.weight();
     }
     return whole;
+  }
+
+  /** The changes whose versions are above a number, by cell and in their order. */
+  static Map<CellKey, List<CellVersion>> byCell(List<CellVersion> changes, long above) {
+    return changes.stream()
+        .filter(cell -> cell.version() > above)
+        .collect(Collectors.groupingBy(CellVersion::key, LinkedHashMap::new, Collectors.toList()));
   }
 
   /**

@@ -3,7 +3,6 @@ package dev.cellar.shard.retention;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
-import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.sequencer.ShardOperation;
 import java.util.List;
 import java.util.function.Function;
@@ -44,27 +43,15 @@ record PurgeStep(ShardOperation<Boolean> operation, Runnable then, Progress prog
    */
   static Progress run(ShardReplica replica, Function<ReadView, List<PurgeStep>> plan) {
     List<PurgeStep> purges = replica.read(ReadConsistency.STRONG, plan);
+    List<ShardOperation<Boolean>> operations = purges.stream().map(PurgeStep::operation).toList();
+    ShardOperation<List<PurgeStep>> together =
+        new PlannedOperation<>(
+            operations.stream().flatMap(it -> it.lookups().stream()).toList(),
+            operations.stream().mapToLong(ShardOperation::bytes).sum(),
+            context -> purges.stream().filter(it -> it.operation.decide(context)).toList());
     if (!purges.isEmpty()) {
-      replica.submit(new Together(purges)).forEach(purge -> purge.then.run());
+      replica.submit(together).forEach(done -> done.then.run());
     }
     return purges.stream().map(PurgeStep::progress).reduce(Progress.NONE, Progress::plus);
-  }
-
-  /** Answers with those that were carried out. */
-  private record Together(List<PurgeStep> purges) implements ShardOperation<List<PurgeStep>> {
-    @Override
-    public List<Lookup> lookups() {
-      return purges.stream().flatMap(purge -> purge.operation.lookups().stream()).toList();
-    }
-
-    @Override
-    public long bytes() {
-      return purges.stream().mapToLong(purge -> purge.operation.bytes()).sum();
-    }
-
-    @Override
-    public List<PurgeStep> decide(DecisionContext context) {
-      return purges.stream().filter(purge -> purge.operation.decide(context)).toList();
-    }
   }
 }

@@ -14,13 +14,12 @@ import dev.cellar.util.Environment;
 import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
 import dev.cellar.util.Throttle;
-import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /**
  * On a shard's leader: deletes expired cells and surplus versions. It works as fast as the shard is
@@ -39,17 +38,17 @@ public final class Purger implements AutoCloseable {
   /**
    * A backlog gets a warning once purging has trailed by this much, without a break, for a while.
    */
-  private static final long BEHIND_MICROS = 30_000_000;
+  private static final long BEHIND_SECONDS = 30;
 
-  private record StalledHold(long hold, Deadline warnAt) {}
+  /** A reason to warn, if it lasts. One about a hold ends when that hold moves. */
+  private record Concern(Warning warning, long partition, long hold) {}
 
   private final ClusterDirectory directory;
   private final NodeClock clock;
   private final Loop loop;
   private final Map<Long, Expiry> expiries = new HashMap<>();
-  private final Map<Long, StalledHold> stalledHolds = new HashMap<>();
+  private final Map<Concern, Deadline> warnAt = new HashMap<>();
   private volatile List<Warning> warnings = List.of();
-  private final Map<Long, Deadline> behindSince = new HashMap<>();
   private final Map<Long, Long> waitingSince = new HashMap<>();
   private volatile long lagMicros;
 
@@ -88,8 +87,9 @@ public final class Purger implements AutoCloseable {
   }
 
   private void reset() {
-    retain(List.of());
-    warnings = List.of();
+    expiries.clear();
+    waitingSince.clear();
+    warn(Set.of());
     lagMicros = 0;
   }
 
@@ -101,27 +101,36 @@ public final class Purger implements AutoCloseable {
       return Math.min(wait, IDLE_MILLIS);
     }
     long start = nanoTime();
-    Set<Warning> found = new LinkedHashSet<>();
+    Set<Concern> concerns = new LinkedHashSet<>();
+    Set<Long> settled = new HashSet<>();
     Progress all = Progress.NONE;
     long lag = 0;
-    for (DatastoreState holding : replica.state().holdings().values()) {
-      holding.parts().stream()
-          .filter(PartitionState::settled)
-          .forEach(part -> warnOfHolds(holding.definition(), part, found));
-      Progress progress = stopped ? Progress.NONE : step(replica, holding);
+    for (DatastoreState state : replica.state().holdings().values()) {
+      for (PartitionState partition : state.parts()) {
+        if (partition.settled()) {
+          settled.add(partition.id());
+          concerns.addAll(holds(state.definition(), partition));
+        }
+      }
+      Progress progress = stopped ? Progress.NONE : step(replica, state);
       long backlog =
           stopped
-              ? waited(holding, replica.state().clock())
+              ? waited(state, replica.state().clock())
               : progress.more() ? progress.lagMicros() : 0;
-      warnOfBacklog(holding.definition(), backlog, found);
+      if (backlog >= BEHIND_SECONDS * 1_000_000) {
+        String detail =
+            "purging of %s is over %d s behind"
+                .formatted(state.definition().name(), BEHIND_SECONDS);
+        concerns.add(new Concern(new Warning("purge-behind", detail), 0, 0));
+      }
       lag = Math.max(lag, backlog);
       all = all.plus(progress);
     }
     if (!stopped) {
       waitingSince.clear();
     }
-    retain(replica.state().holdings().values());
-    warnings = List.copyOf(found);
+    expiries.keySet().retainAll(settled);
+    warn(concerns);
     lagMicros = lag;
     lastRoundNanos = nanoTime() - start;
     throttle.spend(all.rows());
@@ -143,29 +152,24 @@ public final class Purger implements AutoCloseable {
     return throttle.waitNanos(allowed, now) / 1_000_000;
   }
 
-  private Progress step(ShardReplica replica, DatastoreState holding) {
+  private Progress step(ShardReplica replica, DatastoreState state) {
     long start = nanoTime();
-    Progress trimmed = Trimming.step(replica, holding);
-    Progress expired = Expiry.step(replica, holding, this::expiryOf);
+    Progress trimmed = Trimming.step(replica, state);
+    Progress expired = Expiry.step(replica, state, this::expiryOf);
     long end = nanoTime();
     // The other datastores take their turns too before this one's next.
     long took = Math.max(end - start, lastRoundNanos);
-    replica
-        .store()
-        .pace()
-        .limit(
-            holding.definition().id(),
-            Math.min(
-                WriteBackpressure.bearable(trimmed, took),
-                WriteBackpressure.bearable(expired, took)),
-            end);
+    double bearable =
+        Math.min(
+            WriteBackpressure.bearable(trimmed, took), WriteBackpressure.bearable(expired, took));
+    replica.store().pace().limit(state.definition().id(), bearable, end);
     return trimmed.plus(expired);
   }
 
   /** For how long a datastore has had something to look at while purging is stopped. */
-  private long waited(DatastoreState holding, long now) {
-    return Trimming.hasWork(holding) || Expiry.hasWork(holding, now, this::expiryOf)
-        ? now - waitingSince.computeIfAbsent(holding.definition().id(), _ -> now)
+  private long waited(DatastoreState state, long now) {
+    return Trimming.hasWork(state) || Expiry.hasWork(state, now, this::expiryOf)
+        ? now - waitingSince.computeIfAbsent(state.definition().id(), _ -> now)
         : 0;
   }
 
@@ -173,66 +177,31 @@ public final class Purger implements AutoCloseable {
     return Environment.current().nanoTime();
   }
 
-  private Expiry expiryOf(PartitionState part) {
-    return expiries.computeIfAbsent(part.id(), _ -> new Expiry());
+  private Expiry expiryOf(PartitionState partition) {
+    return expiries.computeIfAbsent(partition.id(), _ -> new Expiry());
   }
 
-  /** Forgets all but these datastores, and their partitions that are at rest. */
-  private void retain(Collection<DatastoreState> holdings) {
-    Set<Long> settled =
-        holdings.stream()
-            .flatMap(holding -> holding.parts().stream())
-            .filter(PartitionState::settled)
-            .map(PartitionState::id)
-            .collect(Collectors.toSet());
-    expiries.keySet().retainAll(settled);
-    stalledHolds.keySet().retainAll(settled);
-    Set<Long> ids = holdings.stream().map(it -> it.definition().id()).collect(Collectors.toSet());
-    behindSince.keySet().retainAll(ids);
-    waitingSince.keySet().retainAll(ids);
+  private void warn(Set<Concern> concerns) {
+    warnAt.keySet().retainAll(concerns);
+    warnings =
+        concerns.stream()
+            .filter(it -> warnAt.computeIfAbsent(it, _ -> Deadline.inMillis(HELD_MILLIS)).passed())
+            .map(Concern::warning)
+            .distinct()
+            .toList();
   }
 
-  private void warnOfBacklog(DatastoreDefinition definition, long lag, Set<Warning> found) {
-    if (lag < BEHIND_MICROS) {
-      behindSince.remove(definition.id());
-    } else if (behindSince
-        .computeIfAbsent(definition.id(), _ -> Deadline.inMillis(HELD_MILLIS))
-        .passed()) {
-      found.add(
-          new Warning(
-              "purge-behind",
-              "purging of %s is over %d s behind"
-                  .formatted(definition.name(), BEHIND_MICROS / 1_000_000)));
-    }
-  }
-
-  private void warnOfHolds(
-      DatastoreDefinition definition, PartitionState part, Set<Warning> found) {
-    int keep = definition.settings().keepVersions();
-    Expiry expiry = expiryOf(part);
-    long hold = part.lowestHold();
-    if (expiry.held(part) || (keep > 0 && hold < part.extent().lastPosition())) {
-      StalledHold since =
-          stalledHolds.compute(
-              part.id(),
-              (_, old) ->
-                  old != null && old.hold == hold
-                      ? old
-                      : new StalledHold(hold, Deadline.inMillis(HELD_MILLIS)));
-      if (since.warnAt.passed()) {
-        part.notes().entrySet().stream()
-            .filter(note -> note.getValue().hold() == hold)
-            .forEach(note ->
-                found.add(
-                    new Warning(
-                        "purge-held",
-                        "purging of %s waits for %s"
-                            .formatted(
-                                definition.name(),
-                                note.getKey().replaceFirst("^([^/]*)/([^/]*).*", "$1 $2")))));
-      }
-    } else {
-      stalledHolds.remove(part.id());
-    }
+  /** The holds that keep something in the partition from being purged. */
+  private List<Concern> holds(DatastoreDefinition definition, PartitionState partition) {
+    long hold = partition.lowestHold();
+    boolean trims = definition.settings().keepVersions() > 0;
+    boolean held =
+        expiryOf(partition).held(partition) || (trims && hold < partition.extent().lastPosition());
+    return partition.notes().entrySet().stream()
+        .filter(note -> held && note.getValue().hold() == hold)
+        .map(note -> note.getKey().replaceFirst("^([^/]*)/([^/]*).*", "$1 $2"))
+        .map(holder -> "purging of %s waits for %s".formatted(definition.name(), holder))
+        .map(detail -> new Concern(new Warning("purge-held", detail), partition.id(), hold))
+        .toList();
   }
 }

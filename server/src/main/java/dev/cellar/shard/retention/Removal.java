@@ -18,14 +18,14 @@ import java.util.stream.Stream;
  * <p>Invariant: it uncovers no older version. A deleted version is among its cell's oldest, or lies
  * just above an expired one that stays.
  *
- * @param part the partition as it was when the versions were read
+ * @param partition the partition as it was when the versions were read
  * @param blanked expired versions that lose their bodies, and stay as tombstones over older ones
  * @param latest those of the deleted versions that may be the latest of their cells
  * @param needed the position that every hold must have reached
  */
 public record Removal(
     long datastore,
-    PartitionState part,
+    PartitionState partition,
     List<CellVersion> deleted,
     List<CellVersion> blanked,
     List<CellVersion> latest,
@@ -44,43 +44,43 @@ public record Removal(
 
   @Override
   public Boolean decide(DecisionContext context) {
-    if (!atRest(context, datastore, part)
-        || context.owner(datastore, part.range().from()).lowestHold() < needed) {
+    if (!atRest(context, datastore, partition)
+        || context.owner(datastore, partition.range().from()).lowestHold() < needed) {
       return false;
     }
     if (!blanked.isEmpty()) {
       context.emit(
           new Effect.Rewrite(
               datastore,
-              part.id(),
+              partition.id(),
               blanked.stream().map(Slot::of).toList(),
               blanked.stream().map(cell -> cell.asTombstone(cell.version())).toList()));
     }
     if (!deleted.isEmpty() || !blanked.isEmpty()) {
-      List<CellVersion> heads = heads(context, datastore, latest);
+      Stream<CellVersion> purged = Stream.concat(deleted.stream(), blanked.stream());
+      List<CellVersion> latestCells = heads(context, datastore, latest);
       context.emit(
           new Effect.Remove(
               datastore,
-              part.id(),
+              partition.id(),
               deleted.stream().map(Slot::of).toList(),
-              heads.stream().map(CellVersion::key).toList(),
-              Stream.concat(deleted.stream(), blanked.stream())
-                  .filter(CellVersion::isVersion)
-                  .mapToLong(CellVersion::position)
-                  .max()
-                  .orElse(0),
-              heads.stream().mapToLong(CellVersion::version).max().orElse(0)));
+              latestCells.stream().map(CellVersion::key).toList(),
+              lastPosition(purged.filter(CellVersion::isVersion)),
+              latestCells.stream().mapToLong(CellVersion::version).max().orElse(0)));
     }
     return true;
   }
 
+  static long lastPosition(Stream<CellVersion> versions) {
+    return versions.mapToLong(CellVersion::position).max().orElse(0);
+  }
+
   /** Whether the partition is still here, and no move of it has begun since it was read. */
-  static boolean atRest(DecisionContext context, long datastore, PartitionState part) {
+  static boolean atRest(DecisionContext context, long datastore, PartitionState partition) {
     return context
         .state()
-        .datastore(datastore)
-        .part(part.id())
-        .filter(it -> it.settled() && it.transfer().equals(part.transfer()))
+        .partition(datastore, partition.id())
+        .filter(it -> it.settled() && it.transfer().equals(partition.transfer()))
         .isPresent();
   }
 
@@ -91,7 +91,7 @@ public record Removal(
         .filter(version ->
             context
                 .head(datastore, version.key())
-                .filter(head -> head.position() == version.position())
+                .filter(current -> current.position() == version.position())
                 .isPresent())
         .toList();
   }

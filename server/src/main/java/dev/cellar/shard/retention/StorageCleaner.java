@@ -2,6 +2,7 @@ package dev.cellar.shard.retention;
 
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
@@ -21,7 +22,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -35,11 +35,7 @@ public final class StorageCleaner implements AutoCloseable {
   public record IsSwept(long datastore, long partition) implements Message.Query<Boolean> {
     public Boolean run(ShardReplica replica) {
       return replica.read(
-          ReadConsistency.STRONG,
-          view ->
-              Optional.ofNullable(view.state().holdings().get(datastore))
-                  .flatMap(holding -> holding.part(partition))
-                  .isEmpty());
+          ReadConsistency.STRONG, view -> view.state().partition(datastore, partition).isEmpty());
     }
   }
 
@@ -83,13 +79,11 @@ public final class StorageCleaner implements AutoCloseable {
     replica.donor().endIdle();
     ShardState stored = replica.store().storedState();
     for (RequestId.Lifetime lifetime : RequestId.Lifetime.values()) {
-      replica
-          .store()
-          .betweenWrites(sql ->
-              nextPartition.put(
-                  lifetime,
-                  RequestTable.sweep(
-                      sql, lifetime, nextPartition.getOrDefault(lifetime, 0L), stored.clock())));
+      long from = nextPartition.getOrDefault(lifetime, 0L);
+      Database.Change sweep =
+          sql ->
+              nextPartition.put(lifetime, RequestTable.sweep(sql, lifetime, from, stored.clock()));
+      replica.store().betweenWrites(sweep);
     }
     Set<Long> dropped = new HashSet<>(stored.past().droppedDatastores());
     dropped.removeIf(replica.donor()::needs);
@@ -103,12 +97,12 @@ public final class StorageCleaner implements AutoCloseable {
   /** The leader does this through the log. A released record redirects until the map is new. */
   private long sweepReleased(ShardReplica replica) {
     long wait = 500;
-    for (DatastoreState holding : replica.state().holdings().values()) {
-      long datastore = holding.definition().id();
-      for (PartitionState part : holding.parts()) {
-        if (part.status() == PartitionState.Status.RELEASED
-            && !(part.leaving() && mappedHere(replica, datastore, part))) {
-          sweep(replica, datastore, part);
+    for (DatastoreState state : replica.state().holdings().values()) {
+      long datastore = state.definition().id();
+      for (PartitionState partition : state.parts()) {
+        if (partition.status() == PartitionState.Status.RELEASED
+            && !(partition.leaving() && mappedHere(replica, datastore, partition))) {
+          sweep(replica, datastore, partition);
           wait = replica.traffic().latencyRaised() ? 100 : 5;
         }
       }
@@ -116,41 +110,32 @@ public final class StorageCleaner implements AutoCloseable {
     return wait;
   }
 
-  private boolean mappedHere(ShardReplica replica, long datastore, PartitionState part) {
+  private boolean mappedHere(ShardReplica replica, long datastore, PartitionState partition) {
     return directory
         .catalog()
         .datastore(datastore)
-        .filter(it -> it.partitionOf(part.range().from()).shard().equals(replica.id().name()))
+        .filter(it -> it.partitionOf(partition.range().from()).shard().equals(replica.id().name()))
         .isPresent();
   }
 
-  private static void sweep(ShardReplica replica, long datastore, PartitionState part) {
-    List<Slot> slots =
-        replica
-            .read(
-                ReadConsistency.STRONG,
-                view ->
-                    view.query(
-                        datastore,
-                        reader -> reader.outline(KeyRange.of(part.range()), null, SWEEP_ROWS)))
-            .stream()
-            .map(Slot::of)
-            .toList();
+  private static void sweep(ShardReplica replica, long datastore, PartitionState partition) {
+    KeyRange range = KeyRange.of(partition.range());
+    List<CellVersion> rows =
+        replica.read(
+            ReadConsistency.STRONG,
+            view -> view.query(datastore, reader -> reader.outline(range, null, SWEEP_ROWS)));
+    List<Slot> slots = rows.stream().map(Slot::of).toList();
+    Effect effect =
+        slots.isEmpty()
+            ? new Effect.ForgetPart(datastore, partition.id())
+            : new Effect.Remove(datastore, partition.id(), slots, List.of(), 0, 0);
     replica.submit(context -> {
-      Optional<PartitionState> same =
-          context
-              .state()
-              .datastore(datastore)
-              .part(part.id())
-              .filter(it ->
-                  it.status() == PartitionState.Status.RELEASED
-                      && it.transfer().equals(part.transfer()));
-      if (same.isPresent()) {
-        context.emit(
-            slots.isEmpty()
-                ? new Effect.ForgetPart(datastore, part.id())
-                : new Effect.Remove(datastore, part.id(), slots, List.of(), 0, 0));
-      }
+      context
+          .state()
+          .partition(datastore, partition.id())
+          .filter(
+              it -> it.status() == partition.status() && it.transfer().equals(partition.transfer()))
+          .ifPresent(_ -> context.emit(effect));
       return true;
     });
   }

@@ -10,7 +10,6 @@ import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.retention.PurgeStep.Progress;
 import dev.cellar.shard.sequencer.DecisionContext;
-import dev.cellar.shard.sequencer.ShardOperation;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionNote;
@@ -19,10 +18,8 @@ import dev.cellar.sql.CellReader;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 
 /**
  * Keeps only a datastore's {@code keepVersions} latest versions of each cell. It follows the
@@ -38,8 +35,8 @@ public final class Trimming {
   private Trimming() {}
 
   /** The position up to which the partition needs no trimming. */
-  static long position(PartitionState part, int keep) {
-    PartitionNote note = part.notes().get(NOTE);
+  static long position(PartitionState partition, int keep) {
+    PartitionNote note = partition.notes().get(NOTE);
     Cursor cursor = note == null ? null : WireCodec.decode(note.value(), Cursor.class);
     return cursor == null || cursor.keep > keep ? 0 : cursor.position;
   }
@@ -52,49 +49,51 @@ public final class Trimming {
         : PurgeStep.run(replica, view -> plan(view, view.state().datastore(datastore)));
   }
 
-  static boolean hasWork(DatastoreState holding) {
-    return !behind(holding).isEmpty();
+  static boolean hasWork(DatastoreState state) {
+    return !behind(state).isEmpty();
   }
 
-  private record Behind(PartitionState part, long after) {
+  private record Behind(PartitionState partition, long after) {
     /** A version goes only once every consumer has had its successor. */
     long limit() {
-      return Math.min(part.lowestHold(), part.extent().lastPosition());
+      return Math.min(partition.lowestHold(), partition.extent().lastPosition());
     }
   }
 
-  private static List<Behind> behind(DatastoreState holding) {
-    int keep = holding.definition().settings().keepVersions();
-    return holding.parts().stream()
-        .filter(part -> keep > 0 && part.settled())
-        .map(part -> new Behind(part, position(part, keep)))
+  private static List<Behind> behind(DatastoreState state) {
+    int keep = state.definition().settings().keepVersions();
+    return state.parts().stream()
+        .filter(partition -> keep > 0 && partition.settled())
+        .map(partition -> new Behind(partition, position(partition, keep)))
         .filter(it -> it.after < it.limit())
         .sorted(Comparator.comparingLong(Behind::after))
         .toList();
   }
 
-  private static List<PurgeStep> plan(ReadView view, DatastoreState holding) {
-    long datastore = holding.definition().id();
-    int keep = holding.definition().settings().keepVersions();
+  private static List<PurgeStep> plan(ReadView view, DatastoreState state) {
+    long datastore = state.definition().id();
+    int keep = state.definition().settings().keepVersions();
     PurgeCandidates candidates = new PurgeCandidates(2 * ROUND_ROWS);
     List<PurgeStep> purges = new ArrayList<>();
     int rowsLeft = ROUND_ROWS;
-    for (Behind next : behind(holding)) {
+    for (Behind next : behind(state)) {
       if (rowsLeft <= 0 || !candidates.whole()) {
         break;
       }
       PartitionChanges changes =
-          PartitionChanges.outline(view, datastore, next.part, next.after, next.limit(), rowsLeft)
+          PartitionChanges.outline(
+                  view, datastore, next.partition, next.after, next.limit(), rowsLeft)
               .within(PurgeCandidates.MAX_BYTES / 2);
       List<CellVersion> surplus =
           view.query(datastore, reader -> surplus(reader, changes.cells(), keep, candidates));
       long through = candidates.whole() ? Math.min(next.limit(), changes.through()) : next.after;
       rowsLeft -= 1 + changes.cells().size();
+      Removal removal =
+          new Removal(datastore, next.partition, surplus, List.of(), List.of(), next.limit());
+      Cursor cursor = new Cursor(keep, through);
       purges.add(
           new PurgeStep(
-              new Trim(
-                  new Removal(datastore, next.part, surplus, List.of(), List.of(), next.limit()),
-                  new Cursor(keep, through)),
+              new PlannedOperation<>(List.of(), removal.bytes(), it -> trim(it, removal, cursor)),
               () -> {},
               new Progress(
                   1 + Math.max(changes.cells().size(), surplus.size()),
@@ -112,11 +111,7 @@ public final class Trimming {
   private static List<CellVersion> surplus(
       CellReader reader, List<CellVersion> changes, int keep, PurgeCandidates candidates)
       throws SQLException {
-    Map<CellKey, List<CellVersion>> byCell =
-        changes.stream()
-            .filter(cell -> cell.version() > keep)
-            .collect(
-                Collectors.groupingBy(CellVersion::key, LinkedHashMap::new, Collectors.toList()));
+    Map<CellKey, List<CellVersion>> byCell = PurgeCandidates.byCell(changes, keep);
     List<CellReader.Window> windows = new ArrayList<>();
     for (List<CellVersion> changed : byCell.values()) {
       CellVersion latest = changed.getLast();
@@ -135,26 +130,14 @@ public final class Trimming {
         cell -> cell.position() < requireNonNull(byCell.get(cell.key())).getLast().position());
   }
 
-  private record Trim(Removal removal, Cursor cursor) implements ShardOperation<Boolean> {
-    @Override
-    public long bytes() {
-      return removal.bytes();
+  private static boolean trim(DecisionContext context, Removal removal, Cursor cursor) {
+    long datastore = removal.datastore();
+    if (context.state().datastore(datastore).definition().settings().keepVersions() != cursor.keep
+        || !removal.decide(context)) {
+      return false;
     }
-
-    @Override
-    public Boolean decide(DecisionContext context) {
-      long datastore = removal.datastore();
-      if (context.state().datastore(datastore).definition().settings().keepVersions() != cursor.keep
-          || !removal.decide(context)) {
-        return false;
-      }
-      context.emit(
-          new Effect.SetNote(
-              datastore,
-              removal.part().id(),
-              NOTE,
-              new PartitionNote(Long.MAX_VALUE, WireCodec.encode(cursor))));
-      return true;
-    }
+    PartitionNote note = new PartitionNote(Long.MAX_VALUE, WireCodec.encode(cursor));
+    context.emit(new Effect.SetNote(datastore, removal.partition().id(), NOTE, note));
+    return true;
   }
 }
