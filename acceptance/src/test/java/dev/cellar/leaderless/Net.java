@@ -128,7 +128,7 @@ public final class Net implements AutoCloseable {
             rpc,
             WireCodec.decode(DurableFile.read(file).orElseThrow(), Catalog.class),
             file,
-            List.of());
+            List::of);
     directory.vouch();
     NodeClock clock =
         new NodeClock(

@@ -11,22 +11,22 @@ public final class Insides {
   private Insides() {}
 
   public static Catalog catalog(CellarNode node) {
-    return node.runtime().directory().catalog();
+    return node.runtime().directory.catalog();
   }
 
   public static ClusterDirectory directory(CellarNode node) {
-    return node.runtime().directory();
+    return node.runtime().directory;
   }
 
   public static DatastoreService datastores(CellarNode node) {
-    return node.runtime().datastores();
+    return node.runtime().datastores;
   }
 
   public static RaftMember member(CellarNode node) {
-    return node.runtime().storage().catalog().member();
+    return node.runtime().storage.catalog.member();
   }
 
   public static ShardReplica replica(CellarNode node) {
-    return node.runtime().storage().shard().replica();
+    return node.runtime().storage.shard.replica();
   }
 }

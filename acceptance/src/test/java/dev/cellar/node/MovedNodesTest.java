@@ -167,7 +167,7 @@ class MovedNodesTest {
           assertThat(status.at("/catalog/voters").asInt()).isEqualTo(3);
           assertThat(status.at("/shards/0/standbys").asInt()).isEqualTo(1);
           for (String id : IDS) {
-            assertThat(nodes.get(id).runtime().directory().catalog().nodes().values())
+            assertThat(nodes.get(id).runtime().directory.catalog().nodes().values())
                 .allMatch(it -> it.address().equals(address(it.id())));
           }
         });

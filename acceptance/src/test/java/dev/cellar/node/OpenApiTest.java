@@ -46,7 +46,7 @@ class OpenApiTest {
   @Test
   void describesExactlyThePublicRoutesAndTheirParameters() {
     Map<String, Set<String>> served = new TreeMap<>();
-    node.routes().routes().stream()
+    node.runtime().routes.routes().stream()
         .filter(route -> route.access() != Route.Access.NODE)
         .forEach(route -> served.put(route.method() + " " + route.template(), route.parameters()));
     Map<String, Set<String>> described = new TreeMap<>();
@@ -100,7 +100,9 @@ class OpenApiTest {
   }
 
   private static List<Route> publicRoutes() {
-    return node.routes().routes().stream().filter(it -> it.access() != Route.Access.NODE).toList();
+    return node.runtime().routes.routes().stream()
+        .filter(it -> it.access() != Route.Access.NODE)
+        .toList();
   }
 
   @Test

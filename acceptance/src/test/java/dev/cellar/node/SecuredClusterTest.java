@@ -74,7 +74,7 @@ class SecuredClusterTest {
     CLUSTER.create("hidden", "{\"partitions\":1}");
     anonymous = Strangers.withNoCertificate(OURS);
     user = new Http(CLUSTER.addresses().getFirst(), anonymous);
-    routes = CLUSTER.node(user.address()).routes().routes();
+    routes = CLUSTER.node(user.address()).runtime().routes.routes();
     reader = token("reader", "read", null);
     writer = token("writer", "write", null);
     admin = token("admin", "admin", null);

@@ -13,14 +13,14 @@ public final class Voting {
   private Voting() {}
 
   public static Stream<RaftMember> members(CellarNode node) {
-    StorageServices storage = node.runtime().storage();
-    return Stream.of(Members.of(storage.shard().replica()), storage.catalog().member())
+    StorageServices storage = node.runtime().storage;
+    return Stream.of(Members.of(storage.shard.replica()), storage.catalog.member())
         .filter(Objects::nonNull);
   }
 
   public static List<String> warnings(CellarNode node) {
-    StorageServices storage = node.runtime().storage();
-    return Stream.of(storage.shard().warning(), storage.catalog().warning())
+    StorageServices storage = node.runtime().storage;
+    return Stream.of(storage.shard.warning(), storage.catalog.warning())
         .flatMap(Optional::stream)
         .map(Warning::code)
         .toList();

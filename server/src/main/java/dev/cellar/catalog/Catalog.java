@@ -5,11 +5,11 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.level.Build;
 import dev.cellar.level.Feature;
 import dev.cellar.util.Bytes;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -89,14 +89,9 @@ public record Catalog(
     return new CatalogEditor(this);
   }
 
-  /** The same epoch with other nodes, for what is learnt without a commit. */
-  Catalog withNodes(Map<String, Node> changed) {
-    return with(level, Collections.unmodifiableMap(changed));
-  }
-
   /** The same epoch at this level, unless it has a higher one. */
   public Catalog atLeastLevel(int least) {
-    return least > level ? with(least, nodes) : this;
+    return least > level ? edit().done(epoch, least) : this;
   }
 
   /** Whether the feature may be used, which means that every node understands it. */
@@ -111,25 +106,6 @@ public record Catalog(
           "%s needs feature level %d, and the cluster is at %d; upgrade every node, then run 'cellar finalize-upgrade'"
               .formatted(feature.description(), feature.level(), level));
     }
-  }
-
-  private Catalog with(int newLevel, Map<String, Node> newNodes) {
-    return new Catalog(
-        cluster,
-        epoch,
-        newLevel,
-        nextId,
-        nextNode,
-        nextShard,
-        settings,
-        voters,
-        newNodes,
-        shards,
-        datastores,
-        moves,
-        splits,
-        events,
-        attachments);
   }
 
   public Node node(String id) {
@@ -147,7 +123,16 @@ public record Catalog(
 
   /** The shard's voters and standbys. */
   public List<Node> nodesOf(String shard) {
-    return nodes.values().stream().filter(node -> shard.equals(node.shard())).toList();
+    return nodesWhere(node -> shard.equals(node.shard()));
+  }
+
+  /** The nodes that are listed at an address and have not been replaced. */
+  public List<Node> nodesAt(String address) {
+    return nodesWhere(node -> node.address().equals(address) && !retired(node.id()));
+  }
+
+  public List<Node> nodesWhere(Predicate<Node> test) {
+    return nodes.values().stream().filter(test).toList();
   }
 
   public Optional<DatastoreDescriptor> datastore(long id) {

@@ -158,11 +158,21 @@ public final class CatalogEditor {
     return this;
   }
 
+  /** Logs the change as an event, and ends the edit. */
+  public Catalog done(long time, String kind, String detail) {
+    return log(time, kind, detail).done();
+  }
+
   public Catalog done() {
+    return done(epoch, base.level());
+  }
+
+  /** What is learnt without a commit keeps the epoch that the catalog had. */
+  Catalog done(long atEpoch, int atLevel) {
     return new Catalog(
         base.cluster(),
-        epoch,
-        base.level(),
+        atEpoch,
+        atLevel,
         nextId,
         nextNode,
         nextShard,

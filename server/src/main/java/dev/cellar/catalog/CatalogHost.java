@@ -128,13 +128,10 @@ public final class CatalogHost implements AutoCloseable {
   /** The moves of nodes that this one knows of and no commit has recorded. */
   public List<Location> unrecordedMoves() {
     Catalog committed = opened(null).machine.state().catalog();
-    return committed == null
-        ? List.of()
-        : Location.in(directory.catalog()).stream()
-            .filter(it ->
-                committed.nodes().containsKey(it.node())
-                    && it.supersedes(committed.node(it.node()).location()))
-            .toList();
+    if (committed == null) {
+      return List.of();
+    }
+    return Location.in(directory.catalog()).stream().filter(it -> it.isNewsTo(committed)).toList();
   }
 
   @Override

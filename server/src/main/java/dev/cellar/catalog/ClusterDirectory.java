@@ -69,12 +69,7 @@ public final class ClusterDirectory {
   private volatile Usage usage = new Usage(Map.of(), Map.of());
   private volatile Deadline vouchedUntil = Deadline.inMillis(0);
 
-  /** A gateway has no file. {@code seeds} are further addresses to ask. */
-  public ClusterDirectory(Rpc rpc, Catalog catalog, @Nullable Path file, List<String> seeds) {
-    this(rpc, catalog, file, () -> seeds);
-  }
-
-  /** For seeds that are looked up each time, since a name's addresses change. */
+  /** A gateway has no file. {@code seeds} are further addresses to ask, looked up each time. */
   public ClusterDirectory(
       Rpc rpc, Catalog catalog, @Nullable Path file, Supplier<List<String>> seeds) {
     this.rpc = rpc;
@@ -182,14 +177,8 @@ public final class ClusterDirectory {
       }
       if (e.code() == ErrorCode.NOT_LEADER) {
         String name = group.equals(Catalog.GROUP) ? "the catalog" : "shard " + group;
-        throw new Problem(
-                e.code(),
-                name
-                    + " has no leader in reach, and needs a majority of its voters ("
-                    + e.getMessage()
-                    + ")",
-                hint)
-            .exception();
+        String detail = name + " has no leader in reach, and needs a majority of its voters";
+        throw new Problem(e.code(), detail + " (" + e.getMessage() + ")", hint).exception();
       }
       throw e;
     }
@@ -222,11 +211,9 @@ public final class ClusterDirectory {
   public void gossip() {
     Catalog known = catalog;
     Greet greet = new Greet(known.cluster(), known.epoch(), Location.in(known));
+    Stream<String> nodes = known.nodes().values().stream().map(Node::address);
     List<String> addresses =
-        Stream.concat(
-                few(seeds.get().stream()), few(known.nodes().values().stream().map(Node::address)))
-            .distinct()
-            .toList();
+        Stream.concat(few(seeds.get().stream()), few(nodes)).distinct().toList();
     // Each answer is taken as it comes, so that a frozen node delays none.
     Parallel.map(addresses, address -> rpc.ask(address, greet, 1000).map(this::take));
   }

@@ -86,17 +86,9 @@ public record DatastoreDescriptor(
   }
 
   /** The next revision, which the shards have yet to hear of. */
-  public DatastoreDescriptor altered(
-      DatastoreSettings newSettings, Map<String, Bytes> newAttachments) {
+  public DatastoreDescriptor altered(DatastoreSettings changed, Map<String, Bytes> attached) {
     return new DatastoreDescriptor(
-        id,
-        name,
-        owner,
-        State.ALTERING,
-        revision + 1,
-        newSettings,
-        Map.copyOf(newAttachments),
-        partitions);
+        id, name, owner, State.ALTERING, revision + 1, changed, Map.copyOf(attached), partitions);
   }
 
   /** Puts others, which cover the same tokens in order, in the place of one partition. */

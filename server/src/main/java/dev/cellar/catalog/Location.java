@@ -2,9 +2,7 @@ package dev.cellar.catalog;
 
 import java.util.Collection;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 
 /**
  * Where a node says that it is. Locations pass from node to node and need no commit, since a
@@ -27,18 +25,18 @@ public record Location(String node, String address, long moves) {
 
   /** The catalog, at the same epoch, with the locations that are news to it; else itself. */
   public static Catalog merge(Catalog catalog, Collection<Location> heard) {
-    Map<String, Node> nodes = null;
+    Catalog merged = catalog;
     for (Location location : heard) {
-      Node node = (nodes == null ? catalog.nodes() : nodes).get(location.node);
-      if (node != null && location.supersedes(node.location())) {
-        nodes = nodes == null ? new LinkedHashMap<>(catalog.nodes()) : nodes;
-        nodes.put(node.id(), node.movedTo(location));
+      if (location.isNewsTo(merged)) {
+        Node moved = merged.node(location.node).movedTo(location);
+        merged = merged.edit().put(moved).done(catalog.epoch(), catalog.level());
       }
     }
-    return nodes == null ? catalog : catalog.withNodes(nodes);
+    return merged;
   }
 
-  boolean supersedes(Location other) {
-    return moves > 0 && AGE.compare(this, other) > 0;
+  boolean isNewsTo(Catalog catalog) {
+    Node known = catalog.nodes().get(node);
+    return known != null && moves > 0 && AGE.compare(this, known.location()) > 0;
   }
 }

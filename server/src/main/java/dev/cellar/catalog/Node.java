@@ -45,16 +45,8 @@ public record Node(
   }
 
   public Node placedOnRing(String key) {
-    return new Node(
-        id,
-        address,
-        rack,
-        zone,
-        shard,
-        standing,
-        maintenanceUntil,
-        moves,
-        key.equals(address) ? null : key);
+    String stored = key.equals(address) ? null : key;
+    return new Node(id, address, rack, zone, shard, standing, maintenanceUntil, moves, stored);
   }
 
   /** Takes a place on the ring that no other node can have. */
@@ -65,16 +57,9 @@ public record Node(
   /** One that was given up for a newcomer at its former address is not lost after all. */
   Node movedTo(Location next) {
     Node back = standing == Standing.LOST ? withStanding(Standing.ACTIVE).placedApart() : this;
+    String key = back.placeOnRing();
     return new Node(
-        id,
-        next.address(),
-        rack,
-        zone,
-        shard,
-        back.standing,
-        maintenanceUntil,
-        next.moves(),
-        back.placeOnRing());
+        id, next.address(), rack, zone, shard, back.standing, maintenanceUntil, next.moves(), key);
   }
 
   public Node inShard(@Nullable String changed) {

@@ -76,19 +76,14 @@ public final class NodeClock {
   public Optional<Warning> warning() {
     micros();
     Long measured = skew;
+    String detail;
     if (jumped) {
-      return Optional.of(
-          new Warning(
-              "clock-skew",
-              "the wall clock jumped; set it right, or restart the node if it is right now"));
+      detail = "the wall clock jumped; set it right, or restart the node if it is right now";
+    } else if (measured != null && Math.abs(measured) > TOLERANCE_MICROS) {
+      detail = "the wall clock is " + Math.abs(measured) / 1_000_000 + " s from the other nodes'";
+    } else {
+      return Optional.empty();
     }
-    if (measured != null && Math.abs(measured) > TOLERANCE_MICROS) {
-      return Optional.of(
-          new Warning(
-              "clock-skew",
-              "the wall clock is %d s from the other nodes'"
-                  .formatted(Math.abs(measured) / 1_000_000)));
-    }
-    return Optional.empty();
+    return Optional.of(new Warning("clock-skew", detail));
   }
 }

@@ -36,25 +36,14 @@ public record Voters(
   public Voters changingTo(List<String> nodes) {
     List<String> givenUp =
         all().stream().filter(node -> !current.contains(node) && !nodes.contains(node)).toList();
-    return new Voters(
-        generation,
-        founders,
-        unreplaced,
-        current,
-        List.copyOf(nodes),
-        givenUp.isEmpty() ? null : givenUp);
+    List<String> dropping = givenUp.isEmpty() ? null : givenUp;
+    return new Voters(generation, founders, unreplaced, current, List.copyOf(nodes), dropping);
   }
 
   /** The membership once Raft has committed {@link #target}. */
   public Voters settled() {
-    List<String> target = target();
-    return new Voters(
-        generation,
-        founders,
-        unreplaced.stream().filter(target::contains).toList(),
-        target,
-        null,
-        null);
+    List<String> remaining = unreplaced.stream().filter(target()::contains).toList();
+    return new Voters(generation, founders, remaining, target(), null, null);
   }
 
   public Voters rebuiltFrom(String survivor) {

@@ -8,6 +8,7 @@ import dev.cellar.cluster.plan.StatusReport;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
+import dev.cellar.json.JsonWriter;
 import dev.cellar.util.Bytes;
 import java.io.IOException;
 import java.io.InputStream;
@@ -22,10 +23,7 @@ public record StatusRoutes(HeartbeatSender heartbeats, BooleanSupplier ready) {
   public List<Route> routes() {
     return List.of(
         Route.of("GET /v1/cluster", Route.Access.READ, _ -> status()),
-        Route.of(
-            "GET /health",
-            Route.Access.OPEN,
-            _ -> Response.json(Bytes.utf8("{\"status\":\"up\"}"))),
+        Route.of("GET /health", Route.Access.OPEN, _ -> state("up")),
         Route.of("GET /ready", Route.Access.OPEN, _ -> readiness()),
         Route.of(
             "GET /openapi.yaml",
@@ -44,7 +42,7 @@ public record StatusRoutes(HeartbeatSender heartbeats, BooleanSupplier ready) {
 
   private Response status() {
     Orchestrator.Seen seen = heartbeats.clusterView(STATUS_MILLIS);
-    return Response.json(StatusReport.of(seen.view(), seen.leader()));
+    return Response.json(JsonWriter.of(StatusReport.of(seen.view(), seen.leader())));
   }
 
   private Response readiness() {
@@ -53,6 +51,10 @@ public record StatusRoutes(HeartbeatSender heartbeats, BooleanSupplier ready) {
           "this node has not yet heard from the catalog and from its shard's leader, or the new"
               + " cluster has not yet reached its replication");
     }
-    return Response.json(Bytes.utf8("{\"status\":\"ready\"}"));
+    return state("ready");
+  }
+
+  private static Response state(String word) {
+    return Response.json(Bytes.utf8("{\"status\":\"" + word + "\"}"));
   }
 }

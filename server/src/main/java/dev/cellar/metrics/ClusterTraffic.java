@@ -14,8 +14,10 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /** Adds up all nodes' recent traffic. Nothing is sent unless somebody is looking. */
 public final class ClusterTraffic {
@@ -26,11 +28,17 @@ public final class ClusterTraffic {
 
   record Slots(Map<Long, TrafficSlot> byNumber) {}
 
-  /** The slot that ends at {@code end}. */
-  record Point(Instant end, TrafficSlot tally) {}
+  /** The slot that ends at {@code time}. Reads, writes and failures are per second. */
+  record Point(
+      String time,
+      double reads,
+      double writes,
+      double failures,
+      @Nullable Double p50Millis,
+      @Nullable Double p99Millis) {}
 
-  /** Whole slots, oldest first, which lack the share of the {@code silent} nodes. */
-  record History(List<Point> points, int nodes, int silent) {}
+  /** The body of {@code GET /v1/traffic}: whole slots, oldest first, without the silent nodes. */
+  record History(int nodes, int silentNodes, List<Point> points) {}
 
   private final Rpc rpc;
   private final RecentTraffic own;
@@ -49,15 +57,26 @@ public final class ClusterTraffic {
     Map<Long, TrafficSlot> sums = new HashMap<>();
     answers.forEach(
         slots -> slots.byNumber.forEach((slot, it) -> sums.merge(slot, it, TrafficSlot::plus)));
-    return new History(
+    List<Point> points =
         LongStream.range(first, end)
-            .mapToObj(slot ->
-                new Point(
-                    Instant.ofEpochSecond((slot + 1) * RecentTraffic.SLOT_SECONDS),
-                    sums.getOrDefault(slot, TrafficSlot.NOTHING)))
-            .toList(),
-        addresses.size(),
-        addresses.size() - answers.size());
+            .mapToObj(slot -> point(slot, sums.getOrDefault(slot, TrafficSlot.NOTHING)))
+            .toList();
+    return new History(addresses.size(), addresses.size() - answers.size(), points);
+  }
+
+  private static Point point(long slot, TrafficSlot tally) {
+    double seconds = RecentTraffic.SLOT_SECONDS;
+    return new Point(
+        Instant.ofEpochSecond((slot + 1) * RecentTraffic.SLOT_SECONDS).toString(),
+        tally.reads() / seconds,
+        tally.writes() / seconds,
+        tally.failures() / seconds,
+        rounded(tally.millis(0.5)),
+        rounded(tally.millis(0.99)));
+  }
+
+  private static @Nullable Double rounded(OptionalDouble millis) {
+    return millis.isPresent() ? Double.valueOf(Math.round(millis.getAsDouble() * 1e3) / 1e3) : null;
   }
 
   private Set<String> addresses(ClusterView view) {
@@ -67,10 +86,7 @@ public final class ClusterTraffic {
         addresses.add(node.address());
       }
     }
-    view.heard().values().stream()
-        .map(ClusterView.Heard::report)
-        .filter(NodeReport::gateway)
-        .forEach(gateway -> addresses.add(gateway.address()));
+    view.reports().filter(NodeReport::gateway).forEach(it -> addresses.add(it.address()));
     return addresses;
   }
 }

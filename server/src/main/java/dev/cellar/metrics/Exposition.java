@@ -1,6 +1,6 @@
 package dev.cellar.metrics;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.api.admin.ClusterReport;
 import dev.cellar.http.meters.Meters;
 import dev.cellar.leaderless.ring.RingView;
 import dev.cellar.level.Build;
@@ -43,9 +43,7 @@ public final class Exposition implements AutoCloseable {
     this.node = node;
     this.backlogs = backlogs;
     for (GaugeKind kind : GaugeKind.values()) {
-      gauges.put(
-          kind,
-          MultiGauge.builder(kind.meterName()).description(kind.description()).register(registry));
+      gauges.put(kind, kind.register(registry));
     }
     countLookups("hit", ReplicaStats::cacheHits);
     countLookups("miss", ReplicaStats::cacheMisses);
@@ -67,14 +65,12 @@ public final class Exposition implements AutoCloseable {
     var ping =
         node.storage().map(it -> pings.start("database", () -> it.database().owner().isPresent()));
     var copies = rings.start("copies", node::ringCopies);
-    Optional<JsonNode> status = node.statusAsLeader();
+    Optional<ClusterReport> status = node.statusAsLeader();
     values.flag(GaugeKind.CATALOG_LEADER, status.isPresent());
     addNode(values);
-    if (status.isPresent()) {
-      ClusterGauges.addStatus(values, status.get());
-    }
+    status.ifPresent(values::addStatus);
     if (status.isPresent() && named) {
-      ClusterGauges.addBacklogs(values, backlogs.measure());
+      values.addBacklogs(backlogs.measure());
     }
     ping.ifPresent(it -> values.flag(GaugeKind.DATABASE_UP, it.apply(deadline).orElse(false)));
     if (named) {

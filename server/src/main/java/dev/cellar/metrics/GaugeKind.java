@@ -1,6 +1,8 @@
 package dev.cellar.metrics;
 
 import dev.cellar.http.meters.Meters;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.MultiGauge;
 
 /** The gauges, which are all read afresh for each scrape. One that cannot be read is left out. */
 enum GaugeKind {
@@ -48,11 +50,8 @@ enum GaugeKind {
     this.description = description;
   }
 
-  String meterName() {
-    return "cellar." + Meters.word(this).replace('_', '.');
-  }
-
-  String description() {
-    return description;
+  MultiGauge register(MeterRegistry registry) {
+    String name = "cellar." + Meters.word(this).replace('_', '.');
+    return MultiGauge.builder(name).description(description).register(registry);
   }
 }

@@ -1,6 +1,6 @@
 package dev.cellar.metrics;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.api.admin.ClusterReport;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.cluster.control.Orchestrator;
@@ -46,7 +46,7 @@ public record MonitoredNode(
   }
 
   /** The cluster's status, if this node leads the catalog. */
-  Optional<JsonNode> statusAsLeader() {
+  Optional<ClusterReport> statusAsLeader() {
     return storage
         .filter(it -> it.orchestrator.leading())
         .map(it -> StatusReport.of(it.orchestrator.view(), id));

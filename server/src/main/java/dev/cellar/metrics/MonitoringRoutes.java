@@ -15,16 +15,14 @@ import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
 import dev.cellar.http.meters.RecentTraffic;
-import dev.cellar.http.meters.TrafficSlot;
 import dev.cellar.index.IndexProgress;
+import dev.cellar.json.JsonWriter;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.util.Bytes;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalDouble;
-import org.jspecify.annotations.Nullable;
 
 /** Metrics, and the figures that the dashboard draws. All answer without the catalog's leader. */
 public record MonitoringRoutes(
@@ -39,41 +37,21 @@ public record MonitoringRoutes(
 
   public List<Route> routes() {
     return List.of(
-        Route.of(
-                "GET /metrics",
-                Route.Access.READ,
-                request ->
-                    Response.of(
-                        "text/plain; version=0.0.4; charset=utf-8",
-                        Bytes.utf8(exposition.scrape(request.grant().wholeCluster()))))
+        Route.of("GET /metrics", Route.Access.READ, this::metrics)
             .with(Route.Trait.OUTLASTS_OUTAGES),
         Route.of("GET /v1/traffic", Route.Access.READ, this::history).taking("seconds"),
         Route.of("GET /v1/lag", Route.Access.READ, _ -> lag()),
         Route.of("GET /v1/datastores/{datastore}/partitions", Route.Access.READ, this::partitions));
   }
 
+  private Response metrics(Request request) {
+    String page = exposition.scrape(request.grant().wholeCluster());
+    return Response.of("text/plain; version=0.0.4; charset=utf-8", Bytes.utf8(page));
+  }
+
   private Response history(Request request) {
     long seconds = request.number("seconds", 1, RecentTraffic.KEPT_SECONDS).orElse(USUAL_SECONDS);
-    ClusterTraffic.History history = traffic.read(view(), (int) seconds);
-    ObjectNode json =
-        JsonFields.MAPPER
-            .createObjectNode()
-            .put("nodes", history.nodes())
-            .put("silentNodes", history.silent());
-    ArrayNode points = json.putArray("points");
-    double slot = RecentTraffic.SLOT_SECONDS;
-    for (ClusterTraffic.Point point : history.points()) {
-      TrafficSlot tally = point.tally();
-      points
-          .addObject()
-          .put("time", point.end().toString())
-          .put("reads", tally.reads() / slot)
-          .put("writes", tally.writes() / slot)
-          .put("failures", tally.failures() / slot)
-          .put("p50Millis", rounded(tally.millis(0.5)))
-          .put("p99Millis", rounded(tally.millis(0.99)));
-    }
-    return Response.json(json);
+    return Response.json(JsonWriter.of(traffic.read(view(), (int) seconds)));
   }
 
   private Response lag() {
@@ -121,10 +99,8 @@ public record MonitoringRoutes(
     view.catalog().moves().stream()
         .filter(move -> move.phase() == Move.Phase.COPYING)
         .forEach(move -> targets.put(move.partition(), move.to()));
-    ObjectNode json =
-        JsonFields.MAPPER
-            .createObjectNode()
-            .put("partitioning", JsonFields.word(datastore.settings().partitioning()));
+    ObjectNode json = JsonFields.MAPPER.createObjectNode();
+    json.put("partitioning", JsonFields.word(datastore.settings().partitioning()));
     ArrayNode partitions = json.putArray("partitions");
     for (Partition partition : datastore.partitions()) {
       Optional<NodeReport.PartitionLoad> load = Optional.ofNullable(loads.get(partition.id()));
@@ -142,9 +118,5 @@ public record MonitoringRoutes(
 
   private static double seconds(long micros) {
     return Math.round(micros / 1e3) / 1e3;
-  }
-
-  private static @Nullable Double rounded(OptionalDouble millis) {
-    return millis.isPresent() ? Double.valueOf(Math.round(millis.getAsDouble() * 1e3) / 1e3) : null;
   }
 }

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.catalog.Node;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.HttpHost;
-import dev.cellar.http.RouteTable;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.sql.Database;
 import dev.cellar.util.Loop;
@@ -56,11 +55,11 @@ public final class CellarNode implements AutoCloseable {
   }
 
   public String id() {
-    return runtime.id();
+    return runtime.id;
   }
 
   public String address() {
-    return runtime.address();
+    return runtime.address;
   }
 
   /**
@@ -87,10 +86,6 @@ public final class CellarNode implements AutoCloseable {
     return runtime;
   }
 
-  RouteTable routes() {
-    return runtime.routes();
-  }
-
   private synchronized void stop() {
     runtime.close();
   }
@@ -99,13 +94,13 @@ public final class CellarNode implements AutoCloseable {
     NodeRuntime current = runtime;
     Runnable look =
         () -> {
-          Node self = current.directory().catalog().nodes().get(current.id());
+          Node self = current.directory.catalog().nodes().get(current.id);
           if (self != null) {
             draining = self.standing() == Node.Standing.DRAINING;
           }
           watcher.wake();
         };
-    current.directory().onChange(look);
+    current.directory.onChange(look);
     look.run();
     var _ = current.unsupportedLevel().thenRun(watcher::wake);
   }
@@ -115,20 +110,18 @@ public final class CellarNode implements AutoCloseable {
       stop();
       exit.completeExceptionally(runtime.unsupportedLevel().join());
     }
-    Node self = runtime.directory().catalog().nodes().get(runtime.id());
-    if (!exit.isDone() && self != null && !self.address().equals(runtime.address())) {
+    Node self = runtime.directory.catalog().nodes().get(runtime.id);
+    if (!exit.isDone() && self != null && !self.address().equals(runtime.address)) {
       stop(); // A copy of this node has been started while this one was out of reach.
       exit.completeExceptionally(AddressClaim.outdated(self.location()));
     }
-    if (exit.isDone()
-        || options.gateway()
-        || !runtime.directory().catalog().retired(runtime.id())) {
+    if (exit.isDone() || options.gateway() || !runtime.directory.catalog().retired(runtime.id)) {
       return 60_000;
     }
     stop();
     if (draining) {
       exit.complete(
-          Optional.of("Node " + runtime.id() + " has been drained and has left the cluster."));
+          Optional.of("Node " + runtime.id + " has been drained and has left the cluster."));
       return 0;
     }
     try {

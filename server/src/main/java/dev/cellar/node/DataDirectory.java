@@ -85,8 +85,9 @@ final class DataDirectory implements AutoCloseable {
     return read(identityFile(), OwnerStamp.class);
   }
 
-  Optional<Catalog> catalog() {
-    return read(catalogFile(), Catalog.class);
+  /** The catalog of a directory that has an identity, and so must have one. */
+  Catalog catalog() {
+    return read(catalogFile(), Catalog.class).orElseThrow(() -> broken(catalogFile(), "missing"));
   }
 
   /**
@@ -146,9 +147,13 @@ final class DataDirectory implements AutoCloseable {
     } catch (UnknownNameException e) {
       throw ProblemException.refused(file + ": " + e.getMessage());
     } catch (UncheckedIOException | IllegalArgumentException e) {
-      throw ProblemException.refused(
-          file + " is damaged; empty the data directory and start the node with --join");
+      throw broken(file, "damaged");
     }
+  }
+
+  private static ProblemException broken(Path file, String state) {
+    return ProblemException.refused(
+        file + " is " + state + "; empty the data directory and start the node with --join");
   }
 
   private static void delete(Path folder) {

@@ -5,7 +5,6 @@ import dev.cellar.auth.ApiTokens;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.Location;
-import dev.cellar.catalog.Node;
 import dev.cellar.cluster.control.Formation;
 import dev.cellar.cluster.control.Join;
 import dev.cellar.error.ProblemException;
@@ -16,12 +15,12 @@ import dev.cellar.sql.OwnerStamp;
 import dev.cellar.util.Backoff;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.DurableFile;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -113,12 +112,7 @@ record Enrollment(NodeSetup setup, Rpc rpc) {
         checkOwner(owner, identity.cluster());
       }
     }
-    Catalog catalog =
-        data.catalog()
-            .orElseThrow(() ->
-                ProblemException.refused(
-                    data.catalogFile()
-                        + " is missing; empty the data directory and start the node with --join"));
+    Catalog catalog = data.catalog();
     if (setup.tls() == null && !ApiTokens.of(catalog).tokens().isEmpty()) {
       throw ProblemException.refused(
           "this cluster has API tokens, which only a node with --credentials checks");
@@ -133,11 +127,8 @@ record Enrollment(NodeSetup setup, Rpc rpc) {
     LOG.info(
         "{} was replaced while it was away, so this node joins again as a new one",
         identity.node());
-    List<String> seeds =
-        Stream.concat(
-                setup.options().join().stream(),
-                catalog.nodes().values().stream().map(Node::address))
-            .toList();
+    List<String> seeds = new ArrayList<>(setup.options().join());
+    catalog.nodes().values().forEach(node -> seeds.add(node.address()));
     Enrolled anew = join(data, seeds, Optional.of(here), identity.cluster());
     database.restamp(here, anew.stamp);
     return anew;
@@ -178,12 +169,9 @@ record Enrollment(NodeSetup setup, Rpc rpc) {
       DataDirectory data, Optional<OwnerStamp> owner, UnaryOperator<Catalog> prepare) {
     checkOwner(owner, null);
     String cluster = "c-" + UUID.randomUUID().toString().substring(0, 8);
-    return become(
-        data,
-        "n1",
-        prepare.apply(
-            Catalog.founded(
-                cluster, setup.address(), setup.options().rack(), setup.options().zone())));
+    NodeOptions options = setup.options();
+    Catalog founded = Catalog.founded(cluster, setup.address(), options.rack(), options.zone());
+    return become(data, "n1", prepare.apply(founded));
   }
 
   private Enrolled join(
@@ -201,10 +189,8 @@ record Enrollment(NodeSetup setup, Rpc rpc) {
     }
     if (expected != null && !expected.equals(cluster)) {
       throw ProblemException.refused(
-          "the data directory belongs to cluster "
-              + expected
-              + ", but --join leads to cluster "
-              + cluster);
+          "the data directory belongs to cluster %s, but --join leads to cluster %s"
+              .formatted(expected, cluster));
     }
     checkOwner(owner, cluster);
     Join.Joined joined = ask(seeds, this::joinThrough);

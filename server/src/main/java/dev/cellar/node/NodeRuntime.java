@@ -14,18 +14,21 @@ import dev.cellar.cells.CellRoutes;
 import dev.cellar.cells.CellService;
 import dev.cellar.cells.EraseRoutes;
 import dev.cellar.cluster.OperatorRoutes;
-import dev.cellar.cluster.PartitionRoutes;
 import dev.cellar.cluster.StatusRoutes;
 import dev.cellar.cluster.agent.HeartbeatSender;
 import dev.cellar.cluster.agent.QuorumRecovery;
 import dev.cellar.cluster.control.Formation;
 import dev.cellar.cluster.control.Join;
+import dev.cellar.consumer.ConsumerService;
+import dev.cellar.consumer.GroupRoutes;
 import dev.cellar.consumer.GroupService;
 import dev.cellar.dashboard.DashboardRoutes;
 import dev.cellar.datastore.DatastoreRoutes;
 import dev.cellar.datastore.DatastoreService;
 import dev.cellar.datastore.RingRoutes;
 import dev.cellar.error.ProblemException;
+import dev.cellar.feed.FeedRoutes;
+import dev.cellar.feed.FeedService;
 import dev.cellar.http.HttpHost;
 import dev.cellar.http.Route;
 import dev.cellar.http.RouteTable;
@@ -41,6 +44,7 @@ import dev.cellar.metrics.Exposition;
 import dev.cellar.metrics.MonitoredNode;
 import dev.cellar.metrics.MonitoringRoutes;
 import dev.cellar.migration.Migration;
+import dev.cellar.queue.QueueRoutes;
 import dev.cellar.routing.Partitioner;
 import dev.cellar.routing.PauseGuard;
 import dev.cellar.routing.ShardReads;
@@ -67,16 +71,17 @@ import org.slf4j.LoggerFactory;
 final class NodeRuntime implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(NodeRuntime.class);
 
+  final String id;
+  final String address;
+  final ClusterDirectory directory;
+  final @Nullable StorageServices storage;
+  final DatastoreService datastores;
+  final RouteTable routes;
+
   private final Closer closer;
-  private final String address;
-  private final String id;
-  private final ClusterDirectory directory;
   private final NodeClock clock = new NodeClock(InstantSource.system(), System::nanoTime);
-  private final @Nullable StorageServices storage;
-  private final DatastoreService datastores;
   private final LeaderlessNode ring;
   private final HeartbeatSender heartbeats;
-  private final RouteTable routes;
 
   static NodeRuntime start(NodeOptions options, NodeWiring wiring) {
     Closer closer = new Closer();
@@ -115,16 +120,10 @@ final class NodeRuntime implements AutoCloseable {
       id = enrolled.stamp().node();
       directory = new ClusterDirectory(rpc, enrolled.catalog(), data.catalogFile(), seeds);
       storage =
-          StorageServices.open(
+          new StorageServices(
               closer, setup, wiring, data, database, enrolled.stamp(), rpc, directory, clock);
-      ring =
-          closer.add(
-              new LeaderlessNode(
-                  id,
-                  rpc,
-                  directory,
-                  clock,
-                  new LeaderlessNode.Disk(database, data.logsOf(id).resolve("ring"))));
+      var disk = new LeaderlessNode.Disk(database, data.logsOf(id).resolve("ring"));
+      ring = closer.add(new LeaderlessNode(id, rpc, directory, clock, disk));
     }
     http.transport().belongTo(directory.catalog().cluster());
     Join.relay(rpc, directory);
@@ -150,15 +149,17 @@ final class NodeRuntime implements AutoCloseable {
     all.addAll(new IndexRoutes(new IndexService(router), new ShardReads(router)).routes());
     all.addAll(new BackupRoutes(new BackupRelay(router, cells.leaderless())).routes());
     all.addAll(new StatusRoutes(heartbeats, this::ready).routes());
-    all.addAll(
-        new OperatorRoutes(directory, new QuorumRecovery(rpc, directory, heartbeats)).routes());
+    QuorumRecovery recovery = new QuorumRecovery(rpc, directory, heartbeats);
+    all.addAll(new OperatorRoutes(router, partitioner, recovery).routes());
     all.addAll(new LevelRoutes(directory).routes());
-    all.addAll(new PartitionRoutes(router, partitioner).routes());
     all.addAll(new ApiTokenRoutes(directory, clock, setup.tls() != null).routes());
-    ConsumerServices consuming = new ConsumerServices(datastores);
-    all.addAll(consuming.routes());
-    Backlogs backlogs =
-        new Backlogs(new GroupService(datastores, consuming.feed()), new IndexService(router));
+    FeedService feed = new FeedService(router);
+    ConsumerService consumers = new ConsumerService(router);
+    GroupService groups = new GroupService(datastores, feed);
+    all.addAll(new FeedRoutes(router, feed).routes());
+    all.addAll(new GroupRoutes(groups, consumers).routes());
+    all.addAll(new QueueRoutes(groups, consumers).routes());
+    Backlogs backlogs = new Backlogs(groups, new IndexService(router));
     var monitored = Optional.ofNullable(storage).map(it -> it.monitored(options.data()));
     MonitoredNode self = new MonitoredNode(id, directory, ring, this::ready, monitored);
     Exposition exposition = closer.add(new Exposition(http.meters(), self, backlogs));
@@ -168,7 +169,7 @@ final class NodeRuntime implements AutoCloseable {
     routes = new RouteTable(all);
 
     if (storage != null) {
-      IndexHost indexes = closer.add(new IndexHost(storage.shard(), router));
+      IndexHost indexes = closer.add(new IndexHost(storage.shard, router));
       storage.start();
       indexes.start();
     }
@@ -176,35 +177,13 @@ final class NodeRuntime implements AutoCloseable {
     heartbeats.start();
     http.serve(routes, new Authenticator(directory::catalog, directory::vouched));
     closer.add(http::drain);
-    closer.add(consuming);
-  }
-
-  String id() {
-    return id;
-  }
-
-  String address() {
-    return address;
-  }
-
-  ClusterDirectory directory() {
-    return directory;
+    // These close first, which ends the long polls that the drain would wait for.
+    closer.add(consumers);
+    closer.add(feed);
   }
 
   CompletableFuture<ProblemException> unsupportedLevel() {
     return heartbeats.unsupportedLevel();
-  }
-
-  DatastoreService datastores() {
-    return datastores;
-  }
-
-  @Nullable StorageServices storage() {
-    return storage;
-  }
-
-  RouteTable routes() {
-    return routes;
   }
 
   @Override
@@ -229,24 +208,24 @@ final class NodeRuntime implements AutoCloseable {
         id,
         address,
         false,
-        storage.database().engine(),
+        storage.database.engine(),
         Build.CURRENT,
         epoch,
-        storage.shard().report(),
-        storage.catalog().member() != null,
-        storage.shard().failingMicros(),
+        storage.shard.report(),
+        storage.catalog.member() != null,
+        storage.shard.failingMicros(),
         ring.heldBytes(),
         Stream.of(
-                storage.shard().warning().stream(),
-                storage.catalog().warning().stream(),
-                storage.reconciler().warning().stream(),
+                storage.shard.warning().stream(),
+                storage.catalog.warning().stream(),
+                storage.reconciler.warning().stream(),
                 clock.warning().stream(),
                 Stream.of(directory.catalog())
                     .filter(_ -> id.equals(directory.leaderOf(Catalog.GROUP)))
                     .flatMap(it -> ApiTokens.warning(it).stream()),
                 ring.warning().stream(),
-                storage.purger().warnings().stream(),
-                storage.groups().warnings().stream())
+                storage.purger.warnings().stream(),
+                storage.groups.warnings().stream())
             .flatMap(warnings -> warnings)
             .toList());
   }

@@ -19,7 +19,7 @@ import dev.cellar.raft.PeerAddresses;
 import dev.cellar.raft.RaftHost;
 import dev.cellar.rpc.Peer;
 import dev.cellar.rpc.Rpc;
-import dev.cellar.security.ApiTokenController;
+import dev.cellar.security.ApiTokenRoutes;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.partitions.PartitionMover;
 import dev.cellar.shard.retention.Purger;
@@ -37,16 +37,18 @@ import java.util.function.LongSupplier;
  * The components that only a node with a database has: its replica, its share of the catalog, and
  * the work that leaders do.
  */
-record StorageServices(
-    Database database,
-    CatalogHost catalog,
-    ShardHost shard,
-    GroupHost groups,
-    Orchestrator orchestrator,
-    Purger purger,
-    MapReconciler reconciler,
-    List<Runnable> starters) {
-  static StorageServices open(
+final class StorageServices {
+  final Database database;
+  final CatalogHost catalog;
+  final ShardHost shard;
+  final GroupHost groups;
+  private final Loop queues;
+  private final Orchestrator orchestrator;
+  private final PartitionMover mover;
+  final Purger purger;
+  final MapReconciler reconciler;
+
+  StorageServices(
       Closer closer,
       NodeSetup setup,
       NodeWiring wiring,
@@ -56,63 +58,43 @@ record StorageServices(
       Rpc rpc,
       ClusterDirectory directory,
       NodeClock clock) {
+    this.database = database;
     Path logs = data.logsOf(stamp.node());
+    Peer self = new Peer(stamp.node(), stamp.address());
     RaftHost raft =
-        closer.add(
-            new RaftHost(
-                stamp.cluster(),
-                new Peer(stamp.node(), stamp.address()),
-                setup.bind(),
-                setup.tls(),
-                logs,
-                rpc,
-                wiring.logTailBytes()));
+        new RaftHost(
+            stamp.cluster(), self, setup.bind(), setup.tls(), logs, rpc, wiring.logTailBytes());
+    closer.add(raft);
     closer.add(passAddresses(directory, raft.addresses())).start();
-    CatalogHost catalog = closer.add(new CatalogHost(raft, rpc, directory, logs));
-    ShardHost shard =
+    catalog = closer.add(new CatalogHost(raft, rpc, directory, logs));
+    shard =
         closer.add(
             new ShardHost(database, stamp, raft, rpc, directory, clock, LeaseTerms.STANDARD));
     FeedService.serve(shard);
-    GroupHost groups = closer.add(new GroupHost(shard, directory));
-    Loop queues = closer.add(QueueHost.serve(shard, directory));
-    Orchestrator orchestrator =
-        closer.add(
-            new Orchestrator(
-                stamp.node(),
-                catalog,
-                directory,
-                new DatastoreController(catalog, directory),
-                clock));
-    PartitionMover mover = closer.add(new PartitionMover(shard, directory, stamp.address()));
-    MapReconciler reconciler = closer.add(new MapReconciler(catalog, shard, directory, clock));
-    Purger purger = closer.add(new Purger(shard, directory, clock));
+    groups = closer.add(new GroupHost(shard, directory));
+    queues = closer.add(QueueHost.serve(shard, directory));
+    DatastoreController datastores = new DatastoreController(catalog, directory);
+    orchestrator =
+        closer.add(new Orchestrator(stamp.node(), catalog, directory, datastores, clock));
+    mover = closer.add(new PartitionMover(shard, directory, stamp.address()));
+    reconciler = closer.add(new MapReconciler(catalog, shard, directory, clock));
+    purger = closer.add(new Purger(shard, directory, clock));
     closer.add(new BackupHost(catalog, shard, directory, clock, wiring.backupTimeout())).start();
     VoterChanges.serve(rpc, raft, directory);
     OperatorCommands.serve(orchestrator);
     LevelRoutes.serve(orchestrator);
-    ApiTokenController.serve(orchestrator);
-
-    return new StorageServices(
-        database,
-        catalog,
-        shard,
-        groups,
-        orchestrator,
-        purger,
-        reconciler,
-        List.of(
-            shard::start,
-            purger::start,
-            groups::start,
-            queues::start,
-            catalog::start,
-            orchestrator::start,
-            mover::start,
-            reconciler::start));
+    ApiTokenRoutes.serve(orchestrator);
   }
 
   void start() {
-    starters.forEach(Runnable::run);
+    shard.start();
+    purger.start();
+    groups.start();
+    queues.start();
+    catalog.start();
+    orchestrator.start();
+    mover.start();
+    reconciler.start();
   }
 
   MonitoredNode.Storage monitored(Path data) {

@@ -1,5 +1,6 @@
 package dev.cellar.security;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.auth.ApiTokens;
@@ -7,7 +8,11 @@ import dev.cellar.auth.ApiTokens.Token;
 import dev.cellar.auth.Grant;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
+import dev.cellar.catalog.NodeReport;
+import dev.cellar.cluster.control.Orchestrator;
+import dev.cellar.cluster.plan.ClusterView;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.Listing;
@@ -16,13 +21,49 @@ import dev.cellar.http.Response;
 import dev.cellar.http.Route;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.rpc.Message;
+import dev.cellar.util.Deadline;
 import dev.cellar.util.Times;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** Creating, listing and revoking API tokens. {@code secured} says that this node checks them. */
+/**
+ * Creating, listing and revoking API tokens, from HTTP to the catalog's leader. {@code secured}
+ * says that this node checks them.
+ */
 public record ApiTokenRoutes(ClusterDirectory directory, NodeClock clock, boolean secured) {
   private static final int MAX_NAMES = 64;
+
+  private static final long SPREAD_MILLIS = 3000;
+
+  @JsonTypeName("AddToken")
+  record AddToken(Token token) implements Message<Unconfirmed> {}
+
+  @JsonTypeName("RevokeToken")
+  record RevokeToken(String name) implements Message<Unconfirmed> {
+    @Override
+    public boolean repeatable() {
+      return false;
+    }
+  }
+
+  @JsonTypeName("ReinstateToken")
+  record ReinstateToken(String name) implements Message<Unconfirmed> {}
+
+  /** The addresses of nodes that have not said that they know of a change. */
+  record Unconfirmed(List<String> nodes) {}
+
+  /** On the catalog's leader: changes the tokens, and answers once the nodes have the change. */
+  public static void serve(Orchestrator leader) {
+    leader.serve(
+        AddToken.class, it -> change(leader, view -> ApiTokens.add(view.catalog(), it.token)));
+    leader.serve(
+        RevokeToken.class,
+        it -> change(leader, view -> ApiTokens.revoke(view.catalog(), it.name, view.now())));
+    leader.serve(
+        ReinstateToken.class,
+        it -> change(leader, view -> ApiTokens.reinstate(view.catalog(), it.name, view.now())));
+  }
 
   public List<Route> routes() {
     return List.of(
@@ -34,59 +75,43 @@ public record ApiTokenRoutes(ClusterDirectory directory, NodeClock clock, boolea
 
   private Response list(Request request) {
     Catalog catalog = directory.refresh(ShardRouter.deadline());
+    List<Token> tokens = ApiTokens.of(catalog).tokens();
+    Function<Token, ObjectNode> entry =
+        it -> it.suspendedIn(catalog) ? describe(it).put("suspended", true) : describe(it);
     return Listing.of(request)
-        .page(
-            "tokens",
-            ApiTokens.of(catalog).tokens(),
-            Token::name,
-            some ->
-                some.stream()
-                    .map(it ->
-                        it.suspendedIn(catalog)
-                            ? describe(it).put("suspended", true)
-                            : describe(it))
-                    .toList());
+        .page("tokens", tokens, Token::name, some -> some.stream().map(entry).toList());
   }
 
   private Response create(Request request) {
     JsonFields fields = request.fields("name", "role", "datastores", "queues");
     String name = Request.checkName("token", fields.text("name").orElse(""));
-    Grant grant =
-        new Grant(
-            role(fields.text("role").orElse("")),
-            names(fields, "datastore"),
-            names(fields, "queue"));
+    Grant.Role role = role(fields.text("role").orElse(""));
+    Grant grant = new Grant(role, names(fields, "datastore"), names(fields, "queue"));
     if (!secured) {
       throw ProblemException.refused(
           "a token would protect nothing, since this cluster runs without --credentials");
     }
     String secret = ApiTokens.newSecret();
     Token token = new Token(name, ApiTokens.hash(secret), grant, clock.micros());
-    return send(new ApiTokenController.AddToken(token), describe(token).put("token", secret))
+    return send(new AddToken(token), describe(token).put("token", secret))
         .withStatus(201)
         .with("Cache-Control", "no-store");
   }
 
   private Response revoke(Request request) {
     String name = request.name("token");
-    return send(
-        new ApiTokenController.RevokeToken(name),
-        JsonFields.MAPPER.createObjectNode().put("name", name));
+    return send(new RevokeToken(name), named(name));
   }
 
   private Response reinstate(Request request) {
     request.fields();
     String name = request.name("token");
-    return send(
-        new ApiTokenController.ReinstateToken(name),
-        JsonFields.MAPPER.createObjectNode().put("name", name));
+    return send(new ReinstateToken(name), named(name));
   }
 
-  private Response send(Message<ApiTokenController.Unconfirmed> change, ObjectNode answer) {
-    directory
-        .callLeader(Catalog.GROUP, change, ShardRouter.deadline())
-        .nodes()
-        .forEach(answer.putArray("unconfirmed")::add);
+  private Response send(Message<Unconfirmed> change, ObjectNode answer) {
+    Unconfirmed unconfirmed = directory.callLeader(Catalog.GROUP, change, ShardRouter.deadline());
+    unconfirmed.nodes.forEach(answer.putArray("unconfirmed")::add);
     return Response.json(answer);
   }
 
@@ -117,16 +142,37 @@ public record ApiTokenRoutes(ClusterDirectory directory, NodeClock clock, boolea
         .toList();
   }
 
+  private static ObjectNode named(String name) {
+    return JsonFields.MAPPER.createObjectNode().put("name", name);
+  }
+
   private static ObjectNode describe(Token token) {
     Grant grant = token.grant();
-    ObjectNode json =
-        JsonFields.MAPPER
-            .createObjectNode()
-            .put("name", token.name())
-            .put("role", grant.role().word())
-            .put("created", Times.format(token.created()));
+    ObjectNode json = named(token.name());
+    json.put("role", grant.role().word()).put("created", Times.format(token.created()));
     grant.datastores().forEach(name -> json.withArrayProperty("datastores").add(name));
     grant.queues().forEach(name -> json.withArrayProperty("queues").add(name));
     return json;
+  }
+
+  /** Commits the edit and waits for the nodes, whose heartbeats say which epoch each has. */
+  private static Unconfirmed change(Orchestrator leader, Function<ClusterView, Catalog> edit) {
+    Catalog changed = leader.update(edit);
+    Deadline deadline = Deadline.inMillis(SPREAD_MILLIS);
+    while (!deadline.passed() && awaited(leader.view(), changed.epoch())) {
+      deadline.pause(25);
+    }
+    ClusterView view = leader.view();
+    Stream<String> unheard =
+        changed.nodesWhere(node -> view.report(node.id()).isEmpty()).stream().map(Node::address);
+    Stream<String> behind =
+        view.reports().filter(it -> it.epoch() < changed.epoch()).map(NodeReport::address);
+    return new Unconfirmed(Stream.concat(unheard, behind).distinct().sorted().toList());
+  }
+
+  private static boolean awaited(ClusterView view, long epoch) {
+    return view.catalog().nodes().values().stream()
+            .anyMatch(node -> view.isUp(node) && !view.heard().containsKey(node.id()))
+        || view.recentReports().anyMatch(it -> it.epoch() < epoch);
   }
 }

@@ -66,20 +66,16 @@ public record LevelChange(ClusterView view) {
 
   /** Records a level with no check, as for one that the cluster had before a recovery lost it. */
   public static Catalog atLeast(Catalog catalog, int level, long now) {
+    String detail = "raise the feature level to " + level;
     return level <= catalog.level()
         ? catalog
-        : catalog
-            .atLeastLevel(level)
-            .edit()
-            .log(now, "level", "raise the feature level to " + level)
-            .done();
+        : catalog.atLeastLevel(level).edit().done(now, "level", detail);
   }
 
   /** The nodes that may come back with any build. One that was replaced has to join anew. */
   private List<Node> absent() {
-    return view.catalog().nodes().values().stream()
-        .filter(node -> !view.catalog().retired(node.id()) && !view.isUp(node))
-        .toList();
+    return view.catalog()
+        .nodesWhere(node -> !view.catalog().retired(node.id()) && !view.isUp(node));
   }
 
   private Stream<NodeReport> members() {

@@ -78,7 +78,7 @@ class DoubtTest {
     }
     router =
         new ShardRouter(
-            new ClusterDirectory(rpc, catalog, null, List.of()),
+            new ClusterDirectory(rpc, catalog, null, List::of),
             rpc,
             "n1",
             new PauseGuard(new NodeClock(InstantSource.system(), System::nanoTime)));

@@ -68,7 +68,7 @@ final class MovingShards extends Environment {
     }
     router =
         new ShardRouter(
-            new ClusterDirectory(rpc, publish(), null, List.of()),
+            new ClusterDirectory(rpc, publish(), null, List::of),
             rpc,
             "n1",
             new PauseGuard(new NodeClock(InstantSource.system(), this::nanoTime)));

@@ -1,8 +1,12 @@
 package dev.cellar.shard;
 
 import dev.cellar.TempFolders;
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Partition;
+import dev.cellar.catalog.Shard;
+import dev.cellar.catalog.Voters;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.CellVersion;
@@ -41,6 +45,23 @@ public final class Rig implements AutoCloseable {
   public static final GroupId GROUP = new GroupId("s1", 1);
   public static final DatastoreDefinition DEFINITION =
       new DatastoreDefinition(DATASTORE, "t", 1, DatastoreSettings.of(Partitioning.RANGE, 1));
+
+  /** A catalog of two shards that maps the whole datastore to s1. */
+  public static final Catalog CATALOG =
+      Catalog.founded("c", "a", "", "")
+          .edit()
+          .put(new Shard("s2", Voters.foundedBy(List.of("n2")), false))
+          .put(
+              new DatastoreDescriptor(
+                  DATASTORE,
+                  "t",
+                  0,
+                  DatastoreDescriptor.State.READY,
+                  1,
+                  DEFINITION.settings(),
+                  Map.of(),
+                  List.of(new Partition(2, TokenRange.ALL, "s1", null))))
+          .done();
 
   public final Database database =
       Database.embedded(TempFolders.create("rig").resolve("cellar.db"));

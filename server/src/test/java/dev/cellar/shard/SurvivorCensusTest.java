@@ -3,10 +3,6 @@ package dev.cellar.shard;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.catalog.Catalog;
-import dev.cellar.catalog.DatastoreDescriptor;
-import dev.cellar.catalog.Partition;
-import dev.cellar.catalog.Shard;
-import dev.cellar.catalog.Voters;
 import dev.cellar.model.TokenRange;
 import dev.cellar.shard.partitions.Ownership;
 import dev.cellar.shard.partitions.StateReconciliation;
@@ -23,22 +19,7 @@ import org.junit.jupiter.api.Test;
 class SurvivorCensusTest {
   private static final PartitionState OWNED = PartitionState.empty(2, TokenRange.ALL);
   private static final PartitionState.Transfer MOVE = new PartitionState.Transfer(9, "s2");
-  private static final Catalog REBUILT =
-      Catalog.founded("c", "a", "", "")
-          .edit()
-          .skipLostHistory()
-          .put(new Shard("s2", Voters.foundedBy(List.of("n2")), false))
-          .put(
-              new DatastoreDescriptor(
-                  Rig.DATASTORE,
-                  "t",
-                  0,
-                  DatastoreDescriptor.State.READY,
-                  1,
-                  Rig.DEFINITION.settings(),
-                  Map.of(),
-                  List.of(new Partition(2, TokenRange.ALL, "s1", null))))
-          .done();
+  private static final Catalog REBUILT = Rig.CATALOG.edit().skipLostHistory().done();
 
   @Test
   void theTargetOfALostMoveKeepsWhatItTookOver() {

@@ -138,7 +138,7 @@ final class SimulatedCluster implements AutoCloseable {
         () -> {
           process.checkAlive();
           machine.rpc = new Rpc(machine.address(), network.transportOf(machine));
-          machine.directory = new ClusterDirectory(machine.rpc, catalog, null, List.of());
+          machine.directory = new ClusterDirectory(machine.rpc, catalog, null, List::of);
           machine.directory.vouch();
           machine.clock = new NodeClock(process, process::nanoTime);
           machine.clock.compared(0, 3);

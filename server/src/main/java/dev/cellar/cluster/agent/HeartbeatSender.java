@@ -76,11 +76,9 @@ public final class HeartbeatSender implements AutoCloseable {
   ClusterView ownView() {
     long now = clock.micros();
     NodeReport own = latest;
-    return new ClusterView(
-        directory.catalog(),
-        own == null ? Map.of() : Map.of(own.node(), new ClusterView.Heard(own, now)),
-        now,
-        now);
+    Map<String, ClusterView.Heard> heard =
+        own == null ? Map.of() : Map.of(own.node(), new ClusterView.Heard(own, now));
+    return new ClusterView(directory.catalog(), heard, now, now);
   }
 
   @Override
@@ -96,18 +94,11 @@ public final class HeartbeatSender implements AutoCloseable {
     Deadline prompt = Deadline.inMillis(TIMEOUT_MILLIS / 2);
     HeartbeatTracker.Reply reply;
     try {
-      report.build().requireSupport(directory.catalog().level());
-      reply =
-          directory.tryLeader(
-              Catalog.GROUP,
-              new HeartbeatTracker.Heartbeat(
-                  report,
-                  rack,
-                  zone,
-                  clock.wallMicros(),
-                  moved.stream().filter(it -> it.node().equals(report.node())).toList(),
-                  directory.catalog().level()),
-              Deadline.inMillis(TIMEOUT_MILLIS));
+      int level = directory.catalog().level();
+      report.build().requireSupport(level);
+      List<Location> own = moved.stream().filter(it -> it.node().equals(report.node())).toList();
+      var beat = new HeartbeatTracker.Heartbeat(report, rack, zone, clock.wallMicros(), own, level);
+      reply = directory.tryLeader(Catalog.GROUP, beat, Deadline.inMillis(TIMEOUT_MILLIS));
     } catch (ProblemException e) {
       if (Build.isUnsupportedLevel(e.problem())) {
         unsupportedLevel.complete(e);

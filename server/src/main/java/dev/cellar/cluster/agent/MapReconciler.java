@@ -58,12 +58,9 @@ public final class MapReconciler implements AutoCloseable {
         changed.put(datastore.id(), datastore);
       }
       changed.values().forEach(edit::put);
-      return edit.log(
-              now,
-              "relearn",
-              "map %s to %s, as its own state says"
-                  .formatted(Phrases.count(claims.size(), "partition"), shard))
-          .done();
+      String count = Phrases.count(claims.size(), "partition");
+      return edit.done(
+          now, "relearn", "map %s to %s, as its own state says".formatted(count, shard));
     }
 
     /** What is left beside the claim gets new ids, until its own shard names the real ones. */
@@ -153,10 +150,8 @@ public final class MapReconciler implements AutoCloseable {
     }
     dispute = disputed;
     if (!claims.isEmpty()) {
-      directory.callLeader(
-          Catalog.GROUP,
-          new Relearn(catalog.epoch(), shard, claims),
-          Deadline.inMillis(CALL_MILLIS));
+      Relearn relearn = new Relearn(catalog.epoch(), shard, claims);
+      directory.callLeader(Catalog.GROUP, relearn, Deadline.inMillis(CALL_MILLIS));
     }
   }
 }

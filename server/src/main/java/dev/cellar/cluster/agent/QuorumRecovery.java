@@ -14,11 +14,11 @@ import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.util.Deadline;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.locks.ReentrantLock;
 
 /**
  * On every node: recovers groups that have lost their majority. The same failure may have taken the
@@ -45,7 +45,6 @@ public final class QuorumRecovery {
   @JsonTypeName("Found")
   record Found(Catalog catalog) implements Message<Boolean> {}
 
-  private final ReentrantLock founding = new ReentrantLock();
   private final Rpc rpc;
   private final ClusterDirectory directory;
   private final HeartbeatSender heartbeats;
@@ -73,13 +72,11 @@ public final class QuorumRecovery {
     if (group.equals(Catalog.GROUP)) {
       throw ProblemException.refused("the catalog has a leader and repairs itself");
     }
-    return List.of(
-        dryRun
-            ? RecoveryPlan.ofShard(seen.view(), group)
-            : directory.callLeader(
-                Catalog.GROUP,
-                new OperatorCommands.Rebuild(group),
-                Deadline.inMillis(LEADER_MILLIS)));
+    if (dryRun) {
+      return List.of(RecoveryPlan.ofShard(seen.view(), group));
+    }
+    var rebuild = new OperatorCommands.Rebuild(group);
+    return List.of(directory.callLeader(Catalog.GROUP, rebuild, Deadline.inMillis(LEADER_MILLIS)));
   }
 
   private List<RecoveryPlan> recoverWithCatalog(String group, boolean dryRun) {
@@ -114,19 +111,14 @@ public final class QuorumRecovery {
     }
   }
 
-  private boolean found(Catalog rebuilt) {
-    founding.lock();
-    try {
-      Catalog known = directory.catalog();
-      if (known.voters().generation() >= rebuilt.voters().generation() && !known.equals(rebuilt)) {
-        throw ProblemException.refused(
-            "another recovery has just rebuilt the catalog; run this one again");
-      }
-      directory.accept(rebuilt);
-      return true;
-    } finally {
-      founding.unlock();
+  private synchronized boolean found(Catalog rebuilt) {
+    Catalog known = directory.catalog();
+    if (known.voters().generation() >= rebuilt.voters().generation() && !known.equals(rebuilt)) {
+      throw ProblemException.refused(
+          "another recovery has just rebuilt the catalog; run this one again");
     }
+    directory.accept(rebuilt);
+    return true;
   }
 
   private ClusterView survey() {
@@ -134,16 +126,11 @@ public final class QuorumRecovery {
     List<ClusterView> answers = new ArrayList<>(askAll(new Survey()));
     answers.add(own);
     Map<String, ClusterView.Heard> heard = new HashMap<>();
-    for (ClusterView answer : answers) {
-      answer
-          .heard()
-          .forEach((node, it) -> heard.put(node, new ClusterView.Heard(it.report(), own.now())));
-    }
+    answers.stream()
+        .flatMap(ClusterView::reports)
+        .forEach(it -> heard.put(it.node(), new ClusterView.Heard(it, own.now())));
     Catalog newest =
-        answers.stream()
-            .map(ClusterView::catalog)
-            .max(Comparator.comparingLong(Catalog::epoch))
-            .orElseThrow();
+        Collections.max(answers, Comparator.comparingLong(it -> it.catalog().epoch())).catalog();
     return new ClusterView(newest, heard, 0, own.now());
   }
 

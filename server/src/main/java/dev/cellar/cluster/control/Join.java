@@ -37,8 +37,8 @@ public record Join(String address, String rack, String zone, Build build, @Nulla
 
   /** The request of a node that finds the cluster as this catalog has it. */
   public static Join to(Catalog catalog, String address, String rack, String zone) {
-    return new Join(
-        address, rack, zone, Build.CURRENT, holderOf(catalog, address).map(Node::id).orElse(null));
+    String former = catalog.nodesAt(address).stream().map(Node::id).findFirst().orElse(null);
+    return new Join(address, rack, zone, Build.CURRENT, former);
   }
 
   /** Lets this node take requests to join. */
@@ -52,7 +52,7 @@ public record Join(String address, String rack, String zone, Build build, @Nulla
   /** Two processes cannot share an address, so a node that had this one is gone, or has moved. */
   Catalog enroll(Catalog catalog, long now) {
     build.requireSupport(catalog.level());
-    Optional<Node> former = holderOf(catalog, address);
+    Optional<Node> former = catalog.nodesAt(address).stream().findFirst();
     if (former.isPresent() && !former.get().id().equals(replaces)) {
       throw new ProblemException(
           ErrorCode.PRECONDITION_FAILED, former.get().id() + " has meanwhile joined at " + address);
@@ -69,12 +69,6 @@ public record Join(String address, String rack, String zone, Build build, @Nulla
         .anyMatch(it -> it.standing() != Node.Standing.LOST && it.placeOnRing().equals(address))) {
       joined = joined.placedApart();
     }
-    return edit.put(joined).log(now, "join", detail).done();
-  }
-
-  private static Optional<Node> holderOf(Catalog catalog, String address) {
-    return catalog.nodes().values().stream()
-        .filter(node -> node.address().equals(address) && node.standing() != Node.Standing.LOST)
-        .findAny();
+    return edit.put(joined).done(now, "join", detail);
   }
 }

@@ -109,11 +109,8 @@ public record OperatorCommands(Orchestrator orchestrator) {
           datastore(orchestrator.view(), command.datastore).partitionOf(command.token);
       Bytes cut = OperatorEdits.nextCut(partition, command.token);
       if (cut != null) {
-        orchestrator.split(
-            command.datastore,
-            atRest(command.datastore, command.token).id(),
-            cut,
-            "a key in it is being pinned");
+        long idle = atRest(command.datastore, command.token).id();
+        orchestrator.split(command.datastore, idle, cut, "a key in it is being pinned");
       }
     }
     return orchestrator.update(view -> {
@@ -147,12 +144,10 @@ public record OperatorCommands(Orchestrator orchestrator) {
       return datastore.partitionOf(command.at);
     }
     if (command.partition != null) {
+      String missing = datastore.name() + " has no partition " + command.partition;
       return datastore
           .partition(command.partition)
-          .orElseThrow(() ->
-              new ProblemException(
-                  ErrorCode.NOT_FOUND,
-                  datastore.name() + " has no partition " + command.partition));
+          .orElseThrow(() -> new ProblemException(ErrorCode.NOT_FOUND, missing));
     }
     return new ShardLoads(new PlanBuilder(view))
         .all().stream()

@@ -126,11 +126,7 @@ public final class Orchestrator implements AutoCloseable {
     List<Step> steps =
         debouncer.filter(Planner.plan(view), view.catalog().moves(), clock.monotonicMicros());
     long planMillis = (System.nanoTime() - start) / 1_000_000;
-    record(
-        view,
-        steps.stream()
-            .filter(step -> !(step instanceof Step.Hold || step instanceof Step.StartSplit))
-            .toList());
+    record(view, steps.stream().filter(Steps::isRecorded).toList());
     executor.advance(directory.catalog(), steps);
     ring.advance(view.catalog(), view::isUp, view::isGone, view.now());
     return Math.clamp(4 * planMillis, ROUND_MILLIS, 2000);

@@ -68,9 +68,7 @@ final class StepExecutor implements AutoCloseable {
             tasks.ensure(
                 "datastore " + datastore.id(), () -> datastores.announce(catalog, datastore)));
     catalog.moves().forEach(move -> tasks.ensure("move " + move.id(), () -> move(move)));
-    catalog
-        .splits()
-        .forEach(split -> tasks.ensure("split of " + split.partition(), () -> finish(split)));
+    catalog.splits().forEach(it -> tasks.ensure("split of " + it.partition(), () -> finish(it)));
     for (Step step : plan) {
       if (step instanceof Step.StartSplit(var datastore, var partition, var reason)) {
         tasks.ensure("split of " + partition, () -> split(datastore, partition, null, reason));
@@ -80,15 +78,8 @@ final class StepExecutor implements AutoCloseable {
 
   boolean split(long datastore, long partition, @Nullable Bytes given, String reason) {
     String shard = atRest(directory.catalog(), datastore, partition).shard();
-    Bytes at =
-        given != null
-            ? given
-            : directory
-                .callLeader(
-                    shard,
-                    new Splits.FindMedian(datastore, partition),
-                    Deadline.inMillis(SPLIT_MILLIS))
-                .token();
+    var findMedian = new Splits.FindMedian(datastore, partition);
+    Bytes at = given != null ? given : call(shard, findMedian, SPLIT_MILLIS).token();
     if (at == null) {
       return false;
     }
@@ -99,12 +90,10 @@ final class StepExecutor implements AutoCloseable {
                 "partition " + partition + " cannot be split at that key");
           }
           CatalogEditor edit = catalog.edit();
-          return edit.put(new Split(datastore, partition, at, edit.newId(), edit.newId()))
-              .log(
-                  clock.micros(),
-                  "split",
-                  Steps.describe(catalog, new Step.StartSplit(datastore, partition, reason)))
-              .done();
+          edit.put(new Split(datastore, partition, at, edit.newId(), edit.newId()));
+          String detail =
+              Steps.describe(catalog, new Step.StartSplit(datastore, partition, reason));
+          return edit.done(clock.micros(), "split", detail);
         });
     finish(recorded.splits().getLast());
     return true;
@@ -131,16 +120,12 @@ final class StepExecutor implements AutoCloseable {
   }
 
   private void finish(Split split) {
-    Optional<Partition> parent =
-        directory
-            .catalog()
-            .datastore(split.datastore())
-            .flatMap(it -> it.partition(split.partition()));
+    Optional<DatastoreDescriptor> known = directory.catalog().datastore(split.datastore());
+    Optional<Partition> parent = known.flatMap(it -> it.partition(split.partition()));
     if (parent.isEmpty()) {
       return;
     }
-    directory.callLeader(
-        parent.get().shard(), new Splits.SplitPartition(split), Deadline.inMillis(SPLIT_MILLIS));
+    call(parent.get().shard(), new Splits.SplitPartition(split), SPLIT_MILLIS);
     host.update(catalog -> {
       if (!catalog.splits().contains(split)) {
         return catalog;
@@ -149,11 +134,8 @@ final class StepExecutor implements AutoCloseable {
       Partition whole = datastore.partition(split.partition()).orElseThrow();
       Partition lower = whole.piece(split.lower(), whole.range().from(), split.at());
       Partition upper = whole.piece(split.upper(), split.at(), whole.range().to());
-      return catalog
-          .edit()
-          .removeSplit(split)
-          .put(datastore.replacing(whole.id(), lower, upper))
-          .done();
+      DatastoreDescriptor halved = datastore.replacing(whole.id(), lower, upper);
+      return catalog.edit().removeSplit(split).put(halved).done();
     });
   }
 
@@ -192,7 +174,7 @@ final class StepExecutor implements AutoCloseable {
     if (call(shard, new StorageCleaner.IsSwept(move.datastore(), move.partition()))) {
       host.update(catalog ->
           catalog.moves().contains(move)
-              ? catalog.edit().removeMove(move.id()).log(clock.micros(), kind, detail).done()
+              ? catalog.edit().removeMove(move.id()).done(clock.micros(), kind, detail)
               : catalog);
     }
   }
@@ -208,6 +190,10 @@ final class StepExecutor implements AutoCloseable {
   }
 
   private <R> R call(String group, Message<R> message) {
-    return directory.callLeader(group, message, Deadline.inMillis(CALL_MILLIS));
+    return call(group, message, CALL_MILLIS);
+  }
+
+  private <R> R call(String group, Message<R> message, long millis) {
+    return directory.callLeader(group, message, Deadline.inMillis(millis));
   }
 }

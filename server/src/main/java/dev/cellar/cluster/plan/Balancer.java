@@ -10,9 +10,7 @@ import dev.cellar.cluster.plan.ShardLoads.SizedPartition;
 import dev.cellar.util.Sizes;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,8 +52,7 @@ final class Balancer {
   Balancer(PlanBuilder plan, ShardLoads shardLoads) {
     this.plan = plan;
     this.shardLoads = shardLoads;
-    shards =
-        shardLoads.all().stream().filter(it -> !it.shard.draining() && it.shard.works()).toList();
+    shards = shardLoads.receivers();
     mean = shards.stream().mapToLong(it -> it.weight).average().orElse(0);
     meanLoad = shards.stream().mapToDouble(it -> it.load).average().orElse(0);
     hot = meanLoad + Math.max(HOT_OPERATIONS, meanLoad * HOT_SHARE);
@@ -147,7 +144,7 @@ final class Balancer {
         comparing((SizedPartition sized) -> lead(sized, from, to) > 1.5)
             .thenComparing(sized -> prefers(sized, to))
             .thenComparingLong(SizedPartition::weight);
-    return movable(from)
+    return from.movable()
         .filter(sized -> sized.weight() <= limit)
         .filter(sized -> to.load + sized.load() <= hot || sized.load() < HOT_OPERATIONS / 100)
         // Crumbs do not close a gap, so they are not heaped on one shard for its sake.
@@ -168,10 +165,6 @@ final class Balancer {
     return ring.favourite(sized.datastore().id(), sized.partition().range()).equals(shard.id());
   }
 
-  private static Stream<SizedPartition> movable(ShardLoad owner) {
-    return owner.idle.stream().filter(sized -> sized.partition().pinnedTo() == null);
-  }
-
   /** Pairs the fullest shards with the emptiest, and halves what is too large to pass between. */
   private boolean splitForBytes() {
     List<ShardLoad> sorted = byWeight();
@@ -183,7 +176,7 @@ final class Balancer {
         break;
       }
       Optional<SizedPartition> sized =
-          movable(from)
+          from.movable()
               .filter(it -> it.canSplit() && it.figures().bytes() >= LEAST_SPLIT_BYTES)
               .filter(it -> it.weight() > snugLimit(from, to))
               .min(comparingLong(SizedPartition::weight));
@@ -217,15 +210,10 @@ final class Balancer {
   private boolean shed(ShardLoad from, ShardLoad to) {
     double gap = from.load - to.load;
     String reason =
-        String.format(
-            Locale.ROOT,
-            "%s serves %.0f operations a second and %s serves %.0f",
-            from.id(),
-            from.load,
-            to.id(),
-            to.load);
+        "%s serves %s operations a second and %s serves %s"
+            .formatted(from.id(), Math.round(from.load), to.id(), Math.round(to.load));
     Optional<SizedPartition> sized =
-        movable(from)
+        from.movable()
             .filter(it -> it.load() >= gap / 100 && it.load() <= gap * 0.6)
             .filter(it -> to.load + it.load() <= hot)
             .max(comparingDouble(it -> it.load() / it.weight()));
@@ -235,7 +223,7 @@ final class Balancer {
     }
     if (sized.isEmpty() && from.moves == 0) {
       // The floor on size ends the splitting of a range whose hot end moves on with each new key.
-      movable(from)
+      from.movable()
           .filter(it -> it.canSplit() && it.load() > hot - meanLoad)
           .filter(it -> it.figures().bytes() > it.datastore().settings().splitBytes() / 64)
           .max(comparingDouble(SizedPartition::load))

@@ -42,20 +42,6 @@ final class ClusterModel {
     this.now = now;
   }
 
-  /** Starts from a real cluster. Splits under way are left out, as they move no data. */
-  static ClusterModel of(ClusterView view) {
-    CatalogEditor edit = view.catalog().edit();
-    view.catalog().splits().forEach(edit::removeSplit);
-    ClusterModel model = new ClusterModel(edit.done(), view.now());
-    for (Node node : view.catalog().nodes().values()) {
-      if (!view.isUp(node)) {
-        model.down.put(node.id(), view.now() - view.silence(node));
-      }
-    }
-    model.figures.putAll(view.loads());
-    return model;
-  }
-
   String addNode(String rack, String zone) {
     CatalogEditor edit = catalog.edit();
     String id = edit.newNodeId();

@@ -70,6 +70,11 @@ public record ClusterView(
     return now - listeningSince < SUSPECT_MICROS;
   }
 
+  /** The latest report of each node and gateway, however old. */
+  public Stream<NodeReport> reports() {
+    return heard.values().stream().map(Heard::report);
+  }
+
   /** The latest reports of the nodes and gateways that are not silent. */
   public Stream<NodeReport> recentReports() {
     return heard.values().stream().filter(it -> now - it.at < SUSPECT_MICROS).map(Heard::report);
@@ -117,10 +122,9 @@ public record ClusterView(
    */
   public Map<Long, NodeReport.PartitionLoad> loads() {
     Map<Long, NodeReport.PartitionLoad> loads = new HashMap<>();
-    catalog
-        .shards()
-        .values()
-        .forEach(shard -> loads(shard).forEach(it -> loads.put(it.partition(), it)));
+    for (Shard shard : catalog.shards().values()) {
+      loads(shard).forEach(it -> loads.put(it.partition(), it));
+    }
     return loads;
   }
 

@@ -1,12 +1,14 @@
 package dev.cellar.cluster.plan;
 
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.api.admin.ClusterForecast;
+import dev.cellar.api.admin.ClusterPlan;
+import dev.cellar.api.admin.ClusterReport;
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.ClusterSettings;
 import dev.cellar.catalog.Node;
 import dev.cellar.error.ProblemException;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,21 +32,19 @@ public final class Forecast {
   private Forecast() {}
 
   /** What the orchestrator does next, and what it waits for. */
-  public static ObjectNode next(ClusterView view) {
-    ObjectNode json = JsonNodeFactory.instance.objectNode();
-    ArrayNode steps = json.putArray("steps");
-    Planner.plan(view).forEach(step -> list(view.catalog(), step, steps));
-    return json;
+  public static ClusterPlan next(ClusterView view) {
+    List<ClusterPlan.Step> listed = new ArrayList<>();
+    Planner.plan(view).forEach(step -> list(view.catalog(), step, listed));
+    return new ClusterPlan(listed);
   }
 
   /**
    * Runs the planner on a model until it rests. Silent nodes are taken to stay away, and the move
    * window to be open.
    */
-  public static ObjectNode of(ClusterView view, WhatIf whatIf) {
+  public static ClusterForecast of(ClusterView view, WhatIf whatIf) {
     ClusterModel model = imagine(view, whatIf);
-    ObjectNode json = JsonNodeFactory.instance.objectNode();
-    ArrayNode listed = json.putArray("steps");
+    List<ClusterPlan.Step> listed = new ArrayList<>();
     boolean rests = false;
     for (long work = 0; !rests && work < MOST_WORK; ) {
       work += 200 + model.catalog.nodes().size() + model.figures.size();
@@ -66,22 +66,29 @@ public final class Forecast {
             .filter(node -> model.hasQuorum(Catalog.GROUP) && !model.down.containsKey(node))
             .findFirst()
             .orElse(null);
-    json.put("complete", rests).put("moves", model.moves).put("movedBytes", model.movedBytes);
-    return json.set("outcome", StatusReport.of(model.view(), catalogLeader));
+    ClusterReport outcome = StatusReport.of(model.view(), catalogLeader);
+    return new ClusterForecast(listed, rests, model.moves, model.movedBytes, outcome);
   }
 
   private static ClusterModel imagine(ClusterView view, WhatIf whatIf) {
-    ClusterModel model = ClusterModel.of(view);
+    // Splits under way are left out, as they move no data.
+    CatalogEditor edit = view.catalog().edit();
+    view.catalog().splits().forEach(edit::removeSplit);
+    ClusterSettings settings = view.catalog().settings();
+    ClusterModel model =
+        new ClusterModel(edit.put(settings.withMoveWindow(null)).done(), view.now());
+    model.figures.putAll(view.loads());
     for (Node node : view.catalog().nodes().values()) {
+      if (!view.isUp(node)) {
+        model.down.put(node.id(), view.now() - view.silence(node));
+      }
       if (node.shard() != null) {
         model.copies.put(node.id(), node.shard());
       }
     }
     lose(model, "rack", whatIf.loseRack(), Node::rack);
     lose(model, "zone", whatIf.loseZone(), Node::zone);
-    ClusterSettings settings = view.catalog().settings();
     model.now += Math.max(settings.deadAfterMicros(), ClusterView.SUSPECT_MICROS);
-    model.catalog = model.catalog.edit().put(settings.withMoveWindow(null)).done();
     grow(model, whatIf.addNodes());
     return model;
   }
@@ -91,10 +98,7 @@ public final class Forecast {
     if (name == null) {
       return;
     }
-    List<Node> lost =
-        model.catalog.nodes().values().stream()
-            .filter(it -> nameOf.apply(it).equals(name))
-            .toList();
+    List<Node> lost = model.catalog.nodesWhere(it -> nameOf.apply(it).equals(name));
     if (lost.isEmpty()) {
       throw ProblemException.badRequest("no node is in %s '%s'".formatted(kind, name));
     }
@@ -124,9 +128,9 @@ public final class Forecast {
     return !model.view().equals(before);
   }
 
-  private static void list(Catalog catalog, Step step, ArrayNode steps) {
+  private static void list(Catalog catalog, Step step, List<ClusterPlan.Step> steps) {
     if (steps.size() < LISTED_STEPS) {
-      steps.addObject().put("kind", Steps.kind(step)).put("detail", Steps.describe(catalog, step));
+      steps.add(new ClusterPlan.Step(Steps.kind(step), Steps.describe(catalog, step)));
     }
   }
 }

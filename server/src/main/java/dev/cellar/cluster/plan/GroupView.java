@@ -37,10 +37,7 @@ record GroupView(
 
   static GroupView ofCatalog(ClusterView view) {
     Catalog catalog = view.catalog();
-    long staying =
-        catalog.nodes().values().stream()
-            .filter(node -> node.standing() != Node.Standing.DRAINING)
-            .count();
+    int staying = catalog.nodesWhere(node -> node.standing() != Node.Standing.DRAINING).size();
     int wanted = staying >= CATALOG_VOTERS ? CATALOG_VOTERS : 1;
     return new GroupView(
         view, null, catalog.voters(), members(view, catalog.voters()), null, wanted);
@@ -93,6 +90,11 @@ record GroupView(
     return members.stream().filter(this::stays).toList();
   }
 
+  /** The voters that it is changing to, or has. */
+  List<Node> target() {
+    return voters.target().stream().map(view.catalog()::node).toList();
+  }
+
   /** Whether the node can vote without first taking a copy. The catalog's copy is quick. */
   boolean isReady(Node node) {
     return shard == null
@@ -105,6 +107,11 @@ record GroupView(
   /** What a shard's leader says of it. */
   Optional<NodeReport.Replica> leaderReplica() {
     return shard == null || leader == null ? Optional.empty() : view.replica(shard, leader);
+  }
+
+  /** The sizes and loads of the partitions that a shard's leader reports. */
+  List<NodeReport.PartitionLoad> loads() {
+    return leaderReplica().map(NodeReport.Replica::partitions).orElse(List.of());
   }
 
   /** Whether the leader had heard of the present catalog when it last reported. */

@@ -25,9 +25,8 @@ final class Growth {
       }
       List<Node> founders = Spread.choose(List.of(), plan.free, settings.replication());
       founders.forEach(plan.free::remove);
-      plan.steps.add(
-          new Step.FormShard(
-              GroupView.ids(founders), "replication and the reserve do not need them"));
+      String reason = "replication and the reserve do not need them";
+      plan.steps.add(new Step.FormShard(GroupView.ids(founders), reason));
       shards++;
     }
     int swapping = SpreadRepair.plan(plan, sound);
@@ -38,18 +37,13 @@ final class Growth {
     }
     int unfilled = reserve - swapping - plan.free.size();
     if (unfilled > 0) {
-      plan.hold(
-          "%s the reserve of %d"
-              .formatted(
-                  Phrases.count(unfilled, "more node") + (unfilled == 1 ? " fills" : " fill"),
-                  reserve));
+      plan.hold(moreNodes(unfilled, "fill") + " the reserve of " + reserve);
     }
-    plan.hold(
-        "%s %s %s"
-            .formatted(
-                Phrases.count(lacking, "more node"),
-                lacking == 1 ? "makes" : "make",
-                Phrases.nthShard(shards + 1)));
+    plan.hold(moreNodes(lacking, "make") + " " + Phrases.nthShard(shards + 1));
+  }
+
+  private static String moreNodes(long count, String verb) {
+    return Phrases.count(count, "more node") + " " + verb + (count == 1 ? "s" : "");
   }
 
   /** Repair has already taken nodes for the voters that a working shard is known to have lost. */
@@ -59,11 +53,7 @@ final class Growth {
     if (repaired) {
       return shard.staying().size() - up;
     }
-    long coming =
-        shard.voters().target().stream()
-            .map(plan.catalog::node)
-            .filter(node -> plan.view.isUp(node) && shard.stays(node))
-            .count();
+    long coming = shard.target().stream().filter(plan.view::isUp).filter(shard::stays).count();
     return Math.max(0, shard.wanted() - coming);
   }
 

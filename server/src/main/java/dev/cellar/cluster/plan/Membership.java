@@ -9,7 +9,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /**
  * Decides one group's next voters.
@@ -109,7 +108,7 @@ final class Membership {
    */
   private void watchChange() {
     List<String> inRaft = configuration().orElse(group.voters().current());
-    List<Node> target = group.voters().target().stream().map(plan.catalog::node).toList();
+    List<Node> target = group.target();
     List<Node> involved =
         group.voters().all().stream()
             .map(plan.catalog::node)
@@ -132,9 +131,7 @@ final class Membership {
     } else if (keepingTheLive.size() > target.size() && !survivesEveryOrder(involved, target)) {
       plan.changeVoters(group, keepingTheLive, "a voter went silent, so no live one can leave");
     } else {
-      plan.hold(
-          "%s is changing its voters to %s"
-              .formatted(group.name(), Phrases.list(GroupView.ids(target))));
+      plan.hold(group.name() + " is changing its voters to " + Phrases.list(GroupView.ids(target)));
     }
   }
 
@@ -187,9 +184,8 @@ final class Membership {
                   Phrases.count(group.wanted(), "live voter"),
                   canMerge && group.shard() != null ? "; add nodes or drain a shard" : ""));
     }
-    Stream<Node> copying = recruits.stream().filter(node -> !group.isReady(node));
-    copying
-        .filter(node -> group.id().equals(node.shard()))
+    recruits.stream()
+        .filter(node -> !group.isReady(node) && group.id().equals(node.shard()))
         .forEach(node -> plan.hold("%s is copying %s".formatted(node.id(), group.name())));
     for (Node voter : group.staying()) {
       if (!view.isUp(voter)) {

@@ -2,11 +2,10 @@ package dev.cellar.cluster.plan;
 
 import dev.cellar.catalog.Move;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * Holds back the first move to a shard until plans have asked for one for a while. Shards take a
@@ -20,13 +19,13 @@ public final class MoveDebouncer {
 
   /** The steps to take now. It must see every plan. */
   public List<Step> filter(List<Step> plan, List<Move> underWay, long now) {
-    Set<String> targets =
-        Stream.concat(
-                plan.stream()
-                    .flatMap(step ->
-                        step instanceof Step.StartMove move ? Stream.of(move.to()) : Stream.of()),
-                underWay.stream().map(Move::to))
-            .collect(Collectors.toSet());
+    Set<String> targets = new HashSet<>();
+    underWay.forEach(move -> targets.add(move.to()));
+    for (Step step : plan) {
+      if (step instanceof Step.StartMove move) {
+        targets.add(move.to());
+      }
+    }
     wantedSince.keySet().retainAll(targets);
     targets.forEach(shard -> wantedSince.putIfAbsent(shard, now));
     return plan.stream()

@@ -27,10 +27,7 @@ public final class OperatorEdits {
 
   /** Finds a node by its id or its address. */
   public static Node node(Catalog catalog, String name) {
-    List<Node> there =
-        catalog.nodes().values().stream()
-            .filter(node -> node.address().equals(name) && node.standing() != Standing.LOST)
-            .toList();
+    List<Node> there = catalog.nodesAt(name);
     if (there.size() > 1) { // One has moved to the last address of another, which is silent.
       throw refused(
           "%s are all listed at %s; name one by its id"
@@ -48,13 +45,10 @@ public final class OperatorEdits {
             .filter(it -> !it.getValue().equals(before.get(it.getKey())))
             .map(it -> it.getKey() + " to " + it.getValue().asText("off"))
             .toList();
+    String detail = "set " + Phrases.list(changes);
     return changes.isEmpty()
         ? catalog
-        : catalog
-            .edit()
-            .put(settings)
-            .log(view.now(), "settings", "set " + Phrases.list(changes))
-            .done();
+        : catalog.edit().put(settings).done(view.now(), "settings", detail);
   }
 
   public static Catalog drainNode(ClusterView view, String name) {
@@ -66,12 +60,8 @@ public final class OperatorEdits {
     if (node.standing() != Standing.ACTIVE) {
       return catalog;
     }
-    Catalog after =
-        catalog
-            .edit()
-            .put(node.withStanding(Standing.DRAINING))
-            .log(view.now(), "drain", "drain " + node.id())
-            .done();
+    Node draining = node.withStanding(Standing.DRAINING);
+    Catalog after = catalog.edit().put(draining).done(view.now(), "drain", "drain " + node.id());
     long lacking = shortfall(view.with(after));
     if (lacking > Math.max(0, shortfall(view))) {
       boolean others = new PlanBuilder(view).lastingShards() > 1;
@@ -89,13 +79,11 @@ public final class OperatorEdits {
   public static Catalog keepNode(ClusterView view, String name) {
     Catalog catalog = view.catalog();
     Node node = node(catalog, name);
-    return node.standing() != Standing.DRAINING
-        ? catalog
-        : catalog
-            .edit()
-            .put(node.withStanding(Standing.ACTIVE))
-            .log(view.now(), "drain", "stop draining " + node.id())
-            .done();
+    if (node.standing() != Standing.DRAINING) {
+      return catalog;
+    }
+    Node active = node.withStanding(Standing.ACTIVE);
+    return catalog.edit().put(active).done(view.now(), "drain", "stop draining " + node.id());
   }
 
   /** Its voters leave with it, or they would only form a new shard. */
@@ -132,11 +120,8 @@ public final class OperatorEdits {
         micros == 0
             ? "end the maintenance of " + node.id()
             : "keep %s in its place for %s".formatted(node.id(), Durations.formatMicros(micros));
-    return view.catalog()
-        .edit()
-        .put(node.withMaintenanceUntil(micros == 0 ? 0 : view.now() + micros))
-        .log(view.now(), "maintenance", detail)
-        .done();
+    Node changed = node.withMaintenanceUntil(micros == 0 ? 0 : view.now() + micros);
+    return view.catalog().edit().put(changed).done(view.now(), "maintenance", detail);
   }
 
   /** Refuses a shard that keys cannot be pinned to. */
@@ -165,11 +150,9 @@ public final class OperatorEdits {
       return view.catalog();
     }
     String name = "partition %d of %s".formatted(partition.id(), datastore.name());
-    return view.catalog()
-        .edit()
-        .put(datastore.replacing(partition.id(), pinned))
-        .log(view.now(), "pin", shard == null ? "unpin " + name : "pin " + name + " to " + shard)
-        .done();
+    CatalogEditor edit = view.catalog().edit().put(datastore.replacing(partition.id(), pinned));
+    return edit.done(
+        view.now(), "pin", shard == null ? "unpin " + name : "pin " + name + " to " + shard);
   }
 
   private static Catalog setDraining(ClusterView view, String id, boolean draining) {
@@ -181,7 +164,7 @@ public final class OperatorEdits {
         .filter(node -> node.standing() != Standing.LOST)
         .forEach(
             node -> edit.put(node.withStanding(draining ? Standing.DRAINING : Standing.ACTIVE)));
-    return edit.log(view.now(), "drain", (draining ? "drain " : "stop draining ") + id).done();
+    return edit.done(view.now(), "drain", (draining ? "drain " : "stop draining ") + id);
   }
 
   /** How many voters the shards lack once the free nodes are used up; negative if some are left. */
@@ -189,12 +172,7 @@ public final class OperatorEdits {
     PlanBuilder plan = new PlanBuilder(view);
     long lacking = -plan.free.size();
     for (GroupView shard : plan.shards) {
-      lacking +=
-          shard.wanted()
-              - shard.voters().target().stream()
-                  .map(plan.catalog::node)
-                  .filter(shard::stays)
-                  .count();
+      lacking += shard.wanted() - shard.target().stream().filter(shard::stays).count();
     }
     return lacking;
   }

@@ -55,10 +55,9 @@ public final class PlanBuilder {
 
   /** The standbys that would be free if their shards worked. */
   int keptStandbys() {
-    return (int)
-        catalog.nodes().values().stream()
-            .filter(node -> isAvailable(node) && !votesInShard(node) && mayHoldLastCopy(node))
-            .count();
+    return catalog
+        .nodesWhere(it -> isAvailable(it) && !votesInShard(it) && mayHoldLastCopy(it))
+        .size();
   }
 
   List<Node> freeStandbysOf(GroupView shard) {

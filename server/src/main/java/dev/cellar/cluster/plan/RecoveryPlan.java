@@ -6,6 +6,7 @@ import dev.cellar.backup.BackupHost;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.DamagedLog;
+import dev.cellar.catalog.Event;
 import dev.cellar.catalog.Move;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeReport;
@@ -51,14 +52,11 @@ public record RecoveryPlan(String group, String survivor, String mayLose) {
                 refused(
                     "no node with a copy of %s is up; start one of %s"
                         .formatted(id, Phrases.list(GroupView.ids(catalog.nodesOf(id))))));
-    return new RecoveryPlan(
-        id,
-        survivor.getKey(),
-        "writes that %s acknowledged after %s%s may be lost"
-            .formatted(
-                id,
-                Times.format(survivor.getValue().clock()),
-                catalog.nextShard() > 2 ? ", and any partition that moved to it after then," : ""));
+    String since = Times.format(survivor.getValue().clock());
+    String moved =
+        catalog.nextShard() > 2 ? ", and any partition that moved to it after then," : "";
+    String loss = "writes that %s acknowledged after %s%s may be lost".formatted(id, since, moved);
+    return new RecoveryPlan(id, survivor.getKey(), loss);
   }
 
   private static void requireStopped(ClusterView view, Shard shard) {
@@ -71,12 +69,11 @@ public record RecoveryPlan(String group, String survivor, String mayLose) {
       throw ProblemException.unavailable("the orchestrator has just taken over; try again shortly");
     }
     List<String> voters = shard.voters().all();
-    if (undamaged(view, voters, DamagedLog.SHARD).stream()
-                .flatMap(node -> view.replica(shard, node).stream())
-                .filter(RecoveryPlan::hasData)
-                .count()
-            * 2
-        > voters.size()) {
+    long able =
+        undamaged(view, voters, DamagedLog.SHARD).stream()
+            .filter(node -> view.replica(shard, node).filter(RecoveryPlan::hasData).isPresent())
+            .count();
+    if (able * 2 > voters.size()) {
       throw refused(
           "most voters of %s are up, or were seconds ago, so they may yet elect a leader"
               .formatted(shard.id()));
@@ -117,14 +114,10 @@ public record RecoveryPlan(String group, String survivor, String mayLose) {
     if (up.isEmpty()) {
       throw refused("no node of the cluster is in reach");
     }
-    String since =
-        catalog.events().isEmpty()
-            ? ""
-            : " after " + Times.format(catalog.events().getLast().time());
-    return new RecoveryPlan(
-        Catalog.GROUP,
-        up.getFirst(),
-        "changes to datastores, settings and membership%s may be lost".formatted(since));
+    List<Event> events = catalog.events();
+    String since = events.isEmpty() ? "" : " after " + Times.format(events.getLast().time());
+    String loss = "changes to datastores, settings and membership%s may be lost".formatted(since);
+    return new RecoveryPlan(Catalog.GROUP, up.getFirst(), loss);
   }
 
   public Catalog applyTo(Catalog catalog, long now) {
@@ -148,12 +141,8 @@ public record RecoveryPlan(String group, String survivor, String mayLose) {
         .filter(move ->
             move.phase() == Move.Phase.COPYING && List.of(move.from(), move.to()).contains(group))
         .forEach(move -> edit.put(move.inPhase(Move.Phase.ABORTING)));
-    return edit.recovered(now)
-        .log(
-            now,
-            "recover",
-            "rebuild %s from %s: %s".formatted(Phrases.group(group), survivor, mayLose))
-        .done();
+    String detail = "rebuild %s from %s: %s".formatted(Phrases.group(group), survivor, mayLose);
+    return edit.recovered(now).done(now, "recover", detail);
   }
 
   /** A standby that lost its donors reports that it is copying, so its progress is what counts. */

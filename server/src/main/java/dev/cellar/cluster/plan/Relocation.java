@@ -72,15 +72,13 @@ final class Relocation {
       return;
     }
     List<SizedPartition> largestFirst =
-        owner.idle.stream()
-            .filter(sized -> sized.partition().pinnedTo() == null)
+        owner
+            .movable()
             .sorted(Comparator.comparingLong(SizedPartition::weight).reversed())
             .toList();
     for (SizedPartition sized : largestFirst) {
       Optional<ShardLoad> emptiest =
-          shardLoads.all().stream()
-              .filter(it -> !it.shard.draining() && it.shard.works())
-              .min(Comparator.comparingLong(it -> it.weight));
+          shardLoads.receivers().stream().min(Comparator.comparingLong(it -> it.weight));
       if (!owner.canMove() || emptiest.filter(ShardLoad::canMove).isEmpty()) {
         break;
       }
@@ -93,7 +91,7 @@ final class Relocation {
 
   /** The map of a rebuilt catalog may lack what has moved to a shard, so the shard must agree. */
   private static void dissolve(PlanBuilder plan, GroupView shard) {
-    int held = shard.leaderReplica().map(it -> it.partitions().size()).orElse(0);
+    int held = shard.loads().size();
     if (held > 0) {
       plan.hold(
           "%s is not dissolved while it reports owning %s"

@@ -1,12 +1,13 @@
 package dev.cellar.cluster.plan;
 
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.api.admin.ReserveInfo;
 import dev.cellar.catalog.ClusterSettings;
 import dev.cellar.error.ProblemException;
+import dev.cellar.util.Durations;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 
 /** How many nodes are kept ready to replace voters. */
 public final class Reserve {
@@ -53,26 +54,24 @@ public final class Reserve {
   }
 
   /** The body of {@code GET /v1/reserve}: the reserve, and the calculation behind {@code auto}. */
-  public static ObjectNode explain(ClusterView view) {
-    PlanBuilder draft = new PlanBuilder(view);
+  public static ReserveInfo explain(ClusterView view) {
+    PlanBuilder plan = new PlanBuilder(view);
     ClusterSettings settings = view.catalog().settings();
-    int shards = draft.lastingShards();
+    int shards = plan.lastingShards();
     int automatic = automatic(settings, shards);
-    ObjectNode json = SettingsJson.of(settings).retain("reserve", "failureRate", "replaceTime");
-    json.put("wanted", wanted(settings, shards))
-        .put("available", draft.free.size())
-        .put("voters", shards * settings.replication())
-        .put("outChance", outChance(settings))
-        .put("confidence", CONFIDENCE)
-        .put("auto", automatic);
-    ArrayNode coverage = json.putArray("coverage");
-    for (int reserve = Math.max(0, automatic - 5); reserve <= automatic + 1; reserve++) {
-      coverage
-          .addObject()
-          .put("reserve", reserve)
-          .put("chance", coverage(settings, shards, reserve));
-    }
-    return json;
+    return new ReserveInfo(
+        SettingsJson.of(settings).get("reserve"),
+        settings.failureRate(),
+        Durations.formatMicros(settings.replaceMicros()),
+        wanted(settings, shards),
+        plan.free.size(),
+        shards * settings.replication(),
+        outChance(settings),
+        CONFIDENCE,
+        automatic,
+        IntStream.rangeClosed(Math.max(0, automatic - 5), automatic + 1)
+            .mapToObj(size -> new ReserveInfo.Coverage(size, coverage(settings, shards, size)))
+            .toList());
   }
 
   /** The least reserve that reaches {@link #CONFIDENCE}. */

@@ -10,7 +10,6 @@ import dev.cellar.catalog.ClusterSettings;
 import dev.cellar.error.ProblemException;
 import dev.cellar.util.Durations;
 import dev.cellar.util.Sizes;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -31,16 +30,13 @@ public final class SettingsJson {
     } else {
       json.put("reserve", settings.reserve());
     }
-    return json.put("deadAfter", Durations.formatMicros(settings.deadAfterMicros()))
+    json.put("deadAfter", Durations.formatMicros(settings.deadAfterMicros()))
         .put("moveWindow", settings.moveWindow())
         .put("moveRate", Sizes.format(settings.moveRate()) + "/s")
         .put("failureRate", settings.failureRate())
-        .put("replaceTime", Durations.formatMicros(settings.replaceMicros()))
-        .set(
-            "purgeRate",
-            settings.purgeRate() == 0
-                ? json.textNode("off")
-                : json.numberNode(settings.purgeRate()));
+        .put("replaceTime", Durations.formatMicros(settings.replaceMicros()));
+    long purgeRate = settings.purgeRate();
+    return purgeRate == 0 ? json.put("purgeRate", "off") : json.put("purgeRate", purgeRate);
   }
 
   /** Applies a merge patch, in which null puts a setting back to its default. */
@@ -52,8 +48,7 @@ public final class SettingsJson {
     for (Map.Entry<String, JsonNode> setting : patch.properties()) {
       String name = setting.getKey();
       if (!json.has(name)) {
-        List<String> names = new ArrayList<>();
-        json.fieldNames().forEachRemaining(names::add);
+        List<String> names = json.propertyStream().map(Map.Entry::getKey).toList();
         throw new ProblemException(
             ErrorCode.UNKNOWN_PARAMETER,
             "there is no setting '%s'; the settings are %s".formatted(name, Phrases.list(names)));

@@ -14,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What each shard will hold once the moves under way, and those planned so far, have ended. */
@@ -42,13 +43,14 @@ public final class ShardLoads {
     }
   }
 
-  /** One shard's part. */
+  /** One shard's share. */
   public static final class ShardLoad {
     final GroupView shard;
 
     /** Its partitions that may start a move or a split. */
     public final List<SizedPartition> idle = new ArrayList<>();
 
+    private final Map<Long, PartitionLoad> reported = new HashMap<>();
     private final Map<Long, Long> weightByDatastore = new HashMap<>();
     long weight;
     double load;
@@ -62,6 +64,7 @@ public final class ShardLoads {
     private ShardLoad(GroupView shard) {
       this.shard = shard;
       measured = shard.works();
+      shard.loads().forEach(it -> reported.put(it.partition(), it));
     }
 
     String id() {
@@ -70,6 +73,10 @@ public final class ShardLoads {
 
     boolean canMove() {
       return shard.works() && moves < MOVES_PER_SHARD;
+    }
+
+    Stream<SizedPartition> movable() {
+      return idle.stream().filter(sized -> sized.partition().pinnedTo() == null);
     }
 
     long weightOf(DatastoreDescriptor datastore) {
@@ -88,15 +95,7 @@ public final class ShardLoads {
 
   public ShardLoads(PlanBuilder plan) {
     this.plan = plan;
-    Map<String, Map<Long, PartitionLoad>> reported = new HashMap<>();
-    for (GroupView shard : plan.shards) {
-      byShard.put(shard.id(), new ShardLoad(shard));
-      Map<Long, PartitionLoad> loads = new HashMap<>();
-      shard
-          .leaderReplica()
-          .ifPresent(replica -> replica.partitions().forEach(it -> loads.put(it.partition(), it)));
-      reported.put(shard.id(), loads);
-    }
+    plan.shards.forEach(shard -> byShard.put(shard.id(), new ShardLoad(shard)));
     Map<Long, Move> moving = new HashMap<>();
     for (Move move : plan.catalog.moves()) {
       moving.put(move.partition(), move);
@@ -107,19 +106,18 @@ public final class ShardLoads {
     plan.catalog.splits().forEach(split -> splitting.add(split.partition()));
     for (DatastoreDescriptor datastore : plan.catalog.datastores().values()) {
       for (Partition partition : datastore.partitions()) {
-        Move move = moving.get(partition.id());
-        PartitionLoad figures = requireNonNull(reported.get(partition.shard())).get(partition.id());
-        if (figures == null && move != null) {
-          String other = move.to().equals(partition.shard()) ? move.from() : move.to();
-          figures = requireNonNull(reported.get(other)).get(partition.id());
-        }
-        add(datastore, partition, figures, move, splitting.contains(partition.id()));
+        add(datastore, partition, moving.get(partition.id()), splitting.contains(partition.id()));
       }
     }
   }
 
   public Collection<ShardLoad> all() {
     return byShard.values();
+  }
+
+  /** The shards that can take partitions. */
+  List<ShardLoad> receivers() {
+    return all().stream().filter(it -> !it.shard.draining() && it.shard.works()).toList();
   }
 
   ShardLoad of(String shard) {
@@ -133,13 +131,9 @@ public final class ShardLoads {
     to.count(sized, 1);
     from.moves++;
     to.moves++;
-    plan.steps.add(
-        new Step.StartMove(
-            sized.datastore().id(),
-            sized.partition().id(),
-            to.id(),
-            sized.partition().pinnedTo() != null,
-            reason));
+    Partition moved = sized.partition();
+    boolean pinned = moved.pinnedTo() != null;
+    plan.steps.add(new Step.StartMove(sized.datastore().id(), moved.id(), to.id(), pinned, reason));
   }
 
   void split(SizedPartition sized, String reason) {
@@ -150,26 +144,24 @@ public final class ShardLoads {
   }
 
   private void add(
-      DatastoreDescriptor datastore,
-      Partition partition,
-      @Nullable PartitionLoad figures,
-      @Nullable Move move,
-      boolean splitting) {
+      DatastoreDescriptor datastore, Partition partition, @Nullable Move move, boolean splitting) {
     ShardLoad owner = of(partition.shard());
     owner.owned++;
     owner.splitting |= splitting;
     if (datastore.state() == DatastoreDescriptor.State.DROPPING) {
       return;
     }
+    PartitionLoad figures = owner.reported.get(partition.id());
+    if (figures == null && move != null) {
+      String other = move.to().equals(partition.shard()) ? move.from() : move.to();
+      figures = of(other).reported.get(partition.id());
+    }
     boolean busy = move != null || splitting;
     if (figures == null && (busy || !owner.shard.reportIsCurrent())) {
       owner.measured = false;
     }
-    SizedPartition sized =
-        new SizedPartition(
-            datastore,
-            partition,
-            figures == null ? new PartitionLoad(partition.id(), 0, 0, null, null) : figures);
+    PartitionLoad unknown = new PartitionLoad(partition.id(), 0, 0, null, null);
+    var sized = new SizedPartition(datastore, partition, figures == null ? unknown : figures);
     boolean leaving = move != null && move.phase() == Move.Phase.COPYING;
     (leaving ? of(requireNonNull(move).to()) : owner).count(sized, 1);
     if (!busy

@@ -11,12 +11,14 @@ import dev.cellar.catalog.Voters;
 public final class Steps {
   private Steps() {}
 
-  /**
-   * Returns the catalog with the step and its event in it. A hold changes nothing, and neither does
-   * a split, which cannot be recorded until its shard has named the median.
-   */
+  /** A hold is not, and neither is a split until its shard has named the median. */
+  public static boolean isRecorded(Step step) {
+    return !(step instanceof Step.Hold || step instanceof Step.StartSplit);
+  }
+
+  /** Returns the catalog with the step and its event in it, if it is one that is recorded. */
   public static Catalog apply(Catalog catalog, Step step, long now) {
-    if (step instanceof Step.Hold || step instanceof Step.StartSplit) {
+    if (!isRecorded(step)) {
       return catalog;
     }
     CatalogEditor edit = catalog.edit();
@@ -47,7 +49,7 @@ public final class Steps {
               .forEach(move -> edit.put(move.inPhase(Move.Phase.ABORTING)));
       case Step.StartSplit _, Step.Hold _ -> {}
     }
-    return edit.log(now, kind(step), describe(catalog, step)).done();
+    return edit.done(now, kind(step), describe(catalog, step));
   }
 
   /** A stable name for the kind of step, which is also the kind of its event. */
@@ -91,8 +93,7 @@ public final class Steps {
   }
 
   private static String partition(Catalog catalog, long datastore, long partition) {
-    return "partition %d of %s"
-        .formatted(
-            partition, catalog.datastore(datastore).map(DatastoreDescriptor::name).orElse("?"));
+    String name = catalog.datastore(datastore).map(DatastoreDescriptor::name).orElse("?");
+    return "partition %d of %s".formatted(partition, name);
   }
 }

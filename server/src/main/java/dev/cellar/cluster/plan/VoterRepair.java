@@ -49,9 +49,7 @@ final class VoterRepair {
       return;
     }
     List<Node> candidates =
-        plan.catalog.nodes().values().stream()
-            .filter(node -> plan.isAvailable(node) && !catalog.voters().includes(node.id()))
-            .toList();
+        plan.catalog.nodesWhere(it -> plan.isAvailable(it) && !catalog.voters().includes(it.id()));
     if (catalog.isSound()) {
       SpreadRepair.bestSwap(catalog, candidates).ifPresent(swap -> swap.carryOut(plan));
     } else {

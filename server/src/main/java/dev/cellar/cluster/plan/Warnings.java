@@ -3,11 +3,11 @@ package dev.cellar.cluster.plan;
 import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 
+import dev.cellar.api.admin.ClusterReport.Warning;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.catalog.Shard;
-import dev.cellar.catalog.Warning;
 import dev.cellar.upgrade.LevelChange;
 import dev.cellar.util.Durations;
 import dev.cellar.util.Sizes;
@@ -51,7 +51,7 @@ final class Warnings {
       plan.shards.forEach(warnings::shard);
       warnings.reserve();
       warnings.keys();
-      new LevelChange(plan.view).warning().ifPresent(warnings.found::add);
+      new LevelChange(plan.view).warning().ifPresent(it -> warnings.add(it.code(), it.detail()));
     }
     warnings.nodes(catalogHasLeader);
     return warnings.found;
@@ -89,22 +89,18 @@ final class Warnings {
       add("no-leader", shard.id() + " has no leader");
     }
     if (live < shard.wanted()) {
-      add(
-          "under-replicated",
-          "%s has %d of %s"
-              .formatted(shard.id(), live, Phrases.count(shard.wanted(), "live voter")));
+      String wanted = Phrases.count(shard.wanted(), "live voter");
+      add("under-replicated", "%s has %d of %s".formatted(shard.id(), live, wanted));
     }
     spread(shard);
   }
 
   private void spread(GroupView group) {
     if (hasRacks) {
-      fatalPlace(group, Spread.Place::of)
-          .ifPresent(place -> add("no-rack-spread", atRisk(group, "rack", place.rack())));
+      fatalPlace(group, Spread.Place::of).ifPresent(place -> add("no-rack-spread", atRisk(group, "rack", place.rack())));
     }
     if (hasZones) {
-      fatalPlace(group, Node::zone)
-          .ifPresent(zone -> add("no-zone-spread", atRisk(group, "zone", zone)));
+      fatalPlace(group, Node::zone).ifPresent(zone -> add("no-zone-spread", atRisk(group, "zone", zone)));
     }
   }
 
@@ -127,7 +123,7 @@ final class Warnings {
     if (plan.free.size() < wanted) {
       add(
           "low-reserve",
-          "the reserve has %d of %s".formatted(plan.free.size(), Phrases.count(wanted, "node")));
+          "the reserve has " + plan.free.size() + " of " + Phrases.count(wanted, "node"));
     }
   }
 
@@ -166,14 +162,11 @@ final class Warnings {
       boolean failing = view.failing(node) > view.silence(node);
       if (view.inMaintenance(node)) {
         long minutes = Math.ceilDiv(node.maintenanceUntil() - view.now(), 60_000_000L);
-        add(
-            "maintenance",
-            "%s is in maintenance for another %s"
-                .formatted(name, Durations.formatMicros(minutes * 60_000_000L)));
+        String left = Durations.formatMicros(minutes * 60_000_000L);
+        add("maintenance", name + " is in maintenance for another " + left);
       } else if (hearsAll && view.isGone(node)) {
-        add(
-            "node-dead",
-            name + (failing ? " counts as dead: its database or disk keeps failing" : " is dead"));
+        String fate = failing ? " counts as dead: its database or disk keeps failing" : " is dead";
+        add("node-dead", name + fate);
       } else if (hearsAll && !view.isUp(node)) {
         add("node-suspect", name + (failing ? " has a failing database or disk" : " is silent"));
       }
@@ -183,7 +176,7 @@ final class Warnings {
 
   /** A node speaks of itself, so its warnings get its name. */
   private void relay(NodeReport report) {
-    for (Warning own : report.warnings()) {
+    for (var own : report.warnings()) {
       add(own.code(), "%s (%s): %s".formatted(report.node(), report.address(), own.detail()));
     }
   }

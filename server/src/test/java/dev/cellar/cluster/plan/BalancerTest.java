@@ -2,7 +2,7 @@ package dev.cellar.cluster.plan;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.api.admin.ClusterForecast;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.NodeReport.PartitionLoad;
 import dev.cellar.catalog.Partition;
@@ -142,19 +142,21 @@ class BalancerTest {
   @Test
   void forecastsGrowth() {
     Fleet fleet = Fleet.of(4, "auto").create("d", 32, i -> MIB);
-    JsonNode forecast = Forecast.of(fleet.model.view(), new Forecast.WhatIf(3, null, null));
-    assertThat(forecast.get("complete").asBoolean()).isTrue();
-    assertThat(forecast.get("movedBytes").asLong()).isEqualTo(16 * MIB);
-    assertThat(forecast.at("/outcome/shards").findValuesAsText("partitions"))
+    ClusterForecast forecast = Forecast.of(fleet.model.view(), new Forecast.WhatIf(3, null, null));
+    assertThat(forecast.complete()).isTrue();
+    assertThat(forecast.movedBytes()).isEqualTo(16 * MIB);
+    assertThat(forecast.outcome().shards())
+        .extracting(it -> String.valueOf(it.partitions()))
         .containsExactly("16", "16");
   }
 
   @Test
   void forecastsTheLossOfARack() {
     Fleet fleet = Fleet.described(3, "a@1 b@2 c@3 +d@1 / e@2 f@2 g@3", "");
-    JsonNode forecast = Forecast.of(fleet.model.view(), new Forecast.WhatIf(0, "2", null));
-    assertThat(forecast.at("/outcome/healthy").asBoolean()).isFalse();
-    assertThat(forecast.get("steps").findValuesAsText("detail"))
+    ClusterForecast forecast = Forecast.of(fleet.model.view(), new Forecast.WhatIf(0, "2", null));
+    assertThat(forecast.outcome().healthy()).isFalse();
+    assertThat(forecast.steps())
+        .extracting(it -> it.detail())
         .contains("change the voters of s1 to a, c, d: b is dead")
         .anyMatch(line -> line.startsWith("s2 has lost its majority"));
   }

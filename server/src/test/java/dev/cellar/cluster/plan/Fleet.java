@@ -236,6 +236,6 @@ final class Fleet {
   }
 
   List<String> warnings() {
-    return StatusReport.of(model.view(), "n1").get("warnings").findValuesAsText("code");
+    return StatusReport.of(model.view(), "n1").warnings().stream().map(it -> it.code()).toList();
   }
 }

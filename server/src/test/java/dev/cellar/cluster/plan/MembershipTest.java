@@ -165,10 +165,9 @@ class MembershipTest {
   void statusAnswersWithNoLeaderAndNoHeartbeats() {
     Catalog catalog = Fleet.of(7, "auto").catalog();
     var status = StatusReport.of(new ClusterView(catalog, Map.of(), 0, 0), null);
-    assertThat(status.get("healthy").asBoolean()).isFalse();
-    assertThat(status.get("nodes")).hasSize(7);
-    assertThat(status.get("warnings").findValuesAsText("code"))
-        .containsExactly("no-catalog-leader");
+    assertThat(status.healthy()).isFalse();
+    assertThat(status.nodes()).hasSize(7);
+    assertThat(status.warnings()).extracting(it -> it.code()).containsExactly("no-catalog-leader");
   }
 
   /** The steps for shards, without holds and without the catalog's own changes. */

@@ -25,8 +25,8 @@ class RingDrainTest {
   }
 
   private static List<Step> releases(ClusterView view) {
-    PlanBuilder draft = new PlanBuilder(view);
-    VoterRepair.release(draft);
-    return draft.steps;
+    PlanBuilder plan = new PlanBuilder(view);
+    VoterRepair.release(plan);
+    return plan.steps;
   }
 }

@@ -1,15 +1,11 @@
 package dev.cellar.shard.partitions;
 
+import static dev.cellar.shard.Rig.CATALOG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.cellar.catalog.Catalog;
-import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Move;
-import dev.cellar.catalog.Partition;
-import dev.cellar.catalog.Shard;
 import dev.cellar.catalog.Split;
-import dev.cellar.catalog.Voters;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.TokenRange;
 import dev.cellar.shard.Rig;
@@ -18,7 +14,6 @@ import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Bytes;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 
@@ -27,23 +22,6 @@ class OwnershipTest {
   private static final TokenRange LOWER = new TokenRange(Bytes.EMPTY, Bytes.utf8("m"));
   private static final TokenRange UPPER = new TokenRange(Bytes.utf8("m"), null);
   private static final PartitionState WHOLE = PartitionState.empty(2, TokenRange.ALL);
-
-  /** The map has the whole datastore on s1. */
-  private static final Catalog CATALOG =
-      Catalog.founded("c", "a", "", "")
-          .edit()
-          .put(new Shard("s2", Voters.foundedBy(List.of("n2")), false))
-          .put(
-              new DatastoreDescriptor(
-                  Rig.DATASTORE,
-                  "t",
-                  0,
-                  DatastoreDescriptor.State.READY,
-                  1,
-                  Rig.DEFINITION.settings(),
-                  Map.of(),
-                  List.of(new Partition(2, TokenRange.ALL, "s1", null))))
-          .done();
 
   @Test
   void aCopyIsKeptUntilAWorkingShardOwnsAllThatItDoes() {
