@@ -124,7 +124,7 @@ class QueueTest extends FeedCluster {
   private List<String> stored() {
     long id = datastore(DatastoreNames.queue(name)).id();
     return replicas().stream()
-        .filter(replica -> replica.state().holdings().containsKey(id))
+        .filter(replica -> replica.state().datastores().containsKey(id))
         .flatMap(replica ->
             replica
                 .read(ReadConsistency.STRONG, view -> view.query(id, it -> it.stored(0, 0, 100)))

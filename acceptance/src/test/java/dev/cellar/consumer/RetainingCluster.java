@@ -43,7 +43,7 @@ abstract class RetainingCluster extends FeedCluster {
     long id = datastore(datastore).id();
     List<CellVersion> all = new ArrayList<>();
     for (ShardReplica replica : replicas()) {
-      if (replica.state().holdings().containsKey(id)) {
+      if (replica.state().datastores().containsKey(id)) {
         all.addAll(
             replica.read(
                 ReadConsistency.STRONG, view -> view.query(id, it -> it.stored(0, 0, 100_000))));

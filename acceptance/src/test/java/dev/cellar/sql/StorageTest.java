@@ -237,7 +237,7 @@ class StorageTest {
   @Test
   void aRewoundDatabaseGivesErrorsUntilItIsClaimedAgain() {
     database.advance(9, _ -> {});
-    try (Snapshot _ = database.snapshot();
+    try (Database.Snapshot _ = database.snapshot();
         Database behindItsBack = opener.get()) {
       behindItsBack.claim(STAMP);
       behindItsBack.advance(3, _ -> {});
@@ -245,10 +245,10 @@ class StorageTest {
       assertThatThrownBy(
               () -> {
                 // Each snapshot holds a connection, so one of these has not been verified yet.
-                try (Snapshot _ = database.snapshot();
-                    Snapshot _ = database.snapshot();
-                    Snapshot _ = database.snapshot();
-                    Snapshot _ = database.snapshot()) {
+                try (Database.Snapshot _ = database.snapshot();
+                    Database.Snapshot _ = database.snapshot();
+                    Database.Snapshot _ = database.snapshot();
+                    Database.Snapshot _ = database.snapshot()) {
                   database.read(StateTable::readAll);
                 }
               })
@@ -262,7 +262,7 @@ class StorageTest {
   void aSnapshotDoesNotSeeLaterCommits() {
     CellVersion first = cell(key("a"), 1, Bytes.utf8("1"));
     insert(List.of(first));
-    try (Snapshot snapshot = database.snapshot()) {
+    try (Database.Snapshot snapshot = database.snapshot()) {
       snapshot.read(StateTable::readAll);
       insert(List.of(cell(key("b"), 1, Bytes.utf8("2"))));
       assertThat(

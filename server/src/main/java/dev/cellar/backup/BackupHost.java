@@ -154,7 +154,7 @@ public final class BackupHost implements AutoCloseable {
         session ->
             session < known.nextId()
                 && !known.attachments().containsKey(SessionEdits.nameOf(session));
-    for (long datastore : replica.state().holdings().keySet()) {
+    for (long datastore : replica.state().datastores().keySet()) {
       if (!releases(replica.state(), datastore, ended).isEmpty()) {
         replica.submit(context -> {
           releases(context.state(), datastore, ended).forEach(context::emit);

@@ -243,7 +243,7 @@ final class Leasing {
       return Readiness.WORK;
     }
     boolean known =
-        state.holdings().containsKey(probe.datastore)
+        state.datastores().containsKey(probe.datastore)
             && state.owned(probe.datastore).stream()
                 .allMatch(partition -> GroupNotes.summary(partition, probe.group).isPresent());
     return known ? Readiness.NOTHING : Readiness.UNKNOWN_GROUP;

@@ -40,8 +40,8 @@ public record AwaitFeed(long datastore, long stamp) implements Message.Query<Boo
   @SuppressWarnings("ReferenceEquality") // It runs on every commit, and the states are immutable.
   public static boolean awaitAny(
       ShardReplica replica, ShardState seen, long datastore, Deadline deadline) {
-    DatastoreState before = seen.holdings().get(datastore);
-    boolean changed = replica.await(state -> state.holdings().get(datastore) != before, deadline);
+    DatastoreState before = seen.datastores().get(datastore);
+    boolean changed = replica.await(state -> state.datastores().get(datastore) != before, deadline);
     replica.requireLeading();
     return changed && !deadline.passed();
   }

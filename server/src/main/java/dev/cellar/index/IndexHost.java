@@ -107,7 +107,7 @@ public final class IndexHost implements AutoCloseable {
   private static List<Effect> orphanedNotes(ShardState state, Catalog catalog) {
     Map<String, Boolean> orphaned = new HashMap<>();
     List<Effect> removals = new ArrayList<>();
-    for (long datastore : state.holdings().keySet()) {
+    for (long datastore : state.datastores().keySet()) {
       for (PartitionState partition : state.owned(datastore)) {
         for (String name : partition.notes().keySet()) {
           if (orphaned.computeIfAbsent(name, _ -> IndexCursor.orphaned(catalog, name))) {

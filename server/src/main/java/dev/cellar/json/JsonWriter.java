@@ -48,6 +48,11 @@ public final class JsonWriter {
     }
   }
 
+  /** A record as an object with a member for each component. */
+  public static Bytes of(Record value) {
+    return write(out -> out.json().writeObject(value));
+  }
+
   public JsonGenerator json() {
     return generator;
   }

@@ -2,7 +2,6 @@ package dev.cellar.shard;
 
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.model.CellKey;
-import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Bytes;
@@ -22,16 +21,15 @@ public final class LoadTracker {
   private static final double HOT_LOAD = 100;
 
   private final Map<Long, Meter> meters = new ConcurrentHashMap<>();
-  private final Map<Long, HugeKey> hugeKeys = new ConcurrentHashMap<>();
+
   private long measuredAt = Environment.current().nanoTime();
   private volatile double recentNanos;
   private volatile double usualNanos;
 
   public void record(ShardState state, long datastore, CellKey key) {
-    DatastoreState datastoreState = state.holdings().get(datastore);
-    PartitionState part = datastoreState == null ? null : datastoreState.partitionAt(key.token());
+    PartitionState part = state.partitionAt(datastore, key.token());
     if (part != null) {
-      meters.computeIfAbsent(part.id(), _ -> new Meter()).record(key);
+      meter(part).record(key);
     }
   }
 
@@ -50,7 +48,7 @@ public final class LoadTracker {
 
   /** Names a row of the one shard key that keeps a partition from being split. */
   public void foundHugeKey(PartitionState part, Bytes row) {
-    hugeKeys.put(part.id(), new HugeKey(row.text(), part.extent().bytes()));
+    meter(part).hugeKey = new HugeKey(row.text(), part.extent().bytes());
   }
 
   /** The sizes and loads of the partitions that the shard owns. One caller at a time. */
@@ -59,27 +57,20 @@ public final class LoadTracker {
     double seconds = Math.max(1e-3, (now - measuredAt) / 1e9);
     measuredAt = now;
     List<NodeReport.PartitionLoad> loads =
-        state.holdings().values().stream()
+        state.datastores().values().stream()
             .flatMap(datastoreState -> datastoreState.parts().stream())
             .filter(PartitionState::owned)
-            .map(part ->
-                meters
-                    .computeIfAbsent(part.id(), _ -> new Meter())
-                    .report(part, seconds, hugeKeyOf(part)))
+            .map(part -> meter(part).report(part, seconds))
             .toList();
     Set<Long> owned =
         loads.stream().map(NodeReport.PartitionLoad::partition).collect(Collectors.toSet());
     meters.keySet().retainAll(owned);
-    hugeKeys.keySet().retainAll(owned);
+
     return loads;
   }
 
-  /** The finding lapses once the size has changed by a quarter, since other keys may have grown. */
-  private @Nullable String hugeKeyOf(PartitionState part) {
-    HugeKey found = hugeKeys.get(part.id());
-    return found != null && Math.abs(part.extent().bytes() - found.bytes) <= found.bytes / 4
-        ? found.row
-        : null;
+  private Meter meter(PartitionState part) {
+    return meters.computeIfAbsent(part.id(), _ -> new Meter());
   }
 
   private record HugeKey(String row, long bytes) {}
@@ -92,6 +83,7 @@ public final class LoadTracker {
     private double load;
     private @Nullable CellKey candidate;
     private int lead;
+    private volatile @Nullable HugeKey hugeKey;
 
     synchronized void record(CellKey key) {
       count++;
@@ -104,15 +96,19 @@ public final class LoadTracker {
               : lead - 1;
     }
 
-    synchronized NodeReport.PartitionLoad report(
-        PartitionState part, double seconds, @Nullable String hugeKey) {
+    synchronized NodeReport.PartitionLoad report(PartitionState part, double seconds) {
       load += (count / seconds - load) * (1 - Math.exp(-seconds / AVERAGE_SECONDS));
       count = 0;
       String hotKey =
           candidate != null && lead > MAX_LEAD / 2 && load >= HOT_LOAD
               ? candidate.row().text()
               : null;
-      return new NodeReport.PartitionLoad(part.id(), part.extent().bytes(), load, hugeKey, hotKey);
+      long bytes = part.extent().bytes();
+      HugeKey found = hugeKey;
+      // The finding lapses once the size has changed by a quarter, since other keys may have grown.
+      String huge =
+          found != null && Math.abs(bytes - found.bytes) <= found.bytes / 4 ? found.row : null;
+      return new NodeReport.PartitionLoad(part.id(), bytes, load, huge, hotKey);
     }
   }
 }

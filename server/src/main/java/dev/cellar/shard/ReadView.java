@@ -14,7 +14,6 @@ import dev.cellar.shard.store.RowChangeIndex;
 import dev.cellar.shard.store.ShardStore;
 import dev.cellar.sql.CellReader;
 import dev.cellar.sql.CellTable;
-import dev.cellar.sql.Database;
 import dev.cellar.sql.LargeReads;
 import dev.cellar.util.Bytes;
 import java.sql.SQLException;
@@ -29,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ReadView {
   private final ShardStore store;
-  private final Database database;
+
   private final ShardStore.Latest latest;
   private final ReadConsistency consistency;
   private final long now;
@@ -44,13 +43,12 @@ public final class ReadView {
   /** {@code now} decides what has expired. {@code estimate} is the time that it really is. */
   public ReadView(
       ShardStore store,
-      Database database,
       ShardStore.Latest latest,
       ReadConsistency consistency,
       long now,
       long estimate) {
     this.store = store;
-    this.database = database;
+
     this.latest = latest;
     this.consistency = consistency;
     this.now = now;
@@ -94,11 +92,10 @@ public final class ReadView {
         keys.stream()
             .filter(key -> owner(datastore, key.token()).extent().lastPosition() > 0)
             .toList();
-    if (!store.storedState().holdings().containsKey(datastore)) {
+    if (!store.storedState().datastores().containsKey(datastore)) {
       store.awaitWritten(latest.lastEffect());
     }
-    Map<CellKey, CellVersion> found =
-        store.latestCells().get(state().datastore(datastore).table(), possible);
+    Map<CellKey, CellVersion> found = store.latestCells().get(state().table(datastore), possible);
     store.awaitWholeEntry(); // Or a later read could miss what this one has shown.
     return found;
   }
@@ -115,7 +112,7 @@ public final class ReadView {
   /** Runs statements that each see the latest commit. */
   public <T extends @Nullable Object> T query(long datastore, Query<T> query) {
     CellTable table = written(datastore, store.rowChanges().last(datastore));
-    return database.read(sql -> query.run(new CellReader(sql, table)));
+    return store.database().read(sql -> query.run(new CellReader(sql, table)));
   }
 
   /** The version of a cell that came before this one, if it is still stored. */
@@ -125,10 +122,9 @@ public final class ReadView {
         reader -> reader.history(cell.key(), wanted, 1).stream().findAny();
     // Versions never change, so finding the very next lower one needs no wait for the database.
     CellTable table = written(datastore, store.rowChanges().lastUnknown(datastore));
-    return database
-        .read(sql -> below.run(new CellReader(sql, table)))
-        .filter(found -> found.version() == wanted)
-        .or(() -> query(datastore, below));
+    Optional<CellVersion> found =
+        store.database().read(sql -> below.run(new CellReader(sql, table)));
+    return found.filter(it -> it.version() == wanted).or(() -> query(datastore, below));
   }
 
   /**
@@ -138,13 +134,10 @@ public final class ReadView {
   public <T extends @Nullable Object> T queryTogether(
       long datastore, KeyRange keys, Query<T> query) {
     RowChangeIndex changes = store.rowChanges();
-    CellTable table =
-        written(
-            datastore,
-            keys.withinOneToken()
-                ? changes.last(datastore, keys.from().token())
-                : changes.last(datastore));
-    return database.readTogether(sql -> query.run(new CellReader(sql, table)));
+    Bytes token = keys.from().token();
+    long last = keys.withinOneToken() ? changes.last(datastore, token) : changes.last(datastore);
+    CellTable table = written(datastore, last);
+    return store.database().readTogether(sql -> query.run(new CellReader(sql, table)));
   }
 
   /**
@@ -180,7 +173,7 @@ public final class ReadView {
   }
 
   private CellTable written(long datastore, long lastChange) {
-    CellTable table = state().datastore(datastore).table();
+    CellTable table = state().table(datastore);
     store.awaitWritten(Math.min(lastChange, latest.lastEffect()));
     return table;
   }

@@ -305,11 +305,8 @@ public final class ShardHost implements AutoCloseable {
       }
       found = null;
     }
-    ShardStore store =
-        new ShardStore(
-            database,
-            found == null ? Checkpoint.blank(wanted) : found,
-            new SnapshotReceiver(database, rpc));
+    Checkpoint stored = found == null ? Checkpoint.blank(wanted) : found;
+    ShardStore store = new ShardStore(database, stored, new SnapshotReceiver(database, rpc));
     try {
       if (found != null && survivor) {
         raft.replayLog(found.group(), store);
@@ -329,12 +326,7 @@ public final class ShardHost implements AutoCloseable {
       throw e;
     }
     return new ShardReplica(
-        database,
-        store,
-        raft.open(rpc, wanted, store, loop::wake),
-        clock,
-        lease,
-        directory::vouched);
+        store, raft.open(rpc, wanted, store, loop::wake), clock, lease, directory::vouched);
   }
 
   private Optional<Checkpoint> load() {

@@ -16,7 +16,6 @@ import dev.cellar.shard.sequencer.ShardOperation;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.shard.store.ShardStore;
 import dev.cellar.shard.store.SnapshotSender;
-import dev.cellar.sql.Database;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Environment;
 import java.util.List;
@@ -31,7 +30,6 @@ public final class ShardReplica {
   /** Shorter than a router's patience, so that the router hears why. */
   private static final long DECIDE_MILLIS = 7000;
 
-  private final Database database;
   private final ShardStore store;
   private final ReplicatedLog group;
   private final SnapshotSender donor;
@@ -44,19 +42,18 @@ public final class ShardReplica {
   private record Leadership(Sequencer sequencer, ShardClock clock) {}
 
   ShardReplica(
-      Database database,
       ShardStore store,
       ReplicatedLog group,
       NodeClock nodeClock,
       LeaseTerms lease,
       BooleanSupplier vouched) {
     this.lease = lease;
-    this.database = database;
+
     this.store = store;
     this.group = group;
     this.nodeClock = nodeClock;
     this.vouched = vouched;
-    donor = new SnapshotSender(database, store, group);
+    donor = new SnapshotSender(store, group);
   }
 
   public GroupId id() {
@@ -121,8 +118,7 @@ public final class ShardReplica {
     ShardStore.Latest latest = store.latest();
     long committed = latest.clock();
     ReadView view =
-        new ReadView(
-            store, database, latest, consistency, committed, current.clock.after(committed));
+        new ReadView(store, latest, consistency, committed, current.clock.after(committed));
     R result = read.apply(view);
     if (view.clockTooOld()) {
       tick();
@@ -170,17 +166,10 @@ public final class ShardReplica {
       ShardClock clock =
           new ShardClock(nodeClock, state().clock() == 0 ? 0 : estimate(store.latest()));
       store.leading(true);
-      leadership =
-          new Leadership(
-              new Sequencer(
-                  term,
-                  member,
-                  state(),
-                  new PendingWrites(store.latestCells(), database),
-                  clock,
-                  lease.leaseMillis(),
-                  first),
-              clock);
+      PendingWrites pending = new PendingWrites(store.latestCells());
+      Sequencer sequencer =
+          new Sequencer(term, member, state(), pending, clock, lease.leaseMillis(), first);
+      leadership = new Leadership(sequencer, clock);
     }
   }
 
@@ -249,8 +238,7 @@ public final class ShardReplica {
       Function<ReadView, R> read) {
     ShardStore.Latest latest = store.latest();
     long now = time.applyAsLong(latest);
-    return checked(
-        latest, read.apply(new ReadView(store, database, latest, consistency, now, now)));
+    return checked(latest, read.apply(new ReadView(store, latest, consistency, now, now)));
   }
 
   private boolean canServeStale() {

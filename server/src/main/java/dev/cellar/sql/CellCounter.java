@@ -23,7 +23,7 @@ public record CellCounter(Sql sql, CellTable table, List<Bytes> columns) {
       match = match.and(new Clause("token < ?", List.of(range.to())));
     }
     if (!except.isEmpty()) {
-      match = match.and(among("row_key NOT IN ", except));
+      match = match.and(Clause.among("row_key NOT IN ", except));
     }
     return count(
         match,
@@ -43,16 +43,12 @@ public record CellCounter(Sql sql, CellTable table, List<Bytes> columns) {
   }
 
   private Tally count(Clause match, Clause source) throws SQLException {
-    Clause wanted = columns.isEmpty() ? match : match.and(among("col IN ", columns));
+    Clause wanted = columns.isEmpty() ? match : match.and(Clause.among("col IN ", columns));
     return sql.query(
             "SELECT COUNT(*), COUNT(hit), MIN(hit) FROM (SELECT CASE WHEN %s THEN position END AS hit FROM %s) seen"
                 .formatted(wanted.text(), source.text()),
             wanted.and(source).values(),
             row -> new Tally(row.getLong(1), row.getLong(2), row.getLong(3)))
         .getFirst();
-  }
-
-  private static Clause among(String test, List<Bytes> values) {
-    return new Clause(test + Sql.placeholders(values.size()), List.copyOf(values));
   }
 }

@@ -43,12 +43,9 @@ public record CellReader(Sql sql, CellTable table) {
 
   /** The latest version of each of the cells that has any. */
   public Map<CellKey, CellVersion> latest(List<CellKey> keys) throws SQLException {
+    String text = byKey(WITH_BODY) + ONE_CELL + " ORDER BY version DESC LIMIT 1";
     Map<CellKey, CellVersion> found = new HashMap<>();
-    forEach(
-            byKey(WITH_BODY) + ONE_CELL + " ORDER BY version DESC LIMIT 1",
-            keys,
-            key -> values(key))
-        .forEach(cell -> found.put(cell.key(), cell));
+    forEach(text, keys, key -> values(key)).forEach(cell -> found.put(cell.key(), cell));
     return found;
   }
 
@@ -134,11 +131,8 @@ public record CellReader(Sql sql, CellTable table) {
   /** What is filed under a partition at any of these positions. */
   public List<CellVersion> at(long partition, List<Long> positions) throws SQLException {
     List<CellVersion> found = new ArrayList<>();
-    for (List<Long> group : StatementGroups.padded(positions, 256)) {
-      List<Object> values = new ArrayList<>(List.of(partition));
-      values.addAll(group);
-      String where = " WHERE part = ? AND position IN " + Sql.placeholders(group.size());
-      found.addAll(query(byPosition(WITH_BODY) + where, values));
+    for (Clause where : Clause.atPositions(partition, positions)) {
+      found.addAll(query(byPosition(WITH_BODY) + " WHERE " + where.text(), where.values()));
     }
     return found;
   }
@@ -158,21 +152,15 @@ public record CellReader(Sql sql, CellTable table) {
     }
     LargeReads.awaitTurn(cell);
     ByteBuffer body = ByteBuffer.allocate(cell.size());
-    String slot = " WHERE part = ? AND position = ?";
+    Clause slot =
+        new Clause("part = ? AND position = ?", List.of(cell.partition(), cell.position()));
+    boolean inline = cell.size() <= CellTable.INLINE_BYTES;
+    String select =
+        inline ? "SELECT body FROM " + table.cells() : "SELECT bytes FROM " + table.chunks();
     for (int chunk = 0; body.hasRemaining(); chunk++) {
+      Clause where = inline ? slot : slot.and(new Clause("number = ?", List.of(chunk)));
       List<Bytes> found =
-          cell.size() <= CellTable.INLINE_BYTES
-              ? sql.query(
-                  "SELECT body FROM " + table.cells() + slot,
-                  row -> Sql.bytes(row, 1),
-                  cell.partition(),
-                  cell.position())
-              : sql.query(
-                  "SELECT bytes FROM " + table.chunks() + slot + " AND number = ?",
-                  row -> Sql.bytes(row, 1),
-                  cell.partition(),
-                  cell.position(),
-                  chunk);
+          sql.query(select + " WHERE " + where.text(), where.values(), row -> Sql.bytes(row, 1));
       if (found.isEmpty()
           || found.getFirst().length() != Math.min(body.remaining(), CellTable.CHUNK_BYTES)) {
         throw new SQLException("the body at position " + cell.position() + " is gone or damaged");
@@ -199,9 +187,8 @@ public record CellReader(Sql sql, CellTable table) {
   private Map<CellKey, List<CellVersion>> inWindows(
       List<Window> windows, String direction, Comparator<CellVersion> order) throws SQLException {
     String rest = " AND version <= ? ORDER BY version" + direction + " LIMIT ?";
-    return forEach(
-            byKey(NO_BODY) + ONE_CELL + rest, windows, it -> values(it.key, it.through, it.limit))
-        .stream()
+    String text = byKey(NO_BODY) + ONE_CELL + rest;
+    return forEach(text, windows, it -> values(it.key, it.through, it.limit)).stream()
         .sorted(order)
         .collect(Collectors.groupingBy(CellVersion::key));
   }
@@ -252,8 +239,7 @@ public record CellReader(Sql sql, CellTable table) {
 
   /** The number of one version of a cell, or 0 if the query finds none. */
   private long number(String rest, List<Object> values) throws SQLException {
-    List<Long> found = sql.query(byKey("version") + ONE_CELL + rest, values, row -> row.getLong(1));
-    return found.isEmpty() ? 0 : found.getFirst();
+    return sql.number(byKey("version") + ONE_CELL + rest, values.toArray()).orElse(0L);
   }
 
   private List<CellVersion> query(String text, List<Object> values) throws SQLException {

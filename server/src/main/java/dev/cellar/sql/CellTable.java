@@ -141,15 +141,9 @@ public record CellTable(long datastore, String cells, String chunks) {
   private static void deleteFrom(Sql sql, String table, List<Slot> slots) throws SQLException {
     for (var inPartition :
         slots.stream().collect(Collectors.groupingBy(Slot::partition)).entrySet()) {
-      for (List<Slot> group : StatementGroups.padded(inPartition.getValue(), 256)) {
-        List<Object> values = new ArrayList<>(List.of(inPartition.getKey()));
-        group.forEach(slot -> values.add(slot.position()));
-        sql.update(
-            "DELETE FROM "
-                + table
-                + " WHERE part = ? AND position IN "
-                + Sql.placeholders(group.size()),
-            values);
+      List<Long> positions = inPartition.getValue().stream().map(Slot::position).toList();
+      for (Clause where : Clause.atPositions(inPartition.getKey(), positions)) {
+        sql.update("DELETE FROM " + table + " WHERE " + where.text(), where.values());
       }
     }
   }

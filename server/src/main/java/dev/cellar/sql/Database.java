@@ -61,6 +61,34 @@ public final class Database implements AutoCloseable {
     void run(Sql sql) throws SQLException;
   }
 
+  /** A view of the database that does not change. One thread uses it at a time. */
+  public static final class Snapshot implements AutoCloseable {
+    private final Connection connection;
+    private final Sql sql;
+
+    private Snapshot(Connection connection, Sql sql) {
+      this.connection = connection;
+      this.sql = sql;
+    }
+
+    public <T extends @Nullable Object> T read(Query<T> query) {
+      try {
+        return query.run(sql);
+      } catch (SQLException e) {
+        throw failed(e);
+      }
+    }
+
+    @Override
+    public void close() {
+      try (connection) {
+        connection.rollback();
+      } catch (SQLException e) {
+        throw failed(e);
+      }
+    }
+  }
+
   private Database(Dialect dialect) {
     this(dialect, pool(dialect));
   }
@@ -259,7 +287,7 @@ public final class Database implements AutoCloseable {
     }
   }
 
-  static ProblemException failed(SQLException e) {
+  private static ProblemException failed(SQLException e) {
     return ProblemException.unavailable("the database failed: " + describe(e));
   }
 

@@ -10,6 +10,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The idempotency records of all datastores: the results of writes that had request ids. */
@@ -102,33 +103,22 @@ public final class RequestTable {
   public static long sweep(Sql sql, RequestId.Lifetime lifetime, long partition, long now)
       throws SQLException {
     String from = " FROM " + sql.dialect().usingPrimaryKey(NAME) + " WHERE lifetime = ?";
-    List<Long> next =
-        sql.query(
-            "SELECT part" + from + " AND part >= ? ORDER BY part LIMIT 1",
-            row -> row.getLong(1),
-            lifetime.seconds(),
-            partition);
+    int seconds = lifetime.seconds();
+    Optional<Long> next =
+        sql.number(
+            "SELECT part" + from + " AND part >= ? ORDER BY part LIMIT 1", seconds, partition);
     if (next.isEmpty()) {
       return 0;
     }
-    long part = next.getFirst();
+    long found = next.get();
     long lapsed = now - lifetime.micros();
-    List<Long> cut =
-        sql.query(
-            "SELECT position"
-                + from
-                + " AND part = ? AND position <= ? ORDER BY position LIMIT 1 OFFSET "
-                + SWEEP_ROWS,
-            row -> row.getLong(1),
-            lifetime.seconds(),
-            part,
-            lapsed);
-    sql.update(
-        "DELETE FROM " + NAME + " WHERE lifetime = ? AND part = ? AND position <= ?",
-        lifetime.seconds(),
-        part,
-        cut.isEmpty() ? lapsed : cut.getFirst());
-    return cut.isEmpty() ? part + 1 : part;
+    String range = " AND part = ? AND position <= ?";
+    String limit = " ORDER BY position LIMIT 1 OFFSET " + SWEEP_ROWS;
+    Optional<Long> cut =
+        sql.number("SELECT position" + from + range + limit, seconds, found, lapsed);
+    String delete = "DELETE FROM " + NAME + " WHERE lifetime = ?" + range;
+    sql.update(delete, seconds, found, cut.orElse(lapsed));
+    return cut.isEmpty() ? found + 1 : found;
   }
 
   private static RequestRecord read(ResultSet row) throws SQLException {

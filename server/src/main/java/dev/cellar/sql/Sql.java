@@ -9,6 +9,7 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One borrowed connection. Values are always bound, never written into a statement. */
@@ -74,6 +75,11 @@ public final class Sql {
       bind(statement, values);
       return statement.executeUpdate();
     }
+  }
+
+  /** The number in the first column of a query's first row, if it has one. */
+  Optional<Long> number(String text, Object... values) throws SQLException {
+    return query(text, row -> row.getLong(1), values).stream().findFirst();
   }
 
   public <T> List<T> query(String text, RowReader<T> reader, Object... values) throws SQLException {

@@ -5,7 +5,6 @@ import java.io.RandomAccessFile;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
@@ -74,7 +73,7 @@ final class SqliteFiles {
         ByteBuffer page = read(file, offsetOf(number), PAGE_BYTES);
         int from = headerBytes(page.get(0)) + 2 * page.getChar(3);
         int to = page.getChar(5);
-        if (!Arrays.equals(page.array(), from, to, ZEROS, from, to)) {
+        if (!page.slice(from, to - from).equals(ByteBuffer.wrap(ZEROS, from, to - from))) {
           file.seek(offsetOf(number) + from);
           file.write(ZEROS, from, to - from);
         }

@@ -39,7 +39,7 @@ final class SqliteScrubber {
   private int next;
 
   /** Open between the steps of a pass, since SQLite does not start its log anew under a reader. */
-  private @Nullable Snapshot reader;
+  private Database.@Nullable Snapshot reader;
 
   SqliteScrubber(Database database, Lock soleWriter, Path file) {
     this.database = database;
@@ -113,7 +113,7 @@ final class SqliteScrubber {
   }
 
   private void closeReader() {
-    try (Snapshot _ = reader) {
+    try (Database.Snapshot _ = reader) {
       reader = null;
     }
   }

@@ -52,7 +52,7 @@ class MoveProtocolTest {
     }
 
     Optional<PartitionState> part() {
-      return Optional.ofNullable(state.holdings().get(Rig.DATASTORE))
+      return Optional.ofNullable(state.datastores().get(Rig.DATASTORE))
           .flatMap(holding -> holding.part(PARTITION));
     }
 
@@ -135,7 +135,7 @@ class MoveProtocolTest {
     assertThat(past.ended(move.id())).isTrue();
     for (Side side : shards.values()) {
       side.state =
-          new ShardState(side.state.last(), side.state.clock(), side.state.holdings(), past);
+          new ShardState(side.state.last(), side.state.clock(), side.state.datastores(), past);
     }
 
     MoveStatus fenced = from.run(source::fence);
@@ -260,7 +260,7 @@ class MoveProtocolTest {
 
   private void answer(MoveSource source, MoveTarget.Progress progress) {
     Side from = shards.get(source.move().from());
-    switch (progress.stand()) {
+    switch (progress.status()) {
       case UNDER_WAY -> {}
       case MOVED -> inFlight.add(() -> from.run(source::release));
       case ABORTED -> inFlight.add(() -> from.run(context -> source.abort(context, true)));

@@ -92,7 +92,7 @@ public final class Rig implements AutoCloseable {
         term,
         log,
         store.state(),
-        new PendingWrites(store.latestCells(), database),
+        new PendingWrites(store.latestCells()),
         clock,
         LeaseTerms.STANDARD.leaseMillis(),
         firstProposal);

@@ -96,7 +96,7 @@ final class SimulatedCluster implements AutoCloseable {
     }
     scheduler.runUntil(
         "the creation",
-        () -> shards.stream().noneMatch(it -> it.state().holdings().isEmpty()) && settled());
+        () -> shards.stream().noneMatch(it -> it.state().datastores().isEmpty()) && settled());
   }
 
   Catalog catalog() {

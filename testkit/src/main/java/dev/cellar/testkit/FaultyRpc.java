@@ -50,9 +50,9 @@ final class FaultyRpc extends Rpc {
 
   private void after(Message<?> message, Object reply) {
     if (message instanceof MoveTarget.Pull pull && reply instanceof MoveTarget.Progress progress) {
-      if (progress.stand() == MoveSource.MoveStatus.MOVED) {
+      if (progress.status() == MoveSource.MoveStatus.MOVED) {
         faults.pass(MoveStep.TAKEN);
-      } else if (progress.stand() == MoveSource.MoveStatus.UNDER_WAY && !progress.level()) {
+      } else if (progress.status() == MoveSource.MoveStatus.UNDER_WAY && !progress.level()) {
         faults.pass(MoveStep.COPYING);
       } else if (progress.level() && pull.donor().equals(address())) {
         faults.pass(MoveStep.STAGED);

@@ -34,7 +34,9 @@ public final class ReportCommands {
     static void print(ClusterReport status, int moves, Terminal terminal) {
       terminal.print(
           "Cluster " + status.cluster() + (status.healthy() ? " is healthy" : " is not healthy"));
-      terminal.print("Feature level: " + status.level());
+      if (status.level() > 0) { // Release 0.1.0 reports none.
+        terminal.print("Feature level: " + status.level());
+      }
       for (ClusterReport.Warning warning : status.warnings()) {
         terminal.print("Warning (" + warning.code() + "): " + warning.detail());
       }

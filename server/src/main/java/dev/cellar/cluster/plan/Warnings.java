@@ -97,10 +97,12 @@ final class Warnings {
 
   private void spread(GroupView group) {
     if (hasRacks) {
-      fatalPlace(group, Spread.Place::of).ifPresent(place -> add("no-rack-spread", atRisk(group, "rack", place.rack())));
+      fatalPlace(group, Spread.Place::of)
+          .ifPresent(place -> add("no-rack-spread", atRisk(group, "rack", place.rack())));
     }
     if (hasZones) {
-      fatalPlace(group, Node::zone).ifPresent(zone -> add("no-zone-spread", atRisk(group, "zone", zone)));
+      fatalPlace(group, Node::zone)
+          .ifPresent(zone -> add("no-zone-spread", atRisk(group, "zone", zone)));
     }
   }
 

@@ -88,7 +88,7 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
 
   @Override
   public List<Outcome> decide(DecisionContext context) {
-    AnswerBudget answer = new AnswerBudget(request.answerBytes());
+    CellOps.AnswerBudget answer = new CellOps.AnswerBudget(request.answerBytes());
     List<Outcome> outcomes = new ArrayList<>();
     List<Integer> unread = new ArrayList<>();
     for (CellOp op : request.ops()) {

@@ -17,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 
 /**
  * Gets and writes on one shard, decided in order as one operation. There is an outcome for each;
@@ -113,15 +114,33 @@ public record CellOps(
       } catch (CellDecision.NeedsOldVersions needs) {
         for (int index : needs.indexes()) {
           CellOp op = ops.get(index);
+          var old = new ReadVersion(datastore, op.key(), op.version(), 0, ReadConsistency.STRONG);
           Optional<CellVersion> stored =
               replica.read(
-                  ReadConsistency.STRONG,
-                  view ->
-                      new ReadVersion(datastore, op.key(), op.version(), 0, ReadConsistency.STRONG)
-                          .find(view, cell -> CellDecision.mayHaveWritten(op, cell)));
+                  old.consistency(),
+                  view -> old.find(view, cell -> CellDecision.mayHaveWritten(op, cell)));
           oldVersions.put(index, CellDecision.repeatOf(op, stored));
         }
       }
+    }
+  }
+
+  /** Keeps the bodies in one answer within a number of bytes. The first always fits. */
+  static final class AnswerBudget {
+    private long bytesLeft;
+    private boolean empty = true;
+
+    AnswerBudget(long bytes) {
+      bytesLeft = bytes;
+    }
+
+    Outcome add(CellVersion live, UnaryOperator<CellVersion> load) {
+      if (live.size() > bytesLeft && !empty) {
+        return Outcome.ANSWER_FULL;
+      }
+      empty = false;
+      bytesLeft -= live.size();
+      return new Outcome.Found(load.apply(live));
     }
   }
 }

@@ -80,16 +80,12 @@ public record Scan(
   /** The tokens of the partition where the scan begins, and of its neighbours on this shard. */
   private TokenRange ownedSpan(ReadView view) {
     PartitionState first = view.owner(datastore, range.anchor(descending));
-    List<PartitionState> parts = view.state().datastore(datastore).parts();
+    List<PartitionState> owned = view.state().owned(datastore);
     TokenRange span = first.range();
-    for (PartitionState part : descending ? parts.reversed() : parts) {
-      if (part.status() == PartitionState.Status.OWNED
-          && descending
-          && span.from().equals(part.range().to())) {
+    for (PartitionState part : descending ? owned.reversed() : owned) {
+      if (descending && span.from().equals(part.range().to())) {
         span = new TokenRange(part.range().from(), span.to());
-      } else if (part.status() == PartitionState.Status.OWNED
-          && !descending
-          && part.range().from().equals(span.to())) {
+      } else if (!descending && part.range().from().equals(span.to())) {
         span = new TokenRange(span.from(), part.range().to());
       }
     }

@@ -43,7 +43,7 @@ public record ConfigureDatastore(
 
   public Boolean decide(DecisionContext context) {
     long id = definition.id();
-    DatastoreState known = context.state().holdings().get(id);
+    DatastoreState known = context.state().datastores().get(id);
     if (context.state().past().droppedDatastores().contains(id)) {
       return true;
     }

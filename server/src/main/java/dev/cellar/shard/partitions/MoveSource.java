@@ -3,6 +3,7 @@ package dev.cellar.shard.partitions;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Move;
 import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellVersion;
 import dev.cellar.model.RequestId;
 import dev.cellar.model.RequestRecord;
 import dev.cellar.rpc.Message;
@@ -64,28 +65,20 @@ public record MoveSource(Move move) {
       for (PartitionState.Segment segment :
           part.segments().stream().filter(it -> it.lastPosition() > after).toList()) {
         for (RequestId.Lifetime lifetime : RequestId.Lifetime.values()) {
+          long last = Math.min(reached, segment.lastPosition());
           List<RequestRecord> filed =
-              RequestTable.filed(
-                  sql,
-                  lifetime,
-                  segment.partition(),
-                  after,
-                  Math.min(reached, segment.lastPosition()),
-                  PAGE_ROWS);
+              RequestTable.filed(sql, lifetime, segment.partition(), after, last, PAGE_ROWS);
           requests.addAll(filed);
           reached = filed.size() == PAGE_ROWS ? filed.getLast().position() : reached;
         }
       }
       long through = reached;
-      return new Page(
-          new PartitionChanges(
-              changes.cells().stream().filter(cell -> cell.position() <= through).toList(),
-              through,
-              changes.complete() && through == changes.through()),
-          requests.stream()
-              .filter(it -> it.position() <= through && it.belongsTo(part.range()))
-              .toList(),
-          part);
+
+      requests.removeIf(it -> it.position() > through || !it.belongsTo(part.range()));
+      List<CellVersion> cells =
+          changes.cells().stream().filter(cell -> cell.position() <= through).toList();
+      boolean complete = changes.complete() && through == changes.through();
+      return new Page(new PartitionChanges(cells, through, complete), requests, part);
     }
   }
 

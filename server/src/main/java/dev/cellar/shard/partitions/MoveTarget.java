@@ -5,6 +5,7 @@ import dev.cellar.catalog.Move;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.RequestRecord;
 import dev.cellar.model.TokenRange;
 import dev.cellar.raft.GroupId;
 import dev.cellar.rpc.Message;
@@ -34,7 +35,7 @@ public final class MoveTarget {
    * @param bytes what the last step copied
    * @param level whether the last step reached the end of what its donor had
    */
-  public record Progress(MoveStatus stand, long position, long bytes, boolean level) {}
+  public record Progress(MoveStatus status, long position, long bytes, boolean level) {}
 
   /** Makes room for the copy. It waits until an earlier copy of those tokens has been deleted. */
   @JsonTypeName("Stage")
@@ -64,17 +65,13 @@ public final class MoveTarget {
     public Progress run(ShardReplica replica, Rpc rpc) {
       Progress before =
           replica.read(ReadConsistency.STRONG, view -> progress(view.state(), move, 0, false));
-      if (before.stand != MoveStatus.UNDER_WAY) {
+      if (before.status != MoveStatus.UNDER_WAY) {
         return before;
       }
+      MoveSource.Export export = new MoveSource.Export(move, before.position);
       MoveSource.Page page;
       try {
-        page =
-            rpc.call(
-                donor,
-                source.scope(),
-                new MoveSource.Export(move, before.position),
-                Deadline.inMillis(5000));
+        page = rpc.call(donor, source.scope(), export, Deadline.inMillis(5000));
       } catch (ProblemException e) {
         throw ProblemException.refused(donor + " gave no page: " + e.getMessage());
       }
@@ -97,13 +94,12 @@ public final class MoveTarget {
         return progress(context.state(), move, 0, false);
       }
       PartitionChanges changes = page.changes();
-      changes
-          .cells()
-          .forEach(cell ->
-              context.emit(new Effect.Append(move.datastore(), cell.filedUnder(move.partition()))));
-      page.requests()
-          .forEach(
-              request -> context.emit(new Effect.Remember(request.filedUnder(move.partition()))));
+      for (CellVersion cell : changes.cells()) {
+        context.emit(new Effect.Append(move.datastore(), cell.filedUnder(move.partition())));
+      }
+      for (RequestRecord request : page.requests()) {
+        context.emit(new Effect.Remember(request.filedUnder(move.partition())));
+      }
       PartitionState staged = arriving(context.state(), move).orElseThrow();
       // Notes that do not fit beside a large cell come with the next page, which is empty.
       if (changes.complete()
@@ -116,18 +112,12 @@ public final class MoveTarget {
         if (extent.hidingThrough() == PartitionState.Extent.HIDING_UNFIXED) {
           extent = extent.hiding(changes.through());
         }
-        set(
-            context,
-            move,
-            staged.with(extent.weighing(staged.extent().bytes())).with(page.part().notes()),
-            Status.OWNED);
+        extent = extent.weighing(staged.extent().bytes());
+        set(context, move, staged.with(extent).with(page.part().notes()), Status.OWNED);
         context.emit(new Effect.EndMove(move.id()));
       } else {
-        set(
-            context,
-            move,
-            staged.with(staged.extent().reaching(changes.through())),
-            Status.STAGING);
+        PartitionState.Extent extent = staged.extent().reaching(changes.through());
+        set(context, move, staged.with(extent), Status.STAGING);
       }
       return progress(context.state(), move, bytes(), changes.complete());
     }
@@ -156,11 +146,8 @@ public final class MoveTarget {
   public record Confirm(Move move) implements Message<Boolean>, ShardOperation<Boolean> {
     @Override
     public Boolean decide(DecisionContext context) {
-      if (context
-          .state()
-          .partition(move.datastore(), move.partition())
-          .filter(PartitionState::owned)
-          .isPresent()) {
+      Optional<PartitionState> here = context.state().partition(move.datastore(), move.partition());
+      if (here.filter(PartitionState::owned).isPresent()) {
         return true;
       }
       if (context.state().past().ended(move.id())) {
@@ -185,9 +172,9 @@ public final class MoveTarget {
     if (part.isEmpty()) {
       return new Progress(MoveStatus.ABORTED, 0, 0, false);
     }
-    MoveStatus stand =
+    MoveStatus status =
         part.get().status() == Status.STAGING ? MoveStatus.UNDER_WAY : MoveStatus.MOVED;
-    return new Progress(stand, part.get().extent().lastPosition(), bytes, level);
+    return new Progress(status, part.get().extent().lastPosition(), bytes, level);
   }
 
   private static void set(DecisionContext context, Move move, PartitionState part, Status status) {

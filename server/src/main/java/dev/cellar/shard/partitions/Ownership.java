@@ -10,6 +10,7 @@ import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Bytes;
@@ -42,15 +43,15 @@ public record Ownership(Map<Long, List<Claim>> claims) {
 
   public static Ownership of(ShardState state) {
     Map<Long, List<Claim>> claims = new HashMap<>();
-    state
-        .holdings()
-        .forEach((id, datastoreState) ->
-            claims.put(
-                id,
-                datastoreState.parts().stream()
-                    .filter(PartitionState::owned)
-                    .map(part -> new Claim(id, part.id(), part.range(), part.settled()))
-                    .toList()));
+    for (DatastoreState datastore : state.datastores().values()) {
+      long id = datastore.definition().id();
+      claims.put(
+          id,
+          datastore.parts().stream()
+              .filter(PartitionState::owned)
+              .map(it -> new Claim(id, it.id(), it.range(), it.settled()))
+              .toList());
+    }
     return new Ownership(claims);
   }
 
@@ -70,9 +71,8 @@ public record Ownership(Map<Long, List<Claim>> claims) {
       for (Claim claim : own.in(datastore)) {
         for (Partition mapped : datastore.overlapping(claim.range)) {
           try {
-            if (!census
-                .apply(mapped.shard())
-                .covers(datastore, mapped.range().intersect(claim.range))) {
+            TokenRange shared = mapped.range().intersect(claim.range);
+            if (!census.apply(mapped.shard()).covers(datastore, shared)) {
               return Optional.of(
                   "no other shard is known to own partition %d of %s"
                       .formatted(claim.partition, datastore.name()));

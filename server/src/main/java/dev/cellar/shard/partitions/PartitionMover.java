@@ -73,32 +73,26 @@ public final class PartitionMover implements AutoCloseable {
   private MoveStatus drive(Move move, ShardReplica replica) {
     MoveSource source = new MoveSource(move);
     if (move.phase() == Move.Phase.COPYING) {
-      MoveStatus stand = replica.submit(source::begin);
+      MoveStatus status = replica.submit(source::begin);
       loop.wake();
-      return stand;
+      return status;
     }
-    MoveStatus stand = replica.submit(context -> source.abort(context, false));
-    return stand == MoveStatus.UNDER_WAY
+    MoveStatus status = replica.submit(context -> source.abort(context, false));
+    return status == MoveStatus.UNDER_WAY
         ? conclude(source, replica, ask(move, new MoveTarget.Abandon(move)))
-        : stand;
+        : status;
   }
 
   private long look(ShardReplica replica) {
-    for (DatastoreState datastoreState : replica.state().holdings().values()) {
-      for (PartitionState part : datastoreState.parts()) {
+    String from = replica.id().name();
+    for (DatastoreState datastore : replica.state().datastores().values()) {
+      DatastoreDefinition definition = datastore.definition();
+      for (PartitionState part : datastore.parts()) {
         String to = part.transfer().to();
         if (to != null && part.status() != Status.RELEASED) {
-          Move move =
-              new Move(
-                  part.transfer().move(),
-                  datastoreState.definition().id(),
-                  part.id(),
-                  replica.id().name(),
-                  to,
-                  Move.Phase.COPYING);
-          tasks.ensure(
-              "move " + move.id(),
-              () -> carry(new MoveSource(move), replica, datastoreState.definition(), part));
+          long id = part.transfer().move();
+          Move move = new Move(id, definition.id(), part.id(), from, to, Move.Phase.COPYING);
+          tasks.ensure("move " + id, () -> carry(move, replica, definition, part));
         }
       }
     }
@@ -106,11 +100,8 @@ public final class PartitionMover implements AutoCloseable {
   }
 
   private void carry(
-      MoveSource source,
-      ShardReplica replica,
-      DatastoreDefinition definition,
-      PartitionState part) {
-    Move move = source.move();
+      Move move, ShardReplica replica, DatastoreDefinition definition, PartitionState part) {
+    MoveSource source = new MoveSource(move);
     MoveTarget.Progress progress = ask(move, new MoveTarget.Stage(move, definition, part.range()));
     Iterator<String> donors =
         part.extent().bytes() > TAIL_BYTES && part.status() == Status.OWNED
@@ -119,7 +110,7 @@ public final class PartitionMover implements AutoCloseable {
     String donor = donors.hasNext() ? donors.next() : address;
     boolean fenced = part.status() == Status.FENCED;
     Throttle throttle = new Throttle(Environment.current().nanoTime());
-    for (int tails = 0; progress.stand() == MoveStatus.UNDER_WAY; ) {
+    for (int tails = 0; progress.status() == MoveStatus.UNDER_WAY; ) {
       if (tasks.closed() || !replica.leading() || source.leaving(replica.state()).isEmpty()) {
         return;
       }
@@ -152,7 +143,9 @@ public final class PartitionMover implements AutoCloseable {
   private static MoveStatus conclude(
       MoveSource source, ShardReplica replica, MoveTarget.Progress target) {
     return replica.submit(context ->
-        target.stand() == MoveStatus.MOVED ? source.release(context) : source.abort(context, true));
+        target.status() == MoveStatus.MOVED
+            ? source.release(context)
+            : source.abort(context, true));
   }
 
   /** Only what was there at the start is throttled, or a busy partition might never catch up. */

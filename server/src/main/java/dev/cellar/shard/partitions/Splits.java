@@ -10,6 +10,7 @@ import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.PartitionChanges;
+import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.state.Effect;
@@ -115,14 +116,10 @@ public final class Splits {
       long bytes = Math.min(lowerBytes, part.extent().bytes());
       PartitionState lower =
           part.child(split.lower(), new TokenRange(part.range().from(), split.at()), bytes);
+      TokenRange above = new TokenRange(split.at(), part.range().to());
+      PartitionState upper = part.child(split.upper(), above, part.extent().bytes() - bytes);
       context.emit(new Effect.SetPart(split.datastore(), lower));
-      context.emit(
-          new Effect.SetPart(
-              split.datastore(),
-              part.child(
-                  split.upper(),
-                  new TokenRange(split.at(), part.range().to()),
-                  part.extent().bytes() - bytes)));
+      context.emit(new Effect.SetPart(split.datastore(), upper));
       return Optional.of(lower);
     }
 
@@ -192,12 +189,10 @@ public final class Splits {
       Consumer<CellVersion> visitor) {
     for (CellVersion last = null; ; ) {
       CellVersion after = last;
+      ReadView.Query<List<CellVersion>> next =
+          reader -> reader.outline(KeyRange.of(range), after, PAGE_ROWS);
       List<CellVersion> page =
-          replica.read(
-              ReadConsistency.STRONG,
-              view ->
-                  view.query(
-                      datastore, reader -> reader.outline(KeyRange.of(range), after, PAGE_ROWS)));
+          replica.read(ReadConsistency.STRONG, view -> view.query(datastore, next));
       page.stream().filter(cell -> cell.position() <= through).forEach(visitor);
       if (page.size() < PAGE_ROWS) {
         return;

@@ -48,7 +48,7 @@ public record StateReconciliation(
   /** {@code yields} says whether it gives up what the map's shard turns out to own. */
   private ShardState align(ShardState survivor, boolean yields) {
     ShardState state = survivor;
-    for (long id : survivor.holdings().keySet()) {
+    for (long id : survivor.datastores().keySet()) {
       if (catalog.datastore(id).isEmpty()) {
         state = state.after(new Effect.Drop(id));
       }
@@ -68,7 +68,7 @@ public record StateReconciliation(
   private List<PartitionState> align(
       DatastoreDescriptor datastore, Partition partition, ShardState survivor, boolean yields) {
     TokenRange range = partition.range();
-    DatastoreState known = survivor.holdings().get(datastore.id());
+    DatastoreState known = survivor.datastores().get(datastore.id());
     List<PartitionState> held =
         known == null
             ? List.of()

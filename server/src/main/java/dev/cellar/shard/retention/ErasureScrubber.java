@@ -21,7 +21,7 @@ public final class ErasureScrubber {
   public ErasureScrubber(Database database, ShardState stored) {
     this.database = database;
     // A crash may have come between an erasure and its scrubbing.
-    if (stored.holdings().values().stream()
+    if (stored.datastores().values().stream()
         .flatMap(state -> state.parts().stream())
         .anyMatch(partition -> EraseRow.lastErasure(partition) != 0)) {
       due = Deadline.inMillis(0);

@@ -27,7 +27,7 @@ public final class Format1Expiry implements ShardOperation<Boolean> {
   }
 
   private static List<Effect.SetHiding> fixes(ShardState state, long through) {
-    return state.holdings().values().stream()
+    return state.datastores().values().stream()
         .flatMap(datastore ->
             datastore.parts().stream()
                 .filter(partition ->

@@ -105,7 +105,7 @@ public final class Purger implements AutoCloseable {
     Set<Long> settled = new HashSet<>();
     Progress all = Progress.NONE;
     long lag = 0;
-    for (DatastoreState state : replica.state().holdings().values()) {
+    for (DatastoreState state : replica.state().datastores().values()) {
       for (PartitionState partition : state.parts()) {
         if (partition.settled()) {
           settled.add(partition.id());

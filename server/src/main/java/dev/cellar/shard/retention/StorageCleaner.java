@@ -97,7 +97,7 @@ public final class StorageCleaner implements AutoCloseable {
   /** The leader does this through the log. A released record redirects until the map is new. */
   private long sweepReleased(ShardReplica replica) {
     long wait = 500;
-    for (DatastoreState state : replica.state().holdings().values()) {
+    for (DatastoreState state : replica.state().datastores().values()) {
       long datastore = state.definition().id();
       for (PartitionState partition : state.parts()) {
         if (partition.status() == PartitionState.Status.RELEASED

@@ -9,14 +9,11 @@ import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
 import dev.cellar.model.RequestRecord;
 import dev.cellar.shard.retention.EraseRow;
-import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.shard.store.LatestCells;
-import dev.cellar.sql.CellReader;
 import dev.cellar.sql.CellTable;
-import dev.cellar.sql.Database;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -34,15 +31,14 @@ public final class PendingWrites {
   private record Decided<T>(T value, long batch) {}
 
   private final LatestCells stored;
-  private final Database database;
+
   private final Map<CellRef, Decided<Optional<CellVersion>>> cells = new HashMap<>();
   private final Map<Bytes, Decided<RequestRecord>> requests = new HashMap<>();
   private final Map<CellRef, Optional<CellVersion>> fetchedCells = new HashMap<>();
   private final Map<Bytes, Optional<RequestRecord>> fetchedRequests = new HashMap<>();
 
-  public PendingWrites(LatestCells stored, Database database) {
+  public PendingWrites(LatestCells stored) {
     this.stored = stored;
-    this.database = database;
   }
 
   /** Begins a round: leaves the accepted batches to the store, and fetches what will be needed. */
@@ -54,15 +50,12 @@ public final class PendingWrites {
     Map<CellTable, Set<CellKey>> wanted = new HashMap<>();
     List<ShardOperation.Lookup> owned = new ArrayList<>();
     for (ShardOperation.Lookup lookup : lookups) {
-      DatastoreState datastoreState = state.holdings().get(lookup.cell().datastore());
-      PartitionState part =
-          datastoreState == null ? null : datastoreState.partitionAt(lookup.cell().key().token());
-      if (datastoreState != null && part != null && part.status() == PartitionState.Status.OWNED) {
+      CellRef ref = lookup.cell();
+      PartitionState part = state.partitionAt(ref.datastore(), ref.key().token());
+      if (part != null && part.status() == PartitionState.Status.OWNED) {
         owned.add(lookup);
-        if (!cells.containsKey(lookup.cell()) && part.extent().lastPosition() > 0) {
-          wanted
-              .computeIfAbsent(datastoreState.table(), _ -> new HashSet<>())
-              .add(lookup.cell().key());
+        if (!cells.containsKey(ref) && part.extent().lastPosition() > 0) {
+          wanted.computeIfAbsent(state.table(ref.datastore()), _ -> new HashSet<>()).add(ref.key());
         }
       }
     }
@@ -89,7 +82,7 @@ public final class PendingWrites {
       if (partOf(state, ref).extent().lastPosition() == 0) {
         return Optional.empty(); // Nothing was ever written here, and the table may not exist yet.
       }
-      fetch(state.datastore(ref.datastore()).table(), Set.of(ref.key()));
+      fetch(state.table(ref.datastore()), Set.of(ref.key()));
     }
     return requireNonNull(fetchedCells.get(ref));
   }
@@ -127,7 +120,7 @@ public final class PendingWrites {
   }
 
   CellVersion load(CellTable table, CellVersion cell) {
-    return cell.loaded() ? cell : database.read(sql -> new CellReader(sql, table).load(cell));
+    return stored.load(table, cell);
   }
 
   /** Takes the effects of an operation that has been decided into a batch. */

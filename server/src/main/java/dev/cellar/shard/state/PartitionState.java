@@ -69,13 +69,7 @@ public record PartitionState(
     /** Before any expiry. */
     public static final long HIDING_NONE = 1;
 
-    public static final Extent EMPTY = new Extent(0, 0, 0, 0, 0);
-
-    /** The totals of a partition that format 1 never had. */
-    public Extent(
-        long lastPosition, long bytes, long latestExpiry, long purgedThrough, long purgedVersion) {
-      this(lastPosition, bytes, latestExpiry, purgedThrough, purgedVersion, HIDING_NONE);
-    }
+    public static final Extent EMPTY = new Extent(0, 0, 0, 0, 0, HIDING_NONE);
 
     /** The latest expiry that hides older versions at a given time. */
     public long hidingUpTo(long now) {
@@ -83,10 +77,11 @@ public record PartitionState(
     }
 
     Extent adding(CellVersion cell) {
+      long expiry = Math.max(latestExpiry, cell.expires());
       return new Extent(
           cell.position(),
           bytes + cell.weight(),
-          Math.max(latestExpiry, cell.expires()),
+          expiry,
           purgedThrough,
           purgedVersion,
           hidingThrough);
@@ -159,14 +154,9 @@ public record PartitionState(
 
   /** A partition that leaves keeps its notes until it is swept, since it may have to come back. */
   public PartitionState in(Status newStatus, Transfer newTransfer) {
+    boolean gone = newStatus == Status.RELEASED && newTransfer.to == null;
     return new PartitionState(
-        id,
-        range,
-        ancestors,
-        newStatus,
-        newTransfer,
-        extent,
-        newStatus == Status.RELEASED && newTransfer.to == null ? Map.of() : notes);
+        id, range, ancestors, newStatus, newTransfer, extent, gone ? Map.of() : notes);
   }
 
   public PartitionState with(Extent changed) {

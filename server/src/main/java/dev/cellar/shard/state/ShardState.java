@@ -6,6 +6,8 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.shard.state.PartitionState.Extent;
+import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Slot;
 import dev.cellar.util.Bytes;
 import java.util.HashMap;
@@ -16,6 +18,7 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that a shard knows beside its cells, as one immutable value.
@@ -24,7 +27,7 @@ import java.util.stream.Stream;
  * @param clock microseconds since the epoch; no cell that this shard owns is later
  */
 public record ShardState(
-    EffectBatch.Id last, long clock, Map<Long, DatastoreState> holdings, Past past) {
+    EffectBatch.Id last, long clock, Map<Long, DatastoreState> datastores, Past past) {
   public static final ShardState EMPTY =
       new ShardState(EffectBatch.Id.NONE, 0, Map.of(), new Past(Set.of(), List.of()));
 
@@ -59,7 +62,7 @@ public record ShardState(
 
   /** The datastore as this shard has it. The refusal sends the caller elsewhere. */
   public DatastoreState datastore(long datastore) {
-    DatastoreState datastoreState = holdings.get(datastore);
+    DatastoreState datastoreState = datastores.get(datastore);
     if (datastoreState == null) {
       throw past.droppedDatastores.contains(datastore)
           ? ProblemException.datastoreDropped()
@@ -74,30 +77,33 @@ public record ShardState(
 
   /** The shard's record of a partition, in any status. Empty too if it lacks the datastore. */
   public Optional<PartitionState> partition(long datastore, long id) {
-    return Optional.ofNullable(holdings.get(datastore)).flatMap(known -> known.part(id));
+    return Optional.ofNullable(datastores.get(datastore)).flatMap(known -> known.part(id));
+  }
+
+  /** The same for the partition that holds a token, or null. */
+  public @Nullable PartitionState partitionAt(long datastore, Bytes token) {
+    DatastoreState known = datastores.get(datastore);
+    return known == null ? null : known.partitionAt(token);
+  }
+
+  public CellTable table(long datastore) {
+    return datastore(datastore).table();
   }
 
   /** The partitions of a datastore that take writes here; none if the shard does not have it. */
   public List<PartitionState> owned(long datastore) {
-    DatastoreState datastoreState = holdings.get(datastore);
-    return datastoreState == null
+    DatastoreState known = datastores.get(datastore);
+    return known == null
         ? List.of()
-        : datastoreState.parts().stream()
-            .filter(part -> part.status() == PartitionState.Status.OWNED)
-            .toList();
+        : known.parts().stream().filter(it -> it.status() == PartitionState.Status.OWNED).toList();
   }
 
   /** The partition that serves a token here. Strong requests are turned away by a fence. */
   public PartitionState owner(long datastore, Bytes token, ReadConsistency consistency) {
     PartitionState part = datastore(datastore).partitionAt(token);
-    if (part == null
-        || part.status() == PartitionState.Status.STAGING
-        || part.status() == PartitionState.Status.RELEASED) {
-      throw new Problem(
-              ErrorCode.WRONG_SHARD,
-              "the partition is on another shard",
-              part == null ? null : part.transfer().to())
-          .exception();
+    if (part == null || !part.owned()) {
+      String to = part == null ? null : part.transfer().to();
+      throw new Problem(ErrorCode.WRONG_SHARD, "the partition is on another shard", to).exception();
     }
     if (part.status() == PartitionState.Status.FENCED && consistency == ReadConsistency.STRONG) {
       throw ProblemException.unavailable(
@@ -121,7 +127,7 @@ public record ShardState(
 
   /** The state once a batch whose effects are already in it has been accepted. */
   public ShardState closing(EffectBatch batch) {
-    return new ShardState(batch.id(), batch.clock(), holdings, past);
+    return new ShardState(batch.id(), batch.clock(), datastores, past);
   }
 
   public ShardState after(Effect effect) {
@@ -137,58 +143,48 @@ public record ShardState(
       }
       case Effect.Remember _ -> this;
       case Effect.Reach(var datastore, var partition, var position) ->
-          editing(datastore, partition, part -> part.with(part.extent().reaching(position)));
-      case Effect.Remove remove ->
-          editing(
-              remove.datastore(),
-              remove.partition(),
-              part ->
-                  part.with(
-                      part.extent()
-                          .removing(
-                              remove.slots().stream().mapToLong(Slot::weight).sum(),
-                              remove.purgedThrough(),
-                              remove.purgedVersion())));
+          withExtent(datastore, partition, extent -> extent.reaching(position));
+      case Effect.Remove(var datastore, var id, var slots, var _, var through, var version) -> {
+        long freed = slots.stream().mapToLong(Slot::weight).sum();
+        yield withExtent(datastore, id, extent -> extent.removing(freed, through, version));
+      }
       case Effect.Rewrite rewrite ->
-          editing(
+          withExtent(
               rewrite.datastore(),
               rewrite.partition(),
-              part -> part.with(part.extent().removing(rewrite.freedBytes(), 0, 0)));
+              it -> it.removing(rewrite.freedBytes(), 0, 0));
       case Effect.SetHiding(var datastore, var partition, var through) ->
-          editing(datastore, partition, part -> part.with(part.extent().hiding(through)));
-      case Effect.SetNote(var datastore, var partition, var name, var note) ->
-          editing(
-              datastore,
-              partition,
-              part -> {
-                Map<String, PartitionNote> notes = new HashMap<>(part.notes());
-                notes.compute(name, (_, _) -> note);
-                return part.with(notes);
-              });
+          withExtent(datastore, partition, extent -> extent.hiding(through));
+      case Effect.SetNote(var datastore, var partition, var name, var note) -> {
+        PartitionState old = datastore(datastore).part(partition).orElseThrow();
+        Map<String, PartitionNote> notes = new HashMap<>(old.notes());
+        notes.compute(name, (_, _) -> note);
+        yield with(datastore(datastore).with(old.with(notes)));
+      }
       case Effect.Define(var definition) -> {
-        DatastoreState known = holdings.get(definition.id());
+        DatastoreState known = datastores.get(definition.id());
         yield with(DatastoreState.of(definition, known == null ? List.of() : known.parts()));
       }
       case Effect.Drop(var datastore) -> {
-        Map<Long, DatastoreState> rest = new HashMap<>(holdings);
+        Map<Long, DatastoreState> rest = new HashMap<>(datastores);
         rest.remove(datastore);
         yield new ShardState(last, clock, rest, past.dropping(datastore));
       }
       case Effect.SetPart(var datastore, var part) -> with(datastore(datastore).with(part));
       case Effect.ForgetPart(var datastore, var partition) ->
           with(datastore(datastore).without(partition));
-      case Effect.EndMove(var move) -> new ShardState(last, clock, holdings, past.ending(move));
+      case Effect.EndMove(var move) -> new ShardState(last, clock, datastores, past.ending(move));
     };
   }
 
   public ShardState with(DatastoreState datastoreState) {
-    Map<Long, DatastoreState> changed = new HashMap<>(holdings);
+    Map<Long, DatastoreState> changed = new HashMap<>(datastores);
     changed.put(datastoreState.definition().id(), datastoreState);
     return new ShardState(last, clock, changed, past);
   }
 
-  private ShardState editing(long datastore, long partition, UnaryOperator<PartitionState> edit) {
-    DatastoreState datastoreState = datastore(datastore);
-    return with(datastoreState.with(edit.apply(datastoreState.part(partition).orElseThrow())));
+  private ShardState withExtent(long datastore, long partition, UnaryOperator<Extent> edit) {
+    PartitionState old = datastore(datastore).part(partition).orElseThrow();
+    return with(datastore(datastore).with(old.with(edit.apply(old.extent()))));
   }
 }

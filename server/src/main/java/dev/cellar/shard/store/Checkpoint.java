@@ -56,7 +56,7 @@ public record Checkpoint(GroupId group, AppliedIndex applied, ShardState state) 
                     Collectors.mapping(
                         row -> row.part.with(notes.getOrDefault(row.part.id(), Map.of())),
                         Collectors.toList())));
-    Map<Long, DatastoreState> holdings =
+    Map<Long, DatastoreState> datastores =
         decodeAll(rows, "datastore/", DatastoreDefinition.class)
             .collect(
                 Collectors.toMap(
@@ -69,7 +69,7 @@ public record Checkpoint(GroupId group, AppliedIndex applied, ShardState state) 
         new Checkpoint(
             header.group,
             header.applied,
-            new ShardState(header.last, header.clock, holdings, past)));
+            new ShardState(header.last, header.clock, datastores, past)));
   }
 
   /** Writes the rows in which this differs from what the database holds. */
@@ -91,9 +91,9 @@ public record Checkpoint(GroupId group, AppliedIndex applied, ShardState state) 
   private static Map<String, Object> rows(ShardState state, ShardState other) {
     Map<String, Object> rows = new HashMap<>(Map.of("past", state.past()));
     state
-        .holdings()
+        .datastores()
         .forEach((id, datastoreState) -> {
-          if (!datastoreState.equals(other.holdings().get(id))) {
+          if (!datastoreState.equals(other.datastores().get(id))) {
             rows.put("datastore/" + id, datastoreState.definition());
             for (PartitionState part : datastoreState.parts()) {
               rows.put("part/" + part.id(), new PartRow(id, part.with(Map.of())));

@@ -23,8 +23,8 @@ final class EffectWriter {
   /** Takes the database from one checkpoint to the next, with the effects in between. */
   static void write(Database database, ShardState stored, Checkpoint next, List<Effect> effects) {
     // MySQL cannot create a table inside a transaction. An empty table too many does no harm.
-    for (DatastoreState datastoreState : next.state().holdings().values()) {
-      if (!stored.holdings().containsKey(datastoreState.definition().id())) {
+    for (DatastoreState datastoreState : next.state().datastores().values()) {
+      if (!stored.datastores().containsKey(datastoreState.definition().id())) {
         database.write(datastoreState.table()::create);
       }
     }
@@ -41,19 +41,16 @@ final class EffectWriter {
     Map<CellTable, List<CellVersion>> appended = new HashMap<>();
     List<RequestRecord> requests = new ArrayList<>();
     // The rows of a datastore that has been dropped since are left out.
-    Map<Long, DatastoreState> kept = state.holdings();
+    Map<Long, DatastoreState> kept = state.datastores();
     for (Effect effect : effects) {
       switch (effect) {
         case Effect.Remember(var request) -> requests.add(request);
         case Effect.Append(var datastore, var cell) when kept.containsKey(datastore) ->
-            appended
-                .computeIfAbsent(state.datastore(datastore).table(), _ -> new ArrayList<>())
-                .add(cell);
+            appended.computeIfAbsent(state.table(datastore), _ -> new ArrayList<>()).add(cell);
         case Effect.Remove remove when kept.containsKey(remove.datastore()) ->
-            flushed(sql, state.datastore(remove.datastore()).table(), appended)
-                .delete(sql, remove.slots());
+            flushed(sql, state.table(remove.datastore()), appended).delete(sql, remove.slots());
         case Effect.Rewrite rewrite when kept.containsKey(rewrite.datastore()) ->
-            flushed(sql, state.datastore(rewrite.datastore()).table(), appended)
+            flushed(sql, state.table(rewrite.datastore()), appended)
                 .rewrite(sql, rewrite.slots(), rewrite.cells());
         // The others change only the state, which the checkpoint saves.
         case Effect.Append _,

@@ -1,5 +1,8 @@
 package dev.cellar.shard.store;
 
+import static java.util.Objects.requireNonNull;
+
+import com.dynatrace.hash4j.hashing.Hashing;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.model.CellKey;
@@ -13,6 +16,7 @@ import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.RequestTable;
 import dev.cellar.sql.StatementGroups;
+import dev.cellar.util.BloomFilter;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Parallel;
 import java.util.ArrayList;
@@ -26,6 +30,7 @@ import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The latest version of cells, exactly as of the last accepted batch, although the database trails.
@@ -131,15 +136,11 @@ public final class LatestCells {
     if (!missing.isEmpty()) {
       misses.add(missing.size());
       Map<CellKey, CellVersion> stored = fetch(table, List.copyOf(missing.keySet()));
-      missing.forEach((key, counter) ->
-          cache
-              .asMap()
-              .computeIfAbsent(
-                  new CellRef(table.datastore(), key),
-                  ref ->
-                      changes.get(stripe(ref)) == counter
-                          ? slim(Optional.ofNullable(stored.get(key)))
-                          : null));
+      missing.forEach((key, counter) -> {
+        Optional<CellVersion> read = slim(Optional.ofNullable(stored.get(key)));
+        CellRef ref = new CellRef(table.datastore(), key);
+        cache.asMap().computeIfAbsent(ref, _ -> changes.get(stripe(ref)) == counter ? read : null);
+      });
       found.putAll(stored);
     }
     return found;
@@ -155,6 +156,11 @@ public final class LatestCells {
     Parallel.map(shares, share -> database.read(sql -> new CellReader(sql, table).latest(share)))
         .forEach(stored::putAll);
     return stored;
+  }
+
+  /** The version with its body. */
+  public CellVersion load(CellTable table, CellVersion cell) {
+    return cell.loaded() ? cell : database.read(sql -> new CellReader(sql, table).load(cell));
   }
 
   public long hits() {
@@ -220,14 +226,71 @@ public final class LatestCells {
   private static int weigh(CellRef ref, Optional<CellVersion> head) {
     CellKey key = ref.key();
     int body = head.filter(CellVersion::loaded).map(CellVersion::size).orElse(0);
-    return ENTRY_OVERHEAD_BYTES
-        + key.token().length()
-        + key.row().length()
-        + key.column().length()
-        + body;
+    int names = key.token().length() + key.row().length() + key.column().length();
+    return ENTRY_OVERHEAD_BYTES + names + body;
   }
 
   private static int stripe(CellRef ref) {
     return Math.floorMod(ref.hashCode(), STRIPES);
+  }
+
+  /**
+   * Tells that a cell was never written, which spares a first load its look-ups. It speaks only of
+   * datastores that it has followed from their start, and gives up on them once it is full.
+   */
+  private static final class WrittenCellFilter {
+    private static final int SCALE = 20;
+    private static final long CAPACITY = 8L << SCALE;
+
+    private final Map<Long, BloomFilter> followed = new ConcurrentHashMap<>();
+    private @Nullable BloomFilter shared;
+    private long added;
+
+    /** Takes an accepted effect with the state before its batch. One caller at a time. */
+    void accept(Effect effect, ShardState before) {
+      switch (effect) {
+        case Effect.Define(var definition)
+            when !before.datastores().containsKey(definition.id()) -> {
+          shared = shared == null ? new BloomFilter(SCALE) : shared;
+          followed.put(definition.id(), shared);
+        }
+        case Effect.Append(var datastore, var cell) when neverWritten(datastore, cell.key()) -> {
+          requireNonNull(shared).add(hash(datastore, cell.key()));
+          if (++added > CAPACITY) {
+            clear();
+          }
+        }
+        case Effect.Drop(var datastore) -> followed.remove(datastore);
+        case Effect.Append _,
+            Effect.Remember _,
+            Effect.Reach _,
+            Effect.Remove _,
+            Effect.Rewrite _,
+            Effect.SetHiding _,
+            Effect.SetNote _,
+            Effect.Define _,
+            Effect.SetPart _,
+            Effect.ForgetPart _,
+            Effect.EndMove _ -> {}
+      }
+    }
+
+    /** For when rows arrive other than through the log. */
+    void clear() {
+      followed.clear();
+      shared = null;
+      added = 0;
+    }
+
+    boolean neverWritten(long datastore, CellKey key) {
+      BloomFilter filter = followed.get(datastore);
+      return filter != null && !filter.mayHave(hash(datastore, key));
+    }
+
+    private static long hash(long datastore, CellKey key) {
+      long row = Hashing.xxh3_64().hashBytesToLong(key.row().array());
+      long column = Hashing.xxh3_64().hashBytesToLong(key.column().array());
+      return Hashing.xxh3_64().hashLongLongLongToLong(datastore, row, column);
+    }
   }
 }

@@ -23,7 +23,6 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -72,7 +71,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private final RowChangeIndex rowChanges = new RowChangeIndex();
   private final Signal changed = new Signal();
   private final Loop writer = new Loop("database writer", this::writeBehind);
-  private final ReentrantLock queue = new ReentrantLock();
+  private final Object queue = new Object();
   private final ReentrantLock writing = new ReentrantLock();
   private List<Effect> unwritten = new ArrayList<>();
   private final AtomicLong unwrittenBytes = new AtomicLong();
@@ -93,6 +92,10 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     latestCells = new LatestCells(database, stored.state());
     latest = new Latest(stored, -1, 0, Environment.current().nanoTime());
     writer.start();
+  }
+
+  public Database database() {
+    return database;
   }
 
   public Latest latest() {
@@ -200,13 +203,8 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
       }
     }
     latestCells.knownRequests().advance(state.clock());
-    enqueue(
-        effects,
-        new Latest(
-            next,
-            effects.isEmpty() ? before.lastEffect : entry.index(),
-            handovers,
-            Environment.current().nanoTime()));
+    long lastEffect = effects.isEmpty() ? before.lastEffect : entry.index();
+    enqueue(effects, new Latest(next, lastEffect, handovers, Environment.current().nanoTime()));
     return accepted;
   }
 
@@ -254,9 +252,8 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     GroupId group = stored.group();
     long handovers = latest.handovers;
     try {
-      replace(() ->
-          snapshots.copy(
-              address, group, stored.applied().index(), () -> reset(Checkpoint.blank(group))));
+      Runnable onWipe = () -> reset(Checkpoint.blank(group));
+      withoutWriter(() -> reset(snapshots.copy(address, group, stored.applied().index(), onWipe)));
     } catch (RuntimeException e) {
       if (latest.handovers != handovers) {
         // The wipe had begun, so only reading the database afresh shows what it holds.
@@ -268,21 +265,16 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
 
   /** Runs a transaction while the writer runs none, so that the two cannot deadlock. */
   public void betweenWrites(Database.Change change) {
-    writing.lock();
-    try {
-      database.write(change);
-    } finally {
-      writing.unlock();
-    }
+    withoutWriter(() -> database.write(change));
   }
 
   /** Moves the stopped replica's state into a new generation. */
   public void rebase(GroupId group, ShardState state) {
     flush();
-    replace(() -> {
+    withoutWriter(() -> {
       Checkpoint next = new Checkpoint(group, stored.applied().inNewGeneration(), state);
       EffectWriter.write(database, stored.state(), next, List.of());
-      return next;
+      reset(next);
     });
   }
 
@@ -293,10 +285,10 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     fail("the replica is closed");
   }
 
-  private void replace(Supplier<Checkpoint> replacement) {
+  private void withoutWriter(Runnable work) {
     writing.lock();
     try {
-      reset(replacement.get());
+      work.run();
     } finally {
       writing.unlock();
     }
@@ -332,13 +324,9 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   }
 
   private void enqueue(List<Effect> effects, Latest next) {
-    long bytes = 0;
-    for (Effect effect : effects) {
-      bytes += effect.bytes();
-    }
+    long bytes = effects.stream().mapToLong(Effect::bytes).sum();
     boolean wake;
-    queue.lock();
-    try {
+    synchronized (queue) {
       wake = unwritten.isEmpty() && !effects.isEmpty();
       if (wake) {
         writeBy = Deadline.inMillis(GATHER_MILLIS);
@@ -346,8 +334,6 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
       unwritten.addAll(effects);
       wake |= unwrittenBytes.addAndGet(bytes) >= TRANSACTION_BYTES;
       latest = next;
-    } finally {
-      queue.unlock();
     }
     if (wake) {
       writer.wake();
@@ -378,15 +364,12 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
       List<Effect> effects;
       Checkpoint next;
       long bytes;
-      queue.lock();
-      try {
+      synchronized (queue) {
         effects = unwritten;
         unwritten = new ArrayList<>();
         next = latest.checkpoint;
         bytes = unwrittenBytes.get();
         writeBy = Deadline.inMillis(IDLE_MILLIS);
-      } finally {
-        queue.unlock();
       }
       if (next.applied().index() >= 0) {
         EffectWriter.write(database, stored.state(), next, effects);

@@ -33,7 +33,7 @@ public record SnapshotReceiver(Database database, Rpc rpc) {
     Checkpoint checkpoint = Checkpoint.decode(opened.state()).orElseThrow();
     onWipe.run();
     wipe(database);
-    for (DatastoreState datastoreState : checkpoint.state().holdings().values()) {
+    for (DatastoreState datastoreState : checkpoint.state().datastores().values()) {
       database.write(datastoreState.table()::create);
     }
     for (int number = 0; ; number++) {
@@ -44,7 +44,7 @@ public record SnapshotReceiver(Database database, Rpc rpc) {
       }
       database.write(sql -> {
         if (!page.cells().isEmpty()) {
-          checkpoint.state().datastore(page.datastore()).table().insert(sql, page.cells());
+          checkpoint.state().table(page.datastore()).insert(sql, page.cells());
         }
         RequestTable.insert(sql, page.requests());
       });

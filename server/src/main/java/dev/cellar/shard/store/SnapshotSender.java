@@ -6,12 +6,10 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.model.RequestRecord;
 import dev.cellar.raft.ReplicatedLog;
 import dev.cellar.rpc.Message;
-import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.sql.CellReader;
 import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.RequestTable;
-import dev.cellar.sql.Snapshot;
 import dev.cellar.sql.Sql;
 import dev.cellar.sql.StateTable;
 import dev.cellar.util.Bytes;
@@ -47,13 +45,12 @@ public final class SnapshotSender implements AutoCloseable {
   /** The last page has neither cells nor requests. */
   public record CopyPage(long datastore, List<CellVersion> cells, List<RequestRecord> requests) {}
 
-  private final Database database;
   private final ShardStore store;
   private final ReplicatedLog group;
   private final Map<Long, Session> sessions = new ConcurrentHashMap<>();
 
-  public SnapshotSender(Database database, ShardStore store, ReplicatedLog group) {
-    this.database = database;
+  public SnapshotSender(ShardStore store, ReplicatedLog group) {
+
     this.store = store;
     this.group = group;
   }
@@ -64,7 +61,7 @@ public final class SnapshotSender implements AutoCloseable {
     }
     group.hold(store.durable().index());
     store.flush();
-    Snapshot snapshot = database.snapshot();
+    Database.Snapshot snapshot = store.database().snapshot();
     try {
       Map<String, Bytes> state = snapshot.read(StateTable::readAll);
       Checkpoint checkpoint =
@@ -128,23 +125,21 @@ public final class SnapshotSender implements AutoCloseable {
   }
 
   private static final class Session {
-    final Snapshot snapshot;
+    final Database.Snapshot snapshot;
     final long index;
     final Set<Long> datastores;
     final AtomicInteger pages = new AtomicInteger();
     volatile Deadline idleAt = Deadline.inMillis(IDLE_MILLIS);
-    private final Deque<CellTable> tables;
+    private final Deque<CellTable> tables = new ArrayDeque<>();
     private long partition;
     private long position;
     private @Nullable RequestRecord lastRequest;
 
-    Session(Snapshot snapshot, Checkpoint checkpoint) {
+    Session(Database.Snapshot snapshot, Checkpoint checkpoint) {
       this.snapshot = snapshot;
       index = checkpoint.applied().index();
-      datastores = checkpoint.state().holdings().keySet();
-      tables =
-          new ArrayDeque<>(
-              checkpoint.state().holdings().values().stream().map(DatastoreState::table).toList());
+      datastores = checkpoint.state().datastores().keySet();
+      checkpoint.state().datastores().values().forEach(datastore -> tables.add(datastore.table()));
     }
 
     CopyPage read(Sql sql) throws SQLException {

@@ -155,7 +155,7 @@ class ShardStoreTest {
   }
 
   private static ReadView view(Rig rig) {
-    return new ReadView(rig.store, rig.database, rig.store.latest(), ReadConsistency.STRONG, 0, 0);
+    return new ReadView(rig.store, rig.store.latest(), ReadConsistency.STRONG, 0, 0);
   }
 
   private static long versionOf(Rig rig, CellKey key) {
