@@ -35,6 +35,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
+import java.util.Random;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
@@ -98,6 +99,8 @@ class DoubtTest {
       names = {"PRECONDITION_FAILED", "CELL_NOT_FOUND", "OVERLOADED", "DATASTORE_NOT_FOUND"})
   void aRefusalIsCertainOnlyIfNoAttemptWasInDoubt(ErrorCode refusal) {
     Problem problem = new Problem(refusal, "scripted");
+    // The id is the caller's. FanOutTest has the refusals that bind under a router's own.
+    CellOp put = CellOp.put(key(0), ONE, Condition.ABSENT).madeRepeatable(new Random(1));
     for (List<ErrorCode> before :
         List.of(
             List.of(ErrorCode.NOT_LEADER),
@@ -113,7 +116,7 @@ class DoubtTest {
               })) {
         failures.addAll(before);
         shard = refusing;
-        assertThat(codeOf(run(List.of(CellOp.put(key(0), ONE, Condition.ABSENT))).getFirst()))
+        assertThat(codeOf(run(List.of(put)).getFirst()))
             .as("after %s", before)
             .isEqualTo(
                 before.contains(ErrorCode.OUTCOME_UNKNOWN) ? ErrorCode.OUTCOME_UNKNOWN : refusal);

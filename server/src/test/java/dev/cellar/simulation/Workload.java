@@ -102,8 +102,10 @@ final class Workload {
             : expected.version == 0
                 ? Condition.ABSENT
                 : new Condition(Condition.Kind.AT, List.of(expected.position));
-    return CellOp.put(
-        cell, Bytes.utf8(scheduler.chance(0.001) ? value + PADDING : value), condition);
+    CellOp put =
+        CellOp.put(cell, Bytes.utf8(scheduler.chance(0.001) ? value + PADDING : value), condition);
+    // Like the Java client, some callers bring an id of their own.
+    return scheduler.chance(0.5) ? put.madeRepeatable(scheduler.random) : put;
   }
 
   private static Outcome send(Machine gateway, CellOp operation, boolean stale) {

@@ -31,11 +31,23 @@ public final class ErasureScrubber {
   /** Takes the effects of a transaction that has committed. */
   public void after(List<Effect> effects) {
     for (Effect effect : effects) {
-      if (effect instanceof Effect.SetNote set && set.name().equals(EraseRow.NOTE)) {
-        due = Deadline.inMillis(0);
-      } else if (due == null && effect instanceof Effect.Remove gone && gone.purgedThrough() == 0) {
+      switch (effect) {
+        case Effect.SetNote set when set.name().equals(EraseRow.NOTE) -> due = Deadline.inMillis(0);
         // These were detached deletes, or the rows of a partition that has moved away.
-        due = Deadline.inMillis(LATER_MILLIS);
+        case Effect.Remove gone when due == null && gone.purgedThrough() == 0 ->
+            due = Deadline.inMillis(LATER_MILLIS);
+        case Effect.Append _,
+            Effect.Remember _,
+            Effect.Reach _,
+            Effect.Remove _,
+            Effect.Rewrite _,
+            Effect.SetHiding _,
+            Effect.SetNote _,
+            Effect.Define _,
+            Effect.Drop _,
+            Effect.SetPart _,
+            Effect.ForgetPart _,
+            Effect.EndMove _ -> {}
       }
     }
     if (due != null && due.passed()) {
