@@ -15,10 +15,6 @@ import com.fasterxml.jackson.core.util.JsonRecyclerPools;
 import com.fasterxml.jackson.core.util.RecyclerPool;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
-import java.nio.CharBuffer;
-import java.nio.charset.CharsetDecoder;
-import java.nio.charset.CoderResult;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -60,6 +56,11 @@ public final class JsonSyntax {
   /** Returns the body if it is one JSON value within the limits on size and depth. */
   public static byte[] checkBody(byte[] body) {
     checkSize(body.length);
+    int end = JsonScanner.valueEnd(body, 0);
+    if (end != JsonScanner.INVALID && JsonScanner.skipSpace(body, end) == body.length) {
+      return body;
+    }
+    // The parser puts the fault into words.
     return read(
         body,
         parser -> {
@@ -118,16 +119,8 @@ public final class JsonSyntax {
     }
   }
 
-  /** Decodes in pieces, since the whole text would take twice its size again. */
   public static boolean isUtf8(byte[] bytes) {
-    CharsetDecoder decoder = UTF_8.newDecoder();
-    ByteBuffer rest = ByteBuffer.wrap(bytes);
-    CharBuffer discarded = CharBuffer.allocate(Math.min(bytes.length, 2048));
-    CoderResult result;
-    do {
-      result = decoder.decode(rest, discarded.clear(), true);
-    } while (result.isOverflow());
-    return !result.isError();
+    return JsonScanner.isUtf8(bytes);
   }
 
   public static boolean isSpace(byte b) {

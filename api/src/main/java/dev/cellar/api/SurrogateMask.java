@@ -14,6 +14,9 @@ public final class SurrogateMask {
 
   /** The same array, or a copy in which each such half is another character of the same length. */
   public static byte[] apply(byte[] text) {
+    if (!mayHoldSurrogate(text)) {
+      return text;
+    }
     byte[] masked = null;
     for (int at = 0; at < text.length; at++) {
       if (text[at] != '"') {
@@ -34,6 +37,16 @@ public final class SurrogateMask {
       }
     }
     return masked == null ? text : masked;
+  }
+
+  /** A quick look that clears nearly every text. */
+  private static boolean mayHoldSurrogate(byte[] text) {
+    for (int at = 0; at < text.length; at++) {
+      if (text[at] == '\\' && Character.isSurrogate(escaped(text, at))) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** Steps over a whole pair at once, and over the character that a backslash escapes. */
