@@ -39,6 +39,14 @@ public final class DatastoreNames {
     return base + INDEX + index;
   }
 
+  public static boolean isIndex(String name) {
+    if (!name.contains(INDEX)) {
+      return false;
+    }
+    String shown = finalName(name);
+    return shown.startsWith(INDEX, shown.indexOf(':'));
+  }
+
   /** The datastore that an index's entries point into. */
   public static String baseOfIndex(String name) {
     return name.substring(0, name.lastIndexOf(INDEX));

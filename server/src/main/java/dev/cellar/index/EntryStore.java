@@ -21,7 +21,7 @@ import java.util.stream.Collectors;
 record EntryStore(ShardRouter router, DatastoreDescriptor entries) {
   /** It can be repeated, and can arrive late, since only higher versions count. */
   @JsonTypeName("WriteEntries")
-  record WriteEntries(long index, List<IndexEntry> entries)
+  record WriteEntries(long index, List<EntryChange> entries)
       implements Message<Boolean>, ShardOperation<Boolean> {
     @Override
     public List<Lookup> lookups() {
@@ -32,18 +32,18 @@ record EntryStore(ShardRouter router, DatastoreDescriptor entries) {
 
     @Override
     public long bytes() {
-      return entries.stream().mapToLong(IndexEntry::bytes).sum();
+      return entries.stream().mapToLong(EntryChange::bytes).sum();
     }
 
     @Override
     public Boolean decide(DecisionContext context) {
-      for (IndexEntry entry : entries) {
+      for (EntryChange entry : entries) {
         if (context.head(index, entry.key()).map(CellVersion::version).orElse(0L)
             < entry.version()) {
           long ttl =
               entry.expires() == 0
                   ? 0
-                  : Math.max(1, entry.expires() + IndexEntry.GRACE_MICROS - context.now() - 1);
+                  : Math.max(1, entry.expires() + EntryChange.GRACE_MICROS - context.now() - 1);
           context.append(index, entry.key(), entry.version(), entry.body(), ttl);
         }
       }
@@ -65,7 +65,7 @@ record EntryStore(ShardRouter router, DatastoreDescriptor entries) {
     }
   }
 
-  void write(Collection<IndexEntry> written) {
+  void write(Collection<EntryChange> written) {
     new FanOut(router, entries)
         .keys(written, entry -> entry.key().token(), some -> new WriteEntries(entries.id(), some));
   }

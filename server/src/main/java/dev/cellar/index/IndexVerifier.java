@@ -100,14 +100,17 @@ public record IndexVerifier(ShardReads reads, IndexDescriptor index) {
     page.cells().forEach(entry -> suspects.put(entry.key(), entry));
     base()
         .forEachLive(
-            page.cells().stream().map(entry -> IndexEntry.target(index, entry)).distinct().toList(),
+            page.cells().stream()
+                .map(entry -> EntryChange.target(index, entry))
+                .distinct()
+                .toList(),
             cell -> index.layout().forEachKey(cell, suspects::remove));
     Set<Bytes> stray = new TreeSet<>();
     if (!suspects.isEmpty()) {
       long now = new IndexProgressQuery(reads.router(), index).awaitIndexed();
       for (CellVersion entry : store().find(suspects.keySet()).values()) {
         if (entry.version() == requireNonNull(suspects.get(entry.key())).version()
-            && !entry.expiredAt(now + IndexEntry.GRACE_MICROS)) {
+            && !entry.expiredAt(now + EntryChange.GRACE_MICROS)) {
           stray.add(entry.key().column());
         }
       }

@@ -44,7 +44,7 @@ final class Indexer {
   private final Signal advanced;
   private final String noteName;
   private final Map<Long, IndexCursor> reached = new ConcurrentHashMap<>();
-  private final Map<CellKey, IndexEntry> unwritten = new HashMap<>();
+  private final Map<CellKey, EntryChange> unwritten = new HashMap<>();
   private volatile IndexDescriptor index;
   private long unwrittenBytes;
   private Deadline nextSave = Deadline.inMillis(0);
@@ -138,7 +138,7 @@ final class Indexer {
     unwrittenBytes = 0;
     boolean lookup = index.base().settings().partitioning() == Partitioning.LOOKUP;
     for (IndexerBatch.Transition transition : round.transitions()) {
-      IndexEntry.between(
+      EntryChange.between(
           index.layout(),
           lookup,
           loadIfLive(transition.before(), round.now()),
@@ -164,7 +164,7 @@ final class Indexer {
         : replica.read(ReadConsistency.STRONG, view -> view.load(index.base().id(), cell));
   }
 
-  private void add(IndexEntry entry) {
+  private void add(EntryChange entry) {
     unwritten.merge(
         entry.key(), entry, (first, next) -> next.version() > first.version() ? next : first);
     unwrittenBytes += entry.bytes();

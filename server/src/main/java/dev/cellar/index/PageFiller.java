@@ -113,7 +113,8 @@ final class PageFiller {
 
   /** Returns how many of the entries were dealt with before the page was full. */
   private int take(List<CellVersion> entries) {
-    List<CellKey> targets = entries.stream().map(entry -> IndexEntry.target(index, entry)).toList();
+    List<CellKey> targets =
+        entries.stream().map(entry -> EntryChange.target(index, entry)).toList();
     for (int i = 0; i < entries.size(); i++) {
       CellKey entry = entries.get(i).key();
       CellKey target = targets.get(i);

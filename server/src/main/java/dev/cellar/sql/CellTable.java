@@ -28,7 +28,8 @@ public record CellTable(long datastore, String cells, String chunks) {
   /** Keeps every statement well within a stock server's packet limit. */
   static final int CHUNK_BYTES = 1 << 20;
 
-  private static final Pattern NAME = Pattern.compile("cells_(\\d{1,18})_\\w*|chunks_(\\d{1,18})");
+  private static final Pattern NAME =
+      Pattern.compile("(?:cells|entries)_(\\d{1,18})_\\w*|chunks_(\\d{1,18})");
 
   /** The id makes the name unique; the datastore's name is there for people. */
   public static CellTable of(long datastore, String name) {

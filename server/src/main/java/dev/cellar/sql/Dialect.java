@@ -26,6 +26,15 @@ public interface Dialect {
   /** The statements that create a table, if it is missing, clustered on its primary key. */
   List<String> createTable(String name, String columnsAndPrimaryKey, @Nullable Index index);
 
+  /** The same for a table of small rows that has only its primary key. */
+  String createClustered(String name, String columnsAndPrimaryKey);
+
+  /**
+   * The end of an INSERT by which a row whose key exists takes the new {@code columns} and {@code
+   * version}, if that version is higher than its own.
+   */
+  String unlessOlder(List<String> columns, String version);
+
   /** The table as written after FROM, such that its secondary index is used. */
   String usingIndex(String table);
 

@@ -6,6 +6,8 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** MySQL and MariaDB, both through MariaDB's driver. */
@@ -97,6 +99,19 @@ record MySqlDialect(MySqlUrl url, @Nullable String password) implements Dialect 
     return List.of(
         "CREATE TABLE IF NOT EXISTS %s (%s%s) ENGINE=InnoDB ROW_FORMAT=DYNAMIC"
             .formatted(name, columnsAndPrimaryKey, key));
+  }
+
+  @Override
+  public String createClustered(String name, String columnsAndPrimaryKey) {
+    return createTable(name, columnsAndPrimaryKey, null).getFirst();
+  }
+
+  /** The version is assigned last, since later assignments see the earlier ones. */
+  @Override
+  public String unlessOlder(List<String> columns, String version) {
+    return Stream.concat(columns.stream(), Stream.of(version))
+        .map(it -> "%1$s = IF(VALUES(%2$s) > %2$s, VALUES(%1$s), %1$s)".formatted(it, version))
+        .collect(Collectors.joining(", ", " ON DUPLICATE KEY UPDATE ", ""));
   }
 
   @Override

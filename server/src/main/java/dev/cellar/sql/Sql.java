@@ -105,6 +105,11 @@ public final class Sql {
    * t (a, b)}. Each statement takes a power of two of rows, so that few need preparing.
    */
   public void insert(String head, List<List<@Nullable Object>> rows) throws SQLException {
+    insert(head, rows, "");
+  }
+
+  /** The same, with statements that end in {@code tail}. */
+  void insert(String head, List<List<@Nullable Object>> rows, String tail) throws SQLException {
     for (int start = 0; start < rows.size(); ) {
       int fitting = 0;
       for (long bytes = 0;
@@ -118,7 +123,7 @@ public final class Sql {
       List<@Nullable Object> values = new ArrayList<>();
       rows.subList(start, start + count).forEach(values::addAll);
       String row = placeholders(rows.get(start).size());
-      update(head + " VALUES " + row + ("," + row).repeat(count - 1), values);
+      update(head + " VALUES " + row + ("," + row).repeat(count - 1) + tail, values);
       start += count;
     }
   }

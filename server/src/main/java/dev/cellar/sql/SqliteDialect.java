@@ -4,6 +4,8 @@ import com.zaxxer.hikari.HikariConfig;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The embedded database. */
@@ -70,6 +72,22 @@ final class SqliteDialect implements Dialect {
         table + " WITHOUT ROWID",
         "CREATE %sINDEX IF NOT EXISTS %s_by_key ON %s (%s)"
             .formatted(index.unique() ? "UNIQUE " : "", name, name, index.columns()));
+  }
+
+  @Override
+  public String createClustered(String name, String columnsAndPrimaryKey) {
+    return "CREATE TABLE IF NOT EXISTS %s (%s) WITHOUT ROWID".formatted(name, columnsAndPrimaryKey);
+  }
+
+  @Override
+  public String unlessOlder(List<String> columns, String version) {
+    return Stream.concat(columns.stream(), Stream.of(version))
+        .map(it -> it + " = excluded." + it)
+        .collect(
+            Collectors.joining(
+                ", ",
+                " ON CONFLICT DO UPDATE SET ",
+                " WHERE excluded." + version + " > " + version));
   }
 
   @Override

@@ -78,11 +78,11 @@ class WhereTest {
   void aChangeToAnotherFieldWritesNoEntry() {
     EntryLayout layout = new EntryLayout(IndexDefinition.checked("BASE", List.of("a"), false));
     CellVersion before = cell("row", "{\"a\":[1,2],\"z\":1}");
-    List<IndexEntry> writes = new ArrayList<>();
-    IndexEntry.between(
+    List<EntryChange> writes = new ArrayList<>();
+    EntryChange.between(
         layout, false, before, cell("row", "{\"a\":[2,1.0],\"z\":2}"), 9, writes::add);
     assertThat(writes).isEmpty();
-    IndexEntry.between(layout, false, before, cell("row", "{\"a\":[2,3]}"), 9, writes::add);
+    EntryChange.between(layout, false, before, cell("row", "{\"a\":[2,3]}"), 9, writes::add);
     assertThat(writes).extracting(entry -> entry.body() != null).containsExactly(true, false);
   }
 

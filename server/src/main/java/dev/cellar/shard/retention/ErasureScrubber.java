@@ -46,6 +46,8 @@ public final class ErasureScrubber {
             Effect.Define _,
             Effect.Drop _,
             Effect.SetPart _,
+            Effect.PutEntries _,
+            Effect.PurgeEntries _,
             Effect.ForgetPart _,
             Effect.EndMove _ -> {}
       }

@@ -192,6 +192,8 @@ public final class DecisionContext {
           Effect.Define _,
           Effect.Drop _,
           Effect.SetPart _,
+          Effect.PutEntries _,
+          Effect.PurgeEntries _,
           Effect.ForgetPart _,
           Effect.EndMove _ -> {}
     }

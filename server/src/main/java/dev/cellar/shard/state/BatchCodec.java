@@ -49,6 +49,8 @@ public final class BatchCodec {
             Effect.Define _,
             Effect.Drop _,
             Effect.SetPart _,
+            Effect.PutEntries _,
+            Effect.PurgeEntries _,
             Effect.ForgetPart _,
             Effect.EndMove _ -> {
           Bytes encoded = WireCodec.encode(effect, Effect.class);

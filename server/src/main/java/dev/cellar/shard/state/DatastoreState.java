@@ -3,7 +3,10 @@ package dev.cellar.shard.state;
 import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.model.TokenRange;
 import dev.cellar.sql.CellTable;
+import dev.cellar.sql.EntryTable;
+import dev.cellar.sql.Sql;
 import dev.cellar.util.Bytes;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -19,6 +22,27 @@ public record DatastoreState(
         definition,
         CellTable.of(definition.id(), DatastoreNames.finalName(definition.name())),
         parts);
+  }
+
+  /** Whether it is an index, whose data is in {@link #entries} and not in cells. */
+  public boolean isIndex() {
+    return DatastoreNames.isIndex(definition.name());
+  }
+
+  public EntryTable entries() {
+    return EntryTable.beside(table);
+  }
+
+  public void createTables(Sql sql) throws SQLException {
+    table.create(sql);
+    if (isIndex()) {
+      entries().create(sql);
+    }
+  }
+
+  /** The highest {@link PartitionState.Extent#purgedVersion} of its partitions here. */
+  public long highestPurgedVersion() {
+    return parts.stream().mapToLong(part -> part.extent().purgedVersion()).max().orElse(0);
   }
 
   public @Nullable PartitionState partitionAt(Bytes token) {

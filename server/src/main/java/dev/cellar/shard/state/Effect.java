@@ -4,7 +4,9 @@ import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.IndexEntries;
 import dev.cellar.model.RequestRecord;
+import dev.cellar.sql.EntryTable;
 import dev.cellar.sql.Slot;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -82,6 +84,25 @@ public sealed interface Effect {
     long freedBytes() {
       return slots.stream().mapToLong(Slot::weight).sum()
           - cells.stream().mapToLong(CellVersion::weight).sum();
+    }
+  }
+
+  /** Adds entries to a partition of an index, and removes others. They are in key order. */
+  @JsonTypeName("PutEntries")
+  record PutEntries(long datastore, long partition, IndexEntries entries) implements Effect {
+    @Override
+    public long bytes() {
+      return 128 + 2 * entries.weight(); // They take more room in memory than in the log.
+    }
+  }
+
+  /** Deletes entries that are of no more use from a partition of an index. */
+  @JsonTypeName("PurgeEntries")
+  record PurgeEntries(long datastore, long partition, EntryTable.Purge purge, long freedBytes)
+      implements Effect {
+    @Override
+    public long bytes() {
+      return 8192;
     }
   }
 

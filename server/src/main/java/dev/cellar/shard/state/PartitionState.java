@@ -1,6 +1,8 @@
 package dev.cellar.shard.state;
 
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.IndexEntries;
+import dev.cellar.model.IndexEntry;
 import dev.cellar.model.TokenRange;
 import java.util.List;
 import java.util.Map;
@@ -52,7 +54,8 @@ public record PartitionState(
    * @param lastPosition no cell is later; while staging, how far the copy has got
    * @param latestExpiry the latest time at which any cell written to it expires, or 0
    * @param purgedThrough changes up to this position may be missing
-   * @param purgedVersion the highest version of any cell that was purged whole
+   * @param purgedVersion the highest version of any cell that was purged whole, or in an index, of
+   *     any removal
    * @param hidingThrough a version that expired at or before this time also hides all older ones,
    *     as every expired version did under format 1
    */
@@ -85,6 +88,19 @@ public record PartitionState(
           purgedThrough,
           purgedVersion,
           hidingThrough);
+    }
+
+    Extent adding(IndexEntries entries) {
+      long size = bytes;
+      long expiry = latestExpiry;
+      long removed = purgedVersion;
+      for (IndexEntry entry : entries.list()) {
+        size += entry.growth();
+        expiry = Math.max(expiry, entry.dead() ? 0 : entry.expires());
+        removed = Math.max(removed, entry.dead() ? entry.version() : 0);
+      }
+      return new Extent(
+          lastPosition, Math.max(0, size), expiry, purgedThrough, removed, hidingThrough);
     }
 
     Extent removing(long removedBytes, long through, long version) {

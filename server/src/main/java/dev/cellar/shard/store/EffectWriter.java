@@ -25,13 +25,13 @@ final class EffectWriter {
     // MySQL cannot create a table inside a transaction. An empty table too many does no harm.
     for (DatastoreState datastoreState : next.state().datastores().values()) {
       if (!stored.datastores().containsKey(datastoreState.definition().id())) {
-        database.write(datastoreState.table()::create);
+        database.write(datastoreState::createTables);
       }
     }
     database.advance(
         next.applied().index(),
         sql -> {
-          writeRows(sql, next.state(), effects);
+          writeRows(sql, next.state(), EntryWriter.write(sql, stored, next.state(), effects));
           next.save(sql, stored);
         });
   }
@@ -62,6 +62,8 @@ final class EffectWriter {
             Effect.Define _,
             Effect.Drop _,
             Effect.SetPart _,
+            Effect.PutEntries _,
+            Effect.PurgeEntries _,
             Effect.ForgetPart _,
             Effect.EndMove _ -> {}
       }

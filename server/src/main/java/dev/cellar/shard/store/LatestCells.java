@@ -214,6 +214,8 @@ public final class LatestCells {
           Effect.Define _,
           Effect.Drop _,
           Effect.SetPart _,
+          Effect.PutEntries _,
+          Effect.PurgeEntries _,
           Effect.ForgetPart _,
           Effect.EndMove _ -> {}
     }
@@ -270,6 +272,8 @@ public final class LatestCells {
             Effect.SetNote _,
             Effect.Define _,
             Effect.SetPart _,
+            Effect.PutEntries _,
+            Effect.PurgeEntries _,
             Effect.ForgetPart _,
             Effect.EndMove _ -> {}
       }

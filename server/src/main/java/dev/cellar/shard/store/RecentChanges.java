@@ -59,6 +59,8 @@ public final class RecentChanges {
           Effect.SetHiding _,
           Effect.SetNote _,
           Effect.Define _,
+          Effect.PutEntries _,
+          Effect.PurgeEntries _,
           Effect.ForgetPart _,
           Effect.EndMove _ -> {}
     }

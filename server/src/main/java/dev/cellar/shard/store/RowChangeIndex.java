@@ -34,6 +34,8 @@ public final class RowChangeIndex {
       case Effect.Remember _,
           Effect.SetNote _,
           Effect.SetHiding _,
+          Effect.PutEntries _,
+          Effect.PurgeEntries _,
           Effect.ForgetPart _,
           Effect.EndMove _ -> {}
     }

@@ -69,6 +69,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private final LongAdder appended = new LongAdder();
   private final RecentChanges recent = new RecentChanges();
   private final RowChangeIndex rowChanges = new RowChangeIndex();
+  private final UnwrittenEntries unwrittenEntries = new UnwrittenEntries();
   private final Signal changed = new Signal();
   private final Loop writer = new Loop("database writer", this::writeBehind);
   private final Object queue = new Object();
@@ -127,6 +128,10 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     return rowChanges;
   }
 
+  public UnwrittenEntries unwrittenEntries() {
+    return unwrittenEntries;
+  }
+
   /** Raised after each applied entry and each database commit. */
   public Signal changed() {
     return changed;
@@ -183,6 +188,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
       recent.accept(effect, leading);
 
       rowChanges.accept(effect, entry.index());
+      unwrittenEntries.accept(effect, entry.index());
       switch (effect) {
         case Effect.Append _ -> appended.increment();
         case Effect.Drop(var datastore) -> {
@@ -198,6 +204,8 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
             Effect.SetHiding _,
             Effect.SetNote _,
             Effect.Define _,
+            Effect.PutEntries _,
+            Effect.PurgeEntries _,
             Effect.ForgetPart _,
             Effect.EndMove _ -> {}
       }
@@ -376,6 +384,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
         scrubber.after(effects);
       }
       stored = next;
+      unwrittenEntries.written(next.applied().index());
       effects.forEach(effect -> latestCells.written(effect, next.applied().index()));
       unwrittenBytes.addAndGet(-bytes);
       changed.raise();

@@ -34,17 +34,24 @@ public record SnapshotReceiver(Database database, Rpc rpc) {
     onWipe.run();
     wipe(database);
     for (DatastoreState datastoreState : checkpoint.state().datastores().values()) {
-      database.write(datastoreState.table()::create);
+      database.write(datastoreState::createTables);
     }
     for (int number = 0; ; number++) {
       SnapshotSender.CopyPage page =
           ask(address, group, new NextCopyPage(opened.session(), number));
-      if (page.cells().isEmpty() && page.requests().isEmpty()) {
+      if (page.last()) {
         break;
       }
       database.write(sql -> {
         if (!page.cells().isEmpty()) {
           checkpoint.state().table(page.datastore()).insert(sql, page.cells());
+        }
+        if (!page.entries().list().isEmpty()) {
+          checkpoint
+              .state()
+              .datastore(page.datastore())
+              .entries()
+              .upsert(sql, page.entries().list());
         }
         RequestTable.insert(sql, page.requests());
       });

@@ -3,9 +3,13 @@ package dev.cellar.shard.store;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.IndexEntries;
+import dev.cellar.model.IndexEntry;
+import dev.cellar.model.KeyRange;
 import dev.cellar.model.RequestRecord;
 import dev.cellar.raft.ReplicatedLog;
 import dev.cellar.rpc.Message;
+import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.sql.CellReader;
 import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
@@ -42,8 +46,13 @@ public final class SnapshotSender implements AutoCloseable {
   @JsonTypeName("NextCopyPage")
   public record NextCopyPage(long session, int number) implements Message.Query<CopyPage> {}
 
-  /** The last page has neither cells nor requests. */
-  public record CopyPage(long datastore, List<CellVersion> cells, List<RequestRecord> requests) {}
+  /** Only the last page is empty. */
+  public record CopyPage(
+      long datastore, List<CellVersion> cells, IndexEntries entries, List<RequestRecord> requests) {
+    boolean last() {
+      return cells.isEmpty() && entries.list().isEmpty() && requests.isEmpty();
+    }
+  }
 
   private final ShardStore store;
   private final ReplicatedLog group;
@@ -85,7 +94,7 @@ public final class SnapshotSender implements AutoCloseable {
     session.idleAt = Deadline.inMillis(IDLE_MILLIS);
     group.hold(session.index);
     CopyPage page = session.snapshot.read(session::read);
-    if (page.cells.isEmpty() && page.requests.isEmpty()) {
+    if (page.last()) {
       end(request.session);
     }
     return page;
@@ -131,6 +140,8 @@ public final class SnapshotSender implements AutoCloseable {
     final AtomicInteger pages = new AtomicInteger();
     volatile Deadline idleAt = Deadline.inMillis(IDLE_MILLIS);
     private final Deque<CellTable> tables = new ArrayDeque<>();
+    private final Deque<DatastoreState> indexes = new ArrayDeque<>();
+    private @Nullable IndexEntry lastEntry;
     private long partition;
     private long position;
     private @Nullable RequestRecord lastRequest;
@@ -140,6 +151,9 @@ public final class SnapshotSender implements AutoCloseable {
       index = checkpoint.applied().index();
       datastores = checkpoint.state().datastores().keySet();
       checkpoint.state().datastores().values().forEach(datastore -> tables.add(datastore.table()));
+      checkpoint.state().datastores().values().stream()
+          .filter(DatastoreState::isIndex)
+          .forEach(indexes::add);
     }
 
     CopyPage read(Sql sql) throws SQLException {
@@ -150,12 +164,21 @@ public final class SnapshotSender implements AutoCloseable {
         partition = cells.isEmpty() ? 0 : cells.getLast().partition();
         position = cells.isEmpty() ? 0 : cells.getLast().position();
         if (!cells.isEmpty()) {
-          return new CopyPage(tables.getFirst().datastore(), cells, List.of());
+          return new CopyPage(tables.getFirst().datastore(), cells, IndexEntries.NONE, List.of());
+        }
+      }
+      for (; !indexes.isEmpty(); indexes.removeFirst()) {
+        DatastoreState index = indexes.getFirst();
+        List<IndexEntry> entries = index.entries().stored(sql, KeyRange.ALL, lastEntry, PAGE_ROWS);
+        lastEntry = entries.isEmpty() ? null : entries.getLast();
+        if (!entries.isEmpty()) {
+          return new CopyPage(
+              index.definition().id(), List.of(), new IndexEntries(entries), List.of());
         }
       }
       List<RequestRecord> requests = RequestTable.stored(sql, lastRequest, 4 * PAGE_ROWS);
       lastRequest = requests.isEmpty() ? lastRequest : requests.getLast();
-      return new CopyPage(0, List.of(), requests);
+      return new CopyPage(0, List.of(), IndexEntries.NONE, requests);
     }
   }
 }

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param expires when the base cell does, or 0
  * @param body null to remove the entry
  */
-record IndexEntry(CellKey key, long version, long expires, @Nullable Bytes body) {
+record EntryChange(CellKey key, long version, long expires, @Nullable Bytes body) {
   /** Entries outlive their cells by this much, since the two shards' clocks may differ. */
   static final long GRACE_MICROS = 30_000_000;
 
@@ -37,7 +37,7 @@ record IndexEntry(CellKey key, long version, long expires, @Nullable Bytes body)
       @Nullable CellVersion before,
       @Nullable CellVersion after,
       long position,
-      Consumer<IndexEntry> action) {
+      Consumer<EntryChange> action) {
     Set<CellKey> present = new HashSet<>();
     Set<CellKey> staying = new HashSet<>();
     if (before != null && after != null && before.expires() == after.expires()) {
@@ -58,7 +58,7 @@ record IndexEntry(CellKey key, long version, long expires, @Nullable Bytes body)
             if (present.contains(key)) {
               staying.add(key);
             } else {
-              action.accept(new IndexEntry(key, position, after.expires(), body));
+              action.accept(new EntryChange(key, position, after.expires(), body));
             }
           });
     }
@@ -67,7 +67,7 @@ record IndexEntry(CellKey key, long version, long expires, @Nullable Bytes body)
           before,
           key -> {
             if (!staying.contains(key)) {
-              action.accept(new IndexEntry(key, position, 0, null));
+              action.accept(new EntryChange(key, position, 0, null));
             }
           });
     }

@@ -1,0 +1,85 @@
+package dev.cellar.shard.store;
+
+import dev.cellar.model.IndexEntry;
+import dev.cellar.shard.state.DatastoreState;
+import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.ShardState;
+import dev.cellar.sql.Sql;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Writes what the effects of one transaction do to the entries of indexes. */
+final class EntryWriter {
+  /** One index's changes that are not written yet. No dead row is above {@code lastRemoval}. */
+  private static final class Gathered {
+    final List<IndexEntry> changes = new ArrayList<>();
+    long lastRemoval;
+  }
+
+  private final Sql sql;
+  private final ShardState stored;
+  private final ShardState next;
+  private final Map<Long, Gathered> gathered = new HashMap<>();
+
+  private EntryWriter(Sql sql, ShardState stored, ShardState next) {
+    this.sql = sql;
+    this.stored = stored;
+    this.next = next;
+  }
+
+  /** Returns the effects that are left to write. Those on a dropped index are left out. */
+  static List<Effect> write(Sql sql, ShardState stored, ShardState next, List<Effect> effects)
+      throws SQLException {
+    EntryWriter writer = new EntryWriter(sql, stored, next);
+    List<Effect> others = new ArrayList<>(effects.size());
+    for (Effect effect : effects) {
+      if (!writer.take(effect)) {
+        others.add(effect);
+      }
+    }
+    for (long index : writer.gathered.keySet()) {
+      writer.flush(index);
+    }
+    return others;
+  }
+
+  private boolean take(Effect effect) throws SQLException {
+    if (effect instanceof Effect.PutEntries put && isIndex(put.datastore())) {
+      gathered(put.datastore()).changes.addAll(put.entries().list());
+    } else if (effect instanceof Effect.PurgeEntries purge && isIndex(purge.datastore())) {
+      flush(purge.datastore());
+      next.datastore(purge.datastore()).entries().purge(sql, purge.purge());
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  private boolean isIndex(long datastore) {
+    DatastoreState known = next.datastores().get(datastore);
+    return known != null && known.isIndex();
+  }
+
+  private Gathered gathered(long datastore) {
+    return gathered.computeIfAbsent(
+        datastore,
+        _ -> {
+          Gathered index = new Gathered();
+          DatastoreState before = stored.datastores().get(datastore);
+          index.lastRemoval = before == null ? 0 : before.highestPurgedVersion();
+          return index;
+        });
+  }
+
+  private void flush(long datastore) throws SQLException {
+    Gathered index = gathered(datastore);
+    next.datastore(datastore).entries().apply(sql, index.changes, index.lastRemoval);
+    for (IndexEntry change : index.changes) {
+      index.lastRemoval = Math.max(index.lastRemoval, change.dead() ? change.version() : 0);
+    }
+    index.changes.clear();
+  }
+}

@@ -1,0 +1,218 @@
+package dev.cellar.sql;
+
+import dev.cellar.model.CellKey;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.IndexEntry;
+import dev.cellar.model.KeyRange;
+import dev.cellar.util.Bytes;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The entries of one index: a narrow row for each, in a single B-tree. The dead ones lie after all
+ * the live ones, so that no query for live ones has to pass over them.
+ *
+ * <p>Invariant: a live row has the highest version that was ever applied to its key, unless a dead
+ * row of a higher one has been purged. A dead row has the version of the key's last removal, and
+ * stays when the key comes to life again.
+ */
+public record EntryTable(String name) {
+  private static final List<String> KEY = List.of("token", "row_key", "col");
+  private static final String ONE_KEY = "dead = ? AND token = ? AND row_key = ? AND col = ?";
+  private static final int KEYS_AT_ONCE = 64;
+
+  /**
+   * Chooses rows to delete among the live or the dead ones of a range.
+   *
+   * @param expiredBy only those that have expired by then, or any if it is {@link #ANY}
+   * @param throughVersion only those up to this version
+   */
+  public record Purge(boolean dead, KeyRange range, long expiredBy, long throughVersion) {
+    public static final long ANY = Long.MAX_VALUE;
+
+    public boolean takes(IndexEntry entry) {
+      return entry.version() <= throughVersion
+          && (expiredBy == ANY || (entry.expires() != 0 && entry.expires() <= expiredBy));
+    }
+  }
+
+  public static EntryTable beside(CellTable table) {
+    return new EntryTable(table.cells().replaceFirst("cells", "entries"));
+  }
+
+  public void create(Sql sql) throws SQLException {
+    Dialect dialect = sql.dialect();
+    String text = dialect.binary(CellKey.MAX_NAME_BYTES);
+    sql.execute(
+        dialect.createClustered(
+            name,
+            """
+            dead TINYINT NOT NULL, token %s NOT NULL, row_key %s NOT NULL, col %s NOT NULL, \
+            version BIGINT NOT NULL, expires BIGINT NOT NULL, body %s NOT NULL, \
+            PRIMARY KEY (dead, token, row_key, col)\
+            """
+                .formatted(
+                    dialect.binary(DatastoreSettings.MAX_TOKEN_BYTES),
+                    text,
+                    text,
+                    dialect.binary(4096))));
+  }
+
+  /**
+   * Applies entries and removals, given in any order. No dead row has a version above {@code
+   * lastRemoval}, so an entry above it needs no look-up.
+   */
+  public void apply(Sql sql, List<IndexEntry> changes, long lastRemoval) throws SQLException {
+    List<IndexEntry> added = new ArrayList<>();
+    List<IndexEntry> removed = new ArrayList<>();
+    List<CellKey> doubtful = new ArrayList<>();
+    for (IndexEntry change : standing(changes)) {
+      (change.dead() ? removed : added).add(change);
+      if (!change.dead() && change.version() < lastRemoval) {
+        doubtful.add(change.key());
+      }
+    }
+    Map<CellKey, IndexEntry> dead = find(sql, true, doubtful);
+    if (!dead.isEmpty()) {
+      added.removeIf(it -> dead.getOrDefault(it.key(), it).version() > it.version());
+    }
+    for (List<IndexEntry> group : StatementGroups.exact(removed, KEYS_AT_ONCE)) {
+      List<Object> values = new ArrayList<>();
+      for (IndexEntry removal : group) {
+        addKey(values, false, removal.key());
+        values.add(removal.version());
+      }
+      String where = anyOf(ONE_KEY + " AND version < ?", group.size());
+      sql.update("DELETE FROM " + name + " WHERE " + where, values);
+    }
+    upsert(sql, added);
+    upsert(sql, removed);
+  }
+
+  /** Stores each as it is, unless its row has a higher version. For copying a whole table. */
+  public void upsert(Sql sql, List<IndexEntry> entries) throws SQLException {
+    List<List<@Nullable Object>> rows = new ArrayList<>(entries.size());
+    for (IndexEntry entry : entries) {
+      CellKey key = entry.key();
+      Bytes body = entry.body();
+      rows.add(
+          Arrays.<@Nullable Object>asList(
+              body == null ? 1 : 0,
+              key.token(),
+              key.row(),
+              key.column(),
+              entry.version(),
+              entry.expires(),
+              body == null ? Bytes.EMPTY : body));
+    }
+    sql.insert(
+        "INSERT INTO " + name + " (dead, token, row_key, col, version, expires, body)",
+        rows,
+        sql.dialect().unlessOlder(List.of("expires", "body"), "version"));
+  }
+
+  public void purge(Sql sql, Purge purge) throws SQLException {
+    Clause where =
+        within(sql, purge.dead, purge.range)
+            .and(new Clause("version <= ?", List.of(purge.throughVersion)));
+    if (purge.expiredBy != Purge.ANY) {
+      where = where.and(new Clause("expires BETWEEN 1 AND ?", List.of(purge.expiredBy)));
+    }
+    sql.update("DELETE FROM " + name + " WHERE " + where.text(), where.values());
+  }
+
+  /** The first live or dead rows of a range, in key order or the reverse. */
+  public List<IndexEntry> read(Sql sql, boolean dead, KeyRange range, boolean descending, int limit)
+      throws SQLException {
+    if (range.isEmpty()) {
+      return List.of();
+    }
+    Clause where = within(sql, dead, range);
+    List<Object> values = new ArrayList<>(where.values());
+    values.add(limit);
+    String order = descending ? "token DESC, row_key DESC, col DESC" : "token, row_key, col";
+    return select(sql, dead, where.text() + " ORDER BY " + order + " LIMIT ?", values);
+  }
+
+  /** The next rows of a range, the live ones before the dead. It is empty only after the last. */
+  public List<IndexEntry> stored(Sql sql, KeyRange range, @Nullable IndexEntry after, int limit)
+      throws SQLException {
+    boolean dead = after != null && after.dead();
+    KeyRange rest = after == null ? range : range.past(after.key(), false);
+    List<IndexEntry> page = read(sql, dead, rest, false, limit);
+    return page.isEmpty() && !dead ? read(sql, true, range, false, limit) : page;
+  }
+
+  /** The live or the dead rows with these keys. */
+  public Map<CellKey, IndexEntry> find(Sql sql, boolean dead, List<CellKey> keys)
+      throws SQLException {
+    Map<CellKey, IndexEntry> found = new HashMap<>();
+    for (List<CellKey> group : StatementGroups.exact(keys, KEYS_AT_ONCE)) {
+      List<Object> values = new ArrayList<>();
+      group.forEach(key -> addKey(values, dead, key));
+      select(sql, dead, anyOf(ONE_KEY, group.size()), values)
+          .forEach(entry -> found.put(entry.key(), entry));
+    }
+    return found;
+  }
+
+  /** The change that stands for each key, in key order, which is the cheapest to insert in. */
+  private static List<IndexEntry> standing(List<IndexEntry> changes) {
+    List<IndexEntry> sorted = new ArrayList<>(changes);
+    sorted.sort(IndexEntry.BY_KEY);
+    List<IndexEntry> standing = new ArrayList<>(sorted.size());
+    for (IndexEntry change : sorted) {
+      boolean again = !standing.isEmpty() && standing.getLast().key().equals(change.key());
+      standing.add(again ? IndexEntry.later(standing.removeLast(), change) : change);
+    }
+    return standing;
+  }
+
+  private List<IndexEntry> select(Sql sql, boolean dead, String where, List<Object> values)
+      throws SQLException {
+    return sql.query(
+        "SELECT token, row_key, col, version, expires, body FROM %s WHERE %s"
+            .formatted(sql.dialect().usingPrimaryKey(name), where),
+        values,
+        row -> entry(row, dead));
+  }
+
+  private static IndexEntry entry(ResultSet row, boolean dead) throws SQLException {
+    CellKey key = new CellKey(Sql.bytes(row, 1), Sql.bytes(row, 2), Sql.bytes(row, 3));
+    return IndexEntry.of(key, row.getLong(4), row.getLong(5), dead ? null : Sql.bytes(row, 6));
+  }
+
+  /** It compares as few columns as it can, which saves the database most of its planning. */
+  private static Clause within(Sql sql, boolean dead, KeyRange range) {
+    Clause where = new Clause("dead = ?", List.of(dead ? 1 : 0));
+    CellKey to = range.to();
+    int first = 0;
+    if (to != null && to.token().equals(range.from().token())) {
+      where = where.and(new Clause("token = ?", List.of(to.token())));
+      first = 1;
+    }
+    where = where.and(bound(sql, first, ">=", range.from()));
+    return to == null ? where : where.and(bound(sql, first, "<", to));
+  }
+
+  private static Clause bound(Sql sql, int first, String operator, CellKey key) {
+    int end = key.column().length() > 0 ? 3 : key.row().length() > 0 ? 2 : first + 1;
+    List<Object> values = List.of(key.token(), key.row(), key.column());
+    return sql.dialect().compare(KEY.subList(first, end), operator, values.subList(first, end));
+  }
+
+  private static void addKey(List<Object> values, boolean dead, CellKey key) {
+    Collections.addAll(values, dead ? 1 : 0, key.token(), key.row(), key.column());
+  }
+
+  private static String anyOf(String condition, int count) {
+    return String.join(" OR ", Collections.nCopies(count, "(" + condition + ")"));
+  }
+}
