@@ -132,8 +132,9 @@ class BadRequestsTest {
     String tooLong = "é".repeat(512) + "x";
     assertThat(detail(http.put(Http.cell("d", tooLong, "c"), "1"), 400, "bad-request"))
         .containsPattern("row.*1,?024");
-    assertThat(detail(http.put(Http.cell("d", "r", tooLong), "1"), 400, "bad-request"))
-        .containsPattern("column.*1,?024");
+    assertThat(
+            detail(http.put(Http.cell("d", "r", "é".repeat(700) + "x"), "1"), 400, "bad-request"))
+        .containsPattern("column.*1,?400");
     assertThat(http.put(Http.cell("d", "", "c"), "1").status()).isIn(400, 404);
   }
 

@@ -9,6 +9,7 @@ import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.KeyRange;
+import dev.cellar.model.Lifetime;
 import dev.cellar.model.RequestId;
 import dev.cellar.model.RequestRecord;
 import dev.cellar.testkit.DatabaseServer;
@@ -214,6 +215,30 @@ class StorageTest {
     assertThat(list(reader -> reader.stored(1, 2, 10))).isEqualTo(cells.subList(2, 4));
     assertThatThrownBy(() -> insert(List.of(cell(key("k"), 5, null))))
         .isInstanceOf(ProblemException.class);
+  }
+
+  @Test
+  void anyMomentOfALongHistoryIsFoundByItsTime() {
+    Random random = new Random(5);
+    CellKey widest =
+        new CellKey(
+            Bytes.utf8("t".repeat(512)),
+            Bytes.utf8("r".repeat(1024)),
+            Bytes.utf8("c".repeat(1400)));
+    List<CellVersion> cells = new ArrayList<>();
+    for (long i = 1, version = 0, time = 1; i <= 40; i++) {
+      version += random.nextInt(8) == 0 ? 1L << random.nextInt(50) : 1;
+      time = random.nextBoolean() ? time : 2 * i;
+      cells.add(
+          new CellVersion(
+              widest, version, 1, 2 * i, time, 2 * i - 2, 0, Lifetime.Source.UNRECORDED, 0, null));
+    }
+    insert(cells);
+
+    LongStream.rangeClosed(0, 81)
+        .forEach(time ->
+            assertThat(one(reader -> reader.asOf(widest, time)))
+                .isEqualTo(cells.reversed().stream().filter(it -> it.time() <= time).findFirst()));
   }
 
   @Test

@@ -7,8 +7,11 @@ public final class Limits {
   /** How deep a body may nest. */
   public static final int MAX_DEPTH = 256;
 
-  /** The longest row key or column name, in UTF-8. */
+  /** The longest row key, in UTF-8. */
   public static final int MAX_KEY_BYTES = 1024;
+
+  /** The longest column name, in UTF-8. With a token and a row key, it fits an InnoDB key. */
+  public static final int MAX_COLUMN_BYTES = 1400;
 
   public static final int MAX_BATCH_OPERATIONS = 1000;
 

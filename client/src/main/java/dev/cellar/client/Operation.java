@@ -1,5 +1,6 @@
 package dev.cellar.client;
 
+import dev.cellar.api.Limits;
 import dev.cellar.client.internal.Utf8;
 import dev.cellar.client.internal.engine.OperationRequest;
 import dev.cellar.client.internal.engine.OperationRequest.Kind;
@@ -16,8 +17,8 @@ public final class Operation {
     request =
         new OperationRequest(
             kind,
-            Utf8.requireKey("a row key", row),
-            Utf8.requireKey("a column name", column),
+            Utf8.requireKey("a row key", row, Limits.MAX_KEY_BYTES),
+            Utf8.requireKey("a column name", column, Limits.MAX_COLUMN_BYTES),
             body,
             options,
             null);

@@ -4,8 +4,9 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.util.Bytes;
 
 /**
- * Picks one partition's versions up to a time, each once. An atomic batch takes consecutive
- * positions under one token, so such a run that has begun by that time is taken whole.
+ * Picks one partition's versions up to a time, each once. Under format 1 an atomic batch had no
+ * time of its own, but consecutive positions under one token, so such a run that has begun by that
+ * time is taken whole.
  */
 final class RestoreFilter {
   private final long until;
@@ -18,8 +19,11 @@ final class RestoreFilter {
 
   /** Versions come oldest first, but may start over from an earlier position. */
   boolean admits(CellVersion cell) {
-    boolean continuesBatch = cell.position() == position + 1 && cell.key().token().equals(token);
-    if (cell.position() <= position || (cell.position() > until && !continuesBatch)) {
+    boolean continuesBatch =
+        cell.replaces() == CellVersion.UNRECORDED
+            && cell.position() == position + 1
+            && cell.key().token().equals(token);
+    if (cell.position() <= position || (cell.time() > until && !continuesBatch)) {
       return false;
     }
     position = cell.position();

@@ -140,7 +140,7 @@ record BatchRequest(List<CellOp> ops, boolean atomic, ReadConsistency consistenc
       throw ProblemException.badRequest(
           "a " + what + " must be valid UTF-8, and this one has half of a surrogate pair");
     }
-    return CellKey.checkName(what, bytes);
+    return member.equals("column") ? CellKey.checkColumn(bytes) : CellKey.checkName(what, bytes);
   }
 
   private static void scalar(JsonParser parser, String name, ObjectNode into) throws IOException {

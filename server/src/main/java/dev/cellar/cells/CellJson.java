@@ -52,7 +52,7 @@ public final class CellJson {
     json.writeStringField("column", cell.key().column().text());
     json.writeNumberField("version", cell.version());
     json.writeNumberField("position", cell.position());
-    json.writeStringField("time", Times.format(cell.position()));
+    json.writeStringField("time", Times.format(cell.time()));
     if (cell.expires() != 0) {
       json.writeStringField("expires", Times.format(cell.expires()));
     }

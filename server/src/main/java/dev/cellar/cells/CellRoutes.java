@@ -198,7 +198,8 @@ public record CellRoutes(CellService cells) {
 
     /** {@code boundary} gives the first key at or after a value of {@code from} or {@code to}. */
     private Response scan(@Nullable Bytes row, KeyRange whole, Function<Bytes, CellKey> boundary) {
-      Function<Bytes, CellKey> bound = it -> boundary.apply(it.prefix(CellKey.MAX_NAME_BYTES + 1));
+      Function<Bytes, CellKey> bound =
+          it -> boundary.apply(it.prefix(CellKey.MAX_COLUMN_BYTES + 1));
       Optional<ScanCursor> after =
           request.query("after").map(text -> PageCursors.decode("after", text, ScanCursor.class));
       after.ifPresent(cursor -> requireIssuer(cursor.datastore()));
@@ -221,7 +222,7 @@ public record CellRoutes(CellService cells) {
       return new CellKey(
           Bytes.EMPTY,
           CellKey.checkName("row key", request.path("row")),
-          CellKey.checkName("column name", request.path("column")));
+          CellKey.checkColumn(request.path("column")));
     }
 
     private CellKey placed(CellKey key) {

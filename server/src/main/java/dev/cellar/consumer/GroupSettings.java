@@ -94,7 +94,7 @@ public record GroupSettings(
           "columns must list 1 to %d column names; leave it out for all".formatted(MAX_COLUMNS));
     }
     return list.valueStream()
-        .map(name -> CellKey.checkName("column name", Bytes.utf8(name.asText())))
+        .map(name -> CellKey.checkColumn(Bytes.utf8(name.asText())))
         .distinct()
         .sorted()
         .toList();

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.BinaryNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.smile.databind.SmileMapper;
+import dev.cellar.model.CellVersion;
 import dev.cellar.model.Lifetime;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.sql.OwnerStamp;
@@ -41,7 +42,13 @@ public final class Format1 {
     String source = Lifetime.Source.UNRECORDED.name();
     return convert(
         value,
-        page -> page.path("cells").forEach(it -> ((ObjectNode) it).put("lifetimeSource", source)));
+        page ->
+            page.path("cells")
+                .forEach(it ->
+                    ((ObjectNode) it)
+                        .put("lifetimeSource", source)
+                        .put("time", it.path("position").asLong())
+                        .put("replaces", CellVersion.UNRECORDED)));
   }
 
   /** The value of a partition's note. */

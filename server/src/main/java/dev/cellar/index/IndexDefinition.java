@@ -42,6 +42,6 @@ public record IndexDefinition(Bytes column, List<String> fields, boolean ranged)
     if (!UTF_8.newEncoder().canEncode(text)) {
       throw ProblemException.badRequest("a " + what + " must be valid UTF-8");
     }
-    return CellKey.checkName(what, Bytes.utf8(text));
+    return CellKey.checkName(what, Bytes.utf8(text), CellKey.MAX_COLUMN_BYTES);
   }
 }

@@ -1,6 +1,7 @@
 package dev.cellar.migration;
 
 import dev.cellar.format1.Format1;
+import dev.cellar.model.CellKey;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.OwnerStamp;
 import dev.cellar.sql.Sql;
@@ -88,11 +89,17 @@ record TableMigration(Database database) {
     sql.execute("PRAGMA wal_checkpoint(TRUNCATE)");
   }
 
-  /** No engine rewrites the rows for this. The default marks a version as one of format 1. */
-  private static void convertCells(Sql sql, String table) throws SQLException {
-    if (!hasColumn(sql, table, "lifetime_source")) {
-      sql.execute(
-          "ALTER TABLE " + table + " ADD COLUMN lifetime_source TINYINT NOT NULL DEFAULT 0");
+  /** No engine rewrites the rows for this. The defaults mark a version as one of format 1. */
+  private void convertCells(Sql sql, String table) throws SQLException {
+    for (String column :
+        List.of("lifetime_source TINYINT NOT NULL DEFAULT 0", "time BIGINT", "replaces BIGINT")) {
+      if (!hasColumn(sql, table, column.substring(0, column.indexOf(' ')))) {
+        sql.execute("ALTER TABLE " + table + " ADD COLUMN " + column);
+      }
+    }
+    if (!database.engine().equals("sqlite")) {
+      String type = sql.dialect().binary(CellKey.MAX_COLUMN_BYTES);
+      sql.execute("ALTER TABLE " + table + " MODIFY col " + type + " NOT NULL");
     }
   }
 

@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** Names a cell. Keys order by token, then row, then column, as the tables' unique key does. */
 public record CellKey(Bytes token, Bytes row, Bytes column) implements Comparable<CellKey> {
   public static final int MAX_NAME_BYTES = Limits.MAX_KEY_BYTES;
+  public static final int MAX_COLUMN_BYTES = Limits.MAX_COLUMN_BYTES;
 
   /** The least key with this token. */
   public static CellKey first(Bytes token) {
@@ -24,14 +25,22 @@ public record CellKey(Bytes token, Bytes row, Bytes column) implements Comparabl
   public boolean fitsTable() {
     return token.length() <= DatastoreSettings.MAX_TOKEN_BYTES
         && row.length() <= MAX_NAME_BYTES
-        && column.length() <= MAX_NAME_BYTES;
+        && column.length() <= MAX_COLUMN_BYTES;
   }
 
-  /** Checks a user's row key or column name; {@code what} says which. */
+  /** Checks a user's row key, or another name of that length; {@code what} says which. */
   public static Bytes checkName(String what, Bytes name) {
-    if (name.length() == 0 || name.length() > MAX_NAME_BYTES) {
+    return checkName(what, name, MAX_NAME_BYTES);
+  }
+
+  public static Bytes checkColumn(Bytes name) {
+    return checkName("column name", name, MAX_COLUMN_BYTES);
+  }
+
+  public static Bytes checkName(String what, Bytes name, int maxBytes) {
+    if (name.length() == 0 || name.length() > maxBytes) {
       throw ProblemException.badRequest(
-          "a %s must be 1 to %d bytes, not %d".formatted(what, MAX_NAME_BYTES, name.length()));
+          "a %s must be 1 to %d bytes, not %d".formatted(what, maxBytes, name.length()));
     }
     if (!JsonSyntax.isUtf8(name.array())) {
       throw ProblemException.badRequest("a " + what + " must be valid UTF-8");

@@ -8,6 +8,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param partition the partition that it is filed under on this shard
  * @param position microseconds since the epoch, strictly increasing within a partition
+ * @param time when it counts as written, for reads of a past moment. It is never after the
+ *     position, and never before the time of an earlier version of the cell. The cells of one
+ *     atomic batch share one.
+ * @param replaces the position of the version that was live when this one was written, {@link
+ *     #NOTHING} if none was, or {@link #UNRECORDED}
  * @param expires when it vanishes, or 0 for never
  * @param size the length of the body; 0 for a tombstone, since no JSON text is empty
  * @param body null for a tombstone, and for a large body that has not been loaded yet
@@ -17,14 +22,24 @@ public record CellVersion(
     long version,
     long partition,
     long position,
+    long time,
+    long replaces,
     long expires,
     Lifetime.Source lifetimeSource,
     int size,
     @Nullable Bytes body) {
+  /** The version is an insert. Deleted or expired versions may lie below it. */
+  public static final long NOTHING = 0;
+
+  /**
+   * Format 1 wrote the version, or its datastore is leaderless, so nobody noted what it replaced.
+   */
+  public static final long UNRECORDED = -1;
+
   /** Roughly what a row costs beside its key and body. */
   private static final int OVERHEAD_BYTES = 64;
 
-  /** A version with no record of who chose its lifetime. Not for copying one that may have. */
+  /** A version with no record of what it replaced, or of who chose its lifetime. Not for copies. */
   public CellVersion(
       CellKey key,
       long version,
@@ -33,7 +48,17 @@ public record CellVersion(
       long expires,
       int size,
       @Nullable Bytes body) {
-    this(key, version, partition, position, expires, Lifetime.Source.UNRECORDED, size, body);
+    this(
+        key,
+        version,
+        partition,
+        position,
+        position,
+        UNRECORDED,
+        expires,
+        Lifetime.Source.UNRECORDED,
+        size,
+        body);
   }
 
   /** False for what an {@link Erasure} leaves among the changes. */
@@ -43,7 +68,14 @@ public record CellVersion(
 
   /** A tombstone in this one's place. */
   public CellVersion asTombstone(long number) {
-    return new CellVersion(key, number, partition, position, expires, lifetimeSource, 0, null);
+    return rewritten(number, null);
+  }
+
+  /** Another number and body in this one's place. */
+  public CellVersion rewritten(long number, @Nullable Bytes other) {
+    int length = other == null ? 0 : other.length();
+    return new CellVersion(
+        key, number, partition, position, time, replaces, expires, lifetimeSource, length, other);
   }
 
   public boolean deleted() {
@@ -73,11 +105,20 @@ public record CellVersion(
 
   public CellVersion withBody(@Nullable Bytes changed) {
     return new CellVersion(
-        key, version, partition, position, expires, lifetimeSource, size, changed);
+        key, version, partition, position, time, replaces, expires, lifetimeSource, size, changed);
   }
 
   public CellVersion filedUnder(long otherPartition) {
     return new CellVersion(
-        key, version, otherPartition, position, expires, lifetimeSource, size, body);
+        key,
+        version,
+        otherPartition,
+        position,
+        time,
+        replaces,
+        expires,
+        lifetimeSource,
+        size,
+        body);
   }
 }

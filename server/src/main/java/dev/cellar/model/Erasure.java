@@ -59,16 +59,8 @@ public final class Erasure {
 
   /** The tombstone as a change that no longer counts among its cell's versions. */
   public static CellVersion detach(CellVersion tombstone) {
-    Bytes body = Bytes.utf8(Long.toString(tombstone.version()));
-    return new CellVersion(
-        tombstone.key(),
-        -tombstone.position(),
-        tombstone.partition(),
-        tombstone.position(),
-        tombstone.expires(),
-        tombstone.lifetimeSource(),
-        body.length(),
-        body);
+    return tombstone.rewritten(
+        -tombstone.position(), Bytes.utf8(Long.toString(tombstone.version())));
   }
 
   /** A loaded change as consumers see it: a detached delete is the tombstone that it was. */

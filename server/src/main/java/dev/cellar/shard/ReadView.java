@@ -128,6 +128,23 @@ public final class ReadView {
   }
 
   /**
+   * The position of the live version that a change replaced, or {@link CellVersion#NOTHING} for an
+   * insert. Format 1 did not record it, so there the history tells. Where that has been purged, a
+   * version above the first is taken for an update, of {@link CellVersion#UNRECORDED}.
+   */
+  public long replaced(long datastore, CellVersion change) {
+    if (change.replaces() != CellVersion.UNRECORDED) {
+      return change.replaces();
+    }
+    if (change.version() == 1) {
+      return CellVersion.NOTHING;
+    }
+    return predecessor(datastore, change)
+        .map(it -> it.liveAt(change.position() - 1) ? it.position() : CellVersion.NOTHING)
+        .orElse(CellVersion.UNRECORDED);
+  }
+
+  /**
    * Runs statements that all see the same commit, so an atomic batch is in all or in none. They may
    * read only within {@code keys}.
    */
@@ -156,7 +173,7 @@ public final class ReadView {
     long datastore = reader.table().datastore();
     if (owner(datastore, key.token()).notes().containsKey(Trimming.NOTE)
         && reader.oldest(key, Long.MAX_VALUE, 1).stream()
-            .anyMatch(first -> first.version() > 1 && first.position() > asOf)) {
+            .anyMatch(first -> first.version() > 1 && first.time() > asOf)) {
       throw new ProblemException(
           ErrorCode.PURGED,
           "keepVersions has purged the versions of that time of row '%s', column '%s'"

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 public record CellReader(Sql sql, CellTable table) {
 
   private static final String KEY_COLUMNS =
-      "token, row_key, col, version, part, position, expires, lifetime_source, size";
+      "token, row_key, col, version, part, position, expires, lifetime_source, size, time, replaces";
   private static final String WITH_BODY = KEY_COLUMNS + ", body";
   private static final String NO_BODY = KEY_COLUMNS + ", NULL";
   private static final String FILED =
@@ -90,9 +90,28 @@ public record CellReader(Sql sql, CellTable table) {
         " AND version < ? ORDER BY version DESC LIMIT 1 OFFSET ?", values(key, version, steps - 1));
   }
 
-  /** The latest version at or before a position. It costs as much as there are later ones. */
-  public Optional<CellVersion> asOf(CellKey key, long position) throws SQLException {
-    return newestWhere("position <= ?", values(key, position, 1)).stream().findAny();
+  /**
+   * The latest version whose time is at or before this one. Times rise with the versions, so a long
+   * history is bisected.
+   */
+  public Optional<CellVersion> asOf(CellKey key, long time) throws SQLException {
+    CellVersion found = null;
+    // No version below the lower bound is better than the one found, and all above the upper are
+    // too late.
+    long low = 1;
+    long high = Long.MAX_VALUE;
+    for (long probe = high; low <= high; probe = low + (high - low) / 2) {
+      CellVersion cell = history(key, probe, 1).stream().findAny().orElse(null);
+      if (cell != null && cell.time() > time) {
+        high = cell.version() - 1;
+      } else if (probe == high) {
+        return Optional.ofNullable(cell);
+      } else {
+        found = cell;
+        low = probe + 1;
+      }
+    }
+    return Optional.ofNullable(found);
   }
 
   /** The highest version, from {@code least} up, that has expired by {@code now}; else 0. */
@@ -263,12 +282,20 @@ public record CellReader(Sql sql, CellTable table) {
 
   private static CellVersion cell(ResultSet row) throws SQLException {
     CellKey key = new CellKey(Sql.bytes(row, 1), Sql.bytes(row, 2), Sql.bytes(row, 3));
-    byte[] body = row.getBytes(10);
+    long position = row.getLong(6);
+    long time = row.getLong(10);
+    long replaces = row.getLong(11);
+    if (row.wasNull()) {
+      replaces = CellVersion.UNRECORDED;
+    }
+    byte[] body = row.getBytes(12);
     return new CellVersion(
         key,
         row.getLong(4),
         row.getLong(5),
-        row.getLong(6),
+        position,
+        time == 0 ? position : time,
+        replaces,
         row.getLong(7),
         Lifetime.Source.ofCode(row.getInt(8)),
         row.getInt(9),

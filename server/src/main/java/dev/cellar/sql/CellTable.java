@@ -56,16 +56,21 @@ public record CellTable(long datastore, String cells, String chunks) {
         : Optional.empty();
   }
 
+  /** A null {@code time} stands for the position, and a null {@code replaces} for no record. */
   public void create(Sql sql) throws SQLException {
-    String name = sql.dialect().binary(CellKey.MAX_NAME_BYTES);
+    Dialect dialect = sql.dialect();
     sql.createTable(
         cells,
         """
         part BIGINT NOT NULL, position BIGINT NOT NULL, token %s NOT NULL, row_key %s NOT NULL, \
         col %s NOT NULL, version BIGINT NOT NULL, expires BIGINT NOT NULL, size INT NOT NULL, \
-        body BLOB, lifetime_source TINYINT NOT NULL DEFAULT 0, PRIMARY KEY (part, position)\
+        body BLOB, lifetime_source TINYINT NOT NULL DEFAULT 0, time BIGINT, replaces BIGINT, \
+        PRIMARY KEY (part, position)\
         """
-            .formatted(sql.dialect().binary(DatastoreSettings.MAX_TOKEN_BYTES), name, name),
+            .formatted(
+                dialect.binary(DatastoreSettings.MAX_TOKEN_BYTES),
+                dialect.binary(CellKey.MAX_NAME_BYTES),
+                dialect.binary(CellKey.MAX_COLUMN_BYTES)),
         new Dialect.Index(true, "token, row_key, col, version"));
     sql.createTable(
         chunks,
@@ -95,12 +100,14 @@ public record CellTable(long datastore, String cells, String chunks) {
               cell.expires(),
               cell.size(),
               body,
-              (int) cell.lifetimeSource().code()));
+              (int) cell.lifetimeSource().code(),
+              cell.time() == cell.position() ? null : cell.time(),
+              cell.replaces() == CellVersion.UNRECORDED ? null : cell.replaces()));
     }
     sql.insert(
         "INSERT INTO "
             + cells
-            + " (part, position, token, row_key, col, version, expires, size, body, lifetime_source)",
+            + " (part, position, token, row_key, col, version, expires, size, body, lifetime_source, time, replaces)",
         rows);
     sql.insert("INSERT INTO " + chunks + " (part, position, number, bytes)", pieces);
   }

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** MySQL and MariaDB, both through MariaDB's driver. */
 record MySqlDialect(MySqlUrl url, @Nullable String password) implements Dialect {
-  /** With smaller pages InnoDB's keys end at 1,536 bytes, and a cell's takes up to 2,568. */
+  /** With smaller pages InnoDB's keys end at 1,536 bytes, and a cell's takes up to 2,944. */
   private static final int LEAST_PAGE_BYTES = 16 << 10;
 
   /** What a server says of itself. */

@@ -1230,7 +1230,7 @@ components:
   parameters:
     datastore: {name: datastore, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
     row: {name: row, in: path, required: true, description: "1 to 1,024 bytes of UTF-8, percent-encoded", schema: {type: string}}
-    column: {name: column, in: path, required: true, description: "1 to 1,024 bytes of UTF-8, percent-encoded", schema: {type: string}}
+    column: {name: column, in: path, required: true, description: "1 to 1,400 bytes of UTF-8, percent-encoded", schema: {type: string}}
     index: {name: index, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
     node: {name: node, in: path, required: true, description: An id or an address, schema: {type: string}}
     shard: {name: shard, in: path, required: true, schema: {type: string}}

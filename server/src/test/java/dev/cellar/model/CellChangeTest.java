@@ -91,6 +91,8 @@ class CellChangeTest {
                 1,
                 1,
                 100,
+                100,
+                0,
                 expires,
                 Lifetime.Source.WRITE,
                 it.length(),

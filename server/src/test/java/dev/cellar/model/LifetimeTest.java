@@ -37,7 +37,7 @@ class LifetimeTest {
       Lifetime.Source expectedSource) {
     Bytes one = Bytes.utf8("1");
     CellVersion live =
-        new CellVersion(new CellKey(one, one, one), 1, 1, 100, expires, source, 1, one);
+        new CellVersion(new CellKey(one, one, one), 1, 1, 100, 100, 0, expires, source, 1, one);
     assertThat(Lifetime.of(110, writeTtl, datastoreTtl, Optional.of(live)))
         .isEqualTo(new Lifetime(expectedExpiry, expectedSource));
   }

@@ -284,7 +284,7 @@ class MoveProtocolTest {
           .isEqualTo(written.stream().mapToLong(CellVersion::weight).sum());
       written.add(
           owner.run(context ->
-              context.append(Rig.DATASTORE, Rig.key("k"), written.size() + 1, Bytes.utf8("1"), 0)));
+              context.append(Rig.DATASTORE, Rig.key("k" + written.size()), 1, Bytes.utf8("1"), 0)));
     }
   }
 }

@@ -2,7 +2,7 @@ package dev.cellar.client.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.cellar.api.Limits;
+import java.util.Locale;
 
 /** Text on its way to the parser, where nothing may be replaced silently. */
 public final class Utf8 {
@@ -23,10 +23,12 @@ public final class Utf8 {
     return text.getBytes(UTF_8);
   }
 
-  public static String requireKey(String what, String key) {
+  public static String requireKey(String what, String key, int maxBytes) {
     int length = encode(what, key).length;
-    if (length == 0 || length > Limits.MAX_KEY_BYTES) {
-      throw AttemptFailure.invalid(what + " must be 1 to 1,024 bytes of UTF-8, not " + length);
+    if (length == 0 || length > maxBytes) {
+      throw AttemptFailure.invalid(
+          String.format(
+              Locale.ROOT, "%s must be 1 to %,d bytes of UTF-8, not %d", what, maxBytes, length));
     }
     return key;
   }

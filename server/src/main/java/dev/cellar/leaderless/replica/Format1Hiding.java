@@ -32,6 +32,8 @@ public record Format1Hiding(long through) {
             cell.version(),
             cell.partition(),
             fingerprintOf(cell),
+            cell.time(),
+            cell.replaces(),
             cell.expires(),
             Lifetime.Source.WRITE,
             cell.size(),

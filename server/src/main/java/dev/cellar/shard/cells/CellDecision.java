@@ -91,6 +91,9 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
     CellOps.AnswerBudget answer = new CellOps.AnswerBudget(request.answerBytes());
     List<Outcome> outcomes = new ArrayList<>();
     List<Integer> unread = new ArrayList<>();
+    if (request.atomic()) {
+      context.shareTime(context.nextPosition());
+    }
     for (CellOp op : request.ops()) {
       int index = outcomes.size();
       Optional<CellVersion> latest = context.head(request.datastore(), op.key());
@@ -191,7 +194,7 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
       Optional<CellVersion> latest,
       Optional<CellVersion> live) {
     long ttl = context.state().datastore(request.datastore()).definition().settings().ttlMicros();
-    return switch (CellChange.decide(op, live, context.nextPosition(), ttl)) {
+    return switch (CellChange.decide(op, live, context.nextTime(), ttl)) {
       case CellChange.NewBody(var body, var lifetime) ->
           append(context, op, latest, body, lifetime);
       case CellChange.Delete(var lifetime) -> append(context, op, latest, null, lifetime);

@@ -134,7 +134,7 @@ public record Scan(
     for (CellVersion cell : versions) {
       Optional<CellVersion> best = chosen.computeIfAbsent(cell.key(), _ -> Optional.empty());
       if (cell.isVersion()
-          && (asOf == 0 || cell.position() <= asOf)
+          && (asOf == 0 || cell.time() <= asOf)
           && (best.isEmpty() || best.get().version() < cell.version())) {
         chosen.put(cell.key(), Optional.of(cell));
       }

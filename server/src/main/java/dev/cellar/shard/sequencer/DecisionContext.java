@@ -37,6 +37,7 @@ public final class DecisionContext {
   private final Map<Bytes, RequestRecord> remembered = new HashMap<>();
   private ShardState state;
   private long clock;
+  private long sharedTime;
   private long bytes;
   private long loadedBytes;
 
@@ -101,11 +102,25 @@ public final class DecisionContext {
     return clock + 1;
   }
 
+  /** The time that the next version will have, from which its lifetime counts. */
+  public long nextTime() {
+    return sharedTime == 0 ? nextPosition() : sharedTime;
+  }
+
+  /**
+   * Gives all further versions of this operation one time, so that a read of any moment sees all of
+   * them or none. No read of that time or a later one may have been answered for their cells.
+   */
+  public void shareTime(long time) {
+    advanceClock(time - 1);
+    sharedTime = time;
+  }
+
   /** Adds a version that expires after so long, or never if that is 0. */
   public CellVersion append(
       long datastore, CellKey key, long version, @Nullable Bytes body, long ttlMicros) {
     return append(
-        datastore, key, version, body, Lifetime.of(nextPosition(), ttlMicros, 0, Optional.empty()));
+        datastore, key, version, body, Lifetime.of(nextTime(), ttlMicros, 0, Optional.empty()));
   }
 
   /** Adds a version, above the latest, at the next position. A null body is a tombstone. */
@@ -113,12 +128,15 @@ public final class DecisionContext {
       long datastore, CellKey key, long version, @Nullable Bytes body, Lifetime lifetime) {
     long partition = owner(datastore, key.token()).id();
     long position = nextPosition();
+    CellVersion latest = version == 1 ? null : head(datastore, key).orElse(null);
     CellVersion cell =
         new CellVersion(
             key,
             version,
             partition,
             position,
+            nextTime(),
+            latest != null && latest.liveAt(clock) ? latest.position() : CellVersion.NOTHING,
             lifetime.expires(),
             lifetime.source(),
             body == null ? 0 : body.length(),

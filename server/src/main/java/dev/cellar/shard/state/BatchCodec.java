@@ -22,11 +22,16 @@ import java.util.function.Consumer;
  */
 public final class BatchCodec {
   private static final byte OTHER = 0;
+
+  /** Only the migration leaves these, in the entries of format 1. */
   private static final byte APPEND = 1;
+
   private static final byte REMEMBER = 2;
 
-  /** An append whose lifetime has a recorded source, which is the next byte. */
-  private static final byte APPEND_EXPIRING = 3;
+  /**
+   * An append, after what format 1 lacked: who chose its lifetime, its time and what it replaces.
+   */
+  private static final byte APPEND_WHOLE = 3;
 
   private static final int HEADER_BYTES = 1 + 5 * Long.BYTES;
 
@@ -78,8 +83,9 @@ public final class BatchCodec {
       byte tag = in.get();
       effects.add(
           switch (tag) {
-            case APPEND -> append(in, Lifetime.Source.UNRECORDED);
-            case APPEND_EXPIRING -> append(in, Lifetime.Source.ofCode(in.get()));
+            case APPEND -> append(in, Lifetime.Source.UNRECORDED, 0, CellVersion.UNRECORDED);
+            case APPEND_WHOLE ->
+                append(in, Lifetime.Source.ofCode(in.get()), in.getLong(), in.getLong());
             case REMEMBER -> new Effect.Remember(request(in));
             case OTHER -> WireCodec.decode(bytes(in), Effect.class);
             default -> throw new IllegalStateException("no effect has the tag " + tag);
@@ -90,11 +96,8 @@ public final class BatchCodec {
 
   private static void put(ByteBuffer out, Effect.Append append) {
     CellVersion cell = append.cell();
-    if (cell.lifetimeSource() == Lifetime.Source.UNRECORDED) {
-      out.put(APPEND);
-    } else {
-      out.put(APPEND_EXPIRING).put(cell.lifetimeSource().code());
-    }
+    out.put(APPEND_WHOLE).put(cell.lifetimeSource().code());
+    out.putLong(cell.position() - cell.time()).putLong(cell.replaces());
     out.putLong(append.datastore());
     put(out, cell.key().token());
     put(out, cell.key().row());
@@ -104,7 +107,8 @@ public final class BatchCodec {
     put(out, cell.deleted() ? Bytes.EMPTY : requireNonNull(cell.body()));
   }
 
-  private static Effect append(ByteBuffer in, Lifetime.Source source) {
+  /** {@code lag} is how far the time lies before the position. */
+  private static Effect append(ByteBuffer in, Lifetime.Source source, long lag, long replaces) {
     long datastore = in.getLong();
     CellKey key = new CellKey(bytes(in), bytes(in), bytes(in));
     long version = in.getLong();
@@ -119,6 +123,8 @@ public final class BatchCodec {
             version,
             partition,
             position,
+            position - lag,
+            replaces,
             expires,
             source,
             body.length(),

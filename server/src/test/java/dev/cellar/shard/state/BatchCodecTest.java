@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.Lifetime.Source;
 import dev.cellar.model.RequestId.Lifetime;
 import dev.cellar.model.RequestRecord;
 import dev.cellar.util.Bytes;
@@ -39,6 +40,9 @@ class BatchCodecTest {
                   random.nextLong(),
                   random.nextLong(),
                   random.nextLong(),
+                  random.nextLong(),
+                  random.nextLong(),
+                  Source.ofCode(random.nextInt(4)),
                   body == null ? 0 : body.length(),
                   body));
       case 1 ->

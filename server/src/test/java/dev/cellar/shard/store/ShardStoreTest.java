@@ -5,7 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.cellar.model.CellKey;
+import dev.cellar.model.CellOp;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.Condition;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.raft.GroupId;
@@ -13,6 +15,8 @@ import dev.cellar.rpc.Rpc;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.Rig;
 import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.PendingWrites;
+import dev.cellar.shard.sequencer.Sequencer;
 import dev.cellar.shard.sequencer.ShardOperation;
 import dev.cellar.shard.state.BatchCodec;
 import dev.cellar.shard.state.Effect;
@@ -121,6 +125,35 @@ class ShardStoreTest {
   }
 
   @Test
+  void aVersionTellsWhatItReplacedAndAnAtomicBatchHasOneTime() {
+    try (Rig rig = new Rig();
+        Sequencer sequencer = rig.leadAlone()) {
+      CellOp put = CellOp.put(Rig.key("a"), Bytes.utf8("1"), Condition.NONE);
+      Rig.decide(sequencer, false, put, put);
+      Rig.decide(
+          sequencer,
+          true,
+          new CellOp(CellOp.Kind.DELETE, put.key(), null, Condition.NONE, 0, 0, null),
+          put,
+          put);
+      List<CellVersion> cells = rig.cells();
+      List<Long> at = cells.stream().map(CellVersion::position).toList();
+
+      assertThat(cells)
+          .map(CellVersion::time)
+          .containsExactly(at.get(0), at.get(1), at.get(2), at.get(2), at.get(2));
+      assertThat(cells)
+          .map(CellVersion::replaces)
+          .containsExactly(0L, at.get(0), at.get(1), 0L, at.get(3));
+      for (CellVersion it : cells) {
+        var ofFormat1 =
+            new CellVersion(it.key(), it.version(), 2, it.position(), 0, it.size(), it.body());
+        assertThat(view(rig).replaced(Rig.DATASTORE, ofFormat1)).isEqualTo(it.replaces());
+      }
+    }
+  }
+
+  @Test
   void onlyAStoreThatSawADatastoreBeginKnowsWhatWasNeverWritten() {
     try (Rig rig = new Rig()) {
       commit(rig, Rig.creation());
@@ -165,7 +198,8 @@ class ShardStoreTest {
 
   private static void commit(Rig rig, ShardOperation<?> operation) {
     ShardState state = rig.store.state();
-    DecisionContext draft = new DecisionContext(null, state, state.clock() + 1);
+    DecisionContext draft =
+        new DecisionContext(new PendingWrites(rig.store.latestCells()), state, state.clock() + 1);
     operation.decide(draft);
     EffectBatch.Id id = new EffectBatch.Id(1, state.last().counter() + 1);
     assertThat(
