@@ -3,6 +3,7 @@ package dev.cellar.json;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import java.nio.ByteBuffer;
+import java.util.stream.IntStream;
 
 /**
  * Orders JSON numbers exactly, in time that is linear in their text. BigDecimal would refuse a huge
@@ -14,31 +15,53 @@ final class Decimals {
   private static final int POSITIVE = 2;
   private static final int LONG_DIGITS = 18;
 
+  /** The usual exponents, encoded. */
+  private static final byte[][] SMALL =
+      IntStream.range(0, 20).mapToObj(it -> integer(Integer.toString(it))).toArray(byte[][]::new);
+
   private Decimals() {}
 
-  /** Writes the number as ±0.DIGITS × 10^EXPONENT: the sign, the exponent, then the digits. */
-  static byte[] sortable(String number) {
-    boolean negative = number.startsWith("-");
-    int mark = Math.max(number.indexOf('e'), number.indexOf('E'));
-    String mantissa = number.substring(negative ? 1 : 0, mark < 0 ? number.length() : mark);
-    int point = mantissa.indexOf('.');
-    String digits = withoutLeadingZeros(mantissa.replace(".", ""));
-    if (digits.isEmpty()) {
-      return new byte[] {ZERO};
+  /**
+   * After the tag, writes the number as ±0.DIGITS × 10^EXPONENT: the sign, the exponent, the digits
+   * and a zero.
+   */
+  static byte[] sortable(byte tag, JsonSlice number) {
+    byte[] text = number.text();
+    int point = -1;
+    int first = -1;
+    int last = -1;
+    int mark = number.from();
+    for (; mark < number.to() && text[mark] <= '9'; mark++) {
+      if (text[mark] == '.') {
+        point = mark;
+      } else if (text[mark] > '0') {
+        first = first < 0 ? mark : first;
+        last = mark;
+      }
     }
-    int wholeDigits = digits.length() - (point < 0 ? 0 : mantissa.length() - point - 1);
-    int end = digits.length();
-    while (digits.charAt(end - 1) == '0') {
-      end--;
+    if (first < 0) {
+      return new byte[] {tag, ZERO};
     }
-    byte[] exponent = integer(add(mark < 0 ? "0" : number.substring(mark + 1), wholeDigits));
-    return signed(
-        negative,
-        ByteBuffer.allocate(1 + exponent.length + end + 1)
-            .put((byte) POSITIVE)
-            .put(exponent)
-            .put(digits.getBytes(US_ASCII), 0, end)
-            .array());
+    point = point < 0 ? mark : point;
+    int wholeDigits = point - first + (first > point ? 1 : 0);
+    byte[] exponent =
+        mark < number.to()
+            ? integer(
+                add(new String(text, mark + 1, number.to() - mark - 1, US_ASCII), wholeDigits))
+            : wholeDigits >= 0 && wholeDigits < SMALL.length
+                ? SMALL[wholeDigits]
+                : integer(Integer.toString(wholeDigits));
+    int digits = last - first + (first < point && point < last ? 0 : 1);
+    byte[] key = new byte[2 + exponent.length + digits + 1];
+    key[0] = tag;
+    key[1] = POSITIVE;
+    System.arraycopy(exponent, 0, key, 2, exponent.length);
+    for (int from = first, to = 2 + exponent.length; from <= last; from++) {
+      if (from != point) {
+        key[to++] = text[from];
+      }
+    }
+    return signed(text[number.from()] == '-', key, 1);
   }
 
   /** The count of digits comes first, in one byte where it can. */
@@ -52,14 +75,14 @@ final class Decimals {
     } else {
       out.put((byte) 0xff).putInt(digits.length);
     }
-    return signed(negative, out.put(digits).array());
+    return signed(negative, out.put(digits).array(), 0);
   }
 
-  /** Inverting the bytes of a positive value reverses their order. */
-  private static byte[] signed(boolean negative, byte[] bytes) {
+  /** Inverting the bytes after the sign of a positive value reverses their order. */
+  private static byte[] signed(boolean negative, byte[] bytes, int sign) {
     if (negative) {
-      bytes[0] = NEGATIVE;
-      for (int i = 1; i < bytes.length; i++) {
+      bytes[sign] = NEGATIVE;
+      for (int i = sign + 1; i < bytes.length; i++) {
         bytes[i] = (byte) ~bytes[i];
       }
     }

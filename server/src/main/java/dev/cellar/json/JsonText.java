@@ -15,7 +15,15 @@ import java.util.Arrays;
 public final class JsonText {
   public static final int MAX_BODY_BYTES = Limits.MAX_BODY_BYTES;
 
+  private static final int BRIEF_CHARACTERS = 100;
+
   private JsonText() {}
+
+  /** Cuts a user's text that is quoted back in an error, and makes it valid UTF-8. */
+  public static String brief(String text) {
+    boolean cut = text.length() > BRIEF_CHARACTERS;
+    return Bytes.utf8(cut ? text.substring(0, BRIEF_CHARACTERS) + "..." : text).text();
+  }
 
   /** Refuses anything but one JSON value within the limits on size and depth. */
   public static Bytes checkBody(Bytes body) {

@@ -4,7 +4,6 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Sha256;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
@@ -35,11 +34,42 @@ public final class SortKeys {
     public boolean includes(Bytes value) {
       return value.array()[0] == tag;
     }
+
+    /** Stands for this kind in a set of kinds. */
+    public long bit() {
+      return 1L << tag;
+    }
+
+    /** The {@link #bit} of the kind that a key, or the start of one, belongs to. */
+    public static long bitOf(Bytes key) {
+      return 1L << key.array()[0];
+    }
   }
 
   public static final Bytes MISSING = tagged(Kind.MISSING);
 
   private SortKeys() {}
+
+  public static Bytes of(JsonSlice value) {
+    return switch (value.kind()) {
+      case NULL -> tagged(Kind.NULL);
+      case BOOLEAN -> tagged(Kind.BOOLEAN, (byte) (value.isTrue() ? 1 : 0));
+      case NUMBER -> number(value);
+      case STRING ->
+          JsonCursor.quoteOrBackslash(value.text(), value.from() + 1) == value.to() - 1
+              ? string(value.text(), value.from() + 1, value.to() - 1)
+              : string(value.string());
+      case OBJECT, ARRAY, MISSING -> JsonText.read(value.bytes(), SortKeys::read);
+    };
+  }
+
+  /** What {@link #of} counts for in a {@link WorkLimit}. A container hashes each value in it. */
+  public static long cost(JsonSlice value) {
+    Kind kind = value.kind();
+    return kind == Kind.OBJECT || kind == Kind.ARRAY
+        ? 1024 + 64L * value.length()
+        : 32 + 2L * value.length();
+  }
 
   /** Consumes the value at the parser's token. */
   public static Bytes read(JsonParser parser) throws IOException {
@@ -48,7 +78,7 @@ public final class SortKeys {
       case VALUE_FALSE -> tagged(Kind.BOOLEAN, (byte) 0);
       case VALUE_TRUE -> tagged(Kind.BOOLEAN, (byte) 1);
       case VALUE_NUMBER_INT, VALUE_NUMBER_FLOAT ->
-          tagged(Kind.NUMBER, Decimals.sortable(parser.getText()));
+          number(JsonSlice.of(Bytes.utf8(parser.getText())));
       case VALUE_STRING -> string(parser.getText());
       case START_OBJECT -> object(parser);
       case START_ARRAY -> array(parser);
@@ -79,24 +109,46 @@ public final class SortKeys {
     return Bytes.wrap(ByteBuffer.allocate(1 + rest.length).put(kind.tag).put(rest).array());
   }
 
-  /**
-   * UTF-8 with each byte raised by one, which frees 0 to end it. The JDK's encoder would turn every
-   * unpaired surrogate, which JSON can escape, into the same question mark.
-   */
+  private static Bytes number(JsonSlice value) {
+    return Bytes.wrap(Decimals.sortable(Kind.NUMBER.tag, value));
+  }
+
   private static Bytes string(String text) {
-    ByteArrayOutputStream out = new ByteArrayOutputStream(text.length() + 2);
-    out.write(Kind.STRING.tag);
+    byte[] utf8 = utf8(text);
+    return string(utf8, 0, utf8.length);
+  }
+
+  /** UTF-8 with each byte raised by one, which frees 0 to end it. */
+  private static Bytes string(byte[] utf8, int from, int to) {
+    byte[] key = new byte[to - from + 2];
+    key[0] = Kind.STRING.tag;
+    for (int i = 0; i < to - from; i++) {
+      key[i + 1] = (byte) (utf8[from + i] + 1);
+    }
+    return Bytes.wrap(key);
+  }
+
+  /**
+   * The JDK's encoder would turn every unpaired surrogate, which JSON can escape, into the same
+   * question mark.
+   */
+  static byte[] utf8(String text) {
+    int most = 0;
+    for (int at = 0; at < text.length(); at++) {
+      most += text.charAt(at) < 0x80 ? 1 : 3;
+    }
+    byte[] out = new byte[most];
+    int length = 0;
     for (int at = 0; at < text.length(); ) {
       int point = text.codePointAt(at);
       at += Character.charCount(point);
       int more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-      out.write(1 + (more == 0 ? point : (0xff80 >> more) | (point >> (6 * more))));
+      out[length++] = (byte) (more == 0 ? point : (0xff80 >> more) | (point >> (6 * more)));
       for (int shift = 6 * (more - 1); shift >= 0; shift -= 6) {
-        out.write(1 + (0x80 | ((point >> shift) & 0x3f)));
+        out[length++] = (byte) (0x80 | ((point >> shift) & 0x3f));
       }
     }
-    out.write(0);
-    return Bytes.wrap(out.toByteArray());
+    return length == most ? out : Arrays.copyOf(out, length);
   }
 
   /** Objects can only be equal or not. Adding the members' digests disregards their order. */
