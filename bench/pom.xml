@@ -50,6 +50,11 @@
       <artifactId>mongodb-driver-sync</artifactId>
       <version>5.7.1</version>
     </dependency>
+    <dependency>
+      <groupId>tools.profiler</groupId>
+      <artifactId>async-profiler</artifactId>
+      <version>4.6</version>
+    </dependency>
     <!-- MongoDB's driver is annotated with it, and javac warns when it is missing. -->
     <dependency>
       <groupId>com.google.code.findbugs</groupId>

@@ -1,4 +1,4 @@
-/** Benchmarks. Each class with a main is one, and {@code scripts/bench NAME} runs it. */
+/** The benchmarks. Each is a sub-command of {@link dev.cellar.bench.Bench}. */
 @NullMarked
 package dev.cellar.bench;
 

@@ -51,6 +51,10 @@ public final class ChildProcess {
             .redirectError(Redirect.DISCARD));
   }
 
+  public long pid() {
+    return process.pid();
+  }
+
   public boolean isAlive() {
     return process.isAlive();
   }

@@ -30,7 +30,7 @@ record DatabaseProgram(Engine engine, Path path, String version) {
   }
 
   /** A freshly initialised data folder to copy. It is kept with the build's output. */
-  Path template() {
+  synchronized Path template() {
     Path templates = Folders.project().resolve("target/database-templates");
     Path template = templates.resolve(engine + "-" + Integer.toHexString(version.hashCode()));
     if (Files.exists(template)) {

@@ -1,4 +1,4 @@
-package dev.cellar.bench;
+package dev.cellar.bench.ycsb;
 
 import static dev.cellar.testkit.Cluster.eventually;
 import static java.util.Objects.requireNonNull;

@@ -1,7 +1,8 @@
-package dev.cellar.bench;
+package dev.cellar.bench.ycsb;
 
 import static dev.cellar.testkit.Cluster.eventually;
 
+import dev.cellar.bench.rig.Servers;
 import dev.cellar.testkit.DatabaseServer;
 import dev.cellar.testkit.DatabaseServer.Engine;
 import java.net.URI;

@@ -1,4 +1,4 @@
-package dev.cellar.bench;
+package dev.cellar.bench.ycsb;
 
 import java.util.Map;
 
@@ -14,7 +14,7 @@ interface Contender extends AutoCloseable {
 
   /** Found by name, because only the {@code cassandra} profile compiles it. */
   static Contender cassandra(int copies) throws ReflectiveOperationException {
-    return Class.forName("dev.cellar.bench.CassandraContender")
+    return Class.forName("dev.cellar.bench.ycsb.CassandraContender")
         .asSubclass(Contender.class)
         .getDeclaredConstructor(int.class)
         .newInstance(copies);

@@ -1,4 +1,4 @@
-package dev.cellar.bench;
+package dev.cellar.bench.rig;
 
 import dev.cellar.testkit.DatabaseServer;
 import dev.cellar.testkit.DatabaseServer.Engine;
@@ -8,20 +8,26 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** How benchmarks set servers up. A database is set alike whether it serves Cellar or a peer. */
-final class Servers {
+public final class Servers {
+  /** A JVM in a 512 MB heap. This undoes the tests' flags, which favour a quick start. */
+  public static final List<String> JVM_FLAGS =
+      List.of("-XX:TieredStopAtLevel=4", "-XX:-UseSerialGC", "-Xmx512m");
+
   private Servers() {}
 
-  /** A node's JVM as the launcher starts it, in a 512 MB heap. This undoes the tests' flags. */
-  static List<String> nodeFlags() {
-    return Stream.concat(
-            Stream.of("-XX:TieredStopAtLevel=4", "-XX:-UseSerialGC", "-Xmx512m"),
-            Stream.of(System.getenv().getOrDefault("CELLAR_JAVA_OPTS", "").split(" ")))
+  /** A node's JVM. The script puts the launcher's flags into {@code CELLAR_JAVA_OPTS}. */
+  public static List<String> nodeFlags() {
+    return Stream.of(
+            JVM_FLAGS,
+            Profiler.JVM_FLAGS,
+            List.of(System.getenv().getOrDefault("CELLAR_JAVA_OPTS", "").split(" ")))
+        .flatMap(List::stream)
         .filter(flag -> !flag.isEmpty())
         .toList();
   }
 
   /** A server of its own with a 1 GiB buffer pool and redo log. Every commit is fsynced. */
-  static DatabaseServer start(Engine engine, String... flags) {
+  public static DatabaseServer start(Engine engine, String... flags) {
     Stream<String> sizes =
         Stream.of(
             "--innodb-buffer-pool-size=1G",

@@ -1,4 +1,4 @@
-package dev.cellar.bench;
+package dev.cellar.bench.ycsb;
 
 import java.util.HashMap;
 import java.util.Map;

@@ -1,8 +1,9 @@
-package dev.cellar.bench;
+package dev.cellar.bench.ycsb;
 
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectReader;
+import dev.cellar.bench.rig.Servers;
 import dev.cellar.testkit.DatabaseServer;
 import java.io.IOException;
 import java.sql.Connection;

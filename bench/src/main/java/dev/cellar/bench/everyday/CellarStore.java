@@ -1,0 +1,163 @@
+package dev.cellar.bench.everyday;
+
+import static dev.cellar.bench.rig.Trips.COLUMN;
+import static dev.cellar.testkit.Cluster.eventually;
+
+import dev.cellar.bench.rig.CellarRig;
+import dev.cellar.bench.rig.Trip;
+import dev.cellar.client.Cell;
+import dev.cellar.client.CellarClient;
+import dev.cellar.client.ChangePage;
+import dev.cellar.client.Datastore;
+import dev.cellar.client.From;
+import dev.cellar.client.Index;
+import dev.cellar.client.IndexOptions;
+import dev.cellar.client.Json;
+import dev.cellar.client.Operation;
+import dev.cellar.client.PreconditionFailedException;
+import dev.cellar.client.Query;
+import dev.cellar.client.Result;
+import dev.cellar.client.ScanOptions;
+import dev.cellar.client.WriteOptions;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** The jobs' calls on Cellar, through the Java client at its default settings. */
+final class CellarStore implements Store {
+  private static final String INDEX = "by-driver";
+
+  private final CellarRig rig;
+  private final Map<Integer, CellarClient> clients = new HashMap<>();
+
+  CellarStore(CellarRig rig) {
+    this.rig = rig;
+  }
+
+  @Override
+  public Session open(int caller, String datastore) {
+    Datastore trips = clients.computeIfAbsent(caller, _ -> rig.connect()).datastore(datastore);
+    trips.get("connect", COLUMN);
+    return new CellarSession(trips);
+  }
+
+  @Override
+  public void awaitWritten() {
+    rig.awaitWritten();
+  }
+
+  @Override
+  public void close() {
+    clients.values().forEach(CellarClient::close);
+    rig.close();
+  }
+
+  private record Body(String key, Json json) implements Found {
+    static Body of(Cell cell) {
+      return new Body(cell.row(), cell.body());
+    }
+
+    @Override
+    public Trip trip() {
+      return json.as(Trip.class);
+    }
+  }
+
+  private record CellarSession(Datastore trips) implements Session {
+    @Override
+    public void insert(Trip trip) {
+      trips.put(trip.id(), COLUMN, Json.from(trip));
+    }
+
+    @Override
+    public void insertAll(List<Trip> batch) {
+      trips
+          .batch(
+              batch.stream()
+                  .map(trip -> Operation.put(trip.id(), COLUMN, Json.from(trip)))
+                  .toList())
+          .forEach(Result::written);
+    }
+
+    @Override
+    public void replace(Trip trip) {
+      insert(trip);
+    }
+
+    @Override
+    public Trip get(String key) {
+      return Body.of(trips.get(key, COLUMN).orElseThrow()).trip();
+    }
+
+    @Override
+    public void increment(String counter) {
+      while (true) {
+        Optional<Cell> old = trips.get(counter, COLUMN);
+        long value = old.map(cell -> cell.body().tree().path("n").asLong()).orElse(0L);
+        WriteOptions unchanged =
+            old.map(cell -> WriteOptions.NONE.ifMatch(cell.position()))
+                .orElse(WriteOptions.NONE.ifAbsent());
+        try {
+          trips.put(counter, COLUMN, Json.from(Map.of("n", value + 1)), unchanged);
+          return;
+        } catch (PreconditionFailedException _) {
+          // Another caller came first.
+        }
+      }
+    }
+
+    @Override
+    public long counter(String counter) {
+      return trips.get(counter, COLUMN).orElseThrow().body().tree().required("n").asLong();
+    }
+
+    /** The client's own wait asks ever more rarely, and would add up to a quarter. */
+    @Override
+    public void buildIndex() {
+      Index index = trips.index(INDEX);
+      index.create(IndexOptions.on(COLUMN, "driver"));
+      eventually().atMost(Duration.ofHours(1)).until(() -> index.describe().ready());
+    }
+
+    @Override
+    public void dropIndex() {
+      trips.index(INDEX).drop();
+    }
+
+    @Override
+    public void query(int driver, Consumer<Found> each) {
+      trips
+          .index(INDEX)
+          .query(Query.where("driver", driver))
+          .forEach(cell -> each.accept(Body.of(cell)));
+    }
+
+    @Override
+    public void scan(Consumer<Found> each) {
+      trips.scan().forEach(cell -> each.accept(Body.of(cell)));
+    }
+
+    @Override
+    public long count(String payment, double fare) {
+      return trips.scan().stream()
+          .map(cell -> Body.of(cell).trip())
+          .filter(trip -> trip.payment().equals(payment) && trip.fare() > fare)
+          .count();
+    }
+
+    @Override
+    public void readFeed(int count, Consumer<Found> each) {
+      ChangePage page = trips.changes().read(From.START, ScanOptions.MAX_PAGE_SIZE);
+      while (true) {
+        page.changes().forEach(change -> each.accept(new Body(change.row(), change.body())));
+        if (page.caughtUp()) {
+          return;
+        }
+        page = trips.changes().readAfter(page.cursor(), ScanOptions.MAX_PAGE_SIZE, Duration.ZERO);
+      }
+    }
+  }
+}

@@ -1,0 +1,96 @@
+package dev.cellar.bench.everyday;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.bench.rig.Measured;
+import dev.cellar.bench.rig.Table;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+
+/** The results of one run. {@code mongo} is empty if there was no peer. */
+record Report(Map<Job, Measured> cellar, Map<Job, Measured> mongo) {
+  @Override
+  public String toString() {
+    return (mongo.isEmpty() ? alone().toString() : beside().toString()) + scanning() + summary();
+  }
+
+  private Table alone() {
+    Table table = new Table("Job", "A second", "p99, ms", "Processor us: client, nodes, databases");
+    cellar.forEach((job, ours) ->
+        table.add(job.title(), Table.number(ours.perSecond()), p99(ours), ours.cpu().toString()));
+    return table;
+  }
+
+  private Table beside() {
+    Table table =
+        new Table(
+            "Job",
+            "Cellar, a second",
+            "MongoDB",
+            "Ratio",
+            "Target",
+            "Cellar's p99, ms",
+            "MongoDB's",
+            "Cellar's us: client, nodes, databases",
+            "MongoDB's: client, servers");
+    cellar.forEach((job, ours) -> {
+      Measured theirs = requireNonNull(mongo.get(job));
+      table.add(
+          job.title(),
+          Table.number(ours.perSecond()),
+          Table.number(theirs.perSecond()),
+          Table.ratio(ratio(job)),
+          job.hasTarget()
+              ? Table.number(job.target()) + (ratio(job) < job.target() ? ", missed" : "")
+              : "",
+          p99(ours),
+          p99(theirs),
+          ours.cpu().toString(),
+          theirs.cpu().toString());
+    });
+    return table;
+  }
+
+  private String scanning() {
+    Measured alone = cellar.get(Job.PUT_1);
+    Measured disturbed = cellar.get(Job.PUT_SCANNING);
+    return alone == null || disturbed == null
+        ? ""
+        : "\nDuring a scan, a put's p99 on Cellar is %.2f times as long. The target is %.0f at most."
+            .formatted(disturbed.p99Millis() / alone.p99Millis(), Job.SCANNING_P99_LIMIT);
+  }
+
+  private String summary() {
+    List<Job> jobs =
+        mongo.keySet().stream()
+            .filter(Job::hasTarget)
+            .sorted(Comparator.comparingDouble(this::ratio))
+            .toList();
+    if (jobs.isEmpty()) {
+      return "";
+    }
+    double mean =
+        Math.exp(jobs.stream().mapToDouble(job -> Math.log(ratio(job))).average().orElseThrow());
+    return "\nGeometric mean of %d jobs: %.2f (the target for all is %.1f). Best: %s, %.2f. Worst: %s, %.2f."
+        .formatted(
+            jobs.size(),
+            mean,
+            Job.MEAN_TARGET,
+            jobs.getLast(),
+            ratio(jobs.getLast()),
+            jobs.getFirst(),
+            ratio(jobs.getFirst()));
+  }
+
+  private double ratio(Job job) {
+    return requireNonNull(cellar.get(job)).perSecond() / requireNonNull(mongo.get(job)).perSecond();
+  }
+
+  /** A job whose every call goes over all the data has no latency worth the name. */
+  private static String p99(Measured measured) {
+    return measured.calls().items() / measured.calls().count() > Dataset.BATCH
+        ? ""
+        : Table.number(measured.p99Millis());
+  }
+}

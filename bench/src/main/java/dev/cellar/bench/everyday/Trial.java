@@ -1,0 +1,218 @@
+package dev.cellar.bench.everyday;
+
+import dev.cellar.bench.rig.Calls;
+import dev.cellar.bench.rig.Measured;
+import dev.cellar.bench.rig.Trip;
+import java.time.Duration;
+import java.util.BitSet;
+import java.util.SplittableRandom;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.function.IntConsumer;
+import java.util.function.IntFunction;
+import java.util.function.Supplier;
+
+/**
+ * What each job does, on either store. A job times its calls through the meter, and checks what it
+ * wrote after the meter has stopped.
+ */
+record Trial(Dataset data, int callers, Duration time, Meter meter) {
+  private static final int LARGE_BYTES = 1_000_000;
+  private static final int READ_BACK = 100;
+  private static final String PAYMENT = "cash";
+
+  /** Measures a job's calls. For one that writes, that includes what the copies do afterwards. */
+  interface Meter {
+    Measured measure(boolean writes, Supplier<Calls> calls);
+  }
+
+  Measured load() {
+    Measured measured = meter.measure(true, () -> data.load(callers));
+    readBack(0, data.size(), READ_BACK, data::trip);
+    return measured;
+  }
+
+  Measured get() {
+    return each(false, caller -> data.checkGet(caller, data.trip(random(data.size()))));
+  }
+
+  Measured scan() {
+    BitSet all = data.matching(_ -> true);
+    return passes(() -> data.checkAnswer(all, session()::scan));
+  }
+
+  Measured count() {
+    double fare = 30;
+    int expected = dearer(fare).cardinality();
+    return passes(() -> Dataset.check(expected, session().count(PAYMENT, fare), "the count"));
+  }
+
+  Measured feed() {
+    BitSet all = data.matching(_ -> true);
+    return passes(() -> data.checkAnswer(all, each -> session().readFeed(data.size(), each)));
+  }
+
+  Measured buildIndex() {
+    Measured measured =
+        meter.measure(
+            true,
+            () ->
+                Calls.times(
+                    1,
+                    1,
+                    (_, _) -> {
+                      data.setIndexed(true);
+                      return data.size();
+                    }));
+    checkIndex();
+    return measured;
+  }
+
+  /** Nothing is overwritten yet, so a driver's trips are evenly spaced. */
+  Measured query() {
+    return each(
+        false,
+        caller -> {
+          int driver = random(data.drivers());
+          BitSet seen = new BitSet();
+          data.read(
+              each -> data.session(caller).query(driver, each),
+              number -> {
+                Dataset.check(driver, number % data.drivers(), "a hit's driver");
+                seen.flip(number / data.drivers());
+              });
+          Dataset.check(Dataset.TRIPS_PER_DRIVER, seen.cardinality(), "trips that were found once");
+        });
+  }
+
+  /** Cellar indexes after it answers, so the clock runs until a query has seen the last write. */
+  Measured overwrite() {
+    int[] latest = new int[callers];
+    Calls.Call overwrite =
+        (caller, _) -> {
+          latest[caller] = random(data.size() / callers) * callers + caller;
+          data.session(caller).replace(data.revise(latest[caller]));
+          return 1;
+        };
+    Measured measured =
+        meter.measure(
+            true,
+            () ->
+                Calls.during(time, callers, overwrite)
+                    .followedBy(() -> session().query(0, _ -> {})));
+    for (int number : latest) {
+      data.checkGet(0, data.trip(number));
+    }
+    checkIndex();
+    return measured;
+  }
+
+  Measured put() {
+    return insert(READ_BACK, data::trip);
+  }
+
+  /** The scans' processor time is charged to the puts. Their p99 is the figure to look at. */
+  Measured putWhileScanning() {
+    AtomicBoolean done = new AtomicBoolean();
+    Consumer<Store.Found> untilDone =
+        _ -> {
+          if (done.get()) {
+            throw new CancellationException();
+          }
+        };
+    CompletableFuture<Void> scans =
+        CompletableFuture.runAsync(
+            () -> {
+              try {
+                while (!done.get()) {
+                  data.session(1).scan(untilDone);
+                }
+              } catch (CancellationException _) {
+                // The puts are over.
+              }
+            },
+            Thread.ofPlatform().daemon()::start);
+    Measured measured = new Trial(data, 1, time, meter).put();
+    done.set(true);
+    scans.join();
+    return measured;
+  }
+
+  Measured increment() {
+    Measured measured = each(true, caller -> data.session(caller).increment("counter"));
+    Dataset.check(measured.calls().count(), session().counter("counter"), "the counter");
+    return measured;
+  }
+
+  Measured putLarge() {
+    String notes = Trip.text(new SplittableRandom(1), LARGE_BYTES);
+    return insert(3, number -> data.trip(number).withNotes(notes));
+  }
+
+  private Measured insert(int readBack, IntFunction<Trip> trip) {
+    int first = data.end();
+    Measured measured =
+        each(true, caller -> data.session(caller).insert(trip.apply(data.claimNew())));
+    readBack(first, data.end(), readBack, trip);
+    return measured;
+  }
+
+  /** Repeats a call that handles one item. */
+  private Measured each(boolean writes, IntConsumer call) {
+    return meter.measure(
+        writes,
+        () ->
+            Calls.during(
+                time,
+                callers,
+                (caller, _) -> {
+                  call.accept(caller);
+                  return 1;
+                }));
+  }
+
+  /** Repeats a call that reads all trips. */
+  private Measured passes(Runnable pass) {
+    return meter.measure(
+        false,
+        () ->
+            Calls.during(
+                time,
+                1,
+                (_, _) -> {
+                  pass.run();
+                  return data.size();
+                }));
+  }
+
+  private void readBack(int from, int to, int samples, IntFunction<Trip> expected) {
+    for (int sample = 0; sample < samples; sample++) {
+      data.checkGet(0, expected.apply(from + random(to - from)));
+    }
+  }
+
+  private void checkIndex() {
+    for (int sample = 0; sample < 10; sample++) {
+      int driver = random(data.drivers());
+      data.checkAnswer(data.drivenBy(driver), each -> session().query(driver, each));
+    }
+  }
+
+  private BitSet dearer(double fare) {
+    return data.matching(number -> {
+      Trip trip = data.trip(number);
+      return trip.payment().equals(PAYMENT) && trip.fare() > fare;
+    });
+  }
+
+  private Store.Session session() {
+    return data.session(0);
+  }
+
+  private static int random(int bound) {
+    return ThreadLocalRandom.current().nextInt(bound);
+  }
+}
