@@ -1,6 +1,7 @@
 package dev.cellar.cells;
 
-import com.fasterxml.jackson.core.JsonGenerator;
+import static dev.cellar.json.JsonBuffer.syntax;
+
 import dev.cellar.api.ErrorCode;
 import dev.cellar.auth.Grant;
 import dev.cellar.error.Problem;
@@ -9,25 +10,32 @@ import dev.cellar.http.Response;
 import dev.cellar.http.Route;
 import dev.cellar.http.meters.Action;
 import dev.cellar.http.meters.Meters;
-import dev.cellar.json.JsonWriter;
+import dev.cellar.json.JsonBuffer;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.Outcome;
-import java.io.IOException;
 import java.util.List;
 
 /** Many gets and writes in one request. */
 public record BatchRoutes(CellService cells, Meters meters) {
+  private static final byte[] RESULTS = syntax("{'results':[");
+  private static final byte[] WRITTEN = syntax("{'status':200,");
+  private static final byte[] FOUND = syntax("{'status':200,'cell':");
+  private static final byte[] STATUS = syntax("{'status':");
+  private static final byte[] CODE = syntax(",'code':");
+  private static final byte[] DETAIL = syntax(",'detail':");
+
   public List<Route> routes() {
     return List.of(
         Route.of("POST /v1/datastores/{datastore}/batch", Route.Access.READ, this::batch)
             .taking("r", "w")
+            .with(Route.Trait.QUICK)
             .countedAs(Action.BATCH)
             .withBodyUpTo(BatchRequest.MAX_BYTES));
   }
 
   private Response batch(Request request) {
     BatchRequest batch = BatchRequest.parse(request.body(), request.requestId());
-    if (batch.ops().stream().anyMatch(CellOp::writes)) {
+    if (CellOp.anyWrites(batch.ops())) {
       request.grant().require(Grant.Role.WRITE);
     }
     CellService.Answers answers =
@@ -37,12 +45,23 @@ public record BatchRoutes(CellService cells, Meters meters) {
             it -> it.cells().run(it.datastore(), batch.ops(), batch.atomic(), batch.consistency()));
     Response response = respond(answers.outcomes(), batch.atomic());
     if (response.status() == 200) {
-      for (int i = 0; i < batch.ops().size(); i++) {
-        Action action = CellRoutes.actionOf(batch.ops().get(i).kind());
-        meters.operation(action, statusOf(answers.outcomes().get(i)));
-      }
+      count(batch.ops(), answers.outcomes());
     }
     return CellRoutes.marked(response, answers);
+  }
+
+  /** Counts each run of operations that are alike at once. */
+  private void count(List<CellOp> ops, List<Outcome> outcomes) {
+    for (int start = 0, end = 0; start < ops.size(); start = end) {
+      CellOp.Kind kind = ops.get(start).kind();
+      int status = statusOf(outcomes.get(start));
+      while (end < ops.size()
+          && ops.get(end).kind() == kind
+          && statusOf(outcomes.get(end)) == status) {
+        end++;
+      }
+      meters.operations(CellRoutes.actionOf(kind), status, end - start);
+    }
   }
 
   private static Response respond(List<Outcome> outcomes, boolean atomic) {
@@ -56,37 +75,28 @@ public record BatchRoutes(CellService cells, Meters meters) {
         && problem.code() != ErrorCode.CELL_NOT_FOUND) {
       return Response.problem(problem, null);
     }
-    return Response.json(out -> {
-      out.json().writeStartObject();
-      out.json().writeArrayFieldStart("results");
-      for (Outcome outcome : outcomes) {
-        write(out, outcome);
-      }
-      out.json().writeEndArray();
-      out.json().writeEndObject();
-    });
+    JsonBuffer out = new JsonBuffer(outcomes.size() * CellJson.HEADING_BYTES).append(RESULTS);
+    for (int i = 0; i < outcomes.size(); i++) {
+      write(i == 0 ? out : out.append(','), outcomes.get(i));
+    }
+    return Response.json(out.append(']').append('}').toBytes());
   }
 
   private static int statusOf(Outcome outcome) {
     return outcome instanceof Outcome.Failed(var problem) ? problem.code().status() : 200;
   }
 
-  private static void write(JsonWriter out, Outcome outcome) throws IOException {
-    JsonGenerator json = out.json();
-    json.writeStartObject();
-    json.writeNumberField("status", statusOf(outcome));
+  private static void write(JsonBuffer out, Outcome outcome) {
     switch (outcome) {
-      case Outcome.Written written -> CellJson.writeMembers(out, written);
-      case Outcome.Found(var cell) -> {
-        json.writeFieldName("cell");
-        CellJson.write(out, cell);
-      }
+      case Outcome.Written written -> CellJson.members(out.append(WRITTEN), written);
+      case Outcome.Found(var cell) -> CellJson.write(out.append(FOUND), cell);
       case Outcome.Failed(var problem) -> {
-        json.writeStringField("code", problem.code().wireName());
-        json.writeStringField("detail", problem.briefDetail());
+        out.append(STATUS).number(problem.code().status());
+        out.append(CODE).string(problem.code().wireName());
+        out.append(DETAIL).string(problem.briefDetail());
       }
       case Outcome.Aborted _ -> throw new IllegalStateException("an aborted batch has no results");
     }
-    json.writeEndObject();
+    out.append('}');
   }
 }

@@ -1,77 +1,84 @@
 package dev.cellar.cells;
 
+import static dev.cellar.json.JsonBuffer.syntax;
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.core.JsonGenerator;
 import dev.cellar.http.Response;
+import dev.cellar.json.JsonBuffer;
 import dev.cellar.json.JsonWriter;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Outcome;
-import dev.cellar.util.Times;
 import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Cells as the API shows them. */
 public final class CellJson {
+  /** About what a cell takes beside its body. */
+  static final int HEADING_BYTES = 160;
+
+  private static final byte[] NEXT = syntax("{'next':");
+  private static final byte[] CELLS = syntax(",'cells':[");
+  private static final byte[] ROW = syntax("'row':");
+  private static final byte[] COLUMN = syntax(",'column':");
+  private static final byte[] VERSION = syntax("'version':");
+  private static final byte[] POSITION = syntax(",'position':");
+  private static final byte[] TIME = syntax(",'time':");
+  private static final byte[] EXPIRES = syntax(",'expires':");
+  private static final byte[] DELETED = syntax(",'deleted':true");
+  private static final byte[] BODY = syntax(",'body':");
+  private static final byte[] REPEATED = syntax(",'repeated':true");
+
   private CellJson() {}
 
-  /** {@code {"cells":[...],"next":...}} */
+  /** {@code {"next":...,"cells":[...]}}. With the cursor first, a client can ask ahead. */
   public static Response page(List<CellVersion> cells, @Nullable String next) {
-    return Response.json(out -> {
-      out.json().writeStartObject();
-      out.json().writeArrayFieldStart("cells");
-      for (CellVersion cell : cells) {
-        write(out, cell);
-      }
-      out.json().writeEndArray();
-      out.json().writeStringField("next", next);
-      out.json().writeEndObject();
-    });
-  }
-
-  public static void write(JsonWriter out, CellVersion cell) throws IOException {
-    out.json().writeStartObject();
-    writeMembers(out, cell);
-    out.json().writeEndObject();
+    JsonBuffer out = new JsonBuffer((cells.size() + 1) * HEADING_BYTES);
+    out.append(NEXT).string(next).append(CELLS);
+    for (int i = 0; i < cells.size(); i++) {
+      write(i == 0 ? out : out.append(','), cells.get(i));
+    }
+    return Response.json(out.append(']').append('}').toBytes());
   }
 
   /** The body must be loaded. */
+  public static void write(JsonBuffer out, CellVersion cell) {
+    members(out.append('{'), cell);
+    out.append('}');
+  }
+
+  /** Adds to an object that has a member already. The body must be loaded. */
   public static void writeMembers(JsonWriter out, CellVersion cell) throws IOException {
-    writeHeading(out, cell);
+    members(out.members().append(','), cell);
+  }
+
+  /** The same without the body. */
+  public static void writeHeading(JsonWriter out, CellVersion cell) throws IOException {
+    heading(out.members().append(','), cell);
+  }
+
+  /** The members of a write's answer, with nothing around them. */
+  static JsonBuffer members(JsonBuffer out, Outcome.Written written) {
+    out.append(VERSION).number(written.version()).append(POSITION).number(written.position());
+    return written.repeated() ? out.append(REPEATED) : out;
+  }
+
+  private static void members(JsonBuffer out, CellVersion cell) {
+    heading(out, cell);
     if (!cell.deleted()) {
-      out.json().writeFieldName("body");
-      out.raw(requireNonNull(cell.body()));
+      out.append(BODY).value(requireNonNull(cell.body()));
     }
   }
 
-  /** Every member but the body. */
-  public static void writeHeading(JsonWriter out, CellVersion cell) throws IOException {
-    JsonGenerator json = out.json();
-    json.writeStringField("row", cell.key().row().text());
-    json.writeStringField("column", cell.key().column().text());
-    json.writeNumberField("version", cell.version());
-    json.writeNumberField("position", cell.position());
-    json.writeStringField("time", Times.format(cell.time()));
+  private static void heading(JsonBuffer out, CellVersion cell) {
+    out.append(ROW).string(cell.key().row()).append(COLUMN).string(cell.key().column());
+    out.append(',').append(VERSION).number(cell.version());
+    out.append(POSITION).number(cell.position()).append(TIME).time(cell.position());
     if (cell.expires() != 0) {
-      json.writeStringField("expires", Times.format(cell.expires()));
+      out.append(EXPIRES).time(cell.expires());
     }
     if (cell.deleted()) {
-      json.writeBooleanField("deleted", true);
-    }
-  }
-
-  static void write(JsonWriter out, Outcome.Written written) throws IOException {
-    out.json().writeStartObject();
-    writeMembers(out, written);
-    out.json().writeEndObject();
-  }
-
-  static void writeMembers(JsonWriter out, Outcome.Written written) throws IOException {
-    out.json().writeNumberField("version", written.version());
-    out.json().writeNumberField("position", written.position());
-    if (written.repeated()) {
-      out.json().writeBooleanField("repeated", true);
+      out.append(DELETED);
     }
   }
 }

@@ -11,6 +11,7 @@ import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
 import dev.cellar.http.meters.Action;
+import dev.cellar.json.JsonBuffer;
 import dev.cellar.json.JsonText;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
@@ -23,6 +24,7 @@ import dev.cellar.model.ReadConsistency;
 import dev.cellar.shard.cells.ReadHistory;
 import dev.cellar.shard.cells.ReadVersion;
 import dev.cellar.shard.cells.Scan;
+import dev.cellar.util.Blocking;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
 import java.util.List;
@@ -44,6 +46,7 @@ public record CellRoutes(CellService cells) {
         Route.of("GET" + CELL, Route.Access.READ, handler(Call::get))
             .taking("version", "asOf", "consistency", "r")
             .with(Route.Trait.CONDITIONAL)
+            .with(Route.Trait.QUICK)
             .countedAs(Action.GET),
         writeRoute(CellOp.Kind.PUT).taking("version", "ttl", "w"),
         writeRoute(CellOp.Kind.PATCH).taking("version", "ttl", "w"),
@@ -114,6 +117,7 @@ public record CellRoutes(CellService cells) {
       if (version != 0 && asOf != 0) {
         throw ProblemException.badRequest("give version or asOf, not both");
       }
+      Blocking.expect();
       ReadVersion read = new ReadVersion(datastore.id(), placed(key), version, asOf, consistency());
       return respond(cells.version(datastore, read));
     }
@@ -138,8 +142,7 @@ public record CellRoutes(CellService cells) {
     private Response respond(Outcome outcome) {
       return switch (outcome) {
         case Outcome.Found(var cell) -> conditions.forRead(cell.position(), whole(cell));
-        case Outcome.Written written ->
-            tagged(Response.json(out -> CellJson.write(out, written)), written.position());
+        case Outcome.Written written -> acknowledge(written);
         case Outcome.Failed(var problem) -> Response.problem(problem, null);
         case Outcome.Aborted(var index, var problem) -> Response.problem(problem, index);
       };
@@ -242,14 +245,21 @@ public record CellRoutes(CellService cells) {
 
   private static Response whole(CellVersion cell) {
     Response response =
-        tagged(Response.json(requireNonNull(cell.body())), cell.position())
+        tagged(requireNonNull(cell.body()), cell.position())
             .with("Cellar-Version", Long.toString(cell.version()));
     return cell.expires() == 0
         ? response
         : response.with("Cellar-Expires", Times.format(cell.expires()));
   }
 
-  private static Response tagged(Response response, long position) {
-    return response.with("ETag", Preconditions.etag(position)).with("Cache-Control", CACHE_CONTROL);
+  private static Response acknowledge(Outcome.Written written) {
+    JsonBuffer out = new JsonBuffer(CellJson.HEADING_BYTES).append('{');
+    return tagged(CellJson.members(out, written).append('}').toBytes(), written.position());
+  }
+
+  private static Response tagged(Bytes json, long position) {
+    return Response.json(json)
+        .with("ETag", Preconditions.etag(position))
+        .with("Cache-Control", CACHE_CONTROL);
   }
 }

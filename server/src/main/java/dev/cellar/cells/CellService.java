@@ -19,6 +19,7 @@ import dev.cellar.shard.cells.ReadHistory;
 import dev.cellar.shard.cells.ReadVersion;
 import dev.cellar.shard.cells.Scan;
 import dev.cellar.shard.retention.EraseRow;
+import dev.cellar.util.Blocking;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -58,7 +59,11 @@ public record CellService(
       List<CellOp> ops,
       boolean atomic,
       ReadConsistency consistency) {
-    long admitted = ops.stream().anyMatch(CellOp::writes) ? router.pauseGuard().admit() : 0;
+    boolean writes = CellOp.anyWrites(ops);
+    if (writes || atomic || datastore.settings().leaderless()) {
+      Blocking.expect();
+    }
+    long admitted = writes ? router.pauseGuard().admit() : 0;
     List<CellOp> passed = new ArrayList<>(ops.size());
     Map<Integer, Outcome> refused = new TreeMap<>();
     for (CellOp op : ops) {
@@ -74,6 +79,9 @@ public record CellService(
       }
     }
     Answers answers = send(datastore, passed, atomic, consistency, admitted);
+    if (refused.isEmpty()) {
+      return answers;
+    }
     List<Outcome> outcomes = new ArrayList<>(answers.outcomes);
     refused.forEach(outcomes::add);
     return new Answers(outcomes, answers.forwarded);
@@ -92,24 +100,36 @@ public record CellService(
     List<CellOp> ops = partitioner.place(datastore, unplaced, consistency);
     if (datastore.settings().leaderless()) {
       List<Outcome> outcomes = leaderless.run(datastore, ops, consistency, admitted);
-      if (ops.stream().anyMatch(CellOp::writes)) {
+      if (CellOp.anyWrites(ops)) {
         WriteDoubt.note(); // Replicas are called from threads of their own.
       }
       return new Answers(outcomes, false);
     }
     List<Outcome> outcomes = new Dispatch(router).run(datastore, ops, atomic, consistency);
-    if (!outcomes.isEmpty()
-        && outcomes.stream()
-            .allMatch(it ->
-                it instanceof Outcome.Failed(var problem)
-                    && problem.code() == ErrorCode.DATASTORE_NOT_FOUND)) {
+    if (allDropped(outcomes)) {
       throw ((Outcome.Failed) outcomes.getFirst()).problem().exception();
     }
-    boolean forwarded =
-        consistency == ReadConsistency.STRONG
-            && !ops.stream()
-                .allMatch(op -> router.leads(datastore.partitionOf(op.key().token()).shard()));
-    return new Answers(outcomes, forwarded);
+    return new Answers(
+        outcomes, consistency == ReadConsistency.STRONG && !leadsAll(datastore, ops));
+  }
+
+  private static boolean allDropped(List<Outcome> outcomes) {
+    for (Outcome outcome : outcomes) {
+      if (!(outcome instanceof Outcome.Failed(var problem))
+          || problem.code() != ErrorCode.DATASTORE_NOT_FOUND) {
+        return false;
+      }
+    }
+    return !outcomes.isEmpty();
+  }
+
+  private boolean leadsAll(DatastoreDescriptor datastore, List<CellOp> ops) {
+    for (CellOp op : ops) {
+      if (!router.leads(datastore.partitionOf(op.key().token()).shard())) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /** Removes a row with all its history, and returns how many versions that was. */

@@ -25,7 +25,7 @@ public record EraseRoutes(CellService cells) {
     Bytes row = CellKey.checkName("row key", request.path("row"));
     RequestId id =
         requireNonNullElseGet(
-            WriteParameters.id(request), () -> RequestId.random(ThreadLocalRandom.current()));
+            request.requestId(), () -> RequestId.random(ThreadLocalRandom.current()));
     long versions =
         cells.router().withDatastore(request.name("datastore"), it -> cells.erase(it, row, id));
     return Response.json(JsonFields.MAPPER.createObjectNode().put("versions", versions));

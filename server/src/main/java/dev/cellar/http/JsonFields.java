@@ -97,13 +97,15 @@ public record JsonFields(ObjectNode object) {
     return micros;
   }
 
-  static <E extends Enum<E>> E choice(String name, String text, Class<E> type) {
-    List<String> words = Stream.of(type.getEnumConstants()).map(JsonFields::word).toList();
-    if (!words.contains(text)) {
-      throw ProblemException.badRequest(
-          "%s must be one of %s, not '%s'".formatted(name, String.join(", ", words), text));
+  public static <E extends Enum<E>> E choice(String name, String text, Class<E> type) {
+    for (E constant : type.getEnumConstants()) {
+      if (word(constant).equals(text)) {
+        return constant;
+      }
     }
-    return type.getEnumConstants()[words.indexOf(text)];
+    List<String> words = Stream.of(type.getEnumConstants()).map(JsonFields::word).toList();
+    throw ProblemException.badRequest(
+        "%s must be one of %s, not '%s'".formatted(name, String.join(", ", words), text));
   }
 
   /** A constant as the API spells it. */

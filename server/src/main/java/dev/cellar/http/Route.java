@@ -49,7 +49,12 @@ public record Route(
      * It answers while the node cannot tell whether a token was revoked, as metrics must in an
      * outage. The handler then gets no grant.
      */
-    OUTLASTS_OUTAGES
+    OUTLASTS_OUTAGES,
+    /**
+     * Its handler often needs no wait, so a small request is first tried on the event loop. All
+     * that the handler calls must keep the rule of {@link dev.cellar.util.Blocking}.
+     */
+    QUICK
   }
 
   /** {@code line} is a method and a template, such as {@code GET /v1/cluster}. */

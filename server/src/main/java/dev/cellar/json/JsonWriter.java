@@ -2,16 +2,14 @@ package dev.cellar.json;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.JsonStreamContext;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.cellar.api.JsonSyntax;
 import dev.cellar.util.Bytes;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.List;
 
 /** Writes a JSON text that has stored bodies spliced in, byte for byte. */
 public final class JsonWriter {
@@ -21,11 +19,7 @@ public final class JsonWriter {
           .setRecyclerPool(JsonSyntax.BUFFERS)
           .enable(JsonWriteFeature.COMBINE_UNICODE_SURROGATES_IN_UTF8.mappedFeature());
 
-  /** A body, and where it goes in the text around it. */
-  private record Splice(int offset, Bytes body) {}
-
-  private final ByteArrayOutputStream bytes = new ByteArrayOutputStream(256);
-  private final List<Splice> splices = new ArrayList<>();
+  private final JsonBuffer buffer = new JsonBuffer(256);
   private final JsonGenerator generator;
 
   /** Writes one value. */
@@ -34,7 +28,19 @@ public final class JsonWriter {
   }
 
   private JsonWriter() throws IOException {
-    generator = FACTORY.createGenerator(bytes);
+    generator =
+        FACTORY.createGenerator(
+            new OutputStream() {
+              @Override
+              public void write(int next) {
+                buffer.append((char) next);
+              }
+
+              @Override
+              public void write(byte[] bytes, int from, int count) {
+                buffer.append(bytes, from, count);
+              }
+            });
   }
 
   public static Bytes write(Content content) {
@@ -42,7 +48,7 @@ public final class JsonWriter {
       JsonWriter writer = new JsonWriter();
       content.writeTo(writer);
       writer.generator.close();
-      return writer.spliced();
+      return writer.buffer.toBytes();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -60,22 +66,17 @@ public final class JsonWriter {
   /** Writes a value that is known to be valid JSON. */
   public void raw(Bytes value) throws IOException {
     generator.writeRawValue(""); // Emits the separator that is due.
-    splices.add(new Splice(bytes.size() + generator.getOutputBuffered(), value));
+    generator.flush();
+    buffer.value(value);
   }
 
-  /** Copies each body once. */
-  private Bytes spliced() {
-    byte[] text = bytes.toByteArray();
-    if (splices.isEmpty()) {
-      return Bytes.wrap(text);
+  /** Takes further members of an open object that has some already, each after a comma. */
+  public JsonBuffer members() throws IOException {
+    JsonStreamContext open = generator.getOutputContext();
+    if (!open.inObject() || open.getEntryCount() == 0) {
+      throw new IllegalStateException("the object needs a first member");
     }
-    int length = text.length + splices.stream().mapToInt(it -> it.body.length()).sum();
-    ByteBuffer whole = ByteBuffer.allocate(length);
-    int from = 0;
-    for (Splice splice : splices) {
-      whole.put(text, from, splice.offset - from).put(splice.body.array());
-      from = splice.offset;
-    }
-    return Bytes.wrap(whole.put(text, from, text.length - from).array());
+    generator.flush();
+    return buffer;
   }
 }

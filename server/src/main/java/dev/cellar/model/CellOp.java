@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.util.Bytes;
+import java.util.List;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +42,15 @@ public record CellOp(
 
   public static CellOp put(CellKey key, Bytes body, Condition condition) {
     return new CellOp(Kind.PUT, key, body, condition, 0, 0, null);
+  }
+
+  public static boolean anyWrites(List<CellOp> ops) {
+    for (CellOp op : ops) {
+      if (op.writes()) {
+        return true;
+      }
+    }
+    return false;
   }
 
   public boolean writes() {

@@ -3,6 +3,7 @@ package dev.cellar.rpc;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
 import dev.cellar.error.WriteDoubt;
+import dev.cellar.util.Blocking;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Parallel;
@@ -96,6 +97,7 @@ public class Rpc {
     if (to.equals(address)) {
       return (R) handler(type).function.apply(scope, message);
     }
+    Blocking.expect();
     CompletableFuture<Bytes> reply =
         transport.send(to, type, scope, WireCodec.encode(message), deadline);
     do {

@@ -7,6 +7,7 @@ import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.pool.HikariPool;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
+import dev.cellar.util.Blocking;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -275,6 +276,7 @@ public final class Database implements AutoCloseable {
   }
 
   static void await(Semaphore turns, String what) {
+    Blocking.expect();
     try {
       if (!turns.tryAcquire(3, TimeUnit.SECONDS)) {
         throw new ProblemException(
@@ -314,6 +316,7 @@ public final class Database implements AutoCloseable {
   }
 
   private Connection borrow() throws SQLException {
+    Blocking.expect();
     Connection connection = pool.getConnection();
     try {
       Connection physical = connection.unwrap(Connection.class);

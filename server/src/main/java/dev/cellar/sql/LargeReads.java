@@ -1,6 +1,7 @@
 package dev.cellar.sql;
 
 import dev.cellar.model.CellVersion;
+import dev.cellar.util.Blocking;
 import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +33,7 @@ public final class LargeReads implements AutoCloseable {
 
   /** Background work is not counted: there is little of it, and it reads a page at a time. */
   public static void awaitTurn(CellVersion cell) {
+    Blocking.expectIfLarge(cell.size());
     LargeReads request = cell.size() > LARGE_BYTES ? CURRENT.get() : null;
     if (request != null) {
       request.take();

@@ -55,6 +55,7 @@ public record Deadline(long nanos) {
       if (future.isDone()) {
         return true;
       }
+      Blocking.expect();
       if (Thread.interrupted()) {
         throw new InterruptedException();
       }

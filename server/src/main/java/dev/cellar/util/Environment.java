@@ -49,6 +49,7 @@ public class Environment implements InstantSource {
 
   /** Starts a virtual thread. */
   public Thread start(String name, Runnable work) {
+    Blocking.expect();
     return Thread.ofVirtual().name(name).start(work);
   }
 

@@ -17,6 +17,10 @@ public final class Parallel {
     if (items.size() == 1) {
       return List.of(call.apply(items.iterator().next()));
     }
+    if (items.isEmpty()) {
+      return List.of();
+    }
+    Blocking.expect();
     List<Thread> threads = new ArrayList<>();
     Executor executor = work -> threads.add(Environment.current().start("", work));
     List<CompletableFuture<R>> futures =

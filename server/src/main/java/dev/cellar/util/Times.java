@@ -1,8 +1,11 @@
 package dev.cellar.util;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import dev.cellar.error.ProblemException;
 import java.time.DateTimeException;
 import java.time.Instant;
+import java.time.LocalDate;
 import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
@@ -15,6 +18,11 @@ public final class Times {
       DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSSSS'Z'", Locale.ROOT)
           .withZone(ZoneOffset.UTC);
 
+  private static final byte[] LAYOUT = "0000-00-00T00:00:00.000000Z".getBytes(US_ASCII);
+  private static final long DAY_MICROS = 86_400_000_000L;
+  private static final long YEAR_10000_MICROS =
+      LocalDate.of(10_000, 1, 1).toEpochDay() * DAY_MICROS;
+
   private Times() {}
 
   public static long micros(Instant instant) {
@@ -23,7 +31,33 @@ public final class Times {
   }
 
   public static String format(long micros) {
-    return FORMAT.format(Instant.EPOCH.plus(micros, ChronoUnit.MICROS));
+    return new String(ascii(micros), US_ASCII);
+  }
+
+  /** The same as bytes. A page has a time for each cell, and the formatter is slow. */
+  public static byte[] ascii(long micros) {
+    if (micros < 0 || micros >= YEAR_10000_MICROS) {
+      return FORMAT.format(Instant.EPOCH.plus(micros, ChronoUnit.MICROS)).getBytes(US_ASCII);
+    }
+    long seconds = micros / 1_000_000;
+    long days = seconds / 86_400;
+    int ofDay = (int) (seconds - days * 86_400);
+    LocalDate date = LocalDate.ofEpochDay(days);
+    byte[] text = LAYOUT.clone();
+    digits(text, 4, date.getYear());
+    digits(text, 7, date.getMonthValue());
+    digits(text, 10, date.getDayOfMonth());
+    digits(text, 13, ofDay / 3600);
+    digits(text, 16, ofDay / 60 % 60);
+    digits(text, 19, ofDay % 60);
+    digits(text, 26, (int) (micros - seconds * 1_000_000));
+    return text;
+  }
+
+  private static void digits(byte[] text, int end, int value) {
+    for (int rest = value, at = end - 1; rest > 0; rest /= 10, at--) {
+      text[at] = (byte) ('0' + rest % 10);
+    }
   }
 
   /** {@code name} is the parameter to blame for a bad value. */

@@ -71,21 +71,21 @@ public final class Meters {
     if (action != null) {
       recent.time(nanos);
       if (action != Action.BATCH) {
-        operation(action, status);
+        operations(action, status, 1);
       } else if (Result.of(status) == Result.FAILED) {
         recent.count(0, 0, 1); // A batch that failed whole may not even have been read.
       }
     }
   }
 
-  /** Counts one operation by its HTTP status. */
-  public void operation(Action action, int status) {
+  /** Counts operations by their HTTP status. */
+  public void operations(Action action, int status, int count) {
     Result result = Result.of(status);
-    requireNonNull(requireNonNull(operations.get(action)).get(result)).increment();
+    requireNonNull(requireNonNull(operations.get(action)).get(result)).increment(count);
     if (result == Result.FAILED) {
-      recent.count(0, 0, 1);
+      recent.count(0, 0, count);
     } else {
-      recent.count(action.writes() ? 0 : 1, action.writes() ? 1 : 0, 0);
+      recent.count(action.writes() ? 0 : count, action.writes() ? count : 0, 0);
     }
   }
 
