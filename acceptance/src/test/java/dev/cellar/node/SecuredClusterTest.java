@@ -33,7 +33,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
-import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSocket;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -322,13 +321,11 @@ class SecuredClusterTest {
         .hasMessageContaining("--credentials");
   }
 
-  /** A gRPC server speaks first, once it has accepted the handshake. */
+  /** The Raft port speaks first, once it has accepted the handshake. */
   private static boolean raftAnswers(SSLContext tls) throws IOException {
     int port = Peer.port(user.address()) + 1;
     try (var socket = (SSLSocket) tls.getSocketFactory().createSocket("127.0.0.1", port)) {
-      SSLParameters parameters = socket.getSSLParameters();
-      parameters.setApplicationProtocols(new String[] {"h2"});
-      socket.setSSLParameters(parameters);
+
       try {
         return socket.getInputStream().read() >= 0;
       } catch (IOException refused) {

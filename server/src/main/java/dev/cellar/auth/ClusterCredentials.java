@@ -129,14 +129,7 @@ public record ClusterCredentials(Path folder) {
 
   /** For a client that acts as a member, and so needs no token. */
   public SSLContext memberContext() {
-    Tls tls = issue(List.of());
-    try {
-      SSLContext context = SSLContext.getInstance("TLS");
-      context.init(tls.keys().getKeyManagers(), tls.trust().getTrustManagers(), null);
-      return context;
-    } catch (GeneralSecurityException e) {
-      throw failed("use", folder, e);
-    }
+    return issue(List.of()).context();
   }
 
   private X509Certificate certify(

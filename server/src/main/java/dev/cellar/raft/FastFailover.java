@@ -19,8 +19,11 @@ import java.util.List;
  * rests on it: it only starts an ordinary election early.
  */
 final class FastFailover {
-  /** A little over the time between heartbeats. */
+  /** A leader is missed as soon as its connection ends, or else after this long. */
   static final long SILENT_MILLIS = 550;
+
+  /** An ending process closes its sockets one by one, and the voters do not all see it at once. */
+  static final long ENDING_MILLIS = 200;
 
   private static final int PROBE_MILLIS = 200;
 

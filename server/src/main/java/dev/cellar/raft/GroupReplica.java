@@ -150,7 +150,7 @@ public final class GroupReplica implements ReplicatedLog {
           && !running.behind()
           && !stuck(running)) {
         FastFailover.consider(running, rpc, id, assignment.donors());
-        return running.leading() ? 250 : 100;
+        return running.leaderJustHungUp() ? 10 : 250;
       }
       stopMember();
       mustCatchUp = true;

@@ -1,96 +1,43 @@
 package dev.cellar.raft;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.cellar.rpc.Peer;
-import java.io.IOException;
-import java.lang.reflect.Field;
-import java.util.Arrays;
 import java.util.Collection;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.ratis.protocol.RaftPeer;
 import org.apache.ratis.protocol.RaftPeerId;
-import org.apache.ratis.server.RaftServer;
-import org.apache.ratis.server.RaftServerRpcWithProxy;
-import org.apache.ratis.thirdparty.io.grpc.Metadata;
-import org.apache.ratis.thirdparty.io.grpc.stub.AbstractStub;
-import org.apache.ratis.thirdparty.io.grpc.stub.MetadataUtils;
-import org.apache.ratis.util.PeerProxyMap;
-import org.apache.ratis.util.function.CheckedFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes Ratis call each peer where it is now. Ratis itself goes by the address in the log's
- * configuration, which only a majority could change.
+ * Where each peer's Raft port is now. The address in the log's configuration, which only a majority
+ * could change, counts only for a peer that the catalog does not know.
  *
- * <p>Each call also says which address it comes from, and a peer is heard from its present address
- * only. So no member deals with both a node and a copy of it that was started elsewhere.
+ * <p>A peer is called at its present address, and heard only from there. So no member deals with
+ * both a node and a copy of it that was started elsewhere.
  */
 public final class PeerAddresses {
-  static final Metadata.Key<byte[]> SENDER =
-      Metadata.Key.of("cellar-sender-bin", Metadata.BINARY_BYTE_MARSHALLER);
+  private final Map<RaftPeerId, String> current = new ConcurrentHashMap<>();
+  private final Map<RaftPeerId, String> configured = new ConcurrentHashMap<>();
 
-  /** The fields through which Ratis's client of a peer makes its calls. */
-  private static final List<String> STUBS = List.of("blockingStub", "asyncStub", "hbAsyncStub");
+  PeerAddresses() {}
 
-  private final Map<RaftPeerId, Peer> current = new ConcurrentHashMap<>();
-  private final PeerProxyMap<?> connections;
-
-  /** Ratis offers no way to choose how it connects, so its function for that is wrapped. */
-  @SuppressWarnings("unchecked") // The field's declared type, whose result is only passed on.
-  PeerAddresses(RaftServer server, Peer self) {
-    connections = ((RaftServerRpcWithProxy<?, ?>) server.getServerRpc()).getProxies();
-    try {
-      Field field = PeerProxyMap.class.getDeclaredField("createProxy");
-      field.setAccessible(true);
-      var connect = (CheckedFunction<RaftPeer, Object, IOException>) field.get(connections);
-      CheckedFunction<RaftPeer, Object, IOException> located =
-          peer -> sendingAs(self, connect.apply(locate(peer)));
-      field.set(connections, located);
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("this version of Ratis connects to its peers differently", e);
-    }
-  }
-
-  /** Takes the peers' addresses, and closes the connections to former ones, which may block. */
+  /** Takes the addresses that the catalog gives. */
   public void update(Collection<Peer> peers) {
-    for (Peer peer : peers) {
-      RaftPeerId id = RaftPeerId.valueOf(peer.id());
-      if (!peer.equals(current.put(id, peer))) {
-        connections.resetProxy(id);
-      }
-    }
+    peers.stream().map(Peer::toRatis).forEach(peer -> current.put(peer.getId(), peer.getAddress()));
   }
 
-  /** A peer of a configuration, at its present address. */
-  RaftPeer locate(RaftPeer configured) {
-    Peer known = current.get(configured.getId());
-    return known == null ? configured : known.toRatis();
+  /** Takes the addresses in a log's configuration. */
+  void configure(Collection<RaftPeer> peers) {
+    peers.forEach(peer -> configured.put(peer.getId(), peer.getAddress()));
   }
 
-  /** Whether a call's {@link #SENDER} is where that peer is now, as far as this node knows. */
-  boolean isPresent(RaftPeerId peer, byte @Nullable [] sender) {
-    Peer known = current.get(peer);
-    return known == null || Arrays.equals(sender, known.address().getBytes(UTF_8));
+  @Nullable String locate(RaftPeerId peer) {
+    String known = current.get(peer);
+    return known == null ? configured.get(peer) : known;
   }
 
-  private static Object sendingAs(Peer self, Object client) {
-    Metadata headers = new Metadata();
-    headers.put(SENDER, self.address().getBytes(UTF_8));
-    try {
-      for (String name : STUBS) {
-        Field field = client.getClass().getDeclaredField(name);
-        field.setAccessible(true);
-        if (field.get(client) instanceof AbstractStub<?> stub) {
-          field.set(
-              client, stub.withInterceptors(MetadataUtils.newAttachHeadersInterceptor(headers)));
-        }
-      }
-      return client;
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("this version of Ratis calls its peers differently", e);
-    }
+  /** Whether a caller's address is where that peer is now, as far as this node knows. */
+  boolean isPresent(RaftPeerId peer, String address) {
+    return address.equals(current.getOrDefault(peer, address));
   }
 }

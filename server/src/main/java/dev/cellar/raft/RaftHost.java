@@ -9,13 +9,10 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.LongSupplier;
 import org.apache.ratis.conf.Parameters;
 import org.apache.ratis.conf.RaftProperties;
-import org.apache.ratis.grpc.GrpcConfigKeys;
-import org.apache.ratis.grpc.GrpcTlsConfig;
 import org.apache.ratis.protocol.ClientId;
 import org.apache.ratis.protocol.GroupManagementRequest;
 import org.apache.ratis.protocol.RaftGroup;
@@ -24,7 +21,6 @@ import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.RaftServerConfigKeys;
 import org.apache.ratis.server.raftlog.segmented.BufferedWriteChannel;
-import org.apache.ratis.thirdparty.io.netty.handler.ssl.SslProvider;
 import org.apache.ratis.util.AtomicFileOutputStream;
 import org.apache.ratis.util.ExitUtils;
 import org.jspecify.annotations.Nullable;
@@ -35,27 +31,20 @@ import org.slf4j.LoggerFactory;
 public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(RaftHost.class);
 
-  /** Held, since java.util.logging forgets the level of a logger that nobody refers to. */
-  private static final java.util.logging.Logger GRPC_LOG =
-      java.util.logging.Logger.getLogger("org.apache.ratis");
-
   private static final Map<String, String> SETTINGS =
       Map.ofEntries(
           Map.entry("raft.server.rpc.timeout.min", "900ms"),
           Map.entry("raft.server.rpc.timeout.max", "1500ms"),
           Map.entry("raft.server.rpc.first-election.timeout.min", "300ms"),
           Map.entry("raft.server.rpc.first-election.timeout.max", "700ms"),
-          // A large entry can take seconds to send and sync on a busy machine.
-          Map.entry("raft.server.rpc.request.timeout", "10s"),
           Map.entry("raft.server.leaderelection.leader.step-down.wait-time", "2s"),
           // The lease makes a pause of any length safe, so none needs to close the server.
           Map.entry("raft.server.close.threshold", "3650d"),
           Map.entry("raft.server.staging.timeout", "8s"),
-          Map.entry("raft.server.log.appender.wait-time.min", "0ms"),
-          Map.entry("raft.server.log.appender.retry.policy", "1ms,10, 200ms,1000000000"),
           Map.entry("raft.server.log.appender.install.snapshot.enabled", "false"),
           Map.entry("raft.server.log.appender.buffer.byte-limit", "" + RaftMember.MAX_ENTRY_BYTES),
-          Map.entry("raft.server.log.appender.buffer.element-limit", "64"),
+          // MemberInbox makes appends take turns, without Ratis's two changes of thread.
+          Map.entry("raft.server.log.append-entries.compose.enabled", "false"),
           Map.entry("raft.server.log.write.buffer.size", "" + (RaftMember.MAX_ENTRY_BYTES + 8)),
           Map.entry("raft.server.log.log-metadata.enabled", "false"),
           Map.entry("raft.server.log.segment.size.max", "8MB"),
@@ -69,9 +58,7 @@ public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
           Map.entry("raft.server.snapshot.trigger-when-stop.enabled", "false"),
           Map.entry("raft.server.snapshot.trigger-when-remove.enabled", "false"),
           // Request ids are Cellar's own, so Ratis need not remember replies.
-          Map.entry("raft.server.retrycache.expirytime", "5s"),
-          Map.entry("raft.grpc.server.leader.outstanding.appends.max", "3"),
-          Map.entry("raft.grpc.flow.control.window", "8MB"));
+          Map.entry("raft.server.retrycache.expirytime", "1s"));
 
   private final String cluster;
   private final Peer self;
@@ -79,9 +66,9 @@ public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
   private final long logTailBytes;
   private final Map<RaftGroupId, StateMachineAdapter> machines = new ConcurrentHashMap<>();
   private final Map<String, GroupReplica> groups = new ConcurrentHashMap<>();
-  private final Set<RaftGroupId> started = ConcurrentHashMap.newKeySet();
+  private final PeerAddresses addresses = new PeerAddresses();
+  private final RaftInbox inbox;
   private final RaftServer server;
-  private final PeerAddresses addresses;
 
   /** It listens on the port after {@code bind}'s. With {@code tls} only members get through. */
   public RaftHost(
@@ -101,27 +88,13 @@ public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
     this.directory = directory;
     RaftProperties properties = new RaftProperties();
     SETTINGS.forEach(properties::set);
-    GrpcConfigKeys.Server.setHost(properties, Peer.host(bind));
-    GrpcConfigKeys.Server.setPort(properties, Peer.port(bind) + 1);
     Parameters parameters = new Parameters();
-    if (tls != null) {
-      GrpcConfigKeys.TLS.setConf(
-          parameters,
-          GrpcTlsConfig.newBuilder()
-              .setKeyManager(tls.keys().getKeyManagers()[0])
-              .setTrustManager(tls.trust().getTrustManagers()[0])
-              .setMutualTls(true)
-              .setSslProvider(SslProvider.JDK)
-              .setProtocols("TLSv1.3")
-              .build());
-    }
-    GrpcConfigKeys.Server.setServicesCustomizer(
-        parameters,
-        (builder, _) -> builder.intercept(new AddresseeCheck(self.id(), started, this::addresses)));
+    inbox = new RaftInbox(RaftPeerId.valueOf(self.id()), addresses);
+    new RaftTransport(self, bind, tls, addresses, inbox).install(properties, parameters);
     AtomicFileOutputStream.requireCellars();
     BufferedWriteChannel.requireCellars();
     ExitUtils.disableSystemExit();
-    GRPC_LOG.setLevel(java.util.logging.Level.OFF);
+
     try {
       // Ratis starts every group that it finds on disk. It is shown the real folder only once it
       // has looked, because each member must first be checked against its machine.
@@ -134,7 +107,7 @@ public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
               .setStateMachineRegistry(machines::get)
               .build();
       RaftServerConfigKeys.setStorageDir(properties, List.of(directory.toFile()));
-      addresses = new PeerAddresses(server, self);
+
       server.start();
     } catch (IOException | ExitUtils.ExitException e) {
       throw ProblemException.refused(
@@ -167,7 +140,9 @@ public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
   }
 
   void closed(GroupReplica group) {
-    groups.remove(group.id().scope(), group);
+    if (groups.remove(group.id().scope(), group)) {
+      inbox.close(group.id().inCluster(cluster));
+    }
   }
 
   @Override
@@ -197,7 +172,7 @@ public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
       LongSupplier heldAfter,
       Runnable onChange) {
     RaftGroupId id = group.inCluster(cluster);
-    started.remove(id);
+    inbox.close(id);
     machine.flush();
     try {
       files(group).create();
@@ -210,8 +185,10 @@ public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
       RaftGroup peers = RaftGroup.valueOf(id, founders.stream().map(Peer::toRatis).toList());
       server.groupManagement(
           GroupManagementRequest.newAdd(ClientId.randomId(), server.getId(), 0, peers, false));
-      started.add(id);
-      return new RaftMember(server, server.getDivision(id), adapter, addresses);
+      RaftServer.Division division = server.getDivision(id);
+      MemberInbox requests = new MemberInbox(division, adapter, onChange);
+      inbox.open(id, requests);
+      return new RaftMember(server, division, adapter, requests, addresses);
     } catch (IOException e) {
       throw ProblemException.unavailable(
           "cannot start the Raft member of " + group.name() + ": " + e.getMessage());

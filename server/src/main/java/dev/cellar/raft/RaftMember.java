@@ -54,6 +54,7 @@ public final class RaftMember implements ReplicatedLog.Member {
   private final DivisionInfo info;
   private final RaftGroupId group;
   private final StateMachineAdapter adapter;
+  private final MemberInbox inbox;
   private final PeerAddresses addresses;
   private final ClientId client = ClientId.randomId();
   private final AtomicLong calls = new AtomicLong();
@@ -62,7 +63,9 @@ public final class RaftMember implements ReplicatedLog.Member {
       RaftServer server,
       RaftServer.Division division,
       StateMachineAdapter adapter,
+      MemberInbox inbox,
       PeerAddresses addresses) {
+    this.inbox = inbox;
     this.addresses = addresses;
     this.server = server;
     this.division = division;
@@ -231,15 +234,18 @@ public final class RaftMember implements ReplicatedLog.Member {
         server.getId().toString(),
         last.getTerm(),
         last.getIndex(),
-        silence > FastFailover.SILENT_MILLIS);
+        silence > FastFailover.SILENT_MILLIS || (inbox.hangUp() != null && info.isFollower()));
+  }
+
+  /** Whether a connection from its leader has ended so lately that the leader may be ending. */
+  boolean leaderJustHungUp() {
+    Deadline hangUp = inbox.hangUp();
+    return hangUp != null && hangUp.millisLeft() > -FastFailover.ENDING_MILLIS;
   }
 
   /** The Raft address of the node that it believes to lead. */
   Optional<String> leaderAddress() {
-    return Optional.ofNullable(info.getLeaderId())
-        .map(division.getRaftConf()::getPeer)
-        .map(addresses::locate)
-        .map(RaftPeer::getAddress);
+    return Optional.ofNullable(info.getLeaderId()).map(addresses::locate);
   }
 
   /** Ratis starts an election early only when the leader asks, so this asks in its name. */
