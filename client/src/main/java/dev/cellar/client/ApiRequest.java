@@ -3,6 +3,7 @@ package dev.cellar.client;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cellar.client.internal.AttemptFailure;
+import dev.cellar.client.internal.HttpRequests;
 import dev.cellar.client.internal.Utf8;
 import java.net.URLEncoder;
 import java.time.Duration;
@@ -77,6 +78,9 @@ public record ApiRequest(
     if (value == null) {
       return this;
     }
+    if (headers.isEmpty()) {
+      return new ApiRequest(method, target, Map.of(name, value), body, effect, holdTime);
+    }
     Map<String, String> more = new HashMap<>(headers);
     more.put(name, value);
     return new ApiRequest(method, target, Map.copyOf(more), body, effect, holdTime);
@@ -95,6 +99,9 @@ public record ApiRequest(
   }
 
   private static String encode(String text) {
+    if (HttpRequests.isWord(text)) {
+      return text;
+    }
     Utf8.encode("a name or parameter", text);
     return URLEncoder.encode(text, UTF_8).replace("+", "%20");
   }

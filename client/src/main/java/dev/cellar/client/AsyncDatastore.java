@@ -1,5 +1,7 @@
 package dev.cellar.client;
 
+import dev.cellar.client.internal.Futures;
+import dev.cellar.client.internal.engine.Caller;
 import dev.cellar.client.internal.engine.DatastoreCalls;
 import dev.cellar.client.internal.engine.Engine;
 import dev.cellar.client.internal.engine.OperationRequest;
@@ -33,7 +35,7 @@ public final class AsyncDatastore {
   public CompletableFuture<Optional<Cell>> get(String row, String column, ReadOptions options) {
     return engine.async(
         0,
-        () -> calls.single(Operation.get(row, column).request, options),
+        () -> calls.single(Caller.GOES_ON, Operation.get(row, column).request, options),
         got -> new Result(got).cell());
   }
 
@@ -69,32 +71,32 @@ public final class AsyncDatastore {
 
   public CompletableFuture<List<Result>> batch(
       List<Operation> operations, Consistency consistency) {
-    return run(operations, requests -> calls.batch(requests, consistency));
+    return run(operations, requests -> calls.batch(Caller.GOES_ON, requests, consistency));
   }
 
   public CompletableFuture<List<Result>> atomically(List<Operation> operations) {
-    return run(operations, calls::atomically);
+    return run(operations, requests -> calls.atomically(Caller.GOES_ON, requests));
   }
 
   /** One page of a history. {@code after} is the previous page's {@code next}, or null. */
   public CompletableFuture<Page<Cell>> history(
       String row, String column, ScanOptions options, @Nullable String after) {
-    return page(() -> calls.history(row, column, options, after));
+    return Futures.started(() -> calls.history(row, column, options).pageAsync(after));
   }
 
   public CompletableFuture<Page<Cell>> row(
       String row, ScanOptions options, @Nullable String after) {
-    return page(() -> calls.row(row, options, after));
+    return Futures.started(() -> calls.row(row, options).pageAsync(after));
   }
 
   public CompletableFuture<Page<Cell>> scan(ScanOptions options, @Nullable String after) {
-    return page(() -> calls.scan(options, after));
+    return Futures.started(() -> calls.scan(options).pageAsync(after));
   }
 
   private CompletableFuture<Written> write(int bytes, Supplier<Operation> operation) {
     return engine.async(
         bytes,
-        () -> calls.single(operation.get().request, ReadOptions.LATEST),
+        () -> calls.single(Caller.GOES_ON, operation.get().request, ReadOptions.LATEST),
         wrote -> new Result(wrote).written());
   }
 
@@ -104,9 +106,5 @@ public final class AsyncDatastore {
     List<OperationRequest> requests = Operation.requests(operations);
     long bytes = requests.stream().mapToLong(OperationRequest::maxBytes).sum();
     return engine.async(bytes, () -> call.apply(requests), Result::listOf);
-  }
-
-  private CompletableFuture<Page<Cell>> page(Supplier<CompletableFuture<Page<Cell>>> call) {
-    return engine.async(0, call, Function.identity());
   }
 }

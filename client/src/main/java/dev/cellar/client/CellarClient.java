@@ -256,6 +256,11 @@ public final class CellarClient implements AutoCloseable {
       return this;
     }
 
+    /** Whether to ask for compressed pages. By default it asks only nodes that are far away. */
+    public Builder compression(boolean wanted) {
+      return header("Accept-Encoding", wanted ? "gzip" : "identity");
+    }
+
     /** A header for every request. */
     public Builder header(String name, String value) {
       HttpRequests.checkHeader(name, value);

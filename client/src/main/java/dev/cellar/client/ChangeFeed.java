@@ -1,15 +1,20 @@
 package dev.cellar.client;
 
+import dev.cellar.api.Limits;
 import dev.cellar.api.Units;
+import dev.cellar.client.internal.JsonBuffer;
 import dev.cellar.client.internal.ReplyReaders;
+import dev.cellar.client.internal.engine.Listing;
 import java.time.Duration;
-import java.util.Map;
+import java.util.List;
 
 /**
  * A datastore's changes, in order within each partition. The caller keeps the cursor. One that
  * retention has overtaken fails with the code {@code purged}.
  */
 public final class ChangeFeed {
+  private static final int PAGE_SIZE = Limits.MAX_PAGE_SIZE;
+
   private final CellarClient client;
   private final ApiRequest changes;
   private final ApiRequest changesAfter;
@@ -24,18 +29,43 @@ public final class ChangeFeed {
 
   /** The first page, of up to 1,000 changes. It does not wait. */
   public ChangePage read(From from, int limit) {
-    return client.read(
-        changes.query("from", from.text()).query("limit", limit), ReplyReaders::changePage);
+    return client.read(first(from, limit), ReplyReaders::changePage);
   }
 
   /** The page after a cursor. While there is none, it waits: 60 seconds at most. */
   public ChangePage readAfter(String cursor, int limit, Duration wait) {
     return client.read(
-        changesAfter
-            .body(Json.from(Map.of("cursor", cursor)))
-            .query("limit", limit)
-            .query("wait", Units.millis(wait))
-            .holdTime(wait),
+        after(cursor, limit).query("wait", Units.millis(wait)).holdTime(wait),
         ReplyReaders::changePage);
+  }
+
+  /** The pages up to the first that has caught up. Iterating them fetches one page ahead. */
+  public Pages<ChangePage> readAll(From from) {
+    return catchUp(first(from, PAGE_SIZE));
+  }
+
+  /** The same, from a cursor. */
+  public Pages<ChangePage> readAllAfter(String cursor) {
+    return catchUp(after(cursor, PAGE_SIZE));
+  }
+
+  private Pages<ChangePage> catchUp(ApiRequest start) {
+    return new Pages<>(
+        new Listing<ChangePage>(
+            client.engine,
+            cursor -> cursor == null ? start : after(cursor, PAGE_SIZE),
+            (parser, onNext) -> {
+              ChangePage page = ReplyReaders.changePage(parser, onNext);
+              return new Page<>(List.of(page), page.caughtUp() ? null : page.cursor());
+            }));
+  }
+
+  private ApiRequest first(From from, int limit) {
+    return changes.query("from", from.text()).query("limit", limit);
+  }
+
+  private ApiRequest after(String cursor, int limit) {
+    Json body = new JsonBuffer(256).open('{').field("cursor", cursor).close('}').toJson();
+    return changesAfter.body(body).query("limit", limit);
   }
 }

@@ -1,6 +1,7 @@
 package dev.cellar.client;
 
 import dev.cellar.client.internal.Futures;
+import dev.cellar.client.internal.engine.Caller;
 import dev.cellar.client.internal.engine.DatastoreCalls;
 import dev.cellar.client.internal.engine.OperationRequest;
 import java.util.List;
@@ -44,7 +45,8 @@ public final class Datastore {
 
   public Optional<Cell> get(String row, String column, ReadOptions options) {
     return new Result(
-            Futures.await(calls.single(Operation.get(row, column).request, options), false))
+            Futures.await(
+                calls.single(Caller.WAITS, Operation.get(row, column).request, options), false))
         .cell();
   }
 
@@ -94,7 +96,8 @@ public final class Datastore {
   public List<Result> batch(List<Operation> operations, Consistency consistency) {
     List<OperationRequest> requests = Operation.requests(operations);
     return Result.listOf(
-        Futures.await(calls.batch(requests, consistency), DatastoreCalls.writes(requests)));
+        Futures.await(
+            calls.batch(Caller.WAITS, requests, consistency), DatastoreCalls.writes(requests)));
   }
 
   /**
@@ -111,7 +114,7 @@ public final class Datastore {
   }
 
   public Pages<Cell> history(String row, String column, ScanOptions options) {
-    return new Pages<>(after -> Futures.await(calls.history(row, column, options, after), false));
+    return new Pages<>(calls.history(row, column, options));
   }
 
   /** The latest version of each live column of a row, in column order. */
@@ -120,7 +123,7 @@ public final class Datastore {
   }
 
   public Pages<Cell> row(String row, ScanOptions options) {
-    return new Pages<>(after -> Futures.await(calls.row(row, options, after), false));
+    return new Pages<>(calls.row(row, options));
   }
 
   /** The latest version of every live cell; in key order under range partitioning. */
@@ -129,7 +132,7 @@ public final class Datastore {
   }
 
   public Pages<Cell> scan(ScanOptions options) {
-    return new Pages<>(after -> Futures.await(calls.scan(options, after), false));
+    return new Pages<>(calls.scan(options));
   }
 
   /** A handle on an index. It costs nothing, and does not check that there is one. */
@@ -174,10 +177,11 @@ public final class Datastore {
 
   List<Result> runAtomically(List<OperationRequest> requests) {
     return Result.listOf(
-        Futures.await(calls.atomically(requests), DatastoreCalls.writes(requests)));
+        Futures.await(calls.atomically(Caller.WAITS, requests), DatastoreCalls.writes(requests)));
   }
 
   Written write(OperationRequest request) {
-    return new Result(Futures.await(calls.single(request, ReadOptions.LATEST), true)).written();
+    return new Result(Futures.await(calls.single(Caller.WAITS, request, ReadOptions.LATEST), true))
+        .written();
   }
 }

@@ -3,11 +3,11 @@ package dev.cellar.client;
 import dev.cellar.client.ApiRequest.Effect;
 import dev.cellar.client.internal.Futures;
 import dev.cellar.client.internal.ReplyReaders;
+import dev.cellar.client.internal.engine.Listing;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -63,12 +63,12 @@ public final class Index {
 
   /** The live cells that match, in the order of the index. */
   public Pages<Cell> query(Query query) {
-    return new Pages<>(after -> Futures.await(page(query, after), false));
+    return new Pages<>(listing(query));
   }
 
   /** One page of a query. {@code after} is the previous page's {@code next}, or null. */
   public CompletableFuture<Page<Cell>> queryAsync(Query query, @Nullable String after) {
-    return client.engine.async(0, () -> page(query, after), Function.identity());
+    return Futures.started(() -> listing(query).pageAsync(after));
   }
 
   /** Compares the index with its datastore, a page with each step of the iteration. */
@@ -81,10 +81,10 @@ public final class Index {
     });
   }
 
-  private CompletableFuture<Page<Cell>> page(Query query, @Nullable String after) {
-    return client.engine.request(
-        request("POST", "query").body(query.toJson(after)).effect(Effect.NONE),
-        reply -> reply.read(ReplyReaders::cells));
+  private Listing<Cell> listing(Query query) {
+    ApiRequest request = request("POST", "query").effect(Effect.NONE);
+    return new Listing<>(
+        client.engine, after -> request.body(query.toJson(after)), ReplyReaders::cells);
   }
 
   private ApiRequest request(String method, String... more) {

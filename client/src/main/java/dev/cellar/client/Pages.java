@@ -1,20 +1,29 @@
 package dev.cellar.client;
 
+import dev.cellar.client.internal.engine.Listing;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.NoSuchElementException;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import org.jspecify.annotations.Nullable;
 
-/** A list that is fetched as it is iterated, with one page in memory at a time. */
+/** A list that is fetched as it is iterated, with two pages in memory at most. */
 public final class Pages<T> implements Iterable<T> {
   private final Function<@Nullable String, Page<T>> fetch;
+  private final Supplier<Function<@Nullable String, Page<T>>> fetchInTurn;
 
   /** {@code fetch} is given the previous page's {@code next}, or null for the first page. */
   public Pages(Function<@Nullable String, Page<T>> fetch) {
     this.fetch = fetch;
+    this.fetchInTurn = () -> fetch;
+  }
+
+  Pages(Listing<T> listing) {
+    this.fetch = listing::page;
+    this.fetchInTurn = listing::readingAhead;
   }
 
   /** Fetches the page that follows {@code after}, or the first one. */
@@ -29,6 +38,7 @@ public final class Pages<T> implements Iterable<T> {
   @Override
   public Iterator<T> iterator() {
     return new Iterator<>() {
+      private final Function<@Nullable String, Page<T>> pages = fetchInTurn.get();
       private Iterator<T> items = Collections.emptyIterator();
       private @Nullable String after;
       private boolean lastPage;
@@ -36,7 +46,7 @@ public final class Pages<T> implements Iterable<T> {
       @Override
       public boolean hasNext() {
         while (!items.hasNext() && !lastPage) {
-          Page<T> page = page(after);
+          Page<T> page = pages.apply(after);
           items = page.items().iterator();
           after = page.next();
           lastPage = after == null;

@@ -1,6 +1,7 @@
 package dev.cellar.client;
 
 import dev.cellar.client.internal.AttemptFailure;
+import dev.cellar.client.internal.JsonBuffer;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
@@ -73,13 +74,19 @@ public final class Query {
   }
 
   Json toJson(@Nullable String after) {
-    Map<String, @Nullable Object> body = new HashMap<>();
-    body.put("where", conditions);
-    body.put("descending", descending);
-    body.put("consistency", consistency.name().toLowerCase(Locale.ROOT));
-    body.put("limit", pageSize);
-    body.put("after", after);
-    return Json.from(body);
+    JsonBuffer body = new JsonBuffer(256).open('{').name("where").open('{');
+    conditions.forEach((field, operands) -> {
+      body.name(field).open('{');
+      operands.forEach(body::field);
+      body.close('}');
+    });
+    return body.close('}')
+        .field("descending", descending)
+        .field("consistency", consistency.name().toLowerCase(Locale.ROOT))
+        .field("limit", pageSize)
+        .field("after", after)
+        .close('}')
+        .toJson();
   }
 
   private Query with(String field, String operator, @Nullable Object value) {

@@ -13,6 +13,7 @@ import dev.cellar.client.MockNode.Response;
 import dev.cellar.client.internal.engine.RetryPolicy;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
@@ -129,6 +130,57 @@ class RetryTest {
           .hasMessageContaining("200 ms");
       assertThatThrownBy(() -> hasty.datastore("trips").get("r", "c"))
           .isInstanceOf(UnavailableException.class);
+    }
+  }
+
+  /** With a connection at hand, the caller's own thread is the one that waits for the node. */
+  @Test
+  void aCallOnAnOpenConnectionKeepsItsDeadline() {
+    try (CellarClient hasty =
+        CellarClient.builder(node.address())
+            .directRouting(false)
+            .timeout(Duration.ofMillis(300))
+            .attemptTimeout(RetryPolicy.MAX_TIMEOUT)
+            .build()) {
+      Datastore open = hasty.datastore("trips");
+      await().ignoreExceptions().until(() -> open.put("r", "c", BODY).version() == 1);
+      script("stall");
+      assertThatThrownBy(() -> open.put("r", "c", BODY))
+          .isInstanceOf(OutcomeUnknownException.class)
+          .hasMessageContaining("within 300 ms");
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"put,interrupted", "batch,interrupted", "put,closed"})
+  void aCallOnAnOpenConnectionCanBeEndedAndIsThenUnknown(String call, String ending) {
+    CellarClient patient =
+        CellarClient.builder(node.address())
+            .directRouting(false)
+            .attemptTimeout(RetryPolicy.MAX_TIMEOUT)
+            .build();
+    try (patient) {
+      Datastore open = patient.datastore("trips");
+      open.put("r", "c", BODY);
+      Thread caller = Thread.currentThread();
+      node.behaviour =
+          request -> {
+            Runnable end = ending.equals("closed") ? patient::close : caller::interrupt;
+            end.run();
+            return FREEZE;
+          };
+      assertThatThrownBy(
+              () -> {
+                if (call.equals("put")) {
+                  open.put("r", "c", BODY);
+                } else {
+                  open.batch(List.of(Operation.put("r", "c", BODY)));
+                }
+              })
+          .isInstanceOf(OutcomeUnknownException.class)
+          .hasMessageContaining(ending);
+      assertThat(Thread.interrupted()).isEqualTo(ending.equals("interrupted"));
+      assertThat(node.requests).hasSize(2);
     }
   }
 

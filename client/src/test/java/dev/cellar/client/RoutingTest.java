@@ -2,11 +2,13 @@ package dev.cellar.client;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.cellar.client.MockNode.Request;
 import dev.cellar.client.MockNode.Response;
 import java.time.Duration;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
@@ -127,6 +129,25 @@ class RoutingTest {
     assertThat(trips.history("r", "c").stream().toList())
         .containsExactly(new Cell("r", "c", 2, 5, Json.NULL, true, null));
     assertThat(seed.requests.get(1).target()).endsWith("after=a%2Bb");
+  }
+
+  @Test
+  void aListingKeepsOnePageAheadFromItsSecondAndFailsOnlyWhereItMust() {
+    String page = "{\"next\":\"%s\",\"cells\":[{\"row\":\"%<s\"}]}";
+    seed.script(
+        MockNode.ok(page.formatted("a")),
+        MockNode.ok(page.formatted("b")),
+        MockNode.problem(410, "purged"),
+        MockNode.ok("{\"cells\":[]}"));
+    Iterator<Cell> cells = trips.scan().iterator();
+    assertThat(cells.next().row()).isEqualTo("a");
+    assertThat(seed.requests).hasSize(1);
+    assertThat(cells.next().row()).isEqualTo("b");
+    await().until(() -> seed.requests.size() == 3);
+    assertThatThrownBy(cells::hasNext).hasMessageContaining("purged");
+    assertThat(cells.hasNext()).isFalse();
+    assertThat(seed.requests.subList(2, 4))
+        .allMatch(request -> request.target().endsWith("after=b"));
   }
 
   @ParameterizedTest

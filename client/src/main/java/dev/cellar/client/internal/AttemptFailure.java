@@ -23,6 +23,10 @@ public record AttemptFailure(
   /** What came is not a reply from Cellar. A proxy may have written it. */
   public static final String BAD_REPLY = "bad-reply";
 
+  /** The caller gave up. Its request may have left. */
+  public static final AttemptFailure INTERRUPTED =
+      of(0, "interrupted", "the calling thread was interrupted");
+
   /** Carries a problem through a future. It has no stack trace, so failed conditions are cheap. */
   public static final class Thrown extends RuntimeException {
     private static final long serialVersionUID = 1;

@@ -1,24 +1,25 @@
 package dev.cellar.client.internal;
 
+import java.io.ByteArrayInputStream;
+import java.io.DataInputStream;
 import java.io.EOFException;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.Socket;
 import java.net.URI;
-import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
-import java.time.Duration;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.zip.GZIPInputStream;
 import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSocket;
 import javax.net.ssl.SSLSocketFactory;
 import org.apache.hc.core5.http.ClassicHttpRequest;
 import org.apache.hc.core5.http.ClassicHttpResponse;
+import org.apache.hc.core5.http.HttpEntity;
 import org.apache.hc.core5.http.HttpException;
 import org.apache.hc.core5.http.config.Http1Config;
 import org.apache.hc.core5.http.impl.DefaultConnectionReuseStrategy;
@@ -30,12 +31,18 @@ import org.apache.hc.core5.http.protocol.HttpCoreContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One blocking HTTP/1.1 connection. It has no timeout and no retry of its own: any thread may close
- * it, which ends the exchange.
+ * One blocking HTTP/1.1 connection. It has no retry of its own. Any thread may close it, which ends
+ * the exchange.
  */
 final class Connection {
   /** A shared request of the usual size leaves in one write, and wakes the node once. */
   private static final int BUFFER_BYTES = 64 << 10;
+
+  /** A longer body is gathered as it comes, so that a false length cannot fill the heap. */
+  private static final int MAX_RESERVED_BYTES = 40 << 20;
+
+  /** On a nearer link, sending a page takes less time than compressing it would. */
+  private static final long DISTANT_NANOS = 3_000_000;
 
   private static final Http1Config CONFIG =
       Http1Config.custom()
@@ -77,25 +84,29 @@ final class Connection {
     }
   }
 
-  private final SocketChannel channel = SocketChannel.open();
+  private final TimedSocket socket = new TimedSocket();
   private final HeadParser parser = new HeadParser();
   private final DefaultBHttpClientConnection http =
       new DefaultBHttpClientConnection(CONFIG, null, null, null, null, null, unused -> parser);
 
+  private boolean distant;
+
   Connection() throws IOException {}
 
   boolean connected() {
-    return channel.isConnected();
+    return socket.isConnected();
   }
 
   /** Sends nothing but TLS's handshake. */
-  void connect(URI node, Supplier<SSLSocketFactory> tls, Duration timeout) throws IOException {
+  void connect(URI node, Supplier<SSLSocketFactory> tls, long deadline) throws IOException {
     boolean secure = node.getScheme().equals("https");
     int port = node.getPort() >= 0 ? node.getPort() : secure ? 443 : 80;
-    long deadline = System.nanoTime() + timeout.toNanos();
-    Socket socket = channel.socket();
-    socket.setTcpNoDelay(true);
-    socket.connect(new InetSocketAddress(node.getHost(), port), millisUntil(deadline));
+    InetSocketAddress address = new InetSocketAddress(InetAddress.getByName(node.getHost()), port);
+    long start = System.nanoTime();
+    socket.until(deadline);
+    socket.open(address);
+    distant =
+        System.nanoTime() - start > DISTANT_NANOS && !address.getAddress().isLoopbackAddress();
     if (secure) {
       SSLSocket secured = (SSLSocket) tls.get().createSocket(socket, node.getHost(), port, true);
       SSLParameters parameters = secured.getSSLParameters();
@@ -105,15 +116,18 @@ final class Connection {
         parameters.setServerNames(List.of(new SNIHostName(node.getHost())));
       }
       secured.setSSLParameters(parameters);
-      secured.setSoTimeout(millisUntil(deadline));
       secured.startHandshake();
-      secured.setSoTimeout(0);
-      socket = secured;
+      http.bind(secured);
+    } else {
+      http.bind(socket);
     }
-    http.bind(socket);
   }
 
-  Reply exchange(ClassicHttpRequest request) throws IOException, HttpException {
+  Reply exchange(ClassicHttpRequest request, long deadline) throws IOException, HttpException {
+    socket.until(deadline);
+    if (distant && !request.containsHeader("Accept-Encoding")) {
+      request.setHeader("Accept-Encoding", "gzip");
+    }
     http.sendRequestHeader(request);
     http.sendRequestEntity(request);
     http.flush();
@@ -124,7 +138,7 @@ final class Connection {
     byte[] body = new byte[0];
     if (MessageSupport.canResponseHaveBody(request.getMethod(), response)) {
       http.receiveResponseEntity(response);
-      body = response.getEntity().getContent().readAllBytes();
+      body = content(response.getEntity());
     }
     if (!DefaultConnectionReuseStrategy.INSTANCE.keepAlive(
         request, response, HttpCoreContext.create())) {
@@ -138,27 +152,32 @@ final class Connection {
    * connection would be in doubt for nothing. The library's own test waits a millisecond.
    */
   boolean quiet() {
-    try {
-      channel.configureBlocking(false);
-      boolean quiet = !parser.hasBytesLeft() && channel.read(ByteBuffer.allocate(1)) == 0;
-      channel.configureBlocking(true);
-      return quiet;
-    } catch (IOException e) {
-      return false;
-    }
+    return !parser.hasBytesLeft() && socket.quiet();
   }
 
   /** Never blocks, as TLS's close notification could. */
   void close() {
     try {
-      channel.close();
+      socket.close();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
 
-  /** Never 0, which means no limit. */
-  private static int millisUntil(long deadline) {
-    return (int) Math.max(1, (deadline - System.nanoTime()) / 1_000_000);
+  private static byte[] content(HttpEntity entity) throws IOException {
+    long length = entity.getContentLength();
+    byte[] sent;
+    if (length < 0 || length > MAX_RESERVED_BYTES) {
+      sent = entity.getContent().readAllBytes();
+    } else {
+      sent = new byte[(int) length];
+      new DataInputStream(entity.getContent()).readFully(sent);
+    }
+    if (!"gzip".equalsIgnoreCase(entity.getContentEncoding())) {
+      return sent;
+    }
+    try (InputStream plain = new GZIPInputStream(new ByteArrayInputStream(sent), BUFFER_BYTES)) {
+      return plain.readAllBytes();
+    }
   }
 }

@@ -25,12 +25,17 @@ final class ConnectionPool {
 
   /** The node's last used connection that is still good, else a new one, not yet connected. */
   Connection borrow(String node) throws IOException {
+    Connection kept = borrowIdle(node);
+    return kept == null ? create() : kept;
+  }
+
+  @Nullable Connection borrowIdle(String node) {
     for (Connection kept; (kept = takeIdle(node)) != null; discard(kept)) {
       if (kept.quiet()) {
         return kept;
       }
     }
-    return create();
+    return null;
   }
 
   synchronized void giveBack(String node, Connection connection) {

@@ -43,8 +43,7 @@ public final class Futures {
     } catch (InterruptedException e) {
       future.cancel(false);
       Thread.currentThread().interrupt();
-      throw AttemptFailure.of(0, "interrupted", "the calling thread was interrupted")
-          .toException(writes);
+      throw AttemptFailure.INTERRUPTED.toException(writes);
     } catch (ExecutionException e) {
       if (e.getCause() instanceof CellarException cause) {
         cause.fillInStackTrace();

@@ -21,10 +21,12 @@ import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLSocketFactory;
 import org.apache.hc.core5.http.ClassicHttpRequest;
 import org.apache.hc.core5.http.HttpException;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Sends one HTTP request to one node, once. A request has a thread to itself, which writes it,
- * waits and reads the reply: the JDK's client takes several times the processor for its hand-offs.
+ * Sends one HTTP request to one node, once. One thread writes it, waits and reads the reply, and
+ * that is the caller's own where it can be: a hand-off takes more of the processor than the request
+ * does.
  */
 public final class HttpExchanger {
   private static final int MAX_CONNECTIONS_PER_NODE = 128;
@@ -57,12 +59,36 @@ public final class HttpExchanger {
    */
   public CompletableFuture<Reply> send(String node, ApiRequest request, Duration timeout) {
     ClassicHttpRequest built = HttpRequests.build(node, request, headers);
-    long nanos =
-        timeout.plus(request.holdTime()).toNanos()
-            + NANOS_PER_BYTE * HttpRequests.bodyBytes(request);
     CompletableFuture<Reply> reply = new CompletableFuture<>();
-    enter(node, () -> attempt(node, built, nanos, reply));
+    Runnable attempt = () -> attempt(node, built, nanosFor(request, timeout), reply);
+    if (enter(node, attempt)) {
+      Threads.EXCHANGES.execute(attempt);
+    }
     return reply;
+  }
+
+  /**
+   * The same on this thread, if the node has an idle connection. It then ends by {@code deadline}
+   * too, and on an interrupt. Connecting is left to another thread, since nothing can end the
+   * look-up of a host's name.
+   */
+  public CompletableFuture<Reply> sendHere(
+      String node, ApiRequest request, Duration timeout, long deadline) {
+    if (Threads.mayWaitForSockets() && enter(node, null)) {
+      try {
+        ClassicHttpRequest built = HttpRequests.build(node, request, headers);
+        Connection idle = pool.borrowIdle(node);
+        if (idle != null) {
+          long nanos = Math.min(nanosFor(request, timeout), deadline - System.nanoTime());
+          return CompletableFuture.completedFuture(exchangeHere(node, idle, built, nanos));
+        }
+      } catch (AttemptFailure.Thrown e) {
+        return CompletableFuture.failedFuture(e);
+      } finally {
+        leave(node);
+      }
+    }
+    return send(node, request, timeout);
   }
 
   public void close() {
@@ -73,10 +99,7 @@ public final class HttpExchanger {
       String node, ClassicHttpRequest request, long nanos, CompletableFuture<Reply> reply) {
     try {
       if (!reply.isDone()) {
-        Future<?> timer =
-            Threads.after(nanos, () -> reply.completeExceptionally(silent(node, nanos)));
-        Futures.whenDone(reply, (whole, failure) -> timer.cancel(false));
-        reply.complete(exchange(node, request, reply));
+        reply.complete(exchange(node, request, nanos, reply));
       }
     } catch (RuntimeException e) {
       reply.completeExceptionally(e);
@@ -85,8 +108,30 @@ public final class HttpExchanger {
     }
   }
 
+  private Reply exchangeHere(
+      String node, Connection connection, ClassicHttpRequest request, long nanos) {
+    Reply whole = null;
+    try {
+      whole = connection.exchange(request, System.nanoTime() + nanos);
+      return whole;
+    } catch (IOException | HttpException e) {
+      throw (Thread.currentThread().isInterrupted()
+              ? AttemptFailure.INTERRUPTED
+              : unanswered(node, nanos, e))
+          .thrown();
+    } finally {
+      if (whole == null) {
+        pool.discard(connection);
+      } else {
+        pool.giveBack(node, connection);
+      }
+    }
+  }
+
   /** Stops early if {@code reply} ends meanwhile. */
-  private Reply exchange(String node, ClassicHttpRequest request, CompletableFuture<Reply> reply) {
+  private Reply exchange(
+      String node, ClassicHttpRequest request, long nanos, CompletableFuture<Reply> reply) {
+    long deadline = System.nanoTime() + nanos;
     boolean sent = false;
     try {
       Connection connection = pool.borrow(node);
@@ -99,34 +144,40 @@ public final class HttpExchanger {
             }
           });
       if (!connection.connected()) {
-        connection.connect(URI.create(node), tls, connectTimeout);
+        // The look-up of the host's name heeds no deadline.
+        Future<?> timer =
+            Threads.after(nanos, () -> reply.completeExceptionally(silent(node, nanos).thrown()));
+        Futures.whenDone(reply, (whole, failure) -> timer.cancel(false));
+        connection.connect(URI.create(node), tls, System.nanoTime() + connectTimeout.toNanos());
       }
       sent = true;
-      Reply whole = connection.exchange(request);
+      Reply whole = connection.exchange(request, deadline);
       if (lent.getAndSet(false)) {
         pool.giveBack(node, connection);
       }
       return whole;
     } catch (IOException | HttpException e) {
       throw (sent
-              ? AttemptFailure.of(
-                  0, AttemptFailure.NO_ANSWER, "lost the connection to " + node + ": " + e)
+              ? unanswered(node, nanos, e)
               : AttemptFailure.of(
                   0, AttemptFailure.UNREACHABLE, "cannot reach " + node + ": " + explain(e)))
           .thrown();
     }
   }
 
-  private void enter(String node, Runnable attempt) {
+  /** Takes one of the node's places. If none is free, {@code later} runs when one is. */
+  private boolean enter(String node, @Nullable Runnable later) {
     synchronized (queues) {
       NodeQueue queue = queues.computeIfAbsent(node, unused -> new NodeQueue());
-      if (queue.open == MAX_CONNECTIONS_PER_NODE) {
-        queue.waiting.add(attempt);
-        return;
+      if (queue.open < MAX_CONNECTIONS_PER_NODE) {
+        queue.open++;
+        return true;
       }
-      queue.open++;
+      if (later != null) {
+        queue.waiting.add(later);
+      }
+      return false;
     }
-    Threads.EXCHANGES.execute(attempt);
   }
 
   private void leave(String node) {
@@ -141,9 +192,21 @@ public final class HttpExchanger {
     }
   }
 
-  private static AttemptFailure.Thrown silent(String node, long nanos) {
+  private static long nanosFor(ApiRequest request, Duration timeout) {
+    return timeout.plus(request.holdTime()).toNanos()
+        + NANOS_PER_BYTE * HttpRequests.bodyBytes(request);
+  }
+
+  private static AttemptFailure unanswered(String node, long nanos, Exception cause) {
+    return cause instanceof SocketTimeoutException
+        ? silent(node, nanos)
+        : AttemptFailure.of(
+            0, AttemptFailure.NO_ANSWER, "lost the connection to " + node + ": " + cause);
+  }
+
+  private static AttemptFailure silent(String node, long nanos) {
     String detail = node + " did not answer within " + nanos / 1_000_000 + " ms";
-    return AttemptFailure.of(0, AttemptFailure.NO_ANSWER, detail).thrown();
+    return AttemptFailure.of(0, AttemptFailure.NO_ANSWER, detail);
   }
 
   /** Why a connection could not be made. */

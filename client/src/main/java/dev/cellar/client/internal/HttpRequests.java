@@ -3,28 +3,26 @@ package dev.cellar.client.internal;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.Json;
-import java.io.ByteArrayInputStream;
 import java.net.URI;
+import java.util.Locale;
 import java.util.Map;
-import java.util.regex.Pattern;
+import java.util.Set;
 import org.apache.hc.core5.http.ClassicHttpRequest;
-import org.apache.hc.core5.http.io.entity.InputStreamEntity;
+import org.apache.hc.core5.http.io.entity.ByteArrayEntity;
 import org.apache.hc.core5.http.message.BasicClassicHttpRequest;
 
 /** Turns a request of the API into one of HTTP. No caller's text can change its framing. */
 public final class HttpRequests {
-  private static final Pattern WORD = Pattern.compile("[A-Za-z0-9_.-]+");
-  private static final Pattern PRINTABLE = Pattern.compile("[ -~]*");
-  private static final Pattern FRAMING =
-      Pattern.compile("(?i)connection|content-length|expect|host|transfer-encoding|upgrade");
+  private static final Set<String> FRAMING =
+      Set.of("connection", "content-length", "expect", "host", "transfer-encoding", "upgrade");
 
   private HttpRequests() {}
 
   public static void checkHeader(String name, String value) {
-    if (!WORD.matcher(name).matches() || !PRINTABLE.matcher(value).matches()) {
+    if (!isWord(name) || !isPrintable(value)) {
       throw new IllegalArgumentException("the header " + name + " must be printable ASCII");
     }
-    if (FRAMING.matcher(name).matches()) {
+    if (FRAMING.contains(name.toLowerCase(Locale.ROOT))) {
       throw new IllegalArgumentException("the header " + name + " is the client's own");
     }
   }
@@ -33,9 +31,12 @@ public final class HttpRequests {
   static ClassicHttpRequest build(String node, ApiRequest request, Map<String, String> shared) {
     String url;
     try {
-      url = URI.create(node + request.target()).toASCIIString();
+      url = node + request.target();
+      if (!isPlainUrl(url)) {
+        url = URI.create(url).toASCIIString();
+      }
       request.headers().forEach(HttpRequests::checkHeader);
-      if (!WORD.matcher(request.method()).matches()) {
+      if (!isWord(request.method())) {
         throw new IllegalArgumentException("the method must be one word");
       }
     } catch (IllegalArgumentException e) {
@@ -50,10 +51,7 @@ public final class HttpRequests {
     shared.forEach(built::setHeader);
     Json body = request.body();
     if (body != null) {
-      // As a stream it passes through a small buffer; the JDK would keep one of the body's size.
-      built.setEntity(
-          new InputStreamEntity(
-              new ByteArrayInputStream(PackageAccess.get().array(body)), body.size(), null));
+      built.setEntity(new ByteArrayEntity(PackageAccess.get().array(body), null));
       built.setHeader("Content-Type", "application/json");
     }
     if (body != null || !request.method().equals("GET")) {
@@ -61,6 +59,37 @@ public final class HttpRequests {
     }
     request.headers().forEach(built::setHeader);
     return built;
+  }
+
+  /** Whether a path's segment or a parameter can stand in a URL as it is. */
+  public static boolean isWord(String text) {
+    return !text.isEmpty() && consistsOf(text, "_.-");
+  }
+
+  /** Whether it surely needs no escapes, and so no parsing. */
+  private static boolean isPlainUrl(String url) {
+    return consistsOf(url, "/:.-_?=&");
+  }
+
+  /** Whether it has only ASCII letters, digits and these marks. */
+  private static boolean consistsOf(String text, String marks) {
+    for (int i = 0; i < text.length(); i++) {
+      char c = text.charAt(i);
+      boolean letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+      if (!letter && (c < '0' || c > '9') && marks.indexOf(c) < 0) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private static boolean isPrintable(String text) {
+    for (int i = 0; i < text.length(); i++) {
+      if (text.charAt(i) < ' ' || text.charAt(i) > '~') {
+        return false;
+      }
+    }
+    return true;
   }
 
   public static int bodyBytes(ApiRequest request) {

@@ -24,15 +24,15 @@ public record OperationAnswer(
     Cell cell = null;
     for (String field = parser.nextField(); field != null; field = parser.nextField()) {
       switch (field) {
-        case "status" -> status = (int) parser.getLongValue();
-        case "index" -> index = (int) parser.getLongValue();
-        case "version" -> version = parser.getLongValue();
-        case "position" -> position = parser.getLongValue();
-        case "repeated" -> repeated = parser.getBooleanValue();
-        case "code" -> code = parser.getText();
-        case "detail" -> detail = parser.getText();
+        case "status" -> status = (int) parser.number();
+        case "index" -> index = (int) parser.number();
+        case "version" -> version = parser.number();
+        case "position" -> position = parser.number();
+        case "repeated" -> repeated = parser.flag();
+        case "code" -> code = parser.text();
+        case "detail" -> detail = parser.text();
         case "cell" -> cell = ReplyReaders.cell(parser);
-        default -> parser.skipChildren();
+        default -> parser.skip();
       }
     }
     if (code != null && status >= 400) {

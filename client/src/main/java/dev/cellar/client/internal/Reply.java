@@ -30,7 +30,7 @@ public record Reply(int status, MessageHeaders headers, byte[] content) {
   }
 
   public boolean wasForwarded() {
-    return header("Cellar-Forwarded").isPresent();
+    return headers.containsHeader("Cellar-Forwarded");
   }
 
   /** Reads the reply to an operation that was sent alone. */

@@ -1,11 +1,12 @@
 package dev.cellar.client.internal;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.util.JsonParserDelegate;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonParser;
+import dev.cellar.api.JsonScanner;
 import dev.cellar.api.JsonSyntax;
-import dev.cellar.api.SurrogateMask;
+import dev.cellar.api.Limits;
 import dev.cellar.client.Json;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -14,47 +15,56 @@ import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a reply in one pass, and cuts the bodies in it out as bytes. */
-public final class ReplyParser extends JsonParserDelegate {
-  private static final JsonFactory FACTORY = Json.newFactory();
+/**
+ * A cursor that reads a reply in one pass. Bodies are checked and cut out as bytes, and never
+ * parsed. Each is a copy, so that a cell which the caller keeps does not keep its whole page.
+ */
+public final class ReplyParser {
+  /** A reply wraps its bodies in a few levels of its own. */
+  private static final int MAX_DEPTH = Limits.MAX_DEPTH + 16;
 
-  /** Reads the value at the cursor, and leaves the cursor on that value's last token. */
+  /** Names that were met lately, by a hash. Threads may race, as any entry is only a guess. */
+  private static final @Nullable String[] NAMES = new String[256];
+
+  /** Reads the value at the cursor, and leaves the cursor just past it. */
   public interface Reader<T> {
     T read(ReplyParser reply) throws IOException;
   }
 
   private final byte[] source;
+  private int at;
 
-  private ReplyParser(byte[] source) throws IOException {
-    super(FACTORY.createParser(SurrogateMask.apply(source)));
+  /** Whether the cursor is before a value, and not after one. */
+  private boolean beforeValue = true;
+
+  private ReplyParser(byte[] source) {
     this.source = source;
   }
 
   public static <T> T read(byte[] source, Reader<T> reader) {
-    try (ReplyParser parser = new ReplyParser(source)) {
-      parser.nextToken();
-      return reader.read(parser);
+    try {
+      return reader.read(new ReplyParser(source));
     } catch (IOException e) {
-      throw new UncheckedIOException(
-          e instanceof JsonProcessingException json ? Json.explain(json) : e.getMessage(), e);
+      throw new UncheckedIOException(e.getMessage(), e);
     }
   }
 
   /** Moves to the value of the object's next field and names it, or gives null at the end. */
-  @Nullable String nextField() throws IOException {
-    String name = delegate.nextFieldName();
-    if (name != null) {
-      delegate.nextToken();
+  public @Nullable String nextField() throws IOException {
+    if (!more('{', '}')) {
+      return null;
     }
+    int from = JsonScanner.skipSpace(source, at) + 1;
+    expect('"');
+    at = checked(JsonScanner.stringEnd(source, from - 1));
+    String name = name(from, at - 1);
+    expect(':');
     return name;
   }
 
-  <T> List<T> list(Reader<T> item) throws IOException {
-    if (!delegate.hasToken(JsonToken.START_ARRAY)) {
-      throw new IOException("a list is missing");
-    }
+  public <T> List<T> list(Reader<T> item) throws IOException {
     List<T> items = new ArrayList<>();
-    while (delegate.nextToken() != JsonToken.END_ARRAY) {
+    while (more('[', ']')) {
       items.add(item.read(this));
     }
     return items;
@@ -62,16 +72,113 @@ public final class ReplyParser extends JsonParserDelegate {
 
   /** The value's bytes. Nodes add no whitespace, so any around it is part of the stored body. */
   public Json raw() throws IOException {
-    int from = (int) delegate.currentTokenLocation().getByteOffset();
-    delegate.skipChildren();
-    delegate.finishToken();
-    int to = (int) delegate.currentLocation().getByteOffset();
-    while (from > 0 && JsonSyntax.isSpace(source[from - 1])) {
-      from--;
+    int from = at;
+    skip();
+    at = JsonScanner.skipSpace(source, at);
+    return PackageAccess.get().json(Arrays.copyOfRange(source, from, at));
+  }
+
+  /** Passes the value, and gives the index of its first byte. */
+  public int skip() throws IOException {
+    int from = JsonScanner.skipSpace(source, at);
+    at = checked(JsonScanner.valueEnd(source, from, MAX_DEPTH));
+    beforeValue = false;
+    return from;
+  }
+
+  public String text() throws IOException {
+    String text = textOrNull();
+    if (text == null) {
+      throw malformed();
     }
-    while (to < source.length && JsonSyntax.isSpace(source[to])) {
-      to++;
+    return text;
+  }
+
+  /** A string's content, another scalar as it is written, or null for JSON's null. */
+  public @Nullable String textOrNull() throws IOException {
+    int from = skip();
+    if (source[from] == '{' || source[from] == '[') {
+      throw malformed();
+    } else if (source[from] != '"') {
+      return source[from] == 'n' ? null : new String(source, from, at - from, ISO_8859_1);
     }
-    return PackageAccess.get().json(Arrays.copyOfRange(source, from, to));
+    String text = new String(source, from + 1, at - from - 2, UTF_8);
+    return text.indexOf('\\') < 0
+        ? text
+        : JsonSyntax.read(Arrays.copyOfRange(source, from, at), JsonParser::getText);
+  }
+
+  /** A whole number that is not negative. */
+  public long number() throws IOException {
+    long value = 0;
+    for (int i = skip(); i < at; i++) {
+      int digit = source[i] - '0';
+      if (digit < 0
+          || digit > 9
+          || value > Long.MAX_VALUE / 10
+          || (value = value * 10 + digit) < 0) {
+        throw malformed();
+      }
+    }
+    return value;
+  }
+
+  public boolean flag() throws IOException {
+    byte first = source[skip()];
+    if (first != 't' && first != 'f') {
+      throw malformed();
+    }
+    return first == 't';
+  }
+
+  /** Passes the punctuation before the next item of an object or a list, if there is an item. */
+  private boolean more(char opener, char closer) throws IOException {
+    boolean first = beforeValue;
+    if (first) {
+      expect(opener);
+    }
+    int next = JsonScanner.skipSpace(source, at);
+    beforeValue = next == source.length || source[next] != closer;
+    if (!beforeValue) {
+      at = next + 1;
+    } else if (!first) {
+      expect(',');
+    }
+    return beforeValue;
+  }
+
+  private void expect(char mark) throws IOException {
+    at = JsonScanner.skipSpace(source, at);
+    if (at == source.length || source[at] != mark) {
+      throw malformed();
+    }
+    at++;
+  }
+
+  /** The API's names are short and plain ASCII, and a page has the same few in each cell. */
+  private String name(int from, int to) {
+    int slot = (31 * source[from] + 7 * source[to - 1] + to - from) & (NAMES.length - 1);
+    String known = NAMES[slot];
+    boolean same = known != null && known.length() == to - from;
+    for (int i = from; known != null && same && i < to; i++) {
+      same = known.charAt(i - from) == source[i];
+    }
+    if (known != null && same) {
+      return known;
+    }
+    String name = new String(source, from, to - from, UTF_8);
+    NAMES[slot] = name.length() <= 32 ? name : null;
+    return name;
+  }
+
+  private int checked(int end) throws IOException {
+    if (end == JsonScanner.INVALID) {
+      throw malformed();
+    }
+    return end;
+  }
+
+  private IOException malformed() {
+    return new IOException("it is not the JSON that was expected, near byte " + at);
   }
 }

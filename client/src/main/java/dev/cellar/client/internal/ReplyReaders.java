@@ -12,6 +12,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Consumer;
 
 /** Reads the replies that hold stored bodies, which data binding would not keep byte for byte. */
 public final class ReplyReaders {
@@ -19,15 +20,25 @@ public final class ReplyReaders {
 
   public static <T> Page<T> page(ReplyParser parser, String listName, ReplyParser.Reader<T> item)
       throws IOException {
+    return page(parser, listName, item, next -> {});
+  }
+
+  /** Tells {@code onNext} of the following page as soon as it is known, which may be first. */
+  public static <T> Page<T> page(
+      ReplyParser parser, String listName, ReplyParser.Reader<T> item, Consumer<String> onNext)
+      throws IOException {
     List<T> items = null;
     String next = null;
     for (String field = parser.nextField(); field != null; field = parser.nextField()) {
       if (field.equals(listName)) {
         items = parser.list(item);
       } else if (field.equals("next")) {
-        next = parser.getValueAsString();
+        next = parser.textOrNull();
+        if (next != null) {
+          onNext.accept(next);
+        }
       } else {
-        parser.skipChildren();
+        parser.skip();
       }
     }
     if (items == null) {
@@ -37,7 +48,11 @@ public final class ReplyReaders {
   }
 
   public static Page<Cell> cells(ReplyParser parser) throws IOException {
-    return page(parser, "cells", ReplyReaders::cell);
+    return cells(parser, next -> {});
+  }
+
+  public static Page<Cell> cells(ReplyParser parser, Consumer<String> onNext) throws IOException {
+    return page(parser, "cells", ReplyReaders::cell, onNext);
   }
 
   /** A cell has some of a change's fields, under the same names. */
@@ -60,17 +75,17 @@ public final class ReplyReaders {
     String error = null;
     for (String field = parser.nextField(); field != null; field = parser.nextField()) {
       switch (field) {
-        case "id" -> id = parser.getText();
-        case "row", "key" -> row = Objects.requireNonNullElse(parser.getValueAsString(), "");
-        case "column" -> column = parser.getText();
-        case "version" -> version = parser.getLongValue();
-        case "position" -> position = parser.getLongValue();
+        case "id" -> id = parser.text();
+        case "row", "key" -> row = Objects.requireNonNullElse(parser.textOrNull(), "");
+        case "column" -> column = parser.text();
+        case "version" -> version = parser.number();
+        case "position" -> position = parser.number();
         case "body" -> body = parser.raw();
-        case "deleted" -> deleted = parser.getBooleanValue();
-        case "expires" -> expires = parser.getValueAsString();
-        case "attempt" -> attempt = (int) parser.getLongValue();
-        case "error" -> error = parser.getValueAsString();
-        default -> parser.skipChildren();
+        case "deleted" -> deleted = parser.flag();
+        case "expires" -> expires = parser.textOrNull();
+        case "attempt" -> attempt = (int) parser.number();
+        case "error" -> error = parser.textOrNull();
+        default -> parser.skip();
       }
     }
     Instant end = expires == null ? null : Instant.parse(expires);
@@ -78,15 +93,29 @@ public final class ReplyReaders {
   }
 
   public static ChangePage changePage(ReplyParser parser) throws IOException {
+    return changePage(parser, next -> {});
+  }
+
+  /** Tells {@code onNext} of the cursor as soon as it is known that more changes follow it. */
+  public static ChangePage changePage(ReplyParser parser, Consumer<String> onNext)
+      throws IOException {
+    boolean behind = false;
     List<Change> changes = null;
     String cursor = null;
     boolean caughtUp = false;
     for (String field = parser.nextField(); field != null; field = parser.nextField()) {
       switch (field) {
         case "changes" -> changes = parser.list(ReplyReaders::change);
-        case "cursor" -> cursor = parser.getText();
-        case "caughtUp" -> caughtUp = parser.getBooleanValue();
-        default -> parser.skipChildren();
+        case "cursor" -> cursor = parser.text();
+        case "caughtUp" -> {
+          caughtUp = parser.flag();
+          behind = !caughtUp;
+        }
+        default -> parser.skip();
+      }
+      if (behind && cursor != null) {
+        onNext.accept(cursor);
+        behind = false;
       }
     }
     if (changes == null || cursor == null) {
@@ -102,9 +131,9 @@ public final class ReplyReaders {
     for (String field = parser.nextField(); field != null; field = parser.nextField()) {
       switch (field) {
         case "changes" -> changes = parser.list(ReplyReaders::change);
-        case "receipt" -> receipt = parser.getValueAsString();
-        case "visibilityMillis" -> millis = parser.getLongValue();
-        default -> parser.skipChildren();
+        case "receipt" -> receipt = parser.textOrNull();
+        case "visibilityMillis" -> millis = parser.number();
+        default -> parser.skip();
       }
     }
     if (changes == null) {

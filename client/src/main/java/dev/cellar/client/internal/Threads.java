@@ -10,7 +10,7 @@ import java.util.concurrent.TimeUnit;
 
 /** The daemon threads that all clients of a JVM share. They end by themselves when idle. */
 public final class Threads {
-  /** Has a thread for each request under way. It never runs a caller's code. */
+  /** Has a thread for each request that no caller sends itself. It never runs a caller's code. */
   public static final Executor EXCHANGES = Executors.newCachedThreadPool(daemons("cellar-client"));
 
   /** Runs what callers chain to futures, so that a slow callback holds up no reply. */
@@ -18,7 +18,17 @@ public final class Threads {
 
   private static final ScheduledThreadPoolExecutor TIMER = timer("cellar-client-timer", 1);
 
+  /** Before Java 24, a virtual thread keeps its carrier while it waits in a selector. */
+  private static final boolean SELECTORS_PIN = Runtime.version().feature() < 24;
+
   private Threads() {}
+
+  /** Whether this thread can do a request's I/O without holding up others. */
+  static boolean mayWaitForSockets() {
+    Thread thread = Thread.currentThread();
+    return !thread.isInterrupted()
+        && !(SELECTORS_PIN && thread.getClass().getName().equals("java.lang.VirtualThread"));
+  }
 
   /** The task must be brief, and must not block or run a caller's code. */
   public static Future<?> after(long nanos, Runnable task) {

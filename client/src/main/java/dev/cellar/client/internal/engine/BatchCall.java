@@ -46,9 +46,9 @@ final class BatchCall {
     this.results = new OperationResult[operations.size()];
   }
 
-  CompletableFuture<List<OperationResult>> run() {
+  CompletableFuture<List<OperationResult>> run(Caller caller) {
     // A row is routed once, so that a map arriving meanwhile cannot separate its operations.
-    Map<String, Destination> routes = new HashMap<>();
+    Map<String, Destination> routes = new HashMap<>(2 * operations.size());
     Map<Destination, List<Integer>> groups = new HashMap<>();
     for (int i = 0; i < operations.size(); i++) {
       Destination route =
@@ -57,8 +57,12 @@ final class BatchCall {
               row -> engine.selector.route(new Target(calls.name(), row, consistency), null));
       groups.computeIfAbsent(route, unused -> new ArrayList<>()).add(i);
     }
+    // Several leaders' shares go side by side, so only a lone share can use the caller's thread.
+    Caller sender = groups.size() == 1 ? caller : Caller.GOES_ON;
     CompletableFuture<?>[] shares =
-        groups.values().stream().map(this::sendInOrder).toArray(CompletableFuture<?>[]::new);
+        groups.values().stream()
+            .map(group -> sendInOrder(group, sender))
+            .toArray(CompletableFuture<?>[]::new);
     Futures.whenDone(
         CompletableFuture.allOf(shares),
         (unused, failure) -> Futures.settle(done, Arrays.asList(results), failure));
@@ -66,7 +70,7 @@ final class BatchCall {
   }
 
   /** Sends one leader's share a request at a time, which keeps each cell's operations in order. */
-  private CompletableFuture<Boolean> sendInOrder(List<Integer> group) {
+  private CompletableFuture<Boolean> sendInOrder(List<Integer> group, Caller caller) {
     CompletableFuture<Boolean> previous = CompletableFuture.completedFuture(true);
     for (int from = 0, to = 0; from < group.size(); from = to) {
       long bytes = 0;
@@ -78,13 +82,13 @@ final class BatchCall {
       List<Integer> indexes = group.subList(from, to);
       previous =
           previous.thenCompose(
-              reachable -> reachable && !done.isDone() ? send(indexes) : skip(indexes));
+              reachable -> reachable && !done.isDone() ? send(indexes, caller) : skip(indexes));
     }
     return previous;
   }
 
   /** Ends with whether it is worth sending this leader more. */
-  private CompletableFuture<Boolean> send(List<Integer> indexes) {
+  private CompletableFuture<Boolean> send(List<Integer> indexes, Caller caller) {
     boolean writes = indexes.stream().anyMatch(i -> operations.get(i).writes());
     Target target =
         new Target(
@@ -93,6 +97,7 @@ final class BatchCall {
             writes ? Consistency.STRONG : consistency);
     CompletableFuture<Boolean> call =
         engine.retry(
+            caller,
             target,
             writes ? Effect.IDEMPOTENT : Effect.NONE,
             Duration.ZERO,
@@ -103,6 +108,10 @@ final class BatchCall {
         return false;
       }
       CellarException ofRead = error.getCause() instanceof CellarException c ? c : error;
+      if (ofRead.code().equals(AttemptFailure.INTERRUPTED.code())) {
+        done.completeExceptionally(
+            AttemptFailure.INTERRUPTED.toException(DatastoreCalls.writes(operations)));
+      }
       indexes.forEach(
           i -> finish(i, OperationResult.failed(operations.get(i).writes() ? error : ofRead)));
       return !(ofRead instanceof UnavailableException || ofRead instanceof OverloadedException);
@@ -121,9 +130,8 @@ final class BatchCall {
   private CompletableFuture<Boolean> attempt(Target target, Attempt attempt, List<Integer> sent) {
     return engine.exchange(
         target,
-        attempt.route().node(),
+        attempt,
         calls.batchRequest(sent.stream().map(operations::get).toList(), consistency),
-        attempt.timeout(),
         reply ->
             accept(sent, OperationAnswer.readBatch(reply.body(), sent.size()), attempt.inDoubt()));
   }
@@ -132,6 +140,7 @@ final class BatchCall {
   private boolean accept(List<Integer> sent, List<OperationAnswer> answers, boolean inDoubt) {
     AttemptFailure worst = null;
     Set<List<String>> overtaken = new HashSet<>();
+    boolean anyProblem = answers.stream().anyMatch(answer -> answer.problem() != null);
     for (int k = sent.size() - 1; k >= 0; k--) {
       OperationRequest operation = operations.get(sent.get(k));
       AttemptFailure problem = answers.get(k).failureOf(operation.writes());
@@ -141,7 +150,9 @@ final class BatchCall {
         worst = worst == null || problem.leavesDoubt() ? problem : worst;
         continue;
       }
-      overtaken.add(cell);
+      if (anyProblem) {
+        overtaken.add(cell);
+      }
       finish(
           sent.get(k),
           problem == null

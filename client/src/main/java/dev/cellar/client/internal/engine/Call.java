@@ -9,8 +9,11 @@ import dev.cellar.client.internal.engine.NodeSelector.Target;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -20,8 +23,19 @@ final class Call<T> {
    * Where and how to try once.
    *
    * @param inDoubt whether an earlier attempt may have written
+   * @param caller whether this thread is the caller's, and may do the I/O until {@code deadline}
    */
-  record Attempt(Destination route, Duration timeout, boolean inDoubt) {}
+  record Attempt(
+      Destination route, Duration timeout, boolean inDoubt, Caller caller, long deadline) {
+    /** One that no caller's thread makes. */
+    static Attempt inBackground(Destination route, Duration timeout) {
+      return new Attempt(route, timeout, false, Caller.GOES_ON, 0);
+    }
+
+    Attempt within(Duration limit) {
+      return new Attempt(route, limit, inDoubt, caller, deadline);
+    }
+  }
 
   final CompletableFuture<T> result = new CompletableFuture<>();
 
@@ -57,18 +71,36 @@ final class Call<T> {
     this.send = send;
   }
 
-  void start() {
-    Future<?> timer = Threads.after(deadline - System.nanoTime(), this::expire);
+  /** For a caller that waits, it returns when the call has ended, and needs no timer. */
+  void start(Caller caller) {
+    attempt(null, caller);
+    if (caller == Caller.WAITS) {
+      await();
+    } else if (!result.isDone()) {
+      Future<?> timer = Threads.after(deadline - System.nanoTime(), this::expire);
+      Futures.whenDone(result, (value, failure) -> timer.cancel(false));
+    }
     Futures.whenDone(
         result,
         (value, failure) -> {
-          timer.cancel(false);
           Future<?> step = underWay;
           if (failure != null && step != null) {
             step.cancel(false);
           }
         });
-    attempt(null);
+  }
+
+  private void await() {
+    try {
+      result.get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+    } catch (TimeoutException e) {
+      expire();
+    } catch (InterruptedException e) {
+      abort(AttemptFailure.INTERRUPTED);
+      Thread.currentThread().interrupt();
+    } catch (ExecutionException e) {
+      // The result holds it.
+    }
   }
 
   /** Ends the call now. An attempt that is under way leaves a write in doubt. */
@@ -93,7 +125,7 @@ final class Call<T> {
             "no answer within " + policy.timeout().toMillis() + " ms" + detail));
   }
 
-  private void attempt(@Nullable String avoided) {
+  private void attempt(@Nullable String avoided, Caller caller) {
     Destination route = selector.route(target, avoided);
     Attempt attempt;
     synchronized (this) {
@@ -101,7 +133,7 @@ final class Call<T> {
         return;
       }
       sending = true;
-      attempt = new Attempt(route, policy.attemptTimeout(timeouts), inDoubt);
+      attempt = new Attempt(route, policy.attemptTimeout(timeouts), inDoubt, caller, deadline);
     }
     CompletableFuture<T> sent = Futures.started(() -> send.apply(attempt));
     underWay = sent;
@@ -133,6 +165,10 @@ final class Call<T> {
               Duration.ofNanos(deadline - System.nanoTime()),
               ThreadLocalRandom.current().nextDouble());
     }
+    if (problem.code().equals(AttemptFailure.NO_ANSWER) && System.nanoTime() - deadline >= 0) {
+      expire();
+      return;
+    }
     if (pause.isEmpty() || selector.looksMisaddressed()) {
       abort(problem);
       return;
@@ -140,8 +176,8 @@ final class Call<T> {
     // Another node would only forward to the same overloaded leader.
     String avoided = problem.status() == 429 ? null : node;
     if (avoided != null) {
-      selector.doubt(target);
+      selector.doubt(target, null);
     }
-    underWay = Threads.after(pause.get().toNanos(), () -> attempt(avoided));
+    underWay = Threads.after(pause.get().toNanos(), () -> attempt(avoided, Caller.GOES_ON));
   }
 }

@@ -13,24 +13,30 @@ import dev.cellar.client.internal.engine.Lane.InFlight;
 import dev.cellar.client.internal.engine.Lane.Waiting;
 import dev.cellar.client.internal.engine.NodeSelector.Destination;
 import dev.cellar.client.internal.engine.NodeSelector.Target;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends single-cell operations. One that finds its lane free goes at once and alone; those that
- * arrive while the lane is busy leave together in its next request.
+ * Sends single-cell operations. One that finds its lane free goes at once and alone, on its
+ * caller's thread if that waits; those that arrive while the lane is busy leave together in its
+ * next request.
  */
 final class Coalescer {
   static final int MAX_SHARED_BODY_BYTES = 64 << 10;
   private static final long MAX_PAUSE_NANOS = 5_000_000;
 
-  /** One timer for a lane, since one for each request would wake a thread each time. */
+  /** A lane has one timer, and only while calls wait in it. */
   private static final long TICK_NANOS = 25_000_000;
+
+  /** Past this many, idle lanes are forgotten. */
+  private static final int MAX_LANES = 4096;
 
   /** Reads never wait for a write's fsync, nor one shard's operations for another's. */
   private record LaneKey(
@@ -42,7 +48,9 @@ final class Coalescer {
   }
 
   private final Engine engine;
-  private final Map<LaneKey, Lane> lanes = new HashMap<>();
+
+  /** Each lane is its own lock. */
+  private final Map<LaneKey, Lane> lanes = new ConcurrentHashMap<>();
 
   Coalescer(Engine engine) {
     this.engine = engine;
@@ -55,17 +63,20 @@ final class Coalescer {
     LaneKey key = new LaneKey(attempt.route(), calls, operation.writes(), read.consistency());
     Waiting waiting = new Waiting(operation, read, attempt.timeout(), new CompletableFuture<>());
     if (!canShare(operation, read)) {
-      detach(key, waiting);
+      detach(key, waiting, attempt);
       return waiting.result();
     }
-    Lane lane;
+    Lane lane = laneOf(key);
     InFlight ready;
-    synchronized (lanes) {
-      lane = lanes.computeIfAbsent(key, this::open);
+    synchronized (lane) {
       lane.add(waiting);
       ready = lane.take();
+      keepTicking(key, lane);
     }
-    launch(key, lane, ready);
+    // An interrupt ends the request that its thread is making, so a caller makes only its own.
+    boolean own =
+        ready != null && ready.operations.size() == 1 && ready.operations.get(0).equals(waiting);
+    launch(key, lane, ready, own ? attempt : null);
     return waiting.result();
   }
 
@@ -76,30 +87,44 @@ final class Coalescer {
         && (body == null || (body.size() <= MAX_SHARED_BODY_BYTES && !operation.isPadded()));
   }
 
-  private Lane open(LaneKey key) {
-    Lane lane = new Lane();
-    Future<?> unused = Threads.after(TICK_NANOS, () -> tick(key, lane));
-    return lane;
-  }
-
-  private void tick(LaneKey key, Lane lane) {
-    synchronized (lanes) {
-      if (lane.idle()) {
-        lanes.remove(key);
-        return;
-      }
+  private Lane laneOf(LaneKey key) {
+    Lane known = lanes.get(key);
+    if (known != null) {
+      return known;
     }
-    Future<?> unused = Threads.after(TICK_NANOS, () -> tick(key, lane));
-    launchNext(key, lane, lane::tick);
+    if (lanes.size() >= MAX_LANES) {
+      // A lane goes on working for a caller that has just taken it.
+      lanes
+          .values()
+          .removeIf(lane -> {
+            synchronized (lane) {
+              return lane.idle();
+            }
+          });
+    }
+    return lanes.computeIfAbsent(key, unused -> new Lane(key.writes() ? 1 : Lane.FEW_READERS));
   }
 
-  private void launch(LaneKey key, Lane lane, @Nullable InFlight flight) {
+  /** The caller holds the lane's lock. */
+  private void keepTicking(LaneKey key, Lane lane) {
+    if (!lane.ticking && lane.hasWaiting()) {
+      lane.ticking = true;
+      Runnable tick =
+          () -> {
+            lane.ticking = false;
+            lane.tick();
+          };
+      Future<?> unused = Threads.after(TICK_NANOS, () -> launchNext(key, lane, tick));
+    }
+  }
+
+  private void launch(LaneKey key, Lane lane, @Nullable InFlight flight, @Nullable Attempt own) {
     if (flight == null) {
       return;
     }
     long start = System.nanoTime();
     Futures.whenDone(
-        exchange(key, flight.operations),
+        exchange(key, flight.operations, own),
         (answers, failure) -> {
           AttemptFailure problem = problemOf(failure);
           // A lone caller comes back as soon as it has its answer, and must find the lane free.
@@ -118,13 +143,13 @@ final class Coalescer {
   /** The first caller to be woken would otherwise take its lane, and leave without the rest. */
   private Map<LaneKey, Lane> hold(LaneKey... keys) {
     Map<LaneKey, Lane> held = new HashMap<>();
-    synchronized (lanes) {
-      for (LaneKey key : keys) {
-        Lane lane = lanes.get(key);
-        if (lane != null) {
+    for (LaneKey key : keys) {
+      Lane lane = lanes.get(key);
+      if (lane != null) {
+        synchronized (lane) {
           lane.hold();
-          held.put(key, lane);
         }
+        held.put(key, lane);
       }
     }
     return held;
@@ -134,7 +159,7 @@ final class Coalescer {
       LaneKey key, Lane lane, InFlight flight, long nanos, @Nullable AttemptFailure problem) {
     List<Waiting> unsentCalls = List.of();
     long pause = 0;
-    synchronized (lanes) {
+    synchronized (lane) {
       lane.release(flight);
       if (problem != null && problem.blamesNode()) {
         unsentCalls = lane.clear();
@@ -159,25 +184,27 @@ final class Coalescer {
 
   private void launchNext(LaneKey key, Lane lane, Runnable change) {
     InFlight next;
-    synchronized (lanes) {
+    synchronized (lane) {
       change.run();
       next = lane.take();
+      keepTicking(key, lane);
     }
-    launch(key, lane, next);
+    launch(key, lane, next, null);
   }
 
   /** Sends an operation by itself, outside its lane. */
-  private void detach(LaneKey key, Waiting waiting) {
-    CompletableFuture<List<OperationAnswer>> answer = exchange(key, List.of(waiting));
+  private void detach(LaneKey key, Waiting waiting, @Nullable Attempt own) {
+    CompletableFuture<List<OperationAnswer>> answer = exchange(key, List.of(waiting), own);
     Futures.whenDone(waiting.result(), (result, failure) -> answer.cancel(false));
     Futures.whenDone(
         answer, (answers, failure) -> deliver(key, List.of(waiting), answers, problemOf(failure)));
   }
 
-  private CompletableFuture<List<OperationAnswer>> exchange(LaneKey key, List<Waiting> operations) {
+  /** {@code own} is the attempt of a lone operation whose own thread this is. */
+  private CompletableFuture<List<OperationAnswer>> exchange(
+      LaneKey key, List<Waiting> operations, @Nullable Attempt own) {
     Waiting first = operations.get(0);
     OperationRequest operation = first.operation();
-    String node = key.route().node();
     DatastoreCalls calls = key.calls();
     Target target = new Target(calls.name(), operation.row(), key.consistency());
     if (operations.size() == 1) {
@@ -185,17 +212,16 @@ final class Coalescer {
 
       return engine.exchange(
           target,
-          node,
+          own == null ? Attempt.inBackground(key.route(), first.timeout()) : own,
           key.writes() ? alone.query("w", calls.w()) : alone.query("r", calls.r()),
-          first.timeout(),
           reply -> List.of(reply.answer(key.writes(), operation.row(), operation.column())));
     }
     List<OperationRequest> shared = operations.stream().map(Waiting::operation).toList();
+    Duration timeout = Collections.max(operations.stream().map(Waiting::timeout).toList());
     return engine.exchange(
         target,
-        node,
+        Attempt.inBackground(key.route(), timeout),
         calls.batchRequest(shared, key.consistency()),
-        Collections.max(operations.stream().map(Waiting::timeout).toList()),
         reply -> OperationAnswer.readBatch(reply.body(), shared.size()));
   }
 
@@ -212,7 +238,7 @@ final class Coalescer {
       if (problem == null) {
         waiting.result().complete(OperationResult.of(answer));
       } else if (operations.size() > 1 && mayBeCausedBySharing(problem, answers == null)) {
-        detach(key, waiting);
+        detach(key, waiting, null);
       } else {
         waiting.result().completeExceptionally(problem.thrown());
       }

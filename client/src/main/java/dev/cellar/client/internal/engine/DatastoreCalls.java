@@ -4,7 +4,6 @@ import dev.cellar.client.ApiRequest;
 import dev.cellar.client.ApiRequest.Effect;
 import dev.cellar.client.Cell;
 import dev.cellar.client.Consistency;
-import dev.cellar.client.Page;
 import dev.cellar.client.ReadOptions;
 import dev.cellar.client.ScanOptions;
 import dev.cellar.client.internal.AttemptFailure;
@@ -28,9 +27,11 @@ import org.jspecify.annotations.Nullable;
  */
 public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @Nullable Integer w) {
 
-  public CompletableFuture<OperationResult> single(OperationRequest operation, ReadOptions read) {
+  public CompletableFuture<OperationResult> single(
+      Caller caller, OperationRequest operation, ReadOptions read) {
     OperationRequest identified = engine.identify(operation);
     return engine.retry(
+        caller,
         new Target(name, operation.row(), read.consistency()),
         operation.writes() ? Effect.IDEMPOTENT : Effect.NONE,
         Duration.ZERO,
@@ -38,11 +39,12 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
   }
 
   public CompletableFuture<List<OperationResult>> batch(
-      List<OperationRequest> operations, Consistency consistency) {
-    return new BatchCall(this, operations, consistency).run();
+      Caller caller, List<OperationRequest> operations, Consistency consistency) {
+    return new BatchCall(this, operations, consistency).run(caller);
   }
 
-  public CompletableFuture<List<OperationResult>> atomically(List<OperationRequest> operations) {
+  public CompletableFuture<List<OperationResult>> atomically(
+      Caller caller, List<OperationRequest> operations) {
     if (operations.isEmpty()) {
       return CompletableFuture.completedFuture(List.of());
     }
@@ -51,6 +53,7 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
         OperationRequest.batch(name, identified, true, Consistency.STRONG)
             .effect(writes(operations) ? Effect.IDEMPOTENT : Effect.NONE);
     return engine.request(
+        caller,
         new Target(name, operations.get(0).row(), Consistency.STRONG),
         request,
         reply -> {
@@ -67,23 +70,22 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
         });
   }
 
-  public CompletableFuture<Page<Cell>> history(
-      String row, String column, ScanOptions options, @Nullable String after) {
-    ApiRequest request = ApiRequest.of("GET", "datastores", name, "rows", row, column, "history");
-    return page(row, request, options, after);
+  public Listing<Cell> history(String row, String column, ScanOptions options) {
+    return list(
+        row, ApiRequest.of("GET", "datastores", name, "rows", row, column, "history"), options);
   }
 
-  public CompletableFuture<Page<Cell>> row(
-      String row, ScanOptions options, @Nullable String after) {
-    return page(row, ApiRequest.of("GET", "datastores", name, "rows", row), options, after);
+  public Listing<Cell> row(String row, ScanOptions options) {
+    return list(row, ApiRequest.of("GET", "datastores", name, "rows", row), options);
   }
 
-  public CompletableFuture<Page<Cell>> scan(ScanOptions options, @Nullable String after) {
-    return page(null, ApiRequest.of("GET", "datastores", name, "rows"), options, after);
+  public Listing<Cell> scan(ScanOptions options) {
+    return list(null, ApiRequest.of("GET", "datastores", name, "rows"), options);
   }
 
   public CompletableFuture<Long> erase(String row) {
     return engine.request(
+        Caller.WAITS,
         new Target(name, row, Consistency.STRONG),
         ApiRequest.of("POST", "datastores", name, "rows", row, "erase")
             .header("Cellar-Request-Id", UUID.randomUUID().toString())
@@ -100,17 +102,18 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
     return OperationRequest.batch(name, operations, false, consistency).query("r", r).query("w", w);
   }
 
-  private CompletableFuture<Page<Cell>> page(
-      @Nullable String row, ApiRequest list, ScanOptions options, @Nullable String after) {
-    return engine.request(
+  private Listing<Cell> list(@Nullable String row, ApiRequest list, ScanOptions options) {
+    return new Listing<>(
+        engine,
         new Target(name, row, options.consistency()),
-        list.query("r", r)
-            .query("limit", options.pageSize())
-            .query("consistency", options.consistency().name().toLowerCase(Locale.ROOT))
-            .query("from", options.from())
-            .query("to", options.to())
-            .query("asOf", options.asOf())
-            .query("after", after),
-        reply -> reply.read(ReplyReaders::cells));
+        after ->
+            list.query("r", r)
+                .query("limit", options.pageSize())
+                .query("consistency", options.consistency().name().toLowerCase(Locale.ROOT))
+                .query("from", options.from())
+                .query("to", options.to())
+                .query("asOf", options.asOf())
+                .query("after", after),
+        ReplyReaders::cells);
   }
 }

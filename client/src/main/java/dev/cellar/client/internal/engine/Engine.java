@@ -62,6 +62,7 @@ public final class Engine {
 
   /** Repeats {@code send} until it succeeds, is refused or runs out of time. */
   <T> CompletableFuture<T> retry(
+      Caller caller,
       Target target,
       Effect effect,
       Duration holdTime,
@@ -73,24 +74,27 @@ public final class Engine {
     if (closed) {
       call.abort(CLOSED);
     } else {
-      call.start();
+      call.start(caller);
     }
     return call.result;
   }
 
   /** Makes a call that any node can take, and waits for it. */
   public <T> T await(ApiRequest request, Function<Reply, T> read) {
-    return Futures.await(request(request, read), request.effect() != Effect.NONE);
+    return Futures.await(
+        request(Caller.WAITS, Target.ANY, request, read), request.effect() != Effect.NONE);
   }
 
   /** Starts a call that any node can take. */
   public <T> CompletableFuture<T> request(ApiRequest request, Function<Reply, T> read) {
-    return request(Target.ANY, request, read);
+    return request(Caller.GOES_ON, Target.ANY, request, read);
   }
 
   /** Sends the same request in each attempt. */
-  <T> CompletableFuture<T> request(Target target, ApiRequest request, Function<Reply, T> read) {
+  <T> CompletableFuture<T> request(
+      Caller caller, Target target, ApiRequest request, Function<Reply, T> read) {
     return retry(
+        caller,
         target,
         request.effect(),
         request.holdTime(),
@@ -98,18 +102,23 @@ public final class Engine {
           // What cannot be resent gains nothing from being given up early.
           Duration timeout =
               request.effect() == Effect.EACH_TIME ? policy.timeout() : attempt.timeout();
-          return exchange(target, attempt.route().node(), request, timeout, read);
+          return exchange(target, attempt.within(timeout), request, read);
         });
   }
 
   /** One request and the reading of its reply. Cancelling the future abandons the request. */
   <T> CompletableFuture<T> exchange(
-      Target target, String node, ApiRequest request, Duration timeout, Function<Reply, T> read) {
-    CompletableFuture<Reply> sent = Futures.started(() -> transport.send(node, request, timeout));
+      Target target, Attempt attempt, ApiRequest request, Function<Reply, T> read) {
+    String node = attempt.route().node();
+    CompletableFuture<Reply> sent =
+        Futures.started(() ->
+            attempt.caller() == Caller.WAITS
+                ? transport.sendHere(node, request, attempt.timeout(), attempt.deadline())
+                : transport.send(node, request, attempt.timeout()));
     CompletableFuture<T> value =
         sent.thenApply(reply -> {
           if (reply.wasForwarded() && target.row() != null) {
-            selector.doubt(target);
+            selector.doubt(target, node);
           }
           return read.apply(reply);
         });

@@ -24,6 +24,12 @@ final class Lane {
   /** Operations wait for one request in flight, unless it is slow or they fill the next. */
   static final int MAX_IN_FLIGHT = 8;
 
+  /** So few readers gain less from sharing a request than they lose by waiting for it. */
+  static final int FEW_READERS = 4;
+
+  /** How many requests must end with few callers about before the lane counts them as few. */
+  private static final int CALM_REQUESTS = 64;
+
   private static final int SLOW_TICKS = 2;
   private static final int PAUSES_SKIPPED = 8;
 
@@ -63,6 +69,18 @@ final class Lane {
   private int worthwhile;
 
   private int pausesToSkip;
+
+  /** Up to this many callers each send at once. */
+  private final int abreast;
+
+  private int crowdedFor;
+
+  /** Whether a timer is due to call {@link #tick}. */
+  boolean ticking;
+
+  Lane(int abreast) {
+    this.abreast = abreast;
+  }
 
   void add(Waiting waiting) {
     queue.add(waiting);
@@ -104,6 +122,8 @@ final class Lane {
   /** Notes that a request has ended. */
   void release(InFlight flight) {
     flights.remove(flight);
+    int callers = flight.operations.size() + flights.size() + queue.size();
+    crowdedFor = callers > abreast ? CALM_REQUESTS : Math.max(0, crowdedFor - 1);
   }
 
   /** Keeps the next request back until {@link #letGo}. */
@@ -143,12 +163,17 @@ final class Lane {
     return all;
   }
 
+  boolean hasWaiting() {
+    return !queue.isEmpty();
+  }
+
   boolean idle() {
     return flights.isEmpty() && queue.isEmpty() && pause == 0 && holds == 0;
   }
 
   private boolean awaitsAnswer() {
-    return !flights.isEmpty() && flights.get(flights.size() - 1).ticks < SLOW_TICKS;
+    return flights.size() >= (crowdedFor > 0 ? 1 : abreast)
+        && flights.get(flights.size() - 1).ticks < SLOW_TICKS;
   }
 
   private boolean awaitsCallers() {

@@ -23,7 +23,10 @@ import org.jspecify.annotations.Nullable;
  * Chooses the node for each attempt. No call ever waits for a map: they are fetched on the side.
  */
 public final class NodeSelector {
-  private static final long REFRESH_GAP_NANOS = Duration.ofMillis(200).toNanos();
+  /** A doubted map is fetched again at once, and then at gaps that double from here. */
+  private static final long FIRST_GAP_NANOS = Duration.ofMillis(5).toNanos();
+
+  private static final long LONGEST_GAP_NANOS = Duration.ofMillis(250).toNanos();
   private static final long MAP_MAX_AGE_NANOS = Duration.ofMinutes(1).toNanos();
   private static final long AVOID_NANOS = Duration.ofSeconds(5).toNanos();
   private static final int MAX_REMEMBERED = 4096;
@@ -40,6 +43,7 @@ public final class NodeSelector {
     final AtomicBoolean fetching = new AtomicBoolean();
     volatile @Nullable PartitionMap map;
     volatile long fetchedAt = System.nanoTime() - MAP_MAX_AGE_NANOS;
+    volatile long gapNanos = FIRST_GAP_NANOS;
   }
 
   private final List<String> seeds;
@@ -77,8 +81,7 @@ public final class NodeSelector {
     if (target.consistency() == Consistency.STRONG && leader != null && usable(leader, avoided)) {
       return new Destination(leader, shard.id());
     }
-    refresh(
-        target, target.consistency() == Consistency.STRONG ? REFRESH_GAP_NANOS : MAP_MAX_AGE_NANOS);
+    refresh(target, target.consistency() == Consistency.STRONG, null);
     List<String> replicas = shard.replicas();
     for (int i = 0; i < replicas.size(); i++) {
       String replica = replicas.get((affinity + i) % replicas.size());
@@ -114,13 +117,17 @@ public final class NodeSelector {
     return !everReached && unreachableSeeds.containsAll(seeds);
   }
 
-  /** Notes that the map may have sent a call to the wrong node. */
-  void doubt(Target target) {
-    refresh(target, REFRESH_GAP_NANOS);
+  /**
+   * Notes that the map may have sent a call to the wrong node.
+   *
+   * @param forwarder the node that passed the call on, and so knows the leader
+   */
+  void doubt(Target target, @Nullable String forwarder) {
+    refresh(target, true, forwarder);
   }
 
   private @Nullable Shard shardOf(Target target) {
-    PartitionMap map = refresh(target, MAP_MAX_AGE_NANOS);
+    PartitionMap map = refresh(target, false, null);
     return map == null || target.row() == null ? null : map.shardOf(target.row());
   }
 
@@ -144,8 +151,8 @@ public final class NodeSelector {
         .orElseThrow();
   }
 
-  /** Gives the map as it is, and starts to fetch one if it is older than {@code maxAgeNanos}. */
-  private @Nullable PartitionMap refresh(Target target, long maxAgeNanos) {
+  /** Gives the map as it is, and starts to fetch one if that is due. */
+  private @Nullable PartitionMap refresh(Target target, boolean doubted, @Nullable String source) {
     String datastore = target.datastore();
     if (!direct || datastore == null) {
       return null;
@@ -156,15 +163,17 @@ public final class NodeSelector {
     CachedMap cached = maps.computeIfAbsent(datastore, unused -> new CachedMap());
     PartitionMap map = cached.map;
     long age = System.nanoTime() - cached.fetchedAt;
-    if (age >= (map == null ? REFRESH_GAP_NANOS : maxAgeNanos)
+    if (age >= (map == null || doubted ? cached.gapNanos : MAP_MAX_AGE_NANOS)
         && cached.fetching.compareAndSet(false, true)) {
-      fetch(datastore, cached);
+      boolean afterCalm = age > 4 * LONGEST_GAP_NANOS;
+      cached.gapNanos =
+          afterCalm ? FIRST_GAP_NANOS : Math.min(2 * cached.gapNanos, LONGEST_GAP_NANOS);
+      fetch(datastore, cached, source == null ? anyNode(null) : source);
     }
     return map;
   }
 
-  private void fetch(String datastore, CachedMap cached) {
-    String node = anyNode(null);
+  private void fetch(String datastore, CachedMap cached, String node) {
     String scheme = URI.create(node).getScheme();
     ApiRequest request = ApiRequest.of("GET", "datastores", datastore, "map");
     Futures.whenDone(

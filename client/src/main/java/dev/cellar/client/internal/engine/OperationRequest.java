@@ -1,16 +1,13 @@
 package dev.cellar.client.internal.engine;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.cellar.api.JsonSyntax;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.Consistency;
 import dev.cellar.client.Json;
 import dev.cellar.client.ReadOptions;
 import dev.cellar.client.WriteOptions;
+import dev.cellar.client.internal.JsonBuffer;
 import dev.cellar.client.internal.PackageAccess;
-import java.io.ByteArrayOutputStream;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +38,8 @@ public record OperationRequest(
   /** Room for an operation's field names, conditions and ids, escaped. */
   private static final int FIELD_BYTES = 768;
 
+  private static final int USUAL_FIELD_BYTES = 128;
+
   /** The longest escape of one character. */
   private static final int ESCAPE_BYTES = 6;
 
@@ -55,9 +54,7 @@ public record OperationRequest(
 
   /** An upper bound on its length inside a batch request. */
   public int maxBytes() {
-    return FIELD_BYTES
-        + ESCAPE_BYTES * (row.length() + column.length())
-        + (body == null ? 0 : body.size());
+    return FIELD_BYTES + ESCAPE_BYTES * (row.length() + column.length()) + bodyBytes();
   }
 
   public OperationRequest with(WriteOptions changed, @Nullable String id) {
@@ -90,61 +87,44 @@ public record OperationRequest(
         .header("Cellar-Request-Id", requestId);
   }
 
-  /** Splices bodies in unparsed, which is safe as every {@link Json} is exactly one value. */
   public static ApiRequest batch(
       String datastore,
       List<OperationRequest> operations,
       boolean atomic,
       Consistency consistency) {
-    ByteArrayOutputStream out = new ByteArrayOutputStream(256 * operations.size());
-    write(out, atomic ? "{\"atomic\":true" : "{\"atomic\":false");
-    writeText(out, "consistency", consistency.name().toLowerCase(Locale.ROOT));
-    String separator = ",\"operations\":[";
+    int expected = USUAL_FIELD_BYTES;
     for (OperationRequest operation : operations) {
-      write(out, separator);
+      expected += USUAL_FIELD_BYTES + operation.row.length() + operation.bodyBytes();
+    }
+    JsonBuffer out = new JsonBuffer(expected).open('{').field("atomic", atomic);
+    out.field("consistency", consistency.name().toLowerCase(Locale.ROOT));
+    out.name("operations").open('[');
+    for (OperationRequest operation : operations) {
       operation.writeTo(out);
-      separator = ",";
     }
-    write(out, "]}");
     return ApiRequest.of("POST", "datastores", datastore, "batch")
-        .body(PackageAccess.get().json(out.toByteArray()));
+        .body(out.close(']').close('}').toJson());
   }
 
-  private void writeTo(ByteArrayOutputStream out) {
+  private int bodyBytes() {
+    return body == null ? 0 : body.size();
+  }
 
+  private void writeTo(JsonBuffer out) {
+    out.open('{')
+        .field("op", kind.wireName)
+        .field("row", row)
+        .field("column", column)
+        .field("ttl", options.ttl())
+        .field("idempotencyKey", options.idempotencyKey())
+        .field("requestId", requestId);
     String match = options.match();
-    write(out, "{\"op\":\"" + kind.wireName + '"');
-    writeText(out, "row", row);
-    writeText(out, "column", column);
-    writeText(out, "ttl", options.ttl());
-    writeText(out, "idempotencyKey", options.idempotencyKey());
-    writeText(out, "requestId", requestId);
     if (match != null) {
-      write(out, ",\"ifMatch\":" + (match.equals("*") ? "\"*\"" : match));
+      out.name("ifMatch").literal(match.equals("*") ? "\"*\"" : match);
     }
-    if (options.onlyIfAbsent()) {
-      write(out, ",\"ifAbsent\":true");
-    }
-    if (options.version() != null) {
-      write(out, ",\"version\":" + options.version());
-    }
-    if (body != null) {
-      write(out, ",\"body\":");
-      out.writeBytes(PackageAccess.get().array(body));
-    }
-    out.write('}');
-  }
-
-  private static void writeText(ByteArrayOutputStream out, String name, @Nullable String value) {
-    if (value != null) {
-      StringBuilder field = new StringBuilder(value.length() + 24);
-      field.append(",\"").append(name).append("\":\"");
-      JsonStringEncoder.getInstance().quoteAsString(value, field);
-      write(out, field.append('"').toString());
-    }
-  }
-
-  private static void write(ByteArrayOutputStream out, String text) {
-    out.writeBytes(text.getBytes(UTF_8));
+    out.flag("ifAbsent", options.onlyIfAbsent())
+        .field("version", options.version())
+        .field("body", body)
+        .close('}');
   }
 }

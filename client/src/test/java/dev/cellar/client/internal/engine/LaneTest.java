@@ -12,7 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
 class LaneTest {
-  private final Lane lane = new Lane();
+  private Lane lane = new Lane(1);
   private final Queue<Lane.InFlight> flights = new ArrayDeque<>();
 
   @Test
@@ -64,6 +64,18 @@ class LaneTest {
     assertThat(arrive(5)).isZero();
     lane.letGo();
     assertThat(take()).isEqualTo(5);
+  }
+
+  @Test
+  void aFewReadersGoSideBySideAndACrowdShares() {
+    lane = new Lane(Lane.FEW_READERS);
+    assertThat(arrive(Lane.FEW_READERS + 3)).isEqualTo(Lane.FEW_READERS);
+    while (!flights.isEmpty()) {
+      assertThat(take()).isZero();
+      lane.release(flights.remove());
+    }
+    assertThat(take()).isEqualTo(3);
+    assertThat(arrive(1)).isZero();
   }
 
   @Test
