@@ -25,6 +25,7 @@ public enum ErrorCode {
   INDEX_BUILDING(409),
   VERSION_CONFLICT(409),
   IDEMPOTENCY_CONFLICT(409),
+  PATCH_FAILED(409),
   /** Another delivery of a change wrote under this key, on a path that this one has left. */
   DELIVERY_OVERTAKEN(409),
   GROUP_EXISTS(409),

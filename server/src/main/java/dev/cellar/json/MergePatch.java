@@ -35,6 +35,12 @@ public final class MergePatch {
         target, parser -> JsonWriter.write(out -> merge(parser, target, merge, out)));
   }
 
+  /** Why no kind of patch touches a member whose name occurs twice. */
+  static String ambiguous(String name) {
+    return "the stored body has the member '%s' twice, so a patch of it is ambiguous"
+        .formatted(JsonText.brief(name));
+  }
+
   private static Edit parse(JsonParser parser, Bytes patch) throws IOException {
     if (parser.currentToken() == JsonToken.VALUE_NULL) {
       return new Remove();
@@ -66,8 +72,7 @@ public final class MergePatch {
         out.json().writeFieldName(name);
         out.raw(JsonText.slice(parser, target));
       } else if (!met.add(name) && !(member instanceof Remove)) {
-        throw ProblemException.refused(
-            "the stored body has the member '" + name + "' twice, so a patch of it is ambiguous");
+        throw ProblemException.refused(ambiguous(name));
       } else if (member instanceof Remove) {
         parser.skipChildren();
       } else {
