@@ -20,12 +20,15 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
+import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -313,7 +316,13 @@ class StorageTest {
     CellTable.dropAll(database, id -> id == 7);
     assertThat(database.read(Sql::tables))
         .containsExactlyInAnyOrder(
-            "cellar_node", "cellar_state", "cellar_requests", "cells_8_other", "chunks_8", "mine");
+            "cellar_node",
+            "cellar_state",
+            "cellar_requests",
+            "cellar_request_packs",
+            "cells_8_other",
+            "chunks_8",
+            "mine");
   }
 
   @Test
@@ -334,13 +343,44 @@ class StorageTest {
         } while (next != 0);
       }
     });
-    Map<Bytes, RequestRecord> left =
-        database.read(
-            sql -> RequestTable.find(sql, records.stream().map(RequestRecord::digest).toList()));
-    assertThat(left.values()).containsExactlyInAnyOrder(records.get(2), records.get(3));
     assertThat(
-            database.<List<RequestRecord>>read(sql -> RequestTable.stored(sql, records.get(2), 10)))
+            database.<List<RequestPack>>read(
+                sql -> RequestPackTable.after(sql, RequestPack.Key.BEFORE_ALL, 10)))
+        .containsExactly(new RequestPack(records.subList(1, 3)));
+    assertThat(
+            database.<List<RequestRecord>>read(sql ->
+                RequestTable.find(sql, records.stream().map(RequestRecord::digest).toList())))
         .containsExactly(records.get(3));
+  }
+
+  @Test
+  void pagesOfRequestsLeaveNoneOutWherePacksOverlap() {
+    Random random = new Random(1);
+    List<RequestRecord> records =
+        IntStream.rangeClosed(1, 9000)
+            .mapToObj(i ->
+                request(
+                    i,
+                    random.nextBoolean() ? RequestId.Lifetime.DAY : RequestId.Lifetime.RETRY,
+                    3,
+                    10L * i))
+            .toList();
+    Set<RequestRecord> paged = new HashSet<>();
+    database.write(sql -> {
+      RequestTable.insert(sql, records);
+      for (int from = 4000; from < 8000; from += 200) {
+        RequestTable.insert(sql, records.subList(from, from + random.nextInt(50)));
+      }
+      for (long after = 0; after < 90_000; ) {
+        long from = after;
+        RequestTable.Filed page = RequestTable.filed(sql, 3, from, 90_000);
+        assertThat(page.records())
+            .allMatch(it -> it.position() > from && it.position() <= page.through());
+        paged.addAll(page.records());
+        after = page.through();
+      }
+    });
+    assertThat(paged.equals(Set.copyOf(records))).isTrue();
   }
 
   private static RequestRecord request(

@@ -4,6 +4,8 @@ import dev.cellar.format1.Format1;
 import dev.cellar.model.CellKey;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.OwnerStamp;
+import dev.cellar.sql.RequestPackTable;
+import dev.cellar.sql.RequestTable;
 import dev.cellar.sql.Sql;
 import dev.cellar.util.Bytes;
 import java.sql.ResultSetMetaData;
@@ -64,6 +66,8 @@ record TableMigration(Database database) {
         steps.add(step("the table " + table, sql -> convertCells(sql, table)));
       } else if (table.matches("ring_copies_\\d+")) {
         steps.add(step("the table " + table, sql -> convertRingCopies(sql, table)));
+      } else if (table.equals("cellar_requests")) {
+        steps.add(step("the table " + table, TableMigration::packRequests));
       } else if (table.equals("cellar_state")) {
         steps.add(step("the table " + table, TableMigration::convertState));
       }
@@ -119,6 +123,13 @@ record TableMigration(Database database) {
               return false;
             })
         .getFirst();
+  }
+
+  private static void packRequests(Sql sql) throws SQLException {
+    RequestPackTable.create(sql);
+    for (boolean more = true; more; ) {
+      more = RequestTable.packSomeRows(sql);
+    }
   }
 
   private static void convertState(Sql sql) throws SQLException {

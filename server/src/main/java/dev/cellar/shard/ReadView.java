@@ -92,9 +92,7 @@ public final class ReadView {
         keys.stream()
             .filter(key -> owner(datastore, key.token()).extent().lastPosition() > 0)
             .toList();
-    if (!store.storedState().datastores().containsKey(datastore)) {
-      store.awaitWritten(latest.lastEffect());
-    }
+
     Map<CellKey, CellVersion> found = store.latestCells().get(state().table(datastore), possible);
     store.awaitWholeEntry(); // Or a later read could miss what this one has shown.
     return found;

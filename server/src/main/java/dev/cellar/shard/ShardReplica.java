@@ -166,7 +166,7 @@ public final class ShardReplica {
       ShardClock clock =
           new ShardClock(nodeClock, state().clock() == 0 ? 0 : estimate(store.latest()));
       store.leading(true);
-      PendingWrites pending = new PendingWrites(store.latestCells());
+      PendingWrites pending = new PendingWrites(store);
       Sequencer sequencer =
           new Sequencer(term, member, state(), pending, clock, lease.leaseMillis(), first);
       leadership = new Leadership(sequencer, clock);

@@ -6,14 +6,16 @@ import dev.cellar.model.RequestRecord;
 import dev.cellar.util.Bytes;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The idempotency records of all datastores: the results of writes that had request ids. */
+/**
+ * The idempotency records of all datastores: the results of writes that had request ids. A record
+ * of a day has a row here. Those of five minutes are passed on to {@link RequestPackTable}.
+ */
 public final class RequestTable {
   static final String NAME = "cellar_requests";
 
@@ -21,6 +23,11 @@ public final class RequestTable {
       "digest, lifetime, token, part, position, version, fingerprint";
   private static final String SELECT = "SELECT " + COLUMNS + " FROM ";
   private static final int SWEEP_ROWS = 50_000;
+  private static final int FILED_ROWS = 2000;
+  private static final int FILED_PACKS = 64;
+
+  /** Records, and the position up to which there are no others. */
+  public record Filed(List<RequestRecord> records, long through) {}
 
   private RequestTable() {}
 
@@ -35,18 +42,22 @@ public final class RequestTable {
             .formatted(
                 sql.dialect().binary(16), sql.dialect().binary(DatastoreSettings.MAX_TOKEN_BYTES)),
         new Dialect.Index(false, "digest"));
+    RequestPackTable.create(sql);
   }
 
   public static void clear(Sql sql) throws SQLException {
     sql.execute("DROP TABLE IF EXISTS " + NAME);
+    sql.execute("DROP TABLE IF EXISTS " + RequestPackTable.NAME);
     create(sql);
   }
 
   /** A partition that moves back brings records that may still be here, so they are replaced. */
   public static void insert(Sql sql, List<RequestRecord> records) throws SQLException {
+    RequestPackTable.insert(sql, RequestPack.of(records));
     sql.insert(
         "REPLACE INTO " + NAME + " (" + COLUMNS + ")",
         records.stream()
+            .filter(it -> it.lifetime() == RequestId.Lifetime.DAY)
             .map(it ->
                 Arrays.<@Nullable Object>asList(
                     it.digest(),
@@ -59,31 +70,56 @@ public final class RequestTable {
             .toList());
   }
 
-  /** The latest record for each of the digests that has any. */
-  public static Map<Bytes, RequestRecord> find(Sql sql, List<Bytes> digests) throws SQLException {
-    Map<Bytes, RequestRecord> found = new HashMap<>();
+  /** The records with rows of their own under these digests. */
+  public static List<RequestRecord> find(Sql sql, List<Bytes> digests) throws SQLException {
+    List<RequestRecord> found = new ArrayList<>();
     for (List<Bytes> group : StatementGroups.padded(digests, 128)) {
       String where = " WHERE digest IN " + Sql.placeholders(group.size());
       String text = SELECT + sql.dialect().usingIndex(NAME) + where;
-      for (RequestRecord record : sql.query(text, List.<Object>copyOf(group), RequestTable::read)) {
-        found.merge(record.digest(), record, (a, b) -> a.position() > b.position() ? a : b);
-      }
+      found.addAll(sql.query(text, List.<Object>copyOf(group), RequestTable::read));
     }
     return found;
   }
 
-  /** The records filed under a partition after one position and up to another, oldest first. */
-  public static List<RequestRecord> filed(
-      Sql sql, RequestId.Lifetime lifetime, long partition, long after, long through, int limit)
-      throws SQLException {
+  /** The first of the records that are filed under a partition between two positions. */
+  public static Filed filed(Sql sql, long partition, long after, long through) throws SQLException {
     String where = " WHERE lifetime = ? AND part = ? AND position > ? AND position <= ?";
-    return sql.query(
-        SELECT + sql.dialect().usingPrimaryKey(NAME) + where + " ORDER BY position LIMIT ?",
-        List.of(lifetime.seconds(), partition, after, through, limit),
-        RequestTable::read);
+    List<RequestRecord> records =
+        new ArrayList<>(
+            sql.query(
+                SELECT + sql.dialect().usingPrimaryKey(NAME) + where + " ORDER BY position LIMIT ?",
+                List.of(RequestId.Lifetime.DAY.seconds(), partition, after, through, FILED_ROWS),
+                RequestTable::read));
+    long inRows = records.size() == FILED_ROWS ? records.getLast().position() : through;
+    List<RequestPack> packs = RequestPackTable.filed(sql, partition, after, inRows, FILED_PACKS);
+    long reached = packs.size() == FILED_PACKS ? packs.getLast().key().first() - 1 : inRows;
+    packs.forEach(pack -> records.addAll(pack.records()));
+    records.removeIf(record -> record.position() <= after || record.position() > reached);
+    return new Filed(records, reached);
   }
 
-  /** The whole table in its stored order, going on after a record if given. */
+  /** Moves some records of five minutes from rows, as format 1 had them, into packs. */
+  public static boolean packSomeRows(Sql sql) throws SQLException {
+    List<RequestRecord> first = stored(sql, null, FILED_ROWS);
+    List<RequestRecord> rows =
+        first.stream()
+            .filter(it ->
+                it.lifetime() == RequestId.Lifetime.RETRY
+                    && it.partition() == first.getFirst().partition())
+            .toList();
+    if (rows.isEmpty()) {
+      return false;
+    }
+    insert(sql, rows);
+    sql.update(
+        "DELETE FROM " + NAME + " WHERE lifetime = ? AND part = ? AND position <= ?",
+        RequestId.Lifetime.RETRY.seconds(),
+        rows.getLast().partition(),
+        rows.getLast().position());
+    return true;
+  }
+
+  /** The records with rows of their own, in stored order, going on after one if given. */
   public static List<RequestRecord> stored(Sql sql, @Nullable RequestRecord after, int limit)
       throws SQLException {
     List<Object> start =
@@ -102,6 +138,9 @@ public final class RequestTable {
    */
   public static long sweep(Sql sql, RequestId.Lifetime lifetime, long partition, long now)
       throws SQLException {
+    if (lifetime == RequestId.Lifetime.RETRY) {
+      return RequestPackTable.sweep(sql, partition, now);
+    }
     String from = " FROM " + sql.dialect().usingPrimaryKey(NAME) + " WHERE lifetime = ?";
     int seconds = lifetime.seconds();
     Optional<Long> next =

@@ -92,7 +92,7 @@ public final class Rig implements AutoCloseable {
         term,
         log,
         store.state(),
-        new PendingWrites(store.latestCells()),
+        new PendingWrites(store),
         clock,
         LeaseTerms.STANDARD.leaseMillis(),
         firstProposal);

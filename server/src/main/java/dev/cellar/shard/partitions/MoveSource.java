@@ -4,7 +4,6 @@ import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Move;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
-import dev.cellar.model.RequestId;
 import dev.cellar.model.RequestRecord;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.PartitionChanges;
@@ -64,13 +63,10 @@ public record MoveSource(Move move) {
       long reached = changes.through();
       for (PartitionState.Segment segment :
           part.segments().stream().filter(it -> it.lastPosition() > after).toList()) {
-        for (RequestId.Lifetime lifetime : RequestId.Lifetime.values()) {
-          long last = Math.min(reached, segment.lastPosition());
-          List<RequestRecord> filed =
-              RequestTable.filed(sql, lifetime, segment.partition(), after, last, PAGE_ROWS);
-          requests.addAll(filed);
-          reached = filed.size() == PAGE_ROWS ? filed.getLast().position() : reached;
-        }
+        long last = Math.min(reached, segment.lastPosition());
+        RequestTable.Filed filed = RequestTable.filed(sql, segment.partition(), after, last);
+        requests.addAll(filed.records());
+        reached = filed.through() < last ? filed.through() : reached;
       }
       long through = reached;
 

@@ -92,9 +92,7 @@ public final class DecisionContext {
 
   /** What an earlier operation recorded under this digest of a request id, while it is kept. */
   public Optional<RequestRecord> recorded(Bytes digest, RequestId id) {
-    return pending.knownToBeNew(digest, id.lifetime())
-        ? Optional.empty()
-        : pending.request(digest).filter(first -> first.heldAt(clock));
+    return pending.request(digest, id.lifetime()).filter(first -> first.heldAt(clock));
   }
 
   /** The position that the next version will have. */

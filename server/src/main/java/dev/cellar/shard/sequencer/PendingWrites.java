@@ -13,6 +13,9 @@ import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.shard.store.LatestCells;
+import dev.cellar.shard.store.ShardStore;
+import dev.cellar.shard.store.StoredRequests;
+import dev.cellar.shard.store.StoredRequests.Wanted;
 import dev.cellar.sql.CellTable;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
@@ -31,14 +34,20 @@ public final class PendingWrites {
   private record Decided<T>(T value, long batch) {}
 
   private final LatestCells stored;
+  private final StoredRequests storedRequests;
 
   private final Map<CellRef, Decided<Optional<CellVersion>>> cells = new HashMap<>();
   private final Map<Bytes, Decided<RequestRecord>> requests = new HashMap<>();
   private final Map<CellRef, Optional<CellVersion>> fetchedCells = new HashMap<>();
-  private final Map<Bytes, Optional<RequestRecord>> fetchedRequests = new HashMap<>();
+  private final Map<Wanted, Optional<RequestRecord>> fetchedRequests = new HashMap<>();
 
-  public PendingWrites(LatestCells stored) {
-    this.stored = stored;
+  public PendingWrites(ShardStore store) {
+    stored = store.latestCells();
+    storedRequests = store.requests();
+  }
+
+  LatestCells stored() {
+    return stored;
   }
 
   /** Begins a round: leaves the accepted batches to the store, and fetches what will be needed. */
@@ -60,17 +69,18 @@ public final class PendingWrites {
       }
     }
     wanted.forEach(this::fetch);
-    List<Bytes> digests = new ArrayList<>();
+    List<Wanted> known = new ArrayList<>();
     for (ShardOperation.Lookup lookup : owned) {
       RequestId id = lookup.id();
       if (id != null && changedWithin(state, lookup.cell(), id.lifetime())) {
         Bytes digest = id.digest(lookup.cell().datastore(), lookup.cell().key());
-        if (!knownToBeNew(digest, id.lifetime())) {
-          digests.add(digest);
+        Wanted request = new Wanted(digest, id.lifetime());
+        if (storedRequests.mayHave(request)) {
+          known.add(request);
         }
       }
     }
-    fetchRequests(digests);
+    fetchRequests(known);
   }
 
   Optional<CellVersion> head(ShardState state, CellRef ref) {
@@ -85,12 +95,6 @@ public final class PendingWrites {
       fetch(state.table(ref.datastore()), Set.of(ref.key()));
     }
     return requireNonNull(fetchedCells.get(ref));
-  }
-
-  boolean knownToBeNew(Bytes digest, RequestId.Lifetime lifetime) {
-    return lifetime == RequestId.Lifetime.RETRY
-        && !requests.containsKey(digest)
-        && stored.knownRequests().absent(digest);
   }
 
   /**
@@ -108,15 +112,19 @@ public final class PendingWrites {
         });
   }
 
-  Optional<RequestRecord> request(Bytes digest) {
+  Optional<RequestRecord> request(Bytes digest, RequestId.Lifetime lifetime) {
     Decided<RequestRecord> decided = requests.get(digest);
     if (decided != null) {
       return Optional.of(decided.value);
     }
-    if (!fetchedRequests.containsKey(digest)) {
-      fetchRequests(List.of(digest));
+    Wanted request = new Wanted(digest, lifetime);
+    if (!fetchedRequests.containsKey(request)) {
+      if (!storedRequests.mayHave(request)) {
+        return Optional.empty();
+      }
+      fetchRequests(List.of(request));
     }
-    return requireNonNull(fetchedRequests.get(digest));
+    return requireNonNull(fetchedRequests.get(request));
   }
 
   CellVersion load(CellTable table, CellVersion cell) {
@@ -143,8 +151,8 @@ public final class PendingWrites {
         fetchedCells.put(new CellRef(table.datastore(), key), Optional.ofNullable(found.get(key))));
   }
 
-  private void fetchRequests(List<Bytes> digests) {
-    Map<Bytes, RequestRecord> found = stored.requests(digests);
-    digests.forEach(digest -> fetchedRequests.put(digest, Optional.ofNullable(found.get(digest))));
+  private void fetchRequests(List<Wanted> wanted) {
+    Map<Bytes, RequestRecord> found = storedRequests.find(wanted);
+    wanted.forEach(it -> fetchedRequests.put(it, Optional.ofNullable(found.get(it.digest()))));
   }
 }

@@ -10,6 +10,7 @@ import dev.cellar.shard.state.BatchCodec;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.EffectBatch;
 import dev.cellar.shard.state.ShardState;
+import dev.cellar.util.Blocking;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Environment;
@@ -52,6 +53,7 @@ public final class Sequencer implements AutoCloseable {
     final ShardOperation<R> operation;
     final Runnable check;
     final long bytes;
+    final List<ShardOperation.Lookup> lookups;
     final CompletableFuture<R> answer = new CompletableFuture<>();
     final AtomicBoolean taken = new AtomicBoolean();
     Runnable deliver = () -> {};
@@ -61,6 +63,7 @@ public final class Sequencer implements AutoCloseable {
       this.operation = operation;
       this.check = check;
       bytes = Math.min(operation.bytes(), MAX_TICKET_BYTES);
+      lookups = operation.lookups();
     }
 
     /** Returns whether the context's effects stand. */
@@ -82,6 +85,7 @@ public final class Sequencer implements AutoCloseable {
   private final ReplicatedLog.Proposer log;
   private final ShardClock clock;
   private final PendingWrites pending;
+  private final Prefetcher<Ticket<?>> prefetcher;
   private final Deadline firstProposal;
   private final Loop loop = new Loop("sequencer", this::step);
   private final Deque<Ticket<?>> queue = new ConcurrentLinkedDeque<>();
@@ -107,6 +111,7 @@ public final class Sequencer implements AutoCloseable {
     this.log = log;
     this.state = state;
     this.pending = pending;
+    prefetcher = new Prefetcher<>(pending.stored(), this::hasRoom, this::enqueue, this::fail);
     this.clock = clock;
     this.firstProposal = firstProposal;
     lease = new ReadLease(leaseMillis, Environment.current()::nanoTime, Environment.current());
@@ -115,6 +120,7 @@ public final class Sequencer implements AutoCloseable {
       queuedBytes.addAndGet(first.bytes);
       queue.add(first);
     }
+    prefetcher.start();
     loop.start();
   }
 
@@ -147,17 +153,16 @@ public final class Sequencer implements AutoCloseable {
 
   /** The same with a check that runs just before the decision, and refuses by throwing. */
   public <R> R submit(ShardOperation<R> operation, Runnable check, Deadline deadline) {
+    Blocking.expect();
     Ticket<R> ticket = new Ticket<>(operation, check);
     if (queuedBytes.addAndGet(ticket.bytes) > MAX_QUEUED_BYTES) {
       queuedBytes.addAndGet(-ticket.bytes);
       throw new ProblemException(
           ErrorCode.OVERLOADED, "the shard has more writes waiting than it can take");
     }
-    queue.add(ticket);
+    prefetcher.add(ticket, ticket.lookups);
     if (ended) {
       turnAwayQueued();
-    } else if (inFlight.get() < MAX_IN_FLIGHT) {
-      loop.wake();
     }
     R result =
         deadline
@@ -186,6 +191,24 @@ public final class Sequencer implements AutoCloseable {
     }
   }
 
+  private boolean hasRoom() {
+    return inFlight.get() < MAX_IN_FLIGHT;
+  }
+
+  private void enqueue(List<Ticket<?>> tickets) {
+    queue.addAll(tickets);
+    if (ended) {
+      turnAwayQueued();
+    } else if (hasRoom()) {
+      loop.wake();
+    }
+  }
+
+  private void fail(Ticket<?> ticket, RuntimeException reason) {
+    queuedBytes.addAndGet(-ticket.bytes);
+    ticket.answer.completeExceptionally(reason);
+  }
+
   private void end() {
     ended = true;
     loop.stop();
@@ -193,6 +216,7 @@ public final class Sequencer implements AutoCloseable {
   }
 
   private void turnAwayQueued() {
+    prefetcher.stop(ENDED.exception());
     for (Ticket<?> ticket; (ticket = queue.poll()) != null; ) {
       ticket.answer.completeExceptionally(ENDED.exception());
     }
@@ -202,18 +226,17 @@ public final class Sequencer implements AutoCloseable {
     if (!firstProposal.passed()) {
       return firstProposal.millisLeft();
     }
-    if (inFlight.get() >= MAX_IN_FLIGHT) {
+    if (!hasRoom()) {
       return TICK_MILLIS;
     }
     if (queue.isEmpty() && !renewalWanted && !nextTick.passed()) {
       return nextTick.millisLeft();
     }
     Deque<Ticket<?>> round = gather();
+    List<ShardOperation.Lookup> lookups = new ArrayList<>();
+    round.forEach(ticket -> lookups.addAll(ticket.lookups));
     try {
-      pending.prepare(
-          acceptedCounter.get(),
-          state,
-          round.stream().flatMap(ticket -> ticket.operation.lookups().stream()).toList());
+      pending.prepare(acceptedCounter.get(), state, lookups);
       propose(round);
     } catch (ProblemException e) {
       round.forEach(ticket -> ticket.answer.completeExceptionally(e)); // The look-ups failed.
@@ -296,6 +319,7 @@ public final class Sequencer implements AutoCloseable {
                   : ENDED.exception()));
     }
     inFlight.decrementAndGet();
+    prefetcher.wakeIfDue();
     if (!queue.isEmpty() || renewalWanted) {
       loop.wake();
     }

@@ -19,6 +19,8 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.pcollections.HashTreePMap;
+import org.pcollections.PMap;
 
 /**
  * All that a shard knows beside its cells, as one immutable value.
@@ -30,6 +32,14 @@ public record ShardState(
     EffectBatch.Id last, long clock, Map<Long, DatastoreState> datastores, Past past) {
   public static final ShardState EMPTY =
       new ShardState(EffectBatch.Id.NONE, 0, Map.of(), new Past(Set.of(), List.of()));
+
+  /** The map is persistent, so that a write costs no more on a shard with many datastores. */
+  public ShardState {
+    datastores =
+        datastores instanceof PMap<Long, DatastoreState>
+            ? datastores
+            : HashTreePMap.from(datastores);
+  }
 
   /**
    * What must never begin again.
@@ -69,10 +79,6 @@ public record ShardState(
           : new ProblemException(ErrorCode.WRONG_SHARD, "the datastore is not on this shard yet");
     }
     return datastoreState;
-  }
-
-  public DatastoreState holding(long datastore) {
-    return datastore(datastore);
   }
 
   /** The shard's record of a partition, in any status. Empty too if it lacks the datastore. */
@@ -171,11 +177,8 @@ public record ShardState(
         DatastoreState known = datastores.get(definition.id());
         yield with(DatastoreState.of(definition, known == null ? List.of() : known.parts()));
       }
-      case Effect.Drop(var datastore) -> {
-        Map<Long, DatastoreState> rest = new HashMap<>(datastores);
-        rest.remove(datastore);
-        yield new ShardState(last, clock, rest, past.dropping(datastore));
-      }
+      case Effect.Drop(var datastore) ->
+          new ShardState(last, clock, persistent().minus(datastore), past.dropping(datastore));
       case Effect.SetPart(var datastore, var part) -> with(datastore(datastore).with(part));
       case Effect.ForgetPart(var datastore, var partition) ->
           with(datastore(datastore).without(partition));
@@ -184,9 +187,12 @@ public record ShardState(
   }
 
   public ShardState with(DatastoreState datastoreState) {
-    Map<Long, DatastoreState> changed = new HashMap<>(datastores);
-    changed.put(datastoreState.definition().id(), datastoreState);
-    return new ShardState(last, clock, changed, past);
+    long id = datastoreState.definition().id();
+    return new ShardState(last, clock, persistent().plus(id, datastoreState), past);
+  }
+
+  private PMap<Long, DatastoreState> persistent() {
+    return (PMap<Long, DatastoreState>) datastores;
   }
 
   private ShardState withExtent(long datastore, long partition, UnaryOperator<Extent> edit) {

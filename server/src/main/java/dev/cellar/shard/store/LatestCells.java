@@ -1,22 +1,16 @@
 package dev.cellar.shard.store;
 
-import static java.util.Objects.requireNonNull;
-
-import com.dynatrace.hash4j.hashing.Hashing;
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellRef;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.RequestRecord;
+import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.sql.CellReader;
 import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
-import dev.cellar.sql.RequestTable;
-import dev.cellar.sql.StatementGroups;
-import dev.cellar.util.BloomFilter;
+import dev.cellar.util.Blocking;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Parallel;
 import java.util.ArrayList;
@@ -26,87 +20,52 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
 
 /**
  * The latest version of cells, exactly as of the last accepted batch, although the database trails.
+ * Every replica keeps it, so a new leader is warm.
  *
  * <p>Invariant: a cell that changed since the last database commit is in {@code unwritten}, and the
  * cache holds nothing older than the last change. A value read from the database enters the cache
  * only if its stripe's counter has not moved since before {@code unwritten} was consulted.
  */
 public final class LatestCells {
-  private static final int STRIPES = 8192;
-  private static final int MAX_CACHED_BODY = 64 << 10;
-  private static final int LEAST_SHARE = 4;
-  private static final int ENTRY_OVERHEAD_BYTES = 320;
+  private static final int STRIPES = 1 << 16;
+  private static final int LEAST_SHARE = 32;
 
   /** The index tells apart two changes that leave the same value. */
-  private record Unwritten(Optional<CellVersion> head, long index) {}
+  private record Unwritten(Optional<CellVersion> latest, long index) {}
 
   private final Database database;
+  private final Supplier<ShardState> stored;
   private final Map<CellRef, Unwritten> unwritten = new ConcurrentHashMap<>();
-  private final Map<Bytes, RequestRecord> unwrittenRequests = new ConcurrentHashMap<>();
-  private final WrittenCellFilter knownCells = new WrittenCellFilter();
-  private final RequestIdFilter knownRequests = new RequestIdFilter();
-  private final AtomicLongArray changes = new AtomicLongArray(STRIPES);
+  private final AtomicIntegerArray changes = new AtomicIntegerArray(STRIPES);
   private final LongAdder hits = new LongAdder();
   private final LongAdder misses = new LongAdder();
-  private final Cache<CellRef, Optional<CellVersion>> cache =
-      Caffeine.newBuilder()
-          .maximumWeight(Math.min(Runtime.getRuntime().maxMemory() / 3, 1L << 30))
-          .weigher(LatestCells::weigh)
-          .executor(Runnable::run)
-          .build();
+  private final CellCache cache = new CellCache(Runtime.getRuntime().maxMemory() / 3);
 
-  LatestCells(Database database, ShardState stored) {
+  /** {@code stored} gives the state that the database holds. It is new before {@link #written}. */
+  LatestCells(Database database, Supplier<ShardState> stored) {
     this.database = database;
-    restart(stored);
+    this.stored = stored;
   }
 
-  /** Starts afresh from what the database holds. */
-  void restart(ShardState stored) {
-    knownCells.clear();
-    knownRequests.distrust(stored.clock());
-    knownRequests.advance(stored.clock());
-    forget(_ -> true);
+  /** Takes a change of the entry at this index. Empty means that no version is left. */
+  void accept(CellRef ref, Optional<CellVersion> latest, long index) {
+    long hash = CellCache.hash(ref);
+    unwritten.put(ref, new Unwritten(latest, index));
+    changes.incrementAndGet(stripe(hash));
+    cache.putIf(() -> true, ref, hash, latest);
   }
 
-  public RequestIdFilter knownRequests() {
-    return knownRequests;
-  }
-
-  /** Takes an accepted effect, with the state before its batch. */
-  void accept(Effect effect, ShardState before, long index, boolean caching) {
-    knownCells.accept(effect, before);
-    forEachChange(
-        effect,
-        (ref, head) -> {
-          unwritten.put(ref, new Unwritten(head, index));
-          changes.incrementAndGet(stripe(ref));
-          if (caching) {
-            cache.put(ref, slim(head));
-          } else {
-            cache.invalidate(ref);
-          }
-        },
-        (digest, request) -> {
-          knownRequests.add(request);
-          unwrittenRequests.put(digest, request);
-        });
-  }
-
-  /** Takes an effect that the database has committed, with all others up to the index. */
-  void written(Effect effect, long index) {
-    forEachChange(
-        effect,
-        (ref, _) ->
-            unwritten.computeIfPresent(ref, (_, latest) -> latest.index <= index ? null : latest),
-        unwrittenRequests::remove);
+  /** Takes a cell that the database has committed, with all entries up to the index. */
+  void written(CellRef ref, long index) {
+    unwritten.computeIfPresent(ref, (_, change) -> change.index <= index ? null : change);
   }
 
   /** Drops cached cells, as when their partition changes hands. */
@@ -114,48 +73,38 @@ public final class LatestCells {
     for (int stripe = 0; stripe < STRIPES; stripe++) {
       changes.incrementAndGet(stripe);
     }
-    cache.asMap().keySet().removeIf(chosen);
+    cache.forget(chosen);
   }
 
   /** The latest version of each cell that has one. What is not in memory is read together. */
   public Map<CellKey, CellVersion> get(CellTable table, Collection<CellKey> keys) {
-    Map<CellKey, CellVersion> found = new HashMap<>();
-    Map<CellKey, Long> missing = new HashMap<>();
-    for (CellKey key : keys) {
-      CellRef ref = new CellRef(table.datastore(), key);
-      long counter = changes.get(stripe(ref));
-      Unwritten recent = unwritten.get(ref);
-      Optional<CellVersion> known = recent == null ? cache.getIfPresent(ref) : recent.head;
-      if (known != null) {
-        known.ifPresent(head -> found.put(key, head));
-      } else if (!knownCells.neverWritten(table.datastore(), key)) {
-        missing.put(key, counter);
-      }
-    }
-    hits.add(keys.size() - missing.size());
-    if (!missing.isEmpty()) {
-      misses.add(missing.size());
-      Map<CellKey, CellVersion> stored = fetch(table, List.copyOf(missing.keySet()));
-      missing.forEach((key, counter) -> {
-        Optional<CellVersion> read = slim(Optional.ofNullable(stored.get(key)));
-        CellRef ref = new CellRef(table.datastore(), key);
-        cache.asMap().computeIfAbsent(ref, _ -> changes.get(stripe(ref)) == counter ? read : null);
-      });
-      found.putAll(stored);
-    }
+    Map<CellKey, CellVersion> found = HashMap.newHashMap(keys.size());
+    int read = collect(table, keys, found);
+    hits.add(keys.size() - read);
     return found;
   }
 
-  /** A query waits for one page of the disk at a time, so idle connections share the work. */
-  private Map<CellKey, CellVersion> fetch(CellTable table, List<CellKey> keys) {
-    List<List<CellKey>> shares =
-        keys.size() > LEAST_SHARE && database.mostlyIdle()
-            ? StatementGroups.exact(keys, Math.max(LEAST_SHARE, keys.size() / 2))
-            : List.of(keys);
-    Map<CellKey, CellVersion> stored = new HashMap<>();
-    Parallel.map(shares, share -> database.read(sql -> new CellReader(sql, table).latest(share)))
-        .forEach(stored::putAll);
-    return stored;
+  /** Whether {@link #get} would need no database. */
+  public boolean inMemory(CellRef ref) {
+    return unwritten.containsKey(ref) || cache.contains(ref, CellCache.hash(ref));
+  }
+
+  /** Reads cells into the cache. A change that came meanwhile may have kept one out. */
+  public void prefetch(List<CellRef> cells) {
+    List<CellRef> missing = cells;
+    for (int attempt = 0; attempt < 2 && !missing.isEmpty(); attempt++) {
+      Map<Long, List<CellKey>> byDatastore = new HashMap<>();
+      for (CellRef ref : missing) {
+        byDatastore.computeIfAbsent(ref.datastore(), _ -> new ArrayList<>()).add(ref.key());
+      }
+      byDatastore.forEach((id, keys) -> {
+        DatastoreState datastore = stored.get().datastores().get(id);
+        if (datastore != null) {
+          collect(datastore.table(), keys, new HashMap<>());
+        }
+      });
+      missing = missing.stream().filter(ref -> !inMemory(ref)).toList();
+    }
   }
 
   /** The version with its body. */
@@ -172,25 +121,7 @@ public final class LatestCells {
   }
 
   public long cachedBytes() {
-    return cache.policy().eviction().orElseThrow().weightedSize().orElseThrow();
-  }
-
-  /** The remembered result for each digest that has one. */
-  public Map<Bytes, RequestRecord> requests(Collection<Bytes> digests) {
-    Map<Bytes, RequestRecord> found = new HashMap<>();
-    List<Bytes> missing = new ArrayList<>();
-    for (Bytes digest : digests) {
-      RequestRecord recent = unwrittenRequests.get(digest);
-      if (recent == null) {
-        missing.add(digest);
-      } else {
-        found.put(digest, recent);
-      }
-    }
-    if (!missing.isEmpty()) {
-      found.putAll(database.read(sql -> RequestTable.find(sql, missing)));
-    }
-    return found;
+    return cache.bytes();
   }
 
   /** Names each cell whose latest version an effect changes, and each request that it records. */
@@ -221,80 +152,55 @@ public final class LatestCells {
     }
   }
 
-  private static Optional<CellVersion> slim(Optional<CellVersion> head) {
-    return head.map(cell -> cell.size() > MAX_CACHED_BODY ? cell.withBody(null) : cell);
-  }
-
-  private static int weigh(CellRef ref, Optional<CellVersion> head) {
-    CellKey key = ref.key();
-    int body = head.filter(CellVersion::loaded).map(CellVersion::size).orElse(0);
-    int names = key.token().length() + key.row().length() + key.column().length();
-    return ENTRY_OVERHEAD_BYTES + names + body;
-  }
-
-  private static int stripe(CellRef ref) {
-    return Math.floorMod(ref.hashCode(), STRIPES);
-  }
-
-  /**
-   * Tells that a cell was never written, which spares a first load its look-ups. It speaks only of
-   * datastores that it has followed from their start, and gives up on them once it is full.
-   */
-  private static final class WrittenCellFilter {
-    private static final int SCALE = 20;
-    private static final long CAPACITY = 8L << SCALE;
-
-    private final Map<Long, BloomFilter> followed = new ConcurrentHashMap<>();
-    private @Nullable BloomFilter shared;
-    private long added;
-
-    /** Takes an accepted effect with the state before its batch. One caller at a time. */
-    void accept(Effect effect, ShardState before) {
-      switch (effect) {
-        case Effect.Define(var definition)
-            when !before.datastores().containsKey(definition.id()) -> {
-          shared = shared == null ? new BloomFilter(SCALE) : shared;
-          followed.put(definition.id(), shared);
-        }
-        case Effect.Append(var datastore, var cell) when neverWritten(datastore, cell.key()) -> {
-          requireNonNull(shared).add(hash(datastore, cell.key()));
-          if (++added > CAPACITY) {
-            clear();
-          }
-        }
-        case Effect.Drop(var datastore) -> followed.remove(datastore);
-        case Effect.Append _,
-            Effect.Remember _,
-            Effect.Reach _,
-            Effect.Remove _,
-            Effect.Rewrite _,
-            Effect.SetHiding _,
-            Effect.SetNote _,
-            Effect.Define _,
-            Effect.SetPart _,
-            Effect.PutEntries _,
-            Effect.PurgeEntries _,
-            Effect.ForgetPart _,
-            Effect.EndMove _ -> {}
+  /** Returns how many of the cells it had to ask the database for. */
+  private int collect(CellTable table, Collection<CellKey> keys, Map<CellKey, CellVersion> found) {
+    List<CellKey> missing = new ArrayList<>();
+    int[] counters = new int[keys.size()];
+    for (CellKey key : keys) {
+      CellRef ref = new CellRef(table.datastore(), key);
+      long hash = CellCache.hash(ref);
+      counters[missing.size()] = changes.get(stripe(hash));
+      Unwritten recent = unwritten.get(ref);
+      Optional<CellVersion> known = recent == null ? cache.get(ref, hash) : recent.latest;
+      if (known == null) {
+        missing.add(key);
+      } else if (known.isPresent()) {
+        found.put(key, known.get());
       }
     }
-
-    /** For when rows arrive other than through the log. */
-    void clear() {
-      followed.clear();
-      shared = null;
-      added = 0;
+    // A datastore that the database does not have yet has no table, and all its cells are
+    // unwritten.
+    if (missing.isEmpty() || !stored.get().datastores().containsKey(table.datastore())) {
+      return 0;
     }
-
-    boolean neverWritten(long datastore, CellKey key) {
-      BloomFilter filter = followed.get(datastore);
-      return filter != null && !filter.mayHave(hash(datastore, key));
+    Blocking.expect();
+    Map<CellKey, CellVersion> read = fetch(table, missing);
+    misses.add(missing.size());
+    for (int i = 0; i < missing.size(); i++) {
+      CellRef ref = new CellRef(table.datastore(), missing.get(i));
+      long hash = CellCache.hash(ref);
+      int counter = counters[i];
+      Optional<CellVersion> latest = Optional.ofNullable(read.get(ref.key()));
+      cache.putIf(() -> changes.get(stripe(hash)) == counter, ref, hash, latest);
     }
+    found.putAll(read);
+    return missing.size();
+  }
 
-    private static long hash(long datastore, CellKey key) {
-      long row = Hashing.xxh3_64().hashBytesToLong(key.row().array());
-      long column = Hashing.xxh3_64().hashBytesToLong(key.column().array());
-      return Hashing.xxh3_64().hashLongLongLongToLong(datastore, row, column);
-    }
+  /** A query waits for one page of the disk at a time, so idle connections share the work. */
+  private Map<CellKey, CellVersion> fetch(CellTable table, List<CellKey> keys) {
+    int half = keys.size() / 2;
+    List<List<CellKey>> shares =
+        half >= LEAST_SHARE && database.mostlyIdle()
+            ? List.of(keys.subList(0, half), keys.subList(half, keys.size()))
+            : List.of(keys);
+    Map<CellKey, CellVersion> read = new HashMap<>();
+    Parallel.map(shares, share -> database.read(sql -> new CellReader(sql, table).latest(share)))
+        .forEach(read::putAll);
+    return read;
+  }
+
+  private static int stripe(long hash) {
+    return (int) hash & (STRIPES - 1);
   }
 }

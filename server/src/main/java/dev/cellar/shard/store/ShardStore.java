@@ -1,6 +1,9 @@
 package dev.cellar.shard.store;
 
 import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellRef;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.RequestRecord;
 import dev.cellar.raft.AppliedIndex;
 import dev.cellar.raft.GroupId;
 import dev.cellar.raft.LogEntry;
@@ -20,9 +23,11 @@ import dev.cellar.util.Loop;
 import dev.cellar.util.Signal;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,9 +50,6 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private static final long IDLE_MILLIS = 1000;
   private static final long WAIT_MILLIS = 8000;
 
-  /** An entry this long is of an import, a backfill or a move, which would only flush the cache. */
-  private static final int BULK_EFFECTS = 1500;
-
   /**
    * The state after the last applied entry.
    *
@@ -64,6 +66,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private final Database database;
   private final SnapshotReceiver snapshots;
   private final LatestCells latestCells;
+  private final StoredRequests requests;
   private final WriteBackpressure pace = new WriteBackpressure();
   private final ErasureScrubber scrubber;
   private final LongAdder appended = new LongAdder();
@@ -90,7 +93,11 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     this.stored = stored;
     this.snapshots = snapshots;
     scrubber = new ErasureScrubber(database, stored.state());
-    latestCells = new LatestCells(database, stored.state());
+    latestCells = new LatestCells(database, this::storedState);
+    requests = new StoredRequests(database);
+    if (!stored.state().equals(ShardState.EMPTY)) {
+      requests.restart();
+    }
     latest = new Latest(stored, -1, 0, Environment.current().nanoTime());
     writer.start();
   }
@@ -114,6 +121,10 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
 
   public LatestCells latestCells() {
     return latestCells;
+  }
+
+  public StoredRequests requests() {
+    return requests;
   }
 
   public WriteBackpressure pace() {
@@ -182,21 +193,19 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
         new Checkpoint(before.checkpoint.group(), before.checkpoint.applied().after(entry), state);
     applying = effects.isEmpty() ? -1 : entry.index();
     long handovers = before.handovers;
-    boolean caching = leading && effects.size() < BULK_EFFECTS;
+    BiConsumer<CellRef, Optional<CellVersion>> cells =
+        (ref, cell) -> latestCells.accept(ref, cell, entry.index());
     for (Effect effect : effects) {
-      latestCells.accept(effect, before.checkpoint.state(), entry.index(), caching);
+      LatestCells.forEachChange(effect, cells, (_, request) -> requests.accept(request));
       recent.accept(effect, leading);
 
       rowChanges.accept(effect, entry.index());
       unwrittenEntries.accept(effect, entry.index());
       switch (effect) {
         case Effect.Append _ -> appended.increment();
-        case Effect.Drop(var datastore) -> {
-          latestCells.forget(ref -> ref.datastore() == datastore);
-          handovers++;
-        }
+        case Effect.Drop _ -> handovers++; // Its id is never used again, so its cells can age out.
         case Effect.SetPart set ->
-            handovers += forgetIfHandedOver(set, before.checkpoint.state(), state.clock()) ? 1 : 0;
+            handovers += forgetIfHandedOver(set, before.checkpoint.state()) ? 1 : 0;
         case Effect.Remember _,
             Effect.Reach _,
             Effect.Remove _,
@@ -210,7 +219,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
             Effect.EndMove _ -> {}
       }
     }
-    latestCells.knownRequests().advance(state.clock());
+
     long lastEffect = effects.isEmpty() ? before.lastEffect : entry.index();
     enqueue(effects, new Latest(next, lastEffect, handovers, Environment.current().nanoTime()));
     return accepted;
@@ -307,12 +316,13 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     applying = -1;
     wanted.set(-1);
     latest = new Latest(checkpoint, -1, latest.handovers + 1, Environment.current().nanoTime());
-    latestCells.restart(checkpoint.state());
+    latestCells.forget(_ -> true);
+    requests.restart();
     recent.clear();
   }
 
   /** Drops the cached cells of a partition that arrives or leaves. Returns whether it leaves. */
-  private boolean forgetIfHandedOver(Effect.SetPart set, ShardState before, long clock) {
+  private boolean forgetIfHandedOver(Effect.SetPart set, ShardState before) {
     PartitionState part = set.part();
     boolean left = part.status() == PartitionState.Status.RELEASED;
     boolean arrived =
@@ -321,9 +331,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
                 .partition(set.datastore(), part.id())
                 .filter(old -> old.status() == PartitionState.Status.STAGING)
                 .isPresent();
-    if (arrived) {
-      latestCells.knownRequests().distrust(clock); // Some may have been staged before a restart.
-    }
+
     if (arrived || left) {
       latestCells.forget(
           ref -> ref.datastore() == set.datastore() && part.range().contains(ref.key().token()));
@@ -332,7 +340,10 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   }
 
   private void enqueue(List<Effect> effects, Latest next) {
-    long bytes = effects.stream().mapToLong(Effect::bytes).sum();
+    long bytes = 0;
+    for (Effect effect : effects) {
+      bytes += effect.bytes();
+    }
     boolean wake;
     synchronized (queue) {
       wake = unwritten.isEmpty() && !effects.isEmpty();
@@ -385,7 +396,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
       }
       stored = next;
       unwrittenEntries.written(next.applied().index());
-      effects.forEach(effect -> latestCells.written(effect, next.applied().index()));
+      release(effects, next);
       unwrittenBytes.addAndGet(-bytes);
       changed.raise();
     } catch (RuntimeException e) {
@@ -394,6 +405,18 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
       stalledAt = null;
       writing.unlock();
     }
+  }
+
+  /** Leaves to the database what it has just committed. */
+  private void release(List<Effect> effects, Checkpoint reached) {
+    List<RequestRecord> records = new ArrayList<>();
+    for (Effect effect : effects) {
+      LatestCells.forEachChange(
+          effect,
+          (ref, _) -> latestCells.written(ref, reached.applied().index()),
+          (_, request) -> records.add(request));
+    }
+    requests.written(records, reached.state().clock());
   }
 
   private void fail(String reason) {

@@ -13,6 +13,8 @@ import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.sql.CellReader;
 import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
+import dev.cellar.sql.RequestPack;
+import dev.cellar.sql.RequestPackTable;
 import dev.cellar.sql.RequestTable;
 import dev.cellar.sql.Sql;
 import dev.cellar.sql.StateTable;
@@ -33,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 public final class SnapshotSender implements AutoCloseable {
   private static final int MAX_SESSIONS = 3;
   private static final int PAGE_ROWS = 1000;
+  private static final int PAGE_PACKS = 128;
   private static final int PAGE_BYTES = 4 << 20;
   private static final long IDLE_MILLIS = 25_000;
 
@@ -144,6 +147,7 @@ public final class SnapshotSender implements AutoCloseable {
     private @Nullable IndexEntry lastEntry;
     private long partition;
     private long position;
+    private RequestPack.Key lastPack = RequestPack.Key.BEFORE_ALL;
     private @Nullable RequestRecord lastRequest;
 
     Session(Database.Snapshot snapshot, Checkpoint checkpoint) {
@@ -176,9 +180,18 @@ public final class SnapshotSender implements AutoCloseable {
               index.definition().id(), List.of(), new IndexEntries(entries), List.of());
         }
       }
-      List<RequestRecord> requests = RequestTable.stored(sql, lastRequest, 4 * PAGE_ROWS);
-      lastRequest = requests.isEmpty() ? lastRequest : requests.getLast();
-      return new CopyPage(0, List.of(), IndexEntries.NONE, requests);
+      return new CopyPage(0, List.of(), IndexEntries.NONE, nextRequests(sql));
+    }
+
+    private List<RequestRecord> nextRequests(Sql sql) throws SQLException {
+      List<RequestPack> packs = RequestPackTable.after(sql, lastPack, PAGE_PACKS);
+      if (!packs.isEmpty()) {
+        lastPack = packs.getLast().key();
+        return packs.stream().flatMap(pack -> pack.records().stream()).toList();
+      }
+      List<RequestRecord> rows = RequestTable.stored(sql, lastRequest, 4 * PAGE_ROWS);
+      lastRequest = rows.isEmpty() ? lastRequest : rows.getLast();
+      return rows;
     }
   }
 }

@@ -255,6 +255,7 @@ class SequencerTest {
                         .exceptionally(_ -> false),
                 Deadline.inMillis(0))) {
       sequencer.submit(Rig.creation(), Deadline.inMillis(10_000));
+      sequencer.submit(put("k", "0"), Deadline.inMillis(10_000)); // The next needs no look-up.
       rig.store.flush();
       rig.database.write(sql -> sql.execute("DROP TABLE cells_1_t"));
       sequencer.submit(put("k", "1"), Deadline.inMillis(10_000));

@@ -10,7 +10,7 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.model.Condition;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
-import dev.cellar.raft.GroupId;
+import dev.cellar.model.RequestId;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.Rig;
@@ -19,7 +19,6 @@ import dev.cellar.shard.sequencer.PendingWrites;
 import dev.cellar.shard.sequencer.Sequencer;
 import dev.cellar.shard.sequencer.ShardOperation;
 import dev.cellar.shard.state.BatchCodec;
-import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.EffectBatch;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.sql.StateTable;
@@ -154,24 +153,23 @@ class ShardStoreTest {
   }
 
   @Test
-  void onlyAStoreThatSawADatastoreBeginKnowsWhatWasNeverWritten() {
-    try (Rig rig = new Rig()) {
-      commit(rig, Rig.creation());
-      commit(rig, draft -> draft.append(Rig.DATASTORE, Rig.key("a"), 1, null, 0));
+  void aRequestsRecordOutlastsTheStoreThatTookIt() {
+    CellOp put =
+        CellOp.put(Rig.key("a"), Bytes.utf8("1"), Condition.NONE)
+            .withId(new RequestId("id", RequestId.Lifetime.RETRY));
+    try (Rig rig = new Rig();
+        Sequencer sequencer = rig.leadAlone()) {
+      Rig.decide(sequencer, false, put);
       rig.store.flush();
-      assertThat(versionOf(rig, Rig.key("a"))).isOne();
-      long misses = rig.store.latestCells().misses();
-      assertThat(versionOf(rig, Rig.key("new"))).isZero();
-      assertThat(rig.store.latestCells().misses()).isEqualTo(misses);
-
-      rig.store.rebase(new GroupId("s1", 2), rig.store.state());
-      commit(
-          rig,
-          draft -> {
-            draft.emit(new Effect.Define(Rig.DEFINITION));
-            return true;
-          });
-      assertThat(versionOf(rig, Rig.key("a"))).isOne();
+      var wanted =
+          new StoredRequests.Wanted(put.id().digest(Rig.DATASTORE, put.key()), put.id().lifetime());
+      try (ShardStore reopened =
+          new ShardStore(rig.database, rig.store.latest().checkpoint(), null)) {
+        for (ShardStore store : List.of(rig.store, reopened)) {
+          assertThat(store.requests().mayHave(wanted)).isTrue();
+          assertThat(store.requests().find(List.of(wanted)).get(wanted.digest()).version()).isOne();
+        }
+      }
     }
   }
 
@@ -199,7 +197,7 @@ class ShardStoreTest {
   private static void commit(Rig rig, ShardOperation<?> operation) {
     ShardState state = rig.store.state();
     DecisionContext draft =
-        new DecisionContext(new PendingWrites(rig.store.latestCells()), state, state.clock() + 1);
+        new DecisionContext(new PendingWrites(rig.store), state, state.clock() + 1);
     operation.decide(draft);
     EffectBatch.Id id = new EffectBatch.Id(1, state.last().counter() + 1);
     assertThat(

@@ -1,0 +1,104 @@
+package dev.cellar.shard.store;
+
+import dev.cellar.model.RequestId;
+import dev.cellar.model.RequestRecord;
+import dev.cellar.sql.Database;
+import dev.cellar.sql.RequestPack;
+import dev.cellar.sql.RequestPackTable;
+import dev.cellar.sql.RequestTable;
+import dev.cellar.util.Bytes;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * The idempotency records of accepted batches, although the database trails.
+ *
+ * <p>Invariant: a record of five minutes that is still held is in {@code unwritten}, or in a pack
+ * that the index knows. It enters the index before it leaves {@code unwritten}, and readers look in
+ * the opposite order.
+ */
+public final class StoredRequests {
+  private static final int PACKS_A_QUERY = 256;
+
+  /** A request on a cell, and how long its id lasts. */
+  public record Wanted(Bytes digest, RequestId.Lifetime lifetime) {}
+
+  private final Database database;
+  private final Map<Bytes, RequestRecord> unwritten = new ConcurrentHashMap<>();
+  private final RequestPackIndex index = new RequestPackIndex();
+
+  StoredRequests(Database database) {
+    this.database = database;
+  }
+
+  /** Starts afresh from what the database holds. */
+  void restart() {
+    index.clear();
+    for (RequestPack.Key last = RequestPack.Key.BEFORE_ALL; ; ) {
+      RequestPack.Key after = last;
+      List<RequestPack> packs =
+          database.read(sql -> RequestPackTable.after(sql, after, PACKS_A_QUERY));
+      packs.forEach(index::add);
+      if (packs.size() < PACKS_A_QUERY) {
+        return;
+      }
+      last = packs.getLast().key();
+    }
+  }
+
+  void accept(RequestRecord record) {
+    unwritten.put(record.digest(), record);
+  }
+
+  /** Takes all the records of a transaction that has committed, and the clock that it reached. */
+  void written(List<RequestRecord> records, long clock) {
+    index.advance(clock);
+    RequestPack.of(records).forEach(index::add);
+    records.forEach(record -> unwritten.remove(record.digest(), record));
+  }
+
+  /** False if it is sure, without the database, that there is no record. */
+  public boolean mayHave(Wanted request) {
+    return request.lifetime != RequestId.Lifetime.RETRY
+        || unwritten.containsKey(request.digest)
+        || !index.candidates(request.digest).isEmpty();
+  }
+
+  /** The latest record under each digest that has any, perhaps among others. */
+  public Map<Bytes, RequestRecord> find(Collection<Wanted> requests) {
+    List<RequestRecord> found = new ArrayList<>();
+    Set<RequestPack.Key> packs = new LinkedHashSet<>();
+    List<Bytes> inRows = new ArrayList<>();
+    for (Wanted request : requests) {
+      RequestRecord recent = unwritten.get(request.digest);
+      if (recent != null) {
+        found.add(recent);
+      } else {
+        // A refusal lasts five minutes under any id, so the packs are asked for all.
+        packs.addAll(index.candidates(request.digest));
+        if (request.lifetime != RequestId.Lifetime.RETRY) {
+          inRows.add(request.digest);
+        }
+      }
+    }
+    if (!packs.isEmpty() || !inRows.isEmpty()) {
+      database.read(sql -> {
+        for (RequestPack.Key key : packs) {
+          RequestPackTable.find(sql, key).ifPresent(pack -> found.addAll(pack.records()));
+        }
+        return found.addAll(RequestTable.find(sql, inRows));
+      });
+    }
+    Map<Bytes, RequestRecord> latest = new HashMap<>();
+    for (RequestRecord record : found) {
+      latest.merge(record.digest(), record, (a, b) -> a.position() > b.position() ? a : b);
+    }
+    return latest;
+  }
+}
