@@ -27,6 +27,15 @@ public record KeyRange(CellKey from, @Nullable CellKey to) {
     return to != null && to.compareTo(CellKey.first(from.token().successor())) <= 0;
   }
 
+  /** The tokens that its keys can have. It must not be empty. */
+  public TokenRange tokens() {
+    Bytes end =
+        to == null
+            ? null
+            : to.equals(CellKey.first(to.token())) ? to.token() : to.token().successor();
+    return new TokenRange(from.token(), end);
+  }
+
   public boolean contains(CellKey key) {
     return from.compareTo(key) <= 0 && (to == null || key.compareTo(to) < 0);
   }

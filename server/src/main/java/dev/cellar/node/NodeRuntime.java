@@ -49,6 +49,7 @@ import dev.cellar.routing.Partitioner;
 import dev.cellar.routing.PauseGuard;
 import dev.cellar.routing.ShardReads;
 import dev.cellar.routing.ShardRouter;
+import dev.cellar.routing.Snapshots;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.security.ApiTokenRoutes;
 import dev.cellar.sql.Database;
@@ -169,6 +170,7 @@ final class NodeRuntime implements AutoCloseable {
     routes = new RouteTable(all);
 
     if (storage != null) {
+      Snapshots.serve(storage.shard);
       IndexHost indexes = closer.add(new IndexHost(storage.shard, router));
       storage.start();
       indexes.start();

@@ -20,8 +20,17 @@ import java.util.function.Function;
  *
  * @param self this node's id
  */
-public record ShardRouter(ClusterDirectory directory, Rpc rpc, String self, PauseGuard pauseGuard) {
+public record ShardRouter(
+    ClusterDirectory directory, Rpc rpc, String self, PauseGuard pauseGuard, SnapshotHolds holds) {
   private static final long PATIENCE_MILLIS = 8000;
+
+  public ShardRouter(ClusterDirectory directory, Rpc rpc, String self, PauseGuard pauseGuard) {
+    this(directory, rpc, self, pauseGuard, new SnapshotHolds());
+  }
+
+  public Snapshots snapshots() {
+    return new Snapshots(this);
+  }
 
   /** When a request that begins now gives up. */
   public static Deadline deadline() {

@@ -6,6 +6,9 @@ import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.Snapshot;
+import dev.cellar.model.TokenRange;
+import dev.cellar.shard.retention.ListingHolds;
 import dev.cellar.shard.retention.Trimming;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
@@ -17,6 +20,7 @@ import dev.cellar.sql.CellTable;
 import dev.cellar.sql.LargeReads;
 import dev.cellar.util.Bytes;
 import java.sql.SQLException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -31,8 +35,9 @@ public final class ReadView {
 
   private final ShardStore.Latest latest;
   private final ReadConsistency consistency;
-  private final long now;
-  private final long estimate;
+  private long now;
+  private long estimate;
+  private Snapshot snapshot = Snapshot.NONE;
   private boolean clockTooOld;
 
   /** Reads one datastore's table. */
@@ -62,6 +67,66 @@ public final class ReadView {
   /** The time at which cells count as expired. */
   public long now() {
     return now;
+  }
+
+  /** The moment that the read shows. */
+  public Snapshot snapshot() {
+    return snapshot;
+  }
+
+  /** Makes this a view of some tokens at a snapshot, whose time the shard's clock has reached. */
+  public ReadView at(long datastore, TokenRange tokens, Snapshot wanted) {
+    long settled = settledThrough(datastore, tokens);
+    if (wanted.time() > settled) {
+      throw ProblemException.unavailable("a partition is being handed to another shard");
+    }
+    if (wanted.fixed()) {
+      now = wanted.now();
+      estimate = now;
+    } else {
+      owner(datastore, tokens.from());
+      List<TokenRange> here =
+          partitions(state(), datastore, tokens).stream()
+              .filter(it ->
+                  consistency == ReadConsistency.STALE
+                      || it.status() == PartitionState.Status.OWNED)
+              .map(PartitionState::range)
+              .toList();
+      if (!tokens.minus(here).isEmpty()) {
+        throw ProblemException.refused("these keys are not all on one shard");
+      }
+    }
+    snapshot = wanted.fixedAt(settled, now);
+    return this;
+  }
+
+  /**
+   * The time up to which nothing more will be written under these tokens, where this shard serves
+   * them. That is its clock, except behind a fence: the next owner's clock may be earlier.
+   */
+  public long settledThrough(long datastore, TokenRange tokens) {
+    long settled = state().clock();
+    if (consistency == ReadConsistency.STALE) {
+      for (PartitionState partition : partitions(state(), datastore, tokens)) {
+        if (partition.status() == PartitionState.Status.FENCED) {
+          settled = Math.min(settled, partition.extent().lastPosition());
+        }
+      }
+    }
+    return settled;
+  }
+
+  /** For after the rows are read, since the state changes before they do. */
+  void checkNotPurged(long datastore, TokenRange tokens) {
+    partitions(store.state(), datastore, tokens).forEach(it -> ListingHolds.check(it, snapshot));
+  }
+
+  /** The partitions that a shard answers for among some tokens, fenced ones included. */
+  public static List<PartitionState> partitions(
+      ShardState state, long datastore, TokenRange tokens) {
+    return tokens.overlapping(state.datastore(datastore).parts(), PartitionState::range).stream()
+        .filter(PartitionState::owned)
+        .toList();
   }
 
   /** The partition that serves a token. Any other state turns the read away. */
@@ -95,6 +160,33 @@ public final class ReadView {
 
     Map<CellKey, CellVersion> found = store.latestCells().get(state().table(datastore), possible);
     store.awaitWholeEntry(); // Or a later read could miss what this one has shown.
+    return found;
+  }
+
+  /** The version of each cell that is live at the snapshot. A large body needs {@link #load}. */
+  public Map<CellKey, CellVersion> visible(long datastore, List<CellKey> keys) {
+    Map<CellKey, CellVersion> found = new HashMap<>(latest(datastore, keys));
+    List<CellKey> later =
+        found.values().stream().filter(it -> !snapshot.includes(it)).map(CellVersion::key).toList();
+    if (!later.isEmpty()) {
+      query(
+          datastore,
+          reader -> {
+            for (CellKey key : later) {
+              CellVersion cell = reader.asOf(key, snapshot.time()).orElse(null);
+              if (cell == null && snapshot.named()) {
+                checkNotTrimmed(reader, key, snapshot.time());
+              }
+              if (cell == null || hiddenThrough(reader, cell) > 0) {
+                found.remove(key);
+              } else {
+                found.put(key, cell);
+              }
+            }
+            return true;
+          });
+    }
+    found.values().removeIf(cell -> !live(cell));
     return found;
   }
 
@@ -156,14 +248,16 @@ public final class ReadView {
   }
 
   /**
-   * The highest version, from {@code leastVersion} up, that expired under format 1, or 0. It hides
-   * all older ones, purged or not.
+   * The highest version, from this one up, that expired under format 1, or 0. It hides all older
+   * ones, purged or not.
    */
-  public long hiddenThrough(CellReader reader, CellKey key, long leastVersion) throws SQLException {
-    PartitionState.Extent extent = owner(reader.table().datastore(), key.token()).extent();
-    return extent.latestExpiry() == 0 || extent.hidingThrough() == PartitionState.Extent.HIDING_NONE
+  public long hiddenThrough(CellReader reader, CellVersion least) throws SQLException {
+    PartitionState.Extent extent = owner(reader.table().datastore(), least.key().token()).extent();
+    long through = extent.hidingUpTo(now);
+    // A version expires after it is written.
+    return extent.latestExpiry() == 0 || least.time() >= through
         ? 0
-        : reader.highestExpired(key, leastVersion, extent.hidingUpTo(now));
+        : reader.highestExpired(least.key(), least.version(), through);
   }
 
   /** Refuses to call a cell absent at a past time if its versions of then may have been trimmed. */

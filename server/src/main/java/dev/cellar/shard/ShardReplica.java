@@ -3,7 +3,9 @@ package dev.cellar.shard;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.error.ProblemException;
+import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.Snapshot;
 import dev.cellar.raft.GroupId;
 import dev.cellar.raft.ReplicatedLog;
 import dev.cellar.shard.sequencer.DecisionContext;
@@ -29,6 +31,9 @@ import org.jspecify.annotations.Nullable;
 public final class ShardReplica {
   /** Shorter than a router's patience, so that the router hears why. */
   private static final long DECIDE_MILLIS = 7000;
+
+  /** A clock never goes back, so a longer jump would make cells expire and leases lapse early. */
+  public static final long MAX_AHEAD_MICROS = 10_000_000;
 
   private final ShardStore store;
   private final ReplicatedLog group;
@@ -125,6 +130,58 @@ public final class ShardReplica {
       return readAt(ShardStore.Latest::clock, consistency, read);
     }
     return checked(latest, result);
+  }
+
+  /**
+   * Runs a read of some keys at a snapshot, which {@link ReadView#snapshot} gives fixed. One that
+   * is not fixed yet is refused unless this shard has all the keys.
+   */
+  public <R> R read(
+      ReadConsistency consistency,
+      long datastore,
+      KeyRange keys,
+      Snapshot wanted,
+      Function<ReadView, R> read) {
+    if (wanted.equals(Snapshot.NONE)) {
+      return read(consistency, read);
+    }
+    reach(wanted.time());
+    return read(
+        consistency,
+        view -> {
+          R result = read.apply(view.at(datastore, keys.tokens(), wanted));
+          view.checkNotPurged(datastore, keys.tokens());
+          return result;
+        });
+  }
+
+  /**
+   * Commits the clock up to a time, so that no later write falls at or before it. A follower that
+   * has not got there sends the caller to the leader.
+   */
+  public void reach(long time) {
+    if (time <= store.latest().clock()) {
+      return;
+    }
+    if (time > leadership().clock.after(0) + MAX_AHEAD_MICROS) {
+      throw ProblemException.badRequest(
+          "the time to read as of is more than 10 s ahead of the cluster's clock");
+    }
+    leadership()
+        .sequencer
+        .submit(
+            context -> {
+              context.advanceClock(time);
+              return true;
+            },
+            Deadline.inMillis(DECIDE_MILLIS));
+  }
+
+  /**
+   * Whether the committed clock is so far ahead of this node's that other shards might refuse it.
+   */
+  public boolean clockRunsAhead() {
+    return state().clock() > nodeClock.micros() + MAX_AHEAD_MICROS / 2;
   }
 
   /** Runs a read on whatever this replica has, for callers that judge its freshness themselves. */

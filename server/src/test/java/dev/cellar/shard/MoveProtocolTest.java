@@ -163,6 +163,7 @@ class MoveProtocolTest {
     to.run(new MoveTarget.Stage(move, Rig.DEFINITION, TokenRange.ALL));
     ShardState survivor = to.state;
     from.run(source::fence);
+    long fencedAt = from.state.clock();
     to.run(
         new MoveTarget.Take(
             move,
@@ -179,7 +180,7 @@ class MoveProtocolTest {
     MoveStatus stand = from.run(source::takeBack);
 
     assertThat(stand).isEqualTo(MoveStatus.ABORTED);
-    assertThat(from.part()).contains(before);
+    assertThat(from.part()).contains(before.with(before.extent().reaching(fencedAt)));
     assertThat(to.is(PartitionState.Status.RELEASED)).isTrue();
   }
 

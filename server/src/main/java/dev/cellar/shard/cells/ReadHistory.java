@@ -33,7 +33,7 @@ public record ReadHistory(
 
   private Page page(ReadView view, CellReader reader) throws SQLException {
     List<CellVersion> found = reader.unexpired(key, fromVersion, view.now(), limit + 1);
-    long hidden = found.isEmpty() ? 0 : view.hiddenThrough(reader, key, found.getLast().version());
+    long hidden = found.isEmpty() ? 0 : view.hiddenThrough(reader, found.getLast());
     List<CellVersion> visible =
         found.stream().filter(cell -> !view.expired(cell) && cell.version() > hidden).toList();
     List<CellVersion> page =

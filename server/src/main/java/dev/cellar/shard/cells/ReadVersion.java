@@ -6,6 +6,7 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.Snapshot;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
@@ -18,6 +19,7 @@ public record ReadVersion(
     long datastore, CellKey key, long version, long asOf, ReadConsistency consistency)
     implements Message.Query<Outcome> {
   public Outcome run(ShardReplica replica) {
+    replica.reach(asOf);
     return replica.read(
         consistency,
         view ->
@@ -30,10 +32,13 @@ public record ReadVersion(
   /** The version or its tombstone, unless expiry hides it. A large body is read if wanted. */
   Optional<CellVersion> find(ReadView view, Predicate<CellVersion> bodyWanted) {
     view.owner(datastore, key.token());
-    view.requireClock(asOf);
+    KeyRange row = KeyRange.row(key.token(), key.row());
+    if (version == 0) {
+      view.at(datastore, row.tokens(), Snapshot.asOf(asOf));
+    }
     return view.queryTogether(
         datastore,
-        KeyRange.row(key.token(), key.row()),
+        row,
         reader -> {
           Optional<CellVersion> found =
               version != 0 ? reader.version(key, version) : reader.asOf(key, asOf);
@@ -42,7 +47,7 @@ public record ReadVersion(
           }
           if (found.isEmpty()
               || view.expired(found.get())
-              || view.hiddenThrough(reader, key, found.get().version()) > 0) {
+              || view.hiddenThrough(reader, found.get()) > 0) {
             return Optional.empty();
           }
           return Optional.of(bodyWanted.test(found.get()) ? reader.load(found.get()) : found.get());

@@ -112,7 +112,7 @@ public record Scan(
         }
         if (cell != null
             && view.live(cell)
-            && (asOf == 0 || view.hiddenThrough(reader, cell.key(), cell.version()) == 0)) {
+            && (asOf == 0 || view.hiddenThrough(reader, cell) == 0)) {
           bytes += cell.weight();
           if (cells.size() == limit || (bytes > maxBytes && !cells.isEmpty())) {
             return new Page(cells, rest);

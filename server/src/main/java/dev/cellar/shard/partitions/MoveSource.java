@@ -108,7 +108,12 @@ public record MoveSource(Move move) {
   public MoveStatus fence(DecisionContext context) {
     leaving(context.state())
         .filter(part -> part.status() == Status.OWNED)
-        .ifPresent(part -> set(context, part, Status.FENCED));
+        .ifPresent(part -> {
+          set(context, part, Status.FENCED);
+          // The target's clock will pass this position, so times up to it can still be read here.
+          context.advanceClock(context.nextPosition());
+          context.emit(new Effect.Reach(move.datastore(), part.id(), context.now()));
+        });
     return status(context.state());
   }
 

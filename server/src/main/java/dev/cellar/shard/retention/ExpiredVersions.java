@@ -24,14 +24,21 @@ import java.util.stream.Stream;
  * What purging does with a partition's expired versions. Those at the bottom of a cell's history
  * are deleted. One that lies over a version which stays becomes a tombstone, so that the older one
  * is never taken for the latest, now or as of a past time. Of a run of those, only the ends stay.
+ *
+ * @param horizon versions that expire after this are kept for listings
  */
 record ExpiredVersions(
-    DatastoreDefinition definition, PartitionState partition, long hold, long now) {
+    DatastoreDefinition definition, PartitionState partition, long hold, long now, long horizon) {
   /** In Cellar's own datastores, which keep no history, a tombstone is dropped after this long. */
   private static final long TOMBSTONE_MICROS = 60_000_000;
 
   static ExpiredVersions of(DatastoreState datastore, PartitionState partition, long now) {
-    return new ExpiredVersions(datastore.definition(), partition, partition.lowestHold(), now);
+    return new ExpiredVersions(
+        datastore.definition(),
+        partition,
+        partition.lowestHold(),
+        now,
+        ListingHolds.horizon(partition, now));
   }
 
   /** When the change's own time is up, or {@link Long#MAX_VALUE}. */
@@ -42,9 +49,14 @@ record ExpiredVersions(
     return change.expires() == 0 ? Long.MAX_VALUE : change.expires();
   }
 
-  /** Whether it has expired, and no consumer has yet to read it. */
+  /** Whether it has expired for every listing too. What an erasure leaves waits for none. */
+  boolean lapsed(CellVersion change) {
+    return expiry(change) <= (change.isVersion() ? horizon : now);
+  }
+
+  /** Whether it has lapsed, and no consumer has yet to read it. */
   boolean due(CellVersion change) {
-    return expiry(change) <= now && change.position() <= hold;
+    return lapsed(change) && change.position() <= hold;
   }
 
   boolean keepsNoHistory() {
@@ -89,8 +101,16 @@ record ExpiredVersions(
     Map<CellKey, CellVersion> highest = new HashMap<>();
     deleted.stream().filter(CellVersion::isVersion).forEach(cell -> highest.put(cell.key(), cell));
     long needed = Removal.lastPosition(Stream.concat(deleted.stream(), blanked.stream()));
+    List<CellVersion> causes =
+        Stream.concat(due.stream(), deleted.stream())
+            .filter(cell -> cell.isVersion() && due(cell))
+            .toList();
+    var purged =
+        new ListingHolds.Purged(
+            keepsNoHistory() ? Removal.lastPosition(causes.stream()) : 0,
+            causes.stream().mapToLong(this::expiry).max().orElse(0));
     return new Removal(
-        datastore, partition, deleted, blanked, List.copyOf(highest.values()), needed);
+        datastore, partition, deleted, blanked, List.copyOf(highest.values()), needed, purged);
   }
 
   private boolean takesOlderVersions(CellVersion expired) {

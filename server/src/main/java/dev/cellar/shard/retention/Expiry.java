@@ -32,17 +32,41 @@ final class Expiry {
   /**
    * The changes after one position and up to another, of which some expire.
    *
+   * @param bytes what the versions among them that expire weigh
+   * @param lastExpiry when the last of those does
+   * @param erasureDueAt when the first of the deletes that erasures have left expires
    * @param blocked the earliest expired change that a hold kept from being purged, or 0
    */
-  private record Stretch(long after, long through, int rows, long dueAt, long blocked) {
+  private record Stretch(
+      long after,
+      long through,
+      int rows,
+      long bytes,
+      long dueAt,
+      long lastExpiry,
+      long erasureDueAt,
+      long blocked) {
 
-    boolean due(long now, long hold) {
-      return blocked != 0 ? hold >= blocked : now >= dueAt;
+    boolean due(ExpiredVersions rules) {
+      return blocked != 0
+          ? rules.hold() >= blocked
+          : rules.horizon() >= dueAt || rules.now() >= erasureDueAt;
     }
 
     Stretch join(Stretch next) {
       return new Stretch(
-          after, next.through, rows + next.rows, Math.min(dueAt, next.dueAt), blocked);
+          after,
+          next.through,
+          rows + next.rows,
+          bytes + next.bytes,
+          Math.min(dueAt, next.dueAt),
+          Math.max(lastExpiry, next.lastExpiry),
+          Math.min(erasureDueAt, next.erasureDueAt),
+          blocked);
+    }
+
+    Stretch startingAfter(long position) {
+      return new Stretch(position, through, rows, bytes, dueAt, lastExpiry, erasureDueAt, blocked);
     }
   }
 
@@ -54,6 +78,14 @@ final class Expiry {
   boolean held(PartitionState partition) {
     return stretches.values().stream()
         .anyMatch(stretch -> stretch.blocked > partition.lowestHold());
+  }
+
+  /** Roughly what has expired, but waits for the listings that began after the horizon. */
+  long expiredBytes(long horizon, long now) {
+    return stretches.values().stream()
+        .filter(stretch -> stretch.dueAt > horizon && stretch.dueAt <= now)
+        .mapToLong(stretch -> stretch.lastExpiry <= now ? stretch.bytes : stretch.bytes / 4)
+        .sum();
   }
 
   /** Does the next piece of work in each of a datastore's partitions, as far as one entry goes. */
@@ -105,7 +137,7 @@ final class Expiry {
   }
 
   private Stream<Stretch> dueStretches(ExpiredVersions rules) {
-    return stretches.values().stream().filter(it -> it.due(rules.now(), rules.hold()));
+    return stretches.values().stream().filter(it -> it.due(rules));
   }
 
   /** It changes nothing here until the purge has been carried out. */
@@ -140,7 +172,7 @@ final class Expiry {
             1 + Math.max(changes.cells().size(), removed),
             removed,
             removed,
-            Math.max(0, rules.now() - lastExpiry),
+            Math.max(0, rules.horizon() - lastExpiry),
             !whole || reached < through || dueStretches(rules).skip(1).findAny().isPresent()));
   }
 
@@ -151,7 +183,7 @@ final class Expiry {
     }
     stretches.remove(due.after);
     if (reached < due.through) {
-      stretches.put(reached, new Stretch(reached, due.through, due.rows, due.dueAt, due.blocked));
+      stretches.put(reached, due.startingAfter(reached));
     }
   }
 
@@ -165,15 +197,30 @@ final class Expiry {
       return;
     }
     // Waiting until a quarter have expired keeps the re-reads of one stretch few.
-    long[] expiries = left.stream().mapToLong(rules::expiry).sorted().toArray();
-    long dueAt = Math.min(expiries[expiries.length / 4], expiries[0] + MAX_DELAY_MICROS);
-    long blocked =
+    List<CellVersion> versions = left.stream().filter(CellVersion::isVersion).toList();
+    long[] expiries = versions.stream().mapToLong(rules::expiry).sorted().toArray();
+    long dueAt =
+        expiries.length == 0
+            ? Long.MAX_VALUE
+            : Math.min(expiries[expiries.length / 4], expiries[0] + MAX_DELAY_MICROS);
+    long erasureDueAt =
         left.stream()
-            .filter(cell -> rules.expiry(cell) <= rules.now())
-            .mapToLong(CellVersion::position)
+            .filter(cell -> !cell.isVersion())
+            .mapToLong(rules::expiry)
             .min()
-            .orElse(0);
-    Stretch stretch = new Stretch(after, through, changes.size(), dueAt, blocked);
+            .orElse(Long.MAX_VALUE);
+    long blocked =
+        left.stream().filter(rules::lapsed).mapToLong(CellVersion::position).min().orElse(0);
+    Stretch stretch =
+        new Stretch(
+            after,
+            through,
+            changes.size(),
+            versions.stream().mapToLong(CellVersion::weight).sum(),
+            dueAt,
+            expiries.length == 0 ? 0 : expiries[expiries.length - 1],
+            erasureDueAt,
+            blocked);
     Stretch last = stretches.isEmpty() ? null : stretches.lastEntry().getValue();
     if (newest
         && last != null

@@ -47,6 +47,7 @@ public final class Purger implements AutoCloseable {
   private final NodeClock clock;
   private final Loop loop;
   private final Map<Long, Expiry> expiries = new HashMap<>();
+  private final HoldLimit holdLimit = new HoldLimit(HoldLimit.BYTES);
   private final Map<Concern, Deadline> warnAt = new HashMap<>();
   private volatile List<Warning> warnings = List.of();
   private final Map<Long, Long> waitingSince = new HashMap<>();
@@ -88,6 +89,7 @@ public final class Purger implements AutoCloseable {
 
   private void reset() {
     expiries.clear();
+    holdLimit.retain(Set.of());
     waitingSince.clear();
     warn(Set.of());
     lagMicros = 0;
@@ -130,6 +132,7 @@ public final class Purger implements AutoCloseable {
       waitingSince.clear();
     }
     expiries.keySet().retainAll(settled);
+    holdLimit.retain(settled);
     warn(concerns);
     lagMicros = lag;
     lastRoundNanos = nanoTime() - start;
@@ -163,12 +166,12 @@ public final class Purger implements AutoCloseable {
         Math.min(
             WriteBackpressure.bearable(trimmed, took), WriteBackpressure.bearable(expired, took));
     replica.store().pace().limit(state.definition().id(), bearable, end);
-    return trimmed.plus(expired);
+    return trimmed.plus(expired).plus(holdLimit.step(replica, state, this::expiryOf));
   }
 
   /** For how long a datastore has had something to look at while purging is stopped. */
   private long waited(DatastoreState state, long now) {
-    return Trimming.hasWork(state) || Expiry.hasWork(state, now, this::expiryOf)
+    return Trimming.hasWork(state, now) || Expiry.hasWork(state, now, this::expiryOf)
         ? now - waitingSince.computeIfAbsent(state.definition().id(), _ -> now)
         : 0;
   }

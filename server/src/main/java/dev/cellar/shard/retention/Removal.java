@@ -22,6 +22,7 @@ import java.util.stream.Stream;
  * @param blanked expired versions that lose their bodies, and stay as tombstones over older ones
  * @param latest those of the deleted versions that may be the latest of their cells
  * @param needed the position that every hold must have reached
+ * @param purged which snapshots it spoils
  */
 public record Removal(
     long datastore,
@@ -29,7 +30,8 @@ public record Removal(
     List<CellVersion> deleted,
     List<CellVersion> blanked,
     List<CellVersion> latest,
-    long needed)
+    long needed,
+    ListingHolds.Purged purged)
     implements ShardOperation<Boolean> {
 
   @Override
@@ -45,7 +47,8 @@ public record Removal(
   @Override
   public Boolean decide(DecisionContext context) {
     if (!atRest(context, datastore, partition)
-        || context.owner(datastore, partition.range().from()).lowestHold() < needed) {
+        || context.owner(datastore, partition.range().from()).lowestHold() < needed
+        || !ListingHolds.passing(context, datastore, partition.id(), purged)) {
       return false;
     }
     if (!blanked.isEmpty()) {
@@ -57,7 +60,7 @@ public record Removal(
               blanked.stream().map(cell -> cell.asTombstone(cell.version())).toList()));
     }
     if (!deleted.isEmpty() || !blanked.isEmpty()) {
-      Stream<CellVersion> purged = Stream.concat(deleted.stream(), blanked.stream());
+      Stream<CellVersion> gone = Stream.concat(deleted.stream(), blanked.stream());
       List<CellVersion> latestCells = heads(context, datastore, latest);
       context.emit(
           new Effect.Remove(
@@ -65,7 +68,7 @@ public record Removal(
               partition.id(),
               deleted.stream().map(Slot::of).toList(),
               latestCells.stream().map(CellVersion::key).toList(),
-              lastPosition(purged.filter(CellVersion::isVersion)),
+              lastPosition(gone.filter(CellVersion::isVersion)),
               latestCells.stream().mapToLong(CellVersion::version).max().orElse(0)));
     }
     return true;

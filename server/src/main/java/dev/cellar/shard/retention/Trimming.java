@@ -44,27 +44,28 @@ public final class Trimming {
   /** Trims behind the next changes, in the partitions that trail most. */
   static Progress step(ShardReplica replica, DatastoreState known) {
     long datastore = known.definition().id();
-    return !hasWork(known)
+    return !hasWork(known, replica.state().clock())
         ? Progress.NONE
         : PurgeStep.run(replica, view -> plan(view, view.state().datastore(datastore)));
   }
 
-  static boolean hasWork(DatastoreState state) {
-    return !behind(state).isEmpty();
+  static boolean hasWork(DatastoreState state, long now) {
+    return !behind(state, now).isEmpty();
   }
 
-  private record Behind(PartitionState partition, long after) {
-    /** A version goes only once every consumer has had its successor. */
+  private record Behind(PartitionState partition, long after, long horizon) {
+    /** A version goes only once every consumer has had its successor, and no listing shows it. */
     long limit() {
-      return Math.min(partition.lowestHold(), partition.extent().lastPosition());
+      return Math.min(horizon, Math.min(partition.lowestHold(), partition.extent().lastPosition()));
     }
   }
 
-  private static List<Behind> behind(DatastoreState state) {
+  private static List<Behind> behind(DatastoreState state, long now) {
     int keep = state.definition().settings().keepVersions();
     return state.parts().stream()
         .filter(partition -> keep > 0 && partition.settled())
-        .map(partition -> new Behind(partition, position(partition, keep)))
+        .map(partition ->
+            new Behind(partition, position(partition, keep), ListingHolds.horizon(partition, now)))
         .filter(it -> it.after < it.limit())
         .sorted(Comparator.comparingLong(Behind::after))
         .toList();
@@ -76,7 +77,7 @@ public final class Trimming {
     PurgeCandidates candidates = new PurgeCandidates(2 * ROUND_ROWS);
     List<PurgeStep> purges = new ArrayList<>();
     int rowsLeft = ROUND_ROWS;
-    for (Behind next : behind(state)) {
+    for (Behind next : behind(state, view.now())) {
       if (rowsLeft <= 0 || !candidates.whole()) {
         break;
       }
@@ -88,8 +89,16 @@ public final class Trimming {
           view.query(datastore, reader -> surplus(reader, changes.cells(), keep, candidates));
       long through = candidates.whole() ? Math.min(next.limit(), changes.through()) : next.after;
       rowsLeft -= 1 + changes.cells().size();
+      long replaced = surplus.isEmpty() ? 0 : changes.cells().getLast().position();
       Removal removal =
-          new Removal(datastore, next.partition, surplus, List.of(), List.of(), next.limit());
+          new Removal(
+              datastore,
+              next.partition,
+              surplus,
+              List.of(),
+              List.of(),
+              next.limit(),
+              new ListingHolds.Purged(replaced, 0));
       Cursor cursor = new Cursor(keep, through);
       purges.add(
           new PurgeStep(
@@ -101,7 +110,7 @@ public final class Trimming {
                   candidates.whole() ? changes.cells().size() : surplus.size(),
                   changes.cells().isEmpty()
                       ? 0
-                      : view.now() - changes.cells().getFirst().position(),
+                      : next.horizon - changes.cells().getFirst().position(),
                   through < next.limit() || rowsLeft <= 0)));
     }
     return purges;
