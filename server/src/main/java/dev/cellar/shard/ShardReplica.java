@@ -219,7 +219,7 @@ public final class ShardReplica {
       Deadline first =
           current != null && current.sequencer.term() == term
               ? current.sequencer.firstProposal()
-              : Deadline.inMillis(lease.waitMillis());
+              : Deadline.inMillis(store.surrendered() ? 0 : lease.waitMillis());
       ShardClock clock =
           new ShardClock(nodeClock, state().clock() == 0 ? 0 : estimate(store.latest()));
       store.leading(true);
@@ -233,6 +233,10 @@ public final class ShardReplica {
   /** Finishes the writes in flight and passes leadership on, if there is anyone to take it. */
   void handOver() {
     ReplicatedLog.Member member = group.member();
+    Leadership current = leadership;
+    if (current != null) {
+      current.sequencer.surrender();
+    }
     stepDown();
     if (member != null && member.leading()) {
       member.handOver();

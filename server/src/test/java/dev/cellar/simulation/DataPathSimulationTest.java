@@ -40,6 +40,7 @@ class DataPathSimulationTest {
             "write UNKNOWN",
             "election",
             "crash",
+            "hand-over",
             "pause",
             "suspension",
             "clock step",

@@ -1,5 +1,6 @@
 package dev.cellar.simulation;
 
+import dev.cellar.shard.ShardHost;
 import dev.cellar.sql.SimulatedDatabase;
 import java.util.List;
 
@@ -32,7 +33,7 @@ final class Faults {
   void strike() {
     SimulatedRaft group = scheduler.pick(cluster.shards);
     Machine victim = scheduler.chance(0.7) ? group.leader() : scheduler.pick(cluster.replicas);
-    switch (scheduler.random.nextInt(10)) {
+    switch (scheduler.random.nextInt(12)) {
       case 0, 1, 2 -> isolate(victim);
       case 3 -> crash(victim);
       case 4 -> crash(scheduler.chance(0.5) ? victim : cluster.orchestrator);
@@ -40,6 +41,7 @@ final class Faults {
       case 6 -> pause(scheduler.chance(0.5) ? victim : cluster.orchestrator, false);
       case 7 -> upsetClock(victim);
       case 8 -> failCommit(victim);
+      case 9, 10 -> stopGently(victim);
       default -> group.elect();
     }
   }
@@ -58,6 +60,34 @@ final class Faults {
       victim.process.kill();
       last("crash", victim, () -> cluster.boot(victim));
     }
+  }
+
+  /** As on SIGTERM, a leader surrenders its lease and hands over. The process then restarts. */
+  private void stopGently(Machine victim) {
+    SimulatedProcess process = victim.process;
+    ShardHost host = victim.host;
+    if (host == null || !process.running()) {
+      return;
+    }
+    victim.host = null;
+    scheduler.note("hand-over", victim);
+    active++;
+    process.start(
+        "stopping",
+        () -> {
+          try {
+            host.close();
+          } finally {
+            scheduler.after(
+                0,
+                () -> {
+                  active--;
+                  if (victim.process.equals(process)) {
+                    crash(victim);
+                  }
+                });
+          }
+        });
   }
 
   private void pause(Machine victim, boolean suspended) {

@@ -3,6 +3,7 @@ package dev.cellar.simulation;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.rpc.Rpc;
+import dev.cellar.shard.ShardHost;
 import dev.cellar.sql.SimulatedDatabase;
 import java.util.function.Consumer;
 
@@ -23,6 +24,9 @@ final class Machine {
   Rpc rpc;
   ClusterDirectory directory;
   NodeClock clock;
+
+  /** Its running replica, until that is asked to stop. */
+  ShardHost host;
 
   Machine(String name, Consumer<Machine> program) {
     this.name = name;

@@ -133,6 +133,7 @@ final class SimulatedCluster implements AutoCloseable {
     processes.add(process);
     machine.process = process;
     machine.rpc = null;
+    machine.host = null;
     process.start(
         "main",
         () -> {
@@ -210,6 +211,7 @@ final class SimulatedCluster implements AutoCloseable {
             machine.clock,
             lease);
     host.start();
+    machine.host = host;
     new PartitionMover(host, directory, machine.address()).start();
   }
 

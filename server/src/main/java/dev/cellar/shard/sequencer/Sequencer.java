@@ -44,6 +44,7 @@ public final class Sequencer implements AutoCloseable {
   private static final long MAX_TICKET_BYTES = 32 << 20;
 
   private static final long TICK_MILLIS = 1000;
+  private static final long CLOSE_MILLIS = 500;
   private static final AtomicLong COUNTER = new AtomicLong();
   private static final Problem ENDED =
       new Problem(ErrorCode.NOT_LEADER, "the shard's leader is changing");
@@ -97,6 +98,8 @@ public final class Sequencer implements AutoCloseable {
   private Deadline nextTick = Deadline.inMillis(0);
   private volatile boolean renewalWanted;
   private volatile boolean ended;
+  private volatile boolean surrendering;
+  private final CompletableFuture<Boolean> lastBatch = new CompletableFuture<>();
 
   /** {@code state} must have every entry of earlier terms. */
   public Sequencer(
@@ -143,7 +146,7 @@ public final class Sequencer implements AutoCloseable {
       renewalWanted = true;
       loop.wake();
     }
-    return left > 0;
+    return left > 0 && !surrendering;
   }
 
   /** Decides the operation and waits until its batch is accepted. */
@@ -180,13 +183,26 @@ public final class Sequencer implements AutoCloseable {
     return result;
   }
 
+  /**
+   * Stops serving reads, and commits a last batch that says so. It does nothing during the wait for
+   * an earlier leader's lease, which a successor would then skip too.
+   */
+  public void surrender() {
+    if (firstProposal.passed() && !ended) {
+      surrendering = true;
+      loop.wake();
+      Deadline.inMillis(CLOSE_MILLIS).await(lastBatch);
+    }
+  }
+
   /** Takes no more operations, and gives those in flight a moment to be answered. */
   @Override
   public void close() {
     // The thread is neither joined nor interrupted: a frozen database could hold it, and its
     // batches are harmless.
     end();
-    for (Deadline deadline = Deadline.inMillis(500); inFlight.get() > 0 && !deadline.passed(); ) {
+    for (Deadline deadline = Deadline.inMillis(CLOSE_MILLIS);
+        inFlight.get() > 0 && !deadline.passed(); ) {
       deadline.pause(1);
     }
   }
@@ -212,6 +228,7 @@ public final class Sequencer implements AutoCloseable {
   private void end() {
     ended = true;
     loop.stop();
+    lastBatch.complete(true);
     turnAwayQueued();
   }
 
@@ -226,6 +243,11 @@ public final class Sequencer implements AutoCloseable {
     if (!firstProposal.passed()) {
       return firstProposal.millisLeft();
     }
+    if (surrendering) {
+      propose(new ArrayDeque<>(), true);
+      end();
+      return 0;
+    }
     if (!hasRoom()) {
       return TICK_MILLIS;
     }
@@ -237,7 +259,7 @@ public final class Sequencer implements AutoCloseable {
     round.forEach(ticket -> lookups.addAll(ticket.lookups));
     try {
       pending.prepare(acceptedCounter.get(), state, lookups);
-      propose(round);
+      propose(round, false);
     } catch (ProblemException e) {
       round.forEach(ticket -> ticket.answer.completeExceptionally(e)); // The look-ups failed.
       round.clear();
@@ -270,7 +292,7 @@ public final class Sequencer implements AutoCloseable {
   }
 
   /** Makes one batch of the round's first operations. Patches can make it fill early. */
-  private void propose(Deque<Ticket<?>> round) {
+  private void propose(Deque<Ticket<?>> round, boolean surrenders) {
     EffectBatch.Id id = new EffectBatch.Id(term, COUNTER.incrementAndGet());
     EffectBatch.Id previous = state.last();
     long now = clock.after(state.clock());
@@ -292,7 +314,7 @@ public final class Sequencer implements AutoCloseable {
       }
       bytes += context.loadedBytes();
     }
-    EffectBatch batch = new EffectBatch(id, previous, now, effects);
+    EffectBatch batch = new EffectBatch(id, previous, now, effects, surrenders);
     state = state.closing(batch);
     Bytes entry = BatchCodec.encode(batch);
     nextTick = Deadline.inMillis(TICK_MILLIS);

@@ -33,13 +33,16 @@ public final class BatchCodec {
    */
   private static final byte APPEND_WHOLE = 3;
 
+  /** Not an effect: see {@link EffectBatch#surrenders}. */
+  private static final byte SURRENDER = 0x7f;
+
   private static final int HEADER_BYTES = 1 + 5 * Long.BYTES;
 
   private BatchCodec() {}
 
   public static Bytes encode(EffectBatch batch) {
     // An effect's own estimate covers the two that are laid out here.
-    int room = HEADER_BYTES;
+    int room = HEADER_BYTES + 1;
     List<Consumer<ByteBuffer>> writers = new ArrayList<>();
     for (Effect effect : batch.effects()) {
       room += (int) effect.bytes();
@@ -68,6 +71,9 @@ public final class BatchCodec {
     out.putLong(batch.id().term()).putLong(batch.id().counter());
     out.putLong(batch.previous().term()).putLong(batch.previous().counter());
     out.putLong(batch.clock());
+    if (batch.surrenders()) {
+      out.put(SURRENDER);
+    }
     writers.forEach(writer -> writer.accept(out));
     return Bytes.wrap(Arrays.copyOf(out.array(), out.position()));
   }
@@ -78,6 +84,8 @@ public final class BatchCodec {
     EffectBatch.Id id = new EffectBatch.Id(in.getLong(), in.getLong());
     EffectBatch.Id previous = new EffectBatch.Id(in.getLong(), in.getLong());
     long clock = in.getLong();
+    boolean surrenders = in.hasRemaining() && in.get(HEADER_BYTES) == SURRENDER;
+    in.position(HEADER_BYTES + (surrenders ? 1 : 0));
     List<Effect> effects = new ArrayList<>();
     while (in.hasRemaining()) {
       byte tag = in.get();
@@ -91,7 +99,7 @@ public final class BatchCodec {
             default -> throw new IllegalStateException("no effect has the tag " + tag);
           });
     }
-    return new EffectBatch(id, previous, clock, effects);
+    return new EffectBatch(id, previous, clock, effects, surrenders);
   }
 
   private static void put(ByteBuffer out, Effect.Append append) {

@@ -87,6 +87,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private volatile @Nullable Deadline stalledAt;
   private volatile @Nullable String failure;
   private volatile boolean leading;
+  private volatile boolean surrendered;
 
   public ShardStore(Database database, Checkpoint stored, SnapshotReceiver snapshots) {
     this.database = database;
@@ -167,6 +168,11 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     return deadline != null && deadline.passed();
   }
 
+  /** Whether the last accepted batch gave up its lease. That is not stored, which costs a wait. */
+  public boolean surrendered() {
+    return surrendered;
+  }
+
   public void leading(boolean now) {
     leading = now;
   }
@@ -188,6 +194,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     if (batch != null && accepted) {
       effects = batch.effects();
       state = state.after(batch);
+      surrendered = batch.surrenders();
     }
     Checkpoint next =
         new Checkpoint(before.checkpoint.group(), before.checkpoint.applied().after(entry), state);
@@ -314,6 +321,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private void reset(Checkpoint checkpoint) {
     stored = checkpoint;
     applying = -1;
+    surrendered = false;
     wanted.set(-1);
     latest = new Latest(checkpoint, -1, latest.handovers + 1, Environment.current().nanoTime());
     latestCells.forget(_ -> true);

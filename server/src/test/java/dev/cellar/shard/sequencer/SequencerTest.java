@@ -13,6 +13,7 @@ import dev.cellar.model.Condition;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
+import dev.cellar.raft.ReplicatedLog;
 import dev.cellar.shard.Rig;
 import dev.cellar.shard.cells.CellDecision;
 import dev.cellar.shard.cells.CellOps;
@@ -241,6 +242,27 @@ class SequencerTest {
             prompt.answer.complete(rig.append(1, prompt.data));
             return sequencer.holdsLease();
           });
+    }
+  }
+
+  @Test
+  void aLeaderSurrendersItsOwnLeaseButNotItsPredecessors() {
+    try (Rig rig = new Rig()) {
+      ReplicatedLog.Proposer log = data -> CompletableFuture.completedFuture(rig.append(1, data));
+      try (Sequencer waiting = rig.lead(1, log, Deadline.inMillis(60_000))) {
+        waiting.surrender();
+      }
+      assertThat(rig.store.surrendered()).isFalse();
+
+      try (Sequencer serving = rig.leadAlone()) {
+        serving.surrender();
+        assertThat(serving.holdsLease()).isFalse();
+        await().until(rig.store::surrendered);
+      }
+      try (Sequencer next = rig.lead(1, log, Deadline.inMillis(0))) {
+        next.submit(put("k", "1"), Deadline.inMillis(60_000));
+        assertThat(rig.store.surrendered()).isFalse();
+      }
     }
   }
 
