@@ -1,6 +1,7 @@
 package dev.cellar.client;
 
 import dev.cellar.client.internal.Futures;
+import dev.cellar.client.internal.Steps;
 import dev.cellar.client.internal.engine.Caller;
 import dev.cellar.client.internal.engine.DatastoreCalls;
 import dev.cellar.client.internal.engine.Engine;
@@ -9,6 +10,7 @@ import dev.cellar.client.internal.engine.OperationResult;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.DoubleConsumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -57,6 +59,35 @@ public final class AsyncDatastore {
     return write(patch.size(), () -> Operation.patch(row, column, patch, options));
   }
 
+  public CompletableFuture<Written> update(String row, String column, Update update) {
+    return update(row, column, update, WriteOptions.NONE);
+  }
+
+  public CompletableFuture<Written> update(
+      String row, String column, Update update, WriteOptions options) {
+    return write(update.toJson().size(), () -> Operation.update(row, column, update, options));
+  }
+
+  public CompletableFuture<Result> run(Operation operation) {
+    OperationRequest request = operation.request;
+    return engine.async(
+        request.maxBytes(),
+        () -> calls.single(Caller.GOES_ON, request, ReadOptions.LATEST),
+        Result::new);
+  }
+
+  /** {@code change} runs on the callbacks' threads. */
+  public CompletableFuture<Written> modify(
+      String row, String column, Function<Optional<Json>, Json> change) {
+    return modify(row, column, WriteOptions.NONE, change);
+  }
+
+  public CompletableFuture<Written> modify(
+      String row, String column, WriteOptions options, Function<Optional<Json>, Json> change) {
+    return Futures.started(
+        () -> new Modification(row, column, options, change, engine.timeout()).start(this));
+  }
+
   public CompletableFuture<Written> delete(String row, String column) {
     return delete(row, column, WriteOptions.NONE);
   }
@@ -86,11 +117,63 @@ public final class AsyncDatastore {
 
   public CompletableFuture<Page<Cell>> row(
       String row, ScanOptions options, @Nullable String after) {
-    return Futures.started(() -> calls.row(row, options).pageAsync(after));
+    return Futures.started(() -> calls.row(row, options, false).pageAsync(after));
+  }
+
+  public CompletableFuture<Page<Cell>> rowDescending(
+      String row, ScanOptions options, @Nullable String after) {
+    return Futures.started(() -> calls.row(row, options, true).pageAsync(after));
   }
 
   public CompletableFuture<Page<Cell>> scan(ScanOptions options, @Nullable String after) {
-    return Futures.started(() -> calls.scan(options).pageAsync(after));
+    return Futures.started(() -> calls.scan(options, false).pageAsync(after));
+  }
+
+  public CompletableFuture<Page<Cell>> scanDescending(ScanOptions options, @Nullable String after) {
+    return Futures.started(() -> calls.scan(options, true).pageAsync(after));
+  }
+
+  public CompletableFuture<Page<Cell>> find(Find find, @Nullable String after) {
+    return calls.find(find::toJson).pageAsync(after);
+  }
+
+  public CompletableFuture<FindPlan> explain(Find find) {
+    return engine.async(
+        0, () -> calls.explain(Caller.GOES_ON, find.toExplain()), Function.identity());
+  }
+
+  public CompletableFuture<Long> count(Where where) {
+    Steps<Long> steps = new Steps<>();
+    steps.then(
+        () -> aggregate(Datastore.counting(where)),
+        totals -> steps.result.complete(Datastore.countIn(totals)));
+    return steps.result;
+  }
+
+  /** Cancelling the future stops the work. */
+  public CompletableFuture<Totals> aggregate(Aggregate aggregate) {
+    return aggregate(aggregate, progress -> {});
+  }
+
+  public CompletableFuture<Totals> aggregate(Aggregate aggregate, DoubleConsumer listener) {
+    Steps<Totals> steps = new Steps<>();
+    aggregateAfter(aggregate, null, listener, steps);
+    return steps.result;
+  }
+
+  private void aggregateAfter(
+      Aggregate aggregate, @Nullable String after, DoubleConsumer listener, Steps<Totals> steps) {
+    Json body = aggregate.toJson(after);
+    steps.then(
+        () -> engine.async(body.size(), () -> calls.aggregate(Caller.GOES_ON, body), step -> step),
+        step -> {
+          if (step.totals() != null) {
+            steps.result.complete(step.totals());
+          } else {
+            listener.accept(step.progress());
+            aggregateAfter(aggregate, step.next(), listener, steps);
+          }
+        });
   }
 
   private CompletableFuture<Written> write(int bytes, Supplier<Operation> operation) {

@@ -1,11 +1,14 @@
 package dev.cellar.client;
 
+import dev.cellar.client.internal.AggregateStep;
 import dev.cellar.client.internal.Futures;
 import dev.cellar.client.internal.engine.Caller;
 import dev.cellar.client.internal.engine.DatastoreCalls;
 import dev.cellar.client.internal.engine.OperationRequest;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.DoubleConsumer;
+import java.util.function.Function;
 
 /**
  * The cells of one datastore. Each call blocks, and throws a {@link CellarException} if it fails.
@@ -68,6 +71,40 @@ public final class Datastore {
     return write(Operation.patch(row, column, patch, options).request);
   }
 
+  /** Appends the latest version with the update's steps applied, in one step. */
+  public Written update(String row, String column, Update update) {
+    return update(row, column, update, WriteOptions.NONE);
+  }
+
+  public Written update(String row, String column, Update update, WriteOptions options) {
+    return write(Operation.update(row, column, update, options).request);
+  }
+
+  /**
+   * Runs one operation, such as a write with {@link Operation#where} or {@link
+   * Operation#returningBody}. Unlike in a batch, its failure is thrown.
+   */
+  public Result run(Operation operation) {
+    OperationRequest request = operation.request;
+    return new Result(
+        Futures.await(calls.single(Caller.WAITS, request, ReadOptions.LATEST), request.writes()));
+  }
+
+  /**
+   * Puts what {@code change} makes of the body, which is empty if the cell is absent. If the cell
+   * was written in between, it pauses and starts again, so {@code change} may run many times. After
+   * the client's timeout it throws {@link PreconditionFailedException}.
+   */
+  public Written modify(String row, String column, Function<Optional<Json>, Json> change) {
+    return modify(row, column, WriteOptions.NONE, change);
+  }
+
+  /** The options can give a lifetime, and nothing else. */
+  public Written modify(
+      String row, String column, WriteOptions options, Function<Optional<Json>, Json> change) {
+    return new Modification(row, column, options, change, client.engine.timeout()).run(this);
+  }
+
   /** Appends a tombstone, or throws {@link NotFoundException} if the cell is absent. */
   public Written delete(String row, String column) {
     return delete(row, column, WriteOptions.NONE);
@@ -123,7 +160,12 @@ public final class Datastore {
   }
 
   public Pages<Cell> row(String row, ScanOptions options) {
-    return new Pages<>(calls.row(row, options));
+    return new Pages<>(calls.row(row, options, false));
+  }
+
+  /** The same cells, from the last column to the first. */
+  public Pages<Cell> rowDescending(String row, ScanOptions options) {
+    return new Pages<>(calls.row(row, options, true));
   }
 
   /** The latest version of every live cell; in key order under range partitioning. */
@@ -132,7 +174,52 @@ public final class Datastore {
   }
 
   public Pages<Cell> scan(ScanOptions options) {
-    return new Pages<>(calls.scan(options));
+    return new Pages<>(calls.scan(options, false));
+  }
+
+  /** The same cells, from the last key to the first. It needs range partitioning. */
+  public Pages<Cell> scanDescending(ScanOptions options) {
+    return new Pages<>(calls.scan(options, true));
+  }
+
+  /** The live cells of the column {@code BASE} that match. */
+  public Pages<Cell> find(Where where) {
+    return find(Find.where(where));
+  }
+
+  /** The live cells that match. All the pages are of one moment. */
+  public Pages<Cell> find(Find find) {
+    return new Pages<>(calls.find(find::toJson));
+  }
+
+  public FindPlan explain(Find find) {
+    return Futures.await(calls.explain(Caller.WAITS, find.toExplain()), false);
+  }
+
+  /** How many live cells of the column {@code BASE} match. */
+  public long count(Where where) {
+    return countIn(aggregate(counting(where)));
+  }
+
+  /**
+   * Computes on the shards, however long that takes: the client's timeout applies to each step. The
+   * work stops if this thread is interrupted.
+   */
+  public Totals aggregate(Aggregate aggregate) {
+    return aggregate(aggregate, progress -> {});
+  }
+
+  /** Shows the listener how far it is, from 0 to 1, about once a second. */
+  public Totals aggregate(Aggregate aggregate, DoubleConsumer listener) {
+    for (String after = null; ; ) {
+      AggregateStep step =
+          Futures.await(calls.aggregate(Caller.WAITS, aggregate.toJson(after)), false);
+      if (step.totals() != null) {
+        return step.totals();
+      }
+      listener.accept(step.progress());
+      after = step.next();
+    }
   }
 
   /** A handle on an index. It costs nothing, and does not check that there is one. */
@@ -173,6 +260,14 @@ public final class Datastore {
     ConsumerGroup source = group(group);
     source.ensure(column, from, options.group());
     return Trigger.start(source, options, handler);
+  }
+
+  static Aggregate counting(Where where) {
+    return Aggregate.where(where).count("count");
+  }
+
+  static long countIn(Totals counted) {
+    return counted.groups().get(0).count("count");
   }
 
   List<Result> runAtomically(List<OperationRequest> requests) {

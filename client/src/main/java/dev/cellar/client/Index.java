@@ -1,7 +1,9 @@
 package dev.cellar.client;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.client.ApiRequest.Effect;
 import dev.cellar.client.internal.Futures;
+import dev.cellar.client.internal.Members;
 import dev.cellar.client.internal.ReplyReaders;
 import dev.cellar.client.internal.engine.Listing;
 import java.time.Duration;
@@ -37,8 +39,26 @@ public final class Index {
    * exists with the same definition, it only takes the new backfill rate.
    */
   public IndexInfo create(IndexOptions options) {
-    return client.call(
-        request("PUT").body(Json.from(options)).holdTime(NODE_WAIT), IndexInfo.class);
+    return create(options, List.of());
+  }
+
+  /** The entries also hold these paths, which a {@link Find} can select without fetching cells. */
+  public IndexInfo create(IndexOptions options, List<String> include) {
+    Json definition =
+        Members.NONE
+            .with("column", options.column())
+            .with("fields", options.fields())
+            .with("partitioning", options.partitioning())
+            .with("backfillRate", options.backfillRate())
+            .with("include", include.isEmpty() ? null : include)
+            .toJson();
+    return client.call(request("PUT").body(definition).holdTime(NODE_WAIT), IndexInfo.class);
+  }
+
+  /** The paths that the entries hold besides the index's fields. */
+  public List<String> included() {
+    JsonNode paths = client.call(request("GET").holdTime(NODE_WAIT)).tree().path("include");
+    return paths.valueStream().map(JsonNode::asText).toList();
   }
 
   public IndexInfo describe() {

@@ -86,7 +86,14 @@ public final class Json {
 
   /** Maps a record, bean, map, list or scalar. A {@code String} becomes a JSON string. */
   public static Json from(@Nullable Object value) {
-    return value instanceof Json json ? json : from(value, Mapping.MAPPER);
+    if (value instanceof Json json) {
+      return json;
+    }
+    // The usual operands of a condition or an update need no data binding.
+    if (value instanceof Integer || value instanceof Long || value instanceof Boolean) {
+      return parse(value.toString());
+    }
+    return from(value, Mapping.MAPPER);
   }
 
   /** Maps a value with a mapper of your own. */

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,6 +34,7 @@ public final class Once {
           ErrorCode.PRECONDITION_FAILED,
           ErrorCode.CELL_NOT_FOUND,
           ErrorCode.VERSION_CONFLICT,
+          ErrorCode.PATCH_FAILED,
           ErrorCode.TOO_LARGE);
 
   private final CellarClient client;
@@ -58,6 +60,10 @@ public final class Once {
     return write(datastore, Operation.patch(row, column, patch));
   }
 
+  public boolean update(String datastore, String row, String column, Update update) {
+    return write(datastore, Operation.update(row, column, update));
+  }
+
   /** Throws {@link NotFoundException} if the cell is absent, and this change did not delete it. */
   public boolean delete(String datastore, String row, String column) {
     return write(datastore, Operation.delete(row, column));
@@ -68,12 +74,16 @@ public final class Once {
     return atomically(datastore, List.of(operation));
   }
 
-  /** Several writes on one shard key, all or none. */
+  /** Several writes and checks on one shard key, all or none. */
   public boolean atomically(String datastore, List<Operation> operations) {
     requireNotOvertaken();
     Map<WrittenCell, Integer> counted = new HashMap<>();
     List<OperationRequest> keyed = new ArrayList<>();
     for (OperationRequest operation : Operation.requests(operations)) {
+      if (operation.kind() == OperationRequest.Kind.CHECK) {
+        keyed.add(operation);
+        continue;
+      }
       if (!operation.writes() || operation.options().idempotencyKey() != null) {
         throw AttemptFailure.invalid("these must be writes, with no idempotency keys of their own");
       }
@@ -83,6 +93,9 @@ public final class Once {
       String key =
           prefix + number + ";refusals=" + refusals.getOrDefault(target, 0) + ";run=" + run;
       keyed.add(operation.with(operation.options().idempotencyKey(key), null));
+    }
+    if (counted.isEmpty() && !keyed.isEmpty()) {
+      throw AttemptFailure.invalid("these checks guard no write");
     }
     try {
       boolean wrote = send(client.datastore(datastore), keyed);
@@ -121,10 +134,12 @@ public final class Once {
 
   private static boolean send(Datastore datastore, List<OperationRequest> keyed) {
     try {
-      return keyed.size() == 1
-          ? !datastore.write(keyed.get(0)).repeated()
-          : datastore.runAtomically(keyed).stream()
-              .anyMatch(result -> !result.written().repeated());
+      if (keyed.size() == 1) {
+        return !datastore.write(keyed.get(0)).repeated();
+      }
+      List<Result> results = datastore.runAtomically(keyed);
+      return IntStream.range(0, keyed.size())
+          .anyMatch(i -> keyed.get(i).writes() && !results.get(i).written().repeated());
     } catch (ConflictException e) {
       if (!ErrorCode.IDEMPOTENCY_CONFLICT.is(e.code())) {
         throw e;

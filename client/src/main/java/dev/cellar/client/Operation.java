@@ -1,13 +1,17 @@
 package dev.cellar.client;
 
 import dev.cellar.api.Limits;
+import dev.cellar.client.internal.AttemptFailure;
 import dev.cellar.client.internal.Utf8;
 import dev.cellar.client.internal.engine.OperationRequest;
 import dev.cellar.client.internal.engine.OperationRequest.Kind;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One get or write of a batch. It is checked when it is made, and can be sent many times. */
+/**
+ * One get, write or check, alone or in a batch. It is checked when it is made, and can be sent many
+ * times.
+ */
 public final class Operation {
 
   final OperationRequest request;
@@ -22,6 +26,10 @@ public final class Operation {
             body,
             options,
             null);
+  }
+
+  private Operation(OperationRequest request) {
+    this.request = request;
   }
 
   public static Operation get(String row, String column) {
@@ -44,12 +52,48 @@ public final class Operation {
     return new Operation(Kind.PATCH, row, column, patch, options);
   }
 
+  public static Operation update(String row, String column, Update update) {
+    return update(row, column, update, WriteOptions.NONE);
+  }
+
+  public static Operation update(String row, String column, Update update, WriteOptions options) {
+    return new Operation(Kind.UPDATE, row, column, update.toJson(), options);
+  }
+
+  /** In an atomic batch, fails it unless the cell's live body matches. It writes nothing. */
+  public static Operation check(String row, String column, Where where) {
+    return check(row, column, WriteOptions.NONE).where(where);
+  }
+
+  /** The same for {@code ifMatch}, {@code ifPresent} or {@code ifAbsent}. */
+  public static Operation check(String row, String column, WriteOptions conditions) {
+    return new Operation(Kind.CHECK, row, column, null, conditions);
+  }
+
   public static Operation delete(String row, String column) {
     return delete(row, column, WriteOptions.NONE);
   }
 
   public static Operation delete(String row, String column, WriteOptions options) {
     return new Operation(Kind.DELETE, row, column, null, options);
+  }
+
+  /** Adds the condition that the cell's live body matches. An absent cell never does. */
+  public Operation where(Where where) {
+    if (request.kind() == Kind.GET) {
+      throw AttemptFailure.invalid("a get takes no condition");
+    }
+    Json earlier = request.where();
+    Where both = earlier == null ? where : Where.parse(earlier).and(where);
+    return new Operation(request.with(both.toJson(), request.returnsBody()));
+  }
+
+  /** Asks for the new body, in {@link Result#body}. */
+  public Operation returningBody() {
+    if (request.body() == null) {
+      throw AttemptFailure.invalid("only a put, a patch or an update has a new body to return");
+    }
+    return new Operation(request.with(request.where(), true));
   }
 
   public String row() {

@@ -27,7 +27,7 @@ public final class Result {
   public Written written() {
     Written written = success().written();
     if (written == null) {
-      throw new IllegalStateException("the operation was a get");
+      throw new IllegalStateException("the operation was no write");
     }
     return written;
   }
@@ -38,6 +38,14 @@ public final class Result {
       throw new IllegalStateException("the operation was a write");
     }
     return Optional.ofNullable(result.cell());
+  }
+
+  /**
+   * The body that a write left, if it {@linkplain Operation#returningBody asked}. The write stands
+   * even if this is empty: a repeated one's version may be purged, or a batch's answer full.
+   */
+  public Optional<Json> body() {
+    return Optional.ofNullable(success().body());
   }
 
   private OperationResult success() {

@@ -91,6 +91,7 @@ public record AttemptFailure(
    */
   boolean settlesDoubt() {
     return ErrorCode.PRECONDITION_FAILED.is(code)
+        || ErrorCode.PATCH_FAILED.is(code)
         || ErrorCode.CELL_NOT_FOUND.is(code)
         || ErrorCode.VERSION_CONFLICT.is(code)
         || ErrorCode.IDEMPOTENCY_CONFLICT.is(code)

@@ -36,7 +36,7 @@ public record Reply(int status, MessageHeaders headers, byte[] content) {
   /** Reads the reply to an operation that was sent alone. */
   public OperationAnswer answer(boolean writes, String row, String column) {
     if (!succeeded()) {
-      return new OperationAnswer(null, null, problem());
+      return OperationAnswer.failed(problem());
     }
     if (writes) {
       return ReplyParser.read(content, OperationAnswer::read);
@@ -50,7 +50,7 @@ public record Reply(int status, MessageHeaders headers, byte[] content) {
             PackageAccess.get().json(content),
             false,
             header("Cellar-Expires").map(Instant::parse).orElse(null));
-    return new OperationAnswer(null, cell, null);
+    return new OperationAnswer(null, cell, null, null);
   }
 
   private boolean succeeded() {

@@ -102,10 +102,7 @@ public final class ReplyParser {
     } else if (source[from] != '"') {
       return source[from] == 'n' ? null : new String(source, from, at - from, ISO_8859_1);
     }
-    String text = new String(source, from + 1, at - from - 2, UTF_8);
-    return text.indexOf('\\') < 0
-        ? text
-        : JsonSyntax.read(Arrays.copyOfRange(source, from, at), JsonParser::getText);
+    return string(from, at);
   }
 
   /** A whole number that is not negative. */
@@ -155,7 +152,7 @@ public final class ReplyParser {
     at++;
   }
 
-  /** The API's names are short and plain ASCII, and a page has the same few in each cell. */
+  /** A page has the same few names in each cell, so they are kept and not made again. */
   private String name(int from, int to) {
     int slot = (31 * source[from] + 7 * source[to - 1] + to - from) & (NAMES.length - 1);
     String known = NAMES[slot];
@@ -166,9 +163,18 @@ public final class ReplyParser {
     if (known != null && same) {
       return known;
     }
-    String name = new String(source, from, to - from, UTF_8);
-    NAMES[slot] = name.length() <= 32 ? name : null;
+    String name = string(from - 1, to + 1);
+    // A name that is as long as its bytes has no escape, and only ASCII.
+    NAMES[slot] = name.length() == to - from && name.length() <= 32 ? name : null;
     return name;
+  }
+
+  /** The content of a checked string, given with its quotes. */
+  private String string(int from, int to) {
+    String text = new String(source, from + 1, to - from - 2, UTF_8);
+    return text.indexOf('\\') < 0
+        ? text
+        : JsonSyntax.read(Arrays.copyOfRange(source, from, to), JsonParser::getText);
   }
 
   private int checked(int end) throws IOException {

@@ -13,7 +13,6 @@ import dev.cellar.client.internal.engine.Lane.InFlight;
 import dev.cellar.client.internal.engine.Lane.Waiting;
 import dev.cellar.client.internal.engine.NodeSelector.Destination;
 import dev.cellar.client.internal.engine.NodeSelector.Target;
-import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -82,7 +81,8 @@ final class Coalescer {
 
   private static boolean canShare(OperationRequest operation, ReadOptions read) {
     Json body = operation.body();
-    return read.version() == null
+    return !operation.needsBatch()
+        && read.version() == null
         && read.asOf() == null
         && (body == null || (body.size() <= MAX_SHARED_BODY_BYTES && !operation.isPadded()));
   }
@@ -206,21 +206,26 @@ final class Coalescer {
     Waiting first = operations.get(0);
     OperationRequest operation = first.operation();
     DatastoreCalls calls = key.calls();
+    Attempt attempt =
+        own != null
+            ? own
+            : Attempt.inBackground(
+                key.route(), Collections.max(operations.stream().map(Waiting::timeout).toList()));
     Target target = new Target(calls.name(), operation.row(), key.consistency());
-    if (operations.size() == 1) {
+    if (operations.size() == 1 && !operation.needsBatch()) {
       ApiRequest alone = operation.alone(calls.name(), first.read());
 
       return engine.exchange(
           target,
-          own == null ? Attempt.inBackground(key.route(), first.timeout()) : own,
+          attempt,
           key.writes() ? alone.query("w", calls.w()) : alone.query("r", calls.r()),
           reply -> List.of(reply.answer(key.writes(), operation.row(), operation.column())));
     }
     List<OperationRequest> shared = operations.stream().map(Waiting::operation).toList();
-    Duration timeout = Collections.max(operations.stream().map(Waiting::timeout).toList());
+
     return engine.exchange(
         target,
-        Attempt.inBackground(key.route(), timeout),
+        attempt,
         calls.batchRequest(shared, key.consistency()),
         reply -> OperationAnswer.readBatch(reply.body(), shared.size()));
   }
@@ -232,8 +237,7 @@ final class Coalescer {
       @Nullable AttemptFailure shared) {
     for (int i = 0; i < operations.size(); i++) {
       Waiting waiting = operations.get(i);
-      OperationAnswer answer =
-          answers == null ? new OperationAnswer(null, null, shared) : answers.get(i);
+      OperationAnswer answer = answers == null ? OperationAnswer.failed(shared) : answers.get(i);
       AttemptFailure problem = answer.failureOf(waiting.operation().writes());
       if (problem == null) {
         waiting.result().complete(OperationResult.of(answer));

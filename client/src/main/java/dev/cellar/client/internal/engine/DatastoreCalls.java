@@ -4,8 +4,11 @@ import dev.cellar.client.ApiRequest;
 import dev.cellar.client.ApiRequest.Effect;
 import dev.cellar.client.Cell;
 import dev.cellar.client.Consistency;
+import dev.cellar.client.FindPlan;
+import dev.cellar.client.Json;
 import dev.cellar.client.ReadOptions;
 import dev.cellar.client.ScanOptions;
+import dev.cellar.client.internal.AggregateStep;
 import dev.cellar.client.internal.AttemptFailure;
 import dev.cellar.client.internal.OperationAnswer;
 import dev.cellar.client.internal.ReplyReaders;
@@ -16,6 +19,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,8 +31,14 @@ import org.jspecify.annotations.Nullable;
  */
 public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @Nullable Integer w) {
 
+  /** A node may wait for an index, and then search for a while, before it answers. */
+  private static final Duration SEARCH_TIME = Duration.ofSeconds(8);
+
   public CompletableFuture<OperationResult> single(
       Caller caller, OperationRequest operation, ReadOptions read) {
+    if (operation.kind() == OperationRequest.Kind.CHECK) {
+      throw AttemptFailure.invalid("a check belongs in an atomic batch");
+    }
     OperationRequest identified = engine.identify(operation);
     return engine.retry(
         caller,
@@ -59,7 +69,12 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
         reply -> {
           List<OperationResult> results = new ArrayList<>();
           for (OperationAnswer answer :
-              OperationAnswer.readBatch(reply.body(), operations.size())) {
+              OperationAnswer.readBatch(
+                  reply.body(),
+                  operations.size(),
+                  i ->
+                      i < operations.size()
+                          && operations.get(i).kind() == OperationRequest.Kind.CHECK)) {
             AttemptFailure problem = answer.failureOf(operations.get(results.size()).writes());
             results.add(
                 problem == null
@@ -75,12 +90,29 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
         row, ApiRequest.of("GET", "datastores", name, "rows", row, column, "history"), options);
   }
 
-  public Listing<Cell> row(String row, ScanOptions options) {
-    return list(row, ApiRequest.of("GET", "datastores", name, "rows", row), options);
+  public Listing<Cell> row(String row, ScanOptions options, boolean descending) {
+    ApiRequest request = ApiRequest.of("GET", "datastores", name, "rows", row);
+    return list(row, request.query("descending", descending ? true : null), options);
   }
 
-  public Listing<Cell> scan(ScanOptions options) {
-    return list(null, ApiRequest.of("GET", "datastores", name, "rows"), options);
+  public Listing<Cell> scan(ScanOptions options, boolean descending) {
+    ApiRequest request = ApiRequest.of("GET", "datastores", name, "rows");
+    return list(null, request.query("descending", descending ? true : null), options);
+  }
+
+  /** {@code body} is given the previous page's {@code next}. */
+  public Listing<Cell> find(Function<@Nullable String, Json> body) {
+    return new Listing<>(engine, after -> search("find", body.apply(after)), ReplyReaders::cells);
+  }
+
+  public CompletableFuture<FindPlan> explain(Caller caller, Json body) {
+    return engine.request(
+        caller, Target.ANY, search("find", body), reply -> reply.json().as(FindPlan.class));
+  }
+
+  public CompletableFuture<AggregateStep> aggregate(Caller caller, Json body) {
+    return engine.request(
+        caller, Target.ANY, search("aggregate", body), reply -> reply.read(AggregateStep::read));
   }
 
   public CompletableFuture<Long> erase(String row) {
@@ -100,6 +132,14 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
   /** The request for operations that each stand alone. */
   ApiRequest batchRequest(List<OperationRequest> operations, Consistency consistency) {
     return OperationRequest.batch(name, operations, false, consistency).query("r", r).query("w", w);
+  }
+
+  private ApiRequest search(String verb, Json body) {
+    return ApiRequest.of("POST", "datastores", name, verb)
+        .query("r", r)
+        .body(body)
+        .effect(Effect.NONE)
+        .holdTime(SEARCH_TIME);
   }
 
   private Listing<Cell> list(@Nullable String row, ApiRequest list, ScanOptions options) {

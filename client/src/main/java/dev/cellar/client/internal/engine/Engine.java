@@ -152,6 +152,10 @@ public final class Engine {
     return visible;
   }
 
+  public Duration timeout() {
+    return policy.timeout();
+  }
+
   public boolean closed() {
     return closed;
   }

@@ -17,6 +17,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param requestId what all attempts of one call carry; null until the call starts, or if none is
  *     needed
+ * @param where the condition on the live body, if any
+ * @param returnsBody whether a write's answer should have the new body
  */
 public record OperationRequest(
     Kind kind,
@@ -24,16 +26,24 @@ public record OperationRequest(
     String column,
     @Nullable Json body,
     WriteOptions options,
-    @Nullable String requestId) {
-  /** The name is also the HTTP method. */
+    @Nullable String requestId,
+    @Nullable Json where,
+    boolean returnsBody) {
+  /** What an operation does. */
   public enum Kind {
     GET,
     PUT,
     PATCH,
-    DELETE;
+    UPDATE,
+    DELETE,
+    /** Only its conditions. It is never sent alone. */
+    CHECK;
 
     final String wireName = name().toLowerCase(Locale.ROOT);
   }
+
+  /** Escaped, a longer condition might not fit in a request's first line. */
+  private static final int MAX_WHERE_BYTES_IN_URL = 512;
 
   /** Room for an operation's field names, conditions and ids, escaped. */
   private static final int FIELD_BYTES = 768;
@@ -43,8 +53,18 @@ public record OperationRequest(
   /** The longest escape of one character. */
   private static final int ESCAPE_BYTES = 6;
 
+  public OperationRequest(
+      Kind kind,
+      String row,
+      String column,
+      @Nullable Json body,
+      WriteOptions options,
+      @Nullable String requestId) {
+    this(kind, row, column, body, options, requestId, null, false);
+  }
+
   public boolean writes() {
-    return kind != Kind.GET;
+    return kind != Kind.GET && kind != Kind.CHECK;
   }
 
   /** Naming a version does not make a write safe to resend, since that version may be purged. */
@@ -54,11 +74,23 @@ public record OperationRequest(
 
   /** An upper bound on its length inside a batch request. */
   public int maxBytes() {
-    return FIELD_BYTES + ESCAPE_BYTES * (row.length() + column.length()) + bodyBytes();
+    return FIELD_BYTES
+        + ESCAPE_BYTES * (row.length() + column.length())
+        + bodyBytes()
+        + (where == null ? 0 : where.size());
   }
 
   public OperationRequest with(WriteOptions changed, @Nullable String id) {
-    return new OperationRequest(kind, row, column, body, changed, id);
+    return new OperationRequest(kind, row, column, body, changed, id, where, returnsBody);
+  }
+
+  public OperationRequest with(@Nullable Json condition, boolean returning) {
+    return new OperationRequest(kind, row, column, body, options, requestId, condition, returning);
+  }
+
+  /** Whether it must go as a batch even when it is alone. */
+  boolean needsBatch() {
+    return where != null && where.size() > MAX_WHERE_BYTES_IN_URL && !isPadded();
   }
 
   /** Whether whitespace surrounds the body. That would be lost inside a batch. */
@@ -70,7 +102,8 @@ public record OperationRequest(
   ApiRequest alone(String datastore, ReadOptions read) {
 
     String match = options.match();
-    ApiRequest request = ApiRequest.of(kind.name(), "datastores", datastore, "rows", row, column);
+    String method = kind == Kind.UPDATE ? "PATCH" : kind.name();
+    ApiRequest request = ApiRequest.of(method, "datastores", datastore, "rows", row, column);
     if (!writes()) {
       return request
           .query("version", read.version())
@@ -81,6 +114,9 @@ public record OperationRequest(
         .body(body)
         .query("version", options.version())
         .query("ttl", options.ttl())
+        .query("where", where)
+        .header("Content-Type", kind == Kind.UPDATE ? "application/json-patch+json" : null)
+        .header("Prefer", returnsBody ? "return=representation" : null)
         .header("If-Match", match == null || match.equals("*") ? match : '"' + match + '"')
         .header("If-None-Match", options.onlyIfAbsent() ? "*" : null)
         .header("Idempotency-Key", options.idempotencyKey())
@@ -124,6 +160,8 @@ public record OperationRequest(
     }
     out.flag("ifAbsent", options.onlyIfAbsent())
         .field("version", options.version())
+        .field("where", where)
+        .flag("return", returnsBody)
         .field("body", body)
         .close('}');
   }

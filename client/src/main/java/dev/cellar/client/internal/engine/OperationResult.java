@@ -2,18 +2,24 @@ package dev.cellar.client.internal.engine;
 
 import dev.cellar.client.Cell;
 import dev.cellar.client.CellarException;
+import dev.cellar.client.Json;
 import dev.cellar.client.Written;
 import dev.cellar.client.internal.OperationAnswer;
 import org.jspecify.annotations.Nullable;
 
-/** How one operation ended. All three are null for a get that found nothing. */
+/**
+ * How one operation ended. All are null for a get that found nothing, and for a check that held.
+ */
 public record OperationResult(
-    @Nullable Written written, @Nullable Cell cell, @Nullable CellarException error) {
+    @Nullable Written written,
+    @Nullable Cell cell,
+    @Nullable CellarException error,
+    @Nullable Json body) {
   static OperationResult of(OperationAnswer success) {
-    return new OperationResult(success.written(), success.cell(), null);
+    return new OperationResult(success.written(), success.cell(), null, success.body());
   }
 
   static OperationResult failed(CellarException error) {
-    return new OperationResult(null, null, error);
+    return new OperationResult(null, null, error, null);
   }
 }

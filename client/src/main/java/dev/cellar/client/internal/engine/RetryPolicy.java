@@ -37,8 +37,14 @@ public record RetryPolicy(Duration timeout, Duration attemptTimeout) {
     if (!problem.isTransient() || (effect == Effect.EACH_TIME && problem.leavesDoubt())) {
       return Optional.empty();
     }
+    return backOff(problem.retryAfter(), failures, remaining, jitter);
+  }
+
+  /** A pause of more than {@code least} that grows with the failures, if there is time for it. */
+  public static Optional<Duration> backOff(
+      Duration least, int failures, Duration remaining, double jitter) {
     Duration ceiling = doubled(FIRST_PAUSE, failures - 1, LONGEST_PAUSE);
-    Duration pause = problem.retryAfter().plusNanos((long) (ceiling.toNanos() * (1 + jitter) / 2));
+    Duration pause = least.plusNanos((long) (ceiling.toNanos() * (1 + jitter) / 2));
     return Optional.of(pause).filter(p -> p.plus(SHORTEST_ATTEMPT).compareTo(remaining) < 0);
   }
 
