@@ -48,7 +48,9 @@ public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
           Map.entry("raft.server.log.write.buffer.size", "" + (RaftMember.MAX_ENTRY_BYTES + 8)),
           Map.entry("raft.server.log.log-metadata.enabled", "false"),
           Map.entry("raft.server.log.segment.size.max", "8MB"),
-          Map.entry("raft.server.log.segment.cache.num.max", "2"),
+          // Each term begins a segment, and its first entry waits until these zeros are on disk.
+          Map.entry("raft.server.log.preallocated.size", "512KB"),
+          Map.entry("raft.server.log.segment.cache.num.max", "1"),
           Map.entry("raft.server.log.segment.cache.size.max", "32MB"),
           Map.entry("raft.server.log.purge.gap", "1"),
           Map.entry("raft.server.log.purge.upto.snapshot.index", "true"),

@@ -37,7 +37,10 @@ final class Replicator extends LogAppenderBase {
   private static final long KEEP_ALIVE_MILLIS = HEARTBEAT_MILLIS + 50;
   private static final long KEEP_ALIVE_PATIENCE_MILLIS = 2000;
 
-  /** How long news of a commit waits for an entry to travel with. */
+  /**
+   * How often a follower is told of commits. The news waits so long for an entry to travel with,
+   * and a busy follower applies several entries each time that it wakes.
+   */
   private static final long COMMIT_NEWS_MILLIS = 5;
 
   /** The most in one append, unless its only entry is larger. */
@@ -52,6 +55,7 @@ final class Replicator extends LogAppenderBase {
   private volatile @Nullable Thread waiting;
   private volatile long repliedNanos = System.nanoTime();
   private volatile long commitSent = INVALID_LOG_INDEX;
+  private long commitSentNanos = System.nanoTime();
 
   Replicator(
       RaftServer.Division member,
@@ -176,13 +180,19 @@ final class Replicator extends LogAppenderBase {
 
   private boolean append(@Nullable TermIndex previous, List<LogEntryProto> entries)
       throws IOException {
-    AppendEntriesRequestProto request = request(previous, entries);
+    boolean withNews =
+        entries.isEmpty() || System.nanoTime() - commitSentNanos >= COMMIT_NEWS_MILLIS * 1_000_000;
+    AppendEntriesRequestProto request =
+        request(previous, entries, withNews ? Long.MAX_VALUE : commitSent);
     AppendEntriesReplyProto reply = transport.appendEntries(request);
     follower.updateLastRpcResponseTime();
     repliedNanos = System.nanoTime();
     switch (reply.getResult()) {
       case SUCCESS -> {
-        commitSent = request.getLeaderCommit();
+        if (withNews) {
+          commitSent = request.getLeaderCommit();
+          commitSentNanos = repliedNanos;
+        }
         if (!entries.isEmpty()) {
           long last = entries.getLast().getIndex();
           follower.updateNextIndex(last + 1);
@@ -207,12 +217,12 @@ final class Replicator extends LogAppenderBase {
    * The follower may commit only what the request shows it to share with the leader.
    */
   private AppendEntriesRequestProto request(
-      @Nullable TermIndex previous, List<LogEntryProto> entries) {
+      @Nullable TermIndex previous, List<LogEntryProto> entries, long highestCommit) {
     long shared = (previous == null ? INVALID_LOG_INDEX : previous.getIndex()) + entries.size();
     AppendEntriesRequestProto request =
         getLeaderState().newAppendEntriesRequestProto(follower, entries, previous, 0);
     return request.toBuilder()
-        .setLeaderCommit(Math.min(request.getLeaderCommit(), shared))
+        .setLeaderCommit(Math.min(request.getLeaderCommit(), Math.min(shared, highestCommit)))
         .clearCommitInfos()
         .build();
   }
@@ -254,7 +264,8 @@ final class Replicator extends LogAppenderBase {
   private void sendKeepAlive() {
     try {
       AppendEntriesReplyProto reply =
-          transport.appendEntries(request(null, List.of()), KEEP_ALIVE_PATIENCE_MILLIS);
+          transport.appendEntries(
+              request(null, List.of(), INVALID_LOG_INDEX), KEEP_ALIVE_PATIENCE_MILLIS);
       follower.updateLastRpcResponseTime();
       if (reply.getResult() == AppendEntriesReplyProto.AppendResult.NOT_LEADER) {
         getLeaderState().onFollowerTerm(follower, reply.getTerm());

@@ -3,7 +3,6 @@ package dev.cellar.rpc;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
-import dev.cellar.util.Backoff;
 import dev.cellar.util.Deadline;
 import java.util.EnumSet;
 import java.util.Set;
@@ -19,9 +18,6 @@ public final class Attempts {
           ErrorCode.WRONG_SHARD,
           ErrorCode.UNAVAILABLE,
           ErrorCode.OUTCOME_UNKNOWN);
-
-  /** The pause before the second retry. The first needs none, as it mostly follows a redirect. */
-  private static final long FIRST_PAUSE_MILLIS = 2;
 
   private static final long LONGEST_PAUSE_MILLIS = 50;
 
@@ -50,7 +46,9 @@ public final class Attempts {
         || (unknown && !message.repeatable())) {
       throw verdict(error.problem()).exception();
     }
-    deadline.pause(Backoff.delay(FIRST_PAUSE_MILLIS, LONGEST_PAUSE_MILLIS, retries++));
+    // The first retry mostly follows a redirect, and needs no pause. Each later one waits a
+    // millisecond longer: doubling would overshoot a hand-over by as long as that takes.
+    deadline.pause(Math.min(retries++, LONGEST_PAUSE_MILLIS));
     if (deadline.passed()) {
       throw verdict(error.problem()).exception();
     }

@@ -25,12 +25,21 @@ import org.apache.ratis.util.function.CheckedConsumer;
  * {@link SyncMark}. Ratis has no setting or hook for any of these.
  */
 public final class BufferedWriteChannel implements Closeable {
+  /**
+   * Zeros ahead spare small writes a sync of the file's size. A large write would only pay twice.
+   */
+  private static final int LARGE_WRITE_BYTES = 128 << 10;
+
   private final FileChannel segment;
   private final SyncMark mark;
   private final ByteBuffer buffer;
+  private long written;
+  private long allocated;
   private boolean unsynced;
 
-  private BufferedWriteChannel(FileChannel segment, SyncMark mark, ByteBuffer buffer) {
+  private BufferedWriteChannel(FileChannel segment, SyncMark mark, ByteBuffer buffer, long length) {
+    written = length;
+    allocated = length;
     this.segment = segment;
     this.mark = mark;
     this.buffer = buffer;
@@ -50,11 +59,12 @@ public final class BufferedWriteChannel implements Closeable {
     SyncMark.clear(folder);
     FileChannel segment = DurableFile.open(path, CREATE, WRITE);
     try {
-      segment.position(append ? segment.size() : 0).truncate(segment.position());
+      long length = append ? segment.size() : 0;
+      segment.position(length).truncate(length);
       // Ratis takes what it found for durable, though a killed process may not have synced it.
       segment.force(true);
       DurableFile.syncFolder(folder);
-      return new BufferedWriteChannel(segment, SyncMark.create(path, segment.position()), buffer);
+      return new BufferedWriteChannel(segment, SyncMark.create(path, length), buffer, length);
     } catch (IOException e) {
       IOUtils.cleanup(null, segment);
       throw e;
@@ -65,8 +75,9 @@ public final class BufferedWriteChannel implements Closeable {
       long bytes, CheckedBiFunction<FileChannel, Long, Long, IOException> preallocate)
       throws IOException {
     long needed = buffer.position() + bytes;
-    if (segment.size() - segment.position() < needed) {
+    if (allocated - written < needed && needed < LARGE_WRITE_BYTES) {
       preallocate.apply(segment, needed);
+      allocated = segment.size();
     }
   }
 
@@ -81,7 +92,7 @@ public final class BufferedWriteChannel implements Closeable {
   void writeToChannel(ByteBuffer bytes) throws IOException {
     while (bytes.hasRemaining()) {
       unsynced = true;
-      segment.write(bytes);
+      written += segment.write(bytes);
     }
   }
 
@@ -90,7 +101,7 @@ public final class BufferedWriteChannel implements Closeable {
     if (unsynced) {
       segment.force(false);
       unsynced = false;
-      mark.advance(segment.position());
+      mark.advance(written);
     }
   }
 
