@@ -64,7 +64,7 @@ class BadRequestsTest {
           GET    | datastores/d/rows/r/c?asOf=yesterday  |   | 400 | bad-request         | asOf
           GET    | datastores/d/rows/r/c?consistency=any |   | 400 | bad-request         | consistency
           GET    | datastores/d/rows?limit=0             |   | 400 | bad-request         | limit
-          GET    | datastores/d/rows?limit=1001          |   | 400 | bad-request         | limit
+          GET    | datastores/d/rows?limit=10001          |   | 400 | bad-request         | limit
           GET    | datastores/d/rows?after=*             |   | 400 | bad-request         | after
           PUT    | datastores/d/rows/%FF/c               | 1 | 400 | bad-request         | UTF-8
           PUT    | datastores/no%20spaces                | {} | 400 | bad-request        | name

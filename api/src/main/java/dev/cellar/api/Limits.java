@@ -18,6 +18,9 @@ public final class Limits {
   /** The most items in one page of a list, or in one delivery to a consumer. */
   public static final int MAX_PAGE_SIZE = 1000;
 
+  /** The most cells in one page of a scan, a find or the change feed. */
+  public static final int MAX_SCAN_PAGE_SIZE = 10_000;
+
   /** The longest idempotency key or request id. */
   public static final int MAX_REQUEST_ID_LENGTH = 255;
 

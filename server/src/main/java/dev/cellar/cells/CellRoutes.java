@@ -21,9 +21,12 @@ import dev.cellar.model.Outcome;
 import dev.cellar.model.Partitioning;
 import dev.cellar.model.Quorum;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.Snapshot;
 import dev.cellar.shard.cells.ReadHistory;
 import dev.cellar.shard.cells.ReadVersion;
 import dev.cellar.shard.cells.Scan;
+import dev.cellar.shard.scan.ScanPlace;
+import dev.cellar.shard.scan.WalkRequest;
 import dev.cellar.util.Blocking;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
@@ -53,13 +56,13 @@ public record CellRoutes(CellService cells) {
         writeRoute(CellOp.Kind.DELETE).taking("version", "w"),
         scanRoute(CELL + "/history", Call::history).taking("limit", "after", "consistency", "r"),
         scanRoute(ROWS + "/{row}", Call::row)
-            .taking("from", "to", "asOf", "limit", "after", "consistency", "r"),
+            .taking("from", "to", "descending", "asOf", "limit", "after", "consistency", "r"),
         // Browsers resolve the keys "." and ".." in a path, even as %2E, so these take a query.
         scanRoute(DATASTORE + "/history", Call::history)
             .taking("row", "column", "limit", "after", "consistency"),
         scanRoute(DATASTORE + "/row", Call::row).taking("row", "limit", "after", "consistency"),
         scanRoute(ROWS, Call::rows)
-            .taking("from", "to", "asOf", "limit", "after", "consistency", "r"));
+            .taking("from", "to", "descending", "asOf", "limit", "after", "consistency", "r"));
   }
 
   private Route writeRoute(CellOp.Kind kind) {
@@ -187,15 +190,22 @@ public record CellRoutes(CellService cells) {
     }
 
     private Response rows() {
+      if (request.flag("descending")) {
+        requireRowOrder("descending needs");
+      }
       return scan(null, KeyRange.ALL, this::firstKeyOf);
     }
 
-    private CellKey firstKeyOf(Bytes row) {
+    private void requireRowOrder(String subject) {
       if (datastore.settings().partitioning() != Partitioning.RANGE) {
         throw new ProblemException(
             ErrorCode.UNSUPPORTED,
-            "from and to need a datastore with range partitioning; this one keeps its rows in no order");
+            subject + " a datastore with range partitioning; this one keeps its rows in no order");
       }
+    }
+
+    private CellKey firstKeyOf(Bytes row) {
+      requireRowOrder("from and to need");
       return new CellKey(datastore.settings().token(row), row, Bytes.EMPTY);
     }
 
@@ -209,15 +219,32 @@ public record CellRoutes(CellService cells) {
       KeyRange range =
           whole
               .startingAt(request.queryBytes("from").map(bound).orElse(whole.from()))
-              .endingBefore(request.queryBytes("to").map(bound).orElse(null))
-              .startingAt(after.map(cursor -> cursor.keyFor(row)).orElse(whole.from()));
-      Scan.Page page = cells.scan(datastore, range, asOf(), request.limit(), consistency());
-      KeyRange rest = page.rest();
-      return CellJson.page(
-          page.cells(),
-          rest == null
-              ? null
-              : PageCursors.encode(ScanCursor.at(rest.from(), datastore.id(), row)));
+              .endingBefore(request.queryBytes("to").map(bound).orElse(null));
+      int limit = request.scanLimit();
+      // A first page is kept short, so that it need not wait for the budget of long scans.
+      boolean bulk = after.isPresent() && limit > Request.DEFAULT_LIMIT;
+      WalkRequest start =
+          new WalkRequest(
+              datastore.id(),
+              ScanPlace.at(range),
+              order(row != null),
+              Snapshot.asOf(asOf()),
+              consistency(),
+              bulk);
+      WalkRequest walk = after.map(cursor -> cursor.resume(start, row)).orElse(start);
+      Scan.Page page =
+          cells.scan(datastore, walk, bulk ? limit : Math.min(limit, Scan.ENOUGH_CELLS));
+      ScanCursor next = ScanCursor.after(page, walk, row);
+      return CellJson.page(page.cells(), next == null ? null : PageCursors.encode(next));
+    }
+
+    private WalkRequest.Order order(boolean oneRow) {
+      if (request.flag("descending")) {
+        return WalkRequest.Order.DESCENDING;
+      }
+      return oneRow || datastore.settings().partitioning() == Partitioning.RANGE
+          ? WalkRequest.Order.ASCENDING
+          : WalkRequest.Order.ANY;
     }
 
     /** The key in the path, with no token yet. */

@@ -8,17 +8,18 @@ import dev.cellar.error.WriteDoubt;
 import dev.cellar.leaderless.coordinator.LeaderlessCells;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.DatastoreSettings;
-import dev.cellar.model.KeyRange;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
 import dev.cellar.routing.Dispatch;
 import dev.cellar.routing.Partitioner;
+import dev.cellar.routing.ShardReads;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.shard.cells.ReadHistory;
 import dev.cellar.shard.cells.ReadVersion;
 import dev.cellar.shard.cells.Scan;
 import dev.cellar.shard.retention.EraseRow;
+import dev.cellar.shard.scan.WalkRequest;
 import dev.cellar.util.Blocking;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
@@ -159,12 +160,17 @@ public record CellService(
         : router.call(datastore, read.key().token(), read, read.consistency());
   }
 
-  /** One page of live cells in key order, across partitions. {@code asOf} is 0 for the latest. */
-  public Scan.Page scan(
-      DatastoreDescriptor datastore, KeyRange range, long asOf, int limit, ReadConsistency level) {
+  /** One page of live cells, across partitions. It may be short. */
+  public Scan.Page scan(DatastoreDescriptor datastore, WalkRequest walk, int limit) {
     return datastore.settings().leaderless()
-        ? leaderless.scan(datastore, range, false, asOf, limit, level)
-        : router.scan(datastore, range, false, asOf, limit, level);
+        ? leaderless.scan(
+            datastore,
+            walk.place().rest(),
+            walk.descending(),
+            walk.snapshot().time(),
+            Math.min(limit, Scan.ENOUGH_CELLS),
+            walk.consistency())
+        : new ShardReads(router).page(datastore, walk, limit);
   }
 
   private static void checkOneShardKey(DatastoreSettings settings, List<CellOp> ops) {

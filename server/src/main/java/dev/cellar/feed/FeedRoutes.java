@@ -42,7 +42,7 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
       throw ProblemException.badRequest(
           "give either cursor, from an earlier answer, or from: start, now or a time");
     }
-    int limit = request.limit();
+    int limit = request.scanLimit();
     long wait = waitMillis(request.query("wait").map(it -> JsonFields.micros("wait", it)));
     return router.withDatastore(
         request.name("datastore"),
@@ -68,14 +68,15 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
   private static Response answer(DatastoreDescriptor datastore, FeedService.Page page) {
     return Response.json(out -> {
       out.json().writeStartObject();
+      // With the cursor first, a client can ask ahead.
+      out.json().writeStringField("cursor", PageCursors.encode(page.cursor()));
+      out.json().writeBooleanField("caughtUp", page.caughtUp());
       out.json().writeArrayFieldStart("changes");
       for (CellVersion cell : page.changes()) {
         beginChange(out, datastore.name(), cell);
         out.json().writeEndObject();
       }
       out.json().writeEndArray();
-      out.json().writeStringField("cursor", PageCursors.encode(page.cursor()));
-      out.json().writeBooleanField("caughtUp", page.caughtUp());
       out.json().writeEndObject();
     });
   }

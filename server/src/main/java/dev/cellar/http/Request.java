@@ -119,6 +119,20 @@ public record Request(
     return number("limit", 1, MAX_LIMIT).map(Long::intValue).orElse(DEFAULT_LIMIT);
   }
 
+  /** The same for the lists that may be read from end to end. */
+  public int scanLimit() {
+    return number("limit", 1, Limits.MAX_SCAN_PAGE_SIZE).map(Long::intValue).orElse(DEFAULT_LIMIT);
+  }
+
+  /** A parameter that is {@code true} or {@code false}, and false if it is not given. */
+  public boolean flag(String name) {
+    String text = query(name).orElse("false");
+    if (!text.equals("true") && !text.equals("false")) {
+      throw ProblemException.badRequest("%s must be true or false, not '%s'".formatted(name, text));
+    }
+    return text.equals("true");
+  }
+
   /** Refuses every condition that the route would not evaluate. */
   private static void checkConditions(Route route, MultiMap headers) {
     for (String header : headers.names()) {

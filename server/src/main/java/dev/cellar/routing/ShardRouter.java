@@ -5,11 +5,9 @@ import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
-import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Rpc;
-import dev.cellar.shard.cells.Scan;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import java.util.Optional;
@@ -85,25 +83,6 @@ public record ShardRouter(
   public <R> R call(
       DatastoreDescriptor datastore, Bytes token, Message<R> message, ReadConsistency consistency) {
     return new FanOut(this, datastore, consistency, deadline()).token(token, message);
-  }
-
-  /** One page of live cells in key order, across partitions. {@code asOf} is 0 for the latest. */
-  public Scan.Page scan(
-      DatastoreDescriptor datastore,
-      KeyRange range,
-      boolean descending,
-      long asOf,
-      int limit,
-      ReadConsistency consistency) {
-    return Scan.gather(
-        range,
-        limit,
-        (rest, cells, bytes) ->
-            call(
-                datastore,
-                rest.anchor(descending),
-                new Scan(datastore.id(), rest, descending, asOf, cells, bytes, consistency),
-                consistency));
   }
 
   private static Optional<DatastoreDescriptor> usable(Catalog catalog, String name) {

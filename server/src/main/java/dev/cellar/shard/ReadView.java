@@ -240,11 +240,25 @@ public final class ReadView {
    */
   public <T extends @Nullable Object> T queryTogether(
       long datastore, KeyRange keys, Query<T> query) {
-    RowChangeIndex changes = store.rowChanges();
-    Bytes token = keys.from().token();
-    long last = keys.withinOneToken() ? changes.last(datastore, token) : changes.last(datastore);
-    CellTable table = written(datastore, last);
+    CellTable table = written(datastore, lastChange(datastore, keys));
     return store.database().readTogether(sql -> query.run(new CellReader(sql, table)));
+  }
+
+  /**
+   * The same for statements that want only the versions of the snapshot. Once the database has
+   * those, later writes need not be hurried into it, and change no answer.
+   */
+  public <T extends @Nullable Object> T queryAtSnapshot(
+      long datastore, KeyRange keys, Query<T> query) {
+    if (!snapshot.fixed()) {
+      return queryTogether(datastore, keys, query);
+    }
+    boolean stored = store.storedState().clock() >= snapshot.time();
+    CellTable table =
+        written(
+            datastore,
+            stored ? store.rowChanges().lastUnknown(datastore) : lastChange(datastore, keys));
+    return store.database().read(sql -> query.run(new CellReader(sql, table)));
   }
 
   /**
@@ -279,6 +293,13 @@ public final class ReadView {
 
   boolean clockTooOld() {
     return clockTooOld;
+  }
+
+  private long lastChange(long datastore, KeyRange keys) {
+    RowChangeIndex changes = store.rowChanges();
+    return keys.withinOneToken()
+        ? changes.last(datastore, keys.from().token())
+        : changes.last(datastore);
   }
 
   private CellTable written(long datastore, long lastChange) {

@@ -28,6 +28,7 @@ import dev.cellar.shard.partitions.Splits;
 import dev.cellar.shard.partitions.Survivors;
 import dev.cellar.shard.retention.EraseRow;
 import dev.cellar.shard.retention.StorageCleaner;
+import dev.cellar.shard.scan.Walks;
 import dev.cellar.shard.sequencer.LeaseTerms;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.shard.store.Checkpoint;
@@ -72,6 +73,7 @@ public final class ShardHost implements AutoCloseable {
   private volatile @Nullable ShardReplica replica;
   private volatile @Nullable String trouble;
   private volatile @Nullable Kept kept;
+  private final Walks walks = new Walks(this::appended);
   private final StorageOutage outage = new StorageOutage();
   private Deadline nextHandOver = Deadline.inMillis(0);
   private boolean wiped;
@@ -97,7 +99,7 @@ public final class ShardHost implements AutoCloseable {
     serve(CellOps.class, CellOps::run);
     serve(ReadVersion.class, ReadVersion::run);
     serve(ReadHistory.class, ReadHistory::run);
-    serve(Scan.class, Scan::run);
+    serve(Scan.class, (scan, at) -> scan.run(at, walks));
     serve(EraseRow.class, EraseRow::run);
     serve(ConfigureDatastore.class, ConfigureDatastore::run);
     serve(SnapshotSender.OpenCopy.class, (open, at) -> at.donor().open(open));
@@ -151,6 +153,10 @@ public final class ShardHost implements AutoCloseable {
         });
   }
 
+  public Walks walks() {
+    return walks;
+  }
+
   public @Nullable ShardReplica replica() {
     return replica;
   }
@@ -197,6 +203,11 @@ public final class ShardHost implements AutoCloseable {
     cleaner.close();
     loop.close();
     closeReplica();
+  }
+
+  private long appended() {
+    ShardReplica current = replica;
+    return current == null ? 0 : current.store().appended();
   }
 
   private long step() {

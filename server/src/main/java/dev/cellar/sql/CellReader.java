@@ -31,7 +31,7 @@ public record CellReader(Sql sql, CellTable table) {
 
   private static final String KEY_COLUMNS =
       "token, row_key, col, version, part, position, expires, lifetime_source, size, time, replaces";
-  private static final String WITH_BODY = KEY_COLUMNS + ", body";
+  static final String WITH_BODY = KEY_COLUMNS + ", body";
   private static final String NO_BODY = KEY_COLUMNS + ", NULL";
   private static final String FILED =
       " WHERE part = ? AND position > ? AND position <= ? ORDER BY position LIMIT ?";
@@ -234,6 +234,13 @@ public record CellReader(Sql sql, CellTable table) {
     if (range.isEmpty()) {
       return List.of();
     }
+    Clause query = keyOrder(columns, range, leastVersion, descending, limit);
+    return query(query.text(), query.values());
+  }
+
+  /** The query for the first rows of a range, which must not be empty. */
+  Clause keyOrder(
+      String columns, KeyRange range, long leastVersion, boolean descending, int limit) {
     Dialect dialect = sql.dialect();
     List<String> columnOrder = List.of("token", "row_key", "col", "version");
     Clause where = dialect.compare(columnOrder, ">=", values(range.from(), leastVersion));
@@ -246,7 +253,7 @@ public record CellReader(Sql sql, CellTable table) {
         descending
             ? "token DESC, row_key DESC, col DESC, version DESC"
             : "token, row_key, col, version";
-    return query(
+    return new Clause(
         byKey(columns) + " WHERE " + where.text() + " ORDER BY " + order + " LIMIT ?", values);
   }
 
@@ -261,7 +268,7 @@ public record CellReader(Sql sql, CellTable table) {
     return sql.number(byKey("version") + ONE_CELL + rest, values.toArray()).orElse(0L);
   }
 
-  private List<CellVersion> query(String text, List<Object> values) throws SQLException {
+  List<CellVersion> query(String text, List<Object> values) throws SQLException {
     return sql.query(text, values, CellReader::cell);
   }
 
@@ -269,7 +276,7 @@ public record CellReader(Sql sql, CellTable table) {
     return "SELECT " + columns + " FROM " + sql.dialect().usingIndex(table.cells());
   }
 
-  private String byPosition(String columns) {
+  String byPosition(String columns) {
     return "SELECT " + columns + " FROM " + sql.dialect().usingPrimaryKey(table.cells());
   }
 

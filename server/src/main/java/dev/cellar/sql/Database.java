@@ -275,7 +275,7 @@ public final class Database implements AutoCloseable {
     }
   }
 
-  static void await(Semaphore turns, String what) {
+  public static void await(Semaphore turns, String what) {
     Blocking.expect();
     try {
       if (!turns.tryAcquire(3, TimeUnit.SECONDS)) {
@@ -289,7 +289,7 @@ public final class Database implements AutoCloseable {
     }
   }
 
-  private static ProblemException failed(SQLException e) {
+  public static ProblemException failed(SQLException e) {
     return ProblemException.unavailable("the database failed: " + describe(e));
   }
 

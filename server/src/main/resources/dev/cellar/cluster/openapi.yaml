@@ -235,8 +235,9 @@ paths:
       parameters:
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/descending"
         - $ref: "#/components/parameters/asOf"
-        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/scanLimit"
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/consistency"
         - $ref: "#/components/parameters/r"
@@ -267,8 +268,9 @@ paths:
       parameters:
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/descending"
         - $ref: "#/components/parameters/asOf"
-        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/scanLimit"
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/consistency"
         - $ref: "#/components/parameters/r"
@@ -724,7 +726,7 @@ paths:
         - {name: cursor, in: query, description: From an earlier answer, schema: {type: string}}
         - {name: from, in: query, description: "start, now or a time, in the place of a cursor", schema: {type: string}}
         - {name: wait, in: query, description: "Wait this long for a change, 60s at most", schema: {$ref: "#/components/schemas/Duration"}}
-        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/scanLimit"
       responses:
         "200": {$ref: "#/components/responses/Changes"}
         default: {$ref: "#/components/responses/Problem"}
@@ -734,7 +736,7 @@ paths:
       parameters:
         - {name: from, in: query, description: "start, now or a time, in the place of a cursor", schema: {type: string}}
         - {name: wait, in: query, description: "Wait this long for a change, 60s at most", schema: {$ref: "#/components/schemas/Duration"}}
-        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/scanLimit"
       requestBody:
         content:
           application/json:
@@ -1238,6 +1240,8 @@ components:
     queue: {name: queue, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
     changeId: {name: id, in: path, required: true, description: A change's id, schema: {type: string}}
     limit: {name: limit, in: query, description: A page also ends after about 4 MiB, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    scanLimit: {name: limit, in: query, description: A page also ends after about 4 MiB and may be short, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+    descending: {name: descending, in: query, description: List from the end of the range to its start, schema: {type: boolean, default: false}}
     after: {name: after, in: query, description: The previous page's next, schema: {type: string}}
     from: {name: from, in: query, description: Inclusive, schema: {type: string}}
     to: {name: to, in: query, description: Exclusive, schema: {type: string}}

@@ -26,8 +26,10 @@ import dev.cellar.model.Outcomes;
 import dev.cellar.model.Quorum;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
+import dev.cellar.model.Snapshot;
 import dev.cellar.shard.cells.ReadHistory;
 import dev.cellar.shard.cells.Scan;
+import dev.cellar.shard.scan.ScanPlace;
 import dev.cellar.util.Bytes;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -149,9 +151,11 @@ public record LeaderlessCells(QuorumWrites writes, boolean gateway, int r, int w
     }
     int needed = quorum(datastore, consistency).r();
     return Scan.gather(
-        range,
+        ScanPlace.at(range),
+        Snapshot.LATEST,
         limit,
-        (rest, cells, bytes) -> read(datastore, needed, it -> it.scan(rest, asOf, cells, bytes)));
+        (place, _, cells, bytes) ->
+            read(datastore, needed, it -> it.scan(place.rest(), asOf, cells, bytes)));
   }
 
   /**

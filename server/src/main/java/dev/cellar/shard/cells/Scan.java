@@ -1,151 +1,109 @@
 package dev.cellar.shard.cells;
 
 import com.fasterxml.jackson.annotation.JsonTypeName;
-import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
-import dev.cellar.model.ReadConsistency;
-import dev.cellar.model.TokenRange;
+import dev.cellar.model.Snapshot;
 import dev.cellar.rpc.Message;
-import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
-import dev.cellar.shard.state.PartitionState;
-import dev.cellar.sql.CellReader;
-import java.sql.SQLException;
+import dev.cellar.shard.scan.CellSink;
+import dev.cellar.shard.scan.ScanPlace;
+import dev.cellar.shard.scan.WalkRequest;
+import dev.cellar.shard.scan.Walks;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads the live cells of a key range, in key order or the reverse, as far as one shard has them.
+ * Reads the live cells of a key range, as far as one shard has them.
  *
- * @param asOf a time, or 0 for the latest versions
  * @param maxBytes the page ends before it passes this size, but never before its first cell
  */
 @JsonTypeName("Scan")
-public record Scan(
-    long datastore,
-    KeyRange range,
-    boolean descending,
-    long asOf,
-    int limit,
-    long maxBytes,
-    ReadConsistency consistency)
-    implements Message.Query<Scan.Page> {
+public record Scan(WalkRequest walk, int limit, long maxBytes) implements Message.Query<Scan.Page> {
   public static final long PAGE_BYTES = 4 << 20;
 
-  /** Bounds the work of one call where most versions are old or deleted. */
-  private static final int MAX_QUERIES = 32;
+  /** A page with this many cells is not worth another call. */
+  public static final int ENOUGH_CELLS = 1000;
+
+  /** A page ends short once it has cost this many rows beyond twice its limit. */
+  private static final int SPARE_ROWS = 2048;
 
   /** A page may come back short once it has cost this many calls. */
   private static final int MAX_STEPS = 64;
 
-  /** {@code rest} is what is left of the range, or null. There may be a rest after no cells. */
-  public record Page(List<CellVersion> cells, @Nullable KeyRange rest) {}
+  /**
+   * Some cells, and where the scan goes on. It may go on after no cells.
+   *
+   * @param rows how much was read for them
+   */
+  public record Page(
+      List<CellVersion> cells, @Nullable ScanPlace next, Snapshot snapshot, int rows) {
+    /** A page in key order, of a leaderless datastore. */
+    public Page(List<CellVersion> cells, @Nullable KeyRange rest) {
+      this(cells, rest == null ? null : ScanPlace.at(rest), Snapshot.LATEST, cells.size());
+    }
 
-  /** Reads the start of a range, with room for so many cells and bytes. */
+    /** After a page in key order, what is left of the range, or null. */
+    public @Nullable KeyRange rest() {
+      return next == null ? null : next.rest();
+    }
+  }
+
+  /** Reads on from a place, with room for so many cells and bytes. */
   public interface Step {
-    Page read(KeyRange rest, int cells, long bytes);
+    Page read(ScanPlace place, Snapshot snapshot, int cells, long bytes);
   }
 
-  /** Fills one page from as many steps as it takes. */
-  public static Page gather(KeyRange range, int limit, Step step) {
+  /** Fills one page from several steps. Where most cells are deleted, it ends short. */
+  public static Page gather(ScanPlace from, Snapshot wanted, int limit, Step step) {
     List<CellVersion> cells = new ArrayList<>();
     long bytes = 0;
-    KeyRange rest = range.isEmpty() ? null : range;
+    int rows = 0;
+    Snapshot snapshot = wanted;
+    ScanPlace place = from.rest().isEmpty() ? null : from;
     for (int call = 0;
-        rest != null && call < MAX_STEPS && cells.size() < limit && bytes < PAGE_BYTES / 2;
+        place != null
+            && call < MAX_STEPS
+            && cells.size() < Math.min(limit, ENOUGH_CELLS)
+            && bytes < PAGE_BYTES / 2
+            && rows < 2 * limit + SPARE_ROWS;
         call++) {
-      Page page = step.read(rest, limit - cells.size(), PAGE_BYTES - bytes);
-      cells.addAll(page.cells());
-      bytes += page.cells().stream().mapToLong(CellVersion::weight).sum();
-      rest = page.rest();
+      Page page = step.read(place, snapshot, limit - cells.size(), PAGE_BYTES - bytes);
+      for (CellVersion cell : page.cells) {
+        bytes += cell.weight();
+      }
+      cells.addAll(page.cells);
+      rows += page.rows;
+      place = page.next;
+      snapshot = page.snapshot;
     }
-    return new Page(cells, rest);
+    return new Page(cells, place, snapshot, rows);
   }
 
-  public Page run(ShardReplica replica) {
-    return replica.read(
-        consistency,
-        view -> {
-          KeyRange here = range.intersect(KeyRange.of(ownedSpan(view)));
-          view.requireClock(asOf);
-          return view.queryTogether(datastore, here, reader -> read(view, reader, here));
-        });
+  public Page run(ShardReplica replica, Walks walks) {
+    Walks.Step<Filler> step = walks.step(replica, walk, 2 * limit + SPARE_ROWS, Filler::new);
+    return new Page(step.sink().cells, step.next(), step.snapshot(), step.rows());
   }
 
-  /** The tokens of the partition where the scan begins, and of its neighbours on this shard. */
-  private TokenRange ownedSpan(ReadView view) {
-    PartitionState first = view.owner(datastore, range.anchor(descending));
-    List<PartitionState> owned = view.state().owned(datastore);
-    TokenRange span = first.range();
-    for (PartitionState part : descending ? owned.reversed() : owned) {
-      if (descending && span.from().equals(part.range().to())) {
-        span = new TokenRange(part.range().from(), span.to());
-      } else if (!descending && part.range().from().equals(span.to())) {
-        span = new TokenRange(span.from(), part.range().to());
+  private final class Filler implements CellSink {
+    final List<CellVersion> cells = new ArrayList<>();
+    long bytes;
+
+    @Override
+    public boolean offer(CellVersion cell, UnaryOperator<CellVersion> load) {
+      if (cells.size() == limit || (bytes + cell.weight() > maxBytes && !cells.isEmpty())) {
+        return false;
       }
+      bytes += cell.weight();
+      return cells.add(load.apply(cell));
     }
-    return span;
-  }
 
-  private Page read(ReadView view, CellReader reader, KeyRange here) throws SQLException {
-    List<CellVersion> cells = new ArrayList<>();
-    long bytes = 0;
-    KeyRange rest = range;
-    int rows = Math.max(limit + 1, 64);
-    for (int query = 0; query < MAX_QUERIES; query++) {
-      List<CellVersion> versions = reader.versions(rest.intersect(here), descending, rows);
-      Map<CellKey, Optional<CellVersion>> chosen = choose(versions);
-      if (versions.size() == rows) {
-        // The last cell's versions may go on; skipping them keeps long histories cheap.
-        CellKey last = versions.getLast().key();
-        chosen.put(last, reader.asOf(last, asOf == 0 ? Long.MAX_VALUE : asOf));
-      }
-      for (var entry : chosen.entrySet()) {
-        CellVersion cell = entry.getValue().orElse(null);
-        if (cell == null && asOf != 0) {
-          view.checkNotTrimmed(reader, entry.getKey(), asOf);
-        }
-        if (cell != null
-            && view.live(cell)
-            && (asOf == 0 || view.hiddenThrough(reader, cell) == 0)) {
-          bytes += cell.weight();
-          if (cells.size() == limit || (bytes > maxBytes && !cells.isEmpty())) {
-            return new Page(cells, rest);
-          }
-          cells.add(reader.load(cell));
-        }
-        rest = rest.past(entry.getKey(), descending);
-      }
-      if (versions.size() < rows) {
-        return new Page(cells, beyond(here));
-      }
+    @Override
+    public int appetite() {
+      long fitting = cells.isEmpty() ? limit : 1 + (maxBytes - bytes) * cells.size() / bytes;
+      return Math.clamp(fitting, 0, limit - cells.size());
     }
-    return new Page(cells, rest);
-  }
-
-  /** For each cell, in the order met, its highest version that is not after {@code asOf}. */
-  private Map<CellKey, Optional<CellVersion>> choose(List<CellVersion> versions) {
-    Map<CellKey, Optional<CellVersion>> chosen = new LinkedHashMap<>();
-    for (CellVersion cell : versions) {
-      Optional<CellVersion> best = chosen.computeIfAbsent(cell.key(), _ -> Optional.empty());
-      if (cell.isVersion()
-          && (asOf == 0 || cell.time() <= asOf)
-          && (best.isEmpty() || best.get().version() < cell.version())) {
-        chosen.put(cell.key(), Optional.of(cell));
-      }
-    }
-    return chosen;
-  }
-
-  private @Nullable KeyRange beyond(KeyRange here) {
-    CellKey end = here.to();
-    KeyRange rest =
-        descending ? range.endingBefore(here.from()) : end == null ? null : range.startingAt(end);
-    return rest == null || rest.isEmpty() ? null : rest;
   }
 }

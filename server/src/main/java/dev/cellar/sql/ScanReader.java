@@ -1,0 +1,108 @@
+package dev.cellar.sql;
+
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.KeyRange;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The queries of scans. Each reads a bounded number of rows, with only their small bodies. */
+public record ScanReader(CellReader reader) {
+  /**
+   * Versions of the first cells of a range, in the order of their keys.
+   *
+   * @param last the last key that they cover, or null if they cover the whole range
+   * @param rows how many rows that took
+   */
+  public record Versions(List<CellVersion> found, @Nullable CellKey last, int rows) {}
+
+  /** What the index of keys alone knows of a version. */
+  private record Entry(CellKey key, long partition, long position) {}
+
+  /** What is filed under a partition between two positions, newest first. */
+  public List<CellVersion> newestFirst(long partition, long after, long below, int limit)
+      throws SQLException {
+    return reader.query(
+        reader.byPosition(CellReader.WITH_BODY)
+            + " WHERE part = ? AND position > ? AND position < ? ORDER BY position DESC LIMIT ?",
+        List.of(partition, after, below, limit));
+  }
+
+  /**
+   * For each cell, at least its latest version as of {@code time}. A long history is not read
+   * through.
+   *
+   * @param limit at least 2
+   * @param keysFirst whether to walk only the index, and then fetch the versions that count. That
+   *     costs more for each cell, and far less for each old version.
+   */
+  public Versions inKeyOrder(
+      KeyRange range, boolean descending, int limit, long time, boolean keysFirst)
+      throws SQLException {
+    List<CellVersion> found;
+    List<CellKey> keys;
+    if (keysFirst) {
+      List<Entry> entries = entries(range, descending, limit);
+      keys = entries.stream().map(Entry::key).toList();
+      found = fetch(descending ? entries.reversed() : entries, time);
+      Comparator<CellVersion> byKey = Comparator.comparing(CellVersion::key);
+      found.sort(descending ? byKey.reversed() : byKey);
+    } else {
+      found = new ArrayList<>(reader.versions(range, descending, limit));
+      keys = found.stream().skip(Math.max(0, limit - 2)).map(CellVersion::key).toList();
+    }
+    int rows = keysFirst ? keys.size() : found.size();
+    if (rows < limit) {
+      return new Versions(found, null, rows);
+    }
+    // The last cell's versions may go on. If only one was read, it is left for the next query.
+    CellKey last = keys.get(keys.size() - 2);
+    if (last.equals(keys.getLast())) {
+      reader.asOf(last, time).ifPresent(found::add);
+
+    } else if (!found.isEmpty() && found.getLast().key().equals(keys.getLast())) {
+      found.removeLast();
+    }
+    return new Versions(found, last, rows);
+  }
+
+  private List<Entry> entries(KeyRange range, boolean descending, int limit) throws SQLException {
+    Clause query =
+        reader.keyOrder("token, row_key, col, part, position", range, 0, descending, limit);
+    return reader
+        .sql()
+        .query(
+            query.text(),
+            query.values(),
+            row ->
+                new Entry(
+                    new CellKey(Sql.bytes(row, 1), Sql.bytes(row, 2), Sql.bytes(row, 3)),
+                    row.getLong(4),
+                    row.getLong(5)));
+  }
+
+  /**
+   * Of ascending entries, those that no version up to a position replaces. A time is never after
+   * its position, so the others cannot count.
+   */
+  private List<CellVersion> fetch(List<Entry> entries, long position) throws SQLException {
+    Map<Long, List<Long>> wanted = new HashMap<>();
+    for (int i = 0; i < entries.size(); i++) {
+      Entry entry = entries.get(i);
+      Entry next = i + 1 < entries.size() ? entries.get(i + 1) : null;
+      if (next == null || !next.key.equals(entry.key) || next.position > position) {
+        wanted.computeIfAbsent(entry.partition, _ -> new ArrayList<>()).add(entry.position);
+      }
+    }
+    List<CellVersion> found = new ArrayList<>();
+    for (var partition : wanted.entrySet()) {
+      found.addAll(reader.at(partition.getKey(), partition.getValue()));
+    }
+    return found;
+  }
+}
