@@ -1,8 +1,8 @@
 package dev.cellar.client;
 
+import dev.cellar.client.internal.CallSeries;
 import dev.cellar.client.internal.Futures;
-import dev.cellar.client.internal.Steps;
-import dev.cellar.client.internal.engine.Caller;
+import dev.cellar.client.internal.engine.CallMode;
 import dev.cellar.client.internal.engine.DatastoreCalls;
 import dev.cellar.client.internal.engine.Engine;
 import dev.cellar.client.internal.engine.OperationRequest;
@@ -37,7 +37,7 @@ public final class AsyncDatastore {
   public CompletableFuture<Optional<Cell>> get(String row, String column, ReadOptions options) {
     return engine.async(
         0,
-        () -> calls.single(Caller.GOES_ON, Operation.get(row, column).request, options),
+        () -> calls.single(CallMode.GOES_ON, Operation.get(row, column).request, options),
         got -> new Result(got).cell());
   }
 
@@ -72,7 +72,7 @@ public final class AsyncDatastore {
     OperationRequest request = operation.request;
     return engine.async(
         request.maxBytes(),
-        () -> calls.single(Caller.GOES_ON, request, ReadOptions.LATEST),
+        () -> calls.single(CallMode.GOES_ON, request, ReadOptions.LATEST),
         Result::new);
   }
 
@@ -102,11 +102,11 @@ public final class AsyncDatastore {
 
   public CompletableFuture<List<Result>> batch(
       List<Operation> operations, Consistency consistency) {
-    return run(operations, requests -> calls.batch(Caller.GOES_ON, requests, consistency));
+    return run(operations, requests -> calls.batch(CallMode.GOES_ON, requests, consistency));
   }
 
   public CompletableFuture<List<Result>> atomically(List<Operation> operations) {
-    return run(operations, requests -> calls.atomically(Caller.GOES_ON, requests));
+    return run(operations, requests -> calls.atomically(CallMode.GOES_ON, requests));
   }
 
   /** One page of a history. {@code after} is the previous page's {@code next}, or null. */
@@ -139,11 +139,11 @@ public final class AsyncDatastore {
 
   public CompletableFuture<FindPlan> explain(Find find) {
     return engine.async(
-        0, () -> calls.explain(Caller.GOES_ON, find.toExplain()), Function.identity());
+        0, () -> calls.explain(CallMode.GOES_ON, find.toExplain()), Function.identity());
   }
 
   public CompletableFuture<Long> count(Where where) {
-    Steps<Long> steps = new Steps<>();
+    CallSeries<Long> steps = new CallSeries<>();
     steps.then(
         () -> aggregate(Datastore.counting(where)),
         totals -> steps.result.complete(Datastore.countIn(totals)));
@@ -156,16 +156,20 @@ public final class AsyncDatastore {
   }
 
   public CompletableFuture<Totals> aggregate(Aggregate aggregate, DoubleConsumer listener) {
-    Steps<Totals> steps = new Steps<>();
+    CallSeries<Totals> steps = new CallSeries<>();
     aggregateAfter(aggregate, null, listener, steps);
     return steps.result;
   }
 
   private void aggregateAfter(
-      Aggregate aggregate, @Nullable String after, DoubleConsumer listener, Steps<Totals> steps) {
+      Aggregate aggregate,
+      @Nullable String after,
+      DoubleConsumer listener,
+      CallSeries<Totals> steps) {
     Json body = aggregate.toJson(after);
     steps.then(
-        () -> engine.async(body.size(), () -> calls.aggregate(Caller.GOES_ON, body), step -> step),
+        () ->
+            engine.async(body.size(), () -> calls.aggregate(CallMode.GOES_ON, body), step -> step),
         step -> {
           if (step.totals() != null) {
             steps.result.complete(step.totals());
@@ -179,7 +183,7 @@ public final class AsyncDatastore {
   private CompletableFuture<Written> write(int bytes, Supplier<Operation> operation) {
     return engine.async(
         bytes,
-        () -> calls.single(Caller.GOES_ON, operation.get().request, ReadOptions.LATEST),
+        () -> calls.single(CallMode.GOES_ON, operation.get().request, ReadOptions.LATEST),
         wrote -> new Result(wrote).written());
   }
 

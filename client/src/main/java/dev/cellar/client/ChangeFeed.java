@@ -2,9 +2,9 @@ package dev.cellar.client;
 
 import dev.cellar.api.Limits;
 import dev.cellar.api.Units;
-import dev.cellar.client.internal.JsonBuffer;
 import dev.cellar.client.internal.ReplyReaders;
-import dev.cellar.client.internal.engine.Listing;
+import dev.cellar.client.internal.RequestWriter;
+import dev.cellar.client.internal.engine.PagedCall;
 import java.time.Duration;
 import java.util.List;
 
@@ -51,7 +51,7 @@ public final class ChangeFeed {
 
   private Pages<ChangePage> catchUp(ApiRequest start) {
     return new Pages<>(
-        new Listing<ChangePage>(
+        new PagedCall<ChangePage>(
             client.engine,
             cursor -> cursor == null ? start : after(cursor, PAGE_SIZE),
             (parser, onNext) -> {
@@ -65,7 +65,7 @@ public final class ChangeFeed {
   }
 
   private ApiRequest after(String cursor, int limit) {
-    Json body = new JsonBuffer(256).open('{').field("cursor", cursor).close('}').toJson();
+    Json body = new RequestWriter(256).open('{').field("cursor", cursor).close('}').toJson();
     return changesAfter.body(body).query("limit", limit);
   }
 }

@@ -2,7 +2,7 @@ package dev.cellar.client;
 
 import dev.cellar.client.internal.AggregateStep;
 import dev.cellar.client.internal.Futures;
-import dev.cellar.client.internal.engine.Caller;
+import dev.cellar.client.internal.engine.CallMode;
 import dev.cellar.client.internal.engine.DatastoreCalls;
 import dev.cellar.client.internal.engine.OperationRequest;
 import java.util.List;
@@ -49,7 +49,7 @@ public final class Datastore {
   public Optional<Cell> get(String row, String column, ReadOptions options) {
     return new Result(
             Futures.await(
-                calls.single(Caller.WAITS, Operation.get(row, column).request, options), false))
+                calls.single(CallMode.WAITS, Operation.get(row, column).request, options), false))
         .cell();
   }
 
@@ -87,7 +87,7 @@ public final class Datastore {
   public Result run(Operation operation) {
     OperationRequest request = operation.request;
     return new Result(
-        Futures.await(calls.single(Caller.WAITS, request, ReadOptions.LATEST), request.writes()));
+        Futures.await(calls.single(CallMode.WAITS, request, ReadOptions.LATEST), request.writes()));
   }
 
   /**
@@ -134,7 +134,7 @@ public final class Datastore {
     List<OperationRequest> requests = Operation.requests(operations);
     return Result.listOf(
         Futures.await(
-            calls.batch(Caller.WAITS, requests, consistency), DatastoreCalls.writes(requests)));
+            calls.batch(CallMode.WAITS, requests, consistency), DatastoreCalls.writes(requests)));
   }
 
   /**
@@ -193,7 +193,7 @@ public final class Datastore {
   }
 
   public FindPlan explain(Find find) {
-    return Futures.await(calls.explain(Caller.WAITS, find.toExplain()), false);
+    return Futures.await(calls.explain(CallMode.WAITS, find.toExplain()), false);
   }
 
   /** How many live cells of the column {@code BASE} match. */
@@ -213,7 +213,7 @@ public final class Datastore {
   public Totals aggregate(Aggregate aggregate, DoubleConsumer listener) {
     for (String after = null; ; ) {
       AggregateStep step =
-          Futures.await(calls.aggregate(Caller.WAITS, aggregate.toJson(after)), false);
+          Futures.await(calls.aggregate(CallMode.WAITS, aggregate.toJson(after)), false);
       if (step.totals() != null) {
         return step.totals();
       }
@@ -272,11 +272,12 @@ public final class Datastore {
 
   List<Result> runAtomically(List<OperationRequest> requests) {
     return Result.listOf(
-        Futures.await(calls.atomically(Caller.WAITS, requests), DatastoreCalls.writes(requests)));
+        Futures.await(calls.atomically(CallMode.WAITS, requests), DatastoreCalls.writes(requests)));
   }
 
   Written write(OperationRequest request) {
-    return new Result(Futures.await(calls.single(Caller.WAITS, request, ReadOptions.LATEST), true))
+    return new Result(
+            Futures.await(calls.single(CallMode.WAITS, request, ReadOptions.LATEST), true))
         .written();
   }
 }

@@ -5,7 +5,7 @@ import dev.cellar.client.ApiRequest.Effect;
 import dev.cellar.client.internal.Futures;
 import dev.cellar.client.internal.Members;
 import dev.cellar.client.internal.ReplyReaders;
-import dev.cellar.client.internal.engine.Listing;
+import dev.cellar.client.internal.engine.PagedCall;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -101,9 +101,9 @@ public final class Index {
     });
   }
 
-  private Listing<Cell> listing(Query query) {
+  private PagedCall<Cell> listing(Query query) {
     ApiRequest request = request("POST", "query").effect(Effect.NONE);
-    return new Listing<>(
+    return new PagedCall<>(
         client.engine, after -> request.body(query.toJson(after)), ReplyReaders::cells);
   }
 

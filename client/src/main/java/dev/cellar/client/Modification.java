@@ -1,7 +1,7 @@
 package dev.cellar.client;
 
 import dev.cellar.client.internal.AttemptFailure;
-import dev.cellar.client.internal.Steps;
+import dev.cellar.client.internal.CallSeries;
 import dev.cellar.client.internal.Threads;
 import dev.cellar.client.internal.engine.RetryPolicy;
 import java.time.Duration;
@@ -53,16 +53,16 @@ final class Modification {
   }
 
   CompletableFuture<Written> start(AsyncDatastore datastore) {
-    Steps<Written> steps = new Steps<>();
+    CallSeries<Written> steps = new CallSeries<>();
     read(datastore, steps);
     return steps.result;
   }
 
-  private void read(AsyncDatastore datastore, Steps<Written> steps) {
+  private void read(AsyncDatastore datastore, CallSeries<Written> steps) {
     steps.then(() -> datastore.get(row, column), seen -> write(datastore, steps, putOver(seen)));
   }
 
-  private void write(AsyncDatastore datastore, Steps<Written> steps, Operation put) {
+  private void write(AsyncDatastore datastore, CallSeries<Written> steps, Operation put) {
     steps.then(
         () -> datastore.run(put),
         wrote -> steps.result.complete(wrote.written()),

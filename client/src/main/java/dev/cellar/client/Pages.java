@@ -1,6 +1,6 @@
 package dev.cellar.client;
 
-import dev.cellar.client.internal.engine.Listing;
+import dev.cellar.client.internal.engine.PagedCall;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.NoSuchElementException;
@@ -21,7 +21,7 @@ public final class Pages<T> implements Iterable<T> {
     this.fetchInTurn = () -> fetch;
   }
 
-  Pages(Listing<T> listing) {
+  Pages(PagedCall<T> listing) {
     this.fetch = listing::page;
     this.fetchInTurn = listing::readingAhead;
   }

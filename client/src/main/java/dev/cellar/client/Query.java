@@ -1,7 +1,7 @@
 package dev.cellar.client;
 
 import dev.cellar.client.internal.AttemptFailure;
-import dev.cellar.client.internal.JsonBuffer;
+import dev.cellar.client.internal.RequestWriter;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
@@ -74,7 +74,7 @@ public final class Query {
   }
 
   Json toJson(@Nullable String after) {
-    JsonBuffer body = new JsonBuffer(256).open('{').name("where").open('{');
+    RequestWriter body = new RequestWriter(256).open('{').name("where").open('{');
     conditions.forEach((field, operands) -> {
       body.name(field).open('{');
       operands.forEach(body::field);

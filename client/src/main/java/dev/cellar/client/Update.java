@@ -1,8 +1,8 @@
 package dev.cellar.client;
 
 import dev.cellar.client.internal.AttemptFailure;
-import dev.cellar.client.internal.JsonBuffer;
 import dev.cellar.client.internal.ReplyParser;
+import dev.cellar.client.internal.RequestWriter;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -87,7 +87,7 @@ public final class Update {
 
   /** The JSON Patch. */
   public Json toJson() {
-    JsonBuffer out = new JsonBuffer(128).open('[');
+    RequestWriter out = new RequestWriter(128).open('[');
     steps.forEach(out::value);
     return out.close(']').toJson();
   }
@@ -98,7 +98,8 @@ public final class Update {
   }
 
   private Update step(String op, String path, @Nullable String from, @Nullable Json value) {
-    JsonBuffer out = new JsonBuffer(64).open('{').field("op", op).field("path", pointer(path));
+    RequestWriter out =
+        new RequestWriter(64).open('{').field("op", op).field("path", pointer(path));
     return then(
         new Update(List.of(out.field("from", from).field("value", value).close('}').toJson())));
   }

@@ -1,6 +1,6 @@
 package dev.cellar.client;
 
-import dev.cellar.client.internal.JsonBuffer;
+import dev.cellar.client.internal.RequestWriter;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Consumer;
@@ -96,7 +96,7 @@ public final class Where {
 
   /** Also matches if the fields that the condition names are missing. */
   public static Where not(Where condition) {
-    return parse(new JsonBuffer(64).open('{').field("$not", condition.json).close('}').toJson());
+    return parse(new RequestWriter(64).open('{').field("$not", condition.json).close('}').toJson());
   }
 
   /** The path through members with exactly these names, which may hold dots or start with $. */
@@ -139,15 +139,15 @@ public final class Where {
   }
 
   /** A path is never taken for a connective. */
-  private static Where field(String path, Consumer<JsonBuffer> operands) {
-    JsonBuffer out = new JsonBuffer(64).open('{');
+  private static Where field(String path, Consumer<RequestWriter> operands) {
+    RequestWriter out = new RequestWriter(64).open('{');
     operands.accept(out.name(path.startsWith("$") ? "\\" + path : path).open('{'));
     return parse(out.close('}').close('}').toJson());
   }
 
   private Where join(String by, Where other) {
     List<Where> all = Stream.concat(partsFor(by), other.partsFor(by)).toList();
-    JsonBuffer out = new JsonBuffer(128).open('{').name(by).open('[');
+    RequestWriter out = new RequestWriter(128).open('{').name(by).open('[');
     all.forEach(part -> out.value(part.json));
     return new Where(out.close(']').close('}').toJson(), by, all);
   }

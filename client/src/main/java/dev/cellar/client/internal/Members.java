@@ -27,7 +27,7 @@ public final class Members {
   }
 
   public Json toJson() {
-    JsonBuffer out = new JsonBuffer(256).open('{');
+    RequestWriter out = new RequestWriter(256).open('{');
     values.forEach(out::field);
     return out.close('}').toJson();
   }

@@ -46,7 +46,7 @@ final class BatchCall {
     this.results = new OperationResult[operations.size()];
   }
 
-  CompletableFuture<List<OperationResult>> run(Caller caller) {
+  CompletableFuture<List<OperationResult>> run(CallMode mode) {
     // A row is routed once, so that a map arriving meanwhile cannot separate its operations.
     Map<String, Destination> routes = new HashMap<>(2 * operations.size());
     Map<Destination, List<Integer>> groups = new HashMap<>();
@@ -58,7 +58,7 @@ final class BatchCall {
       groups.computeIfAbsent(route, unused -> new ArrayList<>()).add(i);
     }
     // Several leaders' shares go side by side, so only a lone share can use the caller's thread.
-    Caller sender = groups.size() == 1 ? caller : Caller.GOES_ON;
+    CallMode sender = groups.size() == 1 ? mode : CallMode.GOES_ON;
     CompletableFuture<?>[] shares =
         groups.values().stream()
             .map(group -> sendInOrder(group, sender))
@@ -70,7 +70,7 @@ final class BatchCall {
   }
 
   /** Sends one leader's share a request at a time, which keeps each cell's operations in order. */
-  private CompletableFuture<Boolean> sendInOrder(List<Integer> group, Caller caller) {
+  private CompletableFuture<Boolean> sendInOrder(List<Integer> group, CallMode mode) {
     CompletableFuture<Boolean> previous = CompletableFuture.completedFuture(true);
     for (int from = 0, to = 0; from < group.size(); from = to) {
       long bytes = 0;
@@ -82,13 +82,13 @@ final class BatchCall {
       List<Integer> indexes = group.subList(from, to);
       previous =
           previous.thenCompose(
-              reachable -> reachable && !done.isDone() ? send(indexes, caller) : skip(indexes));
+              reachable -> reachable && !done.isDone() ? send(indexes, mode) : skip(indexes));
     }
     return previous;
   }
 
   /** Ends with whether it is worth sending this leader more. */
-  private CompletableFuture<Boolean> send(List<Integer> indexes, Caller caller) {
+  private CompletableFuture<Boolean> send(List<Integer> indexes, CallMode mode) {
     boolean writes = indexes.stream().anyMatch(i -> operations.get(i).writes());
     Target target =
         new Target(
@@ -97,7 +97,7 @@ final class BatchCall {
             writes ? Consistency.STRONG : consistency);
     CompletableFuture<Boolean> call =
         engine.retry(
-            caller,
+            mode,
             target,
             writes ? Effect.IDEMPOTENT : Effect.NONE,
             Duration.ZERO,

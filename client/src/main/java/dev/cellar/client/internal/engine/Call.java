@@ -23,17 +23,17 @@ final class Call<T> {
    * Where and how to try once.
    *
    * @param inDoubt whether an earlier attempt may have written
-   * @param caller whether this thread is the caller's, and may do the I/O until {@code deadline}
+   * @param mode whether this thread is the caller's, and may do the I/O until {@code deadline}
    */
   record Attempt(
-      Destination route, Duration timeout, boolean inDoubt, Caller caller, long deadline) {
+      Destination route, Duration timeout, boolean inDoubt, CallMode mode, long deadline) {
     /** One that no caller's thread makes. */
     static Attempt inBackground(Destination route, Duration timeout) {
-      return new Attempt(route, timeout, false, Caller.GOES_ON, 0);
+      return new Attempt(route, timeout, false, CallMode.GOES_ON, 0);
     }
 
     Attempt within(Duration limit) {
-      return new Attempt(route, limit, inDoubt, caller, deadline);
+      return new Attempt(route, limit, inDoubt, mode, deadline);
     }
   }
 
@@ -72,9 +72,9 @@ final class Call<T> {
   }
 
   /** For a caller that waits, it returns when the call has ended, and needs no timer. */
-  void start(Caller caller) {
-    attempt(null, caller);
-    if (caller == Caller.WAITS) {
+  void start(CallMode mode) {
+    attempt(null, mode);
+    if (mode == CallMode.WAITS) {
       await();
     } else if (!result.isDone()) {
       Future<?> timer = Threads.after(deadline - System.nanoTime(), this::expire);
@@ -125,7 +125,7 @@ final class Call<T> {
             "no answer within " + policy.timeout().toMillis() + " ms" + detail));
   }
 
-  private void attempt(@Nullable String avoided, Caller caller) {
+  private void attempt(@Nullable String avoided, CallMode mode) {
     Destination route = selector.route(target, avoided);
     Attempt attempt;
     synchronized (this) {
@@ -133,7 +133,7 @@ final class Call<T> {
         return;
       }
       sending = true;
-      attempt = new Attempt(route, policy.attemptTimeout(timeouts), inDoubt, caller, deadline);
+      attempt = new Attempt(route, policy.attemptTimeout(timeouts), inDoubt, mode, deadline);
     }
     CompletableFuture<T> sent = Futures.started(() -> send.apply(attempt));
     underWay = sent;
@@ -178,6 +178,6 @@ final class Call<T> {
     if (avoided != null) {
       selector.doubt(target, null);
     }
-    underWay = Threads.after(pause.get().toNanos(), () -> attempt(avoided, Caller.GOES_ON));
+    underWay = Threads.after(pause.get().toNanos(), () -> attempt(avoided, CallMode.GOES_ON));
   }
 }

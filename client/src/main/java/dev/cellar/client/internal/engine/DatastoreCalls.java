@@ -35,13 +35,13 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
   private static final Duration SEARCH_TIME = Duration.ofSeconds(8);
 
   public CompletableFuture<OperationResult> single(
-      Caller caller, OperationRequest operation, ReadOptions read) {
+      CallMode mode, OperationRequest operation, ReadOptions read) {
     if (operation.kind() == OperationRequest.Kind.CHECK) {
       throw AttemptFailure.invalid("a check belongs in an atomic batch");
     }
     OperationRequest identified = engine.identify(operation);
     return engine.retry(
-        caller,
+        mode,
         new Target(name, operation.row(), read.consistency()),
         operation.writes() ? Effect.IDEMPOTENT : Effect.NONE,
         Duration.ZERO,
@@ -49,12 +49,12 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
   }
 
   public CompletableFuture<List<OperationResult>> batch(
-      Caller caller, List<OperationRequest> operations, Consistency consistency) {
-    return new BatchCall(this, operations, consistency).run(caller);
+      CallMode mode, List<OperationRequest> operations, Consistency consistency) {
+    return new BatchCall(this, operations, consistency).run(mode);
   }
 
   public CompletableFuture<List<OperationResult>> atomically(
-      Caller caller, List<OperationRequest> operations) {
+      CallMode mode, List<OperationRequest> operations) {
     if (operations.isEmpty()) {
       return CompletableFuture.completedFuture(List.of());
     }
@@ -63,7 +63,7 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
         OperationRequest.batch(name, identified, true, Consistency.STRONG)
             .effect(writes(operations) ? Effect.IDEMPOTENT : Effect.NONE);
     return engine.request(
-        caller,
+        mode,
         new Target(name, operations.get(0).row(), Consistency.STRONG),
         request,
         reply -> {
@@ -85,39 +85,39 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
         });
   }
 
-  public Listing<Cell> history(String row, String column, ScanOptions options) {
+  public PagedCall<Cell> history(String row, String column, ScanOptions options) {
     return list(
         row, ApiRequest.of("GET", "datastores", name, "rows", row, column, "history"), options);
   }
 
-  public Listing<Cell> row(String row, ScanOptions options, boolean descending) {
+  public PagedCall<Cell> row(String row, ScanOptions options, boolean descending) {
     ApiRequest request = ApiRequest.of("GET", "datastores", name, "rows", row);
     return list(row, request.query("descending", descending ? true : null), options);
   }
 
-  public Listing<Cell> scan(ScanOptions options, boolean descending) {
+  public PagedCall<Cell> scan(ScanOptions options, boolean descending) {
     ApiRequest request = ApiRequest.of("GET", "datastores", name, "rows");
     return list(null, request.query("descending", descending ? true : null), options);
   }
 
   /** {@code body} is given the previous page's {@code next}. */
-  public Listing<Cell> find(Function<@Nullable String, Json> body) {
-    return new Listing<>(engine, after -> search("find", body.apply(after)), ReplyReaders::cells);
+  public PagedCall<Cell> find(Function<@Nullable String, Json> body) {
+    return new PagedCall<>(engine, after -> search("find", body.apply(after)), ReplyReaders::cells);
   }
 
-  public CompletableFuture<FindPlan> explain(Caller caller, Json body) {
+  public CompletableFuture<FindPlan> explain(CallMode mode, Json body) {
     return engine.request(
-        caller, Target.ANY, search("find", body), reply -> reply.json().as(FindPlan.class));
+        mode, Target.ANY, search("find", body), reply -> reply.json().as(FindPlan.class));
   }
 
-  public CompletableFuture<AggregateStep> aggregate(Caller caller, Json body) {
+  public CompletableFuture<AggregateStep> aggregate(CallMode mode, Json body) {
     return engine.request(
-        caller, Target.ANY, search("aggregate", body), reply -> reply.read(AggregateStep::read));
+        mode, Target.ANY, search("aggregate", body), reply -> reply.read(AggregateStep::read));
   }
 
   public CompletableFuture<Long> erase(String row) {
     return engine.request(
-        Caller.WAITS,
+        CallMode.WAITS,
         new Target(name, row, Consistency.STRONG),
         ApiRequest.of("POST", "datastores", name, "rows", row, "erase")
             .header("Cellar-Request-Id", UUID.randomUUID().toString())
@@ -142,8 +142,8 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
         .holdTime(SEARCH_TIME);
   }
 
-  private Listing<Cell> list(@Nullable String row, ApiRequest list, ScanOptions options) {
-    return new Listing<>(
+  private PagedCall<Cell> list(@Nullable String row, ApiRequest list, ScanOptions options) {
+    return new PagedCall<>(
         engine,
         new Target(name, row, options.consistency()),
         after ->

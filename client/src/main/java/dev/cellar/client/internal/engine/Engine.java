@@ -62,7 +62,7 @@ public final class Engine {
 
   /** Repeats {@code send} until it succeeds, is refused or runs out of time. */
   <T> CompletableFuture<T> retry(
-      Caller caller,
+      CallMode mode,
       Target target,
       Effect effect,
       Duration holdTime,
@@ -74,7 +74,7 @@ public final class Engine {
     if (closed) {
       call.abort(CLOSED);
     } else {
-      call.start(caller);
+      call.start(mode);
     }
     return call.result;
   }
@@ -82,19 +82,19 @@ public final class Engine {
   /** Makes a call that any node can take, and waits for it. */
   public <T> T await(ApiRequest request, Function<Reply, T> read) {
     return Futures.await(
-        request(Caller.WAITS, Target.ANY, request, read), request.effect() != Effect.NONE);
+        request(CallMode.WAITS, Target.ANY, request, read), request.effect() != Effect.NONE);
   }
 
   /** Starts a call that any node can take. */
   public <T> CompletableFuture<T> request(ApiRequest request, Function<Reply, T> read) {
-    return request(Caller.GOES_ON, Target.ANY, request, read);
+    return request(CallMode.GOES_ON, Target.ANY, request, read);
   }
 
   /** Sends the same request in each attempt. */
   <T> CompletableFuture<T> request(
-      Caller caller, Target target, ApiRequest request, Function<Reply, T> read) {
+      CallMode mode, Target target, ApiRequest request, Function<Reply, T> read) {
     return retry(
-        caller,
+        mode,
         target,
         request.effect(),
         request.holdTime(),
@@ -112,7 +112,7 @@ public final class Engine {
     String node = attempt.route().node();
     CompletableFuture<Reply> sent =
         Futures.started(() ->
-            attempt.caller() == Caller.WAITS
+            attempt.mode() == CallMode.WAITS
                 ? transport.sendHere(node, request, attempt.timeout(), attempt.deadline())
                 : transport.send(node, request, attempt.timeout()));
     CompletableFuture<T> value =

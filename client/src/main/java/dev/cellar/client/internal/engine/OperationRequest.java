@@ -6,8 +6,8 @@ import dev.cellar.client.Consistency;
 import dev.cellar.client.Json;
 import dev.cellar.client.ReadOptions;
 import dev.cellar.client.WriteOptions;
-import dev.cellar.client.internal.JsonBuffer;
 import dev.cellar.client.internal.PackageAccess;
+import dev.cellar.client.internal.RequestWriter;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -132,7 +132,7 @@ public record OperationRequest(
     for (OperationRequest operation : operations) {
       expected += USUAL_FIELD_BYTES + operation.row.length() + operation.bodyBytes();
     }
-    JsonBuffer out = new JsonBuffer(expected).open('{').field("atomic", atomic);
+    RequestWriter out = new RequestWriter(expected).open('{').field("atomic", atomic);
     out.field("consistency", consistency.name().toLowerCase(Locale.ROOT));
     out.name("operations").open('[');
     for (OperationRequest operation : operations) {
@@ -146,7 +146,7 @@ public record OperationRequest(
     return body == null ? 0 : body.size();
   }
 
-  private void writeTo(JsonBuffer out) {
+  private void writeTo(RequestWriter out) {
     out.open('{')
         .field("op", kind.wireName)
         .field("row", row)

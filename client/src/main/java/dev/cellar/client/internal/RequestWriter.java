@@ -9,55 +9,55 @@ import org.jspecify.annotations.Nullable;
  * Writes a request's JSON straight into bytes. Values are spliced in unparsed, which is safe as
  * every {@link Json} is exactly one value. A field whose value is null is left out.
  */
-public final class JsonBuffer {
+public final class RequestWriter {
   private byte[] bytes;
   private int length;
 
-  public JsonBuffer(int expectedBytes) {
+  public RequestWriter(int expectedBytes) {
     bytes = new byte[expectedBytes];
   }
 
   /** Begins an object or a list, as a field's value or as the next item. */
-  public JsonBuffer open(char bracket) {
+  public RequestWriter open(char bracket) {
     separate();
     return put(bracket);
   }
 
-  public JsonBuffer close(char bracket) {
+  public RequestWriter close(char bracket) {
     return put(bracket);
   }
 
-  public JsonBuffer name(String name) {
+  public RequestWriter name(String name) {
     return text(name).put(':');
   }
 
-  public JsonBuffer field(String name, @Nullable String value) {
+  public RequestWriter field(String name, @Nullable String value) {
     return value == null ? this : name(name).text(value);
   }
 
-  public JsonBuffer field(String name, @Nullable Json value) {
+  public RequestWriter field(String name, @Nullable Json value) {
     return value == null ? this : name(name).value(value);
   }
 
-  public JsonBuffer field(String name, @Nullable Number value) {
+  public RequestWriter field(String name, @Nullable Number value) {
     return value == null ? this : name(name).literal(value.toString());
   }
 
-  public JsonBuffer field(String name, boolean value) {
+  public RequestWriter field(String name, boolean value) {
     return name(name).literal(Boolean.toString(value));
   }
 
   /** Writes the field only if it is true. */
-  public JsonBuffer flag(String name, boolean value) {
+  public RequestWriter flag(String name, boolean value) {
     return value ? field(name, true) : this;
   }
 
-  public JsonBuffer value(Json value) {
+  public RequestWriter value(Json value) {
     separate();
     return put(PackageAccess.get().array(value));
   }
 
-  public JsonBuffer text(String text) {
+  public RequestWriter text(String text) {
     separate();
     put('"');
     reserve(text.length());
@@ -74,7 +74,7 @@ public final class JsonBuffer {
   }
 
   /** A number or a word of JSON, which the caller has checked. */
-  public JsonBuffer literal(String ascii) {
+  public RequestWriter literal(String ascii) {
     separate();
     for (int i = 0; i < ascii.length(); i++) {
       put(ascii.charAt(i));
@@ -94,13 +94,13 @@ public final class JsonBuffer {
     }
   }
 
-  private JsonBuffer put(char ascii) {
+  private RequestWriter put(char ascii) {
     reserve(1);
     bytes[length++] = (byte) ascii;
     return this;
   }
 
-  private JsonBuffer put(byte[] more) {
+  private RequestWriter put(byte[] more) {
     reserve(more.length);
     System.arraycopy(more, 0, bytes, length, more.length);
     length += more.length;

@@ -16,7 +16,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A list that comes in pages. Its requests must change nothing, as one may be made in vain. */
-public final class Listing<T> {
+public final class PagedCall<T> {
   /** Reads a page, and tells {@code onNext} of the following one as early as it can. */
   public interface PageReader<T> {
     Page<T> read(ReplyParser parser, Consumer<String> onNext) throws IOException;
@@ -28,12 +28,12 @@ public final class Listing<T> {
   private final PageReader<T> reader;
 
   /** {@code request} is given the previous page's {@code next}, or null for the first page. */
-  public Listing(
+  public PagedCall(
       Engine engine, Function<@Nullable String, ApiRequest> request, PageReader<T> reader) {
     this(engine, Target.ANY, request, reader);
   }
 
-  Listing(
+  PagedCall(
       Engine engine,
       Target target,
       Function<@Nullable String, ApiRequest> request,
@@ -45,11 +45,11 @@ public final class Listing<T> {
   }
 
   public Page<T> page(@Nullable String after) {
-    return parse(Futures.await(fetch(Caller.WAITS, after), false), next -> {});
+    return parse(Futures.await(fetch(CallMode.WAITS, after), false), next -> {});
   }
 
   public CompletableFuture<Page<T>> pageAsync(@Nullable String after) {
-    return engine.async(0, () -> fetch(Caller.GOES_ON, after), body -> parse(body, next -> {}));
+    return engine.async(0, () -> fetch(CallMode.GOES_ON, after), body -> parse(body, next -> {}));
   }
 
   /**
@@ -67,22 +67,22 @@ public final class Listing<T> {
         CompletableFuture<byte[]> body =
             ahead != null && after != null && after.equals(aheadOf)
                 ? ahead
-                : fetch(Caller.WAITS, after);
+                : fetch(CallMode.WAITS, after);
         ahead = null;
         return parse(
             Futures.await(body, false),
             next -> {
               if (after != null) {
                 aheadOf = next;
-                ahead = fetch(Caller.GOES_ON, next);
+                ahead = fetch(CallMode.GOES_ON, next);
               }
             });
       }
     };
   }
 
-  private CompletableFuture<byte[]> fetch(Caller caller, @Nullable String after) {
-    return engine.request(caller, target, request.apply(after), Reply::body);
+  private CompletableFuture<byte[]> fetch(CallMode mode, @Nullable String after) {
+    return engine.request(mode, target, request.apply(after), Reply::body);
   }
 
   private Page<T> parse(byte[] body, Consumer<String> onNext) {

@@ -7,11 +7,11 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** An async call that is a series of other calls. Cancelling it cancels the one under way. */
-public final class Steps<T> {
+public final class CallSeries<T> {
   public final CompletableFuture<T> result = new CompletableFuture<>();
   private volatile @Nullable Future<?> underWay;
 
-  public Steps() {
+  public CallSeries() {
     Futures.whenDone(result, (value, failure) -> cancel());
   }
 
