@@ -1,6 +1,11 @@
 package dev.cellar.bench;
 
+import dev.cellar.bench.consuming.Consumers;
 import dev.cellar.bench.everyday.Everyday;
+import dev.cellar.bench.http.PlainHttp;
+import dev.cellar.bench.operations.Commands;
+import dev.cellar.bench.operations.GrowingCosts;
+import dev.cellar.bench.operations.Pauses;
 import dev.cellar.bench.ycsb.Ycsb;
 import java.util.Locale;
 import picocli.CommandLine;
@@ -14,7 +19,15 @@ import picocli.CommandLine.Option;
     scope = CommandLine.ScopeType.INHERIT,
     showDefaultValues = true,
     sortOptions = false,
-    subcommands = {Everyday.class, Ycsb.class})
+    subcommands = {
+      Everyday.class,
+      Ycsb.class,
+      PlainHttp.class,
+      Commands.class,
+      GrowingCosts.class,
+      Pauses.class,
+      Consumers.class
+    })
 public final class Bench {
   @Option(
       names = {"-h", "--help"},

@@ -17,7 +17,6 @@ import dev.cellar.client.Operation;
 import dev.cellar.client.PreconditionFailedException;
 import dev.cellar.client.Query;
 import dev.cellar.client.Result;
-import dev.cellar.client.ScanOptions;
 import dev.cellar.client.WriteOptions;
 import java.time.Duration;
 import java.util.HashMap;
@@ -150,13 +149,8 @@ final class CellarStore implements Store {
 
     @Override
     public void readFeed(int count, Consumer<Found> each) {
-      ChangePage page = trips.changes().read(From.START, ScanOptions.MAX_PAGE_SIZE);
-      while (true) {
+      for (ChangePage page : trips.changes().readAll(From.START)) {
         page.changes().forEach(change -> each.accept(new Body(change.row(), change.body())));
-        if (page.caughtUp()) {
-          return;
-        }
-        page = trips.changes().readAfter(page.cursor(), ScanOptions.MAX_PAGE_SIZE, Duration.ZERO);
       }
     }
   }

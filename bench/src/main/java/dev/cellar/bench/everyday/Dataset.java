@@ -1,5 +1,7 @@
 package dev.cellar.bench.everyday;
 
+import static dev.cellar.bench.rig.Checks.check;
+
 import dev.cellar.bench.rig.Calls;
 import dev.cellar.bench.rig.Trip;
 import dev.cellar.bench.rig.Trips;
@@ -148,18 +150,6 @@ final class Dataset {
           missing.clear(number);
         });
     check(0, missing.cardinality(), "trips missing from the answer");
-  }
-
-  static void check(long expected, long actual, String what) {
-    if (expected != actual) {
-      throw new IllegalStateException(what + ": " + actual + ", not " + expected);
-    }
-  }
-
-  private static void check(Trip expected, Trip actual) {
-    if (!expected.equals(actual)) {
-      throw new IllegalStateException("read %.500s, not %.500s".formatted(actual, expected));
-    }
   }
 
   private void connect(int callers) {

@@ -1,5 +1,6 @@
 package dev.cellar.bench.everyday;
 
+import dev.cellar.bench.rig.Calls;
 import dev.cellar.bench.rig.CellarRig;
 import dev.cellar.bench.rig.Layout;
 import dev.cellar.bench.rig.Measured;
@@ -103,7 +104,7 @@ public final class Everyday implements Runnable {
           (writes, calls) ->
               observer.apply(
                   job, () -> Measured.of(calls, writes ? store::awaitWritten : () -> {}));
-      Measured measured = job.run(new Trial(data, job.callers(), duration(seconds), meter));
+      Measured measured = job.run(new Trial(data, job.callers(), Calls.seconds(seconds), meter));
       System.out.println(name + " " + job + ": " + measured);
       results.put(job, measured);
     }
@@ -112,7 +113,7 @@ public final class Everyday implements Runnable {
 
   /** Each job gets an equal share of the time that is left. */
   private void warmUp(Store store, List<Job> jobs) {
-    long end = System.nanoTime() + duration(warmUp).toNanos();
+    long end = System.nanoTime() + Calls.seconds(warmUp).toNanos();
     int left = WARM_UPS.size() * jobs.size();
     for (String name : WARM_UPS) {
       Dataset data = new Dataset(store, name, wholeBatches(warmUp * WARM_UP_TRIPS_PER_SECOND));
@@ -127,9 +128,5 @@ public final class Everyday implements Runnable {
 
   private static int wholeBatches(double trips) {
     return Math.toIntExact(Math.max(2, Math.round(trips / Dataset.BATCH)) * Dataset.BATCH);
-  }
-
-  private static Duration duration(double seconds) {
-    return Duration.ofNanos(Math.round(seconds * 1e9));
   }
 }

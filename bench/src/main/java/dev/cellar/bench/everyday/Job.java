@@ -1,5 +1,6 @@
 package dev.cellar.bench.everyday;
 
+import dev.cellar.bench.rig.Comparison;
 import dev.cellar.bench.rig.Measured;
 import java.util.Locale;
 import java.util.function.Function;
@@ -21,7 +22,11 @@ enum Job {
   OVERWRITE("Overwrite under an index, 32 callers", 32, 4, Needs.INDEX, Trial::overwrite),
   PUT_1("Put, 1 caller", 1, 2, Needs.TRIPS, Trial::put),
   PUT_SCANNING(
-      "Put, 1 caller, while another scans", 2, Job.NO_TARGET, Needs.TRIPS, Trial::putWhileScanning),
+      "Put, 1 caller, while another scans",
+      2,
+      Comparison.NO_TARGET,
+      Needs.TRIPS,
+      Trial::putWhileScanning),
   PUT_32("Put, 32 callers", 32, 3, Needs.TRIPS, Trial::put),
   COUNTER("Increment one counter, 16 callers", 16, 8, Needs.NOTHING, Trial::increment),
   PUT_LARGE("Put of 1 MB, 4 callers", 4, 1, Needs.NOTHING, Trial::putLarge);
@@ -37,8 +42,6 @@ enum Job {
 
   /** A put's p99 during a scan, as a multiple of its p99 alone. */
   static final double SCANNING_P99_LIMIT = 2;
-
-  private static final double NO_TARGET = 0;
 
   private final String title;
   private final int callers;
@@ -69,7 +72,7 @@ enum Job {
 
   /** Only jobs with a target count in the mean, so that it stays comparable as others are added. */
   boolean hasTarget() {
-    return target != NO_TARGET;
+    return target != Comparison.NO_TARGET;
   }
 
   Needs needs() {

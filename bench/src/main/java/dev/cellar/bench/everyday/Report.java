@@ -2,6 +2,7 @@ package dev.cellar.bench.everyday;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.bench.rig.Comparison;
 import dev.cellar.bench.rig.Measured;
 import dev.cellar.bench.rig.Table;
 import java.util.Comparator;
@@ -18,37 +19,13 @@ record Report(Map<Job, Measured> cellar, Map<Job, Measured> mongo) {
   private Table alone() {
     Table table = new Table("Job", "A second", "p99, ms", "Processor us: client, nodes, databases");
     cellar.forEach((job, ours) ->
-        table.add(job.title(), Table.number(ours.perSecond()), p99(ours), ours.cpu().toString()));
+        table.add(job.title(), Table.number(ours.perSecond()), ours.p99(), ours.cpu().toString()));
     return table;
   }
 
   private Table beside() {
-    Table table =
-        new Table(
-            "Job",
-            "Cellar, a second",
-            "MongoDB",
-            "Ratio",
-            "Target",
-            "Cellar's p99, ms",
-            "MongoDB's",
-            "Cellar's us: client, nodes, databases",
-            "MongoDB's: client, servers");
-    cellar.forEach((job, ours) -> {
-      Measured theirs = requireNonNull(mongo.get(job));
-      table.add(
-          job.title(),
-          Table.number(ours.perSecond()),
-          Table.number(theirs.perSecond()),
-          Table.ratio(ratio(job)),
-          job.hasTarget()
-              ? Table.number(job.target()) + (ratio(job) < job.target() ? ", missed" : "")
-              : "",
-          p99(ours),
-          p99(theirs),
-          ours.cpu().toString(),
-          theirs.cpu().toString());
-    });
+    Table table = Comparison.table("MongoDB");
+    cellar.keySet().forEach(job -> comparison(job).addTo(table, job.title(), job.target()));
     return table;
   }
 
@@ -84,13 +61,10 @@ record Report(Map<Job, Measured> cellar, Map<Job, Measured> mongo) {
   }
 
   private double ratio(Job job) {
-    return requireNonNull(cellar.get(job)).perSecond() / requireNonNull(mongo.get(job)).perSecond();
+    return comparison(job).ratio();
   }
 
-  /** A job whose every call goes over all the data has no latency worth the name. */
-  private static String p99(Measured measured) {
-    return measured.calls().items() / measured.calls().count() > Dataset.BATCH
-        ? ""
-        : Table.number(measured.p99Millis());
+  private Comparison comparison(Job job) {
+    return new Comparison(requireNonNull(cellar.get(job)), requireNonNull(mongo.get(job)));
   }
 }

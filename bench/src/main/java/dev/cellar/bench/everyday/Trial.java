@@ -1,5 +1,7 @@
 package dev.cellar.bench.everyday;
 
+import static dev.cellar.bench.rig.Checks.check;
+
 import dev.cellar.bench.rig.Calls;
 import dev.cellar.bench.rig.Measured;
 import dev.cellar.bench.rig.Trip;
@@ -47,7 +49,7 @@ record Trial(Dataset data, int callers, Duration time, Meter meter) {
   Measured count() {
     double fare = 30;
     int expected = dearer(fare).cardinality();
-    return passes(() -> Dataset.check(expected, session().count(PAYMENT, fare), "the count"));
+    return passes(() -> check(expected, session().count(PAYMENT, fare), "the count"));
   }
 
   Measured feed() {
@@ -81,10 +83,10 @@ record Trial(Dataset data, int callers, Duration time, Meter meter) {
           data.read(
               each -> data.session(caller).query(driver, each),
               number -> {
-                Dataset.check(driver, number % data.drivers(), "a hit's driver");
+                check(driver, number % data.drivers(), "a hit's driver");
                 seen.flip(number / data.drivers());
               });
-          Dataset.check(Dataset.TRIPS_PER_DRIVER, seen.cardinality(), "trips that were found once");
+          check(Dataset.TRIPS_PER_DRIVER, seen.cardinality(), "trips that were found once");
         });
   }
 
@@ -143,7 +145,7 @@ record Trial(Dataset data, int callers, Duration time, Meter meter) {
 
   Measured increment() {
     Measured measured = each(true, caller -> data.session(caller).increment("counter"));
-    Dataset.check(measured.calls().count(), session().counter("counter"), "the counter");
+    check(measured.calls().count(), session().counter("counter"), "the counter");
     return measured;
   }
 

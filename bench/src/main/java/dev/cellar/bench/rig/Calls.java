@@ -47,6 +47,19 @@ public record Calls(long items, Duration elapsed, Histogram micros) {
     }
   }
 
+  public static Duration seconds(double seconds) {
+    return Duration.ofNanos(Math.round(seconds * 1e9));
+  }
+
+  public static void pause(Duration time) {
+    try {
+      Thread.sleep(time);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new IllegalStateException(e);
+    }
+  }
+
   public static Histogram newHistogram() {
     return new ConcurrentHistogram(UNLIMITED.toNanos() / 1000, 3);
   }

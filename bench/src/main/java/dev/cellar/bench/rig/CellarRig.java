@@ -5,6 +5,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.ClusterStatus;
+import dev.cellar.client.Datastore;
+import dev.cellar.client.Operation;
+import dev.cellar.client.Result;
 import dev.cellar.node.NodeOptions;
 import dev.cellar.testkit.DatabaseServer;
 import dev.cellar.testkit.DatabaseServer.Engine;
@@ -14,13 +17,17 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntFunction;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** Cellar as the production guide sets it up: node processes, each with a database of its own. */
 public final class CellarRig implements AutoCloseable {
+  private static final int BATCH = 1000;
+
   private final Layout layout;
   private final List<DatabaseServer> databases;
   private final ProcessCluster cluster = new ProcessCluster(null, Servers.nodeFlags());
@@ -53,6 +60,15 @@ public final class CellarRig implements AutoCloseable {
       awaitHealthy();
     }
     awaitServing(datastores);
+  }
+
+  /** Stores that many operations in batches, one after another. */
+  public static void write(Datastore datastore, int count, IntFunction<Operation> operation) {
+    for (int from = 0; from < count; from += BATCH) {
+      datastore
+          .batch(IntStream.range(from, Math.min(count, from + BATCH)).mapToObj(operation).toList())
+          .forEach(Result::written);
+    }
   }
 
   public ProcessCluster cluster() {

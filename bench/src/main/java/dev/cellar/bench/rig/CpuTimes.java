@@ -29,6 +29,17 @@ public record CpuTimes(double client, double nodes, double databases) {
     return new CpuTimes(micros(ProcessHandle.current().info()) + endedChildren(), nodes, databases);
   }
 
+  /**
+   * Lets the compilers finish for that long, and then watches as long again. The figures are
+   * percent of a core.
+   */
+  public static CpuTimes percentWhileIdle(Duration period) {
+    Calls.pause(period);
+    CpuTimes before = now();
+    Calls.pause(period);
+    return now().since(before).per(period.toNanos() / 1e3 / 100);
+  }
+
   public CpuTimes since(CpuTimes earlier) {
     return new CpuTimes(
         client - earlier.client, nodes - earlier.nodes, databases - earlier.databases);

@@ -28,7 +28,7 @@ final class SqlContender implements Contender {
   private final String url;
 
   SqlContender(DatabaseServer.Engine engine, int copies) throws SQLException {
-    servers.add(copies == 1 ? Servers.start(engine) : SemiSync.source());
+    servers.add(copies == 1 ? Servers.start(engine, "--skip-log-bin") : SemiSync.source());
     url = servers.getFirst().newDatabaseUrl() + "&useServerPrepStmts=true";
     while (servers.size() < copies) {
       servers.add(SemiSync.replica(url, servers.size()));
