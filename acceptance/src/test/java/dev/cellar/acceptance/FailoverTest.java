@@ -10,9 +10,16 @@ import dev.cellar.testkit.ProcessCluster;
 import dev.cellar.testkit.RawRequest;
 import dev.cellar.testkit.Workload;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -60,6 +67,68 @@ class FailoverTest {
     assertThat(pauses.stream().sorted().toList().get(1))
         .as("the median of %s", pauses)
         .isLessThan(Duration.ofSeconds(3));
+  }
+
+  /** Each answer has the counter after its own increment, so no two may be alike. */
+  @Test
+  void incrementsThroughTheLeadersDeathAddUpExactly() throws Exception {
+    String path = cell("d", "counter", "c");
+    String leader = cluster.leader();
+    List<Http> doors = new ArrayList<>(List.of(cluster.http(leader)));
+    cluster.others(leader).forEach(address -> doors.add(cluster.http(address)));
+    Queue<Integer> counts = new ConcurrentLinkedQueue<>();
+    AtomicBoolean stop = new AtomicBoolean();
+    List<Future<?>> callers = new ArrayList<>();
+    try (var threads = Executors.newVirtualThreadPerTaskExecutor()) {
+      try {
+        for (int i = 0; i < 16; i++) {
+          int caller = i;
+          callers.add(
+              threads.submit(() -> {
+                for (int serial = 0; !stop.get(); serial++) {
+                  counts.add(increment(doors, caller, path, caller + "-" + serial));
+                }
+              }));
+        }
+        eventually().until(() -> counts.size() >= 100);
+        cluster.kill(leader);
+        int before = counts.size();
+        eventually().until(() -> counts.size() >= before + 100);
+      } finally {
+        stop.set(true);
+      }
+    }
+    for (Future<?> caller : callers) {
+      caller.get();
+    }
+    assertThat(counts.stream().sorted())
+        .containsExactlyElementsOf(IntStream.rangeClosed(1, counts.size()).boxed().toList());
+    assertThat(doors.getLast().get(path).ok().json().get("n").asInt()).isEqualTo(counts.size());
+  }
+
+  /** Tries one node after another under the same key, as a program without the client would. */
+  private static int increment(List<Http> doors, int firstDoor, String path, String key) {
+    String[] headers = {
+      "Content-Type",
+      "application/json-patch+json",
+      "Prefer",
+      "return=representation",
+      "Idempotency-Key",
+      key
+    };
+    for (int attempt = 0; attempt < 30; attempt++) {
+      Http door = doors.get((firstDoor + attempt) % doors.size());
+      try {
+        Http.Reply reply =
+            door.patch(path, "[{\"op\":\"incr\",\"path\":\"/n\",\"value\":1}]", headers);
+        if (reply.status() != 503) {
+          return reply.ok().json().requiredAt("/body/n").asInt();
+        }
+      } catch (UncheckedIOException _) {
+        // That node is the dead one.
+      }
+    }
+    throw new AssertionError("no node took the increment " + key);
   }
 
   @Test

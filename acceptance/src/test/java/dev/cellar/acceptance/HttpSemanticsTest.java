@@ -44,8 +44,6 @@ class HttpSemanticsTest {
       delimiter = '|',
       textBlock =
           """
-          PATCH | Content-Type        | application/json-patch+json      | 415
-          PATCH | Content-Type        | Application/JSON-Patch+JSON; x=y | 415
           PATCH | Content-Type        | application/vnd.api+json         | 415
           PUT   | Content-Type        | application/json-patch+json      | 415
           PUT   | Content-Type        | application/merge-patch+json     | 415
@@ -61,7 +59,8 @@ class HttpSemanticsTest {
     Reply reply = http.send(method, cell, steps, header, value);
     reply.problem(status, status == 415 ? "unsupported-media-type" : "unsupported");
     if (method.equals("PATCH")) {
-      assertThat(reply.header("Accept-Patch")).isEqualTo("application/merge-patch+json");
+      assertThat(reply.header("Accept-Patch"))
+          .isEqualTo("application/merge-patch+json, application/json-patch+json");
     }
     assertThat(http.get(cell).ok().header("ETag")).isEqualTo(etag);
   }

@@ -1,14 +1,21 @@
 package dev.cellar.cells;
 
 import dev.cellar.error.ProblemException;
+import dev.cellar.filter.Filter;
+import dev.cellar.filter.FilterParser;
 import dev.cellar.http.JsonFields;
+import dev.cellar.json.JsonPatch;
 import dev.cellar.json.JsonReader;
+import dev.cellar.json.JsonSlice;
 import dev.cellar.json.JsonText;
+import dev.cellar.json.SortKeys;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
+import dev.cellar.model.Condition;
 import dev.cellar.model.RequestId;
 import dev.cellar.util.Bytes;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -24,8 +31,10 @@ final class BatchOperation {
     IDEMPOTENCY_KEY,
     IF_MATCH,
     IF_ABSENT,
+    WHERE,
     VERSION,
-    TTL
+    TTL,
+    RETURN
   }
 
   private static final MemberReader.Names<Member> NAMES = new MemberReader.Names<>(Member.class);
@@ -33,6 +42,9 @@ final class BatchOperation {
       new JsonReader.Words<>(CellOp.Kind.values(), JsonFields::word);
 
   private static final Set<Member> OF_GET = EnumSet.of(Member.OP, Member.ROW, Member.COLUMN);
+  private static final Set<Member> OF_CHECK =
+      EnumSet.of(
+          Member.OP, Member.ROW, Member.COLUMN, Member.IF_MATCH, Member.IF_ABSENT, Member.WHERE);
   private static final Set<Member> OF_DELETE =
       EnumSet.complementOf(EnumSet.of(Member.BODY, Member.TTL));
   private static final Set<Member> OF_WRITE = EnumSet.allOf(Member.class);
@@ -49,6 +61,8 @@ final class BatchOperation {
   private boolean ifAbsent;
   private @Nullable String version;
   private @Nullable String ttl;
+  private @Nullable Filter where;
+  private boolean returnsBody;
 
   private BatchOperation(JsonReader in) {
     this.in = in;
@@ -77,7 +91,13 @@ final class BatchOperation {
       case IF_ABSENT -> ifAbsent = members.flag();
       case VERSION -> version = members.number();
       case TTL -> ttl = members.string();
+      case WHERE -> where = where(members.json());
+      case RETURN -> returnsBody = members.flag();
     }
+  }
+
+  private static @Nullable Filter where(Bytes json) {
+    return JsonSlice.of(json).kind() == SortKeys.Kind.NULL ? null : FilterParser.parse(json);
   }
 
   private CellOp.Kind kind() {
@@ -100,7 +120,8 @@ final class BatchOperation {
         switch (op) {
           case GET -> OF_GET;
           case DELETE -> OF_DELETE;
-          case PUT, PATCH -> OF_WRITE;
+          case CHECK -> OF_CHECK;
+          case PUT, PATCH, UPDATE -> OF_WRITE;
         };
     if (!allowed.containsAll(members.given())) {
       Member extra =
@@ -111,14 +132,24 @@ final class BatchOperation {
     if (allowed.contains(Member.BODY)) {
       JsonText.checkSize(required(body, "body").length());
     }
+    if (op == CellOp.Kind.UPDATE) {
+      JsonPatch.parse(required(body, "body"));
+    }
+    Condition condition =
+        Preconditions.condition(Optional.ofNullable(ifMatch), ifAbsent).and(where);
+    if (op == CellOp.Kind.CHECK && condition.equals(Condition.NONE)) {
+      throw ProblemException.badRequest("a check needs ifMatch, ifAbsent or where");
+    }
     return new CellOp(
         op,
         new CellKey(Bytes.EMPTY, required(row, "row"), required(column, "column")),
         body,
-        Preconditions.condition(Optional.ofNullable(ifMatch), ifAbsent),
+        condition,
         version == null ? 0 : JsonFields.inRange("version", version, 1, CellOp.MAX_VERSION),
         ttl == null ? 0 : JsonFields.ttl(Optional.of(ttl)),
-        RequestId.given(Optional.ofNullable(idempotencyKey), Optional.ofNullable(requestId)));
+        RequestId.given(Optional.ofNullable(idempotencyKey), Optional.ofNullable(requestId)),
+        returnsBody,
+        List.of());
   }
 
   private static <T> T required(@Nullable T value, String name) {

@@ -45,6 +45,14 @@ record BatchRequest(List<CellOp> ops, boolean atomic, ReadConsistency consistenc
           "a batch needs one list of operations, such as [{\"op\":\"get\",\"row\":\"r\",\"column\":\"c\"}]");
     }
     in.finish();
+    for (int i = 0; !atomic && i < ops.size(); i++) {
+      if (ops.get(i).kind() == CellOp.Kind.CHECK) {
+        throw ProblemException.badRequest(
+            "operation "
+                + i
+                + ": a check guards the other operations, so it needs \"atomic\":true");
+      }
+    }
     return new BatchRequest(
         ops,
         atomic,

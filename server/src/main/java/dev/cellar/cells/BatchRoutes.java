@@ -43,7 +43,7 @@ public record BatchRoutes(CellService cells, Meters meters) {
             cells,
             request,
             it -> it.cells().run(it.datastore(), batch.ops(), batch.atomic(), batch.consistency()));
-    Response response = respond(answers.outcomes(), batch.atomic());
+    Response response = respond(batch, answers.outcomes());
     if (response.status() == 200) {
       count(batch.ops(), answers.outcomes());
     }
@@ -64,20 +64,20 @@ public record BatchRoutes(CellService cells, Meters meters) {
     }
   }
 
-  private static Response respond(List<Outcome> outcomes, boolean atomic) {
+  private static Response respond(BatchRequest batch, List<Outcome> outcomes) {
     Outcome first = outcomes.isEmpty() ? null : outcomes.getFirst();
     if (first instanceof Outcome.Aborted(var index, var problem)) {
       return Response.problem(
           new Problem(problem.code(), "operation " + index + ": " + problem.detail()), index);
     }
-    if (atomic
+    if (batch.atomic()
         && first instanceof Outcome.Failed(var problem)
         && problem.code() != ErrorCode.CELL_NOT_FOUND) {
       return Response.problem(problem, null);
     }
     JsonBuffer out = new JsonBuffer(outcomes.size() * CellJson.HEADING_BYTES).append(RESULTS);
     for (int i = 0; i < outcomes.size(); i++) {
-      write(i == 0 ? out : out.append(','), outcomes.get(i));
+      write(i == 0 ? out : out.append(','), batch.ops().get(i), outcomes.get(i));
     }
     return Response.json(out.append(']').append('}').toBytes());
   }
@@ -86,9 +86,10 @@ public record BatchRoutes(CellService cells, Meters meters) {
     return outcome instanceof Outcome.Failed(var problem) ? problem.code().status() : 200;
   }
 
-  private static void write(JsonBuffer out, Outcome outcome) {
+  private static void write(JsonBuffer out, CellOp op, Outcome outcome) {
     switch (outcome) {
-      case Outcome.Written written -> CellJson.members(out.append(WRITTEN), written);
+      case Outcome.Written written -> CellJson.members(out.append(WRITTEN), op, written);
+      case Outcome.Checked() -> out.append(STATUS).number(200);
       case Outcome.Found(var cell) -> CellJson.write(out.append(FOUND), cell);
       case Outcome.Failed(var problem) -> {
         out.append(STATUS).number(problem.code().status());

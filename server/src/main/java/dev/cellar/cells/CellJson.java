@@ -6,8 +6,10 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.http.Response;
 import dev.cellar.json.JsonBuffer;
 import dev.cellar.json.JsonWriter;
+import dev.cellar.model.CellOp;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Outcome;
+import dev.cellar.util.Bytes;
 import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +30,7 @@ public final class CellJson {
   private static final byte[] DELETED = syntax(",'deleted':true");
   private static final byte[] BODY = syntax(",'body':");
   private static final byte[] REPEATED = syntax(",'repeated':true");
+  private static final byte[] NO_BODY = syntax(",'bodyUnavailable':true");
 
   private CellJson() {}
 
@@ -58,9 +61,16 @@ public final class CellJson {
   }
 
   /** The members of a write's answer, with nothing around them. */
-  static JsonBuffer members(JsonBuffer out, Outcome.Written written) {
+  static JsonBuffer members(JsonBuffer out, CellOp op, Outcome.Written written) {
     out.append(VERSION).number(written.version()).append(POSITION).number(written.position());
-    return written.repeated() ? out.append(REPEATED) : out;
+    if (written.repeated()) {
+      out.append(REPEATED);
+    }
+    if (!op.returnsBody() || op.kind() == CellOp.Kind.DELETE) {
+      return out;
+    }
+    Bytes body = op.patches() ? written.body() : op.body();
+    return body == null ? out.append(NO_BODY) : out.append(BODY).value(body);
   }
 
   private static void members(JsonBuffer out, CellVersion cell) {
@@ -73,7 +83,7 @@ public final class CellJson {
   private static void heading(JsonBuffer out, CellVersion cell) {
     out.append(ROW).string(cell.key().row()).append(COLUMN).string(cell.key().column());
     out.append(',').append(VERSION).number(cell.version());
-    out.append(POSITION).number(cell.position()).append(TIME).time(cell.position());
+    out.append(POSITION).number(cell.position()).append(TIME).time(cell.time());
     if (cell.expires() != 0) {
       out.append(EXPIRES).time(cell.expires());
     }

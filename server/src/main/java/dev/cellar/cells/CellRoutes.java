@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
+import dev.cellar.filter.FilterParser;
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.PageCursors;
 import dev.cellar.http.Request;
@@ -12,6 +13,7 @@ import dev.cellar.http.Response;
 import dev.cellar.http.Route;
 import dev.cellar.http.meters.Action;
 import dev.cellar.json.JsonBuffer;
+import dev.cellar.json.JsonPatch;
 import dev.cellar.json.JsonText;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
@@ -51,9 +53,11 @@ public record CellRoutes(CellService cells) {
             .with(Route.Trait.CONDITIONAL)
             .with(Route.Trait.QUICK)
             .countedAs(Action.GET),
-        writeRoute(CellOp.Kind.PUT).taking("version", "ttl", "w"),
-        writeRoute(CellOp.Kind.PATCH).taking("version", "ttl", "w"),
-        writeRoute(CellOp.Kind.DELETE).taking("version", "w"),
+        writeRoute(CellOp.Kind.PUT).taking("version", "ttl", "where", "w"),
+        writeRoute(CellOp.Kind.PATCH)
+            .taking("version", "ttl", "where", "w")
+            .with(Route.Trait.JSON_PATCH),
+        writeRoute(CellOp.Kind.DELETE).taking("version", "where", "w"),
         scanRoute(CELL + "/history", Call::history).taking("limit", "after", "consistency", "r"),
         scanRoute(ROWS + "/{row}", Call::row)
             .taking("from", "to", "descending", "asOf", "limit", "after", "consistency", "r"),
@@ -94,9 +98,9 @@ public record CellRoutes(CellService cells) {
 
   static Action actionOf(CellOp.Kind kind) {
     return switch (kind) {
-      case GET -> Action.GET;
+      case GET, CHECK -> Action.GET;
       case PUT -> Action.PUT;
-      case PATCH -> Action.PATCH;
+      case PATCH, UPDATE -> Action.PATCH;
       case DELETE -> Action.DELETE;
     };
   }
@@ -122,30 +126,41 @@ public record CellRoutes(CellService cells) {
       }
       Blocking.expect();
       ReadVersion read = new ReadVersion(datastore.id(), placed(key), version, asOf, consistency());
-      return respond(cells.version(datastore, read));
+      return respond(CellOp.get(key), cells.version(datastore, read));
     }
 
-    private Response write(CellOp.Kind kind) {
+    private Response write(CellOp.Kind method) {
+      CellKey key = unplacedKey();
+      Bytes body = method == CellOp.Kind.DELETE ? null : JsonText.checkBody(request.body());
+      boolean update = method == CellOp.Kind.PATCH && request.hasJsonPatch();
+      if (update) {
+        JsonPatch.parse(request.body());
+      }
       return run(
           new CellOp(
-              kind,
-              unplacedKey(),
-              kind == CellOp.Kind.DELETE ? null : JsonText.checkBody(request.body()),
-              conditions.forWrite(),
+              update ? CellOp.Kind.UPDATE : method,
+              key,
+              body,
+              conditions
+                  .forWrite()
+                  .and(request.queryBytes("where").map(FilterParser::parse).orElse(null)),
               request.number("version", 1, CellOp.MAX_VERSION).orElse(0L),
               JsonFields.ttl(request.query("ttl")),
-              request.requestId()));
+              request.requestId(),
+              body != null && request.prefersRepresentation(),
+              List.of()));
     }
 
     private Response run(CellOp op) {
       CellService.Answers answers = cells.run(datastore, List.of(op), false, consistency());
-      return marked(respond(answers.outcomes().getFirst()), answers);
+      return marked(respond(op, answers.outcomes().getFirst()), answers);
     }
 
-    private Response respond(Outcome outcome) {
+    private Response respond(CellOp op, Outcome outcome) {
       return switch (outcome) {
         case Outcome.Found(var cell) -> conditions.forRead(cell.position(), whole(cell));
-        case Outcome.Written written -> acknowledge(written);
+        case Outcome.Written written -> acknowledge(op, written);
+        case Outcome.Checked() -> throw new IllegalStateException("only a batch has checks");
         case Outcome.Failed(var problem) -> Response.problem(problem, null);
         case Outcome.Aborted(var index, var problem) -> Response.problem(problem, index);
       };
@@ -279,9 +294,13 @@ public record CellRoutes(CellService cells) {
         : response.with("Cellar-Expires", Times.format(cell.expires()));
   }
 
-  private static Response acknowledge(Outcome.Written written) {
+  private static Response acknowledge(CellOp op, Outcome.Written written) {
     JsonBuffer out = new JsonBuffer(CellJson.HEADING_BYTES).append('{');
-    return tagged(CellJson.members(out, written).append('}').toBytes(), written.position());
+    Response response =
+        tagged(CellJson.members(out, op, written).append('}').toBytes(), written.position());
+    return op.returnsBody() && (!op.patches() || written.body() != null)
+        ? response.with("Preference-Applied", "return=representation")
+        : response;
   }
 
   private static Response tagged(Bytes json, long position) {

@@ -11,6 +11,7 @@ import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
+import dev.cellar.model.ValueCap;
 import dev.cellar.routing.Dispatch;
 import dev.cellar.routing.Partitioner;
 import dev.cellar.routing.ShardReads;
@@ -36,6 +37,9 @@ public record CellService(
   /** An upper layer's reason to turn a write away. */
   public interface Check {
     Optional<Problem> refusal(DatastoreDescriptor datastore, CellOp op);
+
+    /** The same for an update, whose result only its shard will see. */
+    List<ValueCap> caps(DatastoreDescriptor datastore, Bytes column);
   }
 
   /** {@code forwarded} says that some operation needed another node. */
@@ -71,7 +75,10 @@ public record CellService(
       int index = passed.size() + refused.size();
       Problem problem = check.refusal(datastore, op).orElse(null);
       if (problem == null) {
-        passed.add(op);
+        passed.add(
+            op.kind() == CellOp.Kind.UPDATE
+                ? op.withCaps(check.caps(datastore, op.key().column()))
+                : op);
       } else if (atomic) {
         return new Answers(
             Collections.nCopies(ops.size(), new Outcome.Aborted(index, problem)), false);

@@ -44,6 +44,12 @@ public final class FilterMatcher {
         leaves.values().stream().map(it -> it.toArray(Leaf[]::new)).toArray(Leaf[][]::new);
   }
 
+  /** For the condition of one write, whose work includes making the matcher. */
+  public static boolean matchesOnce(Filter filter, Bytes body, WorkLimit work) {
+    work.spend(16 * filter.bytes());
+    return new FilterMatcher(filter).matches(JsonSlice.of(body), work);
+  }
+
   /** The body must be valid JSON, as every stored one is. */
   public boolean matches(Bytes body) {
     return matches(JsonSlice.of(body), WorkLimit.none());

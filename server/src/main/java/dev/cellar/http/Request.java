@@ -31,6 +31,10 @@ public record Request(
   private static final Set<String> HARMLESS_ON_READS = Set.of("if-modified-since", "if-range");
 
   private static final String MERGE_PATCH = "application/merge-patch+json";
+  private static final String JSON_PATCH = "application/json-patch+json";
+
+  private static final Pattern RETURN_REPRESENTATION =
+      Pattern.compile("(?i)(?:^|,)\\s*+return\\s*+=\\s*+(\"?)representation\\1\\s*+(?:[,;]|$)");
 
   /** What clients send when they are told nothing, or only that it is JSON. */
   private static final Set<String> PLAIN_TYPES =
@@ -47,7 +51,7 @@ public record Request(
 
   /** Refuses a request with a header that the route would wrongly ignore. */
   public Request {
-    checkBody(match.route().method(), headers, body);
+    checkBody(match.route(), headers, body);
     checkConditions(match.route(), headers);
     if (match.route().method().equals("DELETE")) {
       // No delete takes a body, and one that narrows the delete must not be ignored.
@@ -115,6 +119,17 @@ public record Request(
     return RequestId.given(header("Idempotency-Key"), header("Cellar-Request-Id"));
   }
 
+  public boolean hasJsonPatch() {
+    return headerLines("Content-Type").stream()
+        .anyMatch(it -> mediaType(it).equalsIgnoreCase(JSON_PATCH));
+  }
+
+  /** Whether it has RFC 7240's {@code Prefer: return=representation}. */
+  public boolean prefersRepresentation() {
+    return headers.contains("Prefer")
+        && headerLines("Prefer").stream().anyMatch(RETURN_REPRESENTATION.asPredicate());
+  }
+
   public int limit() {
     return number("limit", 1, MAX_LIMIT).map(Long::intValue).orElse(DEFAULT_LIMIT);
   }
@@ -155,9 +170,9 @@ public record Request(
 
   /**
    * Refuses a body whose headers say that it is something else than Cellar would take it for: one
-   * whole value in UTF-8, which under PATCH is a merge patch.
+   * whole value in UTF-8, which under PATCH is a kind of patch that the route takes.
    */
-  private static void checkBody(String method, MultiMap headers, Bytes body) {
+  private static void checkBody(Route route, MultiMap headers, Bytes body) {
     if (headers.contains("Content-Range")) {
       throw new ProblemException(
           ErrorCode.UNSUPPORTED,
@@ -173,18 +188,26 @@ public record Request(
       throw unsupported("the only Transfer-Encoding is chunked; send the body uncompressed");
     }
     for (String type : headers.getAll("Content-Type")) {
-      checkType(method, type.toLowerCase(Locale.ROOT), body);
+      checkType(route, type.toLowerCase(Locale.ROOT), body);
     }
   }
 
-  private static void checkType(String method, String header, Bytes body) {
-    String type = header.split(";", 2)[0].strip();
-    if (method.equals("PATCH") && !type.equals(MERGE_PATCH) && !PLAIN_TYPES.contains(type)) {
+  private static String mediaType(String header) {
+    return header.split(";", 2)[0].strip();
+  }
+
+  private static void checkType(Route route, String header, Bytes body) {
+    String method = route.method();
+    String type = mediaType(header);
+    List<String> patches =
+        route.traits().contains(Route.Trait.JSON_PATCH)
+            ? List.of(MERGE_PATCH, JSON_PATCH)
+            : List.of(MERGE_PATCH);
+    if (method.equals("PATCH") && !patches.contains(type) && !PLAIN_TYPES.contains(type)) {
       throw new Problem(
               ErrorCode.UNSUPPORTED_MEDIA_TYPE,
-              "a PATCH takes an RFC 7396 merge patch, as %s, and not %s"
-                  .formatted(MERGE_PATCH, type),
-              MERGE_PATCH)
+              "this PATCH takes %s, and not %s".formatted(String.join(" or ", patches), type),
+              String.join(", ", patches))
           .exception();
     }
     if (!method.equals("PATCH") && type.contains("patch+")) {

@@ -45,6 +45,8 @@ public record Route(
     FILTERED,
     /** The handler evaluates {@code If-Match} and {@code If-None-Match}. */
     CONDITIONAL,
+    /** Its PATCH takes a JSON Patch as well as a merge patch. */
+    JSON_PATCH,
     /**
      * It answers while the node cannot tell whether a token was revoked, as metrics must in an
      * outage. The handler then gets no grant.

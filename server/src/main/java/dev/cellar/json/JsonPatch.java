@@ -84,6 +84,10 @@ public final class JsonPatch {
     return new JsonPatch(steps);
   }
 
+  public boolean hasTest() {
+    return steps.stream().anyMatch(step -> step.op == Op.TEST);
+  }
+
   /**
    * The body after all the steps. A failed {@code test} throws {@code PRECONDITION_FAILED}, a step
    * that cannot apply {@code PATCH_FAILED}, and a limit {@code TOO_LARGE}.

@@ -3,16 +3,22 @@ package dev.cellar.model;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
+import dev.cellar.filter.Filter;
+import dev.cellar.filter.FilterMatcher;
+import dev.cellar.json.JsonPatch;
 import dev.cellar.json.JsonText;
 import dev.cellar.json.MergePatch;
+import dev.cellar.json.WorkLimit;
 import dev.cellar.util.Bytes;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
- * What a write does to its cell. {@link #decide} is the one step from a cell's live version to a
- * new body, a delete or a refusal, on a shard and on a leaderless coordinator alike. Its callers
- * recognise retries before it, and choose the version's number and position after it.
+ * What a write or a check does to its cell. {@link #decide} is the one step from a cell's live
+ * version to a new body, a delete or a refusal, on a shard and on a leaderless coordinator alike.
+ * Its callers recognise retries before it, and choose the version's number and position after it.
  */
 public sealed interface CellChange {
   /** The cell gets a new version with this body. */
@@ -20,6 +26,9 @@ public sealed interface CellChange {
 
   /** The cell gets a tombstone. */
   record Delete(Lifetime lifetime) implements CellChange {}
+
+  /** The conditions of a check hold. */
+  record Passed() implements CellChange {}
 
   /** The cell stays as it is. */
   record Refusal(Outcome.Failed outcome) implements CellChange {}
@@ -36,31 +45,49 @@ public sealed interface CellChange {
    * @param live empty if the cell is absent, deleted or expired
    * @param time from when the new version's lifetime counts
    * @param datastoreTtl the lifetime of a write that names none; 0 for no limit
+   * @param work counts what its {@code where} and its steps cost
    */
-  static CellChange decide(CellOp op, Optional<CellVersion> live, long time, long datastoreTtl) {
+  static CellChange decide(
+      CellOp op, Optional<CellVersion> live, long time, long datastoreTtl, WorkLimit work) {
     Optional<String> violation = op.condition().violation(live);
     if (violation.isPresent()) {
       return new Refusal(Outcome.Failed.of(ErrorCode.PRECONDITION_FAILED, violation.get()));
     }
-    Optional<CellVersion> base = op.readsBody() ? live : Optional.empty();
-    if (base.isPresent() && !base.get().loaded()) {
+    if (op.readsBody() && live.isPresent() && !live.get().loaded()) {
       return new NeedsBody();
     }
-    Lifetime lifetime = Lifetime.of(time, op.ttlMicros(), datastoreTtl, base);
+    Bytes old = live.map(CellVersion::body).orElse(null);
+    Lifetime lifetime =
+        Lifetime.of(time, op.ttlMicros(), datastoreTtl, op.patches() ? live : Optional.empty());
     try {
+      Filter where = op.condition().where();
+      if (where != null && !FilterMatcher.matchesOnce(where, requireNonNull(old), work)) {
+        return new Refusal(
+            Outcome.Failed.of(
+                ErrorCode.PRECONDITION_FAILED, "the cell's body does not match where"));
+      }
       return switch (op.kind()) {
         case PUT -> newBody(requireNonNull(op.body()), lifetime);
-        case PATCH ->
-            newBody(
-                MergePatch.apply(
-                    base.map(CellVersion::body).orElse(null), requireNonNull(op.body())),
-                lifetime);
+        case PATCH -> newBody(MergePatch.apply(old, requireNonNull(op.body())), lifetime);
+        case UPDATE -> newBody(updated(op, old, work), lifetime);
         case DELETE -> live.isPresent() ? new Delete(lifetime) : new Refusal(Outcome.ABSENT);
+        case CHECK -> new Passed();
         case GET -> throw new IllegalArgumentException("a get changes nothing");
       };
     } catch (ProblemException e) {
       return new Refusal(new Outcome.Failed(e.problem()));
     }
+  }
+
+  private static Bytes updated(CellOp op, @Nullable Bytes old, WorkLimit work) {
+    Bytes body = JsonPatch.parse(requireNonNull(op.body())).apply(old, work);
+    for (ValueCap cap : op.caps()) {
+      Optional<Problem> refusal = cap.refusal(body, work);
+      if (refusal.isPresent()) {
+        throw refusal.get().exception();
+      }
+    }
+    return body;
   }
 
   private static CellChange newBody(Bytes body, Lifetime lifetime) {

@@ -2,17 +2,21 @@ package dev.cellar.model;
 
 import static java.util.Objects.requireNonNull;
 
+import com.dynatrace.hash4j.hashing.HashStream64;
 import com.dynatrace.hash4j.hashing.Hashing;
+import dev.cellar.filter.Filter;
 import dev.cellar.util.Bytes;
 import java.util.List;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One get or write of a cell. Its body has been checked.
+ * One get, check or write of a cell. Its body has been checked.
  *
  * @param version the version to write, or 0 for the next
  * @param ttlMicros 0 leaves it to the datastore
+ * @param returnsBody whether a write's answer has the new body
+ * @param caps what the result of an update must stay within
  */
 public record CellOp(
     Kind kind,
@@ -21,7 +25,9 @@ public record CellOp(
     Condition condition,
     long version,
     long ttlMicros,
-    @Nullable RequestId id) {
+    @Nullable RequestId id,
+    boolean returnsBody,
+    List<ValueCap> caps) {
   /** Leaves room above for versions that count on, within what JSON numbers hold exactly. */
   public static final long MAX_VERSION = (1L << 53) - (1L << 40);
 
@@ -32,8 +38,24 @@ public record CellOp(
   public enum Kind {
     GET,
     PUT,
+    /** The body is a merge patch. */
     PATCH,
-    DELETE
+    /** The body is a JSON Patch. */
+    UPDATE,
+    DELETE,
+    /** Only its condition, in an atomic batch. */
+    CHECK
+  }
+
+  public CellOp(
+      Kind kind,
+      CellKey key,
+      @Nullable Bytes body,
+      Condition condition,
+      long version,
+      long ttlMicros,
+      @Nullable RequestId id) {
+    this(kind, key, body, condition, version, ttlMicros, id, false, List.of());
   }
 
   public static CellOp get(CellKey key) {
@@ -54,15 +76,22 @@ public record CellOp(
   }
 
   public boolean writes() {
-    return kind != Kind.GET;
+    return kind != Kind.GET && kind != Kind.CHECK;
+  }
+
+  /** Whether its new body is made from the live one. */
+  public boolean patches() {
+    return kind == Kind.PATCH || kind == Kind.UPDATE;
+  }
+
+  /** Whether the shard must send the new body back. That of a put is known without it. */
+  public boolean needsResult() {
+    return returnsBody && patches();
   }
 
   /** Whether its outcome depends on the body that the cell has. */
   public boolean readsBody() {
-    return switch (kind) {
-      case GET, PATCH -> true;
-      case PUT, DELETE -> false;
-    };
+    return kind == Kind.GET || patches() || condition.where() != null;
   }
 
   /**
@@ -79,33 +108,44 @@ public record CellOp(
   }
 
   public CellOp withId(RequestId changed) {
-    return new CellOp(kind, key, body, condition, version, ttlMicros, changed);
+    return new CellOp(kind, key, body, condition, version, ttlMicros, changed, returnsBody, caps);
+  }
+
+  public CellOp withCaps(List<ValueCap> changed) {
+    return new CellOp(kind, key, body, condition, version, ttlMicros, id, returnsBody, changed);
   }
 
   public CellOp withToken(Bytes token) {
     CellKey placed = new CellKey(token, key.row(), key.column());
-    return new CellOp(kind, placed, body, condition, version, ttlMicros, id);
+    return new CellOp(kind, placed, body, condition, version, ttlMicros, id, returnsBody, caps);
   }
 
   public long bytes() {
+    Filter where = condition.where();
     return 256L
+        + (where == null ? 0 : where.bytes())
         + key.token().length()
         + key.row().length()
         + key.column().length()
         + (body == null ? 0 : body.length());
   }
 
-  /** Tells a retry from another request with the same id. Stored data depends on it. */
+  /**
+   * Tells a retry from another request with the same id. A retry may differ in whether it asks for
+   * the new body. Stored data depends on it.
+   */
   public long fingerprint() {
-    return Hashing.xxh3_64()
-        .hashStream()
-        .putString(kind.name())
-        .putString(condition.kind().name())
-        .putLong(condition.position())
-        .putLong(version)
-        .putLong(ttlMicros)
-        .putBytes(body == null ? new byte[0] : body.array())
-        .getAsLong();
+    HashStream64 hash =
+        Hashing.xxh3_64()
+            .hashStream()
+            .putString(kind.name())
+            .putString(condition.kind().name())
+            .putLong(condition.position())
+            .putLong(version)
+            .putLong(ttlMicros)
+            .putBytes(body == null ? new byte[0] : body.array());
+    Filter where = condition.where();
+    return (where == null ? hash : hash.putLong(where.fingerprint())).getAsLong();
   }
 
   /**

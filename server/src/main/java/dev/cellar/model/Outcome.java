@@ -4,6 +4,8 @@ import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
+import dev.cellar.util.Bytes;
+import org.jspecify.annotations.Nullable;
 
 /** What became of one {@link CellOp}. */
 @JsonTypeInfo(use = JsonTypeInfo.Id.NAME)
@@ -16,9 +18,27 @@ public sealed interface Outcome {
           ErrorCode.IDEMPOTENCY_CONFLICT,
           "this key was already used on this cell, for a different request");
 
-  /** {@code repeated} means that an earlier request had written this. */
+  /**
+   * A write that took effect.
+   *
+   * @param repeated whether an earlier request had written this
+   * @param body the result of a patch that asked for it, unless that is gone or did not fit
+   */
   @JsonTypeName("Written")
-  record Written(long version, long position, boolean repeated) implements Outcome {}
+  record Written(long version, long position, boolean repeated, @Nullable Bytes body)
+      implements Outcome {
+    public Written(long version, long position, boolean repeated) {
+      this(version, position, repeated, null);
+    }
+
+    public Written withBody(@Nullable Bytes changed) {
+      return new Written(version, position, repeated, changed);
+    }
+  }
+
+  /** A check that did not stop its batch. */
+  @JsonTypeName("Checked")
+  record Checked() implements Outcome {}
 
   /** A live cell with its body. */
   @JsonTypeName("Found")

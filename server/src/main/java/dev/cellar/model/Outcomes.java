@@ -32,8 +32,8 @@ public final class Outcomes {
 
   /**
    * {@code freshId} names the writes whose request id was made for this request to a shard. The
-   * shard remembers a failed condition or an absent cell under that id for longer than any attempt
-   * lives.
+   * shard remembers a failed condition or step, or an absent cell, under that id for longer than
+   * any attempt lives.
    */
   public Outcomes(List<CellOp> ops, IntPredicate freshId) {
     this.ops = ops;
@@ -95,6 +95,7 @@ public final class Outcomes {
   private boolean binds(int index, Problem refusal) {
     return freshId.test(index)
         && (refusal.code() == ErrorCode.PRECONDITION_FAILED
+            || refusal.code() == ErrorCode.PATCH_FAILED
             || refusal.code() == ErrorCode.CELL_NOT_FOUND);
   }
 
@@ -102,7 +103,7 @@ public final class Outcomes {
     return ops.get(index).writes()
         && switch (latest[index]) {
           case null -> false;
-          case Outcome.Written _, Outcome.Found _ -> true;
+          case Outcome.Written _, Outcome.Found _, Outcome.Checked _ -> true;
           case Outcome.Failed(var problem) -> problem.doubtful();
           case Outcome.Aborted(_, var problem) -> problem.doubtful();
         };

@@ -8,6 +8,7 @@ import dev.cellar.model.Outcome;
 import dev.cellar.model.Outcomes;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.shard.cells.CellOps;
+import dev.cellar.util.Bytes;
 import dev.cellar.util.Environment;
 import java.util.Collections;
 import java.util.HashMap;
@@ -52,7 +53,7 @@ public record Dispatch(ShardRouter router) {
                 outcomes.attempt(
                     indexes,
                     some ->
-                        divided && !some.stream().allMatch(CellOp::writes)
+                        divided && some.stream().anyMatch(op -> !op.writes() || op.needsResult())
                             ? requireNonNull(answers.get(shardOf(datastore, some.getFirst())))
                                 .add(some, send, limit)
                             : send.get()),
@@ -84,9 +85,18 @@ public record Dispatch(ShardRouter router) {
 
     /** The first cell always fits. */
     private Outcome count(Outcome outcome, long limit) {
-      int size = outcome instanceof Outcome.Found(var cell) ? cell.size() : 0;
+      Bytes returned = outcome instanceof Outcome.Written written ? written.body() : null;
+      int size =
+          outcome instanceof Outcome.Found(var cell)
+              ? cell.size()
+              : returned == null ? 0 : returned.length();
       long before = bytes.getAndAdd(size);
-      return size > 0 && before > 0 && before + size > limit ? Outcome.ANSWER_FULL : outcome;
+      if (size == 0 || before == 0 || before + size <= limit) {
+        return outcome;
+      }
+      return outcome instanceof Outcome.Written written
+          ? written.withBody(null)
+          : Outcome.ANSWER_FULL;
     }
   }
 }

@@ -173,6 +173,8 @@ paths:
         - $ref: "#/components/parameters/version"
         - $ref: "#/components/parameters/w"
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/Prefer"
+        - $ref: "#/components/parameters/where"
         - $ref: "#/components/parameters/If-Match"
         - $ref: "#/components/parameters/If-None-Match"
         - $ref: "#/components/parameters/Idempotency-Key"
@@ -183,16 +185,23 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
     patch:
       operationId: patchCell
-      summary: Append the result of an RFC 7396 merge patch, atomically
+      summary: Append the result of an RFC 7396 merge patch or of a JSON Patch, atomically
       parameters:
         - $ref: "#/components/parameters/version"
         - $ref: "#/components/parameters/w"
         - $ref: "#/components/parameters/ttl"
+        - $ref: "#/components/parameters/Prefer"
+        - $ref: "#/components/parameters/where"
         - $ref: "#/components/parameters/If-Match"
         - $ref: "#/components/parameters/If-None-Match"
         - $ref: "#/components/parameters/Idempotency-Key"
         - $ref: "#/components/parameters/Cellar-Request-Id"
-      requestBody: {$ref: "#/components/requestBodies/Body"}
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {}}
+          application/merge-patch+json: {schema: {}}
+          application/json-patch+json: {schema: {$ref: "#/components/schemas/Steps"}}
       responses:
         "200": {$ref: "#/components/responses/Written"}
         default: {$ref: "#/components/responses/Problem"}
@@ -202,6 +211,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/version"
         - $ref: "#/components/parameters/w"
+        - $ref: "#/components/parameters/where"
         - $ref: "#/components/parameters/If-Match"
         - $ref: "#/components/parameters/If-None-Match"
         - $ref: "#/components/parameters/Idempotency-Key"
@@ -321,6 +331,8 @@ paths:
                         version: {type: integer}
                         position: {type: integer}
                         repeated: {type: boolean}
+                        body: {}
+                        bodyUnavailable: {type: boolean}
                         cell: {$ref: "#/components/schemas/Cell"}
                         code: {type: string}
                         detail: {type: string}
@@ -1251,6 +1263,8 @@ components:
     w: {name: w, in: query, description: How many replicas of a leaderless datastore must commit, schema: {type: integer, minimum: 1, maximum: 9}}
     version: {name: version, in: query, description: "Above the latest, or a stored version with the same body; else 409", schema: {type: integer, minimum: 1}}
     ttl: {name: ttl, in: query, description: The cell vanishes after this long, schema: {$ref: "#/components/schemas/Duration"}}
+    where: {name: where, in: query, description: "Write only if the live body matches; else 412. An absent cell never matches.", content: {application/json: {schema: {$ref: "#/components/schemas/Where"}}}}
+    Prefer: {name: Prefer, in: header, description: "With return=representation, the answer has the new body", schema: {type: string}}
     If-Match: {name: If-Match, in: header, description: "Up to 100 ETags, of which the version must have one, or * for any live version; else 412. A weak tag matches nothing.", schema: {type: string}}
     If-None-Match: {name: If-None-Match, in: header, description: "* for an absent cell, or up to 100 ETags that the version must not have; else 412, or 304 on a read", schema: {type: string}}
     Idempotency-Key:
@@ -1397,6 +1411,8 @@ components:
               version: {type: integer}
               position: {type: integer}
               repeated: {type: boolean, description: An earlier request wrote this}
+              body: {description: "The new body, if it was asked for"}
+              bodyUnavailable: {type: boolean, description: "The new body was asked for, and is gone or did not fit"}
     Cells:
       description: One page. It can be empty while next is not null.
       content:
@@ -1547,17 +1563,37 @@ components:
             dead: {type: integer}
             held: {type: integer, description: Changes that wait behind dead letters}
             stalledPartitions: {type: integer, description: Those with no room for another dead letter}
+    Where:
+      type: object
+      description: >-
+        All members must hold. Each is a dotted path with a value to equal, or with an object of eq, ne,
+        gt, gte, lt, lte, in, exists, prefix and contains. $and and $or take arrays of such objects, and
+        $not takes one.
+    Steps:
+      description: An RFC 6902 JSON Patch, with incr and append. A step that cannot apply is 409 patch-failed.
+      type: array
+      maxItems: 10000
+      items:
+        type: object
+        required: [op, path]
+        properties:
+          op: {enum: [add, remove, replace, move, copy, test, incr, append]}
+          path: {type: string}
+          from: {type: string}
+          value: {}
     Operation:
       type: object
       required: [op, row, column]
       additionalProperties: false
       properties:
-        op: {enum: [get, put, patch, delete]}
+        op: {enum: [get, put, patch, update, delete, check]}
         row: {type: string}
         column: {type: string}
         body: {}
         ifMatch: {type: [integer, string], description: "A position, or *"}
         ifAbsent: {type: boolean}
+        where: {$ref: "#/components/schemas/Where"}
+        return: {type: boolean, description: The result has the new body}
         version: {type: integer, minimum: 1}
         ttl: {$ref: "#/components/schemas/Duration"}
         idempotencyKey: {type: string, maxLength: 255}

@@ -2,9 +2,12 @@ package dev.cellar.model;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cellar.filter.FilterParser;
 import dev.cellar.json.JsonText;
+import dev.cellar.json.WorkLimit;
 import dev.cellar.util.Bytes;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
@@ -37,6 +40,12 @@ class CellChangeTest {
           the ETag matches               | ?             | DELETE |            | 100     | delete
           the ETag differs               | ?             | PUT    | 1          | 99      | PRECONDITION_FAILED
           a refused patch reads no body  | ?             | PATCH  | {"b":2}    | 99      | PRECONDITION_FAILED
+          a where asks for the body      | ?             | PUT    | 1          | a=1     | needs the body
+          a where matches                | {"a":1}       | DELETE |            | a=1     | delete
+          a where does not match         | {"a":2}       | PUT    | 1          | a=1     | PRECONDITION_FAILED
+          nothing matches no where       |               | DELETE |            | a=1     | PRECONDITION_FAILED
+          an update creates              |               | UPDATE | []         | none    | body {}
+          a check passes, unread         | ?             | CHECK  |            | 100     | passed
           the condition comes first      |               | DELETE |            | 100     | PRECONDITION_FAILED
           """)
   void decides(
@@ -47,7 +56,8 @@ class CellChangeTest {
       String condition,
       String expected) {
     CellChange change =
-        CellChange.decide(op(kind, body, condition(condition), 0), live(live, 0), 110, 0);
+        CellChange.decide(
+            op(kind, body, condition(condition), 0), live(live, 0), 110, 0, WorkLimit.ofWrite());
     assertThat(describe(change)).isEqualTo(expected);
   }
 
@@ -66,16 +76,39 @@ class CellChangeTest {
       String scenario, CellOp.Kind kind, long ttl, long datastoreTtl, long expires) {
     assertThat(
             CellChange.decide(
-                op(kind, "{}", Condition.NONE, ttl), live("{}", 900), 110, datastoreTtl))
+                op(kind, "{}", Condition.NONE, ttl),
+                live("{}", 900),
+                110,
+                datastoreTtl,
+                WorkLimit.ofWrite()))
         .isInstanceOfSatisfying(
             CellChange.NewBody.class, it -> assertThat(it.lifetime().expires()).isEqualTo(expires));
+  }
+
+  @Test
+  void anUpdateKeepsTheExpiryAndAPutWithAWhereDoesNot() {
+    Map.of(CellOp.Kind.UPDATE, 900L, CellOp.Kind.PUT, 0L)
+        .forEach((kind, expires) ->
+            assertThat(
+                    CellChange.decide(
+                        op(kind, "[]", condition("a=1"), 0),
+                        live("{\"a\":1}", 900),
+                        110,
+                        0,
+                        WorkLimit.ofWrite()))
+                .isInstanceOfSatisfying(
+                    CellChange.NewBody.class,
+                    it -> assertThat(it.lifetime().expires()).isEqualTo(expires)));
   }
 
   @Test
   void aPatchCannotGrowABodyPastTheLimit() {
     String half = "x".repeat(JsonText.MAX_BODY_BYTES / 2);
     CellOp patch = op(CellOp.Kind.PATCH, "{\"b\":\"" + half + "\"}", Condition.NONE, 0);
-    assertThat(describe(CellChange.decide(patch, live("{\"a\":\"" + half + "\"}", 0), 110, 0)))
+    assertThat(
+            describe(
+                CellChange.decide(
+                    patch, live("{\"a\":\"" + half + "\"}", 0), 110, 0, WorkLimit.ofWrite())))
         .isEqualTo("TOO_LARGE");
   }
 
@@ -102,6 +135,7 @@ class CellChangeTest {
   private static Condition condition(String text) {
     return switch (text) {
       case "none" -> Condition.NONE;
+      case "a=1" -> Condition.NONE.and(FilterParser.parse(Bytes.utf8("{\"a\":1}")));
       case "absent" -> Condition.ABSENT;
       case "present" -> new Condition(Condition.Kind.PRESENT, List.of());
       default -> new Condition(Condition.Kind.AT, List.of(Long.parseLong(text)));
@@ -112,6 +146,7 @@ class CellChangeTest {
     return switch (change) {
       case CellChange.NewBody(var body, _) -> "body " + body.text();
       case CellChange.Delete _ -> "delete";
+      case CellChange.Passed() -> "passed";
       case CellChange.Refusal(var outcome) -> outcome.problem().code().name();
       case CellChange.NeedsBody() -> "needs the body";
     };

@@ -75,7 +75,7 @@ final class Workload {
       }
       case Outcome.Failed(var problem) when problem.doubtful() -> ending = Ending.UNKNOWN;
       case Outcome.Failed(var problem) -> ending = ending(problem.code());
-      case Outcome.Aborted _ -> throw new AssertionError(outcome);
+      case Outcome.Aborted _, Outcome.Checked _ -> throw new AssertionError(outcome);
     }
     seen.put(cell, version);
     ClientCall call =

@@ -261,7 +261,9 @@ public record LeaderlessCells(QuorumWrites writes, boolean gateway, int r, int w
   private static void check(DatastoreSettings settings, CellOp op) {
     if (op.kind() == CellOp.Kind.PATCH) {
       settings.requireLeader("a patch");
-    } else if (op.condition().kind() != Condition.Kind.NONE) {
+    } else if (op.kind() == CellOp.Kind.UPDATE) {
+      settings.requireLeader("an update");
+    } else if (!op.condition().equals(Condition.NONE)) {
       settings.requireLeader("a conditional write");
     } else if (op.version() != 0) {
       settings.requireLeader("writing an explicit version");

@@ -1,5 +1,6 @@
 package dev.cellar.leaderless.coordinator;
 
+import dev.cellar.json.WorkLimit;
 import dev.cellar.leaderless.ErasedRows;
 import dev.cellar.leaderless.ReplicaMessages.Heads;
 import dev.cellar.leaderless.ReplicatedVersion;
@@ -106,7 +107,8 @@ final class WriteDecision {
       return refuse(op, Outcome.ABSENT);
     }
     long ttl = layout.datastore().settings().ttlMicros();
-    return switch (CellChange.decide(op, Optional.ofNullable(liveSomewhere.get(key)), now, ttl)) {
+    return switch (CellChange.decide(
+        op, Optional.ofNullable(liveSomewhere.get(key)), now, ttl, WorkLimit.ofWrite())) {
       case CellChange.NewBody(var body, var lifetime) -> stamp(op, body, lifetime);
       // A tombstone never expires here. Only the purge floor removes it.
       case CellChange.Delete _ -> stamp(op, null, Lifetime.ENDLESS);
@@ -115,7 +117,8 @@ final class WriteDecision {
           outcome.equals(Outcome.ABSENT) && !everyReplica
               ? stamp(op, null, Lifetime.ENDLESS)
               : refuse(op, outcome);
-      case CellChange.NeedsBody() -> throw new IllegalStateException("a patch needs a leader");
+      case CellChange.NeedsBody _, CellChange.Passed _ ->
+          throw new IllegalStateException("a patch or a check needs a leader");
     };
   }
 

@@ -2,6 +2,7 @@ package dev.cellar.shard.cells;
 
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
+import dev.cellar.json.WorkLimit;
 import dev.cellar.model.CellChange;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.CellRef;
@@ -28,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * request id or its explicit version, or else turns its {@link CellChange} into effects.
  *
  * @param oldVersions by index, the outcomes of operations that name a version below the latest
- * @param storedBytes the size of the stored bodies that its gets and patches are expected to read
+ * @param storedBytes the size of the stored bodies that its operations are expected to read
  */
 public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, long storedBytes)
     implements ShardOperation<List<Outcome>> {
@@ -37,7 +38,11 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
   private static final Outcome NO_ROOM =
       Outcome.Failed.of(
           ErrorCode.TOO_LARGE,
-          "on one shard, a batch may write 18 MiB and patch 32 MiB of stored bodies; send it in parts");
+          "on one shard, a batch may write 18 MiB and patch or test 32 MiB of stored bodies; send it in parts");
+
+  /** What {@link WorkLimit} counts is so much cheaper than loading and merging a byte. */
+  private static final long WORK_PER_LOADED_BYTE =
+      WorkLimit.PER_WRITE / DecisionContext.MAX_LOADED_BYTES;
 
   /** Undoes the decision until the versions that these operations name have been read. */
   static final class NeedsOldVersions extends RuntimeException {
@@ -56,7 +61,7 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
   /** Whether only a comparison of the bodies can tell that the operation did not write this. */
   static boolean mayHaveWritten(CellOp op, CellVersion stored) {
     Bytes body = op.body();
-    return op.kind() != CellOp.Kind.PATCH && stored.size() == (body == null ? 0 : body.length());
+    return !op.patches() && stored.size() == (body == null ? 0 : body.length());
   }
 
   /** The outcome of naming a version that is not above the latest. */
@@ -94,16 +99,20 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
     if (request.atomic()) {
       context.shareTime(context.nextPosition());
     }
+    boolean skipsChecks = request.atomic() && guardsNothing(context);
     for (CellOp op : request.ops()) {
       int index = outcomes.size();
       Optional<CellVersion> latest = context.head(request.datastore(), op.key());
       Outcome outcome =
-          op.writes()
-              ? write(context, op, latest, oldVersions.get(index))
-              : latest
-                  .filter(cell -> cell.liveAt(context.now()))
-                  .map(cell -> answer.add(cell, it -> context.load(request.datastore(), it)))
-                  .orElse(Outcome.ABSENT);
+          switch (op.kind()) {
+            case GET ->
+                latest
+                    .filter(cell -> cell.liveAt(context.now()))
+                    .map(cell -> answer.add(cell, it -> context.load(request.datastore(), it)))
+                    .orElse(Outcome.ABSENT);
+            case CHECK -> skipsChecks ? new Outcome.Checked() : write(context, op, latest, null);
+            case PUT, PATCH, UPDATE, DELETE -> write(context, op, latest, oldVersions.get(index));
+          };
       if (outcome == null) {
         unread.add(index);
       } else if (request.atomic()
@@ -125,6 +134,17 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
   }
 
   /**
+   * Whether the batch has checks, and earlier results settle all its writes. It then writes
+   * nothing, and must get those results whatever has become of the cells that it checks.
+   */
+  private boolean guardsNothing(DecisionContext context) {
+    List<CellOp> ops = request.ops();
+    return ops.stream().anyMatch(op -> op.kind() == CellOp.Kind.CHECK)
+        && CellOp.anyWrites(ops)
+        && ops.stream().allMatch(op -> !op.writes() || repeat(context, op).isPresent());
+  }
+
+  /**
    * Records a refusal that a later state of the cell could lift. An earlier attempt may still be on
    * its way, say in a frozen node, and must not succeed after its caller was told no. The record is
    * not renewed, or a caller that keeps trying would be refused for good.
@@ -135,16 +155,17 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
         && op.condition().kind() != Condition.Kind.AT
         && outcome instanceof Outcome.Failed(var problem)
         && (problem.code() == ErrorCode.PRECONDITION_FAILED
+            || problem.code() == ErrorCode.PATCH_FAILED
             || problem.code() == ErrorCode.CELL_NOT_FOUND
             || (problem.code() == ErrorCode.TOO_LARGE
-                && op.kind() == CellOp.Kind.PATCH
+                && op.readsBody()
                 && !outcome.equals(NO_ROOM)))
         && repeat(context, op).isEmpty()) {
       context.rememberRequest(
           request.datastore(),
           op.key(),
           new RequestId(id.text(), RequestId.Lifetime.RETRY),
-          Deduplication.ofRefusal(op, problem.code() == ErrorCode.TOO_LARGE));
+          Deduplication.ofRefusal(op, problem.code()));
     }
   }
 
@@ -160,7 +181,9 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
                     first, op, id, request.atomic() ? request.ops() : List.of(op)));
   }
 
-  /** Null if the outcome turns on an old version that has not been read. */
+  /**
+   * Decides a write or a check. Null if the outcome turns on an old version that has not been read.
+   */
   private @Nullable Outcome write(
       DecisionContext context,
       CellOp op,
@@ -194,7 +217,16 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
       Optional<CellVersion> latest,
       Optional<CellVersion> live) {
     long ttl = context.state().datastore(request.datastore()).definition().settings().ttlMicros();
-    return switch (CellChange.decide(op, live, context.nextTime(), ttl)) {
+    if (op.kind() == CellOp.Kind.UPDATE
+        && context.loadedBytes() > DecisionContext.MAX_LOADED_BYTES) {
+      return NO_ROOM; // Even on an absent cell, its steps can be much work.
+    }
+    WorkLimit work = WorkLimit.ofWrite();
+    CellChange change = CellChange.decide(op, live, context.nextTime(), ttl, work);
+    long loaded = live.filter(CellVersion::loaded).map(CellVersion::size).orElse(0);
+    context.countAsLoaded(Math.max(0, work.spent() / WORK_PER_LOADED_BYTE - loaded));
+    return switch (change) {
+      case CellChange.Passed() -> new Outcome.Checked();
       case CellChange.NewBody(var body, var lifetime) ->
           append(context, op, latest, body, lifetime);
       case CellChange.Delete(var lifetime) -> append(context, op, latest, null, lifetime);
@@ -242,6 +274,7 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
                   Deduplication.ofSuccess(
                       op, id, () -> context.firstResult(datastore, op.key(), id)))));
     }
-    return new Outcome.Written(cell.version(), cell.position(), false);
+    return new Outcome.Written(
+        cell.version(), cell.position(), false, op.needsResult() ? body : null);
   }
 }

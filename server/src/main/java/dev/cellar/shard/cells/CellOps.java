@@ -41,12 +41,17 @@ public record CellOps(
 
   @Override
   public boolean readOnly() {
-    return ops.stream().noneMatch(CellOp::writes);
+    return !CellOp.anyWrites(ops);
   }
 
   @Override
   public boolean repeatable() {
-    return ops.stream().allMatch(CellOp::repeatable);
+    for (CellOp op : ops) {
+      if (!op.repeatable()) {
+        return false;
+      }
+    }
+    return true;
   }
 
   public List<Outcome> run(ShardReplica replica) {
@@ -89,7 +94,7 @@ public record CellOps(
       CellVersion head = latest.get(op.key());
       if (head != null) {
         bytes += head.size();
-        if (!op.writes()) {
+        if (op.kind() == CellOp.Kind.GET) {
           LargeReads.awaitTurn(head);
         }
       }
@@ -106,11 +111,21 @@ public record CellOps(
       Deadline.inNanos(wait).pause(Math.ceilDiv(wait, 1_000_000));
     }
     long storedBytes = storedBytes(replica);
+    CellOps request =
+        atomic
+            ? new CellOps(
+                datastore,
+                BatchChecks.identified(datastore, ops),
+                true,
+                consistency,
+                answerBytes,
+                admitted)
+            : this;
     Map<Integer, Outcome> oldVersions = new HashMap<>();
     while (true) {
       try {
-        return replica.submit(
-            new CellDecision(this, Map.copyOf(oldVersions), storedBytes), admitted);
+        CellDecision decision = new CellDecision(request, Map.copyOf(oldVersions), storedBytes);
+        return ReturnedBodies.complete(this, replica.submit(decision, admitted), replica);
       } catch (CellDecision.NeedsOldVersions needs) {
         for (int index : needs.indexes()) {
           CellOp op = ops.get(index);

@@ -80,6 +80,11 @@ public final class DecisionContext {
     return pending.load(state.datastore(datastore).table(), cell);
   }
 
+  /** Counts other work like the reading of so many stored bytes. */
+  public void countAsLoaded(long more) {
+    loadedBytes += more;
+  }
+
   /** The first result of a request on a cell, while it is remembered. */
   public Optional<RequestRecord> firstResult(long datastore, CellKey key, RequestId id) {
     Bytes digest = id.digest(datastore, key);
