@@ -2,6 +2,7 @@ package dev.cellar.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.cellar.error.ProblemException;
 import dev.cellar.json.JsonText;
@@ -18,6 +19,7 @@ import dev.cellar.util.Bytes;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -161,6 +163,96 @@ class StorageTest {
   }
 
   @Test
+  void latestVersionsAreFoundAmongWideRowsAndLongHistories() {
+    Random random = new Random(17);
+    Map<CellKey, CellVersion> latest = new HashMap<>();
+    List<CellVersion> cells = new ArrayList<>();
+    List<List<CellKey>> kinds = new ArrayList<>();
+    for (int[] shape : new int[][] {{150, 1, 1}, {12, 40, 2}, {12, 1, 60}, {40, 3, 3}}) {
+      List<CellKey> keys = new ArrayList<>();
+      for (int cell = 0; cell < shape[0] * shape[1]; cell++) {
+        CellKey row = key(kinds.size() + "/" + cell / shape[1]);
+        CellKey key = new CellKey(row.token(), row.row(), Bytes.ofLong(cell));
+        keys.add(key);
+        if (random.nextInt(10) == 0) {
+          cells.add(cell(key, -position, Bytes.utf8("1"))); // What an erasure leaves.
+        }
+        for (int version = 1, last = random.nextInt(shape[2] + 1); version <= last; version++) {
+          cells.add(cell(key, version, Bytes.utf8("" + version)));
+          latest.put(key, cells.getLast());
+        }
+      }
+      kinds.add(keys);
+    }
+    kinds.add(kinds.stream().flatMap(List::stream).toList());
+    insert(cells);
+
+    for (int round = 0; round < 60; round++) {
+      List<CellKey> kind = kinds.get(round % kinds.size());
+      List<CellKey> keys =
+          random
+              .ints(1 + random.nextInt(1 << random.nextInt(10)), 0, kind.size())
+              .mapToObj(kind::get)
+              .toList();
+      Map<CellKey, CellVersion> expected = new HashMap<>(latest);
+      expected.keySet().retainAll(Set.copyOf(keys));
+      assertThat(this.<Map<CellKey, CellVersion>>read(reader -> reader.latest(keys)))
+          .isEqualTo(expected);
+    }
+  }
+
+  @Test
+  void aServerReadsFewRowsOfALongHistoryOrAWideRow() {
+    assumeFalse(database.engine().equals("sqlite"), "it does not count the rows that it reads");
+    CellKey hot = key("hot");
+    CellKey wide = key("wide");
+    List<CellVersion> cells = new ArrayList<>();
+    for (int i = 1; i <= 4000; i++) {
+      cells.add(cell(hot, i, null));
+      cells.add(cell(new CellKey(wide.token(), wide.row(), Bytes.utf8("c" + i)), 1, null));
+    }
+    insert(cells);
+    List<CellKey> absent = IntStream.range(0, 20).mapToObj(i -> key("r" + i)).toList();
+
+    for (List<CellKey> some : List.of(List.of(hot), List.of(wide), List.of(hot, wide))) {
+      for (int others : new int[] {1, 20}) {
+        List<CellKey> keys = Stream.concat(some.stream(), absent.stream().limit(others)).toList();
+        assertThat(rowsRead(reader -> reader.latest(keys))).as("%s", keys).isLessThan(300);
+      }
+    }
+    assertThat(rowsRead(reader -> reader.latest(List.of(hot, hot)))).isLessThan(100);
+    assertThat(rowsRead(reader -> reader.asOf(hot, 5))).isLessThan(100);
+    assertThat(rowsRead(reader -> reader.version(hot, 1))).isLessThan(100);
+  }
+
+  private long rowsRead(Read<?> work) {
+    Read<Long> count =
+        reader ->
+            reader
+                .sql()
+                .query("SHOW SESSION STATUS LIKE 'Handler_read%'", row -> row.getLong(2))
+                .stream()
+                .reduce(0L, Long::sum);
+    return read(reader -> {
+      long before = count.run(reader);
+      work.run(reader);
+      return count.run(reader) - before;
+    });
+  }
+
+  @Test
+  void statementsReadTogetherSeeOneCommit() {
+    List<Integer> counts =
+        database.readTogether(sql -> {
+          CellReader reader = new CellReader(sql, TABLE);
+          int before = reader.stored(0, 0, 10).size();
+          insert(List.of(cell(key("k"), position + 1, null)));
+          return List.of(before, reader.stored(0, 0, 10).size());
+        });
+    assertThat(counts.getLast()).isEqualTo(counts.getFirst());
+  }
+
+  @Test
   void bodiesComeBackWholeOnBothSidesOfEachLimit() {
     Random random = new Random(3);
     List<CellVersion> cells = new ArrayList<>();
@@ -169,6 +261,8 @@ class StorageTest {
           1,
           8192,
           8193,
+          113_000,
+          113_001,
           (1 << 20) - 1,
           1 << 20,
           1 << 20,
@@ -199,6 +293,23 @@ class StorageTest {
         .containsExactly(0L);
     assertThatThrownBy(() -> read(reader -> reader.load(cells.getLast().withBody(null))))
         .hasMessageContaining("gone");
+  }
+
+  @Test
+  void aBodyInTheLargerChunksOfFormat1IsRead() {
+    byte[] body = new byte[(2 << 20) + 5];
+    new Random(4).nextBytes(body);
+    CellVersion cell = cell(key("big"), 1, Bytes.wrap(body));
+    database.write(sql -> {
+      for (int from = 0; from < body.length; from += 1 << 20) {
+        byte[] chunk = Arrays.copyOfRange(body, from, Math.min(body.length, from + (1 << 20)));
+        sql.update(
+            "INSERT INTO " + TABLE.chunks() + " VALUES (1, 1, ?, ?)",
+            from >> 20,
+            Bytes.wrap(chunk));
+      }
+    });
+    assertThat(this.<CellVersion>read(reader -> reader.load(cell.withBody(null)))).isEqualTo(cell);
   }
 
   @Test

@@ -38,6 +38,9 @@ public record CellReader(Sql sql, CellTable table) {
   private static final String ONE_CELL =
       " WHERE token = ? AND row_key = ? AND col = ? AND version > 0";
 
+  /** How much of a large body one query fetches. */
+  private static final long CHUNKS_BYTES = 1536 << 10;
+
   /** Some of a cell's versions: at most {@code limit}, and none above {@code through}. */
   public record Window(CellKey key, long through, int limit) {}
 
@@ -45,7 +48,8 @@ public record CellReader(Sql sql, CellTable table) {
   public Map<CellKey, CellVersion> latest(List<CellKey> keys) throws SQLException {
     String text = byKey(WITH_BODY) + ONE_CELL + " ORDER BY version DESC LIMIT 1";
     Map<CellKey, CellVersion> found = new HashMap<>();
-    forEach(text, keys, key -> values(key)).forEach(cell -> found.put(cell.key(), cell));
+    List<CellKey> rest = keys.size() == 1 ? keys : new LatestVersions(this, found).find(keys);
+    forEach(text, rest, key -> values(key)).forEach(cell -> found.put(cell.key(), cell));
     return found;
   }
 
@@ -170,23 +174,45 @@ public record CellReader(Sql sql, CellTable table) {
       return cell;
     }
     LargeReads.awaitTurn(cell);
+    String slot = " WHERE part = ? AND position = ?";
+    if (cell.size() <= CellTable.INLINE_BYTES) {
+      String text = "SELECT body FROM " + table.cells() + slot;
+      return sql.query(text, row -> Sql.bytes(row, 1), cell.partition(), cell.position()).stream()
+          .filter(body -> body.length() == cell.size())
+          .map(cell::withBody)
+          .findAny()
+          .orElseThrow(() -> gone(cell));
+    }
+    String text =
+        "SELECT bytes FROM "
+            + table.chunks()
+            + slot
+            + " AND number BETWEEN ? AND ? ORDER BY number";
     ByteBuffer body = ByteBuffer.allocate(cell.size());
-    Clause slot =
-        new Clause("part = ? AND position = ?", List.of(cell.partition(), cell.position()));
-    boolean inline = cell.size() <= CellTable.INLINE_BYTES;
-    String select =
-        inline ? "SELECT body FROM " + table.cells() : "SELECT bytes FROM " + table.chunks();
-    for (int chunk = 0; body.hasRemaining(); chunk++) {
-      Clause where = inline ? slot : slot.and(new Clause("number = ?", List.of(chunk)));
-      List<Bytes> found =
-          sql.query(select + " WHERE " + where.text(), where.values(), row -> Sql.bytes(row, 1));
-      if (found.isEmpty()
-          || found.getFirst().length() != Math.min(body.remaining(), CellTable.CHUNK_BYTES)) {
-        throw new SQLException("the body at position " + cell.position() + " is gone or damaged");
+    for (int first = 0, count = 1; body.hasRemaining(); ) {
+      List<Bytes> chunks =
+          sql.query(
+              text,
+              row -> Sql.bytes(row, 1),
+              cell.partition(),
+              cell.position(),
+              first,
+              first + count - 1);
+      long bytes = chunks.stream().mapToLong(Bytes::length).sum();
+      if (bytes == 0
+          || bytes > body.remaining()
+          || (chunks.size() < count && bytes < body.remaining())) {
+        throw gone(cell);
       }
-      body.put(found.getFirst().array());
+      chunks.forEach(chunk -> body.put(chunk.array()));
+      first += count;
+      count = (int) Math.max(1, CHUNKS_BYTES * count / bytes);
     }
     return cell.withBody(Bytes.wrap(body.array()));
+  }
+
+  private static SQLException gone(CellVersion cell) {
+    return new SQLException("the body at position " + cell.position() + " is gone or damaged");
   }
 
   /** Loads the first cells that fit in so many bytes, and always at least one. */
@@ -272,7 +298,7 @@ public record CellReader(Sql sql, CellTable table) {
     return sql.query(text, values, CellReader::cell);
   }
 
-  private String byKey(String columns) {
+  String byKey(String columns) {
     return "SELECT " + columns + " FROM " + sql.dialect().usingIndex(table.cells());
   }
 

@@ -6,7 +6,9 @@ import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.util.Bytes;
+import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.sql.Types;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -25,8 +27,8 @@ public record CellTable(long datastore, String cells, String chunks) {
    */
   static final int INLINE_BYTES = 8192;
 
-  /** Keeps every statement well within a stock server's packet limit. */
-  static final int CHUNK_BYTES = 1 << 20;
+  /** Fills seven of InnoDB's pages, and fits the driver's small buffer. Format 1's have 1 MiB. */
+  private static final int CHUNK_BYTES = 113_000;
 
   private static final Pattern NAME =
       Pattern.compile("(?:cells|entries)_(\\d{1,18})_\\w*|chunks_(\\d{1,18})");
@@ -80,36 +82,52 @@ public record CellTable(long datastore, String cells, String chunks) {
 
   /** Inserts cells whose bodies are loaded. */
   public void insert(Sql sql, List<CellVersion> added) throws SQLException {
-    List<List<@Nullable Object>> rows = new ArrayList<>(added.size());
+    sql.insert(
+        "INSERT INTO " + cells + " (" + Rows.COLUMNS + ")", Rows.WIDTH, added, new Rows(), "");
     List<List<@Nullable Object>> pieces = new ArrayList<>();
     for (CellVersion cell : added) {
-      Bytes body = cell.deleted() ? null : requireNonNull(cell.body());
-      if (body != null && body.length() > INLINE_BYTES) {
-        pieces.addAll(chunksOf(cell, body));
-        body = null;
+      if (cell.size() > INLINE_BYTES) {
+        pieces.addAll(chunksOf(cell, requireNonNull(cell.body())));
       }
-      CellKey key = cell.key();
-      rows.add(
-          Arrays.<@Nullable Object>asList(
-              cell.partition(),
-              cell.position(),
-              key.token(),
-              key.row(),
-              key.column(),
-              cell.version(),
-              cell.expires(),
-              cell.size(),
-              body,
-              (int) cell.lifetimeSource().code(),
-              cell.time() == cell.position() ? null : cell.time(),
-              cell.replaces() == CellVersion.UNRECORDED ? null : cell.replaces()));
     }
-    sql.insert(
-        "INSERT INTO "
-            + cells
-            + " (part, position, token, row_key, col, version, expires, size, body, lifetime_source, time, replaces)",
-        rows);
     sql.insert("INSERT INTO " + chunks + " (part, position, number, bytes)", pieces);
+  }
+
+  private static final class Rows implements Sql.RowWriter<CellVersion> {
+    static final String COLUMNS =
+        "part, position, token, row_key, col, version, expires, size, body, lifetime_source, time, replaces";
+    static final int WIDTH = 12;
+
+    @Override
+    public int bytes(CellVersion cell) {
+      return cell.weight() - (cell.size() > INLINE_BYTES ? cell.size() : 0);
+    }
+
+    @Override
+    public void bind(PreparedStatement row, int at, CellVersion cell) throws SQLException {
+      row.setLong(at++, cell.partition());
+      row.setLong(at++, cell.position());
+      row.setBytes(at++, cell.key().token().array());
+      row.setBytes(at++, cell.key().row().array());
+      row.setBytes(at++, cell.key().column().array());
+      row.setLong(at++, cell.version());
+      row.setLong(at++, cell.expires());
+      row.setLong(at++, cell.size());
+      boolean inline = !cell.deleted() && cell.size() <= INLINE_BYTES;
+      row.setBytes(at++, inline ? requireNonNull(cell.body()).array() : null);
+      row.setLong(at++, cell.lifetimeSource().code());
+      bindUnless(cell.position(), row, at++, cell.time());
+      bindUnless(CellVersion.UNRECORDED, row, at, cell.replaces());
+    }
+
+    private static void bindUnless(long implied, PreparedStatement row, int at, long value)
+        throws SQLException {
+      if (value == implied) {
+        row.setNull(at, Types.BIGINT);
+      } else {
+        row.setLong(at, value);
+      }
+    }
   }
 
   public void delete(Sql sql, List<Slot> slots) throws SQLException {

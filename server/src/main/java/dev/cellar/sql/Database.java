@@ -17,6 +17,7 @@ import java.util.Optional;
 import java.util.WeakHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
@@ -47,6 +48,9 @@ public final class Database implements AutoCloseable {
 
   /** When each connection was last verified, by {@link System#nanoTime}. */
   private final Map<Connection, Long> verified = Collections.synchronizedMap(new WeakHashMap<>());
+
+  private final AtomicLong commitsBegun = new AtomicLong();
+  private final AtomicLong commitsEnded = new AtomicLong();
 
   private @Nullable SqliteScrubber scrubber;
   private volatile @Nullable OwnerStamp stamp;
@@ -173,8 +177,24 @@ public final class Database implements AutoCloseable {
     }
   }
 
-  /** Runs statements that all see the same commit. */
+  /**
+   * Runs statements that all see the same commit, perhaps twice. Only this node writes, so they
+   * need a transaction only if it has committed one meanwhile.
+   */
   public <T extends @Nullable Object> T readTogether(Query<T> query) {
+    long ended = commitsEnded.get();
+    if (commitsBegun.get() == ended) {
+      try {
+        T result = read(query);
+        if (commitsBegun.get() == ended) {
+          return result;
+        }
+      } catch (ProblemException e) {
+        if (commitsBegun.get() == ended || e.code() == ErrorCode.OVERLOADED) {
+          throw e;
+        }
+      }
+    }
     await(readers, "reads");
     try (Snapshot snapshot = snapshot()) {
       return snapshot.read(query);
@@ -188,7 +208,7 @@ public final class Database implements AutoCloseable {
     try {
       Connection connection = borrow();
       try {
-        connection.setAutoCommit(false);
+        dialect.begin(connection);
       } catch (SQLException e) {
         connection.close();
         throw e;
@@ -199,25 +219,28 @@ public final class Database implements AutoCloseable {
     }
   }
 
-  /** Runs one durable transaction. MySQL commits before and after each CREATE or DROP. */
+  /**
+   * Runs one durable transaction. In MySQL a CREATE or DROP ends it, and each later statement
+   * commits alone.
+   */
   public void write(Change change) {
-    if (dialect.singleWriter()) {
+    if (dialect.embedded()) {
       soleWriter.lock();
     }
     try (Connection connection = borrow()) {
-      connection.setAutoCommit(false);
+      dialect.begin(connection);
       try {
         change.run(new Sql(connection, dialect));
-        connection.commit();
-      } catch (SQLException | RuntimeException e) {
-        connection.rollback();
+        commit(connection);
+      } catch (SQLException | RuntimeException | Error e) {
+        abandon(connection, e);
         throw e;
       }
       requireFit(new Sql(connection, dialect));
     } catch (SQLException e) {
       throw failed(e);
     } finally {
-      if (dialect.singleWriter()) {
+      if (dialect.embedded()) {
         soleWriter.unlock();
       }
     }
@@ -313,6 +336,28 @@ public final class Database implements AutoCloseable {
       }
     }
     return found;
+  }
+
+  private void commit(Connection connection) throws SQLException {
+    commitsBegun.incrementAndGet();
+    try {
+      connection.commit();
+    } finally {
+      commitsEnded.incrementAndGet();
+    }
+  }
+
+  /**
+   * The pool does not know of the transaction, so it must not lend a connection that is still in
+   * it.
+   */
+  private void abandon(Connection connection, Throwable cause) {
+    try {
+      connection.rollback();
+    } catch (SQLException | RuntimeException e) {
+      cause.addSuppressed(e);
+      pool.evictConnection(connection);
+    }
   }
 
   private Connection borrow() throws SQLException {

@@ -1,6 +1,7 @@
 package dev.cellar.sql;
 
 import com.zaxxer.hikari.HikariConfig;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -17,8 +18,13 @@ public interface Dialect {
   /** Refuses a server whose settings have since been changed to ones that it would not accept. */
   default void reinspect(Sql sql) throws SQLException {}
 
-  /** Whether transactions that write must take turns. */
-  boolean singleWriter();
+  /**
+   * Whether it runs in this process, where writers take turns and a statement costs no round trip.
+   */
+  boolean embedded();
+
+  /** Begins a transaction, which the connection's commit or rollback ends. */
+  void begin(Connection connection) throws SQLException;
 
   /** The type of a byte string that can be indexed. */
   String binary(int maxBytes);
@@ -43,6 +49,9 @@ public interface Dialect {
 
   /** Compares columns with values, in dictionary order, such that an index serves it. */
   Clause compare(List<String> columns, String operator, List<Object> values);
+
+  /** Tests columns against so many rows of values, such that an index serves it. */
+  String among(List<String> columns, int rows);
 
   /** A query for the names of the schema's tables. */
   String listTables();

@@ -2,6 +2,7 @@ package dev.cellar.sql;
 
 import com.zaxxer.hikari.HikariConfig;
 import dev.cellar.error.ProblemException;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -48,8 +49,12 @@ record MySqlDialect(MySqlUrl url, @Nullable String password) implements Dialect 
     pool.setDataSourceProperties(url.properties());
     pool.setTransactionIsolation("TRANSACTION_REPEATABLE_READ");
     // Strict mode turns a value that does not fit into an error instead of a shorter value.
+    // MySQL quotes every bound value for its logs, even if they are off, and is far quicker at that
+    // without backslashes. Every query names its index, so the optimizer need not probe that for
+    // each value in a list.
     pool.setConnectionInitSql(
-        "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', lock_wait_timeout = 10");
+        "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION,NO_BACKSLASH_ESCAPES',"
+            + " lock_wait_timeout = 10, eq_range_index_dive_limit = 1");
     pool.addDataSourceProperty("useServerPrepStmts", "true");
     pool.addDataSourceProperty("prepStmtCacheSize", "128");
 
@@ -81,8 +86,14 @@ record MySqlDialect(MySqlUrl url, @Nullable String password) implements Dialect 
   }
 
   @Override
-  public boolean singleWriter() {
+  public boolean embedded() {
     return false;
+  }
+
+  /** Turning auto-commit off would take another statement to turn it on again. */
+  @Override
+  public void begin(Connection connection) throws SQLException {
+    new Sql(connection, this).execute("START TRANSACTION");
   }
 
   @Override
@@ -137,6 +148,11 @@ record MySqlDialect(MySqlUrl url, @Nullable String password) implements Dialect 
       equalSoFar.append(columns.get(i)).append(" = ? AND ");
     }
     return new Clause(text.toString(), bound);
+  }
+
+  @Override
+  public String among(List<String> columns, int rows) {
+    return "(%s) IN (%s)".formatted(String.join(", ", columns), Sql.rows(rows, columns.size()));
   }
 
   /** A derived table would do too, but each one costs a temporary table. */

@@ -30,6 +30,33 @@ public final class Sql {
     T read(ResultSet row) throws SQLException;
   }
 
+  /** How items become the rows of a table. */
+  interface RowWriter<T> {
+    /** Roughly the size of the item's values. */
+    int bytes(T item);
+
+    /** Binds the item's values, from the placeholder with this number on. */
+    void bind(PreparedStatement statement, int first, T item) throws SQLException;
+  }
+
+  private static final RowWriter<List<@Nullable Object>> LISTS =
+      new RowWriter<>() {
+        @Override
+        public int bytes(List<@Nullable Object> row) {
+          int bytes = 0;
+          for (Object value : row) {
+            bytes += value instanceof Bytes string ? string.length() : Long.BYTES;
+          }
+          return bytes;
+        }
+
+        @Override
+        public void bind(PreparedStatement statement, int first, List<@Nullable Object> row)
+            throws SQLException {
+          Sql.bind(statement, first, row);
+        }
+      };
+
   Sql(Connection connection, Dialect dialect) {
     this.connection = connection;
     this.dialect = dialect;
@@ -41,6 +68,11 @@ public final class Sql {
 
   public static String placeholders(int count) {
     return "(" + "?,".repeat(count - 1) + "?)";
+  }
+
+  static String rows(int count, int columns) {
+    String row = placeholders(columns);
+    return row + ("," + row).repeat(count - 1);
   }
 
   public static Bytes bytes(ResultSet row, int column) throws SQLException {
@@ -72,7 +104,7 @@ public final class Sql {
 
   public int update(String text, List<? extends @Nullable Object> values) throws SQLException {
     try (PreparedStatement statement = connection.prepareStatement(text)) {
-      bind(statement, values);
+      bind(statement, 1, values);
       return statement.executeUpdate();
     }
   }
@@ -89,7 +121,7 @@ public final class Sql {
   public <T> List<T> query(String text, List<Object> values, RowReader<T> reader)
       throws SQLException {
     try (PreparedStatement statement = connection.prepareStatement(text)) {
-      bind(statement, values);
+      bind(statement, 1, values);
       try (ResultSet rows = statement.executeQuery()) {
         List<T> results = new ArrayList<>();
         while (rows.next()) {
@@ -101,8 +133,7 @@ public final class Sql {
   }
 
   /**
-   * Writes rows with multi-row statements that begin with {@code head}, such as {@code INSERT INTO
-   * t (a, b)}. Each statement takes a power of two of rows, so that few need preparing.
+   * Writes rows with statements that begin with {@code head}, such as {@code INSERT INTO t (a, b)}.
    */
   public void insert(String head, List<List<@Nullable Object>> rows) throws SQLException {
     insert(head, rows, "");
@@ -110,27 +141,44 @@ public final class Sql {
 
   /** The same, with statements that end in {@code tail}. */
   void insert(String head, List<List<@Nullable Object>> rows, String tail) throws SQLException {
-    for (int start = 0; start < rows.size(); ) {
-      int fitting = 0;
-      for (long bytes = 0;
-          start + fitting < rows.size() && fitting < INSERT_ROWS && bytes < INSERT_BYTES;
-          fitting++) {
-        for (Object value : rows.get(start + fitting)) {
-          bytes += value instanceof Bytes string ? string.length() : Long.BYTES;
-        }
-      }
-      int count = Integer.highestOneBit(fitting);
-      List<@Nullable Object> values = new ArrayList<>();
-      rows.subList(start, start + count).forEach(values::addAll);
-      String row = placeholders(rows.get(start).size());
-      update(head + " VALUES " + row + ("," + row).repeat(count - 1) + tail, values);
-      start += count;
+    if (!rows.isEmpty()) {
+      insert(head, rows.getFirst().size(), rows, LISTS, tail);
     }
   }
 
-  private static void bind(PreparedStatement statement, List<? extends @Nullable Object> values)
+  /**
+   * A server gets many rows in a statement, and always a power of two, so that few need preparing.
+   * The embedded database runs one small statement again and again.
+   */
+  <T> void insert(String head, int columns, List<T> items, RowWriter<T> writer, String tail)
       throws SQLException {
-    int index = 1;
+    for (int start = 0; start < items.size(); ) {
+      int rows = dialect.embedded() ? 1 : Integer.highestOneBit(fitting(items, start, writer));
+      try (PreparedStatement statement =
+          connection.prepareStatement(head + " VALUES " + rows(rows, columns) + tail)) {
+        do {
+          for (int row = 0; row < rows; row++) {
+            writer.bind(statement, 1 + row * columns, items.get(start++));
+          }
+          statement.executeUpdate();
+        } while (start < items.size() && dialect.embedded());
+      }
+    }
+  }
+
+  private static <T> int fitting(List<T> items, int start, RowWriter<T> writer) {
+    int most = Math.min(INSERT_ROWS, items.size() - start);
+    int count = 0;
+    for (long bytes = 0; count < most && bytes < INSERT_BYTES; count++) {
+      bytes += writer.bytes(items.get(start + count));
+    }
+    return count;
+  }
+
+  private static void bind(
+      PreparedStatement statement, int first, List<? extends @Nullable Object> values)
+      throws SQLException {
+    int index = first;
     for (Object value : values) {
       switch (value) {
         case null -> statement.setNull(index, java.sql.Types.BLOB);

@@ -2,6 +2,7 @@ package dev.cellar.sql;
 
 import com.zaxxer.hikari.HikariConfig;
 import java.nio.file.Path;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -52,8 +53,13 @@ final class SqliteDialect implements Dialect {
   }
 
   @Override
-  public boolean singleWriter() {
+  public boolean embedded() {
     return true;
+  }
+
+  @Override
+  public void begin(Connection connection) throws SQLException {
+    connection.setAutoCommit(false);
   }
 
   @Override
@@ -106,6 +112,13 @@ final class SqliteDialect implements Dialect {
         "(%s) %s %s"
             .formatted(String.join(", ", columns), operator, Sql.placeholders(columns.size())),
         values);
+  }
+
+  /** A bare list of rows would be tested against the whole index. */
+  @Override
+  public String among(List<String> columns, int rows) {
+    return "(%s) IN (SELECT * FROM (VALUES %s))"
+        .formatted(String.join(", ", columns), Sql.rows(rows, columns.size()));
   }
 
   @Override
