@@ -14,6 +14,7 @@ import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.protocol.RaftServerAsynchronousProtocol;
 import org.apache.ratis.server.protocol.RaftServerProtocol;
+import org.apache.ratis.server.raftlog.RaftLog;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -77,18 +78,32 @@ final class MemberInbox {
     }
     try {
       await(lastAppend);
-      CompletableFuture<AppendEntriesReplyProto> append = start(request);
+      if (!division.getInfo().isFollower()) {
+        // Giving up another role waits for threads that need the lock below, so it comes first.
+        var claim =
+            request.toBuilder()
+                .clearEntries()
+                .clearPreviousLog()
+                .setLeaderCommit(RaftLog.INVALID_LOG_INDEX);
+        AppendEntriesReplyProto reply = await(start(claim.build()));
+        if (reply.getResult() == AppendEntriesReplyProto.AppendResult.NOT_LEADER) {
+          return reply;
+        }
+      }
+      CompletableFuture<AppendEntriesReplyProto> append;
+      // Ratis lets go of this lock between its check of the term and its append. A vote in between
+      // could elect a leader that lacks entries which this member then helps to commit.
+      synchronized (division) {
+        if (!division.getInfo().isFollower()) {
+          throw new IOException("it stands for election");
+        }
+        append = start(request);
+      }
       lastAppend = append;
       AppendEntriesReplyProto reply = await(append);
-      if (reply.getResult() == AppendEntriesReplyProto.AppendResult.SUCCESS) {
-        // Ratis appends after it has checked the term and let go of its lock. A vote in between
-        // was given without these entries, so they must not count towards a commit.
-        if (division.getInfo().getCurrentTerm() != request.getLeaderTerm()) {
-          throw new IOException("the term changed during the append");
-        }
-        if (division.getRaftLog().getFlushIndex() < reply.getMatchIndex()) {
-          throw new IOException("the entries are not on disk yet");
-        }
+      if (reply.getResult() == AppendEntriesReplyProto.AppendResult.SUCCESS
+          && division.getRaftLog().getFlushIndex() < reply.getMatchIndex()) {
+        throw new IOException("the entries are not on disk yet");
       }
       return reply;
     } finally {

@@ -96,7 +96,6 @@ public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
     AtomicFileOutputStream.requireCellars();
     BufferedWriteChannel.requireCellars();
     ExitUtils.disableSystemExit();
-
     try {
       // Ratis starts every group that it finds on disk. It is shown the real folder only once it
       // has looked, because each member must first be checked against its machine.
@@ -109,7 +108,6 @@ public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
               .setStateMachineRegistry(machines::get)
               .build();
       RaftServerConfigKeys.setStorageDir(properties, List.of(directory.toFile()));
-
       server.start();
     } catch (IOException | ExitUtils.ExitException e) {
       throw ProblemException.refused(
