@@ -14,15 +14,13 @@ import dev.cellar.client.Index;
 import dev.cellar.client.IndexOptions;
 import dev.cellar.client.Json;
 import dev.cellar.client.Operation;
-import dev.cellar.client.PreconditionFailedException;
 import dev.cellar.client.Query;
 import dev.cellar.client.Result;
-import dev.cellar.client.WriteOptions;
+import dev.cellar.client.Update;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Consumer;
 
 /** The jobs' calls on Cellar, through the Java client at its default settings. */
@@ -93,19 +91,7 @@ final class CellarStore implements Store {
 
     @Override
     public void increment(String counter) {
-      while (true) {
-        Optional<Cell> old = trips.get(counter, COLUMN);
-        long value = old.map(cell -> cell.body().tree().path("n").asLong()).orElse(0L);
-        WriteOptions unchanged =
-            old.map(cell -> WriteOptions.NONE.ifMatch(cell.position()))
-                .orElse(WriteOptions.NONE.ifAbsent());
-        try {
-          trips.put(counter, COLUMN, Json.from(Map.of("n", value + 1)), unchanged);
-          return;
-        } catch (PreconditionFailedException _) {
-          // Another caller came first.
-        }
-      }
+      trips.update(counter, COLUMN, Update.of().incr("n", 1));
     }
 
     @Override
