@@ -6,13 +6,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.http.PageCursors;
 import dev.cellar.model.CellKey;
+import dev.cellar.rpc.Peer;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.Http.Reply;
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.util.Bytes;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.net.Socket;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.zip.GZIPInputStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -37,6 +46,58 @@ class HttpSemanticsTest {
   @AfterAll
   static void stop() {
     cluster.close();
+  }
+
+  @Test
+  void largeAnswersAreCompressedOnRequestButNeverOneWithAnETag() throws IOException {
+    String get = "{\"operations\":[{\"op\":\"get\",\"row\":\"long\",\"column\":\"c\"}]}";
+    String[] gzip = {"Accept-Encoding", "gzip"};
+    for (int length : List.of(5000, 300_000)) {
+      String body = '"' + "x".repeat(length) + '"';
+      String etag = http.put(STORES + "d/rows/long/c", body).ok().header("ETag");
+      List<Function<String[], Reply>> requests =
+          List.of(
+              it -> http.get(STORES + "d/rows/long", it),
+              it -> http.post(STORES + "d/batch", get, it));
+      for (Function<String[], Reply> request : requests) {
+        Reply plain = request.apply(new String[0]).ok();
+        Reply packed = request.apply(gzip).ok();
+        assertThat(plain.text()).contains(body);
+        assertThat(plain.header("Content-Encoding")).isNull();
+        assertThat(packed.header("Content-Encoding")).isEqualTo("gzip");
+        assertThat(List.of(plain, packed))
+            .map(it -> it.header("Vary"))
+            .containsOnly("Accept-Encoding");
+        assertThat(packed.body().length).isLessThan(length / 10);
+        assertThat(new GZIPInputStream(new ByteArrayInputStream(packed.body())).readAllBytes())
+            .isEqualTo(plain.body());
+      }
+      Reply cell = http.get(STORES + "d/rows/long/c", gzip).ok();
+      assertThat(cell.text()).isEqualTo(body);
+      assertThat(cell.header("ETag")).isEqualTo(etag);
+    }
+  }
+
+  @Test
+  void aLongPipelineOfGetsIsAnsweredInOrder() throws IOException {
+    StringBuilder requests = new StringBuilder();
+    List<String> bodies = new ArrayList<>();
+    for (int i = 0; i < 3; i++) {
+      http.put(STORES + "d/rows/piped/" + i, "[" + i + "]").ok();
+    }
+    for (int i = 1; i <= 600; i++) {
+      requests.append(
+          "GET " + STORES + "d/rows/piped/" + i % 3 + " HTTP/1.1\r\nHost: localhost\r\n");
+      requests.append(i == 600 ? "Connection: close\r\n\r\n" : "\r\n");
+      bodies.add("[" + i % 3 + "]");
+    }
+    try (Socket socket = new Socket(Peer.host(http.address()), Peer.port(http.address()))) {
+      socket.setSoTimeout(60_000);
+      socket.getOutputStream().write(requests.toString().getBytes(UTF_8));
+      String answers = new String(socket.getInputStream().readAllBytes(), UTF_8);
+      assertThat(Pattern.compile("\\[.]").matcher(answers).results().map(MatchResult::group))
+          .isEqualTo(bodies);
+    }
   }
 
   @ParameterizedTest

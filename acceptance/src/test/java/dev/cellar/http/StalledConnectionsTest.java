@@ -153,7 +153,7 @@ class StalledConnectionsTest {
 
   private void serve(Tls tls, int connections, Duration patience) {
     Response large = Response.json(Bytes.wrap(new byte[LARGE]));
-    host = new HttpHost(address, tls, new HttpLimits(connections, 32 << 20, patience, patience));
+    host = new HttpHost(address, tls, new HttpLimits(connections, 32 << 20, patience, patience, 2));
     host.serve(
         new RouteTable(
             List.of(

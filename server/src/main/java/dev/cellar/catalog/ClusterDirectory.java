@@ -152,12 +152,12 @@ public final class ClusterDirectory {
     if (!group.equals(Catalog.GROUP) && !known.shards().containsKey(group)) {
       throw new ProblemException(ErrorCode.WRONG_SHARD, "there is no shard " + group);
     }
-    List<String> voters = known.votersOf(group).all();
+
     String believed = leaders.get(group);
     String target =
         believed != null && known.nodes().containsKey(believed)
             ? believed
-            : voters.get(Math.floorMod(rotation.getAndIncrement(), voters.size()));
+            : nextOf(known.votersOf(group).all());
     try {
       R reply =
           rpc.call(
@@ -166,7 +166,9 @@ public final class ClusterDirectory {
               message,
               deadline,
               () -> !leaders.getOrDefault(group, target).equals(target));
-      leaders.putIfAbsent(group, target);
+      if (believed == null) {
+        leaders.putIfAbsent(group, target);
+      }
       return reply;
     } catch (ProblemException e) {
       String hint = e.problem().hint();
@@ -182,6 +184,10 @@ public final class ClusterDirectory {
       }
       throw e;
     }
+  }
+
+  private String nextOf(List<String> voters) {
+    return voters.get(Math.floorMod(rotation.getAndIncrement(), voters.size()));
   }
 
   /** Sends a message to a group's leader, through elections, until the deadline. */

@@ -10,40 +10,51 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ServerChannel;
 import io.netty.util.ReferenceCountUtil;
-import io.vertx.core.Future;
-import io.vertx.core.Promise;
+import io.vertx.core.Completable;
+import io.vertx.core.MultiMap;
 import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
 import io.vertx.core.impl.transports.NioTransport;
 import io.vertx.core.net.impl.ConnectionBase;
 import io.vertx.core.transport.Transport;
-import java.util.LinkedHashSet;
-import java.util.SequencedSet;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import javax.net.ssl.SSLPeerUnverifiedException;
 import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Closes connections that stall, idle or are too many. A connection's clock runs only while the
- * peer owes the next step, never while a handler works, so a long poll is no stall. All of this
- * runs on the one event loop.
+ * peer owes the next step, never while a handler works, so a long poll is no stall. Each connection
+ * is changed only on its own event loop.
  */
 final class Connections {
+  private static final CharSequence CONTENT_TYPE_OPTIONS =
+      HttpHeaders.createOptimized("X-Content-Type-Options");
+  private static final CharSequence NO_SNIFF = HttpHeaders.createOptimized("nosniff");
   private static final long SMALL_HEAD_BYTES = 16 << 10;
   private static final int PIECE_BYTES = 128 << 10;
-  private static final int MAX_UNREAD_ANSWERS = 256;
+
+  /** Low enough that small answers reach it before Netty's own buffer is full. */
+  private static final int MAX_UNREAD_ANSWERS = 64;
+
+  /** Vert.x flushes only after all the requests of one read, which may be a long pipeline. */
+  private static final int MAX_UNFLUSHED_ANSWERS = 16;
 
   private final HttpLimits limits;
-
-  /** Those that wait for their peer, the longest without progress first. */
-  private final SequencedSet<Link> waiting = new LinkedHashSet<>();
-
-  private int open;
-  private long headBytes;
+  private final long stallNanos;
+  private final long idleNanos;
+  private final Set<Link> links = ConcurrentHashMap.newKeySet();
+  private final AtomicLong headBytes = new AtomicLong();
 
   Connections(HttpLimits limits) {
     this.limits = limits;
+    stallNanos = limits.stall().toNanos();
+    idleNanos = limits.idle().toNanos();
   }
 
   static Link of(HttpServerRequest request) {
@@ -52,7 +63,31 @@ final class Connections {
 
   void closeOverdue() {
     long now = System.nanoTime();
-    waiting.stream().filter(link -> now - link.deadline > 0).toList().forEach(Link::close);
+    for (Link link : links) {
+      if (link.overdue(now)) {
+        link.onItsLoop(() -> {
+          if (link.overdue(now)) {
+            link.close();
+          }
+        });
+      }
+    }
+  }
+
+  /** Closes the connection that has waited longest for its peer, unless all are at work. */
+  private synchronized void closeStalest() {
+    Link stalest = null;
+    for (Link link : links) {
+      if (!link.working
+          && !link.chosen
+          && (stalest == null || link.lastProgress - stalest.lastProgress < 0)) {
+        stalest = link;
+      }
+    }
+    if (stalest != null) {
+      stalest.chosen = true;
+      stalest.onItsLoop(stalest::makeRoom);
+    }
   }
 
   /**
@@ -105,22 +140,26 @@ final class Connections {
   final class Link extends ChannelInboundHandlerAdapter {
     private @Nullable ChannelHandlerContext context;
     private @Nullable Boolean member;
-    private long deadline;
+    private @Nullable String checkedHost;
+    private final QuickAttempts attempts = new QuickAttempts();
+    private volatile long deadline;
+    private volatile long lastProgress;
+    private volatile boolean working;
+    private volatile boolean chosen;
     private long head;
     private int unread;
     private boolean receiving;
-    private boolean working;
     private boolean closed;
 
     @Override
     public void channelActive(ChannelHandlerContext active) {
       context = active;
-      open++;
       awaitPeer();
+      links.add(this);
       active.fireChannelActive();
       // Refusing the newcomer would let idle connections lock everyone out, other nodes too.
-      if (open > limits.connections()) {
-        waiting.getFirst().close();
+      if (links.size() > limits.connections()) {
+        closeStalest();
       }
     }
 
@@ -130,10 +169,9 @@ final class Connections {
       if (receiving) {
         progressed(bytes);
       } else if (idle() && !closed) {
-        deadline = Math.min(deadline, System.nanoTime() + limits.stall().toNanos());
+        deadline = Math.min(deadline, System.nanoTime() + stallNanos);
         head += bytes;
-        headBytes += bytes;
-        if (head > SMALL_HEAD_BYTES && headBytes > limits.bytes()) {
+        if (headBytes.addAndGet(bytes) > limits.bytes() && head > SMALL_HEAD_BYTES) {
           close();
           ReferenceCountUtil.release(message);
           return;
@@ -160,53 +198,75 @@ final class Connections {
       return member;
     }
 
+    /** See {@link AccessCheck#checkOrigin}. A connection's requests mostly name the same host. */
+    void checkOrigin(String ownHost, @Nullable String host, @Nullable String origin) {
+      if (origin != null || host == null || !host.equals(checkedHost)) {
+        AccessCheck.checkOrigin(ownHost, host, origin);
+        checkedHost = host;
+      }
+    }
+
+    /** The answer of a handler that runs right here, or null if it must have a thread. */
+    @Nullable Response attempt(Supplier<Response> handler) {
+      return attempts.attempt(handler);
+    }
+
     void headArrived() {
       dropHead();
       receiving = true;
       awaitPeer();
     }
 
-    void bodyArrived() {
+    void bodyDropped() {
       receiving = false;
       awaitPeer();
     }
 
     void handlerStarted() {
+      receiving = false;
       working = true;
-      waiting.remove(this);
     }
 
     /**
-     * Sends an answer piece by piece, which tells a slow reader from one that has stopped. The
-     * future completes once the answer has left, or cannot.
+     * Sends an answer piece by piece, which tells a slow reader from one that has stopped. {@code
+     * done} hears once the answer has left, or cannot.
      */
-    Future<Void> send(HttpServerResponse out, Response response) {
+    void send(HttpServerResponse out, Response response, Completable<Void> done) {
       if (out.closed() || out.headWritten()) {
-        return Future.succeededFuture();
+        done.succeed();
+        return;
       }
-      out.setStatusCode(response.status()).putHeader("X-Content-Type-Options", "nosniff");
-      response.headers().forEach(out::putHeader);
+      MultiMap headers = out.setStatusCode(response.status()).headers();
+      headers.set(CONTENT_TYPE_OPTIONS, NO_SNIFF);
+      for (Response.Header header : response.headers()) {
+        headers.set(header.name(), header.value());
+      }
       if (response.body().length() > PIECE_BYTES) {
-        out.putHeader("Content-Length", Integer.toString(response.body().length()));
+        headers.set("Content-Length", Integer.toString(response.body().length()));
       }
-      working = false;
+      if (unread >= MAX_UNFLUSHED_ANSWERS) {
+        requireNonNull(context).channel().flush();
+      }
       unread++;
       awaitPeer();
+      working = false;
       if (unread > MAX_UNREAD_ANSWERS) {
         close();
       }
-      Promise<Void> done = Promise.promise();
-      sendFrom(out, response.body(), 0, done);
-      return done.future()
-          .andThen(_ -> {
+      sendFrom(
+          out,
+          response.body(),
+          0,
+          (_, failure) -> {
             unread--;
             awaitPeer();
+            done.complete(null, failure);
           });
     }
 
-    private void sendFrom(HttpServerResponse out, Bytes body, int offset, Promise<Void> done) {
+    private void sendFrom(HttpServerResponse out, Bytes body, int offset, Completable<Void> done) {
       int length = Math.min(PIECE_BYTES, body.length() - offset);
-      Buffer piece = Buffer.buffer(length).appendBytes(body.array(), offset, length);
+      Buffer piece = BodyPieces.wrap(body, offset, length);
       if (offset + length == body.length()) {
         var _ = out.end(piece).onComplete(done);
         return;
@@ -222,7 +282,27 @@ final class Connections {
 
     private void progressed(long bytes) {
       long earned = bytes * 1_000_000_000 / HttpLimits.SLOWEST_BYTES_PER_SECOND;
-      waitUntil(Math.min(deadline + earned, System.nanoTime() + limits.stall().toNanos()));
+      long now = System.nanoTime();
+      lastProgress = now;
+      deadline = Math.min(deadline + earned, now + stallNanos);
+    }
+
+    private boolean overdue(long now) {
+      return !working && now - deadline > 0;
+    }
+
+    /** It may have begun a request since it was chosen. */
+    private void makeRoom() {
+      if (working) {
+        chosen = false;
+        closeStalest();
+      } else {
+        close();
+      }
+    }
+
+    private void onItsLoop(Runnable work) {
+      requireNonNull(context).executor().execute(work);
     }
 
     /** Closes the socket at once, without waiting to send what is left. */
@@ -237,26 +317,20 @@ final class Connections {
 
     private void awaitPeer() {
       boolean used = member != null;
-      waitUntil(System.nanoTime() + (used && idle() ? limits.idle() : limits.stall()).toNanos());
-    }
-
-    private void waitUntil(long time) {
-      deadline = time;
-      if (!working && !closed) {
-        waiting.addLast(this);
-      }
+      long now = System.nanoTime();
+      lastProgress = now;
+      deadline = now + (used && idle() ? idleNanos : stallNanos);
     }
 
     private void dropHead() {
-      headBytes -= head;
+      headBytes.addAndGet(-head);
       head = 0;
     }
 
     private void forget() {
       if (!closed) {
         closed = true;
-        open--;
-        waiting.remove(this);
+        links.remove(this);
         dropHead();
       }
     }

@@ -13,18 +13,26 @@ import dev.cellar.util.Bytes;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One request from its first byte to its answer. All but the handler runs on its event loop. */
+/**
+ * One request from its first byte to its answer. It runs on its event loop, except for a handler
+ * that needs a wait, and for compression.
+ */
 final class Exchange {
   private static final Logger LOG = LoggerFactory.getLogger(Exchange.class);
 
   /** A refused body is read and dropped up to here, since many clients listen only afterwards. */
   private static final long MAX_DISCARDED_BYTES = 64 << 20;
+
+  /** A quick route's handler is tried on the event loop if the body is no longer than this. */
+  private static final int MAX_QUICK_BYTES = 16 << 10;
 
   private final HttpServerRequest request;
   private final RouteTable.Match match;
@@ -41,6 +49,7 @@ final class Exchange {
   /** {@code permit} refuses a caller that may not use the route, or no longer may. */
   Exchange(
       HttpServerRequest request,
+      Connections.Link link,
       RouteTable.Match match,
       Admission admission,
       Supplier<Grant> permit) {
@@ -48,7 +57,7 @@ final class Exchange {
     this.match = match;
     this.admission = admission;
     this.permit = permit;
-    link = Connections.of(request);
+    this.link = link;
   }
 
   /** Answers before the body has been read. */
@@ -59,28 +68,29 @@ final class Exchange {
         link.close();
       }
     });
-    request.endHandler(_ -> link.bodyArrived());
+    request.endHandler(_ -> link.bodyDropped());
     // A client that waits to be told to go on sends no body, so the connection is out of step.
     boolean waiting = request.getHeader("Expect") != null && request.bytesRead() == 0;
-    var _ =
-        link.send(request.response(), waiting ? response.with("Connection", "close") : response)
-            .onComplete(_ -> {
-              if (waiting) {
-                var _ = request.connection().close();
-              }
-            });
+    link.send(
+        request.response(),
+        waiting ? response.with("Connection", "close") : response,
+        (_, _) -> {
+          if (waiting) {
+            var _ = request.connection().close();
+          }
+        });
   }
 
   void begin() {
     guarded(() -> {
       admission.enter();
       var _ = permit.get();
-      String length = request.getHeader("Content-Length");
+      String length = request.getHeader(HttpHeaders.CONTENT_LENGTH);
       checkSize(length == null ? 0 : Long.parseLong(length));
       request.handler(piece -> guarded(() -> receive(piece)));
       request.endHandler(_ -> run());
       request.exceptionHandler(_ -> giveUp());
-      if ("100-continue".equalsIgnoreCase(request.getHeader("Expect"))) {
+      if ("100-continue".equalsIgnoreCase(request.getHeader(HttpHeaders.EXPECT))) {
         var _ = request.response().writeContinue();
       }
     });
@@ -126,16 +136,31 @@ final class Exchange {
       return;
     }
     handedOn = true;
-    link.bodyArrived();
     link.handlerStarted();
+    if (taken > MAX_QUICK_BYTES || !match.route().traits().contains(Route.Trait.QUICK)) {
+      answerOnThread(() -> handle(pieces.take()));
+      return;
+    }
     Bytes body = pieces.take();
+    Response response = link.attempt(() -> handle(body));
+    if (response == null) {
+      answerOnThread(() -> handle(body));
+    } else if (compresses(response)) {
+      answerOnThread(() -> response);
+    } else {
+      deliver(response, null);
+    }
+  }
+
+  private void answerOnThread(Supplier<Response> work) {
     request.response().closeHandler(_ -> caller.hangUp());
     Thread.startVirtualThread(() -> {
       LargeReads largeReads = LargeReads.begin();
-      Response response = handle(body);
+      Response plain = work.get();
       if (match.route().access() != Route.Access.NODE) {
         largeReads.close(); // Admission counts a user's answer from here on.
       }
+      Response response = compresses(plain) ? Compression.gzip(plain) : plain;
       try {
         context.runOnContext(_ -> deliver(response, largeReads));
       } catch (RejectedExecutionException _) {
@@ -144,17 +169,27 @@ final class Exchange {
     });
   }
 
-  private void deliver(Response response, LargeReads largeReads) {
+  private boolean compresses(Response response) {
+    return Compression.applies(response)
+        && Compression.wanted(request.headers().getAll(HttpHeaders.ACCEPT_ENCODING));
+  }
+
+  private void deliver(Response response, @Nullable LargeReads largeReads) {
     if (caller.gone()) {
       caller.loseAnswer();
     }
-    var _ =
-        link.send(request.response(), response)
-            .onFailure(_ -> caller.loseAnswer())
-            .onComplete(_ -> {
-              largeReads.close();
-              admission.leave(taken);
-            });
+    link.send(
+        request.response(),
+        response,
+        (_, failure) -> {
+          if (failure != null) {
+            caller.loseAnswer();
+          }
+          if (largeReads != null) {
+            largeReads.close();
+          }
+          admission.leave(taken);
+        });
   }
 
   /** Runs the handler that a feature declared, such as one of {@code CellRoutes}. */
@@ -168,7 +203,7 @@ final class Exchange {
       if (route.access() != Route.Access.NODE) {
         hold(response.body().length());
       }
-      return response;
+      return Compression.applies(response) ? response.with("Vary", "Accept-Encoding") : response;
     } catch (ProblemException e) {
       caller.loseAnswer();
       return failure(e.problem());

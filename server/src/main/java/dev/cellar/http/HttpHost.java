@@ -10,20 +10,27 @@ import dev.cellar.http.meters.Meters;
 import dev.cellar.rpc.Peer;
 import dev.cellar.rpc.Tls;
 import dev.cellar.util.Deadline;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
 import io.vertx.core.file.FileSystemOptions;
 import io.vertx.core.http.ClientAuth;
+import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
+import io.vertx.core.internal.VertxInternal;
 import io.vertx.core.net.KeyCertOptions;
 import io.vertx.core.net.TrustOptions;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -67,7 +74,7 @@ public final class HttpHost implements AutoCloseable {
             .withTransport(connections.new AcceptHook())
             .with(
                 new VertxOptions()
-                    .setEventLoopPoolSize(1)
+                    .setEventLoopPoolSize(limits.eventLoops())
                     .setMaxEventLoopExecuteTime(Long.MAX_VALUE)
                     .setUseDaemonThread(true)
                     .setFileSystemOptions(
@@ -76,17 +83,20 @@ public final class HttpHost implements AutoCloseable {
                             .setFileCachingEnabled(false)))
             .build();
     var _ = vertx.setPeriodic(limits.stall().toMillis() / 10, _ -> connections.closeOverdue());
-    transport = new HttpTransport(vertx, tls);
+    List<Context> loops =
+        Stream.<Context>generate(((VertxInternal) vertx)::createEventLoopContext)
+            .limit(limits.eventLoops())
+            .toList();
+    transport = new HttpTransport(vertx, loops, tls);
     host = Peer.host(address);
     secured = tls != null;
-    HttpServer server = vertx.createHttpServer(options(tls));
-    server
-        .requestHandler(this::accept)
-        .exceptionHandler(error -> LOG.debug("a connection failed", error))
-        .connectionHandler(connection ->
-            connection.exceptionHandler(error -> LOG.debug("a connection failed", error)));
     try {
-      server.listen(Peer.port(address), host).toCompletionStage().toCompletableFuture().join();
+      for (Context loop : loops) {
+        CompletableFuture.supplyAsync(
+                () -> listen(Peer.port(address), tls), work -> loop.runOnContext(_ -> work.run()))
+            .thenCompose(Future::toCompletionStage)
+            .join();
+      }
     } catch (CompletionException e) {
       close();
       throw ProblemException.refused(
@@ -121,10 +131,23 @@ public final class HttpHost implements AutoCloseable {
         .await(vertx.close().toCompletionStage().toCompletableFuture().thenApply(_ -> true));
   }
 
+  /** Servers on one port share its connections, and each serves on the loop that started it. */
+  private Future<HttpServer> listen(int port, @Nullable Tls tls) {
+    return vertx
+        .createHttpServer(options(tls))
+        .requestHandler(this::accept)
+        .exceptionHandler(error -> LOG.debug("a connection failed", error))
+        .connectionHandler(connection ->
+            connection.exceptionHandler(error -> LOG.debug("a connection failed", error)))
+        .listen(port, host);
+  }
+
   private static HttpServerOptions options(@Nullable Tls tls) {
     HttpServerOptions options =
         new HttpServerOptions()
             .setHttp2ClearTextEnabled(false)
+            .setPerFrameWebSocketCompressionSupported(false)
+            .setPerMessageWebSocketCompressionSupported(false)
             .setMaxInitialLineLength(MAX_LINE_BYTES)
             .setMaxChunkSize(256 << 10)
             .setAcceptBacklog(4096);
@@ -140,13 +163,14 @@ public final class HttpHost implements AutoCloseable {
 
   private void accept(HttpServerRequest request) {
     Connections.Link link = Connections.of(request);
-    boolean member = link.member(request.sslSession());
+    boolean member = link.member(secured ? request.sslSession() : null);
     link.headArrived();
     long start = System.nanoTime();
     measure(request, start, "other", "other", null);
     try {
       if (!secured) {
-        AccessCheck.checkOrigin(host, request.getHeader("Host"), request.getHeader("Origin"));
+        link.checkOrigin(
+            host, request.getHeader(HttpHeaders.HOST), request.getHeader(HttpHeaders.ORIGIN));
       }
       Service current = service;
       if (current == null) {
@@ -159,12 +183,12 @@ public final class HttpHost implements AutoCloseable {
               request.query());
       Route route = match.route();
       measure(request, start, route.method(), route.template(), route.action());
-      String authorization = request.getHeader("Authorization");
+      String authorization = request.getHeader(HttpHeaders.AUTHORIZATION);
       Supplier<Grant> permit =
           secured
               ? () -> current.access.admit(match, member, authorization)
               : () -> Grant.EVERYTHING;
-      new Exchange(request, match, admission(route), permit).begin();
+      new Exchange(request, link, match, admission(route), permit).begin();
     } catch (ProblemException e) {
       // A node that is starting or stopping gives no reason to wait before trying another.
       Response refusal = Response.problem(e.problem(), null);

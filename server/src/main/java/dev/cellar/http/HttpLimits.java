@@ -11,8 +11,9 @@ import java.time.Duration;
  * @param stall how long a peer may take over a handshake or a request's head, and how far it may
  *     fall behind {@link #SLOWEST_BYTES_PER_SECOND} with a body or an answer
  * @param idle how long a connection is kept between requests
+ * @param eventLoops how many threads serve the connections
  */
-record HttpLimits(int connections, long bytes, Duration stall, Duration idle) {
+record HttpLimits(int connections, long bytes, Duration stall, Duration idle, int eventLoops) {
   static final long SLOWEST_BYTES_PER_SECOND = 16 << 10;
 
   /** Half of the files stay for the database, the logs and calls to other nodes. */
@@ -26,7 +27,8 @@ record HttpLimits(int connections, long bytes, Duration stall, Duration idle) {
         Math.clamp(Math.min(files / 2, heap / (64 << 10)), 256, 16_384),
         Math.clamp(heap / 8, 36L << 20, 512L << 20),
         Duration.ofSeconds(15),
-        Duration.ofSeconds(75));
+        Duration.ofSeconds(75),
+        Math.clamp(Runtime.getRuntime().availableProcessors() / 2, 1, 8));
   }
 
   /** Users' requests in progress. They can never hold every connection. */

@@ -10,8 +10,8 @@ import dev.cellar.rpc.Tls;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
+import io.vertx.core.Context;
 import io.vertx.core.Vertx;
-import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpClient;
 import io.vertx.core.http.HttpClientOptions;
 import io.vertx.core.http.HttpClientRequest;
@@ -22,8 +22,10 @@ import io.vertx.core.http.RequestOptions;
 import io.vertx.core.net.KeyCertOptions;
 import io.vertx.core.net.TrustOptions;
 import java.security.cert.CertificateException;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /** Carries messages between nodes as POSTs to their API's port. */
@@ -34,9 +36,11 @@ public final class HttpTransport implements RpcTransport {
   private static final int MAX_MESSAGE_BYTES = 32 << 20;
 
   private final HttpClient client;
+  private final List<Context> loops;
   private volatile String cluster = "";
 
-  HttpTransport(Vertx vertx, @Nullable Tls tls) {
+  HttpTransport(Vertx vertx, List<Context> loops, @Nullable Tls tls) {
+    this.loops = loops;
     HttpClientOptions options =
         new HttpClientOptions()
             .setConnectTimeout(2000)
@@ -63,7 +67,8 @@ public final class HttpTransport implements RpcTransport {
   /** The route on which other nodes' messages arrive. */
   public Route route(Rpc rpc) {
     return Route.of("POST /internal/{type}", Route.Access.NODE, request -> receive(request, rpc))
-        .withBodyUpTo(MAX_MESSAGE_BYTES);
+        .withBodyUpTo(MAX_MESSAGE_BYTES)
+        .with(Route.Trait.QUICK);
   }
 
   private Response receive(Request request, Rpc rpc) {
@@ -96,6 +101,18 @@ public final class HttpTransport implements RpcTransport {
             .setConnectTimeout(millis)
             .setIdleTimeout(millis + 100);
     CompletableFuture<Bytes> reply = new CompletableFuture<>();
+    // Begun on an event loop, the call's steps need no further hand-offs.
+    Context loop = loops.get(ThreadLocalRandom.current().nextInt(loops.size()));
+    try {
+      loop.runOnContext(_ -> connect(options, address, message, reply));
+    } catch (RejectedExecutionException closed) {
+      reply.completeExceptionally(unreachable(address, closed));
+    }
+    return reply;
+  }
+
+  private void connect(
+      RequestOptions options, String address, Bytes message, CompletableFuture<Bytes> reply) {
     try {
       var _ =
           client
@@ -105,20 +122,28 @@ public final class HttpTransport implements RpcTransport {
     } catch (IllegalStateException | RejectedExecutionException closed) {
       reply.completeExceptionally(unreachable(address, closed));
     }
-    return reply;
   }
 
   /** From here on the message may have arrived, so a lost connection leaves its outcome unknown. */
   private void post(
       HttpClientRequest request, String address, Bytes message, CompletableFuture<Bytes> reply) {
-    Problem lost = new Problem(ErrorCode.OUTCOME_UNKNOWN, "lost the connection to " + address);
     var _ =
         request
-            .send(Buffer.buffer(message.array()))
-            .compose(it -> it.body().map(body -> read(address, it, Bytes.wrap(body.getBytes()))))
+            .send(BodyPieces.wrap(message, 0, message.length()))
+            .compose(response -> {
+              BodyPieces pieces = new BodyPieces();
+              return response
+                  .handler(pieces::add)
+                  .end()
+                  .map(_ -> read(address, response, pieces.take()));
+            })
             .onSuccess(reply::complete)
             .onFailure(e ->
-                reply.completeExceptionally(e instanceof ProblemException ? e : lost.exception()));
+                reply.completeExceptionally(
+                    e instanceof ProblemException
+                        ? e
+                        : new ProblemException(
+                            ErrorCode.OUTCOME_UNKNOWN, "lost the connection to " + address)));
   }
 
   private ProblemException unreachable(String address, Throwable cause) {

@@ -10,6 +10,7 @@ import dev.cellar.util.Bytes;
 import io.vertx.core.MultiMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
@@ -25,7 +26,7 @@ public record Request(
     RouteTable.Match match, MultiMap headers, Bytes body, Grant grant, Caller caller) {
   public static final int DEFAULT_LIMIT = 100;
   public static final int MAX_LIMIT = Limits.MAX_PAGE_SIZE;
-  private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,63}");
+  private static final int MAX_NAME_LENGTH = 64;
 
   /** Without dates or ranges these could only ask for less than the whole answer. */
   private static final Set<String> HARMLESS_ON_READS = Set.of("if-modified-since", "if-range");
@@ -53,7 +54,7 @@ public record Request(
   public Request {
     checkBody(match.route(), headers, body);
     checkConditions(match.route(), headers);
-    if (match.route().method().equals("DELETE")) {
+    if (body.length() > 0 && match.route().method().equals("DELETE")) {
       // No delete takes a body, and one that narrows the delete must not be ignored.
       JsonFields.parse(body, Set.of());
     }
@@ -68,9 +69,12 @@ public record Request(
 
   /** A segment of the path, or the parameter that stands in for it. */
   public Bytes path(String name) {
-    return Optional.ofNullable(match.path().get(name))
-        .or(() -> queryBytes(name))
-        .orElseThrow(() -> ProblemException.badRequest("the parameter '" + name + "' is required"));
+    Bytes segment = match.path().get(name);
+    return segment != null
+        ? segment
+        : queryBytes(name)
+            .orElseThrow(
+                () -> ProblemException.badRequest("the parameter '" + name + "' is required"));
   }
 
   /** A path segment that names a datastore or the like. */
@@ -79,7 +83,14 @@ public record Request(
   }
 
   public static String checkName(String what, String name) {
-    if (!NAME.matcher(name).matches()) {
+    boolean sound = !name.isEmpty() && name.length() <= MAX_NAME_LENGTH;
+    for (int i = 0; sound && i < name.length(); i++) {
+      char next = name.charAt(i);
+      sound =
+          (next < 128 && Character.isLetterOrDigit(next))
+              || (i > 0 && (next == '_' || next == '.' || next == '-'));
+    }
+    if (!sound) {
       throw ProblemException.badRequest(
           "every %s's name is 1 to 64 letters, digits, '_', '.' or '-', and starts with a letter or digit"
               .formatted(what));
@@ -88,7 +99,7 @@ public record Request(
   }
 
   public List<String> headerLines(String name) {
-    return headers.getAll(name);
+    return headers.contains(name) ? headers.getAll(name) : List.of();
   }
 
   public Optional<String> header(String name) {
@@ -96,7 +107,7 @@ public record Request(
     if (values.size() > 1) {
       throw ProblemException.badRequest("the header " + name + " is given twice");
     }
-    return values.stream().findAny();
+    return values.isEmpty() ? Optional.empty() : Optional.of(values.getFirst());
   }
 
   public Optional<Bytes> queryBytes(String name) {
@@ -150,7 +161,11 @@ public record Request(
 
   /** Refuses every condition that the route would not evaluate. */
   private static void checkConditions(Route route, MultiMap headers) {
-    for (String header : headers.names()) {
+    for (Map.Entry<String, String> line : headers) {
+      String header = line.getKey();
+      if (!header.regionMatches(true, 0, "if", 0, 2)) {
+        continue;
+      }
       String name = header.toLowerCase(Locale.ROOT);
       boolean evaluated =
           route.traits().contains(Route.Trait.CONDITIONAL)
@@ -188,7 +203,9 @@ public record Request(
       throw unsupported("the only Transfer-Encoding is chunked; send the body uncompressed");
     }
     for (String type : headers.getAll("Content-Type")) {
-      checkType(route, type.toLowerCase(Locale.ROOT), body);
+      if (!PLAIN_TYPES.contains(type)) {
+        checkType(route, type.toLowerCase(Locale.ROOT), body);
+      }
     }
   }
 
@@ -221,7 +238,8 @@ public record Request(
   }
 
   private static boolean only(String coding, List<String> lines) {
-    return lines.stream().allMatch(line -> line.isBlank() || line.strip().equalsIgnoreCase(coding));
+    return lines.isEmpty()
+        || lines.stream().allMatch(line -> line.isBlank() || line.strip().equalsIgnoreCase(coding));
   }
 
   private static boolean isAsciiText(Bytes body) {

@@ -1,21 +1,32 @@
 package dev.cellar.http;
 
+import static dev.cellar.json.JsonBuffer.syntax;
+
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.error.Problem;
+import dev.cellar.json.JsonBuffer;
 import dev.cellar.json.JsonWriter;
 import dev.cellar.util.Bytes;
 import io.netty.handler.codec.http.HttpResponseStatus;
-import java.util.HashMap;
-import java.util.Map;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** An answer to a request. */
-public record Response(int status, Map<String, String> headers, Bytes body) {
-  public static final Response NO_CONTENT = new Response(204, Map.of(), Bytes.EMPTY);
+public record Response(int status, List<Header> headers, Bytes body) {
+  public static final Response NO_CONTENT = new Response(204, List.of(), Bytes.EMPTY);
+
+  private static final byte[] TITLE = syntax("{'type':'about:blank','title':");
+  private static final byte[] STATUS = syntax(",'status':");
+  private static final byte[] CODE = syntax(",'code':");
+  private static final byte[] DETAIL = syntax(",'detail':");
+  private static final byte[] INDEX = syntax(",'index':");
+
+  /** Of several with one name, the last is sent. */
+  public record Header(String name, String value) {}
 
   public static Response of(String contentType, Bytes body) {
-    return new Response(200, Map.of("Content-Type", contentType), body);
+    return new Response(200, List.of(new Header("Content-Type", contentType)), body);
   }
 
   public static Response json(Bytes text) {
@@ -33,19 +44,15 @@ public record Response(int status, Map<String, String> headers, Bytes body) {
   /** RFC 9457 problem details. {@code index} names the operation that failed an atomic batch. */
   public static Response problem(Problem problem, @Nullable Integer index) {
     int status = problem.code().status();
-    ObjectNode details =
-        JsonFields.MAPPER
-            .createObjectNode()
-            .put("type", "about:blank")
-            .put("title", HttpResponseStatus.valueOf(status).reasonPhrase())
-            .put("status", status)
-            .put("code", problem.code().wireName())
-            .put("detail", problem.briefDetail());
+    JsonBuffer out = new JsonBuffer(256);
+    out.append(TITLE).string(HttpResponseStatus.valueOf(status).reasonPhrase());
+    out.append(STATUS).number(status).append(CODE).string(problem.code().wireName());
+    out.append(DETAIL).string(problem.briefDetail());
     if (index != null) {
-      details.put("index", index);
+      out.append(INDEX).number(index);
     }
     Response response =
-        json(details).withStatus(status).with("Content-Type", "application/problem+json");
+        of("application/problem+json", out.append('}').toBytes()).withStatus(status);
     return switch (status) {
       case 401 -> response.with("WWW-Authenticate", "Bearer");
       case 405 -> response.with("Allow", String.valueOf(problem.hint()));
@@ -60,8 +67,7 @@ public record Response(int status, Map<String, String> headers, Bytes body) {
 
   /** The same headers for a caller that has the body already. */
   public Response notModified() {
-    Map<String, String> kept = new HashMap<>(headers);
-    kept.remove("Content-Type");
+    List<Header> kept = headers.stream().filter(it -> !it.name.equals("Content-Type")).toList();
     return new Response(304, kept, Bytes.EMPTY);
   }
 
@@ -70,8 +76,18 @@ public record Response(int status, Map<String, String> headers, Bytes body) {
   }
 
   public Response with(String header, String value) {
-    Map<String, String> more = new HashMap<>(headers);
-    more.put(header, value);
+    List<Header> more = new ArrayList<>(headers.size() + 1);
+    more.addAll(headers);
+    more.add(new Header(header, value));
     return new Response(status, more, body);
+  }
+
+  boolean has(String header) {
+    for (Header present : headers) {
+      if (present.name.equals(header)) {
+        return true;
+      }
+    }
+    return false;
   }
 }

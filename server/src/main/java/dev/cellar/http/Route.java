@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
  * @param template a path in which {@code {name}} stands for one segment
  * @param parameters the query parameters that it takes; any other is refused by name
  * @param action what its requests count as in the metrics of operations, if anything
- * @param handler runs on a virtual thread, and refuses by throwing a {@code ProblemException}
+ * @param handler runs on a virtual thread or as {@link Trait#QUICK} says, and refuses by throwing a
+ *     {@code ProblemException}
  */
 public record Route(
     String method,

@@ -8,11 +8,12 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.util.Bytes;
 import java.net.URLDecoder;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,29 +24,51 @@ public final class RouteTable {
   /** A route, with the values of its path's names and of the query's parameters. */
   record Match(Route route, Map<String, Bytes> path, Map<String, Bytes> query) {}
 
-  /** Each route with the segments of its template, in the order of their declaration. */
-  private final Map<Route, List<String>> templates = new LinkedHashMap<>();
+  /** A route with the segments of its template. Each is either a literal or a name. */
+  private record Template(Route route, List<Segment> segments) {}
+
+  private record Segment(String text, boolean named) {
+    static Segment of(String text) {
+      boolean named = text.startsWith("{");
+      return new Segment(named ? text.substring(1, text.length() - 1) : text, named);
+    }
+  }
+
+  private final List<Route> routes;
+
+  /** By their number of segments, and then in the order of their declaration. */
+  private final Map<Integer, List<Template>> templates;
 
   public RouteTable(List<Route> routes) {
-    routes.forEach(route -> templates.put(route, List.of(route.template().split("/", -1))));
+    this.routes = List.copyOf(routes);
+    templates =
+        routes.stream()
+            .map(it ->
+                new Template(it, Stream.of(it.template().split("/", -1)).map(Segment::of).toList()))
+            .collect(Collectors.groupingBy(it -> it.segments.size()));
   }
 
   public List<Route> routes() {
-    return List.copyOf(templates.keySet());
+    return routes;
   }
 
   Match match(String method, String path, @Nullable String query) {
     String[] segments = path.split("/", -1);
-    Set<String> otherMethods = new TreeSet<>();
-    for (var candidate : templates.entrySet()) {
-      Route route = candidate.getKey();
-      if (fits(candidate.getValue(), segments)) {
-        if (route.method().equals(method.equals("HEAD") ? "GET" : method)) {
-          return new Match(route, names(candidate.getValue(), segments), parameters(route, query));
-        }
-        otherMethods.add(route.method());
+    String wanted = method.equals("HEAD") ? "GET" : method;
+    List<Template> candidates = templates.getOrDefault(segments.length, List.of());
+    for (Template candidate : candidates) {
+      Route route = candidate.route;
+      if (route.method().equals(wanted) && fits(candidate.segments, segments)) {
+        return new Match(
+            route,
+            names(candidate.segments, segments),
+            query == null ? Map.of() : parameters(route, query));
       }
     }
+    Set<String> otherMethods = new TreeSet<>();
+    candidates.stream()
+        .filter(it -> fits(it.segments, segments))
+        .forEach(it -> otherMethods.add(it.route.method()));
     if (otherMethods.isEmpty()) {
       throw new ProblemException(
           ErrorCode.NO_SUCH_ROUTE,
@@ -56,33 +79,30 @@ public final class RouteTable {
         .exception();
   }
 
-  private static boolean fits(List<String> template, String[] segments) {
-    if (template.size() != segments.length) {
-      return false;
-    }
-    for (int i = 0; i < segments.length; i++) {
-      if (!template.get(i).startsWith("{") && !template.get(i).equals(segments[i])) {
+  private static boolean fits(List<Segment> template, String[] segments) {
+    for (int i = segments.length - 1; i >= 0; i--) {
+      Segment segment = template.get(i);
+      if (!segment.named && !segment.text.equals(segments[i])) {
         return false;
       }
     }
     return true;
   }
 
-  private static Map<String, Bytes> names(List<String> template, String[] segments) {
+  private static Map<String, Bytes> names(List<Segment> template, String[] segments) {
     Map<String, Bytes> values = new HashMap<>();
     for (int i = 0; i < segments.length; i++) {
-      String segment = template.get(i);
-      if (segment.startsWith("{")) {
-        values.put(
-            segment.substring(1, segment.length() - 1), decode(segments[i].replace("+", "%2B")));
+      Segment segment = template.get(i);
+      if (segment.named) {
+        values.put(segment.text, decode(segments[i].replace("+", "%2B")));
       }
     }
     return values;
   }
 
-  private static Map<String, Bytes> parameters(Route route, @Nullable String query) {
+  private static Map<String, Bytes> parameters(Route route, String query) {
     Map<String, Bytes> values = new HashMap<>();
-    for (String pair : query == null ? new String[0] : query.split("&", -1)) {
+    for (String pair : query.split("&", -1)) {
       if (pair.isEmpty()) {
         continue;
       }
@@ -101,7 +121,8 @@ public final class RouteTable {
   /** Latin-1 maps bytes to characters one to one, so bad UTF-8 survives to be refused. */
   private static Bytes decode(String text) {
     try {
-      return Bytes.wrap(URLDecoder.decode(text, ISO_8859_1).getBytes(ISO_8859_1));
+      boolean plain = text.indexOf('%') < 0 && text.indexOf('+') < 0;
+      return Bytes.wrap((plain ? text : URLDecoder.decode(text, ISO_8859_1)).getBytes(ISO_8859_1));
     } catch (IllegalArgumentException e) {
       throw ProblemException.badRequest(
           "the URL has a % that is not followed by two hex digits; a % within a key is written %25");

@@ -5,11 +5,10 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,7 +42,20 @@ public final class Outcomes {
 
   /** The indexes of all the operations. */
   public List<Integer> all() {
-    return IntStream.range(0, ops.size()).boxed().toList();
+    List<Integer> indexes = new ArrayList<>(ops.size());
+    for (int i = 0; i < ops.size(); i++) {
+      indexes.add(i);
+    }
+    return indexes;
+  }
+
+  /** The operations with these indexes. */
+  public List<CellOp> opsAt(List<Integer> indexes) {
+    List<CellOp> some = new ArrayList<>(indexes.size());
+    for (int index : indexes) {
+      some.add(ops.get(index));
+    }
+    return some;
   }
 
   /**
@@ -53,29 +65,22 @@ public final class Outcomes {
   public void attempt(List<Integer> indexes, Function<List<CellOp>, List<Outcome>> call) {
     List<Outcome> answers;
     try {
-      answers = call.apply(indexes.stream().map(ops::get).toList());
+      answers = call.apply(opsAt(indexes));
     } catch (ProblemException e) {
       fail(indexes, e.problem());
       throw e;
     }
-    boolean anyInDoubt = indexes.stream().anyMatch(this::mayHaveWritten);
+    boolean anyInDoubt = anyMayHaveWritten(indexes);
     for (int i = 0; i < indexes.size(); i++) {
       int index = indexes.get(i);
-      latest[index] =
-          switch (answers.get(i)) {
-            case Outcome.Failed(var problem) when mayHaveWritten(index) && !binds(index, problem) ->
-                new Outcome.Failed(problem.inDoubt());
-            case Outcome.Aborted(_, var problem) when anyInDoubt ->
-                new Outcome.Failed(problem.inDoubt());
-            case Outcome answer -> answer;
-          };
+      latest[index] = anyInDoubt ? afterDoubt(index, answers.get(i)) : answers.get(i);
     }
   }
 
   /** Records a failure that operations share, and returns what their caller is to be told. */
   public Problem fail(List<Integer> indexes, Problem problem) {
     Problem told = problem.withoutRedirect();
-    if (indexes.stream().anyMatch(this::mayHaveWritten)) {
+    if (anyMayHaveWritten(indexes)) {
       told = problem.inDoubt();
     } else if (problem.code() == ErrorCode.OUTCOME_UNKNOWN
         && indexes.stream().noneMatch(index -> ops.get(index).writes())) {
@@ -89,7 +94,30 @@ public final class Outcomes {
 
   /** An outcome for each operation, in order. Each must have been attempted, or have failed. */
   public List<Outcome> list() {
-    return Stream.of(latest).map(outcome -> requireNonNull(outcome)).toList();
+    List<Outcome> outcomes = new ArrayList<>(latest.length);
+    for (Outcome outcome : latest) {
+      outcomes.add(requireNonNull(outcome));
+    }
+    return outcomes;
+  }
+
+  /** What an answer proves if this operation, or one that was sent with it, may have written. */
+  private Outcome afterDoubt(int index, Outcome answer) {
+    return switch (answer) {
+      case Outcome.Failed(var problem) when mayHaveWritten(index) && !binds(index, problem) ->
+          new Outcome.Failed(problem.inDoubt());
+      case Outcome.Aborted(_, var problem) -> new Outcome.Failed(problem.inDoubt());
+      default -> answer;
+    };
+  }
+
+  private boolean anyMayHaveWritten(List<Integer> indexes) {
+    for (int index : indexes) {
+      if (latest[index] != null && mayHaveWritten(index)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private boolean binds(int index, Problem refusal) {

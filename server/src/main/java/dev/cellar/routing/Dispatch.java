@@ -1,7 +1,5 @@
 package dev.cellar.routing;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.Outcome;
@@ -10,13 +8,17 @@ import dev.cellar.model.ReadConsistency;
 import dev.cellar.shard.cells.CellOps;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Environment;
+import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.random.RandomGenerator;
 
 /** Sends gets and writes with known tokens to their shards, through a {@link FanOut}. */
 public record Dispatch(ShardRouter router) {
@@ -32,35 +34,45 @@ public record Dispatch(ShardRouter router) {
    */
   public List<Outcome> run(
       DatastoreDescriptor datastore, List<CellOp> given, boolean atomic, ReadConsistency wanted) {
-    // An id of the router's own lets it retry a write whose outcome it did not hear.
-    List<CellOp> ops =
-        given.stream().map(op -> op.madeRepeatable(Environment.current().random())).toList();
-    boolean decided = atomic || ops.stream().anyMatch(CellOp::writes);
+    boolean decided = atomic || CellOp.anyWrites(given);
+    List<CellOp> ops = decided ? repeatable(given) : given;
     ReadConsistency consistency = decided ? ReadConsistency.STRONG : wanted;
     long admitted = decided ? router.pauseGuard().admit() : 0;
-    Map<String, ShardAnswer> answers = new HashMap<>();
-    ops.forEach(op -> answers.computeIfAbsent(shardOf(datastore, op), _ -> new ShardAnswer()));
-    long limit = ANSWER_BYTES / Math.max(1, answers.size());
     Outcomes outcomes = new Outcomes(ops, index -> !given.get(index).repeatable());
+    FanOut fanOut = new FanOut(router, datastore, consistency, ShardRouter.deadline());
+    Function<Integer, Bytes> token = index -> ops.get(index).key().token();
+    Collection<List<Integer>> shares = fanOut.byShard(outcomes.all(), token);
+    long limit = ANSWER_BYTES / Math.max(1, shares.size());
+    Map<String, ShardAnswer> answers = new ConcurrentHashMap<>();
     FanOut.Keyed<Integer, List<Outcome>> request =
         new FanOut.Keyed<>(
-            index -> ops.get(index).key().token(),
-            indexes -> {
-              List<CellOp> some = indexes.stream().map(ops::get).toList();
-              return new CellOps(datastore.id(), some, atomic, consistency, limit, admitted);
-            },
+            token,
+            indexes ->
+                new CellOps(
+                    datastore.id(), outcomes.opsAt(indexes), atomic, consistency, limit, admitted),
             (indexes, divided, send) ->
                 outcomes.attempt(
                     indexes,
                     some ->
                         divided && some.stream().anyMatch(op -> !op.writes() || op.needsResult())
-                            ? requireNonNull(answers.get(shardOf(datastore, some.getFirst())))
+                            ? answers
+                                .computeIfAbsent(
+                                    shardOf(datastore, some.getFirst()), _ -> new ShardAnswer())
                                 .add(some, send, limit)
                             : send.get()),
             outcomes::fail);
-    new FanOut(router, datastore, consistency, ShardRouter.deadline())
-        .send(outcomes.all(), request);
+    fanOut.send(shares, request);
     return outcomes.list();
+  }
+
+  /** An id of the router's own lets it retry a write whose outcome it did not hear. */
+  private static List<CellOp> repeatable(List<CellOp> given) {
+    RandomGenerator random = Environment.current().random();
+    List<CellOp> ops = new ArrayList<>(given.size());
+    for (CellOp op : given) {
+      ops.add(op.madeRepeatable(random));
+    }
+    return ops;
   }
 
   private static String shardOf(DatastoreDescriptor datastore, CellOp op) {

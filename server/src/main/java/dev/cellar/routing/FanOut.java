@@ -20,13 +20,14 @@ import dev.cellar.util.Parallel;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -76,11 +77,14 @@ public record FanOut(
     this(router, datastore, ReadConsistency.STRONG, ShardRouter.deadline());
   }
 
-  /** Sends the items to their shards. A shard that cannot be reached fails only its own items. */
-  <T, R> void send(Collection<T> items, Keyed<T, R> request) {
-    Parallel.map(
-        group(items, item -> datastore.partitionOf(request.token.apply(item)).shard()),
-        share -> send(share, request, null));
+  /** Each shard's share of the items. */
+  <T> Collection<List<T>> byShard(Collection<T> items, Function<T, Bytes> token) {
+    return group(items, item -> datastore.partitionOf(token.apply(item)).shard());
+  }
+
+  /** Sends each share to its shard. A shard that cannot be reached fails only its own items. */
+  <T, R> void send(Collection<List<T>> shares, Keyed<T, R> request) {
+    Parallel.map(shares, share -> send(share, request, null));
   }
 
   /** The replies to messages that together hold each item once. It throws if any fails. */
@@ -93,7 +97,7 @@ public record FanOut(
           throw problem.exception();
         };
     return trackingDoubt(() -> {
-      send(items, new Keyed<>(token, message, sender, failed));
+      send(byShard(items, token), new Keyed<>(token, message, sender, failed));
       return List.copyOf(replies);
     });
   }
@@ -211,9 +215,14 @@ public record FanOut(
   }
 
   private static <T> Collection<List<T>> group(Collection<T> items, Function<T, Object> key) {
-    return items.size() == 1
-        ? List.of(List.copyOf(items))
-        : items.stream().collect(Collectors.groupingBy(key)).values();
+    if (items.size() == 1) {
+      return List.of(List.of(items.iterator().next()));
+    }
+    Map<Object, List<T>> groups = new HashMap<>();
+    for (T item : items) {
+      groups.computeIfAbsent(key.apply(item), _ -> new ArrayList<>()).add(item);
+    }
+    return groups.values();
   }
 
   /** One shard's certain failure becomes doubt if another shard may have changed something. */

@@ -23,6 +23,7 @@ import dev.cellar.shard.retention.EraseRow;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Environment;
 import dev.cellar.util.Sha256;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -90,15 +91,20 @@ public final class Partitioner {
   /** The operations with their keys' tokens filled in. */
   public List<CellOp> place(
       DatastoreDescriptor datastore, List<CellOp> ops, ReadConsistency consistency) {
-    boolean lookup = datastore.settings().partitioning() == Partitioning.LOOKUP;
+    DatastoreSettings settings = datastore.settings();
+    if (settings.partitioning() != Partitioning.LOOKUP) {
+      List<CellOp> placed = new ArrayList<>(ops.size());
+      for (CellOp op : ops) {
+        placed.add(op.withToken(settings.token(op.key().row())));
+      }
+      return placed;
+    }
     Set<Bytes> written =
-        !lookup
-            ? Set.of()
-            : ops.stream()
-                .filter(op -> op.body() != null)
-                .map(op -> op.key().row())
-                .collect(Collectors.toSet());
-    boolean reading = ops.stream().noneMatch(CellOp::writes);
+        ops.stream()
+            .filter(op -> op.body() != null)
+            .map(op -> op.key().row())
+            .collect(Collectors.toSet());
+    boolean reading = !CellOp.anyWrites(ops);
     List<Bytes> rows = ops.stream().map(op -> op.key().row()).toList();
     List<Bytes> tokens =
         of(datastore, rows, written, null, reading ? consistency : ReadConsistency.STRONG);

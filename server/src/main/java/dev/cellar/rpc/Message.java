@@ -20,6 +20,12 @@ public interface Message<R> {
     return !readOnly();
   }
 
+  /**
+   * A message whose handler often needs no wait, and is first tried on an event loop. All that the
+   * handler calls must keep the rule of {@link dev.cellar.util.Blocking}.
+   */
+  interface Quick<R> extends Message<R> {}
+
   /** A message that changes nothing. */
   interface Query<R> extends Message<R> {
     @Override

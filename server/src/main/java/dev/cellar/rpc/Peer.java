@@ -5,7 +5,7 @@ import org.apache.ratis.protocol.RaftPeer;
 /** A node and the address of its API. Its Raft port is the next one up. */
 public record Peer(String id, String address) {
   public static String host(String address) {
-    return address.substring(0, address.lastIndexOf(':')).replaceAll("[\\[\\]]", "");
+    return address.substring(0, address.lastIndexOf(':')).replace("[", "").replace("]", "");
   }
 
   public static int port(String address) {

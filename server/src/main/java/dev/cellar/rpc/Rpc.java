@@ -112,6 +112,9 @@ public class Rpc {
   /** Answers a message that came from another node. */
   public Bytes receive(String type, String scope, Bytes message) {
     Handler handler = handler(type);
+    if (!Message.Quick.class.isAssignableFrom(handler.type)) {
+      Blocking.expect();
+    }
     return WireCodec.encode(
         handler.function.apply(scope, decode(message, handler.type, ErrorCode.REFUSED)),
         replyType(handler.type));

@@ -4,8 +4,11 @@ import com.fasterxml.jackson.annotation.JsonAutoDetect;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import com.fasterxml.jackson.annotation.PropertyAccessor;
+import com.fasterxml.jackson.core.util.ByteArrayBuilder;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.ObjectReader;
+import com.fasterxml.jackson.databind.ObjectWriter;
 import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.exc.InvalidFormatException;
 import com.fasterxml.jackson.databind.exc.InvalidTypeIdException;
@@ -13,17 +16,20 @@ import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
 import com.fasterxml.jackson.databind.introspect.Annotated;
 import com.fasterxml.jackson.databind.introspect.JacksonAnnotationIntrospector;
 import com.fasterxml.jackson.databind.jsontype.NamedType;
+import com.fasterxml.jackson.dataformat.smile.SmileFactory;
 import com.fasterxml.jackson.dataformat.smile.SmileGenerator;
 import com.fasterxml.jackson.dataformat.smile.databind.SmileMapper;
 import dev.cellar.api.ErrorCode;
+import dev.cellar.api.JsonSyntax;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.util.Bytes;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.reflect.Type;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -46,7 +52,7 @@ public final class WireCodec {
           "found data in format 1, of Cellar 0.1.0; stop every old node before starting new ones");
 
   static final ObjectMapper MAPPER =
-      SmileMapper.builder()
+      SmileMapper.builder(SmileFactory.builder().recyclerPool(JsonSyntax.BUFFERS).build())
           .disable(SmileGenerator.Feature.ENCODE_BINARY_AS_7BIT)
           .enable(SmileGenerator.Feature.CHECK_SHARED_STRING_VALUES)
           .disable(SerializationFeature.FAIL_ON_EMPTY_BEANS)
@@ -57,6 +63,10 @@ public final class WireCodec {
           .annotationIntrospector(new SealedSubtypes())
           .build();
 
+  private static final Map<Type, ObjectWriter> WRITERS = new ConcurrentHashMap<>();
+  private static final Map<Type, ObjectReader> READERS = new ConcurrentHashMap<>();
+  private static final Map<Class<?>, String> NAMES = new ConcurrentHashMap<>();
+
   private WireCodec() {}
 
   public static Bytes encode(Object value) {
@@ -66,9 +76,11 @@ public final class WireCodec {
   /** A list of a sealed type needs its declared type, which the list itself has lost. */
   public static Bytes encode(Object value, Type type) {
     try {
-      ByteArrayOutputStream bytes = new ByteArrayOutputStream(512);
+      ByteArrayBuilder bytes = new ByteArrayBuilder(512);
       bytes.write(FORMAT);
-      MAPPER.writerFor(MAPPER.constructType(type)).writeValue(bytes, value);
+      WRITERS
+          .computeIfAbsent(type, it -> MAPPER.writerFor(MAPPER.constructType(it)))
+          .writeValue(bytes, value);
       return Bytes.wrap(bytes.toByteArray());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -85,7 +97,9 @@ public final class WireCodec {
       checkFormat(array[0]);
     }
     try {
-      return MAPPER.readValue(array, 1, array.length - 1, MAPPER.constructType(type));
+      return READERS
+          .computeIfAbsent(type, it -> MAPPER.readerFor(MAPPER.constructType(it)))
+          .readValue(array, 1, array.length - 1);
     } catch (UnrecognizedPropertyException e) {
       throw new UnknownNameException("field", e.getPropertyName(), e);
     } catch (InvalidTypeIdException e) {
@@ -116,6 +130,10 @@ public final class WireCodec {
 
   /** The name under which a record is stored or sent. Renaming its class does not change that. */
   public static String nameOf(Class<?> type) {
+    return NAMES.computeIfAbsent(type, WireCodec::declaredName);
+  }
+
+  private static String declaredName(Class<?> type) {
     JsonTypeName name = type.getAnnotation(JsonTypeName.class);
     if (name == null) {
       throw new IllegalStateException(type + " needs @JsonTypeName");

@@ -5,7 +5,8 @@ info:
   description: >-
     A sharded, replicated store of immutable JSON cells. Any node answers any request. A 4xx means
     that nothing was written. Conditional headers are refused where an operation does not list them.
-    Durations look like 30s, 5m or 7d, and times are RFC 3339.
+    Durations look like 30s, 5m or 7d, and times are RFC 3339. With Accept-Encoding: gzip, an answer
+    of 2 KiB or more is compressed unless it has an ETag.
   license: {name: Apache-2.0, identifier: Apache-2.0}
 servers:
   - url: http://127.0.0.1:7070

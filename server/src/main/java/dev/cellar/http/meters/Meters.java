@@ -35,7 +35,21 @@ public final class Meters {
     }
   }
 
-  private record Kind(String method, String route, int status) {}
+  private record Kind(String method, String route, int status) {
+    // Written out, since a record's own are slow until fully compiled.
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Kind kind
+          && status == kind.status
+          && route.equals(kind.route)
+          && method.equals(kind.method);
+    }
+
+    @Override
+    public int hashCode() {
+      return (route.hashCode() * 31 + method.hashCode()) * 31 + status;
+    }
+  }
 
   private record Instruments(Counter count, Timer time) {}
 
@@ -64,8 +78,11 @@ public final class Meters {
   /** Any answered request. {@code route} is a template. */
   public void request(
       String method, String route, @Nullable Action action, int status, long nanos) {
-    Instruments instruments =
-        requests.computeIfAbsent(new Kind(method, route, status), this::instrument);
+    Kind kind = new Kind(method, route, status);
+    Instruments instruments = requests.get(kind);
+    if (instruments == null) {
+      instruments = requests.computeIfAbsent(kind, this::instrument);
+    }
     instruments.count.increment();
     instruments.time.record(nanos, TimeUnit.NANOSECONDS);
     if (action != null) {

@@ -3,6 +3,7 @@ package dev.cellar.http.meters;
 import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** This node's last minutes, in slots that the wall clock numbers, so that all nodes' line up. */
 public final class RecentTraffic {
@@ -16,11 +17,14 @@ public final class RecentTraffic {
 
   private final Map<Long, Slot> slots = new HashMap<>();
 
+  private @Nullable Slot latest;
+  private long latestNumber;
+
   private static final class Slot {
     long reads;
     long writes;
     long failures;
-    final Map<Integer, Long> latencies = new HashMap<>();
+    final int[] latencies = new int[TrafficSlot.BUCKETS];
   }
 
   RecentTraffic(InstantSource clock) {
@@ -40,7 +44,7 @@ public final class RecentTraffic {
   }
 
   synchronized void time(long nanos) {
-    current().latencies.merge(TrafficSlot.bucket(nanos), 1L, Long::sum);
+    current().latencies[TrafficSlot.bucket(nanos)]++;
   }
 
   /** The slots from this number on in which something happened. */
@@ -48,7 +52,12 @@ public final class RecentTraffic {
     Map<Long, TrafficSlot> found = new HashMap<>();
     slots.forEach((number, slot) -> {
       if (number >= first) {
-        Map<Integer, Long> latencies = Map.copyOf(slot.latencies);
+        Map<Integer, Long> latencies = new HashMap<>();
+        for (int bucket = 0; bucket < slot.latencies.length; bucket++) {
+          if (slot.latencies[bucket] > 0) {
+            latencies.put(bucket, (long) slot.latencies[bucket]);
+          }
+        }
         found.put(number, new TrafficSlot(slot.reads, slot.writes, slot.failures, latencies));
       }
     });
@@ -58,9 +67,14 @@ public final class RecentTraffic {
   /** The slots form a ring, so a new one takes the place of the one from an earlier turn. */
   private Slot current() {
     long number = now();
+    if (latest != null && number == latestNumber) {
+      return latest;
+    }
     if (!slots.containsKey(number)) {
       slots.keySet().removeIf(other -> (number - other) % KEPT_SLOTS == 0);
     }
-    return slots.computeIfAbsent(number, _ -> new Slot());
+    latestNumber = number;
+    latest = slots.computeIfAbsent(number, _ -> new Slot());
+    return latest;
   }
 }

@@ -18,7 +18,7 @@ public record TrafficSlot(long reads, long writes, long failures, Map<Integer, L
   private static final double BUCKET_RATIO = 1.1;
 
   /** Reaches to three minutes. */
-  private static final int BUCKETS = 200;
+  static final int BUCKETS = 200;
 
   static int bucket(long nanos) {
     return Math.clamp((long) (Math.log(nanos / 1000.0) / Math.log(BUCKET_RATIO)), 0, BUCKETS - 1);

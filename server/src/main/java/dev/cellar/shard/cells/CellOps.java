@@ -10,6 +10,7 @@ import dev.cellar.rpc.Message;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.sql.LargeReads;
+import dev.cellar.util.Blocking;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Environment;
 import java.util.ArrayList;
@@ -37,7 +38,7 @@ public record CellOps(
     ReadConsistency consistency,
     long answerBytes,
     long admitted)
-    implements Message<List<Outcome>> {
+    implements Message.Quick<List<Outcome>> {
 
   @Override
   public boolean readOnly() {
@@ -62,8 +63,11 @@ public record CellOps(
   }
 
   private List<Outcome> read(ReadView view) {
-    Map<CellKey, CellVersion> latest =
-        view.latest(datastore, ops.stream().map(CellOp::key).toList());
+    List<CellKey> keys = new ArrayList<>(ops.size());
+    for (CellOp op : ops) {
+      keys.add(op.key());
+    }
+    Map<CellKey, CellVersion> latest = view.latest(datastore, keys);
     AnswerBudget answer = new AnswerBudget(answerBytes);
     List<Outcome> outcomes = new ArrayList<>(ops.size());
     for (CellOp op : ops) {
@@ -104,6 +108,7 @@ public record CellOps(
 
   /** Old versions never change, so the few that a decision turns on are read outside of it. */
   private List<Outcome> write(ShardReplica replica) {
+    Blocking.expect();
     int writes = (int) ops.stream().filter(CellOp::writes).count();
     long now = Environment.current().nanoTime();
     long wait = writes == 0 ? 0 : replica.store().pace().reserve(datastore, writes, now);
