@@ -15,6 +15,7 @@ final class Exercises {
                 new PlainWriters(),
                 new Transfers(),
                 new Patches(),
+                new Counters(),
                 new PastReads(),
                 new Placements(Placements.RANGE),
                 new Placements(Placements.LOOKUP),

@@ -54,6 +54,19 @@ class WorkloadChecksTest {
   }
 
   @Test
+  void aCounterIsTheSumOfItsIncrements() {
+    Version first = new Version("r/c", 1, "{\"total\":2,\"serial\":2}");
+    Function<Integer, List<Violation>> withTotal =
+        total ->
+            Counters.checkSums(
+                List.of(first, new Version("r/c", 2, "{\"total\":" + total + ",\"serial\":5}")));
+
+    assertThat(withTotal.apply(7)).isEmpty();
+    fails(withTotal.apply(5), Check.PATCH);
+    fails(withTotal.apply(12), Check.PATCH);
+  }
+
+  @Test
   void anAsOfReadSeesTheVersionOfItsTime() {
     List<Cell> stored = List.of(cell(A, 10), cell(B, 20), cell(DELETE, 30));
 
