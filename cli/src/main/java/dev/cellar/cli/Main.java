@@ -20,6 +20,7 @@ import dev.cellar.cli.data.DatastoreCommands;
 import dev.cellar.cli.data.IndexCommand;
 import dev.cellar.cli.data.QueryCommand;
 import dev.cellar.cli.data.ReadCommands;
+import dev.cellar.cli.data.SearchCommands;
 import dev.cellar.cli.data.WriteCommands;
 import dev.cellar.cli.demo.DemoCommand;
 import dev.cellar.cli.transfer.BackupCommands;
@@ -77,10 +78,14 @@ public final class Main {
           WriteCommands.Put.class,
           ReadCommands.Get.class,
           WriteCommands.Patch.class,
+          WriteCommands.UpdateCell.class,
           WriteCommands.Delete.class,
           WriteCommands.Erase.class,
           ReadCommands.History.class,
           ReadCommands.Scan.class,
+          SearchCommands.FindCells.class,
+          SearchCommands.Count.class,
+          SearchCommands.Summarize.class,
           ImportCommand.class,
           ExportCommand.class,
           IndexCommand.class,

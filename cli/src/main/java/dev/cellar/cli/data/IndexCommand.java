@@ -72,6 +72,14 @@ public final class IndexCommand {
     Partitioning partitioning = Partitioning.HASH;
 
     @Option(
+        names = "--include",
+        paramLabel = "FIELD",
+        split = ",",
+        description =
+            "Keep these fields in the index too, so that 'find --select' fetches no cells.")
+    List<String> include = List.of();
+
+    @Option(
         names = "--rate",
         paramLabel = "N",
         description =
@@ -89,7 +97,10 @@ public final class IndexCommand {
       IndexOptions wanted =
           IndexOptions.on(column, fields.stream().map(String::strip).toArray(String[]::new))
               .backfillRate(rate);
-      IndexInfo info = index.create(partitioning == Partitioning.RANGE ? wanted.ranged() : wanted);
+      IndexInfo info =
+          index.create(
+              partitioning == Partitioning.RANGE ? wanted.ranged() : wanted,
+              include.stream().map(String::strip).toList());
       try {
         info = noWait ? info : index.awaitReady(this::show);
       } catch (InterruptedException _) {

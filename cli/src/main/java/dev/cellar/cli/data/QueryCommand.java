@@ -3,12 +3,8 @@ package dev.cellar.cli.data;
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.client.Consistency;
-import dev.cellar.client.InvalidRequestException;
-import dev.cellar.client.Json;
 import dev.cellar.client.Query;
 import java.util.List;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -26,7 +22,6 @@ import picocli.CommandLine.Parameters;
       "  cellar query people by-zip 'zip=\"10001\"'"
     })
 public final class QueryCommand extends ClientCommand {
-  private static final Pattern CONDITION = Pattern.compile("(?s)([^=<>]+)(==?|[<>]=?)(.*)");
 
   @Mixin IndexName name;
 
@@ -60,30 +55,17 @@ public final class QueryCommand extends ClientCommand {
   private Query parse() {
     Query query = Query.ANY;
     for (String condition : conditions) {
-      Matcher parts = CONDITION.matcher(condition);
-      if (!parts.matches()) {
-        throw usage(
-            "'%s' is no condition; write city=Pune, or 'fare>=10' in quotes".formatted(condition));
-      }
-      String field = parts.group(1).strip();
-      Json value = value(parts.group(3).strip());
+      ConditionArgument it = ConditionArgument.parse(condition, spec);
       query =
-          switch (parts.group(2)) {
-            case ">" -> query.gt(field, value);
-            case ">=" -> query.gte(field, value);
-            case "<" -> query.lt(field, value);
-            case "<=" -> query.lte(field, value);
-            default -> query.eq(field, value);
+          switch (it.operator()) {
+            case "gt" -> query.gt(it.field(), it.value());
+            case "gte" -> query.gte(it.field(), it.value());
+            case "lt" -> query.lt(it.field(), it.value());
+            case "lte" -> query.lte(it.field(), it.value());
+            case "eq" -> query.eq(it.field(), it.value());
+            default -> throw usage("An index cannot serve !=; use 'cellar find'");
           };
     }
     return query;
-  }
-
-  private static Json value(String text) {
-    try {
-      return Json.parse(text);
-    } catch (InvalidRequestException _) {
-      return Json.from(text);
-    }
   }
 }

@@ -7,6 +7,7 @@ import dev.cellar.cli.CommandException;
 import dev.cellar.cli.ConsistencyOption;
 import dev.cellar.client.Cell;
 import dev.cellar.client.Datastore;
+import dev.cellar.client.Pages;
 import dev.cellar.client.ReadOptions;
 import dev.cellar.client.ScanOptions;
 import java.util.Iterator;
@@ -113,6 +114,12 @@ public final class ReadCommands {
     @Option(names = "--to", paramLabel = "KEY", description = "Stop before this row key or column.")
     @Nullable String to;
 
+    @Option(
+        names = "--descending",
+        description =
+            "Start with the last row key (range datastores), or with ROW the last column.")
+    boolean descending;
+
     @Mixin LimitOption limit;
     @Mixin AsOfOption asOf;
     @Mixin ConsistencyOption reads;
@@ -123,9 +130,16 @@ public final class ReadCommands {
       Iterator<Cell> cells =
           limit.apply(
               ScanOptions.ALL.consistency(reads.consistency).from(from).to(to).asOf(asOf.time),
-              options -> row == null ? datastore.scan(options) : datastore.row(row, options));
+              options -> list(datastore, options));
       CellOutput.print(cells, json(), terminal);
       return 0;
+    }
+
+    private Pages<Cell> list(Datastore datastore, ScanOptions options) {
+      if (row == null) {
+        return descending ? datastore.scanDescending(options) : datastore.scan(options);
+      }
+      return descending ? datastore.rowDescending(row, options) : datastore.row(row, options);
     }
   }
 }

@@ -5,10 +5,16 @@ import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.ConfirmOption;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.Json;
+import dev.cellar.client.Operation;
+import dev.cellar.client.Result;
+import dev.cellar.client.Update;
 import dev.cellar.client.WriteOptions;
 import dev.cellar.client.Written;
 import java.io.IOException;
+import java.math.BigDecimal;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -19,7 +25,7 @@ import picocli.CommandLine.Parameters;
 public final class WriteCommands {
   private WriteCommands() {}
 
-  /** What put, patch and delete share. */
+  /** What put, patch, update and delete share. */
   abstract static class Write extends ClientCommand implements ClientCommand.Mutating {
     @Mixin CellName cell;
 
@@ -28,6 +34,8 @@ public final class WriteCommands {
         paramLabel = "POSITION",
         description = "Write only if the latest version has this position; * for any live version.")
     @Nullable String match;
+
+    @Mixin WhereOption where;
 
     @Option(
         names = "--idempotency-key",
@@ -51,11 +59,17 @@ public final class WriteCommands {
       return new WriteOptions(position, false, null, null, idempotencyKey);
     }
 
-    int print(Written written) {
+    int write(Operation operation) {
+      Result result = datastore().run(where.guard(operation));
+      Written written = result.written();
+      Optional<Json> body = result.body();
       if (json()) {
         terminal.printJson(
             ("{\"version\":" + written.version() + ",\"position\":" + written.position())
-                + (written.repeated() ? ",\"repeated\":true}" : "}"));
+                + (written.repeated() ? ",\"repeated\":true" : "")
+                + body.map(it -> ",\"body\":" + it.text() + "}").orElse("}"));
+      } else if (body.isPresent()) {
+        terminal.printJson(body.get().text());
       } else {
         terminal.print(
             ("version " + written.version() + ", position " + written.position())
@@ -65,16 +79,8 @@ public final class WriteCommands {
     }
   }
 
-  /** A write that takes a JSON body. */
-  abstract static class WriteBody extends Write {
-    @Parameters(
-        index = "3",
-        arity = "0..1",
-        defaultValue = "-",
-        paramLabel = "JSON",
-        description = "Any JSON value. With - or nothing, it is read from standard input.")
-    String body;
-
+  /** A write that leaves a body. */
+  abstract static class WriteValue extends Write {
     @Option(names = "--if-absent", description = "Write only if the cell has no live version.")
     boolean ifAbsent;
 
@@ -84,14 +90,27 @@ public final class WriteCommands {
         description = "Let the cell expire after this long, such as 30s, 5m or 7d.")
     @Nullable String ttl;
 
-    abstract Written write(Datastore datastore, Json body, WriteOptions options);
+    @Option(names = "--return", description = "Print the new body.")
+    boolean returnBody;
+
+    abstract Operation operation(WriteOptions options) throws IOException;
 
     @Override
     protected final int run() throws IOException {
-      WriteOptions options = (ifAbsent ? conditions().ifAbsent() : conditions()).ttl(ttl);
-      Json value = terminal.readJson(body);
-      return print(write(datastore(), value, options));
+      Operation operation = operation((ifAbsent ? conditions().ifAbsent() : conditions()).ttl(ttl));
+      return write(returnBody ? operation.returningBody() : operation);
     }
+  }
+
+  /** A write that takes a JSON body. */
+  abstract static class WriteBody extends WriteValue {
+    @Parameters(
+        index = "3",
+        arity = "0..1",
+        defaultValue = "-",
+        paramLabel = "JSON",
+        description = "Any JSON value. With - or nothing, it is read from standard input.")
+    String body;
   }
 
   @Command(
@@ -106,9 +125,12 @@ public final class WriteCommands {
     @Nullable Long version;
 
     @Override
-    Written write(Datastore datastore, Json body, WriteOptions options) {
-      return datastore.put(
-          cell.row, cell.column, body, version == null ? options : options.version(version));
+    Operation operation(WriteOptions options) throws IOException {
+      return Operation.put(
+          cell.row,
+          cell.column,
+          terminal.readJson(body),
+          version == null ? options : options.version(version));
     }
   }
 
@@ -121,8 +143,66 @@ public final class WriteCommands {
       footer = "%nExample:%n  cellar patch trips trip-1 BASE '{\"tip\":2,\"note\":null}'")
   public static final class Patch extends WriteBody {
     @Override
-    Written write(Datastore datastore, Json body, WriteOptions options) {
-      return datastore.patch(cell.row, cell.column, body, options);
+    Operation operation(WriteOptions options) throws IOException {
+      return Operation.patch(cell.row, cell.column, terminal.readJson(body), options);
+    }
+  }
+
+  @Command(
+      name = "update",
+      description = {
+        "Add to a cell's numbers or lists, or apply an RFC 6902 JSON Patch, in one step.",
+        "The patch comes first, then each --incr, then each --append. An absent cell counts as {}."
+      },
+      footer = "%nExample:%n  cellar update drivers ada BASE --incr trips=1 --append tags=airport")
+  public static final class UpdateCell extends WriteValue {
+    @Parameters(
+        index = "3",
+        arity = "0..1",
+        paramLabel = "JSON_PATCH",
+        description =
+            "A list of steps. With -, or with no steps at all, it is read from standard input.")
+    @Nullable String patch;
+
+    @Option(
+        names = "--incr",
+        paramLabel = "FIELD=NUMBER",
+        description = "Add exactly. A missing field counts as 0.")
+    List<String> increments = List.of();
+
+    @Option(
+        names = "--append",
+        paramLabel = "FIELD=VALUE",
+        description = "Add to the end of a list. A value that is not JSON is a string.")
+    List<String> appends = List.of();
+
+    @Override
+    Operation operation(WriteOptions options) throws IOException {
+      Update update = Update.of();
+      if (patch != null || (increments.isEmpty() && appends.isEmpty())) {
+        update = Update.parse(terminal.readJson(patch == null ? "-" : patch));
+      }
+      for (String increment : increments) {
+        String[] sides = sides("--incr", increment);
+        try {
+          update = update.incr(sides[0], new BigDecimal(sides[1].strip()));
+        } catch (NumberFormatException _) {
+          throw usage("--incr takes a number, as in trips=1, not '" + sides[1] + "'");
+        }
+      }
+      for (String append : appends) {
+        String[] sides = sides("--append", append);
+        update = update.append(sides[0], ConditionArgument.value(sides[1]));
+      }
+      return Operation.update(cell.row, cell.column, update, options);
+    }
+
+    private String[] sides(String option, String text) {
+      int equals = text.indexOf('=');
+      if (equals < 0 || text.substring(0, equals).isBlank()) {
+        throw usage(option + " takes FIELD=VALUE, not '" + text + "'");
+      }
+      return new String[] {text.substring(0, equals).strip(), text.substring(equals + 1)};
     }
   }
 
@@ -136,7 +216,7 @@ public final class WriteCommands {
 
     @Override
     protected int run() {
-      return print(datastore().delete(cell.row, cell.column, conditions()));
+      return write(Operation.delete(cell.row, cell.column, conditions()));
     }
   }
 
