@@ -13,7 +13,7 @@ import java.util.List;
  * retention has overtaken fails with the code {@code purged}.
  */
 public final class ChangeFeed {
-  private static final int PAGE_SIZE = Limits.MAX_PAGE_SIZE;
+  private static final int PAGE_SIZE = Limits.MAX_SCAN_PAGE_SIZE;
 
   private final CellarClient client;
   private final ApiRequest changes;
@@ -27,7 +27,7 @@ public final class ChangeFeed {
         ApiRequest.of("POST", "datastores", datastore, "changes").effect(ApiRequest.Effect.NONE);
   }
 
-  /** The first page, of up to 1,000 changes. It does not wait. */
+  /** The first page, of up to 10,000 changes. It does not wait. */
   public ChangePage read(From from, int limit) {
     return client.read(first(from, limit), ReplyReaders::changePage);
   }

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class Find {
-  public static final Find ALL = new Find(Members.NONE).pageSize(Limits.MAX_PAGE_SIZE);
+  public static final Find ALL = new Find(Members.NONE).pageSize(Limits.MAX_SCAN_PAGE_SIZE);
 
   private final Members members;
 

@@ -15,8 +15,12 @@ public record ScanOptions(
     @Nullable Instant asOf,
     int pageSize) {
   public static final int MAX_PAGE_SIZE = Limits.MAX_PAGE_SIZE;
+
+  /** A scan, a find and the feed take larger pages than other lists, which cut this down. */
+  public static final int MAX_SCAN_PAGE_SIZE = Limits.MAX_SCAN_PAGE_SIZE;
+
   public static final ScanOptions ALL =
-      new ScanOptions(Consistency.STRONG, null, null, null, MAX_PAGE_SIZE);
+      new ScanOptions(Consistency.STRONG, null, null, null, MAX_SCAN_PAGE_SIZE);
 
   public ScanOptions consistency(Consistency consistency) {
     return new ScanOptions(consistency, from, to, asOf, pageSize);

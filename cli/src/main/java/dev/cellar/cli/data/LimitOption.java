@@ -23,7 +23,7 @@ final class LimitOption {
     if (most < 1) {
       throw new CommandException("--limit must be at least 1");
     }
-    return list.apply((int) Math.min(most, ScanOptions.MAX_PAGE_SIZE)).stream()
+    return list.apply((int) Math.min(most, ScanOptions.MAX_SCAN_PAGE_SIZE)).stream()
         .limit(most)
         .iterator();
   }

@@ -4,6 +4,7 @@ import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.client.Consistency;
 import dev.cellar.client.Query;
+import dev.cellar.client.ScanOptions;
 import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -48,7 +49,10 @@ public final class QueryCommand extends ClientCommand {
   protected int run() {
     Query query = parse().descending(descending).consistency(consistency);
     CellOutput.print(
-        limit.apply(size -> name.in(client).query(query.pageSize(size))), json(), terminal);
+        limit.apply(size ->
+            name.in(client).query(query.pageSize(Math.min(size, ScanOptions.MAX_PAGE_SIZE)))),
+        json(),
+        terminal);
     return 0;
   }
 

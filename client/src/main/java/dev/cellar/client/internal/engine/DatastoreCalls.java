@@ -1,5 +1,6 @@
 package dev.cellar.client.internal.engine;
 
+import dev.cellar.api.Limits;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.ApiRequest.Effect;
 import dev.cellar.client.Cell;
@@ -143,12 +144,14 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
   }
 
   private PagedCall<Cell> list(@Nullable String row, ApiRequest list, ScanOptions options) {
+    int limit =
+        row == null ? options.pageSize() : Math.min(options.pageSize(), Limits.MAX_PAGE_SIZE);
     return new PagedCall<>(
         engine,
         new Target(name, row, options.consistency()),
         after ->
             list.query("r", r)
-                .query("limit", options.pageSize())
+                .query("limit", limit)
                 .query("consistency", options.consistency().name().toLowerCase(Locale.ROOT))
                 .query("from", options.from())
                 .query("to", options.to())
