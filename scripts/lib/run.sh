@@ -23,6 +23,12 @@ if grep -qs '\[madvise]' /sys/kernel/mm/transparent_hugepage/enabled; then
   node_flags+=(-XX:+UseTransparentHugePages)
 fi
 
+# A bulk transfer is over in seconds, and compiling all its warm code would take a third of its time.
+# The optimising compiler gets only the hottest, which includes the ciphers and checksums.
+bulk_flags=(-XX:MaxInlineLevel=6 -XX:FreqInlineSize=80 -XX:InlineSmallCode=800
+  -XX:Tier4InvocationThreshold=50000 -XX:Tier4MinInvocationThreshold=6000
+  -XX:Tier4CompileThreshold=150000 -XX:Tier4BackEdgeThreshold=400000)
+
 # Records the classes that common commands load. That only makes starts quicker, so it may fail.
 rehearse() { # JAR CLASS_ARCHIVE
   "${java[@]}" -XX:TieredStopAtLevel=1 -XX:ArchiveClassesAtExit="$2" \
@@ -33,8 +39,11 @@ run_cellar() { # JAR CLASS_ARCHIVE ARGUMENT...
   local jar=$1 classes=$2
   shift 2
   # Nodes and bulk transfers need the optimising compiler; other commands end before it would pay.
-  [[ ${1:-} =~ ^(serve|import|export|backup|restore)$ ]] || java+=(-XX:TieredStopAtLevel=1 -XX:-UsePerfData)
-  if [[ ${1:-} == serve ]]; then java+=("${node_flags[@]}"); fi
+  case ${1:-} in
+    serve) java+=("${node_flags[@]}") ;;
+    import | export | backup | restore) java+=("${bulk_flags[@]}") ;;
+    *) java+=(-XX:TieredStopAtLevel=1 -XX:-UsePerfData) ;;
+  esac
   if [[ -s $classes ]]; then java+=(-XX:SharedArchiveFile="$classes"); fi
   set -f
   # shellcheck disable=SC2086 # CELLAR_JAVA_OPTS is a list of flags.

@@ -36,16 +36,33 @@ public final class CellOutput {
   }
 
   /** Prints JSON Lines in blocks, since a write for each line would cost more than the line. */
-  public static void printLines(
-      Iterator<Cell> cells, Function<Cell, String> line, Terminal terminal) {
-    StringBuilder block = new StringBuilder();
-    while (cells.hasNext()) {
-      block.append(line.apply(cells.next())).append('\n');
-      if (block.length() >= BLOCK_CHARACTERS || !cells.hasNext()) {
+  public static final class Lines {
+    private final Terminal terminal;
+    private final StringBuilder block = new StringBuilder();
+
+    public Lines(Terminal terminal) {
+      this.terminal = terminal;
+    }
+
+    public void add(String line) {
+      if (block.append(line).append('\n').length() >= BLOCK_CHARACTERS) {
+        flush();
+      }
+    }
+
+    public void flush() {
+      if (!block.isEmpty()) {
         terminal.printJson(block.toString());
         block.setLength(0);
       }
     }
+  }
+
+  public static void printLines(
+      Iterator<Cell> cells, Function<Cell, String> line, Terminal terminal) {
+    Lines lines = new Lines(terminal);
+    cells.forEachRemaining(cell -> lines.add(line.apply(cell)));
+    lines.flush();
   }
 
   /** Prints whole cells as JSON Lines, or a table with the start of each body. */

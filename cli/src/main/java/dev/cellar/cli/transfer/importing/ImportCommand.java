@@ -222,7 +222,9 @@ public final class ImportCommand extends ClientCommand {
               }
             };
         if (dryRun) {
-          read(records, seen, report, cell -> show(cell, report));
+          CellOutput.Lines lines = new CellOutput.Lines(terminal);
+          read(records, seen, report, cell -> show(cell, lines, report));
+          lines.flush();
         } else {
           boolean leaderless = client.describeDatastore(datastore).leaderless();
           BatchStore store = new BatchStore(client.datastore(datastore), overwrite, leaderless);
@@ -274,8 +276,9 @@ public final class ImportCommand extends ClientCommand {
             ImportOutcome.REPEATED_KEY, repeats + " with another body; the first counts");
   }
 
-  private void show(ParsedRecord.Good cell, Consumer<Verdict> report) {
-    terminal.printJson(CellOutput.exportLine(cell.row(), cell.column(), 1, cell.body()));
+  private static void show(
+      ParsedRecord.Good cell, CellOutput.Lines lines, Consumer<Verdict> report) {
+    lines.add(CellOutput.exportLine(cell.row(), cell.column(), 1, cell.body()));
     report.accept(cell.verdict(ImportOutcome.IMPORTED));
   }
 
