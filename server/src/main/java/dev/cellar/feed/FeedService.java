@@ -1,5 +1,6 @@
 package dev.cellar.feed;
 
+import dev.cellar.api.Limits;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
@@ -124,7 +125,9 @@ public final class FeedService implements AutoCloseable {
 
   private List<ReadFeed.Share> ask(
       DatastoreDescriptor datastore, FeedCursor cursor, int limit, boolean strong) {
-    int ways = Math.ceilDiv(datastore.shardCount(), MAX_PAGES_READ);
+    // A reader of large pages is catching up, and cares for their cost more than for full ones.
+    int pages = limit > Limits.MAX_PAGE_SIZE ? 1 : MAX_PAGES_READ;
+    int ways = Math.ceilDiv(datastore.shardCount(), pages);
     int share = Math.ceilDiv(limit, ways);
     long bytes = PAGE_BYTES / ways;
     return new FanOut(router, datastore)

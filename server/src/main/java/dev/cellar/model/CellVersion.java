@@ -1,6 +1,7 @@
 package dev.cellar.model;
 
 import dev.cellar.util.Bytes;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,6 +60,18 @@ public record CellVersion(
         Lifetime.Source.UNRECORDED,
         size,
         body);
+  }
+
+  /** The first cells that fit in so many bytes, and always at least one. */
+  public static List<CellVersion> fitting(List<CellVersion> cells, long maxBytes) {
+    long bytes = 0;
+    for (int i = 0; i < cells.size(); i++) {
+      bytes += cells.get(i).weight();
+      if (bytes > maxBytes && i > 0) {
+        return cells.subList(0, i);
+      }
+    }
+    return cells;
   }
 
   /** False for what an {@link Erasure} leaves among the changes. */

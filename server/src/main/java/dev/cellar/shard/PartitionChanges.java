@@ -18,6 +18,9 @@ public record PartitionChanges(List<CellVersion> cells, long through, boolean co
   /** Bounds the work of one call where few rows are wanted. */
   private static final int MAX_QUERIES = 16;
 
+  /** Bounds the memory of one statement, whose rows may each have a small body. */
+  private static final int ROWS_WITH_BODIES = 1024;
+
   /** Reads the wanted changes after a position, with their bodies. There may be none yet more. */
   public static PartitionChanges read(
       ReadView view,
@@ -28,20 +31,20 @@ public record PartitionChanges(List<CellVersion> cells, long through, boolean co
       int limit,
       long maxBytes) {
     PartitionChanges found =
-        outline(view, datastore, part, after, Long.MAX_VALUE, wanted, limit, true);
-    if (found.cells.stream().allMatch(CellVersion::loaded)
-        && found.cells.stream().mapToLong(CellVersion::weight).sum() <= maxBytes) {
-      return found;
-    }
-    return found.cutTo(view.query(datastore, reader -> reader.loadUpTo(found.cells, maxBytes)));
+        outline(view, datastore, part, after, Long.MAX_VALUE, wanted, limit, Math.max(1, maxBytes));
+    PartitionChanges fitting = found.cutTo(CellVersion.fitting(found.cells, maxBytes));
+    return fitting.cells.stream().allMatch(CellVersion::loaded)
+        ? fitting
+        : fitting.cutTo(view.query(datastore, reader -> reader.loadUpTo(fitting.cells, maxBytes)));
   }
 
   /** All changes after one position and up to another, perhaps without their bodies. */
   public static PartitionChanges outline(
       ReadView view, long datastore, PartitionState part, long after, long end, int limit) {
-    return outline(view, datastore, part, after, end, _ -> true, limit, false);
+    return outline(view, datastore, part, after, end, _ -> true, limit, 0);
   }
 
+  /** It reads small bodies too, until they pass {@code bodyBytes}, unless that is 0. */
   private static PartitionChanges outline(
       ReadView view,
       long datastore,
@@ -50,7 +53,8 @@ public record PartitionChanges(List<CellVersion> cells, long through, boolean co
       long end,
       Predicate<CellVersion> wanted,
       int limit,
-      boolean smallBodies) {
+      long bodyBytes) {
+    boolean smallBodies = bodyBytes > 0;
     if (after >= part.extent().lastPosition()) {
       return new PartitionChanges(List.of(), Math.max(after, view.state().clock()), true);
     }
@@ -68,17 +72,25 @@ public record PartitionChanges(List<CellVersion> cells, long through, boolean co
           List<CellVersion> found = new ArrayList<>();
           long through = after;
           int queries = 0;
+          long bytes = 0;
           for (PartitionState.Segment segment : part.segments()) {
             long last = Math.min(end, segment.lastPosition());
-            while (through < last && found.size() < limit && queries++ < MAX_QUERIES) {
+            while (through < last
+                && found.size() < limit
+                && (!smallBodies || bytes <= bodyBytes)
+                && queries++ < MAX_QUERIES) {
               int rows = Math.max(limit - found.size(), queries == 1 ? 0 : 256);
+              rows = smallBodies ? Math.min(rows, ROWS_WITH_BODIES) : rows;
               List<CellVersion> filed =
                   smallBodies
                       ? reader.filed(segment.partition(), through, last, rows)
                       : reader.filedOutline(segment.partition(), through, last, rows);
-              filed.stream()
-                  .filter(cell -> part.range().contains(cell.key().token()) && wanted.test(cell))
-                  .forEach(found::add);
+              for (CellVersion cell : filed) {
+                if (part.range().contains(cell.key().token()) && wanted.test(cell)) {
+                  found.add(cell);
+                  bytes += cell.weight();
+                }
+              }
               through = filed.size() < rows ? last : filed.getLast().position();
             }
           }

@@ -171,7 +171,7 @@ public record LeaderlessCells(QuorumWrites writes, boolean gateway, int r, int w
   public void restore(DatastoreDescriptor datastore, List<CellVersion> cells) {
     int needed = quorum(datastore, ReadConsistency.STRONG).w();
     for (List<CellVersion> rest = cells; !rest.isEmpty(); ) {
-      List<CellVersion> page = ReadAnswers.fitting(rest, Scan.PAGE_BYTES / 4);
+      List<CellVersion> page = CellVersion.fitting(rest, Scan.PAGE_BYTES / 4);
       RingLayout layout = writes.layouts().get(datastore.id());
       // What format 1 has not hidden by now, it never will.
       Format1Hiding hiding = new Format1Hiding(writes.clock().now());

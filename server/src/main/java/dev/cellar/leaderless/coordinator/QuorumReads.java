@@ -103,7 +103,7 @@ record QuorumReads(
     }
     replies.repair(latest.values());
     replies
-        .load(ReadAnswers.fitting(live, ANSWER_BYTES))
+        .load(CellVersion.fitting(live, ANSWER_BYTES))
         .forEach(cell -> outcomes.put(cell.key(), new Outcome.Found(cell)));
     return outcomes;
   }
@@ -128,7 +128,7 @@ record QuorumReads(
             .filter(cell -> cell.key().equals(key) && cell.version() > hidden)
             .toList();
     List<CellVersion> page =
-        ReadAnswers.fitting(visible.stream().limit(limit).toList(), Scan.PAGE_BYTES);
+        CellVersion.fitting(visible.stream().limit(limit).toList(), Scan.PAGE_BYTES);
     replies.repair(page);
     return new ReadHistory.Page(replies.load(page), page.size() < visible.size());
   }
@@ -157,7 +157,7 @@ record QuorumReads(
         List.copyOf(
             (end == null ? all.tailMap(after, false) : all.subMap(after, false, end, true))
                 .values());
-    List<CellVersion> page = ReadAnswers.fitting(known, Scan.PAGE_BYTES);
+    List<CellVersion> page = CellVersion.fitting(known, Scan.PAGE_BYTES);
     KeyRange beyond = span.beyond(KeyRange.ALL);
     Mark next =
         page.size() < known.size()
@@ -181,7 +181,7 @@ record QuorumReads(
         (end == null ? replies.latest() : replies.latest().headMap(end.key(), true)).values();
     replies.repair(latest);
     List<CellVersion> live = latest.stream().filter(cell -> cell.liveAt(now)).toList();
-    List<CellVersion> page = ReadAnswers.fitting(live.stream().limit(limit).toList(), room);
+    List<CellVersion> page = CellVersion.fitting(live.stream().limit(limit).toList(), room);
     KeyRange left;
     if (page.size() < live.size()) {
       left = rest.past(page.getLast().key(), false);

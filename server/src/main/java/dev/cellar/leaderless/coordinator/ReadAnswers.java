@@ -130,7 +130,7 @@ public final class ReadAnswers<A extends Reading> {
                       && !holdersOf(cell).contains(member))
               .toList();
       try {
-        for (List<CellVersion> group : bySource(fitting(lacking, Scan.PAGE_BYTES))) {
+        for (List<CellVersion> group : bySource(CellVersion.fitting(lacking, Scan.PAGE_BYTES))) {
           if (!enough.passed()) {
             entries.addAll(fetch(holdersOf(group.getFirst()).getFirst(), group));
           }
@@ -169,18 +169,6 @@ public final class ReadAnswers<A extends Reading> {
     return wanted.stream()
         .map(cell -> ReplicatedVersion.shown(loaded.getOrDefault(fingerprintOf(cell), cell)))
         .toList();
-  }
-
-  /** The first cells that fit in so many bytes, and always at least one. */
-  public static List<CellVersion> fitting(List<CellVersion> cells, long maxBytes) {
-    long bytes = 0;
-    for (int i = 0; i < cells.size(); i++) {
-      bytes += cells.get(i).weight();
-      if (bytes > maxBytes && i > 0) {
-        return cells.subList(0, i);
-      }
-    }
-    return cells;
   }
 
   private List<ReplicatedVersion> fetch(RingMember holder, List<CellVersion> group) {

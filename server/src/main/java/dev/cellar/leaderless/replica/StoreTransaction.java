@@ -7,7 +7,6 @@ import dev.cellar.leaderless.ErasedRows;
 import dev.cellar.leaderless.ReplicatedVersion;
 import dev.cellar.leaderless.ReplicatedVersion.Receipt;
 import dev.cellar.leaderless.coordinator.LeaderlessCells;
-import dev.cellar.leaderless.coordinator.ReadAnswers;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
@@ -160,7 +159,7 @@ public final class StoreTransaction {
   Optional<CellVersion> clear(KeyRange range, @Nullable CellVersion after) throws SQLException {
     CellReader reader = tables.reader(sql);
     List<CellVersion> found = reader.outline(range, after, CLEAR_ROWS);
-    List<CellVersion> page = ReadAnswers.fitting(found, CLEAR_BYTES);
+    List<CellVersion> page = CellVersion.fitting(found, CLEAR_BYTES);
     List<CellKey> markerKeys =
         page.stream().map(cell -> ErasedRows.markerKey(cell.key())).distinct().toList();
     ErasedRows erased = ErasedRows.of(reader.latest(markerKeys).values());
