@@ -14,6 +14,7 @@ import dev.cellar.util.Bytes;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.net.Socket;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -213,7 +214,7 @@ class HttpSemanticsTest {
     long version = http.put(cell + "?ttl=1h", "1").ok().json().get("version").asLong();
     String expires = http.get(cell + "/history").json().at("/cells/0/expires").asText();
     assertThat(expires).endsWith("Z");
-    for (String query : List.of("", "?version=" + version, "?asOf=2200-01-01T00:00:00Z")) {
+    for (String query : List.of("", "?version=" + version, "?asOf=" + Instant.now())) {
       assertThat(http.get(cell + query).ok().header("Cellar-Expires")).isEqualTo(expires);
     }
     String get = "{\"operations\":[{\"op\":\"get\",\"row\":\"brief\",\"column\":\"c\"}]}";

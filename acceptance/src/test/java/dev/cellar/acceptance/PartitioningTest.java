@@ -11,14 +11,22 @@ import dev.cellar.client.DatastoreOptions;
 import dev.cellar.client.Json;
 import dev.cellar.testkit.CommandResult;
 import dev.cellar.testkit.Filler;
+import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.testkit.Operator;
 import dev.cellar.testkit.Workload;
+import dev.cellar.util.Times;
 import java.sql.SQLException;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -114,6 +122,86 @@ class PartitioningTest {
     assertThat(operator.stored(cluster.leader(target), name, "tenant1/")).isEqualTo(10);
     filler.verify(datastore);
     client.dropDatastore(name);
+  }
+
+  @Test
+  void aListingShowsOneMomentOfBothShardsThroughAMove() {
+    cluster.create("moment", "{\"keepVersions\":1,\"partitions\":4}");
+    Http http = cluster.http();
+    Map<String, String> expected = new HashMap<>();
+    for (int round = 0; round < 3; round++) {
+      for (int row = 0; row < 12; row++) {
+        http.put(Http.cell("moment", "r" + row, "c"), "" + round).ok();
+        expected.put("r" + row, "" + round);
+      }
+      Map<String, String> listed = new HashMap<>();
+
+      for (String after = ""; after != null; ) {
+        JsonNode page = http.get("/v1/datastores/moment/rows?limit=4" + after).ok().json();
+        page.get("cells")
+            .forEach(it ->
+                assertThat(listed.put(it.get("row").asText(), it.get("body").toString())).isNull());
+        expected.keySet().forEach(row -> http.put(Http.cell("moment", row, "c"), "-1").ok());
+        if (round == 1 && after.isEmpty()) {
+          for (String shard : List.of("s1", "s2")) {
+            operator.run("pin", "moment", "r0", shard);
+            operator.awaitPinned("moment", shard);
+          }
+        }
+        after = page.hasNonNull("next") ? "&after=" + page.get("next").asText() : null;
+      }
+      assertThat(listed).isEqualTo(expected);
+    }
+    client.dropDatastore("moment");
+  }
+
+  @Test
+  void aTimeThatWasReadNeverChangesAndOneFarAheadIsRefused() {
+    cluster.create("ahead", "{\"partitions\":2}");
+    Http http = cluster.http();
+    String cell = Http.cell("ahead", "k", "c");
+    http.put(cell, "1").ok();
+    operator.run("pin", "ahead", "k", "s1");
+    operator.awaitPinned("ahead", "s1");
+    String soon = "?asOf=" + Instant.now().plusSeconds(8);
+    assertThat(http.get(cell + soon).ok().text()).isEqualTo("1");
+
+    operator.run("pin", "ahead", "k", "s2");
+    operator.awaitPinned("ahead", "s2");
+    http.put(cell, "2").ok();
+
+    assertThat(http.get(cell + soon).ok().text()).isEqualTo("1");
+    String rows = "/v1/datastores/ahead/rows";
+    assertThat(http.list(rows + soon, "cells"))
+        .map(it -> it.get("body").asInt())
+        .containsExactly(1);
+    assertThat(http.list(rows, "cells")).map(it -> it.get("body").asInt()).containsExactly(2);
+    for (String path : List.of(cell, rows)) {
+      assertThat(
+              http.get(path + "?asOf=" + Instant.now().plusSeconds(600))
+                  .problem(400, "bad-request"))
+          .contains("10 s ahead");
+    }
+    client.dropDatastore("ahead");
+  }
+
+  @Test
+  void everyTimeShowsAllOfAnAtomicBatchOrNone() {
+    cluster.create("whole", "{}");
+    Http http = cluster.http();
+    String batch =
+        Stream.of("a", "b", "c")
+            .map("{\"op\":\"put\",\"row\":\"r\",\"column\":\"%s\",\"body\":1}"::formatted)
+            .collect(Collectors.joining(",", "{\"atomic\":true,\"operations\":[", "]}"));
+    long first =
+        http.post("/v1/datastores/whole/batch", batch).ok().json().findValue("position").asLong();
+
+    for (long time = first - 1; time <= first + 3; time++) {
+      assertThat(http.list("/v1/datastores/whole/rows/r?asOf=" + Times.format(time), "cells"))
+          .map(it -> it.get("time").asText())
+          .isEqualTo(Collections.nCopies(time < first ? 0 : 3, Times.format(first)));
+    }
+    client.dropDatastore("whole");
   }
 
   @Test

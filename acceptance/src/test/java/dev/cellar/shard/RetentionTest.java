@@ -197,6 +197,43 @@ class RetentionTest {
   }
 
   @Test
+  void aCursorKeepsItsMomentFromPurgingAndANewLeaderButNotFromErasure() {
+    cluster.create("listed", "{\"keepVersions\":1,\"partitioning\":\"range\"}");
+    String rows = "/v1/datastores/listed/rows";
+    for (String row : List.of("a", "changed", "deleted", "erased", "trimmed", "trimmed")) {
+      http.put(Http.cell("listed", row, "c"), "1").ok();
+    }
+    http.get(rows).ok(); // One page holds nothing.
+    http.put(Http.cell("listed", "trimmed", "c"), "1").ok();
+    awaitRows("listed", 5);
+    http.put(Http.cell("listed", "expired", "c") + "?ttl=3s", "1").ok();
+    JsonNode first = http.get(rows + "?limit=1").ok().json();
+
+    http.put(Http.cell("listed", "changed", "c"), "2").ok();
+    http.delete(Http.cell("listed", "deleted", "c")).ok();
+    http.put(Http.cell("listed", "new", "c"), "2").ok();
+    http.post(rows + "/erased/erase", "").ok();
+    cluster.restart(cluster.leader());
+    cluster.awaitHealthy(1);
+    eventually().until(() -> http.get(Http.cell("listed", "expired", "c")).status() == 404);
+    // Purging goes through all datastores in each round.
+    cluster.create("unlisted", "{\"keepVersions\":1}");
+    for (int i = 0; i < 2; i++) {
+      http.put(Http.cell("unlisted", "r", "c"), "1").ok();
+    }
+    awaitRows("unlisted", 1);
+
+    for (String consistency : List.of("strong", "stale")) {
+      String rest = rows + "?consistency=" + consistency + "&after=" + first.get("next").asText();
+      eventually()
+          .untilAsserted(() ->
+              assertThat(http.get(rest).ok().json().get("cells"))
+                  .map(it -> it.get("row").asText() + "=" + it.get("body"))
+                  .containsExactly("changed=1", "deleted=1", "expired=1", "trimmed=1"));
+    }
+  }
+
+  @Test
   void eraseRemovesOneRowFromEveryReplica() {
     cluster.create("people", "{\"shardKeyDelimiter\":\"|\"}");
     for (String column : List.of("a", "a", "b", "c")) {
