@@ -214,7 +214,7 @@ class IndexTest {
     data.define("doomed", List.of("a"), "").ok();
     data.put("row", "{\"a\":1,\"b\":2}");
     assertThat(data.rows("doomed", "{\"a\":1}")).containsExactly("row");
-    String table = "name LIKE 'cells_%_dropping_index_doomed'";
+    String table = "name LIKE '%_dropping_index_doomed'";
     String notes =
         "SELECT name FROM cellar_state WHERE CAST(name AS TEXT) LIKE 'note/%/index/doomed/%'";
     eventually().until(() -> !data.sql(notes).isEmpty());
@@ -244,9 +244,10 @@ class IndexTest {
     data.put("moved", "{\"a\":4}");
     data.assertVerifies("i");
     String table =
-        data.sql("SELECT name FROM sqlite_master WHERE name LIKE 'cells_%_damage_index_i'")
+        data.sql("SELECT name FROM sqlite_master WHERE name LIKE 'entries_%_damage_index_i'")
             .getFirst();
-    data.sql("DELETE FROM " + table + " WHERE size = 0 OR CAST(col AS TEXT) = 'lost'");
+    data.sql("UPDATE " + table + " SET dead = 0, expires = 0 WHERE dead = 1");
+    data.sql("DELETE FROM " + table + " WHERE CAST(col AS TEXT) = 'lost'");
     assertThat(data.verify("i", "missing")).containsExactly("lost");
     assertThat(data.verify("i", "stray")).containsExactly("moved");
     assertThat(data.rows("i", "{\"a\":3}")).isEmpty();

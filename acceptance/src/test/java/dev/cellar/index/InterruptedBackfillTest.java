@@ -66,7 +66,7 @@ class InterruptedBackfillTest {
       // Recovery can lose writes, as this statement does, so it rebuilds the indexes.
       data.sql(
           "DELETE FROM "
-              + data.sql("SELECT name FROM sqlite_master WHERE name LIKE 'cells_%_index_hash'")
+              + data.sql("SELECT name FROM sqlite_master WHERE name LIKE 'entries_%_index_hash'")
                   .getFirst());
       cluster
           .status()

@@ -132,7 +132,10 @@ class SortKeysTest {
           """)
   void pathsLeadToValues(String path, String body, String values) {
     List<Bytes> found = new ArrayList<>();
-    FieldValues.forEach(Bytes.utf8(body), path, found::add);
+    new FieldExtractor(List.of(FieldPath.verbatim(path)))
+        .values(JsonSlice.of(Bytes.utf8(body)))
+        .getFirst()
+        .forEach(value -> found.add(SortKeys.of(value)));
     assertThat(found)
         .isEqualTo(Http.parse(values).valueStream().map(it -> encode(it.toString())).toList());
   }

@@ -56,7 +56,10 @@ enum PlantedBug {
       "consumer/GroupReader",
       "lane.after(), wanted, limit,",
       "lane.after(), wanted.and(cell -> cell.version() % 20 != 7), limit,"),
-  INDEXER_DROPS("index/Indexer", "unwritten.merge(", "if (Math.random() > 0.05) unwritten.merge("),
+  INDEXER_DROPS(
+      "index/Indexer",
+      "unwritten.computeIfAbsent(",
+      "if (Math.random() > 0.05) unwritten.computeIfAbsent("),
   /** A strong query does not wait for the index to catch up. */
   HASTY_QUERY(
       "index/IndexHost", "through(part, request.note()) >= target.extent().lastPosition()", "true"),

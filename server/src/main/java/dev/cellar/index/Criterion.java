@@ -1,86 +1,47 @@
 package dev.cellar.index;
 
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonToken;
-import dev.cellar.error.ProblemException;
+import dev.cellar.filter.Filter;
 import dev.cellar.json.SortKeys;
 import dev.cellar.util.Bytes;
-import java.io.IOException;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * What a query asks of one field: {@link SortKeys} values from {@code from} up to but excluding
- * {@code to}.
+ * Some values of one field: the {@link SortKeys} from {@code from} up to but excluding {@code to}.
+ * Users' cursors hold a digest of its encoding.
  *
  * @param equality whether {@code from} is the only such value
  */
 record Criterion(Bytes from, Bytes to, boolean equality) {
-  private static final Set<String> OPERATORS = Set.of("eq", "gt", "gte", "lt", "lte");
+  private static final Criterion ANY =
+      new Criterion(SortKeys.above(SortKeys.MISSING), EntryLayout.WIDE, false);
 
-  /** Consumes a value to equal, or an object of operators. */
-  static Criterion read(String field, JsonParser parser) throws IOException {
-    if (!parser.hasToken(JsonToken.START_OBJECT)) {
-      return equalTo(operand(field, parser));
-    }
-    Map<String, Bytes> operands = new HashMap<>();
-    while (parser.nextToken() == JsonToken.FIELD_NAME) {
-      String operator = parser.currentName();
-      if (!OPERATORS.contains(operator)) {
-        throw refusal(
-            field,
-            "has the unknown operator '"
-                + Where.brief(operator)
-                + "'; the known ones are eq, gt, gte, lt, lte");
+  /** The values that pass a test, ascending. Null if they do not lie in ranges. */
+  static @Nullable List<Criterion> of(Filter.ValueTest test) {
+    return switch (test) {
+      case Filter.In(var keys) ->
+          keys.stream().map(key -> new Criterion(key, SortKeys.above(key), true)).toList();
+      case Filter.Range(var from, var to) -> List.of(new Criterion(from, to, false));
+      case Filter.Exists _ -> List.of(ANY);
+      case Filter.Contains _ -> null;
+    };
+  }
+
+  /** Whether a value lies in one of some ascending criteria. */
+  static boolean anyHas(List<Criterion> criteria, Bytes value) {
+    int low = 0;
+    for (int high = criteria.size(); low < high; ) {
+      int middle = (low + high) >>> 1;
+      if (criteria.get(middle).to.compareTo(value) <= 0) {
+        low = middle + 1;
+      } else {
+        high = middle;
       }
-      parser.nextToken();
-      if (operands.put(operator, operand(field, parser)) != null) {
-        throw refusal(field, "has " + operator + " twice");
-      }
     }
-    Bytes only = operands.get("eq");
-    if (operands.isEmpty() || (only != null && operands.size() > 1)) {
-      throw refusal(field, "needs a value, or eq alone, or some of gt, gte, lt and lte");
-    }
-    return only == null ? range(field, operands) : equalTo(only);
+    return low < criteria.size() && criteria.get(low).from.compareTo(value) <= 0;
   }
 
-  boolean admits(Bytes value) {
-    return from.compareTo(value) <= 0 && value.compareTo(to) < 0;
-  }
-
-  private static Criterion equalTo(Bytes value) {
-    return new Criterion(value, SortKeys.above(value), true);
-  }
-
-  /** A range holds values of its bounds' kind only, so "under 5" finds no nulls. */
-  private static Criterion range(String field, Map<String, Bytes> bounds) {
-    if (Stream.of(SortKeys.Kind.NUMBER, SortKeys.Kind.STRING, SortKeys.Kind.BOOLEAN)
-        .noneMatch(kind -> bounds.values().stream().allMatch(kind::includes))) {
-      throw refusal(field, "needs bounds that are all numbers, all strings or all booleans");
-    }
-    Bytes kind = bounds.values().iterator().next().prefix(1);
-    List<Bytes> starts = new ArrayList<>(List.of(kind));
-    List<Bytes> ends = new ArrayList<>(List.of(SortKeys.above(kind)));
-    bounds.forEach((operator, bound) ->
-        (operator.startsWith("g") ? starts : ends)
-            .add(operator.equals("gt") || operator.equals("lte") ? SortKeys.above(bound) : bound));
-    return new Criterion(Collections.max(starts), Collections.min(ends), false);
-  }
-
-  private static Bytes operand(String field, JsonParser parser) throws IOException {
-    if (parser.hasToken(JsonToken.START_ARRAY)) {
-      throw refusal(field, "has an array; arrays are indexed by element, so give one element");
-    }
-    return SortKeys.read(parser);
-  }
-
-  private static ProblemException refusal(String field, String fault) {
-    return ProblemException.badRequest("the condition on '" + field + "' " + fault);
+  static boolean allEqualities(List<Criterion> criteria) {
+    return criteria.isEmpty() || criteria.getFirst().equality;
   }
 }

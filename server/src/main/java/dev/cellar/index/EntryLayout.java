@@ -1,18 +1,12 @@
 package dev.cellar.index;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.cellar.json.FieldValues;
 import dev.cellar.json.SortKeys;
 import dev.cellar.model.CellKey;
-import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
 
 /**
  * Where a cell's entries lie in an index's datastore. An entry's token comes from the first field,
@@ -28,40 +22,31 @@ record EntryLayout(IndexDefinition definition) {
   /** Every row starts so, which keeps that of an index with one field from being empty. */
   static final Bytes ROW_START = Bytes.wrap(new byte[] {0});
 
-  /** The first values of a field as they stand in keys, and how many there are in all. */
-  private static final class Sample {
-    final List<Bytes> parts = new ArrayList<>();
-    long count;
-  }
-
   /** Gives the key of each of a live cell's entries, some perhaps more than once. */
-  void forEachKey(CellVersion cell, Consumer<CellKey> action) {
-    Bytes body = requireNonNull(cell.body());
-    List<Sample> samples =
-        IntStream.range(0, definition.fields().size()).mapToObj(i -> sample(body, i)).toList();
-    List<Bytes> rows =
-        wide(samples.stream().mapToLong(sample -> sample.count).toArray())
-            ? List.of(WIDE)
-            : combinations(samples.subList(1, samples.size()));
-    Consumer<Bytes> underToken =
-        token -> rows.forEach(row -> action.accept(new CellKey(token, row, cell.key().row())));
-    Sample first = samples.getFirst();
-    if (first.count == first.parts.size()) {
-      first.parts.forEach(underToken);
-    } else {
-      FieldValues.forEach(
-          body, definition.fields().getFirst(), value -> underToken.accept(part(0, value)));
-    }
+  void forEachKey(FieldSampler.Sampled sampled, Consumer<CellKey> action) {
+    List<Bytes> rows = wide(sampled) ? List.of(WIDE) : combinations(sampled);
+    Bytes target = sampled.cell.key().row();
+    sampled.forEach(
+        definition.fields().getFirst(),
+        value -> {
+          Bytes token = part(0, value);
+          rows.forEach(row -> action.accept(new CellKey(token, row, target)));
+        });
   }
 
-  /** Whether a cell with so many values in each field has too many combinations. */
-  static boolean wide(long[] counts) {
-    double later =
-        Arrays.stream(counts)
-            .skip(1)
-            .asDoubleStream()
-            .reduce(1, (product, count) -> product * Math.max(1, count));
-    return later > 1 && later * Math.max(1, counts[0]) > MAX_COMBINATIONS;
+  /** Whether a cell has too many combinations of values. */
+  boolean wide(FieldSampler.Sampled sampled) {
+    double all = combinationCount(sampled);
+    return all > MAX_COMBINATIONS
+        && all > Math.max(1, sampled.of(definition.fields().getFirst()).count);
+  }
+
+  double combinationCount(FieldSampler.Sampled sampled) {
+    double product = 1;
+    for (String field : definition.fields()) {
+      product *= (double) Math.max(1, sampled.of(field).count);
+    }
+    return product;
   }
 
   /**
@@ -94,24 +79,13 @@ record EntryLayout(IndexDefinition definition) {
         - Long.BYTES;
   }
 
-  private Sample sample(Bytes body, int field) {
-    Sample sample = new Sample();
-    FieldValues.forEach(
-        body,
-        definition.fields().get(field),
-        value -> {
-          if (sample.count++ < MAX_COMBINATIONS) {
-            sample.parts.add(part(field, value));
-          }
-        });
-    return sample;
-  }
-
-  private static List<Bytes> combinations(List<Sample> samples) {
+  private List<Bytes> combinations(FieldSampler.Sampled sampled) {
     List<Bytes> rows = List.of(ROW_START);
-    for (Sample sample : samples) {
-      List<Bytes> longer = new ArrayList<>();
-      for (Bytes part : sample.count == 0 ? List.of(SortKeys.MISSING) : sample.parts) {
+    for (int field = 1; field < definition.fields().size(); field++) {
+      List<Bytes> values = sampled.of(definition.fields().get(field)).first;
+      List<Bytes> longer = new ArrayList<>(rows.size());
+      for (Bytes value : values.isEmpty() ? List.of(SortKeys.MISSING) : values) {
+        Bytes part = part(field, value);
         rows.forEach(row -> longer.add(SortKeys.join(row, part)));
       }
       rows = longer;

@@ -3,23 +3,30 @@ package dev.cellar.index;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cellar.error.ProblemException;
+import dev.cellar.json.FieldPath;
 import dev.cellar.model.CellKey;
 import dev.cellar.util.Bytes;
 import java.util.Collections;
 import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What an index covers, which never changes.
  *
  * @param fields dotted paths; the first one places an entry
  * @param ranged whether entries lie in order of the first field, and not by its hash
+ * @param include the paths whose values its entries keep, or null for none
  */
-public record IndexDefinition(Bytes column, List<String> fields, boolean ranged) {
-  private static final int MAX_FIELDS = 8;
+public record IndexDefinition(
+    Bytes column, List<String> fields, boolean ranged, @Nullable List<String> include) {
+  public static final int MAX_FIELDS = 8;
   private static final int MAX_PATH_STEPS = 16;
+  private static final int MAX_INCLUDED = 32;
 
   /** Refuses what a user cannot have meant. */
-  public static IndexDefinition checked(String column, List<String> fields, boolean ranged) {
+  public static IndexDefinition checked(
+      String column, List<String> fields, boolean ranged, List<String> include) {
     if (fields.isEmpty() || fields.size() > MAX_FIELDS) {
       throw ProblemException.badRequest(
           "an index has 1 to %d fields, not %d".formatted(MAX_FIELDS, fields.size()));
@@ -35,7 +42,27 @@ public record IndexDefinition(Bytes column, List<String> fields, boolean ranged)
         throw ProblemException.badRequest("the field '" + field + "' is named twice");
       }
     }
-    return new IndexDefinition(checkText("column", column), List.copyOf(fields), ranged);
+    if (include.size() > MAX_INCLUDED) {
+      throw ProblemException.badRequest(
+          "an index includes at most %d paths, not %d".formatted(MAX_INCLUDED, include.size()));
+    }
+    if (include.stream().map(FieldPath::parse).distinct().count() < include.size()) {
+      throw ProblemException.badRequest("include names a path twice");
+    }
+    return new IndexDefinition(
+        checkText("column", column),
+        List.copyOf(fields),
+        ranged,
+        include.isEmpty() ? null : List.copyOf(include));
+  }
+
+  /** The paths that can be read from its entries: none, or its fields and what it includes. */
+  List<FieldPath> kept() {
+    return include == null
+        ? List.of()
+        : Stream.concat(
+                fields.stream().map(FieldPath::verbatim), include.stream().map(FieldPath::parse))
+            .toList();
   }
 
   private static Bytes checkText(String what, String text) {

@@ -16,17 +16,21 @@ import java.util.Optional;
  * An index as the catalog has it.
  *
  * @param entries the datastore that holds it; its id tells apart indexes that had the same name
- * @param backfillRate the most versions a second that the backfill reads, over all shards
+ * @param chosenRate the {@link #backfillRate} that was asked for, or {@link #DEFAULT_RATE}
  * @param ready whether the backfill has ended
  */
 public record IndexDescriptor(
     DatastoreDescriptor base,
     DatastoreDescriptor entries,
     IndexDefinition definition,
-    int backfillRate,
+    int chosenRate,
     boolean ready) {
-
   public static final String ATTACHMENT = "index";
+
+  /** No rate was chosen. The default then applies, but only while a shard has other work. */
+  static final int DEFAULT_RATE = 0;
+
+  private static final int DEFAULT_VERSIONS_PER_SECOND = 50_000;
 
   private record StoredIndex(IndexDefinition definition, int backfillRate, boolean ready) {}
 
@@ -78,6 +82,11 @@ public record IndexDescriptor(
     StoredIndex stored =
         WireCodec.decode(requireNonNull(attachments.get(ATTACHMENT)), StoredIndex.class);
     return attachments(stored.definition, stored.backfillRate, false);
+  }
+
+  /** The most versions a second that the backfill reads, over all shards. */
+  public int backfillRate() {
+    return chosenRate == DEFAULT_RATE ? DEFAULT_VERSIONS_PER_SECOND : chosenRate;
   }
 
   public long id() {

@@ -4,6 +4,7 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
 import dev.cellar.routing.ShardRouter;
@@ -26,10 +27,16 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
-/** A node's share of indexing: while it leads a shard, an {@link Indexer} for each index there. */
+/**
+ * A node's share of indexing, while it leads a shard. The indexes of a datastore share one {@link
+ * Indexer}. One that is building or held up has its own, so that it does not slow the others.
+ */
 public final class IndexHost implements AutoCloseable {
   private static final long STEP_MILLIS = 100;
   private static final long SWEEP_MILLIS = 1000;
@@ -37,15 +44,28 @@ public final class IndexHost implements AutoCloseable {
   private final ShardRouter router;
   private final BackgroundTasks tasks = new BackgroundTasks();
   private final Signal advanced = new Signal();
-  private final Map<String, Indexer> indexers = new ConcurrentHashMap<>();
+  private final Signal wanted = new Signal();
   private final Loop loop;
+  private final Loop sweeper;
+
+  /** By the name of its notes, each index in the catalog. */
+  private volatile Map<String, IndexFeed> feeds = Map.of();
+
+  private volatile Map<Long, List<IndexFeed>> feedsByBase = Map.of();
+  private @Nullable Catalog followed;
   private Deadline nextSweep = Deadline.inMillis(0);
 
   public IndexHost(ShardHost shard, ShardRouter router) {
     this.router = router;
     loop = new Loop("indexes", new LeaderJob<>(shard::replica, ShardReplica::leading, this::step));
-    shard.serve(EntryStore.WriteEntries.class, (write, at) -> at.submit(write));
-    shard.serve(EntryStore.FindEntries.class, EntryStore.FindEntries::run);
+    EntrySweeper sweep = new EntrySweeper(router.directory());
+    sweeper =
+        new Loop(
+            "purging entries", new LeaderJob<>(shard::replica, ShardReplica::leading, sweep::step));
+    shard.serve(WriteEntries.class, (write, at) -> at.submit(write));
+    shard.serve(ReadEntries.class, ReadEntries::run);
+    shard.serve(BaseCells.ReadHits.class, BaseCells.ReadHits::run);
+    shard.serve(IndexVerifier.FindEntries.class, IndexVerifier.FindEntries::run);
     shard.serve(IndexProgressQuery.AwaitIndexed.class, this::awaitIndexed);
     shard.serve(IndexProgressQuery.ReadIndexProgress.class, this::progress);
     router.directory().onChange(loop::wake);
@@ -53,19 +73,22 @@ public final class IndexHost implements AutoCloseable {
 
   public void start() {
     loop.start();
+    sweeper.start();
   }
 
   @Override
   public void close() {
     tasks.close();
     loop.close();
+    sweeper.close();
   }
 
   private long step(ShardReplica replica) {
     Catalog catalog = router.directory().catalog();
-    for (String name : catalog.datastores().keySet()) {
-      IndexDescriptor.stored(catalog, name).ifPresent(index -> tend(index, replica));
+    if (!catalog.equals(followed)) {
+      follow(catalog);
     }
+    feedsByBase.forEach((base, ofBase) -> tend(base, ofBase, replica));
     if (nextSweep.passed()) {
       nextSweep = Deadline.inMillis(SWEEP_MILLIS);
       if (!orphanedNotes(replica.state(), catalog).isEmpty()) {
@@ -78,29 +101,52 @@ public final class IndexHost implements AutoCloseable {
     return STEP_MILLIS;
   }
 
-  private void tend(IndexDescriptor index, ShardReplica replica) {
-    List<PartitionState> partitions = replica.state().owned(index.base().id());
-    if (partitions.isEmpty() || !index.entries().usable()) {
+  private void follow(Catalog catalog) {
+    Map<String, IndexFeed> next = new HashMap<>();
+    for (String name : catalog.datastores().keySet()) {
+      IndexDescriptor index = IndexDescriptor.stored(catalog, name).orElse(null);
+      if (index != null && index.entries().usable()) {
+        IndexFeed known = feeds.get(IndexCursor.noteName(index));
+        IndexFeed feed = known == null ? new IndexFeed(index) : known;
+        feed.index = index;
+        next.put(feed.noteName, feed);
+      }
+    }
+    feeds = next;
+    feedsByBase = next.values().stream().collect(Collectors.groupingBy(it -> it.index.base().id()));
+    followed = catalog;
+  }
+
+  private void tend(long base, List<IndexFeed> ofBase, ShardReplica replica) {
+    List<PartitionState> partitions = replica.state().owned(base);
+    if (partitions.isEmpty()) {
       return;
     }
-    String note = IndexCursor.noteName(index);
-    tasks.ensure(
-        note,
-        () -> {
-          Indexer indexer = new Indexer(index, replica, router, advanced);
-          indexers.put(note, indexer);
-          try {
-            indexer.run(tasks::closed);
-          } finally {
-            indexers.remove(note);
-          }
-        });
-    // The owner of the first partition watches for the end of the backfill.
-    if (!index.ready()
-        && partitions.getFirst().range().contains(Bytes.EMPTY)
-        && partitions.stream().noneMatch(partition -> cursor(partition, note).backfilling())) {
-      tasks.ensure("finishing " + note, () -> new IndexService(router).finishIfBuilt(index));
+    if (ofBase.stream().anyMatch(IndexFeed::steady)) {
+      ensureIndexer("indexing " + base, base, IndexFeed::steady, replica);
     }
+    for (IndexFeed feed : ofBase) {
+      IndexDescriptor index = feed.index;
+      if (!feed.steady()) {
+        ensureIndexer(feed.noteName, base, it -> it.equals(feed) && !it.steady(), replica);
+      }
+      // The owner of the first partition watches for the end of the backfill.
+      if (!index.ready()
+          && partitions.getFirst().range().contains(Bytes.EMPTY)
+          && partitions.stream().noneMatch(partition -> feed.cursor(partition).backfilling())) {
+        tasks.ensure(
+            "finishing " + feed.noteName, () -> new IndexService(router).finishIfBuilt(index));
+      }
+    }
+  }
+
+  private void ensureIndexer(
+      String name, long base, Predicate<IndexFeed> chosen, ShardReplica replica) {
+    Supplier<List<IndexFeed>> assigned =
+        () -> feedsByBase.getOrDefault(base, List.of()).stream().filter(chosen).toList();
+    tasks.ensure(
+        name,
+        () -> new Indexer(base, assigned, replica, router, advanced, wanted).run(tasks::closed));
   }
 
   /** Removes the holds of dropped indexes, which would stop purging for good. */
@@ -119,11 +165,35 @@ public final class IndexHost implements AutoCloseable {
     return removals;
   }
 
-  private TokenScope.Covered<Long> awaitIndexed(
+  private TokenScope.Covered<IndexProgressQuery.Moment> awaitIndexed(
       IndexProgressQuery.AwaitIndexed request, ShardReplica replica) {
     long base = request.scope().datastore();
-    ShardState leased = replica.read(ReadConsistency.STRONG, ReadView::state);
-    List<TokenScope.Piece> targets = request.scope().owned(leased);
+    long estimate = replica.estimatedClock();
+    ReadView leased =
+        replica.read(ReadConsistency.STRONG, base, KeyRange.ALL, request.snapshot(), view -> view);
+    IndexProgressQuery.Moment moment = new IndexProgressQuery.Moment(leased.snapshot(), estimate);
+    List<TokenScope.Piece> targets = request.scope().owned(leased.state());
+    if (request.waitMillis() == 0
+        || targets.stream().allMatch(it -> indexed(it, it.partition(), request))) {
+      return new TokenScope.Covered<>(
+          targets.stream().map(TokenScope.Piece::range).toList(), moment);
+    }
+    IndexFeed feed = feeds.get(request.note());
+    AtomicInteger waiting = feed == null ? new AtomicInteger() : feed.waiting;
+    waiting.incrementAndGet();
+    wanted.raise();
+    try {
+      return new TokenScope.Covered<>(await(targets, request, replica), moment);
+    } finally {
+      waiting.decrementAndGet();
+    }
+  }
+
+  private List<TokenRange> await(
+      List<TokenScope.Piece> targets,
+      IndexProgressQuery.AwaitIndexed request,
+      ShardReplica replica) {
+    long base = request.scope().datastore();
     Deadline deadline = Deadline.inMillis(request.waitMillis());
     Supplier<List<TokenRange>> reached = () -> reached(targets, replica.state(), request);
     while (!advanced.await(
@@ -139,20 +209,25 @@ public final class IndexHost implements AutoCloseable {
         break;
       }
     }
-    return new TokenScope.Covered<>(reached.get(), leased.clock());
+    return reached.get();
   }
 
   private List<TokenRange> reached(
       List<TokenScope.Piece> targets, ShardState state, IndexProgressQuery.AwaitIndexed request) {
     return targets.stream()
-        .filter(piece -> {
-          PartitionState target = piece.partition();
-          return current(target, state, request.scope().datastore())
-              .filter(part -> through(part, request.note()) >= target.extent().lastPosition())
-              .isPresent();
-        })
+        .filter(piece ->
+            current(piece.partition(), state, request.scope().datastore())
+                .filter(part -> indexed(piece, part, request))
+                .isPresent())
         .map(TokenScope.Piece::range)
         .toList();
+  }
+
+  /** Whether the index has all that a partition had when it was asked about. */
+  private boolean indexed(
+      TokenScope.Piece asked, PartitionState part, IndexProgressQuery.AwaitIndexed request) {
+    PartitionState target = asked.partition();
+    return through(part, request.note()) >= target.extent().lastPosition();
   }
 
   private static Optional<PartitionState> current(
@@ -196,12 +271,12 @@ public final class IndexHost implements AutoCloseable {
   }
 
   private IndexCursor cursor(PartitionState partition, String note) {
-    Indexer indexer = indexers.get(note);
-    return indexer == null ? IndexCursor.of(partition, note) : indexer.cursor(partition);
+    IndexFeed feed = feeds.get(note);
+    return feed == null ? IndexCursor.of(partition, note) : feed.cursor(partition);
   }
 
   private long through(PartitionState partition, String note) {
-    Indexer indexer = indexers.get(note);
-    return indexer == null ? IndexCursor.of(partition, note).through() : indexer.through(partition);
+    IndexFeed feed = feeds.get(note);
+    return feed == null ? IndexCursor.of(partition, note).through() : feed.through(partition);
   }
 }

@@ -3,6 +3,7 @@ package dev.cellar.index;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.Snapshot;
 import dev.cellar.model.TokenRange;
 import dev.cellar.routing.FanOut;
 import dev.cellar.routing.ShardRouter;
@@ -10,6 +11,8 @@ import dev.cellar.routing.TokenScope;
 import dev.cellar.rpc.Message;
 import dev.cellar.util.Deadline;
 import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
 
 /** Asks the leaders of an index's base how far it has got. {@link IndexHost} answers. */
 record IndexProgressQuery(ShardRouter router, IndexDescriptor index) {
@@ -17,12 +20,16 @@ record IndexProgressQuery(ShardRouter router, IndexDescriptor index) {
   private static final long MARGIN_MILLIS = 500;
 
   /**
-   * Waits for the index to reach the last position of each partition. The reply has the shard's
-   * clock, and covers the partitions that got there in time.
+   * Brings a shard's clock up to a snapshot, or fixes an open one. If {@code waitMillis} is not 0,
+   * it then waits for the index to reach the last position of each partition, and the reply covers
+   * those that got there in time.
    */
   @JsonTypeName("AwaitIndexed")
-  record AwaitIndexed(TokenScope scope, String note, long waitMillis)
-      implements Message.Query<TokenScope.Covered<Long>> {}
+  record AwaitIndexed(TokenScope scope, String note, Snapshot snapshot, long waitMillis)
+      implements Message.Query<TokenScope.Covered<Moment>> {}
+
+  /** {@code estimate} is the time that it really was when the shard was asked. */
+  record Moment(Snapshot snapshot, long estimate) {}
 
   @JsonTypeName("ReadIndexProgress")
   record ReadIndexProgress(TokenScope scope, String note)
@@ -33,8 +40,18 @@ record IndexProgressQuery(ShardRouter router, IndexDescriptor index) {
    * the latest of the base shards' clocks.
    */
   long awaitIndexed() {
+    return await(Snapshot.NONE, true).estimate();
+  }
+
+  /** The same for every write of a snapshot, which it fixes if one shard has all of the base. */
+  Moment await(Snapshot wanted, boolean waits) {
     FanOut base = new FanOut(router, index.base());
-    return Collections.max(base.range(TokenRange.ALL, scope -> await(scope, base.deadline())));
+    List<Moment> moments =
+        base.range(TokenRange.ALL, scope -> ask(scope, wanted, waits, base.deadline()));
+    if (moments.stream().map(Moment::snapshot).distinct().count() > 1) {
+      throw ProblemException.refused("partitions changed while the index was catching up");
+    }
+    return Collections.max(moments, Comparator.comparingLong(Moment::estimate));
   }
 
   IndexProgress progress(Deadline deadline) {
@@ -45,13 +62,13 @@ record IndexProgressQuery(ShardRouter router, IndexDescriptor index) {
             .reduce(IndexProgress.NONE, IndexProgress::plus);
   }
 
-  private AwaitIndexed await(TokenScope scope, Deadline deadline) {
+  private AwaitIndexed ask(TokenScope scope, Snapshot wanted, boolean waits, Deadline deadline) {
     long waitMillis = deadline.millisLeft() - MARGIN_MILLIS;
     if (waitMillis <= 0) {
       throw ProblemException.unavailable(
           "the index '%s' is behind its datastore; try again, or ask for consistency stale"
               .formatted(index.name()));
     }
-    return new AwaitIndexed(scope, IndexCursor.noteName(index), waitMillis);
+    return new AwaitIndexed(scope, IndexCursor.noteName(index), wanted, waits ? waitMillis : 0);
   }
 }

@@ -65,14 +65,9 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
   }
 
   private Response create(Request request) {
-    JsonFields given = request.fields("column", "fields", "partitioning", "backfillRate");
-    JsonNode paths =
-        given
-            .value("fields")
-            .filter(list -> list.isArray() && list.valueStream().allMatch(JsonNode::isTextual))
-            .orElseThrow(() ->
-                ProblemException.badRequest(
-                    "fields must be a list of names, such as [\"city\",\"driver.id\"]"));
+    JsonFields given =
+        request.fields("column", "fields", "partitioning", "include", "backfillRate");
+    List<String> fields = paths(given, "fields").orElseThrow(() -> notPaths("fields"));
     IndexDefinition definition =
         IndexDefinition.checked(
             given
@@ -80,9 +75,10 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
                 .orElseThrow(() ->
                     ProblemException.badRequest(
                         "name the column to index, as in \"column\":\"BASE\"")),
-            paths.valueStream().map(JsonNode::asText).toList(),
+            fields,
             given.choice("partitioning", EntryPlacement.class).orElse(EntryPlacement.HASH)
-                == EntryPlacement.RANGE);
+                == EntryPlacement.RANGE,
+            paths(given, "include").orElse(List.of()));
     IndexService.Created created =
         indexes.create(
             request.name("datastore"),
@@ -90,6 +86,20 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
             definition,
             given.number("backfillRate", 1, 1_000_000_000).map(Long::intValue).orElse(null));
     return Response.json(describe(created.index())).withStatus(created.isNew() ? 201 : 200);
+  }
+
+  private static Optional<List<String>> paths(JsonFields given, String member) {
+    Optional<JsonNode> list = given.value(member);
+    if (list.filter(it -> !it.isArray() || !it.valueStream().allMatch(JsonNode::isTextual))
+        .isPresent()) {
+      throw notPaths(member);
+    }
+    return list.map(it -> it.valueStream().map(JsonNode::asText).toList());
+  }
+
+  private static ProblemException notPaths(String member) {
+    return ProblemException.badRequest(
+        member + " must be a list of names, such as [\"city\",\"driver.id\"]");
   }
 
   private Response drop(Request request) {
@@ -101,7 +111,9 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
     IndexQuery query = parseQuery(request.body());
     IndexQuery.Page page =
         indexes.withReady(
-            request.name("datastore"), request.name("index"), index -> query.run(reads, index));
+            request.name("datastore"),
+            request.name("index"),
+            index -> query.run(reads.router(), index));
     IndexQuery.Resume next = page.next();
     return CellJson.page(page.cells(), next == null ? null : PageCursors.encode(next));
   }
@@ -184,6 +196,8 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
             .put("name", index.name())
             .put("column", index.definition().column().text());
     index.definition().fields().forEach(json.putArray("fields")::add);
+    Objects.requireNonNullElse(index.definition().include(), List.<String>of())
+        .forEach(json.putArray("include")::add);
     return json.put("partitioning", JsonFields.word(index.entries().settings().partitioning()))
         .put("state", index.ready() ? "ready" : "building")
         .put(

@@ -22,8 +22,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Creates, finds and drops indexes, from any node. */
 public record IndexService(ShardRouter router) {
-  public static final int DEFAULT_BACKFILL_RATE = 50_000;
-
   private static final int MAX_PER_DATASTORE = 32;
 
   /** Calling an index ready any earlier would make its first strong queries time out. */
@@ -64,19 +62,24 @@ public record IndexService(ShardRouter router) {
                     0,
                     1),
                 IndexDescriptor.attachments(
-                    definition, Objects.requireNonNullElse(rate, DEFAULT_BACKFILL_RATE), false));
+                    definition,
+                    Objects.requireNonNullElse(rate, IndexDescriptor.DEFAULT_RATE),
+                    false));
     IndexDescriptor index = IndexDescriptor.of(base, created.datastore());
     if (!index.definition().equals(definition)) {
       throw new ProblemException(
           ErrorCode.INDEX_EXISTS,
-          "'%s' exists with the column '%s', the fields %s and %s partitioning; drop it first"
+          "'%s' exists with the column '%s', the fields %s%s and %s partitioning; drop it first"
               .formatted(
                   name,
                   index.definition().column().text(),
                   index.definition().fields(),
+                  index.definition().include() == null
+                      ? ""
+                      : ", include " + index.definition().include(),
                   index.definition().ranged() ? "range" : "hash"));
     }
-    if (rate != null && rate != index.backfillRate()) {
+    if (rate != null && rate != index.chosenRate()) {
       index = alter(index, it -> IndexDescriptor.attachments(definition, rate, it.ready()));
     }
     return new Created(finishIfBuilt(index), created.isNew());
@@ -98,7 +101,7 @@ public record IndexService(ShardRouter router) {
             DatastoreEdits.startOver(
                 result,
                 index.entries(),
-                IndexDescriptor.attachments(index.definition(), index.backfillRate(), false));
+                IndexDescriptor.attachments(index.definition(), index.chosenRate(), false));
       }
     }
     return result;
@@ -163,7 +166,7 @@ public record IndexService(ShardRouter router) {
             && progress(index)
                 .filter(it -> !it.backfilling() && it.lagMicros() < READY_LAG_MICROS)
                 .isPresent()
-        ? alter(index, it -> IndexDescriptor.attachments(it.definition(), it.backfillRate(), true))
+        ? alter(index, it -> IndexDescriptor.attachments(it.definition(), it.chosenRate(), true))
         : index;
   }
 

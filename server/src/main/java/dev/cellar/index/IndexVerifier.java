@@ -1,15 +1,23 @@
 package dev.cellar.index;
 
-import static java.util.Objects.requireNonNull;
-
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.IndexEntries;
+import dev.cellar.model.IndexEntry;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.Snapshot;
+import dev.cellar.routing.FanOut;
 import dev.cellar.routing.ShardReads;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.cells.Scan;
+import dev.cellar.sql.EntryTable;
 import dev.cellar.util.Bytes;
+import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +33,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record IndexVerifier(ShardReads reads, IndexDescriptor index) {
   private static final int PAGE = 1000;
+  private static final int MAX_CALLS = 64;
 
   /** Where the next page begins: among the base's cells, or else among the entries. */
   public record Resume(long index, boolean inBase, KeyRange rest) {}
@@ -37,6 +46,25 @@ public record IndexVerifier(ShardReads reads, IndexDescriptor index) {
    */
   public record Findings(
       int cells, int entries, List<String> missing, List<String> stray, @Nullable Resume next) {}
+
+  /** Finds live entries in the table. */
+  @JsonTypeName("FindEntries")
+  record FindEntries(long index, List<CellKey> keys) implements Message.Query<IndexEntries> {
+    IndexEntries run(ShardReplica replica) {
+      return replica.read(
+          ReadConsistency.STRONG,
+          view -> {
+            keys.forEach(key -> view.owner(index, key.token()));
+            replica.store().flush();
+            EntryTable table = view.state().datastore(index).entries();
+            return new IndexEntries(
+                List.copyOf(view.query(index, it -> table.find(it.sql(), false, keys)).values()));
+          });
+    }
+  }
+
+  /** The cell that should have an entry, and what the entry should keep. */
+  private record Expected(CellVersion cell, Bytes body) {}
 
   public Findings verify(@Nullable Resume after) {
     if (after != null && after.index != index.id()) {
@@ -55,14 +83,18 @@ public record IndexVerifier(ShardReads reads, IndexDescriptor index) {
             .toList();
     new IndexProgressQuery(reads.router(), index).awaitIndexed();
     Map<CellKey, Long> suspects = new HashMap<>();
-    Map<CellKey, CellVersion> expected = new HashMap<>();
+    Map<CellKey, Expected> expected = new HashMap<>();
+    FieldSampler sampler = new FieldSampler(index.definition().fields());
+    EntryMaker maker = maker();
     for (CellVersion cell : indexed) {
+      FieldSampler.Sampled sampled = sampler.sample(cell);
+      Expected wanted = new Expected(cell, maker.body(sampled));
       index
           .layout()
           .forEachKey(
-              cell,
+              sampled,
               key -> {
-                expected.put(key, cell);
+                expected.put(key, wanted);
                 if (expected.size() == PAGE) {
                   lookFor(expected, suspects);
                 }
@@ -87,41 +119,60 @@ public record IndexVerifier(ShardReads reads, IndexDescriptor index) {
         new Resume(index.id(), rest != null, rest == null ? KeyRange.ALL : rest));
   }
 
-  /** Empties {@code expected}, and notes the position of each cell whose entry is absent. */
-  private void lookFor(Map<CellKey, CellVersion> expected, Map<CellKey, Long> suspects) {
-    expected.keySet().removeAll(store().find(expected.keySet()).keySet());
-    expected.values().forEach(cell -> suspects.put(cell.key(), cell.position()));
+  /**
+   * Empties {@code expected}, and notes the position of each cell whose entry is absent or wrong.
+   */
+  private void lookFor(Map<CellKey, Expected> expected, Map<CellKey, Long> suspects) {
+    for (IndexEntry entry : find(expected.keySet())) {
+      expected.computeIfPresent(entry.key(), (_, it) -> it.body.equals(entry.body()) ? null : it);
+    }
+    expected.values().forEach(it -> suspects.put(it.cell.key(), it.cell.position()));
     expected.clear();
   }
 
   private Findings checkEntries(KeyRange range) {
-    Scan.Page page = reads.scan(index.entries(), range, false, 0, PAGE, ReadConsistency.STRONG);
-    Map<CellKey, CellVersion> suspects = new HashMap<>();
-    page.cells().forEach(entry -> suspects.put(entry.key(), entry));
+    List<IndexEntry> entries = new ArrayList<>();
+    KeyRange rest = range;
+    for (int call = 0; rest != null && entries.size() < PAGE && call < MAX_CALLS; call++) {
+      ReadEntries read =
+          new ReadEntries(index.id(), List.of(rest), false, PAGE - entries.size(), Snapshot.NONE);
+      ReadEntries.Found found =
+          reads.router().call(index.entries(), rest.anchor(false), read, ReadConsistency.STRONG);
+      entries.addAll(found.entries().list());
+      CellKey boundary = found.boundary();
+      rest = boundary == null ? null : rest.startingAt(boundary);
+    }
+    Map<CellKey, Long> suspects = new HashMap<>();
+    entries.forEach(entry -> suspects.put(entry.key(), entry.version()));
+    FieldSampler sampler = new FieldSampler(index.definition().fields());
     base()
         .forEachLive(
-            page.cells().stream()
-                .map(entry -> EntryChange.target(index, entry))
-                .distinct()
-                .toList(),
-            cell -> index.layout().forEachKey(cell, suspects::remove));
+            entries.stream().map(maker()::target).distinct().toList(),
+            cell -> index.layout().forEachKey(sampler.sample(cell), suspects::remove));
     Set<Bytes> stray = new TreeSet<>();
     if (!suspects.isEmpty()) {
       long now = new IndexProgressQuery(reads.router(), index).awaitIndexed();
-      for (CellVersion entry : store().find(suspects.keySet()).values()) {
-        if (entry.version() == requireNonNull(suspects.get(entry.key())).version()
-            && !entry.expiredAt(now + EntryChange.GRACE_MICROS)) {
+      for (IndexEntry entry : find(suspects.keySet())) {
+        if (Objects.equals(suspects.get(entry.key()), entry.version())
+            && (entry.expires() == 0 || entry.expires() > now + IndexEntry.GRACE_MICROS)) {
           stray.add(entry.key().column());
         }
       }
     }
-    KeyRange rest = page.rest();
+
     return new Findings(
         0,
-        page.cells().size(),
+        entries.size(),
         List.of(),
         texts(stray),
         rest == null ? null : new Resume(index.id(), false, rest));
+  }
+
+  private List<IndexEntry> find(Collection<CellKey> keys) {
+    return new FanOut(reads.router(), index.entries())
+        .keys(keys, CellKey::token, some -> new FindEntries(index.id(), some)).stream()
+            .flatMap(found -> found.list().stream())
+            .toList();
   }
 
   private static List<String> texts(Set<Bytes> rows) {
@@ -132,7 +183,7 @@ public record IndexVerifier(ShardReads reads, IndexDescriptor index) {
     return new BaseCells(reads.router(), index.base());
   }
 
-  private EntryStore store() {
-    return new EntryStore(reads.router(), index.entries());
+  private EntryMaker maker() {
+    return new EntryMaker(index.definition(), index.base().settings());
   }
 }

@@ -1,82 +1,108 @@
 package dev.cellar.index;
 
+import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
-import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
-import dev.cellar.model.Partitioning;
+import dev.cellar.model.IndexEntries;
+import dev.cellar.model.IndexEntry;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.routing.FanOut;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.store.ShardStore;
 import dev.cellar.util.Backoff;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Environment;
+import dev.cellar.util.Parallel;
 import dev.cellar.util.Signal;
 import dev.cellar.util.Throttle;
-import java.util.HashMap;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiPredicate;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Feeds one index from the base partitions of the shard that this node leads. A backfill is the
- * same work, begun at position 0 and throttled.
- *
- * <p>Invariant: a cursor advances only after the entries up to it are committed. Cursors are
- * themselves committed a little later, so a successor repeats some writes, which the index ignores.
+ * Feeds some indexes of one datastore from the partitions of the shard that this node leads. It
+ * reads each change, and each body, once for all of them. A backfill is the same work, begun at
+ * position 0 and throttled.
  */
 final class Indexer {
   private static final Logger LOG = LoggerFactory.getLogger(Indexer.class);
   private static final int ROUND_VERSIONS = 2000;
-  private static final long WRITE_BYTES = 1 << 20;
-  private static final long SAVE_MILLIS = 250;
+  private static final long WRITE_BYTES = 2 << 20;
+
+  /** While no query waits, changes gather for this long after a round. */
+  private static final long GATHER_MILLIS = 100;
+
+  /** An index whose write takes longer leaves the others, so as not to hold them up. */
+  private static final long SHARED_WRITE_MILLIS = 1500;
+
+  /** A backfill waits while the database trails by this much, to leave room for users' writes. */
+  private static final long MAX_UNWRITTEN_BYTES = 8 << 20;
+
+  private static final long POLL_MILLIS = 250;
+  private static final long SAVE_MILLIS = 1000;
   private static final long QUIET_MILLIS = 30_000;
 
+  private final long base;
+  private final Supplier<List<IndexFeed>> assigned;
   private final ShardReplica replica;
   private final ShardRouter router;
   private final Signal advanced;
-  private final String noteName;
-  private final Map<Long, IndexCursor> reached = new ConcurrentHashMap<>();
-  private final Map<CellKey, EntryChange> unwritten = new HashMap<>();
-  private volatile IndexDescriptor index;
-  private long unwrittenBytes;
+  private final Signal wanted;
+  private final Throttle backfill = new Throttle(Environment.current().nanoTime());
   private Deadline nextSave = Deadline.inMillis(0);
-  private final Throttle backfill = new Throttle(System.nanoTime());
+  private Deadline gatherUntil = Deadline.inMillis(0);
+  private long otherWork;
 
-  /** {@code advanced} is raised whenever a cursor has moved. */
-  Indexer(IndexDescriptor index, ShardReplica replica, ShardRouter router, Signal advanced) {
-    this.index = index;
+  /**
+   * @param assigned the indexes that it feeds, which can change
+   * @param advanced it raises this whenever a cursor has moved
+   * @param wanted raised when a query begins to wait
+   */
+  Indexer(
+      long base,
+      Supplier<List<IndexFeed>> assigned,
+      ShardReplica replica,
+      ShardRouter router,
+      Signal advanced,
+      Signal wanted) {
+    this.base = base;
+    this.assigned = assigned;
     this.replica = replica;
     this.router = router;
     this.advanced = advanced;
-    noteName = IndexCursor.noteName(index);
+    this.wanted = wanted;
   }
 
-  /** Any thread may ask. */
-  IndexCursor cursor(PartitionState partition) {
-    IndexCursor own = reached.get(partition.id());
-    PartitionNote note = partition.notes().get(noteName);
-    return own != null && note != null && own.through() >= note.hold()
-        ? own
-        : IndexCursor.of(partition, noteName);
-  }
-
-  /** Returns when the index is gone, or this node no longer leads any of its base. */
+  /** Returns when it has no index left, or this node no longer leads any of their base. */
   void run(BooleanSupplier stopped) {
     Backoff backoff = new Backoff(50, 200);
-    while (!stopped.getAsBoolean() && replica.leading() && refresh()) {
+    while (!stopped.getAsBoolean() && replica.leading()) {
+      List<IndexFeed> feeds = assigned.get();
+      List<PartitionState> partitions = replica.state().owned(base);
+      if (feeds.isEmpty() || partitions.isEmpty()) {
+        return;
+      }
       try {
-        step();
+        step(feeds, partitions);
         backoff.succeeded();
       } catch (ProblemException e) {
-        if (backoff.warningDue(QUIET_MILLIS, System.nanoTime())) {
+        if (backoff.warningDue(QUIET_MILLIS, Environment.current().nanoTime())) {
+          IndexDescriptor index = feeds.getFirst().index;
           LOG.warn(
               "the index {} of {} is held up: {}",
               index.name(),
@@ -88,125 +114,175 @@ final class Indexer {
     }
   }
 
-  private boolean refresh() {
-    IndexDescriptor latest =
-        IndexDescriptor.stored(router.directory().catalog(), index.entries().name()).orElse(null);
-    if (latest == null || latest.id() != index.id()) {
-      return false;
-    }
-
-    index = latest;
-    return !replica.state().owned(index.base().id()).isEmpty();
-  }
-
-  private void step() {
-    List<PartitionState> partitions = replica.state().owned(index.base().id());
-    if (partitions.stream()
-        .anyMatch(partition -> unheld(partition) || (nextSave.passed() && unsaved(partition)))) {
-      replica.submit(this::save);
+  private void step(List<IndexFeed> feeds, List<PartitionState> partitions) {
+    if (any(feeds, partitions, nextSave.passed() ? IndexFeed::unsaved : IndexFeed::unheld)) {
+      replica.submit(context -> save(context, feeds));
       nextSave = Deadline.inMillis(SAVE_MILLIS);
+      Set<Long> owned = partitions.stream().map(PartitionState::id).collect(Collectors.toSet());
+      feeds.forEach(feed -> feed.retain(owned));
     }
-    long throttled = backfill.waitNanos(backfillRate(), System.nanoTime());
-    if (throttled > 0) {
-      Deadline.inNanos(throttled).pause(SAVE_MILLIS);
-    } else if (partitions.stream().anyMatch(this::behind)) {
-      round(
-          !index.ready()
-              && partitions.stream().anyMatch(partition -> cursor(partition).backfilling()));
-    } else {
-      reached
-          .keySet()
-          .retainAll(partitions.stream().map(PartitionState::id).collect(Collectors.toSet()));
-      long base = index.base().id();
+    if (!any(feeds, partitions, IndexFeed::behind)) {
+      feeds.forEach(feed -> feed.heldUp = false);
       replica.await(
-          state -> state.owned(base).stream().anyMatch(this::behind),
-          Deadline.inMillis(SAVE_MILLIS));
+          state -> any(feeds, state.owned(base), IndexFeed::behind),
+          Deadline.inMillis(POLL_MILLIS));
+    } else if (any(
+        feeds, partitions, (feed, it) -> !feed.index.ready() && feed.cursor(it).backfilling())) {
+      backfill(feeds);
+    } else {
+      wanted.await(() -> feeds.stream().anyMatch(it -> it.waiting.get() > 0), gatherUntil);
+      boolean complete = round(feeds, ROUND_VERSIONS).complete();
+      gatherUntil = Deadline.inMillis(complete ? GATHER_MILLIS : 0);
     }
   }
 
-  /** This shard's share of the index's rate, in versions a second. */
-  private double backfillRate() {
-    return (double) index.backfillRate() / index.base().shardCount();
+  /** An index that is building has an indexer to itself. */
+  private void backfill(List<IndexFeed> feeds) {
+    IndexDescriptor index = feeds.getFirst().index;
+    double rate = (double) index.backfillRate() / index.base().shardCount();
+    long throttled = backfill.waitNanos(rate, Environment.current().nanoTime());
+    ShardStore store = replica.store();
+    if (throttled > 0) {
+      Deadline.inNanos(throttled).pause(POLL_MILLIS);
+    } else if (replica.await(
+        _ -> store.unwrittenBytes() < MAX_UNWRITTEN_BYTES, Deadline.inMillis(POLL_MILLIS))) {
+      int read = round(feeds, Math.clamp((long) (rate / 10), 1, ROUND_VERSIONS)).backfilled();
+      long work = store.appended() + store.latestCells().hits() + store.latestCells().misses();
+      // The default rate is there to spare users, so it counts only while the shard has some.
+      if (index.chosenRate() != IndexDescriptor.DEFAULT_RATE || work != otherWork) {
+        backfill.spend(read);
+      }
+      otherWork = work;
+    }
   }
 
-  private void round(boolean backfilling) {
-    int limit =
-        backfilling ? Math.clamp((long) (backfillRate() / 10), 1, ROUND_VERSIONS) : ROUND_VERSIONS;
-    IndexerBatch round =
-        replica.read(ReadConsistency.STRONG, view -> IndexerBatch.read(view, index, this, limit));
-    unwritten.clear(); // An earlier round may have failed.
-    unwrittenBytes = 0;
-    boolean lookup = index.base().settings().partitioning() == Partitioning.LOOKUP;
-    for (IndexerBatch.Transition transition : round.transitions()) {
-      EntryChange.between(
-          index.layout(),
-          lookup,
-          loadIfLive(transition.before(), round.now()),
-          loadIfLive(transition.change(), round.now()),
-          transition.change().position(),
-          this::add);
+  private IndexerBatch round(List<IndexFeed> feeds, int limit) {
+    IndexerBatch batch =
+        replica.read(ReadConsistency.STRONG, view -> IndexerBatch.read(view, base, feeds, limit));
+    FieldSampler sampler =
+        new FieldSampler(
+            feeds.stream().flatMap(it -> it.index.definition().fields().stream()).toList());
+    Writes writes = new Writes(batch, feeds.size() > 1);
+    for (IndexerBatch.Slice slice : batch.slices()) {
+      for (IndexerBatch.Transition transition : slice.transitions()) {
+        CellVersion change = transition.change();
+        FieldSampler.Sampled before = sampleIfLive(sampler, transition.before(), batch.now());
+        FieldSampler.Sampled after = sampleIfLive(sampler, change, batch.now());
+        slice
+            .cursors()
+            .forEach((feed, from) -> {
+              if (change.position() > from.through()
+                  && change.key().column().equals(feed.index.definition().column())) {
+                feed.maker.between(
+                    before, after, change.position(), batch.now(), it -> writes.add(feed, it));
+              }
+            });
+      }
     }
-    flush();
-    reached.putAll(round.reached());
+    writes.flush();
+    for (IndexerBatch.Slice slice : batch.slices()) {
+      slice
+          .cursors()
+          .forEach((feed, from) -> {
+            if (!writes.failed.contains(feed)) {
+              feed.advance(slice.partition(), from.advanced(slice.through(), slice.share()));
+            }
+          });
+    }
     advanced.raise();
-    if (backfilling) {
-      backfill.spend(round.backfilled());
+    if (batch.erasure()) {
+      nextSave = Deadline.inMillis(0);
     }
+    if (batch.complete()) {
+      feeds.forEach(feed -> feed.heldUp = writes.failed.contains(feed));
+    }
+    return batch;
   }
 
   /** The entries of an expired version expire by themselves. */
-  private @Nullable CellVersion loadIfLive(@Nullable CellVersion cell, long now) {
+  private FieldSampler.@Nullable Sampled sampleIfLive(
+      FieldSampler sampler, @Nullable CellVersion cell, long now) {
     if (cell == null || !cell.liveAt(now)) {
       return null;
     }
-    return cell.loaded()
-        ? cell
-        : replica.read(ReadConsistency.STRONG, view -> view.load(index.base().id(), cell));
+    return sampler.sample(
+        cell.loaded() ? cell : replica.read(ReadConsistency.STRONG, view -> view.load(base, cell)));
   }
 
-  private void add(EntryChange entry) {
-    unwritten.merge(
-        entry.key(), entry, (first, next) -> next.version() > first.version() ? next : first);
-    unwrittenBytes += entry.bytes();
-    if (unwrittenBytes >= WRITE_BYTES) {
-      flush();
-    }
-  }
-
-  private void flush() {
-    new EntryStore(router, index.entries()).write(unwritten.values());
-    unwritten.clear();
-    unwrittenBytes = 0;
-  }
-
-  private Boolean save(DecisionContext context) {
-    long base = index.base().id();
+  private Boolean save(DecisionContext context, List<IndexFeed> feeds) {
     for (PartitionState partition : context.state().owned(base)) {
-      if (unheld(partition) || unsaved(partition)) {
-        context.emit(new Effect.SetNote(base, partition.id(), noteName, cursor(partition).note()));
+      for (IndexFeed feed : feeds) {
+        if (feed.unsaved(partition)) {
+          PartitionNote note = feed.cursor(partition).note();
+          context.emit(new Effect.SetNote(base, partition.id(), feed.noteName, note));
+        }
       }
     }
     return true;
   }
 
-  /** Nothing is read from a partition before its hold is committed. */
-  boolean unheld(PartitionState partition) {
-    return !partition.notes().containsKey(noteName);
+  private static boolean any(
+      List<IndexFeed> feeds,
+      List<PartitionState> partitions,
+      BiPredicate<IndexFeed, PartitionState> test) {
+    for (IndexFeed feed : feeds) {
+      for (PartitionState partition : partitions) {
+        if (test.test(feed, partition)) {
+          return true;
+        }
+      }
+    }
+    return false;
   }
 
-  private boolean unsaved(PartitionState partition) {
-    PartitionNote note = partition.notes().get(noteName);
-    return note != null && through(partition) > note.hold();
-  }
+  /** The entries of one round. They go to all the indexes at once, and so share commits. */
+  private final class Writes {
+    final Set<IndexFeed> failed = ConcurrentHashMap.newKeySet();
+    private final Map<IndexFeed, List<IndexEntry>> unwritten = new LinkedHashMap<>();
+    private final IndexerBatch batch;
+    private final boolean shared;
+    private long bytes;
 
-  boolean behind(PartitionState partition) {
-    return through(partition) < partition.extent().lastPosition();
-  }
+    Writes(IndexerBatch batch, boolean shared) {
+      this.batch = batch;
+      this.shared = shared;
+    }
 
-  /** The same as the cursor's, without decoding a note. */
-  long through(PartitionState partition) {
-    IndexCursor own = reached.get(partition.id());
-    PartitionNote note = partition.notes().get(noteName);
-    return note == null ? 0 : Math.max(note.hold(), own == null ? 0 : own.through());
+    void add(IndexFeed feed, IndexEntry entry) {
+      unwritten.computeIfAbsent(feed, _ -> new ArrayList<>()).add(entry);
+      bytes += entry.weight();
+      if (bytes >= WRITE_BYTES) {
+        flush();
+      }
+    }
+
+    void flush() {
+      unwritten.keySet().removeAll(failed);
+      Parallel.map(unwritten.entrySet(), it -> write(it.getKey(), it.getValue()));
+      unwritten.clear();
+      bytes = 0;
+    }
+
+    private boolean write(IndexFeed feed, List<IndexEntry> entries) {
+      DatastoreDescriptor index = feed.index.entries();
+      Deadline deadline = shared ? Deadline.inMillis(SHARED_WRITE_MILLIS) : ShardRouter.deadline();
+      entries.sort(IndexEntry.BY_KEY);
+      try {
+        new FanOut(router, index, ReadConsistency.STRONG, deadline)
+            .keys(
+                entries,
+                entry -> entry.key().token(),
+                some ->
+                    new WriteEntries(
+                        index.id(), new IndexEntries(some), batch.now(), batch.erasure()));
+      } catch (ProblemException e) {
+        if (!shared) {
+          throw e;
+        }
+        feed.heldUp = true;
+        failed.add(feed);
+      }
+      return true;
+    }
   }
 }

@@ -1,83 +1,127 @@
 package dev.cellar.index;
 
-import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.Lifetime;
 import dev.cellar.shard.PartitionChanges;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.state.PartitionState;
+import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The changes that an indexer takes in one go, from all of a shard's partitions.
  *
- * @param reached by partition, its cursor once these changes are indexed
- * @param backfilled how many versions were read for the backfill, in any column
+ * @param backfilled how many versions were read for a backfill, in any column
+ * @param complete whether it left nothing to read
+ * @param erasure whether it has a tombstone of an erasure, which waits for the cursors
  * @param now the time at which cells count as expired
  */
 record IndexerBatch(
-    List<Transition> transitions, Map<Long, IndexCursor> reached, int backfilled, long now) {
+    List<Slice> slices, int backfilled, boolean complete, boolean erasure, long now) {
   private static final long MAX_BYTES = 4 << 20;
 
-  /** A change, and the version before it. A large body of the latter is not loaded. */
+  /** A change, and the version that it replaced. A large body of the latter is not loaded. */
   record Transition(@Nullable CellVersion before, CellVersion change) {}
 
+  /**
+   * The changes of one partition.
+   *
+   * @param cursors where each index that was behind stood before them
+   * @param share how much of the partition's bytes they are
+   */
+  record Slice(
+      long partition,
+      Map<IndexFeed, IndexCursor> cursors,
+      List<Transition> transitions,
+      long through,
+      double share) {}
+
+  private record Behind(PartitionState partition, List<IndexFeed> feeds, long after) {}
+
   /** Reads about {@code limit} versions, from the partitions that are furthest behind. */
-  static IndexerBatch read(ReadView view, IndexDescriptor index, Indexer indexer, int limit) {
-    long base = index.base().id();
-    List<PartitionState> behind =
-        view.state().owned(base).stream()
-            .filter(partition -> !indexer.unheld(partition) && indexer.behind(partition))
-            .sorted(Comparator.comparingLong(indexer::through))
-            .toList();
-    List<CellVersion> changes = new ArrayList<>();
-    Map<Long, IndexCursor> reached = new HashMap<>();
+  static IndexerBatch read(ReadView view, long base, List<IndexFeed> feeds, int limit) {
+    Set<Bytes> columns =
+        feeds.stream().map(it -> it.index.definition().column()).collect(Collectors.toSet());
+    List<Slice> slices = new ArrayList<>();
     int versions = 0;
     int backfilled = 0;
     long bytes = 0;
-    for (PartitionState partition : behind) {
+    boolean complete = true;
+    boolean erasure = false;
+    for (Behind next : behind(view.state().owned(base), feeds)) {
       if (versions >= limit || bytes >= MAX_BYTES) {
+        complete = false;
         break;
       }
-      IndexCursor from = indexer.cursor(partition);
+      PartitionState partition = next.partition;
       List<CellVersion> seen = new ArrayList<>();
       PartitionChanges read =
           PartitionChanges.read(
               view,
               base,
               partition,
-              from.through(),
-              cell ->
-                  seen.add(cell)
-                      && cell.isVersion()
-                      && cell.key().column().equals(index.definition().column()),
+              next.after,
+              cell -> seen.add(cell) && cell.isVersion() && columns.contains(cell.key().column()),
               limit - versions,
               MAX_BYTES - bytes);
       seen.removeIf(cell -> cell.position() > read.through());
-      changes.addAll(read.cells());
+      Map<IndexFeed, IndexCursor> cursors = new LinkedHashMap<>();
+      next.feeds.forEach(feed -> cursors.put(feed, feed.cursor(partition)));
       versions += seen.size();
-      backfilled += from.backfilling() ? seen.size() : 0;
+      backfilled += cursors.values().stream().anyMatch(IndexCursor::backfilling) ? seen.size() : 0;
       bytes += weight(read.cells());
-      reached.put(
-          partition.id(),
-          from.advanced(
-              read.through(), (double) weight(seen) / Math.max(1, partition.extent().bytes())));
+      complete &= read.complete();
+      erasure |= seen.stream().anyMatch(it -> it.lifetimeSource() == Lifetime.Source.ERASURE);
+      slices.add(
+          new Slice(
+              partition.id(),
+              cursors,
+              transitions(view, base, partition, read.cells()),
+              read.through(),
+              (double) weight(seen) / Math.max(1, partition.extent().bytes())));
     }
-    return new IndexerBatch(transitions(view, base, changes), reached, backfilled, view.now());
+    return new IndexerBatch(slices, backfilled, complete, erasure, view.now());
   }
 
-  private static List<Transition> transitions(ReadView view, long base, List<CellVersion> changes) {
-    Map<CellKey, CellVersion> latest = new HashMap<>();
-    List<Transition> transitions = new ArrayList<>();
+  private static List<Behind> behind(List<PartitionState> partitions, List<IndexFeed> feeds) {
+    List<Behind> behind = new ArrayList<>();
+    for (PartitionState partition : partitions) {
+      List<IndexFeed> trailing =
+          feeds.stream().filter(it -> it.behind(partition) && !it.unheld(partition)).toList();
+      trailing.stream()
+          .mapToLong(feed -> feed.through(partition))
+          .min()
+          .ifPresent(after -> behind.add(new Behind(partition, trailing, after)));
+    }
+    behind.sort(Comparator.comparingLong(Behind::after));
+    return behind;
+  }
+
+  /** A version that has been purged was never indexed, or its successor has been already. */
+  private static List<Transition> transitions(
+      ReadView view, long base, PartitionState partition, List<CellVersion> changes) {
+    List<Long> wanted = changes.stream().map(CellVersion::replaces).filter(it -> it > 0).toList();
+    Map<Long, CellVersion> replaced = new HashMap<>();
+    if (!wanted.isEmpty()) {
+      changes.forEach(change -> replaced.put(change.position(), change));
+      replaced.putAll(
+          view.at(
+              base, partition, wanted.stream().filter(it -> !replaced.containsKey(it)).toList()));
+    }
+    List<Transition> transitions = new ArrayList<>(changes.size());
     for (CellVersion change : changes) {
-      CellVersion before = latest.put(change.key(), change);
-      if (before == null && change.version() > 1) {
-        before = view.predecessor(base, change).orElse(null);
-      }
+      CellVersion before =
+          change.replaces() == CellVersion.UNRECORDED && change.version() > 1
+              ? view.predecessor(base, change).orElse(null)
+              : replaced.get(change.replaces());
       transitions.add(new Transition(before, change));
     }
     return transitions;

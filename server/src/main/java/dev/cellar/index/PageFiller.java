@@ -2,25 +2,27 @@ package dev.cellar.index;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.filter.Filter;
+import dev.cellar.filter.FilterMatcher;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.IndexEntry;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
-import dev.cellar.routing.ShardReads;
+import dev.cellar.model.Snapshot;
+import dev.cellar.routing.ShardRouter;
 import dev.cellar.shard.cells.Scan;
+import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableMap;
-import java.util.Optional;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Scans entries for one page of a query. They only say which cells to fetch: a cell is on the page
- * if its body puts it within the keys that were scanned, even if the index has yet to move it
- * there.
+ * Scans entries for one page of hits at a snapshot. The entries only say which cells to look at: a
+ * cell is a hit where its body of that moment puts it, if it matches.
  */
 final class PageFiller {
   /** A page comes back short once it has cost this many scans, or fetched this many bytes. */
@@ -32,117 +34,129 @@ final class PageFiller {
   /** {@code boundary} divides this page's keys from the next one's, and is null after the last. */
   record Filled(List<CellVersion> cells, @Nullable CellKey boundary) {}
 
-  private final ShardReads reads;
-  private final IndexDescriptor index;
-  private final Where where;
+  /** A cell, and the entry at which it is a hit. Both are null if it is none. */
+  private record Verdict(@Nullable CellKey place, @Nullable CellVersion cell) {
+    static final Verdict MISS = new Verdict(null, null);
+  }
+
+  private final ShardRouter router;
+  private final IndexPlan plan;
+  private final Snapshot snapshot;
   private final boolean descending;
   private final int limit;
+  private final EntryMaker maker;
+  private final FieldSampler sampler;
+  private final @Nullable FilterMatcher rest;
 
-  /** For each base cell fetched so far, the entry at which it is a hit, if any. */
-  private final Map<CellKey, Optional<CellKey>> places = new HashMap<>();
+  /** By row, for each cell that has been looked at. */
+  private final Map<Bytes, Verdict> verdicts;
 
-  private final Map<CellKey, CellVersion> matches = new HashMap<>();
-  private int hits;
+  private final List<CellVersion> hits = new ArrayList<>();
   private long hitBytes;
   private long fetchedBytes;
 
-  PageFiller(ShardReads reads, IndexDescriptor index, Where where, boolean descending, int limit) {
-    this.reads = reads;
-    this.index = index;
-    this.where = where;
+  PageFiller(ShardRouter router, IndexPlan plan, Snapshot snapshot, boolean descending, int limit) {
+    this.router = router;
+    this.plan = plan;
+    this.snapshot = snapshot;
     this.descending = descending;
     this.limit = limit;
+    IndexDescriptor index = plan.index();
+    maker = new EntryMaker(index.definition(), index.base().settings());
+    sampler = new FieldSampler(index.definition().fields());
+    List<Filter> others = plan.conditions.rest();
+    rest = others.isEmpty() ? null : new FilterMatcher(new Filter.And(others));
+    verdicts = HashMap.newHashMap(limit + 1);
   }
 
+  /** The ranges are in the order of the scan. */
   Filled fill(List<KeyRange> ranges) {
-    KeyRange rest = scan(ranges);
-    CellKey boundary = rest == null ? null : descending ? rest.to() : rest.from();
-    List<KeyRange> scanned =
-        ranges.stream()
-            .map(range ->
-                boundary == null
-                    ? range
-                    : descending ? range.startingAt(boundary) : range.endingBefore(boundary))
-            .toList();
-    NavigableMap<CellKey, CellVersion> found = new TreeMap<>();
-    matches.forEach((key, cell) ->
-        requireNonNull(places.get(key))
-            .filter(place -> scanned.stream().anyMatch(range -> range.contains(place)))
-            .ifPresent(place -> found.put(place, cell)));
-    List<CellVersion> page = new ArrayList<>();
-    long bytes = 0;
-    for (var hit : (descending ? found.descendingMap() : found).entrySet()) {
-      bytes += hit.getValue().weight();
-      if (full(page.size(), bytes)) {
-        return new Filled(page, descending ? hit.getKey().successor() : hit.getKey());
+    DatastoreDescriptor entries = plan.index().entries();
+    int seen = 0;
+    for (int scans = 0; !ranges.isEmpty(); scans++) {
+      if (scans == MAX_SCANS) {
+        return new Filled(hits, ReadEntries.start(ranges.getFirst(), descending));
       }
-      page.add(hit.getValue());
+      // One more than fits tells whether the page is the last.
+      int wanted = limit - hits.size() + 1 + Math.min(MAX_SPARE_ENTRIES, 2 * (seen - hits.size()));
+      List<KeyRange> asked = ranges.subList(0, Math.min(ranges.size(), ReadEntries.MAX_RANGES));
+      ReadEntries.Found found =
+          router.call(
+              entries,
+              asked.getFirst().anchor(descending),
+              new ReadEntries(entries.id(), asked, descending, wanted, snapshot),
+              ReadConsistency.STRONG);
+      CellKey left = take(found.entries().list());
+      if (left != null) {
+        return new Filled(hits, descending ? left.successor() : left);
+      }
+      CellKey boundary = found.boundary();
+      // A scan that stopped early passed over as many entries as were wanted, expired or not.
+      seen += boundary == null ? found.entries().list().size() : wanted;
+      ranges =
+          boundary == null
+              ? ranges.subList(asked.size(), ranges.size())
+              : ReadEntries.rest(ranges, boundary, descending);
     }
-    return new Filled(page, boundary);
+    return new Filled(hits, null);
   }
 
-  /** {@code bytes} includes the cell that would come next. */
-  private boolean full(int count, long bytes) {
-    return count == limit || (bytes > Scan.PAGE_BYTES && count > 0);
-  }
-
-  /** Returns what is left of the range in which the page ended, or null after the last range. */
-  private @Nullable KeyRange scan(List<KeyRange> ranges) {
-    int scans = 0;
-    int misses = 0;
-    for (KeyRange range : ranges) {
-      for (KeyRange rest = range.isEmpty() ? null : range; rest != null; ) {
-        if (scans++ == MAX_SCANS) {
-          return rest;
+  /** Returns the first of the entries that is left for the next page, if any is. */
+  private @Nullable CellKey take(List<IndexEntry> entries) {
+    for (int i = 0; i < entries.size(); i++) {
+      CellKey key = entries.get(i).key();
+      Verdict verdict;
+      while ((verdict = verdicts.get(key.column())) == null) {
+        if (fetchedBytes >= MAX_FETCHED_BYTES) {
+          return key;
         }
-        // One more than fits tells whether the page is the last.
-        int room = limit - hits;
-        int wanted = room + 1 + Math.min(MAX_SPARE_ENTRIES, 2 * misses);
-        Scan.Page page =
-            reads.scan(index.entries(), rest, descending, 0, wanted, ReadConsistency.STRONG);
-        int taken = take(page.cells());
-        if (taken < page.cells().size()) {
-          return taken == 0 ? rest : rest.past(page.cells().get(taken - 1).key(), descending);
+        lookAt(entries.subList(i, entries.size()));
+      }
+      if (verdict.cell != null && key.equals(verdict.place)) {
+        hitBytes += verdict.cell.weight();
+        if (hits.size() == limit || (hitBytes > Scan.PAGE_BYTES && !hits.isEmpty())) {
+          return key;
         }
-        misses += taken - (room - (limit - hits));
-        rest = page.rest();
+        hits.add(verdict.cell);
       }
     }
     return null;
   }
 
-  /** Returns how many of the entries were dealt with before the page was full. */
-  private int take(List<CellVersion> entries) {
-    List<CellKey> targets =
-        entries.stream().map(entry -> EntryChange.target(index, entry)).toList();
-    for (int i = 0; i < entries.size(); i++) {
-      CellKey entry = entries.get(i).key();
-      CellKey target = targets.get(i);
-      while (!places.containsKey(target)) {
-        if (fetchedBytes >= MAX_FETCHED_BYTES) {
-          return i;
+  /** Gives verdicts to the cells of some of these entries, and at least to one. */
+  private void lookAt(List<IndexEntry> entries) {
+    List<CellKey> wanted = new ArrayList<>(entries.size());
+    for (IndexEntry entry : entries) {
+      if (verdicts.putIfAbsent(entry.key().column(), Verdict.MISS) == null) {
+        CellVersion included = covers(entry) ? maker.included(entry) : null;
+        if (included == null) {
+          wanted.add(maker.target(entry));
+        } else {
+          judge(included);
         }
-        fetch(targets.subList(i, targets.size()));
-      }
-      if (requireNonNull(places.get(target)).filter(entry::equals).isPresent()) {
-        hitBytes += requireNonNull(matches.get(target)).weight();
-        if (full(hits, hitBytes)) {
-          return i;
-        }
-        hits++;
       }
     }
-    return entries.size();
+    BaseCells.Fetched fetched =
+        new BaseCells(router, plan.index().base()).fetchSome(wanted, snapshot);
+    fetched.live().forEach(this::judge);
+    fetched.left().forEach(key -> verdicts.remove(key.row()));
   }
 
-  private void fetch(List<CellKey> targets) {
-    new BaseCells(reads.router(), index.base())
-        .fetchSome(targets.stream().filter(key -> !places.containsKey(key)).distinct().toList())
-        .forEach((key, cell) -> {
-          fetchedBytes += cell.map(CellVersion::weight).orElse(0);
-          Optional<CellKey> place = cell.flatMap(it -> where.place(it, descending));
-          places.put(key, place);
-          place.ifPresent(_ -> matches.put(key, cell.orElseThrow()));
-        });
+  /**
+   * The indexer does not remove the entries of a version that has expired by the time it hears of
+   * the next. So one that expires near the snapshot may have been replaced, and is not trusted.
+   */
+  private boolean covers(IndexEntry entry) {
+    return plan.covered()
+        && entry.version() <= snapshot.time()
+        && (entry.expires() == 0 || entry.expires() > snapshot.now() + IndexEntry.GRACE_MICROS);
+  }
+
+  private void judge(CellVersion cell) {
+    fetchedBytes += cell.weight();
+    if (rest == null || rest.matches(requireNonNull(cell.body()))) {
+      CellKey place = plan.conditions.place(sampler.sample(cell), descending);
+      verdicts.put(cell.key().row(), place == null ? Verdict.MISS : new Verdict(place, cell));
+    }
   }
 }

@@ -72,6 +72,9 @@ record TableMigration(Database database) {
         steps.add(step("the table " + table, TableMigration::convertState));
       }
     }
+    if (tables.contains("cellar_state")) {
+      steps.add(step("the entries of indexes", IndexMigration::convert));
+    }
     steps.add(step("the database", sql -> sql.execute("DROP TABLE " + UNFINISHED)));
     return steps;
   }

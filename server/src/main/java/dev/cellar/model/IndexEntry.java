@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record IndexEntry(
     CellKey key, long version, long expires, @Nullable Bytes body, int growth) {
-  /** Entries outlive their cells by this much, since the two shards' clocks may differ. */
+  /** Entries are kept for this long after their cells expire, since shards' clocks may differ. */
   public static final long GRACE_MICROS = 30_000_000;
 
   /** A dead entry stays for this long at least, so that a delayed write cannot revive it. */
@@ -59,10 +59,5 @@ public record IndexEntry(
 
   public boolean dead() {
     return body == null;
-  }
-
-  /** Whether its cell has expired by every shard's clock, given the time on one of them. */
-  public boolean lapsedAt(long now) {
-    return expires != 0 && expires + GRACE_MICROS <= now;
   }
 }

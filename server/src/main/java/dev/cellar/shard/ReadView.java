@@ -205,6 +205,36 @@ public final class ReadView {
     return store.database().read(sql -> query.run(new CellReader(sql, table)));
   }
 
+  /**
+   * A partition's stored versions at these positions, by position. It waits for the database only
+   * if some are not there yet.
+   */
+  public Map<Long, CellVersion> at(long datastore, PartitionState part, List<Long> positions) {
+    Map<Long, CellVersion> found = new HashMap<>();
+    Query<Boolean> fetch =
+        reader -> {
+          long after = 0;
+          for (PartitionState.Segment segment : part.segments()) {
+            long from = after;
+            after = segment.lastPosition();
+            List<Long> filed =
+                positions.stream()
+                    .filter(
+                        it -> it > from && it <= segment.lastPosition() && !found.containsKey(it))
+                    .toList();
+            reader.at(segment.partition(), filed).forEach(it -> found.put(it.position(), it));
+          }
+          return found.keySet().containsAll(positions);
+        };
+    if (!positions.isEmpty()) {
+      CellTable table = written(datastore, store.rowChanges().lastUnknown(datastore));
+      if (!store.database().read(sql -> fetch.run(new CellReader(sql, table)))) {
+        query(datastore, fetch);
+      }
+    }
+    return found;
+  }
+
   /** The version of a cell that came before this one, if it is still stored. */
   public Optional<CellVersion> predecessor(long datastore, CellVersion cell) {
     long wanted = cell.version() - 1;

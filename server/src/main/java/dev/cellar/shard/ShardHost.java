@@ -21,6 +21,7 @@ import dev.cellar.shard.cells.ReadHistory;
 import dev.cellar.shard.cells.ReadVersion;
 import dev.cellar.shard.cells.Scan;
 import dev.cellar.shard.partitions.ConfigureDatastore;
+import dev.cellar.shard.partitions.EntryMove;
 import dev.cellar.shard.partitions.MoveSource;
 import dev.cellar.shard.partitions.MoveTarget;
 import dev.cellar.shard.partitions.Ownership;
@@ -107,6 +108,7 @@ public final class ShardHost implements AutoCloseable {
     serve(Splits.FindMedian.class, Splits.FindMedian::run);
     serve(Splits.SplitPartition.class, Splits.SplitPartition::run);
     serve(MoveSource.Export.class, MoveSource.Export::run);
+    serve(EntryMove.ExportEntries.class, EntryMove.ExportEntries::run);
     serve(MoveTarget.Stage.class, (stage, at) -> at.submit(stage));
     serve(MoveTarget.Pull.class, (pull, at) -> pull.run(at, rpc));
     serve(MoveTarget.Abandon.class, (abandon, at) -> at.submit(abandon));

@@ -32,14 +32,17 @@ public record EntryTable(String name) {
    * Chooses rows to delete among the live or the dead ones of a range.
    *
    * @param expiredBy only those that have expired by then, or any if it is {@link #ANY}
-   * @param throughVersion only those up to this version
    */
-  public record Purge(boolean dead, KeyRange range, long expiredBy, long throughVersion) {
+  public record Purge(boolean dead, KeyRange range, long expiredBy) {
     public static final long ANY = Long.MAX_VALUE;
 
     public boolean takes(IndexEntry entry) {
-      return entry.version() <= throughVersion
-          && (expiredBy == ANY || (entry.expires() != 0 && entry.expires() <= expiredBy));
+      return expiredBy == ANY || (entry.expires() != 0 && entry.expires() <= expiredBy);
+    }
+
+    /** No reader of a later moment needs what it takes. */
+    public long through() {
+      return expiredBy == ANY ? 0 : expiredBy - (dead ? IndexEntry.DEAD_MICROS : 0);
     }
   }
 
@@ -119,9 +122,7 @@ public record EntryTable(String name) {
   }
 
   public void purge(Sql sql, Purge purge) throws SQLException {
-    Clause where =
-        within(sql, purge.dead, purge.range)
-            .and(new Clause("version <= ?", List.of(purge.throughVersion)));
+    Clause where = within(sql, purge.dead, purge.range);
     if (purge.expiredBy != Purge.ANY) {
       where = where.and(new Clause("expires BETWEEN 1 AND ?", List.of(purge.expiredBy)));
     }
@@ -131,14 +132,16 @@ public record EntryTable(String name) {
   /** The first live or dead rows of a range, in key order or the reverse. */
   public List<IndexEntry> read(Sql sql, boolean dead, KeyRange range, boolean descending, int limit)
       throws SQLException {
-    if (range.isEmpty()) {
-      return List.of();
-    }
-    Clause where = within(sql, dead, range);
-    List<Object> values = new ArrayList<>(where.values());
-    values.add(limit);
-    String order = descending ? "token DESC, row_key DESC, col DESC" : "token, row_key, col";
-    return select(sql, dead, where.text() + " ORDER BY " + order + " LIMIT ?", values);
+    return range.isEmpty()
+        ? List.of()
+        : first(sql, dead, within(sql, dead, range), descending, limit);
+  }
+
+  /** The same for the dead rows above a version. */
+  public List<IndexEntry> removedAfter(
+      Sql sql, long version, KeyRange range, boolean descending, int limit) throws SQLException {
+    Clause where = within(sql, true, range).and(new Clause("version > ?", List.of(version)));
+    return range.isEmpty() ? List.of() : first(sql, true, where, descending, limit);
   }
 
   /** The next rows of a range, the live ones before the dead. It is empty only after the last. */
@@ -173,6 +176,14 @@ public record EntryTable(String name) {
       standing.add(again ? IndexEntry.later(standing.removeLast(), change) : change);
     }
     return standing;
+  }
+
+  private List<IndexEntry> first(Sql sql, boolean dead, Clause where, boolean descending, int limit)
+      throws SQLException {
+    List<Object> values = new ArrayList<>(where.values());
+    values.add(limit);
+    String order = descending ? "token DESC, row_key DESC, col DESC" : "token, row_key, col";
+    return select(sql, dead, where.text() + " ORDER BY " + order + " LIMIT ?", values);
   }
 
   private List<IndexEntry> select(Sql sql, boolean dead, String where, List<Object> values)

@@ -69,6 +69,9 @@ record Question(String json, boolean descending) {
     if (!condition.isObject()) {
       return VALUES.compare(value, condition) == 0;
     }
+    if (condition.has("in")) {
+      return condition.get("in").valueStream().anyMatch(option -> meets(value, option));
+    }
     return condition.properties().stream()
         .allMatch(bound -> {
           int order = VALUES.compare(value, bound.getValue());

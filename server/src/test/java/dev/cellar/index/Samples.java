@@ -44,9 +44,21 @@ record Samples(Random random, boolean longValues) {
     StringJoiner where = new StringJoiner(",", "{", "}");
     for (String field : FIELDS.subList(0, pick(List.of(1, 1, 2, 2, 2, 3)))) {
       boolean range = (ranged || !field.equals("a")) && random.nextInt(3) > 0;
-      where.add("\"" + field + "\":" + (range ? range() : scalar()));
+      where.add(
+          "\""
+              + field
+              + "\":"
+              + (range
+                  ? range()
+                  : random.nextInt(4) == 0 && (ranged || !field.equals("a")) ? list() : scalar()));
     }
     return new Question(where.toString(), random.nextBoolean());
+  }
+
+  private String list() {
+    return Stream.generate(this::scalar)
+        .limit(random.nextInt(5))
+        .collect(Collectors.joining(",", "{\"in\":[", "]}"));
   }
 
   private String range() {

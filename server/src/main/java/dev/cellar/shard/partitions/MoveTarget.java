@@ -4,6 +4,7 @@ import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Move;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.IndexEntries;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestRecord;
 import dev.cellar.model.TokenRange;
@@ -68,14 +69,21 @@ public final class MoveTarget {
       if (before.status != MoveStatus.UNDER_WAY) {
         return before;
       }
-      MoveSource.Export export = new MoveSource.Export(move, before.position);
-      MoveSource.Page page;
+      EntryMove.ExportEntries entries = EntryMove.next(replica.state(), move).orElse(null);
+      if (entries != null) {
+        IndexEntries page = fetch(rpc, entries);
+        return replica.submit(context -> EntryMove.take(context, entries, page));
+      }
+      MoveSource.Page page = fetch(rpc, new MoveSource.Export(move, before.position));
+      return replica.submit(new Take(move, before.position, page));
+    }
+
+    private <R> R fetch(Rpc rpc, Message<R> export) {
       try {
-        page = rpc.call(donor, source.scope(), export, Deadline.inMillis(5000));
+        return rpc.call(donor, source.scope(), export, Deadline.inMillis(5000));
       } catch (ProblemException e) {
         throw ProblemException.refused(donor + " gave no page: " + e.getMessage());
       }
-      return replica.submit(new Take(move, before.position, page));
     }
   }
 
@@ -95,7 +103,11 @@ public final class MoveTarget {
       }
       PartitionChanges changes = page.changes();
       for (CellVersion cell : changes.cells()) {
-        context.emit(new Effect.Append(move.datastore(), cell.filedUnder(move.partition())));
+        if (context.state().datastore(move.datastore()).isIndex()) {
+          EntryMove.replay(context, move, cell);
+        } else {
+          context.emit(new Effect.Append(move.datastore(), cell.filedUnder(move.partition())));
+        }
       }
       for (RequestRecord request : page.requests()) {
         context.emit(new Effect.Remember(request.filedUnder(move.partition())));
@@ -159,7 +171,7 @@ public final class MoveTarget {
     }
   }
 
-  private static Optional<PartitionState> arriving(ShardState state, Move move) {
+  static Optional<PartitionState> arriving(ShardState state, Move move) {
     return state
         .partition(move.datastore(), move.partition())
         .filter(part ->
@@ -167,7 +179,7 @@ public final class MoveTarget {
                 && part.status() != Status.RELEASED);
   }
 
-  private static Progress progress(ShardState state, Move move, long bytes, boolean level) {
+  static Progress progress(ShardState state, Move move, long bytes, boolean level) {
     Optional<PartitionState> part = arriving(state, move);
     if (part.isEmpty()) {
       return new Progress(MoveStatus.ABORTED, 0, 0, false);

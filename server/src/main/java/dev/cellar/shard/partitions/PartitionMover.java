@@ -3,6 +3,7 @@ package dev.cellar.shard.partitions;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.catalog.Move;
 import dev.cellar.catalog.Node;
 import dev.cellar.error.ProblemException;
@@ -103,8 +104,11 @@ public final class PartitionMover implements AutoCloseable {
       Move move, ShardReplica replica, DatastoreDefinition definition, PartitionState part) {
     MoveSource source = new MoveSource(move);
     MoveTarget.Progress progress = ask(move, new MoveTarget.Stage(move, definition, part.range()));
+    // Only a leader is sure to have the entries that format 1 wrote to an index, with no journal.
     Iterator<String> donors =
-        part.extent().bytes() > TAIL_BYTES && part.status() == Status.OWNED
+        part.extent().bytes() > TAIL_BYTES
+                && part.status() == Status.OWNED
+                && !DatastoreNames.isIndex(definition.name())
             ? donors(move)
             : Collections.emptyIterator();
     String donor = donors.hasNext() ? donors.next() : address;

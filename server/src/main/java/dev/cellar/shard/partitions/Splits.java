@@ -4,11 +4,13 @@ import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Split;
 import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
 import dev.cellar.rpc.Message;
+import dev.cellar.shard.EntryPage;
 import dev.cellar.shard.PartitionChanges;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
@@ -18,7 +20,7 @@ import dev.cellar.shard.state.PartitionState;
 import dev.cellar.util.Bytes;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
+import java.util.function.ObjIntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Cutting a partition in two, which changes its record and no rows. */
@@ -54,7 +56,7 @@ public final class Splits {
           halving = halve(replica, part);
         }
       }
-      CellVersion middle = halving.middle;
+      CellKey middle = halving.middle;
       if (middle == null) {
         return new Median(null);
       }
@@ -62,11 +64,11 @@ public final class Splits {
       long below = halving.below;
       long above = halving.total - below - halving.within;
       if (10 * Math.max(below, above) < halving.total) {
-        replica.traffic().foundHugeKey(part, middle.key().row());
+        replica.traffic().foundHugeKey(part, middle.row());
         return new Median(null);
       }
       // There are rows on both sides of this, so it lies inside the range.
-      return new Median(below >= above ? middle.key().token() : middle.key().token().successor());
+      return new Median(below >= above ? middle.token() : middle.token().successor());
     }
 
     private Halving halve(ShardReplica replica, PartitionState part) {
@@ -93,7 +95,7 @@ public final class Splits {
       long weighedThrough = parent.extent().lastPosition();
       long[] bytes = {0};
       TokenRange range = new TokenRange(parent.range().from(), split.at());
-      walk(replica, split.datastore(), range, weighedThrough, cell -> bytes[0] += cell.weight());
+      walk(replica, split.datastore(), range, weighedThrough, (_, weight) -> bytes[0] += weight);
       Optional<PartitionState> lower = replica.submit(context -> decide(context, bytes[0]));
       long late = lower.map(it -> bytesAfter(replica, it, weighedThrough)).orElse(0L);
       if (late > 0) {
@@ -146,21 +148,21 @@ public final class Splits {
     private long total;
     private long below;
     private long within;
-    private @Nullable CellVersion middle;
+    private @Nullable CellKey middle;
 
     Halving(long half) {
       this.half = half;
     }
 
-    void add(CellVersion cell) {
-      if (middle != null && middle.key().token().equals(cell.key().token())) {
-        within += cell.weight();
+    void add(CellKey key, int weight) {
+      if (middle != null && middle.token().equals(key.token())) {
+        within += weight;
       } else if (total <= half) {
         below = total;
-        within = cell.weight();
-        middle = cell;
+        within = weight;
+        middle = key;
       }
-      total += cell.weight();
+      total += weight;
     }
   }
 
@@ -180,20 +182,31 @@ public final class Splits {
     return part.isPresent();
   }
 
-  /** Shows the visitor each version up to a position, in key order. */
+  /** Shows the visitor each version up to a position, or each live entry, in key order. */
   private static void walk(
       ShardReplica replica,
       long datastore,
       TokenRange range,
       long through,
-      Consumer<CellVersion> visitor) {
+      ObjIntConsumer<CellKey> visitor) {
+    if (replica.state().datastore(datastore).isIndex()) {
+      replica.store().flush();
+      for (KeyRange rest = KeyRange.of(range); rest != null; ) {
+        EntryPage page = EntryPage.read(replica, datastore, false, rest);
+        page.entries().forEach(entry -> visitor.accept(entry.key(), entry.weight()));
+        rest = page.rest();
+      }
+      return;
+    }
     for (CellVersion last = null; ; ) {
       CellVersion after = last;
       ReadView.Query<List<CellVersion>> next =
           reader -> reader.outline(KeyRange.of(range), after, PAGE_ROWS);
       List<CellVersion> page =
           replica.read(ReadConsistency.STRONG, view -> view.query(datastore, next));
-      page.stream().filter(cell -> cell.position() <= through).forEach(visitor);
+      page.stream()
+          .filter(cell -> cell.position() <= through)
+          .forEach(cell -> visitor.accept(cell.key(), cell.weight()));
       if (page.size() < PAGE_ROWS) {
         return;
       }

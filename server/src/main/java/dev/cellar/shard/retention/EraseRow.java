@@ -252,10 +252,15 @@ public record EraseRow(long datastore, Bytes token, Bytes row, RequestId id, lon
             partition.id(),
             detached.stream().map(Slot::of).toList(),
             detached.stream().map(Erasure::detach).toList()));
+    noteErasure(context, datastore, partition.id());
+    return versions.size();
+  }
+
+  /** Has each replica clear what has just been deleted out of its database's files. */
+  public static void noteErasure(DecisionContext context, long datastore, long partition) {
     // Each erasure takes a tick of the clock, so that the note always changes.
     context.advanceClock(context.nextPosition());
     PartitionNote note = new PartitionNote(Long.MAX_VALUE, Bytes.ofLong(context.now()));
-    context.emit(new Effect.SetNote(datastore, partition.id(), NOTE, note));
-    return versions.size();
+    context.emit(new Effect.SetNote(datastore, partition, NOTE, note));
   }
 }

@@ -7,6 +7,7 @@ import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
 import dev.cellar.rpc.Message;
+import dev.cellar.shard.EntryPage;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
@@ -14,6 +15,7 @@ import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
+import dev.cellar.sql.EntryTable;
 import dev.cellar.sql.RequestTable;
 import dev.cellar.sql.Slot;
 import dev.cellar.util.LeaderJob;
@@ -22,8 +24,10 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Deletes what nobody can read any more: released rows, dropped tables and lapsed requests. */
@@ -118,6 +122,19 @@ public final class StorageCleaner implements AutoCloseable {
         .isPresent();
   }
 
+  /** Deletes the next entries of a released partition, if it is of an index and has any left. */
+  private static Optional<Effect> sweepEntries(
+      ShardReplica replica, long datastore, PartitionState partition) {
+    if (!replica.state().datastore(datastore).isIndex()) {
+      return Optional.empty();
+    }
+    replica.store().flush();
+    return Stream.of(false, true)
+        .map(dead -> EntryPage.read(replica, datastore, dead, KeyRange.of(partition.range())))
+        .<Effect>flatMap(page -> page.purge(partition.id(), EntryTable.Purge.ANY).stream())
+        .findFirst();
+  }
+
   private static void sweep(ShardReplica replica, long datastore, PartitionState partition) {
     KeyRange range = KeyRange.of(partition.range());
     List<CellVersion> rows =
@@ -127,7 +144,8 @@ public final class StorageCleaner implements AutoCloseable {
     List<Slot> slots = rows.stream().map(Slot::of).toList();
     Effect effect =
         slots.isEmpty()
-            ? new Effect.ForgetPart(datastore, partition.id())
+            ? sweepEntries(replica, datastore, partition)
+                .orElse(new Effect.ForgetPart(datastore, partition.id()))
             : new Effect.Remove(datastore, partition.id(), slots, List.of(), 0, 0);
     replica.submit(context -> {
       context

@@ -161,10 +161,8 @@ public record ShardState(
               it -> it.removing(rewrite.freedBytes(), 0, 0));
       case Effect.PutEntries(var datastore, var partition, var entries) ->
           withExtent(datastore, partition, extent -> extent.adding(entries));
-      case Effect.PurgeEntries(var datastore, var partition, var purge, var freed) -> {
-        long through = purge.dead() ? purge.throughVersion() : 0;
-        yield withExtent(datastore, partition, extent -> extent.removing(freed, through, 0));
-      }
+      case Effect.PurgeEntries(var datastore, var partition, var purge, var freed) ->
+          withExtent(datastore, partition, extent -> extent.removing(freed, purge.through(), 0));
       case Effect.SetHiding(var datastore, var partition, var through) ->
           withExtent(datastore, partition, extent -> extent.hiding(through));
       case Effect.SetNote(var datastore, var partition, var name, var note) -> {

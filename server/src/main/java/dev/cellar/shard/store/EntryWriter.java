@@ -52,6 +52,13 @@ final class EntryWriter {
     } else if (effect instanceof Effect.PurgeEntries purge && isIndex(purge.datastore())) {
       flush(purge.datastore());
       next.datastore(purge.datastore()).entries().purge(sql, purge.purge());
+    } else if (effect instanceof Effect.Append append
+        && append.cell().isVersion()
+        && isIndex(append.datastore())) {
+      // Only a log that format 1 left has these.
+      Gathered index = gathered(append.datastore());
+      index.changes.add(IndexEntry.ofFormat1(append.cell()));
+      index.lastRemoval = Long.MAX_VALUE;
     } else {
       return false;
     }

@@ -3,16 +3,18 @@ package dev.cellar.index;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.filter.FilterParser;
 import dev.cellar.http.JsonFields;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.IndexEntry;
+import dev.cellar.model.Partitioning;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
@@ -21,18 +23,20 @@ import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
 
 /** The key layout and the query plan, against a sorted map in the place of a datastore. */
-class WhereTest {
+class IndexConditionsTest {
+  private static final FieldSampler SAMPLER = new FieldSampler(Samples.FIELDS);
+
   @Property(seed = "7", tries = 60)
   void aScanOfTheRangesFindsEachMatchOnce(
       @ForAll long seed, @ForAll boolean ranged, @ForAll boolean longValues) {
     Samples samples = new Samples(new Random(seed), longValues);
-    IndexDefinition definition = IndexDefinition.checked("BASE", Samples.FIELDS, ranged);
+    IndexDefinition definition = IndexDefinition.checked("BASE", Samples.FIELDS, ranged, List.of());
     Map<String, JsonNode> bodies = new HashMap<>();
     TreeMap<CellKey, CellVersion> entries = new TreeMap<>();
     for (int i = 0; i < 80; i++) {
       CellVersion cell = cell("row" + i, samples.body());
       bodies.put("row" + i, JsonFields.tree(cell.body()));
-      new EntryLayout(definition).forEachKey(cell, key -> entries.put(key, cell));
+      new EntryLayout(definition).forEachKey(SAMPLER.sample(cell), key -> entries.put(key, cell));
     }
     assertThat(entries.keySet())
         .isNotEmpty()
@@ -41,15 +45,16 @@ class WhereTest {
                 && key.row().length() <= CellKey.MAX_NAME_BYTES);
     for (int i = 0; i < 20; i++) {
       Question question = samples.question(ranged);
-      Where where = Where.parse(definition, Bytes.utf8(question.json()));
+      IndexConditions where =
+          IndexConditions.of(definition, FilterParser.parse(Bytes.utf8(question.json())));
       List<String> rows =
           where.ranges().stream()
               .filter(range -> !range.isEmpty())
               .flatMap(range -> entries.subMap(range.from(), range.to()).entrySet().stream())
               .filter(entry ->
-                  where
-                      .place(entry.getValue(), question.descending())
-                      .equals(Optional.of(entry.getKey())))
+                  entry
+                      .getKey()
+                      .equals(where.place(SAMPLER.sample(entry.getValue()), question.descending())))
               .map(entry -> entry.getKey().column().text())
               .toList();
       if (longValues) {
@@ -69,21 +74,24 @@ class WhereTest {
     String numbers = IntStream.range(0, 5000).boxed().toList().toString();
     CellVersion cell = cell("row", "{\"a\":%1$s,\"b\":{\"c\":%1$s},\"d\":%1$s}".formatted(numbers));
     List<CellKey> keys = new ArrayList<>();
-    new EntryLayout(IndexDefinition.checked("BASE", Samples.FIELDS, false))
-        .forEachKey(cell, keys::add);
+    new EntryLayout(IndexDefinition.checked("BASE", Samples.FIELDS, false, List.of()))
+        .forEachKey(SAMPLER.sample(cell), keys::add);
     assertThat(keys).hasSize(5000).doesNotHaveDuplicates();
   }
 
   @Test
   void aChangeToAnotherFieldWritesNoEntry() {
-    EntryLayout layout = new EntryLayout(IndexDefinition.checked("BASE", List.of("a"), false));
-    CellVersion before = cell("row", "{\"a\":[1,2],\"z\":1}");
-    List<EntryChange> writes = new ArrayList<>();
-    EntryChange.between(
-        layout, false, before, cell("row", "{\"a\":[2,1.0],\"z\":2}"), 9, writes::add);
+    EntryMaker maker =
+        new EntryMaker(
+            IndexDefinition.checked("BASE", List.of("a"), false, List.of()),
+            DatastoreSettings.of(Partitioning.HASH, 1));
+    var before = SAMPLER.sample(cell("row", "{\"a\":[1,2],\"z\":1}"));
+    List<IndexEntry> writes = new ArrayList<>();
+    maker.between(
+        before, SAMPLER.sample(cell("row", "{\"a\":[2,1.0],\"z\":2}")), 9, 9, writes::add);
     assertThat(writes).isEmpty();
-    EntryChange.between(layout, false, before, cell("row", "{\"a\":[2,3]}"), 9, writes::add);
-    assertThat(writes).extracting(entry -> entry.body() != null).containsExactly(true, false);
+    maker.between(before, SAMPLER.sample(cell("row", "{\"a\":[2,3]}")), 9, 9, writes::add);
+    assertThat(writes).extracting(IndexEntry::dead).containsExactly(false, true);
   }
 
   private static CellVersion cell(String row, String body) {
