@@ -19,6 +19,9 @@ node_flags=(-XX:MaxInlineLevel=6 -XX:FreqInlineSize=80 -XX:InlineSmallCode=800
 # heap at start, marks it without pause, and runs out of room to copy into.
 node_flags+=(-XX:MaxTenuringThreshold=1 -XX:G1HeapRegionSize=4m -XX:MaxHeapFreeRatio=100
   -XX:-G1UseAdaptiveIHOP -XX:InitiatingHeapOccupancyPercent=60 -XX:G1ReservePercent=20)
+# Vert.x and Netty would otherwise time every task, and trace some buffers, for nobody to read.
+node_flags+=(-Dvertx.disableContextTimings=true -Dvertx.disableMetrics=true
+  -Dio.netty.leakDetection.level=disabled)
 if grep -qs '\[madvise]' /sys/kernel/mm/transparent_hugepage/enabled; then
   node_flags+=(-XX:+UseTransparentHugePages)
 fi

@@ -37,7 +37,8 @@ import org.jspecify.annotations.Nullable;
  * Encodes records for the Raft log, stored state and calls between nodes: one byte of format
  * version, then Smile. The names of fields and enum values are part of the format, and {@code
  * SchemaTest} pins them. A sealed interface needs {@code @JsonTypeInfo(use = NAME)}. Each of its
- * records, and each message, declares its name with {@link JsonTypeName}.
+ * records, and each message, declares its name with {@link JsonTypeName}. Cells alone go without
+ * names: see {@link CompactCells}.
  *
  * <p>Decoding drops nothing: a name that this build does not know is an {@link
  * UnknownNameException}. A missing field is null or zero.
@@ -60,6 +61,7 @@ public final class WireCodec {
           .visibility(PropertyAccessor.IS_GETTER, JsonAutoDetect.Visibility.NONE)
           .defaultPropertyInclusion(
               JsonInclude.Value.construct(JsonInclude.Include.NON_NULL, JsonInclude.Include.ALWAYS))
+          .addModule(CompactCells.module())
           .annotationIntrospector(new SealedSubtypes())
           .build();
 
