@@ -49,6 +49,7 @@ public final class Database implements AutoCloseable {
   /** When each connection was last verified, by {@link System#nanoTime}. */
   private final Map<Connection, Long> verified = Collections.synchronizedMap(new WeakHashMap<>());
 
+  private final KeptQueries.OfPool queries = new KeptQueries.OfPool();
   private final AtomicLong commitsBegun = new AtomicLong();
   private final AtomicLong commitsEnded = new AtomicLong();
 
@@ -169,7 +170,8 @@ public final class Database implements AutoCloseable {
   public <T extends @Nullable Object> T read(Query<T> query) {
     await(readers, "reads");
     try (Connection connection = borrow()) {
-      return query.run(new Sql(connection, dialect));
+      return query.run(
+          new Sql(connection, dialect, dialect.embedded() ? queries.of(connection) : null));
     } catch (SQLException e) {
       throw failed(e);
     } finally {

@@ -24,6 +24,7 @@ public final class Sql {
 
   private final Connection connection;
   private final Dialect dialect;
+  private final @Nullable KeptQueries kept;
 
   /** Turns a result's current row into a value. */
   public interface RowReader<T> {
@@ -58,6 +59,11 @@ public final class Sql {
       };
 
   Sql(Connection connection, Dialect dialect) {
+    this(connection, dialect, null);
+  }
+
+  Sql(Connection connection, Dialect dialect, @Nullable KeptQueries kept) {
+    this.kept = kept;
     this.connection = connection;
     this.dialect = dialect;
   }
@@ -120,15 +126,31 @@ public final class Sql {
 
   public <T> List<T> query(String text, List<Object> values, RowReader<T> reader)
       throws SQLException {
-    try (PreparedStatement statement = connection.prepareStatement(text)) {
-      bind(statement, 1, values);
-      try (ResultSet rows = statement.executeQuery()) {
-        List<T> results = new ArrayList<>();
-        while (rows.next()) {
-          results.add(reader.read(rows));
-        }
-        return results;
+    if (kept == null || !text.startsWith("SELECT")) {
+      try (PreparedStatement statement = connection.prepareStatement(text)) {
+        return run(statement, values, reader);
       }
+    }
+    PreparedStatement statement = kept.take(text);
+    try {
+      List<T> results = run(statement, values, reader);
+      kept.keep(text, statement);
+      return results;
+    } catch (SQLException | RuntimeException | Error e) {
+      statement.close();
+      throw e;
+    }
+  }
+
+  private static <T> List<T> run(
+      PreparedStatement statement, List<Object> values, RowReader<T> reader) throws SQLException {
+    bind(statement, 1, values);
+    try (ResultSet rows = statement.executeQuery()) {
+      List<T> results = new ArrayList<>();
+      while (rows.next()) {
+        results.add(reader.read(rows));
+      }
+      return results;
     }
   }
 

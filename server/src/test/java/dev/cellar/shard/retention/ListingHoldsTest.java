@@ -7,6 +7,7 @@ import dev.cellar.model.CellOp;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Condition;
 import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.Erasure;
 import dev.cellar.model.Partitioning;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.Snapshot;
@@ -63,6 +64,16 @@ class ListingHoldsTest {
             () -> ListingHolds.check(partition(), new Snapshot(replaced - 1, replaced, false)))
         .hasMessageContaining("purged");
     ListingHolds.check(partition(), new Snapshot(replaced, replaced, false));
+  }
+
+  @Test
+  void aHoldKeepsAnExpiredVersionButNotTheDeleteOfAnErasure() {
+    hold(10, Long.MAX_VALUE);
+    var rules = ExpiredVersions.of(rig.store.state().datastore(Rig.DATASTORE), partition(), now());
+    CellVersion tombstone = new CellVersion(Rig.key("k"), 1, 2, 5, 20, 0, null);
+
+    assertThat(rules.due(tombstone)).isFalse();
+    assertThat(rules.due(Erasure.detach(tombstone))).isTrue();
   }
 
   @Test
