@@ -84,6 +84,17 @@ class RoutingTest {
   }
 
   @Test
+  void aNodeThatIsStoppingIsAskedOnlyOnce() {
+    publish(1, low);
+    putUntilReaching(low);
+    low.script(MockNode.problem(503, "unavailable"));
+    trips.put("a", "c", Json.NULL);
+    trips.put("a", "c", Json.NULL);
+    assertThat(low.requests).hasSize(1);
+    assertThat(high.requests).hasSize(2);
+  }
+
+  @Test
   void withoutDirectRoutingNoMapIsFetched() {
     try (CellarClient plain = CellarClient.builder(seed.address()).directRouting(false).build()) {
       plain.datastore("trips").put("a", "c", Json.NULL);

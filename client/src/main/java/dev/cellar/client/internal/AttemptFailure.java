@@ -74,6 +74,11 @@ public record AttemptFailure(
     return code.equals(UNREACHABLE) || code.equals(NO_ANSWER);
   }
 
+  /** A node that is stopping refuses at once, and asks for no wait, since another can serve. */
+  public boolean sendsElsewhere() {
+    return ErrorCode.UNAVAILABLE.is(code) && retryAfter.isZero();
+  }
+
   public boolean isTransient() {
     return blamesNode() || status == 429 || (status >= 502 && status <= 504);
   }

@@ -94,7 +94,7 @@ public final class NodeSelector {
 
   /** Records how an attempt ended. */
   void observe(String node, @Nullable AttemptFailure problem) {
-    if (problem != null && problem.blamesNode()) {
+    if (problem != null && (problem.blamesNode() || problem.sendsElsewhere())) {
       if (failedAt.size() >= MAX_REMEMBERED) {
         failedAt.clear();
       }
