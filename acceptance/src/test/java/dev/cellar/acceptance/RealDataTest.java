@@ -18,6 +18,7 @@ import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -104,6 +105,79 @@ class RealDataTest {
   }
 
   @Test
+  void findsAndAggregatesOfTheTaxiTripsEqualSql() throws Exception {
+    Path file = Folders.sharedData("trips/nyc-taxis.csv");
+    loadOnce("trips", file, "pickup,dropoff");
+    List<List<String>> rows = new ArrayList<>();
+    for (String line : Files.readAllLines(file).stream().skip(1).toList()) {
+      rows.add(Stream.of(line.split(",", -1)).map(it -> it.isEmpty() ? null : it).toList());
+    }
+    String columns =
+        """
+        pickup TEXT, dropoff TEXT, passengers INT, distance DECIMAL(9,2), fare DECIMAL(9,2),
+        tip DECIMAL(9,2), tolls DECIMAL(9,2), total DECIMAL(9,2), color TEXT, payment TEXT,
+        pickup_zone TEXT, dropoff_zone TEXT, pickup_borough TEXT, dropoff_borough TEXT\
+        """;
+    try (SqlReference sql = SqlReference.of(cluster.http(), "trips", columns, rows)) {
+      sql.assertAggregate(
+          "{'values':{'n':{'count':true},'s':{'sum':'total'},'a':{'avg':'distance'},'p':{'count':'payment'}}}",
+          "SELECT COUNT(*), SUM(total), AVG(distance), COUNT(payment) FROM t");
+      sql.assertAggregate(
+          """
+          {'where':{'fare':{'gt':7.5}},'groupBy':['pickup_borough','payment'],
+           'values':{'n':{'count':true},'s':{'sum':'tip'},'l':{'min':'pickup'},'m':{'max':'fare'}}}\
+          """,
+          """
+          SELECT pickup_borough, payment, COUNT(*), SUM(tip), MIN(pickup), MAX(fare) FROM t
+          WHERE fare > 7.5 GROUP BY 1, 2 ORDER BY 1, 2\
+          """);
+      sql.assertFind(
+          "{'where':{'payment':'cash','$or':[{'fare':{'gte':30}},{'pickup_zone':{'contains':'Airport'}}]},'limit':40}",
+          """
+          SELECT CONCAT(pickup, '|', dropoff) FROM t
+          WHERE payment = 'cash' AND (fare >= 30 OR pickup_zone LIKE '%Airport%') ORDER BY 1\
+          """);
+      sql.assertFind(
+          "{'where':{'passengers':{'in':[5,6]}},'orderBy':'total','descending':true,'limit':200}",
+          "SELECT CONCAT(pickup, '|', dropoff) FROM t WHERE passengers IN (5, 6) ORDER BY total DESC, 1 DESC");
+    }
+  }
+
+  @Test
+  void findsAndAggregatesOfTheEarthquakesEqualSql() throws Exception {
+    Path file = Folders.sharedData("json/earthquakes.jsonl");
+    loadOnce("quakes", file, "id");
+    List<List<String>> rows = new ArrayList<>();
+    for (String line : Files.readAllLines(file)) {
+      JsonNode quake = SqlReference.EXACT.readTree(line);
+      rows.add(
+          Stream.of(
+                  "/id",
+                  "/properties/mag",
+                  "/properties/net",
+                  "/properties/felt",
+                  "/properties/place")
+              .map(it -> quake.at(it).asText(null))
+              .toList());
+    }
+    String columns = "id TEXT, mag DECIMAL(9,4), net TEXT, felt INT, place TEXT";
+    try (SqlReference sql = SqlReference.of(cluster.http(), "quakes", columns, rows)) {
+      sql.assertAggregate(
+          """
+          {'groupBy':['properties.net'],'values':{'n':{'count':true},'a':{'avg':'properties.mag'},
+           'l':{'min':'properties.mag'},'s':{'sum':'properties.felt'},'m':{'max':'properties.felt'}}}\
+          """,
+          "SELECT net, COUNT(*), AVG(mag), MIN(mag), SUM(felt), MAX(felt) FROM t GROUP BY 1 ORDER BY 1");
+      sql.assertAggregate(
+          "{'where':{'properties.felt':null},'groupBy':['properties.mag'],'values':{'n':{'count':true}}}",
+          "SELECT mag, COUNT(*) FROM t WHERE felt IS NULL GROUP BY 1 ORDER BY 1");
+      sql.assertFind(
+          "{'where':{'properties.place':{'contains':'Alaska'},'properties.mag':{'gte':2}},'orderBy':'properties.mag'}",
+          "SELECT id FROM t WHERE place LIKE '%Alaska%' AND mag >= 2 ORDER BY mag, id");
+    }
+  }
+
+  @Test
   void taxiZonesKeepOneRowForEachKey() {
     CommandResult result =
         load("zones", Folders.sharedData("trips/nyc-taxi-zones.csv"), "LocationID");
@@ -116,7 +190,7 @@ class RealDataTest {
   @Test
   void earthquakesComeBackFromJsonLines() throws IOException {
     Path file = Folders.sharedData("json/earthquakes.jsonl");
-    load("quakes", file, "id").ok();
+    loadOnce("quakes", file, "id");
     assertSameRecords(
         export("quakes"), Files.readAllLines(file).stream().map(Http::parse).toList(), "id", 1707);
   }
@@ -156,6 +230,12 @@ class RealDataTest {
 
   private static CommandResult load(String datastore, Path file, String key) {
     return cellar("import", datastore, file.toString(), "--key", key, "--url", cluster.url());
+  }
+
+  private static void loadOnce(String datastore, Path file, String key) {
+    if (cluster.http().get("/v1/datastores/" + datastore).status() == 404) {
+      load(datastore, file, key).ok();
+    }
   }
 
   private static String exportText(String datastore) {

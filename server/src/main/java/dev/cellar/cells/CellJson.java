@@ -17,9 +17,9 @@ import org.jspecify.annotations.Nullable;
 /** Cells as the API shows them. */
 public final class CellJson {
   /** About what a cell takes beside its body. */
-  static final int HEADING_BYTES = 160;
+  public static final int HEADING_BYTES = 160;
 
-  private static final byte[] NEXT = syntax("{'next':");
+  private static final byte[] NEXT = syntax("'next':");
   private static final byte[] CELLS = syntax(",'cells':[");
   private static final byte[] ROW = syntax("'row':");
   private static final byte[] COLUMN = syntax(",'column':");
@@ -36,7 +36,11 @@ public final class CellJson {
 
   /** {@code {"next":...,"cells":[...]}}. With the cursor first, a client can ask ahead. */
   public static Response page(List<CellVersion> cells, @Nullable String next) {
-    JsonBuffer out = new JsonBuffer((cells.size() + 1) * HEADING_BYTES);
+    return page(new JsonBuffer((cells.size() + 1) * HEADING_BYTES).append('{'), cells, next);
+  }
+
+  /** The same in an object that has been begun. */
+  public static Response page(JsonBuffer out, List<CellVersion> cells, @Nullable String next) {
     out.append(NEXT).string(next).append(CELLS);
     for (int i = 0; i < cells.size(); i++) {
       write(i == 0 ? out : out.append(','), cells.get(i));

@@ -44,6 +44,8 @@ import dev.cellar.metrics.Exposition;
 import dev.cellar.metrics.MonitoredNode;
 import dev.cellar.metrics.MonitoringRoutes;
 import dev.cellar.migration.Migration;
+import dev.cellar.query.QueryRoutes;
+import dev.cellar.query.QueryService;
 import dev.cellar.queue.QueueRoutes;
 import dev.cellar.routing.Partitioner;
 import dev.cellar.routing.PauseGuard;
@@ -145,6 +147,7 @@ final class NodeRuntime implements AutoCloseable {
     all.addAll(new CellRoutes(cells).routes());
     all.addAll(new BatchRoutes(cells, http.meters()).routes());
     all.addAll(new EraseRoutes(cells).routes());
+    all.addAll(new QueryRoutes(new QueryService(cells)).routes());
     all.addAll(new DatastoreRoutes(datastores, ring).routes());
     all.addAll(new RingRoutes(router, ring).routes());
     all.addAll(new IndexRoutes(new IndexService(router), new ShardReads(router)).routes());

@@ -14,6 +14,7 @@ import dev.cellar.consumer.GroupHost;
 import dev.cellar.datastore.DatastoreController;
 import dev.cellar.feed.FeedService;
 import dev.cellar.metrics.MonitoredNode;
+import dev.cellar.query.QueryService;
 import dev.cellar.queue.QueueHost;
 import dev.cellar.raft.PeerAddresses;
 import dev.cellar.raft.RaftHost;
@@ -71,6 +72,7 @@ final class StorageServices {
         closer.add(
             new ShardHost(database, stamp, raft, rpc, directory, clock, LeaseTerms.STANDARD));
     FeedService.serve(shard);
+    QueryService.serve(shard);
     groups = closer.add(new GroupHost(shard, directory));
     queues = closer.add(QueueHost.serve(shard, directory));
     DatastoreController datastores = new DatastoreController(catalog, directory);

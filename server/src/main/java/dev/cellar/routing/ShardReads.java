@@ -6,6 +6,7 @@ import dev.cellar.catalog.GroupAssignments;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.Partition;
 import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.Snapshot;
@@ -15,6 +16,7 @@ import dev.cellar.shard.scan.ScanPlace;
 import dev.cellar.shard.scan.WalkRequest;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
+import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -22,17 +24,27 @@ import org.jspecify.annotations.Nullable;
 public record ShardReads(ShardRouter router) {
   private static final long FOLLOWER_MILLIS = 1500;
 
-  /** One page of a listing, whose pages all show one snapshot. */
+  /**
+   * One page of a listing, whose pages all show one snapshot. A listing of only one page is in key
+   * order, however its cells were read.
+   */
   public Scan.Page page(DatastoreDescriptor datastore, WalkRequest walk, int limit) {
-    return router
-        .snapshots()
-        .page(
-            datastore,
-            walk.place().rest(),
-            walk.snapshot(),
-            walk.consistency(),
-            snapshot -> new Listed(gather(datastore, walk.at(walk.place(), snapshot), limit)))
-        .page;
+    Scan.Page page =
+        router
+            .snapshots()
+            .page(
+                datastore,
+                walk.place().rest(),
+                walk.snapshot(),
+                walk.consistency(),
+                snapshot -> new Listed(gather(datastore, walk.at(walk.place(), snapshot), limit)))
+            .page;
+    if (walk.order() != WalkRequest.Order.ANY || walk.snapshot().fixed() || page.next() != null) {
+      return page;
+    }
+    List<CellVersion> sorted =
+        page.cells().stream().sorted(Comparator.comparing(CellVersion::key)).toList();
+    return new Scan.Page(sorted, null, page.snapshot(), page.rows());
   }
 
   /** One page in key order, of whatever each shard has when it is asked. It holds nothing. */

@@ -3,6 +3,9 @@ package dev.cellar.sql;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
+import dev.cellar.model.Lifetime;
+import dev.cellar.util.Bytes;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -24,13 +27,45 @@ public record ScanReader(CellReader reader) {
   /** What the index of keys alone knows of a version. */
   private record Entry(CellKey key, long partition, long position) {}
 
-  /** What is filed under a partition between two positions, newest first. */
+  /**
+   * What is filed under a partition between two positions, newest first. Each column costs time, so
+   * they come without what they replaced, or who chose their lifetimes.
+   */
   public List<CellVersion> newestFirst(long partition, long after, long below, int limit)
       throws SQLException {
-    return reader.query(
-        reader.byPosition(CellReader.WITH_BODY)
-            + " WHERE part = ? AND position > ? AND position < ? ORDER BY position DESC LIMIT ?",
-        List.of(partition, after, below, limit));
+    return reader
+        .sql()
+        .query(
+            reader.byPosition("token, row_key, col, version, position, time, expires, size, body")
+                + " WHERE part = ? AND position > ? AND position < ? ORDER BY position DESC LIMIT ?",
+            List.of(partition, after, below, limit),
+            row -> shown(partition, row));
+  }
+
+  private static CellKey key(ResultSet row) throws SQLException {
+    return new CellKey(Sql.bytes(row, 1), Sql.bytes(row, 2), Sql.bytes(row, 3));
+  }
+
+  /** It reads the columns in their order, since the driver starts over for an earlier one. */
+  private static CellVersion shown(long partition, ResultSet row) throws SQLException {
+    CellKey key = key(row);
+    long version = row.getLong(4);
+    long position = row.getLong(5);
+    long time = row.getLong(6);
+    long expires = row.getLong(7);
+    int size = row.getInt(8);
+    byte[] body = row.getBytes(9);
+    return new CellVersion(
+        key,
+        version,
+        partition,
+        position,
+        time == 0 ? position : time,
+        CellVersion.UNRECORDED,
+        expires,
+        Lifetime.Source.UNRECORDED,
+        size,
+        body == null ? null : Bytes.wrap(body));
   }
 
   /**
@@ -79,11 +114,7 @@ public record ScanReader(CellReader reader) {
         .query(
             query.text(),
             query.values(),
-            row ->
-                new Entry(
-                    new CellKey(Sql.bytes(row, 1), Sql.bytes(row, 2), Sql.bytes(row, 3)),
-                    row.getLong(4),
-                    row.getLong(5)));
+            row -> new Entry(key(row), row.getLong(4), row.getLong(5)));
   }
 
   /**

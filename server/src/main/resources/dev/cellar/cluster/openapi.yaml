@@ -341,6 +341,90 @@ paths:
 
   # Changes, groups and queues
 
+  # Finding and counting
+
+  /v1/datastores/{datastore}/find:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+    post:
+      operationId: findCells
+      summary: List the cells that match a condition, through an index if one fits
+      requestBody:
+        content:
+          application/json:
+            schema:
+              allOf: [{$ref: "#/components/schemas/Query"}]
+              unevaluatedProperties: false
+              properties:
+                select: {type: array, maxItems: 100, items: {type: string}, description: The paths to keep of each body}
+                orderBy: {type: string, description: A path}
+                descending: {type: boolean, default: false}
+                limit: {type: integer, minimum: 1, maximum: 10000, default: 100}
+      responses:
+        "200":
+          description: One page, which can be empty while next is not null; or with explain, the plan
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/QueryPlan"
+                  - type: object
+                    required: [cells]
+                    properties:
+                      cells: {type: array, items: {$ref: "#/components/schemas/Cell"}}
+                      next: {$ref: "#/components/schemas/Next"}
+                      asOf: {$ref: "#/components/schemas/Moment"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/aggregate:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+    post:
+      operationId: aggregateCells
+      summary: Count and total the cells that match a condition, in up to 10,000 groups
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf: [{$ref: "#/components/schemas/Query"}]
+              unevaluatedProperties: false
+              properties:
+                groupBy: {type: array, maxItems: 8, items: {type: string}, description: Paths}
+                values:
+                  type: object
+                  maxProperties: 32
+                  description: Totals by name. Each has one function and its path; count takes true for the cells themselves.
+                  additionalProperties:
+                    type: object
+                    minProperties: 1
+                    maxProperties: 1
+                    additionalProperties: false
+                    properties:
+                      count: {type: [boolean, string]}
+                      sum: {type: string}
+                      min: {type: string}
+                      max: {type: string}
+                      avg: {type: string}
+      responses:
+        "200":
+          description: The groups in the order of their keys; or with explain, the plan
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/QueryPlan"
+                  - type: object
+                    required: [groups]
+                    properties:
+                      groups: {type: array, items: {type: object, properties: {key: {type: object}, values: {type: object}}}}
+                      asOf: {$ref: "#/components/schemas/Moment"}
+        "202":
+          description: With progress, it is not done yet. Send the request again with next as after.
+          content:
+            application/json:
+              schema: {type: object, properties: {progress: {type: number, minimum: 0, maximum: 1}, next: {type: string}}}
+        default: {$ref: "#/components/responses/Problem"}
+
   # Indexes
 
   /v1/datastores/{datastore}/indexes:
@@ -1564,6 +1648,31 @@ components:
             dead: {type: integer}
             held: {type: integer, description: Changes that wait behind dead letters}
             stalledPartitions: {type: integer, description: Those with no room for another dead letter}
+    Moment: {type: [string, "null"], format: date-time, description: The moment that is shown; null on a leaderless datastore unless one was asked for}
+    Query:
+      type: object
+      properties:
+        where: {$ref: "#/components/schemas/Where"}
+        column: {type: string, default: BASE, description: "A column, or * for all"}
+        shardKey: {type: string, description: Read only this key's rows}
+        asOf: {type: string, format: date-time}
+        consistency: {enum: [strong, stale], default: strong}
+        explain: {type: boolean, default: false}
+        progress: {type: boolean, default: false, description: "Answer within about a second, if need be with only a cursor"}
+        after: {type: string, description: The previous answer's next}
+    QueryPlan:
+      type: object
+      required: [index]
+      properties:
+        index: {type: [string, "null"]}
+        reads: {enum: [index, shardKey, all]}
+        covered: {type: boolean, description: Whether the index holds every field that is needed}
+        sorts: {type: boolean, description: Whether each page is picked from all the matching cells}
+        suggestedIndex:
+          type: [object, "null"]
+          properties:
+            fields: {type: array, items: {type: string}}
+            partitioning: {enum: [hash, range]}
     Where:
       type: object
       description: >-

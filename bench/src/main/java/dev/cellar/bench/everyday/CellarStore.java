@@ -17,6 +17,7 @@ import dev.cellar.client.Operation;
 import dev.cellar.client.Query;
 import dev.cellar.client.Result;
 import dev.cellar.client.Update;
+import dev.cellar.client.Where;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -127,10 +128,12 @@ final class CellarStore implements Store {
 
     @Override
     public long count(String payment, double fare) {
-      return trips.scan().stream()
-          .map(cell -> Body.of(cell).trip())
-          .filter(trip -> trip.payment().equals(payment) && trip.fare() > fare)
-          .count();
+      return trips.count(dearer(payment, fare));
+    }
+
+    @Override
+    public void find(String payment, double fare, Consumer<Found> each) {
+      trips.find(dearer(payment, fare)).forEach(cell -> each.accept(Body.of(cell)));
     }
 
     @Override
@@ -138,6 +141,10 @@ final class CellarStore implements Store {
       for (ChangePage page : trips.changes().readAll(From.START)) {
         page.changes().forEach(change -> each.accept(new Body(change.row(), change.body())));
       }
+    }
+
+    private static Where dearer(String payment, double fare) {
+      return Where.eq("payment", payment).and(Where.gt("fare", fare));
     }
   }
 }

@@ -16,6 +16,7 @@ enum Job {
   GET_32("Get, 32 callers", 32, 2, Needs.TRIPS, Trial::get),
   SCAN("Scan of all trips", 1, 1.2, Needs.TRIPS, Trial::scan),
   COUNT("Count by two unindexed fields, trips", 1, 0.6, Needs.TRIPS, Trial::count),
+  FIND("Find 1% by two unindexed fields, trips", 1, Comparison.NO_TARGET, Needs.TRIPS, Trial::find),
   FEED("Reading the change feed", 1, 3, Needs.TRIPS, Trial::feed),
   INDEX_BUILD("Index build, trips", 1, 0.35, Needs.TRIPS, Trial::buildIndex),
   QUERY("Index query for 100 trips, 8 callers", 8, 1, Needs.INDEX, Trial::query),

@@ -137,6 +137,11 @@ final class MongoStore implements Store {
     }
 
     @Override
+    public void find(String payment, double fare, Consumer<Found> each) {
+      find(dearer(payment, fare), each);
+    }
+
+    @Override
     public void readFeed(int count, Consumer<Found> each) {
       try (MongoCursor<RawBsonDocument> changes =
           trips

@@ -42,6 +42,9 @@ interface Store extends AutoCloseable {
     /** How many trips were paid that way and cost more than that. No index helps. */
     long count(String payment, double fare);
 
+    /** The trips that {@link #count} counts. */
+    void find(String payment, double fare, Consumer<Found> each);
+
     /** The changes since the datastore was made, of which there are {@code count}. */
     void readFeed(int count, Consumer<Found> each);
   }

@@ -52,6 +52,13 @@ record Trial(Dataset data, int callers, Duration time, Meter meter) {
     return passes(() -> check(expected, session().count(PAYMENT, fare), "the count"));
   }
 
+  /** About one trip in a hundred matches. */
+  Measured find() {
+    double fare = 60.5;
+    BitSet expected = dearer(fare);
+    return passes(() -> data.checkAnswer(expected, each -> session().find(PAYMENT, fare, each)));
+  }
+
   Measured feed() {
     BitSet all = data.matching(_ -> true);
     return passes(() -> data.checkAnswer(all, each -> session().readFeed(data.size(), each)));

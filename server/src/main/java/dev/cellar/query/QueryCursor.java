@@ -1,0 +1,33 @@
+package dev.cellar.query;
+
+import dev.cellar.error.ProblemException;
+import dev.cellar.http.PageCursors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a query has done so far. The names of the components are part of the format, since users
+ * hold on to cursors.
+ *
+ * @param query its {@link CellQuery#fingerprint}
+ * @param after in an order that is sorted for each page, where the last page ended
+ * @param partial the top cells or the totals of what has been read, if that is not all yet
+ */
+record QueryCursor(
+    long query,
+    CellSource.Place place,
+    Ordering.@Nullable Rank after,
+    Reducer.@Nullable Partial partial) {
+
+  static QueryCursor decode(String text, CellQuery query) {
+    QueryCursor cursor = PageCursors.decode("after", text, QueryCursor.class);
+    if (cursor.query != query.fingerprint()) {
+      throw damaged();
+    }
+    return cursor;
+  }
+
+  static ProblemException damaged() {
+    return ProblemException.badRequest(
+        "after belongs to another query, or to a dropped datastore of this name; start again");
+  }
+}
