@@ -41,6 +41,7 @@ final class HoldLimit {
     private final NavigableMap<Long, Long> bytesByTime = new TreeMap<>();
     private long from;
     private long through;
+    private long size = -1;
 
     void startAt(long position) {
       if (position < from) {
@@ -55,14 +56,25 @@ final class HoldLimit {
     void add(PartitionChanges changes, int keep) {
       for (CellVersion cell : changes.cells()) {
         if (cell.version() > keep) {
-          // Buckets widen as they become many, which bounds their number over any time.
-          long width = BUCKET_MICROS << Math.min(20, bytesByTime.size() / 16);
-          Long last = bytesByTime.floorKey(cell.position());
-          long bucket = last != null && cell.position() - last < width ? last : cell.position();
-          bytesByTime.merge(bucket, (long) cell.weight(), Long::sum);
+          add(cell.position(), cell.weight());
         }
       }
       through = changes.through();
+    }
+
+    /** An index has no changes to read, so all its growth counts. */
+    void grownTo(long bytes, long now) {
+      if (size >= 0 && bytes > size) {
+        add(now, bytes - size);
+      }
+      size = bytes;
+    }
+
+    private void add(long time, long bytes) {
+      // Buckets widen as they become many, which bounds their number over any time.
+      long width = BUCKET_MICROS << Math.min(20, bytesByTime.size() / 16);
+      Long last = bytesByTime.floorKey(time);
+      bytesByTime.merge(last != null && time - last < width ? last : time, bytes, Long::sum);
     }
 
     long bytes() {
@@ -73,6 +85,7 @@ final class HoldLimit {
   Progress step(ShardReplica replica, DatastoreState known, Function<PartitionState, Expiry> of) {
     long datastore = known.definition().id();
     if (size(known) <= leastBytes || held(known, replica.state().clock()).isEmpty()) {
+      known.parts().forEach(partition -> overwrites.remove(partition.id()));
       return Progress.NONE;
     }
     Measure measure = replica.read(ReadConsistency.STRONG, view -> measure(view, datastore, of));
@@ -100,10 +113,12 @@ final class HoldLimit {
       long horizon = ListingHolds.horizon(partition, view.now());
       oldest = Math.min(oldest, horizon);
       bytes += of.apply(partition).expiredBytes(horizon, view.now());
-      if (keep > 0) {
+      if (keep > 0 || state.isIndex()) {
         Overwrites counted = overwrites.computeIfAbsent(partition.id(), _ -> new Overwrites());
         counted.startAt(Math.max(horizon, Trimming.position(partition, keep)));
-        if (rows < ROUND_ROWS) {
+        if (state.isIndex()) {
+          counted.grownTo(partition.extent().bytes(), view.now());
+        } else if (rows < ROUND_ROWS) {
           PartitionChanges changes =
               PartitionChanges.outline(
                   view, datastore, partition, counted.through, Long.MAX_VALUE, ROUND_ROWS - rows);
