@@ -17,6 +17,7 @@ public record Violation(Check check, String detail) {
 
   public enum Check {
     LINEARIZABLE,
+    SERIALIZABLE,
     DURABLE,
     ONCE,
     ATOMIC,
