@@ -3,6 +3,7 @@ package dev.cellar.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
 import dev.cellar.testkit.CommandResult;
 import dev.cellar.testkit.Folders;
@@ -64,6 +65,73 @@ class CommandsOnClusterTest {
     assertThat(json(run("history cells r c --json --limit 1").ok()).get("deleted").asBoolean())
         .isTrue();
     assertThat(run("scan cells --json").ok().out()).isEmpty();
+  }
+
+  @Test
+  void aCellIsUpdatedInPlace() {
+    run("create counters --partitions 1").ok();
+    assertThat(
+            run("update counters r c --incr n=0.10 --append tags=x --append tags=2 --return")
+                .ok()
+                .out())
+        .isEqualTo("{\"n\":0.10,\"tags\":[\"x\",2]}\n");
+    String remove = "[{\"op\":\"remove\",\"path\":\"/tags\"}]";
+    assertThat(piped(remove, "update counters r c --return --json").ok().out())
+        .endsWith(",\"body\":{\"n\":0.10}}\n");
+    assertThat(run("update counters r c " + remove).exitCode()).isEqualTo(1);
+    assertThat(run("update counters r c --incr n=x").exitCode()).isEqualTo(2);
+    assertThat(run("delete counters r c --where {\"n\":1}").exitCode()).isEqualTo(1);
+    run("put counters r d 1").ok();
+    assertThat(run("scan counters r --descending --json --limit 1").ok().out())
+        .contains("\"column\":\"d\"");
+    run("delete counters r c --where {\"n\":0.1}").ok();
+  }
+
+  @Test
+  void cellsAreFoundCountedAndSummed() {
+    run("create fares --partitions 2").ok();
+    piped(
+            "id,city,fare\na,Pune,1.25\nb,Pune,20.50\nc,Oslo,30\nd,Oslo,99\n",
+            "import fares - --key id")
+        .ok();
+    assertThat(
+            run("find fares fare>2 fare<=30 --select fare --order-by fare --descending")
+                .ok()
+                .out()
+                .lines())
+        .containsExactly(
+            "ROW  COLUMN  VERSION  BODY",
+            "c    BASE    1        {\"fare\":30}",
+            "b    BASE    1        {\"fare\":20.50}");
+    assertThat(run("count fares city!=Oslo --where {\"fare\":{\"gt\":2}}").ok().out())
+        .isEqualTo("1\n");
+    assertThat(run("count fares --json").ok().out()).isEqualTo("{\"count\":4}\n");
+    assertThat(run("aggregate fares --group-by city --count --sum fare").ok().out().lines())
+        .containsExactly(
+            "city    count  sum(fare)", "\"Oslo\"  2      129", "\"Pune\"  2      21.75");
+    assertThat(
+            json(run("aggregate fares --max fare --json").ok())
+                .at("/groups/0/values/max(fare)")
+                .asInt())
+        .isEqualTo(99);
+    assertThat(run("count fares --where {\"fare\":{\"near\":2}}").err())
+        .hasLineCount(1)
+        .contains("near");
+    assertThat(run("find fares city=Pune --explain").ok().out()).contains("every cell", "on city");
+  }
+
+  @Test
+  void aFindSelectsWhatAnIndexIncludes() {
+    run("create covered --partitions 1").ok();
+    run("put covered r BASE {\"city\":\"Pune\",\"fare\":1.10,\"tip\":2}").ok();
+    run("index create covered by-city city --include fare").ok();
+    assertThat(run("find covered city=Pune --select fare --explain").ok().out())
+        .contains("by-city");
+    assertThat(run("find covered city=Pune --select fare --json").ok().out())
+        .endsWith("\"body\":{\"fare\":1.10}}\n");
+    try (CellarClient client = CellarClient.connect(cluster.url())) {
+      assertThat(client.datastore("covered").index("by-city").included()).containsExactly("fare");
+    }
   }
 
   @Test

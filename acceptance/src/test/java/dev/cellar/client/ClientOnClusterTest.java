@@ -7,6 +7,7 @@ import dev.cellar.testkit.CommandResult;
 import dev.cellar.testkit.Folders;
 import dev.cellar.testkit.LocalCluster;
 import java.io.IOException;
+import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -154,6 +155,110 @@ class ClientOnClusterTest {
     List<Result> results = cells.atomically(List.of(debit, Operation.get("user#b", "c")));
     assertThat(results.get(0).written().version()).isEqualTo(1);
     assertThat(results.get(1).cell()).isEmpty();
+  }
+
+  @Test
+  void updatesAreGuardedAndGiveBackTheBody() {
+    Update sell = Update.of().incr("seats", -1).append("buyers", "ada");
+    cells.put("show#1", "c", Json.parse("{\"price\":1.10,\"seats\":2}"));
+    // The longer condition does not fit in a URL.
+    Where open = Where.gt("seats", 0);
+    Where wordy = open.and(Where.ne("note", "\u00e9".repeat(5000)));
+    Operation sale = Operation.update("show#1", "c", sell).returningBody();
+    assertThat(cells.run(sale.where(open)).body().orElseThrow().text())
+        .isEqualTo("{\"price\":1.10,\"seats\":1,\"buyers\":[\"ada\"]}");
+    assertThat(cells.async().run(sale.where(wordy)).join().body().orElseThrow().text())
+        .contains("\"seats\":0");
+    for (Where where : List.of(open, wordy)) {
+      assertThatThrownBy(() -> cells.run(sale.where(where)))
+          .isInstanceOf(PreconditionFailedException.class);
+    }
+    assertThatThrownBy(() -> cells.update("show#1", "c", Update.of().remove("absent")))
+        .isInstanceOf(ConflictException.class);
+
+    Operation receipt = Operation.put("show#2", "c", ONE);
+    assertThatThrownBy(
+            () -> cells.atomically(List.of(receipt, Operation.check("show#1", "c", open))))
+        .isInstanceOfSatisfying(
+            PreconditionFailedException.class, e -> assertThat(e.index()).hasValue(1));
+    List<Operation> guarded =
+        List.of(
+            Operation.check("show#1", "c", Where.not(open)),
+            Operation.check("show#2", "c", NONE.ifAbsent()),
+            receipt);
+    assertThat(cells.atomically(guarded).getLast().written().version()).isOne();
+  }
+
+  @Test
+  void concurrentUpdatesAndModificationsAddUp() {
+    AsyncDatastore async = cells.async();
+    List<CompletableFuture<Written>> writes = new ArrayList<>();
+    for (int i = 0; i < 8; i++) {
+      writes.add(async.update("sum", "updated", Update.of().incr("n", new BigDecimal("0.1"))));
+      writes.add(
+          async.modify(
+              "sum", "modified", old -> Json.from(old.map(n -> n.as(int.class)).orElse(0) + 1)));
+    }
+    writes.forEach(CompletableFuture::join);
+    assertThat(cells.rowDescending("sum", ScanOptions.ALL.pageSize(1)).stream())
+        .map(cell -> cell.body().text())
+        .containsExactly("{\"n\":0.8}", "8");
+  }
+
+  @Test
+  void cellsAreFoundAndSummed() {
+    for (int i = 1; i <= 6; i++) {
+      String trip = "{\"city\":\"%s\",\"fare\":%d.10}".formatted(i % 2 == 0 ? "Oslo" : "Pune", i);
+      cells.put("trip" + i + "#", "BASE", Json.parse(trip));
+    }
+    Where dear = Where.range("fare", 2, 100).and(Where.in("city", List.of("Oslo", "Pune")));
+    Find top = Find.where(dear).select("fare").orderBy("fare").descending(true).pageSize(2);
+    assertThat(cells.find(top).stream())
+        .map(cell -> cell.body().text())
+        .containsExactly(
+            "{\"fare\":6.10}",
+            "{\"fare\":5.10}",
+            "{\"fare\":4.10}",
+            "{\"fare\":3.10}",
+            "{\"fare\":2.10}");
+    assertThat(cells.find(Find.ALL.shardKey("trip3")).stream())
+        .map(Cell::row)
+        .containsExactly("trip3#");
+    assertThat(cells.async().explain(top).join())
+        .matches(plan -> plan.index() == null && plan.sorts());
+    assertThat(cells.count(dear)).isEqualTo(5).isEqualTo(cells.async().count(dear).join());
+
+    Aggregate byCity = Aggregate.where(dear).groupBy("city").count("trips").sum("revenue", "fare");
+    Totals totals = cells.aggregate(byCity);
+    assertThat(totals.groups())
+        .map(it ->
+            it.key()
+                + " "
+                + it.count("trips")
+                + " "
+                + it.decimal("revenue").orElseThrow().stripTrailingZeros())
+        .containsExactly("{city=\"Oslo\"} 3 12.3", "{city=\"Pune\"} 2 8.2");
+    cells.delete("trip6#", "BASE");
+    assertThat(cells.aggregate(byCity.asOf(totals.asOf()))).isEqualTo(totals);
+  }
+
+  @Test
+  void pagesReadAheadOrCompressedAreTheSame() {
+    client.createDatastore("paged", DatastoreOptions.NONE.partitions(2));
+    List<String> rows = IntStream.range(0, 500).mapToObj(i -> "row" + i).toList();
+    client
+        .datastore("paged")
+        .batch(rows.stream().map(row -> Operation.put(row, "c", ONE)).toList());
+    try (CellarClient far = CellarClient.builder(cluster.url()).compression(true).build()) {
+      Datastore paged = far.datastore("paged");
+      assertThat(paged.scan(ScanOptions.ALL.pageSize(100)).stream())
+          .map(Cell::row)
+          .containsExactlyInAnyOrderElementsOf(rows);
+      assertThat(
+              paged.changes().readAll(From.START).stream().flatMap(page -> page.changes().stream()))
+          .map(Change::row)
+          .containsExactlyInAnyOrderElementsOf(rows);
+    }
   }
 
   @Test

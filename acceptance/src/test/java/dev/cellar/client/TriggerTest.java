@@ -130,6 +130,27 @@ class TriggerTest {
   }
 
   @Test
+  void aGuardedUpdateTakesEffectOnceThoughItsCheckNoLongerHolds() {
+    write(1);
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    List<Operation> guarded =
+        List.of(
+            Operation.check("sum", "BASE", WriteOptions.NONE.ifAbsent()),
+            Operation.update("sum", "BASE", Update.of().incr("n", 1)));
+    for (int delivery = 0; delivery < 2; delivery++) {
+      Once once = new Once(client, "g", change);
+      assertThatThrownBy(() -> once.update(trips.name(), "sum", "MORE", Update.of().remove("n")))
+          .isInstanceOf(ConflictException.class);
+      assertThat(once.update(trips.name(), "sum", "MORE", Update.of().incr("n", 1)))
+          .isEqualTo(delivery == 0);
+      assertThat(once.atomically(trips.name(), guarded)).isEqualTo(delivery == 0);
+    }
+    assertThat(trips.row("sum").stream())
+        .map(cell -> cell.body().text())
+        .containsExactly("{\"n\":1}", "{\"n\":1}");
+  }
+
+  @Test
   void aDeliveryThatAnotherHasOvertakenFailsAndSkipsNothing() {
     write(1);
     Change change = trips.changes().read(From.START, 1).changes().getFirst();

@@ -66,7 +66,9 @@ class RoutingTest {
   void aForwardedReplyRenewsTheMap() {
     publish(1, low);
     putUntilReaching(low);
+    Response stale = seed.map;
     publish(2, high);
+    seed.map = stale; // Only the node that forwards is sure to know the new leader.
     low.script(new Response(200, MockNode.WRITTEN.body(), Map.of("Cellar-Forwarded", "true")));
     putUntilReaching(high);
     trips.put("a", "c", Json.NULL);

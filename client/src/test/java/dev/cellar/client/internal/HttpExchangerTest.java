@@ -5,7 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cellar.client.ApiRequest;
+import dev.cellar.client.Json;
 import java.io.BufferedReader;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.net.InetAddress;
@@ -15,6 +17,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.zip.GZIPOutputStream;
 import javax.net.ssl.SSLSocketFactory;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -54,6 +57,34 @@ class HttpExchangerTest {
           "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n2\r\n1\r\n3\r\n0\r\n\r\n");
       assertThat(third.join().json().text()).isEqualTo("23");
     }
+  }
+
+  @Test
+  void aCompressedReplyIsUnpacked() throws IOException {
+    ByteArrayOutputStream packed = new ByteArrayOutputStream();
+    try (GZIPOutputStream gzip = new GZIPOutputStream(packed)) {
+      gzip.write("[1]".getBytes(UTF_8));
+    }
+    CompletableFuture<Reply> reply = send(GET);
+    try (Socket socket = node.accept()) {
+      answer(
+          socket,
+          "HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: "
+              + packed.size()
+              + "\r\n\r\n");
+      packed.writeTo(socket.getOutputStream());
+      assertThat(reply.join().json().text()).isEqualTo("[1]");
+    }
+  }
+
+  /** The node never accepts the connection, so the body fills the buffers and the write blocks. */
+  @Test
+  void aRequestThatNobodyReadsEndsAtItsTimeout() {
+    ApiRequest put = ApiRequest.of("PUT", "x").body(Json.from("x".repeat(6 << 20)));
+    assertThat(
+            problemOf(
+                transport.send("http://127.0.0.1:" + node.getLocalPort(), put, Duration.ZERO)))
+        .isEqualTo(AttemptFailure.NO_ANSWER);
   }
 
   @Test
