@@ -126,7 +126,7 @@ class CommandsOnClusterTest {
     run("put covered r BASE {\"city\":\"Pune\",\"fare\":1.10,\"tip\":2}").ok();
     run("index create covered by-city city --include fare").ok();
     assertThat(run("find covered city=Pune --select fare --explain").ok().out())
-        .contains("by-city");
+        .contains("by-city alone");
     assertThat(run("find covered city=Pune --select fare --json").ok().out())
         .endsWith("\"body\":{\"fare\":1.10}}\n");
     try (CellarClient client = CellarClient.connect(cluster.url())) {

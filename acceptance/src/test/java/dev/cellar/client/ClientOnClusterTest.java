@@ -229,6 +229,10 @@ class ClientOnClusterTest {
     assertThat(cells.count(dear)).isEqualTo(5).isEqualTo(cells.async().count(dear).join());
 
     Aggregate byCity = Aggregate.where(dear).groupBy("city").count("trips").sum("revenue", "fare");
+    assertThat(cells.explain(byCity).reads()).isEqualTo("all");
+    assertThat(
+            cells.aggregate(Aggregate.ALL.count("tips", "tip")).groups().getFirst().count("tips"))
+        .isZero();
     Totals totals = cells.aggregate(byCity);
     assertThat(totals.groups())
         .map(it ->

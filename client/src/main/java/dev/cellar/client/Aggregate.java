@@ -57,6 +57,11 @@ public final class Aggregate {
     return value(name, "count", true);
   }
 
+  /** Counts the values at a path that are not null. */
+  public Aggregate count(String name, String path) {
+    return value(name, "count", path);
+  }
+
   public Aggregate sum(String name, String path) {
     return value(name, "sum", path);
   }
@@ -80,6 +85,10 @@ public final class Aggregate {
         .with("progress", true)
         .with("after", after)
         .toJson();
+  }
+
+  Json toExplain() {
+    return members.with("values", values.toJson()).with("explain", true).toJson();
   }
 
   private Aggregate value(String name, String function, Object operand) {

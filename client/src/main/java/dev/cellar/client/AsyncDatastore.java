@@ -139,7 +139,14 @@ public final class AsyncDatastore {
 
   public CompletableFuture<FindPlan> explain(Find find) {
     return engine.async(
-        0, () -> calls.explain(CallMode.GOES_ON, find.toExplain()), Function.identity());
+        0, () -> calls.explain(CallMode.GOES_ON, "find", find.toExplain()), Function.identity());
+  }
+
+  public CompletableFuture<FindPlan> explain(Aggregate aggregate) {
+    return engine.async(
+        0,
+        () -> calls.explain(CallMode.GOES_ON, "aggregate", aggregate.toExplain()),
+        Function.identity());
   }
 
   public CompletableFuture<Long> count(Where where) {

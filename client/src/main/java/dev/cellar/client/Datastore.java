@@ -193,7 +193,11 @@ public final class Datastore {
   }
 
   public FindPlan explain(Find find) {
-    return Futures.await(calls.explain(CallMode.WAITS, find.toExplain()), false);
+    return Futures.await(calls.explain(CallMode.WAITS, "find", find.toExplain()), false);
+  }
+
+  public FindPlan explain(Aggregate aggregate) {
+    return Futures.await(calls.explain(CallMode.WAITS, "aggregate", aggregate.toExplain()), false);
   }
 
   /** How many live cells of the column {@code BASE} match. */

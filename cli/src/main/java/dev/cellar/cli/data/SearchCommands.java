@@ -146,7 +146,7 @@ public final class SearchCommands {
     private static String describe(FindPlan plan) {
       String reads =
           plan.index() != null
-              ? "the index " + plan.index()
+              ? "the index " + plan.index() + (plan.covered() ? " alone" : "")
               : plan.reads().equals("shardKey") ? "the rows of one shard key" : "every cell";
       FindPlan.Suggestion index = plan.suggestedIndex();
       return ("Reads " + reads + (plan.sorts() ? ", and sorts." : "."))

@@ -106,9 +106,9 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
     return new PagedCall<>(engine, after -> search("find", body.apply(after)), ReplyReaders::cells);
   }
 
-  public CompletableFuture<FindPlan> explain(CallMode mode, Json body) {
+  public CompletableFuture<FindPlan> explain(CallMode mode, String verb, Json body) {
     return engine.request(
-        mode, Target.ANY, search("find", body), reply -> reply.json().as(FindPlan.class));
+        mode, Target.ANY, search(verb, body), reply -> reply.json().as(FindPlan.class));
   }
 
   public CompletableFuture<AggregateStep> aggregate(CallMode mode, Json body) {
