@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
+import dev.cellar.catalog.CatalogFile;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Node;
@@ -124,11 +125,7 @@ public final class Net implements AutoCloseable {
       DurableFile.write(file, WireCodec.encode(catalog));
     }
     ClusterDirectory directory =
-        new ClusterDirectory(
-            rpc,
-            WireCodec.decode(DurableFile.read(file).orElseThrow(), Catalog.class),
-            file,
-            List::of);
+        new ClusterDirectory(rpc, CatalogFile.read(file).orElseThrow(), file, List::of);
     directory.vouch();
     NodeClock clock =
         new NodeClock(

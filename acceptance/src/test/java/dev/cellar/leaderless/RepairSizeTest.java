@@ -4,6 +4,7 @@ import static dev.cellar.testkit.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogFile;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.leaderless.replica.LocalStore;
 import dev.cellar.leaderless.ring.RingLayout;
@@ -11,12 +12,10 @@ import dev.cellar.leaderless.ring.RingState;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Lifetime;
-import dev.cellar.rpc.WireCodec;
 import dev.cellar.sql.Database;
 import dev.cellar.testkit.ProcessCluster;
 import dev.cellar.testkit.Rings;
 import dev.cellar.util.Bytes;
-import dev.cellar.util.DurableFile;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
@@ -63,9 +62,7 @@ class RepairSizeTest {
 
   /** Writes straight into a stopped node's table, which is far quicker than the API. */
   private static void fill(Path data, int skipped) {
-    Catalog catalog =
-        WireCodec.decode(
-            DurableFile.read(data.resolve("raft/catalog")).orElseThrow(), Catalog.class);
+    Catalog catalog = CatalogFile.read(data.resolve("raft/catalog")).orElseThrow();
     DatastoreDescriptor datastore = catalog.datastores().get("big");
     RingState state = RingState.of(catalog).orElseThrow();
 

@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsServer;
 import dev.cellar.auth.ClusterCredentials;
+import dev.cellar.catalog.CatalogFile;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.client.AccessDeniedException;
 import dev.cellar.client.CellarClient;
@@ -210,7 +211,8 @@ class SecuredClusterTest {
       assertThat(user.get(path, bearer(admin)).ok().text()).doesNotContain(reader);
     }
     Path catalog = CLUSTER.options(user.address()).data().resolve("raft/catalog");
-    assertThat(Files.readString(catalog, ISO_8859_1)).contains("reader").doesNotContain(reader);
+    byte[] stored = WireCodec.encode(CatalogFile.read(catalog).orElseThrow()).array();
+    assertThat(new String(stored, ISO_8859_1)).contains("reader").doesNotContain(reader);
   }
 
   @Test

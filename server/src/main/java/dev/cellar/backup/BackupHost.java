@@ -11,12 +11,14 @@ import dev.cellar.catalog.NodeClock;
 import dev.cellar.raft.RaftMember;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
+import dev.cellar.util.Watchlist;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,6 +36,8 @@ public final class BackupHost implements AutoCloseable {
 
   private final CatalogHost catalog;
 
+  private final Watchlist<Long, DatastoreState> held =
+      new Watchlist<>(it -> it.anyPart(part -> !SessionEdits.sessionsIn(part.notes()).isEmpty()));
   private final ClusterDirectory directory;
   private final NodeClock clock;
 
@@ -154,7 +158,8 @@ public final class BackupHost implements AutoCloseable {
         session ->
             session < known.nextId()
                 && !known.attachments().containsKey(SessionEdits.nameOf(session));
-    for (long datastore : replica.state().datastores().keySet()) {
+    for (DatastoreState state : held.in(replica.state().datastores())) {
+      long datastore = state.definition().id();
       if (!releases(replica.state(), datastore, ended).isEmpty()) {
         replica.submit(context -> {
           releases(context.state(), datastore, ended).forEach(context::emit);

@@ -5,6 +5,7 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.level.Build;
 import dev.cellar.level.Feature;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.SharedMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -49,6 +50,14 @@ public record Catalog(
   /** Format 1 recorded no level. */
   public Catalog {
     level = Math.max(level, Feature.BASELINE.level());
+    datastores = Datastores.of(datastores);
+  }
+
+  /** Names one value of the catalog. An epoch alone does not: two recoveries may reach the same. */
+  public record Version(long epoch, long recoveredAt) {}
+
+  public Version version() {
+    return new Version(epoch, recoveredAt());
   }
 
   /** A new cluster whose one node, {@code n1}, is the catalog and the first shard. */
@@ -136,7 +145,22 @@ public record Catalog(
   }
 
   public Optional<DatastoreDescriptor> datastore(long id) {
-    return datastores.values().stream().filter(datastore -> datastore.id() == id).findAny();
+    return Datastores.of(datastores).withId(id);
+  }
+
+  /** The datastores that serve another, in order of name. */
+  public List<DatastoreDescriptor> ownedBy(long id) {
+    return Datastores.of(datastores).ownedBy(id);
+  }
+
+  /** The datastores in no order, for finding what has changed among them. */
+  public SharedMap<String, DatastoreDescriptor> byName() {
+    return Datastores.of(datastores).byName;
+  }
+
+  /** How many partitions the map gives a shard. */
+  public int partitionsOn(String shard) {
+    return Datastores.of(datastores).partitionsOn(shard);
   }
 
   /** The shards that hold part of a datastore. A move's target does before the map says so. */

@@ -11,16 +11,17 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Builds the catalog of the next epoch. Maps keep the order in which things were added. */
+/** Builds the catalog of the next epoch. Nodes and shards keep the order of their adding. */
 public final class CatalogEditor {
   private final Catalog base;
   private final Map<String, Node> nodes;
   private final Map<String, Shard> shards;
-  private final Map<String, DatastoreDescriptor> datastores;
+
   private final List<Move> moves;
   private final List<Split> splits;
   private final List<Event> events;
   private final Map<String, Bytes> attachments;
+  private Datastores datastores;
   private long epoch;
   private long nextId;
   private int nextNode;
@@ -32,7 +33,7 @@ public final class CatalogEditor {
     this.base = base;
     nodes = new LinkedHashMap<>(base.nodes());
     shards = new LinkedHashMap<>(base.shards());
-    datastores = new LinkedHashMap<>(base.datastores());
+    datastores = Datastores.of(base.datastores());
     moves = new ArrayList<>(base.moves());
     splits = new ArrayList<>(base.splits());
     events = new ArrayList<>(base.events());
@@ -82,7 +83,7 @@ public final class CatalogEditor {
   }
 
   public CatalogEditor put(DatastoreDescriptor datastore) {
-    datastores.put(datastore.name(), datastore);
+    datastores = datastores.plus(datastore);
     return this;
   }
 
@@ -136,7 +137,7 @@ public final class CatalogEditor {
   }
 
   public CatalogEditor removeDatastore(String name) {
-    datastores.remove(name);
+    datastores = datastores.minus(name);
     return this;
   }
 
@@ -180,7 +181,7 @@ public final class CatalogEditor {
         voters,
         Collections.unmodifiableMap(nodes),
         Collections.unmodifiableMap(shards),
-        Collections.unmodifiableMap(datastores),
+        datastores,
         List.copyOf(moves),
         List.copyOf(splits),
         List.copyOf(events),

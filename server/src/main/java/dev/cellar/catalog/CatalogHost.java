@@ -50,7 +50,9 @@ public final class CatalogHost implements AutoCloseable {
     this.directory = directory;
     this.folder = folder;
     rpc.serve(CatalogState.CopyCatalog.class, (scope, _) -> opened(scope).machine.state());
-    serve(ClusterDirectory.ReadCatalog.class, _ -> update(UnaryOperator.identity()));
+    serve(
+        ClusterDirectory.ReadCatalog.class,
+        read -> directory.diff(read.known(), update(UnaryOperator.identity())));
     directory.onChange(loop::wake);
   }
 
@@ -95,9 +97,8 @@ public final class CatalogHost implements AutoCloseable {
       if (deadline.passed()) {
         throw ProblemException.unavailable("the catalog is busy");
       }
-      Catalog base =
-          Location.merge(
-              requireNonNull(current.machine.state().catalog()), Location.in(directory.catalog()));
+      Catalog committed = requireNonNull(current.machine.state().catalog());
+      Catalog base = Location.merge(committed, Location.in(directory.catalog()));
       if (!Build.CURRENT.supports(base.level())) {
         // Not requireSupport: a heartbeat's sender would take that refusal for its own, and stop.
         throw ProblemException.unavailable(
@@ -107,10 +108,11 @@ public final class CatalogHost implements AutoCloseable {
       try {
         next = change.apply(base);
       } catch (ProblemException refusal) {
-        commit(current.group, member, base, base); // A deposed leader's refusal could be stale.
+        commit(
+            current.group, member, committed, base); // A deposed leader's refusal could be stale.
         throw refusal;
       }
-      commit(current.group, member, base, next);
+      commit(current.group, member, committed, next);
       if (next.epoch() != base.epoch()) {
         WriteDoubt.note();
       }
@@ -137,15 +139,24 @@ public final class CatalogHost implements AutoCloseable {
   @Override
   public void close() {
     loop.close();
+    Open last = open;
     leave();
+    try {
+      if (last != null) {
+        last.machine.flush(); // Damage to the log then costs nothing.
+      }
+    } catch (ProblemException e) {
+      LOG.warn("the catalog's last changes stay in its log: {}", e.getMessage());
+    }
   }
 
   private static void commit(GroupReplica group, RaftMember member, Catalog base, Catalog next) {
-    var entry = new CatalogState.Change(base.epoch(), next.epoch() == base.epoch() ? null : next);
+    CatalogDiff diff = next.epoch() == base.epoch() ? null : CatalogDiff.between(base, next);
+    var entry = new CatalogState.Change(base.epoch(), diff, null);
     if (!Deadline.inMillis(COMMIT_MILLIS)
         .await(member.propose(WireCodec.encode(entry)))
         .orElse(false)) {
-      throw entry.next() == null
+      throw diff == null
           ? group.notLeader()
           : new ProblemException(ErrorCode.OUTCOME_UNKNOWN, "the catalog's leader changed");
     }
@@ -167,7 +178,7 @@ public final class CatalogHost implements AutoCloseable {
     }
     GroupAssignment assignment = GroupAssignments.of(catalog, Catalog.GROUP, self);
     if (current == null) {
-      CatalogState machine = new CatalogState(folder, rpc, id, directory::accept);
+      CatalogState machine = new CatalogState(folder, rpc, id, directory::adopt);
       if (machine.state().catalog() == null
           && assignment.kind() == GroupAssignment.Kind.FOUNDER
           && catalog.voters().all().size() == 1) {
@@ -190,7 +201,7 @@ public final class CatalogHost implements AutoCloseable {
     }
     if (member != null && member.leading() && nextBeat.passed() && beat.isDone()) {
       nextBeat = Deadline.inMillis(1000);
-      beat = member.propose(WireCodec.encode(new CatalogState.Change(0, null)));
+      beat = member.propose(WireCodec.encode(CatalogState.Change.KEEP_ALIVE));
     }
   }
 

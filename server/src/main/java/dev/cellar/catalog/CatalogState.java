@@ -13,20 +13,33 @@ import dev.cellar.rpc.Rpc;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
-import dev.cellar.util.DurableFile;
+import dev.cellar.util.JournaledFile;
 import java.nio.file.Path;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A voter's copy of the catalog. An entry holds the whole next value and counts only if it was made
- * from the present one, so applying needs no logic that could differ between versions.
+ * A voter's copy of the catalog. An entry counts only if it was made from the present value. The
+ * log keeps a change safe until the file has it, which is by the leader's next keep-alive.
  */
 final class CatalogState implements ReplicatedState {
   private static final int SAVE_EVERY_ENTRIES = 1024;
 
-  /** A log entry. Without a next value it only shows that the proposer still leads. */
-  record Change(long baseEpoch, @Nullable Catalog next) {}
+  /**
+   * A log entry. With neither a diff nor a next value, it only shows that the proposer still leads.
+   *
+   * @param next the whole value, which format 1 logged in place of a diff
+   */
+  record Change(long baseEpoch, @Nullable CatalogDiff diff, @Nullable Catalog next) {
+    static final Change KEEP_ALIVE = new Change(0, null, null);
+
+    Catalog applyTo(Catalog current) {
+      return diff != null ? diff.applyTo(current) : next != null ? next : current;
+    }
+  }
+
+  /** What the file's journal holds. */
+  private record Advance(AppliedIndex applied, CatalogDiff diff) {}
 
   /** The catalog is null until a joining voter has taken its copy. */
   record State(AppliedIndex applied, @Nullable Catalog catalog) {}
@@ -35,23 +48,24 @@ final class CatalogState implements ReplicatedState {
   @JsonTypeName("CopyCatalog")
   record CopyCatalog() implements Message.Query<State> {}
 
-  private final Path file;
+  private final JournaledFile file;
   private final Rpc rpc;
   private final GroupId group;
   private final Consumer<Catalog> onChange;
   private volatile State state;
-  private volatile AppliedIndex durable;
+  private volatile State saved;
 
   CatalogState(Path directory, Rpc rpc, GroupId group, Consumer<Catalog> onChange) {
     this.rpc = rpc;
     this.group = group;
     this.onChange = onChange;
-    file = directory.resolve(group.scope() + ".state");
+    Path path = directory.resolve(group.scope() + ".state");
+    file = new JournaledFile(path);
     state =
-        DurableFile.read(file)
-            .map(bytes -> WireCodec.decode(bytes, State.class))
+        JournaledFile.read(path)
+            .map(CatalogState::replay)
             .orElse(new State(AppliedIndex.NOTHING, null));
-    durable = state.applied;
+    saved = state;
   }
 
   State state() {
@@ -64,20 +78,21 @@ final class CatalogState implements ReplicatedState {
   }
 
   @Override
-  public boolean apply(LogEntry entry) {
+  public synchronized boolean apply(LogEntry entry) {
 
     AppliedIndex applied = state.applied.after(entry);
     Catalog current = requireNonNull(state.catalog);
     Bytes data = entry.data();
     Change change = data == null ? null : WireCodec.decode(data, Change.class);
     boolean accepted = change != null && change.baseEpoch == current.epoch();
-    if (accepted && change != null && change.next != null) {
-      save(new State(applied, change.next));
-    } else {
-      state = new State(applied, current);
-      if (applied.index() - durable.index() >= SAVE_EVERY_ENTRIES) {
-        flush();
-      }
+    Catalog next = change != null && accepted ? change.applyTo(current) : current;
+    state = new State(applied, next);
+    if (next.epoch() != current.epoch()) {
+      onChange.accept(next);
+    }
+    boolean unsaved = next.epoch() != requireNonNull(saved.catalog).epoch();
+    if ((unsaved && !accepted) || applied.index() - durable().index() >= SAVE_EVERY_ENTRIES) {
+      flush();
     }
     return accepted;
   }
@@ -89,12 +104,20 @@ final class CatalogState implements ReplicatedState {
 
   @Override
   public AppliedIndex durable() {
-    return durable;
+    return saved.applied;
   }
 
   @Override
-  public void flush() {
-    save(state);
+  public synchronized void flush() {
+    State now = state;
+    if (saved.catalog == null || now.catalog == null) {
+      save(now);
+      return;
+    }
+    Advance advance = new Advance(now.applied, CatalogDiff.between(saved.catalog, now.catalog));
+    file.append(WireCodec.encode(advance), () -> WireCodec.encode(now));
+    saved = now;
+    onChange.accept(now.catalog);
   }
 
   @Override
@@ -106,10 +129,19 @@ final class CatalogState implements ReplicatedState {
     save(copy);
   }
 
-  private void save(State next) {
-    DurableFile.write(file, WireCodec.encode(next));
+  private static State replay(JournaledFile.Contents contents) {
+    State state = WireCodec.decode(contents.snapshot(), State.class);
+    for (Bytes change : contents.changes()) {
+      Advance advance = WireCodec.decode(change, Advance.class);
+      state = new State(advance.applied, advance.diff.applyTo(requireNonNull(state.catalog)));
+    }
+    return state;
+  }
+
+  private synchronized void save(State next) {
+    file.replace(WireCodec.encode(next));
     state = next;
-    durable = next.applied;
+    saved = next;
     if (next.catalog != null) {
       onChange.accept(next.catalog);
     }

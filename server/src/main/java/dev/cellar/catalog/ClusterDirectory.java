@@ -7,9 +7,7 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.rpc.Attempts;
 import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Rpc;
-import dev.cellar.rpc.WireCodec;
 import dev.cellar.util.Deadline;
-import dev.cellar.util.DurableFile;
 import dev.cellar.util.Parallel;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -17,6 +15,8 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentNavigableMap;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -39,27 +39,31 @@ public final class ClusterDirectory {
   /** How many seeds, and how many known nodes, one round of gossip calls. */
   private static final int GOSSIP_FANOUT = 4;
 
+  /** A node that is further behind than this many versions is sent the whole catalog. */
+  private static final int KEPT_VERSIONS = 256;
+
   /** Tells a node what the sender knows. */
   @JsonTypeName("Greet")
-  record Greet(String cluster, long epoch, List<Location> locations)
+  record Greet(String cluster, Catalog.Version known, List<Location> locations)
       implements Message.Query<Greeting> {}
 
-  /** The catalog comes only if the sender's is older. */
-  record Greeting(@Nullable Catalog catalog, List<Location> locations) {}
+  /** The diff comes only if the sender's catalog is older. */
+  record Greeting(@Nullable CatalogDiff diff, List<Location> locations) {}
 
   /** Asks any node for its copy of the catalog. */
   @JsonTypeName("FetchCatalog")
   public record FetchCatalog() implements Message.Query<Catalog> {}
 
-  /** Asks the catalog's leader for a catalog that has every change acknowledged so far. */
+  /** Asks the catalog's leader for every change that has been acknowledged since a version. */
   @JsonTypeName("ReadCatalog")
-  public record ReadCatalog() implements Message.Query<Catalog> {}
+  public record ReadCatalog(Catalog.Version known) implements Message.Query<CatalogDiff> {}
 
   /** Bytes stored, as of a recent heartbeat. */
   public record Usage(Map<String, Long> byShard, Map<Long, Long> byDatastore) {}
 
   private final Rpc rpc;
-  private final @Nullable Path file;
+  private final @Nullable CatalogFile file;
+  private final ConcurrentNavigableMap<Long, Catalog> recent = new ConcurrentSkipListMap<>();
   private final Supplier<List<String>> seeds;
   private final Map<String, String> leaders = new ConcurrentHashMap<>();
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
@@ -74,7 +78,8 @@ public final class ClusterDirectory {
       Rpc rpc, Catalog catalog, @Nullable Path file, Supplier<List<String>> seeds) {
     this.rpc = rpc;
     this.catalog = catalog;
-    this.file = file;
+    this.file = file == null ? null : new CatalogFile(file);
+    recent.put(catalog.epoch(), catalog);
     this.seeds = seeds;
     rpc.serve(FetchCatalog.class, (_, _) -> catalog());
     rpc.serve(Greet.class, (_, greet) -> answer(greet));
@@ -94,12 +99,30 @@ public final class ClusterDirectory {
    * up even if a recovery has rebuilt the catalog from a copy that missed its rise.
    */
   public void accept(Catalog offered) {
+    Catalog known = catalog;
+    // Built on the known one, it shares memory with the recent versions, and compares quickly.
+    adopt(
+        offered.epoch() > known.epoch()
+            ? CatalogDiff.between(known, offered).applyTo(known)
+            : offered);
+  }
+
+  /** The same for a voter's own values, each of which is built on its last already. */
+  void adopt(Catalog offered) {
     if (offered.cluster().equals(catalog.cluster())) {
       change(known ->
           offered.epoch() > known.epoch()
               ? Location.merge(offered, Location.in(known)).atLeastLevel(known.level())
               : Location.merge(known, Location.in(offered)));
     }
+  }
+
+  /** What takes another node from the version that it knows to a later one. */
+  public CatalogDiff diff(Catalog.@Nullable Version known, Catalog later) {
+    Catalog base = known == null ? null : recent.get(known.epoch());
+    return base != null && base.version().equals(known)
+        ? CatalogDiff.between(base, later)
+        : CatalogDiff.whole(later);
   }
 
   /** Takes those of the locations that are news. */
@@ -206,8 +229,15 @@ public final class ClusterDirectory {
    * The catalog with every change acknowledged so far. It fails while the catalog has no leader.
    */
   public Catalog refresh(Deadline deadline) {
-    accept(callLeader(Catalog.GROUP, new ReadCatalog(), deadline));
+    Catalog known = catalog;
+    accept(callLeader(Catalog.GROUP, new ReadCatalog(known.version()), deadline).applyTo(known));
     return catalog;
+  }
+
+  /** The same with one try, at the likely leader. */
+  public void tryRefresh(Deadline deadline) {
+    Catalog known = catalog;
+    accept(tryLeader(Catalog.GROUP, new ReadCatalog(known.version()), deadline).applyTo(known));
   }
 
   /**
@@ -216,12 +246,12 @@ public final class ClusterDirectory {
    */
   public void gossip() {
     Catalog known = catalog;
-    Greet greet = new Greet(known.cluster(), known.epoch(), Location.in(known));
+    Greet greet = new Greet(known.cluster(), known.version(), Location.in(known));
     Stream<String> nodes = known.nodes().values().stream().map(Node::address);
     List<String> addresses =
         Stream.concat(few(seeds.get().stream()), few(nodes)).distinct().toList();
     // Each answer is taken as it comes, so that a frozen node delays none.
-    Parallel.map(addresses, address -> rpc.ask(address, greet, 1000).map(this::take));
+    Parallel.map(addresses, address -> rpc.ask(address, greet, 1000).map(it -> take(known, it)));
   }
 
   private Stream<String> few(Stream<String> addresses) {
@@ -231,9 +261,9 @@ public final class ClusterDirectory {
     return others.stream().limit(GOSSIP_FANOUT);
   }
 
-  private Greeting take(Greeting greeting) {
-    if (greeting.catalog != null) {
-      accept(greeting.catalog);
+  private Greeting take(Catalog known, Greeting greeting) {
+    if (greeting.diff != null) {
+      accept(greeting.diff.applyTo(known));
     }
     learn(greeting.locations);
     return greeting;
@@ -245,7 +275,8 @@ public final class ClusterDirectory {
     }
     learn(greet.locations);
     Catalog known = catalog;
-    return new Greeting(known.epoch() > greet.epoch ? known : null, Location.in(known));
+    boolean newer = known.epoch() > greet.known.epoch();
+    return new Greeting(newer ? diff(greet.known, known) : null, Location.in(known));
   }
 
   /** A change is on disk before anything acts on it. */
@@ -257,7 +288,11 @@ public final class ClusterDirectory {
         return;
       }
       if (file != null) {
-        DurableFile.write(file, WireCodec.encode(next));
+        file.advance(catalog, next);
+      }
+      recent.put(next.epoch(), next);
+      if (recent.size() > KEPT_VERSIONS) {
+        recent.pollFirstEntry();
       }
       catalog = next;
     } finally {

@@ -1,7 +1,9 @@
 package dev.cellar.catalog;
 
 import dev.cellar.level.Build;
+import dev.cellar.util.SharedMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +34,40 @@ public record NodeReport(
         node, address, gateway, engine, build, epoch, null, false, 0, 0, List.of());
   }
 
+  /** The loads that it reports. Only a shard's leader has any. */
+  public SharedMap<Long, PartitionLoad> loads() {
+    return replica == null ? SharedMap.empty() : SharedMap.of(replica.partitions);
+  }
+
+  public NodeReport withLoads(Map<Long, PartitionLoad> loads) {
+    Replica old = replica;
+    if (old == null) {
+      return this;
+    }
+    Replica loaded =
+        new Replica(
+            old.shard,
+            old.generation,
+            old.role,
+            old.term,
+            old.applied,
+            old.clock,
+            old.voters,
+            loads);
+    return new NodeReport(
+        node,
+        address,
+        gateway,
+        engine,
+        build,
+        epoch,
+        loaded,
+        catalogVoter,
+        failingMicros,
+        leaderlessBytes,
+        warnings);
+  }
+
   /** What a replica is doing. */
   public enum Role {
     LEADER,
@@ -47,7 +83,7 @@ public record NodeReport(
    *
    * @param applied the index of the last log entry that it has applied
    * @param voters the Raft configuration as it knows it
-   * @param partitions from the leader only
+   * @param partitions by id, from the leader only
    */
   public record Replica(
       String shard,
@@ -57,7 +93,7 @@ public record NodeReport(
       long applied,
       long clock,
       List<String> voters,
-      List<PartitionLoad> partitions) {}
+      Map<Long, PartitionLoad> partitions) {}
 
   /**
    * A partition's size and recent traffic.

@@ -42,14 +42,9 @@ public final class Placement {
    */
   public static List<String> place(Catalog catalog, long datastoreId, List<TokenRange> ranges) {
     Placement placement = new Placement(catalog);
-    Map<String, Integer> held = new HashMap<>();
-    for (DatastoreDescriptor datastore : catalog.datastores().values()) {
-      datastore.partitions().forEach(partition -> held.merge(partition.shard(), 1, Integer::sum));
-    }
     int share = ranges.size() / placement.shards.size();
     int leftOver = ranges.size() % placement.shards.size();
-    List<Integer> counts =
-        placement.shards.stream().map(shard -> held.getOrDefault(shard, 0)).sorted().toList();
+    List<Integer> counts = placement.shards.stream().map(catalog::partitionsOn).sorted().toList();
     int few = counts.get(Math.max(0, leftOver - 1));
 
     Map<String, Integer> given = new HashMap<>();
@@ -59,7 +54,7 @@ public final class Placement {
       Predicate<String> hasRoom =
           shard ->
               given.getOrDefault(shard, 0)
-                  < share + (anyLeftOver && held.getOrDefault(shard, 0) <= few ? 1 : 0);
+                  < share + (anyLeftOver && catalog.partitionsOn(shard) <= few ? 1 : 0);
       String shard = placement.first(datastoreId, range, hasRoom);
       if (given.merge(shard, 1, Integer::sum) > share) {
         leftOver--;

@@ -2,6 +2,7 @@ package dev.cellar.consumer;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
@@ -12,17 +13,22 @@ import dev.cellar.routing.TokenScope;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
+import dev.cellar.util.Watchlist;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 
 /**
@@ -36,6 +42,10 @@ public final class GroupHost implements AutoCloseable {
 
   private final Loop loop;
   private final ClusterDirectory directory;
+  private final Watchlist<String, DatastoreDescriptor> withGroups =
+      new Watchlist<>(it -> !GroupDescriptor.allOf(it).isEmpty());
+  private final Watchlist<Long, DatastoreState> withNotes =
+      new Watchlist<>(it -> it.anyPart(part -> !GroupNotes.groups(part.notes()).isEmpty()));
   private volatile List<Warning> warnings = List.of();
   private Deadline nextEraseCheck = Deadline.inMillis(0);
 
@@ -81,7 +91,7 @@ public final class GroupHost implements AutoCloseable {
     }
 
     List<Warning> found = new ArrayList<>();
-    for (DatastoreDescriptor datastore : directory.catalog().datastores().values()) {
+    for (DatastoreDescriptor datastore : concerned(replica.state())) {
       if (datastore.usable()
           && (datastore.madeByUser() || DatastoreNames.isQueue(datastore.name()))) {
         align(replica, datastore);
@@ -97,6 +107,17 @@ public final class GroupHost implements AutoCloseable {
     }
     warnings = found;
     return REST_MILLIS;
+  }
+
+  /** The datastores that have groups, or the notes of former ones. */
+  private Collection<DatastoreDescriptor> concerned(ShardState state) {
+    Catalog catalog = directory.catalog();
+    Map<Long, DatastoreDescriptor> byId = new TreeMap<>();
+    withGroups.in(catalog.byName()).forEach(it -> byId.put(it.id(), it));
+    for (DatastoreState noted : withNotes.in(state.datastores())) {
+      catalog.datastore(noted.definition().id()).ifPresent(it -> byId.put(it.id(), it));
+    }
+    return byId.values();
   }
 
   private static void align(ShardReplica replica, DatastoreDescriptor datastore) {

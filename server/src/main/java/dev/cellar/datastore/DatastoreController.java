@@ -11,6 +11,7 @@ import dev.cellar.util.Deadline;
 import dev.cellar.util.Parallel;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** On the catalog's leader: records changes to datastores and tells the shards of them. */
@@ -20,14 +21,29 @@ public final class DatastoreController {
   private final CatalogHost host;
   private final ClusterDirectory directory;
 
+  /** The names that a request is creating, and will announce. */
+  private final Set<String> creating = ConcurrentHashMap.newKeySet();
+
   public DatastoreController(CatalogHost host, ClusterDirectory directory) {
     this.host = host;
     this.directory = directory;
-    host.serve(DatastoreService.CreateDatastore.class, this::create);
+    host.serve(DatastoreService.Create.class, this::create);
     host.serve(DatastoreService.AlterDatastore.class, this::alter);
     host.serve(
         DatastoreService.DropDatastore.class,
-        drop -> finish(host.update(it -> DatastoreEdits.drop(it, drop.id())), drop.id(), true));
+        drop ->
+            finish(
+                host.update(it -> DatastoreEdits.drop(it, drop.id())),
+                drop.id(),
+                true,
+                drop.known()));
+  }
+
+  /** Finishes a change that its own request may have left undone. */
+  public void resume(Catalog catalog, DatastoreDescriptor datastore) {
+    if (!creating.contains(datastore.name())) {
+      announce(catalog, datastore);
+    }
   }
 
   /** Tells the shards of a datastore that is not READY, and records that they know. */
@@ -39,15 +55,21 @@ public final class DatastoreController {
     host.update(current -> DatastoreEdits.settle(current, datastore));
   }
 
-  private DatastoreService.Changed create(DatastoreService.CreateDatastore request) {
+  private DatastoreService.Changed create(DatastoreService.Create request) {
+    String name = request.wanted().name();
     AtomicBoolean isNew = new AtomicBoolean();
-    Catalog catalog =
-        host.update(current -> {
-          isNew.set(!current.datastores().containsKey(request.name()));
-          return DatastoreEdits.create(current, request);
-        });
-    return finish(
-        catalog, requireNonNull(catalog.datastores().get(request.name())).id(), isNew.get());
+    creating.add(name);
+    try {
+      Catalog catalog =
+          host.update(current -> {
+            isNew.set(!current.datastores().containsKey(name));
+            return DatastoreEdits.create(current, request.wanted());
+          });
+      long id = requireNonNull(catalog.datastores().get(name)).id();
+      return finish(catalog, id, isNew.get(), request.known());
+    } finally {
+      creating.remove(name);
+    }
   }
 
   private DatastoreService.Changed alter(DatastoreService.AlterDatastore request) {
@@ -63,15 +85,16 @@ public final class DatastoreController {
                   current.edit().put(it.altered(request.settings(), request.attachments())).done())
               .orElse(current);
         });
-    return finish(catalog, request.id(), done.get());
+    return finish(catalog, request.id(), done.get(), request.known());
   }
 
-  private DatastoreService.Changed finish(Catalog catalog, long id, boolean done) {
+  private DatastoreService.Changed finish(
+      Catalog catalog, long id, boolean done, Catalog.Version known) {
     DatastoreService.finishRecorded(() ->
         DatastoreEdits.withOwned(catalog, id).stream()
             .filter(it -> it.state() != DatastoreDescriptor.State.READY)
             .forEach(it -> announce(catalog, it)));
-    return new DatastoreService.Changed(directory.catalog(), done);
+    return new DatastoreService.Changed(directory.diff(known, directory.catalog()), done);
   }
 
   /** Any shard may have held part of a datastore once, and so have a table to drop. */

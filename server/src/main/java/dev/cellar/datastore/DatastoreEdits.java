@@ -119,10 +119,7 @@ public final class DatastoreEdits {
 
   /** A datastore, after those that it owns. */
   static List<DatastoreDescriptor> withOwned(Catalog catalog, long id) {
-    return Stream.concat(
-            catalog.datastores().values().stream().filter(it -> it.owner() == id),
-            catalog.datastore(id).stream())
-        .toList();
+    return Stream.concat(catalog.ownedBy(id).stream(), catalog.datastore(id).stream()).toList();
   }
 
   /** Adds a datastore and gives its id. In leader mode each range becomes a partition. */

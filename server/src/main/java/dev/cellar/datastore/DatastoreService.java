@@ -3,6 +3,8 @@ package dev.cellar.datastore;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogDiff;
+import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.DatastoreSettings;
@@ -11,15 +13,18 @@ import dev.cellar.rpc.Message;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
 /** Creates, changes and drops datastores from any node, by asking the catalog's leader. */
 public record DatastoreService(ShardRouter router) {
-  /** {@code settings.partitions} is 0 to leave the number to the cluster. */
-  @JsonTypeName("CreateDatastore")
+  /** A datastore to make. {@code settings.partitions} is 0 to leave the number to the cluster. */
   public record CreateDatastore(
-      String name, long owner, DatastoreSettings settings, Map<String, Bytes> attachments)
-      implements Message<Changed> {
+      String name, long owner, DatastoreSettings settings, Map<String, Bytes> attachments) {}
+
+  /** Each of these messages names the sender's catalog, so that the answer can be a diff. */
+  @JsonTypeName("CreateDatastore")
+  record Create(Catalog.Version known, CreateDatastore wanted) implements Message<Changed> {
     @Override
     public boolean tookEffect(Changed reply) {
       return reply.done;
@@ -29,7 +34,11 @@ public record DatastoreService(ShardRouter router) {
   /** It takes effect only on the revision that it was made from. */
   @JsonTypeName("AlterDatastore")
   record AlterDatastore(
-      long id, long revision, DatastoreSettings settings, Map<String, Bytes> attachments)
+      Catalog.Version known,
+      long id,
+      long revision,
+      DatastoreSettings settings,
+      Map<String, Bytes> attachments)
       implements Message<Changed> {
     @Override
     public boolean repeatable() {
@@ -43,10 +52,12 @@ public record DatastoreService(ShardRouter router) {
   }
 
   @JsonTypeName("DropDatastore")
-  record DropDatastore(long id) implements Message<Changed> {}
+  record DropDatastore(Catalog.Version known, long id) implements Message<Changed> {}
 
   /** {@code done} is false if the request found nothing to do, or came too late. */
-  record Changed(Catalog catalog, boolean done) {}
+  record Changed(CatalogDiff diff, boolean done) {}
+
+  private record Answer(Catalog catalog, boolean done) {}
 
   /** The datastore with that name, and whether this call made it. */
   public record Created(DatastoreDescriptor datastore, boolean isNew) {}
@@ -54,7 +65,8 @@ public record DatastoreService(ShardRouter router) {
   /** Creates a datastore unless the name is taken. {@code owner} is 0 for one that stands alone. */
   public Created create(
       String name, long owner, DatastoreSettings settings, Map<String, Bytes> attachments) {
-    Changed changed = send(new CreateDatastore(name, owner, settings, attachments));
+    CreateDatastore wanted = new CreateDatastore(name, owner, settings, attachments);
+    Answer changed = send(known -> new Create(known, wanted));
     DatastoreDescriptor created = changed.catalog.datastores().get(name);
     if (created == null) {
       throw ProblemException.refused("the datastore was dropped as soon as it was made");
@@ -72,8 +84,9 @@ public record DatastoreService(ShardRouter router) {
       DatastoreDescriptor before = router.freshDatastore(name);
       DatastoreDescriptor after = change.apply(before);
       if (after.revision() == before.revision()
-          || send(new AlterDatastore(
-                  before.id(), before.revision(), after.settings(), after.attachments()))
+          || send(known ->
+                  new AlterDatastore(
+                      known, before.id(), before.revision(), after.settings(), after.attachments()))
               .done) {
         return after;
       }
@@ -83,7 +96,7 @@ public record DatastoreService(ShardRouter router) {
 
   /** Drops a datastore with those that it owns. */
   public void drop(DatastoreDescriptor datastore) {
-    send(new DropDatastore(datastore.id()));
+    send(known -> new DropDatastore(known, datastore.id()));
   }
 
   /** Tells the shards of a change that the catalog has recorded, so that no failure is certain. */
@@ -98,9 +111,13 @@ public record DatastoreService(ShardRouter router) {
     }
   }
 
-  private Changed send(Message<Changed> message) {
-    Changed changed = router.directory().callLeader(Catalog.GROUP, message, ShardRouter.deadline());
-    router.directory().accept(changed.catalog);
-    return changed;
+  private Answer send(Function<Catalog.Version, Message<Changed>> message) {
+    ClusterDirectory directory = router.directory();
+    Catalog known = directory.catalog();
+    Changed changed =
+        directory.callLeader(Catalog.GROUP, message.apply(known.version()), ShardRouter.deadline());
+    Catalog after = changed.diff.applyTo(known);
+    directory.accept(after);
+    return new Answer(after, changed.done);
   }
 }

@@ -12,6 +12,7 @@ import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.sql.EntryTable;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Watchlist;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -49,6 +50,7 @@ final class EntrySweeper {
   }
 
   private final ClusterDirectory directory;
+  private final Watchlist<Long, DatastoreState> indexes = new Watchlist<>(DatastoreState::isIndex);
   private final Map<Region, Passes> regions = new HashMap<>();
 
   EntrySweeper(ClusterDirectory directory) {
@@ -60,9 +62,8 @@ final class EntrySweeper {
     boolean stopped = directory.catalog().settings().purgeRate() == 0;
     Set<Region> seen = new HashSet<>();
     boolean more = false;
-    for (DatastoreState index : replica.store().storedState().datastores().values()) {
-      for (PartitionState partition :
-          index.isIndex() && !stopped ? index.parts() : List.<PartitionState>of()) {
+    for (DatastoreState index : indexes.in(replica.store().storedState().datastores())) {
+      for (PartitionState partition : stopped ? List.<PartitionState>of() : index.parts()) {
         PartitionState.Extent extent = partition.extent();
         for (boolean dead : new boolean[] {true, false}) {
           // Format 1 left no mark of its removals, but only it gave entries positions.

@@ -7,7 +7,6 @@ import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.util.Bytes;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -36,9 +35,8 @@ public record IndexDescriptor(
 
   /** The indexes of a datastore, in order of name. */
   public static List<IndexDescriptor> allOf(Catalog catalog, DatastoreDescriptor base) {
-    return catalog.datastores().values().stream()
-        .filter(it -> it.owner() == base.id() && holdsEntries(it))
-        .sorted(Comparator.comparing(DatastoreDescriptor::name))
+    return catalog.ownedBy(base.id()).stream()
+        .filter(IndexDescriptor::holdsEntries)
         .map(it -> of(base, it))
         .toList();
   }

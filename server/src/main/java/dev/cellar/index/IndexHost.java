@@ -2,6 +2,8 @@ package dev.cellar.index;
 
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
@@ -13,6 +15,7 @@ import dev.cellar.shard.PartitionChanges;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
@@ -22,6 +25,7 @@ import dev.cellar.util.Deadline;
 import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
 import dev.cellar.util.Signal;
+import dev.cellar.util.Watchlist;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -45,6 +49,10 @@ public final class IndexHost implements AutoCloseable {
   private final BackgroundTasks tasks = new BackgroundTasks();
   private final Signal advanced = new Signal();
   private final Signal wanted = new Signal();
+  private final Watchlist<String, DatastoreDescriptor> indexes =
+      new Watchlist<>(it -> DatastoreNames.isIndex(it.name()));
+  private final Watchlist<Long, DatastoreState> withNotes =
+      new Watchlist<>(it -> it.anyPart(part -> !part.notes().isEmpty()));
   private final Loop loop;
   private final Loop sweeper;
 
@@ -91,9 +99,13 @@ public final class IndexHost implements AutoCloseable {
     feedsByBase.forEach((base, ofBase) -> tend(base, ofBase, replica));
     if (nextSweep.passed()) {
       nextSweep = Deadline.inMillis(SWEEP_MILLIS);
-      if (!orphanedNotes(replica.state(), catalog).isEmpty()) {
+      List<Long> noted =
+          withNotes.in(replica.state().datastores()).stream()
+              .map(it -> it.definition().id())
+              .toList();
+      if (!orphanedNotes(replica.state(), noted, catalog).isEmpty()) {
         replica.submit(context -> {
-          orphanedNotes(context.state(), catalog).forEach(context::emit);
+          orphanedNotes(context.state(), noted, catalog).forEach(context::emit);
           return true;
         });
       }
@@ -103,8 +115,8 @@ public final class IndexHost implements AutoCloseable {
 
   private void follow(Catalog catalog) {
     Map<String, IndexFeed> next = new HashMap<>();
-    for (String name : catalog.datastores().keySet()) {
-      IndexDescriptor index = IndexDescriptor.stored(catalog, name).orElse(null);
+    for (DatastoreDescriptor entries : indexes.in(catalog.byName())) {
+      IndexDescriptor index = IndexDescriptor.stored(catalog, entries.name()).orElse(null);
       if (index != null && index.entries().usable()) {
         IndexFeed known = feeds.get(IndexCursor.noteName(index));
         IndexFeed feed = known == null ? new IndexFeed(index) : known;
@@ -150,10 +162,11 @@ public final class IndexHost implements AutoCloseable {
   }
 
   /** Removes the holds of dropped indexes, which would stop purging for good. */
-  private static List<Effect> orphanedNotes(ShardState state, Catalog catalog) {
+  private static List<Effect> orphanedNotes(
+      ShardState state, List<Long> datastores, Catalog catalog) {
     Map<String, Boolean> orphaned = new HashMap<>();
     List<Effect> removals = new ArrayList<>();
-    for (long datastore : state.datastores().keySet()) {
+    for (long datastore : datastores) {
       for (PartitionState partition : state.owned(datastore)) {
         for (String name : partition.notes().keySet()) {
           if (orphaned.computeIfAbsent(name, _ -> IndexCursor.orphaned(catalog, name))) {

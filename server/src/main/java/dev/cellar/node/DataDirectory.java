@@ -1,6 +1,7 @@
 package dev.cellar.node;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogFile;
 import dev.cellar.catalog.Location;
 import dev.cellar.error.ProblemException;
 import dev.cellar.rpc.UnknownNameException;
@@ -17,6 +18,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 
 /**
  * A node's folder, locked against other processes. The identity lives among the Raft logs, so that
@@ -87,7 +89,8 @@ final class DataDirectory implements AutoCloseable {
 
   /** The catalog of a directory that has an identity, and so must have one. */
   Catalog catalog() {
-    return read(catalogFile(), Catalog.class).orElseThrow(() -> broken(catalogFile(), "missing"));
+    return read(catalogFile(), CatalogFile::read)
+        .orElseThrow(() -> broken(catalogFile(), "missing"));
   }
 
   /**
@@ -106,7 +109,7 @@ final class DataDirectory implements AutoCloseable {
   /** The identity is written last: a crash before that leaves a node that simply joins again. */
   void become(OwnerStamp identity, Catalog catalog) {
     Optional<OwnerStamp> former = identity();
-    DurableFile.write(catalogFile(), WireCodec.encode(catalog));
+    new CatalogFile(catalogFile()).replace(catalog);
     DurableFile.write(identityFile(), WireCodec.encode(identity));
     former.ifPresent(it -> delete(logsOf(it.node())));
   }
@@ -142,8 +145,12 @@ final class DataDirectory implements AutoCloseable {
   }
 
   private static <T> Optional<T> read(Path file, Class<T> type) {
+    return read(file, it -> DurableFile.read(it).map(bytes -> WireCodec.decode(bytes, type)));
+  }
+
+  private static <T> Optional<T> read(Path file, Function<Path, Optional<T>> reader) {
     try {
-      return DurableFile.read(file).map(bytes -> WireCodec.decode(bytes, type));
+      return reader.apply(file);
     } catch (UnknownNameException e) {
       throw ProblemException.refused(file + ": " + e.getMessage());
     } catch (UncheckedIOException | IllegalArgumentException e) {

@@ -3,18 +3,17 @@ package dev.cellar.node;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.auth.ApiTokens;
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogFile;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.Location;
 import dev.cellar.cluster.control.Formation;
 import dev.cellar.cluster.control.Join;
 import dev.cellar.error.ProblemException;
 import dev.cellar.rpc.Rpc;
-import dev.cellar.rpc.WireCodec;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.OwnerStamp;
 import dev.cellar.util.Backoff;
 import dev.cellar.util.Deadline;
-import dev.cellar.util.DurableFile;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -147,7 +146,7 @@ record Enrollment(NodeSetup setup, Rpc rpc) {
       LOG.info("{} has moved here from {}", id, last.address());
     }
     if (!settled.equals(stored)) {
-      DurableFile.write(data.catalogFile(), WireCodec.encode(settled));
+      new CatalogFile(data.catalogFile()).replace(settled);
     }
     return settled;
   }

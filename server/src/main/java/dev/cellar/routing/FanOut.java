@@ -207,8 +207,7 @@ public record FanOut(
     ClusterDirectory directory = router.directory();
     Deadline brief = Deadline.inMillis(REFRESH_MILLIS);
     try {
-      directory.accept(
-          directory.tryLeader(Catalog.GROUP, new ClusterDirectory.ReadCatalog(), brief));
+      directory.tryRefresh(brief);
     } catch (ProblemException _) {
       // The request goes on with the map that this node has, and heartbeats bring a newer one.
     }

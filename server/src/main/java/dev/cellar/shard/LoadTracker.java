@@ -2,13 +2,13 @@ package dev.cellar.shard;
 
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.model.CellKey;
+import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Environment;
-import java.util.List;
+import dev.cellar.util.SharedMap;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -20,7 +20,14 @@ public final class LoadTracker {
   /** Below this many operations a second, no key is worth naming. */
   private static final double HOT_LOAD = 100;
 
+  /** A load below this counts as none, so that an idle partition's figures come to rest. */
+  private static final double LEAST_LOAD = 0.001;
+
+  /** Only the partitions that have had traffic lately, or have a huge key. */
   private final Map<Long, Meter> meters = new ConcurrentHashMap<>();
+
+  private ShardState seen = ShardState.EMPTY;
+  private SharedMap<Long, NodeReport.PartitionLoad> loads = SharedMap.empty();
 
   private long measuredAt = Environment.current().nanoTime();
   private volatile double recentNanos;
@@ -48,25 +55,52 @@ public final class LoadTracker {
 
   /** Names a row of the one shard key that keeps a partition from being split. */
   public void foundHugeKey(PartitionState part, Bytes row) {
-    meter(part).hugeKey = new HugeKey(row.text(), part.extent().bytes());
+    meters.compute(
+        part.id(),
+        (_, known) -> {
+          Meter meter = known == null ? new Meter() : known;
+          meter.hugeKey = new HugeKey(row.text(), part.extent().bytes());
+          return meter;
+        });
   }
 
   /** The sizes and loads of the partitions that the shard owns. One caller at a time. */
-  List<NodeReport.PartitionLoad> report(ShardState state) {
+  Map<Long, NodeReport.PartitionLoad> report(ShardState state) {
     long now = Environment.current().nanoTime();
     double seconds = Math.max(1e-3, (now - measuredAt) / 1e9);
     measuredAt = now;
-    List<NodeReport.PartitionLoad> loads =
-        state.datastores().values().stream()
-            .flatMap(datastoreState -> datastoreState.parts().stream())
-            .filter(PartitionState::owned)
-            .map(part -> meter(part).report(part, seconds))
-            .toList();
-    Set<Long> owned =
-        loads.stream().map(NodeReport.PartitionLoad::partition).collect(Collectors.toSet());
-    meters.keySet().retainAll(owned);
 
+    state.changesSince(seen).forEach(this::follow);
+    seen = state;
+    meters.forEach((partition, meter) -> {
+      NodeReport.PartitionLoad last = loads.get(partition);
+      if (last != null) {
+        loads = loads.plus(partition, meter.report(partition, last.bytes(), seconds));
+      }
+      meters.computeIfPresent(partition, (_, it) -> last == null || it.idle() ? null : it);
+    });
     return loads;
+  }
+
+  /** Brings the sizes up to date. The meters add the rest. */
+  private void follow(SharedMap.Change<Long, DatastoreState> change) {
+    Map<Long, Long> sizes = ownedSizes(change.after());
+    for (long partition : ownedSizes(change.before()).keySet()) {
+      if (!sizes.containsKey(partition)) {
+        loads = loads.minus(partition);
+      }
+    }
+    sizes.forEach((partition, bytes) ->
+        loads =
+            loads.plus(partition, new NodeReport.PartitionLoad(partition, bytes, 0, null, null)));
+  }
+
+  private static Map<Long, Long> ownedSizes(@Nullable DatastoreState datastore) {
+    return datastore == null
+        ? Map.of()
+        : datastore.parts().stream()
+            .filter(PartitionState::owned)
+            .collect(Collectors.toMap(PartitionState::id, it -> it.extent().bytes()));
   }
 
   private Meter meter(PartitionState part) {
@@ -96,19 +130,23 @@ public final class LoadTracker {
               : lead - 1;
     }
 
-    synchronized NodeReport.PartitionLoad report(PartitionState part, double seconds) {
+    synchronized boolean idle() {
+      return count == 0 && load == 0 && hugeKey == null;
+    }
+
+    synchronized NodeReport.PartitionLoad report(long partition, long bytes, double seconds) {
       load += (count / seconds - load) * (1 - Math.exp(-seconds / AVERAGE_SECONDS));
+      load = load < LEAST_LOAD ? 0 : load;
       count = 0;
       String hotKey =
           candidate != null && lead > MAX_LEAD / 2 && load >= HOT_LOAD
               ? candidate.row().text()
               : null;
-      long bytes = part.extent().bytes();
       HugeKey found = hugeKey;
       // The finding lapses once the size has changed by a quarter, since other keys may have grown.
       String huge =
           found != null && Math.abs(bytes - found.bytes) <= found.bytes / 4 ? found.row : null;
-      return new NodeReport.PartitionLoad(part.id(), bytes, load, huge, hotKey);
+      return new NodeReport.PartitionLoad(partition, bytes, load, huge, hotKey);
     }
   }
 }

@@ -335,6 +335,7 @@ public final class ReadView {
   private CellTable written(long datastore, long lastChange) {
     CellTable table = state().table(datastore);
     store.awaitWritten(Math.min(lastChange, latest.lastEffect()));
+    store.requireTables(state().datastore(datastore));
     return table;
   }
 }

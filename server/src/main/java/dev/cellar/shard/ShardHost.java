@@ -42,6 +42,7 @@ import dev.cellar.sql.StateTable;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Loop;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiFunction;
@@ -180,7 +181,7 @@ public final class ShardHost implements AutoCloseable {
             old.copy.applied().index(),
             old.copy.state().clock(),
             List.of(),
-            List.of());
+            Map.of());
   }
 
   /** For how long this node's database or disk has kept failing. */

@@ -21,6 +21,7 @@ import dev.cellar.shard.store.SnapshotSender;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Environment;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -260,7 +261,7 @@ public final class ShardReplica {
         store.applied().index(),
         state().clock(),
         member == null ? List.of() : member.voters(),
-        leads ? traffic.report(state()) : List.of());
+        leads ? traffic.report(state()) : Map.of());
   }
 
   void close() {

@@ -2,6 +2,7 @@ package dev.cellar.routing;
 
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogDiff;
 import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
@@ -73,7 +74,8 @@ final class MovingShards extends Environment {
             "n1",
             new PauseGuard(new NodeClock(InstantSource.system(), this::nanoTime)));
     rpc.serve(
-        ClusterDirectory.ReadCatalog.class, (_, _) -> random.nextInt(3) == 0 ? publish() : catalog);
+        ClusterDirectory.ReadCatalog.class,
+        (_, _) -> CatalogDiff.whole(random.nextInt(3) == 0 ? publish() : catalog));
   }
 
   /** Runs a test with this clock and these threads. */

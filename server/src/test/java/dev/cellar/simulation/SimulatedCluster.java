@@ -4,6 +4,7 @@ import static dev.cellar.simulation.Scheduler.MICROS;
 import static dev.cellar.simulation.Scheduler.MILLIS;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogDiff;
 import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
@@ -187,7 +188,7 @@ final class SimulatedCluster implements AutoCloseable {
 
   private void orchestrate(Machine machine) {
     SimulatedProcess process = machine.process;
-    machine.rpc.serve(ClusterDirectory.ReadCatalog.class, (_, _) -> catalog);
+    machine.rpc.serve(ClusterDirectory.ReadCatalog.class, (_, _) -> CatalogDiff.whole(catalog));
     SimulatedOrchestrator.start(
         change -> {
           process.checkAlive();

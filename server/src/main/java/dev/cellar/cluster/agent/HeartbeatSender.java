@@ -1,11 +1,13 @@
 package dev.cellar.cluster.agent;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogDiff;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.Location;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.NodeReport;
 import dev.cellar.cluster.control.HeartbeatTracker;
+import dev.cellar.cluster.control.LoadsDiff;
 import dev.cellar.cluster.control.Orchestrator;
 import dev.cellar.cluster.plan.ClusterView;
 import dev.cellar.error.ProblemException;
@@ -36,6 +38,8 @@ public final class HeartbeatSender implements AutoCloseable {
   private Deadline nextGossip = Deadline.inMillis(0);
   private final CompletableFuture<ProblemException> unsupportedLevel = new CompletableFuture<>();
   private int failures;
+  private LoadsDiff.Stamped answered = LoadsDiff.Stamped.NONE;
+  private long usageStamp;
   private volatile @Nullable NodeReport latest;
 
   public HeartbeatSender(
@@ -90,14 +94,26 @@ public final class HeartbeatSender implements AutoCloseable {
   private long beat() {
     NodeReport report = reports.get();
     latest = report;
-    List<Location> moved = Location.in(directory.catalog());
+    Catalog known = directory.catalog();
+    LoadsDiff loads = LoadsDiff.between(answered, report.loads());
+    List<Location> moved = Location.in(known);
     Deadline prompt = Deadline.inMillis(TIMEOUT_MILLIS / 2);
     HeartbeatTracker.Reply reply;
     try {
       int level = directory.catalog().level();
       report.build().requireSupport(level);
       List<Location> own = moved.stream().filter(it -> it.node().equals(report.node())).toList();
-      var beat = new HeartbeatTracker.Heartbeat(report, rack, zone, clock.wallMicros(), own, level);
+      var beat =
+          new HeartbeatTracker.Heartbeat(
+              report.withLoads(Map.of()),
+              loads,
+              known.version(),
+              usageStamp,
+              rack,
+              zone,
+              clock.wallMicros(),
+              own,
+              level);
       reply = directory.tryLeader(Catalog.GROUP, beat, Deadline.inMillis(TIMEOUT_MILLIS));
     } catch (ProblemException e) {
       if (Build.isUnsupportedLevel(e.problem())) {
@@ -109,10 +125,15 @@ public final class HeartbeatSender implements AutoCloseable {
       return failures < 4 ? 20 : 100;
     }
     failures = 0;
+    if (!reply.heard()) {
+      answered = LoadsDiff.Stamped.NONE;
+      return 0;
+    }
+    answered = new LoadsDiff.Stamped(loads.stamp(), report.loads());
     if (!moved.isEmpty() && directory.catalog().voters().includes(report.node())) {
       gossip(2000); // A node that has not been told where the voters went cannot call them.
     }
-    learn(reply, report);
+    learn(reply, report, known);
     Long skew = reply.skew();
     if (skew != null && !prompt.passed()) {
       clock.compared(skew, reply.witnesses());
@@ -127,14 +148,18 @@ public final class HeartbeatSender implements AutoCloseable {
     }
   }
 
-  private void learn(HeartbeatTracker.Reply reply, NodeReport sent) {
-    Catalog newer = reply.catalog();
+  private void learn(HeartbeatTracker.Reply reply, NodeReport sent, Catalog known) {
+    CatalogDiff newer = reply.diff();
     if (newer != null) {
-      directory.accept(newer);
+      directory.accept(newer.applyTo(known));
     } else if (sent.epoch() == directory.catalog().epoch()) {
       directory.vouch();
     }
-    directory.learnUsage(reply.usage());
+    HeartbeatTracker.StampedUsage usage = reply.usage();
+    if (usage != null) {
+      directory.learnUsage(usage.usage());
+      usageStamp = usage.stamp();
+    }
     // Only news is taken, since this node may have heard of an election sooner than the catalog.
     reply
         .leaders()

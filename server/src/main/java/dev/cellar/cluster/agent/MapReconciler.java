@@ -14,6 +14,7 @@ import dev.cellar.rpc.Message;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.partitions.Ownership;
+import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.LeaderJob;
@@ -85,6 +86,9 @@ public final class MapReconciler implements AutoCloseable {
   private final Loop loop;
   private volatile @Nullable String dispute;
 
+  /** The catalog's epoch and the shard's datastores when the two last agreed. */
+  private List<Object> agreed = List.of();
+
   public MapReconciler(
       CatalogHost catalog, ShardHost host, ClusterDirectory directory, NodeClock clock) {
 
@@ -117,9 +121,13 @@ public final class MapReconciler implements AutoCloseable {
 
   private long look(ShardReplica replica) {
     Catalog known = directory.catalog();
+    ShardState state = replica.state();
+    List<Object> both = List.of(known.epoch(), replica.id(), state.datastores());
     if (known.recoveredAt() == 0
-        || Ownership.of(replica.state()).unmapped(known, replica.id().name()).isEmpty()) {
+        || both.equals(agreed)
+        || Ownership.of(state).unmapped(known, replica.id().name()).isEmpty()) {
       dispute = null;
+      agreed = both;
     } else {
       relearn(replica.id().name());
     }

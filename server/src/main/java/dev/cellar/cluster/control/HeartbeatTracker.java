@@ -2,6 +2,7 @@ package dev.cellar.cluster.control;
 
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.CatalogDiff;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Location;
@@ -13,7 +14,9 @@ import dev.cellar.rpc.Message;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -25,30 +28,45 @@ public final class HeartbeatTracker {
   /**
    * A node's report to the catalog's leader.
    *
+   * @param report it lacks the partitions' loads, which {@code loads} gives
+   * @param known the version of the sender's catalog
+   * @param usageStamp that of the last usage that the sender was told
    * @param wall the sender's wall clock
    * @param moved its location, if it has moved
    * @param level the highest feature level that it has seen the cluster at
    */
   @JsonTypeName("Heartbeat")
   public record Heartbeat(
-      NodeReport report, String rack, String zone, long wall, List<Location> moved, int level)
+      NodeReport report,
+      LoadsDiff loads,
+      Catalog.Version known,
+      long usageStamp,
+      String rack,
+      String zone,
+      long wall,
+      List<Location> moved,
+      int level)
       implements Message<Reply> {}
 
   /**
    * The answer to a heartbeat.
    *
-   * @param catalog only if the sender's is older
+   * @param heard false if the report did not count, since its loads build on unknown ones
+   * @param diff only if the sender's catalog is older
+   * @param usage only if the sender has another
    * @param skew the sender's wall clock less the median of {@code witnesses} nodes; null while too
    *     few have been heard
    */
   public record Reply(
-      @Nullable Catalog catalog,
+      boolean heard,
+      @Nullable CatalogDiff diff,
       Map<String, String> leaders,
-      ClusterDirectory.Usage usage,
+      @Nullable StampedUsage usage,
       @Nullable Long skew,
       int witnesses) {}
 
-  private record Summary(Map<String, String> leaders, ClusterDirectory.Usage usage) {}
+  /** The stamp is a random number that changes with the usage. */
+  public record StampedUsage(long stamp, ClusterDirectory.Usage usage) {}
 
   private final NodeClock clock;
   private final LongSupplier term;
@@ -57,8 +75,10 @@ public final class HeartbeatTracker {
   private final Map<String, ClusterView.Heard> heard = new ConcurrentHashMap<>();
 
   private final Map<String, Long> offsets = new ConcurrentHashMap<>();
-  private volatile Summary summary =
-      new Summary(Map.of(), new ClusterDirectory.Usage(Map.of(), Map.of()));
+  private final Map<String, LoadsDiff.Stamped> loads = new ConcurrentHashMap<>();
+  private volatile Map<String, String> leaders = Map.of();
+  private volatile StampedUsage usage =
+      new StampedUsage(0, new ClusterDirectory.Usage(Map.of(), Map.of()));
   private long listeningTerm = -1;
   private long listeningSince;
   private long lastAwake;
@@ -74,11 +94,14 @@ public final class HeartbeatTracker {
     heard.put(report.node(), new ClusterView.Heard(report, clock.monotonicMicros()));
   }
 
-  Reply answer(Heartbeat beat, Catalog catalog) {
+  Reply answer(Heartbeat beat, Catalog catalog, @Nullable CatalogDiff diff) {
     NodeReport report = beat.report;
     long offset = beat.wall - clock.micros();
-    if (report.gateway() || catalog.nodes().containsKey(report.node())) {
-      hear(report);
+    Optional<LoadsDiff.Stamped> whole =
+        beat.loads.applyTo(loads.getOrDefault(report.node(), LoadsDiff.Stamped.NONE));
+    if (whole.isPresent() && (report.gateway() || catalog.nodes().containsKey(report.node()))) {
+      hear(report.withLoads(whole.get().loads()));
+      loads.put(report.node(), whole.get());
     }
     if (catalog.nodes().containsKey(report.node())) {
       offsets.put(report.node(), offset);
@@ -88,11 +111,12 @@ public final class HeartbeatTracker {
         !sorted.isEmpty() && sorted.size() >= Math.min(3, catalog.nodes().size() / 2 + 1);
     // Of two middle clocks the earlier counts: a slow clock delays expiry, a fast one loses data.
     Long skew = enough ? Long.valueOf(offset - sorted.get((sorted.size() - 1) / 2)) : null;
-    Summary latest = summary;
+    StampedUsage latest = usage;
     return new Reply(
-        report.epoch() < catalog.epoch() ? catalog : null,
-        latest.leaders,
-        latest.usage,
+        whole.isPresent(),
+        diff,
+        leaders,
+        latest.stamp == beat.usageStamp ? null : latest,
         skew,
         sorted.size());
   }
@@ -117,25 +141,39 @@ public final class HeartbeatTracker {
     offsets
         .keySet()
         .removeIf(id -> !catalog.nodes().containsKey(id) || !view.isUp(catalog.node(id)));
-    Map<String, String> leaders = new HashMap<>();
+    loads.keySet().retainAll(heard.keySet());
+    Map<String, String> found = new HashMap<>();
+    for (Shard shard : catalog.shards().values()) {
+      view.leader(shard).ifPresent(leader -> found.put(shard.id(), leader));
+    }
+    leaders = found;
+  }
+
+  /** Works out the bytes of each shard, and of each datastore that has any. */
+  void sumUsage(ClusterView view) {
+    Catalog catalog = view.catalog();
     Map<String, Long> byShard = new HashMap<>();
     Map<Long, Long> byPartition = new HashMap<>();
     for (Shard shard : catalog.shards().values()) {
-      view.leader(shard).ifPresent(leader -> leaders.put(shard.id(), leader));
-      for (NodeReport.PartitionLoad load : view.loads(shard)) {
+      for (NodeReport.PartitionLoad load : view.loads(shard).values()) {
         byShard.merge(shard.id(), load.bytes(), Long::sum);
         byPartition.put(load.partition(), load.bytes());
       }
     }
     Map<Long, Long> byDatastore = new HashMap<>();
     for (DatastoreDescriptor datastore : catalog.datastores().values()) {
-      byDatastore.put(
-          datastore.id(),
+      long bytes =
           datastore.partitions().stream()
               .mapToLong(it -> byPartition.getOrDefault(it.id(), 0L))
-              .sum());
+              .sum();
+      if (bytes > 0) {
+        byDatastore.put(datastore.id(), bytes);
+      }
     }
-    summary = new Summary(leaders, new ClusterDirectory.Usage(byShard, byDatastore));
+    var summed = new ClusterDirectory.Usage(byShard, byDatastore);
+    if (!summed.equals(usage.usage)) {
+      usage = new StampedUsage(ThreadLocalRandom.current().nextLong(), summed);
+    }
   }
 
   /**

@@ -47,6 +47,7 @@ public final class Orchestrator implements AutoCloseable {
   private final HeartbeatTracker heartbeats;
   private final StepExecutor executor;
   private final MoveDebouncer debouncer = new MoveDebouncer();
+  private final PartitionReview review = new PartitionReview();
   private final RingUpdater ring;
   private final Loop loop;
 
@@ -123,13 +124,23 @@ public final class Orchestrator implements AutoCloseable {
     long start = System.nanoTime();
     ClusterView view = view();
     heartbeats.summarize(view);
-    List<Step> steps =
-        debouncer.filter(Planner.plan(view), view.catalog().moves(), clock.monotonicMicros());
+    List<Step> steps = plan(view);
     long planMillis = (System.nanoTime() - start) / 1_000_000;
     record(view, steps.stream().filter(Steps::isRecorded).toList());
     executor.advance(directory.catalog(), steps);
     ring.advance(view.catalog(), view::isUp, view::isGone, view.now());
     return Math.clamp(4 * planMillis, ROUND_MILLIS, 2000);
+  }
+
+  private List<Step> plan(ClusterView view) {
+    long now = clock.monotonicMicros();
+    if (!review.due(view, now)) {
+      return Planner.plan(view, false);
+    }
+    heartbeats.sumUsage(view);
+    List<Step> steps = Planner.plan(view);
+    review.done(view, steps, now);
+    return debouncer.filter(steps, view.catalog().moves(), now);
   }
 
   /** A new epoch takes a new address to every node and client. */
@@ -173,7 +184,9 @@ public final class Orchestrator implements AutoCloseable {
       host.update(catalog ->
           catalog.edit().put(catalog.node(id).locatedIn(beat.rack(), beat.zone())).done());
     }
-    return heartbeats.answer(beat, directory.catalog());
+    Catalog catalog = directory.catalog();
+    boolean behind = beat.known().epoch() < catalog.epoch();
+    return heartbeats.answer(beat, catalog, behind ? directory.diff(beat.known(), catalog) : null);
   }
 
   private Join.Joined enroll(Join join) {

@@ -22,6 +22,7 @@ import dev.cellar.shard.retention.StorageCleaner;
 import dev.cellar.util.BackgroundTasks;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Watchlist;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
@@ -48,6 +49,8 @@ final class StepExecutor implements AutoCloseable {
   private final DatastoreController datastores;
   private final NodeClock clock;
   private final BackgroundTasks tasks = new BackgroundTasks();
+  private final Watchlist<String, DatastoreDescriptor> unsettled =
+      new Watchlist<>(it -> it.state() != DatastoreDescriptor.State.READY);
 
   StepExecutor(
       Committer host, ClusterDirectory directory, DatastoreController datastores, NodeClock clock) {
@@ -62,11 +65,11 @@ final class StepExecutor implements AutoCloseable {
     Stream.concat(Stream.of(Catalog.GROUP), catalog.shards().keySet().stream())
         .filter(group -> catalog.votersOf(group).next() != null)
         .forEach(group -> tasks.ensure("voters of " + group, () -> changeVoters(group)));
-    catalog.datastores().values().stream()
-        .filter(datastore -> datastore.state() != DatastoreDescriptor.State.READY)
+    unsettled
+        .in(catalog.byName())
         .forEach(datastore ->
             tasks.ensure(
-                "datastore " + datastore.id(), () -> datastores.announce(catalog, datastore)));
+                "datastore " + datastore.id(), () -> datastores.resume(catalog, datastore)));
     catalog.moves().forEach(move -> tasks.ensure("move " + move.id(), () -> move(move)));
     catalog.splits().forEach(it -> tasks.ensure("split of " + it.partition(), () -> finish(it)));
     for (Step step : plan) {

@@ -60,12 +60,12 @@ final class ClusterModel {
   }
 
   ClusterView view() {
-    Map<String, List<PartitionLoad>> loads = new HashMap<>();
+    Map<String, Map<Long, PartitionLoad>> loads = new HashMap<>();
     for (DatastoreDescriptor datastore : catalog.datastores().values()) {
       for (Partition partition : datastore.partitions()) {
         loads
-            .computeIfAbsent(partition.shard(), id -> new ArrayList<>())
-            .add(figuresOf(partition.id()));
+            .computeIfAbsent(partition.shard(), id -> new HashMap<>())
+            .put(partition.id(), figuresOf(partition.id()));
       }
     }
     Map<String, ClusterView.Heard> heard = new HashMap<>();
@@ -127,7 +127,8 @@ final class ClusterModel {
     return !down.containsKey(node) && catalog.votersOf(group).includes(node);
   }
 
-  private NodeReport.@Nullable Replica replica(Node node, Map<String, List<PartitionLoad>> loads) {
+  private NodeReport.@Nullable Replica replica(
+      Node node, Map<String, Map<Long, PartitionLoad>> loads) {
     String shard = node.shard();
     if (shard == null) {
       return null;
@@ -142,8 +143,8 @@ final class ClusterModel {
           voters.stream().filter(it -> votes(shard, it)).limit(1).anyMatch(node.id()::equals);
       role = first && hasQuorum(shard) ? NodeReport.Role.LEADER : NodeReport.Role.FOLLOWER;
     }
-    List<PartitionLoad> partitions =
-        role == NodeReport.Role.LEADER ? loads.getOrDefault(shard, List.of()) : List.of();
+    Map<Long, PartitionLoad> partitions =
+        role == NodeReport.Role.LEADER ? loads.getOrDefault(shard, Map.of()) : Map.of();
     int generation = catalog.votersOf(shard).generation();
     return new NodeReport.Replica(shard, generation, role, 1, 0, now, voters, partitions);
   }

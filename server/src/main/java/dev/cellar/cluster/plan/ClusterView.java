@@ -6,7 +6,6 @@ import dev.cellar.catalog.NodeReport;
 import dev.cellar.catalog.Shard;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -110,11 +109,11 @@ public record ClusterView(
   }
 
   /** The sizes and loads of a shard's partitions, as its leader reports them. */
-  public List<NodeReport.PartitionLoad> loads(Shard shard) {
+  public Map<Long, NodeReport.PartitionLoad> loads(Shard shard) {
     return leader(shard)
         .flatMap(it -> replica(shard, it))
         .map(NodeReport.Replica::partitions)
-        .orElse(List.of());
+        .orElse(Map.of());
   }
 
   /**
@@ -123,7 +122,7 @@ public record ClusterView(
   public Map<Long, NodeReport.PartitionLoad> loads() {
     Map<Long, NodeReport.PartitionLoad> loads = new HashMap<>();
     for (Shard shard : catalog.shards().values()) {
-      loads(shard).forEach(it -> loads.put(it.partition(), it));
+      loads.putAll(loads(shard));
     }
     return loads;
   }

@@ -7,6 +7,7 @@ import dev.cellar.catalog.Shard;
 import dev.cellar.catalog.Voters;
 import dev.cellar.cluster.plan.ClusterView.Liveness;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -110,8 +111,8 @@ record GroupView(
   }
 
   /** The sizes and loads of the partitions that a shard's leader reports. */
-  List<NodeReport.PartitionLoad> loads() {
-    return leaderReplica().map(NodeReport.Replica::partitions).orElse(List.of());
+  Map<Long, NodeReport.PartitionLoad> loads() {
+    return leaderReplica().map(NodeReport.Replica::partitions).orElse(Map.of());
   }
 
   /** Whether the leader had heard of the present catalog when it last reported. */

@@ -11,6 +11,11 @@ public final class Planner {
    * steps are safe to apply together, in order.
    */
   public static List<Step> plan(ClusterView view) {
+    return plan(view, true);
+  }
+
+  /** Without {@code partitions} it plans no moves or splits, and so need not look at each one. */
+  public static List<Step> plan(ClusterView view, boolean partitions) {
     if (isStillListening(view)) {
       return List.of(new Step.Hold("the orchestrator has just taken over and awaits heartbeats"));
     }
@@ -19,9 +24,11 @@ public final class Planner {
     List<GroupView> sound = VoterRepair.shards(plan);
     VoterRepair.release(plan);
     Growth.plan(plan, sound);
-    ShardLoads loads = new ShardLoads(plan);
-    Relocation.plan(plan, loads);
-    new Balancer(plan, loads).plan();
+    if (partitions) {
+      ShardLoads loads = new ShardLoads(plan);
+      Relocation.plan(plan, loads);
+      new Balancer(plan, loads).plan();
+    }
     return List.copyOf(plan.steps);
   }
 

@@ -50,7 +50,7 @@ public final class ShardLoads {
     /** Its partitions that may start a move or a split. */
     public final List<SizedPartition> idle = new ArrayList<>();
 
-    private final Map<Long, PartitionLoad> reported = new HashMap<>();
+    private final Map<Long, PartitionLoad> reported;
     private final Map<Long, Long> weightByDatastore = new HashMap<>();
     long weight;
     double load;
@@ -64,7 +64,7 @@ public final class ShardLoads {
     private ShardLoad(GroupView shard) {
       this.shard = shard;
       measured = shard.works();
-      shard.loads().forEach(it -> reported.put(it.partition(), it));
+      reported = shard.loads();
     }
 
     String id() {

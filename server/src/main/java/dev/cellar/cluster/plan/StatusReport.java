@@ -116,7 +116,9 @@ public final class StatusReport {
     for (GroupView shard : plan.shards) {
       Set<Long> partitions = owned.getOrDefault(shard.id(), Set.of());
       List<NodeReport.PartitionLoad> loads =
-          shard.loads().stream().filter(load -> partitions.contains(load.partition())).toList();
+          shard.loads().values().stream()
+              .filter(load -> partitions.contains(load.partition()))
+              .toList();
       List<Node> up = plan.catalog.nodesOf(shard.id()).stream().filter(plan.view::isUp).toList();
       shards.add(
           new ClusterReport.Shard(

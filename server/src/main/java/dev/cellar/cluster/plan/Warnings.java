@@ -135,7 +135,7 @@ final class Warnings {
       datastore.partitions().forEach(partition -> owners.put(partition.id(), datastore));
     }
     for (Shard shard : plan.catalog.shards().values()) {
-      for (NodeReport.PartitionLoad load : view.loads(shard)) {
+      for (NodeReport.PartitionLoad load : view.loads(shard).values()) {
         DatastoreDescriptor owner = owners.get(load.partition());
         if (owner == null) {
           continue;

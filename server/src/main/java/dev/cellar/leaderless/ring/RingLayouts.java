@@ -5,6 +5,7 @@ import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
+import dev.cellar.util.Watchlist;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
@@ -18,6 +19,8 @@ public final class RingLayouts {
   private record Known(long epoch, Map<Long, RingLayout> byDatastore) {}
 
   private final ClusterDirectory directory;
+  private final Watchlist<String, DatastoreDescriptor> leaderless =
+      new Watchlist<>(it -> it.settings().leaderless());
   private volatile Known known = new Known(0, Map.of());
 
   public RingLayouts(ClusterDirectory directory) {
@@ -70,10 +73,8 @@ public final class RingLayouts {
     RingState state = RingState.of(catalog).orElse(null);
     Map<Long, RingLayout> layouts = new HashMap<>();
 
-    for (DatastoreDescriptor datastore : catalog.datastores().values()) {
-      if (state != null
-          && datastore.settings().leaderless()
-          && datastore.state() != DatastoreDescriptor.State.DROPPING) {
+    for (DatastoreDescriptor datastore : leaderless.in(catalog.byName())) {
+      if (state != null && datastore.state() != DatastoreDescriptor.State.DROPPING) {
         RingLayout old = known.byDatastore.get(datastore.id());
         layouts.put(
             datastore.id(),

@@ -21,6 +21,7 @@ import dev.cellar.util.Environment;
 import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
 import dev.cellar.util.Throttle;
+import dev.cellar.util.Watchlist;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.Iterator;
@@ -49,6 +50,8 @@ public final class PartitionMover implements AutoCloseable {
   private final ClusterDirectory directory;
   private final String address;
   private final BackgroundTasks tasks = new BackgroundTasks();
+  private final Watchlist<Long, DatastoreState> leaving =
+      new Watchlist<>(it -> it.anyPart(PartitionState::leaving));
   private final Loop loop;
 
   public PartitionMover(ShardHost host, ClusterDirectory directory, String address) {
@@ -86,7 +89,7 @@ public final class PartitionMover implements AutoCloseable {
 
   private long look(ShardReplica replica) {
     String from = replica.id().name();
-    for (DatastoreState datastore : replica.state().datastores().values()) {
+    for (DatastoreState datastore : leaving.in(replica.state().datastores())) {
       DatastoreDefinition definition = datastore.definition();
       for (PartitionState part : datastore.parts()) {
         String to = part.transfer().to();

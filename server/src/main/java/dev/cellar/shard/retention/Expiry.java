@@ -80,6 +80,14 @@ final class Expiry {
         .anyMatch(stretch -> stretch.blocked > partition.lowestHold());
   }
 
+  /** No work falls due before this time, unless the partition changes. */
+  long restsUntil() {
+    return stretches.values().stream()
+        .mapToLong(it -> it.blocked != 0 ? 0 : Math.min(it.dueAt, it.erasureDueAt))
+        .min()
+        .orElse(Long.MAX_VALUE);
+  }
+
   /** Roughly what has expired, but waits for the listings that began after the horizon. */
   long expiredBytes(long horizon, long now) {
     return stretches.values().stream()

@@ -9,10 +9,12 @@ import dev.cellar.shard.retention.PurgeStep.Progress;
 import dev.cellar.shard.state.DatastoreDefinition;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Environment;
 import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
+import dev.cellar.util.SharedMap;
 import dev.cellar.util.Throttle;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -20,6 +22,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * On a shard's leader: deletes expired cells and surplus versions. It works as fast as the shard is
@@ -47,6 +50,11 @@ public final class Purger implements AutoCloseable {
   private final NodeClock clock;
   private final Loop loop;
   private final Map<Long, Expiry> expiries = new HashMap<>();
+
+  /** By datastore, the shard's time at which to look at it again if it does not change first. */
+  private final Map<Long, Long> dueAt = new HashMap<>();
+
+  private ShardState seen = ShardState.EMPTY;
   private final HoldLimit holdLimit = new HoldLimit(HoldLimit.BYTES);
   private final Map<Concern, Deadline> warnAt = new HashMap<>();
   private volatile List<Warning> warnings = List.of();
@@ -89,6 +97,8 @@ public final class Purger implements AutoCloseable {
 
   private void reset() {
     expiries.clear();
+    dueAt.clear();
+    seen = ShardState.EMPTY;
     holdLimit.retain(Set.of());
     waitingSince.clear();
     warn(Set.of());
@@ -104,13 +114,13 @@ public final class Purger implements AutoCloseable {
     }
     long start = nanoTime();
     Set<Concern> concerns = new LinkedHashSet<>();
-    Set<Long> settled = new HashSet<>();
     Progress all = Progress.NONE;
     long lag = 0;
-    for (DatastoreState state : replica.state().datastores().values()) {
+    for (DatastoreState state : due(replica.state())) {
+      int earlier = concerns.size();
       for (PartitionState partition : state.parts()) {
         if (partition.settled()) {
-          settled.add(partition.id());
+
           concerns.addAll(holds(state.definition(), partition));
         }
       }
@@ -127,12 +137,14 @@ public final class Purger implements AutoCloseable {
       }
       lag = Math.max(lag, backlog);
       all = all.plus(progress);
+      if (concerns.size() == earlier) {
+        rest(state, replica.state().clock());
+      }
     }
     if (!stopped) {
       waitingSince.clear();
     }
-    expiries.keySet().retainAll(settled);
-    holdLimit.retain(settled);
+    holdLimit.retain(expiries.keySet());
     warn(concerns);
     lagMicros = lag;
     lastRoundNanos = nanoTime() - start;
@@ -142,6 +154,42 @@ public final class Purger implements AutoCloseable {
     }
     // A trickle of writes is left to gather.
     return all.more() ? 0 : all.rows() > 1000 ? BUSY_MILLIS : IDLE_MILLIS;
+  }
+
+  /** The datastores that have changed since the last round, or whose time has come. */
+  private List<DatastoreState> due(ShardState state) {
+    for (SharedMap.Change<Long, DatastoreState> change : state.changesSince(seen)) {
+      Set<Long> gone = settled(change.before());
+      gone.removeAll(settled(change.after()));
+      gone.forEach(expiries::remove);
+      dueAt.compute(change.key(), (_, _) -> change.after() == null ? null : 0L);
+    }
+    seen = state;
+    return dueAt.entrySet().stream()
+        .filter(it -> it.getValue() <= state.clock())
+        .map(it -> state.datastore(it.getKey()))
+        .toList();
+  }
+
+  private static Set<Long> settled(@Nullable DatastoreState state) {
+    Set<Long> ids = new HashSet<>();
+    if (state != null) {
+      state.parts().stream().filter(PartitionState::settled).forEach(it -> ids.add(it.id()));
+    }
+    return ids;
+  }
+
+  /** Leaves a datastore alone for as long as it can have no work. */
+  private void rest(DatastoreState state, long now) {
+    if (Trimming.finished(state) && !Expiry.hasWork(state, now, this::expiryOf)) {
+      long until =
+          state.parts().stream()
+              .filter(PartitionState::settled)
+              .mapToLong(it -> expiryOf(it).restsUntil())
+              .min()
+              .orElse(Long.MAX_VALUE);
+      dueAt.compute(state.definition().id(), (_, _) -> until == Long.MAX_VALUE ? null : until);
+    }
   }
 
   /** How long to wait before the next round, given the time and the writes since the last. */

@@ -20,6 +20,7 @@ import dev.cellar.sql.RequestTable;
 import dev.cellar.sql.Slot;
 import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
+import dev.cellar.util.Watchlist;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -46,6 +47,8 @@ public final class StorageCleaner implements AutoCloseable {
   private final Database database;
   private final ClusterDirectory directory;
   private final Supplier<@Nullable ShardReplica> replicas;
+  private final Watchlist<Long, DatastoreState> withReleased =
+      new Watchlist<>(it -> it.anyPart(part -> part.status() == PartitionState.Status.RELEASED));
   private final Loop released;
   private final Loop local = new Loop("tidying the database", this::tidy);
   private final Map<RequestId.Lifetime, Long> nextPartition = new HashMap<>();
@@ -101,7 +104,7 @@ public final class StorageCleaner implements AutoCloseable {
   /** The leader does this through the log. A released record redirects until the map is new. */
   private long sweepReleased(ShardReplica replica) {
     long wait = 500;
-    for (DatastoreState state : replica.state().datastores().values()) {
+    for (DatastoreState state : withReleased.in(replica.state().datastores())) {
       long datastore = state.definition().id();
       for (PartitionState partition : state.parts()) {
         if (partition.status() == PartitionState.Status.RELEASED

@@ -53,6 +53,13 @@ public final class Trimming {
     return !behind(state, now).isEmpty();
   }
 
+  /** Whether no work can fall due unless the datastore changes. */
+  static boolean finished(DatastoreState state) {
+    int keep = state.definition().settings().keepVersions();
+    return keep == 0
+        || state.parts().stream().allMatch(it -> position(it, keep) >= it.extent().lastPosition());
+  }
+
   private record Behind(PartitionState partition, long after, long horizon) {
     /** A version goes only once every consumer has had its successor, and no listing shows it. */
     long limit() {

@@ -12,6 +12,7 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A datastore on one shard. Its parts are sorted by range and do not overlap. */
@@ -31,6 +32,15 @@ public record DatastoreState(
 
   public EntryTable entries() {
     return EntryTable.beside(table);
+  }
+
+  /** Until it may have rows, its tables need not exist. They cost far more than all the rest. */
+  public boolean needsTables() {
+    return isIndex() || anyPart(part -> part.extent().lastPosition() > 0);
+  }
+
+  public boolean anyPart(Predicate<PartitionState> test) {
+    return parts.stream().anyMatch(test);
   }
 
   public void createTables(Sql sql) throws SQLException {

@@ -10,6 +10,7 @@ import dev.cellar.shard.state.PartitionState.Extent;
 import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Slot;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.SharedMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,8 +20,6 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.pcollections.HashTreePMap;
-import org.pcollections.PMap;
 
 /**
  * All that a shard knows beside its cells, as one immutable value.
@@ -35,10 +34,12 @@ public record ShardState(
 
   /** The map is persistent, so that a write costs no more on a shard with many datastores. */
   public ShardState {
-    datastores =
-        datastores instanceof PMap<Long, DatastoreState>
-            ? datastores
-            : HashTreePMap.from(datastores);
+    datastores = SharedMap.of(datastores);
+  }
+
+  /** The datastores that differ from those of another state. */
+  public List<SharedMap.Change<Long, DatastoreState>> changesSince(ShardState old) {
+    return persistent().changesSince(old.persistent());
   }
 
   /**
@@ -189,8 +190,8 @@ public record ShardState(
     return new ShardState(last, clock, persistent().plus(id, datastoreState), past);
   }
 
-  private PMap<Long, DatastoreState> persistent() {
-    return (PMap<Long, DatastoreState>) datastores;
+  private SharedMap<Long, DatastoreState> persistent() {
+    return SharedMap.of(datastores);
   }
 
   private ShardState withExtent(long datastore, long partition, UnaryOperator<Extent> edit) {

@@ -12,6 +12,7 @@ import dev.cellar.shard.state.ShardState;
 import dev.cellar.sql.Sql;
 import dev.cellar.sql.StateTable;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.SharedMap;
 import java.sql.SQLException;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -21,6 +22,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A replica's state together with the point in the log that it reflects, and its rows in SQL. */
 public record Checkpoint(GroupId group, AppliedIndex applied, ShardState state) {
@@ -74,9 +76,10 @@ public record Checkpoint(GroupId group, AppliedIndex applied, ShardState state) 
 
   /** Writes the rows in which this differs from what the database holds. */
   void save(Sql sql, ShardState stored) throws SQLException {
-    Map<String, Object> before = rows(stored, state);
+    var changes = state.changesSince(stored);
+    Map<String, Object> before = rows(stored, changes.stream().map(SharedMap.Change::before));
     Map<String, Bytes> changed = new TreeMap<>();
-    rows(state, stored)
+    rows(state, changes.stream().map(SharedMap.Change::after))
         .forEach((name, value) -> {
           if (!value.equals(before.remove(name))) {
             changed.put(name, WireCodec.encode(value));
@@ -87,23 +90,21 @@ public record Checkpoint(GroupId group, AppliedIndex applied, ShardState state) 
     StateTable.put(sql, changed);
   }
 
-  /** The rows of a state, leaving out the datastores that are the same in another. */
-  private static Map<String, Object> rows(ShardState state, ShardState other) {
+  /** The rows of a state, with those of only some of its datastores. */
+  private static Map<String, Object> rows(ShardState state, Stream<@Nullable DatastoreState> some) {
     Map<String, Object> rows = new HashMap<>(Map.of("past", state.past()));
-    state
-        .datastores()
-        .forEach((id, datastoreState) -> {
-          if (!datastoreState.equals(other.datastores().get(id))) {
-            rows.put("datastore/" + id, datastoreState.definition());
-            for (PartitionState part : datastoreState.parts()) {
-              rows.put("part/" + part.id(), new PartRow(id, part.with(Map.of())));
-              part.notes()
-                  .forEach((name, note) ->
-                      rows.put(
-                          "note/" + part.id() + "/" + name, new NoteRow(part.id(), name, note)));
-            }
-          }
-        });
+    some.forEach(datastoreState -> {
+      if (datastoreState != null) {
+        long id = datastoreState.definition().id();
+        rows.put("datastore/" + id, datastoreState.definition());
+        for (PartitionState part : datastoreState.parts()) {
+          rows.put("part/" + part.id(), new PartRow(id, part.with(Map.of())));
+          part.notes()
+              .forEach((name, note) ->
+                  rows.put("note/" + part.id() + "/" + name, new NoteRow(part.id(), name, note)));
+        }
+      }
+    });
     return rows;
   }
 

@@ -12,20 +12,37 @@ import dev.cellar.sql.Sql;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 
 /** Turns accepted effects into one database transaction. */
 final class EffectWriter {
   private EffectWriter() {}
 
   /** Takes the database from one checkpoint to the next, with the effects in between. */
-  static void write(Database database, ShardState stored, Checkpoint next, List<Effect> effects) {
-    // MySQL cannot create a table inside a transaction. An empty table too many does no harm.
-    for (DatastoreState datastoreState : next.state().datastores().values()) {
-      if (!stored.datastores().containsKey(datastoreState.definition().id())) {
-        database.write(datastoreState::createTables);
+  static void write(
+      Database database,
+      LazyTables tables,
+      ShardState stored,
+      Checkpoint next,
+      List<Effect> effects) {
+    Set<Long> written = new HashSet<>();
+    next.state().changesSince(stored).stream()
+        .filter(change -> change.after() != null && change.after().needsTables())
+        .forEach(change -> written.add(change.key()));
+    for (Effect effect : effects) {
+      // The state does not show a partition whose rows come and go within one transaction.
+      if (effect instanceof Effect.Append append) {
+        written.add(append.datastore());
+      }
+    }
+    for (long id : written) {
+      DatastoreState datastore = next.state().datastores().get(id);
+      if (datastore != null) {
+        tables.require(datastore, stored);
       }
     }
     database.advance(

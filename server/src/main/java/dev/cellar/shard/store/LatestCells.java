@@ -42,6 +42,7 @@ public final class LatestCells {
   private record Unwritten(Optional<CellVersion> latest, long index) {}
 
   private final Database database;
+  private final LazyTables tables;
   private final Supplier<ShardState> stored;
   private final Map<CellRef, Unwritten> unwritten = new ConcurrentHashMap<>();
   private final AtomicIntegerArray changes = new AtomicIntegerArray(STRIPES);
@@ -50,7 +51,8 @@ public final class LatestCells {
   private final CellCache cache = new CellCache(Runtime.getRuntime().maxMemory() / 3);
 
   /** {@code stored} gives the state that the database holds. It is new before {@link #written}. */
-  LatestCells(Database database, Supplier<ShardState> stored) {
+  LatestCells(Database database, LazyTables tables, Supplier<ShardState> stored) {
+    this.tables = tables;
     this.database = database;
     this.stored = stored;
   }
@@ -100,6 +102,8 @@ public final class LatestCells {
       byDatastore.forEach((id, keys) -> {
         DatastoreState datastore = stored.get().datastores().get(id);
         if (datastore != null) {
+          // A first write waits for its tables here, so that many cannot pile up for the writer.
+          tables.require(datastore, stored.get());
           collect(datastore.table(), keys, new HashMap<>());
         }
       });
@@ -168,9 +172,10 @@ public final class LatestCells {
         found.put(key, known.get());
       }
     }
-    // A datastore that the database does not have yet has no table, and all its cells are
-    // unwritten.
-    if (missing.isEmpty() || !stored.get().datastores().containsKey(table.datastore())) {
+    // A datastore without rows in the database may have no table, and all its cells are unwritten.
+    DatastoreState datastore =
+        missing.isEmpty() ? null : stored.get().datastores().get(table.datastore());
+    if (datastore == null || !datastore.needsTables()) {
       return 0;
     }
     Blocking.expect();

@@ -11,6 +11,7 @@ import dev.cellar.raft.ReplicatedState;
 import dev.cellar.shard.retention.ErasureScrubber;
 import dev.cellar.shard.retention.WriteBackpressure;
 import dev.cellar.shard.state.BatchCodec;
+import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.EffectBatch;
 import dev.cellar.shard.state.PartitionState;
@@ -65,6 +66,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
 
   private final Database database;
   private final SnapshotReceiver snapshots;
+  private final LazyTables tables;
   private final LatestCells latestCells;
   private final StoredRequests requests;
   private final WriteBackpressure pace = new WriteBackpressure();
@@ -94,7 +96,8 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     this.stored = stored;
     this.snapshots = snapshots;
     scrubber = new ErasureScrubber(database, stored.state());
-    latestCells = new LatestCells(database, this::storedState);
+    tables = new LazyTables(database);
+    latestCells = new LatestCells(database, tables, this::storedState);
     requests = new StoredRequests(database);
     if (!stored.state().equals(ShardState.EMPTY)) {
       requests.restart();
@@ -118,6 +121,11 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   /** The state that the database holds. */
   public ShardState storedState() {
     return stored.state();
+  }
+
+  /** For before a query, since a datastore that was never written to may have none. */
+  public void requireTables(DatastoreState datastore) {
+    tables.require(datastore, stored.state());
   }
 
   public LatestCells latestCells() {
@@ -297,7 +305,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     flush();
     withoutWriter(() -> {
       Checkpoint next = new Checkpoint(group, stored.applied().inNewGeneration(), state);
-      EffectWriter.write(database, stored.state(), next, List.of());
+      EffectWriter.write(database, tables, stored.state(), next, List.of());
       reset(next);
     });
   }
@@ -319,6 +327,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   }
 
   private void reset(Checkpoint checkpoint) {
+    tables.forget();
     stored = checkpoint;
     applying = -1;
     surrendered = false;
@@ -399,7 +408,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
         writeBy = Deadline.inMillis(IDLE_MILLIS);
       }
       if (next.applied().index() >= 0) {
-        EffectWriter.write(database, stored.state(), next, effects);
+        EffectWriter.write(database, tables, stored.state(), next, effects);
         scrubber.after(effects);
       }
       stored = next;

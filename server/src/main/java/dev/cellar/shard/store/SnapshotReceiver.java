@@ -34,7 +34,9 @@ public record SnapshotReceiver(Database database, Rpc rpc) {
     onWipe.run();
     wipe(database);
     for (DatastoreState datastoreState : checkpoint.state().datastores().values()) {
-      database.write(datastoreState::createTables);
+      if (datastoreState.needsTables()) {
+        database.write(datastoreState::createTables);
+      }
     }
     for (int number = 0; ; number++) {
       SnapshotSender.CopyPage page =

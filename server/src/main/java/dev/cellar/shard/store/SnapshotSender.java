@@ -154,7 +154,9 @@ public final class SnapshotSender implements AutoCloseable {
       this.snapshot = snapshot;
       index = checkpoint.applied().index();
       datastores = checkpoint.state().datastores().keySet();
-      checkpoint.state().datastores().values().forEach(datastore -> tables.add(datastore.table()));
+      checkpoint.state().datastores().values().stream()
+          .filter(DatastoreState::needsTables)
+          .forEach(datastore -> tables.add(datastore.table()));
       checkpoint.state().datastores().values().stream()
           .filter(DatastoreState::isIndex)
           .forEach(indexes::add);

@@ -114,7 +114,7 @@ class MembershipTest {
     Map<String, ClusterView.Heard> heard = new HashMap<>(view.heard());
     NodeReport.Replica stray =
         new NodeReport.Replica(
-            "s1", 1, NodeReport.Role.LEADER, 1, 0, 0, List.of("a", "b", "c", "x"), List.of());
+            "s1", 1, NodeReport.Role.LEADER, 1, 0, 0, List.of("a", "b", "c", "x"), Map.of());
     NodeReport report =
         new NodeReport(
             "a",

@@ -32,7 +32,8 @@ class LatestCellsTest {
                 .toArray(CellOp[]::new));
       }
       rig.store.flush();
-      LatestCells cold = new LatestCells(rig.database, rig.store::state);
+      LatestCells cold =
+          new LatestCells(rig.database, new LazyTables(rig.database), rig.store::state);
 
       Map<CellKey, CellVersion> found =
           cold.get(rig.store.state().datastore(Rig.DATASTORE).table(), keys);
