@@ -47,20 +47,35 @@ final class EntryWriter {
   }
 
   private boolean take(Effect effect) throws SQLException {
-    if (effect instanceof Effect.PutEntries put && isIndex(put.datastore())) {
-      gathered(put.datastore()).changes.addAll(put.entries().list());
-    } else if (effect instanceof Effect.PurgeEntries purge && isIndex(purge.datastore())) {
-      flush(purge.datastore());
-      next.datastore(purge.datastore()).entries().purge(sql, purge.purge());
-    } else if (effect instanceof Effect.Append append
-        && append.cell().isVersion()
-        && isIndex(append.datastore())) {
-      // Only a log that format 1 left has these.
-      Gathered index = gathered(append.datastore());
-      index.changes.add(IndexEntry.ofFormat1(append.cell()));
-      index.lastRemoval = Long.MAX_VALUE;
-    } else {
-      return false;
+    switch (effect) {
+      case Effect.PutEntries put when isIndex(put.datastore()) ->
+          gathered(put.datastore()).changes.addAll(put.entries().list());
+      case Effect.PurgeEntries purge when isIndex(purge.datastore()) -> {
+        flush(purge.datastore());
+        next.datastore(purge.datastore()).entries().purge(sql, purge.purge());
+      }
+      case Effect.Append(var datastore, var cell) when cell.isVersion() && isIndex(datastore) -> {
+        // Only a log that format 1 left has these.
+        Gathered index = gathered(datastore);
+        index.changes.add(IndexEntry.ofFormat1(cell));
+        index.lastRemoval = Long.MAX_VALUE;
+      }
+      case Effect.Append _,
+          Effect.Remember _,
+          Effect.Reach _,
+          Effect.Remove _,
+          Effect.Rewrite _,
+          Effect.PutEntries _,
+          Effect.PurgeEntries _,
+          Effect.SetHiding _,
+          Effect.SetNote _,
+          Effect.Define _,
+          Effect.Drop _,
+          Effect.SetPart _,
+          Effect.ForgetPart _,
+          Effect.EndMove _ -> {
+        return false;
+      }
     }
     return true;
   }
