@@ -32,6 +32,7 @@ final class ReplacedCells {
 
   /** The memories of one node. Those that were used longest ago go first. */
   static final class Cache {
+    private static final int MAX_WALKS = 256;
     private static final long IDLE_MILLIS = 60_000;
 
     private final Map<Key, ReplacedCells> all = new LinkedHashMap<>(16, 0.75f, true);
@@ -42,10 +43,13 @@ final class ReplacedCells {
     }
 
     synchronized ReplacedCells of(Key key) {
-      long bytes = all.values().stream().mapToLong(it -> it.bytes).sum();
+      long bytes = 0;
+      for (ReplacedCells walk : all.values()) {
+        bytes += walk.bytes;
+      }
       for (Iterator<ReplacedCells> oldest = all.values().iterator(); oldest.hasNext(); ) {
         ReplacedCells next = oldest.next();
-        if (bytes <= maxBytes && all.size() < 1024 && !next.keptUntil.passed()) {
+        if (bytes <= maxBytes && all.size() < MAX_WALKS && !next.keptUntil.passed()) {
           break;
         }
         bytes -= next.bytes;

@@ -1,9 +1,12 @@
 package dev.cellar.shard.scan;
 
+import dev.cellar.error.ProblemException;
 import dev.cellar.sql.Database;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Environment;
 import dev.cellar.util.Throttle;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import java.util.function.IntFunction;
 import java.util.function.LongSupplier;
@@ -22,6 +25,9 @@ final class ScanBudget {
 
   /** Writes count as arriving for this long after the last one. */
   private static final long QUIET_MILLIS = 250;
+
+  /** Longer than a statement may take. */
+  private static final long STEP_PATIENCE_MILLIS = 120_000;
 
   private final LongSupplier writes;
   private final double pacedNanosPerSecond;
@@ -43,7 +49,7 @@ final class ScanBudget {
   /** Runs a step in its turn, and tells it how many rows it may read. */
   <R> R run(IntFunction<R> step) {
     if (!paced()) {
-      return inTurn(turns, () -> step.apply(IDLE_ROWS));
+      return inTurn(turns, () -> onOwnThread(() -> step.apply(IDLE_ROWS)));
     }
     return inTurn(pacedTurns, () -> inTurn(turns, () -> pace(step)));
   }
@@ -63,7 +69,7 @@ final class ScanBudget {
     Deadline.inNanos(settle(0)).pause(QUIET_MILLIS / 2);
     long start = Environment.current().nanoTime();
     try {
-      return step.apply(PACED_ROWS);
+      return onOwnThread(() -> step.apply(PACED_ROWS));
     } finally {
       settle(Environment.current().nanoTime() - start);
     }
@@ -73,6 +79,15 @@ final class ScanBudget {
   private synchronized long settle(long nanos) {
     throttle.spend((double) nanos);
     return throttle.waitNanos(pacedNanosPerSecond, Environment.current().nanoTime());
+  }
+
+  /** A busy virtual thread is never preempted, so a few steps would hold up every request. */
+  private static <R> R onOwnThread(Supplier<R> work) {
+    Future<R> result =
+        CompletableFuture.supplyAsync(work, it -> Environment.current().startDaemon("scan", it));
+    return Deadline.inMillis(STEP_PATIENCE_MILLIS)
+        .await(result)
+        .orElseThrow(() -> ProblemException.unavailable("the database is too slow"));
   }
 
   private static <R> R inTurn(Semaphore turns, Supplier<R> work) {
