@@ -106,6 +106,30 @@ class QueryTest {
   }
 
   @Test
+  void aPageThatWasReadAheadLosesWhatIsErased() {
+    cluster.create("ahead", "{\"partitioning\":\"range\"}");
+    write("ahead", 3100, i -> "\"op\":\"put\",\"body\":1");
+    String rows = "/v1/datastores/ahead/rows";
+    List<String> found = new ArrayList<>();
+    String after = "";
+    for (int number = 1; after != null; number++) {
+      JsonNode page = cluster.http().get(rows + "?limit=1000" + after).ok().json();
+      found.addAll(page.findValuesAsText("row"));
+      after = page.get("next").isNull() ? null : "&after=" + page.get("next").asText();
+      if (number == 2) {
+        cluster.http().post(rows + "/r500/erase", "").ok();
+      }
+    }
+    assertThat(found)
+        .isEqualTo(
+            IntStream.range(0, 3100)
+                .filter(i -> i != 500)
+                .mapToObj(i -> "r" + i)
+                .sorted()
+                .toList());
+  }
+
+  @Test
   void pagesOfLargeCellsEndBySizeAndLoseNone() {
     cluster.create("large", "{\"partitions\":4}");
     write(

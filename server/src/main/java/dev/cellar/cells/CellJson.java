@@ -77,7 +77,8 @@ public final class CellJson {
     return body == null ? out.append(NO_BODY) : out.append(BODY).value(body);
   }
 
-  private static void members(JsonBuffer out, CellVersion cell) {
+  /** The members of a cell whose body is loaded, with nothing around them. */
+  public static void members(JsonBuffer out, CellVersion cell) {
     heading(out, cell);
     if (!cell.deleted()) {
       out.append(BODY).value(requireNonNull(cell.body()));

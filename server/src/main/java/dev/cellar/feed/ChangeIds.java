@@ -1,5 +1,6 @@
 package dev.cellar.feed;
 
+import com.dynatrace.hash4j.hashing.HashStream64;
 import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
@@ -12,17 +13,26 @@ public final class ChangeIds {
   private static final Pattern FORM = Pattern.compile("[0-9]{16}-[0-9a-f]{16}");
   private static final int POSITION_DIGITS = 16;
 
-  private ChangeIds() {}
+  private final String datastore;
+  private final HashStream64 hash = Hashing.xxh3_64().hashStream();
+
+  /** Names many changes of one datastore, on one thread. */
+  ChangeIds(String datastore) {
+    this.datastore = datastore;
+  }
 
   /** Two shards can give out the same position, but never to the same row. */
-  public static String of(String datastore, Bytes row, long position) {
-    long hash =
-        Hashing.xxh3_64().hashStream().putString(datastore).putByteArray(row.array()).getAsLong();
+  String of(Bytes row, long position) {
+    hash.reset().putString(datastore).putByteArray(row.array());
     String digits = Long.toString(position);
     return "0".repeat(Math.max(0, POSITION_DIGITS - digits.length()))
         + digits
         + "-"
-        + HexFormat.of().toHexDigits(hash);
+        + HexFormat.of().toHexDigits(hash.getAsLong());
+  }
+
+  public static String of(String datastore, Bytes row, long position) {
+    return new ChangeIds(datastore).of(row, position);
   }
 
   public static String of(String datastore, CellVersion cell) {

@@ -1,5 +1,7 @@
 package dev.cellar.feed;
 
+import static dev.cellar.json.JsonBuffer.syntax;
+
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.cells.CellJson;
 import dev.cellar.error.ProblemException;
@@ -8,6 +10,7 @@ import dev.cellar.http.PageCursors;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
+import dev.cellar.json.JsonBuffer;
 import dev.cellar.json.JsonWriter;
 import dev.cellar.model.CellVersion;
 import dev.cellar.routing.ShardRouter;
@@ -19,6 +22,8 @@ import java.util.Optional;
 public record FeedRoutes(ShardRouter router, FeedService feed) {
   private static final String PATH = "/v1/datastores/{datastore}/changes";
   private static final int MAX_CURSOR_BYTES = 16 << 20;
+  private static final byte[] ID = syntax("{'id':");
+  private static final int ID_BYTES = 48;
 
   private static final long MAX_WAIT_MICROS = 60_000_000;
 
@@ -66,19 +71,19 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
   }
 
   private static Response answer(DatastoreDescriptor datastore, FeedService.Page page) {
-    return Response.json(out -> {
-      out.json().writeStartObject();
-      // With the cursor first, a client can ask ahead.
-      out.json().writeStringField("cursor", PageCursors.encode(page.cursor()));
-      out.json().writeBooleanField("caughtUp", page.caughtUp());
-      out.json().writeArrayFieldStart("changes");
-      for (CellVersion cell : page.changes()) {
-        beginChange(out, datastore.name(), cell);
-        out.json().writeEndObject();
-      }
-      out.json().writeEndArray();
-      out.json().writeEndObject();
-    });
+    List<CellVersion> changes = page.changes();
+    JsonBuffer out = new JsonBuffer((changes.size() + 1) * (CellJson.HEADING_BYTES + ID_BYTES));
+    // With the cursor first, a client can ask ahead.
+    out.append(syntax("{'cursor':")).string(PageCursors.encode(page.cursor()));
+    out.append(syntax(",'caughtUp':" + page.caughtUp() + ",'changes':["));
+    ChangeIds ids = new ChangeIds(datastore.name());
+    for (int i = 0; i < changes.size(); i++) {
+      CellVersion cell = changes.get(i);
+      (i == 0 ? out : out.append(',')).append(ID).string(ids.of(cell.key().row(), cell.position()));
+      CellJson.members(out.append(','), cell);
+      out.append('}');
+    }
+    return Response.json(out.append(']').append('}').toBytes());
   }
 
   /**

@@ -198,8 +198,10 @@ final class Exchange {
     try {
       Request arrived = new Request(match, request.headers(), body, permit.get(), caller);
       Supplier<Response> work = () -> route.handler().apply(arrived);
-      // A GET may repair replicas on its way, but has no write of its own to be in doubt about.
-      Response response = route.method().equals("GET") ? work.get() : doubt.track(work);
+      // A read may repair replicas on its way, but has no write of its own to be in doubt about.
+      boolean reads =
+          route.method().equals("GET") || route.traits().contains(Route.Trait.READ_ONLY);
+      Response response = reads ? work.get() : doubt.track(work);
       if (route.access() != Route.Access.NODE) {
         hold(response.body().length());
       }

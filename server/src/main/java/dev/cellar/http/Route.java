@@ -46,6 +46,8 @@ public record Route(
     FILTERED,
     /** The handler evaluates {@code If-Match} and {@code If-None-Match}. */
     CONDITIONAL,
+    /** It writes nothing, as a GET does not, so none of its errors leaves doubt. */
+    READ_ONLY,
     /** Its PATCH takes a JSON Patch as well as a merge patch. */
     JSON_PATCH,
     /**

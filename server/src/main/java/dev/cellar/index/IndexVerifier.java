@@ -76,7 +76,7 @@ public record IndexVerifier(ShardReads reads, IndexDescriptor index) {
   }
 
   private Findings checkCells(KeyRange range) {
-    Scan.Page page = reads.scan(index.base(), range, false, 0, PAGE, ReadConsistency.STRONG);
+    Scan.Page page = reads.scan(index.base(), range, PAGE);
     List<CellVersion> indexed =
         page.cells().stream()
             .filter(cell -> cell.key().column().equals(index.definition().column()))

@@ -32,6 +32,7 @@ public record QueryRoutes(QueryService queries) {
   private Route route(String path, BiFunction<Bytes, DatastoreDescriptor, QueryRequest> parser) {
     return Route.of(DATASTORE + path, Route.Access.READ, request -> serve(request, parser))
         .withBodyUpTo(JsonText.MAX_BODY_BYTES)
+        .with(Route.Trait.READ_ONLY)
         .countedAs(Action.QUERY);
   }
 

@@ -8,6 +8,7 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.index.IndexDescriptor;
 import dev.cellar.index.IndexHits;
 import dev.cellar.json.SortKeys;
+import dev.cellar.model.KeyRange;
 import dev.cellar.model.Partitioning;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.Snapshot;
@@ -20,6 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Answers finds and aggregates, from any node. */
@@ -97,7 +99,13 @@ public record QueryService(CellService cells) {
     ShardRouter router = cells.router();
     if (plan.index() != null) {
       IndexHits hits = new IndexHits(router, plan.index());
-      return run(new IndexSweep(hits, plan, consistency, from), plan, request, callerGone);
+      Supplier<Answer> read =
+          () -> run(new IndexSweep(hits, plan, consistency, from), plan, request, callerGone);
+      Answer answer = read.get();
+      // The index holds only what is left of its hits, and the next sorted page reads them all.
+      boolean whole =
+          !plan.sorts() || !answer.more() || holdAll(plan.index().index(), answer.snapshot());
+      return whole || request.after() != null ? answer : read.get();
     }
     return router
         .snapshots()
@@ -112,6 +120,19 @@ public record QueryService(CellService cells) {
                     plan,
                     request,
                     callerGone));
+  }
+
+  /** False if purging has passed the snapshot. The holds then serve a later one. */
+  private boolean holdAll(IndexDescriptor index, Snapshot snapshot) {
+    ShardRouter router = cells.router();
+    boolean whole = true;
+    for (DatastoreDescriptor held : List.of(index.base(), index.entries())) {
+      whole &=
+          router
+              .snapshots()
+              .hold(router.latest(held), KeyRange.ALL, snapshot, ReadConsistency.STRONG);
+    }
+    return whole;
   }
 
   /** A guess at how much of a datastore has been read, from 0 to just under 1. */

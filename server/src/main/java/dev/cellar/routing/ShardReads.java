@@ -48,19 +48,16 @@ public record ShardReads(ShardRouter router) {
   }
 
   /** One page in key order, of whatever each shard has when it is asked. It holds nothing. */
-  public Scan.Page scan(
-      DatastoreDescriptor datastore,
-      KeyRange range,
-      boolean descending,
-      long asOf,
-      int limit,
-      ReadConsistency consistency) {
-    WalkRequest.Order order =
-        descending ? WalkRequest.Order.DESCENDING : WalkRequest.Order.ASCENDING;
-    Snapshot snapshot = asOf == 0 ? Snapshot.NONE : Snapshot.asOf(asOf);
+  public Scan.Page scan(DatastoreDescriptor datastore, KeyRange range, int limit) {
     return gather(
         datastore,
-        new WalkRequest(datastore.id(), ScanPlace.at(range), order, snapshot, consistency, false),
+        new WalkRequest(
+            datastore.id(),
+            ScanPlace.at(range),
+            WalkRequest.Order.ASCENDING,
+            Snapshot.NONE,
+            ReadConsistency.STRONG,
+            false),
         limit);
   }
 

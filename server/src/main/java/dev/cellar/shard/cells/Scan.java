@@ -83,6 +83,19 @@ public record Scan(WalkRequest walk, int limit, long maxBytes) implements Messag
   }
 
   public Page run(ShardReplica replica, Walks walks) {
+    if (!walk.bulk()) {
+      return read(replica, walks);
+    }
+    Page page = walks.readAhead().take(this, replica).orElseGet(() -> read(replica, walks));
+    // If this step is a whole page, the next page begins with the same request at the next place.
+    if (page.next != null && maxBytes == PAGE_BYTES && page.cells.size() >= ENOUGH_CELLS) {
+      Scan next = new Scan(walk.at(page.next, page.snapshot), limit, maxBytes);
+      walks.readAhead().begin(next, replica, () -> next.read(replica, walks));
+    }
+    return page;
+  }
+
+  private Page read(ShardReplica replica, Walks walks) {
     Walks.Step<Filler> step = walks.step(replica, walk, 2 * limit + SPARE_ROWS, Filler::new);
     return new Page(step.sink().cells, step.next(), step.snapshot(), step.rows());
   }

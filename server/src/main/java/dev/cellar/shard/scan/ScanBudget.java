@@ -49,7 +49,7 @@ final class ScanBudget {
   /** Runs a step in its turn, and tells it how many rows it may read. */
   <R> R run(IntFunction<R> step) {
     if (!paced()) {
-      return inTurn(turns, () -> onOwnThread(() -> step.apply(IDLE_ROWS)));
+      return inTurn(turns, () -> onOwnThread(() -> step.apply(idleRows())));
     }
     return inTurn(pacedTurns, () -> inTurn(turns, () -> pace(step)));
   }
@@ -63,6 +63,11 @@ final class ScanBudget {
     writesSeen = now;
     seenLately = Deadline.inMillis(QUIET_MILLIS);
     return !pacedUntil.passed();
+  }
+
+  /** Steps shorten as more wait, so that each soon has its turn. */
+  private int idleRows() {
+    return Math.max(2 * PACED_ROWS, IDLE_ROWS / (1 + turns.getQueueLength() / MAX_TURNS));
   }
 
   private <R> R pace(IntFunction<R> step) {

@@ -22,12 +22,17 @@ public final class Walks {
   public record Step<S>(S sink, @Nullable ScanPlace next, Snapshot snapshot, int rows) {}
 
   private final ScanBudget budget;
+  private final ReadAhead readAhead = new ReadAhead();
   private final ReplacedCells.Cache replaced =
       new ReplacedCells.Cache(Runtime.getRuntime().maxMemory() / 16);
 
   /** {@code writes} changes with each write that the replica applies. */
   public Walks(LongSupplier writes) {
     budget = new ScanBudget(Runtime.getRuntime().availableProcessors(), writes);
+  }
+
+  public ReadAhead readAhead() {
+    return readAhead;
   }
 
   /** Offers a new sink the next cells, as far as this shard has them and so many rows go. */
