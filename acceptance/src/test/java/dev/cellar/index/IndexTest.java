@@ -8,12 +8,15 @@ import dev.cellar.testkit.DatabaseServer;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -106,6 +109,42 @@ class IndexTest {
       assertThat(data.rows("i", "{\"k\":1}")).containsExactly("row");
     } while (!writer.isDone());
     writer.join();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"hash, false", "lookup, true"})
+  void aCellThatMatchesThroughoutIsOnExactlyOnePage(String partitioning, boolean descending) {
+    Indexed data =
+        Indexed.create(
+            cluster,
+            "paged-" + partitioning,
+            "{\"partitioning\":\"%s\",\"partitions\":4,\"keepVersions\":1}"
+                .formatted(partitioning));
+    data.define("i", List.of("city", "fare"), "").ok();
+    data.awaitReady("i");
+    IntStream.range(0, 10).forEach(n -> data.put("t" + n, "{\"city\":1,\"fare\":" + n + "}"));
+    Random random = new Random(1);
+    List<String> rows = new ArrayList<>();
+    JsonNode after = null;
+    do {
+      JsonNode page =
+          data.ask(
+                  "i",
+                  "{\"where\":{\"city\":1},\"limit\":2,\"descending\":%s,\"after\":%s}"
+                      .formatted(descending, after))
+              .ok()
+              .json();
+      rows.addAll(page.get("cells").findValuesAsText("row"));
+      after = page.get("next");
+      cluster.http().delete(Http.cell(data.datastore(), "t4", "BASE"));
+      data.put("t5", "{\"city\":2}");
+      for (int n : List.of(0, 1, 2, 3, 6, 7, 8, 9)) {
+        data.put("t" + n, "{\"city\":1,\"fare\":" + random.nextInt(-5, 15) + "}");
+      }
+      assertThat(data.rows("i", "{\"city\":1}")).hasSize(8);
+    } while (!after.isNull());
+    assertThat(descending ? rows.reversed() : rows)
+        .containsExactly("t0", "t1", "t2", "t3", "t6", "t7", "t8", "t9");
   }
 
   @Test
@@ -261,6 +300,68 @@ class IndexTest {
     cluster.http().post("/v1/datastores/erasing/rows/gone/erase", "").ok();
     assertThat(data.rows("i", "{\"a\":1}")).containsExactly("kept");
     data.assertVerifies("i");
+  }
+
+  @Test
+  void aCoveredFindReadsTheEntriesAloneAndErasureClearsThem() throws SQLException {
+    Indexed data =
+        Indexed.create(cluster, "covered", "{\"partitioning\":\"lookup\",\"partitions\":2}");
+    data.define("i", List.of("k"), ",\"include\":[\"v\"]").ok();
+    data.awaitReady("i");
+    String large = "x".repeat(EntryMaker.MAX_EXCERPT_BYTES);
+    data.put("a", "{\"k\":1,\"v\":\"old\"}");
+    data.put("a", "{\"k\":1,\"v\":\"new\",\"other\":\"unkept\"}");
+    data.put("b", "{\"k\":1,\"v\":\"secret\"}");
+    data.put("c", "{\"k\":1,\"v\":\"" + large + "\"}");
+    data.put("e", "{\"k\":2,\"v\":\"cell\"}");
+    cluster
+        .http()
+        .put(Http.cell("covered", "d", "BASE") + "?ttl=1s", "{\"k\":1,\"v\":\"brief\"}")
+        .ok();
+    data.assertVerifies("i");
+    eventually().until(() -> cluster.http().get(Http.cell("covered", "d", "BASE")).status() == 404);
+    assertThat(selected(1).findValuesAsText("v")).containsExactly("new", "secret", large);
+    assertThat(selected(1).get(0).get("version").asInt()).isEqualTo(2);
+
+    String table =
+        data.sql("SELECT name FROM sqlite_master WHERE name LIKE 'entries_%_covered_index_i'")
+            .getFirst();
+    String holding = "SELECT col FROM " + table + " WHERE instr(body, CAST('%s' AS BLOB))";
+    assertThat(data.sql(holding.formatted("secret"))).containsExactly("b");
+    assertThat(data.sql(holding.formatted("unkept"))).isEmpty();
+    cluster.http().post("/v1/datastores/covered/rows/b/erase", "").ok();
+    assertThat(selected(1).findValuesAsText("v")).containsExactly("new", large);
+    eventually().until(() -> data.sql(holding.formatted("secret")).isEmpty());
+
+    // Only an answer that comes from the entry can show a change made to the entry alone.
+    data.sql("UPDATE " + table + " SET body = unhex(replace(hex(body), hex('cell'), hex('kept')))");
+    assertThat(selected(2).findValuesAsText("v")).containsExactly("kept");
+    assertThat(data.verify("i", "missing")).containsExactly("e");
+  }
+
+  @Test
+  @Tag("slow")
+  void deadAndExpiredEntriesArePurged() throws SQLException {
+    Indexed data = withIndex("swept", "k");
+    cluster.http().put(Http.cell("swept", "brief", "BASE") + "?ttl=2s", "{\"k\":1}").ok();
+    data.put("moved", "{\"k\":1}");
+    data.put("moved", "{\"k\":2}");
+    data.assertVerifies("i");
+    String table =
+        data.sql("SELECT name FROM sqlite_master WHERE name LIKE 'entries_%_swept_index_i'")
+            .getFirst();
+    String rows = "SELECT dead || CAST(col AS TEXT) FROM " + table;
+    assertThat(data.sql(rows)).containsExactlyInAnyOrder("0brief", "0moved", "1moved");
+    eventually()
+        .atMost(Duration.ofMinutes(3))
+        .until(() -> data.sql(rows).equals(List.of("0moved")));
+    assertThat(data.rows("i", "{\"k\":2}")).containsExactly("moved");
+  }
+
+  private static JsonNode selected(int k) {
+    String find =
+        "{\"where\":{\"k\":%d},\"select\":[\"v\"],\"consistency\":\"stale\"}".formatted(k);
+    return cluster.http().post("/v1/datastores/covered/find", find).ok().json().get("cells");
   }
 
   private static void churnAndCompare(Indexed data, long seed) {

@@ -2,6 +2,8 @@ package dev.cellar.index;
 
 import static java.util.Objects.requireNonNull;
 
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
@@ -32,6 +34,13 @@ public record IndexDescriptor(
   private static final int DEFAULT_VERSIONS_PER_SECOND = 50_000;
 
   private record StoredIndex(IndexDefinition definition, int backfillRate, boolean ready) {}
+
+  /** Every query needs its index's definition. An entry goes with the catalogs that have it. */
+  private static final LoadingCache<Bytes, StoredIndex> DECODED =
+      Caffeine.newBuilder()
+          .weakKeys()
+          .executor(Runnable::run)
+          .build(attachment -> WireCodec.decode(attachment, StoredIndex.class));
 
   /** The indexes of a datastore, in order of name. */
   public static List<IndexDescriptor> allOf(Catalog catalog, DatastoreDescriptor base) {
@@ -66,8 +75,7 @@ public record IndexDescriptor(
   }
 
   static IndexDescriptor of(DatastoreDescriptor base, DatastoreDescriptor entries) {
-    StoredIndex stored =
-        WireCodec.decode(requireNonNull(entries.attachments().get(ATTACHMENT)), StoredIndex.class);
+    StoredIndex stored = DECODED.get(requireNonNull(entries.attachments().get(ATTACHMENT)));
     return new IndexDescriptor(base, entries, stored.definition, stored.backfillRate, stored.ready);
   }
 

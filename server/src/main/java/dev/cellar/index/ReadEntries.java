@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -64,7 +65,7 @@ record ReadEntries(
     return replica.read(ReadConsistency.STRONG, view -> read(view, replica.store()));
   }
 
-  private Found read(ReadView view, ShardStore store) {
+  Found read(ReadView view, ShardStore store) {
     List<IndexEntry> found = new ArrayList<>();
     List<KeyRange> rest = ranges;
     for (int reads = 0; !rest.isEmpty(); reads++) {
@@ -96,8 +97,13 @@ record ReadEntries(
     // A change is in memory until after its commit. So the first look has each addition that the
     // query can miss, and a removal that the query sees is in the second or in the stored state.
     List<IndexEntry> others = store.unwrittenEntries().within(index, range);
+    Supplier<List<IndexEntry>> fromTable =
+        () -> view.query(index, it -> table.read(it.sql(), false, range, descending, room));
+    // Verifying, which has no snapshot, is there to check the table itself.
     List<IndexEntry> live =
-        view.query(index, it -> table.read(it.sql(), false, range, descending, room));
+        snapshot.fixed()
+            ? store.entryCache().first(index, range, descending, room, fromTable)
+            : fromTable.get();
     KeyRange done = upTo(range, live, room);
     others.addAll(store.unwrittenEntries().within(index, done));
     PartitionState stored = store.storedState().partitionAt(index, range.from().token());

@@ -47,7 +47,7 @@ public record EntryTable(String name) {
   }
 
   public static EntryTable beside(CellTable table) {
-    return new EntryTable(table.cells().replaceFirst("cells", "entries"));
+    return new EntryTable("entries" + table.cells().substring("cells".length()));
   }
 
   public void create(Sql sql) throws SQLException {
@@ -189,8 +189,10 @@ public record EntryTable(String name) {
   private List<IndexEntry> select(Sql sql, boolean dead, String where, List<Object> values)
       throws SQLException {
     return sql.query(
-        "SELECT token, row_key, col, version, expires, body FROM %s WHERE %s"
-            .formatted(sql.dialect().usingPrimaryKey(name), where),
+        "SELECT token, row_key, col, version, expires, body FROM "
+            + sql.dialect().usingPrimaryKey(name)
+            + " WHERE "
+            + where,
         values,
         row -> entry(row, dead));
   }

@@ -1595,7 +1595,8 @@ components:
         column: {type: string}
         fields: {type: array, minItems: 1, maxItems: 8, items: {type: string}, description: Dotted paths}
         partitioning: {enum: [hash, range], default: hash}
-        backfillRate: {type: integer, minimum: 1, default: 50000, description: Versions read a second}
+        include: {type: array, maxItems: 32, items: {type: string}, description: Paths that a find can select without fetching cells}
+        backfillRate: {type: integer, minimum: 1, default: 50000, description: Versions read a second; the default applies only while a shard has other work}
     Index:
       allOf:
         - $ref: "#/components/schemas/IndexSettings"

@@ -75,6 +75,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private final RecentChanges recent = new RecentChanges();
   private final RowChangeIndex rowChanges = new RowChangeIndex();
   private final UnwrittenEntries unwrittenEntries = new UnwrittenEntries();
+  private final EntryCache entryCache = new EntryCache(this);
   private final Signal changed = new Signal();
   private final Loop writer = new Loop("database writer", this::writeBehind);
   private final Object queue = new Object();
@@ -148,6 +149,10 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     return rowChanges;
   }
 
+  public EntryCache entryCache() {
+    return entryCache;
+  }
+
   public UnwrittenEntries unwrittenEntries() {
     return unwrittenEntries;
   }
@@ -216,6 +221,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
 
       rowChanges.accept(effect, entry.index());
       unwrittenEntries.accept(effect, entry.index());
+      entryCache.accept(effect, entry.index());
       switch (effect) {
         case Effect.Append _ -> appended.increment();
         case Effect.Drop _ -> handovers++; // Its id is never used again, so its cells can age out.
