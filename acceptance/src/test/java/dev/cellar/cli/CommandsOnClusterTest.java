@@ -41,7 +41,7 @@ class CommandsOnClusterTest {
   }
 
   private static List<String> exported(String datastore) {
-    return run("export " + datastore).ok().out().lines().sorted().toList();
+    return run("export " + datastore).ok().exportedCells();
   }
 
   @Test
@@ -202,9 +202,10 @@ class CommandsOnClusterTest {
     piped("{\r\n \"n\": 123456789012345678901234567890\n}\n", "put indented r c").ok();
     String export = run("export indented").ok().out();
     assertThat(export)
-        .isEqualTo(
+        .hasLineCount(1)
+        .startsWith(
             "{\"row\":\"r\",\"column\":\"c\",\"version\":1,"
-                + "\"body\":{ \"n\": 123456789012345678901234567890}}\n");
+                + "\"body\":{ \"n\": 123456789012345678901234567890},\"export\":{");
     assertThat(piped(export, "import indented -").ok().out()).contains("1 unchanged");
   }
 

@@ -7,6 +7,7 @@ import dev.cellar.cli.Main;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
+import java.util.List;
 
 /** What a {@code cellar} command did, run inside the test's JVM. */
 public record CommandResult(int exitCode, String out, String err) {
@@ -24,6 +25,14 @@ public record CommandResult(int exitCode, String out, String err) {
             new PrintStream(out, true, UTF_8),
             new PrintStream(err, true, UTF_8));
     return new CommandResult(exitCode, out.toString(UTF_8), err.toString(UTF_8));
+  }
+
+  /** The lines of an export, sorted, and without the marks that tell one export from another. */
+  public List<String> exportedCells() {
+    return out.lines()
+        .map(line -> line.substring(0, line.lastIndexOf(",\"export\":{")) + "}")
+        .sorted()
+        .toList();
   }
 
   /** Asserts that it succeeded. */

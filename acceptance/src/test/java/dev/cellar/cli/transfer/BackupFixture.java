@@ -107,7 +107,7 @@ abstract class BackupFixture {
   }
 
   static List<String> export(Cluster cluster, String datastore) {
-    return cellar("export", datastore, "--url", cluster.url()).ok().out().lines().sorted().toList();
+    return cellar("export", datastore, "--url", cluster.url()).ok().exportedCells();
   }
 
   /** Backs the source up, and gives the summary. */

@@ -61,9 +61,7 @@ public final class SearchCommands {
     @Mixin ConsistencyOption reads;
 
     Where where() {
-      return ConditionArgument.all(
-              conditions.stream().map(it -> ConditionArgument.parse(it, spec)).toList())
-          .and(condition.parse());
+      return condition.and(conditions, spec);
     }
 
     Aggregate matching() {

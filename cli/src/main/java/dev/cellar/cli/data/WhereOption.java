@@ -5,11 +5,13 @@ import dev.cellar.client.InvalidRequestException;
 import dev.cellar.client.Json;
 import dev.cellar.client.Operation;
 import dev.cellar.client.Where;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 
 /** The option that takes any condition on a body. */
-final class WhereOption {
+public final class WhereOption {
   @Option(
       names = "--where",
       paramLabel = "JSON",
@@ -22,6 +24,16 @@ final class WhereOption {
     } catch (InvalidRequestException e) {
       throw new CommandException("--where: " + e.getMessage(), e);
     }
+  }
+
+  /** This condition and those in arguments such as {@code fare>=10}. */
+  public Where and(List<String> arguments, CommandSpec command) {
+    Where where = parse();
+    return arguments.isEmpty()
+        ? where
+        : ConditionArgument.all(
+                arguments.stream().map(it -> ConditionArgument.parse(it, command)).toList())
+            .and(where);
   }
 
   /** Even a condition that any body meets refuses an absent cell, so none is added unasked. */

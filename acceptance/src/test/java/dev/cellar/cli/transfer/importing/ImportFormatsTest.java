@@ -109,7 +109,7 @@ class ImportFormatsTest {
           5     | NaN                            | ``               | '5'    | 'NaN'
           5     | 12E3456                        | ``               | '5'    | '12E3456'
           5     | ' 6'                           | ``               | '5'    | ' 6'
-          5     | 1,5                            | ``               | '5'    | '1,5'
+          5     | 1,5                            | --type v=text    | '5'    | '1,5'
           5     | 1,50                           | --decimal-comma  | 5      | 1.50
           1.234 | 1,5                            | --decimal-comma  | '1.234'| '1,5'
           true  | false                          | ``               | 'true' | 'false'
@@ -201,7 +201,7 @@ class ImportFormatsTest {
         {"row":"c","column":"BASE","version":1,"body":-0.0}
         """;
     assertThat(dryRun(export, "").ok().out()).isEqualTo(export);
-    assertThat(dryRun("", "").ok().out()).isEmpty();
+    assertThat(dryRun("", "--partial").ok().out()).isEmpty();
   }
 
   static Stream<Arguments> brokenFiles() {
@@ -233,7 +233,7 @@ class ImportFormatsTest {
   void otherEncodingsAreNamed() throws IOException {
     String accented = CLEAN.replace("Bo", "Zoë");
     assertRefused(dryRun(accented.getBytes(ISO_8859_1), "--key id"), "line 3: this is not UTF-8");
-    assertRefused(dryRun(CLEAN.getBytes(UTF_16), "--key id"), "line 1: this is not UTF-8");
+    assertThat(bodies(dryRun(CLEAN.getBytes(UTF_16), "--key id").ok())).containsExactly(ANN, BO);
     assertRefused(dryRun(CLEAN.getBytes(UTF_16LE), "--key id"), "UTF-16");
   }
 

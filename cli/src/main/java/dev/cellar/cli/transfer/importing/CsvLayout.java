@@ -30,8 +30,20 @@ record CsvLayout(char separator, long headerLine, List<String> headings, int usu
 
   /** One record of the file, and the line that it starts on. */
   record CsvRow(long line, List<String> fields) {
+    /** SQL's NULL. No decoder gives half a surrogate pair, so no text is mistaken for it. */
+    static final String NULL = "\uD800";
+
     String field(int index) {
       return index < fields.size() ? fields.get(index) : "";
+    }
+
+    boolean isBlank() {
+      for (String field : fields) {
+        if (!field.isBlank()) {
+          return false;
+        }
+      }
+      return true;
     }
 
     int filled() {
@@ -39,10 +51,11 @@ record CsvLayout(char separator, long headerLine, List<String> headings, int usu
     }
   }
 
-  static CSVFormat format(char separator) {
+  static CSVFormat format(char separator, boolean quoting) {
     return CSVFormat.RFC4180
         .builder()
         .setDelimiter(separator)
+        .setQuote(quoting ? Character.valueOf('"') : null)
         .setIgnoreSurroundingSpaces(true)
         .get();
   }
@@ -51,13 +64,13 @@ record CsvLayout(char separator, long headerLine, List<String> headings, int usu
    * Finds the first line that names the keys and is as wide as the table, which passes over a title
    * that happens to name them. With no keys, that is the likeliest header.
    */
-  static Optional<CsvLayout> find(String head, String separators, List<String> keys)
-      throws IOException {
+  static Optional<CsvLayout> find(
+      String head, String separators, boolean quoting, List<String> keys) throws IOException {
     CsvLayout best = null;
     int bestWidth = 0;
     for (int s = 0; s < separators.length(); s++) {
       char separator = separators.charAt(s);
-      List<CsvRow> rows = sample(head, separator);
+      List<CsvRow> rows = sample(head, format(separator, quoting));
       int tableWidth = commonest(rows, CsvRow::filled);
       for (int i = 0; i < rows.size(); i++) {
         CsvRow row = rows.get(i);
@@ -124,8 +137,8 @@ record CsvLayout(char separator, long headerLine, List<String> headings, int usu
   }
 
   /** The first records that are not blank. Quotes are forgiven, as a title may hold any text. */
-  private static List<CsvRow> sample(String head, char separator) throws IOException {
-    CSVFormat lenient = format(separator).builder().setTrailingData(true).setLenientEof(true).get();
+  private static List<CsvRow> sample(String head, CSVFormat format) throws IOException {
+    CSVFormat lenient = format.builder().setTrailingData(true).setLenientEof(true).get();
     List<CsvRow> rows = new ArrayList<>();
     try (CSVParser parser = CSVParser.parse(head, lenient)) {
       long line = 1;

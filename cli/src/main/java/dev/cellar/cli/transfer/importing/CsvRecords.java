@@ -2,21 +2,17 @@ package dev.cellar.cli.transfer.importing;
 
 import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.transfer.importing.CsvLayout.CsvRow;
-import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
-import org.apache.commons.csv.CSVException;
-import org.apache.commons.csv.CSVParser;
-import org.apache.commons.csv.CSVRecord;
 import org.jspecify.annotations.Nullable;
 
 /** A table with a header. Each line becomes an object with a field for each column. */
@@ -29,150 +25,216 @@ final class CsvRecords implements Records {
    * @param separators the candidates
    * @param types by column name, or {@code *} for all that are not named
    */
-  record Options(String separators, Map<String, FieldType> types, boolean decimalComma) {}
+  record Options(
+      @Nullable FileFormat format,
+      String separators,
+      Map<String, FieldType> types,
+      Notation notation) {}
 
   private final TextFile file;
-  private final CsvLayout layout;
-  private final List<Integer> keyIndexes;
+  private final List<String> keys;
   private final String cellColumn;
-  private final List<CsvColumn> columns;
-
-  private long count;
-  private boolean anyGood;
-  private @Nullable CsvRow first;
-  private @Nullable CsvRow last;
+  private final Options options;
+  private Reading reading;
 
   CsvRecords(TextFile file, List<String> keys, String cellColumn, Options options)
       throws IOException {
     this.file = file;
-    this.layout = locate(file, keys, options.separators());
-    this.keyIndexes = keys.stream().map(key -> indexOf(file, layout, "--key", key)).toList();
+    this.keys = keys;
     this.cellColumn = cellColumn;
-    this.columns = columns(file, layout, options);
+    this.options = options;
+    FileFormat format = Objects.requireNonNullElse(options.format(), FileFormat.CSV);
+    this.reading = new Reading(CsvRows.locate(file, format, options.separators(), keys));
   }
 
   @Override
   public Survey survey(Runnable progress) throws IOException {
-    forEachRow(row -> {
-      progress.run();
-      count++;
-      first = first == null ? row : first;
-      if (problem(row).isEmpty()) {
-        anyGood = true;
-        last = row;
-        for (int i = 0; i < columns.size(); i++) {
-          columns.get(i).observe(row.line(), row.field(i));
-        }
-      }
-    });
-    if (first != null && !anyGood) {
-      throw file.unusable(first.line(), problem(first).orElseThrow());
-    }
     List<String> remarks = new ArrayList<>();
-    if (file.head().lines().limit(layout.headerLine() - 1).anyMatch(line -> !line.isBlank())) {
-      remarks.add("the header is on line " + layout.headerLine() + "; what is above it is skipped");
+    try {
+      reading.survey(progress);
+    } catch (CsvRows.Broken broken) {
+      reading =
+          withoutQuoting(progress)
+              .orElseThrow(() -> file.refusal(broken.line, String.valueOf(broken.getMessage())));
+      remarks.add(
+          "the quote on line "
+              + broken.line
+              + " encloses no value, so all quotes are kept as text");
     }
-    columns.forEach(column -> column.remark().ifPresent(remarks::add));
-    if (last != null && TOTALS.matcher(last.field(0)).matches()) {
-      remarks.add("line " + last.line() + " looks like a row of totals, and is taken as a record");
+    reading.requireOneMeaning();
+    long headerLine = reading.layout.headerLine();
+    if (file.head().lines().limit(headerLine - 1).anyMatch(line -> !line.isBlank())) {
+      remarks.add("the header is on line " + headerLine + "; what is above it is skipped");
     }
-    return new Survey(count, remarks);
+    reading.columns.forEach(column -> column.remark().ifPresent(remarks::add));
+    reading.totals().ifPresent(totals -> remarks.add(totals + ", and is taken as a record"));
+    return new Survey(reading.count, remarks);
+  }
+
+  /** Between tabs, quotes are often plain text. That reading must fit every line. */
+  private Optional<Reading> withoutQuoting(Runnable progress) throws IOException {
+    if (options.format() != null
+        || reading.layout.separator() != '\t'
+        || CsvLayout.find(file.head(), "\t", false, keys).isEmpty()) {
+      return Optional.empty();
+    }
+    Reading plain = new Reading(CsvRows.locate(file, FileFormat.TSV, "\t", keys));
+    try {
+      plain.survey(progress);
+    } catch (CsvRows.Broken _) {
+      return Optional.empty();
+    }
+    return plain.allFit && !plain.signs.doubledQuotes() ? Optional.of(plain) : Optional.empty();
+  }
+
+  @Override
+  public List<String> agreeWith(Map<String, FieldType> stored) {
+    List<String> remarks = new ArrayList<>();
+    for (CsvColumn column : reading.columns) {
+      FieldType type = stored.get(column.name());
+      if (type == null) {
+        List<String> fields = List.copyOf(stored.keySet());
+        CsvLayout.matches(fields, column.name()).stream()
+            .map(fields::get)
+            .filter(field -> !reading.layout.headings().contains(field))
+            .forEach(field ->
+                remarks.add(
+                    CellOutput.quote(column.name())
+                        + " becomes a new field, beside the datastore's "
+                        + CellOutput.quote(field)));
+        continue;
+      }
+      FieldType own = column.type();
+      Optional<String> conflict = column.agreeWith(type);
+      if (conflict.isPresent()) {
+        throw file.refusal(conflict.get());
+      }
+      if (column.type() != own) {
+        column.remark().ifPresent(remarks::add);
+      }
+    }
+    return remarks;
   }
 
   @Override
   public void read(Consumer<ParsedRecord> sink) throws IOException {
-    forEachRow(row -> sink.accept(entry(row)));
+    reading.rows.forEach(row -> sink.accept(reading.entry(row)));
   }
 
-  private ParsedRecord entry(CsvRow row) {
-    Optional<String> problem = problem(row);
-    if (problem.isPresent()) {
-      return new ParsedRecord.Bad(row.line(), problem.get());
-    }
-    StringBuilder body = new StringBuilder(512);
-    for (int i = 0; i < columns.size(); i++) {
-      CsvColumn column = columns.get(i);
-      if (!column.isPadding()
-          && !column.appendField(body.append(body.isEmpty() ? '{' : ','), row.field(i))) {
-        return new ParsedRecord.Bad(row.line(), column.mismatch(row.field(i)));
-      }
-    }
-    String key = ParsedRecord.rowKey(keyIndexes.stream().map(row::field).toList());
-    return ParsedRecord.of(row.line(), key, cellColumn, body.append('}').toString());
-  }
+  /** The table as one format cuts it. */
+  private final class Reading {
+    final CsvRows rows;
+    final CsvLayout layout;
+    final List<Integer> keyIndexes;
+    final List<CsvColumn> columns;
+    final DialectSigns signs;
 
-  /** Why the row is left out. Such a row has no say in the columns' types. */
-  private Optional<String> problem(CsvRow row) {
-    if (!layout.fits(row.fields())) {
-      return Optional.of(
-          "the header has " + columns.size() + " fields and this record " + row.fields().size());
-    }
-    for (int index : keyIndexes) {
-      if (row.field(index).isEmpty()) {
-        return Optional.of(
-            "the key field " + CellOutput.quote(layout.headings().get(index)) + " is empty");
-      }
-    }
-    for (int i = 0; i < columns.size(); i++) {
-      Optional<String> problem = columns.get(i).problem(row.field(i));
-      if (problem.isPresent()) {
-        return problem;
-      }
-    }
-    return Optional.empty();
-  }
+    long count;
+    boolean allFit = true;
+    @Nullable CsvRow first;
+    @Nullable CsvRow lastGood;
 
-  /** Gives every record but blank ones and the header, which joined files repeat. */
-  private void forEachRow(Consumer<CsvRow> sink) throws IOException {
-    long line = 1;
-    try (TextFile.RecordReader guard = file.open();
-        BufferedReader text = new BufferedReader(guard)) {
-      while (line < layout.headerLine() && text.readLine() != null) {
-        line++;
-      }
-      CSVParser parser = CsvLayout.format(layout.separator()).parse(text);
-      for (CSVRecord record : parser) {
-        List<String> fields = Arrays.asList(record.values());
-        if (!fields.stream().allMatch(String::isBlank) && !isHeader(fields)) {
-          sink.accept(new CsvRow(line, fields));
+    Reading(CsvRows rows) {
+      this.rows = rows;
+      this.layout = rows.layout();
+      this.keyIndexes = keys.stream().map(key -> indexOf(file, layout, "--key", key)).toList();
+      this.columns = columns(file, layout, options);
+      this.signs = new DialectSigns(layout.separator());
+    }
+
+    void survey(Runnable progress) throws IOException {
+      rows.forEach(row -> {
+        progress.run();
+        count++;
+        if (rows.isHeader(row)) {
+          return;
         }
-        line = layout.headerLine() + parser.getCurrentLineNumber();
-        guard.recordStartsAt(line);
-      }
-    } catch (UncheckedIOException e) {
-      if (e.getCause() instanceof CSVException) {
-        throw file.refusal(
-            line,
-            "a quoted value is not closed, or text follows its closing quote; write a quote inside"
-                + " a quoted value twice");
-      }
-      throw e;
+        first = first == null ? row : first;
+        allFit &= layout.fits(row.fields());
+        signs.observe(row);
+        if (problem(row).isEmpty()) {
+          lastGood = row;
+          for (int i = 0; i < columns.size(); i++) {
+            columns.get(i).observe(row.line(), row.field(i));
+          }
+        }
+      });
     }
-  }
 
-  private boolean isHeader(List<String> fields) {
-    List<String> headings = layout.headings();
-    return fields.size() == headings.size()
-        && CsvLayout.tidy(fields.getLast()).equals(headings.getLast())
-        && fields.stream().map(CsvLayout::tidy).toList().equals(headings);
-  }
-
-  private static CsvLayout locate(TextFile file, List<String> keys, String separators)
-      throws IOException {
-    String head = file.head();
-    Optional<CsvLayout> found = CsvLayout.find(head, separators, keys);
-    if (found.isPresent() && !keys.isEmpty()) {
-      return found.get();
+    /** Refuses a table that has no reading, or several. */
+    void requireOneMeaning() {
+      if (options.format() == null) {
+        refuseIf(signs.doubt(rows.format()));
+      }
+      if (first != null && lastGood == null) {
+        throw file.unusable(first.line(), problem(first).orElseThrow());
+      }
+      CsvColumn labels = columns.getFirst();
+      if (labels.hasOneStray()) {
+        refuseIf(
+            totals()
+                .map(it ->
+                    it
+                        + "; delete it, or store it with "
+                        + CsvColumn.typeOption(labels.name(), FieldType.TEXT)));
+      }
+      Set<Character> marks = new HashSet<>();
+      columns.forEach(column -> column.decimalMark().ifPresent(marks::add));
+      columns.forEach(column -> refuseIf(column.doubt(marks, layout.separator() == ',')));
     }
-    CsvLayout likeliest =
-        CsvLayout.find(head, separators, List.of())
-            .orElseThrow(() -> file.refusal("there is no header"));
-    String problem =
-        keys.isEmpty()
-            ? "--key must name the fields that tell the records apart"
-            : "no header line has the --key " + String.join(",", keys);
-    throw file.refusal(
-        problem + "; line " + likeliest.headerLine() + " has " + likeliest.describeHeadings());
+
+    private void refuseIf(Optional<String> doubt) {
+      if (doubt.isPresent()) {
+        throw file.refusal(doubt.get());
+      }
+    }
+
+    Optional<String> totals() {
+      return Optional.ofNullable(lastGood)
+          .filter(row -> TOTALS.matcher(row.field(0)).matches())
+          .map(row -> "line " + row.line() + " looks like a row of totals");
+    }
+
+    ParsedRecord entry(CsvRow row) {
+      if (rows.isHeader(row)) {
+        return new ParsedRecord.Bad(row.line(), "repeats the header", ImportOutcome.HEADER);
+      }
+      Optional<String> problem = problem(row);
+      if (problem.isPresent()) {
+        return new ParsedRecord.Bad(row.line(), problem.get());
+      }
+      StringBuilder body = new StringBuilder(512);
+      for (int i = 0; i < columns.size(); i++) {
+        CsvColumn column = columns.get(i);
+        if (!column.isPadding()
+            && !column.appendField(body.append(body.isEmpty() ? '{' : ','), row.field(i))) {
+          return new ParsedRecord.Bad(row.line(), column.mismatch(row.field(i)));
+        }
+      }
+      String key = ParsedRecord.rowKey(keyIndexes.stream().map(row::field).toList());
+      return ParsedRecord.of(row.line(), key, cellColumn, body.append('}').toString());
+    }
+
+    /** Why the row is left out. Such a row has no say in the columns' types. */
+    private Optional<String> problem(CsvRow row) {
+      if (!layout.fits(row.fields())) {
+        return Optional.of(
+            "the header has " + columns.size() + " fields and this record " + row.fields().size());
+      }
+      for (int index : keyIndexes) {
+        if (row.field(index).isEmpty() || row.field(index).equals(CsvRow.NULL)) {
+          return Optional.of(
+              "the key field " + CellOutput.quote(layout.headings().get(index)) + " is empty");
+        }
+      }
+      for (int i = 0; i < columns.size(); i++) {
+        Optional<String> problem = columns.get(i).problem(row.field(i));
+        if (problem.isPresent()) {
+          return problem;
+        }
+      }
+      return Optional.empty();
+    }
   }
 
   private static int indexOf(TextFile file, CsvLayout layout, String option, String name) {
@@ -210,7 +272,7 @@ final class CsvRecords implements Records {
             layout.headerLine(),
             "two columns are named " + CellOutput.quote(name) + "; rename one");
       }
-      columns.add(new CsvColumn(heading, name, types[index], options.decimalComma()));
+      columns.add(new CsvColumn(heading, name, types[index], options.notation()));
     }
     return columns;
   }

@@ -1,14 +1,11 @@
 package dev.cellar.cli.transfer.importing;
 
-import dev.cellar.cli.CellOutput;
 import dev.cellar.cli.ClientCommand;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.LocalPath;
 import dev.cellar.cli.Secrets;
-import dev.cellar.cli.transfer.ProgressDisplay;
 import dev.cellar.client.CellarClient;
-import dev.cellar.client.CellarException;
-import dev.cellar.client.Operation;
+import dev.cellar.client.DatastoreOptions;
 import dev.cellar.util.DurableFile;
 import java.io.IOException;
 import java.io.InputStream;
@@ -17,16 +14,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.CompletionException;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -45,7 +37,6 @@ import picocli.CommandLine.Parameters;
       "  cellar export trips | cellar import trips-copy -"
     })
 public final class ImportCommand extends ClientCommand {
-  static final String DEFAULT_COLUMN = "BASE";
 
   @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
   String datastore;
@@ -54,7 +45,7 @@ public final class ImportCommand extends ClientCommand {
       index = "1",
       arity = "0..1",
       paramLabel = "FILE",
-      description = "UTF-8 text, or - for standard input.")
+      description = "Text, which may be gzipped, or - for standard input.")
   @Nullable String source;
 
   @Option(
@@ -97,29 +88,20 @@ public final class ImportCommand extends ClientCommand {
       description = "The cells' column. Default: BASE.")
   @Nullable String column;
 
-  @Option(
-      names = "--type",
-      paramLabel = "FIELD=TYPE",
-      split = ",",
-      description =
-          "Make a CSV column text, number, boolean or json; the FIELD * means all others. By default a"
-              + " column is number if every value is one as written, else text.")
-  Map<String, String> types = new LinkedHashMap<>();
-
-  @Option(
-      names = "--separator",
-      paramLabel = "CHAR",
-      description =
-          "What separates CSV fields. Default: whichever of , ; tab and | fits the header.")
-  @Nullable String separator;
-
-  @Option(names = "--decimal-comma", description = "Read 12,5 in a CSV file as the number 12.5.")
-  boolean decimalComma;
+  @Mixin FileOptions file;
 
   @Option(
       names = "--overwrite",
       description = "Add a version to cells that have another body, or were deleted.")
   boolean overwrite;
+
+  @Option(
+      names = "--if-unchanged",
+      negatable = true,
+      description =
+          "Overwrite from an export, but leave the cells that have moved on from its versions."
+              + " --overwrite does so by itself with an export of this very datastore.")
+  @Nullable Boolean ifUnchanged;
 
   @Option(
       names = "--dry-run",
@@ -150,7 +132,7 @@ public final class ImportCommand extends ClientCommand {
       throw new CommandException(source + " is a folder, not a file");
     }
     if (!piped && Files.isRegularFile(path)) {
-      return store(source, open(new TextFile(path, source)));
+      return store(source, open(path, source));
     }
     // A pipe can be read only once.
     Path copy = Files.createTempFile("cellar-import", null);
@@ -161,7 +143,7 @@ public final class ImportCommand extends ClientCommand {
         in.transferTo(out);
       }
       String name = piped ? "standard input" : source;
-      return store(name, open(new TextFile(copy, name)));
+      return store(name, open(copy, name));
     } finally {
       Files.deleteIfExists(copy);
     }
@@ -172,8 +154,8 @@ public final class ImportCommand extends ClientCommand {
     if (source != null || jdbcUrl == null || name == null) {
       throw usage("Give either a FILE, or both --from and --table");
     }
-    if (!types.isEmpty() || separator != null || decimalComma) {
-      throw new CommandException("--type, --separator and --decimal-comma are for CSV files");
+    if (file.anyGiven()) {
+      throw new CommandException("the options that say how to read a file do not go with --from");
     }
     String password = Secrets.read(passwordFile, SourceDatabase.PASSWORD_VARIABLE);
     try (SourceDatabase database = new SourceDatabase(jdbcUrl, password)) {
@@ -197,45 +179,13 @@ public final class ImportCommand extends ClientCommand {
   }
 
   private int store(String name, Records records) throws IOException {
-    Records.Survey survey;
-    try (ProgressDisplay progress =
-        new ProgressDisplay(terminal, "Checking", ProgressDisplay.UNKNOWN_TOTAL, true)) {
-      survey = records.survey(progress::step);
+    boolean byVersion = Boolean.TRUE.equals(ifUnchanged);
+    if (byVersion && records.export().isEmpty()) {
+      throw usage(
+          "--if-unchanged needs the versions in an export, so it does not go with --key or --from");
     }
-    survey.remarks().forEach(remark -> terminal.note(name + ": " + remark));
-
-    ImportCounts counts = new ImportCounts();
-    try (SeenKeys seen = records.keysAreUnique() ? null : new SeenKeys(survey.count())) {
-      if (!dryRun && Uploader.ensureDatastore(client, datastore)) {
-        terminal.note("Created the datastore " + datastore);
-      }
-      try (ProgressDisplay progress =
-          new ProgressDisplay(terminal, "Importing", survey.count(), !dryRun)) {
-        Consumer<Verdict> report =
-            verdict -> {
-              counts.add(verdict.outcome());
-              progress.step();
-              records.settled(verdict);
-              if (verdict.message() != null) {
-                progress.note(
-                    name + ": " + records.unit() + " " + verdict.line() + ": " + verdict.message());
-              }
-            };
-        if (dryRun) {
-          CellOutput.Lines lines = new CellOutput.Lines(terminal);
-          read(records, seen, report, cell -> show(cell, lines, report));
-          lines.flush();
-        } else {
-          boolean leaderless = client.describeDatastore(datastore).leaderless();
-          BatchStore store = new BatchStore(client.datastore(datastore), overwrite, leaderless);
-          Uploader uploader = new Uploader(store, report);
-          read(records, seen, report, uploader::add);
-          uploader.finish();
-        }
-      }
-    } catch (CompletionException e) {
-      throw e.getCause() instanceof CellarException cause ? interrupted(cause, counts) : e;
-    }
+    ImportRun run = new ImportRun(terminal, name, records);
+    ImportCounts counts = dryRun ? run.show() : upload(run, records.export(), byVersion);
     if (counts.records() == 0) {
       terminal.note(name + " holds no records");
     }
@@ -247,84 +197,26 @@ public final class ImportCommand extends ClientCommand {
     return counts.leftDataOut() ? 1 : 0;
   }
 
-  /** Reports the entries that are bad or repeat a key, and passes the others on. */
-  private static void read(
-      Records records,
-      @Nullable SeenKeys seen,
-      Consumer<Verdict> report,
-      Consumer<ParsedRecord.Good> fresh)
+  private ImportCounts upload(ImportRun run, Optional<ExportSurvey> export, boolean byVersion)
       throws IOException {
-    records.read(entry -> {
-      switch (entry) {
-        case ParsedRecord.Bad bad ->
-            report.accept(new Verdict(bad.line(), ImportOutcome.BAD, bad.reason()));
-        case ParsedRecord.Good cell ->
-            Optional.ofNullable(seen)
-                .flatMap(keys -> keys.add(cell))
-                .ifPresentOrElse(
-                    earlier -> report.accept(repeat(cell, records.unit(), earlier)),
-                    () -> fresh.accept(cell));
-      }
-    });
-  }
-
-  private static Verdict repeat(ParsedRecord.Good cell, String unit, SeenKeys.Earlier earlier) {
-    String repeats = "repeats that of " + unit + " " + earlier.line();
-    return earlier.sameBody()
-        ? cell.verdict(ImportOutcome.DUPLICATE, repeats + ", with the same body")
-        : cell.verdict(
-            ImportOutcome.REPEATED_KEY, repeats + " with another body; the first counts");
-  }
-
-  private static void show(
-      ParsedRecord.Good cell, CellOutput.Lines lines, Consumer<Verdict> report) {
-    lines.add(CellOutput.exportLine(cell.row(), cell.column(), 1, cell.body()));
-    report.accept(cell.verdict(ImportOutcome.IMPORTED));
-  }
-
-  private static CommandException interrupted(CellarException cause, ImportCounts counts) {
-    return new CommandException(
-        "%s. The import stopped after %s, and may have stored more. Run it again to store the rest."
-            .formatted(cause.getMessage(), counts.words(false)),
-        cause);
-  }
-
-  private Records open(TextFile file) throws IOException {
-    List<String> fields = keys.stream().map(String::strip).toList();
-    if (fields.contains("")) {
-      throw new CommandException("--key has an empty field name");
+    ImportTarget target =
+        ImportTarget.open(client, datastore, cellColumn(), export, terminal::note);
+    boolean guarded = byVersion || (overwrite && ifUnchanged == null);
+    boolean ownExport = guarded && column == null && export.filter(target::isSourceOf).isPresent();
+    Overwriting overwriting =
+        new Overwriting(overwrite || byVersion, byVersion, ownExport ? datastore : null);
+    ImportCounts counts = run.store(new BatchStore(target, overwriting));
+    if (target.laterTtl() != null) {
+      client.updateDatastore(datastore, DatastoreOptions.NONE.ttl(target.laterTtl()));
     }
-    String cellColumn = cellColumn();
-    file.requireUtf8();
-    String head = file.head().stripLeading();
-    String name = file.name().toLowerCase(Locale.ROOT);
-    if (head.isEmpty() && (!fields.isEmpty() || name.endsWith(".csv"))) {
-      throw file.refusal("the file is empty");
-    }
-    // An export of an empty datastore is empty too, and counts as JSON Lines.
-    boolean looksLikeJson = head.isEmpty() || head.startsWith("{") || head.startsWith("[");
-    if (name.matches(".*\\.(jsonl?|ndjson)") || (looksLikeJson && !name.matches(".*\\.[ct]sv"))) {
-      if (!types.isEmpty() || separator != null || decimalComma) {
-        throw file.refusal("--type, --separator and --decimal-comma are for CSV, and this is JSON");
-      }
-      return new JsonRecords(file, fields, column);
-    }
-    Map<String, FieldType> declared = new LinkedHashMap<>();
-    types.forEach((field, type) -> declared.put(field.strip(), FieldType.named(type)));
-    return new CsvRecords(
-        file, fields, cellColumn, new CsvRecords.Options(separators(), declared, decimalComma));
+    return counts;
+  }
+
+  private Records open(Path path, String name) throws IOException {
+    return file.open(path, name, keys.stream().map(String::strip).toList(), column);
   }
 
   private String cellColumn() {
-    return Operation.get("any", Objects.requireNonNullElse(column, DEFAULT_COLUMN)).column();
-  }
-
-  private String separators() {
-    return switch (separator) {
-      case null -> CsvLayout.SEPARATORS;
-      case "tab", "\\t" -> "\t";
-      case String one when one.matches("[^\"\\r\\n]") && one.length() == 1 -> one;
-      default -> throw new CommandException("--separator takes one character, or the word tab");
-    };
+    return ParsedRecord.column(column);
   }
 }

@@ -7,6 +7,10 @@ enum ImportOutcome {
   UNCHANGED("unchanged", "unchanged", false),
   /** This very body was stored once, and the cell was changed or deleted since. */
   NEWER("newer", "changed since an earlier import and left", false),
+  /** The cell is no longer at the version that the line was exported from. */
+  MOVED_ON("movedOn", "changed since the export and left", true),
+  EXPIRED("expired", "expired since the export", false),
+  HEADER("headers", "repeating the header", false),
   DIFFERS("differing", "stored with another body and left", true),
   DUPLICATE("duplicates", "repeated exactly", false),
   REPEATED_KEY("repeatedKeys", "repeating a key with another body and left out", true),

@@ -1,27 +1,27 @@
 package dev.cellar.cli.transfer.importing;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import dev.cellar.cli.CellOutput;
-import dev.cellar.client.SurrogateNames;
+import dev.cellar.cli.transfer.ExportMark;
+import dev.cellar.cli.transfer.JsonParts;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.time.DateTimeException;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the text of one JSON record into a cell. Numbers are never converted on the way. */
 final class JsonCells {
-  private static final List<String> EXPORTED = List.of("row", "column", "body");
-
-  /** What may stand beside them. Any other field is a user's data, and must not be dropped. */
-  private static final Set<String> METADATA = Set.of("version", "position", "time", "expires");
+  /** The members of an export's line. Any other is a user's data, and must not be dropped. */
+  private static final List<String> EXPORTED =
+      List.of("row", "column", "body", "version", "position", "time", "expires", ExportMark.MEMBER);
 
   /** A string's content, or any other value's source text. */
   private record Value(JsonToken token, String text, String source) {}
@@ -40,11 +40,7 @@ final class JsonCells {
   /** With no keys, the record must be a line of an export. {@code column} overrides its column. */
   static ParsedRecord entry(long line, String record, List<String> keys, @Nullable String column) {
     JsonCells fields = new JsonCells(record, keys.isEmpty() ? EXPORTED : keys);
-    String readable =
-        record.contains("\\u")
-            ? new String(SurrogateNames.masked(record.getBytes(UTF_8)), UTF_8)
-            : record;
-    try (JsonParser parser = JsonRecords.FACTORY.createParser(readable)) {
+    try (JsonParser parser = JsonParts.parser(record)) {
       if (parser.nextToken() != JsonToken.START_OBJECT) {
         return new ParsedRecord.Bad(line, "the record is not a JSON object");
       }
@@ -53,7 +49,7 @@ final class JsonCells {
         return new ParsedRecord.Bad(line, "more follows the record on its line");
       }
     } catch (JsonProcessingException e) {
-      return new ParsedRecord.Bad(line, JsonRecords.explain(e));
+      return new ParsedRecord.Bad(line, JsonValues.explain(e));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -84,11 +80,8 @@ final class JsonCells {
   }
 
   private Value value(JsonParser parser, JsonToken token) throws IOException {
-    int from = (int) parser.currentTokenLocation().getCharOffset();
     String text = parser.getText();
-    parser.skipChildren();
-    String source = record.substring(from, (int) parser.currentLocation().getCharOffset());
-    return new Value(token, text, source);
+    return new Value(token, text, JsonParts.source(record, parser));
   }
 
   private ParsedRecord keyed(long line, @Nullable String column) {
@@ -110,7 +103,7 @@ final class JsonCells {
     return ParsedRecord.of(
         line,
         ParsedRecord.rowKey(parts),
-        column == null ? ImportCommand.DEFAULT_COLUMN : column,
+        column == null ? ParsedRecord.DEFAULT_COLUMN : column,
         record);
   }
 
@@ -123,12 +116,37 @@ final class JsonCells {
         || body == null
         || row.token() != JsonToken.VALUE_STRING
         || column.token() != JsonToken.VALUE_STRING
-        || !names.stream().allMatch(name -> EXPORTED.contains(name) || METADATA.contains(name))) {
+        || !EXPORTED.containsAll(names)) {
       return new ParsedRecord.Bad(
           line, "this is not a line of an export, so --key must choose from " + describeNames());
     }
+    ParsedRecord.Origin origin;
+    try {
+      origin = origin();
+    } catch (IllegalArgumentException | DateTimeException _) {
+      return new ParsedRecord.Bad(line, "version, expires or export is not as an export writes it");
+    }
     return ParsedRecord.of(
-        line, row.text(), chosenColumn == null ? column.text() : chosenColumn, body.source());
+        line,
+        row.text(),
+        chosenColumn == null ? column.text() : chosenColumn,
+        body.source(),
+        origin);
+  }
+
+  private ParsedRecord.Origin origin() {
+    return new ParsedRecord.Origin(
+        given("version").map(Long::parseLong).orElse(0L),
+        given("expires").map(Instant::parse).orElse(null),
+        given(ExportMark.MEMBER)
+            .map(json -> ExportMark.parse(json).orElseThrow(IllegalArgumentException::new))
+            .orElse(null));
+  }
+
+  private Optional<String> given(String name) {
+    return Optional.ofNullable(values.get(name))
+        .filter(value -> value.token() != JsonToken.VALUE_NULL)
+        .map(value -> value.token().isScalarValue() ? value.text() : value.source());
   }
 
   private String describeNames() {

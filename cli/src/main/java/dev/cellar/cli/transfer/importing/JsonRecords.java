@@ -1,140 +1,184 @@
 package dev.cellar.cli.transfer.importing;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonGenerator;
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.exc.StreamConstraintsException;
-import com.fasterxml.jackson.core.io.JsonEOFException;
+import dev.cellar.cli.transfer.JsonParts;
+import dev.cellar.client.InvalidRequestException;
 import dev.cellar.client.Json;
-import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.StringWriter;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.ObjLongConsumer;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** JSON Lines, a JSON array, or indented objects one after another. */
+/** JSON objects, one after another or in an array, in any layout of lines. */
 final class JsonRecords implements Records {
-  static final JsonFactory FACTORY = Json.newFactory();
-
-  /** A start that shows that records span lines. */
-  private static final Pattern SPANS_LINES = Pattern.compile("\\s*+(\\[|\\{[ \\t]*+[\\r\\n])");
-
-  private static final Pattern LONE_SURROGATE = Pattern.compile("\\p{Cs}");
+  /**
+   * What the user said about the file.
+   *
+   * @param path the member that holds the records, or empty
+   * @param partial whether an export may lack its end
+   */
+  record Options(@Nullable FileFormat format, String path, boolean partial) {}
 
   private final TextFile file;
   private final List<String> keys;
   private final @Nullable String column;
+  private final Options options;
 
-  private long count;
-  private boolean anyGood;
-  private ParsedRecord.@Nullable Bad firstBad;
+  private Findings findings;
+  private boolean byLines;
 
-  JsonRecords(TextFile file, List<String> keys, @Nullable String column) {
+  JsonRecords(TextFile file, List<String> keys, @Nullable String column, Options options) {
     this.file = file;
     this.keys = keys;
     this.column = column;
+    this.options = options;
+    this.findings = new Findings();
   }
 
   @Override
   public Survey survey(Runnable progress) throws IOException {
-    forEachRecord((record, line) -> {
-      progress.run();
-      count++;
-      if (anyGood) {
-        return;
-      }
-      switch (JsonCells.entry(line, record, keys, column)) {
-        case ParsedRecord.Good _ -> anyGood = true;
-        case ParsedRecord.Bad bad -> firstBad = firstBad == null ? bad : firstBad;
-      }
-    });
-    if (firstBad != null && !anyGood) {
-      throw file.unusable(firstBad.line(), firstBad.reason());
+    try {
+      scan((record, line) -> {
+        progress.run();
+        findings.observe(record, line);
+      });
+    } catch (TextFile.EndlessRecord e) {
+      throw file.refusal(e.line, e.getMessage() + wrapperAdvice());
     }
-    return new Survey(count, List.of());
+    List<String> remarks = new ArrayList<>();
+    if (findings.typedLine != 0 && findings.format == null) {
+      throw file.refusal(
+          findings.typedLine,
+          "values are wrapped in MongoDB's types; pass --format mongodb for plain values, or"
+              + " --format json to keep the wrappers");
+    }
+    ParsedRecord.Bad bad = findings.firstBad;
+    if (bad != null && !findings.anyGood) {
+      throw file.unusable(bad.line(), bad.reason() + wrapperAdvice());
+    }
+    if (findings.format != options.format()) {
+      remarks.add(
+          (findings.format == FileFormat.MONGODB ? "MongoDB" : "DynamoDB")
+              + "'s typed values are stored as plain ones");
+    }
+    if (keys.isEmpty()) {
+      Optional<String> cut = findings.export.cut(findings.count);
+      if (cut.isPresent() && !options.partial()) {
+        throw file.refusal(cut.get() + "; --partial takes it as it is");
+      }
+      findings.export.remark().ifPresent(remarks::add);
+    } else if (findings.count == 1 && !wrapperAdvice().isEmpty()) {
+      remarks.add("the whole file is one record" + wrapperAdvice());
+    }
+    return new Survey(findings.count, remarks);
+  }
+
+  /** The parser finds the records. Only a file that it rejects can be JSON Lines with bad lines. */
+  private void scan(ObjLongConsumer<String> sink) throws IOException {
+    if (options.format() != FileFormat.JSONL || !options.path().isEmpty()) {
+      try {
+        byLines = JsonValues.forEach(file, options.path(), sink);
+        return;
+      } catch (JsonValues.Malformed e) {
+        if (!options.path().isEmpty() || file.head().stripLeading().startsWith("[")) {
+          throw file.refusal(e.line, String.valueOf(e.getMessage()));
+        }
+        if (JsonLines.hasPieces(file)) {
+          throw file.refusal(
+              e.line,
+              e.getMessage() + "; if each line is a record of its own, pass --format jsonl");
+        }
+      }
+    }
+    byLines = true;
+    findings = new Findings();
+    JsonLines.forEach(file, sink);
   }
 
   @Override
   public void read(Consumer<ParsedRecord> sink) throws IOException {
-    forEachRecord((record, line) -> sink.accept(JsonCells.entry(line, record, keys, column)));
-  }
-
-  static String explain(JsonProcessingException e) {
-    return switch (e) {
-      case JsonEOFException _ -> "malformed JSON: it ends too early";
-      case StreamConstraintsException _ ->
-          "the record nests deeper than 256 levels, or is too large";
-      default -> "malformed JSON: " + Json.explain(e);
-    };
-  }
-
-  private void forEachRecord(ObjLongConsumer<String> sink) throws IOException {
-    try (TextFile.RecordReader text = file.open()) {
-      if (SPANS_LINES.matcher(file.head()).lookingAt()) {
-        forEachValue(text, sink);
-      } else {
-        forEachLine(text, sink);
-      }
+    FileFormat format = findings.format;
+    if (byLines) { // Finding the ends of lines is much cheaper than parsing.
+      JsonLines.forEach(file, (record, line) -> sink.accept(entry(line, record, format)));
+    } else {
+      JsonValues.forEach(
+          file,
+          options.path(),
+          (record, line) -> sink.accept(entry(line, JsonParts.compact(record), format)));
     }
   }
 
-  /** A line stands alone, so a malformed one spoils no other. */
-  private static void forEachLine(TextFile.RecordReader text, ObjLongConsumer<String> sink)
-      throws IOException {
-    BufferedReader lines = new BufferedReader(text);
-    long number = 1;
-    for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-      // Files that were joined keep each one's byte order mark.
-      String record = (line.startsWith("\uFEFF") ? line.substring(1) : line).strip();
-      if (!record.isEmpty()) {
-        // Lines cut from an array keep their commas.
-        sink.accept(
-            record.endsWith("},") ? record.substring(0, record.length() - 1) : record, number);
-      }
-      text.recordStartsAt(++number);
-    }
+  @Override
+  public Optional<ExportSurvey> export() {
+    return keys.isEmpty() ? Optional.of(findings.export) : Optional.empty();
   }
 
-  /** After a syntax error nothing tells where the next record starts, so it ends the import. */
-  private void forEachValue(TextFile.RecordReader text, ObjLongConsumer<String> sink)
-      throws IOException {
-    JsonParser parser = FACTORY.createParser(text);
-    try {
-      for (JsonToken token = parser.nextToken(); token != null; token = parser.nextToken()) {
-        boolean outerBracket =
-            token == JsonToken.END_ARRAY
-                || (token == JsonToken.START_ARRAY
-                    && parser.getParsingContext().getNestingDepth() == 1);
-        if (!outerBracket) {
-          long line = parser.currentTokenLocation().getLineNr();
-          text.recordStartsAt(line);
-          sink.accept(compact(parser), line);
+  private ParsedRecord entry(long line, String record, @Nullable FileFormat format) {
+    String plain = record;
+    if (format == FileFormat.MONGODB || format == FileFormat.DYNAMODB) {
+      try {
+        String valid = Json.parse(record).text();
+        plain =
+            format == FileFormat.MONGODB ? TypedJson.fromMongo(valid) : TypedJson.fromDynamo(valid);
+      } catch (InvalidRequestException | IllegalArgumentException e) {
+        return new ParsedRecord.Bad(line, String.valueOf(e.getMessage()));
+      }
+    }
+    return JsonCells.entry(line, plain, keys, column);
+  }
+
+  private String wrapperAdvice() throws IOException {
+    return options.path().isEmpty()
+        ? JsonValues.firstArray(file.head())
+            .map(path -> "; if its array holds the records, pass --records " + path)
+            .orElse("")
+        : "";
+  }
+
+  /** What the first reading has seen so far. */
+  private final class Findings {
+    final ExportSurvey export = new ExportSurvey();
+    long count;
+    boolean anyGood;
+    ParsedRecord.@Nullable Bad firstBad;
+
+    /** The user's, or else the only one in which the records have their keys. */
+    @Nullable FileFormat format = options.format();
+
+    /** The first line that can be read both with MongoDB's wrappers and without, or 0. */
+    long typedLine;
+
+    void observe(String record, long line) {
+      count++;
+      if (format == null && !keys.isEmpty()) {
+        if (TypedJson.mayBeMongo(record)) {
+          consider(FileFormat.MONGODB, record, line);
+        } else if (!anyGood && TypedJson.mayBeDynamo(record)) {
+          consider(FileFormat.DYNAMODB, record, line);
         }
       }
-    } catch (JsonProcessingException e) {
-      throw file.refusal(parser.currentLocation().getLineNr(), explain(e));
-    }
-  }
-
-  /** Copies the value at the cursor without its indentation, and with numbers as written. */
-  private static String compact(JsonParser parser) throws IOException {
-    StringWriter text = new StringWriter();
-    try (JsonGenerator copy = FACTORY.createGenerator(text)) {
-      do {
-        if (parser.currentToken().isNumeric()) {
-          copy.writeNumber(parser.getText());
-        } else {
-          copy.copyCurrentEvent(parser);
+      if (anyGood && !keys.isEmpty()) {
+        return;
+      }
+      switch (entry(line, record, format)) {
+        case ParsedRecord.Good cell -> {
+          anyGood = true;
+          export.observe(cell);
         }
-      } while (!copy.getOutputContext().inRoot() && parser.nextToken() != null);
+        case ParsedRecord.Bad bad -> firstBad = firstBad == null ? bad : firstBad;
+      }
     }
-    return LONE_SURROGATE
-        .matcher(text.toString())
-        .replaceAll(half -> "\\\\u" + Integer.toHexString(half.group().charAt(0)));
+
+    private void consider(FileFormat typed, String record, long line) {
+      if (entry(line, record, typed) instanceof ParsedRecord.Good) {
+        if (entry(line, record, FileFormat.JSON) instanceof ParsedRecord.Bad) {
+          format = typed;
+        } else if (typedLine == 0 && typed == FileFormat.MONGODB) {
+          typedLine = line;
+        }
+      }
+    }
   }
 }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cellar.cli.CommandException;
 import dev.cellar.client.Json;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
@@ -11,25 +12,44 @@ import java.io.LineNumberReader;
 import java.io.Reader;
 import java.io.Writer;
 import java.nio.charset.CharacterCodingException;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.ZipException;
+import org.apache.commons.io.ByteOrderMark;
 import org.apache.commons.io.IOUtils;
 import org.apache.commons.io.input.BOMInputStream;
 import org.apache.commons.io.input.ProxyReader;
 
 /**
- * UTF-8 text that can be read many times.
+ * Text that can be read many times. It may be compressed with gzip.
  *
  * @param name what the user calls it
+ * @param encoding that of a file without a byte order mark
  */
-record TextFile(Path path, String name) {
+record TextFile(Path path, String name, Charset encoding) {
   /** The largest body, with room for its keys and for what readers buffer. */
   private static final int MAX_RECORD_CHARACTERS = Json.MAX_BYTES + (1 << 20);
 
   private static final int HEAD_CHARACTERS = 1 << 18;
+  private static final int BUFFER_BYTES = 1 << 16;
+  private static final byte[] GZIP = {0x1F, (byte) 0x8B};
+  private static final byte[] ZIP = {'P', 'K', 3, 4};
 
-  /** Stops a record that never ends, as after an unclosed quote, before it fills the memory. */
-  final class RecordReader extends ProxyReader {
+  /** A record that is too large to store, or never ends, as after an unclosed quote. */
+  static final class EndlessRecord extends IOException {
+    final long line;
+
+    EndlessRecord(long line) {
+      super("the record is larger than 16 MiB, or a quote is never closed");
+      this.line = line;
+    }
+  }
+
+  /** Stops an endless record before it fills the memory. */
+  static final class RecordReader extends ProxyReader {
     private long line = 1;
     private long characters;
 
@@ -43,16 +63,17 @@ record TextFile(Path path, String name) {
     }
 
     @Override
-    protected void afterRead(int count) {
+    protected void afterRead(int count) throws EndlessRecord {
       characters += count;
       if (characters > MAX_RECORD_CHARACTERS) {
-        throw refusal(line, "the record is larger than 16 MiB, or a quote is never closed");
+        throw new EndlessRecord(line);
       }
     }
   }
 
   RecordReader open() throws IOException {
-    return new RecordReader(new InputStreamReader(bytes(), UTF_8.newDecoder()));
+    BOMInputStream bytes = bytes();
+    return new RecordReader(new InputStreamReader(bytes, charset(bytes).newDecoder()));
   }
 
   /** Enough of the start to tell the file's layout. */
@@ -63,16 +84,31 @@ record TextFile(Path path, String name) {
     }
   }
 
-  void requireUtf8() throws IOException {
-    String advice = "save it as UTF-8 text (in a spreadsheet, as \"CSV UTF-8\")";
-    try (Reader text = new InputStreamReader(bytes(), UTF_8.newDecoder())) {
-      text.transferTo(Writer.nullWriter());
-    } catch (CharacterCodingException e) {
-      throw refusal(firstUndecodableLine(), "this is not UTF-8; " + advice);
+  /** Refuses the file unless all of it is text in its encoding. */
+  void requireText() throws IOException {
+    if (startsWith(ZIP)) {
+      throw refusal("this is a workbook or a zip archive; save the sheet as CSV, or unpack it");
+    }
+    try (BOMInputStream bytes = bytes()) {
+      Charset charset = charset(bytes);
+      try {
+        new InputStreamReader(bytes, charset.newDecoder()).transferTo(Writer.nullWriter());
+      } catch (CharacterCodingException e) {
+        throw refusal(
+            firstUndecodableLine(),
+            "this is not "
+                + charset
+                + (bytes.hasBOM()
+                    ? ", though its byte order mark says so"
+                    : "; name its encoding, as in --encoding "
+                        + (charset.equals(UTF_8) ? "windows-1252" : "utf-8")));
+      }
+    } catch (ZipException | EOFException e) {
+      throw refusal("the gzip data is damaged or cut short");
     }
     // UTF-16 without a mark can pass as UTF-8 with a NUL beside each letter.
     if (head().chars().limit(4).anyMatch(c -> c == 0)) {
-      throw refusal("this is UTF-16 or binary data; " + advice);
+      throw refusal("this is binary data, or UTF-16 that needs --encoding utf-16le or utf-16be");
     }
   }
 
@@ -89,7 +125,9 @@ record TextFile(Path path, String name) {
   }
 
   private long firstUndecodableLine() throws IOException {
-    try (LineNumberReader text = new LineNumberReader(new InputStreamReader(bytes(), UTF_8))) {
+    try (BOMInputStream bytes = bytes();
+        LineNumberReader text =
+            new LineNumberReader(new InputStreamReader(bytes, charset(bytes)))) {
       int c;
       do {
         c = text.read();
@@ -98,7 +136,26 @@ record TextFile(Path path, String name) {
     }
   }
 
-  private InputStream bytes() throws IOException {
-    return BOMInputStream.builder().setInputStream(Files.newInputStream(path)).get();
+  private Charset charset(BOMInputStream bytes) throws IOException {
+    return bytes.hasBOM() ? Charset.forName(bytes.getBOMCharsetName()) : encoding;
+  }
+
+  private BOMInputStream bytes() throws IOException {
+    InputStream stored = Files.newInputStream(path);
+    return BOMInputStream.builder()
+        .setInputStream(startsWith(GZIP) ? new GZIPInputStream(stored, BUFFER_BYTES) : stored)
+        .setByteOrderMarks(
+            ByteOrderMark.UTF_8,
+            ByteOrderMark.UTF_16LE,
+            ByteOrderMark.UTF_16BE,
+            ByteOrderMark.UTF_32LE,
+            ByteOrderMark.UTF_32BE)
+        .get();
+  }
+
+  private boolean startsWith(byte[] signature) throws IOException {
+    try (InputStream in = Files.newInputStream(path)) {
+      return Arrays.equals(in.readNBytes(signature.length), signature);
+    }
   }
 }

@@ -1,8 +1,5 @@
 package dev.cellar.cli.transfer.importing;
 
-import dev.cellar.client.CellarClient;
-import dev.cellar.client.ConflictException;
-import dev.cellar.client.NotFoundException;
 import dev.cellar.client.OutcomeUnknownException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -27,21 +24,6 @@ final class Uploader {
   Uploader(BatchStore store, Consumer<Verdict> verdicts) {
     this.store = store;
     this.verdicts = verdicts;
-  }
-
-  /** Creates the datastore if it is missing, and says whether it was. */
-  static boolean ensureDatastore(CellarClient client, String name) {
-    try {
-      client.describeDatastore(name);
-      return false;
-    } catch (NotFoundException _) {
-      try {
-        client.createDatastore(name);
-        return true;
-      } catch (ConflictException _) {
-        return false; // Someone else has just created it.
-      }
-    }
   }
 
   void add(ParsedRecord.Good cell) {

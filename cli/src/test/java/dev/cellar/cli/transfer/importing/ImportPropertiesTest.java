@@ -1,5 +1,6 @@
 package dev.cellar.cli.transfer.importing;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.client.Json;
@@ -38,8 +39,8 @@ class ImportPropertiesTest {
   @Property(seed = "1", tries = 5000)
   void exactNumbersAreThoseOfJson(
       @ForAll @StringLength(max = 5) @Chars({'0', '1', '.', '-', '+', 'e', 'x'}) String text) {
-    assertThat(FieldType.isExactNumber(text, false))
-        .isEqualTo(FieldType.JSON.toJson(text, false) != null && !text.isEmpty());
+    assertThat(FieldType.isExactNumber(text, Notation.PLAIN))
+        .isEqualTo(FieldType.JSON.toJson(text, Notation.PLAIN) != null && !text.isEmpty());
   }
 
   @Example
@@ -88,10 +89,14 @@ class ImportPropertiesTest {
       }
       Records records =
           new CsvRecords(
-              new TextFile(file, "table"),
+              new TextFile(file, "table", UTF_8),
               List.of("id"),
               "BASE",
-              new CsvRecords.Options(CsvLayout.SEPARATORS, Map.of("*", FieldType.TEXT), false));
+              new CsvRecords.Options(
+                  FileFormat.CSV,
+                  CsvLayout.SEPARATORS,
+                  Map.of("*", FieldType.TEXT),
+                  Notation.PLAIN));
       assertThat(records.survey(() -> {}).count()).isEqualTo(table.size());
       List<List<String>> read = new ArrayList<>();
       records.read(entry -> {
