@@ -110,7 +110,7 @@ class RealDataTest {
     loadOnce("trips", file, "pickup,dropoff");
     List<List<String>> rows = new ArrayList<>();
     for (String line : Files.readAllLines(file).stream().skip(1).toList()) {
-      rows.add(Stream.of(line.split(",", -1)).map(it -> it.isEmpty() ? null : it).toList());
+      rows.add(List.of(line.split(",", -1))); // An import keeps an empty text as one.
     }
     String columns =
         """
@@ -120,8 +120,8 @@ class RealDataTest {
         """;
     try (SqlReference sql = SqlReference.of(cluster.http(), "trips", columns, rows)) {
       sql.assertAggregate(
-          "{'values':{'n':{'count':true},'s':{'sum':'total'},'a':{'avg':'distance'},'p':{'count':'payment'}}}",
-          "SELECT COUNT(*), SUM(total), AVG(distance), COUNT(payment) FROM t");
+          "{'values':{'n':{'count':true},'s':{'sum':'total'},'a':{'avg':'distance'}}}",
+          "SELECT COUNT(*), SUM(total), AVG(distance)FROM t");
       sql.assertAggregate(
           """
           {'where':{'fare':{'gt':7.5}},'groupBy':['pickup_borough','payment'],
@@ -165,9 +165,10 @@ class RealDataTest {
       sql.assertAggregate(
           """
           {'groupBy':['properties.net'],'values':{'n':{'count':true},'a':{'avg':'properties.mag'},
-           'l':{'min':'properties.mag'},'s':{'sum':'properties.felt'},'m':{'max':'properties.felt'}}}\
+           'l':{'min':'properties.mag'},'s':{'sum':'properties.felt'},'m':{'max':'properties.felt'},
+           'c':{'count':'properties.felt'}}}\
           """,
-          "SELECT net, COUNT(*), AVG(mag), MIN(mag), SUM(felt), MAX(felt) FROM t GROUP BY 1 ORDER BY 1");
+          "SELECT net, COUNT(*), AVG(mag), MIN(mag), SUM(felt), MAX(felt), COUNT(felt) FROM t GROUP BY 1 ORDER BY 1");
       sql.assertAggregate(
           "{'where':{'properties.felt':null},'groupBy':['properties.mag'],'values':{'n':{'count':true}}}",
           "SELECT mag, COUNT(*) FROM t WHERE felt IS NULL GROUP BY 1 ORDER BY 1");

@@ -46,7 +46,8 @@ import org.junit.jupiter.api.TestMethodOrder;
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class SecuredClusterTest {
   /** The only routes that take a body with a read token. All else that is no GET must write. */
-  private static final Set<String> READS_BY_POST = Set.of("batch", "query", "changes");
+  private static final Set<String> READS_BY_POST =
+      Set.of("batch", "query", "find", "aggregate", "changes");
 
   private static final Path HOME = Folders.temporary("credentials");
   private static final ClusterCredentials OURS = ClusterCredentials.create(HOME.resolve("ours"));
