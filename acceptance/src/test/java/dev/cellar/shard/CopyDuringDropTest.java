@@ -26,6 +26,7 @@ class CopyDuringDropTest {
       cluster.http().delete("/v1/datastores/doomed").ok();
       // The copy does not have this one, so its table's end shows that the cleaner has been by.
       cluster.create("later", "{}");
+      cluster.http().put(Http.cell("later", "r", "c"), "1").ok();
       eventually().until(() -> hasTable(cluster, node, "later"));
       cluster.http().delete("/v1/datastores/later").ok();
       eventually().until(() -> !hasTable(cluster, node, "later"));

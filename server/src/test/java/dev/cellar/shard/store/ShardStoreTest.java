@@ -38,6 +38,7 @@ class ShardStoreTest {
     try (Rig rig = new Rig()) {
       commit(rig, Rig.creation());
       rig.store.flush();
+      rig.store.requireTables(rig.store.state().datastore(Rig.DATASTORE));
       long whole = rig.store.durable().index();
       // Both wait their turn. The first then fails, and the second has no rows left to write.
       List<Thread> closers = List.of(new Thread(rig.store::close), new Thread(rig.store::close));
