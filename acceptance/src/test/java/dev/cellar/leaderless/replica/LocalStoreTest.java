@@ -2,6 +2,7 @@ package dev.cellar.leaderless.replica;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.leaderless.ErasedRows;
@@ -20,9 +21,9 @@ import dev.cellar.sql.StatementGroups;
 import dev.cellar.testkit.DatabaseServer;
 import dev.cellar.testkit.Folders;
 import dev.cellar.util.Bytes;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
@@ -81,24 +82,25 @@ class LocalStoreTest {
   }
 
   @Test
-  void onlyAnErasureHasTheDatabaseFileRebuilt() throws IOException {
+  void onlyAnErasureHasTheDatabaseFileScrubbed() {
     Path folder = Folders.temporary("store");
     try (Database database = Database.embedded(folder.resolve("db"))) {
       database.claim(OwnerStamp.of("c", "n1", "n1:1"));
       LocalStore store = new LocalStore(database, DATASTORE, 0, () -> 0);
       CellVersion cell = version("r", 1, 0, "1");
       store.change(transaction -> transaction.add(List.of(new ReplicatedVersion(cell, null)), 0));
-      store.scrub();
+      store.scrub(); // The first is for what a crash may have left.
+      await().atMost(Duration.ofMinutes(1)).until(() -> Files.size(folder.resolve("db-wal")) == 0);
 
       store.change(transaction -> transaction.purge(List.of(cell)));
       store.scrub();
-      assertThat(Files.size(folder.resolve("db-wal"))).isPositive();
+      await().during(Duration.ofMillis(600)).until(() -> Files.size(folder.resolve("db-wal")) > 0);
 
       CellVersion marker =
           ReplicatedVersion.version(ErasedRows.markerKey(cell.key()), 0, 2, Lifetime.ENDLESS, null);
       store.change(transaction -> transaction.add(List.of(new ReplicatedVersion(marker, null)), 0));
       store.scrub();
-      assertThat(Files.size(folder.resolve("db-wal"))).isZero();
+      await().atMost(Duration.ofMinutes(1)).until(() -> Files.size(folder.resolve("db-wal")) == 0);
     }
   }
 
