@@ -26,6 +26,7 @@ public enum ErrorCode {
   VERSION_CONFLICT(409),
   IDEMPOTENCY_CONFLICT(409),
   PATCH_FAILED(409),
+  TRANSACTION_CONFLICT(409),
   /** Another delivery of a change wrote under this key, on a path that this one has left. */
   DELIVERY_OVERTAKEN(409),
   GROUP_EXISTS(409),

@@ -15,6 +15,11 @@ public final class Limits {
 
   public static final int MAX_BATCH_OPERATIONS = 1000;
 
+  public static final int MAX_TRANSACTION_OPERATIONS = 100;
+
+  /** The limit on a transaction's request, and also on the new bodies that it writes. */
+  public static final int MAX_TRANSACTION_BYTES = 4 << 20;
+
   /** The most items in one page of a list, or in one delivery to a consumer. */
   public static final int MAX_PAGE_SIZE = 1000;
 

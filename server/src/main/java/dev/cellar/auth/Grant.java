@@ -1,6 +1,7 @@
 package dev.cellar.auth;
 
 import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import java.util.List;
 import java.util.Locale;
@@ -34,6 +35,14 @@ public record Grant(Role role, List<String> datastores, List<String> queues) {
 
   public boolean coversQueue(String queue) {
     return wholeCluster() || queues.contains(queue);
+  }
+
+  /** The refusal of anything that it does not cover, whether or not that exists. */
+  public Problem outOfScope() {
+    return new Problem(
+        ErrorCode.FORBIDDEN,
+        "your token is limited to the datastores %s and the queues %s"
+            .formatted(datastores, queues));
   }
 
   public void require(Role needed) {

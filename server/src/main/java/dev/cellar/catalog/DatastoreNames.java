@@ -11,11 +11,14 @@ import java.util.regex.Pattern;
  * queue:jobs            the queue jobs
  * trips:index:by-city   the entries of an index of trips
  * trips:lookup:keys     the tokens of the shard keys of trips, under lookup partitioning
+ * cellar:ledger         the verdicts of transactions
  * restoring:7:trips     trips, while restore 7 fills it unseen
  * trips:index:old:42    datastore 42, which is being dropped and has given up its name
  * </pre>
  */
 public final class DatastoreNames {
+  public static final String LEDGER = "cellar:ledger";
+
   private static final String QUEUE = "queue:";
   private static final String INDEX = ":index:";
   private static final Pattern HIDDEN = Pattern.compile("restoring:[0-9]+:");

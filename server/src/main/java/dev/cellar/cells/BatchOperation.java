@@ -1,9 +1,11 @@
 package dev.cellar.cells;
 
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.error.ProblemException;
 import dev.cellar.filter.Filter;
 import dev.cellar.filter.FilterParser;
 import dev.cellar.http.JsonFields;
+import dev.cellar.http.Request;
 import dev.cellar.json.JsonPatch;
 import dev.cellar.json.JsonReader;
 import dev.cellar.json.JsonSlice;
@@ -20,7 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** One operation of a batch, as its members arrive. */
+/** One operation of a batch or a transaction, as its members arrive. */
 final class BatchOperation {
   private enum Member {
     OP,
@@ -34,20 +36,35 @@ final class BatchOperation {
     WHERE,
     VERSION,
     TTL,
-    RETURN
+    RETURN,
+    DATASTORE,
+    QUEUE,
+    KEY
   }
 
-  private static final MemberReader.Names<Member> NAMES = new MemberReader.Names<>(Member.class);
+  private static final MemberReader.Names<Member> IN_BATCH =
+      new MemberReader.Names<>(Member.class, EnumSet.range(Member.OP, Member.RETURN));
+  private static final MemberReader.Names<Member> IN_TRANSACTION =
+      new MemberReader.Names<>(Member.class);
   private static final JsonReader.Words<CellOp.Kind> KINDS =
       new JsonReader.Words<>(CellOp.Kind.values(), JsonFields::word);
 
-  private static final Set<Member> OF_GET = EnumSet.of(Member.OP, Member.ROW, Member.COLUMN);
+  private static final Set<Member> OF_GET =
+      EnumSet.of(Member.OP, Member.DATASTORE, Member.ROW, Member.COLUMN);
   private static final Set<Member> OF_CHECK =
       EnumSet.of(
-          Member.OP, Member.ROW, Member.COLUMN, Member.IF_MATCH, Member.IF_ABSENT, Member.WHERE);
+          Member.OP,
+          Member.DATASTORE,
+          Member.ROW,
+          Member.COLUMN,
+          Member.IF_MATCH,
+          Member.IF_ABSENT,
+          Member.WHERE);
   private static final Set<Member> OF_DELETE =
-      EnumSet.complementOf(EnumSet.of(Member.BODY, Member.TTL));
-  private static final Set<Member> OF_WRITE = EnumSet.allOf(Member.class);
+      EnumSet.complementOf(EnumSet.of(Member.BODY, Member.TTL, Member.QUEUE, Member.KEY));
+  private static final Set<Member> OF_WRITE = EnumSet.range(Member.OP, Member.DATASTORE);
+  private static final Set<Member> OF_SEND =
+      EnumSet.of(Member.OP, Member.QUEUE, Member.KEY, Member.BODY);
 
   private final JsonReader in;
   private final MemberReader<Member> members;
@@ -64,18 +81,44 @@ final class BatchOperation {
   private @Nullable Filter where;
   private boolean returnsBody;
 
-  private BatchOperation(JsonReader in) {
+  private final boolean named;
+  private boolean sends;
+  private @Nullable String datastore;
+  private @Nullable String queue;
+  private Bytes key = Bytes.EMPTY;
+
+  private BatchOperation(JsonReader in, boolean named) {
     this.in = in;
-    members = new MemberReader<>(in, NAMES, "it must be a JSON object");
+    this.named = named;
+    members = new MemberReader<>(in, named ? IN_TRANSACTION : IN_BATCH, "it must be a JSON object");
+    for (Member member; (member = members.next()) != null; ) {
+      take(member);
+    }
   }
 
   /** Reads the operation that is the cursor's next value. Its key has no token yet. */
   static CellOp read(JsonReader in) {
-    BatchOperation operation = new BatchOperation(in);
-    for (Member member; (member = operation.members.next()) != null; ) {
-      operation.take(member);
+    return new BatchOperation(in, false).checked();
+  }
+
+  /** The same in a transaction. */
+  static NamedOp readNamed(JsonReader in) {
+    BatchOperation read = new BatchOperation(in, true);
+    if (read.sends) {
+      read.allowOnly(OF_SEND, CellOp.Kind.PUT);
+      return new NamedOp(
+          DatastoreNames.queue(Request.checkName("queue", required(read.queue, "queue"))),
+          CellOp.put(
+              new CellKey(Bytes.EMPTY, read.key, Bytes.EMPTY),
+              required(read.body, "body"),
+              Condition.NONE));
     }
-    return operation.checked();
+    CellOp op = read.checked();
+    if (op.id() != null) {
+      throw ProblemException.badRequest(
+          "it takes no key or id of its own; give the transaction the header Idempotency-Key");
+    }
+    return new NamedOp(Request.checkName("datastore", required(read.datastore, "datastore")), op);
   }
 
   private void take(Member member) {
@@ -93,6 +136,13 @@ final class BatchOperation {
       case TTL -> ttl = members.string();
       case WHERE -> where = where(members.json());
       case RETURN -> returnsBody = members.flag();
+      case DATASTORE -> datastore = members.string();
+      case QUEUE -> queue = members.string();
+      case KEY ->
+          key =
+              members.nextString()
+                  ? CellKey.checkName("message's key", name("message's key"))
+                  : Bytes.EMPTY;
     }
   }
 
@@ -102,7 +152,12 @@ final class BatchOperation {
 
   private CellOp.Kind kind() {
     CellOp.Kind known = in.word(KINDS);
-    return known != null ? known : JsonFields.choice("op", in.string(), CellOp.Kind.class);
+    if (known != null) {
+      return known;
+    }
+    String word = in.string();
+    sends = named && word.equals("send");
+    return sends ? CellOp.Kind.PUT : JsonFields.choice("op", word, CellOp.Kind.class);
   }
 
   private Bytes name(String what) {
@@ -123,12 +178,7 @@ final class BatchOperation {
           case CHECK -> OF_CHECK;
           case PUT, PATCH, UPDATE -> OF_WRITE;
         };
-    if (!allowed.containsAll(members.given())) {
-      Member extra =
-          members.given().stream().filter(it -> !allowed.contains(it)).findFirst().orElseThrow();
-      throw ProblemException.badRequest(
-          "a " + JsonFields.word(op) + " takes no " + MemberReader.spelling(extra));
-    }
+    allowOnly(allowed, op);
     if (allowed.contains(Member.BODY)) {
       JsonText.checkSize(required(body, "body").length());
     }
@@ -150,6 +200,18 @@ final class BatchOperation {
         RequestId.given(Optional.ofNullable(idempotencyKey), Optional.ofNullable(requestId)),
         returnsBody,
         List.of());
+  }
+
+  private void allowOnly(Set<Member> allowed, CellOp.Kind op) {
+    if (!allowed.containsAll(members.given())) {
+      Member extra =
+          members.given().stream().filter(it -> !allowed.contains(it)).findFirst().orElseThrow();
+      throw ProblemException.badRequest(
+          "a "
+              + (sends ? "send" : JsonFields.word(op))
+              + " takes no "
+              + MemberReader.spelling(extra));
+    }
   }
 
   private static <T> T required(@Nullable T value, String name) {

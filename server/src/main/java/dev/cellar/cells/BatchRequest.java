@@ -11,6 +11,7 @@ import dev.cellar.model.RequestId;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** The body of a batch, read in one pass that also checks the cells' bodies and cuts them out. */
@@ -62,21 +63,31 @@ record BatchRequest(List<CellOp> ops, boolean atomic, ReadConsistency consistenc
   }
 
   private static List<CellOp> operations(JsonReader in, @Nullable RequestId shared) {
+    return list(
+        in,
+        "a batch",
+        MAX_OPERATIONS,
+        index -> {
+          CellOp op = BatchOperation.read(in);
+          return shared != null && !op.repeatable()
+              ? op.withId(new RequestId(shared.text() + "\n" + index, shared.lifetime()))
+              : op;
+        });
+  }
+
+  /** Reads a list of operations, and says in a refusal which one is at fault. */
+  static <T> List<T> list(JsonReader in, String whole, int most, IntFunction<T> read) {
     if (!in.enterList()) {
       throw ProblemException.badRequest("operations must be a list");
     }
-    List<CellOp> ops = new ArrayList<>();
+    List<T> ops = new ArrayList<>();
     while (in.nextElement()) {
-      if (ops.size() == MAX_OPERATIONS) {
+      if (ops.size() == most) {
         throw new ProblemException(
-            ErrorCode.TOO_LARGE, "a batch may have at most " + MAX_OPERATIONS + " operations");
+            ErrorCode.TOO_LARGE, whole + " may have at most " + most + " operations");
       }
       try {
-        CellOp op = BatchOperation.read(in);
-        ops.add(
-            shared != null && !op.repeatable()
-                ? op.withId(new RequestId(shared.text() + "\n" + ops.size(), shared.lifetime()))
-                : op);
+        ops.add(read.apply(ops.size()));
       } catch (ProblemException e) {
         throw e.code() == ErrorCode.MALFORMED_JSON
             ? e

@@ -82,11 +82,12 @@ public record BatchRoutes(CellService cells, Meters meters) {
     return Response.json(out.append(']').append('}').toBytes());
   }
 
-  private static int statusOf(Outcome outcome) {
+  public static int statusOf(Outcome outcome) {
     return outcome instanceof Outcome.Failed(var problem) ? problem.code().status() : 200;
   }
 
-  private static void write(JsonBuffer out, CellOp op, Outcome outcome) {
+  /** The result of one operation. */
+  public static void write(JsonBuffer out, CellOp op, Outcome outcome) {
     switch (outcome) {
       case Outcome.Written written -> CellJson.members(out.append(WRITTEN), op, written);
       case Outcome.Checked() -> out.append(STATUS).number(200);

@@ -96,7 +96,7 @@ public record CellRoutes(CellService cells) {
             name, it -> work.apply(new Call(request, conditions, it, cells.withQuorum(it, r, w))));
   }
 
-  static Action actionOf(CellOp.Kind kind) {
+  public static Action actionOf(CellOp.Kind kind) {
     return switch (kind) {
       case GET, CHECK -> Action.GET;
       case PUT -> Action.PUT;

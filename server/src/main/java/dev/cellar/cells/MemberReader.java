@@ -23,9 +23,13 @@ final class MemberReader<E extends Enum<E>> {
   private static final Pattern WORD_START = Pattern.compile("_(.)");
 
   /** The members of one kind of object. */
-  record Names<E extends Enum<E>>(Class<E> type, JsonReader.Words<E> words) {
+  record Names<E extends Enum<E>>(Class<E> type, Set<E> known, JsonReader.Words<E> words) {
     Names(Class<E> type) {
-      this(type, new JsonReader.Words<>(type.getEnumConstants(), MemberReader::spelling));
+      this(type, EnumSet.allOf(type));
+    }
+
+    Names(Class<E> type, Set<E> known) {
+      this(type, known, new JsonReader.Words<>(type.getEnumConstants(), MemberReader::spelling));
     }
   }
 
@@ -56,13 +60,11 @@ final class MemberReader<E extends Enum<E>> {
       return null;
     }
     current = in.word(names.words);
-    if (current == null) {
+    if (current == null || !names.known.contains(current)) {
       throw JsonFields.unknown(
           "member",
           in.string(),
-          EnumSet.allOf(names.type).stream()
-              .map(MemberReader::spelling)
-              .collect(Collectors.toSet()));
+          names.known.stream().map(MemberReader::spelling).collect(Collectors.toSet()));
     }
     if (!given.add(current)) {
       throw refusal("is given twice");

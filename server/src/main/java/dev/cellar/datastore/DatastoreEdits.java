@@ -40,7 +40,9 @@ public final class DatastoreEdits {
     if (existing != null) {
       return catalog;
     }
-    requireRoom(catalog);
+    if (!request.name().equals(DatastoreNames.LEDGER)) {
+      requireRoom(catalog);
+    }
     if (request.owner() != 0
         && catalog
             .datastore(request.owner())

@@ -28,6 +28,11 @@ public record Problem(ErrorCode code, String detail, @Nullable String hint) {
     return doubtful() ? this : new Problem(ErrorCode.OUTCOME_UNKNOWN, DOUBT + detail);
   }
 
+  /** The detail, without the words that {@link #inDoubt} puts before it. */
+  public String cause() {
+    return detail.startsWith(DOUBT) ? detail.substring(DOUBT.length()) : detail;
+  }
+
   /** The same without the codes that only nodes understand. */
   public Problem withoutRedirect() {
     return code == ErrorCode.NOT_LEADER || code == ErrorCode.WRONG_SHARD

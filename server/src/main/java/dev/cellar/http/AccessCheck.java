@@ -63,11 +63,7 @@ record AccessCheck(Authenticator tokens) {
   private static Grant check(RouteTable.Match match, Role needed, Grant grant) {
     grant.require(needed);
     if (!inScope(grant, match)) {
-      // The same words whether or not the thing exists.
-      throw new ProblemException(
-          ErrorCode.FORBIDDEN,
-          "your token is limited to the datastores %s and the queues %s"
-              .formatted(grant.datastores(), grant.queues()));
+      throw grant.outOfScope().exception();
     }
     return grant;
   }

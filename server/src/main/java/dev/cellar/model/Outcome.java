@@ -13,6 +13,8 @@ public sealed interface Outcome {
   Failed ABSENT = Failed.of(ErrorCode.CELL_NOT_FOUND, "the cell does not exist");
   Failed ANSWER_FULL =
       Failed.of(ErrorCode.TOO_LARGE, "the answer is full; get this cell in a smaller batch");
+  Failed LOCKED =
+      Failed.of(ErrorCode.UNAVAILABLE, "a transaction that has yet to finish holds a lock");
   Failed KEY_REUSED =
       Failed.of(
           ErrorCode.IDEMPOTENCY_CONFLICT,

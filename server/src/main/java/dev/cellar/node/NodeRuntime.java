@@ -55,6 +55,10 @@ import dev.cellar.routing.Snapshots;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.security.ApiTokenRoutes;
 import dev.cellar.sql.Database;
+import dev.cellar.transaction.LedgerRoutes;
+import dev.cellar.transaction.TransactionHost;
+import dev.cellar.transaction.TransactionRoutes;
+import dev.cellar.transaction.TransactionService;
 import dev.cellar.upgrade.LevelRoutes;
 import dev.cellar.upgrade.StartupCheck;
 import dev.cellar.util.Closer;
@@ -147,6 +151,8 @@ final class NodeRuntime implements AutoCloseable {
     all.addAll(new CellRoutes(cells).routes());
     all.addAll(new BatchRoutes(cells, http.meters()).routes());
     all.addAll(new EraseRoutes(cells).routes());
+    all.addAll(new LedgerRoutes(router).routes());
+    all.addAll(new TransactionRoutes(new TransactionService(cells), http.meters()).routes());
     all.addAll(new QueryRoutes(new QueryService(cells)).routes());
     all.addAll(new DatastoreRoutes(datastores, ring).routes());
     all.addAll(new RingRoutes(router, ring).routes());
@@ -175,8 +181,10 @@ final class NodeRuntime implements AutoCloseable {
     if (storage != null) {
       Snapshots.serve(storage.shard);
       IndexHost indexes = closer.add(new IndexHost(storage.shard, router));
+      TransactionHost transactions = closer.add(new TransactionHost(storage.shard, router));
       storage.start();
       indexes.start();
+      transactions.start();
     }
     ring.start();
     heartbeats.start();

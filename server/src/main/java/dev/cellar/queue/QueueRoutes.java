@@ -37,6 +37,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The routes of queues. A queue is a datastore with one group, whose acknowledged cells are
@@ -55,6 +56,19 @@ public final class QueueRoutes extends SubscriptionRoutes {
     super(groups, consumers);
   }
 
+  /** The one group of a queue's datastore. */
+  public static SubscriptionName subscription(String datastore) {
+    return new SubscriptionName(datastore, GROUP);
+  }
+
+  /** The row of a message, whose column is its id. */
+  public static Bytes messageRow(@Nullable Bytes key, String id) {
+    if (key != null && key.indexOf(Bytes.utf8(KEYLESS)) >= 0) {
+      throw ProblemException.badRequest("a message's key cannot contain the character U+0000");
+    }
+    return key != null ? key : Bytes.utf8(KEYLESS + id);
+  }
+
   public List<Route> routes() {
     return withShared(
         ONE,
@@ -71,7 +85,7 @@ public final class QueueRoutes extends SubscriptionRoutes {
 
   @Override
   protected SubscriptionName name(Request request) {
-    return new SubscriptionName(DatastoreNames.queue(request.name("queue")), GROUP);
+    return subscription(DatastoreNames.queue(request.name("queue")));
   }
 
   @Override
@@ -141,11 +155,8 @@ public final class QueueRoutes extends SubscriptionRoutes {
         request.queryBytes("key").map(it -> CellKey.checkName("message's key", it)).orElse(null);
     Bytes body = JsonText.checkBody(request.body());
     RequestId given = request.requestId();
-    if (key != null && key.indexOf(Bytes.utf8(KEYLESS)) >= 0) {
-      throw ProblemException.badRequest("a message's key cannot contain the character U+0000");
-    }
     RequestId id = given != null ? given : RequestId.random(ThreadLocalRandom.current());
-    Bytes row = key != null ? key : Bytes.utf8(KEYLESS + id.text());
+    Bytes row = messageRow(key, id.text());
     try {
       return send(name.find(groups.router()).datastore(), row, body, id);
     } catch (ProblemException e) {

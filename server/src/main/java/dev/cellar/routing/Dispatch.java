@@ -59,7 +59,7 @@ public record Dispatch(ShardRouter router) {
                                 .computeIfAbsent(
                                     shardOf(datastore, some.getFirst()), _ -> new ShardAnswer())
                                 .add(some, send, limit)
-                            : send.get()),
+                            : unlessAllLocked(send.get(), ops.size())),
             outcomes::fail);
     fanOut.send(shares, request);
     return outcomes.list();
@@ -73,6 +73,18 @@ public record Dispatch(ShardRouter router) {
       ops.add(op.madeRepeatable(random));
     }
     return ops;
+  }
+
+  /**
+   * A request that has nothing else to be held up goes on waiting for locks, until its deadline.
+   */
+  private static List<Outcome> unlessAllLocked(List<Outcome> answers, int all) {
+    if (answers.size() == all
+        && answers.getFirst() instanceof Outcome.Failed
+        && answers.stream().allMatch(Outcome.LOCKED::equals)) {
+      throw Outcome.LOCKED.problem().exception();
+    }
+    return answers;
   }
 
   private static String shardOf(DatastoreDescriptor datastore, CellOp op) {

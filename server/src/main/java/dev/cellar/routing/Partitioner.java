@@ -88,6 +88,12 @@ public final class Partitioner {
     return of(datastore, List.of(row), Set.of(row), shard, ReadConsistency.STRONG).getFirst();
   }
 
+  /** The tokens to read some rows at or, if {@code assigning}, to write them at. */
+  public List<Bytes> tokens(DatastoreDescriptor datastore, List<Bytes> rows, boolean assigning) {
+    return of(
+        datastore, rows, assigning ? Set.copyOf(rows) : Set.of(), null, ReadConsistency.STRONG);
+  }
+
   /** The operations with their keys' tokens filled in. */
   public List<CellOp> place(
       DatastoreDescriptor datastore, List<CellOp> ops, ReadConsistency consistency) {

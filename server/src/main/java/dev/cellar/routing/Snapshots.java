@@ -65,6 +65,7 @@ public record Snapshots(ShardRouter router) {
       long settled = view.state().clock();
       long changed = 0;
       for (TokenRange range : scope.ranges()) {
+        view.awaitIntents(datastore, range);
         settled = Math.min(settled, view.settledThrough(datastore, range));
         for (PartitionState part : ReadView.partitions(view.state(), datastore, range)) {
           if (consistency == ReadConsistency.STALE

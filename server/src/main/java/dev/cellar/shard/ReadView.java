@@ -10,6 +10,8 @@ import dev.cellar.model.Snapshot;
 import dev.cellar.model.TokenRange;
 import dev.cellar.shard.retention.ListingHolds;
 import dev.cellar.shard.retention.Trimming;
+import dev.cellar.shard.state.Blocked;
+import dev.cellar.shard.state.Intent;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.shard.store.RecentChanges;
@@ -39,6 +41,7 @@ public final class ReadView {
   private long estimate;
   private Snapshot snapshot = Snapshot.NONE;
   private boolean clockTooOld;
+  private long begun;
 
   /** Reads one datastore's table. */
   public interface Query<T extends @Nullable Object> {
@@ -58,6 +61,13 @@ public final class ReadView {
     this.consistency = consistency;
     this.now = now;
     this.estimate = estimate;
+    begun = latest.clock();
+  }
+
+  /** Makes this a later run of a read that began at that clock, and has waited for locks. */
+  ReadView begunAt(long clock) {
+    begun = Math.min(begun, clock);
+    return this;
   }
 
   public ShardState state() {
@@ -76,6 +86,11 @@ public final class ReadView {
 
   /** Makes this a view of some tokens at a snapshot, whose time the shard's clock has reached. */
   public ReadView at(long datastore, TokenRange tokens, Snapshot wanted) {
+    if (wanted.time() == 0) {
+      awaitIntents(datastore, tokens);
+    } else {
+      awaitIntents(datastore, tokens, wanted.time());
+    }
     long settled = settledThrough(datastore, tokens);
     if (wanted.time() > settled) {
       throw ProblemException.unavailable("a partition is being handed to another shard");
@@ -102,10 +117,11 @@ public final class ReadView {
 
   /**
    * The time up to which nothing more will be written under these tokens, where this shard serves
-   * them. That is its clock, except behind a fence: the next owner's clock may be earlier.
+   * them. That is its clock, except before an intent, and behind a fence, where the next owner's
+   * clock may be earlier.
    */
   public long settledThrough(long datastore, TokenRange tokens) {
-    long settled = state().clock();
+    long settled = Math.min(state().clock(), state().earliestPrepared(datastore, tokens) - 1);
     if (consistency == ReadConsistency.STALE) {
       for (PartitionState partition : partitions(state(), datastore, tokens)) {
         if (partition.status() == PartitionState.Status.FENCED) {
@@ -114,6 +130,45 @@ public final class ReadView {
       }
     }
     return settled;
+  }
+
+  /**
+   * Has a strong read wait for the transactions that were prepared to write under these tokens when
+   * it began. They may have committed, and be seen on other shards.
+   */
+  public void awaitIntents(long datastore, TokenRange tokens) {
+    if (consistency == ReadConsistency.STRONG) {
+      awaitIntents(datastore, tokens, begun);
+    }
+  }
+
+  private void awaitIntents(long datastore, TokenRange tokens, long through) {
+    if (state().earliestPrepared(datastore, tokens) <= through) {
+      throw Blocked.read(it -> it.earliestPrepared(datastore, tokens) <= through);
+    }
+  }
+
+  /**
+   * The same for one cell, after it has been read. It also waits for a transaction that saw the
+   * cell alive, if that has expired since: the transaction comes before this read.
+   */
+  public void awaitIntents(long datastore, CellKey key) {
+    if (consistency == ReadConsistency.STRONG
+        && (blocks(state(), datastore, key) || blocks(store.state(), datastore, key))) {
+      throw Blocked.read(it -> blocks(it, datastore, key));
+    }
+  }
+
+  private boolean blocks(ShardState state, long datastore, CellKey key) {
+    for (Intent intent : state.intentsAt(datastore, key.token())) {
+      Intent.Lock lock = intent.lockOn(key);
+      if (lock != null
+          && ((lock.exclusive() && intent.prepared() <= begun)
+              || lock.lapsedAt(Math.max(now, state.clock())))) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** For after the rows are read, since the state changes before they do. */
@@ -287,7 +342,7 @@ public final class ReadView {
     CellTable table =
         written(
             datastore,
-            stored ? store.rowChanges().lastUnknown(datastore) : lastChange(datastore, keys));
+            stored ? store.rowChanges().lastBackdated(datastore) : lastChange(datastore, keys));
     return store.database().read(sql -> query.run(new CellReader(sql, table)));
   }
 

@@ -20,6 +20,9 @@ import dev.cellar.shard.cells.CellOps;
 import dev.cellar.shard.cells.ReadHistory;
 import dev.cellar.shard.cells.ReadVersion;
 import dev.cellar.shard.cells.Scan;
+import dev.cellar.shard.intents.Prepare;
+import dev.cellar.shard.intents.ReadCells;
+import dev.cellar.shard.intents.Resolve;
 import dev.cellar.shard.partitions.ConfigureDatastore;
 import dev.cellar.shard.partitions.EntryMove;
 import dev.cellar.shard.partitions.MoveSource;
@@ -103,6 +106,9 @@ public final class ShardHost implements AutoCloseable {
     serve(ReadHistory.class, ReadHistory::run);
     serve(Scan.class, (scan, at) -> scan.run(at, walks));
     serve(EraseRow.class, EraseRow::run);
+    serve(Prepare.class, Prepare::run);
+    serve(Resolve.class, (resolve, at) -> at.submit(resolve));
+    serve(ReadCells.class, ReadCells::run);
     serve(ConfigureDatastore.class, ConfigureDatastore::run);
     serve(SnapshotSender.OpenCopy.class, (open, at) -> at.donor().open(open));
     serve(SnapshotSender.NextCopyPage.class, (next, at) -> at.donor().next(next));
@@ -115,6 +121,7 @@ public final class ShardHost implements AutoCloseable {
     serve(MoveTarget.Abandon.class, (abandon, at) -> at.submit(abandon));
     serve(MoveTarget.Confirm.class, (confirm, at) -> at.submit(confirm));
     serve(Ownership.Census.class, Ownership.Census::run);
+    serve(Survivors.ShowClock.class, Survivors.ShowClock::run);
     serve(StorageCleaner.IsSwept.class, StorageCleaner.IsSwept::run);
   }
 

@@ -15,6 +15,7 @@ import dev.cellar.shard.sequencer.PendingWrites;
 import dev.cellar.shard.sequencer.Sequencer;
 import dev.cellar.shard.sequencer.ShardClock;
 import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.Blocked;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.shard.store.ShardStore;
 import dev.cellar.shard.store.SnapshotSender;
@@ -43,6 +44,7 @@ public final class ShardReplica {
   private final LeaseTerms lease;
   private final BooleanSupplier vouched;
   private final LoadTracker traffic = new LoadTracker();
+  private final LockWaits waits;
   private volatile @Nullable Leadership leadership;
 
   private record Leadership(Sequencer sequencer, ShardClock clock) {}
@@ -60,6 +62,7 @@ public final class ShardReplica {
     this.nodeClock = nodeClock;
     this.vouched = vouched;
     donor = new SnapshotSender(store, group);
+    waits = new LockWaits(store, this::leading);
   }
 
   public GroupId id() {
@@ -69,6 +72,10 @@ public final class ShardReplica {
   /** The state after the last applied entry. Unless a lease says so, it may be out of date. */
   public ShardState state() {
     return store.state();
+  }
+
+  public LockWaits waits() {
+    return waits;
   }
 
   public LoadTracker traffic() {
@@ -106,14 +113,32 @@ public final class ShardReplica {
   }
 
   private <R> R submit(ShardOperation<R> operation, Runnable check) {
+    try {
+      return submitOnce(operation, check);
+    } catch (Blocked blocked) {
+      return waits.retry(blocked, () -> submitOnce(operation, check));
+    }
+  }
+
+  private <R> R submitOnce(ShardOperation<R> operation, Runnable check) {
     long start = Environment.current().nanoTime();
     R result = leadership().sequencer.submit(operation, check, Deadline.inMillis(DECIDE_MILLIS));
     traffic.recordWrite(Environment.current().nanoTime() - start);
     return result;
   }
 
-  /** Runs a read, which must have no effects, since it may be run twice. */
+  /** Runs a read, which must have no effects, since it may be run again. */
   public <R> R read(ReadConsistency consistency, Function<ReadView, R> read) {
+    try {
+      return readOnce(consistency, read);
+    } catch (Blocked blocked) {
+      long begun = state().clock();
+      return waits.retry(
+          blocked, () -> readOnce(consistency, view -> read.apply(view.begunAt(begun))));
+    }
+  }
+
+  private <R> R readOnce(ReadConsistency consistency, Function<ReadView, R> read) {
     if (consistency == ReadConsistency.STALE && canServeStale()) {
       return readAt(ShardReplica::estimate, consistency, read);
     }

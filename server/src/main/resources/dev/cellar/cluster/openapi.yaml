@@ -339,6 +339,84 @@ paths:
                         detail: {type: string}
         default: {$ref: "#/components/responses/Problem"}
 
+  # Transactions
+
+  /v1/transactions:
+    post:
+      operationId: runTransaction
+      summary: Run up to 100 gets, checks, writes and sends, in at most 4 MiB, all or nothing
+      description: >-
+        The operations may be in any datastores in leader mode, and in any queues. If one fails, the
+        answer is its problem with its index, and nothing is written.
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+        - $ref: "#/components/parameters/Cellar-Request-Id"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [operations]
+              additionalProperties: false
+              properties:
+                operations: {type: array, minItems: 1, maxItems: 100, items: {$ref: "#/components/schemas/TransactionOperation"}}
+      responses:
+        "200":
+          description: It has committed, and every shard has applied it
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [results, time]
+                properties:
+                  time: {type: string, format: date-time, description: The time of every version that it wrote}
+                  repeated: {type: boolean, description: An earlier request with the key committed it}
+                  results:
+                    type: array
+                    items:
+                      type: object
+                      required: [status]
+                      properties:
+                        status: {type: integer}
+                        version: {type: integer}
+                        position: {type: integer}
+                        id: {type: string, description: Of a message}
+                        repeated: {type: boolean}
+                        body: {}
+                        bodyUnavailable: {type: boolean}
+                        cell: {$ref: "#/components/schemas/Cell"}
+                        code: {type: string}
+                        detail: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listTransactions
+      summary: List the last 24 hours' transactions that wrote on several shards, in no order
+      description: After a recovery, these are the ones that may be left in part. A page may be short or empty.
+      parameters:
+        - {name: since, in: query, description: The earliest commit time, schema: {type: string, format: date-time}}
+        - {name: shard, in: query, description: Only those that wrote on this shard, schema: {type: string}}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  transactions:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        time: {type: string, format: date-time}
+                        shards: {type: array, items: {type: string}}
+                        datastores: {type: array, items: {type: string}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Problem"}
+
   # Changes, groups and queues
 
   # Finding and counting
@@ -1543,7 +1621,7 @@ components:
         status: {type: integer}
         code: {type: string, description: Stable}
         detail: {type: string, description: "Names the cause, in about 400 characters at most"}
-        index: {type: integer, description: The operation that failed an atomic batch}
+        index: {type: integer, description: The operation that failed an atomic batch or a transaction}
     Settings:
       type: object
       additionalProperties: false
@@ -1692,6 +1770,25 @@ components:
           path: {type: string}
           from: {type: string}
           value: {}
+    TransactionOperation:
+      type: object
+      description: A send takes queue, key and body. Any other needs datastore, row and column.
+      required: [op]
+      additionalProperties: false
+      properties:
+        op: {enum: [get, put, patch, update, delete, check, send]}
+        datastore: {type: string}
+        row: {type: string}
+        column: {type: string}
+        queue: {type: string}
+        key: {type: string, description: Messages with one key stay in order}
+        body: {}
+        ifMatch: {type: [integer, string], description: "A position, or *"}
+        ifAbsent: {type: boolean}
+        where: {$ref: "#/components/schemas/Where"}
+        return: {type: boolean, description: The result has the new body}
+        version: {type: integer, minimum: 1, description: It must be above the latest}
+        ttl: {$ref: "#/components/schemas/Duration"}
     Operation:
       type: object
       required: [op, row, column]

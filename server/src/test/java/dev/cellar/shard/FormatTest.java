@@ -58,7 +58,8 @@ class FormatTest {
           PartitionState.Status.FENCED,
           new PartitionState.Transfer(12, "s2"),
           new PartitionState.Extent(50, 1000, 70, 20, 2, PartitionState.Extent.HIDING_UNFIXED),
-          Map.of("group/g", NOTE));
+          Map.of("group/g", NOTE),
+          List.of());
   private static final DatastoreDefinition DEFINITION =
       new DatastoreDefinition(1, "trips", 2, DatastoreSettings.of(Partitioning.LOOKUP, 32));
 

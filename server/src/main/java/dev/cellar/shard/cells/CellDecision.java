@@ -14,6 +14,7 @@ import dev.cellar.model.RequestId;
 import dev.cellar.model.RequestRecord;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.sequencer.ShardOperation;
+import dev.cellar.shard.state.Blocked;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
@@ -22,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,8 +33,23 @@ import org.jspecify.annotations.Nullable;
  * @param oldVersions by index, the outcomes of operations that name a version below the latest
  * @param storedBytes the size of the stored bodies that its operations are expected to read
  */
-public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, long storedBytes)
+public record CellDecision(
+    CellOps request, Map<Integer, Outcome> oldVersions, long storedBytes, OnLock onLock)
     implements ShardOperation<List<Outcome>> {
+
+  /** What becomes of an operation whose cell a transaction has locked. */
+  public enum OnLock {
+    /** The whole decision is {@link Blocked}. */
+    WAIT,
+    /** It alone fails, with {@link Outcome#LOCKED}, which is not remembered. */
+    FAIL,
+    /** It is a transaction's own, which has found that it may share the lock. */
+    SHARE
+  }
+
+  public CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, long storedBytes) {
+    this(request, oldVersions, storedBytes, OnLock.WAIT);
+  }
 
   /** The refusal of a write that does not fit. It is not remembered, so it can be sent again. */
   private static final Outcome NO_ROOM =
@@ -103,6 +120,13 @@ public record CellDecision(CellOps request, Map<Integer, Outcome> oldVersions, l
     for (CellOp op : request.ops()) {
       int index = outcomes.size();
       Optional<CellVersion> latest = context.head(request.datastore(), op.key());
+      if (onLock != OnLock.SHARE && context.state().locked(request.datastore(), op.key())) {
+        if (onLock == OnLock.WAIT) {
+          throw Blocked.on(lookups().stream().map(Lookup::cell).collect(Collectors.toSet()));
+        }
+        outcomes.add(Outcome.LOCKED);
+        continue;
+      }
       Outcome outcome =
           switch (op.kind()) {
             case GET ->

@@ -1,6 +1,7 @@
 package dev.cellar.shard.cells;
 
 import com.fasterxml.jackson.annotation.JsonTypeName;
+import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.CellVersion;
@@ -9,6 +10,8 @@ import dev.cellar.model.ReadConsistency;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.cells.CellDecision.OnLock;
+import dev.cellar.shard.state.Blocked;
 import dev.cellar.sql.LargeReads;
 import dev.cellar.util.Blocking;
 import dev.cellar.util.Deadline;
@@ -56,13 +59,26 @@ public record CellOps(
   }
 
   public List<Outcome> run(ShardReplica replica) {
-    List<Outcome> outcomes =
-        readOnly() && !atomic ? replica.read(consistency, this::read) : write(replica);
+    List<Outcome> outcomes;
+    try {
+      outcomes = run(replica, OnLock.WAIT);
+    } catch (ProblemException e) {
+      if (atomic || !e.problem().equals(Blocked.TOO_LONG)) {
+        throw e;
+      }
+      outcomes = run(replica, OnLock.FAIL); // One stuck lock must not hold up the other cells.
+    }
     ops.forEach(op -> replica.traffic().record(replica.state(), datastore, op.key()));
     return outcomes;
   }
 
-  private List<Outcome> read(ReadView view) {
+  private List<Outcome> run(ShardReplica replica, OnLock onLock) {
+    return readOnly() && !atomic
+        ? replica.read(consistency, view -> read(view, onLock))
+        : write(replica, onLock);
+  }
+
+  private List<Outcome> read(ReadView view, OnLock onLock) {
     List<CellKey> keys = new ArrayList<>(ops.size());
     for (CellOp op : ops) {
       keys.add(op.key());
@@ -71,6 +87,15 @@ public record CellOps(
     AnswerBudget answer = new AnswerBudget(answerBytes);
     List<Outcome> outcomes = new ArrayList<>(ops.size());
     for (CellOp op : ops) {
+      try {
+        view.awaitIntents(datastore, op.key());
+      } catch (Blocked blocked) {
+        if (onLock == OnLock.WAIT) {
+          throw blocked;
+        }
+        outcomes.add(Outcome.LOCKED);
+        continue;
+      }
       CellVersion head = latest.get(op.key());
       outcomes.add(
           head == null || !view.live(head)
@@ -107,7 +132,7 @@ public record CellOps(
   }
 
   /** Old versions never change, so the few that a decision turns on are read outside of it. */
-  private List<Outcome> write(ShardReplica replica) {
+  private List<Outcome> write(ShardReplica replica, OnLock onLock) {
     Blocking.expect();
     int writes = (int) ops.stream().filter(CellOp::writes).count();
     long now = Environment.current().nanoTime();
@@ -129,7 +154,8 @@ public record CellOps(
     Map<Integer, Outcome> oldVersions = new HashMap<>();
     while (true) {
       try {
-        CellDecision decision = new CellDecision(request, Map.copyOf(oldVersions), storedBytes);
+        CellDecision decision =
+            new CellDecision(request, Map.copyOf(oldVersions), storedBytes, onLock);
         return ReturnedBodies.complete(this, replica.submit(decision, admitted), replica);
       } catch (CellDecision.NeedsOldVersions needs) {
         for (int index : needs.indexes()) {

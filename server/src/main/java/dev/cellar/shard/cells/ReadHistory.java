@@ -28,7 +28,9 @@ public record ReadHistory(
   private Page read(ReadView view) {
     view.owner(datastore, key.token());
     KeyRange row = KeyRange.row(key.token(), key.row());
-    return view.queryTogether(datastore, row, reader -> page(view, reader));
+    Page page = view.queryTogether(datastore, row, reader -> page(view, reader));
+    view.awaitIntents(datastore, key);
+    return page;
   }
 
   private Page page(ReadView view, CellReader reader) throws SQLException {

@@ -22,11 +22,16 @@ public record ReadVersion(
     replica.reach(asOf);
     return replica.read(
         consistency,
-        view ->
-            find(view, _ -> true)
-                .filter(cell -> !cell.deleted())
-                .<Outcome>map(Outcome.Found::new)
-                .orElse(Outcome.ABSENT));
+        view -> {
+          Optional<CellVersion> found = find(view, _ -> true);
+          if (version != 0) {
+            view.awaitIntents(datastore, key);
+          }
+          return found
+              .filter(cell -> !cell.deleted())
+              .<Outcome>map(Outcome.Found::new)
+              .orElse(Outcome.ABSENT);
+        });
   }
 
   /** The version or its tombstone, unless expiry hides it. A large body is read if wanted. */

@@ -6,10 +6,12 @@ import dev.cellar.catalog.Partition;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.state.Blocked;
 import dev.cellar.shard.state.DatastoreDefinition;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
 import java.util.List;
 
 /**
@@ -48,6 +50,9 @@ public record ConfigureDatastore(
       return true;
     }
     if (dropped) {
+      if (inUse(context.state())) {
+        throw new Blocked(this::inUse, cell -> cell.datastore() == id, Blocked.OLDEST);
+      }
       context.emit(new Effect.Drop(id));
     } else if (known == null || known.definition().revision() < definition.revision()) {
       context.emit(new Effect.Define(definition));
@@ -58,5 +63,22 @@ public record ConfigureDatastore(
       }
     }
     return true;
+  }
+
+  /**
+   * Whether a transaction that has prepared in the datastore may yet commit, and so must come
+   * before the drop. An intent behind a fence cannot be resolved here, so its deadline is waited
+   * for.
+   */
+  private boolean inUse(ShardState state) {
+    DatastoreState known = state.datastores().get(definition.id());
+    return known != null
+        && known.parts().stream()
+            .filter(PartitionState::owned)
+            .anyMatch(part ->
+                part.intents().stream()
+                    .anyMatch(intent ->
+                        part.status() == PartitionState.Status.OWNED
+                            || intent.attempt().deadline() >= state.clock()));
   }
 }

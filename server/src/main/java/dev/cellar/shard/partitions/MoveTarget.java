@@ -113,7 +113,8 @@ public final class MoveTarget {
         context.emit(new Effect.Remember(request.filedUnder(move.partition())));
       }
       PartitionState staged = arriving(context.state(), move).orElseThrow();
-      // Notes that do not fit beside a large cell come with the next page, which is empty.
+      // Notes and intents that do not fit beside a large cell come with the next page, which is
+      // empty.
       if (changes.complete()
           && page.part().status() == Status.FENCED
           && context.hasRoomFor(
@@ -125,7 +126,11 @@ public final class MoveTarget {
           extent = extent.hiding(changes.through());
         }
         extent = extent.weighing(staged.extent().bytes());
-        set(context, move, staged.with(extent).with(page.part().notes()), Status.OWNED);
+        set(
+            context,
+            move,
+            staged.with(extent).with(page.part().notes()).withIntents(page.part().intents()),
+            Status.OWNED);
         context.emit(new Effect.EndMove(move.id()));
       } else {
         PartitionState.Extent extent = staged.extent().reaching(changes.through());

@@ -7,12 +7,16 @@ import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.GroupAssignments;
 import dev.cellar.catalog.Voters;
 import dev.cellar.error.ProblemException;
+import dev.cellar.model.ReadConsistency;
 import dev.cellar.raft.GroupId;
 import dev.cellar.rpc.Message;
 import dev.cellar.rpc.Rpc;
+import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Parallel;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
@@ -24,6 +28,15 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Survivors {
   private static final long CALL_MILLIS = 2000;
+  private static final long CLOCK_MILLIS = 500;
+
+  /** Asks a shard's leader for its clock. */
+  @JsonTypeName("ShowClock")
+  public record ShowClock() implements Message.Query<Long> {
+    public Long run(ShardReplica replica) {
+      return replica.read(ReadConsistency.STRONG, view -> view.state().clock());
+    }
+  }
 
   /** Asks a survivor that is waiting for other shards for its state. */
   @JsonTypeName("ShowSurvivor")
@@ -52,8 +65,27 @@ public final class Survivors {
             shard -> shown.computeIfAbsent(shard, _ -> ask(catalog, shard)),
             Ownership.census(directory, CALL_MILLIS));
     ShardState aligned = new StateReconciliation(catalog, group.name(), census).align(replayed);
+    long clock = Math.max(aligned.clock(), latestClock(catalog, group.name()));
     waiting = null;
-    return aligned;
+    return new ShardState(aligned.last(), clock, aligned.datastores(), aligned.past());
+  }
+
+  /**
+   * The latest clock of the other shards that answer. The entries that were lost may have moved
+   * this shard's up to a commit time or a snapshot, and no new write may fall before those.
+   */
+  private long latestClock(Catalog catalog, String own) {
+    Deadline deadline = Deadline.inMillis(CLOCK_MILLIS);
+    List<String> others = catalog.shards().keySet().stream().filter(it -> !it.equals(own)).toList();
+    return Parallel.map(others, shard -> clockOf(shard, deadline)).stream().reduce(0L, Math::max);
+  }
+
+  private long clockOf(String shard, Deadline deadline) {
+    try {
+      return directory.callLeader(shard, new ShowClock(), deadline);
+    } catch (ProblemException _) {
+      return 0;
+    }
   }
 
   private Optional<ShardState> ask(Catalog catalog, String shard) {

@@ -7,6 +7,7 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellKey;
+import dev.cellar.model.CellRef;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Erasure;
 import dev.cellar.model.KeyRange;
@@ -17,9 +18,12 @@ import dev.cellar.rpc.Message;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.PlannedOperation;
+import dev.cellar.shard.state.Blocked;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
 import dev.cellar.sql.CellReader;
 import dev.cellar.sql.Slot;
 import dev.cellar.util.Bytes;
@@ -78,6 +82,9 @@ public record EraseRow(long datastore, Bytes token, Bytes row, RequestId id, lon
       replica.submit(
           context -> {
             if (isUsers(context) && !finished(context)) {
+              if (locked(context.state())) {
+                throw new Blocked(this::locked, this::inRow, Blocked.OLDEST);
+              }
               record(context, Erasure.wholeRow(token, row));
             }
             return true;
@@ -108,6 +115,17 @@ public record EraseRow(long datastore, Bytes token, Bytes row, RequestId id, lon
           ErrorCode.OUTCOME_UNKNOWN,
           "the row may be deleted without being erased, so erase it again: " + e.getMessage());
     }
+  }
+
+  /** A transaction may be creating a column, which no page would show. */
+  private boolean locked(ShardState state) {
+    return state.intentsAt(datastore, token).stream()
+        .flatMap(intent -> intent.locks().stream())
+        .anyMatch(lock -> lock.key().row().equals(row));
+  }
+
+  private boolean inRow(CellRef cell) {
+    return cell.datastore() == datastore && cell.key().row().equals(row);
   }
 
   private boolean finished(DecisionContext context) {

@@ -48,6 +48,8 @@ public final class ErasureScrubber {
             Effect.SetPart _,
             Effect.PutEntries _,
             Effect.PurgeEntries _,
+            Effect.Lock _,
+            Effect.Unlock _,
             Effect.ForgetPart _,
             Effect.EndMove _ -> {}
       }

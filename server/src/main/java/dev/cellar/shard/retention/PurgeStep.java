@@ -3,6 +3,7 @@ package dev.cellar.shard.retention;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.sequencer.PlannedOperation;
 import dev.cellar.shard.sequencer.ShardOperation;
 import java.util.List;
 import java.util.function.Function;

@@ -10,6 +10,7 @@ import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.retention.PurgeStep.Progress;
 import dev.cellar.shard.sequencer.DecisionContext;
+import dev.cellar.shard.sequencer.PlannedOperation;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionNote;

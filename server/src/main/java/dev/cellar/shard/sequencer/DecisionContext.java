@@ -9,6 +9,7 @@ import dev.cellar.model.Lifetime;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
 import dev.cellar.model.RequestRecord;
+import dev.cellar.shard.state.Blocked;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.shard.state.PartitionState;
@@ -20,6 +21,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The shard as one operation sees it while deciding: all earlier decisions, and its own so far. */
@@ -112,7 +114,8 @@ public final class DecisionContext {
 
   /**
    * Gives all further versions of this operation one time, so that a read of any moment sees all of
-   * them or none. No read of that time or a later one may have been answered for their cells.
+   * them or none. No read of that time or a later one may have been answered for their cells: it is
+   * the next position or later, or an intent has held such reads back.
    */
   public void shareTime(long time) {
     advanceClock(time - 1);
@@ -126,10 +129,17 @@ public final class DecisionContext {
         datastore, key, version, body, Lifetime.of(nextTime(), ttlMicros, 0, Optional.empty()));
   }
 
-  /** Adds a version, above the latest, at the next position. A null body is a tombstone. */
+  /**
+   * Adds a version, above the latest, at the next position. A null body is a tombstone. Whatever
+   * operation writes a locked cell is {@link Blocked} here.
+   */
   public CellVersion append(
       long datastore, CellKey key, long version, @Nullable Bytes body, Lifetime lifetime) {
-    long partition = owner(datastore, key.token()).id();
+    PartitionState part = owner(datastore, key.token());
+    if (!part.intents().isEmpty() && state.locked(datastore, key)) {
+      throw Blocked.on(Set.of(new CellRef(datastore, key)));
+    }
+    long partition = part.id();
     long position = nextPosition();
     CellVersion latest = version == 1 ? null : head(datastore, key).orElse(null);
     CellVersion cell =
@@ -215,6 +225,8 @@ public final class DecisionContext {
           Effect.SetPart _,
           Effect.PutEntries _,
           Effect.PurgeEntries _,
+          Effect.Lock _,
+          Effect.Unlock _,
           Effect.ForgetPart _,
           Effect.EndMove _ -> {}
     }

@@ -59,6 +59,8 @@ public final class BatchCodec {
             Effect.SetPart _,
             Effect.PutEntries _,
             Effect.PurgeEntries _,
+            Effect.Lock _,
+            Effect.Unlock _,
             Effect.ForgetPart _,
             Effect.EndMove _ -> {
           Bytes encoded = WireCodec.encode(effect, Effect.class);

@@ -120,6 +120,19 @@ public sealed interface Effect {
     }
   }
 
+  /** Adds a transaction's intent to a partition. */
+  @JsonTypeName("Lock")
+  record Lock(long datastore, long partition, Intent intent) implements Effect {
+    @Override
+    public long bytes() {
+      return intent.bytes();
+    }
+  }
+
+  /** Removes the intent that was prepared at a position. If it committed, its versions follow. */
+  @JsonTypeName("Unlock")
+  record Unlock(long datastore, long partition, long prepared) implements Effect {}
+
   /** Makes a datastore known, or changes its definition. */
   @JsonTypeName("Define")
   record Define(DatastoreDefinition definition) implements Effect {}
@@ -134,6 +147,7 @@ public sealed interface Effect {
     @Override
     public long bytes() {
       return 1280
+          + part.intentBytes()
           + part.notes().values().stream().mapToLong(note -> 128 + note.value().length()).sum();
     }
   }

@@ -6,6 +6,7 @@ import dev.cellar.model.IndexEntry;
 import dev.cellar.model.TokenRange;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param ancestors the partitions that it was split from on this shard, oldest first; their rows
  *     within its range are its own
  * @param transfer the move that it is, or was last, part of
+ * @param intents what unfinished transactions have prepared in it, oldest first
  */
 public record PartitionState(
     long id,
@@ -23,7 +25,13 @@ public record PartitionState(
     Status status,
     Transfer transfer,
     Extent extent,
-    Map<String, PartitionNote> notes) {
+    Map<String, PartitionNote> notes,
+    List<Intent> intents) {
+
+  /** Format 1 had no intents. */
+  public PartitionState {
+    intents = Objects.requireNonNullElse(intents, List.of());
+  }
 
   /** Whether the shard serves it. */
   public enum Status {
@@ -80,7 +88,9 @@ public record PartitionState(
     }
 
     Extent adding(CellVersion cell) {
-      long expiry = Math.max(latestExpiry, cell.expires());
+      // A transaction's version can have expired by the time that it is applied.
+      long expires = cell.expires() == 0 ? 0 : Math.max(cell.expires(), cell.position());
+      long expiry = Math.max(latestExpiry, expires);
       return new Extent(
           cell.position(),
           bytes + cell.weight(),
@@ -129,7 +139,7 @@ public record PartitionState(
 
   public static PartitionState empty(long id, TokenRange range) {
     return new PartitionState(
-        id, range, List.of(), Status.OWNED, Transfer.NONE, Extent.EMPTY, Map.of());
+        id, range, List.of(), Status.OWNED, Transfer.NONE, Extent.EMPTY, Map.of(), List.of());
   }
 
   /** Where its changes are filed, oldest first. */
@@ -164,22 +174,42 @@ public record PartitionState(
     if (extent.lastPosition == (ancestors.isEmpty() ? 0 : ancestors.getLast().lastPosition)) {
       lineage = ancestors; // Nothing is filed under this id.
     }
+    List<Intent> own =
+        intents.stream()
+            .map(it -> it.within(childRange))
+            .filter(it -> !it.locks().isEmpty())
+            .toList();
     return new PartitionState(
-        childId, childRange, lineage, status, Transfer.NONE, extent.weighing(bytes), notes);
+        childId, childRange, lineage, status, Transfer.NONE, extent.weighing(bytes), notes, own);
   }
 
-  /** A partition that leaves keeps its notes until it is swept, since it may have to come back. */
+  /** A partition that leaves keeps its notes and intents until it is swept: it may come back. */
   public PartitionState in(Status newStatus, Transfer newTransfer) {
     boolean gone = newStatus == Status.RELEASED && newTransfer.to == null;
     return new PartitionState(
-        id, range, ancestors, newStatus, newTransfer, extent, gone ? Map.of() : notes);
+        id,
+        range,
+        ancestors,
+        newStatus,
+        newTransfer,
+        extent,
+        gone ? Map.of() : notes,
+        gone ? List.of() : intents);
   }
 
   public PartitionState with(Extent changed) {
-    return new PartitionState(id, range, ancestors, status, transfer, changed, notes);
+    return new PartitionState(id, range, ancestors, status, transfer, changed, notes, intents);
   }
 
   public PartitionState with(Map<String, PartitionNote> changed) {
-    return new PartitionState(id, range, ancestors, status, transfer, extent, changed);
+    return new PartitionState(id, range, ancestors, status, transfer, extent, changed, intents);
+  }
+
+  public PartitionState withIntents(List<Intent> changed) {
+    return new PartitionState(id, range, ancestors, status, transfer, extent, notes, changed);
+  }
+
+  public long intentBytes() {
+    return intents.stream().mapToLong(Intent::bytes).sum();
   }
 }

@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellKey;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.TokenRange;
 import dev.cellar.shard.state.PartitionState.Extent;
 import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Slot;
@@ -93,6 +95,34 @@ public record ShardState(
     return known == null ? null : known.partitionAt(token);
   }
 
+  /** The intents in the partition that holds a token; none unless this shard answers for it. */
+  public List<Intent> intentsAt(long datastore, Bytes token) {
+    PartitionState part = partitionAt(datastore, token);
+    return part == null || !part.owned() ? List.of() : part.intents();
+  }
+
+  /** Whether this shard answers for a cell, and a transaction has a lock on it. */
+  public boolean locked(long datastore, CellKey key) {
+    List<Intent> intents = intentsAt(datastore, key.token());
+    return !intents.isEmpty() && intents.stream().anyMatch(it -> it.lockOn(key) != null);
+  }
+
+  /**
+   * The earliest time at which a transaction that has prepared here may still write under some
+   * tokens, or {@link Long#MAX_VALUE}.
+   */
+  public long earliestPrepared(long datastore, TokenRange tokens) {
+    DatastoreState known = datastores.get(datastore);
+    long earliest = Long.MAX_VALUE;
+    for (PartitionState part : known == null ? List.<PartitionState>of() : known.parts()) {
+      for (int i = 0; part.owned() && i < part.intents().size(); i++) {
+        Intent intent = part.intents().get(i);
+        earliest = intent.writesIn(tokens) ? Math.min(earliest, intent.prepared()) : earliest;
+      }
+    }
+    return earliest;
+  }
+
   public CellTable table(long datastore) {
     return datastore(datastore).table();
   }
@@ -172,6 +202,10 @@ public record ShardState(
         notes.compute(name, (_, _) -> note);
         yield with(datastore(datastore).with(old.with(notes)));
       }
+      case Effect.Lock(var datastore, var partition, var intent) ->
+          withIntents(datastore, partition, old -> Stream.concat(old, Stream.of(intent)));
+      case Effect.Unlock(var datastore, var partition, var prepared) ->
+          withIntents(datastore, partition, old -> old.filter(it -> it.prepared() != prepared));
       case Effect.Define(var definition) -> {
         DatastoreState known = datastores.get(definition.id());
         yield with(DatastoreState.of(definition, known == null ? List.of() : known.parts()));
@@ -192,6 +226,13 @@ public record ShardState(
 
   private SharedMap<Long, DatastoreState> persistent() {
     return SharedMap.of(datastores);
+  }
+
+  private ShardState withIntents(
+      long datastore, long partition, UnaryOperator<Stream<Intent>> edit) {
+    PartitionState old = datastore(datastore).part(partition).orElseThrow();
+    return with(
+        datastore(datastore).with(old.withIntents(edit.apply(old.intents().stream()).toList())));
   }
 
   private ShardState withExtent(long datastore, long partition, UnaryOperator<Extent> edit) {

@@ -6,6 +6,7 @@ import dev.cellar.rpc.WireCodec;
 import dev.cellar.shard.state.DatastoreDefinition;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.EffectBatch;
+import dev.cellar.shard.state.Intent;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
@@ -49,6 +50,8 @@ public record Checkpoint(GroupId group, AppliedIndex applied, ShardState state) 
             .collect(
                 Collectors.groupingBy(
                     NoteRow::partition, Collectors.toMap(NoteRow::name, NoteRow::note)));
+    Map<Long, List<Intent>> intents =
+        IntentRow.join(decodeAll(rows, IntentRow.PREFIX, IntentRow.class));
     Map<Long, List<PartitionState>> parts =
         decodeAll(rows, "part/", PartRow.class)
             .sorted(Comparator.comparing(row -> row.part.range().from()))
@@ -56,7 +59,10 @@ public record Checkpoint(GroupId group, AppliedIndex applied, ShardState state) 
                 Collectors.groupingBy(
                     PartRow::datastore,
                     Collectors.mapping(
-                        row -> row.part.with(notes.getOrDefault(row.part.id(), Map.of())),
+                        row ->
+                            row.part
+                                .with(notes.getOrDefault(row.part.id(), Map.of()))
+                                .withIntents(intents.getOrDefault(row.part.id(), List.of())),
                         Collectors.toList())));
     Map<Long, DatastoreState> datastores =
         decodeAll(rows, "datastore/", DatastoreDefinition.class)
@@ -98,7 +104,9 @@ public record Checkpoint(GroupId group, AppliedIndex applied, ShardState state) 
         long id = datastoreState.definition().id();
         rows.put("datastore/" + id, datastoreState.definition());
         for (PartitionState part : datastoreState.parts()) {
-          rows.put("part/" + part.id(), new PartRow(id, part.with(Map.of())));
+          rows.put(
+              "part/" + part.id(), new PartRow(id, part.with(Map.of()).withIntents(List.of())));
+          IntentRow.addAll(part, rows);
           part.notes()
               .forEach((name, note) ->
                   rows.put("note/" + part.id() + "/" + name, new NoteRow(part.id(), name, note)));

@@ -81,6 +81,8 @@ final class EffectWriter {
             Effect.SetPart _,
             Effect.PutEntries _,
             Effect.PurgeEntries _,
+            Effect.Lock _,
+            Effect.Unlock _,
             Effect.ForgetPart _,
             Effect.EndMove _ -> {}
       }

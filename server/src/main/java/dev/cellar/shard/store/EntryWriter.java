@@ -72,6 +72,8 @@ final class EntryWriter {
           Effect.Define _,
           Effect.Drop _,
           Effect.SetPart _,
+          Effect.Lock _,
+          Effect.Unlock _,
           Effect.ForgetPart _,
           Effect.EndMove _ -> {
         return false;

@@ -151,6 +151,8 @@ public final class LatestCells {
           Effect.SetPart _,
           Effect.PutEntries _,
           Effect.PurgeEntries _,
+          Effect.Lock _,
+          Effect.Unlock _,
           Effect.ForgetPart _,
           Effect.EndMove _ -> {}
     }

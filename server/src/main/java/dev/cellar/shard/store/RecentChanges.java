@@ -61,6 +61,8 @@ public final class RecentChanges {
           Effect.Define _,
           Effect.PutEntries _,
           Effect.PurgeEntries _,
+          Effect.Lock _,
+          Effect.Unlock _,
           Effect.ForgetPart _,
           Effect.EndMove _ -> {}
     }

@@ -15,6 +15,7 @@ public final class RowChangeIndex {
 
   private final Map<Long, Long> anyRow = new ConcurrentHashMap<>();
   private final Map<Long, Long> unknownRows = new ConcurrentHashMap<>();
+  private final Map<Long, Long> unlocks = new ConcurrentHashMap<>();
   private final AtomicLongArray byToken = new AtomicLongArray(STRIPES);
 
   /** Takes an accepted effect, before any read can see the state that it leads to. */
@@ -25,6 +26,7 @@ public final class RowChangeIndex {
         byToken.set(stripe(datastore, cell.key().token()), index);
       }
       case Effect.Reach reach -> anyRow.put(reach.datastore(), index);
+      case Effect.Unlock unlock -> unlocks.put(unlock.datastore(), index);
       case Effect.Remove remove -> changedAnywhere(remove.datastore(), index);
       case Effect.Rewrite rewrite -> changedAnywhere(rewrite.datastore(), index);
       case Effect.SetPart set -> changedAnywhere(set.datastore(), index);
@@ -36,6 +38,7 @@ public final class RowChangeIndex {
           Effect.SetHiding _,
           Effect.PutEntries _,
           Effect.PurgeEntries _,
+          Effect.Lock _,
           Effect.ForgetPart _,
           Effect.EndMove _ -> {}
     }
@@ -52,6 +55,11 @@ public final class RowChangeIndex {
   /** The last change that was no mere addition. */
   public long lastUnknown(long datastore) {
     return unknownRows.getOrDefault(datastore, -1L);
+  }
+
+  /** The same, or the last that may have added versions with times behind the shard's clock. */
+  public long lastBackdated(long datastore) {
+    return Math.max(lastUnknown(datastore), unlocks.getOrDefault(datastore, -1L));
   }
 
   private void changedAnywhere(long datastore, long index) {

@@ -236,6 +236,8 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
             Effect.Define _,
             Effect.PutEntries _,
             Effect.PurgeEntries _,
+            Effect.Lock _,
+            Effect.Unlock _,
             Effect.ForgetPart _,
             Effect.EndMove _ -> {}
       }

@@ -1,0 +1,36 @@
+package dev.cellar.cells;
+
+import dev.cellar.api.Limits;
+import dev.cellar.error.ProblemException;
+import dev.cellar.json.JsonReader;
+import dev.cellar.util.Bytes;
+import java.util.List;
+
+/** The body of a transaction. It is read here, since its operations are those of a batch. */
+public record TransactionBody(List<NamedOp> ops) {
+  private enum Member {
+    OPERATIONS
+  }
+
+  private static final MemberReader.Names<Member> NAMES = new MemberReader.Names<>(Member.class);
+
+  public static TransactionBody parse(Bytes text) {
+    JsonReader in = new JsonReader(text);
+    MemberReader<Member> members = new MemberReader<>(in, NAMES, "the body must be a JSON object");
+    List<NamedOp> ops = List.of();
+    while (members.next() != null) {
+      ops =
+          BatchRequest.list(
+              in,
+              "a transaction",
+              Limits.MAX_TRANSACTION_OPERATIONS,
+              _ -> BatchOperation.readNamed(in));
+    }
+    in.finish();
+    if (ops.isEmpty()) {
+      throw ProblemException.badRequest(
+          "a transaction needs operations, such as [{\"op\":\"get\",\"datastore\":\"d\",\"row\":\"r\",\"column\":\"c\"}]");
+    }
+    return new TransactionBody(ops);
+  }
+}

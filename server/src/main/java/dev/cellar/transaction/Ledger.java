@@ -1,0 +1,52 @@
+package dev.cellar.transaction;
+
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.datastore.DatastoreService;
+import dev.cellar.model.Attempt;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.Partitioning;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.routing.FanOut;
+import dev.cellar.routing.ShardRouter;
+import dev.cellar.rpc.Message;
+import dev.cellar.shard.intents.Vote;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The hidden datastore of verdicts, as any node reaches it. The first transaction makes it. */
+public record Ledger(ShardRouter router) {
+  /** No user can name it, so it is never dropped. */
+  public DatastoreDescriptor datastore() {
+    DatastoreDescriptor known =
+        router.directory().catalog().datastores().get(DatastoreNames.LEDGER);
+    if (known != null && known.usable()) {
+      return known;
+    }
+    DatastoreSettings settings = DatastoreSettings.of(Partitioning.HASH, 0);
+    return new DatastoreService(router)
+        .create(DatastoreNames.LEDGER, 0, settings, Map.of())
+        .datastore();
+  }
+
+  /** The shard that the map names for a row. */
+  String shardOf(Bytes row) {
+    return datastore().partitionOf(LedgerRow.key(row).token()).shard();
+  }
+
+  Verdict commit(Commit commit, Deadline deadline) {
+    return call(commit.own().attempt(), commit, deadline);
+  }
+
+  /** Aborts an attempt unless it has committed. */
+  Verdict abort(Attempt attempt, long fingerprint, @Nullable Vote refusal, Deadline deadline) {
+    return call(attempt, new Abort(datastore().id(), attempt, fingerprint, refusal), deadline);
+  }
+
+  private Verdict call(Attempt attempt, Message<Verdict> message, Deadline deadline) {
+    return new FanOut(router, datastore(), ReadConsistency.STRONG, deadline)
+        .token(LedgerRow.key(attempt.ledgerRow()).token(), message);
+  }
+}

@@ -1,0 +1,148 @@
+package dev.cellar.transaction;
+
+import static java.util.Objects.requireNonNull;
+
+import com.dynatrace.hash4j.hashing.HashStream64;
+import com.dynatrace.hash4j.hashing.Hashing;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.cells.CellService;
+import dev.cellar.cells.NamedOp;
+import dev.cellar.consumer.SubscriptionName;
+import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellOp;
+import dev.cellar.model.Condition;
+import dev.cellar.model.Partitioning;
+import dev.cellar.model.PlacedOp;
+import dev.cellar.queue.QueueRoutes;
+import dev.cellar.routing.ShardRouter;
+import dev.cellar.util.Bytes;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Takes a transaction from names and row keys to a plan, and runs it. */
+public record TransactionService(CellService cells) {
+  /** {@code key} is null if the caller gave none. */
+  public Conclusion run(List<NamedOp> ops, @Nullable TransactionKey key) {
+    Conclusion conclusion = run(ops, key, false);
+    // A name may have passed to a new datastore.
+    return conclusion instanceof Conclusion.Failed(var problem, var index)
+            && problem.code() == ErrorCode.DATASTORE_NOT_FOUND
+            && index == null
+        ? run(ops, key, true)
+        : conclusion;
+  }
+
+  /** Tells a retry from another request with the same key. Stored data depends on it. */
+  static long fingerprint(List<NamedOp> ops) {
+    HashStream64 hash = Hashing.xxh3_64().hashStream();
+    for (NamedOp named : ops) {
+      CellKey key = named.op().key();
+      hash.putString(named.datastore())
+          .putByteArray(key.row().array())
+          .putByteArray(key.column().array())
+          .putLong(named.op().fingerprint());
+    }
+    return hash.getAsLong();
+  }
+
+  private Conclusion run(List<NamedOp> ops, @Nullable TransactionKey key, boolean fresh) {
+    Map<String, DatastoreDescriptor> datastores = new HashMap<>();
+    List<CellOp> checked = new ArrayList<>(ops.size());
+    for (NamedOp named : ops) {
+      try {
+        DatastoreDescriptor datastore =
+            datastores.computeIfAbsent(named.datastore(), name -> find(name, fresh));
+        checked.add(
+            named.sends()
+                ? message(named.op(), key, checked.size())
+                : check(datastore, named.op()));
+      } catch (ProblemException e) {
+        return e.code().status() < 500
+            ? new Conclusion.Failed(e.problem(), checked.size())
+            : Conclusion.Failed.certain(e.problem());
+      }
+    }
+    Coordinator coordinator = new Coordinator(cells.router());
+    boolean lookups =
+        datastores.values().stream()
+            .anyMatch(it -> it.settings().partitioning() == Partitioning.LOOKUP);
+    try {
+      TransactionPlan plan = plan(ops, checked, datastores, CellOp.anyWrites(checked));
+      Conclusion conclusion = coordinator.run(plan, key);
+      // A lookup key with no token is read where nothing can be, and must have had none throughout.
+      return !lookups
+              || plan.writes()
+              || plan(ops, checked, datastores, false).ops().equals(plan.ops())
+          ? conclusion
+          : coordinator.run(plan(ops, checked, datastores, true), key);
+    } catch (ProblemException e) {
+      return Conclusion.Failed.certain(e.problem());
+    }
+  }
+
+  private DatastoreDescriptor find(String name, boolean fresh) {
+    ShardRouter router = cells.router();
+    if (DatastoreNames.isQueue(name)) {
+      SubscriptionName queue = QueueRoutes.subscription(name);
+      return (fresh ? queue.findFresh(router) : queue.find(router)).datastore();
+    }
+    DatastoreDescriptor datastore = fresh ? router.freshDatastore(name) : router.datastore(name);
+    datastore.settings().requireLeader("a transaction");
+    return datastore;
+  }
+
+  private CellOp check(DatastoreDescriptor datastore, CellOp op) {
+    Optional<Problem> refusal = cells.check().refusal(datastore, op);
+    if (refusal.isPresent()) {
+      throw refusal.get().exception();
+    }
+    return op.kind() == CellOp.Kind.UPDATE
+        ? op.withCaps(cells.check().caps(datastore, op.key().column()))
+        : op;
+  }
+
+  /** A message is a cell of its own, which a repeat of the transaction names alike. */
+  private static CellOp message(CellOp send, @Nullable TransactionKey key, int index) {
+    String id = (key != null ? key : TransactionKey.random()).row().text() + "/" + index;
+    Bytes given = send.key().row();
+    Bytes row = QueueRoutes.messageRow(given.length() == 0 ? null : given, id);
+    return CellOp.put(
+        new CellKey(Bytes.EMPTY, row, Bytes.utf8(id)), requireNonNull(send.body()), Condition.NONE);
+  }
+
+  /**
+   * {@code assigning} gives every lookup key a token, so that even an absent cell can be locked.
+   */
+  private TransactionPlan plan(
+      List<NamedOp> named,
+      List<CellOp> ops,
+      Map<String, DatastoreDescriptor> datastores,
+      boolean assigning) {
+    PlacedOp[] placed = new PlacedOp[ops.size()];
+    Map<Long, DatastoreDescriptor> byId = new HashMap<>();
+    datastores.forEach((name, datastore) -> {
+      int[] indexes =
+          IntStream.range(0, ops.size())
+              .filter(i -> named.get(i).datastore().equals(name))
+              .toArray();
+      List<Bytes> rows = Arrays.stream(indexes).mapToObj(i -> ops.get(i).key().row()).toList();
+      List<Bytes> tokens = cells.partitioner().tokens(datastore, rows, assigning);
+      for (int i = 0; i < indexes.length; i++) {
+        placed[indexes[i]] =
+            new PlacedOp(indexes[i], datastore.id(), ops.get(indexes[i]).withToken(tokens.get(i)));
+      }
+      byId.put(datastore.id(), datastore);
+    });
+    return new TransactionPlan(List.of(placed), byId, fingerprint(named));
+  }
+}
