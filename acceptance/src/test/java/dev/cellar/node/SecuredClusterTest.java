@@ -47,7 +47,7 @@ import org.junit.jupiter.api.TestMethodOrder;
 class SecuredClusterTest {
   /** The only routes that take a body with a read token. All else that is no GET must write. */
   private static final Set<String> READS_BY_POST =
-      Set.of("batch", "query", "find", "aggregate", "changes");
+      Set.of("batch", "transactions", "query", "find", "aggregate", "changes");
 
   private static final Path HOME = Folders.temporary("credentials");
   private static final ClusterCredentials OURS = ClusterCredentials.create(HOME.resolve("ours"));
@@ -160,6 +160,23 @@ class SecuredClusterTest {
     user.get("/v1/datastores/mine", bearer(worker)).problem(403, "forbidden");
     assertThat(user.get("/v1/queues", bearer(worker)).ok().json().get("queues")).hasSize(1);
     assertThat(user.get("/v1/queues", bearer(limited)).ok().json().get("queues")).isEmpty();
+  }
+
+  @Test
+  void aTransactionNeedsATokenForAllThatItTouches() {
+    String get = "{'op':'get','datastore':'mine','row':'r','column':'c'}";
+    String put = "{'op':'put','datastore':'mine','row':'r','column':'t','body':1}";
+    transact(reader, get).ok();
+    transact(reader, get, put).problem(403, "forbidden");
+    transact(limited, get, put).ok();
+    assertThat(transact(limited, put, get.replace("mine", "hidden")).problem(403, "forbidden"))
+        .isEqualTo(transact(limited, put, get.replace("mine", "absent")).problem(403, "forbidden"));
+    transact(limited, "{'op':'send','queue':'mine','body':1}").problem(403, "forbidden");
+  }
+
+  private static Http.Reply transact(String token, String... ops) {
+    String body = "{'operations':[" + String.join(",", ops) + "]}";
+    return user.post("/v1/transactions", body.replace('\'', '"'), bearer(token));
   }
 
   @Test

@@ -17,15 +17,15 @@ import org.jspecify.annotations.Nullable;
  */
 @JsonTypeName("Abort")
 record Abort(long ledger, Attempt attempt, long fingerprint, @Nullable Vote refusal)
-    implements Message<Verdict>, ShardOperation<Verdict> {
+    implements Message<LedgerVerdict>, ShardOperation<LedgerVerdict> {
 
   /**
    * The verdict if any attempt of the key has committed. Another's entry may be purged at any time.
    */
-  static Optional<Verdict> ifCommitted(LedgerRow row) {
+  static Optional<LedgerVerdict> ifCommitted(LedgerRow row) {
     return row.entry()
         .map(entry -> {
-          Verdict.Committed committed = new Verdict.Committed(entry, List.of());
+          LedgerVerdict.Committed committed = new LedgerVerdict.Committed(entry, List.of());
           if (!committed.by(row.attempt())) {
             row.abort();
           }
@@ -39,7 +39,7 @@ record Abort(long ledger, Attempt attempt, long fingerprint, @Nullable Vote refu
   }
 
   @Override
-  public Verdict decide(DecisionContext context) {
+  public LedgerVerdict decide(DecisionContext context) {
     LedgerRow row = new LedgerRow(context, ledger, attempt);
     return ifCommitted(row)
         .orElseGet(() -> {
@@ -47,7 +47,7 @@ record Abort(long ledger, Attempt attempt, long fingerprint, @Nullable Vote refu
           if (refusal instanceof Vote.No no) {
             row.refuse(fingerprint, no);
           }
-          return new Verdict.Rejected(null);
+          return new LedgerVerdict.Rejected(null);
         });
   }
 }

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  */
 @JsonTypeName("Commit")
 record Commit(long ledger, Share own, long fingerprint, @Nullable Prepared prepared, long admitted)
-    implements Message<Verdict> {
+    implements Message<LedgerVerdict> {
 
   /**
    * The sum of the votes for intents.
@@ -38,7 +38,7 @@ record Commit(long ledger, Share own, long fingerprint, @Nullable Prepared prepa
    */
   record Prepared(long time, List<Long> versions, Vote.Sizes sizes, LedgerEntry.Spread spread) {}
 
-  Verdict run(ShardReplica replica) {
+  LedgerVerdict run(ShardReplica replica) {
     own.admit(replica);
     List<ShardOperation.Lookup> lookups = new ArrayList<>(own.lookups());
     lookups.add(LedgerRow.lookup(ledger, own.attempt()));
@@ -46,9 +46,9 @@ record Commit(long ledger, Share own, long fingerprint, @Nullable Prepared prepa
         new PlannedOperation<>(lookups, own.bytes(), it -> decide(it, replica.waits())), admitted);
   }
 
-  Verdict decide(DecisionContext context, LockWaits waits) {
+  LedgerVerdict decide(DecisionContext context, LockWaits waits) {
     LedgerRow row = new LedgerRow(context, ledger, own.attempt());
-    Optional<Verdict> earlier = Abort.ifCommitted(row);
+    Optional<LedgerVerdict> earlier = Abort.ifCommitted(row);
     if (earlier.isPresent()) {
       return earlier.get();
     }
@@ -58,9 +58,9 @@ record Commit(long ledger, Share own, long fingerprint, @Nullable Prepared prepa
     }
     if (!own.attempt().timelyAt(context.nextPosition())) {
       // With no intents, the coordinator can set its deadline right and try again.
-      Vote untimely = new Vote.Untimely(context.now());
+      Vote untimely = new Vote.Untimely();
       return prepared == null && !row.canAbort()
-          ? new Verdict.Rejected(untimely)
+          ? new LedgerVerdict.Rejected(untimely)
           : reject(row, untimely);
     }
     long time = Math.max(context.nextPosition(), prepared == null ? 0 : prepared.time);
@@ -83,13 +83,13 @@ record Commit(long ledger, Share own, long fingerprint, @Nullable Prepared prepa
       // A recovery needs to know of it, and may bring back an intent that had been applied.
       row.commit(entry, RequestId.Lifetime.DAY.micros());
     }
-    return new Verdict.Committed(entry, yes.outcomes());
+    return new LedgerVerdict.Committed(entry, yes.outcomes());
   }
 
   /** A copy of this message may still come, after its coordinator has dropped the intents. */
-  private static Verdict reject(LedgerRow row, @Nullable Vote reason) {
+  private static LedgerVerdict reject(LedgerRow row, @Nullable Vote reason) {
     row.abort();
-    return new Verdict.Rejected(reason);
+    return new LedgerVerdict.Rejected(reason);
   }
 
   private LedgerEntry entry(long time, List<Outcome> outcomes) {

@@ -29,7 +29,7 @@ record Finisher(
           ErrorCode.PURGED, "the version that the transaction read is no longer stored");
 
   /** For the request whose attempt has committed. */
-  Conclusion first(Votes votes) {
+  Conclusion first(Tally votes) {
     return complete(votes.holding(), votes.outcomes(), false);
   }
 

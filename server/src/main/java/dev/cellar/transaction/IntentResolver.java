@@ -73,7 +73,7 @@ final class IntentResolver {
   private void resolve(ShardReplica replica, Attempt attempt, List<Resolve.Target> targets) {
     long time =
         ledger.abort(attempt, 0, null, ShardRouter.deadline())
-                    instanceof Verdict.Committed committed
+                    instanceof LedgerVerdict.Committed committed
                 && committed.by(attempt)
             ? committed.entry().time()
             : Resolve.ABORTED;

@@ -11,6 +11,7 @@ import dev.cellar.routing.FanOut;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.intents.Vote;
+import dev.cellar.shard.partitions.Survivors;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import java.util.Map;
@@ -36,16 +37,21 @@ public record Ledger(ShardRouter router) {
     return datastore().partitionOf(LedgerRow.key(row).token()).shard();
   }
 
-  Verdict commit(Commit commit, Deadline deadline) {
+  long clockAt(Bytes row, Deadline deadline) {
+    return router.directory().callLeader(shardOf(row), new Survivors.ShowClock(), deadline);
+  }
+
+  LedgerVerdict commit(Commit commit, Deadline deadline) {
     return call(commit.own().attempt(), commit, deadline);
   }
 
   /** Aborts an attempt unless it has committed. */
-  Verdict abort(Attempt attempt, long fingerprint, @Nullable Vote refusal, Deadline deadline) {
+  LedgerVerdict abort(
+      Attempt attempt, long fingerprint, @Nullable Vote refusal, Deadline deadline) {
     return call(attempt, new Abort(datastore().id(), attempt, fingerprint, refusal), deadline);
   }
 
-  private Verdict call(Attempt attempt, Message<Verdict> message, Deadline deadline) {
+  private LedgerVerdict call(Attempt attempt, Message<LedgerVerdict> message, Deadline deadline) {
     return new FanOut(router, datastore(), ReadConsistency.STRONG, deadline)
         .token(LedgerRow.key(attempt.ledgerRow()).token(), message);
   }

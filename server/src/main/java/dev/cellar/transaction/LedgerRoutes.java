@@ -15,7 +15,6 @@ import dev.cellar.http.Route;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
-import dev.cellar.model.ReadConsistency;
 import dev.cellar.routing.ShardReads;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.shard.cells.Scan;
@@ -64,9 +63,7 @@ public record LedgerRoutes(ShardRouter router) {
     if (ledger == null || !ledger.usable()) {
       return Response.json(json.putNull("next"));
     }
-    Scan.Page page =
-        new ShardReads(router)
-            .scan(ledger, rest, false, 0, Limits.MAX_SCAN_PAGE_SIZE, ReadConsistency.STRONG);
+    Scan.Page page = new ShardReads(router).scan(ledger, rest, Limits.MAX_SCAN_PAGE_SIZE);
     ScanPlace beyond = page.next();
     CellKey next = beyond == null ? null : beyond.rest().from();
     for (CellVersion cell : page.cells()) {

@@ -27,7 +27,7 @@ record LockFreeRead(Participants participants, Deadline deadline) {
       for (int tries = 0; tries < TRIES; tries++) {
         List<Participants.Group> groups = participants.groups(ops, parted);
         boolean alone = groups.size() == 1;
-        Votes votes = new Votes(ops.size());
+        Tally votes = new Tally(ops.size());
         List<List<ReadCells.Stamp>> stamps = new ArrayList<>();
         for (List<Participants.Group> wave : participants.waves(groups)) {
           if (votes.allYes()) {

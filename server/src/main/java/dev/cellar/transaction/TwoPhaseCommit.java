@@ -80,14 +80,14 @@ final class TwoPhaseCommit {
   private @Nullable Conclusion attempt(Attempt attempt) {
     List<Participants.Group> groups = participants.groups(plan.ops(), parted);
     Participants.Group own = ledgersOwn(groups);
-    Votes votes = new Votes(plan.ops().size());
+    Tally votes = new Tally(plan.ops().size());
     prepare(attempt, groups.stream().filter(it -> !it.equals(own)).toList(), votes);
     if (!votes.allYes()) {
       release(attempt, votes);
       return mayRetry(votes) ? null : giveUp(attempt, votes);
     }
     List<PlacedOp> ops = own == null ? List.of() : own.ops();
-    Verdict verdict;
+    LedgerVerdict verdict;
     try {
       verdict = ledger.commit(commit(attempt, ops, groups, votes), deadline);
     } catch (ProblemException e) {
@@ -95,14 +95,15 @@ final class TwoPhaseCommit {
       try {
         verdict = ledger.abort(attempt, 0, null, windingUp());
       } catch (ProblemException _) {
-        // The intents stay, for their shards to ask the ledger about.
-        return e.problem().doubtful()
-            ? new Conclusion.Failed(e.problem(), null)
-            : Conclusion.Failed.certain(e.problem());
+        if (e.problem().doubtful()) {
+          return new Conclusion.Failed(e.problem(), null); // The shards will ask the ledger.
+        }
+        release(attempt, votes); // No copy of the Commit has been carried out, or ever will be.
+        return Conclusion.Failed.certain(e.problem());
       }
     }
     return switch (verdict) {
-      case Verdict.Committed committed -> {
+      case LedgerVerdict.Committed committed -> {
         if (committed.by(attempt)) {
           votes.set(ops, committed.outcomes());
           yield new Finisher(participants, committed.entry(), key, windingUp()).first(votes);
@@ -110,7 +111,7 @@ final class TwoPhaseCommit {
         release(attempt, votes);
         yield repeat(committed.entry());
       }
-      case Verdict.Rejected(var reason) -> {
+      case LedgerVerdict.Rejected(var reason) -> {
         release(attempt, votes);
         if (reason != null) {
           votes.add(ops, reason);
@@ -134,7 +135,7 @@ final class TwoPhaseCommit {
    * Asks the shards at once. One that turned the last attempt away goes first and alone, since an
    * attempt without locks may wait for its turn there.
    */
-  private void prepare(Attempt attempt, List<Participants.Group> groups, Votes votes) {
+  private void prepare(Attempt attempt, List<Participants.Group> groups, Tally votes) {
     List<List<Participants.Group>> waves = new ArrayList<>();
     groups.stream().filter(this::isContended).forEach(it -> waves.add(List.of(it)));
     waves.addAll(participants.waves(groups.stream().filter(it -> !isContended(it)).toList()));
@@ -145,7 +146,7 @@ final class TwoPhaseCommit {
     }
   }
 
-  private Consumer<Votes> ask(Participants.Group group, Share share) {
+  private Consumer<Tally> ask(Participants.Group group, Share share) {
     try {
       Vote vote = participants.call(group, new Prepare(share), deadline);
       return votes -> votes.add(group.ops(), vote);
@@ -155,7 +156,7 @@ final class TwoPhaseCommit {
   }
 
   private Commit commit(
-      Attempt attempt, List<PlacedOp> own, List<Participants.Group> groups, Votes votes) {
+      Attempt attempt, List<PlacedOp> own, List<Participants.Group> groups, Tally votes) {
     Commit.Prepared prepared = null;
     if (!votes.holding().isEmpty()) {
       LedgerEntry.Spread spread =
@@ -178,7 +179,7 @@ final class TwoPhaseCommit {
   }
 
   /** Drops the intents of an attempt that cannot commit. Their shards would do so in time. */
-  private void release(Attempt attempt, Votes votes) {
+  private void release(Attempt attempt, Tally votes) {
     try {
       participants.resolve(
           attempt.id(), Resolve.ABORTED, votes.holding(), Deadline.inMillis(GRACE_MILLIS));
@@ -188,15 +189,11 @@ final class TwoPhaseCommit {
   }
 
   /** Learns from an attempt that has aborted, and says whether to make another. */
-  private boolean mayRetry(Votes votes) {
+  private boolean mayRetry(Tally votes) {
     switch (votes.obstacle()) {
       case Vote.Parted _ -> parted = true;
       case Vote.Yield _ -> contended = votes.obstructed();
-      case Vote.Untimely(var theirs) -> {
-        untimely++;
-        clock = theirs;
-        clockAtNanos = Environment.current().nanoTime();
-      }
+      case Vote.Untimely _ -> takeLedgersClock(votes);
       case Vote.Yes _, Vote.No _ -> throw new IllegalStateException("that is no obstacle");
       case null -> {}
     }
@@ -206,15 +203,26 @@ final class TwoPhaseCommit {
         && !deadline.passed();
   }
 
+  /** Another shard's would not do: the ledger cannot abort what is far ahead of its own. */
+  private void takeLedgersClock(Tally votes) {
+    untimely++;
+    try {
+      clock = ledger.clockAt(key.row(), deadline);
+      clockAtNanos = Environment.current().nanoTime();
+    } catch (ProblemException e) {
+      votes.fail(e.problem());
+    }
+  }
+
   /**
    * Ends a request before its Commit. An earlier one with the key may have committed, and so have
    * caused this failure, or may still be on its way. So the failure goes through the ledger.
    */
-  private Conclusion giveUp(Attempt attempt, Votes votes) {
+  private Conclusion giveUp(Attempt attempt, Tally votes) {
     if (keyed) {
       try {
         if (ledger.abort(attempt, plan.fingerprint(), votes.refusal(), windingUp())
-            instanceof Verdict.Committed(var entry, _)) {
+            instanceof LedgerVerdict.Committed(var entry, _)) {
           return repeat(entry);
         }
       } catch (ProblemException e) {
@@ -224,7 +232,7 @@ final class TwoPhaseCommit {
     return failure(votes);
   }
 
-  private Conclusion failure(Votes votes) {
+  private Conclusion failure(Tally votes) {
     Vote.No refusal = votes.refusal();
     Problem error = votes.error();
     if (refusal != null) {

@@ -8,7 +8,7 @@
  * <ul>
  *   <li>A transaction has committed if and only if its ledger row has a {@link
  *       dev.cellar.transaction.LedgerEntry}. That cell is written once, so a key commits once.
- *   <li>Once a {@link dev.cellar.transaction.Commit} has been sent, only the ledger may say that
+ *   <li>Once a {@link dev.cellar.transaction.Commit} may have arrived, only the ledger may say that
  *       its attempt aborted. It records that until after the attempt's deadline.
  *   <li>An entry stays while any intent of its transaction might: {@link
  *       dev.cellar.transaction.LedgerKeeper} holds purging back.

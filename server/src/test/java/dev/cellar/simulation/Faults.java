@@ -46,6 +46,18 @@ final class Faults {
     }
   }
 
+  /** Gateways coordinate transactions. A pause can outlast the patience of their participants. */
+  void strikeGateway() {
+    Machine victim = scheduler.pick(cluster.gateways);
+    if (scheduler.chance(0.7)) {
+      crash(victim);
+    } else if (victim.process.running()) {
+      long nanos = scheduler.upTo(4000);
+      scheduler.note("frozen coordinator", victim);
+      victim.process.pause(nanos, false);
+    }
+  }
+
   /** A gateway is often cut off with it, and so goes on asking a deposed leader. */
   private void isolate(Machine victim) {
     List<Machine> apart =
@@ -55,7 +67,7 @@ final class Faults {
     last("isolation", apart, () -> apart.forEach(machine -> machine.side = 0));
   }
 
-  private void crash(Machine victim) {
+  void crash(Machine victim) {
     if (victim.process.alive()) {
       victim.process.kill();
       last("crash", victim, () -> cluster.boot(victim));

@@ -2,6 +2,8 @@ package dev.cellar.simulation;
 
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.NodeClock;
+import dev.cellar.routing.PauseGuard;
+import dev.cellar.routing.ShardRouter;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.sql.SimulatedDatabase;
@@ -35,6 +37,10 @@ final class Machine {
 
   String address() {
     return name + ":1";
+  }
+
+  ShardRouter router() {
+    return new ShardRouter(directory, rpc, name, new PauseGuard(clock));
   }
 
   /** Whether its process has started and not been killed. It may be paused. */

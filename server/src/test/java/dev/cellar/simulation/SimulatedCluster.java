@@ -8,45 +8,79 @@ import dev.cellar.catalog.CatalogDiff;
 import dev.cellar.catalog.CatalogEditor;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.catalog.Move;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Partition;
 import dev.cellar.catalog.Shard;
+import dev.cellar.catalog.Split;
 import dev.cellar.catalog.Voters;
 import dev.cellar.cluster.control.SimulatedOrchestrator;
+import dev.cellar.history.Violation;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.Partitioning;
 import dev.cellar.model.TokenRange;
+import dev.cellar.routing.Snapshots;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.partitions.ConfigureDatastore;
 import dev.cellar.shard.partitions.PartitionMover;
+import dev.cellar.shard.retention.Purger;
 import dev.cellar.shard.sequencer.LeaseTerms;
 import dev.cellar.shard.state.PartitionState;
+import dev.cellar.sql.CellReader;
+import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.OwnerStamp;
 import dev.cellar.sql.SimulatedDatabase;
+import dev.cellar.transaction.TransactionHost;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /**
  * Shards of three replicas, gateways for the clients, and one node that keeps the catalog. There is
- * one datastore, which is partitioned by range.
+ * one datastore, which is partitioned by range, and perhaps a ledger.
  */
 final class SimulatedCluster implements AutoCloseable {
   static final String DATASTORE = "t";
+
+  interface Rows {
+    List<CellVersion> read(CellReader reader) throws SQLException;
+
+    static Rows of(List<CellKey> cells) {
+      return reader -> {
+        List<CellVersion> versions = new ArrayList<>();
+        for (CellKey cell : cells) {
+          versions.addAll(reader.history(cell, Long.MAX_VALUE, Integer.MAX_VALUE));
+        }
+        return versions;
+      };
+    }
+  }
 
   final SimulatedNetwork network;
   final List<SimulatedRaft> shards = new ArrayList<>();
   final List<Machine> replicas = new ArrayList<>();
   final List<Machine> gateways = new ArrayList<>();
   final Machine orchestrator;
+
+  /** Whether leaders resolve intents and keep the ledger, which a script may put off. */
+  boolean recovers = true;
+
+  /** Whether they purge. */
+  boolean purges;
 
   private final Scheduler scheduler;
   private final LeaseTerms lease;
@@ -81,23 +115,131 @@ final class SimulatedCluster implements AutoCloseable {
     catalog = edit.done();
   }
 
-  /** Starts every machine, and creates the datastore. */
+  /** Gives it a ledger, whose partitions take turns among the shards. Call it before the start. */
+  void addLedger() {
+    CatalogEditor edit = catalog.edit();
+    List<Partition> partitions = new ArrayList<>();
+    for (TokenRange range : TokenRange.evenly(4)) {
+      partitions.add(
+          new Partition(
+              edit.newId(), range, shards.get(partitions.size() % shards.size()).shard, null));
+    }
+    DatastoreSettings settings = DatastoreSettings.of(Partitioning.HASH, partitions.size());
+    edit.put(
+        new DatastoreDescriptor(
+            edit.newId(),
+            DatastoreNames.LEDGER,
+            0,
+            DatastoreDescriptor.State.READY,
+            1,
+            settings,
+            Map.of(),
+            partitions));
+    catalog = edit.done();
+  }
+
+  /** Starts every machine, and creates the datastores. */
   void start() {
     machines.forEach(this::boot);
     scheduler.runUntil("the start", () -> machines.stream().allMatch(Machine::listening));
-    DatastoreDescriptor creating = datastore().withState(DatastoreDescriptor.State.CREATING);
-    for (SimulatedRaft group : shards) {
-      orchestrator.process.start(
-          "creation",
-          () ->
-              orchestrator.directory.callLeader(
-                  group.shard,
-                  ConfigureDatastore.of(creating, group.shard),
-                  Deadline.inMillis(10_000)));
+    for (DatastoreDescriptor datastore : new TreeMap<>(catalog.datastores()).values()) {
+      DatastoreDescriptor creating = datastore.withState(DatastoreDescriptor.State.CREATING);
+      for (SimulatedRaft group : shards) {
+        orchestrator.process.start(
+            "creation",
+            () ->
+                orchestrator.directory.callLeader(
+                    group.shard,
+                    ConfigureDatastore.of(creating, group.shard),
+                    Deadline.inMillis(10_000)));
+      }
     }
+    int count = catalog.datastores().size();
     scheduler.runUntil(
         "the creation",
-        () -> shards.stream().noneMatch(it -> it.state().datastores().isEmpty()) && settled());
+        () -> shards.stream().allMatch(it -> it.state().datastores().size() == count) && settled());
+  }
+
+  /** Whether any shard has an intent. */
+  boolean locked() {
+    return shards.stream()
+        .flatMap(group -> group.state().datastores().values().stream())
+        .anyMatch(it -> it.anyPart(part -> part.owned() && !part.intents().isEmpty()));
+  }
+
+  /** Records a split in the catalog, as the planner would. The real executor carries it out. */
+  void split(DatastoreDescriptor datastore, Bytes token) {
+    Partition partition = datastore.partitionOf(token);
+    CatalogEditor edit = catalog.edit();
+    edit.put(new Split(datastore.id(), partition.id(), token, edit.newId(), edit.newId()));
+    scheduler.note("split", "partition " + partition.id() + " at " + token.hex());
+    commit(_ -> edit.done());
+  }
+
+  /** The same for a move. */
+  Move move(DatastoreDescriptor datastore, Bytes token, String to) {
+    Partition partition = datastore.partitionOf(token);
+    CatalogEditor edit = catalog.edit();
+    Move move =
+        new Move(
+            edit.newId(),
+            datastore.id(),
+            partition.id(),
+            partition.shard(),
+            to,
+            Move.Phase.COPYING);
+    scheduler.note("move", move);
+    commit(_ -> edit.put(move).done());
+    return move;
+  }
+
+  /** One of the two at random. Some moves are then aborted. */
+  void splitOrMove(DatastoreDescriptor datastore, Bytes token) {
+    Partition partition = datastore.partitionOf(token);
+    if (scheduler.chance(0.4) && partition.range().canSplitAt(token)) {
+      split(datastore, token);
+      return;
+    }
+    List<String> others = new ArrayList<>(new TreeSet<>(catalog.shards().keySet()));
+    others.remove(partition.shard());
+    Move move = move(datastore, token, scheduler.pick(others));
+    if (scheduler.chance(0.3)) {
+      scheduler.after(
+          scheduler.upTo(scheduler.chance(0.5) ? 50 : 500),
+          () ->
+              commit(it ->
+                  it.moves().contains(move)
+                      ? it.edit().put(move.inPhase(Move.Phase.ABORTING)).done()
+                      : it));
+    }
+  }
+
+  /** Some rows of the datastore, from every shard. It adds a violation where replicas differ. */
+  List<CellVersion> stored(Rows rows, List<Violation> found) {
+    List<CellVersion> stored = new ArrayList<>();
+    for (SimulatedRaft group : shards) {
+      List<List<CellVersion>> copies =
+          replicas.stream()
+              .filter(machine -> group.voters.contains(machine.name))
+              .map(machine -> read(machine, rows))
+              .toList();
+      if (!copies.stream().allMatch(copies.getFirst()::equals)) {
+        found.add(Violation.of(Violation.Check.REPLICAS, "%s has %s", group.shard, copies));
+      }
+      stored.addAll(copies.getFirst());
+    }
+    return stored;
+  }
+
+  private List<CellVersion> read(Machine machine, Rows rows) {
+    CellTable table = CellTable.of(datastore().id(), DATASTORE);
+    return machine.database.inspect(sql -> {
+      CellReader reader = new CellReader(sql, table);
+      // A replica makes the table only for its first row.
+      return sql.tables().contains(table.cells())
+          ? reader.loadUpTo(rows.read(reader), Long.MAX_VALUE)
+          : List.of();
+    });
   }
 
   Catalog catalog() {
@@ -214,6 +356,17 @@ final class SimulatedCluster implements AutoCloseable {
     host.start();
     machine.host = host;
     new PartitionMover(host, directory, machine.address()).start();
+    if (catalog.datastores().containsKey(DatastoreNames.LEDGER)) {
+      Snapshots.serve(host);
+      TransactionHost transactions = new TransactionHost(host, machine.router());
+      if (purges) {
+        new Purger(host, directory, machine.clock).start();
+      }
+      while (!recovers) {
+        Deadline.inMillis(100).pause(100);
+      }
+      transactions.start();
+    }
   }
 
   private void awaitDatabase() {

@@ -9,6 +9,7 @@ import dev.cellar.util.Bytes;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiPredicate;
 import java.util.function.Function;
 
 /** Carries calls between machines, and delays, repeats and drops requests and replies. */
@@ -18,6 +19,12 @@ final class SimulatedNetwork {
 
   /** The chance of each kind of mishap, for each message and each log entry. */
   double mishaps;
+
+  /**
+   * Told of each message's type as its handler begins and ends. False loses the request or the
+   * reply.
+   */
+  BiPredicate<String, Boolean> passes = (_, _) -> true;
 
   /** The requests that are on their way or being handled. */
   private int open;
@@ -50,10 +57,26 @@ final class SimulatedNetwork {
     SimulatedProcess sender = from.process;
     return (address, type, scope, message, _) -> {
       sender.checkAlive();
-      Call call = new Call(from, machines.get(address), to -> to.rpc.receive(type, scope, message));
+      Call call =
+          new Call(
+              from,
+              machines.get(address),
+              to -> {
+                pass(type, false, to.process);
+                Bytes reply = to.rpc.receive(type, scope, message);
+                pass(type, true, to.process);
+                return reply;
+              });
       call.send();
       return call.reply;
     };
+  }
+
+  private void pass(String type, boolean handled, SimulatedProcess receiver) {
+    if (!passes.test(type, handled)) {
+      throw new ProblemException(ErrorCode.OUTCOME_UNKNOWN, type + " was lost");
+    }
+    receiver.checkAlive();
   }
 
   private final class Call {

@@ -2,23 +2,13 @@ package dev.cellar.simulation;
 
 import static dev.cellar.simulation.Scheduler.MILLIS;
 
-import dev.cellar.catalog.CatalogEditor;
-import dev.cellar.catalog.DatastoreDescriptor;
-import dev.cellar.catalog.Move;
-import dev.cellar.catalog.Partition;
-import dev.cellar.catalog.Split;
 import dev.cellar.history.Acknowledgements;
 import dev.cellar.history.ClientCall;
 import dev.cellar.history.Linearizability;
 import dev.cellar.history.Version;
 import dev.cellar.history.Violation;
-import dev.cellar.model.CellKey;
-import dev.cellar.model.CellVersion;
 import dev.cellar.shard.sequencer.LeaseTerms;
-import dev.cellar.sql.CellReader;
-import dev.cellar.sql.CellTable;
-import dev.cellar.util.Bytes;
-import java.sql.SQLException;
+import dev.cellar.simulation.SimulatedCluster.Rows;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -36,10 +26,6 @@ final class Simulation {
 
   /** All that a run did. Two runs of one seed give equal results. */
   record Result(List<ClientCall> calls, Map<String, Integer> counts, long events) {}
-
-  private interface Rows {
-    List<CellVersion> read(CellReader reader) throws SQLException;
-  }
 
   private final Scheduler scheduler;
   private final SimulatedCluster cluster;
@@ -85,12 +71,12 @@ final class Simulation {
     sometime(
         scheduler.random.nextInt(2),
         HISTORY_MILLIS / 2,
-        () -> splitOrMove(scheduler.pick(workload.cells).token()));
+        () -> cluster.splitOrMove(cluster.datastore(), scheduler.pick(workload.cells).token()));
     scheduler.runFor(HISTORY_MILLIS * MILLIS);
     cluster.network.mishaps = 0;
     scheduler.runUntil(
         "the cluster to settle", () -> faults.over() && workload.over() && cluster.settled());
-    check(workload.calls, reader -> versionsOf(workload.cells, reader));
+    check(workload.calls, Rows.of(workload.cells));
     calls.addAll(workload.calls);
   }
 
@@ -100,80 +86,18 @@ final class Simulation {
     }
   }
 
-  /** Records the work in the catalog, as the planner would. The real executor carries it out. */
-  private void splitOrMove(Bytes token) {
-    DatastoreDescriptor datastore = cluster.datastore();
-    Partition partition = datastore.partitionOf(token);
-    CatalogEditor edit = cluster.catalog().edit();
-    if (scheduler.chance(0.4) && partition.range().canSplitAt(token)) {
-      edit.put(new Split(datastore.id(), partition.id(), token, edit.newId(), edit.newId()));
-      scheduler.note("split", "partition " + partition.id() + " at " + token.text());
-    } else {
-      List<String> others = new ArrayList<>(cluster.catalog().shards().keySet());
-      others.remove(partition.shard());
-      Move move =
-          new Move(
-              edit.newId(),
-              datastore.id(),
-              partition.id(),
-              partition.shard(),
-              scheduler.pick(others),
-              Move.Phase.COPYING);
-      edit.put(move);
-      scheduler.note("move", move);
-      if (scheduler.chance(0.3)) {
-        scheduler.after(scheduler.upTo(scheduler.chance(0.5) ? 50 : 500), () -> abort(move));
-      }
-    }
-    cluster.commit(_ -> edit.done());
-  }
-
-  private void abort(Move move) {
-    cluster.commit(catalog ->
-        catalog.moves().contains(move)
-            ? catalog.edit().put(move.inPhase(Move.Phase.ABORTING)).done()
-            : catalog);
-  }
-
-  private static List<CellVersion> versionsOf(List<CellKey> cells, CellReader reader)
-      throws SQLException {
-    List<CellVersion> versions = new ArrayList<>();
-    for (CellKey cell : cells) {
-      versions.addAll(reader.history(cell, Long.MAX_VALUE, Integer.MAX_VALUE));
-    }
-    return versions;
-  }
-
   /** Rows count wherever they are, so a copy that a move left behind shows as a repeat. */
   private void check(List<ClientCall> told, Rows rows) {
     List<Violation> found = new ArrayList<>();
-    List<Version> stored = new ArrayList<>();
-    for (SimulatedRaft group : cluster.shards) {
-      List<List<CellVersion>> copies =
-          cluster.replicas.stream()
-              .filter(machine -> group.voters.contains(machine.name))
-              .map(machine -> read(machine, rows))
-              .toList();
-      if (!copies.stream().allMatch(copies.getFirst()::equals)) {
-        found.add(Violation.of(Violation.Check.REPLICAS, "%s has %s", group.shard, copies));
-      }
-      for (CellVersion cell : copies.getFirst()) {
-        stored.add(
-            new Version(cell.key().row().text(), cell.version(), Workload.valueOf(cell.body())));
-      }
-    }
+    List<Version> stored =
+        cluster.stored(rows, found).stream()
+            .map(cell ->
+                new Version(cell.key().row().text(), cell.version(), Workload.valueOf(cell.body())))
+            .toList();
     found.addAll(Acknowledgements.check(told, stored));
     found.addAll(Linearizability.check(told, stored));
     if (!found.isEmpty()) {
       throw new AssertionError(String.join("\n", Violation.report("the simulation", found)));
     }
-  }
-
-  private List<CellVersion> read(Machine machine, Rows rows) {
-    CellTable table = CellTable.of(cluster.datastore().id(), SimulatedCluster.DATASTORE);
-    return machine.database.inspect(sql -> {
-      CellReader reader = new CellReader(sql, table);
-      return reader.loadUpTo(rows.read(reader), Long.MAX_VALUE);
-    });
   }
 }

@@ -10,7 +10,6 @@ import dev.cellar.model.Condition;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.routing.Dispatch;
-import dev.cellar.routing.PauseGuard;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
@@ -109,9 +108,7 @@ final class Workload {
   }
 
   private static Outcome send(Machine gateway, CellOp operation, boolean stale) {
-    ShardRouter router =
-        new ShardRouter(
-            gateway.directory, gateway.rpc, gateway.name, new PauseGuard(gateway.clock));
+    ShardRouter router = gateway.router();
     return new Dispatch(router)
         .run(
             router.datastore(SimulatedCluster.DATASTORE),

@@ -83,7 +83,7 @@ public record Share(Attempt attempt, List<PlacedOp> ops, boolean alone) {
    */
   public Optional<Vote> obstacle(DecisionContext context, LockWaits waits, boolean locking) {
     if (!attempt.timelyAt(context.nextPosition())) {
-      return Optional.of(new Vote.Untimely(context.now()));
+      return Optional.of(new Vote.Untimely());
     }
     if (!ops.stream().allMatch(it -> owns(context.state(), it.cell()))) {
       return Optional.of(new Vote.Parted());

@@ -39,7 +39,7 @@ public sealed interface Vote {
 
   /** The attempt's deadline is past, or too far ahead, by the shard's clock. */
   @JsonTypeName("Untimely")
-  record Untimely(long clock) implements Vote {}
+  record Untimely() implements Vote {}
 
   /** The bytes of bodies that operations write and get. The limits hold wherever the cells are. */
   record Sizes(long written, long read) {

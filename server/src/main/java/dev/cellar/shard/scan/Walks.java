@@ -1,5 +1,6 @@
 package dev.cellar.shard.scan;
 
+import dev.cellar.model.KeyRange;
 import dev.cellar.model.Snapshot;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.util.Deadline;
@@ -40,6 +41,14 @@ public final class Walks {
       ShardReplica replica, WalkRequest request, int maxRows, Supplier<S> sinks) {
     if (!request.bulk()) {
       return step(replica, request, sinks, maxRows, () -> false);
+    }
+    KeyRange rest = request.place().rest();
+    Snapshot snapshot = request.snapshot();
+    if (snapshot.fixed()
+        && replica.state().earliestPrepared(request.datastore(), rest.tokens())
+            <= snapshot.time()) {
+      // A wait for intents must not use up a turn, or count as work.
+      replica.read(request.consistency(), request.datastore(), rest, snapshot, _ -> true);
     }
     return budget.run(allowed ->
         step(

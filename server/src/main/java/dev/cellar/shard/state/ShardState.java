@@ -113,11 +113,14 @@ public record ShardState(
    */
   public long earliestPrepared(long datastore, TokenRange tokens) {
     DatastoreState known = datastores.get(datastore);
+    List<PartitionState> parts =
+        known == null ? List.of() : tokens.overlapping(known.parts(), PartitionState::range);
     long earliest = Long.MAX_VALUE;
-    for (PartitionState part : known == null ? List.<PartitionState>of() : known.parts()) {
-      for (int i = 0; part.owned() && i < part.intents().size(); i++) {
-        Intent intent = part.intents().get(i);
-        earliest = intent.writesIn(tokens) ? Math.min(earliest, intent.prepared()) : earliest;
+    for (PartitionState part : parts) {
+      for (Intent intent : part.intents()) {
+        if (part.owned() && intent.writesIn(tokens)) {
+          earliest = Math.min(earliest, intent.prepared());
+        }
       }
     }
     return earliest;

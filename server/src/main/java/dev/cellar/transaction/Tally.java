@@ -10,7 +10,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What the shards that were asked in one attempt have said. */
-final class Votes {
+final class Tally {
   private final @Nullable Outcome[] outcomes;
   private final List<PlacedOp> holding = new ArrayList<>();
   private Vote.Sizes sizes = Vote.Sizes.NONE;
@@ -20,7 +20,7 @@ final class Votes {
   private @Nullable Vote obstacle;
   private int obstructed;
 
-  Votes(int operations) {
+  Tally(int operations) {
     outcomes = new Outcome[operations];
   }
 
