@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.client.ApiRequest.Effect;
 import dev.cellar.client.internal.Futures;
 import dev.cellar.client.internal.Members;
-import dev.cellar.client.internal.ReplyReaders;
+import dev.cellar.client.internal.engine.DatastoreCalls;
 import dev.cellar.client.internal.engine.PagedCall;
 import java.time.Duration;
 import java.util.List;
@@ -103,8 +103,8 @@ public final class Index {
 
   private PagedCall<Cell> listing(Query query) {
     ApiRequest request = request("POST", "query").effect(Effect.NONE);
-    return new PagedCall<>(
-        client.engine, after -> request.body(query.toJson(after)), ReplyReaders::cells);
+    return new DatastoreCalls(client.engine, datastore, null, null)
+        .query(after -> request.body(query.toJson(after)));
   }
 
   private ApiRequest request(String method, String... more) {

@@ -63,6 +63,16 @@ class RoutingTest {
   }
 
   @Test
+  void anIndexQueryGoesToALeader() {
+    publish(1, high);
+    putUntilReaching(high);
+    high.script(MockNode.ok("{\"cells\":[],\"next\":null}"));
+    assertThat(trips.index("i").query(Query.where("a", 1)).stream()).isEmpty();
+    assertThat(high.requests).hasSize(1);
+    assertThat(seed.requests).isEmpty();
+  }
+
+  @Test
   void aForwardedReplyRenewsTheMap() {
     publish(1, low);
     putUntilReaching(low);

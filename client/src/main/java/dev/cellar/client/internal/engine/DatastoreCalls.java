@@ -106,6 +106,12 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
     return new PagedCall<>(engine, after -> search("find", body.apply(after)), ReplyReaders::cells);
   }
 
+  /** A query of an index. It goes to a leader, since even a stale one reads its cells there. */
+  public PagedCall<Cell> query(Function<@Nullable String, ApiRequest> request) {
+    return new PagedCall<>(
+        engine, new Target(name, null, Consistency.STRONG), request, ReplyReaders::cells);
+  }
+
   public CompletableFuture<FindPlan> explain(CallMode mode, String verb, Json body) {
     return engine.request(
         mode, Target.ANY, search(verb, body), reply -> reply.json().as(FindPlan.class));

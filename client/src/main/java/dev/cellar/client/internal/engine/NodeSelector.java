@@ -128,7 +128,10 @@ public final class NodeSelector {
 
   private @Nullable Shard shardOf(Target target) {
     PartitionMap map = refresh(target, false, null);
-    return map == null || target.row() == null ? null : map.shardOf(target.row());
+    if (map == null) {
+      return null;
+    }
+    return target.row() == null ? map.someShard(affinity) : map.shardOf(target.row());
   }
 
   private boolean usable(String node, @Nullable String avoided) {

@@ -65,6 +65,15 @@ record PartitionMap(
     return entry == null ? null : entry.getValue();
   }
 
+  /**
+   * A shard of the datastore that has a leader, or null. A call on no one row saves a hop there for
+   * each cell of that shard. Different numbers spread over the shards by their partitions.
+   */
+  @Nullable Shard someShard(int number) {
+    List<Shard> led = shardsByFirstToken.values().stream().filter(it -> it.leader != null).toList();
+    return led.isEmpty() ? null : led.get(number % led.size());
+  }
+
   private static List<String> urls(JsonNode addresses, String scheme) {
     return addresses
         .valueStream()
