@@ -25,6 +25,11 @@ public record RequestRecord(
     return version == 0;
   }
 
+  /** Of two records under one digest, the one that counts. */
+  public RequestRecord orLater(RequestRecord other) {
+    return position > other.position ? this : other;
+  }
+
   public boolean heldAt(long now) {
     return now - position < lifetime.micros();
   }

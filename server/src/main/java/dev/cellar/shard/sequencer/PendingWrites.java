@@ -114,10 +114,17 @@ public final class PendingWrites {
 
   Optional<RequestRecord> request(Bytes digest, RequestId.Lifetime lifetime) {
     Decided<RequestRecord> decided = requests.get(digest);
-    if (decided != null) {
+    if (decided != null && !decided.value.refused()) {
       return Optional.of(decided.value);
     }
-    Wanted request = new Wanted(digest, lifetime);
+    // A move can bring a refusal that is older than what the store has.
+    Optional<RequestRecord> known = storedRequest(new Wanted(digest, lifetime));
+    return decided == null
+        ? known
+        : Optional.of(known.orElse(decided.value).orLater(decided.value));
+  }
+
+  private Optional<RequestRecord> storedRequest(Wanted request) {
     if (!fetchedRequests.containsKey(request)) {
       if (!storedRequests.mayHave(request)) {
         return Optional.empty();
@@ -137,7 +144,11 @@ public final class PendingWrites {
       LatestCells.forEachChange(
           effect,
           (ref, head) -> cells.put(ref, new Decided<>(head, batch)),
-          (digest, request) -> requests.put(digest, new Decided<>(request, batch)));
+          (digest, request) ->
+              requests.compute(
+                  digest,
+                  (_, old) ->
+                      new Decided<>(old == null ? request : old.value.orLater(request), batch)));
     }
   }
 

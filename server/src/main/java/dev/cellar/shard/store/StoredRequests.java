@@ -53,7 +53,7 @@ public final class StoredRequests {
   }
 
   void accept(RequestRecord record) {
-    unwritten.put(record.digest(), record);
+    unwritten.merge(record.digest(), record, RequestRecord::orLater);
   }
 
   /** Takes all the records of a transaction that has committed, and the clock that it reached. */
@@ -79,7 +79,9 @@ public final class StoredRequests {
       RequestRecord recent = unwritten.get(request.digest);
       if (recent != null) {
         found.add(recent);
-      } else {
+      }
+      // A move can bring a refusal that is older than what is stored.
+      if (recent == null || recent.refused()) {
         // A refusal lasts five minutes under any id, so the packs are asked for all.
         packs.addAll(index.candidates(request.digest));
         if (request.lifetime != RequestId.Lifetime.RETRY) {
@@ -97,7 +99,7 @@ public final class StoredRequests {
     }
     Map<Bytes, RequestRecord> latest = new HashMap<>();
     for (RequestRecord record : found) {
-      latest.merge(record.digest(), record, (a, b) -> a.position() > b.position() ? a : b);
+      latest.merge(record.digest(), record, RequestRecord::orLater);
     }
     return latest;
   }
