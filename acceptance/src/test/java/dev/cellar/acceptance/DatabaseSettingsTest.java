@@ -6,9 +6,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cellar.sql.Database;
 import dev.cellar.sql.OwnerStamp;
+import dev.cellar.sql.StateTable;
 import dev.cellar.testkit.DatabaseServer;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
+import dev.cellar.util.Bytes;
+import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -44,6 +47,23 @@ class DatabaseSettingsTest {
       server.administer("SET GLOBAL " + FLUSH + " = 2");
       assertThatThrownBy(() -> database.advance(2, _ -> {})).hasMessageContaining(FLUSH);
       assertThatThrownBy(() -> database.claim(stamp)).hasMessageContaining(FLUSH);
+    }
+  }
+
+  /** A chained transaction would stay open in the pool, and show every later read one moment. */
+  @Test
+  void readsSeeTheLatestCommitOnAServerThatChainsTransactions() {
+    server.administer("SET GLOBAL completion_type = 'CHAIN'");
+    try (Database database = Database.connect(server.newDatabaseUrl())) {
+      database.claim(new OwnerStamp(OwnerStamp.FORMAT, "c", "n1", "127.0.0.1:1"));
+      database.write(_ -> {});
+      database.read(sql -> {
+        assertThat(StateTable.readAll(sql)).isEmpty();
+        database.write(other -> StateTable.put(other, Map.of("a", Bytes.utf8("1"))));
+        return assertThat(StateTable.readAll(sql)).containsOnlyKeys("a");
+      });
+    } finally {
+      server.administer("SET GLOBAL completion_type = 'NO_CHAIN'");
     }
   }
 

@@ -51,10 +51,10 @@ record MySqlDialect(MySqlUrl url, @Nullable String password) implements Dialect 
     // Strict mode turns a value that does not fit into an error instead of a shorter value.
     // MySQL quotes every bound value for its logs, even if they are off, and is far quicker at that
     // without backslashes. Every query names its index, so the optimizer need not probe that for
-    // each value in a list.
+    // each value in a list. A commit that chained would leave a transaction open in the pool.
     pool.setConnectionInitSql(
         "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION,NO_BACKSLASH_ESCAPES',"
-            + " lock_wait_timeout = 10, eq_range_index_dive_limit = 1");
+            + " lock_wait_timeout = 10, eq_range_index_dive_limit = 1, completion_type = 'NO_CHAIN'");
     pool.addDataSourceProperty("useServerPrepStmts", "true");
     pool.addDataSourceProperty("prepStmtCacheSize", "128");
 
