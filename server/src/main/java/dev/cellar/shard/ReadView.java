@@ -321,7 +321,7 @@ public final class ReadView {
 
   /**
    * Runs statements that all see the same commit, so an atomic batch is in all or in none. They may
-   * read only within {@code keys}.
+   * read only within {@code keys}, and may be run twice.
    */
   public <T extends @Nullable Object> T queryTogether(
       long datastore, KeyRange keys, Query<T> query) {
@@ -331,12 +331,13 @@ public final class ReadView {
 
   /**
    * The same for statements that want only the versions of the snapshot. Once the database has
-   * those, later writes need not be hurried into it, and change no answer.
+   * those, later writes need not be hurried into it, and change no answer. They run once.
    */
   public <T extends @Nullable Object> T queryAtSnapshot(
       long datastore, KeyRange keys, Query<T> query) {
     if (!snapshot.fixed()) {
-      return queryTogether(datastore, keys, query);
+      CellTable table = written(datastore, lastChange(datastore, keys));
+      return store.database().readTogetherOnce(sql -> query.run(new CellReader(sql, table)));
     }
     boolean stored = store.storedState().clock() >= snapshot.time();
     CellTable table =

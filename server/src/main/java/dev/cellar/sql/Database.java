@@ -197,6 +197,11 @@ public final class Database implements AutoCloseable {
         }
       }
     }
+    return readTogetherOnce(query);
+  }
+
+  /** The same in a transaction from the start, for a query that must not run twice. */
+  public <T extends @Nullable Object> T readTogetherOnce(Query<T> query) {
     await(readers, "reads");
     try (Snapshot snapshot = snapshot()) {
       return snapshot.read(query);

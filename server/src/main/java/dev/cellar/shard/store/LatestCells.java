@@ -38,6 +38,9 @@ public final class LatestCells {
   private static final int STRIPES = 1 << 16;
   private static final int LEAST_SHARE = 32;
 
+  /** The cache gives copies, so one look-up takes only so much, and the rest without bodies. */
+  private static final long COPIED_BYTES = 8 << 20;
+
   /** The index tells apart two changes that leave the same value. */
   private record Unwritten(Optional<CellVersion> latest, long index) {}
 
@@ -162,6 +165,7 @@ public final class LatestCells {
   private int collect(CellTable table, Collection<CellKey> keys, Map<CellKey, CellVersion> found) {
     List<CellKey> missing = new ArrayList<>();
     int[] counters = new int[keys.size()];
+    long copied = 0;
     for (CellKey key : keys) {
       CellRef ref = new CellRef(table.datastore(), key);
       long hash = CellCache.hash(ref);
@@ -171,7 +175,10 @@ public final class LatestCells {
       if (known == null) {
         missing.add(key);
       } else if (known.isPresent()) {
-        found.put(key, known.get());
+        CellVersion cell = known.get();
+        boolean copy = recent == null && cell.loaded();
+        copied += copy ? cell.size() : 0;
+        found.put(key, copy && copied > COPIED_BYTES ? cell.withBody(null) : cell);
       }
     }
     // A datastore without rows in the database may have no table, and all its cells are unwritten.

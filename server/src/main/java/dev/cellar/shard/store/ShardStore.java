@@ -350,14 +350,14 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private boolean forgetIfHandedOver(Effect.SetPart set, ShardState before) {
     PartitionState part = set.part();
     boolean left = part.status() == PartitionState.Status.RELEASED;
+    PartitionState old = before.partition(set.datastore(), part.id()).orElse(null);
+    // Writes are decided before the take-over is applied, so the cache must be right by then.
+    boolean arriving = part.status() == PartitionState.Status.STAGING && old == null;
     boolean arrived =
         part.status() == PartitionState.Status.OWNED
-            && before
-                .partition(set.datastore(), part.id())
-                .filter(old -> old.status() == PartitionState.Status.STAGING)
-                .isPresent();
-
-    if (arrived || left) {
+            && old != null
+            && old.status() == PartitionState.Status.STAGING;
+    if (arriving || arrived || left) {
       latestCells.forget(
           ref -> ref.datastore() == set.datastore() && part.range().contains(ref.key().token()));
     }

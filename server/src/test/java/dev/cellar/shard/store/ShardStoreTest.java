@@ -4,30 +4,39 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.cellar.catalog.Move;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
+import dev.cellar.model.CellRef;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Condition;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
+import dev.cellar.model.TokenRange;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.Rig;
+import dev.cellar.shard.partitions.MoveSource;
+import dev.cellar.shard.partitions.MoveTarget;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.sequencer.PendingWrites;
 import dev.cellar.shard.sequencer.Sequencer;
 import dev.cellar.shard.sequencer.ShardOperation;
 import dev.cellar.shard.state.BatchCodec;
+import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.EffectBatch;
 import dev.cellar.shard.state.ShardState;
+import dev.cellar.sql.Slot;
 import dev.cellar.sql.StateTable;
 import dev.cellar.util.Bytes;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
@@ -172,6 +181,83 @@ class ShardStoreTest {
         }
       }
     }
+  }
+
+  /** A scan hands each cell on as it reads it, so a second run would give some twice. */
+  @Test
+  void aQueryWithoutASnapshotRunsOnceThoughACommitComesBetween() {
+    try (Rig rig = new Rig()) {
+      commit(rig, Rig.creation());
+      AtomicInteger runs = new AtomicInteger();
+      view(rig)
+          .queryAtSnapshot(
+              Rig.DATASTORE,
+              KeyRange.ALL,
+              _ -> {
+                rig.database.write(_ -> {});
+                return runs.incrementAndGet();
+              });
+      assertThat(runs).hasValue(1);
+    }
+  }
+
+  /** Writes are decided as soon as the take-over is, which is before any replica applies that. */
+  @Test
+  void aCellThatWasFetchedAfterItsPartitionLeftIsForgottenBeforeItComesBack() {
+    CellRef ref = new CellRef(Rig.DATASTORE, Rig.key("a"));
+    try (Rig rig = new Rig()) {
+      commit(rig, Rig.creation());
+      commit(rig, draft -> draft.append(Rig.DATASTORE, ref.key(), 1, Bytes.utf8("1"), 0));
+      List<Slot> rows = rig.cells().stream().map(Slot::of).toList();
+      MoveSource source =
+          new MoveSource(new Move(10, Rig.DATASTORE, 2, "s1", "s2", Move.Phase.COPYING));
+      commit(rig, source::begin);
+      commit(rig, source::fence);
+      commit(rig, source::release);
+      rig.store.latestCells().prefetch(List.of(ref));
+      commitEffect(rig, new Effect.Remove(Rig.DATASTORE, 2, rows, List.of(), 0, 0));
+      rig.store.flush();
+      commitEffect(rig, new Effect.ForgetPart(Rig.DATASTORE, 2));
+
+      Move back = new Move(11, Rig.DATASTORE, 2, "s2", "s1", Move.Phase.COPYING);
+      commit(rig, new MoveTarget.Stage(back, Rig.DEFINITION, TokenRange.ALL));
+
+      assertThat(
+              rig.store
+                  .latestCells()
+                  .get(rig.store.state().table(Rig.DATASTORE), List.of(ref.key())))
+          .isEmpty();
+    }
+  }
+
+  @Test
+  void oneLookUpHoldsOnlySomeOfTheCachedBodies() {
+    List<CellKey> keys = IntStream.range(0, 200).mapToObj(i -> Rig.key("k" + i)).toList();
+    Bytes body = Bytes.utf8("1".repeat(60_000));
+    try (Rig rig = new Rig()) {
+      commit(rig, Rig.creation());
+      commit(
+          rig,
+          draft -> keys.stream().map(key -> draft.append(Rig.DATASTORE, key, 1, body, 0)).toList());
+      rig.store.flush();
+      ReadView view = view(rig);
+      Collection<CellVersion> found = view.latest(Rig.DATASTORE, keys).values();
+
+      assertThat(found.stream().filter(CellVersion::loaded).count() * body.length())
+          .isBetween(1L, 8L << 20);
+      assertThat(found)
+          .hasSize(200)
+          .allMatch(it -> body.equals(view.load(Rig.DATASTORE, it).body()));
+    }
+  }
+
+  private static void commitEffect(Rig rig, Effect effect) {
+    commit(
+        rig,
+        draft -> {
+          draft.emit(effect);
+          return true;
+        });
   }
 
   private static List<Long> storedVersions(Rig rig, String row) {
