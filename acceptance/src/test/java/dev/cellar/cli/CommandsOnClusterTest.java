@@ -8,11 +8,15 @@ import dev.cellar.client.Json;
 import dev.cellar.testkit.CommandResult;
 import dev.cellar.testkit.Folders;
 import dev.cellar.testkit.LocalCluster;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -85,6 +89,37 @@ class CommandsOnClusterTest {
     assertThat(run("scan counters r --descending --json --limit 1").ok().out())
         .contains("\"column\":\"d\"");
     run("delete counters r c --where {\"n\":0.1}").ok();
+  }
+
+  @Test
+  void aTransactionIsRunFromAFileOrAPipe(@TempDir Path folder) throws IOException {
+    run("create purses --partitions 2").ok();
+    String steps =
+        """
+        [{"op":"put","datastore":"purses","row":"a","column":"c","body":{"n": 1.10}},
+         {"op":"put","datastore":"purses","row":"b","column":"c","body":2,"ifAbsent":true},
+         {"op":"get","datastore":"purses","row":"a","column":"c"}]
+        """;
+    Path file = Files.writeString(folder.resolve("steps"), "{\"operations\":" + steps + "}");
+    assertThat(piped(steps, "transact --idempotency-key k").ok().out())
+        .contains("purses b c  version 1", "{\"n\":1.10}", "Committed at 2");
+    assertThat(
+            json(run("transact --json --idempotency-key k " + file).ok())
+                .path("repeated")
+                .asBoolean())
+        .isTrue();
+    assertThat(piped(steps, "transact -"))
+        .matches(r -> r.exitCode() == 1 && r.err().contains("operation 1"));
+    assertThat(run("history purses a c --json").ok().out())
+        .hasLineCount(1)
+        .contains("{\"n\": 1.10}");
+
+    for (String bad : List.of("", "[]", "{}", "[1]", "[{\"op\":\"put\"}]")) {
+      assertThat(piped(bad, "transact"))
+          .matches(r -> r.exitCode() == 1 && r.err().lines().count() == 1);
+    }
+    assertThat(run("transact " + folder).err()).contains("is a folder");
+    assertThat(run("transact a b").exitCode()).isEqualTo(2);
   }
 
   @Test

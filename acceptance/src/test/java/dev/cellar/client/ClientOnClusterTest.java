@@ -14,12 +14,17 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The client against real nodes, which only this module can start beside it. */
 class ClientOnClusterTest {
@@ -70,6 +75,92 @@ class ClientOnClusterTest {
     assertThatThrownBy(() -> cells.put("once", "c", Json.NULL, once))
         .isInstanceOf(ConflictException.class);
     assertThat(cells.row("once").stream().toList().getFirst().expires()).isNotNull();
+  }
+
+  @Test
+  void aTransactionSpansDatastoresAndQueuesAndAppliesOnce() {
+    client.createDatastore("ledger", DatastoreOptions.NONE.partitions(2));
+    client.queue("receipts").create(GroupOptions.NONE.partitions(1));
+    cells.put("payer", "c", Json.parse("{\"n\":5}"));
+    List<TransactionStep> payment =
+        List.of(
+            Operation.update("payee", "c", Update.of().incr("n", 4)).returningBody().in("ledger"),
+            Operation.update("payer", "c", Update.of().incr("n", -4))
+                .where(Where.gte("n", 4))
+                .in("cells"),
+            Operation.get("payer", "c").in("cells"),
+            Operation.check("frozen", "c", NONE.ifAbsent()).in("cells"),
+            TransactionStep.send("receipts", "payer", ONE));
+
+    TransactionResult paid = client.transact(payment, "payment 1");
+    assertThat(paid.repeated()).isFalse();
+    assertThat(paid.results().get(0).body()).contains(Json.parse("{\"n\":4}"));
+    assertThat(paid.results().get(2).cell().map(Cell::body)).contains(Json.parse("{\"n\":1}"));
+    assertThat(client.transact(payment, "payment 1").repeated()).isTrue();
+    assertThatThrownBy(() -> client.transact(payment))
+        .isInstanceOfSatisfying(
+            PreconditionFailedException.class, e -> assertThat(e.index()).hasValue(1));
+
+    assertThat(client.datastore("ledger").history("payee", "c").stream()).hasSize(1);
+    assertThat(client.queue("receipts").poll(10, Duration.ofSeconds(20)).orElseThrow().changes())
+        .extracting(Change::id)
+        .containsExactly(paid.results().get(4).messageId());
+  }
+
+  @Test
+  void aTransactionsFunctionNeverSeesHalfOfAnother() {
+    client.transact(tx -> tx.put("cells", "left", "c", ONE).put("cells", "right", "c", ONE));
+    List<String> seen = new ArrayList<>();
+    client.transact(tx -> {
+      Json left = tx.get("cells", "left", "c").orElseThrow();
+      if (left.equals(ONE)) {
+        client.transact(
+            other -> other.put("cells", "left", "c", Json.NULL).delete("cells", "right", "c"));
+      }
+      seen.add(left + " " + tx.get("cells", "right", "c").isPresent());
+    });
+    assertThat(seen).containsExactly("null false");
+  }
+
+  /** Each goes on until all have had their share, so a caller that starved would time out. */
+  @ParameterizedTest(name = "{0} clients")
+  @ValueSource(ints = {1, 16})
+  void sixteenCallersOnTwoHotAccountsAllMakeProgress(int clients) {
+    List<String> accounts = List.of("hot " + clients, "hotter " + clients);
+    List<CellarClient> doors =
+        Stream.generate(() -> CellarClient.connect(cluster.url())).limit(clients).toList();
+    AtomicIntegerArray paid = new AtomicIntegerArray(16);
+    AtomicBoolean failed = new AtomicBoolean();
+    IntConsumer caller =
+        number -> {
+          List<String> rows = number % 2 == 0 ? accounts : accounts.reversed();
+          while (!failed.get() && IntStream.range(0, 16).anyMatch(i -> paid.get(i) < 2)) {
+            doors
+                .get(number % clients)
+                .transact(tx -> {
+                  int from =
+                      tx.get("cells", rows.getFirst(), "c").map(it -> it.as(int.class)).orElse(0);
+                  int to =
+                      tx.get("cells", rows.getLast(), "c").map(it -> it.as(int.class)).orElse(0);
+                  assertThat(from + to).isZero();
+                  tx.put("cells", rows.getFirst(), "c", Json.from(from - 1));
+                  tx.put("cells", rows.getLast(), "c", Json.from(to + 1));
+                });
+            paid.incrementAndGet(number);
+          }
+        };
+    try {
+      IntStream.range(0, 16)
+          .mapToObj(i ->
+              CompletableFuture.runAsync(() -> caller.accept(i), Thread.ofPlatform()::start)
+                  .whenComplete((_, failure) -> failed.compareAndSet(false, failure != null)))
+          .toList()
+          .forEach(CompletableFuture::join);
+    } finally {
+      doors.forEach(CellarClient::close);
+    }
+    assertThat(cells.get(accounts.getFirst(), "c").orElseThrow().version())
+        .isEqualTo(IntStream.range(0, 16).map(paid::get).sum());
   }
 
   @Test

@@ -78,7 +78,10 @@ public final class CellOutput {
 
   /** The start of a body, for a table. */
   public static String preview(Cell cell) {
-    String body = cell.deleted() ? "(deleted)" : oneLine(cell.body());
+    return preview(cell.deleted() ? "(deleted)" : oneLine(cell.body()));
+  }
+
+  public static String preview(String body) {
     return body.codePointCount(0, body.length()) <= PREVIEW_CHARACTERS
         ? body
         : body.substring(0, body.offsetByCodePoints(0, PREVIEW_CHARACTERS - 3)) + "...";

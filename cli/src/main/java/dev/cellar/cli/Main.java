@@ -21,6 +21,7 @@ import dev.cellar.cli.data.IndexCommand;
 import dev.cellar.cli.data.QueryCommand;
 import dev.cellar.cli.data.ReadCommands;
 import dev.cellar.cli.data.SearchCommands;
+import dev.cellar.cli.data.TransactCommand;
 import dev.cellar.cli.data.WriteCommands;
 import dev.cellar.cli.demo.DemoCommand;
 import dev.cellar.cli.transfer.BackupCommands;
@@ -81,6 +82,7 @@ public final class Main {
           WriteCommands.UpdateCell.class,
           WriteCommands.Delete.class,
           WriteCommands.Erase.class,
+          TransactCommand.class,
           ReadCommands.History.class,
           ReadCommands.Scan.class,
           SearchCommands.FindCells.class,

@@ -9,6 +9,8 @@ import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -71,6 +73,19 @@ public record Terminal(InputStream in, PrintStream out, PrintStream err, boolean
     if (interactive) {
       note("Type the JSON, then Ctrl-D.");
     }
+    return readJson(in);
+  }
+
+  public static Json readJson(Path file) throws IOException {
+    if (Files.isDirectory(file)) {
+      throw new CommandException(file + " is a folder");
+    }
+    try (InputStream content = Files.newInputStream(file)) {
+      return readJson(content);
+    }
+  }
+
+  private static Json readJson(InputStream in) throws IOException {
     return Json.parse(
         BOMInputStream.builder().setInputStream(in).get().readNBytes(Json.MAX_BYTES + 1));
   }

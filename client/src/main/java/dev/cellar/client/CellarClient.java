@@ -3,6 +3,7 @@ package dev.cellar.client;
 import dev.cellar.api.Limits;
 import dev.cellar.client.ApiRequest.Effect;
 import dev.cellar.client.internal.AttemptFailure;
+import dev.cellar.client.internal.Futures;
 import dev.cellar.client.internal.HttpExchanger;
 import dev.cellar.client.internal.HttpRequests;
 import dev.cellar.client.internal.PackageAccess;
@@ -11,10 +12,12 @@ import dev.cellar.client.internal.ReplyParser;
 import dev.cellar.client.internal.ReplyReaders;
 import dev.cellar.client.internal.Trust;
 import dev.cellar.client.internal.Utf8;
+import dev.cellar.client.internal.engine.CallMode;
 import dev.cellar.client.internal.engine.DatastoreCalls;
 import dev.cellar.client.internal.engine.Engine;
 import dev.cellar.client.internal.engine.NodeSelector;
 import dev.cellar.client.internal.engine.RetryPolicy;
+import dev.cellar.client.internal.engine.TransactionRequest;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.nio.file.Path;
@@ -122,6 +125,43 @@ public final class CellarClient implements AutoCloseable {
     return list(ApiRequest.of("GET", "queues"), "queues", json -> json.as(GroupInfo.class));
   }
 
+  /**
+   * Runs up to 100 steps on any datastores and queues, all or none. If one fails, its exception is
+   * thrown, and {@link CellarException#index()} names it.
+   */
+  public TransactionResult transact(List<TransactionStep> steps) {
+    return transact(steps, null);
+  }
+
+  /** For 24 hours, the same steps with the same key give the first result and write nothing. */
+  public TransactionResult transact(List<TransactionStep> steps, @Nullable String idempotencyKey) {
+    return send(
+        new TransactionRequest(
+            steps.stream().map(step -> step.request).toList(),
+            WriteOptions.NONE.idempotencyKey(idempotencyKey).idempotencyKey()));
+  }
+
+  /**
+   * Runs a function that reads and writes through a {@link Transaction}, and commits its writes if
+   * nothing that it read has changed. Otherwise the function runs again, so it must have no other
+   * effects. If it throws, nothing is written.
+   *
+   * @throws TransactionConflictException if other writers kept winning until the client's timeout
+   */
+  public <T extends @Nullable Object> T transact(Transaction.Computation<T> function) {
+    return Transaction.run(this, function);
+  }
+
+  /** The same, for a function with no result. */
+  public void transact(Transaction.Action function) {
+    Transaction.run(
+        this,
+        tx -> {
+          function.run(tx);
+          return tx;
+        });
+  }
+
   public ClusterStatus status() {
     return call(ApiRequest.of("GET", "cluster"), ClusterStatus.class);
   }
@@ -173,6 +213,12 @@ public final class CellarClient implements AutoCloseable {
   public void close() {
 
     engine.close();
+  }
+
+  TransactionResult send(TransactionRequest request) {
+    TransactionRequest.Answer answer =
+        Futures.await(request.send(engine, CallMode.WAITS), request.writes());
+    return new TransactionResult(Result.listOf(answer.results()), answer.time(), answer.repeated());
   }
 
   /** Makes a call, and maps its reply. */

@@ -1,5 +1,6 @@
 package dev.cellar.client;
 
+import dev.cellar.api.ErrorCode;
 import dev.cellar.client.internal.AttemptFailure;
 import java.util.OptionalInt;
 
@@ -24,7 +25,10 @@ public class CellarException extends RuntimeException {
       case 400, 405, 413, 415 -> new InvalidRequestException(problem);
       case 401, 403 -> new AccessDeniedException(problem);
       case 404 -> new NotFoundException(problem);
-      case 409 -> new ConflictException(problem);
+      case 409 ->
+          ErrorCode.TRANSACTION_CONFLICT.is(problem.code())
+              ? new TransactionConflictException(problem)
+              : new ConflictException(problem);
       case 412 -> new PreconditionFailedException(problem);
       case 429 -> new OverloadedException(problem);
       default ->
@@ -42,7 +46,7 @@ public class CellarException extends RuntimeException {
     return code;
   }
 
-  /** Which operation failed an atomic batch. */
+  /** Which operation failed an atomic batch or a list of steps. */
   public OptionalInt index() {
     return index < 0 ? OptionalInt.empty() : OptionalInt.of(index);
   }

@@ -60,7 +60,10 @@ public final class Operation {
     return new Operation(Kind.UPDATE, row, column, update.toJson(), options);
   }
 
-  /** In an atomic batch, fails it unless the cell's live body matches. It writes nothing. */
+  /**
+   * In an atomic batch or a transaction, fails it unless the cell's live body matches. It writes
+   * nothing.
+   */
   public static Operation check(String row, String column, Where where) {
     return check(row, column, WriteOptions.NONE).where(where);
   }
@@ -94,6 +97,11 @@ public final class Operation {
       throw AttemptFailure.invalid("only a put, a patch or an update has a new body to return");
     }
     return new Operation(request.with(request.where(), true));
+  }
+
+  /** This operation as a step of a {@linkplain CellarClient#transact(List) transaction}. */
+  public TransactionStep in(String datastore) {
+    return TransactionStep.of(datastore, request);
   }
 
   public String row() {

@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
 
-/** What became of one operation of a batch. */
+/** What became of one operation of a batch or a transaction. */
 public final class Result {
 
   private final OperationResult result;
@@ -46,6 +46,15 @@ public final class Result {
    */
   public Optional<Json> body() {
     return Optional.ofNullable(success().body());
+  }
+
+  /** The id of the message that a transaction's step sent. */
+  public String messageId() {
+    String id = success().messageId();
+    if (id == null) {
+      throw new IllegalStateException("the operation sent no message");
+    }
+    return id;
   }
 
   private OperationResult success() {

@@ -10,7 +10,7 @@ import java.util.function.Supplier;
  * Why one attempt failed: a node's problem details, or the client's own account.
  *
  * @param status 0 when no node answered
- * @param index the failing operation of an atomic batch, or -1
+ * @param index the failing operation of an atomic batch or a transaction, or -1
  */
 public record AttemptFailure(
     int status, String code, String detail, int index, Duration retryAfter) {
@@ -80,7 +80,10 @@ public record AttemptFailure(
   }
 
   public boolean isTransient() {
-    return blamesNode() || status == 429 || (status >= 502 && status <= 504);
+    return blamesNode()
+        || ErrorCode.TRANSACTION_CONFLICT.is(code)
+        || status == 429
+        || (status >= 502 && status <= 504);
   }
 
   /** Whether a write that met this problem may take effect all the same. */

@@ -31,7 +31,8 @@ public record OperationAnswer(
     return read(parser, false);
   }
 
-  private static OperationAnswer read(ReplyParser parser, boolean check) throws IOException {
+  /** The result of a check has only a status. */
+  public static OperationAnswer read(ReplyParser parser, boolean check) throws IOException {
     int status = 200;
     int index = -1;
     long version = -1;

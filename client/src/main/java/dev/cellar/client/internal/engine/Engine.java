@@ -30,6 +30,8 @@ public final class Engine {
   /** What an async call counts against the client's queue, besides its bodies. */
   private static final int CALL_BYTES = 1024;
 
+  public final Turns turns = new Turns();
+
   final Coalescer coalescer = new Coalescer(this);
 
   final NodeSelector selector;
@@ -53,11 +55,11 @@ public final class Engine {
 
   /** Gives an operation its request id. */
   OperationRequest identify(OperationRequest operation) {
-    return operation.needsRequestId()
-        ? operation.with(
-            operation.options(),
-            idPrefix + Long.toString(lastId.incrementAndGet(), Character.MAX_RADIX))
-        : operation;
+    return operation.needsRequestId() ? operation.with(operation.options(), newId()) : operation;
+  }
+
+  String newId() {
+    return idPrefix + Long.toString(lastId.incrementAndGet(), Character.MAX_RADIX);
   }
 
   /** Repeats {@code send} until it succeeds, is refused or runs out of time. */

@@ -136,7 +136,7 @@ public record OperationRequest(
     out.field("consistency", consistency.name().toLowerCase(Locale.ROOT));
     out.name("operations").open('[');
     for (OperationRequest operation : operations) {
-      operation.writeTo(out);
+      operation.writeTo(out, null);
     }
     return ApiRequest.of("POST", "datastores", datastore, "batch")
         .body(out.close(']').close('}').toJson());
@@ -146,9 +146,11 @@ public record OperationRequest(
     return body == null ? 0 : body.size();
   }
 
-  private void writeTo(RequestWriter out) {
+  /** Only in a transaction does an operation name its datastore. */
+  void writeTo(RequestWriter out, @Nullable String datastore) {
     out.open('{')
         .field("op", kind.wireName)
+        .field("datastore", datastore)
         .field("row", row)
         .field("column", column)
         .field("ttl", options.ttl())

@@ -14,12 +14,17 @@ public record OperationResult(
     @Nullable Written written,
     @Nullable Cell cell,
     @Nullable CellarException error,
-    @Nullable Json body) {
+    @Nullable Json body,
+    @Nullable String messageId) {
   static OperationResult of(OperationAnswer success) {
-    return new OperationResult(success.written(), success.cell(), null, success.body());
+    return new OperationResult(success.written(), success.cell(), null, success.body(), null);
   }
 
   static OperationResult failed(CellarException error) {
-    return new OperationResult(null, null, error, null);
+    return new OperationResult(null, null, error, null, null);
+  }
+
+  static OperationResult sent(String messageId) {
+    return new OperationResult(null, null, null, null, messageId);
   }
 }
