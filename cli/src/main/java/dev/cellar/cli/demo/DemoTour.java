@@ -70,14 +70,21 @@ final class DemoTour {
   }
 
   private String loseLeader(CellarClient client, DemoTrips trips) throws InterruptedException {
-    chapter("3. Stop a shard's leader");
+    chapter("3. Stop a shard's leader while money moves");
+    DemoWallets wallets = new DemoWallets(client);
+    wallets.open();
+    say(
+        "%d wallets on both shards hold %,d in all. Transactions pay from one to another.",
+        DemoWallets.COUNT, wallets.verifyTotal());
     client.admin().changeSettings(Map.of("deadAfter", "5s"));
     ClusterReport before = await(client, "a leader", ClusterReport::healthy);
     String shard = before.shards().getFirst().id();
     Node leader = members(before, shard, "leader").getFirst();
-    cluster.stop(leader.address());
-    say("Stopped %s, the leader of %s.", leader.id(), shard);
-    trips.write(LATER_TRIPS);
+    wallets.payDuring(() -> {
+      cluster.stop(leader.address());
+      say("Stopped %s, the leader of %s.", leader.id(), shard);
+      trips.write(LATER_TRIPS);
+    });
     ClusterReport after =
         await(
             client,
@@ -86,6 +93,9 @@ final class DemoTour {
                 members(status, shard, "leader").stream()
                     .anyMatch(n -> !n.id().equals(leader.id())));
     say("%s took over, and %,d more trips went in.", ids(after, shard, "leader"), LATER_TRIPS);
+    say(
+        "%,d payments were each made once, and the wallets still hold %,d.",
+        wallets.payments(), wallets.verifyTotal());
     check(trips);
 
     chapter("4. Let the cluster repair itself");
