@@ -1,6 +1,7 @@
 package dev.cellar.drill;
 
 import dev.cellar.client.Json;
+import dev.cellar.history.Serializability;
 import dev.cellar.history.Version;
 import dev.cellar.history.Violation;
 import dev.cellar.history.Violation.Check;
@@ -22,13 +23,10 @@ final class Atomicity {
 
   /** Each snapshot holds one bank's accounts as a single read gave them. */
   static List<Violation> check(Collection<List<Version>> snapshots, List<Version> stored) {
-    List<Violation> found = new ArrayList<>();
-    for (List<Version> snapshot : snapshots) {
-      long total = snapshot.stream().map(Account::of).mapToLong(Account::balance).sum();
-      if (total != 0) {
-        found.add(Violation.of(Check.ATOMIC, "a read totals %d: %s", total, snapshot));
-      }
-    }
+    List<Violation> found =
+        new ArrayList<>(
+            Serializability.checkTotals(
+                snapshots, body -> Json.parse(body).as(Account.class).balance(), 0));
     stored.stream()
         .collect(Collectors.groupingBy(version -> Account.of(version).transfer()))
         .forEach((transfer, halves) -> {

@@ -115,6 +115,7 @@ final class Backups extends DatastoreExercise {
     Run earlier = runs.get(new Random(stage().seed()).nextInt(Math.max(1, runs.size() - 1)));
     found.addAll(restore(earlier, stored, "--until", earlier.time.toString()));
     found.addAll(restore(runs.getLast(), stored));
+    found.addAll(restoreAccounts(earlier));
     return found;
   }
 
@@ -154,6 +155,22 @@ final class Backups extends DatastoreExercise {
     List<Version> revived = histories(copy, erased).stream().map(Versions::of).toList();
     found.addAll(Erasures.checkGone("the restore of " + run.time, erased, revived));
     return found;
+  }
+
+  /** Payments were under way at that time, and each must be restored whole or not at all. */
+  private List<Violation> restoreAccounts(Run run) {
+    List<Version> accounts = new ArrayList<>();
+    for (String datastore : Payments.DATASTORES) {
+      String name = "restored" + nextSerial();
+      if (cellar("restore", "--datastore", datastore, "--as", name, "--until", run.time.toString())
+          .isEmpty()) {
+        return List.of(Violation.of(Check.BACKUP, "the restore of %s failed", datastore));
+      }
+      client().datastore(name).scan().forEach(cell -> accounts.add(Versions.of(cell)));
+    }
+    return Atomicity.check(List.of(accounts), List.of()).stream()
+        .map(it -> Violation.of(Check.BACKUP, "in the restore of %s, %s", run.time, it.detail()))
+        .toList();
   }
 
   /** Runs a command on the folder, and gives its summary if it succeeds. */

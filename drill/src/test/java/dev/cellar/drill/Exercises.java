@@ -3,7 +3,7 @@ package dev.cellar.drill;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Everything that the drill's clients do. But for the flood, it is about 250 calls a second. */
+/** Everything that the drill's clients do. But for the flood, it is about 300 calls a second. */
 final class Exercises {
   private Exercises() {}
 
@@ -14,6 +14,7 @@ final class Exercises {
                 new Registers(),
                 new PlainWriters(),
                 new Transfers(),
+                new Payments(),
                 new Patches(),
                 new Counters(),
                 new PastReads(),

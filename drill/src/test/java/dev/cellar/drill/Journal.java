@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 /** The history of one exercise: kept for the checks, and written to a file for people. */
 final class Journal implements AutoCloseable {
   private static final Set<String> ORDINARY_REFUSALS =
-      Set.of("precondition-failed", "cell-not-found", "lease-lost");
+      Set.of("precondition-failed", "cell-not-found", "lease-lost", "transaction-conflict");
 
   /** One fault at full load could otherwise fill the heap with its violations. */
   private static final int MOST_REPORTS = 1_000;
@@ -156,7 +156,7 @@ final class Journal implements AutoCloseable {
   }
 
   /** The refusal of a batch says nothing about the cells whose conditions held. */
-  private static Ending endingOf(RuntimeException e, boolean alone) {
+  static Ending endingOf(RuntimeException e, boolean alone) {
     return switch (e) {
       case OutcomeUnknownException _ -> Ending.UNKNOWN;
       case PreconditionFailedException _ when alone -> Ending.REFUSED;

@@ -48,6 +48,18 @@ enum PlantedBug {
   FORGOTTEN_REQUEST_IDS("shard/cells/CellDecision", "repeat.isPresent()", "false"),
   /** An atomic batch keeps the writes before the one that failed. */
   HALF_BATCH("shard/cells/CellDecision", "context.undo();", ""),
+  /** A transaction takes a cell that another has locked. */
+  IGNORED_LOCKS("shard/intents/Prepare", "obstacle.isPresent()", "false"),
+  /** A strong read does not wait for a transaction that may have committed. */
+  READS_PAST_LOCKS("shard/ReadView", "(lock.exclusive() && intent.prepared() <= begun)", "false"),
+  /** A transaction of gets does not read its cells a second time. */
+  SINGLE_READING("transaction/LockFreeRead", "stamps.equals(again(groups))", "true"),
+  /** Each shard gives its part of a transaction a time of its own. */
+  NO_COMMIT_TIME("shard/intents/Resolve", "context.shareTime(time);", ""),
+  /** A shard drops an old intent even if the ledger says that it has committed. */
+  BLIND_RECOVERY("transaction/IntentResolver", "committed.by(attempt)", "false"),
+  /** The retry of a transaction that has committed is decided afresh. */
+  FORGOTTEN_COMMITS("transaction/Commit", "earlier.isPresent()", "false"),
   FEED_SKIPS(
       "feed/ReadFeed",
       "cell -> range.contains(",
