@@ -23,6 +23,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 
 /** The jobs' calls on Cellar, through the Java client at its default settings. */
 final class CellarStore implements Store {
@@ -37,9 +38,10 @@ final class CellarStore implements Store {
 
   @Override
   public Session open(int caller, String datastore) {
-    Datastore trips = clients.computeIfAbsent(caller, _ -> rig.connect()).datastore(datastore);
+    CellarClient client = clients.computeIfAbsent(caller, _ -> rig.connect());
+    Datastore trips = client.datastore(datastore);
     trips.get("connect", COLUMN);
-    return new CellarSession(trips);
+    return new CellarSession(client, trips);
   }
 
   @Override
@@ -64,7 +66,7 @@ final class CellarStore implements Store {
     }
   }
 
-  private record CellarSession(Datastore trips) implements Session {
+  private record CellarSession(CellarClient client, Datastore trips) implements Session {
     @Override
     public void insert(Trip trip) {
       trips.put(trip.id(), COLUMN, Json.from(trip));
@@ -98,6 +100,32 @@ final class CellarStore implements Store {
     @Override
     public long counter(String counter) {
       return trips.get(counter, COLUMN).orElseThrow().body().tree().required("n").asLong();
+    }
+
+    @Override
+    public void openAccounts(List<String> accounts, long balance) {
+      Json body = Json.from(Map.of("balance", balance));
+      trips
+          .batch(accounts.stream().map(key -> Operation.put(key, COLUMN, body)).toList())
+          .forEach(Result::written);
+    }
+
+    @Override
+    public void transfer(String from, String to, long amount) {
+      client.transact(
+          List.of(
+              Operation.update(from, COLUMN, Update.of().incr("balance", -amount))
+                  .where(Where.gte("balance", amount))
+                  .in(trips.name()),
+              Operation.update(to, COLUMN, Update.of().incr("balance", amount)).in(trips.name())));
+    }
+
+    @Override
+    public Map<String, Long> balances(List<String> accounts) {
+      return trips.batch(accounts.stream().map(key -> Operation.get(key, COLUMN)).toList()).stream()
+          .map(result -> result.cell().orElseThrow())
+          .collect(
+              Collectors.toMap(Cell::row, cell -> cell.body().tree().required("balance").asLong()));
     }
 
     /** The client's own wait asks ever more rarely, and would add up to a quarter. */

@@ -30,7 +30,8 @@ enum Job {
       Trial::putWhileScanning),
   PUT_32("Put, 32 callers", 32, 3, Needs.TRIPS, Trial::put),
   COUNTER("Increment one counter, 16 callers", 16, 8, Needs.NOTHING, Trial::increment),
-  PUT_LARGE("Put of 1 MB, 4 callers", 4, 1, Needs.NOTHING, Trial::putLarge);
+  PUT_LARGE("Put of 1 MB, 4 callers", 4, 1, Needs.NOTHING, Trial::putLarge),
+  TRANSFER("Transfer between random accounts, 32 callers", 32, 2, Needs.NOTHING, Trial::transfer);
 
   /** What the datastore holds when a job starts. Only {@code INDEX} has an index. */
   enum Needs {
@@ -71,9 +72,9 @@ enum Job {
     return target;
   }
 
-  /** Only jobs with a target count in the mean, so that it stays comparable as others are added. */
-  boolean hasTarget() {
-    return target != Comparison.NO_TARGET;
+  /** The mean keeps to the same jobs, so that it stays comparable as others are added. */
+  boolean countsInMean() {
+    return target != Comparison.NO_TARGET && this != TRANSFER;
   }
 
   Needs needs() {

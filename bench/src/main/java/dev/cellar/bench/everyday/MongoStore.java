@@ -1,14 +1,20 @@
 package dev.cellar.bench.everyday;
 
+import static dev.cellar.bench.rig.Checks.check;
 import static java.util.Objects.requireNonNull;
 
 import com.mongodb.MongoClientSettings;
+import com.mongodb.ReadConcern;
+import com.mongodb.TransactionOptions;
+import com.mongodb.WriteConcern;
+import com.mongodb.client.ClientSession;
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoCollection;
 import com.mongodb.client.MongoCursor;
 import com.mongodb.client.model.Filters;
 import com.mongodb.client.model.Indexes;
 import com.mongodb.client.model.InsertManyOptions;
+import com.mongodb.client.model.UpdateOneModel;
 import com.mongodb.client.model.UpdateOptions;
 import com.mongodb.client.model.Updates;
 import dev.cellar.bench.rig.MongoRig;
@@ -29,6 +35,12 @@ final class MongoStore implements Store {
       MongoClientSettings.getDefaultCodecRegistry().get(Trip.class);
   private static final Bson BY_DRIVER = Indexes.ascending("driver");
 
+  private static final TransactionOptions SNAPSHOT_AND_MAJORITY =
+      TransactionOptions.builder()
+          .readConcern(ReadConcern.SNAPSHOT)
+          .writeConcern(WriteConcern.MAJORITY.withJournal(true))
+          .build();
+
   private final MongoRig rig;
   private final Map<Integer, MongoClient> clients = new HashMap<>();
 
@@ -43,11 +55,11 @@ final class MongoStore implements Store {
 
   @Override
   public Session open(int caller, String datastore) {
-    MongoCollection<Document> trips =
-        MongoRig.collection(clients.computeIfAbsent(caller, _ -> rig.connect()), datastore);
+    MongoClient client = clients.computeIfAbsent(caller, _ -> rig.connect());
+    MongoCollection<Document> trips = MongoRig.collection(client, datastore);
     BsonTimestamp start = made.computeIfAbsent(datastore, this::create);
     trips.find(Filters.eq("connect")).first();
-    return new MongoSession(trips.withDocumentClass(Trip.class), start);
+    return new MongoSession(client, trips.withDocumentClass(Trip.class), start);
   }
 
   @Override
@@ -80,7 +92,8 @@ final class MongoStore implements Store {
     }
   }
 
-  private record MongoSession(MongoCollection<Trip> trips, BsonTimestamp start) implements Session {
+  private record MongoSession(MongoClient client, MongoCollection<Trip> trips, BsonTimestamp start)
+      implements Session {
     @Override
     public void insert(Trip trip) {
       trips.insertOne(trip);
@@ -109,6 +122,44 @@ final class MongoStore implements Store {
     @Override
     public long counter(String counter) {
       return requireNonNull(trips.find(Filters.eq(counter), Document.class).first()).getLong("n");
+    }
+
+    @Override
+    public void openAccounts(List<String> accounts, long balance) {
+      trips
+          .withDocumentClass(Document.class)
+          .insertMany(
+              accounts.stream()
+                  .map(key -> new Document("_id", key).append("balance", balance))
+                  .toList());
+    }
+
+    /** Both updates go in one request, and the commit in a second. */
+    @Override
+    public void transfer(String from, String to, long amount) {
+      List<UpdateOneModel<Trip>> updates =
+          List.of(
+              new UpdateOneModel<>(
+                  Filters.and(Filters.eq(from), Filters.gte("balance", amount)),
+                  Updates.inc("balance", -amount)),
+              new UpdateOneModel<>(Filters.eq(to), Updates.inc("balance", amount)));
+      try (ClientSession session = client.startSession()) {
+        session.withTransaction(
+            () -> {
+              check(2, trips.bulkWrite(session, updates).getModifiedCount(), "accounts changed");
+              return true;
+            },
+            SNAPSHOT_AND_MAJORITY);
+      }
+    }
+
+    @Override
+    public Map<String, Long> balances(List<String> accounts) {
+      Map<String, Long> balances = new HashMap<>();
+      trips
+          .find(Filters.in("_id", accounts), Document.class)
+          .forEach(account -> balances.put(account.getString("_id"), account.getLong("balance")));
+      return balances;
     }
 
     @Override

@@ -41,7 +41,7 @@ record Report(Map<Job, Measured> cellar, Map<Job, Measured> mongo) {
   private String summary() {
     List<Job> jobs =
         mongo.keySet().stream()
-            .filter(Job::hasTarget)
+            .filter(Job::countsInMean)
             .sorted(Comparator.comparingDouble(this::ratio))
             .toList();
     if (jobs.isEmpty()) {

@@ -2,6 +2,7 @@ package dev.cellar.bench.everyday;
 
 import dev.cellar.bench.rig.Trip;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 
 /** A running store, as the jobs see it. Closing it stops its servers. */
@@ -28,6 +29,13 @@ interface Store extends AutoCloseable {
     void increment(String counter);
 
     long counter(String counter);
+
+    void openAccounts(List<String> accounts, long balance);
+
+    /** Moves the amount in one transaction, and throws if the payer has less. */
+    void transfer(String from, String to, long amount);
+
+    Map<String, Long> balances(List<String> accounts);
 
     /** Returns once the index on the driver answers queries. */
     void buildIndex();

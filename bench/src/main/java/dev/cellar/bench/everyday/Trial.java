@@ -7,15 +7,19 @@ import dev.cellar.bench.rig.Measured;
 import dev.cellar.bench.rig.Trip;
 import java.time.Duration;
 import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.Consumer;
 import java.util.function.IntConsumer;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /**
  * What each job does, on either store. A job times its calls through the meter, and checks what it
@@ -24,6 +28,8 @@ import java.util.function.Supplier;
 record Trial(Dataset data, int callers, Duration time, Meter meter) {
   private static final int LARGE_BYTES = 1_000_000;
   private static final int READ_BACK = 100;
+  private static final int ACCOUNTS = 10_000;
+  private static final long OPENING_BALANCE = 1_000_000;
   private static final String PAYMENT = "cash";
 
   /** Measures a job's calls. For one that writes, that includes what the copies do afterwards. */
@@ -159,6 +165,36 @@ record Trial(Dataset data, int callers, Duration time, Meter meter) {
   Measured putLarge() {
     String notes = Trip.text(new SplittableRandom(1), LARGE_BYTES);
     return insert(3, number -> data.trip(number).withNotes(notes));
+  }
+
+  /** Each balance must end as the acknowledged transfers left it, and so must the total. */
+  Measured transfer() {
+    List<String> accounts = IntStream.range(0, ACCOUNTS).mapToObj(i -> "account-" + i).toList();
+    session().openAccounts(accounts, OPENING_BALANCE);
+    AtomicLongArray gains = new AtomicLongArray(ACCOUNTS);
+    Measured measured =
+        each(
+            true,
+            caller -> {
+              int from = random(ACCOUNTS);
+              int to = (from + 1 + random(ACCOUNTS - 1)) % ACCOUNTS;
+              long amount = 1L + random(100);
+              data.session(caller).transfer(accounts.get(from), accounts.get(to), amount);
+              gains.addAndGet(from, -amount);
+              gains.addAndGet(to, amount);
+            });
+    Map<String, Long> balances = session().balances(accounts);
+    check(
+        ACCOUNTS * OPENING_BALANCE,
+        balances.values().stream().mapToLong(Long::longValue).sum(),
+        "the total");
+    for (int i = 0; i < ACCOUNTS; i++) {
+      check(
+          OPENING_BALANCE + gains.get(i),
+          balances.getOrDefault(accounts.get(i), 0L),
+          accounts.get(i));
+    }
+    return measured;
   }
 
   private Measured insert(int readBack, IntFunction<Trip> trip) {
