@@ -4,6 +4,7 @@ import dev.cellar.api.Limits;
 import dev.cellar.api.Units;
 import dev.cellar.client.internal.ReplyReaders;
 import dev.cellar.client.internal.RequestWriter;
+import dev.cellar.client.internal.engine.DatastoreCalls;
 import dev.cellar.client.internal.engine.PagedCall;
 import java.time.Duration;
 import java.util.List;
@@ -16,11 +17,13 @@ public final class ChangeFeed {
   private static final int PAGE_SIZE = Limits.MAX_SCAN_PAGE_SIZE;
 
   private final CellarClient client;
+  private final String datastore;
   private final ApiRequest changes;
   private final ApiRequest changesAfter;
 
   ChangeFeed(CellarClient client, String datastore) {
     this.client = client;
+    this.datastore = datastore;
     changes = ApiRequest.of("GET", "datastores", datastore, "changes");
     // In a body, a cursor of any length gets through proxies.
     changesAfter =
@@ -53,6 +56,7 @@ public final class ChangeFeed {
     return new Pages<>(
         new PagedCall<ChangePage>(
             client.engine,
+            DatastoreCalls.leaderOf(datastore),
             cursor -> cursor == null ? start : after(cursor, PAGE_SIZE),
             (parser, onNext) -> {
               ChangePage page = ReplyReaders.changePage(parser, onNext);

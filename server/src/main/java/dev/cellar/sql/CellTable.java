@@ -66,13 +66,15 @@ public record CellTable(long datastore, String cells, String chunks) {
         """
         part BIGINT NOT NULL, position BIGINT NOT NULL, token %s NOT NULL, row_key %s NOT NULL, \
         col %s NOT NULL, version BIGINT NOT NULL, expires BIGINT NOT NULL, size INT NOT NULL, \
-        body BLOB, lifetime_source TINYINT NOT NULL DEFAULT 0, time BIGINT, replaces BIGINT, \
+        body %s, lifetime_source TINYINT NOT NULL DEFAULT 0, time BIGINT, replaces BIGINT, \
         PRIMARY KEY (part, position)\
         """
             .formatted(
                 dialect.binary(DatastoreSettings.MAX_TOKEN_BYTES),
                 dialect.binary(CellKey.MAX_NAME_BYTES),
-                dialect.binary(CellKey.MAX_COLUMN_BYTES)),
+                dialect.binary(CellKey.MAX_COLUMN_BYTES),
+                // Not a BLOB, which would keep InnoDB from reading rows in batches.
+                dialect.binary(INLINE_BYTES)),
         new Dialect.Index(true, "token, row_key, col, version"));
     sql.createTable(
         chunks,

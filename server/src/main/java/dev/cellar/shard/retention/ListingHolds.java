@@ -1,5 +1,7 @@
 package dev.cellar.shard.retention;
 
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.Snapshot;
@@ -21,6 +23,13 @@ import java.util.List;
 public record ListingHolds(Purged purged, List<Hold> holds) {
   private static final String NOTE = "listings";
   private static final ListingHolds NONE = new ListingHolds(Purged.NOTHING, List.of());
+
+  /** Every read at a snapshot asks for the notes of all its partitions, which seldom change. */
+  private static final LoadingCache<PartitionNote, ListingHolds> DECODED =
+      Caffeine.newBuilder()
+          .weakKeys()
+          .executor(Runnable::run)
+          .build(note -> WireCodec.decode(note.value(), ListingHolds.class));
 
   /** Snapshots from one time on stay whole until another. Many listings share one hold. */
   public record Hold(long from, long until) {
@@ -45,7 +54,7 @@ public record ListingHolds(Purged purged, List<Hold> holds) {
 
   public static ListingHolds of(PartitionState partition) {
     PartitionNote note = partition.notes().get(NOTE);
-    return note == null ? NONE : WireCodec.decode(note.value(), ListingHolds.class);
+    return note == null ? NONE : DECODED.get(note);
   }
 
   /** Purging may take what was replaced or had expired by this time. It is {@code now} at most. */

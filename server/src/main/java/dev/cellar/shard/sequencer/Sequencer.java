@@ -37,6 +37,10 @@ import org.slf4j.LoggerFactory;
 public final class Sequencer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Sequencer.class);
   private static final int MAX_IN_FLIGHT = 2;
+
+  /** An entry costs as much as dozens of small writes, so those wait for the batch in flight. */
+  private static final long WORTH_OVERLAPPING_BYTES = 64 << 10;
+
   private static final long BATCH_BYTES = 1 << 20;
   private static final long MAX_QUEUED_BYTES = 48 << 20;
 
@@ -96,6 +100,7 @@ public final class Sequencer implements AutoCloseable {
   private final ReadLease lease;
   private ShardState state;
   private Deadline nextTick = Deadline.inMillis(0);
+  private volatile boolean lastHadEffects;
   private volatile boolean renewalWanted;
   private volatile boolean ended;
   private volatile boolean surrendering;
@@ -208,7 +213,10 @@ public final class Sequencer implements AutoCloseable {
   }
 
   private boolean hasRoom() {
-    return inFlight.get() < MAX_IN_FLIGHT;
+    int batches = inFlight.get();
+    return batches == 0
+        || (batches < MAX_IN_FLIGHT
+            && (!lastHadEffects || queuedBytes.get() >= WORTH_OVERLAPPING_BYTES));
   }
 
   private void enqueue(List<Ticket<?>> tickets) {
@@ -319,6 +327,7 @@ public final class Sequencer implements AutoCloseable {
     Bytes entry = BatchCodec.encode(batch);
     nextTick = Deadline.inMillis(TICK_MILLIS);
     renewalWanted = false;
+    lastHadEffects = !effects.isEmpty();
     inFlight.incrementAndGet();
     ReadLease.Moment proposedAt = lease.now();
     var _ =

@@ -103,13 +103,17 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
 
   /** {@code body} is given the previous page's {@code next}. */
   public PagedCall<Cell> find(Function<@Nullable String, Json> body) {
-    return new PagedCall<>(engine, after -> search("find", body.apply(after)), ReplyReaders::cells);
+    return query(after -> search("find", body.apply(after)));
   }
 
   /** A query of an index. It goes to a leader, since even a stale one reads its cells there. */
   public PagedCall<Cell> query(Function<@Nullable String, ApiRequest> request) {
-    return new PagedCall<>(
-        engine, new Target(name, null, Consistency.STRONG), request, ReplyReaders::cells);
+    return new PagedCall<>(engine, leaderOf(name), request, ReplyReaders::cells);
+  }
+
+  /** The leader of one of a datastore's shards, which saves a hop for that shard's cells. */
+  public static Target leaderOf(String datastore) {
+    return new Target(datastore, null, Consistency.STRONG);
   }
 
   public CompletableFuture<FindPlan> explain(CallMode mode, String verb, Json body) {
@@ -119,7 +123,7 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
 
   public CompletableFuture<AggregateStep> aggregate(CallMode mode, Json body) {
     return engine.request(
-        mode, Target.ANY, search("aggregate", body), reply -> reply.read(AggregateStep::read));
+        mode, leaderOf(name), search("aggregate", body), reply -> reply.read(AggregateStep::read));
   }
 
   public CompletableFuture<Long> erase(String row) {

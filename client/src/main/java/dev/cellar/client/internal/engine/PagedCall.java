@@ -33,7 +33,7 @@ public final class PagedCall<T> {
     this(engine, Target.ANY, request, reader);
   }
 
-  PagedCall(
+  public PagedCall(
       Engine engine,
       Target target,
       Function<@Nullable String, ApiRequest> request,
