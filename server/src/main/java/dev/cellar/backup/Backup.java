@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -24,9 +25,11 @@ import java.util.stream.LongStream;
 
 /**
  * Adds one run to a folder: holds purging off, takes the latest of the shards' clocks as the cut,
- * and copies each partition from where the last run ended until it has passed the cut.
+ * and copies each partition from where the last run ended until it has every version of the cut.
  */
 public final class Backup {
+  private static final int MAX_LISTINGS = 20;
+
   private final BackupSession session;
   private final BackupFolder.Writer folder;
   private final BackupListener listener;
@@ -68,35 +71,55 @@ public final class Backup {
 
   private Manifest copyAll() {
     BackupCall.Inventory inventory = session.inventory();
+    Map<Long, DatastoreDescriptor> seen = new HashMap<>();
+    List<HeldDatastore> all = new ArrayList<>();
+    BackupCall.Cut chosen = holdAndCut(seen, all);
+    long cut = chosen.time();
+    Set<Long> present =
+        chosen.datastores().stream().map(DatastoreDescriptor::id).collect(Collectors.toSet());
     // Owners come first, so a lookup directory is copied after every cell that it places.
-    List<DatastoreDescriptor> wanted =
-        inventory.datastores().stream()
-            .sorted(Comparator.comparingLong(DatastoreDescriptor::id))
-            .toList();
-
-    wanted.forEach(Backup::requireKnown);
-    List<HeldDatastore> all =
-        BackupSession.inParallel(
-                wanted, it -> unlessDropped(it, () -> new HeldDatastore(it, hold(it))))
-            .stream()
-            .flatMap(Optional::stream)
-            .toList();
-    LongStream clocks = all.stream().mapToLong(it -> it.held.clock()).filter(clock -> clock > 0);
-    long cut = Math.max(clocks.max().orElse(inventory.time()), folder.lastCut());
+    all.sort(Comparator.comparingLong(it -> it.datastore.id()));
     listener.begin("Backing up", all.stream().mapToLong(it -> it.held.parts().size()).sum());
     List<Saved> saved = new ArrayList<>();
     for (HeldDatastore one : all) {
-      unlessDropped(one.datastore, () -> copy(one, cut)).ifPresent(saved::add);
+      if (present.contains(one.datastore.id())) {
+        unlessDropped(one.datastore, () -> copy(one, cut)).ifPresent(saved::add);
+      } else {
+        noteDropped(one.datastore);
+      }
     }
     // A datastore is of no use without its owner, or without its lookup directory.
     Set<Long> copied = saved.stream().map(Saved::id).collect(Collectors.toSet());
-    for (DatastoreDescriptor lost : wanted) {
+    for (DatastoreDescriptor lost : seen.values()) {
       if (!copied.contains(lost.id()) && !Manifest.isIndex(lost.attachments())) {
         saved.removeIf(it -> it.id() == lost.owner() || it.owner() == lost.id());
       }
     }
     return new Manifest(
         folder.number(), inventory.cluster(), folder.lastCut(), cut, inventory.recovered(), saved);
+  }
+
+  /**
+   * Holds every datastore, and then chooses the cut. One that was made meanwhile may have half of a
+   * transaction, so it is held too, and a later cut is chosen.
+   */
+  private BackupCall.Cut holdAndCut(Map<Long, DatastoreDescriptor> seen, List<HeldDatastore> held) {
+    List<DatastoreDescriptor> fresh = session.inventory().datastores();
+    for (int listings = 0; listings < MAX_LISTINGS; listings++) {
+      fresh.forEach(Backup::requireKnown);
+      fresh.forEach(it -> seen.put(it.id(), it));
+      BackupSession.inParallel(
+              fresh, it -> unlessDropped(it, () -> new HeldDatastore(it, hold(it))))
+          .forEach(it -> it.ifPresent(held::add));
+      LongStream clocks = held.stream().mapToLong(it -> it.held.clock()).filter(clock -> clock > 0);
+      long earliest = Math.max(clocks.max().orElse(session.inventory().time()), folder.lastCut());
+      BackupCall.Cut cut = session.send(new BackupCall.ChooseCut(earliest));
+      fresh = cut.datastores().stream().filter(it -> !seen.containsKey(it.id())).toList();
+      if (fresh.isEmpty()) {
+        return cut;
+      }
+    }
+    throw ProblemException.refused("datastores kept being created; run the backup again");
   }
 
   /** Holds purging off. Leaderless datastores and indexes need no hold, and give a clock of 0. */
@@ -120,9 +143,13 @@ public final class Backup {
       if (e.code() != ErrorCode.DATASTORE_NOT_FOUND) {
         throw e;
       }
-      listener.note(datastore.name() + " was dropped during the backup, and is left out");
+      noteDropped(datastore);
       return Optional.empty();
     }
+  }
+
+  private void noteDropped(DatastoreDescriptor datastore) {
+    listener.note(datastore.name() + " was dropped during the backup, and is left out");
   }
 
   private Saved copy(HeldDatastore one, long cut) {

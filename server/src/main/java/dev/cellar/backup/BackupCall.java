@@ -86,7 +86,17 @@ public sealed interface BackupCall<R> extends Message<R> {
   /** What upper layers keep with a partition. */
   record RangeNotes(TokenRange range, Map<String, PartitionNote> notes) {}
 
-  /** Reads a held partition after a position, once the shard's clock has reached the cut. */
+  /**
+   * Takes the latest of the shards' clocks as the cut, and moves them all up to it. A transaction
+   * that begins after that commits after the cut.
+   */
+  @JsonTypeName("ChooseCut")
+  record ChooseCut(long earliest) implements BackupCall<Cut> {}
+
+  /** A cut, and the datastores that there were once every shard had reached it. */
+  record Cut(long time, List<DatastoreDescriptor> datastores) {}
+
+  /** Reads a held partition after a position, once it has every version up to the cut's time. */
   @JsonTypeName("ReadPart")
   record ReadPart(long session, long datastore, Bytes token, long after, long cut)
       implements BackupCall<Page>, Query<Page>, ToShard {}

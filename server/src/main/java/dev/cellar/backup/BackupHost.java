@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogHost;
 import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.NodeClock;
@@ -69,6 +70,7 @@ public final class BackupHost implements AutoCloseable {
           return true;
         });
     shard.serve(BackupCall.HoldParts.class, PartitionBackup::hold);
+    shard.serve(PartitionBackup.ReachCut.class, PartitionBackup.ReachCut::run);
     shard.serve(BackupCall.ReadPart.class, PartitionBackup::read);
     shard.serve(BackupCall.LoadPart.class, PartitionBackup::load);
     shard.serve(BackupCall.SealPart.class, PartitionBackup::seal);
@@ -93,6 +95,13 @@ public final class BackupHost implements AutoCloseable {
       ended = SessionEdits.end(ended, session);
     }
     return ended;
+  }
+
+  /** The ledger is left out: a backup holds no intents, so it needs no verdicts. */
+  static List<DatastoreDescriptor> visible(Catalog catalog) {
+    return catalog.datastores().values().stream()
+        .filter(it -> it.usable() && !it.restoring() && !it.name().equals(DatastoreNames.LEDGER))
+        .toList();
   }
 
   public void start() {
@@ -120,7 +129,7 @@ public final class BackupHost implements AutoCloseable {
                 .filter(it -> it.standing() == Node.Standing.ACTIVE)
                 .count(),
         begun.recoveredAt(),
-        begun.datastores().values().stream().filter(it -> it.usable() && !it.restoring()).toList());
+        visible(begun));
   }
 
   private boolean renew(long session) {

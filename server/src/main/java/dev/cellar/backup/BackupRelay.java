@@ -1,11 +1,16 @@
 package dev.cellar.backup;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
 import dev.cellar.leaderless.coordinator.LeaderlessCells;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.routing.ShardRouter;
+import dev.cellar.shard.partitions.Survivors;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Parallel;
+import java.util.List;
 
 /** On any node: passes calls on to the nodes that they are for. */
 public record BackupRelay(ShardRouter router, LeaderlessCells leaderless) implements ClusterLink {
@@ -17,6 +22,7 @@ public record BackupRelay(ShardRouter router, LeaderlessCells leaderless) implem
 
   private Object route(BackupCall<?> call) {
     return switch (call) {
+      case BackupCall.ChooseCut choose -> cut(choose.earliest());
       case BackupCall.ScanRing scan -> leaderless.versions(find(scan.datastore()), scan.after());
       case BackupCall.LoadRing load -> {
         load.cells().forEach(PartitionBackup::check);
@@ -33,6 +39,25 @@ public record BackupRelay(ShardRouter router, LeaderlessCells leaderless) implem
       }
       default -> router.directory().callLeader(Catalog.GROUP, call, ShardRouter.deadline());
     };
+  }
+
+  private BackupCall.Cut cut(long earliest) {
+    ClusterDirectory directory = router.directory();
+    Deadline deadline = ShardRouter.deadline();
+    List<String> shards =
+        BackupHost.visible(directory.refresh(deadline)).stream()
+            .filter(it -> !it.settings().leaderless() && !Manifest.isIndex(it.attachments()))
+            .flatMap(it -> it.partitions().stream())
+            .map(it -> it.shard())
+            .distinct()
+            .toList();
+    long time =
+        Parallel.map(shards, it -> directory.callLeader(it, new Survivors.ShowClock(), deadline))
+            .stream()
+            .reduce(earliest, Math::max);
+    Parallel.map(
+        shards, it -> directory.callLeader(it, new PartitionBackup.ReachCut(time), deadline));
+    return new BackupCall.Cut(time, BackupHost.visible(directory.refresh(deadline)));
   }
 
   private DatastoreDescriptor hidden(long session, long id) {

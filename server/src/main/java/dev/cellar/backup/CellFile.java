@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * A file of versions: a gzip stream of pages, each a four-byte length and an encoded {@link Page}.
  *
  * @param name relative to the backup's folder
- * @param first the position of its earliest version
+ * @param first the time of its earliest version
  */
 record CellFile(String name, long bytes, String sha256, long versions, long first) {
   private static final int BUFFER_BYTES = 64 << 10;
@@ -117,7 +117,7 @@ record CellFile(String name, long bytes, String sha256, long versions, long firs
       if (cells.isEmpty()) {
         return;
       }
-      cells.forEach(cell -> first = Math.min(first, cell.position()));
+      cells.forEach(cell -> first = Math.min(first, cell.time()));
       versions += cells.size();
       Bytes page = WireCodec.encode(new Page(cells));
       gzip.write(ByteBuffer.allocate(Integer.BYTES).putInt(page.length()).array());

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param number 1 for a folder's first run
  * @param follows the cut of the run before, or 0, which tells this folder's runs from another's
- * @param cut the run and those before it hold every version up to this position
+ * @param cut the run and those before it hold every version up to this time
  * @param recovered as in {@link BackupCall.Inventory}
  * @param datastores each after the one that owns it
  */

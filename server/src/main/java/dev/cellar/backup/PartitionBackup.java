@@ -1,5 +1,6 @@
 package dev.cellar.backup;
 
+import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.backup.BackupCall.LoadPart;
 import dev.cellar.consumer.RestoredGroups;
 import dev.cellar.error.ProblemException;
@@ -7,6 +8,8 @@ import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.model.Snapshot;
+import dev.cellar.rpc.Message;
 import dev.cellar.shard.PartitionChanges;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
@@ -44,6 +47,18 @@ final class PartitionBackup {
   /** A clock never goes back, so a longer jump would expire other datastores' cells early. */
   private static final long MAX_JUMP_MICROS = 10_000_000;
 
+  /** Commits a shard's clock up to a cut. */
+  @JsonTypeName("ReachCut")
+  record ReachCut(long time) implements Message<Boolean> {
+    boolean run(ShardReplica replica) {
+      return replica.state().clock() >= time
+          || replica.submit(context -> {
+            advanceClock(context, time);
+            return true;
+          });
+    }
+  }
+
   private PartitionBackup() {}
 
   static BackupCall.Held hold(BackupCall.HoldParts call, ShardReplica replica) {
@@ -65,16 +80,13 @@ final class PartitionBackup {
   }
 
   static BackupCall.Page read(BackupCall.ReadPart call, ShardReplica replica) {
-    if (replica.state().clock() < call.cut()) {
-      replica.submit(context -> {
-        advanceClock(context, call.cut());
-        return true;
-      });
-    }
+    new ReachCut(call.cut()).run(replica);
     return replica.read(
         ReadConsistency.STRONG,
         view -> {
           PartitionState partition = requireHeld(view.owner(call.datastore(), call.token()), call);
+          // A transaction that was prepared by the cut may commit by it, and lands further on.
+          view.at(call.datastore(), partition.range(), Snapshot.asOf(call.cut()));
           return new BackupCall.Page(
               partition.range(),
               PartitionChanges.read(

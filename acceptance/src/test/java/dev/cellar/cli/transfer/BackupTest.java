@@ -27,11 +27,13 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -126,6 +128,69 @@ class BackupTest extends BackupFixture {
     restore(target, "--until", Times.format(first)).ok();
 
     assertThat(export(target, "accounts")).hasSize(2);
+  }
+
+  @Test
+  void everyRestoreTotalsTheSameUnderTransfersBetweenTwoShards() {
+    String twoRanges = "{\"partitioning\":\"range\",\"partitions\":2}";
+    List<String> accounts = List.of("A1", "z1", "A2", "z2", "A3", "z3");
+    put(create("trips", twoRanges), accounts, "{\"n\":100}");
+    assertThat(partitions().findValuesAsText("shard")).containsExactlyInAnyOrder("s1", "s2");
+    List<String> commits = new CopyOnWriteArrayList<>();
+    AtomicBoolean paying = new AtomicBoolean(true);
+    List<CompletableFuture<Void>> payers = new ArrayList<>();
+    for (int i = 0; i < accounts.size(); i += 2) {
+      List<String> pair = accounts.subList(i, i + 2);
+      Runnable pay =
+          () -> {
+            while (paying.get()) {
+              commits.add(transfer("trips", pair.get(0), "trips", pair.get(1)));
+              LockSupport.parkNanos(5_000_000);
+            }
+          };
+      payers.add(CompletableFuture.runAsync(pay, Thread::startVirtualThread));
+    }
+    List<String> times = new ArrayList<>();
+    for (int run = 0; run < 3; run++) {
+      int before = commits.size();
+      Cluster.eventually().until(() -> commits.size() > before + 3);
+      times.add(commits.getLast()); // One half of it has a later position than that.
+      times.add(backUp().path("time").asText());
+    }
+    paying.set(false);
+    payers.forEach(CompletableFuture::join);
+
+    for (String time : times) {
+      restore(source, "--until", time, "--datastore", "trips", "--as", "then").ok();
+      List<Integer> balances =
+          accounts.stream().map(it -> balance(source, "then", it, "")).toList();
+      assertThat(balances.stream().mapToInt(it -> it).sum()).isEqualTo(600);
+      assertThat(balances)
+          .isEqualTo(
+              accounts.stream().map(it -> balance(source, "trips", it, "?asOf=" + time)).toList());
+      client.dropDatastore("then");
+    }
+  }
+
+  @Test
+  void aDatastoreThatIsMadeBeforeTheCutBringsItsHalfOfATransfer() throws IOException {
+    put(create("old", "{\"partitions\":1}"), List.of("a"), "{\"n\":100}");
+    AtomicBoolean made = new AtomicBoolean();
+    ClusterLink racing =
+        tapped(
+            client,
+            call -> {
+              if (call instanceof BackupCall.HoldParts && !made.getAndSet(true)) {
+                put(create("new", "{\"partitions\":1}"), List.of("a"), "{\"n\":0}");
+                transfer("old", "a", "new", "a");
+              }
+            });
+
+    assertThat(Backup.run(racing, folder(), QUIET).datastores()).containsExactly("old", "new");
+    restore(target).ok();
+
+    assertThat(balance(target, "old", "a", "")).isEqualTo(99);
+    assertThat(balance(target, "new", "a", "")).isEqualTo(1);
   }
 
   @Test
@@ -387,6 +452,26 @@ class BackupTest extends BackupFixture {
     assertRefused(restore(target, "--as", "x"), "--as needs --datastore");
     assertRefused(restore(target, "--datastore", "x", "--as", "a:b"), "name is 1 to 64");
     source.http().post("/v1/backup", "{}").problem(400, "bad-request");
+  }
+
+  /** Moves 1, and gives the commit time. */
+  private static String transfer(String fromDatastore, String from, String toDatastore, String to) {
+    String incr =
+        "{'op':'update','datastore':'%s','row':'%s','column':'c','body':[{'op':'incr','path':'/n','value':%d}]}";
+    String body =
+        "{'operations':[%s,%s]}"
+            .formatted(incr.formatted(fromDatastore, from, -1), incr.formatted(toDatastore, to, 1));
+    return source
+        .http()
+        .post("/v1/transactions", body.replace('\'', '"'))
+        .ok()
+        .json()
+        .path("time")
+        .asText();
+  }
+
+  private static int balance(Cluster cluster, String datastore, String row, String query) {
+    return cluster.http().get(Http.cell(datastore, row, "c") + query).ok().json().path("n").asInt();
   }
 
   private static JsonNode settings(Cluster cluster, String name) {
