@@ -11,6 +11,9 @@ import static org.awaitility.Awaitility.await;
 
 import dev.cellar.client.MockNode.Response;
 import dev.cellar.client.internal.engine.RetryPolicy;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -245,6 +248,25 @@ class RetryTest {
       first.cancel(false);
       script("ok");
       assertThat(async.put("b", "c", BODY).join().version()).isEqualTo(1);
+    }
+  }
+
+  @Test
+  void aSlowHandshakeIsTriedAgain() throws Exception {
+    try (ServerSocket silent = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
+        CellarClient patient =
+            CellarClient.builder("https://127.0.0.1:" + silent.getLocalPort())
+                .attemptTimeout(Duration.ofMillis(400))
+                .build()) {
+      silent.setSoTimeout(60_000);
+      var call = patient.datastore("d").async().put("r", "c", Json.parse("1"));
+      try (Socket first = silent.accept();
+          Socket second = silent.accept();
+          Socket third = silent.accept();
+          Socket fourth = silent.accept()) {
+        assertThat(List.of(first, second, third, fourth)).allMatch(Socket::isConnected);
+        assertThat(call).isNotDone();
+      }
     }
   }
 }

@@ -9,6 +9,7 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.SocketTimeoutException;
 import java.net.URI;
 import java.util.List;
 import java.util.function.Supplier;
@@ -84,6 +85,13 @@ final class Connection {
     }
   }
 
+  /** The node accepted the connection, but TLS was not set up in time. */
+  static final class SlowHandshakeException extends IOException {
+    SlowHandshakeException(Exception cause) {
+      super("the TLS handshake timed out", cause);
+    }
+  }
+
   private final TimedSocket socket = new TimedSocket();
   private final HeadParser parser = new HeadParser();
   private final DefaultBHttpClientConnection http =
@@ -116,7 +124,11 @@ final class Connection {
         parameters.setServerNames(List.of(new SNIHostName(node.getHost())));
       }
       secured.setSSLParameters(parameters);
-      secured.startHandshake();
+      try {
+        secured.startHandshake();
+      } catch (SocketTimeoutException e) {
+        throw new SlowHandshakeException(e);
+      }
       http.bind(secured);
     } else {
       http.bind(socket);

@@ -1,5 +1,6 @@
 package dev.cellar.client.internal;
 
+import dev.cellar.api.ErrorCode;
 import dev.cellar.client.ApiRequest;
 import java.io.IOException;
 import java.net.ConnectException;
@@ -157,12 +158,16 @@ public final class HttpExchanger {
       }
       return whole;
     } catch (IOException | HttpException e) {
-      throw (sent
-              ? unanswered(node, nanos, e)
-              : AttemptFailure.of(
-                  0, AttemptFailure.UNREACHABLE, "cannot reach " + node + ": " + explain(e)))
-          .thrown();
+      throw (sent ? unanswered(node, nanos, e) : unsent(node, e)).thrown();
     }
+  }
+
+  /** A node that is slow in TLS's handshake is there all the same, so it is tried again. */
+  private static AttemptFailure unsent(String node, Exception cause) {
+    String detail = "cannot reach " + node + ": " + explain(cause);
+    return cause instanceof Connection.SlowHandshakeException
+        ? AttemptFailure.of(503, ErrorCode.UNAVAILABLE.wireName(), detail)
+        : AttemptFailure.of(0, AttemptFailure.UNREACHABLE, detail);
   }
 
   /** Takes one of the node's places. If none is free, {@code later} runs when one is. */
