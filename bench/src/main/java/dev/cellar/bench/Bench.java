@@ -5,6 +5,7 @@ import dev.cellar.bench.everyday.Everyday;
 import dev.cellar.bench.http.PlainHttp;
 import dev.cellar.bench.operations.Commands;
 import dev.cellar.bench.operations.GrowingCosts;
+import dev.cellar.bench.operations.Mirror;
 import dev.cellar.bench.operations.Pauses;
 import dev.cellar.bench.ycsb.Ycsb;
 import java.util.Locale;
@@ -26,6 +27,7 @@ import picocli.CommandLine.Option;
       Commands.class,
       GrowingCosts.class,
       Pauses.class,
+      Mirror.class,
       Consumers.class
     })
 public final class Bench {

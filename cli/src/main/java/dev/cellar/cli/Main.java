@@ -27,6 +27,7 @@ import dev.cellar.cli.demo.DemoCommand;
 import dev.cellar.cli.transfer.BackupCommands;
 import dev.cellar.cli.transfer.ExportCommand;
 import dev.cellar.cli.transfer.importing.ImportCommand;
+import dev.cellar.cli.transfer.mirror.MirrorCommand;
 import dev.cellar.client.OutcomeUnknownException;
 import java.io.Console;
 import java.io.FileDescriptor;
@@ -90,6 +91,7 @@ public final class Main {
           SearchCommands.Summarize.class,
           ImportCommand.class,
           ExportCommand.class,
+          MirrorCommand.class,
           IndexCommand.class,
           QueryCommand.class,
           TailCommand.class,

@@ -34,7 +34,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** Tables of real MariaDB and MySQL servers, imported into a real node. */
 @ParameterizedClass
 @MethodSource("dev.cellar.testkit.DatabaseServer#engines")
-class ImportTableTest {
+public class ImportTableTest {
   private static final AtomicInteger NAMES = new AtomicInteger();
   private static LocalCluster cluster;
 
@@ -58,7 +58,7 @@ class ImportTableTest {
   }
 
   /** A column's type, a value as SQL, and the JSON that it must become. */
-  private static final String VALUES =
+  public static final String VALUES =
       """
       TINYINT(1)          | 7                             | 7
       INT(6) ZEROFILL     | 42                            | 42
@@ -77,8 +77,8 @@ class ImportTableTest {
       DATE                | '1582-10-10'                  | "1582-10-10"
       DATE                | '0000-00-00'                  | "0000-00-00"
       DATE                | '2021-02-31'                  | "2021-02-31"
-      DATETIME(6)         | '2024-03-10 02:30:00.000120'  | "2024-03-10 02:30:00.000120"
-      DATETIME            | '0000-00-00 00:00:00'         | "0000-00-00 00:00:00"
+      DATETIME(6)         | '2024-03-10 02:30:00.000120'  | "2024-03-10T02:30:00.000120"
+      DATETIME            | '0000-00-00 00:00:00'         | "0000-00-00T00:00:00"
       TIMESTAMP(3) NULL   | '2024-03-10 08:00:00.120'     | "2024-03-10T02:30:00.120Z"
       TIME(2)             | '-838:59:58.99'               | "-838:59:58.99"
       VARCHAR(20)         | ''                            | ""
@@ -119,6 +119,19 @@ class ImportTableTest {
         .isEqualTo("{\"id\":1,%s}", each.apply((i, it) -> "\"c" + i + "\":" + it[2]));
     assertThat(body("2")).isEqualTo("{\"id\":2,%s}", each.apply((i, _) -> "\"c" + i + "\":null"));
     assertThat(importTable("t").ok().out()).contains("2 unchanged");
+  }
+
+  @Test
+  void bytesThatUnicodeLacksMakeABadRow() throws SQLException {
+    sql(
+        "CREATE TABLE t (id INT PRIMARY KEY, a TEXT CHARSET sjis, b TEXT CHARSET cp1250)",
+        "INSERT INTO t VALUES (1, x'8740', ''), (2, '', x'81'), (3, '?あ', 'ř?')");
+
+    CommandResult result = importTable("t");
+
+    assertThat(result.out()).contains("1 imported", "2 bad");
+    assertThat(result.err()).contains("\"1\", column a has bytes", "\"2\", column b has bytes");
+    assertThat(body("3")).isEqualTo("{\"id\":3,\"a\":\"?あ\",\"b\":\"ř?\"}");
   }
 
   @Test

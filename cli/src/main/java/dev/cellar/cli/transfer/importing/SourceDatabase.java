@@ -8,31 +8,35 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Properties;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import org.mariadb.jdbc.Configuration;
 
-/** A read-only snapshot of the database that a table comes from. Its errors hold no password. */
-final class SourceDatabase implements AutoCloseable {
-  static final String PASSWORD_VARIABLE = "CELLAR_FROM_PASSWORD";
+/** A connection to the database that tables come from. Its errors hold no password. */
+public final class SourceDatabase implements AutoCloseable {
+  public static final String PASSWORD_VARIABLE = "CELLAR_FROM_PASSWORD";
   private static final Pattern PASSWORD = Pattern.compile("(?i)password\\w*=([^&]+)");
 
   private final String url;
   private final Connection connection;
+  private final Configuration configuration;
 
   /** Reads the row that a result is at. */
-  interface RowReader {
+  public interface RowReader {
     void read(ResultSet row) throws SQLException;
   }
 
-  SourceDatabase(String url, @Nullable String password) {
+  public SourceDatabase(String url, @Nullable String password) {
     this.url = url;
     if (!url.matches("jdbc:(mysql|mariadb)://[^@/?=]+/[^@/?=]+(\\?.*)?")) {
       throw new CommandException(
-          "--from must look like jdbc:mysql://HOST:PORT/SCHEMA?user=NAME, with the password in "
+          "the database URL must look like jdbc:mysql://HOST:PORT/SCHEMA?user=NAME, with the password in "
               + PASSWORD_VARIABLE
               + " or --password-file");
     }
@@ -43,6 +47,7 @@ final class SourceDatabase implements AutoCloseable {
       properties.setProperty("password", password);
     }
     try {
+      configuration = Configuration.parse(server.forDriver(), properties);
       connection = DriverManager.getConnection(server.forDriver(), properties);
     } catch (SQLException | IllegalArgumentException e) {
       throw failure(e);
@@ -50,22 +55,78 @@ final class SourceDatabase implements AutoCloseable {
   }
 
   /** Undoes whatever server settings would change values, cut a result short or end a long read. */
-  void beginSnapshot() {
+  public void resetSession() {
     try (Statement sql = connection.createStatement()) {
-      boolean mariadb = connection.getMetaData().getDatabaseProductVersion().contains("MariaDB");
       sql.execute(
           "SET SESSION time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', net_write_timeout = 600,"
-              + " character_set_results = utf8mb4, sql_select_limit = 18446744073709551615, "
-              + (mariadb ? "max_statement_time = 0" : "max_execution_time = 0"));
-      sql.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
-      sql.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+              + " autocommit = 1, sql_quote_show_create = 1, character_set_results = utf8mb4, sql_select_limit = 18446744073709551615, "
+              + (mariadb() ? "max_statement_time = 0" : "max_execution_time = 0"));
     } catch (SQLException e) {
       throw failure(e);
     }
   }
 
+  void beginSnapshot() {
+    resetSession();
+    execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", List.of());
+    execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", List.of());
+  }
+
+  public boolean mariadb() {
+    try {
+      return connection.getMetaData().getDatabaseProductVersion().contains("MariaDB");
+    } catch (SQLException e) {
+      throw failure(e);
+    }
+  }
+
+  /** The URL as the driver reads it, with the password. */
+  public Configuration configuration() {
+    return configuration;
+  }
+
+  /** Gives up on a server that stays silent for this long. */
+  public void limitSilence(Duration limit) {
+    try {
+      connection.setNetworkTimeout(Runnable::run, (int) limit.toMillis());
+    } catch (SQLException e) {
+      throw failure(e);
+    }
+  }
+
+  public void execute(String sql, List<? extends @Nullable Object> parameters) {
+    try (PreparedStatement statement = connection.prepareStatement(sql)) {
+      for (int i = 0; i < parameters.size(); i++) {
+        statement.setObject(i + 1, parameters.get(i));
+      }
+      statement.execute();
+    } catch (SQLException e) {
+      throw failure(e);
+    }
+  }
+
+  /** A small result as text, with the empty string for NULL. */
+  public List<List<String>> rows(String sql, Object... parameters) {
+    List<List<String>> rows = new ArrayList<>();
+    query(
+        sql,
+        List.of(parameters),
+        row -> {
+          List<String> values = new ArrayList<>();
+          for (int i = 1; i <= row.getMetaData().getColumnCount(); i++) {
+            values.add(Objects.toString(row.getString(i), ""));
+          }
+          rows.add(values);
+        });
+    return rows;
+  }
+
+  public String value(String sql, Object... parameters) {
+    return rows(sql, parameters).getFirst().getFirst();
+  }
+
   /** Streams a result, one row in memory at a time. */
-  void query(String sql, List<Object> parameters, RowReader reader) {
+  public void query(String sql, List<Object> parameters, RowReader reader) {
     try {
       // Closing a result reads the rest of it, so after a failure that is left to close().
       PreparedStatement statement = connection.prepareStatement(sql);
@@ -98,7 +159,7 @@ final class SourceDatabase implements AutoCloseable {
   }
 
   /** Names the server and the schema, and nothing secret. */
-  String place() {
+  public String place() {
     return url.replaceFirst("\\?.*", "");
   }
 
@@ -107,15 +168,18 @@ final class SourceDatabase implements AutoCloseable {
     try {
       connection.abort(Runnable::run);
     } catch (SQLException _) {
-      // It wrote nothing, so nothing is lost.
+      // The server rolls back what is not committed.
     }
   }
 
-  private CommandException failure(Exception e) {
+  private SourceException failure(Exception e) {
     String message = String.valueOf(e.getMessage()).replaceFirst("^\\(conn=\\d+\\) ", "");
     for (Matcher secret = PASSWORD.matcher(url); secret.find(); ) {
       message = message.replace(secret.group(1), "***");
     }
-    return new CommandException("the source database: " + message);
+    message = "the source database: " + message;
+    return e instanceof SQLException sql
+        ? new SourceException(message, sql.getErrorCode(), Objects.toString(sql.getSQLState(), ""))
+        : new SourceException(message, 0, "");
   }
 }

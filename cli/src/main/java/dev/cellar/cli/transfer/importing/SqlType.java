@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** How the values of a kind of SQL column are read, and written as JSON. */
-enum SqlType {
+public enum SqlType {
   EXACT_NUMBER("CAST(%s AS CHAR)", "tinyint smallint mediumint int bigint decimal"),
   YEAR("CAST(%s AS CHAR)", "year"),
   BITS("CAST(CAST(%s AS UNSIGNED) AS CHAR)", "bit"),
@@ -28,7 +28,8 @@ enum SqlType {
   CHOICE("%s", "enum set"),
   ADDRESS("CAST(%s AS CHAR)", "uuid inet4 inet6"),
   // As text, these pass the driver by, which would shift them and has no form for zero dates.
-  LOCAL_TIME("CAST(%s AS CHAR)", "date datetime time"),
+  LOCAL_TIME("CAST(%s AS CHAR)", "date time"),
+  DATETIME("CAST(%s AS CHAR)", "datetime"),
   TIMESTAMP("CAST(%s AS CHAR)", "timestamp"),
   JSON("%s", "json"),
   BINARY("%s", "binary varbinary tinyblob blob mediumblob longblob"),
@@ -81,13 +82,14 @@ enum SqlType {
       case EXACT_NUMBER, YEAR, BITS, FLOAT, DOUBLE -> out.writeNumber(text(value));
       case JSON -> out.writeRawValue(Json.parse(value).text());
       case BINARY, OPAQUE -> out.writeBinary(value);
+      case DATETIME -> out.writeString(text(value).replace(' ', 'T')); // Keys keep the space.
       default -> out.writeString(text(value));
     }
   }
 
   /** Whether comparing with {@link #parameter} agrees with ORDER BY. */
   boolean seekable() {
-    return Set.of(EXACT_NUMBER, TEXT, LOCAL_TIME, TIMESTAMP, BINARY).contains(this);
+    return Set.of(EXACT_NUMBER, TEXT, LOCAL_TIME, DATETIME, TIMESTAMP, BINARY).contains(this);
   }
 
   Object parameter(byte[] value) {
