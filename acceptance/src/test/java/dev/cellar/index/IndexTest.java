@@ -329,6 +329,8 @@ class IndexTest {
     String holding = "SELECT col FROM " + table + " WHERE instr(body, CAST('%s' AS BLOB))";
     assertThat(data.sql(holding.formatted("secret"))).containsExactly("b");
     assertThat(data.sql(holding.formatted("unkept"))).isEmpty();
+    cluster.http().post("/v1/datastores/covered/rows/d/erase", "").ok();
+    assertThat(data.sql(holding.formatted("brief"))).as("it expired before its erasure").isEmpty();
     cluster.http().post("/v1/datastores/covered/rows/b/erase", "").ok();
     assertThat(selected(1).findValuesAsText("v")).containsExactly("new", large);
     eventually().until(() -> data.sql(holding.formatted("secret")).isEmpty());
@@ -356,6 +358,30 @@ class IndexTest {
         .atMost(Duration.ofMinutes(3))
         .until(() -> data.sql(rows).equals(List.of("0moved")));
     assertThat(data.rows("i", "{\"k\":2}")).containsExactly("moved");
+  }
+
+  @Test
+  @Tag("slow")
+  void aPageGetsPastARemovedEntryBeforeManyLargeCells() {
+    Indexed data =
+        Indexed.create(cluster, "heavy", "{\"partitioning\":\"lookup\",\"partitions\":1}");
+    data.define("i", List.of("k"), "").ok();
+    data.awaitReady("i");
+    data.put("a", "{\"k\":1}");
+    data.put("b", "{\"k\":1}");
+    for (int i = 0; i < 25; i++) {
+      data.put("c" + i, "{\"k\":1,\"pad\":\"" + "x".repeat(4_000_000) + "\"}");
+    }
+    String path = "/v1/datastores/heavy/find";
+    String find = "{\"where\":{\"k\":1},\"select\":[],\"limit\":%d,\"after\":%s}";
+    JsonNode next = cluster.http().post(path, find.formatted(1, null)).ok().json().get("next");
+    data.put("b", "{\"k\":2}");
+    assertThat(data.rows("i", "{\"k\":2}")).containsExactly("b");
+
+    JsonNode page = cluster.http().post(path, find.formatted(100, next)).ok().json();
+
+    assertThat(page.get("cells").findValuesAsText("row")).startsWith("b");
+    cluster.http().delete("/v1/datastores/heavy").ok();
   }
 
   private static JsonNode selected(int k) {

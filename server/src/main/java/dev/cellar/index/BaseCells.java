@@ -1,7 +1,5 @@
 package dev.cellar.index;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.model.CellKey;
@@ -20,10 +18,10 @@ import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.state.ShardState;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 
 /** Fetches base cells from their leaders, in one message for each shard. */
 record BaseCells(ShardRouter router, DatastoreDescriptor base) {
@@ -59,7 +57,10 @@ record BaseCells(ShardRouter router, DatastoreDescriptor base) {
     }
   }
 
-  /** Large bodies leave some keys for another call, but never all. Other keys have no live cell. */
+  /**
+   * Large bodies leave some keys for another call, but never the first, or a page could make no
+   * progress. Other keys have no live cell.
+   */
   record Fetched(List<CellVersion> live, List<CellKey> left) {}
 
   /** The keys must be distinct. One without a token, under lookup partitioning, is looked up. */
@@ -94,16 +95,12 @@ record BaseCells(ShardRouter router, DatastoreDescriptor base) {
         || keys.stream().allMatch(key -> key.token().length() > 0)) {
       return keys;
     }
-    Map<Boolean, List<CellKey>> known =
-        keys.stream()
-            .collect(
-                Collectors.partitioningBy(
-                    key -> key.token().length() > 0, Collectors.toCollection(ArrayList::new)));
-    List<CellKey> placed = requireNonNull(known.get(true));
-    List<CellOp> gets = requireNonNull(known.get(false)).stream().map(CellOp::get).toList();
-    new Partitioner(router)
-        .place(base, gets, ReadConsistency.STRONG)
-        .forEach(op -> placed.add(op.key()));
+    List<CellOp> gets =
+        keys.stream().filter(key -> key.token().length() == 0).map(CellOp::get).toList();
+    Iterator<CellOp> found =
+        new Partitioner(router).place(base, gets, ReadConsistency.STRONG).iterator();
+    List<CellKey> placed = new ArrayList<>(keys.size());
+    keys.forEach(key -> placed.add(key.token().length() > 0 ? key : found.next().key()));
     return placed;
   }
 }

@@ -22,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  * <p>An entry's body begins with its cell's token under lookup partitioning, where that cannot be
  * computed. If the index includes paths, the cell's version, its time and an {@link Excerpt}
  * follow, unless they would take too much room. Stored data depends on this.
+ *
+ * <p>A cell that expires has no excerpt. Its entries outlast it, and once it has been purged an
+ * erasure cannot find them.
  */
 final class EntryMaker {
   static final int MAX_EXCERPT_BYTES = 2048;
@@ -141,7 +144,9 @@ final class EntryMaker {
     CellVersion cell = sampled.cell;
     Bytes token = tokenBytes == 0 ? Bytes.EMPTY : cell.key().token();
     byte[] json =
-        excerpt == null || layout.combinationCount(sampled) > MAX_EXCERPT_COPIES
+        excerpt == null
+                || cell.expires() != 0
+                || layout.combinationCount(sampled) > MAX_EXCERPT_COPIES
             ? null
             : excerpt.cut(requireNonNull(cell.body()), MAX_EXCERPT_BYTES);
     if (json == null) {

@@ -123,7 +123,7 @@ final class PageFiller {
     return null;
   }
 
-  /** Gives verdicts to the cells of some of these entries, and at least to one. */
+  /** Gives verdicts to the cells of some of these entries, and always to the first. */
   private void lookAt(List<IndexEntry> entries) {
     List<CellKey> wanted = new ArrayList<>(entries.size());
     for (IndexEntry entry : entries) {
@@ -142,14 +142,8 @@ final class PageFiller {
     fetched.left().forEach(key -> verdicts.remove(key.row()));
   }
 
-  /**
-   * The indexer does not remove the entries of a version that has expired by the time it hears of
-   * the next. So one that expires near the snapshot may have been replaced, and is not trusted.
-   */
   private boolean covers(IndexEntry entry) {
-    return plan.covered()
-        && entry.version() <= snapshot.time()
-        && (entry.expires() == 0 || entry.expires() > snapshot.now() + IndexEntry.GRACE_MICROS);
+    return plan.covered() && entry.version() <= snapshot.time();
   }
 
   private void judge(CellVersion cell) {
