@@ -15,8 +15,11 @@ import java.util.Base64;
 
 /** The opaque values that page through lists. */
 public final class PageCursors {
-  /** Anyone can forge a checksum, and a value takes far more memory decoded than encoded. */
-  private static final int MAX_VALUES = 1_000_000;
+  /**
+   * Anyone can forge a checksum, and a value takes far more memory decoded than encoded. The groups
+   * of the largest aggregate come to about 1,100,000.
+   */
+  private static final int MAX_VALUES = 1_250_000;
 
   private PageCursors() {}
 

@@ -167,7 +167,9 @@ public record QueryService(CellService cells) {
       }
       source.advance(reducer);
       rest = source.rest();
-    } while (rest != null && reducer.room() > 0 && (held || !enough.passed()));
+    } while (rest != null
+        && reducer.room() > 0
+        && (held || !enough.passed() || !reducer.fitsCursor()));
     QueryCursor next = null;
     if (rest != null) {
       Reducer.Partial partial = plan.needsAll() ? reducer.partial() : null;

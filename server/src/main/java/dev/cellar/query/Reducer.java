@@ -35,6 +35,11 @@ interface Reducer {
 
   Partial partial();
 
+  /** Whether a cursor with its {@link #partial} fits in the body of a request. */
+  default boolean fitsCursor() {
+    return true;
+  }
+
   /** The cells that it keeps, in order. */
   default List<CellVersion> cells() {
     return partial().cells().stream().map(TopCells.Ranked::cell).toList();

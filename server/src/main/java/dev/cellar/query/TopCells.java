@@ -1,6 +1,7 @@
 package dev.cellar.query;
 
 import com.fasterxml.jackson.annotation.JsonTypeName;
+import dev.cellar.json.JsonText;
 import dev.cellar.model.CellVersion;
 import dev.cellar.query.Ordering.Rank;
 import dev.cellar.shard.cells.Scan;
@@ -65,6 +66,11 @@ record TopCells(
     @Override
     public Partial partial() {
       return new Partial(List.copyOf(kept.values()), end, List.of());
+    }
+
+    @Override
+    public boolean fitsCursor() {
+      return bytes <= JsonText.MAX_BODY_BYTES / 2;
     }
 
     @Override

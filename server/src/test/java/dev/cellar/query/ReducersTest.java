@@ -1,11 +1,13 @@
 package dev.cellar.query;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.PageCursors;
 import dev.cellar.json.FieldPath;
+import dev.cellar.json.JsonText;
 import dev.cellar.json.JsonWriter;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Snapshot;
@@ -114,6 +116,41 @@ class ReducersTest {
     String after = ",'after':'" + PageCursors.encode(first.next()) + "'";
     assertThat(groups(run(request(members + after), cells, 0)))
         .isEqualTo(groups(run(request(members), cells, 0)));
+  }
+
+  @Test
+  void theCursorOfTheLargestAggregateIsTakenBack() {
+    String values =
+        IntStream.range(0, 16).mapToObj("'s%d':{'sum':'k'}"::formatted).collect(joining(","));
+    String members = "'groupBy':['k'],'values':{" + values + "}";
+    Groups groups = request(members).query().aggregation().start();
+    cells(IntStream.range(0, 9750).mapToObj("{'k':%d}"::formatted).toList()).forEach(groups::add);
+    QueryCursor cursor =
+        new QueryCursor(
+            request(members).query().fingerprint(),
+            new Listed(List.of(), null, 0).again(),
+            null,
+            groups.partial());
+
+    assertThat(
+            request(members + ",'after':'" + PageCursors.encode(cursor) + "'")
+                .after()
+                .partial()
+                .groups())
+        .hasSize(9750);
+  }
+
+  @Test
+  void aSortGoesOnWhileItsTopCellIsTooLargeForACursor() {
+    QueryRequest request =
+        QueryRequest.find(
+            json("{'orderBy':'k','progress':true}"), Rig.CATALOG.datastores().get("t"));
+    String large = "{'k':1,'pad':'" + "x".repeat(13 << 20) + "'}";
+
+    QueryService.Answer answer = run(request, cells(List.of(large, "{'k':2}", "{'k':3}")), 360);
+
+    assertThat(PageCursors.encode(answer.next()).length()).isLessThan(JsonText.MAX_BODY_BYTES);
+    assertThat(answer.reducer().cells()).hasSize(1);
   }
 
   @Test
