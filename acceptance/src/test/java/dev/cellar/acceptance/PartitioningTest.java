@@ -163,7 +163,7 @@ class PartitioningTest {
     http.put(cell, "1").ok();
     operator.run("pin", "ahead", "k", "s1");
     operator.awaitPinned("ahead", "s1");
-    String soon = "?asOf=" + Instant.now().plusSeconds(8);
+    String soon = "?asOf=" + Instant.now().plusSeconds(1);
     assertThat(http.get(cell + soon).ok().text()).isEqualTo("1");
 
     operator.run("pin", "ahead", "k", "s2");
@@ -180,7 +180,7 @@ class PartitioningTest {
       assertThat(
               http.get(path + "?asOf=" + Instant.now().plusSeconds(600))
                   .problem(400, "bad-request"))
-          .contains("10 s ahead");
+          .contains("5 s ahead");
     }
     client.dropDatastore("ahead");
   }

@@ -37,9 +37,9 @@ public record Snapshots(ShardRouter router) {
    * @param settled no later write falls at or before it
    * @param changed the last time at which a cell may have been written or have expired
    * @param now by when it takes cells for expired
-   * @param ahead see {@link ShardReplica#clockRunsAhead}
+   * @param present see {@link ShardReplica#present}
    */
-  record Clock(long settled, long changed, long now, boolean ahead) {}
+  record Clock(long settled, long changed, long now, long present) {}
 
   /** {@code least} is another shard's clock that this one must reach first, or 0. */
   @JsonTypeName("ReadClock")
@@ -55,10 +55,10 @@ public record Snapshots(ShardRouter router) {
           return true;
         });
       }
-      return replica.read(consistency, view -> read(view, replica.clockRunsAhead()));
+      return replica.read(consistency, view -> read(view, replica.present()));
     }
 
-    private TokenScope.Covered<Clock> read(ReadView view, boolean ahead) {
+    private TokenScope.Covered<Clock> read(ReadView view, long present) {
       long datastore = scope.datastore();
       view.owner(datastore, scope.firstToken());
       List<TokenRange> covered = new ArrayList<>();
@@ -78,7 +78,7 @@ public record Snapshots(ShardRouter router) {
           }
         }
       }
-      return new TokenScope.Covered<>(covered, new Clock(settled, changed, view.now(), ahead));
+      return new TokenScope.Covered<>(covered, new Clock(settled, changed, view.now(), present));
     }
   }
 
@@ -142,8 +142,8 @@ public record Snapshots(ShardRouter router) {
       return wanted.fixedAt(reached, clocks.stream().mapToLong(Clock::now).max().orElseThrow());
     }
     long time = Math.max(reached, clocks.stream().mapToLong(Clock::changed).max().orElseThrow());
-    if (time > reached && clocks.stream().anyMatch(Clock::ahead)) {
-      // A read cannot take a clock that far, since anyone can forge a cursor.
+    if (clocks.stream().anyMatch(it -> it.present < time)) {
+      // The shards' clocks differ. A read would wait that out, since anyone can forge a cursor.
       shards.range(range.tokens(), scope -> new ReadClock(scope, consistency, time));
     }
     return wanted.fixedAt(time, time);

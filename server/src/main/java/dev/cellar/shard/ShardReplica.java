@@ -37,6 +37,15 @@ public final class ShardReplica {
   /** A clock never goes back, so a longer jump would make cells expire and leases lapse early. */
   public static final long MAX_AHEAD_MICROS = 10_000_000;
 
+  /** How far ahead of the present a reader can take the clock. It waits for any later time. */
+  private static final long LEEWAY_MICROS = 10_000;
+
+  /** Shorter than a router's patience, which must outlast the wait. */
+  private static final long MAX_EARLY_MICROS = 5_000_000;
+
+  /** After this long the caller is told, and its router asks again. */
+  private static final long EARLY_WAIT_MILLIS = 500;
+
   private final ShardStore store;
   private final ReplicatedLog group;
   private final SnapshotSender donor;
@@ -182,16 +191,25 @@ public final class ShardReplica {
   }
 
   /**
-   * Commits the clock up to a time, so that no later write falls at or before it. A follower that
-   * has not got there sends the caller to the leader.
+   * Commits the clock up to a time, so that no later write falls at or before it. Readers choose
+   * the time, so it waits for one in the future. A follower that has not got there sends the caller
+   * to the leader.
    */
   public void reach(long time) {
     if (time <= store.latest().clock()) {
       return;
     }
-    if (time > leadership().clock.after(0) + MAX_AHEAD_MICROS) {
+    long early = time - leadership().clock.after(0);
+    if (early > MAX_EARLY_MICROS) {
       throw ProblemException.badRequest(
-          "the time to read as of is more than 10 s ahead of the cluster's clock");
+          "the time to read as of is more than 5 s ahead of the cluster's clock");
+    }
+    if (early > LEEWAY_MICROS) {
+      Deadline due = Deadline.inNanos(early * 1000);
+      due.pause(EARLY_WAIT_MILLIS);
+      if (!due.passed()) {
+        throw ProblemException.unavailable("the time to read as of has not come yet");
+      }
     }
     leadership()
         .sequencer
@@ -203,11 +221,13 @@ public final class ShardReplica {
             Deadline.inMillis(DECIDE_MILLIS));
   }
 
-  /**
-   * Whether the committed clock is so far ahead of this node's that other shards might refuse it.
-   */
-  public boolean clockRunsAhead() {
-    return state().clock() > nodeClock.micros() + MAX_AHEAD_MICROS / 2;
+  /** The time up to which this replica would {@link #reach} without waiting. */
+  public long present() {
+    Leadership current = leadership;
+    long committed = state().clock();
+    return current == null
+        ? committed
+        : Math.max(committed, current.clock.after(0) + LEEWAY_MICROS);
   }
 
   /** Runs a read on whatever this replica has, for callers that judge its freshness themselves. */

@@ -1420,7 +1420,7 @@ components:
     after: {name: after, in: query, description: The previous page's next, schema: {type: string}}
     from: {name: from, in: query, description: Inclusive, schema: {type: string}}
     to: {name: to, in: query, description: Exclusive, schema: {type: string}}
-    asOf: {name: asOf, in: query, description: "Read what was latest at this time, which may be at most 10 s ahead", schema: {type: string, format: date-time}}
+    asOf: {name: asOf, in: query, description: "Read what was latest at this time, which may be at most 5 s ahead", schema: {type: string, format: date-time}}
     consistency: {name: consistency, in: query, description: A stale read may go to any replica, schema: {enum: [strong, stale], default: strong}}
     r: {name: r, in: query, description: How many replicas of a leaderless datastore must answer, schema: {type: integer, minimum: 1, maximum: 9}}
     w: {name: w, in: query, description: How many replicas of a leaderless datastore must commit, schema: {type: integer, minimum: 1, maximum: 9}}

@@ -44,10 +44,14 @@ public final class Walks {
     }
     KeyRange rest = request.place().rest();
     Snapshot snapshot = request.snapshot();
+    // A wait for a time or for intents must not use up a turn, or count as work.
+    if (!snapshot.equals(Snapshot.NONE)) {
+      replica.reach(snapshot.time());
+    }
     if (snapshot.fixed()
         && replica.state().earliestPrepared(request.datastore(), rest.tokens())
             <= snapshot.time()) {
-      // A wait for intents must not use up a turn, or count as work.
+
       replica.read(request.consistency(), request.datastore(), rest, snapshot, _ -> true);
     }
     return budget.run(allowed ->
