@@ -40,6 +40,7 @@ record Commit(long ledger, Share own, long fingerprint, @Nullable Prepared prepa
 
   LedgerVerdict run(ShardReplica replica) {
     own.admit(replica);
+    replica.store().pace().await(ledger, 1);
     List<ShardOperation.Lookup> lookups = new ArrayList<>(own.lookups());
     lookups.add(LedgerRow.lookup(ledger, own.attempt()));
     return replica.submit(

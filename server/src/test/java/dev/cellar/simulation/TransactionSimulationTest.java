@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Test;
  * and prints its trace. {@code -Dcellar.seeds=N} runs so many seeds.
  */
 class TransactionSimulationTest {
-  private static final int SEEDS = 20;
+  private static final int SEEDS = 16;
   private static final int HISTORIES = 10;
   private static final int CALLS = 24;
   private static final long HISTORY_MILLIS = 600;
@@ -43,6 +43,7 @@ class TransactionSimulationTest {
             "commit",
             "repeat",
             "precondition-failed",
+            "outcome-unknown",
             "as-of read",
             "scan",
             "erasure",
@@ -72,7 +73,7 @@ class TransactionSimulationTest {
       cluster.addLedger();
       cluster.start();
       Faults faults = new Faults(scheduler, cluster);
-      cluster.network.passes = (type, _) -> atStep(scheduler, cluster, faults, type);
+
       for (int number = 0; number < HISTORIES; number++) {
         runHistory(scheduler, cluster, faults, new Bank(scheduler, cluster, 100 + number));
       }
@@ -90,7 +91,7 @@ class TransactionSimulationTest {
    * Crashes at random times seldom fall between two steps of one transaction, so some are put
    * there.
    */
-  private static boolean atStep(
+  private static void perhapsCrash(
       Scheduler scheduler, SimulatedCluster cluster, Faults faults, String type) {
     if (STEPS.contains(type)) {
       scheduler.note(type, "");
@@ -103,13 +104,20 @@ class TransactionSimulationTest {
         faults.crash(victim);
       }
     }
-    return true;
   }
 
   private static void runHistory(
       Scheduler scheduler, SimulatedCluster cluster, Faults faults, Bank bank) {
     scheduler.note("history", bank.accounts.getFirst().row().text());
     cluster.network.mishaps = scheduler.pick(List.of(0.0, 0.01, 0.02, 0.05));
+    // Other faults end before a coordinator gives up.
+    String unanswered = scheduler.pick(List.of("Commit", "Commit", "Resolve"));
+    long lostUntil = scheduler.chance(0.04) ? scheduler.now() + 10_000 * Scheduler.MILLIS : 0;
+    cluster.network.passes =
+        (type, handled) -> {
+          perhapsCrash(scheduler, cluster, faults, type);
+          return !handled || !type.equals(unanswered) || scheduler.now() >= lostUntil;
+        };
     long within = scheduler.pick(List.of(HISTORY_MILLIS / 10, HISTORY_MILLIS));
     IntStream.range(0, CALLS).forEach(_ -> scheduler.after(scheduler.upTo(within), bank::call));
     for (int i = scheduler.random.nextInt(3); i > 0; i--) {

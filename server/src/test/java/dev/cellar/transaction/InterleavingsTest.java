@@ -23,6 +23,7 @@ import dev.cellar.model.RequestId;
 import dev.cellar.model.Snapshot;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.cells.ReadHistory;
 import dev.cellar.shard.cells.ReadVersion;
 import dev.cellar.shard.intents.Share;
 import dev.cellar.shard.intents.Vote;
@@ -148,6 +149,32 @@ class InterleavingsTest {
       assertThat(LedgerKeeper.oldestIntent(catalog, List.of(early, survey("s1")))).isEmpty();
       assertThat(LedgerKeeper.oldestIntent(catalog, List.of(survey("s2"), survey("s1"))))
           .hasValue(prepared);
+    });
+  }
+
+  @Test
+  void noStrongReadMissesAHalfOnceTheOtherIsSeen() {
+    play(() -> {
+      ByHand transfer = transfer("s2").prepareAll();
+      transfer.commit();
+      transfer.apply(1);
+      assertThat(balance("n")).isEqualTo(1);
+      DatastoreDescriptor datastore = Script.datastore(router);
+      var history = new ReadHistory(datastore.id(), key("a"), Long.MAX_VALUE, 10, STRONG);
+      var byNumber = new ReadVersion(datastore.id(), key("a"), 1, 0, STRONG);
+
+      List<CompletableFuture<Boolean>> reads =
+          List.of(
+              script.begin(
+                  it -> Script.plain(it, CellOp.get(key("a"))).getFirst() instanceof Outcome.Found),
+              script.begin(it ->
+                  it.call(datastore, key("a").token(), byNumber, STRONG) instanceof Outcome.Found),
+              script.begin(
+                  it -> !it.call(datastore, key("a").token(), history, STRONG).cells().isEmpty()));
+      script.pause(1000);
+      transfer.apply(0);
+
+      assertThat(reads).allMatch(script::result);
     });
   }
 
@@ -469,6 +496,7 @@ class InterleavingsTest {
       ByHand first = new ByHand(router, "s2", check("a", Condition.ABSENT)).prepareAll();
       ByHand second = new ByHand(router, "s2", check("a", Condition.ABSENT)).prepareAll();
       assertThat(get("a")).isNull();
+      assertThat(new ByHand(router, "s2", add("a", 1)).prepare(0)).isEqualTo(new Vote.Yield(false));
       var write = script.begin(other -> Script.plain(other, add("a", 1)).getFirst());
       script.pause(100);
 

@@ -14,8 +14,6 @@ import dev.cellar.shard.cells.CellDecision.OnLock;
 import dev.cellar.shard.state.Blocked;
 import dev.cellar.sql.LargeReads;
 import dev.cellar.util.Blocking;
-import dev.cellar.util.Deadline;
-import dev.cellar.util.Environment;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -134,12 +132,7 @@ public record CellOps(
   /** Old versions never change, so the few that a decision turns on are read outside of it. */
   private List<Outcome> write(ShardReplica replica, OnLock onLock) {
     Blocking.expect();
-    int writes = (int) ops.stream().filter(CellOp::writes).count();
-    long now = Environment.current().nanoTime();
-    long wait = writes == 0 ? 0 : replica.store().pace().reserve(datastore, writes, now);
-    if (wait > 0) {
-      Deadline.inNanos(wait).pause(Math.ceilDiv(wait, 1_000_000));
-    }
+    replica.store().pace().await(datastore, (int) ops.stream().filter(CellOp::writes).count());
     long storedBytes = storedBytes(replica);
     CellOps request =
         atomic

@@ -58,7 +58,7 @@ public record Share(Attempt attempt, List<PlacedOp> ops, boolean alone) {
     return 512 + ops.stream().mapToLong(it -> it.op().bytes()).sum();
   }
 
-  /** Waits for its turn at large bodies, since the sequencer cannot, and counts its traffic. */
+  /** Counts its traffic, and waits for purging and for large bodies, since the sequencer cannot. */
   public void admit(ShardReplica replica) {
     replica.requireLeading();
     ShardState state = replica.state();
@@ -66,7 +66,9 @@ public record Share(Attempt attempt, List<PlacedOp> ops, boolean alone) {
       CellKey key = placed.op().key();
       if (owns(state, placed.cell())) {
         replica.traffic().record(state, placed.datastore(), key);
-        if (placed.op().kind() == CellOp.Kind.GET) {
+        if (placed.op().writes()) {
+          replica.store().pace().await(placed.datastore(), 1);
+        } else if (placed.op().kind() == CellOp.Kind.GET) {
           replica
               .readAsIs(view -> view.latest(placed.datastore(), List.of(key)))
               .values()

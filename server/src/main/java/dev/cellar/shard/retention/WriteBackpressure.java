@@ -2,6 +2,8 @@ package dev.cellar.shard.retention;
 
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
+import dev.cellar.util.Deadline;
+import dev.cellar.util.Environment;
 import dev.cellar.util.Throttle;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -51,6 +53,14 @@ public final class WriteBackpressure {
                     perSecond,
                     nowNanos + LAPSE_NANOS,
                     old == null ? new Throttle(nowNanos) : old.throttle));
+  }
+
+  /** Takes a turn for so many writes, and waits for it. */
+  public void await(long datastore, int writes) {
+    long wait = writes == 0 ? 0 : reserve(datastore, writes, Environment.current().nanoTime());
+    if (wait > 0) {
+      Deadline.inNanos(wait).pause(Math.ceilDiv(wait, 1_000_000));
+    }
   }
 
   /** Takes a turn for so many writes, and returns the nanoseconds to wait for it. */
