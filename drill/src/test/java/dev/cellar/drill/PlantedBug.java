@@ -53,7 +53,7 @@ enum PlantedBug {
   /** A strong read does not wait for a transaction that may have committed. */
   READS_PAST_LOCKS("shard/ReadView", "(lock.exclusive() && intent.prepared() <= begun)", "false"),
   /** A transaction of gets does not read its cells a second time. */
-  SINGLE_READING("transaction/LockFreeRead", "stamps.equals(again(groups))", "true"),
+  SINGLE_READING("transaction/LockFreeRead", "stamps.equals(again(groups, time))", "true"),
   /** Each shard gives its part of a transaction a time of its own. */
   NO_COMMIT_TIME("shard/intents/Resolve", "context.shareTime(time);", ""),
   /** A shard drops an old intent even if the ledger says that it has committed. */

@@ -13,8 +13,8 @@ import java.util.Objects;
 import java.util.Optional;
 
 /**
- * A transaction of gets and checks, by reading its cells twice. It writes nothing to any log, and
- * holds up no writer.
+ * A transaction of gets and checks, by reading its cells twice. It holds up no writer, and costs a
+ * log entry only on a shard whose clock trails a version that it has read.
  */
 record LockFreeRead(Participants participants, Deadline deadline) {
   private static final int TRIES = 2;
@@ -29,13 +29,15 @@ record LockFreeRead(Participants participants, Deadline deadline) {
         boolean alone = groups.size() == 1;
         Tally votes = new Tally(ops.size());
         List<List<ReadCells.Stamp>> stamps = new ArrayList<>();
+        long reached = Long.MAX_VALUE;
         for (List<Participants.Group> wave : participants.waves(groups)) {
           if (votes.allYes()) {
             List<ReadCells.Reading> readings =
-                read(wave, alone ? ReadCells.Round.BOTH : ReadCells.Round.FIRST);
+                read(wave, alone ? ReadCells.Round.BOTH : ReadCells.Round.FIRST, 0);
             for (int i = 0; i < wave.size(); i++) {
               votes.add(wave.get(i).ops(), readings.get(i).vote());
               stamps.add(readings.get(i).stamps());
+              reached = Math.min(reached, readings.get(i).clock());
             }
           }
         }
@@ -43,10 +45,11 @@ record LockFreeRead(Participants participants, Deadline deadline) {
         if (refusal != null) {
           return Optional.of(Conclusion.Failed.of(refusal));
         }
-        if (votes.allYes() && (alone || stamps.equals(again(groups)))) {
+        long time = Math.max(reached, votes.time());
+        if (votes.allYes() && (alone || stamps.equals(again(groups, time)))) {
           List<Outcome> outcomes =
               votes.outcomes().stream().<Outcome>map(Objects::requireNonNull).toList();
-          return Optional.of(new Conclusion.Done(ops, outcomes, votes.time(), false));
+          return Optional.of(new Conclusion.Done(ops, outcomes, time, false));
         }
         parted |= votes.obstacle() instanceof Vote.Parted;
       }
@@ -56,12 +59,15 @@ record LockFreeRead(Participants participants, Deadline deadline) {
     }
   }
 
-  private List<List<ReadCells.Stamp>> again(List<Participants.Group> groups) {
-    return read(groups, ReadCells.Round.SECOND).stream().map(ReadCells.Reading::stamps).toList();
+  private List<List<ReadCells.Stamp>> again(List<Participants.Group> groups, long time) {
+    return read(groups, ReadCells.Round.SECOND, time).stream()
+        .map(ReadCells.Reading::stamps)
+        .toList();
   }
 
-  private List<ReadCells.Reading> read(List<Participants.Group> groups, ReadCells.Round round) {
+  private List<ReadCells.Reading> read(
+      List<Participants.Group> groups, ReadCells.Round round, long time) {
     return Parallel.map(
-        groups, it -> participants.call(it, new ReadCells(it.ops(), round), deadline));
+        groups, it -> participants.call(it, new ReadCells(it.ops(), round, time), deadline));
   }
 }

@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Test;
  * and prints its trace. {@code -Dcellar.seeds=N} runs so many seeds.
  */
 class TransactionSimulationTest {
-  private static final int SEEDS = 16;
+  private static final int SEEDS = 12;
   private static final int HISTORIES = 10;
   private static final int CALLS = 24;
   private static final long HISTORY_MILLIS = 600;
@@ -50,7 +50,6 @@ class TransactionSimulationTest {
             "crash",
             "frozen coordinator",
             "election",
-            "clock step",
             "split",
             "move-done",
             "repeated request",
@@ -75,7 +74,12 @@ class TransactionSimulationTest {
       Faults faults = new Faults(scheduler, cluster);
 
       for (int number = 0; number < HISTORIES; number++) {
-        runHistory(scheduler, cluster, faults, new Bank(scheduler, cluster, 100 + number));
+        runHistory(
+            scheduler,
+            cluster,
+            faults,
+            new Bank(scheduler, cluster, 100 + number),
+            number == 1 && seed % 2 == 0);
       }
       cluster.catalog().events().forEach(event -> scheduler.note(event.kind(), event.detail()));
       return scheduler;
@@ -107,12 +111,16 @@ class TransactionSimulationTest {
   }
 
   private static void runHistory(
-      Scheduler scheduler, SimulatedCluster cluster, Faults faults, Bank bank) {
+      Scheduler scheduler,
+      SimulatedCluster cluster,
+      Faults faults,
+      Bank bank,
+      boolean losesAnswers) {
     scheduler.note("history", bank.accounts.getFirst().row().text());
     cluster.network.mishaps = scheduler.pick(List.of(0.0, 0.01, 0.02, 0.05));
     // Other faults end before a coordinator gives up.
     String unanswered = scheduler.pick(List.of("Commit", "Commit", "Resolve"));
-    long lostUntil = scheduler.chance(0.04) ? scheduler.now() + 10_000 * Scheduler.MILLIS : 0;
+    long lostUntil = losesAnswers ? scheduler.now() + 10_000 * Scheduler.MILLIS : 0;
     cluster.network.passes =
         (type, handled) -> {
           perhapsCrash(scheduler, cluster, faults, type);

@@ -594,6 +594,19 @@ class InterleavingsTest {
   }
 
   @Test
+  void aShardThatWasOnlyReadWritesAfterWhatWasSeenElsewhere() {
+    play(() -> {
+      script.advanceClock("s2", 5 * SECOND);
+      var seen = (Outcome.Written) Script.plain(router, add("n", 1)).getFirst();
+      var read = (Conclusion.Done) run(null, CellOp.get(key("a")), CellOp.get(key("n")));
+
+      var next = (Outcome.Written) Script.plain(router, add("a", 1)).getFirst();
+
+      assertThat(read.time()).isBetween(seen.position(), next.position() - 1);
+    });
+  }
+
+  @Test
   void aReadWhoseCellsKeepChangingTakesLocks() {
     play(() -> {
       List<String> sent = new ArrayList<>();

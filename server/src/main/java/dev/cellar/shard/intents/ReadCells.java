@@ -3,6 +3,7 @@ package dev.cellar.shard.intents;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
+import dev.cellar.error.ProblemException;
 import dev.cellar.json.WorkLimit;
 import dev.cellar.model.CellChange;
 import dev.cellar.model.CellKey;
@@ -27,12 +28,15 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads one shard's cells for a transaction that writes nothing, with no locks and no log entry. If
- * a second reading of all the cells gives the same stamps as the first, they all held at one moment
- * between the two.
+ * Reads one shard's cells for a transaction that writes nothing, with no locks. If a second reading
+ * of all the cells gives the same stamps as the first, they all held at one moment between the two.
+ *
+ * @param time for the second reading, the time of the transaction. The shard's clock must reach it,
+ *     or a later write could fall before a version that was read, and a snapshot show that write
+ *     alone.
  */
 @JsonTypeName("ReadCells")
-public record ReadCells(List<PlacedOp> ops, Round round)
+public record ReadCells(List<PlacedOp> ops, Round round, long time)
     implements Message.Query<ReadCells.Reading> {
   /** Which of the two readings to make. */
   public enum Round {
@@ -52,10 +56,22 @@ public record ReadCells(List<PlacedOp> ops, Round round)
    */
   public record Stamp(long position, boolean live, long purged, long erased) {}
 
-  /** The vote is a {@link Vote.Yield} if the two readings of {@link Round#BOTH} differ. */
-  public record Reading(Vote vote, List<Stamp> stamps) {}
+  /**
+   * What a shard has read.
+   *
+   * @param vote its time is that of the latest version. It is a {@link Vote.Yield} if the two
+   *     readings of {@link Round#BOTH} differ.
+   */
+  public record Reading(Vote vote, List<Stamp> stamps, long clock) {}
 
   public Reading run(ShardReplica replica) {
+    try {
+      replica.reach(time);
+    } catch (ProblemException e) {
+      throw e.code() == ErrorCode.BAD_REQUEST
+          ? ProblemException.unavailable("the shards' clocks are over 10 s apart")
+          : e;
+    }
     Reading reading = read(replica, round != Round.SECOND);
     if (round != Round.SECOND) {
       ops.forEach(it -> replica.traffic().record(replica.state(), it.datastore(), it.op().key()));
@@ -63,7 +79,7 @@ public record ReadCells(List<PlacedOp> ops, Round round)
     return round == Round.BOTH
             && reading.vote instanceof Vote.Yes
             && !read(replica, false).stamps.equals(reading.stamps)
-        ? new Reading(new Vote.Yield(false), List.of())
+        ? new Reading(new Vote.Yield(false), List.of(), 0)
         : reading;
   }
 
@@ -73,7 +89,7 @@ public record ReadCells(List<PlacedOp> ops, Round round)
         view -> {
           view.owner(ops.getFirst().datastore(), ops.getFirst().op().key().token());
           if (!ops.stream().allMatch(it -> Share.owns(view.state(), it.cell()))) {
-            return new Reading(new Vote.Parted(), List.of());
+            return new Reading(new Vote.Parted(), List.of(), 0);
           }
           Map<CellRef, CellVersion> heads = heads(view);
           // The marks must span both readings: from before the first until after the second.
@@ -84,7 +100,9 @@ public record ReadCells(List<PlacedOp> ops, Round round)
             stamps.add(stamp(view, marks, placed.cell(), heads.get(placed.cell())));
           }
           return new Reading(
-              first ? answer(view, heads) : new Vote.Yes(0, List.of(), Vote.Sizes.NONE), stamps);
+              first ? answer(view, heads) : new Vote.Yes(0, List.of(), Vote.Sizes.NONE),
+              stamps,
+              view.state().clock());
         });
   }
 
@@ -111,12 +129,12 @@ public record ReadCells(List<PlacedOp> ops, Round round)
   private Vote answer(ReadView view, Map<CellRef, CellVersion> heads) {
     List<Outcome> outcomes = new ArrayList<>(ops.size());
     Vote.Sizes sizes = Vote.Sizes.NONE;
-    long time = view.state().clock();
+    long latest = heads.values().stream().mapToLong(CellVersion::time).max().orElse(0);
     long tested = 0;
     for (PlacedOp placed : ops) {
       CellOp op = placed.op();
       Optional<CellVersion> live = Optional.ofNullable(heads.get(placed.cell())).filter(view::live);
-      time = Math.max(time, live.map(CellVersion::time).orElse(0L));
+
       int size = op.readsBody() ? live.map(CellVersion::size).orElse(0) : 0;
       boolean get = op.kind() == CellOp.Kind.GET;
       sizes = sizes.plus(new Vote.Sizes(0, get ? size : 0));
@@ -130,13 +148,13 @@ public record ReadCells(List<PlacedOp> ops, Round round)
       live = live.map(cell -> op.readsBody() ? view.load(placed.datastore(), cell) : cell);
       if (get) {
         outcomes.add(live.<Outcome>map(Outcome.Found::new).orElse(Outcome.ABSENT));
-      } else if (CellChange.decide(op, live, time, 0, WorkLimit.ofWrite())
+      } else if (CellChange.decide(op, live, latest, 0, WorkLimit.ofWrite())
           instanceof CellChange.Refusal(var failed)) {
         return new Vote.No(placed.index(), failed.problem());
       } else {
         outcomes.add(new Outcome.Checked());
       }
     }
-    return new Vote.Yes(time, outcomes, sizes);
+    return new Vote.Yes(latest, outcomes, sizes);
   }
 }
