@@ -25,9 +25,11 @@ import java.util.Map;
  * costs only an attempt.
  */
 final class IntentResolver {
+  /** For each shard of the ledger, so that one which is down holds up only its own attempts. */
+  static final int MAX_AT_ONCE = 256;
+
   private static final long PATIENCE_MILLIS = 2000;
   private static final long POLL_MILLIS = 250;
-  private static final int MAX_AT_ONCE = 256;
 
   private final Ledger ledger;
   private final BackgroundTasks tasks;
@@ -60,9 +62,11 @@ final class IntentResolver {
     }
     due.keySet().retainAll(open.keySet());
     open.keySet().forEach(it -> due.computeIfAbsent(it, _ -> Deadline.inMillis(PATIENCE_MILLIS)));
+    Map<String, Integer> asked = new HashMap<>();
     open.entrySet().stream()
         .filter(it -> requireNonNull(due.get(it.getKey())).passed())
-        .limit(MAX_AT_ONCE)
+        .filter(it ->
+            asked.merge(ledger.shardOf(it.getKey().ledgerRow()), 1, Integer::sum) <= MAX_AT_ONCE)
         .forEach(it ->
             tasks.ensure(
                 "resolving " + it.getKey().id().text(),
