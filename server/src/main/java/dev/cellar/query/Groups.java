@@ -152,6 +152,9 @@ final class Groups implements Reducer {
   @Override
   public void merge(Partial partial) {
     for (Aggregation.Group group : partial.groups()) {
+      if (group.key().size() != keyPaths || group.totals().size() != measures.size()) {
+        throw QueryCursor.damaged();
+      }
       for (int i = 0; i < keyPaths; i++) {
         Bytes text = group.key().get(i);
         labels[i] =

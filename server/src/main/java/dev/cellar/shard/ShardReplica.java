@@ -200,6 +200,10 @@ public final class ShardReplica {
       return;
     }
     long early = time - leadership().clock.after(0);
+    if (early > MAX_EARLY_MICROS && !nodeClock.trusted()) {
+      // After a restart the shard's time can trail by the outage, until the clocks are compared.
+      throw ProblemException.unavailable("the shard's leader is not sure of the time yet");
+    }
     if (early > MAX_EARLY_MICROS) {
       throw ProblemException.badRequest(
           "the time to read as of is more than 5 s ahead of the cluster's clock");
