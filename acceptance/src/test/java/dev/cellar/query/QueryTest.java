@@ -92,6 +92,17 @@ class QueryTest {
   }
 
   @Test
+  void aQueryTakesItsOwnR() {
+    cluster.create("own-r", "{\"mode\":\"leaderless\",\"n\":2,\"r\":1,\"w\":1}");
+    write("own-r", 3, _ -> "\"op\":\"put\",\"body\":1");
+    String count = "{\"values\":{\"n\":{\"count\":true}}}";
+    assertThat(post("own-r", "aggregate?r=2", count).ok().json().at("/groups/0/values/n").asInt())
+        .isEqualTo(3);
+    post("own-r", "find?r=3", "{}").problem(400, "bad-request");
+    post("empty", "find?r=1", "{}").problem(400, "unsupported");
+  }
+
+  @Test
   void aPageOverDeletedCellsEndsShort() {
     cluster.create("sparse", "{\"partitions\":1}");
     write("sparse", 3000, i -> "\"op\":\"put\",\"body\":1");
@@ -178,6 +189,19 @@ class QueryTest {
     post("pair", "find", "{\"where\":{\"n\":1},\"after\":" + next + "}")
         .problem(400, "bad-request");
     post("empty", "find", "{\"after\":" + next + "}").problem(400, "bad-request");
+  }
+
+  @Test
+  void besideAnIndexOnlyOneThatSparesTheSortIsSuggested() {
+    cluster.create("planned", "{\"partitions\":1}");
+    index("/v1/datastores/planned", "city", "\"fields\":[\"city\",\"tip\"]");
+    String query = "{\"where\":{\"city\":%s},\"orderBy\":\"fare\",\"explain\":true}";
+    assertThat(
+            post("planned", "find", query.formatted("1")).ok().json().at("/suggestedIndex/fields"))
+        .isEqualTo(Http.parse("[\"city\",\"fare\"]"));
+    JsonNode several = post("planned", "find", query.formatted("{\"in\":[1,2]}")).ok().json();
+    assertThat(several.get("sorts").asBoolean()).isTrue();
+    assertThat(several.get("suggestedIndex").isNull()).isTrue();
   }
 
   @Test

@@ -89,6 +89,11 @@ public final class IndexPlanner {
     return Optional.of(new IndexDefinition(column, names, ranged, null));
   }
 
+  /** Whether such an index would give the matching cells in that order. */
+  public static boolean orders(IndexDefinition definition, Filter where, FieldPath orderBy) {
+    return IndexConditions.of(definition, where).orderedBy(orderBy);
+  }
+
   /** An index's field cannot tell a dot in a name from nesting. */
   private static boolean indexable(FieldPath path) {
     return path.names().stream().noneMatch(name -> name.contains("."));

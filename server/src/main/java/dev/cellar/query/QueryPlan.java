@@ -3,6 +3,7 @@ package dev.cellar.query;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.error.ProblemException;
+import dev.cellar.filter.Filter;
 import dev.cellar.index.IndexDefinition;
 import dev.cellar.index.IndexDescriptor;
 import dev.cellar.index.IndexPlan;
@@ -68,15 +69,13 @@ record QueryPlan(
 
   /** An index that would spare it a scan or a sort, if there could be one. */
   Optional<IndexDefinition> suggestion() {
-    return index != null && !sorts()
-        ? Optional.empty()
-        : indexedColumn()
-            .flatMap(
-                column -> IndexPlanner.wanted(column, query.selection().where(), query.orderBy()))
-            .filter(wanted ->
-                index == null
-                    || !wanted.fields().equals(index.index().definition().fields())
-                    || wanted.ranged() != index.index().definition().ranged());
+    Filter where = query.selection().where();
+    FieldPath orderBy = query.orderBy();
+    return indexedColumn()
+        .flatMap(column -> IndexPlanner.wanted(column, where, orderBy))
+        .filter(wanted ->
+            index == null
+                || (sorts() && IndexPlanner.orders(wanted, where, requireNonNull(orderBy))));
   }
 
   /** Empty for a query that no index can serve. */

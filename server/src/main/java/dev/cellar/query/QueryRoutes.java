@@ -13,6 +13,7 @@ import dev.cellar.index.IndexPlan;
 import dev.cellar.json.JsonBuffer;
 import dev.cellar.json.JsonText;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.Quorum;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
 import java.util.List;
@@ -31,6 +32,7 @@ public record QueryRoutes(QueryService queries) {
   /** A body is large where its cursor holds many groups. */
   private Route route(String path, BiFunction<Bytes, DatastoreDescriptor, QueryRequest> parser) {
     return Route.of(DATASTORE + path, Route.Access.READ, request -> serve(request, parser))
+        .taking("r")
         .withBodyUpTo(JsonText.MAX_BODY_BYTES)
         .with(Route.Trait.READ_ONLY)
         .countedAs(Action.QUERY);
@@ -38,6 +40,7 @@ public record QueryRoutes(QueryService queries) {
 
   private Response serve(
       Request http, BiFunction<Bytes, DatastoreDescriptor, QueryRequest> parser) {
+    int r = http.number("r", 1, Quorum.MAX_REPLICAS).orElse(0L).intValue();
     return queries
         .cells()
         .router()
@@ -45,11 +48,12 @@ public record QueryRoutes(QueryService queries) {
             http.name("datastore"),
             datastore -> {
               QueryRequest request = parser.apply(http.body(), datastore);
+              QueryService service = new QueryService(queries.cells().withQuorum(datastore, r, 0));
               return request.explain()
                   ? explain(
-                      queries.plan(datastore, request),
+                      service.plan(datastore, request),
                       request.takesIndex() && !datastore.settings().leaderless())
-                  : respond(datastore, queries.answer(datastore, request, http.caller()::gone));
+                  : respond(datastore, service.answer(datastore, request, http.caller()::gone));
             });
   }
 

@@ -427,6 +427,8 @@ paths:
     post:
       operationId: findCells
       summary: List the cells that match a condition, through an index if one fits
+      parameters:
+        - $ref: "#/components/parameters/r"
       requestBody:
         content:
           application/json:
@@ -459,6 +461,8 @@ paths:
     post:
       operationId: aggregateCells
       summary: Count and total the cells that match a condition, in up to 10,000 groups
+      parameters:
+        - $ref: "#/components/parameters/r"
       requestBody:
         required: true
         content:
