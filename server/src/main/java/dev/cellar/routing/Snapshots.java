@@ -10,6 +10,7 @@ import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.Snapshot;
 import dev.cellar.model.TokenRange;
 import dev.cellar.rpc.Message;
+import dev.cellar.shard.ClockAlignment;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.ShardReplica;
@@ -46,15 +47,7 @@ public record Snapshots(ShardRouter router) {
   record ReadClock(TokenScope scope, ReadConsistency consistency, long least)
       implements Message.Query<TokenScope.Covered<Clock>> {
     TokenScope.Covered<Clock> run(ShardReplica replica) {
-      if (least > replica.state().clock()) {
-        replica.submit(context -> {
-          if (least > context.now() + ShardReplica.MAX_AHEAD_MICROS) {
-            throw ProblemException.unavailable("the shards' clocks are over 10 s apart");
-          }
-          context.advanceClock(least);
-          return true;
-        });
-      }
+      ClockAlignment.reach(replica, least);
       return replica.read(consistency, view -> read(view, replica.present()));
     }
 

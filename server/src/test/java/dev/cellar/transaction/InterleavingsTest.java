@@ -596,7 +596,7 @@ class InterleavingsTest {
   @Test
   void aShardThatWasOnlyReadWritesAfterWhatWasSeenElsewhere() {
     play(() -> {
-      script.advanceClock("s2", 5 * SECOND);
+      script.advanceClock("s2", 9 * SECOND);
       var seen = (Outcome.Written) Script.plain(router, add("n", 1)).getFirst();
       var read = (Conclusion.Done) run(null, CellOp.get(key("a")), CellOp.get(key("n")));
 

@@ -3,7 +3,6 @@ package dev.cellar.shard.intents;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
-import dev.cellar.error.ProblemException;
 import dev.cellar.json.WorkLimit;
 import dev.cellar.model.CellChange;
 import dev.cellar.model.CellKey;
@@ -14,6 +13,7 @@ import dev.cellar.model.Outcome;
 import dev.cellar.model.PlacedOp;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.rpc.Message;
+import dev.cellar.shard.ClockAlignment;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.retention.EraseRow;
@@ -65,13 +65,7 @@ public record ReadCells(List<PlacedOp> ops, Round round, long time)
   public record Reading(Vote vote, List<Stamp> stamps, long clock) {}
 
   public Reading run(ShardReplica replica) {
-    try {
-      replica.reach(time);
-    } catch (ProblemException e) {
-      throw e.code() == ErrorCode.BAD_REQUEST
-          ? ProblemException.unavailable("the shards' clocks are over 10 s apart")
-          : e;
-    }
+    ClockAlignment.reach(replica, time);
     Reading reading = read(replica, round != Round.SECOND);
     if (round != Round.SECOND) {
       ops.forEach(it -> replica.traffic().record(replica.state(), it.datastore(), it.op().key()));
