@@ -8,7 +8,6 @@ import os
 import sys
 import time
 import urllib.error
-import urllib.parse
 import urllib.request
 
 URL = os.environ.get("CELLAR_URL", "http://127.0.0.1:7070") + "/v1"
@@ -23,11 +22,9 @@ class Refused(Exception):
         self.code = problem["code"]
 
 
-def call(method, path, body, headers=None):
+def call(method, path, body):
     """Sends a request until it gets a definite answer. All of those below can be repeated."""
-    request = urllib.request.Request(
-        URL + path, json.dumps(body).encode(), headers or {}, method=method
-    )
+    request = urllib.request.Request(URL + path, json.dumps(body).encode(), method=method)
     while True:
         try:
             with urllib.request.urlopen(request, timeout=40) as reply:
@@ -42,20 +39,20 @@ def call(method, path, body, headers=None):
 def bill(trip):
     if trip.get("deleted"):
         return
-    row = urllib.parse.quote(trip["row"], safe="").replace(".", "%2E")
     now = datetime.datetime.now(datetime.timezone.utc).isoformat()
-    try:
-        call(
-            "PUT",
-            f"/datastores/bills/rows/{row}/BASE",
-            {"amount": trip["body"]["fare"], "billedAt": now},
-            {"Idempotency-Key": trip["id"]},
-        )
+    body = {"amount": trip["body"]["fare"], "billedAt": now}
+    answer = call(
+        "POST",
+        "/transactions",
+        {
+            "once": {"datastore": "trips", "group": "billing", "change": trip["id"]},
+            "operations": [
+                {"op": "put", "datastore": "bills", "row": trip["row"], "column": "BASE", "body": body}
+            ],
+        },
+    )
+    if "earlier" not in answer:  # Otherwise the bill of an earlier delivery stands.
         print("billed", trip["row"], flush=True)
-    except Refused as refusal:
-        # An earlier delivery wrote this bill, with another time in it. That one stands.
-        if refusal.code != "idempotency-conflict":
-            raise
 
 
 def handle(batch):

@@ -17,7 +17,8 @@ public final class Billing {
     CellarClient client =
         CellarClient.connect(System.getenv().getOrDefault("CELLAR_URL", "http://127.0.0.1:7070"));
     client.createDatastore("bills");
-    Trigger trigger = client.datastore("trips").trigger("billing", "BASE", From.START, Billing::bill);
+    Trigger trigger =
+        client.datastore("trips").trigger("billing", "BASE", From.START, Billing::bill);
     Runtime.getRuntime().addShutdownHook(new Thread(trigger::close));
   }
 
@@ -31,7 +32,7 @@ public final class Billing {
             Map.of(
                 "amount", trip.body().tree().required("fare"),
                 "billedAt", Instant.now().toString()));
-    if (once.put("bills", trip.row(), "BASE", bill)) {
+    if (once.transact(tx -> tx.put("bills", trip.row(), "BASE", bill))) {
       System.out.println("billed " + trip.row());
     }
   }

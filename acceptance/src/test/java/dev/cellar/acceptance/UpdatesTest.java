@@ -149,14 +149,10 @@ class UpdatesTest {
   }
 
   @Test
-  void aHandlerThatWentOnFromAFailedStepMeetsItAgain() {
+  void aKeyWithTheEndingOfTheFirstReleaseIsRefused() {
     String path = cell("handler", "c");
-    put(path, "{'n':'text'}");
-    for (String run : List.of("first", "second")) {
-      update(path, INCR, KEY, "h;refusals=0;run=" + run).problem(409, "patch-failed");
-      http.put(path, json("{'n':1}"), KEY, "h;refusals=1;run=" + run).ok();
-    }
-    assertThat(http.get(path).header("Cellar-Version")).isEqualTo("2");
+    update(path, INCR, KEY, "h;refusals=0;run=a1").problem(400, "bad-request");
+    http.get(path).expect(404);
   }
 
   @Test

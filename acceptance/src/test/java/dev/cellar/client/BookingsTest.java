@@ -255,7 +255,8 @@ class BookingsTest {
   private void bill(Change change) {
     String column = change.body().equals(CREATE) ? "CHARGE" : "REFUND";
     Json bill = Json.from(clock.incrementAndGet());
-    if (!new Once(client, "billing", change).put("bills", change.row(), column, bill)) {
+    if (!new Once(client.datastore("bookings").group("billing"), change)
+        .put("bills", change.row(), column, bill)) {
       repeats.incrementAndGet();
     }
     billed.add(change.id());

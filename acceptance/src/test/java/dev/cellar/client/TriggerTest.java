@@ -77,7 +77,7 @@ class TriggerTest {
     client.queue("receipts").create(GroupOptions.NONE);
     Change change = trips.changes().read(From.START, 1).changes().getFirst();
     for (int delivery = 0; delivery < 2; delivery++) {
-      Once once = new Once(client, "g", change);
+      Once once = once("g", change);
       boolean first = delivery == 0;
       Json stamp = Json.from(Map.of("delivery", delivery));
       if (first) {
@@ -97,9 +97,90 @@ class TriggerTest {
         .extracting(cell -> cell.body().text())
         .containsExactly("{\"delivery\":0,\"paid\":true}", "{\"delivery\":0}");
     assertThat(client.queue("receipts").describe().lag()).isEqualTo(1);
-    assertThat(new Once(client, "other", change).put(trips.name(), "r0", "BILL", Json.NULL))
+    assertThat(once("other", change).put(trips.name(), "r0", "BILL", Json.NULL))
         .as("another group's write")
         .isTrue();
+  }
+
+  @Test
+  void aTransactionTakesEffectOnceAmongRacingDeliveries() {
+    write(1);
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    String name = trips.name();
+    client.queue("paid").create(GroupOptions.NONE);
+    Transaction.Action pay =
+        tx -> {
+          if (!tx.get(name, "rider", "BASE").orElseThrow().text().equals("5")) {
+            throw new IllegalArgumentException("no funds");
+          }
+          tx.put(name, "rider", "BASE", Json.from(0))
+              .send("paid", null, Json.NULL)
+              .send("paid", null, Json.NULL);
+        };
+    trips.put("rider", "BASE", Json.from(1));
+    assertThatThrownBy(() -> once("g", change).transact(pay)).hasMessage("no funds");
+    trips.put("rider", "BASE", Json.from(5));
+
+    List<CompletableFuture<Boolean>> deliveries =
+        IntStream.range(0, 4)
+            .mapToObj(_ -> once("g", change))
+            .map(once ->
+                CompletableFuture.supplyAsync(() -> once.transact(pay), Thread::startVirtualThread))
+            .toList();
+
+    assertThat(deliveries).map(CompletableFuture::join).containsOnlyOnce(true);
+    assertThat(once("g", change).transact(pay)).as("though it throws now").isFalse();
+    Once last = once("g", change);
+    assertThat(last.transact(tx -> tx.put(name, "other", "BASE", Json.NULL))).isFalse();
+    assertThatThrownBy(() -> last.transact(pay)).hasMessageContaining("one once.transact");
+    assertThat(trips.get("other", "BASE")).isEmpty();
+    assertThat(client.queue("paid").describe().lag()).isEqualTo(2);
+  }
+
+  @Test
+  void writesThatFitNoTransactionTakeEffectOnce() {
+    write(1);
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    cluster.create("ring", "{\"mode\":\"leaderless\",\"n\":1,\"r\":1,\"w\":1}");
+    List<Operation> many =
+        IntStream.range(0, 150).mapToObj(i -> Operation.put("wide", "c" + i, Json.NULL)).toList();
+    Json large = Json.from("x".repeat(5 << 20));
+    for (boolean first : List.of(true, false)) {
+      Once once = once("g", change);
+      assertThat(once.put("ring", "r", "c", Json.from(first))).isEqualTo(first);
+      assertThat(once.atomically(trips.name(), many)).isEqualTo(first);
+      assertThat(once.put(trips.name(), "shrinks", "c", first ? large : Json.NULL))
+          .isEqualTo(first);
+      assertThat(once.put(trips.name(), "grows", "c", first ? Json.NULL : large)).isEqualTo(first);
+    }
+  }
+
+  @Test
+  void whatWasWrittenUnderTheKeysOfTheFirstReleaseIsNotWrittenAgain() {
+    write(1);
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    String key = change.id() + "/g/1";
+    client.queue("old").create(GroupOptions.NONE);
+    client.queue("old").send(null, Json.NULL, key);
+    trips.put("bill", "BASE", Json.from(1), WriteOptions.NONE.idempotencyKey(key));
+
+    Once once = once("g", change);
+
+    assertThat(once.put(trips.name(), "bill", "BASE", Json.from(2))).isFalse();
+    assertThat(once.send("old", null, Json.NULL)).isFalse();
+    assertThat(once.put(trips.name(), "bill", "BASE", Json.from(3))).isTrue();
+    assertThat(once.send("old", null, Json.NULL)).isTrue();
+  }
+
+  @Test
+  void aQueuesHandlerActsOnceToo() {
+    MessageQueue jobs = client.queue("jobs");
+    jobs.create(GroupOptions.NONE);
+    jobs.send(Json.NULL);
+    Change job = jobs.poll(1, Duration.ofSeconds(30)).orElseThrow().changes().getFirst();
+    for (boolean first : List.of(true, false)) {
+      assertThat(new Once(jobs, job).put(trips.name(), "done", "c", Json.NULL)).isEqualTo(first);
+    }
   }
 
   @Test
@@ -109,7 +190,7 @@ class TriggerTest {
     Change change = trips.changes().read(From.START, 1).changes().getFirst();
     Operation begin = Operation.put("sum", "BASE", Json.parse("0"), WriteOptions.NONE.ifAbsent());
     for (int delivery = 0; delivery < 3; delivery++) {
-      Once once = new Once(client, "g", change);
+      Once once = once("g", change);
       boolean first = delivery == 0;
       assertThatThrownBy(() -> once.write(trips.name(), begin))
           .isInstanceOf(PreconditionFailedException.class);
@@ -138,7 +219,7 @@ class TriggerTest {
             Operation.check("sum", "BASE", WriteOptions.NONE.ifAbsent()),
             Operation.update("sum", "BASE", Update.of().incr("n", 1)));
     for (int delivery = 0; delivery < 2; delivery++) {
-      Once once = new Once(client, "g", change);
+      Once once = once("g", change);
       assertThatThrownBy(() -> once.update(trips.name(), "sum", "MORE", Update.of().remove("n")))
           .isInstanceOf(ConflictException.class);
       assertThat(once.update(trips.name(), "sum", "MORE", Update.of().incr("n", 1)))
@@ -155,16 +236,16 @@ class TriggerTest {
     write(1);
     Change change = trips.changes().read(From.START, 1).changes().getFirst();
     Operation pay = Operation.put("bill", "BASE", Json.NULL, WriteOptions.NONE.ifPresent());
-    Once slow = new Once(client, "g", change);
+    Once slow = once("g", change);
     assertThatThrownBy(() -> slow.write(trips.name(), pay))
         .isInstanceOf(PreconditionFailedException.class);
     trips.put("bill", "BASE", Json.parse("{}"));
-    assertThat(new Once(client, "g", change).write(trips.name(), pay)).isTrue();
+    assertThat(once("g", change).write(trips.name(), pay)).isTrue();
 
     assertThatThrownBy(() -> slow.put(trips.name(), "bill", "BASE", Json.from(2)))
         .hasMessageContaining("must run again");
     assertThatThrownBy(slow::requireNotOvertaken).hasMessageContaining("must run again");
-    Once next = new Once(client, "g", change);
+    Once next = once("g", change);
     assertThat(next.write(trips.name(), pay)).isFalse();
     assertThat(next.put(trips.name(), "bill", "BASE", Json.from(2))).isTrue();
   }
@@ -177,7 +258,7 @@ class TriggerTest {
     trips.put("big", "BASE", Json.from(Map.of("a", half)));
     Json patch = Json.from(Map.of("b", half));
     for (int delivery = 0; delivery < 2; delivery++) {
-      Once once = new Once(client, "g", change);
+      Once once = once("g", change);
       assertThatThrownBy(() -> once.patch(trips.name(), "big", "BASE", patch))
           .isInstanceOf(InvalidRequestException.class);
       assertThat(once.put(trips.name(), "big", "BASE", Json.parse("{}"))).isEqualTo(delivery == 0);
@@ -189,11 +270,11 @@ class TriggerTest {
     write(1);
     Change change = trips.changes().read(From.START, 1).changes().getFirst();
     Operation pay = Operation.put("bill", "BASE", Json.NULL, WriteOptions.NONE.ifPresent());
-    assertThatThrownBy(() -> new Once(client, "g", change).write(trips.name(), pay))
+    assertThatThrownBy(() -> once("g", change).write(trips.name(), pay))
         .isInstanceOf(PreconditionFailedException.class);
     trips.put("bill", "BASE", Json.parse("{}"));
-    assertThat(new Once(client, "g", change).write(trips.name(), pay)).isTrue();
-    assertThat(new Once(client, "g", change).write(trips.name(), pay)).isFalse();
+    assertThat(once("g", change).write(trips.name(), pay)).isTrue();
+    assertThat(once("g", change).write(trips.name(), pay)).isFalse();
   }
 
   @Test
@@ -256,6 +337,12 @@ class TriggerTest {
         .contains("took over 100 ms");
     assertThatThrownBy(() -> trips.trigger("g", "OTHER", From.START, (_, _) -> {}))
         .hasMessageContaining("columns");
+  }
+
+  /** What one delivery of the change gets. */
+  private Once once(String group, Change change) {
+    trips.group(group).create(From.START, GroupOptions.NONE);
+    return new Once(trips.group(group), change);
   }
 
   private List<String> write(int count) {

@@ -4,8 +4,10 @@ import static dev.cellar.testkit.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.model.CellVersion;
 import dev.cellar.shard.state.Effect;
+import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.testkit.DatabaseServer;
 import dev.cellar.testkit.Http;
@@ -13,7 +15,9 @@ import dev.cellar.util.Times;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -61,6 +65,42 @@ class PurgingTest extends RetainingCluster {
     }
     passSeconds(100 * 3600);
     eventually().until(() -> stored(name).isEmpty());
+  }
+
+  @Test
+  void aHandlersRecordLastsUntilADayAfterItsGroupHasPassedTheChange() {
+    create(2);
+    put("ann:1");
+    String group = "/v1/datastores/" + name + "/groups/g";
+    http.put(group, "{\"from\":\"start\"}").ok();
+    String change = feed("from=start").at("/changes/0/id").asText();
+    String once =
+        "{\"once\":{\"datastore\":\"%s\",\"group\":\"g\",\"change\":\"%s\"}}"
+            .formatted(name, change);
+    String records = DatastoreNames.onceRecords(name);
+    Runnable aDayPasses =
+        () -> {
+          Supplier<List<PartitionNote>> marks =
+              () ->
+                  parts(records).stream()
+                      .flatMap(it -> Stream.ofNullable(it.notes().get("once")))
+                      .toList();
+          eventually().until(() -> !marks.get().isEmpty());
+          List<PartitionNote> before = marks.get();
+          passSeconds(86_401);
+          eventually().until(() -> !marks.get().equals(before));
+        };
+    assertThat(http.post("/v1/transactions", once).ok().json().has("earlier")).isFalse();
+
+    aDayPasses.run();
+    JsonNode batch = http.post(group + "/poll", "{\"wait\":\"30s\"}").ok().json();
+    http.post(group + "/ack", "{\"receipt\":" + batch.get("receipt") + "}").ok();
+    aDayPasses.run();
+    assertThat(stored(records)).singleElement().matches(it -> !it.deleted());
+
+    aDayPasses.run();
+    passSeconds(60);
+    eventually().until(() -> stored(records).isEmpty());
   }
 
   /** A version: when it was written, and in which hour it expires. */

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.auth.ClusterCredentials;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.RequestId;
 import dev.cellar.node.CellarNode;
 import dev.cellar.node.NodeOptions;
 import dev.cellar.raft.SegmentBytes;
@@ -12,6 +14,7 @@ import dev.cellar.raft.SegmentFile;
 import dev.cellar.testkit.DatabaseServer;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.Ports;
+import dev.cellar.util.Bytes;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -38,6 +41,7 @@ import org.junit.jupiter.api.Test;
 /** Starts this build on a cluster that release 0.1.0 left after kill -9, and finds everything. */
 class ReleasedDataTest {
   private static final String D = "/v1/datastores/";
+  private static final String CHANGE = "1700000000000000-0123456789abcdef";
 
   /** Opaque values, addresses, and figures that depend on the moment. */
   private static final Set<String> VARYING =
@@ -101,6 +105,7 @@ class ReleasedDataTest {
     cursorsGoOn();
     indexesFindOldAndNewCells();
     keysAreRemembered();
+    aHandlerDoesNotActAgain();
     lifetimesAndErasuresHold();
     groupsAndQueuesGoOn();
   }
@@ -177,6 +182,18 @@ class ReleasedDataTest {
     assertThat(versions("carts", "ann")).hasSize(2).isEqualTo(before);
   }
 
+  private void aHandlerDoesNotActAgain() {
+    String body =
+        """
+        {"once":{"datastore":"orders","group":"billing","change":"%s"},"operations":[
+        {"op":"put","datastore":"trips","row":"keyed","column":"BASE","body":"again"}]}
+        """
+            .formatted(CHANGE);
+    assertThat(http.post("/v1/transactions", body).ok().json().at("/earlier/memo").asText())
+        .isEqualTo("1 precondition-failed");
+    assertThat(versions("trips", "keyed")).containsExactly(1L);
+  }
+
   private void lifetimesAndErasuresHold() {
     Instant own = expiry("own");
     Instant inherited = expiry("inherited");
@@ -243,6 +260,7 @@ class ReleasedDataTest {
               .secured(NodeOptions.Security.of(folder));
       options.put(node, server == null ? plain : plain.withDatabase(fixture.load(node, server)));
       makeKeysRecent(options.get(node));
+      addHandlersRecord(options.get(node));
     }
     http = new Http(addresses.get(fixture.followers().getFirst()), credentials.memberContext());
     anonymous = SSLContext.getInstance("TLS");
@@ -260,6 +278,23 @@ class ReleasedDataTest {
           "UPDATE cellar_requests SET position = position + " + age + " WHERE lifetime = 86400");
       statement.execute(
           "UPDATE " + table(node, "ring_receipts_%") + " SET held_until = held_until + " + age);
+    }
+  }
+
+  /** Copies the record of a keyed write, as if a handler had made it after one refusal. */
+  private static void addHandlersRecord(NodeOptions node) throws SQLException {
+    long trips = Long.parseLong(tableOf(node, "trips").split("_", 3)[1]);
+    CellKey cell = new CellKey(Bytes.EMPTY, Bytes.utf8("keyed"), Bytes.utf8("BASE"));
+    try (Connection connection = connect(node);
+        var copy =
+            connection.prepareStatement(
+                "INSERT INTO cellar_requests (lifetime, part, position, digest, token, version, fingerprint)"
+                    + " SELECT lifetime, part, position + 1, ?, token, version, 1 FROM cellar_requests WHERE digest = ?")) {
+      copy.setBytes(
+          1,
+          new RequestId(CHANGE + "/billing/1", RequestId.Lifetime.DAY).digest(trips, cell).array());
+      copy.setBytes(2, new RequestId("pay-1", RequestId.Lifetime.DAY).digest(trips, cell).array());
+      assertThat(copy.executeUpdate()).isOne();
     }
   }
 

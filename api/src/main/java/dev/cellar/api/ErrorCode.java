@@ -28,7 +28,6 @@ public enum ErrorCode {
   PATCH_FAILED(409),
   TRANSACTION_CONFLICT(409),
   /** Another delivery of a change wrote under this key, on a path that this one has left. */
-  DELIVERY_OVERTAKEN(409),
   GROUP_EXISTS(409),
   QUEUE_EXISTS(409),
   LEASE_LOST(409),

@@ -216,9 +216,12 @@ public final class CellarClient implements AutoCloseable {
   }
 
   TransactionResult send(TransactionRequest request) {
-    TransactionRequest.Answer answer =
-        Futures.await(request.send(engine, CallMode.WAITS), request.writes());
+    TransactionRequest.Answer answer = answerTo(request);
     return new TransactionResult(Result.listOf(answer.results()), answer.time(), answer.repeated());
+  }
+
+  TransactionRequest.Answer answerTo(TransactionRequest request) {
+    return Futures.await(request.send(engine, CallMode.WAITS), request.writes());
   }
 
   /** Makes a call, and maps its reply. */

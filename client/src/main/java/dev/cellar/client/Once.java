@@ -1,55 +1,80 @@
 package dev.cellar.client;
 
 import dev.cellar.api.ErrorCode;
+import dev.cellar.api.Limits;
 import dev.cellar.client.internal.AttemptFailure;
+import dev.cellar.client.internal.engine.OnceRequest;
 import dev.cellar.client.internal.engine.OperationRequest;
+import dev.cellar.client.internal.engine.StepRequest;
+import dev.cellar.client.internal.engine.TransactionRequest;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A handler's writes, each of which takes effect once for its change, whichever consumers run the
- * handler and however often within 24 hours. Each call says whether it wrote, or an earlier one
- * had.
+ * A handler's writes, which take effect once for its change: whichever consumers run the handler,
+ * however often, and also after a restore. Each call says whether it wrote. A later delivery may
+ * compute other bodies, such as a fresh timestamp, and the first ones stand.
  *
- * <p>A write is known by the group, the change, the cell, and how many writes to that cell came
- * before it in the handler. So a later delivery may compute another body, such as a fresh
- * timestamp: the first one stands. A refused write is not counted, so a loop that retries on {@link
- * PreconditionFailedException} is safe. If the handler went on from a refusal to write that cell,
- * later deliveries get that refusal too, and so take the same path. If an overlapping delivery
- * makes the refused write instead, this one fails and the change comes again. Rows and columns must
- * follow from the change, never from a clock or a random number. One thread at a time may use it.
+ * <p>{@link #transact} does all of a handler's work at once, and is known by the change alone. Any
+ * other call is known by its cell, and by how many writes to that cell came before it. So there,
+ * rows and columns must follow from the change, never from a clock or a random number. If the
+ * handler went on from a refusal to write that cell, later deliveries get that refusal too, and so
+ * take the same path. One thread at a time may use it.
  */
 public final class Once {
-  private record WrittenCell(String datastore, String row, String column) {}
+  /** The refusals of a transaction that a plain write may not meet. */
+  private static final Set<ErrorCode> UNFIT =
+      Set.of(ErrorCode.TOO_LARGE, ErrorCode.UNSUPPORTED, ErrorCode.VERSION_CONFLICT);
 
-  private static final Set<ErrorCode> REFUSALS =
-      Set.of(
-          ErrorCode.PRECONDITION_FAILED,
-          ErrorCode.CELL_NOT_FOUND,
-          ErrorCode.VERSION_CONFLICT,
-          ErrorCode.PATCH_FAILED,
-          ErrorCode.TOO_LARGE);
-
+  private final Subscription source;
   private final CellarClient client;
-  private final String run = Long.toHexString(ThreadLocalRandom.current().nextLong());
-  private final String prefix;
-  private final Map<WrittenCell, Integer> writes = new HashMap<>();
+  private final String change;
+  private final WriteCounts counts = new WriteCounts();
+  private boolean transacted;
 
-  /** For each cell, how many writes have been refused since the last that was not. */
-  private final Map<WrittenCell, Integer> refusals = new HashMap<>();
+  Once(Subscription source, Change change) {
+    this.source = source;
+    this.change = change.id();
+    client = source.client;
+  }
 
-  private @Nullable CellarException overtaken;
-
-  Once(CellarClient client, String group, Change change) {
-    this.client = client;
-    prefix = change.id() + "/" + group + "/";
+  /**
+   * Runs a function as {@link CellarClient#transact(Transaction.Action)} does, and commits its
+   * writes unless an earlier delivery's have been. Then it gives false, even if the function
+   * throws. It also gives false if the function writes nothing. A change has one such transaction.
+   */
+  public boolean transact(Transaction.Action function) {
+    counts.requireNotOvertaken();
+    if (transacted) {
+      throw new IllegalStateException("a change has one once.transact; do all the work in it");
+    }
+    OnceRequest once = request(List.of(new OnceRequest.Step("", counts.isEmpty() ? 1 : null, "")));
+    AtomicBoolean wrote = new AtomicBoolean();
+    try {
+      Transaction.run(
+          client,
+          tx -> {
+            function.run(tx);
+            return tx;
+          },
+          steps -> wrote.set(send(steps, once) == null));
+    } catch (OutcomeUnknownException e) {
+      throw e;
+    } catch (RuntimeException e) {
+      // The function may have been put off by what an earlier delivery wrote.
+      if (send(List.of(), once.asProbe()) == null) {
+        throw e;
+      }
+    }
+    transacted = true;
+    return wrote.get();
   }
 
   public boolean put(String datastore, String row, String column, Json body) {
@@ -76,63 +101,80 @@ public final class Once {
 
   /** Several writes and checks on one shard key, all or none. */
   public boolean atomically(String datastore, List<Operation> operations) {
-    requireNotOvertaken();
-    Map<WrittenCell, Integer> counted = new HashMap<>();
-    List<OperationRequest> keyed = new ArrayList<>();
-    for (OperationRequest operation : Operation.requests(operations)) {
-      if (operation.kind() == OperationRequest.Kind.CHECK) {
-        keyed.add(operation);
-        continue;
-      }
-      if (!operation.writes() || operation.options().idempotencyKey() != null) {
+    List<OperationRequest> requests = Operation.requests(operations);
+    for (OperationRequest it : requests) {
+      if (it.kind() == OperationRequest.Kind.GET || it.options().idempotencyKey() != null) {
         throw AttemptFailure.invalid("these must be writes, with no idempotency keys of their own");
       }
-      WrittenCell target = new WrittenCell(datastore, operation.row(), operation.column());
-      int number = counted.getOrDefault(target, writes.getOrDefault(target, 0)) + 1;
-      counted.put(target, number);
-      String key =
-          prefix + number + ";refusals=" + refusals.getOrDefault(target, 0) + ";run=" + run;
-      keyed.add(operation.with(operation.options().idempotencyKey(key), null));
     }
-    if (counted.isEmpty() && !keyed.isEmpty()) {
-      throw AttemptFailure.invalid("these checks guard no write");
+    if (requests.stream().noneMatch(OperationRequest::writes)) {
+      throw AttemptFailure.invalid("there is no write among these operations");
     }
-    try {
-      boolean wrote = send(client.datastore(datastore), keyed);
-      writes.putAll(counted);
-      refusals.keySet().removeAll(counted.keySet());
-      return wrote;
-    } catch (CellarException e) {
-      if (ErrorCode.DELIVERY_OVERTAKEN.is(e.code())) {
-        overtaken = e;
-        requireNotOvertaken();
-      }
-      if (REFUSALS.stream().anyMatch(code -> code.is(e.code()))) {
-        counted.keySet().forEach(target -> refusals.merge(target, 1, Integer::sum));
-      }
-      throw e;
-    }
+    return run(
+        operations.stream().map(it -> it.in(datastore).request).toList(),
+        requests.stream().mapToLong(OperationRequest::maxBytes).sum(),
+        keys -> writeKeyed(client.datastore(datastore), requests, keys));
   }
 
   /** Sends a message once. {@code key} is null for none. */
   public boolean send(String queue, @Nullable String key, Json body) {
-    requireNotOvertaken();
-    WrittenCell target = new WrittenCell(queue, Objects.requireNonNullElse(key, ""), "");
-    int number = writes.getOrDefault(target, 0) + 1;
-    boolean sent = !client.queue(queue).send(key, body, prefix + number).repeated();
-    writes.put(target, number);
-    return sent;
+    return run(
+        List.of(TransactionStep.send(queue, key, body).request),
+        body.size(),
+        keys -> !client.queue(queue).send(key, body, keys.next()).repeated());
   }
 
-  /** Throws, and not as a refusal that a handler might go on from, once this run is overtaken. */
   void requireNotOvertaken() {
-    if (overtaken != null) {
-      throw new IllegalStateException(
-          "another delivery of this change took another path, so it must run again", overtaken);
-    }
+    counts.requireNotOvertaken();
   }
 
-  private static boolean send(Datastore datastore, List<OperationRequest> keyed) {
+  /** {@code plainly} makes the same writes under idempotency keys, and says whether it wrote. */
+  private boolean run(List<StepRequest> steps, long bytes, Predicate<Iterator<String>> plainly) {
+    return counts.count(
+        steps,
+        named -> {
+          int most = Limits.MAX_TRANSACTION_OPERATIONS;
+          OnceRequest once = request(named.stream().limit(most).toList());
+          try {
+            if (steps.size() <= most && bytes <= Limits.MAX_TRANSACTION_BYTES) {
+              return send(steps, once);
+            }
+          } catch (CellarException e) {
+            if (UNFIT.stream().noneMatch(code -> code.is(e.code()))) {
+              throw e;
+            }
+          }
+          // The keys stand in for the records until those follow.
+          OnceRequest.Earlier earlier = send(List.of(), once.asProbe());
+          if (earlier != null) {
+            return earlier;
+          }
+          boolean wrote =
+              plainly.test(
+                  named.stream()
+                      .map(it -> change + "/" + source.name() + "/" + it.write())
+                      .iterator());
+          earlier = send(List.of(), once);
+          return wrote
+              ? null
+              : Objects.requireNonNullElse(
+                  earlier, new OnceRequest.Earlier(0, named.get(0).memo()));
+        });
+  }
+
+  private OnceRequest request(List<OnceRequest.Step> steps) {
+    return new OnceRequest(source.datastoreName(), source.name(), change, steps, false);
+  }
+
+  private OnceRequest.@Nullable Earlier send(List<StepRequest> steps, OnceRequest once) {
+    return client.answerTo(new TransactionRequest(steps, null, once)).earlier();
+  }
+
+  private static boolean writeKeyed(
+      Datastore datastore, List<OperationRequest> requests, Iterator<String> keys) {
+    List<OperationRequest> keyed = new ArrayList<>();
+    requests.forEach(it ->
+        keyed.add(it.writes() ? it.with(it.options().idempotencyKey(keys.next()), null) : it));
     try {
       if (keyed.size() == 1) {
         return !datastore.write(keyed.get(0)).repeated();

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What consumer groups and queues have in common. Calls that take a {@link Delivery} throw a {@link
@@ -114,6 +115,11 @@ public abstract sealed class Subscription permits ConsumerGroup, MessageQueue {
   public Trigger consume(TriggerOptions options, Handler handler) {
     describe();
     return Trigger.start(this, options, handler);
+  }
+
+  /** The datastore of a group, or null for a queue. */
+  @Nullable String datastoreName() {
+    return this instanceof ConsumerGroup ? path.get(1) : null;
   }
 
   ApiRequest request(String method, String... more) {

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -130,13 +131,19 @@ public final class Transaction {
    * Only a changed cell leads to another run, never an unknown outcome. So one run commits at most.
    */
   static <T extends @Nullable Object> T run(CellarClient client, Computation<T> function) {
+    return run(client, function, steps -> client.send(new TransactionRequest(steps, null)));
+  }
+
+  /** The same, with the caller's own way to commit a run's steps. */
+  static <T extends @Nullable Object> T run(
+      CellarClient client, Computation<T> function, Consumer<List<StepRequest>> committer) {
     long deadline = System.nanoTime() + client.engine.timeout().toNanos();
     try (Turns.Turn turn = client.engine.turns.take(deadline)) {
       for (int runs = 1; ; runs++) {
         Transaction tx = new Transaction(client, turn);
         try {
           T result = function.apply(tx);
-          tx.commit();
+          tx.commit(committer);
           return result;
         } catch (RuntimeException e) {
           CellAddress changed = tx.changed;
@@ -155,14 +162,14 @@ public final class Transaction {
   }
 
   /** A run with nothing to write took effect at its last read. */
-  private void commit() {
+  private void commit(Consumer<List<StepRequest>> committer) {
     requireRunning();
     if (!workspace.hasSteps()) {
       return;
     }
     Workspace.Commit commit = workspace.commit();
     try {
-      client.send(new TransactionRequest(commit.steps(), null));
+      committer.accept(commit.steps());
     } catch (PreconditionFailedException | NotFoundException | ConflictException e) {
       CellAddress guarded = commit.onlyGuarded().get(e.index().orElse(-1));
       if (guarded != null && e instanceof PreconditionFailedException) {

@@ -157,7 +157,7 @@ public final class Trigger implements AutoCloseable {
     private @Nullable Throwable handle(Change change) {
       setStarted(System.nanoTime());
       try {
-        Once once = new Once(source.client, source.name(), change);
+        Once once = new Once(source, change);
         handler.handle(change, once);
         once.requireNotOvertaken();
         return null;

@@ -202,6 +202,7 @@ public final class Backup {
             || (datastore.attachments().keySet().stream().allMatch(RestoredGroups::belongsToGroup)
                 && (datastore.madeByUser()
                     || DatastoreNames.isQueue(datastore.name())
+                    || DatastoreNames.isOnceRecords(datastore.name())
                     || DatastoreNames.isLookupDirectory(datastore.name())));
     if (!known) {
       throw ProblemException.refused(

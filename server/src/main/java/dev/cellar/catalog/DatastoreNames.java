@@ -11,6 +11,7 @@ import java.util.regex.Pattern;
  * queue:jobs            the queue jobs
  * trips:index:by-city   the entries of an index of trips
  * trips:lookup:keys     the tokens of the shard keys of trips, under lookup partitioning
+ * trips:once:records    which changes of trips its groups have acted on
  * cellar:ledger         the verdicts of transactions
  * restoring:7:trips     trips, while restore 7 fills it unseen
  * trips:index:old:42    datastore 42, which is being dropped and has given up its name
@@ -20,6 +21,7 @@ public final class DatastoreNames {
   public static final String LEDGER = "cellar:ledger";
 
   private static final String QUEUE = "queue:";
+  private static final String ONCE = ":once:records";
   private static final String INDEX = ":index:";
   private static final Pattern HIDDEN = Pattern.compile("restoring:[0-9]+:");
 
@@ -43,7 +45,7 @@ public final class DatastoreNames {
   }
 
   public static boolean isIndex(String name) {
-    if (!name.contains(INDEX)) {
+    if (!name.contains(INDEX) || isOnceRecords(name)) {
       return false;
     }
     String shown = finalName(name);
@@ -61,6 +63,14 @@ public final class DatastoreNames {
 
   public static boolean isLookupDirectory(String name) {
     return name.equals(lookupDirectory(name.split(":", 2)[0]));
+  }
+
+  public static String onceRecords(String base) {
+    return base + ONCE;
+  }
+
+  public static boolean isOnceRecords(String name) {
+    return name.endsWith(ONCE);
   }
 
   /** The name by which users know a datastore, a queue or an index. */

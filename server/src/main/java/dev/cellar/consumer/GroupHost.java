@@ -63,6 +63,7 @@ public final class GroupHost implements AutoCloseable {
     Leasing leasing = new Leasing();
     shard.serve(AlignGroups.class, (align, at) -> at.submit(align));
     shard.serve(MeasureLag.class, MeasureLag::run);
+    shard.serve(PassedPositions.class, PassedPositions::run);
     shard.serve(Leasing.AwaitWork.class, leasing::await);
     shard.serve(Leasing.ProbeWork.class, leasing::probe);
     shard.serve(Leasing.TakeBatch.class, leasing::take);

@@ -107,7 +107,7 @@ public record CellOp(
     return repeatable() ? this : withId(RequestId.random(random));
   }
 
-  public CellOp withId(RequestId changed) {
+  public CellOp withId(@Nullable RequestId changed) {
     return new CellOp(kind, key, body, condition, version, ttlMicros, changed, returnsBody, caps);
   }
 

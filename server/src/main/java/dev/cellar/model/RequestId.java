@@ -7,7 +7,6 @@ import dev.cellar.util.Bytes;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.random.RandomGenerator;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -15,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 public record RequestId(String text, Lifetime lifetime) {
   private static final int MAX_LENGTH = Limits.MAX_REQUEST_ID_LENGTH;
 
-  /** Tells apart the tries under one id, of which only one can succeed. */
-  private static final Pattern TRY = Pattern.compile(";refusals=([0-9]{1,9});run=[0-9A-Za-z]+");
+  /** Release 0.1.0 left this out of a key. Taken as a part of it, each delivery would write. */
+  private static final Pattern OLD_ENDING = Pattern.compile(";refusals=[0-9]{1,9};run=[0-9A-Za-z]");
 
   /** How long the first result is remembered. */
   public enum Lifetime {
@@ -61,17 +60,16 @@ public record RequestId(String text, Lifetime lifetime) {
       throw ProblemException.badRequest(
           "%s must be 1 to %d characters".formatted(name, MAX_LENGTH));
     }
+    if (text.indexOf(';') >= 0 && OLD_ENDING.matcher(text).find()) {
+      throw ProblemException.badRequest(
+          name
+              + " can no longer end with ;refusals=N;run=R: upgrade the Java client, or send a transaction with \"once\"");
+    }
     return new RequestId(text, lifetime);
   }
 
   public static RequestId random(RandomGenerator random) {
     return new RequestId(new UUID(random.nextLong(), random.nextLong()).toString(), Lifetime.RETRY);
-  }
-
-  /** How many writes with this id its sender has had refused in this run. */
-  public int refusals() {
-    Matcher found = TRY.matcher(text);
-    return found.find() ? Integer.parseInt(found.group(1)) : 0;
   }
 
   /** Sixteen bytes that stand for this id on one cell. Stored data depends on them. */
@@ -82,7 +80,7 @@ public record RequestId(String text, Lifetime lifetime) {
             .putLong(datastore)
             .putByteArray(key.row().array())
             .putByteArray(key.column().array())
-            .putString(text.indexOf(';') < 0 ? text : TRY.matcher(text).replaceFirst(""))
+            .putString(text)
             .get()
             .toByteArray());
   }

@@ -9,8 +9,8 @@ import dev.cellar.util.Bytes;
  * @param digest see {@link RequestId#digest}
  * @param token empty if it is not recorded
  * @param version 0 if the request was refused, or was an erasure
- * @param fingerprint a hash of the request, which tells a retry from a reused id. Its low byte also
- *     describes earlier refusals: see {@code Deduplication}.
+ * @param fingerprint a hash of the request, which tells a retry from a reused id. The low byte of a
+ *     success's is no part of that.
  */
 public record RequestRecord(
     Bytes digest,

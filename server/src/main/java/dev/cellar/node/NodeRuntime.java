@@ -56,6 +56,7 @@ import dev.cellar.rpc.Rpc;
 import dev.cellar.security.ApiTokenRoutes;
 import dev.cellar.sql.Database;
 import dev.cellar.transaction.LedgerRoutes;
+import dev.cellar.transaction.OnceSweeper;
 import dev.cellar.transaction.TransactionHost;
 import dev.cellar.transaction.TransactionRoutes;
 import dev.cellar.transaction.TransactionService;
@@ -182,9 +183,11 @@ final class NodeRuntime implements AutoCloseable {
       Snapshots.serve(storage.shard);
       IndexHost indexes = closer.add(new IndexHost(storage.shard, router));
       TransactionHost transactions = closer.add(new TransactionHost(storage.shard, router));
+      OnceSweeper sweeper = closer.add(new OnceSweeper(storage.shard, router));
       storage.start();
       indexes.start();
       transactions.start();
+      sweeper.start();
     }
     ring.start();
     heartbeats.start();

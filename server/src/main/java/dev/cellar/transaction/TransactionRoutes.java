@@ -8,6 +8,7 @@ import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.cells.BatchRoutes;
 import dev.cellar.cells.CellRoutes;
 import dev.cellar.cells.NamedOp;
+import dev.cellar.cells.OnceClause;
 import dev.cellar.cells.TransactionBody;
 import dev.cellar.error.Problem;
 import dev.cellar.feed.ChangeIds;
@@ -31,6 +32,8 @@ public record TransactionRoutes(TransactionService transactions, Meters meters) 
   private static final byte[] VERSION = syntax(",'version':");
   private static final byte[] TIME = syntax("],'time':");
   private static final byte[] REPEATED = syntax(",'repeated':true");
+  private static final byte[] EARLIER = syntax(",'earlier':{'step':");
+  private static final byte[] MEMO = syntax(",'memo':");
 
   public List<Route> routes() {
     return List.of(
@@ -41,26 +44,48 @@ public record TransactionRoutes(TransactionService transactions, Meters meters) 
   }
 
   private Response transact(Request request) {
-    List<NamedOp> ops = TransactionBody.parse(request.body()).ops();
+    TransactionBody body = TransactionBody.parse(request.body());
+    List<NamedOp> ops = body.ops();
+    OnceClause once = body.once();
     RequestId id = request.requestId();
-    if (ops.stream().anyMatch(it -> it.op().writes())) {
+    if (once != null || ops.stream().anyMatch(it -> it.op().writes())) {
       request.grant().require(Grant.Role.WRITE);
     }
     for (int i = 0; i < ops.size(); i++) {
-      if (!covers(request.grant(), ops.get(i))) {
+      if (!covers(request.grant(), ops.get(i).datastore())) {
         return failure(request.grant().outOfScope(), i);
       }
     }
-    return switch (transactions.run(ops, id == null ? null : TransactionKey.of(id))) {
-      case Conclusion.Failed(var problem, var index) -> failure(problem, index);
-      case Conclusion.Done done -> answer(ops, done);
+    TransactionKey key = id == null ? null : TransactionKey.of(id);
+    if (once == null) {
+      return answer(ops, transactions.run(ops, key));
+    }
+    if (!covers(request.grant(), once.datastore())) {
+      return failure(request.grant().outOfScope(), null);
+    }
+    return switch (new OnceTransactions(transactions).run(ops, once, key)) {
+      case OnceTransactions.First(var conclusion) -> answer(ops, conclusion);
+      case OnceTransactions.Earlier earlier -> answer(earlier);
     };
   }
 
-  private static boolean covers(Grant grant, NamedOp op) {
-    return op.sends()
-        ? grant.coversQueue(DatastoreNames.shortName(op.datastore()))
-        : grant.covers(op.datastore());
+  private static Response answer(OnceTransactions.Earlier earlier) {
+    JsonBuffer out = new JsonBuffer(128).append(RESULTS).append(TIME).time(earlier.time());
+    out.append(REPEATED).append(EARLIER).number(earlier.step());
+    return Response.json(out.append(MEMO).string(earlier.memo()).append('}').append('}').toBytes());
+  }
+
+  private Response answer(List<NamedOp> ops, Conclusion conclusion) {
+    return switch (conclusion) {
+      case Conclusion.Failed(var problem, var index) -> failure(problem, index);
+      case Conclusion.Done done -> results(ops, done);
+    };
+  }
+
+  private static boolean covers(Grant grant, String datastore) {
+    return DatastoreNames.isQueue(datastore)
+        ? grant.coversQueue(DatastoreNames.shortName(datastore))
+        : grant.covers(datastore);
   }
 
   private static Response failure(Problem problem, @Nullable Integer index) {
@@ -71,8 +96,8 @@ public record TransactionRoutes(TransactionService transactions, Meters meters) 
         index);
   }
 
-  private Response answer(List<NamedOp> ops, Conclusion.Done done) {
-    JsonBuffer out = new JsonBuffer(128 * ops.size()).append(RESULTS);
+  private Response results(List<NamedOp> ops, Conclusion.Done done) {
+    JsonBuffer out = new JsonBuffer(128 * (ops.size() + 1)).append(RESULTS);
     for (int i = 0; i < ops.size(); i++) {
       NamedOp named = ops.get(i);
       Outcome outcome = done.outcomes().get(i);

@@ -17,6 +17,7 @@ import dev.cellar.model.CellOp;
 import dev.cellar.model.Condition;
 import dev.cellar.model.Partitioning;
 import dev.cellar.model.PlacedOp;
+import dev.cellar.model.RequestId;
 import dev.cellar.queue.QueueRoutes;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.util.Bytes;
@@ -113,11 +114,19 @@ public record TransactionService(CellService cells) {
 
   /** A message is a cell of its own, which a repeat of the transaction names alike. */
   private static CellOp message(CellOp send, @Nullable TransactionKey key, int index) {
-    String id = (key != null ? key : TransactionKey.random()).row().text() + "/" + index;
+    // A handler's counted send is named as a plain one with its idempotency key would be.
+    RequestId own = send.id();
+    String id =
+        own != null
+            ? own.text()
+            : (key != null ? key : TransactionKey.random()).row().text() + "/" + index;
     Bytes given = send.key().row();
     Bytes row = QueueRoutes.messageRow(given.length() == 0 ? null : given, id);
     return CellOp.put(
-        new CellKey(Bytes.EMPTY, row, Bytes.utf8(id)), requireNonNull(send.body()), Condition.NONE);
+            new CellKey(Bytes.EMPTY, row, Bytes.utf8(id)),
+            requireNonNull(send.body()),
+            Condition.NONE)
+        .withId(own);
   }
 
   /**

@@ -15,6 +15,8 @@
  *   <li>A transaction is acknowledged only when every shard has applied it.
  * </ul>
  *
+ * <p>{@link dev.cellar.transaction.OnceTransactions} makes one take effect once for a change.
+ *
  * <p>To build on it:
  *
  * <ul>

@@ -357,10 +357,33 @@ paths:
           application/json:
             schema:
               type: object
-              required: [operations]
               additionalProperties: false
               properties:
-                operations: {type: array, minItems: 1, maxItems: 100, items: {$ref: "#/components/schemas/TransactionOperation"}}
+                operations: {type: array, minItems: 1, maxItems: 100, description: Required unless there is once, items: {$ref: "#/components/schemas/TransactionOperation"}}
+                once:
+                  type: object
+                  description: Makes it take effect once for a change. Give datastore and group, or queue.
+                  required: [change]
+                  additionalProperties: false
+                  properties:
+                    datastore: {type: string}
+                    group: {type: string}
+                    queue: {type: string}
+                    change: {type: string, description: The change's id}
+                    probe: {type: boolean, description: "Only asks whether a step has been taken, with no operations"}
+                    steps:
+                      type: array
+                      description: Tell several transactions of one change apart. It takes effect only if none has been taken.
+                      minItems: 1
+                      maxItems: 100
+                      items:
+                        type: object
+                        required: [name]
+                        additionalProperties: false
+                        properties:
+                          name: {type: string, maxLength: 4096}
+                          memo: {type: string, maxLength: 255, description: A later delivery gets it back}
+                          write: {type: integer, minimum: 1, description: "With N, the step counts as taken if its write has been made under the idempotency key CHANGE/GROUP/N. Writes go with steps in order."}
       responses:
         "200":
           description: It has committed, and every shard has applied it
@@ -371,7 +394,14 @@ paths:
                 required: [results, time]
                 properties:
                   time: {type: string, format: date-time, description: The time of every version that it wrote}
-                  repeated: {type: boolean, description: An earlier request with the key committed it}
+                  repeated: {type: boolean, description: An earlier request with the key or the change committed it}
+                  earlier:
+                    type: object
+                    description: An earlier delivery of the change has taken this step. Nothing was written, and there are no results.
+                    required: [step, memo]
+                    properties:
+                      step: {type: integer}
+                      memo: {type: string}
                   results:
                     type: array
                     items:
@@ -1438,11 +1468,8 @@ components:
       name: Idempotency-Key
       in: header
       description: >-
-        For 24 hours, the same key on the same cell returns the first result. A handler of changes may
-        end it with ";refusals=N;run=R", which is no part of the key. R is letters and digits, new for
-        each delivery. N counts the writes under this key that the delivery has had refused. A write
-        that comes before the one that succeeded is refused again, and one that comes after it gets
-        409 delivery-overtaken.
+        For 24 hours, the same key on the same cell returns the first result. One that has
+        ";refusals=N;run=R" in it is refused with 400.
       schema: {type: string, maxLength: 255}
     Cellar-Request-Id: {name: Cellar-Request-Id, in: header, description: "The same, for 5 minutes; meant for a client's own retries", schema: {type: string, maxLength: 255}}
   headers:

@@ -194,6 +194,33 @@ class BackupTest extends BackupFixture {
   }
 
   @Test
+  void aChangeThatComesAgainAfterARestoreIsNotPaidAgain() {
+    put(create("trips", "{\"partitions\":1}"), rows(2), "1");
+    put(create("payouts", "{\"partitions\":1}"), List.of("ada"), "{\"n\":0}");
+    String group = "/v1/datastores/trips/groups/pay";
+    source.http().put(group, "{\"from\":\"start\"}").ok();
+    List<String> changes =
+        source.http().post(group + "/poll", "").ok().json().findValuesAsText("id");
+    pay(source, changes.getFirst());
+    backUp();
+    pay(source, changes.getLast());
+
+    restore(target).ok();
+    target.http().patch(group, "{\"paused\":false}").ok();
+
+    assertThat(
+            target
+                .http()
+                .post(group + "/poll", "{\"wait\":\"30s\"}")
+                .ok()
+                .json()
+                .findValuesAsText("id"))
+        .isEqualTo(changes);
+    assertThat(changes).map(it -> pay(target, it).has("earlier")).containsExactly(true, false);
+    assertThat(balance(target, "payouts", "ada", "")).isEqualTo(2);
+  }
+
+  @Test
   void settingsPlacementsAndTheLargestCellComeBack() {
     put(
         create("tenants", "{\"partitioning\":\"lookup\",\"partitions\":4,\"ttl\":\"7d\"}"),
@@ -452,6 +479,16 @@ class BackupTest extends BackupFixture {
     assertRefused(restore(target, "--as", "x"), "--as needs --datastore");
     assertRefused(restore(target, "--datastore", "x", "--as", "a:b"), "name is 1 to 64");
     source.http().post("/v1/backup", "{}").problem(400, "bad-request");
+  }
+
+  private static JsonNode pay(Cluster cluster, String change) {
+    String body =
+        """
+        {"once":{"datastore":"trips","group":"pay","change":"%s"},"operations":[
+        {"op":"update","datastore":"payouts","row":"ada","column":"c","body":[{"op":"incr","path":"/n","value":1}]}]}
+        """
+            .formatted(change);
+    return cluster.http().post("/v1/transactions", body).ok().json();
   }
 
   /** Moves 1, and gives the commit time. */

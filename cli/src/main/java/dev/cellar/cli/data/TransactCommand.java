@@ -62,7 +62,9 @@ public final class TransactCommand extends ClientCommand {
     if (!operations.isArray()) {
       throw new CommandException("expected a list of operations, or {\"operations\":[...]}");
     }
-    writes = !operations.valueStream().allMatch(it -> READS.contains(it.path("op").asText()));
+    writes =
+        tree.has("once")
+            || !operations.valueStream().allMatch(it -> READS.contains(it.path("op").asText()));
     Json answer =
         client.call(
             ApiRequest.of("POST", "transactions")
@@ -72,6 +74,8 @@ public final class TransactCommand extends ClientCommand {
                 .effect(writes ? ApiRequest.Effect.IDEMPOTENT : ApiRequest.Effect.NONE));
     if (json()) {
       terminal.printJson(answer.text());
+    } else if (answer.tree().has("earlier")) {
+      terminal.print("An earlier delivery of this change has done it");
     } else {
       show(operations, answer.tree());
     }

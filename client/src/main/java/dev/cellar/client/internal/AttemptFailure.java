@@ -102,8 +102,7 @@ public record AttemptFailure(
         || ErrorCode.PATCH_FAILED.is(code)
         || ErrorCode.CELL_NOT_FOUND.is(code)
         || ErrorCode.VERSION_CONFLICT.is(code)
-        || ErrorCode.IDEMPOTENCY_CONFLICT.is(code)
-        || ErrorCode.DELIVERY_OVERTAKEN.is(code);
+        || ErrorCode.IDEMPOTENCY_CONFLICT.is(code);
   }
 
   /** What the caller sees, given whether any attempt of a write was left in doubt. */

@@ -200,9 +200,7 @@ public record CellDecision(
         ? Optional.empty()
         : context
             .firstResult(request.datastore(), op.key(), id)
-            .flatMap(first ->
-                Deduplication.answer(
-                    first, op, id, request.atomic() ? request.ops() : List.of(op)));
+            .flatMap(first -> Deduplication.answer(first, op));
   }
 
   /**
@@ -295,8 +293,7 @@ public record CellDecision(
                   cell.partition(),
                   cell.position(),
                   cell.version(),
-                  Deduplication.ofSuccess(
-                      op, id, () -> context.firstResult(datastore, op.key(), id)))));
+                  Deduplication.ofSuccess(op))));
     }
     return new Outcome.Written(
         cell.version(), cell.position(), false, op.needsResult() ? body : null);

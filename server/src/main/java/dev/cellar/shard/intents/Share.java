@@ -51,7 +51,7 @@ public record Share(Attempt attempt, List<PlacedOp> ops, boolean alone) {
   }
 
   public List<ShardOperation.Lookup> lookups() {
-    return ops.stream().map(it -> new ShardOperation.Lookup(it.cell(), null)).toList();
+    return ops.stream().map(it -> new ShardOperation.Lookup(it.cell(), it.op().id())).toList();
   }
 
   public long bytes() {
@@ -137,8 +137,12 @@ public record Share(Attempt attempt, List<PlacedOp> ops, boolean alone) {
   }
 
   private static Outcome decide(DecisionContext context, PlacedOp placed) {
-    CellOps one =
-        new CellOps(placed.datastore(), List.of(placed.op()), false, ReadConsistency.STRONG, 0, 0);
+    Optional<Outcome> made = KeyedWrites.made(context, placed);
+    if (made.isPresent()) {
+      return made.get();
+    }
+    CellOp op = placed.op().id() == null ? placed.op() : placed.op().withId(null);
+    CellOps one = new CellOps(placed.datastore(), List.of(op), false, ReadConsistency.STRONG, 0, 0);
     Outcome outcome =
         new CellDecision(one, Map.of(0, OLD_VERSION), 0, CellDecision.OnLock.SHARE)
             .decide(context)

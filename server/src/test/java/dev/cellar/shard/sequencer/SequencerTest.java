@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.CellVersion;
@@ -157,34 +156,6 @@ class SequencerTest {
       assertThat(decide(sequencer, false, delete)).containsExactly(Outcome.ABSENT);
       assertThat(decide(sequencer, false, put, delete).getLast()).isEqualTo(Outcome.ABSENT);
       assertThat(rig.cells()).map(CellVersion::body).containsExactly(Bytes.utf8("1"));
-    }
-  }
-
-  @Test
-  void aHandlersOversizedPatchOfALongUnchangedCellIsRefusedInEveryRun() {
-    Bytes half = Bytes.utf8("{\"a\":\"" + "x".repeat(9 << 20) + "\"}");
-    Bytes otherHalf = Bytes.utf8(half.text().replace('a', 'b'));
-    CellOp patch =
-        new CellOp(CellOp.Kind.PATCH, Rig.key("k"), otherHalf, Condition.NONE, 0, 0, null);
-    CellOp fallback = CellOp.put(Rig.key("k"), Bytes.utf8("1"), Condition.NONE);
-    Function<String, RequestId> key = text -> new RequestId(text, RequestId.Lifetime.DAY);
-    try (Rig rig = new Rig();
-        Sequencer sequencer = rig.leadAlone()) {
-      decide(sequencer, false, CellOp.put(Rig.key("k"), half, Condition.NONE));
-      ShardOperation<Boolean> twoDaysPass =
-          draft -> {
-            draft.advanceClock(draft.now() + 2 * RequestId.Lifetime.DAY.micros());
-            return true;
-          };
-      sequencer.submit(twoDaysPass, Deadline.inMillis(60_000));
-      List<Outcome> first = decide(sequencer, false, patch.withId(key.apply("c;refusals=0;run=a")));
-      assertThat(decide(sequencer, false, fallback.withId(key.apply("c;refusals=1;run=a"))))
-          .hasOnlyElementsOfType(Outcome.Written.class);
-      List<Outcome> again = decide(sequencer, false, patch.withId(key.apply("c;refusals=0;run=b")));
-
-      assertThat(List.of(first, again))
-          .map(outcomes -> ((Outcome.Failed) outcomes.getFirst()).problem().code())
-          .containsOnly(ErrorCode.TOO_LARGE);
     }
   }
 

@@ -18,14 +18,23 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** One {@code POST /transactions}. All its attempts carry the same bytes and the same id. */
-public record TransactionRequest(List<StepRequest> steps, @Nullable String idempotencyKey) {
+public record TransactionRequest(
+    List<StepRequest> steps, @Nullable String idempotencyKey, @Nullable OnceRequest once) {
   private static final int USUAL_STEP_BYTES = 256;
 
   /** What a node said of a transaction that took effect. */
-  public record Answer(List<OperationResult> results, Instant time, boolean repeated) {}
+  public record Answer(
+      List<OperationResult> results,
+      Instant time,
+      boolean repeated,
+      OnceRequest.@Nullable Earlier earlier) {}
+
+  public TransactionRequest(List<StepRequest> steps, @Nullable String idempotencyKey) {
+    this(steps, idempotencyKey, null);
+  }
 
   public TransactionRequest {
-    if (steps.isEmpty()) {
+    if (steps.isEmpty() && once == null) {
       throw AttemptFailure.invalid("a transaction needs at least one operation");
     }
     requireRoomFor(steps.size());
@@ -40,17 +49,24 @@ public record TransactionRequest(List<StepRequest> steps, @Nullable String idemp
   }
 
   public boolean writes() {
-    return steps.stream().anyMatch(StepRequest::writes);
+    return once != null ? !once.probe() : steps.stream().anyMatch(StepRequest::writes);
   }
 
   public CompletableFuture<Answer> send(Engine engine, CallMode mode) {
-    RequestWriter out = new RequestWriter(USUAL_STEP_BYTES * steps.size());
-    out.open('{').name("operations").open('[');
-    steps.forEach(step -> step.writeTo(out));
+    RequestWriter out = new RequestWriter(USUAL_STEP_BYTES * (steps.size() + 1));
+    out.open('{');
+    if (once != null) {
+      once.writeTo(out);
+    }
+    if (!steps.isEmpty()) {
+      out.name("operations").open('[');
+      steps.forEach(step -> step.writeTo(out));
+      out.close(']');
+    }
     boolean writes = writes();
     ApiRequest request =
         ApiRequest.of("POST", "transactions")
-            .body(out.close(']').close('}').toJson())
+            .body(out.close('}').toJson())
             .effect(writes ? Effect.IDEMPOTENT : Effect.NONE)
             .header("Idempotency-Key", idempotencyKey)
             .header("Cellar-Request-Id", writes && idempotencyKey == null ? engine.newId() : null);
@@ -59,7 +75,7 @@ public record TransactionRequest(List<StepRequest> steps, @Nullable String idemp
 
   /** Any node can coordinate, and a participant's leader has one call fewer to make. */
   private Target target() {
-    return steps.get(0) instanceof StepRequest.OnCell first
+    return !steps.isEmpty() && steps.get(0) instanceof StepRequest.OnCell first
         ? new Target(first.datastore(), first.operation().row(), Consistency.STRONG)
         : Target.ANY;
   }
@@ -69,18 +85,20 @@ public record TransactionRequest(List<StepRequest> steps, @Nullable String idemp
     List<OperationResult> results = List.of();
     Instant time = null;
     boolean repeated = false;
+    OnceRequest.Earlier earlier = null;
     for (String field = parser.nextField(); field != null; field = parser.nextField()) {
       switch (field) {
         case "results" -> results = parser.list(item -> result(item, asked.next()));
         case "time" -> time = Instant.parse(parser.text());
         case "repeated" -> repeated = parser.flag();
+        case "earlier" -> earlier = parser.raw().as(OnceRequest.Earlier.class);
         default -> parser.skip();
       }
     }
-    if (time == null || results.size() != steps.size()) {
+    if (time == null || (earlier == null && results.size() != steps.size())) {
       throw new IOException("it has no time, or not one result for each operation");
     }
-    return new Answer(results, time, repeated);
+    return new Answer(results, time, repeated, earlier);
   }
 
   private static OperationResult result(ReplyParser parser, StepRequest step) throws IOException {
