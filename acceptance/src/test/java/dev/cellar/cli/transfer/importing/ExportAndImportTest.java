@@ -101,6 +101,13 @@ class ExportAndImportTest {
   }
 
   @Test
+  void anExportIsRecognisedWhenItsVersionsAreGone() {
+    String old = run("create gone", "put gone r c 1", "export gone");
+    run("erase gone r --yes", "put gone r c 2 --version 2"); // What a purge would leave.
+    assertThat(piped(old, "import gone - --overwrite").out()).contains("1 changed since");
+  }
+
+  @Test
   void anExportOfThePastOrOfANamesakeOverwrites() {
     run("create undo", "put undo r c 1");
     String past = run("export undo --as-of " + cell("undo", "r").time());

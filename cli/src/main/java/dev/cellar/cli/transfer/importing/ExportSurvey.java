@@ -16,8 +16,8 @@ final class ExportSurvey {
   private long firsts;
   private long lasts;
   private long promised;
-  private long previous;
-  private boolean consecutive = true;
+  private long highest;
+  private long highestLast;
   private boolean anyImmortal;
 
   /** A version that the exported datastore has, and no other. */
@@ -29,8 +29,8 @@ final class ExportSurvey {
       return;
     }
     marked++;
-    consecutive &= mark.line() == 1 || mark.line() == previous + 1;
-    previous = mark.line();
+    highest = Math.max(highest, mark.line());
+    highestLast = Math.max(highestLast, mark.last() ? mark.line() : 0);
     firsts += mark.line() == 1 ? 1 : 0;
     lasts += mark.last() ? 1 : 0;
     promised += mark.last() ? mark.line() : 0;
@@ -43,13 +43,13 @@ final class ExportSurvey {
     }
   }
 
-  /** A cut leaves the first lines without a gap. A filter, such as jq's select, seldom does. */
+  /** Only the last line shows that an export ended, also when a filter has left gaps. */
   Optional<String> cut(long records) {
     if (records == 0) {
       return Optional.of("this is empty, so the export failed or had no cells");
     }
-    return consecutive && firsts > lasts
-        ? Optional.of("the export lacks its last line, so it failed or was cut short")
+    return firsts > lasts || highest > highestLast
+        ? Optional.of("the export lacks its last line, so it failed, was cut short or was filtered")
         : Optional.empty();
   }
 

@@ -3,6 +3,7 @@ package dev.cellar.cli.transfer.importing;
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.transfer.ExportMark;
 import dev.cellar.cli.transfer.JsonParts;
+import dev.cellar.client.Cell;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.ConflictException;
 import dev.cellar.client.Datastore;
@@ -143,12 +144,18 @@ record ImportTarget(
     return !created && export.witnesses().stream().anyMatch(this::has);
   }
 
+  /** A cell with only later versions counts, since a purge may have taken the witness. */
   private boolean has(ExportSurvey.Witness witness) {
-    return witness.datastore().equals(datastore.name())
-        && datastore.history(witness.row(), witness.column()).stream()
-            .filter(cell -> cell.version() <= witness.version())
-            .findFirst()
-            .filter(cell -> cell.position() == witness.position())
-            .isPresent();
+    if (!witness.datastore().equals(datastore.name())) {
+      return false;
+    }
+    boolean later = false;
+    for (Cell cell : datastore.history(witness.row(), witness.column())) {
+      if (cell.version() <= witness.version()) {
+        return cell.position() == witness.position();
+      }
+      later = true;
+    }
+    return later;
   }
 }

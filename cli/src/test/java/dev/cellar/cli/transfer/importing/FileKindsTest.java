@@ -168,12 +168,17 @@ class FileKindsTest {
   }
 
   @Test
-  void aCutExportIsRefusedAndAFilteredOneIsNot() throws IOException {
+  void anExportWithoutItsLastLineIsRefused() throws IOException {
     assertRefused(bytes(""), "", "the export failed");
     assertRefused(bytes(FIRST), "", "lacks its last line");
     assertRefused(bytes(FIRST + THIRD.substring(0, 30)), "", "lacks its last line");
+    String last = THIRD.replace("'line':3", "'line':3,'last':true");
+    String later = FIRST.replace("'line':1", "'line':7");
+    assertRefused(bytes(later), "", "lacks its last line");
+    assertRefused(bytes(FIRST + later), "", "lacks its last line");
+    assertRefused(bytes(FIRST + last + later), "", "lacks its last line");
     assertThat(read(bytes(FIRST), "--partial")).isEqualTo("1");
-    assertThat(read(bytes(FIRST + THIRD), "")).isEqualTo("1 3");
+    assertThat(read(bytes(FIRST + last), "")).isEqualTo("1 3");
     assertThat(read(bytes("{'row':'a','column':'c','version':3,'body':1}"), "")).isEqualTo("1");
   }
 
