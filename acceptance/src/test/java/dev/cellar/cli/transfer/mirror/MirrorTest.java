@@ -12,12 +12,20 @@ import dev.cellar.client.Change;
 import dev.cellar.client.ConflictException;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.Json;
+import dev.cellar.client.NotFoundException;
 import dev.cellar.client.WriteOptions;
 import dev.cellar.testkit.CommandResult;
 import dev.cellar.testkit.DatabaseServer;
 import dev.cellar.testkit.DatabaseServer.Engine;
+import dev.cellar.testkit.Folders;
 import dev.cellar.testkit.LocalCluster;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -25,12 +33,16 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import javax.net.ssl.SSLException;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.mariadb.jdbc.Configuration;
 
 /** {@code cellar mirror} between real MariaDB and MySQL servers and a real node. */
 @Timeout(120)
@@ -193,6 +205,7 @@ class MirrorTest {
                 .toList()
                 .equals(List.of("3", "9", "null")));
     shop.catchUp();
+    shop.sql("INSERT INTO a (id) VALUES (11)"); // An idle mirror is slow to learn of a successor.
     assertThat(first.join().err()).contains("taken over").doesNotContain("Comparing");
 
     shop.asRoot(
@@ -249,6 +262,120 @@ class MirrorTest {
                   .datastore("t")
                   .put(key, "BASE", Json.parse("{\"old\":1}"), WriteOptions.NONE.version(version)))
           .isInstanceOf(ConflictException.class);
+    }
+  }
+
+  @Test
+  void aSwitchedDatastoreWithoutItsGroupIsNotOverwritten() throws SQLException {
+    shop.sql(
+        "CREATE TABLE t (id INT PRIMARY KEY)", "CREATE TABLE u LIKE t", "INSERT INTO t VALUES (1)");
+    shop.mirror("--from", "--until-caught-up").ok();
+    Datastore t = client.datastore("t");
+    t.group("mirror-" + shop.name()).delete();
+    t.put("2", "BASE", Json.parse("{\"id\":2}"));
+    shop.sql("TRUNCATE t");
+
+    assertThat(shop.mirror("--from", "--until-caught-up").err()).contains("--recopy");
+    shop.mirror("--from", "--until-caught-up", "--table", "u").ok();
+    assertThat(shop.mirror("--from", "--until-caught-up").err()).contains("--recopy");
+    assertThat(t.scan()).hasSize(2);
+    shop.catchUp("--recopy");
+  }
+
+  @Test
+  void aTableThatIsAlteredWhileTheMirrorStartsIsReadAgain() throws SQLException {
+    shop.sql(
+        "CREATE TABLE a (id INT PRIMARY KEY)", "CREATE TABLE z LIKE a", "INSERT INTO a VALUES (1)");
+    CompletableFuture<CommandResult> run;
+    try (Connection holder = shop.connect();
+        Statement statement = holder.createStatement()) {
+      statement.execute("LOCK TABLES z WRITE");
+      run = CompletableFuture.supplyAsync(shop::catchUp, Thread::startVirtualThread);
+      String waiting =
+          "SELECT COUNT(*) FROM information_schema.processlist WHERE state LIKE '%metadata lock'";
+      eventually().until(() -> shop.value(waiting).equals("1"));
+      shop.sql("ALTER TABLE a ADD x INT DEFAULT 5 FIRST");
+    }
+    run.join();
+  }
+
+  @Test
+  void aBusyMirrorIsVerifiedAndTakenOver() throws SQLException {
+    shop.sql("CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES (1, 0)");
+    CompletableFuture<CommandResult> first =
+        CompletableFuture.supplyAsync(() -> shop.mirror("--from"), Thread::startVirtualThread);
+    CompletableFuture<CommandResult> second =
+        CompletableFuture.supplyAsync(
+            () -> {
+              eventually()
+                  .ignoreException(NotFoundException.class)
+                  .until(() -> client.datastore("t").get("2", "BASE").isPresent());
+              shop.mirror("--from", "--verify").ok();
+              return shop.mirror("--from", "--until-caught-up");
+            },
+            Thread::startVirtualThread);
+    for (int n = 2; !second.isDone(); n++) {
+      shop.sql("INSERT INTO t VALUES (" + n + ", 0)");
+    }
+    second.join().ok();
+    assertThat(first.join().err()).contains("taken over");
+    shop.catchUp();
+  }
+
+  @Test
+  @Tag("slow")
+  void readsEventsOfSeveralPacketsAndALogThatLostItsEnd() throws SQLException, IOException {
+    shop.asRoot("SET GLOBAL max_allowed_packet = 67108864");
+    shop.sql("CREATE TABLE t (b LONGTEXT, id INT PRIMARY KEY)");
+    shop.catchUp();
+    shop.sql("INSERT INTO t VALUES (REPEAT('x', 17000000), 1)", "UPDATE t SET id = 2, b = 'small'");
+    assertThat(shop.catchUp().err()).doesNotContain("Comparing");
+
+    shop.sql("INSERT INTO t VALUES ('', 3)");
+    LogPosition place = requireNonNull(new Places(client, shop.name()).load()).position();
+    Path log = Path.of(shop.value("SELECT @@datadir"), place.file());
+    shop.asRoot("FLUSH BINARY LOGS"); // A server would not start on a current file that is short.
+    try (FileChannel file = FileChannel.open(log, StandardOpenOption.WRITE)) {
+      file.truncate(place.offset() - 10);
+    }
+    assertThat(shop.catchUp().err()).contains("lost the end of its log");
+  }
+
+  @Test
+  @Tag("slow")
+  void readsTheLogOverTls(@TempDir Path folder) throws Exception {
+    Path key = folder.resolve("key.pem");
+    Path certificate = folder.resolve("certificate.pem");
+    String request =
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=db -addext subjectAltName=IP:127.0.0.1 -keyout %s -out %s"
+            .formatted(key, certificate);
+    assertThat(new ProcessBuilder(request.split(" ", -1)).start().waitFor()).isZero();
+    List<String> flags =
+        List.of(
+            "--log-bin=binlog",
+            "--binlog-format=ROW",
+            "--ssl-key=" + key,
+            "--ssl-cert=" + certificate);
+    Path home = Folders.temporary("db");
+    try (DatabaseServer server =
+        DatabaseServer.start(shop.server().engine(), home, home.resolve("log"), flags)) {
+      Shop plain = Shop.on(server, cluster);
+      plain.sql("CREATE TABLE t (id INT PRIMARY KEY)");
+      plain.asRoot("ALTER USER " + plain.name() + " REQUIRE SSL");
+      for (String mode : List.of("trust", "verify-full&serverSslCert=" + certificate)) {
+        plain.asRoot("INSERT INTO t VALUES (" + mode.length() + ")");
+        new Shop(server, plain.url() + "&sslMode=" + mode, cluster).catchUp();
+      }
+      for (String url :
+          List.of(
+              plain.url() + "&sslMode=verify-full",
+              plain.url().replace("127.0.0.1", "localhost")
+                  + "&sslMode=verify-full&serverSslCert="
+                  + certificate)) {
+        Configuration unproven = Configuration.parse(url.replace("jdbc:mysql", "jdbc:mariadb"));
+        assertThatThrownBy(() -> new LogConnection(unproven, new LogPosition("", 4, 0)))
+            .isInstanceOf(SSLException.class);
+      }
     }
   }
 

@@ -27,17 +27,19 @@ final class Inbound {
   private int attempt() throws IOException {
     try (Source source = new Source(job.connect().get())) {
       List<String> warnings = source.check();
+      // Before the definitions are read, so that the log has every later change of them.
+      LogPosition now = source.logEnd();
       Schema schema = Schema.read(source.database(), job.tables()).requireParents();
       Places places = new Places(job.client(), schema.name());
-      Place stored = places.load();
+      Place stored = started ? places.load() : places.seize(owner);
       if (started && (stored == null || !stored.owner().equals(owner))) {
         throw Places.superseded();
       }
       boolean afresh = recopy && !started;
       if (!started) {
-        Outbound.requireIdle(job.client(), source.database(), schema, recopy);
+        Outbound.requireIdle(job.client(), source.database(), schema, stored, recopy);
       }
-      LogPosition from = stored == null || afresh ? source.logEnd() : stored.position();
+      LogPosition from = stored == null || afresh ? now : stored.position();
       Map<String, Place.Progress> tables =
           new TreeMap<>(stored == null ? Map.of() : stored.tables());
       // A table that this run leaves out misses its changes, so a later run must compare it.
@@ -47,10 +49,10 @@ final class Inbound {
           throw Session.gone(name);
         }
         return table == null
-            ? new Place.Progress(List.of(), Pass.COMPARE, progress.writing())
+            ? new Place.Progress(List.of(), Pass.COMPARE, progress.writing(), progress.switched())
             : afresh || progress.key().isEmpty()
-                ? new Place.Progress(table.keyNames(), Pass.COMPARE, progress.writing())
-                : progress;
+                ? new Place.Progress(table.keyNames(), Pass.COMPARE, progress.writing(), false)
+                : progress.switched(false);
       });
       try (Session session = new Session(job, status, source, schema, places, from)) {
         schema

@@ -62,13 +62,26 @@ final class Outbound {
 
   /** Refuses to follow the tables while Cellar has the newer data. */
   static void requireIdle(
-      CellarClient client, SourceDatabase database, Schema schema, boolean discard) {
+      CellarClient client,
+      SourceDatabase database,
+      Schema schema,
+      @Nullable Place place,
+      boolean discard) {
     if (database.value("SELECT IS_FREE_LOCK(?)", groupName(schema)).equals("0")) {
       throw new CommandException(
           "cellar mirror --to is writing to " + schema.name() + "; stop it first");
     }
     for (String table : schema.tables().keySet()) {
       GroupInfo info = discard ? null : describe(group(client, schema, table));
+      Place.Progress progress = place == null || discard ? null : place.tables().get(table);
+      if (info == null
+          && progress != null
+          && progress.switched()
+          && !Session.isEmpty(client.datastore(table))) {
+        throw new CommandException(
+            "the datastore %s was switched to and has no group %s, so it may be newer than its table. Pass --recopy to discard what was written to it"
+                .formatted(table, groupName(schema)));
+      }
       if (info != null && (info.lag() + info.dead() + info.held() > 0 || !info.exact())) {
         throw new CommandException(
             "the datastore "
@@ -195,8 +208,9 @@ final class Outbound {
   private void consume(Schema schema, MirroredTable table, AtomicBoolean over) {
     ConsumerGroup group = group(job.client(), schema, table.name());
     SourceDatabase database = table.source().database();
+    Duration wait = Duration.ofMillis(job.untilCaughtUp() ? 100 : 1000); // The end waits for it.
     while (!over.get()) {
-      Delivery delivery = group.poll(BATCH, Duration.ofSeconds(1)).orElse(null);
+      Delivery delivery = group.poll(BATCH, wait).orElse(null);
       if (delivery == null) {
         continue;
       }

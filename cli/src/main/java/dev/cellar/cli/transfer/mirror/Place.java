@@ -20,14 +20,19 @@ record Place(String owner, boolean following, LogPosition position, Map<String, 
    *
    * @param key the columns of its primary key
    * @param writing the keys that the owner may have writes under way for
+   * @param switched whether the last run that included it ended caught up
    */
-  record Progress(List<String> key, @Nullable Pass pass, List<String> writing) {
+  record Progress(List<String> key, @Nullable Pass pass, List<String> writing, boolean switched) {
+    Progress switched(boolean now) {
+      return new Progress(key, pass, writing, now);
+    }
+
     Progress with(@Nullable Pass next) {
-      return new Progress(key, next, writing);
+      return new Progress(key, next, writing, switched);
     }
 
     Progress writing(Collection<String> keys) {
-      return new Progress(key, pass, List.copyOf(keys));
+      return new Progress(key, pass, List.copyOf(keys), switched);
     }
   }
 }

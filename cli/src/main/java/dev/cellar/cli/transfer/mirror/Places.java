@@ -45,12 +45,29 @@ final class Places {
     return cell.map(it -> it.body().as(Place.class)).orElse(null);
   }
 
+  /**
+   * Loads the place, and stops a mirror that is following. A busy one saves too often for another
+   * to get ready between two of its saves.
+   */
+  @Nullable Place seize(String owner) {
+    while (true) {
+      Place place = load();
+      if (place == null || !place.following()) {
+        return place;
+      }
+      try {
+        put(new Place(owner, true, place.position(), place.tables()));
+        return place;
+      } catch (PreconditionFailedException _) {
+        // It has saved again.
+      }
+    }
+  }
+
   /** Returns the position of the write, which is above that of every earlier one. */
   long save(Place place) {
     try {
-      long position = store.put(schema, "place", Json.from(place), unchanged).position();
-      unchanged = WriteOptions.NONE.ifMatch(position);
-      return position;
+      return put(place);
     } catch (PreconditionFailedException _) {
       throw superseded();
     }
@@ -75,6 +92,12 @@ final class Places {
                 .formatted(table, other, DATASTORE, table));
       }
     }
+  }
+
+  private long put(Place place) {
+    long position = store.put(schema, "place", Json.from(place), unchanged).position();
+    unchanged = WriteOptions.NONE.ifMatch(position);
+    return position;
   }
 
   private DatastoreInfo ensure(String name, DatastoreOptions options) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cellar.cli.CommandException;
 import dev.cellar.cli.transfer.importing.SourceException;
+import dev.cellar.client.Datastore;
 import dev.cellar.client.Find;
 import dev.cellar.client.From;
 import dev.cellar.client.Json;
@@ -55,6 +56,14 @@ final class Session implements AutoCloseable {
             + " was dropped or renamed. Its datastore is left as it is. To go on without it, name the other tables with --table, or pass --recopy");
   }
 
+  static boolean isEmpty(Datastore store) {
+    try {
+      return !store.find(Find.ALL.pageSize(1)).iterator().hasNext();
+    } catch (NotFoundException _) {
+      return true;
+    }
+  }
+
   LogPosition start() {
     return follower.resumePoint();
   }
@@ -79,14 +88,14 @@ final class Session implements AutoCloseable {
     if (known != null) {
       return known;
     }
-    boolean empty = !job.client().datastore(name).find(Find.ALL.pageSize(1)).iterator().hasNext();
+    boolean empty = isEmpty(job.client().datastore(name));
     if (!empty && !recopy) {
       throw new CommandException(
           "the datastore "
               + name
               + " already has cells. Pass --recopy to make them equal to the table, which deletes those that have no row");
     }
-    return new Place.Progress(table.keyNames(), empty ? Pass.COPY : Pass.COMPARE, List.of());
+    return new Place.Progress(table.keyNames(), empty ? Pass.COPY : Pass.COMPARE, List.of(), false);
   }
 
   int run(CellWriter writer) throws IOException {
@@ -106,6 +115,9 @@ final class Session implements AutoCloseable {
     }
     writer.save(true);
     Outbound.createGroups(job.client(), schema, From.NOW);
+    for (String table : schema.tables().keySet()) {
+      writer.setProgress(table, requireNonNull(writer.progress(table)).switched(true));
+    }
     writer.save(false);
     job.report(
         Map.of(
@@ -184,7 +196,7 @@ final class Session implements AutoCloseable {
     for (MirroredTable table : next.tables().values()) {
       Place.Progress known = writer.progress(table.name());
       if (known != null && known.key().isEmpty()) {
-        known = new Place.Progress(table.keyNames(), Pass.COMPARE, known.writing());
+        known = new Place.Progress(table.keyNames(), Pass.COMPARE, known.writing(), false);
       }
       writer.setProgress(table.name(), admit(table, known, false));
       writer.fence(table);
