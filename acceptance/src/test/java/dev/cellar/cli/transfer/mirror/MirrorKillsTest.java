@@ -72,7 +72,7 @@ class MirrorKillsTest {
         start.run();
         zombie.signal("CONT");
         assertThat(zombie.awaitExit(Duration.ofMinutes(1))).isEqualTo(1);
-        assertThat(zombie.log()).contains("taken over");
+        assertThat(zombie.log()).contains("taken over").doesNotContain("BinaryLogClient");
         cluster.kill(node);
         cluster.revive();
         awaitCommits();

@@ -19,6 +19,7 @@ import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateFactory;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.logging.Level;
@@ -42,7 +43,12 @@ final class LogConnection implements AutoCloseable {
   static final int UNREADABLE = 1236;
 
   private static final int FULL_PACKET = 0xFFFFFF;
-  private static final Logger LIBRARY_LOG = Logger.getLogger("com.github.shyiko.mysql.binlog");
+
+  /** The library's client logs under the name of its subclass, and the rest under its package. */
+  private static final List<Logger> LIBRARY_LOGS =
+      List.of(
+          Logger.getLogger(Login.class.getName()),
+          Logger.getLogger("com.github.shyiko.mysql.binlog"));
 
   private final Socket socket = new TimedSocket();
   private final InputStream in;
@@ -82,7 +88,7 @@ final class LogConnection implements AutoCloseable {
   }
 
   LogConnection(Configuration url, LogPosition from) throws IOException {
-    LIBRARY_LOG.setLevel(Level.OFF);
+    LIBRARY_LOGS.forEach(log -> log.setLevel(Level.OFF));
     HostAddress host = url.addresses().getFirst();
     Login login =
         new Login(host, Objects.toString(url.user(), ""), Objects.toString(url.password(), ""));
