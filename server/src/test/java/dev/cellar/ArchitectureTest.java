@@ -25,7 +25,7 @@ class ArchitectureTest {
           "error level util json filter model rpc sql format1 raft catalog",
           "shard",
           "routing leaderless auth http",
-          "cells datastore index query feed consumer queue transaction backup",
+          "cells datastore index unique query feed consumer queue transaction backup",
           "cluster upgrade security metrics dashboard",
           "migration node");
 

@@ -17,7 +17,7 @@ class ErrorTableTest {
   private static final Path PAGE = Path.of(System.getProperty("cellar.root"), "docs", "api.md");
   private static final Pattern ROW = Pattern.compile("(?m)^\\| (\\d{3}) \\| (.*?) \\|");
   private static final EnumSet<ErrorCode> BETWEEN_NODES =
-      EnumSet.of(ErrorCode.NOT_LEADER, ErrorCode.WRONG_SHARD);
+      EnumSet.of(ErrorCode.NOT_LEADER, ErrorCode.WRONG_SHARD, ErrorCode.CLAIMS_NEEDED);
 
   @Test
   void listsEachCodeOnceWithItsStatus() throws IOException {

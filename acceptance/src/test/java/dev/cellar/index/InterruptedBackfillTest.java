@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.testkit.Cluster;
+import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.util.Bytes;
 import java.sql.SQLException;
@@ -63,6 +64,13 @@ class InterruptedBackfillTest {
       moving.join();
       INDEXES.keySet().forEach(data::assertVerifies);
 
+      Http http = cluster.http();
+      String unique = "/v1/datastores/users/indexes/u";
+      cluster.create("users", "{\"partitions\":4}");
+      http.put(unique, "{\"column\":\"c\",\"fields\":[\"email\"],\"unique\":true}").ok();
+      http.put(Http.cell("users", "first", "c"), "{\"email\":1}").ok();
+      eventually().until(() -> http.get(unique).text().contains("\"ready\""));
+
       // Recovery can lose writes, as this statement does, so it rebuilds the indexes.
       data.sql(
           "DELETE FROM "
@@ -78,6 +86,12 @@ class InterruptedBackfillTest {
       eventually().untilAsserted(() -> cluster.http().post("/v1/shards/s2/recovery", "").ok());
       INDEXES.keySet().forEach(data::awaitReady);
       assertThat(data.assertQueriesEqualScan(samples, 10)).isPositive();
+      eventually().until(() -> cluster.http().get(unique).text().contains("\"ready\""));
+      cluster
+          .http()
+          .put(Http.cell("users", "second", "c"), "{\"email\":1}")
+          .problem(409, "unique-violation");
+      cluster.http().put(Http.cell("users", "second", "c"), "{\"email\":2}").ok();
     }
   }
 

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.testkit.Operator;
+import dev.cellar.unique.UniqueIndexCases;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -21,6 +22,7 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -45,6 +47,13 @@ class TransactionsTest {
   @AfterAll
   static void stop() {
     cluster.close();
+  }
+
+  @Nested
+  class UniqueIndexes extends UniqueIndexCases {
+    UniqueIndexes() {
+      super(cluster);
+    }
   }
 
   @ParameterizedTest

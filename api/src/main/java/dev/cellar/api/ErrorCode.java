@@ -27,6 +27,7 @@ public enum ErrorCode {
   IDEMPOTENCY_CONFLICT(409),
   PATCH_FAILED(409),
   TRANSACTION_CONFLICT(409),
+  UNIQUE_VIOLATION(409),
   /** Another delivery of a change wrote under this key, on a path that this one has left. */
   GROUP_EXISTS(409),
   QUEUE_EXISTS(409),
@@ -46,7 +47,9 @@ public enum ErrorCode {
   /** Between nodes only. Nothing was written; the hint names the leader, if known. */
   NOT_LEADER(503),
   /** Between nodes only. Nothing was written; the hint names the owning shard, if known. */
-  WRONG_SHARD(503);
+  WRONG_SHARD(503),
+  /** Between nodes only. Nothing was written; the hint lists the unique values to claim. */
+  CLAIMS_NEEDED(503);
 
   private final int status;
   private final String wireName = name().toLowerCase(Locale.ROOT).replace('_', '-');

@@ -28,7 +28,9 @@ public class CellarException extends RuntimeException {
       case 409 ->
           ErrorCode.TRANSACTION_CONFLICT.is(problem.code())
               ? new TransactionConflictException(problem)
-              : new ConflictException(problem);
+              : ErrorCode.UNIQUE_VIOLATION.is(problem.code())
+                  ? new UniqueViolationException(problem)
+                  : new ConflictException(problem);
       case 412 -> new PreconditionFailedException(problem);
       case 429 -> new OverloadedException(problem);
       default ->

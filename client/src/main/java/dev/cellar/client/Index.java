@@ -1,7 +1,9 @@
 package dev.cellar.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.api.ErrorCode;
 import dev.cellar.client.ApiRequest.Effect;
+import dev.cellar.client.internal.AttemptFailure;
 import dev.cellar.client.internal.Futures;
 import dev.cellar.client.internal.Members;
 import dev.cellar.client.internal.engine.DatastoreCalls;
@@ -44,12 +46,33 @@ public final class Index {
 
   /** The entries also hold these paths, which a {@link Find} can select without fetching cells. */
   public IndexInfo create(IndexOptions options, List<String> include) {
+    return create(options, include, false);
+  }
+
+  /**
+   * Begins to build an index that keeps two cells from having the same value. Null and missing
+   * values do not count.
+   */
+  public IndexInfo createUnique(IndexOptions options) {
+    return createUnique(options, List.of());
+  }
+
+  public IndexInfo createUnique(IndexOptions options, List<String> include) {
+    return create(options, include, true);
+  }
+
+  public Uniqueness uniqueness() {
+    return client.call(request("GET").holdTime(NODE_WAIT), Uniqueness.class);
+  }
+
+  private IndexInfo create(IndexOptions options, List<String> include, boolean unique) {
     Json definition =
         Members.NONE
             .with("column", options.column())
             .with("fields", options.fields())
             .with("partitioning", options.partitioning())
             .with("backfillRate", options.backfillRate())
+            .with("unique", unique ? true : null)
             .with("include", include.isEmpty() ? null : include)
             .toJson();
     return client.call(request("PUT").body(definition).holdTime(NODE_WAIT), IndexInfo.class);
@@ -65,12 +88,21 @@ public final class Index {
     return client.call(request("GET").holdTime(NODE_WAIT), IndexInfo.class);
   }
 
-  /** Waits for the backfill however long it takes, and shows the listener how far it is. */
+  /**
+   * Waits for the backfill however long it takes, and shows the listener how far it is. It throws
+   * {@link UniqueViolationException} if the index could not be made unique.
+   */
   public IndexInfo awaitReady(Consumer<IndexInfo> listener) throws InterruptedException {
     for (long pause = 20; ; pause = Math.min(1000, pause + pause / 4)) {
       IndexInfo info = describe();
       if (info.ready()) {
         return info;
+      }
+      if (info.state().equals("failed")) {
+        String detail =
+            "the index '%s' enforces nothing, since %s; put that right, drop the index and create it again"
+                .formatted(name, uniqueness().failure());
+        throw AttemptFailure.of(ErrorCode.UNIQUE_VIOLATION, detail).toException(false);
       }
       listener.accept(info);
       Thread.sleep(pause);

@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * An index's definition and state.
  *
- * @param state {@code building} or {@code ready}
+ * @param state {@code building}, {@code ready}, or {@code failed} if it could not be made unique
  * @param progress of the backfill, from 0 to 1; null while a shard does not answer
  * @param lagMillis the age of the oldest change that it lacks; null while building or unknown
  */

@@ -170,7 +170,10 @@ public final class Transaction {
     Workspace.Commit commit = workspace.commit();
     try {
       committer.accept(commit.steps());
-    } catch (PreconditionFailedException | NotFoundException | ConflictException e) {
+    } catch (PreconditionFailedException
+        | NotFoundException
+        | ConflictException
+        | UniqueViolationException e) {
       CellAddress guarded = commit.onlyGuarded().get(e.index().orElse(-1));
       if (guarded != null && e instanceof PreconditionFailedException) {
         throw outdated(guarded);

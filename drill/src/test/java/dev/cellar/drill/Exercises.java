@@ -15,6 +15,7 @@ final class Exercises {
                 new PlainWriters(),
                 new Transfers(),
                 new Payments(),
+                new Emails(),
                 new Patches(),
                 new Counters(),
                 new PastReads(),

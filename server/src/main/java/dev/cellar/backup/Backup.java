@@ -6,6 +6,7 @@ import dev.cellar.backup.Manifest.Saved;
 import dev.cellar.backup.Manifest.Segment;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.catalog.UniqueConstraint;
 import dev.cellar.consumer.RestoredGroups;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.TokenRange;
@@ -199,7 +200,9 @@ public final class Backup {
   private static void requireKnown(DatastoreDescriptor datastore) {
     boolean known =
         Manifest.isIndex(datastore.attachments())
-            || (datastore.attachments().keySet().stream().allMatch(RestoredGroups::belongsToGroup)
+            || (datastore.attachments().keySet().stream()
+                    .allMatch(it ->
+                        RestoredGroups.belongsToGroup(it) || UniqueConstraint.isAttachment(it))
                 && (datastore.madeByUser()
                     || DatastoreNames.isQueue(datastore.name())
                     || DatastoreNames.isOnceRecords(datastore.name())

@@ -101,6 +101,7 @@ public final class BackupHost implements AutoCloseable {
   static List<DatastoreDescriptor> visible(Catalog catalog) {
     return catalog.datastores().values().stream()
         .filter(it -> it.usable() && !it.restoring() && !it.name().equals(DatastoreNames.LEDGER))
+        .filter(it -> !it.name().equals(DatastoreNames.CLAIMS))
         .toList();
   }
 

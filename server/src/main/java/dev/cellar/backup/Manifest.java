@@ -2,6 +2,7 @@ package dev.cellar.backup;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.catalog.UniqueConstraint;
 import dev.cellar.consumer.RestoredGroups;
 import dev.cellar.format1.Format1;
 import dev.cellar.index.IndexDescriptor;
@@ -9,6 +10,7 @@ import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.TokenRange;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.Environment;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -80,7 +82,9 @@ record Manifest(
       current.replaceAll(Format1::attachment);
       return isIndex(current)
           ? IndexDescriptor.rebuilding(current)
-          : RestoredGroups.attachments(current);
+          : UniqueConstraint.anew(
+              RestoredGroups.attachments(current),
+              Bytes.ofLong(Environment.current().random().nextLong()));
     }
 
     /** The notes of a token's partition, as a restore to that time gives them. */

@@ -13,12 +13,14 @@ import java.util.regex.Pattern;
  * trips:lookup:keys     the tokens of the shard keys of trips, under lookup partitioning
  * trips:once:records    which changes of trips its groups have acted on
  * cellar:ledger         the verdicts of transactions
+ * cellar:claims         which cells have the values of unique indexes
  * restoring:7:trips     trips, while restore 7 fills it unseen
  * trips:index:old:42    datastore 42, which is being dropped and has given up its name
  * </pre>
  */
 public final class DatastoreNames {
   public static final String LEDGER = "cellar:ledger";
+  public static final String CLAIMS = "cellar:claims";
 
   private static final String QUEUE = "queue:";
   private static final String ONCE = ":once:records";

@@ -21,6 +21,8 @@ import dev.cellar.shard.cells.ReadVersion;
 import dev.cellar.shard.cells.Scan;
 import dev.cellar.shard.retention.EraseRow;
 import dev.cellar.shard.scan.WalkRequest;
+import dev.cellar.unique.Claims;
+import dev.cellar.unique.UniqueWrites;
 import dev.cellar.util.Blocking;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
@@ -113,7 +115,10 @@ public record CellService(
       }
       return new Answers(outcomes, false);
     }
-    List<Outcome> outcomes = new Dispatch(router).run(datastore, ops, atomic, consistency);
+    List<Outcome> outcomes =
+        CellOp.anyWrites(ops)
+            ? new UniqueWrites(router, datastore, atomic, admitted).run(ops)
+            : new Dispatch(router).run(datastore, ops, atomic, consistency);
     if (allDropped(outcomes)) {
       throw ((Outcome.Failed) outcomes.getFirst()).problem().exception();
     }
@@ -148,7 +153,13 @@ public record CellService(
     }
     Bytes token = partitioner.of(datastore, row, ReadConsistency.STRONG);
     EraseRow erase = new EraseRow(datastore.id(), token, row, id, admitted);
-    long versions = router.call(datastore, token, erase, ReadConsistency.STRONG).versions();
+    long versions =
+        new Claims(router)
+            .erasing(
+                datastore,
+                token,
+                row,
+                () -> router.call(datastore, token, erase, ReadConsistency.STRONG).versions());
     partitioner.erase(datastore, row, id, admitted);
     return versions;
   }

@@ -13,6 +13,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
 
 /** On the catalog's leader: records changes to datastores and tells the shards of them. */
 public final class DatastoreController {
@@ -49,10 +50,25 @@ public final class DatastoreController {
   /** Tells the shards of a datastore that is not READY, and records that they know. */
   public void announce(Catalog catalog, DatastoreDescriptor datastore) {
     Deadline deadline = Deadline.inMillis(ANNOUNCE_MILLIS);
+    Set<String> told = shardsToTell(catalog, datastore);
     Parallel.map(
-        shardsToTell(catalog, datastore),
+        told,
         shard -> directory.callLeader(shard, ConfigureDatastore.of(datastore, shard), deadline));
-    host.update(current -> DatastoreEdits.settle(current, datastore));
+    // A move that began meanwhile may have given its target the definition from before.
+    Predicate<Catalog> allTold =
+        it ->
+            datastore.state() != DatastoreDescriptor.State.ALTERING
+                || it.datastore(datastore.id()).stream()
+                    .allMatch(now -> told.containsAll(it.shardsOf(now)));
+    Catalog after =
+        host.update(
+            current -> allTold.test(current) ? DatastoreEdits.settle(current, datastore) : current);
+    if (!allTold.test(after)) {
+      after
+          .datastore(datastore.id())
+          .filter(it -> it.state() != DatastoreDescriptor.State.READY)
+          .ifPresent(it -> announce(after, it));
+    }
   }
 
   private DatastoreService.Changed create(DatastoreService.Create request) {

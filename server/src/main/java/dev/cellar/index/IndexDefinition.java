@@ -17,12 +17,26 @@ import org.jspecify.annotations.Nullable;
  * @param fields dotted paths; the first one places an entry
  * @param ranged whether entries lie in order of the first field, and not by its hash
  * @param include the paths whose values its entries keep, or null for none
+ * @param unique whether two cells are kept from having the same value
  */
 public record IndexDefinition(
-    Bytes column, List<String> fields, boolean ranged, @Nullable List<String> include) {
+    Bytes column,
+    List<String> fields,
+    boolean ranged,
+    @Nullable List<String> include,
+    boolean unique) {
   public static final int MAX_FIELDS = 8;
   private static final int MAX_PATH_STEPS = 16;
   private static final int MAX_INCLUDED = 32;
+
+  public IndexDefinition(
+      Bytes column, List<String> fields, boolean ranged, @Nullable List<String> include) {
+    this(column, fields, ranged, include, false);
+  }
+
+  IndexDefinition withUnique(boolean wanted) {
+    return new IndexDefinition(column, fields, ranged, include, wanted);
+  }
 
   /** Refuses what a user cannot have meant. */
   public static IndexDefinition checked(

@@ -7,6 +7,7 @@ import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.catalog.UniqueConstraint;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.util.Bytes;
 import java.util.List;
@@ -101,6 +102,20 @@ public record IndexDescriptor(
 
   public String name() {
     return DatastoreNames.shortName(entries.name());
+  }
+
+  /** What makes it unique, once its base has that. */
+  Optional<UniqueConstraint> constraintIn(DatastoreDescriptor datastore) {
+    return UniqueConstraint.named(datastore, name())
+        .filter(it ->
+            definition.unique()
+                && it.rule().column().equals(definition.column())
+                && it.rule().fields().equals(definition.fields()));
+  }
+
+  static boolean holdsUnique(DatastoreDescriptor datastore) {
+    return holdsEntries(datastore)
+        && DECODED.get(requireNonNull(datastore.attachments().get(ATTACHMENT))).definition.unique();
   }
 
   EntryLayout layout() {

@@ -15,10 +15,13 @@ import dev.cellar.shard.PartitionChanges;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.claims.ProbeHolder;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
+import dev.cellar.unique.ClaimBackfill;
+import dev.cellar.unique.ClaimSweeper;
 import dev.cellar.util.BackgroundTasks;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
@@ -55,6 +58,7 @@ public final class IndexHost implements AutoCloseable {
       new Watchlist<>(it -> it.anyPart(part -> !part.notes().isEmpty()));
   private final Loop loop;
   private final Loop sweeper;
+  private final List<Loop> uniqueness;
 
   /** By the name of its notes, each index in the catalog. */
   private volatile Map<String, IndexFeed> feeds = Map.of();
@@ -70,6 +74,18 @@ public final class IndexHost implements AutoCloseable {
     sweeper =
         new Loop(
             "purging entries", new LeaderJob<>(shard::replica, ShardReplica::leading, sweep::step));
+    uniqueness =
+        List.of(
+            new Loop(
+                "unique indexes",
+                new LeaderJob<>(
+                    shard::replica, ShardReplica::leading, new UniqueIndexes(router, tasks)::step)),
+            new Loop(
+                "sweeping claims",
+                new LeaderJob<>(
+                    shard::replica, ShardReplica::leading, new ClaimSweeper(router)::step)));
+    shard.serve(ProbeHolder.class, (probe, at) -> at.submit(probe));
+    shard.serve(ClaimBackfill.AwaitRule.class, ClaimBackfill.AwaitRule::run);
     shard.serve(WriteEntries.class, (write, at) -> at.submit(write));
     shard.serve(ReadEntries.class, ReadEntries::run);
     shard.serve(BaseCells.ReadHits.class, BaseCells.ReadHits::run);
@@ -82,6 +98,7 @@ public final class IndexHost implements AutoCloseable {
   public void start() {
     loop.start();
     sweeper.start();
+    uniqueness.forEach(Loop::start);
   }
 
   @Override
@@ -89,6 +106,7 @@ public final class IndexHost implements AutoCloseable {
     tasks.close();
     loop.close();
     sweeper.close();
+    uniqueness.forEach(Loop::close);
   }
 
   private long step(ShardReplica replica) {

@@ -3,6 +3,7 @@ package dev.cellar.index;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.catalog.UniqueConstraint;
 import dev.cellar.cells.CellJson;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.JsonFields;
@@ -66,19 +67,20 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
 
   private Response create(Request request) {
     JsonFields given =
-        request.fields("column", "fields", "partitioning", "include", "backfillRate");
+        request.fields("column", "fields", "partitioning", "include", "unique", "backfillRate");
     List<String> fields = paths(given, "fields").orElseThrow(() -> notPaths("fields"));
     IndexDefinition definition =
         IndexDefinition.checked(
-            given
-                .text("column")
-                .orElseThrow(() ->
-                    ProblemException.badRequest(
-                        "name the column to index, as in \"column\":\"BASE\"")),
-            fields,
-            given.choice("partitioning", EntryPlacement.class).orElse(EntryPlacement.HASH)
-                == EntryPlacement.RANGE,
-            paths(given, "include").orElse(List.of()));
+                given
+                    .text("column")
+                    .orElseThrow(() ->
+                        ProblemException.badRequest(
+                            "name the column to index, as in \"column\":\"BASE\"")),
+                fields,
+                given.choice("partitioning", EntryPlacement.class).orElse(EntryPlacement.HASH)
+                    == EntryPlacement.RANGE,
+                paths(given, "include").orElse(List.of()))
+            .withUnique(given.flag("unique").orElse(false));
     IndexService.Created created =
         indexes.create(
             request.name("datastore"),
@@ -198,13 +200,30 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
     index.definition().fields().forEach(json.putArray("fields")::add);
     Objects.requireNonNullElse(index.definition().include(), List.<String>of())
         .forEach(json.putArray("include")::add);
+    Optional<UniqueConstraint> constraint = index.constraintIn(index.base());
+    boolean built =
+        index.ready()
+            && (!index.definition().unique()
+                || constraint.filter(it -> !it.unfinished()).isPresent());
+    String failure = constraint.map(UniqueConstraint::failure).orElse(null);
+    json.put("unique", index.definition().unique());
+    if (failure != null) {
+      json.put("failure", failure);
+    }
+    constraint
+        .filter(it -> !it.duplicates().isEmpty())
+        .flatMap(indexes::duplicates)
+        .ifPresent(it -> json.set("duplicates", JsonFields.MAPPER.valueToTree(it)));
     return json.put("partitioning", JsonFields.word(index.entries().settings().partitioning()))
-        .put("state", index.ready() ? "ready" : "building")
+        .put("state", failure != null ? "failed" : built ? "ready" : "building")
         .put(
             "progress",
-            index.ready()
+            built
                 ? Double.valueOf(1)
-                : progress.map(it -> Math.floor(it.share() * 1000) / 1000).orElse(null))
+                : progress
+                    .map(it ->
+                        Math.floor(Math.min(it.share(), index.ready() ? 0.99 : 1) * 1000) / 1000)
+                    .orElse(null))
         .put(
             "lagMillis",
             progress.filter(_ -> index.ready()).map(it -> it.lagMicros() / 1000).orElse(null))

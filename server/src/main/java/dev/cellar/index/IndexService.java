@@ -4,12 +4,14 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.catalog.UniqueConstraint;
 import dev.cellar.datastore.DatastoreEdits;
 import dev.cellar.datastore.DatastoreService;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.Partitioning;
 import dev.cellar.routing.ShardRouter;
+import dev.cellar.unique.Claims;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import java.util.List;
@@ -42,12 +44,17 @@ public record IndexService(ShardRouter router) {
   public Created create(
       String datastore, String name, IndexDefinition definition, @Nullable Integer rate) {
     DatastoreDescriptor base = router.freshDatastore(datastore);
-    base.settings().requireLeader("an index");
+    base.settings().requireLeader(definition.unique() ? "a unique index" : "an index");
     if (IndexDescriptor.allOf(router.directory().catalog(), base).stream()
             .filter(it -> !it.name().equals(name))
             .count()
         >= MAX_PER_DATASTORE) {
       throw ProblemException.refused("a datastore has at most " + MAX_PER_DATASTORE + " indexes");
+    }
+    if (definition.unique()) {
+      new Claims(router).datastore();
+      UniqueIndexes.reconcile(
+          router, datastore); // A dropped namesake may have left its constraint.
     }
     DatastoreService.Created created =
         new DatastoreService(router)
@@ -69,15 +76,21 @@ public record IndexService(ShardRouter router) {
     if (!index.definition().equals(definition)) {
       throw new ProblemException(
           ErrorCode.INDEX_EXISTS,
-          "'%s' exists with the column '%s', the fields %s%s and %s partitioning; drop it first"
+          "'%s' exists%s with the column '%s', the fields %s%s and %s partitioning; drop it first"
               .formatted(
                   name,
+                  index.definition().unique()
+                      ? ", unique,"
+                      : definition.unique() ? ", not unique," : "",
                   index.definition().column().text(),
                   index.definition().fields(),
                   index.definition().include() == null
                       ? ""
                       : ", include " + index.definition().include(),
                   index.definition().ranged() ? "range" : "hash"));
+    }
+    if (definition.unique()) {
+      DatastoreService.finishRecorded(() -> UniqueIndexes.reconcile(router, datastore));
     }
     if (rate != null && rate != index.chosenRate()) {
       index = alter(index, it -> IndexDescriptor.attachments(definition, rate, it.ready()));
@@ -104,6 +117,24 @@ public record IndexService(ShardRouter router) {
                 IndexDescriptor.attachments(index.definition(), index.chosenRate(), false));
       }
     }
+    return reclaimAfterLoss(result, group);
+  }
+
+  /** The same for unique constraints, whose claims may no longer agree with their cells. */
+  private static Catalog reclaimAfterLoss(Catalog catalog, String group) {
+    DatastoreDescriptor claims = catalog.datastores().get(DatastoreNames.CLAIMS);
+    boolean all =
+        group.equals(Catalog.GROUP) || (claims != null && catalog.shardsOf(claims).contains(group));
+    Catalog result = catalog;
+    for (DatastoreDescriptor base : catalog.datastores().values()) {
+      if (base.usable()
+          && !UniqueConstraint.rulesOf(base).isEmpty()
+          && (all || catalog.shardsOf(base).contains(group))) {
+        Map<String, Bytes> anew =
+            UniqueConstraint.anew(base.attachments(), Bytes.ofLong(catalog.nextId()));
+        result = result.edit().put(base.altered(base.settings(), anew)).done();
+      }
+    }
     return result;
   }
 
@@ -123,7 +154,20 @@ public record IndexService(ShardRouter router) {
   }
 
   public void drop(String datastore, String name) {
-    new DatastoreService(router).drop(get(datastore, name).entries());
+    IndexDescriptor index = get(datastore, name);
+    new DatastoreService(router).drop(index.entries());
+    if (index.definition().unique()) {
+      DatastoreService.finishRecorded(() -> UniqueIndexes.reconcile(router, datastore));
+    }
+  }
+
+  /** The rows of each duplicate that a build found. Empty while they cannot be read. */
+  Optional<List<List<String>>> duplicates(UniqueConstraint constraint) {
+    try {
+      return Optional.of(new Claims(router).duplicates(constraint));
+    } catch (ProblemException _) {
+      return Optional.empty();
+    }
   }
 
   /** Empty while some shard of the base does not answer. */

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param ttlMicros 0 leaves it to the datastore
  * @param returnsBody whether a write's answer has the new body
  * @param caps what the result of an update must stay within
+ * @param permit null unless its shard has asked for claims on unique values
  */
 public record CellOp(
     Kind kind,
@@ -27,7 +28,8 @@ public record CellOp(
     long ttlMicros,
     @Nullable RequestId id,
     boolean returnsBody,
-    List<ValueCap> caps) {
+    List<ValueCap> caps,
+    @Nullable Permit permit) {
   /** Leaves room above for versions that count on, within what JSON numbers hold exactly. */
   public static final long MAX_VERSION = (1L << 53) - (1L << 40);
 
@@ -56,6 +58,19 @@ public record CellOp(
       long ttlMicros,
       @Nullable RequestId id) {
     this(kind, key, body, condition, version, ttlMicros, id, false, List.of());
+  }
+
+  public CellOp(
+      Kind kind,
+      CellKey key,
+      @Nullable Bytes body,
+      Condition condition,
+      long version,
+      long ttlMicros,
+      @Nullable RequestId id,
+      boolean returnsBody,
+      List<ValueCap> caps) {
+    this(kind, key, body, condition, version, ttlMicros, id, returnsBody, caps, null);
   }
 
   public static CellOp get(CellKey key) {
@@ -108,21 +123,30 @@ public record CellOp(
   }
 
   public CellOp withId(@Nullable RequestId changed) {
-    return new CellOp(kind, key, body, condition, version, ttlMicros, changed, returnsBody, caps);
+    return new CellOp(
+        kind, key, body, condition, version, ttlMicros, changed, returnsBody, caps, permit);
   }
 
   public CellOp withCaps(List<ValueCap> changed) {
-    return new CellOp(kind, key, body, condition, version, ttlMicros, id, returnsBody, changed);
+    return new CellOp(
+        kind, key, body, condition, version, ttlMicros, id, returnsBody, changed, permit);
+  }
+
+  public CellOp withPermit(@Nullable Permit changed) {
+    return new CellOp(
+        kind, key, body, condition, version, ttlMicros, id, returnsBody, caps, changed);
   }
 
   public CellOp withToken(Bytes token) {
     CellKey placed = new CellKey(token, key.row(), key.column());
-    return new CellOp(kind, placed, body, condition, version, ttlMicros, id, returnsBody, caps);
+    return new CellOp(
+        kind, placed, body, condition, version, ttlMicros, id, returnsBody, caps, permit);
   }
 
   public long bytes() {
     Filter where = condition.where();
     return 256L
+        + (permit == null ? 0 : permit.bytes())
         + (where == null ? 0 : where.bytes())
         + key.token().length()
         + key.row().length()

@@ -124,6 +124,7 @@ public final class Outcomes {
     return freshId.test(index)
         && (refusal.code() == ErrorCode.PRECONDITION_FAILED
             || refusal.code() == ErrorCode.PATCH_FAILED
+            || refusal.code() == ErrorCode.UNIQUE_VIOLATION
             || refusal.code() == ErrorCode.CELL_NOT_FOUND);
   }
 

@@ -35,9 +35,19 @@ public record Dispatch(ShardRouter router) {
   public List<Outcome> run(
       DatastoreDescriptor datastore, List<CellOp> given, boolean atomic, ReadConsistency wanted) {
     boolean decided = atomic || CellOp.anyWrites(given);
+    return run(datastore, given, atomic, wanted, decided ? router.pauseGuard().admit() : 0);
+  }
+
+  /** The same for a request that was admitted at that time. */
+  public List<Outcome> run(
+      DatastoreDescriptor datastore,
+      List<CellOp> given,
+      boolean atomic,
+      ReadConsistency wanted,
+      long admitted) {
+    boolean decided = atomic || CellOp.anyWrites(given);
     List<CellOp> ops = decided ? repeatable(given) : given;
     ReadConsistency consistency = decided ? ReadConsistency.STRONG : wanted;
-    long admitted = decided ? router.pauseGuard().admit() : 0;
     Outcomes outcomes = new Outcomes(ops, index -> !given.get(index).repeatable());
     FanOut fanOut = new FanOut(router, datastore, consistency, ShardRouter.deadline());
     Function<Integer, Bytes> token = index -> ops.get(index).key().token();

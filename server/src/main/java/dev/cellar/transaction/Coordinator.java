@@ -1,8 +1,13 @@
 package dev.cellar.transaction;
 
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.routing.ShardRouter;
+import dev.cellar.shard.claims.Needs;
+import dev.cellar.unique.Claimant;
 import dev.cellar.util.Deadline;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,23 +25,50 @@ public record Coordinator(ShardRouter router) {
     Participants participants = new Participants(router, plan);
     Deadline deadline = ShardRouter.deadline();
     if (plan.writes()) {
-      return commit(participants, key, deadline);
+      return commit(plan, key, deadline);
     }
     Conclusion read =
         new LockFreeRead(participants, deadline)
             .run()
-            .orElseGet(() -> commit(participants, null, deadline));
+            .orElseGet(() -> commit(plan, null, deadline));
     return read instanceof Conclusion.Failed(var problem, _) && problem.doubtful()
         ? Conclusion.Failed.certain(problem)
         : read;
   }
 
-  private Conclusion commit(
-      Participants participants, @Nullable TransactionKey given, Deadline deadline) {
+  /**
+   * Commits, and first claims the unique values that the shards ask for. It is admitted once, so
+   * that no try can outlive the ledger's record of its key.
+   */
+  private Conclusion commit(TransactionPlan plan, @Nullable TransactionKey key, Deadline deadline) {
+    long admitted;
+    try {
+      admitted = router.pauseGuard().admit();
+      plan.datastores().values().forEach(it -> Claimant.requireRulesKnown(router, it));
+    } catch (ProblemException e) {
+      return Conclusion.Failed.certain(e.problem());
+    }
+    Conclusion conclusion = tryCommit(plan, key, admitted, deadline);
+    Claimant claimant = null;
+    while (conclusion instanceof Conclusion.Failed(var problem, _)
+        && problem.code() == ErrorCode.CLAIMS_NEEDED) {
+      claimant =
+          claimant != null ? claimant : new Claimant(router, plan.ops(), plan.datastores(), true);
+      Optional<Problem> failure = claimant.claim(Needs.in(problem).stream().toList());
+      conclusion =
+          failure.isPresent()
+              ? Conclusion.Failed.certain(failure.get())
+              : tryCommit(plan.withOps(claimant::permitted), key, admitted, deadline);
+    }
+    return conclusion;
+  }
+
+  private Conclusion tryCommit(
+      TransactionPlan plan, @Nullable TransactionKey given, long admitted, Deadline deadline) {
+    Participants participants = new Participants(router, plan);
     Ledger ledger = new Ledger(router);
     TwoPhaseCommit protocol;
     try {
-      long admitted = router.pauseGuard().admit();
       ledger.datastore();
       TransactionKey key = given != null ? given : near(participants, ledger);
       protocol = new TwoPhaseCommit(participants, ledger, key, given != null, admitted, deadline);

@@ -36,7 +36,8 @@ record LedgerRow(DecisionContext context, long ledger, Attempt attempt) {
           ErrorCode.VERSION_CONFLICT,
           ErrorCode.TOO_LARGE,
           ErrorCode.TOO_DEEP,
-          ErrorCode.BAD_REQUEST);
+          ErrorCode.BAD_REQUEST,
+          ErrorCode.UNIQUE_VIOLATION);
 
   static CellKey key(Bytes row) {
     return new CellKey(DatastoreSettings.hash(row), row, COLUMN);

@@ -1705,6 +1705,7 @@ components:
         fields: {type: array, minItems: 1, maxItems: 8, items: {type: string}, description: Dotted paths}
         partitioning: {enum: [hash, range], default: hash}
         include: {type: array, maxItems: 32, items: {type: string}, description: Paths that a find can select without fetching cells}
+        unique: {type: boolean, default: false, description: A write that brings the value of another live cell gets 409 unique-violation}
         backfillRate: {type: integer, minimum: 1, default: 50000, description: Versions read a second; the default applies only while a shard has other work}
     Index:
       allOf:
@@ -1712,7 +1713,9 @@ components:
         - type: object
           properties:
             name: {type: string}
-            state: {enum: [building, ready]}
+            state: {enum: [building, ready, failed]}
+            failure: {type: string, description: Why a unique index has failed and enforces nothing}
+            duplicates: {type: array, maxItems: 100, items: {type: array, items: {type: string}}, description: The rows that had each value that a build found in several cells}
             progress: {type: [number, "null"], description: From 0 to 1; null while a shard does not answer}
             lagMillis: {type: [integer, "null"], description: The age of the oldest change not yet indexed; null while building or while a shard does not answer}
             partitions: {type: integer}

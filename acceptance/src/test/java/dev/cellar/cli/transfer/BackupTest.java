@@ -1,5 +1,6 @@
 package dev.cellar.cli.transfer;
 
+import static dev.cellar.testkit.CommandResult.cellar;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -12,10 +13,13 @@ import dev.cellar.backup.ClusterLink;
 import dev.cellar.backup.Restore;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Datastore;
+import dev.cellar.client.IndexOptions;
 import dev.cellar.client.Json;
 import dev.cellar.client.Operation;
+import dev.cellar.client.UniqueViolationException;
 import dev.cellar.client.WriteOptions;
 import dev.cellar.testkit.Cluster;
+import dev.cellar.testkit.CommandResult;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.util.Times;
@@ -30,8 +34,11 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -89,6 +96,50 @@ class BackupTest extends BackupFixture {
     assertThat(next.path("position").asLong()).isGreaterThan(cut);
     assertThat(next.path("version").asInt())
         .isEqualTo(history(target, "trips", List.of("row1")).size());
+  }
+
+  @Test
+  void aUniqueIndexRefusesImportsAndNeverStopsEnforcingThroughARestore() throws Exception {
+    Datastore users = create("users", "{\"partitions\":4}");
+    users.batch(
+        rows(20).stream()
+            .map(row -> Operation.put(row, "BASE", Json.from(Map.of("email", row))))
+            .toList());
+    users.put("twin", "BASE", Json.parse("{\"email\":\"row3\"}"));
+    String[] createIndex = {
+      "index", "create", "users", "u", "email", "--unique", "--url", source.url()
+    };
+    assertRefused(cellar(createIndex), "row3, twin", "enforces nothing");
+    users.delete("twin", "BASE");
+    users.index("u").drop();
+    cellar(createIndex).ok();
+    assertThatThrownBy(() -> users.put("twin", "BASE", Json.parse("{\"email\":\"row3\"}")))
+        .isInstanceOf(UniqueViolationException.class);
+    Path file =
+        Files.writeString(home.resolve("twin.jsonl"), "{\"id\":\"third\",\"email\":\"row3\"}\n");
+    CommandResult imported =
+        cellar("import", "users", file.toString(), "--key", "id", "--url", source.url());
+    assertThat(imported.exitCode()).as(imported.err()).isEqualTo(1);
+    assertThat(imported.err()).contains("is unique");
+    users.index("u").createUnique(IndexOptions.on("BASE", "email").backfillRate(15));
+    backUp();
+
+    restore(source, "--datastore", "users", "--as", "copy").ok();
+
+    Set<Integer> statuses = new HashSet<>();
+    Cluster.eventually()
+        .until(() -> {
+          boolean ready = client.datastore("copy").index("u").describe().ready();
+          statuses.add(
+              source
+                  .http()
+                  .put(Http.cell("copy", "twin", "BASE"), "{\"email\":\"row3\"}")
+                  .status());
+          return ready;
+        });
+    assertThat(statuses).contains(409).isSubsetOf(409, 503);
+    client.datastore("copy").put("new", "BASE", Json.parse("{\"email\":\"new\"}"));
+    users.put("other", "BASE", Json.parse("{\"email\":\"new\"}"));
   }
 
   @Test

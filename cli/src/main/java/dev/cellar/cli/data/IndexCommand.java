@@ -9,8 +9,10 @@ import dev.cellar.client.IndexCheck;
 import dev.cellar.client.IndexInfo;
 import dev.cellar.client.IndexOptions;
 import dev.cellar.client.Json;
+import dev.cellar.client.UniqueViolationException;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -32,7 +34,7 @@ public final class IndexCommand {
 
   private static String state(IndexInfo info) {
     Double progress = info.progress();
-    return info.ready() || progress == null
+    return !info.state().equals("building") || progress == null
         ? info.state()
         : info.state() + " " + (int) (100 * progress) + "%";
   }
@@ -86,6 +88,9 @@ public final class IndexCommand {
             "Backfill at most N cells a second. Repeat the command to change it. Default: 50000.")
     @Nullable Integer rate;
 
+    @Option(names = "--unique", description = "Keep two cells from having the same value.")
+    boolean unique;
+
     @Option(names = "--no-wait", description = "Return without waiting for the backfill.")
     boolean noWait;
 
@@ -97,12 +102,16 @@ public final class IndexCommand {
       IndexOptions wanted =
           IndexOptions.on(column, fields.stream().map(String::strip).toArray(String[]::new))
               .backfillRate(rate);
+      wanted = partitioning == Partitioning.RANGE ? wanted.ranged() : wanted;
+      List<String> included = include.stream().map(String::strip).toList();
       IndexInfo info =
-          index.create(
-              partitioning == Partitioning.RANGE ? wanted.ranged() : wanted,
-              include.stream().map(String::strip).toList());
+          unique ? index.createUnique(wanted, included) : index.create(wanted, included);
       try {
         info = noWait ? info : index.awaitReady(this::show);
+      } catch (UniqueViolationException e) {
+        Objects.requireNonNullElse(index.uniqueness().duplicates(), List.<List<String>>of())
+            .forEach(rows -> terminal.note("the same value: " + String.join(", ", rows)));
+        throw e;
       } catch (InterruptedException _) {
         Thread.currentThread().interrupt();
         throw new CommandException("stopped waiting; the backfill goes on");

@@ -102,6 +102,7 @@ public record AttemptFailure(
         || ErrorCode.PATCH_FAILED.is(code)
         || ErrorCode.CELL_NOT_FOUND.is(code)
         || ErrorCode.VERSION_CONFLICT.is(code)
+        || ErrorCode.UNIQUE_VIOLATION.is(code)
         || ErrorCode.IDEMPOTENCY_CONFLICT.is(code);
   }
 

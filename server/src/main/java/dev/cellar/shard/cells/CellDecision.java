@@ -1,6 +1,7 @@
 package dev.cellar.shard.cells;
 
 import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.json.WorkLimit;
 import dev.cellar.model.CellChange;
@@ -12,6 +13,7 @@ import dev.cellar.model.Lifetime;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.RequestId;
 import dev.cellar.model.RequestRecord;
+import dev.cellar.shard.claims.UniqueCheck;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.sequencer.ShardOperation;
 import dev.cellar.shard.state.Blocked;
@@ -117,6 +119,7 @@ public record CellDecision(
       context.shareTime(context.nextPosition());
     }
     boolean skipsChecks = request.atomic() && guardsNothing(context);
+    UniqueCheck unique = new UniqueCheck(context);
     for (CellOp op : request.ops()) {
       int index = outcomes.size();
       Optional<CellVersion> latest = context.head(request.datastore(), op.key());
@@ -127,6 +130,14 @@ public record CellDecision(
         outcomes.add(Outcome.LOCKED);
         continue;
       }
+      Optional<Problem> postponed = unique.behindAnother(op);
+      if (postponed.isPresent()) {
+        outcomes.add(new Outcome.Failed(postponed.get()));
+        continue;
+      }
+      if (request.atomic()) {
+        unique.note(index, request.datastore(), op);
+      }
       Outcome outcome =
           switch (op.kind()) {
             case GET ->
@@ -134,8 +145,10 @@ public record CellDecision(
                     .filter(cell -> cell.liveAt(context.now()))
                     .map(cell -> answer.add(cell, it -> context.load(request.datastore(), it)))
                     .orElse(Outcome.ABSENT);
-            case CHECK -> skipsChecks ? new Outcome.Checked() : write(context, op, latest, null);
-            case PUT, PATCH, UPDATE, DELETE -> write(context, op, latest, oldVersions.get(index));
+            case CHECK ->
+                skipsChecks ? new Outcome.Checked() : write(context, unique, op, latest, null);
+            case PUT, PATCH, UPDATE, DELETE ->
+                write(context, unique, op, latest, oldVersions.get(index));
           };
       if (outcome == null) {
         unread.add(index);
@@ -143,9 +156,7 @@ public record CellDecision(
           && unread.isEmpty()
           && outcome instanceof Outcome.Failed(var problem)
           && (op.writes() || problem.code() != ErrorCode.CELL_NOT_FOUND)) {
-        context.undo();
-        rememberIfTransient(context, op, outcome);
-        return Collections.nCopies(request.ops().size(), new Outcome.Aborted(index, problem));
+        return abort(context, index, problem);
       } else {
         rememberIfTransient(context, op, outcome);
       }
@@ -154,7 +165,13 @@ public record CellDecision(
     if (!unread.isEmpty()) {
       throw new NeedsOldVersions(unread);
     }
-    return outcomes;
+    return unique.together().map(it -> abort(context, it.index(), it.problem())).orElse(outcomes);
+  }
+
+  private List<Outcome> abort(DecisionContext context, int index, Problem problem) {
+    context.undo();
+    rememberIfTransient(context, request.ops().get(index), new Outcome.Failed(problem));
+    return Collections.nCopies(request.ops().size(), new Outcome.Aborted(index, problem));
   }
 
   /**
@@ -176,9 +193,11 @@ public record CellDecision(
   private void rememberIfTransient(DecisionContext context, CellOp op, Outcome outcome) {
     RequestId id = op.id();
     if (id != null
-        && op.condition().kind() != Condition.Kind.AT
         && outcome instanceof Outcome.Failed(var problem)
+        && (op.condition().kind() != Condition.Kind.AT
+            || problem.code() == ErrorCode.UNIQUE_VIOLATION)
         && (problem.code() == ErrorCode.PRECONDITION_FAILED
+            || problem.code() == ErrorCode.UNIQUE_VIOLATION
             || problem.code() == ErrorCode.PATCH_FAILED
             || problem.code() == ErrorCode.CELL_NOT_FOUND
             || (problem.code() == ErrorCode.TOO_LARGE
@@ -196,11 +215,17 @@ public record CellDecision(
   /** The outcome that an earlier request with the same id has settled, if any. */
   private Optional<Outcome> repeat(DecisionContext context, CellOp op) {
     RequestId id = op.id();
-    return id == null
-        ? Optional.empty()
-        : context
-            .firstResult(request.datastore(), op.key(), id)
-            .flatMap(first -> Deduplication.answer(first, op));
+    if (id == null) {
+      return Optional.empty();
+    }
+    // A unique violation can be lifted with no change to the cell, which firstResult looks for.
+    return context
+        .firstResult(request.datastore(), op.key(), id)
+        .or(() ->
+            op.permit() == null
+                ? Optional.empty()
+                : context.recorded(id.digest(request.datastore(), op.key()), id))
+        .flatMap(first -> Deduplication.answer(first, op));
   }
 
   /**
@@ -208,6 +233,7 @@ public record CellDecision(
    */
   private @Nullable Outcome write(
       DecisionContext context,
+      UniqueCheck unique,
       CellOp op,
       Optional<CellVersion> latest,
       @Nullable Outcome oldVersion) {
@@ -228,6 +254,7 @@ public record CellDecision(
     // The body is withheld even if it is in memory, so that every merge counts towards the limit.
     return change(
         context,
+        unique,
         op,
         latest,
         latest.filter(it -> it.liveAt(context.now())).map(it -> it.withBody(null)));
@@ -235,6 +262,7 @@ public record CellDecision(
 
   private Outcome change(
       DecisionContext context,
+      UniqueCheck unique,
       CellOp op,
       Optional<CellVersion> latest,
       Optional<CellVersion> live) {
@@ -249,13 +277,29 @@ public record CellDecision(
     context.countAsLoaded(Math.max(0, work.spent() / WORK_PER_LOADED_BYTE - loaded));
     return switch (change) {
       case CellChange.Passed() -> new Outcome.Checked();
-      case CellChange.NewBody(var body, var lifetime) ->
-          append(context, op, latest, body, lifetime);
+      case CellChange.NewBody(var body, var lifetime) -> {
+        Optional<Problem> refusal =
+            request.atomic() || onLock == OnLock.SHARE
+                ? Optional.empty()
+                : unique.alone(
+                    request.datastore(),
+                    op,
+                    live.filter(CellVersion::loaded).or(() -> latest),
+                    body);
+        yield refusal.isPresent()
+            ? new Outcome.Failed(refusal.get())
+            : append(context, op, latest, body, lifetime);
+      }
       case CellChange.Delete(var lifetime) -> append(context, op, latest, null, lifetime);
       case CellChange.Refusal(var outcome) -> outcome;
       case CellChange.NeedsBody() ->
           context.mayLoad(latest.orElseThrow())
-              ? change(context, op, latest, latest.map(it -> context.load(request.datastore(), it)))
+              ? change(
+                  context,
+                  unique,
+                  op,
+                  latest,
+                  latest.map(it -> context.load(request.datastore(), it)))
               : NO_ROOM;
     };
   }

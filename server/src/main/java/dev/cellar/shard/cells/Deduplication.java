@@ -21,10 +21,17 @@ final class Deduplication {
   /** Tells the second of those two from the first, in the record of a refusal. */
   private static final int STEP = 0x100;
 
+  /** Marks the record of a refusal by a unique index. */
+  private static final int DUPLICATE = 0x200;
+
   private static final Outcome WAS_TOO_LARGE =
       Outcome.Failed.of(
           ErrorCode.TOO_LARGE,
           "the result or the work was too large when this request was first tried");
+  private static final Outcome WAS_DUPLICATE =
+      Outcome.Failed.of(
+          ErrorCode.UNIQUE_VIOLATION,
+          "another cell had a unique value when this request was first tried");
   private static final Outcome STEP_FAILED =
       Outcome.Failed.of(
           ErrorCode.PATCH_FAILED, "a step could not apply when this request was first tried");
@@ -45,6 +52,7 @@ final class Deduplication {
     return switch (code) {
       case TOO_LARGE -> hash | UNFIT;
       case PATCH_FAILED -> (hash | UNFIT) ^ STEP;
+      case UNIQUE_VIOLATION -> hash ^ DUPLICATE;
       default -> hash;
     };
   }
@@ -52,6 +60,9 @@ final class Deduplication {
   /** Empty if the earlier result does not bind this write, which is then decided afresh. */
   static Optional<Outcome> answer(RequestRecord first, CellOp op) {
     if (first.refused()) {
+      if (first.fingerprint() == ofRefusal(op, ErrorCode.UNIQUE_VIOLATION)) {
+        return Optional.of(WAS_DUPLICATE);
+      }
       if (first.fingerprint() == ofRefusal(op, ErrorCode.TOO_LARGE)) {
         return Optional.of(WAS_TOO_LARGE);
       }

@@ -13,6 +13,7 @@ import dev.cellar.shard.LockWaits;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.cells.CellDecision;
 import dev.cellar.shard.cells.CellOps;
+import dev.cellar.shard.claims.UniqueCheck;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.sequencer.ShardOperation;
 import dev.cellar.shard.state.Blocked;
@@ -115,7 +116,9 @@ public record Share(Attempt attempt, List<PlacedOp> ops, boolean alone) {
     context.shareTime(time);
     List<Outcome> outcomes = new ArrayList<>(ops.size());
     Vote.Sizes sizes = others;
+    UniqueCheck unique = new UniqueCheck(context);
     for (PlacedOp placed : ops) {
+      unique.note(placed.index(), placed.datastore(), placed.op());
       Outcome outcome = decide(context, placed);
       sizes = sizes.plus(sizeOf(context, placed, outcome));
       Optional<Problem> refusal =
@@ -127,6 +130,11 @@ public record Share(Attempt attempt, List<PlacedOp> ops, boolean alone) {
         return new Vote.No(placed.index(), refusal.get());
       }
       outcomes.add(outcome);
+    }
+    Optional<UniqueCheck.Refusal> duplicate = unique.together();
+    if (duplicate.isPresent()) {
+      context.undo();
+      return new Vote.No(duplicate.get().index(), duplicate.get().problem());
     }
     return new Vote.Yes(time, outcomes, sizes);
   }

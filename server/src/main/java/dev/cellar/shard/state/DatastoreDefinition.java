@@ -1,12 +1,41 @@
 package dev.cellar.shard.state;
 
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.UniqueConstraint;
 import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.UniqueRule;
+import dev.cellar.util.Bytes;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/** What a shard needs to know of a datastore. The higher revision wins. */
-public record DatastoreDefinition(long id, String name, long revision, DatastoreSettings settings) {
+/**
+ * What a shard needs to know of a datastore. The higher revision wins.
+ *
+ * @param unique null if it has no such rules
+ */
+public record DatastoreDefinition(
+    long id,
+    String name,
+    long revision,
+    DatastoreSettings settings,
+    @Nullable List<UniqueRule> unique) {
+  public DatastoreDefinition(long id, String name, long revision, DatastoreSettings settings) {
+    this(id, name, revision, settings, null);
+  }
+
   public static DatastoreDefinition of(DatastoreDescriptor datastore) {
+    List<UniqueRule> rules = UniqueConstraint.rulesOf(datastore);
     return new DatastoreDefinition(
-        datastore.id(), datastore.name(), datastore.revision(), datastore.settings());
+        datastore.id(),
+        datastore.name(),
+        datastore.revision(),
+        datastore.settings(),
+        rules.isEmpty() ? null : rules);
+  }
+
+  public List<UniqueRule> rulesOn(Bytes column) {
+    return unique == null
+        ? List.of()
+        : unique.stream().filter(it -> it.column().equals(column)).toList();
   }
 }

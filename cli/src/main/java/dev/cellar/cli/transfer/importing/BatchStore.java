@@ -10,6 +10,7 @@ import dev.cellar.client.Operation;
 import dev.cellar.client.OutcomeUnknownException;
 import dev.cellar.client.PreconditionFailedException;
 import dev.cellar.client.Result;
+import dev.cellar.client.UniqueViolationException;
 import dev.cellar.client.WriteOptions;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -76,7 +77,7 @@ record BatchStore(ImportTarget target, Overwriting overwriting) {
     for (int i = 0; i < offered.size(); i++) {
       ParsedRecord.Good cell = offered.get(i);
       CellarException error = results.get(i).error().orElse(null);
-      if (error instanceof InvalidRequestException) {
+      if (error instanceof InvalidRequestException || error instanceof UniqueViolationException) {
         verdicts.add(new Verdict(cell.line(), ImportOutcome.BAD, error.getMessage()));
       } else if (error instanceof ConflictException) {
         existing.add(new Existing(cell, Past.OTHER));
@@ -184,6 +185,8 @@ record BatchStore(ImportTarget target, Overwriting overwriting) {
       case null -> cell.verdict(replacement.outcome());
       case PreconditionFailedException _ ->
           cell.verdict(ImportOutcome.DIFFERS, "was written during the import, and is left so");
+      case UniqueViolationException taken ->
+          new Verdict(cell.line(), ImportOutcome.BAD, taken.getMessage());
       case CellarException error -> throw error;
     };
   }
