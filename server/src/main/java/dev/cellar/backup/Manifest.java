@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -87,13 +88,13 @@ record Manifest(
               Bytes.ofLong(Environment.current().random().nextLong()));
     }
 
-    /** The notes of a token's partition, as a restore to that time gives them. */
-    Map<String, PartitionNote> restoredNotes(Bytes token, long time) {
+    /** The notes of a token's partition, with each group no further than its position. */
+    Map<String, PartitionNote> restoredNotes(Bytes token, ToLongFunction<String> position) {
       var saved = requireNonNull(TokenRange.find(notes, BackupCall.RangeNotes::range, token));
       Map<String, PartitionNote> current = new HashMap<>(saved.notes());
       current.replaceAll(
           (name, it) -> new PartitionNote(it.hold(), Format1.note(name, it.value())));
-      return RestoredGroups.notes(current, time);
+      return RestoredGroups.notes(current, position);
     }
 
     Segment segmentAt(Bytes token) {

@@ -6,12 +6,14 @@ import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.backup.RestorePlan.Piece;
 import dev.cellar.backup.RestorePlan.Target;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.Quorum;
 import dev.cellar.model.TokenRange;
 import dev.cellar.shard.state.PartitionNote;
+import dev.cellar.transaction.OnceRecord;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
 import java.nio.LongBuffer;
@@ -188,6 +190,7 @@ public final class Restore {
           });
     }
     long time = Math.min(target.until(), plan.time());
+    Map<String, Long> undone = firstUndone(target);
     BackupSession.inParallel(
         target.saved().segments(),
         segment -> {
@@ -195,11 +198,41 @@ public final class Restore {
           long purged = Math.min(segment.losses().purgedThrough(), time);
           var losses = new BackupCall.Losses(purged, segment.losses().purgedVersion(), 0);
           long hiding = segment.hidingEnd(session.inventory().time());
-          Map<String, PartitionNote> notes = target.saved().restoredNotes(token, time);
+          Map<String, PartitionNote> notes =
+              target
+                  .saved()
+                  .restoredNotes(
+                      token,
+                      group ->
+                          Math.clamp(undone.getOrDefault(group, Long.MAX_VALUE) - 1, purged, time));
           return session.send(
               new BackupCall.SealPart(session.id(), id, token, time, losses, hiding, notes));
         });
     listener.note("%s: %d versions".formatted(target.name(), versions.get() - before));
+  }
+
+  /**
+   * By group, the position of the first change whose handler acted after the time that is restored.
+   * Those effects are left out, so the change must come again.
+   */
+  private Map<String, Long> firstUndone(Target source) {
+    Map<String, Long> first = new HashMap<>();
+    for (Target target : plan.targets()) {
+      if (target.name().equals(DatastoreNames.onceRecords(source.name()))) {
+        for (Manifest.Segment segment : target.segments()) {
+          requireNonNull(segment.file())
+              .read(
+                  folder,
+                  page ->
+                      page.stream()
+                          .filter(
+                              it -> it.isVersion() && !it.deleted() && it.time() > target.until())
+                          .map(it -> OnceRecord.of(it.key()))
+                          .forEach(it -> first.merge(it.group(), it.position(), Math::min)));
+        }
+      }
+    }
+    return first;
   }
 
   /** A file from before a split feeds several partitions. */

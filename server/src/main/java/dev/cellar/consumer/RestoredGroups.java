@@ -6,6 +6,7 @@ import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.util.Bytes;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.ToLongFunction;
 
 /** What becomes of groups that come out of a backup. Attachments and notes must change together. */
 public final class RestoredGroups {
@@ -28,13 +29,19 @@ public final class RestoredGroups {
     return restored;
   }
 
-  /** The groups' notes, with each group paused, without leases, and no further than a position. */
-  public static Map<String, PartitionNote> notes(Map<String, PartitionNote> saved, long position) {
+  /**
+   * The groups' notes, with each group paused, without leases, and no further than its position.
+   */
+  public static Map<String, PartitionNote> notes(
+      Map<String, PartitionNote> saved, ToLongFunction<String> position) {
     Map<String, PartitionNote> restored = ofGroups(saved);
     for (String group : GroupNotes.groups(saved)) {
       GroupProgress was = GroupNotes.progress(saved, group, TokenRange.ALL).orElseThrow();
       GroupProgress.Terms terms = new GroupProgress.Terms(FIRST, true, was.terms().purged());
-      GroupNotes.edits(saved, group, was.placed(terms, Math.min(position, was.main().after())))
+      GroupNotes.edits(
+              saved,
+              group,
+              was.placed(terms, Math.min(position.applyAsLong(group), was.main().after())))
           .forEach((name, note) -> restored.compute(name, (_, _) -> note));
     }
     return restored;

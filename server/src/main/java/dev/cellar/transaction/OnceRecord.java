@@ -12,7 +12,7 @@ import dev.cellar.util.Sha256;
  * in a datastore that the group's own owns, so the two are dropped and restored together. Stored
  * data depends on its key.
  */
-record OnceRecord(String change, String group) {
+public record OnceRecord(String change, String group) {
   private static final int DIGEST_BYTES = 16;
 
   /** Trimming takes a record away once {@link OnceSweeper} has put a tombstone over it. */
@@ -20,7 +20,7 @@ record OnceRecord(String change, String group) {
       new DatastoreSettings(
           Partitioning.HASH, 0, null, DatastoreSettings.DEFAULT_SPLIT_BYTES, 0, 1);
 
-  static OnceRecord of(CellKey key) {
+  public static OnceRecord of(CellKey key) {
     String[] parts = key.row().text().split("/", 2);
     return new OnceRecord(parts[0], parts[1]);
   }
@@ -32,7 +32,7 @@ record OnceRecord(String change, String group) {
     return new CellKey(Bytes.EMPTY, Bytes.utf8(change + "/" + group), Bytes.utf8(digest.hex()));
   }
 
-  long position() {
+  public long position() {
     return ChangeIds.position(change);
   }
 }

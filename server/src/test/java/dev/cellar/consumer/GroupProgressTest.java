@@ -65,7 +65,7 @@ class GroupProgressTest {
             "g",
             new GroupProgress(
                 TERMS, DeliveryCursor.after(40), NextDelivery.FIRST.leased(lease, 0), blocked));
-    assertThat(GroupNotes.progress(RestoredGroups.notes(notes, 20), "g", TokenRange.ALL))
+    assertThat(GroupNotes.progress(RestoredGroups.notes(notes, _ -> 20), "g", TokenRange.ALL))
         .contains(
             new GroupProgress(
                 new GroupProgress.Terms(TERMS.edition(), true, false),

@@ -272,6 +272,34 @@ class BackupTest extends BackupFixture {
   }
 
   @Test
+  void aChangeThatWasPaidAfterTheRestoredTimeComesAgain() {
+    put(create("trips", "{\"partitions\":1}"), rows(2), "1");
+    String until = put(create("payouts", "{\"partitions\":1}"), List.of("ada"), "{\"n\":0}");
+    String group = "/v1/datastores/trips/groups/pay";
+    source.http().put(group, "{\"from\":\"start\"}").ok();
+    JsonNode batch = source.http().post(group + "/poll", "").ok().json();
+    List<String> changes = batch.findValuesAsText("id");
+    changes.forEach(it -> pay(source, it));
+    source.http().post(group + "/ack", "{\"receipt\":" + batch.get("receipt") + "}").ok();
+    backUp();
+
+    restore(target, "--until", until).ok();
+    target.http().patch(group, "{\"paused\":false}").ok();
+
+    assertThat(
+            target
+                .http()
+                .post(group + "/poll", "{\"wait\":\"30s\"}")
+                .ok()
+                .json()
+                .findValuesAsText("id"))
+        .hasSize(2)
+        .isEqualTo(changes);
+    changes.forEach(it -> pay(target, it));
+    assertThat(balance(target, "payouts", "ada", "")).isEqualTo(2);
+  }
+
+  @Test
   void settingsPlacementsAndTheLargestCellComeBack() {
     put(
         create("tenants", "{\"partitioning\":\"lookup\",\"partitions\":4,\"ttl\":\"7d\"}"),
