@@ -163,6 +163,20 @@ class TransactionsTest {
     }
   }
 
+  /** The rest of it stands, so the caller must not hear that nothing was written. */
+  @Test
+  void aRetryOfACommitIsNotRefusedOnceItsQueueIsGone() {
+    http.put("/v1/queues/gone", "").ok();
+    String[] ops = {incr("A-gone", 1, ""), "{'op':'send','queue':'gone','body':1}"};
+    keyed("gone", ops).ok();
+    http.delete("/v1/queues/gone").ok();
+
+    assertThat(keyed("gone", ops).problem(503, "outcome-unknown")).contains("has committed");
+
+    keyed("gone", ops[1]).problem(404, "queue-not-found");
+    keyed("never", ops).problem(404, "queue-not-found");
+  }
+
   @Test
   void aRefusalBindsOnlyTheSameOperations() {
     for (int i = 0; i < 6; i++) {

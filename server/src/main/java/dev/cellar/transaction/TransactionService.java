@@ -69,7 +69,7 @@ public record TransactionService(CellService cells) {
                 : check(datastore, named.op()));
       } catch (ProblemException e) {
         return e.code().status() < 500
-            ? new Conclusion.Failed(e.problem(), checked.size())
+            ? unlessCommitted(ops, key, new Conclusion.Failed(e.problem(), checked.size()))
             : Conclusion.Failed.certain(e.problem());
       }
     }
@@ -89,6 +89,29 @@ public record TransactionService(CellService cells) {
     } catch (ProblemException e) {
       return Conclusion.Failed.certain(e.problem());
     }
+  }
+
+  /**
+   * A datastore may have been dropped, or have got an index, since an earlier request committed.
+   * The rest of that transaction stands, so a refusal would be untrue.
+   */
+  private Conclusion unlessCommitted(
+      List<NamedOp> ops, @Nullable TransactionKey key, Conclusion.Failed refusal) {
+    try {
+      if (key == null
+          || ops.stream().noneMatch(it -> it.op().writes())
+          || new Ledger(cells.router())
+              .entryOf(key)
+              .filter(entry -> entry.fingerprint() == fingerprint(ops))
+              .isEmpty()) {
+        return refusal;
+      }
+    } catch (ProblemException e) {
+      return Conclusion.Failed.certain(e.problem());
+    }
+    String detail = "the transaction has committed, but its results cannot be given again: ";
+    return new Conclusion.Failed(
+        new Problem(ErrorCode.OUTCOME_UNKNOWN, detail + refusal.problem().detail()), null);
   }
 
   private DatastoreDescriptor find(String name, boolean fresh) {
