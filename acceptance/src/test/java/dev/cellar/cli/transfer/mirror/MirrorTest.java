@@ -380,6 +380,19 @@ class MirrorTest {
   }
 
   @Test
+  @Tag("slow")
+  void writingBackNamesAMissingPrivilege() throws SQLException {
+    shop.sql(
+        "CREATE TABLE a (id INT PRIMARY KEY)", "CREATE TABLE b LIKE a", "INSERT INTO b VALUES (1)");
+    shop.catchUp();
+    shop.asRoot("REVOKE DELETE ON " + shop.name() + ".* FROM " + shop.name());
+    client.datastore("b").delete("1", "BASE");
+    assertThat(shop.mirror("--to", "--until-caught-up").err())
+        .contains("DELETE command denied")
+        .doesNotContain("Trying again");
+  }
+
+  @Test
   void saysWhatTheSourceLacks() throws SQLException {
     shop.sql("CREATE TABLE t (id INT)");
     assertThat(shop.mirror("--from").err()).contains("t has no primary key");

@@ -19,8 +19,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +38,9 @@ final class Outbound {
   private final Job job;
   private final AtomicLong applied = new AtomicLong();
   private boolean started;
+
+  /** Why a worker closed the connection. The others see only that it is closed. */
+  private final AtomicReference<@Nullable SourceException> closedBy = new AtomicReference<>();
 
   Outbound(Job job) {
     this.job = job;
@@ -105,6 +110,7 @@ final class Outbound {
       database.execute(
           "SET SESSION foreign_key_checks = 0, innodb_lock_wait_timeout = 10, sql_mode = 'STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO'",
           List.of());
+      closedBy.set(null);
       AtomicBoolean over = new AtomicBoolean();
       List<CompletableFuture<Void>> workers =
           schema.tables().values().stream()
@@ -115,6 +121,13 @@ final class Outbound {
       long dead;
       try {
         dead = watch(schema, database, workers);
+      } catch (CompletionException | SourceException e) {
+        SourceException cause = closedBy.get();
+        throw cause != null
+            ? cause
+            : e instanceof CompletionException && e.getCause() instanceof RuntimeException inner
+                ? inner
+                : e;
       } finally {
         over.set(true);
         workers.forEach(worker -> worker.exceptionally(_ -> null).join());
@@ -246,6 +259,7 @@ final class Outbound {
         applied.incrementAndGet();
       } catch (Values.Misfit | SourceException e) {
         if (e instanceof SourceException refusal && !aboutTheData(refusal)) {
+          closedBy.compareAndSet(null, refusal);
           database.close(); // No other table's transaction may commit the half of this one.
           throw e;
         }
