@@ -107,7 +107,13 @@ public final class ExportCommand extends ClientCommand {
     for (long line = 1; cells.hasNext(); line++) {
       Cell cell = cells.next();
       lines.add(
-          new ExportMark(line, of, cell.position(), line == 1 ? settings : null, !cells.hasNext())
+          new ExportMark(
+                  line,
+                  of,
+                  cell.position(),
+                  line == 1 ? settings : null,
+                  !cells.hasNext(),
+                  !select.isEmpty())
               .on(cell));
     }
     lines.flush();

@@ -16,9 +16,15 @@ import org.jspecify.annotations.Nullable;
  * @param of the datastore's name. An export of the past has none, as it is meant to undo writes.
  * @param position the cell's, which tells its datastore from a namesake in another cluster
  * @param settings the datastore's, on the first line
+ * @param selected whether the body has only some of its fields
  */
 public record ExportMark(
-    long line, @Nullable String of, long position, @Nullable String settings, boolean last) {
+    long line,
+    @Nullable String of,
+    long position,
+    @Nullable String settings,
+    boolean last,
+    boolean selected) {
   public static final String MEMBER = "export";
 
   /** Empty unless an export could have written this. */
@@ -32,7 +38,8 @@ public record ExportMark(
               of == null ? null : JsonParts.text(of),
               Long.parseLong(members.getOrDefault("position", "0")),
               members.get("settings"),
-              "true".equals(members.get("last"))));
+              "true".equals(members.get("last")),
+              "true".equals(members.get("selected"))));
     } catch (NumberFormatException _) {
       return Optional.empty();
     }
@@ -65,6 +72,7 @@ public record ExportMark(
         (",\"" + MEMBER + "\":{\"line\":" + line)
             + (of == null ? "" : ",\"of\":" + CellOutput.quote(of) + ",\"position\":" + position)
             + (settings == null ? "" : ",\"settings\":" + settings)
+            + (selected ? ",\"selected\":true" : "")
             + (last ? ",\"last\":true}" : "}");
     return line(cell, mark);
   }

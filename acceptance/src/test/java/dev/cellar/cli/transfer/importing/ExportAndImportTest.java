@@ -108,6 +108,14 @@ class ExportAndImportTest {
   }
 
   @Test
+  void selectedFieldsDoNotReplaceWholeBodies() {
+    String some = run("create some", "put some r c {\"a\":1,\"b\":2}", "export some --select a");
+    assertThat(piped(some, "import some - --overwrite").err()).contains("--select");
+    assertThat(piped(some, "import some - --if-unchanged").exitCode()).isEqualTo(1);
+    assertThat(cell("some", "r").body().text()).contains("\"b\"");
+  }
+
+  @Test
   void anExportOfThePastOrOfANamesakeOverwrites() {
     run("create undo", "put undo r c 1");
     String past = run("export undo --as-of " + cell("undo", "r").time());

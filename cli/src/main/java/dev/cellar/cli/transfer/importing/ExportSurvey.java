@@ -19,6 +19,7 @@ final class ExportSurvey {
   private long highest;
   private long highestLast;
   private boolean anyImmortal;
+  private boolean selected;
 
   /** A version that the exported datastore has, and no other. */
   record Witness(String datastore, String row, String column, long version, long position) {}
@@ -29,6 +30,7 @@ final class ExportSurvey {
       return;
     }
     marked++;
+    selected |= mark.selected();
     highest = Math.max(highest, mark.line());
     highestLast = Math.max(highestLast, mark.last() ? mark.line() : 0);
     firsts += mark.line() == 1 ? 1 : 0;
@@ -69,6 +71,11 @@ final class ExportSurvey {
   /** Whether a cell has no lifetime, though its datastore may have come to have one. */
   boolean anyImmortal() {
     return anyImmortal;
+  }
+
+  /** Whether a body has only the fields of a {@code --select}. */
+  boolean selected() {
+    return selected;
   }
 
   List<Witness> witnesses() {

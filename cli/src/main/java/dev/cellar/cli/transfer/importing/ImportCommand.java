@@ -199,6 +199,10 @@ public final class ImportCommand extends ClientCommand {
 
   private ImportCounts upload(ImportRun run, Optional<ExportSurvey> export, boolean byVersion)
       throws IOException {
+    if ((overwrite || byVersion) && export.filter(ExportSurvey::selected).isPresent()) {
+      throw new CommandException(
+          "this export was made with --select, so overwriting would drop the cells' other fields");
+    }
     ImportTarget target =
         ImportTarget.open(client, datastore, cellColumn(), export, terminal::note);
     boolean guarded = byVersion || (overwrite && ifUnchanged == null);
