@@ -97,7 +97,7 @@ public final class Mirror implements Callable<Integer> {
 
   /** The time from the commit of a marked row until Cellar has it, under a steady load. */
   private void lag(Datastore trips) throws SQLException {
-    ChildProcess mirror = start();
+    ChildProcess mirror = start("--resume");
     try (Connection connection = DatabaseServer.connect(url);
         Statement sql = connection.createStatement()) {
       eventually().until(() -> mirror.log().contains("Following"));

@@ -191,8 +191,10 @@ class MirrorTest {
         "INSERT INTO c VALUES (1, 1, 1), (2, 2, 1), (3, 3, 1)");
     assertThat(shop.mirror("--from", "--table", "b").err()).contains("cascades into b from a");
     shop.catchUp();
+    assertThat(shop.mirror("--from").err()).contains("pass --resume");
     CompletableFuture<CommandResult> first =
-        CompletableFuture.supplyAsync(() -> shop.mirror("--from"), Thread::startVirtualThread);
+        CompletableFuture.supplyAsync(
+            () -> shop.mirror("--from", "--resume"), Thread::startVirtualThread);
     shop.sql("INSERT INTO a (id) VALUES (4)");
     eventually().until(() -> client.datastore("a").get("4", "BASE").isPresent());
     assertThat(shop.mirror("--to").err()).contains("cannot feed each other");
@@ -237,11 +239,11 @@ class MirrorTest {
     assertThat(client.datastore("c").scan()).isEmpty();
 
     shop.sql("DROP TABLE d");
-    assertThat(shop.mirror("--from").err()).contains("d was dropped");
+    assertThat(shop.mirror("--from", "--resume").err()).contains("d was dropped");
     shop.catchUp("--recopy");
     shop.asRoot(
         "DELETE FROM a WHERE id = 10", mysql ? "RESET BINARY LOGS AND GTIDS" : "RESET MASTER");
-    assertThat(shop.mirror("--from").err()).contains("purged", "--recopy");
+    assertThat(shop.mirror("--from", "--resume").err()).contains("purged", "--recopy");
     shop.catchUp("--recopy");
   }
 

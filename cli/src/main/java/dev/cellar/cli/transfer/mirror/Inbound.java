@@ -1,5 +1,6 @@
 package dev.cellar.cli.transfer.mirror;
 
+import dev.cellar.cli.CommandException;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -10,18 +11,34 @@ import java.util.UUID;
 final class Inbound {
   private final Job job;
   private final boolean recopy;
+  private final boolean resume;
   private final String owner = UUID.randomUUID().toString();
   private final Status status;
   private boolean started;
 
-  Inbound(Job job, boolean recopy) {
+  Inbound(Job job, boolean recopy, boolean resume) {
     this.job = job;
     this.recopy = recopy;
+    this.resume = resume;
     status = new Status(job.terminal());
   }
 
   int run() throws IOException {
     return Retries.run(job.terminal(), () -> started, this::attempt);
+  }
+
+  /** A supervisor may restart the mirror that the switch ended, which would close the way back. */
+  private static void requireNotSwitched(Schema schema, Place place) {
+    place
+        .tables()
+        .forEach((table, progress) -> {
+          if (progress.switched() && schema.tables().containsKey(table)) {
+            throw new CommandException(
+                "the mirror of "
+                    + table
+                    + " has ended with --until-caught-up. If the application writes to the tables and not to Cellar, pass --resume");
+          }
+        });
   }
 
   private int attempt() throws IOException {
@@ -38,6 +55,9 @@ final class Inbound {
       boolean afresh = recopy && !started;
       if (!started) {
         Outbound.requireIdle(job.client(), source.database(), schema, stored, recopy);
+        if (stored != null && !recopy && !resume && !job.untilCaughtUp()) {
+          requireNotSwitched(schema, stored);
+        }
       }
       LogPosition from = stored == null || afresh ? now : stored.position();
       Map<String, Place.Progress> tables =

@@ -61,6 +61,11 @@ public final class MirrorCommand extends ClientCommand {
   boolean recopy;
 
   @Option(
+      names = "--resume",
+      description = "With --from: follow the tables again after --until-caught-up.")
+  boolean resume;
+
+  @Option(
       names = "--password-file",
       paramLabel = "FILE",
       description =
@@ -78,9 +83,9 @@ public final class MirrorCommand extends ClientCommand {
     if (url == null || (from != null && to != null)) {
       throw usage("Give either --from or --to");
     }
-    if (((verify || recopy) && to != null) || (verify && (recopy || untilCaughtUp))) {
+    if (((verify || recopy || resume) && to != null) || (verify && (recopy || untilCaughtUp))) {
       throw usage(
-          "--verify and --recopy go with --from, and --verify with neither --recopy nor --until-caught-up");
+          "--verify, --recopy and --resume go with --from, and --verify with neither --recopy nor --until-caught-up");
     }
     String password = Secrets.read(passwordFile, SourceDatabase.PASSWORD_VARIABLE);
     Job job =
@@ -94,6 +99,6 @@ public final class MirrorCommand extends ClientCommand {
     if (verify) {
       return new Verifier(job).run();
     }
-    return to == null ? new Inbound(job, recopy).run() : new Outbound(job).run();
+    return to == null ? new Inbound(job, recopy, resume).run() : new Outbound(job).run();
   }
 }
