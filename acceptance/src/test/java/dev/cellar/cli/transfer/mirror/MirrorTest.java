@@ -285,6 +285,7 @@ class MirrorTest {
   }
 
   @Test
+  @Tag("slow")
   void aTableThatIsAlteredWhileTheMirrorStartsIsReadAgain() throws SQLException {
     shop.sql(
         "CREATE TABLE a (id INT PRIMARY KEY)", "CREATE TABLE z LIKE a", "INSERT INTO a VALUES (1)");
