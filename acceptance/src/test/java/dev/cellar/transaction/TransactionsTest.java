@@ -243,6 +243,8 @@ class TransactionsTest {
         .contains("datastore is missing");
     assertThat(transact("{'op':'send','queue':'q','row':'r','body':1}").problem(400, "bad-request"))
         .contains("a send takes no row");
+    assertThat(transact("{'op':'publish','queue':'q','body':1}").problem(400, "bad-request"))
+        .contains("check, send, not 'publish'");
     assertThat(
             transact(op("put", "A-refused", ",'body':1,'idempotencyKey':'k'"))
                 .problem(400, "bad-request"))

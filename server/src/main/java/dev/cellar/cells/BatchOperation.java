@@ -156,8 +156,11 @@ final class BatchOperation {
       return known;
     }
     String word = in.string();
-    sends = named && word.equals("send");
-    return sends ? CellOp.Kind.PUT : JsonFields.choice("op", word, CellOp.Kind.class);
+    if (!named) {
+      return JsonFields.choice("op", word, CellOp.Kind.class);
+    }
+    sends = word.equals("send");
+    return sends ? CellOp.Kind.PUT : JsonFields.choice("op", word, CellOp.Kind.class, "send");
   }
 
   private Bytes name(String what) {

@@ -97,13 +97,17 @@ public record JsonFields(ObjectNode object) {
     return micros;
   }
 
-  public static <E extends Enum<E>> E choice(String name, String text, Class<E> type) {
+  /** The constant that the text spells. A refusal also lists the words that the caller handles. */
+  public static <E extends Enum<E>> E choice(
+      String name, String text, Class<E> type, String... others) {
     for (E constant : type.getEnumConstants()) {
       if (word(constant).equals(text)) {
         return constant;
       }
     }
-    List<String> words = Stream.of(type.getEnumConstants()).map(JsonFields::word).toList();
+    List<String> words =
+        Stream.concat(Stream.of(type.getEnumConstants()).map(JsonFields::word), Stream.of(others))
+            .toList();
     throw ProblemException.badRequest(
         "%s must be one of %s, not '%s'".formatted(name, String.join(", ", words), text));
   }
