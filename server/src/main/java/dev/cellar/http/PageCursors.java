@@ -15,11 +15,8 @@ import java.util.Base64;
 
 /** The opaque values that page through lists. */
 public final class PageCursors {
-  /**
-   * Anyone can forge a checksum, and a value takes far more memory decoded than encoded. The groups
-   * of the largest aggregate come to about 1,100,000.
-   */
-  private static final int MAX_VALUES = 1_250_000;
+  /** Anyone can forge a checksum, and a value takes far more memory decoded than encoded. */
+  private static final int MAX_VALUES = 1_000_000;
 
   private PageCursors() {}
 
@@ -36,12 +33,17 @@ public final class PageCursors {
 
   /** {@code name} is the parameter to blame for a bad value. */
   public static <T> T decode(String name, String text, Class<T> type) {
+    return decode(name, text, type, MAX_VALUES);
+  }
+
+  /** The same for a kind of cursor that can hold more values. */
+  public static <T> T decode(String name, String text, Class<T> type, int maxValues) {
     try {
       byte[] checked = Base64.getUrlDecoder().decode(text);
       byte[] bytes = Arrays.copyOf(checked, Math.max(0, checked.length - Integer.BYTES));
       if (bytes.length > 0
           && ByteBuffer.wrap(checked).getInt(bytes.length) == checksum(bytes)
-          && fewValues(bytes)) {
+          && fewValues(bytes, maxValues)) {
         return WireCodec.decode(Format1.cursor(Bytes.wrap(bytes)), type);
       }
     } catch (IllegalArgumentException | IOException | UncheckedIOException _) {
@@ -51,16 +53,16 @@ public final class PageCursors {
         name + " must be a value that an earlier answer gave, unchanged");
   }
 
-  private static boolean fewValues(byte[] wire) throws IOException {
-    if (wire.length <= MAX_VALUES) {
+  private static boolean fewValues(byte[] wire, int maxValues) throws IOException {
+    if (wire.length <= maxValues) {
       return true;
     }
     try (JsonParser parser = new SmileFactory().createParser(wire, 1, wire.length - 1)) {
       int values = 0;
-      while (values <= MAX_VALUES && parser.nextToken() != null) {
+      while (values <= maxValues && parser.nextToken() != null) {
         values++;
       }
-      return values <= MAX_VALUES;
+      return values <= maxValues;
     }
   }
 

@@ -18,8 +18,11 @@ record QueryCursor(
     Ordering.@Nullable Rank after,
     Reducer.@Nullable Partial partial) {
 
+  /** The groups of the largest aggregate come to about 1,100,000. */
+  private static final int MAX_VALUES = 1_250_000;
+
   static QueryCursor decode(String text, CellQuery query) {
-    QueryCursor cursor = PageCursors.decode("after", text, QueryCursor.class);
+    QueryCursor cursor = PageCursors.decode("after", text, QueryCursor.class, MAX_VALUES);
     if (cursor.query != query.fingerprint()) {
       throw damaged();
     }

@@ -35,8 +35,23 @@ final class EffectWriter {
         .forEach(change -> written.add(change.key()));
     for (Effect effect : effects) {
       // The state does not show a partition whose rows come and go within one transaction.
-      if (effect instanceof Effect.Append append) {
-        written.add(append.datastore());
+      switch (effect) {
+        case Effect.Append append -> written.add(append.datastore());
+        case Effect.Remember _,
+            Effect.Reach _,
+            Effect.Remove _,
+            Effect.Rewrite _,
+            Effect.PutEntries _,
+            Effect.PurgeEntries _,
+            Effect.SetHiding _,
+            Effect.SetNote _,
+            Effect.Lock _,
+            Effect.Unlock _,
+            Effect.Define _,
+            Effect.Drop _,
+            Effect.SetPart _,
+            Effect.ForgetPart _,
+            Effect.EndMove _ -> {}
       }
     }
     for (long id : written) {

@@ -47,16 +47,33 @@ public final class EntryCache {
 
   /** Takes an accepted effect, before any read can see the state that it leads to. */
   void accept(Effect effect, long logIndex) {
-    if (effect instanceof Effect.PutEntries put) {
-      anyChanged.put(put.datastore(), logIndex);
-      for (IndexEntry entry : put.entries().list()) {
-        tokenChanged.setRelease(stripe(put.datastore(), entry.key().token()), logIndex);
+    switch (effect) {
+      case Effect.PutEntries put -> {
+        anyChanged.put(put.datastore(), logIndex);
+        for (IndexEntry entry : put.entries().list()) {
+          tokenChanged.setRelease(stripe(put.datastore(), entry.key().token()), logIndex);
+        }
       }
-    } else if (effect instanceof Effect.PurgeEntries purge && !purge.purge().dead()) {
-      purged.put(purge.datastore(), logIndex);
-    } else if (effect instanceof Effect.Drop drop) {
-      anyChanged.remove(drop.datastore());
-      purged.remove(drop.datastore());
+      case Effect.PurgeEntries purge when !purge.purge().dead() ->
+          purged.put(purge.datastore(), logIndex);
+      case Effect.Drop(var datastore) -> {
+        anyChanged.remove(datastore);
+        purged.remove(datastore);
+      }
+      case Effect.Append _,
+          Effect.Remember _,
+          Effect.Reach _,
+          Effect.Remove _,
+          Effect.Rewrite _,
+          Effect.PurgeEntries _,
+          Effect.SetHiding _,
+          Effect.SetNote _,
+          Effect.Lock _,
+          Effect.Unlock _,
+          Effect.Define _,
+          Effect.SetPart _,
+          Effect.ForgetPart _,
+          Effect.EndMove _ -> {}
     }
   }
 

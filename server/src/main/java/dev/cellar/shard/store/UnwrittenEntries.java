@@ -22,12 +22,26 @@ public final class UnwrittenEntries {
 
   /** Takes an accepted effect, before any read can see the state that it leads to. */
   void accept(Effect effect, long index) {
-    if (effect instanceof Effect.PutEntries put) {
-      byIndex
-          .computeIfAbsent(put.datastore(), _ -> new ConcurrentLinkedQueue<>())
-          .add(new Run(put.entries().list(), index));
-    } else if (effect instanceof Effect.Drop drop) {
-      byIndex.remove(drop.datastore());
+    switch (effect) {
+      case Effect.PutEntries put ->
+          byIndex
+              .computeIfAbsent(put.datastore(), _ -> new ConcurrentLinkedQueue<>())
+              .add(new Run(put.entries().list(), index));
+      case Effect.Drop(var datastore) -> byIndex.remove(datastore);
+      case Effect.Append _,
+          Effect.Remember _,
+          Effect.Reach _,
+          Effect.Remove _,
+          Effect.Rewrite _,
+          Effect.PurgeEntries _,
+          Effect.SetHiding _,
+          Effect.SetNote _,
+          Effect.Lock _,
+          Effect.Unlock _,
+          Effect.Define _,
+          Effect.SetPart _,
+          Effect.ForgetPart _,
+          Effect.EndMove _ -> {}
     }
   }
 
