@@ -19,6 +19,7 @@ import dev.cellar.http.Route.Access;
 import dev.cellar.rpc.Peer;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.testkit.Cluster;
+import dev.cellar.testkit.CommandResult;
 import dev.cellar.testkit.Folders;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
@@ -32,6 +33,7 @@ import java.security.GeneralSecurityException;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocket;
@@ -41,6 +43,7 @@ import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Three nodes and a gateway with credentials. The checks of routes walk the real route table. */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
@@ -92,7 +95,7 @@ class SecuredClusterTest {
     String revoked = token("revoked", "admin", null);
     user.get("/v1/cluster", bearer(revoked)).ok();
     user.delete("/v1/tokens/revoked", bearer(admin)).ok();
-    assertThat(withAccess(Access.READ, Access.WRITE, Access.ADMIN))
+    assertThat(withAccess(Access.READ, Access.BACKUP, Access.WRITE, Access.ADMIN))
         .hasSizeGreaterThan(30)
         .allSatisfy(route -> {
           call(route, "mine").problem(401, "unauthorized");
@@ -103,9 +106,9 @@ class SecuredClusterTest {
 
   @Test
   void eachRouteRefusesATooWeakToken() {
-    assertThat(withAccess(Access.WRITE, Access.ADMIN))
+    assertThat(withAccess(Access.BACKUP, Access.WRITE, Access.ADMIN))
         .allSatisfy(route -> call(route, "mine", bearer(reader)).problem(403, "forbidden"));
-    assertThat(withAccess(Access.ADMIN))
+    assertThat(withAccess(Access.BACKUP, Access.ADMIN))
         .allSatisfy(route -> call(route, "mine", bearer(writer)).problem(403, "forbidden"));
     assertThat(withAccess(Access.NODE))
         .isNotEmpty()
@@ -118,6 +121,31 @@ class SecuredClusterTest {
     assertThat(withAccess(Access.READ)).allSatisfy(route -> passes(route, bearer(reader)));
     assertThat(withAccess(Access.WRITE)).allSatisfy(route -> passes(route, bearer(writer)));
     assertThat(withAccess(Access.ADMIN)).allSatisfy(route -> passes(route, bearer(admin)));
+  }
+
+  @Test
+  void aBackupTokenBacksUpAndCannotWriteDropOrRestore(@TempDir Path home) throws IOException {
+    String token = token("backup", "backup", null);
+    String[] options = {
+      "--url=" + user.address(),
+      "--ca=" + OURS.certificateFile(),
+      "--token-file=" + Files.writeString(home.resolve("token"), token)
+    };
+    String folder = home.resolve("backup").toString();
+    Function<Stream<String>, CommandResult> cellar =
+        words ->
+            CommandResult.cellar(Stream.concat(words, Stream.of(options)).toArray(String[]::new));
+
+    assertThat(cellar.apply(Stream.of("backup", folder)).ok().out()).contains("Backed up");
+
+    assertThat(cellar.apply(Stream.of("restore", folder, "--datastore=mine", "--as=copy")).err())
+        .contains("takes a token with the role admin, and yours has backup");
+    assertThat(withAccess(Access.WRITE, Access.ADMIN))
+        .allSatisfy(route -> call(route, "mine", bearer(token)).problem(403, "forbidden"));
+    CLUSTER
+        .http()
+        .post("/v1/tokens", "{\"name\":\"b\",\"role\":\"backup\",\"datastores\":[\"mine\"]}")
+        .problem(400, "bad-request");
   }
 
   @Test
@@ -135,7 +163,7 @@ class SecuredClusterTest {
 
   @Test
   void aLimitedTokenLearnsNothingOfOtherDatastores() {
-    assertThat(withAccess(Access.READ, Access.WRITE, Access.ADMIN))
+    assertThat(withAccess(Access.READ, Access.BACKUP, Access.WRITE, Access.ADMIN))
         .allSatisfy(route -> {
           Http.Reply reply = call(route, "hidden", bearer(limited));
           assertThat(reply.text()).doesNotContain("hidden");

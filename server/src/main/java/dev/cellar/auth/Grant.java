@@ -13,12 +13,17 @@ public record Grant(Role role, List<String> datastores, List<String> queues) {
   public static final Grant EVERYTHING = new Grant(Role.ADMIN, List.of(), List.of());
   public static final Grant NOTHING = new Grant(Role.NONE, List.of(), List.of());
 
-  /** Each role includes those before it. */
+  /** Each role includes those before it, except that only an admin includes {@link #BACKUP}. */
   public enum Role {
     NONE,
     READ,
+    BACKUP,
     WRITE,
     ADMIN;
+
+    boolean includes(Role other) {
+      return compareTo(other) >= 0 && !(this == WRITE && other == BACKUP);
+    }
 
     public String word() {
       return name().toLowerCase(Locale.ROOT);
@@ -46,7 +51,7 @@ public record Grant(Role role, List<String> datastores, List<String> queues) {
   }
 
   public void require(Role needed) {
-    if (role.compareTo(needed) < 0) {
+    if (!role.includes(needed)) {
       throw new ProblemException(
           ErrorCode.FORBIDDEN,
           "this takes a token with the role %s, and yours has %s"

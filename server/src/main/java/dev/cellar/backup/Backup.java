@@ -49,7 +49,7 @@ public final class Backup {
   public static BackupSummary run(ClusterLink link, Path path, BackupListener listener)
       throws IOException {
     try (BackupFolder.Writer folder = new BackupFolder.Writer(path);
-        BackupSession session = new BackupSession(link)) {
+        BackupSession session = new BackupSession(link, BackupCall.EndSession::new)) {
       Manifest manifest = new Backup(session, folder, listener).copyAll();
       folder.finish(manifest);
       return new BackupSummary(

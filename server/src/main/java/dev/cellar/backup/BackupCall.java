@@ -30,6 +30,9 @@ public sealed interface BackupCall<R> extends Message<R> {
     return WireCodec.typeArgument(getClass(), BackupCall.class);
   }
 
+  /** A call that a backup makes, which changes no cell or datastore. The others take an admin. */
+  interface OfBackup {}
+
   /** A call for the shard that owns a token. */
   interface ToShard {
     long session();
@@ -41,7 +44,7 @@ public sealed interface BackupCall<R> extends Message<R> {
 
   /** Opens a session. Whatever it holds or stages is let go when it ends or falls silent. */
   @JsonTypeName("BeginSession")
-  record BeginSession() implements BackupCall<Inventory> {}
+  record BeginSession() implements BackupCall<Inventory>, OfBackup {}
 
   /**
    * What the cluster had as a session began.
@@ -58,11 +61,15 @@ public sealed interface BackupCall<R> extends Message<R> {
 
   /** Keeps a session alive. */
   @JsonTypeName("RenewSession")
-  record RenewSession(long session) implements BackupCall<Boolean> {}
+  record RenewSession(long session) implements BackupCall<Boolean>, OfBackup {}
 
-  /** Ends a session. */
+  /** Ends a session, unless it has hidden datastores. */
   @JsonTypeName("EndSession")
-  record EndSession(long session) implements BackupCall<Boolean> {}
+  record EndSession(long session) implements BackupCall<Boolean>, OfBackup {}
+
+  /** Ends a session, and drops its hidden datastores. */
+  @JsonTypeName("EndRestore")
+  record EndRestore(long session) implements BackupCall<Boolean> {}
 
   /** Creates a hidden datastore and gives its id. In leader mode each range is a partition. */
   @JsonTypeName("StageDatastore")
@@ -78,7 +85,7 @@ public sealed interface BackupCall<R> extends Message<R> {
   /** Stops purging in the token's partition, and in some of the shard's that follow it. */
   @JsonTypeName("HoldParts")
   record HoldParts(long session, long datastore, Bytes token)
-      implements BackupCall<Held>, ToShard {}
+      implements BackupCall<Held>, ToShard, OfBackup {}
 
   /** Partitions that are now held, as they were at that time on the shard's clock. */
   record Held(long clock, List<RangeNotes> parts) {}
@@ -91,7 +98,7 @@ public sealed interface BackupCall<R> extends Message<R> {
    * that begins after that commits after the cut.
    */
   @JsonTypeName("ChooseCut")
-  record ChooseCut(long earliest) implements BackupCall<Cut> {}
+  record ChooseCut(long earliest) implements BackupCall<Cut>, OfBackup {}
 
   /** A cut, and the datastores that there were once every shard had reached it. */
   record Cut(long time, List<DatastoreDescriptor> datastores) {}
@@ -99,7 +106,7 @@ public sealed interface BackupCall<R> extends Message<R> {
   /** Reads a held partition after a position, once it has every version up to the cut's time. */
   @JsonTypeName("ReadPart")
   record ReadPart(long session, long datastore, Bytes token, long after, long cut)
-      implements BackupCall<Page>, Query<Page>, ToShard {}
+      implements BackupCall<Page>, Query<Page>, ToShard, OfBackup {}
 
   /**
    * Some of a partition's changes.
@@ -153,7 +160,7 @@ public sealed interface BackupCall<R> extends Message<R> {
   /** Reads a page of a leaderless datastore's versions, in order of key. */
   @JsonTypeName("ScanRing")
   record ScanRing(long datastore, LeaderlessCells.@Nullable Mark after)
-      implements BackupCall<LeaderlessCells.Versions>, Query<LeaderlessCells.Versions> {}
+      implements BackupCall<LeaderlessCells.Versions>, Query<LeaderlessCells.Versions>, OfBackup {}
 
   /** Stores versions, with their own stamps, in a hidden leaderless datastore. */
   @JsonTypeName("LoadRing")

@@ -61,7 +61,13 @@ public final class BackupHost implements AutoCloseable {
     this.directory = directory;
     catalog.serve(BackupCall.BeginSession.class, _ -> begin());
     catalog.serve(BackupCall.RenewSession.class, call -> renew(call.session()));
-    catalog.serve(BackupCall.EndSession.class, call -> end(call.session()));
+    catalog.serve(
+        BackupCall.EndSession.class,
+        call -> {
+          catalog.update(current -> SessionEdits.endUnlessStaging(current, call.session()));
+          return true;
+        });
+    catalog.serve(BackupCall.EndRestore.class, call -> end(call.session()));
     catalog.serve(BackupCall.StageDatastore.class, this::stage);
     catalog.serve(
         BackupCall.PublishDatastores.class,

@@ -1,5 +1,6 @@
 package dev.cellar.backup;
 
+import dev.cellar.auth.Grant;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
@@ -13,12 +14,15 @@ import java.util.List;
 public record BackupRoutes(ClusterLink cluster) {
   public List<Route> routes() {
     return List.of(
-        Route.of("POST /v1/backup", Route.Access.ADMIN, this::step)
+        Route.of("POST /v1/backup", Route.Access.BACKUP, this::step)
             .withBodyUpTo(BackupCall.MAX_BYTES));
   }
 
   private Response step(Request request) {
     BackupCall<?> call = decode(request.body());
+    if (!(call instanceof BackupCall.OfBackup)) {
+      request.grant().require(Grant.Role.ADMIN);
+    }
     return Response.of(
         "application/octet-stream", WireCodec.encode(cluster.send(call), call.replyType()));
   }

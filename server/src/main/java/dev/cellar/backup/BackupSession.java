@@ -14,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
+import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** A command's session with a cluster, kept alive until it is closed. */
@@ -22,11 +23,14 @@ final class BackupSession implements AutoCloseable {
   private static final int THREADS = 4;
 
   private final ClusterLink link;
+  private final LongFunction<BackupCall<?>> ending;
   private final BackupCall.Inventory inventory;
   private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
 
-  BackupSession(ClusterLink link) {
+  /** {@code ending} makes the call that ends it, from its number. */
+  BackupSession(ClusterLink link, LongFunction<BackupCall<?>> ending) {
     this.link = link;
+    this.ending = ending;
     inventory = link.send(new BackupCall.BeginSession());
     Thread.startVirtualThread(this::keepAlive);
   }
@@ -88,7 +92,7 @@ final class BackupSession implements AutoCloseable {
   @Override
   public void close() {
     closed.complete(true);
-    sendQuietly(new BackupCall.EndSession(id()));
+    sendQuietly(ending.apply(id()));
   }
 
   private void keepAlive() {

@@ -77,7 +77,7 @@ public final class Restore {
   }
 
   public BackupSummary run(ClusterLink link) {
-    try (BackupSession session = new BackupSession(link)) {
+    try (BackupSession session = new BackupSession(link, BackupCall.EndRestore::new)) {
       List<DatastoreDescriptor> existing = session.inventory().datastores();
       for (Target target : plan.targets()) {
         if (existing.stream().anyMatch(it -> it.name().equals(target.name()))) {

@@ -75,6 +75,10 @@ final class SessionEdits {
     return edit.done();
   }
 
+  static Catalog endUnlessStaging(Catalog catalog, long session) {
+    return staged(catalog, session).isEmpty() ? end(catalog, session) : catalog;
+  }
+
   static Catalog stage(Catalog catalog, BackupCall.StageDatastore call) {
     requireOpen(catalog, call.session());
     String name = DatastoreNames.hiddenName(call.session(), call.name());

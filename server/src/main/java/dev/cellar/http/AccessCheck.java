@@ -45,6 +45,7 @@ record AccessCheck(Authenticator tokens) {
           match.route().traits().contains(Route.Trait.OUTLASTS_OUTAGES)
               ? checkLastKnown(match, authorization)
               : check(match, Role.READ, tokens.authenticate(authorization));
+      case BACKUP -> check(match, Role.BACKUP, tokens.authenticate(authorization));
       case WRITE -> check(match, Role.WRITE, tokens.authenticate(authorization));
       case ADMIN -> check(match, Role.ADMIN, tokens.authenticate(authorization));
       case NODE ->

@@ -31,6 +31,7 @@ public record Route(
     /** Anyone may call it. */
     OPEN,
     READ,
+    BACKUP,
     WRITE,
     ADMIN,
     /** Only the cluster's own nodes may call it. It is no part of the public API. */

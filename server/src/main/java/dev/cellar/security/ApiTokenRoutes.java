@@ -87,6 +87,10 @@ public record ApiTokenRoutes(ClusterDirectory directory, NodeClock clock, boolea
     String name = Request.checkName("token", fields.text("name").orElse(""));
     Grant.Role role = role(fields.text("role").orElse(""));
     Grant grant = new Grant(role, names(fields, "datastore"), names(fields, "queue"));
+    if (role == Grant.Role.BACKUP && !grant.wholeCluster()) {
+      throw ProblemException.badRequest(
+          "a backup is of the whole cluster, so its token cannot name datastores or queues");
+    }
     if (!secured) {
       throw ProblemException.refused(
           "a token would protect nothing, since this cluster runs without --credentials");
@@ -116,10 +120,11 @@ public record ApiTokenRoutes(ClusterDirectory directory, NodeClock clock, boolea
   }
 
   private static Grant.Role role(String word) {
-    return Stream.of(Grant.Role.READ, Grant.Role.WRITE, Grant.Role.ADMIN)
+    return Stream.of(Grant.Role.READ, Grant.Role.BACKUP, Grant.Role.WRITE, Grant.Role.ADMIN)
         .filter(role -> role.word().equals(word))
         .findAny()
-        .orElseThrow(() -> ProblemException.badRequest("role must be read, write or admin"));
+        .orElseThrow(
+            () -> ProblemException.badRequest("role must be read, write, backup or admin"));
   }
 
   /** An empty list is refused, since it could be meant as none or as all. */

@@ -648,7 +648,7 @@ paths:
     post:
       operationId: runBackupStep
       summary: One step of `cellar backup` or `cellar restore`
-      description: The encoding is private to those commands, which should be of the cluster's version.
+      description: The encoding is private to those commands, which should be of the cluster's version. A backup's steps take the role `backup`, and a restore's `admin`.
       requestBody:
         required: true
         content: {application/octet-stream: {}}
@@ -1636,7 +1636,7 @@ components:
       required: [name, role]
       properties:
         name: {$ref: "#/components/schemas/Name"}
-        role: {enum: [read, write, admin]}
+        role: {enum: [read, write, backup, admin]}
         datastores: {type: [array, "null"], minItems: 1, maxItems: 64, items: {$ref: "#/components/schemas/Name"}, description: "With this or queues, it sees only what they name"}
         queues: {type: [array, "null"], minItems: 1, maxItems: 64, items: {$ref: "#/components/schemas/Name"}}
         created: {type: string, format: date-time, readOnly: true}

@@ -16,7 +16,7 @@ import picocli.CommandLine.Parameters;
       "A new token is printed once. For the first one, use --credentials."
     },
     customSynopsis = {
-      "cellar token create NAME --role read|write|admin [OPTIONS]",
+      "cellar token create NAME --role read|write|backup|admin [OPTIONS]",
       "       cellar token list [OPTIONS]",
       "       cellar token revoke NAME [OPTIONS]",
       "       cellar token reinstate NAME [OPTIONS]"
@@ -36,7 +36,7 @@ public final class ApiTokenCommand extends AdminCommand {
   @Parameters(index = "1", arity = "0..1", paramLabel = "NAME", description = "The token's name.")
   String name = "";
 
-  @Option(names = "--role", paramLabel = "ROLE", description = "read, write or admin.")
+  @Option(names = "--role", paramLabel = "ROLE", description = "read, write, backup or admin.")
   @Nullable String role;
 
   @Option(
