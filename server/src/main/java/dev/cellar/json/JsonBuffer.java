@@ -47,7 +47,12 @@ public final class JsonBuffer {
     return append(bytes, 0, bytes.length);
   }
 
-  JsonBuffer append(byte[] bytes, int from, int count) {
+  /** A value or a name as it stands in its text. */
+  public JsonBuffer append(JsonSlice json) {
+    return append(json.text(), json.from(), json.length());
+  }
+
+  public JsonBuffer append(byte[] bytes, int from, int count) {
     reserve(count);
     System.arraycopy(bytes, from, text, length, count);
     length += count;

@@ -9,7 +9,7 @@ import java.nio.ByteOrder;
  * Walks a text that is known to be valid JSON. It checks and decodes nothing, which makes it
  * several times as fast as a parser, and it knows the offset of every byte.
  */
-final class JsonCursor {
+public final class JsonCursor {
   private static final VarHandle WORDS =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
   private static final long ONES = 0x0101010101010101L;
@@ -22,31 +22,31 @@ final class JsonCursor {
   private boolean nameEscaped;
   private int deepest;
 
-  JsonCursor(JsonSlice value) {
+  public JsonCursor(JsonSlice value) {
     text = value.text();
     at = value.from();
     limit = value.to();
   }
 
-  int offset() {
+  public int offset() {
     return at;
   }
 
-  boolean atObject() {
+  public boolean atObject() {
     return text[at] == '{';
   }
 
-  boolean atArray() {
+  public boolean atArray() {
     return text[at] == '[';
   }
 
   /** Steps into the object or array here. */
-  void enter() {
+  public void enter() {
     at++;
   }
 
   /** Moves to the next member or element, or past the container's end if there is none. */
-  boolean next() {
+  public boolean next() {
     skipSpace();
     byte b = text[at];
     if (b == '}' || b == ']') {
@@ -61,7 +61,7 @@ final class JsonCursor {
   }
 
   /** Moves from the start of a member to its value. */
-  void passName() {
+  public void passName() {
     nameFrom = at;
     int stop = quoteOrBackslash(text, at + 1);
     nameEscaped = text[stop] == '\\';
@@ -73,24 +73,24 @@ final class JsonCursor {
   }
 
   /** The name that was last passed, as a JSON string. */
-  JsonSlice name() {
+  public JsonSlice name() {
     return new JsonSlice(text, nameFrom, nameTo);
   }
 
   /** Whether that name's bytes differ from those between its quotes. */
-  boolean nameEscaped() {
+  public boolean nameEscaped() {
     return nameEscaped;
   }
 
   /** Consumes the value here. */
-  JsonSlice value() {
+  public JsonSlice value() {
     int from = at;
     skip();
     return new JsonSlice(text, from, at);
   }
 
   /** Moves past the value here. */
-  void skip() {
+  public void skip() {
     byte first = text[at];
     if (first == '"') {
       at = stringEnd(at + 1);
@@ -146,7 +146,7 @@ final class JsonCursor {
   }
 
   /** From within a string, the next of either. It tests eight bytes at a time. */
-  static int quoteOrBackslash(byte[] text, int from) {
+  public static int quoteOrBackslash(byte[] text, int from) {
     int i = from;
     for (; i <= text.length - Long.BYTES; i += Long.BYTES) {
       long word = (long) WORDS.get(text, i);

@@ -132,7 +132,7 @@ public final class SortKeys {
    * The JDK's encoder would turn every unpaired surrogate, which JSON can escape, into the same
    * question mark.
    */
-  static byte[] utf8(String text) {
+  public static byte[] utf8(String text) {
     int most = 0;
     for (int at = 0; at < text.length(); at++) {
       most += text.charAt(at) < 0x80 ? 1 : 3;
