@@ -59,11 +59,6 @@ public final class CellJson {
     members(out.members().append(','), cell);
   }
 
-  /** The same without the body. */
-  public static void writeHeading(JsonWriter out, CellVersion cell) throws IOException {
-    heading(out.members().append(','), cell);
-  }
-
   /** The members of a write's answer, with nothing around them. */
   static JsonBuffer members(JsonBuffer out, CellOp op, Outcome.Written written) {
     out.append(VERSION).number(written.version()).append(POSITION).number(written.position());
@@ -85,7 +80,8 @@ public final class CellJson {
     }
   }
 
-  private static void heading(JsonBuffer out, CellVersion cell) {
+  /** The same without the body. */
+  public static void heading(JsonBuffer out, CellVersion cell) {
     out.append(ROW).string(cell.key().row()).append(COLUMN).string(cell.key().column());
     out.append(',').append(VERSION).number(cell.version());
     out.append(POSITION).number(cell.position()).append(TIME).time(cell.time());

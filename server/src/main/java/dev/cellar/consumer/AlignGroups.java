@@ -73,16 +73,17 @@ record AlignGroups(TokenScope scope, long revision, List<GroupDescriptor> groups
       @Nullable GroupProgress known, GroupDescriptor group, PartitionState partition, long now) {
     GroupDescriptor.Edition edition = group.edition();
     boolean paused = group.settings().paused();
+    boolean previous = group.settings().previous();
     if (known != null && known.terms().edition().edited() >= edition.edited()) {
       return known;
     }
     if (known != null && known.terms().edition().placed() == edition.placed()) {
-      return known.with(new GroupProgress.Terms(edition, paused, known.terms().purged()));
+      return known.with(new GroupProgress.Terms(edition, paused, known.terms().purged(), previous));
     }
     long after = group.start().position(now);
     boolean purged =
         !group.start().equals(FeedStart.OLDEST) && after < partition.extent().purgedThrough();
-    GroupProgress.Terms terms = new GroupProgress.Terms(edition, paused, purged);
+    GroupProgress.Terms terms = new GroupProgress.Terms(edition, paused, purged, previous);
     return known != null && known.terms().edition().created() == edition.created()
         ? known.placed(terms, after)
         : new GroupProgress(terms, DeliveryCursor.after(after), NextDelivery.FIRST, List.of());

@@ -3,9 +3,9 @@ package dev.cellar.consumer;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
+import dev.cellar.feed.Change;
 import dev.cellar.feed.ChangeIds;
 import dev.cellar.feed.FeedService;
-import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
 import dev.cellar.routing.FanOut;
@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 /** Lists, replays and discards what groups have parked, from any node. */
 record DeadLetters(ShardRouter router) {
   /** A parked change. {@code parkedAt} is a time. */
-  record Letter(String id, CellVersion cell, int attempts, String error, long parkedAt) {}
+  record Letter(String id, Change change, int attempts, String error, long parkedAt) {}
 
   /** In order of id. {@code next} is null at the end. */
   record Page(List<Letter> letters, @Nullable String next) {}
@@ -73,15 +73,14 @@ record DeadLetters(ShardRouter router) {
           return new Page(letters, letters.getLast().id);
         }
         BlockedRow.Parked parked = entry.getValue().parked;
-        Optional<CellVersion> cell =
+        Optional<Change> change =
             new GroupReader(view, scope.datastore(), entry.getValue().partition)
-                .at(parked.position())
-                .map(it -> bodies ? view.load(scope.datastore(), it) : it.withBody(null));
-        if (cell.isPresent()) {
+                .letter(parked.position(), group.settings(), bodies);
+        if (change.isPresent()) {
           letters.add(
               new Letter(
-                  entry.getKey(), cell.get(), parked.attempts(), parked.error(), parked.at()));
-          bytes += bodies ? cell.get().weight() : 0;
+                  entry.getKey(), change.get(), parked.attempts(), parked.error(), parked.at()));
+          bytes += bodies ? change.get().weight() : 0;
         }
       }
       return new Page(letters, null);

@@ -139,7 +139,8 @@ public final class GroupNotes {
     Summary summary =
         new Summary(
             progress.terms(), progress.main(), progress.next(), progress.catchingUp().isPresent());
-    PartitionNote note = new PartitionNote(progress.hold(), WireCodec.encode(summary));
+    PartitionNote note =
+        new PartitionNote(progress.hold(), WireCodec.encode(summary), progress.terms().previous());
     DECODED.put(note, summary);
     return note;
   }

@@ -32,8 +32,10 @@ public record GroupProgress(
    * The partition's copy of the parts of the group's definition that it needs.
    *
    * @param purged whether it was placed behind the purge mark, and must be rewound
+   * @param previous whether purging must leave the versions that its changes replaced
    */
-  public record Terms(GroupDescriptor.Edition edition, boolean paused, boolean purged) {}
+  public record Terms(
+      GroupDescriptor.Edition edition, boolean paused, boolean purged, boolean previous) {}
 
   /** Doubles with each failure. */
   static long backOff(int failures) {

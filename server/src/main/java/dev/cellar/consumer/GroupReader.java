@@ -1,5 +1,7 @@
 package dev.cellar.consumer;
 
+import dev.cellar.feed.Change;
+import dev.cellar.feed.Changes;
 import dev.cellar.feed.FeedService;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Erasure;
@@ -22,7 +24,7 @@ record GroupReader(ReadView view, long datastore, PartitionState partition) {
   private static final int MAX_ROW_VERSIONS = 2000;
 
   /** The next changes of a row that is catching up, or else of the main lane. */
-  PartitionChanges next(
+  Changes next(
       GroupProgress progress, @Nullable BlockedRow blocked, GroupSettings settings, int max) {
     Bytes row = blocked == null ? null : blocked.row();
     DeliveryCursor lane = progress.lane(row);
@@ -34,11 +36,33 @@ record GroupReader(ReadView view, long datastore, PartitionState partition) {
             : view.query(
                 datastore,
                 reader -> ofRow(reader, blocked, wanted, limit, progress.main().after()));
-    return byRow
-        .orElseGet(() ->
+    PartitionChanges found =
+        byRow.orElseGet(() ->
             PartitionChanges.read(
-                view, datastore, partition, lane.after(), wanted, limit, FeedService.PAGE_BYTES))
-        .shown();
+                view, datastore, partition, lane.after(), wanted, limit, FeedService.PAGE_BYTES));
+    return deliverable(found.shown(), settings);
+  }
+
+  /** What a group gets of some loaded changes: those that it wants, and no more than a page. */
+  Changes deliverable(PartitionChanges shown, GroupSettings settings) {
+    List<CellVersion> wanted = shown.cells().stream().filter(settings::wants).toList();
+    Changes changes =
+        Changes.of(
+            view, datastore, new PartitionChanges(wanted, shown.through(), shown.complete()));
+    return settings.previous()
+        ? changes.withPrevious(view, datastore, partition, FeedService.PAGE_BYTES)
+        : changes;
+  }
+
+  /** The change at a position as a dead letter shows it, unless it has been erased. */
+  Optional<Change> letter(long position, GroupSettings settings, boolean bodies) {
+    return at(position)
+        .map(cell -> bodies ? view.load(datastore, cell) : cell.withBody(null))
+        .map(cell ->
+            Changes.of(view, datastore, new PartitionChanges(List.of(cell), position, true)))
+        .map(it ->
+            bodies && settings.previous() ? it.withPrevious(view, datastore, partition, 0) : it)
+        .map(it -> it.get(0));
   }
 
   /** The change at a position, perhaps without its body, unless it has been erased. */

@@ -39,7 +39,9 @@ public final class GroupRoutes extends SubscriptionRoutes {
   }
 
   private Response create(Request request) {
-    JsonFields fields = request.fields("from", "columns", "visibility", "maxAttempts", "paused");
+    JsonFields fields =
+        request.fields(
+            "from", "columns", "where", "previous", "visibility", "maxAttempts", "paused");
     GroupSettings wanted = GroupSettings.startingAt(from(fields)).merge(fields);
     GroupService.Created created = groups.create(name(request), wanted);
     return created(

@@ -132,7 +132,7 @@ public record GroupService(DatastoreService datastores, FeedService feed) {
   /** Reading from there fails if changes after it have been purged. */
   private void checkRetained(DatastoreDescriptor datastore, FeedStart start) {
     if (start.after() >= 0) {
-      feed.read(datastore, FeedCursor.at(datastore.id(), start), 1, 0);
+      feed.read(datastore, FeedCursor.at(datastore.id(), start), 1, 0, false);
     }
   }
 }

@@ -15,15 +15,24 @@ import dev.cellar.util.Bytes;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What users choose about a consumer group.
  *
  * @param from where it began, whatever rewinds have followed
  * @param columns sorted; empty for all
+ * @param where the text of the filter that bodies must pass, if any
+ * @param previous whether changes come with the bodies that they replaced
  */
 public record GroupSettings(
-    FeedStart from, List<Bytes> columns, long visibilityMicros, int maxAttempts, boolean paused) {
+    FeedStart from,
+    List<Bytes> columns,
+    @Nullable Bytes where,
+    boolean previous,
+    long visibilityMicros,
+    int maxAttempts,
+    boolean paused) {
 
   private static final int MAX_COLUMNS = 32;
   private static final int MAX_ATTEMPTS = 1_000_000;
@@ -31,15 +40,20 @@ public record GroupSettings(
   private static final long MOST_VISIBILITY_MICROS = 12 * 3_600_000_000L;
 
   public static GroupSettings startingAt(FeedStart from) {
-    return new GroupSettings(from, List.of(), 30_000_000, 10, false);
+    return new GroupSettings(from, List.of(), null, false, 30_000_000, 10, false);
   }
 
   GroupSettings withPaused(boolean changed) {
-    return new GroupSettings(from, columns, visibilityMicros, maxAttempts, changed);
+    return new GroupSettings(
+        from, columns, where, previous, visibilityMicros, maxAttempts, changed);
   }
 
+  /** A delete passes any {@code where}. So does a body that is not loaded: ask again once it is. */
   boolean wants(CellVersion cell) {
-    return !Erasure.isRecord(cell) && (columns.isEmpty() || columns.contains(cell.key().column()));
+    Bytes body = cell.isVersion() ? cell.body() : null;
+    return !Erasure.isRecord(cell)
+        && (columns.isEmpty() || columns.contains(cell.key().column()))
+        && (where == null || body == null || GroupFilter.matches(where, body));
   }
 
   static Optional<Long> visibility(JsonFields fields) {
@@ -56,6 +70,8 @@ public record GroupSettings(
     return new GroupSettings(
         from,
         fields.value("columns").map(GroupSettings::parseColumns).orElse(columns),
+        fields.value("where").map(GroupFilter::checked).orElse(where),
+        fields.flag("previous").orElse(previous),
         visibility(fields).orElse(visibilityMicros),
         fields.number("maxAttempts", 1, MAX_ATTEMPTS).map(Long::intValue).orElse(maxAttempts),
         fields.flag("paused").orElse(paused));
@@ -80,7 +96,9 @@ public record GroupSettings(
     } else {
       columns.stream().map(Bytes::text).forEach(json.putArray("columns")::add);
     }
-    return json.put("visibility", Units.DURATION.format(visibilityMicros))
+    json.set("where", where == null ? json.nullNode() : JsonFields.tree(where));
+    return json.put("previous", previous)
+        .put("visibility", Units.DURATION.format(visibilityMicros))
         .put("maxAttempts", maxAttempts);
   }
 

@@ -6,10 +6,11 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
 import dev.cellar.feed.AwaitFeed;
+import dev.cellar.feed.Change;
+import dev.cellar.feed.Changes;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.rpc.Message;
-import dev.cellar.shard.PartitionChanges;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.sequencer.DecisionContext;
@@ -75,7 +76,7 @@ final class Leasing {
    * @param visibilityMicros how long the lease lasts
    */
   record LeasedBatch(
-      Receipt receipt, List<CellVersion> changes, List<Integer> attempts, long visibilityMicros) {}
+      Receipt receipt, List<Change> changes, List<Integer> attempts, long visibilityMicros) {}
 
   /** Waits, for a few seconds at most, for up to {@code max} partitions that have work. */
   @JsonTypeName("AwaitWork")
@@ -100,7 +101,7 @@ final class Leasing {
       GroupProgress before,
       GroupProgress ready,
       @Nullable Bytes row,
-      PartitionChanges changes) {}
+      Changes changes) {}
 
   private record Claim(long partition, String group) {}
 
@@ -164,7 +165,7 @@ final class Leasing {
     }
     for (int rows = 1; ; rows++) {
       BlockedRow blocked = ready.catchingUp().orElse(null);
-      PartitionChanges changes = reader.next(ready, blocked, settings, take.max);
+      Changes changes = reader.next(ready, blocked, settings, take.max);
       if (blocked == null
           || !changes.cells().isEmpty()
           || !changes.complete()
@@ -216,7 +217,7 @@ final class Leasing {
     return new LeasedBatch(
         new Receipt(
             take.datastore, take.group.edition().created(), partition.range().from(), take.nonce),
-        cells,
+        read.changes.list(),
         cells.stream().map(cell -> lane.attempt(cell.position())).toList(),
         take.visibility);
   }

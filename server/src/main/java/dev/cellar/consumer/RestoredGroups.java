@@ -37,7 +37,8 @@ public final class RestoredGroups {
     Map<String, PartitionNote> restored = ofGroups(saved);
     for (String group : GroupNotes.groups(saved)) {
       GroupProgress was = GroupNotes.progress(saved, group, TokenRange.ALL).orElseThrow();
-      GroupProgress.Terms terms = new GroupProgress.Terms(FIRST, true, was.terms().purged());
+      GroupProgress.Terms terms =
+          new GroupProgress.Terms(FIRST, true, was.terms().purged(), was.terms().previous());
       GroupNotes.edits(
               saved,
               group,

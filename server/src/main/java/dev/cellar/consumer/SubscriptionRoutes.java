@@ -6,7 +6,9 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.api.Limits;
 import dev.cellar.consumer.Leasing.LeasedBatch;
 import dev.cellar.error.ProblemException;
+import dev.cellar.feed.Change;
 import dev.cellar.feed.ChangeIds;
+import dev.cellar.feed.ChangeJson;
 import dev.cellar.feed.FeedRoutes;
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.Listing;
@@ -15,7 +17,6 @@ import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
 import dev.cellar.json.JsonWriter;
-import dev.cellar.model.CellVersion;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
 import java.io.IOException;
@@ -62,9 +63,8 @@ public abstract class SubscriptionRoutes {
   }
 
   /** Writes a change's members, and leaves its object open for more. */
-  protected void beginChange(JsonWriter out, String datastore, CellVersion cell)
-      throws IOException {
-    FeedRoutes.beginChange(out, datastore, cell);
+  protected void beginChange(JsonWriter out, String datastore, Change change) throws IOException {
+    ChangeJson.begin(out, datastore, change);
   }
 
   /** The given routes, and the shared ones under the path of one group or queue. */
@@ -175,7 +175,7 @@ public abstract class SubscriptionRoutes {
       json.writeStringField(
           "receipt", delivery.map(it -> PageCursors.encode(it.receipt())).orElse(null));
       json.writeArrayFieldStart("changes");
-      List<CellVersion> changes = delivery.map(LeasedBatch::changes).orElse(List.of());
+      List<Change> changes = delivery.map(LeasedBatch::changes).orElse(List.of());
       for (int i = 0; i < changes.size(); i++) {
         beginChange(out, name.datastore(), changes.get(i));
         json.writeNumberField("attempt", delivery.orElseThrow().attempts().get(i));
@@ -244,7 +244,7 @@ public abstract class SubscriptionRoutes {
       json.writeStartObject();
       json.writeArrayFieldStart("changes");
       for (DeadLetters.Letter letter : page.letters()) {
-        beginChange(out, name.datastore(), letter.cell());
+        beginChange(out, name.datastore(), letter.change());
         json.writeNumberField("attempt", letter.attempts());
         json.writeStringField("error", letter.error());
         json.writeStringField("parked", Times.format(letter.parkedAt()));

@@ -11,32 +11,30 @@ import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
 import dev.cellar.json.JsonBuffer;
-import dev.cellar.json.JsonWriter;
 import dev.cellar.model.CellVersion;
 import dev.cellar.routing.ShardRouter;
-import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 
-/** A datastore's change feed, and changes as the API shows them. */
+/** A datastore's change feed. */
 public record FeedRoutes(ShardRouter router, FeedService feed) {
   private static final String PATH = "/v1/datastores/{datastore}/changes";
   private static final int MAX_CURSOR_BYTES = 16 << 20;
   private static final byte[] ID = syntax("{'id':");
-  private static final int ID_BYTES = 48;
+  private static final int ID_BYTES = 64;
 
   private static final long MAX_WAIT_MICROS = 60_000_000;
 
   public List<Route> routes() {
     return List.of(
         Route.of("GET " + PATH, Route.Access.READ, it -> changes(it, it.query("cursor")))
-            .taking("cursor", "from", "wait", "limit"),
+            .taking("cursor", "from", "wait", "limit", "previous"),
         // A cursor grows with the partitions, and at a few thousand no longer fits in a URL.
         Route.of(
                 "POST " + PATH,
                 Route.Access.READ,
                 it -> changes(it, it.fields("cursor").text("cursor")))
-            .taking("from", "wait", "limit")
+            .taking("from", "wait", "limit", "previous")
             .withBodyUpTo(MAX_CURSOR_BYTES));
   }
 
@@ -48,6 +46,7 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
           "give either cursor, from an earlier answer, or from: start, now or a time");
     }
     int limit = request.scanLimit();
+    boolean previous = request.flag("previous");
     long wait = waitMillis(request.query("wait").map(it -> JsonFields.micros("wait", it)));
     return router.withDatastore(
         request.name("datastore"),
@@ -58,7 +57,7 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
                   : known;
           FeedCursor start =
               cursor.orElseGet(() -> FeedCursor.at(datastore.id(), from.orElseThrow()));
-          return answer(datastore, feed.read(datastore, start, limit, wait));
+          return answer(datastore, feed.read(datastore, start, limit, wait, previous));
         });
   }
 
@@ -71,34 +70,18 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
   }
 
   private static Response answer(DatastoreDescriptor datastore, FeedService.Page page) {
-    List<CellVersion> changes = page.changes();
+    List<Change> changes = page.changes();
     JsonBuffer out = new JsonBuffer((changes.size() + 1) * (CellJson.HEADING_BYTES + ID_BYTES));
     // With the cursor first, a client can ask ahead.
     out.append(syntax("{'cursor':")).string(PageCursors.encode(page.cursor()));
     out.append(syntax(",'caughtUp':" + page.caughtUp() + ",'changes':["));
     ChangeIds ids = new ChangeIds(datastore.name());
     for (int i = 0; i < changes.size(); i++) {
-      CellVersion cell = changes.get(i);
+      CellVersion cell = changes.get(i).cell();
       (i == 0 ? out : out.append(',')).append(ID).string(ids.of(cell.key().row(), cell.position()));
-      CellJson.members(out.append(','), cell);
-      out.append('}');
+      ChangeJson.afterId(out, changes.get(i)).append('}');
     }
     return Response.json(out.append(']').append('}').toBytes());
-  }
-
-  /**
-   * Writes a change, and leaves its object open for more members. A body that is not loaded is left
-   * out.
-   */
-  public static void beginChange(JsonWriter out, String datastore, CellVersion cell)
-      throws IOException {
-    out.json().writeStartObject();
-    out.json().writeStringField("id", ChangeIds.of(datastore, cell));
-    if (cell.loaded()) {
-      CellJson.writeMembers(out, cell);
-    } else {
-      CellJson.writeHeading(out, cell);
-    }
   }
 
   /** How long a poll may be held, in milliseconds. */

@@ -3,7 +3,6 @@ package dev.cellar.feed;
 import dev.cellar.api.Limits;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
-import dev.cellar.model.CellVersion;
 import dev.cellar.model.TokenRange;
 import dev.cellar.routing.FanOut;
 import dev.cellar.routing.ShardRouter;
@@ -30,7 +29,7 @@ public final class FeedService implements AutoCloseable {
   public static final long SEARCH_MILLIS = 2000;
 
   /** {@code caughtUp} says that no partition had more. */
-  public record Page(List<CellVersion> changes, FeedCursor cursor, boolean caughtUp) {}
+  public record Page(List<Change> changes, FeedCursor cursor, boolean caughtUp) {}
 
   private record Watch(String shard, AwaitFeed call) {}
 
@@ -57,7 +56,12 @@ public final class FeedService implements AutoCloseable {
   }
 
   /** Answers as soon as there are changes, and otherwise at the end of the wait. */
-  public Page read(DatastoreDescriptor datastore, FeedCursor from, int limit, long waitMillis) {
+  public Page read(
+      DatastoreDescriptor datastore,
+      FeedCursor from,
+      int limit,
+      long waitMillis,
+      boolean previous) {
     datastore.settings().requireLeader("the change feed");
     if (from.datastore() != datastore.id()) {
       throw ProblemException.badRequest(
@@ -68,7 +72,7 @@ public final class FeedService implements AutoCloseable {
     Backoff backoff = retries();
     for (FeedCursor cursor = from; ; ) {
       boolean strong = waitMillis == 0 || cursor.positions().contains(FeedStart.NOW.after());
-      List<ReadFeed.Share> shares = ask(datastore, cursor, limit, strong);
+      List<ReadFeed.Share> shares = ask(datastore, cursor, limit, strong, previous);
       Page page =
           merge(
               datastore.id(), shares.stream().flatMap(it -> it.slices().stream()).toList(), limit);
@@ -99,7 +103,7 @@ public final class FeedService implements AutoCloseable {
 
   /** Makes one page of slices that cover every token. Those that trail most go first. */
   static Page merge(long datastore, List<ReadFeed.Slice> slices, int limit) {
-    List<CellVersion> page = new ArrayList<>();
+    List<Change> page = new ArrayList<>();
     List<FeedCursor.Span> spans = new ArrayList<>();
     long bytes = 0;
     boolean caughtUp = true;
@@ -107,24 +111,28 @@ public final class FeedService implements AutoCloseable {
         slices.stream().sorted(Comparator.comparingLong(it -> it.span().after())).toList()) {
       long through = slice.span().after();
       boolean whole = true;
-      for (CellVersion cell : slice.changes().cells()) {
-        whole = page.isEmpty() || (page.size() < limit && bytes + cell.weight() <= PAGE_BYTES);
+      for (Change change : slice.changes().list()) {
+        whole = page.isEmpty() || (page.size() < limit && bytes + change.weight() <= PAGE_BYTES);
         if (!whole) {
           break;
         }
-        page.add(cell);
-        bytes += cell.weight();
-        through = cell.position();
+        page.add(change);
+        bytes += change.weight();
+        through = change.position();
       }
       spans.add(slice.span().reaching(whole ? slice.changes().through() : through));
       caughtUp &= whole && slice.changes().complete();
     }
-    page.sort(Comparator.comparingLong(CellVersion::position));
+    page.sort(Comparator.comparingLong(Change::position));
     return new Page(page, FeedCursor.of(datastore, spans), caughtUp);
   }
 
   private List<ReadFeed.Share> ask(
-      DatastoreDescriptor datastore, FeedCursor cursor, int limit, boolean strong) {
+      DatastoreDescriptor datastore,
+      FeedCursor cursor,
+      int limit,
+      boolean strong,
+      boolean previous) {
     // A reader of large pages is catching up, and cares for their cost more than for full ones.
     int pages = limit > Limits.MAX_PAGE_SIZE ? 1 : MAX_PAGES_READ;
     int ways = Math.ceilDiv(datastore.shardCount(), pages);
@@ -133,7 +141,8 @@ public final class FeedService implements AutoCloseable {
     return new FanOut(router, datastore)
         .range(
             TokenRange.ALL,
-            scope -> new ReadFeed(scope, cursor.within(scope.ranges()), share, bytes, strong));
+            scope ->
+                new ReadFeed(scope, cursor.within(scope.ranges()), share, bytes, strong, previous));
   }
 
   /** Completes with whether the shard answered. */

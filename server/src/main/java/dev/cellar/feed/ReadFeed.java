@@ -3,7 +3,6 @@ package dev.cellar.feed;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
-import dev.cellar.model.CellVersion;
 import dev.cellar.model.Erasure;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
@@ -25,13 +24,19 @@ import java.util.List;
  * @param spans the cursor's spans within the scope
  * @param strong whether the leader must prove that it leads. Without that the page may lag, but it
  *     skips nothing and costs no log entry.
+ * @param previous whether changes come with the bodies that they replaced
  */
 @JsonTypeName("ReadFeed")
 record ReadFeed(
-    TokenScope scope, List<FeedCursor.Span> spans, int limit, long maxBytes, boolean strong)
+    TokenScope scope,
+    List<FeedCursor.Span> spans,
+    int limit,
+    long maxBytes,
+    boolean strong,
+    boolean previous)
     implements Message.Query<TokenScope.Covered<ReadFeed.Share>> {
   /** The changes that follow one span. */
-  record Slice(FeedCursor.Span span, PartitionChanges changes) {}
+  record Slice(FeedCursor.Span span, Changes changes) {}
 
   /** {@code stamp} is what to give {@link AwaitFeed}. */
   record Share(List<Slice> slices, String shard, long stamp) {}
@@ -65,7 +70,7 @@ record ReadFeed(
     for (Unread next : unread) {
       long after = new FeedStart(next.span.after()).position(view.state().clock());
       TokenRange range = next.span.range();
-      PartitionChanges changes =
+      PartitionChanges found =
           (room <= 0 || bytes <= 0) && after < next.partition.extent().lastPosition()
               ? new PartitionChanges(List.of(), after, false)
               : PartitionChanges.read(
@@ -76,10 +81,14 @@ record ReadFeed(
                   cell -> range.contains(cell.key().token()) && !Erasure.isRecord(cell),
                   room,
                   bytes);
+      Changes changes = Changes.of(view, scope.datastore(), found.shown());
+      if (previous) {
+        changes = changes.withPrevious(view, scope.datastore(), next.partition, bytes);
+      }
       room -= changes.cells().size();
-      bytes -= changes.cells().stream().mapToLong(CellVersion::weight).sum();
+      bytes -= changes.weight();
       boolean oldest = next.span.after() == FeedStart.OLDEST.after();
-      slices.add(new Slice(oldest ? next.span : next.span.reaching(after), changes.shown()));
+      slices.add(new Slice(oldest ? next.span : next.span.reaching(after), changes));
     }
     return slices;
   }

@@ -91,6 +91,21 @@ public record CellVersion(
         key, number, partition, position, time, replaces, expires, lifetimeSource, length, other);
   }
 
+  /** With {@code replaces} worked out, if unrecorded, from versions of its cell, newest first. */
+  public CellVersion replacingOneOf(List<CellVersion> history) {
+    if (replaces != UNRECORDED) {
+      return this;
+    }
+    long replaced =
+        history.stream()
+            .filter(it -> it.version < version && it.position < position)
+            .findFirst()
+            .map(it -> it.liveAt(position - 1) ? it.position : NOTHING)
+            .orElse(version == 1 ? NOTHING : UNRECORDED);
+    return new CellVersion(
+        key, version, partition, position, time, replaced, expires, lifetimeSource, size, body);
+  }
+
   public boolean deleted() {
     return size == 0;
   }

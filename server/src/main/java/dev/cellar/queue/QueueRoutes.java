@@ -13,6 +13,7 @@ import dev.cellar.consumer.GroupTarget;
 import dev.cellar.consumer.SubscriptionName;
 import dev.cellar.consumer.SubscriptionRoutes;
 import dev.cellar.error.ProblemException;
+import dev.cellar.feed.Change;
 import dev.cellar.feed.ChangeIds;
 import dev.cellar.feed.FeedStart;
 import dev.cellar.http.JsonFields;
@@ -90,13 +91,13 @@ public final class QueueRoutes extends SubscriptionRoutes {
 
   @Override
   protected ObjectNode describe(GroupTarget queue) {
-    ObjectNode json = super.describe(queue).remove(List.of("from", "columns"));
+    ObjectNode json = super.describe(queue).remove(List.of("from", "columns", "where", "previous"));
     return json.put("partitions", queue.datastore().partitions().size());
   }
 
   @Override
-  protected void beginChange(JsonWriter out, String datastore, CellVersion cell)
-      throws IOException {
+  protected void beginChange(JsonWriter out, String datastore, Change change) throws IOException {
+    CellVersion cell = change.cell();
     JsonGenerator json = out.json();
     json.writeStartObject();
     json.writeStringField("id", ChangeIds.of(datastore, cell));

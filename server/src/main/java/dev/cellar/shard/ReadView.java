@@ -303,20 +303,24 @@ public final class ReadView {
   }
 
   /**
-   * The position of the live version that a change replaced, or {@link CellVersion#NOTHING} for an
-   * insert. Format 1 did not record it, so there the history tells. Where that has been purged, a
-   * version above the first is taken for an update, of {@link CellVersion#UNRECORDED}.
+   * The changes, each with the position of the live version that it replaced. Format 1 did not
+   * record that, so there the history tells. Where that has been purged, a version above the first
+   * stays {@link CellVersion#UNRECORDED}, and is taken for an update.
    */
-  public long replaced(long datastore, CellVersion change) {
-    if (change.replaces() != CellVersion.UNRECORDED) {
-      return change.replaces();
+  public List<CellVersion> withReplaced(long datastore, List<CellVersion> changes) {
+    if (changes.stream().noneMatch(it -> it.replaces() == CellVersion.UNRECORDED)) {
+      return changes;
     }
-    if (change.version() == 1) {
-      return CellVersion.NOTHING;
-    }
-    return predecessor(datastore, change)
-        .map(it -> it.liveAt(change.position() - 1) ? it.position() : CellVersion.NOTHING)
-        .orElse(CellVersion.UNRECORDED);
+    List<CellReader.Window> below =
+        changes.stream()
+            .filter(it -> it.replaces() == CellVersion.UNRECORDED && it.version() > 1)
+            .map(it -> new CellReader.Window(it.key(), it.version() - 1, 1))
+            .toList();
+    Map<CellKey, List<CellVersion>> older =
+        below.isEmpty() ? Map.of() : query(datastore, reader -> reader.newest(below));
+    return changes.stream()
+        .map(it -> it.replacingOneOf(older.getOrDefault(it.key(), List.of())))
+        .toList();
   }
 
   /**

@@ -25,7 +25,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** The rules of a group in one partition, against consumers that do anything at all. */
 class GroupProgressTest {
   private static final GroupProgress.Terms TERMS =
-      new GroupProgress.Terms(GroupDescriptor.Edition.first(1), false, false);
+      new GroupProgress.Terms(GroupDescriptor.Edition.first(1), false, false, false);
 
   @ParameterizedTest
   @CsvSource({"1,1", "2,2", "3,4", "9,256", "10,300", "1000000,300"})
@@ -68,7 +68,7 @@ class GroupProgressTest {
     assertThat(GroupNotes.progress(RestoredGroups.notes(notes, _ -> 20), "g", TokenRange.ALL))
         .contains(
             new GroupProgress(
-                new GroupProgress.Terms(TERMS.edition(), true, false),
+                new GroupProgress.Terms(TERMS.edition(), true, false, false),
                 DeliveryCursor.after(20),
                 NextDelivery.FIRST,
                 blocked.subList(0, 1)));

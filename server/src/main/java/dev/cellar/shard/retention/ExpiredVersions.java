@@ -25,7 +25,7 @@ import java.util.stream.Stream;
  * are deleted. One that lies over a version which stays becomes a tombstone, so that the older one
  * is never taken for the latest, now or as of a past time. Of a run of those, only the ends stay.
  *
- * @param horizon versions that expire after this are kept for listings
+ * @param horizon versions that expire after this are kept, for listings or as previous bodies
  */
 record ExpiredVersions(
     DatastoreDefinition definition, PartitionState partition, long hold, long now, long horizon) {
@@ -38,7 +38,7 @@ record ExpiredVersions(
         partition,
         partition.lowestHold(),
         now,
-        ListingHolds.horizon(partition, now));
+        Math.min(ListingHolds.horizon(partition, now), partition.lowestPredecessorHold()));
   }
 
   /** When the change's own time is up, or {@link Long#MAX_VALUE}. */

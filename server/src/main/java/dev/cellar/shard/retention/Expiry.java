@@ -80,6 +80,12 @@ final class Expiry {
         .anyMatch(stretch -> stretch.blocked > partition.lowestHold());
   }
 
+  /** Whether some expired cell is kept because it may be the previous body of a change. */
+  boolean heldAsPrevious(PartitionState partition, long now) {
+    long hold = partition.lowestPredecessorHold();
+    return stretches.values().stream().anyMatch(it -> it.dueAt > hold && it.dueAt <= now);
+  }
+
   /** No work falls due before this time, unless the partition changes. */
   long restsUntil() {
     return stretches.values().stream()

@@ -121,7 +121,7 @@ public final class Purger implements AutoCloseable {
       for (PartitionState partition : state.parts()) {
         if (partition.settled()) {
 
-          concerns.addAll(holds(state.definition(), partition));
+          concerns.addAll(holds(state.definition(), partition, replica.state().clock()));
         }
       }
       Progress progress = stopped ? Progress.NONE : step(replica, state);
@@ -243,13 +243,18 @@ public final class Purger implements AutoCloseable {
   }
 
   /** The holds that keep something in the partition from being purged. */
-  private List<Concern> holds(DatastoreDefinition definition, PartitionState partition) {
-    long hold = partition.lowestHold();
+  private List<Concern> holds(DatastoreDefinition definition, PartitionState partition, long now) {
+    long lowest = partition.lowestHold();
     boolean trims = definition.settings().keepVersions() > 0;
     boolean held =
-        expiryOf(partition).held(partition) || (trims && hold < partition.extent().lastPosition());
+        expiryOf(partition).held(partition)
+            || (trims && lowest < partition.extent().lastPosition());
+    if (!held && !expiryOf(partition).heldAsPrevious(partition, now)) {
+      return List.of();
+    }
+    long hold = held ? lowest : partition.lowestPredecessorHold();
     return partition.notes().entrySet().stream()
-        .filter(note -> held && note.getValue().hold() == hold)
+        .filter(note -> note.getValue().hold() == hold)
         .map(note -> note.getKey().replaceFirst("^([^/]*)/([^/]*).*", "$1 $2"))
         .map(holder -> "purging of %s waits for %s".formatted(definition.name(), holder))
         .map(detail -> new Concern(new Warning("purge-held", detail), partition.id(), hold))

@@ -7,7 +7,12 @@ import dev.cellar.util.Bytes;
  * commits with the partition's cells and moves with them, and both children of a split inherit it.
  *
  * @param hold purging leaves every change after this position
+ * @param predecessors whether it also leaves the versions that those changes replaced
  */
-public record PartitionNote(long hold, Bytes value) {
+public record PartitionNote(long hold, Bytes value, boolean predecessors) {
   public static final int MAX_BYTES = 1 << 20;
+
+  public PartitionNote(long hold, Bytes value) {
+    this(hold, value, false);
+  }
 }

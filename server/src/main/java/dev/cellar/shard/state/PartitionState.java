@@ -168,6 +168,18 @@ public record PartitionState(
     return notes.values().stream().mapToLong(PartitionNote::hold).min().orElse(Long.MAX_VALUE);
   }
 
+  /**
+   * A version that expires after this time may have been replaced by a change which some reader has
+   * yet to get together with it.
+   */
+  public long lowestPredecessorHold() {
+    return notes.values().stream()
+        .filter(note -> note.predecessors() && note.hold() < extent.lastPosition)
+        .mapToLong(PartitionNote::hold)
+        .min()
+        .orElse(Long.MAX_VALUE);
+  }
+
   /** A piece of it under a new id, with no rows rewritten. */
   public PartitionState child(long childId, TokenRange childRange, long bytes) {
     List<Segment> lineage = segments();

@@ -154,11 +154,15 @@ class ShardStoreTest {
       assertThat(cells)
           .map(CellVersion::replaces)
           .containsExactly(0L, at.get(0), at.get(1), 0L, at.get(3));
-      for (CellVersion it : cells) {
-        var ofFormat1 =
-            new CellVersion(it.key(), it.version(), 2, it.position(), 0, it.size(), it.body());
-        assertThat(view(rig).replaced(Rig.DATASTORE, ofFormat1)).isEqualTo(it.replaces());
-      }
+      List<CellVersion> ofFormat1 =
+          cells.stream()
+              .map(it ->
+                  new CellVersion(
+                      it.key(), it.version(), 2, it.position(), 0, it.size(), it.body()))
+              .toList();
+      assertThat(view(rig).withReplaced(Rig.DATASTORE, ofFormat1))
+          .map(CellVersion::replaces)
+          .containsExactly(0L, at.get(0), at.get(1), 0L, at.get(3));
     }
   }
 
