@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Amounts as users write them: a whole number followed by a unit. */
 @SuppressWarnings("ImmutableEnumChecker") // The lists are from List.of.
@@ -80,6 +81,11 @@ public enum Units {
   /** A duration in whole milliseconds, as a request gives it. */
   public static String millis(Duration duration) {
     return duration.toMillis() + "ms";
+  }
+
+  /** A size that may not be known. */
+  public static String sizeIfKnown(@Nullable Long bytes) {
+    return bytes == null ? "unknown" : roundedSize(bytes);
   }
 
   /** A size for people, such as {@code 512 B} or {@code 1.5 MiB}. */

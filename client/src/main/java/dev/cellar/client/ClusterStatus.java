@@ -27,7 +27,12 @@ public record ClusterStatus(
       @Nullable String version,
       long leaderlessBytes) {}
 
-  /** One replicated group of nodes. The leader is an address. */
+  /** One replicated group of nodes. The leader is an address. Without one, the size is null. */
   public record Shard(
-      String id, @Nullable String leader, int voters, int standbys, int partitions, long bytes) {}
+      String id,
+      @Nullable String leader,
+      int voters,
+      int standbys,
+      int partitions,
+      @Nullable Long bytes) {}
 }

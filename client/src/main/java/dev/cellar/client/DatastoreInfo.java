@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * @param ttl the lifetime of a write that names none, such as {@code 7d}
  * @param n the replicas of a leaderless datastore; null in leader mode, as are {@code r} and {@code
  *     w}
+ * @param bytes null while a part of it cannot be measured, as when a shard has no leader
  */
 public record DatastoreInfo(
     String name,
@@ -22,7 +23,7 @@ public record DatastoreInfo(
     @Nullable Integer n,
     @Nullable Integer r,
     @Nullable Integer w,
-    long bytes) {
+    @Nullable Long bytes) {
   public boolean leaderless() {
     return mode.equals("leaderless");
   }

@@ -58,8 +58,15 @@ public final class ClusterDirectory {
   @JsonTypeName("ReadCatalog")
   public record ReadCatalog(Catalog.Version known) implements Message.Query<CatalogDiff> {}
 
-  /** Bytes stored, as of a recent heartbeat. */
-  public record Usage(Map<String, Long> byShard, Map<Long, Long> byDatastore) {}
+  /** Bytes stored, as of a recent heartbeat. A shard without a leader is left out. */
+  public record Usage(Map<String, Long> byShard, Map<Long, Long> byDatastore) {
+    /** Null while the size of one of its shards is unknown. */
+    public @Nullable Long bytesOf(DatastoreDescriptor datastore) {
+      boolean known =
+          datastore.partitions().stream().allMatch(it -> byShard.containsKey(it.shard()));
+      return known ? byDatastore.getOrDefault(datastore.id(), 0L) : null;
+    }
+  }
 
   private final Rpc rpc;
   private final @Nullable CatalogFile file;

@@ -42,7 +42,8 @@ public record StatusRoutes(HeartbeatSender heartbeats, BooleanSupplier ready) {
 
   private Response status() {
     Orchestrator.Seen seen = heartbeats.clusterView(STATUS_MILLIS);
-    return Response.json(JsonWriter.of(StatusReport.of(seen.view(), seen.leader())));
+    return Response.json(
+        JsonWriter.of(StatusReport.of(seen.view(), seen.leader(), heartbeats.unansweredMicros())));
   }
 
   private Response readiness() {

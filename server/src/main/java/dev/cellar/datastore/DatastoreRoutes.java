@@ -161,7 +161,7 @@ public record DatastoreRoutes(DatastoreService datastores, LeaderlessNode ring) 
       return json.put("bytes", ring.bytes(datastore));
     }
     return json.put("partitions", datastore.partitions().size())
-        .put("bytes", router().directory().usage().byDatastore().getOrDefault(datastore.id(), 0L));
+        .put("bytes", router().directory().usage().bytesOf(datastore));
   }
 
   /** A leaderless datastore is described even while the catalog has no leader. */

@@ -229,7 +229,6 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
             progress.filter(_ -> index.ready()).map(it -> it.lagMicros() / 1000).orElse(null))
         .put("backfillRate", index.backfillRate())
         .put("partitions", index.entries().partitions().size())
-        .put(
-            "bytes", reads.router().directory().usage().byDatastore().getOrDefault(index.id(), 0L));
+        .put("bytes", reads.router().directory().usage().bytesOf(index.entries()));
   }
 }

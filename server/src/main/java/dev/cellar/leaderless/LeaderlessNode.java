@@ -115,11 +115,11 @@ public final class LeaderlessNode implements AutoCloseable {
     return RingView.of(layout, peers, storage == null ? null : storage.maintenance.view(layout));
   }
 
-  /** The size of one copy of each partition, as far as a replica of it answers. */
-  public long bytes(DatastoreDescriptor datastore) {
+  /** The size of one copy of each partition, or null if a replica that was asked is silent. */
+  public @Nullable Long bytes(DatastoreDescriptor datastore) {
     RingLayout layout = layouts.find(datastore.id()).orElse(null);
     if (layout == null) {
-      return 0;
+      return 0L;
     }
     Map<RingMember, Map<Integer, PurgeFloor>> shares = new HashMap<>();
     for (RingLayout.Home home : layout.homes()) {
@@ -130,7 +130,11 @@ public final class LeaderlessNode implements AutoCloseable {
     QuorumCall<ReplicaMessages.Survey> poll =
         QuorumCall.asking(
             peers, it -> new ReplicaMessages.RingSurvey(header, requireNonNull(shares.get(it))));
-    return poll.gatherAll(shares.keySet()).values().stream()
+    Map<RingMember, ReplicaMessages.Survey> surveys = poll.gatherAll(shares.keySet());
+    if (surveys.size() < shares.size()) {
+      return null;
+    }
+    return surveys.values().stream()
         .flatMap(survey -> survey.copies().values().stream())
         .mapToLong(copy -> copy.contents().bytes())
         .sum();

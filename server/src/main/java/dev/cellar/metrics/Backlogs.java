@@ -1,5 +1,6 @@
 package dev.cellar.metrics;
 
+import dev.cellar.auth.Grant;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
@@ -56,14 +57,15 @@ public final class Backlogs {
     this.indexes = indexes;
   }
 
-  /** Measures all datastores side by side. */
-  All measure() {
+  /** Measures all that the grant covers, side by side. */
+  All measure(Grant grant) {
     Catalog catalog = groups.router().directory().catalog();
     Deadline deadline = Deadline.inMillis(PATIENCE_MILLIS);
     List<Supplier<OfGroup>> ofGroups = new ArrayList<>();
     List<Supplier<OfIndex>> ofIndexes = new ArrayList<>();
     catalog.datastores().values().stream()
         .filter(it -> it.usable() && (it.madeByUser() || DatastoreNames.isQueue(it.name())))
+        .filter(it -> covers(grant, it))
         .sorted(Comparator.comparing(DatastoreDescriptor::name))
         .forEach(datastore -> {
           ofGroups.addAll(startGroups(datastore, deadline));
@@ -77,6 +79,15 @@ public final class Backlogs {
         measured.stream().filter(it -> !it.source.queue()).toList(),
         measured.stream().filter(it -> it.source.queue()).toList(),
         ofIndexes.stream().map(Supplier::get).toList());
+  }
+
+  private static boolean covers(Grant grant, DatastoreDescriptor datastore) {
+    return datastore.madeByUser()
+        ? grant.covers(datastore.name())
+        : grant.wholeCluster()
+            || grant.queues().stream()
+                .map(DatastoreNames::queue)
+                .anyMatch(datastore.name()::equals);
   }
 
   private List<Supplier<OfGroup>> startGroups(DatastoreDescriptor datastore, Deadline deadline) {

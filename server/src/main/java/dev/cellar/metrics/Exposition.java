@@ -1,6 +1,7 @@
 package dev.cellar.metrics;
 
 import dev.cellar.api.admin.ClusterReport;
+import dev.cellar.auth.Grant;
 import dev.cellar.http.meters.Meters;
 import dev.cellar.leaderless.ring.RingView;
 import dev.cellar.level.Build;
@@ -70,7 +71,7 @@ public final class Exposition implements AutoCloseable {
     addNode(values);
     status.ifPresent(values::addStatus);
     if (status.isPresent() && named) {
-      values.addBacklogs(backlogs.measure());
+      values.addBacklogs(backlogs.measure(Grant.EVERYTHING));
     }
     ping.ifPresent(it -> values.flag(GaugeKind.DATABASE_UP, it.apply(deadline).orElse(false)));
     if (named) {

@@ -42,7 +42,7 @@ final class GaugeValues {
     for (ClusterReport.Shard shard : status.shards()) {
       flag(GaugeKind.SHARD_HAS_LEADER, shard.leader() != null, "shard", shard.id());
       add(GaugeKind.SHARD_PARTITIONS, shard.partitions(), "shard", shard.id());
-      if (shard.leader() != null) {
+      if (shard.bytes() != null) {
         add(GaugeKind.SHARD_BYTES, (double) shard.bytes(), "shard", shard.id());
       }
     }

@@ -40,7 +40,7 @@ public record MonitoringRoutes(
         Route.of("GET /metrics", Route.Access.READ, this::metrics)
             .with(Route.Trait.OUTLASTS_OUTAGES),
         Route.of("GET /v1/traffic", Route.Access.READ, this::history).taking("seconds"),
-        Route.of("GET /v1/lag", Route.Access.READ, _ -> lag()),
+        Route.of("GET /v1/lag", Route.Access.READ, this::lag).filtered(),
         Route.of("GET /v1/datastores/{datastore}/partitions", Route.Access.READ, this::partitions));
   }
 
@@ -54,8 +54,8 @@ public record MonitoringRoutes(
     return Response.json(JsonWriter.of(traffic.read(view(), (int) seconds)));
   }
 
-  private Response lag() {
-    Backlogs.All all = backlogs.measure();
+  private Response lag(Request request) {
+    Backlogs.All all = backlogs.measure(request.grant());
     ObjectNode json = JsonFields.MAPPER.createObjectNode();
     ArrayNode groups = json.putArray("groups");
     for (Backlogs.OfGroup group : all.groups()) {
@@ -76,6 +76,7 @@ public record MonitoringRoutes(
         .put("exact", lag.map(Lag::exact).orElse(null))
         .put("lagSeconds", lag.map(it -> seconds(it.ageMicros())).orElse(null))
         .put("dead", lag.map(Lag::dead).orElse(null))
+        .put("held", lag.map(Lag::held).orElse(null))
         .put("stalledPartitions", lag.map(Lag::stalled).orElse(null));
   }
 

@@ -676,10 +676,19 @@ paths:
                   cluster: {type: string}
                   level: {type: integer, description: The cluster's feature level}
                   supportedLevel: {description: "The highest level that every node and gateway supports, or null while a node is not up"}
-                  warnings: {type: array, items: {type: object, properties: {code: {type: string}, detail: {type: string}}}}
+                  warnings:
+                    type: array
+                    description: The worst first
+                    items: {type: object, properties: {code: {type: string}, severity: {enum: [critical, serious, warning, notice]}, detail: {type: string}}}
                   catalog: {type: object}
-                  nodes: {type: array, items: {type: object}}
-                  shards: {type: array, items: {type: object}}
+                  nodes:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        silentSeconds: {type: [integer, "null"], description: For how long it has been silent or failing}
+                        replaceInSeconds: {type: [integer, "null"], description: When a suspect node is due for replacement}
+                  shards: {type: array, items: {type: object, properties: {bytes: {type: [integer, "null"], description: Null while it has no leader}}}}
                   moves: {type: array, items: {type: object}}
   /v1/cluster/level:
     put:
@@ -1317,7 +1326,7 @@ paths:
   /v1/lag:
     get:
       operationId: getLag
-      summary: How far every group, queue and index is behind
+      summary: How far every group, queue and index that the token covers is behind
       responses:
         "200":
           description: Figures are null where some shard did not answer within 4 s.
@@ -1627,6 +1636,7 @@ components:
         exact: {type: [boolean, "null"], description: "If false, there are at least that many"}
         lagSeconds: {type: [number, "null"]}
         dead: {type: [integer, "null"]}
+        held: {type: [integer, "null"], description: Those that wait behind dead letters}
         stalledPartitions: {type: [integer, "null"]}
     Name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"}
     Duration: {type: string, pattern: "^[0-9]+(ms|s|m|h|d)$"}
@@ -1684,7 +1694,7 @@ components:
         - type: object
           properties:
             name: {type: string}
-            bytes: {type: integer}
+            bytes: {type: [integer, "null"], description: "Null while it cannot be measured, as when a shard has no leader"}
     Cell:
       type: object
       required: [row, column, version, position, time]
@@ -1719,7 +1729,7 @@ components:
             progress: {type: [number, "null"], description: From 0 to 1; null while a shard does not answer}
             lagMillis: {type: [integer, "null"], description: The age of the oldest change not yet indexed; null while building or while a shard does not answer}
             partitions: {type: integer}
-            bytes: {type: integer}
+            bytes: {type: [integer, "null"], description: "Null while it cannot be measured, as when a shard has no leader"}
     Change:
       type: object
       description: A version of a cell, or a queue's message, which has a key and no row, column or version

@@ -69,7 +69,7 @@ public final class ReportCommands {
             shard.voters(),
             shard.standbys(),
             shard.partitions(),
-            Units.roundedSize(shard.bytes()));
+            Units.sizeIfKnown(shard.bytes()));
       }
       shards.print();
       long leaderless =

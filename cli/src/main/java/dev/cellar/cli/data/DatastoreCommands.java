@@ -136,7 +136,7 @@ public final class DatastoreCommands {
             info.shardKeyDelimiter() == null ? null : CellOutput.quote(info.shardKeyDelimiter()),
             info.ttl(),
             info.keepVersions() == null ? "all" : info.keepVersions(),
-            Units.roundedSize(info.bytes()),
+            Units.sizeIfKnown(info.bytes()),
             mode(info));
       }
       table.print();
@@ -159,8 +159,8 @@ public final class DatastoreCommands {
 
     @Override
     protected int run() {
-      String size = Units.roundedSize(client.describeDatastore(name).bytes());
-      confirmation.ask("Destroy " + name + " (" + size + ") for good?");
+      String size = Units.sizeIfKnown(client.describeDatastore(name).bytes());
+      confirmation.ask("Destroy " + name + " (size: " + size + ") for good?");
       client.dropDatastore(name);
       return report(Map.of("dropped", name), "Dropped " + name);
     }

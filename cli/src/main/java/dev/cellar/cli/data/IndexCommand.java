@@ -149,7 +149,7 @@ public final class IndexCommand {
             info.partitioning(),
             state(info),
             info.lagMillis() == null ? null : info.lagMillis() + "ms",
-            Units.roundedSize(info.bytes()));
+            Units.sizeIfKnown(info.bytes()));
       }
       table.print();
       return 0;
@@ -205,8 +205,8 @@ public final class IndexCommand {
     protected int run() {
       Index index = name.in(client);
       confirmation.ask(
-          "Drop the index %s (%s)?"
-              .formatted(name.index, Units.roundedSize(index.describe().bytes())));
+          "Drop the index %s (size: %s)?"
+              .formatted(name.index, Units.sizeIfKnown(index.describe().bytes())));
       index.drop();
       return report(Map.of("dropped", name.index), "Dropped " + name.index);
     }

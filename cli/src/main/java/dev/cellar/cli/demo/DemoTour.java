@@ -196,7 +196,7 @@ final class DemoTour {
           ids(status, shard.id(), "leader"),
           ids(status, shard.id(), "follower"),
           shard.partitions(),
-          Units.roundedSize(shard.bytes()));
+          Units.sizeIfKnown(shard.bytes()));
     }
     table.print();
   }

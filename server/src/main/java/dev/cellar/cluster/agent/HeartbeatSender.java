@@ -41,6 +41,7 @@ public final class HeartbeatSender implements AutoCloseable {
   private LoadsDiff.Stamped answered = LoadsDiff.Stamped.NONE;
   private long usageStamp;
   private volatile @Nullable NodeReport latest;
+  private volatile long answeredAt;
 
   public HeartbeatSender(
       ClusterDirectory directory,
@@ -53,6 +54,7 @@ public final class HeartbeatSender implements AutoCloseable {
     this.reports = reports;
     this.rack = rack;
     this.zone = zone;
+    answeredAt = clock.monotonicMicros();
   }
 
   public void start() {
@@ -74,6 +76,11 @@ public final class HeartbeatSender implements AutoCloseable {
     } catch (ProblemException _) {
       return new Orchestrator.Seen(ownView(), null);
     }
+  }
+
+  /** For how long the catalog's leader has not answered this node. */
+  public long unansweredMicros() {
+    return clock.monotonicMicros() - answeredAt;
   }
 
   /** The cluster as this node alone can see it, for when the catalog has no leader. */
@@ -125,6 +132,7 @@ public final class HeartbeatSender implements AutoCloseable {
       return failures < 4 ? 20 : 100;
     }
     failures = 0;
+    answeredAt = clock.monotonicMicros();
     if (!reply.heard()) {
       answered = LoadsDiff.Stamped.NONE;
       return 0;

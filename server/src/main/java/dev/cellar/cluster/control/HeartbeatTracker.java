@@ -149,12 +149,13 @@ public final class HeartbeatTracker {
     leaders = found;
   }
 
-  /** Works out the bytes of each shard, and of each datastore that has any. */
+  /** Works out the bytes of each shard that has a leader, and of each datastore that has any. */
   void sumUsage(ClusterView view) {
     Catalog catalog = view.catalog();
     Map<String, Long> byShard = new HashMap<>();
     Map<Long, Long> byPartition = new HashMap<>();
     for (Shard shard : catalog.shards().values()) {
+      view.leader(shard).ifPresent(_ -> byShard.put(shard.id(), 0L));
       for (NodeReport.PartitionLoad load : view.loads(shard).values()) {
         byShard.merge(shard.id(), load.bytes(), Long::sum);
         byPartition.put(load.partition(), load.bytes());

@@ -12,6 +12,7 @@ import dev.cellar.catalog.NodeReport;
 import dev.cellar.cluster.plan.ClusterView;
 import dev.cellar.cluster.plan.MoveDebouncer;
 import dev.cellar.cluster.plan.Planner;
+import dev.cellar.cluster.plan.Sightings;
 import dev.cellar.cluster.plan.Step;
 import dev.cellar.cluster.plan.Steps;
 import dev.cellar.datastore.DatastoreController;
@@ -41,6 +42,7 @@ public final class Orchestrator implements AutoCloseable {
   /** {@code leader} is the node that answered, or null for a view that no leader gave. */
   public record Seen(ClusterView view, @Nullable String leader) {}
 
+  private final String self;
   private final CatalogHost host;
   private final ClusterDirectory directory;
   private final NodeClock clock;
@@ -50,6 +52,8 @@ public final class Orchestrator implements AutoCloseable {
   private final PartitionReview review = new PartitionReview();
   private final RingUpdater ring;
   private final Loop loop;
+  private Sightings sightings = Sightings.toldBy(List.of());
+  private long sightingsTerm;
 
   public Orchestrator(
       String self,
@@ -57,6 +61,7 @@ public final class Orchestrator implements AutoCloseable {
       ClusterDirectory directory,
       DatastoreController datastores,
       NodeClock clock) {
+    this.self = self;
     this.host = host;
     this.directory = directory;
     this.clock = clock;
@@ -129,6 +134,7 @@ public final class Orchestrator implements AutoCloseable {
     record(view, steps.stream().filter(Steps::isRecorded).toList());
     executor.advance(directory.catalog(), steps);
     ring.advance(view.catalog(), view::isUp, view::isGone, view.now());
+    recordSightings(view);
     return Math.clamp(4 * planMillis, ROUND_MILLIS, 2000);
   }
 
@@ -141,6 +147,24 @@ public final class Orchestrator implements AutoCloseable {
     List<Step> steps = Planner.plan(view);
     review.done(view, steps, now);
     return debouncer.filter(steps, view.catalog().moves(), now);
+  }
+
+  private void recordSightings(ClusterView view) {
+    long term = leadingTerm();
+    if (term != sightingsTerm) {
+      sightings = Sightings.toldBy(view.catalog().events());
+      sightingsTerm = term;
+    }
+    List<Sightings.News> news = sightings.news(view, self, term);
+    if (!news.isEmpty()) {
+      host.update(catalog -> {
+        CatalogEditor edit = catalog.edit();
+        news.forEach(it -> edit.log(view.now(), it.kind(), it.detail()));
+        return edit.done();
+      });
+      news.forEach(it -> LOG.info("{}", it.detail()));
+      sightings = sightings.after(news);
+    }
   }
 
   /** A new epoch takes a new address to every node and client. */

@@ -1,6 +1,7 @@
 package dev.cellar.cluster.control;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Shard;
 import dev.cellar.cluster.plan.ClusterView;
 import dev.cellar.cluster.plan.Step;
 import java.util.ArrayList;
@@ -44,7 +45,10 @@ final class PartitionReview {
   private static List<Object> inputs(ClusterView view) {
     List<Object> inputs = new ArrayList<>(List.of(view.catalog().epoch()));
     view.catalog().nodes().values().forEach(node -> inputs.add(view.liveness(node)));
-    view.catalog().shards().values().forEach(shard -> inputs.add(view.loads(shard)));
+    for (Shard shard : view.catalog().shards().values()) {
+      inputs.add(view.leader(shard));
+      inputs.add(view.loads(shard));
+    }
     return inputs;
   }
 }

@@ -43,12 +43,30 @@ public record ClusterView(
     if (node.standing() == Node.Standing.LOST) {
       return Liveness.DEAD;
     }
-    long silence = silence(node) + failing(node);
+    long silence = absence(node);
     if (heard.containsKey(node.id()) && silence < SUSPECT_MICROS) {
       return Liveness.UP;
     }
-    boolean dead = silence >= Math.max(SUSPECT_MICROS, catalog.settings().deadAfterMicros());
-    return dead ? Liveness.DEAD : Liveness.SUSPECT;
+    return silence >= deadAfter() ? Liveness.DEAD : Liveness.SUSPECT;
+  }
+
+  /** For how long a node has been silent, or unable to store. */
+  long absence(Node node) {
+    return silence(node) + failing(node);
+  }
+
+  /** How much longer a suspect node is waited for. */
+  long patienceLeft(Node node) {
+    return Math.max(deadAfter() - absence(node), node.maintenanceUntil() - now);
+  }
+
+  /** Whether a node's trouble is its database or disk, rather than silence. */
+  boolean isFailing(Node node) {
+    return failing(node) > silence(node);
+  }
+
+  private long deadAfter() {
+    return Math.max(SUSPECT_MICROS, catalog.settings().deadAfterMicros());
   }
 
   public boolean isUp(Node node) {

@@ -1,6 +1,7 @@
 package dev.cellar.cluster.plan;
 
 import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.Node;
 import java.util.Collection;
 import java.util.List;
 
@@ -13,6 +14,21 @@ public final class Phrases {
 
   public static String count(long count, String noun) {
     return count + " " + noun + (count == 1 ? "" : "s");
+  }
+
+  /** A length of time in its two largest units, such as {@code 4 min 48 s}. */
+  static String span(long micros) {
+    long seconds = micros / 1_000_000;
+    if (seconds < 60) {
+      return seconds + " s";
+    }
+    return seconds < 3600
+        ? "%d min %d s".formatted(seconds / 60, seconds % 60)
+        : "%d h %d min".formatted(seconds / 3600, seconds / 60 % 60);
+  }
+
+  static String node(Node node) {
+    return "%s (%s)".formatted(node.id(), node.address());
   }
 
   static String list(Collection<String> names) {

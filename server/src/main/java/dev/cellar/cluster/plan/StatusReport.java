@@ -26,6 +26,12 @@ public final class StatusReport {
   private StatusReport() {}
 
   public static ClusterReport of(ClusterView view, @Nullable String catalogLeaderId) {
+    return of(view, catalogLeaderId, view.catalog().settings().deadAfterMicros());
+  }
+
+  /** {@code unledMicros} is for how long the catalog has lacked a leader, if it has none. */
+  public static ClusterReport of(
+      ClusterView view, @Nullable String catalogLeaderId, long unledMicros) {
     PlanBuilder plan = new PlanBuilder(view);
     Catalog catalog = view.catalog();
     return new ClusterReport(
@@ -33,10 +39,10 @@ public final class StatusReport {
         catalog.cluster(),
         catalog.level(),
         new LevelChange(view).supportedLevel().orElse(null),
-        Warnings.of(plan, catalogLeaderId != null),
+        catalogLeaderId != null ? Warnings.of(plan) : Warnings.withoutLeader(plan, unledMicros),
         new ClusterReport.Catalog(
             address(catalog, catalogLeaderId), catalog.voters().current().size()),
-        nodes(view),
+        nodes(view, catalogLeaderId != null),
         shards(plan),
         catalog.moves().stream().map(move -> describe(catalog, move)).toList());
   }
@@ -49,21 +55,27 @@ public final class StatusReport {
   }
 
   /** The catalog's nodes, and then the gateways. */
-  private static List<ClusterReport.Node> nodes(ClusterView view) {
+  private static List<ClusterReport.Node> nodes(ClusterView view, boolean hearsAll) {
     List<ClusterReport.Node> nodes = new ArrayList<>();
     for (Node node : view.catalog().nodes().values()) {
       boolean draining = node.standing() == Node.Standing.DRAINING && view.isUp(node);
-      nodes.add(describe(view, node, draining ? "draining" : lowerCase(view.liveness(node))));
+      nodes.add(
+          describe(
+              view,
+              node,
+              draining ? "draining" : lowerCase(view.liveness(node)),
+              hearsAll && !view.isUp(node)));
     }
     view.recentReports()
         .filter(NodeReport::gateway)
         .sorted(Comparator.comparing(NodeReport::address))
-        .forEach(
-            it -> nodes.add(describe(view, Node.spare(it.node(), it.address(), "", ""), "up")));
+        .forEach(it ->
+            nodes.add(describe(view, Node.spare(it.node(), it.address(), "", ""), "up", false)));
     return nodes;
   }
 
-  private static ClusterReport.Node describe(ClusterView view, Node node, String state) {
+  private static ClusterReport.Node describe(
+      ClusterView view, Node node, String state, boolean missed) {
     Optional<NodeReport> report = view.report(node.id());
     Optional<Build> build = report.map(NodeReport::build);
     Shard shard = node.shard() == null ? null : view.catalog().shard(node.shard());
@@ -73,6 +85,10 @@ public final class StatusReport {
         node.rack(),
         node.zone(),
         state,
+        missed ? Long.valueOf(view.absence(node) / 1_000_000) : null,
+        missed && view.liveness(node) == ClusterView.Liveness.SUSPECT
+            ? Long.valueOf(view.patienceLeft(node) / 1_000_000)
+            : null,
         node.shard(),
         report.filter(NodeReport::gateway).isPresent() ? "gateway" : role(view, shard, node),
         shard != null
@@ -128,7 +144,9 @@ public final class StatusReport {
               (int) up.stream().filter(node -> !shard.members().contains(node)).count(),
               shard.draining(),
               partitions.size(),
-              loads.stream().mapToLong(NodeReport.PartitionLoad::bytes).sum(),
+              shard.leader() == null
+                  ? null
+                  : Long.valueOf(loads.stream().mapToLong(NodeReport.PartitionLoad::bytes).sum()),
               Math.round(loads.stream().mapToDouble(NodeReport.PartitionLoad::load).sum())));
     }
     return shards;

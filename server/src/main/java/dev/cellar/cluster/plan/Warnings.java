@@ -13,6 +13,7 @@ import dev.cellar.util.Durations;
 import dev.cellar.util.Sizes;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,11 +25,23 @@ final class Warnings {
   /** A smaller key may keep a partition from splitting too, but harms nothing below splitSize. */
   private static final long NOTABLE_KEY_BYTES = 64 << 20;
 
+  /** An election is over well within this time. */
+  private static final long ELECTION_MICROS = 10_000_000;
+
+  /** The worst first, and among equals the nodes, since they are the cause of the rest. */
+  private static final Comparator<Found> ORDER =
+      Comparator.comparing(Found::severity).thenComparing(it -> !it.code.startsWith("node-"));
+
+  private record Found(String code, Severity severity, String detail) {}
+
   private final PlanBuilder plan;
   private final ClusterView view;
-  private final List<Warning> found = new ArrayList<>();
+  private final List<Found> found = new ArrayList<>();
   private final boolean hasRacks;
   private final boolean hasZones;
+
+  /** Whether what is being found may be due only to an election, and so is no cause for alarm. */
+  private boolean electing;
 
   private Warnings(PlanBuilder plan) {
     this.plan = plan;
@@ -38,23 +51,46 @@ final class Warnings {
     hasZones = nodes.stream().map(Node::zone).distinct().count() > 1;
   }
 
-  static List<Warning> of(PlanBuilder plan, boolean catalogHasLeader) {
+  /** What the catalog's leader finds. */
+  static List<Warning> of(PlanBuilder plan) {
     Warnings warnings = new Warnings(plan);
-    if (!catalogHasLeader) {
-      warnings.add(
-          "no-catalog-leader",
-          "the catalog has no leader that this node can reach, so nothing is repaired or moved,"
-              + " and this status is only what this node knows. If most of its voters are gone for"
-              + " good, run 'cellar recover catalog'");
-    } else {
-      warnings.catalog();
-      plan.shards.forEach(warnings::shard);
-      warnings.reserve();
-      warnings.keys();
-      new LevelChange(plan.view).warning().ifPresent(it -> warnings.add(it.code(), it.detail()));
-    }
-    warnings.nodes(catalogHasLeader);
-    return warnings.found;
+    ClusterView view = plan.view;
+    // A new leader has yet to hear from the nodes.
+    warnings.electing =
+        view.justTookOver() && !view.heard().keySet().containsAll(plan.catalog.nodes().keySet());
+    warnings.catalog();
+    plan.shards.forEach(warnings::shard);
+    warnings.reserve();
+    warnings.keys();
+    new LevelChange(view).warning().ifPresent(it -> warnings.add(it.code(), it.detail()));
+    warnings.nodes(true);
+    return warnings.finish();
+  }
+
+  /** What a node finds that has not heard from the catalog's leader for this long. */
+  static List<Warning> withoutLeader(PlanBuilder plan, long micros) {
+    Warnings warnings = new Warnings(plan);
+    warnings.electing = micros < ELECTION_MICROS;
+    String partial = "this status is only what this node knows";
+    warnings.add(
+        "no-catalog-leader",
+        warnings.electing
+            ? "the catalog may be electing a leader, which takes a few seconds; until then "
+                + partial
+            : "for %s the catalog has had no leader that this node can reach, so nothing is repaired or moved, and %s. If most of its voters are gone for good, run 'cellar recover catalog'"
+                .formatted(Phrases.span(micros), partial));
+    warnings.nodes(false);
+    return warnings.finish();
+  }
+
+  /** Adds what nodes say of themselves, which no election explains. */
+  private List<Warning> finish() {
+    electing = false;
+    view.recentReports().forEach(this::relay);
+    return found.stream()
+        .sorted(ORDER)
+        .map(it -> new Warning(it.code(), it.severity.word(), it.detail))
+        .toList();
   }
 
   static String lostMajority(GroupView group) {
@@ -86,7 +122,12 @@ final class Warnings {
     if (shard.lostMajority()) {
       add("lost-majority", lostMajority(shard));
     } else if (shard.leader() == null) {
-      add("no-leader", shard.id() + " has no leader");
+      boolean canElect = shard.isMajority(live);
+      String outlook = canElect ? "; most of its voters are up, so it should soon elect one" : "";
+      add(
+          "no-leader",
+          canElect ? Severity.WARNING : Severity.CRITICAL,
+          shard.id() + " has no leader" + outlook);
     }
     if (live < shard.wanted()) {
       String wanted = Phrases.count(shard.wanted(), "live voter");
@@ -160,20 +201,31 @@ final class Warnings {
 
   private void nodes(boolean hearsAll) {
     for (Node node : plan.catalog.nodes().values()) {
-      String name = "%s (%s)".formatted(node.id(), node.address());
-      boolean failing = view.failing(node) > view.silence(node);
+      String name = Phrases.node(node);
+      boolean failing = view.isFailing(node);
       if (view.inMaintenance(node)) {
         long minutes = Math.ceilDiv(node.maintenanceUntil() - view.now(), 60_000_000L);
         String left = Durations.formatMicros(minutes * 60_000_000L);
         add("maintenance", name + " is in maintenance for another " + left);
       } else if (hearsAll && view.isGone(node)) {
         String fate = failing ? " counts as dead: its database or disk keeps failing" : " is dead";
-        add("node-dead", name + fate);
+        boolean lost = node.standing() == Node.Standing.LOST;
+        add(
+            "node-dead",
+            name
+                + fate
+                + (lost || failing ? "" : ", silent for " + Phrases.span(view.absence(node))));
       } else if (hearsAll && !view.isUp(node)) {
-        add("node-suspect", name + (failing ? " has a failing database or disk" : " is silent"));
+        add(
+            "node-suspect",
+            "%s has %s for %s, and is due for replacement in %s"
+                .formatted(
+                    name,
+                    failing ? "had a failing database or disk" : "been silent",
+                    Phrases.span(view.absence(node)),
+                    Phrases.span(view.patienceLeft(node))));
       }
     }
-    view.recentReports().forEach(this::relay);
   }
 
   /** A node speaks of itself, so its warnings get its name. */
@@ -184,6 +236,10 @@ final class Warnings {
   }
 
   private void add(String code, String detail) {
-    found.add(new Warning(code, detail));
+    add(code, Severity.of(code), detail);
+  }
+
+  private void add(String code, Severity severity, String detail) {
+    found.add(new Found(code, electing ? Severity.NOTICE : severity, detail));
   }
 }
