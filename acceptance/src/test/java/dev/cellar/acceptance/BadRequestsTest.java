@@ -107,6 +107,18 @@ class BadRequestsTest {
   }
 
   @Test
+  void aRequestThatCannotBeReadGetsAnErrorInJson() throws IOException {
+    String address = cluster.http().address();
+    String put = "PUT /v1/datastores/d/rows/r/c?where=" + "x".repeat(128 << 10);
+    assertThat(RawRequest.exchange(address, put, "1"))
+        .contains(" 414 ", "application/problem+json", "url-too-long", "131072 bytes");
+    assertThat(RawRequest.exchange(address, "GET /health", "", "Cookie: " + "x".repeat(9000)))
+        .contains(" 431 ", "headers-too-large", "8192 bytes");
+    assertThat(RawRequest.exchange(address, "GET /health", "", "no colon"))
+        .contains(" 400 ", "bad-request");
+  }
+
+  @Test
   void aBodyThatIsNotUtf8IsRefused() {
     byte[] overlong = {'"', (byte) 0xC0, (byte) 0xAF, '"'};
     detail(http.send("PUT", CELL, overlong), 400, "malformed-json");

@@ -30,6 +30,8 @@ import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -249,6 +251,33 @@ class SecuredClusterTest {
 
     waiting.join().problem(401, "unauthorized");
     assertThat(user.post(group + "/poll", wait, bearer(writer)).ok().text()).contains("secret");
+  }
+
+  @Test
+  void aTokenStopsWorkingWhenItExpires() {
+    try (CellarClient client =
+        CellarClient.builder(user.address()).sslContext(anonymous).token(admin).build()) {
+      String lasting = client.admin().createToken("lasting", "read", null, null, "90d").token();
+      String fleeting = client.admin().createToken("fleeting", "read", null, null, "1ms").token();
+      user.get("/v1/cluster", bearer(lasting)).ok();
+      Cluster.eventually()
+          .untilAsserted(() ->
+              assertThat(user.get("/v1/cluster", bearer(fleeting)).problem(401, "unauthorized"))
+                  .startsWith("the token 'fleeting' expired at 2"));
+      user.get("/metrics", bearer(fleeting)).problem(401, "unauthorized");
+      assertThat(client.admin().tokens().stream().filter(it -> it.expires() != null))
+          .map(it ->
+              it.name()
+                  + " "
+                  + it.expired()
+                  + " "
+                  + Duration.between(Instant.parse(it.created()), Instant.parse(it.expires())))
+          .containsExactly("fleeting true PT0.001S", "lasting false PT2160H");
+      for (String bad : List.of("0s", "soon", "3651d", "2001-01-01T00:00:00Z")) {
+        assertThatThrownBy(() -> client.admin().createToken("bad", "read", null, null, bad))
+            .hasMessageContaining("expires");
+      }
+    }
   }
 
   @Test

@@ -36,9 +36,11 @@ public enum ErrorCode {
   PURGED(410),
   PRECONDITION_FAILED(412),
   TOO_LARGE(413),
+  URL_TOO_LONG(414),
   /** The hint, if any, is the type of patch that would be taken. */
   UNSUPPORTED_MEDIA_TYPE(415),
   OVERLOADED(429),
+  HEADERS_TOO_LARGE(431),
   INTERNAL(500),
   /** Nothing was written. */
   UNAVAILABLE(503),

@@ -22,7 +22,7 @@ public class CellarException extends RuntimeException {
   /** The exception for a failure that wrote nothing. */
   static CellarException of(AttemptFailure problem) {
     return switch (problem.status()) {
-      case 400, 405, 413, 415 -> new InvalidRequestException(problem);
+      case 400, 405, 413, 414, 415, 431 -> new InvalidRequestException(problem);
       case 401, 403 -> new AccessDeniedException(problem);
       case 404 -> new NotFoundException(problem);
       case 409 ->

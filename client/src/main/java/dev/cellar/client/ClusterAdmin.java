@@ -165,14 +165,27 @@ public final class ClusterAdmin {
   /** Creates a token for only these datastores and queues. One list may be null, but none empty. */
   public ApiTokenChange createToken(
       String name, String role, @Nullable List<String> datastores, @Nullable List<String> queues) {
+    return createToken(name, role, datastores, queues, null);
+  }
+
+  /**
+   * The same for a token that expires after a duration such as {@code 90d}, or at an RFC 3339 time.
+   */
+  public ApiTokenChange createToken(
+      String name,
+      String role,
+      @Nullable List<String> datastores,
+      @Nullable List<String> queues,
+      @Nullable String expires) {
     record NewToken(
         String name,
         String role,
         @Nullable List<String> datastores,
-        @Nullable List<String> queues) {}
+        @Nullable List<String> queues,
+        @Nullable String expires) {}
     return changeToken(
         ApiRequest.of("POST", "tokens")
-            .body(Json.from(new NewToken(name, role, datastores, queues))));
+            .body(Json.from(new NewToken(name, role, datastores, queues, expires))));
   }
 
   public Pages<ApiTokenInfo> tokens() {

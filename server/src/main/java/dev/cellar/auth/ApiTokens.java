@@ -9,11 +9,13 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Sha256;
+import dev.cellar.util.Times;
 import java.security.SecureRandom;
 import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
 /** The cluster's API tokens in order of name, as the catalog keeps them. */
@@ -22,14 +24,19 @@ public record ApiTokens(List<Token> tokens) {
   private static final int MAX_TOKENS = 1000;
   private static final SecureRandom RANDOM = new SecureRandom();
 
+  /** How long before the last admin token expires the cluster begins to warn. */
+  private static final long NOTICE_MICROS = TimeUnit.DAYS.toMicros(14);
+
   /**
    * All that is kept of a token.
    *
    * @param rebuilds {@link Catalog#rebuilds} when it was created or last reinstated
+   * @param expires the time from which it is refused, or 0 for never
    */
-  public record Token(String name, Bytes hash, Grant grant, long created, long rebuilds) {
-    public Token(String name, Bytes hash, Grant grant, long created) {
-      this(name, hash, grant, created, 0);
+  public record Token(
+      String name, Bytes hash, Grant grant, long created, long rebuilds, long expires) {
+    public boolean expiredAt(long now) {
+      return expires != 0 && now >= expires;
     }
 
     /** A rebuilt catalog cannot know which tokens were revoked in the history that it lost. */
@@ -38,7 +45,7 @@ public record ApiTokens(List<Token> tokens) {
     }
 
     private Token validIn(Catalog catalog) {
-      return new Token(name, hash, grant, created, catalog.rebuilds());
+      return new Token(name, hash, grant, created, catalog.rebuilds(), expires);
     }
   }
 
@@ -99,8 +106,29 @@ public record ApiTokens(List<Token> tokens) {
             "the token '" + name + "' was reinstated");
   }
 
-  public static Optional<Warning> warning(Catalog catalog) {
-    List<Token> tokens = catalog.rebuilds() == 0 ? List.of() : of(catalog).tokens;
+  public static Stream<Warning> warnings(Catalog catalog, long now) {
+    List<Token> tokens = of(catalog).tokens;
+    return Stream.concat(
+        suspension(catalog, tokens).stream(), lapse(catalog, tokens, now).stream());
+  }
+
+  /** Only an admin token for the whole cluster can make its own successor. */
+  private static Optional<Warning> lapse(Catalog catalog, List<Token> tokens, long now) {
+    return tokens.stream()
+        .filter(it -> it.grant.equals(Grant.EVERYTHING) && !it.suspendedIn(catalog))
+        .max(Comparator.comparingLong(it -> it.expires == 0 ? Long.MAX_VALUE : it.expires))
+        .filter(last -> last.expiredAt(now + NOTICE_MICROS))
+        .map(last ->
+            new Warning(
+                "admin-token-expiring",
+                "the last admin token, '%s', %s at %s"
+                    .formatted(
+                        last.name,
+                        last.expiredAt(now) ? "expired" : "expires",
+                        Times.format(last.expires))));
+  }
+
+  private static Optional<Warning> suspension(Catalog catalog, List<Token> tokens) {
     long suspended = tokens.stream().filter(it -> it.suspendedIn(catalog)).count();
     String text =
         "the catalog was rebuilt, and "

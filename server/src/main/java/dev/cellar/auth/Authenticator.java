@@ -6,8 +6,11 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.error.ProblemException;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.Times;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -16,36 +19,43 @@ public final class Authenticator {
   private static final String SCHEME = "Bearer ";
 
   /** What a token granted when this node last knew, and whether it is sure to still. */
-  public record LastKnown(Grant grant, boolean certain) {}
+  public record LastKnown(Identity identity, boolean certain) {}
 
   private record Known(long epoch, Map<Bytes, ApiTokens.Token> byHash) {}
 
   private final Supplier<Catalog> catalog;
   private final BooleanSupplier recent;
+  private final LongSupplier micros;
   private volatile Known known = new Known(-1, Map.of());
 
   /** {@code recent} says whether the catalog's leader has lately confirmed the copy. */
-  public Authenticator(Supplier<Catalog> catalog, BooleanSupplier recent) {
+  public Authenticator(Supplier<Catalog> catalog, BooleanSupplier recent, LongSupplier micros) {
     this.catalog = catalog;
+    this.micros = micros;
     this.recent = recent;
   }
 
   /** Takes the value of an Authorization header. */
-  public Grant authenticate(@Nullable String header) {
+  public Identity authenticate(@Nullable String header) {
     String secret = secret(header);
+    return authenticate(current -> find(current, secret));
+  }
+
+  /** Takes any way to find the caller's token, and refuses a token that is out of use. */
+  public Identity authenticate(Function<Catalog, ApiTokens.Token> finder) {
     if (!recent.getAsBoolean()) {
       throw ProblemException.unavailable(
           "this node has not lately heard from the catalog's leader, so it cannot tell whether a"
               + " token has been revoked");
     }
     Catalog current = catalog.get();
-    ApiTokens.Token token = find(current, secret);
+    ApiTokens.Token token = finder.apply(current);
     if (token.suspendedIn(current)) {
       throw new ProblemException(
           ErrorCode.UNAUTHORIZED,
           "the token is suspended since the catalog was recovered; an admin can reinstate it");
     }
-    return token.grant();
+    return unexpired(token);
   }
 
   /** The same for a token that may have been revoked without this node's knowledge. */
@@ -53,7 +63,17 @@ public final class Authenticator {
     boolean confirmed = recent.getAsBoolean();
     Catalog current = catalog.get();
     ApiTokens.Token token = find(current, secret(header));
-    return new LastKnown(token.grant(), confirmed && !token.suspendedIn(current));
+    return new LastKnown(unexpired(token), confirmed && !token.suspendedIn(current));
+  }
+
+  private Identity unexpired(ApiTokens.Token token) {
+    if (token.expires() != 0 && token.expiredAt(micros.getAsLong())) {
+      throw new ProblemException(
+          ErrorCode.UNAUTHORIZED,
+          "the token '%s' expired at %s; an admin can create a new one"
+              .formatted(token.name(), Times.format(token.expires())));
+    }
+    return new Identity(token.name(), token.grant());
   }
 
   private static String secret(@Nullable String header) {

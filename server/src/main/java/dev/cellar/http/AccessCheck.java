@@ -4,6 +4,7 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.auth.Authenticator;
 import dev.cellar.auth.Grant;
 import dev.cellar.auth.Grant.Role;
+import dev.cellar.auth.Identity;
 import dev.cellar.error.ProblemException;
 import dev.cellar.util.Bytes;
 import java.util.Locale;
@@ -35,12 +36,12 @@ record AccessCheck(Authenticator tokens) {
   }
 
   /** {@code member} says that the connection showed a certificate of this cluster's. */
-  Grant admit(RouteTable.Match match, boolean member, @Nullable String authorization) {
+  Identity admit(RouteTable.Match match, boolean member, @Nullable String authorization) {
     if (member) {
-      return Grant.EVERYTHING;
+      return Identity.MEMBER;
     }
     return switch (match.route().access()) {
-      case OPEN -> Grant.NOTHING;
+      case OPEN -> Identity.NOBODY;
       case READ ->
           match.route().traits().contains(Route.Trait.OUTLASTS_OUTAGES)
               ? checkLastKnown(match, authorization)
@@ -55,18 +56,19 @@ record AccessCheck(Authenticator tokens) {
   }
 
   /** A token that may have been revoked gets in, with no grant. */
-  private Grant checkLastKnown(RouteTable.Match match, @Nullable String authorization) {
+  private Identity checkLastKnown(RouteTable.Match match, @Nullable String authorization) {
     Authenticator.LastKnown known = tokens.lastKnown(authorization);
-    Grant grant = check(match, Role.READ, known.grant());
-    return known.certain() ? grant : Grant.NOTHING;
+    Identity identity = check(match, Role.READ, known.identity());
+    return known.certain() ? identity : Identity.NOBODY;
   }
 
-  private static Grant check(RouteTable.Match match, Role needed, Grant grant) {
+  private static Identity check(RouteTable.Match match, Role needed, Identity identity) {
+    Grant grant = identity.grant();
     grant.require(needed);
     if (!inScope(grant, match)) {
       throw grant.outOfScope().exception();
     }
-    return grant;
+    return identity;
   }
 
   private static boolean inScope(Grant grant, RouteTable.Match match) {

@@ -1,10 +1,34 @@
 package dev.cellar.http;
 
+import dev.cellar.auth.Identity;
+import io.vertx.core.net.SocketAddress;
+import org.jspecify.annotations.Nullable;
+
 /** The other end of a request, for handlers that wait long or hand something out. */
 public final class Caller {
+  private final @Nullable SocketAddress address;
+  private Identity identity = Identity.NOBODY;
   private volatile boolean gone;
   private volatile Runnable onAnswerLost = () -> {};
   private volatile boolean canLoseAnswer;
+
+  Caller(@Nullable SocketAddress address) {
+    this.address = address;
+  }
+
+  /** Says who it is. A route that checks its callers itself calls this once it knows. */
+  public void identify(Identity known) {
+    identity = known;
+  }
+
+  public String actor() {
+    return identity.actor();
+  }
+
+  /** The IP address that its connection comes from. */
+  public String address() {
+    return address == null ? "unknown" : address.hostAddress();
+  }
 
   /** Whether it has hung up, so that no answer can reach it. */
   public boolean gone() {

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cellar.api.ErrorCode;
 import dev.cellar.api.Units;
-import dev.cellar.auth.Grant;
+import dev.cellar.auth.Identity;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.error.WriteDoubt;
@@ -37,11 +37,11 @@ final class Exchange {
   private final HttpServerRequest request;
   private final RouteTable.Match match;
   private final Admission admission;
-  private final Supplier<Grant> permit;
+  private final Supplier<Identity> permit;
   private final Connections.Link link;
   private final Context context = requireNonNull(Vertx.currentContext());
   private final BodyPieces pieces = new BodyPieces();
-  private final Caller caller = new Caller();
+  private final Caller caller;
   private final WriteDoubt doubt = new WriteDoubt();
   private long taken;
   private boolean handedOn;
@@ -52,12 +52,13 @@ final class Exchange {
       Connections.Link link,
       RouteTable.Match match,
       Admission admission,
-      Supplier<Grant> permit) {
+      Supplier<Identity> permit) {
     this.request = request;
     this.match = match;
     this.admission = admission;
     this.permit = permit;
     this.link = link;
+    caller = new Caller(request.remoteAddress());
   }
 
   /** Answers before the body has been read. */
@@ -196,7 +197,9 @@ final class Exchange {
   private Response handle(Bytes body) {
     Route route = match.route();
     try {
-      Request arrived = new Request(match, request.headers(), body, permit.get(), caller);
+      Identity identity = permit.get();
+      caller.identify(identity);
+      Request arrived = new Request(match, request.headers(), body, identity.grant(), caller);
       Supplier<Response> work = () -> route.handler().apply(arrived);
       // A read may repair replicas on its way, but has no write of its own to be in doubt about.
       boolean reads =

@@ -2,14 +2,19 @@ package dev.cellar.http;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.api.ErrorCode;
+import dev.cellar.api.Units;
 import dev.cellar.auth.Authenticator;
-import dev.cellar.auth.Grant;
+import dev.cellar.auth.Identity;
+import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.meters.Action;
 import dev.cellar.http.meters.Meters;
 import dev.cellar.rpc.Peer;
 import dev.cellar.rpc.Tls;
 import dev.cellar.util.Deadline;
+import io.netty.handler.codec.http.TooLongHttpHeaderException;
+import io.netty.handler.codec.http.TooLongHttpLineException;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.Vertx;
@@ -41,6 +46,8 @@ public final class HttpHost implements AutoCloseable {
 
   /** Fits the longest keys and a cursor, all percent-encoded. */
   private static final int MAX_LINE_BYTES = 128 << 10;
+
+  private static final int MAX_HEADER_BYTES = 8 << 10;
 
   private final Vertx vertx;
   private final HttpTransport transport;
@@ -136,6 +143,7 @@ public final class HttpHost implements AutoCloseable {
     return vertx
         .createHttpServer(options(tls))
         .requestHandler(this::accept)
+        .invalidRequestHandler(this::refuseUnreadable)
         .exceptionHandler(error -> LOG.debug("a connection failed", error))
         .connectionHandler(connection ->
             connection.exceptionHandler(error -> LOG.debug("a connection failed", error)))
@@ -149,6 +157,7 @@ public final class HttpHost implements AutoCloseable {
             .setPerFrameWebSocketCompressionSupported(false)
             .setPerMessageWebSocketCompressionSupported(false)
             .setMaxInitialLineLength(MAX_LINE_BYTES)
+            .setMaxHeaderSize(MAX_HEADER_BYTES)
             .setMaxChunkSize(256 << 10)
             .setAcceptBacklog(4096);
     return tls == null
@@ -184,10 +193,10 @@ public final class HttpHost implements AutoCloseable {
       Route route = match.route();
       measure(request, start, route.method(), route.template(), route.action());
       String authorization = request.getHeader(HttpHeaders.AUTHORIZATION);
-      Supplier<Grant> permit =
+      Supplier<Identity> permit =
           secured
               ? () -> current.access.admit(match, member, authorization)
-              : () -> Grant.EVERYTHING;
+              : () -> Identity.UNCHECKED;
       new Exchange(request, link, match, admission(route), permit).begin();
     } catch (ProblemException e) {
       // A node that is starting or stopping gives no reason to wait before trying another.
@@ -195,6 +204,32 @@ public final class HttpHost implements AutoCloseable {
       Exchange.refuse(
           request, refusal.status() == 503 ? refusal.with("Retry-After", "0") : refusal);
     }
+  }
+
+  /** The connection ends with the answer, since nothing that follows on it can be understood. */
+  private void refuseUnreadable(HttpServerRequest request) {
+    Problem problem =
+        switch (request.decoderResult().cause()) {
+          case TooLongHttpLineException _ ->
+              new Problem(
+                  ErrorCode.URL_TOO_LONG,
+                  "a URL may be at most %s (%d bytes); send a write with a long 'where' in a batch"
+                      .formatted(Units.SIZE.format(MAX_LINE_BYTES), MAX_LINE_BYTES));
+          case TooLongHttpHeaderException _ ->
+              new Problem(
+                  ErrorCode.HEADERS_TOO_LARGE,
+                  "a request's headers may be at most %s (%d bytes) in all"
+                      .formatted(Units.SIZE.format(MAX_HEADER_BYTES), MAX_HEADER_BYTES));
+          case null, default ->
+              new Problem(ErrorCode.BAD_REQUEST, "the request is not valid HTTP/1.1");
+        };
+    Connections.of(request)
+        .send(
+            request.response(),
+            Response.problem(problem, null).with("Connection", "close"),
+            (_, _) -> {
+              var _ = request.connection().close();
+            });
   }
 
   /** Has the request counted when its answer begins, whoever sends that. The last call holds. */

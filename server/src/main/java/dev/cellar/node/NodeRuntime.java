@@ -191,7 +191,8 @@ final class NodeRuntime implements AutoCloseable {
     }
     ring.start();
     heartbeats.start();
-    http.serve(routes, new Authenticator(directory::catalog, directory::vouched));
+    http.serve(
+        routes, new Authenticator(directory::catalog, directory::vouched, clock::agreedMicros));
     closer.add(http::drain);
     // These close first, which ends the long polls that the drain would wait for.
     closer.add(consumers);
@@ -238,7 +239,7 @@ final class NodeRuntime implements AutoCloseable {
                 clock.warning().stream(),
                 Stream.of(directory.catalog())
                     .filter(_ -> id.equals(directory.leaderOf(Catalog.GROUP)))
-                    .flatMap(it -> ApiTokens.warning(it).stream()),
+                    .flatMap(it -> ApiTokens.warnings(it, clock.agreedMicros())),
                 ring.warning().stream(),
                 storage.purger.warnings().stream(),
                 storage.groups.warnings().stream())

@@ -22,8 +22,10 @@ import dev.cellar.http.Route;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.rpc.Message;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Durations;
 import dev.cellar.util.Times;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
@@ -35,6 +37,7 @@ public record ApiTokenRoutes(ClusterDirectory directory, NodeClock clock, boolea
   private static final int MAX_NAMES = 64;
 
   private static final long SPREAD_MILLIS = 3000;
+  private static final long LONGEST_LIFE_DAYS = 3650;
 
   @JsonTypeName("AddToken")
   record AddToken(Token token) implements Message<Unconfirmed> {}
@@ -76,14 +79,21 @@ public record ApiTokenRoutes(ClusterDirectory directory, NodeClock clock, boolea
   private Response list(Request request) {
     Catalog catalog = directory.refresh(ShardRouter.deadline());
     List<Token> tokens = ApiTokens.of(catalog).tokens();
+    long now = clock.agreedMicros();
     Function<Token, ObjectNode> entry =
-        it -> it.suspendedIn(catalog) ? describe(it).put("suspended", true) : describe(it);
+        token -> {
+          ObjectNode json = describe(token);
+          if (token.suspendedIn(catalog)) {
+            json.put("suspended", true);
+          }
+          return token.expiredAt(now) ? json.put("expired", true) : json;
+        };
     return Listing.of(request)
         .page("tokens", tokens, Token::name, some -> some.stream().map(entry).toList());
   }
 
   private Response create(Request request) {
-    JsonFields fields = request.fields("name", "role", "datastores", "queues");
+    JsonFields fields = request.fields("name", "role", "datastores", "queues", "expires");
     String name = Request.checkName("token", fields.text("name").orElse(""));
     Grant.Role role = role(fields.text("role").orElse(""));
     Grant grant = new Grant(role, names(fields, "datastore"), names(fields, "queue"));
@@ -91,12 +101,14 @@ public record ApiTokenRoutes(ClusterDirectory directory, NodeClock clock, boolea
       throw ProblemException.badRequest(
           "a backup is of the whole cluster, so its token cannot name datastores or queues");
     }
+    long now = clock.agreedMicros();
+    long expires = fields.text("expires").map(it -> expiry(it, now)).orElse(0L);
     if (!secured) {
       throw ProblemException.refused(
           "a token would protect nothing, since this cluster runs without --credentials");
     }
     String secret = ApiTokens.newSecret();
-    Token token = new Token(name, ApiTokens.hash(secret), grant, clock.micros());
+    Token token = new Token(name, ApiTokens.hash(secret), grant, now, 0, expires);
     return send(new AddToken(token), describe(token).put("token", secret))
         .withStatus(201)
         .with("Cache-Control", "no-store");
@@ -127,6 +139,20 @@ public record ApiTokenRoutes(ClusterDirectory directory, NodeClock clock, boolea
             () -> ProblemException.badRequest("role must be read, write, backup or admin"));
   }
 
+  /** Takes a lifetime such as {@code 90d}, or a time. */
+  private static long expiry(String text, long now) {
+    long life =
+        text.contains(":")
+            ? Times.parse("expires", text) - now
+            : Durations.parseMicros("expires", text);
+    if (life <= 0 || life > TimeUnit.DAYS.toMicros(LONGEST_LIFE_DAYS)) {
+      throw ProblemException.badRequest(
+          "expires must be in the future, and at most %dd from now, not '%s'"
+              .formatted(LONGEST_LIFE_DAYS, text));
+    }
+    return now + life;
+  }
+
   /** An empty list is refused, since it could be meant as none or as all. */
   private static List<String> names(JsonFields fields, String kind) {
     JsonNode names = fields.value(kind + "s").orElse(null);
@@ -155,6 +181,9 @@ public record ApiTokenRoutes(ClusterDirectory directory, NodeClock clock, boolea
     Grant grant = token.grant();
     ObjectNode json = named(token.name());
     json.put("role", grant.role().word()).put("created", Times.format(token.created()));
+    if (token.expires() != 0) {
+      json.put("expires", Times.format(token.expires()));
+    }
     grant.datastores().forEach(name -> json.withArrayProperty("datastores").add(name));
     grant.queues().forEach(name -> json.withArrayProperty("queues").add(name));
     return json;

@@ -1650,6 +1650,8 @@ components:
         datastores: {type: [array, "null"], minItems: 1, maxItems: 64, items: {$ref: "#/components/schemas/Name"}, description: "With this or queues, it sees only what they name"}
         queues: {type: [array, "null"], minItems: 1, maxItems: 64, items: {$ref: "#/components/schemas/Name"}}
         created: {type: string, format: date-time, readOnly: true}
+        expires: {type: [string, "null"], description: "When it stops working. A request may give a lifetime such as 90d instead."}
+        expired: {type: boolean, readOnly: true, description: Present once it has expired}
         token: {type: string, readOnly: true}
         suspended: {type: boolean, readOnly: true, description: Present until it is reinstated after a recovery of the catalog}
         unconfirmed: {type: array, items: {type: string}, readOnly: true, description: Nodes that may not know of it yet}

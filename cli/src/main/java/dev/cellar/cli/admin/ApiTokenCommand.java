@@ -51,6 +51,12 @@ public final class ApiTokenCommand extends AdminCommand {
       description = "Limit it to this queue, beside any datastores. Repeat it for several.")
   List<String> queues = List.of();
 
+  @Option(
+      names = "--expires",
+      paramLabel = "WHEN",
+      description = "A lifetime such as 90d, or an RFC 3339 time. Default: never.")
+  @Nullable String expires;
+
   @Override
   protected boolean printsAfterChange() {
     return verb != Verb.LIST;
@@ -58,7 +64,7 @@ public final class ApiTokenCommand extends AdminCommand {
 
   @Override
   protected int run() {
-    boolean limited = !datastores.isEmpty() || !queues.isEmpty();
+    boolean limited = !datastores.isEmpty() || !queues.isEmpty() || expires != null;
     if (name.isEmpty() != (verb == Verb.LIST)
         || (verb == Verb.CREATE ? role == null : role != null || limited)) {
       throw usage("create takes a name and --role, revoke and reinstate a name, and list nothing");
@@ -76,7 +82,8 @@ public final class ApiTokenCommand extends AdminCommand {
                       name,
                       Objects.requireNonNull(role),
                       datastores.isEmpty() ? null : datastores,
-                      queues.isEmpty() ? null : queues));
+                      queues.isEmpty() ? null : queues,
+                      expires));
       case REVOKE -> showChange(admin().revokeToken(name));
       case REINSTATE -> showChange(admin().reinstateToken(name));
     };
@@ -92,7 +99,7 @@ public final class ApiTokenCommand extends AdminCommand {
   }
 
   private void list(List<ApiTokenInfo> tokens) {
-    var table = terminal.table("NAME", "ROLE", "DATASTORES", "QUEUES", "CREATED");
+    var table = terminal.table("NAME", "ROLE", "DATASTORES", "QUEUES", "CREATED", "EXPIRES");
     for (ApiTokenInfo token : tokens) {
       boolean all = token.datastores().isEmpty() && token.queues().isEmpty();
       table.row(
@@ -100,7 +107,9 @@ public final class ApiTokenCommand extends AdminCommand {
           token.role() + (token.suspended() ? " (suspended)" : ""),
           all ? "(all)" : String.join(", ", token.datastores()),
           all ? "(all)" : String.join(", ", token.queues()),
-          token.created());
+          token.created(),
+          Objects.requireNonNullElse(token.expires(), "never")
+              + (token.expired() ? " (expired)" : ""));
     }
     table.print();
   }
