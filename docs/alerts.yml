@@ -66,6 +66,12 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "Purging of shard {{ $labels.shard }} is over five minutes behind. See purge-behind in the runbook."
+      - alert: CellarTransactionIsUnresolved
+        expr: max by (job, shard) (cellar_transaction_unresolved_seconds) > 15
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "A transaction keeps cells of shard {{ $labels.shard }} locked. See transaction-unresolved in the runbook."
       # The node itself still answers, so CellarNodeDown does not fire.
       - alert: CellarDatabaseDown
         expr: cellar_database_up == 0

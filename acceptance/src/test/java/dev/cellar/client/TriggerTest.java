@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cellar.testkit.LocalCluster;
+import dev.cellar.testkit.Operator;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -12,12 +14,14 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInfo;
+import org.junit.jupiter.api.io.TempDir;
 
 class TriggerTest {
   private static final TriggerOptions QUIET = TriggerOptions.DEFAULT.listener((_, _) -> {});
@@ -153,6 +157,51 @@ class TriggerTest {
           .isEqualTo(first);
       assertThat(once.put(trips.name(), "grows", "c", first ? Json.NULL : large)).isEqualTo(first);
     }
+  }
+
+  @Test
+  void anUnfitWriteDoesNotRepeatAfterARestore(@TempDir Path folder) {
+    write(1);
+    Change change = trips.changes().read(From.START, 1).changes().getFirst();
+    String name = trips.name();
+    Update count = Update.of().incr("n", 1);
+    Function<String, List<Operation>> wide =
+        row ->
+            IntStream.rangeClosed(0, 100)
+                .mapToObj(i -> Operation.update(row, "c" + i, count))
+                .toList();
+    assertThat(once("g", change).atomically(name, wide.apply("whole"))).isTrue();
+    trips.put("refused", "c0", Json.parse("[]"));
+    assertThatThrownBy(() -> once("g", change).atomically(name, wide.apply("refused")))
+        .isInstanceOf(ConflictException.class);
+    trips.delete("refused", "c0");
+    // These deliveries get as far as their writes.
+    for (String row : List.of("cut", "crashed")) {
+      String begin =
+          "{'once':{'datastore':'%s','group':'g','change':'%s','begin':'t','steps':[{'name':'1 %1$s %d %sc0'}]}}"
+              .formatted(name, change.id(), row.length(), row);
+      cluster.http().post("/v1/transactions", begin.replace('\'', '"')).ok();
+      WriteOptions keyed = WriteOptions.NONE.idempotencyKey(change.id() + "/g/1");
+      trips.atomically(
+          IntStream.rangeClosed(0, 100)
+              .mapToObj(i -> Operation.update(row, "c" + i, count, keyed))
+              .toList());
+    }
+    assertThat(once("g", change).atomically(name, wide.apply("crashed"))).isFalse();
+
+    Operator operator = new Operator(cluster);
+    operator.run("backup", folder.toString());
+    client.dropDatastore(name);
+    operator.run("restore", folder.toString(), "--datastore", name);
+
+    assertThatThrownBy(() -> once("g", change).atomically(name, wide.apply("cut")))
+        .hasMessageContaining("may have made this write");
+    assertThat(once("g", change).atomically(name, wide.apply("whole"))).isFalse();
+    assertThat(once("g", change).atomically(name, wide.apply("crashed"))).isFalse();
+    assertThat(once("g", change).atomically(name, wide.apply("refused"))).isTrue();
+    assertThat(List.of("cut", "whole", "crashed", "refused"))
+        .map(row -> trips.get(row, "c0").orElseThrow().body().text())
+        .containsOnly("{\"n\":1}");
   }
 
   @Test

@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.model.CellOp;
+import dev.cellar.shard.cells.CellOps;
+import dev.cellar.shard.intents.ReadCells;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.testkit.Operator;
@@ -18,6 +21,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
@@ -267,6 +271,44 @@ class TransactionsTest {
       transact(check).expect(412);
       http.delete("/v1/datastores/looked").ok();
     }
+  }
+
+  @Test
+  void aMalformedOperationIsNamedByItsIndex() {
+    String get = "{'op':'get','row':'r','column':'c'}";
+    for (Http.Reply reply :
+        List.of(
+            transact(op("get", "r", ""), get),
+            transact(op("get", "r", ""), op("put", "r", ",'body':1,'colour':1")),
+            http.post("/v1/datastores/d/batch", body(get, "{'op':'get'}")),
+            http.post(
+                "/v1/datastores/d/batch",
+                body(get, "{'op':'check','row':'r','column':'c','ifAbsent':true}")))) {
+      assertThat(reply.expect(400).json().path("index").asInt()).as(reply::toString).isEqualTo(1);
+    }
+  }
+
+  @Test
+  void aReadPlacesNoLookupKeyThoughAnotherIsPlacedMeanwhile() {
+    cluster.create("placed", "{\"partitioning\":\"lookup\",\"partitions\":2}");
+    String gets =
+        body(op("get", "raced", ""), op("get", "never", "")).replace("\"d\"", "\"placed\"");
+    FrozenGateway gateway = new FrozenGateway(cluster);
+    AtomicBoolean wrote = new AtomicBoolean();
+
+    Http.Reply reply =
+        gateway.run(
+            message -> {
+              if (message instanceof CellOps sent && CellOp.anyWrites(sent.ops())) {
+                wrote.set(true);
+              }
+              return message instanceof ReadCells;
+            },
+            () -> gateway.http().post("/v1/transactions", gets),
+            () -> http.put(Http.cell("placed", "raced", "c"), "1").ok());
+
+    assertThat(reply.ok().json().findValuesAsText("status")).containsExactly("200", "404");
+    assertThat(wrote).isFalse();
   }
 
   @Test

@@ -5,30 +5,26 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.model.CellOp;
-import dev.cellar.node.CellarNode;
-import dev.cellar.node.NodeOptions;
-import dev.cellar.node.NodeWiring;
 import dev.cellar.rpc.Message;
-import dev.cellar.rpc.Rpc;
 import dev.cellar.shard.cells.CellOps;
 import dev.cellar.shard.intents.Resolve;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.testkit.Operator;
-import dev.cellar.util.Deadline;
+import dev.cellar.transaction.FrozenGateway;
 import dev.cellar.util.Parallel;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /**
  * Unique indexes over HTTP, on another test's cluster of two shards. Rows that start with {@code A}
@@ -214,6 +210,25 @@ public abstract class UniqueIndexCases {
   }
 
   @Test
+  void aRestoredFailedIndexListsItsDuplicatesAgainAndEnforcesNothing(@TempDir Path folder) {
+    create("failed");
+    batch(false, op("A1", "x"), op("z1", "x"), op("A2", "y")).ok();
+    http.put(index(), json(EMAIL)).expect(201);
+    eventually().until(() -> state().equals("failed"));
+    Operator operator = new Operator(cluster);
+    operator.run("backup", folder.toString());
+    operator.run("restore", folder.toString(), "--datastore", name, "--as", "failed-copy");
+    name = "failed-copy";
+
+    assertThat(state()).isEqualTo("failed");
+    eventually().until(() -> http.get(index()).json().has("duplicates"));
+    assertThat(http.get(index()).json().get("duplicates").toString())
+        .isEqualTo(json("[['A1','z1']]"));
+    put("z2", "y").ok();
+    assertThat(state()).isEqualTo("failed");
+  }
+
+  @Test
   void anErasureDeletesTheClaimsOfPastValuesAndNoClaimSpellsOne() throws SQLException {
     createIndexed("erasing");
     put("A-erased", "first@example.com").ok();
@@ -264,22 +279,17 @@ public abstract class UniqueIndexCases {
         it ->
             it instanceof CellOps ops
                 && ops.ops().stream().map(CellOp::permit).anyMatch(permit -> permit != null);
-    String address = cluster.add(NodeOptions::asGateway);
-    cluster.stop(address);
-    Http gateway = cluster.http(address);
+    FrozenGateway frozen = new FrozenGateway(cluster);
+    Http gateway = frozen.http();
 
     duplicate(
-        frozen(
-            address,
-            permitted,
-            () -> gateway.put(cell("A"), email("x")),
-            () -> put("z", "x").ok()));
+        frozen.run(permitted, () -> gateway.put(cell("A"), email("x")), () -> put("z", "x").ok()));
     http.get(cell("A")).expect(404);
 
     // This one has committed, and a shard has yet to hear.
     String both = transaction(op("A2", "p"), op("z2", "q"));
-    frozen(
-            address,
+    frozen
+        .run(
             it -> it instanceof Resolve resolve && resolve.time() != Resolve.ABORTED,
             () -> gateway.post("/v1/transactions", both),
             () -> {
@@ -287,49 +297,6 @@ public abstract class UniqueIndexCases {
               duplicate(put("A3", "q"));
             })
         .ok();
-  }
-
-  /** Runs a request on a gateway that stands still before some messages, while others act. */
-  private Http.Reply frozen(
-      String address,
-      Predicate<Message<?>> before,
-      Supplier<Http.Reply> request,
-      Runnable meanwhile) {
-    CompletableFuture<Boolean> reached = new CompletableFuture<>();
-    CompletableFuture<Boolean> thawed = new CompletableFuture<>();
-    NodeWiring wiring =
-        new NodeWiring(
-            (self, network) ->
-                new Rpc(self, network) {
-                  @Override
-                  public <R> R call(
-                      String to,
-                      String scope,
-                      Message<R> message,
-                      Deadline deadline,
-                      BooleanSupplier superseded) {
-                    if (before.test(message)) {
-                      reached.complete(true);
-                      thawed.join();
-                    }
-                    return super.call(to, scope, message, deadline, superseded);
-                  }
-                },
-            NodeWiring.STANDARD.logTailBytes(),
-            NodeWiring.STANDARD.backupTimeout());
-    try (CellarNode _ =
-        CellarNode.start(
-            cluster.options(address).joining(cluster.addresses().subList(0, 2)), wiring)) {
-      CompletableFuture<Http.Reply> reply =
-          CompletableFuture.supplyAsync(request, Thread::startVirtualThread);
-      try {
-        eventually().until(reached::isDone);
-        meanwhile.run();
-      } finally {
-        thawed.complete(true);
-      }
-      return reply.join();
-    }
   }
 
   private void create(String datastore) {

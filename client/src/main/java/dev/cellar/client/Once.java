@@ -12,6 +12,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
@@ -144,26 +145,65 @@ public final class Once {
               throw e;
             }
           }
-          // The keys stand in for the records until those follow.
-          OnceRequest.Earlier earlier = send(List.of(), once.asProbe());
-          if (earlier != null) {
-            return earlier;
-          }
-          boolean wrote =
-              plainly.test(
-                  named.stream()
-                      .map(it -> change + "/" + source.name() + "/" + it.write())
-                      .iterator());
-          earlier = send(List.of(), once);
-          return wrote
-              ? null
-              : Objects.requireNonNullElse(
-                  earlier, new OnceRequest.Earlier(0, named.get(0).memo()));
+          return runApart(steps.get(0), named, once, plainly);
         });
   }
 
+  /**
+   * Notes the try, writes, and then records the steps. Between those, the keys stand in for the
+   * records. If they have been lost since an earlier try, the note makes this one fail.
+   */
+  private OnceRequest.@Nullable Earlier runApart(
+      StepRequest first,
+      List<OnceRequest.Step> named,
+      OnceRequest once,
+      Predicate<Iterator<String>> plainly) {
+    String name = UUID.randomUUID().toString();
+    OnceRequest.Earlier earlier = sendBeside(first, once.beginning(name));
+    if (earlier != null) {
+      return earlier;
+    }
+    boolean wrote;
+    try {
+      wrote =
+          plainly.test(
+              named.stream().map(it -> change + "/" + source.name() + "/" + it.write()).iterator());
+    } catch (OutcomeUnknownException e) {
+      throw e;
+    } catch (CellarException e) {
+      try {
+        send(List.of(), once.cancelling(name));
+      } catch (CellarException failed) {
+        e.addSuppressed(failed);
+      }
+      throw e;
+    }
+    earlier = sendBeside(first, once);
+    return wrote
+        ? null
+        : Objects.requireNonNullElse(earlier, new OnceRequest.Earlier(0, named.get(0).memo()));
+  }
+
+  /**
+   * Adds a get in the write's row, whose shard then takes part. So the note, the write and the
+   * record get times in that order whatever the clocks say, and no backup has a later one alone.
+   */
+  private OnceRequest.@Nullable Earlier sendBeside(StepRequest write, OnceRequest once) {
+    if (write instanceof StepRequest.OnCell onCell) {
+      Operation get = Operation.get(onCell.operation().row(), "once");
+      try {
+        return send(List.of(get.in(onCell.datastore()).request), once);
+      } catch (CellarException e) {
+        if (!ErrorCode.UNSUPPORTED.is(e.code())) {
+          throw e;
+        }
+      }
+    }
+    return send(List.of(), once);
+  }
+
   private OnceRequest request(List<OnceRequest.Step> steps) {
-    return new OnceRequest(source.datastoreName(), source.name(), change, steps, false);
+    return new OnceRequest(source.datastoreName(), source.name(), change, steps);
   }
 
   private OnceRequest.@Nullable Earlier send(List<StepRequest> steps, OnceRequest once) {

@@ -28,7 +28,9 @@ public record UniqueConstraint(
     REBUILDING,
     ENFORCED,
     /** The first build found duplicates, so nothing is enforced. */
-    FAILED
+    FAILED,
+    /** It has failed, and the claims that listed its duplicates are being made again. */
+    RELISTING
   }
 
   public static UniqueConstraint building(UniqueRule rule) {
@@ -56,7 +58,7 @@ public record UniqueConstraint(
   /** The rules that a datastore's shards enforce. */
   public static List<UniqueRule> rulesOf(DatastoreDescriptor datastore) {
     return allIn(datastore.attachments()).stream()
-        .filter(it -> it.phase != Phase.FAILED)
+        .filter(it -> !it.failed())
         .map(UniqueConstraint::rule)
         .toList();
   }
@@ -76,7 +78,12 @@ public record UniqueConstraint(
   }
 
   private UniqueConstraint anew(Bytes entropy) {
-    Phase next = phase == Phase.ENFORCED ? Phase.REBUILDING : phase;
+    Phase next =
+        switch (phase) {
+          case ENFORCED -> Phase.REBUILDING;
+          case FAILED -> Phase.RELISTING;
+          case BUILDING, REBUILDING, RELISTING -> phase;
+        };
     return new UniqueConstraint(rule.resalted(entropy), next, List.of(), failure);
   }
 
@@ -87,11 +94,19 @@ public record UniqueConstraint(
   }
 
   public boolean unfinished() {
-    return phase == Phase.BUILDING || phase == Phase.REBUILDING;
+    return phase != Phase.ENFORCED && phase != Phase.FAILED;
+  }
+
+  /** Whether it enforces nothing, for good. */
+  public boolean failed() {
+    return phase == Phase.FAILED || phase == Phase.RELISTING;
   }
 
   /** After its build. A rule that was once in force stays so, whatever the build has found. */
   public UniqueConstraint built(List<Bytes> found, @Nullable String problem) {
+    if (failed()) {
+      return new UniqueConstraint(rule, Phase.FAILED, found, failure);
+    }
     return phase == Phase.BUILDING && problem != null
         ? new UniqueConstraint(rule, Phase.FAILED, found, problem)
         : new UniqueConstraint(rule, Phase.ENFORCED, found, null);

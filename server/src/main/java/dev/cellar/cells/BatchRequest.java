@@ -2,6 +2,7 @@ package dev.cellar.cells;
 
 import dev.cellar.api.ErrorCode;
 import dev.cellar.api.Limits;
+import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.JsonFields;
 import dev.cellar.json.JsonReader;
@@ -48,10 +49,8 @@ record BatchRequest(List<CellOp> ops, boolean atomic, ReadConsistency consistenc
     in.finish();
     for (int i = 0; !atomic && i < ops.size(); i++) {
       if (ops.get(i).kind() == CellOp.Kind.CHECK) {
-        throw ProblemException.badRequest(
-            "operation "
-                + i
-                + ": a check guards the other operations, so it needs \"atomic\":true");
+        String detail = "a check guards the other operations, so it needs \"atomic\":true";
+        throw new BadOperationException(new Problem(ErrorCode.BAD_REQUEST, detail), i);
       }
     }
     return new BatchRequest(
@@ -91,7 +90,7 @@ record BatchRequest(List<CellOp> ops, boolean atomic, ReadConsistency consistenc
       } catch (ProblemException e) {
         throw e.code() == ErrorCode.MALFORMED_JSON
             ? e
-            : new ProblemException(e.code(), "operation " + ops.size() + ": " + e.getMessage());
+            : new BadOperationException(e.problem(), ops.size());
       }
     }
     return ops;

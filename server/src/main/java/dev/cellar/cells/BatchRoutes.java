@@ -34,7 +34,12 @@ public record BatchRoutes(CellService cells, Meters meters) {
   }
 
   private Response batch(Request request) {
-    BatchRequest batch = BatchRequest.parse(request.body(), request.requestId());
+    BatchRequest batch;
+    try {
+      batch = BatchRequest.parse(request.body(), request.requestId());
+    } catch (BadOperationException e) {
+      return e.response();
+    }
     if (CellOp.anyWrites(batch.ops())) {
       request.grant().require(Grant.Role.WRITE);
     }
@@ -67,8 +72,7 @@ public record BatchRoutes(CellService cells, Meters meters) {
   private static Response respond(BatchRequest batch, List<Outcome> outcomes) {
     Outcome first = outcomes.isEmpty() ? null : outcomes.getFirst();
     if (first instanceof Outcome.Aborted(var index, var problem)) {
-      return Response.problem(
-          new Problem(problem.code(), "operation " + index + ": " + problem.detail()), index);
+      return failure(problem, index);
     }
     if (batch.atomic()
         && first instanceof Outcome.Failed(var problem)
@@ -80,6 +84,12 @@ public record BatchRoutes(CellService cells, Meters meters) {
       write(i == 0 ? out : out.append(','), batch.ops().get(i), outcomes.get(i));
     }
     return Response.json(out.append(']').append('}').toBytes());
+  }
+
+  /** The answer that blames one operation. */
+  public static Response failure(Problem problem, int index) {
+    return Response.problem(
+        new Problem(problem.code(), "operation " + index + ": " + problem.detail()), index);
   }
 
   public static int statusOf(Outcome outcome) {

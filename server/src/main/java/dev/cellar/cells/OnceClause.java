@@ -10,6 +10,7 @@ import dev.cellar.json.JsonReader;
 import dev.cellar.util.Bytes;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,9 +21,17 @@ import org.jspecify.annotations.Nullable;
  * @param group null for a queue
  * @param steps it takes effect only if none of these has before
  * @param probe whether it only asks if one has
+ * @param begin names a try at making the steps' writes outside a transaction
+ * @param cancel names such a try that has certainly written nothing
  */
 public record OnceClause(
-    String datastore, @Nullable String group, String change, List<Step> steps, boolean probe) {
+    String datastore,
+    @Nullable String group,
+    String change,
+    List<Step> steps,
+    boolean probe,
+    @Nullable String begin,
+    @Nullable String cancel) {
   private static final int MAX_NAME_LENGTH = 4096;
   private static final int MAX_MEMO_LENGTH = 255;
 
@@ -41,7 +50,9 @@ public record OnceClause(
     QUEUE,
     CHANGE,
     STEPS,
-    PROBE
+    PROBE,
+    BEGIN,
+    CANCEL
   }
 
   private enum StepMember {
@@ -63,6 +74,8 @@ public record OnceClause(
     String change = null;
     List<Step> steps = List.of(new Step("", 1, ""));
     boolean probe = false;
+    String begin = null;
+    String cancel = null;
     for (Member member; (member = members.next()) != null; ) {
       switch (member) {
         case DATASTORE -> datastore = members.string();
@@ -71,11 +84,22 @@ public record OnceClause(
         case CHANGE -> change = members.string();
         case STEPS -> steps = steps(members.json());
         case PROBE -> probe = members.flag();
+        case BEGIN -> begin = tryName(members.string());
+        case CANCEL -> cancel = tryName(members.string());
       }
+    }
+    if (Stream.of(probe, begin != null, cancel != null).filter(it -> it).count() > 1) {
+      throw ProblemException.badRequest("once takes only one of probe, begin and cancel");
     }
     if (change != null && queue != null && datastore == null && group == null) {
       return new OnceClause(
-          DatastoreNames.queue(Request.checkName("queue", queue)), null, change, steps, probe);
+          DatastoreNames.queue(Request.checkName("queue", queue)),
+          null,
+          change,
+          steps,
+          probe,
+          begin,
+          cancel);
     }
     if (change == null || queue != null || datastore == null || group == null) {
       throw ProblemException.badRequest(
@@ -86,7 +110,17 @@ public record OnceClause(
         Request.checkName("group", group),
         change,
         steps,
-        probe);
+        probe,
+        begin,
+        cancel);
+  }
+
+  private static @Nullable String tryName(@Nullable String name) {
+    if (name != null && (name.isEmpty() || name.length() > MAX_MEMO_LENGTH)) {
+      throw ProblemException.badRequest(
+          "begin and cancel take 1 to " + MAX_MEMO_LENGTH + " characters");
+    }
+    return name;
   }
 
   private static List<Step> steps(Bytes json) {

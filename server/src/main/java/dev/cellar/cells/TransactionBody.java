@@ -37,6 +37,11 @@ public record TransactionBody(List<NamedOp> ops, @Nullable OnceClause once) {
     if (once != null && once.probe() && !ops.isEmpty()) {
       throw ProblemException.badRequest("a probe takes no operations");
     }
+    if (once != null
+        && (once.begin() != null || once.cancel() != null)
+        && ops.stream().anyMatch(it -> it.op().writes())) {
+      throw ProblemException.badRequest("begin and cancel take no writes");
+    }
     if (ops.isEmpty() && once == null) {
       throw ProblemException.badRequest(
           "a transaction needs operations, such as [{\"op\":\"get\",\"datastore\":\"d\",\"row\":\"r\",\"column\":\"c\"}]");

@@ -13,7 +13,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Predicate;
 
 /** On the catalog's leader: records changes to datastores and tells the shards of them. */
 public final class DatastoreController {
@@ -54,16 +53,8 @@ public final class DatastoreController {
     Parallel.map(
         told,
         shard -> directory.callLeader(shard, ConfigureDatastore.of(datastore, shard), deadline));
-    // A move that began meanwhile may have given its target the definition from before.
-    Predicate<Catalog> allTold =
-        it ->
-            datastore.state() != DatastoreDescriptor.State.ALTERING
-                || it.datastore(datastore.id()).stream()
-                    .allMatch(now -> told.containsAll(it.shardsOf(now)));
-    Catalog after =
-        host.update(
-            current -> allTold.test(current) ? DatastoreEdits.settle(current, datastore) : current);
-    if (!allTold.test(after)) {
+    Catalog after = host.update(current -> DatastoreEdits.settle(current, datastore, told));
+    if (!DatastoreEdits.allTold(after, datastore, told)) {
       after
           .datastore(datastore.id())
           .filter(it -> it.state() != DatastoreDescriptor.State.READY)

@@ -17,6 +17,7 @@ import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** What creating and dropping datastores does to the catalog. */
@@ -104,19 +105,29 @@ public final class DatastoreEdits {
     return edit.done();
   }
 
-  /** Records that the shards have heard of a datastore's state, unless that has changed again. */
-  static Catalog settle(Catalog catalog, DatastoreDescriptor announced) {
+  /**
+   * Records that the shards have heard of a datastore's state, unless that has changed again or one
+   * was left out.
+   */
+  static Catalog settle(Catalog catalog, DatastoreDescriptor announced, Set<String> told) {
     DatastoreDescriptor current =
         catalog
             .datastore(announced.id())
             .filter(it -> it.state() == announced.state() && it.revision() == announced.revision())
             .orElse(null);
-    if (current == null) {
+    if (current == null || !allTold(catalog, announced, told)) {
       return catalog;
     }
     return current.state() == DatastoreDescriptor.State.DROPPING
         ? catalog.edit().removeDatastore(current.name()).done()
         : catalog.edit().put(current.withState(DatastoreDescriptor.State.READY)).done();
+  }
+
+  /** A move that began meanwhile may have given its target the definition from before. */
+  static boolean allTold(Catalog catalog, DatastoreDescriptor announced, Set<String> told) {
+    return announced.state() != DatastoreDescriptor.State.ALTERING
+        || catalog.datastore(announced.id()).stream()
+            .allMatch(now -> told.containsAll(catalog.shardsOf(now)));
   }
 
   /** A datastore, after those that it owns. */

@@ -128,7 +128,7 @@ public record IndexService(ShardRouter router) {
     Catalog result = catalog;
     for (DatastoreDescriptor base : catalog.datastores().values()) {
       if (base.usable()
-          && !UniqueConstraint.rulesOf(base).isEmpty()
+          && !UniqueConstraint.allIn(base.attachments()).isEmpty()
           && (all || catalog.shardsOf(base).contains(group))) {
         Map<String, Bytes> anew =
             UniqueConstraint.anew(base.attachments(), Bytes.ofLong(catalog.nextId()));

@@ -100,6 +100,7 @@ public final class Exposition implements AutoCloseable {
     values.add(GaugeKind.FEATURE_LEVEL_HIGHEST, Build.CURRENT.highestLevel());
     values.flag(GaugeKind.READY, node.ready().getAsBoolean());
     long purgeLag = node.storage().map(it -> it.purger().lagMicros()).orElse(0L);
+    long unresolved = node.storage().map(it -> it.transactions().unresolvedMicros()).orElse(0L);
     node.replica()
         .ifPresent(it -> {
           String[] labels = {"shard", it.shard()};
@@ -110,6 +111,7 @@ public final class Exposition implements AutoCloseable {
           values.flag(GaugeKind.DATABASE_STALLED, it.stalled());
           values.add(GaugeKind.DATABASE_UNWRITTEN_BYTES, (double) it.unwrittenBytes());
           values.add(GaugeKind.PURGE_LAG_SECONDS, purgeLag / 1e6, labels);
+          values.add(GaugeKind.TRANSACTION_UNRESOLVED_SECONDS, unresolved / 1e6, labels);
           values.add(GaugeKind.CACHE_BYTES, (double) it.cacheBytes());
         });
   }

@@ -17,6 +17,8 @@ enum GaugeKind {
   DATABASE_UNWRITTEN_BYTES("Changes that are applied, and safe in the log, but not yet in SQL"),
   PURGE_LAG_SECONDS(
       "How far purging trails in the shard that this node leads; 0 while it keeps up"),
+  TRANSACTION_UNRESOLVED_SECONDS(
+      "The age of the oldest overdue transaction in the shard that this node leads; 0 if none"),
   REPLICA_LEADER("1 if this node leads its shard"),
   REPLICA_TERM("The Raft term of the last applied entry"),
   REPLICA_APPLIED_INDEX("The last log entry that is applied"),

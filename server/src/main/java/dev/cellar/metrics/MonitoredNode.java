@@ -11,6 +11,7 @@ import dev.cellar.shard.ReplicaStats;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.retention.Purger;
 import dev.cellar.sql.Database;
+import dev.cellar.transaction.TransactionHost;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
@@ -26,7 +27,12 @@ public record MonitoredNode(
     Optional<Storage> storage) {
   /** The components that only a node with a database has. */
   public record Storage(
-      Path data, Database database, ShardHost shard, Purger purger, Orchestrator orchestrator) {}
+      Path data,
+      Database database,
+      ShardHost shard,
+      Purger purger,
+      TransactionHost transactions,
+      Orchestrator orchestrator) {}
 
   /** Empty unless a replica is open. */
   Optional<ReplicaStats> replica() {

@@ -1,5 +1,7 @@
 package dev.cellar.node;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.cellar.auth.ApiTokens;
 import dev.cellar.auth.Authenticator;
 import dev.cellar.backup.BackupRelay;
@@ -83,6 +85,7 @@ final class NodeRuntime implements AutoCloseable {
   final String address;
   final ClusterDirectory directory;
   final @Nullable StorageServices storage;
+  private final @Nullable TransactionHost transactions;
   final DatastoreService datastores;
   final RouteTable routes;
 
@@ -143,6 +146,7 @@ final class NodeRuntime implements AutoCloseable {
     PauseGuard pauseGuard = new PauseGuard(clock);
     closer.add(new Loop("watching for pauses", pauseGuard::tick)).start();
     ShardRouter router = new ShardRouter(directory, rpc, id, pauseGuard);
+    transactions = storage == null ? null : closer.add(new TransactionHost(storage.shard, router));
     Partitioner partitioner = new Partitioner(router);
     CellService cells =
         new CellService(router, partitioner, ring.cells(), new ValueLimit(directory));
@@ -171,7 +175,9 @@ final class NodeRuntime implements AutoCloseable {
     all.addAll(new GroupRoutes(groups, consumers).routes());
     all.addAll(new QueueRoutes(groups, consumers).routes());
     Backlogs backlogs = new Backlogs(groups, new IndexService(router));
-    var monitored = Optional.ofNullable(storage).map(it -> it.monitored(options.data()));
+    var monitored =
+        Optional.ofNullable(storage)
+            .map(it -> it.monitored(options.data(), requireNonNull(transactions)));
     MonitoredNode self = new MonitoredNode(id, directory, ring, this::ready, monitored);
     Exposition exposition = closer.add(new Exposition(http.meters(), self, backlogs));
     ClusterTraffic traffic = new ClusterTraffic(rpc, http.meters());
@@ -182,11 +188,11 @@ final class NodeRuntime implements AutoCloseable {
     if (storage != null) {
       Snapshots.serve(storage.shard);
       IndexHost indexes = closer.add(new IndexHost(storage.shard, router));
-      TransactionHost transactions = closer.add(new TransactionHost(storage.shard, router));
+
       OnceSweeper sweeper = closer.add(new OnceSweeper(storage.shard, router));
       storage.start();
       indexes.start();
-      transactions.start();
+      requireNonNull(transactions).start();
       sweeper.start();
     }
     ring.start();
@@ -242,6 +248,7 @@ final class NodeRuntime implements AutoCloseable {
                     .flatMap(it -> ApiTokens.warnings(it, clock.agreedMicros())),
                 ring.warning().stream(),
                 storage.purger.warnings().stream(),
+                requireNonNull(transactions).warnings().stream(),
                 storage.groups.warnings().stream())
             .flatMap(warnings -> warnings)
             .toList());

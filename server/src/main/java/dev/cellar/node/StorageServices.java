@@ -27,6 +27,7 @@ import dev.cellar.shard.retention.Purger;
 import dev.cellar.shard.sequencer.LeaseTerms;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.OwnerStamp;
+import dev.cellar.transaction.TransactionHost;
 import dev.cellar.upgrade.LevelRoutes;
 import dev.cellar.util.Closer;
 import dev.cellar.util.Loop;
@@ -99,8 +100,8 @@ final class StorageServices {
     reconciler.start();
   }
 
-  MonitoredNode.Storage monitored(Path data) {
-    return new MonitoredNode.Storage(data, database, shard, purger, orchestrator);
+  MonitoredNode.Storage monitored(Path data, TransactionHost transactions) {
+    return new MonitoredNode.Storage(data, database, shard, purger, transactions, orchestrator);
   }
 
   /** Tells Raft the nodes' addresses at once. The loop does so whenever the catalog changes. */

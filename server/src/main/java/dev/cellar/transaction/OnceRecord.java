@@ -32,6 +32,12 @@ public record OnceRecord(String change, String group) {
     return new CellKey(Bytes.EMPTY, Bytes.utf8(change + "/" + group), Bytes.utf8(digest.hex()));
   }
 
+  /** The cell of a step's {@link OpenTries}. */
+  CellKey triesKey(String step) {
+    CellKey own = key(step);
+    return new CellKey(own.token(), own.row(), Bytes.utf8(own.column().text() + "-tries"));
+  }
+
   public long position() {
     return ChangeIds.position(change);
   }

@@ -53,6 +53,10 @@ record OnceTransactions(TransactionService transactions) {
             .find(transactions.cells().router());
     String records = recordsOf(source.datastore());
     OnceRecord record = new OnceRecord(change, source.group().name());
+    OpenTries tries = new OpenTries(record.triesKey(once.steps().getFirst().name()));
+    if (once.cancel() != null) {
+      return runWith(ops, new NamedOp(records, tries.cancel(once.cancel())), key);
+    }
     List<NamedOp> all = withKeys(ops, once, source.name());
     List<NamedOp> gets = new ArrayList<>();
     for (OnceClause.Step step : once.steps()) {
@@ -61,7 +65,11 @@ record OnceTransactions(TransactionService transactions) {
       all.add(new NamedOp(records, CellOp.put(cell, memo, Condition.ABSENT)));
       gets.add(new NamedOp(records, CellOp.get(cell)));
     }
-    Conclusion tried = once.probe() ? null : transactions.run(all, key);
+    String begin = once.begin();
+    if (begin != null) {
+      gets.add(new NamedOp(records, CellOp.get(tries.cell())));
+    }
+    Conclusion tried = once.probe() || begin != null ? null : transactions.run(all, key);
     if (tried != null
         && !(tried instanceof Conclusion.Failed(var problem, _) && problem.code().status() < 500)) {
       return new First(tried);
@@ -72,11 +80,18 @@ record OnceTransactions(TransactionService transactions) {
     if (!(read instanceof Conclusion.Done found)) {
       return new First(new Conclusion.Failed(((Conclusion.Failed) read).problem(), null));
     }
-    for (int step = 0; step < gets.size(); step++) {
+    for (int step = 0; step < once.steps().size(); step++) {
       if (found.outcomes().get(step) instanceof Outcome.Found(var cell)) {
         return new Earlier(
             step, JsonFields.tree(requireNonNull(cell.body())).asText(), cell.time());
       }
+    }
+    if (begin != null) {
+      String cluster = transactions.cells().router().directory().catalog().cluster();
+      String home = cluster + "/" + found.ops().getLast().datastore();
+      return OpenTries.covered(found.outcomes().getLast(), home, found.time())
+          ? runWith(ops, new NamedOp(records, tries.begin(begin, home, found.time())), key)
+          : new First(new Conclusion.Failed(OpenTries.IN_DOUBT, null));
     }
     if (tried instanceof Conclusion.Failed(var problem, var index) && index != null) {
       if (index >= ops.size()) {
@@ -87,6 +102,12 @@ record OnceTransactions(TransactionService transactions) {
       }
     }
     return new First(tried == null ? read : tried);
+  }
+
+  private Verdict runWith(List<NamedOp> ops, NamedOp own, @Nullable TransactionKey key) {
+    List<NamedOp> all = new ArrayList<>(ops);
+    all.add(own);
+    return new First(transactions.run(all, key));
   }
 
   /** The first transaction for a datastore's groups makes it. */

@@ -1,5 +1,6 @@
 package dev.cellar.transaction;
 
+import dev.cellar.catalog.Warning;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.ShardReplica;
@@ -11,13 +12,14 @@ import java.util.List;
 /** A replica's share of the ledger, and the work that its leader does for transactions. */
 public final class TransactionHost implements AutoCloseable {
   private final BackgroundTasks tasks = new BackgroundTasks();
+  private final IntentResolver resolver;
   private final List<Loop> loops;
 
   public TransactionHost(ShardHost shard, ShardRouter router) {
     shard.serve(Commit.class, Commit::run);
     shard.serve(Abort.class, (abort, at) -> at.submit(abort));
     shard.serve(LedgerKeeper.SurveyIntents.class, LedgerKeeper.SurveyIntents::run);
-    IntentResolver resolver = new IntentResolver(new Ledger(router), tasks);
+    resolver = new IntentResolver(new Ledger(router), tasks);
     LedgerKeeper keeper = new LedgerKeeper(router.directory());
     loops =
         List.of(
@@ -32,6 +34,17 @@ public final class TransactionHost implements AutoCloseable {
 
   public void start() {
     loops.forEach(Loop::start);
+  }
+
+  /**
+   * The age of the oldest intent that its coordinator has left behind. 0 unless this node leads.
+   */
+  public long unresolvedMicros() {
+    return resolver.oldestMicros();
+  }
+
+  public List<Warning> warnings() {
+    return resolver.warnings();
   }
 
   @Override

@@ -5,6 +5,7 @@ import static dev.cellar.json.JsonBuffer.syntax;
 import dev.cellar.api.Limits;
 import dev.cellar.auth.Grant;
 import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.cells.BadOperationException;
 import dev.cellar.cells.BatchRoutes;
 import dev.cellar.cells.CellRoutes;
 import dev.cellar.cells.NamedOp;
@@ -44,7 +45,12 @@ public record TransactionRoutes(TransactionService transactions, Meters meters) 
   }
 
   private Response transact(Request request) {
-    TransactionBody body = TransactionBody.parse(request.body());
+    TransactionBody body;
+    try {
+      body = TransactionBody.parse(request.body());
+    } catch (BadOperationException e) {
+      return e.response();
+    }
     List<NamedOp> ops = body.ops();
     OnceClause once = body.once();
     RequestId id = request.requestId();
@@ -89,11 +95,7 @@ public record TransactionRoutes(TransactionService transactions, Meters meters) 
   }
 
   private static Response failure(Problem problem, @Nullable Integer index) {
-    return Response.problem(
-        index == null
-            ? problem
-            : new Problem(problem.code(), "operation " + index + ": " + problem.detail()),
-        index);
+    return index == null ? Response.problem(problem, null) : BatchRoutes.failure(problem, index);
   }
 
   private Response results(List<NamedOp> ops, Conclusion.Done done) {

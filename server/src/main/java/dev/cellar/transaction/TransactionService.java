@@ -78,14 +78,20 @@ public record TransactionService(CellService cells) {
         datastores.values().stream()
             .anyMatch(it -> it.settings().partitioning() == Partitioning.LOOKUP);
     try {
-      TransactionPlan plan = plan(ops, checked, datastores, CellOp.anyWrites(checked));
-      Conclusion conclusion = coordinator.run(plan, key);
-      // A lookup key with no token is read where nothing can be, and must have had none throughout.
-      return !lookups
-              || plan.writes()
-              || plan(ops, checked, datastores, false).ops().equals(plan.ops())
-          ? conclusion
-          : coordinator.run(plan(ops, checked, datastores, true), key);
+      TransactionPlan plan = plan(ops, checked, datastores);
+      while (true) {
+        Conclusion conclusion = coordinator.run(plan, key);
+        if (!lookups || plan.writes()) {
+          return conclusion;
+        }
+        // A lookup key with no token is read where nothing can be, and must have had none
+        // throughout. Each key gets a token once, so this ends.
+        TransactionPlan now = plan(ops, checked, datastores);
+        if (now.ops().equals(plan.ops())) {
+          return conclusion;
+        }
+        plan = now;
+      }
     } catch (ProblemException e) {
       return Conclusion.Failed.certain(e.problem());
     }
@@ -152,14 +158,10 @@ public record TransactionService(CellService cells) {
         .withId(own);
   }
 
-  /**
-   * {@code assigning} gives every lookup key a token, so that even an absent cell can be locked.
-   */
+  /** One that writes gives every lookup key a token, so that even an absent cell can be locked. */
   private TransactionPlan plan(
-      List<NamedOp> named,
-      List<CellOp> ops,
-      Map<String, DatastoreDescriptor> datastores,
-      boolean assigning) {
+      List<NamedOp> named, List<CellOp> ops, Map<String, DatastoreDescriptor> datastores) {
+    boolean assigning = CellOp.anyWrites(ops);
     PlacedOp[] placed = new PlacedOp[ops.size()];
     Map<Long, DatastoreDescriptor> byId = new HashMap<>();
     datastores.forEach((name, datastore) -> {

@@ -90,7 +90,9 @@ public final class ClaimBackfill {
 
   /** Reads at most {@code rate} cells a second, and records the result unless it is stopped. */
   public void run(IntSupplier rate, BooleanSupplier stopped) {
-    new FanOut(router, base).range(TokenRange.ALL, scope -> new AwaitRule(scope, rule));
+    if (!constraint.failed()) {
+      new FanOut(router, base).range(TokenRange.ALL, scope -> new AwaitRule(scope, rule));
+    }
     for (KeyRange rest = KeyRange.ALL; rest != null && !hopeless(); ) {
       if (stopped.getAsBoolean() || !isCurrent(router.latest(base))) {
         return;
@@ -120,7 +122,8 @@ public final class ClaimBackfill {
   }
 
   private boolean hopeless() {
-    return constraint.phase() == UniqueConstraint.Phase.BUILDING && duplicates.size() == MAX_LISTED;
+    return constraint.phase() != UniqueConstraint.Phase.REBUILDING
+        && duplicates.size() == MAX_LISTED;
   }
 
   private void claimAll(List<CellVersion> cells) {

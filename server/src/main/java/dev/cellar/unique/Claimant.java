@@ -163,9 +163,7 @@ public final class Claimant {
     Supplier<Optional<UniqueConstraint>> known =
         () ->
             UniqueConstraint.named(router.latest(base), need.rule())
-                .filter(it ->
-                    it.rule().salt().equals(need.salt())
-                        && it.phase() != UniqueConstraint.Phase.FAILED);
+                .filter(it -> it.rule().salt().equals(need.salt()) && !it.failed());
     Predicate<UniqueConstraint> rebuilding = it -> it.phase() == UniqueConstraint.Phase.REBUILDING;
     if (known.get().filter(rebuilding.negate()).isEmpty()) {
       router.directory().refresh(deadline);
@@ -194,6 +192,15 @@ public final class Claimant {
     List<Award> fought = Claims.inWaves(contested, it -> contest(bids.get(it).getFirst()));
     for (int i = 0; i < contested.size(); i++) {
       awards.set(contested.get(i), fought.get(i));
+    }
+    // A shard that has been recovered may have lost claims or cells. Only a router with the
+    // recovery's catalog can reach it, and that catalog has new rules.
+    Set<Bytes> checked = new HashSet<>();
+    if (!bids.stream()
+        .map(it -> it.getFirst().value)
+        .filter(it -> checked.add(it.rule().salt()))
+        .allMatch(it -> UniqueConstraint.rulesOf(router.latest(it.base())).contains(it.rule()))) {
+      return false;
     }
     for (int i = 0; i < bids.size(); i++) {
       grant(bids.get(i), awards.get(i));

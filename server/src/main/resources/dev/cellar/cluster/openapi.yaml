@@ -371,6 +371,8 @@ paths:
                     queue: {type: string}
                     change: {type: string, description: The change's id}
                     probe: {type: boolean, description: "Only asks whether a step has been taken, with no operations"}
+                    begin: {type: string, minLength: 1, maxLength: 255, description: "Names and notes a try at making the steps' writes outside a transaction. It is refused if an earlier try is in doubt."}
+                    cancel: {type: string, minLength: 1, maxLength: 255, description: Names such a try that has written nothing}
                     steps:
                       type: array
                       description: Tell several transactions of one change apart. It takes effect only if none has been taken.

@@ -75,7 +75,7 @@ class DoubtTest {
                   kind.name(), 0, DatastoreSettings.of(kind, 1), Map.of()));
     }
     for (DatastoreDescriptor created : catalog.datastores().values()) {
-      catalog = DatastoreEdits.settle(catalog, created);
+      catalog = DatastoreEdits.settle(catalog, created, catalog.shards().keySet());
     }
     router =
         new ShardRouter(

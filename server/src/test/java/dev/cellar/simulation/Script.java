@@ -2,6 +2,7 @@ package dev.cellar.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
@@ -34,6 +35,7 @@ import java.util.function.BiPredicate;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -145,6 +147,11 @@ public final class Script {
 
   public ShardRouter router() {
     return cluster.gateways.getFirst().router();
+  }
+
+  /** Changes the catalog. Only this gateway hears of it unasked. */
+  public void edit(UnaryOperator<Catalog> change) {
+    router().directory().accept(cluster.commitQuietly(change));
   }
 
   public void startRecovery() {

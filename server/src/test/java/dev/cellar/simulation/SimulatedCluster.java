@@ -263,6 +263,12 @@ final class SimulatedCluster implements AutoCloseable {
     return next;
   }
 
+  /** The same, and no machine is told. */
+  Catalog commitQuietly(UnaryOperator<Catalog> change) {
+    catalog = change.apply(catalog);
+    return catalog;
+  }
+
   /** Whether nothing is under way, and every replica's database is up to date. */
   boolean settled() {
     return network.quiet()
