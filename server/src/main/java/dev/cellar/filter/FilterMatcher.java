@@ -34,11 +34,13 @@ public final class FilterMatcher {
   private final FieldExtractor extractor;
   private final Leaf[][] leavesByPath;
   private final Predicate<boolean[]> verdict;
+  private final RequiredText required;
   private int leafCount;
 
   public FilterMatcher(Filter filter) {
     Map<FieldPath, List<Leaf>> leaves = new LinkedHashMap<>();
     verdict = compile(filter, leaves);
+    required = new RequiredText(filter);
     extractor = new FieldExtractor(List.copyOf(leaves.keySet()));
     leavesByPath =
         leaves.values().stream().map(it -> it.toArray(Leaf[]::new)).toArray(Leaf[][]::new);
@@ -52,7 +54,7 @@ public final class FilterMatcher {
 
   /** The body must be valid JSON, as every stored one is. */
   public boolean matches(Bytes body) {
-    return matches(JsonSlice.of(body), WorkLimit.none());
+    return required.mayBeIn(body) && matches(JsonSlice.of(body), WorkLimit.none());
   }
 
   public boolean matches(JsonSlice body, WorkLimit work) {

@@ -105,6 +105,15 @@ public final class SortKeys {
             .array());
   }
 
+  /** The UTF-8 of the string that a key stands for. */
+  public static Bytes textOf(Bytes key) {
+    byte[] utf8 = new byte[key.length() - 2];
+    for (int i = 0; i < utf8.length; i++) {
+      utf8[i] = (byte) (key.array()[i + 1] - 1);
+    }
+    return Bytes.wrap(utf8);
+  }
+
   private static Bytes tagged(Kind kind, byte... rest) {
     return Bytes.wrap(ByteBuffer.allocate(1 + rest.length).put(kind.tag).put(rest).array());
   }

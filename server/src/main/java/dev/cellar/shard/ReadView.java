@@ -16,6 +16,7 @@ import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.shard.store.RecentChanges;
 import dev.cellar.shard.store.RowChangeIndex;
+import dev.cellar.shard.store.ScanCache;
 import dev.cellar.shard.store.ShardStore;
 import dev.cellar.sql.CellReader;
 import dev.cellar.sql.CellTable;
@@ -375,6 +376,10 @@ public final class ReadView {
           "keepVersions has purged the versions of that time of row '%s', column '%s'"
               .formatted(key.row().text(), key.column().text()));
     }
+  }
+
+  public ScanCache scanCache() {
+    return store.scanCache();
   }
 
   RecentChanges recent() {

@@ -7,7 +7,6 @@ import dev.cellar.util.Varints;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
 
 /**
@@ -27,9 +26,10 @@ public record RequestPack(List<RequestRecord> records) {
   public static List<RequestPack> of(List<RequestRecord> records) {
     List<RequestRecord> sorted = new ArrayList<>(records);
     sorted.removeIf(record -> record.lifetime() != RequestId.Lifetime.RETRY);
-    sorted.sort(
-        Comparator.comparingLong(RequestRecord::partition)
-            .thenComparingLong(RequestRecord::position));
+    sorted.sort((a, b) ->
+        a.partition() == b.partition()
+            ? Long.compare(a.position(), b.position())
+            : Long.compare(a.partition(), b.partition()));
     List<RequestPack> packs = new ArrayList<>();
     for (int start = 0, end = 0; start < sorted.size(); start = end) {
       long partition = sorted.get(start).partition();

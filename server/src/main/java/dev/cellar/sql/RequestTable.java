@@ -52,8 +52,9 @@ public final class RequestTable {
   }
 
   /** A partition that moves back brings records that may still be here, so they are replaced. */
-  public static void insert(Sql sql, List<RequestRecord> records) throws SQLException {
-    RequestPackTable.insert(sql, RequestPack.of(records));
+  public static List<RequestPack> insert(Sql sql, List<RequestRecord> records) throws SQLException {
+    List<RequestPack> packs = RequestPack.of(records);
+    RequestPackTable.insert(sql, packs);
     sql.insert(
         "REPLACE INTO " + NAME + " (" + COLUMNS + ")",
         records.stream()
@@ -68,6 +69,7 @@ public final class RequestTable {
                     it.version(),
                     it.fingerprint()))
             .toList());
+    return packs;
   }
 
   /** The records with rows of their own under these digests. */

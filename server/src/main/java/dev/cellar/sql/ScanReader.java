@@ -42,6 +42,14 @@ public record ScanReader(CellReader reader) {
             row -> shown(partition, row));
   }
 
+  /** The keys of the rows in order, going on after all the rows of one if given. */
+  public List<CellKey> keys(@Nullable CellKey after, int limit) throws SQLException {
+    KeyRange rest = new KeyRange(after == null ? CellKey.first(Bytes.EMPTY) : after, null);
+    long leastVersion = after == null ? Long.MIN_VALUE : Long.MAX_VALUE;
+    Clause query = reader.keyOrder("token, row_key, col", rest, leastVersion, false, limit);
+    return reader.sql().query(query.text(), query.values(), ScanReader::key);
+  }
+
   private static CellKey key(ResultSet row) throws SQLException {
     return new CellKey(Sql.bytes(row, 1), Sql.bytes(row, 2), Sql.bytes(row, 3));
   }

@@ -72,6 +72,9 @@ class FilterTest {
           {"a":{"eq":{"x":1,"y":[2]}}}  | {"a":{"y":[2.0],"x":1}}        | true
           {"a":{"gt":1e99999999999998}} | {"a":0.1e100000000000000}      | true
           {"a":"\\ud800"}               | {"\\ud800":1,"a":"\\ud801"}    | false
+          {"a":"cash"}                  | {"a":"c\\u0061sh"}             | true
+          {"a":"cash"}                  | {"b":"cash","a":"card"}        | false
+          {"a":"é/ü"}                   | {"a":["x","é/ü"]}              | true
           {"?":1}                       | {"\\ud800":1}                  | false
           {"a":{"contains":"aab"}}      | {"a":"aaab"}                   | true
           """)

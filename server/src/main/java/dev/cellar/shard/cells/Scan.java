@@ -27,6 +27,11 @@ public record Scan(WalkRequest walk, int limit, long maxBytes) implements Messag
   /** A page with this many cells is not worth another call. */
   public static final int ENOUGH_CELLS = 1000;
 
+  /**
+   * Such a page ends at this size. Larger arrays would each start a cycle of the garbage collector.
+   */
+  private static final long ENOUGH_BYTES = 1280 << 10;
+
   /** A page ends short once it has cost this many rows beyond twice its limit. */
   private static final int SPARE_ROWS = 2048;
 
@@ -106,7 +111,7 @@ public record Scan(WalkRequest walk, int limit, long maxBytes) implements Messag
 
     @Override
     public boolean offer(CellVersion cell, UnaryOperator<CellVersion> load) {
-      if (cells.size() == limit || (bytes + cell.weight() > maxBytes && !cells.isEmpty())) {
+      if (cells.size() == limit || (bytes + cell.weight() > most() && !cells.isEmpty())) {
         return false;
       }
       bytes += cell.weight();
@@ -115,8 +120,12 @@ public record Scan(WalkRequest walk, int limit, long maxBytes) implements Messag
 
     @Override
     public int appetite() {
-      long fitting = cells.isEmpty() ? limit : 1 + (maxBytes - bytes) * cells.size() / bytes;
+      long fitting = cells.isEmpty() ? limit : 1 + (most() - bytes) * cells.size() / bytes;
       return Math.clamp(fitting, 0, limit - cells.size());
+    }
+
+    private long most() {
+      return cells.size() < ENOUGH_CELLS ? maxBytes : Math.min(maxBytes, ENOUGH_BYTES);
     }
   }
 }

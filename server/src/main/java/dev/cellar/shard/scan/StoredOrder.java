@@ -9,7 +9,7 @@ import dev.cellar.model.TokenRange;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.retention.Trimming;
 import dev.cellar.shard.state.PartitionState;
-import dev.cellar.sql.ScanReader;
+import dev.cellar.shard.store.ScanCache;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
@@ -84,10 +84,9 @@ final class StoredOrder {
       long floor = i == 0 ? 0 : segments.get(i - 1).lastPosition();
       below = Math.min(below, segments.get(i).lastPosition() + 1);
       while (below > floor + 1) {
-        int limit = walk.statementRows();
-        List<CellVersion> rows = fetch(segments.get(i).partition(), floor, below, limit);
-        below = rows.size() < limit ? floor + 1 : rows.getLast().position();
-        for (CellVersion cell : replaced.latestAmong(rows, below)) {
+        ScanCache.Stretch stretch = fetch(segments.get(i).partition(), floor, below);
+        below = Math.max(floor + 1, stretch.from());
+        for (CellVersion cell : replaced.latestAmong(stretch.rows(), below)) {
           if (view.live(cell) && !walk.offer(cell, load)) {
             return at(cell.position() + 1);
           }
@@ -100,14 +99,19 @@ final class StoredOrder {
     return ScanPlace.at(rest).beyond(KeyRange.of(part.range()), false);
   }
 
-  private List<CellVersion> fetch(long partition, long after, long below, int limit) {
-    List<CellVersion> rows =
-        view.queryAtSnapshot(
-            datastore,
-            rest,
-            reader -> new ScanReader(reader).newestFirst(partition, after, below, limit));
-    walk.count(Math.max(rows.size(), 16));
-    return rows;
+  private ScanCache.Stretch fetch(long partition, long after, long below) {
+    int limit = walk.statementRows();
+    ScanCache cache = view.scanCache();
+    ScanCache.Stretch stretch =
+        cache
+            .find(datastore, partition, below, limit)
+            .orElseGet(() ->
+                view.queryAtSnapshot(
+                    datastore,
+                    rest,
+                    reader -> cache.read(reader, part.id(), partition, after, below, limit)));
+    walk.count(Math.max(stretch.rows().size(), 16));
+    return stretch;
   }
 
   private ScanPlace at(long below) {

@@ -95,6 +95,8 @@ public final class Sequencer implements AutoCloseable {
   private final Loop loop = new Loop("sequencer", this::step);
   private final Deque<Ticket<?>> queue = new ConcurrentLinkedDeque<>();
   private final AtomicLong queuedBytes = new AtomicLong();
+  private final AtomicInteger queued = new AtomicInteger();
+  private final GroupCommit group = new GroupCommit();
   private final AtomicInteger inFlight = new AtomicInteger();
   private final AtomicLong acceptedCounter = new AtomicLong();
   private final ReadLease lease;
@@ -126,6 +128,7 @@ public final class Sequencer implements AutoCloseable {
     if (Format1Expiry.unfixed(state)) {
       Ticket<Boolean> first = new Ticket<>(new Format1Expiry(), () -> {});
       queuedBytes.addAndGet(first.bytes);
+      queued.incrementAndGet();
       queue.add(first);
     }
     prefetcher.start();
@@ -219,11 +222,16 @@ public final class Sequencer implements AutoCloseable {
             && (!lastHadEffects || queuedBytes.get() >= WORTH_OVERLAPPING_BYTES));
   }
 
+  private boolean worthProposing(int waiting) {
+    return queuedBytes.get() >= WORTH_OVERLAPPING_BYTES || group.enough(waiting);
+  }
+
   private void enqueue(List<Ticket<?>> tickets) {
     queue.addAll(tickets);
+    int waiting = queued.addAndGet(tickets.size());
     if (ended) {
       turnAwayQueued();
-    } else if (hasRoom()) {
+    } else if (hasRoom() && (waiting <= tickets.size() || worthProposing(waiting))) {
       loop.wake();
     }
   }
@@ -262,6 +270,13 @@ public final class Sequencer implements AutoCloseable {
     if (queue.isEmpty() && !renewalWanted && !nextTick.passed()) {
       return nextTick.millisLeft();
     }
+    boolean urgent = renewalWanted || queuedBytes.get() >= WORTH_OVERLAPPING_BYTES;
+    long nanos =
+        group.nanosLeft(
+            urgent ? Integer.MAX_VALUE : queued.get(), Environment.current().nanoTime());
+    if (nanos > 0) {
+      return Math.ceilDiv(nanos, 1_000_000);
+    }
     Deque<Ticket<?>> round = gather();
     List<ShardOperation.Lookup> lookups = new ArrayList<>();
     round.forEach(ticket -> lookups.addAll(ticket.lookups));
@@ -278,6 +293,7 @@ public final class Sequencer implements AutoCloseable {
     // What did not fit goes first next time, so that no more than MAX_IN_FLIGHT batches are held.
     for (Ticket<?> ticket : round.reversed()) {
       queuedBytes.addAndGet(ticket.bytes);
+      queued.incrementAndGet();
       queue.addFirst(ticket);
     }
     if (ended) {
@@ -291,6 +307,7 @@ public final class Sequencer implements AutoCloseable {
     long bytes = 0;
     for (Ticket<?> ticket; bytes < BATCH_BYTES && (ticket = queue.poll()) != null; ) {
       queuedBytes.addAndGet(-ticket.bytes);
+      queued.decrementAndGet();
       if (!ticket.taken.get()) {
         round.add(ticket);
         bytes += ticket.bytes;
@@ -340,6 +357,8 @@ public final class Sequencer implements AutoCloseable {
     if (accepted) {
       acceptedCounter.accumulateAndGet(id.counter(), Math::max);
       lease.renew(proposedAt);
+      long now = Environment.current().nanoTime();
+      group.settled(tickets.size(), queued.get(), now - proposedAt.nanos(), now);
       tickets.forEach(ticket -> ticket.deliver.run());
     } else {
       end();

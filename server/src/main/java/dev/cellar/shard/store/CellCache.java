@@ -1,14 +1,11 @@
 package dev.cellar.shard.store;
 
-import static java.util.Objects.requireNonNull;
-
 import com.carrotsearch.hppc.LongIntHashMap;
 import com.dynatrace.hash4j.hashing.Hasher64;
 import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellRef;
 import dev.cellar.model.CellVersion;
-import dev.cellar.model.Lifetime;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Varints;
 import java.nio.ByteBuffer;
@@ -49,8 +46,7 @@ final class CellCache {
   private static final int HASH = READ_MARK + 1;
   private static final int KEY = HASH + Long.BYTES;
   private static final byte NO_VERSION = 0;
-  private static final byte WITHOUT_BODY = 1;
-  private static final byte WITH_BODY = 2;
+  private static final byte VERSION = 1;
   private static final Hasher64 HASHER = Hashing.xxh3_64();
 
   private final Stripe[] stripes;
@@ -119,25 +115,10 @@ final class CellCache {
 
   private static void write(ByteBuffer out, CellRef ref, @Nullable CellVersion cell) {
     Varints.put(out, ref.datastore());
-    Varints.put(out, ref.key().token());
-    Varints.put(out, ref.key().row());
-    Varints.put(out, ref.key().column());
-    if (cell == null) {
-      out.put(NO_VERSION);
-      return;
-    }
-    boolean withBody = cachedBodyBytes(cell) > 0;
-    out.put(withBody ? WITH_BODY : WITHOUT_BODY).putLong(cell.position());
-    Varints.put(out, cell.version());
-    Varints.put(out, cell.partition());
-    Varints.put(out, cell.position() - cell.time());
-    Varints.put(out, cell.replaces());
-    Varints.put(out, cell.expires());
-    out.put(cell.lifetimeSource().code());
-    if (withBody) {
-      Varints.put(out, requireNonNull(cell.body()));
-    } else {
-      Varints.put(out, cell.size());
+    PackedVersions.put(out, ref.key());
+    out.put(cell == null ? NO_VERSION : VERSION);
+    if (cell != null) {
+      PackedVersions.put(out, cell.size() > MAX_BODY_BYTES ? cell.withBody(null) : cell);
     }
   }
 
@@ -146,27 +127,11 @@ final class CellCache {
   }
 
   private static CellRef readKey(ByteBuffer in) {
-    return new CellRef(
-        Varints.number(in), new CellKey(Varints.bytes(in), Varints.bytes(in), Varints.bytes(in)));
+    return new CellRef(Varints.number(in), PackedVersions.key(in));
   }
 
   private static Optional<CellVersion> readVersion(ByteBuffer in, CellKey key) {
-    byte kind = in.get();
-    if (kind == NO_VERSION) {
-      return Optional.empty();
-    }
-    long position = in.getLong();
-    long version = Varints.number(in);
-    long partition = Varints.number(in);
-    long time = position - Varints.number(in);
-    long replaces = Varints.number(in);
-    long expires = Varints.number(in);
-    Lifetime.Source source = Lifetime.Source.ofCode(in.get());
-    Bytes body = kind == WITH_BODY ? Varints.bytes(in) : null;
-    int size = body == null ? (int) Varints.number(in) : body.length();
-    return Optional.of(
-        new CellVersion(
-            key, version, partition, position, time, replaces, expires, source, size, body));
+    return in.get() == NO_VERSION ? Optional.empty() : Optional.of(PackedVersions.version(in, key));
   }
 
   /** Guarded by its own monitor. An address is a segment's number and an offset in it. */
@@ -210,9 +175,8 @@ final class CellCache {
 
     /** An entry with the same hash is lost, be it of this cell or of another. */
     void append(CellRef ref, long hash, @Nullable CellVersion cell) {
-      CellKey key = ref.key();
-      int names = key.token().length() + key.row().length() + key.column().length();
-      int most = KEY + 12 * Varints.MAX_BYTES + names + cachedBodyBytes(cell);
+      int most =
+          KEY + Varints.MAX_BYTES + 1 + PackedVersions.room(ref.key(), cachedBodyBytes(cell));
       for (int tries = 0; !headHasRoom(most); tries++) {
         advance(tries < MAX_COMPACTIONS);
       }

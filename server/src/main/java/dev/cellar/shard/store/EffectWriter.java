@@ -7,6 +7,7 @@ import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
+import dev.cellar.sql.RequestPack;
 import dev.cellar.sql.RequestTable;
 import dev.cellar.sql.Sql;
 import java.sql.SQLException;
@@ -22,8 +23,10 @@ import java.util.Set;
 final class EffectWriter {
   private EffectWriter() {}
 
-  /** Takes the database from one checkpoint to the next, with the effects in between. */
-  static void write(
+  /**
+   * Takes the database from one checkpoint to the next. Returns the request packs that it stored.
+   */
+  static List<RequestPack> write(
       Database database,
       LazyTables tables,
       ShardState stored,
@@ -60,15 +63,18 @@ final class EffectWriter {
         tables.require(datastore, stored);
       }
     }
+    List<RequestPack> packs = new ArrayList<>();
     database.advance(
         next.applied().index(),
         sql -> {
-          writeRows(sql, next.state(), EntryWriter.write(sql, stored, next.state(), effects));
+          packs.addAll(
+              writeRows(sql, next.state(), EntryWriter.write(sql, stored, next.state(), effects)));
           next.save(sql, stored);
         });
+    return packs;
   }
 
-  private static void writeRows(Sql sql, ShardState state, List<Effect> effects)
+  private static List<RequestPack> writeRows(Sql sql, ShardState state, List<Effect> effects)
       throws SQLException {
     Map<CellTable, List<CellVersion>> appended = new HashMap<>();
     List<RequestRecord> requests = new ArrayList<>();
@@ -105,7 +111,7 @@ final class EffectWriter {
     for (var inTable : appended.entrySet()) {
       inTable.getKey().insert(sql, inTable.getValue());
     }
-    RequestTable.insert(sql, requests);
+    return RequestTable.insert(sql, requests);
   }
 
   /** Inserts the rows gathered for a table, since the next statement may change them. */

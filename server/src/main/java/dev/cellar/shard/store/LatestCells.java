@@ -53,17 +53,21 @@ public final class LatestCells {
   private final LongAdder misses = new LongAdder();
   private final CellCache cache = new CellCache(Runtime.getRuntime().maxMemory() / 3);
 
+  private final AbsentCells absent;
+
   /** {@code stored} gives the state that the database holds. It is new before {@link #written}. */
   LatestCells(Database database, LazyTables tables, Supplier<ShardState> stored) {
     this.tables = tables;
     this.database = database;
     this.stored = stored;
+    absent = new AbsentCells(database, unwritten.keySet(), Runtime.getRuntime().maxMemory() / 16);
   }
 
   /** Takes a change of the entry at this index. Empty means that no version is left. */
   void accept(CellRef ref, Optional<CellVersion> latest, long index) {
     long hash = CellCache.hash(ref);
     unwritten.put(ref, new Unwritten(latest, index));
+    absent.add(ref, hash);
     changes.incrementAndGet(stripe(hash));
     cache.putIf(() -> true, ref, hash, latest);
   }
@@ -81,6 +85,25 @@ public final class LatestCells {
     cache.forget(chosen);
   }
 
+  /** Forgets everything, for when the database has been replaced. */
+  void clear() {
+    absent.clear();
+    forget(_ -> true);
+  }
+
+  /**
+   * Frees what is kept for a dropped datastore. Its id is never used again, so its cells can age
+   * out.
+   */
+  void dropped(long datastore) {
+    absent.forget(datastore);
+  }
+
+  /** Ends its background work. */
+  void close() {
+    absent.clear();
+  }
+
   /** The latest version of each cell that has one. What is not in memory is read together. */
   public Map<CellKey, CellVersion> get(CellTable table, Collection<CellKey> keys) {
     Map<CellKey, CellVersion> found = HashMap.newHashMap(keys.size());
@@ -91,7 +114,8 @@ public final class LatestCells {
 
   /** Whether {@link #get} would need no database. */
   public boolean inMemory(CellRef ref) {
-    return unwritten.containsKey(ref) || cache.contains(ref, CellCache.hash(ref));
+    long hash = CellCache.hash(ref);
+    return absent.has(ref, hash) || unwritten.containsKey(ref) || cache.contains(ref, hash);
   }
 
   /** Reads cells into the cache. A change that came meanwhile may have kept one out. */
@@ -173,7 +197,9 @@ public final class LatestCells {
       Unwritten recent = unwritten.get(ref);
       Optional<CellVersion> known = recent == null ? cache.get(ref, hash) : recent.latest;
       if (known == null) {
-        missing.add(key);
+        if (!absent.has(ref, hash)) {
+          missing.add(key);
+        }
       } else if (known.isPresent()) {
         CellVersion cell = known.get();
         boolean copy = recent == null && cell.loaded();
@@ -190,6 +216,9 @@ public final class LatestCells {
     Blocking.expect();
     Map<CellKey, CellVersion> read = fetch(table, missing);
     misses.add(missing.size());
+    if (read.size() < missing.size()) {
+      absent.missed(datastore, missing.size() - read.size());
+    }
     for (int i = 0; i < missing.size(); i++) {
       CellRef ref = new CellRef(table.datastore(), missing.get(i));
       long hash = CellCache.hash(ref);

@@ -3,7 +3,6 @@ package dev.cellar.shard.store;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellRef;
 import dev.cellar.model.CellVersion;
-import dev.cellar.model.RequestRecord;
 import dev.cellar.raft.AppliedIndex;
 import dev.cellar.raft.GroupId;
 import dev.cellar.raft.LogEntry;
@@ -17,6 +16,7 @@ import dev.cellar.shard.state.EffectBatch;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.sql.Database;
+import dev.cellar.sql.RequestPack;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Environment;
@@ -76,6 +76,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private final RowChangeIndex rowChanges = new RowChangeIndex();
   private final UnwrittenEntries unwrittenEntries = new UnwrittenEntries();
   private final EntryCache entryCache = new EntryCache(this);
+  private final ScanCache scanCache = new ScanCache(this, ScanCache.defaultCapacity());
   private final Signal changed = new Signal();
   private final Loop writer = new Loop("database writer", this::writeBehind);
   private final Object queue = new Object();
@@ -153,6 +154,10 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     return entryCache;
   }
 
+  public ScanCache scanCache() {
+    return scanCache;
+  }
+
   public UnwrittenEntries unwrittenEntries() {
     return unwrittenEntries;
   }
@@ -224,7 +229,10 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
       entryCache.accept(effect, entry.index());
       switch (effect) {
         case Effect.Append _ -> appended.increment();
-        case Effect.Drop _ -> handovers++; // Its id is never used again, so its cells can age out.
+        case Effect.Drop(var datastore) -> {
+          handovers++;
+          latestCells.dropped(datastore);
+        }
         case Effect.SetPart set ->
             handovers += forgetIfHandedOver(set, before.checkpoint.state()) ? 1 : 0;
         case Effect.Remember _,
@@ -341,7 +349,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     surrendered = false;
     wanted.set(-1);
     latest = new Latest(checkpoint, -1, latest.handovers + 1, Environment.current().nanoTime());
-    latestCells.forget(_ -> true);
+    latestCells.clear();
     requests.restart();
     recent.clear();
   }
@@ -394,6 +402,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
         || unwrittenBytes.get() >= TRANSACTION_BYTES) {
       write();
     }
+    scanCache.tidy();
     return writeBy.millisLeft();
   }
 
@@ -415,13 +424,14 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
         bytes = unwrittenBytes.get();
         writeBy = Deadline.inMillis(IDLE_MILLIS);
       }
+      List<RequestPack> packs = List.of();
       if (next.applied().index() >= 0) {
-        EffectWriter.write(database, tables, stored.state(), next, effects);
+        packs = EffectWriter.write(database, tables, stored.state(), next, effects);
         scrubber.after(effects);
       }
       stored = next;
       unwrittenEntries.written(next.applied().index());
-      release(effects, next);
+      release(effects, packs, next);
       unwrittenBytes.addAndGet(-bytes);
       changed.raise();
     } catch (RuntimeException e) {
@@ -433,19 +443,20 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   }
 
   /** Leaves to the database what it has just committed. */
-  private void release(List<Effect> effects, Checkpoint reached) {
-    List<RequestRecord> records = new ArrayList<>();
+  private void release(List<Effect> effects, List<RequestPack> packs, Checkpoint reached) {
+    requests.stored(packs, reached.state().clock());
     for (Effect effect : effects) {
       LatestCells.forEachChange(
           effect,
           (ref, _) -> latestCells.written(ref, reached.applied().index()),
-          (_, request) -> records.add(request));
+          (_, request) -> requests.written(request));
     }
-    requests.written(records, reached.state().clock());
   }
 
   private void fail(String reason) {
     failure = reason;
+    scanCache.clear();
+    latestCells.close();
     changed.raise();
   }
 

@@ -56,11 +56,15 @@ public final class StoredRequests {
     unwritten.merge(record.digest(), record, RequestRecord::orLater);
   }
 
-  /** Takes all the records of a transaction that has committed, and the clock that it reached. */
-  void written(List<RequestRecord> records, long clock) {
+  /** Takes the packs of a transaction that has committed, and the clock that it reached. */
+  void stored(List<RequestPack> packs, long clock) {
     index.advance(clock);
-    RequestPack.of(records).forEach(index::add);
-    records.forEach(record -> unwritten.remove(record.digest(), record));
+    packs.forEach(index::add);
+  }
+
+  /** Takes each record of that transaction, after its packs. */
+  void written(RequestRecord record) {
+    unwritten.remove(record.digest(), record);
   }
 
   /** False if it is sure, without the database, that there is no record. */
