@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes one bill for each version of a trip, over plain HTTP. Run as many copies as you like."""
+"""Bills a trip when it becomes finished, over plain HTTP. Run as many copies as you like."""
 
 import datetime
 import http.client
@@ -36,8 +36,15 @@ def call(method, path, body):
             time.sleep(1)
 
 
+def was_finished(trip):
+    """A later change of a finished trip, such as a rating, passes the group's filter too."""
+    if trip.get("previousUnavailable"):
+        raise ValueError("cannot tell whether the trip has been billed")
+    return trip.get("previous", {}).get("status") == "finished"
+
+
 def bill(trip):
-    if trip.get("deleted"):
+    if trip["op"] == "delete" or was_finished(trip):
         return
     now = datetime.datetime.now(datetime.timezone.utc).isoformat()
     body = {"amount": trip["body"]["fare"], "billedAt": now}
@@ -68,7 +75,8 @@ def handle(batch):
 
 def main():
     call("PUT", "/datastores/bills", {})
-    call("PUT", GROUP, {"from": "start", "columns": ["BASE"]})
+    finished = {"columns": ["BASE"], "where": {"status": {"eq": "finished"}}, "previous": True}
+    call("PUT", GROUP, {"from": "start", **finished})
     while True:
         batch = call("POST", GROUP + "/poll", {"max": 100, "wait": "20s"})
         try:

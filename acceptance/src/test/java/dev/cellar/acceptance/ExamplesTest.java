@@ -10,6 +10,7 @@ import dev.cellar.client.Datastore;
 import dev.cellar.client.From;
 import dev.cellar.client.GroupOptions;
 import dev.cellar.client.Json;
+import dev.cellar.client.Where;
 import dev.cellar.testkit.ChildProcess;
 import dev.cellar.testkit.Folders;
 import dev.cellar.testkit.LocalCluster;
@@ -99,9 +100,14 @@ class ExamplesTest {
     client.createDatastore("trips");
     Datastore trips = client.datastore("trips");
     ConsumerGroup group = trips.group("billing");
-    group.create(From.START, GroupOptions.NONE.columns(List.of("BASE")));
-    trips.put("trip/1", "BASE", Json.parse("{\"fare\":7.5}"));
-    trips.put("trip/2", "BASE", Json.parse("{\"fare\":12}"));
+    Where finished = Where.eq("status", "finished");
+    group.create(
+        From.START, GroupOptions.NONE.columns(List.of("BASE")).where(finished).previous(true));
+    trips.put("trip/1", "BASE", Json.parse("{\"status\":\"riding\"}"));
+    trips.patch("trip/1", "BASE", Json.parse("{\"status\":\"finished\",\"fare\":7.5}"));
+    trips.patch("trip/1", "BASE", Json.parse("{\"rating\":5}"));
+    trips.put("trip/2", "BASE", Json.parse("{\"status\":\"finished\",\"fare\":12}"));
+    trips.put("trip/3", "BASE", Json.parse("{\"status\":\"riding\",\"fare\":3}"));
     ChildProcess process = run(command);
     try {
       awaitCaughtUp(group, process);

@@ -56,6 +56,26 @@ class ConsumingCommandsTest {
   }
 
   @Test
+  void aGroupFiltersAndShowsPreviousBodiesAndHearsOfAnErasedShardKey() {
+    cluster.create("rated", "{\"partitions\":1,\"shardKeyDelimiter\":\"|\"}");
+    cellar("put rated ann|1 BASE {\"fare\":1}").ok();
+    cellar("put rated ann|1 BASE {\"fare\":9}").ok();
+    String consume = "consume rated g --until-idle --from start --previous --where {\"fare\":9.0}";
+    assertThat(cellar(consume).ok().out())
+        .hasLineCount(1)
+        .contains("\"op\":\"update\"", "\"body\":{\"fare\":9},\"previous\":{\"fare\":1}}");
+    assertThat(cellar("tail rated --from start --no-follow --previous").ok().out())
+        .contains("\"op\":\"insert\"", "\"previous\":{\"fare\":1}");
+
+    assertThat(cellar("erase rated ann --shard-key --yes").ok().out()).contains("3 versions");
+    assertThat(cellar(consume).ok().out())
+        .contains("\"op\":\"delete\"", "\"previousUnavailable\":true")
+        .doesNotContain("fare");
+    assertThat(cellar("group show rated g --json").ok().out())
+        .contains("\"previous\":true", "fare");
+  }
+
+  @Test
   void queueSendsOnceAndConsumesInOrder() {
     cellar("queue create jobs").ok();
     cellar("queue send jobs 1.50 --id one").ok();

@@ -20,6 +20,8 @@ import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What an erasure takes away, and what it leaves alone, on SQLite. */
 class ErasureTest extends RetainingCluster {
@@ -259,6 +261,59 @@ class ErasureTest extends RetainingCluster {
     for (String address : cluster.addresses()) {
       cluster.http(address).get(cell("ann|2")).ok();
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "\"partitioning\":\"hash\"",
+        "\"partitioning\":\"range\"",
+        "\"partitioning\":\"lookup\"",
+        "\"mode\":\"leaderless\",\"n\":2,\"partitions\":4"
+      })
+  void aShardKeyGoesWithAllItsRowsAndOnlyOnceForAnId(String setting) {
+    cluster.create(name, "{\"shardKeyDelimiter\":\"|\"," + setting + "}");
+    int count = setting.contains("leaderless") ? 70 : 1100;
+    putAll("BASE", numbered("ann|%d:secret", count));
+    put("ann:secret", "ann|:secret", "ann|é|x:secret", "an|1", "anna|1", "ann}");
+    http.delete(cell("ann|7")).ok();
+    String path = "/v1/datastores/" + name + "/keys/ann/erase";
+
+    JsonNode answer = http.post(path, "", "Idempotency-Key", "k").ok().json();
+
+    assertThat(answer.get("versions").asInt()).isGreaterThan(count + 3);
+    assertThat(history("ann|7")).isEmpty();
+    put("ann|new");
+    http.post(path, "", "Idempotency-Key", "k").ok();
+    assertThat(http.list("/v1/datastores/" + name + "/rows", "cells"))
+        .extracting(it -> it.get("row").asText())
+        .containsExactlyInAnyOrder("an|1", "anna|1", "ann}", "ann|new");
+    http.post(path.replace("ann", "ann%7C1"), "").problem(400, "bad-request");
+  }
+
+  @Test
+  void aShardKeyGoesInStepsThroughAMoveAndTakesItsDeadLetters() {
+    String ann = "a".repeat(DatastoreSettings.MAX_TOKEN_BYTES) + "nn";
+    cluster.create(name, "{\"shardKeyDelimiter\":\"|\",\"partitioning\":\"range\"}");
+    put(ann + "|1:secret", ann + "|2:secret", ann + "|1:held", ann + "a|1:same token");
+    Poller group = Poller.group(http, name, "{\"from\":\"start\",\"maxAttempts\":1}");
+    group.fail(group.next(), 0);
+    group.drain();
+    String path = "/v1/datastores/" + name + "/keys/" + ann + "/erase?limit=1";
+
+    JsonNode first = http.post(path, "").ok().json();
+    assertThat(first.get("versions").asInt()).isEqualTo(3);
+    move(ann);
+    for (String next = first.get("next").textValue(); next != null; ) {
+      next =
+          http.post(path + "&after=" + Http.encode(next), "").ok().json().get("next").textValue();
+    }
+
+    assertThat(history(ann + "|1")).isEmpty();
+    assertThat(history(ann + "|2")).isEmpty();
+    assertThat(history(ann + "a|1")).containsExactly(1L);
+    assertThat(group.dead()).isEmpty();
+    http.post(path + "&after=bob%7C1", "").problem(400, "bad-request");
   }
 
   private long erase(String row) {

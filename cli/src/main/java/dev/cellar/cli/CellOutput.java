@@ -5,6 +5,7 @@ import dev.cellar.client.Cell;
 import dev.cellar.client.Change;
 import dev.cellar.client.Json;
 import java.util.Iterator;
+import java.util.Locale;
 import java.util.function.Function;
 
 /** Cells and changes as the commands print them. */
@@ -103,7 +104,13 @@ public final class CellOutput {
             + (change.attempt() == 0 ? "" : ",\"attempt\":" + change.attempt())
             + (change.error() == null ? "" : ",\"error\":" + quote(change.error()));
     if (!change.column().isEmpty()) { // A queue's message has no column.
-      return head + "," + jsonLine(cell(change)).substring(1);
+      String cell = jsonLine(cell(change));
+      Json previous = change.previous();
+      return head
+          + (",\"op\":\"" + change.op().name().toLowerCase(Locale.ROOT) + "\",")
+          + cell.substring(1, cell.length() - 1)
+          + (previous == null ? "" : ",\"previous\":" + oneLine(previous))
+          + (change.previousUnavailable() ? ",\"previousUnavailable\":true}" : "}");
     }
     return head
         + (",\"key\":" + (change.row().isEmpty() ? "null" : quote(change.row())))

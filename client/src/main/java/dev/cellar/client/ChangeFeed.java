@@ -8,6 +8,7 @@ import dev.cellar.client.internal.engine.DatastoreCalls;
 import dev.cellar.client.internal.engine.PagedCall;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.UnaryOperator;
 
 /**
  * A datastore's changes, in order within each partition. The caller keeps the cursor. One that
@@ -22,12 +23,23 @@ public final class ChangeFeed {
   private final ApiRequest changesAfter;
 
   ChangeFeed(CellarClient client, String datastore) {
+    this(client, datastore, UnaryOperator.identity());
+  }
+
+  private ChangeFeed(CellarClient client, String datastore, UnaryOperator<ApiRequest> options) {
     this.client = client;
     this.datastore = datastore;
-    changes = ApiRequest.of("GET", "datastores", datastore, "changes");
+    changes = options.apply(ApiRequest.of("GET", "datastores", datastore, "changes"));
     // In a body, a cursor of any length gets through proxies.
     changesAfter =
-        ApiRequest.of("POST", "datastores", datastore, "changes").effect(ApiRequest.Effect.NONE);
+        options.apply(
+            ApiRequest.of("POST", "datastores", datastore, "changes")
+                .effect(ApiRequest.Effect.NONE));
+  }
+
+  /** The same feed, where each change has the body that it replaced, unless that is gone. */
+  public ChangeFeed withPrevious() {
+    return new ChangeFeed(client, datastore, request -> request.query("previous", "true"));
   }
 
   /** The first page, of up to 10,000 changes. It does not wait. */

@@ -42,15 +42,16 @@ public final class ConsumerGroup extends Subscription {
     }
   }
 
-  /** Creates the group, or takes it as operators have left it, so long as it has this column. */
+  /** Creates the group, or takes it as operators have left it, so long as it selects the same. */
   void ensure(String column, From from, GroupOptions options) {
+    GroupOptions wanted = options.columns(List.of(column));
     try {
-      createIfMissing(from, options.columns(List.of(column)));
+      createIfMissing(from, wanted);
     } catch (ConflictException e) {
-      if (!ErrorCode.GROUP_EXISTS.is(e.code()) || !List.of(column).equals(describe().columns())) {
+      if (!ErrorCode.GROUP_EXISTS.is(e.code()) || !wanted.selectLike(describe())) {
         throw e;
       }
-      update(options);
+      update(options.changeable());
     }
   }
 }

@@ -1,12 +1,16 @@
 package dev.cellar.client;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.api.ErrorCode;
 import dev.cellar.client.internal.AggregateStep;
+import dev.cellar.client.internal.AttemptFailure;
 import dev.cellar.client.internal.Futures;
 import dev.cellar.client.internal.engine.CallMode;
 import dev.cellar.client.internal.engine.DatastoreCalls;
 import dev.cellar.client.internal.engine.OperationRequest;
 import java.util.List;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.function.DoubleConsumer;
 import java.util.function.Function;
 
@@ -120,6 +124,30 @@ public final class Datastore {
    */
   public long erase(String row) {
     return Futures.await(calls.erase(row), true);
+  }
+
+  /**
+   * Erases every row of a shard key, however many there are, and says how many versions went. After
+   * any failure some rows may be left, so call it again.
+   */
+  public long eraseShardKey(String shardKey) {
+    String id = UUID.randomUUID().toString();
+    long versions = 0;
+    String after = null;
+    do {
+      JsonNode step;
+      try {
+        step = Futures.await(calls.eraseSome(shardKey, id, after), true);
+      } catch (CellarException e) {
+        String detail = "the key is partly erased, so erase it again: " + e.getMessage();
+        throw after == null
+            ? e
+            : new OutcomeUnknownException(AttemptFailure.of(ErrorCode.OUTCOME_UNKNOWN, detail));
+      }
+      versions += step.path("versions").asLong();
+      after = step.path("next").textValue();
+    } while (after != null);
+    return versions;
   }
 
   /**

@@ -1,6 +1,7 @@
 package dev.cellar.client;
 
 import com.fasterxml.jackson.annotation.JsonAlias;
+import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -8,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * A group or a queue, and what it has left to do.
  *
  * @param columns null for all
+ * @param where null for none
  * @param lag the unacknowledged changes, without dead and held ones; a queue's depth
  * @param exact false if counting stopped early, so that there may be more
  * @param lagSeconds the age of the oldest of them
@@ -17,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 public record GroupInfo(
     String name,
     @Nullable List<String> columns,
+    @Nullable JsonNode where,
+    boolean previous,
     String visibility,
     int maxAttempts,
     boolean paused,
@@ -26,4 +30,8 @@ public record GroupInfo(
     long leased,
     long dead,
     long held,
-    int stalledPartitions) {}
+    int stalledPartitions) {
+  public GroupInfo {
+    where = where == null || where.isNull() ? null : where;
+  }
+}

@@ -1,11 +1,13 @@
 package dev.cellar.client;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.api.BadInputException;
 import dev.cellar.api.Units;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +18,16 @@ public record GroupOptions(Map<String, Object> settings) {
   /** Only changes of these columns. It is fixed when a group is created. */
   public GroupOptions columns(List<String> columns) {
     return with("columns", List.copyOf(columns));
+  }
+
+  /** Only changes whose new body matches, and all deletes. It is fixed when a group is created. */
+  public GroupOptions where(Where where) {
+    return with("where", where.toJson().tree());
+  }
+
+  /** Whether changes have the bodies that they replaced. It is fixed when a group is created. */
+  public GroupOptions previous(boolean previous) {
+    return with("previous", previous);
   }
 
   /** How long a lease lasts: 30 seconds by default. */
@@ -43,13 +55,37 @@ public record GroupOptions(Map<String, Object> settings) {
     return with("partitions", partitions);
   }
 
-  /** Whether the group has these columns, and each other setting that is named here. */
-  boolean areMetBy(GroupInfo group) {
+  /** Whether the group gets the same changes: the settings that are fixed at its creation agree. */
+  boolean selectLike(GroupInfo group) {
+    JsonNode where = (JsonNode) settings.get("where");
     return setOf(settings.get("columns")).equals(setOf(group.columns()))
+        && settings.getOrDefault("previous", false).equals(group.previous())
+        && ((where == null || group.where() == null)
+            ? Objects.equals(where, group.where())
+            : where.equals(GroupOptions::compareValues, group.where()));
+  }
+
+  /** The settings that can be changed later. */
+  GroupOptions changeable() {
+    Map<String, Object> rest = new HashMap<>(settings);
+    rest.keySet().removeAll(Set.of("columns", "where", "previous"));
+    return new GroupOptions(Map.copyOf(rest));
+  }
+
+  /** Whether the group gets the same changes, and has each other setting that is named here. */
+  boolean areMetBy(GroupInfo group) {
+    return selectLike(group)
         && settings.getOrDefault("maxAttempts", group.maxAttempts()).equals(group.maxAttempts())
         && settings.getOrDefault("paused", group.paused()).equals(group.paused())
         && sameDuration(
             settings.getOrDefault("visibility", group.visibility()).toString(), group.visibility());
+  }
+
+  /** A node may spell a number differently. */
+  private static int compareValues(JsonNode a, JsonNode b) {
+    return a.isNumber() && b.isNumber()
+        ? a.decimalValue().compareTo(b.decimalValue())
+        : a.equals(b) ? 0 : 1;
   }
 
   private static Set<?> setOf(@Nullable Object list) {

@@ -227,6 +227,7 @@ class WorkloadChecksTest {
   }
 
   private static Change message(String id, String body) {
-    return new Change(id, "r/c", "", 0, 0, Json.parse(body), false, null, 1, null);
+    return new Change(
+        id, Change.Op.INSERT, "r/c", "", 0, 0, Json.parse(body), false, null, false, null, 1, null);
   }
 }

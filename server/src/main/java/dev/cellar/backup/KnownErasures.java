@@ -1,6 +1,7 @@
 package dev.cellar.backup;
 
 import com.dynatrace.hash4j.hashing.Hashing;
+import dev.cellar.api.ShardKeys;
 import dev.cellar.backup.Manifest.Saved;
 import dev.cellar.backup.Manifest.Segment;
 import dev.cellar.catalog.DatastoreNames;
@@ -20,14 +21,17 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where a folder tells of a datastore's erasures. Every run counts, whatever time is restored.
  *
  * @param records the files that say which cells were erased
  * @param unrecorded the erasures of format 1
+ * @param delimiter what ends the shard key in a row key, if anything
  */
-record KnownErasures(List<CellFile> records, List<Unrecorded> unrecorded) {
+record KnownErasures(
+    List<CellFile> records, List<Unrecorded> unrecorded, @Nullable String delimiter) {
   /**
    * A partition that lost some row between two runs, and was then copied whole.
    *
@@ -65,13 +69,15 @@ record KnownErasures(List<CellFile> records, List<Unrecorded> unrecorded) {
         before = saved;
       }
     }
-    return new KnownErasures(records, unrecorded);
+    return new KnownErasures(records, unrecorded, restored.settings().shardKeyDelimiter());
   }
 
   /** The same, less what bears on none of these files. */
   KnownErasures bearingOn(List<Segment> read) {
     return new KnownErasures(
-        records, unrecorded.stream().filter(it -> read.stream().anyMatch(it::bearsOn)).toList());
+        records,
+        unrecorded.stream().filter(it -> read.stream().anyMatch(it::bearsOn)).toList(),
+        delimiter);
   }
 
   List<CellFile> files() {
@@ -108,7 +114,7 @@ record KnownErasures(List<CellFile> records, List<Unrecorded> unrecorded) {
   final class Filter {
     private final Path folder;
 
-    /** By the digest of a cell's or a whole row's key, the position of its last erasure. */
+    /** By the digest of the name of a cell, a row or a shard key, when it was last erased. */
     private final Map<Bytes, Long> cells = new HashMap<>();
 
     private final ErasedRows leaderless = new ErasedRows();
@@ -148,9 +154,16 @@ record KnownErasures(List<CellFile> records, List<Unrecorded> unrecorded) {
     }
 
     private long erasedBefore(CellKey key) {
-      return Math.max(
-          cells.getOrDefault(Erasure.digest(key), 0L),
-          cells.getOrDefault(Erasure.digest(Erasure.wholeRow(key.token(), key.row())), 0L));
+      long last = Math.max(erasedAt(key), erasedAt(Erasure.wholeRow(key.token(), key.row())));
+      if (delimiter == null) {
+        return last;
+      }
+      Bytes prefix = Bytes.wrap(ShardKeys.of(key.row().array(), delimiter, true));
+      return Math.max(last, erasedAt(Erasure.allRows(key.token(), prefix)));
+    }
+
+    private long erasedAt(CellKey name) {
+      return cells.getOrDefault(Erasure.digest(name), 0L);
     }
 
     /**

@@ -158,7 +158,7 @@ public record CellService(
             .erasing(
                 datastore,
                 token,
-                row,
+                List.of(row),
                 () -> router.call(datastore, token, erase, ReadConsistency.STRONG).versions());
     partitioner.erase(datastore, row, id, admitted);
     return versions;

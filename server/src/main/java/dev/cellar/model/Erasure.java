@@ -19,6 +19,8 @@ import java.util.List;
  * </ul>
  */
 public final class Erasure {
+  private static final Bytes ALL_ROWS = Bytes.wrap(new byte[] {(byte) 0xff});
+
   private Erasure() {}
 
   /**
@@ -37,6 +39,14 @@ public final class Erasure {
    */
   public static CellKey wholeRow(Bytes token, Bytes row) {
     return new CellKey(token, row, Bytes.EMPTY);
+  }
+
+  /**
+   * The same for all rows that begin with a shard key and its delimiter. No column's name has this
+   * byte, since it is not UTF-8.
+   */
+  public static CellKey allRows(Bytes token, Bytes prefix) {
+    return new CellKey(token, prefix, ALL_ROWS);
   }
 
   public static boolean isRecord(CellVersion cell) {

@@ -19,6 +19,14 @@ public record KeyRange(CellKey from, @Nullable CellKey to) {
         new CellKey(token, row, Bytes.EMPTY), new CellKey(token, row.successor(), Bytes.EMPTY));
   }
 
+  /** The rows of a token that begin with some text. No UTF-8 has the byte that ends the range. */
+  public static KeyRange prefix(Bytes token, Bytes start) {
+    byte[] end = Arrays.copyOf(start.array(), start.length() + 1);
+    end[start.length()] = (byte) 0xff;
+    return new KeyRange(
+        new CellKey(token, start, Bytes.EMPTY), new CellKey(token, Bytes.wrap(end), Bytes.EMPTY));
+  }
+
   public boolean isEmpty() {
     return to != null && from.compareTo(to) >= 0;
   }

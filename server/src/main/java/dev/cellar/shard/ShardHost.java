@@ -30,6 +30,7 @@ import dev.cellar.shard.partitions.MoveTarget;
 import dev.cellar.shard.partitions.Ownership;
 import dev.cellar.shard.partitions.Splits;
 import dev.cellar.shard.partitions.Survivors;
+import dev.cellar.shard.retention.ErasePrefix;
 import dev.cellar.shard.retention.EraseRow;
 import dev.cellar.shard.retention.StorageCleaner;
 import dev.cellar.shard.scan.Walks;
@@ -106,6 +107,8 @@ public final class ShardHost implements AutoCloseable {
     serve(ReadHistory.class, ReadHistory::run);
     serve(Scan.class, (scan, at) -> scan.run(at, walks));
     serve(EraseRow.class, EraseRow::run);
+    serve(ErasePrefix.class, ErasePrefix::run);
+    serve(ErasePrefix.ListRows.class, ErasePrefix.ListRows::run);
     serve(Prepare.class, Prepare::run);
     serve(Resolve.class, (resolve, at) -> at.submit(resolve));
     serve(ReadCells.class, ReadCells::run);

@@ -63,12 +63,15 @@ public record Claims(ShardRouter router) {
         .toList();
   }
 
-  /** Runs the erasure of a row, and then removes the claims of the values that it had. */
-  public long erasing(DatastoreDescriptor base, Bytes token, Bytes row, Supplier<Long> erase) {
+  /** Runs the erasure of some rows, and then removes the claims of the values that they had. */
+  public long erasing(
+      DatastoreDescriptor base, Bytes token, List<Bytes> rows, Supplier<Long> erase) {
     List<UniqueValue> values = new ArrayList<>();
     for (UniqueConstraint constraint : UniqueConstraint.allIn(base.attachments())) {
       UniqueRule rule = constraint.rule();
-      everHad(base, rule, new CellKey(token, row, rule.column()))
+      inWaves(rows, row -> everHad(base, rule, new CellKey(token, row, rule.column()))).stream()
+          .flatMap(Set::stream)
+          .distinct()
           .forEach(digest -> values.add(new UniqueValue(base, rule, digest)));
     }
     long versions = erase.get();

@@ -270,6 +270,23 @@ paths:
           description: How many versions were removed
           content: {application/json: {schema: {type: object, properties: {versions: {type: integer}}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/datastores/{datastore}/keys/{shardKey}/erase:
+    parameters:
+      - $ref: "#/components/parameters/datastore"
+      - {name: shardKey, in: path, required: true, description: Without the delimiter, schema: {type: string}}
+    post:
+      operationId: eraseShardKey
+      summary: Remove every row of a shard key with all its history, from every replica
+      parameters:
+        - {name: limit, in: query, description: "Stop after the rows of about this many versions, and answer next", schema: {type: integer, minimum: 1, maximum: 1000}}
+        - {name: after, in: query, description: The next of an earlier answer, schema: {type: string}}
+        - $ref: "#/components/parameters/Idempotency-Key"
+        - $ref: "#/components/parameters/Cellar-Request-Id"
+      responses:
+        "200":
+          description: How many versions were removed. With a limit, next is null once no row is left.
+          content: {application/json: {schema: {type: object, properties: {versions: {type: integer}, next: {type: [string, "null"]}}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/datastores/{datastore}/rows:
     parameters:
       - $ref: "#/components/parameters/datastore"
@@ -945,6 +962,7 @@ paths:
       parameters:
         - {name: cursor, in: query, description: From an earlier answer, schema: {type: string}}
         - {name: from, in: query, description: "start, now or a time, in the place of a cursor", schema: {type: string}}
+        - {name: previous, in: query, description: Add the body that each change replaced, schema: {type: boolean}}
         - {name: wait, in: query, description: "Wait this long for a change, 60s at most", schema: {$ref: "#/components/schemas/Duration"}}
         - $ref: "#/components/parameters/scanLimit"
       responses:
@@ -955,6 +973,7 @@ paths:
       summary: The same, for a cursor that is too long for a URL
       parameters:
         - {name: from, in: query, description: "start, now or a time, in the place of a cursor", schema: {type: string}}
+        - {name: previous, in: query, description: Add the body that each change replaced, schema: {type: boolean}}
         - {name: wait, in: query, description: "Wait this long for a change, 60s at most", schema: {$ref: "#/components/schemas/Duration"}}
         - $ref: "#/components/parameters/scanLimit"
       requestBody:
@@ -1747,8 +1766,11 @@ components:
         position: {type: integer}
         time: {type: string, format: date-time}
         expires: {type: string, format: date-time}
+        op: {enum: [insert, update, delete], description: Not for a message}
         deleted: {const: true}
         body: {}
+        previous: {description: "The body that it replaced, if that was asked for"}
+        previousUnavailable: {const: true, description: That body has been purged or erased}
         attempt: {type: integer, description: "From a group or queue, counting from 1"}
         error: {type: string, description: Why a dead letter last failed}
         parked: {type: string, format: date-time}
@@ -1757,6 +1779,8 @@ components:
       properties:
         from: {type: string, description: "Groups need it: start, now or a time"}
         columns: {type: [array, "null"], items: {type: string}, maxItems: 32, description: Groups only; by default all}
+        where: {type: [object, "null"], description: "Groups only: a condition of up to 8 KiB on the new body. Deletes always pass."}
+        previous: {type: boolean, default: false, description: "Groups only: changes have the bodies that they replaced"}
         partitions: {type: integer, minimum: 1, maximum: 1024, description: Queues only}
         visibility: {type: string, default: 30s, description: From 100ms to 12h}
         maxAttempts: {type: integer, minimum: 1, default: 10}

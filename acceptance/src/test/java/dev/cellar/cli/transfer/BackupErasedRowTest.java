@@ -35,6 +35,23 @@ class BackupErasedRowTest extends BackupFixture {
   }
 
   @Test
+  void aRowThatWasPurgedBeforeItsShardKeyWasErasedStaysErased() {
+    Datastore people =
+        create("people", "{\"partitions\":1,\"keepVersions\":1,\"shardKeyDelimiter\":\"|\"}");
+    put(people, List.of("ann|gone", "ann|here", "anna|1"), "1");
+    String first = backUp().path("time").asText();
+    people.put("ann|gone", "c", Json.parse("2"), WriteOptions.NONE.ttl(Duration.ofMillis(1)));
+    String feed = "/v1/datastores/people/changes?from=start";
+    Cluster.eventually().until(() -> !source.http().get(feed).ok().text().contains("gone"));
+    assertThat(people.eraseShardKey("ann")).isEqualTo(2);
+    backUp();
+
+    restore(target, "--until", first).ok();
+
+    assertThat(export(target, "people")).singleElement().asString().contains("anna|1");
+  }
+
+  @Test
   void aLeaderlessRowKeepsOnlyWhatFollowedItsErasureAtAnyTime() {
     String settings = "{\"mode\":\"leaderless\",\"n\":2,\"partitions\":4}";
     put(create("carts", settings), rows(3), "1");

@@ -32,8 +32,7 @@ public final class ConsumeCommand extends ClientCommand {
       description = "Create the group if it is missing, at start, now or a time.")
   @Nullable String from;
 
-  @Option(names = "--column", paramLabel = "NAME", description = "With --from: only this column.")
-  List<String> columns = List.of();
+  @Mixin SelectionFlags selection;
 
   @Mixin GroupFlags flags;
   @Mixin PipeConsumer piping;
@@ -41,11 +40,11 @@ public final class ConsumeCommand extends ClientCommand {
   @Override
   protected int run() {
     ConsumerGroup group = client.datastore(datastore).group(name);
-    GroupOptions settings = flags.options(columns);
+    GroupOptions settings = selection.addedTo(flags.options());
     if (from != null) {
       group.createIfMissing(new From(from), settings);
     } else if (!settings.equals(GroupOptions.NONE)) {
-      throw usage("--column, --visibility and --max-attempts go with --from");
+      throw usage("--column, --where, --previous, --visibility and --max-attempts go with --from");
     }
     return piping.run(group, command, terminal);
   }

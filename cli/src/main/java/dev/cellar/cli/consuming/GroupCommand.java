@@ -3,9 +3,10 @@ package dev.cellar.cli.consuming;
 import dev.cellar.client.ConsumerGroup;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.From;
-import java.util.List;
+import dev.cellar.client.GroupOptions;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -21,8 +22,7 @@ public final class GroupCommand extends SubscriptionCommand {
   @Option(names = "--from", paramLabel = "WHEN", description = "start, now or a time.")
   @Nullable String from;
 
-  @Option(names = "--column", paramLabel = "NAME", description = "Only this column. Repeatable.")
-  List<String> columns = List.of();
+  @Mixin SelectionFlags selection;
 
   @Override
   String backlog() {
@@ -31,6 +31,9 @@ public final class GroupCommand extends SubscriptionCommand {
 
   @Override
   int dispatch() {
+    if (!verb.equals("create") && !selection.addedTo(GroupOptions.NONE).equals(GroupOptions.NONE)) {
+      throw usage("--column, --where and --previous are fixed when a group is created");
+    }
     Datastore datastore = client.datastore(word(0, "DATASTORE"));
     if (verb.equals("list")) {
       requireAtMost(1);
@@ -46,7 +49,7 @@ public final class GroupCommand extends SubscriptionCommand {
       throw usage("missing --from: start, now or a time");
     }
     if (verb.equals("create")) {
-      print(group.create(new From(from), flags.options(columns)));
+      print(group.create(new From(from), selection.addedTo(flags.options())));
     } else {
       confirmation.ask("Move " + group.name() + " to " + from + ", repeating or skipping changes?");
       print(group.rewind(new From(from)));

@@ -1,7 +1,6 @@
 package dev.cellar.cli.consuming;
 
 import dev.cellar.client.GroupOptions;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -25,9 +24,5 @@ final class GroupFlags {
       options = options.visibility(visibility);
     }
     return maxAttempts == null ? options : options.maxAttempts(maxAttempts);
-  }
-
-  GroupOptions options(List<String> columns) {
-    return columns.isEmpty() ? options() : options().columns(columns);
   }
 }

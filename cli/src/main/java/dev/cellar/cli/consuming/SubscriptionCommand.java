@@ -135,6 +135,9 @@ abstract class SubscriptionCommand extends ClientCommand {
 
   private ObjectNode tree(GroupInfo info) {
     ObjectNode json = (ObjectNode) Json.from(info).tree();
+    if (!spec.name().equals("group")) {
+      json.remove(List.of("where", "previous"));
+    }
     return json.set(backlog(), json.remove("lag"));
   }
 

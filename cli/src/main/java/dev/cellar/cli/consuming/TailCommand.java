@@ -34,6 +34,9 @@ public final class TailCommand extends ClientCommand {
   @Option(names = "--column", paramLabel = "NAME", description = "Only this column. Repeatable.")
   List<String> columns = List.of();
 
+  @Option(names = "--previous", description = "With the body that each change replaced.")
+  boolean previous;
+
   @Option(names = "--limit", paramLabel = "N", description = "Stop after N changes.")
   long limit = Long.MAX_VALUE;
 
@@ -53,7 +56,8 @@ public final class TailCommand extends ClientCommand {
     }
     printedThrough = cursor;
     try (var _ = new ShutdownAction(this::printCursor)) {
-      follow(client.datastore(datastore).changes());
+      ChangeFeed feed = client.datastore(datastore).changes();
+      follow(previous ? feed.withPrevious() : feed);
     }
     return 0;
   }

@@ -18,7 +18,7 @@ public final class WhereOption {
       description = "A condition that the body must meet, such as '{\"fare\":{\"gt\":50}}'.")
   @Nullable String text;
 
-  Where parse() {
+  public Where parse() {
     try {
       return text == null ? Where.ALL : Where.parse(Json.parse(text));
     } catch (InvalidRequestException e) {

@@ -220,7 +220,9 @@ public final class WriteCommands {
     }
   }
 
-  @Command(name = "erase", description = "Destroy a row with all its history, on every replica.")
+  @Command(
+      name = "erase",
+      description = "Destroy a row or a shard key with all its history, on every replica.")
   public static final class Erase extends ClientCommand implements ClientCommand.Mutating {
     @Parameters(index = "0", paramLabel = "DATASTORE", description = "The datastore's name.")
     String datastore;
@@ -228,15 +230,21 @@ public final class WriteCommands {
     @Parameters(index = "1", paramLabel = "ROW", description = "The row key.")
     String row;
 
+    @Option(names = "--shard-key", description = "ROW is a shard key: destroy all its rows.")
+    boolean shardKey;
+
     @Mixin ConfirmOption confirmation;
 
     @Override
     protected int run() {
-      confirmation.ask("Destroy row " + CellOutput.quote(row) + " of " + datastore + " for good?");
-      long versions = client.datastore(datastore).erase(row);
+      String what = shardKey ? "all rows of shard key " : "row ";
+      confirmation.ask(
+          "Destroy " + what + CellOutput.quote(row) + " of " + datastore + " for good?");
+      Datastore target = client.datastore(datastore);
+      long versions = shardKey ? target.eraseShardKey(row) : target.erase(row);
       // An attempt whose reply was lost may have done the work, so 0 does not mean "it was empty".
-      String done =
-          versions == 0 ? "Nothing is left of the row" : "Erased " + versions + " versions";
+      String nothing = "Nothing is left of the " + (shardKey ? "shard key" : "row");
+      String done = versions == 0 ? nothing : "Erased " + versions + " versions";
       return report(Map.of("versions", versions), done);
     }
   }

@@ -70,6 +70,9 @@ public final class ReplyReaders {
     long position = 0;
     Json body = Json.NULL;
     boolean deleted = false;
+    Change.Op op = Change.Op.INSERT;
+    Json previous = null;
+    boolean unavailable = false;
     String expires = null;
     int attempt = 0;
     String error = null;
@@ -82,6 +85,9 @@ public final class ReplyReaders {
         case "position" -> position = parser.number();
         case "body" -> body = parser.raw();
         case "deleted" -> deleted = parser.flag();
+        case "op" -> op = op(parser.text());
+        case "previous" -> previous = parser.raw();
+        case "previousUnavailable" -> unavailable = parser.flag();
         case "expires" -> expires = parser.textOrNull();
         case "attempt" -> attempt = (int) parser.number();
         case "error" -> error = parser.textOrNull();
@@ -89,7 +95,29 @@ public final class ReplyReaders {
       }
     }
     Instant end = expires == null ? null : Instant.parse(expires);
-    return new Change(id, row, column, version, position, body, deleted, end, attempt, error);
+    return new Change(
+        id,
+        op,
+        row,
+        column,
+        version,
+        position,
+        body,
+        deleted,
+        previous,
+        unavailable,
+        end,
+        attempt,
+        error);
+  }
+
+  private static Change.Op op(String word) throws IOException {
+    return switch (word) {
+      case "insert" -> Change.Op.INSERT;
+      case "update" -> Change.Op.UPDATE;
+      case "delete" -> Change.Op.DELETE;
+      default -> throw new IOException("a change has the unknown op " + word);
+    };
   }
 
   public static ChangePage changePage(ReplyParser parser) throws IOException {

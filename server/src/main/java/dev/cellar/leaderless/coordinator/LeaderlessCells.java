@@ -29,6 +29,7 @@ import dev.cellar.model.RequestId;
 import dev.cellar.model.Snapshot;
 import dev.cellar.shard.cells.ReadHistory;
 import dev.cellar.shard.cells.Scan;
+import dev.cellar.shard.retention.ErasePrefix;
 import dev.cellar.shard.scan.ScanPlace;
 import dev.cellar.util.Bytes;
 import java.util.ArrayDeque;
@@ -195,6 +196,19 @@ public record LeaderlessCells(QuorumWrites writes, boolean gateway, int r, int w
     CellKey key = new CellKey(datastore.settings().token(row), row, Bytes.EMPTY);
     return new QuorumErasure(writes)
         .erase(datastore.id(), key, id, quorum(datastore, ReadConsistency.STRONG).w());
+  }
+
+  /** Whether an erasure of the row with this id has written its marker. */
+  public boolean erased(DatastoreDescriptor datastore, Bytes row, RequestId id) {
+    CellKey key = new CellKey(datastore.settings().token(row), row, Bytes.EMPTY);
+    int needed = quorum(datastore, ReadConsistency.STRONG).n();
+    return writes.earlierStamp(datastore.id(), key, id, needed).isPresent();
+  }
+
+  /** The first rows of a range that have any version. It asks every replica, so as to miss none. */
+  public ErasePrefix.Rows storedRows(DatastoreDescriptor datastore, KeyRange range, int limit) {
+    int needed = quorum(datastore, ReadConsistency.STRONG).n();
+    return read(datastore, needed, it -> it.storedRows(range, limit));
   }
 
   private <R> R read(DatastoreDescriptor datastore, int needed, Function<QuorumReads, R> work) {

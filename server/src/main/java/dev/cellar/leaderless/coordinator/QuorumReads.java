@@ -18,6 +18,8 @@ import dev.cellar.model.Outcome;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.cells.ReadHistory;
 import dev.cellar.shard.cells.Scan;
+import dev.cellar.shard.retention.ErasePrefix;
+import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -29,6 +31,7 @@ import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -167,6 +170,21 @@ record QuorumReads(
         replies.load(page).stream().map(layout.hiding()::settled).toList(),
         next,
         after.version() != 0 && !stored.containsKey(after));
+  }
+
+  /** The first rows in a range of one token that any replica has a version or a marker of. */
+  ErasePrefix.Rows storedRows(KeyRange range, int limit) {
+    Span span = Span.of(layout, range);
+    var question = new ReplicaMessages.RingVersions(peers.header(layout), span.range, 0, limit);
+    ReadAnswers<RangeCells> replies = ask(span.homes, question);
+    Mark end = end(replies);
+    List<Bytes> rows =
+        Stream.concat(replies.stored().keySet().stream(), Stream.ofNullable(end))
+            .filter(it -> range.contains(it.key()) && (end == null || it.compareTo(end) <= 0))
+            .map(it -> it.key().row())
+            .distinct()
+            .toList();
+    return new ErasePrefix.Rows(rows, end != null);
   }
 
   /** Scans the first span of a range. */

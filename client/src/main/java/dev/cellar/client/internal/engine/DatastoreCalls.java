@@ -1,5 +1,6 @@
 package dev.cellar.client.internal.engine;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.api.Limits;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.ApiRequest.Effect;
@@ -134,6 +135,20 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
             .header("Cellar-Request-Id", UUID.randomUUID().toString())
             .effect(ApiRequest.Effect.IDEMPOTENT),
         reply -> reply.json().tree().path("versions").asLong());
+  }
+
+  /** Erases the next rows of a shard key. The answer has {@code versions} and {@code next}. */
+  public CompletableFuture<JsonNode> eraseSome(String shardKey, String id, @Nullable String after) {
+    ApiRequest request =
+        ApiRequest.of("POST", "datastores", name, "keys", shardKey, "erase")
+            .query("limit", Limits.MAX_PAGE_SIZE)
+            .header("Cellar-Request-Id", id)
+            .effect(ApiRequest.Effect.IDEMPOTENT);
+    return engine.request(
+        CallMode.WAITS,
+        new Target(name, shardKey, Consistency.STRONG),
+        after == null ? request : request.query("after", after),
+        reply -> reply.json().tree());
   }
 
   public static boolean writes(List<OperationRequest> operations) {
