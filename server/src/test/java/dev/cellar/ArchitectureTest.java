@@ -26,6 +26,7 @@ class ArchitectureTest {
           "shard",
           "routing leaderless auth http",
           "cells datastore index unique query feed consumer queue transaction backup",
+          "dynamo",
           "cluster upgrade security metrics dashboard",
           "migration node");
 

@@ -6,6 +6,7 @@ import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogHost;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.TableSchema;
 import dev.cellar.shard.partitions.ConfigureDatastore;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Parallel;
@@ -33,7 +34,10 @@ public final class DatastoreController {
         DatastoreService.DropDatastore.class,
         drop ->
             finish(
-                host.update(it -> DatastoreEdits.drop(it, drop.id())),
+                host.update(it -> {
+                  it.datastore(drop.id()).ifPresent(TableSchema::checkDroppable);
+                  return DatastoreEdits.drop(it, drop.id());
+                }),
                 drop.id(),
                 true,
                 drop.known()));
@@ -70,7 +74,7 @@ public final class DatastoreController {
       Catalog catalog =
           host.update(current -> {
             isNew.set(!current.datastores().containsKey(name));
-            return DatastoreEdits.create(current, request.wanted());
+            return DatastoreEdits.create(current, request.wanted(), request.owned());
           });
       long id = requireNonNull(catalog.datastores().get(name)).id();
       return finish(catalog, id, isNew.get(), request.known());

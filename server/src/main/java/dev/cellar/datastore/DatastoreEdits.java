@@ -33,7 +33,7 @@ public final class DatastoreEdits {
 
   private DatastoreEdits() {}
 
-  static Catalog create(Catalog catalog, CreateDatastore request) {
+  static Catalog create(Catalog catalog, CreateDatastore request, List<CreateDatastore> owned) {
     DatastoreDescriptor existing = catalog.datastores().get(request.name());
     if (existing != null && existing.state() == DatastoreDescriptor.State.DROPPING) {
       throw ProblemException.unavailable("a datastore of that name is still being dropped");
@@ -57,6 +57,9 @@ public final class DatastoreEdits {
       String name = DatastoreNames.lookupDirectory(request.name());
       DatastoreSettings hashed = DatastoreSettings.of(Partitioning.HASH, 0);
       add(catalog, edit, new CreateDatastore(name, id, hashed, Map.of()));
+    }
+    for (CreateDatastore one : owned) {
+      add(catalog, edit, new CreateDatastore(one.name(), id, one.settings(), one.attachments()));
     }
     return edit.done();
   }

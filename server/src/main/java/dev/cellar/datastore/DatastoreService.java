@@ -12,6 +12,7 @@ import dev.cellar.routing.ShardRouter;
 import dev.cellar.rpc.Message;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
@@ -24,7 +25,8 @@ public record DatastoreService(ShardRouter router) {
 
   /** Each of these messages names the sender's catalog, so that the answer can be a diff. */
   @JsonTypeName("CreateDatastore")
-  record Create(Catalog.Version known, CreateDatastore wanted) implements Message<Changed> {
+  record Create(Catalog.Version known, CreateDatastore wanted, List<CreateDatastore> owned)
+      implements Message<Changed> {
     @Override
     public boolean tookEffect(Changed reply) {
       return reply.done;
@@ -65,9 +67,13 @@ public record DatastoreService(ShardRouter router) {
   /** Creates a datastore unless the name is taken. {@code owner} is 0 for one that stands alone. */
   public Created create(
       String name, long owner, DatastoreSettings settings, Map<String, Bytes> attachments) {
-    CreateDatastore wanted = new CreateDatastore(name, owner, settings, attachments);
-    Answer changed = send(known -> new Create(known, wanted));
-    DatastoreDescriptor created = changed.catalog.datastores().get(name);
+    return create(new CreateDatastore(name, owner, settings, attachments), List.of());
+  }
+
+  /** The same, in one step with others whose owner it becomes. */
+  public Created create(CreateDatastore wanted, List<CreateDatastore> owned) {
+    Answer changed = send(known -> new Create(known, wanted, owned));
+    DatastoreDescriptor created = changed.catalog.datastores().get(wanted.name());
     if (created == null) {
       throw ProblemException.refused("the datastore was dropped as soon as it was made");
     }

@@ -26,12 +26,14 @@ final class Compression {
 
   /**
    * Whether the answer depends on {@code Accept-Encoding}. One with an ETag never does: a strong
-   * tag stands for exact bytes, and callers send it back in {@code If-Match}.
+   * tag stands for exact bytes, and callers send it back in {@code If-Match}. Nor does one with a
+   * checksum.
    */
   static boolean applies(Response response) {
     return response.body().length() >= LEAST_BYTES
         && response.status() == 200
-        && !response.has("ETag");
+        && !response.has("ETag")
+        && !response.has(Response.CHECKSUM);
   }
 
   /** Whether the header's lines allow gzip, and do not prefer the answer as it is. */

@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
 
 /** An answer to a request. */
 public record Response(int status, List<Header> headers, Bytes body) {
+  /** The header with which DynamoDB's clients check a body as it arrives. */
+  public static final String CHECKSUM = "x-amz-crc32";
+
   public static final Response NO_CONTENT = new Response(204, List.of(), Bytes.EMPTY);
 
   private static final byte[] TITLE = syntax("{'type':'about:blank','title':");

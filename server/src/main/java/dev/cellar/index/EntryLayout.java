@@ -6,11 +6,13 @@ import dev.cellar.model.DatastoreSettings;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
  * Where a cell's entries lie in an index's datastore. An entry's token comes from the first field,
- * its row from the later ones, and its column is the base cell's row. Stored data depends on it.
+ * its row from the later ones, and its column is the base cell's row. Stored data depends on it. A
+ * table's secondary index has the layout of {@link ItemEntries} instead.
  */
 record EntryLayout(IndexDefinition definition) {
   /** Arrays multiply. Past this many combinations, a cell is filed by its first field alone. */
@@ -24,6 +26,10 @@ record EntryLayout(IndexDefinition definition) {
 
   /** Gives the key of each of a live cell's entries, some perhaps more than once. */
   void forEachKey(FieldSampler.Sampled sampled, Consumer<CellKey> action) {
+    if (definition.items() != null) {
+      Optional.ofNullable(new ItemEntries(definition.items()).key(sampled.cell)).ifPresent(action);
+      return;
+    }
     List<Bytes> rows = wide(sampled) ? List.of(WIDE) : combinations(sampled);
     Bytes target = sampled.cell.key().row();
     sampled.forEach(

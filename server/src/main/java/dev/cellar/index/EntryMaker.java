@@ -12,6 +12,7 @@ import dev.cellar.util.Bytes;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HashSet;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -39,12 +40,14 @@ final class EntryMaker {
   private final DatastoreSettings base;
   private final int tokenBytes;
   private final @Nullable Excerpt excerpt;
+  private final @Nullable ItemEntries items;
 
   EntryMaker(IndexDefinition definition, DatastoreSettings base) {
     this.base = base;
     layout = new EntryLayout(definition);
     tokenBytes = base.partitioning() == Partitioning.LOOKUP ? Long.BYTES : 0;
     excerpt = definition.include() == null ? null : Excerpt.of(definition.kept());
+    items = definition.items() == null ? null : new ItemEntries(definition.items());
   }
 
   /**
@@ -66,7 +69,10 @@ final class EntryMaker {
       return;
     }
     boolean renewed =
-        after != null && (excerpt != null || before.cell.expires() != after.cell.expires());
+        after != null
+            && (excerpt != null
+                || before.cell.expires() != after.cell.expires()
+                || (items != null && !body(before).equals(body(after))));
     if (after != null && !renewed && sameValues(before, after)) {
       return;
     }
@@ -105,8 +111,19 @@ final class EntryMaker {
         });
   }
 
-  /** The cell that an entry points to. A dead one does not know a lookup token, and has none. */
+  /** The column of a cell's entries. */
+  Bytes reference(CellKey cell) {
+    return items == null ? cell.row() : ItemEntries.reference(cell);
+  }
+
+  /**
+   * The cell that an entry points to. A dead one does not know a lookup token, and has none. For
+   * one that does not know its cell at all, see {@link ItemEntries#target}.
+   */
   CellKey target(IndexEntry entry) {
+    if (items != null) {
+      return ItemEntries.target(entry);
+    }
     Bytes row = entry.key().column();
     Bytes body = entry.body();
     Bytes token =
@@ -118,6 +135,10 @@ final class EntryMaker {
    * The version that an entry was made from, with an excerpt for its body, if the entry has one.
    */
   @Nullable CellVersion included(IndexEntry entry) {
+    if (items != null) {
+      Bytes projected = ItemEntries.projected(entry);
+      return projected == null ? null : version(entry, 1, entry.version(), projected);
+    }
     Bytes body = entry.body();
     if (body == null || body.length() == tokenBytes) {
       return null;
@@ -126,6 +147,10 @@ final class EntryMaker {
     long version = in.getLong();
     long time = in.getLong();
     Bytes json = Bytes.wrap(Arrays.copyOfRange(body.array(), in.position(), body.length()));
+    return version(entry, version, time, json);
+  }
+
+  private CellVersion version(IndexEntry entry, long version, long time, Bytes json) {
     return new CellVersion(
         target(entry),
         version,
@@ -142,6 +167,9 @@ final class EntryMaker {
   /** What each of the cell's entries has beside its key. */
   Bytes body(FieldSampler.Sampled sampled) {
     CellVersion cell = sampled.cell;
+    if (items != null) {
+      return items.body(cell);
+    }
     Bytes token = tokenBytes == 0 ? Bytes.EMPTY : cell.key().token();
     byte[] json =
         excerpt == null
@@ -158,6 +186,9 @@ final class EntryMaker {
   }
 
   private boolean sameValues(FieldSampler.Sampled before, FieldSampler.Sampled after) {
+    if (items != null) {
+      return Objects.equals(items.key(before.cell), items.key(after.cell));
+    }
     for (String field : layout.definition().fields()) {
       FieldSampler.Values old = before.of(field);
       FieldSampler.Values fresh = after.of(field);

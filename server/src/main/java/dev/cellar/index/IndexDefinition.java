@@ -18,24 +18,35 @@ import org.jspecify.annotations.Nullable;
  * @param ranged whether entries lie in order of the first field, and not by its hash
  * @param include the paths whose values its entries keep, or null for none
  * @param unique whether two cells are kept from having the same value
+ * @param items if it is a table's secondary index, that. It then has no column and no fields.
  */
 public record IndexDefinition(
     Bytes column,
     List<String> fields,
     boolean ranged,
     @Nullable List<String> include,
-    boolean unique) {
+    boolean unique,
+    @Nullable ItemIndex items) {
   public static final int MAX_FIELDS = 8;
   private static final int MAX_PATH_STEPS = 16;
   private static final int MAX_INCLUDED = 32;
 
   public IndexDefinition(
       Bytes column, List<String> fields, boolean ranged, @Nullable List<String> include) {
-    this(column, fields, ranged, include, false);
+    this(column, fields, ranged, include, false, null);
+  }
+
+  public static IndexDefinition of(ItemIndex items) {
+    return new IndexDefinition(Bytes.EMPTY, List.of(), false, null, false, items);
+  }
+
+  /** Whether it has the cells of this column. */
+  boolean takes(Bytes cellColumn) {
+    return items != null || column.equals(cellColumn);
   }
 
   IndexDefinition withUnique(boolean wanted) {
-    return new IndexDefinition(column, fields, ranged, include, wanted);
+    return new IndexDefinition(column, fields, ranged, include, wanted, items);
   }
 
   /** Refuses what a user cannot have meant. */

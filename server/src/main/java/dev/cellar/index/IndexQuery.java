@@ -92,6 +92,9 @@ public record IndexQuery(
   private IndexPlan plan(IndexDescriptor index) {
     IndexDefinition definition = index.definition();
     List<String> fields = definition.fields();
+    if (definition.items() != null) {
+      throw ProblemException.badRequest("a table's secondary index is queried by DynamoDB's API");
+    }
     if (JsonSlice.of(where).kind() != SortKeys.Kind.OBJECT) {
       throw unanswerable(definition, "where must be an object");
     }

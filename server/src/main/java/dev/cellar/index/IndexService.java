@@ -61,13 +61,7 @@ public record IndexService(ShardRouter router) {
             .create(
                 DatastoreNames.index(datastore, name),
                 base.id(),
-                new DatastoreSettings(
-                    definition.ranged() ? Partitioning.RANGE : Partitioning.HASH,
-                    0,
-                    null,
-                    base.settings().splitBytes(),
-                    0,
-                    1),
+                settings(definition, base.settings()),
                 IndexDescriptor.attachments(
                     definition,
                     Objects.requireNonNullElse(rate, IndexDescriptor.DEFAULT_RATE),
@@ -96,6 +90,21 @@ public record IndexService(ShardRouter router) {
       index = alter(index, it -> IndexDescriptor.attachments(definition, rate, it.ready()));
     }
     return new Created(finishIfBuilt(index), created.isNew());
+  }
+
+  /** The datastore of an index that is made together with its base, and so is ready at once. */
+  public static DatastoreService.CreateDatastore ofEmpty(
+      String datastore, DatastoreSettings base, String name, IndexDefinition definition) {
+    return new DatastoreService.CreateDatastore(
+        DatastoreNames.index(datastore, name),
+        0,
+        settings(definition, base),
+        IndexDescriptor.attachments(definition, IndexDescriptor.DEFAULT_RATE, true));
+  }
+
+  private static DatastoreSettings settings(IndexDefinition definition, DatastoreSettings base) {
+    Partitioning partitioning = definition.ranged() ? Partitioning.RANGE : Partitioning.HASH;
+    return new DatastoreSettings(partitioning, 0, null, base.splitBytes(), 0, 1);
   }
 
   /**

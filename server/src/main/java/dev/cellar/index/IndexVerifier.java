@@ -79,7 +79,7 @@ public record IndexVerifier(ShardReads reads, IndexDescriptor index) {
     Scan.Page page = reads.scan(index.base(), range, PAGE);
     List<CellVersion> indexed =
         page.cells().stream()
-            .filter(cell -> cell.key().column().equals(index.definition().column()))
+            .filter(cell -> index.definition().takes(cell.key().column()))
             .toList();
     new IndexProgressQuery(reads.router(), index).awaitIndexed();
     Map<CellKey, Long> suspects = new HashMap<>();
@@ -155,7 +155,7 @@ public record IndexVerifier(ShardReads reads, IndexDescriptor index) {
       for (IndexEntry entry : find(suspects.keySet())) {
         if (Objects.equals(suspects.get(entry.key()), entry.version())
             && (entry.expires() == 0 || entry.expires() > now + IndexEntry.GRACE_MICROS)) {
-          stray.add(entry.key().column());
+          stray.add(maker().target(entry).row());
         }
       }
     }

@@ -172,7 +172,7 @@ final class Indexer {
             .cursors()
             .forEach((feed, from) -> {
               if (change.position() > from.through()
-                  && change.key().column().equals(feed.index.definition().column())) {
+                  && feed.index.definition().takes(change.key().column())) {
                 feed.maker.between(
                     before, after, change.position(), batch.now(), it -> writes.add(feed, it));
               }

@@ -12,8 +12,6 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,8 +46,7 @@ record IndexerBatch(
 
   /** Reads about {@code limit} versions, from the partitions that are furthest behind. */
   static IndexerBatch read(ReadView view, long base, List<IndexFeed> feeds, int limit) {
-    Set<Bytes> columns =
-        feeds.stream().map(it -> it.index.definition().column()).collect(Collectors.toSet());
+    List<IndexDefinition> definitions = feeds.stream().map(it -> it.index.definition()).toList();
     List<Slice> slices = new ArrayList<>();
     int versions = 0;
     int backfilled = 0;
@@ -69,7 +66,8 @@ record IndexerBatch(
               base,
               partition,
               next.after,
-              cell -> seen.add(cell) && cell.isVersion() && columns.contains(cell.key().column()),
+              cell ->
+                  seen.add(cell) && cell.isVersion() && anyTakes(definitions, cell.key().column()),
               limit - versions,
               MAX_BYTES - bytes);
       seen.removeIf(cell -> cell.position() > read.through());
@@ -89,6 +87,15 @@ record IndexerBatch(
               (double) weight(seen) / Math.max(1, partition.extent().bytes())));
     }
     return new IndexerBatch(slices, backfilled, complete, erasure, view.now());
+  }
+
+  private static boolean anyTakes(List<IndexDefinition> definitions, Bytes column) {
+    for (IndexDefinition definition : definitions) {
+      if (definition.takes(column)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private static List<Behind> behind(List<PartitionState> partitions, List<IndexFeed> feeds) {

@@ -28,6 +28,7 @@ import dev.cellar.dashboard.DashboardRoutes;
 import dev.cellar.datastore.DatastoreRoutes;
 import dev.cellar.datastore.DatastoreService;
 import dev.cellar.datastore.RingRoutes;
+import dev.cellar.dynamo.DynamoFront;
 import dev.cellar.error.ProblemException;
 import dev.cellar.feed.FeedRoutes;
 import dev.cellar.feed.FeedService;
@@ -183,6 +184,7 @@ final class NodeRuntime implements AutoCloseable {
     ClusterTraffic traffic = new ClusterTraffic(rpc, http.meters());
     all.addAll(new MonitoringRoutes(router, heartbeats, exposition, traffic, backlogs).routes());
     all.addAll(DashboardRoutes.routes());
+    all.add(new DynamoFront(cells, clock).route());
     routes = new RouteTable(all);
 
     if (storage != null) {

@@ -1433,6 +1433,14 @@ paths:
       summary: The dashboard
       responses:
         "200": {description: Its page, content: {text/html: {}}}
+    post:
+      operationId: callDynamoDb
+      summary: DynamoDB's API, for the AWS SDKs
+      parameters:
+        - {name: X-Amz-Target, in: header, required: true, schema: {type: string}, example: DynamoDB_20120810.GetItem}
+      requestBody: {required: true, content: {application/x-amz-json-1.0: {}}}
+      responses:
+        default: {description: "As DynamoDB answers, errors included", content: {application/x-amz-json-1.0: {}}}
   /dashboard/{file}:
     get:
       operationId: getDashboardFile

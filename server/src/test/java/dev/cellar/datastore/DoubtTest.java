@@ -72,7 +72,8 @@ class DoubtTest {
           DatastoreEdits.create(
               catalog,
               new DatastoreService.CreateDatastore(
-                  kind.name(), 0, DatastoreSettings.of(kind, 1), Map.of()));
+                  kind.name(), 0, DatastoreSettings.of(kind, 1), Map.of()),
+              List.of());
     }
     for (DatastoreDescriptor created : catalog.datastores().values()) {
       catalog = DatastoreEdits.settle(catalog, created, catalog.shards().keySet());

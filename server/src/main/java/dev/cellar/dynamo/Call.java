@@ -1,0 +1,50 @@
+package dev.cellar.dynamo;
+
+import dev.cellar.auth.Grant;
+import dev.cellar.http.Request;
+import dev.cellar.item.DynamoException;
+import dev.cellar.model.RequestId;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One request for an operation whose role the caller has. A handler gets its tables here, which
+ * checks the input that it has read so far, and that the caller's token covers each table.
+ */
+record Call(Request http, Input input, Grant grant, Tables tables) {
+  /** For operations on items. */
+  Table table(String name) {
+    Table table = tables.find(covered(name));
+    if (table == null) {
+      throw notFound("Requested resource not found");
+    }
+    return table;
+  }
+
+  /** For operations on the table itself, which must see its latest definition. */
+  Table freshTable(String name) {
+    Table table = tables.fresh(covered(name));
+    if (table == null) {
+      throw notFound("Requested resource not found: Table: " + name + " not found");
+    }
+    return table;
+  }
+
+  /** The id that an SDK sends with each of its attempts at this request, if it sent one. */
+  @Nullable RequestId requestId() {
+    return RequestId.given(Optional.empty(), http.header("amz-sdk-invocation-id"));
+  }
+
+  /** Refuses a table that the token does not cover, whether or not it exists. */
+  String covered(String table) {
+    input.check();
+    if (!grant.covers(table)) {
+      throw grant.outOfScope().exception();
+    }
+    return table;
+  }
+
+  static DynamoException notFound(String message) {
+    return new DynamoException(Answers.NOT_FOUND, message);
+  }
+}

@@ -1,0 +1,64 @@
+package dev.cellar.dynamo;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.auth.Grant.Role;
+import dev.cellar.http.meters.Action;
+import dev.cellar.json.JsonWriter;
+import dev.cellar.util.Bytes;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One operation of DynamoDB's API.
+ *
+ * @param role the least that a caller must have. With {@code READ} it must write nothing.
+ * @param parameters the members that its request may have; any other is refused by name
+ * @param action what its requests count as in the metrics of operations, if anything
+ * @param quick whether it is first tried on the event loop, by the rule of {@code Blocking}
+ * @param handler gives the answer's JSON, and refuses by throwing a {@code DynamoException} or a
+ *     {@code ProblemException}. It runs again if its table turns out to have been dropped.
+ */
+record Operation(
+    String service,
+    String name,
+    Role role,
+    Set<String> parameters,
+    @Nullable Action action,
+    boolean quick,
+    Function<Call, Bytes> handler) {
+  private static final String TABLES = "DynamoDB_20120810";
+  private static final String STREAMS = "DynamoDBStreams_20120810";
+
+  static Operation of(String name, Role role, Function<Call, Bytes> handler) {
+    return new Operation(TABLES, name, role, Set.of(), null, false, handler);
+  }
+
+  /** The same for a handler that builds its answer as a tree. */
+  static Operation ofTree(String name, Role role, Function<Call, JsonNode> handler) {
+    return of(
+        name, role, handler.andThen(tree -> JsonWriter.write(it -> it.json().writeTree(tree))));
+  }
+
+  Operation taking(String... names) {
+    return new Operation(service, name, role, Set.of(names), action, quick, handler);
+  }
+
+  Operation countedAs(Action counted) {
+    return new Operation(service, name, role, parameters, counted, quick, handler);
+  }
+
+  Operation triedQuickly() {
+    return new Operation(service, name, role, parameters, action, true, handler);
+  }
+
+  /** The same as an operation of DynamoDB Streams. */
+  Operation onStreams() {
+    return new Operation(STREAMS, name, role, parameters, action, quick, handler);
+  }
+
+  /** Its {@code X-Amz-Target}. */
+  String target() {
+    return service + "." + name;
+  }
+}

@@ -1,0 +1,120 @@
+package dev.cellar.dynamo;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.api.ErrorCode;
+import dev.cellar.auth.Grant.Role;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.NodeClock;
+import dev.cellar.catalog.TableSchema;
+import dev.cellar.datastore.DatastoreService;
+import dev.cellar.datastore.DatastoreService.CreateDatastore;
+import dev.cellar.error.ProblemException;
+import dev.cellar.http.JsonFields;
+import dev.cellar.index.IndexDefinition;
+import dev.cellar.index.IndexService;
+import dev.cellar.item.DynamoException;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.Partitioning;
+import dev.cellar.routing.ShardRouter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Creating, describing, listing and deleting tables. */
+record TableOperations(ShardRouter router, NodeClock clock) {
+  private static final int MAX_LISTED = 100;
+  private static final Pattern REGION = Pattern.compile("/([\\w-]{1,64})/dynamodb/aws4_request");
+
+  List<Operation> operations() {
+    List<Operation> all = new ArrayList<>(Tags.operations());
+    all.add(Operation.ofTree("CreateTable", Role.ADMIN, this::create).taking(NewTable.PARAMETERS));
+    all.add(Operation.ofTree("DescribeTable", Role.READ, this::describe).taking("TableName"));
+    all.add(Operation.ofTree("DeleteTable", Role.ADMIN, this::delete).taking("TableName"));
+    all.add(
+        Operation.ofTree("ListTables", Role.READ, this::list)
+            .taking("ExclusiveStartTableName", "Limit"));
+    return all;
+  }
+
+  /** The operations on tables have their own words for a missing name. */
+  static String nameIn(Input in) {
+    if (!in.has("TableName")) {
+      throw DynamoException.validation(
+          "The parameter 'TableName' is required but was not present in the request");
+    }
+    return in.tableName();
+  }
+
+  /** One change of the catalog makes the table and its indexes, so it is whole or absent. */
+  private JsonNode create(Call call) {
+    Matcher signed = REGION.matcher(call.http().header("Authorization").orElse(""));
+    String region = signed.find() ? signed.group(1) : "us-east-1";
+    NewTable wanted = NewTable.read(call.input(), region, clock.micros());
+    String name = call.covered(wanted.name());
+    DatastoreSettings settings = DatastoreSettings.of(Partitioning.HASH, 0);
+    List<CreateDatastore> indexes =
+        wanted.indexes().entrySet().stream()
+            .map(it ->
+                IndexService.ofEmpty(
+                    name, settings, it.getKey(), IndexDefinition.of(it.getValue())))
+            .toList();
+    DatastoreDescriptor made;
+    try {
+      made =
+          new DatastoreService(router)
+              .create(
+                  new CreateDatastore(name, 0, settings, wanted.schema().addedTo(Map.of())),
+                  indexes)
+              .datastore();
+    } catch (ProblemException e) {
+      throw e.code() == ErrorCode.REFUSED
+          ? new DynamoException(Answers.LIMIT_EXCEEDED, e.problem().detail())
+          : e;
+    }
+    // The time of its creation tells this call's table from another, also after an inner retry.
+    Optional<TableSchema> schema = TableSchema.of(made);
+    if (!schema.equals(Optional.of(wanted.schema()))) {
+      throw new DynamoException(
+          Answers.IN_USE,
+          (schema.isPresent() ? "Table already exists: " : "A datastore has this name: ") + name);
+    }
+    return described("TableDescription", Tables.of(router.directory().catalog(), made), "ACTIVE");
+  }
+
+  private JsonNode describe(Call call) {
+    return described("Table", call.freshTable(nameIn(call.input())), "ACTIVE");
+  }
+
+  private JsonNode delete(Call call) {
+    Table table = call.freshTable(nameIn(call.input()));
+    TableSchema.checkDroppable(table.datastore());
+    new DatastoreService(router).drop(table.datastore());
+    return described("TableDescription", table, "DELETING");
+  }
+
+  private JsonNode list(Call call) {
+    Input in = call.input();
+    String after = requireNonNullElse(in.name("ExclusiveStartTableName"), "");
+    long limit = requireNonNullElse(in.integer("Limit", 1, MAX_LISTED), (long) MAX_LISTED);
+    in.check();
+    List<String> names =
+        call.tables().names().stream()
+            .filter(it -> it.compareTo(after) > 0 && call.grant().covers(it))
+            .toList();
+    ObjectNode answer = JsonFields.MAPPER.createObjectNode();
+    names.stream().limit(limit).forEach(answer.putArray("TableNames")::add);
+    return names.size() > limit
+        ? answer.put("LastEvaluatedTableName", names.get((int) limit - 1))
+        : answer;
+  }
+
+  private JsonNode described(String member, Table table, String status) {
+    return JsonFields.MAPPER.createObjectNode().set(member, TableDescription.of(table, status));
+  }
+}

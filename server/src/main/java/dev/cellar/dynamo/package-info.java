@@ -1,0 +1,8 @@
+/**
+ * DynamoDB's API, as a translation onto Cellar's own features. Start at {@link
+ * dev.cellar.dynamo.DynamoFront}, which hands a request to its {@link dev.cellar.dynamo.Operation}.
+ */
+@NullMarked
+package dev.cellar.dynamo;
+
+import org.jspecify.annotations.NullMarked;

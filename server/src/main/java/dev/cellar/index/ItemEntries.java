@@ -1,0 +1,114 @@
+package dev.cellar.index;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.error.ProblemException;
+import dev.cellar.item.AttributeValue;
+import dev.cellar.item.KeyAttribute;
+import dev.cellar.item.KeyText;
+import dev.cellar.item.StoredForm;
+import dev.cellar.json.JsonSlice;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.DatastoreSettings;
+import dev.cellar.model.IndexEntry;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Sha256;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The entry that an item has in an {@link ItemIndex}. Stored data depends on it.
+ *
+ * <p>Its token is a hash of the index's partition key, and its row is the whole sort key. Its
+ * column is the cell's address: the length of the row, the row, and the column. Its body is what
+ * the index projects, unless that is everything or too long. Where the address is too long, the
+ * column is a digest of it, and the body is the address.
+ */
+record ItemEntries(ItemIndex index) {
+  /** No address starts so, since no row is that long. */
+  private static final byte DIGESTED = (byte) 0xff;
+
+  /** Null if the item lacks one of the index's keys, or has a value that cannot be one. */
+  @Nullable CellKey key(CellVersion live) {
+    JsonSlice item = JsonSlice.of(requireNonNull(live.body()));
+    if (!index.keys().covers(item)) {
+      return null;
+    }
+    KeyAttribute sort = index.keys().sort();
+    return new CellKey(
+        token(value(item, index.keys().partition())),
+        sort == null ? EntryLayout.ROW_START : row(value(item, sort)),
+        reference(live.key()));
+  }
+
+  static Bytes token(AttributeValue partitionKey) {
+    return DatastoreSettings.hash(row(partitionKey));
+  }
+
+  /** Rows order as their values do. They need not be text, so the longest binary value fits. */
+  static Bytes row(AttributeValue sortKey) {
+    return sortKey instanceof AttributeValue.Bin(var bytes) ? bytes : KeyText.column(sortKey);
+  }
+
+  /** The column of a cell's entry. */
+  static Bytes reference(CellKey cell) {
+    Bytes address = address(cell);
+    if (address.length() <= CellKey.MAX_COLUMN_BYTES) {
+      return address;
+    }
+    byte[] digest = Sha256.newDigest().digest(address.array());
+    return Bytes.wrap(ByteBuffer.allocate(1 + digest.length).put(DIGESTED).put(digest).array());
+  }
+
+  Bytes body(CellVersion live) {
+    Bytes address = address(live.key());
+    if (address.length() > CellKey.MAX_COLUMN_BYTES) {
+      return address;
+    }
+    Bytes shown =
+        index.included() == null ? Bytes.EMPTY : index.project(requireNonNull(live.body()));
+    return shown.length() <= EntryMaker.MAX_EXCERPT_BYTES ? shown : Bytes.EMPTY;
+  }
+
+  /**
+   * The cell that an entry points to. A dead one with a digest has lost that, so the read must
+   * begin again at a later moment, when the entry no longer counts.
+   */
+  static CellKey target(IndexEntry entry) {
+    Bytes address = digested(entry) ? entry.body() : entry.key().column();
+    if (address == null) {
+      throw ProblemException.refused(
+          "an item with very long keys changed while the index was read");
+    }
+    byte[] bytes = address.array();
+    int rowEnd = Short.BYTES + ByteBuffer.wrap(bytes).getShort();
+    Bytes row = Bytes.wrap(Arrays.copyOfRange(bytes, Short.BYTES, rowEnd));
+    Bytes column = Bytes.wrap(Arrays.copyOfRange(bytes, rowEnd, bytes.length));
+    return new CellKey(DatastoreSettings.hash(row), row, column);
+  }
+
+  /** What the index projects of an entry's item, if the entry has that. */
+  static @Nullable Bytes projected(IndexEntry entry) {
+    Bytes body = entry.body();
+    return body == null || body.length() == 0 || digested(entry) ? null : body;
+  }
+
+  static AttributeValue value(JsonSlice item, KeyAttribute key) {
+    return requireNonNull(StoredForm.attribute(item, key.name()));
+  }
+
+  private static boolean digested(IndexEntry entry) {
+    return entry.key().column().array()[0] == DIGESTED;
+  }
+
+  private static Bytes address(CellKey cell) {
+    return Bytes.wrap(
+        ByteBuffer.allocate(Short.BYTES + cell.row().length() + cell.column().length())
+            .putShort((short) cell.row().length())
+            .put(cell.row().array())
+            .put(cell.column().array())
+            .array());
+  }
+}
