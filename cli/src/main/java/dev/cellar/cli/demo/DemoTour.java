@@ -35,8 +35,14 @@ final class DemoTour {
   /** Returns the URL of a node. */
   String run() throws InterruptedException {
     terminal.print("1. Start seven nodes, each with a SQLite database of its own");
-    String first = cluster.add();
-    add(6);
+    // The first three form the first shard, whose leader is to be killed.
+    String first = cluster.addProcess();
+    cluster.addProcess();
+    cluster.addProcess();
+    try (CellarClient client = CellarClient.connect(first)) {
+      await(client, "the first shard", status -> isSettled(status, 1, 3));
+    }
+    add(4);
     try (CellarClient client = CellarClient.connect(cluster.addresses().toArray(String[]::new))) {
       ClusterReport formed = await(client, "two shards", status -> isSettled(status, 2, 7));
       say("They formed two shards of three, and keep one node as a spare.");
@@ -49,8 +55,8 @@ final class DemoTour {
       say("%,d trips are acknowledged, each by a majority of its shard.", FIRST_TRIPS);
 
       index(client, trips);
-      String stopped = loseLeader(client, trips);
-      grow(client, trips, stopped);
+      String killed = loseLeader(client, trips);
+      grow(client, trips, killed);
     }
     return "http://" + first;
   }
@@ -70,7 +76,7 @@ final class DemoTour {
   }
 
   private String loseLeader(CellarClient client, DemoTrips trips) throws InterruptedException {
-    chapter("3. Stop a shard's leader while money moves");
+    chapter("3. Kill a shard's leader while money moves");
     DemoWallets wallets = new DemoWallets(client);
     wallets.open();
     say(
@@ -81,8 +87,8 @@ final class DemoTour {
     String shard = before.shards().getFirst().id();
     Node leader = members(before, shard, "leader").getFirst();
     wallets.payDuring(() -> {
-      cluster.stop(leader.address());
-      say("Stopped %s, the leader of %s.", leader.id(), shard);
+      long pid = cluster.kill(leader.address());
+      say("Killed %s, the leader of %s, as kill -9 %d would.", leader.id(), shard, pid);
       trips.write(LATER_TRIPS);
     });
     ClusterReport after =
@@ -114,10 +120,10 @@ final class DemoTour {
     return leader.address();
   }
 
-  private void grow(CellarClient client, DemoTrips trips, String stopped)
+  private void grow(CellarClient client, DemoTrips trips, String killed)
       throws InterruptedException {
     chapter("5. Bring that node back, and add three more");
-    cluster.start(stopped);
+    cluster.start(killed);
     add(3);
     await(client, "a third shard", status -> isSettled(status, 3, 10));
     say("A third shard has formed. Partitions move to it while trips keep coming.");

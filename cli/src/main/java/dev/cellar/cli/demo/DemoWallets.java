@@ -40,18 +40,23 @@ final class DemoWallets {
     pay();
   }
 
-  /** Makes one payment after another for at least as long as {@code event} takes. */
+  /** Makes one payment after another, from before {@code event} until after it. */
   void payDuring(Runnable event) {
     AtomicBoolean over = new AtomicBoolean();
+    CompletableFuture<Boolean> underWay = new CompletableFuture<>();
     CompletableFuture<Void> paying =
         CompletableFuture.runAsync(
             () -> {
               do {
                 pay();
+                if (payments >= LEAST_PAYMENTS / 2) {
+                  underWay.complete(true);
+                }
               } while (!over.get() || payments < LEAST_PAYMENTS);
             },
             Thread::startVirtualThread);
     try {
+      CompletableFuture.anyOf(underWay, paying).join();
       event.run();
     } finally {
       over.set(true);

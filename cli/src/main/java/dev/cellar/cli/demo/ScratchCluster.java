@@ -15,9 +15,13 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.stream.Stream;
 import org.apache.commons.io.file.PathUtils;
 
-/** Nodes on SQLite inside this JVM, named by address. Closing deletes all that they stored. */
+/**
+ * Nodes on SQLite, in this JVM or in its children, named by address. Closing deletes all that they
+ * stored.
+ */
 public final class ScratchCluster implements AutoCloseable {
   private static final List<String> RACKS = List.of("a", "b", "c");
   private static final int LAST_PORT = 65_535;
@@ -25,6 +29,7 @@ public final class ScratchCluster implements AutoCloseable {
   private final Path home = Files.createTempDirectory("cellar-demo");
   private final Map<String, NodeOptions> options = new LinkedHashMap<>();
   private final Map<String, CellarNode> running = new LinkedHashMap<>();
+  private final Map<String, DemoNode> processes = new LinkedHashMap<>();
   private int nextPort;
   private boolean closed;
 
@@ -42,31 +47,56 @@ public final class ScratchCluster implements AutoCloseable {
   }
 
   public synchronized String add(NodeOptions.Security security) {
-    String address = "127.0.0.1:" + freePair();
-    NodeOptions node =
-        NodeOptions.of(home.resolve("node" + options.size()), address).secured(security);
-    options.put(address, node.located(RACKS.get(options.size() % RACKS.size()), node.zone()));
+    String address = define(security);
     start(address);
     return address;
   }
 
-  synchronized void start(String address) {
+  /** Adds a node that can be killed. */
+  String addProcess() {
+    String address;
+    DemoNode node;
+    synchronized (this) {
+      requireOpen();
+      address = define(NodeOptions.Security.NONE);
+      node = new DemoNode(Objects.requireNonNull(options.get(address)), addresses(), home);
+      processes.put(address, node);
+    }
+    node.awaitServing();
+    return address;
+  }
+
+  private String define(NodeOptions.Security security) {
+    String address = "127.0.0.1:" + freePair();
+    NodeOptions node =
+        NodeOptions.of(home.resolve("node" + options.size()), address).secured(security);
+    options.put(address, node.located(RACKS.get(options.size() % RACKS.size()), node.zone()));
+    return address;
+  }
+
+  private void requireOpen() {
     if (closed) {
       throw new CommandException("interrupted");
     }
+  }
+
+  synchronized void start(String address) {
+    requireOpen();
     NodeOptions node = Objects.requireNonNull(options.get(address));
     running.put(address, CellarNode.start(node.joining(addresses())));
   }
 
-  synchronized void stop(String address) {
-    CellarNode node = running.remove(address);
-    if (node != null) {
-      node.close();
+  /** Kills a node of {@link #addProcess}, and returns the id of its process. */
+  synchronized long kill(String address) {
+    DemoNode node = processes.remove(address);
+    if (node == null) {
+      throw new CommandException(address + " has no process of its own to kill");
     }
+    return node.kill();
   }
 
   synchronized List<String> addresses() {
-    return List.copyOf(running.keySet());
+    return Stream.concat(processes.keySet().stream(), running.keySet().stream()).toList();
   }
 
   @Override
@@ -76,6 +106,8 @@ public final class ScratchCluster implements AutoCloseable {
       running.values().forEach(node -> threads.execute(node::close));
     }
     running.clear();
+    processes.values().forEach(DemoNode::kill);
+    processes.clear();
     try {
       PathUtils.deleteDirectory(home);
     } catch (IOException e) {
