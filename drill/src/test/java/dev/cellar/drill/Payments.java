@@ -22,20 +22,27 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Moves money by transactions, among accounts in two datastores and on every shard. Each payment
- * also reads an account that it does not write. All accounts begin at 0, so they always total 0.
+ * also reads an account that it does not write. All accounts begin at 0, and money stays in its
+ * bank, so each bank always totals 0.
+ *
+ * <p>A payment is refused if one of its accounts changes meanwhile, and on a slow cluster nearly
+ * all payments in a shared bank are. So the payers of only one bank contend. Each other has one at
+ * a time.
  */
 final class Payments extends DatastoreExercise {
   static final String NAME = "riders";
@@ -43,17 +50,28 @@ final class Payments extends DatastoreExercise {
   static final List<String> DATASTORES = List.of(NAME, OTHER);
 
   /** A row begins with its datastore's name, so that its cell's name says where it is. */
-  private static final List<String> ROWS =
-      DATASTORES.stream()
-          .flatMap(name -> IntStream.range(0, 4).mapToObj(i -> name + "-" + i))
+  private static final List<List<String>> BANKS =
+      IntStream.range(0, 25)
+          .mapToObj(bank ->
+              DATASTORES.stream()
+                  .flatMap(name -> IntStream.range(0, 4).mapToObj(i -> name + "-" + bank + "-" + i))
+                  .toList())
           .toList();
+
+  private static final List<String> SHARED = BANKS.getFirst();
+
+  /** The banks that have no payer. It is a stack, so that few banks have most payments. */
+  private final Deque<List<String>> idle =
+      new ConcurrentLinkedDeque<>(BANKS.subList(1, BANKS.size()));
+
+  private volatile List<String> busy = SHARED;
 
   private final Queue<TransactionCall> calls = new ConcurrentLinkedQueue<>();
 
-  /** Reads of all the accounts. */
+  /** Reads of all of a bank's accounts. */
   private final Queue<List<Version>> audits = new ConcurrentLinkedQueue<>();
 
-  private volatile @Nullable Instant lastCommit;
+  private final Map<List<String>, Instant> lastCommits = new ConcurrentHashMap<>();
 
   /** What one run of a function has read and written. Neither has version numbers. */
   private record Run(long start, List<Version> reads, List<Version> writes) {
@@ -85,9 +103,10 @@ final class Payments extends DatastoreExercise {
   void schedule(Pacer pacer) {
     pacer.repeat(3, 4, this::payByFunction);
     pacer.repeat(3, 4, this::payByList);
-    pacer.repeat(2, 4, random -> audit(doors().any(random)));
-    pacer.repeat(2, 4, this::auditThePast);
-    pacer.repeat(2, 4, this::getSome);
+    pacer.repeat(25, BANKS.size() - 1, this::payAlone);
+    pacer.repeat(4, 4, random -> audit(doors().any(random), watched(random)));
+    pacer.repeat(3, 4, this::auditThePast);
+    pacer.repeat(4, 4, this::getSome);
   }
 
   @Override
@@ -105,10 +124,12 @@ final class Payments extends DatastoreExercise {
 
   @Override
   List<Violation> check() {
-    audit(client());
+    BANKS.forEach(bank -> audit(client(), bank));
     List<Version> stored = new ArrayList<>();
-    ROWS.forEach(
-        row -> home(client(), row).history(row, COLUMN).forEach(it -> stored.add(Versions.of(it))));
+    BANKS.stream()
+        .flatMap(List::stream)
+        .forEach(row ->
+            home(client(), row).history(row, COLUMN).forEach(it -> stored.add(Versions.of(it))));
     stored.forEach(journal()::note);
     Map<Version, Version> byValue = new HashMap<>();
     stored.forEach(it -> byValue.put(new Version(it.cell(), 0, it.value()), it));
@@ -136,7 +157,7 @@ final class Payments extends DatastoreExercise {
 
   /** Every run counts as a read, also one that is dropped, since none may see a false state. */
   private void payByFunction(RandomGenerator random) {
-    List<String> rows = pick(random);
+    List<String> rows = pick(SHARED, random);
     long amount = random.nextInt(1, 100);
     List<Run> runs = new ArrayList<>();
     Ending ending = Ending.OK;
@@ -177,8 +198,29 @@ final class Payments extends DatastoreExercise {
   /** Reads each account alone, so that only the transaction's conditions make it right. */
   private void payByList(RandomGenerator random) {
     CellarClient door = doors().any(random);
-    List<String> rows = pick(random);
-    List<Optional<Cell>> cells = rows.stream().map(row -> get(door, row)).toList();
+    List<String> rows = pick(SHARED, random);
+    commit(door, SHARED, rows, rows.stream().map(row -> get(door, row)).toList(), random);
+  }
+
+  /** Only a payment of unknown outcome can get in its way. */
+  private void payAlone(RandomGenerator random) {
+    List<String> bank = idle.pop();
+    try {
+      busy = bank;
+      CellarClient door = doors().any(random);
+      List<String> rows = pick(bank, random);
+      commit(door, bank, rows, readTogether(door, rows), random);
+    } finally {
+      idle.push(bank);
+    }
+  }
+
+  private void commit(
+      CellarClient door,
+      List<String> bank,
+      List<String> rows,
+      List<Optional<Cell>> cells,
+      RandomGenerator random) {
     List<Version> reads = versions(rows, cells);
     List<Version> writes = payment(reads, random.nextInt(1, 100));
     List<TransactionStep> steps = new ArrayList<>();
@@ -207,7 +249,7 @@ final class Payments extends DatastoreExercise {
                       writes.get(i).value()))
               .toList();
       add(TransactionCall.of(reads, told, start, System.nanoTime(), Ending.OK));
-      lastCommit = done.time();
+      lastCommits.put(bank, done.time());
     } catch (RuntimeException e) {
       journal().failure(e);
       add(TransactionCall.of(reads, writes, start, System.nanoTime(), Journal.endingOf(e, false)));
@@ -227,15 +269,27 @@ final class Payments extends DatastoreExercise {
         .toList();
   }
 
-  private void audit(CellarClient door) {
+  private void audit(CellarClient door, List<String> bank) {
+    audits.add(versions(bank, readTogether(door, bank)));
+  }
+
+  private List<Optional<Cell>> readTogether(CellarClient door, List<String> rows) {
     long start = System.nanoTime();
-    List<Result> results =
-        door.transact(
-                ROWS.stream().map(row -> Operation.get(row, COLUMN).in(datastoreOf(row))).toList())
-            .results();
-    List<Version> reads = versions(ROWS, results.stream().map(Result::cell).toList());
-    add(TransactionCall.of(reads, List.of(), start, System.nanoTime(), Ending.OK));
-    audits.add(reads);
+    List<Optional<Cell>> cells =
+        door
+            .transact(
+                rows.stream().map(row -> Operation.get(row, COLUMN).in(datastoreOf(row))).toList())
+            .results()
+            .stream()
+            .map(Result::cell)
+            .toList();
+    add(TransactionCall.of(versions(rows, cells), List.of(), start, System.nanoTime(), Ending.OK));
+    return cells;
+  }
+
+  /** A bank in which a payment is likely to be under way. */
+  private List<String> watched(RandomGenerator random) {
+    return random.nextInt(3) == 0 ? SHARED : busy;
   }
 
   /**
@@ -244,10 +298,11 @@ final class Payments extends DatastoreExercise {
    */
   private void auditThePast(RandomGenerator random) {
     CellarClient door = doors().any(random);
+    List<String> bank = watched(random);
     Instant commit =
         random.nextBoolean()
-            ? lastCommit
-            : get(door, pick(random).getFirst()).map(Cell::time).orElse(null);
+            ? lastCommits.get(bank)
+            : get(door, pick(bank, random).getFirst()).map(Cell::time).orElse(null);
     if (commit == null) {
       return;
     }
@@ -258,13 +313,13 @@ final class Payments extends DatastoreExercise {
         .scan(ScanOptions.ALL.asOf(time))
         .forEach(cell -> scanned.put(cell.row(), cell));
     List<Optional<Cell>> cells =
-        ROWS.stream()
+        bank.stream()
             .map(row ->
                 datastoreOf(row).equals(NAME)
                     ? Optional.ofNullable(scanned.get(row))
                     : home(door, row).get(row, COLUMN, ReadOptions.LATEST.asOf(time)))
             .toList();
-    List<Version> reads = versions(ROWS, cells);
+    List<Version> reads = versions(bank, cells);
     add(TransactionCall.snapshot(reads));
     audits.add(reads);
   }
@@ -274,7 +329,7 @@ final class Payments extends DatastoreExercise {
    */
   private void getSome(RandomGenerator random) {
     CellarClient door = doors().any(random);
-    pick(random).forEach(row -> get(door, row));
+    pick(watched(random), random).forEach(row -> get(door, row));
   }
 
   private Optional<Cell> get(CellarClient door, String row) {
@@ -294,8 +349,8 @@ final class Payments extends DatastoreExercise {
   }
 
   /** A payer, a payee and a witness. */
-  private static List<String> pick(RandomGenerator random) {
-    List<String> rows = new ArrayList<>(ROWS);
+  private static List<String> pick(List<String> bank, RandomGenerator random) {
+    List<String> rows = new ArrayList<>(bank);
     Collections.shuffle(rows, random);
     return rows.subList(0, 3);
   }
