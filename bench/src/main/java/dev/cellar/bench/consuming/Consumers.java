@@ -1,5 +1,6 @@
 package dev.cellar.bench.consuming;
 
+import static dev.cellar.bench.rig.Checks.check;
 import static dev.cellar.bench.rig.Trips.COLUMN;
 
 import dev.cellar.bench.rig.Calls;
@@ -7,16 +8,20 @@ import dev.cellar.bench.rig.CellarRig;
 import dev.cellar.bench.rig.CpuTimes;
 import dev.cellar.bench.rig.Layout;
 import dev.cellar.bench.rig.Trips;
+import dev.cellar.client.CellarClient;
 import dev.cellar.client.ConsumerGroup;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.Delivery;
 import dev.cellar.client.From;
 import dev.cellar.client.GroupOptions;
+import dev.cellar.client.Handler;
 import dev.cellar.client.Json;
 import dev.cellar.client.MessageQueue;
 import dev.cellar.client.Operation;
 import dev.cellar.client.Trigger;
 import dev.cellar.client.TriggerOptions;
+import dev.cellar.client.Update;
+import dev.cellar.client.Where;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -33,6 +38,7 @@ import picocli.CommandLine.Option;
 public final class Consumers implements Callable<Integer> {
   private static final Trips TRIPS = new Trips(1, 1000);
   private static final int IDLE_CONSUMERS = 32;
+  private static final int HANDLERS = 32;
   private static final int QUEUE_STAGES = 5;
   private static final int SENDERS = 64;
   private static final int TIMED_POLLS = 200;
@@ -41,6 +47,7 @@ public final class Consumers implements Callable<Integer> {
     LATENCY,
     LAG,
     BACKLOG,
+    ONCE,
     QUEUE,
     IDLE;
 
@@ -74,6 +81,12 @@ public final class Consumers implements Callable<Integer> {
   @Option(names = "--changes", paramLabel = "N", description = "In the backlog")
   int changes = 150_000;
 
+  @Option(
+      names = "--handled",
+      paramLabel = "N",
+      description = "Changes that a handler writes for, in once")
+  int handled = 30_000;
+
   @Option(names = "--messages", paramLabel = "N", description = "That pass through the queue")
   int messages = 40_000;
 
@@ -91,6 +104,7 @@ public final class Consumers implements Callable<Integer> {
           case LATENCY -> writes.triggerLatency(trips);
           case LAG -> writes.indexLag(trips);
           case BACKLOG -> backlog(trips);
+          case ONCE -> once(rig.client(), trips);
           case QUEUE -> queue(rig.client().queue("jobs"));
           case IDLE -> idle(trips);
         }
@@ -129,6 +143,42 @@ public final class Consumers implements Callable<Integer> {
             "A backlog in batches of %d: %,.0f changes a second%n",
             batchSize, changes * 1e9 / (System.nanoTime() - start));
       }
+    }
+  }
+
+  /** What it costs a handler to write exactly once. The first round warms up. */
+  private void once(CellarClient client, Datastore trips) throws InterruptedException {
+    CellarRig.write(
+        trips,
+        handled,
+        number -> Operation.put(TRIPS.key(number), COLUMN, Json.from(TRIPS.get(number))));
+    Update count = Update.of().incr("n", 1);
+    for (String way : List.of("warm-up", "plain", "once")) {
+      client.createDatastore("bills-" + way);
+      Datastore bills = client.datastore("bills-" + way);
+      ConsumerGroup group = trips.group(way);
+      group.create(From.START, GroupOptions.NONE);
+      CountDownLatch left = new CountDownLatch(handled);
+      Handler handler =
+          (change, once) -> {
+            if (way.equals("plain")) {
+              bills.update(change.row(), COLUMN, count);
+            } else {
+              once.update(bills.name(), change.row(), COLUMN, count);
+            }
+            left.countDown();
+          };
+      long start = System.nanoTime();
+      try (Trigger _ = group.consume(TriggerOptions.DEFAULT.threads(HANDLERS), handler)) {
+        left.await();
+        while (group.describe().lag() > 0) {
+          Thread.sleep(1);
+        }
+        System.out.printf(
+            "%d handlers that each make an update, %s: %,.0f changes a second%n",
+            HANDLERS, way, handled * 1e9 / (System.nanoTime() - start));
+      }
+      check(handled, bills.count(Where.eq("n", 1)), "bills that were made once");
     }
   }
 

@@ -2,7 +2,9 @@ package dev.cellar.bench.everyday;
 
 import static dev.cellar.bench.rig.Trips.COLUMN;
 import static dev.cellar.testkit.Cluster.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cellar.api.ShardKeys;
 import dev.cellar.bench.rig.CellarRig;
 import dev.cellar.bench.rig.Trip;
 import dev.cellar.client.Cell;
@@ -16,12 +18,17 @@ import dev.cellar.client.Json;
 import dev.cellar.client.Operation;
 import dev.cellar.client.Query;
 import dev.cellar.client.Result;
+import dev.cellar.client.UniqueViolationException;
 import dev.cellar.client.Update;
 import dev.cellar.client.Where;
+import dev.cellar.testkit.Operator;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
@@ -41,7 +48,7 @@ final class CellarStore implements Store {
     CellarClient client = clients.computeIfAbsent(caller, _ -> rig.connect());
     Datastore trips = client.datastore(datastore);
     trips.get("connect", COLUMN);
-    return new CellarSession(client, trips);
+    return new CellarSession(rig, client, trips);
   }
 
   @Override
@@ -66,7 +73,8 @@ final class CellarStore implements Store {
     }
   }
 
-  private record CellarSession(CellarClient client, Datastore trips) implements Session {
+  private record CellarSession(CellarRig rig, CellarClient client, Datastore trips)
+      implements Session {
     @Override
     public void insert(Trip trip) {
       trips.put(trip.id(), COLUMN, Json.from(trip));
@@ -126,6 +134,43 @@ final class CellarStore implements Store {
           .map(result -> result.cell().orElseThrow())
           .collect(
               Collectors.toMap(Cell::row, cell -> cell.body().tree().required("balance").asLong()));
+    }
+
+    @Override
+    public List<List<String>> apart(List<String> keys) {
+      NavigableMap<String, String> shards = new TreeMap<>();
+      new Operator(rig.cluster())
+          .partitions(trips.name())
+          .forEach(it -> shards.put(it.required("from").asText(), it.required("shard").asText()));
+      String one = shards.firstEntry().getValue();
+      return List.copyOf(
+          keys.stream()
+              .collect(
+                  Collectors.partitioningBy(key -> {
+                    String token = HexFormat.of().formatHex(ShardKeys.hash(key.getBytes(UTF_8)));
+                    return shards.floorEntry(token).getValue().equals(one);
+                  }))
+              .values());
+    }
+
+    @Override
+    public String createUnique() {
+      String name = trips.name() + "-unique";
+      client.createDatastore(name);
+      Index index = client.datastore(name).index("by-notes");
+      index.createUnique(IndexOptions.on(COLUMN, "notes"));
+      eventually().until(() -> index.describe().ready());
+      return name;
+    }
+
+    @Override
+    public boolean refuses(Trip trip) {
+      try {
+        insert(trip);
+        return false;
+      } catch (UniqueViolationException _) {
+        return true;
+      }
     }
 
     /** The client's own wait asks ever more rarely, and would add up to a quarter. */

@@ -50,6 +50,11 @@ final class Dataset {
     return trips.drivers();
   }
 
+  /** Sessions on another datastore. */
+  List<Store.Session> sessionsOn(String datastore, int callers) {
+    return IntStream.range(0, callers).mapToObj(caller -> store.open(caller, datastore)).toList();
+  }
+
   Store.Session session(int caller) {
     return sessions.get(caller);
   }

@@ -74,6 +74,9 @@ public final class Everyday implements Runnable {
 
   @Override
   public void run() {
+    if (layout.shards == 1 && only.contains(Job.TRANSFER_ACROSS)) {
+      System.out.println(Job.TRANSFER_ACROSS + " is left out, since it needs --shards 2");
+    }
     System.out.printf("%,d trips, %s%n", wholeBatches(TRIPS * scale), layout);
     Map<Job, Measured> cellar;
     CellarRig rig =
@@ -92,7 +95,12 @@ public final class Everyday implements Runnable {
 
   private Map<Job, Measured> run(
       String name, Store store, BiFunction<Job, Supplier<Measured>, Measured> observer) {
-    List<Job> jobs = only.stream().distinct().sorted().toList();
+    List<Job> jobs =
+        only.stream()
+            .filter(job -> job != Job.TRANSFER_ACROSS || layout.shards > 1)
+            .distinct()
+            .sorted()
+            .toList();
     if (warmUp > 0) {
       warmUp(store, jobs);
     }

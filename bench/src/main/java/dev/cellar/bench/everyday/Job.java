@@ -31,7 +31,19 @@ enum Job {
   PUT_32("Put, 32 callers", 32, 3, Needs.TRIPS, Trial::put),
   COUNTER("Increment one counter, 16 callers", 16, 8, Needs.NOTHING, Trial::increment),
   PUT_LARGE("Put of 1 MB, 4 callers", 4, 1, Needs.NOTHING, Trial::putLarge),
-  TRANSFER("Transfer between random accounts, 32 callers", 32, 2, Needs.NOTHING, Trial::transfer);
+  TRANSFER("Transfer between random accounts, 32 callers", 32, 2, Needs.NOTHING, Trial::transfer),
+  TRANSFER_ACROSS(
+      "Transfer between two shards, 32 callers",
+      32,
+      Comparison.NO_TARGET,
+      Needs.NOTHING,
+      Trial::transferAcross),
+  PUT_UNIQUE(
+      "Put under a unique index, 32 callers",
+      32,
+      Comparison.NO_TARGET,
+      Needs.NOTHING,
+      Trial::putUnique);
 
   /** What the datastore holds when a job starts. Only {@code INDEX} has an index. */
   enum Needs {

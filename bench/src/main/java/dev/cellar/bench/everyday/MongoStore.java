@@ -3,7 +3,9 @@ package dev.cellar.bench.everyday;
 import static dev.cellar.bench.rig.Checks.check;
 import static java.util.Objects.requireNonNull;
 
+import com.mongodb.ErrorCategory;
 import com.mongodb.MongoClientSettings;
+import com.mongodb.MongoWriteException;
 import com.mongodb.ReadConcern;
 import com.mongodb.TransactionOptions;
 import com.mongodb.WriteConcern;
@@ -12,6 +14,7 @@ import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoCollection;
 import com.mongodb.client.MongoCursor;
 import com.mongodb.client.model.Filters;
+import com.mongodb.client.model.IndexOptions;
 import com.mongodb.client.model.Indexes;
 import com.mongodb.client.model.InsertManyOptions;
 import com.mongodb.client.model.UpdateOneModel;
@@ -160,6 +163,29 @@ final class MongoStore implements Store {
           .find(Filters.in("_id", accounts), Document.class)
           .forEach(account -> balances.put(account.getString("_id"), account.getLong("balance")));
       return balances;
+    }
+
+    @Override
+    public List<List<String>> apart(List<String> keys) {
+      return List.of(keys.subList(0, keys.size() / 2), keys.subList(keys.size() / 2, keys.size()));
+    }
+
+    @Override
+    public String createUnique() {
+      String name = trips.getNamespace().getCollectionName() + "-unique";
+      MongoRig.collection(client, name)
+          .createIndex(Indexes.ascending("notes"), new IndexOptions().unique(true));
+      return name;
+    }
+
+    @Override
+    public boolean refuses(Trip trip) {
+      try {
+        insert(trip);
+        return false;
+      } catch (MongoWriteException e) {
+        return e.getError().getCategory() == ErrorCategory.DUPLICATE_KEY;
+      }
     }
 
     @Override

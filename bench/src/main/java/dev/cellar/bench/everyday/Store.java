@@ -37,6 +37,15 @@ interface Store extends AutoCloseable {
 
     Map<String, Long> balances(List<String> accounts);
 
+    /** The keys in two groups that share no shard. A store that is not sharded halves them. */
+    List<List<String>> apart(List<String> keys);
+
+    /** A new, empty datastore beside this one, in which no two trips may have the same notes. */
+    String createUnique();
+
+    /** Whether the trip was refused as a duplicate. */
+    boolean refuses(Trip trip);
+
     /** Returns once the index on the driver answers queries. */
     void buildIndex();
 

@@ -18,6 +18,7 @@ import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.Consumer;
 import java.util.function.IntConsumer;
 import java.util.function.IntFunction;
+import java.util.function.IntUnaryOperator;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
@@ -167,9 +168,40 @@ record Trial(Dataset data, int callers, Duration time, Meter meter) {
     return insert(3, number -> data.trip(number).withNotes(notes));
   }
 
-  /** Each balance must end as the acknowledged transfers left it, and so must the total. */
+  /** Random notes never meet, so each put claims a new value. */
+  Measured putUnique() {
+    List<Store.Session> sessions = data.sessionsOn(session().createUnique(), callers);
+    int first = data.end();
+    Measured measured =
+        each(true, caller -> sessions.get(caller).insert(data.trip(data.claimNew())));
+    int count = data.end() - first;
+    for (int sample = 0; sample < 10; sample++) {
+      Trip stored = data.trip(first + random(count));
+      check(stored, sessions.getFirst().get(stored.id()));
+      Trip twin = data.trip(data.claimNew()).withNotes(stored.notes());
+      check(1, sessions.getFirst().refuses(twin) ? 1 : 0, "refusals of a duplicate");
+    }
+    return measured;
+  }
+
   Measured transfer() {
-    List<String> accounts = IntStream.range(0, ACCOUNTS).mapToObj(i -> "account-" + i).toList();
+    return transfer(accounts("account-"), from -> (from + 1 + random(ACCOUNTS - 1)) % ACCOUNTS);
+  }
+
+  Measured transferAcross() {
+    List<List<String>> sides = session().apart(accounts("wallet-"));
+    int border = sides.getFirst().size();
+    return transfer(
+        sides.stream().flatMap(List::stream).toList(),
+        from -> from < border ? border + random(ACCOUNTS - border) : random(border));
+  }
+
+  private static List<String> accounts(String prefix) {
+    return IntStream.range(0, ACCOUNTS).mapToObj(i -> prefix + i).toList();
+  }
+
+  /** Each balance must end as the acknowledged transfers left it, and so must the total. */
+  private Measured transfer(List<String> accounts, IntUnaryOperator payee) {
     session().openAccounts(accounts, OPENING_BALANCE);
     AtomicLongArray gains = new AtomicLongArray(ACCOUNTS);
     Measured measured =
@@ -177,7 +209,7 @@ record Trial(Dataset data, int callers, Duration time, Meter meter) {
             true,
             caller -> {
               int from = random(ACCOUNTS);
-              int to = (from + 1 + random(ACCOUNTS - 1)) % ACCOUNTS;
+              int to = payee.applyAsInt(from);
               long amount = 1L + random(100);
               data.session(caller).transfer(accounts.get(from), accounts.get(to), amount);
               gains.addAndGet(from, -amount);
