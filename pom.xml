@@ -33,7 +33,7 @@
     <excludedGroups>slow</excludedGroups>
     <!-- Test classes at a time. Cluster tests spend about half of their time waiting for timeouts. -->
     <forkCount>2</forkCount>
-    <errorprone.options>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.options>
+    <errorprone.options>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.*</errorprone.options>
   </properties>
 
   <dependencyManagement>

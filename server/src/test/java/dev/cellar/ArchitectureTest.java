@@ -22,7 +22,7 @@ class ArchitectureTest {
   /** From the bottom up. A package may use its own tier and those below. */
   private static final List<String> TIERS =
       List.of(
-          "error level util json item filter model rpc sql format1 raft catalog",
+          "error level util json item filter expression model rpc sql format1 raft catalog",
           "shard",
           "routing leaderless auth http",
           "cells datastore index unique query feed consumer queue transaction backup",
@@ -72,6 +72,7 @@ class ArchitectureTest {
   void librariesStayBehindTheirPackages() {
     confine("io.vertx..", "http");
     confine("com.zaxxer..", "sql");
+    confine("org.antlr..", "expression");
   }
 
   /**

@@ -1,6 +1,7 @@
 package dev.cellar.dynamo;
 
 import dev.cellar.api.JsonScanner;
+import dev.cellar.expression.Expressions;
 import dev.cellar.item.DynamoException;
 import dev.cellar.json.JsonSlice;
 import dev.cellar.json.JsonText;
@@ -84,6 +85,12 @@ final class Input {
       throw refusal();
     }
     return value;
+  }
+
+  /** Its expressions, of which the operation takes these. */
+  Expressions expressions(String... accepted) {
+    check();
+    return Expressions.of(members::get, accepted);
   }
 
   /** A member that is an object, unread, such as an item. */

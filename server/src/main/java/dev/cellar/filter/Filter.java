@@ -4,6 +4,7 @@ import com.dynatrace.hash4j.hashing.HashStream64;
 import com.dynatrace.hash4j.hashing.Hashing;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import com.fasterxml.jackson.annotation.JsonTypeName;
+import dev.cellar.item.ItemTest;
 import dev.cellar.json.FieldPath;
 import dev.cellar.json.SortKeys;
 import dev.cellar.util.Bytes;
@@ -39,6 +40,10 @@ public sealed interface Filter {
   @JsonTypeName("Field")
   record Field(FieldPath path, ValueTest test) implements Filter {}
 
+  /** A test of one of DynamoDB's items, by its rules: types are strict, and a list is one value. */
+  @JsonTypeName("Item")
+  record Item(ItemTest test) implements Filter {}
+
   /** What a single value can be asked. */
   @JsonTypeInfo(use = JsonTypeInfo.Id.NAME)
   sealed interface ValueTest {}
@@ -62,6 +67,12 @@ public sealed interface Filter {
   @JsonTypeName("Exists")
   record Exists() implements ValueTest {}
 
+  /** Matches what all the parts match. */
+  static Filter allOf(List<Filter> parts) {
+    List<Filter> flat = parts.stream().flatMap(part -> part.conjuncts().stream()).toList();
+    return flat.size() == 1 ? flat.getFirst() : new And(flat);
+  }
+
   /** The filters that must all match for this one to. */
   default List<Filter> conjuncts() {
     return this instanceof And(var parts) ? parts : List.of(this);
@@ -74,6 +85,7 @@ public sealed interface Filter {
           case And(var parts) -> parts.stream().mapToLong(Filter::bytes).sum();
           case Or(var parts) -> parts.stream().mapToLong(Filter::bytes).sum();
           case Not(var part) -> part.bytes();
+          case Item(var test) -> test.bytes();
           case Field(var path, var test) ->
               path.names().stream().mapToLong(name -> 48 + name.length()).sum()
                   + keysOf(test).stream().mapToLong(key -> 48 + key.length()).sum();
@@ -87,6 +99,7 @@ public sealed interface Filter {
       case And(var parts) -> parts.forEach(part -> hash.putChar('&').putLong(part.fingerprint()));
       case Or(var parts) -> parts.forEach(part -> hash.putChar('|').putLong(part.fingerprint()));
       case Not(var part) -> hash.putChar('!').putLong(part.fingerprint());
+      case Item(var test) -> test.addTo(hash.putChar('i'));
       case Field(var path, var test) -> {
         path.names().forEach(hash::putString);
         keysOf(test).forEach(key -> hash.putByteArray(key.array()));

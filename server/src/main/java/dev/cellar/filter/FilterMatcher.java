@@ -6,6 +6,7 @@ import dev.cellar.json.JsonSlice;
 import dev.cellar.json.SortKeys;
 import dev.cellar.json.WorkLimit;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.Substring;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -31,9 +32,14 @@ public final class FilterMatcher {
    */
   private record Leaf(int index, long kinds, Predicate<Bytes> passes) {}
 
+  /** A filter's answer for a body, given which of its fields passed. */
+  private interface Verdict {
+    boolean test(boolean[] passed, JsonSlice body, WorkLimit work);
+  }
+
   private final FieldExtractor extractor;
   private final Leaf[][] leavesByPath;
-  private final Predicate<boolean[]> verdict;
+  private final Verdict verdict;
   private final RequiredText required;
   private int leafCount;
 
@@ -59,14 +65,16 @@ public final class FilterMatcher {
 
   public boolean matches(JsonSlice body, WorkLimit work) {
     boolean[] passed = new boolean[leafCount];
-    extractor.extract(
-        body,
-        work,
-        (path, found, _) -> {
-          work.spend(found.length());
-          found.flatten(value -> test(leavesByPath[path], value, passed, work));
-        });
-    return verdict.test(passed);
+    if (leafCount > 0) {
+      extractor.extract(
+          body,
+          work,
+          (path, found, _) -> {
+            work.spend(found.length());
+            found.flatten(value -> test(leavesByPath[path], value, passed, work));
+          });
+    }
+    return verdict.test(passed, body, work);
   }
 
   private static void test(Leaf[] leaves, JsonSlice value, boolean[] passed, WorkLimit work) {
@@ -90,27 +98,30 @@ public final class FilterMatcher {
     }
   }
 
-  private Predicate<boolean[]> compile(Filter filter, Map<FieldPath, List<Leaf>> leaves) {
+  private Verdict compile(Filter filter, Map<FieldPath, List<Leaf>> leaves) {
     return switch (filter) {
       case Filter.And(var parts) -> combine(parts, false, leaves);
       case Filter.Or(var parts) -> combine(parts, true, leaves);
-      case Filter.Not(var part) -> compile(part, leaves).negate();
+      case Filter.Not(var part) -> {
+        Verdict inner = compile(part, leaves);
+        yield (passed, body, work) -> !inner.test(passed, body, work);
+      }
+      case Filter.Item(var test) -> (_, body, work) -> test.passes(body, work);
       case Filter.Field(var path, var test) -> {
         int index = leafCount++;
         leaves.computeIfAbsent(path, _ -> new ArrayList<>()).add(leaf(index, test));
-        yield passed -> passed[index];
+        yield (passed, _, _) -> passed[index];
       }
     };
   }
 
   /** The first part whose answer is {@code decisive} settles it. */
-  private Predicate<boolean[]> combine(
-      List<Filter> parts, boolean decisive, Map<FieldPath, List<Leaf>> leaves) {
-    List<Predicate<boolean[]>> compiled = new ArrayList<>();
+  private Verdict combine(List<Filter> parts, boolean decisive, Map<FieldPath, List<Leaf>> leaves) {
+    List<Verdict> compiled = new ArrayList<>();
     parts.forEach(part -> compiled.add(compile(part, leaves)));
-    return passed -> {
+    return (passed, body, work) -> {
       for (int i = 0; i < compiled.size(); i++) {
-        if (compiled.get(i).test(passed) == decisive) {
+        if (compiled.get(i).test(passed, body, work) == decisive) {
           return decisive;
         }
       }
@@ -130,8 +141,12 @@ public final class FilterMatcher {
               index,
               SortKeys.Kind.bitOf(from),
               key -> from.compareTo(key) <= 0 && key.compareTo(to) < 0);
-      case Filter.Contains(var key) ->
-          new Leaf(index, SortKeys.Kind.STRING.bit(), new Substring(key)::occursIn);
+      case Filter.Contains(var key) -> {
+        // A string's bytes lie between the first and the last of its key.
+        Substring part = new Substring(key.array(), 1, key.length() - 1);
+        yield new Leaf(
+            index, SortKeys.Kind.STRING.bit(), it -> part.occursIn(it.array(), 1, it.length() - 1));
+      }
       case Filter.Exists _ -> new Leaf(index, -1, _ -> true);
     };
   }

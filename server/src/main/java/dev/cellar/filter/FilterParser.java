@@ -76,7 +76,7 @@ public final class FilterParser {
     if (parts.isEmpty()) {
       count();
     }
-    return all(parts);
+    return Filter.allOf(parts);
   }
 
   private Filter member(String place, String name, JsonSlice value, int depth) {
@@ -88,7 +88,7 @@ public final class FilterParser {
     }
     String inner = place + "." + name;
     return switch (name) {
-      case "$and" -> all(list(inner, value, depth + 1));
+      case "$and" -> Filter.allOf(list(inner, value, depth + 1));
       case "$or" -> {
         List<Filter> parts = list(inner, value, depth + 1);
         yield parts.size() == 1 ? parts.getFirst() : new Filter.Or(parts);
@@ -146,7 +146,7 @@ public final class FilterParser {
     if (parts.isEmpty()) {
       throw refusal(field, "needs a value or an operator; to match an object, use eq");
     }
-    return all(parts);
+    return Filter.allOf(parts);
   }
 
   private Filter field(FieldPath path, Filter.ValueTest test) {
@@ -222,11 +222,6 @@ public final class FilterParser {
           field, "has an array; arrays are matched by element, so give one element, or use in");
     }
     return SortKeys.of(value);
-  }
-
-  private static Filter all(List<Filter> parts) {
-    List<Filter> flat = parts.stream().flatMap(part -> part.conjuncts().stream()).toList();
-    return flat.size() == 1 ? flat.getFirst() : new Filter.And(flat);
   }
 
   private static ProblemException refusal(String field, String fault) {

@@ -105,6 +105,7 @@ public final class IndexPlanner {
       case Filter.Or(var parts) -> parts.stream().flatMap(IndexPlanner::paths);
       case Filter.Not(var part) -> paths(part);
       case Filter.Field(var path, var _) -> Stream.of(path);
+      case Filter.Item _ -> Stream.empty();
     };
   }
 }

@@ -38,6 +38,11 @@ public final class DynamoException extends RuntimeException {
     return new DynamoException(SERIALIZATION, message);
   }
 
+  /** A validation error with more words around it. Any other stays as it is. */
+  public DynamoException reworded(String before, String after) {
+    return type.equals(VALIDATION) ? validation(before + message() + after) : this;
+  }
+
   public String type() {
     return type;
   }

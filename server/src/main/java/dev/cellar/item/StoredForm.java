@@ -58,7 +58,16 @@ public final class StoredForm {
 
   /** The stored value of a member of an item, or of a map that has been {@link #unwrapped}. */
   public static @Nullable JsonSlice member(JsonSlice map, String name) {
-    byte[] wanted = string(name, new JsonBuffer(name.length() + 2)).toBytes().array();
+    return member(map, spelled(name));
+  }
+
+  /** A name as it is stored, with its quotes. */
+  static Bytes spelled(String name) {
+    return string(name, new JsonBuffer(name.length() + 2)).toBytes();
+  }
+
+  static @Nullable JsonSlice member(JsonSlice map, Bytes spelledName) {
+    byte[] wanted = spelledName.array();
     JsonCursor cursor = new JsonCursor(map);
     cursor.enter();
     while (cursor.next()) {
@@ -74,6 +83,12 @@ public final class StoredForm {
 
   public static AttributeValue read(JsonSlice value) {
     return read(value.text(), new JsonCursor(value));
+  }
+
+  /** Whether two stored values are equal, however they are spelled. */
+  static boolean equal(JsonSlice a, JsonSlice b) {
+    return Arrays.equals(a.text(), a.from(), a.to(), b.text(), b.from(), b.to())
+        || (typeOf(a) == typeOf(b) && read(a).equals(read(b)));
   }
 
   public static AttributeType typeOf(JsonSlice value) {

@@ -30,9 +30,14 @@ public final class WireForm {
     return StoredForm.readItem(JsonSlice.of(toStored(item)));
   }
 
+  /** A user's value in the {@link StoredForm}. */
+  public static Bytes valueToStored(JsonSlice value) {
+    return new WireReader(value).value();
+  }
+
   /** A user's value. */
   public static AttributeValue read(JsonSlice value) {
-    return StoredForm.read(JsonSlice.of(new WireReader(value).value()));
+    return StoredForm.read(JsonSlice.of(valueToStored(value)));
   }
 
   /** Appends a stored item. */

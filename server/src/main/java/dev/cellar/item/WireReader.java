@@ -236,7 +236,7 @@ final class WireReader {
   }
 
   private static JsonSlice respelled(JsonSlice name) {
-    return JsonSlice.of(StoredForm.string(name.string(), new JsonBuffer(name.length())).toBytes());
+    return JsonSlice.of(StoredForm.spelled(name.string()));
   }
 
   private static boolean addNew(List<JsonSlice> names, JsonSlice name) {

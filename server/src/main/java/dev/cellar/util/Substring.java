@@ -1,30 +1,28 @@
-package dev.cellar.filter;
+package dev.cellar.util;
 
-import dev.cellar.util.Bytes;
 import java.util.Arrays;
 
 /**
- * Looks for one string in others, given as sort keys. It uses Knuth, Morris and Pratt's search,
- * since the JDK's can take the product of the two lengths.
+ * Looks for one string of bytes in others. It uses Knuth, Morris and Pratt's search, since the
+ * JDK's can take the product of the two lengths.
  */
-final class Substring {
+public final class Substring {
   private final byte[] part;
 
   /** For each prefix of the part, the length of the longest shorter one that it ends with. */
   private final int[] borders;
 
-  Substring(Bytes key) {
-    part = Arrays.copyOfRange(key.array(), 1, key.length() - 1);
+  public Substring(byte[] text, int from, int to) {
+    part = Arrays.copyOfRange(text, from, to);
     borders = new int[part.length];
     for (int i = 1; i < part.length; i++) {
       borders[i] = advance(borders[i - 1], part[i]);
     }
   }
 
-  boolean occursIn(Bytes key) {
-    byte[] text = key.array();
+  public boolean occursIn(byte[] text, int from, int to) {
     int matched = 0;
-    for (int i = 1; i < text.length - 1 && matched < part.length; i++) {
+    for (int i = from; i < to && matched < part.length; i++) {
       matched = advance(matched, text[i]);
     }
     return matched == part.length;
