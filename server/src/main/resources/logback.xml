@@ -4,7 +4,7 @@
     <target>System.err</target>
     <encoder>
       <!-- Messages can hold users' keys, which must not start lines or steer a terminal. -->
-      <pattern>%d{yyyy-MM-dd'T'HH:mm:ss.SSSXXX} %-5level %logger{0}: %replace(%msg){'\p{Cntrl}', '?'}%n</pattern>
+      <pattern>%d{yyyy-MM-dd'T'HH:mm:ss.SSSXXX} %-5level %logger{0}: %replace(%msg){'[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]', '?'}%n</pattern>
     </encoder>
   </appender>
 

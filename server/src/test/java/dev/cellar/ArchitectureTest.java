@@ -24,7 +24,7 @@ class ArchitectureTest {
       List.of(
           "error level util json item filter expression model rpc sql format1 raft catalog",
           "shard",
-          "routing leaderless auth http",
+          "routing leaderless auth http audit",
           "cells datastore index unique query feed consumer queue transaction backup",
           "dynamo",
           "cluster upgrade security metrics dashboard",

@@ -247,10 +247,10 @@ class PartitioningTest {
     assertThat(operator.run("reserve")).contains("0 wanted", "99.99%", "auto");
     List<JsonNode> events = cluster.http().list("/v1/events?limit=2", "events");
     assertThat(events)
-        .map(it -> -it.path("number").asInt())
+        .map(it -> -it.path("number").asLong())
         .isSorted()
         .doesNotHaveDuplicates()
-        .endsWith(-1);
+        .endsWith(-cluster.http().list("/v1/events?limit=1000", "events").getLast().path("number").asLong());
   }
 
   @ParameterizedTest

@@ -1,5 +1,7 @@
 package dev.cellar.node;
 
+import java.util.regex.Pattern;
+
 import static dev.cellar.testkit.Http.cell;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -53,6 +55,10 @@ class SecuredClusterTest {
   /** The only routes that take a body with a read token. All else that is no GET must write. */
   private static final Set<String> READS_BY_POST =
       Set.of("batch", "transactions", "query", "find", "aggregate", "changes");
+
+  /** The routes that work on data, and so leave no event. That of backups records restores itself. */
+  private static final Pattern DATA_ROUTES =
+      Pattern.compile(".*/(\\{column}|messages|poll|ack|nack|extend|release|backup)|/");
 
   private static final Path HOME = Folders.temporary("credentials");
   private static final ClusterCredentials OURS = ClusterCredentials.create(HOME.resolve("ours"));
@@ -148,6 +154,27 @@ class SecuredClusterTest {
         .http()
         .post("/v1/tokens", "{\"name\":\"b\",\"role\":\"backup\",\"datastores\":[\"mine\"]}")
         .problem(400, "bad-request");
+  }
+
+  @Test
+  void everyCommandLeavesAnEventWithItsActor() {
+    String auditor = token("auditor", "admin", null);
+    List<Route> commands =
+        routes.stream()
+            .filter(it -> !it.readOnly() && it.access() != Access.NODE)
+            .filter(it -> !READS_BY_POST.contains(it.template().replaceFirst(".*/", "")))
+            .filter(it -> !DATA_ROUTES.matcher(it.template()).matches())
+            .toList();
+    assertThat(commands).hasSizeGreaterThan(30);
+    int expected = 0;
+    for (Route route : commands) {
+      byte[] body = route.method().equals("DELETE") ? new byte[0] : new byte[] {'?'};
+      user.send(route.method(), route.template().replaceAll("\\{\\w+}", "absent"), body, bearer(auditor));
+      assertThat(user.get("/v1/events?actor=auditor", bearer(reader)).ok().json().get("events"))
+          .as("%s %s needs a wording in AuditedRoutes, or a place in DATA_ROUTES", route.method(), route.template())
+          .hasSize(++expected);
+    }
+    user.get("/v1/events?key=absent", bearer(reader)).problem(403, "forbidden");
   }
 
   @Test

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cellar.cli.admin.ApiTokenCommand;
 import dev.cellar.cli.admin.ConfigCommand;
+import dev.cellar.cli.admin.EventsCommand;
 import dev.cellar.cli.admin.FinalizeUpgradeCommand;
 import dev.cellar.cli.admin.NodeCommands;
 import dev.cellar.cli.admin.PartitionCommands;
@@ -102,7 +103,7 @@ public final class Main {
           BackupCommands.Load.class,
           ReportCommands.Status.class,
           ReportCommands.Plan.class,
-          ReportCommands.Events.class,
+          EventsCommand.class,
           ConfigCommand.class,
           ReportCommands.Reserve.class,
           NodeCommands.Drain.class,

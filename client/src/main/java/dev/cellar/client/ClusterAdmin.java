@@ -74,7 +74,12 @@ public final class ClusterAdmin {
 
   /** The events, newest first, in pages of up to 1,000. */
   public Pages<ClusterEvent> events(int pageSize) {
-    return list("events", pageSize, ClusterEvent.class);
+    return events(EventQuery.ALL, pageSize);
+  }
+
+  /** The same for some of them. */
+  public Pages<ClusterEvent> events(EventQuery query, int pageSize) {
+    return list(query.request().holdTime(PLANNING), "events", pageSize, ClusterEvent.class);
   }
 
   public ReserveInfo reserve() {
@@ -189,7 +194,7 @@ public final class ClusterAdmin {
   }
 
   public Pages<ApiTokenInfo> tokens() {
-    return list("tokens", Limits.MAX_PAGE_SIZE, ApiTokenInfo.class);
+    return list(ApiRequest.of("GET", "tokens"), "tokens", Limits.MAX_PAGE_SIZE, ApiTokenInfo.class);
   }
 
   public ApiTokenChange revokeToken(String name) {
@@ -214,8 +219,8 @@ public final class ClusterAdmin {
     return call(request.holdTime(SPREADING)).as(ApiTokenChange.class);
   }
 
-  private <T> Pages<T> list(String name, int pageSize, Class<T> type) {
-    ApiRequest request = ApiRequest.of("GET", name).query("limit", pageSize);
+  private <T> Pages<T> list(ApiRequest all, String name, int pageSize, Class<T> type) {
+    ApiRequest request = all.query("limit", pageSize);
     return new Pages<>(after -> {
       JsonNode page = call(request.query("after", after)).tree();
       List<T> items = page.required(name).valueStream().map(it -> Json.from(it).as(type)).toList();

@@ -78,32 +78,22 @@ public record ApiTokens(List<Token> tokens) {
     if (present.size() >= MAX_TOKENS) {
       throw ProblemException.refused("a cluster has at most " + MAX_TOKENS + " tokens");
     }
-    return store(
-        catalog,
-        Stream.concat(present.stream(), Stream.of(token.validIn(catalog))),
-        token.created,
-        "the %s token '%s' was created".formatted(token.grant.role().word(), token.name));
+    return store(catalog, Stream.concat(present.stream(), Stream.of(token.validIn(catalog))));
   }
 
-  public static Catalog revoke(Catalog catalog, String name, long now) {
+  public static Catalog revoke(Catalog catalog, String name) {
     Token revoked = named(catalog, name);
-    return store(
-        catalog,
-        of(catalog).tokens.stream().filter(token -> !token.equals(revoked)),
-        now,
-        "the token '" + name + "' was revoked");
+    return store(catalog, of(catalog).tokens.stream().filter(token -> !token.equals(revoked)));
   }
 
-  public static Catalog reinstate(Catalog catalog, String name, long now) {
+  public static Catalog reinstate(Catalog catalog, String name) {
     Token chosen = named(catalog, name);
     return !chosen.suspendedIn(catalog)
         ? catalog
         : store(
             catalog,
             of(catalog).tokens.stream()
-                .map(token -> token.equals(chosen) ? token.validIn(catalog) : token),
-            now,
-            "the token '" + name + "' was reinstated");
+                .map(token -> token.equals(chosen) ? token.validIn(catalog) : token));
   }
 
   public static Stream<Warning> warnings(Catalog catalog, long now) {
@@ -145,12 +135,8 @@ public record ApiTokens(List<Token> tokens) {
             () -> new ProblemException(ErrorCode.NOT_FOUND, "there is no token of that name"));
   }
 
-  private static Catalog store(Catalog catalog, Stream<Token> tokens, long now, String event) {
+  private static Catalog store(Catalog catalog, Stream<Token> tokens) {
     ApiTokens sorted = new ApiTokens(tokens.sorted(Comparator.comparing(Token::name)).toList());
-    return catalog
-        .edit()
-        .attach(ATTACHMENT, WireCodec.encode(sorted))
-        .log(now, "token", event)
-        .done();
+    return catalog.edit().attach(ATTACHMENT, WireCodec.encode(sorted)).done();
   }
 }

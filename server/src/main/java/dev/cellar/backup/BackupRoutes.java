@@ -1,17 +1,23 @@
 package dev.cellar.backup;
 
+import dev.cellar.audit.AuditTrail;
+import dev.cellar.audit.AuditedAction;
 import dev.cellar.auth.Grant;
+import dev.cellar.catalog.Catalog;
+import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
+import dev.cellar.routing.ShardRouter;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.util.Bytes;
 import java.io.UncheckedIOException;
 import java.util.List;
 
 /** The steps of {@code cellar backup} and {@code cellar restore}. */
-public record BackupRoutes(ClusterLink cluster) {
+public record BackupRoutes(BackupRelay cluster, AuditTrail trail) {
   public List<Route> routes() {
     return List.of(
         Route.of("POST /v1/backup", Route.Access.BACKUP, this::step)
@@ -23,8 +29,28 @@ public record BackupRoutes(ClusterLink cluster) {
     if (!(call instanceof BackupCall.OfBackup)) {
       request.grant().require(Grant.Role.ADMIN);
     }
-    return Response.of(
-        "application/octet-stream", WireCodec.encode(cluster.send(call), call.replyType()));
+    Object reply =
+        call instanceof BackupCall.PublishDatastores publish
+            ? trail.record(
+                request.caller(), restored(publish.session()), () -> cluster.send(publish))
+            : cluster.send(call);
+    return Response.of("application/octet-stream", WireCodec.encode(reply, call.replyType()));
+  }
+
+  /** Until it is published, a restore has changed nothing that anybody can see. */
+  private List<AuditedAction> restored(long session) {
+    Catalog catalog = cluster.router().directory().refresh(ShardRouter.deadline());
+    return SessionEdits.staged(catalog, session).stream()
+        .map(DatastoreDescriptor::finalName)
+        .filter(name -> DatastoreNames.isUserName(name) || DatastoreNames.isQueue(name))
+        .map(BackupRoutes::restoreOf)
+        .toList();
+  }
+
+  private static AuditedAction restoreOf(String datastore) {
+    String thing = DatastoreNames.isQueue(datastore) ? "queue" : "datastore";
+    String name = DatastoreNames.shortName(datastore);
+    return AuditedAction.of("restore", thing + "s/" + name, "restore " + thing + " " + name);
   }
 
   private static BackupCall<?> decode(Bytes body) {

@@ -117,7 +117,7 @@ final class SessionEdits {
     return staged.isEmpty() ? catalog : edit.done();
   }
 
-  private static List<DatastoreDescriptor> staged(Catalog catalog, long session) {
+  static List<DatastoreDescriptor> staged(Catalog catalog, long session) {
     return catalog.datastores().values().stream().filter(it -> isOf(session, it)).toList();
   }
 

@@ -1,4 +1,4 @@
 package dev.cellar.catalog;
 
-/** Something that the orchestrator or an operator did to the cluster. */
+/** A step that the cluster took. Who asked for what is kept apart, in the package {@code audit}. */
 public record Event(long number, long time, String kind, String detail) {}

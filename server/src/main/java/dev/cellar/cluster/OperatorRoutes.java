@@ -4,7 +4,6 @@ import static dev.cellar.http.Route.Access.ADMIN;
 import static dev.cellar.http.Route.Access.READ;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.cellar.api.admin.ClusterEvent;
 import dev.cellar.api.admin.NodeAdminState;
 import dev.cellar.api.admin.PinResult;
 import dev.cellar.api.admin.RecoveryReport;
@@ -54,14 +53,11 @@ public record OperatorRoutes(ShardRouter router, Partitioner tokens, QuorumRecov
   private static final String SUSPENDED =
       ", and every API token is suspended until 'cellar token reinstate'";
 
-  private record EventPage(List<ClusterEvent> events, @Nullable String next) {}
-
   private record ShardAdminState(String id, boolean draining) {}
 
   public List<Route> routes() {
     return List.of(
         Route.of("GET /v1/plan", READ, this::plan).taking("addNodes", "loseRack", "loseZone"),
-        Route.of("GET /v1/events", READ, this::events).taking("limit", "after"),
         Route.of("GET /v1/reserve", READ, _ -> answer(Reserve.explain(view()))),
         Route.of("GET /v1/settings", READ, _ -> settings(freshCatalog())),
         Route.of("PATCH /v1/settings", ADMIN, this::configure),
@@ -90,19 +86,6 @@ public record OperatorRoutes(ShardRouter router, Partitioner tokens, QuorumRecov
             request.query("loseZone").orElse(null));
     boolean asIs = whatIf.equals(new Forecast.WhatIf(0, null, null));
     return answer(asIs ? Forecast.next(view()) : Forecast.of(view(), whatIf));
-  }
-
-  private Response events(Request request) {
-    long before = request.number("after", 1, Long.MAX_VALUE).orElse(Long.MAX_VALUE);
-    int limit = request.limit();
-    List<ClusterEvent> rest =
-        freshCatalog().events().reversed().stream()
-            .filter(it -> it.number() < before)
-            .map(it ->
-                new ClusterEvent(it.number(), Times.format(it.time()), it.kind(), it.detail()))
-            .toList();
-    String next = rest.size() > limit ? String.valueOf(rest.get(limit - 1).number()) : null;
-    return answer(new EventPage(rest.stream().limit(limit).toList(), next));
   }
 
   private Response configure(Request request) {

@@ -202,9 +202,7 @@ final class Exchange {
       Request arrived = new Request(match, request.headers(), body, identity.grant(), caller);
       Supplier<Response> work = () -> route.handler().apply(arrived);
       // A read may repair replicas on its way, but has no write of its own to be in doubt about.
-      boolean reads =
-          route.method().equals("GET") || route.traits().contains(Route.Trait.READ_ONLY);
-      Response response = reads ? work.get() : doubt.track(work);
+      Response response = route.readOnly() ? work.get() : doubt.track(work);
       if (route.access() != Route.Access.NODE) {
         hold(response.body().length());
       }

@@ -88,6 +88,14 @@ public record Route(
     return new Route(method, template, access, parameters, maxBodyBytes, more, action, handler);
   }
 
+  public Route handledBy(Function<Request, Response> other) {
+    return new Route(method, template, access, parameters, maxBodyBytes, traits, action, other);
+  }
+
+  public boolean readOnly() {
+    return method.equals("GET") || traits.contains(Trait.READ_ONLY);
+  }
+
   public Route filtered() {
     return with(Trait.FILTERED);
   }

@@ -78,6 +78,11 @@ final class DataDirectory implements AutoCloseable {
     return root.resolve("raft/catalog");
   }
 
+  /** It outlasts an identity, since it may have the only copy of an event. */
+  Path eventsFile() {
+    return root.resolve("raft/events.db");
+  }
+
   /** The logs and votes of one identity. */
   Path logsOf(String node) {
     return root.resolve("raft").resolve(node);

@@ -2,6 +2,9 @@ package dev.cellar.node;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.audit.AuditTrail;
+import dev.cellar.audit.EventKeeper;
+import dev.cellar.audit.EventRoutes;
 import dev.cellar.auth.ApiTokens;
 import dev.cellar.auth.Authenticator;
 import dev.cellar.backup.BackupRelay;
@@ -57,6 +60,7 @@ import dev.cellar.routing.ShardRouter;
 import dev.cellar.routing.Snapshots;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.security.ApiTokenRoutes;
+import dev.cellar.security.AuditedRoutes;
 import dev.cellar.sql.Database;
 import dev.cellar.transaction.LedgerRoutes;
 import dev.cellar.transaction.OnceSweeper;
@@ -134,6 +138,7 @@ final class NodeRuntime implements AutoCloseable {
       storage =
           new StorageServices(
               closer, setup, wiring, data, database, enrolled.stamp(), rpc, directory, clock);
+      closer.add(new EventKeeper(id, data.eventsFile(), rpc, directory, clock)).start();
       var disk = new LeaderlessNode.Disk(database, data.logsOf(id).resolve("ring"));
       ring = closer.add(new LeaderlessNode(id, rpc, directory, clock, disk));
     }
@@ -153,6 +158,8 @@ final class NodeRuntime implements AutoCloseable {
         new CellService(router, partitioner, ring.cells(), new ValueLimit(directory));
     datastores = new DatastoreService(router);
 
+    AuditTrail trail = new AuditTrail(id, rpc, directory, clock);
+
     List<Route> all = new ArrayList<>(List.of(http.transport().route(rpc)));
     all.addAll(new CellRoutes(cells).routes());
     all.addAll(new BatchRoutes(cells, http.meters()).routes());
@@ -163,7 +170,8 @@ final class NodeRuntime implements AutoCloseable {
     all.addAll(new DatastoreRoutes(datastores, ring).routes());
     all.addAll(new RingRoutes(router, ring).routes());
     all.addAll(new IndexRoutes(new IndexService(router), new ShardReads(router)).routes());
-    all.addAll(new BackupRoutes(new BackupRelay(router, cells.leaderless())).routes());
+    all.addAll(new BackupRoutes(new BackupRelay(router, cells.leaderless()), trail).routes());
+    all.addAll(new EventRoutes(rpc, directory, trail).routes());
     all.addAll(new StatusRoutes(heartbeats, this::ready).routes());
     QuorumRecovery recovery = new QuorumRecovery(rpc, directory, heartbeats);
     all.addAll(new OperatorRoutes(router, partitioner, recovery).routes());
@@ -185,7 +193,7 @@ final class NodeRuntime implements AutoCloseable {
     all.addAll(new MonitoringRoutes(router, heartbeats, exposition, traffic, backlogs).routes());
     all.addAll(DashboardRoutes.routes());
     all.add(new DynamoFront(cells, clock).route());
-    routes = new RouteTable(all);
+    routes = new RouteTable(AuditedRoutes.of(all, trail));
 
     if (storage != null) {
       Snapshots.serve(storage.shard);

@@ -61,11 +61,10 @@ public record ApiTokenRoutes(ClusterDirectory directory, NodeClock clock, boolea
     leader.serve(
         AddToken.class, it -> change(leader, view -> ApiTokens.add(view.catalog(), it.token)));
     leader.serve(
-        RevokeToken.class,
-        it -> change(leader, view -> ApiTokens.revoke(view.catalog(), it.name, view.now())));
+        RevokeToken.class, it -> change(leader, view -> ApiTokens.revoke(view.catalog(), it.name)));
     leader.serve(
         ReinstateToken.class,
-        it -> change(leader, view -> ApiTokens.reinstate(view.catalog(), it.name, view.now())));
+        it -> change(leader, view -> ApiTokens.reinstate(view.catalog(), it.name)));
   }
 
   public List<Route> routes() {

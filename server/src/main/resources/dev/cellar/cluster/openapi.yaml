@@ -746,8 +746,15 @@ paths:
   /v1/events:
     get:
       operationId: listEvents
-      summary: List the latest 500 steps and commands, newest first
+      summary: List who did what, and the orchestrator's latest 500 steps, newest first
       parameters:
+        - {name: kind, in: query, description: "Only these kinds, with commas between", schema: {type: string}}
+        - {name: except, in: query, description: All kinds but these, schema: {type: string}}
+        - {name: actor, in: query, description: A token's name, schema: {type: string}}
+        - {name: target, in: query, description: "Such as datastores/trips, with all that belongs to it", schema: {type: string}}
+        - {name: key, in: query, description: The key of an erasure or a pin. It takes an admin., schema: {type: string}}
+        - {name: since, in: query, description: "An RFC 3339 time, or how long ago", schema: {type: string}}
+        - {name: until, in: query, description: "The same, for the end, which is left out", schema: {type: string}}
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/after"
       responses:
@@ -758,7 +765,7 @@ paths:
               schema:
                 type: object
                 properties:
-                  events: {type: array, items: {type: object, properties: {number: {type: integer}, time: {type: string}, kind: {type: string}, detail: {type: string}}}}
+                  events: {type: array, items: {$ref: "#/components/schemas/Event"}}
                   next: {$ref: "#/components/schemas/Next"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/reserve:
@@ -1670,6 +1677,19 @@ components:
     Name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"}
     Duration: {type: string, pattern: "^[0-9]+(ms|s|m|h|d)$"}
     Next: {type: [string, "null"], description: Pass it as after; null at the end}
+    Event:
+      type: object
+      description: A step of the orchestrator has null from actor on
+      properties:
+        number: {type: integer, format: int64, description: Later events have higher numbers}
+        time: {type: string, format: date-time}
+        kind: {type: string}
+        detail: {type: string}
+        actor: {type: [string, "null"], description: "The token's name, (credentials) or (anonymous)"}
+        address: {type: [string, "null"], description: The IP address that the request came from}
+        node: {type: [string, "null"], description: The node that took the request}
+        target: {type: [string, "null"], description: "What it acted on, such as datastores/trips"}
+        outcome: {enum: [done, failed, unknown, null]}
     Token:
       type: object
       required: [name, role]

@@ -1,7 +1,6 @@
 package dev.cellar.cli.admin;
 
 import dev.cellar.api.Units;
-import dev.cellar.api.admin.ClusterEvent;
 import dev.cellar.api.admin.ClusterForecast;
 import dev.cellar.api.admin.ClusterPlan;
 import dev.cellar.api.admin.ClusterReport;
@@ -133,24 +132,6 @@ public final class ReportCommands {
       for (ClusterPlan.Step step : steps) {
         terminal.print((step.kind().equals("hold") ? "wait  " : "do    ") + step.detail());
       }
-    }
-  }
-
-  @Command(
-      name = "events",
-      description = "List what the orchestrator and operators did, oldest first.")
-  public static final class Events extends AdminCommand {
-    @Option(names = "--limit", paramLabel = "N", description = "Only the latest N. Default: 100.")
-    int limit = 100;
-
-    @Override
-    protected int run() {
-      List<ClusterEvent> events = admin().events(limit).page(null).items();
-      return show(() -> {
-        var table = terminal.table("TIME", "KIND", "DETAIL");
-        events.reversed().forEach(event -> table.row(event.time(), event.kind(), event.detail()));
-        table.print();
-      });
     }
   }
 

@@ -14,7 +14,6 @@ import dev.cellar.catalog.Shard;
 import dev.cellar.leaderless.ring.RingChanges;
 import dev.cellar.model.TokenRange;
 import dev.cellar.util.Bytes;
-import dev.cellar.util.Durations;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -39,16 +38,7 @@ public final class OperatorEdits {
   public static Catalog configure(ClusterView view, JsonNode patch) {
     Catalog catalog = view.catalog();
     ClusterSettings settings = SettingsJson.patched(catalog.settings(), patch);
-    JsonNode before = SettingsJson.of(catalog.settings());
-    List<String> changes =
-        SettingsJson.of(settings).properties().stream()
-            .filter(it -> !it.getValue().equals(before.get(it.getKey())))
-            .map(it -> it.getKey() + " to " + it.getValue().asText("off"))
-            .toList();
-    String detail = "set " + Phrases.list(changes);
-    return changes.isEmpty()
-        ? catalog
-        : catalog.edit().put(settings).done(view.now(), "settings", detail);
+    return settings.equals(catalog.settings()) ? catalog : catalog.edit().put(settings).done();
   }
 
   public static Catalog drainNode(ClusterView view, String name) {
@@ -61,7 +51,7 @@ public final class OperatorEdits {
       return catalog;
     }
     Node draining = node.withStanding(Standing.DRAINING);
-    Catalog after = catalog.edit().put(draining).done(view.now(), "drain", "drain " + node.id());
+    Catalog after = catalog.edit().put(draining).done();
     long lacking = shortfall(view.with(after));
     if (lacking > Math.max(0, shortfall(view))) {
       boolean others = new PlanBuilder(view).lastingShards() > 1;
@@ -83,7 +73,7 @@ public final class OperatorEdits {
       return catalog;
     }
     Node active = node.withStanding(Standing.ACTIVE);
-    return catalog.edit().put(active).done(view.now(), "drain", "stop draining " + node.id());
+    return catalog.edit().put(active).done();
   }
 
   /** Its voters leave with it, or they would only form a new shard. */
@@ -116,12 +106,9 @@ public final class OperatorEdits {
     if (micros == 0 && !view.inMaintenance(node)) {
       return view.catalog();
     }
-    String detail =
-        micros == 0
-            ? "end the maintenance of " + node.id()
-            : "keep %s in its place for %s".formatted(node.id(), Durations.formatMicros(micros));
+
     Node changed = node.withMaintenanceUntil(micros == 0 ? 0 : view.now() + micros);
-    return view.catalog().edit().put(changed).done(view.now(), "maintenance", detail);
+    return view.catalog().edit().put(changed).done();
   }
 
   /** Refuses a shard that keys cannot be pinned to. */
@@ -164,7 +151,7 @@ public final class OperatorEdits {
         .filter(node -> node.standing() != Standing.LOST)
         .forEach(
             node -> edit.put(node.withStanding(draining ? Standing.DRAINING : Standing.ACTIVE)));
-    return edit.done(view.now(), "drain", (draining ? "drain " : "stop draining ") + id);
+    return edit.done();
   }
 
   /** How many voters the shards lack once the free nodes are used up; negative if some are left. */

@@ -70,6 +70,16 @@ public final class SettingsJson {
         purgeRate(json.path("purgeRate").asText()));
   }
 
+  /** Puts a patch into words. */
+  public static String describe(JsonNode patch) {
+    List<String> changes =
+        of(patched(ClusterSettings.DEFAULTS, patch)).properties().stream()
+            .filter(it -> patch.has(it.getKey()))
+            .map(it -> it.getKey() + " to " + it.getValue().asText("off"))
+            .toList();
+    return changes.isEmpty() ? "set nothing" : "set " + Phrases.list(changes);
+  }
+
   private static long purgeRate(String text) {
     if (!text.matches("off|[1-9][0-9]{2,8}")) {
       throw badRequest(
