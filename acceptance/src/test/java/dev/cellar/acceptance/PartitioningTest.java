@@ -250,7 +250,13 @@ class PartitioningTest {
         .map(it -> -it.path("number").asLong())
         .isSorted()
         .doesNotHaveDuplicates()
-        .endsWith(-cluster.http().list("/v1/events?limit=1000", "events").getLast().path("number").asLong());
+        .endsWith(
+            -cluster
+                .http()
+                .list("/v1/events?limit=1000", "events")
+                .getLast()
+                .path("number")
+                .asLong());
   }
 
   @ParameterizedTest

@@ -1,5 +1,9 @@
 package dev.cellar.audit;
 
+import static dev.cellar.testkit.Cluster.eventually;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.cellar.api.admin.ClusterEvent;
 import dev.cellar.auth.ApiTokens;
 import dev.cellar.client.CellarClient;
@@ -15,9 +19,6 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static dev.cellar.testkit.Cluster.eventually;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Two shards of one node each. The first node is the catalog's only voter. */
 class EventsTest {
@@ -60,14 +61,21 @@ class EventsTest {
             "create | done | create group g of datastore trips {\"from\":\"start\"}",
             "settings | done | change datastore trips {\"ttl\":\"1d\"}",
             "create | done | create datastore trips {\"partitions\":1}");
-    assertThat(events(trips)).map(it -> it.actor() + it.address()).containsOnly("(anonymous)127.0.0.1");
+    assertThat(events(trips))
+        .map(it -> it.actor() + it.address())
+        .containsOnly("(anonymous)127.0.0.1");
     assertThat(events(trips.kinds("drop", "restore"))).isEqualTo(events(trips).subList(0, 3));
     assertThat(events(trips.except("drop", "restore"))).isEqualTo(events(trips).subList(3, 6));
     String dropped = events(trips).get(1).time();
     assertThat(events(trips.since(dropped))).isEqualTo(events(trips).subList(0, 2));
     assertThat(events(trips.since("1h").until(dropped))).isEqualTo(events(trips).subList(2, 6));
-    assertThat(events(EventQuery.ALL.kinds("join"))).singleElement().matches(it -> it.actor() == null);
-    assertThat(operator.run("events", "--kind=restore").lines()).hasSize(2).last().asString()
+    assertThat(events(EventQuery.ALL.kinds("join")))
+        .singleElement()
+        .matches(it -> it.actor() == null);
+    assertThat(operator.run("events", "--kind=restore").lines())
+        .hasSize(2)
+        .last()
+        .asString()
         .containsPattern("restore +\\(anonymous\\) +done +restore datastore trips");
   }
 
@@ -86,17 +94,25 @@ class EventsTest {
     cluster.start(voter);
 
     // The node that was down gets the event, and then is its only source.
-    try (EventStore copy = new EventStore(cluster.options(voter).data().resolve("raft/events.db"))) {
-      eventually().until(() -> copy.after(0, 1000).events().stream()
-          .anyMatch(it -> it.kind().equals("erase") && it.result() == AuditEvent.Result.DONE));
+    try (EventStore copy =
+        new EventStore(cluster.options(voter).data().resolve("raft/events.db"))) {
+      eventually()
+          .until(() ->
+              copy.after(0, 1000).events().stream()
+                  .anyMatch(
+                      it -> it.kind().equals("erase") && it.result() == AuditEvent.Result.DONE));
     }
     cluster.stop(other);
-    assertThat(events(EventQuery.ALL.key(row))).map(ClusterEvent::detail)
-        .containsExactly("erase a row of datastore people", "pin a key of datastore people {\"shard\":\"s2\"}");
+    assertThat(events(EventQuery.ALL.key(row)))
+        .map(ClusterEvent::detail)
+        .containsExactly(
+            "erase a row of datastore people", "pin a key of datastore people {\"shard\":\"s2\"}");
     assertThat(events(EventQuery.ALL.key("another"))).isEmpty();
     assertThat(events(EventQuery.ALL).toString()).doesNotContain("asha");
-    assertThat(Files.readString(cluster.options(other).data().resolve("raft/events.db"), ISO_8859_1))
-        .contains("erase a row").doesNotContain("asha");
+    assertThat(
+            Files.readString(cluster.options(other).data().resolve("raft/events.db"), ISO_8859_1))
+        .contains("erase a row")
+        .doesNotContain("asha");
     cluster.start(other);
     cluster.awaitHealthy(2);
   }
@@ -105,7 +121,8 @@ class EventsTest {
   void anEventHoldsNoSecretAndNoLineBreak() {
     cluster.http().delete("/v1/tokens/" + ApiTokens.newSecret()).expect(404);
     cluster.http().delete("/v1/tokens/a%0Ab%E2%80%A8c").expect(400);
-    assertThat(events(EventQuery.ALL.target("tokens"))).map(ClusterEvent::detail)
+    assertThat(events(EventQuery.ALL.target("tokens")))
+        .map(ClusterEvent::detail)
         .containsExactly("revoke token a?b?c", "revoke token (a secret)");
   }
 
@@ -114,7 +131,8 @@ class EventsTest {
     try (LocalCluster alone = LocalCluster.of(1)) {
       Path obstacle = alone.options(alone.addresses().getFirst()).data().resolve("raft/events.db");
       Files.createDirectory(obstacle);
-      assertThat(alone.http().put("/v1/datastores/d", "{}").problem(503, "unavailable")).contains("events.db");
+      assertThat(alone.http().put("/v1/datastores/d", "{}").problem(503, "unavailable"))
+          .contains("events.db");
       alone.http().get("/v1/datastores/d").expect(404);
       Files.delete(obstacle);
       alone.http().put("/v1/datastores/d", "{}").expect(201);

@@ -71,7 +71,12 @@ class CatalogOutageTest {
       user.get("/v1/settings", kept).ok();
       user.get("/v1/settings", token(member, "{\"name\":\"new\",\"role\":\"read\"}")).ok();
       user.get("/v1/settings", leaked).expect(401);
-      assertThat(member.get("/v1/events?kind=recover&actor=(credentials)").ok().json().findValuesAsText("outcome"))
+      assertThat(
+              member
+                  .get("/v1/events?kind=recover&actor=(credentials)")
+                  .ok()
+                  .json()
+                  .findValuesAsText("outcome"))
           .containsExactlyInAnyOrder("done", "failed");
     }
   }

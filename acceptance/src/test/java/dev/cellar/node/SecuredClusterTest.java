@@ -1,7 +1,5 @@
 package dev.cellar.node;
 
-import java.util.regex.Pattern;
-
 import static dev.cellar.testkit.Http.cell;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -38,6 +36,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocket;
@@ -56,7 +55,9 @@ class SecuredClusterTest {
   private static final Set<String> READS_BY_POST =
       Set.of("batch", "transactions", "query", "find", "aggregate", "changes");
 
-  /** The routes that work on data, and so leave no event. That of backups records restores itself. */
+  /**
+   * The routes that work on data, and so leave no event. That of backups records restores itself.
+   */
   private static final Pattern DATA_ROUTES =
       Pattern.compile(".*/(\\{column}|messages|poll|ack|nack|extend|release|backup)|/");
 
@@ -169,9 +170,12 @@ class SecuredClusterTest {
     int expected = 0;
     for (Route route : commands) {
       byte[] body = route.method().equals("DELETE") ? new byte[0] : new byte[] {'?'};
-      user.send(route.method(), route.template().replaceAll("\\{\\w+}", "absent"), body, bearer(auditor));
+      user.send(
+          route.method(), route.template().replaceAll("\\{\\w+}", "absent"), body, bearer(auditor));
       assertThat(user.get("/v1/events?actor=auditor", bearer(reader)).ok().json().get("events"))
-          .as("%s %s needs a wording in AuditedRoutes, or a place in DATA_ROUTES", route.method(), route.template())
+          .as(
+              "%s %s needs a wording in AuditedRoutes, or a place in DATA_ROUTES",
+              route.method(), route.template())
           .hasSize(++expected);
     }
     user.get("/v1/events?key=absent", bearer(reader)).problem(403, "forbidden");

@@ -59,8 +59,9 @@ public record EventRoutes(Rpc rpc, ClusterDirectory directory, AuditTrail trail)
     List<Node> keepers = EventKeeper.keepers(catalog);
     var calls = new KeeperCalls<>(rpc, new EventKeeper.Find(filter));
     calls.send(keepers);
-    // So many include one of every majority.
-    if (!calls.await(Math.ceilDiv(keepers.size(), 2))) {
+    // Half of them include one of every majority. A recovered catalog has to make do with fewer.
+    int least = Math.ceilDiv(catalog.voters().current().size(), 2);
+    if (!calls.await(Math.ceilDiv(keepers.size(), 2)) && calls.answers().size() < least) {
       throw ProblemException.unavailable(
           "too few of the nodes that keep events answered: " + calls.lastFailure());
     }

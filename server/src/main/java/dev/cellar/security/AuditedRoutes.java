@@ -91,8 +91,7 @@ public final class AuditedRoutes {
 
   private static AuditedAction describe(Route route, Request request) {
     if (route.template().equals("/v1/settings")) {
-      return AuditedAction.of(
-          "settings", "settings", settingsChange(request.body()));
+      return AuditedAction.of("settings", "settings", settingsChange(request.body()));
     }
     List<String> segments = List.of(route.template().split("/"));
     List<String> path = new ArrayList<>();

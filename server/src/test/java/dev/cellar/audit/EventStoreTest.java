@@ -1,21 +1,24 @@
 package dev.cellar.audit;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class EventStoreTest {
   private static final EventFilter ALL =
-      new EventFilter(new AuditEvent.Place(Long.MAX_VALUE, 0), 0, List.of(), List.of(), null, null, 0, 100);
+      new EventFilter(
+          new AuditEvent.Place(Long.MAX_VALUE, 0), 0, List.of(), List.of(), null, null, 0, 100);
 
   @TempDir Path folder;
 
   @Test
   void aResultIsNeverUndoneAndReachesOtherCopies() {
     AuditEvent done = event(5, 1).ended(AuditEvent.Result.DONE);
-    try (EventStore one = store("one"); EventStore two = store("two")) {
+    try (EventStore one = store("one");
+        EventStore two = store("two")) {
       one.add(List.of(event(5, 1), event(5, 2)));
       long taken = two.take(one.after(0, 10));
       one.add(List.of(done, event(5, 1)));
@@ -32,7 +35,8 @@ class EventStoreTest {
 
   @Test
   void aCopyThatLostItsFileAsksForEverything() {
-    try (EventStore one = store("one"); EventStore empty = store("empty")) {
+    try (EventStore one = store("one");
+        EventStore empty = store("empty")) {
       one.add(List.of(event(1, 1), event(2, 1)));
       assertThat(empty.take(one.after(1, 10))).isZero();
     }
@@ -42,7 +46,8 @@ class EventStoreTest {
   void purgingTakesOnlyOldEventsAndALimitedNumber() {
     try (EventStore store = store("one")) {
       store.add(List.of(event(1, 1), event(2, 1), event(3, 1)));
-      assertThat(List.of(store.purge(3, 1), store.purge(3, 9), store.purge(3, 9))).containsExactly(1, 1, 0);
+      assertThat(List.of(store.purge(3, 1), store.purge(3, 9), store.purge(3, 9)))
+          .containsExactly(1, 1, 0);
       assertThat(store.find(ALL)).containsExactly(event(3, 1));
     }
   }
@@ -52,6 +57,15 @@ class EventStoreTest {
   }
 
   private static AuditEvent event(long time, long tiebreak) {
-    return new AuditEvent(new AuditEvent.Place(time, tiebreak), "drop", "queues/q", "drop queue q", "ops", "::1", "n1", 0, AuditEvent.Result.UNKNOWN);
+    return new AuditEvent(
+        new AuditEvent.Place(time, tiebreak),
+        "drop",
+        "queues/q",
+        "drop queue q",
+        "ops",
+        "::1",
+        "n1",
+        0,
+        AuditEvent.Result.UNKNOWN);
   }
 }
