@@ -72,6 +72,7 @@ class MetricsTest {
     gateway.post("/v1/datastores/plain/batch", BATCH).ok();
     gateway.delete(Http.cell("plain", "y", "c")).ok();
     gateway.get(Http.cell("plain", "chosen-by-user", "c")).expect(404);
+    gateway.get("/v1/datastores/chosen-by-user").expect(404);
     gateway.get("/chosen-by-user").expect(404);
     gateway.send("CHOSEN", "/health", new byte[0]).expect(405);
 
@@ -90,7 +91,8 @@ class MetricsTest {
     assertThat(scrape.value("cellar_http_requests_total", CELL, "status=404")).isEqualTo(1);
     assertThat(scrape.value("cellar_http_requests_total", "route=other")).isEqualTo(2);
     assertThat(scrape.value("cellar_http_request_duration_seconds_count", CELL)).isEqualTo(2);
-    assertThat(scrape.lines()).noneMatch(line -> line.matches("(?i).*(chosen|plain).*"));
+    assertThat(scrape.lines()).noneMatch(line -> line.matches("(?i).*chosen.*"));
+    assertThat(scrape.value("cellar_http_requests_total", CELL, "datastore=plain")).isEqualTo(2);
 
     for (String address : List.of(CLUSTER.leader(), gateway.address())) {
       eventually()

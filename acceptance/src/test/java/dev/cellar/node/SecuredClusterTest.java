@@ -26,12 +26,15 @@ import dev.cellar.testkit.LocalCluster;
 import dev.cellar.testkit.Ports;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.math.BigInteger;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -351,8 +354,7 @@ class SecuredClusterTest {
   @Test
   void theJavaClientRefusesACertificateForAnotherHost()
       throws GeneralSecurityException, IOException {
-    SSLContext context = SSLContext.getInstance("TLS");
-    context.init(OURS.issue(List.of("127.0.0.1")).keys().getKeyManagers(), null, null);
+    SSLContext context = OURS.issue(List.of("127.0.0.1")).context();
     HttpsServer impostor = HttpsServer.create(new InetSocketAddress("127.0.0.2", 0), 0);
     impostor.setHttpsConfigurator(new HttpsConfigurator(context));
     impostor.start();
@@ -396,6 +398,31 @@ class SecuredClusterTest {
         .isInstanceOf(UncheckedIOException.class);
     assertThatThrownBy(() -> new Http(user.address()).get("/health"))
         .isInstanceOf(UncheckedIOException.class);
+  }
+
+  @Test
+  void runningNodesRenewTheirCertificatesAndDropNoRequest() {
+    List<String> addresses = CLUSTER.addresses();
+    int port = Peer.port(user.address());
+    Set<BigInteger> api = new HashSet<>();
+    Set<BigInteger> raft = new HashSet<>();
+    Cluster.eventually()
+        .until(() -> {
+          for (String address : addresses) {
+            CLUSTER.http(address).put(cell("mine", "renewal", "c"), "1").ok();
+          }
+          api.add(serialAt(port));
+          raft.add(serialAt(port + 1));
+          return api.size() > 1 && raft.size() > 1;
+        });
+  }
+
+  /** A new context has no session to resume. */
+  private static BigInteger serialAt(int port) throws IOException {
+    try (var socket =
+        (SSLSocket) OURS.memberContext().getSocketFactory().createSocket("127.0.0.1", port)) {
+      return ((X509Certificate) socket.getSession().getPeerCertificates()[0]).getSerialNumber();
+    }
   }
 
   @Test

@@ -23,7 +23,7 @@ final class Strangers {
 
   static SSLContext withCertificateOf(ClusterCredentials other, ClusterCredentials cluster)
       throws GeneralSecurityException {
-    X509KeyManager keys = (X509KeyManager) other.issue(List.of()).keys().getKeyManagers()[0];
+    X509KeyManager keys = other.issue(List.of()).keys();
     return context(cluster, new KeyManager[] {new Insistent(keys)});
   }
 

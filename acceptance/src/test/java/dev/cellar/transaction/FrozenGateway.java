@@ -54,7 +54,8 @@ public final class FrozenGateway {
                   }
                 },
             NodeWiring.STANDARD.logTailBytes(),
-            NodeWiring.STANDARD.backupTimeout());
+            NodeWiring.STANDARD.backupTimeout(),
+            NodeWiring.STANDARD.certificateRenewal());
     try (CellarNode _ =
         CellarNode.start(
             cluster.options(address).joining(cluster.addresses().subList(0, 2)), wiring)) {

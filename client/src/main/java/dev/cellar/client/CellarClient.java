@@ -28,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
@@ -271,6 +272,7 @@ public final class CellarClient implements AutoCloseable {
     private Duration attemptTimeout = Duration.ofSeconds(2);
     private long maxQueuedBytes = 64 << 20;
     private boolean direct = true;
+    private Supplier<@Nullable String> traceparent = () -> null;
     private @Nullable SSLContext sslContext;
 
     private Builder(String[] urls) {
@@ -317,6 +319,15 @@ public final class CellarClient implements AutoCloseable {
       return this;
     }
 
+    /**
+     * Gives each call's W3C {@code traceparent}, or null for none, which nodes log if the call is
+     * slow. It is asked on the thread that makes the call. A call with one is sent by itself.
+     */
+    public Builder traceparent(Supplier<@Nullable String> current) {
+      this.traceparent = current;
+      return this;
+    }
+
     /** The API token. White space around it, such as a file's last line break, is ignored. */
     public Builder token(String token) {
       if (!token.strip().matches("[!-~]+")) {
@@ -348,7 +359,7 @@ public final class CellarClient implements AutoCloseable {
           new HttpExchanger(() -> sockets(given), connectTimeout, Map.copyOf(headers));
       NodeSelector selector = new NodeSelector(seeds, direct, transport, attemptTimeout);
       RetryPolicy policy = new RetryPolicy(timeout, attemptTimeout);
-      return new CellarClient(new Engine(transport, selector, policy, maxQueuedBytes));
+      return new CellarClient(new Engine(transport, selector, policy, maxQueuedBytes, traceparent));
     }
 
     private List<String> seeds() {

@@ -121,6 +121,7 @@ class RoutingTest {
     try (CellarClient signed =
         CellarClient.builder("http://" + seed.address() + "/v1/")
             .header("Authorization", "Bearer t")
+            .traceparent(() -> "of " + Thread.currentThread().getName())
             .build()) {
       signed.datastore("trips").put("a/b %+?\u00e9", "..", Json.NULL, options);
     }
@@ -130,6 +131,8 @@ class RoutingTest {
     assertThat(request.headers().getFirst("If-Match")).isEqualTo("\"7\"");
     assertThat(request.headers().getFirst("Idempotency-Key")).isEqualTo("k");
     assertThat(request.headers().getFirst("Authorization")).isEqualTo("Bearer t");
+    assertThat(request.headers().getFirst("traceparent"))
+        .isEqualTo("of " + Thread.currentThread().getName());
     assertThat(request.headers().getFirst("Cellar-Request-Id")).isNull();
   }
 

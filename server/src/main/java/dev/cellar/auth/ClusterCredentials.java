@@ -23,7 +23,7 @@ import java.security.KeyStore;
 import java.security.PrivateKey;
 import java.security.PublicKey;
 import java.security.SecureRandom;
-import java.security.SignatureException;
+import java.security.Signature;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
 import java.security.cert.CertificateFactory;
@@ -32,10 +32,10 @@ import java.security.spec.ECGenParameterSpec;
 import java.security.spec.PKCS8EncodedKeySpec;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.Date;
 import java.util.List;
 import java.util.stream.Stream;
-import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 import javax.security.auth.x500.X500Principal;
@@ -60,15 +60,26 @@ import org.bouncycastle.util.io.pem.PemWriter;
 
 /**
  * A folder with a cluster's certificate authority. Whoever has it is a member: each node signs a
- * certificate for its own names as it starts, and keeps that certificate's key in memory only.
+ * certificate for its own names, renews it by itself, and keeps that certificate's key in memory
+ * only.
  */
 public record ClusterCredentials(Path folder) {
   private static final List<String> LOOPBACK = List.of("localhost", "127.0.0.1", "::1");
-  private static final char[] NO_PASSWORD = new char[0];
+
+  private static final String SIGNATURE = "SHA256withECDSA";
   private static final Duration VALIDITY = Duration.ofDays(30 * 365);
 
   /** A machine whose clock is behind must not find a new certificate to be from the future. */
   private static final Duration BACKDATING = Duration.ofDays(1);
+
+  /**
+   * A node's certificate is valid for so long before and after its signing. That leaves room for
+   * peers with wrong clocks, and is far within the 825 days that Apple's systems allow.
+   */
+  private static final Duration NODE_MARGIN = Duration.ofDays(45);
+
+  /** The age at which a node's certificate is replaced. */
+  public static final Duration RENEWAL = Duration.ofDays(1);
 
   private static final SecureRandom RANDOM = new SecureRandom();
 
@@ -102,26 +113,26 @@ public record ClusterCredentials(Path folder) {
     return folder.resolve("ca.key");
   }
 
-  /** Signs a new certificate for loopback and these hosts. */
+  /** Signs certificates for loopback and these hosts. */
   public Tls issue(List<String> hosts) {
+    return issue(hosts, InstantSource.system(), RENEWAL);
+  }
+
+  /** The folder is read only now, so replacing its files disturbs no running node. */
+  public Tls issue(List<String> hosts, InstantSource clock, Duration renewal) {
     try {
       List<X509Certificate> authorities = authorities();
-      KeyPair keys = newKeys();
-      Certificate[] chain = {
-        certify(authorities, keys, Stream.concat(hosts.stream(), LOOPBACK.stream()).toList())
-      };
-      KeyStore own = emptyStore();
-      own.setKeyEntry("node", keys.getPrivate(), NO_PASSWORD, chain);
+      PrivateKey key = authorityKey();
+      X509Certificate signer = ownerOf(key, authorities);
+      List<String> names = Stream.concat(hosts.stream(), LOOPBACK.stream()).toList();
       KeyStore trusted = emptyStore();
       for (X509Certificate authority : authorities) {
         trusted.setCertificateEntry(authority.getSerialNumber().toString(), authority);
       }
-      Tls tls =
-          new Tls(
-              KeyManagerFactory.getInstance("SunX509"), TrustManagerFactory.getInstance("PKIX"));
-      tls.keys().init(own, NO_PASSWORD);
-      tls.trust().init(trusted);
-      return tls;
+      TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
+      trust.init(trusted);
+      return new Tls(
+          new RenewingKeys(now -> certify(signer, key, names, now), clock, renewal), trust);
     } catch (IOException | GeneralSecurityException e) {
       throw failed("use", folder, e);
     }
@@ -132,18 +143,31 @@ public record ClusterCredentials(Path folder) {
     return issue(List.of()).context();
   }
 
-  private X509Certificate certify(
-      List<X509Certificate> authorities, KeyPair keys, List<String> hosts)
-      throws IOException, GeneralSecurityException {
-    PrivateKey authorityKey = authorityKey();
+  private RenewingKeys.Issued certify(
+      X509Certificate authority, PrivateKey authorityKey, List<String> hosts, Instant now) {
+    try {
+      KeyPair keys = newKeys();
+      return new RenewingKeys.Issued(
+          keys.getPrivate(),
+          nodeCertificate(authority, authorityKey, keys.getPublic(), hosts, now),
+          now);
+    } catch (IOException | GeneralSecurityException e) {
+      throw failed("use", folder, e);
+    }
+  }
+
+  private X509Certificate ownerOf(PrivateKey key, List<X509Certificate> authorities)
+      throws GeneralSecurityException {
+    Signature signature = Signature.getInstance(SIGNATURE);
+    signature.initSign(key);
+    byte[] proof = signature.sign();
     for (X509Certificate authority : authorities) {
-      X509Certificate signed = nodeCertificate(authority, authorityKey, keys.getPublic(), hosts);
-      try {
-        signed.verify(authority.getPublicKey());
-        signed.checkValidity();
-        return signed;
-      } catch (SignatureException _) {
-        // The key is another authority's.
+      if (authority.getPublicKey().getAlgorithm().equals(key.getAlgorithm())) {
+        signature.initVerify(authority.getPublicKey());
+        if (signature.verify(proof)) {
+          authority.checkValidity();
+          return authority;
+        }
       }
     }
     throw ProblemException.refused(
@@ -226,9 +250,12 @@ public record ClusterCredentials(Path folder) {
         keys.getPrivate());
   }
 
-  /** It lasts as long as the authority, so no running node ever needs a renewal. */
   private static X509Certificate nodeCertificate(
-      X509Certificate authority, PrivateKey authorityKey, PublicKey key, List<String> hosts)
+      X509Certificate authority,
+      PrivateKey authorityKey,
+      PublicKey key,
+      List<String> hosts,
+      Instant now)
       throws GeneralSecurityException, IOException {
     GeneralName[] names =
         hosts.stream()
@@ -242,8 +269,8 @@ public record ClusterCredentials(Path folder) {
         new JcaX509v3CertificateBuilder(
                 authority,
                 serial(),
-                authority.getNotBefore(),
-                authority.getNotAfter(),
+                Date.from(now.minus(NODE_MARGIN)),
+                Date.from(now.plus(NODE_MARGIN)),
                 new X500Principal("CN=Cellar node"),
                 key)
             .addExtension(Extension.basicConstraints, true, new BasicConstraints(false))
@@ -261,8 +288,7 @@ public record ClusterCredentials(Path folder) {
       throws GeneralSecurityException {
     try {
       return new JcaX509CertificateConverter()
-          .getCertificate(
-              certificate.build(new JcaContentSignerBuilder("SHA256withECDSA").build(key)));
+          .getCertificate(certificate.build(new JcaContentSignerBuilder(SIGNATURE).build(key)));
     } catch (OperatorCreationException e) {
       throw new GeneralSecurityException(e);
     }

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param failureRate the chance that a given node fails in a year
  * @param replaceMicros how long it takes operators to supply a new node
  * @param purgeRate rows a second that each shard reads or deletes for purging; 0 stops it
+ * @param slowRequestMicros a request that takes longer is logged; {@link #NEVER_SLOW} logs none
  */
 public record ClusterSettings(
     int replication,
@@ -20,9 +21,30 @@ public record ClusterSettings(
     long moveRate,
     double failureRate,
     long replaceMicros,
-    long purgeRate) {
+    long purgeRate,
+    long slowRequestMicros) {
+  public static final long NEVER_SLOW = -1;
+  private static final long USUAL_SLOW_MICROS = 1_000_000;
   public static final ClusterSettings DEFAULTS =
-      new ClusterSettings(3, "auto", 300_000_000L, null, 32L << 20, 0.05, 86_400_000_000L, 20_000);
+      new ClusterSettings(
+          3,
+          "auto",
+          300_000_000L,
+          null,
+          32L << 20,
+          0.05,
+          86_400_000_000L,
+          20_000,
+          USUAL_SLOW_MICROS);
+
+  /** Format 1 recorded no threshold. */
+  public ClusterSettings {
+    slowRequestMicros = slowRequestMicros == 0 ? USUAL_SLOW_MICROS : slowRequestMicros;
+  }
+
+  public boolean isSlow(long micros) {
+    return slowRequestMicros != NEVER_SLOW && micros > slowRequestMicros;
+  }
 
   public ClusterSettings withMoveWindow(@Nullable String changed) {
     return new ClusterSettings(
@@ -33,6 +55,7 @@ public record ClusterSettings(
         moveRate,
         failureRate,
         replaceMicros,
-        purgeRate);
+        purgeRate,
+        slowRequestMicros);
   }
 }

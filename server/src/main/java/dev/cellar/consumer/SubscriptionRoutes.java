@@ -160,6 +160,7 @@ public abstract class SubscriptionRoutes {
   private Response poll(Request request) {
     SubscriptionName name = name(request);
     JsonFields fields = request.fields("max", "wait", "visibility");
+    request.caller().mayWait(FeedRoutes.waitMillis(fields.duration("wait")));
     ConsumerService.Poll poll =
         new ConsumerService.Poll(
             fields.number("max", 1, MAX_BATCH).map(Long::intValue).orElse(DEFAULT_BATCH),

@@ -48,6 +48,7 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
     int limit = request.scanLimit();
     boolean previous = request.flag("previous");
     long wait = waitMillis(request.query("wait").map(it -> JsonFields.micros("wait", it)));
+    request.caller().mayWait(wait);
     return router.withDatastore(
         request.name("datastore"),
         known -> {

@@ -8,6 +8,8 @@ import org.jspecify.annotations.Nullable;
 public final class Caller {
   private final @Nullable SocketAddress address;
   private Identity identity = Identity.NOBODY;
+  private @Nullable String datastore;
+  private long waitNanos;
   private volatile boolean gone;
   private volatile Runnable onAnswerLost = () -> {};
   private volatile boolean canLoseAnswer;
@@ -19,6 +21,24 @@ public final class Caller {
   /** Says who it is. A route that checks its callers itself calls this once it knows. */
   public void identify(Identity known) {
     identity = known;
+  }
+
+  /** Names the request's datastore for metrics and logs, where its path does not. */
+  public void concerns(String name) {
+    datastore = name;
+  }
+
+  @Nullable String datastore() {
+    return datastore;
+  }
+
+  /** Says that it has asked to wait so long for news, which does not make its request slow. */
+  public void mayWait(long millis) {
+    waitNanos = millis * 1_000_000;
+  }
+
+  long waitNanos() {
+    return waitNanos;
   }
 
   public String actor() {

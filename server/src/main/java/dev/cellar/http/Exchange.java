@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.api.Units;
 import dev.cellar.auth.Identity;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.error.WriteDoubt;
@@ -15,6 +16,7 @@ import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
+import java.util.Map;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -45,6 +47,7 @@ final class Exchange {
   private final WriteDoubt doubt = new WriteDoubt();
   private long taken;
   private boolean handedOn;
+  private @Nullable Timeline timeline;
 
   /** {@code permit} refuses a caller that may not use the route, or no longer may. */
   Exchange(
@@ -95,6 +98,25 @@ final class Exchange {
         var _ = request.response().writeContinue();
       }
     });
+  }
+
+  /** The name of the datastore that it is about, which need not exist. */
+  @Nullable String datastore() {
+    Bytes datastore = match.path().get("datastore");
+    if (datastore != null) {
+      return datastore.text();
+    }
+    Bytes queue = match.path().get("queue");
+    return queue != null ? DatastoreNames.queue(queue.text()) : caller.datastore();
+  }
+
+  Caller caller() {
+    return caller;
+  }
+
+  /** Where its time went. Without a thread it waited for nothing but its own body. */
+  Map<String, Long> timeSpent(long start, long end) {
+    return timeline == null ? Map.of("receiving", end - start) : timeline.parts(start, end);
   }
 
   private void receive(Buffer piece) {
@@ -155,9 +177,11 @@ final class Exchange {
 
   private void answerOnThread(Supplier<Response> work) {
     request.response().closeHandler(_ -> caller.hangUp());
+    Timeline stages = new Timeline();
+    timeline = stages;
     Thread.startVirtualThread(() -> {
       LargeReads largeReads = LargeReads.begin();
-      Response plain = work.get();
+      Response plain = stages.run(work);
       if (match.route().access() != Route.Access.NODE) {
         largeReads.close(); // Admission counts a user's answer from here on.
       }

@@ -6,6 +6,7 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.api.Units;
 import dev.cellar.auth.Authenticator;
 import dev.cellar.auth.Identity;
+import dev.cellar.catalog.Catalog;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.meters.Action;
@@ -62,8 +63,9 @@ public final class HttpHost implements AutoCloseable {
   private final Admission nodes;
   private volatile @Nullable Service service;
   private volatile boolean stopping;
+  private final SlowRequests slow = new SlowRequests();
 
-  private record Service(RouteTable routes, AccessCheck access) {}
+  private record Service(RouteTable routes, AccessCheck access, Supplier<Catalog> catalog) {}
 
   /** With {@code tls} callers need a token or a node's certificate; without, nothing. */
   public HttpHost(String address, @Nullable Tls tls) {
@@ -119,8 +121,8 @@ public final class HttpHost implements AutoCloseable {
     return meters;
   }
 
-  public void serve(RouteTable table, Authenticator tokens) {
-    service = new Service(table, new AccessCheck(tokens));
+  public void serve(RouteTable table, Authenticator tokens, Supplier<Catalog> catalog) {
+    service = new Service(table, new AccessCheck(tokens), catalog);
   }
 
   /** Turns users away from now on, and waits a moment for those who are being served. */
@@ -175,7 +177,7 @@ public final class HttpHost implements AutoCloseable {
     boolean member = link.member(secured ? request.sslSession() : null);
     link.headArrived();
     long start = System.nanoTime();
-    measure(request, start, "other", "other", null);
+    count(request, start, "other", "other", null);
     try {
       if (!secured) {
         link.checkOrigin(
@@ -191,13 +193,20 @@ public final class HttpHost implements AutoCloseable {
               Objects.requireNonNullElse(request.path(), ""),
               request.query());
       Route route = match.route();
-      measure(request, start, route.method(), route.template(), route.action());
+      count(request, start, route.method(), route.template(), route.action());
       String authorization = request.getHeader(HttpHeaders.AUTHORIZATION);
       Supplier<Identity> permit =
           secured
               ? () -> current.access.admit(match, member, authorization)
               : () -> Identity.UNCHECKED;
-      new Exchange(request, link, match, admission(route), permit).begin();
+      Exchange exchange = new Exchange(request, link, match, admission(route), permit);
+      if (route.access() != Route.Access.NODE) {
+        request
+            .response()
+            .headersEndHandler(
+                _ -> measure(request, start, route, exchange, current.catalog.get()));
+      }
+      exchange.begin();
     } catch (ProblemException e) {
       // A node that is starting or stopping gives no reason to wait before trying another.
       Response refusal = Response.problem(e.problem(), null);
@@ -233,11 +242,34 @@ public final class HttpHost implements AutoCloseable {
   }
 
   /** Has the request counted when its answer begins, whoever sends that. The last call holds. */
-  private void measure(
+  private void count(
       HttpServerRequest request, long start, String method, String route, @Nullable Action action) {
     HttpServerResponse out = request.response();
-    out.headersEndHandler(
-        _ -> meters.request(method, route, action, out.getStatusCode(), System.nanoTime() - start));
+    out.headersEndHandler(_ ->
+        meters.request(method, route, "", action, out.getStatusCode(), System.nanoTime() - start));
+  }
+
+  /** Counts a user's request under its datastore, if that exists, and logs it if it was slow. */
+  private void measure(
+      HttpServerRequest request, long start, Route route, Exchange exchange, Catalog catalog) {
+    long end = System.nanoTime();
+    int status = request.response().getStatusCode();
+    String named = exchange.datastore();
+    String datastore = named != null && catalog.datastores().containsKey(named) ? named : "";
+    meters.request(
+        route.method(), route.template(), datastore, route.action(), status, end - start);
+    Caller caller = exchange.caller();
+    if (catalog.settings().isSlow((end - start - caller.waitNanos()) / 1000)) {
+      slow.log(
+          new SlowRequests.Slow(
+              route,
+              datastore,
+              status,
+              caller.actor(),
+              request.getHeader("traceparent"),
+              end - start,
+              exchange.timeSpent(start, end)));
+    }
   }
 
   private Admission admission(Route route) {

@@ -32,6 +32,7 @@ public final class Exposition implements AutoCloseable {
   private static final long DATABASE_MILLIS = 3000;
 
   private final PrometheusMeterRegistry registry;
+  private final Meters meters;
   private final MonitoredNode node;
   private final Backlogs backlogs;
   private final Map<GaugeKind, MultiGauge> gauges = new EnumMap<>(GaugeKind.class);
@@ -40,6 +41,7 @@ public final class Exposition implements AutoCloseable {
   private final JvmGcMetrics collections = new JvmGcMetrics();
 
   public Exposition(Meters meters, MonitoredNode node, Backlogs backlogs) {
+    this.meters = meters;
     registry = meters.registry();
     this.node = node;
     this.backlogs = backlogs;
@@ -77,7 +79,8 @@ public final class Exposition implements AutoCloseable {
     if (named) {
       copies.apply(deadline).orElse(Map.of()).forEach((name, it) -> addCopy(values, name, it));
     }
-    return write(values);
+    meters.retain(node.directory().catalog().datastores()::containsKey);
+    return named ? write(values) : Meters.withoutDatastores(write(values));
   }
 
   @Override

@@ -111,7 +111,7 @@ final class NodeRuntime implements AutoCloseable {
 
   private NodeRuntime(NodeOptions options, NodeWiring wiring, Closer closer) {
     this.closer = closer;
-    NodeSetup setup = NodeSetup.of(options);
+    NodeSetup setup = NodeSetup.of(options, wiring);
     address = setup.address();
     if (!options.gateway()) {
       Addresses.checkRaftPort(setup.bind());
@@ -208,7 +208,9 @@ final class NodeRuntime implements AutoCloseable {
     ring.start();
     heartbeats.start();
     http.serve(
-        routes, new Authenticator(directory::catalog, directory::vouched, clock::agreedMicros));
+        routes,
+        new Authenticator(directory::catalog, directory::vouched, clock::agreedMicros),
+        directory::catalog);
     closer.add(http::drain);
     // These close first, which ends the long polls that the drain would wait for.
     closer.add(consumers);

@@ -7,6 +7,7 @@ import dev.cellar.rpc.Tls;
 import dev.cellar.sql.Database;
 import java.net.InetAddress;
 import java.nio.file.Path;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +22,10 @@ import org.jspecify.annotations.Nullable;
 record NodeSetup(
     NodeOptions options, String bind, String address, boolean exposed, @Nullable Tls tls) {
   static NodeSetup of(NodeOptions options) {
+    return of(options, NodeWiring.STANDARD);
+  }
+
+  static NodeSetup of(NodeOptions options, NodeWiring wiring) {
     checkForms(options);
     String listen = options.listen();
     String advertise = options.security().advertise();
@@ -52,7 +57,12 @@ record NodeSetup(
                 options.security().names().stream())
             .toList();
     return new NodeSetup(
-        options, bind, address, exposed, new ClusterCredentials(credentials).issue(names));
+        options,
+        bind,
+        address,
+        exposed,
+        new ClusterCredentials(credentials)
+            .issue(names, InstantSource.system(), wiring.certificateRenewal()));
   }
 
   /** Without TLS a node calls nothing beyond loopback. */

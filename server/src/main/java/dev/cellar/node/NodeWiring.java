@@ -1,5 +1,6 @@
 package dev.cellar.node;
 
+import dev.cellar.auth.ClusterCredentials;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.rpc.RpcTransport;
 import java.time.Duration;
@@ -12,9 +13,13 @@ import java.util.function.BiFunction;
  * @param logTailBytes how much applied log is kept, so that a follower can catch up without a copy
  * @param backupTimeout how long a backup or restore may be silent before it is ended. It is longer
  *     than a failover, and than a command waits for one call.
+ * @param certificateRenewal the age at which the node replaces its certificate
  */
 public record NodeWiring(
-    BiFunction<String, RpcTransport, Rpc> rpc, long logTailBytes, Duration backupTimeout) {
+    BiFunction<String, RpcTransport, Rpc> rpc,
+    long logTailBytes,
+    Duration backupTimeout,
+    Duration certificateRenewal) {
   public static final NodeWiring STANDARD =
-      new NodeWiring(Rpc::new, 128L << 20, Duration.ofMinutes(2));
+      new NodeWiring(Rpc::new, 128L << 20, Duration.ofMinutes(2), ClusterCredentials.RENEWAL);
 }

@@ -7,6 +7,7 @@ import dev.cellar.util.Blocking;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Parallel;
+import dev.cellar.util.TimeSpent;
 import java.lang.reflect.Type;
 import java.util.Collection;
 import java.util.List;
@@ -100,12 +101,14 @@ public class Rpc {
     Blocking.expect();
     CompletableFuture<Bytes> reply =
         transport.send(to, type, scope, WireCodec.encode(message), deadline);
-    do {
-      Optional<Bytes> answer = Deadline.inMillis(100).await(reply);
-      if (answer.isPresent()) {
-        return (R) decode(answer.get(), replyType(message.getClass()), ErrorCode.OUTCOME_UNKNOWN);
-      }
-    } while (!deadline.passed() && !superseded.getAsBoolean());
+    try (var _ = TimeSpent.on(TimeSpent.On.NODES)) {
+      do {
+        Optional<Bytes> answer = Deadline.inMillis(100).await(reply);
+        if (answer.isPresent()) {
+          return (R) decode(answer.get(), replyType(message.getClass()), ErrorCode.OUTCOME_UNKNOWN);
+        }
+      } while (!deadline.passed() && !superseded.getAsBoolean());
+    }
     throw new ProblemException(ErrorCode.OUTCOME_UNKNOWN, to + " did not answer in time");
   }
 

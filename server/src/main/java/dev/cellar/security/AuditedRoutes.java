@@ -78,9 +78,14 @@ public final class AuditedRoutes {
     return routes.stream().map(route -> isCommand(route) ? recorded(route, trail) : route).toList();
   }
 
+  /**
+   * A route outside {@code /v1}, such as DynamoDB's, serves many operations and records its own.
+   */
   private static boolean isCommand(Route route) {
     return WORDINGS.containsKey(route.method() + " " + lastWord(route))
-        || (route.access() == Route.Access.ADMIN && !route.readOnly());
+        || (route.access() == Route.Access.ADMIN
+            && !route.readOnly()
+            && route.template().startsWith("/v1/"));
   }
 
   private static Route recorded(Route route, AuditTrail trail) {

@@ -8,6 +8,7 @@ import com.zaxxer.hikari.pool.HikariPool;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
 import dev.cellar.util.Blocking;
+import dev.cellar.util.TimeSpent;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -169,7 +170,8 @@ public final class Database implements AutoCloseable {
   /** Runs statements that each see the latest commit. */
   public <T extends @Nullable Object> T read(Query<T> query) {
     await(readers, "reads");
-    try (Connection connection = borrow()) {
+    try (var _ = TimeSpent.on(TimeSpent.On.DATABASE);
+        Connection connection = borrow()) {
       return query.run(
           new Sql(connection, dialect, dialect.embedded() ? queries.of(connection) : null));
     } catch (SQLException e) {
@@ -203,7 +205,8 @@ public final class Database implements AutoCloseable {
   /** The same in a transaction from the start, for a query that must not run twice. */
   public <T extends @Nullable Object> T readTogetherOnce(Query<T> query) {
     await(readers, "reads");
-    try (Snapshot snapshot = snapshot()) {
+    try (var _ = TimeSpent.on(TimeSpent.On.DATABASE);
+        Snapshot snapshot = snapshot()) {
       return snapshot.read(query);
     } finally {
       readers.release();

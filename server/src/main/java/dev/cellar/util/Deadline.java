@@ -59,7 +59,9 @@ public record Deadline(long nanos) {
       if (Thread.interrupted()) {
         throw new InterruptedException();
       }
-      return nanos > 0 && Environment.current().await(future, nanos);
+      try (var _ = TimeSpent.on(TimeSpent.On.WAITING)) {
+        return nanos > 0 && Environment.current().await(future, nanos);
+      }
     } catch (InterruptedException _) {
       Thread.currentThread().interrupt();
       throw new ProblemException(ErrorCode.OUTCOME_UNKNOWN, "the node is stopping");

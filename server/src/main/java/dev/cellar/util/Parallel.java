@@ -29,7 +29,9 @@ public final class Parallel {
                 CompletableFuture.supplyAsync(
                     WriteDoubt.inherited(() -> call.apply(item)), executor))
             .toList();
-    threads.forEach(thread -> join(thread, threads));
+    try (var _ = TimeSpent.on(TimeSpent.On.PARALLEL)) {
+      threads.forEach(thread -> join(thread, threads));
+    }
     return futures.stream().map(Deadline::result).toList();
   }
 

@@ -1725,6 +1725,7 @@ components:
         moveRate: {type: [string, integer], default: 32MiB/s, description: For each move}
         failureRate: {type: [number, string], default: 0.05, description: A node's chance of failing in a year}
         replaceTime: {$ref: "#/components/schemas/Duration", default: 1d}
+        slowRequest: {type: string, default: 1s, description: "A request that takes longer is logged; or off"}
         purgeRate: {type: [integer, string], description: "Rows a second that each shard purges, or off"}
     DatastoreSettings:
       type: object

@@ -90,7 +90,7 @@ class FormatTest {
   private static final Catalog CATALOG =
       Catalog.founded("c-1", "127.0.0.1:7070", "a", "z")
           .edit()
-          .put(new ClusterSettings(3, "auto", 300, "22:00-06:00 UTC", 1024, 0.05, 86, 100))
+          .put(new ClusterSettings(3, "auto", 300, "22:00-06:00 UTC", 1024, 0.05, 86, 100, 0))
           .put(
               new DatastoreDescriptor(
                   1,

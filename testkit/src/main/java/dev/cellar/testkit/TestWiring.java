@@ -15,6 +15,9 @@ public record TestWiring(@Nullable Faults faults, long logTailBytes, Duration ba
   public static final TestWiring STANDARD =
       new TestWiring(null, NodeWiring.STANDARD.logTailBytes(), NodeWiring.STANDARD.backupTimeout());
 
+  /** So that every test with credentials runs across renewals. */
+  private static final Duration CERTIFICATE_RENEWAL = Duration.ofSeconds(2);
+
   public TestWiring withFaults(Faults changed) {
     return new TestWiring(changed, logTailBytes, backupTimeout);
   }
@@ -34,7 +37,8 @@ public record TestWiring(@Nullable Faults faults, long logTailBytes, Duration ba
             ? NodeWiring.STANDARD.rpc()
             : (address, network) -> new FaultyRpc(address, network, acted),
         logTailBytes,
-        backupTimeout);
+        backupTimeout,
+        CERTIFICATE_RENEWAL);
   }
 
   /** The three arguments that carry this to a {@link TestNode}. */

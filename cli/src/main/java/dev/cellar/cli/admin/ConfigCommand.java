@@ -26,7 +26,8 @@ import picocli.CommandLine.Parameters;
       "  moveRate     32MiB/s  The most that each move copies.",
       "  failureRate  0.05     A node's chance of failing in a year, for reserve auto.",
       "  replaceTime  1d       How long a new machine takes to come, for reserve auto.",
-      "  purgeRate    20000    Rows a second that a shard reads or deletes to purge, or off."
+      "  purgeRate    20000    Rows a second that a shard reads or deletes to purge, or off.",
+      "  slowRequest  1s       A request that takes longer is logged, or off."
     })
 public final class ConfigCommand extends AdminCommand {
   enum Verb {

@@ -35,6 +35,9 @@ public final class SettingsJson {
         .put("moveRate", Sizes.format(settings.moveRate()) + "/s")
         .put("failureRate", settings.failureRate())
         .put("replaceTime", Durations.formatMicros(settings.replaceMicros()));
+    long slow = settings.slowRequestMicros();
+    json.put(
+        "slowRequest", slow == ClusterSettings.NEVER_SLOW ? "off" : Durations.formatMicros(slow));
     long purgeRate = settings.purgeRate();
     return purgeRate == 0 ? json.put("purgeRate", "off") : json.put("purgeRate", purgeRate);
   }
@@ -67,7 +70,19 @@ public final class SettingsJson {
         rate(json.path("moveRate").asText()),
         failureRate(json.path("failureRate").asText()),
         duration("replaceTime", json.path("replaceTime").asText()),
-        purgeRate(json.path("purgeRate").asText()));
+        purgeRate(json.path("purgeRate").asText()),
+        slowRequest(json.path("slowRequest").asText()));
+  }
+
+  private static long slowRequest(String text) {
+    if (text.equals("off")) {
+      return ClusterSettings.NEVER_SLOW;
+    }
+    long micros = Durations.parseMicros("slowRequest", text);
+    if (micros < 1000) {
+      throw badRequest("slowRequest must be off, or at least 1ms, not '%s'".formatted(text));
+    }
+    return micros;
   }
 
   /** Puts a patch into words. */

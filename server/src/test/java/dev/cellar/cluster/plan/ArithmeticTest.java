@@ -28,7 +28,8 @@ class ArithmeticTest {
   @Test
   void coverageIsBinomial() {
     // Out for as long as up: of four nodes, at most one is out in 5 cases of 16.
-    ClusterSettings coin = new ClusterSettings(3, "auto", 1, null, 1, 1, 365 * 86_400_000_000L, 0);
+    ClusterSettings coin =
+        new ClusterSettings(3, "auto", 1, null, 1, 1, 365 * 86_400_000_000L, 0, 0);
     assertThat(Reserve.coverage(coin, 1, 1)).isCloseTo(5 / 16.0, within(1e-12));
   }
 

@@ -133,7 +133,8 @@ final class Fleet {
                 old.moveRate(),
                 old.failureRate(),
                 old.replaceMicros(),
-                old.purgeRate())));
+                old.purgeRate(),
+                old.slowRequestMicros())));
   }
 
   Fleet grow(int nodes) {

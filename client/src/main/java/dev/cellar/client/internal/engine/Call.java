@@ -26,14 +26,19 @@ final class Call<T> {
    * @param mode whether this thread is the caller's, and may do the I/O until {@code deadline}
    */
   record Attempt(
-      Destination route, Duration timeout, boolean inDoubt, CallMode mode, long deadline) {
+      Destination route,
+      Duration timeout,
+      boolean inDoubt,
+      CallMode mode,
+      long deadline,
+      @Nullable String traceparent) {
     /** One that no caller's thread makes. */
     static Attempt inBackground(Destination route, Duration timeout) {
-      return new Attempt(route, timeout, false, CallMode.GOES_ON, 0);
+      return new Attempt(route, timeout, false, CallMode.GOES_ON, 0, null);
     }
 
     Attempt within(Duration limit) {
-      return new Attempt(route, limit, inDoubt, mode, deadline);
+      return new Attempt(route, limit, inDoubt, mode, deadline, traceparent);
     }
   }
 
@@ -45,6 +50,7 @@ final class Call<T> {
   private final Effect effect;
   private final Function<Attempt, CompletableFuture<T>> send;
   private final long deadline;
+  private final @Nullable String traceparent;
 
   // Guarded by this. Once inDoubt is set it stays set, and once ended is set nothing more is sent.
   private boolean inDoubt;
@@ -62,12 +68,14 @@ final class Call<T> {
       Target target,
       Effect effect,
       long deadline,
+      @Nullable String traceparent,
       Function<Attempt, CompletableFuture<T>> send) {
     this.selector = selector;
     this.policy = policy;
     this.target = target;
     this.effect = effect;
     this.deadline = deadline;
+    this.traceparent = traceparent;
     this.send = send;
   }
 
@@ -133,7 +141,8 @@ final class Call<T> {
         return;
       }
       sending = true;
-      attempt = new Attempt(route, policy.attemptTimeout(timeouts), inDoubt, mode, deadline);
+      attempt =
+          new Attempt(route, policy.attemptTimeout(timeouts), inDoubt, mode, deadline, traceparent);
     }
     CompletableFuture<T> sent = Futures.started(() -> send.apply(attempt));
     underWay = sent;

@@ -61,7 +61,7 @@ final class Coalescer {
 
     LaneKey key = new LaneKey(attempt.route(), calls, operation.writes(), read.consistency());
     Waiting waiting = new Waiting(operation, read, attempt.timeout(), new CompletableFuture<>());
-    if (!canShare(operation, read)) {
+    if (!canShare(operation, read) || attempt.traceparent() != null) {
       detach(key, waiting, attempt);
       return waiting.result();
     }

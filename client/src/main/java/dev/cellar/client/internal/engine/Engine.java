@@ -43,10 +43,16 @@ public final class Engine {
   private final Set<Call<?>> calls = ConcurrentHashMap.newKeySet();
   private final String idPrefix = UUID.randomUUID().toString().replace("-", "").substring(0, 22);
   private final AtomicLong lastId = new AtomicLong();
+  private final Supplier<@Nullable String> traceparent;
   private volatile boolean closed;
 
   public Engine(
-      HttpExchanger transport, NodeSelector selector, RetryPolicy policy, long maxQueuedBytes) {
+      HttpExchanger transport,
+      NodeSelector selector,
+      RetryPolicy policy,
+      long maxQueuedBytes,
+      Supplier<@Nullable String> traceparent) {
+    this.traceparent = traceparent;
     this.transport = transport;
     this.selector = selector;
     this.policy = policy;
@@ -70,7 +76,7 @@ public final class Engine {
       Duration holdTime,
       Function<Attempt, CompletableFuture<T>> send) {
     long deadline = System.nanoTime() + policy.timeout().plus(holdTime).toNanos();
-    Call<T> call = new Call<>(selector, policy, target, effect, deadline, send);
+    Call<T> call = new Call<>(selector, policy, target, effect, deadline, traceparent.get(), send);
     calls.add(call);
     Futures.whenDone(call.result, (value, failure) -> calls.remove(call));
     if (closed) {
@@ -112,11 +118,12 @@ public final class Engine {
   <T> CompletableFuture<T> exchange(
       Target target, Attempt attempt, ApiRequest request, Function<Reply, T> read) {
     String node = attempt.route().node();
+    ApiRequest traced = request.header("traceparent", attempt.traceparent());
     CompletableFuture<Reply> sent =
         Futures.started(() ->
             attempt.mode() == CallMode.WAITS
-                ? transport.sendHere(node, request, attempt.timeout(), attempt.deadline())
-                : transport.send(node, request, attempt.timeout()));
+                ? transport.sendHere(node, traced, attempt.timeout(), attempt.deadline())
+                : transport.send(node, traced, attempt.timeout()));
     CompletableFuture<T> value =
         sent.thenApply(reply -> {
           if (reply.wasForwarded() && target.row() != null) {
