@@ -5,6 +5,7 @@ import static dev.cellar.testkit.Http.cell;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.testkit.Cluster;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.ProcessCluster;
 import dev.cellar.testkit.RawRequest;
@@ -151,6 +152,14 @@ class FailoverTest {
       assertThat(cluster.process(leader).log()).endsWith("Stopped.\n");
       load.awaitProgress();
       assertThat(load.finishAndVerify()).isEmpty();
+      Cluster.eventually()
+          .untilAsserted(() -> {
+            String successor = cluster.statusOf(cluster.leader()).path("id").asText();
+            assertThat(cluster.http().get("/v1/events").ok().json().findValuesAsText("detail"))
+                .filteredOn(it -> it.endsWith(" now leads s1"))
+                .first()
+                .isEqualTo(successor + " now leads s1");
+          });
     }
   }
 

@@ -5,7 +5,10 @@ import com.microsoft.playwright.BrowserType;
 import com.microsoft.playwright.Page;
 import com.microsoft.playwright.Playwright;
 import com.microsoft.playwright.assertions.PlaywrightAssertions;
+import dev.cellar.testkit.Folders;
 import java.io.File;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -17,11 +20,14 @@ import java.util.stream.Stream;
 final class Chromium implements AutoCloseable {
   private static final int PATIENCE_MILLIS = 60_000;
 
+  private final Path home = Folders.temporary("chromium");
   private final Playwright playwright;
   private final Browser browser;
   private final List<String> faults = new ArrayList<>();
 
-  Chromium() {
+  /** A browser with a home folder of its own, in which it trusts these authorities. */
+  Chromium(Path... authorities) {
+    trust(authorities);
     Path program =
         Stream.of(System.getenv("PATH").split(File.pathSeparator, -1))
             .map(folder -> Path.of(folder, "chromium"))
@@ -38,18 +44,15 @@ final class Chromium implements AutoCloseable {
             .launch(
                 new BrowserType.LaunchOptions()
                     .setExecutablePath(program)
+                    .setEnv(Map.of("HOME", home.toString(), "PATH", System.getenv("PATH")))
                     .setArgs(List.of("--disable-gpu", "--disable-quic")));
     PlaywrightAssertions.setDefaultAssertionTimeout(PATIENCE_MILLIS);
   }
 
-  /** A blank page for the node at this URL, whose certificate, if any, is from a test's own CA. */
+  /** A blank page for the node at this URL. */
   Page page(String url) {
     Page page =
-        browser.newPage(
-            new Browser.NewPageOptions()
-                .setBaseURL(url)
-                .setViewportSize(1440, 900)
-                .setIgnoreHTTPSErrors(true));
+        browser.newPage(new Browser.NewPageOptions().setBaseURL(url).setViewportSize(1440, 900));
     page.setDefaultTimeout(PATIENCE_MILLIS);
     page.onPageError(faults::add);
     page.onConsoleMessage(message -> {
@@ -77,5 +80,28 @@ final class Chromium implements AutoCloseable {
   @Override
   public void close() {
     playwright.close();
+    Folders.delete(home);
+  }
+
+  /** On Linux, Chromium takes the user's authorities from an NSS database in the home folder. */
+  private void trust(Path... authorities) {
+    try {
+      String database = "sql:" + Files.createDirectories(home.resolve(".pki/nssdb"));
+      certutil("-N", "-d", database, "--empty-password");
+      for (Path authority : authorities) {
+        certutil("-A", "-d", database, "-t", "C,,", "-n", "" + authority, "-i", "" + authority);
+      }
+    } catch (IOException | InterruptedException e) {
+      throw new IllegalStateException("cannot run certutil; scripts/test installs it", e);
+    }
+  }
+
+  private static void certutil(String... arguments) throws IOException, InterruptedException {
+    List<String> command = Stream.concat(Stream.of("certutil"), Stream.of(arguments)).toList();
+    Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
+    String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+    if (process.waitFor() != 0) {
+      throw new IOException(output);
+    }
   }
 }

@@ -1,85 +1,135 @@
 // Builds the page. Strings only ever become text nodes, so users' data cannot become markup.
 
+const CONTROLS = "a[href], button, input, select";
+
+/**
+ * @template {HTMLElement | SVGElement} E
+ * @param {E} element @param {Attributes} attributes @param {Child} children
+ */
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("--")) element.style.setProperty(name, value);
-    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value !== false && value != null) element.setAttribute(name, value);
+    if (value === false || value == null) continue;
+    if (typeof value === "function") element.addEventListener(name.slice("on".length), value);
+    else if (name.startsWith("--")) element.style.setProperty(name, `${value}`);
+    else element.setAttribute(name, `${value}`);
   }
-  return put(element, children);
-}
-
-/** Replaces an element's children. Lists are flattened; null and false are left out. */
-export function put(element, ...children) {
-  element.replaceChildren();
-  for (const child of children.flat(Infinity)) {
-    if (child != null && child !== false) element.append(child);
-  }
+  put(element, children);
   return element;
 }
 
+/** @type {(element: Element, child: Child) => void} */
+function append(element, child) {
+  if (Array.isArray(child)) for (const it of child) append(element, it);
+  else if (child) element.append(child);
+}
+
+/**
+ * Replaces an element's children.
+ * @type {(element: Element, ...children: Child[]) => void}
+ */
+export function put(element, ...children) {
+  element.replaceChildren();
+  append(element, children);
+}
+
+/**
+ * What makes a control the same one in two drawings.
+ * @param {Element} control
+ */
+const identity = (control) =>
+  `${control.tagName} ${control.getAttribute("href") ?? control.getAttribute("name") ?? control.textContent}`;
+
+/**
+ * The same as `put`, but the keyboard's focus stays on its control, or else in the element.
+ * @type {(element: HTMLElement, ...children: Child[]) => void}
+ */
+export function redraw(element, ...children) {
+  const focused = document.activeElement;
+  const inside = focused !== null && focused !== element && element.contains(focused);
+  const { scrollTop } = element;
+  put(element, children);
+  element.scrollTop = scrollTop;
+  if (!inside) return;
+  const twin = [...element.querySelectorAll(CONTROLS)].find(
+    (it) => identity(it) === identity(focused),
+  );
+  if (twin instanceof HTMLElement) {
+    twin.focus({ preventScroll: true });
+    return;
+  }
+  element.tabIndex = -1;
+  element.addEventListener("blur", () => element.removeAttribute("tabindex"), { once: true });
+  element.focus({ preventScroll: true });
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag @param {Attributes} attributes @param {...Child} children
+ */
 export function h(tag, attributes = {}, ...children) {
   return fill(document.createElement(tag), attributes, children);
 }
 
-export function svg(tag, attributes = {}, ...children) {
+/** @type {(tag: keyof SVGElementTagNameMap, attributes: Attributes, ...children: Child[]) => SVGElement} */
+export function svg(tag, attributes, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+/**
+ * An element of index.html.
+ * @param {string} id
+ */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** @param {...Child} text */
 export const muted = (...text) => h("span", { class: "muted" }, text);
+
+/** @param {...Child} text */
 export const empty = (...text) => h("p", { class: "empty" }, text);
-export const problem = (text) => h("p", { class: "problem" }, text);
+
+/** @param {...Child} text */
+export const note = (...text) => h("p", { class: "note" }, text);
+
+/** @param {...Child} text */
+export const code = (...text) => h("code", {}, text);
+
+/** @param {...Child} items */
+export const list = (...items) => h("ul", { class: "list" }, items);
+
+/** @param {string} text */
 export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, text);
 
-/** A link to another view of the dashboard. */
-export const place = (parameters) => `#${new URLSearchParams(parameters)}`;
-export const link = (parameters, ...text) => h("a", { href: place(parameters) }, text);
-
-/** A key or message of a user's, with the characters that do not show, or that steer, spelled out. */
-export function literal(text) {
-  const pieces = text
-    .split(/([\p{Cc}\p{Cf}\p{Zl}\p{Zp}])/u)
-    .map((piece, i) =>
-      i % 2 ? h("span", { class: "unseen" }, `\\u{${piece.codePointAt(0).toString(16)}}`) : piece,
-    );
-  return h("bdi", { class: "literal" }, pieces);
-}
-
-/** A heading that ends in "#" marks a column of numbers. */
+/**
+ * A heading that ends in "#" marks a column of numbers. Narrow screens label each cell instead.
+ * @type {(headings: string[], rows: Child[][]) => HTMLElement}
+ */
 export function table(headings, rows) {
-  const align = (i) => ({ class: headings[i].endsWith("#") && "number" });
+  const columns = headings.map((it) => ({
+    class: it.endsWith("#") && "number",
+    "data-label": it.replace("#", ""),
+  }));
   return h(
     "table",
-    {},
-    h("thead", {}, h("tr", {}, headings.map((name, i) => h("th", align(i), name.replace("#", ""))))),
-    h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((it, i) => h("td", align(i), it))))),
+    { class: "records" },
+    h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        columns.map((it) => h("th", it, it["data-label"])),
+      ),
+    ),
+    h(
+      "tbody",
+      {},
+      rows.map((cells) =>
+        h(
+          "tr",
+          {},
+          cells.map((it, i) => h("td", columns[i], it)),
+        ),
+      ),
+    ),
   );
-}
-
-/** A titled card. It keeps its last content, dimmed, under an error. */
-export function panel(id, title, ...tools) {
-  const trouble = h("div");
-  const body = h("div", { class: "body" }, empty("Loading…"));
-  const heading = h("header", {}, h("h2", {}, title), tools);
-  const element = h("section", { id, class: "panel" }, heading, trouble, body);
-  let shown = null;
-  return {
-    element,
-    /** Draws only what has changed, which spares the reader's selection and scrolling. */
-    show(value, draw) {
-      put(trouble);
-      body.classList.remove("stale");
-      const text = JSON.stringify(value);
-      if (text === shown) return;
-      shown = text;
-      const scrolled = body.scrollTop;
-      put(body, draw(value));
-      body.scrollTop = scrolled;
-    },
-    fail(error) {
-      if (shown === null) put(body);
-      put(trouble, !error.unreachable && problem(error.message));
-      body.classList.add("stale");
-    },
-  };
 }

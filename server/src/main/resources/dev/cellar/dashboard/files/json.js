@@ -4,7 +4,11 @@
 const PUNCTUATION = "{}[]:,";
 const SPACE = " \t\r\n";
 
-/** Yields each token of a valid JSON text, and where it starts. */
+/**
+ * Yields each token of a valid JSON text, and where it starts.
+ * @param {string} text
+ * @returns {Generator<[string, number]>}
+ */
 function* tokens(text) {
   for (let start = 0, end = 1; start < text.length; start = end++) {
     if (SPACE.includes(text[start])) continue;
@@ -18,10 +22,15 @@ function* tokens(text) {
   }
 }
 
+/** @param {string} token */
 const opens = (token) => token === "{" || token === "[";
+/** @param {string} token */
 const closes = (token) => token === "}" || token === "]";
 
-/** Parses a page of cells or changes, leaving each one's `body` as its text. */
+/**
+ * Parses a page of cells or changes, leaving each one's `body` as its text.
+ * @param {string} text
+ */
 export function parsePage(text) {
   const ITEM_DEPTH = 3;
   const pieces = [];
@@ -34,13 +43,17 @@ export function parsePage(text) {
       pieces.push(text.slice(copied, at + 1));
       [copied, inBody] = [at + 1, true];
     }
-    depth += opens(token) - closes(token);
+    depth += Number(opens(token)) - Number(closes(token));
     previous = token;
   }
   return JSON.parse(pieces.join("") + text.slice(copied));
 }
 
-/** Yields a body's tokens with their kinds, and between them the space that indents it. */
+/**
+ * Yields a body's tokens with their kinds, and between them the space that indents it.
+ * @param {string} text
+ * @returns {Generator<[string, string | null]>}
+ */
 export function* layOut(text) {
   const open = [];
   let previous = "";

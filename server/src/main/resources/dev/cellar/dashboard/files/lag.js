@@ -1,35 +1,46 @@
 // How far each group, queue and index is behind.
 
-import { badge, empty, link, muted, table } from "./dom.js";
+import { badge, empty, muted, table } from "./dom.js";
 import { duration, whole } from "./format.js";
+import { link } from "./places.js";
 
-const NONE = "–";
+const HEADINGS = [
+  "Name",
+  "Kind",
+  "State",
+  "Waiting#",
+  "Behind by#",
+  "Delayed#",
+  "Held#",
+  "Dead letters#",
+];
+const NO_FIGURES = [null, null, null, null, null];
 
-function consumer(it, kind, name, address) {
-  if (it.lag === null) return [name, muted(kind), badge("no answer", "bad"), NONE, NONE, NONE];
-  const state =
-    it.stalledPartitions > 0 ? badge("stalled", "bad") : badge(it.paused ? "paused" : "active", it.paused ? "warn" : "");
+/** @type {(it: Backlog, kind: string, name: Child, place: Place) => Child[]} */
+function consumer(it, kind, name, place) {
+  if (it.lag === null) return [name, muted(kind), badge("no answer", "bad"), ...NO_FIGURES];
+  const running = it.paused ? badge("paused", "warn") : badge("active");
   return [
     name,
     muted(kind),
-    state,
+    it.stalledPartitions > 0 ? badge("stalled", "bad") : running,
     whole(it.lag) + (it.exact ? "" : "+"),
-    it.lag > 0 ? duration(it.lagSeconds) : NONE,
-    it.dead > 0 ? link({ view: "dead", ...address }, badge(whole(it.dead), "bad")) : "0",
+    it.lag > 0 && duration(it.lagSeconds),
+    kind === "queue" && whole(it.delayed ?? 0),
+    it.held > 0 ? badge(whole(it.held), "warn") : "0",
+    it.dead > 0 ? link({ view: "dead", ...place }, badge(whole(it.dead), "bad")) : "0",
   ];
 }
 
-function index(it) {
-  const state =
-    it.progress === null
-      ? badge("no answer", "bad")
-      : it.ready
-        ? badge("ready")
-        : badge(`building, ${Math.floor(it.progress * 100)}%`, "busy");
-  const age = it.lagSeconds === null ? NONE : duration(it.lagSeconds);
-  return [[muted(`${it.datastore} / `), it.name], muted("index"), state, NONE, age, NONE];
+/** @type {(it: IndexBacklog) => Child[]} */
+function index({ datastore, name, ready, progress, lagSeconds }) {
+  const names = [[muted(`${datastore} / `), name], muted("index")];
+  if (progress === null) return [...names, badge("no answer", "bad"), ...NO_FIGURES];
+  const state = ready ? badge("ready") : badge(`building, ${Math.floor(progress * 100)}%`, "busy");
+  return [...names, state, null, lagSeconds !== null && duration(lagSeconds), null, null, null];
 }
 
+/** @param {Backlogs} backlogs */
 export function drawLag({ groups, queues, indexes }) {
   const rows = [
     ...groups.map((it) =>
@@ -43,5 +54,5 @@ export function drawLag({ groups, queues, indexes }) {
   ];
   return rows.length === 0
     ? empty("There is no consumer group, queue or index.")
-    : table(["Name", "Kind", "State", "Waiting#", "Behind by#", "Dead letters#"], rows);
+    : table(HEADINGS, rows);
 }

@@ -1,54 +1,70 @@
-// The frame: the health in the header, and the view that the address names.
+// Shows the view that the address names, and feeds it and the header with the cluster's status.
 
-import { askForToken, get, poll } from "./api.js";
+import { get, poll } from "./api.js";
 import { dataView } from "./data.js";
 import { deadLettersView } from "./dead.js";
-import { badge, put } from "./dom.js";
-import { count } from "./format.js";
+import { byId, put, redraw } from "./dom.js";
+import { clearHeader, showFailure, showStatus, showTab } from "./header.js";
 import { overview } from "./overview.js";
+import { onVisit } from "./places.js";
+import { runSessions } from "./session.js";
 
-const byId = (id) => document.getElementById(id);
-let leaving = new AbortController();
-let status = null;
-let watcher = null;
+const STATUS_MILLIS = 2000;
 
-function showHealth(latest) {
-  status = latest;
-  const { healthy, warnings, cluster } = status;
-  const note = warnings.length > 0 ? `, ${count(warnings.length, "warning")}` : "";
-  const tone = !healthy ? "bad" : note ? "warn" : "good";
-  put(byId("health"), badge((healthy ? "Healthy" : "Unhealthy") + note, tone));
-  put(byId("cluster-name"), cluster);
-  byId("offline").hidden = true;
-  watcher?.show(status);
+/** @type {(at: Place, signal: AbortSignal) => View} */
+function build(at, signal) {
+  if (at.view === "data") return dataView(at, signal);
+  return at.view === "dead" ? deadLettersView(at, signal) : overview(signal);
 }
 
-function showFailure(error) {
-  put(byId("health"), error.unreachable ? badge("No answer", "bad") : badge("Health unknown"));
-  byId("offline").hidden = !error.unreachable;
-  watcher?.fail(error);
+/**
+ * Everything that one token is shown lives in here, and goes when its session ends.
+ * @param {AbortSignal} session
+ */
+function start(session) {
+  const main = byId("view");
+  let leaving = new AbortController();
+  /** @type {{ name: string, view: View } | null} */
+  let current = null;
+  /**
+   * Gives a view the latest status, or the failure to get it.
+   * @type {(view: View) => void}
+   */
+  let inform = () => {};
+
+  onVisit(session, (at) => {
+    showTab(at.view === "data" ? "data" : "overview");
+    if (current?.view.visit && current.name === at.view) {
+      current.view.visit(at);
+      return;
+    }
+    leaving.abort();
+    leaving = new AbortController();
+    current = { name: at.view, view: build(at, AbortSignal.any([session, leaving.signal])) };
+    redraw(main, current.view.element);
+    inform(current.view);
+  });
+  poll(session, {
+    millis: STATUS_MILLIS,
+    // Even refused, it tells when the node goes or the token is revoked.
+    outlastsRefusal: true,
+    load: () => get(["cluster"]),
+    /** @param {Status} status */
+    show(status) {
+      showStatus(status);
+      inform = (view) => view.show?.(status);
+      if (current) inform(current.view);
+    },
+    fail(error) {
+      showFailure(error);
+      inform = (view) => view.fail?.(error);
+      if (current) inform(current.view);
+    },
+  });
+  session.addEventListener("abort", () => {
+    put(main);
+    clearHeader();
+  });
 }
 
-function navigate() {
-  leaving.abort();
-  leaving = new AbortController();
-  watcher = null;
-  const { view, ...at } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  const main = document.querySelector("main");
-  byId("tab-overview").classList.toggle("current", view !== "data");
-  byId("tab-data").classList.toggle("current", view === "data");
-  if (view === "data") {
-    put(main, dataView(at));
-  } else if (view === "dead") {
-    put(main, deadLettersView(at));
-  } else {
-    watcher = overview(leaving.signal);
-    put(main, watcher.element);
-    if (status) watcher.show(status);
-  }
-}
-
-byId("change-token").addEventListener("click", () => askForToken().then(navigate));
-addEventListener("hashchange", navigate);
-navigate();
-poll(new AbortController().signal, 2000, () => get(["cluster"]), showHealth, showFailure);
+runSessions(start);
