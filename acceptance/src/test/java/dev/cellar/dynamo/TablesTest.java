@@ -6,12 +6,15 @@ import dev.cellar.testkit.Http;
 import java.util.List;
 import java.util.zip.CRC32;
 import org.junit.jupiter.api.Test;
+import software.amazon.awssdk.services.dynamodb.model.BillingMode;
 import software.amazon.awssdk.services.dynamodb.model.GlobalSecondaryIndex;
 import software.amazon.awssdk.services.dynamodb.model.IndexStatus;
 import software.amazon.awssdk.services.dynamodb.model.ProjectionType;
+import software.amazon.awssdk.services.dynamodb.model.ProvisionedThroughput;
 import software.amazon.awssdk.services.dynamodb.model.TableDescription;
 import software.amazon.awssdk.services.dynamodb.model.TableStatus;
 import software.amazon.awssdk.services.dynamodb.model.Tag;
+import software.amazon.awssdk.services.dynamodb.model.UpdateTableRequest;
 
 /** The front of DynamoDB's API, and the operations on tables. */
 class TablesTest extends DynamoTestBase {
@@ -77,6 +80,69 @@ class TablesTest extends DynamoTestBase {
     refusal("ResourceNotFoundException", () -> dynamo.deleteTable(it -> it.tableName("plain")));
     refusal("ResourceInUseException", () -> table(it -> it.tableName("plain"), "pk:S"));
     http.delete("/v1/datastores/plain").expect(204);
+  }
+
+  @Test
+  void changesBillingAndProtection() {
+    String name =
+        table(
+            it -> it.globalSecondaryIndexes(global("byA", ProjectionType.KEYS_ONLY, "a")),
+            "pk:S",
+            "sk:S",
+            "a:N");
+    ProvisionedThroughput five =
+        ProvisionedThroughput.builder().readCapacityUnits(5L).writeCapacityUnits(5L).build();
+    UpdateTableRequest provision =
+        UpdateTableRequest.builder()
+            .tableName(name)
+            .billingMode(BillingMode.PROVISIONED)
+            .provisionedThroughput(five)
+            .build();
+    assertThat(invalid(() -> dynamo.updateTable(provision))).contains("for index: byA");
+    dynamo.updateTable(
+        provision.copy(it ->
+            it.globalSecondaryIndexUpdates(
+                one -> one.update(index -> index.indexName("byA").provisionedThroughput(five)))));
+    assertThat(describe(name).provisionedThroughput().readCapacityUnits()).isEqualTo(5);
+    assertThat(invalid(() -> dynamo.updateTable(provision))).contains("will not change");
+
+    dynamo.updateTable(it -> it.tableName(name).deletionProtectionEnabled(true));
+    assertThat(invalid(() -> dynamo.deleteTable(it -> it.tableName(name)))).contains("protected");
+    http.delete("/v1/datastores/" + name).problem(409, "refused");
+    dynamo.updateTable(it -> it.tableName(name).deletionProtectionEnabled(false));
+    assertThat(http.list("/v1/events?target=datastores/" + name, "events"))
+        .extracting(it -> it.path("detail").asText() + ": " + it.path("outcome").asText())
+        .contains(
+            "DeleteTable " + name + ": failed",
+            "UpdateTable " + name + " [DeletionProtectionEnabled]: done");
+  }
+
+  @Test
+  void cellarsOwnApiCannotBreakATable() {
+    String name = "_" + "Long.-".repeat(42) + "ab";
+    table(
+        it -> it.tableName(name).globalSecondaryIndexes(global(name, ProjectionType.ALL, "sk")),
+        "pk:S",
+        "sk:S");
+    String path = "/v1/datastores/" + name;
+    String put = "\"op\":\"put\",\"row\":\"r\",\"column\":\"c\",\"body\":1";
+    http.put(Http.cell(name, "r", "c"), "{}").problem(400, "unsupported");
+    http.delete(Http.cell(name, "r", "c")).problem(400, "unsupported");
+    assertThat(http.post(path + "/batch", "{\"operations\":[{" + put + "}]}").text())
+        .contains("only DynamoDB's API can write");
+    http.post("/v1/transactions", "{\"operations\":[{\"datastore\":\"" + name + "\"," + put + "}]}")
+        .problem(400, "unsupported");
+    http.patch(path, "{\"ttl\":\"1h\"}").problem(400, "unsupported");
+    http.patch(path, "{\"keepVersions\":1}").problem(400, "unsupported");
+    http.patch(path, "{\"splitSize\":\"off\"}").ok();
+    http.delete(path + "/indexes/" + name).problem(400, "unsupported");
+    http.put(path + "/indexes/u", "{\"column\":\"c\",\"fields\":[\"a\"],\"unique\":true}")
+        .problem(400, "unsupported");
+    assertThat(http.get(path + "/indexes/" + name).ok().json().get("fields"))
+        .hasToString("[\"sk\"]");
+    assertThat(http.list(path + "/rows", "cells")).isEmpty();
+    assertThat(describe(name).globalSecondaryIndexes()).hasSize(1);
+    http.put("/v1/datastores/_plain", "{}").problem(400, "bad-request");
   }
 
   @Test

@@ -71,7 +71,7 @@ public final class CellarClient implements AutoCloseable {
   /** A handle on a datastore's cells. It costs nothing, and does not check that there is one. */
   public Datastore datastore(String name) {
     if (name.isEmpty() || Utf8.encode("a datastore's name", name).length > Limits.MAX_KEY_BYTES) {
-      throw AttemptFailure.invalid("a datastore's name must have 1 to 64 characters");
+      throw AttemptFailure.invalid("a datastore's name must have 1 to 255 characters");
     }
     return new Datastore(this, new DatastoreCalls(engine, name, null, null));
   }

@@ -10,6 +10,7 @@ import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Node;
 import dev.cellar.catalog.Partition;
+import dev.cellar.catalog.TableSchema;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.Listing;
@@ -35,6 +36,9 @@ public record DatastoreRoutes(DatastoreService datastores, LeaderlessNode ring) 
   private static final String ONE = " /v1/datastores/{datastore}";
   private static final Set<String> CHANGEABLE =
       Set.of("splitSize", "ttl", "keepVersions", "r", "w");
+
+  /** They would take versions away behind the back of a table's stream. */
+  private static final Set<String> NOT_FOR_TABLES = Set.of("ttl", "keepVersions");
 
   private static final long BRIEF_MILLIS = 500;
 
@@ -74,7 +78,7 @@ public record DatastoreRoutes(DatastoreService datastores, LeaderlessNode ring) 
   }
 
   private Response create(Request request) {
-    String name = request.name("datastore");
+    String name = request.newName("datastore");
     DatastoreSettings wanted = merge(DatastoreSettings.of(Partitioning.HASH, 0), fields(request));
     DatastoreService.Created created = datastores.create(name, 0, wanted, Map.of());
     DatastoreSettings actual = created.datastore().settings();
@@ -102,6 +106,10 @@ public record DatastoreRoutes(DatastoreService datastores, LeaderlessNode ring) 
     for (String name : differences(datastore.settings(), wanted)) {
       if (!CHANGEABLE.contains(name)) {
         throw ProblemException.badRequest(name + " is fixed when a datastore is created");
+      }
+      if (TableSchema.isTable(datastore) && NOT_FOR_TABLES.contains(name)) {
+        throw new ProblemException(
+            ErrorCode.UNSUPPORTED, "a table of DynamoDB's API cannot have the setting " + name);
       }
     }
     return wanted.equals(datastore.settings())

@@ -21,6 +21,16 @@ record Call(Request http, Input input, Grant grant, Tables tables) {
     return table;
   }
 
+  /** The same for a read of an index, which this node may not have heard of yet. */
+  Table tableWith(String name, @Nullable String index) {
+    Table known = table(name);
+    if (index != null && known.index(index).filter(it -> it.descriptor().ready()).isEmpty()) {
+      tables.refresh();
+      return table(name);
+    }
+    return known;
+  }
+
   /** For operations on the table itself, which must see its latest definition. */
   Table freshTable(String name) {
     Table table = tables.fresh(covered(name));

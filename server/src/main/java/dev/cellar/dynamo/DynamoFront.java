@@ -2,6 +2,7 @@ package dev.cellar.dynamo;
 
 import dev.cellar.api.ErrorCode;
 import dev.cellar.api.Limits;
+import dev.cellar.audit.AuditTrail;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.cells.CellService;
 import dev.cellar.error.ProblemException;
@@ -23,11 +24,14 @@ public final class DynamoFront {
   private final Map<String, Operation> operations = new HashMap<>();
   private final Tables tables;
 
-  public DynamoFront(CellService cells, NodeClock clock) {
+  public DynamoFront(CellService cells, NodeClock clock, AuditTrail trail) {
+
     tables = new Tables(cells.router());
     List<Operation> all = new ArrayList<>();
     all.addAll(new TableOperations(cells.router(), clock).operations());
-    all.forEach(operation -> operations.put(operation.target(), operation));
+    all.addAll(new QueryOperations(cells.router()).operations());
+    all.forEach(
+        operation -> operations.put(operation.target(), TableEvents.audited(operation, trail)));
   }
 
   public Route route() {

@@ -9,9 +9,9 @@ import dev.cellar.catalog.TableSchema.Billing;
 import dev.cellar.catalog.TableSchema.StreamSpec;
 import dev.cellar.catalog.TableSchema.Units;
 import dev.cellar.dynamo.TableParameters.BillingMode;
-import dev.cellar.dynamo.TableParameters.Capacity;
 import dev.cellar.dynamo.TableParameters.Declared;
 import dev.cellar.dynamo.TableParameters.TableClass;
+import dev.cellar.dynamo.TableParameters.Throughput;
 import dev.cellar.index.ItemIndex;
 import dev.cellar.item.AttributeType;
 import dev.cellar.item.DynamoException;
@@ -51,7 +51,7 @@ record NewTable(String name, TableSchema schema, Map<String, ItemIndex> indexes)
     Map<String, AttributeType> types =
         in.required("AttributeDefinitions", _ -> TableParameters.attributeDefinitions(in));
     List<TableParameters.KeyElement> elements = TableParameters.keyElements(in);
-    Capacity capacity = TableParameters.capacity(in);
+    Throughput throughput = TableParameters.throughput(in);
     List<Declared> declared = new ArrayList<>(declared(in, true));
     declared.addAll(declared(in, false));
     Map<String, String> tags = in.has("Tags") ? Tags.added(Map.of(), Tags.read(in)) : Map.of();
@@ -76,7 +76,7 @@ record NewTable(String name, TableSchema schema, Map<String, ItemIndex> indexes)
             now,
             new Billing(
                 provisioned,
-                units(provisioned, capacity, declared),
+                units(provisioned, throughput, declared),
                 tableClass != TableClass.STANDARD),
             in.flag("DeletionProtectionEnabled"),
             tags,
@@ -126,7 +126,7 @@ record NewTable(String name, TableSchema schema, Map<String, ItemIndex> indexes)
   }
 
   private static Map<String, Units> units(
-      boolean provisioned, Capacity table, List<Declared> indexes) {
+      boolean provisioned, Throughput table, List<Declared> indexes) {
     Map<String, Units> all = new HashMap<>();
     Units own = TableParameters.units(table, provisioned, null);
     if (own != null) {
@@ -136,7 +136,7 @@ record NewTable(String name, TableSchema schema, Map<String, ItemIndex> indexes)
           "ReadCapacityUnits and WriteCapacityUnits must both be specified when BillingMode is PROVISIONED");
     }
     for (Declared index : indexes) {
-      Units units = TableParameters.units(index.capacity(), provisioned, index.name());
+      Units units = TableParameters.units(index.throughput(), provisioned, index.name());
       if (units != null) {
         all.put(index.name(), units);
       } else if (provisioned && !index.local()) {

@@ -52,6 +52,10 @@ record Operation(
     return new Operation(service, name, role, parameters, action, true, handler);
   }
 
+  Operation handledBy(Function<Call, Bytes> other) {
+    return new Operation(service, name, role, parameters, action, quick, other);
+  }
+
   /** The same as an operation of DynamoDB Streams. */
   Operation onStreams() {
     return new Operation(STREAMS, name, role, parameters, action, quick, handler);

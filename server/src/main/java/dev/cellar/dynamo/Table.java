@@ -1,5 +1,7 @@
 package dev.cellar.dynamo;
 
+import static dev.cellar.item.DynamoException.validation;
+
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.TableSchema;
 import dev.cellar.index.IndexDescriptor;
@@ -33,6 +35,20 @@ record Table(DatastoreDescriptor datastore, TableSchema schema, List<Index> inde
 
   Optional<Index> index(String name) {
     return indexes.stream().filter(it -> it.name.equals(name)).findAny();
+  }
+
+  /** Refuses an index that is absent or being built, and a consistent read of a global one. */
+  Index readable(String name, boolean consistent) {
+    Index index =
+        index(name)
+            .orElseThrow(() -> validation("The table does not have the specified index: " + name));
+    if (consistent && !index.spec.local()) {
+      throw validation("Consistent reads are not supported on global secondary indexes");
+    }
+    if (!index.descriptor.ready()) {
+      throw validation("Cannot read from backfilling global secondary index: " + name);
+    }
+    return index;
   }
 
   /** The cell that holds an item. */

@@ -21,7 +21,7 @@ import java.util.UUID;
 final class TableDescription {
   private TableDescription() {}
 
-  static ObjectNode of(Table table, String status) {
+  static ObjectNode of(Table table, String status, TableSizes sizes) {
     TableSchema schema = table.schema();
     Billing billing = schema.billing();
     String identity = table.arn() + "/" + table.datastore().id() + "/" + schema.created();
@@ -39,6 +39,7 @@ final class TableDescription {
         .forEach((name, type) ->
             definitions.addObject().put("AttributeName", name).put("AttributeType", type.name()));
     keySchema(table.keys(), json);
+    sizes.describe(table, null, json);
     capacity(billing, Billing.TABLE, json);
     if (!billing.provisioned()) {
       json.putObject("BillingModeSummary").put("BillingMode", "PAY_PER_REQUEST");
@@ -48,7 +49,9 @@ final class TableDescription {
     }
     for (Table.Index index : table.indexes()) {
       String list = index.spec().local() ? "LocalSecondaryIndexes" : "GlobalSecondaryIndexes";
-      index(table, index, json.withArrayProperty(list).addObject());
+      ObjectNode entry = json.withArrayProperty(list).addObject();
+      index(table, index, entry);
+      sizes.describe(table, index, entry);
     }
     TableSchema.StreamSpec stream = schema.stream();
     if (stream != null) {
@@ -105,6 +108,7 @@ final class TableDescription {
   }
 
   private static void capacity(Billing billing, String of, ObjectNode json) {
+    json.putObject("WarmThroughput").put("Status", "ACTIVE"); // Terraform waits for it.
     Units units = billing.units().get(of);
     Units provisioned = units != null && billing.provisioned() ? units : new Units(0, 0);
     json.putObject("ProvisionedThroughput")

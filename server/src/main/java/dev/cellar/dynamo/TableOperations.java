@@ -1,5 +1,6 @@
 package dev.cellar.dynamo;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -15,6 +16,7 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.http.JsonFields;
 import dev.cellar.index.IndexDefinition;
 import dev.cellar.index.IndexService;
+import dev.cellar.index.ItemIndex;
 import dev.cellar.item.DynamoException;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.Partitioning;
@@ -26,7 +28,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Creating, describing, listing and deleting tables. */
+/** Creating, describing, changing, listing and deleting tables. */
 record TableOperations(ShardRouter router, NodeClock clock) {
   private static final int MAX_LISTED = 100;
   private static final Pattern REGION = Pattern.compile("/([\\w-]{1,64})/dynamodb/aws4_request");
@@ -35,6 +37,9 @@ record TableOperations(ShardRouter router, NodeClock clock) {
     List<Operation> all = new ArrayList<>(Tags.operations());
     all.add(Operation.ofTree("CreateTable", Role.ADMIN, this::create).taking(NewTable.PARAMETERS));
     all.add(Operation.ofTree("DescribeTable", Role.READ, this::describe).taking("TableName"));
+    all.addAll(ServiceFacts.operations());
+    all.add(
+        Operation.ofTree("UpdateTable", Role.ADMIN, this::update).taking(TableChange.PARAMETERS));
     all.add(Operation.ofTree("DeleteTable", Role.ADMIN, this::delete).taking("TableName"));
     all.add(
         Operation.ofTree("ListTables", Role.READ, this::list)
@@ -91,11 +96,29 @@ record TableOperations(ShardRouter router, NodeClock clock) {
     return described("Table", call.freshTable(nameIn(call.input())), "ACTIVE");
   }
 
+  private JsonNode update(Call call) {
+    String name = nameIn(call.input());
+    TableChange change = TableChange.read(call.input());
+    Table before = call.freshTable(name);
+    ItemIndex added = change.newIndex(before);
+    Table after = call.tables().alter(before, it -> change.applyTo(it, clock.micros()));
+    IndexService indexes = new IndexService(router);
+    if (added != null) {
+      indexes.create(
+          name, requireNonNull(change.created()).name(), IndexDefinition.of(added), null);
+    } else if (change.deleted() != null) {
+      indexes.drop(name, change.deleted());
+    }
+    return described(
+        "TableDescription", Tables.of(router.directory().catalog(), after.datastore()), "ACTIVE");
+  }
+
   private JsonNode delete(Call call) {
     Table table = call.freshTable(nameIn(call.input()));
     TableSchema.checkDroppable(table.datastore());
+    JsonNode answer = described("TableDescription", table, "DELETING");
     new DatastoreService(router).drop(table.datastore());
-    return described("TableDescription", table, "DELETING");
+    return answer;
   }
 
   private JsonNode list(Call call) {
@@ -115,6 +138,8 @@ record TableOperations(ShardRouter router, NodeClock clock) {
   }
 
   private JsonNode described(String member, Table table, String status) {
-    return JsonFields.MAPPER.createObjectNode().set(member, TableDescription.of(table, status));
+    return JsonFields.MAPPER
+        .createObjectNode()
+        .set(member, TableDescription.of(table, status, TableSizes.of(router, table)));
   }
 }

@@ -30,7 +30,7 @@ final class TableParameters {
   static final int MAX_LIST = 1000;
 
   private static final int MAX_PROJECTED = 100;
-  private static final long MAX_UNITS = 1_000_000_000_000L;
+  static final long MAX_UNITS = 1_000_000_000_000L;
 
   enum BillingMode {
     PROVISIONED,
@@ -62,8 +62,8 @@ final class TableParameters {
   /** One element of a {@code KeySchema}. */
   record KeyElement(String name, KeyType type) {}
 
-  /** The capacity that a request gives a table or an index. */
-  record Capacity(@Nullable Units provisioned, @Nullable Units onDemand) {}
+  /** The throughput that a request gives a table or an index. */
+  record Throughput(@Nullable Units provisioned, @Nullable Units onDemand) {}
 
   /** A {@code StreamSpecification}. It has a view exactly if it enables the stream. */
   record StreamChoice(@Nullable StreamView view) {}
@@ -75,7 +75,7 @@ final class TableParameters {
       List<KeyElement> keys,
       @Nullable ProjectionType projection,
       @Nullable List<String> included,
-      Capacity capacity) {
+      Throughput throughput) {
 
     ItemIndex checked(KeySchema table, Map<String, AttributeType> types) {
       if (local && table.sort() == null) {
@@ -191,7 +191,7 @@ final class TableParameters {
           "Member must satisfy constraint: [Member must have length less than or equal to 255, Member must have length greater than or equal to 1]");
     }
     ProjectionType type = projection.choice("ProjectionType", ProjectionType.class);
-    return new Declared(name, local, keys, type, included, capacity(in));
+    return new Declared(name, local, keys, type, included, throughput(in));
   }
 
   static void checkProjectedCount(List<ItemIndex> indexes) {
@@ -204,10 +204,10 @@ final class TableParameters {
     }
   }
 
-  static Capacity capacity(Input in) {
+  static Throughput throughput(Input in) {
     Input fixed = in.object("ProvisionedThroughput", "ReadCapacityUnits", "WriteCapacityUnits");
     Input most = in.object("OnDemandThroughput", "MaxReadRequestUnits", "MaxWriteRequestUnits");
-    return new Capacity(
+    return new Throughput(
         fixed == null
             ? null
             : new Units(
@@ -221,18 +221,18 @@ final class TableParameters {
   }
 
   /** The units that fit a table's billing mode, if the request has them. It refuses the others. */
-  static @Nullable Units units(Capacity capacity, boolean provisioned, @Nullable String index) {
-    if (provisioned && capacity.onDemand != null) {
+  static @Nullable Units units(Throughput throughput, boolean provisioned, @Nullable String index) {
+    if (provisioned && throughput.onDemand != null) {
       throw invalid("OnDemandThroughput cannot be specified when BillingMode is PROVISIONED");
     }
-    if (!provisioned && capacity.provisioned != null) {
+    if (!provisioned && throughput.provisioned != null) {
       throw invalid(
           index == null
               ? "Neither ReadCapacityUnits nor WriteCapacityUnits can be specified when BillingMode is PAY_PER_REQUEST"
               : "ProvisionedThroughput should not be specified for index: %s when BillingMode is PAY_PER_REQUEST"
                   .formatted(index));
     }
-    return provisioned ? capacity.provisioned : capacity.onDemand;
+    return provisioned ? throughput.provisioned : throughput.onDemand;
   }
 
   static @Nullable StreamChoice stream(Input in) {

@@ -27,6 +27,7 @@ public record Request(
   public static final int DEFAULT_LIMIT = 100;
   public static final int MAX_LIMIT = Limits.MAX_PAGE_SIZE;
   private static final int MAX_NAME_LENGTH = 64;
+  private static final Pattern TABLE_NAME = Pattern.compile("[\\w.-]{3,255}");
 
   /** Without dates or ranges these could only ask for less than the whole answer. */
   private static final Set<String> HARMLESS_ON_READS = Set.of("if-modified-since", "if-range");
@@ -82,7 +83,23 @@ public record Request(
     return checkName(what, path(what).text());
   }
 
+  /** The same for a thing to be made, which cannot have a name that only a table can. */
+  public String newName(String what) {
+    return checkPlainName(what, path(what).text());
+  }
+
+  /** A datastore or an index may have been made by DynamoDB's API, which allows more names. */
   public static String checkName(String what, String name) {
+    boolean wider =
+        name.length() > MAX_NAME_LENGTH || (!name.isEmpty() && "_.-".indexOf(name.charAt(0)) >= 0);
+    return wider
+            && (what.equals("datastore") || what.equals("index"))
+            && TABLE_NAME.matcher(name).matches()
+        ? name
+        : checkPlainName(what, name);
+  }
+
+  private static String checkPlainName(String what, String name) {
     boolean sound = !name.isEmpty() && name.length() <= MAX_NAME_LENGTH;
     for (int i = 0; sound && i < name.length(); i++) {
       char next = name.charAt(i);

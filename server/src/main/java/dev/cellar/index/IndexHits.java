@@ -6,6 +6,7 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.Snapshot;
+import dev.cellar.model.TokenRange;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.routing.Snapshots;
 import java.util.List;
@@ -69,10 +70,11 @@ public record IndexHits(ShardRouter router, IndexPlan plan) {
     IndexDescriptor index = plan.index();
     IndexProgressQuery.Moment moment =
         waits || !wanted.fixed()
-            ? new IndexProgressQuery(router, index).await(wanted, waits)
+            ? new IndexProgressQuery(router, index).await(TokenRange.ALL, wanted, waits)
             : new IndexProgressQuery.Moment(wanted, 0);
     Snapshot snapshot = moment.snapshot();
-    PageFiller.Filled page = new PageFiller(router, plan, snapshot, descending, limit).fill(ranges);
+    PageFiller.Filled page =
+        new PageFiller(router, plan.search(descending), snapshot, limit).fill(ranges);
     if (!wanted.fixed() && page.cells().stream().anyMatch(it -> it.expiredAt(moment.estimate()))) {
       // The next attempt begins by committing the clock.
       throw ProblemException.refused("a cell has expired since the shard's last commit");

@@ -1,6 +1,9 @@
 package dev.cellar.index;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.cellar.filter.Filter;
+import dev.cellar.filter.FilterMatcher;
 
 /** How one index serves a {@code where}. {@link IndexPlanner} makes one. */
 public final class IndexPlan {
@@ -35,5 +38,20 @@ public final class IndexPlan {
   /** Whether the entries have all that is wanted of the cells, which then need no fetching. */
   public boolean covered() {
     return covered;
+  }
+
+  /** For one page, on one thread. */
+  EntrySearch search(boolean descending) {
+    FieldSampler sampler = new FieldSampler(index.definition().fields());
+    FilterMatcher rest =
+        conditions.rest().isEmpty() ? null : new FilterMatcher(new Filter.And(conditions.rest()));
+    return new EntrySearch(
+        index,
+        covered,
+        descending,
+        cell ->
+            rest == null || rest.matches(requireNonNull(cell.body()))
+                ? conditions.place(sampler.sample(cell), descending)
+                : null);
   }
 }

@@ -40,14 +40,13 @@ record IndexProgressQuery(ShardRouter router, IndexDescriptor index) {
    * the latest of the base shards' clocks.
    */
   long awaitIndexed() {
-    return await(Snapshot.NONE, true).estimate();
+    return await(TokenRange.ALL, Snapshot.NONE, true).estimate();
   }
 
-  /** The same for every write of a snapshot, which it fixes if one shard has all of the base. */
-  Moment await(Snapshot wanted, boolean waits) {
+  /** The same for every write of a snapshot, which it fixes if one shard has all these tokens. */
+  Moment await(TokenRange tokens, Snapshot wanted, boolean waits) {
     FanOut base = new FanOut(router, index.base());
-    List<Moment> moments =
-        base.range(TokenRange.ALL, scope -> ask(scope, wanted, waits, base.deadline()));
+    List<Moment> moments = base.range(tokens, scope -> ask(scope, wanted, waits, base.deadline()));
     if (moments.stream().map(Moment::snapshot).distinct().count() > 1) {
       throw ProblemException.refused("partitions changed while the index was catching up");
     }

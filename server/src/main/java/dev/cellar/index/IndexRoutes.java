@@ -3,6 +3,7 @@ package dev.cellar.index;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.UniqueConstraint;
 import dev.cellar.cells.CellJson;
 import dev.cellar.error.ProblemException;
@@ -13,6 +14,7 @@ import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
 import dev.cellar.http.meters.Action;
+import dev.cellar.item.KeyAttribute;
 import dev.cellar.json.JsonText;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.routing.ShardReads;
@@ -84,7 +86,7 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
     IndexService.Created created =
         indexes.create(
             request.name("datastore"),
-            request.name("index"),
+            request.newName("index"),
             definition,
             given.number("backfillRate", 1, 1_000_000_000).map(Long::intValue).orElse(null));
     return Response.json(describe(created.index())).withStatus(created.isNew() ? 201 : 200);
@@ -105,7 +107,12 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
   }
 
   private Response drop(Request request) {
-    indexes.drop(request.name("datastore"), request.name("index"));
+    String datastore = request.name("datastore");
+    if (indexes.get(datastore, request.name("index")).definition().items() != null) {
+      throw new ProblemException(
+          ErrorCode.UNSUPPORTED, "a table's secondary index is dropped by DynamoDB's UpdateTable");
+    }
+    indexes.drop(datastore, request.name("index"));
     return Response.NO_CONTENT;
   }
 
@@ -192,12 +199,16 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
 
   private ObjectNode describe(IndexDescriptor index) {
     Optional<IndexProgress> progress = indexes.progress(index);
+    ItemIndex items = index.definition().items();
     ObjectNode json =
         JsonFields.MAPPER
             .createObjectNode()
             .put("name", index.name())
-            .put("column", index.definition().column().text());
-    index.definition().fields().forEach(json.putArray("fields")::add);
+            .put("column", items == null ? index.definition().column().text() : "*");
+    (items == null
+            ? index.definition().fields().stream()
+            : items.keys().attributes().stream().map(KeyAttribute::name))
+        .forEach(json.putArray("fields")::add);
     Objects.requireNonNullElse(index.definition().include(), List.<String>of())
         .forEach(json.putArray("include")::add);
     Optional<UniqueConstraint> constraint = index.constraintIn(index.base());

@@ -4,6 +4,7 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.catalog.TableSchema;
 import dev.cellar.catalog.UniqueConstraint;
 import dev.cellar.datastore.DatastoreEdits;
 import dev.cellar.datastore.DatastoreService;
@@ -50,6 +51,10 @@ public record IndexService(ShardRouter router) {
             .count()
         >= MAX_PER_DATASTORE) {
       throw ProblemException.refused("a datastore has at most " + MAX_PER_DATASTORE + " indexes");
+    }
+    if (definition.unique() && TableSchema.isTable(base)) {
+      throw new ProblemException(
+          ErrorCode.UNSUPPORTED, "a table of DynamoDB's API cannot have a unique index");
     }
     if (definition.unique()) {
       new Claims(router).datastore();

@@ -4,10 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cellar.error.ProblemException;
 import dev.cellar.item.AttributeValue;
+import dev.cellar.item.ItemKey;
 import dev.cellar.item.KeyAttribute;
 import dev.cellar.item.KeyText;
 import dev.cellar.item.StoredForm;
 import dev.cellar.json.JsonSlice;
+import dev.cellar.json.SortKeys;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
@@ -26,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * the index projects, unless that is everything or too long. Where the address is too long, the
  * column is a digest of it, and the body is the address.
  */
-record ItemEntries(ItemIndex index) {
+public record ItemEntries(ItemIndex index) {
   /** No address starts so, since no row is that long. */
   private static final byte DIGESTED = (byte) 0xff;
 
@@ -37,19 +39,31 @@ record ItemEntries(ItemIndex index) {
       return null;
     }
     KeyAttribute sort = index.keys().sort();
-    return new CellKey(
-        token(value(item, index.keys().partition())),
-        sort == null ? EntryLayout.ROW_START : row(value(item, sort)),
-        reference(live.key()));
+    AttributeValue partition = value(item, index.keys().partition());
+    return key(new ItemKey(partition, sort == null ? null : value(item, sort)), live.key());
   }
 
-  static Bytes token(AttributeValue partitionKey) {
+  /** The entry of a cell that has these values of the index's keys. */
+  public static CellKey key(ItemKey indexed, CellKey cell) {
+    AttributeValue sort = indexed.sort();
+    return new CellKey(
+        token(indexed.partition()),
+        sort == null ? EntryLayout.ROW_START : row(sort),
+        reference(cell));
+  }
+
+  public static Bytes token(AttributeValue partitionKey) {
     return DatastoreSettings.hash(row(partitionKey));
   }
 
   /** Rows order as their values do. They need not be text, so the longest binary value fits. */
-  static Bytes row(AttributeValue sortKey) {
+  public static Bytes row(AttributeValue sortKey) {
     return sortKey instanceof AttributeValue.Bin(var bytes) ? bytes : KeyText.column(sortKey);
+  }
+
+  /** The first row past all whose values begin with this one, or null if there is none. */
+  public static @Nullable Bytes rowAfterPrefix(AttributeValue prefix) {
+    return KeyText.columnAfterPrefix(prefix) == null ? null : SortKeys.above(row(prefix));
   }
 
   /** The column of a cell's entry. */

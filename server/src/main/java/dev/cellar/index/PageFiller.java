@@ -1,10 +1,6 @@
 package dev.cellar.index;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.cellar.catalog.DatastoreDescriptor;
-import dev.cellar.filter.Filter;
-import dev.cellar.filter.FilterMatcher;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.IndexEntry;
@@ -40,38 +36,32 @@ final class PageFiller {
   }
 
   private final ShardRouter router;
-  private final IndexPlan plan;
+  private final EntrySearch search;
   private final Snapshot snapshot;
   private final boolean descending;
   private final int limit;
   private final EntryMaker maker;
-  private final FieldSampler sampler;
-  private final @Nullable FilterMatcher rest;
 
-  /** By row, for each cell that has been looked at. */
+  /** By the column of its entries, for each cell that has been looked at. */
   private final Map<Bytes, Verdict> verdicts;
 
   private final List<CellVersion> hits = new ArrayList<>();
   private long hitBytes;
   private long fetchedBytes;
 
-  PageFiller(ShardRouter router, IndexPlan plan, Snapshot snapshot, boolean descending, int limit) {
+  PageFiller(ShardRouter router, EntrySearch search, Snapshot snapshot, int limit) {
     this.router = router;
-    this.plan = plan;
+    this.search = search;
     this.snapshot = snapshot;
-    this.descending = descending;
     this.limit = limit;
-    IndexDescriptor index = plan.index();
-    maker = new EntryMaker(index.definition(), index.base().settings());
-    sampler = new FieldSampler(index.definition().fields());
-    List<Filter> others = plan.conditions.rest();
-    rest = others.isEmpty() ? null : new FilterMatcher(new Filter.And(others));
+    descending = search.descending();
+    maker = new EntryMaker(search.index().definition(), search.index().base().settings());
     verdicts = HashMap.newHashMap(limit + 1);
   }
 
   /** The ranges are in the order of the scan. */
   Filled fill(List<KeyRange> ranges) {
-    DatastoreDescriptor entries = plan.index().entries();
+    DatastoreDescriptor entries = search.index().entries();
     int seen = 0;
     for (int scans = 0; !ranges.isEmpty(); scans++) {
       if (scans == MAX_SCANS) {
@@ -137,20 +127,20 @@ final class PageFiller {
       }
     }
     BaseCells.Fetched fetched =
-        new BaseCells(router, plan.index().base()).fetchSome(wanted, snapshot);
+        new BaseCells(router, search.index().base()).fetchSome(wanted, snapshot);
     fetched.live().forEach(this::judge);
-    fetched.left().forEach(key -> verdicts.remove(key.row()));
+    fetched.left().forEach(key -> verdicts.remove(maker.reference(key)));
   }
 
   private boolean covers(IndexEntry entry) {
-    return plan.covered() && entry.version() <= snapshot.time();
+    return search.covered() && entry.version() <= snapshot.time();
   }
 
   private void judge(CellVersion cell) {
     fetchedBytes += cell.weight();
-    if (rest == null || rest.matches(requireNonNull(cell.body()))) {
-      CellKey place = plan.conditions.place(sampler.sample(cell), descending);
-      verdicts.put(cell.key().row(), place == null ? Verdict.MISS : new Verdict(place, cell));
+    CellKey place = search.place().apply(cell);
+    if (place != null) {
+      verdicts.put(maker.reference(cell.key()), new Verdict(place, cell));
     }
   }
 }

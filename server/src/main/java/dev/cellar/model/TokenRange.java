@@ -13,21 +13,26 @@ public record TokenRange(Bytes from, @Nullable Bytes to) {
 
   /** Cuts the space of 64-bit tokens into equal ranges. */
   public static List<TokenRange> evenly(int count) {
-    return cut(0, Long.divideUnsigned(-1L, count) + 1, count);
+    return IntStream.range(0, count).mapToObj(i -> share(i, count)).toList();
+  }
+
+  /** One of those ranges. */
+  public static TokenRange share(int index, int count) {
+    return piece(0, Long.divideUnsigned(-1L, count) + 1, index, count);
   }
 
   /** Cuts the space of keys so that those starting with ASCII digits and letters spread out. */
   public static List<TokenRange> overText(int count) {
-    return cut((long) '0' << 56, ((long) ('z' + 1 - '0') << 56) / count, count);
+    long width = ((long) ('z' + 1 - '0') << 56) / count;
+    return IntStream.range(0, count)
+        .mapToObj(i -> piece((long) '0' << 56, width, i, count))
+        .toList();
   }
 
-  private static List<TokenRange> cut(long start, long width, int count) {
-    return IntStream.range(0, count)
-        .mapToObj(i ->
-            new TokenRange(
-                i == 0 ? Bytes.EMPTY : Bytes.ofLong(start + width * i),
-                i == count - 1 ? null : Bytes.ofLong(start + width * (i + 1))))
-        .toList();
+  private static TokenRange piece(long start, long width, int index, int count) {
+    return new TokenRange(
+        index == 0 ? Bytes.EMPTY : Bytes.ofLong(start + width * index),
+        index == count - 1 ? null : Bytes.ofLong(start + width * (index + 1)));
   }
 
   /** Finds the item whose range holds the token, among items sorted by disjoint ranges. */

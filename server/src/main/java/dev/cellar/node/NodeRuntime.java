@@ -18,6 +18,7 @@ import dev.cellar.cells.BatchRoutes;
 import dev.cellar.cells.CellRoutes;
 import dev.cellar.cells.CellService;
 import dev.cellar.cells.EraseRoutes;
+import dev.cellar.cells.TableGuard;
 import dev.cellar.cluster.OperatorRoutes;
 import dev.cellar.cluster.StatusRoutes;
 import dev.cellar.cluster.agent.HeartbeatSender;
@@ -154,8 +155,9 @@ final class NodeRuntime implements AutoCloseable {
     ShardRouter router = new ShardRouter(directory, rpc, id, pauseGuard);
     transactions = storage == null ? null : closer.add(new TransactionHost(storage.shard, router));
     Partitioner partitioner = new Partitioner(router);
-    CellService cells =
-        new CellService(router, partitioner, ring.cells(), new ValueLimit(directory));
+    ValueLimit limit = new ValueLimit(directory);
+    CellService cells = new CellService(router, partitioner, ring.cells(), new TableGuard(limit));
+    CellService items = new CellService(router, partitioner, ring.cells(), limit);
     datastores = new DatastoreService(router);
 
     AuditTrail trail = new AuditTrail(id, rpc, directory, clock);
@@ -192,7 +194,7 @@ final class NodeRuntime implements AutoCloseable {
     ClusterTraffic traffic = new ClusterTraffic(rpc, http.meters());
     all.addAll(new MonitoringRoutes(router, heartbeats, exposition, traffic, backlogs).routes());
     all.addAll(DashboardRoutes.routes());
-    all.add(new DynamoFront(cells, clock).route());
+    all.add(new DynamoFront(items, clock, trail).route());
     routes = new RouteTable(AuditedRoutes.of(all, trail));
 
     if (storage != null) {

@@ -10,6 +10,7 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.Snapshot;
+import dev.cellar.model.TokenRange;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.cells.Scan;
 import dev.cellar.shard.scan.ScanPlace;
@@ -37,7 +38,8 @@ public record ShardReads(ShardRouter router) {
                 walk.place().rest(),
                 walk.snapshot(),
                 walk.consistency(),
-                snapshot -> new Listed(gather(datastore, walk.at(walk.place(), snapshot), limit)))
+                snapshot ->
+                    new Listed(gather(datastore, walk.at(walk.place(), snapshot), limit), true))
             .page;
     if (walk.order() != WalkRequest.Order.ANY || walk.snapshot().fixed() || page.next() != null) {
       return page;
@@ -59,6 +61,36 @@ public record ShardReads(ShardRouter router) {
             ReadConsistency.STRONG,
             false),
         limit);
+  }
+
+  /** One step in key order, on one shard and at its latest moment. It holds nothing. */
+  public Scan.Page latest(
+      DatastoreDescriptor datastore,
+      KeyRange range,
+      boolean descending,
+      boolean bulk,
+      int limit,
+      long maxBytes) {
+    Bytes token = range.anchor(descending);
+    return router
+        .snapshots()
+        .page(
+            datastore,
+            KeyRange.of(new TokenRange(token, token.successor())),
+            Snapshot.LATEST,
+            ReadConsistency.STRONG,
+            snapshot -> {
+              WalkRequest walk =
+                  new WalkRequest(
+                      datastore.id(),
+                      ScanPlace.at(range),
+                      descending ? WalkRequest.Order.DESCENDING : WalkRequest.Order.ASCENDING,
+                      snapshot,
+                      ReadConsistency.STRONG,
+                      bulk);
+              return new Listed(step(datastore, walk, new Scan(walk, limit, maxBytes)), false);
+            })
+        .page;
   }
 
   /**
@@ -85,7 +117,7 @@ public record ShardReads(ShardRouter router) {
     return router.call(datastore, token, message, walk.consistency());
   }
 
-  private record Listed(Scan.Page page) implements Snapshots.Page {
+  private record Listed(Scan.Page page, boolean held) implements Snapshots.Page {
     @Override
     public Snapshot snapshot() {
       return page.snapshot();
@@ -93,7 +125,7 @@ public record ShardReads(ShardRouter router) {
 
     @Override
     public boolean more() {
-      return page.next() != null;
+      return held && page.next() != null;
     }
   }
 
