@@ -58,8 +58,11 @@ class GroupTest extends FeedCluster {
     Poller group = Poller.group(http, name, "{\"from\":\"start\",\"maxAttempts\":3}");
     List<String> done = new ArrayList<>();
     List<Integer> attempts = new ArrayList<>();
-    while (done.size() < 9) {
-      Poller.Leased batch = group.next(dies ? BRIEFLY : "");
+    while (done.size() < 9 || group.dead().isEmpty()) {
+      Poller.Leased batch = group.poll("{\"wait\":\"200ms\"" + (dies ? BRIEFLY : "") + "}");
+      if (batch.changes().isEmpty()) {
+        continue;
+      }
       int poison = batch.bodies().indexOf("r2");
       if (poison < 0) {
         group.ack(batch).ok();
@@ -80,6 +83,28 @@ class GroupTest extends FeedCluster {
           assertThat(dead.get("body").asText()).isEqualTo("r2");
           assertThat(dead.get("error").asText()).contains(dies ? "lapsed" : "boom");
         });
+  }
+
+  @Test
+  void aShardKeyWaitsOnlyForItselfThroughASplitAndAMove() {
+    cluster.create(name, "{\"partitions\":1,\"shardKeyDelimiter\":\"/\"}");
+    put("a/1", "b/1", "a/2", "b/2", "c/1", "d/1");
+    Poller group = Poller.group(http, name, FROM_START);
+    Poller.Leased slow = group.next(",\"max\":1");
+    Poller.Leased others = group.next();
+    assertThat(others.bodies()).containsExactly("b/1", "b/2", "c/1", "d/1");
+    group.rest(others, 0);
+    assertThat(group.drain()).containsExactly("c/1", "d/1");
+    assertThat(group.describe().toString())
+        .contains("\"lag\":4,", "\"leased\":1,", "\"resting\":1,");
+
+    group.settle("nack", slow, ",\"delay\":\"1s\"").ok();
+    move("a");
+    put("a/3", "b/3", "c/2");
+    List<String> done = new ArrayList<>();
+    eventually().until(() -> done.addAll(group.drain()) && done.size() == 4);
+    assertThat(done).containsSubsequence("a/1", "a/2", "a/3").contains("c/2");
+    assertThat(group.describe().toString()).contains("\"lag\":3,", "\"resting\":1,");
   }
 
   @Test

@@ -70,6 +70,11 @@ record Poller(Http http, String path) {
         .ok();
   }
 
+  /** Fails one change, which then rests for an hour. */
+  void rest(Leased leased, int index) {
+    settle("nack", leased, ",\"delay\":\"1h\",\"failed\":\"" + leased.id(index) + "\"").ok();
+  }
+
   /** Acknowledges all that can be had without waiting, and gives the bodies. */
   List<String> drain() {
     List<String> bodies = new ArrayList<>();

@@ -6,12 +6,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.feed.ChangeIds;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.util.Bytes;
+import java.util.Collections;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
@@ -94,6 +97,113 @@ class QueueTest extends FeedCluster {
     assertThat(queue.describe().get("stalledPartitions").asInt()).isZero();
   }
 
+  @Test
+  void aRestingMessageHoldsBackOnlyItsKeyAndKeepsNoOtherOnDisk() {
+    Poller queue = Poller.queue(http, name, "{\"partitions\":1}");
+    send("?key=a", "a1");
+    send("", "plain1");
+    send("?key=b", "b1");
+    sendMany("\"key\":\"a\"", 300);
+    send("", "plain2");
+    send("?key=b", "b2");
+    queue.rest(queue.next(), 0);
+    Poller.Leased plain = queue.next(",\"max\":1");
+    assertThat(queue.drain()).containsExactly("b1", "b2");
+    queue.ack(plain).ok();
+    assertThat(queue.drain()).containsExactly("plain2");
+    assertThat(queue.describe().toString()).contains("\"depth\":301,", "\"resting\":1,");
+    eventually().until(() -> stored().size() == 301);
+  }
+
+  @Test
+  void aDelayedMessageJoinsItsKeyWhenDueUnderTheIdThatItsSenderGot() {
+    Poller queue = Poller.queue(http, name, "{\"partitions\":1,\"maxAttempts\":1}");
+    JsonNode later = send("?key=a&delay=30d", "later", "Idempotency-Key", "x");
+    assertThat(send("?key=a", "again", "Idempotency-Key", "x").get("id"))
+        .isEqualTo(later.get("id"));
+    sendMany("\"delay\":\"1h\"", 300);
+    send("?key=a", "now");
+    assertThat(queue.describe().toString()).contains("\"depth\":1,", "\"delayed\":301");
+    String id = send("?key=a&delay=500ms", "soon").get("id").asText();
+    Poller.Leased now = queue.next(",\"max\":1");
+    assertThat(now.bodies()).containsExactly("now");
+    queue.ack(now).ok();
+    Poller.Leased soon = queue.next();
+    assertThat(soon.bodies()).containsExactly("soon");
+    assertThat(soon.id(0)).isEqualTo(id);
+    assertThat(soon.changes().getFirst().get("position").asLong())
+        .isGreaterThanOrEqualTo(ChangeIds.position(id) + 500_000);
+    queue.fail(soon, 0);
+    assertThat(queue.dead()).extracting(it -> it.get("id").asText()).containsExactly(id);
+    http.post(queue.path() + "/dead/" + id + "/replay", "").ok();
+    assertThat(queue.drain()).containsExactly("soon");
+    eventually().until(() -> stored().size() == 301);
+    assertThat(queue.describe().toString()).contains("\"depth\":0,", "\"delayed\":301");
+
+    for (String bad : List.of("31d", "soon", "-1s")) {
+      assertThat(
+              http.post(queue.path() + "/messages?delay=" + bad, "1").problem(400, "bad-request"))
+          .contains("delay");
+    }
+  }
+
+  @Test
+  void anUnorderedQueueServesManyConsumersAndItsDeadLettersHoldNothing() {
+    String settings = "{\"partitions\":1,\"maxAttempts\":1,\"ordered\":";
+    Poller queue = Poller.queue(http, name, settings + "false}");
+    assertThat(http.put(queue.path(), settings + "true}").problem(409, "queue-exists"))
+        .contains("ordered");
+    List.of("?key=a", "?key=a", "", "").forEach(query -> send(query, "m"));
+    List<Poller.Leased> four = Stream.generate(() -> queue.next(",\"max\":1")).limit(4).toList();
+    assertThat(four)
+        .extracting(it -> it.changes().getFirst().get("key").textValue())
+        .containsExactly("a", "a", null, null);
+    four.forEach(it -> queue.fail(it, 0));
+    send("?key=a", "next");
+    assertThat(queue.drain()).containsExactly("next");
+    assertThat(queue.describe().toString())
+        .contains("\"ordered\":false", "\"dead\":4,", "\"held\":0,");
+    http.delete(queue.path() + "/dead/" + four.getFirst().id(0)).ok();
+    http.post(queue.path() + "/dead/replay", "").ok();
+    assertThat(queue.drain()).hasSize(3);
+    eventually().until(() -> stored().isEmpty());
+  }
+
+  @Test
+  void erasingAKeyTakesItsMessagesInEveryStateAndFreesIt() {
+    Poller queue = Poller.queue(http, name, "{\"partitions\":1,\"maxAttempts\":2}");
+    List<String> keys = List.of("dead", "resting", "leased", "waiting");
+    for (String key : keys) {
+      List.of("", "", "&delay=1h").forEach(more -> send("?key=" + key + more, "secret"));
+    }
+    send("?key=other", "kept");
+    queue.fail(queue.next(",\"max\":1"), 0);
+    queue.fail(queue.next(",\"max\":1"), 0);
+    queue.rest(queue.next(",\"max\":1"), 0);
+    Poller.Leased leased = queue.next(",\"max\":1");
+    for (String key : keys) {
+      assertThat(http.post(queue.path() + "/keys/" + key + "/erase", "").ok().text())
+          .isEqualTo("{\"versions\":6}");
+    }
+    assertThat(stored()).containsExactly("\"kept\"");
+    assertThat(queue.describe().toString())
+        .contains("\"depth\":1,", "\"resting\":0,", "\"dead\":0,", "\"held\":0,", "\"delayed\":0");
+    queue.fail(leased, 0);
+    keys.forEach(key -> send("?key=" + key, key));
+    assertThat(queue.drain())
+        .containsExactlyInAnyOrder("kept", "dead", "resting", "leased", "waiting");
+    http.post(queue.path() + "/keys/a%00b/erase", "").problem(400, "bad-request");
+  }
+
+  /** Sends a multiple of a hundred messages, in transactions. */
+  private void sendMany(String members, int count) {
+    String one = "{\"op\":\"send\",\"queue\":\"%s\",%s,\"body\":0}".formatted(name, members);
+    String hundred = "{\"operations\":[" + String.join(",", Collections.nCopies(100, one)) + "]}";
+    for (int sent = 0; sent < count; sent += 100) {
+      http.post("/v1/transactions", hundred).ok();
+    }
+  }
+
   /** Parking that many one by one would take long. */
   private void fillWithDeadLetters(int count) {
     DatastoreDescriptor queue = datastore(DatastoreNames.queue(name));
@@ -102,13 +212,13 @@ class QueueTest extends FeedCluster {
         numbered("old%d", count).stream()
             .map(Bytes::utf8)
             .map(row -> new CellVersion(new CellKey(row, row, row), 1, 0, 1, 0, 0, null))
-            .map(cell -> BlockedRow.parking(cell, 1, "boom", 1))
+            .map(cell -> BlockedRow.parking(cell, 0, 1, "boom", 1))
             .toList();
     replicaOf(queue.partitions().getFirst().shard())
         .submit(draft -> {
           PartitionState part = draft.owner(queue.id(), Bytes.EMPTY);
           GroupProgress was = GroupNotes.progress(part, group).orElseThrow();
-          GroupProgress full = new GroupProgress(was.terms(), was.main(), was.next(), blocked);
+          GroupProgress full = was.withBlocked(blocked);
           GroupNotes.save(draft, queue.id(), part, group.name(), full);
           return true;
         });
@@ -127,8 +237,9 @@ class QueueTest extends FeedCluster {
         .filter(replica -> replica.state().datastores().containsKey(id))
         .flatMap(replica ->
             replica
-                .read(ReadConsistency.STRONG, view -> view.query(id, it -> it.stored(0, 0, 100)))
+                .read(ReadConsistency.STRONG, view -> view.query(id, it -> it.stored(0, 0, 1000)))
                 .stream())
+        .filter(CellVersion::isVersion)
         .map(cell -> cell.body().text())
         .toList();
   }

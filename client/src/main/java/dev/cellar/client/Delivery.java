@@ -4,7 +4,7 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * A leased batch: consecutive changes of one partition.
+ * A leased batch: the next changes of some keys, in order.
  *
  * @param visibility how long the lease lasts unless it is extended
  */

@@ -10,11 +10,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param columns null for all
  * @param where null for none
- * @param lag the unacknowledged changes, without dead and held ones; a queue's depth
+ * @param ordered whether a queue keeps each key's order; null for a group, which always does
+ * @param lag the unacknowledged changes, without dead, held and delayed ones; a queue's depth
  * @param exact false if counting stopped early, so that there may be more
  * @param lagSeconds the age of the oldest of them
+ * @param resting the keys that wait for a retry
+ * @param delayed the messages that are not due yet
  * @param held the changes that wait behind dead letters
- * @param stalledPartitions those that have no room for another dead letter
+ * @param stalledPartitions those that have no room for another dead letter, or another key
  */
 public record GroupInfo(
     String name,
@@ -24,12 +27,15 @@ public record GroupInfo(
     String visibility,
     int maxAttempts,
     boolean paused,
+    @Nullable Boolean ordered,
     @JsonAlias("depth") long lag,
     boolean exact,
     double lagSeconds,
     long leased,
+    long resting,
     long dead,
     long held,
+    long delayed,
     int stalledPartitions) {
   public GroupInfo {
     where = where == null || where.isNull() ? null : where;

@@ -50,6 +50,11 @@ public record GroupOptions(Map<String, Object> settings) {
     return with("paused", paused);
   }
 
+  /** Whether a queue keeps each key's order, as it does by default. It is fixed at creation. */
+  public GroupOptions ordered(boolean ordered) {
+    return with("ordered", ordered);
+  }
+
   /** How many partitions a queue starts with. */
   public GroupOptions partitions(int partitions) {
     return with("partitions", partitions);

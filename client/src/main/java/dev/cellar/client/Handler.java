@@ -1,6 +1,6 @@
 package dev.cellar.client;
 
-/** What a {@link Trigger} runs. Several threads call it, but only one at a time for a partition. */
+/** What a {@link Trigger} runs. Several threads call it, but only one at a time for a shard key. */
 @FunctionalInterface
 public interface Handler {
   /**

@@ -7,6 +7,7 @@ import dev.cellar.client.internal.engine.OnceRequest;
 import dev.cellar.client.internal.engine.OperationRequest;
 import dev.cellar.client.internal.engine.StepRequest;
 import dev.cellar.client.internal.engine.TransactionRequest;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -119,10 +120,15 @@ public final class Once {
 
   /** Sends a message once. {@code key} is null for none. */
   public boolean send(String queue, @Nullable String key, Json body) {
+    return send(queue, key, body, Duration.ZERO);
+  }
+
+  /** The same, but hidden for a while, which can be 30 days at most. */
+  public boolean send(String queue, @Nullable String key, Json body, Duration delay) {
     return run(
-        List.of(TransactionStep.send(queue, key, body).request),
+        List.of(TransactionStep.send(queue, key, body, delay).request),
         body.size(),
-        keys -> !client.queue(queue).send(key, body, keys.next()).repeated());
+        keys -> !client.queue(queue).send(key, body, keys.next(), delay).repeated());
   }
 
   void requireNotOvertaken() {

@@ -7,6 +7,7 @@ import dev.cellar.client.internal.engine.OperationRequest.Kind;
 import dev.cellar.client.internal.engine.StepRequest;
 import dev.cellar.client.internal.engine.TransactionRequest;
 import dev.cellar.client.internal.engine.Turns;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -108,6 +109,11 @@ public final class Transaction {
   /** {@code key} is null for none. */
   public Transaction send(String queue, @Nullable String key, Json body) {
     return add(TransactionStep.send(queue, key, body));
+  }
+
+  /** The same, but hidden until so long after the commit, which can be 30 days at most. */
+  public Transaction send(String queue, @Nullable String key, Json body, Duration delay) {
+    return add(TransactionStep.send(queue, key, body, delay));
   }
 
   /**

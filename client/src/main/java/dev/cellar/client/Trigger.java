@@ -184,7 +184,7 @@ public final class Trigger implements AutoCloseable {
       }
     }
 
-    /** A handler that ignores its interrupt loses the lease, so that the partition goes on. */
+    /** A handler that ignores its interrupt loses the lease, so that its keys go on. */
     private void extend() {
       try {
         if (!lost && !timedOut) {

@@ -66,8 +66,8 @@ enum PlantedBug {
       "cell -> cell.version() % 20 != 7 && range.contains("),
   GROUP_SKIPS(
       "consumer/GroupReader",
-      "lane.after(), wanted, limit,",
-      "lane.after(), wanted.and(cell -> cell.version() % 20 != 7), limit,"),
+      "QueueCells::delivered : settings::wants;",
+      "QueueCells::delivered : cell -> cell.version() % 20 != 7 && settings.wants(cell);"),
   INDEXER_DROPS(
       "index/Indexer",
       "unwritten.computeIfAbsent(",

@@ -39,7 +39,8 @@ final class BatchOperation {
     RETURN,
     DATASTORE,
     QUEUE,
-    KEY
+    KEY,
+    DELAY
   }
 
   private static final MemberReader.Names<Member> IN_BATCH =
@@ -61,10 +62,11 @@ final class BatchOperation {
           Member.IF_ABSENT,
           Member.WHERE);
   private static final Set<Member> OF_DELETE =
-      EnumSet.complementOf(EnumSet.of(Member.BODY, Member.TTL, Member.QUEUE, Member.KEY));
+      EnumSet.complementOf(
+          EnumSet.of(Member.BODY, Member.TTL, Member.QUEUE, Member.KEY, Member.DELAY));
   private static final Set<Member> OF_WRITE = EnumSet.range(Member.OP, Member.DATASTORE);
   private static final Set<Member> OF_SEND =
-      EnumSet.of(Member.OP, Member.QUEUE, Member.KEY, Member.BODY);
+      EnumSet.of(Member.OP, Member.QUEUE, Member.KEY, Member.DELAY, Member.BODY);
 
   private final JsonReader in;
   private final MemberReader<Member> members;
@@ -86,6 +88,7 @@ final class BatchOperation {
   private @Nullable String datastore;
   private @Nullable String queue;
   private Bytes key = Bytes.EMPTY;
+  private @Nullable String delay;
 
   private BatchOperation(JsonReader in, boolean named) {
     this.in = in;
@@ -109,7 +112,7 @@ final class BatchOperation {
       return new NamedOp(
           DatastoreNames.queue(Request.checkName("queue", required(read.queue, "queue"))),
           CellOp.put(
-              new CellKey(Bytes.EMPTY, read.key, Bytes.EMPTY),
+              new CellKey(Bytes.EMPTY, read.key, read.delayColumn()),
               required(read.body, "body"),
               Condition.NONE));
     }
@@ -138,12 +141,18 @@ final class BatchOperation {
       case RETURN -> returnsBody = members.flag();
       case DATASTORE -> datastore = members.string();
       case QUEUE -> queue = members.string();
+      case DELAY -> delay = members.string();
       case KEY ->
           key =
               members.nextString()
                   ? CellKey.checkName("message's key", name("message's key"))
                   : Bytes.EMPTY;
     }
+  }
+
+  private Bytes delayColumn() {
+    long micros = delay == null ? 0 : NamedOp.delay(delay);
+    return micros == 0 ? Bytes.EMPTY : Bytes.ofLong(micros);
   }
 
   private static @Nullable Filter where(Bytes json) {

@@ -58,9 +58,7 @@ record AlignGroups(TokenScope scope, long revision, List<GroupDescriptor> groups
       GroupProgress known =
           GroupNotes.progress(partition.notes(), group.name(), partition.range()).orElse(null);
       GroupProgress aligned = align(known, group, partition, now);
-      if (aligned.equals(known)
-          && aligned.blocked().size()
-              == GroupNotes.blocked(partition.notes(), group.name()).size()) {
+      if (GroupNotes.edits(partition.notes(), group.name(), aligned).isEmpty()) {
         changes.remove(group.name());
       } else {
         changes.put(group.name(), aligned);
@@ -74,18 +72,21 @@ record AlignGroups(TokenScope scope, long revision, List<GroupDescriptor> groups
     GroupDescriptor.Edition edition = group.edition();
     boolean paused = group.settings().paused();
     boolean previous = group.settings().previous();
+    boolean unordered = group.settings().unordered();
     if (known != null && known.terms().edition().edited() >= edition.edited()) {
       return known;
     }
     if (known != null && known.terms().edition().placed() == edition.placed()) {
-      return known.with(new GroupProgress.Terms(edition, paused, known.terms().purged(), previous));
+      return known.with(
+          new GroupProgress.Terms(edition, paused, known.terms().purged(), previous, unordered));
     }
     long after = group.start().position(now);
     boolean purged =
         !group.start().equals(FeedStart.OLDEST) && after < partition.extent().purgedThrough();
-    GroupProgress.Terms terms = new GroupProgress.Terms(edition, paused, purged, previous);
+    GroupProgress.Terms terms =
+        new GroupProgress.Terms(edition, paused, purged, previous, unordered);
     return known != null && known.terms().edition().created() == edition.created()
-        ? known.placed(terms, after)
-        : new GroupProgress(terms, DeliveryCursor.after(after), NextDelivery.FIRST, List.of());
+        ? known.rewound(terms, after)
+        : GroupProgress.startingAfter(terms, after);
   }
 }

@@ -1,34 +1,49 @@
 package dev.cellar.consumer;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.feed.ChangeIds;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.util.Bytes;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A row that the main lane passes over. It waits behind its dead letter; once that is replayed or
- * discarded it catches up in a lane of its own, and then joins the main lane again.
+ * A row that polls pass over, because it waits behind its dead letter. Once that is replayed or
+ * discarded, its key's {@link KeyLane} goes back for it. In an unordered queue it is that one
+ * message.
+ *
+ * @param lane how far the row is done
  */
 public record BlockedRow(Bytes token, Bytes row, DeliveryCursor lane, @Nullable Parked parked) {
-  /** A dead letter, without its body. */
-  record Parked(Bytes column, long version, long position, int attempts, String error, long at) {}
+  /** A dead letter, without its body. {@code sentAt} is as in {@link Lease#sentAt}. */
+  record Parked(
+      Bytes column,
+      long version,
+      long position,
+      long sentAt,
+      int attempts,
+      String error,
+      long at) {}
 
-  static BlockedRow parking(CellVersion cell, int attempts, String error, long now) {
+  static BlockedRow parking(CellVersion cell, long sentAt, int attempts, String error, long now) {
     CellKey key = cell.key();
     return new BlockedRow(
         key.token(),
         key.row(),
         DeliveryCursor.after(cell.position() - 1),
-        new Parked(key.column(), cell.version(), cell.position(), attempts, error, now));
+        new Parked(key.column(), cell.version(), cell.position(), sentAt, attempts, error, now));
+  }
+
+  /** The id of its dead letter, which it must have. */
+  String id(String datastore) {
+    Parked letter = requireNonNull(parked);
+    return ChangeIds.of(datastore, row, letter.sentAt == 0 ? letter.position : letter.sentAt);
   }
 
   /** Lets the row go on: with its dead letter, or after it. */
   BlockedRow freed(boolean replay) {
     return new BlockedRow(token, row, DeliveryCursor.after(lane.after() + (replay ? 0 : 1)), null);
-  }
-
-  BlockedRow in(DeliveryCursor changed) {
-    return new BlockedRow(token, row, changed, parked);
   }
 
   /** At least the size that it has in a note. */

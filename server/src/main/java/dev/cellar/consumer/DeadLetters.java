@@ -4,7 +4,6 @@ import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
 import dev.cellar.feed.Change;
-import dev.cellar.feed.ChangeIds;
 import dev.cellar.feed.FeedService;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
@@ -60,9 +59,7 @@ record DeadLetters(ShardRouter router) {
             GroupNotes.progress(partition, group).map(GroupProgress::blocked).orElse(List.of())) {
           BlockedRow.Parked parked = blocked.parked();
           if (parked != null && piece.range().contains(blocked.token())) {
-            entries.put(
-                ChangeIds.of(name, blocked.row(), parked.position()),
-                new Located(partition, parked));
+            entries.put(blocked.id(name), new Located(partition, parked));
           }
         }
       }
@@ -111,10 +108,7 @@ record DeadLetters(ShardRouter router) {
     public TokenScope.Covered<Long> decide(DecisionContext context) {
       String name = context.state().datastore(scope.datastore()).definition().name();
       Predicate<BlockedRow> chosen =
-          blocked ->
-              blocked.parked() != null
-                  && (id == null
-                      || id.equals(ChangeIds.of(name, blocked.row(), blocked.parked().position())));
+          blocked -> blocked.parked() != null && (id == null || id.equals(blocked.id(name)));
       List<TokenRange> covered = new ArrayList<>();
       long count = 0;
       for (TokenScope.Piece piece : scope.owned(context.state())) {

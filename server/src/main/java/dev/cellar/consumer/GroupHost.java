@@ -7,16 +7,14 @@ import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.catalog.Warning;
-import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
 import dev.cellar.routing.TokenScope;
-import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.retention.EraseRow;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
-import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.LeaderJob;
 import dev.cellar.util.Loop;
@@ -27,9 +25,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 
 /**
  * A replica's share of consumer groups. It serves their messages. As leader it also finishes
@@ -49,8 +45,10 @@ public final class GroupHost implements AutoCloseable {
   private volatile List<Warning> warnings = List.of();
   private Deadline nextEraseCheck = Deadline.inMillis(0);
 
-  /** By partition, its totals when its dead letters were last looked for. Erasing changes them. */
-  private final Cache<Long, PartitionState.Extent> checked =
+  /** What a partition was like when erased changes were last looked for. Erasing changes both. */
+  private record Checked(PartitionState.Extent extent, long lastErasure) {}
+
+  private final Cache<Long, Checked> checked =
       Caffeine.newBuilder().expireAfterWrite(Duration.ofMinutes(10)).build();
 
   public GroupHost(ShardHost shard, ClusterDirectory directory) {
@@ -67,6 +65,7 @@ public final class GroupHost implements AutoCloseable {
     shard.serve(Leasing.AwaitWork.class, leasing::await);
     shard.serve(Leasing.ProbeWork.class, leasing::probe);
     shard.serve(Leasing.TakeBatch.class, leasing::take);
+    shard.serve(ForgetErased.class, ForgetErased::run);
     shard.serve(SettleLease.class, SettleLease::run);
     shard.serve(DeadLetters.ListDead.class, DeadLetters.ListDead::run);
     shard.serve(DeadLetters.FreeDead.class, (free, at) -> at.submit(free));
@@ -98,7 +97,7 @@ public final class GroupHost implements AutoCloseable {
         align(replica, datastore);
         GroupTarget.allOf(datastore)
             .forEach(it -> stall(replica.state(), it).ifPresent(found::add));
-        if (checkErased && datastore.madeByUser()) {
+        if (checkErased) {
           replica
               .state()
               .owned(datastore.id())
@@ -133,53 +132,23 @@ public final class GroupHost implements AutoCloseable {
     }
   }
 
-  /** A dead letter that has been erased would hold its row's later changes back for good. */
   private void forgetErased(
       ShardReplica replica, DatastoreDescriptor datastore, PartitionState known) {
-    if (known.extent().equals(checked.getIfPresent(known.id()))) {
-      return;
-    }
-    long id = datastore.id();
-    Bytes token = known.range().from();
-    for (GroupDescriptor group : GroupDescriptor.allOf(datastore)) {
-      Set<BlockedRow> erased =
-          replica.read(
-              ReadConsistency.STALE, view -> erased(view, id, view.owner(id, token), group));
-      if (!erased.isEmpty()) {
-        replica.submit(context -> {
-          PartitionState partition = context.owner(id, token);
-          GroupNotes.progress(partition, group)
-              .map(progress -> progress.freeing(erased::contains, false))
-              .ifPresent(
-                  progress -> GroupNotes.save(context, id, partition, group.name(), progress));
-          return true;
-        });
+    Checked now = new Checked(known.extent(), EraseRow.lastErasure(known));
+    Checked before = checked.getIfPresent(known.id());
+    boolean erasure = now.lastErasure != (before == null ? 0 : before.lastErasure);
+    if (erasure || (datastore.madeByUser() && !now.equals(before))) {
+      for (GroupDescriptor group : GroupDescriptor.allOf(datastore)) {
+        new ForgetErased(datastore.id(), group, known.range().from(), erasure).run(replica);
       }
+      checked.put(known.id(), now);
     }
-    checked.put(known.id(), known.extent());
-  }
-
-  private static Set<BlockedRow> erased(
-      ReadView view, long datastore, PartitionState partition, GroupDescriptor group) {
-    GroupReader reader = new GroupReader(view, datastore, partition);
-    return GroupNotes.progress(partition, group).stream()
-        .flatMap(progress -> progress.blocked().stream())
-        .filter(
-            blocked -> blocked.parked() != null && reader.at(blocked.parked().position()).isEmpty())
-        .collect(Collectors.toSet());
   }
 
   private static Optional<Warning> stall(ShardState state, GroupTarget target) {
     return state.owned(target.datastore().id()).stream()
-        .filter(partition ->
-            GroupNotes.summary(partition, target.group())
-                .filter(summary -> summary.next().stalled())
-                .isPresent())
+        .flatMap(partition -> MeasureLag.stall(partition, target.group()).stream())
         .findAny()
-        .map(partition ->
-            new Warning(
-                "group-stalled",
-                "%s has no room for more dead letters in partition %d; replay or discard some"
-                    .formatted(target.label(), partition.id())));
+        .map(cause -> new Warning("group-stalled", target.label() + " " + cause));
   }
 }

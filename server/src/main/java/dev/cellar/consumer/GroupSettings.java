@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * @param columns sorted; empty for all
  * @param where the text of the filter that bodies must pass, if any
  * @param previous whether changes come with the bodies that they replaced
+ * @param unordered whether it is a queue that keeps no order
  */
 public record GroupSettings(
     FeedStart from,
@@ -32,7 +33,8 @@ public record GroupSettings(
     boolean previous,
     long visibilityMicros,
     int maxAttempts,
-    boolean paused) {
+    boolean paused,
+    boolean unordered) {
 
   private static final int MAX_COLUMNS = 32;
   private static final int MAX_ATTEMPTS = 1_000_000;
@@ -40,12 +42,12 @@ public record GroupSettings(
   private static final long MOST_VISIBILITY_MICROS = 12 * 3_600_000_000L;
 
   public static GroupSettings startingAt(FeedStart from) {
-    return new GroupSettings(from, List.of(), null, false, 30_000_000, 10, false);
+    return new GroupSettings(from, List.of(), null, false, 30_000_000, 10, false, false);
   }
 
   GroupSettings withPaused(boolean changed) {
     return new GroupSettings(
-        from, columns, where, previous, visibilityMicros, maxAttempts, changed);
+        from, columns, where, previous, visibilityMicros, maxAttempts, changed, unordered);
   }
 
   /** A delete passes any {@code where}. So does a body that is not loaded: ask again once it is. */
@@ -74,7 +76,8 @@ public record GroupSettings(
         fields.flag("previous").orElse(previous),
         visibility(fields).orElse(visibilityMicros),
         fields.number("maxAttempts", 1, MAX_ATTEMPTS).map(Long::intValue).orElse(maxAttempts),
-        fields.flag("paused").orElse(paused));
+        fields.flag("paused").orElse(paused),
+        !fields.flag("ordered").orElse(!unordered));
   }
 
   /** The names of the settings that differ. A pause is a state, and no difference. */

@@ -4,10 +4,10 @@ import com.fasterxml.jackson.annotation.JsonTypeName;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.cellar.api.ErrorCode;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.error.ProblemException;
 import dev.cellar.feed.AwaitFeed;
 import dev.cellar.feed.Change;
-import dev.cellar.feed.Changes;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.rpc.Message;
@@ -16,15 +16,17 @@ import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
-import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,15 +34,18 @@ import org.jspecify.annotations.Nullable;
  * only memory, so waiting costs neither SQL nor log entries.
  *
  * <p>An offer is only a hint: taking it checks again, reads a batch and leases it. The read needs
- * no proof of leadership, since the lease is committed only if the group's progress is still the
- * one that was read.
+ * no proof of leadership, since the lease is committed only if no other poll has changed the
+ * group's progress since.
  */
 final class Leasing {
   /** Bounds the work of one call where few changes are wanted. */
   private static final int MAX_PARTITIONS = 32;
 
-  /** Bounds it in one partition, after many dead letters have been discarded. */
-  private static final int MAX_ROWS = 128;
+  /** Bounds the lapsed leases that one poll ends. */
+  private static final int MAX_LAPSED = 16;
+
+  /** How long a poll waits for another that is reading the only partition with work. */
+  private static final long CLAIM_MILLIS = 20;
 
   /** An offer is not repeated for this long, so one commit wakes one poll. */
   private static final long RESERVED_MILLIS = 100;
@@ -96,12 +101,7 @@ final class Leasing {
   }
 
   /** What was read in one partition, and the progress that it was read for. */
-  private record PartitionRead(
-      PartitionState partition,
-      GroupProgress before,
-      GroupProgress ready,
-      @Nullable Bytes row,
-      Changes changes) {}
+  private record PartitionRead(long partition, GroupProgress progress, BatchSearch.Found found) {}
 
   private record Claim(long partition, String group) {}
 
@@ -116,8 +116,9 @@ final class Leasing {
 
   Taken take(TakeBatch take, ShardReplica replica) {
     replica.requireLeading();
+    ShardState seen = replica.state();
     List<PartitionState> ready =
-        ready(replica.state(), take.datastore, take.group, replica.estimatedClock()).stream()
+        ready(seen, take.datastore, take.group, replica.estimatedClock()).stream()
             .filter(partition -> take.partition == 0 || partition.id() == take.partition)
             .toList();
     List<Claim> mine = new ArrayList<>();
@@ -127,98 +128,153 @@ final class Leasing {
         Claim claim = new Claim(partition.id(), take.group.name());
         if (claims.add(claim)) {
           mine.add(claim);
+          wake(replica, take, partition);
           replica
               .read(ReadConsistency.STALE, view -> read(view, take, partition.id()))
               .ifPresent(reads::add);
           if (mine.size() == MAX_PARTITIONS
-              || (!reads.isEmpty() && !reads.getLast().changes.cells().isEmpty())) {
+              || (!reads.isEmpty() && !reads.getLast().found.changes().cells().isEmpty())) {
             break;
           }
         }
       }
-      return reads.isEmpty()
-          ? new Taken(null, false)
-          : replica.submit(context -> decide(context, take, reads, ready.size() > mine.size()));
+      boolean othersReady = ready.size() > mine.size();
+      if (!reads.isEmpty()) {
+        return replica.submit(context -> decide(context, take, reads, othersReady));
+      }
+      if (othersReady) {
+        AwaitFeed.awaitAny(replica, seen, take.datastore, Deadline.inMillis(CLAIM_MILLIS));
+      }
+      return new Taken(null, othersReady);
     } finally {
       mine.forEach(claims::remove);
     }
   }
 
+  /** Ends lapsed leases and rests, in an entry of its own, if there are any. */
+  private static void wake(ShardReplica replica, TakeBatch take, PartitionState known) {
+    GroupProgress seen = GroupNotes.progress(known, take.group).orElseThrow();
+    long now = replica.estimatedClock();
+    List<Lease> lapsed =
+        seen.lanes().leases().filter(it -> it.deadline() <= now).limit(MAX_LAPSED).toList();
+    String group = take.group.name();
+    if (lapsed.isEmpty()
+        && seen.woken(now, GroupNotes.laneRoom(known.notes(), group)).equals(seen)) {
+      return;
+    }
+    Map<Long, CellVersion> blamed = new HashMap<>();
+    for (Lease lease : lapsed) {
+      if (lease.count() == 1) {
+        replica
+            .read(
+                ReadConsistency.STALE,
+                view -> new GroupReader(view, take.datastore, known).at(lease.first()))
+            .ifPresent(cell -> blamed.put(lease.nonce(), cell));
+      }
+    }
+    replica.submit(context -> {
+      PartitionState partition = current(context.state(), take, known.id()).orElse(null);
+      GroupProgress progress =
+          partition == null ? null : GroupNotes.progress(partition, take.group).orElse(null);
+      if (partition == null || progress == null) {
+        return false;
+      }
+      var failure =
+          GroupProgress.Failure.lapse(
+              take.group.settings().maxAttempts(),
+              GroupNotes.room(partition.notes(), group),
+              context.now());
+      for (Lease lease : lapsed) {
+        if (lease.deadline() <= context.now()
+            && progress.lease(lease.nonce()).equals(Optional.of(lease))) {
+          progress =
+              lease.partition() == partition.id()
+                  ? progress.failedWhole(lease, blamed.get(lease.nonce()), failure)
+                  : progress.released(lease);
+        }
+      }
+      progress = progress.woken(context.now(), GroupNotes.laneRoom(partition.notes(), group));
+      GroupNotes.save(context, take.datastore, partition, group, progress.served(context.now()));
+      return true;
+    });
+  }
+
   private static Optional<PartitionRead> read(ReadView view, TakeBatch take, long id) {
     PartitionState partition = current(view.state(), take, id).orElse(null);
-    if (partition == null || due(partition, take.group) > view.now()) {
+    GroupProgress progress =
+        partition == null ? null : GroupNotes.progress(partition, take.group).orElse(null);
+    if (partition == null || progress == null || progress.terms().paused() || !progress.open()) {
       return Optional.empty();
     }
-    GroupProgress before = GroupNotes.progress(partition, take.group).orElseThrow();
-    if (before.terms().purged()) {
+    if (progress.terms().purged()) {
       throw new ProblemException(
           ErrorCode.PURGED, "changes after this group's start have been purged; rewind the group");
     }
     GroupReader reader = new GroupReader(view, take.datastore, partition);
-    GroupSettings settings = take.group.settings();
-    Lease lapsed = before.next().lease();
-    GroupProgress ready = before;
-    if (lapsed != null) {
-      CellVersion first = reader.at(lapsed.first()).orElse(null);
-      long room = GroupNotes.room(partition.notes(), take.group.name());
-      ready = before.lapsed(lapsed, id, first, settings.maxAttempts(), room, view.now());
-    }
-    for (int rows = 1; ; rows++) {
-      BlockedRow blocked = ready.catchingUp().orElse(null);
-      Changes changes = reader.next(ready, blocked, settings, take.max);
-      if (blocked == null
-          || !changes.cells().isEmpty()
-          || !changes.complete()
-          || rows == MAX_ROWS) {
-        return Optional.of(
-            new PartitionRead(
-                partition, before, ready, blocked == null ? null : blocked.row(), changes));
-      }
-      ready = ready.done(blocked.row(), changes.through()); // Nothing had waited in this row.
-    }
+    return Optional.of(
+        new PartitionRead(
+            id, progress, new BatchSearch(reader, progress, take.group, take.max).run()));
   }
 
-  /** Only the last read can have changes. The others passed over what the group does not want. */
+  /** Only the last read can have changes. The others passed over what cannot be delivered. */
   private static Taken decide(
       DecisionContext context, TakeBatch take, List<PartitionRead> reads, boolean othersReady) {
     boolean more = othersReady;
     for (PartitionRead read : reads) {
-      PartitionState partition = current(context.state(), take, read.partition.id()).orElse(null);
+      PartitionState partition = current(context.state(), take, read.partition).orElse(null);
+      GroupProgress progress =
+          partition == null ? null : GroupNotes.progress(partition, take.group).orElse(null);
       if (partition == null
-          || !GroupNotes.progress(partition, take.group).equals(Optional.of(read.before))
-          || read.before.next().due() > context.now()) {
+          || progress == null
+          || progress.servedAt() != read.progress.servedAt()
+          || !progress.terms().equals(read.progress.terms())) {
         more = true;
-      } else if (read.changes.cells().isEmpty()) {
-        GroupProgress passed = read.ready.done(read.row, read.changes.through());
+      } else if (read.found.changes().cells().isEmpty()) {
+        GroupProgress passed = progress.passing(read.found.pass(), null).served(context.now());
         GroupNotes.save(context, take.datastore, partition, take.group.name(), passed);
-        more |= !read.changes.complete() || read.row != null;
+        PartitionState saved = current(context.state(), take, read.partition).orElseThrow();
+        more |=
+            (!read.found.changes().complete()
+                    || passed.due() <= context.now()
+                    || passed.replayable().findAny().isPresent())
+                && GroupNotes.due(saved, take.group) <= context.now();
       } else {
-        return new Taken(lease(context, take, partition, read), false);
+        return new Taken(lease(context, take, partition, progress, read.found), false);
       }
     }
     return new Taken(null, more);
   }
 
   private static LeasedBatch lease(
-      DecisionContext context, TakeBatch take, PartitionState partition, PartitionRead read) {
-    List<CellVersion> cells = read.changes.cells();
+      DecisionContext context,
+      TakeBatch take,
+      PartitionState partition,
+      GroupProgress progress,
+      BatchSearch.Found found) {
+    List<CellVersion> cells = found.changes().cells();
+    boolean queue =
+        DatastoreNames.isQueue(context.state().datastore(take.datastore).definition().name());
     Lease lease =
         new Lease(
             take.nonce,
             partition.id(),
             context.now() + take.visibility,
-            read.row,
             cells.getFirst().position(),
-            read.changes.through(),
-            cells.size());
-    GroupProgress leased = read.ready.with(read.ready.next().leased(lease, context.now()));
+            found.pass().through(),
+            cells.size(),
+            false,
+            cells.stream()
+                .filter(cell -> queue && QueueCells.cameDue(cell))
+                .collect(Collectors.toMap(QueueCells::sentAt, CellVersion::position)));
+    GroupProgress leased = progress.passing(found.pass(), lease).served(context.now());
     GroupNotes.save(context, take.datastore, partition, take.group.name(), leased);
-    DeliveryCursor lane = leased.lane(read.row);
     return new LeasedBatch(
         new Receipt(
             take.datastore, take.group.edition().created(), partition.range().from(), take.nonce),
-        read.changes.list(),
-        cells.stream().map(cell -> lane.attempt(cell.position())).toList(),
+        found.changes().list(),
+        cells.stream()
+            .map(cell -> progress.cursorOf(progress.keyOf(cell)).attempt(cell.position()))
+            .toList(),
         take.visibility);
   }
 
@@ -232,8 +288,8 @@ final class Leasing {
   private static List<PartitionState> ready(
       ShardState state, long datastore, GroupDescriptor group, long now) {
     return state.owned(datastore).stream()
-        .filter(partition -> due(partition, group) <= now)
-        .sorted(Comparator.comparingLong(partition -> summary(partition, group).next().servedAt()))
+        .filter(partition -> GroupNotes.due(partition, group) <= now)
+        .sorted(Comparator.comparingLong(partition -> summary(partition, group).servedAt()))
         .toList();
   }
 
@@ -267,7 +323,7 @@ final class Leasing {
       }
       long millis =
           state.owned(wanted.datastore).stream()
-              .mapToLong(partition -> due(partition, wanted.group))
+              .mapToLong(partition -> GroupNotes.due(partition, wanted.group))
               .map(due -> due <= now ? RESERVED_MILLIS : (due - now) / 1000 + 1)
               .reduce(end.nanosLeft() / 1_000_000 + 1, Math::min);
       AwaitFeed.awaitAny(replica, state, wanted.datastore, Deadline.inMillis(millis));
@@ -288,10 +344,5 @@ final class Leasing {
 
   private static GroupNotes.Summary summary(PartitionState partition, GroupDescriptor group) {
     return GroupNotes.summary(partition, group).orElseThrow();
-  }
-
-  /** From when a poll has something to do in the partition, if ever. */
-  private static long due(PartitionState partition, GroupDescriptor group) {
-    return GroupNotes.summary(partition, group).map(it -> it.due(partition)).orElse(Long.MAX_VALUE);
   }
 }

@@ -47,11 +47,17 @@ public record PassedPositions(TokenScope scope, List<GroupDescriptor> groups)
         });
   }
 
-  /** Where a group has caught up, any further change comes after the clock. */
+  /**
+   * Where a group has caught up, any further change comes after the clock. The position is one of
+   * ids, and a delayed message has an earlier one there than in the partition.
+   */
   private static long passed(PartitionState partition, GroupDescriptor group, long clock) {
     return GroupNotes.progress(partition, group)
         .filter(it -> it.terms().edition().placed() == group.edition().placed())
-        .map(it -> it.hold() >= partition.extent().lastPosition() ? clock : it.hold())
+        .map(it ->
+            it.hold() >= partition.extent().lastPosition()
+                ? clock
+                : it.hold() - Delays.of(partition).longest())
         .orElse(0L);
   }
 }

@@ -5,6 +5,7 @@ import dev.cellar.rpc.WireCodec;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.util.Bytes;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.ToLongFunction;
 
@@ -35,14 +36,15 @@ public final class RestoredGroups {
   public static Map<String, PartitionNote> notes(
       Map<String, PartitionNote> saved, ToLongFunction<String> position) {
     Map<String, PartitionNote> restored = ofGroups(saved);
+    // A run may reach past the time that is restored, where new messages can land.
+    restored.computeIfPresent(
+        Delays.NOTE, (_, _) -> new Delays(List.of(), Delays.of(saved).longest()).note());
     for (String group : GroupNotes.groups(saved)) {
       GroupProgress was = GroupNotes.progress(saved, group, TokenRange.ALL).orElseThrow();
       GroupProgress.Terms terms =
-          new GroupProgress.Terms(FIRST, true, was.terms().purged(), was.terms().previous());
-      GroupNotes.edits(
-              saved,
-              group,
-              was.placed(terms, Math.min(position.applyAsLong(group), was.main().after())))
+          new GroupProgress.Terms(
+              FIRST, true, was.terms().purged(), was.terms().previous(), was.terms().unordered());
+      GroupNotes.edits(saved, group, was.cutAt(terms, position.applyAsLong(group)))
           .forEach((name, note) -> restored.compute(name, (_, _) -> note));
     }
     return restored;
@@ -50,7 +52,10 @@ public final class RestoredGroups {
 
   /** Whether an attachment or a note of this name is a group's. */
   public static boolean belongsToGroup(String name) {
-    return name.startsWith(GroupDescriptor.PREFIX) || name.startsWith(GroupNotes.PARKED);
+    return name.startsWith(GroupDescriptor.PREFIX)
+        || name.startsWith(GroupNotes.PARKED)
+        || name.startsWith(GroupNotes.LANES)
+        || name.equals(Delays.NOTE);
   }
 
   /** The notes of groups. Those of purging, indexes and sessions do not carry over. */

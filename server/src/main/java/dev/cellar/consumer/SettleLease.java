@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
-import dev.cellar.feed.ChangeIds;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.rpc.Message;
@@ -21,7 +20,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Ends or extends a lease. One that has lapsed still counts until a poll has taken its partition.
+ * Ends or extends a lease. One that has lapsed still counts until a poll has taken its changes
+ * back.
  *
  * @param token null to look in every partition of the shard
  */
@@ -50,20 +50,19 @@ record SettleLease(
   /** The change that the settlement names, or else the lease's first, unless it is erased. */
   private Optional<CellVersion> named(ReadView view, ShardReplica replica) {
     PartitionState partition = view.owner(datastore, requireNonNull(token));
-    Lease lease = leaseIn(partition).filter(it -> it.partition() == partition.id()).orElse(null);
-    if (lease == null) {
+    GroupProgress progress = GroupNotes.progress(partition, group).orElse(null);
+    Lease lease = progress == null ? null : progress.lease(nonce).orElse(null);
+    if (progress == null || lease == null || lease.partition() != partition.id()) {
       return Optional.empty();
     }
     String id = settlement.change();
-    long position = id == null ? lease.first() : ChangeIds.position(id);
-    Optional<CellVersion> cell = new GroupReader(view, datastore, partition).at(position);
-    String name = view.state().datastore(datastore).definition().name();
+    long position = id == null ? lease.first() : lease.position(id);
+    GroupReader reader = new GroupReader(view, datastore, partition);
+    Optional<CellVersion> cell = reader.at(position);
     Predicate<CellVersion> meant =
-        GroupNotes.progress(partition, group)
-            .orElseThrow()
-            .inLane(lease.row())
-            .and(group.settings()::wants)
-            .and(it -> id == null || id.equals(ChangeIds.of(name, it)));
+        reader
+            .wanted(group.settings())
+            .and(it -> progress.holds(lease, it) && (id == null || id.equals(reader.id(it))));
     // Only a purge or an erasure takes a change away. Any other id is of another partition.
     if (position < lease.first()
         || position > lease.through()
@@ -88,7 +87,7 @@ record SettleLease(
       if (lease.isEmpty()) {
         boolean repeat =
             GroupNotes.summary(partition, group)
-                .filter(it -> it.next().settled().contains(ending()))
+                .filter(it -> it.settled().contains(ending()))
                 .isPresent();
         if (!repeat) { // Thrown here, so that after an attempt in doubt it becomes a doubt too.
           throw new ProblemException(
@@ -105,10 +104,12 @@ record SettleLease(
     // The holder has finished, so the children of a split need not wait for the deadline.
     if (settlement.verb() != Settlement.Verb.EXTEND) {
       for (PartitionState partition : context.state().owned(datastore)) {
-        if (leaseIn(partition).isPresent()) {
-          GroupProgress progress = GroupNotes.progress(partition, group).orElseThrow();
-          save(context, partition, progress.with(progress.next().free()));
-        }
+        leaseIn(partition)
+            .ifPresent(lease ->
+                save(
+                    context,
+                    partition,
+                    GroupNotes.progress(partition, group).orElseThrow().released(lease)));
       }
     }
     return Result.SPLIT;
@@ -120,7 +121,7 @@ record SettleLease(
     GroupSettings settings = group.settings();
     if (settlement.verb() == Settlement.Verb.EXTEND) {
       long length = Objects.requireNonNullElse(settlement.micros(), settings.visibilityMicros());
-      return progress.with(progress.next().leased(lease.until(now + length), now));
+      return progress.extended(lease, now + length);
     }
     String id = settlement.change();
     long room = GroupNotes.room(partition.notes(), group.name());
@@ -129,15 +130,15 @@ record SettleLease(
             settlement.error(), settlement.micros(), settings.maxAttempts(), room, now);
     GroupProgress ended;
     if (settlement.verb() == Settlement.Verb.ACK) {
-      ended = progress.done(lease.row(), lease.through());
+      ended = progress.done(lease, lease.through());
     } else if (settlement.verb() == Settlement.Verb.NACK && id == null) {
       ended = progress.failedWhole(lease, named, failure);
     } else if (settlement.verb() == Settlement.Verb.NACK && named != null) {
       ended = progress.failed(lease, named, failure);
     } else { // A release, or the nack of a change that has been erased.
-      ended = progress.done(lease.row(), (id == null ? lease.first() : ChangeIds.position(id)) - 1);
+      ended = progress.done(lease, (id == null ? lease.first() : lease.position(id)) - 1);
     }
-    return ended.with(ended.next().remembering(ending()));
+    return ended.remembering(ending());
   }
 
   private long ending() {
@@ -145,9 +146,7 @@ record SettleLease(
   }
 
   private Optional<Lease> leaseIn(PartitionState partition) {
-    return GroupNotes.summary(partition, group)
-        .map(summary -> summary.next().lease())
-        .filter(lease -> lease.nonce() == nonce);
+    return GroupNotes.progress(partition, group).flatMap(progress -> progress.lease(nonce));
   }
 
   private void save(DecisionContext context, PartitionState partition, GroupProgress progress) {

@@ -146,15 +146,18 @@ public abstract class SubscriptionRoutes {
   }
 
   private ObjectNode withProgress(GroupTarget target, Lag lag) {
-    return describe(target)
-        .put("paused", target.group().settings().paused())
-        .put(target.queue() ? "depth" : "lag", lag.changes())
-        .put("exact", lag.exact())
-        .put("lagSeconds", Math.round(lag.ageMicros() / 1e3) / 1e3)
-        .put("leased", lag.leased())
-        .put("dead", lag.dead())
-        .put("held", lag.held())
-        .put("stalledPartitions", lag.stalled());
+    ObjectNode json =
+        describe(target)
+            .put("paused", target.group().settings().paused())
+            .put(target.queue() ? "depth" : "lag", lag.changes())
+            .put("exact", lag.exact())
+            .put("lagSeconds", Math.round(lag.ageMicros() / 1e3) / 1e3)
+            .put("leased", lag.leased())
+            .put("resting", lag.resting())
+            .put("dead", lag.dead())
+            .put("held", lag.held())
+            .put("stalledPartitions", lag.stalled());
+    return target.queue() ? json.put("delayed", lag.delayed()) : json;
   }
 
   private Response poll(Request request) {

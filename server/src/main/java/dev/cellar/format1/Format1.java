@@ -53,6 +53,9 @@ public final class Format1 {
 
   /** The value of a partition's note. */
   public static Bytes note(String name, Bytes value) {
+    if (name.startsWith("group/")) {
+      return convert(value, Format1::editGroupNote);
+    }
     return RAW_NOTES.contains(name) ? value : sameShape(value);
   }
 
@@ -128,6 +131,26 @@ public final class Format1 {
       return DurableFile.read(file).filter(bytes -> bytes.length() > 1).map(Format1::tree);
     } catch (UncheckedIOException _) {
       return Optional.empty();
+    }
+  }
+
+  /**
+   * A group had one lease at most, which held the whole partition. That of a row which was catching
+   * up is dropped, and so is a back-off: those changes come again at once.
+   */
+  private static void editGroupNote(JsonNode note) {
+    ObjectNode summary = (ObjectNode) note;
+    JsonNode turn = summary.remove("turn");
+    summary.set("servedAt", turn.required("servedAt"));
+    summary.set("settled", turn.required("settled"));
+    summary.set("replayable", summary.remove("catchingUp"));
+    summary.put("open", true).put("due", Long.MAX_VALUE);
+    if (turn.path("lease") instanceof ObjectNode lease && !lease.has("row")) {
+      lease.put("whole", true).putObject("delayed");
+      summary
+          .put("open", false)
+          .put("due", lease.required("deadline").asLong())
+          .set("whole", lease);
     }
   }
 

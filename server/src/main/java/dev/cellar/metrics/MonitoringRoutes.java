@@ -77,6 +77,8 @@ public record MonitoringRoutes(
         .put("lagSeconds", lag.map(it -> seconds(it.ageMicros())).orElse(null))
         .put("dead", lag.map(Lag::dead).orElse(null))
         .put("held", lag.map(Lag::held).orElse(null))
+        .put("resting", lag.map(Lag::resting).orElse(null))
+        .put("delayed", lag.map(Lag::delayed).orElse(null))
         .put("stalledPartitions", lag.map(Lag::stalled).orElse(null));
   }
 

@@ -44,7 +44,7 @@ final class StorageServices {
   final CatalogHost catalog;
   final ShardHost shard;
   final GroupHost groups;
-  private final Loop queues;
+  private final QueueHost queues;
   private final Orchestrator orchestrator;
   private final PartitionMover mover;
   final Purger purger;
@@ -75,7 +75,7 @@ final class StorageServices {
     FeedService.serve(shard);
     QueryService.serve(shard);
     groups = closer.add(new GroupHost(shard, directory));
-    queues = closer.add(QueueHost.serve(shard, directory));
+    queues = closer.add(new QueueHost(shard, directory));
     DatastoreController datastores = new DatastoreController(catalog, directory);
     orchestrator =
         closer.add(new Orchestrator(stamp.node(), catalog, directory, datastores, clock));

@@ -5,11 +5,14 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.cells.NamedOp;
 import dev.cellar.consumer.ConsumerService;
+import dev.cellar.consumer.ForgetErased;
 import dev.cellar.consumer.GroupDescriptor;
 import dev.cellar.consumer.GroupService;
 import dev.cellar.consumer.GroupSettings;
 import dev.cellar.consumer.GroupTarget;
+import dev.cellar.consumer.QueueCells;
 import dev.cellar.consumer.SubscriptionName;
 import dev.cellar.consumer.SubscriptionRoutes;
 import dev.cellar.error.ProblemException;
@@ -31,6 +34,7 @@ import dev.cellar.model.Partitioning;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
 import dev.cellar.routing.ShardRouter;
+import dev.cellar.shard.retention.EraseRow;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
 import java.io.IOException;
@@ -38,19 +42,21 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The routes of queues. A queue is a datastore with one group, whose acknowledged cells are
  * reclaimed. A message's key is its row. Messages without a key share a shard key, and so an order,
- * but each has a row of its own: a dead letter among them does not stop the whole queue.
+ * but each has a row of its own: a dead letter among them does not stop the whole queue. In an
+ * unordered queue each also has a shard key of its own, which spreads them over the partitions.
  */
 public final class QueueRoutes extends SubscriptionRoutes {
   private static final String ONE = "/v1/queues/{queue}";
 
   private static final String GROUP = "queue";
 
-  /** Begins the row of a message without a key. Keys cannot contain it. */
+  /** Is in the row of a message without a key, and ends its shard key. Keys cannot contain it. */
   private static final String KEYLESS = "\0";
 
   public QueueRoutes(GroupService groups, ConsumerService consumers) {
@@ -63,11 +69,18 @@ public final class QueueRoutes extends SubscriptionRoutes {
   }
 
   /** The row of a message, whose column is its id. */
-  public static Bytes messageRow(@Nullable Bytes key, String id) {
-    if (key != null && key.indexOf(Bytes.utf8(KEYLESS)) >= 0) {
+  public static Bytes messageRow(GroupTarget queue, @Nullable Bytes key, String id) {
+    if (key != null) {
+      return checkKey(key);
+    }
+    return Bytes.utf8((queue.group().settings().unordered() ? id : "") + KEYLESS + id);
+  }
+
+  private static Bytes checkKey(Bytes key) {
+    if (key.indexOf(Bytes.utf8(KEYLESS)) >= 0) {
       throw ProblemException.badRequest("a message's key cannot contain the character U+0000");
     }
-    return key != null ? key : Bytes.utf8(KEYLESS + id);
+    return CellKey.checkName("message's key", key);
   }
 
   public List<Route> routes() {
@@ -78,8 +91,9 @@ public final class QueueRoutes extends SubscriptionRoutes {
             .filtered(),
         Route.of("PUT " + ONE, Route.Access.ADMIN, this::create),
         Route.of("DELETE " + ONE, Route.Access.ADMIN, this::delete),
+        Route.of("POST " + ONE + "/keys/{key}/erase", Route.Access.ADMIN, this::erase),
         Route.of("POST " + ONE + "/messages", Route.Access.WRITE, this::send)
-            .taking("key")
+            .taking("key", "delay")
             .countedAs(Action.SEND)
             .withBodyUpTo(JsonText.MAX_BODY_BYTES));
   }
@@ -92,7 +106,8 @@ public final class QueueRoutes extends SubscriptionRoutes {
   @Override
   protected ObjectNode describe(GroupTarget queue) {
     ObjectNode json = super.describe(queue).remove(List.of("from", "columns", "where", "previous"));
-    return json.put("partitions", queue.datastore().partitions().size());
+    return json.put("ordered", !queue.group().settings().unordered())
+        .put("partitions", queue.datastore().partitions().size());
   }
 
   @Override
@@ -100,9 +115,9 @@ public final class QueueRoutes extends SubscriptionRoutes {
     CellVersion cell = change.cell();
     JsonGenerator json = out.json();
     json.writeStartObject();
-    json.writeStringField("id", ChangeIds.of(datastore, cell));
+    json.writeStringField("id", QueueCells.id(datastore, cell));
     String row = cell.key().row().text();
-    json.writeStringField("key", row.startsWith(KEYLESS) ? null : row);
+    json.writeStringField("key", row.contains(KEYLESS) ? null : row);
     json.writeNumberField("position", cell.position());
     json.writeStringField("time", Times.format(cell.position()));
     if (cell.body() != null) {
@@ -121,7 +136,8 @@ public final class QueueRoutes extends SubscriptionRoutes {
   }
 
   private Response create(Request request) {
-    JsonFields fields = request.fields("visibility", "maxAttempts", "partitions", "paused");
+    JsonFields fields =
+        request.fields("visibility", "maxAttempts", "partitions", "paused", "ordered");
     GroupSettings wanted = GroupSettings.startingAt(FeedStart.OLDEST).merge(fields);
     int partitions =
         fields.number("partitions", 1, DatastoreSettings.MAX_PARTITIONS).orElse(0L).intValue();
@@ -130,6 +146,9 @@ public final class QueueRoutes extends SubscriptionRoutes {
         new ArrayList<>(wanted.differences(created.target().group().settings()));
     if (partitions != 0 && partitions != created.target().datastore().settings().partitions()) {
       differences.add("partitions");
+    }
+    if (wanted.unordered() != created.target().group().settings().unordered()) {
+      differences.add("ordered");
     }
     return created(created, differences, ErrorCode.QUEUE_EXISTS);
   }
@@ -151,30 +170,65 @@ public final class QueueRoutes extends SubscriptionRoutes {
 
   /** The request's id deduplicates the message, and counts within its key. */
   private Response send(Request request) {
-    SubscriptionName name = name(request);
-    Bytes key =
-        request.queryBytes("key").map(it -> CellKey.checkName("message's key", it)).orElse(null);
+    Bytes key = request.queryBytes("key").map(QueueRoutes::checkKey).orElse(null);
+    long delay = request.query("delay").map(NamedOp::delay).orElse(0L);
     Bytes body = JsonText.checkBody(request.body());
-    RequestId given = request.requestId();
-    RequestId id = given != null ? given : RequestId.random(ThreadLocalRandom.current());
-    Bytes row = messageRow(key, id.text());
+    RequestId id = idOf(request);
+    ShardRouter router = groups.router();
+    return withQueue(
+        request,
+        queue -> {
+          DatastoreDescriptor datastore = queue.datastore();
+          Bytes row = messageRow(queue, key, id.text());
+          CellKey cell = new CellKey(datastore.settings().token(row), row, Bytes.utf8(id.text()));
+          var send =
+              new SendMessage(datastore.id(), cell, body, delay, id, router.pauseGuard().admit());
+          Outcome.Written written =
+              router.call(datastore, cell.token(), send, ReadConsistency.STRONG);
+          ObjectNode json = JsonFields.MAPPER.createObjectNode();
+          json.put("id", ChangeIds.of(datastore.name(), row, written.position()));
+          return Response.json(written.repeated() ? json.put("repeated", true) : json);
+        });
+  }
+
+  /** A key's messages are the cells of one row, whatever state they are in. */
+  private Response erase(Request request) {
+    request.fields();
+    Bytes key = checkKey(request.path("key"));
+    RequestId id = idOf(request);
+    ShardRouter router = groups.router();
+    return withQueue(
+        request,
+        queue -> {
+          DatastoreDescriptor datastore = queue.datastore();
+          Bytes token = datastore.settings().token(key);
+          var erase = new EraseRow(datastore.id(), token, key, id, router.pauseGuard().admit());
+          long versions = router.call(datastore, token, erase, ReadConsistency.STRONG).versions();
+          try {
+            var forget = new ForgetErased(datastore.id(), queue.group(), token, true);
+            router.call(datastore, token, forget, ReadConsistency.STRONG);
+          } catch (ProblemException _) {
+            // The messages are gone, and the leader frees their key by itself within seconds.
+          }
+          return Response.json(JsonFields.MAPPER.createObjectNode().put("versions", versions));
+        });
+  }
+
+  /** The name may have passed to a new queue since this node last heard. */
+  private Response withQueue(Request request, Function<GroupTarget, Response> work) {
+    SubscriptionName name = name(request);
     try {
-      return send(name.find(groups.router()).datastore(), row, body, id);
+      return work.apply(name.find(groups.router()));
     } catch (ProblemException e) {
       if (e.code() != ErrorCode.DATASTORE_NOT_FOUND) {
         throw e;
       }
-      return send(groups.find(name).datastore(), row, body, id);
+      return work.apply(groups.find(name));
     }
   }
 
-  private Response send(DatastoreDescriptor queue, Bytes row, Bytes body, RequestId id) {
-    ShardRouter router = groups.router();
-    CellKey key = new CellKey(queue.settings().token(row), row, Bytes.utf8(id.text()));
-    var message = new QueueHost.SendMessage(queue.id(), key, body, id, router.pauseGuard().admit());
-    Outcome.Written written = router.call(queue, key.token(), message, ReadConsistency.STRONG);
-    ObjectNode json = JsonFields.MAPPER.createObjectNode();
-    json.put("id", ChangeIds.of(queue.name(), row, written.position()));
-    return Response.json(written.repeated() ? json.put("repeated", true) : json);
+  private static RequestId idOf(Request request) {
+    RequestId given = request.requestId();
+    return given != null ? given : RequestId.random(ThreadLocalRandom.current());
   }
 }

@@ -38,6 +38,12 @@ public record PartitionChanges(List<CellVersion> cells, long through, boolean co
         : fitting.cutTo(view.query(datastore, reader -> reader.loadUpTo(fitting.cells, maxBytes)));
   }
 
+  /** The next changes after a position, with the small bodies among about so many bytes. */
+  public static PartitionChanges page(
+      ReadView view, long datastore, PartitionState part, long after, int limit, long bodyBytes) {
+    return outline(view, datastore, part, after, Long.MAX_VALUE, _ -> true, limit, bodyBytes);
+  }
+
   /** All changes after one position and up to another, perhaps without their bodies. */
   public static PartitionChanges outline(
       ReadView view, long datastore, PartitionState part, long after, long end, int limit) {

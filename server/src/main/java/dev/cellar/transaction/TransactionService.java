@@ -9,6 +9,8 @@ import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.cells.CellService;
 import dev.cellar.cells.NamedOp;
+import dev.cellar.consumer.GroupTarget;
+import dev.cellar.consumer.QueueCells;
 import dev.cellar.consumer.SubscriptionName;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
@@ -65,7 +67,7 @@ public record TransactionService(CellService cells) {
             datastores.computeIfAbsent(named.datastore(), name -> find(name, fresh));
         checked.add(
             named.sends()
-                ? message(named.op(), key, checked.size())
+                ? message(datastore, named, key, checked.size())
                 : check(datastore, named.op()));
       } catch (ProblemException e) {
         return e.code().status() < 500
@@ -142,7 +144,9 @@ public record TransactionService(CellService cells) {
   }
 
   /** A message is a cell of its own, which a repeat of the transaction names alike. */
-  private static CellOp message(CellOp send, @Nullable TransactionKey key, int index) {
+  private static CellOp message(
+      DatastoreDescriptor queue, NamedOp named, @Nullable TransactionKey key, int index) {
+    CellOp send = named.op();
     // A handler's counted send is named as a plain one with its idempotency key would be.
     RequestId own = send.id();
     String id =
@@ -150,11 +154,15 @@ public record TransactionService(CellService cells) {
             ? own.text()
             : (key != null ? key : TransactionKey.random()).row().text() + "/" + index;
     Bytes given = send.key().row();
-    Bytes row = QueueRoutes.messageRow(given.length() == 0 ? null : given, id);
+    GroupTarget target = QueueRoutes.subscription(queue.name()).require(queue);
+    Bytes row = QueueRoutes.messageRow(target, given.length() == 0 ? null : given, id);
+    // A delayed message may outlive its transaction's key, which can then be used again.
+    Bytes column =
+        named.delay() == 0
+            ? Bytes.utf8(id)
+            : QueueCells.delayedColumn(named.delay(), TransactionKey.random().row().text());
     return CellOp.put(
-            new CellKey(Bytes.EMPTY, row, Bytes.utf8(id)),
-            requireNonNull(send.body()),
-            Condition.NONE)
+            new CellKey(Bytes.EMPTY, row, column), requireNonNull(send.body()), Condition.NONE)
         .withId(own);
   }
 

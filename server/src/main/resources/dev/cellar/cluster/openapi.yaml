@@ -1205,11 +1205,27 @@ paths:
         The Idempotency-Key is the deduplication id. It counts within the key, whatever the body.
       parameters:
         - {name: key, in: query, description: Messages with one key arrive in order, schema: {type: string}}
+        - {name: delay, in: query, description: "Hides it for so long, up to 30d", schema: {$ref: "#/components/schemas/Duration"}}
         - $ref: "#/components/parameters/Idempotency-Key"
         - $ref: "#/components/parameters/Cellar-Request-Id"
       requestBody: {$ref: "#/components/requestBodies/Body"}
       responses:
         "200": {$ref: "#/components/responses/Sent"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/queues/{queue}/keys/{key}/erase:
+    parameters:
+      - $ref: "#/components/parameters/queue"
+      - {name: key, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: eraseQueueKey
+      summary: Remove a key's waiting, leased, delayed, held and dead messages, from every replica
+      parameters:
+        - $ref: "#/components/parameters/Idempotency-Key"
+        - $ref: "#/components/parameters/Cellar-Request-Id"
+      responses:
+        "200":
+          description: How many stored versions were removed
+          content: {application/json: {schema: {type: object, properties: {versions: {type: integer}}}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/queues/{queue}/poll:
     parameters:
@@ -1673,6 +1689,8 @@ components:
         lagSeconds: {type: [number, "null"]}
         dead: {type: [integer, "null"]}
         held: {type: [integer, "null"], description: Those that wait behind dead letters}
+        resting: {type: [integer, "null"], description: The keys that wait for a retry}
+        delayed: {type: [integer, "null"], description: The messages that are not due yet}
         stalledPartitions: {type: [integer, "null"]}
     Name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"}
     Duration: {type: string, pattern: "^[0-9]+(ms|s|m|h|d)$"}
@@ -1811,6 +1829,7 @@ components:
         where: {type: [object, "null"], description: "Groups only: a condition of up to 8 KiB on the new body. Deletes always pass."}
         previous: {type: boolean, default: false, description: "Groups only: changes have the bodies that they replaced"}
         partitions: {type: integer, minimum: 1, maximum: 1024, description: Queues only}
+        ordered: {type: boolean, default: true, description: "Queues only, and fixed at creation. If false, no message holds back another."}
         visibility: {type: string, default: 30s, description: From 100ms to 12h}
         maxAttempts: {type: integer, minimum: 1, default: 10}
         paused: {type: boolean, default: false}
@@ -1827,7 +1846,9 @@ components:
             leased: {type: integer}
             dead: {type: integer}
             held: {type: integer, description: Changes that wait behind dead letters}
-            stalledPartitions: {type: integer, description: Those with no room for another dead letter}
+            resting: {type: integer, description: Keys that wait for a retry}
+            delayed: {type: integer, description: A queue's messages that are not due yet}
+            stalledPartitions: {type: integer, description: Those with no room for another dead letter or another key}
     Moment: {type: [string, "null"], format: date-time, description: The moment that is shown; null on a leaderless datastore unless one was asked for}
     Query:
       type: object
@@ -1873,7 +1894,7 @@ components:
           value: {}
     TransactionOperation:
       type: object
-      description: A send takes queue, key and body. Any other needs datastore, row and column.
+      description: A send takes queue, key, delay and body. Any other needs datastore, row and column.
       required: [op]
       additionalProperties: false
       properties:
@@ -1883,6 +1904,7 @@ components:
         column: {type: string}
         queue: {type: string}
         key: {type: string, description: Messages with one key stay in order}
+        delay: {$ref: "#/components/schemas/Duration"}
         body: {}
         ifMatch: {type: [integer, string], description: "A position, or *"}
         ifAbsent: {type: boolean}

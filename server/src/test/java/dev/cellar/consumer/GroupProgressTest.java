@@ -12,20 +12,15 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Random;
 import java.util.stream.LongStream;
-import net.jqwik.api.ForAll;
-import net.jqwik.api.Property;
-import net.jqwik.api.constraints.IntRange;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The rules of a group in one partition, against consumers that do anything at all. */
+/** Single rules of a group in one partition. {@link LeasingModelTest} has them all together. */
 class GroupProgressTest {
   private static final GroupProgress.Terms TERMS =
-      new GroupProgress.Terms(GroupDescriptor.Edition.first(1), false, false, false);
+      new GroupProgress.Terms(GroupDescriptor.Edition.first(1), false, false, false, false);
 
   @ParameterizedTest
   @CsvSource({"1,1", "2,2", "3,4", "9,256", "10,300", "1000000,300"})
@@ -33,133 +28,86 @@ class GroupProgressTest {
     assertThat(GroupProgress.backOff(failures)).isEqualTo(seconds * 1_000_000);
   }
 
-  @Property(seed = "4", tries = 300)
-  void everyChangeEndsOnceAndInItsRowsOrder(
-      @ForAll long seed, @ForAll @IntRange(min = 1, max = 3) int maxAttempts) {
-    Random random = new Random(seed);
-    List<CellVersion> log =
-        LongStream.rangeClosed(1, 40).mapToObj(at -> cell(random.nextInt(5), 3 * at)).toList();
-    List<CellVersion> open = new ArrayList<>(log);
-    GroupProgress progress =
-        new GroupProgress(TERMS, DeliveryCursor.after(0), NextDelivery.FIRST, List.of());
-    for (int step = 0; !open.isEmpty(); step++) {
-      assertThat(step).isLessThan(5000);
-      assertThat(progress.hold()).isLessThan(open.getFirst().position());
-      if (random.nextInt(4) == 0) {
-        progress = freeOne(progress, open, random.nextBoolean());
-      }
-      progress = stored(serve(progress, log, open, maxAttempts, random));
-    }
-  }
-
   @Test
   void aRestoredGroupIsPausedWithNoLeaseAndNoFurtherThanItsCells() {
-    Lease lease = new Lease(1, 1, 99, null, 50, 50, 1);
-    List<BlockedRow> blocked =
-        List.of(
-            BlockedRow.parking(cell(1, 10), 1, "early", 0),
-            BlockedRow.parking(cell(2, 30), 1, "late", 0));
-    Map<String, PartitionNote> notes =
-        GroupNotes.edits(
-            Map.of(),
-            "g",
-            new GroupProgress(
-                TERMS, DeliveryCursor.after(40), NextDelivery.FIRST.leased(lease, 0), blocked));
-    assertThat(GroupNotes.progress(RestoredGroups.notes(notes, _ -> 20), "g", TokenRange.ALL))
-        .contains(
-            new GroupProgress(
-                new GroupProgress.Terms(TERMS.edition(), true, false, false),
-                DeliveryCursor.after(20),
-                NextDelivery.FIRST,
-                blocked.subList(0, 1)));
+    GroupProgress progress = GroupProgress.startingAfter(TERMS, 0);
+    progress = failing(progress, cell(1, 10), failure(1, GroupProgress.MAX_BLOCKED_BYTES));
+    progress = leasing(progress, cell(3, 15));
+    progress = failing(progress, cell(2, 30), failure(1, GroupProgress.MAX_BLOCKED_BYTES));
+    progress = leasing(progress, cell(4, 50));
+    Map<String, PartitionNote> notes = GroupNotes.edits(Map.of(), "g", progress);
+
+    GroupProgress restored =
+        GroupNotes.progress(RestoredGroups.notes(notes, _ -> 20), "g", TokenRange.ALL)
+            .orElseThrow();
+    assertThat(restored.terms().paused()).isTrue();
+    assertThat(restored.frontier()).isEqualTo(20);
+    assertThat(restored.blocked()).isEqualTo(progress.blocked().subList(0, 1));
+    assertThat(restored.lanes().leased()).isEmpty();
+    assertThat(restored.lanes().ready().lanes()).extracting(KeyLane::last).containsExactly(15L);
   }
 
   @Test
-  void theDeadLettersOfAllGroupsFitInOneSplit() {
+  void theNotesOfAllGroupsFitInOneSplit() {
     Map<String, PartitionNote> notes = new HashMap<>();
-    Lease lease = new Lease(1, 1, 0, null, 1, 1, 1);
     int parked = 0;
     for (int group = 0; group < 64; group++) {
-      var failure =
-          new GroupProgress.Failure(
-              "\u20ac".repeat(500), null, 1, GroupNotes.room(notes, "g" + group), 0);
-      GroupProgress progress =
-          new GroupProgress(TERMS, DeliveryCursor.after(0), NextDelivery.FIRST, List.of());
-      for (int row = 1; !progress.next().stalled(); row++) {
-        progress = progress.failed(lease, cell(row, row), failure);
+      String name = "g" + group;
+      var failure = failure(1, GroupNotes.room(notes, name));
+      GroupProgress progress = GroupProgress.startingAfter(TERMS, 0);
+      for (int row = 1; progress.lanes().resting().isEmpty(); row++) {
+        progress = failing(progress, cell(row, row), failure);
       }
       parked += progress.blocked().size();
-      notes.putAll(GroupNotes.edits(notes, "g" + group, progress));
+      List<KeyLane> largest = new ArrayList<>();
+      long big = Long.MAX_VALUE / 2;
+      for (long room = GroupNotes.laneRoom(notes, name);
+          room > KeyLane.BYTES + 8;
+          room -= KeyLane.BYTES + 8) {
+        var cursor = new DeliveryCursor(big, big, 1_000_000, big);
+        largest.add(new KeyLane(Bytes.ofLong(room), big, cursor, big + 1, big, true, null));
+      }
+      Lanes lanes = new Lanes(new LanePage(null, largest), Map.of(), Map.of());
+      notes.putAll(GroupNotes.edits(notes, name, progress.with(lanes)));
     }
 
     assertThat(parked).isGreaterThan(2000);
+    assertThat(notes.values()).allMatch(it -> it.value().length() < PartitionNote.MAX_BYTES - 128);
     assertThat(2 * notes.values().stream().mapToLong(note -> 128 + note.value().length()).sum())
         .isLessThan(DecisionContext.MAX_BYTES);
   }
 
-  /** Leases a batch and ends it at random. What is done leaves {@code open}. */
-  private static GroupProgress serve(
-      GroupProgress progress,
-      List<CellVersion> log,
-      List<CellVersion> open,
-      int maxAttempts,
-      Random random) {
-    Bytes row = progress.catchingUp().map(BlockedRow::row).orElse(null);
-    DeliveryCursor lane = progress.lane(row);
-    List<CellVersion> batch =
-        log.stream()
-            .filter(progress.inLane(row).and(cell -> cell.position() > lane.after()))
-            .limit(lane.oneAtATime(maxAttempts) ? 1 : 1 + random.nextInt(6))
+  @Test
+  void aBatchWritesNoMoreBesideThousandsOfRestingKeys() {
+    List<KeyLane> resting =
+        LongStream.rangeClosed(1, 9000)
+            .mapToObj(at ->
+                KeyLane.of(new KeyLane.Key(Bytes.ofLong(at), 0), DeliveryCursor.after(at - 1), at)
+                    .resting(99, false))
             .toList();
-    if (batch.isEmpty()) {
-      return progress.done(row, log.getLast().position());
-    }
-    for (CellVersion cell : batch) {
-      assertThat(open).contains(cell);
-      assertThat(batch)
-          .as("what is open before it in its row")
-          .containsAll(
-              open.stream()
-                  .filter(it -> it.key().equals(cell.key()) && it.position() <= cell.position())
-                  .toList());
-    }
-    Lease lease =
-        new Lease(
-            1, 1, 0, row, batch.getFirst().position(), batch.getLast().position(), batch.size());
-    GroupProgress leased = progress.with(progress.next().leased(lease, 0));
-    int index = random.nextInt(batch.size());
-    int luck = random.nextInt(4);
-    if (luck == 0) {
-      return leased.lapsed(
-          lease, 1, batch.getFirst(), maxAttempts, GroupProgress.MAX_BLOCKED_BYTES, 0);
-    }
-    if (luck == 1) {
-      open.removeAll(batch.subList(0, index));
-      return leased.failed(
-          lease,
-          batch.get(index),
-          new GroupProgress.Failure("", null, maxAttempts, GroupProgress.MAX_BLOCKED_BYTES, 0));
-    }
-    open.removeAll(batch);
-    return leased.done(row, lease.through());
+    GroupProgress progress =
+        GroupProgress.startingAfter(TERMS, 9000).with(Lanes.NONE.with(resting));
+    Map<String, PartitionNote> notes = GroupNotes.edits(Map.of(), "g", progress);
+
+    var edits = GroupNotes.edits(notes, "g", leasing(progress, cell(1, 9001)));
+    assertThat(edits.values().stream().mapToInt(it -> it.value().length()).sum()).isLessThan(500);
   }
 
-  private static GroupProgress freeOne(
-      GroupProgress progress, List<CellVersion> open, boolean replay) {
-    Optional<BlockedRow> dead =
-        progress.blocked().stream().filter(it -> it.parked() != null).findFirst();
-    dead.ifPresent(
-        it -> open.removeIf(cell -> !replay && cell.position() == it.parked().position()));
-    return dead.map(it -> progress.freeing(it::equals, replay)).orElse(progress);
+  private static GroupProgress.Failure failure(int maxAttempts, long room) {
+    return new GroupProgress.Failure("\u20ac".repeat(500), null, maxAttempts, room, 0);
   }
 
-  /** Takes it through its encoding, in notes that nothing has cached. */
-  private static GroupProgress stored(GroupProgress progress) {
-    Map<String, PartitionNote> notes = new HashMap<>(GroupNotes.edits(Map.of(), "g", progress));
-    notes.replaceAll((_, note) -> new PartitionNote(note.hold(), note.value()));
-    GroupProgress decoded = GroupNotes.progress(notes, "g", TokenRange.ALL).orElseThrow();
-    assertThat(decoded).isEqualTo(progress);
-    return decoded;
+  private static GroupProgress leasing(GroupProgress progress, CellVersion cell) {
+    long at = cell.position();
+    return progress.passing(
+        new BatchChoice.Pass(at, List.of(cell), List.of(), List.of()),
+        new Lease(at, 1, 99, at, at, 1, false, Map.of()));
+  }
+
+  private static GroupProgress failing(
+      GroupProgress progress, CellVersion cell, GroupProgress.Failure failure) {
+    GroupProgress leased = leasing(progress, cell);
+    return leased.failed(leased.lease(cell.position()).orElseThrow(), cell, failure);
   }
 
   private static CellVersion cell(int row, long position) {

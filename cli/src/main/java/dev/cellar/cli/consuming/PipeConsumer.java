@@ -40,7 +40,7 @@ final class PipeConsumer {
 
   private static final long IDLE_CHECK_MILLIS = 200;
 
-  @Option(names = "--threads", paramLabel = "N", description = "Partitions at a time. Default: 1.")
+  @Option(names = "--threads", paramLabel = "N", description = "Batches at a time. Default: 1.")
   int threads = 1;
 
   @Option(names = "--timeout", paramLabel = "SECONDS", description = "For each run. Default: 300.")

@@ -13,10 +13,12 @@ import dev.cellar.client.Json;
 import dev.cellar.client.Pages;
 import dev.cellar.client.Subscription;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
@@ -35,6 +37,8 @@ abstract class SubscriptionCommand extends ClientCommand {
           Map.entry("--all", Set.of("replay", "discard")),
           Map.entry("--key", Set.of("send")),
           Map.entry("--id", Set.of("send")),
+          Map.entry("--delay", Set.of("send")),
+          Map.entry("--unordered", Set.of("create")),
           Map.entry("--threads", Set.of("consume")),
           Map.entry("--timeout", Set.of("consume")),
           Map.entry("--until-idle", Set.of("consume")));
@@ -94,7 +98,7 @@ abstract class SubscriptionCommand extends ClientCommand {
         GroupInfo info = source.describe();
         confirmation.ask(
             "Delete %s, which has %d waiting and %d dead?"
-                .formatted(info.name(), info.lag() + info.held(), info.dead()));
+                .formatted(info.name(), info.lag() + info.held() + info.delayed(), info.dead()));
         source.delete();
         report(Map.of("deleted", info.name()), "Deleted " + info.name());
       }
@@ -135,24 +139,31 @@ abstract class SubscriptionCommand extends ClientCommand {
 
   private ObjectNode tree(GroupInfo info) {
     ObjectNode json = (ObjectNode) Json.from(info).tree();
-    if (!spec.name().equals("group")) {
-      json.remove(List.of("where", "previous"));
-    }
+    json.remove(isGroup() ? List.of("ordered", "delayed") : List.of("where", "previous"));
     return json.set(backlog(), json.remove("lag"));
+  }
+
+  private boolean isGroup() {
+    return spec.name().equals("group");
   }
 
   private void table(Iterable<GroupInfo> infos) {
     String backlog = backlog().toUpperCase(Locale.ROOT);
-    var table = terminal.table("NAME", "STATE", backlog, "OLDEST", "LEASED", "DEAD", "HELD");
+    String[] headings = {"NAME", "STATE", backlog, "OLDEST", "LEASED", "DEAD", "HELD", "DELAYED"};
+    int columns = headings.length - (isGroup() ? 1 : 0);
+    var table = terminal.table(Arrays.copyOf(headings, columns));
     for (GroupInfo info : infos) {
-      table.row(
-          info.name(),
-          info.paused() ? "paused" : info.stalledPartitions() > 0 ? "stalled" : "active",
-          info.lag() + (info.exact() ? "" : "+"),
-          info.lag() == 0 ? null : Math.round(info.lagSeconds()) + "s",
-          info.leased(),
-          info.dead(),
-          info.held());
+      @Nullable Object[] row = {
+        info.name(),
+        info.paused() ? "paused" : info.stalledPartitions() > 0 ? "stalled" : "active",
+        info.lag() + (info.exact() ? "" : "+"),
+        info.lag() == 0 ? null : Math.round(info.lagSeconds()) + "s",
+        info.leased(),
+        info.dead(),
+        info.held(),
+        info.delayed()
+      };
+      table.row(Arrays.copyOf(row, columns));
     }
     table.print();
   }

@@ -29,16 +29,21 @@ public final class VerbHelp {
   private static final Map<String, Verb> OWN =
       Map.of(
           "group create",
-              new Verb(" --from WHEN", "Create a %s, unless it exists with the same settings."),
-          "group rewind", new Verb(" --from WHEN", "Move a %s back or forward."),
-          "queue create", new Verb("", "Create a %s, unless it exists with the same settings."),
+          new Verb(" --from WHEN", "Create a %s, unless it exists with the same settings."),
+          "group rewind",
+          new Verb(" --from WHEN", "Move a %s back or forward."),
+          "queue create",
+          new Verb("", "Create a %s, unless it exists with the same settings."),
           "queue send",
-              new Verb(
-                  " [JSON|-]",
-                  "Send a message to a %s. With - or no JSON, it is read from standard input."),
-          "queue consume", new Verb(" [-- COMMAND...]", "Pipe a %s's messages to a command."));
+          new Verb(
+              " [JSON|-]",
+              "Send a message to a %s. With - or no JSON, it is read from standard input."),
+          "queue erase",
+          new Verb(" KEY", "Erase a key's messages from a %s for good, dead letters included."),
+          "queue consume",
+          new Verb(" [-- COMMAND...]", "Pipe a %s's messages to a command."));
 
-  private static final Set<String> ASKING = Set.of("delete", "discard", "rewind");
+  private static final Set<String> ASKING = Set.of("delete", "discard", "rewind", "erase");
 
   private VerbHelp() {}
 

@@ -100,7 +100,7 @@ record Eraser(long datastore, KeyRange rows, CellKey name, RequestId id) {
    */
   private boolean begin(DecisionContext context, boolean inParts) {
     RequestId begun = new RequestId("begun " + id.text(), id.lifetime());
-    if (!isUsers(context) || finished(context)) {
+    if (!(isUsers(context) || DatastoreNames.isQueue(name(context))) || finished(context)) {
       return true;
     }
     if (locked(context.state())) {
@@ -191,7 +191,11 @@ record Eraser(long datastore, KeyRange rows, CellKey name, RequestId id) {
   }
 
   private boolean isUsers(DecisionContext context) {
-    return DatastoreNames.isUserName(context.state().datastore(datastore).definition().name());
+    return DatastoreNames.isUserName(name(context));
+  }
+
+  private String name(DecisionContext context) {
+    return context.state().datastore(datastore).definition().name();
   }
 
   private void record(DecisionContext context, CellKey erased) {

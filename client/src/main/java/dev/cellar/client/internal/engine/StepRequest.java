@@ -28,7 +28,8 @@ public sealed interface StepRequest {
   }
 
   /** A message for a queue. */
-  record Send(String queue, @Nullable String key, Json body) implements StepRequest {
+  record Send(String queue, @Nullable String key, Json body, @Nullable String delay)
+      implements StepRequest {
     @Override
     public boolean writes() {
       return true;
@@ -36,7 +37,11 @@ public sealed interface StepRequest {
 
     @Override
     public void writeTo(RequestWriter out) {
-      out.open('{').field("op", "send").field("queue", queue).field("key", key);
+      out.open('{')
+          .field("op", "send")
+          .field("queue", queue)
+          .field("key", key)
+          .field("delay", delay);
       out.field("body", body).close('}');
     }
   }
