@@ -178,6 +178,56 @@ class PurgingTest extends RetainingCluster {
     assertThat(history("new")).containsExactly(1L);
   }
 
+  @Test
+  void keepForDropsAVersionOnceItsSuccessorIsOldAndThenOldTombstones() {
+    cluster.create(name, "{\"partitions\":1,\"keepFor\":\"10h\"}");
+    write("ann", "1", "");
+    put("gone:1", "quiet:1");
+    passSeconds(8 * 3600);
+    long second = write("ann", "2", "");
+    http.delete(cell("gone")).ok();
+    passSeconds(8 * 3600);
+    long third = write("ann", "3", "");
+    move("ann");
+    assertThat(history("ann")).containsExactly(3L, 2L, 1L);
+
+    passSeconds(4 * 3600);
+    eventually().until(() -> stored(name).stream().filter(it -> !it.deleted()).count() == 3);
+    eventually().until(() -> history("gone").isEmpty() && history("ann").size() == 2);
+    assertThat(history("quiet")).containsExactly(1L);
+    String rows = "/v1/datastores/" + name + "/rows";
+    for (String path : List.of(cell("ann"), cell("gone"), rows)) {
+      http.get(path + "?asOf=" + Times.format(second - 1)).problem(410, "purged");
+    }
+    assertThat(http.get(cell("quiet") + "?asOf=" + Times.format(second)).status()).isEqualTo(200);
+    put("gone:again");
+    assertThat(history("gone")).containsExactly(3L);
+    http.get(cell("gone") + "?asOf=" + Times.format(third)).problem(404, "cell-not-found");
+    assertThat(http.list(rows + "?asOf=" + Times.format(third - 1), "cells")).hasSize(2);
+
+    passSeconds(7 * 3600);
+    eventually().until(() -> history("ann").equals(List.of(3L)));
+  }
+
+  @Test
+  void keepForWaitsForAGroupAndCanBeChanged() {
+    create(1);
+    Poller group = Poller.group(http, name, "{\"from\":\"start\",\"previous\":true}");
+    put("ann:1", "ann:2");
+    String path = "/v1/datastores/" + name;
+    assertThat(http.patch(path, "{\"keepFor\":\"1h\"}").ok().json().get("keepFor").asText())
+        .isEqualTo("1h");
+    http.patch(path, "{\"keepFor\":\"0s\"}").problem(400, "bad-request");
+    group.ack(group.next(",\"max\":1")).ok();
+    passSeconds(7200);
+    eventually().until(() -> parts(name).getFirst().notes().containsKey("ageing"));
+
+    Poller.Leased batch = group.next();
+    assertThat(batch.changes().getFirst().get("previous").asText()).isEqualTo("ann:1");
+    group.ack(batch).ok();
+    eventually().until(() -> history("ann").equals(List.of(2L)));
+  }
+
   /** At the least rate, these would take five minutes if writes earned nothing. */
   @Test
   void purgingKeepsUpWithWritesWhateverTheRate() {

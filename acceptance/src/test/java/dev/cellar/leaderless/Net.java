@@ -101,7 +101,7 @@ public final class Net implements AutoCloseable {
                 0,
                 DatastoreDescriptor.State.READY,
                 1,
-                new DatastoreSettings(Partitioning.HASH, 4, null, 0, 0, 0, quorum),
+                new DatastoreSettings(Partitioning.HASH, 4, null, 0, 0, 0, 0, quorum),
                 Map.of(),
                 List.of()))
         .done();

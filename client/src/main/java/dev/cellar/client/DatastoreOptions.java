@@ -43,6 +43,11 @@ public final class DatastoreOptions {
     return set("keepVersions", versions);
   }
 
+  /** How long to keep a version once it has been replaced, such as {@code 7d}; null for ever. */
+  public DatastoreOptions keepFor(@Nullable String duration) {
+    return set("keepFor", duration);
+  }
+
   /** No leader: {@code n} replicas, of which a read needs {@code r} and a write {@code w}. */
   public DatastoreOptions leaderless(int n, int r, int w) {
     return set("mode", "leaderless").set("n", n).set("r", r).set("w", w);

@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
 public record DatastoreRoutes(DatastoreService datastores, LeaderlessNode ring) {
   private static final String ONE = " /v1/datastores/{datastore}";
   private static final Set<String> CHANGEABLE =
-      Set.of("splitSize", "ttl", "keepVersions", "r", "w");
+      Set.of("splitSize", "ttl", "keepVersions", "keepFor", "r", "w");
 
   /** They would take versions away behind the back of a table's stream. */
   private static final Set<String> NOT_FOR_TABLES = Set.of("ttl", "keepVersions");
@@ -207,6 +207,7 @@ public record DatastoreRoutes(DatastoreService datastores, LeaderlessNode ring) 
         "splitSize",
         "ttl",
         "keepVersions",
+        "keepFor",
         "mode",
         "n",
         "r",
@@ -235,6 +236,7 @@ public record DatastoreRoutes(DatastoreService datastores, LeaderlessNode ring) 
             fields.has("keepVersions")
                 ? count(fields, "keepVersions", Integer.MAX_VALUE, 0)
                 : base.keepVersions(),
+            fields.has("keepFor") ? keepFor(fields) : base.keepForMicros(),
             quorum);
     if (merged.partitioning() == Partitioning.LOOKUP) {
       merged.requireLeader("lookup partitioning");
@@ -242,7 +244,18 @@ public record DatastoreRoutes(DatastoreService datastores, LeaderlessNode ring) 
     if (merged.splitBytes() != 0) {
       merged.requireLeader("splitting partitions");
     }
+    if (merged.keepForMicros() != 0) {
+      merged.requireLeader("keepFor");
+    }
     return merged;
+  }
+
+  private static long keepFor(JsonFields fields) {
+    Optional<Long> micros = fields.duration("keepFor");
+    if (micros.equals(Optional.of(0L))) {
+      throw ProblemException.badRequest("keepFor must be above zero; null keeps all history");
+    }
+    return micros.orElse(0L);
   }
 
   private static ObjectNode describe(DatastoreSettings settings) {
@@ -262,7 +275,12 @@ public record DatastoreRoutes(DatastoreService datastores, LeaderlessNode ring) 
                 settings.ttlMicros() == 0 ? null : Units.DURATION.format(settings.ttlMicros()))
             .put(
                 "keepVersions",
-                settings.keepVersions() == 0 ? null : Integer.valueOf(settings.keepVersions()));
+                settings.keepVersions() == 0 ? null : Integer.valueOf(settings.keepVersions()))
+            .put(
+                "keepFor",
+                settings.keepForMicros() == 0
+                    ? null
+                    : Units.DURATION.format(settings.keepForMicros()));
     return quorum == null
         ? json
         : json.put("n", quorum.n()).put("r", quorum.r()).put("w", quorum.w());

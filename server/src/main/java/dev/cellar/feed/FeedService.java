@@ -48,6 +48,8 @@ public final class FeedService implements AutoCloseable {
   public static void serve(ShardHost shard) {
     shard.serve(ReadFeed.class, ReadFeed::run);
     shard.serve(AwaitFeed.class, AwaitFeed::run);
+    shard.serve(ReadPartition.class, ReadPartition::run);
+    shard.serve(ListLineages.class, ListLineages::run);
   }
 
   /** The pauses of a long poll whose calls to a shard fail. They stay well under an election. */

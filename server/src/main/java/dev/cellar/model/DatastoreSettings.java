@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param splitBytes a partition splits when it passes this size; 0 for never
  * @param ttlMicros the lifetime of a write that names none; 0 for no limit
  * @param keepVersions how many versions of a cell purging leaves; 0 for all
+ * @param keepForMicros how long purging leaves a replaced version or a tombstone; 0 for ever
  * @param quorum null in leader mode. A leaderless datastore has no partitions on any shard.
  */
 public record DatastoreSettings(
@@ -22,6 +23,7 @@ public record DatastoreSettings(
     long splitBytes,
     long ttlMicros,
     int keepVersions,
+    long keepForMicros,
     @Nullable Quorum quorum) {
   public static final long DEFAULT_SPLIT_BYTES = 1L << 30;
 
@@ -37,7 +39,7 @@ public record DatastoreSettings(
       long splitBytes,
       long ttlMicros,
       int keepVersions) {
-    this(partitioning, partitions, shardKeyDelimiter, splitBytes, ttlMicros, keepVersions, null);
+    this(partitioning, partitions, shardKeyDelimiter, splitBytes, ttlMicros, keepVersions, 0, null);
   }
 
   public static DatastoreSettings of(Partitioning partitioning, int partitions) {
@@ -46,12 +48,38 @@ public record DatastoreSettings(
 
   public DatastoreSettings withPartitions(int count) {
     return new DatastoreSettings(
-        partitioning, count, shardKeyDelimiter, splitBytes, ttlMicros, keepVersions, quorum);
+        partitioning,
+        count,
+        shardKeyDelimiter,
+        splitBytes,
+        ttlMicros,
+        keepVersions,
+        keepForMicros,
+        quorum);
+  }
+
+  public DatastoreSettings withKeepFor(long micros) {
+    return new DatastoreSettings(
+        partitioning,
+        partitions,
+        shardKeyDelimiter,
+        splitBytes,
+        ttlMicros,
+        keepVersions,
+        micros,
+        quorum);
   }
 
   public DatastoreSettings withQuorum(Quorum changed) {
     return new DatastoreSettings(
-        partitioning, partitions, shardKeyDelimiter, splitBytes, ttlMicros, keepVersions, changed);
+        partitioning,
+        partitions,
+        shardKeyDelimiter,
+        splitBytes,
+        ttlMicros,
+        keepVersions,
+        keepForMicros,
+        changed);
   }
 
   public boolean leaderless() {

@@ -17,7 +17,9 @@ public record Lifetime(long expires, Source source) {
     DATASTORE,
     WRITE,
     /** The version is the tombstone of an erasure. */
-    ERASURE;
+    ERASURE,
+    /** The version is the tombstone of an item whose own attribute said that its time was up. */
+    ITEM_TTL;
 
     private static final Source[] ALL = values();
 

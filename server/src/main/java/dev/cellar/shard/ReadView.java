@@ -368,6 +368,10 @@ public final class ReadView {
   /** Refuses to call a cell absent at a past time if its versions of then may have been trimmed. */
   public void checkNotTrimmed(CellReader reader, CellKey key, long asOf) throws SQLException {
     long datastore = reader.table().datastore();
+    PartitionState latest = store.state().partitionAt(datastore, key.token());
+    if (latest != null && ListingHolds.of(latest).purged().aged() > asOf) {
+      throw new ProblemException(ErrorCode.PURGED, "keepFor has purged the versions of that time");
+    }
     if (owner(datastore, key.token()).notes().containsKey(Trimming.NOTE)
         && reader.oldest(key, Long.MAX_VALUE, 1).stream()
             .anyMatch(first -> first.version() > 1 && first.time() > asOf)) {

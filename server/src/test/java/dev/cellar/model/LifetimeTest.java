@@ -48,5 +48,6 @@ class LifetimeTest {
     assertThat(Lifetime.Source.ofCode(1)).isEqualTo(Lifetime.Source.DATASTORE);
     assertThat(Lifetime.Source.ofCode(2)).isEqualTo(Lifetime.Source.WRITE);
     assertThat(Lifetime.Source.ofCode(3)).isEqualTo(Lifetime.Source.ERASURE);
+    assertThat(Lifetime.Source.ofCode(4)).isEqualTo(Lifetime.Source.ITEM_TTL);
   }
 }

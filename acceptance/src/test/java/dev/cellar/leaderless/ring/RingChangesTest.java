@@ -103,7 +103,7 @@ class RingChangesTest {
   private List<String> newcomers() {
     RingState ring = RingState.of(catalog).orElseThrow();
     DatastoreSettings settings =
-        new DatastoreSettings(Partitioning.HASH, 64, null, 0, 0, 0, Quorum.majorityOf(3));
+        new DatastoreSettings(Partitioning.HASH, 64, null, 0, 0, 0, 0, Quorum.majorityOf(3));
     DatastoreDescriptor wide =
         new DatastoreDescriptor(
             1, "wide", 0, DatastoreDescriptor.State.READY, 1, settings, Map.of(), List.of());

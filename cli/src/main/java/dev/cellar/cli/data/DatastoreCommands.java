@@ -66,6 +66,13 @@ public final class DatastoreCommands {
     @Nullable Integer keepVersions;
 
     @Option(
+        names = "--keep-for",
+        paramLabel = "DURATION",
+        description =
+            "How long to keep replaced versions and deletes, such as 7d. Default: for ever.")
+    @Nullable String keepFor;
+
+    @Option(
         names = "--mode",
         paramLabel = "MODE",
         description =
@@ -99,6 +106,7 @@ public final class DatastoreCommands {
       settings.put("splitSize", splitSize);
       settings.put("ttl", ttl);
       settings.put("keepVersions", keepVersions);
+      settings.put("keepFor", keepFor);
       settings.put("mode", mode);
       settings.put("n", n);
       settings.put("r", r);
@@ -135,12 +143,17 @@ public final class DatastoreCommands {
             info.partitions(),
             info.shardKeyDelimiter() == null ? null : CellOutput.quote(info.shardKeyDelimiter()),
             info.ttl(),
-            info.keepVersions() == null ? "all" : info.keepVersions(),
+            kept(info),
             Units.sizeIfKnown(info.bytes()),
             mode(info));
       }
       table.print();
       return 0;
+    }
+
+    private static String kept(DatastoreInfo info) {
+      String versions = Objects.toString(info.keepVersions(), "all");
+      return info.keepFor() == null ? versions : versions + " for " + info.keepFor();
     }
 
     static String mode(DatastoreInfo info) {

@@ -55,6 +55,9 @@ public record ExportMark(
             .ttl(info.ttl())
             .keepVersions(info.keepVersions())
             .set("mode", info.mode());
+    if (info.keepFor() != null) {
+      options = options.keepFor(info.keepFor());
+    }
     if (info.leaderless()) {
       options =
           options

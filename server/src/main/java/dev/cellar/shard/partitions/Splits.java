@@ -2,6 +2,7 @@ package dev.cellar.shard.partitions;
 
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
+import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.catalog.Split;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellKey;
@@ -114,6 +115,11 @@ public final class Splits {
       }
       if (!part.settled() || !part.range().canSplitAt(split.at())) {
         throw ProblemException.refused("partition " + part.id() + " cannot be split there now");
+      }
+      if (DatastoreNames.isUserName(
+          context.state().datastore(split.datastore()).definition().name())) {
+        context.advanceClock(context.nextPosition()); // So that no two splits share a position.
+        part = Lineage.ending(part, context.now());
       }
       long bytes = Math.min(lowerBytes, part.extent().bytes());
       PartitionState lower =

@@ -105,7 +105,8 @@ final class HoldLimit {
 
   Measure measure(ReadView view, long datastore, Function<PartitionState, Expiry> of) {
     DatastoreState state = view.state().datastore(datastore);
-    int keep = state.definition().settings().keepVersions();
+    Trimming trimming = Trimming.byCount(state.definition().settings());
+    int keep = trimming.keep();
     long oldest = view.now();
     long bytes = 0;
     int rows = 0;
@@ -115,7 +116,7 @@ final class HoldLimit {
       bytes += of.apply(partition).expiredBytes(horizon, view.now());
       if (keep > 0 || state.isIndex()) {
         Overwrites counted = overwrites.computeIfAbsent(partition.id(), _ -> new Overwrites());
-        counted.startAt(Math.max(horizon, Trimming.position(partition, keep)));
+        counted.startAt(Math.max(horizon, trimming.position(partition)));
         if (state.isIndex()) {
           counted.grownTo(partition.extent().bytes(), view.now());
         } else if (rows < ROUND_ROWS) {

@@ -38,17 +38,30 @@ public record ListingHolds(Purged purged, List<Hold> holds) {
     }
   }
 
-  /** Versions may be gone that were replaced by one time, or had expired by another. */
-  public record Purged(long replaced, long expired) {
+  /**
+   * Versions may be gone that were replaced by one time, or had expired by another.
+   *
+   * @param aged whole cells may be gone that were deleted by this time, under {@code keepFor}
+   */
+  public record Purged(long replaced, long expired, long aged) {
     public static final Purged NOTHING = new Purged(0, 0);
 
-    public Purged and(Purged other) {
-      return new Purged(Math.max(replaced, other.replaced), Math.max(expired, other.expired));
+    public Purged(long replaced, long expired) {
+      this(replaced, expired, 0);
     }
 
-    /** At a named time, trimming is noticed cell by cell instead. */
+    public Purged and(Purged other) {
+      return new Purged(
+          Math.max(replaced, other.replaced),
+          Math.max(expired, other.expired),
+          Math.max(aged, other.aged));
+    }
+
+    /** At a named time, {@code keepVersions} is noticed cell by cell instead. */
     public boolean spares(Snapshot snapshot) {
-      return expired <= snapshot.now() && (snapshot.named() || replaced <= snapshot.time());
+      return expired <= snapshot.now()
+          && aged <= snapshot.time()
+          && (snapshot.named() || replaced <= snapshot.time());
     }
   }
 
@@ -78,7 +91,8 @@ public record ListingHolds(Purged purged, List<Hold> holds) {
   /** Records a purge that is about to be emitted. False if a hold forbids it. */
   public static boolean passing(DecisionContext context, long datastore, long id, Purged more) {
     PartitionState partition = context.state().partition(datastore, id).orElseThrow();
-    if (Math.max(more.replaced, more.expired) > horizon(partition, context.now())) {
+    if (Math.max(Math.max(more.replaced, more.aged), more.expired)
+        > horizon(partition, context.now())) {
       return false;
     }
     ListingHolds old = of(partition);

@@ -6,7 +6,6 @@ import dev.cellar.catalog.Warning;
 import dev.cellar.shard.ShardHost;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.retention.PurgeStep.Progress;
-import dev.cellar.shard.state.DatastoreDefinition;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
@@ -22,6 +21,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -121,7 +121,7 @@ public final class Purger implements AutoCloseable {
       for (PartitionState partition : state.parts()) {
         if (partition.settled()) {
 
-          concerns.addAll(holds(state.definition(), partition, replica.state().clock()));
+          concerns.addAll(holds(state, partition, replica.state().clock()));
         }
       }
       Progress progress = stopped ? Progress.NONE : step(replica, state);
@@ -181,11 +181,13 @@ public final class Purger implements AutoCloseable {
 
   /** Leaves a datastore alone for as long as it can have no work. */
   private void rest(DatastoreState state, long now) {
-    if (Trimming.finished(state) && !Expiry.hasWork(state, now, this::expiryOf)) {
+    if (!Expiry.hasWork(state, now, this::expiryOf)) {
       long until =
-          state.parts().stream()
-              .filter(PartitionState::settled)
-              .mapToLong(it -> expiryOf(it).restsUntil())
+          LongStream.concat(
+                  Trimming.of(state).stream().mapToLong(rule -> rule.restsUntil(state)),
+                  state.parts().stream()
+                      .filter(PartitionState::settled)
+                      .mapToLong(it -> expiryOf(it).restsUntil()))
               .min()
               .orElse(Long.MAX_VALUE);
       dueAt.compute(state.definition().id(), (_, _) -> until == Long.MAX_VALUE ? null : until);
@@ -205,7 +207,10 @@ public final class Purger implements AutoCloseable {
 
   private Progress step(ShardReplica replica, DatastoreState state) {
     long start = nanoTime();
-    Progress trimmed = Trimming.step(replica, state);
+    Progress trimmed =
+        Trimming.of(state).stream()
+            .map(rule -> rule.step(replica, state))
+            .reduce(Progress.NONE, Progress::plus);
     Progress expired = Expiry.step(replica, state, this::expiryOf);
     long end = nanoTime();
     // The other datastores take their turns too before this one's next.
@@ -219,7 +224,8 @@ public final class Purger implements AutoCloseable {
 
   /** For how long a datastore has had something to look at while purging is stopped. */
   private long waited(DatastoreState state, long now) {
-    return Trimming.hasWork(state, now) || Expiry.hasWork(state, now, this::expiryOf)
+    return Trimming.of(state).stream().anyMatch(rule -> rule.hasWork(state, now))
+            || Expiry.hasWork(state, now, this::expiryOf)
         ? now - waitingSince.computeIfAbsent(state.definition().id(), _ -> now)
         : 0;
   }
@@ -243,12 +249,12 @@ public final class Purger implements AutoCloseable {
   }
 
   /** The holds that keep something in the partition from being purged. */
-  private List<Concern> holds(DatastoreDefinition definition, PartitionState partition, long now) {
+  private List<Concern> holds(DatastoreState state, PartitionState partition, long now) {
     long lowest = partition.lowestHold();
-    boolean trims = definition.settings().keepVersions() > 0;
+
     boolean held =
         expiryOf(partition).held(partition)
-            || (trims && lowest < partition.extent().lastPosition());
+            || Trimming.of(state).stream().anyMatch(rule -> rule.held(partition, now));
     if (!held && !expiryOf(partition).heldAsPrevious(partition, now)) {
       return List.of();
     }
@@ -256,7 +262,7 @@ public final class Purger implements AutoCloseable {
     return partition.notes().entrySet().stream()
         .filter(note -> note.getValue().hold() == hold)
         .map(note -> note.getKey().replaceFirst("^([^/]*)/([^/]*).*", "$1 $2"))
-        .map(holder -> "purging of %s waits for %s".formatted(definition.name(), holder))
+        .map(holder -> "purging of %s waits for %s".formatted(state.definition().name(), holder))
         .map(detail -> new Concern(new Warning("purge-held", detail), partition.id(), hold))
         .toList();
   }

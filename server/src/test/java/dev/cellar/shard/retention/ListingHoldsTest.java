@@ -92,7 +92,7 @@ class ListingHoldsTest {
 
   @Test
   void overwritesCountTowardsTheBoundAndNewCellsDoNot() {
-    var keepOne = new DatastoreSettings(Partitioning.RANGE, 1, null, 1L << 30, 0, 1, null);
+    var keepOne = new DatastoreSettings(Partitioning.RANGE, 1, null, 1L << 30, 0, 1);
     commit(context ->
         context.emit(new Effect.Define(new DatastoreDefinition(Rig.DATASTORE, "t", 2, keepOne))));
     long start = now();
