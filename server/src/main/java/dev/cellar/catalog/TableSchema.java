@@ -50,8 +50,30 @@ public record TableSchema(
     KEYS_ONLY
   }
 
-  /** A stream, with its times in microseconds. {@code disabled} is 0 while it is enabled. */
-  public record StreamSpec(StreamView view, long enabled, long disabled) {}
+  /**
+   * A stream, with its times in microseconds.
+   *
+   * @param disabled 0 while it is enabled
+   * @param before the table's stream before this one, if that could still be read then
+   */
+  public record StreamSpec(
+      StreamView view, long enabled, long disabled, @Nullable StreamSpec before) {
+    public StreamSpec(StreamView view, long enabled, long disabled) {
+      this(view, enabled, disabled, null);
+    }
+
+    /** Whether it is enabled, or was disabled after a time. */
+    public boolean lastedBeyond(long time) {
+      return disabled == 0 || disabled > time;
+    }
+
+    /** It and the earlier ones, without those that were disabled by a time. */
+    public @Nullable StreamSpec since(long time) {
+      return lastedBeyond(time)
+          ? new StreamSpec(view, enabled, disabled, before == null ? null : before.since(time))
+          : null;
+    }
+  }
 
   public static boolean isTable(DatastoreDescriptor datastore) {
     return datastore.attachments().containsKey(ATTACHMENT);

@@ -32,6 +32,9 @@ public final class DynamoFront {
     all.addAll(new QueryOperations(cells.router()).operations());
     all.forEach(
         operation -> operations.put(operation.target(), TableEvents.audited(operation, trail)));
+    all.addAll(new StreamOperations(cells.router(), clock).operations());
+    all.addAll(TimeToLive.operations());
+    all.forEach(operation -> operations.put(operation.target(), operation));
   }
 
   public Route route() {

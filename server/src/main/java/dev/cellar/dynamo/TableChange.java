@@ -7,7 +7,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.cellar.catalog.TableSchema;
 import dev.cellar.catalog.TableSchema.Billing;
-import dev.cellar.catalog.TableSchema.StreamSpec;
 import dev.cellar.catalog.TableSchema.Units;
 import dev.cellar.dynamo.TableParameters.BillingMode;
 import dev.cellar.dynamo.TableParameters.Declared;
@@ -119,7 +118,9 @@ record TableChange(
     if (deletionProtected != null) {
       schema = schema.withDeletionProtection(deletionProtected);
     }
-    return stream == null ? schema : schema.withStream(stream(table, stream, now));
+    return stream == null
+        ? schema
+        : schema.withStream(new StreamSwitch(stream.view(), now).applyTo(table));
   }
 
   /** The index to add, if any. */
@@ -196,21 +197,6 @@ record TableChange(
         && deleted == null
         && stream == null
         && deletionProtected == null;
-  }
-
-  private static StreamSpec stream(Table table, StreamChoice choice, long now) {
-    StreamSpec present = table.schema().stream();
-    boolean enabled = present != null && present.disabled() == 0;
-    if (choice.view() != null) {
-      if (enabled) {
-        throw validation("Table already has an enabled stream: TableName: " + table.name());
-      }
-      return new StreamSpec(choice.view(), now, 0);
-    }
-    if (present == null || !enabled) {
-      throw validation("Table has no enabled stream: TableName: " + table.name());
-    }
-    return new StreamSpec(present.view(), present.enabled(), now);
   }
 
   private static DynamoException noIndex(String name, Table table) {

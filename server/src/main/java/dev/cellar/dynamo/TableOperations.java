@@ -62,7 +62,8 @@ record TableOperations(ShardRouter router, NodeClock clock) {
     String region = signed.find() ? signed.group(1) : "us-east-1";
     NewTable wanted = NewTable.read(call.input(), region, clock.micros());
     String name = call.covered(wanted.name());
-    DatastoreSettings settings = DatastoreSettings.of(Partitioning.HASH, 0);
+    DatastoreSettings settings =
+        DatastoreSettings.of(Partitioning.HASH, 0).withKeepFor(TableStream.KEPT_MICROS);
     List<CreateDatastore> indexes =
         wanted.indexes().entrySet().stream()
             .map(it ->
@@ -101,7 +102,8 @@ record TableOperations(ShardRouter router, NodeClock clock) {
     TableChange change = TableChange.read(call.input());
     Table before = call.freshTable(name);
     ItemIndex added = change.newIndex(before);
-    Table after = call.tables().alter(before, it -> change.applyTo(it, clock.micros()));
+    long now = change.stream() == null ? clock.micros() : StreamSwitch.moment(router, before);
+    Table after = call.tables().alter(before, it -> change.applyTo(it, now));
     IndexService indexes = new IndexService(router);
     if (added != null) {
       indexes.create(

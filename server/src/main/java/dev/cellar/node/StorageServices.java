@@ -12,6 +12,7 @@ import dev.cellar.cluster.control.OperatorCommands;
 import dev.cellar.cluster.control.Orchestrator;
 import dev.cellar.consumer.GroupHost;
 import dev.cellar.datastore.DatastoreController;
+import dev.cellar.dynamo.TtlSweeper;
 import dev.cellar.feed.FeedService;
 import dev.cellar.metrics.MonitoredNode;
 import dev.cellar.query.QueryService;
@@ -48,6 +49,7 @@ final class StorageServices {
   private final Orchestrator orchestrator;
   private final PartitionMover mover;
   final Purger purger;
+  private final Loop itemExpiry;
   final MapReconciler reconciler;
 
   StorageServices(
@@ -82,6 +84,7 @@ final class StorageServices {
     mover = closer.add(new PartitionMover(shard, directory, stamp.address()));
     reconciler = closer.add(new MapReconciler(catalog, shard, directory, clock));
     purger = closer.add(new Purger(shard, directory, clock));
+    itemExpiry = closer.add(TtlSweeper.loop(shard, directory, clock));
     closer.add(new BackupHost(catalog, shard, directory, clock, wiring.backupTimeout())).start();
     VoterChanges.serve(rpc, raft, directory);
     OperatorCommands.serve(orchestrator);
@@ -92,6 +95,7 @@ final class StorageServices {
   void start() {
     shard.start();
     purger.start();
+    itemExpiry.start();
     groups.start();
     queues.start();
     catalog.start();

@@ -52,7 +52,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
     patch:
       operationId: updateDatastore
-      summary: Change splitSize, ttl, keepVersions, r or w; null restores the default
+      summary: Change splitSize, ttl, keepVersions, keepFor, r or w; null restores the default
       description: A new ttl covers later writes only.
       requestBody: {$ref: "#/components/requestBodies/DatastoreSettings"}
       responses:
@@ -1754,6 +1754,7 @@ components:
         splitSize: {type: [string, integer, "null"], default: 1GiB, description: "A size, or off"}
         ttl: {type: [string, "null"], description: For writes that give none}
         keepVersions: {type: [integer, "null"], minimum: 1, description: By default all are kept}
+        keepFor: {type: [string, "null"], description: "How long a replaced version or a tombstone stays, such as 7d. By default for ever; leader mode only."}
         mode: {enum: [leader, leaderless], default: leader}
         n: {type: integer, minimum: 1, maximum: 9, default: 3, description: Replicas of a leaderless datastore}
         r: {type: [integer, "null"], minimum: 1, description: Replicas that a read needs; a majority of n by default}
