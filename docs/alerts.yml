@@ -46,6 +46,22 @@ groups:
         annotations:
           summary: Moves keep being aborted, or an abort cannot finish. cellar events says why.
 
+  - name: cellar-backups
+    rules:
+      # This suits --every 5m. Allow for the time that a full copy of your data takes.
+      - alert: CellarBackupIsOld
+        expr: min by (job) (cellar_backup_age_seconds) > 3600
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: The last good backup is over an hour old. See CellarBackupIsOld in the runbook.
+      - alert: CellarHasNoBackup
+        expr: max by (job) (cellar_cluster_healthy) unless on (job) cellar_backup_age_seconds
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: The cluster has never been backed up. See CellarBackupIsOld in the runbook.
+
   - name: cellar-nodes
     rules:
       - alert: CellarNodeDown

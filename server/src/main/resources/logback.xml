@@ -14,6 +14,7 @@
   <logger name="io.vertx.core.net.impl" level="OFF"/>
   <logger name="com.zaxxer.hikari" level="OFF"/>
   <logger name="org.mariadb.jdbc" level="OFF"/>
+  <logger name="software.amazon.awssdk" level="OFF"/>
 
   <root level="ERROR">
     <appender-ref ref="stderr"/>

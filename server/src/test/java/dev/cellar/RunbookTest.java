@@ -13,7 +13,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** The runbook and the source must name the same warnings. */
+/** The runbook and the source must name the same warnings. Any other entry is an alert's. */
 class RunbookTest {
   private static final Path ROOT = Path.of(System.getProperty("cellar.root"));
 
@@ -22,7 +22,9 @@ class RunbookTest {
     String runbook = Files.readString(ROOT.resolve("docs/runbook.md"));
     Set<String> codes = codesInSource();
     assertThat(codes).contains("no-leader", "clock-skew");
-    assertThat(found("(?m)^## (.*)", runbook)).containsExactlyInAnyOrderElementsOf(codes);
+    List<String> entries = new ArrayList<>(found("(?m)^## (.*)", runbook));
+    entries.removeAll(found("- alert: (.*)", Files.readString(ROOT.resolve("docs/alerts.yml"))));
+    assertThat(entries).containsExactlyInAnyOrderElementsOf(codes);
     assertThat(found("]\\(#(.*?)\\)", runbook.substring(0, runbook.indexOf("\n## "))))
         .as("the table of urgencies")
         .containsExactlyInAnyOrderElementsOf(codes);

@@ -65,7 +65,10 @@ class MainTest {
           put d r c 1 --ttl soon         | 1 | ttl must be a duration
           scan d --limit 0               | 1 | --limit must be at least 1
           import d no-such.csv --key id  | 1 | no-such.csv: no such file
-          backup s3://bucket/x           | 2 | looks like a URL
+          backup s3://key:secret@b/x     | 2 | takes only a bucket
+          backup s3://bucket/a/../b      | 2 | a prefix cannot have
+          backup x --every often         | 2 | --every must be a duration
+          backup x --keep 0d             | 2 | --keep must be longer than 0
           backup me@host:/backups        | 2 | looks like a URL
           restore file:///backups        | 2 | looks like a URL
           import d s3://bucket/x.csv     | 1 | looks like a URL

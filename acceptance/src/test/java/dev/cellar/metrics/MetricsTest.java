@@ -10,7 +10,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import dev.cellar.http.meters.RecentTraffic;
 import dev.cellar.node.NodeOptions;
+import dev.cellar.testkit.CommandResult;
 import dev.cellar.testkit.DatabaseServer;
+import dev.cellar.testkit.Folders;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.testkit.Parking;
@@ -59,6 +61,8 @@ class MetricsTest {
     http.post("/v1/queues/q/messages", "1").ok();
     List.of("a", "b", "c").forEach(row -> http.put(Http.cell("fed", row, "c"), "{\"f\":1}").ok());
     Parking.failOne(http, "/v1/datastores/fed/groups/g", "no");
+    CommandResult.cellar("backup", Folders.temporary("backup").toString(), "--url", CLUSTER.url())
+        .ok();
     eventually().until(() -> ofCatalogLeader().value("cellar_index_lag_seconds", "index=i") >= 0);
   }
 

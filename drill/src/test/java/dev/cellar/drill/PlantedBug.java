@@ -38,7 +38,7 @@ enum PlantedBug {
       "segment.force(false);",
       ""),
   /** A backup's files of cells are never fsynced. */
-  UNSYNCED_BACKUP("backup/CellFile", "channel.force(true);", ""),
+  UNSYNCED_BACKUP("backup/FolderStore", "channel.force(true);", ""),
   /** Now and then a write is acknowledged and not made. */
   LOST_WRITES(
       "shard/cells/CellDecision",

@@ -10,9 +10,6 @@ import dev.cellar.catalog.UniqueConstraint;
 import dev.cellar.consumer.RestoredGroups;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.TokenRange;
-import dev.cellar.util.Times;
-import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -25,40 +22,24 @@ import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 
 /**
- * Adds one run to a folder: holds purging off, takes the latest of the shards' clocks as the cut,
- * and copies each partition from where the last run ended until it has every version of the cut.
+ * Copies one run: holds purging off, takes the latest of the shards' clocks as the cut, and copies
+ * each partition from where the last run ended until it has every version of the cut.
  */
-public final class Backup {
+final class Backup {
   private static final int MAX_LISTINGS = 20;
 
   private final BackupSession session;
-  private final BackupFolder.Writer folder;
+  private final NewRun run;
   private final BackupListener listener;
   private final Optional<Manifest> last;
 
   private record HeldDatastore(DatastoreDescriptor datastore, Held held) {}
 
-  private Backup(BackupSession session, BackupFolder.Writer folder, BackupListener listener)
-      throws IOException {
+  Backup(BackupSession session, NewRun run, BackupListener listener) {
     this.session = session;
-    this.folder = folder;
+    this.run = run;
     this.listener = listener;
-    last = folder.begin(session.inventory().cluster()).filter(this::stillHolds);
-  }
-
-  public static BackupSummary run(ClusterLink link, Path path, BackupListener listener)
-      throws IOException {
-    try (BackupFolder.Writer folder = new BackupFolder.Writer(path);
-        BackupSession session = new BackupSession(link, BackupCall.EndSession::new)) {
-      Manifest manifest = new Backup(session, folder, listener).copyAll();
-      folder.finish(manifest);
-      return new BackupSummary(
-          manifest.number(),
-          Times.format(manifest.cut()),
-          manifest.owners().stream().map(Saved::name).toList(),
-          manifest.versions(),
-          manifest.files().stream().mapToLong(CellFile::bytes).sum());
-    }
+    last = run.last().filter(this::stillHolds);
   }
 
   /** Whether this run can build on an earlier one. A shard rebuilt since may have lost writes. */
@@ -70,7 +51,7 @@ public final class Backup {
     return !rebuilt;
   }
 
-  private Manifest copyAll() {
+  Manifest copyAll() {
     BackupCall.Inventory inventory = session.inventory();
     Map<Long, DatastoreDescriptor> seen = new HashMap<>();
     List<HeldDatastore> all = new ArrayList<>();
@@ -96,8 +77,7 @@ public final class Backup {
         saved.removeIf(it -> it.id() == lost.owner() || it.owner() == lost.id());
       }
     }
-    return new Manifest(
-        folder.number(), inventory.cluster(), folder.lastCut(), cut, inventory.recovered(), saved);
+    return run.manifest(inventory, cut, saved);
   }
 
   /**
@@ -113,7 +93,7 @@ public final class Backup {
               fresh, it -> unlessDropped(it, () -> new HeldDatastore(it, hold(it))))
           .forEach(it -> it.ifPresent(held::add));
       LongStream clocks = held.stream().mapToLong(it -> it.held.clock()).filter(clock -> clock > 0);
-      long earliest = Math.max(clocks.max().orElse(session.inventory().time()), folder.lastCut());
+      long earliest = Math.max(clocks.max().orElse(session.inventory().time()), run.lastCut());
       BackupCall.Cut cut = session.send(new BackupCall.ChooseCut(earliest));
       fresh = cut.datastores().stream().filter(it -> !seen.containsKey(it.id())).toList();
       if (fresh.isEmpty()) {
@@ -156,8 +136,8 @@ public final class Backup {
   private Saved copy(HeldDatastore one, long cut) {
     DatastoreDescriptor datastore = one.datastore;
     boolean index = Manifest.isIndex(datastore.attachments());
-    Saved before = last.flatMap(run -> run.datastore(datastore.id())).orElse(null);
-    RangeCopier copier = new RangeCopier(session, folder, datastore, cut, before);
+    Saved before = last.flatMap(it -> it.datastore(datastore.id())).orElse(null);
+    RangeCopier copier = new RangeCopier(session, run, datastore, cut, before);
     List<Segment> segments =
         BackupSession.inParallel(
                 one.held.parts(),
@@ -186,7 +166,7 @@ public final class Backup {
 
   private static String describe(List<Segment> segments) {
     long versions = segments.stream().mapToLong(Segment::versions).sum();
-    long again = segments.stream().filter(it -> it.start() == Manifest.Start.AFTER_LOSS).count();
+    long again = segments.stream().filter(it -> it.start().repeats()).count();
     if (again == 0) {
       return versions + " versions";
     }

@@ -71,6 +71,10 @@ public sealed interface BackupCall<R> extends Message<R> {
   @JsonTypeName("EndRestore")
   record EndRestore(long session) implements BackupCall<Boolean> {}
 
+  /** Tells the cluster that a run has finished, for its status and its metrics. */
+  @JsonTypeName("RecordBackup")
+  record RecordBackup(long session, long cut) implements BackupCall<Boolean>, OfBackup {}
+
   /** Creates a hidden datastore and gives its id. In leader mode each range is a partition. */
   @JsonTypeName("StageDatastore")
   record StageDatastore(

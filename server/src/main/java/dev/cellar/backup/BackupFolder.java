@@ -10,35 +10,33 @@ import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.cellar.error.ProblemException;
 import dev.cellar.util.Bytes;
-import dev.cellar.util.DurableFile;
 import dev.cellar.util.Sha256;
-import java.io.IOException;
-import java.nio.channels.FileChannel;
-import java.nio.channels.OverlappingFileLockException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
+import java.io.UncheckedIOException;
+import java.util.Collection;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.IntStream;
 
 /**
- * A backup on disk. Each run is written under {@value #UNFINISHED}, renamed to its number once all
- * of it is durable, and never changed again. The head file then records that the run must exist.
+ * The layout of a backup in its store. Each run has a numbered folder, and counts once that has its
+ * manifest. The head file then records that the run must exist.
  */
-record BackupFolder(Path path) {
+record BackupFolder(BackupStore store) {
+  static final String HEAD = "cellar-backup";
+  static final String MANIFEST = "manifest";
+
+  /** Where format 1 wrote a run until it was finished. */
+  static final String UNFINISHED = "unfinished";
+
   private static final int FORMAT = 2;
-  private static final String HEAD = "cellar-backup";
-  private static final String MANIFEST = "manifest";
-  private static final String UNFINISHED = "unfinished";
+  private static final int MAX_MANIFEST_BYTES = 1 << 30;
+  private static final int MANIFESTS_AT_ONCE = 16;
+  private static final Pattern RUN = Pattern.compile("[0-9]{6}|[1-9][0-9]{6,8}");
 
   /** The first line of the head and of each manifest. JSON follows it. */
   private static final Pattern SEAL =
@@ -50,63 +48,113 @@ record BackupFolder(Path path) {
           .enable(SerializationFeature.INDENT_OUTPUT)
           .build();
 
-  /** {@code runs} may trail by one, after a crash. */
+  /** {@code runs} may trail, after a crash or a race between two writers. */
   record Head(String cluster, int runs) {}
 
-  static ProblemException damaged(Path file, String how) {
+  static ProblemException damaged(String file, String how) {
     return ProblemException.refused("the backup is damaged: " + file + " " + how);
   }
 
-  private static String nameOf(int run) {
+  static String nameOf(int run) {
     return String.format(Locale.ROOT, "%06d", run);
   }
 
-  private boolean hasHead() {
-    return Files.exists(path.resolve(HEAD));
+  static String manifestOf(int run) {
+    return nameOf(run) + "/" + MANIFEST;
   }
 
-  boolean hasUnfinishedRun() {
-    return Files.exists(path.resolve(UNFINISHED));
+  static boolean isOwn(String entry) {
+    return entry.equals(HEAD) || entry.equals(UNFINISHED) || RUN.matcher(entry).matches();
   }
 
-  private Head head() {
-    if (!hasHead()) {
-      throw ProblemException.refused(
-          Files.exists(path)
-              ? "%s is not a backup, or is damaged: it has no file named %s".formatted(path, HEAD)
-              : path + ": no such folder");
+  /** The numbers of the runs' folders among a store's entries, in order. */
+  static List<Integer> runsAmong(Collection<String> entries) {
+    return entries.stream().filter(RUN.asMatchPredicate()).map(Integer::valueOf).sorted().toList();
+  }
+
+  /** The content of the head or of a manifest. */
+  static Bytes sealed(Object value) {
+    try {
+      String json = JSON.writeValueAsString(value) + "\n";
+      return Bytes.utf8(
+          "cellar-backup format %d sha256 %s\n%s".formatted(FORMAT, checksum(json), json));
+    } catch (JsonProcessingException e) {
+      throw new UncheckedIOException(e);
     }
-    return read(path.resolve(HEAD), Head.class);
   }
 
-  /** Checks each finished run's manifest and shows it to the visitor, oldest first. */
-  void forEachRun(Consumer<Manifest> visitor) {
-    Head head = head();
-    long lastCut = 0;
-    for (int run = 1; run <= head.runs || Files.exists(path.resolve(nameOf(run))); run++) {
-      Path file = path.resolve(nameOf(run)).resolve(MANIFEST);
-      Manifest manifest = read(file, Manifest.class);
-      if (manifest.number() != run
-          || manifest.follows() != lastCut
-          || !manifest.cluster().equals(head.cluster)) {
-        throw damaged(file, "belongs to another backup");
+  Optional<Bytes> content(String name) {
+    return store.read(name, 0, MAX_MANIFEST_BYTES);
+  }
+
+  Optional<Head> findHead() {
+    return read(HEAD, Head.class);
+  }
+
+  Head head() {
+    return findHead()
+        .orElseThrow(() ->
+            ProblemException.refused(
+                store.list("").isEmpty()
+                    ? store.locate("") + " holds no backup: no such folder, or an empty one"
+                    : "%s is not a backup, or is damaged: it has no file named %s"
+                        .formatted(store.locate(""), HEAD)));
+  }
+
+  /** The last finished run, given a head that was read before the store's entries were listed. */
+  Optional<Manifest> lastRun(Head head, Collection<String> entries) {
+    Optional<Manifest> last =
+        runsAmong(entries).reversed().stream()
+            .filter(run -> run > head.runs)
+            .flatMap(run -> findRun(run).stream())
+            .findFirst()
+            .or(() -> head.runs == 0 ? Optional.empty() : Optional.of(run(head.runs)));
+    if (last.isPresent() && !last.get().cluster().equals(head.cluster)) {
+      throw foreign(last.get().number());
+    }
+    return last;
+  }
+
+  Optional<Manifest> findRun(int number) {
+    Optional<Manifest> run = read(manifestOf(number), Manifest.class);
+    if (run.isPresent() && run.get().number() != number) {
+      throw foreign(number);
+    }
+    return run;
+  }
+
+  Manifest run(int number) {
+    return findRun(number)
+        .orElseThrow(() -> damaged(store.locate(manifestOf(number)), "is missing"));
+  }
+
+  /** Shows these runs to the visitor, oldest first, and checks that each follows the one before. */
+  void forEachRun(int first, int last, Consumer<Manifest> visitor) {
+    Manifest before = null;
+    for (int from = first; from <= last; from += MANIFESTS_AT_ONCE) {
+      int to = Math.min(last, from + MANIFESTS_AT_ONCE - 1);
+      List<Integer> numbers = IntStream.rangeClosed(from, to).boxed().toList();
+      for (Manifest run : BackupSession.inParallel(numbers, this::run)) {
+        if (before != null
+            && (run.follows() != before.cut() || !run.cluster().equals(before.cluster()))) {
+          throw foreign(run.number());
+        }
+        visitor.accept(run);
+        before = run;
       }
-      lastCut = manifest.cut();
-      visitor.accept(manifest);
     }
   }
 
-  private static void write(Path file, Object value) throws IOException {
-    String json = JSON.writeValueAsString(value) + "\n";
-    DurableFile.write(
-        file,
-        Bytes.utf8(
-            "cellar-backup format %d sha256 %s\n%s".formatted(FORMAT, checksum(json), json)));
+  private ProblemException foreign(int run) {
+    return damaged(store.locate(manifestOf(run)), "belongs to another backup");
   }
 
-  private static <T> T read(Path file, Class<T> type) {
-    String[] parts =
-        DurableFile.read(file).orElseThrow(() -> damaged(file, "is missing")).text().split("\n", 2);
+  private <T> Optional<T> read(String name, Class<T> type) {
+    return content(name).map(it -> unsealed(store.locate(name), it, type));
+  }
+
+  private static <T> T unsealed(String file, Bytes content, Class<T> type) {
+    String[] parts = content.text().split("\n", 2);
     Matcher seal = SEAL.matcher(parts[0]);
     if (parts.length < 2 || !seal.matches() || !seal.group(2).equals(checksum(parts[1]))) {
       throw damaged(file, "does not match its checksum");
@@ -125,113 +173,5 @@ record BackupFolder(Path path) {
 
   private static String checksum(String text) {
     return HexFormat.of().formatHex(Sha256.newDigest().digest(text.getBytes(UTF_8)));
-  }
-
-  /** The one writer of a backup's folder, adding one run. */
-  static final class Writer implements AutoCloseable {
-    private static final String LOCK = "lock";
-
-    /** What a folder may hold before its first backup, beside hidden files. */
-    private static final Set<String> HARMLESS =
-        Set.of(LOCK, "lost+found", HEAD + DurableFile.TEMPORARY);
-
-    private static final Pattern OWN =
-        Pattern.compile(String.join("|", "[0-9]{6,}", LOCK, HEAD, UNFINISHED));
-
-    private final BackupFolder folder;
-    private final Path unfinished;
-    private final FileChannel lock;
-    private final AtomicLong files = new AtomicLong();
-    private @Nullable Manifest last;
-
-    Writer(Path path) throws IOException {
-      folder = new BackupFolder(path);
-      unfinished = path.resolve(UNFINISHED);
-      if (Files.exists(path) && !Files.isDirectory(path)) {
-        throw ProblemException.refused(path + " is a file, not a folder");
-      }
-      DurableFile.createFolder(path);
-      if (!folder.hasHead() && entries(path).stream().anyMatch(Writer::isForeign)) {
-        throw ProblemException.refused(
-            path + " holds files that are not a backup; name a new folder");
-      }
-      lock =
-          DurableFile.open(path.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
-      if (!tryLock()) {
-        lock.close();
-        throw ProblemException.refused("another backup is writing to " + path);
-      }
-    }
-
-    /** Checks what is there, clears away a run that did not finish, and gives the last that did. */
-    Optional<Manifest> begin(String cluster) throws IOException {
-      if (!folder.hasHead()) {
-        write(folder.path.resolve(HEAD), new Head(cluster, 0));
-      }
-      String owner = folder.head().cluster();
-      if (!owner.equals(cluster)) {
-        throw ProblemException.refused(
-            "%s is a backup of the cluster %s, and this is %s; name a new folder"
-                .formatted(folder.path, owner, cluster));
-      }
-      folder.forEachRun(run -> {
-        run.files().forEach(file -> file.checkSize(folder.path));
-        last = run;
-      });
-      for (Path entry : entries(folder.path)) {
-        if (OWN.matcher(String.valueOf(entry.getFileName())).matches()) {
-          DurableFile.makePrivate(entry); // Format 1 left them open to others, and so may a copy.
-        }
-      }
-      DurableFile.createFolder(unfinished);
-      for (Path leftOver : entries(unfinished)) {
-        Files.delete(leftOver);
-      }
-      return Optional.ofNullable(last);
-    }
-
-    int number() {
-      return last == null ? 1 : last.number() + 1;
-    }
-
-    long lastCut() {
-      return last == null ? 0 : last.cut();
-    }
-
-    /** {@code kind} is part of its name. */
-    CellFile.Writer newFile(String kind) throws IOException {
-      String name = files.incrementAndGet() + "." + kind + ".gz";
-      return new CellFile.Writer(unfinished.resolve(name), nameOf(number()) + "/" + name);
-    }
-
-    void finish(Manifest manifest) throws IOException {
-      write(unfinished.resolve(MANIFEST), manifest);
-      DurableFile.move(unfinished, folder.path.resolve(nameOf(number())));
-      write(folder.path.resolve(HEAD), new Head(manifest.cluster(), number()));
-    }
-
-    @Override
-    public void close() throws IOException {
-      lock.close();
-    }
-
-    private boolean tryLock() throws IOException {
-      try {
-        return lock.tryLock() != null;
-      } catch (OverlappingFileLockException _) {
-        return false;
-      }
-    }
-
-    private static boolean isForeign(Path entry) {
-      String name = String.valueOf(entry.getFileName());
-      return !name.startsWith(".") && !HARMLESS.contains(name);
-    }
-
-    private static List<Path> entries(Path directory) throws IOException {
-      try (Stream<Path> entries = Files.list(directory)) {
-        return entries.toList();
-      }
-    }
   }
 }

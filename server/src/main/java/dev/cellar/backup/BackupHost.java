@@ -68,6 +68,12 @@ public final class BackupHost implements AutoCloseable {
           return true;
         });
     catalog.serve(BackupCall.EndRestore.class, call -> end(call.session()));
+    catalog.serve(
+        BackupCall.RecordBackup.class,
+        call -> {
+          catalog.update(current -> LastBackup.record(current, call, clock.micros()));
+          return true;
+        });
     catalog.serve(BackupCall.StageDatastore.class, this::stage);
     catalog.serve(
         BackupCall.PublishDatastores.class,

@@ -13,6 +13,8 @@ import dev.cellar.http.Route;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.Environment;
+import dev.cellar.util.Times;
 import java.io.UncheckedIOException;
 import java.util.List;
 
@@ -28,6 +30,9 @@ public record BackupRoutes(BackupRelay cluster, AuditTrail trail) {
     BackupCall<?> call = decode(request.body());
     if (!(call instanceof BackupCall.OfBackup)) {
       request.grant().require(Grant.Role.ADMIN);
+    } else if (request.grant().role() == Grant.Role.BACKUP) {
+      // A cut moves the shards' clocks, so a series of ever later ones would expire cells early.
+      PartitionBackup.requireNear(cutOf(call), Times.micros(Environment.current().instant()));
     }
     Object reply =
         call instanceof BackupCall.PublishDatastores publish
@@ -51,6 +56,14 @@ public record BackupRoutes(BackupRelay cluster, AuditTrail trail) {
     String thing = DatastoreNames.isQueue(datastore) ? "queue" : "datastore";
     String name = DatastoreNames.shortName(datastore);
     return AuditedAction.of("restore", thing + "s/" + name, "restore " + thing + " " + name);
+  }
+
+  private static long cutOf(BackupCall<?> call) {
+    return switch (call) {
+      case BackupCall.ChooseCut choose -> choose.earliest();
+      case BackupCall.ReadPart read -> read.cut();
+      default -> 0;
+    };
   }
 
   private static BackupCall<?> decode(Bytes body) {

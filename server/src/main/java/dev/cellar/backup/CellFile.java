@@ -4,21 +4,17 @@ import dev.cellar.format1.Format1;
 import dev.cellar.model.CellVersion;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.util.Bytes;
-import dev.cellar.util.DurableFile;
 import dev.cellar.util.Sha256;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.Channels;
-import java.nio.channels.FileChannel;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
-import java.security.DigestInputStream;
-import java.security.DigestOutputStream;
 import java.security.MessageDigest;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.function.Consumer;
@@ -29,41 +25,49 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A file of versions: a gzip stream of pages, each a four-byte length and an encoded {@link Page}.
+ * A long one is stored in parts, so that each fits in memory and can be sent again.
  *
- * @param name relative to the backup's folder
+ * @param name relative to the backup's folder; later parts add {@code .1}, {@code .2} and so on
  * @param first the time of its earliest version
+ * @param partBytes the size of each part but the last; 0 in format 1, which had one part
  */
-record CellFile(String name, long bytes, String sha256, long versions, long first) {
+record CellFile(String name, long bytes, String sha256, long versions, long first, int partBytes) {
   private static final int BUFFER_BYTES = 64 << 10;
+  private static final int PART_BYTES = 8 << 20;
 
   private record Page(List<CellVersion> cells) {}
 
-  /** Throws unless the file is there and has its size. */
-  void checkSize(Path folder) {
-    Path path = folder.resolve(name);
-    if (!Files.isRegularFile(path)) {
-      throw BackupFolder.damaged(path, "is missing");
+  /** One file of the store. */
+  record Part(String name, long bytes) {}
+
+  List<Part> parts() {
+    long step = partBytes == 0 ? bytes : partBytes;
+    List<Part> parts = new ArrayList<>();
+    for (long from = 0; from < bytes; from += step) {
+      parts.add(new Part(partName(name, from / step), Math.min(step, bytes - from)));
     }
-    long size = path.toFile().length();
-    if (size != bytes) {
-      throw BackupFolder.damaged(path, "has %d bytes instead of %d".formatted(size, bytes));
+    return parts;
+  }
+
+  /** {@code found} is null for a missing file. */
+  static void requireSize(String file, @Nullable Long found, long wanted) {
+    if (found == null) {
+      throw BackupFolder.damaged(file, "is missing");
+    }
+    if (found != wanted) {
+      throw BackupFolder.damaged(file, found < wanted ? "is too short" : "is too long");
     }
   }
 
   /** Throws unless the file has its checksum. */
-  void verify(Path folder) {
-    checkSize(folder);
-    try (DigestInputStream in = open(folder)) {
-      finish(folder, in);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+  void verify(BackupStore store) {
+    new Chunks(store).finish();
   }
 
   /** Passes on each page, and then throws if the file has changed since it was verified. */
-  void read(Path folder, Consumer<List<CellVersion>> pages) {
-    try (DigestInputStream file = open(folder);
-        DataInputStream in = new DataInputStream(new GZIPInputStream(file, BUFFER_BYTES))) {
+  void read(BackupStore store, Consumer<List<CellVersion>> pages) {
+    Chunks chunks = new Chunks(store);
+    try (DataInputStream in = new DataInputStream(new GZIPInputStream(chunks, BUFFER_BYTES))) {
       for (long left = versions; left > 0; ) {
         byte[] page = in.readNBytes(Math.clamp(in.readInt(), 1, BackupCall.MAX_BYTES));
         List<CellVersion> cells =
@@ -71,46 +75,98 @@ record CellFile(String name, long bytes, String sha256, long versions, long firs
         left -= cells.size();
         pages.accept(cells);
       }
-      finish(folder, file);
+      chunks.finish();
+
     } catch (IOException e) {
-      throw BackupFolder.damaged(folder.resolve(name), "cannot be read: " + e.getMessage());
+      throw BackupFolder.damaged(store.locate(name), "cannot be read: " + e.getMessage());
     }
   }
 
-  private DigestInputStream open(Path folder) throws IOException {
-    return new DigestInputStream(Files.newInputStream(folder.resolve(name)), Sha256.newDigest());
+  private static String partName(String name, long index) {
+    return index == 0 ? name : name + "." + index;
   }
 
-  private void finish(Path folder, DigestInputStream in) throws IOException {
-    in.transferTo(OutputStream.nullOutputStream());
-    if (!HexFormat.of().formatHex(in.getMessageDigest().digest()).equals(sha256)) {
-      throw BackupFolder.damaged(folder.resolve(name), "does not match its checksum");
-    }
-  }
-
-  /** Writes a file, which is deleted on closing unless it was finished with something in it. */
-  static final class Writer implements AutoCloseable {
-    private final Path path;
-    private final String name;
-    private final FileChannel channel;
+  /** The file's bytes, each chunk fetched when it is wanted, so that no connection sits idle. */
+  private final class Chunks extends InputStream {
+    private final BackupStore store;
+    private final List<Part> parts = parts();
     private final MessageDigest digest = Sha256.newDigest();
+    private int index;
+    private long offset;
+    private ByteArrayInputStream current = new ByteArrayInputStream(new byte[0]);
+
+    Chunks(BackupStore store) {
+      this.store = store;
+    }
+
+    @Override
+    public int read() {
+      return unread().read();
+    }
+
+    @Override
+    public int read(byte[] into, int from, int length) {
+      return unread().read(into, from, length);
+    }
+
+    private ByteArrayInputStream unread() {
+      if (current.available() == 0 && index < parts.size()) {
+        current = fetch();
+      }
+      return current;
+    }
+
+    private ByteArrayInputStream fetch() {
+      Part part = parts.get(index);
+      int wanted = (int) Math.min(PART_BYTES, part.bytes - offset);
+      boolean ends = offset + wanted == part.bytes;
+      // One more byte shows a file that has grown.
+      Bytes chunk =
+          store
+              .read(part.name, offset, wanted + (ends ? 1 : 0))
+              .orElseThrow(() -> BackupFolder.damaged(store.locate(part.name), "is missing"));
+      requireSize(store.locate(part.name), (long) chunk.length(), wanted);
+      digest.update(chunk.array());
+      offset = ends ? 0 : offset + wanted;
+      index += ends ? 1 : 0;
+      return new ByteArrayInputStream(chunk.array());
+    }
+
+    void finish() {
+      while (index < parts.size()) {
+        fetch();
+      }
+      if (!HexFormat.of().formatHex(digest.digest()).equals(sha256)) {
+        throw BackupFolder.damaged(store.locate(name), "does not match its checksum");
+      }
+    }
+  }
+
+  /** Writes a file. One that is not finished leaves its full parts, which no manifest names. */
+  static final class Writer implements AutoCloseable {
+    private final BackupStore store;
+    private final String name;
+    private final MessageDigest digest = Sha256.newDigest();
+    private final ByteArrayOutputStream part = new ByteArrayOutputStream();
     private final GZIPOutputStream gzip;
+    private long bytes;
     private long versions;
     private long first = Long.MAX_VALUE;
-    private boolean kept;
+    private boolean closed;
 
-    /** {@code name} is what the file will be called once its run has finished. */
-    Writer(Path path, String name) throws IOException {
-      this.path = path;
+    Writer(BackupStore store, String name) {
+      this.store = store;
       this.name = name;
-      channel = DurableFile.open(path, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
-      gzip =
-          new GZIPOutputStream(
-              new DigestOutputStream(Channels.newOutputStream(channel), digest), BUFFER_BYTES) {
-            {
-              def.setLevel(Deflater.BEST_SPEED);
-            }
-          };
+      try {
+        gzip =
+            new GZIPOutputStream(new Parts(), BUFFER_BYTES) {
+              {
+                def.setLevel(Deflater.BEST_SPEED);
+              }
+            };
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
     }
 
     void add(List<CellVersion> cells) throws IOException {
@@ -124,23 +180,48 @@ record CellFile(String name, long bytes, String sha256, long versions, long firs
       gzip.write(page.array());
     }
 
-    /** Makes the file durable. Null if it has no versions. */
+    /** Stores the rest of the file. Null if it has no versions. */
     @Nullable CellFile finish() throws IOException {
       if (versions == 0) {
         return null;
       }
       gzip.finish();
-      channel.force(true);
-      kept = true;
-      return new CellFile(
-          name, channel.size(), HexFormat.of().formatHex(digest.digest()), versions, first);
+      storePart();
+      String sha256 = HexFormat.of().formatHex(digest.digest());
+      return new CellFile(name, bytes, sha256, versions, first, PART_BYTES);
     }
 
     @Override
     public void close() throws IOException {
+      closed = true;
       gzip.close();
-      if (!kept) {
-        Files.delete(path);
+    }
+
+    private void storePart() {
+      byte[] content = part.toByteArray();
+      store.put(partName(name, bytes / PART_BYTES), Bytes.wrap(content));
+      digest.update(content);
+      bytes += content.length;
+      part.reset();
+    }
+
+    /** Stores a full part once there is more to write, so that the last one is never empty. */
+    private final class Parts extends OutputStream {
+      @Override
+      public void write(int one) {
+        write(new byte[] {(byte) one}, 0, 1);
+      }
+
+      @Override
+      public void write(byte[] some, int from, int length) {
+        for (int done = 0; done < length && !closed; ) {
+          if (part.size() == PART_BYTES) {
+            storePart();
+          }
+          int fitting = Math.min(length - done, PART_BYTES - part.size());
+          part.write(some, from + done, fitting);
+          done += fitting;
+        }
       }
     }
   }

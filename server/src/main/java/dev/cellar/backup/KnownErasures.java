@@ -9,8 +9,8 @@ import dev.cellar.leaderless.ErasedRows;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Erasure;
+import dev.cellar.model.TokenRange;
 import dev.cellar.util.Bytes;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -61,7 +61,10 @@ record KnownErasures(
           if (segment.erasures() != null) {
             records.add(segment.erasures());
           }
-          Segment earlier = before == null ? null : before.segmentAt(segment.range().from());
+          Segment earlier =
+              before == null
+                  ? null
+                  : TokenRange.find(before.segments(), Segment::range, segment.range().from());
           if (earlier != null && segment.losses().erasedAt() > earlier.losses().erasedAt()) {
             unrecorded.add(new Unrecorded(earlier.through(), segment));
           }
@@ -87,8 +90,8 @@ record KnownErasures(
   }
 
   /** Reads the records. */
-  Filter load(Path folder) {
-    return new Filter(folder);
+  Filter load(BackupStore store) {
+    return new Filter(store);
   }
 
   /**
@@ -112,16 +115,16 @@ record KnownErasures(
 
   /** Tells the versions of a datastore that a restore must leave out, because they were erased. */
   final class Filter {
-    private final Path folder;
+    private final BackupStore store;
 
     /** By the digest of the name of a cell, a row or a shard key, when it was last erased. */
     private final Map<Bytes, Long> cells = new HashMap<>();
 
     private final ErasedRows leaderless = new ErasedRows();
 
-    Filter(Path folder) {
-      this.folder = folder;
-      records.forEach(file -> file.read(folder, page -> page.forEach(this::add)));
+    Filter(BackupStore store) {
+      this.store = store;
+      records.forEach(file -> file.read(store, page -> page.forEach(this::add)));
     }
 
     /**
@@ -175,7 +178,7 @@ record KnownErasures(
       CellFile copy = erasure.copy().file();
       if (copy != null) {
         copy.read(
-            folder,
+            store,
             page ->
                 page.stream()
                     .filter(it -> it.position() <= erasure.since())

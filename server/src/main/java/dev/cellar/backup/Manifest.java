@@ -11,6 +11,7 @@ import dev.cellar.model.TokenRange;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Environment;
+import dev.cellar.util.Times;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,20 +28,62 @@ import org.jspecify.annotations.Nullable;
  * @param follows the cut of the run before, or 0, which tells this folder's runs from another's
  * @param cut the run and those before it hold every version up to this time
  * @param recovered as in {@link BackupCall.Inventory}
+ * @param base the last run that copied everything, with which this one's chain begins
+ * @param oldest the runs before it are no longer part of the backup, and may be deleted
+ * @param keptSince the earliest time that can be restored; 0 if every run is kept
  * @param datastores each after the one that owns it
  */
 record Manifest(
-    int number, String cluster, long follows, long cut, long recovered, List<Saved> datastores) {
+    int number,
+    String cluster,
+    long follows,
+    long cut,
+    long recovered,
+    int base,
+    int oldest,
+    long keptSince,
+    List<Saved> datastores) {
+  /** Format 1 had one chain, and kept every run. */
+  Manifest {
+    base = Math.max(1, base);
+    oldest = Math.max(1, oldest);
+  }
+
+  Manifest keeping(int run, long since) {
+    return new Manifest(number, cluster, follows, cut, recovered, base, run, since, datastores);
+  }
+
+  Manifest with(List<Saved> others) {
+    return new Manifest(number, cluster, follows, cut, recovered, base, oldest, keptSince, others);
+  }
+
+  BackupSummary summary() {
+    return new BackupSummary(
+        number,
+        Times.format(cut),
+        owners().stream().map(Saved::name).toList(),
+        segments().mapToLong(Segment::versions).sum(),
+        files().stream().mapToLong(CellFile::bytes).sum());
+  }
+
+  /** Whether this base lacks nothing of an earlier run's but erased rows. */
+  boolean hasAllOf(Manifest earlier) {
+    return recovered == earlier.recovered
+        && earlier.datastores.stream().allMatch(it -> datastore(it.id).isPresent())
+        && datastores.stream().noneMatch(it -> it.settings.leaderless())
+        && segments().allMatch(it -> it.losses.purgedThrough() == 0);
+  }
+
+  boolean has(String name) {
+    return owners().stream().anyMatch(it -> it.name.equals(name));
+  }
+
   /** The files of versions and of erasures. */
   List<CellFile> files() {
     return segments()
         .flatMap(it -> Stream.of(it.file(), it.erasures()))
         .filter(Objects::nonNull)
         .toList();
-  }
-
-  long versions() {
-    return segments().mapToLong(Segment::versions).sum();
   }
 
   private Stream<Segment> segments() {
@@ -72,6 +115,11 @@ record Manifest(
       long pins,
       List<BackupCall.RangeNotes> notes,
       List<Segment> segments) {
+    /** These segments, without the attachments and notes that only the restored run needs. */
+    Saved reducedTo(List<Segment> some) {
+      return new Saved(id, name, owner, settings, Map.of(), pins, List.of(), some);
+    }
+
     /** Whether this run holds a version from that time or before. */
     boolean writtenBy(long time) {
       return segments.stream().anyMatch(it -> it.file() != null && it.file().first() <= time);
@@ -109,7 +157,14 @@ record Manifest(
     /** At the beginning, since something was removed that the last run cannot know of. */
     AFTER_LOSS,
     /** At the beginning, with no earlier run that bears on it. */
-    AFRESH
+    AFRESH,
+    /** At the beginning only because the run is a base. */
+    RENEWED;
+
+    /** Whether it starts over, while the runs before may hold what has been purged since. */
+    boolean repeats() {
+      return this == AFTER_LOSS || this == RENEWED;
+    }
   }
 
   /**

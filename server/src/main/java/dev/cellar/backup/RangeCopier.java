@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 record RangeCopier(
     BackupSession session,
-    BackupFolder.Writer folder,
+    NewRun run,
     DatastoreDescriptor datastore,
     long cut,
     Manifest.@Nullable Saved last) {
@@ -79,14 +79,15 @@ record RangeCopier(
     return file.finish(TokenRange.ALL, start, cut, Losses.NONE, 0);
   }
 
-  private static Manifest.Start start(@Nullable Segment before, BackupCall.Page page) {
+  private Manifest.Start start(@Nullable Segment before, BackupCall.Page page) {
     if (before == null || !before.range().intersect(page.range()).equals(page.range())) {
       return Manifest.Start.AFRESH;
     }
-    return page.losses().purgedThrough() > before.through()
-            || page.losses().erasedAt() > before.losses().erasedAt()
-        ? Manifest.Start.AFTER_LOSS
-        : Manifest.Start.CONTINUES;
+    if (page.losses().purgedThrough() > before.through()
+        || page.losses().erasedAt() > before.losses().erasedAt()) {
+      return Manifest.Start.AFTER_LOSS;
+    }
+    return run.isBase() ? Manifest.Start.RENEWED : Manifest.Start.CONTINUES;
   }
 
   private Segment copyPartition(Bytes token) {
@@ -95,8 +96,8 @@ record RangeCopier(
 
   private Segment retrying(CopyAttempt attempt, String obstacle) {
     for (int tries = 0; tries < MAX_TRIES; tries++) {
-      try (CellFile.Writer cells = folder.newFile("cells");
-          CellFile.Writer erasures = folder.newFile("erasures")) {
+      try (CellFile.Writer cells = run.newFile("cells");
+          CellFile.Writer erasures = run.newFile("erasures")) {
         Segment segment = attempt.copyTo(new SegmentWriter(cells, erasures));
         if (segment != null) {
           return segment;

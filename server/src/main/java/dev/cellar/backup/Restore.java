@@ -17,12 +17,12 @@ import dev.cellar.transaction.OnceRecord;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
 import java.nio.LongBuffer;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -39,26 +39,30 @@ public final class Restore {
    */
   public record Wish(@Nullable Long until, @Nullable String name, @Nullable String as) {}
 
-  private final Path folder;
+  private final BackupStore store;
   private final BackupListener listener;
   private final RestorePlan plan;
   private final AtomicLong versions = new AtomicLong();
 
   /** Reads the manifests, and refuses a folder that has no finished run. */
-  public Restore(Path folder, Wish wish, BackupListener listener) {
-    this.folder = folder;
+  public Restore(BackupStore store, Wish wish, BackupListener listener) {
+    this.store = store;
     this.listener = listener;
-    List<Manifest> runs = new ArrayList<>();
-    new BackupFolder(folder).forEachRun(runs::add);
-    if (runs.isEmpty()) {
-      throw ProblemException.refused("the backup in " + folder + " is unfinished");
-    }
-    if (new BackupFolder(folder).hasUnfinishedRun()) {
+    BackupFolder layout = new BackupFolder(store);
+    BackupFolder.Head head = layout.head();
+    Set<String> entries = store.list("").keySet();
+    Manifest last =
+        layout
+            .lastRun(head, entries)
+            .orElseThrow(() ->
+                ProblemException.refused("the backup in " + store.locate("") + " is unfinished"));
+    if (entries.contains(BackupFolder.UNFINISHED)
+        || entries.contains(BackupFolder.nameOf(last.number() + 1))) {
       listener.note(
           "The newest backup is unfinished, and is not used. The last finished one is of "
-              + Times.format(runs.getLast().cut()));
+              + Times.format(last.cut()));
     }
-    plan = RestorePlan.of(runs, wish);
+    plan = RestorePlan.of(NeededRuns.read(layout, last, wish), wish);
     plan.remarks().forEach(listener::note);
   }
 
@@ -69,7 +73,7 @@ public final class Restore {
     BackupSession.inParallel(
         files,
         file -> {
-          file.verify(folder);
+          file.verify(store);
           listener.advance(file.bytes());
           return file;
         });
@@ -136,7 +140,7 @@ public final class Restore {
    */
   private void fillRing(BackupSession session, long id, Target target) {
     long before = versions.get();
-    KnownErasures.Filter erasures = target.erasures().load(folder);
+    KnownErasures.Filter erasures = target.erasures().load(store);
     List<Manifest.Segment> segments = target.segments();
     long room = segments.reversed().stream().skip(1).mapToLong(Manifest.Segment::versions).sum();
     LongBuffer counted = LongBuffer.allocate(Math.toIntExact(room));
@@ -146,7 +150,7 @@ public final class Restore {
       Arrays.sort(counted.array(), 0, earlier);
       requireNonNull(segment.file())
           .read(
-              folder,
+              store,
               page -> {
                 List<CellVersion> cells =
                     page.stream()
@@ -178,14 +182,14 @@ public final class Restore {
     Map<Piece, RestoreFilter> filters =
         target.pieces().stream()
             .collect(Collectors.toMap(it -> it, _ -> new RestoreFilter(target.until())));
-    KnownErasures.Filter erasures = target.erasures().load(folder);
+    KnownErasures.Filter erasures = target.erasures().load(store);
     for (Map<Manifest.Segment, List<Piece>> run : target.reads()) {
       BackupSession.inParallel(
           List.copyOf(run.entrySet()),
           read -> {
             Predicate<CellVersion> erased = erasures.in(read.getKey());
             requireNonNull(read.getKey().file())
-                .read(folder, page -> load(session, id, page, read.getValue(), filters, erased));
+                .read(store, page -> load(session, id, page, read.getValue(), filters, erased));
             return read;
           });
     }
@@ -222,7 +226,7 @@ public final class Restore {
         for (Manifest.Segment segment : target.segments()) {
           requireNonNull(segment.file())
               .read(
-                  folder,
+                  store,
                   page ->
                       page.stream()
                           .filter(

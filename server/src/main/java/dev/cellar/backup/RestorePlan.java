@@ -139,7 +139,7 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
         }
       }
     }
-    return new RestorePlan(run + 1, time, targets, remarks);
+    return new RestorePlan(runs.get(run).number(), time, targets, remarks);
   }
 
   List<CellFile> files() {
@@ -185,7 +185,7 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
     throw new ProblemException(
         ErrorCode.DATASTORE_NOT_FOUND,
         runs.reversed().stream()
-            .filter(run -> run.owners().stream().anyMatch(it -> it.name().equals(name)))
+            .filter(run -> run.has(name))
             .findFirst()
             .map(run ->
                 "'%s' did not exist at that time; the last backup that has it is --until %s"
@@ -199,8 +199,7 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
    */
   private static int firstRun(List<Saved> history, TokenRange range, boolean beforeLast) {
     int run = history.size() - 1;
-    if (beforeLast
-        && history.get(run).segmentAt(range.from()).start() == Manifest.Start.AFTER_LOSS) {
+    if (beforeLast && run > 0 && history.get(run).segmentAt(range.from()).start().repeats()) {
       run--;
     }
     while (history.get(run).segmentAt(range.from()).start() == Manifest.Start.CONTINUES) {
@@ -210,6 +209,8 @@ record RestorePlan(int run, long time, List<Target> targets, List<String> remark
   }
 
   private static boolean hasGaps(Segment segment) {
-    return segment.start() != Manifest.Start.CONTINUES && segment.losses().purgedThrough() > 0;
+    return segment.start() != Manifest.Start.CONTINUES
+        && segment.start() != Manifest.Start.RENEWED
+        && segment.losses().purgedThrough() > 0;
   }
 }

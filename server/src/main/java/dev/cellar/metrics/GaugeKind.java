@@ -32,6 +32,7 @@ enum GaugeKind {
   CLUSTER_NODES("Nodes in each state"),
   CLUSTER_MOVES("Moves in each phase"),
   CLUSTER_WARNINGS("Warnings of each code that status shows"),
+  BACKUP_AGE_SECONDS("The time since the cut of the last good backup"),
   SHARD_HAS_LEADER("1 if the shard has a leader"),
   SHARD_PARTITIONS("The shard's partitions of users' datastores"),
   SHARD_BYTES("The size of those partitions"),

@@ -39,6 +39,9 @@ final class GaugeValues {
     Stream<String> phases = status.moves().stream().map(ClusterReport.Move::phase);
     count(GaugeKind.CLUSTER_MOVES, "phase", phases, "copying", "cleaning", "aborting");
     count(GaugeKind.CLUSTER_WARNINGS, "code", status.warnings().stream().map(it -> it.code()));
+    if (status.backup() != null) {
+      add(GaugeKind.BACKUP_AGE_SECONDS, (double) status.backup().ageSeconds());
+    }
     for (ClusterReport.Shard shard : status.shards()) {
       flag(GaugeKind.SHARD_HAS_LEADER, shard.leader() != null, "shard", shard.id());
       add(GaugeKind.SHARD_PARTITIONS, shard.partitions(), "shard", shard.id());

@@ -695,6 +695,12 @@ paths:
                   cluster: {type: string}
                   level: {type: integer, description: The cluster's feature level}
                   supportedLevel: {description: "The highest level that every node and gateway supports, or null while a node is not up"}
+                  backup:
+                    type: [object, "null"]
+                    description: The last good backup, or null if there has been none
+                    properties:
+                      time: {type: string, description: What it is complete up to}
+                      ageSeconds: {type: integer}
                   warnings:
                     type: array
                     description: The worst first

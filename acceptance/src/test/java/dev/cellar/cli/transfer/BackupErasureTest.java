@@ -3,12 +3,12 @@ package dev.cellar.cli.transfer;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.cellar.backup.Backup;
 import dev.cellar.backup.BackupCall;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.Json;
 import dev.cellar.client.WriteOptions;
 import dev.cellar.testkit.Cluster;
+import dev.cellar.testkit.CommandResult;
 import dev.cellar.testkit.Http;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -54,7 +54,7 @@ class BackupErasureTest extends BackupFixture {
     }
     AtomicInteger reads = new AtomicInteger();
 
-    Backup.run(
+    backUp(
         tapped(
             client,
             call -> {
@@ -62,8 +62,7 @@ class BackupErasureTest extends BackupFixture {
                 people.erase("row0");
               }
             }),
-        folder(),
-        QUIET);
+        folder());
     restore(target).ok();
 
     assertThat(history(target, "people", rows(2)))
@@ -116,6 +115,62 @@ class BackupErasureTest extends BackupFixture {
     restore(target, "--until", first).ok();
 
     assertThat(export(target, "carts")).hasSize(2).noneMatch(it -> it.contains("row0"));
+  }
+
+  @Test
+  void anErasureManyRunsLaterStillCounts() {
+    Datastore people = create("people", "{\"partitions\":2}");
+    put(people, rows(3), "1");
+    String first = backUp().path("time").asText();
+    backUp();
+    people.erase("row0");
+    backUp();
+    backUp();
+
+    restore(target, "--until", first).ok();
+
+    assertThat(export(target, "people")).hasSize(2).noneMatch(it -> it.contains("row0"));
+  }
+
+  @Test
+  void keepSparesWhatItsMomentsNeedAndThenTakesAnErasedRowsBytes() throws IOException {
+    Datastore people = create("people", "{\"partitions\":1}");
+    put(people, List.of("ada-lovelace"), "\"her-address\"");
+    put(create("gone", "{\"partitions\":1}"), rows(2), "1");
+    backUp();
+    String early = put(people, rows(2), "\"still-here\"");
+    people.erase("ada-lovelace");
+    client.dropDatastore("gone");
+    String[] keeping = {"backup", place(), "--keep=1ms", "--url", source.url()};
+
+    // A moment before this run may still have had the dropped datastore.
+    CommandResult.cellar(keeping).ok();
+    assertThat(everything()).contains("ada-lovelace", "her-address");
+    assertRefused(restore(target, "--datastore", "gone"), "the last backup that has it is");
+    restore(target, "--until", early).ok();
+    assertThat(export(target, "gone")).hasSize(2);
+    assertThat(export(target, "people")).isEqualTo(export(source, "people"));
+
+    String within = put(people, rows(1), "2");
+    List<String> then = export(source, "people");
+    put(people, rows(1), "3");
+    CommandResult.cellar(keeping).ok();
+    assertThat(everything()).contains("still-here").doesNotContain("ada-lovelace", "her-address");
+    assertThat(folder().toFile().list()).containsOnly("cellar-backup", "lock", "000003");
+    assertRefused(restore(target, "--until", early), "reaches back only to");
+    restore(target, "--until", within, "--datastore", "people", "--as", "then").ok();
+    assertThat(export(target, "then")).isEqualTo(then);
+  }
+
+  /** All the files, unpacked. */
+  private String everything() throws IOException {
+    StringBuilder all = new StringBuilder();
+    try (Stream<Path> paths = Files.walk(folder())) {
+      for (Path file : paths.filter(Files::isRegularFile).toList()) {
+        all.append(unpacked(file.toString(), Files.readAllBytes(file)));
+      }
+    }
+    return all.toString();
   }
 
   @Test

@@ -1,12 +1,16 @@
 package dev.cellar.cli.transfer;
 
 import static dev.cellar.testkit.CommandResult.cellar;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.backup.BackupCall;
 import dev.cellar.backup.BackupListener;
+import dev.cellar.backup.BackupSummary;
+import dev.cellar.backup.BackupWriter;
 import dev.cellar.backup.ClusterLink;
+import dev.cellar.backup.FolderStore;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.Json;
@@ -17,11 +21,15 @@ import dev.cellar.testkit.DatabaseServer;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.util.Times;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -72,6 +80,11 @@ abstract class BackupFixture {
     return home.resolve("backup");
   }
 
+  /** Where the commands keep the backup. */
+  String place() {
+    return folder().toString();
+  }
+
   static Datastore create(String name, String settings) {
     source.create(name, settings);
     return client.datastore(name);
@@ -115,15 +128,17 @@ abstract class BackupFixture {
     return Http.parse(tryBackUp(source).ok().out());
   }
 
+  static BackupSummary backUp(ClusterLink link, Path folder) {
+    return new BackupWriter(new FolderStore(folder), null).add(link, QUIET);
+  }
+
   CommandResult tryBackUp(Cluster cluster) {
-    return cellar("backup", folder().toString(), "--json", "--url", cluster.url());
+    return cellar("backup", place(), "--json", "--url", cluster.url());
   }
 
   CommandResult restore(Cluster cluster, String... options) {
     return cellar(
-        Stream.concat(
-                Stream.of("restore", folder().toString(), "--url", cluster.url()),
-                Stream.of(options))
+        Stream.concat(Stream.of("restore", place(), "--url", cluster.url()), Stream.of(options))
             .toArray(String[]::new));
   }
 
@@ -136,6 +151,13 @@ abstract class BackupFixture {
         return new ClientLink(to).send(call);
       }
     };
+  }
+
+  /** A backup's file as text to search. */
+  static String unpacked(String name, byte[] stored) throws IOException {
+    InputStream in = new ByteArrayInputStream(stored);
+    return new String(
+        (name.endsWith(".gz") ? new GZIPInputStream(in) : in).readAllBytes(), ISO_8859_1);
   }
 
   static void assertRefused(CommandResult result, String... words) {

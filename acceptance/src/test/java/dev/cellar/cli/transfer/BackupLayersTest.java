@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.cellar.backup.Backup;
 import dev.cellar.backup.BackupCall;
 import dev.cellar.backup.ClusterLink;
+import dev.cellar.backup.FolderStore;
 import dev.cellar.backup.Restore;
 import dev.cellar.client.ConflictException;
 import dev.cellar.client.Datastore;
@@ -62,7 +62,7 @@ class BackupLayersTest extends BackupFixture {
           }
         };
 
-    Backup.run(tapped(client, overwrite), folder(), QUIET);
+    backUp(tapped(client, overwrite), folder());
     restore(target).ok();
 
     assertThat(export(target, "latest")).hasSize(3).allMatch(it -> it.endsWith("\"body\":1}"));
@@ -231,8 +231,8 @@ class BackupLayersTest extends BackupFixture {
             new BackupCall.Inventory(
                 it.session(), it.cluster(), it.time(), it.activeNodes(), 1, it.datastores()));
 
-    assertThat(Backup.run(rebuilt, folder(), QUIET).versions()).isEqualTo(10);
-    assertThat(Backup.run(rebuilt, folder(), QUIET).versions()).isZero();
+    assertThat(backUp(rebuilt, folder()).versions()).isEqualTo(10);
+    assertThat(backUp(rebuilt, folder()).versions()).isZero();
   }
 
   @Test
@@ -250,8 +250,9 @@ class BackupLayersTest extends BackupFixture {
                 it.recovered(),
                 it.datastores()));
 
-    assertThatThrownBy(
-            () -> new Restore(folder(), new Restore.Wish(null, "trips", "copy"), QUIET).run(behind))
+    assertThatThrownBy(() ->
+            new Restore(new FolderStore(folder()), new Restore.Wish(null, "trips", "copy"), QUIET)
+                .run(behind))
         .hasMessageContaining("set the clocks right");
   }
 

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param warnings the worst first
  * @param level the cluster's feature level
  * @param supportedLevel the highest level that every node supports; null while a node is not up
+ * @param backup null if the cluster has had none
  */
 public record ClusterReport(
     boolean healthy,
@@ -20,7 +21,11 @@ public record ClusterReport(
     Catalog catalog,
     List<Node> nodes,
     List<Shard> shards,
-    List<Move> moves) {
+    List<Move> moves,
+    @Nullable Backup backup) {
+  /** The last good backup: the time that it is complete up to, and how long ago that was. */
+  public record Backup(String time, long ageSeconds) {}
+
   /**
    * Something that an operator should look at.
    *

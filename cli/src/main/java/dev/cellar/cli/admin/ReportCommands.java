@@ -35,6 +35,7 @@ public final class ReportCommands {
           "Cluster " + status.cluster() + (status.healthy() ? " is healthy" : " is not healthy"));
       if (status.level() > 0) { // Release 0.1.0 reports none.
         terminal.print("Feature level: " + status.level());
+        terminal.print("Last backup: " + describe(status.backup()));
       }
       for (ClusterReport.Warning warning : status.warnings()) {
         terminal.print("Warning (" + warning.code() + "): " + warning.detail());
@@ -78,6 +79,16 @@ public final class ReportCommands {
         terminal.print(
             "Leaderless datastores: " + Units.roundedSize(leaderless) + ", counting every copy");
       }
+    }
+
+    private static String describe(ClusterReport.@Nullable Backup backup) {
+      if (backup == null) {
+        return "none";
+      }
+      long age = backup.ageSeconds();
+      long unit = age < 120 ? 1 : age < 7200 ? 60 : 3600;
+      return "%s ago, up to %s"
+          .formatted(Units.DURATION.format(age / unit * unit * 1_000_000), backup.time());
     }
 
     private static @Nullable String span(ClusterReport.@Nullable Levels levels) {

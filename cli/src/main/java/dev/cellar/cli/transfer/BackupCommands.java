@@ -1,8 +1,10 @@
 package dev.cellar.cli.transfer;
 
-import dev.cellar.backup.Backup;
 import dev.cellar.backup.BackupListener;
+import dev.cellar.backup.BackupStore;
 import dev.cellar.backup.BackupSummary;
+import dev.cellar.backup.BackupWriter;
+import dev.cellar.backup.ClusterLink;
 import dev.cellar.backup.Restore;
 import dev.cellar.cli.AsOfOption;
 import dev.cellar.cli.ClientCommand;
@@ -10,11 +12,13 @@ import dev.cellar.cli.CommandException;
 import dev.cellar.cli.Terminal;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Json;
+import dev.cellar.error.ProblemException;
 import dev.cellar.http.Request;
+import dev.cellar.util.Durations;
 import dev.cellar.util.Times;
-import java.io.IOException;
-import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -27,12 +31,32 @@ public final class BackupCommands {
   @Command(
       name = "backup",
       description = {
-        "Copy every datastore, with all versions, to a folder while the cluster runs.",
-        "Run again on the same folder, it adds only what is new."
+        "Copy every datastore, with all versions, to a folder or a bucket while the cluster runs.",
+        "Run again on the same place, it adds only what is new."
+      },
+      footer = {
+        "%nThe AWS_* variables give a bucket's keys, region and endpoint.",
+        "%nExample:",
+        "  cellar backup s3://backups/cellar --every 5m --keep 30d"
       })
   public static final class Save extends ClientCommand {
-    @Parameters(paramLabel = "DIR", description = "A new or empty folder, or an earlier backup.")
-    Path folder;
+    @Parameters(
+        paramLabel = "PLACE",
+        converter = BackupPlace.Converter.class,
+        description = "A folder or s3://BUCKET/PREFIX that is new or empty, or an earlier backup.")
+    BackupPlace place;
+
+    @Option(
+        names = "--every",
+        paramLabel = "DURATION",
+        description = "Add to the backup this often, such as 5m, until it is stopped.")
+    @Nullable String every;
+
+    @Option(
+        names = "--keep",
+        paramLabel = "DURATION",
+        description = "Delete what no restore to a moment in the last so long needs, such as 30d.")
+    @Nullable String keep;
 
     @Override
     protected CellarClient.Builder configure(CellarClient.Builder client) {
@@ -40,11 +64,38 @@ public final class BackupCommands {
     }
 
     @Override
-    protected int run() throws IOException {
-      try (BackupDisplay display = new BackupDisplay(terminal)) {
-        display.conclude("Backed up", Backup.run(new ClientLink(client), folder, display), json());
+    protected int run() {
+      Long interval = micros("--every", every);
+      Long kept = micros("--keep", keep);
+      try (BackupStore store = place.open()) {
+        BackupWriter writer = new BackupWriter(store, kept);
+        ClusterLink cluster = new ClientLink(client);
+        if (interval == null) {
+          add(writer, cluster);
+        } else {
+          new BackupRounds(cluster, terminal)
+              .repeat(Duration.of(interval, ChronoUnit.MICROS), link -> add(writer, link));
+        }
       }
       return 0;
+    }
+
+    private void add(BackupWriter writer, ClusterLink cluster) {
+      try (BackupDisplay display = new BackupDisplay(terminal)) {
+        display.conclude("Backed up", writer.add(cluster, display), json());
+      }
+    }
+
+    private @Nullable Long micros(String option, @Nullable String text) {
+      try {
+        Long micros = text == null ? null : Durations.parseMicros(option, text);
+        if (micros != null && micros <= 0) {
+          throw usage(option + " must be longer than 0");
+        }
+        return micros;
+      } catch (ProblemException e) {
+        throw usage(String.valueOf(e.getMessage()));
+      }
     }
   }
 
@@ -59,8 +110,11 @@ public final class BackupCommands {
         "  cellar restore /backups/cellar --datastore trips --as trips_old --until 2026-03-23T20:21:09Z"
       })
   public static final class Load extends ClientCommand {
-    @Parameters(paramLabel = "DIR", description = "The folder of a backup.")
-    Path folder;
+    @Parameters(
+        paramLabel = "PLACE",
+        converter = BackupPlace.Converter.class,
+        description = "The folder or the s3://BUCKET/PREFIX of a backup.")
+    BackupPlace place;
 
     @Option(
         names = "--until",
@@ -101,8 +155,9 @@ public final class BackupCommands {
               until == null ? null : Times.parse("--until", until.toString()),
               datastore,
               as == null ? null : Request.checkName("datastore", as));
-      try (BackupDisplay display = new BackupDisplay(terminal)) {
-        Restore restore = new Restore(folder, wish, display);
+      try (BackupStore store = place.open();
+          BackupDisplay display = new BackupDisplay(terminal)) {
+        Restore restore = new Restore(store, wish, display);
         if (dryRun) {
           display.conclude("Verified", restore.verify(), json());
         } else {

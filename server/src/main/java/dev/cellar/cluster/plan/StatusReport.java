@@ -1,6 +1,7 @@
 package dev.cellar.cluster.plan;
 
 import dev.cellar.api.admin.ClusterReport;
+import dev.cellar.backup.LastBackup;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.Move;
@@ -44,7 +45,8 @@ public final class StatusReport {
             address(catalog, catalogLeaderId), catalog.voters().current().size()),
         nodes(view, catalogLeaderId != null),
         shards(plan),
-        catalog.moves().stream().map(move -> describe(catalog, move)).toList());
+        catalog.moves().stream().map(move -> describe(catalog, move)).toList(),
+        LastBackup.describe(catalog, view.now()));
   }
 
   static boolean shardsAreHealthy(ClusterView view) {
