@@ -76,7 +76,8 @@ type Backlog = { name: string; paused: boolean } & (
       lagSeconds: number;
       dead: number;
       held: number;
-      delayed?: number;
+      resting: number;
+      delayed: number;
       stalledPartitions: number;
     }
 );

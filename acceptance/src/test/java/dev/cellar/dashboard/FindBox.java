@@ -36,7 +36,8 @@ interface FindBox extends Stage {
 
     String index = "/v1/datastores/rides/indexes/by-city-fare";
     first().put(index, "{\"column\":\"BASE\",\"fields\":[\"city\",\"fare\"]}").ok();
-    Cluster.eventually().pollInSameThread()
+    Cluster.eventually()
+        .pollInSameThread()
         .until(() -> {
           button("Find").click();
           return at("#query-plan p").first().textContent().contains("Uses by-city-fare");

@@ -141,7 +141,8 @@ interface OverviewTab extends Stage {
   default void theFocusStaysInAPanelThatRedraws() {
     String lag =
         """
-        {"groups":[],"indexes":[],"queues":[{"name":"q","lag":%d,"exact":true,"lagSeconds":1,"dead":1,"held":0}]}
+        {"groups":[],"indexes":[],"queues":[{"name":"q","lag":%d,"exact":true,"lagSeconds":1,"dead":1,"held":0,
+         "delayed":3,"resting":2}]}
         """;
     answer("/v1/lag", lag.formatted(5));
     page().navigate("/");
@@ -149,6 +150,8 @@ interface OverviewTab extends Stage {
     answer("/v1/lag", lag.formatted(6));
     assertThat(at("#lag td[data-label=Waiting]")).hasText("6");
     assertThat(at("#lag a")).isFocused();
+    assertThat(at("#lag td[data-label=State]")).hasText("retrying 2 keys");
+    assertThat(at("#lag td[data-label=Delayed]")).hasText("3");
   }
 
   /** A status in which two voters of s8 are silent. */

@@ -15,7 +15,12 @@ enum Severity {
 
   static Severity of(String code) {
     return switch (code) {
-      case "lost-majority", "no-leader", "no-catalog-leader", "tokens-suspended", "group-stalled" ->
+      case "lost-majority",
+          "no-leader",
+          "no-catalog-leader",
+          "tokens-suspended",
+          "group-stalled",
+          "transaction-unresolved" ->
           CRITICAL;
       case "under-replicated",
           "catalog-under-replicated",

@@ -1,7 +1,7 @@
 // How far each group, queue and index is behind.
 
 import { badge, empty, muted, table } from "./dom.js";
-import { duration, whole } from "./format.js";
+import { count, duration, whole } from "./format.js";
 import { link } from "./places.js";
 
 const HEADINGS = [
@@ -16,14 +16,20 @@ const HEADINGS = [
 ];
 const NO_FIGURES = [null, null, null, null, null];
 
+/** @param {Backlog & { lag: number }} it */
+function state({ stalledPartitions, paused, resting }) {
+  if (stalledPartitions > 0) return badge("stalled", "bad");
+  if (paused) return badge("paused", "warn");
+  return resting > 0 ? badge(`retrying ${count(resting, "key")}`, "warn") : badge("active");
+}
+
 /** @type {(it: Backlog, kind: string, name: Child, place: Place) => Child[]} */
 function consumer(it, kind, name, place) {
   if (it.lag === null) return [name, muted(kind), badge("no answer", "bad"), ...NO_FIGURES];
-  const running = it.paused ? badge("paused", "warn") : badge("active");
   return [
     name,
     muted(kind),
-    it.stalledPartitions > 0 ? badge("stalled", "bad") : running,
+    state(it),
     whole(it.lag) + (it.exact ? "" : "+"),
     it.lag > 0 && duration(it.lagSeconds),
     kind === "queue" && whole(it.delayed ?? 0),
@@ -36,8 +42,8 @@ function consumer(it, kind, name, place) {
 function index({ datastore, name, ready, progress, lagSeconds }) {
   const names = [[muted(`${datastore} / `), name], muted("index")];
   if (progress === null) return [...names, badge("no answer", "bad"), ...NO_FIGURES];
-  const state = ready ? badge("ready") : badge(`building, ${Math.floor(progress * 100)}%`, "busy");
-  return [...names, state, null, lagSeconds !== null && duration(lagSeconds), null, null, null];
+  const built = ready ? badge("ready") : badge(`building, ${Math.floor(progress * 100)}%`, "busy");
+  return [...names, built, null, lagSeconds !== null && duration(lagSeconds), null, null, null];
 }
 
 /** @param {Backlogs} backlogs */

@@ -5,9 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.cellar.api.admin.ClusterReport;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogEditor;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 
 /** What the status and the events tell of an outage. */
@@ -72,6 +76,21 @@ class OutageReportTest {
     List<Sightings.News> news = told.news(view, "a", 1);
     assertThat(news).containsExactly(new Sightings.News("leader", "a now leads s1"));
     assertThat(told.after(news).news(view, "a", 1)).isEmpty();
+  }
+
+  @Test
+  void eachWarningHasTheSeverityOfItsRowInTheRunbook() throws IOException {
+    List<String> runbook =
+        Files.readAllLines(Path.of(System.getProperty("cellar.root"), "docs/runbook.md"));
+    for (Severity severity : Severity.values()) {
+      assertThat(
+              runbook.stream()
+                  .filter(line -> line.startsWith("| `" + severity.word() + "`:"))
+                  .flatMap(row -> Pattern.compile("\\(#(.*?)\\)").matcher(row).results())
+                  .map(link -> link.group(1)))
+          .isNotEmpty()
+          .allSatisfy(code -> assertThat(Severity.of(code)).as(code).isEqualTo(severity));
+    }
   }
 
   private static ClusterReport status(String shards) {
