@@ -1,7 +1,7 @@
 package dev.cellar.consumer;
 
-import dev.cellar.feed.Changes;
 import dev.cellar.feed.FeedService;
+import dev.cellar.feed.ShownChanges;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.TokenRange;
@@ -26,7 +26,7 @@ final class BatchSearch {
   private static final int MAX_ROWS_BY_KEY = 2000;
 
   /** {@code changes} is what the consumer gets. */
-  record Found(BatchChoice.Pass pass, Changes changes) {}
+  record Found(BatchChoice.Pass pass, ShownChanges changes) {}
 
   private final GroupReader reader;
   private final GroupSettings settings;
@@ -134,7 +134,7 @@ final class BatchSearch {
             : reader
                 .view()
                 .query(reader.datastore(), cells -> cells.loadUpTo(taken, Long.MAX_VALUE));
-    Changes changes =
+    ShownChanges changes =
         reader.deliverable(new PartitionChanges(loaded, through, complete).shown(), settings);
     return new Found(choice.pass(changes.through(), changes.cells()), changes);
   }

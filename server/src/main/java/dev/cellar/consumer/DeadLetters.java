@@ -3,7 +3,7 @@ package dev.cellar.consumer;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
-import dev.cellar.feed.Change;
+import dev.cellar.feed.FeedChange;
 import dev.cellar.feed.FeedService;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 /** Lists, replays and discards what groups have parked, from any node. */
 record DeadLetters(ShardRouter router) {
   /** A parked change. {@code parkedAt} is a time. */
-  record Letter(String id, Change change, int attempts, String error, long parkedAt) {}
+  record Letter(String id, FeedChange change, int attempts, String error, long parkedAt) {}
 
   /** In order of id. {@code next} is null at the end. */
   record Page(List<Letter> letters, @Nullable String next) {}
@@ -70,7 +70,7 @@ record DeadLetters(ShardRouter router) {
           return new Page(letters, letters.getLast().id);
         }
         BlockedRow.Parked parked = entry.getValue().parked;
-        Optional<Change> change =
+        Optional<FeedChange> change =
             new GroupReader(view, scope.datastore(), entry.getValue().partition)
                 .letter(parked.position(), group.settings(), bodies);
         if (change.isPresent()) {

@@ -1,10 +1,10 @@
 package dev.cellar.consumer;
 
 import dev.cellar.catalog.DatastoreNames;
-import dev.cellar.feed.Change;
 import dev.cellar.feed.ChangeIds;
-import dev.cellar.feed.Changes;
+import dev.cellar.feed.FeedChange;
 import dev.cellar.feed.FeedService;
+import dev.cellar.feed.ShownChanges;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Erasure;
 import dev.cellar.shard.PartitionChanges;
@@ -29,10 +29,10 @@ record GroupReader(ReadView view, long datastore, PartitionState partition) {
   }
 
   /** What a group gets of some loaded changes: those that it wants, and no more than a page. */
-  Changes deliverable(PartitionChanges shown, GroupSettings settings) {
+  ShownChanges deliverable(PartitionChanges shown, GroupSettings settings) {
     List<CellVersion> wanted = shown.cells().stream().filter(settings::wants).toList();
-    Changes changes =
-        Changes.of(
+    ShownChanges changes =
+        ShownChanges.of(
             view, datastore, new PartitionChanges(wanted, shown.through(), shown.complete()));
     return settings.previous()
         ? changes.withPrevious(view, datastore, partition, FeedService.PAGE_BYTES)
@@ -40,11 +40,11 @@ record GroupReader(ReadView view, long datastore, PartitionState partition) {
   }
 
   /** The change at a position as a dead letter shows it, unless it has been erased. */
-  Optional<Change> letter(long position, GroupSettings settings, boolean bodies) {
+  Optional<FeedChange> letter(long position, GroupSettings settings, boolean bodies) {
     return at(position)
         .map(cell -> bodies ? view.load(datastore, cell) : cell.withBody(null))
         .map(cell ->
-            Changes.of(view, datastore, new PartitionChanges(List.of(cell), position, true)))
+            ShownChanges.of(view, datastore, new PartitionChanges(List.of(cell), position, true)))
         .map(it ->
             bodies && settings.previous() ? it.withPrevious(view, datastore, partition, 0) : it)
         .map(it -> it.get(0));

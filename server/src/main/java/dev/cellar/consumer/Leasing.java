@@ -7,7 +7,7 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.error.ProblemException;
 import dev.cellar.feed.AwaitFeed;
-import dev.cellar.feed.Change;
+import dev.cellar.feed.FeedChange;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.rpc.Message;
@@ -81,7 +81,7 @@ final class Leasing {
    * @param visibilityMicros how long the lease lasts
    */
   record LeasedBatch(
-      Receipt receipt, List<Change> changes, List<Integer> attempts, long visibilityMicros) {}
+      Receipt receipt, List<FeedChange> changes, List<Integer> attempts, long visibilityMicros) {}
 
   /** Waits, for a few seconds at most, for up to {@code max} partitions that have work. */
   @JsonTypeName("AwaitWork")

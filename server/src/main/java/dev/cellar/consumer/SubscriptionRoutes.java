@@ -6,9 +6,9 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.api.Limits;
 import dev.cellar.consumer.Leasing.LeasedBatch;
 import dev.cellar.error.ProblemException;
-import dev.cellar.feed.Change;
 import dev.cellar.feed.ChangeIds;
 import dev.cellar.feed.ChangeJson;
+import dev.cellar.feed.FeedChange;
 import dev.cellar.feed.FeedRoutes;
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.Listing;
@@ -63,7 +63,8 @@ public abstract class SubscriptionRoutes {
   }
 
   /** Writes a change's members, and leaves its object open for more. */
-  protected void beginChange(JsonWriter out, String datastore, Change change) throws IOException {
+  protected void beginChange(JsonWriter out, String datastore, FeedChange change)
+      throws IOException {
     ChangeJson.begin(out, datastore, change);
   }
 
@@ -179,7 +180,7 @@ public abstract class SubscriptionRoutes {
       json.writeStringField(
           "receipt", delivery.map(it -> PageCursors.encode(it.receipt())).orElse(null));
       json.writeArrayFieldStart("changes");
-      List<Change> changes = delivery.map(LeasedBatch::changes).orElse(List.of());
+      List<FeedChange> changes = delivery.map(LeasedBatch::changes).orElse(List.of());
       for (int i = 0; i < changes.size(); i++) {
         beginChange(out, name.datastore(), changes.get(i));
         json.writeNumberField("attempt", delivery.orElseThrow().attempts().get(i));

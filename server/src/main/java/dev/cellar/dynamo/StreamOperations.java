@@ -13,7 +13,7 @@ import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.NodeClock;
 import dev.cellar.catalog.Partition;
 import dev.cellar.error.ProblemException;
-import dev.cellar.feed.Change;
+import dev.cellar.feed.FeedChange;
 import dev.cellar.feed.FeedService;
 import dev.cellar.feed.ListLineages;
 import dev.cellar.feed.PartitionPage;
@@ -177,7 +177,7 @@ record StreamOperations(ShardRouter router, NodeClock clock) {
       PartitionPage page = read(stream, iterator, limit);
       iterator.checkNotExpired(page.clock());
       iterator = iterator.past(page);
-      List<Change> changes = page.changes().stream().filter(records::has).toList();
+      List<FeedChange> changes = page.changes().stream().filter(records::has).toList();
       boolean closed = page.through() >= Math.min(page.end(), stream.end());
       if (!changes.isEmpty() || closed || page.caughtUp() || search.passed()) {
         return answer(records, changes, closed ? null : iterator);
@@ -186,7 +186,7 @@ record StreamOperations(ShardRouter router, NodeClock clock) {
   }
 
   private static Bytes answer(
-      StreamRecords records, List<Change> changes, @Nullable ShardIterator next) {
+      StreamRecords records, List<FeedChange> changes, @Nullable ShardIterator next) {
     JsonBuffer out = new JsonBuffer(512 * (1 + changes.size())).append(syntax("{'Records':["));
     for (int i = 0; i < changes.size(); i++) {
       records.append(changes.get(i), i == 0 ? out : out.append(','));

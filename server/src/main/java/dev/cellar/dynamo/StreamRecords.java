@@ -4,8 +4,8 @@ import static dev.cellar.json.JsonBuffer.syntax;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.catalog.TableSchema.StreamView;
-import dev.cellar.feed.Change;
 import dev.cellar.feed.ChangeIds;
+import dev.cellar.feed.FeedChange;
 import dev.cellar.item.AttributeValue;
 import dev.cellar.item.ItemKey;
 import dev.cellar.item.ItemSize;
@@ -28,7 +28,7 @@ record StreamRecords(TableStream stream) {
       syntax(",'userIdentity':{'PrincipalId':'dynamodb.amazonaws.com','Type':'Service'}");
 
   /** A write that changes nothing has no record. Nor has an erased item whose key went with it. */
-  boolean has(Change change) {
+  boolean has(FeedChange change) {
     Bytes before = oldImage(change);
     Bytes after = change.cell().body();
     if (before == null || after == null) {
@@ -40,7 +40,7 @@ record StreamRecords(TableStream stream) {
   }
 
   /** Appends the record of a change that {@link #has} one. */
-  void append(Change change, JsonBuffer out) {
+  void append(FeedChange change, JsonBuffer out) {
     CellVersion cell = change.cell();
     StreamView view = stream.spec().view();
     String name =
@@ -81,7 +81,7 @@ record StreamRecords(TableStream stream) {
     return ItemSize.of(item);
   }
 
-  private @Nullable ItemKey key(Change change) {
+  private @Nullable ItemKey key(FeedChange change) {
     KeySchema keys = stream.table().keys();
     CellKey cell = change.cell().key();
     AttributeValue partition = KeyText.fromRow(keys.partition().type(), cell.row());
@@ -94,7 +94,7 @@ record StreamRecords(TableStream stream) {
         partition, sort == null ? null : KeyText.fromColumn(sort.type(), cell.column()));
   }
 
-  private static @Nullable Bytes oldImage(Change change) {
-    return Change.GONE.equals(change.previous()) ? null : change.previous();
+  private static @Nullable Bytes oldImage(FeedChange change) {
+    return FeedChange.GONE.equals(change.previous()) ? null : change.previous();
   }
 }

@@ -19,14 +19,14 @@ public final class ChangeJson {
   private ChangeJson() {}
 
   /** Writes a change, and leaves its object open for more members. */
-  public static void begin(JsonWriter out, String datastore, Change change) throws IOException {
+  public static void begin(JsonWriter out, String datastore, FeedChange change) throws IOException {
     out.json().writeStartObject();
     out.json().writeStringField("id", ChangeIds.of(datastore, change.cell()));
     afterId(out.members(), change);
   }
 
   /** The members that follow the id. A body that is not loaded is left out. */
-  static JsonBuffer afterId(JsonBuffer out, Change change) {
+  static JsonBuffer afterId(JsonBuffer out, FeedChange change) {
     out.append(
         switch (change.op()) {
           case INSERT -> INSERT;
@@ -42,7 +42,7 @@ public final class ChangeJson {
     if (previous == null) {
       return out;
     }
-    return previous.equals(Change.GONE)
+    return previous.equals(FeedChange.GONE)
         ? out.append(NO_PREVIOUS)
         : out.append(PREVIOUS).value(previous);
   }

@@ -71,7 +71,7 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
   }
 
   private static Response answer(DatastoreDescriptor datastore, FeedService.Page page) {
-    List<Change> changes = page.changes();
+    List<FeedChange> changes = page.changes();
     JsonBuffer out = new JsonBuffer((changes.size() + 1) * (CellJson.HEADING_BYTES + ID_BYTES));
     // With the cursor first, a client can ask ahead.
     out.append(syntax("{'cursor':")).string(PageCursors.encode(page.cursor()));

@@ -29,7 +29,7 @@ public final class FeedService implements AutoCloseable {
   public static final long SEARCH_MILLIS = 2000;
 
   /** {@code caughtUp} says that no partition had more. */
-  public record Page(List<Change> changes, FeedCursor cursor, boolean caughtUp) {}
+  public record Page(List<FeedChange> changes, FeedCursor cursor, boolean caughtUp) {}
 
   private record Watch(String shard, AwaitFeed call) {}
 
@@ -105,7 +105,7 @@ public final class FeedService implements AutoCloseable {
 
   /** Makes one page of slices that cover every token. Those that trail most go first. */
   static Page merge(long datastore, List<ReadFeed.Slice> slices, int limit) {
-    List<Change> page = new ArrayList<>();
+    List<FeedChange> page = new ArrayList<>();
     List<FeedCursor.Span> spans = new ArrayList<>();
     long bytes = 0;
     boolean caughtUp = true;
@@ -113,7 +113,7 @@ public final class FeedService implements AutoCloseable {
         slices.stream().sorted(Comparator.comparingLong(it -> it.span().after())).toList()) {
       long through = slice.span().after();
       boolean whole = true;
-      for (Change change : slice.changes().list()) {
+      for (FeedChange change : slice.changes().list()) {
         whole = page.isEmpty() || (page.size() < limit && bytes + change.weight() <= PAGE_BYTES);
         if (!whole) {
           break;
@@ -125,7 +125,7 @@ public final class FeedService implements AutoCloseable {
       spans.add(slice.span().reaching(whole ? slice.changes().through() : through));
       caughtUp &= whole && slice.changes().complete();
     }
-    page.sort(Comparator.comparingLong(Change::position));
+    page.sort(Comparator.comparingLong(FeedChange::position));
     return new Page(page, FeedCursor.of(datastore, spans), caughtUp);
   }
 

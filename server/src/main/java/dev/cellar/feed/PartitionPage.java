@@ -11,7 +11,7 @@ import java.util.List;
  * @param end the position at which the partition was split, or {@link #OPEN}
  * @param clock the time of the shard that answered, or the earliest of several
  */
-public record PartitionPage(List<Change> changes, long through, long end, long clock) {
+public record PartitionPage(List<FeedChange> changes, long through, long end, long clock) {
   public static final long OPEN = Long.MAX_VALUE;
 
   /** Whether the partition has no later changes so far. */
@@ -21,15 +21,15 @@ public record PartitionPage(List<Change> changes, long through, long end, long c
 
   /** The same without what follows a position. */
   public PartitionPage upTo(long position) {
-    List<Change> first = changes.stream().takeWhile(it -> it.position() <= position).toList();
+    List<FeedChange> first = changes.stream().takeWhile(it -> it.position() <= position).toList();
     return new PartitionPage(first, Math.min(through, position), end, clock);
   }
 
   /** Joins the pages of two descendants, as far as both are whole, and within the limits. */
   public PartitionPage merge(PartitionPage other, int limit, long maxBytes) {
-    List<Change> all = new ArrayList<>(changes);
+    List<FeedChange> all = new ArrayList<>(changes);
     all.addAll(other.changes);
-    all.sort(Comparator.comparingLong(Change::position));
+    all.sort(Comparator.comparingLong(FeedChange::position));
     long whole = Math.min(through, other.through);
     long bytes = 0;
     for (int i = 0; i < all.size(); i++) {

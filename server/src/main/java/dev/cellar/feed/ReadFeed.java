@@ -36,7 +36,7 @@ record ReadFeed(
     boolean previous)
     implements Message.Query<TokenScope.Covered<ReadFeed.Share>> {
   /** The changes that follow one span. */
-  record Slice(FeedCursor.Span span, Changes changes) {}
+  record Slice(FeedCursor.Span span, ShownChanges changes) {}
 
   /** {@code stamp} is what to give {@link AwaitFeed}. */
   record Share(List<Slice> slices, String shard, long stamp) {}
@@ -81,7 +81,7 @@ record ReadFeed(
                   cell -> range.contains(cell.key().token()) && !Erasure.isRecord(cell),
                   room,
                   bytes);
-      Changes changes = Changes.of(view, scope.datastore(), found.shown());
+      ShownChanges changes = ShownChanges.of(view, scope.datastore(), found.shown());
       if (previous) {
         changes = changes.withPrevious(view, scope.datastore(), next.partition, bytes);
       }

@@ -67,8 +67,8 @@ public record ReadPartition(
             it -> !Erasure.isRecord(it),
             Math.ceilDiv(limit, ways),
             bytes);
-    Changes changes =
-        Changes.of(view, datastore, found.shown()).withPrevious(view, datastore, part, bytes);
+    ShownChanges changes =
+        ShownChanges.of(view, datastore, found.shown()).withPrevious(view, datastore, part, bytes);
     PartitionPage page = new PartitionPage(changes.list(), changes.through(), end, clock).upTo(end);
 
     // Rows can be newer than the view, so the marks are taken after they have been read.

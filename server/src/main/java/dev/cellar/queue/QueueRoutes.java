@@ -16,8 +16,8 @@ import dev.cellar.consumer.QueueCells;
 import dev.cellar.consumer.SubscriptionName;
 import dev.cellar.consumer.SubscriptionRoutes;
 import dev.cellar.error.ProblemException;
-import dev.cellar.feed.Change;
 import dev.cellar.feed.ChangeIds;
+import dev.cellar.feed.FeedChange;
 import dev.cellar.feed.FeedStart;
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.Request;
@@ -111,7 +111,8 @@ public final class QueueRoutes extends SubscriptionRoutes {
   }
 
   @Override
-  protected void beginChange(JsonWriter out, String datastore, Change change) throws IOException {
+  protected void beginChange(JsonWriter out, String datastore, FeedChange change)
+      throws IOException {
     CellVersion cell = change.cell();
     JsonGenerator json = out.json();
     json.writeStartObject();

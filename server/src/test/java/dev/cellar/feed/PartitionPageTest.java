@@ -18,7 +18,7 @@ class PartitionPageTest {
   void mergedPagesGiveEachChangeOfASplitPartitionOnceAndInOrder() {
     Random random = new Random(18);
     for (int round = 0; round < 200; round++) {
-      List<List<Change>> children =
+      List<List<FeedChange>> children =
           List.of(new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
       List<Long> all =
           LongStream.rangeClosed(1, END).filter(_ -> random.nextBoolean()).boxed().toList();
@@ -37,7 +37,7 @@ class PartitionPageTest {
         assertThat(page.through()).isGreaterThan(after);
         assertThat(page.changes()).hasSizeLessThanOrEqualTo(limit);
         if (page.changes().size() > 1) {
-          assertThat(page.changes().stream().mapToLong(Change::weight).sum())
+          assertThat(page.changes().stream().mapToLong(FeedChange::weight).sum())
               .isLessThanOrEqualTo(maxBytes);
         }
         page.changes().forEach(change -> seen.add(change.position()));
@@ -47,14 +47,16 @@ class PartitionPageTest {
     }
   }
 
-  private static PartitionPage page(List<Change> stored, long after, int limit) {
-    List<Change> first = stored.stream().filter(it -> it.position() > after).limit(limit).toList();
+  private static PartitionPage page(List<FeedChange> stored, long after, int limit) {
+    List<FeedChange> first =
+        stored.stream().filter(it -> it.position() > after).limit(limit).toList();
     return new PartitionPage(
         first, first.size() < limit ? END : first.getLast().position(), END, END);
   }
 
-  private static Change at(long position) {
+  private static FeedChange at(long position) {
     Bytes one = Bytes.utf8("1");
-    return new Change(new CellVersion(new CellKey(one, one, one), 1, 1, position, 0, 1, one), null);
+    return new FeedChange(
+        new CellVersion(new CellKey(one, one, one), 1, 1, position, 0, 1, one), null);
   }
 }

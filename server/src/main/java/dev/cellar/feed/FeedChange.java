@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param previous the body that it replaced, or {@link #GONE}. It is null if the change replaced
  *     nothing, or if nobody asked.
  */
-public record Change(CellVersion cell, @Nullable Bytes previous) {
+public record FeedChange(CellVersion cell, @Nullable Bytes previous) {
   /** In the place of a body that has been purged or erased. No JSON text is empty. */
   public static final Bytes GONE = Bytes.EMPTY;
 

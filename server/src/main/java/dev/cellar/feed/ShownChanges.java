@@ -15,22 +15,22 @@ import java.util.stream.IntStream;
 /**
  * {@link PartitionChanges} as consumers get them.
  *
- * @param previous for each cell the body that it replaced, or {@link Change#GONE} if there is none.
- *     The list is empty if nobody asked, so that a page without them is as small as can be.
+ * @param previous for each cell the body that it replaced, or {@link FeedChange#GONE} if there is
+ *     none. The list is empty if nobody asked, so that a page without them is as small as can be.
  */
-public record Changes(
+public record ShownChanges(
     List<CellVersion> cells, List<Bytes> previous, long through, boolean complete) {
   /** One query brings this many small bodies at most, which bounds its memory. */
   private static final int PREDECESSORS_PER_QUERY = 512;
 
   /** Changes that are already {@link PartitionChanges#shown}, without previous bodies. */
-  public static Changes of(ReadView view, long datastore, PartitionChanges shown) {
-    return new Changes(
+  public static ShownChanges of(ReadView view, long datastore, PartitionChanges shown) {
+    return new ShownChanges(
         view.withReplaced(datastore, shown.cells()), List.of(), shown.through(), shown.complete());
   }
 
   /** The first that fit in so many bytes with the bodies that they replaced, and at least one. */
-  public Changes withPrevious(
+  public ShownChanges withPrevious(
       ReadView view, long datastore, PartitionState partition, long maxBytes) {
     List<Bytes> bodies = new ArrayList<>();
     long bytes = 0;
@@ -46,22 +46,22 @@ public record Changes(
         bytes += cell.weight() + (before == null ? 0 : before.size());
         if (bytes > maxBytes && !bodies.isEmpty()) {
           List<CellVersion> first = cells.subList(0, bodies.size());
-          return new Changes(first, bodies, first.getLast().position(), false);
+          return new ShownChanges(first, bodies, first.getLast().position(), false);
         }
         Bytes body = before == null ? null : view.load(datastore, before).body();
-        bodies.add(body == null ? Change.GONE : body);
+        bodies.add(body == null ? FeedChange.GONE : body);
       }
     }
-    return new Changes(cells, bodies, through, complete);
+    return new ShownChanges(cells, bodies, through, complete);
   }
 
-  public Change get(int index) {
+  public FeedChange get(int index) {
     CellVersion cell = cells.get(index);
     boolean without = previous.isEmpty() || cell.replaces() == CellVersion.NOTHING;
-    return new Change(cell, without ? null : previous.get(index));
+    return new FeedChange(cell, without ? null : previous.get(index));
   }
 
-  public List<Change> list() {
+  public List<FeedChange> list() {
     return IntStream.range(0, cells.size()).mapToObj(this::get).toList();
   }
 
@@ -77,7 +77,7 @@ public record Changes(
     changes.forEach(change -> found.put(change.position(), change));
     List<Long> others =
         changes.stream()
-            .filter(Changes::showsPrevious)
+            .filter(ShownChanges::showsPrevious)
             .map(CellVersion::replaces)
             .filter(position -> !found.containsKey(position))
             .toList();
