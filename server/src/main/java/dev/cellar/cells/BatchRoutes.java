@@ -100,7 +100,7 @@ public record BatchRoutes(CellService cells, Meters meters) {
   public static void write(JsonBuffer out, CellOp op, Outcome outcome) {
     switch (outcome) {
       case Outcome.Written written -> CellJson.members(out.append(WRITTEN), op, written);
-      case Outcome.Checked() -> out.append(STATUS).number(200);
+      case Outcome.Checked _ -> out.append(STATUS).number(200);
       case Outcome.Found(var cell) -> CellJson.write(out.append(FOUND), cell);
       case Outcome.Failed(var problem) -> {
         out.append(STATUS).number(problem.code().status());

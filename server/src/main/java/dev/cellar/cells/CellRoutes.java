@@ -160,7 +160,7 @@ public record CellRoutes(CellService cells) {
       return switch (outcome) {
         case Outcome.Found(var cell) -> conditions.forRead(cell.position(), whole(cell));
         case Outcome.Written written -> acknowledge(op, written);
-        case Outcome.Checked() -> throw new IllegalStateException("only a batch has checks");
+        case Outcome.Checked _ -> throw new IllegalStateException("only a batch has checks");
         case Outcome.Failed(var problem) -> Response.problem(problem, null);
         case Outcome.Aborted(var index, var problem) -> Response.problem(problem, index);
       };

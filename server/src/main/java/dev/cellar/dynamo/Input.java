@@ -87,6 +87,21 @@ final class Input {
     return value;
   }
 
+  /** A member of any type, unread. */
+  @Nullable JsonSlice raw(String name) {
+    return members.get(name);
+  }
+
+  /** How many elements a list has. */
+  int count(String name) {
+    int[] count = {0};
+    JsonSlice list = member(name, Kind.ARRAY);
+    if (list != null) {
+      list.forEachElement(_ -> count[0]++);
+    }
+    return count[0];
+  }
+
   /** Its expressions, of which the operation takes these. */
   Expressions expressions(String... accepted) {
     check();

@@ -42,6 +42,12 @@ public record ItemUpdate(List<Action> actions) {
     return actions.stream().map(Action::path).toList();
   }
 
+  /** Whether it may change an attribute. */
+  public boolean touches(String attribute) {
+    DocumentPath.PathStep first = DocumentPath.PathStep.named(attribute);
+    return actions.stream().anyMatch(it -> it.path().steps().getFirst().equals(first));
+  }
+
   /** Whether it makes an item that is absent. One that only takes away does not. */
   public boolean creates() {
     return actions.isEmpty()

@@ -50,7 +50,7 @@ public sealed interface Operand permits DocumentPath, Operand.Constant, Operand.
 
     @Override
     public void addTo(HashStream64 hash) {
-      hash.putByteArray(stored.array()).putChar('c');
+      hash.putLong(ItemDigest.of(stored)).putChar('c');
     }
   }
 

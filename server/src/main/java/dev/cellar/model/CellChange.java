@@ -13,7 +13,6 @@ import dev.cellar.json.MergePatch;
 import dev.cellar.json.WorkLimit;
 import dev.cellar.util.Bytes;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /**
  * What a write or a check does to its cell. {@link #decide} is the one step from a cell's live
@@ -22,13 +21,30 @@ import org.jspecify.annotations.Nullable;
  */
 public sealed interface CellChange {
   /** The cell gets a new version with this body. */
-  record NewBody(Bytes body, Lifetime lifetime) implements CellChange {}
+  record NewBody(Bytes body, Lifetime lifetime) implements CellChange {
+    /** Refuses a body that is too large, for a cell or for one of the operation's caps. */
+    static NewBody checked(CellOp op, Bytes body, Lifetime lifetime, WorkLimit work) {
+      for (ValueCap cap : op.caps()) {
+        Optional<Problem> refusal = cap.refusal(body, work);
+        if (refusal.isPresent()) {
+          throw refusal.get().exception();
+        }
+      }
+      JsonText.checkSize(body.length());
+      return new NewBody(body, lifetime);
+    }
+  }
 
   /** The cell gets a tombstone. */
   record Delete(Lifetime lifetime) implements CellChange {}
 
   /** The conditions of a check hold. */
   record Passed() implements CellChange {}
+
+  /**
+   * The write of an item succeeds, and needs no version, since the cell is as it would leave it.
+   */
+  record Unchanged() implements CellChange {}
 
   /** The cell stays as it is. */
   record Refusal(Outcome.Failed outcome) implements CellChange {}
@@ -53,7 +69,7 @@ public sealed interface CellChange {
     if (violation.isPresent()) {
       return new Refusal(Outcome.Failed.of(ErrorCode.PRECONDITION_FAILED, violation.get()));
     }
-    if (op.readsBody() && live.isPresent() && !live.get().loaded()) {
+    if (live.isPresent() && !live.get().loaded() && (op.readsBody() || op.mayEqual(live.get()))) {
       return new NeedsBody();
     }
     Bytes old = live.map(CellVersion::body).orElse(null);
@@ -66,10 +82,17 @@ public sealed interface CellChange {
             Outcome.Failed.of(
                 ErrorCode.PRECONDITION_FAILED, "the cell's body does not match where"));
       }
+      ItemWrite item = op.item();
+      if (item != null) {
+        return item.decide(op, live.isPresent(), old, lifetime, work);
+      }
       return switch (op.kind()) {
-        case PUT -> newBody(requireNonNull(op.body()), lifetime);
-        case PATCH -> newBody(MergePatch.apply(old, requireNonNull(op.body())), lifetime);
-        case UPDATE -> newBody(updated(op, old, work), lifetime);
+        case PUT -> NewBody.checked(op, requireNonNull(op.body()), lifetime, work);
+        case PATCH ->
+            NewBody.checked(op, MergePatch.apply(old, requireNonNull(op.body())), lifetime, work);
+        case UPDATE ->
+            NewBody.checked(
+                op, JsonPatch.parse(requireNonNull(op.body())).apply(old, work), lifetime, work);
         case DELETE -> live.isPresent() ? new Delete(lifetime) : new Refusal(Outcome.ABSENT);
         case CHECK -> new Passed();
         case GET -> throw new IllegalArgumentException("a get changes nothing");
@@ -77,21 +100,5 @@ public sealed interface CellChange {
     } catch (ProblemException e) {
       return new Refusal(new Outcome.Failed(e.problem()));
     }
-  }
-
-  private static Bytes updated(CellOp op, @Nullable Bytes old, WorkLimit work) {
-    Bytes body = JsonPatch.parse(requireNonNull(op.body())).apply(old, work);
-    for (ValueCap cap : op.caps()) {
-      Optional<Problem> refusal = cap.refusal(body, work);
-      if (refusal.isPresent()) {
-        throw refusal.get().exception();
-      }
-    }
-    return body;
-  }
-
-  private static CellChange newBody(Bytes body, Lifetime lifetime) {
-    JsonText.checkSize(body.length());
-    return new NewBody(body, lifetime);
   }
 }

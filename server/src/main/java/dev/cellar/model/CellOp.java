@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param returnsBody whether a write's answer has the new body
  * @param caps what the result of an update must stay within
  * @param permit null unless its shard has asked for claims on unique values
+ * @param item null unless it comes through DynamoDB's API
  */
 public record CellOp(
     Kind kind,
@@ -29,7 +30,8 @@ public record CellOp(
     @Nullable RequestId id,
     boolean returnsBody,
     List<ValueCap> caps,
-    @Nullable Permit permit) {
+    @Nullable Permit permit,
+    @Nullable ItemWrite item) {
   /** Leaves room above for versions that count on, within what JSON numbers hold exactly. */
   public static final long MAX_VERSION = (1L << 53) - (1L << 40);
 
@@ -70,7 +72,7 @@ public record CellOp(
       @Nullable RequestId id,
       boolean returnsBody,
       List<ValueCap> caps) {
-    this(kind, key, body, condition, version, ttlMicros, id, returnsBody, caps, null);
+    this(kind, key, body, condition, version, ttlMicros, id, returnsBody, caps, null, null);
   }
 
   public static CellOp get(CellKey key) {
@@ -79,6 +81,10 @@ public record CellOp(
 
   public static CellOp put(CellKey key, Bytes body, Condition condition) {
     return new CellOp(Kind.PUT, key, body, condition, 0, 0, null);
+  }
+
+  public static CellOp ofItem(Kind kind, CellKey key, @Nullable Bytes body, ItemWrite item) {
+    return new CellOp(kind, key, body, Condition.NONE, 0, 0, null, false, List.of(), null, item);
   }
 
   public static boolean anyWrites(List<CellOp> ops) {
@@ -106,7 +112,15 @@ public record CellOp(
 
   /** Whether its outcome depends on the body that the cell has. */
   public boolean readsBody() {
-    return kind == Kind.GET || patches() || condition.where() != null;
+    return kind == Kind.GET
+        || patches()
+        || condition.where() != null
+        || (item != null && item.readsBody());
+  }
+
+  /** Whether it puts an item that a live version may have already, to judge by the size. */
+  boolean mayEqual(CellVersion live) {
+    return item != null && body != null && body.length() == live.size();
   }
 
   /**
@@ -124,23 +138,23 @@ public record CellOp(
 
   public CellOp withId(@Nullable RequestId changed) {
     return new CellOp(
-        kind, key, body, condition, version, ttlMicros, changed, returnsBody, caps, permit);
+        kind, key, body, condition, version, ttlMicros, changed, returnsBody, caps, permit, item);
   }
 
   public CellOp withCaps(List<ValueCap> changed) {
     return new CellOp(
-        kind, key, body, condition, version, ttlMicros, id, returnsBody, changed, permit);
+        kind, key, body, condition, version, ttlMicros, id, returnsBody, changed, permit, item);
   }
 
   public CellOp withPermit(@Nullable Permit changed) {
     return new CellOp(
-        kind, key, body, condition, version, ttlMicros, id, returnsBody, caps, changed);
+        kind, key, body, condition, version, ttlMicros, id, returnsBody, caps, changed, item);
   }
 
   public CellOp withToken(Bytes token) {
     CellKey placed = new CellKey(token, key.row(), key.column());
     return new CellOp(
-        kind, placed, body, condition, version, ttlMicros, id, returnsBody, caps, permit);
+        kind, placed, body, condition, version, ttlMicros, id, returnsBody, caps, permit, item);
   }
 
   public long bytes() {
@@ -148,6 +162,7 @@ public record CellOp(
     return 256L
         + (permit == null ? 0 : permit.bytes())
         + (where == null ? 0 : where.bytes())
+        + (item == null ? 0 : item.bytes())
         + key.token().length()
         + key.row().length()
         + key.column().length()
@@ -159,6 +174,9 @@ public record CellOp(
    * the new body. Stored data depends on it.
    */
   public long fingerprint() {
+    if (item != null) {
+      return item.fingerprint(this);
+    }
     HashStream64 hash =
         Hashing.xxh3_64()
             .hashStream()

@@ -25,22 +25,37 @@ public sealed interface Outcome {
    *
    * @param repeated whether an earlier request had written this
    * @param body the result of a patch that asked for it, unless that is gone or did not fit
+   * @param previous the item that it replaced, if it asked for that and is no repeat
    */
   @JsonTypeName("Written")
-  record Written(long version, long position, boolean repeated, @Nullable Bytes body)
+  record Written(
+      long version, long position, boolean repeated, @Nullable Bytes body, @Nullable Bytes previous)
       implements Outcome {
     public Written(long version, long position, boolean repeated) {
-      this(version, position, repeated, null);
+      this(version, position, repeated, null, null);
+    }
+
+    public Written(long version, long position, boolean repeated, @Nullable Bytes body) {
+      this(version, position, repeated, body, null);
     }
 
     public Written withBody(@Nullable Bytes changed) {
-      return new Written(version, position, repeated, changed);
+      return new Written(version, position, repeated, changed, previous);
     }
   }
 
-  /** A check that did not stop its batch. */
+  /**
+   * A check that did not stop its batch, or the write of an item that had nothing to change. A
+   * repeat of that is {@link Written}, with version 0.
+   *
+   * @param item what the cell has, if such a write asked for it
+   */
   @JsonTypeName("Checked")
-  record Checked() implements Outcome {}
+  record Checked(@Nullable Bytes item) implements Outcome {
+    public Checked() {
+      this(null);
+    }
+  }
 
   /** A live cell with its body. */
   @JsonTypeName("Found")

@@ -60,8 +60,14 @@ record Finisher(
               case CHECK -> new Outcome.Checked();
               case GET -> got(placed, vote, positions.containsKey(index));
               case PUT, PATCH, UPDATE, DELETE ->
-                  new Outcome.Written(
-                      entry.versions().get(index), position, repeated, newBody(placed, vote));
+                  vote instanceof Outcome.Checked
+                      ? vote
+                      : new Outcome.Written(
+                          entry.versions().get(index),
+                          position,
+                          repeated,
+                          newBody(placed, vote),
+                          vote instanceof Outcome.Written written ? written.previous() : null);
             });
       }
       return new Conclusion.Done(participants.plan().ops(), outcomes, entry.time(), repeated);

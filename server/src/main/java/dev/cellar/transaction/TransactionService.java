@@ -29,6 +29,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,12 +37,12 @@ import org.jspecify.annotations.Nullable;
 public record TransactionService(CellService cells) {
   /** {@code key} is null if the caller gave none. */
   public Conclusion run(List<NamedOp> ops, @Nullable TransactionKey key) {
-    Conclusion conclusion = run(ops, key, false);
+    Conclusion conclusion = run(ops, key, name -> find(name, false));
     // A name may have passed to a new datastore.
     return conclusion instanceof Conclusion.Failed(var problem, var index)
             && problem.code() == ErrorCode.DATASTORE_NOT_FOUND
             && index == null
-        ? run(ops, key, true)
+        ? run(ops, key, name -> find(name, true))
         : conclusion;
   }
 
@@ -58,13 +59,18 @@ public record TransactionService(CellService cells) {
     return hash.getAsLong();
   }
 
-  private Conclusion run(List<NamedOp> ops, @Nullable TransactionKey key, boolean fresh) {
+  /**
+   * The same for operations that were made for certain datastores, which the finder gives by name.
+   */
+  public Conclusion run(
+      List<NamedOp> ops,
+      @Nullable TransactionKey key,
+      Function<String, DatastoreDescriptor> finder) {
     Map<String, DatastoreDescriptor> datastores = new HashMap<>();
     List<CellOp> checked = new ArrayList<>(ops.size());
     for (NamedOp named : ops) {
       try {
-        DatastoreDescriptor datastore =
-            datastores.computeIfAbsent(named.datastore(), name -> find(name, fresh));
+        DatastoreDescriptor datastore = datastores.computeIfAbsent(named.datastore(), finder);
         checked.add(
             named.sends()
                 ? message(datastore, named, key, checked.size())

@@ -1,5 +1,7 @@
 package dev.cellar.shard.cells;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
@@ -9,6 +11,7 @@ import dev.cellar.model.CellOp;
 import dev.cellar.model.CellRef;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Condition;
+import dev.cellar.model.ItemWrite;
 import dev.cellar.model.Lifetime;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.RequestId;
@@ -275,8 +278,10 @@ public record CellDecision(
     CellChange change = CellChange.decide(op, live, context.nextTime(), ttl, work);
     long loaded = live.filter(CellVersion::loaded).map(CellVersion::size).orElse(0);
     context.countAsLoaded(Math.max(0, work.spent() / WORK_PER_LOADED_BYTE - loaded));
+    Bytes old = live.map(CellVersion::body).orElse(null);
     return switch (change) {
       case CellChange.Passed() -> new Outcome.Checked();
+      case CellChange.Unchanged() -> unchanged(context, op, old);
       case CellChange.NewBody(var body, var lifetime) -> {
         Optional<Problem> refusal =
             request.atomic() || onLock == OnLock.SHARE
@@ -288,9 +293,9 @@ public record CellDecision(
                     body);
         yield refusal.isPresent()
             ? new Outcome.Failed(refusal.get())
-            : append(context, op, latest, body, lifetime);
+            : append(context, op, latest, old, body, lifetime);
       }
-      case CellChange.Delete(var lifetime) -> append(context, op, latest, null, lifetime);
+      case CellChange.Delete(var lifetime) -> append(context, op, latest, old, null, lifetime);
       case CellChange.Refusal(var outcome) -> outcome;
       case CellChange.NeedsBody() ->
           context.mayLoad(latest.orElseThrow())
@@ -304,11 +309,22 @@ public record CellDecision(
     };
   }
 
+  /** It is remembered, or a delayed copy could undo a write that came after its answer. */
+  private Outcome unchanged(DecisionContext context, CellOp op, @Nullable Bytes old) {
+    RequestId id = op.id();
+    if (id != null) {
+      context.rememberRequest(request.datastore(), op.key(), id, Deduplication.ofUnchanged(op));
+    }
+    ItemWrite item = requireNonNull(op.item());
+    return new Outcome.Checked(item.returnsOld() || item.returnsNew() ? old : null);
+  }
+
   /** Adds the version, and its idempotency record if the write has an id. */
   private Outcome append(
       DecisionContext context,
       CellOp op,
       Optional<CellVersion> latest,
+      @Nullable Bytes old,
       @Nullable Bytes body,
       Lifetime lifetime) {
     if (!context.hasRoomFor(8192 + (body == null ? 0 : body.length()))) {
@@ -339,7 +355,12 @@ public record CellDecision(
                   cell.version(),
                   Deduplication.ofSuccess(op))));
     }
+    ItemWrite item = op.item();
     return new Outcome.Written(
-        cell.version(), cell.position(), false, op.needsResult() ? body : null);
+        cell.version(),
+        cell.position(),
+        false,
+        op.needsResult() || (item != null && item.returnsNew()) ? body : null,
+        item != null && item.returnsOld() ? old : null);
   }
 }

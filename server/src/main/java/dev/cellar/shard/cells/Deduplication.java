@@ -3,6 +3,7 @@ package dev.cellar.shard.cells;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.api.ErrorCode;
+import dev.cellar.error.Problem;
 import dev.cellar.json.JsonPatch;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.Condition;
@@ -24,6 +25,9 @@ final class Deduplication {
   /** Marks the record of a refusal by a unique index. */
   private static final int DUPLICATE = 0x200;
 
+  /** Marks the record of an item's write that had nothing to change. */
+  private static final int UNCHANGED = 0x400;
+
   private static final Outcome WAS_TOO_LARGE =
       Outcome.Failed.of(
           ErrorCode.TOO_LARGE,
@@ -35,7 +39,7 @@ final class Deduplication {
   private static final Outcome STEP_FAILED =
       Outcome.Failed.of(
           ErrorCode.PATCH_FAILED, "a step could not apply when this request was first tried");
-  private static final Outcome CONDITION_FAILED =
+  private static final Outcome.Failed CONDITION_FAILED =
       Outcome.Failed.of(
           ErrorCode.PRECONDITION_FAILED, "the condition failed when this request was first tried");
 
@@ -57,9 +61,19 @@ final class Deduplication {
     };
   }
 
+  /**
+   * The fingerprint to remember a write by that changed nothing. Its record is like a refusal's.
+   */
+  static long ofUnchanged(CellOp op) {
+    return ofRefusal(op, ErrorCode.PRECONDITION_FAILED) ^ UNCHANGED;
+  }
+
   /** Empty if the earlier result does not bind this write, which is then decided afresh. */
   static Optional<Outcome> answer(RequestRecord first, CellOp op) {
     if (first.refused()) {
+      if (op.item() != null && first.fingerprint() == ofUnchanged(op)) {
+        return Optional.of(new Outcome.Written(0, first.position(), true));
+      }
       if (first.fingerprint() == ofRefusal(op, ErrorCode.UNIQUE_VIOLATION)) {
         return Optional.of(WAS_DUPLICATE);
       }
@@ -71,7 +85,7 @@ final class Deduplication {
         return Optional.of(STEP_FAILED);
       }
       return first.fingerprint() == ofRefusal(op, ErrorCode.PRECONDITION_FAILED)
-          ? Optional.of(refusal(op).orElse(CONDITION_FAILED))
+          ? Optional.of(refusal(first, op).orElse(CONDITION_FAILED))
           : Optional.empty();
     }
     return Optional.of(
@@ -81,7 +95,13 @@ final class Deduplication {
   }
 
   /** How the state of its cell can turn a write away, if it can. */
-  private static Optional<Outcome> refusal(CellOp op) {
+  private static Optional<Outcome> refusal(RequestRecord first, CellOp op) {
+    if (op.item() != null) {
+      Problem problem = CONDITION_FAILED.problem();
+      return Optional.of(
+          new Outcome.Failed(
+              new Problem(problem.code(), problem.detail(), Long.toString(first.position()))));
+    }
     if (!op.condition().equals(Condition.NONE)
         || (op.kind() == CellOp.Kind.UPDATE
             && JsonPatch.parse(requireNonNull(op.body())).hasTest())) {

@@ -8,6 +8,7 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellRef;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Lifetime;
+import dev.cellar.model.Outcome;
 import dev.cellar.model.PlacedOp;
 import dev.cellar.rpc.Message;
 import dev.cellar.shard.LockWaits;
@@ -23,6 +24,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
 
 /**
  * Asks a shard to lock the cells of its share, and to store what it would write to them. Everything
@@ -60,8 +62,8 @@ public record Prepare(Share share) implements Message<Vote> {
     share.ops().forEach(it -> locks.computeIfAbsent(it.cell(), cell -> lock(context, cell)));
     long prepared = context.nextPosition();
     Vote vote = share.decide(context, prepared, Vote.Sizes.NONE);
-    if (vote instanceof Vote.Yes) {
-      addWrites(context.effects(), locks);
+    if (vote instanceof Vote.Yes yes) {
+      addWrites(context.effects(), yes.outcomes(), locks);
       context.undo();
       context.advanceClock(prepared);
       store(context, prepared, locks);
@@ -79,9 +81,14 @@ public record Prepare(Share share) implements Message<Vote> {
     return new Intent.Lock(cell.key(), expires, new ArrayList<>());
   }
 
-  /** Each write has emitted one version, and nothing else. */
-  private void addWrites(List<Effect> effects, Map<CellRef, Intent.Lock> locks) {
-    List<PlacedOp> writes = share.ops().stream().filter(it -> it.op().writes()).toList();
+  /** Each write that changes its cell has emitted one version, and nothing else. */
+  private void addWrites(
+      List<Effect> effects, List<Outcome> outcomes, Map<CellRef, Intent.Lock> locks) {
+    List<PlacedOp> writes =
+        IntStream.range(0, outcomes.size())
+            .filter(i -> outcomes.get(i) instanceof Outcome.Written)
+            .mapToObj(share.ops()::get)
+            .toList();
     if (effects.size() != writes.size()) {
       throw new IllegalStateException("an intent cannot hold the effects of these writes");
     }
