@@ -24,7 +24,7 @@ final class Answers {
 
   private static final String INTERNAL = "InternalServerError";
   private static final String UNAVAILABLE = "ServiceUnavailable";
-  private static final String CANCELED = "TransactionCanceledException";
+  static final String CANCELED = "TransactionCanceledException";
   private static final Header TYPE = new Header("Content-Type", "application/x-amz-json-1.0");
   private static final HexFormat HEX = HexFormat.of().withUpperCase();
 

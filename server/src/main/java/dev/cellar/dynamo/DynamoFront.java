@@ -30,6 +30,11 @@ public final class DynamoFront {
     List<Operation> all = new ArrayList<>();
     all.addAll(new TableOperations(cells.router(), clock).operations());
     all.addAll(new QueryOperations(cells.router()).operations());
+    ItemStore items = new ItemStore(cells);
+    ItemTransactions transactions = new ItemTransactions(items, clock);
+    all.addAll(new ItemOperations(items).operations());
+    all.addAll(new BatchOperations(items).operations());
+    all.addAll(new TransactOperations(transactions).operations());
     all.forEach(
         operation -> operations.put(operation.target(), TableEvents.audited(operation, trail)));
     all.addAll(new StreamOperations(cells.router(), clock).operations());

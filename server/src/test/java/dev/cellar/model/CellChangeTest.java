@@ -147,6 +147,7 @@ class CellChangeTest {
       case CellChange.NewBody(var body, _) -> "body " + body.text();
       case CellChange.Delete _ -> "delete";
       case CellChange.Passed() -> "passed";
+      case CellChange.Unchanged _ -> "unchanged";
       case CellChange.Refusal(var outcome) -> outcome.problem().code().name();
       case CellChange.NeedsBody() -> "needs the body";
     };

@@ -117,8 +117,8 @@ final class WriteDecision {
           outcome.equals(Outcome.ABSENT) && !everyReplica
               ? stamp(op, null, Lifetime.ENDLESS)
               : refuse(op, outcome);
-      case CellChange.NeedsBody _, CellChange.Passed _ ->
-          throw new IllegalStateException("a patch or a check needs a leader");
+      case CellChange.NeedsBody _, CellChange.Passed _, CellChange.Unchanged _ ->
+          throw new IllegalStateException("a patch, a check or an item needs a leader");
     };
   }
 
