@@ -31,6 +31,7 @@ import org.junit.jupiter.api.Test;
 
 class BucketBackupTest extends BucketFixture {
   @Test
+  @Tag("slow")
   void aFileOfTwoPartsComesBackThoughEachRequestFailsOnce() {
     Datastore trips = create("trips", "{\"partitions\":1}");
     byte[] noise = new byte[9 << 20];

@@ -18,7 +18,10 @@ import software.amazon.awssdk.regions.Region;
 import software.amazon.awssdk.services.s3.S3Client;
 import software.amazon.awssdk.services.s3.model.S3Object;
 
-/** A SeaweedFS server on loopback that checks signatures, with one bucket. */
+/**
+ * A SeaweedFS server on loopback that checks signatures, with one bucket. It takes some 13 s over
+ * its first conditional put, so a class shares one.
+ */
 final class Seaweed implements AutoCloseable {
   static final String BUCKET = "backups";
   static final String KEY = "test-key";
