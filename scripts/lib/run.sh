@@ -41,8 +41,10 @@ rehearse() { # JAR CLASS_ARCHIVE
 run_cellar() { # JAR CLASS_ARCHIVE ARGUMENT...
   local jar=$1 classes=$2
   shift 2
+  local kind=${1:-}
+  if [[ $kind == serve && " $* " == *" --temporary "* ]]; then kind=temporary; fi
   # Nodes and bulk transfers need the optimising compiler; other commands end before it would pay.
-  case ${1:-} in
+  case $kind in
     serve) java+=("${node_flags[@]}") ;;
     import | export | backup | restore) java+=("${bulk_flags[@]}") ;;
     *) java+=(-XX:TieredStopAtLevel=1 -XX:-UsePerfData) ;;

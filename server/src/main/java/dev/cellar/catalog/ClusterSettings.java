@@ -46,6 +46,20 @@ public record ClusterSettings(
     return slowRequestMicros != NEVER_SLOW && micros > slowRequestMicros;
   }
 
+  /** With one copy and no reserve, a lone node is a healthy cluster. */
+  public ClusterSettings forOneNode() {
+    return new ClusterSettings(
+        1,
+        "0",
+        deadAfterMicros,
+        moveWindow,
+        moveRate,
+        failureRate,
+        replaceMicros,
+        purgeRate,
+        slowRequestMicros);
+  }
+
   public ClusterSettings withMoveWindow(@Nullable String changed) {
     return new ClusterSettings(
         replication,

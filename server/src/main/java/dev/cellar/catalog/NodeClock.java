@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * This node's time, and whether it can be believed. It follows the wall clock in small steps only.
  * Positions and expiry never go back, so one wild reading could expire every cell for good.
  */
-public final class NodeClock {
+public class NodeClock {
   public static final long TOLERANCE_MICROS = 2_000_000;
 
   private final InstantSource wall;

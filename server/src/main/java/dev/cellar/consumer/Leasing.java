@@ -326,7 +326,8 @@ final class Leasing {
               .mapToLong(partition -> GroupNotes.due(partition, wanted.group))
               .map(due -> due <= now ? RESERVED_MILLIS : (due - now) / 1000 + 1)
               .reduce(end.nanosLeft() / 1_000_000 + 1, Math::min);
-      AwaitFeed.awaitAny(replica, state, wanted.datastore, Deadline.inMillis(millis));
+      AwaitFeed.awaitAny(
+          replica, state, wanted.datastore, now + millis * 1000, Deadline.inMillis(millis));
     }
     return List.of();
   }

@@ -37,11 +37,20 @@ public record AwaitFeed(long datastore, long stamp) implements Message.Query<Boo
   }
 
   /** Waits until anything about a datastore differs from a state. Only a leader may. */
-  @SuppressWarnings("ReferenceEquality") // It runs on every commit, and the states are immutable.
   public static boolean awaitAny(
       ShardReplica replica, ShardState seen, long datastore, Deadline deadline) {
+    return awaitAny(replica, seen, datastore, Long.MAX_VALUE, deadline);
+  }
+
+  /** The same, or until the shard's clock reaches a time, which it can do in a leap. */
+  @SuppressWarnings("ReferenceEquality") // It runs on every commit, and the states are immutable.
+  public static boolean awaitAny(
+      ShardReplica replica, ShardState seen, long datastore, long time, Deadline deadline) {
     DatastoreState before = seen.datastores().get(datastore);
-    boolean changed = replica.await(state -> state.datastores().get(datastore) != before, deadline);
+    boolean changed =
+        replica.await(
+            state -> state.datastores().get(datastore) != before || state.clock() >= time,
+            deadline);
     replica.requireLeading();
     return changed && !deadline.passed();
   }

@@ -5,6 +5,7 @@ import dev.cellar.auth.ApiTokens;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.CatalogFile;
 import dev.cellar.catalog.ClusterDirectory;
+import dev.cellar.catalog.ClusterSettings;
 import dev.cellar.catalog.Location;
 import dev.cellar.cluster.control.Formation;
 import dev.cellar.cluster.control.Join;
@@ -32,7 +33,8 @@ record Enrollment(NodeSetup setup, Rpc rpc) {
   /** A node's identity, and a catalog that lists it. */
   record Enrolled(OwnerStamp stamp, Catalog catalog) {}
 
-  Enrolled enroll(DataDirectory data, Database database) {
+  /** {@code settings} are those of a cluster that it founds. */
+  Enrolled enroll(DataDirectory data, Database database, ClusterSettings settings) {
     Optional<OwnerStamp> identity = data.identity();
     Optional<OwnerStamp> owner = database.owner();
     Enrolled enrolled;
@@ -45,7 +47,11 @@ record Enrollment(NodeSetup setup, Rpc rpc) {
             "the data directory is empty: add --join to enter a cluster, or run 'cellar init' once"
                 + " with the same options to found a new one");
       }
-      enrolled = found(data, owner, UnaryOperator.identity());
+      enrolled =
+          found(
+              data,
+              owner,
+              it -> it.settings().equals(settings) ? it : it.edit().put(settings).done());
     } else {
       enrolled = join(data, setup.options().join(), owner, null);
     }

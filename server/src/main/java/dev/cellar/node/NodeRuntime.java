@@ -72,7 +72,6 @@ import dev.cellar.upgrade.LevelRoutes;
 import dev.cellar.upgrade.StartupCheck;
 import dev.cellar.util.Closer;
 import dev.cellar.util.Loop;
-import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -96,7 +95,7 @@ final class NodeRuntime implements AutoCloseable {
   final RouteTable routes;
 
   private final Closer closer;
-  private final NodeClock clock = new NodeClock(InstantSource.system(), System::nanoTime);
+  private final NodeClock clock;
   private final LeaderlessNode ring;
   private final HeartbeatSender heartbeats;
 
@@ -112,6 +111,7 @@ final class NodeRuntime implements AutoCloseable {
 
   private NodeRuntime(NodeOptions options, NodeWiring wiring, Closer closer) {
     this.closer = closer;
+    clock = wiring.newClock();
     NodeSetup setup = NodeSetup.of(options, wiring);
     address = setup.address();
     if (!options.gateway()) {
@@ -133,7 +133,7 @@ final class NodeRuntime implements AutoCloseable {
       DataDirectory data = closer.add(new DataDirectory(options.data()));
       Database database = closer.add(setup.openDatabase(data));
       new Migration(options.data(), database, address, !options.join().isEmpty()).run(LOG::info);
-      Enrollment.Enrolled enrolled = enrollment.enroll(data, database);
+      Enrollment.Enrolled enrolled = enrollment.enroll(data, database, wiring.firstSettings());
       id = enrolled.stamp().node();
       directory = new ClusterDirectory(rpc, enrolled.catalog(), data.catalogFile(), seeds);
       storage =
@@ -144,7 +144,15 @@ final class NodeRuntime implements AutoCloseable {
       ring = closer.add(new LeaderlessNode(id, rpc, directory, clock, disk));
     }
     http.transport().belongTo(directory.catalog().cluster());
-    Join.relay(rpc, directory);
+    if (wiring.temporary()) {
+      rpc.serve(
+          Join.class,
+          (_, _) -> {
+            throw ProblemException.refused("a temporary node stays alone");
+          });
+    } else {
+      Join.relay(rpc, directory);
+    }
     StartupCheck.serve(rpc, directory);
     AddressClaim.serve(rpc, id, directory);
     heartbeats =
@@ -178,6 +186,9 @@ final class NodeRuntime implements AutoCloseable {
     QuorumRecovery recovery = new QuorumRecovery(rpc, directory, heartbeats);
     all.addAll(new OperatorRoutes(router, partitioner, recovery).routes());
     all.addAll(new LevelRoutes(directory).routes());
+    if (clock instanceof MovableClock movable) {
+      all.addAll(new ClockRoutes(movable, requireNonNull(storage)).routes());
+    }
     all.addAll(new ApiTokenRoutes(directory, clock, setup.tls() != null).routes());
     FeedService feed = new FeedService(router);
     ConsumerService consumers = new ConsumerService(router);
@@ -228,7 +239,7 @@ final class NodeRuntime implements AutoCloseable {
     closer.close();
   }
 
-  private boolean ready() {
+  boolean ready() {
     Node self = directory.catalog().nodes().get(id);
     String shard = self == null ? null : self.shard();
     return directory.vouched()

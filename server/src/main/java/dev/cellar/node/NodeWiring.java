@@ -1,9 +1,13 @@
 package dev.cellar.node;
 
 import dev.cellar.auth.ClusterCredentials;
+import dev.cellar.catalog.ClusterSettings;
+import dev.cellar.catalog.NodeClock;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.rpc.RpcTransport;
+import dev.cellar.shard.sequencer.LeaseTerms;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.function.BiFunction;
 
 /**
@@ -14,12 +18,43 @@ import java.util.function.BiFunction;
  * @param backupTimeout how long a backup or restore may be silent before it is ended. It is longer
  *     than a failover, and than a command waits for one call.
  * @param certificateRenewal the age at which the node replaces its certificate
+ * @param temporary whether it is a {@link TemporaryNode}. Its clock can then be moved, so no other
+ *     node may join it, and so it need not wait for any other's vote or lease.
  */
 public record NodeWiring(
     BiFunction<String, RpcTransport, Rpc> rpc,
     long logTailBytes,
     Duration backupTimeout,
-    Duration certificateRenewal) {
+    Duration certificateRenewal,
+    boolean temporary) {
   public static final NodeWiring STANDARD =
       new NodeWiring(Rpc::new, 128L << 20, Duration.ofMinutes(2), ClusterCredentials.RENEWAL);
+
+  static final NodeWiring TEMPORARY =
+      new NodeWiring(
+          STANDARD.rpc,
+          STANDARD.logTailBytes,
+          STANDARD.backupTimeout,
+          STANDARD.certificateRenewal,
+          true);
+
+  public NodeWiring(
+      BiFunction<String, RpcTransport, Rpc> rpc,
+      long logTailBytes,
+      Duration backupTimeout,
+      Duration certificateRenewal) {
+    this(rpc, logTailBytes, backupTimeout, certificateRenewal, false);
+  }
+
+  NodeClock newClock() {
+    return temporary ? new MovableClock() : new NodeClock(InstantSource.system(), System::nanoTime);
+  }
+
+  ClusterSettings firstSettings() {
+    return temporary ? ClusterSettings.DEFAULTS.forOneNode() : ClusterSettings.DEFAULTS;
+  }
+
+  LeaseTerms leaseTerms() {
+    return temporary ? new LeaseTerms(LeaseTerms.STANDARD.leaseMillis(), 0) : LeaseTerms.STANDARD;
+  }
 }

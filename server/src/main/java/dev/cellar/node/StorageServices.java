@@ -13,6 +13,7 @@ import dev.cellar.cluster.control.Orchestrator;
 import dev.cellar.consumer.GroupHost;
 import dev.cellar.datastore.DatastoreController;
 import dev.cellar.dynamo.TtlSweeper;
+import dev.cellar.error.ProblemException;
 import dev.cellar.feed.FeedService;
 import dev.cellar.metrics.MonitoredNode;
 import dev.cellar.query.QueryService;
@@ -22,10 +23,11 @@ import dev.cellar.raft.RaftHost;
 import dev.cellar.rpc.Peer;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.security.ApiTokenRoutes;
+import dev.cellar.shard.ClockAlignment;
 import dev.cellar.shard.ShardHost;
+import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.partitions.PartitionMover;
 import dev.cellar.shard.retention.Purger;
-import dev.cellar.shard.sequencer.LeaseTerms;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.OwnerStamp;
 import dev.cellar.transaction.TransactionHost;
@@ -67,13 +69,20 @@ final class StorageServices {
     Peer self = new Peer(stamp.node(), stamp.address());
     RaftHost raft =
         new RaftHost(
-            stamp.cluster(), self, setup.bind(), setup.tls(), logs, rpc, wiring.logTailBytes());
+            stamp.cluster(),
+            self,
+            setup.bind(),
+            setup.tls(),
+            logs,
+            rpc,
+            wiring.logTailBytes(),
+            wiring.temporary());
     closer.add(raft);
     closer.add(passAddresses(directory, raft.addresses())).start();
     catalog = closer.add(new CatalogHost(raft, rpc, directory, logs));
     shard =
         closer.add(
-            new ShardHost(database, stamp, raft, rpc, directory, clock, LeaseTerms.STANDARD));
+            new ShardHost(database, stamp, raft, rpc, directory, clock, wiring.leaseTerms()));
     FeedService.serve(shard);
     QueryService.serve(shard);
     groups = closer.add(new GroupHost(shard, directory));
@@ -102,6 +111,16 @@ final class StorageServices {
     orchestrator.start();
     mover.start();
     reconciler.start();
+  }
+
+  /** Returns once the shard's clock has reached a time, and what is due by then can be polled. */
+  void catchUpWith(long time) {
+    ShardReplica replica = shard.replica();
+    if (replica == null) {
+      throw ProblemException.unavailable("its shard is not open");
+    }
+    ClockAlignment.reach(replica, time);
+    queues.releaseDue(replica);
   }
 
   MonitoredNode.Storage monitored(Path data, TransactionHost transactions) {

@@ -18,13 +18,15 @@ import java.util.List;
  * are due, and deletes those that are done.
  */
 public final class QueueHost implements AutoCloseable {
+  private final ClusterDirectory directory;
+  private final Watchlist<String, DatastoreDescriptor> timed = new Watchlist<>(QueueHost::isQueue);
+  private final DelayTimer timer = new DelayTimer();
   private final List<Loop> loops;
 
   public QueueHost(ShardHost shard, ClusterDirectory directory) {
+    this.directory = directory;
     shard.serve(SendMessage.class, (send, at) -> at.submit(send, send.admitted()));
     Watchlist<String, DatastoreDescriptor> reclaimed = new Watchlist<>(QueueHost::isQueue);
-    Watchlist<String, DatastoreDescriptor> timed = new Watchlist<>(QueueHost::isQueue);
-    DelayTimer timer = new DelayTimer();
     loops =
         List.of(
             new Loop(
@@ -36,14 +38,19 @@ public final class QueueHost implements AutoCloseable {
             new Loop(
                 "queue timer",
                 new LeaderJob<>(
-                    shard::replica,
-                    ShardReplica::leading,
-                    at -> timer.step(at, timed.in(directory.catalog().byName())),
-                    timer::reset)));
+                    shard::replica, ShardReplica::leading, this::stepTimer, this::resetTimer)));
   }
 
   public void start() {
     loops.forEach(Loop::start);
+  }
+
+  /** Returns once every delayed message that is due has been released. */
+  public void releaseDue(ShardReplica leader) {
+    long rest;
+    do {
+      rest = stepTimer(leader);
+    } while (rest == 0);
   }
 
   @Override
@@ -58,6 +65,14 @@ public final class QueueHost implements AutoCloseable {
         .flatMap(datastore -> GroupTarget.allOf(datastore).stream())
         .sorted(Comparator.comparing(GroupTarget::name))
         .toList();
+  }
+
+  private synchronized long stepTimer(ShardReplica leader) {
+    return timer.step(leader, timed.in(directory.catalog().byName()));
+  }
+
+  private synchronized void resetTimer() {
+    timer.reset();
   }
 
   private static boolean isQueue(DatastoreDescriptor datastore) {

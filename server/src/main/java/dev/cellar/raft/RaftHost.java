@@ -81,6 +81,19 @@ public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
       Path directory,
       Rpc rpc,
       long logTailBytes) {
+    this(cluster, self, bind, tls, directory, rpc, logTailBytes, false);
+  }
+
+  /** A node that is {@code alone} for good has no leader to listen for as it starts. */
+  public RaftHost(
+      String cluster,
+      Peer self,
+      String bind,
+      @Nullable Tls tls,
+      Path directory,
+      Rpc rpc,
+      long logTailBytes,
+      boolean alone) {
     this.logTailBytes = logTailBytes;
     rpc.serve(GroupReplica.PullLog.class, (scope, pull) -> group(scope).serve(pull));
     rpc.serve(FastFailover.AskStanding.class, (scope, _) -> group(scope).running().standing());
@@ -90,6 +103,10 @@ public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
     this.directory = directory;
     RaftProperties properties = new RaftProperties();
     SETTINGS.forEach(properties::set);
+    if (alone) {
+      properties.set("raft.server.rpc.first-election.timeout.min", "5ms");
+      properties.set("raft.server.rpc.first-election.timeout.max", "10ms");
+    }
     Parameters parameters = new Parameters();
     inbox = new RaftInbox(RaftPeerId.valueOf(self.id()), addresses);
     new RaftTransport(self, bind, tls, addresses, inbox).install(properties, parameters);
