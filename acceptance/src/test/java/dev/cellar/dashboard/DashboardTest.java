@@ -90,6 +90,17 @@ class DashboardTest implements OverviewTab, DataTab, FindBox, SigningIn {
 
   @Test
   @Order(2)
+  void showsTheAgeOfTheLastBackup(@TempDir Path folder) {
+    page.navigate("/");
+    assertThat(at("#backup")).hasText("No backup yet");
+    CLUSTER.create("saved", "{\"partitions\":1}");
+    new Operator(CLUSTER).run("backup", folder.resolve("backup").toString());
+    first.delete("/v1/datastores/saved").ok();
+    assertThat(at("#backup")).hasText(Pattern.compile("Backed up \\d+ s ago"));
+  }
+
+  @Test
+  @Order(3)
   void showsTheRingAMoveAndAnotherNodesTraffic() {
     CLUSTER.create("trips", "{\"partitions\":2}");
     first.put(Http.cell("trips", "big", "c"), "\"" + "x".repeat(300_000) + "\"").ok();

@@ -188,11 +188,13 @@ interface DataTab extends Stage {
     cluster().create("patient", "{\"partitions\":1}");
     fill("patient", 1, _ -> "7");
     page().route("**/v1/**", Route::abort);
+    page().clock().install();
     page().navigate("/#view=data&datastore=patient");
     assertThat(at("#offline")).isVisible();
     assertThat(at("#datastores")).containsText("Waiting for the node");
     assertThat(at("#browser")).containsText("Trying again");
     page().unrouteAll();
+    pollNow();
     assertThat(at("#datastores .current")).containsText("patient");
     assertThat(at(".preview")).hasText("7");
     assertThat(at("#offline")).isHidden();

@@ -22,6 +22,7 @@ interface OverviewTab extends Stage {
     first().put("/v1/queues/mail", "{\"maxAttempts\":1,\"partitions\":1}").ok();
     first().post("/v1/queues/mail/messages?key=ann", "1.50").ok();
     first().post("/v1/queues/mail/messages?key=ann", "2").ok();
+    first().post("/v1/queues/mail/messages?delay=1h", "3").ok();
     List.of("a", "b", "c").forEach(row -> first().put(Http.cell("orders", row, "c"), "0.10").ok());
     Parking.failOne(first(), group, MARKUP);
     Parking.failOne(first(), "/v1/queues/mail", "bounced");
@@ -38,6 +39,7 @@ interface OverviewTab extends Stage {
 
     page().navigate("/");
     assertThat(at("#lag tr:has-text('mail') [data-label=Held]")).hasText("1");
+    assertThat(at("#lag tr:has-text('mail') [data-label=Delayed]")).hasText("1");
     assertFits();
     at("#lag tr:has-text('mail') a").click();
     assertThat(at("#held")).hasText("1 message held behind these");
@@ -145,9 +147,11 @@ interface OverviewTab extends Stage {
          "delayed":3,"resting":2}]}
         """;
     answer("/v1/lag", lag.formatted(5));
+    page().clock().install();
     page().navigate("/");
     at("#lag a").focus();
     answer("/v1/lag", lag.formatted(6));
+    pollNow();
     assertThat(at("#lag td[data-label=Waiting]")).hasText("6");
     assertThat(at("#lag a")).isFocused();
     assertThat(at("#lag td[data-label=State]")).hasText("retrying 2 keys");

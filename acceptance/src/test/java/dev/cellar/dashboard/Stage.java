@@ -47,6 +47,11 @@ interface Stage {
             route -> route.fulfill(new Route.FulfillOptions().setBody(json)));
   }
 
+  /** Spares the wait for the page's next polls. It needs {@code page().clock().install()} first. */
+  default void pollNow() {
+    page().clock().fastForward(4000);
+  }
+
   /** Writes cells to the column BASE of rows r000, r001 and so on. */
   default void fill(String datastore, int rows, IntFunction<String> body) {
     String puts =
