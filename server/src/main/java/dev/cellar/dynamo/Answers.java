@@ -22,8 +22,8 @@ final class Answers {
   static final String ACCESS_DENIED = "AccessDeniedException";
   static final String UNKNOWN_OPERATION = "UnknownOperationException";
 
-  private static final String INTERNAL = "InternalServerError";
-  private static final String UNAVAILABLE = "ServiceUnavailable";
+  static final String INTERNAL = "InternalServerError";
+  static final String UNAVAILABLE = "ServiceUnavailable";
   static final String CANCELED = "TransactionCanceledException";
   private static final Header TYPE = new Header("Content-Type", "application/x-amz-json-1.0");
   private static final HexFormat HEX = HexFormat.of().withUpperCase();

@@ -35,6 +35,7 @@ public final class DynamoFront {
     all.addAll(new ItemOperations(items).operations());
     all.addAll(new BatchOperations(items).operations());
     all.addAll(new TransactOperations(transactions).operations());
+    all.addAll(new StatementOperations(items, transactions).operations());
     all.forEach(
         operation -> operations.put(operation.target(), TableEvents.audited(operation, trail)));
     all.addAll(new StreamOperations(cells.router(), clock).operations());

@@ -22,6 +22,7 @@ import dev.cellar.item.AttributeValue.Null;
 import dev.cellar.item.AttributeValue.Num;
 import dev.cellar.item.AttributeValue.SetValue;
 import dev.cellar.item.AttributeValue.Str;
+import dev.cellar.item.DocumentPath;
 import dev.cellar.item.DocumentPath.PathStep;
 import dev.cellar.item.DynamoException;
 import dev.cellar.item.ItemNumbers;
@@ -102,10 +103,14 @@ final class StatementBinding extends Binding {
 
   private Statement.Select select(SelectContext select) {
     SourceContext source = select.source();
+    List<DocumentPath> paths = select.paths.stream().map(this::path).distinct().toList();
+    if (paths.stream().map(DocumentPath::lastName).distinct().count() < paths.size()) {
+      throw validation("Two of the selected paths end in the same name");
+    }
     return new Statement.Select(
         name(source.table.getStart()),
         source.index == null ? null : name(source.index.getStart()),
-        select.paths.stream().map(this::path).toList(),
+        paths,
         where(select.term()),
         select.orders.stream()
             .map(it -> new Statement.OrderBy(path(it.path()), it.DESC() != null))

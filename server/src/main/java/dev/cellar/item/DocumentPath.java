@@ -44,6 +44,18 @@ public record DocumentPath(List<PathStep> steps) implements Operand {
     return steps.getFirst().toString();
   }
 
+  /** Its last name, with the indexes that follow that. */
+  public String lastName() {
+    StringBuilder name = new StringBuilder();
+    for (PathStep step : steps) {
+      if (step.name() != null) {
+        name.setLength(0);
+      }
+      name.append(step);
+    }
+    return name.toString();
+  }
+
   public boolean nested() {
     return steps.size() > 1;
   }

@@ -1,0 +1,331 @@
+package dev.cellar.dynamo;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.testkit.Http;
+import dev.cellar.util.Parallel;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import software.amazon.awssdk.enhanced.dynamodb.DynamoDbEnhancedClient;
+import software.amazon.awssdk.enhanced.dynamodb.DynamoDbTable;
+import software.amazon.awssdk.enhanced.dynamodb.Key;
+import software.amazon.awssdk.enhanced.dynamodb.TableSchema;
+import software.amazon.awssdk.enhanced.dynamodb.extensions.annotations.DynamoDbVersionAttribute;
+import software.amazon.awssdk.enhanced.dynamodb.mapper.annotations.DynamoDbBean;
+import software.amazon.awssdk.enhanced.dynamodb.mapper.annotations.DynamoDbPartitionKey;
+import software.amazon.awssdk.services.dynamodb.model.AttributeValue;
+import software.amazon.awssdk.services.dynamodb.model.CancellationReason;
+import software.amazon.awssdk.services.dynamodb.model.ConditionalCheckFailedException;
+import software.amazon.awssdk.services.dynamodb.model.ConsumedCapacity;
+import software.amazon.awssdk.services.dynamodb.model.GlobalSecondaryIndex;
+import software.amazon.awssdk.services.dynamodb.model.ItemResponse;
+import software.amazon.awssdk.services.dynamodb.model.KeysAndAttributes;
+import software.amazon.awssdk.services.dynamodb.model.ProjectionType;
+import software.amazon.awssdk.services.dynamodb.model.ReturnConsumedCapacity;
+import software.amazon.awssdk.services.dynamodb.model.ReturnValuesOnConditionCheckFailure;
+import software.amazon.awssdk.services.dynamodb.model.TransactGetItem;
+import software.amazon.awssdk.services.dynamodb.model.TransactWriteItem;
+import software.amazon.awssdk.services.dynamodb.model.TransactionCanceledException;
+import software.amazon.awssdk.services.dynamodb.model.WriteRequest;
+
+/** Items alone, in batches and in transactions. */
+public class ItemsTest extends DynamoTestBase {
+  private static final Map<String, AttributeValue> A = Map.of("pk", s("a"));
+  private static final Map<String, AttributeValue> B = Map.of("pk", s("b"));
+  private static final String KEY = "'Key':{'pk':{'S':'a'}}";
+  private static final String ADD =
+      KEY + ",'UpdateExpression':'ADD n :n','ExpressionAttributeValues':{':n':{'N':'1'}}";
+
+  /** A bean for the enhanced client, which locks optimistically by its version. */
+  @DynamoDbBean
+  public static class Trip {
+    private String pk;
+    private Set<String> tags;
+    private Long version;
+
+    @DynamoDbPartitionKey
+    public String getPk() {
+      return pk;
+    }
+
+    public void setPk(String pk) {
+      this.pk = pk;
+    }
+
+    public Set<String> getTags() {
+      return tags;
+    }
+
+    public void setTags(Set<String> tags) {
+      this.tags = tags;
+    }
+
+    @DynamoDbVersionAttribute
+    public Long getVersion() {
+      return version;
+    }
+
+    public void setVersion(Long version) {
+      this.version = version;
+    }
+  }
+
+  @Test
+  void theEnhancedClientLocksOptimistically() {
+    String table = table("pk:S");
+    DynamoDbTable<Trip> trips =
+        DynamoDbEnhancedClient.builder()
+            .dynamoDbClient(dynamo)
+            .build()
+            .table(table, TableSchema.fromBean(Trip.class));
+    Trip trip = new Trip();
+    trip.setPk("a");
+    trips.putItem(trip);
+    Trip read = trips.getItem(Key.builder().partitionValue("a").build());
+    read.setTags(Set.of("y", "x"));
+    assertThat(trips.updateItem(read).getVersion()).isEqualTo(2);
+    assertThatThrownBy(() -> trips.updateItem(read))
+        .isInstanceOf(ConditionalCheckFailedException.class);
+    assertThat(http.get(Http.cell(table, "a", "BASE")).ok().json())
+        .isEqualTo(Http.parse("{\"pk\":\"a\",\"version\":2,\"tags\":{\"$SS\":[\"x\",\"y\"]}}"));
+  }
+
+  @Test
+  void concurrentUpdatesOfOneItemEachSeeTheirOwnResult() {
+    String table = table("pk:S");
+    List<Integer> counts = IntStream.rangeClosed(1, 40).boxed().toList();
+    assertThat(
+            Parallel.map(
+                counts,
+                _ ->
+                    call("UpdateItem", table, "", ADD + ",'ReturnValues':'UPDATED_NEW'")
+                        .at("/Attributes/n/N")
+                        .asInt()))
+        .containsExactlyInAnyOrderElementsOf(counts);
+  }
+
+  @Test
+  void aRetryAppliesOnceAndGetsItsFirstAnswer() {
+    String table = table("pk:S");
+    String old = ADD + ",'ReturnValues':'ALL_OLD'";
+    String now = ADD + ",'ReturnValues':'ALL_NEW'";
+    String refused =
+        KEY
+            + ",'ConditionExpression':'n = :n','ExpressionAttributeValues':{':n':{'N':'4'}},'ReturnValuesOnConditionCheckFailure':'ALL_OLD'";
+    for (int attempt = 0; attempt < 2; attempt++) {
+      assertThat(call("UpdateItem", table, "first", old).has("Attributes")).isFalse();
+      assertThat(call("UpdateItem", table, "second", old).at("/Attributes/n/N").asText())
+          .isEqualTo("1");
+      // Another request under the same id is no retry.
+      assertThat(call("UpdateItem", table, "second", now).at("/Attributes/n/N").asText())
+          .isEqualTo("3");
+      assertThat(call("DeleteItem", table, "third", refused).at("/Item/n/N").asText())
+          .isEqualTo("3");
+      call("UpdateItem", table, "fourth", ADD);
+    }
+    assertThat(item(table, A)).containsEntry("n", n(4));
+  }
+
+  @Test
+  void aWriteThatChangesNothingAddsNoVersionAndItsLateCopyUndoesNothing() {
+    String table = table("pk:S");
+    String same = "'Item':{'x':{'N':'1.0'},'pk':{'S':'a'}},'ReturnValues':'ALL_OLD'";
+    call("DeleteItem", table, "delete", KEY);
+    call("UpdateItem", table, "", KEY + ",'UpdateExpression':'REMOVE x'");
+    call("PutItem", table, "", "'Item':{'pk':{'S':'a'},'x':{'N':'1'}}");
+    call("PutItem", table, "", "'Item':{'x':{'N':'1'},'pk':{'S':'a'}}");
+    JsonNode first = call("PutItem", table, "put", same);
+    call("UpdateItem", table, "", ADD);
+    assertThat(call("PutItem", table, "put", same)).isEqualTo(first).isNotEmpty();
+    call("DeleteItem", table, "delete", KEY);
+    assertThat(item(table, A)).containsEntry("n", n(1));
+    assertThat(http.list(Http.cell(table, "a", "BASE") + "/history", "cells")).hasSize(2);
+  }
+
+  @Test
+  void theResultOfAnUpdateMustFitTheIndexesAndTheLimit() {
+    String table = indexed();
+    dynamo.putItem(it ->
+        it.tableName(table).item(Map.of("pk", s("a"), "n", n(1), "big", s("x".repeat(300_000)))));
+    assertThat(
+            invalid(() ->
+                dynamo.updateItem(
+                    it -> it.tableName(table).key(A).updateExpression("SET city = n"))))
+        .contains("Type mismatch for Index Key city Expected: S Actual: N IndexName: byCity");
+    assertThat(
+            invalid(() ->
+                dynamo.updateItem(
+                    it -> it.tableName(table).key(A).updateExpression("SET again = big"))))
+        .isEqualTo("Item size to update has exceeded the maximum allowed size");
+    assertThat(
+            invalid(() ->
+                dynamo.putItem(
+                    it -> it.tableName(table).item(Map.of("pk", s("a"), "city", s(""))))))
+        .contains("IndexKey: city");
+    assertThat(item(table, A)).containsOnlyKeys("pk", "n", "big");
+  }
+
+  @Test
+  void capacityCountsTheLargerItemAndEachEntry() {
+    String table = indexed();
+    dynamo.putItem(it ->
+        it.tableName(table)
+            .item(Map.of("pk", s("a"), "city", s("Pune"), "big", s("x".repeat(2500)))));
+    ConsumedCapacity used =
+        dynamo
+            .putItem(it ->
+                it.tableName(table)
+                    .item(Map.of("pk", s("a"), "city", s("Goa")))
+                    .returnConsumedCapacity(ReturnConsumedCapacity.INDEXES))
+            .consumedCapacity();
+    assertThat(
+            List.of(
+                used.capacityUnits(),
+                used.table().capacityUnits(),
+                used.globalSecondaryIndexes().get("byCity").capacityUnits()))
+        .containsExactly(5.0, 3.0, 2.0);
+  }
+
+  @Test
+  void aBadBatchWritesNothingAndAGoodOneSpansTables() {
+    String one = table("pk:S");
+    String two = table("pk:S");
+    invalid(() ->
+        dynamo.batchWriteItem(
+            it -> it.requestItems(Map.of(one, List.of(put(A), put(Map.of("pk", n(1))))))));
+    assertThat(item(one, A)).isEmpty();
+    dynamo.batchWriteItem(
+        it -> it.requestItems(Map.of(one, List.of(put(A)), two, List.of(put(B)))));
+    KeysAndAttributes both = KeysAndAttributes.builder().keys(List.of(A, B)).build();
+    assertThat(dynamo.batchGetItem(it -> it.requestItems(Map.of(one, both, two, both))).responses())
+        .isEqualTo(Map.of(one, List.of(A), two, List.of(B)));
+  }
+
+  @Test
+  void aBatchHandsBackTheKeysThatDoNotFitItsAnswer() {
+    String table = table("pk:N");
+    List<Map<String, AttributeValue>> keys =
+        IntStream.range(0, 43).mapToObj(i -> Map.of("pk", n(i))).toList();
+    Map<String, AttributeValue> big = Map.of(":big", s("x".repeat(400_000)));
+    keys.forEach(key ->
+        dynamo.updateItem(it ->
+            it.tableName(table)
+                .key(key)
+                .updateExpression("SET big = :big")
+                .expressionAttributeValues(big)));
+    KeysAndAttributes all =
+        KeysAndAttributes.builder().keys(keys).projectionExpression("big").build();
+    var answer = dynamo.batchGetItem(it -> it.requestItems(Map.of(table, all)));
+    assertThat(answer.responses().get(table).size()).isEqualTo(41);
+    assertThat(answer.unprocessedKeys())
+        .isEqualTo(Map.of(table, all.toBuilder().keys(keys.subList(41, 43)).build()));
+  }
+
+  @Test
+  void aTransactionCommitsOnceUnderItsToken() {
+    String table = table("pk:S");
+    TransactWriteItem nothing =
+        TransactWriteItem.builder().delete(it -> it.tableName(table).key(B)).build();
+    for (int attempt = 0; attempt < 2; attempt++) {
+      dynamo.transactWriteItems(
+          it -> it.clientRequestToken(table).transactItems(nothing, add(table, A)));
+    }
+    refusal(
+        "IdempotentParameterMismatchException",
+        () ->
+            dynamo.transactWriteItems(
+                it -> it.clientRequestToken(table).transactItems(add(table, A))));
+    List<TransactGetItem> gets =
+        Stream.of(A, B)
+            .map(key ->
+                TransactGetItem.builder()
+                    .get(it -> it.tableName(table).key(key).projectionExpression("n"))
+                    .build())
+            .toList();
+    assertThat(dynamo.transactGetItems(it -> it.transactItems(gets)).responses())
+        .extracting(ItemResponse::item)
+        .containsExactly(Map.of("n", n(1)), Map.of());
+  }
+
+  @Test
+  void aCanceledTransactionGivesEachItemsReason() {
+    String table = table("pk:S");
+    Map<String, AttributeValue> text = Map.of("pk", s("c"), "n", s("text"));
+    Stream.of(B, text).forEach(item -> dynamo.putItem(it -> it.tableName(table).item(item)));
+    TransactWriteItem check =
+        TransactWriteItem.builder()
+            .conditionCheck(it ->
+                it.tableName(table)
+                    .key(B)
+                    .conditionExpression("attribute_exists(n)")
+                    .returnValuesOnConditionCheckFailure(
+                        ReturnValuesOnConditionCheckFailure.ALL_OLD))
+            .build();
+    for (int attempt = 0; attempt < 2; attempt++) {
+      List<CancellationReason> reasons =
+          catchThrowableOfType(
+                  TransactionCanceledException.class,
+                  () ->
+                      dynamo.transactWriteItems(it ->
+                          it.clientRequestToken(table)
+                              .transactItems(
+                                  add(table, A), check, add(table, Map.of("pk", s("c"))))))
+              .cancellationReasons();
+      assertThat(reasons)
+          .extracting(CancellationReason::code)
+          .containsExactly("None", "ConditionalCheckFailed", "ValidationError");
+      assertThat(reasons.get(1).item()).isEqualTo(B);
+    }
+    assertThat(item(table, A)).isEmpty();
+  }
+
+  private String indexed() {
+    GlobalSecondaryIndex index =
+        GlobalSecondaryIndex.builder()
+            .indexName("byCity")
+            .keySchema(keySchema("city"))
+            .projection(it -> it.projectionType(ProjectionType.KEYS_ONLY))
+            .build();
+    return table(
+        it -> it.keySchema(keySchema("pk")).globalSecondaryIndexes(index), "pk:S", "city:S");
+  }
+
+  private static TransactWriteItem add(String table, Map<String, AttributeValue> key) {
+    return TransactWriteItem.builder()
+        .update(it ->
+            it.tableName(table)
+                .key(key)
+                .updateExpression("ADD n :n")
+                .expressionAttributeValues(Map.of(":n", n(1))))
+        .build();
+  }
+
+  private static WriteRequest put(Map<String, AttributeValue> item) {
+    return WriteRequest.builder().putRequest(it -> it.item(item)).build();
+  }
+
+  private static Map<String, AttributeValue> item(String table, Map<String, AttributeValue> key) {
+    return dynamo.getItem(it -> it.tableName(table).key(key)).item();
+  }
+
+  /** A request as an SDK would send it under an id. Single quotes stand for double. */
+  private static JsonNode call(String operation, String table, String id, String members) {
+    return http.post(
+            "/",
+            ("{'TableName':'" + table + "'," + members + "}").replace('\'', '"'),
+            "X-Amz-Target",
+            "DynamoDB_20120810." + operation,
+            "Content-Type",
+            "application/x-amz-json-1.0",
+            "amz-sdk-invocation-id",
+            id)
+        .json();
+  }
+}
