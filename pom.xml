@@ -22,6 +22,7 @@
     <module>server</module>
     <module>cli</module>
     <module>testkit</module>
+    <module>harness</module>
     <module>acceptance</module>
     <module>drill</module>
     <module>bench</module>

@@ -19,7 +19,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.cellar</groupId>
-      <artifactId>cellar-testkit</artifactId>
+      <artifactId>cellar-harness</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>

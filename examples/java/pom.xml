@@ -19,6 +19,18 @@
       <artifactId>cellar-client</artifactId>
       <version>0.2.0</version>
     </dependency>
+    <dependency>
+      <groupId>dev.cellar</groupId>
+      <artifactId>cellar-testkit</artifactId>
+      <version>0.2.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.jupiter</groupId>
+      <artifactId>junit-jupiter</artifactId>
+      <version>5.14.5</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -26,6 +38,10 @@
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.14.1</version>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <version>3.5.6</version>
       </plugin>
       <plugin>
         <groupId>org.codehaus.mojo</groupId>

@@ -19,12 +19,14 @@ public final class Billing {
   public static void main(String[] args) {
     CellarClient client =
         CellarClient.connect(System.getenv().getOrDefault("CELLAR_URL", "http://127.0.0.1:7070"));
+    Runtime.getRuntime().addShutdownHook(new Thread(start(client)::close));
+  }
+
+  static Trigger start(CellarClient client) {
     client.createDatastore("bills");
     GroupOptions finished = GroupOptions.NONE.where(Where.eq("status", "finished")).previous(true);
     TriggerOptions options = TriggerOptions.DEFAULT.group(finished);
-    Trigger trigger =
-        client.datastore("trips").trigger("billing", "BASE", From.START, options, Billing::bill);
-    Runtime.getRuntime().addShutdownHook(new Thread(trigger::close));
+    return client.datastore("trips").trigger("billing", "BASE", From.START, options, Billing::bill);
   }
 
   private static void bill(Change trip, Once once) {
