@@ -89,6 +89,17 @@ class ConsumingCommandsTest {
     assertThat(cellar("queue list").ok().out()).doesNotContain("jobs");
   }
 
+  @Test
+  void queueDelaysErasesAndCanBeUnordered() {
+    assertThat(cellar("queue create later --unordered --json").ok().out())
+        .contains("\"ordered\":false");
+    cellar("queue send later 1 --key ann --delay 30d").ok();
+    assertThat(cellar("queue show later --json").ok().out()).contains("\"delayed\":1");
+    assertThat(cellar("queue send later 1 --delay soon").err()).contains("--delay").hasLineCount(1);
+    cellar("queue erase later ann --yes").ok();
+    assertThat(cellar("queue show later").ok().out()).containsPattern("DELAYED\\n.* 0\\n");
+  }
+
   private static void fill(String datastore) {
     cluster.create(datastore, "{\"partitions\":1}");
     for (String row : List.of("good", "bad", "fine")) {

@@ -66,7 +66,7 @@ class TriggerTest {
               }
               seen.add(change.row());
             })) {
-      eventually().until(() -> seen.size() == 9);
+      eventually().until(() -> seen.size() == 9 && trips.group("g").describe().dead() == 1);
     }
     assertThat(seen).isEqualTo(rows.stream().filter(row -> !row.equals("r2")).toList());
     assertThat(trips.group("g").deadLetters())

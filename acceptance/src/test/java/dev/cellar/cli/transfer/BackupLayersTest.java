@@ -171,6 +171,34 @@ class BackupLayersTest extends BackupFixture {
   }
 
   @Test
+  void aQueueComesBackWithItsRestingAndDelayedMessagesAndWithoutAnErasedKey() {
+    String mail = "/v1/queues/mail";
+    Http from = source.http();
+    from.put(mail, "{\"partitions\":1}").ok();
+    List.of("a", "erased", "a", "b")
+        .forEach(key -> from.post(mail + "/messages?key=" + key, '"' + key + '"').ok());
+    from.post(mail + "/messages?key=c&delay=1h", "0").ok();
+    String receipt = poll(source, mail, 1).path("receipt").toString();
+    from.post(mail + "/nack", "{\"receipt\":%s,\"delay\":\"1h\"}".formatted(receipt)).ok();
+    poll(source, mail, 10);
+    from.post(mail + "/messages?key=b&delay=1s", "\"due\"").ok();
+    String before = backUp().path("time").asText();
+    from.post(mail + "/keys/erased/erase", "").ok();
+    backUp();
+    from.delete(mail).ok();
+
+    restore(target, "--datastore", "queue:mail", "--until", before).ok();
+
+    Cluster.eventually()
+        .untilAsserted(() ->
+            assertThat(target.http().get(mail).ok().text())
+                .contains("\"depth\":4,", "\"leased\":0,", "\"resting\":1,", "\"delayed\":1}"));
+    target.http().patch(mail, "{\"paused\":false}").ok();
+    assertThat(poll(target, mail, 10).findValuesAsText("body")).containsExactly("b", "due");
+    target.http().delete(mail).ok();
+  }
+
+  @Test
   void aDatastoreNamedQueueAndAQueueNamedLookupStayApart() {
     String lookup = "/v1/queues/lookup";
     source.http().put(lookup, "{\"partitions\":1}").ok();
