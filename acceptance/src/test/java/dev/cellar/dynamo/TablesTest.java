@@ -164,6 +164,12 @@ class TablesTest extends DynamoTestBase {
     for (String body : List.of("", "{", "[]", "{} x", "{\"Limit\":\"1\"}", "{\"Limit\":1.5}")) {
       error(raw("ListTables", body).expect(400), "SerializationException");
     }
+    assertThat(error(raw("PutItem", " ".repeat((16 << 20) + 1)).expect(400), "ValidationException"))
+        .contains("at most");
+    error(
+        http.post("/", "{}", "X-Amz-Target", "DynamoDB_20120810.ListTables", "Origin", "http://x"),
+        "AccessDeniedException");
+    assertThat(http.get("/metrics").text()).contains("route=\"/#ListTables\"");
     assertThat(error(raw("ListTables", "{\"Colour\":1}"), "ValidationException"))
         .isEqualTo("Cellar does not support the parameter Colour");
     assertThat(invalid(() -> dynamo.listTables(it -> it.limit(0).exclusiveStartTableName("ab"))))

@@ -170,6 +170,7 @@ class StalledConnectionsTest {
                 Route.of("GET /poll", Route.Access.READ, _ -> poll()),
                 Route.of("PUT /body", Route.Access.WRITE, _ -> Response.NO_CONTENT)
                     .withBodyUpTo(LARGE))),
+        null,
         new Authenticator(() -> Catalog.founded("c", address, "", ""), () -> true, () -> 0),
         () -> Catalog.founded("c", address, "", ""));
   }

@@ -95,6 +95,7 @@ public record ClusterCredentials(Path folder) {
       Certificate authority = authorityCertificate(keys);
       DurableFile.createFolder(folder);
       write(created.keyFile(), "PRIVATE KEY", keys.getPrivate().getEncoded());
+      SigningKey.create(folder);
       write(created.certificateFile(), "CERTIFICATE", authority.getEncoded());
       Files.setPosixFilePermissions(
           created.certificateFile(), PosixFilePermissions.fromString("rw-r--r--"));

@@ -6,6 +6,7 @@ import dev.cellar.backup.Manifest.Saved;
 import dev.cellar.backup.Manifest.Segment;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.catalog.TableSchema;
 import dev.cellar.catalog.UniqueConstraint;
 import dev.cellar.consumer.RestoredGroups;
 import dev.cellar.error.ProblemException;
@@ -182,7 +183,9 @@ final class Backup {
         Manifest.isIndex(datastore.attachments())
             || (datastore.attachments().keySet().stream()
                     .allMatch(it ->
-                        RestoredGroups.belongsToGroup(it) || UniqueConstraint.isAttachment(it))
+                        RestoredGroups.belongsToGroup(it)
+                            || UniqueConstraint.isAttachment(it)
+                            || it.equals(TableSchema.ATTACHMENT))
                 && (datastore.madeByUser()
                     || DatastoreNames.isQueue(datastore.name())
                     || DatastoreNames.isOnceRecords(datastore.name())

@@ -27,7 +27,7 @@ public record TableSchema(
     Map<String, String> tags,
     @Nullable StreamSpec stream,
     @Nullable String ttlAttribute) {
-  private static final String ATTACHMENT = "table";
+  public static final String ATTACHMENT = "table";
 
   /** Units of capacity. */
   public record Units(long reads, long writes) {}

@@ -1,6 +1,7 @@
 package dev.cellar.dynamo;
 
 import static dev.cellar.json.JsonBuffer.syntax;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.cellar.error.Problem;
 import dev.cellar.http.Response;
@@ -65,7 +66,7 @@ final class Answers {
     String type =
         switch (problem.code()) {
           case MALFORMED_JSON, UNSUPPORTED_MEDIA_TYPE -> DynamoException.SERIALIZATION;
-          case UNAUTHORIZED -> "UnrecognizedClientException";
+          case UNAUTHORIZED -> requireNonNullElse(problem.hint(), "UnrecognizedClientException");
           case FORBIDDEN, FOREIGN_ORIGIN -> ACCESS_DENIED;
           case DATASTORE_NOT_FOUND, INDEX_NOT_FOUND, NOT_FOUND -> NOT_FOUND;
           case DATASTORE_EXISTS, INDEX_EXISTS -> IN_USE;

@@ -67,6 +67,7 @@ record Call(Request http, Input input, Grant grant, Tables tables) {
     if (!grant.covers(table)) {
       throw grant.outOfScope().exception();
     }
+    http.caller().concerns(table);
     return table;
   }
 

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One operation of DynamoDB's API.
  *
- * @param role the least that a caller must have. With {@code READ} it must write nothing.
+ * @param role the least that a caller must have. With {@code ADMIN} each call is an audit event.
  * @param parameters the members that its request may have; any other is refused by name
  * @param action what its requests count as in the metrics of operations, if anything
  * @param quick whether it is first tried on the event loop, by the rule of {@code Blocking}

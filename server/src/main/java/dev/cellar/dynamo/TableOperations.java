@@ -25,13 +25,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** Creating, describing, changing, listing and deleting tables. */
 record TableOperations(ShardRouter router, NodeClock clock) {
   private static final int MAX_LISTED = 100;
-  private static final Pattern REGION = Pattern.compile("/([\\w-]{1,64})/dynamodb/aws4_request");
 
   List<Operation> operations() {
     List<Operation> all = new ArrayList<>(Tags.operations());
@@ -58,8 +55,8 @@ record TableOperations(ShardRouter router, NodeClock clock) {
 
   /** One change of the catalog makes the table and its indexes, so it is whole or absent. */
   private JsonNode create(Call call) {
-    Matcher signed = REGION.matcher(call.http().header("Authorization").orElse(""));
-    String region = signed.find() ? signed.group(1) : "us-east-1";
+    SignatureV4 signature = SignatureV4.parse(call.http().header("Authorization").orElse(""));
+    String region = signature == null ? "us-east-1" : signature.region();
     NewTable wanted = NewTable.read(call.input(), region, clock.micros());
     String name = call.covered(wanted.name());
     DatastoreSettings settings =

@@ -18,6 +18,7 @@ import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import java.util.Map;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -40,6 +41,7 @@ final class Exchange {
   private final RouteTable.Match match;
   private final Admission admission;
   private final Supplier<Identity> permit;
+  private final Function<Problem, Response> refusals;
   private final Connections.Link link;
   private final Context context = requireNonNull(Vertx.currentContext());
   private final BodyPieces pieces = new BodyPieces();
@@ -55,11 +57,13 @@ final class Exchange {
       Connections.Link link,
       RouteTable.Match match,
       Admission admission,
-      Supplier<Identity> permit) {
+      Supplier<Identity> permit,
+      Function<Problem, Response> refusals) {
     this.request = request;
     this.match = match;
     this.admission = admission;
     this.permit = permit;
+    this.refusals = refusals;
     this.link = link;
     caller = new Caller(request.remoteAddress());
   }
@@ -247,7 +251,7 @@ final class Exchange {
     if (match.route().access() == Route.Access.NODE) {
       return HttpTransport.failure(problem);
     }
-    return Response.problem(problem.withoutRedirect(), null);
+    return refusals.apply(problem.withoutRedirect());
   }
 
   /** An answer is counted until it is read. A 429 in its place must mean that nothing changed. */

@@ -23,6 +23,7 @@ import io.vertx.core.VertxOptions;
 import io.vertx.core.file.FileSystemOptions;
 import io.vertx.core.http.ClientAuth;
 import io.vertx.core.http.HttpHeaders;
+import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.HttpServerRequest;
@@ -35,6 +36,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -65,7 +67,11 @@ public final class HttpHost implements AutoCloseable {
   private volatile boolean stopping;
   private final SlowRequests slow = new SlowRequests();
 
-  private record Service(RouteTable routes, AccessCheck access, Supplier<Catalog> catalog) {}
+  private record Service(
+      RouteTable routes,
+      @Nullable ForeignApi foreign,
+      AccessCheck access,
+      Supplier<Catalog> catalog) {}
 
   /** With {@code tls} callers need a token or a node's certificate; without, nothing. */
   public HttpHost(String address, @Nullable Tls tls) {
@@ -121,8 +127,12 @@ public final class HttpHost implements AutoCloseable {
     return meters;
   }
 
-  public void serve(RouteTable table, Authenticator tokens, Supplier<Catalog> catalog) {
-    service = new Service(table, new AccessCheck(tokens), catalog);
+  public void serve(
+      RouteTable table,
+      @Nullable ForeignApi foreign,
+      Authenticator tokens,
+      Supplier<Catalog> catalog) {
+    service = new Service(table, foreign, new AccessCheck(tokens), catalog);
   }
 
   /** Turns users away from now on, and waits a moment for those who are being served. */
@@ -178,28 +188,41 @@ public final class HttpHost implements AutoCloseable {
     link.headArrived();
     long start = System.nanoTime();
     count(request, start, "other", "other", null);
+    Service current = service;
+    String target = targetOf(request);
+    ForeignApi foreign = current == null || target == null ? null : current.foreign;
+    Function<Problem, Response> refusals =
+        foreign == null ? problem -> Response.problem(problem, null) : foreign::refusal;
     try {
       if (!secured) {
         link.checkOrigin(
             host, request.getHeader(HttpHeaders.HOST), request.getHeader(HttpHeaders.ORIGIN));
       }
-      Service current = service;
       if (current == null) {
         throw ProblemException.unavailable("this node is starting");
       }
-      RouteTable.Match match =
+      RouteTable.Match found =
           current.routes.match(
               request.method().name(),
               Objects.requireNonNullElse(request.path(), ""),
               request.query());
+      RouteTable.Match match =
+          foreign == null || target == null
+              ? found
+              : new RouteTable.Match(foreign.route(target), found.path(), found.query());
       Route route = match.route();
       count(request, start, route.method(), route.template(), route.action());
       String authorization = request.getHeader(HttpHeaders.AUTHORIZATION);
-      Supplier<Identity> permit =
-          secured
-              ? () -> current.access.admit(match, member, authorization)
-              : () -> Identity.UNCHECKED;
-      Exchange exchange = new Exchange(request, link, match, admission(route), permit);
+      Supplier<Identity> permit;
+      if (!secured) {
+        permit = () -> Identity.UNCHECKED;
+      } else if (foreign == null || member) {
+        permit = () -> current.access.admit(match, member, authorization);
+      } else {
+        foreign.screen(authorization);
+        permit = () -> Identity.NOBODY;
+      }
+      Exchange exchange = new Exchange(request, link, match, admission(route), permit, refusals);
       if (route.access() != Route.Access.NODE) {
         request
             .response()
@@ -209,10 +232,17 @@ public final class HttpHost implements AutoCloseable {
       exchange.begin();
     } catch (ProblemException e) {
       // A node that is starting or stopping gives no reason to wait before trying another.
-      Response refusal = Response.problem(e.problem(), null);
+      Response refusal = refusals.apply(e.problem());
       Exchange.refuse(
           request, refusal.status() == 503 ? refusal.with("Retry-After", "0") : refusal);
     }
+  }
+
+  /** The operation of the {@link ForeignApi} that it asks for, if any. */
+  private static @Nullable String targetOf(HttpServerRequest request) {
+    return "/".equals(request.path()) && HttpMethod.POST.equals(request.method())
+        ? request.getHeader(ForeignApi.TARGET)
+        : null;
   }
 
   /** The connection ends with the answer, since nothing that follows on it can be understood. */

@@ -7,6 +7,7 @@ import dev.cellar.audit.EventKeeper;
 import dev.cellar.audit.EventRoutes;
 import dev.cellar.auth.ApiTokens;
 import dev.cellar.auth.Authenticator;
+import dev.cellar.auth.SigningKey;
 import dev.cellar.backup.BackupRelay;
 import dev.cellar.backup.BackupRoutes;
 import dev.cellar.catalog.Catalog;
@@ -33,6 +34,7 @@ import dev.cellar.datastore.DatastoreRoutes;
 import dev.cellar.datastore.DatastoreService;
 import dev.cellar.datastore.RingRoutes;
 import dev.cellar.dynamo.DynamoFront;
+import dev.cellar.dynamo.SignedCallers;
 import dev.cellar.error.ProblemException;
 import dev.cellar.feed.FeedRoutes;
 import dev.cellar.feed.FeedService;
@@ -113,6 +115,7 @@ final class NodeRuntime implements AutoCloseable {
     this.closer = closer;
     clock = wiring.newClock();
     NodeSetup setup = NodeSetup.of(options, wiring);
+    SigningKey signingKey = setup.signingKey();
     address = setup.address();
     if (!options.gateway()) {
       Addresses.checkRaftPort(setup.bind());
@@ -189,7 +192,7 @@ final class NodeRuntime implements AutoCloseable {
     if (clock instanceof MovableClock movable) {
       all.addAll(new ClockRoutes(movable, requireNonNull(storage)).routes());
     }
-    all.addAll(new ApiTokenRoutes(directory, clock, setup.tls() != null).routes());
+    all.addAll(new ApiTokenRoutes(directory, clock, setup.tls() != null, signingKey).routes());
     FeedService feed = new FeedService(router);
     ConsumerService consumers = new ConsumerService(router);
     GroupService groups = new GroupService(datastores, feed);
@@ -205,7 +208,10 @@ final class NodeRuntime implements AutoCloseable {
     ClusterTraffic traffic = new ClusterTraffic(rpc, http.meters());
     all.addAll(new MonitoringRoutes(router, heartbeats, exposition, traffic, backlogs).routes());
     all.addAll(DashboardRoutes.routes());
-    all.add(new DynamoFront(items, clock, trail).route());
+    all.add(DynamoFront.root());
+    var tokens = new Authenticator(directory::catalog, directory::vouched, clock::agreedMicros);
+    var callers = new SignedCallers(tokens, signingKey, clock::agreedMicros);
+    DynamoFront dynamo = new DynamoFront(items, clock, trail, callers);
     routes = new RouteTable(AuditedRoutes.of(all, trail));
 
     if (storage != null) {
@@ -220,10 +226,7 @@ final class NodeRuntime implements AutoCloseable {
     }
     ring.start();
     heartbeats.start();
-    http.serve(
-        routes,
-        new Authenticator(directory::catalog, directory::vouched, clock::agreedMicros),
-        directory::catalog);
+    http.serve(routes, dynamo, tokens, directory::catalog);
     closer.add(http::drain);
     // These close first, which ends the long polls that the drain would wait for.
     closer.add(consumers);

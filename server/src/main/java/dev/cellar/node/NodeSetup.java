@@ -1,6 +1,7 @@
 package dev.cellar.node;
 
 import dev.cellar.auth.ClusterCredentials;
+import dev.cellar.auth.SigningKey;
 import dev.cellar.error.ProblemException;
 import dev.cellar.rpc.Peer;
 import dev.cellar.rpc.Tls;
@@ -63,6 +64,11 @@ record NodeSetup(
         exposed,
         new ClusterCredentials(credentials)
             .issue(names, InstantSource.system(), wiring.certificateRenewal()));
+  }
+
+  @Nullable SigningKey signingKey() {
+    Path credentials = options.security().credentials();
+    return credentials == null ? null : SigningKey.read(credentials);
   }
 
   /** Without TLS a node calls nothing beyond loopback. */

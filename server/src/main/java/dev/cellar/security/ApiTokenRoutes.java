@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.auth.ApiTokens;
 import dev.cellar.auth.ApiTokens.Token;
 import dev.cellar.auth.Grant;
+import dev.cellar.auth.SigningKey;
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.catalog.Node;
@@ -28,12 +29,14 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Creating, listing and revoking API tokens, from HTTP to the catalog's leader. {@code secured}
  * says that this node checks them.
  */
-public record ApiTokenRoutes(ClusterDirectory directory, NodeClock clock, boolean secured) {
+public record ApiTokenRoutes(
+    ClusterDirectory directory, NodeClock clock, boolean secured, @Nullable SigningKey signingKey) {
   private static final int MAX_NAMES = 64;
 
   private static final long SPREAD_MILLIS = 3000;
@@ -108,9 +111,12 @@ public record ApiTokenRoutes(ClusterDirectory directory, NodeClock clock, boolea
     }
     String secret = ApiTokens.newSecret();
     Token token = new Token(name, ApiTokens.hash(secret), grant, now, 0, expires);
-    return send(new AddToken(token), describe(token).put("token", secret))
-        .withStatus(201)
-        .with("Cache-Control", "no-store");
+    ObjectNode answer = describe(token).put("token", secret);
+    if (signingKey != null) {
+      SigningKey.AccessKey key = signingKey.accessKeyOf(token);
+      answer.put("accessKeyId", key.id()).put("secretAccessKey", key.secret());
+    }
+    return send(new AddToken(token), answer).withStatus(201).with("Cache-Control", "no-store");
   }
 
   private Response revoke(Request request) {

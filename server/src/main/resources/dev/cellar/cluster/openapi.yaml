@@ -1726,6 +1726,8 @@ components:
         expires: {type: [string, "null"], description: "When it stops working. A request may give a lifetime such as 90d instead."}
         expired: {type: boolean, readOnly: true, description: Present once it has expired}
         token: {type: string, readOnly: true}
+        accessKeyId: {type: string, readOnly: true, description: "With secretAccessKey, the same token for DynamoDB's API"}
+        secretAccessKey: {type: string, readOnly: true}
         suspended: {type: boolean, readOnly: true, description: Present until it is reinstated after a recovery of the catalog}
         unconfirmed: {type: array, items: {type: string}, readOnly: true, description: Nodes that may not know of it yet}
     Problem:

@@ -2,6 +2,7 @@ package dev.cellar.cli.admin;
 
 import dev.cellar.api.admin.ApiTokenChange;
 import dev.cellar.api.admin.ApiTokenInfo;
+import dev.cellar.cli.CommandException;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -57,6 +58,11 @@ public final class ApiTokenCommand extends AdminCommand {
       description = "A lifetime such as 90d, or an RFC 3339 time. Default: never.")
   @Nullable String expires;
 
+  @Option(
+      names = "--aws",
+      description = "Print it as variables, with its access key for DynamoDB's API.")
+  boolean aws;
+
   @Override
   protected boolean printsAfterChange() {
     return verb != Verb.LIST;
@@ -66,7 +72,7 @@ public final class ApiTokenCommand extends AdminCommand {
   protected int run() {
     boolean limited = !datastores.isEmpty() || !queues.isEmpty() || expires != null;
     if (name.isEmpty() != (verb == Verb.LIST)
-        || (verb == Verb.CREATE ? role == null : role != null || limited)) {
+        || (verb == Verb.CREATE ? role == null : role != null || limited || aws)) {
       throw usage("create takes a name and --role, revoke and reinstate a name, and list nothing");
     }
     return switch (verb) {
@@ -91,11 +97,27 @@ public final class ApiTokenCommand extends AdminCommand {
 
   private int showChange(ApiTokenChange change) {
     String done = name + (verb == Verb.REVOKE ? " is revoked" : " is reinstated");
-    show(Objects.requireNonNullElse(change.token(), done));
+    boolean keyed = change.accessKeyId() != null;
+    if (aws && keyed) {
+      show(() -> printVariables(change));
+    } else {
+      show(Objects.requireNonNullElse(change.token(), done));
+    }
     if (!json() && !change.unconfirmed().isEmpty()) {
       terminal.note("These nodes may not know yet: " + String.join(", ", change.unconfirmed()));
     }
+    if (aws && !keyed) {
+      throw new CommandException(
+          "the token was created with no access key, since the node's credentials have no"
+              + " signing.key; 'cellar credentials DIR' adds one");
+    }
     return 0;
+  }
+
+  private void printVariables(ApiTokenChange change) {
+    terminal.print("CELLAR_TOKEN=" + change.token());
+    terminal.print("AWS_ACCESS_KEY_ID=" + change.accessKeyId());
+    terminal.print("AWS_SECRET_ACCESS_KEY=" + change.secretAccessKey());
   }
 
   private void list(List<ApiTokenInfo> tokens) {

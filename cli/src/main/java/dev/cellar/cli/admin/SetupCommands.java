@@ -1,8 +1,10 @@
 package dev.cellar.cli.admin;
 
 import dev.cellar.auth.ClusterCredentials;
+import dev.cellar.auth.SigningKey;
 import dev.cellar.cli.Terminal;
 import dev.cellar.node.CellarNode;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -50,9 +52,17 @@ public final class SetupCommands {
 
     @Override
     public void run() {
-      ClusterCredentials created = ClusterCredentials.create(folder);
       Terminal terminal = Terminal.of(spec);
+      Path signing = SigningKey.file(folder);
+      if (Files.exists(new ClusterCredentials(folder).keyFile()) && !Files.exists(signing)) {
+        SigningKey.create(folder);
+        terminal.note(
+            "Added %s, a secret: copy it to every node, and restart them.".formatted(signing));
+        return;
+      }
+      ClusterCredentials created = ClusterCredentials.create(folder);
       terminal.note(created.keyFile() + " is the cluster's secret: copy it to nodes only.");
+      terminal.note(signing + " is secret too, and every node needs it for DynamoDB's API.");
       terminal.note(created.certificateFile() + " is public: nodes and clients need it.");
     }
   }
