@@ -39,12 +39,12 @@ record BatchOperations(ItemStore items) {
    */
   private record Part<T>(String label, JsonSlice json, T request) {}
 
-  List<Operation> operations() {
+  List<DynamoOperation> operations() {
     return List.of(
-        Operation.of("BatchGetItem", Role.READ, this::get)
+        DynamoOperation.of("BatchGetItem", Role.READ, this::get)
             .taking(TABLES, ConsumedCapacity.PARAMETER)
             .countedAs(Action.BATCH),
-        Operation.of("BatchWriteItem", Role.WRITE, this::write)
+        DynamoOperation.of("BatchWriteItem", Role.WRITE, this::write)
             .taking(TABLES, ConsumedCapacity.PARAMETER, CollectionMetrics.PARAMETER)
             .countedAs(Action.BATCH));
   }
@@ -55,7 +55,7 @@ record BatchOperations(ItemStore items) {
     }
   }
 
-  private Bytes get(Call call) {
+  private Bytes get(DynamoCall call) {
     ConsumedCapacity capacity = new ConsumedCapacity(call.input());
     Input tables = tablesIn(call.input(), "BatchGetItem");
     Map<String, Input> settings = new LinkedHashMap<>();
@@ -135,7 +135,7 @@ record BatchOperations(ItemStore items) {
     return json.toBytes();
   }
 
-  private Bytes write(Call call) {
+  private Bytes write(DynamoCall call) {
     ConsumedCapacity capacity = new ConsumedCapacity(call.input());
     CollectionMetrics metrics = new CollectionMetrics(call.input());
     Input tables = tablesIn(call.input(), "BatchWriteItem");

@@ -33,7 +33,7 @@ final class CollectionMetrics {
   }
 
   void add(PlannedWrite write) {
-    Table table = write.table();
+    DynamoTable table = write.table();
     if (wanted
         && write.op().writes()
         && table.indexes().stream().anyMatch(it -> it.spec().local())) {

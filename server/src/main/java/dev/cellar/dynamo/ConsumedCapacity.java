@@ -56,26 +56,26 @@ final class ConsumedCapacity {
   }
 
   /** Counts one read of items with this {@link ItemSize} in all. */
-  void read(Table table, Table.@Nullable Index index, long bytes, boolean consistent) {
+  void read(DynamoTable table, DynamoTable.@Nullable Index index, long bytes, boolean consistent) {
     if (wanted()) {
       add(table, index, units(bytes, READ_UNIT_BYTES) * (consistent ? 1 : 0.5));
     }
   }
 
   /** Counts the read of one stored item, which is null if it is absent. */
-  void get(Table table, @Nullable Bytes item, boolean consistent) {
+  void get(DynamoTable table, @Nullable Bytes item, boolean consistent) {
     if (wanted()) {
       read(table, null, size(item), consistent);
     }
   }
 
   /** Counts a write that replaced one stored item with another, and the entries that it changed. */
-  void write(Table table, @Nullable Bytes before, @Nullable Bytes after) {
+  void write(DynamoTable table, @Nullable Bytes before, @Nullable Bytes after) {
     if (!wanted()) {
       return;
     }
     add(table, null, writeUnits(before, after));
-    for (Table.Index index : table.indexes()) {
+    for (DynamoTable.Index index : table.indexes()) {
       Bytes old = entry(index, before);
       Bytes now = entry(index, after);
       KeySchema keys = index.spec().keys();
@@ -123,7 +123,7 @@ final class ConsumedCapacity {
     return transactional == null ? json : json.json(transactional, number);
   }
 
-  private void add(Table table, Table.@Nullable Index index, double amount) {
+  private void add(DynamoTable table, DynamoTable.@Nullable Index index, double amount) {
     Units units = tables.computeIfAbsent(table.name(), _ -> new Units());
     if (index == null) {
       double charged = transactional == null ? amount : 2 * amount;
@@ -143,7 +143,7 @@ final class ConsumedCapacity {
                 StoredForm.attribute(JsonSlice.of(other), it.name())));
   }
 
-  private static @Nullable Bytes entry(Table.Index index, @Nullable Bytes item) {
+  private static @Nullable Bytes entry(DynamoTable.Index index, @Nullable Bytes item) {
     return item != null && index.spec().keys().covers(JsonSlice.of(item))
         ? index.spec().project(item)
         : null;

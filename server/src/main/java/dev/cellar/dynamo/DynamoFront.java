@@ -15,6 +15,7 @@ import dev.cellar.http.ForeignApi;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
+import dev.cellar.http.meters.Meters;
 import dev.cellar.item.DynamoException;
 import dev.cellar.json.JsonText;
 import dev.cellar.util.Bytes;
@@ -31,13 +32,14 @@ public final class DynamoFront implements ForeignApi {
   private final SignedCallers callers;
   private final Tables tables;
 
-  public DynamoFront(CellService cells, NodeClock clock, AuditTrail trail, SignedCallers callers) {
+  public DynamoFront(
+      CellService cells, NodeClock clock, AuditTrail trail, SignedCallers callers, Meters meters) {
     this.callers = callers;
     tables = new Tables(cells.router());
-    List<Operation> all = new ArrayList<>();
+    List<DynamoOperation> all = new ArrayList<>();
     all.addAll(new TableOperations(cells.router(), clock).operations());
     all.addAll(new QueryOperations(cells.router()).operations());
-    ItemStore items = new ItemStore(cells);
+    ItemStore items = new ItemStore(cells, meters);
     ItemTransactions transactions = new ItemTransactions(items, clock);
     all.addAll(new ItemOperations(items).operations());
     all.addAll(new BatchOperations(items).operations());
@@ -73,7 +75,7 @@ public final class DynamoFront implements ForeignApi {
   }
 
   /** Its template only labels it in metrics and logs. */
-  private Route route(Operation operation) {
+  private Route route(DynamoOperation operation) {
     Route.Access access = Route.Access.valueOf(operation.role().name());
     Route route =
         Route.of("POST /#" + operation.name(), access, request -> answer(operation, request))
@@ -90,7 +92,7 @@ public final class DynamoFront implements ForeignApi {
             "Cellar does not support the operation '" + JsonText.brief(target) + "'"));
   }
 
-  private Response answer(Operation operation, Request request) {
+  private Response answer(DynamoOperation operation, Request request) {
     Grant grant = request.grant();
     if (grant.role() == Grant.Role.NONE) {
       Identity identity = callers.verify(request::headerLines, request.body());
@@ -105,9 +107,9 @@ public final class DynamoFront implements ForeignApi {
     }
   }
 
-  private Bytes run(Operation operation, Request request, Grant grant) {
+  private Bytes run(DynamoOperation operation, Request request, Grant grant) {
     Input input = Input.parse(request.body(), operation.parameters());
-    Call call = new Call(request, input, grant, tables);
+    DynamoCall call = new DynamoCall(request, input, grant, tables);
     try {
       return operation.handler().apply(call);
     } catch (ProblemException e) {

@@ -32,8 +32,8 @@ record GetRequest(
     return projection == null ? item -> item : item -> projection.apply(JsonSlice.of(item));
   }
 
-  TableOp plan(Table table) {
-    return new TableOp(table, CellOp.get(Table.cell(table.keys().key(key))));
+  TableOp plan(DynamoTable table) {
+    return new TableOp(table, CellOp.get(DynamoTable.cell(table.keys().key(key))));
   }
 
   /**

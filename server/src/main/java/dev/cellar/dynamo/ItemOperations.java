@@ -10,9 +10,9 @@ import java.util.stream.Stream;
 
 /** GetItem, PutItem, UpdateItem and DeleteItem. */
 record ItemOperations(ItemStore items) {
-  List<Operation> operations() {
+  List<DynamoOperation> operations() {
     return List.of(
-        Operation.of("GetItem", Role.READ, this::get)
+        DynamoOperation.of("GetItem", Role.READ, this::get)
             .taking(
                 "TableName",
                 "Key",
@@ -28,7 +28,7 @@ record ItemOperations(ItemStore items) {
         writing("DeleteItem", Kind.DELETE).countedAs(Action.DELETE));
   }
 
-  private Operation writing(String name, Kind kind, String... own) {
+  private DynamoOperation writing(String name, Kind kind, String... own) {
     String[] shared =
         WriteRequest.parameters(
             kind,
@@ -37,23 +37,23 @@ record ItemOperations(ItemStore items) {
             "ReturnValues",
             ConsumedCapacity.PARAMETER,
             CollectionMetrics.PARAMETER);
-    return Operation.of(name, Role.WRITE, call -> write(kind, call))
+    return DynamoOperation.of(name, Role.WRITE, call -> write(kind, call))
         .taking(Stream.concat(Stream.of(shared), Stream.of(own)).toArray(String[]::new));
   }
 
-  private Bytes get(Call call) {
+  private Bytes get(DynamoCall call) {
     Input in = call.input();
     String name = in.tableName();
     ConsumedCapacity capacity = new ConsumedCapacity(in);
     boolean consistent = in.flag("ConsistentRead");
     GetRequest request = GetRequest.read(name, in);
-    Table table = call.table(name);
+    DynamoTable table = call.table(name);
     Bytes item = items.get(request.plan(table));
     capacity.get(table, item, consistent);
     return request.answer(item).json(ConsumedCapacity.MEMBER, capacity.one()).toBytes();
   }
 
-  private Bytes write(Kind kind, Call call) {
+  private Bytes write(Kind kind, DynamoCall call) {
     Input in = call.input();
     String name = in.tableName();
     ConsumedCapacity capacity = new ConsumedCapacity(in);

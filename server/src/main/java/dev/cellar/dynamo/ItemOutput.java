@@ -57,7 +57,7 @@ record ItemOutput(
   }
 
   /** Whether it needs more than an index projects. Only a local index can give that. */
-  boolean needsWholeItems(Table.@Nullable Index index) {
+  boolean needsWholeItems(DynamoTable.@Nullable Index index) {
     if (index == null || index.spec().included() == null) {
       return false;
     }
@@ -88,7 +88,7 @@ record ItemOutput(
   }
 
   /** The items and their counts. {@code fetchedFor} is the index that gave whole items, if any. */
-  JsonObject of(List<Bytes> items, Table.@Nullable Index fetchedFor) {
+  JsonObject of(List<Bytes> items, DynamoTable.@Nullable Index fetchedFor) {
     FilterMatcher matcher = filter == null ? null : new FilterMatcher(filter);
     List<Bytes> passed = matcher == null ? items : items.stream().filter(matcher::matches).toList();
     int storedBytes = 0;
@@ -109,7 +109,7 @@ record ItemOutput(
     return answer;
   }
 
-  private Bytes shown(Bytes item, Table.@Nullable Index fetchedFor) {
+  private Bytes shown(Bytes item, DynamoTable.@Nullable Index fetchedFor) {
     if (projection != null) {
       return projection.apply(JsonSlice.of(item));
     }

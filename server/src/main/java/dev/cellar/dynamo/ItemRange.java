@@ -24,20 +24,24 @@ import org.jspecify.annotations.Nullable;
  * @param partition the partition key of a query, or null for a scan
  */
 record ItemRange(
-    Table table,
-    Table.@Nullable Index index,
+    DynamoTable table,
+    DynamoTable.@Nullable Index index,
     @Nullable AttributeValue partition,
     KeyRange keys,
     boolean descending) {
 
   static ItemRange query(
-      Table table, Table.@Nullable Index index, KeyCondition condition, boolean descending) {
+      DynamoTable table,
+      DynamoTable.@Nullable Index index,
+      KeyCondition condition,
+      boolean descending) {
     KeyRange keys = index == null ? cells(table, condition) : entries(condition);
     return new ItemRange(table, index, condition.partition(), keys, descending);
   }
 
   /** One of {@code segments} equal shares of the tokens. */
-  static ItemRange scan(Table table, Table.@Nullable Index index, int segment, int segments) {
+  static ItemRange scan(
+      DynamoTable table, DynamoTable.@Nullable Index index, int segment, int segments) {
     return new ItemRange(
         table, index, null, KeyRange.of(TokenRange.share(segment, segments)), false);
   }
@@ -50,7 +54,7 @@ record ItemRange(
       Map<String, AttributeValue> ofTable = index == null ? start : only(table.keys(), start);
       ItemKey key = table.keys().key(ofTable);
       startPartition = key.partition();
-      position = Table.cell(key);
+      position = DynamoTable.cell(key);
       if (index != null) {
         KeySchema own = index.spec().keys();
         if (!start.keySet().stream().allMatch(it -> own.has(it) || ofTable.containsKey(it))) {
@@ -86,7 +90,7 @@ record ItemRange(
     return key;
   }
 
-  private static KeyRange cells(Table table, KeyCondition condition) {
+  private static KeyRange cells(DynamoTable table, KeyCondition condition) {
     Bytes row = KeyText.row(condition.partition());
     Bytes token = table.datastore().settings().token(row);
     KeyCondition.Bounds bounds = condition.bounds(KeyText::column, KeyText::columnAfterPrefix);

@@ -62,7 +62,7 @@ record ItemReads(ShardRouter router) {
 
   /** An index gives what it projects of each item, unless {@code whole} ones are wanted. */
   Page page(ItemRange range, int limit, boolean whole) {
-    Table.Index index = range.index();
+    DynamoTable.Index index = range.index();
     Filler page = new Filler();
     Deadline patience = Deadline.inMillis(PATIENCE_MILLIS);
     for (KeyRange rest = range.keys(); rest != null && !rest.isEmpty(); ) {

@@ -2,10 +2,13 @@ package dev.cellar.dynamo;
 
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.cells.BatchRoutes;
+import dev.cellar.cells.CellRoutes;
 import dev.cellar.cells.CellService;
 import dev.cellar.dynamo.PlannedWrite.Images;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
+import dev.cellar.http.meters.Meters;
 import dev.cellar.item.DynamoException;
 import dev.cellar.item.WireForm;
 import dev.cellar.model.CellOp;
@@ -23,7 +26,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Gets and writes items, each by itself, as operations on their cells. Every read is strong. */
-record ItemStore(CellService cells) {
+record ItemStore(CellService cells, Meters meters) {
   static final String CONDITION_FAILED = "The conditional request failed";
 
   /** The stored item, or null if it is absent. */
@@ -58,7 +61,16 @@ record ItemStore(CellService cells) {
         outcomes[shares.get(i).get(j)] = outcome;
       }
     }
+    count(ops, List.of(outcomes));
     return List.of(outcomes);
+  }
+
+  /** Counts the operations of a batch or a transaction in the metrics. */
+  void count(List<TableOp> ops, List<Outcome> outcomes) {
+    for (int i = 0; i < ops.size(); i++) {
+      meters.operations(
+          CellRoutes.actionOf(ops.get(i).op().kind()), BatchRoutes.statusOf(outcomes.get(i)), 1);
+    }
   }
 
   /** The stored item that a get has found, or null. It throws if the get has failed. */
@@ -147,7 +159,7 @@ record ItemStore(CellService cells) {
     }
   }
 
-  private List<Outcome> run(Table table, List<CellOp> ops) {
+  private List<Outcome> run(DynamoTable table, List<CellOp> ops) {
     return cells.run(table.datastore(), ops, false, ReadConsistency.STRONG).outcomes();
   }
 }

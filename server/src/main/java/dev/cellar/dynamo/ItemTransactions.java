@@ -46,7 +46,7 @@ record ItemTransactions(ItemStore items, NodeClock clock) {
   private static final long TOKEN_MICROS = 600_000_000;
 
   /** An object for each get, with its {@code Item} unless that is absent. */
-  List<Bytes> get(Call call, List<GetRequest> requests, ConsumedCapacity capacity) {
+  List<Bytes> get(DynamoCall call, List<GetRequest> requests, ConsumedCapacity capacity) {
     List<TableOp> ops =
         planned(
             requests.stream().map(it -> call.table(it.tableName())).toList(),
@@ -74,7 +74,7 @@ record ItemTransactions(ItemStore items, NodeClock clock) {
    * @param reworded changes the reason of the request at an index
    */
   List<PlannedWrite> write(
-      Call call,
+      DynamoCall call,
       List<WriteRequest> requests,
       ConsumedCapacity capacity,
       BiFunction<Integer, CancellationReason, CancellationReason> reworded) {
@@ -104,7 +104,7 @@ record ItemTransactions(ItemStore items, NodeClock clock) {
   }
 
   /** What names a request's transaction over all its attempts, if anything does. */
-  private static @Nullable TransactionKey keyOf(Call call) {
+  private static @Nullable TransactionKey keyOf(DynamoCall call) {
     String token = call.input().string(TOKEN, 1, MAX_TOKEN_LENGTH);
     RequestId id =
         token == null
@@ -179,7 +179,8 @@ record ItemTransactions(ItemStore items, NodeClock clock) {
   }
 
   /** Plans each item for its table. Those that do not fit cancel the transaction. */
-  private static <T> List<T> planned(List<Table> tables, BiFunction<Table, Integer, T> planner) {
+  private static <T> List<T> planned(
+      List<DynamoTable> tables, BiFunction<DynamoTable, Integer, T> planner) {
     List<T> planned = new ArrayList<>();
     List<CancellationReason> reasons = new ArrayList<>();
     for (int i = 0; i < tables.size(); i++) {
@@ -208,11 +209,16 @@ record ItemTransactions(ItemStore items, NodeClock clock) {
         throw ProblemException.datastoreDropped();
       }
     }
-    return new TransactionService(items.cells())
-        .run(
-            ops.stream().map(it -> new NamedOp(it.table().name(), it.op())).toList(),
-            key,
-            name -> requireNonNull(datastores.get(name)));
+    Conclusion conclusion =
+        new TransactionService(items.cells())
+            .run(
+                ops.stream().map(it -> new NamedOp(it.table().name(), it.op())).toList(),
+                key,
+                name -> requireNonNull(datastores.get(name)));
+    if (conclusion instanceof Conclusion.Done done) {
+      items.count(ops, done.outcomes());
+    }
+    return conclusion;
   }
 
   private static RuntimeException error(Problem problem, int items) {

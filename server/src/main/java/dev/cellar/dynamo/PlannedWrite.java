@@ -17,7 +17,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A write or a check that fits its table, with the operation that carries it out. */
-record PlannedWrite(WriteRequest request, Table table, ItemKey key, CellOp op) {
+record PlannedWrite(WriteRequest request, DynamoTable table, ItemKey key, CellOp op) {
   /** The stored item around a write. Each is null if it is absent, or was not asked for. */
   record Images(@Nullable Bytes before, @Nullable Bytes after) {}
 

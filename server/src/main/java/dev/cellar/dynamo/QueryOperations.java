@@ -58,17 +58,17 @@ record QueryOperations(ShardRouter router) {
     }
   }
 
-  List<Operation> operations() {
+  List<DynamoOperation> operations() {
     return List.of(
-        Operation.of("Query", Role.READ, this::query)
+        DynamoOperation.of("Query", Role.READ, this::query)
             .taking(with("KeyConditions", "QueryFilter", "ScanIndexForward", KEY_CONDITION))
             .countedAs(Action.QUERY),
-        Operation.of("Scan", Role.READ, this::scan)
+        DynamoOperation.of("Scan", Role.READ, this::scan)
             .taking(with("ScanFilter", "Segment", "TotalSegments"))
             .countedAs(Action.SCAN));
   }
 
-  private Bytes query(Call call) {
+  private Bytes query(DynamoCall call) {
     Input in = call.input();
     Paging paging = Paging.read(in);
     Long limit = in.integer("Limit", Long.MIN_VALUE, Integer.MAX_VALUE);
@@ -83,8 +83,8 @@ record QueryOperations(ShardRouter router) {
           "Either the KeyConditions or KeyConditionExpression parameter must be specified in the request.");
     }
     ItemOutput output = ItemOutput.read(in, paging.select, expressions);
-    Table table = call.tableWith(paging.table, paging.index);
-    Table.Index index =
+    DynamoTable table = call.tableWith(paging.table, paging.index);
+    DynamoTable.Index index =
         paging.index == null ? null : table.readable(paging.index, paging.consistent);
     KeySchema keys = index == null ? table.keys() : index.spec().keys();
     KeyCondition condition = KeyCondition.of(keyFilter, keys);
@@ -98,7 +98,7 @@ record QueryOperations(ShardRouter router) {
     return page(paging, ItemRange.query(table, index, condition, descending), limit, output);
   }
 
-  private Bytes scan(Call call) {
+  private Bytes scan(DynamoCall call) {
     Input in = call.input();
     Paging paging = Paging.read(in);
     Long limit = in.integer("Limit", 1, Integer.MAX_VALUE);
@@ -107,8 +107,8 @@ record QueryOperations(ShardRouter router) {
     Expressions expressions = in.expressions(PROJECTION, FILTER);
     checkSegment(segment, segments);
     ItemOutput output = ItemOutput.read(in, paging.select, expressions);
-    Table table = call.tableWith(paging.table, paging.index);
-    Table.Index index =
+    DynamoTable table = call.tableWith(paging.table, paging.index);
+    DynamoTable.Index index =
         paging.index == null ? null : table.readable(paging.index, paging.consistent);
     ItemRange range =
         segment == null || segments == null

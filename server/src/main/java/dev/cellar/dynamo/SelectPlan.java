@@ -31,7 +31,10 @@ import org.jspecify.annotations.Nullable;
  * {@code WHERE} then filters what those read.
  */
 record SelectPlan(
-    Statement.Select select, Table table, Table.@Nullable Index index, List<ItemRange> ranges) {
+    Statement.Select select,
+    DynamoTable table,
+    DynamoTable.@Nullable Index index,
+    List<ItemRange> ranges) {
   private static final int PAGE_BYTES = 1 << 20;
 
   /**
@@ -45,8 +48,9 @@ record SelectPlan(
   /** The stored items that are returned, and the {@link ItemSize} of those that were read. */
   record Rows(List<Bytes> items, long bytesRead, @Nullable String nextToken) {}
 
-  static SelectPlan of(Statement.Select select, Table table, boolean consistent) {
-    Table.Index index = select.index() == null ? null : table.readable(select.index(), consistent);
+  static SelectPlan of(Statement.Select select, DynamoTable table, boolean consistent) {
+    DynamoTable.Index index =
+        select.index() == null ? null : table.readable(select.index(), consistent);
     KeySchema keys = index == null ? table.keys() : index.spec().keys();
     WhereKeys where = new WhereKeys(select.where());
     List<AttributeValue> partitions = where.values(keys.partition());

@@ -11,15 +11,16 @@ import java.util.List;
 final class ServiceFacts {
   private ServiceFacts() {}
 
-  static List<Operation> operations() {
+  static List<DynamoOperation> operations() {
     return List.of(
-        Operation.ofTree("DescribeLimits", Role.READ, _ -> limits()),
-        Operation.ofTree("DescribeEndpoints", Role.READ, ServiceFacts::endpoints),
-        Operation.ofTree("DescribeContinuousBackups", Role.READ, ServiceFacts::backups)
+        DynamoOperation.ofTree("DescribeLimits", Role.READ, _ -> limits()),
+        DynamoOperation.ofTree("DescribeEndpoints", Role.READ, ServiceFacts::endpoints),
+        DynamoOperation.ofTree("DescribeContinuousBackups", Role.READ, ServiceFacts::backups)
             .taking("TableName"),
-        Operation.ofTree("DescribeKinesisStreamingDestination", Role.READ, ServiceFacts::kinesis)
+        DynamoOperation.ofTree(
+                "DescribeKinesisStreamingDestination", Role.READ, ServiceFacts::kinesis)
             .taking("TableName"),
-        Operation.ofTree("DescribeContributorInsights", Role.READ, ServiceFacts::insights)
+        DynamoOperation.ofTree("DescribeContributorInsights", Role.READ, ServiceFacts::insights)
             .taking("TableName", "IndexName"));
   }
 
@@ -34,7 +35,7 @@ final class ServiceFacts {
   }
 
   /** Any node serves every table, so the caller keeps the address that got it here. */
-  private static JsonNode endpoints(Call call) {
+  private static JsonNode endpoints(DynamoCall call) {
     ObjectNode answer = JsonFields.MAPPER.createObjectNode();
     answer
         .putArray("Endpoints")
@@ -44,7 +45,7 @@ final class ServiceFacts {
     return answer;
   }
 
-  private static JsonNode backups(Call call) {
+  private static JsonNode backups(DynamoCall call) {
     String name = call.input().tableName();
     if (call.tables().fresh(call.covered(name)) == null) {
       throw new DynamoException("TableNotFoundException", "Table not found: " + name);
@@ -58,20 +59,20 @@ final class ServiceFacts {
     return answer;
   }
 
-  private static JsonNode kinesis(Call call) {
+  private static JsonNode kinesis(DynamoCall call) {
     ObjectNode answer = named(call);
     answer.putArray("KinesisDataStreamDestinations");
     return answer;
   }
 
-  private static JsonNode insights(Call call) {
+  private static JsonNode insights(DynamoCall call) {
     String index = call.input().name("IndexName");
     ObjectNode answer = named(call).put("ContributorInsightsStatus", "DISABLED");
     return index == null ? answer : answer.put("IndexName", index);
   }
 
-  private static ObjectNode named(Call call) {
-    Table table = call.freshTable(call.input().tableName());
+  private static ObjectNode named(DynamoCall call) {
+    DynamoTable table = call.freshTable(call.input().tableName());
     return JsonFields.MAPPER.createObjectNode().put("TableName", table.name());
   }
 }

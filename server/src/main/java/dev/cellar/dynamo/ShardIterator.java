@@ -25,7 +25,7 @@ public record ShardIterator(
 
   static ShardIterator of(
       TableStream stream, StreamShard shard, long after, boolean fromOldest, long now) {
-    Table table = stream.table();
+    DynamoTable table = stream.table();
     return new ShardIterator(
         table.name(),
         table.datastore().id(),

@@ -32,9 +32,9 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
   private record Pending(int index, TableOp op, Function<Outcome, JsonObject> answer) {}
 
   /** A token that may only read is refused once a statement turns out to write. */
-  List<Operation> operations() {
+  List<DynamoOperation> operations() {
     return List.of(
-        Operation.of("ExecuteStatement", Role.READ, this::execute)
+        DynamoOperation.of("ExecuteStatement", Role.READ, this::execute)
             .taking(
                 "Statement",
                 "Parameters",
@@ -43,13 +43,13 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
                 "Limit",
                 WriteRequest.ON_FAILURE,
                 ConsumedCapacity.PARAMETER),
-        Operation.of("BatchExecuteStatement", Role.READ, this::batch)
+        DynamoOperation.of("BatchExecuteStatement", Role.READ, this::batch)
             .taking("Statements", ConsumedCapacity.PARAMETER),
-        Operation.of("ExecuteTransaction", Role.READ, this::transaction)
+        DynamoOperation.of("ExecuteTransaction", Role.READ, this::transaction)
             .taking("TransactStatements", ItemTransactions.TOKEN, ConsumedCapacity.PARAMETER));
   }
 
-  private Bytes execute(Call call) {
+  private Bytes execute(DynamoCall call) {
     Input in = call.input();
     ConsumedCapacity capacity = new ConsumedCapacity(in);
     long limit =
@@ -59,7 +59,7 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
     JsonObject answer = new JsonObject();
     List<Bytes> returned;
     if (request.statement() instanceof Statement.Select select) {
-      Table table = call.tableWith(select.table(), select.index());
+      DynamoTable table = call.tableWith(select.table(), select.index());
       SelectPlan plan = SelectPlan.of(select, table, request.consistent());
       SelectPlan.Rows rows = plan.page(new ItemReads(items.cells().router()), (int) limit, token);
       capacity.read(table, plan.index(), rows.bytesRead(), request.consistent());
@@ -70,7 +70,7 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
       if (token != null) {
         throw validation("NextToken does not match request");
       }
-      Table table = call.table(request.statement().table());
+      DynamoTable table = call.table(request.statement().table());
       PlannedWrite write = request.write(table).plan(table, capacity.wanted());
       RequestId id = call.requestId();
       Bytes item = written(request, write, () -> items.write(write, id), capacity);
@@ -83,7 +83,7 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
   }
 
   /** Each statement succeeds or fails by itself, unless one is in doubt. */
-  private Bytes batch(Call call) {
+  private Bytes batch(DynamoCall call) {
     Input in = call.input();
     ConsumedCapacity capacity = new ConsumedCapacity(in);
     List<Supplier<StatementRequest>> given =
@@ -130,7 +130,7 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
   private Pending pending(
       int index,
       StatementRequest request,
-      Table table,
+      DynamoTable table,
       @Nullable RequestId id,
       ConsumedCapacity capacity) {
     if (request.reads()) {
@@ -154,7 +154,7 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
                     "Item", written(request, write, () -> items.images(write, outcome), capacity)));
   }
 
-  private static JsonObject answer(Call call, Pending pending, Outcome outcome) {
+  private static JsonObject answer(DynamoCall call, Pending pending, Outcome outcome) {
     try {
       return pending.answer.apply(outcome);
     } catch (ProblemException e) {
@@ -167,7 +167,7 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
     }
   }
 
-  private Bytes transaction(Call call) {
+  private Bytes transaction(DynamoCall call) {
     Input in = call.input();
     ConsumedCapacity capacity = new ConsumedCapacity(in);
     List<StatementRequest> requests =
@@ -228,7 +228,8 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
   }
 
   /** Whether the statements write, which the caller must then be allowed. They may not read too. */
-  private static boolean writes(Call call, Collection<StatementRequest> requests, String what) {
+  private static boolean writes(
+      DynamoCall call, Collection<StatementRequest> requests, String what) {
     if (requests.stream().allMatch(StatementRequest::reads)) {
       return false;
     }

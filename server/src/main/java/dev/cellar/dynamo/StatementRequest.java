@@ -62,7 +62,7 @@ record StatementRequest(Statement statement, boolean consistent, boolean returns
   }
 
   /** For a select, which must name one item. */
-  GetRequest get(Table table) {
+  GetRequest get(DynamoTable table) {
     Statement.Select select = (Statement.Select) statement;
     Map<String, AttributeValue> key = new WhereKeys(select.where()).key(table.keys());
     if (key == null || select.index() != null) {
@@ -75,7 +75,7 @@ record StatementRequest(Statement statement, boolean consistent, boolean returns
   }
 
   /** For any other statement. A delete of an absent item succeeds, and an update of one fails. */
-  WriteRequest write(Table table) {
+  WriteRequest write(DynamoTable table) {
     Filter absent =
         new Filter.Item(
             new ItemTest(
@@ -108,7 +108,7 @@ record StatementRequest(Statement statement, boolean consistent, boolean returns
         kind, statement.table(), target, condition, update, returning, returnsRefused);
   }
 
-  private static Bytes key(Table table, Filter where) {
+  private static Bytes key(DynamoTable table, Filter where) {
     Map<String, AttributeValue> key = new WhereKeys(where).key(table.keys());
     if (key == null) {
       throw validation("Where clause does not contain a mandatory equality on all key attributes");

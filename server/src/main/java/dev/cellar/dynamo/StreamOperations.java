@@ -51,25 +51,26 @@ record StreamOperations(ShardRouter router, NodeClock clock) {
     CHILD_SHARDS
   }
 
-  List<Operation> operations() {
+  List<DynamoOperation> operations() {
     return Stream.of(
-            Operation.ofTree("ListStreams", Role.READ, this::list)
+            DynamoOperation.ofTree("ListStreams", Role.READ, this::list)
                 .taking("TableName", "Limit", "ExclusiveStartStreamArn"),
-            Operation.ofTree("DescribeStream", Role.READ, this::describe)
+            DynamoOperation.ofTree("DescribeStream", Role.READ, this::describe)
                 .taking("StreamArn", "Limit", "ExclusiveStartShardId", "ShardFilter"),
-            Operation.ofTree("GetShardIterator", Role.READ, this::iterator)
+            DynamoOperation.ofTree("GetShardIterator", Role.READ, this::iterator)
                 .taking("StreamArn", "ShardId", "ShardIteratorType", "SequenceNumber"),
-            Operation.of("GetRecords", Role.READ, this::records).taking("ShardIterator", "Limit"))
-        .map(Operation::onStreams)
+            DynamoOperation.of("GetRecords", Role.READ, this::records)
+                .taking("ShardIterator", "Limit"))
+        .map(DynamoOperation::onStreams)
         .toList();
   }
 
-  private JsonNode list(Call call) {
+  private JsonNode list(DynamoCall call) {
     Input in = call.input();
     String after = requireNonNullElse(in.string("ExclusiveStartStreamArn", 37, 1024), "");
     int limit = listLimit(in);
     in.check();
-    List<Table> tables =
+    List<DynamoTable> tables =
         in.has("TableName")
             ? List.of(call.freshTable(in.tableName()))
             : call.tables().names().stream()
@@ -90,7 +91,7 @@ record StreamOperations(ShardRouter router, NodeClock clock) {
         : answer;
   }
 
-  private JsonNode describe(Call call) {
+  private JsonNode describe(DynamoCall call) {
     Input in = call.input();
     String after = requireNonNullElse(in.string("ExclusiveStartShardId", 28, 65), "");
     int limit = listLimit(in);
@@ -118,7 +119,7 @@ record StreamOperations(ShardRouter router, NodeClock clock) {
     return answer;
   }
 
-  private JsonNode iterator(Call call) {
+  private JsonNode iterator(DynamoCall call) {
     Input in = call.input();
     String id = in.required("ShardId", it -> in.string(it, 28, 65));
     IteratorType type = in.required("ShardIteratorType", it -> in.choice(it, IteratorType.class));
@@ -141,7 +142,8 @@ record StreamOperations(ShardRouter router, NodeClock clock) {
         StreamShard.allOf(stream, lines).stream()
             .filter(it -> it.id().equals(id))
             .findAny()
-            .orElseThrow(() -> Call.notFound("Requested resource not found: Shard does not exist"));
+            .orElseThrow(
+                () -> DynamoCall.notFound("Requested resource not found: Shard does not exist"));
     long now =
         lines.stream()
             .filter(it -> it.range().overlaps(shard.range()))
@@ -164,7 +166,7 @@ record StreamOperations(ShardRouter router, NodeClock clock) {
   }
 
   /** It passes over changes that have no record, since readers rest after an empty answer. */
-  private Bytes records(Call call) {
+  private Bytes records(DynamoCall call) {
     Input in = call.input();
     String text = in.required("ShardIterator", it -> in.string(it, 1, 2048));
     int limit =
@@ -229,25 +231,26 @@ record StreamOperations(ShardRouter router, NodeClock clock) {
   }
 
   /** The stream of the request's {@code StreamArn}. */
-  private TableStream named(Call call) {
+  private TableStream named(DynamoCall call) {
     Input in = call.input();
     String arn = in.required("StreamArn", it -> in.string(it, 37, 1024));
     in.check();
-    Table table = call.tables().fresh(call.covered(TableStream.tableName(arn)));
+    DynamoTable table = call.tables().fresh(call.covered(TableStream.tableName(arn)));
     return among(table, it -> it.isNamedBy(arn))
-        .orElseThrow(
-            () -> Call.notFound("Requested resource not found: Stream: " + arn + " not found"));
+        .orElseThrow(() ->
+            DynamoCall.notFound("Requested resource not found: Stream: " + arn + " not found"));
   }
 
   /** Readers poll, so the catalog's leader is asked only if this node does not know the stream. */
-  private TableStream streamOf(Call call, ShardIterator iterator) {
+  private TableStream streamOf(DynamoCall call, ShardIterator iterator) {
     String name = call.covered(iterator.table());
     return among(call.tables().find(name), iterator::isOf)
         .or(() -> among(call.tables().fresh(name), iterator::isOf))
-        .orElseThrow(() -> Call.notFound("Requested resource not found: Stream does not exist"));
+        .orElseThrow(
+            () -> DynamoCall.notFound("Requested resource not found: Stream does not exist"));
   }
 
-  private Optional<TableStream> among(@Nullable Table table, Predicate<TableStream> wanted) {
+  private Optional<TableStream> among(@Nullable DynamoTable table, Predicate<TableStream> wanted) {
     return table == null
         ? Optional.empty()
         : TableStream.allOf(table, clock.micros()).stream().filter(wanted).findAny();

@@ -22,7 +22,7 @@ record StreamSwitch(@Nullable StreamView view, long time) {
   private static final long LABEL_MICROS = 1000;
 
   /** Chooses a moment, and has every shard's clock reach it. */
-  static long moment(ShardRouter router, Table table) {
+  static long moment(ShardRouter router, DynamoTable table) {
     StreamSpec latest = table.schema().stream();
     long time =
         LABEL_MICROS
@@ -34,7 +34,7 @@ record StreamSwitch(@Nullable StreamView view, long time) {
   }
 
   /** The table's stream after the switch, or a refusal. */
-  StreamSpec applyTo(Table table) {
+  StreamSpec applyTo(DynamoTable table) {
     StreamSpec latest = table.schema().stream();
     if (latest != null && latest.disabled() == 0) {
       if (view != null) {

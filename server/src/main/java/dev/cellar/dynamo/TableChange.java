@@ -112,7 +112,7 @@ record TableChange(
   }
 
   /** The table's schema afterwards. It refuses all that does not fit the table. */
-  TableSchema applyTo(Table table, long now) {
+  TableSchema applyTo(DynamoTable table, long now) {
     var _ = newIndex(table);
     TableSchema schema = table.schema().withBilling(billing(table));
     if (deletionProtected != null) {
@@ -124,7 +124,7 @@ record TableChange(
   }
 
   /** The index to add, if any. */
-  @Nullable ItemIndex newIndex(Table table) {
+  @Nullable ItemIndex newIndex(DynamoTable table) {
     TableDescription.types(table)
         .forEach((name, type) -> {
           if (types.getOrDefault(name, type) != type) {
@@ -137,7 +137,8 @@ record TableChange(
     if (table.index(created.name()).isPresent()) {
       throw invalid("Attempting to create an index which already exists");
     }
-    List<ItemIndex> all = new ArrayList<>(table.indexes().stream().map(Table.Index::spec).toList());
+    List<ItemIndex> all =
+        new ArrayList<>(table.indexes().stream().map(DynamoTable.Index::spec).toList());
     if (all.stream().filter(it -> !it.local()).count() >= MAX_GLOBAL_INDEXES) {
       throw new DynamoException(
           Answers.LIMIT_EXCEEDED,
@@ -149,7 +150,7 @@ record TableChange(
     return all.getLast();
   }
 
-  private Billing billing(Table table) {
+  private Billing billing(DynamoTable table) {
     Billing before = table.schema().billing();
     boolean provisioned = mode == null ? before.provisioned() : mode == BillingMode.PROVISIONED;
     Set<String> billed = new HashSet<>(Set.of(Billing.TABLE));
@@ -199,8 +200,8 @@ record TableChange(
         && deletionProtected == null;
   }
 
-  private static DynamoException noIndex(String name, Table table) {
-    return Call.notFound(
+  private static DynamoException noIndex(String name, DynamoTable table) {
+    return DynamoCall.notFound(
         "Requested resource not found: Index %s for table %s".formatted(name, table.name()));
   }
 }

@@ -21,7 +21,7 @@ import java.util.UUID;
 final class TableDescription {
   private TableDescription() {}
 
-  static ObjectNode of(Table table, String status, TableSizes sizes) {
+  static ObjectNode of(DynamoTable table, String status, TableSizes sizes) {
     TableSchema schema = table.schema();
     Billing billing = schema.billing();
     String identity = table.arn() + "/" + table.datastore().id() + "/" + schema.created();
@@ -47,7 +47,7 @@ final class TableDescription {
     if (billing.infrequentAccess()) {
       json.putObject("TableClassSummary").put("TableClass", "STANDARD_INFREQUENT_ACCESS");
     }
-    for (Table.Index index : table.indexes()) {
+    for (DynamoTable.Index index : table.indexes()) {
       String list = index.spec().local() ? "LocalSecondaryIndexes" : "GlobalSecondaryIndexes";
       ObjectNode entry = json.withArrayProperty(list).addObject();
       index(table, index, entry);
@@ -55,7 +55,7 @@ final class TableDescription {
     }
     TableSchema.StreamSpec stream = schema.stream();
     if (stream != null) {
-      json.put("LatestStreamLabel", Table.streamLabel(stream));
+      json.put("LatestStreamLabel", DynamoTable.streamLabel(stream));
       json.put("LatestStreamArn", table.streamArn(stream));
       if (stream.disabled() == 0) {
         json.putObject("StreamSpecification")
@@ -67,7 +67,7 @@ final class TableDescription {
   }
 
   /** The types of all its key attributes and its indexes', in order of name. */
-  static Map<String, AttributeType> types(Table table) {
+  static Map<String, AttributeType> types(DynamoTable table) {
     Map<String, AttributeType> types = new TreeMap<>();
     table.indexes().stream()
         .flatMap(it -> it.spec().keys().attributes().stream())
@@ -85,7 +85,7 @@ final class TableDescription {
     }
   }
 
-  private static void index(Table table, Table.Index index, ObjectNode json) {
+  private static void index(DynamoTable table, DynamoTable.Index index, ObjectNode json) {
     json.put("IndexName", index.name()).put("IndexArn", table.arn() + "/index/" + index.name());
     keySchema(index.spec().keys(), json);
     List<String> included = index.spec().included();

@@ -15,13 +15,13 @@ import java.util.concurrent.atomic.AtomicReference;
 final class TableEvents {
   private TableEvents() {}
 
-  static Operation audited(Operation operation, AuditTrail trail) {
+  static DynamoOperation audited(DynamoOperation operation, AuditTrail trail) {
     return operation.role() == Role.ADMIN
         ? operation.handledBy(call -> record(operation, call, trail))
         : operation;
   }
 
-  private static Bytes record(Operation operation, Call call, AuditTrail trail) {
+  private static Bytes record(DynamoOperation operation, DynamoCall call, AuditTrail trail) {
     AtomicReference<DynamoException> refusal = new AtomicReference<>();
     try {
       return trail.record(
@@ -40,7 +40,7 @@ final class TableEvents {
     }
   }
 
-  private static AuditedAction describe(Operation operation, Input in) {
+  private static AuditedAction describe(DynamoOperation operation, Input in) {
     String member = in.has("ResourceArn") ? "ResourceArn" : "TableName";
     String table = Arns.tableName(requireNonNullElse(in.string(member), ""));
     List<String> others = in.names().stream().filter(it -> !it.equals(member)).toList();

@@ -5,7 +5,7 @@ import dev.cellar.model.CellRef;
 import java.util.List;
 
 /** One operation on an item of a table. */
-record TableOp(Table table, CellOp op) {
+record TableOp(DynamoTable table, CellOp op) {
   /** Whether two of them are on one item. */
   static boolean anyRepeats(List<TableOp> ops) {
     return ops.stream()

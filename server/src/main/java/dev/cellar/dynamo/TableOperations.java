@@ -30,16 +30,19 @@ import java.util.Optional;
 record TableOperations(ShardRouter router, NodeClock clock) {
   private static final int MAX_LISTED = 100;
 
-  List<Operation> operations() {
-    List<Operation> all = new ArrayList<>(Tags.operations());
-    all.add(Operation.ofTree("CreateTable", Role.ADMIN, this::create).taking(NewTable.PARAMETERS));
-    all.add(Operation.ofTree("DescribeTable", Role.READ, this::describe).taking("TableName"));
+  List<DynamoOperation> operations() {
+    List<DynamoOperation> all = new ArrayList<>(Tags.operations());
+    all.add(
+        DynamoOperation.ofTree("CreateTable", Role.ADMIN, this::create)
+            .taking(NewTable.PARAMETERS));
+    all.add(DynamoOperation.ofTree("DescribeTable", Role.READ, this::describe).taking("TableName"));
     all.addAll(ServiceFacts.operations());
     all.add(
-        Operation.ofTree("UpdateTable", Role.ADMIN, this::update).taking(TableChange.PARAMETERS));
-    all.add(Operation.ofTree("DeleteTable", Role.ADMIN, this::delete).taking("TableName"));
+        DynamoOperation.ofTree("UpdateTable", Role.ADMIN, this::update)
+            .taking(TableChange.PARAMETERS));
+    all.add(DynamoOperation.ofTree("DeleteTable", Role.ADMIN, this::delete).taking("TableName"));
     all.add(
-        Operation.ofTree("ListTables", Role.READ, this::list)
+        DynamoOperation.ofTree("ListTables", Role.READ, this::list)
             .taking("ExclusiveStartTableName", "Limit"));
     return all;
   }
@@ -54,7 +57,7 @@ record TableOperations(ShardRouter router, NodeClock clock) {
   }
 
   /** One change of the catalog makes the table and its indexes, so it is whole or absent. */
-  private JsonNode create(Call call) {
+  private JsonNode create(DynamoCall call) {
     SignatureV4 signature = SignatureV4.parse(call.http().header("Authorization").orElse(""));
     String region = signature == null ? "us-east-1" : signature.region();
     NewTable wanted = NewTable.read(call.input(), region, clock.micros());
@@ -90,17 +93,17 @@ record TableOperations(ShardRouter router, NodeClock clock) {
     return described("TableDescription", Tables.of(router.directory().catalog(), made), "ACTIVE");
   }
 
-  private JsonNode describe(Call call) {
+  private JsonNode describe(DynamoCall call) {
     return described("Table", call.freshTable(nameIn(call.input())), "ACTIVE");
   }
 
-  private JsonNode update(Call call) {
+  private JsonNode update(DynamoCall call) {
     String name = nameIn(call.input());
     TableChange change = TableChange.read(call.input());
-    Table before = call.freshTable(name);
+    DynamoTable before = call.freshTable(name);
     ItemIndex added = change.newIndex(before);
     long now = change.stream() == null ? clock.micros() : StreamSwitch.moment(router, before);
-    Table after = call.tables().alter(before, it -> change.applyTo(it, now));
+    DynamoTable after = call.tables().alter(before, it -> change.applyTo(it, now));
     IndexService indexes = new IndexService(router);
     if (added != null) {
       indexes.create(
@@ -112,15 +115,15 @@ record TableOperations(ShardRouter router, NodeClock clock) {
         "TableDescription", Tables.of(router.directory().catalog(), after.datastore()), "ACTIVE");
   }
 
-  private JsonNode delete(Call call) {
-    Table table = call.freshTable(nameIn(call.input()));
+  private JsonNode delete(DynamoCall call) {
+    DynamoTable table = call.freshTable(nameIn(call.input()));
     TableSchema.checkDroppable(table.datastore());
     JsonNode answer = described("TableDescription", table, "DELETING");
     new DatastoreService(router).drop(table.datastore());
     return answer;
   }
 
-  private JsonNode list(Call call) {
+  private JsonNode list(DynamoCall call) {
     Input in = call.input();
     String after = requireNonNullElse(in.name("ExclusiveStartTableName"), "");
     long limit = requireNonNullElse(in.integer("Limit", 1, MAX_LISTED), (long) MAX_LISTED);
@@ -136,7 +139,7 @@ record TableOperations(ShardRouter router, NodeClock clock) {
         : answer;
   }
 
-  private JsonNode described(String member, Table table, String status) {
+  private JsonNode described(String member, DynamoTable table, String status) {
     return JsonFields.MAPPER
         .createObjectNode()
         .set(member, TableDescription.of(table, status, TableSizes.of(router, table)));

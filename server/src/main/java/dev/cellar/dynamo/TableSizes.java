@@ -22,7 +22,7 @@ record TableSizes(Map<Long, Long> stored, @Nullable List<Bytes> items) {
   /** History makes a table's stored bytes many times its items'. */
   private static final long MAX_COUNTED_BYTES = 8 << 20;
 
-  static TableSizes of(ShardRouter router, Table table) {
+  static TableSizes of(ShardRouter router, DynamoTable table) {
     Map<Long, Long> stored = router.directory().usage().byDatastore();
     long bytes = stored.getOrDefault(table.datastore().id(), 0L);
     if (bytes == 0) {
@@ -41,7 +41,7 @@ record TableSizes(Map<Long, Long> stored, @Nullable List<Bytes> items) {
   }
 
   /** Adds the size of the table, or of one of its indexes, to its description. */
-  void describe(Table table, Table.@Nullable Index index, ObjectNode json) {
+  void describe(DynamoTable table, DynamoTable.@Nullable Index index, ObjectNode json) {
     String size = index == null ? "TableSizeBytes" : "IndexSizeBytes";
     if (items == null) {
       DatastoreDescriptor holder = index == null ? table.datastore() : index.descriptor().entries();

@@ -9,14 +9,14 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** One stream of a table: the changes of its datastore between two times. */
-record TableStream(Table table, StreamSpec spec) {
+record TableStream(DynamoTable table, StreamSpec spec) {
   /** How long a record, and a stream that has been disabled, can be read. */
   static final long KEPT_MICROS = Lineage.KEPT_MICROS;
 
   private static final String IN_ARN = "/stream/";
 
   /** A table's streams that can still be read, newest first. */
-  static List<TableStream> allOf(Table table, long now) {
+  static List<TableStream> allOf(DynamoTable table, long now) {
     List<TableStream> streams = new ArrayList<>();
     for (StreamSpec spec = table.schema().stream();
         spec != null && spec.lastedBeyond(now - KEPT_MICROS);
@@ -44,7 +44,7 @@ record TableStream(Table table, StreamSpec spec) {
   }
 
   String label() {
-    return Table.streamLabel(spec);
+    return DynamoTable.streamLabel(spec);
   }
 
   /**

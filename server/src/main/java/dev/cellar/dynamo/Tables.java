@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 /** Finds tables in the catalog, and changes their schemas. */
 final class Tables {
   /** The tables that have been decoded from one catalog, since every request asks. */
-  private record Known(Catalog catalog, Map<String, Table> tables) {}
+  private record Known(Catalog catalog, Map<String, DynamoTable> tables) {}
 
   private final ShardRouter router;
   private volatile @Nullable Known known;
@@ -29,13 +29,13 @@ final class Tables {
   }
 
   /** As this node knows it. Only the catalog's leader can say that there is none. */
-  @Nullable Table find(String name) {
-    Table table = in(router.directory().catalog(), name);
+  @Nullable DynamoTable find(String name) {
+    DynamoTable table = in(router.directory().catalog(), name);
     return table != null ? table : fresh(name);
   }
 
   /** With every change to it that has been acknowledged. */
-  @Nullable Table fresh(String name) {
+  @Nullable DynamoTable fresh(String name) {
     return in(refresh(), name);
   }
 
@@ -54,7 +54,7 @@ final class Tables {
   }
 
   /** Changes a table's schema. The function may be called again, and may refuse. */
-  Table alter(Table table, Function<Table, TableSchema> change) {
+  DynamoTable alter(DynamoTable table, Function<DynamoTable, TableSchema> change) {
     DatastoreDescriptor after =
         new DatastoreService(router)
             .alter(
@@ -63,7 +63,7 @@ final class Tables {
                   if (datastore.id() != table.datastore().id()) {
                     throw ProblemException.datastoreDropped();
                   }
-                  Table before = of(router.directory().catalog(), datastore);
+                  DynamoTable before = of(router.directory().catalog(), datastore);
                   TableSchema wanted = change.apply(before);
                   return wanted.equals(before.schema())
                       ? datastore
@@ -73,24 +73,25 @@ final class Tables {
     return of(router.directory().catalog(), after);
   }
 
-  static Table of(Catalog catalog, DatastoreDescriptor datastore) {
-    return new Table(
+  static DynamoTable of(Catalog catalog, DatastoreDescriptor datastore) {
+    return new DynamoTable(
         datastore,
         TableSchema.of(datastore).orElseThrow(),
         IndexDescriptor.allOf(catalog, datastore).stream()
             .filter(it -> it.definition().items() != null)
-            .map(it -> new Table.Index(it.name(), requireNonNull(it.definition().items()), it))
+            .map(
+                it -> new DynamoTable.Index(it.name(), requireNonNull(it.definition().items()), it))
             .toList());
   }
 
   @SuppressWarnings("ReferenceEquality") // A catalog is replaced whole, and is slow to compare.
-  private @Nullable Table in(Catalog catalog, String name) {
+  private @Nullable DynamoTable in(Catalog catalog, String name) {
     Known current = known;
     if (current == null || current.catalog != catalog) {
       current = new Known(catalog, new ConcurrentHashMap<>());
       known = current;
     }
-    Table table = current.tables.get(name);
+    DynamoTable table = current.tables.get(name);
     if (table == null) {
       DatastoreDescriptor datastore = catalog.datastores().get(name);
       if (datastore != null && isTable(datastore)) {

@@ -21,11 +21,12 @@ final class Tags {
 
   private Tags() {}
 
-  static List<Operation> operations() {
+  static List<DynamoOperation> operations() {
     return List.of(
-        Operation.ofTree("TagResource", Role.ADMIN, Tags::tag).taking("ResourceArn", "Tags"),
-        Operation.ofTree("UntagResource", Role.ADMIN, Tags::untag).taking("ResourceArn", "TagKeys"),
-        Operation.ofTree("ListTagsOfResource", Role.READ, Tags::list).taking("ResourceArn"));
+        DynamoOperation.ofTree("TagResource", Role.ADMIN, Tags::tag).taking("ResourceArn", "Tags"),
+        DynamoOperation.ofTree("UntagResource", Role.ADMIN, Tags::untag)
+            .taking("ResourceArn", "TagKeys"),
+        DynamoOperation.ofTree("ListTagsOfResource", Role.READ, Tags::list).taking("ResourceArn"));
   }
 
   static Map<String, String> read(Input in) {
@@ -54,12 +55,12 @@ final class Tags {
     return all;
   }
 
-  private static JsonNode tag(Call call) {
+  private static JsonNode tag(DynamoCall call) {
     Map<String, String> more = read(call.input());
     return change(call, present -> added(present, more));
   }
 
-  private static JsonNode untag(Call call) {
+  private static JsonNode untag(DynamoCall call) {
     Input in = call.input();
     List<String> keys = in.required("TagKeys", it -> in.strings(it, 0, TableParameters.MAX_LIST));
     return change(
@@ -71,7 +72,7 @@ final class Tags {
         });
   }
 
-  private static JsonNode change(Call call, UnaryOperator<Map<String, String>> change) {
+  private static JsonNode change(DynamoCall call, UnaryOperator<Map<String, String>> change) {
     call.tables()
         .alter(
             call.freshTable(tableName(call.input())),
@@ -79,9 +80,9 @@ final class Tags {
     return JsonFields.MAPPER.createObjectNode();
   }
 
-  private static JsonNode list(Call call) {
+  private static JsonNode list(DynamoCall call) {
     String name = tableName(call.input());
-    Table table = call.tables().fresh(call.covered(name));
+    DynamoTable table = call.tables().fresh(call.covered(name));
     if (table == null) {
       // DynamoDB says so of an ARN that is not the caller's, and no other ARN here is.
       throw new DynamoException(Answers.ACCESS_DENIED, "There is no table " + name + " to list");

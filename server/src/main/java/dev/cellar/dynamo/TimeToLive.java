@@ -23,11 +23,11 @@ final class TimeToLive {
 
   private TimeToLive() {}
 
-  static List<Operation> operations() {
+  static List<DynamoOperation> operations() {
     return List.of(
-        Operation.ofTree("UpdateTimeToLive", Role.ADMIN, TimeToLive::update)
+        DynamoOperation.ofTree("UpdateTimeToLive", Role.ADMIN, TimeToLive::update)
             .taking("TableName", "TimeToLiveSpecification"),
-        Operation.ofTree("DescribeTimeToLive", Role.READ, TimeToLive::describe)
+        DynamoOperation.ofTree("DescribeTimeToLive", Role.READ, TimeToLive::describe)
             .taking("TableName"));
   }
 
@@ -42,7 +42,7 @@ final class TimeToLive {
     return Long.MAX_VALUE;
   }
 
-  private static JsonNode update(Call call) {
+  private static JsonNode update(DynamoCall call) {
     Input in = call.input();
     String name = in.tableName();
     Input wanted =
@@ -72,7 +72,7 @@ final class TimeToLive {
     return schema.withTtlAttribute(enabled ? attribute : null);
   }
 
-  private static JsonNode describe(Call call) {
+  private static JsonNode describe(DynamoCall call) {
     String attribute = call.freshTable(call.input().tableName()).schema().ttlAttribute();
     ObjectNode answer = JsonFields.MAPPER.createObjectNode();
     ObjectNode json =

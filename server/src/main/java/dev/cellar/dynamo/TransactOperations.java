@@ -26,12 +26,12 @@ record TransactOperations(ItemTransactions transactions) {
           "Delete",
           Kind.DELETE);
 
-  List<Operation> operations() {
+  List<DynamoOperation> operations() {
     return List.of(
-        Operation.of("TransactGetItems", Role.READ, this::get)
+        DynamoOperation.of("TransactGetItems", Role.READ, this::get)
             .taking(ITEMS, ConsumedCapacity.PARAMETER)
             .countedAs(Action.BATCH),
-        Operation.of("TransactWriteItems", Role.WRITE, this::write)
+        DynamoOperation.of("TransactWriteItems", Role.WRITE, this::write)
             .taking(
                 ITEMS,
                 ItemTransactions.TOKEN,
@@ -40,7 +40,7 @@ record TransactOperations(ItemTransactions transactions) {
             .countedAs(Action.BATCH));
   }
 
-  private Bytes get(Call call) {
+  private Bytes get(DynamoCall call) {
     ConsumedCapacity capacity = new ConsumedCapacity(call.input());
     List<GetRequest> requests = new ArrayList<>();
     for (Input item : itemsIn(call.input(), "Get")) {
@@ -58,7 +58,7 @@ record TransactOperations(ItemTransactions transactions) {
         .toBytes();
   }
 
-  private Bytes write(Call call) {
+  private Bytes write(DynamoCall call) {
     ConsumedCapacity capacity = new ConsumedCapacity(call.input());
     CollectionMetrics metrics = new CollectionMetrics(call.input());
     List<WriteRequest> requests =

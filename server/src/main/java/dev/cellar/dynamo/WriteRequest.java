@@ -86,7 +86,7 @@ record WriteRequest(
    *
    * @param metered whether its capacity is wanted, which takes the item before and after
    */
-  PlannedWrite plan(Table table, boolean metered) {
+  PlannedWrite plan(DynamoTable table, boolean metered) {
     JsonSlice json = JsonSlice.of(target);
     ItemKey key =
         kind == Kind.PUT ? table.keys().keyOf(json) : table.keys().key(StoredForm.readItem(json));
@@ -97,7 +97,7 @@ record WriteRequest(
       }
     }
     List<IndexKeys> touched = new ArrayList<>(0);
-    for (Table.Index index : table.indexes()) {
+    for (DynamoTable.Index index : table.indexes()) {
       IndexKeys keys = new IndexKeys(index.name(), index.spec().keys());
       if (kind == Kind.PUT) {
         keys.check(target, _ -> true);
@@ -115,7 +115,8 @@ record WriteRequest(
             update != null && (metered || (!old && returning != ReturnValues.NONE)),
             returnsRefused);
     Bytes body = kind == Kind.PUT || kind == Kind.UPDATE ? target : null;
-    return new PlannedWrite(this, table, key, CellOp.ofItem(kind, Table.cell(key), body, item));
+    return new PlannedWrite(
+        this, table, key, CellOp.ofItem(kind, DynamoTable.cell(key), body, item));
   }
 
   private boolean touches(KeyAttribute attribute) {

@@ -211,7 +211,7 @@ final class NodeRuntime implements AutoCloseable {
     all.add(DynamoFront.root());
     var tokens = new Authenticator(directory::catalog, directory::vouched, clock::agreedMicros);
     var callers = new SignedCallers(tokens, signingKey, clock::agreedMicros);
-    DynamoFront dynamo = new DynamoFront(items, clock, trail, callers);
+    DynamoFront dynamo = new DynamoFront(items, clock, trail, callers, http.meters());
     routes = new RouteTable(AuditedRoutes.of(all, trail));
 
     if (storage != null) {

@@ -12,10 +12,10 @@ import org.jspecify.annotations.Nullable;
  * One request for an operation whose role the caller has. A handler gets its tables here, which
  * checks the input that it has read so far, and that the caller's token covers each table.
  */
-record Call(Request http, Input input, Grant grant, Tables tables) {
+record DynamoCall(Request http, Input input, Grant grant, Tables tables) {
   /** For operations on items. */
-  Table table(String name) {
-    Table table = tables.find(covered(name));
+  DynamoTable table(String name) {
+    DynamoTable table = tables.find(covered(name));
     if (table == null) {
       throw notFound("Requested resource not found");
     }
@@ -23,8 +23,8 @@ record Call(Request http, Input input, Grant grant, Tables tables) {
   }
 
   /** The same for a read of an index, which this node may not have heard of yet. */
-  Table tableWith(String name, @Nullable String index) {
-    Table known = table(name);
+  DynamoTable tableWith(String name, @Nullable String index) {
+    DynamoTable known = table(name);
     if (index != null && known.index(index).filter(it -> it.descriptor().ready()).isEmpty()) {
       tables.refresh();
       return table(name);
@@ -33,8 +33,8 @@ record Call(Request http, Input input, Grant grant, Tables tables) {
   }
 
   /** For operations on the table itself, which must see its latest definition. */
-  Table freshTable(String name) {
-    Table table = tables.fresh(covered(name));
+  DynamoTable freshTable(String name) {
+    DynamoTable table = tables.fresh(covered(name));
     if (table == null) {
       throw notFound("Requested resource not found: Table: " + name + " not found");
     }

@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** A table as one version of the catalog has it. Its indexes are in order of name. */
-record Table(DatastoreDescriptor datastore, TableSchema schema, List<Index> indexes) {
+record DynamoTable(DatastoreDescriptor datastore, TableSchema schema, List<Index> indexes) {
   private static final DateTimeFormatter STREAM_LABEL =
       DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSS").withZone(ZoneOffset.UTC);
 

@@ -19,46 +19,46 @@ import org.jspecify.annotations.Nullable;
  * @param handler gives the answer's JSON, and refuses by throwing a {@code DynamoException} or a
  *     {@code ProblemException}. It runs again if its table turns out to have been dropped.
  */
-record Operation(
+record DynamoOperation(
     String service,
     String name,
     Role role,
     Set<String> parameters,
     @Nullable Action action,
     boolean quick,
-    Function<Call, Bytes> handler) {
+    Function<DynamoCall, Bytes> handler) {
   private static final String TABLES = "DynamoDB_20120810";
   private static final String STREAMS = "DynamoDBStreams_20120810";
 
-  static Operation of(String name, Role role, Function<Call, Bytes> handler) {
-    return new Operation(TABLES, name, role, Set.of(), null, false, handler);
+  static DynamoOperation of(String name, Role role, Function<DynamoCall, Bytes> handler) {
+    return new DynamoOperation(TABLES, name, role, Set.of(), null, false, handler);
   }
 
   /** The same for a handler that builds its answer as a tree. */
-  static Operation ofTree(String name, Role role, Function<Call, JsonNode> handler) {
+  static DynamoOperation ofTree(String name, Role role, Function<DynamoCall, JsonNode> handler) {
     return of(
         name, role, handler.andThen(tree -> JsonWriter.write(it -> it.json().writeTree(tree))));
   }
 
-  Operation taking(String... names) {
-    return new Operation(service, name, role, Set.of(names), action, quick, handler);
+  DynamoOperation taking(String... names) {
+    return new DynamoOperation(service, name, role, Set.of(names), action, quick, handler);
   }
 
-  Operation countedAs(Action counted) {
-    return new Operation(service, name, role, parameters, counted, quick, handler);
+  DynamoOperation countedAs(Action counted) {
+    return new DynamoOperation(service, name, role, parameters, counted, quick, handler);
   }
 
-  Operation triedQuickly() {
-    return new Operation(service, name, role, parameters, action, true, handler);
+  DynamoOperation triedQuickly() {
+    return new DynamoOperation(service, name, role, parameters, action, true, handler);
   }
 
-  Operation handledBy(Function<Call, Bytes> other) {
-    return new Operation(service, name, role, parameters, action, quick, other);
+  DynamoOperation handledBy(Function<DynamoCall, Bytes> other) {
+    return new DynamoOperation(service, name, role, parameters, action, quick, other);
   }
 
   /** The same as an operation of DynamoDB Streams. */
-  Operation onStreams() {
-    return new Operation(STREAMS, name, role, parameters, action, quick, handler);
+  DynamoOperation onStreams() {
+    return new DynamoOperation(STREAMS, name, role, parameters, action, quick, handler);
   }
 
   /** Its {@code X-Amz-Target}. */
