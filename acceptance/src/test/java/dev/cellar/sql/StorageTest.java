@@ -109,7 +109,8 @@ class StorageTest {
             .toList();
     insert(cells);
 
-    assertThat(read(reader -> reader.heads(cells.stream().map(CellVersion::key).toList())).values())
+    assertThat(
+            read(reader -> reader.latest(cells.stream().map(CellVersion::key).toList())).values())
         .containsExactlyInAnyOrderElementsOf(cells);
     assertThat(list(reader -> reader.versions(KeyRange.ALL, false, 100)))
         .isEqualTo(cells.stream().sorted(Comparator.comparing(CellVersion::key)).toList());
@@ -156,7 +157,7 @@ class StorageTest {
       assertThat(paged.size()).isLessThanOrEqualTo(sorted.size());
     }
     assertThat(paged).isEqualTo(sorted.stream().map(cell -> cell.withBody(null)).toList());
-    Map<CellKey, CellVersion> heads = read(reader -> reader.heads(List.copyOf(versions.keySet())));
+    Map<CellKey, CellVersion> heads = read(reader -> reader.latest(List.copyOf(versions.keySet())));
     assertThat(heads)
         .hasSameSizeAs(versions)
         .allSatisfy((key, head) -> assertThat(head.version()).isEqualTo(versions.get(key)));

@@ -246,10 +246,6 @@ public final class ReadView {
     return found;
   }
 
-  public Map<CellKey, CellVersion> heads(long datastore, List<CellKey> keys) {
-    return latest(datastore, keys);
-  }
-
   public CellVersion load(long datastore, CellVersion cell) {
     LargeReads.awaitTurn(cell); // Before a connection is taken, and for bodies in memory too.
     return cell.loaded() ? cell : query(datastore, reader -> reader.load(cell));

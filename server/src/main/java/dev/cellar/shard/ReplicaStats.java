@@ -30,7 +30,7 @@ public record ReplicaStats(
         store.applied(),
         store.unwrittenBytes(),
         store.stalled(),
-        store.latestCells().cachedBytes(),
+        store.latestCells().cachedBytes() + store.scanCache().bytes(),
         store.latestCells().hits(),
         store.latestCells().misses());
   }

@@ -49,6 +49,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -82,6 +84,8 @@ public final class ShardHost implements AutoCloseable {
   private final Walks walks = new Walks(this::appended);
   private final StorageOutage outage = new StorageOutage();
   private Deadline nextHandOver = Deadline.inMillis(0);
+  private final AtomicReference<@Nullable CompletableFuture<Boolean>> handOverWanted =
+      new AtomicReference<>();
   private boolean wiped;
 
   public ShardHost(
@@ -295,6 +299,24 @@ public final class ShardHost implements AutoCloseable {
     return reason != null;
   }
 
+  /**
+   * For a node that is about to stop, so that writes go on elsewhere while it finishes its work.
+   */
+  public void handOver() {
+    ShardReplica current = replica;
+    if (current != null && canHandOver(current)) {
+      CompletableFuture<Boolean> done = new CompletableFuture<>();
+      handOverWanted.set(done);
+      loop.wake();
+      Deadline.inMillis(1000).await(done);
+    }
+  }
+
+  private static boolean canHandOver(ShardReplica current) {
+    ReplicatedLog.Member member = current.group().member();
+    return current.leading() && member != null && member.voters().size() > 1;
+  }
+
   private void lead(ShardReplica current) {
     ReplicatedLog.Member member = current.group().member();
     String leader = member == null ? null : member.leader();
@@ -302,13 +324,13 @@ public final class ShardHost implements AutoCloseable {
       directory.learnLeader(current.id().name(), leader);
     }
     boolean unfit = current.store().stalled() || clock.warning().isPresent();
-    if (unfit
-        && current.leading()
-        && member != null
-        && member.voters().size() > 1
-        && nextHandOver.passed()) {
+    CompletableFuture<Boolean> asked = handOverWanted.getAndSet(null);
+    if ((asked != null || (unfit && nextHandOver.passed())) && canHandOver(current)) {
       nextHandOver = Deadline.inMillis(30_000);
       current.handOver();
+    }
+    if (asked != null) {
+      asked.complete(true);
     }
     current.followLeadership();
   }

@@ -53,10 +53,6 @@ public record CellReader(Sql sql, CellTable table) {
     return found;
   }
 
-  public Map<CellKey, CellVersion> heads(List<CellKey> keys) throws SQLException {
-    return latest(keys);
-  }
-
   /** The same as {@link #history}, without the versions that have expired by {@code now}. */
   public List<CellVersion> unexpired(CellKey key, long version, long now, int limit)
       throws SQLException {
