@@ -231,6 +231,9 @@ final class NodeRuntime implements AutoCloseable {
     // These close first, which ends the long polls that the drain would wait for.
     closer.add(consumers);
     closer.add(feed);
+    if (storage != null) {
+      closer.add(storage.shard::handOver);
+    }
   }
 
   CompletableFuture<ProblemException> unsupportedLevel() {
