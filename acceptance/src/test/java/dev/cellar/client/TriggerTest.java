@@ -188,6 +188,8 @@ class TriggerTest {
               .toList());
     }
     assertThat(once("g", change).atomically(name, wide.apply("crashed"))).isFalse();
+    // A later delivery's write may fit a transaction.
+    assertThat(once("g", change).update(name, "cut", "c0", count)).isFalse();
 
     Operator operator = new Operator(cluster);
     operator.run("backup", folder.toString());
@@ -195,6 +197,8 @@ class TriggerTest {
     operator.run("restore", folder.toString(), "--datastore", name);
 
     assertThatThrownBy(() -> once("g", change).atomically(name, wide.apply("cut")))
+        .hasMessageContaining("may have made this write");
+    assertThatThrownBy(() -> once("g", change).update(name, "cut", "c0", count))
         .hasMessageContaining("may have made this write");
     assertThat(once("g", change).atomically(name, wide.apply("whole"))).isFalse();
     assertThat(once("g", change).atomically(name, wide.apply("crashed"))).isFalse();

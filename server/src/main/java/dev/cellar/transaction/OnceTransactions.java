@@ -44,6 +44,15 @@ record OnceTransactions(TransactionService transactions) {
   record Earlier(int step, String memo, long time) implements Verdict {}
 
   Verdict run(List<NamedOp> ops, OnceClause once, @Nullable TransactionKey key) {
+    return run(ops, once, key, ops.stream().anyMatch(it -> it.op().writes()));
+  }
+
+  /**
+   * {@code wary} checks that no try was noted. An earlier delivery's bodies may have been too large
+   * for a transaction, although these are not.
+   */
+  private Verdict run(
+      List<NamedOp> ops, OnceClause once, @Nullable TransactionKey key, boolean wary) {
     String change = ChangeIds.checked("change", once.change());
     String group = once.group();
     GroupTarget source =
@@ -66,7 +75,10 @@ record OnceTransactions(TransactionService transactions) {
       gets.add(new NamedOp(records, CellOp.get(cell)));
     }
     String begin = once.begin();
-    if (begin != null) {
+    if (wary) {
+      all.add(new NamedOp(records, tries.checkNone()));
+    }
+    if (begin != null || wary) {
       gets.add(new NamedOp(records, CellOp.get(tries.cell())));
     }
     Conclusion tried = once.probe() || begin != null ? null : transactions.run(all, key);
@@ -86,14 +98,20 @@ record OnceTransactions(TransactionService transactions) {
             step, JsonFields.tree(requireNonNull(cell.body())).asText(), cell.time());
       }
     }
-    if (begin != null) {
+    if (begin != null || wary) {
       String cluster = transactions.cells().router().directory().catalog().cluster();
       String home = cluster + "/" + found.ops().getLast().datastore();
-      return OpenTries.covered(found.outcomes().getLast(), home, found.time())
-          ? runWith(ops, new NamedOp(records, tries.begin(begin, home, found.time())), key)
-          : new First(new Conclusion.Failed(OpenTries.IN_DOUBT, null));
+      if (!OpenTries.covered(found.outcomes().getLast(), home, found.time())) {
+        return new First(new Conclusion.Failed(OpenTries.IN_DOUBT, null));
+      }
+      if (begin != null) {
+        return runWith(ops, new NamedOp(records, tries.begin(begin, home, found.time())), key);
+      }
     }
     if (tried instanceof Conclusion.Failed(var problem, var index) && index != null) {
+      if (wary && index == all.size() - 1) {
+        return run(ops, once, key, false); // The tries' idempotency keys stop a repeat.
+      }
       if (index >= ops.size()) {
         return new First(new Conclusion.Failed(problem, null));
       }

@@ -50,6 +50,10 @@ record OpenTries(CellKey cell) {
     return merge(patch);
   }
 
+  CellOp checkNone() {
+    return new CellOp(CellOp.Kind.CHECK, cell, null, Condition.ABSENT, 0, 0, null);
+  }
+
   CellOp cancel(String name) {
     return merge(JsonFields.MAPPER.createObjectNode().putNull(name));
   }
