@@ -139,6 +139,24 @@ class EventsTest {
     }
   }
 
+  @Test
+  void aDamagedFileStopsNeitherAStartNorAnUrgentCommand() throws IOException {
+    try (LocalCluster alone = LocalCluster.of(1)) {
+      String node = alone.addresses().getFirst();
+      alone.stop(node);
+      Files.writeString(alone.options(node).data().resolve("raft/events.db"), "torn".repeat(2000));
+      alone.start(node);
+      Http http = alone.http();
+      eventually().untilAsserted(() -> http.get("/v1/settings").ok());
+      assertThat(http.put("/v1/datastores/d", "{}").problem(503, "unavailable"))
+          .contains("events.db");
+      // Each reaches its own handler, which finds nothing of that name.
+      http.post("/v1/shards/s9/recovery", "").expect(404);
+      http.put("/v1/nodes/n9/drain", "").expect(404);
+      http.delete("/v1/tokens/leaked").expect(404);
+    }
+  }
+
   /** Small pages, so that every listing crosses some. */
   private static List<ClusterEvent> events(EventQuery query) {
     return client.admin().events(query, 2).stream().toList();

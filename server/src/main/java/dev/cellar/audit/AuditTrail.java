@@ -13,6 +13,7 @@ import dev.cellar.rpc.Rpc;
 import dev.cellar.util.Blocking;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
+import dev.cellar.util.Environment;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -38,6 +39,7 @@ public final class AuditTrail {
   private final ClusterDirectory directory;
   private final NodeClock clock;
   private final AtomicLong lastTime = new AtomicLong();
+  private final CommandQuota quota = new CommandQuota();
 
   public AuditTrail(String self, Rpc rpc, ClusterDirectory directory, NodeClock clock) {
     this.self = self;
@@ -52,9 +54,19 @@ public final class AuditTrail {
 
   /** The same for work that does several things at once. */
   public <R> R record(Caller caller, List<AuditedAction> actions, Supplier<R> work) {
+    return run(caller, actions, false, work);
+  }
+
+  /** For a command that ends an emergency. If no node can store its event, the log will do. */
+  public <R> R recordUrgent(Caller caller, AuditedAction action, Supplier<R> work) {
+    return run(caller, List.of(action), true, work);
+  }
+
+  private <R> R run(Caller caller, List<AuditedAction> actions, boolean urgent, Supplier<R> work) {
     Blocking.expect();
+    quota.take(caller.identity(), Environment.current().nanoTime());
     List<AuditEvent> events = actions.stream().map(it -> begun(caller, it)).toList();
-    Set<Node> holders = store(events);
+    Set<Node> holders = store(events, urgent);
     WriteDoubt doubt = new WriteDoubt();
     AuditEvent.Result result = AuditEvent.Result.UNKNOWN;
     try {
@@ -96,7 +108,7 @@ public final class AuditTrail {
    * Stores them on a majority of the keepers. Failing that, other nodes stand in, and in the end
    * one copy will do: an outage is when operators most need their commands. Returns who has them.
    */
-  private Set<Node> store(List<AuditEvent> events) {
+  private Set<Node> store(List<AuditEvent> events, boolean urgent) {
     Catalog catalog = directory.catalog();
     List<Node> keepers = EventKeeper.keepers(catalog);
     int majority = keepers.size() / 2 + 1;
@@ -105,8 +117,12 @@ public final class AuditTrail {
     if (!calls.await(majority, Deadline.inMillis(PATIENCE_MILLIS))) {
       calls.send(standIns(catalog, keepers));
       if (!calls.await(majority, Deadline.inMillis(PATIENCE_MILLIS)) && !calls.await(1)) {
-        throw ProblemException.unavailable(
-            "nothing was done, because no node could record the event: " + calls.lastFailure());
+        if (!urgent) {
+          throw ProblemException.unavailable(
+              "nothing was done, because no node could record the event: " + calls.lastFailure());
+        }
+        LOG.warn("only this log has the next event: {}", calls.lastFailure());
+        events.forEach(AuditTrail::log);
       }
     }
     return calls.answers().keySet();
@@ -129,9 +145,13 @@ public final class AuditTrail {
    */
   private void end(List<AuditEvent> begun, AuditEvent.Result result, Set<Node> holders) {
     List<AuditEvent> events = begun.stream().map(it -> it.ended(result)).toList();
-    events.forEach(it -> LOG.info("{}", JsonFields.MAPPER.<JsonNode>valueToTree(it.shown())));
+    events.forEach(AuditTrail::log);
     var calls = new KeeperCalls<>(rpc, new EventKeeper.Keep(events));
     calls.send(holders);
     var _ = calls.await(holders.size(), Deadline.inMillis(2 * PATIENCE_MILLIS));
+  }
+
+  private static void log(AuditEvent event) {
+    LOG.info("{}", JsonFields.MAPPER.<JsonNode>valueToTree(event.shown()));
   }
 }

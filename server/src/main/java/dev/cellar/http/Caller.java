@@ -41,6 +41,10 @@ public final class Caller {
     return waitNanos;
   }
 
+  public Identity identity() {
+    return identity;
+  }
+
   public String actor() {
     return identity.actor();
   }

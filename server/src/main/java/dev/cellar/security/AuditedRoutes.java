@@ -11,12 +11,14 @@ import dev.cellar.cluster.plan.SettingsJson;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.Request;
+import dev.cellar.http.Response;
 import dev.cellar.http.Route;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
@@ -72,6 +74,9 @@ public final class AuditedRoutes {
           entry("PUT pins", new Wording("pin", "pin a key of %s", true)),
           entry("DELETE pins", new Wording("pin", "unpin a key of %s", false)));
 
+  /** A full disk or a damaged file of events must not stand in the way of these. */
+  private static final Set<String> URGENT = Set.of("POST recovery", "PUT drain", "DELETE tokens");
+
   private AuditedRoutes() {}
 
   public static List<Route> of(List<Route> routes, AuditTrail trail) {
@@ -89,9 +94,14 @@ public final class AuditedRoutes {
   }
 
   private static Route recorded(Route route, AuditTrail trail) {
-    return route.handledBy(request ->
-        trail.record(
-            request.caller(), describe(route, request), () -> route.handler().apply(request)));
+    boolean urgent = URGENT.contains(route.method() + " " + lastWord(route));
+    return route.handledBy(request -> {
+      AuditedAction action = describe(route, request);
+      Supplier<Response> work = () -> route.handler().apply(request);
+      return urgent
+          ? trail.recordUrgent(request.caller(), action, work)
+          : trail.record(request.caller(), action, work);
+    });
   }
 
   private static AuditedAction describe(Route route, Request request) {
