@@ -2,6 +2,7 @@ package dev.cellar.bench;
 
 import dev.cellar.bench.consuming.Consumers;
 import dev.cellar.bench.everyday.Everyday;
+import dev.cellar.bench.http.DynamoCosts;
 import dev.cellar.bench.http.PlainHttp;
 import dev.cellar.bench.operations.Commands;
 import dev.cellar.bench.operations.GrowingCosts;
@@ -24,6 +25,7 @@ import picocli.CommandLine.Option;
       Everyday.class,
       Ycsb.class,
       PlainHttp.class,
+      DynamoCosts.class,
       Commands.class,
       GrowingCosts.class,
       Pauses.class,

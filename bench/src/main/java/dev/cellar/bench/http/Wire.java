@@ -39,13 +39,20 @@ final class Wire implements AutoCloseable {
    * length.
    */
   String call(String method, String path, String body) {
+    return call(method, path, body, "Content-Type: application/json");
+  }
+
+  /** The same with these lines as its headers, beside its host and its length. */
+  String call(String method, String path, String body, String... headers) {
     String request =
         method
             + " "
             + path
             + " HTTP/1.1\r\nHost: "
             + address
-            + "\r\nContent-Type: application/json\r\nContent-Length: "
+            + "\r\n"
+            + String.join("\r\n", headers)
+            + "\r\nContent-Length: "
             + body.length()
             + "\r\n\r\n"
             + body;
