@@ -35,6 +35,7 @@ import software.amazon.awssdk.services.dynamodb.model.QueryResponse;
 import software.amazon.awssdk.services.dynamodb.model.ReturnConsumedCapacity;
 import software.amazon.awssdk.services.dynamodb.model.Select;
 import software.amazon.awssdk.services.dynamodb.model.TableDescription;
+import software.amazon.awssdk.services.dynamodb.model.TableStatus;
 
 /** Query and Scan, on tables and their indexes. */
 class ReadsTest extends DynamoTestBase {
@@ -189,11 +190,8 @@ class ReadsTest extends DynamoTestBase {
     cellar("restore", folder.toString(), "--datastore", name, "--as", copy, "--url", cluster.url())
         .ok();
     awaitIndexes(copy);
-    Cluster.eventually()
-        .ignoreExceptions()
-        .untilAsserted(() ->
-            assertThat(dynamo.query(byPartition(copy).indexName("local").build()).items())
-                .containsExactly(item));
+    assertThat(dynamo.query(byPartition(copy).indexName("local").build()).items())
+        .containsExactly(item);
     http.post("/v1/datastores/" + copy + "/rows/p/erase", "").ok();
     assertThat(dynamo.scan(it -> it.tableName(copy).indexName("global")).items()).isEmpty();
     assertThat(dynamo.scan(it -> it.tableName(name).indexName("global")).items())
@@ -233,6 +231,7 @@ class ReadsTest extends DynamoTestBase {
   }
 
   private static void awaitIndexes(String table) {
+    Cluster.eventually().until(() -> describe(table).tableStatus() == TableStatus.ACTIVE);
     Cluster.eventually()
         .untilAsserted(() ->
             assertThat(describe(table).globalSecondaryIndexes())

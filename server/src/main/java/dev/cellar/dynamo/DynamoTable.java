@@ -4,6 +4,7 @@ import static dev.cellar.item.DynamoException.validation;
 
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.TableSchema;
+import dev.cellar.error.ProblemException;
 import dev.cellar.index.IndexDescriptor;
 import dev.cellar.index.ItemIndex;
 import dev.cellar.item.ItemKey;
@@ -23,7 +24,12 @@ record DynamoTable(DatastoreDescriptor datastore, TableSchema schema, List<Index
       DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSS").withZone(ZoneOffset.UTC);
 
   /** A global or local index. Writes must fit it even while it is being built. */
-  record Index(String name, ItemIndex spec, IndexDescriptor descriptor) {}
+  record Index(String name, ItemIndex spec, IndexDescriptor descriptor) {
+    /** A local index is ready from the start, except after a restore or a recovery. */
+    boolean rebuilding() {
+      return spec.local() && !descriptor.ready();
+    }
+  }
 
   String name() {
     return datastore.name();
@@ -44,6 +50,9 @@ record DynamoTable(DatastoreDescriptor datastore, TableSchema schema, List<Index
             .orElseThrow(() -> validation("The table does not have the specified index: " + name));
     if (consistent && !index.spec.local()) {
       throw validation("Consistent reads are not supported on global secondary indexes");
+    }
+    if (index.rebuilding()) {
+      throw ProblemException.unavailable("the local index " + name + " is being rebuilt");
     }
     if (!index.descriptor.ready()) {
       throw validation("Cannot read from backfilling global secondary index: " + name);

@@ -2,6 +2,8 @@ package dev.cellar.dynamo;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.api.ErrorCode;
+import dev.cellar.error.ProblemException;
 import dev.cellar.index.ItemHits;
 import dev.cellar.item.AttributeValue;
 import dev.cellar.item.ItemSize;
@@ -62,6 +64,15 @@ record ItemReads(ShardRouter router) {
 
   /** An index gives what it projects of each item, unless {@code whole} ones are wanted. */
   Page page(ItemRange range, int limit, boolean whole) {
+    try {
+      return read(range, limit, whole);
+    } catch (ProblemException e) {
+      // A read is refused only when changes kept overtaking it, so the SDK should try again.
+      throw e.code() == ErrorCode.REFUSED ? ProblemException.unavailable(e.problem().detail()) : e;
+    }
+  }
+
+  private Page read(ItemRange range, int limit, boolean whole) {
     DynamoTable.Index index = range.index();
     Filler page = new Filler();
     Deadline patience = Deadline.inMillis(PATIENCE_MILLIS);

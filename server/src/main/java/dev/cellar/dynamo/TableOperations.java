@@ -94,7 +94,9 @@ record TableOperations(ShardRouter router, NodeClock clock) {
   }
 
   private JsonNode describe(DynamoCall call) {
-    return described("Table", call.freshTable(nameIn(call.input())), "ACTIVE");
+    DynamoTable table = call.freshTable(nameIn(call.input()));
+    boolean rebuilding = table.indexes().stream().anyMatch(DynamoTable.Index::rebuilding);
+    return described("Table", table, rebuilding ? "UPDATING" : "ACTIVE");
   }
 
   private JsonNode update(DynamoCall call) {

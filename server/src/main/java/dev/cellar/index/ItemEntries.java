@@ -14,6 +14,7 @@ import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.IndexEntry;
+import dev.cellar.sql.EntryTable;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Sha256;
 import java.nio.ByteBuffer;
@@ -69,7 +70,7 @@ public record ItemEntries(ItemIndex index) {
   /** The column of a cell's entry. */
   static Bytes reference(CellKey cell) {
     Bytes address = address(cell);
-    if (address.length() <= CellKey.MAX_COLUMN_BYTES) {
+    if (address.length() <= EntryTable.MAX_PART_BYTES) {
       return address;
     }
     byte[] digest = Sha256.newDigest().digest(address.array());
@@ -78,7 +79,7 @@ public record ItemEntries(ItemIndex index) {
 
   Bytes body(CellVersion live) {
     Bytes address = address(live.key());
-    if (address.length() > CellKey.MAX_COLUMN_BYTES) {
+    if (address.length() > EntryTable.MAX_PART_BYTES) {
       return address;
     }
     Bytes shown =

@@ -11,6 +11,7 @@ import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.sequencer.ShardOperation;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
+import dev.cellar.sql.EntryTable;
 import java.util.List;
 
 /**
@@ -32,6 +33,10 @@ record WriteEntries(long index, IndexEntries entries, long madeAt, boolean erasu
   @Override
   public Boolean decide(DecisionContext context) {
     List<IndexEntry> all = entries.list();
+    if (!all.stream().allMatch(EntryTable::fits)) {
+      // In the log it would stop every replica on MySQL, and not just this index.
+      throw ProblemException.refused("an index's entry is too long for its table");
+    }
     for (int start = 0, end = 0; start < all.size(); start = end) {
       PartitionState partition = context.owner(index, all.get(start).key().token());
       // A removal that overtook this write may have been forgotten by now.

@@ -24,6 +24,10 @@ import org.jspecify.annotations.Nullable;
  * stays when the key comes to life again.
  */
 public record EntryTable(String name) {
+  /** The longest row or column of an entry. Its column is narrower than a cell's. */
+  public static final int MAX_PART_BYTES = CellKey.MAX_NAME_BYTES;
+
+  private static final int MAX_BODY_BYTES = 4096;
   private static final List<String> KEY = List.of("token", "row_key", "col");
   private static final String ONE_KEY = "dead = ? AND token = ? AND row_key = ? AND col = ?";
   private static final int KEYS_AT_ONCE = 64;
@@ -50,9 +54,16 @@ public record EntryTable(String name) {
     return new EntryTable("entries" + table.cells().substring("cells".length()));
   }
 
+  /** Whether each part is within the width of its column. */
+  public static boolean fits(IndexEntry entry) {
+    return entry.key().fitsTable()
+        && entry.key().column().length() <= MAX_PART_BYTES
+        && (entry.body() == null || entry.body().length() <= MAX_BODY_BYTES);
+  }
+
   public void create(Sql sql) throws SQLException {
     Dialect dialect = sql.dialect();
-    String text = dialect.binary(CellKey.MAX_NAME_BYTES);
+    String text = dialect.binary(MAX_PART_BYTES);
     sql.execute(
         dialect.createClustered(
             name,
@@ -65,7 +76,7 @@ public record EntryTable(String name) {
                     dialect.binary(DatastoreSettings.MAX_TOKEN_BYTES),
                     text,
                     text,
-                    dialect.binary(4096))));
+                    dialect.binary(MAX_BODY_BYTES))));
   }
 
   /**
