@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.testkit.Operator;
+import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -47,6 +48,29 @@ class TriggerTest {
     String name = test.getTestMethod().orElseThrow().getName();
     cluster.create(name, "{\"partitions\":1}");
     trips = client.datastore(name);
+  }
+
+  @Test
+  void aTriggersFilterAndPreviousBodiesOutlastARestore(@TempDir Path folder) {
+    GroupOptions wanted =
+        GroupOptions.NONE.where(Where.gt("fare", new BigDecimal("1.50"))).previous(true);
+    trips.group("g").create(From.START, wanted.columns(List.of("BASE")));
+    List.of(1, 2).forEach(fare -> trips.put("t", "BASE", Json.from(Map.of("fare", fare))));
+    Operator operator = new Operator(cluster);
+    operator.run("backup", folder.toString());
+    client.dropDatastore(trips.name());
+    operator.run("restore", folder.toString(), "--datastore", trips.name());
+
+    assertThatThrownBy(() -> trips.trigger("g", "BASE", From.START, (_, _) -> {}))
+        .isInstanceOf(ConflictException.class);
+    List<String> seen = new CopyOnWriteArrayList<>();
+    TriggerOptions options = TriggerOptions.DEFAULT.group(wanted.maxAttempts(3).paused(false));
+    try (Trigger _ =
+        trips.trigger(
+            "g", "BASE", From.START, options, (it, _) -> seen.add(it.op() + " " + it.previous()))) {
+      eventually().until(() -> !seen.isEmpty());
+    }
+    assertThat(seen).containsExactly("UPDATE {\"fare\":1}");
   }
 
   @Test

@@ -152,6 +152,16 @@ class ReleasedDataTest {
         .hasSizeGreaterThan(25)
         .containsExactlyInAnyOrderElementsOf(changes("from=start"));
 
+    String all = D + "trips/changes?limit=1000&from=start&previous=true";
+    Map<String, JsonNode> bodies = new HashMap<>();
+    for (JsonNode change : http.get(all).ok().json().required("changes")) {
+      String cell = change.get("row") + " " + change.get("column");
+      JsonNode before = bodies.put(cell, change.get("body"));
+      assertThat(change.get("previous")).as("%s", change).isEqualTo(before);
+      assertThat(change.get("op").asText())
+          .isEqualTo(change.has("deleted") ? "delete" : before == null ? "insert" : "update");
+    }
+
     String after = fact("scan").required("next").asText();
     assertThat(rows(http.get(D + "ranged/rows?limit=2&after=" + after)))
         .containsExactly("r03", "r04");

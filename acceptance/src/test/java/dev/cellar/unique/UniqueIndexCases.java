@@ -240,6 +240,15 @@ public abstract class UniqueIndexCases {
     http.post("/v1/datastores/erasing/rows/A-erased/erase", "").ok();
 
     eventually().until(() -> liveClaims("A-erased") == 0);
+
+    name = "erasing-keys";
+    cluster.create(name, json("{'partitions':1,'shardKeyDelimiter':'|'}"));
+    build();
+    put("A-key|1", "third@example.com").ok();
+    put("A-key|2", "fourth@example.com").ok();
+    eventually().until(() -> liveClaims("A-key|") == 2);
+    http.post("/v1/datastores/erasing-keys/keys/A-key/erase", "").ok();
+    eventually().until(() -> liveClaims("A-key|") == 0);
   }
 
   /** How many claims have this text in their latest version, by the shards' tables. */

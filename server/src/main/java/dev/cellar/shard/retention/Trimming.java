@@ -129,6 +129,8 @@ public record Trimming(String note, int keep, long ageMicros) {
       long through = candidates.whole() ? Math.min(next.limit(), changes.through()) : next.after;
       rowsLeft -= 1 + cells.size();
       long last = cells.isEmpty() ? 0 : cells.getLast().position();
+      // A restore keeps the purge mark and no notes, so that tells of cells that went whole before.
+      long aged = Math.max(last, Math.min(through, next.partition.extent().purgedThrough()));
       Removal removal =
           new Removal(
               datastore,
@@ -137,7 +139,7 @@ public record Trimming(String note, int keep, long ageMicros) {
               List.of(),
               ageMicros == 0 ? List.of() : lastTombstones(surplus),
               next.limit(),
-              new ListingHolds.Purged(surplus.isEmpty() ? 0 : last, 0, ageMicros == 0 ? 0 : last));
+              new ListingHolds.Purged(surplus.isEmpty() ? 0 : last, 0, ageMicros == 0 ? 0 : aged));
       boolean level = through >= next.limit();
       Cursor cursor =
           new Cursor(keep, level && ageMicros != 0 ? beforeNext(view, removal, through) : through);
