@@ -153,10 +153,13 @@ class ReleasedDataTest {
         .containsExactlyInAnyOrderElementsOf(changes("from=start"));
 
     String all = D + "trips/changes?limit=1000&from=start&previous=true";
-    Map<String, JsonNode> bodies = new HashMap<>();
+    Map<String, JsonNode> latest = new HashMap<>();
     for (JsonNode change : http.get(all).ok().json().required("changes")) {
       String cell = change.get("row") + " " + change.get("column");
-      JsonNode before = bodies.put(cell, change.get("body"));
+      JsonNode last = latest.put(cell, change);
+      String time = change.get("time").asText();
+      boolean live = last != null && last.path("expires").asText(time).compareTo(time) >= 0;
+      JsonNode before = live ? last.get("body") : null;
       assertThat(change.get("previous")).as("%s", change).isEqualTo(before);
       assertThat(change.get("op").asText())
           .isEqualTo(change.has("deleted") ? "delete" : before == null ? "insert" : "update");
