@@ -41,6 +41,7 @@
       <!-- The jars of an earlier build may have other versions. -->
       <plugin>
         <artifactId>maven-clean-plugin</artifactId>
+        <version>3.5.0</version>
         <executions>
           <execution>
             <phase>initialize</phase>
