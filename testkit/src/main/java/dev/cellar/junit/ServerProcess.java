@@ -35,7 +35,11 @@ final class ServerProcess {
           "-XX:-UsePerfData",
           "-Xlog:disable",
           "-XX:+DisplayVMOutputToStderr",
-          "-Xmx1g");
+          "-XX:MaxDirectMemorySize=4g",
+          "-Xmx1g",
+          // Verifying the kit's own classes is a good part of the first start.
+          "-XX:+UnlockDiagnosticVMOptions",
+          "-XX:-BytecodeVerificationRemote");
 
   /** They are meant for the tests' JVM, and may name its agents. */
   private static final List<String> NOT_INHERITED =

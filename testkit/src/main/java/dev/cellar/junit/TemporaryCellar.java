@@ -66,6 +66,7 @@ public final class TemporaryCellar implements AutoCloseable {
     return new RemoteClock(client, ZoneOffset.UTC);
   }
 
+  /** Closes the client, and has the node stop and delete its data in the background. */
   @Override
   public void close() {
     if (closed.compareAndSet(false, true)) {

@@ -2,11 +2,13 @@ package dev.cellar.junit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.cellar.client.CellarClient;
 import java.net.ConnectException;
 import java.net.Socket;
 import java.net.URI;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
@@ -37,10 +39,13 @@ class CellarExtensionTest {
     }
 
     @AfterAll
-    static void theLastNodeHasStopped() {
+    static void theLastNodeStops() {
       URI url = USED.get(USED.size() - 1);
-      assertThatThrownBy(() -> new Socket(url.getHost(), url.getPort()).close())
-          .isInstanceOf(ConnectException.class);
+      await()
+          .atMost(Duration.ofMinutes(1))
+          .untilAsserted(() ->
+              assertThatThrownBy(() -> new Socket(url.getHost(), url.getPort()).close())
+                  .isInstanceOf(ConnectException.class));
     }
   }
 

@@ -7,7 +7,9 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +17,9 @@ import org.jspecify.annotations.Nullable;
  * deletes all that they wrote.
  */
 public final class TemporaryNodes implements AutoCloseable {
+  private static final int MAX_STOPPING = 8;
+
+  private final Semaphore stopping = new Semaphore(MAX_STOPPING);
   private final Map<String, TemporaryNode> running = new HashMap<>();
   private @Nullable ScratchFolder folder;
   private boolean closed;
@@ -37,18 +42,32 @@ public final class TemporaryNodes implements AutoCloseable {
     return node;
   }
 
+  /** Stops it in the background, since each of its Raft logs idles for a second as it closes. */
   synchronized void stop(String url) {
     TemporaryNode node = running.remove(url);
     if (node != null) {
-      node.close();
+      stopping.acquireUninterruptibly();
+      Thread.ofPlatform()
+          .name("stopping " + url)
+          .start(() -> {
+            try {
+              node.close();
+            } finally {
+              stopping.release();
+            }
+          });
     }
   }
 
   @Override
   public synchronized void close() {
+    if (closed) {
+      return;
+    }
     closed = true;
     try (var _ = folder) {
-      running.values().forEach(TemporaryNode::close);
+      List.copyOf(running.keySet()).forEach(this::stop);
+      stopping.acquireUninterruptibly(MAX_STOPPING);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
