@@ -22,6 +22,12 @@ import dev.cellar.item.StoredForm;
 import dev.cellar.json.JsonSlice;
 import dev.cellar.json.JsonText;
 import dev.cellar.json.WorkLimit;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellOp;
+import dev.cellar.model.ItemWrite;
+import dev.cellar.model.ReadConsistency;
+import dev.cellar.rpc.WireCodec;
+import dev.cellar.shard.cells.CellOps;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -190,6 +196,28 @@ class ExpressionsTest {
                   after))
           .isTrue();
     }
+  }
+
+  @Test
+  void theDeepestTreesPassBetweenNodes() {
+    Filter condition =
+        condition("n<:1 OR n>:1 AND NOT(".repeat(158) + "size(m.k)=:1" + ")".repeat(158));
+    ItemUpdate update =
+        expressions(
+                Expressions.UPDATE,
+                "REMOVE x SET l=" + "list_append(l,".repeat(160) + ":l" + ")".repeat(160))
+            .update();
+    CellOp op =
+        CellOp.ofItem(
+            CellOp.Kind.UPDATE,
+            CellKey.first(Bytes.EMPTY),
+            Bytes.utf8("{}"),
+            new ItemWrite(condition, update, List.of(), true, false, true));
+    CellOps message = new CellOps(1, List.of(op), false, ReadConsistency.STRONG, 0, 0);
+    CellOp received = WireCodec.decode(WireCodec.encode(message), CellOps.class).ops().getFirst();
+    assertThat(received.fingerprint()).isEqualTo(op.fingerprint());
+    assertThat(received.item().update()).isEqualTo(update);
+    assertThat(matches(received.item().condition(), json(ITEM))).isTrue();
   }
 
   @Test

@@ -36,6 +36,15 @@ class ItemFormsTest {
   }
 
   @Test
+  void onlyTheOrderOfMembersLeavesAnItemTheSame() {
+    Bytes item = json("{'a':[1,2],'b':{'c':3,'d':4}}").bytes();
+    assertThat(ItemDigest.same(item, json("{'b':{'d':4,'c':3},'a':[1,2]}").bytes())).isTrue();
+    for (String other : List.of("{'a':[2,1],'b':{'c':3,'d':4}}", "{'a':[1,2],'b':{'c':4,'d':3}}")) {
+      assertThat(ItemDigest.of(json(other).bytes())).isNotEqualTo(ItemDigest.of(item));
+    }
+  }
+
+  @Test
   void anItemIsStoredAsPlainJson() {
     assertThat(
             stored(

@@ -10,6 +10,7 @@ import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.Condition;
+import dev.cellar.model.ItemWrite;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.RequestId;
 import dev.cellar.routing.ShardRouter;
@@ -45,6 +46,34 @@ class LockInterleavingsTest extends Interleavings {
       assertThat(Stream.of("a", "b", "n").map(this::get))
           .allMatch(it -> it.version() == 1 && it.time() == time);
     });
+  }
+
+  @Test
+  void anItemThatAWriteLeavesAsItIsStaysLockedAndGetsNoVersion() {
+    play(() -> {
+      Script.plain(router, item("a", "{}"), item("n", "{}"));
+      ByHand both =
+          new ByHand(router, "s1", item("a", "{}"), item("b", "{}"), item("n", "{}")).prepareAll();
+      assertThat(Script.plain(router, add("a", 1), add("c", 0)).getFirst())
+          .isEqualTo(Outcome.LOCKED);
+      both.commit();
+      both.apply();
+      assertThat(Stream.of("a", "b", "n").map(this::get)).allMatch(it -> it.version() == 1);
+
+      Conclusion done = run(ByHand.keyOn(router, "s1"), item("a", "{\"n\":1}"), item("n", "{}"));
+      assertThat(((Conclusion.Done) done).outcomes().getLast())
+          .isEqualTo(new Outcome.Checked(Bytes.utf8("{}")));
+      assertThat(Stream.of("a", "n").map(it -> get(it).version())).containsExactly(2L, 1L);
+      assertThat(script.locked()).isFalse();
+    });
+  }
+
+  private static CellOp item(String row, String body) {
+    return CellOp.ofItem(
+        CellOp.Kind.PUT,
+        key(row),
+        Bytes.utf8(body),
+        new ItemWrite(null, null, List.of(), true, false, false));
   }
 
   @Test
