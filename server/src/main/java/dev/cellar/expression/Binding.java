@@ -29,7 +29,10 @@ import org.jspecify.annotations.Nullable;
 /** Gives the names and the values in a parse their meaning for one request. */
 abstract sealed class Binding permits Placeholders.Bound, StatementBinding {
   /** A value may be used many times, and a shard is sent each use. */
-  private static final int MAX_BOUND_BYTES = 4 << 20;
+  static final int MAX_BOUND_BYTES = 4 << 20;
+
+  /** How deep connectives may nest, and functions. A shard walks the trees by recursion. */
+  private static final int MAX_LEVELS = 32;
 
   final Parse parse;
   private long boundBytes;
@@ -118,6 +121,25 @@ abstract sealed class Binding permits Placeholders.Bound, StatementBinding {
           "List index is not within the allowable range; index: [" + JsonText.brief(digits) + "]");
     }
     return PathStep.at(Integer.parseInt(digits));
+  }
+
+  static Computed computed(Formula formula, List<Operand> arguments) {
+    Computed computed = new Computed(formula, arguments);
+    checkLevels(levels(computed));
+    return computed;
+  }
+
+  static void checkLevels(int levels) {
+    if (levels > MAX_LEVELS) {
+      throw validation(
+          "The expression nests operators or functions more than " + MAX_LEVELS + " deep");
+    }
+  }
+
+  private static int levels(Operand operand) {
+    return operand instanceof Computed(_, var arguments)
+        ? 1 + arguments.stream().mapToInt(Binding::levels).max().orElse(0)
+        : 0;
   }
 
   static void requireCount(String function, List<?> arguments, int count) {

@@ -17,7 +17,6 @@ import dev.cellar.item.DynamoException;
 import dev.cellar.item.ItemTest;
 import dev.cellar.item.ItemTest.Operator;
 import dev.cellar.item.Operand;
-import dev.cellar.item.Operand.Computed;
 import dev.cellar.item.Operand.Computed.Formula;
 import dev.cellar.item.Operand.Constant;
 import dev.cellar.json.JsonText;
@@ -32,9 +31,32 @@ record ConditionBinder(Binding binding) {
   Filter bind(TermContext term) {
     List<Filter> parts = new ArrayList<>();
     for (ConjunctionContext conjunction : term.parts) {
-      parts.add(Filter.allOf(conjunction.parts.stream().map(this::predicate).toList()));
+      List<Filter> all = new ArrayList<>();
+      for (PredicateContext predicate : conjunction.parts) {
+        all.add(predicate(predicate));
+      }
+      Filter part = Filter.allOf(all);
+      parts.addAll(part instanceof Filter.Or(var inner) ? inner : List.of(part));
     }
-    return parts.size() == 1 ? parts.getFirst() : new Filter.Or(parts);
+    Filter filter = parts.size() == 1 ? parts.getFirst() : new Filter.Or(parts);
+    Binding.checkLevels(levels(filter));
+    return filter;
+  }
+
+  /** SDKs put each step of a chain in parentheses, but a chain of one connective is one level. */
+  private static int levels(Filter filter) {
+    List<Filter> parts =
+        switch (filter) {
+          case Filter.And(var all) -> all;
+          case Filter.Or(var any) -> any;
+          case Filter.Not(var part) -> List.of(part);
+          case Filter.Item _, Filter.Field _ -> List.of();
+        };
+    int deepest = 0;
+    for (Filter part : parts) {
+      deepest = Math.max(deepest, 1 + levels(part));
+    }
+    return deepest;
   }
 
   private Filter predicate(PredicateContext predicate) {
@@ -125,13 +147,14 @@ record ConditionBinder(Binding binding) {
         arguments.getFirst(),
         type ->
             type != AttributeType.N && type != AttributeType.BOOL && type != AttributeType.NULL);
-    return new Computed(Formula.SIZE, arguments);
+    return Binding.computed(Formula.SIZE, arguments);
   }
 
   private static ItemTest checked(Operator operator, List<Operand> operands) {
     String name = operator.text();
     Operand first = operands.getFirst();
-    if (first instanceof DocumentPath && operands.lastIndexOf(first) > 0) {
+    boolean pair = operands.size() == 2 && operator != Operator.IN;
+    if (pair && first instanceof DocumentPath && first.equals(operands.getLast())) {
       throw validation(
           "The first operand must be distinct from the remaining operands for this operator or function; operator: %s, first operand: %s"
               .formatted(name, first));

@@ -20,7 +20,7 @@ import org.antlr.v4.runtime.misc.Interval;
 
 /** The parse of one text. Nothing changes it, so requests share it through a cache. */
 final class Parse {
-  /** How deep brackets may nest. It keeps the parser and the trees off the end of a stack. */
+  /** How deep brackets may nest. It keeps the parser and the binders off the end of a stack. */
   private static final int MAX_DEPTH = 160;
 
   private static final int CACHE_BYTES = 16 << 20;

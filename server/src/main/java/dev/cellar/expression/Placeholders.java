@@ -35,6 +35,7 @@ final class Placeholders {
   private final Map<String, String> names = new LinkedHashMap<>();
   private final Map<String, Constant> values = new LinkedHashMap<>();
   private final Set<String> used = new HashSet<>();
+  private long valueBytes;
 
   Placeholders(@Nullable JsonSlice givenNames, @Nullable JsonSlice givenValues) {
     read(
@@ -55,9 +56,14 @@ final class Placeholders {
         givenValues,
         (key, json) -> {
           try {
-            values.put(key, new Constant(WireForm.valueToStored(json)));
+            Constant value = new Constant(WireForm.valueToStored(json));
+            values.put(key, value);
+            valueBytes += value.bytes();
           } catch (DynamoException e) {
             throw e.reworded(VALUES + " contains invalid value: ", " for key " + key);
+          }
+          if (valueBytes > Binding.MAX_BOUND_BYTES) {
+            throw validation(VALUES + " exceeds max size");
           }
         });
   }

@@ -33,6 +33,7 @@ import dev.cellar.item.WireForm;
 import dev.cellar.json.JsonSlice;
 import dev.cellar.json.JsonText;
 import dev.cellar.util.Bytes;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -183,7 +184,10 @@ final class StatementBinding extends Binding {
   }
 
   private AttributeValue value(LiteralContext literal) {
-    List<AttributeValue> elements = literal.elements.stream().map(this::value).toList();
+    List<AttributeValue> elements = new ArrayList<>();
+    for (LiteralContext element : literal.elements) {
+      elements.add(value(element));
+    }
     return switch (literal.kind.getText()) {
       case "[" -> new ListValue(elements);
       case "<<" -> set(elements);

@@ -137,7 +137,10 @@ final class UpdateBinder {
 
   /** Every function of an update has two. */
   private List<Operand> arguments(PrimaryContext call) {
-    List<Operand> arguments = call.arguments.stream().map(this::operand).toList();
+    List<Operand> arguments = new ArrayList<>();
+    for (SumContext argument : call.arguments) {
+      arguments.add(operand(argument));
+    }
     Binding.requireCount(binding.function(call), arguments, 2);
     return arguments;
   }
@@ -146,6 +149,6 @@ final class UpdateBinder {
     if (++operators > MAX_OPERATORS) {
       throw validation("The expression contains too many operators; operator count: " + operators);
     }
-    return new Computed(formula, arguments);
+    return Binding.computed(formula, arguments);
   }
 }

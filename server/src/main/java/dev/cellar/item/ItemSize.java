@@ -59,7 +59,11 @@ public final class ItemSize {
           case MapValue(var members) -> members.values();
           default -> List.of();
         };
-    return 1 + inner.stream().mapToInt(ItemSize::levels).max().orElse(0);
+    int deepest = 0;
+    for (AttributeValue part : inner) {
+      deepest = Math.max(deepest, levels(part));
+    }
+    return 1 + deepest;
   }
 
   public static DynamoException tooDeep() {

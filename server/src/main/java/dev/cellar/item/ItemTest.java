@@ -89,10 +89,10 @@ public record ItemTest(Operator operator, List<Operand> operands) {
     if (relation != Operator.CONTAINS && type != StoredForm.typeOf(right)) {
       return false;
     }
-    work.spend(DECODING_COST * (left.length() + right.length()));
     if (relation == Operator.EQ) {
-      return StoredForm.equal(left, right);
+      return StoredForm.equal(left, right, work);
     }
+    work.spend(DECODING_COST * (left.length() + right.length()));
     AttributeValue a = StoredForm.read(left);
     AttributeValue b = StoredForm.read(right);
     return switch (relation) {

@@ -15,6 +15,7 @@ import dev.cellar.item.AttributeValue.Str;
 import dev.cellar.json.JsonBuffer;
 import dev.cellar.json.JsonCursor;
 import dev.cellar.json.JsonSlice;
+import dev.cellar.json.WorkLimit;
 import dev.cellar.util.Bytes;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -86,9 +87,25 @@ public final class StoredForm {
   }
 
   /** Whether two stored values are equal, however they are spelled. */
-  static boolean equal(JsonSlice a, JsonSlice b) {
-    return Arrays.equals(a.text(), a.from(), a.to(), b.text(), b.from(), b.to())
-        || (typeOf(a) == typeOf(b) && read(a).equals(read(b)));
+  static boolean equal(JsonSlice a, JsonSlice b, WorkLimit work) {
+    if (Arrays.equals(a.text(), a.from(), a.to(), b.text(), b.from(), b.to())) {
+      return true;
+    }
+    work.spend(a.length() + b.length());
+    if (typeOf(a) != typeOf(b) || (hasOneSpelling(a) && hasOneSpelling(b))) {
+      return false;
+    }
+    work.spend(ItemTest.DECODING_COST * (a.length() + b.length()));
+    return read(a).equals(read(b));
+  }
+
+  /** A string keeps the escapes that it came with, and a map the order of its members. */
+  private static boolean hasOneSpelling(JsonSlice value) {
+    return switch (typeOf(value)) {
+      case S -> JsonCursor.quoteOrBackslash(value.text(), value.from() + 1) == value.to() - 1;
+      case L, M -> false;
+      case N, B, BOOL, NULL, SS, NS, BS -> true;
+    };
   }
 
   public static AttributeType typeOf(JsonSlice value) {

@@ -25,6 +25,7 @@ import dev.cellar.json.WorkLimit;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.ItemWrite;
+import dev.cellar.model.Outcome;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.rpc.WireCodec;
 import dev.cellar.shard.cells.CellOps;
@@ -59,6 +60,8 @@ class ExpressionsTest {
           "{'SS':['b','a']}",
           ":t",
           "{'S':'SS'}",
+          ":e",
+          "{'S':'h\\u00e9llo'}",
           ":big",
           "{'N':'1e38'}");
 
@@ -70,6 +73,7 @@ class ExpressionsTest {
     for (String holds :
         List.of(
             "n = :5",
+            "s = :e",
             ":1 < n",
             "gone <> :1",
             "n <> :a",
@@ -201,11 +205,11 @@ class ExpressionsTest {
   @Test
   void theDeepestTreesPassBetweenNodes() {
     Filter condition =
-        condition("n<:1 OR n>:1 AND NOT(".repeat(158) + "size(m.k)=:1" + ")".repeat(158));
+        condition("n<:1 OR n>:1 AND NOT(".repeat(10) + "size(m.k)=:1" + ")".repeat(10));
     ItemUpdate update =
         expressions(
                 Expressions.UPDATE,
-                "REMOVE x SET l=" + "list_append(l,".repeat(160) + ":l" + ")".repeat(160))
+                "REMOVE x SET l=" + "list_append(l,".repeat(32) + ":l" + ")".repeat(32))
             .update();
     CellOp op =
         CellOp.ofItem(
@@ -217,7 +221,26 @@ class ExpressionsTest {
     CellOp received = WireCodec.decode(WireCodec.encode(message), CellOps.class).ops().getFirst();
     assertThat(received.fingerprint()).isEqualTo(op.fingerprint());
     assertThat(received.item().update()).isEqualTo(update);
+    for (Outcome outcome : List.of(new Outcome.Checked(), new Outcome.Checked(op.body()))) {
+      assertThat(WireCodec.decode(WireCodec.encode(outcome), Outcome.class)).isEqualTo(outcome);
+    }
     assertThat(matches(received.item().condition(), json(ITEM))).isTrue();
+  }
+
+  @Test
+  void noNestingReachesTheEndOfAStack() {
+    assertThat(((Filter.Or) condition("(".repeat(160) + "n=:1" + " OR n=:5)".repeat(160))).parts())
+        .hasSize(161);
+    List<Runnable> tooDeep =
+        List.of(
+            () -> condition("NOT(".repeat(160) + "n=:1" + ")".repeat(160)),
+            () -> condition("size(".repeat(160) + "n" + ")".repeat(160) + "=:1"),
+            () -> updated(ITEM, "SET l=" + "list_append(l,".repeat(160) + ":l" + ")".repeat(160)),
+            () ->
+                Statement.parse(
+                    "INSERT INTO t VALUE " + "{'a':".repeat(160) + "1" + "}".repeat(160),
+                    List.of()));
+    tooDeep.forEach(it -> assertThatThrownBy(it::run).isInstanceOf(DynamoException.class));
   }
 
   @Test
