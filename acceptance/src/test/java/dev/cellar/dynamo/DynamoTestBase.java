@@ -37,30 +37,31 @@ import software.amazon.awssdk.services.dynamodb.model.KeySchemaElement;
 import software.amazon.awssdk.services.dynamodb.model.KeyType;
 
 /**
- * The AWS SDK for Java on one node, which all such tests share. The tables that a test makes here
- * are deleted after it.
+ * The AWS SDK for Java on two shards of one node each, which all such tests share. The tables that
+ * a test makes here are deleted after it.
  */
-@ExtendWith(DynamoTestBase.SharedNode.class)
+@ExtendWith(DynamoTestBase.SharedNodes.class)
 abstract class DynamoTestBase {
   private static final AtomicInteger NAMES = new AtomicInteger();
 
   static LocalCluster cluster;
   static DynamoDbClient dynamo;
 
-  /** The same node through Cellar's own API. */
+  /** The first node, which the SDK calls too, through Cellar's own API. */
   static Http http;
 
   private final List<String> made = new ArrayList<>();
 
-  /** Starts the node for the first class that needs it, and stops it after the last test. */
-  static final class SharedNode implements BeforeAllCallback {
+  /** Starts the nodes for the first class that needs them, and stops them after the last test. */
+  static final class SharedNodes implements BeforeAllCallback {
     @Override
     public void beforeAll(ExtensionContext context) {
       cluster =
           context
               .getRoot()
               .getStore(ExtensionContext.Namespace.GLOBAL)
-              .getOrComputeIfAbsent(SharedNode.class, _ -> LocalCluster.of(1), LocalCluster.class);
+              .getOrComputeIfAbsent(
+                  SharedNodes.class, _ -> LocalCluster.unreplicated(2), LocalCluster.class);
     }
   }
 

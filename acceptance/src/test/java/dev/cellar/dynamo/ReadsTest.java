@@ -22,6 +22,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -64,8 +65,15 @@ class ReadsTest extends DynamoTestBase {
   private Random random = new Random(0);
   private String table = "";
 
+  @Tag("slow")
   @ParameterizedTest
-  @CsvSource({"1, S, N, B", "2, N, B, S", "3, B, S, N"})
+  @CsvSource({"3, B, S, N", "4, S, S, S"})
+  void equalAPlainModelWithOtherTypes(long seed, String pk, String sk, String other) {
+    equalAPlainModel(seed, pk, sk, other);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"1, S, N, B", "2, N, B, S"})
   void equalAPlainModel(long seed, String pk, String sk, String other) {
     random = new Random(seed);
     pools.put("pk", pool(pk, 2048).subList(0, 3));

@@ -201,7 +201,12 @@ public final class IndexHost implements AutoCloseable {
     long base = request.scope().datastore();
     long estimate = replica.estimatedClock();
     ReadView leased =
-        replica.read(ReadConsistency.STRONG, base, KeyRange.ALL, request.snapshot(), view -> view);
+        replica.read(
+            ReadConsistency.STRONG,
+            base,
+            KeyRange.of(request.whole()),
+            request.snapshot(),
+            view -> view);
     IndexProgressQuery.Moment moment = new IndexProgressQuery.Moment(leased.snapshot(), estimate);
     List<TokenScope.Piece> targets = request.scope().owned(leased.state());
     if (request.waitMillis() == 0

@@ -23,9 +23,12 @@ record IndexProgressQuery(ShardRouter router, IndexDescriptor index) {
    * Brings a shard's clock up to a snapshot, or fixes an open one. If {@code waitMillis} is not 0,
    * it then waits for the index to reach the last position of each partition, and the reply covers
    * those that got there in time.
+   *
+   * @param whole all that is asked about. Only a shard that has it all may fix a snapshot.
    */
   @JsonTypeName("AwaitIndexed")
-  record AwaitIndexed(TokenScope scope, String note, Snapshot snapshot, long waitMillis)
+  record AwaitIndexed(
+      TokenScope scope, TokenRange whole, String note, Snapshot snapshot, long waitMillis)
       implements Message.Query<TokenScope.Covered<Moment>> {}
 
   /** {@code estimate} is the time that it really was when the shard was asked. */
@@ -46,7 +49,8 @@ record IndexProgressQuery(ShardRouter router, IndexDescriptor index) {
   /** The same for every write of a snapshot, which it fixes if one shard has all these tokens. */
   Moment await(TokenRange tokens, Snapshot wanted, boolean waits) {
     FanOut base = new FanOut(router, index.base());
-    List<Moment> moments = base.range(tokens, scope -> ask(scope, wanted, waits, base.deadline()));
+    List<Moment> moments =
+        base.range(tokens, scope -> ask(scope, tokens, wanted, waits, base.deadline()));
     if (moments.stream().map(Moment::snapshot).distinct().count() > 1) {
       throw ProblemException.refused("partitions changed while the index was catching up");
     }
@@ -61,13 +65,15 @@ record IndexProgressQuery(ShardRouter router, IndexDescriptor index) {
             .reduce(IndexProgress.NONE, IndexProgress::plus);
   }
 
-  private AwaitIndexed ask(TokenScope scope, Snapshot wanted, boolean waits, Deadline deadline) {
+  private AwaitIndexed ask(
+      TokenScope scope, TokenRange whole, Snapshot wanted, boolean waits, Deadline deadline) {
     long waitMillis = deadline.millisLeft() - MARGIN_MILLIS;
     if (waitMillis <= 0) {
       throw ProblemException.unavailable(
           "the index '%s' is behind its datastore; try again, or ask for consistency stale"
               .formatted(index.name()));
     }
-    return new AwaitIndexed(scope, IndexCursor.noteName(index), wanted, waits ? waitMillis : 0);
+    return new AwaitIndexed(
+        scope, whole, IndexCursor.noteName(index), wanted, waits ? waitMillis : 0);
   }
 }
