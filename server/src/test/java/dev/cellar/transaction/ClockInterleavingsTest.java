@@ -11,6 +11,7 @@ import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.partitions.Survivors;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.simulation.Script;
+import dev.cellar.util.Bytes;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -43,6 +44,24 @@ class ClockInterleavingsTest extends Interleavings {
 
       assertThat(get("a").expires()).isEqualTo(done.time() + 3 * SECOND);
       assertThat(get("b").expires()).isEqualTo(kept);
+    });
+  }
+
+  @Test
+  void aWriteStaysAnUpdateThoughItsCellExpiresBeforeTheCommit() {
+    play(() -> {
+      Script.plain(router, expiring("a", SECOND), expiring("b", SECOND));
+      long replaced = get("a").position();
+      CellOp putA = CellOp.put(key("a"), Bytes.utf8("2"), Condition.NONE);
+      CellOp putB = CellOp.put(key("b"), Bytes.utf8("2"), Condition.NONE);
+      ByHand transfer = new ByHand(router, "s2", putA, putB, putB, add("n", 1)).prepareAll();
+      script.advanceClock("s1", 2 * SECOND);
+
+      transfer.commit();
+      transfer.apply();
+
+      assertThat(get("a").replaces()).isEqualTo(replaced);
+      assertThat(get("b").replaces()).isEqualTo(get("b").position() - 1);
     });
   }
 

@@ -99,7 +99,9 @@ public record Prepare(Share share) implements Message<Vote> {
       boolean renewed = cell.expires() != 0 && cell.expires() != lock.expires();
       Lifetime lifetime = new Lifetime(cell.expires(), cell.lifetimeSource());
       lock.writes()
-          .add(new Intent.Write(placed.index(), cell.version(), cell.body(), lifetime, renewed));
+          .add(
+              new Intent.Write(
+                  placed.index(), cell.version(), cell.replaces(), cell.body(), lifetime, renewed));
     }
   }
 

@@ -76,13 +76,20 @@ public record Resolve(RequestId attempt, long time, List<Target> targets)
     context.advanceClock(time);
     context.shareTime(time);
     for (Intent.Lock lock : intent.locks()) {
+      CellVersion cell = null;
       for (Intent.Write write : lock.writes()) {
         Lifetime lifetime = write.lifetime();
         if (write.renewed()) {
           lifetime = new Lifetime(lifetime.expires() + time - intent.prepared(), lifetime.source());
         }
-        CellVersion cell =
-            context.append(datastore, lock.key(), write.version(), write.body(), lifetime);
+        // The transaction's own earlier write of the cell has its position only now.
+        long replaces =
+            cell == null || write.replaces() == CellVersion.NOTHING
+                ? write.replaces()
+                : cell.position();
+        cell =
+            context.append(
+                datastore, lock.key(), write.version(), replaces, write.body(), lifetime);
         positions.put(write.index(), cell.position());
         RequestId id = idOf(write.index());
         context.emit(

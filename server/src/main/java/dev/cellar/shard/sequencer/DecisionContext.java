@@ -135,13 +135,26 @@ public final class DecisionContext {
    */
   public CellVersion append(
       long datastore, CellKey key, long version, @Nullable Bytes body, Lifetime lifetime) {
+    CellVersion latest = version == 1 ? null : head(datastore, key).orElse(null);
+    long replaces =
+        latest != null && latest.liveAt(clock) ? latest.position() : CellVersion.NOTHING;
+    return append(datastore, key, version, replaces, body, lifetime);
+  }
+
+  /** The same for a write that was decided earlier, when it replaced the version at a position. */
+  public CellVersion append(
+      long datastore,
+      CellKey key,
+      long version,
+      long replaces,
+      @Nullable Bytes body,
+      Lifetime lifetime) {
     PartitionState part = owner(datastore, key.token());
     if (!part.intents().isEmpty() && state.locked(datastore, key)) {
       throw Blocked.on(Set.of(new CellRef(datastore, key)));
     }
     long partition = part.id();
     long position = nextPosition();
-    CellVersion latest = version == 1 ? null : head(datastore, key).orElse(null);
     CellVersion cell =
         new CellVersion(
             key,
@@ -149,7 +162,7 @@ public final class DecisionContext {
             partition,
             position,
             nextTime(),
-            latest != null && latest.liveAt(clock) ? latest.position() : CellVersion.NOTHING,
+            replaces,
             lifetime.expires(),
             lifetime.source(),
             body == null ? 0 : body.length(),

@@ -36,11 +36,18 @@ public record Intent(Attempt attempt, long prepared, List<Lock> locks) {
    * A version to add.
    *
    * @param index the operation that made it
+   * @param replaces as in {@code CellVersion}, when it was decided. That version may have expired
+   *     and been purged by the commit.
    * @param body null for a tombstone
    * @param renewed whether its lifetime counts from the commit, and is not one that the cell had
    */
   public record Write(
-      int index, long version, @Nullable Bytes body, Lifetime lifetime, boolean renewed) {}
+      int index,
+      long version,
+      long replaces,
+      @Nullable Bytes body,
+      Lifetime lifetime,
+      boolean renewed) {}
 
   /** The lock that it has on a cell, if any. */
   public @Nullable Lock lockOn(CellKey key) {
