@@ -131,7 +131,7 @@ record KnownErasures(
      * The test for one segment's versions. It may hold eight bytes for each version in that range.
      */
     Predicate<CellVersion> in(Manifest.Segment segment) {
-      Predicate<CellVersion> erased = this::isRecorded;
+      Predicate<CellVersion> erased = cell -> isRecorded(cell) || wentWithKey(cell, segment);
       for (Unrecorded erasure : bearingOn(List.of(segment)).unrecorded()) {
         long[] spared = sparedRows(erasure);
         erased =
@@ -156,13 +156,26 @@ record KnownErasures(
               || (!cells.isEmpty() && cell.position() < erasedBefore(cell.key())));
     }
 
+    /**
+     * A leaderless copy from after the erasure has only what survived it, whatever the stamps say.
+     */
+    private boolean wentWithKey(CellVersion cell, Segment copy) {
+      return delimiter != null
+          && !leaderless.isEmpty()
+          && Math.max(cell.version(), copy.through())
+              < leaderless.through(ErasedRows.allRows(prefixOf(cell.key())));
+    }
+
+    private Bytes prefixOf(CellKey key) {
+      return Bytes.wrap(ShardKeys.of(key.row().array(), delimiter, true));
+    }
+
     private long erasedBefore(CellKey key) {
       long last = Math.max(erasedAt(key), erasedAt(Erasure.wholeRow(key.token(), key.row())));
       if (delimiter == null) {
         return last;
       }
-      Bytes prefix = Bytes.wrap(ShardKeys.of(key.row().array(), delimiter, true));
-      return Math.max(last, erasedAt(Erasure.allRows(key.token(), prefix)));
+      return Math.max(last, erasedAt(Erasure.allRows(key.token(), prefixOf(key))));
     }
 
     private long erasedAt(CellKey name) {

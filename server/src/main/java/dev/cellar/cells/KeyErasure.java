@@ -3,6 +3,7 @@ package dev.cellar.cells;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.error.ProblemException;
 import dev.cellar.json.SortKeys;
+import dev.cellar.leaderless.ErasedRows;
 import dev.cellar.leaderless.coordinator.LeaderlessCells;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.KeyRange;
@@ -88,6 +89,8 @@ public final class KeyErasure {
         throw ProblemException.badRequest("after must be the next that erasing this key gave");
       }
       rest = rest.startingAt(past(token, after));
+    } else if (datastore.settings().leaderless()) {
+      cells.erase(datastore, ErasedRows.allRows(prefix), id);
     }
     return datastore.settings().leaderless()
         ? stepOnRing(rest, limit)

@@ -24,6 +24,9 @@ public final class ErasedRows {
   /** Begins the row of a record. No UTF-8 has this byte. */
   private static final byte DIGESTED = (byte) 0xff;
 
+  /** Begins the row of {@link #allRows}. No UTF-8 has this byte either. */
+  private static final byte ALL_ROWS = (byte) 0xfe;
+
   private final Map<Bytes, Long> throughByDigest = new HashMap<>();
 
   public static ErasedRows of(Collection<CellVersion> cells) {
@@ -62,6 +65,23 @@ public final class ErasedRows {
         key, home.partition(), marker.version(), Lifetime.ENDLESS, null);
   }
 
+  /**
+   * The row that is erased in the name of all that begin with a shard key and its delimiter. It has
+   * no cells. Its marker tells a restore of the rows that only a backup still had.
+   */
+  public static Bytes allRows(Bytes prefix) {
+    return hashed(ALL_ROWS, prefix);
+  }
+
+  /** The stamp of the row's last erasure, or 0. */
+  public long through(Bytes row) {
+    return throughByDigest.getOrDefault(digest(row), 0L);
+  }
+
+  public boolean isEmpty() {
+    return throughByDigest.isEmpty();
+  }
+
   /** Takes note of a marker or a record, and ignores any other cell. */
   public void add(CellVersion cell) {
     if (isMarker(cell)) {
@@ -71,10 +91,10 @@ public final class ErasedRows {
 
   /** Whether the version is erased, or is a marker that a later one replaces. */
   public boolean covers(CellVersion cell) {
-    if (throughByDigest.isEmpty()) {
+    if (isEmpty()) {
       return false;
     }
-    long through = throughByDigest.getOrDefault(digest(cell.key().row()), 0L);
+    long through = through(cell.key().row());
     return isMarker(cell) ? cell.version() < through : cell.version() <= through;
   }
 
@@ -83,10 +103,11 @@ public final class ErasedRows {
   }
 
   private static Bytes digest(Bytes row) {
-    if (isDigest(row)) {
-      return row;
-    }
+    return isDigest(row) ? row : hashed(DIGESTED, row);
+  }
+
+  private static Bytes hashed(byte kind, Bytes row) {
     byte[] hash = Sha256.newDigest().digest(row.array());
-    return Bytes.wrap(ByteBuffer.allocate(1 + hash.length).put(DIGESTED).put(hash).array());
+    return Bytes.wrap(ByteBuffer.allocate(1 + hash.length).put(kind).put(hash).array());
   }
 }

@@ -52,6 +52,30 @@ class BackupErasedRowTest extends BackupFixture {
   }
 
   @Test
+  void aLeaderlessRowThatOnlyTheBackupHadGoesWithItsShardKey() {
+    Datastore carts =
+        create(
+            "carts",
+            "{\"mode\":\"leaderless\",\"n\":2,\"partitions\":4,\"shardKeyDelimiter\":\"|\"}");
+    put(carts, List.of("anna|1"), "1");
+    String first = backUp().path("time").asText();
+    put(carts, List.of("ann|gone"), "1");
+    String second = backUp().path("time").asText();
+    // This loses the row as purging would, which takes a day.
+    client.dropDatastore("carts");
+    restore(source, "--until", first).ok();
+    assertThat(client.datastore("carts").eraseShardKey("ann")).isZero();
+    put(client.datastore("carts"), List.of("ann|new"), "2");
+    backUp();
+
+    restore(target, "--until", second).ok();
+    restore(target, "--datastore", "carts", "--as", "latest").ok();
+
+    assertThat(export(target, "carts")).singleElement().asString().contains("anna|1");
+    assertThat(export(target, "latest")).hasSize(2).isEqualTo(export(source, "carts"));
+  }
+
+  @Test
   void aLeaderlessRowKeepsOnlyWhatFollowedItsErasureAtAnyTime() {
     String settings = "{\"mode\":\"leaderless\",\"n\":2,\"partitions\":4}";
     put(create("carts", settings), rows(3), "1");
