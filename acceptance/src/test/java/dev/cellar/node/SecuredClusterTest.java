@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsServer;
 import dev.cellar.auth.ClusterCredentials;
+import dev.cellar.backup.BackupCall;
 import dev.cellar.catalog.CatalogFile;
 import dev.cellar.catalog.ClusterDirectory;
 import dev.cellar.client.AccessDeniedException;
@@ -24,6 +25,7 @@ import dev.cellar.testkit.Folders;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.testkit.Ports;
+import dev.cellar.util.Bytes;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.math.BigInteger;
@@ -36,6 +38,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -158,6 +161,51 @@ class SecuredClusterTest {
         .http()
         .post("/v1/tokens", "{\"name\":\"b\",\"role\":\"backup\",\"datastores\":[\"mine\"]}")
         .problem(400, "bad-request");
+  }
+
+  @Test
+  void aBackupTokenCannotMoveClocksOnHoldPurgingForGoodOrLoad() {
+    String token = token("stepper", "backup", null);
+    BackupCall.Inventory begun =
+        WireCodec.decode(
+            Bytes.wrap(step(token, new BackupCall.BeginSession()).ok().body()),
+            BackupCall.Inventory.class);
+    long session = begun.session();
+    long mine =
+        begun.datastores().stream()
+            .filter(it -> it.name().equals("mine"))
+            .findAny()
+            .orElseThrow()
+            .id();
+    step(token, new BackupCall.HoldParts(session, mine, Bytes.EMPTY)).ok();
+    assertThat(step(token, new BackupCall.HoldParts(Long.MAX_VALUE, mine, Bytes.EMPTY)).text())
+        .contains("let this command go");
+
+    // A shard compares a cut with its own clock, which each cut moves on. So the node that takes
+    // the
+    // call must refuse it, and does so before it looks for the datastore.
+    long later = begun.time() + 3_600_000_000L;
+    assertThat(step(token, new BackupCall.ChooseCut(later)).text())
+        .contains("set the clocks right");
+    BackupCall<?> read = new BackupCall.ReadPart(session, Long.MAX_VALUE, Bytes.EMPTY, 0, later);
+    assertThat(step(token, read).text()).contains("set the clocks right");
+    step(admin, read).problem(404, "datastore-not-found");
+
+    Stream.<BackupCall<?>>of(
+            new BackupCall.LoadPart(session, mine, Bytes.EMPTY, List.of()),
+            new BackupCall.LoadRing(session, mine, List.of()),
+            new BackupCall.SealPart(
+                session, mine, Bytes.EMPTY, 0, new BackupCall.Losses(0, 0, 0), 0, Map.of()),
+            new BackupCall.StageDatastore(
+                session, "copy", 0, begun.datastores().getFirst().settings(), List.of()),
+            new BackupCall.PublishDatastores(session, Map.of()),
+            new BackupCall.EndRestore(session))
+        .forEach(call -> step(token, call).problem(403, "forbidden"));
+    step(token, new BackupCall.EndSession(session)).ok();
+  }
+
+  private static Http.Reply step(String token, BackupCall<?> call) {
+    return user.send("POST", "/v1/backup", WireCodec.encode(call).array(), bearer(token));
   }
 
   @Test

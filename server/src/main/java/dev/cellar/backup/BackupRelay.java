@@ -30,6 +30,9 @@ public record BackupRelay(ShardRouter router, LeaderlessCells leaderless) implem
         yield true;
       }
       case BackupCall.ToShard target -> {
+        if (call instanceof BackupCall.HoldParts) {
+          requireOpen(target.session());
+        }
         DatastoreDescriptor datastore =
             call instanceof BackupCall.LoadPart || call instanceof BackupCall.SealPart
                 ? hidden(target.session(), target.datastore())
@@ -58,6 +61,13 @@ public record BackupRelay(ShardRouter router, LeaderlessCells leaderless) implem
     Parallel.map(
         shards, it -> directory.callLeader(it, new PartitionBackup.ReachCut(time), deadline));
     return new BackupCall.Cut(time, BackupHost.visible(directory.refresh(deadline)));
+  }
+
+  /** A hold ends with its session, so one for a session that never began would stay. */
+  private void requireOpen(long session) {
+    if (!router.directory().catalog().attachments().containsKey(SessionEdits.nameOf(session))) {
+      SessionEdits.requireOpen(router.directory().refresh(ShardRouter.deadline()), session);
+    }
   }
 
   private DatastoreDescriptor hidden(long session, long id) {
