@@ -10,20 +10,29 @@ import java.util.UUID;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.extension.BeforeAllCallback;
+import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Sends the backups to a prefix of their own on a SeaweedFS, through a proxy. */
 abstract class BucketFixture extends BackupFixture {
+  /** An extension runs before the clusters start, which they then do while the server warms up. */
+  @RegisterExtension static final BeforeAllCallback LAUNCH = _ -> launch();
+
   static Seaweed weed;
   static FaultyProxy proxy;
   private static Map<String, String> settings;
 
   final String prefix = "each night+day/" + UUID.randomUUID() + "/";
 
+  private static void launch() throws IOException {
+    System.setProperty("aws.disableEc2Metadata", "true");
+    weed = new Seaweed();
+  }
+
   /** The SDK takes these properties for its variables, which a JVM cannot set for itself. */
   @BeforeAll
   static void startBucket() throws IOException {
-    System.setProperty("aws.disableEc2Metadata", "true");
-    weed = new Seaweed();
+    weed.awaitReady();
     proxy = new FaultyProxy(weed.port);
     settings =
         Map.of(

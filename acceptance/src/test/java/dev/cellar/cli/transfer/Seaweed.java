@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
@@ -19,8 +20,9 @@ import software.amazon.awssdk.services.s3.S3Client;
 import software.amazon.awssdk.services.s3.model.S3Object;
 
 /**
- * A SeaweedFS server on loopback that checks signatures, with one bucket. It takes some 13 s over
- * its first conditional put, so a class shares one.
+ * A SeaweedFS server on loopback that checks signatures, with one bucket. Its master refuses to
+ * place data for its first 15 s, and no option shortens that. So a class shares one, and starts it
+ * first.
  */
 final class Seaweed implements AutoCloseable {
   static final String BUCKET = "backups";
@@ -65,6 +67,9 @@ final class Seaweed implements AutoCloseable {
             .credentialsProvider(() -> AwsBasicCredentials.create(KEY, SECRET))
             .requestChecksumCalculation(RequestChecksumCalculation.WHEN_REQUIRED)
             .build();
+  }
+
+  void awaitReady() {
     Cluster.eventually()
         .ignoreExceptions()
         .failFast("weed ended as it started", () -> !process.isAlive())
@@ -72,7 +77,15 @@ final class Seaweed implements AutoCloseable {
           if (s3.listBuckets().buckets().isEmpty()) {
             s3.createBucket(it -> it.bucket(BUCKET));
           }
-          write("ready", new byte[4096]);
+          // The very first put gets through. Later ones wait in ever longer pauses of the server's.
+          for (int i = 0; i < 2; i++) {
+            s3.putObject(
+                it ->
+                    it.bucket(BUCKET)
+                        .key("ready")
+                        .overrideConfiguration(call -> call.apiCallTimeout(Duration.ofSeconds(1))),
+                RequestBody.fromBytes(new byte[4096]));
+          }
         });
   }
 
