@@ -43,13 +43,18 @@ final class Backup {
     last = run.last().filter(this::stillHolds);
   }
 
-  /** Whether this run can build on an earlier one. A shard rebuilt since may have lost writes. */
+  /** Whether this run can build on an earlier one, whose writes the cluster may have lost since. */
   private boolean stillHolds(Manifest earlier) {
-    boolean rebuilt = session.inventory().recovered() != earlier.recovered();
-    if (rebuilt) {
+    if (session.inventory().recovered() != earlier.recovered()) {
       listener.note("A shard was recovered since the last backup, so everything is copied again");
+      return false;
     }
-    return !rebuilt;
+    // Sessions' numbers only rise, unless the machines were put back to a snapshot.
+    if (session.id() <= earlier.session()) {
+      listener.note("The cluster is older than its last backup, so everything is copied again");
+      return false;
+    }
+    return true;
   }
 
   Manifest copyAll() {

@@ -4,6 +4,8 @@ import dev.cellar.backup.BackupFolder.Head;
 import dev.cellar.error.ProblemException;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.DurableFile;
+import dev.cellar.util.Environment;
+import dev.cellar.util.Times;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -58,6 +60,7 @@ public final class BackupWriter {
       Manifest manifest;
       NewRun run;
       boolean trusted;
+      Map<String, Long> found;
       try (BackupSession session = new BackupSession(link, BackupCall.EndSession::new)) {
         Head head = claim(session.inventory().cluster());
         trusted = isAsLeft(head);
@@ -68,15 +71,18 @@ public final class BackupWriter {
         abandoned = run;
         manifest = new Backup(session, run, listener).copyAll();
         if (keep != null) {
-          manifest = chains.keepingSince(manifest, manifest.cut() - keep);
+          // One wrong clock, the cluster's or this machine's, then deletes nothing early.
+          long now = Math.min(manifest.cut(), Times.micros(Environment.current().instant()));
+          manifest = chains.keepingSince(manifest, now - keep);
         }
+        found = requireUploaded(manifest);
         // A manifest that seems to have failed may yet arrive, and needs its files.
         abandoned = null;
         written = null;
         commit(manifest);
         report(session, manifest, listener);
       }
-      tidyUpAfter(manifest, !trusted || manifest.oldest() > run.oldest());
+      tidyUpAfter(manifest, found, !trusted || manifest.oldest() > run.oldest());
       written = manifest;
       return manifest.summary();
     } finally {
@@ -142,15 +148,21 @@ public final class BackupWriter {
           last.base(),
           last.number(),
           run -> {
-            String name = BackupFolder.nameOf(run.number());
-            Map<String, Long> found = store.list(name);
-            sizesIn(run)
-                .forEach((file, size) ->
-                    CellFile.requireSize(store.locate(name + "/" + file), found.get(file), size));
+            Map<String, Long> found = requireFiles(run);
             tryToClear(() -> deleteStrays(run, found), listener);
           });
     }
     return last;
+  }
+
+  /** Lists a run's folder, and throws unless that has each of the run's files at its size. */
+  private Map<String, Long> requireFiles(Manifest run) {
+    String name = BackupFolder.nameOf(run.number());
+    Map<String, Long> found = store.list(name);
+    sizesIn(run)
+        .forEach((file, size) ->
+            CellFile.requireSize(store.locate(name + "/" + file), found.get(file), size));
+    return found;
   }
 
   /** Without a lock, others' files under the new run's number may be those of a live writer. */
@@ -160,6 +172,16 @@ public final class BackupWriter {
       deleteFrom(next.folder(), _ -> true);
     } else if (abandoned != null) {
       deleteFrom(abandoned.folder(), abandoned::wrote);
+    }
+  }
+
+  /** A run that has lost a file must not count, and least of all take the place of older ones. */
+  private Map<String, Long> requireUploaded(Manifest run) {
+    try {
+      return requireFiles(run);
+    } catch (ProblemException e) {
+      // The winner of a race deletes the loser's files.
+      throw folder.head().runs() >= run.number() ? overtaken() : e;
     }
   }
 
@@ -199,9 +221,9 @@ public final class BackupWriter {
   }
 
   /** A failure counts as one, since erased rows would otherwise stay unnoticed. */
-  private void tidyUpAfter(Manifest run, boolean oldRunsToo) {
+  private void tidyUpAfter(Manifest run, Map<String, Long> found, boolean oldRunsToo) {
     try {
-      deleteStrays(run, store.list(BackupFolder.nameOf(run.number())));
+      deleteStrays(run, found);
       if (oldRunsToo) {
         deleteRunsBefore(run.oldest());
       }

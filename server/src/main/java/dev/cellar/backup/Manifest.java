@@ -28,6 +28,7 @@ import org.jspecify.annotations.Nullable;
  * @param follows the cut of the run before, or 0, which tells this folder's runs from another's
  * @param cut the run and those before it hold every version up to this time
  * @param recovered as in {@link BackupCall.Inventory}
+ * @param session the number of the session that made it; 0 in format 1
  * @param base the last run that copied everything, with which this one's chain begins
  * @param oldest the runs before it are no longer part of the backup, and may be deleted
  * @param keptSince the earliest time that can be restored; 0 if every run is kept
@@ -39,6 +40,7 @@ record Manifest(
     long follows,
     long cut,
     long recovered,
+    long session,
     int base,
     int oldest,
     long keptSince,
@@ -50,11 +52,13 @@ record Manifest(
   }
 
   Manifest keeping(int run, long since) {
-    return new Manifest(number, cluster, follows, cut, recovered, base, run, since, datastores);
+    return new Manifest(
+        number, cluster, follows, cut, recovered, session, base, run, since, datastores);
   }
 
   Manifest with(List<Saved> others) {
-    return new Manifest(number, cluster, follows, cut, recovered, base, oldest, keptSince, others);
+    return new Manifest(
+        number, cluster, follows, cut, recovered, session, base, oldest, keptSince, others);
   }
 
   BackupSummary summary() {
@@ -69,6 +73,7 @@ record Manifest(
   /** Whether this base lacks nothing of an earlier run's but erased rows. */
   boolean hasAllOf(Manifest earlier) {
     return recovered == earlier.recovered
+        && session > earlier.session
         && earlier.datastores.stream().allMatch(it -> datastore(it.id).isPresent())
         && datastores.stream().noneMatch(it -> it.settings.leaderless())
         && segments().allMatch(it -> it.losses.purgedThrough() == 0);

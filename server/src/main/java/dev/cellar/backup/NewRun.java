@@ -62,6 +62,7 @@ final class NewRun {
         lastCut(),
         cut,
         inventory.recovered(),
+        inventory.session(),
         base || last == null ? number() : last.base(),
         oldest(),
         last == null ? 0 : last.keptSince(),

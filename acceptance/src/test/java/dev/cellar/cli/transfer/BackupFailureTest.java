@@ -4,12 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cellar.backup.BackupCall;
+import dev.cellar.backup.BackupWriter;
 import dev.cellar.backup.ClusterLink;
 import dev.cellar.backup.FolderStore;
 import dev.cellar.backup.Restore;
 import dev.cellar.client.CellarClient;
 import dev.cellar.client.Datastore;
 import dev.cellar.testkit.Cluster;
+import dev.cellar.testkit.CommandResult;
+import dev.cellar.testkit.Folders;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import java.io.IOException;
@@ -169,6 +172,76 @@ class BackupFailureTest extends BackupFixture {
           .run(tapped(to, call -> new ClientLink(to).send(call)));
     }
     assertThat(history(target, "trips", rows(20))).isEqualTo(history(source, "trips", rows(20)));
+  }
+
+  @Test
+  void aRunThatHasLostAFileDoesNotCountAndDeletesNoOther() {
+    put(create("a", "{\"partitions\":1}"), rows(3), "1");
+    put(create("b", "{\"partitions\":1}"), rows(3), "1");
+    backUp();
+    ClusterLink losing = tapped(client, _ -> Folders.delete(folder().resolve("000002")));
+
+    assertThatThrownBy(() -> new BackupWriter(new FolderStore(folder()), 1L).add(losing, QUIET))
+        .hasMessageContaining("is missing");
+
+    assertThat(restore(target, "--dry-run").ok().out()).contains("6 versions");
+  }
+
+  @Test
+  void aClusterThatWasPutBackToASnapshotIsCopiedAgain() {
+    try (LocalCluster single = LocalCluster.of(1)) {
+      String node = single.addresses().getFirst();
+      Path data = single.options(node).data();
+      single.create("trips", "{\"partitions\":1}");
+      single.stop(node);
+      Folders.copy(data, home.resolve("snapshot"));
+      single.start(node);
+      single.http().put(Http.cell("trips", "lost", "c"), "1").ok();
+      tryBackUp(single).ok();
+      single.stop(node);
+      single.wipe(node);
+      Folders.copy(home.resolve("snapshot"), data);
+      single.start(node);
+      single.http().put(Http.cell("trips", "new", "c"), "1").ok();
+
+      tryBackUp(single).ok();
+      restore(target).ok();
+
+      assertThat(export(target, "trips")).singleElement().asString().contains("new");
+    }
+  }
+
+  @Test
+  void everyKeepsItsPaceAndTriesAFailedRoundAgainSoon() {
+    Datastore trips = create("trips", "{\"partitions\":1}");
+    Path aside = home.resolve("aside");
+    Path head = folder().resolve("cellar-backup");
+    SkippingClock clock =
+        new SkippingClock(
+            Duration.ZERO,
+            () -> put(trips, rows(2), "1"),
+            () -> assertThat(head.toFile().renameTo(aside.toFile())).isTrue(),
+            () -> assertThat(aside.toFile().renameTo(head.toFile())).isTrue());
+
+    CommandResult result = clock.cellar("backup", place(), "--every=5m", "--url", source.url());
+
+    assertThat(clock.minutesWaited).containsExactly(5L, 5L, 1L, 5L);
+    assertThat(result.out().lines()).hasSize(3);
+    assertThat(result.err()).containsOnlyOnce("this round failed");
+    restore(target).ok();
+    assertThat(export(target, "trips")).hasSize(2);
+  }
+
+  @Test
+  void keepDeletesOnlyWhatIsOldByBothClocks() {
+    put(create("trips", "{\"partitions\":1}"), rows(2), "1");
+    backUp();
+    String url = "--url=" + source.url();
+
+    new SkippingClock(Duration.ofDays(400)).cellar("backup", place(), "--keep=1d", url).ok();
+    new SkippingClock(Duration.ofDays(-400)).cellar("backup", place(), "--keep=1ms", url).ok();
+
+    assertThat(folder().toFile().list()).contains("000001", "000002", "000003");
   }
 
   @Test
