@@ -108,6 +108,21 @@ class GroupTest extends FeedCluster {
   }
 
   @Test
+  void aReplayEndsThoughItsGroupIsRewoundIntoTheFuture() {
+    create(1);
+    put("a:1", "a:2");
+    Poller group = Poller.group(http, name, ONE_ATTEMPT);
+    group.fail(group.next(), 0);
+    http.post(group.path() + "/rewind", "{\"from\":\"2100-01-01T00:00:00Z\"}").ok();
+    http.post(group.path() + "/dead/replay", "").ok();
+    Poller.Leased replayed = group.next();
+    assertThat(replayed.bodies()).containsExactly("a:1", "a:2");
+    assertThat(group.describe().get("lag").asInt()).isEqualTo(2);
+    group.ack(replayed).ok();
+    assertThat(parts(name).getFirst().notes()).containsOnlyKeys("group/g");
+  }
+
+  @Test
   void parksAndReplaysACellOfSixteenMebibytes() {
     create(1);
     String text = "x".repeat(JsonText.MAX_BODY_BYTES - 2);

@@ -75,7 +75,8 @@ final class BatchSearch {
         }
         bytes += cell.loaded() ? cell.weight() : 0;
       }
-      through = page.through();
+      // A group can be rewound to a time that has yet to come, and its lanes must still end.
+      through = page.complete() ? Math.max(page.through(), frontier) : page.through();
       if (page.complete() || choice.isFull()) {
         return found(through, page.complete());
       }

@@ -141,7 +141,7 @@ record MeasureLag(TokenScope scope, List<GroupDescriptor> groups, int maxRows)
                       it.position() <= progress.frontier() && range.contains(it.key().token()))
                   .filter(counted)
                   .toList();
-          through = page.through();
+          through = page.complete() ? Math.max(page.through(), lane.last()) : page.through();
           rowsLeft -= page.cells().size();
           boolean spent = rowsLeft <= 0 && through < progress.frontier();
           long age = owed.isEmpty() ? 0 : Math.max(0, now - owed.getFirst().position());
