@@ -135,8 +135,9 @@ public final class Format1 {
   }
 
   /**
-   * A group had one lease at most, which held the whole partition. That of a row which was catching
-   * up is dropped, and so is a back-off: those changes come again at once.
+   * A group had one lease at most, which held the whole partition, and so did a rest. A rest, and
+   * the lease of a row that was catching up, become a lease of no partition. Like one from before a
+   * split, that only holds the changes back until its deadline, and counts no attempt.
    */
   private static void editGroupNote(JsonNode note) {
     ObjectNode summary = (ObjectNode) note;
@@ -145,7 +146,15 @@ public final class Format1 {
     summary.set("settled", turn.required("settled"));
     summary.set("replayable", summary.remove("catchingUp"));
     summary.put("open", true).put("due", Long.MAX_VALUE);
-    if (turn.path("lease") instanceof ObjectNode lease && !lease.has("row")) {
+    ObjectNode lease = turn.path("lease") instanceof ObjectNode given ? given : null;
+    if (lease != null && lease.remove("row") != null) {
+      lease.put("partition", 0);
+    }
+    // A stall must end as soon as there is room, so that change is tried again at once.
+    if (lease == null && turn.path("notBefore").asLong() > 0 && !turn.path("stalled").asBoolean()) {
+      lease = summary.objectNode().put("deadline", turn.required("notBefore").asLong());
+    }
+    if (lease != null) {
       lease.put("whole", true).putObject("delayed");
       summary
           .put("open", false)

@@ -2,12 +2,17 @@ package dev.cellar.consumer;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cellar.format1.Format1;
+import dev.cellar.http.JsonFields;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.TokenRange;
+import dev.cellar.rpc.WireCodec;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.util.Bytes;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -16,6 +21,7 @@ import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Single rules of a group in one partition. {@link LeasingModelTest} has them all together. */
 class GroupProgressTest {
@@ -91,6 +97,38 @@ class GroupProgressTest {
 
     var edits = GroupNotes.edits(notes, "g", leasing(progress, cell(1, 9001)));
     assertThat(edits.values().stream().mapToInt(it -> it.value().length()).sum()).isLessThan(500);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "\"notBefore\":900",
+        "\"notBefore\":0,\"lease\":{\"nonce\":3,\"partition\":1,\"deadline\":900,\"row\":\"cg==\",\"first\":5,\"through\":9,\"count\":1}"
+      })
+  void aRestOrAReplaysLeaseOfTheFirstReleaseLastsAndCountsNoAttempt(String turn)
+      throws IOException {
+    ObjectNode old =
+        (ObjectNode)
+            JsonFields.MAPPER.readTree(
+                """
+                {"main":{"after":9,"blamed":10,"failures":2},"catchingUp":false,
+                 "turn":{"servedAt":1,"stalled":false,"settled":[],%s}}\
+                """
+                    .formatted(turn));
+    old.set("terms", Format1.tree(WireCodec.encode(TERMS)));
+    Bytes note = Format1.note("group/g", Format1.forDigest(WireCodec.encode(old)));
+    Map<String, PartitionNote> notes = Map.of("group/g", new PartitionNote(9, note));
+
+    GroupNotes.Summary summary = GroupNotes.summary(notes, "g").orElseThrow();
+    assertThat(summary.open()).isFalse();
+    assertThat(summary.due()).isEqualTo(900);
+    GroupProgress progress = GroupNotes.progress(notes, "g", TokenRange.ALL).orElseThrow();
+    Lease rest = progress.lanes().leases().findAny().orElseThrow();
+    assertThat(rest.partition()).as("so its end is no failure").isZero();
+    GroupProgress after = progress.released(rest);
+    assertThat(after.open()).isTrue();
+    assertThat(after.frontier()).isEqualTo(9);
+    assertThat(after.main().attempt(10)).isEqualTo(3);
   }
 
   private static GroupProgress.Failure failure(int maxAttempts, long room) {
