@@ -156,10 +156,10 @@ public final class Orchestrator implements AutoCloseable {
       sightingsTerm = term;
     }
     List<Sightings.News> news = sightings.news(view, self, term);
-    if (!news.isEmpty()) {
+    if (!news.isEmpty() && Sightings.mayTell(view.catalog().events(), view.now())) {
       host.update(catalog -> {
         CatalogEditor edit = catalog.edit();
-        news.forEach(it -> edit.log(view.now(), it.kind(), it.detail()));
+        Sightings.abridged(news).forEach(it -> edit.log(view.now(), it.kind(), it.detail()));
         return edit.done();
       });
       news.forEach(it -> LOG.info("{}", it.detail()));

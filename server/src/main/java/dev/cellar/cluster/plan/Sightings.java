@@ -1,5 +1,7 @@
 package dev.cellar.cluster.plan;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.Event;
 import dev.cellar.catalog.Node;
@@ -23,12 +25,54 @@ public record Sightings(Set<String> silent, Map<String, String> leaders) {
   private static final String BACK = "node-back";
   private static final String LEADER = "leader";
 
+  /** What an event says of those that are too many to name, after their number. */
+  private static final Map<String, String> UNNAMED =
+      Map.of(
+          SILENT, " more nodes went silent or have a failing database or disk",
+          BACK, " more nodes are back",
+          LEADER, " more shards have new leaders");
+
+  private static final int MOST_OF_A_KIND = 10;
+  private static final int PROMPT_A_DAY = 150;
+  private static final long DAY_MICROS = 86_400_000_000L;
+  private static final long PAUSE_MICROS = 600_000_000;
+
   /** An event to log. Its detail starts with a node's id, and an election's ends with the group. */
   public record News(String kind, String detail) {}
 
   public static Sightings toldBy(List<Event> events) {
     return new Sightings(Set.of(), Map.of())
         .after(events.stream().map(it -> new News(it.kind(), it.detail())).toList());
+  }
+
+  /**
+   * Whether news may be logged now. Each event is a commit that every node must hear of, and pushes
+   * an older one out. So on a day with many, as with a flapping node, there are long pauses.
+   */
+  public static boolean mayTell(List<Event> events, long now) {
+    List<Event> recent =
+        events.stream()
+            .filter(it -> UNNAMED.containsKey(it.kind()) && Math.abs(now - it.time()) < DAY_MICROS)
+            .toList();
+    return recent.size() < PROMPT_A_DAY || Math.abs(now - recent.getLast().time()) >= PAUSE_MICROS;
+  }
+
+  /** The events for some news: the first few of each kind, and the number of the others. */
+  public static List<News> abridged(List<News> news) {
+    Map<String, Integer> counts = new HashMap<>();
+    List<News> events = new ArrayList<>();
+    news.forEach(it -> counts.merge(it.kind, 1, Integer::sum));
+    Map<String, Integer> named = new HashMap<>();
+    for (News it : news) {
+      int count = requireNonNull(counts.get(it.kind));
+      int number = named.merge(it.kind, 1, Integer::sum);
+      if (number < MOST_OF_A_KIND || count == MOST_OF_A_KIND) {
+        events.add(it);
+      } else if (number == MOST_OF_A_KIND) {
+        events.add(new News(it.kind, (count - number + 1) + UNNAMED.get(it.kind)));
+      }
+    }
+    return events;
   }
 
   /** What is known once these are logged too. */

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** What the status and the events tell of an outage. */
@@ -70,6 +71,35 @@ class OutageReportTest {
   }
 
   @Test
+  void aFlappingNodeIsToldOfEverMoreSeldomAndItsLastStateInTheEnd() {
+    Fleet fleet = Fleet.of(3, "0");
+    long told = 0;
+    for (int flap = 0; flap < 360; flap++) {
+      fleet.model.now += 10 * Fleet.SECOND;
+      if (fleet.model.down.remove("n3") == null) {
+        fleet.model.down.put("n3", fleet.model.now - 5 * Fleet.SECOND);
+      }
+      told += tell(fleet, "n1", 1).size();
+    }
+    assertThat(told).isBetween(150L, 156L);
+    fleet.model.down.put("n3", fleet.model.now);
+    fleet.model.now += 600 * Fleet.SECOND;
+    tell(fleet, "n1", 1);
+    assertThat(Sightings.toldBy(fleet.catalog().events()).silent()).containsExactly("n3");
+  }
+
+  @Test
+  void manySilencesAtOnceTakeTenEvents() {
+    List<Sightings.News> news =
+        IntStream.range(0, 1000)
+            .mapToObj(it -> new Sightings.News("node-silent", "n" + it + " went silent"))
+            .toList();
+    assertThat(Sightings.abridged(news)).hasSize(10).startsWith(news.getFirst());
+    assertThat(Sightings.abridged(news).getLast().detail()).startsWith("991 more nodes");
+    assertThat(Sightings.abridged(news.subList(0, 10))).isEqualTo(news.subList(0, 10));
+  }
+
+  @Test
   void aShardsNewLeaderIsTold() {
     Sightings told = new Sightings(Set.of(), Map.of("s1", "b", Catalog.GROUP, "a"));
     ClusterView view = Fleet.described(3, "a b c", "").model.view();
@@ -99,6 +129,9 @@ class OutageReportTest {
 
   /** Logs what an orchestrator that knows only the events would. */
   private static List<String> tell(Fleet fleet, String self, long term) {
+    if (!Sightings.mayTell(fleet.catalog().events(), fleet.model.now)) {
+      return List.of();
+    }
     List<Sightings.News> news =
         Sightings.toldBy(fleet.catalog().events()).news(fleet.model.view(), self, term);
     CatalogEditor edit = fleet.catalog().edit();
