@@ -2,16 +2,23 @@ package dev.cellar.consumer;
 
 import static dev.cellar.testkit.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.catalog.Catalog;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.cluster.control.OperatorCommands;
 import dev.cellar.feed.ChangeIds;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
+import dev.cellar.node.Insides;
+import dev.cellar.queue.QueueRoutes;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
@@ -145,6 +152,42 @@ class QueueTest extends FeedCluster {
               http.post(queue.path() + "/messages?delay=" + bad, "1").problem(400, "bad-request"))
           .contains("delay");
     }
+  }
+
+  @Test
+  void delayedMessagesComeDueOnceThroughASplitAndAMove() {
+    Poller queue = Poller.queue(http, name, "{\"partitions\":1}");
+    sendMany("\"key\":\"k0\",\"delay\":\"1h\"", 300);
+    List<String> ids = new ArrayList<>();
+    for (int i = 0; i < 40; i++) {
+      ids.add(send("?key=k%d&delay=%dms".formatted(i % 4, 50 + 50 * i), "m").get("id").asText());
+    }
+    DatastoreDescriptor stored = datastore(DatastoreNames.queue(name));
+    Bytes token = stored.settings().token(Bytes.utf8("k0"));
+    String target = stored.partitionOf(token).shard().equals("s1") ? "s2" : "s1";
+    Insides.directory(cluster.node(http.address()))
+        .callLeader(
+            Catalog.GROUP,
+            new OperatorCommands.Pin(stored.id(), token, target),
+            Deadline.inMillis(60_000));
+    eventually().until(() -> datastore(stored.name()).partitionOf(token).shard().equals(target));
+
+    List<String> delivered = new ArrayList<>();
+    while (delivered.size() < ids.size()) {
+      Poller.Leased batch = queue.next();
+      batch.changes().forEach(it -> delivered.add(it.get("id").asText()));
+      queue.ack(batch).ok();
+    }
+    assertThat(delivered).containsExactlyInAnyOrderElementsOf(ids);
+    assertThat(queue.describe().toString()).contains("\"depth\":0,", "\"delayed\":300");
+  }
+
+  @Test
+  void noIdMakesAMessagePassForADelayedOne() {
+    Poller.queue(http, name, "{}");
+    GroupTarget queue = GroupTarget.allOf(datastore(DatastoreNames.queue(name))).getFirst();
+    assertThatThrownBy(() -> QueueRoutes.messageRow(queue, Bytes.utf8("a"), "\0x"))
+        .hasMessageContaining("U+0000");
   }
 
   @Test

@@ -60,6 +60,11 @@ final class DelaySchedule {
     }
     endRun(end);
     through = end;
+    keepAtMost(capacity);
+  }
+
+  /** Leaves the later entries for the next reading. */
+  void keepAtMost(int capacity) {
     while (first.size() > capacity) {
       horizon = first.removeLast();
     }
@@ -75,6 +80,10 @@ final class DelaySchedule {
   /** The first that are due by a time. Some may have been released by an earlier leader. */
   List<Entry> due(long now, int limit) {
     return first.stream().takeWhile(entry -> entry.due <= now).limit(limit).toList();
+  }
+
+  boolean isEmpty() {
+    return first.isEmpty();
   }
 
   /** When the next is due, if any. */

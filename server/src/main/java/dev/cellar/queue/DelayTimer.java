@@ -47,19 +47,23 @@ final class DelayTimer {
   /** Reads or releases one page in each partition, and gives the rest until the next step. */
   long step(ShardReplica replica, List<DatastoreDescriptor> queues) {
     long rest = queues.isEmpty() ? IDLE_MILLIS : REST_MILLIS;
-    long busy = schedules.values().stream().filter(it -> it.nextDue() != Long.MAX_VALUE).count();
-    int capacity = (int) Math.max(LEAST_ENTRIES, MAX_ENTRIES / Math.max(1, busy));
+    long busy = schedules.values().stream().filter(it -> !it.isEmpty()).count();
     Set<Stay> present = new HashSet<>();
     for (DatastoreDescriptor queue : queues) {
       for (PartitionState partition : replica.state().owned(queue.id())) {
         Stay stay = new Stay(partition.id(), partition.transfer().move());
         present.add(stay);
         DelaySchedule schedule = schedules.computeIfAbsent(stay, _ -> new DelaySchedule());
+        boolean wasEmpty = schedule.isEmpty();
+        // Its share shrinks as others fill, even if it has nothing more to read.
+        int capacity = (int) Math.max(LEAST_ENTRIES, MAX_ENTRIES / (busy + (wasEmpty ? 1 : 0)));
+        schedule.keepAtMost(capacity);
         if (partition.status() == PartitionState.Status.OWNED) {
           // Only once all is read are the first entries the partition's first.
           boolean more =
               !read(replica, queue, partition, schedule, capacity)
                   || release(replica, queue.id(), partition, schedule);
+          busy += wasEmpty && !schedule.isEmpty() ? 1 : 0;
           long untilDue = (schedule.nextDue() - replica.estimatedClock()) / 1000 + 1;
           rest = more ? 0 : Math.min(rest, Math.max(1, untilDue));
         }

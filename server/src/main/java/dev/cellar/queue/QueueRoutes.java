@@ -70,6 +70,9 @@ public final class QueueRoutes extends SubscriptionRoutes {
 
   /** The row of a message, whose column is its id. */
   public static Bytes messageRow(GroupTarget queue, @Nullable Bytes key, String id) {
+    if (id.startsWith(KEYLESS)) { // Its column would pass for that of a delayed message.
+      throw ProblemException.badRequest("a message's id cannot begin with the character U+0000");
+    }
     if (key != null) {
       return checkKey(key);
     }

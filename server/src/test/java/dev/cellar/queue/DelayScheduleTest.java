@@ -36,6 +36,9 @@ class DelayScheduleTest {
         long after = schedule.through();
         schedule.read(log.stream().filter(it -> it.position() > after).toList(), now, capacity);
         assertThat(schedule.due(Long.MAX_VALUE, 100)).hasSizeLessThanOrEqualTo(capacity);
+        int share = 1 + random.nextInt(4 * capacity);
+        schedule.keepAtMost(share);
+        assertThat(schedule.due(Long.MAX_VALUE, 100)).hasSizeLessThanOrEqualTo(share);
         List<DelaySchedule.Entry> due = schedule.due(now, 3);
         for (DelaySchedule.Entry entry : due) {
           assertThat(entry.due()).isLessThanOrEqualTo(now);
