@@ -31,6 +31,7 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>25</maven.compiler.release>
+    <aws-sdk.version>2.59.7</aws-sdk.version>
     <excludedGroups>slow</excludedGroups>
     <!-- Test classes at a time. Cluster tests spend about half of their time waiting for timeouts. -->
     <forkCount>2</forkCount>

@@ -12,7 +12,6 @@
 
   <properties>
     <jar.skipIfEmpty>true</jar.skipIfEmpty>
-    <aws-sdk.version>2.59.7</aws-sdk.version>
     <maven.install.skip>true</maven.install.skip>
   </properties>
 

@@ -3,7 +3,7 @@ package dev.cellar.drill;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Everything that the drill's clients do. But for the flood, it is about 350 calls a second. */
+/** Everything that the drill's clients do. But for the flood, it is about 370 calls a second. */
 final class Exercises {
   private Exercises() {}
 
@@ -29,6 +29,7 @@ final class Exercises {
                 new Sessions(),
                 new Erasures(),
                 new Purges(),
+new SdkTable(),
                 new Backups()));
     if (fullLoad) {
       all.add(new Flood());

@@ -46,6 +46,8 @@ enum PlantedBug {
       "CellVersion cell; if (latest.isPresent() && Math.random() < 0.1) return new Outcome.Written(latest.get().version(), latest.get().position(), false);"),
   IGNORED_CONDITIONS("model/CellChange", "violation.isPresent()", "false"),
   FORGOTTEN_REQUEST_IDS("shard/cells/CellDecision", "repeat.isPresent()", "false"),
+  /** The retries of an AWS SDK count as new requests. */
+  IGNORED_INVOCATION_IDS("dynamo/DynamoCall", "given.isEmpty()", "true"),
   /** An atomic batch keeps the writes before the one that failed. */
   HALF_BATCH("shard/cells/CellDecision", "context.undo();", ""),
   /** A transaction takes a cell that another has locked. */

@@ -23,6 +23,7 @@ public record Violation(Check check, String detail) {
     ATOMIC,
     FEED,
     GROUP,
+ STREAM,
     INDEX,
     QUORUM,
     PATCH,
