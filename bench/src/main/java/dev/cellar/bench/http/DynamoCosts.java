@@ -1,5 +1,8 @@
 package dev.cellar.bench.http;
 
+import dev.cellar.client.Index;
+import dev.cellar.client.IndexOptions;
+
 import static dev.cellar.bench.rig.Checks.check;
 
 import dev.cellar.bench.rig.Calls;
@@ -23,15 +26,15 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The same puts, gets and row reads of trips through Cellar's own API and through DynamoDB's. */
+/** The same gets, queries and puts of trips through Cellar's own API and through DynamoDB's. */
 @Command(name = "dynamo", description = "What DynamoDB's API costs the nodes beside Cellar's own.")
 public final class DynamoCosts implements Runnable {
   private static final double TARGET = 1.3;
   private static final int CONNECTIONS = 16;
-  private static final int ROW_TRIPS = 20;
+  private static final int QUERY_TRIPS = 100;
   private static final int READ_TRIPS = 2000;
 
-  private static final Trips TRIPS = new Trips(1, 1000);
+  private static final Trips TRIPS = new Trips(1, READ_TRIPS / QUERY_TRIPS);
 
   /** Each trip's members without the opening brace, so that keys can go before them. */
   private static final List<String> PLAIN =
@@ -42,10 +45,28 @@ public final class DynamoCosts implements Runnable {
           .mapToObj(i -> WireForm.fromStored(Bytes.utf8(json(i))).text().substring(1))
           .toList();
 
+  private static final String TABLE =
+      """
+      "BillingMode":"PAY_PER_REQUEST",
+      "KeySchema":[{"AttributeName":"pk","KeyType":"HASH"},{"AttributeName":"sk","KeyType":"RANGE"}],
+      "AttributeDefinitions":[{"AttributeName":"pk","AttributeType":"S"},{"AttributeName":"sk","AttributeType":"S"}]\
+      """;
+
+  private static final String INDEXED_TABLE =
+      """
+      "BillingMode":"PAY_PER_REQUEST",
+      "KeySchema":[{"AttributeName":"id","KeyType":"HASH"}],
+      "AttributeDefinitions":[{"AttributeName":"id","AttributeType":"S"},{"AttributeName":"driver","AttributeType":"N"}],
+      "GlobalSecondaryIndexes":[{"IndexName":"by-driver","Projection":{"ProjectionType":"ALL"},
+        "KeySchema":[{"AttributeName":"driver","KeyType":"HASH"}]}]\
+      """;
+
+  /** Puts come last, so that reads find the same amount of data on both sides. */
   private enum Job {
-    PUT,
     GET,
-    QUERY
+    QUERY,
+    INDEX_QUERY,
+    PUT
   }
 
   /** Makes the call of a job for the trip with a number, and gives the answer. */
@@ -70,21 +91,23 @@ public final class DynamoCosts implements Runnable {
   @Override
   public void run() {
     System.out.println(layout);
-    Side own = new Side("own", DynamoCosts::own, new AtomicInteger());
-    Side dynamo = new Side("dynamo", DynamoCosts::dynamo, new AtomicInteger());
+    List<Side> sides = List.of(new Side("own", DynamoCosts::own, new AtomicInteger()), new Side("dynamo", DynamoCosts::dynamo, new AtomicInteger()));
     Table table = new Table("Job", "Own API, node us", "DynamoDB's, node us", "Ratio", "Target");
-    try (CellarRig rig = new CellarRig(layout, List.of("trips"))) {
-      load(rig, List.of(own, dynamo));
+    try (CellarRig rig = new CellarRig(layout, List.of("trips", "indexed-trips"))) {
+      load(rig, sides);
       for (Job job : Job.values()) {
         double[][] micros = new double[rounds][];
         for (int round = -warmUp; round < rounds; round++) {
-          double[] pair = {measure(rig, own, job), measure(rig, dynamo, job)};
+          double[] pair = new double[2];
+          int first = Math.floorMod(round, 2); // So that drift favours neither.
+          pair[first] = measure(rig, sides.get(first), job);
+          pair[1 - first] = measure(rig, sides.get(1 - first), job);
           micros[Math.max(0, round)] = pair;
         }
         Arrays.sort(micros, (a, b) -> Double.compare(a[1] / a[0], b[1] / b[0]));
         double[] median = micros[rounds / 2];
         table.add(
-            job.name().toLowerCase(Locale.ROOT),
+            job.name().toLowerCase(Locale.ROOT).replace('_', ' '),
             Table.number(median[0]),
             Table.number(median[1]),
             Table.ratio(median[1] / median[0]),
@@ -95,22 +118,43 @@ public final class DynamoCosts implements Runnable {
   }
 
   private static void load(CellarRig rig, List<Side> sides) {
-    try (Wire wire = new Wire(rig.cluster().leader())) {
-      send(
-          wire,
-          "CreateTable",
-          """
-          "BillingMode":"PAY_PER_REQUEST",
-          "KeySchema":[{"AttributeName":"pk","KeyType":"HASH"},{"AttributeName":"sk","KeyType":"RANGE"}],
-          "AttributeDefinitions":[{"AttributeName":"pk","AttributeType":"S"},{"AttributeName":"sk","AttributeType":"S"}]\
-          """,
-          0);
+    String leader = rig.cluster().leader();
+    Index byDriver = rig.client().datastore("indexed-trips").index("by-driver");
+    byDriver.create(IndexOptions.on(Trips.COLUMN, "driver"));
+    byDriver.awaitReady(_ -> {});
+    try (Wire wire = new Wire(leader)) {
+      send(wire, "CreateTable", "items", TABLE, 0);
+      send(wire, "CreateTable", "indexed-items", INDEXED_TABLE, 0);
+    }
+    var _ =
+        Calls.inParallel(
+            CONNECTIONS,
+            caller -> {
+              try (Wire wire = new Wire(leader)) {
+                for (int number = caller; number < READ_TRIPS; number += CONNECTIONS) {
+                  for (Side side : sides) {
+                    side.api.call(wire, Job.PUT, side.stored.getAndIncrement());
+                  }
+                  putIndexed(wire, number);
+                }
+              }
+              return caller;
+            });
+    try (Wire wire = new Wire(leader)) {
       for (Side side : sides) {
-        while (side.stored.get() < READ_TRIPS) {
-          side.api.call(wire, Job.PUT, side.stored.getAndIncrement());
+        for (Job job : List.of(Job.QUERY, Job.INDEX_QUERY)) {
+          check(QUERY_TRIPS, side.api.call(wire, job, 0).split("\"notes\"", -1).length - 1);
         }
       }
     }
+  }
+
+  private static void putIndexed(Wire wire, int number) {
+    wire.call(
+        "PUT",
+        "/v1/datastores/indexed-trips/rows/" + TRIPS.key(number) + "/" + Trips.COLUMN,
+        "{" + PLAIN.get(number));
+    send(wire, "PutItem", "indexed-items", "\"Item\":{" + TYPED.get(number), number);
   }
 
   /** The nodes' processor time for one call. */
@@ -162,6 +206,7 @@ public final class DynamoCosts implements Runnable {
               "Cellar-Request-Id: " + number);
       case GET -> wire.call("GET", cell, "");
       case QUERY -> wire.call("GET", row, "");
+      case INDEX_QUERY -> wire.call("POST", "/v1/datastores/indexed-trips/indexes/by-driver/query", "{\"where\":{\"driver\":" + TRIPS.driver(number, 0) + "}}");
     };
   }
 
@@ -170,12 +215,12 @@ public final class DynamoCosts implements Runnable {
     String key = "{\"pk\":" + partition + ",\"sk\":{\"S\":\"" + column(number) + "\"}";
     return switch (job) {
       case PUT ->
-          send(wire, "PutItem", "\"Item\":" + key + "," + TYPED.get(number % READ_TRIPS), number);
-      case GET -> send(wire, "GetItem", "\"Key\":" + key + "}", number);
-      case QUERY ->
-          send(
-              wire,
-              "Query",
+          send(wire, "PutItem", "items", "\"Item\":" + key + "," + TYPED.get(number % READ_TRIPS), number);
+      case GET -> send(wire, "GetItem", "items", "\"Key\":" + key + "}", number);
+      case INDEX_QUERY -> send(wire, "Query", "indexed-items",
+   "\"IndexName\":\"by-driver\",\"KeyConditionExpression\":\"driver = :d\","
+   + "\"ExpressionAttributeValues\":{\":d\":{\"N\":\"" + TRIPS.driver(number, 0) + "\"}}", number);
+   case QUERY -> send(wire, "Query", "items",
               "\"KeyConditionExpression\":\"pk = :p\",\"ExpressionAttributeValues\":{\":p\":"
                   + partition
                   + "}",
@@ -183,22 +228,22 @@ public final class DynamoCosts implements Runnable {
     };
   }
 
-  private static String send(Wire wire, String operation, String members, int id) {
+  private static String send(Wire wire, String operation, String table, String members, int id) {
     return wire.call(
         "POST",
         "/",
-        "{\"TableName\":\"items\"," + members + "}",
+        "{\"TableName\":\"" + table + "\"," + members + "}",
         "Content-Type: application/x-amz-json-1.0",
         "X-Amz-Target: DynamoDB_20120810." + operation,
         "amz-sdk-invocation-id: " + id);
   }
 
   private static String row(int number) {
-    return "rider-" + number / ROW_TRIPS;
+    return "rider-" + number / QUERY_TRIPS;
   }
 
   private static String column(int number) {
-    return "day-" + number % ROW_TRIPS;
+    return "day-" + number % QUERY_TRIPS;
   }
 
   private static String json(int number) {
