@@ -55,8 +55,12 @@ public final class DynamoFront implements ForeignApi {
     return Route.of("POST /", Route.Access.ADMIN, DynamoFront::unknown);
   }
 
-  @Override
-  public Route route(String target) {
+  /** It needs no front, so a node that is still starting can give it. */
+  public static Response plainRefusal(Problem problem) {
+    return Answers.of(Answers.translate(problem));
+  }
+
+  @Override public Route route(String target) {
     Route route = routes.get(target);
     return route != null ? route : root().withBodyUpTo(Limits.MAX_BODY_BYTES);
   }
@@ -68,7 +72,7 @@ public final class DynamoFront implements ForeignApi {
 
   @Override
   public Response refusal(Problem problem) {
-    Response refusal = Answers.of(Answers.translate(problem));
+    Response refusal = plainRefusal(problem);
     return SignedCallers.INVALID.equals(problem.hint())
         ? refusal.with("Date", RFC_1123_DATE_TIME.format(callers.now().atOffset(ZoneOffset.UTC)))
         : refusal;

@@ -63,7 +63,8 @@ public final class HttpHost implements AutoCloseable {
   private final Admission anyone;
   private final Admission users;
   private final Admission nodes;
-  private volatile @Nullable Service service;
+  private final Function<Problem, Response> earlyRefusals;
+private volatile @Nullable Service service;
   private volatile boolean stopping;
   private final SlowRequests slow = new SlowRequests();
 
@@ -73,12 +74,21 @@ public final class HttpHost implements AutoCloseable {
       AccessCheck access,
       Supplier<Catalog> catalog) {}
 
-  /** With {@code tls} callers need a token or a node's certificate; without, nothing. */
-  public HttpHost(String address, @Nullable Tls tls) {
-    this(address, tls, HttpLimits.ofThisProcess());
+  /**
+   * With {@code tls} callers need a token or a node's certificate; without, nothing.
+   *
+   * @param earlyRefusals words the errors of the {@link ForeignApi} until that is served
+   */
+  public HttpHost(String address, @Nullable Tls tls, Function<Problem, Response> earlyRefusals) {
+    this(address, tls, earlyRefusals, HttpLimits.ofThisProcess());
   }
 
   HttpHost(String address, @Nullable Tls tls, HttpLimits limits) {
+    this(address, tls, HttpHost::ownRefusal, limits);
+  }
+
+  private HttpHost(String address, @Nullable Tls tls, Function<Problem, Response> earlyRefusals, HttpLimits limits) {
+    this.earlyRefusals = earlyRefusals;
     anyone = new Admission(limits.requests(), limits.bytes() / 4);
     users = new Admission(limits.requests(), limits.bytes());
     nodes = new Admission(4 * limits.requests(), limits.bytes());
@@ -192,7 +202,7 @@ public final class HttpHost implements AutoCloseable {
     String target = targetOf(request);
     ForeignApi foreign = current == null || target == null ? null : current.foreign;
     Function<Problem, Response> refusals =
-        foreign == null ? problem -> Response.problem(problem, null) : foreign::refusal;
+        foreign != null ? foreign::refusal : current == null && target != null ? earlyRefusals : HttpHost::ownRefusal;
     try {
       if (!secured) {
         link.checkOrigin(
@@ -236,6 +246,10 @@ public final class HttpHost implements AutoCloseable {
       Exchange.refuse(
           request, refusal.status() == 503 ? refusal.with("Retry-After", "0") : refusal);
     }
+  }
+
+  private static Response ownRefusal(Problem problem) {
+    return Response.problem(problem, null);
   }
 
   /** The operation of the {@link ForeignApi} that it asks for, if any. */

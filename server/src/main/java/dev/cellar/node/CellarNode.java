@@ -1,5 +1,7 @@
 package dev.cellar.node;
 
+import dev.cellar.dynamo.DynamoFront;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.catalog.Node;
@@ -47,7 +49,7 @@ public final class CellarNode implements AutoCloseable {
     if (options.gateway()) {
       throw ProblemException.refused("a gateway cannot found a cluster");
     }
-    try (HttpHost http = new HttpHost(setup.bind(), setup.tls());
+    try (HttpHost http = new HttpHost(setup.bind(), setup.tls(), DynamoFront::plainRefusal);
         DataDirectory data = new DataDirectory(options.data());
         Database database = setup.openDatabase(data)) {
       return new Enrollment(setup, new Rpc(setup.address(), http.transport())).init(data, database);

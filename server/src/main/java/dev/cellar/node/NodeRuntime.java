@@ -1,5 +1,7 @@
 package dev.cellar.node;
 
+import dev.cellar.dynamo.DynamoFront;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.audit.AuditTrail;
@@ -120,7 +122,7 @@ final class NodeRuntime implements AutoCloseable {
     if (!options.gateway()) {
       Addresses.checkRaftPort(setup.bind());
     }
-    HttpHost http = closer.add(new HttpHost(setup.bind(), setup.tls()));
+    HttpHost http = closer.add(new HttpHost(setup.bind(), setup.tls(), DynamoFront::plainRefusal));
     Rpc rpc = wiring.rpc().apply(address, http.transport());
     Supplier<List<String>> seeds =
         () -> Addresses.resolve(options.join()).stream().filter(setup::mayCall).toList();
