@@ -1,5 +1,7 @@
 package dev.cellar.dynamo;
 
+import software.amazon.awssdk.regions.Region;
+
 import static dev.cellar.dynamo.DynamoTestBase.definitions;
 import static dev.cellar.dynamo.DynamoTestBase.keySchema;
 import static dev.cellar.dynamo.DynamoTestBase.refusal;
@@ -127,7 +129,19 @@ class SignaturesTest {
   }
 
   @Test
-  void aSignatureHoldsOnlyForItsOwnRequestAndTime() {
+  void aKeySignsForOneRegionAfterAnother() {
+    for (String region : List.of("one", "two", "one")) {
+      try (DynamoDbClient client =
+          DynamoTestBase.client(url(), admin.accessKeyId(), admin.secretAccessKey())
+              .region(Region.of(region))
+              .httpClientBuilder(DynamoTestBase.transport().tlsTrustManagersProvider(() -> trust))
+              .build()) {
+        assertThat(client.listTables().tableNames()).hasSize(2);
+      }
+    }
+  }
+
+  @Test void aSignatureHoldsOnlyForItsOwnRequestAndTime() {
     assertThat(send(admin, Duration.ofMinutes(-10), LIST, "{}").get("TableNames")).hasSize(2);
     AwsBasicCredentials wrong = AwsBasicCredentials.create(admin.accessKeyId(), "guess");
     assertThat(

@@ -43,8 +43,31 @@ record SignatureV4(
         : new SignatureV4(parts.group(1), parts.group(2), parts.group(3), headers, parts.group(5));
   }
 
+  /** The key that a secret gives for one day and region. */
+  static final class ScopedKey {
+    private final List<String> scope;
+    private final byte[] key;
+
+    ScopedKey(String secret, List<String> scope) {
+      byte[] derived = ("AWS4" + secret).getBytes(UTF_8);
+      for (String part : scope) {
+        derived = Sha256.hmac(derived, part.getBytes(UTF_8));
+      }
+      this.scope = scope;
+      key = derived;
+    }
+
+    boolean fits(SignatureV4 signature) {
+      return scope.equals(signature.scope());
+    }
+  }
+
+  List<String> scope() {
+    return List.of(day, region, SERVICE, TERMINATOR);
+  }
+
   /** {@code time} is the request's {@code X-Amz-Date}. */
-  boolean signs(String secret, String time, Function<String, List<String>> values, Bytes body) {
+  boolean signs(ScopedKey key, String time, Function<String, List<String>> values, Bytes body) {
     StringBuilder request = new StringBuilder("POST\n/\n\n");
     for (String header : headers) {
       List<String> lines =
@@ -54,20 +77,15 @@ record SignatureV4(
       request.append(header).append(':').append(String.join(",", lines)).append('\n');
     }
     request.append('\n').append(String.join(";", headers)).append('\n').append(hash(body.array()));
-    List<String> scope = List.of(day, region, SERVICE, TERMINATOR);
     String signed =
         String.join(
             "\n",
             ALGORITHM,
             time,
-            String.join("/", scope),
+            String.join("/", scope()),
             hash(request.toString().getBytes(ISO_8859_1)));
-    byte[] key = ("AWS4" + secret).getBytes(UTF_8);
-    for (String part : scope) {
-      key = Sha256.hmac(key, part.getBytes(UTF_8));
-    }
     return MessageDigest.isEqual(
-        Sha256.hmac(key, signed.getBytes(UTF_8)), HexFormat.of().parseHex(signature));
+        Sha256.hmac(key.key, signed.getBytes(UTF_8)), HexFormat.of().parseHex(signature));
   }
 
   private static String hash(byte[] bytes) {

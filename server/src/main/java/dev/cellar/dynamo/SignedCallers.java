@@ -1,5 +1,8 @@
 package dev.cellar.dynamo;
 
+import java.util.concurrent.ConcurrentHashMap;
+import dev.cellar.dynamo.SignatureV4.ScopedKey;
+
 import static java.util.stream.Collectors.toMap;
 
 import dev.cellar.api.ErrorCode;
@@ -38,12 +41,13 @@ public final class SignedCallers {
   /** Without the target, a signed read could be sent again as a delete. */
   private static final List<String> REQUIRED = List.of("host", DATE, "x-amz-target");
 
-  private record Known(long epoch, Map<String, ApiTokens.Token> byKeyId) {}
+  /** {@code lastKeys} has at most one for each token, since deriving it takes six HMACs. */
+  private record Known(long epoch, Map<String, ApiTokens.Token> byKeyId, Map<ApiTokens.Token, ScopedKey> lastKeys) {}
 
   private final Authenticator tokens;
   private final @Nullable SigningKey key;
   private final LongSupplier micros;
-  private volatile Known known = new Known(-1, Map.of());
+  private volatile Known known = new Known(-1, Map.of(), new ConcurrentHashMap<>());
 
   public SignedCallers(Authenticator tokens, @Nullable SigningKey key, LongSupplier micros) {
     this.tokens = tokens;
@@ -67,7 +71,13 @@ public final class SignedCallers {
     checkTime(time, signature.day());
     return tokens.authenticate(catalog -> {
       ApiTokens.Token token = find(catalog, signature.keyId());
-      if (!signature.signs(key().accessKeyOf(token).secret(), time, headers, body)) {
+      Map<ApiTokens.Token, ScopedKey> lastKeys = known.lastKeys;
+      ScopedKey scoped = lastKeys.get(token);
+      if (scoped == null || !scoped.fits(signature)) {
+        scoped = new ScopedKey(key().accessKeyOf(token).secret(), signature.scope());
+        lastKeys.put(token, scoped);
+      }
+      if (!signature.signs(scoped, time, headers, body)) {
         throw refusal(
             INVALID,
             "The request signature we calculated does not match the signature you provided. Check your AWS Secret Access Key and signing method.");
@@ -122,7 +132,7 @@ public final class SignedCallers {
           new Known(
               catalog.epoch(),
               ApiTokens.of(catalog).tokens().stream()
-                  .collect(toMap(it -> key().accessKeyOf(it).id(), it -> it)));
+                  .collect(toMap(it -> key().accessKeyOf(it).id(), it -> it)), new ConcurrentHashMap<>());
       known = cached;
     }
     ApiTokens.Token token = cached.byKeyId.get(keyId);

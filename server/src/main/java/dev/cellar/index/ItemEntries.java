@@ -35,13 +35,8 @@ public record ItemEntries(ItemIndex index) {
 
   /** Null if the item lacks one of the index's keys, or has a value that cannot be one. */
   @Nullable CellKey key(CellVersion live) {
-    JsonSlice item = JsonSlice.of(requireNonNull(live.body()));
-    if (!index.keys().covers(item)) {
-      return null;
-    }
-    KeyAttribute sort = index.keys().sort();
-    AttributeValue partition = value(item, index.keys().partition());
-    return key(new ItemKey(partition, sort == null ? null : value(item, sort)), live.key());
+    ItemKey indexed = index.keys().coveredKey(JsonSlice.of(requireNonNull(live.body())));
+    return indexed == null ? null : key(indexed, live.key());
   }
 
   /** The entry of a cell that has these values of the index's keys. */
@@ -110,9 +105,7 @@ public record ItemEntries(ItemIndex index) {
     return body == null || body.length() == 0 || digested(entry) ? null : body;
   }
 
-  static AttributeValue value(JsonSlice item, KeyAttribute key) {
-    return requireNonNull(StoredForm.attribute(item, key.name()));
-  }
+  
 
   private static boolean digested(IndexEntry entry) {
     return entry.key().column().array()[0] == DIGESTED;

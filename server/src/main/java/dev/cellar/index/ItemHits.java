@@ -1,5 +1,7 @@
 package dev.cellar.index;
 
+import dev.cellar.item.ItemKey;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.item.AttributeValue;
@@ -78,12 +80,10 @@ public record ItemHits(
 
   /** Another partition key may share the hash. */
   private @Nullable CellKey place(CellVersion cell) {
-    CellKey key = new ItemEntries(items()).key(cell);
-    if (key == null || partition == null) {
-      return key;
-    }
-    JsonSlice item = JsonSlice.of(requireNonNull(cell.body()));
-    return partition.equals(ItemEntries.value(item, items().keys().partition())) ? key : null;
+    ItemKey indexed = items().keys().coveredKey(JsonSlice.of(requireNonNull(cell.body())));
+    return indexed == null || (partition != null && !partition.equals(indexed.partition()))
+        ? null
+        : ItemEntries.key(indexed, cell.key());
   }
 
   private ItemIndex items() {

@@ -106,17 +106,23 @@ public record KeySchema(KeyAttribute partition, @Nullable KeyAttribute sort) {
 
   /** Whether an index with these keys holds a stored item. One from before it may not fit it. */
   public boolean covers(JsonSlice item) {
-    for (KeyAttribute attribute : attributes()) {
-      AttributeValue value = StoredForm.attribute(item, attribute.name());
-      if (value == null || value.type() != attribute.type()) {
-        return false;
-      }
-      int length = length(value);
-      if (length == 0 || length > limit(attribute)) {
-        return false;
-      }
+    return coveredKey(item) != null;
+  }
+
+  /** The key of a stored item in an index with these keys, or null if that does not hold it. */
+  public @Nullable ItemKey coveredKey(JsonSlice item) {
+    AttributeValue first = fitting(item, partition);
+    AttributeValue second = first == null || sort == null ? null : fitting(item, sort);
+    return first == null || (sort != null && second == null) ? null : new ItemKey(first, second);
+  }
+
+  private @Nullable AttributeValue fitting(JsonSlice item, KeyAttribute attribute) {
+    AttributeValue value = StoredForm.attribute(item, attribute.name());
+    if (value == null || value.type() != attribute.type()) {
+      return null;
     }
-    return true;
+    int length = length(value);
+    return length == 0 || length > limit(attribute) ? null : value;
   }
 
   private ItemKey checked(Function<KeyAttribute, AttributeValue> values) {
