@@ -1,7 +1,5 @@
 package dev.cellar.dynamo;
 
-import software.amazon.awssdk.regions.Region;
-
 import static dev.cellar.dynamo.DynamoTestBase.definitions;
 import static dev.cellar.dynamo.DynamoTestBase.keySchema;
 import static dev.cellar.dynamo.DynamoTestBase.refusal;
@@ -40,6 +38,7 @@ import software.amazon.awssdk.http.ContentStreamProvider;
 import software.amazon.awssdk.http.SdkHttpMethod;
 import software.amazon.awssdk.http.SdkHttpRequest;
 import software.amazon.awssdk.http.auth.aws.signer.AwsV4HttpSigner;
+import software.amazon.awssdk.regions.Region;
 import software.amazon.awssdk.services.dynamodb.DynamoDbClient;
 import software.amazon.awssdk.services.dynamodb.model.AttributeValue;
 import software.amazon.awssdk.services.dynamodb.model.BillingMode;
@@ -141,7 +140,8 @@ class SignaturesTest {
     }
   }
 
-  @Test void aSignatureHoldsOnlyForItsOwnRequestAndTime() {
+  @Test
+  void aSignatureHoldsOnlyForItsOwnRequestAndTime() {
     assertThat(send(admin, Duration.ofMinutes(-10), LIST, "{}").get("TableNames")).hasSize(2);
     AwsBasicCredentials wrong = AwsBasicCredentials.create(admin.accessKeyId(), "guess");
     assertThat(

@@ -29,7 +29,7 @@ final class Exercises {
                 new Sessions(),
                 new Erasures(),
                 new Purges(),
-new SdkTable(),
+                new SdkTable(),
                 new Backups()));
     if (fullLoad) {
       all.add(new Flood());

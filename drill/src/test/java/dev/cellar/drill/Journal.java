@@ -118,7 +118,8 @@ final class Journal implements AutoCloseable {
     noteNow(e);
     if (!(e instanceof UnavailableException
         || e instanceof OverloadedException
-        || e instanceof OutcomeUnknownException || SdkClients.excused(e)
+        || e instanceof OutcomeUnknownException
+        || SdkClients.excused(e)
         || (e instanceof CellarException refusal && ORDINARY_REFUSALS.contains(refusal.code())))) {
       e.printStackTrace(file);
       report(List.of(Violation.of(Check.ERRORS, "%s", e)));

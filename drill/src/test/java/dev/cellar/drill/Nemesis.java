@@ -117,7 +117,9 @@ final class Nemesis {
     }
   }
 
-  /** The first split and the first move go to the table, so that its stream meets both in any run. */
+  /**
+   * The first split and the first move go to the table, so that its stream meets both in any run.
+   */
   private String datastoreFor(ActiveFault strike) {
     return counts.containsKey(strike.fault.kind()) ? strike.any(datastores) : SdkTable.NAME;
   }

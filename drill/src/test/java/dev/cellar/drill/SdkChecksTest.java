@@ -57,7 +57,8 @@ class SdkChecksTest {
     assertThat(SdkClients.endingOf(error("ServiceUnavailable", 1))).isEqualTo(Ending.FAILED);
     assertThat(SdkClients.endingOf(error("ServiceUnavailable", 3))).isEqualTo(Ending.UNKNOWN);
     assertThat(SdkClients.endingOf(error("InternalServerError", 1))).isEqualTo(Ending.UNKNOWN);
-    assertThat(SdkClients.endingOf(ConditionalCheckFailedException.builder().numAttempts(3).build()))
+    assertThat(
+            SdkClients.endingOf(ConditionalCheckFailedException.builder().numAttempts(3).build()))
         .isEqualTo(Ending.REFUSED);
   }
 

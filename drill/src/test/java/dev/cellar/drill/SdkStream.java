@@ -1,7 +1,5 @@
 package dev.cellar.drill;
 
-import java.util.concurrent.ConcurrentHashMap;
-
 import dev.cellar.history.Version;
 import dev.cellar.history.Violation;
 import dev.cellar.history.Violation.Check;
@@ -9,10 +7,10 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import software.amazon.awssdk.services.dynamodb.model.GetRecordsResponse;
 import software.amazon.awssdk.services.dynamodb.model.Shard;
 import software.amazon.awssdk.services.dynamodb.model.ShardIteratorType;

@@ -1,20 +1,17 @@
 package dev.cellar.drill;
 
-import java.time.Duration;
-import dev.cellar.client.CellarException;
-
-import java.util.concurrent.atomic.AtomicLong;
-
 import static dev.cellar.drill.SdkItem.key;
 import static dev.cellar.drill.SdkItem.number;
 
 import dev.cellar.client.CellarClient;
+import dev.cellar.client.CellarException;
 import dev.cellar.client.Json;
 import dev.cellar.drill.Journal.Intent;
 import dev.cellar.history.ClientCall.Ending;
 import dev.cellar.history.Version;
 import dev.cellar.history.Violation;
 import dev.cellar.history.Violation.Check;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -22,6 +19,7 @@ import java.util.Queue;
 import java.util.Random;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
@@ -60,7 +58,7 @@ final class SdkTable extends DatastoreExercise {
   private final Queue<List<Version>> snapshots = new ConcurrentLinkedQueue<>();
   private final AtomicLong transfers = new AtomicLong();
   private SdkStream stream;
-private volatile boolean split;
+  private volatile boolean split;
 
   SdkTable() {
     super(NAME, FEW_PARTITIONS);
@@ -89,7 +87,7 @@ private volatile boolean split;
     pacer.repeat(3, 8, this::add);
     pacer.repeat(2, 2, this::transfer);
     pacer.repeat(10, 1, this::follow);
-pacer.repeat(Duration.ofSeconds(3), 1, _ -> splitOnce());
+    pacer.repeat(Duration.ofSeconds(3), 1, _ -> splitOnce());
   }
 
   @Override
@@ -119,10 +117,7 @@ pacer.repeat(Duration.ofSeconds(3), 1, _ -> splitOnce());
     return super.summary()
         + "; %d transfers, %d answers lost, %d records, %d of the stream's shards ended"
             .formatted(
-                transfers.get(),
-                sdk.lostAnswers(),
-                stream.received().size(),
-                stream.endedShards());
+                transfers.get(), sdk.lostAnswers(), stream.received().size(), stream.endedShards());
   }
 
   /** The stored versions of one kind of item, under their cells' own numbers. */

@@ -60,7 +60,8 @@ public final class DynamoFront implements ForeignApi {
     return Answers.of(Answers.translate(problem));
   }
 
-  @Override public Route route(String target) {
+  @Override
+  public Route route(String target) {
     Route route = routes.get(target);
     return route != null ? route : root().withBodyUpTo(Limits.MAX_BODY_BYTES);
   }

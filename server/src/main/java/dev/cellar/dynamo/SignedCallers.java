@@ -1,8 +1,5 @@
 package dev.cellar.dynamo;
 
-import java.util.concurrent.ConcurrentHashMap;
-import dev.cellar.dynamo.SignatureV4.ScopedKey;
-
 import static java.util.stream.Collectors.toMap;
 
 import dev.cellar.api.ErrorCode;
@@ -11,6 +8,7 @@ import dev.cellar.auth.Authenticator;
 import dev.cellar.auth.Identity;
 import dev.cellar.auth.SigningKey;
 import dev.cellar.catalog.Catalog;
+import dev.cellar.dynamo.SignatureV4.ScopedKey;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.util.Bytes;
@@ -21,6 +19,7 @@ import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeParseException;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +41,8 @@ public final class SignedCallers {
   private static final List<String> REQUIRED = List.of("host", DATE, "x-amz-target");
 
   /** {@code lastKeys} has at most one for each token, since deriving it takes six HMACs. */
-  private record Known(long epoch, Map<String, ApiTokens.Token> byKeyId, Map<ApiTokens.Token, ScopedKey> lastKeys) {}
+  private record Known(
+      long epoch, Map<String, ApiTokens.Token> byKeyId, Map<ApiTokens.Token, ScopedKey> lastKeys) {}
 
   private final Authenticator tokens;
   private final @Nullable SigningKey key;
@@ -132,7 +132,8 @@ public final class SignedCallers {
           new Known(
               catalog.epoch(),
               ApiTokens.of(catalog).tokens().stream()
-                  .collect(toMap(it -> key().accessKeyOf(it).id(), it -> it)), new ConcurrentHashMap<>());
+                  .collect(toMap(it -> key().accessKeyOf(it).id(), it -> it)),
+              new ConcurrentHashMap<>());
       known = cached;
     }
     ApiTokens.Token token = cached.byKeyId.get(keyId);

@@ -64,7 +64,7 @@ public final class HttpHost implements AutoCloseable {
   private final Admission users;
   private final Admission nodes;
   private final Function<Problem, Response> earlyRefusals;
-private volatile @Nullable Service service;
+  private volatile @Nullable Service service;
   private volatile boolean stopping;
   private final SlowRequests slow = new SlowRequests();
 
@@ -87,7 +87,11 @@ private volatile @Nullable Service service;
     this(address, tls, HttpHost::ownRefusal, limits);
   }
 
-  private HttpHost(String address, @Nullable Tls tls, Function<Problem, Response> earlyRefusals, HttpLimits limits) {
+  private HttpHost(
+      String address,
+      @Nullable Tls tls,
+      Function<Problem, Response> earlyRefusals,
+      HttpLimits limits) {
     this.earlyRefusals = earlyRefusals;
     anyone = new Admission(limits.requests(), limits.bytes() / 4);
     users = new Admission(limits.requests(), limits.bytes());
@@ -202,7 +206,9 @@ private volatile @Nullable Service service;
     String target = targetOf(request);
     ForeignApi foreign = current == null || target == null ? null : current.foreign;
     Function<Problem, Response> refusals =
-        foreign != null ? foreign::refusal : current == null && target != null ? earlyRefusals : HttpHost::ownRefusal;
+        foreign != null
+            ? foreign::refusal
+            : current == null && target != null ? earlyRefusals : HttpHost::ownRefusal;
     try {
       if (!secured) {
         link.checkOrigin(

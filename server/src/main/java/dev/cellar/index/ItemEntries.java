@@ -5,9 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.error.ProblemException;
 import dev.cellar.item.AttributeValue;
 import dev.cellar.item.ItemKey;
-import dev.cellar.item.KeyAttribute;
 import dev.cellar.item.KeyText;
-import dev.cellar.item.StoredForm;
 import dev.cellar.json.JsonSlice;
 import dev.cellar.json.SortKeys;
 import dev.cellar.model.CellKey;
@@ -104,8 +102,6 @@ public record ItemEntries(ItemIndex index) {
     Bytes body = entry.body();
     return body == null || body.length() == 0 || digested(entry) ? null : body;
   }
-
-  
 
   private static boolean digested(IndexEntry entry) {
     return entry.key().column().array()[0] == DIGESTED;

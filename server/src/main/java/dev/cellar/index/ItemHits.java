@@ -1,10 +1,9 @@
 package dev.cellar.index;
 
-import dev.cellar.item.ItemKey;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.item.AttributeValue;
+import dev.cellar.item.ItemKey;
 import dev.cellar.item.KeyText;
 import dev.cellar.json.JsonSlice;
 import dev.cellar.model.CellKey;

@@ -1,10 +1,9 @@
 package dev.cellar.node;
 
-import dev.cellar.dynamo.DynamoFront;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.catalog.Node;
+import dev.cellar.dynamo.DynamoFront;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.HttpHost;
 import dev.cellar.rpc.Rpc;

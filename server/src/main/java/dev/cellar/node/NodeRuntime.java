@@ -1,7 +1,5 @@
 package dev.cellar.node;
 
-import dev.cellar.dynamo.DynamoFront;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.audit.AuditTrail;

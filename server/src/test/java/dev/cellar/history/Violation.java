@@ -23,7 +23,7 @@ public record Violation(Check check, String detail) {
     ATOMIC,
     FEED,
     GROUP,
- STREAM,
+    STREAM,
     INDEX,
     QUORUM,
     PATCH,

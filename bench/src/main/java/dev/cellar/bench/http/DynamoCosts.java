@@ -1,8 +1,5 @@
 package dev.cellar.bench.http;
 
-import dev.cellar.client.Index;
-import dev.cellar.client.IndexOptions;
-
 import static dev.cellar.bench.rig.Checks.check;
 
 import dev.cellar.bench.rig.Calls;
@@ -12,8 +9,11 @@ import dev.cellar.bench.rig.Measured;
 import dev.cellar.bench.rig.Profiler;
 import dev.cellar.bench.rig.Table;
 import dev.cellar.bench.rig.Trips;
+import dev.cellar.client.Index;
+import dev.cellar.client.IndexOptions;
 import dev.cellar.client.Json;
 import dev.cellar.item.WireForm;
+import dev.cellar.testkit.Cluster;
 import dev.cellar.util.Bytes;
 import java.util.Arrays;
 import java.util.List;
@@ -91,7 +91,10 @@ public final class DynamoCosts implements Runnable {
   @Override
   public void run() {
     System.out.println(layout);
-    List<Side> sides = List.of(new Side("own", DynamoCosts::own, new AtomicInteger()), new Side("dynamo", DynamoCosts::dynamo, new AtomicInteger()));
+    List<Side> sides =
+        List.of(
+            new Side("own", DynamoCosts::own, new AtomicInteger()),
+            new Side("dynamo", DynamoCosts::dynamo, new AtomicInteger()));
     Table table = new Table("Job", "Own API, node us", "DynamoDB's, node us", "Ratio", "Target");
     try (CellarRig rig = new CellarRig(layout, List.of("trips", "indexed-trips"))) {
       load(rig, sides);
@@ -121,7 +124,7 @@ public final class DynamoCosts implements Runnable {
     String leader = rig.cluster().leader();
     Index byDriver = rig.client().datastore("indexed-trips").index("by-driver");
     byDriver.create(IndexOptions.on(Trips.COLUMN, "driver"));
-    byDriver.awaitReady(_ -> {});
+    Cluster.eventually().until(() -> byDriver.describe().ready());
     try (Wire wire = new Wire(leader)) {
       send(wire, "CreateTable", "items", TABLE, 0);
       send(wire, "CreateTable", "indexed-items", INDEXED_TABLE, 0);
@@ -206,7 +209,11 @@ public final class DynamoCosts implements Runnable {
               "Cellar-Request-Id: " + number);
       case GET -> wire.call("GET", cell, "");
       case QUERY -> wire.call("GET", row, "");
-      case INDEX_QUERY -> wire.call("POST", "/v1/datastores/indexed-trips/indexes/by-driver/query", "{\"where\":{\"driver\":" + TRIPS.driver(number, 0) + "}}");
+      case INDEX_QUERY ->
+          wire.call(
+              "POST",
+              "/v1/datastores/indexed-trips/indexes/by-driver/query",
+              "{\"where\":{\"driver\":" + TRIPS.driver(number, 0) + "}}");
     };
   }
 
@@ -215,12 +222,28 @@ public final class DynamoCosts implements Runnable {
     String key = "{\"pk\":" + partition + ",\"sk\":{\"S\":\"" + column(number) + "\"}";
     return switch (job) {
       case PUT ->
-          send(wire, "PutItem", "items", "\"Item\":" + key + "," + TYPED.get(number % READ_TRIPS), number);
+          send(
+              wire,
+              "PutItem",
+              "items",
+              "\"Item\":" + key + "," + TYPED.get(number % READ_TRIPS),
+              number);
       case GET -> send(wire, "GetItem", "items", "\"Key\":" + key + "}", number);
-      case INDEX_QUERY -> send(wire, "Query", "indexed-items",
-   "\"IndexName\":\"by-driver\",\"KeyConditionExpression\":\"driver = :d\","
-   + "\"ExpressionAttributeValues\":{\":d\":{\"N\":\"" + TRIPS.driver(number, 0) + "\"}}", number);
-   case QUERY -> send(wire, "Query", "items",
+      case INDEX_QUERY ->
+          send(
+              wire,
+              "Query",
+              "indexed-items",
+              "\"IndexName\":\"by-driver\",\"KeyConditionExpression\":\"driver = :d\","
+                  + "\"ExpressionAttributeValues\":{\":d\":{\"N\":\""
+                  + TRIPS.driver(number, 0)
+                  + "\"}}",
+              number);
+      case QUERY ->
+          send(
+              wire,
+              "Query",
+              "items",
               "\"KeyConditionExpression\":\"pk = :p\",\"ExpressionAttributeValues\":{\":p\":"
                   + partition
                   + "}",
