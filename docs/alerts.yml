@@ -105,11 +105,11 @@ groups:
         annotations:
           summary: A node cannot store its shard's data, and is replaced after deadAfter. cellar status names it. See replica-stopped in the runbook.
       - alert: CellarDatabaseTrails
-        expr: avg_over_time(cellar_database_unwritten_bytes[5m]) > 16 * 1024 * 1024 or cellar_database_stalled == 1
+        expr: avg_over_time(cellar_database_unwritten_bytes[5m]) > 8 * 1024 * 1024 or cellar_database_stalled == 1
         for: 5m
         labels: {severity: ticket}
         annotations:
-          summary: "The database of {{ $labels.instance }} cannot keep up. The node stops applying its log while 24 MiB wait to be written."
+          summary: "The database of {{ $labels.instance }} cannot keep up. The node stops applying its log while 10 to 24 MiB, by the size of its heap, wait to be written."
       - alert: CellarReplicaTrails
         expr: max by (job, shard) (cellar_replica_applied_index offset 2m) > on (job, shard) group_right cellar_replica_applied_index
         for: 10m

@@ -39,7 +39,10 @@ import org.jspecify.annotations.Nullable;
  * others. A failed transaction stops the store, and a new one starts from what the database holds.
  */
 public final class ShardStore implements ReplicatedState, AutoCloseable {
-  private static final long MAX_UNWRITTEN_BYTES = 24 << 20;
+  /** What is unwritten survives each garbage collection, and a small heap has many of those. */
+  private static final long MAX_UNWRITTEN_BYTES =
+      Math.clamp(Runtime.getRuntime().maxMemory() / 48, 10 << 20, 24 << 20);
+
   private static final long TRANSACTION_BYTES = 4 << 20;
 
   /**
