@@ -147,7 +147,10 @@ final class Indexer {
     } else if (replica.await(
         _ -> store.unwrittenBytes() < MAX_UNWRITTEN_BYTES, Deadline.inMillis(POLL_MILLIS))) {
       int read = round(feeds, Math.clamp((long) (rate / 10), 1, ROUND_VERSIONS)).backfilled();
-      long work = store.appended() + store.latestCells().hits() + store.latestCells().misses();
+      long work =
+          store.memory().appended()
+              + store.memory().latestCells().hits()
+              + store.memory().latestCells().misses();
       // The default rate is there to spare users, so it counts only while the shard has some.
       if (index.chosenRate() != IndexDescriptor.DEFAULT_RATE || work != otherWork) {
         backfill.spend(read);

@@ -96,16 +96,16 @@ record ReadEntries(
     int room = limit - found.size();
     // A change is in memory until after its commit. So the first look has each addition that the
     // query can miss, and a removal that the query sees is in the second or in the stored state.
-    List<IndexEntry> others = store.unwrittenEntries().within(index, range);
+    List<IndexEntry> others = store.memory().unwrittenEntries().within(index, range);
     Supplier<List<IndexEntry>> fromTable =
         () -> view.query(index, it -> table.read(it.sql(), false, range, descending, room));
     // Verifying, which has no snapshot, is there to check the table itself.
     List<IndexEntry> live =
         snapshot.fixed()
-            ? store.entryCache().first(index, range, descending, room, fromTable)
+            ? store.memory().entryCache().first(index, range, descending, room, fromTable)
             : fromTable.get();
     KeyRange done = upTo(range, live, room);
-    others.addAll(store.unwrittenEntries().within(index, done));
+    others.addAll(store.memory().unwrittenEntries().within(index, done));
     PartitionState stored = store.storedState().partitionAt(index, range.from().token());
     if (stored != null && stored.extent().purgedVersion() > snapshot.time()) {
       KeyRange asked = done;

@@ -214,7 +214,8 @@ public final class ReadView {
             .filter(key -> owner(datastore, key.token()).extent().lastPosition() > 0)
             .toList();
 
-    Map<CellKey, CellVersion> found = store.latestCells().get(state().table(datastore), possible);
+    Map<CellKey, CellVersion> found =
+        store.memory().latestCells().get(state().table(datastore), possible);
     store.awaitWholeEntry(); // Or a later read could miss what this one has shown.
     return found;
   }
@@ -253,7 +254,7 @@ public final class ReadView {
 
   /** Runs statements that each see the latest commit. */
   public <T extends @Nullable Object> T query(long datastore, Query<T> query) {
-    CellTable table = written(datastore, store.rowChanges().last(datastore));
+    CellTable table = written(datastore, store.memory().rowChanges().last(datastore));
     return store.database().read(sql -> query.run(new CellReader(sql, table)));
   }
 
@@ -279,7 +280,7 @@ public final class ReadView {
           return found.keySet().containsAll(positions);
         };
     if (!positions.isEmpty()) {
-      CellTable table = written(datastore, store.rowChanges().lastUnknown(datastore));
+      CellTable table = written(datastore, store.memory().rowChanges().lastUnknown(datastore));
       if (!store.database().read(sql -> fetch.run(new CellReader(sql, table)))) {
         query(datastore, fetch);
       }
@@ -293,7 +294,7 @@ public final class ReadView {
     Query<Optional<CellVersion>> below =
         reader -> reader.history(cell.key(), wanted, 1).stream().findAny();
     // Versions never change, so finding the very next lower one needs no wait for the database.
-    CellTable table = written(datastore, store.rowChanges().lastUnknown(datastore));
+    CellTable table = written(datastore, store.memory().rowChanges().lastUnknown(datastore));
     Optional<CellVersion> found =
         store.database().read(sql -> below.run(new CellReader(sql, table)));
     return found.filter(it -> it.version() == wanted).or(() -> query(datastore, below));
@@ -344,7 +345,9 @@ public final class ReadView {
     CellTable table =
         written(
             datastore,
-            stored ? store.rowChanges().lastBackdated(datastore) : lastChange(datastore, keys));
+            stored
+                ? store.memory().rowChanges().lastBackdated(datastore)
+                : lastChange(datastore, keys));
     return store.database().read(sql -> query.run(new CellReader(sql, table)));
   }
 
@@ -379,11 +382,11 @@ public final class ReadView {
   }
 
   public ScanCache scanCache() {
-    return store.scanCache();
+    return store.memory().scanCache();
   }
 
   RecentChanges recent() {
-    return store.recent();
+    return store.memory().recent();
   }
 
   boolean clockTooOld() {
@@ -391,7 +394,7 @@ public final class ReadView {
   }
 
   private long lastChange(long datastore, KeyRange keys) {
-    RowChangeIndex changes = store.rowChanges();
+    RowChangeIndex changes = store.memory().rowChanges();
     return keys.withinOneToken()
         ? changes.last(datastore, keys.from().token())
         : changes.last(datastore);

@@ -30,8 +30,8 @@ public record ReplicaStats(
         store.applied(),
         store.unwrittenBytes(),
         store.stalled(),
-        store.latestCells().cachedBytes() + store.scanCache().bytes(),
-        store.latestCells().hits(),
-        store.latestCells().misses());
+        store.memory().latestCells().cachedBytes() + store.memory().scanCache().bytes(),
+        store.memory().latestCells().hits(),
+        store.memory().latestCells().misses());
   }
 }

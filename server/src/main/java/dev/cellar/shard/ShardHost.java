@@ -224,7 +224,7 @@ public final class ShardHost implements AutoCloseable {
 
   private long appended() {
     ShardReplica current = replica;
-    return current == null ? 0 : current.store().appended();
+    return current == null ? 0 : current.store().memory().appended();
   }
 
   private long step() {

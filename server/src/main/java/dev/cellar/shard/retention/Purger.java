@@ -198,7 +198,7 @@ public final class Purger implements AutoCloseable {
   private long throttleMillis(ShardReplica replica, long rate) {
     double allowed = (double) (replica.traffic().latencyRaised() ? Math.max(1, rate / 4) : rate);
     long now = nanoTime();
-    long writes = replica.store().appended();
+    long writes = replica.store().memory().appended();
     throttle.waitNanos(allowed, now); // Time pays first, since unlike credit it is not saved up.
     throttle.credit((double) ROWS_PER_WRITE * Math.max(0, writes - creditedWrites));
     creditedWrites = writes;

@@ -78,6 +78,7 @@ public final class ReadAhead {
   private static boolean holds(Begun page, ShardStore store, long datastore) {
     return store == page.store
         && store.latest().handovers() == page.state.handovers()
-        && store.rowChanges().lastUnknown(datastore) <= page.state.checkpoint().applied().index();
+        && store.memory().rowChanges().lastUnknown(datastore)
+            <= page.state.checkpoint().applied().index();
   }
 }

@@ -42,8 +42,8 @@ public final class PendingWrites {
   private final Map<Wanted, Optional<RequestRecord>> fetchedRequests = new HashMap<>();
 
   public PendingWrites(ShardStore store) {
-    stored = store.latestCells();
-    storedRequests = store.requests();
+    stored = store.memory().latestCells();
+    storedRequests = store.memory().requests();
   }
 
   LatestCells stored() {

@@ -102,7 +102,8 @@ public final class EntryCache {
         range.withinOneToken()
             ? tokenChanged.get(stripe(index, range.from().token()))
             : anyChanged.getOrDefault(index, -1L);
-    return Math.max(put, Math.max(purged.getOrDefault(index, -1L), store.rowChanges().last(index)));
+    return Math.max(
+        put, Math.max(purged.getOrDefault(index, -1L), store.memory().rowChanges().last(index)));
   }
 
   private static int weigh(Key key, Rows rows) {

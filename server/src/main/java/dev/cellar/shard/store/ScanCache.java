@@ -153,7 +153,8 @@ public final class ScanCache {
   }
 
   private Stamp stamp(long datastore) {
-    return new Stamp(store.latest().handovers(), store.rowChanges().lastUnknown(datastore));
+    return new Stamp(
+        store.latest().handovers(), store.memory().rowChanges().lastUnknown(datastore));
   }
 
   private void drop(Predicate<Map.Entry<Long, Held>> chosen) {

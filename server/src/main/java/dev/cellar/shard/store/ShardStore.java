@@ -1,8 +1,6 @@
 package dev.cellar.shard.store;
 
 import dev.cellar.error.ProblemException;
-import dev.cellar.model.CellRef;
-import dev.cellar.model.CellVersion;
 import dev.cellar.raft.AppliedIndex;
 import dev.cellar.raft.GroupId;
 import dev.cellar.raft.LogEntry;
@@ -13,7 +11,6 @@ import dev.cellar.shard.state.BatchCodec;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.EffectBatch;
-import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.RequestPack;
@@ -24,11 +21,8 @@ import dev.cellar.util.Loop;
 import dev.cellar.util.Signal;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -70,16 +64,9 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private final Database database;
   private final SnapshotReceiver snapshots;
   private final LazyTables tables;
-  private final LatestCells latestCells;
-  private final StoredRequests requests;
+  private final StoreMemory memory;
   private final WriteBackpressure pace = new WriteBackpressure();
   private final ErasureScrubber scrubber;
-  private final LongAdder appended = new LongAdder();
-  private final RecentChanges recent = new RecentChanges();
-  private final RowChangeIndex rowChanges = new RowChangeIndex();
-  private final UnwrittenEntries unwrittenEntries = new UnwrittenEntries();
-  private final EntryCache entryCache = new EntryCache(this);
-  private final ScanCache scanCache = new ScanCache(this, ScanCache.defaultCapacity());
   private final Signal changed = new Signal();
   private final Loop writer = new Loop("database writer", this::writeBehind);
   private final Object queue = new Object();
@@ -102,10 +89,9 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     this.snapshots = snapshots;
     scrubber = new ErasureScrubber(database, stored.state());
     tables = new LazyTables(database);
-    latestCells = new LatestCells(database, tables, this::storedState);
-    requests = new StoredRequests(database);
+    memory = new StoreMemory(this, tables);
     if (!stored.state().equals(ShardState.EMPTY)) {
-      requests.restart();
+      memory.requests().restart();
     }
     latest = new Latest(stored, -1, 0, Environment.current().nanoTime());
     writer.start();
@@ -133,36 +119,12 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     tables.require(datastore, stored.state());
   }
 
-  public LatestCells latestCells() {
-    return latestCells;
-  }
-
-  public StoredRequests requests() {
-    return requests;
+  public StoreMemory memory() {
+    return memory;
   }
 
   public WriteBackpressure pace() {
     return pace;
-  }
-
-  public RecentChanges recent() {
-    return recent;
-  }
-
-  public RowChangeIndex rowChanges() {
-    return rowChanges;
-  }
-
-  public EntryCache entryCache() {
-    return entryCache;
-  }
-
-  public ScanCache scanCache() {
-    return scanCache;
-  }
-
-  public UnwrittenEntries unwrittenEntries() {
-    return unwrittenEntries;
   }
 
   /** Raised after each applied entry and each database commit. */
@@ -172,11 +134,6 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
 
   public @Nullable String failure() {
     return failure;
-  }
-
-  /** How many versions it has taken since it was opened. */
-  public long appended() {
-    return appended.sum();
   }
 
   public long unwrittenBytes() {
@@ -220,40 +177,9 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     Checkpoint next =
         new Checkpoint(before.checkpoint.group(), before.checkpoint.applied().after(entry), state);
     applying = effects.isEmpty() ? -1 : entry.index();
-    long handovers = before.handovers;
-    BiConsumer<CellRef, Optional<CellVersion>> cells =
-        (ref, cell) -> latestCells.accept(ref, cell, entry.index());
-    for (Effect effect : effects) {
-      LatestCells.forEachChange(effect, cells, (_, request) -> requests.accept(request));
-      recent.accept(effect, leading);
-
-      rowChanges.accept(effect, entry.index());
-      unwrittenEntries.accept(effect, entry.index());
-      entryCache.accept(effect, entry.index());
-      switch (effect) {
-        case Effect.Append _ -> appended.increment();
-        case Effect.Drop(var datastore) -> {
-          handovers++;
-          latestCells.dropped(datastore);
-        }
-        case Effect.SetPart set ->
-            handovers += forgetIfHandedOver(set, before.checkpoint.state()) ? 1 : 0;
-        case Effect.Remember _,
-            Effect.Reach _,
-            Effect.Remove _,
-            Effect.Rewrite _,
-            Effect.SetHiding _,
-            Effect.SetNote _,
-            Effect.Define _,
-            Effect.PutEntries _,
-            Effect.PurgeEntries _,
-            Effect.Lock _,
-            Effect.Unlock _,
-            Effect.ForgetPart _,
-            Effect.EndMove _ -> {}
-      }
-    }
-
+    long handovers =
+        before.handovers
+            + memory.accept(effects, entry.index(), before.checkpoint.state(), leading);
     long lastEffect = effects.isEmpty() ? before.lastEffect : entry.index();
     enqueue(effects, new Latest(next, lastEffect, handovers, Environment.current().nanoTime()));
     return accepted;
@@ -274,7 +200,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     awaitWritten(applied().index());
   }
 
-  /** Waits out the entry that is being applied, of which {@link #latestCells} may show a part. */
+  /** Waits out the entry that is being applied, of which {@link #memory} may show a part. */
   public void awaitWholeEntry() {
     long index = applying;
     if (!changed.await(
@@ -352,27 +278,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     surrendered = false;
     wanted.set(-1);
     latest = new Latest(checkpoint, -1, latest.handovers + 1, Environment.current().nanoTime());
-    latestCells.clear();
-    requests.restart();
-    recent.clear();
-  }
-
-  /** Drops the cached cells of a partition that arrives or leaves. Returns whether it leaves. */
-  private boolean forgetIfHandedOver(Effect.SetPart set, ShardState before) {
-    PartitionState part = set.part();
-    boolean left = part.status() == PartitionState.Status.RELEASED;
-    PartitionState old = before.partition(set.datastore(), part.id()).orElse(null);
-    // Writes are decided before the take-over is applied, so the cache must be right by then.
-    boolean arriving = part.status() == PartitionState.Status.STAGING && old == null;
-    boolean arrived =
-        part.status() == PartitionState.Status.OWNED
-            && old != null
-            && old.status() == PartitionState.Status.STAGING;
-    if (arriving || arrived || left) {
-      latestCells.forget(
-          ref -> ref.datastore() == set.datastore() && part.range().contains(ref.key().token()));
-    }
-    return left;
+    memory.restart();
   }
 
   private void enqueue(List<Effect> effects, Latest next) {
@@ -405,7 +311,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
         || unwrittenBytes.get() >= TRANSACTION_BYTES) {
       write();
     }
-    scanCache.tidy();
+    memory.scanCache().tidy();
     return writeBy.millisLeft();
   }
 
@@ -433,8 +339,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
         scrubber.after(effects);
       }
       stored = next;
-      unwrittenEntries.written(next.applied().index());
-      release(effects, packs, next);
+      memory.written(effects, packs, next);
       unwrittenBytes.addAndGet(-bytes);
       changed.raise();
     } catch (RuntimeException e) {
@@ -445,21 +350,9 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     }
   }
 
-  /** Leaves to the database what it has just committed. */
-  private void release(List<Effect> effects, List<RequestPack> packs, Checkpoint reached) {
-    requests.stored(packs, reached.state().clock());
-    for (Effect effect : effects) {
-      LatestCells.forEachChange(
-          effect,
-          (ref, _) -> latestCells.written(ref, reached.applied().index()),
-          (_, request) -> requests.written(request));
-    }
-  }
-
   private void fail(String reason) {
     failure = reason;
-    scanCache.clear();
-    latestCells.close();
+    memory.close();
     changed.raise();
   }
 

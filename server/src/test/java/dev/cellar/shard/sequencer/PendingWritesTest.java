@@ -44,7 +44,8 @@ class PendingWritesTest {
         if (!stage.equals("decided")) {
           commit(sequencer, refusal);
           var wanted = new StoredRequests.Wanted(digest, id.lifetime());
-          assertThat(rig.store.requests().find(List.of(wanted)).get(digest).version()).isOne();
+          assertThat(rig.store.memory().requests().find(List.of(wanted)).get(digest).version())
+              .isOne();
         }
       });
     }

@@ -30,7 +30,7 @@ class AbsentCellsTest {
   void newCellsStopCostingLookUpsAndNoStoredCellIsTakenForNew() {
     try (Rig rig = new Rig();
         Sequencer sequencer = rig.leadAlone()) {
-      LatestCells cells = rig.store.latestCells();
+      LatestCells cells = rig.store.memory().latestCells();
       put(sequencer, 0, 5000);
       rig.store.flush();
       // These are written while the filter is built, and some are unwritten as it starts.

@@ -180,8 +180,9 @@ class ShardStoreTest {
       try (ShardStore reopened =
           new ShardStore(rig.database, rig.store.latest().checkpoint(), null)) {
         for (ShardStore store : List.of(rig.store, reopened)) {
-          assertThat(store.requests().mayHave(wanted)).isTrue();
-          assertThat(store.requests().find(List.of(wanted)).get(wanted.digest()).version()).isOne();
+          assertThat(store.memory().requests().mayHave(wanted)).isTrue();
+          assertThat(store.memory().requests().find(List.of(wanted)).get(wanted.digest()).version())
+              .isOne();
         }
       }
     }
@@ -218,7 +219,7 @@ class ShardStoreTest {
       commit(rig, source::begin);
       commit(rig, source::fence);
       commit(rig, source::release);
-      rig.store.latestCells().prefetch(List.of(ref));
+      rig.store.memory().latestCells().prefetch(List.of(ref));
       commitEffect(rig, new Effect.Remove(Rig.DATASTORE, 2, rows, List.of(), 0, 0));
       rig.store.flush();
       commitEffect(rig, new Effect.ForgetPart(Rig.DATASTORE, 2));
@@ -228,6 +229,7 @@ class ShardStoreTest {
 
       assertThat(
               rig.store
+                  .memory()
                   .latestCells()
                   .get(rig.store.state().table(Rig.DATASTORE), List.of(ref.key())))
           .isEmpty();
