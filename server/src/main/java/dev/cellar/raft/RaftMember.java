@@ -33,6 +33,7 @@ import org.apache.ratis.server.DivisionInfo;
 import org.apache.ratis.server.RaftConfiguration;
 import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.protocol.TermIndex;
+import org.apache.ratis.server.raftlog.segmented.LogWorkerWaker;
 import org.apache.ratis.server.raftlog.segmented.SegmentedRaftLog;
 import org.apache.ratis.thirdparty.com.google.protobuf.UnsafeByteOperations;
 import org.apache.ratis.util.AwaitToRun;
@@ -309,7 +310,7 @@ public final class RaftMember implements ReplicatedLog.Member {
 
   void stop() {
     stopCacheEviction();
-    try {
+    try (var _ = new LogWorkerWaker(division.getRaftLog())) {
       server.groupManagement(
           GroupManagementRequest.newRemove(
               client, server.getId(), calls.incrementAndGet(), group, false, false));

@@ -42,7 +42,7 @@ public final class TemporaryNodes implements AutoCloseable {
     return node;
   }
 
-  /** Stops it in the background, since each of its Raft logs idles for a second as it closes. */
+  /** Stops it in the background, so that the next test need not wait. */
   synchronized void stop(String url) {
     TemporaryNode node = running.remove(url);
     if (node != null) {
