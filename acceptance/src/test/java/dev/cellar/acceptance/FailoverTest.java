@@ -20,6 +20,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -161,6 +162,30 @@ class FailoverTest {
                 .isEqualTo(successor + " now leads s1");
           });
     }
+  }
+
+  @Test
+  void messagesThatComeDueAsTheLeaderDiesAppearOnce() {
+    String queue = "/v1/queues/due";
+    String leader = cluster.leader();
+    Http http = cluster.http(cluster.others(leader).getFirst());
+    http.put(queue, "{\"partitions\":1}").expect(201);
+
+    List<Integer> numbers = IntStream.range(0, 100).boxed().toList();
+    String sends =
+        numbers.stream()
+            .map(it ->
+                "{\"op\":\"send\",\"queue\":\"due\",\"delay\":\"%dms\",\"body\":%d}"
+                    .formatted(1 + 20 * it, it))
+            .collect(Collectors.joining(","));
+    http.post("/v1/transactions", "{\"operations\":[" + sends + "]}").ok();
+    Cluster.eventually().until(() -> http.get(queue).ok().json().get("depth").asInt() > 0);
+    cluster.kill(leader);
+
+    Cluster.eventually().until(() -> http.get(queue).json().path("delayed").asInt(-1) == 0);
+    JsonNode batch = http.post(queue + "/poll", "{\"max\":1000,\"wait\":\"60s\"}").ok().json();
+    assertThat(batch.get("changes")).map(it -> it.get("body").asInt()).isEqualTo(numbers);
+    http.delete(queue).expect(204);
   }
 
   @Test
