@@ -190,6 +190,31 @@ class ErasureTest extends RetainingCluster {
   }
 
   @Test
+  void theCountsOfAGroupAreRightAsSoonAsAnErasureReturns() {
+    cluster.create(name, "{\"partitions\":1,\"shardKeyDelimiter\":\"|\"}");
+    put("ann|1", "ann|2", "ann", "bob");
+    Poller group = Poller.group(http, name, "{\"from\":\"start\",\"maxAttempts\":1}");
+    for (int i = 0; i < 4; i++) {
+      group.fail(group.next(",\"max\":1"), 0);
+    }
+    http.patch(group.path(), "{\"maxAttempts\":2}").ok();
+    put("ann|3");
+    group.rest(group.next(), 0);
+
+    http.post("/v1/datastores/" + name + "/keys/ann/erase", "").ok();
+
+    for (int left = 4; left >= 0; left--) {
+      assertThat(group.describe().toString())
+          .contains("\"lag\":" + left + ",", "\"resting\":0,", "\"dead\":1,", "\"held\":0,");
+      if (left > 0) {
+        Poller.Leased next = group.next(",\"max\":1");
+        assertThat(described(next.changes())).singleElement().asString().matches("ann.* deleted");
+        group.ack(next).ok();
+      }
+    }
+  }
+
+  @Test
   void aRowOfManyColumnsAndVersionsGoesWhole() {
     create(1);
     putAll("BASE", Collections.nCopies(2500, "ann:secret"));

@@ -39,17 +39,24 @@ public record ForgetErased(long datastore, GroupDescriptor group, Bytes token, b
 
   private Set<Long> erased(ReadView view) {
     PartitionState partition = view.owner(datastore, token);
-    List<Long> awaited =
-        GroupNotes.progress(partition, group).stream().flatMap(this::awaited).toList();
+    GroupReader reader = new GroupReader(view, datastore, partition);
+    return GroupNotes.progress(partition, group)
+        .map(it -> erased(reader, it, resting))
+        .orElse(Set.of());
+  }
+
+  /** The positions of the erased changes that rows or keys still wait behind. */
+  static Set<Long> erased(GroupReader reader, GroupProgress progress, boolean resting) {
+    List<Long> awaited = awaited(progress, resting).toList();
     Set<Long> erased = new HashSet<>(awaited);
     for (int from = 0; from < awaited.size(); from += POSITIONS_PER_QUERY) {
       List<Long> some = awaited.subList(from, Math.min(awaited.size(), from + POSITIONS_PER_QUERY));
-      erased.removeAll(view.at(datastore, partition, some).keySet());
+      erased.removeAll(reader.view().at(reader.datastore(), reader.partition(), some).keySet());
     }
     return erased;
   }
 
-  private Stream<Long> awaited(GroupProgress progress) {
+  private static Stream<Long> awaited(GroupProgress progress, boolean resting) {
     return Stream.concat(
         progress.blocked().stream()
             .filter(it -> it.parked() != null)

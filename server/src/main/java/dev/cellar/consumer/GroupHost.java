@@ -97,12 +97,10 @@ public final class GroupHost implements AutoCloseable {
         align(replica, datastore);
         GroupTarget.allOf(datastore)
             .forEach(it -> stall(replica.state(), it).ifPresent(found::add));
-        if (checkErased) {
-          replica
-              .state()
-              .owned(datastore.id())
-              .forEach(partition -> forgetErased(replica, datastore, partition));
-        }
+        replica
+            .state()
+            .owned(datastore.id())
+            .forEach(partition -> forgetErased(replica, datastore, partition, checkErased));
       }
     }
     warnings = found;
@@ -132,12 +130,16 @@ public final class GroupHost implements AutoCloseable {
     }
   }
 
+  /**
+   * Acts at once on an erasure, and on any other change of the partition only when it is {@code
+   * due}.
+   */
   private void forgetErased(
-      ShardReplica replica, DatastoreDescriptor datastore, PartitionState known) {
+      ShardReplica replica, DatastoreDescriptor datastore, PartitionState known, boolean due) {
     Checked now = new Checked(known.extent(), EraseRow.lastErasure(known));
     Checked before = checked.getIfPresent(known.id());
     boolean erasure = now.lastErasure != (before == null ? 0 : before.lastErasure);
-    if (erasure || (datastore.madeByUser() && !now.equals(before))) {
+    if (erasure || (due && datastore.madeByUser() && !now.equals(before))) {
       for (GroupDescriptor group : GroupDescriptor.allOf(datastore)) {
         new ForgetErased(datastore.id(), group, known.range().from(), erasure).run(replica);
       }

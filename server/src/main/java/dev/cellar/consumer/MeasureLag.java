@@ -9,6 +9,7 @@ import dev.cellar.rpc.Message;
 import dev.cellar.shard.PartitionChanges;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.retention.EraseRow;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.sql.CellCounter;
 import dev.cellar.sql.CellReader;
@@ -17,6 +18,7 @@ import java.sql.SQLException;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 
 /**
@@ -29,6 +31,9 @@ record MeasureLag(TokenScope scope, List<GroupDescriptor> groups, int maxRows)
     implements Message.Query<TokenScope.Covered<List<Lag>>> {
   /** Even with nothing left to spend, a count looks this far, to find the oldest change. */
   private static final int LEAST_ROWS = 64;
+
+  /** Resting changes can be many, so they are looked up only for so long after an erasure. */
+  private static final long RECENT_MICROS = 60_000_000;
 
   TokenScope.Covered<List<Lag>> run(ShardReplica replica) {
     return replica.read(
@@ -64,10 +69,20 @@ record MeasureLag(TokenScope scope, List<GroupDescriptor> groups, int maxRows)
       Optional<GroupProgress> progress = GroupNotes.progress(piece.partition(), group);
       if (progress.isPresent()) {
         GroupReader reader = new GroupReader(view, scope.datastore(), piece.partition());
-        lag = lag.plus(count.of(reader, piece.range(), progress.get()));
+        lag = lag.plus(count.of(reader, piece.range(), withoutErased(reader, progress.get())));
       }
     }
     return lag;
+  }
+
+  /**
+   * The progress as it will be once {@link ForgetErased} has run. Until then an erasure's deletes
+   * would count as held, and the group would seem to have nothing left to do.
+   */
+  private static GroupProgress withoutErased(GroupReader reader, GroupProgress progress) {
+    boolean recent = reader.view().now() - EraseRow.lastErasure(reader.partition()) < RECENT_MICROS;
+    Set<Long> erased = ForgetErased.erased(reader, progress, recent);
+    return erased.isEmpty() ? progress : progress.forgetting(erased);
   }
 
   /** One group's counting, within its allowance of rows. */
