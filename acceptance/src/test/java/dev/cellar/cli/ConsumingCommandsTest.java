@@ -1,12 +1,18 @@
 package dev.cellar.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cellar.testkit.Cluster;
 import dev.cellar.testkit.CommandResult;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
+import java.io.ByteArrayOutputStream;
+import java.io.InputStream;
+import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -96,8 +102,38 @@ class ConsumingCommandsTest {
     cellar("queue send later 1 --key ann --delay 30d").ok();
     assertThat(cellar("queue show later --json").ok().out()).contains("\"delayed\":1");
     assertThat(cellar("queue send later 1 --delay soon").err()).contains("--delay").hasLineCount(1);
-    cellar("queue erase later ann --yes").ok();
+    assertThat(cellar("queue erase later ann --yes").ok().out())
+        .isEqualTo("Erased all messages of the key 'ann'\n");
+    assertThat(cellar("queue erase later ann --yes").ok().out()).startsWith("Found no messages");
     assertThat(cellar("queue show later").ok().out()).containsPattern("DELAYED\\n.* 0\\n");
+  }
+
+  @Test
+  void consumeSaysThatItsSourceIsPausedAndGoesOnOnceItIsResumed() {
+    fill("halted");
+    cellar("group create halted g --from start").ok();
+    cellar("queue create stopped --partitions 1").ok();
+    cellar("queue send stopped 1").ok();
+    consumePaused("consume halted g", "group %s halted g", "g");
+    consumePaused("queue consume stopped", "queue %s stopped", "stopped");
+  }
+
+  private static void consumePaused(String consume, String manage, String name) {
+    cellar(manage.replace("%s", "pause")).ok();
+    ByteArrayOutputStream both = new ByteArrayOutputStream();
+    PrintStream to = new PrintStream(both, true, UTF_8);
+    String[] words = words(consume + " --until-idle");
+    CompletableFuture<Integer> exit =
+        CompletableFuture.supplyAsync(
+            () -> Main.run(words, InputStream.nullInputStream(), to, to),
+            Thread::startVirtualThread);
+    Cluster.eventually().until(() -> both.size() > 0);
+    cellar(manage.replace("%s", "resume")).ok();
+    assertThat(exit.join()).isZero();
+    assertThat(both.toString(UTF_8))
+        .startsWith(name + " is paused")
+        .containsOnlyOnce("paused")
+        .contains("\"body\":");
   }
 
   private static void fill(String datastore) {
@@ -112,8 +148,12 @@ class ConsumingCommandsTest {
   }
 
   private static CommandResult cellar(String line) {
+    return CommandResult.cellar(words(line));
+  }
+
+  private static String[] words(String line) {
     List<String> words = new ArrayList<>(List.of(line.split(" ", -1)));
     words.add(1, "--url=" + cluster.url());
-    return CommandResult.cellar(words.toArray(String[]::new));
+    return words.toArray(String[]::new);
   }
 }

@@ -49,6 +49,8 @@ final class PipeConsumer {
   @Option(names = "--until-idle", description = "Stop once nothing is left but dead letters.")
   boolean untilIdle;
 
+  private boolean paused;
+
   /** Says no more than its message, which becomes a dead letter's error. */
   private static final class CommandFailure extends Exception {
     CommandFailure(String message) {
@@ -85,7 +87,10 @@ final class PipeConsumer {
     Thread hook = new Thread(trigger.join()::close);
     Runtime.getRuntime().addShutdownHook(hook);
     try (Trigger _ = trigger.join()) {
-      while (!fatal.isDone() && !(untilIdle && isIdle(source.describe()))) {
+      if (!untilIdle) {
+        lookOnce(source, terminal);
+      }
+      while (!fatal.isDone() && !(untilIdle && isIdle(source.describe(), terminal))) {
         fatal
             .copy()
             .completeOnTimeout(
@@ -101,8 +106,28 @@ final class PipeConsumer {
     return 0;
   }
 
-  private static boolean isIdle(GroupInfo group) {
-    return group.lag() == 0 && group.exact();
+  private boolean isIdle(GroupInfo group, Terminal terminal) {
+    boolean idle = group.lag() == 0 && group.exact();
+    if (!idle) {
+      notePause(group, terminal);
+    }
+    return idle;
+  }
+
+  private void lookOnce(Subscription source, Terminal terminal) {
+    try {
+      notePause(source.describe(), terminal);
+    } catch (CellarException _) {
+      // The polls meet the same failure, and report it.
+    }
+  }
+
+  /** Once for each pause, which would otherwise look like a hang. */
+  private void notePause(GroupInfo group, Terminal terminal) {
+    if (group.paused() && !paused) {
+      terminal.note(group.name() + " is paused, so this waits until it is resumed");
+    }
+    paused = group.paused();
   }
 
   private static boolean isFinal(CellarException e) {

@@ -85,7 +85,9 @@ public final class QueueCommand extends SubscriptionCommand {
     confirmation.ask(
         "Erase every message of the key '%s' from %s for good?".formatted(erased, queue.name()));
     long versions = queue.erase(erased);
-    report(Map.of("versions", versions), "Erased " + versions + " version(s)");
+    report(
+        Map.of("versions", versions),
+        (versions == 0 ? "Found no" : "Erased all") + " messages of the key '" + erased + "'");
   }
 
   private void send(MessageQueue queue) throws IOException {
