@@ -50,6 +50,9 @@ class EventsTest {
     operator.run("backup", folder.resolve("b").toString());
     http.delete("/v1/datastores/trips").ok();
     operator.run("restore", folder.resolve("b").toString(), "--datastore=trips");
+    assertThat(events(EventQuery.ALL.kinds("backup")))
+        .map(it -> String.join(" | ", it.actor(), it.target(), it.outcome(), it.detail()))
+        .containsExactly("(anonymous) | cluster | done | begin a backup");
 
     EventQuery trips = EventQuery.ALL.target("datastores/trips");
     assertThat(events(trips))
@@ -115,6 +118,40 @@ class EventsTest {
         .doesNotContain("asha");
     cluster.start(other);
     cluster.awaitHealthy(2);
+  }
+
+  @Test
+  void aFilterThatCanMatchNothingIsRefused() {
+    Http http = cluster.http();
+    for (String query : List.of("kind=erased", "kind=drop,erased", "except=erased")) {
+      assertThat(http.get("/v1/events?" + query).problem(400, "bad-request"))
+          .contains("'erased'", "drop, erase,", "node-silent");
+    }
+    for (String target : List.of("trips", "datastore/trips", "datastores/trips/", "queues/a/b")) {
+      assertThat(http.get("/v1/events?target=" + target).problem(400, "bad-request"))
+          .contains("datastores/NAME", "'" + target + "'");
+    }
+    assertThat(http.get("/v1/events?since=2028-01-01").problem(400, "bad-request"))
+        .contains("a duration", "RFC 3339");
+    assertThat(events(EventQuery.ALL.kinds("abort-move").target("datastores/none/groups/g")))
+        .isEmpty();
+  }
+
+  @Test
+  void aRowKeyFindsTheErasureOfItsShardKeyEvenAfterADrop() {
+    Http http = cluster.http();
+    cluster.create("riders", "{\"partitions\":1,\"shardKeyDelimiter\":\"|\"}");
+    http.post("/v1/datastores/riders/keys/ann/erase", "").ok();
+    http.post("/v1/datastores/riders/rows/bob/erase", "").ok();
+    http.delete("/v1/datastores/riders").ok();
+    for (String erased : List.of("ann", "ann|", "ann|2", "ann|2|x")) {
+      assertThat(events(EventQuery.ALL.key(erased)))
+          .map(ClusterEvent::detail)
+          .containsExactly("erase a key of datastore riders");
+    }
+    for (String kept : List.of("an", "anna|2", "ann/2", "bob|2")) {
+      assertThat(events(EventQuery.ALL.key(kept))).isEmpty();
+    }
   }
 
   @Test

@@ -168,7 +168,7 @@ class SecuredClusterTest {
     String token = token("stepper", "backup", null);
     BackupCall.Inventory begun =
         WireCodec.decode(
-            Bytes.wrap(step(token, new BackupCall.BeginSession()).ok().body()),
+            Bytes.wrap(step(token, new BackupCall.BeginSession(true)).ok().body()),
             BackupCall.Inventory.class);
     long session = begun.session();
     long mine =
@@ -228,6 +228,14 @@ class SecuredClusterTest {
               "%s %s needs a wording in AuditedRoutes, or a place in DATA_ROUTES",
               route.method(), route.template())
           .hasSize(++expected);
+    }
+    for (JsonNode event :
+        user.get("/v1/events?actor=auditor", bearer(reader)).json().get("events")) {
+      // A token whose request cannot be read has no name.
+      String target = event.get("target").asText().replaceFirst("/$", "");
+      user.get(
+              "/v1/events?kind=" + event.get("kind").asText() + "&target=" + target, bearer(reader))
+          .ok();
     }
     user.get("/v1/events?key=absent", bearer(reader)).problem(403, "forbidden");
   }
@@ -359,6 +367,8 @@ class SecuredClusterTest {
         assertThatThrownBy(() -> client.admin().createToken("bad", "read", null, null, bad))
             .hasMessageContaining("expires");
       }
+      assertThatThrownBy(() -> client.admin().createToken("bad", "read", null, null, "2028-01-01"))
+          .hasMessageContaining("a duration such as 90d, or an RFC 3339 time such as");
     }
   }
 

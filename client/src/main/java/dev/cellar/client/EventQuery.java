@@ -36,7 +36,10 @@ public final class EventQuery {
     return with("target", target);
   }
 
-  /** Only the erasures and pins of this row key or shard key. It takes an admin token. */
+  /**
+   * Only the erasures and pins of this row key or shard key, and the erasures of a row's shard key.
+   * It takes an admin token.
+   */
   public EventQuery key(String key) {
     return with("key", key);
   }

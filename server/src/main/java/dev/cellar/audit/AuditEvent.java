@@ -6,12 +6,15 @@ import dev.cellar.util.Bytes;
 import dev.cellar.util.Sha256;
 import dev.cellar.util.Times;
 import java.security.MessageDigest;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * One command, as it is stored.
  *
  * @param node the node that took the request
  * @param keyHash see {@link #hash}; 0 if it concerns no key
+ * @param prefixHash the same for {@link AuditedAction#prefix}
  */
 record AuditEvent(
     Place place,
@@ -22,6 +25,7 @@ record AuditEvent(
     String address,
     String node,
     long keyHash,
+    long prefixHash,
     Result result) {
 
   /** {@code UNKNOWN} is also the result of a command that is still running. */
@@ -52,8 +56,15 @@ record AuditEvent(
     return Bytes.wrap(digest.digest(key.array())).leadingLong() | 1;
   }
 
+  static List<Long> prefixHashes(String cluster, Bytes key) {
+    return IntStream.rangeClosed(1, key.length())
+        .mapToObj(it -> hash(cluster, key.prefix(it)))
+        .toList();
+  }
+
   AuditEvent ended(Result outcome) {
-    return new AuditEvent(place, kind, target, detail, actor, address, node, keyHash, outcome);
+    return new AuditEvent(
+        place, kind, target, detail, actor, address, node, keyHash, prefixHash, outcome);
   }
 
   /** As users see it. */

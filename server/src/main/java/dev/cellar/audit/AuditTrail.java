@@ -22,6 +22,7 @@ import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -91,7 +92,7 @@ public final class AuditTrail {
 
   private AuditEvent begun(Caller caller, AuditedAction action) {
     long time = lastTime.accumulateAndGet(now(), (last, now) -> Math.max(last + 1, now));
-    Bytes key = action.key();
+
     return new AuditEvent(
         new AuditEvent.Place(time, ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE)),
         action.kind(),
@@ -100,8 +101,13 @@ public final class AuditTrail {
         caller.actor(),
         caller.address(),
         self,
-        key == null ? 0 : AuditEvent.hash(directory.catalog().cluster(), key),
+        hash(action.key()),
+        hash(action.prefix()),
         AuditEvent.Result.UNKNOWN);
+  }
+
+  private long hash(@Nullable Bytes key) {
+    return key == null ? 0 : AuditEvent.hash(directory.catalog().cluster(), key);
   }
 
   /**

@@ -9,8 +9,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param target what it acts on, as a path under {@code /v1} such as {@code datastores/trips}
  * @param key the row key or shard key that it concerns. Only a hash of it is kept, and never shown.
+ * @param prefix what begins all the other rows that it concerns. It is kept in the same way.
  */
-public record AuditedAction(String kind, String target, String detail, @Nullable Bytes key) {
+public record AuditedAction(
+    String kind, String target, String detail, @Nullable Bytes key, @Nullable Bytes prefix) {
   private static final int MAX_CHARACTERS = 600;
   private static final Pattern UNPRINTABLE = Pattern.compile("[^ -~]");
 
@@ -24,7 +26,7 @@ public record AuditedAction(String kind, String target, String detail, @Nullable
   }
 
   public static AuditedAction of(String kind, String target, String detail) {
-    return new AuditedAction(kind, target, detail, null);
+    return new AuditedAction(kind, target, detail, null, null);
   }
 
   private static String cleaned(String text) {

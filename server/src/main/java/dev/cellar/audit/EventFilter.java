@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * @param kinds empty for all
  * @param target it also covers what lies under it, such as a datastore's indexes
  * @param keyHash 0 for any
+ * @param prefixHashes those of the key's prefixes, which find the erasures of its shard key
  */
 record EventFilter(
     AuditEvent.Place before,
@@ -18,6 +19,7 @@ record EventFilter(
     @Nullable String actor,
     @Nullable String target,
     long keyHash,
+    List<Long> prefixHashes,
     int limit) {
 
   /** The same test for a step of the orchestrator, which has no actor, target or key. */

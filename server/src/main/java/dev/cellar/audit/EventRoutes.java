@@ -11,11 +11,11 @@ import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
 import dev.cellar.json.JsonWriter;
+import dev.cellar.model.CellKey;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.rpc.Rpc;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
-import dev.cellar.util.Durations;
 import dev.cellar.util.Times;
 import java.util.List;
 import java.util.Map;
@@ -96,10 +96,11 @@ public record EventRoutes(Rpc rpc, ClusterDirectory directory, AuditTrail trail)
   }
 
   private EventFilter filter(Request request) {
-    Optional<Bytes> key = request.queryBytes("key");
+    Optional<Bytes> key = request.queryBytes("key").map(it -> CellKey.checkName("key", it));
     if (key.isPresent()) {
       request.grant().require(Grant.Role.ADMIN); // It lets the caller test guesses at erased keys.
     }
+    String cluster = directory.catalog().cluster();
     var until = new AuditEvent.Place(time(request, "until").orElse(Long.MAX_VALUE), 0);
     return new EventFilter(
         request
@@ -111,29 +112,25 @@ public record EventRoutes(Rpc rpc, ClusterDirectory directory, AuditTrail trail)
         kinds(request, "kind"),
         kinds(request, "except"),
         request.query("actor").orElse(null),
-        request.query("target").orElse(null),
-        key.map(it -> AuditEvent.hash(directory.catalog().cluster(), it)).orElse(0L),
+        request.query("target").map(EventNames::checkTarget).orElse(null),
+        key.map(it -> AuditEvent.hash(cluster, it)).orElse(0L),
+        key.map(it -> AuditEvent.prefixHashes(cluster, it)).orElse(List.of()),
         request.limit() + 1);
   }
 
   /** Takes a time, or how long ago. */
   private Optional<Long> time(Request request, String name) {
-    return request
-        .query(name)
-        .map(it ->
-            it.contains(":")
-                ? Times.parse(name, it)
-                : trail.now() - Durations.parseMicros(name, it));
+    return request.query(name).map(it -> Times.parseOrDuration(name, it, ago -> trail.now() - ago));
   }
 
-  private static List<String> kinds(Request request, String name) {
+  private List<String> kinds(Request request, String name) {
     List<String> kinds =
         request.query(name).map(it -> List.of(it.split(",", -1))).orElse(List.of());
     if (kinds.size() > MAX_KINDS || kinds.contains("")) {
       throw ProblemException.badRequest(
           "%s must list 1 to %d kinds, with commas between".formatted(name, MAX_KINDS));
     }
-    return kinds;
+    return kinds.stream().map(it -> EventNames.checkKind(it, directory.catalog())).toList();
   }
 
   private static String cursor(AuditEvent.Place place) {

@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BiConsumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.sqlite.SQLiteConfig;
 
@@ -27,7 +28,7 @@ import org.sqlite.SQLiteConfig;
  */
 final class EventStore implements AutoCloseable {
   private static final String COLUMNS =
-      "time, tiebreak, kind, target, detail, actor, address, node, key_hash, result";
+      "time, tiebreak, kind, target, detail, actor, address, node, key_hash, prefix_hash, result";
 
   private static final List<String> SCHEMA =
       List.of(
@@ -37,8 +38,8 @@ final class EventStore implements AutoCloseable {
           """
           CREATE TABLE IF NOT EXISTS events (
             arrival INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER, tiebreak INTEGER, kind TEXT,
-            target TEXT, detail TEXT, actor TEXT, address TEXT, node TEXT, key_hash INTEGER, result TEXT,
-            UNIQUE (time, tiebreak))\
+            target TEXT, detail TEXT, actor TEXT, address TEXT, node TEXT, key_hash INTEGER,
+            prefix_hash INTEGER, result TEXT, UNIQUE (time, tiebreak))\
           """,
           "CREATE INDEX IF NOT EXISTS by_kind ON events (kind, time, tiebreak)",
           "CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, taken INTEGER)",
@@ -127,7 +128,9 @@ final class EventStore implements AutoCloseable {
       and.accept("instr(target || '/', ?) = 1", List.of(filter.target() + "/"));
     }
     if (filter.keyHash() != 0) {
-      and.accept("key_hash = ?", List.of(filter.keyHash()));
+      and.accept(
+          "(key_hash = ? OR prefix_hash IN " + Sql.placeholders(filter.prefixHashes().size()) + ")",
+          Stream.concat(Stream.of(filter.keyHash()), filter.prefixHashes().stream()).toList());
     }
     text.append(" ORDER BY time DESC, tiebreak DESC LIMIT ").append(filter.limit());
     var _ = transact(_ -> true); // The tables exist from here on.
@@ -227,7 +230,7 @@ final class EventStore implements AutoCloseable {
       }
       update(
           connection,
-          "INSERT OR IGNORE INTO events (" + COLUMNS + ") VALUES " + Sql.placeholders(10),
+          "INSERT OR IGNORE INTO events (" + COLUMNS + ") VALUES " + Sql.placeholders(11),
           place.time(),
           place.tiebreak(),
           event.kind(),
@@ -237,6 +240,7 @@ final class EventStore implements AutoCloseable {
           event.address(),
           event.node(),
           event.keyHash(),
+          event.prefixHash(),
           event.result().name());
     }
     return true;
@@ -252,6 +256,7 @@ final class EventStore implements AutoCloseable {
         row.getString("address"),
         row.getString("node"),
         row.getLong("key_hash"),
+        row.getLong("prefix_hash"),
         AuditEvent.Result.valueOf(row.getString("result")));
   }
 

@@ -42,9 +42,13 @@ public sealed interface BackupCall<R> extends Message<R> {
     Bytes token();
   }
 
-  /** Opens a session. Whatever it holds or stages is let go when it ends or falls silent. */
+  /**
+   * Opens a session. Whatever it holds or stages is let go when it ends or falls silent.
+   *
+   * @param beginsBackup whether it is the first of a backup command, which is an event
+   */
   @JsonTypeName("BeginSession")
-  record BeginSession() implements BackupCall<Inventory>, OfBackup {}
+  record BeginSession(boolean beginsBackup) implements BackupCall<Inventory>, OfBackup {}
 
   /**
    * What the cluster had as a session began.

@@ -35,10 +35,18 @@ public record BackupRoutes(BackupRelay cluster, AuditTrail trail) {
       PartitionBackup.requireNear(cutOf(call), Times.micros(Environment.current().instant()));
     }
     Object reply =
-        call instanceof BackupCall.PublishDatastores publish
-            ? trail.record(
-                request.caller(), restored(publish.session()), () -> cluster.send(publish))
-            : cluster.send(call);
+        switch (call) {
+          case BackupCall.PublishDatastores publish ->
+              trail.record(
+                  request.caller(), restored(publish.session()), () -> cluster.send(publish));
+          // A backup is most needed when disks are full or failing.
+          case BackupCall.BeginSession begin when begin.beginsBackup() ->
+              trail.recordUrgent(
+                  request.caller(),
+                  AuditedAction.of("backup", "cluster", "begin a backup"),
+                  () -> cluster.send(begin));
+          default -> cluster.send(call);
+        };
     return Response.of("application/octet-stream", WireCodec.encode(reply, call.replyType()));
   }
 

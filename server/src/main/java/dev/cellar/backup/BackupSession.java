@@ -28,10 +28,10 @@ final class BackupSession implements AutoCloseable {
   private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
 
   /** {@code ending} makes the call that ends it, from its number. */
-  BackupSession(ClusterLink link, LongFunction<BackupCall<?>> ending) {
+  BackupSession(ClusterLink link, boolean beginsBackup, LongFunction<BackupCall<?>> ending) {
     this.link = link;
     this.ending = ending;
-    inventory = link.send(new BackupCall.BeginSession());
+    inventory = link.send(new BackupCall.BeginSession(beginsBackup));
     Thread.startVirtualThread(this::keepAlive);
   }
 

@@ -44,6 +44,9 @@ public final class BackupWriter {
   /** A run of this writer's that failed before its manifest was sent. */
   private @Nullable NewRun abandoned;
 
+  /** Whether the cluster has the event of this writer's start. Later runs leave none. */
+  private boolean begun;
+
   /** {@code keep} is how far back restores must reach, in microseconds, or null for ever. */
   public BackupWriter(BackupStore store, @Nullable Long keep) {
     this.store = store;
@@ -61,7 +64,8 @@ public final class BackupWriter {
       NewRun run;
       boolean trusted;
       Map<String, Long> found;
-      try (BackupSession session = new BackupSession(link, BackupCall.EndSession::new)) {
+      try (BackupSession session = new BackupSession(link, !begun, BackupCall.EndSession::new)) {
+        begun = true;
         Head head = claim(session.inventory().cluster());
         trusted = isAsLeft(head);
         Manifest last = trusted ? written : check(head, alone, listener);

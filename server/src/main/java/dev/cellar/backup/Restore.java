@@ -7,6 +7,7 @@ import dev.cellar.backup.RestorePlan.Piece;
 import dev.cellar.backup.RestorePlan.Target;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.consumer.RestoredGroups;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
@@ -81,7 +82,7 @@ public final class Restore {
   }
 
   public BackupSummary run(ClusterLink link) {
-    try (BackupSession session = new BackupSession(link, BackupCall.EndRestore::new)) {
+    try (BackupSession session = new BackupSession(link, false, BackupCall.EndRestore::new)) {
       List<DatastoreDescriptor> existing = session.inventory().datastores();
       for (Target target : plan.targets()) {
         if (existing.stream().anyMatch(it -> it.name().equals(target.name()))) {
@@ -116,6 +117,12 @@ public final class Restore {
         }
       }
       session.send(new BackupCall.PublishDatastores(session.id(), attachments));
+      if (attachments.values().stream()
+          .flatMap(it -> it.keySet().stream())
+          .anyMatch(RestoredGroups::belongsToGroup)) {
+        listener.note(
+            "Groups and queues come back paused; start them with 'cellar group resume' and 'cellar queue resume'");
+      }
       return summary(versions.get());
     }
   }

@@ -64,15 +64,18 @@ public final class KeyErasure {
 
   /** Erases the next rows, whole, that have about {@code limit} versions. */
   public Step step(@Nullable Bytes after, int limit) {
-    Bytes prefix = prefix();
+    Bytes prefix = prefix(datastore, key);
     Step step = prefix == null ? new Step(0, null) : stepUnder(prefix, after, limit);
     return step.last != null
         ? step
         : new Step(step.versions + cells.erase(datastore, key, id), null);
   }
 
-  /** Null if no longer row has this key, as when its end and the delimiter spell another. */
-  private @Nullable Bytes prefix() {
+  /**
+   * What begins the longer rows of a shard key. Null if there can be none, as when its end and the
+   * delimiter spell another.
+   */
+  public static @Nullable Bytes prefix(DatastoreDescriptor datastore, Bytes key) {
     String delimiter = datastore.settings().shardKeyDelimiter();
     if (delimiter == null) {
       return null;

@@ -212,7 +212,7 @@ final class NodeRuntime implements AutoCloseable {
     var tokens = new Authenticator(directory::catalog, directory::vouched, clock::agreedMicros);
     var callers = new SignedCallers(tokens, signingKey, clock::agreedMicros);
     DynamoFront dynamo = new DynamoFront(items, clock, trail, callers, http.meters());
-    routes = new RouteTable(AuditedRoutes.of(all, trail));
+    routes = new RouteTable(AuditedRoutes.of(all, trail, router));
 
     if (storage != null) {
       Snapshots.serve(storage.shard);

@@ -23,7 +23,6 @@ import dev.cellar.http.Route;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.rpc.Message;
 import dev.cellar.util.Deadline;
-import dev.cellar.util.Durations;
 import dev.cellar.util.Times;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -146,10 +145,7 @@ public record ApiTokenRoutes(
 
   /** Takes a lifetime such as {@code 90d}, or a time. */
   private static long expiry(String text, long now) {
-    long life =
-        text.contains(":")
-            ? Times.parse("expires", text) - now
-            : Durations.parseMicros("expires", text);
+    long life = Times.parseOrDuration("expires", text, it -> now + it) - now;
     if (life <= 0 || life > TimeUnit.DAYS.toMicros(LONGEST_LIFE_DAYS)) {
       throw ProblemException.badRequest(
           "expires must be in the future, and at most %dd from now, not '%s'"

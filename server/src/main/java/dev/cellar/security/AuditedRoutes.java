@@ -7,12 +7,14 @@ import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.audit.AuditTrail;
 import dev.cellar.audit.AuditedAction;
+import dev.cellar.cells.KeyErasure;
 import dev.cellar.cluster.plan.SettingsJson;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.http.Route;
+import dev.cellar.routing.ShardRouter;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,6 +22,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Makes an event of every command. A route that takes an admin and may write is one, with no need
@@ -79,8 +82,10 @@ public final class AuditedRoutes {
 
   private AuditedRoutes() {}
 
-  public static List<Route> of(List<Route> routes, AuditTrail trail) {
-    return routes.stream().map(route -> isCommand(route) ? recorded(route, trail) : route).toList();
+  public static List<Route> of(List<Route> routes, AuditTrail trail, ShardRouter router) {
+    return routes.stream()
+        .map(route -> isCommand(route) ? recorded(route, trail, router) : route)
+        .toList();
   }
 
   /**
@@ -93,10 +98,10 @@ public final class AuditedRoutes {
             && route.template().startsWith("/v1/"));
   }
 
-  private static Route recorded(Route route, AuditTrail trail) {
+  private static Route recorded(Route route, AuditTrail trail, ShardRouter router) {
     boolean urgent = URGENT.contains(route.method() + " " + lastWord(route));
     return route.handledBy(request -> {
-      AuditedAction action = describe(route, request);
+      AuditedAction action = describe(route, request, router);
       Supplier<Response> work = () -> route.handler().apply(request);
       return urgent
           ? trail.recordUrgent(request.caller(), action, work)
@@ -104,7 +109,7 @@ public final class AuditedRoutes {
     });
   }
 
-  private static AuditedAction describe(Route route, Request request) {
+  private static AuditedAction describe(Route route, Request request, ShardRouter router) {
     if (route.template().equals("/v1/settings")) {
       return AuditedAction.of("settings", "settings", settingsChange(request.body()));
     }
@@ -142,7 +147,18 @@ public final class AuditedRoutes {
         wording.kind,
         String.join("/", path),
         settings.isEmpty() ? phrase : phrase + " " + settings,
-        key);
+        key,
+        word.equals("erase") && segments.contains("{shardKey}") ? prefix(request, router) : null);
+  }
+
+  /** It is recorded with the event, which outlasts the datastore and so its delimiter. */
+  private static @Nullable Bytes prefix(Request request, ShardRouter router) {
+    try {
+      return KeyErasure.prefix(
+          router.datastore(request.name("datastore")), request.path("shardKey"));
+    } catch (ProblemException _) {
+      return null; // The handler refuses it.
+    }
   }
 
   /**

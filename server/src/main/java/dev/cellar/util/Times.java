@@ -11,6 +11,7 @@ import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.time.temporal.ChronoUnit;
 import java.util.Locale;
+import java.util.function.LongUnaryOperator;
 
 /** Times are microseconds since the epoch inside Cellar, and RFC 3339 outside. */
 public final class Times {
@@ -57,6 +58,19 @@ public final class Times {
   private static void digits(byte[] text, int end, int value) {
     for (int rest = value, at = end - 1; rest > 0; rest /= 10, at--) {
       text[at] = (byte) ('0' + rest % 10);
+    }
+  }
+
+  /** Takes a time, or a duration that {@code toTime} turns into one. */
+  public static long parseOrDuration(String name, String text, LongUnaryOperator toTime) {
+    try {
+      return text.contains(":")
+          ? parse(name, text)
+          : toTime.applyAsLong(Durations.parseMicros(name, text));
+    } catch (ProblemException _) {
+      throw ProblemException.badRequest(
+          "%s must be a duration such as 90d, or an RFC 3339 time such as 2030-01-31T12:00:00Z, not '%s'"
+              .formatted(name, text));
     }
   }
 

@@ -758,7 +758,7 @@ paths:
         - {name: except, in: query, description: All kinds but these, schema: {type: string}}
         - {name: actor, in: query, description: A token's name, schema: {type: string}}
         - {name: target, in: query, description: "Such as datastores/trips, with all that belongs to it", schema: {type: string}}
-        - {name: key, in: query, description: The key of an erasure or a pin. It takes an admin., schema: {type: string}}
+        - {name: key, in: query, description: "The key of an erasure or a pin, or a row of an erased shard key. It takes an admin.", schema: {type: string}}
         - {name: since, in: query, description: "An RFC 3339 time, or how long ago", schema: {type: string}}
         - {name: until, in: query, description: "The same, for the end, which is left out", schema: {type: string}}
         - $ref: "#/components/parameters/limit"

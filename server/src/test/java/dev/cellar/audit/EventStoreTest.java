@@ -10,7 +10,15 @@ import org.junit.jupiter.api.io.TempDir;
 class EventStoreTest {
   private static final EventFilter ALL =
       new EventFilter(
-          new AuditEvent.Place(Long.MAX_VALUE, 0), 0, List.of(), List.of(), null, null, 0, 100);
+          new AuditEvent.Place(Long.MAX_VALUE, 0),
+          0,
+          List.of(),
+          List.of(),
+          null,
+          null,
+          0,
+          List.of(),
+          100);
 
   @TempDir Path folder;
 
@@ -66,6 +74,7 @@ class EventStoreTest {
         "::1",
         "n1",
         0,
+        7,
         AuditEvent.Result.UNKNOWN);
   }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.backup.BackupCall;
+import dev.cellar.backup.BackupWriter;
 import dev.cellar.backup.ClusterLink;
 import dev.cellar.backup.FolderStore;
 import dev.cellar.backup.Restore;
@@ -26,6 +27,16 @@ import org.junit.jupiter.api.Test;
 
 /** Backups beside purging, and of what the layers above the cells keep. */
 class BackupLayersTest extends BackupFixture {
+  @Test
+  void onlyTheFirstRoundOfABackupIsAnEvent() {
+    String events = "/v1/events?kind=backup";
+    int before = source.http().list(events, "events").size();
+    BackupWriter writer = new BackupWriter(new FolderStore(folder()), null);
+    writer.add(new ClientLink(client), QUIET);
+    writer.add(new ClientLink(client), QUIET);
+    assertThat(source.http().list(events, "events")).hasSize(before + 1);
+  }
+
   @Test
   void untilReachesBackPastPurging() {
     Datastore latest = create("latest", "{\"partitions\":1,\"keepVersions\":1}");
@@ -129,7 +140,7 @@ class BackupLayersTest extends BackupFixture {
     assertThat(poll(source, group, 1).findValuesAsText("row")).containsExactly("leased");
     backUp();
 
-    restore(target).ok();
+    assertThat(restore(target).ok().err()).contains("Groups and queues come back paused");
     restore(target, "--until", early, "--datastore", "trips", "--as", "early").ok();
 
     assertThat(target.http().get(group).ok().json().path("paused").asBoolean()).isTrue();

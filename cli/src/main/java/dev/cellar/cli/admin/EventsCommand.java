@@ -41,7 +41,8 @@ public final class EventsCommand extends AdminCommand {
   @Option(
       names = "--key",
       paramLabel = "KEY",
-      description = "Only the erasures and pins of this key. It takes an admin.")
+      description =
+          "Only the erasures and pins of this key, and erasures of its shard key. It takes an admin.")
   @Nullable String key;
 
   @Option(
