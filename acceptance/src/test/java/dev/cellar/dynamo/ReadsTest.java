@@ -178,6 +178,33 @@ class ReadsTest extends DynamoTestBase {
   }
 
   @Test
+  void halfASurrogatePairIsNoKeyOfAnIndex() {
+    String name = table("pk:S");
+    String put =
+        """
+        {"TableName":"%s","Item":{"pk":{"S":"old"},"g":{"S":"g"},"o":{"S":"%s"}}}\
+        """
+            .formatted(name, "\\ud800".repeat(1000));
+    http.post("/", put, "X-Amz-Target", "DynamoDB_20120810.PutItem").ok();
+    Map<String, AttributeValue> sound = Map.of("pk", s("new"), "g", s("g"), "o", s("o"));
+    dynamo.putItem(it -> it.tableName(name).item(sound));
+    dynamo.updateTable(it ->
+        it.tableName(name)
+            .attributeDefinitions(definitions("g:S", "o:S"))
+            .globalSecondaryIndexUpdates(one ->
+                one.create(index ->
+                    index
+                        .indexName("late")
+                        .keySchema(keySchema("g", "o"))
+                        .projection(shown -> shown.projectionType(ProjectionType.ALL)))));
+    assertThat(http.post("/", put, "X-Amz-Target", "DynamoDB_20120810.PutItem").expect(400).text())
+        .contains("not valid Unicode");
+    awaitIndexes(name);
+    assertThat(dynamo.scan(it -> it.tableName(name).indexName("late")).items())
+        .containsExactly(sound);
+  }
+
+  @Test
   void aTableHasHistoryErasureAndBackups(@TempDir Path folder) {
     String name = indexed();
     Map<String, AttributeValue> item = Map.of("pk", s("p"), "sk", s("k"), "a", n(2));

@@ -72,7 +72,7 @@ public record KeySchema(KeyAttribute partition, @Nullable KeyAttribute sort) {
           "One or more parameter values are not valid. %s Key: %s"
               .formatted(emptyKey(value), attribute.name()));
     }
-    if (value instanceof Str(var text) && !StoredForm.isUnicode(text)) {
+    if (malformed(value)) {
       throw invalid("The value of the key " + attribute.name() + " is not valid Unicode");
     }
     if (length > limit(attribute)) {
@@ -96,6 +96,11 @@ public record KeySchema(KeyAttribute partition, @Nullable KeyAttribute sort) {
       throw validation(
           "One or more parameter values are not valid. A value specified for a secondary index key is not supported. %s IndexName: %s, IndexKey: %s"
               .formatted(emptyKey(value), index, attribute.name()));
+    }
+    if (malformed(value)) {
+      throw invalid(
+          "The value of the key %s is not valid Unicode. IndexName: %s"
+              .formatted(attribute.name(), index));
     }
     if (length > limit(attribute)) {
       throw invalid(
@@ -122,7 +127,7 @@ public record KeySchema(KeyAttribute partition, @Nullable KeyAttribute sort) {
       return null;
     }
     int length = length(value);
-    return length == 0 || length > limit(attribute) ? null : value;
+    return length == 0 || length > limit(attribute) || malformed(value) ? null : value;
   }
 
   private ItemKey checked(Function<KeyAttribute, AttributeValue> values) {
@@ -135,6 +140,11 @@ public record KeySchema(KeyAttribute partition, @Nullable KeyAttribute sort) {
     return attribute.equals(partition)
         ? KeyText.MAX_PARTITION_KEY_BYTES
         : KeyText.MAX_SORT_KEY_BYTES;
+  }
+
+  /** Half a surrogate pair has no UTF-8, and would take more room in a key than is counted. */
+  private static boolean malformed(AttributeValue value) {
+    return value instanceof Str(var text) && !StoredForm.isUnicode(text);
   }
 
   /** A number is never empty or too long. */
