@@ -6,6 +6,7 @@ import dev.cellar.index.ItemEntries;
 import dev.cellar.item.AttributeValue;
 import dev.cellar.item.DynamoException;
 import dev.cellar.item.ItemKey;
+import dev.cellar.item.KeyAttribute;
 import dev.cellar.item.KeySchema;
 import dev.cellar.item.KeyText;
 import dev.cellar.json.JsonSlice;
@@ -88,6 +89,34 @@ record ItemRange(
       key.putAll(index.spec().keys().named(index.spec().keys().keyOf(json)));
     }
     return key;
+  }
+
+  /**
+   * The {@code LastEvaluatedKey} of a page that leaves this rest of a table, whether or not an item
+   * has that key. It is null if no key can say where the rest begins.
+   */
+  @Nullable Map<String, AttributeValue> keyBefore(KeyRange rest) {
+    CellKey passed = descending ? rest.to() : predecessor(rest.from());
+    if (index != null || passed == null || passed.row().length() == 0 || !keys.contains(passed)) {
+      return null;
+    }
+    KeySchema schema = table.keys();
+    AttributeValue first =
+        partition != null ? partition : KeyText.fromRow(schema.partition().type(), passed.row());
+    KeyAttribute sort = schema.sort();
+    return first == null
+        ? null
+        : schema.named(
+            new ItemKey(
+                first, sort == null ? null : KeyText.fromColumn(sort.type(), passed.column())));
+  }
+
+  /** The key whose successor this is, if there is one. */
+  private static @Nullable CellKey predecessor(CellKey key) {
+    int last = key.column().length() - 1;
+    return last < 0 || key.column().array()[last] != 0
+        ? null
+        : new CellKey(key.token(), key.row(), key.column().prefix(last));
   }
 
   private static KeyRange cells(DynamoTable table, KeyCondition condition) {
