@@ -3,6 +3,7 @@ package dev.cellar.dynamo;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import java.net.URI;
@@ -154,6 +155,29 @@ abstract class DynamoTestBase {
     assertThat(error).as("a " + type).isNotNull();
     assertThat(error.awsErrorDetails().errorCode()).as(error.getMessage()).isEqualTo(type);
     return error.awsErrorDetails().errorMessage();
+  }
+
+  /** One of an SDK's attempts at a call, sent in some second. Single quotes stand for double. */
+  static JsonNode attempt(
+      Http node, String operation, String id, int number, String second, String members) {
+    return node.post(
+            "/",
+            ("{" + members + "}").replace('\'', '"'),
+            "X-Amz-Target",
+            "DynamoDB_20120810." + operation,
+            "Content-Type",
+            "application/x-amz-json-1.0",
+            "amz-sdk-invocation-id",
+            id,
+            "amz-sdk-request",
+            "attempt=" + number + "; max=9",
+            "X-Amz-Date",
+            "20270101T0000" + second + "Z")
+        .json();
+  }
+
+  static String errorIn(JsonNode answer) {
+    return answer.path("__type").asText("none").replaceFirst(".*#", "");
   }
 
   static String invalid(ThrowingCallable call) {

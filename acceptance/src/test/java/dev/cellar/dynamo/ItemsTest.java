@@ -7,9 +7,11 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.testkit.Http;
 import dev.cellar.util.Parallel;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -27,6 +29,7 @@ import software.amazon.awssdk.services.dynamodb.model.ConsumedCapacity;
 import software.amazon.awssdk.services.dynamodb.model.GlobalSecondaryIndex;
 import software.amazon.awssdk.services.dynamodb.model.ItemResponse;
 import software.amazon.awssdk.services.dynamodb.model.KeysAndAttributes;
+import software.amazon.awssdk.services.dynamodb.model.ParameterizedStatement;
 import software.amazon.awssdk.services.dynamodb.model.ProjectionType;
 import software.amazon.awssdk.services.dynamodb.model.ReturnConsumedCapacity;
 import software.amazon.awssdk.services.dynamodb.model.ReturnValuesOnConditionCheckFailure;
@@ -131,6 +134,112 @@ public class ItemsTest extends DynamoTestBase {
       call("UpdateItem", table, "fourth", ADD);
     }
     assertThat(item(table, A)).containsEntry("n", n(4));
+  }
+
+  @Test
+  void firstAttemptsOfDifferentSecondsAreDifferentCallsEvenUnderOneId() {
+    String table = table("pk:S");
+    String add = "'TableName':'" + table + "'," + ADD + ",'ReturnValues':'ALL_NEW'";
+    List<Integer> counts = new ArrayList<>();
+    for (String sent :
+        List.of("a 1 00", "a 1 00", "a 2 01", "a 1 02", "a 1 02", "a 2 03", "b 2 05", "b 1 04")) {
+      String[] parts = sent.split(" ", 3);
+      counts.add(
+          attempt(http, "UpdateItem", parts[0], Integer.parseInt(parts[1]), parts[2], add)
+              .at("/Attributes/n/N")
+              .asInt());
+    }
+    assertThat(counts).containsExactly(1, 1, 1, 2, 2, 2, 3, 3);
+
+    String delete = "'TableName':'" + table + "','Key':{'pk':{'S':'b'}}";
+    attempt(http, "DeleteItem", "c", 1, "00", delete);
+    dynamo.putItem(it -> it.tableName(table).item(B));
+    attempt(http, "DeleteItem", "c", 2, "01", delete);
+    assertThat(item(table, B)).isEqualTo(B);
+    attempt(http, "DeleteItem", "c", 1, "02", delete);
+    assertThat(item(table, B)).isEmpty();
+  }
+
+  @Test
+  void aRetryIsNotRefusedByAnIndexThatCameAfterItsWrite() {
+    String table = table("pk:S");
+    String put = "'TableName':'" + table + "','Item':{'pk':{'S':'%s'},'city':{'N':'1'}}";
+    Map<String, String> requests =
+        Map.of(
+            "PutItem",
+            put.formatted("a"),
+            "TransactWriteItems",
+            "'TransactItems':[{'Put':{" + put.formatted("b") + "}}]");
+    String batch =
+        "'RequestItems':{'%s':[{'PutRequest':{'Item':{'pk':{'S':'c'},'city':{'N':'1'}}}},{'PutRequest':{'Item':{'pk':{'S':'%%s'}}}}]}"
+            .formatted(table);
+    requests.forEach((name, body) -> assertThat(attempt(name, "old", 1, body)).isEqualTo("none"));
+    assertThat(attempt("BatchWriteItem", "old", 1, batch.formatted("d"))).isEqualTo("none");
+    dynamo.updateTable(it ->
+        it.tableName(table)
+            .attributeDefinitions(definitions("city:S"))
+            .globalSecondaryIndexUpdates(update ->
+                update.create(index ->
+                    index
+                        .indexName("byCity")
+                        .keySchema(keySchema("city"))
+                        .projection(all -> all.projectionType(ProjectionType.ALL)))));
+
+    requests.forEach((name, body) -> assertThat(attempt(name, "old", 2, body)).isEqualTo("none"));
+    assertThat(attempt("BatchWriteItem", "old", 2, batch.formatted("d")))
+        .isEqualTo("InternalServerError");
+    assertThat(attempt("PutItem", "new", 2, put.formatted("e"))).isEqualTo("ValidationException");
+    assertThat(attempt("TransactWriteItems", "new", 1, requests.get("TransactWriteItems")))
+        .isEqualTo("TransactionCanceledException");
+    assertThat(attempt("BatchWriteItem", "new", 1, batch.formatted("e")))
+        .isEqualTo("ValidationException");
+    assertThat(item(table, Map.of("pk", s("e")))).isEmpty();
+  }
+
+  @Test
+  void aTransactionThatHasCommittedIsNotRefusedOnceOneOfItsTablesIsGone() {
+    String kept = table("pk:S");
+    String dropped = table("pk:S");
+    Consumer<String> items =
+        token ->
+            dynamo.transactWriteItems(it ->
+                it.clientRequestToken(kept + token).transactItems(add(kept, A), add(dropped, A)));
+    List<ParameterizedStatement> inserts =
+        Stream.of(kept, dropped)
+            .map(it -> "INSERT INTO " + it + " VALUE {'pk': 'b'}")
+            .map(it -> ParameterizedStatement.builder().statement(it).build())
+            .toList();
+    Runnable statements =
+        () ->
+            dynamo.executeTransaction(
+                it -> it.clientRequestToken(dropped).transactStatements(inserts));
+    items.accept("old");
+    statements.run();
+    dynamo.deleteTable(it -> it.tableName(dropped));
+
+    refusal("InternalServerError", () -> items.accept("old"));
+    refusal("InternalServerError", statements::run);
+    refusal("ResourceNotFoundException", () -> items.accept("new"));
+    assertThat(item(kept, A)).containsEntry("n", n(1));
+  }
+
+  @Test
+  void aTransactionCannotMultiplyItsValuesWithoutBound() {
+    String table = table("pk:S");
+    List<TransactWriteItem> checks =
+        IntStream.range(0, 5)
+            .mapToObj(i ->
+                TransactWriteItem.builder()
+                    .conditionCheck(it ->
+                        it.tableName(table)
+                            .key(Map.of("pk", s("" + i)))
+                            .conditionExpression("NOT v IN (" + ":v,".repeat(99) + ":v)")
+                            .expressionAttributeValues(Map.of(":v", s("x".repeat(40_000)))))
+                    .build())
+            .toList();
+    dynamo.transactWriteItems(it -> it.transactItems(checks.subList(0, 4)));
+    assertThat(invalid(() -> dynamo.transactWriteItems(it -> it.transactItems(checks))))
+        .contains("exceed 16 MB");
   }
 
   @Test
@@ -313,6 +422,11 @@ public class ItemsTest extends DynamoTestBase {
 
   private static Map<String, AttributeValue> item(String table, Map<String, AttributeValue> key) {
     return dynamo.getItem(it -> it.tableName(table).key(key)).item();
+  }
+
+  /** The type of the error that an attempt at a call gets, or "none". */
+  private static String attempt(String operation, String id, int number, String members) {
+    return errorIn(attempt(http, operation, id, number, "0" + number, members));
   }
 
   /** A request as an SDK would send it under an id. Single quotes stand for double. */

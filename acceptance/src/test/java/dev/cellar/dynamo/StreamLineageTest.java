@@ -7,8 +7,10 @@ import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.node.Insides;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.Parallel;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -16,7 +18,9 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -98,6 +102,25 @@ class StreamLineageTest {
     assertThat(late.drain())
         .hasSize(ITEMS)
         .allMatch(it -> it.dynamodb().oldImage().get("n").n().equals("4"));
+
+    // The other erasure, in a datastore without a stream, shows that purging has come by.
+    Http http = cluster.http(node);
+    http.put("/v1/datastores/plain", "{}").ok();
+    http.put(Http.cell("plain", "a", "BASE"), "1").ok();
+    Stream.of(TABLE + "/rows/item0", "plain/rows/a")
+        .forEach(row -> http.post("/v1/datastores/" + row + "/erase", "").ok());
+    passHours(23);
+    eventually()
+        .until(() ->
+            http.get("/v1/datastores/plain/changes?from=start")
+                .ok()
+                .json()
+                .get("changes")
+                .isEmpty());
+    assertThat(new StreamReader(streams, arn, 1000).drain())
+        .filteredOn(it -> it.dynamodb().keys().get("pk").s().equals("item0"))
+        .map(Record::eventNameAsString)
+        .containsExactly("REMOVE");
   }
 
   @Test
@@ -135,6 +158,40 @@ class StreamLineageTest {
 
     assertInOrder(live.drain());
     assertInOrder(new StreamReader(streams, arn, 1000).drain());
+  }
+
+  @Test
+  @Tag("slow")
+  void aRetriedBatchDoesNotHandBackWhatItsFirstAttemptMayHaveWritten() {
+    cluster = LocalCluster.unreplicated(2);
+    connect(cluster.leader("s1"));
+    if (shardOf("item0").equals(shardOf("item1"))) {
+      move("item1");
+    }
+    String batch =
+        "'RequestItems':{'%s':[{'PutRequest':{'Item':{'pk':{'S':'item0'}}}},{'PutRequest':{'Item':{'pk':{'S':'item1'}}}}]}"
+            .formatted(TABLE);
+    String update =
+        "{'Statement':'UPDATE %s SET n = n + 1 WHERE pk = ?','Parameters':[{'S':'item1'}]}"
+            .formatted(TABLE);
+    Map<String, String> requests =
+        Map.of(
+            "BatchWriteItem",
+            batch,
+            "BatchExecuteStatement",
+            "'Statements':[" + update + "," + update.replace("item1", "item0") + "]");
+    BiFunction<String, Integer, String> attempt =
+        (name, number) ->
+            DynamoTestBase.errorIn(
+                DynamoTestBase.attempt(
+                    cluster.http(node), name, "id", number, "00", requests.get(name)));
+    write();
+    assertThat(attempt.apply("BatchExecuteStatement", 1)).isEqualTo("none");
+    assertThat(attempt.apply("BatchWriteItem", 1)).isEqualTo("none");
+    cluster.stop(cluster.leader("s2"));
+
+    assertThat(Parallel.map(requests.keySet(), name -> attempt.apply(name, 2)))
+        .containsOnly("InternalServerError");
   }
 
   private void connect(String address) {

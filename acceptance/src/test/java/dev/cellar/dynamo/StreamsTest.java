@@ -7,8 +7,11 @@ import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Gatherers;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -19,6 +22,7 @@ import software.amazon.awssdk.services.dynamodb.model.ShardIteratorType;
 import software.amazon.awssdk.services.dynamodb.model.StreamStatus;
 import software.amazon.awssdk.services.dynamodb.model.StreamViewType;
 import software.amazon.awssdk.services.dynamodb.model.TimeToLiveStatus;
+import software.amazon.awssdk.services.dynamodb.model.WriteRequest;
 import software.amazon.awssdk.services.dynamodb.streams.DynamoDbStreamsClient;
 
 /** Streams and time to live, on one node. */
@@ -173,6 +177,28 @@ class StreamsTest extends DynamoTestBase {
                 .timeToLiveDescription()
                 .timeToLiveStatus())
         .isEqualTo(TimeToLiveStatus.DISABLED);
+  }
+
+  @Test
+  @Tag("slow")
+  void expiryKeepsUpWithWritesWhateverThePurgeRate() {
+    String table = table("pk:S", "sk:N");
+    setTtl(table, "v", true);
+    AttributeValue past = n(Instant.now().getEpochSecond() - 9);
+    cluster.settings("{\"purgeRate\":100}");
+    try {
+      for (List<WriteRequest> batch :
+          IntStream.range(0, 8000)
+              .mapToObj(i -> Map.of("pk", s("a"), "sk", n(i), "v", past))
+              .map(item -> WriteRequest.builder().putRequest(it -> it.item(item)).build())
+              .gather(Gatherers.windowFixed(25))
+              .toList()) {
+        dynamo.batchWriteItem(it -> it.requestItems(Map.of(table, batch)));
+      }
+      eventually().until(() -> dynamo.scan(it -> it.tableName(table).limit(1)).count() == 0);
+    } finally {
+      cluster.settings("{\"purgeRate\":null}");
+    }
   }
 
   private String streamed(StreamViewType view, String... keys) {

@@ -83,6 +83,13 @@ final class Answers {
     return new DynamoException(type, problem.briefDetail());
   }
 
+  /** A refusal that an earlier attempt need not have met, as the tables may have changed since. */
+  static DynamoException inDoubt(DynamoException refusal) {
+    return new DynamoException(
+        INTERNAL,
+        "An earlier attempt may have taken effect. This one is refused: " + refusal.message());
+  }
+
   private static String namespace(String type) {
     return switch (type) {
       case DynamoException.VALIDATION -> "com.amazon.coral.validate";

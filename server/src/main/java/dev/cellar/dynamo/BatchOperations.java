@@ -6,12 +6,12 @@ import static java.util.Objects.requireNonNull;
 import dev.cellar.auth.Grant.Role;
 import dev.cellar.expression.Expressions;
 import dev.cellar.http.meters.Action;
+import dev.cellar.item.DynamoException;
 import dev.cellar.item.ItemSize;
 import dev.cellar.item.WireForm;
 import dev.cellar.json.JsonSlice;
 import dev.cellar.model.CellOp.Kind;
 import dev.cellar.model.Outcome;
-import dev.cellar.model.RequestId;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -76,7 +76,7 @@ record BatchOperations(ItemStore items) {
     }
     List<TableOp> ops =
         parts.stream().map(it -> it.request.plan(call.table(it.request.tableName()))).toList();
-    List<Outcome> outcomes = run(ops);
+    List<Outcome> outcomes = run(ops, false);
     Map<String, List<Bytes>> found = new LinkedHashMap<>();
     Map<String, List<Bytes>> left = new LinkedHashMap<>();
     long bytes = 0;
@@ -144,12 +144,15 @@ record BatchOperations(ItemStore items) {
       parts.addAll(writes(label, tables));
       checkCount(parts, MAX_WRITES, "BatchWriteItem");
     }
-    List<PlannedWrite> writes =
-        parts.stream()
-            .map(it -> it.request.plan(call.table(it.request.tableName()), capacity.wanted()))
-            .toList();
-    RequestId id = call.requestId();
-    List<Outcome> outcomes = run(writes.stream().map(it -> it.withId(id)).toList());
+    Invocation invocation = call.invocation();
+    List<PlannedWrite> writes;
+    try {
+      writes = parts.stream().map(it -> planned(call, it.request, capacity)).toList();
+    } catch (DynamoException e) {
+      throw invocation.retry() ? Answers.inDoubt(e) : e;
+    }
+    List<Outcome> outcomes =
+        run(writes.stream().map(it -> it.in(invocation)).toList(), invocation.retry());
     Map<String, List<Bytes>> left = new LinkedHashMap<>();
     for (int i = 0; i < parts.size(); i++) {
       PlannedWrite write = writes.get(i);
@@ -166,6 +169,14 @@ record BatchOperations(ItemStore items) {
         .json(ConsumedCapacity.MEMBER, capacity.list())
         .json(CollectionMetrics.MEMBER, metrics.byTable())
         .toBytes();
+  }
+
+  /** An item that does not fit an index is refused here, so that the batch writes nothing. */
+  private static PlannedWrite planned(
+      DynamoCall call, WriteRequest request, ConsumedCapacity capacity) {
+    PlannedWrite write = request.plan(call.table(request.tableName()), capacity.wanted());
+    write.item().indexes().forEach(it -> it.check(request.target(), _ -> true));
+    return write;
   }
 
   private static List<Part<WriteRequest>> writes(String label, Input tables) {
@@ -197,9 +208,9 @@ record BatchOperations(ItemStore items) {
   }
 
   /** The outcomes, of which at least one is a success. */
-  private List<Outcome> run(List<TableOp> ops) {
+  private List<Outcome> run(List<TableOp> ops, boolean retry) {
     requireDistinct(ops);
-    List<Outcome> outcomes = items.runAll(ops);
+    List<Outcome> outcomes = items.runAll(ops, retry);
     if (outcomes.stream().allMatch(it -> ItemStore.problemIn(it) != null)) {
       throw ItemStore.error(requireNonNull(ItemStore.problemIn(outcomes.getFirst())));
     }

@@ -19,11 +19,22 @@ final class DueStretches {
 
   private static final long MAX_WAIT_MICROS = 6 * 3_600_000_000L;
 
+  /** Items that are rewritten long before they expire would add stretches without end. */
+  static final int MAX_STRETCHES = 8192;
+
   /** The changes after one position and up to another. */
   record Span(long after, long through) {}
 
   /** {@code first} and {@code quarter} are when so many of its items will have expired. */
-  private record Stretch(Span span, int rows, long first, long quarter) {}
+  private record Stretch(Span span, long rows, long first, long quarter) {
+    Stretch join(Stretch later) {
+      return new Stretch(
+          new Span(span.after, later.span.through),
+          rows + later.rows,
+          Math.min(first, later.first),
+          Math.min(quarter, later.quarter));
+    }
+  }
 
   private final NavigableMap<Long, Stretch> stretches = new TreeMap<>();
   private long surveyed;
@@ -68,14 +79,24 @@ final class DueStretches {
     Stretch last = stretches.isEmpty() ? null : stretches.lastEntry().getValue();
     if (last != null && last.span.through == span.after && last.rows + count <= PAGE_ROWS) {
       remove(last.span.after);
-      left =
-          new Stretch(
-              new Span(last.span.after, reached),
-              last.rows + count,
-              Math.min(last.first, left.first),
-              Math.min(last.quarter, left.quarter));
+      left = last.join(left);
     }
     add(left);
+    if (stretches.size() > MAX_STRETCHES) {
+      joinPairs();
+    }
+  }
+
+  int size() {
+    return stretches.size();
+  }
+
+  private void joinPairs() {
+    List<Stretch> all = List.copyOf(stretches.values());
+    for (int i = 1; i < all.size(); i += 2) {
+      stretches.remove(all.get(i).span.after);
+      stretches.put(all.get(i - 1).span.after, all.get(i - 1).join(all.get(i)));
+    }
   }
 
   private void add(Stretch stretch) {

@@ -1,11 +1,8 @@
 package dev.cellar.dynamo;
 
-import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.auth.Grant;
 import dev.cellar.http.Request;
 import dev.cellar.item.DynamoException;
-import dev.cellar.model.RequestId;
-import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,24 +38,8 @@ record DynamoCall(Request http, Input input, Grant grant, Tables tables) {
     return table;
   }
 
-  /**
-   * What an SDK's attempts at this request share, if it sent an id. It covers the request too, so
-   * that another request with the same id is no retry.
-   */
-  @Nullable RequestId requestId() {
-    String given = http.header("amz-sdk-invocation-id").orElse("");
-    if (given.isEmpty()) {
-      return null;
-    }
-    byte[] digest =
-        Hashing.xxh3_128()
-            .hashStream()
-            .putString(given)
-            .putString(http.header("X-Amz-Target").orElse(""))
-            .putBytes(http.body().array())
-            .get()
-            .toByteArray();
-    return new RequestId(HexFormat.of().formatHex(digest), RequestId.Lifetime.RETRY);
+  Invocation invocation() {
+    return Invocation.of(http);
   }
 
   /** Refuses a table that the token does not cover, whether or not it exists. */

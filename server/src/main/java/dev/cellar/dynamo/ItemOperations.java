@@ -60,7 +60,7 @@ record ItemOperations(ItemStore items) {
     CollectionMetrics metrics = new CollectionMetrics(in);
     PlannedWrite write =
         WriteRequest.read(kind, name, in).plan(call.table(name), capacity.wanted());
-    PlannedWrite.Images images = items.write(write, call.requestId());
+    PlannedWrite.Images images = items.write(write, call.invocation());
     capacity.write(write.table(), images.before(), images.after());
     metrics.add(write);
     return new JsonObject()

@@ -14,7 +14,6 @@ import dev.cellar.item.WireForm;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.ReadConsistency;
-import dev.cellar.model.RequestId;
 import dev.cellar.shard.cells.ReadVersion;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Parallel;
@@ -34,16 +33,17 @@ record ItemStore(CellService cells, Meters meters) {
     return itemIn(run(get.table(), List.of(get.op())).getFirst());
   }
 
-  /** {@code id} is null if the caller gave none. */
-  Images write(PlannedWrite write, @Nullable RequestId id) {
-    return images(write, run(write.table(), List.of(write.op().withId(id))).getFirst());
+  Images write(PlannedWrite write, Invocation call) {
+    return images(write, run(write.table(), List.of(write.in(call).op())).getFirst());
   }
 
   /**
    * An outcome for each operation, in order. A table that fails as a whole fails only its own. It
    * throws if a write is in doubt, so every failure that it gives is certain.
+   *
+   * @param retry whether an earlier attempt may have written, which only a shard can then rule out
    */
-  List<Outcome> runAll(List<TableOp> ops) {
+  List<Outcome> runAll(List<TableOp> ops, boolean retry) {
     Map<Long, List<Integer>> byTable = new LinkedHashMap<>();
     for (int i = 0; i < ops.size(); i++) {
       byTable.computeIfAbsent(ops.get(i).table().datastore().id(), _ -> new ArrayList<>()).add(i);
@@ -55,8 +55,9 @@ record ItemStore(CellService cells, Meters meters) {
     for (int i = 0; i < shares.size(); i++) {
       for (int j = 0; j < shares.get(i).size(); j++) {
         Outcome outcome = answers.get(i).get(j);
-        if (outcome instanceof Outcome.Failed(var problem) && problem.doubtful()) {
-          throw error(problem);
+        if (outcome instanceof Outcome.Failed(var problem)
+            && (problem.doubtful() || (retry && undecided(problem)))) {
+          throw error(problem.inDoubt());
         }
         outcomes[shares.get(i).get(j)] = outcome;
       }
@@ -128,6 +129,11 @@ record ItemStore(CellService cells, Meters meters) {
       return null;
     }
     return hint.startsWith("{") ? Bytes.utf8(hint) : asOf(write, Long.parseLong(hint));
+  }
+
+  /** Whether no shard has looked for the result of an earlier attempt. */
+  private static boolean undecided(Problem problem) {
+    return problem.code().status() >= 500 || problem.code() == ErrorCode.OVERLOADED;
   }
 
   private DynamoException conditionFailed(PlannedWrite write, Problem problem) {

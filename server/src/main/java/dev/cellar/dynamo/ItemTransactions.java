@@ -19,6 +19,7 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.RequestId;
 import dev.cellar.transaction.Conclusion;
+import dev.cellar.transaction.Ledger;
 import dev.cellar.transaction.TransactionKey;
 import dev.cellar.transaction.TransactionService;
 import dev.cellar.util.Bytes;
@@ -29,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiFunction;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -84,13 +86,19 @@ record ItemTransactions(ItemStore items, NodeClock clock) {
       bytes = checkSize(bytes, request.target());
     }
     List<PlannedWrite> writes =
-        planned(
-            requests.stream().map(it -> call.table(it.tableName())).toList(),
-            (table, i) -> requests.get(i).plan(table, capacity.wanted()));
-    switch (run(writes.stream().map(it -> it.withId(null)).toList(), key)) {
+        unlessCommitted(
+            call,
+            () ->
+                planned(
+                    requests.stream().map(it -> call.table(it.tableName())).toList(),
+                    (table, i) -> requests.get(i).plan(table, capacity.wanted())));
+    switch (run(writes.stream().map(it -> new TableOp(it.table(), it.op())).toList(), key)) {
       case Conclusion.Failed(var problem, var index) -> {
         if (index == null || problem.code().status() >= 500) {
-          throw error(problem, writes.size());
+          // An earlier attempt may be what holds the locks, and may yet commit.
+          boolean open =
+              problem.code() == ErrorCode.TRANSACTION_CONFLICT && call.invocation().retry();
+          throw error(open ? problem.inDoubt() : problem, writes.size());
         }
         List<CancellationReason> reasons = reasons(writes, index, problem);
         throw CancellationReason.canceled(
@@ -103,12 +111,29 @@ record ItemTransactions(ItemStore items, NodeClock clock) {
     return writes;
   }
 
+  /**
+   * Takes a step that checks writes against their tables. One may have been dropped since an
+   * earlier request committed. The rest of that transaction stands, so a refusal would be untrue.
+   */
+  <T> T unlessCommitted(DynamoCall call, Supplier<T> step) {
+    TransactionKey key = keyOf(call);
+    call.input().check();
+    try {
+      return step.get();
+    } catch (DynamoException e) {
+      throw call.invocation().retry()
+              || (key != null && new Ledger(items.cells().router()).entryOf(key).isPresent())
+          ? Answers.inDoubt(e)
+          : e;
+    }
+  }
+
   /** What names a request's transaction over all its attempts, if anything does. */
   private static @Nullable TransactionKey keyOf(DynamoCall call) {
     String token = call.input().string(TOKEN, 1, MAX_TOKEN_LENGTH);
     RequestId id =
         token == null
-            ? call.requestId()
+            ? call.invocation().id()
             : new RequestId(TOKEN + " " + token, RequestId.Lifetime.DAY);
     return id == null ? null : TransactionKey.of(id);
   }
@@ -143,8 +168,7 @@ record ItemTransactions(ItemStore items, NodeClock clock) {
         IntStream.range(0, writes.size())
             .filter(i ->
                 i != blamed || (problem.hint() == null && writes.get(i).item().returnsRefused()))
-            .filter(i ->
-                writes.get(i).item().condition() != null || writes.get(i).item().update() != null)
+            .filter(i -> writes.get(i).item().mayFail())
             .boxed()
             .toList();
     List<Outcome> read =
@@ -152,7 +176,8 @@ record ItemTransactions(ItemStore items, NodeClock clock) {
             open.stream()
                 .map(writes::get)
                 .map(it -> new TableOp(it.table(), CellOp.get(it.op().key())))
-                .toList());
+                .toList(),
+            false);
     List<CancellationReason> reasons =
         new ArrayList<>(Collections.nCopies(writes.size(), CancellationReason.NONE));
     reasons.set(blamed, reason(writes.get(blamed), problem));

@@ -10,7 +10,6 @@ import dev.cellar.json.JsonSlice;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.ItemWrite;
 import dev.cellar.model.Outcome;
-import dev.cellar.model.RequestId;
 import dev.cellar.util.Bytes;
 import java.util.List;
 import java.util.function.Predicate;
@@ -21,8 +20,9 @@ record PlannedWrite(WriteRequest request, DynamoTable table, ItemKey key, CellOp
   /** The stored item around a write. Each is null if it is absent, or was not asked for. */
   record Images(@Nullable Bytes before, @Nullable Bytes after) {}
 
-  TableOp withId(@Nullable RequestId id) {
-    return new TableOp(table, op.withId(id));
+  /** Its operation, which the attempts at a call then apply once. */
+  TableOp in(Invocation call) {
+    return new TableOp(table, op.withId(call.id()).withStamp(call.stamp()));
   }
 
   ItemWrite item() {

@@ -11,7 +11,6 @@ import dev.cellar.item.DynamoException;
 import dev.cellar.item.ReturnValues;
 import dev.cellar.item.WireForm;
 import dev.cellar.model.Outcome;
-import dev.cellar.model.RequestId;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -72,8 +71,8 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
       }
       DynamoTable table = call.table(request.statement().table());
       PlannedWrite write = request.write(table).plan(table, capacity.wanted());
-      RequestId id = call.requestId();
-      Bytes item = written(request, write, () -> items.write(write, id), capacity);
+
+      Bytes item = written(request, write, () -> items.write(write, call.invocation()), capacity);
       returned = item == null ? List.of() : List.of(item);
     }
     return answer
@@ -104,18 +103,20 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
         responses[i] = failure(e);
       }
     }
-    RequestId id = writes(call, requests.values(), "batch") ? call.requestId() : null;
+    boolean writes = writes(call, requests.values(), "batch");
+    Invocation invocation = call.invocation();
     List<Pending> pending = new ArrayList<>();
     requests.forEach((index, request) -> {
       try {
-        pending.add(pending(index, request, call.table(request.statement().table()), id, capacity));
+        pending.add(
+            pending(index, request, call.table(request.statement().table()), invocation, capacity));
       } catch (DynamoException e) {
         responses[index] = failure(e);
       }
     });
     List<TableOp> ops = pending.stream().map(Pending::op).toList();
     BatchOperations.requireDistinct(ops);
-    List<Outcome> outcomes = items.runAll(ops);
+    List<Outcome> outcomes = items.runAll(ops, writes && invocation.retry());
     for (int i = 0; i < pending.size(); i++) {
       responses[pending.get(i).index] =
           answer(call, pending.get(i), outcomes.get(i))
@@ -131,7 +132,7 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
       int index,
       StatementRequest request,
       DynamoTable table,
-      @Nullable RequestId id,
+      Invocation invocation,
       ConsumedCapacity capacity) {
     if (request.reads()) {
       GetRequest get = request.get(table);
@@ -147,7 +148,7 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
     PlannedWrite write = request.write(table).plan(table, capacity.wanted());
     return new Pending(
         index,
-        write.withId(id),
+        write.in(invocation),
         outcome ->
             new JsonObject()
                 .item(
@@ -184,7 +185,12 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
     List<Bytes> responses = List.of();
     if (writes(call, requests, "transaction")) {
       List<WriteRequest> writes =
-          requests.stream().map(it -> it.write(call.table(it.statement().table()))).toList();
+          transactions.unlessCommitted(
+              call,
+              () ->
+                  requests.stream()
+                      .map(it -> it.write(call.table(it.statement().table())))
+                      .toList());
       if (writes.stream().anyMatch(it -> it.returning() != ReturnValues.NONE)) {
         throw validation("RETURNING clause is not supported in ExecuteTransaction.");
       }

@@ -15,6 +15,10 @@ import java.util.Map;
 /** TransactGetItems and TransactWriteItems. */
 record TransactOperations(ItemTransactions transactions) {
   private static final String ITEMS = "TransactItems";
+
+  /** A shard is sent each use of a name or a value, and one message may carry all the items. */
+  private static final int MAX_EXPRESSION_BYTES = 16 << 20;
+
   private static final Map<String, Kind> KINDS =
       Map.of(
           "ConditionCheck",
@@ -61,10 +65,16 @@ record TransactOperations(ItemTransactions transactions) {
   private Bytes write(DynamoCall call) {
     ConsumedCapacity capacity = new ConsumedCapacity(call.input());
     CollectionMetrics metrics = new CollectionMetrics(call.input());
-    List<WriteRequest> requests =
-        itemsIn(call.input(), KINDS.keySet().toArray(String[]::new)).stream()
-            .map(TransactOperations::request)
-            .toList();
+    List<WriteRequest> requests = new ArrayList<>();
+    long bytes = 0;
+    for (Input item : itemsIn(call.input(), KINDS.keySet().toArray(String[]::new))) {
+      requests.add(request(item));
+      bytes += requests.getLast().expressionBytes();
+      if (bytes > MAX_EXPRESSION_BYTES) {
+        throw validation(
+            "The names and values of a transaction, counted once for each use, exceed 16 MB");
+      }
+    }
     transactions.write(call, requests, capacity, (_, reason) -> reason).forEach(metrics::add);
     return new JsonObject()
         .json(ConsumedCapacity.MEMBER, capacity.list())

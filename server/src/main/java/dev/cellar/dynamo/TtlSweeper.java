@@ -34,11 +34,15 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * On a shard's leader: deletes the items whose time to live is up, at {@code purgeRate}. Unlike a
- * cell's own expiry that makes a change, which streams and indexes get. A new leader starts over.
+ * On a shard's leader: deletes the items whose time to live is up. Unlike a cell's own expiry that
+ * makes a change, which streams and indexes get. It works as fast as the shard is written to, and
+ * at {@code purgeRate} beyond that. A new leader starts over.
  */
 public final class TtlSweeper {
   private static final long REST_MILLIS = 1000;
+
+  /** A write is read when it is new and a few times as it falls due, and so is its delete. */
+  private static final int ROWS_PER_WRITE = 8;
 
   /** What a partition's items have been read for. */
   private record Swept(long partition, String attribute) {}
@@ -53,6 +57,9 @@ public final class TtlSweeper {
   private final Map<Swept, DueStretches> progress = new HashMap<>();
   private final Throttle throttle = new Throttle(Environment.current().nanoTime());
 
+  /** The shard's count of versions up to which credit has been given, or would be for its own. */
+  private long credited = Long.MAX_VALUE;
+
   private TtlSweeper(ClusterDirectory directory, NodeClock clock) {
     this.directory = directory;
     this.clock = clock;
@@ -62,17 +69,24 @@ public final class TtlSweeper {
     TtlSweeper sweeper = new TtlSweeper(directory, clock);
     return new Loop(
         "expiry of items",
-        new LeaderJob<>(
-            shard::replica, ShardReplica::leading, sweeper::round, sweeper.progress::clear));
+        new LeaderJob<>(shard::replica, ShardReplica::leading, sweeper::round, sweeper::reset));
+  }
+
+  private void reset() {
+    progress.clear();
+    credited = Long.MAX_VALUE;
   }
 
   /** Takes one page in each partition that has work. */
   private long round(ShardReplica replica) {
     Catalog catalog = directory.catalog();
     long rate = catalog.settings().purgeRate();
+    long writes = Math.max(0, replica.store().memory().appended() - credited);
+    credited = replica.store().memory().appended();
     if (rate == 0 || !clock.trusted()) {
       return REST_MILLIS;
     }
+    throttle.credit((double) ROWS_PER_WRITE * writes);
     long wait = throttle.waitNanos((double) rate, Environment.current().nanoTime()) / 1_000_000;
     if (wait > 0) {
       return Math.min(wait, REST_MILLIS);
@@ -89,6 +103,9 @@ public final class TtlSweeper {
       }
     }
     progress.keySet().retainAll(present);
+    if (!more) {
+      throttle.dropCredit();
+    }
     return more ? 0 : REST_MILLIS;
   }
 
@@ -116,6 +133,7 @@ public final class TtlSweeper {
                   Removal.lookups(table.id(), page.expired),
                   1024L * page.expired.size(),
                   context -> delete(context, table, page.expired)));
+      credited += page.expired.size();
       if (!done) {
         dueTimes.add(replica.state().clock() + REST_MILLIS * 1000);
       }

@@ -81,8 +81,13 @@ record WriteRequest(
     return in.choice(ON_FAILURE, OnFailure.NONE) == OnFailure.ALL_OLD;
   }
 
+  long expressionBytes() {
+    return (condition == null ? 0 : condition.bytes()) + (update == null ? 0 : update.bytes());
+  }
+
   /**
-   * Checks it against its table.
+   * Checks it against its table. A put that does not fit an index is left for its shard to refuse,
+   * since an earlier attempt may have written it before the index was added.
    *
    * @param metered whether its capacity is wanted, which takes the item before and after
    */
@@ -99,9 +104,9 @@ record WriteRequest(
     List<IndexKeys> touched = new ArrayList<>(0);
     for (DynamoTable.Index index : table.indexes()) {
       IndexKeys keys = new IndexKeys(index.name(), index.spec().keys());
-      if (kind == Kind.PUT) {
-        keys.check(target, _ -> true);
-      } else if (keys.keys().attributes().stream().anyMatch(this::touches)) {
+      if (kind == Kind.PUT
+          ? !keys.fits(target)
+          : keys.keys().attributes().stream().anyMatch(this::touches)) {
         touched.add(keys);
       }
     }
@@ -113,7 +118,8 @@ record WriteRequest(
             touched,
             metered || old,
             update != null && (metered || (!old && returning != ReturnValues.NONE)),
-            returnsRefused);
+            returnsRefused,
+            0);
     Bytes body = kind == Kind.PUT || kind == Kind.UPDATE ? target : null;
     return new PlannedWrite(
         this, table, key, CellOp.ofItem(kind, DynamoTable.cell(key), body, item));

@@ -151,6 +151,13 @@ public record CellOp(
         kind, key, body, condition, version, ttlMicros, id, returnsBody, caps, changed, item);
   }
 
+  /** For the write of an item. */
+  public CellOp withStamp(int stamp) {
+    ItemWrite stamped = requireNonNull(item).withStamp(stamp);
+    return new CellOp(
+        kind, key, body, condition, version, ttlMicros, id, returnsBody, caps, permit, stamped);
+  }
+
   public CellOp withToken(Bytes token) {
     CellKey placed = new CellKey(token, key.row(), key.column());
     return new CellOp(

@@ -29,11 +29,15 @@ import org.jspecify.annotations.Nullable;
  * an update is the item's key, from which an absent item starts.
  *
  * @param condition an absent item counts as one with no attributes
- * @param indexes those whose key attributes an update may change, and must leave fit for them
+ * @param indexes those whose key attributes an update may change, and must leave fit for them, or
+ *     those that a put does not fit
  * @param returnsOld whether the outcome has the item as it was
  * @param returnsNew whether it has the result of an update
  * @param returnsRefused whether the hint of a failed condition is the item, or empty if it is
  *     absent. For a repeat, it is the position at which the condition failed.
+ * @param stamp for the first attempt at a call, a hash of the second in which it was sent, and else
+ *     0. Two with different stamps are different calls, even under one id. The ids of the SDK for
+ *     Java have 48 random bits, which equal updates of a busy counter would otherwise share.
  */
 public record ItemWrite(
     @Nullable Filter condition,
@@ -41,7 +45,10 @@ public record ItemWrite(
     List<IndexKeys> indexes,
     boolean returnsOld,
     boolean returnsNew,
-    boolean returnsRefused) {
+    boolean returnsRefused,
+    int stamp) {
+  public static final int MAX_STAMP = 0xffff;
+
   private static final Bytes NO_ATTRIBUTES = Bytes.utf8("{}");
 
   /** The key attributes of an index. */
@@ -56,6 +63,24 @@ public record ItemWrite(
         }
       }
     }
+
+    public boolean fits(Bytes item) {
+      try {
+        check(item, _ -> true);
+        return true;
+      } catch (DynamoException _) {
+        return false;
+      }
+    }
+  }
+
+  public ItemWrite withStamp(int changed) {
+    return new ItemWrite(
+        condition, update, indexes, returnsOld, returnsNew, returnsRefused, changed);
+  }
+
+  public boolean mayFail() {
+    return condition != null || update != null || !indexes.isEmpty();
   }
 
   /**
@@ -66,6 +91,13 @@ public record ItemWrite(
    */
   CellChange decide(
       CellOp op, boolean exists, @Nullable Bytes old, Lifetime lifetime, WorkLimit work) {
+    if (op.kind() == CellOp.Kind.PUT) {
+      try {
+        indexes.forEach(index -> index.check(requireNonNull(op.body()), _ -> true));
+      } catch (DynamoException e) {
+        throw unfit(e);
+      }
+    }
     if (condition != null
         && !FilterMatcher.matchesOnce(condition, requireNonNullElse(old, NO_ATTRIBUTES), work)) {
       String hint = !returnsRefused ? null : old == null ? "" : old.text();
@@ -122,8 +154,12 @@ public record ItemWrite(
       }
       return item;
     } catch (DynamoException e) {
-      // The text must be valid UTF-8 to pass between nodes, whatever names it quotes.
-      throw new ProblemException(ErrorCode.PATCH_FAILED, Bytes.utf8(e.message()).text());
+      throw unfit(e);
     }
+  }
+
+  /** The text must be valid UTF-8 to pass between nodes, whatever names it quotes. */
+  private static ProblemException unfit(DynamoException e) {
+    return new ProblemException(ErrorCode.PATCH_FAILED, Bytes.utf8(e.message()).text());
   }
 }

@@ -49,7 +49,7 @@ public record Ledger(ShardRouter router) {
   }
 
   /** The commit of a key, for as long as it is promised to be remembered. */
-  Optional<LedgerEntry> entryOf(TransactionKey key) {
+  public Optional<LedgerEntry> entryOf(TransactionKey key) {
     List<CellOp> get = List.of(CellOp.get(LedgerRow.key(key.row())));
     Outcome got =
         new Dispatch(router).run(datastore(), get, false, ReadConsistency.STRONG).getFirst();

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Random;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -46,5 +47,24 @@ class DueStretchesTest {
     assertThat(read)
         .as("a scan each second would read 4000 times all")
         .isLessThan(150L * due.size());
+  }
+
+  @Test
+  void endlessWritesTakeBoundedMemoryAndNoneIsForgotten() {
+    DueStretches stretches = new DueStretches();
+    long last = 0;
+    for (int i = 0; i < 3 * DueStretches.MAX_STRETCHES; i++) {
+      DueStretches.Span span = new DueStretches.Span(last, last + DueStretches.PAGE_ROWS);
+      last = span.through();
+      stretches.read(span, last, DueStretches.PAGE_ROWS, List.of(SECOND));
+    }
+    assertThat(stretches.size()).isLessThanOrEqualTo(DueStretches.MAX_STRETCHES);
+    for (long reached = 0; reached < last; ) {
+      DueStretches.Span span = stretches.next(last, SECOND).orElseThrow();
+      assertThat(span.after()).isEqualTo(reached);
+      reached += DueStretches.PAGE_ROWS;
+      stretches.read(span, reached, DueStretches.PAGE_ROWS, List.of());
+    }
+    assertThat(stretches.next(last, SECOND)).isEmpty();
   }
 }

@@ -216,7 +216,7 @@ class ExpressionsTest {
             CellOp.Kind.UPDATE,
             CellKey.first(Bytes.EMPTY),
             Bytes.utf8("{}"),
-            new ItemWrite(condition, update, List.of(), true, false, true));
+            new ItemWrite(condition, update, List.of(), true, false, true, 0));
     CellOps message = new CellOps(1, List.of(op), false, ReadConsistency.STRONG, 0, 0);
     CellOp received = WireCodec.decode(WireCodec.encode(message), CellOps.class).ops().getFirst();
     assertThat(received.fingerprint()).isEqualTo(op.fingerprint());

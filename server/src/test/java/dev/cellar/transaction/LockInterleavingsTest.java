@@ -73,7 +73,7 @@ class LockInterleavingsTest extends Interleavings {
         CellOp.Kind.PUT,
         key(row),
         Bytes.utf8(body),
-        new ItemWrite(null, null, List.of(), true, false, false));
+        new ItemWrite(null, null, List.of(), true, false, false, 0));
   }
 
   @Test

@@ -7,9 +7,11 @@ import dev.cellar.error.Problem;
 import dev.cellar.json.JsonPatch;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.Condition;
+import dev.cellar.model.ItemWrite;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.RequestRecord;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** What a write is told when its request id has been seen before. */
 final class Deduplication {
@@ -27,6 +29,9 @@ final class Deduplication {
 
   /** Marks the record of an item's write that had nothing to change. */
   private static final int UNCHANGED = 0x400;
+
+  /** In the record of an item's write, the bits from here up are its {@link ItemWrite#stamp}. */
+  private static final int STAMP_SHIFT = Long.numberOfLeadingZeros(ItemWrite.MAX_STAMP);
 
   private static final Outcome WAS_TOO_LARGE =
       Outcome.Failed.of(
@@ -47,12 +52,12 @@ final class Deduplication {
 
   /** The fingerprint to remember a success by. */
   static long ofSuccess(CellOp op) {
-    return op.fingerprint() & OF_SUCCESS;
+    return stamped(op.fingerprint(), op.item()) & OF_SUCCESS;
   }
 
   /** The fingerprint to remember a refusal by: a hash, whose bit 7 is {@link #UNFIT}. */
   static long ofRefusal(CellOp op, ErrorCode code) {
-    long hash = op.refusalFingerprint() & ~UNFIT;
+    long hash = stamped(op.refusalFingerprint(), op.item()) & ~UNFIT;
     return switch (code) {
       case TOO_LARGE -> hash | UNFIT;
       case PATCH_FAILED -> (hash | UNFIT) ^ STEP;
@@ -70,6 +75,23 @@ final class Deduplication {
 
   /** Empty if the earlier result does not bind this write, which is then decided afresh. */
   static Optional<Outcome> answer(RequestRecord first, CellOp op) {
+    ItemWrite item = op.item();
+    if (item == null) {
+      return ofSameCall(first, op);
+    }
+    int stamp = (int) (first.fingerprint() >>> STAMP_SHIFT);
+    return stamp != 0 && item.stamp() != 0 && stamp != item.stamp()
+        ? Optional.empty()
+        : ofSameCall(first, op.withStamp(stamp));
+  }
+
+  private static long stamped(long hash, @Nullable ItemWrite item) {
+    return item == null
+        ? hash
+        : (hash & ((1L << STAMP_SHIFT) - 1)) | ((long) item.stamp() << STAMP_SHIFT);
+  }
+
+  private static Optional<Outcome> ofSameCall(RequestRecord first, CellOp op) {
     if (first.refused()) {
       if (op.item() != null && first.fingerprint() == ofUnchanged(op)) {
         return Optional.of(new Outcome.Written(0, first.position(), true));
@@ -80,7 +102,7 @@ final class Deduplication {
       if (first.fingerprint() == ofRefusal(op, ErrorCode.TOO_LARGE)) {
         return Optional.of(WAS_TOO_LARGE);
       }
-      if (op.kind() == CellOp.Kind.UPDATE
+      if ((op.kind() == CellOp.Kind.UPDATE || op.item() != null)
           && first.fingerprint() == ofRefusal(op, ErrorCode.PATCH_FAILED)) {
         return Optional.of(STEP_FAILED);
       }

@@ -15,6 +15,7 @@ import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
 import dev.cellar.shard.ReadView;
 import dev.cellar.shard.ShardReplica;
+import dev.cellar.shard.partitions.Lineage;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.sequencer.PlannedOperation;
 import dev.cellar.shard.state.Blocked;
@@ -226,7 +227,7 @@ record Eraser(long datastore, KeyRange rows, CellKey name, RequestId id) {
         if (!fromOtherAttempt(tombstone, context.now())) {
           again += tombstone.deleted() ? 1 : 0;
           Lifetime lifetime =
-              new Lifetime(context.nextPosition() + DELETE_MICROS, Lifetime.Source.ERASURE);
+              new Lifetime(context.nextPosition() + deleteMicros(context), Lifetime.Source.ERASURE);
           tombstone = context.append(datastore, key, tombstone.version() + 1, null, lifetime);
         }
         tombstones.put(key, tombstone);
@@ -234,6 +235,13 @@ record Eraser(long datastore, KeyRange rows, CellKey name, RequestId id) {
       }
     }
     return new Deleted(tombstones, again);
+  }
+
+  /** A stream's readers hold nothing back either, and have as long as its records last. */
+  private long deleteMicros(DecisionContext context) {
+    return context.state().datastore(datastore).definition().streamed()
+        ? Lineage.KEPT_MICROS
+        : DELETE_MICROS;
   }
 
   /**

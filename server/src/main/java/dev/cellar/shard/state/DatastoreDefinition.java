@@ -1,6 +1,7 @@
 package dev.cellar.shard.state;
 
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.TableSchema;
 import dev.cellar.catalog.UniqueConstraint;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.UniqueRule;
@@ -12,15 +13,17 @@ import org.jspecify.annotations.Nullable;
  * What a shard needs to know of a datastore. The higher revision wins.
  *
  * @param unique null if it has no such rules
+ * @param streamed whether it is a table whose stream is enabled
  */
 public record DatastoreDefinition(
     long id,
     String name,
     long revision,
     DatastoreSettings settings,
-    @Nullable List<UniqueRule> unique) {
+    @Nullable List<UniqueRule> unique,
+    boolean streamed) {
   public DatastoreDefinition(long id, String name, long revision, DatastoreSettings settings) {
-    this(id, name, revision, settings, null);
+    this(id, name, revision, settings, null, false);
   }
 
   public static DatastoreDefinition of(DatastoreDescriptor datastore) {
@@ -30,7 +33,11 @@ public record DatastoreDefinition(
         datastore.name(),
         datastore.revision(),
         datastore.settings(),
-        rules.isEmpty() ? null : rules);
+        rules.isEmpty() ? null : rules,
+        TableSchema.of(datastore)
+            .map(TableSchema::stream)
+            .filter(it -> it.disabled() == 0)
+            .isPresent());
   }
 
   public List<UniqueRule> rulesOn(Bytes column) {
