@@ -48,6 +48,9 @@ final class SdkTable extends DatastoreExercise {
   private static final String ACCOUNT = "account";
   private static final int ITEMS_OF_A_KIND = 4;
 
+  /** Several, so that on a slow machine most transfers still meet no other. */
+  private static final int BANKS = 6;
+
   private static final String ADD = "SET serial = :serial ADD version :one, #total :amount";
   private static final String UNCHANGED =
       "version = :seen OR (attribute_not_exists(version) AND :seen < :one)";
@@ -85,7 +88,7 @@ final class SdkTable extends DatastoreExercise {
     pacer.repeat(4, 8, this::get);
     pacer.repeat(4, 8, this::compareAndSet);
     pacer.repeat(3, 8, this::add);
-    pacer.repeat(2, 2, this::transfer);
+    pacer.repeat(2, 8, this::transfer);
     pacer.repeat(10, 1, this::follow);
     pacer.repeat(Duration.ofSeconds(3), 1, _ -> splitOnce());
   }
@@ -95,8 +98,8 @@ final class SdkTable extends DatastoreExercise {
     List<Violation> found = new ArrayList<>();
     found.addAll(Violation.unlessEnough("lost answers", sdk.lostAnswers()));
     found.addAll(Violation.unlessEnough("transfers that took effect", transfers.get()));
-    if (stream.endedShards() == 0) {
-      found.add(Violation.of(Check.COVERAGE, "the stream's reader met no split"));
+    if (!split) {
+      found.add(Violation.of(Check.COVERAGE, "the table was not split"));
     }
     return found;
   }
@@ -104,6 +107,9 @@ final class SdkTable extends DatastoreExercise {
   @Override
   List<Violation> check() {
     List<Violation> found = new ArrayList<>(drain());
+    if (split && stream.endedShards() == 0) {
+      found.add(Violation.of(Check.COVERAGE, "the stream's reader met no split"));
+    }
     List<Version> cells = finalHistory();
     found.addAll(checkCells(recast(cells, "", SdkItem::written)));
     found.addAll(Counters.checkSums(recast(cells, COUNTER, SdkItem::whole)));
@@ -195,7 +201,7 @@ final class SdkTable extends DatastoreExercise {
 
   private void transfer(RandomGenerator random) {
     DynamoDbClient door = anySdk(random);
-    List<SdkItem> accounts = readAccounts(door);
+    List<SdkItem> accounts = readAccounts(door, random.nextInt(BANKS));
     int first = random.nextInt(ITEMS_OF_A_KIND);
     SdkItem from = accounts.get(first);
     SdkItem to = accounts.get((first + random.nextInt(1, ITEMS_OF_A_KIND)) % ITEMS_OF_A_KIND);
@@ -213,8 +219,9 @@ final class SdkTable extends DatastoreExercise {
         });
   }
 
-  private List<SdkItem> readAccounts(DynamoDbClient door) {
-    List<String> ids = IntStream.range(0, ITEMS_OF_A_KIND).mapToObj(i -> ACCOUNT + i).toList();
+  private List<SdkItem> readAccounts(DynamoDbClient door, int bank) {
+    List<String> ids =
+        IntStream.range(0, ITEMS_OF_A_KIND).mapToObj(i -> ACCOUNT + bank + "-" + i).toList();
     List<TransactGetItem> gets =
         ids.stream()
             .map(id -> TransactGetItem.builder().get(it -> it.tableName(NAME).key(key(id))).build())
