@@ -205,6 +205,21 @@ class ReadsTest extends DynamoTestBase {
   }
 
   @Test
+  void anUpdateCannotCreateAnItemWhoseKeyIsTooLongForAnIndex() {
+    String name =
+        table(
+            it ->
+                it.globalSecondaryIndexes(
+                    TablesTest.global("inverted", ProjectionType.ALL, "sk", "pk")),
+            "pk:S",
+            "sk:S");
+    Map<String, AttributeValue> key = Map.of("pk", s("p".repeat(1025)), "sk", s("k"));
+    assertThat(invalid(() -> dynamo.updateItem(it -> it.tableName(name).key(key))))
+        .contains("Size limit exceeded for Index Key pk");
+    dynamo.deleteItem(it -> it.tableName(name).key(key));
+  }
+
+  @Test
   void aTableHasHistoryErasureAndBackups(@TempDir Path folder) {
     String name = indexed();
     Map<String, AttributeValue> item = Map.of("pk", s("p"), "sk", s("k"), "a", n(2));

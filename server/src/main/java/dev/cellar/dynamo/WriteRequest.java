@@ -104,9 +104,8 @@ record WriteRequest(
     List<IndexKeys> touched = new ArrayList<>(0);
     for (DynamoTable.Index index : table.indexes()) {
       IndexKeys keys = new IndexKeys(index.name(), index.spec().keys());
-      if (kind == Kind.PUT
-          ? !keys.fits(target)
-          : keys.keys().attributes().stream().anyMatch(this::touches)) {
+      if (keys.keys().attributes().stream().anyMatch(this::touches)
+          || ((kind == Kind.PUT || kind == Kind.UPDATE) && !keys.fits(target))) {
         touched.add(keys);
       }
     }

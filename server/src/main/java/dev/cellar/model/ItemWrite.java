@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param condition an absent item counts as one with no attributes
  * @param indexes those whose key attributes an update may change, and must leave fit for them, or
- *     those that a put does not fit
+ *     those that the body does not fit
  * @param returnsOld whether the outcome has the item as it was
  * @param returnsNew whether it has the result of an update
  * @param returnsRefused whether the hint of a failed condition is the item, or empty if it is
@@ -112,7 +112,7 @@ public record ItemWrite(
     }
     Bytes body = requireNonNull(op.body());
     if (update != null) {
-      body = updated(update, requireNonNullElse(old, body), work);
+      body = updated(update, requireNonNullElse(old, body), !exists && update.creates(), work);
       if (!exists && !update.creates()) {
         return new CellChange.Unchanged();
       }
@@ -145,12 +145,13 @@ public record ItemWrite(
     return hash.getAsLong();
   }
 
-  private Bytes updated(ItemUpdate actions, Bytes old, WorkLimit work) {
+  /** An update that creates the item writes its key too, which an index may have as its own. */
+  private Bytes updated(ItemUpdate actions, Bytes old, boolean creating, WorkLimit work) {
     try {
       Bytes item = actions.apply(JsonSlice.of(old), work);
       for (IndexKeys index : indexes) {
         work.spend(item.length());
-        index.check(item, actions::touches);
+        index.check(item, name -> creating || actions.touches(name));
       }
       return item;
     } catch (DynamoException e) {
