@@ -2,6 +2,7 @@ package dev.cellar.junit;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cellar.client.Json;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.Writer;
@@ -10,6 +11,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -68,9 +70,9 @@ final class ServerProcess {
     process = builder.start();
     requests = process.outputWriter(UTF_8);
     answers = process.inputReader(UTF_8);
-    Thread log = new Thread(this::relayLog, "cellar log");
-    log.setDaemon(true);
-    log.start();
+    inBackground("cellar log", this::relayLog);
+    // The client's first call would otherwise set its JSON mapper up, after the wait for the node.
+    inBackground("cellar preloading", () -> Json.from(Map.of("", List.of())).tree());
     Runtime.getRuntime().addShutdownHook(new Thread(this::end, "cellar cleanup"));
   }
 
@@ -88,6 +90,12 @@ final class ServerProcess {
 
   void stopNode(String url) {
     ask("stop " + url);
+  }
+
+  private static void inBackground(String name, Runnable work) {
+    Thread thread = new Thread(work, name);
+    thread.setDaemon(true);
+    thread.start();
   }
 
   private static ServerProcess launch(Path java) {
