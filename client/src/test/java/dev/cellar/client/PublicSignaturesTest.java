@@ -3,6 +3,7 @@ package dev.cellar.client;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
 import java.io.InputStream;
 import java.lang.reflect.Executable;
 import java.lang.reflect.Field;
@@ -14,17 +15,35 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Programs that were written or compiled against a release must keep working. */
 class PublicSignaturesTest {
   @Test
-  void everyReleasedSignatureRemains() throws Exception {
-    try (InputStream released = getClass().getResourceAsStream("signatures-0.1.0.txt")) {
-      List<String> lines = new String(released.readAllBytes(), UTF_8).lines().toList();
-      assertThat(lines).isNotEmpty();
-      assertThat(signatures()).containsAll(lines);
+  void everyReleasedSignatureRemainsUnlessItIsListedAsChanged() throws Exception {
+    List<String> gone = new ArrayList<>(lines("signatures-0.1.0.txt"));
+    assertThat(gone).isNotEmpty();
+    gone.removeAll(signatures());
+    assertThat(gone).containsExactlyInAnyOrderElementsOf(lines("signatures-changed.txt"));
+  }
+
+  @Test
+  void eachChangedTypeHasAnUpgradeStep() throws Exception {
+    String changelog = Files.readString(Path.of("../CHANGELOG.md"));
+    String steps = changelog.substring(0, changelog.indexOf("### Added"));
+    for (String line : lines("signatures-changed.txt")) {
+      Matcher type = Pattern.compile("[A-Z][\\w$]*").matcher(line);
+      assertThat(type.find()).isTrue();
+      assertThat(steps).contains("`" + type.group().replace('$', '.') + "`");
+    }
+  }
+
+  private static List<String> lines(String resource) throws IOException {
+    try (InputStream in = PublicSignaturesTest.class.getResourceAsStream(resource)) {
+      return new String(in.readAllBytes(), UTF_8).lines().toList();
     }
   }
 

@@ -47,7 +47,7 @@ enum PlantedBug {
   IGNORED_CONDITIONS("model/CellChange", "violation.isPresent()", "false"),
   FORGOTTEN_REQUEST_IDS("shard/cells/CellDecision", "repeat.isPresent()", "false"),
   /** The retries of an AWS SDK count as new requests. */
-  IGNORED_INVOCATION_IDS("dynamo/DynamoCall", "given.isEmpty()", "true"),
+  IGNORED_INVOCATION_IDS("dynamo/Invocation", "given.isEmpty()", "true"),
   /** An atomic batch keeps the writes before the one that failed. */
   HALF_BATCH("shard/cells/CellDecision", "context.undo();", ""),
   /** A transaction takes a cell that another has locked. */

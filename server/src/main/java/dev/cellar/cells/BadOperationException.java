@@ -9,7 +9,7 @@ public final class BadOperationException extends RuntimeException {
   private final int index;
 
   BadOperationException(Problem problem, int index) {
-    super(problem.detail(), null, false, false);
+    super("operation " + index + ": " + problem.detail(), null, false, false);
     this.problem = problem;
     this.index = index;
   }

@@ -107,7 +107,9 @@ class BatchRequestTest {
       if (refusal == null) {
         assertThat(fault).as(damaged.text()).isNull();
       } else {
-        assertThat(refusal).as(damaged.text()).isInstanceOf(ProblemException.class);
+        assertThat(refusal)
+            .as(damaged.text())
+            .isInstanceOfAny(ProblemException.class, BadOperationException.class);
         if (refusal.getMessage().contains("not JSON")) {
           assertThat(fault).as(damaged.text()).hasMessage(refusal.getMessage());
         }
