@@ -44,7 +44,8 @@ class DatastoresTest {
                 json(
                     """
                     {'name':'made','mode':'leader','partitioning':'hash','partitions':4,'bytes':0,
-                     'shardKeyDelimiter':'/','splitSize':'off','ttl':null,'keepVersions':null}\
+                     'shardKeyDelimiter':'/','splitSize':'off','ttl':null,'keepVersions':null,
+                     'keepFor':null}\
                     """)));
     http.put(path, settings).expect(200);
     http.put(path, json("{'partitions':8}")).problem(409, "datastore-exists");

@@ -90,7 +90,9 @@ class QueueTest extends FeedCluster {
   @Test
   void aPartitionWithTooManyDeadLettersStallsVisibly() {
     Poller queue = Poller.queue(http, name, "{\"maxAttempts\":1,\"partitions\":1}");
-    fillWithDeadLetters(GroupProgress.MAX_BLOCKED_ROWS - 1);
+    send("?key=old", "dead");
+    queue.fail(queue.next(), 0);
+    copyDeadLetter(GroupProgress.MAX_BLOCKED_ROWS - 2);
     send("?key=a", "parked");
     send("?key=b", "stalls");
     queue.fail(queue.next(), 0);
@@ -247,21 +249,23 @@ class QueueTest extends FeedCluster {
     }
   }
 
-  /** Parking that many one by one would take long. */
-  private void fillWithDeadLetters(int count) {
+  /** Parking that many would take long, and one that is not stored would count as erased. */
+  private void copyDeadLetter(int count) {
     DatastoreDescriptor queue = datastore(DatastoreNames.queue(name));
     GroupDescriptor group = GroupDescriptor.allOf(queue).getFirst();
-    List<BlockedRow> blocked =
-        numbered("old%d", count).stream()
-            .map(Bytes::utf8)
-            .map(row -> new CellVersion(new CellKey(row, row, row), 1, 0, 1, 0, 0, null))
-            .map(cell -> BlockedRow.parking(cell, 0, 1, "boom", 1))
-            .toList();
     replicaOf(queue.partitions().getFirst().shard())
         .submit(draft -> {
           PartitionState part = draft.owner(queue.id(), Bytes.EMPTY);
           GroupProgress was = GroupNotes.progress(part, group).orElseThrow();
-          GroupProgress full = was.withBlocked(blocked);
+          BlockedRow real = was.blocked().getFirst();
+          long position = real.lane().after() + 1;
+          Stream<BlockedRow> copies =
+              numbered("old%d", count).stream()
+                  .map(Bytes::utf8)
+                  .map(row ->
+                      new CellVersion(new CellKey(row, row, row), 1, 0, position, 0, 0, null))
+                  .map(cell -> BlockedRow.parking(cell, 0, 1, "boom", 1));
+          GroupProgress full = was.withBlocked(Stream.concat(Stream.of(real), copies).toList());
           GroupNotes.save(draft, queue.id(), part, group.name(), full);
           return true;
         });

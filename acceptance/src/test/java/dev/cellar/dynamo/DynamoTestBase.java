@@ -53,7 +53,7 @@ abstract class DynamoTestBase {
 
   private final List<String> made = new ArrayList<>();
 
-  /** Starts the nodes for the first class that needs them, and stops them after the last test. */
+  /** Keeps the nodes for one run of JUnit, which under Maven is one class. */
   static final class SharedNodes implements BeforeAllCallback {
     @Override
     public void beforeAll(ExtensionContext context) {
@@ -68,11 +68,9 @@ abstract class DynamoTestBase {
 
   @BeforeAll
   static synchronized void connect() {
-    if (dynamo == null) {
-      String address = cluster.addresses().getFirst();
-      http = new Http(address);
-      dynamo = client("http://" + address, "dummy", "dummy").build();
-    }
+    String address = cluster.addresses().getFirst();
+    http = new Http(address);
+    dynamo = client("http://" + address, "dummy", "dummy").build();
   }
 
   @AfterEach
