@@ -259,6 +259,36 @@ public class ItemsTest extends DynamoTestBase {
   }
 
   @Test
+  void everyWriteStoresEscapedTextAsUtf8() {
+    String table = table("pk:S");
+    String value = "{'S':'\\u044f\\/'}";
+    String set =
+        "'Statement':'UPDATE " + table + " SET v = %s WHERE pk = ?','Parameters':[%s{'S':'a'}]";
+    call("PutItem", table, "", "'Item':{'pk':{'S':'a'},'v':" + value + "}");
+    dynamo.putItem(it -> it.tableName(table).item(Map.of("pk", s("a"), "v", s("я/"))));
+    for (String update :
+        List.of(
+            "'UpdateExpression':'SET v = :v','ExpressionAttributeValues':{':v':" + value + "}",
+            "'AttributeUpdates':{'v':{'Value':" + value + "}}")) {
+      assertThat(call("UpdateItem", table, "", KEY + "," + update)).isEmpty();
+    }
+    for (String statement :
+        List.of(set.formatted("?", value + ","), set.formatted("\\u0027\\u044f\\/\\u0027", ""))) {
+      assertThat(attempt("ExecuteStatement", "", 1, statement)).isEqualTo("none");
+    }
+    assertThat(http.get(Http.cell(table, "a", "BASE")).ok().text()).contains("\"v\":\"я/\"");
+    assertThat(http.list(Http.cell(table, "a", "BASE") + "/history", "cells")).hasSize(1);
+
+    List<String> puts =
+        IntStream.range(0, 5)
+            .mapToObj(i ->
+                "{'Put':{'TableName':'%s','Item':{'pk':{'S':'%d'},'v':{'S':'%s'}}}}"
+                    .formatted(table, i, "\\u044f".repeat(150_000)))
+            .toList();
+    assertThat(attempt("TransactWriteItems", "", 1, "'TransactItems':" + puts)).isEqualTo("none");
+  }
+
+  @Test
   void theResultOfAnUpdateMustFitTheIndexesAndTheLimit() {
     String table = indexed();
     dynamo.putItem(it ->

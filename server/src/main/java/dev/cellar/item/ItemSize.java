@@ -77,9 +77,7 @@ public final class ItemSize {
 
   /** The bytes of a JSON string's characters in UTF-8. */
   static int ofString(JsonSlice json) {
-    return JsonCursor.quoteOrBackslash(json.text(), json.from() + 1) == json.to() - 1
-        ? json.length() - 2
-        : SortKeys.utf8(json.string()).length;
+    return StoredForm.hasEscapes(json) ? SortKeys.utf8(json.string()).length : json.length() - 2;
   }
 
   private static int members(byte[] text, JsonCursor cursor, int bytesForEach) {

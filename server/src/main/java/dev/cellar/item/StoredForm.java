@@ -35,7 +35,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Numbers are written out in full. What JSON lacks is an object of one tagged member: {@code
  * {"$B":"base64"}}, {@code {"$SS":["a"]}}, {@code {"$NS":[1]}} and {@code {"$BS":["base64"]}}. A
  * map whose first name is a tag is wrapped in {@code {"$M":...}}. The item itself is never wrapped.
- * Names have one spelling, that of {@link #string}, so they can be compared as bytes.
+ * There is no space between tokens. Names and strings have one spelling, that of {@link #string},
+ * so they can be compared as bytes.
  */
 public final class StoredForm {
   private static final byte[] TAG = JsonBuffer.syntax("{'$");
@@ -62,9 +63,9 @@ public final class StoredForm {
     return member(map, spelled(name));
   }
 
-  /** A name as it is stored, with its quotes. */
-  static Bytes spelled(String name) {
-    return string(name, new JsonBuffer(name.length() + 2)).toBytes();
+  /** A name or a string as it is stored, with its quotes. */
+  static Bytes spelled(String text) {
+    return string(text, new JsonBuffer(text.length() + 2)).toBytes();
   }
 
   static @Nullable JsonSlice member(JsonSlice map, Bytes spelledName) {
@@ -86,26 +87,23 @@ public final class StoredForm {
     return read(value.text(), new JsonCursor(value));
   }
 
-  /** Whether two stored values are equal, however they are spelled. */
+  /** Whether two stored values are equal, whatever the order of their maps' members. */
   static boolean equal(JsonSlice a, JsonSlice b, WorkLimit work) {
     if (Arrays.equals(a.text(), a.from(), a.to(), b.text(), b.from(), b.to())) {
       return true;
     }
     work.spend(a.length() + b.length());
-    if (typeOf(a) != typeOf(b) || (hasOneSpelling(a) && hasOneSpelling(b))) {
+    AttributeType type = typeOf(a);
+    if (type != typeOf(b) || (type != AttributeType.L && type != AttributeType.M)) {
       return false;
     }
     work.spend(ItemTest.DECODING_COST * (a.length() + b.length()));
     return read(a).equals(read(b));
   }
 
-  /** A string keeps the escapes that it came with, and a map the order of its members. */
-  private static boolean hasOneSpelling(JsonSlice value) {
-    return switch (typeOf(value)) {
-      case S -> JsonCursor.quoteOrBackslash(value.text(), value.from() + 1) == value.to() - 1;
-      case L, M -> false;
-      case N, B, BOOL, NULL, SS, NS, BS -> true;
-    };
+  /** Whether a JSON string has a backslash. One without is spelled as it is stored. */
+  static boolean hasEscapes(JsonSlice string) {
+    return JsonCursor.quoteOrBackslash(string.text(), string.from() + 1) < string.to() - 1;
   }
 
   public static AttributeType typeOf(JsonSlice value) {
@@ -164,28 +162,36 @@ public final class StoredForm {
       return out.string(text);
     }
     out.append('"');
-    text.codePoints()
-        .forEach(point -> {
-          if (Character.getType(point) == Character.SURROGATE) {
-            out.append(("\\u" + Integer.toHexString(point)).getBytes(US_ASCII));
-          } else {
-            Bytes quoted = new JsonBuffer(8).string(Character.toString(point)).toBytes();
-            out.append(quoted.array(), 1, quoted.length() - 2);
-          }
-        });
+    for (int from = 0; from < text.length(); ) {
+      int half = nextHalfPair(text, from);
+      if (half > from) {
+        Bytes quoted = spelled(text.substring(from, half));
+        out.append(quoted.array(), 1, quoted.length() - 2);
+      }
+      if (half < text.length()) {
+        out.append(("\\u" + Integer.toHexString(text.charAt(half))).getBytes(US_ASCII));
+      }
+      from = half + 1;
+    }
     return out.append('"');
   }
 
   /** Whether it has no half of a surrogate pair by itself. */
   static boolean isUnicode(String text) {
-    for (int at = 0; at < text.length(); ) {
+    return nextHalfPair(text, 0) == text.length();
+  }
+
+  /** The text's length if there is none. */
+  private static int nextHalfPair(String text, int from) {
+    int at = from;
+    while (at < text.length()) {
       int point = text.codePointAt(at);
       if (point >= Character.MIN_SURROGATE && point <= Character.MAX_SURROGATE) {
-        return false;
+        break;
       }
       at += Character.charCount(point);
     }
-    return true;
+    return at;
   }
 
   static JsonBuffer openTag(AttributeType type, JsonBuffer out) {

@@ -122,7 +122,10 @@ final class WireReader {
 
   private void content(AttributeType type, int level) {
     switch (type) {
-      case S -> out.append(string());
+      case S -> {
+        JsonSlice string = string();
+        out.append(StoredForm.hasEscapes(string) ? respelled(string) : string);
+      }
       case N -> {
         JsonSlice number = string();
         if (ItemNumbers.isNormal(text, number.from() + 1, number.to() - 1)) {
@@ -235,8 +238,9 @@ final class WireReader {
     };
   }
 
-  private static JsonSlice respelled(JsonSlice name) {
-    return JsonSlice.of(StoredForm.spelled(name.string()));
+  /** SDKs differ in what they escape. */
+  private static JsonSlice respelled(JsonSlice string) {
+    return JsonSlice.of(StoredForm.spelled(string.string()));
   }
 
   private static boolean addNew(List<JsonSlice> names, JsonSlice name) {
