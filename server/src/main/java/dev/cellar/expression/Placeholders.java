@@ -16,7 +16,6 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
-import java.util.regex.Pattern;
 import org.antlr.v4.runtime.Token;
 import org.jspecify.annotations.Nullable;
 
@@ -29,8 +28,6 @@ final class Placeholders {
 
   /** More than the expressions of one request can use. */
   private static final int MAX_KEYS = 8192;
-
-  private static final Pattern KEY = Pattern.compile("[#:][A-Za-z0-9_]+");
 
   private final Map<String, String> names = new LinkedHashMap<>();
   private final Map<String, Constant> values = new LinkedHashMap<>();
@@ -103,11 +100,21 @@ final class Placeholders {
             "%s contains invalid key: The expression attribute map contains a key that is too long; size of key: %d"
                 .formatted(parameter, key.length()));
       }
-      if (!KEY.matcher(key).matches() || key.charAt(0) != mark) {
+      if (!isKey(key, mark)) {
         throw validation(parameter + " contains invalid key: Syntax error; key: \"" + key + "\"");
       }
       action.accept(key, value);
     });
+  }
+
+  private static boolean isKey(String key, char mark) {
+    for (int i = 1; i < key.length(); i++) {
+      char next = key.charAt(i);
+      if (next > 127 || !(Character.isLetterOrDigit(next) || next == '_')) {
+        return false;
+      }
+    }
+    return key.length() > 1 && key.charAt(0) == mark;
   }
 
   /** The binding of an expression, which has no literals. */

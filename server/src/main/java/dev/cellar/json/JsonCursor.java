@@ -65,7 +65,7 @@ public final class JsonCursor {
     nameFrom = at;
     int stop = quoteOrBackslash(text, at + 1);
     nameEscaped = text[stop] == '\\';
-    nameTo = nameEscaped ? stringEnd(stop) : stop + 1;
+    nameTo = nameEscaped ? stringEnd(text, stop) : stop + 1;
     at = nameTo;
     skipSpace();
     at++;
@@ -93,7 +93,7 @@ public final class JsonCursor {
   public void skip() {
     byte first = text[at];
     if (first == '"') {
-      at = stringEnd(at + 1);
+      at = stringEnd(text, at + 1);
     } else if (first == '{' || first == '[') {
       skipContainer();
     } else {
@@ -116,7 +116,7 @@ public final class JsonCursor {
     do {
       int b = text[i++];
       if (b == '"') {
-        i = stringEnd(i);
+        i = stringEnd(text, i);
       } else if (b == '{' || b == '[') {
         deepest = Math.max(deepest, ++depth);
       } else if (b == '}' || b == ']') {
@@ -137,7 +137,7 @@ public final class JsonCursor {
   }
 
   /** From within a string, the offset after its closing quote. */
-  private int stringEnd(int from) {
+  public static int stringEnd(byte[] text, int from) {
     int stop = quoteOrBackslash(text, from);
     while (text[stop] == '\\') {
       stop = quoteOrBackslash(text, stop + 2);

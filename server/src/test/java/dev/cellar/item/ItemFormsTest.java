@@ -55,6 +55,33 @@ class ItemFormsTest {
   }
 
   @Test
+  void textIsStoredTheSameHoweverItWasEscaped() {
+
+    String least = "я😀/\\n\\\\\\u001F\\ud800é\\udc00\\udc00";
+    for (String sent :
+        List.of(
+            least, "\\u044f\\uD83D\\ude00\\/\\u000a\\u005c\\u001f\\uD800\\u00E9\\uDC00\\udc00")) {
+      assertThat(stored("{'%1$s':{'L':[{'S':'%1$s'},{'SS':['%1$s']}]}}".formatted(sent)))
+          .isEqualTo("{'%1$s':['%1$s',{'$SS':['%1$s']}]}".formatted(least));
+    }
+    for (int i = 0; i < 3000; i++) {
+      AttributeValue text = values.scalar(AttributeType.S);
+      String escaped = text.scalarText().chars().mapToObj("\\u%04x"::formatted).collect(joining());
+      assertThat(WireForm.valueToStored(json("{'S':'" + escaped + "'}")))
+          .isEqualTo(StoredForm.write(text));
+    }
+  }
+
+  @Test
+  void everyTypeHasItsWireForm() {
+    String wire =
+        "{'e':{'M':{}},'l':{'L':[{'L':[]},{'N':'-1.5'},{'BOOL':true},{'BOOL':false},{'NULL':true}]},"
+            + "'b':{'B':'AQ=='},'ss':{'SS':['\\'}',']']},'ns':{'NS':['1','2']},'bs':{'BS':['AQ==']},"
+            + "'m':{'M':{'$B':{'M':{'$x':{'S':'}'}}}}},'\\'':{'N':'0'}}";
+    assertThat(WireForm.fromStored(WireForm.toStored(json(wire)))).isEqualTo(json(wire).bytes());
+  }
+
+  @Test
   void numbersAreReadAsBigDecimalReadsThem() {
     for (int i = 0; i < 20_000; i++) {
       String text =
