@@ -118,6 +118,48 @@ class TablesTest extends DynamoTestBase {
   }
 
   @Test
+  void keepsWarmThroughput() {
+    GlobalSecondaryIndex index =
+        global("byA", ProjectionType.ALL, "a")
+            .copy(it -> it.warmThroughput(warm -> warm.readUnitsPerSecond(13_000L)));
+    String name =
+        table(
+            it ->
+                it.globalSecondaryIndexes(index)
+                    .warmThroughput(
+                        warm -> warm.readUnitsPerSecond(12_000L).writeUnitsPerSecond(4000L)),
+            "pk:S",
+            "sk:S",
+            "a:N");
+    assertThat(
+            describe(name)
+                .globalSecondaryIndexes()
+                .getFirst()
+                .warmThroughput()
+                .writeUnitsPerSecond())
+        .isNull();
+    dynamo.updateTable(
+        it -> it.tableName(name).warmThroughput(warm -> warm.readUnitsPerSecond(15_000L)));
+    dynamo.updateTable(it ->
+        it.tableName(name)
+            .globalSecondaryIndexUpdates(one ->
+                one.update(change ->
+                    change
+                        .indexName("byA")
+                        .warmThroughput(warm -> warm.writeUnitsPerSecond(5000L)))));
+    var own = describe(name).warmThroughput();
+    var ofIndex = describe(name).globalSecondaryIndexes().getFirst().warmThroughput();
+    assertThat(
+            List.of(
+                own.readUnitsPerSecond(),
+                own.writeUnitsPerSecond(),
+                ofIndex.readUnitsPerSecond(),
+                ofIndex.writeUnitsPerSecond()))
+        .containsExactly(15_000L, 4000L, 13_000L, 5000L);
+    assertThat(own.status()).isEqualTo(TableStatus.ACTIVE);
+  }
+
+  @Test
   void cellarsOwnApiCannotBreakATable() {
     String name = "_" + "Long.-".repeat(42) + "ab";
     table(

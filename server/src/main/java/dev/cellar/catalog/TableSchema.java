@@ -37,8 +37,13 @@ public record TableSchema(
    *
    * @param units provisioned, or else the most on demand. They go by the name of a global index,
    *     and the table's own by {@link #TABLE}.
+   * @param warm the warm throughput by the same names, with 0 for what has never been given
    */
-  public record Billing(boolean provisioned, Map<String, Units> units, boolean infrequentAccess) {
+  public record Billing(
+      boolean provisioned,
+      Map<String, Units> units,
+      Map<String, Units> warm,
+      boolean infrequentAccess) {
     public static final String TABLE = "";
   }
 

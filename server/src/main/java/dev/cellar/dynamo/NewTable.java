@@ -34,6 +34,7 @@ record NewTable(String name, TableSchema schema, Map<String, ItemIndex> indexes)
     "BillingMode",
     "ProvisionedThroughput",
     "OnDemandThroughput",
+    "WarmThroughput",
     "StreamSpecification",
     "SSESpecification",
     "Tags",
@@ -68,6 +69,9 @@ record NewTable(String name, TableSchema schema, Map<String, ItemIndex> indexes)
     }
     TableParameters.checkProjectedCount(List.copyOf(indexes.values()));
     checkAllUsed(types, keys, indexes);
+    Map<String, Units> warm = new HashMap<>();
+    throughput.warmUp(Billing.TABLE, warm);
+    declared.forEach(it -> it.throughput().warmUp(it.name(), warm));
     return new NewTable(
         name,
         new TableSchema(
@@ -77,6 +81,7 @@ record NewTable(String name, TableSchema schema, Map<String, ItemIndex> indexes)
             new Billing(
                 provisioned,
                 units(provisioned, throughput, declared),
+                warm,
                 tableClass != TableClass.STANDARD),
             in.flag("DeletionProtectionEnabled"),
             tags,

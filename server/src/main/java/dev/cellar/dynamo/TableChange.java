@@ -44,6 +44,7 @@ record TableChange(
     "BillingMode",
     "ProvisionedThroughput",
     "OnDemandThroughput",
+    "WarmThroughput",
     "GlobalSecondaryIndexUpdates",
     "StreamSpecification",
     "SSESpecification",
@@ -62,7 +63,12 @@ record TableChange(
     for (Input update : requireNonNullElse(updates, List.<Input>of())) {
       Input create = update.object("Create", TableParameters.GLOBAL_INDEX);
       Input change =
-          update.object("Update", "IndexName", "ProvisionedThroughput", "OnDemandThroughput");
+          update.object(
+              "Update",
+              "IndexName",
+              "ProvisionedThroughput",
+              "OnDemandThroughput",
+              "WarmThroughput");
       Input delete = update.object("Delete", "IndexName");
       Input action = create != null ? create : change != null ? change : delete;
       if (action == null || update.names().size() > 1) {
@@ -164,6 +170,8 @@ record TableChange(
     Map<String, Units> units =
         new HashMap<>(provisioned == before.provisioned() ? before.units() : Map.of());
     units.keySet().retainAll(billed);
+    Map<String, Units> warm = new HashMap<>(before.warm());
+    warm.keySet().retainAll(billed);
     throughputs.forEach((name, throughput) -> {
       if (!billed.contains(name)) {
         throw noIndex(name, table);
@@ -172,6 +180,7 @@ record TableChange(
       if (wanted != null) {
         units.put(name, wanted);
       }
+      throughput.warmUp(name, warm);
     });
     for (String name : billed) {
       if (provisioned && !units.containsKey(name)) {
@@ -184,6 +193,7 @@ record TableChange(
         new Billing(
             provisioned,
             units,
+            warm,
             tableClass == null ? before.infrequentAccess() : tableClass != TableClass.STANDARD);
     if (after.equals(before) && asksOnlyForProvisionedUnits()) {
       throw validation(

@@ -108,7 +108,15 @@ final class TableDescription {
   }
 
   private static void capacity(Billing billing, String of, ObjectNode json) {
-    json.putObject("WarmThroughput").put("Status", "ACTIVE"); // Terraform waits for it.
+    // Terraform waits for this status, even where it has asked for nothing.
+    ObjectNode shown = json.putObject("WarmThroughput").put("Status", "ACTIVE");
+    Units warm = billing.warm().getOrDefault(of, new Units(0, 0));
+    if (warm.reads() > 0) {
+      shown.put("ReadUnitsPerSecond", warm.reads());
+    }
+    if (warm.writes() > 0) {
+      shown.put("WriteUnitsPerSecond", warm.writes());
+    }
     Units units = billing.units().get(of);
     Units provisioned = units != null && billing.provisioned() ? units : new Units(0, 0);
     json.putObject("ProvisionedThroughput")

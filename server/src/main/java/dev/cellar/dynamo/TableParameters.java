@@ -23,7 +23,12 @@ final class TableParameters {
   static final int MAX_GLOBAL_INDEXES = 20;
   static final String[] LOCAL_INDEX = {"IndexName", "KeySchema", "Projection"};
   static final String[] GLOBAL_INDEX = {
-    "IndexName", "KeySchema", "Projection", "ProvisionedThroughput", "OnDemandThroughput"
+    "IndexName",
+    "KeySchema",
+    "Projection",
+    "ProvisionedThroughput",
+    "OnDemandThroughput",
+    "WarmThroughput"
   };
 
   /** Far more than is valid. It only bounds the work before a better refusal. */
@@ -63,7 +68,20 @@ final class TableParameters {
   record KeyElement(String name, KeyType type) {}
 
   /** The throughput that a request gives a table or an index. */
-  record Throughput(@Nullable Units provisioned, @Nullable Units onDemand) {}
+  record Throughput(@Nullable Units provisioned, @Nullable Units onDemand, @Nullable Units warm) {
+    /** Changes those warm units of a table or an index that the request has. */
+    void warmUp(String name, Map<String, Units> all) {
+      if (warm != null) {
+        all.merge(
+            name,
+            warm,
+            (old, given) ->
+                new Units(
+                    given.reads() == 0 ? old.reads() : given.reads(),
+                    given.writes() == 0 ? old.writes() : given.writes()));
+      }
+    }
+  }
 
   /** A {@code StreamSpecification}. It has a view exactly if it enables the stream. */
   record StreamChoice(@Nullable StreamView view) {}
@@ -207,6 +225,7 @@ final class TableParameters {
   static Throughput throughput(Input in) {
     Input fixed = in.object("ProvisionedThroughput", "ReadCapacityUnits", "WriteCapacityUnits");
     Input most = in.object("OnDemandThroughput", "MaxReadRequestUnits", "MaxWriteRequestUnits");
+    Input warm = in.object("WarmThroughput", "ReadUnitsPerSecond", "WriteUnitsPerSecond");
     return new Throughput(
         fixed == null
             ? null
@@ -217,7 +236,12 @@ final class TableParameters {
             ? null
             : new Units(
                 requireNonNullElse(most.integer("MaxReadRequestUnits", -1, MAX_UNITS), -1L),
-                requireNonNullElse(most.integer("MaxWriteRequestUnits", -1, MAX_UNITS), -1L)));
+                requireNonNullElse(most.integer("MaxWriteRequestUnits", -1, MAX_UNITS), -1L)),
+        warm == null
+            ? null
+            : new Units(
+                requireNonNullElse(warm.integer("ReadUnitsPerSecond", 1, MAX_UNITS), 0L),
+                requireNonNullElse(warm.integer("WriteUnitsPerSecond", 1, MAX_UNITS), 0L)));
   }
 
   /** The units that fit a table's billing mode, if the request has them. It refuses the others. */

@@ -136,7 +136,7 @@ class ItemReadsTest {
             keys,
             "",
             0,
-            new TableSchema.Billing(false, Map.of(), false),
+            new TableSchema.Billing(false, Map.of(), Map.of(), false),
             false,
             Map.of(),
             null,
