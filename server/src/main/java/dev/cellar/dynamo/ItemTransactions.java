@@ -95,10 +95,7 @@ record ItemTransactions(ItemStore items, NodeClock clock) {
     switch (run(writes.stream().map(it -> new TableOp(it.table(), it.op())).toList(), key)) {
       case Conclusion.Failed(var problem, var index) -> {
         if (index == null || problem.code().status() >= 500) {
-          // An earlier attempt may be what holds the locks, and may yet commit.
-          boolean open =
-              problem.code() == ErrorCode.TRANSACTION_CONFLICT && call.invocation().retry();
-          throw error(open ? problem.inDoubt() : problem, writes.size());
+          throw writeError(problem, writes.size(), call.invocation());
         }
         List<CancellationReason> reasons = reasons(writes, index, problem);
         throw CancellationReason.canceled(
@@ -244,6 +241,12 @@ record ItemTransactions(ItemStore items, NodeClock clock) {
       items.count(ops, done.outcomes());
     }
     return conclusion;
+  }
+
+  /** An earlier attempt may be what holds the locks, and may yet commit. */
+  static RuntimeException writeError(Problem problem, int items, Invocation call) {
+    boolean open = problem.code() == ErrorCode.TRANSACTION_CONFLICT && call.retry();
+    return error(open ? problem.inDoubt() : problem, items);
   }
 
   private static RuntimeException error(Problem problem, int items) {
