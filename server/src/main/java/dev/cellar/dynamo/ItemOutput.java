@@ -6,7 +6,6 @@ import static dev.cellar.item.DynamoException.validation;
 import dev.cellar.expression.Expressions;
 import dev.cellar.filter.Filter;
 import dev.cellar.filter.FilterMatcher;
-import dev.cellar.index.ItemIndex;
 import dev.cellar.item.DocumentPath;
 import dev.cellar.item.ItemProjection;
 import dev.cellar.item.Operand;
@@ -56,39 +55,40 @@ record ItemOutput(
     return filter == null ? List.of() : attributes(filter).toList();
   }
 
-  /** Whether it needs more than an index projects. Only a local index can give that. */
-  boolean needsWholeItems(DynamoTable.@Nullable Index index) {
+  /**
+   * Whether it returns more than an index projects. Only a local index can give that.
+   *
+   * <p>A filter sees only what is projected. As in DynamoDB, a query is refused if it names more,
+   * and a scan finds it missing. A scan of whole items is refused too, since it could show an
+   * attribute that its filter took to be missing.
+   */
+  boolean needsWholeItems(DynamoTable.@Nullable Index index, boolean query) {
     if (index == null || index.spec().included() == null) {
       return false;
     }
-    ItemIndex spec = index.spec();
     List<String> lacking =
         projection == null
             ? List.of()
-            : projection.paths().stream()
-                .map(DocumentPath::attribute)
-                .filter(it -> !spec.projects(it))
-                .distinct()
-                .toList();
-    if (spec.local()) {
-      return select == Select.ALL_ATTRIBUTES
-          || !lacking.isEmpty()
-          || !filtered().stream().allMatch(spec::projects);
-    }
-    if (select == Select.ALL_ATTRIBUTES) {
+            : unprojected(index, projection.paths().stream().map(DocumentPath::attribute));
+    boolean whole = select == Select.ALL_ATTRIBUTES || !lacking.isEmpty();
+    if (whole && !index.spec().local()) {
       throw invalid(
-          "Select type ALL_ATTRIBUTES is not supported for global secondary index %s because its projection type is not ALL"
-              .formatted(index.name()));
+          lacking.isEmpty()
+              ? "Select type ALL_ATTRIBUTES is not supported for global secondary index %s because its projection type is not ALL"
+                  .formatted(index.name())
+              : "Global secondary index %s does not project %s".formatted(index.name(), lacking));
     }
-    if (!lacking.isEmpty()) {
+    List<String> unseen = unprojected(index, filtered().stream());
+    if ((query || whole) && !unseen.isEmpty()) {
       throw invalid(
-          "Global secondary index %s does not project %s".formatted(index.name(), lacking));
+          "Secondary index %s does not project one or more filter attributes: %s"
+              .formatted(index.name(), unseen));
     }
-    return false;
+    return whole;
   }
 
-  /** The items and their counts. {@code fetchedFor} is the index that gave whole items, if any. */
-  JsonObject of(List<Bytes> items, DynamoTable.@Nullable Index fetchedFor) {
+  /** The items and their counts. */
+  JsonObject of(List<Bytes> items) {
     FilterMatcher matcher = filter == null ? null : new FilterMatcher(filter);
     List<Bytes> passed = matcher == null ? items : items.stream().filter(matcher::matches).toList();
     int storedBytes = 0;
@@ -101,21 +101,19 @@ record ItemOutput(
     if (select != Select.COUNT) {
       JsonBuffer out = answer.member("Items").append('[');
       for (int i = 0; i < passed.size(); i++) {
-        WireForm.appendItem(
-            JsonSlice.of(shown(passed.get(i), fetchedFor)), i == 0 ? out : out.append(','));
+        WireForm.appendItem(shown(passed.get(i)), i == 0 ? out : out.append(','));
       }
       out.append(']');
     }
     return answer;
   }
 
-  private Bytes shown(Bytes item, DynamoTable.@Nullable Index fetchedFor) {
-    if (projection != null) {
-      return projection.apply(JsonSlice.of(item));
-    }
-    return fetchedFor == null || select == Select.ALL_ATTRIBUTES
-        ? item
-        : fetchedFor.spec().project(item);
+  private JsonSlice shown(Bytes item) {
+    return JsonSlice.of(projection == null ? item : projection.apply(JsonSlice.of(item)));
+  }
+
+  private static List<String> unprojected(DynamoTable.Index index, Stream<String> attributes) {
+    return attributes.filter(it -> !index.spec().projects(it)).distinct().toList();
   }
 
   private static Stream<String> attributes(Filter filter) {

@@ -118,12 +118,12 @@ record QueryOperations(ShardRouter router) {
   }
 
   private Bytes page(Paging paging, ItemRange all, @Nullable Long limit, ItemOutput output) {
-    boolean whole = output.needsWholeItems(all.index());
+    boolean whole = output.needsWholeItems(all.index(), all.partition() != null);
     ItemRange range = paging.start == null ? all : all.after(WireForm.readItem(paging.start));
     ItemReads.Page page =
         new ItemReads(router)
             .page(range, limit == null ? Integer.MAX_VALUE : limit.intValue(), whole);
-    JsonObject answer = output.of(page.items(), whole ? range.index() : null);
+    JsonObject answer = output.of(page.items());
     Map<String, AttributeValue> last = page.lastKey();
     if (paging.capacity.wanted()) {
       paging.capacity.read(range.table(), range.index(), page.bytes(), paging.consistent);

@@ -92,7 +92,8 @@ record SelectPlan(
             ? null
             : ItemProjection.ofAttributes(
                 select.paths().stream().map(DocumentPath::attribute).toList());
-    boolean whole = new ItemOutput(null, select.where(), wanted).needsWholeItems(index);
+    boolean query = ranges.stream().allMatch(it -> it.partition() != null);
+    boolean whole = new ItemOutput(null, select.where(), wanted).needsWholeItems(index, query);
     FilterMatcher matcher = new FilterMatcher(select.where());
     List<Bytes> items = new ArrayList<>();
     long bytes = 0;
@@ -108,10 +109,7 @@ record SelectPlan(
               whole);
       for (Bytes item : page.items()) {
         if (matcher.matches(item)) {
-          items.add(
-              index != null && whole && wanted == null
-                  ? index.spec().project(item)
-                  : columns(select, item));
+          items.add(columns(select, item));
         }
       }
       bytes += page.bytes();
