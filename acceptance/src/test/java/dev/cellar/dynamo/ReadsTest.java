@@ -163,9 +163,6 @@ class ReadsTest extends DynamoTestBase {
     assertThat(dynamo.query(local.copy(it -> it.projectionExpression("more"))).items())
         .containsExactly(Map.of("more", s("m")));
     assertThat(
-            dynamo.query(local.copy(it -> it.filterExpression("attribute_exists(more)"))).items())
-        .containsExactly(Map.of("pk", s("p"), "sk", s("k"), "a", n(1)));
-    assertThat(
             invalid(() ->
                 dynamo.scan(
                     it -> it.tableName(name).indexName("global").projectionExpression("more"))))
@@ -175,6 +172,58 @@ class ReadsTest extends DynamoTestBase {
             .globalSecondaryIndexUpdates(one -> one.delete(index -> index.indexName("global"))));
     assertThat(invalid(() -> dynamo.scan(it -> it.tableName(name).indexName("global"))))
         .contains("does not have the specified index");
+  }
+
+  @Test
+  void aFilterOnWhatAnIndexDoesNotProjectIsRefusedInAQueryAndMissesInAScan() {
+    String name = indexed();
+    String exists = "attribute_exists(more)";
+    String fault = "Secondary index %s does not project one or more filter attributes: [more]";
+    Map.of("local", "pk", "global", "a")
+        .forEach((index, key) -> {
+          AttributeValue value = key.equals("a") ? n(1) : s("p");
+          QueryRequest query =
+              QueryRequest.builder()
+                  .tableName(name)
+                  .indexName(index)
+                  .keyConditionExpression(key + " = :k")
+                  .expressionAttributeValues(Map.of(":k", value))
+                  .filterExpression(exists)
+                  .build();
+          String select = "SELECT * FROM %s.\"%s\" WHERE more = 'm'".formatted(name, index);
+          assertThat(invalid(() -> dynamo.query(query))).endsWith(fault.formatted(index));
+          assertThat(
+                  invalid(() ->
+                      dynamo.executeStatement(
+                          it -> it.statement(select + " AND " + key + " = ?").parameters(value))))
+              .endsWith(fault.formatted(index));
+          var scan =
+              dynamo.scan(it -> it.tableName(name).indexName(index).filterExpression(exists));
+          assertThat(List.of(scan.count(), scan.scannedCount())).containsExactly(0, 1);
+          assertThat(dynamo.executeStatement(it -> it.statement(select)).items()).isEmpty();
+        });
+    assertThat(
+            invalid(() ->
+                dynamo.scan(it ->
+                    it.tableName(name)
+                        .indexName("local")
+                        .select(Select.ALL_ATTRIBUTES)
+                        .filterExpression(exists))))
+        .endsWith(fault.formatted("local"));
+  }
+
+  @Test
+  void cellarsOwnQueriesCoverEverySortKeyUnlessTheyNameAColumn() {
+    String name = indexed();
+    dynamo.putItem(it -> it.tableName(name).item(Map.of("pk", s("p"), "sk", s("BASE"))));
+    String find = "/v1/datastores/" + name + "/find";
+    assertThat(http.post(find, "{}").ok().json().get("cells")).hasSize(2);
+    assertThat(http.post(find, "{\"column\":\"BASE\"}").ok().json().get("cells")).hasSize(1);
+    assertThat(cellar("count", name, "--url", cluster.url()).ok().out().strip()).isEqualTo("2");
+    for (String command : List.of("find", "export")) {
+      assertThat(cellar(command, name, "a=1", "--url", cluster.url()).ok().out())
+          .contains("\"sk\":\"k\"");
+    }
   }
 
   @Test

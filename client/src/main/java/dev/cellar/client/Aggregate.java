@@ -29,8 +29,11 @@ public final class Aggregate {
     return ALL.with("where", where.toJson());
   }
 
-  /** The column to read: {@code BASE} unless this is called. {@code *} means all. */
-  public Aggregate column(String column) {
+  /**
+   * The column to read, or {@code *} for all. The default is {@code BASE}, or all in a DynamoDB
+   * table.
+   */
+  public Aggregate column(@Nullable String column) {
     return with("column", column);
   }
 

@@ -210,7 +210,7 @@ public final class Datastore {
     return new Pages<>(calls.scan(options, true));
   }
 
-  /** The live cells of the column {@code BASE} that match. */
+  /** The live cells of the {@linkplain Find#column default column} that match. */
   public Pages<Cell> find(Where where) {
     return find(Find.where(where));
   }
@@ -228,7 +228,7 @@ public final class Datastore {
     return Futures.await(calls.explain(CallMode.WAITS, "aggregate", aggregate.toExplain()), false);
   }
 
-  /** How many live cells of the column {@code BASE} match. */
+  /** How many live cells of the {@linkplain Aggregate#column default column} match. */
   public long count(Where where) {
     return countIn(aggregate(counting(where)));
   }

@@ -27,8 +27,11 @@ public final class Find {
     return ALL.with("where", where.toJson());
   }
 
-  /** The column to read: {@code BASE} unless this is called. {@code *} means all. */
-  public Find column(String column) {
+  /**
+   * The column to read, or {@code *} for all. The default is {@code BASE}, or all in a DynamoDB
+   * table.
+   */
+  public Find column(@Nullable String column) {
     return with("column", column);
   }
 

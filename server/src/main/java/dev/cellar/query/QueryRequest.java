@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cellar.api.Limits;
 import dev.cellar.api.ShardKeys;
 import dev.cellar.catalog.DatastoreDescriptor;
+import dev.cellar.catalog.TableSchema;
 import dev.cellar.error.ProblemException;
 import dev.cellar.filter.Filter;
 import dev.cellar.filter.FilterParser;
@@ -17,7 +18,6 @@ import dev.cellar.json.JsonSlice;
 import dev.cellar.json.JsonText;
 import dev.cellar.json.SortKeys;
 import dev.cellar.model.CellKey;
-import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
@@ -63,7 +63,7 @@ record QueryRequest(
         members,
         new CellQuery(
             datastore.id(),
-            selection(members, datastore.settings()),
+            selection(members, datastore),
             select,
             fields.text("orderBy").map(FieldPath::parse).orElse(null),
             fields.flag("descending").orElse(false),
@@ -75,7 +75,7 @@ record QueryRequest(
     Aggregation aggregation =
         new Aggregation(
             paths(members.fields, "groupBy", Aggregation.MAX_GROUP_BY), measures(members.fields));
-    Selection selection = selection(members, datastore.settings());
+    Selection selection = selection(members, datastore);
     return of(
         members,
         new CellQuery(datastore.id(), selection, Projection.WHOLE, null, false, aggregation));
@@ -138,15 +138,20 @@ record QueryRequest(
         fields.text("after").map(text -> QueryCursor.decode(text, query)).orElse(null));
   }
 
-  private static Selection selection(Members members, DatastoreSettings settings) {
-    String column = members.fields.text("column").orElse("BASE");
+  /** The columns of a table with a sort key are that key's values, so none is the usual one. */
+  private static String defaultColumn(DatastoreDescriptor datastore) {
+    return TableSchema.of(datastore).map(it -> it.keys().sort()).isPresent() ? "*" : "BASE";
+  }
+
+  private static Selection selection(Members members, DatastoreDescriptor datastore) {
+    String column = members.fields.text("column").orElseGet(() -> defaultColumn(datastore));
     return new Selection(
         column.equals("*") ? null : CellKey.checkColumn(utf8("column", column)),
         members.where,
         members
             .fields
             .text("shardKey")
-            .map(key -> oneKey(key, settings.shardKeyDelimiter()))
+            .map(key -> oneKey(key, datastore.settings().shardKeyDelimiter()))
             .orElse(null));
   }
 

@@ -1863,7 +1863,7 @@ components:
       type: object
       properties:
         where: {$ref: "#/components/schemas/Where"}
-        column: {type: string, default: BASE, description: "A column, or * for all"}
+        column: {type: string, description: "A column, or * for all. The default is BASE, or all in a DynamoDB table."}
         shardKey: {type: string, description: Read only this key's rows}
         asOf: {type: string, format: date-time}
         consistency: {enum: [strong, stale], default: strong}

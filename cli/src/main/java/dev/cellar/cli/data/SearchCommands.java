@@ -48,8 +48,9 @@ public final class SearchCommands {
     @Option(
         names = "--column",
         paramLabel = "NAME",
-        description = "The column to read, or * for all. Default: BASE.")
-    String column = "BASE";
+        description =
+            "The column to read, or * for all. Default: BASE, or all in a DynamoDB table.")
+    @Nullable String column;
 
     @Option(
         names = "--shard-key",
