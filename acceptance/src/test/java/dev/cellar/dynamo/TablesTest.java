@@ -213,7 +213,7 @@ class TablesTest extends DynamoTestBase {
         "AccessDeniedException");
     assertThat(http.get("/metrics").text()).contains("route=\"/#ListTables\"");
     assertThat(error(raw("ListTables", "{\"Colour\":1}"), "ValidationException"))
-        .isEqualTo("Cellar does not support the parameter Colour");
+        .isEqualTo("Cellar does not support the parameter 'Colour'");
     assertThat(invalid(() -> dynamo.listTables(it -> it.limit(0).exclusiveStartTableName("ab"))))
         .isEqualTo(
             "2 validation errors detected: Value 'ab' at 'exclusiveStartTableName' failed to"

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.cellar.raft.LogRepair;
 import dev.cellar.raft.SegmentBytes;
 import dev.cellar.raft.SegmentFile;
 import dev.cellar.rpc.WireCodec;
@@ -124,9 +125,11 @@ class MigrationTest {
     Path converted = segmentWith(migration.data(), "never ");
     assertThat(read(converted)).doesNotContain(OLD_RECORD).contains("tail-2", "never \0\0\0");
     assertThat(Path.of(converted + ".tmp")).doesNotExist();
-    assertThat(read(converted).indexOf("never "))
+    assertThat(read(converted).indexOf("never ") % SegmentBytes.SECTOR)
         .as("its place among the sectors")
-        .isEqualTo(tear - 6);
+        .isEqualTo((tear - 6) % SegmentBytes.SECTOR);
+    assertThat(LogRepair.run(converted.getParent(), 0)).as("damage").isEmpty();
+    assertThat(read(converted)).contains("tail-2").doesNotContain("never ");
   }
 
   /** The log's repair keeps such entries where the damage lies among applied ones. */

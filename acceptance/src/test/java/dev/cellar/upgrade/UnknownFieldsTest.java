@@ -41,9 +41,15 @@ class UnknownFieldsTest {
         for (String verb : List.of("put", "post", "patch", "delete")) {
           String method = verb.toUpperCase(Locale.ROOT);
           if (path.getValue().has(verb)) {
-            replies.put(method + url + "?", http.send(method, url + "?later=1", new byte[0]));
+            String[] headers =
+                url.equals("/")
+                    ? new String[] {"X-Amz-Target", "DynamoDB_20120810.ListTables"}
+                    : new String[0];
+            replies.put(
+                method + url + "?", http.send(method, url + "?later=1", new byte[0], headers));
             if (verb.equals("delete") || !path.getKey().matches(FREE_FORM)) {
-              replies.put(method + url, http.send(method, url, "{\"later\":1}".getBytes(UTF_8)));
+              replies.put(
+                  method + url, http.send(method, url, "{\"later\":1}".getBytes(UTF_8), headers));
             }
           }
         }

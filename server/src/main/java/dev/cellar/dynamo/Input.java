@@ -44,7 +44,7 @@ final class Input {
           }
           if (!allowed.test(name)) {
             throw DynamoException.validation(
-                "Cellar does not support the parameter " + path + JsonText.brief(name));
+                "Cellar does not support the parameter '" + path + JsonText.brief(name) + "'");
           }
           if (members.put(name, value) != null) {
             throw DynamoException.serialization(JsonText.brief(name) + " is given twice");

@@ -8,19 +8,25 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
+import java.util.List;
 import java.util.zip.CRC32C;
 import java.util.zip.CheckedOutputStream;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
+import org.apache.ratis.thirdparty.com.google.protobuf.CodedOutputStream;
+import org.apache.ratis.thirdparty.com.google.protobuf.UnknownFieldSet;
 
 /**
  * Rewrites one of Ratis's log segments. Each entry keeps its term and index, and none is applied.
  *
  * <p>Bytes that are no whole entry are copied as they are, so the member that opens the log tells a
- * torn write from damage as it does after any crash. It goes by disk sectors, so a conversion that
- * changes an entry's length must have {@link dev.cellar.raft.LogRepair} run before it.
+ * torn write from damage as it does after any crash. It goes by disk sectors, so the entry before
+ * such bytes is padded to keep them in their place among those.
  */
 final class SegmentMigration {
+  /** No message of Ratis's has a field of this number, and protobuf passes over it. */
+  private static final int PADDING_FIELD = 1000;
+
   private SegmentMigration() {}
 
   static void convert(SegmentFile segment) throws IOException {
@@ -28,16 +34,41 @@ final class SegmentMigration {
     byte[] old = Files.readAllBytes(segment.path());
     ByteArrayOutputStream out = new ByteArrayOutputStream(old.length);
     int copied = 0;
-    for (SegmentBytes.Frame frame : content.frames()) {
+    List<SegmentBytes.Frame> frames = content.frames();
+    for (int i = 0; i < frames.size(); i++) {
+      SegmentBytes.Frame frame = frames.get(i);
       LogEntryProto entry = content.entry(frame);
       if (entry.hasStateMachineLogEntry()) {
-        out.write(old, copied, frame.from() - copied);
-        write(converted(entry), out);
-        copied = frame.to();
+        entry = converted(entry);
       }
+      out.write(old, copied, frame.from() - copied);
+      int next = i + 1 < frames.size() ? frames.get(i + 1).from() : content.writtenLength();
+      write(next > frame.to() ? padded(entry, frame.to() - out.size()) : entry, out);
+      copied = frame.to();
     }
     out.write(old, copied, old.length - copied);
     DurableFile.write(segment.path(), Bytes.wrap(out.toByteArray()));
+  }
+
+  /** The entry, made to take so many bytes, give or take whole sectors. */
+  private static LogEntryProto padded(LogEntryProto entry, int bytes) {
+    LogEntryProto padded = entry;
+    for (int more = 0; (framedBytes(padded) - bytes) % SegmentBytes.SECTOR != 0; more++) {
+      var zeros =
+          UnknownFieldSet.Field.newBuilder()
+              .addLengthDelimited(ByteString.copyFrom(new byte[more]));
+      padded =
+          entry.toBuilder()
+              .setUnknownFields(
+                  UnknownFieldSet.newBuilder().addField(PADDING_FIELD, zeros.build()).build())
+              .build();
+    }
+    return padded;
+  }
+
+  private static int framedBytes(LogEntryProto entry) {
+    int size = entry.getSerializedSize();
+    return CodedOutputStream.computeUInt32SizeNoTag(size) + size + Integer.BYTES;
   }
 
   private static LogEntryProto converted(LogEntryProto old) {

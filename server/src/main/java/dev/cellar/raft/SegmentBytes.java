@@ -25,7 +25,7 @@ public final class SegmentBytes {
   static final int EMPTY_LENGTH = HEADER.length;
 
   /** The least that a disk writes whole. */
-  private static final int SECTOR = 512;
+  public static final int SECTOR = 512;
 
   private static final int TERM_TAG = LogEntryProto.TERM_FIELD_NUMBER << 3;
   private static final int INDEX_TAG = LogEntryProto.INDEX_FIELD_NUMBER << 3;
@@ -80,6 +80,11 @@ public final class SegmentBytes {
   /** Every whole entry, wherever it lies. */
   public List<Frame> frames() {
     return frames;
+  }
+
+  /** The length without the zeros at the end. */
+  public int writtenLength() {
+    return written;
   }
 
   /** The length of the header and the whole entries that follow it with no gap. */
