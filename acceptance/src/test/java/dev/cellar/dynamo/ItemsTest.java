@@ -173,7 +173,12 @@ public class ItemsTest extends DynamoTestBase {
     String batch =
         "'RequestItems':{'%s':[{'PutRequest':{'Item':{'pk':{'S':'c'},'city':{'N':'1'}}}},{'PutRequest':{'Item':{'pk':{'S':'%%s'}}}}]}"
             .formatted(table);
+    String statements =
+        "'Statements':[{'Statement':'INSERT INTO %s VALUE ?','Parameters':[{'M':{'pk':{'S':'f'},'city':{'N':'1'}}}]}]"
+            .formatted(table);
     requests.forEach((name, body) -> assertThat(attempt(name, "old", 1, body)).isEqualTo("none"));
+    assertThat(attempt("BatchExecuteStatement", "old", 1, statements)).isEqualTo("none");
+    assertThat(item(table, Map.of("pk", s("f")))).isNotEmpty();
     assertThat(attempt("BatchWriteItem", "old", 1, batch.formatted("d"))).isEqualTo("none");
     dynamo.updateTable(it ->
         it.tableName(table)
@@ -187,6 +192,8 @@ public class ItemsTest extends DynamoTestBase {
 
     requests.forEach((name, body) -> assertThat(attempt(name, "old", 2, body)).isEqualTo("none"));
     assertThat(attempt("BatchWriteItem", "old", 2, batch.formatted("d")))
+        .isEqualTo("InternalServerError");
+    assertThat(attempt("BatchExecuteStatement", "old", 2, statements))
         .isEqualTo("InternalServerError");
     assertThat(attempt("PutItem", "new", 2, put.formatted("e"))).isEqualTo("ValidationException");
     assertThat(attempt("TransactWriteItems", "new", 1, requests.get("TransactWriteItems")))

@@ -111,7 +111,7 @@ record StatementOperations(ItemStore items, ItemTransactions transactions) {
         pending.add(
             pending(index, request, call.table(request.statement().table()), invocation, capacity));
       } catch (DynamoException e) {
-        responses[index] = failure(e);
+        responses[index] = failure(writes && invocation.retry() ? Answers.inDoubt(e) : e);
       }
     });
     List<TableOp> ops = pending.stream().map(Pending::op).toList();

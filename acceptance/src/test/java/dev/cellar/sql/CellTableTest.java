@@ -8,81 +8,27 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.json.JsonText;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
-import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.Lifetime;
-import dev.cellar.model.RequestId;
-import dev.cellar.model.RequestRecord;
-import dev.cellar.testkit.DatabaseServer;
-import dev.cellar.testkit.Folders;
 import dev.cellar.util.Bytes;
-import java.nio.file.Path;
-import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.MethodSource;
 
-/** One suite for SQLite and for each database server, at stock settings. */
-@ParameterizedClass(name = "{0}")
-@MethodSource("databases")
-class StorageTest {
-  private static final OwnerStamp STAMP = OwnerStamp.of("c-test", "n1", "127.0.0.1:7070");
-  private static final CellTable TABLE = CellTable.of(7, "Trips.2019");
-
-  private final Supplier<Database> opener;
-  private final Database database;
-  private long position;
-
-  /** Each call makes a new empty database, and returns the way to open it. */
-  interface Source {
-    Supplier<Database> fresh();
-  }
-
-  StorageTest(Source source) {
-    opener = source.fresh();
-    database = opener.get();
-    database.claim(STAMP);
-    database.write(TABLE::create);
-  }
-
-  static Stream<Named<Source>> databases() {
-    Source sqlite =
-        () -> {
-          Path file = Folders.temporary("storage ü %20?").resolve("cellar.db");
-          return () -> Database.embedded(file);
-        };
-    return Stream.concat(
-        Stream.of(Named.of("SQLite", sqlite)),
-        DatabaseServer.engines().stream()
-            .map(engine ->
-                Named.of(
-                    engine.toString(),
-                    () -> {
-                      String url = DatabaseServer.shared(engine).newDatabaseUrl();
-                      return () -> Database.connect(url);
-                    })));
-  }
-
-  @AfterEach
-  void close() {
-    database.close();
+/** Storing cells, and finding their versions again. */
+class CellTableTest extends StorageTestBase {
+  CellTableTest(Source source) {
+    super(source);
   }
 
   @Test
@@ -242,18 +188,6 @@ class StorageTest {
   }
 
   @Test
-  void statementsReadTogetherSeeOneCommit() {
-    List<Integer> counts =
-        database.readTogether(sql -> {
-          CellReader reader = new CellReader(sql, TABLE);
-          int before = reader.stored(0, 0, 10).size();
-          insert(List.of(cell(key("k"), position + 1, null)));
-          return List.of(before, reader.stored(0, 0, 10).size());
-        });
-    assertThat(counts.getLast()).isEqualTo(counts.getFirst());
-  }
-
-  @Test
   void bodiesComeBackWholeOnBothSidesOfEachLimit() {
     Random random = new Random(3);
     List<CellVersion> cells = new ArrayList<>();
@@ -356,151 +290,6 @@ class StorageTest {
                 .isEqualTo(cells.reversed().stream().filter(it -> it.time() <= time).findFirst()));
   }
 
-  @Test
-  void cellsStateAndIndexCommitTogetherOrNotAtAll() {
-    database.advance(4, sql -> StateTable.put(sql, Map.of("a", Bytes.utf8("4"))));
-    assertThatThrownBy(() ->
-            database.advance(
-                5,
-                sql -> {
-                  TABLE.insert(sql, List.of(cell(key("k"), 1, Bytes.utf8("1"))));
-                  StateTable.put(sql, Map.of("a", Bytes.utf8("5")));
-                  sql.execute("SELECT * FROM no_such_table");
-                }))
-        .isInstanceOf(ProblemException.class);
-
-    assertThat(database.claim(STAMP)).isEqualTo(4);
-    assertThat(database.read(StateTable::readAll)).isEqualTo(Map.of("a", Bytes.utf8("4")));
-    assertThat(list(reader -> reader.stored(0, 0, 10))).isEmpty();
-  }
-
-  @Test
-  void aRewoundDatabaseGivesErrorsUntilItIsClaimedAgain() {
-    database.advance(9, _ -> {});
-    try (Database.Snapshot _ = database.snapshot();
-        Database behindItsBack = opener.get()) {
-      behindItsBack.claim(STAMP);
-      behindItsBack.advance(3, _ -> {});
-
-      assertThatThrownBy(
-              () -> {
-                // Each snapshot holds a connection, so one of these has not been verified yet.
-                try (Database.Snapshot _ = database.snapshot();
-                    Database.Snapshot _ = database.snapshot();
-                    Database.Snapshot _ = database.snapshot();
-                    Database.Snapshot _ = database.snapshot()) {
-                  database.read(StateTable::readAll);
-                }
-              })
-          .hasMessageContaining("rewound");
-      assertThatThrownBy(() -> database.advance(10, _ -> {})).hasMessageContaining("rewound");
-    }
-    assertThat(database.claim(STAMP)).isEqualTo(3);
-  }
-
-  @Test
-  void aSnapshotDoesNotSeeLaterCommits() {
-    CellVersion first = cell(key("a"), 1, Bytes.utf8("1"));
-    insert(List.of(first));
-    try (Database.Snapshot snapshot = database.snapshot()) {
-      snapshot.read(StateTable::readAll);
-      insert(List.of(cell(key("b"), 1, Bytes.utf8("2"))));
-      assertThat(
-              snapshot.<List<CellVersion>>read(sql -> new CellReader(sql, TABLE).stored(0, 0, 10)))
-          .containsExactly(first);
-    }
-  }
-
-  @Test
-  void anotherNodesNewerOrUnstampedTablesAreLeftAlone() {
-    assertThatThrownBy(() -> database.claim(OwnerStamp.of("c-test", "n2", "127.0.0.1:7072")))
-        .hasMessageContaining("belongs to node n1");
-    database.write(sql -> sql.execute("UPDATE cellar_node SET format = 3"));
-    assertThatThrownBy(database::owner).hasMessageContaining("format 3");
-    database.write(sql -> sql.execute("DROP TABLE cellar_node"));
-    assertThatThrownBy(() -> database.claim(STAMP)).hasMessageContaining("no stamp");
-  }
-
-  @Test
-  void droppingTakesOnlyTheChosenDatastoresTables() {
-    database.write(CellTable.of(8, "other")::create);
-    database.write(sql -> sql.execute("CREATE TABLE mine (id INT)"));
-    CellTable.dropAll(database, id -> id == 7);
-    assertThat(database.read(Sql::tables))
-        .containsExactlyInAnyOrder(
-            "cellar_node",
-            "cellar_state",
-            "cellar_requests",
-            "cellar_request_packs",
-            "cells_8_other",
-            "chunks_8",
-            "mine");
-  }
-
-  @Test
-  void sweepingForgetsOnlyLapsedRequests() {
-    long now = RequestId.Lifetime.DAY.micros();
-    List<RequestRecord> records =
-        List.of(
-            request(1, RequestId.Lifetime.RETRY, 1, 5), request(2, RequestId.Lifetime.RETRY, 9, 6),
-            request(3, RequestId.Lifetime.RETRY, 9, now - 1),
-                request(4, RequestId.Lifetime.DAY, 1, 7));
-    database.write(sql -> {
-      RequestTable.insert(sql, records);
-      RequestTable.insert(sql, records);
-      for (RequestId.Lifetime lifetime : RequestId.Lifetime.values()) {
-        long next = 0;
-        do {
-          next = RequestTable.sweep(sql, lifetime, next, now);
-        } while (next != 0);
-      }
-    });
-    assertThat(
-            database.<List<RequestPack>>read(
-                sql -> RequestPackTable.after(sql, RequestPack.Key.BEFORE_ALL, 10)))
-        .containsExactly(new RequestPack(records.subList(1, 3)));
-    assertThat(
-            database.<List<RequestRecord>>read(sql ->
-                RequestTable.find(sql, records.stream().map(RequestRecord::digest).toList())))
-        .containsExactly(records.get(3));
-  }
-
-  @Test
-  void pagesOfRequestsLeaveNoneOutWherePacksOverlap() {
-    Random random = new Random(1);
-    List<RequestRecord> records =
-        IntStream.rangeClosed(1, 9000)
-            .mapToObj(i ->
-                request(
-                    i,
-                    random.nextBoolean() ? RequestId.Lifetime.DAY : RequestId.Lifetime.RETRY,
-                    3,
-                    10L * i))
-            .toList();
-    Set<RequestRecord> paged = new HashSet<>();
-    database.write(sql -> {
-      RequestTable.insert(sql, records);
-      for (int from = 4000; from < 8000; from += 200) {
-        RequestTable.insert(sql, records.subList(from, from + random.nextInt(50)));
-      }
-      for (long after = 0; after < 90_000; ) {
-        long from = after;
-        RequestTable.Filed page = RequestTable.filed(sql, 3, from, 90_000);
-        assertThat(page.records())
-            .allMatch(it -> it.position() > from && it.position() <= page.through());
-        paged.addAll(page.records());
-        after = page.through();
-      }
-    });
-    assertThat(paged.equals(Set.copyOf(records))).isTrue();
-  }
-
-  private static RequestRecord request(
-      int digest, RequestId.Lifetime lifetime, long partition, long position) {
-    return new RequestRecord(
-        Bytes.ofLong(digest), lifetime, Bytes.EMPTY, partition, position, 1, -digest);
-  }
-
   private static CellKey randomKey(Random random) {
     List<Bytes> alphabet =
         Stream.of("", "00", "0000", "61", "6100", "6120", "80", "ff")
@@ -510,34 +299,5 @@ class StorageTest {
         alphabet.get(random.nextInt(8)),
         alphabet.get(random.nextInt(8)),
         alphabet.get(random.nextInt(3)));
-  }
-
-  private static CellKey key(String row) {
-    return new CellKey(
-        DatastoreSettings.hash(Bytes.utf8(row)), Bytes.utf8(row), Bytes.utf8("BASE"));
-  }
-
-  private CellVersion cell(CellKey key, long version, Bytes body) {
-    return new CellVersion(key, version, 1, ++position, 0, body == null ? 0 : body.length(), body);
-  }
-
-  private void insert(List<CellVersion> cells) {
-    database.write(sql -> TABLE.insert(sql, cells));
-  }
-
-  private interface Read<T> {
-    T run(CellReader reader) throws SQLException;
-  }
-
-  private List<CellVersion> list(Read<List<CellVersion>> read) {
-    return read(read);
-  }
-
-  private Optional<CellVersion> one(Read<Optional<CellVersion>> read) {
-    return read(read);
-  }
-
-  private <T> T read(Read<T> read) {
-    return database.read(sql -> read.run(new CellReader(sql, TABLE)));
   }
 }
