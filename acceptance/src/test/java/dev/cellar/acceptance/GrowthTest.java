@@ -15,6 +15,7 @@ import dev.cellar.testkit.LocalCluster;
 import dev.cellar.testkit.Operator;
 import dev.cellar.testkit.Workload;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Replicated shards that come, go and change size while clients work. */
@@ -89,6 +90,7 @@ class GrowthTest {
   }
 
   @Test
+  @Tag("slow")
   void replicationChangesAndTheFounderIsDrained() throws Exception {
     try (LocalCluster cluster = LocalCluster.of(3)) {
       Operator operator = new Operator(cluster);

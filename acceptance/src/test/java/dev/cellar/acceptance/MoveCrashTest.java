@@ -34,12 +34,10 @@ class MoveCrashTest {
     }
   }
 
-  /** Each step with one victim. {@code -Dcellar.crashes=.*} runs every pair, for minutes. */
+  /** A step for each victim. {@code -Dcellar.crashes=.*} runs every pair, for minutes. */
   static Stream<Arguments> crashes() {
     String chosen =
-        System.getProperty(
-            "cellar.crashes",
-            "(COPYING|TAKEN|RELEASED) SOURCE.*|(STAGED|FENCED) TARGET.*|(BEGUN|PUBLISH.*) ORCH.*");
+        System.getProperty("cellar.crashes", "TAKEN SOURCE.*|FENCED TARGET.*|PUBLISHING ORCH.*");
     return Shuttle.everyCrash().filter(it -> (it.get()[0] + " " + it.get()[1]).matches(chosen));
   }
 

@@ -13,11 +13,13 @@ import dev.cellar.testkit.Workload;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /** An upgrade as the production guide describes it: real processes, TLS, a token and SIGTERM. */
 @ExtendWith(ProcessCluster.LogsOnFailure.class)
+@Tag("slow")
 class RollingRestartTest {
   @Test
   void theJavaClientSeesNoError() {

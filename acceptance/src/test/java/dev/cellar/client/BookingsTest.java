@@ -23,11 +23,13 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /** Consumer groups on two replicated shards of real processes, whose leaders get kill -9. */
 @ExtendWith(ProcessCluster.LogsOnFailure.class)
+@Tag("slow")
 class BookingsTest {
   private static final int LEAST_BOOKINGS = 2000;
   private static final int SHARD_KEYS = 20;

@@ -23,6 +23,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -138,6 +139,7 @@ class LeaderlessProcessTest {
 
   @Test
   @Order(4)
+  @Tag("slow")
   void nodesJoinAndDrainUnderLoadAndMoveOnlyTheirShare() {
     cluster.create("resting", "{\"mode\":\"leaderless\"}");
     Rings resting = new Rings(cluster, "resting");
@@ -201,6 +203,7 @@ class LeaderlessProcessTest {
 
   @Test
   @Order(5)
+  @Tag("slow")
   void aDeadNodesPartitionsAreCopiedAgain() {
     Rings mended = create("mended");
     mended.load(cluster.http(), "k", 500);
