@@ -177,7 +177,7 @@ public class ItemsTest extends DynamoTestBase {
         "'Statements':[{'Statement':'INSERT INTO %s VALUE ?','Parameters':[{'M':{'pk':{'S':'f'},'city':{'N':'1'}}}]}]"
             .formatted(table);
     requests.forEach((name, body) -> assertThat(attempt(name, "old", 1, body)).isEqualTo("none"));
-    assertThat(attempt("BatchExecuteStatement", "old", 1, statements)).isEqualTo("none");
+    assertThat(statementError("old", 1, statements)).isEqualTo("none");
     assertThat(item(table, Map.of("pk", s("f")))).isNotEmpty();
     assertThat(attempt("BatchWriteItem", "old", 1, batch.formatted("d"))).isEqualTo("none");
     dynamo.updateTable(it ->
@@ -193,14 +193,18 @@ public class ItemsTest extends DynamoTestBase {
     requests.forEach((name, body) -> assertThat(attempt(name, "old", 2, body)).isEqualTo("none"));
     assertThat(attempt("BatchWriteItem", "old", 2, batch.formatted("d")))
         .isEqualTo("InternalServerError");
-    assertThat(attempt("BatchExecuteStatement", "old", 2, statements))
-        .isEqualTo("InternalServerError");
+    assertThat(statementError("old", 2, statements)).isEqualTo("none");
+    assertThat(statementError("new", 1, statements)).isEqualTo("ValidationError");
     assertThat(attempt("PutItem", "new", 2, put.formatted("e"))).isEqualTo("ValidationException");
     assertThat(attempt("TransactWriteItems", "new", 1, requests.get("TransactWriteItems")))
         .isEqualTo("TransactionCanceledException");
     assertThat(attempt("BatchWriteItem", "new", 1, batch.formatted("e")))
         .isEqualTo("ValidationException");
     assertThat(item(table, Map.of("pk", s("e")))).isEmpty();
+
+    dynamo.deleteTable(it -> it.tableName(table));
+    assertThat(statementError("old", 3, statements)).isEqualTo("InternalServerError");
+    assertThat(statementError("late", 1, statements)).isEqualTo("ResourceNotFound");
   }
 
   @Test
@@ -464,6 +468,12 @@ public class ItemsTest extends DynamoTestBase {
   /** The type of the error that an attempt at a call gets, or "none". */
   private static String attempt(String operation, String id, int number, String members) {
     return errorIn(attempt(http, operation, id, number, "0" + number, members));
+  }
+
+  /** The error of a batch of one statement, or else of that statement. */
+  private static String statementError(String id, int number, String members) {
+    JsonNode answer = attempt(http, "BatchExecuteStatement", id, number, "0" + number, members);
+    return answer.at("/Responses/0/Error/Code").asText(errorIn(answer));
   }
 
   /** A request as an SDK would send it under an id. Single quotes stand for double. */
