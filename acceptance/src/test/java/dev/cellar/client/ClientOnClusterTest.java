@@ -11,6 +11,7 @@ import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -75,6 +76,29 @@ class ClientOnClusterTest {
     assertThatThrownBy(() -> cells.put("once", "c", Json.NULL, once))
         .isInstanceOf(ConflictException.class);
     assertThat(cells.row("once").stream().toList().getFirst().expires()).isNotNull();
+  }
+
+  @Test
+  void everyReadGivesATransactionsVersionsItsTime() {
+    client.createDatastore("timed", DatastoreOptions.NONE.partitions(4));
+    Datastore timed = client.datastore("timed");
+    List<String> rows = List.of("a", "b", "c", "d", "e");
+    Instant time =
+        client
+            .transact(rows.stream().map(row -> Operation.put(row, "c", ONE).in("timed")).toList())
+            .time();
+
+    List<Instant> times = new ArrayList<>();
+    for (String row : rows) {
+      times.add(timed.get(row, "c").orElseThrow().time());
+      times.add(timed.batch(List.of(Operation.get(row, "c"))).getFirst().cell().get().time());
+      timed.history(row, "c").forEach(cell -> times.add(cell.time()));
+    }
+    timed.scan().forEach(cell -> times.add(cell.time()));
+    for (ChangePage page : timed.changes().readAll(From.START)) {
+      page.changes().forEach(change -> times.add(change.time()));
+    }
+    assertThat(times).hasSize(5 * rows.size()).containsOnly(time);
   }
 
   @Test

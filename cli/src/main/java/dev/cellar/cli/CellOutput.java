@@ -131,6 +131,7 @@ public final class CellOutput {
         change.position(),
         change.body(),
         change.deleted(),
-        change.expires());
+        change.expires(),
+        change.time());
   }
 }

@@ -1,7 +1,7 @@
 package dev.cellar.client;
 
+import dev.cellar.client.internal.ReplyReaders;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,6 +11,8 @@ import org.jspecify.annotations.Nullable;
  * @param body the stored bytes; {@link Json#NULL} for a tombstone
  * @param deleted whether this is a tombstone, which only a history shows
  * @param expires when its lifetime ends. Null if it never does.
+ * @param time the moment from which reads of the past see it. The versions of one transaction or
+ *     atomic batch share it.
  */
 public record Cell(
     String row,
@@ -19,10 +21,18 @@ public record Cell(
     long position,
     Json body,
     boolean deleted,
-    @Nullable Instant expires) {
+    @Nullable Instant expires,
+    Instant time) {
 
-  /** When it was written, by its shard's clock. */
-  public Instant time() {
-    return Instant.EPOCH.plus(position, ChronoUnit.MICROS);
+  /** A version that was written alone, whose time is that of its position. */
+  public Cell(
+      String row,
+      String column,
+      long version,
+      long position,
+      Json body,
+      boolean deleted,
+      @Nullable Instant expires) {
+    this(row, column, version, position, body, deleted, expires, ReplyReaders.timeOf(position));
   }
 }

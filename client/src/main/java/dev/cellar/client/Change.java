@@ -1,7 +1,6 @@
 package dev.cellar.client;
 
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param op what it did to its cell; {@code INSERT} for a message
  * @param row for a message its key, which is empty if it has none
  * @param column empty for a message
+ * @param time when it was written. The changes of one transaction or atomic batch share it.
  * @param body the whole value, after a patch too; {@link Json#NULL} for a delete
  * @param previous the body that it replaced, if that was asked for; null for an insert
  * @param previousUnavailable whether that body was asked for, but has been purged or erased
@@ -24,6 +24,7 @@ public record Change(
     String column,
     long version,
     long position,
+    Instant time,
     Json body,
     boolean deleted,
     @Nullable Json previous,
@@ -36,10 +37,5 @@ public record Change(
     INSERT,
     UPDATE,
     DELETE
-  }
-
-  /** When it was written, by its shard's clock. */
-  public Instant time() {
-    return Instant.EPOCH.plus(position, ChronoUnit.MICROS);
   }
 }

@@ -228,6 +228,19 @@ class WorkloadChecksTest {
 
   private static Change message(String id, String body) {
     return new Change(
-        id, Change.Op.INSERT, "r/c", "", 0, 0, Json.parse(body), false, null, false, null, 1, null);
+        id,
+        Change.Op.INSERT,
+        "r/c",
+        "",
+        0,
+        0,
+        Instant.EPOCH,
+        Json.parse(body),
+        false,
+        null,
+        false,
+        null,
+        1,
+        null);
   }
 }

@@ -289,6 +289,9 @@ public record CellRoutes(CellService cells) {
     Response response =
         tagged(requireNonNull(cell.body()), cell.position())
             .with("Cellar-Version", Long.toString(cell.version()));
+    if (cell.time() != cell.position()) {
+      response = response.with("Cellar-Time", Times.format(cell.time()));
+    }
     return cell.expires() == 0
         ? response
         : response.with("Cellar-Expires", Times.format(cell.expires()));

@@ -164,6 +164,7 @@ paths:
           headers:
             ETag: {$ref: "#/components/headers/ETag"}
             Cellar-Version: {schema: {type: integer}}
+            Cellar-Time: {description: The version's time; absent if it is that of the position, schema: {type: string, format: date-time}}
             Cellar-Expires: {description: When the version vanishes; absent if it never does, schema: {type: string, format: date-time}}
           content: {application/json: {schema: {}}}
         default: {$ref: "#/components/responses/Problem"}

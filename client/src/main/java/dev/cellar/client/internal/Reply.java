@@ -41,15 +41,17 @@ public record Reply(int status, MessageHeaders headers, byte[] content) {
     if (writes) {
       return ReplyParser.read(content, OperationAnswer::read);
     }
+    long position = number("ETag");
     Cell cell =
         new Cell(
             row,
             column,
             number("Cellar-Version"),
-            number("ETag"),
+            position,
             PackageAccess.get().json(content),
             false,
-            header("Cellar-Expires").map(Instant::parse).orElse(null));
+            header("Cellar-Expires").map(Instant::parse).orElse(null),
+            header("Cellar-Time").map(Instant::parse).orElse(ReplyReaders.timeOf(position)));
     return new OperationAnswer(null, cell, null, null);
   }
 

@@ -10,6 +10,9 @@ import dev.cellar.api.Limits;
 import dev.cellar.client.Json;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.time.Instant;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -107,8 +110,38 @@ public final class ReplyParser {
 
   /** A whole number that is not negative. */
   public long number() throws IOException {
+    int from = skip();
+    return digits(from, at);
+  }
+
+  /** A time as nodes write it. Each cell has one, and {@code Instant.parse} is slow. */
+  public Instant time() throws IOException {
+    int from = skip() + 1;
+    if (at - from != "2030-01-31T12:00:00.000000Z\"".length() || source[at - 2] != 'Z') {
+      throw malformed();
+    }
+    return LocalDateTime.of(
+            (int) digits(from, from + 4),
+            (int) digits(from + 5, from + 7),
+            (int) digits(from + 8, from + 10),
+            (int) digits(from + 11, from + 13),
+            (int) digits(from + 14, from + 16),
+            (int) digits(from + 17, from + 19),
+            (int) digits(from + 20, from + 26) * 1000)
+        .toInstant(ZoneOffset.UTC);
+  }
+
+  public boolean flag() throws IOException {
+    byte first = source[skip()];
+    if (first != 't' && first != 'f') {
+      throw malformed();
+    }
+    return first == 't';
+  }
+
+  private long digits(int from, int to) throws IOException {
     long value = 0;
-    for (int i = skip(); i < at; i++) {
+    for (int i = from; i < to; i++) {
       int digit = source[i] - '0';
       if (digit < 0
           || digit > 9
@@ -118,14 +151,6 @@ public final class ReplyParser {
       }
     }
     return value;
-  }
-
-  public boolean flag() throws IOException {
-    byte first = source[skip()];
-    if (first != 't' && first != 'f') {
-      throw malformed();
-    }
-    return first == 't';
   }
 
   /** Passes the punctuation before the next item of an object or a list, if there is an item. */

@@ -9,6 +9,7 @@ import dev.cellar.client.Page;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -59,7 +60,14 @@ public final class ReplyReaders {
   static Cell cell(ReplyParser parser) throws IOException {
     Change it = change(parser);
     return new Cell(
-        it.row(), it.column(), it.version(), it.position(), it.body(), it.deleted(), it.expires());
+        it.row(),
+        it.column(),
+        it.version(),
+        it.position(),
+        it.body(),
+        it.deleted(),
+        it.expires(),
+        it.time());
   }
 
   public static Change change(ReplyParser parser) throws IOException {
@@ -68,6 +76,7 @@ public final class ReplyReaders {
     String column = "";
     long version = 0;
     long position = 0;
+    Instant time = null;
     Json body = Json.NULL;
     boolean deleted = false;
     Change.Op op = Change.Op.INSERT;
@@ -83,6 +92,7 @@ public final class ReplyReaders {
         case "column" -> column = parser.text();
         case "version" -> version = parser.number();
         case "position" -> position = parser.number();
+        case "time" -> time = parser.time();
         case "body" -> body = parser.raw();
         case "deleted" -> deleted = parser.flag();
         case "op" -> op = op(parser.text());
@@ -102,6 +112,7 @@ public final class ReplyReaders {
         column,
         version,
         position,
+        time == null ? timeOf(position) : time,
         body,
         deleted,
         previous,
@@ -109,6 +120,11 @@ public final class ReplyReaders {
         end,
         attempt,
         error);
+  }
+
+  /** The time of a version whose reply names none. */
+  public static Instant timeOf(long position) {
+    return Instant.EPOCH.plus(position, ChronoUnit.MICROS);
   }
 
   private static Change.Op op(String word) throws IOException {
