@@ -78,7 +78,7 @@ abstract class DatastoreExercise implements Exercise {
   @Override
   public final void start() {
     doors = new Clients(client, stage);
-    pacer = new Pacer(31 * stage.seed() + name.hashCode(), journal::failure);
+    pacer = new Pacer(31 * stage.seed() + name.hashCode(), stage.shards(), journal::failure);
     schedule(pacer);
   }
 

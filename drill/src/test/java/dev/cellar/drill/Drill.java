@@ -69,7 +69,7 @@ public final class Drill implements Callable<Integer> {
   private final List<String> violations = new ArrayList<>();
   private Map<Kind, Integer> faults = Map.of();
 
-  private record Scene(long seed, Path folder, Duration length, DrillCluster cluster)
+  private record Scene(long seed, Path folder, Duration length, int shards, DrillCluster cluster)
       implements DrillContext {
     @Override
     public List<String> cellar() {
@@ -99,7 +99,7 @@ public final class Drill implements Callable<Integer> {
       DrillOperator watch = new DrillOperator(site, timeline);
       try {
         Duration length = Duration.ofMillis(Math.round(minutes * 60_000));
-        run(new Scene(seed, folder, length, site), watch, timeline);
+        run(new Scene(seed, folder, length, shards, site), watch, timeline);
       } catch (RuntimeException | AssertionError e) {
         e.printStackTrace();
         violations.add("the drill could not go on: " + e);

@@ -15,6 +15,9 @@ interface DrillContext {
   /** How long faults strike. */
   Duration length();
 
+  /** The clients slow down by this, since all shards share the processors of one machine. */
+  int shards();
+
   Cluster cluster();
 
   /** The words that stand for {@code cellar}, with any planted bugs. */

@@ -112,16 +112,14 @@ final class Nemesis {
       case WIPE_NODE -> strike.victim().ifPresent(it -> changes.wipeNode(strike, it));
       case JOIN -> changes.join(strike);
       case DRAIN -> strike.victim().ifPresent(it -> changes.drain(strike, it));
-      case SPLIT -> changes.split(strike, datastoreFor(strike));
-      case MOVE -> changes.move(strike, datastoreFor(strike));
+      case SPLIT -> changes.split(strike, strike.any(datastores));
+      case MOVE -> changes.move(strike, toMove(strike));
     }
   }
 
-  /**
-   * The first split and the first move go to the table, so that its stream meets both in any run.
-   */
-  private String datastoreFor(ActiveFault strike) {
-    return counts.containsKey(strike.fault.kind()) ? strike.any(datastores) : SdkTable.NAME;
+  /** The first move goes to the table, so that its stream meets one in any run. */
+  private String toMove(ActiveFault strike) {
+    return counts.containsKey(Kind.MOVE) ? strike.any(datastores) : SdkTable.NAME;
   }
 
   /** A database may give up some time after its disk was full. A node has no such excuse. */

@@ -19,15 +19,18 @@ final class Pacer {
   private final ScheduledExecutorService timer =
       Executors.newSingleThreadScheduledExecutor(Thread.ofPlatform().daemon().factory());
   private final SplittableRandom random;
+  private final int slowdown;
   private final Consumer<Throwable> onFailure;
 
-  Pacer(long seed, Consumer<Throwable> onFailure) {
+  /** Rates are divided by {@code slowdown}. */
+  Pacer(long seed, int slowdown, Consumer<Throwable> onFailure) {
+    this.slowdown = slowdown;
     random = new SplittableRandom(seed);
     this.onFailure = onFailure;
   }
 
   void repeat(int perSecond, int atOnce, Consumer<RandomGenerator> action) {
-    repeat(Duration.ofSeconds(1).dividedBy(perSecond), atOnce, action);
+    repeat(Duration.ofSeconds(slowdown).dividedBy(perSecond), atOnce, action);
   }
 
   /** A turn is skipped while {@code atOnce} earlier ones are still at work. */

@@ -18,6 +18,7 @@ import dev.cellar.history.Serializability;
 import dev.cellar.history.TransactionCall;
 import dev.cellar.history.Version;
 import dev.cellar.history.Violation;
+import dev.cellar.history.Violation.Check;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -125,11 +126,12 @@ final class Payments extends DatastoreExercise {
   @Override
   List<Violation> check() {
     BANKS.forEach(bank -> audit(client(), bank));
-    List<Version> stored = new ArrayList<>();
-    BANKS.stream()
-        .flatMap(List::stream)
-        .forEach(row ->
-            home(client(), row).history(row, COLUMN).forEach(it -> stored.add(Versions.of(it))));
+    List<Cell> cells =
+        BANKS.stream()
+            .flatMap(List::stream)
+            .flatMap(row -> home(client(), row).history(row, COLUMN).stream())
+            .toList();
+    List<Version> stored = cells.stream().map(Versions::of).toList();
     stored.forEach(journal()::note);
     Map<Version, Version> byValue = new HashMap<>();
     stored.forEach(it -> byValue.put(new Version(it.cell(), 0, it.value()), it));
@@ -140,6 +142,27 @@ final class Payments extends DatastoreExercise {
             .toList();
     List<Violation> found = new ArrayList<>(Serializability.check(history, stored));
     found.addAll(Atomicity.check(audits, stored));
+    found.addAll(checkTimes(cells));
+    return found;
+  }
+
+  /** If a payment's halves differ in time, a snapshot between them shows only one. */
+  private static List<Violation> checkTimes(List<Cell> stored) {
+    Map<Long, Instant> times = new HashMap<>();
+    List<Violation> found = new ArrayList<>();
+    for (Cell half : stored) {
+      long transfer = Account.of(Versions.of(half)).transfer();
+      Instant other = times.putIfAbsent(transfer, half.time());
+      if (other != null && !other.equals(half.time())) {
+        found.add(
+            Violation.of(
+                Check.ATOMIC,
+                "the halves of payment %d have the times %s and %s",
+                transfer,
+                other,
+                half.time()));
+      }
+    }
     return found;
   }
 

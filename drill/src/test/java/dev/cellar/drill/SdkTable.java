@@ -275,6 +275,7 @@ final class SdkTable extends DatastoreExercise {
   private void splitOnce() {
     String id = COUNTER + 0;
     String cell = SdkItem.cell(id);
+    split |= stream.endedShards() > 0; // The answer to an earlier try may have been lost.
     if (!split && journal().count(call -> call.acknowledged() && call.cell().equals(cell)) > 0) {
       try {
         var _ = client().admin().split(NAME, null, id);
