@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
  * @param op what it did to its cell; {@code INSERT} for a message
  * @param row for a message its key, which is empty if it has none
  * @param column empty for a message
- * @param time when it was written. The changes of one transaction or atomic batch share it.
+ * @param time when it was written. The cells of one transaction or atomic batch share it, and a
+ *     message has that of its position.
  * @param body the whole value, after a patch too; {@link Json#NULL} for a delete
  * @param previous the body that it replaced, if that was asked for; null for an insert
  * @param previousUnavailable whether that body was asked for, but has been purged or erased
