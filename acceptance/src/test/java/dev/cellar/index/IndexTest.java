@@ -46,7 +46,13 @@ class IndexTest {
             partitioning,
             "{\"partitioning\":\"%s\",\"partitions\":4,\"keepVersions\":1}"
                 .formatted(partitioning)),
-        seed);
+        seed,
+        false);
+  }
+
+  @Test
+  void longValuesAndLargeArraysComeInOrder() {
+    churnAndCompare(Indexed.create(cluster, "long", "{\"partitions\":4}"), 5, true);
   }
 
   @Test
@@ -74,7 +80,7 @@ class IndexTest {
   @MethodSource("dev.cellar.testkit.DatabaseServer#engines")
   void queriesEqualAFilteredScanOnAServer(DatabaseServer.Engine engine) {
     try (LocalCluster one = LocalCluster.of(1, engine)) {
-      churnAndCompare(Indexed.create(one, "cells", "{}"), 4);
+      churnAndCompare(Indexed.create(one, "cells", "{}"), 4, false);
     }
   }
 
@@ -167,7 +173,7 @@ class IndexTest {
     assertThat(data.rows("i", "{\"k\":1,\"v\":{\"lt\":\"" + text + "2\"}}"))
         .containsExactly("text1");
     assertThat(data.rows("i", "{\"k\":1,\"v\":{\"gt\":4998}}"))
-        .containsExactly("digits", "power", "tower", "wide");
+        .containsExactly("wide", "digits", "power", "tower");
     assertThat(data.ask("i", "{\"where\":{\"k\":2,\"v\":{\"gt\":1e999999999}}}").ok().text())
         .contains("endless");
     assertThat(data.rows("i", "{\"k\":1,\"v\":10e999999998}")).containsExactly("power");
@@ -390,8 +396,8 @@ class IndexTest {
     return cluster.http().post("/v1/datastores/covered/find", find).ok().json().get("cells");
   }
 
-  private static void churnAndCompare(Indexed data, long seed) {
-    Samples samples = new Samples(new Random(seed), false);
+  private static void churnAndCompare(Indexed data, long seed, boolean longValues) {
+    Samples samples = new Samples(new Random(seed), longValues);
     data.define("hash", Samples.FIELDS, "").expect(201);
     data.churn(samples, 400, 150);
     data.define("range", Samples.FIELDS, RANGED).expect(201);

@@ -4,9 +4,16 @@ import static dev.cellar.testkit.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.http.PageCursors;
+import dev.cellar.json.JsonSlice;
+import dev.cellar.json.SortKeys;
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.DatastoreSettings;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import dev.cellar.testkit.Operator;
+import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -166,6 +173,56 @@ class QueryTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({"false", "true"})
+  void anIndexGivesTheOrderOfValuesThatItsKeysCut(boolean descending) {
+    String name = "cut-" + descending;
+    cluster.create(name, "{}");
+    index("/v1/datastores/" + name, "k", "\"fields\":[\"k\",\"url\",\"tags\",\"more\"]");
+    String many = "[" + "0,".repeat(70) + "0]";
+    write(
+        name,
+        30,
+        i ->
+            "\"op\":\"put\",\"body\":{\"k\":1,\"url\":\"%s%02d\",\"tags\":%s,\"more\":%<s}"
+                .formatted("x".repeat(i < 10 ? 0 : 600), i, i % 4 == 0 ? many : "0"));
+    String query =
+        "{\"where\":{\"k\":1},\"orderBy\":\"url\",\"limit\":4,\"descending\":" + descending;
+    assertThat(
+            post(name, "find", query + ",\"explain\":true}").ok().json().get("sorts").asBoolean())
+        .isFalse();
+    List<String> found = new ArrayList<>();
+    JsonNode after = null;
+    do {
+      JsonNode page = post(name, "find", query + ",\"after\":" + after + "}").ok().json();
+      found.addAll(page.findValuesAsText("row"));
+      after = page.get("next");
+    } while (!after.isNull());
+    assertThat(descending ? found.reversed() : found)
+        .isEqualTo(IntStream.range(0, 30).mapToObj(i -> "r" + i).toList());
+  }
+
+  /** The cursor is that of a sort which found its top cells and then ran out of time. */
+  @ParameterizedTest
+  @CsvSource({"leader", "leaderless"})
+  void aCellThatWasErasedDuringALongSortIsLeftOut(String mode) {
+    String name = "sorting-" + mode;
+    cluster.create(
+        name, mode.equals("leader") ? "{}" : "{\"mode\":\"leaderless\",\"n\":2,\"r\":2,\"w\":2}");
+    write(name, 5, i -> "\"op\":\"put\",\"body\":{\"n\":%d}".formatted(i));
+    String query = "{\"orderBy\":\"n\",\"progress\":true,\"limit\":%d,\"after\":%s}";
+    JsonNode first = post(name, "find", query.formatted(4, null)).ok().json();
+    String cursor = unanswered(first);
+    cluster.http().post("/v1/datastores/" + name + "/rows/r1/erase", "").ok();
+    cluster.http().put(Http.cell(name, "r2", "BASE"), "{\"n\":9}").ok();
+    assertThat(
+            post(name, "find", query.formatted(4, '"' + cursor + '"'))
+                .ok()
+                .json()
+                .findValuesAsText("row"))
+        .containsExactly("r0", "r2", "r3");
+  }
+
   @Test
   void aRowIsReadBackwards() {
     cluster.create("columns", "{}");
@@ -246,6 +303,24 @@ class QueryTest {
   void aBadQueryIsRefusedByName(String route, String body, String named) {
     assertThat(post("empty", route, body).expect(400).json().get("detail").asText())
         .contains(named);
+  }
+
+  /** A cursor that carries the cells of a sorted page, and has yet to give them. */
+  private static String unanswered(JsonNode page) {
+    QueryCursor next = PageCursors.decode("after", page.get("next").asText(), QueryCursor.class);
+    List<TopCells.Ranked> cells = new ArrayList<>();
+    for (JsonNode cell : page.get("cells")) {
+      Bytes row = Bytes.utf8(cell.get("row").asText());
+      Bytes body = Bytes.utf8(cell.get("body").toString());
+      CellKey key = new CellKey(DatastoreSettings.hash(row), row, Bytes.utf8("BASE"));
+      cells.add(
+          new TopCells.Ranked(
+              SortKeys.of(JsonSlice.of(Bytes.utf8(cell.at("/body/n").toString()))),
+              new CellVersion(key, cell.get("version").asLong(), 1, 1, 0, body.length(), body)));
+    }
+    return PageCursors.encode(
+        new QueryCursor(
+            next.query(), next.place(), null, new Reducer.Partial(cells, null, List.of())));
   }
 
   private static Http.Reply post(String datastore, String route, String body) {

@@ -63,9 +63,9 @@ record EntryLayout(IndexDefinition definition) {
     if (field == 0 && !definition.ranged()) {
       return DatastoreSettings.hash(value);
     }
-    return value.length() <= keptBytes(field)
-        ? value
-        : SortKeys.join(value.prefix(keptBytes(field)), DatastoreSettings.hash(value));
+    return cuts(field, value)
+        ? SortKeys.join(floor(field, value), DatastoreSettings.hash(value))
+        : value;
   }
 
   /** No value from this bound up has a lower part. */
@@ -76,6 +76,17 @@ record EntryLayout(IndexDefinition definition) {
   /** Every value below this bound has a lower part. */
   Bytes ceiling(int field, Bytes to) {
     return to.length() <= keptBytes(field) ? to : SortKeys.above(to.prefix(keptBytes(field)));
+  }
+
+  /** Whether an entry's key surely has its cell's values, and each of them uncut. */
+  boolean whole(CellKey entry) {
+    return entry.token().length() <= keptBytes(0)
+        && !entry.row().equals(WIDE)
+        && (definition.fields().size() == 1 || entry.row().length() <= keptBytes(1));
+  }
+
+  boolean cuts(int field, Bytes value) {
+    return (field > 0 || definition.ranged()) && value.length() > keptBytes(field);
   }
 
   private int keptBytes(int field) {

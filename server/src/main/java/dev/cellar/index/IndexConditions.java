@@ -1,6 +1,7 @@
 package dev.cellar.index;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.cellar.filter.Filter;
 import dev.cellar.json.FieldPath;
@@ -23,6 +24,15 @@ import org.jspecify.annotations.Nullable;
 record IndexConditions(EntryLayout layout, List<List<Criterion>> criteria, List<Filter> rest) {
   /** Lists of values multiply. Past this many ranges, further fields only filter what is read. */
   private static final int MAX_RANGES = 4096;
+
+  /**
+   * Where a hit stands in the order of whole values.
+   *
+   * @param key the key of its entry, or what that would be if the cell had few combinations
+   * @param values the same with nothing cut off, which gives the order
+   * @param ties if a value is cut, the keys that agree with {@code key} up to the first cut
+   */
+  record Rank(CellKey key, CellKey values, @Nullable KeyRange ties) {}
 
   /** Takes the narrowest condition on each field, up to the first field that has none. */
   static IndexConditions of(IndexDefinition definition, Filter where) {
@@ -73,15 +83,31 @@ record IndexConditions(EntryLayout layout, List<List<Criterion>> criteria, List<
   boolean orderedBy(FieldPath path) {
     List<String> fields = layout.definition().fields();
     for (int field = 0; field < fields.size(); field++) {
-      boolean fixed = field < equalities() && criteria.get(field).size() <= 1;
       if (FieldPath.verbatim(fields.get(field)).equals(path)) {
-        return fixed || field > 0 || layout.definition().ranged();
+        return fixed(field) || field > 0 || layout.definition().ranged();
       }
-      if (!fixed) {
+      if (!fixed(field)) {
         return false;
       }
     }
     return false;
+  }
+
+  /** Whether the entries that are scanned could lie in another order than their whole values. */
+  boolean mayNeedSorting() {
+    return layout.definition().fields().size() > 1 || (layout.definition().ranged() && !fixed(0));
+  }
+
+  /** Whether all hits have the same value of this field. */
+  private boolean fixed(int field) {
+    return field < criteria.size()
+        && criteria.get(field).size() <= 1
+        && Criterion.allEqualities(criteria.get(field));
+  }
+
+  /** In the order of a scan. */
+  List<KeyRange> ranges(boolean descending) {
+    return descending ? ranges().reversed() : ranges();
   }
 
   /** Ascending and disjoint. They hold the {@link #place} of every cell that matches. */
@@ -115,7 +141,7 @@ record IndexConditions(EntryLayout layout, List<List<Criterion>> criteria, List<
     Bytes token = Bytes.EMPTY;
     Bytes row = EntryLayout.ROW_START;
     for (int field = 0; field < layout.definition().fields().size(); field++) {
-      Bytes part = firstPart(sampled, field, descending);
+      Bytes part = first(sampled, field, descending, true);
       if (part == null && field < criteria.size()) {
         return null;
       } else if (field == 0) {
@@ -128,13 +154,48 @@ record IndexConditions(EntryLayout layout, List<List<Criterion>> criteria, List<
         token, layout.wide(sampled) ? EntryLayout.WIDE : row, sampled.cell.key().row());
   }
 
-  private @Nullable Bytes firstPart(FieldSampler.Sampled sampled, int field, boolean descending) {
+  /** The cell must have a {@link #place}. */
+  Rank rank(FieldSampler.Sampled sampled, boolean descending) {
+    Bytes column = sampled.cell.key().row();
+    CellKey key = new CellKey(Bytes.EMPTY, EntryLayout.ROW_START, column);
+    CellKey values = key;
+    KeyRange ties = null;
+    for (int field = 0; field < layout.definition().fields().size(); field++) {
+      Bytes part = requireNonNullElse(first(sampled, field, descending, true), SortKeys.MISSING);
+      Bytes value = requireNonNullElse(first(sampled, field, descending, false), SortKeys.MISSING);
+      boolean cut = layout.cuts(field, value) && !fixed(field);
+      if (cut && ties == null) {
+        Bytes kept = layout.floor(field, value);
+        ties = new KeyRange(bound(key, field, kept), bound(key, field, SortKeys.above(kept)));
+      }
+      key = extended(key, field, part);
+      values = extended(values, field, cut ? value : part);
+    }
+    return new Rank(key, values, ties);
+  }
+
+  private static CellKey extended(CellKey key, int field, Bytes part) {
+    return field == 0
+        ? new CellKey(part, key.row(), key.column())
+        : new CellKey(key.token(), SortKeys.join(key.row(), part), key.column());
+  }
+
+  /** The least key that has the earlier fields of another, and then these bytes. */
+  private static CellKey bound(CellKey earlier, int field, Bytes start) {
+    return field == 0
+        ? CellKey.first(start)
+        : new CellKey(earlier.token(), SortKeys.join(earlier.row(), start), Bytes.EMPTY);
+  }
+
+  /** The first of a field's matching values, or of their parts in keys. */
+  private @Nullable Bytes first(
+      FieldSampler.Sampled sampled, int field, boolean descending, boolean asParts) {
     @Nullable Bytes[] best = {null};
     sampled.forEach(
         layout.definition().fields().get(field),
         value -> {
           if (field >= criteria.size() || Criterion.anyHas(criteria.get(field), value)) {
-            Bytes part = layout.part(field, value);
+            Bytes part = asParts ? layout.part(field, value) : value;
             Bytes known = best[0];
             if (known == null || (part.compareTo(known) < 0) != descending) {
               best[0] = part;

@@ -40,8 +40,14 @@ public record IndexQuery(
    * Where in the index the next page begins, and a digest of the query that it belongs to.
    *
    * @param snapshot null in a cursor of format 1
+   * @param sorted false in a listing that began in format 1, which goes on in the order of entries
    */
-  public record Resume(Bytes query, CellKey boundary, @Nullable Snapshot snapshot) {}
+  public record Resume(
+      Bytes query,
+      CellKey boundary,
+      @Nullable Snapshot snapshot,
+      boolean sorted,
+      @Nullable CellKey given) {}
 
   /** It may be short, or empty, while {@code next} is not null. */
   public record Page(List<CellVersion> cells, @Nullable Resume next) {}
@@ -57,13 +63,17 @@ public record IndexQuery(
             "after belongs to another query; keep the index, where and descending as they were");
       }
       Snapshot snapshot = Objects.requireNonNullElse(after.snapshot, Snapshot.LATEST);
-      from = new IndexHits.Mark(index.id(), snapshot, after.boundary);
+      from = new IndexHits.Mark(index.id(), snapshot, after.boundary, after.given);
     }
-    IndexHits.Page page = new IndexHits(router, plan).page(descending, consistency, limit, from);
+    boolean sorted = after == null || after.sorted;
+    IndexHits.Page page =
+        new IndexHits(router, plan, sorted).page(descending, consistency, limit, from);
     IndexHits.Mark next = page.next();
     return new Page(
         after == null ? page.cells() : stillMatching(router, plan, page.cells()),
-        next == null ? null : new Resume(digest(plan), next.boundary(), next.snapshot()));
+        next == null
+            ? null
+            : new Resume(digest(plan), next.boundary(), next.snapshot(), sorted, next.given()));
   }
 
   /** A query never gives a cell that has gone or ceased to match, even since its first page. */

@@ -27,8 +27,11 @@ final class PageFiller {
   private static final long MAX_FETCHED_BYTES = 64 << 20;
   private static final int MAX_SPARE_ENTRIES = 1000;
 
-  /** {@code boundary} divides this page's keys from the next one's, and is null after the last. */
-  record Filled(List<CellVersion> cells, @Nullable CellKey boundary) {}
+  /**
+   * @param places the entry at which each of the cells is a hit
+   * @param boundary divides this page's keys from the next one's, and is null after the last
+   */
+  record Filled(List<CellVersion> cells, List<CellKey> places, @Nullable CellKey boundary) {}
 
   /** A cell, and the entry at which it is a hit. Both are null if it is none. */
   private record Verdict(@Nullable CellKey place, @Nullable CellVersion cell) {
@@ -46,6 +49,7 @@ final class PageFiller {
   private final Map<Bytes, Verdict> verdicts;
 
   private final List<CellVersion> hits = new ArrayList<>();
+  private final List<CellKey> places = new ArrayList<>();
   private long hitBytes;
   private long fetchedBytes;
 
@@ -65,7 +69,7 @@ final class PageFiller {
     int seen = 0;
     for (int scans = 0; !ranges.isEmpty(); scans++) {
       if (scans == MAX_SCANS) {
-        return new Filled(hits, ReadEntries.start(ranges.getFirst(), descending));
+        return new Filled(hits, places, ReadEntries.start(ranges.getFirst(), descending));
       }
       // One more than fits tells whether the page is the last.
       int wanted = limit - hits.size() + 1 + Math.min(MAX_SPARE_ENTRIES, 2 * (seen - hits.size()));
@@ -78,7 +82,7 @@ final class PageFiller {
               ReadConsistency.STRONG);
       CellKey left = take(found.entries().list());
       if (left != null) {
-        return new Filled(hits, descending ? left.successor() : left);
+        return new Filled(hits, places, descending ? left.successor() : left);
       }
       CellKey boundary = found.boundary();
       // A scan that stopped early passed over as many entries as were wanted, expired or not.
@@ -88,7 +92,7 @@ final class PageFiller {
               ? ranges.subList(asked.size(), ranges.size())
               : ReadEntries.rest(ranges, boundary, descending);
     }
-    return new Filled(hits, null);
+    return new Filled(hits, places, null);
   }
 
   /** Returns the first of the entries that is left for the next page, if any is. */
@@ -108,6 +112,7 @@ final class PageFiller {
           return key;
         }
         hits.add(verdict.cell);
+        places.add(key);
       }
     }
     return null;

@@ -42,7 +42,7 @@ final class IndexSweep implements CellSource {
   @Override
   public Place again() {
     IndexHits.Mark start =
-        new IndexHits.Mark(hits.plan().index().id(), snapshot, KeyRange.ALL.from());
+        new IndexHits.Mark(hits.plan().index().id(), snapshot, KeyRange.ALL.from(), null);
     return new Place(snapshot, List.of(), start, 0);
   }
 

@@ -18,6 +18,7 @@ import dev.cellar.util.Bytes;
 import dev.cellar.util.Times;
 import java.util.List;
 import java.util.function.BiFunction;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** The routes that find cells and aggregate them. */
@@ -53,17 +54,22 @@ public record QueryRoutes(QueryService queries) {
                   ? explain(
                       service.plan(datastore, request),
                       request.takesIndex() && !datastore.settings().leaderless())
-                  : respond(datastore, service.answer(datastore, request, http.caller()::gone));
+                  : respond(service, datastore, request, http.caller()::gone);
             });
   }
 
-  private Response respond(DatastoreDescriptor datastore, QueryService.Answer answer) {
+  private static Response respond(
+      QueryService queries,
+      DatastoreDescriptor datastore,
+      QueryRequest request,
+      BooleanSupplier callerGone) {
+    QueryService.Answer answer = queries.answer(datastore, request, callerGone);
     QueryCursor cursor = answer.next();
     String next = cursor == null ? null : PageCursors.encode(cursor);
     long time = answer.snapshot().time();
     String asOf = time == 0 ? null : Times.format(time);
     if (!(answer.reducer() instanceof Groups groups)) {
-      return page(answer.complete() ? answer.reducer().cells() : List.of(), next, asOf);
+      return page(queries.page(datastore, request, answer), next, asOf);
     }
     if (cursor != null) {
       ObjectNode waiting = JsonFields.MAPPER.createObjectNode();

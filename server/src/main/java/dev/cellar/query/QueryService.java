@@ -8,6 +8,7 @@ import dev.cellar.error.ProblemException;
 import dev.cellar.index.IndexDescriptor;
 import dev.cellar.index.IndexHits;
 import dev.cellar.json.SortKeys;
+import dev.cellar.model.CellVersion;
 import dev.cellar.model.KeyRange;
 import dev.cellar.model.Partitioning;
 import dev.cellar.model.ReadConsistency;
@@ -98,7 +99,8 @@ public record QueryService(CellService cells) {
     }
     ShardRouter router = cells.router();
     if (plan.index() != null) {
-      IndexHits hits = new IndexHits(router, plan.index());
+      IndexHits hits =
+          new IndexHits(router, plan.index(), plan.query().orderBy() != null && !plan.sorts());
       Supplier<Answer> read =
           () -> run(new IndexSweep(hits, plan, consistency, from), plan, request, callerGone);
       Answer answer = read.get();
@@ -133,6 +135,16 @@ public record QueryService(CellService cells) {
               .hold(router.latest(held), KeyRange.ALL, snapshot, ReadConsistency.STRONG);
     }
     return whole;
+  }
+
+  /** The cells of a find's answer. */
+  List<CellVersion> page(DatastoreDescriptor datastore, QueryRequest request, Answer answer) {
+    List<CellVersion> found = answer.complete() ? answer.reducer().cells() : List.of();
+    Reducer.Partial carried = request.after() == null ? null : request.after().partial();
+    return carried == null
+        ? found
+        : new CarriedCells(cells, datastore, request.consistency())
+            .stillStored(found, carried, answer.snapshot());
   }
 
   /** A guess at how much of a datastore has been read, from 0 to just under 1. */

@@ -9,6 +9,7 @@ import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.IndexEntry;
+import dev.cellar.model.KeyRange;
 import dev.cellar.model.Partitioning;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
@@ -26,8 +27,8 @@ import org.junit.jupiter.api.Test;
 class IndexConditionsTest {
   private static final FieldSampler SAMPLER = new FieldSampler(Samples.FIELDS);
 
-  @Property(seed = "7", tries = 60)
-  void aScanOfTheRangesFindsEachMatchOnce(
+  @Property(seed = "7", tries = 150)
+  void pagesHaveEachMatchOnceAndInOrder(
       @ForAll long seed, @ForAll boolean ranged, @ForAll boolean longValues) {
     Samples samples = new Samples(new Random(seed), longValues);
     IndexDefinition definition = IndexDefinition.checked("BASE", Samples.FIELDS, ranged, List.of());
@@ -47,26 +48,59 @@ class IndexConditionsTest {
       Question question = samples.question(ranged);
       IndexConditions where =
           IndexConditions.of(definition, FilterParser.parse(Bytes.utf8(question.json())));
-      List<String> rows =
-          where.ranges().stream()
-              .filter(range -> !range.isEmpty())
-              .flatMap(range -> entries.subMap(range.from(), range.to()).entrySet().stream())
-              .filter(entry ->
-                  entry
-                      .getKey()
-                      .equals(where.place(SAMPLER.sample(entry.getValue()), question.descending())))
-              .map(entry -> entry.getKey().column().text())
-              .toList();
-      if (longValues) {
-        assertThat(rows)
-            .as("%s", question)
-            .containsExactlyInAnyOrderElementsOf(question.answer(bodies));
-      } else {
-        assertThat(question.descending() ? rows.reversed() : rows)
-            .as("%s", question)
-            .isEqualTo(question.answer(bodies));
+      int limit = 1 + samples.random().nextInt(samples.random().nextBoolean() ? 3 : 30);
+      assertThat(pages(where, entries, question.descending(), limit, samples.random()))
+          .as("%s by %d", question, limit)
+          .isEqualTo(question.answer(bodies));
+    }
+  }
+
+  private static List<String> pages(
+      IndexConditions where,
+      TreeMap<CellKey, CellVersion> entries,
+      boolean descending,
+      int limit,
+      Random random) {
+    SortedPage.Hits hits = (ranges, most) -> scan(where, entries, descending, ranges, most, random);
+    List<String> rows = new ArrayList<>();
+    CellKey boundary = null;
+    CellVersion given = null;
+    do {
+      SortedPage.Picked page = new SortedPage(where, hits, descending, limit).pick(boundary, given);
+      assertThat(page.cells()).hasSizeLessThanOrEqualTo(limit);
+      page.cells().forEach(cell -> rows.add(cell.key().row().text()));
+      boundary = page.boundary();
+      given = page.given() == null ? null : page.cells().getLast();
+    } while (boundary != null);
+    return rows;
+  }
+
+  /** Sometimes it stops early, at an entry or between two ranges, as a real scan may. */
+  private static PageFiller.Filled scan(
+      IndexConditions where,
+      TreeMap<CellKey, CellVersion> entries,
+      boolean descending,
+      List<KeyRange> ranges,
+      int limit,
+      Random random) {
+    List<CellVersion> cells = new ArrayList<>();
+    List<CellKey> places = new ArrayList<>();
+    for (KeyRange range : ranges) {
+      if (random.nextInt(10) == 0) {
+        return new PageFiller.Filled(cells, places, ReadEntries.start(range, descending));
+      }
+      var within = entries.subMap(range.from(), true, range.to(), false);
+      for (CellKey key : descending ? within.descendingKeySet() : within.keySet()) {
+        if (cells.size() == limit || random.nextInt(20) == 0) {
+          return new PageFiller.Filled(cells, places, descending ? key.successor() : key);
+        }
+        if (key.equals(where.place(SAMPLER.sample(entries.get(key)), descending))) {
+          cells.add(entries.get(key));
+          places.add(key);
+        }
       }
     }
+    return new PageFiller.Filled(cells, places, null);
   }
 
   @Test

@@ -9,7 +9,8 @@ import java.util.stream.Stream;
 /**
  * Seeded bodies and questions, over few enough values that they often meet.
  *
- * @param longValues whether some values agree for longer than a key holds
+ * @param longValues whether some values agree for longer than a key holds, and some bodies have too
+ *     many combinations of values
  */
 record Samples(Random random, boolean longValues) {
   static final List<String> FIELDS = List.of("a", "b.c", "d");
@@ -21,6 +22,9 @@ record Samples(Random random, boolean longValues) {
   private static final List<String> OTHERS = List.of("null", "true", "false");
 
   String body() {
+    if (longValues && random.nextInt(12) == 0) {
+      return "{\"a\":%s,\"b\":{\"c\":%s},\"d\":%s}".formatted(value(), many(), many());
+    }
     StringJoiner members = new StringJoiner(",", "{", "}");
     maybe(() -> members.add("\"a\":" + value()));
     maybe(() ->
@@ -77,6 +81,11 @@ record Samples(Random random, boolean longValues) {
               .collect(Collectors.joining(",", "[", "]"));
       default -> scalar();
     };
+  }
+
+  /** Each repeat counts as a value. */
+  private String many() {
+    return "[" + (pick(NUMBERS) + ",").repeat(64) + scalar() + "]";
   }
 
   private String scalar() {
