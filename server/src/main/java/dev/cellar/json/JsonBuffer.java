@@ -26,6 +26,8 @@ public final class JsonBuffer {
   private byte[] text;
   private int length;
   private int splicedLength;
+  private long lastSecond;
+  private byte[] lastTime = Bytes.EMPTY.array();
 
   /** {@code expected} is a guess at the length without stored bodies. */
   public JsonBuffer(int expected) {
@@ -82,7 +84,17 @@ public final class JsonBuffer {
 
   /** A time as a string in RFC 3339. */
   public JsonBuffer time(long micros) {
-    return quoted(Times.ascii(micros));
+    long within = Math.floorMod(micros, 1_000_000);
+    // The cells of a page were mostly written within a few seconds.
+    if (lastTime.length == 0 || micros - within != lastSecond) {
+      lastSecond = micros - within;
+      lastTime = Times.ascii(lastSecond);
+    }
+    quoted(lastTime);
+    for (int at = length - 3, rest = (int) within; rest > 0; at--, rest /= 10) {
+      text[at] = (byte) ('0' + rest % 10);
+    }
+    return this;
   }
 
   /** A value that is known to be valid JSON. It is copied only once, by {@link #toBytes}. */

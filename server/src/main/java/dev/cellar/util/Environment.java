@@ -1,5 +1,7 @@
 package dev.cellar.util;
 
+import java.util.concurrent.Executors;
+import java.util.concurrent.Executor;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.concurrent.ExecutionException;
@@ -19,6 +21,9 @@ import java.util.random.RandomGenerator;
 public class Environment implements InstantSource {
   private static final Environment MACHINE = new Environment();
   private static final ScopedValue<Environment> CURRENT = ScopedValue.newInstance();
+
+  private static final Executor WORKERS =
+      Executors.newCachedThreadPool(Thread.ofPlatform().daemon().name("worker").factory());
 
   protected Environment() {}
 
@@ -56,6 +61,15 @@ public class Environment implements InstantSource {
   /** Starts a platform thread, for work that lasts or is busy. */
   public Thread startDaemon(String name, Runnable work) {
     return Thread.ofPlatform().daemon().name(name).start(work);
+  }
+
+  /** Runs a short, busy task on a platform thread. The machine keeps those for the next tasks. */
+  public void execute(String name, Runnable work) {
+    if (equals(MACHINE)) {
+      WORKERS.execute(work);
+    } else {
+      startDaemon(name, work);
+    }
   }
 
   /**

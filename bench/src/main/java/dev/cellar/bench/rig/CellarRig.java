@@ -42,7 +42,7 @@ public final class CellarRig implements AutoCloseable {
     int nodes = layout.copies * layout.shards;
     databases =
         Calls.inParallel(
-            layout.sqlite ? 0 : nodes, _ -> Servers.start(Engine.MYSQL, "--skip-log-bin"));
+            layout.sqlite ? 0 : nodes, _ -> Servers.forNode());
     Iterator<DatabaseServer> free = databases.iterator();
     UnaryOperator<NodeOptions> onDatabase =
         options -> layout.sqlite ? options : options.withDatabase(free.next().newDatabaseUrl());

@@ -7,7 +7,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** How benchmarks set servers up. A database is set alike whether it serves Cellar or a peer. */
+/** How benchmarks set servers up. A database has the same sizes whether it serves Cellar or a peer. */
 public final class Servers {
   /** A JVM in a 512 MB heap. This undoes the tests' flags, which favour a quick start. */
   public static final List<String> JVM_FLAGS =
@@ -24,6 +24,11 @@ public final class Servers {
         .flatMap(List::stream)
         .filter(flag -> !flag.isEmpty())
         .toList();
+  }
+
+  /** A node's MySQL server, set as the production guide says. */
+  static DatabaseServer forNode() {
+    return start(Engine.MYSQL, "--skip-log-bin", "--innodb-log-writer-threads=OFF");
   }
 
   /** A server of its own with a 1 GiB buffer pool and redo log. Every commit is fsynced. */

@@ -27,7 +27,12 @@ public final class ReplyParser {
   private static final int MAX_DEPTH = Limits.MAX_DEPTH + 16;
 
   /** Names that were met lately, by a hash. Threads may race, as any entry is only a guess. */
-  private static final @Nullable String[] NAMES = new String[256];
+  private static final @Nullable Name[] NAMES = new Name[256];
+
+  private static final String TIME = "\"2030-01-31T12:00:00.000000Z\"";
+
+  /** A field's name, and its bytes from the opening quote to the colon. */
+  private record Name(String text, byte[] written) {}
 
   /** Reads the value at the cursor, and leaves the cursor just past it. */
   public interface Reader<T> {
@@ -39,6 +44,11 @@ public final class ReplyParser {
 
   /** Whether the cursor is before a value, and not after one. */
   private boolean beforeValue = true;
+
+  /** Where the last time began, or -1, and its whole seconds. */
+  private int second = -1;
+
+  private long epochSecond;
 
   private ReplyParser(byte[] source) {
     this.source = source;
@@ -57,11 +67,22 @@ public final class ReplyParser {
     if (!more('{', '}')) {
       return null;
     }
-    int from = JsonScanner.skipSpace(source, at) + 1;
+    // A page has the same few names in each cell, so they are kept and not read again.
+    int from = at;
+    int slot = from + 3 < source.length ? slot(from) : 0;
+    Name known = NAMES[slot];
+    if (known != null && comesNext(known.written)) {
+      at += known.written.length;
+      return known.text;
+    }
     expect('"');
-    at = checked(JsonScanner.stringEnd(source, from - 1));
-    String name = name(from, at - 1);
+    int quote = at - 1;
+    at = checked(JsonScanner.stringEnd(source, quote));
+    String name = string(quote, at);
     expect(':');
+    if (at - from <= 32) {
+      NAMES[slot] = new Name(name, Arrays.copyOfRange(source, from, at));
+    }
     return name;
   }
 
@@ -116,19 +137,27 @@ public final class ReplyParser {
 
   /** A time as nodes write it. Each cell has one, and {@code Instant.parse} is slow. */
   public Instant time() throws IOException {
-    int from = skip() + 1;
-    if (at - from != "2030-01-31T12:00:00.000000Z\"".length() || source[at - 2] != 'Z') {
+    expect('"');
+    int from = at;
+    at += TIME.length() - 1;
+    beforeValue = false;
+    if (at > source.length || source[at - 2] != 'Z' || source[at - 1] != '"') {
       throw malformed();
     }
-    return LocalDateTime.of(
-            (int) digits(from, from + 4),
-            (int) digits(from + 5, from + 7),
-            (int) digits(from + 8, from + 10),
-            (int) digits(from + 11, from + 13),
-            (int) digits(from + 14, from + 16),
-            (int) digits(from + 17, from + 19),
-            (int) digits(from + 20, from + 26) * 1000)
-        .toInstant(ZoneOffset.UTC);
+    // The cells of a page were mostly written within a few seconds.
+    if (second < 0 || !Arrays.equals(source, second, second + 20, source, from, from + 20)) {
+      epochSecond =
+          LocalDateTime.of(
+                  (int) digits(from, from + 4),
+                  (int) digits(from + 5, from + 7),
+                  (int) digits(from + 8, from + 10),
+                  (int) digits(from + 11, from + 13),
+                  (int) digits(from + 14, from + 16),
+                  (int) digits(from + 17, from + 19))
+              .toEpochSecond(ZoneOffset.UTC);
+      second = from;
+    }
+    return Instant.ofEpochSecond(epochSecond, digits(from + 20, from + 26) * 1000);
   }
 
   public boolean flag() throws IOException {
@@ -143,12 +172,14 @@ public final class ReplyParser {
     long value = 0;
     for (int i = from; i < to; i++) {
       int digit = source[i] - '0';
-      if (digit < 0
-          || digit > 9
-          || value > Long.MAX_VALUE / 10
-          || (value = value * 10 + digit) < 0) {
+      if (digit < 0 || digit > 9) {
         throw malformed();
       }
+      value = value * 10 + digit;
+    }
+    // Nineteen digits overflow at most into the sign.
+    if (to - from > 19 || value < 0) {
+      throw malformed();
     }
     return value;
   }
@@ -177,21 +208,13 @@ public final class ReplyParser {
     at++;
   }
 
-  /** A page has the same few names in each cell, so they are kept and not made again. */
-  private String name(int from, int to) {
-    int slot = (31 * source[from] + 7 * source[to - 1] + to - from) & (NAMES.length - 1);
-    String known = NAMES[slot];
-    boolean same = known != null && known.length() == to - from;
-    for (int i = from; known != null && same && i < to; i++) {
-      same = known.charAt(i - from) == source[i];
-    }
-    if (known != null && same) {
-      return known;
-    }
-    String name = string(from - 1, to + 1);
-    // A name that is as long as its bytes has no escape, and only ASCII.
-    NAMES[slot] = name.length() == to - from && name.length() <= 32 ? name : null;
-    return name;
+  private int slot(int quote) {
+    return (source[quote + 1] * 41 + source[quote + 2] * 7 + source[quote + 3]) & (NAMES.length - 1);
+  }
+
+  private boolean comesNext(byte[] bytes) {
+    return bytes.length <= source.length - at
+        && Arrays.equals(source, at, at + bytes.length, bytes, 0, bytes.length);
   }
 
   /** The content of a checked string, given with its quotes. */

@@ -89,7 +89,7 @@ final class ScanBudget {
   /** A busy virtual thread is never preempted, so a few steps would hold up every request. */
   private static <R> R onOwnThread(Supplier<R> work) {
     Future<R> result =
-        CompletableFuture.supplyAsync(work, it -> Environment.current().startDaemon("scan", it));
+        CompletableFuture.supplyAsync(work, it -> Environment.current().execute("scan", it));
     return Deadline.inMillis(STEP_PATIENCE_MILLIS)
         .await(result)
         .orElseThrow(() -> ProblemException.unavailable("the database is too slow"));
