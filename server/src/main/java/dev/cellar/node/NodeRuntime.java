@@ -1,5 +1,6 @@
 package dev.cellar.node;
 
+import dev.cellar.util.Environment;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.audit.AuditTrail;
@@ -227,6 +228,9 @@ final class NodeRuntime implements AutoCloseable {
     ring.start();
     heartbeats.start();
     http.serve(routes, dynamo, tokens, directory::catalog);
+    if (!wiring.temporary()) {
+      Environment.current().start("warming up", HandOverWarmUp::run);
+    }
     closer.add(http::drain);
     // These close first, which ends the long polls that the drain would wait for.
     closer.add(consumers);

@@ -332,7 +332,7 @@ public final class ShardHost implements AutoCloseable {
     if (asked != null) {
       asked.complete(true);
     }
-    current.followLeadership();
+    current.followLeadership(member != null && stamp.node().equals(member.leader()));
   }
 
   /** Null while an older copy is in the way. */

@@ -46,6 +46,9 @@ public final class ShardReplica {
   /** After this long the caller is told, and its router asks again. */
   private static final long EARLY_WAIT_MILLIS = 500;
 
+  /** How long a call waits for a hand-over, or for this node's first entry as leader. */
+  private static final long CHANGE_WAIT_MILLIS = 250;
+
   private final ShardStore store;
   private final ReplicatedLog group;
   private final SnapshotSender donor;
@@ -55,6 +58,9 @@ public final class ShardReplica {
   private final LoadTracker traffic = new LoadTracker();
   private final LockWaits waits;
   private volatile @Nullable Leadership leadership;
+
+  /** Whether it is about to lead, or about to know its successor. */
+  private volatile boolean changing;
 
   private record Leadership(Sequencer sequencer, ShardClock clock) {}
 
@@ -252,7 +258,19 @@ public final class ShardReplica {
   }
 
   /** Starts and ends the sequencer as leadership comes and goes. */
-  void followLeadership() {
+  void followLeadership(boolean elected) {
+    replaceSequencer();
+    changing(elected && leadership == null);
+  }
+
+  private void changing(boolean now) {
+    if (changing != now) {
+      changing = now;
+      store.changed().raise();
+    }
+  }
+
+  private void replaceSequencer() {
     ReplicatedLog.Member member = group.member();
     Leadership current = leadership;
     long term = member == null ? 0 : member.term();
@@ -284,12 +302,17 @@ public final class ShardReplica {
   void handOver() {
     ReplicatedLog.Member member = group.member();
     Leadership current = leadership;
-    if (current != null) {
-      current.sequencer.surrender();
-    }
-    stepDown();
-    if (member != null && member.leading()) {
-      member.handOver();
+    changing(current != null);
+    try {
+      if (current != null) {
+        current.sequencer.surrender();
+      }
+      stepDown();
+      if (member != null && member.leading()) {
+        member.handOver();
+      }
+    } finally {
+      changing(false);
     }
   }
 
@@ -330,7 +353,11 @@ public final class ShardReplica {
     }
   }
 
+  /** Waiting for a change of leader ends sooner than retries would, and leaves it the processors. */
   private Leadership leadership() {
+    if (leadership == null && changing) {
+      store.changed().await(() -> !changing, Deadline.inMillis(CHANGE_WAIT_MILLIS));
+    }
     Leadership current = leadership;
     if (current == null) {
       throw group.notLeader();
