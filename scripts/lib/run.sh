@@ -16,9 +16,12 @@ java=("$JAVA_HOME/bin/java" --sun-misc-unsafe-memory-access=allow --enable-nativ
 node_flags=(-XX:MaxInlineLevel=6 -XX:FreqInlineSize=80 -XX:InlineSmallCode=800
   -XX:Tier3DelayOn=1 -XX:Tier3DelayOff=0 -XX:-UseDynamicNumberOfCompilerThreads)
 # The cache fills a third of the heap and turns over steadily. Left alone, the collector shrinks the
-# heap at start, marks it without pause, and runs out of room to copy into.
+# heap at start, is slow to grow it, marks it without pause, and runs out of room to copy into.
 node_flags+=(-XX:MaxTenuringThreshold=1 -XX:G1HeapRegionSize=4m -XX:MaxHeapFreeRatio=100
-  -XX:-G1UseAdaptiveIHOP -XX:InitiatingHeapOccupancyPercent=60 -XX:G1ReservePercent=20)
+  -XX:-G1UseAdaptiveIHOP -XX:InitiatingHeapOccupancyPercent=65 -XX:G1ReservePercent=20
+  -XX:GCTimeRatio=49)
+# Writes live for a moment while they wait for the database. With room to, they die young.
+node_flags+=(-XX:SurvivorRatio=2 -XX:TargetSurvivorRatio=100)
 # Vert.x and Netty would otherwise time every task, and trace some buffers, for nobody to read.
 node_flags+=(-Dvertx.disableContextTimings=true -Dvertx.disableMetrics=true
   -Dio.netty.leakDetection.level=disabled)

@@ -10,7 +10,7 @@ import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import org.jspecify.annotations.Nullable;
 
-/** A list that is fetched as it is iterated, with two pages in memory at most. */
+/** A list that is fetched as it is iterated, with three pages in memory at most. */
 public final class Pages<T> implements Iterable<T> {
   private final Function<@Nullable String, Page<T>> fetch;
   private final Supplier<Function<@Nullable String, Page<T>>> fetchInTurn;

@@ -8,6 +8,7 @@ import static org.awaitility.Awaitility.await;
 import dev.cellar.client.MockNode.Request;
 import dev.cellar.client.MockNode.Response;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -174,6 +175,25 @@ class RoutingTest {
     assertThat(cells.hasNext()).isFalse();
     assertThat(seed.requests.subList(2, 4))
         .allMatch(request -> request.target().endsWith("after=b"));
+  }
+
+  @Test
+  void aListingOfLargePagesKeepsTwoAheadAndAsksForEachOnce() {
+    String page =
+        "{\"next\":%s,\"cells\":[{\"row\":\"%s\",\"body\":\"" + "x".repeat(300_000) + "\"}]}";
+    List<String> rows = List.of("a", "b", "c", "d", "e");
+    seed.script(
+        rows.stream()
+            .map(row -> MockNode.ok(page.formatted(row.equals("e") ? null : '"' + row + '"', row)))
+            .toArray(MockNode.Response[]::new));
+    Iterator<Cell> cells = trips.scan().iterator();
+    List<String> found = new ArrayList<>(List.of(cells.next().row(), cells.next().row()));
+    await().until(() -> seed.requests.size() == 4);
+    cells.forEachRemaining(cell -> found.add(cell.row()));
+    assertThat(found).isEqualTo(rows);
+    assertThat(seed.requests.subList(1, seed.requests.size()))
+        .map(request -> request.target().replaceFirst(".*after=", ""))
+        .containsExactly("a", "b", "c", "d");
   }
 
   @ParameterizedTest

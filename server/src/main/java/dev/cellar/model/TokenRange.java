@@ -45,9 +45,12 @@ public record TokenRange(Bytes from, @Nullable Bytes to) {
 
   /** The items that overlap this range, among items sorted by disjoint ranges. */
   public <T> List<T> overlapping(List<T> sorted, Function<T, TokenRange> rangeOf) {
-    return sorted.subList(firstEndingAfter(from, sorted, rangeOf), sorted.size()).stream()
-        .takeWhile(item -> overlaps(rangeOf.apply(item)))
-        .toList();
+    int first = firstEndingAfter(from, sorted, rangeOf);
+    int end = first;
+    while (end < sorted.size() && overlaps(rangeOf.apply(sorted.get(end)))) {
+      end++;
+    }
+    return List.copyOf(sorted.subList(first, end));
   }
 
   private static <T> int firstEndingAfter(Bytes token, List<T> sorted, Function<T, TokenRange> of) {

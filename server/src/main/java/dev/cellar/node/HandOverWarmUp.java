@@ -1,6 +1,5 @@
 package dev.cellar.node;
 
-import java.util.Date;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.model.CellKey;
@@ -14,6 +13,7 @@ import dev.cellar.rpc.WireCodec;
 import dev.cellar.shard.cells.CellOps;
 import dev.cellar.util.Bytes;
 import java.lang.reflect.Type;
+import java.util.Date;
 import java.util.List;
 
 /**

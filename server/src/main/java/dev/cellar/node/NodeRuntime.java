@@ -1,6 +1,5 @@
 package dev.cellar.node;
 
-import dev.cellar.util.Environment;
 import static java.util.Objects.requireNonNull;
 
 import dev.cellar.audit.AuditTrail;
@@ -74,6 +73,7 @@ import dev.cellar.transaction.TransactionService;
 import dev.cellar.upgrade.LevelRoutes;
 import dev.cellar.upgrade.StartupCheck;
 import dev.cellar.util.Closer;
+import dev.cellar.util.Environment;
 import dev.cellar.util.Loop;
 import java.util.ArrayList;
 import java.util.List;

@@ -51,11 +51,13 @@ public record TokenScope(long datastore, List<TokenRange> ranges) {
   public List<Piece> owned(ShardState state) {
     state.owner(datastore, firstToken(), ReadConsistency.STRONG);
     List<PartitionState> owned = state.owned(datastore);
-    return ranges.stream()
-        .flatMap(range ->
-            range.overlapping(owned, PartitionState::range).stream()
-                .map(partition -> new Piece(partition, partition.range().intersect(range))))
-        .toList();
+    List<Piece> pieces = new ArrayList<>();
+    for (TokenRange range : ranges) {
+      for (PartitionState partition : range.overlapping(owned, PartitionState::range)) {
+        pieces.add(new Piece(partition, partition.range().intersect(range)));
+      }
+    }
+    return pieces;
   }
 
   /** Answers for all that a shard owns of the scope. */

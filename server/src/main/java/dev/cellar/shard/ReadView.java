@@ -23,6 +23,7 @@ import dev.cellar.sql.CellTable;
 import dev.cellar.sql.LargeReads;
 import dev.cellar.util.Bytes;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -209,11 +210,12 @@ public final class ReadView {
   /** The latest version of each cell that has one, be it live, deleted or expired. */
   public Map<CellKey, CellVersion> latest(long datastore, List<CellKey> keys) {
     // A partition that was never written to has no rows, and may have no table yet.
-    List<CellKey> possible =
-        keys.stream()
-            .filter(key -> owner(datastore, key.token()).extent().lastPosition() > 0)
-            .toList();
-
+    List<CellKey> possible = new ArrayList<>(keys.size());
+    for (CellKey key : keys) {
+      if (owner(datastore, key.token()).extent().lastPosition() > 0) {
+        possible.add(key);
+      }
+    }
     Map<CellKey, CellVersion> found =
         store.memory().latestCells().get(state().table(datastore), possible);
     store.awaitWholeEntry(); // Or a later read could miss what this one has shown.
@@ -222,9 +224,13 @@ public final class ReadView {
 
   /** The version of each cell that is live at the snapshot. A large body needs {@link #load}. */
   public Map<CellKey, CellVersion> visible(long datastore, List<CellKey> keys) {
-    Map<CellKey, CellVersion> found = new HashMap<>(latest(datastore, keys));
-    List<CellKey> later =
-        found.values().stream().filter(it -> !snapshot.includes(it)).map(CellVersion::key).toList();
+    Map<CellKey, CellVersion> found = latest(datastore, keys);
+    List<CellKey> later = new ArrayList<>();
+    for (CellVersion cell : found.values()) {
+      if (!snapshot.includes(cell)) {
+        later.add(cell.key());
+      }
+    }
     if (!later.isEmpty()) {
       query(
           datastore,

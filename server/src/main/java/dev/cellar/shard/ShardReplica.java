@@ -353,7 +353,9 @@ public final class ShardReplica {
     }
   }
 
-  /** Waiting for a change of leader ends sooner than retries would, and leaves it the processors. */
+  /**
+   * Waiting for a change of leader ends sooner than retries would, and leaves it the processors.
+   */
   private Leadership leadership() {
     if (leadership == null && changing) {
       store.changed().await(() -> !changing, Deadline.inMillis(CHANGE_WAIT_MILLIS));

@@ -1,10 +1,10 @@
 package dev.cellar.util;
 
-import java.util.concurrent.Executors;
-import java.util.concurrent.Executor;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;

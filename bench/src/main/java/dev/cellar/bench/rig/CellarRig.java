@@ -10,7 +10,6 @@ import dev.cellar.client.Operation;
 import dev.cellar.client.Result;
 import dev.cellar.node.NodeOptions;
 import dev.cellar.testkit.DatabaseServer;
-import dev.cellar.testkit.DatabaseServer.Engine;
 import dev.cellar.testkit.ProcessCluster;
 import java.time.Duration;
 import java.util.Iterator;
@@ -40,9 +39,7 @@ public final class CellarRig implements AutoCloseable {
   public CellarRig(Layout layout, List<String> datastores) {
     this.layout = layout;
     int nodes = layout.copies * layout.shards;
-    databases =
-        Calls.inParallel(
-            layout.sqlite ? 0 : nodes, _ -> Servers.forNode());
+    databases = Calls.inParallel(layout.sqlite ? 0 : nodes, _ -> Servers.forNode());
     Iterator<DatabaseServer> free = databases.iterator();
     UnaryOperator<NodeOptions> onDatabase =
         options -> layout.sqlite ? options : options.withDatabase(free.next().newDatabaseUrl());

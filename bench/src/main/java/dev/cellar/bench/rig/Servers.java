@@ -7,7 +7,9 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** How benchmarks set servers up. A database has the same sizes whether it serves Cellar or a peer. */
+/**
+ * How benchmarks set servers up. A database has the same sizes whether it serves Cellar or a peer.
+ */
 public final class Servers {
   /** A JVM in a 512 MB heap. This undoes the tests' flags, which favour a quick start. */
   public static final List<String> JVM_FLAGS =

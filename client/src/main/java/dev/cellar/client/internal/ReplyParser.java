@@ -209,7 +209,8 @@ public final class ReplyParser {
   }
 
   private int slot(int quote) {
-    return (source[quote + 1] * 41 + source[quote + 2] * 7 + source[quote + 3]) & (NAMES.length - 1);
+    return (source[quote + 1] * 41 + source[quote + 2] * 7 + source[quote + 3])
+        & (NAMES.length - 1);
   }
 
   private boolean comesNext(byte[] bytes) {

@@ -1,6 +1,9 @@
 package dev.cellar.shard.state;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.cellar.catalog.DatastoreNames;
+import dev.cellar.model.CellVersion;
 import dev.cellar.model.TokenRange;
 import dev.cellar.sql.CellTable;
 import dev.cellar.sql.EntryTable;
@@ -61,6 +64,15 @@ public record DatastoreState(
 
   public Optional<PartitionState> part(long id) {
     return parts.stream().filter(part -> part.id() == id).findAny();
+  }
+
+  DatastoreState appending(CellVersion cell) {
+    PartitionState part = requireNonNull(partitionAt(cell.key().token()));
+    if (part.id() != cell.partition() || cell.position() <= part.extent().lastPosition()) {
+      throw new IllegalStateException(
+          "position %d is out of place in partition %d".formatted(cell.position(), part.id()));
+    }
+    return with(part.with(part.extent().adding(cell)));
   }
 
   /** Puts the part in the place of all that it overlaps. */

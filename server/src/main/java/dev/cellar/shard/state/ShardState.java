@@ -1,7 +1,5 @@
 package dev.cellar.shard.state;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
@@ -159,10 +157,24 @@ public record ShardState(
 
   public ShardState after(EffectBatch batch) {
     ShardState state = this;
+    // A run of appends to one datastore changes the map of datastores once.
+    DatastoreState run = null;
     for (Effect effect : batch.effects()) {
-      state = state.after(effect);
+      if (effect instanceof Effect.Remember) {
+        continue;
+      }
+      if (effect instanceof Effect.Append(var datastore, var cell)) {
+        if (run == null || run.definition().id() != datastore) {
+          state = run == null ? state : state.with(run);
+          run = state.datastore(datastore);
+        }
+        run = run.appending(cell);
+      } else {
+        state = (run == null ? state : state.with(run)).after(effect);
+        run = null;
+      }
     }
-    return state.closing(batch);
+    return (run == null ? state : state.with(run)).closing(batch);
   }
 
   /** The state once a batch whose effects are already in it has been accepted. */
@@ -172,15 +184,7 @@ public record ShardState(
 
   public ShardState after(Effect effect) {
     return switch (effect) {
-      case Effect.Append(var datastore, var cell) -> {
-        DatastoreState datastoreState = datastore(datastore);
-        PartitionState part = requireNonNull(datastoreState.partitionAt(cell.key().token()));
-        if (part.id() != cell.partition() || cell.position() <= part.extent().lastPosition()) {
-          throw new IllegalStateException(
-              "position %d is out of place in partition %d".formatted(cell.position(), part.id()));
-        }
-        yield with(datastoreState.with(part.with(part.extent().adding(cell))));
-      }
+      case Effect.Append(var datastore, var cell) -> with(datastore(datastore).appending(cell));
       case Effect.Remember _ -> this;
       case Effect.Reach(var datastore, var partition, var position) ->
           withExtent(datastore, partition, extent -> extent.reaching(position));

@@ -18,6 +18,10 @@ import java.util.Optional;
  */
 public final class RecentChanges {
   private static final long MAX_BYTES = Math.min(16 << 20, Runtime.getRuntime().maxMemory() / 32);
+
+  /** What it keeps while nobody reads. Every garbage collection has to copy what is kept. */
+  private static final long UNREAD_BYTES = 1 << 20;
+
   private static final int CELL_OVERHEAD_BYTES = 256;
   private static final int MAX_BODY_BYTES = 8192;
 
@@ -40,6 +44,7 @@ public final class RecentChanges {
   private final Map<Long, Tail> tails = new HashMap<>();
   private final Deque<CellVersion> oldestFirst = new ArrayDeque<>();
   private long bytes;
+  private long bytesSinceRead = Long.MAX_VALUE / 2;
 
   /** Takes an accepted effect, before any read can see the state that it leads to. */
   synchronized void accept(Effect effect, boolean leading) {
@@ -79,6 +84,7 @@ public final class RecentChanges {
   /** A partition's changes after one position and up to another, if it has them all. */
   public synchronized Optional<List<CellVersion>> between(
       long partition, long after, long through) {
+    bytesSinceRead = 0;
     Tail tail = tails.get(partition);
     if (tail == null || after < tail.floor) {
       return Optional.empty();
@@ -95,7 +101,8 @@ public final class RecentChanges {
     tails.computeIfAbsent(cell.partition(), _ -> new Tail(cell.position() - 1)).cells.addLast(cell);
     oldestFirst.addLast(cell);
     bytes += held(cell);
-    while (bytes > MAX_BYTES) {
+    bytesSinceRead += held(cell);
+    while (bytes > (bytesSinceRead > 2 * MAX_BYTES ? UNREAD_BYTES : MAX_BYTES)) {
       CellVersion oldest = oldestFirst.removeFirst();
       bytes -= held(oldest);
       dropThrough(oldest.partition(), oldest.position());

@@ -37,6 +37,9 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private static final long MAX_UNWRITTEN_BYTES =
       Math.clamp(Runtime.getRuntime().maxMemory() / 48, 10 << 20, 24 << 20);
 
+  /** What an effect's objects and their places in the maps take, beside its own bytes. */
+  private static final int EFFECT_OVERHEAD_BYTES = 400;
+
   private static final long TRANSACTION_BYTES = 4 << 20;
 
   /**
@@ -284,7 +287,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private void enqueue(List<Effect> effects, Latest next) {
     long bytes = 0;
     for (Effect effect : effects) {
-      bytes += effect.bytes();
+      bytes += effect.bytes() + EFFECT_OVERHEAD_BYTES;
     }
     boolean wake;
     synchronized (queue) {

@@ -1,5 +1,7 @@
 package dev.cellar.client.internal.engine;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.Page;
 import dev.cellar.client.internal.AttemptFailure;
@@ -10,6 +12,7 @@ import dev.cellar.client.internal.engine.NodeSelector.Target;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.DateTimeException;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -21,6 +24,14 @@ public final class PagedCall<T> {
   public interface PageReader<T> {
     Page<T> read(ReplyParser parser, Consumer<String> onNext) throws IOException;
   }
+
+  /**
+   * Node and caller take turns to be the slower over such pages, so a spare one keeps both busy.
+   */
+  private static final int LARGE_PAGE_BYTES = 256 << 10;
+
+  /** A page that was asked for before the caller needed it. */
+  private record Ahead(String after, CompletableFuture<byte[]> body) {}
 
   private final Engine engine;
   private final Target target;
@@ -53,32 +64,52 @@ public final class PagedCall<T> {
   }
 
   /**
-   * Fetches the pages of one pass through the list, keeping one ahead of the caller. That begins
-   * with the second page, since many callers want only the first. If the caller stops, the request
-   * under way ends by itself and its page is garbage.
+   * Fetches the pages of one pass through the list, keeping one or two ahead of the caller. That
+   * begins with the second page, since many callers want only the first. If the caller stops, the
+   * requests under way end by themselves and their pages are garbage.
    */
   public Function<@Nullable String, Page<T>> readingAhead() {
     return new Function<>() {
-      private @Nullable String aheadOf;
-      private @Nullable CompletableFuture<byte[]> ahead;
+      private @Nullable Ahead ahead;
+      private CompletableFuture<Optional<Ahead>> second = completedFuture(Optional.empty());
 
       @Override
       public Page<T> apply(@Nullable String after) {
-        CompletableFuture<byte[]> body =
-            ahead != null && after != null && after.equals(aheadOf)
-                ? ahead
-                : fetch(CallMode.WAITS, after);
+        Ahead begun = ahead != null && ahead.after.equals(after) ? ahead : null;
         ahead = null;
+        byte[] body =
+            Futures.await(begun == null ? fetch(CallMode.WAITS, after) : begun.body, false);
+        Optional<Ahead> following = begun == null ? Optional.empty() : second.join();
         return parse(
-            Futures.await(body, false),
+            body,
             next -> {
               if (after != null) {
-                aheadOf = next;
-                ahead = fetch(CallMode.GOES_ON, next);
+                ahead = following.filter(it -> it.after.equals(next)).orElseGet(() -> begin(next));
+                second =
+                    ahead
+                        .body
+                        .thenApply(PagedCall.this::beginNext)
+                        .exceptionally(e -> Optional.empty());
               }
             });
       }
     };
+  }
+
+  private Ahead begin(String after) {
+    return new Ahead(after, fetch(CallMode.GOES_ON, after));
+  }
+
+  /** Asks for the page after a large one that begins with its cursor. */
+  private Optional<Ahead> beginNext(byte[] page) {
+    return page.length < LARGE_PAGE_BYTES
+        ? Optional.empty()
+        : ReplyParser.read(
+                page,
+                parser ->
+                    Optional.ofNullable(
+                        "next".equals(parser.nextField()) ? parser.textOrNull() : null))
+            .map(this::begin);
   }
 
   private CompletableFuture<byte[]> fetch(CallMode mode, @Nullable String after) {
