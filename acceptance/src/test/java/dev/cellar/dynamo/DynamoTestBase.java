@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.testkit.Cluster;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
 import java.net.URI;
@@ -34,8 +35,11 @@ import software.amazon.awssdk.services.dynamodb.model.AttributeValue;
 import software.amazon.awssdk.services.dynamodb.model.BillingMode;
 import software.amazon.awssdk.services.dynamodb.model.CreateTableRequest;
 import software.amazon.awssdk.services.dynamodb.model.DynamoDbException;
+import software.amazon.awssdk.services.dynamodb.model.IndexStatus;
 import software.amazon.awssdk.services.dynamodb.model.KeySchemaElement;
 import software.amazon.awssdk.services.dynamodb.model.KeyType;
+import software.amazon.awssdk.services.dynamodb.model.TableDescription;
+import software.amazon.awssdk.services.dynamodb.model.TableStatus;
 
 /**
  * The AWS SDK for Java on two shards of one node each, which all such tests share. The tables that
@@ -180,5 +184,17 @@ abstract class DynamoTestBase {
 
   static String invalid(ThrowingCallable call) {
     return refusal("ValidationException", call);
+  }
+
+  static TableDescription described(String table) {
+    return dynamo.describeTable(it -> it.tableName(table)).table();
+  }
+
+  static void awaitIndexes(String table) {
+    Cluster.eventually().until(() -> described(table).tableStatus() == TableStatus.ACTIVE);
+    Cluster.eventually()
+        .untilAsserted(() ->
+            assertThat(described(table).globalSecondaryIndexes())
+                .allMatch(it -> it.indexStatus() == IndexStatus.ACTIVE));
   }
 }

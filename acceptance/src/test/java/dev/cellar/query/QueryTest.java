@@ -224,6 +224,26 @@ class QueryTest {
   }
 
   @Test
+  void aCursorThatLacksItsPartsIsRefused() {
+    cluster.create("hollow", "{}");
+    write("hollow", 2, i -> "\"op\":\"put\",\"body\":{\"n\":1}");
+    String query = "{\"orderBy\":\"n\",\"limit\":1,\"after\":%s}";
+    String next = post("hollow", "find", query.formatted("null")).ok().json().get("next").asText();
+    QueryCursor real = PageCursors.decode("after", next, QueryCursor.class);
+    CellSource.Place nowhere = new CellSource.Place(real.place().snapshot(), List.of(), null, 0);
+    for (QueryCursor hollow :
+        List.of(
+            new QueryCursor(real.query(), null, null, null),
+            new QueryCursor(real.query(), nowhere, null, null),
+            new QueryCursor(real.query(), real.place(), new Ordering.Rank(null, null), null),
+            new QueryCursor(
+                real.query(), real.place(), null, new Reducer.Partial(null, null, null)))) {
+      post("hollow", "find", query.formatted('"' + PageCursors.encode(hollow) + '"'))
+          .problem(400, "bad-request");
+    }
+  }
+
+  @Test
   void aRowIsReadBackwards() {
     cluster.create("columns", "{}");
     List.of("a", "b", "c", "d", "e")

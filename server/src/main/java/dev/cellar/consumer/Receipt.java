@@ -6,6 +6,6 @@ import dev.cellar.util.Bytes;
 public record Receipt(long datastore, long group, Bytes token, long nonce) {
   /** Whether a value that was decoded from a user's text is a receipt at all. */
   public boolean wellFormed() {
-    return token != null && nonce != 0;
+    return nonce != 0;
   }
 }

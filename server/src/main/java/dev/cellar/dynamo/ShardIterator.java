@@ -67,6 +67,6 @@ public record ShardIterator(
   }
 
   private boolean wellFormed() {
-    return table != null && range != null && range.from() != null && range.contains(range.from());
+    return range.contains(range.from());
   }
 }

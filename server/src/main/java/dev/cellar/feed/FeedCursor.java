@@ -54,10 +54,7 @@ public record FeedCursor(
 
   /** Whether a value that was decoded from a user's text is a cursor at all. */
   public boolean wellFormed() {
-    return tokens != null
-        && positions != null
-        && marks != null
-        && !tokens.isEmpty()
+    return !tokens.isEmpty()
         && tokens.getFirst().equals(Bytes.EMPTY)
         && positions.size() == tokens.size()
         && marks.size() == tokens.size();

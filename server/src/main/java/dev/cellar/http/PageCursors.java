@@ -44,7 +44,10 @@ public final class PageCursors {
       if (bytes.length > 0
           && ByteBuffer.wrap(checked).getInt(bytes.length) == checksum(bytes)
           && fewValues(bytes, maxValues)) {
-        return WireCodec.decode(Format1.cursor(Bytes.wrap(bytes)), type);
+        T cursor = WireCodec.decode(Format1.cursor(Bytes.wrap(bytes)), type);
+        if (RequiredFields.present(cursor)) {
+          return cursor;
+        }
       }
     } catch (IllegalArgumentException | IOException | UncheckedIOException _) {
       // Refused below.

@@ -24,7 +24,7 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /** Fetches base cells from their leaders, in one message for each shard. */
-public record BaseCells(ShardRouter router, DatastoreDescriptor base) {
+record BaseCells(ShardRouter router, DatastoreDescriptor base) {
   /** The bodies in one call's answer, which the shards share equally. */
   private static final long ANSWER_BYTES = 32 << 20;
 
@@ -81,15 +81,10 @@ public record BaseCells(ShardRouter router, DatastoreDescriptor base) {
     return all;
   }
 
+  /** Shows the action each of the cells that is live now, with one batch in memory at a time. */
   void forEachLive(Collection<CellKey> keys, Consumer<CellVersion> action) {
-    forEachLive(keys, Snapshot.NONE, action);
-  }
-
-  /** Shows the action each of the cells that is live, with one batch in memory at a time. */
-  public void forEachLive(
-      Collection<CellKey> keys, Snapshot snapshot, Consumer<CellVersion> action) {
     for (List<CellKey> left = List.copyOf(keys); !left.isEmpty(); ) {
-      Fetched fetched = fetchSome(left, snapshot);
+      Fetched fetched = fetchSome(left, Snapshot.NONE);
       fetched.live.forEach(action);
       left = fetched.left;
     }

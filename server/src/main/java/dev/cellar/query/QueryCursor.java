@@ -23,7 +23,8 @@ record QueryCursor(
 
   static QueryCursor decode(String text, CellQuery query) {
     QueryCursor cursor = PageCursors.decode("after", text, QueryCursor.class, MAX_VALUES);
-    if (cursor.query != query.fingerprint()) {
+    if (cursor.query != query.fingerprint()
+        || (cursor.place.open().isEmpty() && cursor.place.mark() == null)) {
       throw damaged();
     }
     return cursor;

@@ -15,6 +15,7 @@ import dev.cellar.json.JsonText;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Quorum;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.Deadline;
 import dev.cellar.util.Times;
 import java.util.List;
 import java.util.function.BiFunction;
@@ -63,13 +64,14 @@ public record QueryRoutes(QueryService queries) {
       DatastoreDescriptor datastore,
       QueryRequest request,
       BooleanSupplier callerGone) {
+    Deadline promptUntil = Deadline.inMillis(QueryService.ANSWER_MILLIS);
     QueryService.Answer answer = queries.answer(datastore, request, callerGone);
     QueryCursor cursor = answer.next();
     String next = cursor == null ? null : PageCursors.encode(cursor);
     long time = answer.snapshot().time();
     String asOf = time == 0 ? null : Times.format(time);
     if (!(answer.reducer() instanceof Groups groups)) {
-      return page(queries.page(datastore, request, answer), next, asOf);
+      return page(queries.page(datastore, request, answer, promptUntil), next, asOf);
     }
     if (cursor != null) {
       ObjectNode waiting = JsonFields.MAPPER.createObjectNode();

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 /** Answers finds and aggregates, from any node. */
 public record QueryService(CellService cells) {
   /** After this long a request answers with a cursor, if it may. Clients wait about 2 s. */
-  private static final long ANSWER_MILLIS = 700;
+  static final long ANSWER_MILLIS = 700;
 
   /**
    * How far one request got.
@@ -46,6 +46,7 @@ public record QueryService(CellService cells) {
   /** Serves the queries' messages on this node's replica. */
   public static void serve(ShardHost shard) {
     shard.serve(ReduceCells.class, (call, replica) -> call.run(replica, shard.walks()));
+    shard.serve(ErasedCells.FindErased.class, ErasedCells.FindErased::run);
   }
 
   QueryPlan plan(DatastoreDescriptor datastore, QueryRequest request) {
@@ -137,14 +138,15 @@ public record QueryService(CellService cells) {
     return whole;
   }
 
-  /** The cells of a find's answer. */
-  List<CellVersion> page(DatastoreDescriptor datastore, QueryRequest request, Answer answer) {
+  /** The cells of a find's answer. It counts as long if it has lasted past {@code promptUntil}. */
+  List<CellVersion> page(
+      DatastoreDescriptor datastore, QueryRequest request, Answer answer, Deadline promptUntil) {
     List<CellVersion> found = answer.complete() ? answer.reducer().cells() : List.of();
-    Reducer.Partial carried = request.after() == null ? null : request.after().partial();
-    return carried == null
-        ? found
-        : new CarriedCells(cells, datastore, request.consistency())
-            .stillStored(found, carried, answer.snapshot());
+    boolean carried = request.after() != null && request.after().partial() != null;
+    return answer.reducer() instanceof TopCells.Top && (carried || promptUntil.passed())
+        ? new ErasedCells(cells, datastore, request.consistency())
+            .leftOutOf(found, answer.snapshot())
+        : found;
   }
 
   /** A guess at how much of a datastore has been read, from 0 to just under 1. */

@@ -309,9 +309,15 @@ public record CellReader(Sql sql, CellTable table) {
     return values;
   }
 
+  /** It reads the columns in their order, since the driver starts over for an earlier one. */
   private static CellVersion cell(ResultSet row) throws SQLException {
     CellKey key = new CellKey(Sql.bytes(row, 1), Sql.bytes(row, 2), Sql.bytes(row, 3));
+    long version = row.getLong(4);
+    long partition = row.getLong(5);
     long position = row.getLong(6);
+    long expires = row.getLong(7);
+    Lifetime.Source source = Lifetime.Source.ofCode(row.getInt(8));
+    int size = row.getInt(9);
     long time = row.getLong(10);
     long replaces = row.getLong(11);
     if (row.wasNull()) {
@@ -320,14 +326,14 @@ public record CellReader(Sql sql, CellTable table) {
     byte[] body = row.getBytes(12);
     return new CellVersion(
         key,
-        row.getLong(4),
-        row.getLong(5),
+        version,
+        partition,
         position,
         time == 0 ? position : time,
         replaces,
-        row.getLong(7),
-        Lifetime.Source.ofCode(row.getInt(8)),
-        row.getInt(9),
+        expires,
+        source,
+        size,
         body == null ? null : Bytes.wrap(body));
   }
 }

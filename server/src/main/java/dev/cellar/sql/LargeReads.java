@@ -3,6 +3,7 @@ package dev.cellar.sql;
 import dev.cellar.model.CellVersion;
 import dev.cellar.util.Blocking;
 import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,6 +28,19 @@ public final class LargeReads implements AutoCloseable {
     LargeReads request = new LargeReads();
     CURRENT.set(request);
     return request;
+  }
+
+  /** The work as part of this thread's request, for a thread that it has not started. */
+  public static <R> Supplier<R> inherited(Supplier<R> work) {
+    LargeReads request = CURRENT.get();
+    return () -> {
+      CURRENT.set(request);
+      try {
+        return work.get();
+      } finally {
+        CURRENT.remove();
+      }
+    };
   }
 
   private LargeReads() {}

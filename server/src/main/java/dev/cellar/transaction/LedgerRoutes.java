@@ -21,7 +21,6 @@ import dev.cellar.shard.cells.Scan;
 import dev.cellar.shard.scan.ScanPlace;
 import dev.cellar.util.Times;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 
 /**
@@ -30,16 +29,7 @@ import java.util.Optional;
  */
 public record LedgerRoutes(ShardRouter router) {
   /** Where a page begins. */
-  record Next(CellKey from) {
-    Next {
-      if (Objects.isNull(from)
-          || Objects.isNull(from.token())
-          || Objects.isNull(from.row())
-          || Objects.isNull(from.column())) {
-        throw new IllegalArgumentException("it names no cell");
-      }
-    }
-  }
+  record Next(CellKey from) {}
 
   public List<Route> routes() {
     return List.of(

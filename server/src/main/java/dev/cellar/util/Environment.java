@@ -23,7 +23,12 @@ public class Environment implements InstantSource {
   private static final ScopedValue<Environment> CURRENT = ScopedValue.newInstance();
 
   private static final Executor WORKERS =
-      Executors.newCachedThreadPool(Thread.ofPlatform().daemon().name("worker").factory());
+      Executors.newCachedThreadPool(
+          Thread.ofPlatform()
+              .daemon()
+              .inheritInheritableThreadLocals(false)
+              .name("worker")
+              .factory());
 
   protected Environment() {}
 

@@ -10,8 +10,10 @@ import dev.cellar.json.FieldPath;
 import dev.cellar.json.JsonText;
 import dev.cellar.json.JsonWriter;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.KeyRange;
 import dev.cellar.model.Snapshot;
 import dev.cellar.shard.Rig;
+import dev.cellar.shard.scan.ScanPlace;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import java.util.List;
@@ -46,12 +48,14 @@ class ReducersTest {
 
     @Override
     public Place rest() {
-      return next == cells.size() ? null : new Place(snapshot(), List.of(), null, next);
+      return next == cells.size()
+          ? null
+          : new Place(snapshot(), List.of(ScanPlace.at(KeyRange.ALL)), null, next);
     }
 
     @Override
     public Place again() {
-      return new Place(snapshot(), List.of(), null, 0);
+      return new Place(snapshot(), List.of(ScanPlace.at(KeyRange.ALL)), null, 0);
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.cellar.shard.scan;
 
 import dev.cellar.error.ProblemException;
 import dev.cellar.sql.Database;
+import dev.cellar.sql.LargeReads;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Environment;
 import dev.cellar.util.Throttle;
@@ -89,7 +90,8 @@ final class ScanBudget {
   /** A busy virtual thread is never preempted, so a few steps would hold up every request. */
   private static <R> R onOwnThread(Supplier<R> work) {
     Future<R> result =
-        CompletableFuture.supplyAsync(work, it -> Environment.current().execute("scan", it));
+        CompletableFuture.supplyAsync(
+            LargeReads.inherited(work), it -> Environment.current().execute("scan", it));
     return Deadline.inMillis(STEP_PATIENCE_MILLIS)
         .await(result)
         .orElseThrow(() -> ProblemException.unavailable("the database is too slow"));
