@@ -195,7 +195,8 @@ class ReadsModelTest extends DynamoTestBase {
       wanted = wanted.and(it -> passes(it.get(view.sort), operator, a, ends.getLast()));
     }
     long read = held.stream().filter(wanted).count();
-    boolean filtered = random.nextBoolean();
+    // A query refuses a filter on what its index does not project.
+    boolean filtered = random.nextBoolean() && (view.shown == null || view.shown.contains("n"));
     if (filtered) {
       values.put(":n", n(0));
       wanted = wanted.and(it -> !n(0).equals(it.get("n")));
