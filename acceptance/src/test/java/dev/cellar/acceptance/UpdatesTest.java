@@ -87,6 +87,24 @@ class UpdatesTest {
   }
 
   @Test
+  void stepsThatAreSentAsAMergePatchReplaceNothing() {
+    cluster.create("mistaken", "{}");
+    String cell = Http.cell("mistaken", "r", "BASE");
+    String steps = " [ {\"value\":1,\"op\":\"incr\",\"path\":\"/n\"}]";
+    Http http = cluster.http();
+    http.put(cell, "{\"n\":5}").ok();
+    http.patch(cell, steps).problem(400, "bad-request");
+    String batch =
+        "{\"operations\":[{\"op\":\"patch\",\"row\":\"r\",\"column\":\"BASE\",\"body\":%s}]}";
+    http.post("/v1/datastores/mistaken/batch", batch.formatted(steps)).problem(400, "bad-request");
+    assertThat(http.get(cell).ok().text()).isEqualTo("{\"n\":5}");
+    for (String other : List.of("[]", "[{\"op\":1}]", "[1]")) {
+      http.patch(cell, other).ok();
+      assertThat(http.get(cell).ok().text()).isEqualTo(other);
+    }
+  }
+
+  @Test
   void anyWriteTakesAWhere() {
     String path = cell("where", "c");
     String low = path + "?where=" + Http.encode(json("{'n':{'lt':2}}"));

@@ -317,6 +317,7 @@ class QueryTest {
           find => {"asOf":"noon"} => asOf
           aggregate => {} => values
           aggregate => {"values":{"n":{"count":false}}} => values.n
+          aggregate => {"values":{"n":{"count":"*"}}} => values.n
           aggregate => {"values":{"n":{"sum":"a","max":"a"}}} => values.n
           aggregate => {"values":{"n":{"count":true}},"groupBy":[1]} => groupBy
           """)

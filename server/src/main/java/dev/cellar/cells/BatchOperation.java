@@ -10,6 +10,7 @@ import dev.cellar.json.JsonPatch;
 import dev.cellar.json.JsonReader;
 import dev.cellar.json.JsonSlice;
 import dev.cellar.json.JsonText;
+import dev.cellar.json.MergePatch;
 import dev.cellar.json.SortKeys;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
@@ -196,6 +197,8 @@ final class BatchOperation {
     }
     if (op == CellOp.Kind.UPDATE) {
       JsonPatch.parse(required(body, "body"));
+    } else if (op == CellOp.Kind.PATCH) {
+      MergePatch.check(required(body, "body"));
     }
     Condition condition =
         Preconditions.condition(Optional.ofNullable(ifMatch), ifAbsent).and(where);

@@ -15,6 +15,7 @@ import dev.cellar.http.meters.Action;
 import dev.cellar.json.JsonBuffer;
 import dev.cellar.json.JsonPatch;
 import dev.cellar.json.JsonText;
+import dev.cellar.json.MergePatch;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.CellVersion;
@@ -135,6 +136,8 @@ public record CellRoutes(CellService cells) {
       boolean update = method == CellOp.Kind.PATCH && request.hasJsonPatch();
       if (update) {
         JsonPatch.parse(request.body());
+      } else if (method == CellOp.Kind.PATCH) {
+        MergePatch.check(request.body());
       }
       return run(
           new CellOp(

@@ -136,7 +136,7 @@ public final class FilterParser {
         default ->
             throw refusal(
                 field,
-                "has the unknown operator '%s'; the known ones are eq, ne, gt, gte, lt, lte, in, exists, prefix, contains"
+                "has the unknown operator '%s'; the known ones are eq, ne, gt, gte, lt, lte, in, exists, prefix, contains. To name a nested field, join the names with a dot"
                     .formatted(JsonText.brief(operator)));
       }
     });

@@ -23,6 +23,25 @@ public final class MergePatch {
 
   private MergePatch() {}
 
+  /** Refuses the steps of a JSON Patch, which as a merge patch would replace the whole body. */
+  public static void check(Bytes patch) {
+    JsonSlice json = JsonSlice.of(patch);
+    if (json.kind() != SortKeys.Kind.ARRAY) {
+      return;
+    }
+    JsonCursor elements = new JsonCursor(json);
+    elements.enter();
+    if (elements.next() && elements.atObject()) {
+      Set<String> missing = new HashSet<>(Set.of("op", "path"));
+      elements.value().forEachMember((name, _) -> missing.remove(name));
+      if (missing.isEmpty()) {
+        throw ProblemException.badRequest(
+            "these are the steps of an update, which as a merge patch would replace the whole cell;"
+                + " send an update (Content-Type: application/json-patch+json), or a put to store this array");
+      }
+    }
+  }
+
   /** A null target stands for a cell that does not exist. */
   public static Bytes apply(@Nullable Bytes target, Bytes patch) {
     if (!(JsonText.read(patch, parser -> parse(parser, patch)) instanceof Merge merge)) {

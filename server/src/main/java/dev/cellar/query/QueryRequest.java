@@ -204,7 +204,8 @@ record QueryRequest(
     }
     for (Aggregation.Kind kind : Aggregation.Kind.values()) {
       JsonNode operand = json.path(JsonFields.word(kind));
-      if (json.size() == 1 && operand.isTextual()) {
+      // SQL's count(*) would count a field of that name, and give 0.
+      if (json.size() == 1 && operand.isTextual() && !operand.asText().equals("*")) {
         return new Aggregation.Measure(name, kind, FieldPath.parse(operand.asText()));
       }
       if (json.size() == 1 && kind == Aggregation.Kind.COUNT && operand.booleanValue()) {

@@ -22,7 +22,8 @@ public final class WhereOption {
     try {
       return text == null ? Where.ALL : Where.parse(Json.parse(text));
     } catch (InvalidRequestException e) {
-      throw new CommandException("--where: " + e.getMessage(), e);
+      throw new CommandException(
+          "--where takes JSON, such as '{\"fare\":{\"gt\":50}}': " + e.getMessage(), e);
     }
   }
 
