@@ -2,6 +2,7 @@ package dev.cellar.util;
 
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
@@ -22,6 +23,7 @@ public class Environment implements InstantSource {
   private static final Environment MACHINE = new Environment();
   private static final ScopedValue<Environment> CURRENT = ScopedValue.newInstance();
 
+  private static final SharedTimers TIMERS = new SharedTimers();
   private static final Executor WORKERS =
       Executors.newCachedThreadPool(
           Thread.ofPlatform()
@@ -81,8 +83,12 @@ public class Environment implements InstantSource {
    * Waits for a future to end in any way, and returns whether it has. Every timed wait ends here.
    */
   protected boolean await(Future<?> future, long nanos) throws InterruptedException {
+    long start = System.nanoTime();
+    if (Thread.currentThread().isVirtual() && future instanceof CompletableFuture<?> completable) {
+      TIMERS.awaitMostOf(completable, nanos);
+    }
     try {
-      future.get(nanos, TimeUnit.NANOSECONDS);
+      future.get(nanos - (System.nanoTime() - start), TimeUnit.NANOSECONDS);
     } catch (ExecutionException | TimeoutException _) {
       // The future itself tells which.
     }
