@@ -76,6 +76,9 @@ public record Scan(WalkRequest walk, int limit, long maxBytes) implements Messag
             && rows < 2 * limit + SPARE_ROWS;
         call++) {
       Page page = step.read(place, snapshot, limit - cells.size(), PAGE_BYTES - bytes);
+      if (call == 0 && page.cells.size() >= Math.min(limit, ENOUGH_CELLS)) {
+        return page;
+      }
       for (CellVersion cell : page.cells) {
         bytes += cell.weight();
       }

@@ -21,10 +21,16 @@ final class ScanPages implements AutoCloseable {
   private static final int PAGE_BYTES = 128 << 10;
   private static final int OVERHEAD_BYTES = 256;
 
+  /** The threads of long scans each reuse one array, which stays in the processor's cache. */
+  private static final ThreadLocal<byte[]> COPIES =
+      ThreadLocal.withInitial(() -> new byte[PAGE_BYTES]);
+
   /** Every row that is filed under a partition from one position and below another. */
   private record Page(long from, long below, MemorySegment rows) {}
 
-  /** A page's rows on the heap, so that they can be unpacked without a lock. */
+  /**
+   * A page's rows on the heap, so that they can be unpacked without a lock. Use it before the next.
+   */
   record Copy(long from, ByteBuffer rows) {
     /** At most so many of the rows below a position. */
     ScanCache.Stretch unpack(long below, int limit) {
@@ -54,9 +60,13 @@ final class ScanPages implements AutoCloseable {
   @Nullable Copy find(long partition, long below) {
     Map.Entry<Long, Page> entry = pages(partition).ceilingEntry(below);
     Page page = entry == null ? null : entry.getValue();
-    return page == null || page.from >= below
-        ? null
-        : new Copy(page.from, ByteBuffer.wrap(page.rows.toArray(ValueLayout.JAVA_BYTE)));
+    if (page == null || page.from >= below) {
+      return null;
+    }
+    int length = (int) page.rows.byteSize();
+    byte[] copy = Thread.currentThread().isVirtual() ? new byte[length] : COPIES.get();
+    MemorySegment.copy(page.rows, ValueLayout.JAVA_BYTE, 0, copy, 0, length);
+    return new Copy(page.from, ByteBuffer.wrap(copy, 0, length));
   }
 
   /** Where the nearest page that ends below a position ends, or 0. */
