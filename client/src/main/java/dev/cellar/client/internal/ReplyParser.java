@@ -32,6 +32,7 @@ public final class ReplyParser {
   private static final String TIME = "\"2030-01-31T12:00:00.000000Z\"";
 
   /** A field's name, and its bytes from the opening quote to the colon. */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared, and the bytes never change.
   private record Name(String text, byte[] written) {}
 
   /** Reads the value at the cursor, and leaves the cursor just past it. */
