@@ -1,5 +1,7 @@
 package dev.cellar.query;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.cellar.api.ErrorCode;
 import dev.cellar.catalog.DatastoreDescriptor;
@@ -18,6 +20,7 @@ import dev.cellar.rpc.Message;
 import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.cells.ReadVersion;
 import dev.cellar.shard.retention.EraseRow;
+import dev.cellar.shard.retention.ListingHolds;
 import dev.cellar.shard.state.PartitionState;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -31,10 +34,19 @@ record ErasedCells(CellService cells, DatastoreDescriptor datastore, ReadConsist
   /** Each answer of a ring has a body. */
   private static final int RING_GETS = 100;
 
-  /** Asks a shard which of some cells of a snapshot are gone. */
+  /**
+   * Asks a shard which of some cells of a snapshot are gone.
+   *
+   * @param held whether a cursor has held the snapshot. If purging has passed it all the same, an
+   *     erasure may have found nothing left, and made no note.
+   */
   @JsonTypeName("FindErased")
   record FindErased(
-      long datastore, List<CellKey> keys, Snapshot snapshot, ReadConsistency consistency)
+      long datastore,
+      List<CellKey> keys,
+      Snapshot snapshot,
+      boolean held,
+      ReadConsistency consistency)
       implements Message.Query<List<CellKey>> {
     List<CellKey> run(ShardReplica replica) {
       List<CellKey> gone = new ArrayList<>();
@@ -60,6 +72,9 @@ record ErasedCells(CellService cells, DatastoreDescriptor datastore, ReadConsist
             Map<TokenRange, List<CellKey>> found = new HashMap<>();
             for (CellKey key : keys) {
               PartitionState partition = view.owner(datastore, key.token());
+              if (held) {
+                ListingHolds.check(partition, snapshot);
+              }
               if (EraseRow.lastErasure(partition) > snapshot.time()) {
                 found.computeIfAbsent(partition.range(), _ -> new ArrayList<>()).add(key);
               }
@@ -69,7 +84,7 @@ record ErasedCells(CellService cells, DatastoreDescriptor datastore, ReadConsist
     }
   }
 
-  List<CellVersion> leftOutOf(List<CellVersion> page, Snapshot snapshot) {
+  List<CellVersion> leftOutOf(List<CellVersion> page, Snapshot snapshot, boolean held) {
     Set<CellKey> gone = new HashSet<>();
     if (datastore.settings().leaderless()) {
       for (int from = 0; from < page.size(); from += RING_GETS) {
@@ -81,24 +96,29 @@ record ErasedCells(CellService cells, DatastoreDescriptor datastore, ReadConsist
           .keys(
               page.stream().map(CellVersion::key).toList(),
               CellKey::token,
-              some -> new FindErased(datastore.id(), some, snapshot, consistency))
+              some -> new FindErased(datastore.id(), some, snapshot, held, consistency))
           .forEach(gone::addAll);
     }
     return page.stream().filter(it -> !gone.contains(it.key())).toList();
   }
 
-  /** A ring has no snapshots, so a cell that has changed is looked for among its versions. */
+  /**
+   * A ring has no snapshots, so a cell that has changed is looked for among its versions. That asks
+   * every replica, since one may only be behind.
+   */
   private void onRing(List<CellVersion> some, Set<CellKey> gone) {
     List<CellOp> gets = some.stream().map(it -> CellOp.get(it.key())).toList();
     List<Outcome> latest = cells.run(datastore, gets, false, consistency).outcomes();
+    CellService everyReplica =
+        cells.withQuorum(datastore, requireNonNull(datastore.settings().quorum()).n(), 0);
     for (int i = 0; i < some.size(); i++) {
       CellVersion cell = some.get(i);
       if (latest.get(i) instanceof Outcome.Found(var now) && now.version() == cell.version()) {
         continue;
       }
       ReadVersion read =
-          new ReadVersion(datastore.id(), cell.key(), cell.version(), 0, consistency);
-      if (cells.version(datastore, read) instanceof Outcome.Failed(var problem)) {
+          new ReadVersion(datastore.id(), cell.key(), cell.version(), 0, ReadConsistency.STRONG);
+      if (everyReplica.version(datastore, read) instanceof Outcome.Failed(var problem)) {
         if (problem.code() != ErrorCode.CELL_NOT_FOUND) {
           throw problem.exception();
         }

@@ -145,7 +145,7 @@ public record QueryService(CellService cells) {
     boolean carried = request.after() != null && request.after().partial() != null;
     return answer.reducer() instanceof TopCells.Top && (carried || promptUntil.passed())
         ? new ErasedCells(cells, datastore, request.consistency())
-            .leftOutOf(found, answer.snapshot())
+            .leftOutOf(found, answer.snapshot(), carried)
         : found;
   }
 

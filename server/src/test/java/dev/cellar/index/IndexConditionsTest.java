@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
@@ -57,7 +58,7 @@ class IndexConditionsTest {
 
   private static List<String> pages(
       IndexConditions where,
-      TreeMap<CellKey, CellVersion> entries,
+      NavigableMap<CellKey, CellVersion> entries,
       boolean descending,
       int limit,
       Random random) {
@@ -78,7 +79,7 @@ class IndexConditionsTest {
   /** Sometimes it stops early, at an entry or between two ranges, as a real scan may. */
   private static PageFiller.Filled scan(
       IndexConditions where,
-      TreeMap<CellKey, CellVersion> entries,
+      NavigableMap<CellKey, CellVersion> entries,
       boolean descending,
       List<KeyRange> ranges,
       int limit,
