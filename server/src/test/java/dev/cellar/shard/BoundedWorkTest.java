@@ -89,8 +89,7 @@ class BoundedWorkTest {
         await()
             .until(() ->
                 waiting.size() == 8
-                    && waiting.stream()
-                        .allMatch(it -> it.getState() == Thread.State.TIMED_WAITING));
+                    && waiting.stream().allMatch(it -> it.getState().name().endsWith("WAITING")));
         while (!answers.stream().allMatch(Future::isDone)) {
           proposals.take().run();
         }

@@ -160,18 +160,32 @@ public record ShardState(
     // A run of appends to one datastore changes the map of datastores once.
     DatastoreState run = null;
     for (Effect effect : batch.effects()) {
-      if (effect instanceof Effect.Remember) {
-        continue;
-      }
-      if (effect instanceof Effect.Append(var datastore, var cell)) {
-        if (run == null || run.definition().id() != datastore) {
-          state = run == null ? state : state.with(run);
-          run = state.datastore(datastore);
+      switch (effect) {
+        case Effect.Remember _ -> {}
+        case Effect.Append(var datastore, var cell) -> {
+          if (run == null || run.definition().id() != datastore) {
+            state = run == null ? state : state.with(run);
+            run = state.datastore(datastore);
+          }
+          run = run.appending(cell);
         }
-        run = run.appending(cell);
-      } else {
-        state = (run == null ? state : state.with(run)).after(effect);
-        run = null;
+        case Effect.Reach _,
+            Effect.Remove _,
+            Effect.Rewrite _,
+            Effect.SetHiding _,
+            Effect.SetNote _,
+            Effect.Define _,
+            Effect.Drop _,
+            Effect.SetPart _,
+            Effect.PutEntries _,
+            Effect.PurgeEntries _,
+            Effect.Lock _,
+            Effect.Unlock _,
+            Effect.ForgetPart _,
+            Effect.EndMove _ -> {
+          state = (run == null ? state : state.with(run)).after(effect);
+          run = null;
+        }
       }
     }
     return (run == null ? state : state.with(run)).closing(batch);
