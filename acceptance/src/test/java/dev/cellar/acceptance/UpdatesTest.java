@@ -88,15 +88,12 @@ class UpdatesTest {
 
   @Test
   void stepsThatAreSentAsAMergePatchReplaceNothing() {
-    cluster.create("mistaken", "{}");
-    String cell = Http.cell("mistaken", "r", "BASE");
+    String cell = cell("mistaken", "c");
     String steps = " [ {\"value\":1,\"op\":\"incr\",\"path\":\"/n\"}]";
-    Http http = cluster.http();
     http.put(cell, "{\"n\":5}").ok();
     http.patch(cell, steps).problem(400, "bad-request");
-    String batch =
-        "{\"operations\":[{\"op\":\"patch\",\"row\":\"r\",\"column\":\"BASE\",\"body\":%s}]}";
-    http.post("/v1/datastores/mistaken/batch", batch.formatted(steps)).problem(400, "bad-request");
+    batch(false, "{'op':'patch','row':'mistaken','column':'c','body':" + steps + "}")
+        .problem(400, "bad-request");
     assertThat(http.get(cell).ok().text()).isEqualTo("{\"n\":5}");
     for (String other : List.of("[]", "[{\"op\":1}]", "[1]")) {
       http.patch(cell, other).ok();
