@@ -15,9 +15,6 @@ java=("$JAVA_HOME/bin/java" --sun-misc-unsafe-memory-access=allow --enable-nativ
 # Code waits for that compiler without profiling, and CompilerPriority finds its threads at start.
 node_flags=(-XX:MaxInlineLevel=6 -XX:FreqInlineSize=80 -XX:InlineSmallCode=800
   -XX:Tier3DelayOn=1 -XX:Tier3DelayOff=0 -XX:-UseDynamicNumberOfCompilerThreads)
-# Much of it runs once for a whole log entry, and would be interpreted for a node's first seconds.
-node_flags+=(-XX:Tier0InvokeNotifyFreqLog=4 -XX:Tier3InvocationThreshold=30
-  -XX:Tier3MinInvocationThreshold=16 -XX:Tier3CompileThreshold=500)
 # The cache fills a third of the heap and turns over steadily. Left alone, the collector shrinks the
 # heap at start, is slow to grow it, marks it without pause, and runs out of room to copy into.
 node_flags+=(-XX:MaxTenuringThreshold=1 -XX:G1HeapRegionSize=4m -XX:MaxHeapFreeRatio=100
