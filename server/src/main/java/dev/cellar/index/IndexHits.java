@@ -95,7 +95,7 @@ public record IndexHits(ShardRouter router, IndexPlan plan, boolean sorted) {
     SortedPage.Hits hits =
         (ranges, most) -> new PageFiller(router, search, snapshot, most).fill(ranges);
     if (sorted && plan.conditions.mayNeedSorting()) {
-      SortedPage page = new SortedPage(plan.conditions, hits, descending, limit);
+      SortedPage page = new SortedPage(plan.conditions, all, hits, descending, limit);
       return after == null
           ? page.pick(null, null)
           : page.pick(after.boundary, lastGiven(search, after.given, snapshot));

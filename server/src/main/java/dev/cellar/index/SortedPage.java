@@ -9,7 +9,6 @@ import dev.cellar.shard.cells.Scan;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -52,13 +51,15 @@ final class SortedPage {
   private IndexConditions.@Nullable Rank omitted;
   private long bytes;
 
-  SortedPage(IndexConditions conditions, Hits hits, boolean descending, int limit) {
+  /** {@code all} is the ranges of the conditions, in the order of the scan. */
+  SortedPage(
+      IndexConditions conditions, List<KeyRange> all, Hits hits, boolean descending, int limit) {
     this.conditions = conditions;
     this.hits = hits;
     this.descending = descending;
     this.limit = limit;
     sampler = new FieldSampler(conditions.layout().definition().fields());
-    all = conditions.ranges(descending);
+    this.all = all;
     order = descending ? Comparator.reverseOrder() : Comparator.naturalOrder();
     kept = new TreeMap<>(order);
   }
@@ -123,7 +124,7 @@ final class SortedPage {
   }
 
   private static boolean among(Hit hit, @Nullable KeyRange ties) {
-    return ties != null && Objects.equals(hit.rank.ties(), ties);
+    return ties != null && ties.equals(hit.rank.ties());
   }
 
   private void readWide(CellKey near) {

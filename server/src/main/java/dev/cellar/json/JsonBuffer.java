@@ -91,9 +91,7 @@ public final class JsonBuffer {
       lastTime = Times.ascii(lastSecond);
     }
     quoted(lastTime);
-    for (int at = length - 3, rest = (int) within; rest > 0; at--, rest /= 10) {
-      text[at] = (byte) ('0' + rest % 10);
-    }
+    Times.addMicros(text, length - 1, (int) within);
     return this;
   }
 

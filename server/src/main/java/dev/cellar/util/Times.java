@@ -51,8 +51,13 @@ public final class Times {
     digits(text, 13, ofDay / 3600);
     digits(text, 16, ofDay / 60 % 60);
     digits(text, 19, ofDay % 60);
-    digits(text, 26, (int) (micros - seconds * 1_000_000));
+    addMicros(text, text.length, (int) (micros - seconds * 1_000_000));
     return text;
+  }
+
+  /** Adds microseconds to a text of {@link #ascii} that is of a whole second and ends here. */
+  public static void addMicros(byte[] text, int end, int micros) {
+    digits(text, end - 1, micros);
   }
 
   private static void digits(byte[] text, int end, int value) {

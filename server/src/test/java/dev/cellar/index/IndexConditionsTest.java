@@ -67,7 +67,9 @@ class IndexConditionsTest {
     CellKey boundary = null;
     CellVersion given = null;
     do {
-      SortedPage.Picked page = new SortedPage(where, hits, descending, limit).pick(boundary, given);
+      SortedPage.Picked page =
+          new SortedPage(where, where.ranges(descending), hits, descending, limit)
+              .pick(boundary, given);
       assertThat(page.cells()).hasSizeLessThanOrEqualTo(limit);
       page.cells().forEach(cell -> rows.add(cell.key().row().text()));
       boundary = page.boundary();
