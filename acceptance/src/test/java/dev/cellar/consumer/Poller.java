@@ -48,7 +48,7 @@ record Poller(Http http, String path) {
   }
 
   Leased next(String members) {
-    Leased leased = poll("{\"wait\":\"60s\"" + members + "}");
+    Leased leased = poll("{\"wait\":\"50s\"" + members + "}");
     assertThat(leased.changes).isNotEmpty();
     return leased;
   }

@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A replica's share of consumer groups. It serves their messages. As leader it also finishes
@@ -45,8 +46,18 @@ public final class GroupHost implements AutoCloseable {
   private volatile List<Warning> warnings = List.of();
   private Deadline nextEraseCheck = Deadline.inMillis(0);
 
-  /** What a partition was like when erased changes were last looked for. Erasing changes both. */
-  private record Checked(PartitionState.Extent extent, long lastErasure) {}
+  /**
+   * What a partition was like when erased changes were last looked for, and for which groups. This
+   * node's catalog can trail the partition, so an erasure can be seen before a group that it frees.
+   */
+  record Checked(PartitionState.Extent extent, long lastErasure, List<Long> groups) {
+    boolean hasNewErasure(@Nullable Checked before) {
+      return lastErasure != 0
+          && (before == null
+              || lastErasure != before.lastErasure
+              || !before.groups.containsAll(groups));
+    }
+  }
 
   private final Cache<Long, Checked> checked =
       Caffeine.newBuilder().expireAfterWrite(Duration.ofMinutes(10)).build();
@@ -136,11 +147,13 @@ public final class GroupHost implements AutoCloseable {
    */
   private void forgetErased(
       ShardReplica replica, DatastoreDescriptor datastore, PartitionState known, boolean due) {
-    Checked now = new Checked(known.extent(), EraseRow.lastErasure(known));
+    List<GroupDescriptor> groups = GroupDescriptor.allOf(datastore);
+    List<Long> ids = groups.stream().map(it -> it.edition().created()).toList();
+    Checked now = new Checked(known.extent(), EraseRow.lastErasure(known), ids);
     Checked before = checked.getIfPresent(known.id());
-    boolean erasure = now.lastErasure != (before == null ? 0 : before.lastErasure);
+    boolean erasure = now.hasNewErasure(before);
     if (erasure || (due && datastore.madeByUser() && !now.equals(before))) {
-      for (GroupDescriptor group : GroupDescriptor.allOf(datastore)) {
+      for (GroupDescriptor group : groups) {
         new ForgetErased(datastore.id(), group, known.range().from(), erasure).run(replica);
       }
       checked.put(known.id(), now);
