@@ -4,7 +4,6 @@ import static com.microsoft.playwright.assertions.PlaywrightAssertions.assertTha
 import static java.util.stream.Collectors.joining;
 
 import com.microsoft.playwright.Locator;
-import com.microsoft.playwright.Page;
 import com.microsoft.playwright.Route;
 import dev.cellar.testkit.Http;
 import java.io.IOException;
@@ -123,13 +122,14 @@ interface DataTab extends Stage {
     }
 
     List<Route> held = new ArrayList<>();
-    page().route("**/rows?*", held::add, new Page.RouteOptions().setTimes(1));
+    page().route("**/rows?*", held::add);
     at("#browser td").last().scrollIntoViewIfNeeded();
     page().keyboard().press("Enter");
     assertThat(at(".pager")).containsText("Page 4 · Loading…");
     Assertions.assertThat(page().evaluate("scrollY")).isEqualTo(0);
     page().waitForCondition(() -> !held.isEmpty());
     held.getFirst().resume();
+    page().unroute("**/rows?*"); // Not sooner, since that lets the held request go.
     assertThat(top).hasText("r150");
     assertThat(button("Next")).isFocused();
 

@@ -1,6 +1,7 @@
 package dev.cellar.migration;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cellar.node.NodeWiring;
 import dev.cellar.testkit.DatabaseServer;
 import dev.cellar.testkit.Folders;
 import dev.cellar.testkit.Http;
@@ -11,6 +12,9 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipInputStream;
@@ -19,8 +23,12 @@ import java.util.zip.ZipInputStream;
  * A fresh copy of one of the fixtures that release 0.1.0 made. Their README says what they hold.
  *
  * @param facts what the release answered, and the tokens and cursors that its users held
+ * @param clock runs on from the day of the fixtures, so that they never grow old
  */
-public record Released(Path home, JsonNode facts) {
+public record Released(Path home, JsonNode facts, InstantSource clock) {
+  /** Shortly after the fixtures were made. Keys, leases and messages in them have lifetimes. */
+  private static final Instant NEXT_START = Instant.parse("2027-01-01T10:00:00Z");
+
   /** {@code name} is sqlite, mysql or backup. */
   public static Released unpack(String name) {
     Path home = Folders.temporary("released");
@@ -32,10 +40,16 @@ public record Released(Path home, JsonNode facts) {
         Files.createDirectories(file.getParent());
         Files.copy(zip, file);
       }
-      return new Released(home, Http.parse(Files.readString(home.resolve("facts.json"))));
+      InstantSource clock =
+          InstantSource.offset(InstantSource.system(), Duration.between(Instant.now(), NEXT_START));
+      return new Released(home, Http.parse(Files.readString(home.resolve("facts.json"))), clock);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  public NodeWiring wiring() {
+    return NodeWiring.STANDARD.withWall(clock);
   }
 
   /** The node that led the shard. It alone has the entry that was never committed. */

@@ -272,26 +272,11 @@ class ReleasedDataTest {
               .joining(List.copyOf(addresses.values()))
               .secured(NodeOptions.Security.of(folder));
       options.put(node, server == null ? plain : plain.withDatabase(fixture.load(node, server)));
-      makeKeysRecent(options.get(node));
       addHandlersRecord(options.get(node));
     }
     http = new Http(addresses.get(fixture.followers().getFirst()), credentials.memberContext());
     anonymous = SSLContext.getInstance("TLS");
     anonymous.init(null, credentials.issue(List.of()).trust().getTrustManagers(), null);
-  }
-
-  /** Idempotency keys last for a day, and the fixtures are older than that. */
-  private void makeKeysRecent(NodeOptions node) throws SQLException {
-    long age =
-        Math.max(
-            0, System.currentTimeMillis() * 1000 - fact("keyed").required("position").asLong());
-    try (Connection connection = connect(node);
-        Statement statement = connection.createStatement()) {
-      statement.execute(
-          "UPDATE cellar_requests SET position = position + " + age + " WHERE lifetime = 86400");
-      statement.execute(
-          "UPDATE " + table(node, "ring_receipts_%") + " SET held_until = held_until + " + age);
-    }
   }
 
   /** Copies the record of a keyed write, as if a handler had made it after one refusal. */
@@ -312,7 +297,7 @@ class ReleasedDataTest {
   }
 
   private void start(String node) {
-    running.add(CellarNode.start(options.get(node)));
+    running.add(CellarNode.start(options.get(node), released.wiring()));
   }
 
   private JsonNode fact(String name) {

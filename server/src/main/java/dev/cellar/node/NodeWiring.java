@@ -18,6 +18,7 @@ import java.util.function.BiFunction;
  * @param backupTimeout how long a backup or restore may be silent before it is ended. It is longer
  *     than a failover, and than a command waits for one call.
  * @param certificateRenewal the age at which the node replaces its certificate
+ * @param wall the wall clock that positions and lifetimes follow
  * @param temporary whether it is a {@link TemporaryNode}. Its clock can then be moved, so no other
  *     node may join it, and so it need not wait for any other's vote or lease.
  */
@@ -26,6 +27,7 @@ public record NodeWiring(
     long logTailBytes,
     Duration backupTimeout,
     Duration certificateRenewal,
+    InstantSource wall,
     boolean temporary) {
   public static final NodeWiring STANDARD =
       new NodeWiring(Rpc::new, 128L << 20, Duration.ofMinutes(2), ClusterCredentials.RENEWAL);
@@ -36,6 +38,7 @@ public record NodeWiring(
           STANDARD.logTailBytes,
           STANDARD.backupTimeout,
           STANDARD.certificateRenewal,
+          STANDARD.wall,
           true);
 
   public NodeWiring(
@@ -43,11 +46,15 @@ public record NodeWiring(
       long logTailBytes,
       Duration backupTimeout,
       Duration certificateRenewal) {
-    this(rpc, logTailBytes, backupTimeout, certificateRenewal, false);
+    this(rpc, logTailBytes, backupTimeout, certificateRenewal, InstantSource.system(), false);
+  }
+
+  public NodeWiring withWall(InstantSource changed) {
+    return new NodeWiring(rpc, logTailBytes, backupTimeout, certificateRenewal, changed, temporary);
   }
 
   NodeClock newClock() {
-    return temporary ? new MovableClock() : new NodeClock(InstantSource.system(), System::nanoTime);
+    return temporary ? new MovableClock() : new NodeClock(wall, System::nanoTime);
   }
 
   ClusterSettings firstSettings() {
