@@ -14,6 +14,7 @@ import dev.cellar.rpc.WireCodec;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.JournaledFile;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -82,8 +83,8 @@ final class CatalogState implements ReplicatedState {
 
     AppliedIndex applied = state.applied.after(entry);
     Catalog current = requireNonNull(state.catalog);
-    Bytes data = entry.data();
-    Change change = data == null ? null : WireCodec.decode(data, Change.class);
+    ByteBuffer data = entry.data();
+    Change change = data == null ? null : WireCodec.decode(Bytes.copyOf(data), Change.class);
     boolean accepted = change != null && change.baseEpoch == current.epoch();
     Catalog next = change != null && accepted ? change.applyTo(current) : current;
     state = new State(applied, next);

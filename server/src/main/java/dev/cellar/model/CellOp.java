@@ -32,6 +32,10 @@ public record CellOp(
     List<ValueCap> caps,
     @Nullable Permit permit,
     @Nullable ItemWrite item) {
+  /** Kept for the same reason as {@link RequestId}'s. */
+  private static final ThreadLocal<HashStream64> FINGERPRINTS =
+      ThreadLocal.withInitial(Hashing.xxh3_64()::hashStream);
+
   /** Leaves room above for versions that count on, within what JSON numbers hold exactly. */
   public static final long MAX_VERSION = (1L << 53) - (1L << 40);
 
@@ -185,8 +189,9 @@ public record CellOp(
       return item.fingerprint(this);
     }
     HashStream64 hash =
-        Hashing.xxh3_64()
-            .hashStream()
+        FINGERPRINTS
+            .get()
+            .reset()
             .putString(kind.name())
             .putString(condition.kind().name())
             .putLong(condition.position())

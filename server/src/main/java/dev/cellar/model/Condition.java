@@ -34,7 +34,11 @@ public record Condition(Kind kind, List<Long> positions, @Nullable Filter where)
 
   /** The one position, or a digest of several. Stored fingerprints depend on it. */
   long position() {
-    return positions.stream().reduce(0L, (digest, next) -> digest * 0x9E3779B97F4A7C15L + next);
+    long digest = 0;
+    for (long next : positions) {
+      digest = digest * 0x9E3779B97F4A7C15L + next;
+    }
+    return digest;
   }
 
   /** Why it does not hold for a cell's live version, as far as that shows without the body. */

@@ -1,5 +1,6 @@
 package dev.cellar.model;
 
+import com.dynatrace.hash4j.hashing.HashStream128;
 import com.dynatrace.hash4j.hashing.Hashing;
 import dev.cellar.api.Limits;
 import dev.cellar.error.ProblemException;
@@ -16,6 +17,10 @@ public record RequestId(String text, Lifetime lifetime) {
 
   /** Release 0.1.0 left this out of a key. Taken as a part of it, each delivery would write. */
   private static final Pattern OLD_ENDING = Pattern.compile(";refusals=[0-9]{1,9};run=[0-9A-Za-z]");
+
+  /** A stream is larger than most writes, and one thread makes nearly all digests. */
+  private static final ThreadLocal<HashStream128> DIGESTS =
+      ThreadLocal.withInitial(Hashing.xxh3_128()::hashStream);
 
   /** How long the first result is remembered. */
   public enum Lifetime {
@@ -75,8 +80,9 @@ public record RequestId(String text, Lifetime lifetime) {
   /** Sixteen bytes that stand for this id on one cell. Stored data depends on them. */
   public Bytes digest(long datastore, CellKey key) {
     return Bytes.wrap(
-        Hashing.xxh3_128()
-            .hashStream()
+        DIGESTS
+            .get()
+            .reset()
             .putLong(datastore)
             .putByteArray(key.row().array())
             .putByteArray(key.column().array())

@@ -53,7 +53,8 @@ public record TokenRange(Bytes from, @Nullable Bytes to) {
     return List.copyOf(sorted.subList(first, end));
   }
 
-  private static <T> int firstEndingAfter(Bytes token, List<T> sorted, Function<T, TokenRange> of) {
+  /** Where the token is or would be, among items sorted by disjoint ranges. */
+  public static <T> int firstEndingAfter(Bytes token, List<T> sorted, Function<T, TokenRange> of) {
     int first = 0;
     for (int end = sorted.size(); first < end; ) {
       int middle = (first + end) >>> 1;

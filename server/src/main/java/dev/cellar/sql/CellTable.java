@@ -84,8 +84,11 @@ public record CellTable(long datastore, String cells, String chunks) {
 
   /** Inserts cells whose bodies are loaded. */
   public void insert(Sql sql, List<CellVersion> added) throws SQLException {
-    sql.insert(
-        "INSERT INTO " + cells + " (" + Rows.COLUMNS + ")", Rows.WIDTH, added, new Rows(), "");
+    // MySQL is quicker when rows follow each other into one page.
+    List<CellVersion> sorted = new ArrayList<>(added.size());
+    PartitionGroups.of(added, CellVersion::partition).forEach(sorted::addAll);
+    Rows rows = new Rows(added.stream().allMatch(Rows::isFirstAndEndless));
+    sql.insert("INSERT INTO " + cells + " (" + Rows.COLUMNS + ")", rows.values(), sorted, rows, "");
     List<List<@Nullable Object>> pieces = new ArrayList<>();
     for (CellVersion cell : added) {
       if (cell.size() > INLINE_BYTES) {
@@ -95,10 +98,24 @@ public record CellTable(long datastore, String cells, String chunks) {
     sql.insert("INSERT INTO " + chunks + " (part, position, number, bytes)", pieces);
   }
 
-  private static final class Rows implements Sql.RowWriter<CellVersion> {
+  /**
+   * With {@code fresh}, what all rows of a load have in common is not bound, which saves a tenth.
+   */
+  private record Rows(boolean fresh) implements Sql.RowWriter<CellVersion> {
     static final String COLUMNS =
-        "part, position, token, row_key, col, version, expires, size, body, lifetime_source, time, replaces";
-    static final int WIDTH = 12;
+        "part, position, token, row_key, col, size, body, version, expires, lifetime_source, time, replaces";
+
+    static boolean isFirstAndEndless(CellVersion cell) {
+      return cell.version() == 1
+          && cell.expires() == 0
+          && cell.lifetimeSource().code() == 0
+          && cell.time() == cell.position()
+          && cell.replaces() == 0;
+    }
+
+    String values() {
+      return fresh ? "(?,?,?,?,?,?,?,1,0,0,NULL,0)" : Sql.placeholders(12);
+    }
 
     @Override
     public int bytes(CellVersion cell) {
@@ -112,14 +129,16 @@ public record CellTable(long datastore, String cells, String chunks) {
       row.setBytes(at++, cell.key().token().array());
       row.setBytes(at++, cell.key().row().array());
       row.setBytes(at++, cell.key().column().array());
-      row.setLong(at++, cell.version());
-      row.setLong(at++, cell.expires());
       row.setLong(at++, cell.size());
       boolean inline = !cell.deleted() && cell.size() <= INLINE_BYTES;
       row.setBytes(at++, inline ? requireNonNull(cell.body()).array() : null);
-      row.setLong(at++, cell.lifetimeSource().code());
-      bindUnless(cell.position(), row, at++, cell.time());
-      bindUnless(CellVersion.UNRECORDED, row, at, cell.replaces());
+      if (!fresh) {
+        row.setLong(at++, cell.version());
+        row.setLong(at++, cell.expires());
+        row.setLong(at++, cell.lifetimeSource().code());
+        bindUnless(cell.position(), row, at++, cell.time());
+        bindUnless(CellVersion.UNRECORDED, row, at, cell.replaces());
+      }
     }
 
     private static void bindUnless(long implied, PreparedStatement row, int at, long value)

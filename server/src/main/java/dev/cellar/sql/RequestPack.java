@@ -7,6 +7,7 @@ import dev.cellar.util.Varints;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 
 /**
@@ -24,22 +25,19 @@ public record RequestPack(List<RequestRecord> records) {
 
   /** Packs those of the records that last five minutes. The same records give the same packs. */
   public static List<RequestPack> of(List<RequestRecord> records) {
-    List<RequestRecord> sorted = new ArrayList<>(records);
-    sorted.removeIf(record -> record.lifetime() != RequestId.Lifetime.RETRY);
-    sorted.sort((a, b) ->
-        a.partition() == b.partition()
-            ? Long.compare(a.position(), b.position())
-            : Long.compare(a.partition(), b.partition()));
     List<RequestPack> packs = new ArrayList<>();
-    for (int start = 0, end = 0; start < sorted.size(); start = end) {
-      long partition = sorted.get(start).partition();
-      for (int bytes = 0; end < sorted.size() && sorted.get(end).partition() == partition; end++) {
-        bytes += mostBytes(sorted.get(end));
-        if (bytes > MAX_BYTES) {
-          break;
+    for (List<RequestRecord> sorted : PartitionGroups.of(records, RequestRecord::partition)) {
+      sorted.removeIf(record -> record.lifetime() != RequestId.Lifetime.RETRY);
+      sorted.sort(Comparator.comparingLong(RequestRecord::position));
+      for (int start = 0, end = 0; start < sorted.size(); start = end) {
+        for (int bytes = 0; end < sorted.size(); end++) {
+          bytes += mostBytes(sorted.get(end));
+          if (bytes > MAX_BYTES) {
+            break;
+          }
         }
+        packs.add(new RequestPack(sorted.subList(start, end)));
       }
-      packs.add(new RequestPack(sorted.subList(start, end)));
     }
     return packs;
   }

@@ -17,8 +17,11 @@ public final class Sql {
   /** No statement is larger, so whatever Cellar accepts fits every replica's packet limit. */
   static final int MAX_STATEMENT_BYTES = 4 << 20;
 
-  /** Past 128 KiB, the driver allocates a buffer of 1 MiB for each statement. */
-  private static final int INSERT_BYTES = 96 << 10;
+  /** The driver keeps its buffer only between statements of 64 to 128 KiB. */
+  private static final int INSERT_BYTES = 126 << 10;
+
+  /** The most that the protocol adds to a value. */
+  private static final int VALUE_BYTES = 6;
 
   private static final int INSERT_ROWS = 256;
 
@@ -164,23 +167,27 @@ public final class Sql {
   /** The same, with statements that end in {@code tail}. */
   void insert(String head, List<List<@Nullable Object>> rows, String tail) throws SQLException {
     if (!rows.isEmpty()) {
-      insert(head, rows.getFirst().size(), rows, LISTS, tail);
+      insert(head, placeholders(rows.getFirst().size()), rows, LISTS, tail);
     }
   }
 
   /**
    * A server gets many rows in a statement, and always a power of two, so that few need preparing.
    * The embedded database runs one small statement again and again.
+   *
+   * @param row the values of one row, in brackets
    */
-  <T> void insert(String head, int columns, List<T> items, RowWriter<T> writer, String tail)
+  <T> void insert(String head, String row, List<T> items, RowWriter<T> writer, String tail)
       throws SQLException {
+    int width = (int) row.chars().filter(it -> it == '?').count();
     for (int start = 0; start < items.size(); ) {
-      int rows = dialect.embedded() ? 1 : Integer.highestOneBit(fitting(items, start, writer));
+      int rows = dialect.embedded() ? 1 : fitting(items, start, writer, width);
       try (PreparedStatement statement =
-          connection.prepareStatement(head + " VALUES " + rows(rows, columns) + tail)) {
+          connection.prepareStatement(
+              head + " VALUES " + row + ("," + row).repeat(rows - 1) + tail)) {
         do {
-          for (int row = 0; row < rows; row++) {
-            writer.bind(statement, 1 + row * columns, items.get(start++));
+          for (int i = 0; i < rows; i++) {
+            writer.bind(statement, 1 + i * width, items.get(start++));
           }
           statement.executeUpdate();
         } while (start < items.size() && dialect.embedded());
@@ -188,13 +195,17 @@ public final class Sql {
     }
   }
 
-  private static <T> int fitting(List<T> items, int start, RowWriter<T> writer) {
-    int most = Math.min(INSERT_ROWS, items.size() - start);
-    int count = 0;
-    for (long bytes = 0; count < most && bytes < INSERT_BYTES; count++) {
-      bytes += writer.bytes(items.get(start + count));
+  /** The most rows that one statement takes: a power of two, and at least one. */
+  private static <T> int fitting(List<T> items, int start, RowWriter<T> writer, int width) {
+    int most = Integer.highestOneBit(Math.min(INSERT_ROWS, items.size() - start));
+    long bytes = 0;
+    for (int count = 0; count < most; count++) {
+      bytes += writer.bytes(items.get(start + count)) + width * VALUE_BYTES;
+      if (bytes > INSERT_BYTES) {
+        return Math.max(1, Integer.highestOneBit(count));
+      }
     }
-    return count;
+    return most;
   }
 
   private static void bind(

@@ -4,7 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
@@ -12,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 /** An immutable byte string, ordered as unsigned bytes, the way VARBINARY is. */
 public final class Bytes implements Comparable<Bytes> {
   public static final Bytes EMPTY = new Bytes(new byte[0]);
+
+  private static final VarHandle LONGS =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
 
   private final byte[] array;
   private int hash;
@@ -23,6 +29,13 @@ public final class Bytes implements Comparable<Bytes> {
   /** Takes the array without copying it. The caller must not change it afterwards. */
   @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
   public static Bytes wrap(byte[] array) {
+    return new Bytes(array);
+  }
+
+  /** What is left in the buffer, whose position stays. */
+  public static Bytes copyOf(ByteBuffer buffer) {
+    byte[] array = new byte[buffer.remaining()];
+    buffer.get(buffer.position(), array);
     return new Bytes(array);
   }
 
@@ -55,7 +68,8 @@ public final class Bytes implements Comparable<Bytes> {
 
   /** The first eight bytes as a number, padded with zeros. */
   public long leadingLong() {
-    return ByteBuffer.wrap(Arrays.copyOf(array, Long.BYTES)).getLong();
+    return (long)
+        LONGS.get(array.length < Long.BYTES ? Arrays.copyOf(array, Long.BYTES) : array, 0);
   }
 
   public Bytes prefix(int length) {

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import com.fasterxml.jackson.databind.JavaType;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cellar.util.Bytes;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -89,7 +90,7 @@ record Schema(Map<String, String> shapes) {
     Class<?> raw = type.getRawClass();
     if (type.isMapLikeType()) {
       return "map<" + refer(type.getKeyType()) + ", " + refer(type.getContentType()) + ">";
-    } else if (raw == Bytes.class || raw == byte[].class) {
+    } else if (raw == Bytes.class || raw == byte[].class || raw == ByteBuffer.class) {
       return "bytes";
     } else if (type.isContainerType()) {
       return "list<" + refer(type.getContentType()) + ">";

@@ -20,6 +20,7 @@ import dev.cellar.shard.state.EffectBatch;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
@@ -97,7 +98,7 @@ class UnknownNamesTest {
     String changed = new String(entry, StandardCharsets.ISO_8859_1).replace(known, later);
 
     assertThatThrownBy(
-            () -> BatchCodec.decode(Bytes.wrap(changed.getBytes(StandardCharsets.ISO_8859_1))))
+            () -> BatchCodec.decode(ByteBuffer.wrap(changed.getBytes(StandardCharsets.ISO_8859_1))))
         .isInstanceOf(UnknownNameException.class)
         .hasMessageContaining(unknown);
   }

@@ -34,6 +34,7 @@ import dev.cellar.sql.Slot;
 import dev.cellar.util.Bytes;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.ByteBuffer;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -109,7 +110,8 @@ class FormatTest {
   @Test
   void logEntriesCatalogsAndIdentitiesDecode() throws IOException {
     Map<String, Bytes> samples = samples();
-    assertThat(BatchCodec.decode(samples.get("log-entry"))).isEqualTo(BATCH);
+    assertThat(BatchCodec.decode(ByteBuffer.wrap(samples.get("log-entry").array())))
+        .isEqualTo(BATCH);
     assertThat(WireCodec.decode(samples.get("catalog-value"), Catalog.class)).isEqualTo(CATALOG);
     assertThat(WireCodec.decode(samples.get("identity"), OwnerStamp.class))
         .isEqualTo(OwnerStamp.of("c-1", "n1", "127.0.0.1:7070"));
@@ -131,14 +133,16 @@ class FormatTest {
   void aNewerFormatIsRefused() {
     byte[] entry = BatchCodec.encode(BATCH).array();
     entry[0]++;
-    assertThatThrownBy(() -> BatchCodec.decode(Bytes.wrap(entry))).hasMessageContaining("format 3");
+    assertThatThrownBy(() -> BatchCodec.decode(ByteBuffer.wrap(entry)))
+        .hasMessageContaining("format 3");
   }
 
   @Test
   void formatOneIsReadOnlyThroughTheMigration() {
     byte[] entry = BatchCodec.encode(BATCH).array();
     entry[0] = 1;
-    assertThatThrownBy(() -> BatchCodec.decode(Bytes.wrap(entry))).hasMessageContaining("format 1");
+    assertThatThrownBy(() -> BatchCodec.decode(ByteBuffer.wrap(entry)))
+        .hasMessageContaining("format 1");
   }
 
   private static Map<String, Bytes> samples() throws IOException {

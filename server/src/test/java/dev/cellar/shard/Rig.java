@@ -34,6 +34,7 @@ import dev.cellar.sql.Database;
 import dev.cellar.sql.OwnerStamp;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
+import java.nio.ByteBuffer;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
@@ -83,7 +84,8 @@ public final class Rig implements AutoCloseable {
   }
 
   public synchronized boolean append(long term, Bytes data) {
-    return store.apply(new LogEntry(term, store.applied().index() + 1, data, null));
+    ByteBuffer buffer = data == null ? null : ByteBuffer.wrap(data.array());
+    return store.apply(new LogEntry(term, store.applied().index() + 1, buffer, null));
   }
 
   public Sequencer lead(long term, ReplicatedLog.Proposer log, Deadline firstProposal) {

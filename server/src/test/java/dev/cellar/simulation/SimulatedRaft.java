@@ -4,6 +4,7 @@ import static dev.cellar.simulation.Scheduler.MILLIS;
 
 import dev.cellar.raft.LogEntry;
 import dev.cellar.shard.state.ShardState;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -131,7 +132,8 @@ final class SimulatedRaft {
     for (int i = 0; i < entries; i++) {
       SimulatedMember.Proposal proposal = leader.uncommitted.removeFirst();
       leader.unapplied.put(committed.size(), proposal);
-      committed.add(new LogEntry(term, committed.size(), proposal.data(), null));
+      committed.add(
+          new LogEntry(term, committed.size(), ByteBuffer.wrap(proposal.data().array()), null));
     }
   }
 

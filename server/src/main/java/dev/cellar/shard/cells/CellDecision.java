@@ -15,12 +15,10 @@ import dev.cellar.model.ItemWrite;
 import dev.cellar.model.Lifetime;
 import dev.cellar.model.Outcome;
 import dev.cellar.model.RequestId;
-import dev.cellar.model.RequestRecord;
 import dev.cellar.shard.claims.UniqueCheck;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.sequencer.ShardOperation;
 import dev.cellar.shard.state.Blocked;
-import dev.cellar.shard.state.Effect;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -126,7 +124,7 @@ public record CellDecision(
     for (CellOp op : request.ops()) {
       int index = outcomes.size();
       Optional<CellVersion> latest = context.head(request.datastore(), op.key());
-      if (onLock != OnLock.SHARE && context.state().locked(request.datastore(), op.key())) {
+      if (onLock != OnLock.SHARE && context.locked(request.datastore(), op.key())) {
         if (onLock == OnLock.WAIT) {
           throw Blocked.on(lookups().stream().map(Lookup::cell).collect(Collectors.toSet()));
         }
@@ -269,7 +267,7 @@ public record CellDecision(
       CellOp op,
       Optional<CellVersion> latest,
       Optional<CellVersion> live) {
-    long ttl = context.state().datastore(request.datastore()).definition().settings().ttlMicros();
+    long ttl = context.definition(request.datastore()).settings().ttlMicros();
     if (op.kind() == CellOp.Kind.UPDATE
         && context.loadedBytes() > DecisionContext.MAX_LOADED_BYTES) {
       return NO_ROOM; // Even on an absent cell, its steps can be much work.
@@ -334,7 +332,7 @@ public record CellDecision(
     long highest =
         latest
             .map(CellVersion::version)
-            .orElseGet(() -> context.owner(datastore, op.key().token()).extent().purgedVersion());
+            .orElseGet(() -> context.purgedVersion(datastore, op.key().token()));
     CellVersion cell;
     try {
       long version = op.version() == 0 ? highest + 1 : op.version();
@@ -344,16 +342,7 @@ public record CellDecision(
     }
     RequestId id = op.id();
     if (id != null) {
-      context.emit(
-          new Effect.Remember(
-              new RequestRecord(
-                  id.digest(datastore, op.key()),
-                  id.lifetime(),
-                  op.key().token(),
-                  cell.partition(),
-                  cell.position(),
-                  cell.version(),
-                  Deduplication.ofSuccess(op))));
+      context.rememberWrite(datastore, cell, id, Deduplication.ofSuccess(op));
     }
     ItemWrite item = op.item();
     return new Outcome.Written(

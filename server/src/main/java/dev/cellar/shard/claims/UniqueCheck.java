@@ -175,6 +175,6 @@ public final class UniqueCheck {
   }
 
   private List<UniqueRule> rules(long datastore, CellOp op) {
-    return context.state().datastore(datastore).definition().rulesOn(op.key().column());
+    return context.definition(datastore).rulesOn(op.key().column());
   }
 }

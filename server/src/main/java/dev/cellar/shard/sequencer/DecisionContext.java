@@ -10,6 +10,7 @@ import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
 import dev.cellar.model.RequestRecord;
 import dev.cellar.shard.state.Blocked;
+import dev.cellar.shard.state.DatastoreDefinition;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionNote;
 import dev.cellar.shard.state.PartitionState;
@@ -37,7 +38,15 @@ public final class DecisionContext {
   private final List<Effect> effects = new ArrayList<>();
   private final Map<CellRef, Optional<CellVersion>> written = new HashMap<>();
   private final Map<Bytes, RequestRecord> remembered = new HashMap<>();
+
+  /** It has the first {@code effectsInState} effects. Any others are appends and their records. */
   private ShardState state;
+
+  private int effectsInState;
+
+  /** Whether it may have a record for a cell that it has not written. */
+  private boolean unchangedRemembered;
+
   private long clock;
   private long sharedTime;
   private long bytes;
@@ -51,7 +60,25 @@ public final class DecisionContext {
   }
 
   public ShardState state() {
+    if (effectsInState < effects.size()) {
+      state = state.after(effects.subList(effectsInState, effects.size()));
+      effectsInState = effects.size();
+    }
     return state;
+  }
+
+  public DatastoreDefinition definition(long datastore) {
+    return state.datastore(datastore).definition();
+  }
+
+  /** Whether a transaction has a lock on the cell. */
+  public boolean locked(long datastore, CellKey key) {
+    return state.locked(datastore, key);
+  }
+
+  /** The highest version that may have been purged from the partition of a token. */
+  public long purgedVersion(long datastore, Bytes token) {
+    return ownerBeforeAppends(datastore, token).extent().purgedVersion();
   }
 
   /** The shard's clock. It is committed with this operation. */
@@ -61,12 +88,17 @@ public final class DecisionContext {
 
   /** The partition that takes writes for a token. Any other state turns the operation away. */
   public PartitionState owner(long datastore, Bytes token) {
+    return state().owner(datastore, token, ReadConsistency.STRONG);
+  }
+
+  /** The same for what appends do not change, so that a batch of them changes the state once. */
+  private PartitionState ownerBeforeAppends(long datastore, Bytes token) {
     return state.owner(datastore, token, ReadConsistency.STRONG);
   }
 
   /** The latest version, be it live, deleted or expired. A large body needs {@link #load}. */
   public Optional<CellVersion> head(long datastore, CellKey key) {
-    owner(datastore, key.token());
+    ownerBeforeAppends(datastore, key.token());
     CellRef ref = new CellRef(datastore, key);
     Optional<CellVersion> own = written.get(ref);
     return own != null ? own : pending.head(before, ref);
@@ -89,11 +121,14 @@ public final class DecisionContext {
 
   /** The first result of a request on a cell, while it is remembered. */
   public Optional<RequestRecord> firstResult(long datastore, CellKey key, RequestId id) {
-    Bytes digest = id.digest(datastore, key);
-    RequestRecord own = remembered.get(digest);
     CellRef ref = new CellRef(datastore, key);
     // This operation's own write is a change of the cell too, and makes a refusal matter.
     boolean changed = written.containsKey(ref) || pending.changedWithin(before, ref, id.lifetime());
+    if (!changed && !unchangedRemembered) {
+      return Optional.empty();
+    }
+    Bytes digest = id.digest(datastore, key);
+    RequestRecord own = remembered.get(digest);
     return own != null || !changed ? Optional.ofNullable(own) : recorded(digest, id);
   }
 
@@ -149,7 +184,7 @@ public final class DecisionContext {
       long replaces,
       @Nullable Bytes body,
       Lifetime lifetime) {
-    PartitionState part = owner(datastore, key.token());
+    PartitionState part = ownerBeforeAppends(datastore, key.token());
     if (!part.intents().isEmpty() && state.locked(datastore, key)) {
       throw Blocked.on(Set.of(new CellRef(datastore, key)));
     }
@@ -167,7 +202,7 @@ public final class DecisionContext {
             lifetime.source(),
             body == null ? 0 : body.length(),
             body);
-    emit(new Effect.Append(datastore, cell));
+    add(new Effect.Append(datastore, cell));
     clock = position;
     return cell;
   }
@@ -192,9 +227,24 @@ public final class DecisionContext {
                 fingerprint)));
   }
 
+  /** Remembers the request that made a version, which this operation has just added. */
+  public void rememberWrite(long datastore, CellVersion cell, RequestId id, long fingerprint) {
+    add(
+        new Effect.Remember(
+            new RequestRecord(
+                id.digest(datastore, cell.key()),
+                id.lifetime(),
+                cell.key().token(),
+                cell.partition(),
+                cell.position(),
+                cell.version(),
+                fingerprint)));
+  }
+
   /** Takes back all effects so far. */
   public void undo() {
     state = before;
+    effectsInState = 0;
     bytes = 0;
     effects.clear();
     written.clear();
@@ -207,12 +257,19 @@ public final class DecisionContext {
   }
 
   public void emit(Effect effect) {
+    ShardState next = state().after(effect);
+    add(effect);
+    state = next;
+    effectsInState = effects.size();
+    unchangedRemembered = !remembered.isEmpty();
+  }
+
+  private void add(Effect effect) {
     if (!hasRoomFor(effect.bytes())) {
       throw new ProblemException(
           ErrorCode.TOO_LARGE, "one request may write at most 18 MiB to a shard; send it in parts");
     }
     checkStorable(effect);
-    state = state.after(effect);
     bytes += effect.bytes();
     effects.add(effect);
     LatestCells.forEachChange(effect, written::put, remembered::put);

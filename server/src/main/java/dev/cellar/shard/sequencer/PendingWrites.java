@@ -25,21 +25,26 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the sequencer looks cells and requests up in: its own batches that are not accepted yet,
  * over what the store has. Only the sequencer's thread uses it.
  */
 public final class PendingWrites {
-  private record Decided<T>(T value, long batch) {}
+  /** What one batch changes. */
+  private record Batch(
+      long number, Map<CellRef, Optional<CellVersion>> cells, Map<Bytes, RequestRecord> requests) {}
 
   private final LatestCells stored;
   private final StoredRequests storedRequests;
 
-  private final Map<CellRef, Decided<Optional<CellVersion>>> cells = new HashMap<>();
-  private final Map<Bytes, Decided<RequestRecord>> requests = new HashMap<>();
-  private final Map<CellRef, Optional<CellVersion>> fetchedCells = new HashMap<>();
-  private final Map<Wanted, Optional<RequestRecord>> fetchedRequests = new HashMap<>();
+  /** The latest comes first. */
+  private final List<Batch> batches = new ArrayList<>();
+
+  private Map<CellRef, Optional<CellVersion>> fetchedCells = new HashMap<>();
+  private Map<Wanted, Optional<RequestRecord>> fetchedRequests = new HashMap<>();
 
   public PendingWrites(ShardStore store) {
     stored = store.memory().latestCells();
@@ -52,23 +57,23 @@ public final class PendingWrites {
 
   /** Begins a round: leaves the accepted batches to the store, and fetches what will be needed. */
   void prepare(long acceptedBatch, ShardState state, List<ShardOperation.Lookup> lookups) {
-    cells.values().removeIf(decided -> decided.batch <= acceptedBatch);
-    requests.values().removeIf(decided -> decided.batch <= acceptedBatch);
-    fetchedCells.clear();
-    fetchedRequests.clear();
-    Map<CellTable, Set<CellKey>> wanted = new HashMap<>();
+    batches.removeIf(batch -> batch.number <= acceptedBatch);
+    // Clearing would take as long in each round as the largest round has made these maps.
+    fetchedCells = HashMap.newHashMap(lookups.size());
+    fetchedRequests = new HashMap<>();
+    Map<Long, Set<CellKey>> wanted = new HashMap<>();
     List<ShardOperation.Lookup> owned = new ArrayList<>();
     for (ShardOperation.Lookup lookup : lookups) {
       CellRef ref = lookup.cell();
       PartitionState part = state.partitionAt(ref.datastore(), ref.key().token());
       if (part != null && part.status() == PartitionState.Status.OWNED) {
         owned.add(lookup);
-        if (!cells.containsKey(ref) && part.extent().lastPosition() > 0) {
-          wanted.computeIfAbsent(state.table(ref.datastore()), _ -> new HashSet<>()).add(ref.key());
+        if (decided(ref) == null && part.extent().lastPosition() > 0) {
+          wanted.computeIfAbsent(ref.datastore(), _ -> new HashSet<>()).add(ref.key());
         }
       }
     }
-    wanted.forEach(this::fetch);
+    wanted.forEach((datastore, keys) -> fetch(state.table(datastore), keys));
     List<Wanted> known = new ArrayList<>();
     for (ShardOperation.Lookup lookup : owned) {
       RequestId id = lookup.id();
@@ -84,17 +89,28 @@ public final class PendingWrites {
   }
 
   Optional<CellVersion> head(ShardState state, CellRef ref) {
-    Decided<Optional<CellVersion>> decided = cells.get(ref);
-    if (decided != null) {
-      return decided.value;
+    Optional<CellVersion> decided = decided(ref);
+    Optional<CellVersion> known = decided != null ? decided : fetchedCells.get(ref);
+    if (known != null) {
+      return known;
     }
-    if (!fetchedCells.containsKey(ref)) {
-      if (partOf(state, ref).extent().lastPosition() == 0) {
-        return Optional.empty(); // Nothing was ever written here, and the table may not exist yet.
-      }
-      fetch(state.table(ref.datastore()), Set.of(ref.key()));
+    if (partOf(state, ref).extent().lastPosition() == 0) {
+      return Optional.empty(); // Nothing was ever written here, and the table may not exist yet.
     }
+    fetch(state.table(ref.datastore()), Set.of(ref.key()));
     return requireNonNull(fetchedCells.get(ref));
+  }
+
+  @SuppressWarnings(
+      "NullableOptional") // Null if no batch has changed it, and empty if one has emptied it.
+  private @Nullable Optional<CellVersion> decided(CellRef ref) {
+    for (Batch batch : batches) {
+      Optional<CellVersion> head = batch.cells.get(ref);
+      if (head != null) {
+        return head;
+      }
+    }
+    return null;
   }
 
   /**
@@ -113,15 +129,19 @@ public final class PendingWrites {
   }
 
   Optional<RequestRecord> request(Bytes digest, RequestId.Lifetime lifetime) {
-    Decided<RequestRecord> decided = requests.get(digest);
-    if (decided != null && !decided.value.refused()) {
-      return Optional.of(decided.value);
+    RequestRecord decided = null;
+    for (Batch batch : batches) {
+      RequestRecord earlier = batch.requests.get(digest);
+      if (earlier != null) {
+        decided = decided == null ? earlier : earlier.orLater(decided);
+      }
+    }
+    if (decided != null && !decided.refused()) {
+      return Optional.of(decided);
     }
     // A move can bring a refusal that is older than what the store has.
     Optional<RequestRecord> known = storedRequest(new Wanted(digest, lifetime));
-    return decided == null
-        ? known
-        : Optional.of(known.orElse(decided.value).orLater(decided.value));
+    return decided == null ? known : Optional.of(known.orElse(decided).orLater(decided));
   }
 
   private Optional<RequestRecord> storedRequest(Wanted request) {
@@ -140,16 +160,14 @@ public final class PendingWrites {
 
   /** Takes the effects of an operation that has been decided into a batch. */
   void add(List<Effect> effects, long batch) {
-    for (Effect effect : effects) {
-      LatestCells.forEachChange(
-          effect,
-          (ref, head) -> cells.put(ref, new Decided<>(head, batch)),
-          (digest, request) ->
-              requests.compute(
-                  digest,
-                  (_, old) ->
-                      new Decided<>(old == null ? request : old.value.orLater(request), batch)));
+    if (batches.isEmpty() || batches.getFirst().number != batch) {
+      batches.addFirst(new Batch(batch, new HashMap<>(), new HashMap<>()));
     }
+    Batch latest = batches.getFirst();
+    BiConsumer<CellRef, Optional<CellVersion>> cells = latest.cells::put;
+    BiConsumer<Bytes, RequestRecord> requests =
+        (digest, request) -> latest.requests.merge(digest, request, RequestRecord::orLater);
+    effects.forEach(effect -> LatestCells.forEachChange(effect, cells, requests));
   }
 
   private static PartitionState partOf(ShardState state, CellRef ref) {

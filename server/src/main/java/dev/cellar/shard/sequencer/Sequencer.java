@@ -76,6 +76,7 @@ public final class Sequencer implements AutoCloseable {
       try {
         check.run();
         R result = operation.decide(context);
+        var _ = context.state(); // Effects that do not fit it must fail this operation alone.
         deliver = () -> answer.complete(result);
         wrote = !context.effects().isEmpty();
         return true;

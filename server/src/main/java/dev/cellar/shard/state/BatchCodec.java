@@ -11,7 +11,6 @@ import dev.cellar.rpc.WireCodec;
 import dev.cellar.util.Bytes;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -38,17 +37,26 @@ public final class BatchCodec {
 
   private static final int HEADER_BYTES = 1 + 5 * Long.BYTES;
 
+  /** What the two effects take beside their byte strings. */
+  private static final int APPEND_BYTES = 2 + 7 * Long.BYTES + 4 * Integer.BYTES;
+
+  private static final int REMEMBER_BYTES = 1 + 4 * Long.BYTES + 3 * Integer.BYTES;
+
   private BatchCodec() {}
 
   public static Bytes encode(EffectBatch batch) {
-    // An effect's own estimate covers the two that are laid out here.
-    int room = HEADER_BYTES + 1;
+    int size = HEADER_BYTES + (batch.surrenders() ? 1 : 0);
     List<Consumer<ByteBuffer>> writers = new ArrayList<>();
     for (Effect effect : batch.effects()) {
-      room += (int) effect.bytes();
       switch (effect) {
-        case Effect.Append append -> writers.add(out -> put(out, append));
-        case Effect.Remember(var request) -> writers.add(out -> put(out.put(REMEMBER), request));
+        case Effect.Append append -> {
+          size += size(append.cell());
+          writers.add(out -> put(out, append));
+        }
+        case Effect.Remember(var request) -> {
+          size += REMEMBER_BYTES + request.digest().length() + request.token().length();
+          writers.add(out -> put(out.put(REMEMBER), request));
+        }
         case Effect.Reach _,
             Effect.Remove _,
             Effect.Rewrite _,
@@ -64,12 +72,12 @@ public final class BatchCodec {
             Effect.ForgetPart _,
             Effect.EndMove _ -> {
           Bytes encoded = WireCodec.encode(effect, Effect.class);
-          room += 1 + Integer.BYTES + encoded.length() - (int) effect.bytes();
+          size += 1 + Integer.BYTES + encoded.length();
           writers.add(out -> put(out.put(OTHER), encoded));
         }
       }
     }
-    ByteBuffer out = ByteBuffer.allocate(room).put((byte) WireCodec.FORMAT);
+    ByteBuffer out = ByteBuffer.allocate(size).put((byte) WireCodec.FORMAT);
     out.putLong(batch.id().term()).putLong(batch.id().counter());
     out.putLong(batch.previous().term()).putLong(batch.previous().counter());
     out.putLong(batch.clock());
@@ -77,11 +85,14 @@ public final class BatchCodec {
       out.put(SURRENDER);
     }
     writers.forEach(writer -> writer.accept(out));
-    return Bytes.wrap(Arrays.copyOf(out.array(), out.position()));
+    if (out.hasRemaining()) {
+      throw new IllegalStateException("a log entry is shorter than its effects said");
+    }
+    return Bytes.wrap(out.array());
   }
 
-  public static EffectBatch decode(Bytes entry) {
-    ByteBuffer in = ByteBuffer.wrap(entry.array());
+  public static EffectBatch decode(ByteBuffer entry) {
+    ByteBuffer in = entry.slice();
     WireCodec.checkFormat(in.get());
     EffectBatch.Id id = new EffectBatch.Id(in.getLong(), in.getLong());
     EffectBatch.Id previous = new EffectBatch.Id(in.getLong(), in.getLong());
@@ -102,6 +113,15 @@ public final class BatchCodec {
           });
     }
     return new EffectBatch(id, previous, clock, effects, surrenders);
+  }
+
+  private static int size(CellVersion cell) {
+    CellKey key = cell.key();
+    return APPEND_BYTES
+        + key.token().length()
+        + key.row().length()
+        + key.column().length()
+        + cell.size();
   }
 
   private static void put(ByteBuffer out, Effect.Append append) {

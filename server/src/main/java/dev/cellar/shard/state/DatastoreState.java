@@ -1,7 +1,5 @@
 package dev.cellar.shard.state;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.cellar.catalog.DatastoreNames;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.TokenRange;
@@ -66,13 +64,21 @@ public record DatastoreState(
     return parts.stream().filter(part -> part.id() == id).findAny();
   }
 
-  DatastoreState appending(CellVersion cell) {
-    PartitionState part = requireNonNull(partitionAt(cell.key().token()));
-    if (part.id() != cell.partition() || cell.position() <= part.extent().lastPosition()) {
-      throw new IllegalStateException(
-          "position %d is out of place in partition %d".formatted(cell.position(), part.id()));
+  DatastoreState appending(List<CellVersion> cells) {
+    List<PartitionState> changed = new ArrayList<>(parts);
+    for (CellVersion cell : cells) {
+      Bytes token = cell.key().token();
+      int at = TokenRange.firstEndingAfter(token, parts, PartitionState::range);
+      PartitionState part = changed.get(at);
+      if (part.id() != cell.partition()
+          || !part.range().contains(token)
+          || cell.position() <= part.extent().lastPosition()) {
+        throw new IllegalStateException(
+            "position %d is out of place in partition %d".formatted(cell.position(), part.id()));
+      }
+      changed.set(at, part.with(part.extent().adding(cell)));
     }
-    return with(part.with(part.extent().adding(cell)));
+    return new DatastoreState(definition, table, changed);
   }
 
   /** Puts the part in the place of all that it overlaps. */

@@ -4,6 +4,7 @@ import dev.cellar.api.ErrorCode;
 import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.TokenRange;
 import dev.cellar.shard.state.PartitionState.Extent;
@@ -11,6 +12,7 @@ import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Slot;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.SharedMap;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -156,18 +158,24 @@ public record ShardState(
   }
 
   public ShardState after(EffectBatch batch) {
+    return after(batch.effects()).closing(batch);
+  }
+
+  /** A run of appends to one datastore changes the state once. */
+  public ShardState after(List<Effect> effects) {
     ShardState state = this;
-    // A run of appends to one datastore changes the map of datastores once.
-    DatastoreState run = null;
-    for (Effect effect : batch.effects()) {
+    List<CellVersion> run = new ArrayList<>();
+    long runsIn = 0;
+    for (Effect effect : effects) {
       switch (effect) {
         case Effect.Remember _ -> {}
         case Effect.Append(var datastore, var cell) -> {
-          if (run == null || run.definition().id() != datastore) {
-            state = run == null ? state : state.with(run);
-            run = state.datastore(datastore);
+          if (datastore != runsIn) {
+            state = state.appending(runsIn, run);
+            run.clear();
+            runsIn = datastore;
           }
-          run = run.appending(cell);
+          run.add(cell);
         }
         case Effect.Reach _,
             Effect.Remove _,
@@ -183,12 +191,12 @@ public record ShardState(
             Effect.Unlock _,
             Effect.ForgetPart _,
             Effect.EndMove _ -> {
-          state = (run == null ? state : state.with(run)).after(effect);
-          run = null;
+          state = state.appending(runsIn, run).after(effect);
+          run.clear();
         }
       }
     }
-    return (run == null ? state : state.with(run)).closing(batch);
+    return state.appending(runsIn, run);
   }
 
   /** The state once a batch whose effects are already in it has been accepted. */
@@ -198,7 +206,7 @@ public record ShardState(
 
   public ShardState after(Effect effect) {
     return switch (effect) {
-      case Effect.Append(var datastore, var cell) -> with(datastore(datastore).appending(cell));
+      case Effect.Append(var datastore, var cell) -> appending(datastore, List.of(cell));
       case Effect.Remember _ -> this;
       case Effect.Reach(var datastore, var partition, var position) ->
           withExtent(datastore, partition, extent -> extent.reaching(position));
@@ -243,6 +251,10 @@ public record ShardState(
   public ShardState with(DatastoreState datastoreState) {
     long id = datastoreState.definition().id();
     return new ShardState(last, clock, persistent().plus(id, datastoreState), past);
+  }
+
+  private ShardState appending(long datastore, List<CellVersion> cells) {
+    return cells.isEmpty() ? this : with(datastore(datastore).appending(cells));
   }
 
   private SharedMap<Long, DatastoreState> persistent() {

@@ -11,7 +11,6 @@ import dev.cellar.sql.ScanReader;
 import dev.cellar.util.Environment;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -47,13 +46,13 @@ final class AbsentCells {
   }
 
   private final Database database;
-  private final Set<CellRef> unwritten;
+  private final UnwrittenMap<CellRef, ?> unwritten;
   private final long capacity;
   private final Map<Long, Keys> datastores = new ConcurrentHashMap<>();
   private boolean building;
 
-  /** {@code unwritten} is a live view of the cells that the database may still lack. */
-  AbsentCells(Database database, Set<CellRef> unwritten, long capacity) {
+  /** {@code unwritten} has the cells that the database may still lack. */
+  AbsentCells(Database database, UnwrittenMap<CellRef, ?> unwritten, long capacity) {
     this.database = database;
     this.unwritten = unwritten;
     this.capacity = capacity;
@@ -114,11 +113,11 @@ final class AbsentCells {
   }
 
   private boolean fill(CellTable table, Keys keys, KeyFilter filter) {
-    for (CellRef ref : unwritten) {
+    unwritten.forEachKey(ref -> {
       if (ref.datastore() == table.datastore()) {
         add(filter, CellCache.hash(ref));
       }
-    }
+    });
     for (CellKey last = null; filter.equals(keys.filter); ) {
       CellKey after = last;
       List<CellKey> page =

@@ -19,7 +19,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiConsumer;
@@ -41,13 +40,11 @@ public final class LatestCells {
   /** The cache gives copies, so one look-up takes only so much, and the rest without bodies. */
   private static final long COPIED_BYTES = 8 << 20;
 
-  /** The index tells apart two changes that leave the same value. */
-  private record Unwritten(Optional<CellVersion> latest, long index) {}
-
   private final Database database;
   private final LazyTables tables;
   private final Supplier<ShardState> stored;
-  private final Map<CellRef, Unwritten> unwritten = new ConcurrentHashMap<>();
+  private final UnwrittenMap<CellRef, Optional<CellVersion>> unwritten =
+      new UnwrittenMap<>((_, later) -> later);
   private final AtomicIntegerArray changes = new AtomicIntegerArray(STRIPES);
   private final LongAdder hits = new LongAdder();
   private final LongAdder misses = new LongAdder();
@@ -60,21 +57,26 @@ public final class LatestCells {
     this.tables = tables;
     this.database = database;
     this.stored = stored;
-    absent = new AbsentCells(database, unwritten.keySet(), Runtime.getRuntime().maxMemory() / 16);
+    absent = new AbsentCells(database, unwritten, Runtime.getRuntime().maxMemory() / 16);
   }
 
-  /** Takes a change of the entry at this index. Empty means that no version is left. */
-  void accept(CellRef ref, Optional<CellVersion> latest, long index) {
+  /** Takes an accepted change. Empty means that no version is left. */
+  void accept(CellRef ref, Optional<CellVersion> latest) {
     long hash = CellCache.hash(ref);
-    unwritten.put(ref, new Unwritten(latest, index));
+    unwritten.put(ref, latest);
     absent.add(ref, hash);
     changes.incrementAndGet(stripe(hash));
     cache.putIf(() -> true, ref, hash, latest);
   }
 
-  /** Takes a cell that the database has committed, with all entries up to the index. */
-  void written(CellRef ref, long index) {
-    unwritten.computeIfPresent(ref, (_, change) -> change.index <= index ? null : change);
+  /** Gives the changes so far to a transaction. */
+  void cut() {
+    unwritten.cut();
+  }
+
+  /** Leaves those changes to the database, which has committed them. */
+  void written() {
+    unwritten.written();
   }
 
   /** Drops cached cells, as when their partition changes hands. */
@@ -115,7 +117,7 @@ public final class LatestCells {
   /** Whether {@link #get} would need no database. */
   public boolean inMemory(CellRef ref) {
     long hash = CellCache.hash(ref);
-    return absent.has(ref, hash) || unwritten.containsKey(ref) || cache.contains(ref, hash);
+    return absent.has(ref, hash) || unwritten.get(ref) != null || cache.contains(ref, hash);
   }
 
   /** Reads cells into the cache. A change that came meanwhile may have kept one out. */
@@ -194,8 +196,8 @@ public final class LatestCells {
       CellRef ref = new CellRef(table.datastore(), key);
       long hash = CellCache.hash(ref);
       counters[missing.size()] = changes.get(stripe(hash));
-      Unwritten recent = unwritten.get(ref);
-      Optional<CellVersion> known = recent == null ? cache.get(ref, hash) : recent.latest;
+      Optional<CellVersion> recent = unwritten.get(ref);
+      Optional<CellVersion> known = recent == null ? cache.get(ref, hash) : recent;
       if (known == null) {
         if (!absent.has(ref, hash)) {
           missing.add(key);

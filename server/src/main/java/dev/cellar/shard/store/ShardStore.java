@@ -14,11 +14,11 @@ import dev.cellar.shard.state.EffectBatch;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.RequestPack;
-import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Environment;
 import dev.cellar.util.Loop;
 import dev.cellar.util.Signal;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -168,7 +168,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     checkAlive();
     Latest before = latest;
     ShardState state = before.checkpoint.state();
-    Bytes data = entry.data();
+    ByteBuffer data = entry.data();
     EffectBatch batch = data == null ? null : BatchCodec.decode(data);
     boolean accepted = batch != null && state.accepts(batch, entry.term());
     List<Effect> effects = List.of();
@@ -180,11 +180,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     Checkpoint next =
         new Checkpoint(before.checkpoint.group(), before.checkpoint.applied().after(entry), state);
     applying = effects.isEmpty() ? -1 : entry.index();
-    long handovers =
-        before.handovers
-            + memory.accept(effects, entry.index(), before.checkpoint.state(), leading);
-    long lastEffect = effects.isEmpty() ? before.lastEffect : entry.index();
-    enqueue(effects, new Latest(next, lastEffect, handovers, Environment.current().nanoTime()));
+    accept(effects, before, next);
     return accepted;
   }
 
@@ -284,20 +280,25 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     memory.restart();
   }
 
-  private void enqueue(List<Effect> effects, Latest next) {
+  /** Under one lock, so that a transaction takes the same entries from memory as from the queue. */
+  private void accept(List<Effect> effects, Latest before, Checkpoint next) {
+    long index = next.applied().index();
+    long lastEffect = effects.isEmpty() ? before.lastEffect : index;
     long bytes = 0;
     for (Effect effect : effects) {
       bytes += effect.bytes() + EFFECT_OVERHEAD_BYTES;
     }
     boolean wake;
     synchronized (queue) {
+      long handovers =
+          before.handovers + memory.accept(effects, index, before.checkpoint.state(), leading);
       wake = unwritten.isEmpty() && !effects.isEmpty();
       if (wake) {
         writeBy = Deadline.inMillis(GATHER_MILLIS);
       }
       unwritten.addAll(effects);
       wake |= unwrittenBytes.addAndGet(bytes) >= TRANSACTION_BYTES;
-      latest = next;
+      latest = new Latest(next, lastEffect, handovers, Environment.current().nanoTime());
     }
     if (wake) {
       writer.wake();
@@ -332,6 +333,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
       synchronized (queue) {
         effects = unwritten;
         unwritten = new ArrayList<>();
+        memory.cut();
         next = latest.checkpoint;
         bytes = unwrittenBytes.get();
         writeBy = Deadline.inMillis(IDLE_MILLIS);
@@ -342,7 +344,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
         scrubber.after(effects);
       }
       stored = next;
-      memory.written(effects, packs, next);
+      memory.written(packs, next);
       unwrittenBytes.addAndGet(-bytes);
       changed.raise();
     } catch (RuntimeException e) {

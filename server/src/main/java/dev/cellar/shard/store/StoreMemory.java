@@ -2,10 +2,12 @@ package dev.cellar.shard.store;
 
 import dev.cellar.model.CellRef;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.RequestRecord;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.sql.RequestPack;
+import dev.cellar.util.Bytes;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.LongAdder;
@@ -70,10 +72,10 @@ public final class StoreMemory {
    */
   int accept(List<Effect> effects, long index, ShardState before, boolean leading) {
     int handovers = 0;
-    BiConsumer<CellRef, Optional<CellVersion>> cells =
-        (ref, cell) -> latestCells.accept(ref, cell, index);
+    BiConsumer<CellRef, Optional<CellVersion>> cells = latestCells::accept;
+    BiConsumer<Bytes, RequestRecord> records = (_, request) -> requests.accept(request);
     for (Effect effect : effects) {
-      LatestCells.forEachChange(effect, cells, (_, request) -> requests.accept(request));
+      LatestCells.forEachChange(effect, cells, records);
       recent.accept(effect, leading);
       rowChanges.accept(effect, index);
       unwrittenEntries.accept(effect, index);
@@ -104,17 +106,17 @@ public final class StoreMemory {
     return handovers;
   }
 
-  /** Leaves to the database what it has just committed. */
-  void written(List<Effect> effects, List<RequestPack> packs, Checkpoint reached) {
-    long index = reached.applied().index();
-    unwrittenEntries.written(index);
-    requests.stored(packs, reached.state().clock());
-    for (Effect effect : effects) {
-      LatestCells.forEachChange(
-          effect,
-          (ref, _) -> latestCells.written(ref, index),
-          (_, request) -> requests.written(request));
-    }
+  /** Gives all that it has accepted to a transaction. No batch may be half accepted. */
+  void cut() {
+    latestCells.cut();
+    requests.cut();
+  }
+
+  /** Leaves to the database what that transaction has just committed. */
+  void written(List<RequestPack> packs, Checkpoint reached) {
+    unwrittenEntries.written(reached.applied().index());
+    requests.written(packs, reached.state().clock());
+    latestCells.written();
   }
 
   /** Starts afresh from a database that has been replaced. */

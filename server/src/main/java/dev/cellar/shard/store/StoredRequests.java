@@ -14,7 +14,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * The idempotency records of accepted batches, although the database trails.
@@ -30,7 +29,8 @@ public final class StoredRequests {
   public record Wanted(Bytes digest, RequestId.Lifetime lifetime) {}
 
   private final Database database;
-  private final Map<Bytes, RequestRecord> unwritten = new ConcurrentHashMap<>();
+  private final UnwrittenMap<Bytes, RequestRecord> unwritten =
+      new UnwrittenMap<>(RequestRecord::orLater);
   private final RequestPackIndex index = new RequestPackIndex();
 
   StoredRequests(Database database) {
@@ -53,24 +53,25 @@ public final class StoredRequests {
   }
 
   void accept(RequestRecord record) {
-    unwritten.merge(record.digest(), record, RequestRecord::orLater);
+    unwritten.put(record.digest(), record);
   }
 
-  /** Takes the packs of a transaction that has committed, and the clock that it reached. */
-  void stored(List<RequestPack> packs, long clock) {
+  /** Gives the records so far to a transaction. */
+  void cut() {
+    unwritten.cut();
+  }
+
+  /** Takes the packs of that transaction once it has committed, and the clock that it reached. */
+  void written(List<RequestPack> packs, long clock) {
     index.advance(clock);
     packs.forEach(index::add);
-  }
-
-  /** Takes each record of that transaction, after its packs. */
-  void written(RequestRecord record) {
-    unwritten.remove(record.digest(), record);
+    unwritten.written();
   }
 
   /** False if it is sure, without the database, that there is no record. */
   public boolean mayHave(Wanted request) {
     return request.lifetime != RequestId.Lifetime.RETRY
-        || unwritten.containsKey(request.digest)
+        || unwritten.get(request.digest) != null
         || !index.candidates(request.digest).isEmpty();
   }
 

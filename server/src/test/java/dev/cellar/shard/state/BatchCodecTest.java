@@ -8,6 +8,7 @@ import dev.cellar.model.Lifetime.Source;
 import dev.cellar.model.RequestId.Lifetime;
 import dev.cellar.model.RequestRecord;
 import dev.cellar.util.Bytes;
+import java.nio.ByteBuffer;
 import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -24,7 +25,8 @@ class BatchCodecTest {
               new EffectBatch.Id(random.nextLong(), random.nextLong()),
               random.nextLong(),
               Stream.generate(this::effect).limit(random.nextInt(6)).toList());
-      assertThat(BatchCodec.decode(BatchCodec.encode(batch))).isEqualTo(batch);
+      assertThat(BatchCodec.decode(ByteBuffer.wrap(BatchCodec.encode(batch).array())))
+          .isEqualTo(batch);
     }
   }
 
