@@ -3,6 +3,8 @@ package dev.cellar.sql;
 import dev.cellar.model.CellVersion;
 import dev.cellar.util.Blocking;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +22,26 @@ public final class LargeReads implements AutoCloseable {
   /** Inherited, since a request may call several shards on threads of its own. */
   private static final ThreadLocal<@Nullable LargeReads> CURRENT = new InheritableThreadLocal<>();
 
+  /** Set on a thread that holds something which the holders of turns may be waiting for. */
+  private static final ScopedValue<Boolean> MUST_NOT_WAIT = ScopedValue.newInstance();
+
+  /** Ends work that must not wait. Its caller lets go of what it holds, waits, and tries again. */
+  public static final class TurnNeeded extends RuntimeException {
+    private final transient LargeReads request;
+
+    private TurnNeeded(LargeReads request) {
+      super(null, null, false, false);
+      this.request = request;
+    }
+
+    public void await() {
+      request.take();
+    }
+  }
+
+  /** Held while waiting for the turn, so that a request's threads take only one. */
+  private final Lock taking = new ReentrantLock();
+
   private boolean hasTurn;
   private boolean closed;
 
@@ -30,13 +52,16 @@ public final class LargeReads implements AutoCloseable {
     return request;
   }
 
-  /** The work as part of this thread's request, for a thread that it has not started. */
-  public static <R> Supplier<R> inherited(Supplier<R> work) {
+  /**
+   * The work as part of this thread's request, for a thread that it has not started. It throws
+   * {@link TurnNeeded} where it would have to wait.
+   */
+  public static <R> Supplier<R> inheritedWithoutWaiting(Supplier<R> work) {
     LargeReads request = CURRENT.get();
     return () -> {
       CURRENT.set(request);
       try {
-        return work.get();
+        return ScopedValue.where(MUST_NOT_WAIT, true).call(work::get);
       } finally {
         CURRENT.remove();
       }
@@ -49,9 +74,13 @@ public final class LargeReads implements AutoCloseable {
   public static void awaitTurn(CellVersion cell) {
     Blocking.expectIfLarge(cell.size());
     LargeReads request = cell.size() > LARGE_BYTES ? CURRENT.get() : null;
-    if (request != null) {
-      request.take();
+    if (request == null || request.tryTake()) {
+      return;
     }
+    if (MUST_NOT_WAIT.isBound()) {
+      throw new TurnNeeded(request);
+    }
+    request.take();
   }
 
   @Override
@@ -63,9 +92,30 @@ public final class LargeReads implements AutoCloseable {
     }
   }
 
-  private synchronized void take() {
-    if (!hasTurn && !closed) {
-      Database.await(TURNS, "large bodies");
+  /** It does not overtake those that wait. */
+  private synchronized boolean tryTake() {
+    if (!hasTurn && !closed && !TURNS.hasQueuedThreads()) {
+      hasTurn = TURNS.tryAcquire();
+    }
+    return hasTurn || closed;
+  }
+
+  private void take() {
+    taking.lock();
+    try {
+      if (!tryTake()) {
+        Database.await(TURNS, "large bodies");
+        keepUnlessSpare();
+      }
+    } finally {
+      taking.unlock();
+    }
+  }
+
+  private synchronized void keepUnlessSpare() {
+    if (hasTurn || closed) {
+      TURNS.release();
+    } else {
       hasTurn = true;
     }
   }

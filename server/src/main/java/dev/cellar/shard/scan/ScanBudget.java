@@ -47,8 +47,18 @@ final class ScanBudget {
     pacedTurns = new Semaphore((int) Math.ceil(processors * SHARE), true);
   }
 
-  /** Runs a step in its turn, and tells it how many rows it may read. */
+  /** Runs a step in its turn, and tells it how many rows it may read. It may be run twice. */
   <R> R run(IntFunction<R> step) {
+    try {
+      return runOnce(step);
+    } catch (LargeReads.TurnNeeded needed) {
+      // Requests keep that turn between their steps, so waiting for it in a step could deadlock.
+      needed.await();
+      return runOnce(step);
+    }
+  }
+
+  private <R> R runOnce(IntFunction<R> step) {
     if (!paced()) {
       return inTurn(turns, () -> onOwnThread(() -> step.apply(idleRows())));
     }
@@ -91,7 +101,8 @@ final class ScanBudget {
   private static <R> R onOwnThread(Supplier<R> work) {
     Future<R> result =
         CompletableFuture.supplyAsync(
-            LargeReads.inherited(work), it -> Environment.current().execute("scan", it));
+            LargeReads.inheritedWithoutWaiting(work),
+            it -> Environment.current().execute("scan", it));
     return Deadline.inMillis(STEP_PATIENCE_MILLIS)
         .await(result)
         .orElseThrow(() -> ProblemException.unavailable("the database is too slow"));
