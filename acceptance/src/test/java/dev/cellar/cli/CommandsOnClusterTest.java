@@ -149,6 +149,7 @@ class CommandsOnClusterTest {
                 .at("/groups/0/values/max(fare)")
                 .asInt())
         .isEqualTo(99);
+    assertThat(run("count fares --where fare>2").exitCode()).isEqualTo(2);
     assertThat(run("count fares --where {\"fare\":{\"near\":2}}").err())
         .hasLineCount(1)
         .contains("near");

@@ -100,11 +100,15 @@ class TransactionsTest {
     assertThat(http.get(cell("A-first" + side) + "?asOf=" + before).text()).isEqualTo("{\"n\":10}");
     http.get(cell(other) + "?asOf=" + before).expect(404);
     Set<String> received = new HashSet<>();
+    Set<String> times = new HashSet<>();
     eventually()
         .until(() -> {
-          received.addAll(http.post(queue + "/poll", "").ok().json().findValuesAsText("id"));
+          JsonNode batch = http.post(queue + "/poll", "").ok().json();
+          received.addAll(batch.findValuesAsText("id"));
+          times.addAll(batch.findValuesAsText("time"));
           return received.size() == 2;
         });
+    assertThat(times).containsOnly(answer.get("time").asText());
     assertThat(received).containsExactlyInAnyOrderElementsOf(results.findValuesAsText("id"));
   }
 

@@ -186,11 +186,19 @@ class RoutingTest {
         rows.stream()
             .map(row -> MockNode.ok(page.formatted(row.equals("e") ? null : '"' + row + '"', row)))
             .toArray(MockNode.Response[]::new));
-    Iterator<Cell> cells = trips.scan().iterator();
-    List<String> found = new ArrayList<>(List.of(cells.next().row(), cells.next().row()));
-    await().until(() -> seed.requests.size() == 4);
-    cells.forEachRemaining(cell -> found.add(cell.row()));
-    assertThat(found).isEqualTo(rows);
+    ThreadLocal<String> trace = new ThreadLocal<>();
+    trace.set("caller");
+    try (CellarClient traced =
+        CellarClient.builder(seed.address()).traceparent(trace::get).build()) {
+      Iterator<Cell> cells = traced.datastore("trips").scan().iterator();
+      List<String> found = new ArrayList<>(List.of(cells.next().row(), cells.next().row()));
+      await().until(() -> seed.requests.size() == 4);
+      cells.forEachRemaining(cell -> found.add(cell.row()));
+      assertThat(found).isEqualTo(rows);
+    }
+    assertThat(seed.requests)
+        .map(it -> it.headers().getFirst("traceparent"))
+        .containsOnly("caller");
     assertThat(seed.requests.subList(1, seed.requests.size()))
         .map(request -> request.target().replaceFirst(".*after=", ""))
         .containsExactly("a", "b", "c", "d");

@@ -123,7 +123,7 @@ public final class QueueRoutes extends SubscriptionRoutes {
     String row = cell.key().row().text();
     json.writeStringField("key", row.contains(KEYLESS) ? null : row);
     json.writeNumberField("position", cell.position());
-    json.writeStringField("time", Times.format(cell.position()));
+    json.writeStringField("time", Times.format(cell.time()));
     if (cell.body() != null) {
       json.writeFieldName("body");
       out.raw(cell.body());

@@ -62,7 +62,7 @@ public final class SearchCommands {
     @Mixin ConsistencyOption reads;
 
     Where where() {
-      return condition.and(conditions, spec);
+      return condition.and(conditions);
     }
 
     Aggregate matching() {

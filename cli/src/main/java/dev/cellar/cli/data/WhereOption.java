@@ -1,6 +1,5 @@
 package dev.cellar.cli.data;
 
-import dev.cellar.cli.CommandException;
 import dev.cellar.client.InvalidRequestException;
 import dev.cellar.client.Json;
 import dev.cellar.client.Operation;
@@ -9,6 +8,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
 
 /** The option that takes any condition on a body. */
 public final class WhereOption {
@@ -18,17 +19,22 @@ public final class WhereOption {
       description = "A condition that the body must meet, such as '{\"fare\":{\"gt\":50}}'.")
   @Nullable String text;
 
+  @Spec(Spec.Target.MIXEE)
+  CommandSpec command;
+
   public Where parse() {
     try {
       return text == null ? Where.ALL : Where.parse(Json.parse(text));
     } catch (InvalidRequestException e) {
-      throw new CommandException(
-          "--where takes JSON, such as '{\"fare\":{\"gt\":50}}': " + e.getMessage(), e);
+      throw new ParameterException(
+          command.commandLine(),
+          "--where takes JSON, such as '{\"fare\":{\"gt\":50}}': " + e.getMessage(),
+          e);
     }
   }
 
   /** This condition and those in arguments such as {@code fare>=10}. */
-  public Where and(List<String> arguments, CommandSpec command) {
+  public Where and(List<String> arguments) {
     Where where = parse();
     return arguments.isEmpty()
         ? where

@@ -74,7 +74,7 @@ public final class ExportCommand extends ClientCommand {
   @Override
   protected int run() throws IOException {
     List<String> paths = select.stream().map(String::strip).distinct().toList();
-    Pages<Cell> cells = cells(condition.and(conditions, spec), paths);
+    Pages<Cell> cells = cells(condition.and(conditions), paths);
     if (format == Format.JSONL) {
       printLines(cells);
     } else if (paths.isEmpty()) {

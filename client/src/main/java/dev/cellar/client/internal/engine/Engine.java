@@ -64,6 +64,11 @@ public final class Engine {
     return operation.needsRequestId() ? operation.with(operation.options(), newId()) : operation;
   }
 
+  /** That of the calling thread. */
+  @Nullable String traceparent() {
+    return traceparent.get();
+  }
+
   String newId() {
     return idPrefix + Long.toString(lastId.incrementAndGet(), Character.MAX_RADIX);
   }

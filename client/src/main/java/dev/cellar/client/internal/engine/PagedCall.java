@@ -85,10 +85,11 @@ public final class PagedCall<T> {
             next -> {
               if (after != null) {
                 ahead = following.filter(it -> it.after.equals(next)).orElseGet(() -> begin(next));
+                String traceparent = engine.traceparent(); // The next is begun on another thread.
                 second =
                     ahead
                         .body
-                        .thenApply(PagedCall.this::beginNext)
+                        .thenApply(page -> beginNext(page, traceparent))
                         .exceptionally(e -> Optional.empty());
               }
             });
@@ -101,7 +102,7 @@ public final class PagedCall<T> {
   }
 
   /** Asks for the page after a large one that begins with its cursor. */
-  private Optional<Ahead> beginNext(byte[] page) {
+  private Optional<Ahead> beginNext(byte[] page, @Nullable String traceparent) {
     return page.length < LARGE_PAGE_BYTES
         ? Optional.empty()
         : ReplyParser.read(
@@ -109,7 +110,14 @@ public final class PagedCall<T> {
                 parser ->
                     Optional.ofNullable(
                         "next".equals(parser.nextField()) ? parser.textOrNull() : null))
-            .map(this::begin);
+            .map(after ->
+                new Ahead(
+                    after,
+                    engine.request(
+                        CallMode.GOES_ON,
+                        target,
+                        request.apply(after).header("traceparent", traceparent),
+                        Reply::body)));
   }
 
   private CompletableFuture<byte[]> fetch(CallMode mode, @Nullable String after) {
