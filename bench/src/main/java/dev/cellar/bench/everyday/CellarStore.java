@@ -175,9 +175,9 @@ final class CellarStore implements Store {
 
     /** The client's own wait asks ever more rarely, and would add up to a quarter. */
     @Override
-    public void buildIndex() {
+    public void buildIndex(List<String> fields) {
       Index index = trips.index(INDEX);
-      index.create(IndexOptions.on(COLUMN, "driver"));
+      index.create(IndexOptions.on(COLUMN, fields.toArray(String[]::new)));
       eventually().atMost(Duration.ofHours(1)).until(() -> index.describe().ready());
     }
 
@@ -191,6 +191,17 @@ final class CellarStore implements Store {
       trips
           .index(INDEX)
           .query(Query.where("driver", driver))
+          .forEach(cell -> each.accept(Body.of(cell)));
+    }
+
+    @Override
+    public void latest(int driver, int count, Consumer<Found> each) {
+      Query latestFirst = Query.where("driver", driver).descending(true).pageSize(count);
+      trips
+          .index(INDEX)
+          .query(latestFirst)
+          .page(null)
+          .items()
           .forEach(cell -> each.accept(Body.of(cell)));
     }
 

@@ -30,7 +30,7 @@ final class Dataset {
   private final List<Store.Session> sessions = new ArrayList<>();
   private final AtomicInteger nextNew;
   private boolean loaded;
-  private boolean indexed;
+  private List<String> indexed = List.of();
 
   /** The size is a whole number of batches. */
   Dataset(Store store, String name, int size) {
@@ -67,8 +67,8 @@ final class Dataset {
       load(Job.LOAD.callers());
       store.awaitWritten();
     }
-    if (indexed != (job.needs() == Job.Needs.INDEX)) {
-      setIndexed(!indexed);
+    if (!indexed.equals(job.needs().fields)) {
+      setIndexed(job.needs().fields);
       store.awaitWritten();
     }
   }
@@ -88,13 +88,15 @@ final class Dataset {
         });
   }
 
-  void setIndexed(boolean wanted) {
-    if (wanted) {
-      session(0).buildIndex();
-    } else {
+  /** Leaves one index on these fields, or none. */
+  void setIndexed(List<String> fields) {
+    if (!indexed.isEmpty()) {
       session(0).dropIndex();
     }
-    indexed = wanted;
+    if (!fields.isEmpty()) {
+      session(0).buildIndex(fields);
+    }
+    indexed = fields;
   }
 
   /** What the store must have for that number. */

@@ -2,6 +2,7 @@ package dev.cellar.bench.everyday;
 
 import dev.cellar.bench.rig.Comparison;
 import dev.cellar.bench.rig.Measured;
+import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;
 
@@ -21,6 +22,12 @@ enum Job {
   INDEX_BUILD("Index build, trips", 1, 0.35, Needs.TRIPS, Trial::buildIndex),
   QUERY("Index query for 100 trips, 8 callers", 8, 1, Needs.INDEX, Trial::query),
   OVERWRITE("Overwrite under an index, 32 callers", 32, 4, Needs.INDEX, Trial::overwrite),
+  LATEST(
+      "A driver's 20 latest trips, 8 callers",
+      8,
+      Comparison.NO_TARGET,
+      Needs.SORTED_INDEX,
+      Trial::latest),
   PUT_1("Put, 1 caller", 1, 2, Needs.TRIPS, Trial::put),
   PUT_SCANNING(
       "Put, 1 caller, while another scans",
@@ -45,11 +52,20 @@ enum Job {
       Needs.NOTHING,
       Trial::putUnique);
 
-  /** What the datastore holds when a job starts. Only {@code INDEX} has an index. */
+  /** What the datastore holds when a job starts. */
+  @SuppressWarnings("ImmutableEnumChecker") // List.of is immutable.
   enum Needs {
     NOTHING,
     TRIPS,
-    INDEX
+    INDEX("driver"),
+    SORTED_INDEX("driver", "pickup");
+
+    /** Those of its one index, or none. */
+    final List<String> fields;
+
+    Needs(String... fields) {
+      this.fields = List.of(fields);
+    }
   }
 
   static final double MEAN_TARGET = 1.6;

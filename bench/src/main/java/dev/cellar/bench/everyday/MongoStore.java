@@ -17,6 +17,7 @@ import com.mongodb.client.model.Filters;
 import com.mongodb.client.model.IndexOptions;
 import com.mongodb.client.model.Indexes;
 import com.mongodb.client.model.InsertManyOptions;
+import com.mongodb.client.model.Sorts;
 import com.mongodb.client.model.UpdateOneModel;
 import com.mongodb.client.model.UpdateOptions;
 import com.mongodb.client.model.Updates;
@@ -36,7 +37,7 @@ import org.bson.conversions.Bson;
 final class MongoStore implements Store {
   private static final Codec<Trip> CODEC =
       MongoClientSettings.getDefaultCodecRegistry().get(Trip.class);
-  private static final Bson BY_DRIVER = Indexes.ascending("driver");
+  private static final String INDEX = "by-driver";
 
   private static final TransactionOptions SNAPSHOT_AND_MAJORITY =
       TransactionOptions.builder()
@@ -189,18 +190,27 @@ final class MongoStore implements Store {
     }
 
     @Override
-    public void buildIndex() {
-      trips.createIndex(BY_DRIVER);
+    public void buildIndex(List<String> fields) {
+      trips.createIndex(Indexes.ascending(fields), new IndexOptions().name(INDEX));
     }
 
     @Override
     public void dropIndex() {
-      trips.dropIndex(BY_DRIVER);
+      trips.dropIndex(INDEX);
     }
 
     @Override
     public void query(int driver, Consumer<Found> each) {
       find(Filters.eq("driver", driver), each);
+    }
+
+    @Override
+    public void latest(int driver, int count, Consumer<Found> each) {
+      trips
+          .find(Filters.eq("driver", driver), RawBsonDocument.class)
+          .sort(Sorts.descending("pickup"))
+          .limit(count)
+          .forEach(document -> each.accept(new Raw(document)));
     }
 
     @Override

@@ -46,13 +46,16 @@ interface Store extends AutoCloseable {
     /** Whether the trip was refused as a duplicate. */
     boolean refuses(Trip trip);
 
-    /** Returns once the index on the driver answers queries. */
-    void buildIndex();
+    /** Returns once the index answers queries. */
+    void buildIndex(List<String> fields);
 
     void dropIndex();
 
     /** The driver's trips, after all writes so far. */
     void query(int driver, Consumer<Found> each);
+
+    /** So many of them, by their pickups, latest first. */
+    void latest(int driver, int count, Consumer<Found> each);
 
     void scan(Consumer<Found> each);
 

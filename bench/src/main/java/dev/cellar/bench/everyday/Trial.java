@@ -1,12 +1,19 @@
 package dev.cellar.bench.everyday;
 
 import static dev.cellar.bench.rig.Checks.check;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toCollection;
 
 import dev.cellar.bench.rig.Calls;
 import dev.cellar.bench.rig.Measured;
 import dev.cellar.bench.rig.Trip;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Comparator;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -29,6 +36,7 @@ import java.util.stream.IntStream;
 record Trial(Dataset data, int callers, Duration time, Meter meter) {
   private static final int LARGE_BYTES = 1_000_000;
   private static final int READ_BACK = 100;
+  private static final int LATEST_TRIPS = 20;
   private static final int ACCOUNTS = 10_000;
   private static final long OPENING_BALANCE = 1_000_000;
   private static final String PAYMENT = "cash";
@@ -80,7 +88,7 @@ record Trial(Dataset data, int callers, Duration time, Meter meter) {
                     1,
                     1,
                     (_, _) -> {
-                      data.setIndexed(true);
+                      data.setIndexed(Job.Needs.INDEX.fields);
                       return data.size();
                     }));
     checkIndex();
@@ -124,6 +132,38 @@ record Trial(Dataset data, int callers, Duration time, Meter meter) {
     }
     checkIndex();
     return measured;
+  }
+
+  /** Trips can share a time, so an answer's times are compared and not its keys. */
+  Measured latest() {
+    int[] drivers = new int[data.size()];
+    long[] pickups = new long[data.size()];
+    for (int number = 0; number < data.size(); number++) {
+      Trip trip = data.trip(number);
+      drivers[number] = trip.driver();
+      pickups[number] = Instant.parse(trip.pickup()).getEpochSecond();
+    }
+    Map<Integer, List<Long>> latestFirst =
+        IntStream.range(0, data.size())
+            .boxed()
+            .collect(
+                groupingBy(
+                    it -> drivers[it], mapping(it -> pickups[it], toCollection(ArrayList::new))));
+    latestFirst.values().forEach(times -> times.sort(Comparator.reverseOrder()));
+    return each(
+        false,
+        caller -> {
+          int driver = random(data.drivers());
+          Iterator<Long> expected =
+              latestFirst.getOrDefault(driver, List.of()).subList(0, LATEST_TRIPS).iterator();
+          data.read(
+              each -> data.session(caller).latest(driver, LATEST_TRIPS, each),
+              number -> {
+                check(driver, drivers[number], "a hit's driver");
+                check(expected.next(), pickups[number], "a hit's time");
+              });
+          check(0, expected.hasNext() ? 1 : 0, "answers that ended early");
+        });
   }
 
   Measured put() {
