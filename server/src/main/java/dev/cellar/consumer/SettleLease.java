@@ -13,6 +13,7 @@ import dev.cellar.shard.ShardReplica;
 import dev.cellar.shard.retention.EraseRow;
 import dev.cellar.shard.sequencer.DecisionContext;
 import dev.cellar.shard.state.PartitionState;
+import dev.cellar.shard.state.ShardState;
 import dev.cellar.util.Bytes;
 import java.util.Objects;
 import java.util.Optional;
@@ -29,6 +30,9 @@ import org.jspecify.annotations.Nullable;
 record SettleLease(
     long datastore, GroupDescriptor group, @Nullable Bytes token, long nonce, Settlement settlement)
     implements Message<SettleLease.Result> {
+  /** So that a run of erasures cannot hold a settlement up for good. */
+  private static final int MAX_READS = 5;
+
   enum Result {
     DONE,
     SPLIT
@@ -40,11 +44,29 @@ record SettleLease(
   }
 
   Result run(ShardReplica replica) {
-    Optional<CellVersion> named =
-        settlement.verb() == Settlement.Verb.NACK || settlement.change() != null
-            ? replica.read(ReadConsistency.STRONG, view -> named(view, replica))
-            : Optional.empty();
-    return replica.submit(context -> decide(context, named.orElse(null)));
+    if (settlement.verb() != Settlement.Verb.NACK && settlement.change() == null) {
+      return replica.submit(context -> decide(context, null));
+    }
+    // If the change is erased after it was read, its key must not be left to rest behind it.
+    for (int read = 1; ; read++) {
+      long erasure = lastErasure(replica.state());
+      CellVersion named =
+          replica.read(ReadConsistency.STRONG, view -> named(view, replica)).orElse(null);
+      boolean last = read == MAX_READS;
+      Optional<Result> result =
+          replica.submit(context ->
+              last || named == null || lastErasure(context.state()) == erasure
+                  ? Optional.of(decide(context, named))
+                  : Optional.empty());
+      if (result.isPresent()) {
+        return result.get();
+      }
+    }
+  }
+
+  private long lastErasure(ShardState state) {
+    PartitionState partition = state.partitionAt(datastore, requireNonNull(token));
+    return partition == null ? 0 : EraseRow.lastErasure(partition);
   }
 
   /** The change that the settlement names, or else the lease's first, unless it is erased. */

@@ -19,6 +19,7 @@ import dev.cellar.shard.state.Blocked;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.shard.store.ShardStore;
 import dev.cellar.shard.store.SnapshotSender;
+import dev.cellar.sql.LargeReads;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Environment;
 import java.util.List;
@@ -154,6 +155,10 @@ public final class ShardReplica {
   }
 
   private <R> R readOnce(ReadConsistency consistency, Function<ReadView, R> read) {
+    return LargeReads.waitingOutside(() -> readNow(consistency, read));
+  }
+
+  private <R> R readNow(ReadConsistency consistency, Function<ReadView, R> read) {
     if (consistency == ReadConsistency.STALE && canServeStale()) {
       return readAt(ShardReplica::estimate, consistency, read);
     }

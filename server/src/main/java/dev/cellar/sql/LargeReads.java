@@ -68,6 +68,19 @@ public final class LargeReads implements AutoCloseable {
     };
   }
 
+  /** Runs a read that may be run twice, so that it holds no connection while it waits its turn. */
+  public static <R> R waitingOutside(Supplier<R> read) {
+    if (CURRENT.get() == null || MUST_NOT_WAIT.isBound()) {
+      return read.get();
+    }
+    try {
+      return ScopedValue.where(MUST_NOT_WAIT, true).call(read::get);
+    } catch (TurnNeeded needed) {
+      needed.await();
+      return read.get();
+    }
+  }
+
   private LargeReads() {}
 
   /** Background work is not counted: there is little of it, and it reads a page at a time. */
