@@ -108,10 +108,10 @@ public final class GroupHost implements AutoCloseable {
         align(replica, datastore);
         GroupTarget.allOf(datastore)
             .forEach(it -> stall(replica.state(), it).ifPresent(found::add));
-        replica
-            .state()
-            .owned(datastore.id())
-            .forEach(partition -> forgetErased(replica, datastore, partition, checkErased));
+        List<GroupDescriptor> groups = GroupDescriptor.allOf(datastore);
+        for (PartitionState partition : replica.state().owned(datastore.id())) {
+          forgetErased(replica, datastore, groups, partition, checkErased);
+        }
       }
     }
     warnings = found;
@@ -146,8 +146,11 @@ public final class GroupHost implements AutoCloseable {
    * due}.
    */
   private void forgetErased(
-      ShardReplica replica, DatastoreDescriptor datastore, PartitionState known, boolean due) {
-    List<GroupDescriptor> groups = GroupDescriptor.allOf(datastore);
+      ShardReplica replica,
+      DatastoreDescriptor datastore,
+      List<GroupDescriptor> groups,
+      PartitionState known,
+      boolean due) {
     List<Long> ids = groups.stream().map(it -> it.edition().created()).toList();
     Checked now = new Checked(known.extent(), EraseRow.lastErasure(known), ids);
     Checked before = checked.getIfPresent(known.id());

@@ -34,7 +34,7 @@ public final class LargeReads implements AutoCloseable {
       this.request = request;
     }
 
-    public void await() {
+    private void await() {
       request.take();
     }
   }

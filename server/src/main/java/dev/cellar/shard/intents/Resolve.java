@@ -91,17 +91,7 @@ public record Resolve(RequestId attempt, long time, List<Target> targets)
             context.append(
                 datastore, lock.key(), write.version(), replaces, write.body(), lifetime);
         positions.put(write.index(), cell.position());
-        RequestId id = idOf(write.index());
-        context.emit(
-            new Effect.Remember(
-                new RequestRecord(
-                    id.digest(datastore, cell.key()),
-                    id.lifetime(),
-                    cell.key().token(),
-                    cell.partition(),
-                    cell.position(),
-                    cell.version(),
-                    0)));
+        context.rememberWrite(datastore, cell, idOf(write.index()), 0);
       }
     }
   }

@@ -49,13 +49,8 @@ final class ScanBudget {
 
   /** Runs a step in its turn, and tells it how many rows it may read. It may be run twice. */
   <R> R run(IntFunction<R> step) {
-    try {
-      return runOnce(step);
-    } catch (LargeReads.TurnNeeded needed) {
-      // Requests keep that turn between their steps, so waiting for it in a step could deadlock.
-      needed.await();
-      return runOnce(step);
-    }
+    // Requests keep a turn at large bodies between steps, so no step may wait for one.
+    return LargeReads.waitingOutside(() -> runOnce(step));
   }
 
   private <R> R runOnce(IntFunction<R> step) {
