@@ -4,10 +4,15 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Lifetime;
 import dev.cellar.raft.LogRepair;
 import dev.cellar.raft.SegmentBytes;
 import dev.cellar.raft.SegmentFile;
 import dev.cellar.rpc.WireCodec;
+import dev.cellar.sql.CellReader;
+import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.OwnerStamp;
 import dev.cellar.sql.Sql;
@@ -107,6 +112,48 @@ class MigrationTest {
 
     assertThat(contents(stopped)).isEqualTo(contents(whole));
     stopped.run(line -> assertThat(line).as("work after the end").isNull());
+  }
+
+  @Test
+  void newRowsGetTheDefaultsOfALoadAndOldRowsDoNot() throws Exception {
+    for (DatabaseServer.Engine engine : DatabaseServer.engines()) {
+      Released released = Released.unpack("mysql");
+      String node = released.leader();
+      Database database = Database.connect(released.load(node, DatabaseServer.shared(engine)));
+      opened.add(database);
+      new Migration(released.data(node), database, released.address(node), false).run(_ -> {});
+      String name =
+          database.unverified(Sql::tables).stream()
+              .filter(it -> it.startsWith("cells_"))
+              .sorted()
+              .findFirst()
+              .orElseThrow();
+      CellTable table = new CellTable(1, name, "no chunks");
+      CellKey key = new CellKey(Bytes.utf8("t"), Bytes.utf8("new"), Bytes.utf8("BASE"));
+      CellVersion first =
+          new CellVersion(
+              key,
+              1,
+              Long.MAX_VALUE,
+              5,
+              5,
+              CellVersion.NOTHING,
+              0,
+              Lifetime.Source.ofCode(0),
+              1,
+              Bytes.utf8("1"));
+
+      List<CellVersion> rows =
+          database.unverified(sql -> {
+            table.insert(sql, List.of(first));
+            return new CellReader(sql, table).stored(0, 0, 100_000);
+          });
+
+      assertThat(rows.getLast()).isEqualTo(first);
+      assertThat(rows.subList(0, rows.size() - 1))
+          .isNotEmpty()
+          .allMatch(it -> it.replaces() == CellVersion.UNRECORDED);
+    }
   }
 
   @Test

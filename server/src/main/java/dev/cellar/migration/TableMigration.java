@@ -96,7 +96,7 @@ record TableMigration(Database database) {
     sql.execute("PRAGMA wal_checkpoint(TRUNCATE)");
   }
 
-  /** No engine rewrites the rows for this. The defaults mark a version as one of format 1. */
+  /** No engine rewrites the rows for this. The new columns mark a version as one of format 1. */
   private void convertCells(Sql sql, String table) throws SQLException {
     for (String column :
         List.of("lifetime_source TINYINT NOT NULL DEFAULT 0", "time BIGINT", "replaces BIGINT")) {
@@ -107,6 +107,11 @@ record TableMigration(Database database) {
     if (!database.engine().equals("sqlite")) {
       String type = sql.dialect().binary(CellKey.MAX_COLUMN_BYTES);
       sql.execute("ALTER TABLE " + table + " MODIFY col " + type + " NOT NULL");
+      // Rows that are there already keep the null that they were given above.
+      sql.execute(
+          "ALTER TABLE "
+              + table
+              + " ALTER version SET DEFAULT 1, ALTER expires SET DEFAULT 0, ALTER replaces SET DEFAULT 0");
     }
   }
 

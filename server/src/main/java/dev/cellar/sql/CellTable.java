@@ -30,6 +30,24 @@ public record CellTable(long datastore, String cells, String chunks) {
   /** Fills seven of InnoDB's pages, and fits the driver's small buffer. Format 1's have 1 MiB. */
   private static final int CHUNK_BYTES = 113_000;
 
+  private static final List<String> COLUMNS =
+      List.of(
+          "part",
+          "position",
+          "token",
+          "row_key",
+          "col",
+          "size",
+          "body",
+          "version",
+          "expires",
+          "lifetime_source",
+          "time",
+          "replaces");
+
+  /** In a load the others have their defaults, and leaving them out saves the database a tenth. */
+  private static final List<String> FRESH_COLUMNS = COLUMNS.subList(0, 7);
+
   private static final Pattern NAME =
       Pattern.compile("(?:cells|entries)_(\\d{1,18})_\\w*|chunks_(\\d{1,18})");
 
@@ -65,8 +83,9 @@ public record CellTable(long datastore, String cells, String chunks) {
         cells,
         """
         part BIGINT NOT NULL, position BIGINT NOT NULL, token %s NOT NULL, row_key %s NOT NULL, \
-        col %s NOT NULL, version BIGINT NOT NULL, expires BIGINT NOT NULL, size INT NOT NULL, \
-        body %s, lifetime_source TINYINT NOT NULL DEFAULT 0, time BIGINT, replaces BIGINT, \
+        col %s NOT NULL, version BIGINT NOT NULL DEFAULT 1, expires BIGINT NOT NULL DEFAULT 0, \
+        size INT NOT NULL, body %s, lifetime_source TINYINT NOT NULL DEFAULT 0, time BIGINT, \
+        replaces BIGINT DEFAULT 0, \
         PRIMARY KEY (part, position)\
         """
             .formatted(
@@ -87,8 +106,9 @@ public record CellTable(long datastore, String cells, String chunks) {
     // MySQL is quicker when rows follow each other into one page.
     List<CellVersion> sorted = new ArrayList<>(added.size());
     PartitionGroups.of(added, CellVersion::partition).forEach(sorted::addAll);
-    Rows rows = new Rows(added.stream().allMatch(Rows::isFirstAndEndless));
-    sql.insert("INSERT INTO " + cells + " (" + Rows.COLUMNS + ")", rows.values(), sorted, rows, "");
+    // SQLite cannot give a table of format 1 its defaults.
+    boolean fresh = !sql.dialect().embedded() && added.stream().allMatch(Rows::isFirstAndEndless);
+    sql.insert(cells, fresh ? FRESH_COLUMNS : COLUMNS, sorted, new Rows(fresh), "");
     List<List<@Nullable Object>> pieces = new ArrayList<>();
     for (CellVersion cell : added) {
       if (cell.size() > INLINE_BYTES) {
@@ -98,23 +118,13 @@ public record CellTable(long datastore, String cells, String chunks) {
     sql.insert("INSERT INTO " + chunks + " (part, position, number, bytes)", pieces);
   }
 
-  /**
-   * With {@code fresh}, what all rows of a load have in common is not bound, which saves a tenth.
-   */
   private record Rows(boolean fresh) implements Sql.RowWriter<CellVersion> {
-    static final String COLUMNS =
-        "part, position, token, row_key, col, size, body, version, expires, lifetime_source, time, replaces";
-
     static boolean isFirstAndEndless(CellVersion cell) {
       return cell.version() == 1
           && cell.expires() == 0
           && cell.lifetimeSource().code() == 0
           && cell.time() == cell.position()
           && cell.replaces() == 0;
-    }
-
-    String values() {
-      return fresh ? "(?,?,?,?,?,?,?,1,0,0,NULL,0)" : Sql.placeholders(12);
     }
 
     @Override

@@ -1,14 +1,16 @@
 package dev.cellar.sql;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.cellar.model.CellKey;
 import dev.cellar.model.DatastoreSettings;
 import dev.cellar.model.IndexEntry;
 import dev.cellar.model.KeyRange;
 import dev.cellar.util.Bytes;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -29,6 +31,12 @@ public record EntryTable(String name) {
 
   private static final int MAX_BODY_BYTES = 4096;
   private static final List<String> KEY = List.of("token", "row_key", "col");
+  private static final List<String> COLUMNS =
+      List.of("token", "row_key", "col", "version", "dead", "expires", "body");
+
+  /** Most entries have the defaults of the others, and leaving those out saves a sixth. */
+  private static final List<String> BARE_COLUMNS = COLUMNS.subList(0, 4);
+
   private static final String ONE_KEY = "dead = ? AND token = ? AND row_key = ? AND col = ?";
   private static final int KEYS_AT_ONCE = 64;
 
@@ -68,9 +76,9 @@ public record EntryTable(String name) {
         dialect.createClustered(
             name,
             """
-            dead TINYINT NOT NULL, token %s NOT NULL, row_key %s NOT NULL, col %s NOT NULL, \
-            version BIGINT NOT NULL, expires BIGINT NOT NULL, body %s NOT NULL, \
-            PRIMARY KEY (dead, token, row_key, col)\
+            dead TINYINT NOT NULL DEFAULT 0, token %s NOT NULL, row_key %s NOT NULL, \
+            col %s NOT NULL, version BIGINT NOT NULL, expires BIGINT NOT NULL DEFAULT 0, \
+            body %s NOT NULL DEFAULT X'', PRIMARY KEY (dead, token, row_key, col)\
             """
                 .formatted(
                     dialect.binary(DatastoreSettings.MAX_TOKEN_BYTES),
@@ -112,24 +120,33 @@ public record EntryTable(String name) {
 
   /** Stores each as it is, unless its row has a higher version. For copying a whole table. */
   public void upsert(Sql sql, List<IndexEntry> entries) throws SQLException {
-    List<List<@Nullable Object>> rows = new ArrayList<>(entries.size());
-    for (IndexEntry entry : entries) {
-      CellKey key = entry.key();
-      Bytes body = entry.body();
-      rows.add(
-          Arrays.<@Nullable Object>asList(
-              body == null ? 1 : 0,
-              key.token(),
-              key.row(),
-              key.column(),
-              entry.version(),
-              entry.expires(),
-              body == null ? Bytes.EMPTY : body));
+    boolean bare = entries.stream().allMatch(Rows::isBare);
+    String tail = sql.dialect().unlessOlder(List.of("expires", "body"), "version");
+    sql.insert(name, bare ? BARE_COLUMNS : COLUMNS, entries, new Rows(bare), tail);
+  }
+
+  private record Rows(boolean bare) implements Sql.RowWriter<IndexEntry> {
+    static boolean isBare(IndexEntry entry) {
+      return entry.expires() == 0 && Bytes.EMPTY.equals(entry.body());
     }
-    sql.insert(
-        "INSERT INTO " + name + " (dead, token, row_key, col, version, expires, body)",
-        rows,
-        sql.dialect().unlessOlder(List.of("expires", "body"), "version"));
+
+    @Override
+    public int bytes(IndexEntry entry) {
+      return entry.weight();
+    }
+
+    @Override
+    public void bind(PreparedStatement row, int at, IndexEntry entry) throws SQLException {
+      row.setBytes(at++, entry.key().token().array());
+      row.setBytes(at++, entry.key().row().array());
+      row.setBytes(at++, entry.key().column().array());
+      row.setLong(at++, entry.version());
+      if (!bare) {
+        row.setLong(at++, entry.dead() ? 1 : 0);
+        row.setLong(at++, entry.expires());
+        row.setBytes(at, requireNonNullElse(entry.body(), Bytes.EMPTY).array());
+      }
+    }
   }
 
   public void purge(Sql sql, Purge purge) throws SQLException {

@@ -161,30 +161,29 @@ public final class Sql {
    * Writes rows with statements that begin with {@code head}, such as {@code INSERT INTO t (a, b)}.
    */
   public void insert(String head, List<List<@Nullable Object>> rows) throws SQLException {
-    insert(head, rows, "");
+    if (!rows.isEmpty()) {
+      insert(head, rows.getFirst().size(), rows, LISTS, "");
+    }
   }
 
-  /** The same, with statements that end in {@code tail}. */
-  void insert(String head, List<List<@Nullable Object>> rows, String tail) throws SQLException {
-    if (!rows.isEmpty()) {
-      insert(head, placeholders(rows.getFirst().size()), rows, LISTS, tail);
-    }
+  /** Inserts items into these columns of a table, with statements that end in {@code tail}. */
+  <T> void insert(
+      String table, List<String> columns, List<T> items, RowWriter<T> writer, String tail)
+      throws SQLException {
+    String head = "INSERT INTO " + table + " (" + String.join(", ", columns) + ")";
+    insert(head, columns.size(), items, writer, tail);
   }
 
   /**
    * A server gets many rows in a statement, and always a power of two, so that few need preparing.
    * The embedded database runs one small statement again and again.
-   *
-   * @param row the values of one row, in brackets
    */
-  <T> void insert(String head, String row, List<T> items, RowWriter<T> writer, String tail)
+  private <T> void insert(String head, int width, List<T> items, RowWriter<T> writer, String tail)
       throws SQLException {
-    int width = (int) row.chars().filter(it -> it == '?').count();
     for (int start = 0; start < items.size(); ) {
       int rows = dialect.embedded() ? 1 : fitting(items, start, writer, width);
       try (PreparedStatement statement =
-          connection.prepareStatement(
-              head + " VALUES " + row + ("," + row).repeat(rows - 1) + tail)) {
+          connection.prepareStatement(head + " VALUES " + rows(rows, width) + tail)) {
         do {
           for (int i = 0; i < rows; i++) {
             writer.bind(statement, 1 + i * width, items.get(start++));
