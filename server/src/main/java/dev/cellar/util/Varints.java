@@ -24,6 +24,15 @@ public final class Varints {
     out.put(bytes.array());
   }
 
+  /** How many bytes {@link #put(ByteBuffer, long)} writes. */
+  public static int size(long number) {
+    return Math.ceilDiv(Long.SIZE - Long.numberOfLeadingZeros(number | 1), 7);
+  }
+
+  public static int size(Bytes bytes) {
+    return size(bytes.length()) + bytes.length();
+  }
+
   public static long number(ByteBuffer in) {
     long number = 0;
     for (int shift = 0; ; shift += 7) {

@@ -9,6 +9,7 @@ import dev.cellar.model.RequestId.Lifetime;
 import dev.cellar.model.RequestRecord;
 import dev.cellar.util.Bytes;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -30,20 +31,54 @@ class BatchCodecTest {
     }
   }
 
+  @Test
+  void theRecordOfAWriteLeavesOutWhatItsVersionSays() {
+    CellKey key = new CellKey(bytes(8), bytes(20), Bytes.utf8("BASE"));
+    long clock = 1_800_000_000_000_000L;
+    CellVersion cell =
+        new CellVersion(key, 7, 3, clock - 5, clock - 5, 0, 0, Source.ofCode(0), 300, bytes(300));
+    Bytes digest = bytes(16);
+    RequestRecord own = new RequestRecord(digest, Lifetime.DAY, key.token(), 3, clock - 5, 7, -1);
+    List<RequestRecord> others =
+        List.of(
+            new RequestRecord(digest, Lifetime.DAY, bytes(8), 3, clock - 5, 7, -1),
+            new RequestRecord(digest, Lifetime.DAY, key.token(), 4, clock - 5, 7, -1),
+            new RequestRecord(digest, Lifetime.DAY, key.token(), 3, clock - 4, 7, -1),
+            new RequestRecord(digest, Lifetime.DAY, key.token(), 3, clock - 5, 0, -1));
+
+    int brief = lengthOfRoundTrip(clock, cell, own);
+    assertThat(brief).isLessThan(300 + 32 + 90);
+    others.forEach(other -> assertThat(lengthOfRoundTrip(clock, cell, other)).isGreaterThan(brief));
+  }
+
+  private static int lengthOfRoundTrip(long clock, CellVersion cell, RequestRecord request) {
+    List<Effect> effects = List.of(new Effect.Append(1, cell), new Effect.Remember(request));
+    EffectBatch batch =
+        new EffectBatch(new EffectBatch.Id(1, 2), new EffectBatch.Id(1, 1), clock, effects);
+    Bytes entry = BatchCodec.encode(batch);
+    assertThat(BatchCodec.decode(ByteBuffer.wrap(entry.array()))).isEqualTo(batch);
+    return entry.length();
+  }
+
+  /** Each length of a {@code Varints} number is equally likely. */
+  private long number() {
+    return random.nextLong() >>> random.nextInt(64);
+  }
+
   private Effect effect() {
     Bytes body = random.nextBoolean() ? null : bytes(1 + random.nextInt(20_000));
     return switch (random.nextInt(3)) {
       case 0 ->
           new Effect.Append(
-              random.nextLong(),
+              number(),
               new CellVersion(
                   new CellKey(someBytes(), someBytes(), someBytes()),
-                  random.nextLong(),
-                  random.nextLong(),
-                  random.nextLong(),
-                  random.nextLong(),
-                  random.nextLong(),
-                  random.nextLong(),
+                  number(),
+                  number(),
+                  number(),
+                  number(),
+                  number(),
+                  number(),
                   Source.ofCode(random.nextInt(4)),
                   body == null ? 0 : body.length(),
                   body));
@@ -53,10 +88,10 @@ class BatchCodecTest {
                   bytes(16),
                   random.nextBoolean() ? Lifetime.DAY : Lifetime.RETRY,
                   someBytes(),
-                  random.nextLong(),
-                  random.nextLong(),
-                  random.nextLong(),
-                  random.nextLong()));
+                  number(),
+                  number(),
+                  number(),
+                  number()));
       default -> new Effect.SetNote(1, 2, "n", body == null ? null : new PartitionNote(3, body));
     };
   }
