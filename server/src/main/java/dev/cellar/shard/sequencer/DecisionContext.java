@@ -9,6 +9,7 @@ import dev.cellar.model.Lifetime;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
 import dev.cellar.model.RequestRecord;
+import dev.cellar.model.RequestRecords;
 import dev.cellar.shard.state.Blocked;
 import dev.cellar.shard.state.DatastoreDefinition;
 import dev.cellar.shard.state.Effect;
@@ -37,7 +38,7 @@ public final class DecisionContext {
   private final ShardState before;
   private final List<Effect> effects = new ArrayList<>();
   private final Map<CellRef, Optional<CellVersion>> written = new HashMap<>();
-  private final Map<Bytes, RequestRecord> remembered = new HashMap<>();
+  private final RequestRecords remembered = new RequestRecords();
 
   /** It has the first {@code effectsInState} effects. Any others are appends and their records. */
   private ShardState state;
@@ -272,7 +273,7 @@ public final class DecisionContext {
     checkStorable(effect);
     bytes += effect.bytes();
     effects.add(effect);
-    LatestCells.forEachChange(effect, written::put, remembered::put);
+    LatestCells.forEachChange(effect, written::put, remembered::add);
   }
 
   /** A write is acknowledged before the database sees it, so the database must never refuse one. */

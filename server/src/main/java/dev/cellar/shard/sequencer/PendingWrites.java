@@ -8,6 +8,7 @@ import dev.cellar.model.CellVersion;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
 import dev.cellar.model.RequestRecord;
+import dev.cellar.model.RequestRecords;
 import dev.cellar.shard.retention.EraseRow;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
@@ -26,6 +27,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,7 +37,7 @@ import org.jspecify.annotations.Nullable;
 public final class PendingWrites {
   /** What one batch changes. */
   private record Batch(
-      long number, Map<CellRef, Optional<CellVersion>> cells, Map<Bytes, RequestRecord> requests) {}
+      long number, Map<CellRef, Optional<CellVersion>> cells, RequestRecords requests) {}
 
   private final LatestCells stored;
   private final StoredRequests storedRequests;
@@ -67,10 +69,16 @@ public final class PendingWrites {
       CellRef ref = lookup.cell();
       PartitionState part = state.partitionAt(ref.datastore(), ref.key().token());
       if (part != null && part.status() == PartitionState.Status.OWNED) {
-        owned.add(lookup);
-        if (decided(ref) == null && part.extent().lastPosition() > 0) {
+        boolean unread = decided(ref) == null && part.extent().lastPosition() > 0;
+        if (unread && stored.surelyAbsent(ref)) {
+          fetchedCells.put(ref, Optional.empty());
+          if (!mayHaveRemoved(state, part, RequestId.Lifetime.DAY)) {
+            continue;
+          }
+        } else if (unread) {
           wanted.computeIfAbsent(ref.datastore(), _ -> new HashSet<>()).add(ref.key());
         }
+        owned.add(lookup);
       }
     }
     wanted.forEach((datastore, keys) -> fetch(state.table(datastore), keys));
@@ -121,11 +129,14 @@ public final class PendingWrites {
   boolean changedWithin(ShardState state, CellRef ref, RequestId.Lifetime lifetime) {
     return head(state, ref)
         .map(head -> state.clock() - Math.max(head.position(), head.expires()) < lifetime.micros())
-        .orElseGet(() -> {
-          PartitionState part = partOf(state, ref);
-          return part.extent().purgedVersion() > 0
-              || state.clock() - EraseRow.lastErasure(part) < lifetime.micros();
-        });
+        .orElseGet(() -> mayHaveRemoved(state, partOf(state, ref), lifetime));
+  }
+
+  /** Whether a cell that has no version in the partition may lately have had one. */
+  private static boolean mayHaveRemoved(
+      ShardState state, PartitionState part, RequestId.Lifetime lifetime) {
+    return part.extent().purgedVersion() > 0
+        || state.clock() - EraseRow.lastErasure(part) < lifetime.micros();
   }
 
   Optional<RequestRecord> request(Bytes digest, RequestId.Lifetime lifetime) {
@@ -161,12 +172,11 @@ public final class PendingWrites {
   /** Takes the effects of an operation that has been decided into a batch. */
   void add(List<Effect> effects, long batch) {
     if (batches.isEmpty() || batches.getFirst().number != batch) {
-      batches.addFirst(new Batch(batch, new HashMap<>(), new HashMap<>()));
+      batches.addFirst(new Batch(batch, new HashMap<>(), new RequestRecords()));
     }
     Batch latest = batches.getFirst();
     BiConsumer<CellRef, Optional<CellVersion>> cells = latest.cells::put;
-    BiConsumer<Bytes, RequestRecord> requests =
-        (digest, request) -> latest.requests.merge(digest, request, RequestRecord::orLater);
+    Consumer<RequestRecord> requests = latest.requests::add;
     effects.forEach(effect -> LatestCells.forEachChange(effect, cells, requests));
   }
 

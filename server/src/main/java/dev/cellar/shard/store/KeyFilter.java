@@ -4,13 +4,18 @@ import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
- * A Bloom filter of hashes that grows as they come, at two to eight bytes for each. It never denies
- * a hash that it was given, and admits a few in a hundred of the others.
+ * A Bloom filter of hashes that grows as they come. It never denies a hash that it was given. Of
+ * the others it admits about one in a thousand while it is small, and one in a hundred once it is
+ * large and takes two to eight bytes for each hash.
  */
 final class KeyFilter {
   private static final int FIRST_WORDS = 1 << 10;
   private static final int GROWTH = 4;
-  private static final int HASHES_A_WORD = 4;
+  private static final int MOST_HASHES_A_WORD = 4;
+
+  /** A layer takes a hash a word for each so many words. Small ones can afford to be sparse. */
+  private static final int SPARSE_WORDS = 1 << 17;
+
   private static final int BITS_A_HASH = 6;
 
   /** New hashes go into the last. All of a hash's bits are in one word, so a test is one fetch. */
@@ -23,7 +28,8 @@ final class KeyFilter {
       return;
     }
     AtomicLongArray last = layers[layers.length - 1];
-    if (++inLastLayer > (long) last.length() * HASHES_A_WORD) {
+    long hashesAWord = Math.clamp(last.length() / SPARSE_WORDS, 1, MOST_HASHES_A_WORD);
+    if (++inLastLayer > last.length() * hashesAWord) {
       last = new AtomicLongArray(last.length() * GROWTH);
       AtomicLongArray[] more = Arrays.copyOf(layers, layers.length + 1);
       more[layers.length] = last;

@@ -11,7 +11,6 @@ import dev.cellar.sql.CellReader;
 import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
 import dev.cellar.util.Blocking;
-import dev.cellar.util.Bytes;
 import dev.cellar.util.Parallel;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -22,6 +21,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
@@ -43,8 +43,7 @@ public final class LatestCells {
   private final Database database;
   private final LazyTables tables;
   private final Supplier<ShardState> stored;
-  private final UnwrittenMap<CellRef, Optional<CellVersion>> unwritten =
-      new UnwrittenMap<>((_, later) -> later);
+  private final UnwrittenMap<CellRef, Optional<CellVersion>> unwritten = new UnwrittenMap<>();
   private final AtomicIntegerArray changes = new AtomicIntegerArray(STRIPES);
   private final LongAdder hits = new LongAdder();
   private final LongAdder misses = new LongAdder();
@@ -114,6 +113,15 @@ public final class LatestCells {
     return found;
   }
 
+  /** True only if the cell has no version. It is far quicker than {@link #get} for a new one. */
+  public boolean surelyAbsent(CellRef ref) {
+    boolean sure = absent.has(ref, CellCache.hash(ref)) && unwritten.get(ref) == null;
+    if (sure) {
+      hits.increment();
+    }
+    return sure;
+  }
+
   /** Whether {@link #get} would need no database. */
   public boolean inMemory(CellRef ref) {
     long hash = CellCache.hash(ref);
@@ -161,7 +169,7 @@ public final class LatestCells {
   public static void forEachChange(
       Effect effect,
       BiConsumer<CellRef, Optional<CellVersion>> cells,
-      BiConsumer<Bytes, RequestRecord> requests) {
+      Consumer<RequestRecord> requests) {
     switch (effect) {
       case Effect.Append(var datastore, var cell) when cell.isVersion() ->
           cells.accept(new CellRef(datastore, cell.key()), Optional.of(cell));
@@ -169,7 +177,7 @@ public final class LatestCells {
           remove
               .emptied()
               .forEach(key -> cells.accept(new CellRef(remove.datastore(), key), Optional.empty()));
-      case Effect.Remember(var request) -> requests.accept(request.digest(), request);
+      case Effect.Remember(var request) -> requests.accept(request);
       case Effect.Append _,
           Effect.Reach _,
           Effect.Rewrite _,

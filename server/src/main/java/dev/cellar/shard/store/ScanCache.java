@@ -11,7 +11,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Semaphore;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The rows that scans have lately read, so that a count or a report that is run again asks the
@@ -56,9 +59,12 @@ public final class ScanCache {
 
   private final ShardStore store;
   private final long capacity;
+  private final Executor packer;
   private final Map<Long, Held> datastores = new HashMap<>();
+  private final Semaphore packing = new Semaphore(2);
 
-  ScanCache(ShardStore store, long capacity) {
+  ScanCache(ShardStore store, long capacity, Executor packer) {
+    this.packer = packer;
     this.store = store;
     this.capacity = capacity;
   }
@@ -118,15 +124,34 @@ public final class ScanCache {
     drop(_ -> true);
   }
 
-  private synchronized void keep(
-      long datastore, Stamp stamp, long partition, long below, Stretch stretch) {
+  /** Fresh memory is slow to touch, so another thread packs the rows while the scan reads on. */
+  private void keep(long datastore, Stamp stamp, long partition, long below, Stretch stretch) {
+    ScanPages pages = pagesWithRoom(datastore, stamp);
+    if (pages == null) {
+      return;
+    }
+    Runnable add = () -> pages.add(partition, below, stretch, capacity - bytes() + pages.bytes());
+    if (!packing.tryAcquire()) {
+      add.run();
+      return;
+    }
+    packer.execute(() -> {
+      try {
+        add.run();
+      } finally {
+        packing.release();
+      }
+    });
+  }
+
+  /** Null if the rows of that stamp are out of date, or the cache is full. */
+  private synchronized @Nullable ScanPages pagesWithRoom(long datastore, Stamp stamp) {
     Held held = held(datastore);
     if (bytes() > capacity - capacity / 16) {
       drop(it -> it.getValue().unusedFor(IN_USE_MILLIS));
     }
-    if (held.stamp.equals(stamp) && store.failure() == null) {
-      held.pages.add(partition, below, stretch, capacity - bytes() + held.pages.bytes());
-    }
+    boolean room = capacity - bytes() >= ScanPages.PAGE_BYTES;
+    return room && held.stamp.equals(stamp) && store.failure() == null ? held.pages : null;
   }
 
   /** The position below which the database has a partition's rows as they are under the stamp. */

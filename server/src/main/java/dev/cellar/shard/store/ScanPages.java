@@ -6,19 +6,21 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
-import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Some of one datastore's rows in their stored order, packed outside the heap, where they neither
- * crowd the cache of cells nor make the garbage collector run. Not thread-safe.
+ * crowd the cache of cells nor make the garbage collector run. Reads may overlap with {@link #add},
+ * but not with {@link #close}.
  */
 final class ScanPages implements AutoCloseable {
-  private static final int PAGE_BYTES = 128 << 10;
+  static final int PAGE_BYTES = 128 << 10;
   private static final int OVERHEAD_BYTES = 256;
 
   /** The threads of long scans each reuse one array, which stays in the processor's cache. */
@@ -48,12 +50,12 @@ final class ScanPages implements AutoCloseable {
   private final Arena arena = Arena.ofShared();
 
   /** For each partition, its pages by where they end. They do not overlap. */
-  private final Map<Long, NavigableMap<Long, Page>> partitions = new HashMap<>();
+  private final Map<Long, NavigableMap<Long, Page>> partitions = new ConcurrentHashMap<>();
 
-  private long bytes;
+  private final AtomicLong bytes = new AtomicLong();
 
   long bytes() {
-    return bytes;
+    return bytes.get();
   }
 
   /** The page with the rows just below a position. */
@@ -76,9 +78,9 @@ final class ScanPages implements AutoCloseable {
   }
 
   /** Takes all the rows below a position, unless it has some of them, as far as there is room. */
-  void add(long partition, long below, ScanCache.Stretch stretch, long maxBytes) {
+  synchronized void add(long partition, long below, ScanCache.Stretch stretch, long maxBytes) {
     Map.Entry<Long, Page> next = pages(partition).higherEntry(stretch.from());
-    if (next != null && next.getValue().from < below) {
+    if (!arena.scope().isAlive() || (next != null && next.getValue().from < below)) {
       return;
     }
     ByteBuffer out = ByteBuffer.allocate(PAGE_BYTES);
@@ -99,23 +101,23 @@ final class ScanPages implements AutoCloseable {
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
     arena.close();
   }
 
   private boolean keep(long partition, long from, long below, ByteBuffer rows, long maxBytes) {
-    if (bytes + OVERHEAD_BYTES + rows.position() > maxBytes) {
+    if (bytes() + OVERHEAD_BYTES + rows.position() > maxBytes) {
       return false;
     }
     MemorySegment packed = MemorySegment.ofBuffer(rows.flip());
     pages(partition)
         .put(below, new Page(from, below, arena.allocate(packed.byteSize()).copyFrom(packed)));
-    bytes += OVERHEAD_BYTES + packed.byteSize();
+    bytes.addAndGet(OVERHEAD_BYTES + packed.byteSize());
     rows.clear();
     return true;
   }
 
   private NavigableMap<Long, Page> pages(long partition) {
-    return partitions.computeIfAbsent(partition, _ -> new TreeMap<>());
+    return partitions.computeIfAbsent(partition, _ -> new ConcurrentSkipListMap<>());
   }
 }

@@ -7,11 +7,12 @@ import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.PartitionState;
 import dev.cellar.shard.state.ShardState;
 import dev.cellar.sql.RequestPack;
-import dev.cellar.util.Bytes;
+import dev.cellar.util.Environment;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 
 /**
  * What a {@link ShardStore} keeps in memory: its caches, and what the database does not have yet.
@@ -30,7 +31,9 @@ public final class StoreMemory {
     latestCells = new LatestCells(store.database(), tables, store::storedState);
     requests = new StoredRequests(store.database());
     entryCache = new EntryCache(store);
-    scanCache = new ScanCache(store, ScanCache.defaultCapacity());
+    scanCache =
+        new ScanCache(
+            store, ScanCache.defaultCapacity(), it -> Environment.current().execute("scan", it));
   }
 
   public LatestCells latestCells() {
@@ -73,7 +76,7 @@ public final class StoreMemory {
   int accept(List<Effect> effects, long index, ShardState before, boolean leading) {
     int handovers = 0;
     BiConsumer<CellRef, Optional<CellVersion>> cells = latestCells::accept;
-    BiConsumer<Bytes, RequestRecord> records = (_, request) -> requests.accept(request);
+    Consumer<RequestRecord> records = requests::accept;
     for (Effect effect : effects) {
       LatestCells.forEachChange(effect, cells, records);
       recent.accept(effect, leading);

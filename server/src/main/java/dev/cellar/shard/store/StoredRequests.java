@@ -2,6 +2,7 @@ package dev.cellar.shard.store;
 
 import dev.cellar.model.RequestId;
 import dev.cellar.model.RequestRecord;
+import dev.cellar.model.RequestRecords;
 import dev.cellar.sql.Database;
 import dev.cellar.sql.RequestPack;
 import dev.cellar.sql.RequestPackTable;
@@ -14,6 +15,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The idempotency records of accepted batches, although the database trails.
@@ -28,10 +30,18 @@ public final class StoredRequests {
   /** A request on a cell, and how long its id lasts. */
   public record Wanted(Bytes digest, RequestId.Lifetime lifetime) {}
 
+  /** The records for the next transaction, and those of the one that is running. */
+  private record Unwritten(RequestRecords gathering, RequestRecords writing) {
+    @Nullable RequestRecord get(Bytes digest) {
+      RequestRecord later = gathering.get(digest);
+      RequestRecord earlier = writing.get(digest);
+      return later == null ? earlier : earlier == null ? later : earlier.orLater(later);
+    }
+  }
+
   private final Database database;
-  private final UnwrittenMap<Bytes, RequestRecord> unwritten =
-      new UnwrittenMap<>(RequestRecord::orLater);
   private final RequestPackIndex index = new RequestPackIndex();
+  private volatile Unwritten unwritten = new Unwritten(new RequestRecords(), new RequestRecords());
 
   StoredRequests(Database database) {
     this.database = database;
@@ -53,19 +63,19 @@ public final class StoredRequests {
   }
 
   void accept(RequestRecord record) {
-    unwritten.put(record.digest(), record);
+    unwritten.gathering.add(record);
   }
 
-  /** Gives the records so far to a transaction. */
+  /** Gives the records so far to a transaction. It must not overlap with {@link #accept}. */
   void cut() {
-    unwritten.cut();
+    unwritten = new Unwritten(new RequestRecords(), unwritten.gathering);
   }
 
   /** Takes the packs of that transaction once it has committed, and the clock that it reached. */
   void written(List<RequestPack> packs, long clock) {
     index.advance(clock);
     packs.forEach(index::add);
-    unwritten.written();
+    unwritten = new Unwritten(unwritten.gathering, new RequestRecords());
   }
 
   /** False if it is sure, without the database, that there is no record. */

@@ -2,7 +2,6 @@ package dev.cellar.shard.store;
 
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.BinaryOperator;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -14,23 +13,16 @@ import org.jspecify.annotations.Nullable;
 final class UnwrittenMap<K, V> {
   private record Maps<K, V>(Map<K, V> gathering, Map<K, V> writing) {}
 
-  private final BinaryOperator<V> winner;
   private volatile Maps<K, V> maps = new Maps<>(new ConcurrentHashMap<>(), Map.of());
 
-  /** {@code winner} chooses between a key's earlier value and its later one. */
-  UnwrittenMap(BinaryOperator<V> winner) {
-    this.winner = winner;
-  }
-
   void put(K key, V value) {
-    maps.gathering.merge(key, value, winner);
+    maps.gathering.put(key, value);
   }
 
   @Nullable V get(K key) {
     Maps<K, V> both = maps;
     V later = both.gathering.get(key);
-    V earlier = both.writing.get(key);
-    return later == null ? earlier : earlier == null ? later : winner.apply(earlier, later);
+    return later == null ? both.writing.get(key) : later;
   }
 
   /** Shows at least every key that was here at the call, perhaps twice. */

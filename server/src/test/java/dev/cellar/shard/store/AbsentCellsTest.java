@@ -22,7 +22,7 @@ class AbsentCellsTest {
     new Random(1).longs(300_000).forEach(filter::add);
 
     assertThat(new Random(1).longs(300_000).allMatch(filter::mayHave)).isTrue();
-    assertThat(new Random(2).longs(100_000).filter(filter::mayHave).count()).isLessThan(3000);
+    assertThat(new Random(2).longs(100_000).filter(filter::mayHave).count()).isLessThan(300);
     assertThat(filter.bytes()).isLessThan(8 * 300_000);
   }
 
@@ -48,6 +48,7 @@ class AbsentCellsTest {
       rig.store.flush();
       cells.forget(_ -> true);
       List<CellKey> all = IntStream.range(0, 11_000).mapToObj(i -> Rig.key("r" + i)).toList();
+      assertThat(all).noneMatch(key -> cells.surelyAbsent(new CellRef(Rig.DATASTORE, key)));
       assertThat(cells.get(rig.store.state().table(Rig.DATASTORE), all)).hasSize(all.size());
     }
   }

@@ -19,18 +19,19 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ScanCacheTest {
   private static final long PARTITION = 2;
 
   @ParameterizedTest
-  @ValueSource(longs = {0, 300_000, 1 << 30})
-  void givesWhatTheDatabaseHasThroughWritesAndRemovals(long capacity) {
+  @CsvSource({"0, false", "300000, false", "300000, true", "1000000000, false", "1000000000, true"})
+  void givesWhatTheDatabaseHasThroughWritesAndRemovals(long capacity, boolean packsLate) {
     Random random = new Random(capacity);
+    List<Runnable> late = new ArrayList<>();
     try (Rig rig = new Rig();
         Sequencer sequencer = rig.leadAlone()) {
-      ScanCache cache = new ScanCache(rig.store, capacity);
+      ScanCache cache = new ScanCache(rig.store, capacity, packsLate ? late::add : Runnable::run);
       int hits = 0;
       for (int round = 0; round < 40; round++) {
         write(sequencer, random);
@@ -45,6 +46,8 @@ class ScanCacheTest {
               },
               Deadline.inMillis(60_000));
         }
+        late.reversed().forEach(Runnable::run);
+        late.clear();
         // A read that the database trails must leave nothing behind that a later one would trust.
         if (round > 0) {
           scan(rig, cache, random, new ArrayList<>());

@@ -7,7 +7,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class UnwrittenMapTest {
-  private final UnwrittenMap<String, Integer> map = new UnwrittenMap<>(Math::max);
+  private final UnwrittenMap<String, Integer> map = new UnwrittenMap<>();
 
   @Test
   void aCommitForgetsOnlyWhatCameBeforeItsCut() {
@@ -24,15 +24,6 @@ class UnwrittenMapTest {
     assertThat(keys()).containsOnly("again", "later");
     assertThat(map.get("written")).isNull();
     assertThat(map.get("again")).isEqualTo(2);
-  }
-
-  @Test
-  void theWinnerIsChosenAcrossACut() {
-    map.put("key", 5);
-    map.put("key", 4);
-    map.cut();
-    map.put("key", 3);
-    assertThat(map.get("key")).isEqualTo(5);
   }
 
   private List<String> keys() {
