@@ -8,6 +8,7 @@ import dev.cellar.bench.rig.Calls;
 import dev.cellar.bench.rig.CellarRig;
 import dev.cellar.bench.rig.CpuTimes;
 import dev.cellar.bench.rig.Layout;
+import dev.cellar.bench.rig.Measured;
 import dev.cellar.bench.rig.Table;
 import dev.cellar.client.Datastore;
 import dev.cellar.client.Index;
@@ -19,6 +20,7 @@ import dev.cellar.client.UnavailableException;
 import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.function.Supplier;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -37,6 +39,9 @@ public final class GrowingCosts implements Runnable {
 
   /** A write under all those indexes, as a multiple of one under none. */
   private static final int INDEXES_LIMIT = 5;
+
+  /** One round of writes is over before the nodes have compiled their code. */
+  private static final int WARM_ROUNDS = 3;
 
   private static final String FLAT = "flat or logarithmic";
 
@@ -90,13 +95,16 @@ public final class GrowingCosts implements Runnable {
         Stream.of(GrowingRead.values()).forEach(read -> reads(rig, read));
       }
       if (only.contains(Part.INDEXES)) {
-        writeMillis(rig, INDEXES); // Warms the nodes.
+        for (int round = 0; round < WARM_ROUNDS; round++) {
+          writeMillis(rig, 0, cells / 10);
+          writeMillis(rig, INDEXES, cells / 10);
+        }
         add(
             "A write in a batch, until it is indexed, by indexes",
             0,
             INDEXES,
-            writeMillis(rig, 0),
-            writeMillis(rig, INDEXES),
+            writeMillis(rig, 0, cells),
+            writeMillis(rig, INDEXES, cells),
             " ms",
             INDEXES_LIMIT + " at most");
       }
@@ -144,10 +152,10 @@ public final class GrowingCosts implements Runnable {
         });
   }
 
-  private double writeMillis(CellarRig rig, int indexes) {
+  /** A few thousand writes would be answered before most had reached a database. */
+  private double writeMillis(CellarRig rig, int indexes, int count) {
     List<String> fields = IntStream.range(0, INDEXES).mapToObj(field -> "f" + field).toList();
     List<String> indexed = fields.subList(0, indexes);
-    int count = cells / 10;
     return onNewDatastore(
         rig,
         datastore -> {
@@ -156,26 +164,29 @@ public final class GrowingCosts implements Runnable {
               field -> eventually().until(() -> datastore.index(field).describe().ready()));
           rig.awaitWritten();
           SplittableRandom random = new SplittableRandom(1);
-          Calls writes =
-              Calls.times(
-                  1,
-                  1,
-                  (_, _) -> {
-                    CellarRig.write(
-                        datastore,
-                        count,
-                        _ ->
-                            Operation.put(
-                                Long.toHexString(random.nextLong()),
-                                COLUMN,
-                                Json.from(
-                                    fields.stream()
-                                        .collect(
-                                            Collectors.toMap(
-                                                field -> field, _ -> random.nextInt(count))))));
-                    indexed.forEach(field -> awaitIndexed(datastore.index(field), field));
-                    return count;
-                  });
+          Supplier<Calls> calls =
+              () ->
+                  Calls.times(
+                      1,
+                      1,
+                      (_, _) -> {
+                        CellarRig.write(
+                            datastore,
+                            count,
+                            _ ->
+                                Operation.put(
+                                    Long.toHexString(random.nextLong()),
+                                    COLUMN,
+                                    Json.from(
+                                        fields.stream()
+                                            .collect(
+                                                Collectors.toMap(
+                                                    field -> field, _ -> random.nextInt(count))))));
+                        indexed.forEach(field -> awaitIndexed(datastore.index(field), field));
+                        return count;
+                      });
+          Measured writes = Measured.of(calls, rig::awaitWritten);
+          System.out.printf("%,d writes under %d indexes: %s%n", count, indexes, writes);
           return 1e3 / writes.perSecond();
         });
   }
