@@ -27,8 +27,8 @@ node_flags+=(-XX:SurvivorRatio=2 -XX:TargetSurvivorRatio=100)
 # Vert.x and Netty would otherwise time every task, and trace some buffers, for nobody to read.
 node_flags+=(-Dvertx.disableContextTimings=true -Dvertx.disableMetrics=true
   -Dio.netty.leakDetection.level=disabled)
-# A busy node comes to use all of a heap that was sized for it. Taking that at start, as far as the
-# machine has room, spares the first requests the page faults.
+# A busy node comes to use all of a heap that was sized for it. Taking that at start, up to three
+# quarters of the machine's memory, spares the first requests the page faults.
 if [[ ${CELLAR_JAVA_OPTS:-} == *-Xmx* && $CELLAR_JAVA_OPTS != *-Xms* ]]; then
   node_flags+=(-XX:InitialRAMPercentage=75 -XX:+AlwaysPreTouch)
 fi

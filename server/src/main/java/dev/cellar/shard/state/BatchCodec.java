@@ -29,10 +29,10 @@ public final class BatchCodec {
   private static final byte FORMAT_1_APPEND = 1;
 
   private static final byte REMEMBER = 2;
-  private static final byte APPEND = 3;
+  private static final byte APPEND = 4;
 
   /** The record of the request that made the version last before it, without what that says. */
-  private static final byte REMEMBER_APPEND = 4;
+  private static final byte REMEMBER_APPEND = 5;
 
   /** Not an effect: see {@link EffectBatch#surrenders}. */
   private static final byte SURRENDER = 0x7f;

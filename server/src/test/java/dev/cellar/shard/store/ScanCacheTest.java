@@ -17,6 +17,8 @@ import dev.cellar.util.Deadline;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -25,13 +27,25 @@ class ScanCacheTest {
   private static final long PARTITION = 2;
 
   @ParameterizedTest
-  @CsvSource({"0, false", "300000, false", "300000, true", "1000000000, false", "1000000000, true"})
-  void givesWhatTheDatabaseHasThroughWritesAndRemovals(long capacity, boolean packsLate) {
+  @CsvSource({
+    "0, at once",
+    "300000, at once",
+    "300000, late",
+    "1000000000, late",
+    "1000000000, beside"
+  })
+  void givesWhatTheDatabaseHasThroughWritesAndRemovals(long capacity, String packing) {
     Random random = new Random(capacity);
     List<Runnable> late = new ArrayList<>();
+    Executor packer =
+        switch (packing) {
+          case "late" -> late::add;
+          case "beside" -> task -> late.add(CompletableFuture.runAsync(task)::join);
+          default -> Runnable::run;
+        };
     try (Rig rig = new Rig();
         Sequencer sequencer = rig.leadAlone()) {
-      ScanCache cache = new ScanCache(rig.store, capacity, packsLate ? late::add : Runnable::run);
+      ScanCache cache = new ScanCache(rig.store, capacity, packer);
       int hits = 0;
       for (int round = 0; round < 40; round++) {
         write(sequencer, random);
