@@ -16,7 +16,7 @@ java=("$JAVA_HOME/bin/java" --sun-misc-unsafe-memory-access=allow --enable-nativ
 node_flags=(-XX:MaxInlineLevel=6 -XX:FreqInlineSize=80 -XX:InlineSmallCode=800
   -XX:Tier3DelayOn=1 -XX:Tier3DelayOff=0 -XX:-UseDynamicNumberOfCompilerThreads)
 # Profiling slows code down, so what runs only once for each log entry is left without it for longer.
-node_flags+=(-XX:Tier2InvokeNotifyFreqLog=13)
+node_flags+=(-XX:Tier2InvokeNotifyFreqLog=12)
 # The cache fills a third of the heap and turns over steadily. Left alone, the collector shrinks the
 # heap at start, is slow to grow it, marks it without pause, and runs out of room to copy into.
 node_flags+=(-XX:MaxTenuringThreshold=1 -XX:G1HeapRegionSize=4m -XX:MaxHeapFreeRatio=100
