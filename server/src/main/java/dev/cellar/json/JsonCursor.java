@@ -1,5 +1,6 @@
 package dev.cellar.json;
 
+import dev.cellar.api.JsonContainer;
 import dev.cellar.api.JsonSyntax;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -20,7 +21,6 @@ public final class JsonCursor {
   private int nameFrom;
   private int nameTo;
   private boolean nameEscaped;
-  private int deepest;
 
   public JsonCursor(JsonSlice value) {
     text = value.text();
@@ -95,7 +95,7 @@ public final class JsonCursor {
     if (first == '"') {
       at = stringEnd(text, at + 1);
     } else if (first == '{' || first == '[') {
-      skipContainer();
+      at = JsonContainer.at(text, at).end();
     } else {
       int i = at + 1;
       while (i < limit && !endsScalar(text[i])) {
@@ -103,27 +103,6 @@ public final class JsonCursor {
       }
       at = i;
     }
-  }
-
-  /** How deep the deepest of the skipped values nests. */
-  int deepest() {
-    return deepest;
-  }
-
-  private void skipContainer() {
-    int i = at;
-    int depth = 0;
-    do {
-      int b = text[i++];
-      if (b == '"') {
-        i = stringEnd(text, i);
-      } else if (b == '{' || b == '[') {
-        deepest = Math.max(deepest, ++depth);
-      } else if (b == '}' || b == ']') {
-        depth--;
-      }
-    } while (depth > 0);
-    at = i;
   }
 
   private void skipSpace() {

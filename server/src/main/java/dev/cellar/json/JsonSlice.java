@@ -2,6 +2,7 @@ package dev.cellar.json;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cellar.api.JsonContainer;
 import dev.cellar.api.JsonSyntax;
 import dev.cellar.util.Bytes;
 import java.util.Arrays;
@@ -125,9 +126,7 @@ public final class JsonSlice {
 
   /** How many objects and arrays it nests. */
   int depth() {
-    JsonCursor cursor = new JsonCursor(this);
-    cursor.skip();
-    return cursor.deepest();
+    return text[from] == '{' || text[from] == '[' ? JsonContainer.at(text, from).depth() : 0;
   }
 
   /** The value as JSON. */

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonParser;
+import dev.cellar.api.JsonContainer;
 import dev.cellar.api.JsonScanner;
 import dev.cellar.api.JsonSyntax;
 import dev.cellar.api.Limits;
@@ -19,8 +20,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A cursor that reads a reply in one pass. Bodies are checked and cut out as bytes, and never
- * parsed. Each is a copy, so that a cell which the caller keeps does not keep its whole page.
+ * A cursor that reads a reply in one pass. Bodies, which the node has checked, are cut out as bytes
+ * and never parsed. Each is a copy, so that a cell which the caller keeps does not keep its whole
+ * page.
  */
 public final class ReplyParser {
   /** A reply wraps its bodies in a few levels of its own. */
@@ -98,7 +100,13 @@ public final class ReplyParser {
   /** The value's bytes. Nodes add no whitespace, so any around it is part of the stored body. */
   public Json raw() throws IOException {
     int from = at;
-    skip();
+    int first = JsonScanner.skipSpace(source, from);
+    if (first < source.length && (source[first] == '{' || source[first] == '[')) {
+      at = checked(JsonContainer.at(source, first).end());
+      beforeValue = false;
+    } else {
+      skip();
+    }
     at = JsonScanner.skipSpace(source, at);
     return PackageAccess.get().json(Arrays.copyOfRange(source, from, at));
   }
