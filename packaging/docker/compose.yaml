@@ -23,7 +23,7 @@ x-node: &node
   stop_grace_period: 30s
   environment:
     CELLAR_DATABASE_PASSWORD: ${CELLAR_DATABASE_PASSWORD:?choose a password}
-    CELLAR_JAVA_OPTS: -Xms128m -Xmx1g
+    CELLAR_JAVA_OPTS: -Xmx1g
 
 # MySQL's own certificate is self-signed, so sslMode=trust encrypts without checking it.
 services:

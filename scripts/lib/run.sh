@@ -15,8 +15,6 @@ java=("$JAVA_HOME/bin/java" --sun-misc-unsafe-memory-access=allow --enable-nativ
 # Code waits for that compiler without profiling, and CompilerPriority finds its threads at start.
 node_flags=(-XX:MaxInlineLevel=6 -XX:FreqInlineSize=80 -XX:InlineSmallCode=800
   -XX:Tier3DelayOn=1 -XX:Tier3DelayOff=0 -XX:-UseDynamicNumberOfCompilerThreads)
-# Profiling slows code down, so what runs only once for each log entry is left without it for longer.
-node_flags+=(-XX:Tier2InvokeNotifyFreqLog=12)
 # The cache fills a third of the heap and turns over steadily. Left alone, the collector shrinks the
 # heap at start, is slow to grow it, marks it without pause, and runs out of room to copy into.
 node_flags+=(-XX:MaxTenuringThreshold=1 -XX:G1HeapRegionSize=4m -XX:MaxHeapFreeRatio=100
@@ -27,11 +25,6 @@ node_flags+=(-XX:SurvivorRatio=2 -XX:TargetSurvivorRatio=100)
 # Vert.x and Netty would otherwise time every task, and trace some buffers, for nobody to read.
 node_flags+=(-Dvertx.disableContextTimings=true -Dvertx.disableMetrics=true
   -Dio.netty.leakDetection.level=disabled)
-# A busy node comes to use all of a heap that was sized for it. Taking that at start, up to three
-# quarters of the machine's memory, spares the first requests the page faults.
-if [[ ${CELLAR_JAVA_OPTS:-} == *-Xmx* && $CELLAR_JAVA_OPTS != *-Xms* ]]; then
-  node_flags+=(-XX:InitialRAMPercentage=75 -XX:+AlwaysPreTouch)
-fi
 if grep -qs '\[madvise]' /sys/kernel/mm/transparent_hugepage/enabled; then
   node_flags+=(-XX:+UseTransparentHugePages)
 fi
