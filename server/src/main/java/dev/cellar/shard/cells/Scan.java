@@ -27,8 +27,10 @@ public record Scan(WalkRequest walk, int limit, long maxBytes) implements Messag
   /** A page with this many cells is not worth another call. */
   public static final int ENOUGH_CELLS = 1000;
 
-  /** Such a page ends at this size, so that it stays in the processor's cache on its way out. */
-  private static final long ENOUGH_BYTES = 640 << 10;
+  /**
+   * Such a page ends at this size. Larger arrays would each start a cycle of the garbage collector.
+   */
+  private static final long ENOUGH_BYTES = 1280 << 10;
 
   /** A page ends short once it has cost this many rows beyond twice its limit. */
   private static final int SPARE_ROWS = 2048;
