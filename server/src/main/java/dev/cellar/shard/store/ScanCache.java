@@ -130,7 +130,8 @@ public final class ScanCache {
     if (pages == null) {
       return;
     }
-    Runnable add = () -> pages.add(partition, below, stretch, capacity - bytes() + pages.bytes());
+    // Its own size is read first, so that what another thread adds meanwhile lowers the limit.
+    Runnable add = () -> pages.add(partition, below, stretch, pages.bytes() + capacity - bytes());
     if (!packing.tryAcquire()) {
       add.run();
       return;
