@@ -33,10 +33,7 @@ enum PlantedBug {
       "doubtful() ? this : new Problem(ErrorCode.OUTCOME_UNKNOWN,",
       "new Problem(ErrorCode.UNAVAILABLE,"),
   /** Log entries are never fsynced. */
-  UNSYNCED_LOG(
-      "../../org/apache/ratis/server/raftlog/segmented/BufferedWriteChannel",
-      "segment.force(false);",
-      ""),
+  UNSYNCED_LOG("raft/BlockAppender", "file.force(false);", ""),
   /** A backup's files of cells are never fsynced. */
   UNSYNCED_BACKUP("backup/FolderStore", "channel.force(true);", ""),
   /** Now and then a write is acknowledged and not made. */

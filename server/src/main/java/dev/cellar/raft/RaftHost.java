@@ -45,11 +45,11 @@ public final class RaftHost implements ReplicatedLog.Host, AutoCloseable {
           Map.entry("raft.server.log.appender.buffer.byte-limit", "" + RaftMember.MAX_ENTRY_BYTES),
           // MemberInbox makes appends take turns, without Ratis's two changes of thread.
           Map.entry("raft.server.log.append-entries.compose.enabled", "false"),
-          Map.entry("raft.server.log.write.buffer.size", "" + (RaftMember.MAX_ENTRY_BYTES + 8)),
+          Map.entry(
+              "raft.server.log.write.buffer.size",
+              "" + (RaftMember.MAX_ENTRY_BYTES + 8 + BlockAppender.BUFFER_OVERHEAD)),
           Map.entry("raft.server.log.log-metadata.enabled", "false"),
           Map.entry("raft.server.log.segment.size.max", "8MB"),
-          // Each term begins a segment, and its first entry waits until these zeros are on disk.
-          Map.entry("raft.server.log.preallocated.size", "512KB"),
           Map.entry("raft.server.log.segment.cache.num.max", "1"),
           Map.entry("raft.server.log.segment.cache.size.max", "32MB"),
           Map.entry("raft.server.log.purge.gap", "1"),

@@ -171,7 +171,7 @@ class LogRepairTest {
   private byte[] write(Path file, long first, int count, int maxBytes) throws IOException {
     try (var out =
         new SegmentedRaftLogOutputStream(
-            file.toFile(), false, 1 << 20, 4096, ByteBuffer.allocate(1 << 16))) {
+            file.toFile(), false, 1 << 20, 4096, ByteBuffer.allocateDirect(1 << 16))) {
       for (long index = first; index < first + count; index++) {
         byte[] data = new byte[1 + random.nextInt(maxBytes)];
         random.nextBytes(data);

@@ -1,8 +1,6 @@
 package org.apache.ratis.server.raftlog.segmented;
 
-import static java.nio.file.StandardOpenOption.CREATE;
-import static java.nio.file.StandardOpenOption.WRITE;
-
+import dev.cellar.raft.BlockAppender;
 import dev.cellar.raft.SyncMark;
 import dev.cellar.util.DurableFile;
 import java.io.Closeable;
@@ -21,28 +19,19 @@ import org.apache.ratis.util.function.CheckedConsumer;
  * Takes the place of the class of this name in Ratis 3.3, by coming before it on the class path.
  *
  * <p>Ratis writes the open segment through it. Its own never syncs the folder, so a power cut can
- * take a whole segment of acknowledged entries. This one does, makes the file private, and keeps a
- * {@link SyncMark}. Ratis has no setting or hook for any of these.
+ * take a whole segment of acknowledged entries. This one does, makes the file private, keeps a
+ * {@link SyncMark}, and writes with a {@link BlockAppender}. Ratis has no setting or hook for any
+ * of these.
  */
 public final class BufferedWriteChannel implements Closeable {
-  /**
-   * Zeros ahead spare small writes a sync of the file's size. A large write would only pay twice.
-   */
-  private static final int LARGE_WRITE_BYTES = 128 << 10;
-
-  private final FileChannel segment;
+  private final BlockAppender segment;
   private final SyncMark mark;
-  private final ByteBuffer buffer;
-  private long written;
-  private long allocated;
-  private boolean unsynced;
+  private long synced;
 
-  private BufferedWriteChannel(FileChannel segment, SyncMark mark, ByteBuffer buffer, long length) {
-    written = length;
-    allocated = length;
+  private BufferedWriteChannel(BlockAppender segment, SyncMark mark) {
     this.segment = segment;
     this.mark = mark;
-    this.buffer = buffer;
+    synced = segment.length();
   }
 
   /**
@@ -57,51 +46,34 @@ public final class BufferedWriteChannel implements Closeable {
     Path folder = DurableFile.folderOf(path);
     // What Ratis renamed or deleted to make way for this segment must reach the disk before it.
     SyncMark.clear(folder);
-    FileChannel segment = DurableFile.open(path, CREATE, WRITE);
+    BlockAppender segment = BlockAppender.open(path, append, buffer);
     try {
-      long length = append ? segment.size() : 0;
-      segment.position(length).truncate(length);
-      // Ratis takes what it found for durable, though a killed process may not have synced it.
-      segment.force(true);
       DurableFile.syncFolder(folder);
-      return new BufferedWriteChannel(segment, SyncMark.create(path, length), buffer, length);
+      return new BufferedWriteChannel(segment, SyncMark.create(path, segment.length()));
     } catch (IOException e) {
       IOUtils.cleanup(null, segment);
       throw e;
     }
   }
 
+  /** The appender writes its own zeros, since Ratis's are not aligned. */
   void preallocateIfNecessary(
-      long bytes, CheckedBiFunction<FileChannel, Long, Long, IOException> preallocate)
-      throws IOException {
-    long needed = buffer.position() + bytes;
-    if (allocated - written < needed && needed < LARGE_WRITE_BYTES) {
-      preallocate.apply(segment, needed);
-      allocated = segment.size();
-    }
-  }
+      long bytes, CheckedBiFunction<FileChannel, Long, Long, IOException> preallocate) {}
 
   void writeToBuffer(int bytes, CheckedConsumer<ByteBuffer, IOException> writer)
       throws IOException {
-    if (buffer.remaining() < bytes) {
-      drain();
-    }
-    writer.accept(buffer);
+    writer.accept(segment.reserve(bytes));
   }
 
   void writeToChannel(ByteBuffer bytes) throws IOException {
-    while (bytes.hasRemaining()) {
-      unsynced = true;
-      written += segment.write(bytes);
-    }
+    segment.reserve(bytes.remaining()).put(bytes);
   }
 
   void flush() throws IOException {
-    drain();
-    if (unsynced) {
-      segment.force(false);
-      unsynced = false;
-      mark.advance(written);
+    if (segment.end() > synced) {
+      segment.sync();
+      synced = segment.length();
+      mark.advance(synced);
     }
   }
 
@@ -111,19 +83,10 @@ public final class BufferedWriteChannel implements Closeable {
     return CompletableFuture.completedFuture(null);
   }
 
-  /** Gives back the zeros that were allocated ahead. */
   @Override
   public void close() throws IOException {
-    try (segment;
-        mark) {
-      if (segment.isOpen()) {
-        segment.truncate(segment.position());
-      }
+    try (mark) {
+      segment.close();
     }
-  }
-
-  private void drain() throws IOException {
-    writeToChannel(buffer.flip());
-    buffer.clear();
   }
 }
