@@ -45,7 +45,11 @@ public final class Varints {
   }
 
   public static Bytes bytes(ByteBuffer in) {
-    byte[] array = new byte[(int) number(in)];
+    int length = (int) number(in);
+    if (length == 0) {
+      return Bytes.EMPTY;
+    }
+    byte[] array = new byte[length];
     in.get(array);
     return Bytes.wrap(array);
   }

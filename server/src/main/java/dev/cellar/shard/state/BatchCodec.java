@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.IndexEntries;
 import dev.cellar.model.Lifetime;
 import dev.cellar.model.RequestId;
 import dev.cellar.model.RequestRecord;
@@ -17,10 +18,10 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A shard's log entry: the format version, the two ids, the clock, and then tagged effects. The two
- * effects of every write are laid out by hand, since each replica decodes them; others go through
- * {@link WireCodec}. Numbers are big-endian or {@link Varints}, and byte strings follow their
- * length.
+ * A shard's log entry: the format version, the two ids, the clock, and then tagged effects. The
+ * effects that come with every write are laid out by hand, since each replica decodes them; others
+ * go through {@link WireCodec}. Numbers are big-endian or {@link Varints}, and byte strings follow
+ * their length.
  */
 public final class BatchCodec {
   private static final byte OTHER = 0;
@@ -33,6 +34,8 @@ public final class BatchCodec {
 
   /** The record of the request that made the version last before it, without what that says. */
   private static final byte REMEMBER_APPEND = 5;
+
+  private static final byte PUT_ENTRIES = 6;
 
   /** Not an effect: see {@link EffectBatch#surrenders}. */
   private static final byte SURRENDER = 0x7f;
@@ -65,6 +68,12 @@ public final class BatchCodec {
             writers.add(out -> put(out.put(REMEMBER), request));
           }
         }
+        case Effect.PutEntries(var datastore, var partition, var entries) -> {
+          Bytes packed = Bytes.wrap(entries.pack());
+          size += 1 + 2 * Long.BYTES + Integer.BYTES + packed.length();
+          writers.add(
+              out -> put(out.put(PUT_ENTRIES).putLong(datastore).putLong(partition), packed));
+        }
         case Effect.Reach _,
             Effect.Remove _,
             Effect.Rewrite _,
@@ -73,7 +82,6 @@ public final class BatchCodec {
             Effect.Define _,
             Effect.Drop _,
             Effect.SetPart _,
-            Effect.PutEntries _,
             Effect.PurgeEntries _,
             Effect.Lock _,
             Effect.Unlock _,
@@ -121,6 +129,9 @@ public final class BatchCodec {
             case REMEMBER_APPEND -> new Effect.Remember(requestOf(requireNonNull(last), in));
             case FORMAT_1_APPEND -> format1Append(in);
             case REMEMBER -> new Effect.Remember(request(in));
+            case PUT_ENTRIES ->
+                new Effect.PutEntries(
+                    in.getLong(), in.getLong(), IndexEntries.unpack(bytes(in).array()));
             case OTHER -> WireCodec.decode(bytes(in), Effect.class);
             default -> throw new IllegalStateException("no effect has the tag " + tag);
           });

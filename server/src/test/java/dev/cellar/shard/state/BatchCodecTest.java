@@ -4,11 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
+import dev.cellar.model.IndexEntries;
+import dev.cellar.model.IndexEntry;
 import dev.cellar.model.Lifetime.Source;
 import dev.cellar.model.RequestId.Lifetime;
 import dev.cellar.model.RequestRecord;
 import dev.cellar.util.Bytes;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
@@ -67,7 +70,7 @@ class BatchCodecTest {
 
   private Effect effect() {
     Bytes body = random.nextBoolean() ? null : bytes(1 + random.nextInt(20_000));
-    return switch (random.nextInt(3)) {
+    return switch (random.nextInt(4)) {
       case 0 ->
           new Effect.Append(
               number(),
@@ -92,8 +95,26 @@ class BatchCodecTest {
                   number(),
                   number(),
                   number()));
+      case 2 -> new Effect.PutEntries(number(), number(), entries());
       default -> new Effect.SetNote(1, 2, "n", body == null ? null : new PartitionNote(3, body));
     };
+  }
+
+  /** Neighbours often share a token or a row. */
+  private IndexEntries entries() {
+    List<Bytes> parts = List.of(someBytes(), someBytes(), someBytes());
+    List<IndexEntry> entries = new ArrayList<>();
+    for (int left = random.nextInt(12); left > 0; left--) {
+      CellKey key =
+          new CellKey(parts.get(random.nextInt(3)), parts.get(random.nextInt(3)), someBytes());
+      long expires = random.nextBoolean() ? 0 : number();
+      Bytes body = random.nextBoolean() ? null : someBytes();
+      entries.add(
+          random.nextBoolean()
+              ? IndexEntry.of(key, number(), expires, body)
+              : new IndexEntry(key, number(), expires, body, random.nextInt(5) - 2));
+    }
+    return new IndexEntries(entries);
   }
 
   private Bytes someBytes() {
