@@ -2,7 +2,7 @@ package dev.cellar.client;
 
 import dev.cellar.api.Limits;
 import dev.cellar.api.Units;
-import dev.cellar.client.internal.ReplyReaders;
+import dev.cellar.client.internal.Reply;
 import dev.cellar.client.internal.RequestWriter;
 import dev.cellar.client.internal.engine.DatastoreCalls;
 import dev.cellar.client.internal.engine.PagedCall;
@@ -44,17 +44,15 @@ public final class ChangeFeed {
 
   /** The first page, of up to 10,000 changes. It does not wait. */
   public ChangePage read(From from, int limit) {
-    return client.read(first(from, limit), ReplyReaders::changePage);
+    return read(first(from, limit));
   }
 
   /** The page after a cursor. While there is none, it waits: 60 seconds at most. */
   public ChangePage readAfter(String cursor, int limit, Duration wait) {
-    return client.read(
-        after(cursor, limit).query("wait", Units.millis(wait)).holdTime(wait),
-        ReplyReaders::changePage);
+    return read(after(cursor, limit).query("wait", Units.millis(wait)).holdTime(wait));
   }
 
-  /** The pages up to the first that has caught up. Iterating them fetches one page ahead. */
+  /** The pages up to the first that has caught up. Iterating them fetches ahead. */
   public Pages<ChangePage> readAll(From from) {
     return catchUp(first(from, PAGE_SIZE));
   }
@@ -64,14 +62,18 @@ public final class ChangeFeed {
     return catchUp(after(cursor, PAGE_SIZE));
   }
 
+  private ChangePage read(ApiRequest request) {
+    return client.engine.await(PagedCall.packed(request), Reply::changes);
+  }
+
   private Pages<ChangePage> catchUp(ApiRequest start) {
     return new Pages<>(
         new PagedCall<ChangePage>(
             client.engine,
             DatastoreCalls.leaderOf(datastore),
             cursor -> cursor == null ? start : after(cursor, PAGE_SIZE),
-            (parser, onNext) -> {
-              ChangePage page = ReplyReaders.changePage(parser, onNext);
+            reply -> {
+              ChangePage page = reply.changes();
               return new Page<>(List.of(page), page.caughtUp() ? null : page.cursor());
             }));
   }

@@ -1,12 +1,15 @@
 package dev.cellar.client;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.cellar.api.PackedPages;
 import dev.cellar.client.MockNode.Request;
 import dev.cellar.client.MockNode.Response;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -179,12 +182,10 @@ class RoutingTest {
 
   @Test
   void aListingOfLargePagesKeepsTwoAheadAndAsksForEachOnce() {
-    String page =
-        "{\"next\":%s,\"cells\":[{\"row\":\"%s\",\"body\":\"" + "x".repeat(300_000) + "\"}]}";
     List<String> rows = List.of("a", "b", "c", "d", "e");
     seed.script(
         rows.stream()
-            .map(row -> MockNode.ok(page.formatted(row.equals("e") ? null : '"' + row + '"', row)))
+            .map(row -> packed(page(row, !row.equals("e"), 5 << 16)))
             .toArray(MockNode.Response[]::new));
     ThreadLocal<String> trace = new ThreadLocal<>();
     trace.set("caller");
@@ -202,6 +203,33 @@ class RoutingTest {
     assertThat(seed.requests.subList(1, seed.requests.size()))
         .map(request -> request.target().replaceFirst(".*after=", ""))
         .containsExactly("a", "b", "c", "d");
+  }
+
+  @Test
+  void aPackedPageOfAnotherLengthThanItSaysIsAnError() {
+    String page = page("a", false, 3);
+    seed.script(packed(page));
+    assertThat(trips.scan().stream()).map(cell -> cell.body().text()).containsExactly("111");
+    for (int length = 0; length <= page.length(); length++) {
+      seed.script(packed(length < page.length() ? page.substring(0, length) : page + " "));
+      assertThatThrownBy(() -> trips.scan().page(null))
+          .isInstanceOf(CellarException.class)
+          .hasMessageContaining("not the page that was expected");
+    }
+  }
+
+  /** One cell, whose row is also the cursor. All its bytes are ASCII. */
+  private static String page(String row, boolean more, int bodyBytes) {
+    ByteBuffer page = ByteBuffer.allocate(56 + bodyBytes);
+    page.putInt(1).put(row.getBytes(UTF_8)).put((byte) (more ? 1 : 0)).putInt(1);
+    page.putInt(1).put(row.getBytes(UTF_8)).putInt(1).put((byte) 'c');
+    page.putLong(1).putLong(2).putLong(2).putLong(0);
+    page.putInt(bodyBytes).put("1".repeat(bodyBytes).getBytes(UTF_8));
+    return new String(page.array(), UTF_8);
+  }
+
+  private static MockNode.Response packed(String page) {
+    return new MockNode.Response(200, page, Map.of("Content-Type", PackedPages.TYPE));
   }
 
   @ParameterizedTest

@@ -3,6 +3,7 @@ package dev.cellar.cells;
 import static dev.cellar.json.JsonBuffer.syntax;
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.http.Request;
 import dev.cellar.http.Response;
 import dev.cellar.json.JsonBuffer;
 import dev.cellar.json.JsonWriter;
@@ -12,6 +13,7 @@ import dev.cellar.model.Outcome;
 import dev.cellar.util.Bytes;
 import java.io.IOException;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Cells as the API shows them. */
@@ -34,13 +36,21 @@ public final class CellJson {
 
   private CellJson() {}
 
-  /** {@code {"next":...,"cells":[...]}}. With the cursor first, a client can ask ahead. */
-  public static Response page(List<CellVersion> cells, @Nullable String next) {
-    return page(new JsonBuffer((cells.size() + 1) * HEADING_BYTES).append('{'), cells, next);
+  /** {@code {"next":...,"cells":[...]}}, unless the request asks for a {@link PackedPage}. */
+  public static Response page(Request request, List<CellVersion> cells, @Nullable String next) {
+    return page(request, cells, next, _ -> {});
   }
 
-  /** The same in an object that has been begun. */
-  public static Response page(JsonBuffer out, List<CellVersion> cells, @Nullable String next) {
+  /** The same, where {@code first} writes members before those, each with its comma. */
+  public static Response page(
+      Request request, List<CellVersion> cells, @Nullable String next, Consumer<JsonBuffer> first) {
+    if (PackedPage.isWanted(request)) {
+      PackedPage packed = new PackedPage(next, next != null, cells, 0);
+      cells.forEach(packed::cell);
+      return packed.response();
+    }
+    JsonBuffer out = new JsonBuffer((cells.size() + 2) * HEADING_BYTES).append('{');
+    first.accept(out);
     out.append(NEXT).string(next).append(CELLS);
     for (int i = 0; i < cells.size(); i++) {
       write(i == 0 ? out : out.append(','), cells.get(i));

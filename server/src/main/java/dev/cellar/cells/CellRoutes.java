@@ -176,6 +176,7 @@ public record CellRoutes(CellService cells) {
           new ReadHistory(datastore.id(), placed(key), from, request.limit(), consistency());
       ReadHistory.Page page = cells.history(datastore, read);
       return CellJson.page(
+          request,
           page.cells(),
           page.more() ? page.cells().getLast().version() + "." + datastore.id() : null);
     }
@@ -253,7 +254,7 @@ public record CellRoutes(CellService cells) {
       Scan.Page page =
           cells.scan(datastore, walk, bulk ? limit : Math.min(limit, Scan.ENOUGH_CELLS));
       ScanCursor next = ScanCursor.after(page, walk, row);
-      return CellJson.page(page.cells(), next == null ? null : PageCursors.encode(next));
+      return CellJson.page(request, page.cells(), next == null ? null : PageCursors.encode(next));
     }
 
     private WalkRequest.Order order(boolean oneRow) {

@@ -4,6 +4,7 @@ import static dev.cellar.json.JsonBuffer.syntax;
 
 import dev.cellar.catalog.DatastoreDescriptor;
 import dev.cellar.cells.CellJson;
+import dev.cellar.cells.PackedPage;
 import dev.cellar.error.ProblemException;
 import dev.cellar.http.JsonFields;
 import dev.cellar.http.PageCursors;
@@ -13,6 +14,7 @@ import dev.cellar.http.Route;
 import dev.cellar.json.JsonBuffer;
 import dev.cellar.model.CellVersion;
 import dev.cellar.routing.ShardRouter;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -58,7 +60,9 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
                   : known;
           FeedCursor start =
               cursor.orElseGet(() -> FeedCursor.at(datastore.id(), from.orElseThrow()));
-          return answer(datastore, feed.read(datastore, start, limit, wait, previous));
+          FeedService.Page page = feed.read(datastore, start, limit, wait, previous);
+          ChangeIds ids = new ChangeIds(datastore.name());
+          return PackedPage.isWanted(request) ? packed(page, ids) : json(page, ids);
         });
   }
 
@@ -70,13 +74,28 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
     return cursor;
   }
 
-  private static Response answer(DatastoreDescriptor datastore, FeedService.Page page) {
+  private static Response packed(FeedService.Page page, ChangeIds ids) {
+    List<CellVersion> cells = new ArrayList<>(page.changes().size());
+    int extraBytes = 0;
+    for (FeedChange change : page.changes()) {
+      cells.add(change.cell());
+      extraBytes += 1 + Integer.BYTES + ChangeIds.LENGTH + PackedPage.size(change.previous());
+    }
+    PackedPage out =
+        new PackedPage(PageCursors.encode(page.cursor()), !page.caughtUp(), cells, extraBytes);
+    for (FeedChange change : page.changes()) {
+      out.cell(change.cell()).flag(change.op() == FeedChange.Op.INSERT);
+      out.string(ids.of(change.cell().key().row(), change.position())).string(change.previous());
+    }
+    return out.response();
+  }
+
+  private static Response json(FeedService.Page page, ChangeIds ids) {
     List<FeedChange> changes = page.changes();
     JsonBuffer out = new JsonBuffer((changes.size() + 1) * (CellJson.HEADING_BYTES + ID_BYTES));
     // With the cursor first, a client can ask ahead.
     out.append(syntax("{'cursor':")).string(PageCursors.encode(page.cursor()));
     out.append(syntax(",'caughtUp':" + page.caughtUp() + ",'changes':["));
-    ChangeIds ids = new ChangeIds(datastore.name());
     for (int i = 0; i < changes.size(); i++) {
       CellVersion cell = changes.get(i).cell();
       (i == 0 ? out : out.append(',')).append(ID).string(ids.of(cell.key().row(), cell.position()));

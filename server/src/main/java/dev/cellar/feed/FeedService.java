@@ -7,6 +7,7 @@ import dev.cellar.model.TokenRange;
 import dev.cellar.routing.FanOut;
 import dev.cellar.routing.ShardRouter;
 import dev.cellar.shard.ShardHost;
+import dev.cellar.shard.cells.Scan;
 import dev.cellar.util.Backoff;
 import dev.cellar.util.Deadline;
 import java.util.ArrayList;
@@ -136,10 +137,10 @@ public final class FeedService implements AutoCloseable {
       boolean strong,
       boolean previous) {
     // A reader of large pages is catching up, and cares for their cost more than for full ones.
-    int pages = limit > Limits.MAX_PAGE_SIZE ? 1 : MAX_PAGES_READ;
-    int ways = Math.ceilDiv(datastore.shardCount(), pages);
+    boolean bulk = limit > Limits.MAX_PAGE_SIZE;
+    int ways = Math.ceilDiv(datastore.shardCount(), bulk ? 1 : MAX_PAGES_READ);
     int share = Math.ceilDiv(limit, ways);
-    long bytes = PAGE_BYTES / ways;
+    long bytes = Math.min(PAGE_BYTES / ways, bulk ? Scan.ENOUGH_BYTES : PAGE_BYTES);
     return new FanOut(router, datastore)
         .range(
             TokenRange.ALL,

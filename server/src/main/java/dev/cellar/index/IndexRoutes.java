@@ -124,7 +124,7 @@ public record IndexRoutes(IndexService indexes, ShardReads reads) {
             request.name("index"),
             index -> query.run(reads.router(), index));
     IndexQuery.Resume next = page.next();
-    return CellJson.page(page.cells(), next == null ? null : PageCursors.encode(next));
+    return CellJson.page(request, page.cells(), next == null ? null : PageCursors.encode(next));
   }
 
   private Response verify(Request request) {

@@ -12,15 +12,12 @@ import dev.cellar.http.meters.Action;
 import dev.cellar.index.IndexPlan;
 import dev.cellar.json.JsonBuffer;
 import dev.cellar.json.JsonText;
-import dev.cellar.model.CellVersion;
 import dev.cellar.model.Quorum;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Deadline;
 import dev.cellar.util.Times;
 import java.util.List;
 import java.util.function.BiFunction;
-import java.util.function.BooleanSupplier;
-import org.jspecify.annotations.Nullable;
 
 /** The routes that find cells and aggregate them. */
 public record QueryRoutes(QueryService queries) {
@@ -55,23 +52,24 @@ public record QueryRoutes(QueryService queries) {
                   ? explain(
                       service.plan(datastore, request),
                       request.takesIndex() && !datastore.settings().leaderless())
-                  : respond(service, datastore, request, http.caller()::gone);
+                  : respond(service, datastore, request, http);
             });
   }
 
   private static Response respond(
-      QueryService queries,
-      DatastoreDescriptor datastore,
-      QueryRequest request,
-      BooleanSupplier callerGone) {
+      QueryService queries, DatastoreDescriptor datastore, QueryRequest request, Request http) {
     Deadline promptUntil = Deadline.inMillis(QueryService.ANSWER_MILLIS);
-    QueryService.Answer answer = queries.answer(datastore, request, callerGone);
+    QueryService.Answer answer = queries.answer(datastore, request, http.caller()::gone);
     QueryCursor cursor = answer.next();
     String next = cursor == null ? null : PageCursors.encode(cursor);
     long time = answer.snapshot().time();
     String asOf = time == 0 ? null : Times.format(time);
     if (!(answer.reducer() instanceof Groups groups)) {
-      return page(queries.page(datastore, request, answer, promptUntil), next, asOf);
+      return CellJson.page(
+          http,
+          queries.page(datastore, request, answer, promptUntil),
+          next,
+          out -> out.append(JsonBuffer.syntax("'asOf':")).string(asOf).append(','));
     }
     if (cursor != null) {
       ObjectNode waiting = JsonFields.MAPPER.createObjectNode();
@@ -85,13 +83,6 @@ public record QueryRoutes(QueryService queries) {
       out.json().writeStringField("asOf", asOf);
       out.json().writeEndObject();
     });
-  }
-
-  private static Response page(
-      List<CellVersion> cells, @Nullable String next, @Nullable String asOf) {
-    JsonBuffer head = new JsonBuffer(cells.size() * CellJson.HEADING_BYTES + 256);
-    head.append(JsonBuffer.syntax("{'asOf':")).string(asOf).append(',');
-    return CellJson.page(head, cells, next);
   }
 
   private static Response explain(QueryPlan plan, boolean indexable) {

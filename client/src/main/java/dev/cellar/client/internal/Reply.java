@@ -1,7 +1,10 @@
 package dev.cellar.client.internal;
 
+import dev.cellar.api.PackedPages;
 import dev.cellar.client.Cell;
+import dev.cellar.client.ChangePage;
 import dev.cellar.client.Json;
+import dev.cellar.client.Page;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -15,10 +18,15 @@ public record Reply(int status, MessageHeaders headers, byte[] content) {
 
   /** The body of a success. For any other reply, throws {@link AttemptFailure.Thrown}. */
   public byte[] body() {
+    return successful().content;
+  }
+
+  /** This reply if it is a success. For any other, throws {@link AttemptFailure.Thrown}. */
+  public Reply successful() {
     if (!succeeded()) {
       throw problem().thrown();
     }
-    return content;
+    return this;
   }
 
   public Json json() {
@@ -27,6 +35,19 @@ public record Reply(int status, MessageHeaders headers, byte[] content) {
 
   public <T> T read(ReplyParser.Reader<T> reader) {
     return ReplyParser.read(body(), reader);
+  }
+
+  public Page<Cell> cells() {
+    return isPacked() ? new PackedPageReader(body()).cells() : read(ReplyReaders::cells);
+  }
+
+  public ChangePage changes() {
+    return isPacked() ? new PackedPageReader(body()).changes() : read(ReplyReaders::changePage);
+  }
+
+  /** The cursor of the page after this one, if that can be told without reading the items. */
+  public Optional<String> next() {
+    return Optional.ofNullable(isPacked() ? new PackedPageReader(body()).next() : null);
   }
 
   public boolean wasForwarded() {
@@ -53,6 +74,10 @@ public record Reply(int status, MessageHeaders headers, byte[] content) {
             header("Cellar-Expires").map(Instant::parse).orElse(null),
             header("Cellar-Time").map(Instant::parse).orElse(ReplyReaders.timeOf(position)));
     return new OperationAnswer(null, cell, null, null);
+  }
+
+  private boolean isPacked() {
+    return header("Content-Type").filter(PackedPages.TYPE::equals).isPresent();
   }
 
   private boolean succeeded() {

@@ -13,20 +13,12 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /** Reads the replies that hold stored bodies, which data binding would not keep byte for byte. */
 public final class ReplyReaders {
   private ReplyReaders() {}
 
   public static <T> Page<T> page(ReplyParser parser, String listName, ReplyParser.Reader<T> item)
-      throws IOException {
-    return page(parser, listName, item, next -> {});
-  }
-
-  /** Tells {@code onNext} of the following page as soon as it is known, which may be first. */
-  public static <T> Page<T> page(
-      ReplyParser parser, String listName, ReplyParser.Reader<T> item, Consumer<String> onNext)
       throws IOException {
     List<T> items = null;
     String next = null;
@@ -35,9 +27,6 @@ public final class ReplyReaders {
         items = parser.list(item);
       } else if (field.equals("next")) {
         next = parser.textOrNull();
-        if (next != null) {
-          onNext.accept(next);
-        }
       } else {
         parser.skip();
       }
@@ -49,11 +38,7 @@ public final class ReplyReaders {
   }
 
   public static Page<Cell> cells(ReplyParser parser) throws IOException {
-    return cells(parser, next -> {});
-  }
-
-  public static Page<Cell> cells(ReplyParser parser, Consumer<String> onNext) throws IOException {
-    return page(parser, "cells", ReplyReaders::cell, onNext);
+    return page(parser, "cells", ReplyReaders::cell);
   }
 
   /** A cell has some of a change's fields, under the same names. */
@@ -137,13 +122,6 @@ public final class ReplyReaders {
   }
 
   public static ChangePage changePage(ReplyParser parser) throws IOException {
-    return changePage(parser, next -> {});
-  }
-
-  /** Tells {@code onNext} of the cursor as soon as it is known that more changes follow it. */
-  public static ChangePage changePage(ReplyParser parser, Consumer<String> onNext)
-      throws IOException {
-    boolean behind = false;
     List<Change> changes = null;
     String cursor = null;
     boolean caughtUp = false;
@@ -151,15 +129,8 @@ public final class ReplyReaders {
       switch (field) {
         case "changes" -> changes = parser.list(ReplyReaders::change);
         case "cursor" -> cursor = parser.text();
-        case "caughtUp" -> {
-          caughtUp = parser.flag();
-          behind = !caughtUp;
-        }
+        case "caughtUp" -> caughtUp = parser.flag();
         default -> parser.skip();
-      }
-      if (behind && cursor != null) {
-        onNext.accept(cursor);
-        behind = false;
       }
     }
     if (changes == null || cursor == null) {

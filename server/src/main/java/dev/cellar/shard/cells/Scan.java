@@ -30,7 +30,7 @@ public record Scan(WalkRequest walk, int limit, long maxBytes) implements Messag
   /**
    * Such a page ends at this size. Larger arrays would each start a cycle of the garbage collector.
    */
-  private static final long ENOUGH_BYTES = 1280 << 10;
+  public static final long ENOUGH_BYTES = 1280 << 10;
 
   /** A page ends short once it has cost this many rows beyond twice its limit. */
   private static final int SPARE_ROWS = 2048;

@@ -13,7 +13,7 @@ import dev.cellar.client.ScanOptions;
 import dev.cellar.client.internal.AggregateStep;
 import dev.cellar.client.internal.AttemptFailure;
 import dev.cellar.client.internal.OperationAnswer;
-import dev.cellar.client.internal.ReplyReaders;
+import dev.cellar.client.internal.Reply;
 import dev.cellar.client.internal.engine.NodeSelector.Target;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -109,7 +109,7 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
 
   /** A query of an index. It goes to a leader, since even a stale one reads its cells there. */
   public PagedCall<Cell> query(Function<@Nullable String, ApiRequest> request) {
-    return new PagedCall<>(engine, leaderOf(name), request, ReplyReaders::cells);
+    return new PagedCall<>(engine, leaderOf(name), request, Reply::cells);
   }
 
   /** The leader of one of a datastore's shards, which saves a hop for that shard's cells. */
@@ -182,6 +182,6 @@ public record DatastoreCalls(Engine engine, String name, @Nullable Integer r, @N
                 .query("to", options.to())
                 .query("asOf", options.asOf())
                 .query("after", after),
-        ReplyReaders::cells);
+        Reply::cells);
   }
 }

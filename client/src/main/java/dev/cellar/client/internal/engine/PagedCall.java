@@ -2,65 +2,58 @@ package dev.cellar.client.internal.engine;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.cellar.api.PackedPages;
 import dev.cellar.client.ApiRequest;
 import dev.cellar.client.Page;
 import dev.cellar.client.internal.AttemptFailure;
 import dev.cellar.client.internal.Futures;
 import dev.cellar.client.internal.Reply;
-import dev.cellar.client.internal.ReplyParser;
 import dev.cellar.client.internal.engine.NodeSelector.Target;
-import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.DateTimeException;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A list that comes in pages. Its requests must change nothing, as one may be made in vain. */
 public final class PagedCall<T> {
-  /** Reads a page, and tells {@code onNext} of the following one as early as it can. */
-  public interface PageReader<T> {
-    Page<T> read(ReplyParser parser, Consumer<String> onNext) throws IOException;
-  }
-
   /**
    * Node and caller take turns to be the slower over such pages, so a spare one keeps both busy.
    */
   private static final int LARGE_PAGE_BYTES = 256 << 10;
 
   /** A page that was asked for before the caller needed it. */
-  private record Ahead(String after, CompletableFuture<byte[]> body) {}
+  private record Ahead(String after, CompletableFuture<Reply> reply) {}
 
   private final Engine engine;
   private final Target target;
   private final Function<@Nullable String, ApiRequest> request;
-  private final PageReader<T> reader;
+  private final Function<Reply, Page<T>> reader;
 
   /** {@code request} is given the previous page's {@code next}, or null for the first page. */
-  public PagedCall(
-      Engine engine, Function<@Nullable String, ApiRequest> request, PageReader<T> reader) {
-    this(engine, Target.ANY, request, reader);
-  }
-
   public PagedCall(
       Engine engine,
       Target target,
       Function<@Nullable String, ApiRequest> request,
-      PageReader<T> reader) {
+      Function<Reply, Page<T>> reader) {
     this.engine = engine;
     this.target = target;
     this.request = request;
     this.reader = reader;
   }
 
+  /** The same request, asking for the packed form of its page. */
+  public static ApiRequest packed(ApiRequest request) {
+    return request.header("Accept", PackedPages.TYPE + ", application/json;q=0.5, */*;q=0.1");
+  }
+
   public Page<T> page(@Nullable String after) {
-    return parse(Futures.await(fetch(CallMode.WAITS, after), false), next -> {});
+    return parse(Futures.await(fetch(CallMode.WAITS, after, null), false));
   }
 
   public CompletableFuture<Page<T>> pageAsync(@Nullable String after) {
-    return engine.async(0, () -> fetch(CallMode.GOES_ON, after), body -> parse(body, next -> {}));
+    return engine.async(0, () -> fetch(CallMode.GOES_ON, after, null), this::parse);
   }
 
   /**
@@ -77,56 +70,45 @@ public final class PagedCall<T> {
       public Page<T> apply(@Nullable String after) {
         Ahead begun = ahead != null && ahead.after.equals(after) ? ahead : null;
         ahead = null;
-        byte[] body =
-            Futures.await(begun == null ? fetch(CallMode.WAITS, after) : begun.body, false);
+        Reply reply =
+            Futures.await(begun == null ? fetch(CallMode.WAITS, after, null) : begun.reply, false);
         Optional<Ahead> following = begun == null ? Optional.empty() : second.join();
-        return parse(
-            body,
-            next -> {
-              if (after != null) {
-                ahead = following.filter(it -> it.after.equals(next)).orElseGet(() -> begin(next));
-                String traceparent = engine.traceparent(); // The next is begun on another thread.
-                second =
-                    ahead
-                        .body
-                        .thenApply(page -> beginNext(page, traceparent))
-                        .exceptionally(e -> Optional.empty());
-              }
-            });
+        Page<T> page = parse(reply);
+        String next = page.next();
+        if (after != null && next != null) {
+          String traceparent = engine.traceparent(); // The second is begun on another thread.
+          ahead =
+              following
+                  .filter(it -> it.after.equals(next))
+                  .orElseGet(() -> begin(next, traceparent));
+          second =
+              ahead
+                  .reply
+                  .thenApply(it -> afterLarge(it).map(cursor -> begin(cursor, traceparent)))
+                  .exceptionally(e -> Optional.empty());
+        }
+        return page;
       }
     };
   }
 
-  private Ahead begin(String after) {
-    return new Ahead(after, fetch(CallMode.GOES_ON, after));
+  private static Optional<String> afterLarge(Reply page) {
+    return page.content().length < LARGE_PAGE_BYTES ? Optional.empty() : page.next();
   }
 
-  /** Asks for the page after a large one that begins with its cursor. */
-  private Optional<Ahead> beginNext(byte[] page, @Nullable String traceparent) {
-    return page.length < LARGE_PAGE_BYTES
-        ? Optional.empty()
-        : ReplyParser.read(
-                page,
-                parser ->
-                    Optional.ofNullable(
-                        "next".equals(parser.nextField()) ? parser.textOrNull() : null))
-            .map(after ->
-                new Ahead(
-                    after,
-                    engine.request(
-                        CallMode.GOES_ON,
-                        target,
-                        request.apply(after).header("traceparent", traceparent),
-                        Reply::body)));
+  private Ahead begin(String after, @Nullable String traceparent) {
+    return new Ahead(after, fetch(CallMode.GOES_ON, after, traceparent));
   }
 
-  private CompletableFuture<byte[]> fetch(CallMode mode, @Nullable String after) {
-    return engine.request(mode, target, request.apply(after), Reply::body);
+  private CompletableFuture<Reply> fetch(
+      CallMode mode, @Nullable String after, @Nullable String traceparent) {
+    ApiRequest asked = packed(request.apply(after)).header("traceparent", traceparent);
+    return engine.request(mode, target, asked, Reply::successful);
   }
 
-  private Page<T> parse(byte[] body, Consumer<String> onNext) {
+  private Page<T> parse(Reply reply) {
     try {
-      return ReplyParser.read(body, parser -> reader.read(parser, onNext));
+      return reader.apply(reply);
     } catch (UncheckedIOException | DateTimeException e) {
       throw AttemptFailure.behind(e).toException(false);
     }

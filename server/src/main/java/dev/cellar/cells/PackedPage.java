@@ -1,0 +1,79 @@
+package dev.cellar.cells;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cellar.api.PackedPages;
+import dev.cellar.http.Request;
+import dev.cellar.http.Response;
+import dev.cellar.model.CellVersion;
+import dev.cellar.util.Bytes;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Writes a page as {@link PackedPages} lays it out. */
+public final class PackedPage {
+  private static final int CELL_BYTES = 3 * Integer.BYTES + 4 * Long.BYTES;
+
+  private final ByteBuffer out;
+  private Bytes lastColumn = Bytes.EMPTY;
+
+  /** {@code extraBytes} is the size of all that will be added besides the cells. */
+  public PackedPage(
+      @Nullable String cursor, boolean more, List<CellVersion> cells, int extraBytes) {
+    Bytes text = cursor == null ? null : Bytes.utf8(cursor);
+    int size = size(text) + 1 + Integer.BYTES + extraBytes;
+    Bytes column = lastColumn;
+    for (CellVersion cell : cells) {
+      size += CELL_BYTES + cell.key().row().length() + (cell.deleted() ? 0 : body(cell).length());
+      size += column.equals(cell.key().column()) ? 0 : cell.key().column().length();
+      column = cell.key().column();
+    }
+    out = ByteBuffer.allocate(size);
+    string(text).flag(more).out.putInt(cells.size());
+  }
+
+  public static boolean isWanted(Request request) {
+    return request.headerLines("Accept").stream().anyMatch(it -> it.startsWith(PackedPages.TYPE));
+  }
+
+  /** The bytes that {@link #string} adds. */
+  public static int size(@Nullable Bytes string) {
+    return Integer.BYTES + (string == null ? 0 : string.length());
+  }
+
+  /** Adds the next of the cells. Its body must be loaded. */
+  public PackedPage cell(CellVersion cell) {
+    Bytes column = cell.key().column();
+    string(cell.key().row()).string(lastColumn.equals(column) ? null : column);
+    lastColumn = column;
+    out.putLong(cell.version()).putLong(cell.position());
+    out.putLong(cell.time()).putLong(cell.expires());
+    return string(cell.deleted() ? null : body(cell));
+  }
+
+  public PackedPage flag(boolean value) {
+    out.put((byte) (value ? 1 : 0));
+    return this;
+  }
+
+  public PackedPage string(@Nullable Bytes value) {
+    if (value == null) {
+      out.putInt(PackedPages.ABSENT);
+    } else {
+      out.putInt(value.length()).put(value.array());
+    }
+    return this;
+  }
+
+  public Response response() {
+    if (out.hasRemaining()) {
+      throw new IllegalStateException("a page is shorter than its cells said");
+    }
+    return Response.of(PackedPages.TYPE, Bytes.wrap(out.array()));
+  }
+
+  private static Bytes body(CellVersion cell) {
+    return requireNonNull(cell.body());
+  }
+}
