@@ -28,8 +28,10 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiPredicate;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Gatherers;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,6 +44,10 @@ import org.slf4j.LoggerFactory;
 final class Indexer {
   private static final Logger LOG = LoggerFactory.getLogger(Indexer.class);
   private static final int ROUND_VERSIONS = 2000;
+
+  /** A backfill that need spare nobody runs this many rounds at once, on different partitions. */
+  private static final int BACKFILL_ROUNDS = 4;
+
   private static final long WRITE_BYTES = 2 << 20;
 
   /** While no query waits, changes gather for this long after a round. */
@@ -67,6 +73,7 @@ final class Indexer {
   private Deadline nextSave = Deadline.inMillis(0);
   private Deadline gatherUntil = Deadline.inMillis(0);
   private long otherWork;
+  private boolean throttled = true;
 
   /**
    * @param assigned the indexes that it feeds, which can change
@@ -128,40 +135,62 @@ final class Indexer {
           Deadline.inMillis(POLL_MILLIS));
     } else if (any(
         feeds, partitions, (feed, it) -> !feed.index.ready() && feed.cursor(it).backfilling())) {
-      backfill(feeds);
+      backfill(feeds, partitions);
     } else {
       wanted.await(() -> feeds.stream().anyMatch(it -> it.waiting.get() > 0), gatherUntil);
-      boolean complete = round(feeds, ROUND_VERSIONS).complete();
+      boolean complete = round(feeds, _ -> true, ROUND_VERSIONS).complete();
       gatherUntil = Deadline.inMillis(complete ? GATHER_MILLIS : 0);
     }
   }
 
   /** An index that is building has an indexer to itself. */
-  private void backfill(List<IndexFeed> feeds) {
+  private void backfill(List<IndexFeed> feeds, List<PartitionState> partitions) {
     IndexDescriptor index = feeds.getFirst().index;
     double rate = (double) index.backfillRate() / index.base().shardCount();
-    long throttled = backfill.waitNanos(rate, Environment.current().nanoTime());
+    long waitNanos = backfill.waitNanos(rate, Environment.current().nanoTime());
     ShardStore store = replica.store();
-    if (throttled > 0) {
-      Deadline.inNanos(throttled).pause(POLL_MILLIS);
+    if (waitNanos > 0) {
+      Deadline.inNanos(waitNanos).pause(POLL_MILLIS);
     } else if (replica.await(
         _ -> store.unwrittenBytes() < MAX_UNWRITTEN_BYTES, Deadline.inMillis(POLL_MILLIS))) {
-      int read = round(feeds, Math.clamp((long) (rate / 10), 1, ROUND_VERSIONS)).backfilled();
+      int read =
+          throttled
+              ? round(feeds, _ -> true, Math.clamp((long) (rate / 10), 1, ROUND_VERSIONS))
+                  .backfilled()
+              : parallelRounds(feeds, partitions);
       long work =
           store.memory().appended()
               + store.memory().latestCells().hits()
               + store.memory().latestCells().misses();
       // The default rate is there to spare users, so it counts only while the shard has some.
-      if (index.chosenRate() != IndexDescriptor.DEFAULT_RATE || work != otherWork) {
+      throttled = index.chosenRate() != IndexDescriptor.DEFAULT_RATE || work != otherWork;
+      if (throttled) {
         backfill.spend(read);
       }
       otherWork = work;
     }
   }
 
-  private IndexerBatch round(List<IndexFeed> feeds, int limit) {
+  /** A round mostly waits, for the database and then for the log. Returns the versions read. */
+  private int parallelRounds(List<IndexFeed> feeds, List<PartitionState> partitions) {
+    List<Long> behind =
+        partitions.stream().filter(feeds.getFirst()::behind).map(PartitionState::id).toList();
+    List<Set<Long>> shares =
+        behind.stream()
+            .gather(
+                Gatherers.windowFixed(Math.max(1, Math.ceilDiv(behind.size(), BACKFILL_ROUNDS))))
+            .map(Set::copyOf)
+            .toList();
+    return Parallel.map(shares, share -> round(feeds, share::contains, ROUND_VERSIONS)).stream()
+        .mapToInt(IndexerBatch::backfilled)
+        .sum();
+  }
+
+  private IndexerBatch round(List<IndexFeed> feeds, Predicate<Long> partitions, int limit) {
     IndexerBatch batch =
-        replica.read(ReadConsistency.STRONG, view -> IndexerBatch.read(view, base, feeds, limit));
+        replica.read(
+            ReadConsistency.STRONG,
+            view -> IndexerBatch.read(view, base, partitions, feeds, limit));
     FieldSampler sampler =
         new FieldSampler(
             feeds.stream().flatMap(it -> it.index.definition().fields().stream()).toList());

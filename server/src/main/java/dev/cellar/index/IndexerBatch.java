@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,8 +45,9 @@ record IndexerBatch(
 
   private record Behind(PartitionState partition, List<IndexFeed> feeds, long after) {}
 
-  /** Reads about {@code limit} versions, from the partitions that are furthest behind. */
-  static IndexerBatch read(ReadView view, long base, List<IndexFeed> feeds, int limit) {
+  /** Reads about {@code limit} versions, from those of the chosen partitions that trail most. */
+  static IndexerBatch read(
+      ReadView view, long base, Predicate<Long> chosen, List<IndexFeed> feeds, int limit) {
     List<IndexDefinition> definitions = feeds.stream().map(it -> it.index.definition()).toList();
     List<Slice> slices = new ArrayList<>();
     int versions = 0;
@@ -53,7 +55,9 @@ record IndexerBatch(
     long bytes = 0;
     boolean complete = true;
     boolean erasure = false;
-    for (Behind next : behind(view.state().owned(base), feeds)) {
+    List<PartitionState> partitions =
+        view.state().owned(base).stream().filter(it -> chosen.test(it.id())).toList();
+    for (Behind next : behind(partitions, feeds)) {
       if (versions >= limit || bytes >= MAX_BYTES) {
         complete = false;
         break;
