@@ -33,8 +33,10 @@ public final class PackedPage {
     string(text).flag(more).out.putInt(cells.size());
   }
 
+  /** Whether the type comes first in {@code Accept}, with no parameter. */
   public static boolean isWanted(Request request) {
-    return request.headerLines("Accept").stream().anyMatch(it -> it.startsWith(PackedPages.TYPE));
+    return request.headerLines("Accept").stream()
+        .anyMatch(it -> it.split(",", 2)[0].equals(PackedPages.TYPE));
   }
 
   /** The bytes that {@link #string} adds. */
@@ -70,7 +72,8 @@ public final class PackedPage {
     if (out.hasRemaining()) {
       throw new IllegalStateException("a page is shorter than its cells said");
     }
-    return Response.of(PackedPages.TYPE, Bytes.wrap(out.array()));
+    // No cache may give it to a caller that expects JSON.
+    return Response.of(PackedPages.TYPE, Bytes.wrap(out.array())).with("Cache-Control", "no-store");
   }
 
   private static Bytes body(CellVersion cell) {
