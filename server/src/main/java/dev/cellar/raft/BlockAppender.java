@@ -8,9 +8,13 @@ import dev.cellar.util.DurableFile;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
 import java.nio.channels.FileChannel;
 import java.nio.file.OpenOption;
 import java.nio.file.Path;
+import org.apache.ratis.util.function.CheckedConsumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Appends to a file in whole blocks, with direct I/O where the file system has it. A log is synced
@@ -18,8 +22,12 @@ import java.nio.file.Path;
  *
  * <p>Invariant: the file holds what was written, and then only zeros. A last block that is partly
  * filled is written again with the same first bytes, as the page cache would write it.
+ *
+ * <p>Calls take turns, since Ratis syncs and closes a log from a second thread once the first has
+ * been stuck for 3 s. Two writes from one buffer could spoil bytes that were synced long ago.
  */
 public final class BlockAppender implements Closeable {
+  private static final Logger LOG = LoggerFactory.getLogger(BlockAppender.class);
   private static final int BLOCK = 4096;
 
   /** What alignment and the last block take from a buffer. */
@@ -57,25 +65,23 @@ public final class BlockAppender implements Closeable {
   public static BlockAppender open(Path path, boolean append, ByteBuffer memory)
       throws IOException {
     ByteBuffer buffer = memory.alignedSlice(BLOCK);
-    try {
-      return open(DurableFile.open(path, CREATE, READ, WRITE, DIRECT), append, buffer);
-    } catch (IOException | UnsupportedOperationException _) {
-      // The file system has no direct I/O, or only in larger blocks. Any other cause comes again.
-      return open(DurableFile.open(path, CREATE, READ, WRITE), append, buffer);
-    }
+    FileChannel file =
+        takesDirectIo(path, buffer)
+            ? DurableFile.open(path, CREATE, READ, WRITE, DIRECT)
+            : DurableFile.open(path, CREATE, READ, WRITE);
+    return open(file, append, buffer);
   }
 
   static BlockAppender open(FileChannel file, boolean append, ByteBuffer aligned)
       throws IOException {
     try {
       long length = append ? file.size() : 0;
-      file.truncate(length);
+      // A killed process may not have synced what it left.
+      file.truncate(length).force(true);
       int last = (int) (length % BLOCK);
-      if (Math.max(0, file.read(aligned.slice(0, BLOCK), length - last)) != last) {
+      if (last > 0 && file.read(aligned.slice(0, BLOCK), length - last) != last) {
         throw new IOException("cannot read the last block of the log");
       }
-      // A killed process may not have synced what it left.
-      file.force(true);
       return new BlockAppender(file, aligned.position(last), length);
     } catch (IOException e) {
       file.close();
@@ -83,37 +89,43 @@ public final class BlockAppender implements Closeable {
     }
   }
 
-  /** The length of what has been written to the file, without the zeros after it. */
-  public long length() {
-    return written;
+  /** The length of what has been added, without the zeros after it. */
+  public synchronized long length() {
+    return written - written % BLOCK + buffer.position();
   }
 
-  /** The buffer, with room for this many bytes. The caller puts them at its position. */
-  public ByteBuffer reserve(int bytes) throws IOException {
+  /** Has {@code writer} put so many bytes at the position of a buffer. */
+  public synchronized void add(int bytes, CheckedConsumer<ByteBuffer, IOException> writer)
+      throws IOException {
+    requireOpen();
     if (buffer.remaining() < bytes) {
       drain();
     }
-    return buffer;
+    writer.accept(buffer);
   }
 
-  /** Writes what is in the buffer, and returns once the disk has all that was written. */
-  public void sync() throws IOException {
+  /** Returns the length once the disk has all of it. */
+  public synchronized long sync() throws IOException {
+    requireOpen();
     drain();
     file.force(false);
-  }
-
-  /** The length that the file will have after the next {@link #sync}. */
-  public long end() {
-    return written - written % BLOCK + buffer.position();
+    return written;
   }
 
   /** Gives back the zeros. What is still in the buffer is dropped. */
   @Override
-  public void close() throws IOException {
+  public synchronized void close() throws IOException {
     try (file) {
       if (file.isOpen()) {
         file.truncate(written);
       }
+    }
+  }
+
+  /** The buffer's memory may have been freed by now. */
+  private void requireOpen() throws ClosedChannelException {
+    if (!file.isOpen()) {
+      throw new ClosedChannelException();
     }
   }
 
@@ -136,6 +148,17 @@ public final class BlockAppender implements Closeable {
   private void write(ByteBuffer blocks, long offset) throws IOException {
     while (blocks.hasRemaining()) {
       file.write(blocks, offset + blocks.position());
+    }
+  }
+
+  /** Some file systems have none, or only in larger blocks. */
+  private static boolean takesDirectIo(Path path, ByteBuffer aligned) {
+    try (FileChannel file = DurableFile.open(path, CREATE, READ, WRITE, DIRECT)) {
+      // A read at the end has no bytes to give, but must be aligned all the same.
+      return file.read(aligned.slice(0, BLOCK), roundUp(file.size())) <= 0;
+    } catch (IOException | UnsupportedOperationException e) {
+      LOG.debug("{} is written through the page cache: {}", path, e.toString());
+      return false;
     }
   }
 

@@ -62,17 +62,16 @@ public final class BufferedWriteChannel implements Closeable {
 
   void writeToBuffer(int bytes, CheckedConsumer<ByteBuffer, IOException> writer)
       throws IOException {
-    writer.accept(segment.reserve(bytes));
+    segment.add(bytes, writer);
   }
 
   void writeToChannel(ByteBuffer bytes) throws IOException {
-    segment.reserve(bytes.remaining()).put(bytes);
+    segment.add(bytes.remaining(), buffer -> buffer.put(bytes));
   }
 
-  void flush() throws IOException {
-    if (segment.end() > synced) {
-      segment.sync();
-      synced = segment.length();
+  synchronized void flush() throws IOException {
+    if (segment.length() > synced) {
+      synced = segment.sync();
       mark.advance(synced);
     }
   }
@@ -84,7 +83,7 @@ public final class BufferedWriteChannel implements Closeable {
   }
 
   @Override
-  public void close() throws IOException {
+  public synchronized void close() throws IOException {
     try (mark) {
       segment.close();
     }
