@@ -7,6 +7,7 @@ import dev.cellar.bench.rig.Measured;
 import dev.cellar.bench.rig.MongoRig;
 import dev.cellar.bench.rig.Profiler;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -69,6 +70,11 @@ public final class Everyday implements Runnable {
       description = "For each job but the load and the index build, which run once")
   double seconds = 5;
 
+  @Option(
+      names = "--rounds",
+      description = "Each is on new servers, and the table has each job's median round.")
+  int rounds = 1;
+
   @Mixin Layout layout = new Layout();
   @Mixin Profiler profiler = new Profiler();
 
@@ -78,6 +84,14 @@ public final class Everyday implements Runnable {
       System.out.println(Job.TRANSFER_ACROSS + " is left out, since it needs --shards 2");
     }
     System.out.printf("%,d trips, %s%n", wholeBatches(TRIPS * scale), layout);
+    List<Report> reports = new ArrayList<>();
+    do {
+      reports.add(round());
+    } while (reports.size() < rounds);
+    System.out.println(Report.median(reports));
+  }
+
+  private Report round() {
     Map<Job, Measured> cellar;
     CellarRig rig =
         new CellarRig(layout, Stream.concat(WARM_UPS.stream(), Stream.of(MEASURED)).toList());
@@ -90,7 +104,7 @@ public final class Everyday implements Runnable {
         mongo = run("mongo", store, (_, work) -> work.get());
       }
     }
-    System.out.println(new Report(cellar, mongo));
+    return new Report(cellar, mongo);
   }
 
   private Map<Job, Measured> run(

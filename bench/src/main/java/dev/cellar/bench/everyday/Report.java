@@ -6,11 +6,27 @@ import dev.cellar.bench.rig.Comparison;
 import dev.cellar.bench.rig.Measured;
 import dev.cellar.bench.rig.Table;
 import java.util.Comparator;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 
 /** The results of one run. {@code mongo} is empty if there was no peer. */
 record Report(Map<Job, Measured> cellar, Map<Job, Measured> mongo) {
+  /** Has each job from the round with its median ratio, or the lower of two in the middle. */
+  static Report median(List<Report> rounds) {
+    Report median = new Report(new EnumMap<>(Job.class), new EnumMap<>(Job.class));
+    for (Job job : rounds.getFirst().cellar.keySet()) {
+      Report middle =
+          rounds.stream()
+              .sorted(Comparator.comparingDouble(round -> round.rank(job)))
+              .toList()
+              .get((rounds.size() - 1) / 2);
+      median.cellar.put(job, requireNonNull(middle.cellar.get(job)));
+      median.mongo.compute(job, (_, _) -> middle.mongo.get(job));
+    }
+    return median;
+  }
+
   @Override
   public String toString() {
     return (mongo.isEmpty() ? alone().toString() : beside().toString()) + scanning() + summary();
@@ -58,6 +74,10 @@ record Report(Map<Job, Measured> cellar, Map<Job, Measured> mongo) {
             ratio(jobs.getLast()),
             jobs.getFirst(),
             ratio(jobs.getFirst()));
+  }
+
+  private double rank(Job job) {
+    return mongo.isEmpty() ? requireNonNull(cellar.get(job)).perSecond() : ratio(job);
   }
 
   private double ratio(Job job) {
