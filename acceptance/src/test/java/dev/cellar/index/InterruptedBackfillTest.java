@@ -46,7 +46,11 @@ class InterruptedBackfillTest {
       data.churn(samples, 200, ROWS);
 
       for (String index : INDEXES.keySet()) {
-        assertThat(data.describe(index).get("progress").asDouble()).isStrictlyBetween(0.0, 1.0);
+        // At this rate, little may have been saved before each interruption.
+        eventually()
+            .untilAsserted(() ->
+                assertThat(data.describe(index).get("progress").asDouble())
+                    .isStrictlyBetween(0.0, 1.0));
         data.ask(index, "{\"where\":{\"a\":2},\"consistency\":\"stale\"}")
             .problem(409, "index-building");
       }
