@@ -24,7 +24,8 @@ import picocli.CommandLine.Option;
  */
 @Command(
     name = "everyday",
-    description = "Everyday jobs on Cellar and on MongoDB, and the geometric mean of the ratios.")
+    description = "Everyday jobs on Cellar and on MongoDB, and the geometric mean of the ratios.",
+    footer = "%nA round takes about six minutes. docs/performance.md describes the jobs.")
 public final class Everyday implements Runnable {
   private static final int TRIPS = 300_000;
   private static final String MEASURED = "trips";
