@@ -85,8 +85,11 @@ record ReadFeed(
       if (previous) {
         changes = changes.withPrevious(view, scope.datastore(), next.partition, bytes);
       }
-      room -= changes.cells().size();
-      bytes -= changes.weight();
+      int count = changes.cells().size();
+      long weight = changes.weight();
+      bytes -= weight;
+      // The database would read rows only for them to be dropped, if their bytes do not fit.
+      room = count == 0 ? room : (int) Math.min(room - count, bytes * count / weight);
       boolean oldest = next.span.after() == FeedStart.OLDEST.after();
       slices.add(new Slice(oldest ? next.span : next.span.reaching(after), changes));
     }

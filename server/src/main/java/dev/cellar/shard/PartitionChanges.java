@@ -21,6 +21,8 @@ public record PartitionChanges(List<CellVersion> cells, long through, boolean co
   /** Bounds the memory of one statement, whose rows may each have a small body. */
   private static final int ROWS_WITH_BODIES = 1024;
 
+  private static final int LEAST_ROWS = 32;
+
   /** Reads the wanted changes after a position, with their bodies. There may be none yet more. */
   public static PartitionChanges read(
       ReadView view,
@@ -79,6 +81,7 @@ public record PartitionChanges(List<CellVersion> cells, long through, boolean co
           long through = after;
           int queries = 0;
           long bytes = 0;
+          long seen = 0;
           for (PartitionState.Segment segment : part.segments()) {
             long last = Math.min(end, segment.lastPosition());
             while (through < last
@@ -86,7 +89,7 @@ public record PartitionChanges(List<CellVersion> cells, long through, boolean co
                 && (!smallBodies || bytes <= bodyBytes)
                 && queries++ < MAX_QUERIES) {
               int rows = Math.max(limit - found.size(), queries == 1 ? 0 : 256);
-              rows = smallBodies ? Math.min(rows, ROWS_WITH_BODIES) : rows;
+              rows = smallBodies ? Math.min(rows, rowsToPass(bodyBytes, bytes, seen)) : rows;
               List<CellVersion> filed =
                   smallBodies
                       ? reader.filed(segment.partition(), through, last, rows)
@@ -97,6 +100,7 @@ public record PartitionChanges(List<CellVersion> cells, long through, boolean co
                   bytes += cell.weight();
                 }
               }
+              seen += filed.size();
               through = filed.size() < rows ? last : filed.getLast().position();
             }
           }
@@ -104,6 +108,12 @@ public record PartitionChanges(List<CellVersion> cells, long through, boolean co
           return new PartitionChanges(found, complete ? view.state().clock() : through, complete)
               .cutTo(found.subList(0, Math.min(limit, found.size())));
         });
+  }
+
+  /** How many more rows it may take to pass a size, if they are like those that gave so much. */
+  private static int rowsToPass(long size, long bytes, long rowsSeen) {
+    double rows = bytes == 0 ? ROWS_WITH_BODIES : 1.05 * (size - bytes) / bytes * rowsSeen;
+    return (int) Math.clamp(rows, LEAST_ROWS, ROWS_WITH_BODIES);
   }
 
   /** The same as consumers see them. The records of erasures must have been left out. */
