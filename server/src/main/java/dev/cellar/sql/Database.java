@@ -133,6 +133,10 @@ public final class Database implements AutoCloseable {
     return engine;
   }
 
+  public boolean isEmbedded() {
+    return dialect.embedded();
+  }
+
   /** Whose database this is, if anyone's. Refuses one that this Cellar cannot use. */
   public Optional<OwnerStamp> owner() {
     return unverified(Database::stamped).map(OwnerStampTable.Row::stamp);
@@ -312,14 +316,18 @@ public final class Database implements AutoCloseable {
     Blocking.expect();
     try {
       if (!turns.tryAcquire(3, TimeUnit.SECONDS)) {
-        throw new ProblemException(
-            ErrorCode.OVERLOADED,
-            "this node has more " + what + " waiting for its database than it can take");
+        throw overloaded(what);
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw ProblemException.unavailable("the node is stopping");
     }
+  }
+
+  public static ProblemException overloaded(String what) {
+    return new ProblemException(
+        ErrorCode.OVERLOADED,
+        "this node has more " + what + " waiting for its database than it can take");
   }
 
   public static ProblemException failed(SQLException e) {

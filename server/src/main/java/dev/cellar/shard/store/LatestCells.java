@@ -37,6 +37,9 @@ public final class LatestCells {
   private static final int STRIPES = 1 << 16;
   private static final int LEAST_SHARE = 32;
 
+  /** A read of more cells has a query to itself. */
+  private static final int FEW_KEYS = 4;
+
   /** The cache gives copies, so one look-up takes only so much, and the rest without bodies. */
   private static final long COPIED_BYTES = 8 << 20;
 
@@ -49,6 +52,7 @@ public final class LatestCells {
   private final LongAdder misses = new LongAdder();
   private final CellCache cache = new CellCache(Runtime.getRuntime().maxMemory() / 3);
 
+  private final SharedLookups shared = new SharedLookups(this::query);
   private final AbsentCells absent;
 
   /** {@code stored} gives the state that the database holds. It is new before {@link #written}. */
@@ -108,7 +112,7 @@ public final class LatestCells {
   /** The latest version of each cell that has one. What is not in memory is read together. */
   public Map<CellKey, CellVersion> get(CellTable table, Collection<CellKey> keys) {
     Map<CellKey, CellVersion> found = HashMap.newHashMap(keys.size());
-    int read = collect(table, keys, found);
+    int read = collect(table, keys, found, this::fetchSharing);
     hits.add(keys.size() - read);
     return found;
   }
@@ -141,7 +145,7 @@ public final class LatestCells {
         if (datastore != null) {
           // A first write waits for its tables here, so that many cannot pile up for the writer.
           tables.require(datastore, stored.get());
-          collect(datastore.table(), keys, new HashMap<>());
+          collect(datastore.table(), keys, new HashMap<>(), this::fetch);
         }
       });
       missing = missing.stream().filter(ref -> !inMemory(ref)).toList();
@@ -196,7 +200,11 @@ public final class LatestCells {
   }
 
   /** Returns how many of the cells it had to ask the database for. */
-  private int collect(CellTable table, Collection<CellKey> keys, Map<CellKey, CellVersion> found) {
+  private int collect(
+      CellTable table,
+      Collection<CellKey> keys,
+      Map<CellKey, CellVersion> found,
+      SharedLookups.Query source) {
     List<CellKey> missing = new ArrayList<>();
     int[] counters = new int[keys.size()];
     long copied = 0;
@@ -224,20 +232,29 @@ public final class LatestCells {
       return 0;
     }
     Blocking.expect();
-    Map<CellKey, CellVersion> read = fetch(table, missing);
+    Map<CellKey, CellVersion> read = source.latest(table, missing);
     misses.add(missing.size());
-    if (read.size() < missing.size()) {
-      absent.missed(datastore, missing.size() - read.size());
-    }
+    int inVain = 0;
     for (int i = 0; i < missing.size(); i++) {
       CellRef ref = new CellRef(table.datastore(), missing.get(i));
       long hash = CellCache.hash(ref);
       int counter = counters[i];
       Optional<CellVersion> latest = Optional.ofNullable(read.get(ref.key()));
       cache.putIf(() -> changes.get(stripe(hash)) == counter, ref, hash, latest);
+      latest.ifPresent(cell -> found.put(ref.key(), cell));
+      inVain += latest.isEmpty() ? 1 : 0;
     }
-    found.putAll(read);
+    if (inVain > 0) {
+      absent.missed(datastore, inVain);
+    }
     return missing.size();
+  }
+
+  /** The embedded database runs a statement for less than a change of thread costs. */
+  private Map<CellKey, CellVersion> fetchSharing(CellTable table, List<CellKey> keys) {
+    return keys.size() > FEW_KEYS || database.isEmbedded()
+        ? fetch(table, keys)
+        : shared.find(table, keys);
   }
 
   /** A query waits for one page of the disk at a time, so idle connections share the work. */
@@ -248,9 +265,12 @@ public final class LatestCells {
             ? List.of(keys.subList(0, half), keys.subList(half, keys.size()))
             : List.of(keys);
     Map<CellKey, CellVersion> read = new HashMap<>();
-    Parallel.map(shares, share -> database.read(sql -> new CellReader(sql, table).latest(share)))
-        .forEach(read::putAll);
+    Parallel.map(shares, share -> query(table, share)).forEach(read::putAll);
     return read;
+  }
+
+  private Map<CellKey, CellVersion> query(CellTable table, List<CellKey> keys) {
+    return database.read(sql -> new CellReader(sql, table).latest(keys));
   }
 
   private static int stripe(long hash) {
