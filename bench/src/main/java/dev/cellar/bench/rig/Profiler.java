@@ -12,7 +12,6 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import one.profiler.AsyncProfiler;
@@ -21,13 +20,6 @@ import picocli.CommandLine.Option;
 
 /** The options that attach async-profiler to this process and to the nodes. */
 public final class Profiler {
-  /** They let the profiler attach, and see inlined methods. Neither slows the code. */
-  static final List<String> JVM_FLAGS =
-      List.of(
-          "-XX:+EnableDynamicAgentLoading",
-          "-XX:+UnlockDiagnosticVMOptions",
-          "-XX:+DebugNonSafepoints");
-
   @Option(
       names = "--profile",
       paramLabel = "DIR",

@@ -20,9 +20,7 @@ public final class Servers {
   /** A node's JVM. The script puts the launcher's flags into {@code CELLAR_JAVA_OPTS}. */
   public static List<String> nodeFlags() {
     return Stream.of(
-            JVM_FLAGS,
-            Profiler.JVM_FLAGS,
-            List.of(System.getenv().getOrDefault("CELLAR_JAVA_OPTS", "").split(" ")))
+            JVM_FLAGS, List.of(System.getenv().getOrDefault("CELLAR_JAVA_OPTS", "").split(" ")))
         .flatMap(List::stream)
         .filter(flag -> !flag.isEmpty())
         .toList();
