@@ -2,8 +2,8 @@ package dev.cellar.api;
 
 /**
  * The binary form of a page of cells or changes, which a node sends to a client that puts {@link
- * #TYPE} first in {@code Accept}. It spares both of them the JSON around each body, which is most
- * of a long scan's work.
+ * #TYPE} first in {@code Accept}. It spares both of them the JSON around each body, which is half
+ * of the client's work in a long scan.
  *
  * <p>Numbers are big-endian. A string is its UTF-8 after a length of four bytes, which is {@link
  * #ABSENT} for none. Times are microseconds since the epoch.

@@ -45,9 +45,7 @@ public final class CellJson {
   public static Response page(
       Request request, List<CellVersion> cells, @Nullable String next, Consumer<JsonBuffer> first) {
     if (PackedPage.isWanted(request)) {
-      PackedPage packed = new PackedPage(next, next != null, cells, 0);
-      cells.forEach(packed::cell);
-      return packed.response();
+      return PackedPage.ofCells(cells, next);
     }
     JsonBuffer out = new JsonBuffer((cells.size() + 2) * HEADING_BYTES).append('{');
     first.accept(out);

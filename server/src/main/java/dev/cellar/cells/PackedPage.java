@@ -8,6 +8,7 @@ import dev.cellar.http.Response;
 import dev.cellar.model.CellVersion;
 import dev.cellar.util.Bytes;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -15,11 +16,14 @@ import org.jspecify.annotations.Nullable;
 public final class PackedPage {
   private static final int CELL_BYTES = 3 * Integer.BYTES + 4 * Long.BYTES;
 
+  /** A change's cell, and what follows it in a page. */
+  public record Change(CellVersion cell, boolean inserts, Bytes id, @Nullable Bytes previous) {}
+
   private final ByteBuffer out;
   private Bytes lastColumn = Bytes.EMPTY;
 
   /** {@code extraBytes} is the size of all that will be added besides the cells. */
-  public PackedPage(
+  private PackedPage(
       @Nullable String cursor, boolean more, List<CellVersion> cells, int extraBytes) {
     Bytes text = cursor == null ? null : Bytes.utf8(cursor);
     int size = size(text) + 1 + Integer.BYTES + extraBytes;
@@ -39,13 +43,31 @@ public final class PackedPage {
         .anyMatch(it -> it.split(",", 2)[0].equals(PackedPages.TYPE));
   }
 
+  /** Their bodies must be loaded. */
+  public static Response ofCells(List<CellVersion> cells, @Nullable String next) {
+    PackedPage page = new PackedPage(next, next != null, cells, 0);
+    cells.forEach(page::cell);
+    return page.response();
+  }
+
+  public static Response ofChanges(List<Change> changes, String cursor, boolean more) {
+    List<CellVersion> cells = new ArrayList<>(changes.size());
+    int extraBytes = 0;
+    for (Change change : changes) {
+      cells.add(change.cell);
+      extraBytes += 1 + size(change.id) + size(change.previous);
+    }
+    PackedPage page = new PackedPage(cursor, more, cells, extraBytes);
+    changes.forEach(it -> page.cell(it.cell).flag(it.inserts).string(it.id).string(it.previous));
+    return page.response();
+  }
+
   /** The bytes that {@link #string} adds. */
-  public static int size(@Nullable Bytes string) {
+  private static int size(@Nullable Bytes string) {
     return Integer.BYTES + (string == null ? 0 : string.length());
   }
 
-  /** Adds the next of the cells. Its body must be loaded. */
-  public PackedPage cell(CellVersion cell) {
+  private PackedPage cell(CellVersion cell) {
     Bytes column = cell.key().column();
     string(cell.key().row()).string(lastColumn.equals(column) ? null : column);
     lastColumn = column;
@@ -54,12 +76,12 @@ public final class PackedPage {
     return string(cell.deleted() ? null : body(cell));
   }
 
-  public PackedPage flag(boolean value) {
+  private PackedPage flag(boolean value) {
     out.put((byte) (value ? 1 : 0));
     return this;
   }
 
-  public PackedPage string(@Nullable Bytes value) {
+  private PackedPage string(@Nullable Bytes value) {
     if (value == null) {
       out.putInt(PackedPages.ABSENT);
     } else {
@@ -68,7 +90,7 @@ public final class PackedPage {
     return this;
   }
 
-  public Response response() {
+  private Response response() {
     if (out.hasRemaining()) {
       throw new IllegalStateException("a page is shorter than its cells said");
     }

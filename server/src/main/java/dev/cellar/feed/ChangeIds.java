@@ -15,7 +15,7 @@ public final class ChangeIds {
   /** Enough until the year 2286. */
   private static final int POSITION_DIGITS = 16;
 
-  static final int LENGTH = 2 * POSITION_DIGITS + 1;
+  private static final int LENGTH = 2 * POSITION_DIGITS + 1;
 
   private final String datastore;
   private final HashStream64 hash = Hashing.xxh3_64().hashStream();

@@ -14,6 +14,7 @@ import dev.cellar.http.Route;
 import dev.cellar.json.JsonBuffer;
 import dev.cellar.model.CellVersion;
 import dev.cellar.routing.ShardRouter;
+import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -75,19 +76,13 @@ public record FeedRoutes(ShardRouter router, FeedService feed) {
   }
 
   private static Response packed(FeedService.Page page, ChangeIds ids) {
-    List<CellVersion> cells = new ArrayList<>(page.changes().size());
-    int extraBytes = 0;
+    List<PackedPage.Change> changes = new ArrayList<>(page.changes().size());
     for (FeedChange change : page.changes()) {
-      cells.add(change.cell());
-      extraBytes += 1 + Integer.BYTES + ChangeIds.LENGTH + PackedPage.size(change.previous());
+      Bytes id = ids.of(change.cell().key().row(), change.position());
+      boolean inserts = change.op() == FeedChange.Op.INSERT;
+      changes.add(new PackedPage.Change(change.cell(), inserts, id, change.previous()));
     }
-    PackedPage out =
-        new PackedPage(PageCursors.encode(page.cursor()), !page.caughtUp(), cells, extraBytes);
-    for (FeedChange change : page.changes()) {
-      out.cell(change.cell()).flag(change.op() == FeedChange.Op.INSERT);
-      out.string(ids.of(change.cell().key().row(), change.position())).string(change.previous());
-    }
-    return out.response();
+    return PackedPage.ofChanges(changes, PageCursors.encode(page.cursor()), !page.caughtUp());
   }
 
   private static Response json(FeedService.Page page, ChangeIds ids) {

@@ -1586,6 +1586,8 @@ components:
               changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
               cursor: {type: string}
               caughtUp: {type: boolean, description: No partition had more}
+        application/vnd.cellar.page.v1:
+          schema: {description: "The same in the Java client's binary form, if this type comes first in Accept"}
     Group:
       description: The group or queue
       content: {application/json: {schema: {$ref: "#/components/schemas/Group"}}}
@@ -1684,6 +1686,8 @@ components:
             properties:
               cells: {type: array, items: {$ref: "#/components/schemas/Cell"}}
               next: {$ref: "#/components/schemas/Next"}
+        application/vnd.cellar.page.v1:
+          schema: {description: "The same in the Java client's binary form, if this type comes first in Accept"}
   schemas:
     Backlog:
       type: object

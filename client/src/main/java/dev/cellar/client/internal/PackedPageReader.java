@@ -64,7 +64,7 @@ final class PackedPageReader {
     require(in.remaining() >= 4 * Long.BYTES);
     long version = in.getLong();
     long position = in.getLong();
-    Instant time = instant(in.getLong());
+    Instant time = ReplyReaders.timeOf(in.getLong());
     long expires = in.getLong();
     byte[] body = bytes();
     return new Cell(
@@ -74,7 +74,7 @@ final class PackedPageReader {
         position,
         body == null ? Json.NULL : PackageAccess.get().json(body),
         body == null,
-        expires == 0 ? null : instant(expires),
+        expires == 0 ? null : ReplyReaders.timeOf(expires),
         time);
   }
 
@@ -98,10 +98,6 @@ final class PackedPageReader {
         cell.expires(),
         0,
         null);
-  }
-
-  private static Instant instant(long micros) {
-    return Instant.ofEpochSecond(micros / 1_000_000, micros % 1_000_000 * 1000);
   }
 
   private boolean flag() {

@@ -9,7 +9,6 @@ import dev.cellar.client.Page;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -107,9 +106,9 @@ public final class ReplyReaders {
         error);
   }
 
-  /** The time of a version whose reply names none. */
-  public static Instant timeOf(long position) {
-    return Instant.EPOCH.plus(position, ChronoUnit.MICROS);
+  /** The time of so many microseconds since the epoch, such as a position. */
+  public static Instant timeOf(long micros) {
+    return Instant.ofEpochSecond(micros / 1_000_000, micros % 1_000_000 * 1000);
   }
 
   private static Change.Op op(String word) throws IOException {
