@@ -134,6 +134,7 @@ class CellTableTest extends StorageTestBase {
     kinds.add(kinds.stream().flatMap(List::stream).toList());
     insert(cells);
 
+    FewCellsReader few = new FewCellsReader();
     for (int round = 0; round < 60; round++) {
       List<CellKey> kind = kinds.get(round % kinds.size());
       List<CellKey> keys =
@@ -145,7 +146,25 @@ class CellTableTest extends StorageTestBase {
       expected.keySet().retainAll(Set.copyOf(keys));
       assertThat(this.<Map<CellKey, CellVersion>>read(reader -> reader.latest(keys)))
           .isEqualTo(expected);
+      assertThat(this.<Map<CellKey, CellVersion>>read(reader -> few.latest(reader, keys)))
+          .isEqualTo(expected);
     }
+  }
+
+  @Test
+  void aFewCellsAtATimeCostHardlyMoreRowsThanOneAtATime() {
+    assumeFalse(database.engine().equals("sqlite"), "it does not count the rows that it reads");
+    List<CellKey> keys = IntStream.range(0, 8).mapToObj(i -> key("r" + i)).toList();
+    insert(IntStream.range(0, 800).mapToObj(i -> cell(keys.get(i % 8), 1 + i / 8, null)).toList());
+    long singly = rowsRead(reader -> reader.latestOfEach(keys));
+    assertThat(rowsRead(reader -> reader.latest(keys))).isGreaterThan(2 * singly);
+
+    FewCellsReader few = new FewCellsReader();
+    long rows = 0;
+    for (int call = 0; call < 100; call++) {
+      rows += rowsRead(reader -> few.latest(reader, keys));
+    }
+    assertThat(rows).isLessThan(120 * singly);
   }
 
   @Test

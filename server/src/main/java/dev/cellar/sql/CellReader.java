@@ -46,10 +46,14 @@ public record CellReader(Sql sql, CellTable table) {
 
   /** The latest version of each of the cells that has any. */
   public Map<CellKey, CellVersion> latest(List<CellKey> keys) throws SQLException {
+    return new LatestVersions(this).find(keys);
+  }
+
+  /** The same without reading any other row. Where cells have one version, that costs more. */
+  Map<CellKey, CellVersion> latestOfEach(List<CellKey> keys) throws SQLException {
     String text = byKey(WITH_BODY) + ONE_CELL + " ORDER BY version DESC LIMIT 1";
     Map<CellKey, CellVersion> found = new HashMap<>();
-    List<CellKey> rest = keys.size() == 1 ? keys : new LatestVersions(this, found).find(keys);
-    forEach(text, rest, key -> values(key)).forEach(cell -> found.put(cell.key(), cell));
+    forEach(text, keys, key -> values(key)).forEach(cell -> found.put(cell.key(), cell));
     return found;
   }
 

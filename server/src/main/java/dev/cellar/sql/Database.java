@@ -316,18 +316,14 @@ public final class Database implements AutoCloseable {
     Blocking.expect();
     try {
       if (!turns.tryAcquire(3, TimeUnit.SECONDS)) {
-        throw overloaded(what);
+        throw new ProblemException(
+            ErrorCode.OVERLOADED,
+            "this node has more " + what + " waiting for its database than it can take");
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw ProblemException.unavailable("the node is stopping");
     }
-  }
-
-  public static ProblemException overloaded(String what) {
-    return new ProblemException(
-        ErrorCode.OVERLOADED,
-        "this node has more " + what + " waiting for its database than it can take");
   }
 
   public static ProblemException failed(SQLException e) {

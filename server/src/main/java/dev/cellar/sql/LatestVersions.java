@@ -5,6 +5,7 @@ import dev.cellar.model.CellVersion;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -19,24 +20,31 @@ final class LatestVersions {
   private static final int GROUP = 128;
 
   private final CellReader reader;
-  private final Map<CellKey, CellVersion> found;
+  private final Map<CellKey, CellVersion> found = new HashMap<>();
+  private int rowsRead;
   private boolean wholeKeys;
   private boolean longHistories;
   private boolean oneLongHistory;
 
-  LatestVersions(CellReader reader, Map<CellKey, CellVersion> found) {
+  LatestVersions(CellReader reader) {
     this.reader = reader;
-    this.found = found;
   }
 
-  /** Adds what it finds, and returns the keys that it has not settled. */
-  List<CellKey> find(List<CellKey> keys) throws SQLException {
+  /** The latest version of each of the cells that has any. Call it once. */
+  Map<CellKey, CellVersion> find(List<CellKey> keys) throws SQLException {
     List<CellKey> rest = keys.stream().sorted(Comparator.reverseOrder()).toList();
     while (rest.size() > 1 && !longHistories) {
       int settled = read(rest.subList(0, Math.min(GROUP, rest.size())));
       rest = rest.subList(settled, rest.size());
     }
-    return rest;
+    Map<CellKey, CellVersion> singly = reader.latestOfEach(rest);
+    rowsRead += singly.size();
+    found.putAll(singly);
+    return found;
+  }
+
+  int rowsRead() {
+    return rowsRead;
   }
 
   /** Reads down the index, and returns how many of the descending keys it has got past. */
@@ -64,6 +72,7 @@ final class LatestVersions {
                 + " ORDER BY token DESC, row_key DESC, col DESC, version DESC LIMIT ?",
             values);
 
+    rowsRead += rows.size();
     Set<CellKey> wanted = Set.copyOf(group);
     int before = found.size();
     int strangers = 0;

@@ -10,7 +10,9 @@ import dev.cellar.shard.state.ShardState;
 import dev.cellar.sql.CellReader;
 import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
+import dev.cellar.sql.FewCellsReader;
 import dev.cellar.util.Blocking;
+import dev.cellar.util.Environment;
 import dev.cellar.util.Parallel;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -52,7 +54,9 @@ public final class LatestCells {
   private final LongAdder misses = new LongAdder();
   private final CellCache cache = new CellCache(Runtime.getRuntime().maxMemory() / 3);
 
-  private final SharedLookups shared = new SharedLookups(this::query);
+  private final SharedLookups shared =
+      new SharedLookups(this::queryFew, it -> Environment.current().execute("look-ups", it));
+  private final FewCellsReader fewCells = new FewCellsReader();
   private final AbsentCells absent;
 
   /** {@code stored} gives the state that the database holds. It is new before {@link #written}. */
@@ -234,19 +238,17 @@ public final class LatestCells {
     Blocking.expect();
     Map<CellKey, CellVersion> read = source.latest(table, missing);
     misses.add(missing.size());
-    int inVain = 0;
+    if (read.size() < missing.size()) {
+      absent.missed(datastore, missing.size() - read.size());
+    }
     for (int i = 0; i < missing.size(); i++) {
       CellRef ref = new CellRef(table.datastore(), missing.get(i));
       long hash = CellCache.hash(ref);
       int counter = counters[i];
       Optional<CellVersion> latest = Optional.ofNullable(read.get(ref.key()));
       cache.putIf(() -> changes.get(stripe(hash)) == counter, ref, hash, latest);
-      latest.ifPresent(cell -> found.put(ref.key(), cell));
-      inVain += latest.isEmpty() ? 1 : 0;
     }
-    if (inVain > 0) {
-      absent.missed(datastore, inVain);
-    }
+    found.putAll(read);
     return missing.size();
   }
 
@@ -265,12 +267,13 @@ public final class LatestCells {
             ? List.of(keys.subList(0, half), keys.subList(half, keys.size()))
             : List.of(keys);
     Map<CellKey, CellVersion> read = new HashMap<>();
-    Parallel.map(shares, share -> query(table, share)).forEach(read::putAll);
+    Parallel.map(shares, share -> database.read(sql -> new CellReader(sql, table).latest(share)))
+        .forEach(read::putAll);
     return read;
   }
 
-  private Map<CellKey, CellVersion> query(CellTable table, List<CellKey> keys) {
-    return database.read(sql -> new CellReader(sql, table).latest(keys));
+  private Map<CellKey, CellVersion> queryFew(CellTable table, List<CellKey> keys) {
+    return database.read(sql -> fewCells.latest(new CellReader(sql, table), keys));
   }
 
   private static int stripe(long hash) {

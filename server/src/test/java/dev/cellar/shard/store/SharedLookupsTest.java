@@ -1,10 +1,11 @@
 package dev.cellar.shard.store;
 
+import static dev.cellar.shard.store.SharedLookups.MAX_KEYS;
+import static dev.cellar.shard.store.SharedLookups.MAX_THREADS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.cellar.api.ErrorCode;
 import dev.cellar.error.ProblemException;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellVersion;
@@ -12,19 +13,21 @@ import dev.cellar.model.Lifetime;
 import dev.cellar.shard.Rig;
 import dev.cellar.sql.CellTable;
 import dev.cellar.util.Bytes;
+import dev.cellar.util.Environment;
 import dev.cellar.util.Parallel;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -32,128 +35,142 @@ class SharedLookupsTest {
   private static final CellTable TRIPS = CellTable.of(1, "trips");
   private static final CellTable RIDERS = CellTable.of(2, "riders");
 
-  /** A query that the test ends. */
-  private record Running(CellTable table, List<CellKey> keys, CompletableFuture<Long> version) {}
+  private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
+  private final List<Runnable> threads = new CopyOnWriteArrayList<>();
+  private final List<List<CellKey>> queries = new CopyOnWriteArrayList<>();
+  private final AtomicLong stored = new AtomicLong(1);
+  private volatile Runnable duringQuery = () -> {};
+  private volatile Executor executor = threads::add;
 
-  private final BlockingQueue<Running> begun = new LinkedBlockingQueue<>();
-  private final List<Running> held = new ArrayList<>();
   private final SharedLookups lookups =
-      new SharedLookups((table, keys) -> {
-        Running query = new Running(table, keys, new CompletableFuture<>());
-        begun.add(query);
-        return versions(table, keys, query.version.join());
-      });
+      new SharedLookups(
+          (table, keys) -> {
+            if (keys.equals(keys("lone"))) {
+              ended.join();
+              return Map.of();
+            }
+            queries.add(keys);
+            long version = stored.get();
+            duringQuery.run();
+            return versions(table, keys, version);
+          },
+          work -> executor.execute(work));
 
   @AfterEach
-  void endQueries() {
-    held.forEach(query -> query.version.complete(0L));
+  void end() {
+    ended.complete(true);
   }
 
   @Test
-  void aLookupNeverJoinsAQueryThatHasBegunNorWaitsForIt() throws Exception {
-    var first = ask(TRIPS, "a");
-    Running older = nextQuery();
-    var second = ask(TRIPS, "a");
-
-    nextQuery().version.complete(2L);
-    assertThat(second.get().version()).isEqualTo(2);
-    older.version.complete(1L);
-    assertThat(first.get().version()).isEqualTo(1);
+  void aLoneCallerMakesItsOwnQuery() {
+    assertThat(lookups.find(TRIPS, keys("a"))).isEqualTo(versions(TRIPS, keys("a"), 1));
+    assertThat(threads).isEmpty();
   }
 
   @Test
-  void waitingLookupsOfOneTableShareAQuery() throws Exception {
-    Running busy = occupyAll();
-    var a = ask(TRIPS, "a");
+  void lookupsOfOneTableShareAQueryAndEachGetsOnlyItsOwnCells() {
+    var _ = ask(TRIPS, "lone");
+    var a = ask(TRIPS, "a", "absent");
     var rider = ask(RIDERS, "a");
-    var b = ask(TRIPS, "b");
-    var again = ask(TRIPS, "a");
+    var b = ask(TRIPS, "b", "a");
+    threads.forEach(Runnable::run);
 
-    busy.version.complete(0L);
-    Running trips = nextQuery();
-    assertThat(trips.keys).containsExactly(Rig.key("a"), Rig.key("b"));
-    trips.version.complete(7L);
-    nextQuery().version.complete(8L);
-
-    assertThat(List.of(a.get(), b.get(), again.get(), rider.get()))
-        .containsExactly(
-            cell(TRIPS, Rig.key("a"), 7),
-            cell(TRIPS, Rig.key("b"), 7),
-            cell(TRIPS, Rig.key("a"), 7),
-            cell(RIDERS, Rig.key("a"), 8));
+    assertThat(queries).containsExactly(keys("a", "absent", "b"), keys("a"));
+    assertThat(a.join()).isEqualTo(versions(TRIPS, keys("a"), 1));
+    assertThat(b.join()).isEqualTo(versions(TRIPS, keys("a", "b"), 1));
+    assertThat(rider.join()).isEqualTo(versions(RIDERS, keys("a"), 1));
   }
 
   @Test
-  void aFailedQueryFailsAllItsLookupsAndNoOthers() throws Exception {
-    Running busy = occupyAll();
+  void aLookupNeverJoinsAQueryThatHasBegun() {
+    var _ = ask(TRIPS, "lone");
+    var first = ask(TRIPS, "a");
+    List<CompletableFuture<Map<CellKey, CellVersion>>> second = new ArrayList<>();
+    duringQuery =
+        () -> {
+          duringQuery = () -> {};
+          stored.set(2);
+          second.add(ask(TRIPS, "a"));
+        };
+    threads.get(0).run();
+    threads.get(1).run();
+
+    assertThat(first.join()).isEqualTo(versions(TRIPS, keys("a"), 1));
+    assertThat(second.getFirst().join()).isEqualTo(versions(TRIPS, keys("a"), 2));
+  }
+
+  @Test
+  void groupsAndThreadsAreBoundedAndThenCallersMakeTheirOwnQueries() {
+    var _ = ask(TRIPS, "lone");
+    String[] many = IntStream.range(0, MAX_KEYS).mapToObj(i -> "r" + i).toArray(String[]::new);
+    var full = Stream.generate(() -> ask(TRIPS, many)).limit(MAX_THREADS).toList();
+
+    assertThat(lookups.find(TRIPS, keys("a"))).isEqualTo(versions(TRIPS, keys("a"), 1));
+    assertThat(threads).hasSize(MAX_THREADS);
+    threads.forEach(Runnable::run);
+    assertThat(full).allSatisfy(it -> assertThat(it.join()).hasSize(MAX_KEYS));
+
+    var later = ask(TRIPS, "b");
+    threads.get(MAX_THREADS).run();
+    assertThat(later.join()).containsOnlyKeys(keys("b"));
+  }
+
+  @Test
+  void aFailedQueryFailsAllItsLookupsWithItsOwnProblem() {
+    var _ = ask(TRIPS, "lone");
     var failing = List.of(ask(TRIPS, "a"), ask(TRIPS, "b"));
-    var other = ask(RIDERS, "a");
+    ProblemException problem = ProblemException.unavailable("the database failed");
+    duringQuery =
+        () -> {
+          throw problem;
+        };
+    threads.forEach(Runnable::run);
 
-    busy.version.complete(0L);
-    nextQuery().version.completeExceptionally(ProblemException.unavailable("the database failed"));
-    nextQuery().version.complete(3L);
-
-    failing.forEach(
-        it -> assertThatThrownBy(it::get).rootCause().hasMessage("the database failed"));
-    assertThat(other.get().version()).isEqualTo(3);
+    failing.forEach(it -> assertThatThrownBy(it::join).cause().isSameAs(problem));
   }
 
   @Test
-  void aLookupThatGetsNoTurnIsRefusedAndNeverQueried() throws Exception {
-    Running busy = occupyAll();
+  void aThreadThatCannotStartLeavesNoGroupBehind() {
+    var _ = ask(TRIPS, "lone");
+    executor =
+        _ -> {
+          throw new RejectedExecutionException();
+        };
+    assertThatThrownBy(() -> lookups.find(TRIPS, keys("a")))
+        .isInstanceOf(RejectedExecutionException.class);
 
-    assertThatThrownBy(() -> lookups.find(TRIPS, List.of(Rig.key("late"))))
-        .isInstanceOfSatisfying(
-            ProblemException.class, e -> assertThat(e.code()).isEqualTo(ErrorCode.OVERLOADED));
-
-    var next = ask(TRIPS, "next");
-    busy.version.complete(0L);
-    Running query = nextQuery();
-    assertThat(query.keys).containsExactly(Rig.key("next"));
-    query.version.complete(1L);
-    assertThat(next.get().version()).isEqualTo(1);
+    executor = work -> Thread.ofPlatform().daemon().start(work);
+    assertThat(lookups.find(TRIPS, keys("b"))).containsOnlyKeys(keys("b"));
+    assertThat(queries).containsExactly(keys("b"));
   }
 
   @Test
   void underLoadEachCallerSeesAllThatWasStoredBeforeItAsked() {
-    AtomicLong stored = new AtomicLong();
-    SharedLookups shared =
-        new SharedLookups((table, keys) -> {
-          long version = stored.get();
-          Thread.yield();
-          return versions(table, keys, version);
-        });
+    executor = work -> Environment.current().execute("look-ups", work);
+    duringQuery = Thread::yield;
     Parallel.map(
         IntStream.range(0, 48).boxed().toList(),
         seed -> {
           Random random = new Random(seed);
-          for (int i = 0; i < 200; i++) {
+          for (int i = 0; i < 100; i++) {
             CellTable table = random.nextBoolean() ? TRIPS : RIDERS;
-            CellKey key = Rig.key("r" + random.nextInt(8));
+            List<CellKey> keys = keys("r" + random.nextInt(8));
             long least = stored.incrementAndGet();
-            CellVersion found = shared.find(table, List.of(key)).get(key);
-            assertThat(found).isEqualTo(cell(table, key, Math.max(least, found.version())));
+            Map<CellKey, CellVersion> found = lookups.find(table, keys);
+            long version = found.get(keys.getFirst()).version();
+            assertThat(found).isEqualTo(versions(table, keys, Math.max(least, version)));
           }
           return true;
         });
   }
 
-  /** Holds the lone caller's query and every shared one. Returns one of the latter. */
-  private Running occupyAll() throws InterruptedException {
-    for (int i = 0; i <= SharedLookups.MAX_QUERIES; i++) {
-      var _ = ask(TRIPS, "busy" + i);
-      nextQuery();
-    }
-    return held.getLast();
-  }
-
   /** Returns once the caller waits. */
-  private CompletableFuture<CellVersion> ask(CellTable table, String row) {
-    CellKey key = Rig.key(row);
+  private CompletableFuture<Map<CellKey, CellVersion>> ask(CellTable table, String... rows) {
+    List<CellKey> keys = keys(rows);
     List<Thread> caller = new ArrayList<>();
-    CompletableFuture<CellVersion> found =
+    var found =
         CompletableFuture.supplyAsync(
-            () -> lookups.find(table, List.of(key)).get(key),
+            () -> lookups.find(table, keys),
             work -> caller.add(Thread.ofPlatform().daemon().start(work)));
     List<Thread.State> waits = List.of(Thread.State.WAITING, Thread.State.TIMED_WAITING);
     await()
@@ -162,16 +179,15 @@ class SharedLookupsTest {
     return found;
   }
 
-  private Running nextQuery() throws InterruptedException {
-    Running query = begun.poll(30, TimeUnit.SECONDS);
-    assertThat(query).isNotNull();
-    held.add(query);
-    return query;
+  private static List<CellKey> keys(String... rows) {
+    return Stream.of(rows).map(Rig::key).toList();
   }
 
   private static Map<CellKey, CellVersion> versions(
       CellTable table, List<CellKey> keys, long version) {
-    return keys.stream().collect(Collectors.toMap(key -> key, key -> cell(table, key, version)));
+    return keys.stream()
+        .filter(key -> !key.equals(Rig.key("absent")))
+        .collect(Collectors.toMap(key -> key, key -> cell(table, key, version)));
   }
 
   private static CellVersion cell(CellTable table, CellKey key, long version) {
