@@ -1,5 +1,6 @@
 package dev.cellar.shard.store;
 
+import com.carrotsearch.hppc.IntArrayList;
 import com.carrotsearch.hppc.LongIntHashMap;
 import com.dynatrace.hash4j.hashing.Hasher64;
 import com.dynatrace.hash4j.hashing.Hashing;
@@ -23,7 +24,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Each stripe appends to a ring of segments, and finds an entry by its key's hash. When the ring
  * is full the oldest segment is reused, keeping those of its entries that were read since they got
- * there. So a bulk load or a scan does not push out the cells that are in use.
+ * there. So a bulk load or a scan does not push out the cells that are in use. Nor do overwrites: a
+ * segment with many replaced entries is reused before the oldest, and keeps all its others.
  */
 final class CellCache {
   /** A version with a larger body is kept without it. */
@@ -36,6 +38,9 @@ final class CellCache {
   private static final int SEGMENT_ENTRIES = 2048;
 
   private static final int TABLE_BYTES_AN_ENTRY = 32;
+
+  /** With this much garbage in a segment, freeing a byte copies at most three. */
+  private static final int GARBAGE_WORTH_COMPACTING = SEGMENT_BYTES / 4;
 
   /** Bounds the time that one put takes when every entry has been read. */
   private static final int MAX_COMPACTIONS = 8;
@@ -93,7 +98,7 @@ final class CellCache {
   void forget(Predicate<CellRef> chosen) {
     for (Stripe stripe : stripes) {
       synchronized (stripe) {
-        stripe.table.removeAll((_, address) -> chosen.test(readKey(stripe.keyAt(address))));
+        stripe.forget(chosen);
       }
     }
   }
@@ -134,14 +139,25 @@ final class CellCache {
     return in.get() == NO_VERSION ? Optional.empty() : Optional.of(PackedVersions.version(in, key));
   }
 
+  /** Which of a reused segment's current entries stay in it. */
+  private enum Survivors {
+    ALL,
+    READ,
+    NONE
+  }
+
   /** Guarded by its own monitor. An address is a segment's number and an offset in it. */
   private static final class Stripe {
-    final LongIntHashMap table = new LongIntHashMap();
+    private final LongIntHashMap table = new LongIntHashMap();
     private final long capacity;
 
     /** A segment's entries end at its limit. */
     private final List<ByteBuffer> segments = new ArrayList<>();
 
+    /** For each segment, the room that replaced and forgotten entries take. */
+    private final IntArrayList garbage = new IntArrayList();
+
+    private int oldest;
     private int head = -1;
     private int entriesInHead;
 
@@ -153,7 +169,17 @@ final class CellCache {
       return (long) segments.size() * SEGMENT_BYTES + (long) table.size() * TABLE_BYTES_AN_ENTRY;
     }
 
-    ByteBuffer keyAt(int address) {
+    void forget(Predicate<CellRef> chosen) {
+      table.removeAll((_, address) -> {
+        boolean gone = chosen.test(readKey(keyAt(address)));
+        if (gone) {
+          countAsGarbage(address);
+        }
+        return gone;
+      });
+    }
+
+    private ByteBuffer keyAt(int address) {
       return segments.get(address >>> SEGMENT_BITS).position(address % SEGMENT_BYTES + KEY);
     }
 
@@ -185,8 +211,20 @@ final class CellCache {
       write(out.limit(SEGMENT_BYTES).position(start + KEY), ref, cell);
       out.putInt(start, out.position() - start).put(start + READ_MARK, (byte) 0);
       out.putLong(start + HASH, hash).flip();
-      table.put(hash, head << SEGMENT_BITS | start);
+      int slot = table.indexOf(hash);
+      if (table.indexExists(slot)) {
+        countAsGarbage(table.indexReplace(slot, head << SEGMENT_BITS | start));
+      } else {
+        table.indexInsert(slot, hash, head << SEGMENT_BITS | start);
+      }
       entriesInHead++;
+    }
+
+    private void countAsGarbage(int address) {
+      int segment = address >>> SEGMENT_BITS;
+      int length = segments.get(segment).getInt(address % SEGMENT_BYTES);
+      garbage.set(
+          segment, garbage.get(segment) + Math.max(length, SEGMENT_BYTES / SEGMENT_ENTRIES));
     }
 
     private boolean headHasRoom(int bytes) {
@@ -195,15 +233,28 @@ final class CellCache {
           && segments.get(head).limit() + bytes <= SEGMENT_BYTES;
     }
 
-    /** Makes the next segment the head: a new one, or the oldest with only its survivors. */
-    private void advance(boolean keepsRead) {
+    /** Makes another segment the head: a new one, the one with most garbage, or the oldest. */
+    private void advance(boolean mayKeep) {
       entriesInHead = 0;
-      head++;
-      if (head == segments.size() && (head == 0 || bytes() + SEGMENT_BYTES <= capacity)) {
+      if (segments.isEmpty() || bytes() + SEGMENT_BYTES <= capacity) {
+        head = segments.size();
         segments.add(ByteBuffer.allocate(SEGMENT_BYTES).limit(0));
+        garbage.add(0);
         return;
       }
-      head %= segments.size();
+      for (int segment = 0; segment < segments.size(); segment++) {
+        head = garbage.get(segment) > garbage.get(head) ? segment : head;
+      }
+      if (mayKeep && garbage.get(head) >= GARBAGE_WORTH_COMPACTING) {
+        compactHead(Survivors.ALL);
+      } else {
+        head = oldest;
+        oldest = (oldest + 1) % segments.size();
+        compactHead(mayKeep ? Survivors.READ : Survivors.NONE);
+      }
+    }
+
+    private void compactHead(Survivors survivors) {
       ByteBuffer segment = segments.get(head);
       int end = 0;
       for (int start = 0, length; start < segment.limit(); start += length) {
@@ -212,8 +263,12 @@ final class CellCache {
         if (!table.indexExists(slot) || table.indexGet(slot) != (head << SEGMENT_BITS | start)) {
           continue; // It was replaced or forgotten.
         }
-        if (keepsRead && segment.get(start + READ_MARK) != 0) {
-          segment.put(end, segment, start, length).put(end + READ_MARK, (byte) 0);
+        boolean secondChance = survivors == Survivors.READ && segment.get(start + READ_MARK) != 0;
+        if (secondChance || survivors == Survivors.ALL) {
+          segment.put(end, segment, start, length);
+          if (secondChance) {
+            segment.put(end + READ_MARK, (byte) 0);
+          }
           table.indexReplace(slot, head << SEGMENT_BITS | end);
           end += length;
           entriesInHead++;
@@ -222,6 +277,7 @@ final class CellCache {
         }
       }
       segment.limit(end);
+      garbage.set(head, 0);
     }
 
     /** Whether these bytes come next, which it then passes. */

@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -60,6 +61,20 @@ class CellCacheTest {
       assertThat(contains(i % 1000)).isTrue();
     }
     assertThat(contains(1000)).isFalse();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {10, 300, 5000})
+  void aFloodOfOverwritesLeavesTheOtherCellsWhileTheyFit(int size) {
+    Random random = new Random(size);
+    int cells = (int) (CAPACITY / 3 / (size + 160));
+    for (int i = 0; i < cells * 12; i++) {
+      int some = random.nextInt(random.nextBoolean() ? 10 : cells / 2);
+      CellRef ref = new CellRef(1, Rig.key("r" + (i < cells ? i : some)));
+      cache.putIf(() -> true, ref, CellCache.hash(ref), Optional.of(version(ref, size, random)));
+    }
+    assertThat(IntStream.range(0, cells).filter(i -> !contains(i))).isEmpty();
+    assertThat(cache.bytes()).isBetween(CAPACITY / 2, CAPACITY);
   }
 
   private boolean contains(int number) {
