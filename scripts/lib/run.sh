@@ -14,7 +14,15 @@ java=("$JAVA_HOME/bin/java" --sun-misc-unsafe-memory-access=allow --enable-nativ
 # A node's hot code is wide and flat, so deep inlining buys little and takes minutes to compile.
 # Code waits for that compiler without profiling, and CompilerPriority finds its threads at start.
 node_flags=(-XX:MaxInlineLevel=6 -XX:FreqInlineSize=80 -XX:InlineSmallCode=800
-  -XX:Tier3DelayOn=1 -XX:Tier3DelayOff=0 -XX:-UseDynamicNumberOfCompilerThreads)
+  -XX:Tier3DelayOn=0 -XX:Tier3DelayOff=0 -XX:Tier2InvokeNotifyFreqLog=14
+  -XX:-UseDynamicNumberOfCompilerThreads)
+# Much of that code runs once for a whole batch, so at the usual counts of calls it would be
+# interpreted for seconds and profiled for a minute. The quick compiler inlines less, to keep up.
+node_flags+=(-XX:Tier0InvokeNotifyFreqLog=5 -XX:Tier3InvocationThreshold=60
+  -XX:Tier3MinInvocationThreshold=30 -XX:Tier3CompileThreshold=1000 -XX:Tier3LoadFeedback=100
+  -XX:Tier3InvokeNotifyFreqLog=8 -XX:Tier4InvocationThreshold=1000
+  -XX:Tier4MinInvocationThreshold=200 -XX:Tier4CompileThreshold=3000
+  -XX:C1MaxInlineSize=10 -XX:C1MaxInlineLevel=4)
 # The cache fills a third of the heap and turns over steadily. Left alone, the collector shrinks the
 # heap at start, is slow to grow it, marks it without pause, and runs out of room to copy into.
 node_flags+=(-XX:MaxTenuringThreshold=1 -XX:G1HeapRegionSize=4m -XX:MaxHeapFreeRatio=100
