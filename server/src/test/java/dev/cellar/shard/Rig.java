@@ -64,11 +64,15 @@ public final class Rig implements AutoCloseable {
                   List.of(new Partition(2, TokenRange.ALL, "s1", null))))
           .done();
 
-  public final Database database =
-      Database.embedded(TempFolders.create("rig").resolve("cellar.db"));
+  public final Database database;
   public final ShardStore store;
 
   public Rig() {
+    this(Database.embedded(TempFolders.create("rig").resolve("cellar.db")));
+  }
+
+  public Rig(Database database) {
+    this.database = database;
     database.claim(OwnerStamp.of("c", "n1", "127.0.0.1:1"));
     store = new ShardStore(database, Checkpoint.blank(GROUP), null);
   }

@@ -185,7 +185,7 @@ public final class PendingWrites {
   }
 
   private void fetch(CellTable table, Set<CellKey> keys) {
-    Map<CellKey, CellVersion> found = stored.get(table, keys);
+    Map<CellKey, CellVersion> found = stored.getUnshared(table, keys);
     keys.forEach(key ->
         fetchedCells.put(new CellRef(table.datastore(), key), Optional.ofNullable(found.get(key))));
   }

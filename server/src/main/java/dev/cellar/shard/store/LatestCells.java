@@ -115,8 +115,18 @@ public final class LatestCells {
 
   /** The latest version of each cell that has one. What is not in memory is read together. */
   public Map<CellKey, CellVersion> get(CellTable table, Collection<CellKey> keys) {
+    return get(table, keys, this::fetchSharing);
+  }
+
+  /** The same, with a query of the caller's own. The sequencer must wait for no other thread. */
+  public Map<CellKey, CellVersion> getUnshared(CellTable table, Collection<CellKey> keys) {
+    return get(table, keys, this::fetch);
+  }
+
+  private Map<CellKey, CellVersion> get(
+      CellTable table, Collection<CellKey> keys, SharedLookups.Query source) {
     Map<CellKey, CellVersion> found = HashMap.newHashMap(keys.size());
-    int read = collect(table, keys, found, this::fetchSharing);
+    int read = collect(table, keys, found, source);
     hits.add(keys.size() - read);
     return found;
   }

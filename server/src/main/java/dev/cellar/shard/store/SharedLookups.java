@@ -28,8 +28,8 @@ final class SharedLookups {
   static final int MAX_THREADS = 8;
   static final int MAX_KEYS = 32;
 
-  /** Longer than a statement may take. */
-  private static final long PATIENCE_MILLIS = 120_000;
+  /** As long as a statement may take. */
+  private static final long PATIENCE_MILLIS = 60_000;
 
   /** Asks the database for the latest version of each of the cells that has one. */
   interface Query {
@@ -95,6 +95,7 @@ final class SharedLookups {
     }
   }
 
+  @SuppressWarnings("ThreadPriorityCheck") // The scheduler decides only how large a group gets.
   private void serve(CellTable table, Group group) {
     Thread.yield(); // It returns at once where a processor is free.
     try {

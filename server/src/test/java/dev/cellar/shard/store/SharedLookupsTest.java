@@ -4,6 +4,7 @@ import static dev.cellar.shard.store.SharedLookups.MAX_KEYS;
 import static dev.cellar.shard.store.SharedLookups.MAX_THREADS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.fail;
 import static org.awaitility.Awaitility.await;
 
 import dev.cellar.error.ProblemException;
@@ -63,8 +64,10 @@ class SharedLookupsTest {
 
   @Test
   void aLoneCallerMakesItsOwnQuery() {
-    assertThat(lookups.find(TRIPS, keys("a"))).isEqualTo(versions(TRIPS, keys("a"), 1));
-    assertThat(threads).isEmpty();
+    executor = _ -> fail("a thread was asked for");
+    for (String row : List.of("a", "b")) {
+      assertThat(lookups.find(TRIPS, keys(row))).isEqualTo(versions(TRIPS, keys(row), 1));
+    }
   }
 
   @Test
@@ -118,15 +121,16 @@ class SharedLookupsTest {
   @Test
   void aFailedQueryFailsAllItsLookupsWithItsOwnProblem() {
     var _ = ask(TRIPS, "lone");
-    var failing = List.of(ask(TRIPS, "a"), ask(TRIPS, "b"));
     ProblemException problem = ProblemException.unavailable("the database failed");
     duringQuery =
         () -> {
           throw problem;
         };
-    threads.forEach(Runnable::run);
-
-    failing.forEach(it -> assertThatThrownBy(it::join).cause().isSameAs(problem));
+    for (int round = 0; round <= MAX_THREADS; round++) {
+      var failing = List.of(ask(TRIPS, "a"), ask(TRIPS, "b"));
+      threads.get(round).run();
+      failing.forEach(it -> assertThatThrownBy(it::join).cause().isSameAs(problem));
+    }
   }
 
   @Test
@@ -136,8 +140,10 @@ class SharedLookupsTest {
         _ -> {
           throw new RejectedExecutionException();
         };
-    assertThatThrownBy(() -> lookups.find(TRIPS, keys("a")))
-        .isInstanceOf(RejectedExecutionException.class);
+    for (int round = 0; round <= MAX_THREADS; round++) {
+      assertThatThrownBy(() -> lookups.find(TRIPS, keys("a")))
+          .isInstanceOf(RejectedExecutionException.class);
+    }
 
     executor = work -> Thread.ofPlatform().daemon().start(work);
     assertThat(lookups.find(TRIPS, keys("b"))).containsOnlyKeys(keys("b"));

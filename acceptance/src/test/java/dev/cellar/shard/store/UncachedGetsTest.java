@@ -1,0 +1,76 @@
+package dev.cellar.shard.store;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cellar.model.CellKey;
+import dev.cellar.model.CellOp;
+import dev.cellar.model.CellVersion;
+import dev.cellar.model.Condition;
+import dev.cellar.shard.Rig;
+import dev.cellar.shard.sequencer.Sequencer;
+import dev.cellar.sql.CellTable;
+import dev.cellar.sql.Database;
+import dev.cellar.testkit.DatabaseServer;
+import dev.cellar.util.Bytes;
+import dev.cellar.util.Parallel;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.stream.IntStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Gets that miss the cache, which share queries only on a database server. */
+class UncachedGetsTest {
+  private static final int CALLERS = 16;
+  private static final int ROWS = 64;
+
+  @ParameterizedTest
+  @MethodSource("dev.cellar.testkit.DatabaseServer#engines")
+  void eachSeesItsOwnCellAndEveryWriteThatWasAcknowledged(DatabaseServer.Engine engine) {
+    try (Rig rig = new Rig(Database.connect(DatabaseServer.shared(engine).newDatabaseUrl()));
+        Sequencer sequencer = rig.leadAlone()) {
+      CellTable table = rig.store.state().datastore(Rig.DATASTORE).table();
+      LatestCells cells = rig.store.memory().latestCells();
+      AtomicIntegerArray acknowledged = new AtomicIntegerArray(ROWS);
+      IntStream.range(0, ROWS).forEach(row -> write(sequencer, row, acknowledged));
+      long missesBefore = cells.misses();
+
+      Parallel.map(
+          IntStream.range(0, CALLERS).boxed().toList(),
+          caller -> {
+            Random random = new Random(caller);
+            for (int step = 0; step < 100; step++) {
+              if (step % 10 == 0) {
+                write(sequencer, caller + CALLERS * random.nextInt(ROWS / CALLERS), acknowledged);
+                rig.store.flush();
+                cells.forget(_ -> true);
+              }
+              int row = random.nextInt(ROWS);
+              int least = acknowledged.get(row);
+              CellVersion found = cells.get(table, List.of(key(row))).get(key(row));
+              assertThat(found.version()).isGreaterThanOrEqualTo(least);
+              assertThat(found.body()).isEqualTo(body(row, found.version()));
+            }
+            return true;
+          });
+
+      assertThat(cells.misses() - missesBefore).isGreaterThan(ROWS);
+    }
+  }
+
+  /** Each row has one writer. */
+  private static void write(Sequencer sequencer, int row, AtomicIntegerArray acknowledged) {
+    int version = acknowledged.get(row) + 1;
+    Rig.decide(sequencer, false, CellOp.put(key(row), body(row, version), Condition.NONE));
+    acknowledged.set(row, version);
+  }
+
+  private static CellKey key(int row) {
+    return Rig.key("r" + row);
+  }
+
+  private static Bytes body(int row, long version) {
+    return Bytes.utf8("[" + row + "," + version + "]");
+  }
+}
