@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Each stripe appends to a ring of segments, and finds an entry by its key's hash. When the ring
  * is full the oldest segment is reused, keeping those of its entries that were read since they got
  * there. So a bulk load or a scan does not push out the cells that are in use. Nor do overwrites: a
- * segment with many replaced entries is reused before the oldest, and keeps all its others.
+ * segment with many replaced entries is reused before any other, and keeps all its others.
  */
 final class CellCache {
   /** A version with a larger body is kept without it. */
@@ -233,23 +233,20 @@ final class CellCache {
           && segments.get(head).limit() + bytes <= SEGMENT_BYTES;
     }
 
-    /** Makes another segment the head: a new one, the one with most garbage, or the oldest. */
+    /** Makes another segment the head: the one with most garbage, a new one, or the oldest. */
     private void advance(boolean mayKeep) {
       entriesInHead = 0;
-      if (segments.isEmpty() || bytes() + SEGMENT_BYTES <= capacity) {
-        head = segments.size();
-        segments.add(ByteBuffer.allocate(SEGMENT_BYTES).limit(0));
-        garbage.add(0);
-        return;
-      }
       for (int segment = 0; segment < segments.size(); segment++) {
         head = garbage.get(segment) > garbage.get(head) ? segment : head;
       }
-      if (mayKeep && garbage.get(head) >= GARBAGE_WORTH_COMPACTING) {
+      if (mayKeep && head >= 0 && garbage.get(head) >= GARBAGE_WORTH_COMPACTING) {
         compactHead(Survivors.ALL);
+      } else if (head < 0 || bytes() + SEGMENT_BYTES <= capacity) {
+        head = segments.size();
+        segments.add(ByteBuffer.allocate(SEGMENT_BYTES).limit(0));
+        garbage.add(0);
       } else {
         head = oldest;
-        oldest = (oldest + 1) % segments.size();
         compactHead(mayKeep ? Survivors.READ : Survivors.NONE);
       }
     }
@@ -278,6 +275,9 @@ final class CellCache {
       }
       segment.limit(end);
       garbage.set(head, 0);
+      if (head == oldest) {
+        oldest = (oldest + 1) % segments.size();
+      }
     }
 
     /** Whether these bytes come next, which it then passes. */

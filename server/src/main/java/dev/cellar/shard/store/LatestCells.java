@@ -118,7 +118,7 @@ public final class LatestCells {
     return get(table, keys, this::fetchSharing);
   }
 
-  /** The same, with a query of the caller's own. The sequencer must wait for no other thread. */
+  /** The same, but it never waits for another caller's query, as the sequencer must not. */
   public Map<CellKey, CellVersion> getUnshared(CellTable table, Collection<CellKey> keys) {
     return get(table, keys, this::fetch);
   }

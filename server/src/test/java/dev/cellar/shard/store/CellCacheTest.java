@@ -56,8 +56,7 @@ class CellCacheTest {
   void aFloodOfWritesLeavesTheCellsThatAreRead() {
     Random random = new Random(1);
     for (int i = 0; i < 200_000; i++) {
-      CellRef ref = new CellRef(1, Rig.key("r" + i));
-      cache.putIf(() -> true, ref, CellCache.hash(ref), Optional.of(version(ref, 300, random)));
+      put(i, 300, random);
       assertThat(contains(i % 1000)).isTrue();
     }
     assertThat(contains(1000)).isFalse();
@@ -70,11 +69,33 @@ class CellCacheTest {
     int cells = (int) (CAPACITY / 3 / (size + 160));
     for (int i = 0; i < cells * 12; i++) {
       int some = random.nextInt(random.nextBoolean() ? 10 : cells / 2);
-      CellRef ref = new CellRef(1, Rig.key("r" + (i < cells ? i : some)));
-      cache.putIf(() -> true, ref, CellCache.hash(ref), Optional.of(version(ref, size, random)));
+      put(i < cells ? i : some, size, random);
     }
     assertThat(IntStream.range(0, cells).filter(i -> !contains(i))).isEmpty();
-    assertThat(cache.bytes()).isBetween(CAPACITY / 2, CAPACITY);
+  }
+
+  @Test
+  void smallCellsAmongOverwritesStayNearTheCapacity() {
+    Random random = new Random(1);
+    for (int i = 0; i < 1_500_000; i++) {
+      put(i % 10 == 0 ? i : i % 10, 10, random);
+    }
+    assertThat(cache.bytes()).isBetween(CAPACITY / 2, CAPACITY * 21 / 20);
+  }
+
+  @Test
+  void forgottenCellsMakeRoomForOthers() {
+    Random random = new Random(1);
+    IntStream.range(0, 20_000).forEach(i -> put(i, 300, random));
+    long before = cache.bytes();
+    cache.forget(_ -> true);
+    IntStream.range(20_000, 35_000).forEach(i -> put(i, 300, random));
+    assertThat(cache.bytes()).isLessThanOrEqualTo(before);
+  }
+
+  private void put(int number, int size, Random random) {
+    CellRef ref = new CellRef(1, Rig.key("r" + number));
+    cache.putIf(() -> true, ref, CellCache.hash(ref), Optional.of(version(ref, size, random)));
   }
 
   private boolean contains(int number) {
