@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Finds and installs the programs that tests start. Source it after jdk.sh, with $root set.
 
-PATH=$PATH:/usr/sbin:$root/.tools/mysql/bin:$root/.tools/seaweedfs/bin
+PATH=$PATH:/usr/sbin:${root:?}/.tools/mysql/bin:$root/.tools/seaweedfs/bin
 
 have_mariadb() {
   command -v mariadbd >/dev/null && command -v mariadb-install-db >/dev/null
