@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.cellar.auth.ClusterCredentials;
 import dev.cellar.cli.demo.ScratchCluster;
 import dev.cellar.node.NodeOptions;
+import dev.cellar.util.Deadline;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintStream;
@@ -14,11 +15,12 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Runs a node and the common commands once, at build time, so that the launcher can archive the
- * classes they load. Later starts map that archive, and need not read and verify the jars.
+ * Runs a shard, the common commands and a change of leader once, so that the launcher can archive
+ * the classes they load. Later starts map that archive, and need not read and verify the jars.
  */
 public final class WarmUp {
   private static final int FIRST_PORT = 17_070;
+  private static final long FORMING_MILLIS = 10_000;
   private static final List<String> COMMANDS =
       List.of(
           "create d",
@@ -40,7 +42,10 @@ public final class WarmUp {
       // With TLS and a token, since plain HTTP needs no class that these do not.
       ClusterCredentials credentials =
           ClusterCredentials.create(cluster.home().resolve("credentials"));
-      String address = cluster.add(NodeOptions.Security.of(credentials.folder()));
+      NodeOptions.Security security = NodeOptions.Security.of(credentials.folder());
+      String address = cluster.add(security);
+      cluster.add(security);
+      String follower = cluster.add(security);
       Path token = cluster.home().resolve("token");
       try (PrintStream out = new PrintStream(Files.newOutputStream(token), true, UTF_8)) {
         run("token create t --role admin", out, address, "--credentials", credentials.folder());
@@ -49,14 +54,21 @@ public final class WarmUp {
       for (String command : COMMANDS) {
         run(command, System.out, address, "--token-file", token, "--ca", authority);
       }
+      Object[] admin = {"--credentials", credentials.folder()};
+      Deadline formed = Deadline.inMillis(FORMING_MILLIS);
+      while (run("status", System.out, address, admin) != 0 && !formed.passed()) {
+        formed.pause(100);
+      }
+      cluster.stop(address);
+      run("put d r c {}", System.out, follower, admin);
     }
     System.exit(0);
   }
 
-  private static void run(String command, PrintStream out, String url, Object... options) {
+  private static int run(String command, PrintStream out, String url, Object... options) {
     Stream<String> start = Stream.of((command + " --url " + url).split(" "));
     String[] words =
         Stream.concat(start, Stream.of(options).map(String::valueOf)).toArray(String[]::new);
-    Main.run(words, InputStream.nullInputStream(), out, System.err);
+    return Main.run(words, InputStream.nullInputStream(), out, System.err);
   }
 }

@@ -2,6 +2,7 @@ package dev.cellar.testkit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cellar.cli.WarmUp;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -94,7 +95,7 @@ public final class ClassArchive {
         ProcessCluster.java(
             List.of("-Xmx1g", "-XX:ArchiveClassesAtExit=" + archive),
             Folders.temporary("rehearsal"));
-    command.addAll(List.of("-cp", classPath, LongWarmUp.class.getName()));
+    command.addAll(List.of("-cp", classPath, WarmUp.class.getName()));
     assertThat(ChildProcess.run(command)).as("a command's failure").doesNotContain("cellar: ");
   }
 }

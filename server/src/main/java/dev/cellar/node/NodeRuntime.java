@@ -73,7 +73,6 @@ import dev.cellar.transaction.TransactionService;
 import dev.cellar.upgrade.LevelRoutes;
 import dev.cellar.upgrade.StartupCheck;
 import dev.cellar.util.Closer;
-import dev.cellar.util.Environment;
 import dev.cellar.util.Loop;
 import java.util.ArrayList;
 import java.util.List;
@@ -229,7 +228,7 @@ final class NodeRuntime implements AutoCloseable {
     heartbeats.start();
     http.serve(routes, dynamo, tokens, directory::catalog);
     if (!wiring.temporary()) {
-      Environment.current().start("warming up", HandOverWarmUp::run);
+      closer.add(new HandOverWarmUp(storage == null ? () -> null : storage.shard::replica)).start();
     }
     closer.add(http::drain);
     // These close first, which ends the long polls that the drain would wait for.

@@ -24,6 +24,7 @@ import dev.cellar.util.Deadline;
 import dev.cellar.util.Environment;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -141,6 +142,24 @@ public final class ShardReplica {
     R result = leadership().sequencer.submit(operation, check, Deadline.inMillis(DECIDE_MILLIS));
     traffic.recordWrite(Environment.current().nanoTime() - start);
     return result;
+  }
+
+  /**
+   * Decides an operation with a sequencer that has no log, so nothing comes of it. Any replica may,
+   * to load the code that it will need as a leader.
+   */
+  public void dryRun(ShardOperation<?> operation) {
+    try (Sequencer unlogged =
+        new Sequencer(
+            0,
+            _ -> CompletableFuture.completedFuture(true),
+            state(),
+            new PendingWrites(store),
+            new ShardClock(nodeClock, 0),
+            lease.leaseMillis(),
+            Deadline.inMillis(0))) {
+      var _ = unlogged.submit(operation, Deadline.inMillis(DECIDE_MILLIS));
+    }
   }
 
   /** Runs a read, which must have no effects, since it may be run again. */

@@ -86,6 +86,11 @@ public final class ScratchCluster implements AutoCloseable {
     running.put(address, CellarNode.start(node.joining(addresses())));
   }
 
+  /** Stops a node of {@link #add} gently. */
+  public synchronized void stop(String address) {
+    Objects.requireNonNull(running.remove(address)).close();
+  }
+
   /** Kills a node of {@link #addProcess}, and returns the id of its process. */
   synchronized long kill(String address) {
     DemoNode node = processes.remove(address);
