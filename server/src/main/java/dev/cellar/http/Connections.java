@@ -2,6 +2,7 @@ package dev.cellar.http;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cellar.util.Blocking;
 import dev.cellar.util.Bytes;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -207,8 +208,8 @@ final class Connections {
     }
 
     /** The answer of a handler that runs right here, or null if it must have a thread. */
-    @Nullable Response attempt(Supplier<Response> handler) {
-      return attempts.attempt(handler);
+    @Nullable Response attempt(Blocking attempt, Supplier<Response> handler) {
+      return attempts.attempt(attempt, handler);
     }
 
     void headArrived() {

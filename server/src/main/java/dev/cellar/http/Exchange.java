@@ -10,6 +10,7 @@ import dev.cellar.error.Problem;
 import dev.cellar.error.ProblemException;
 import dev.cellar.error.WriteDoubt;
 import dev.cellar.sql.LargeReads;
+import dev.cellar.util.Blocking;
 import dev.cellar.util.Bytes;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
@@ -17,6 +18,7 @@ import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -118,7 +120,7 @@ final class Exchange {
     return caller;
   }
 
-  /** Where its time went. Without a thread it waited for nothing but its own body. */
+  /** Where its time went. Without a timeline it waited for nothing but its own body. */
   Map<String, Long> timeSpent(long start, long end) {
     return timeline == null ? Map.of("receiving", end - start) : timeline.parts(start, end);
   }
@@ -169,9 +171,31 @@ final class Exchange {
       return;
     }
     Bytes body = pieces.take();
-    Response response = link.attempt(() -> handle(body));
+    Supplier<Response> work = () -> handle(body);
+    Blocking first = Blocking.first();
+    Response response = link.attempt(first, work);
+    CompletableFuture<?> prefetch = first.prefetch();
+    if (prefetch == null) {
+      conclude(response, work);
+    } else {
+      repeatAfter(prefetch, work);
+    }
+  }
+
+  /** If the prefetch has failed, the handler meets that failure for itself, on a thread. */
+  private void repeatAfter(CompletableFuture<?> prefetch, Supplier<Response> work) {
+    Timeline stages = beginWaiting();
+    var _ =
+        prefetch.whenComplete((_, _) -> {
+          stages.prefetched();
+          context.runOnContext(
+              _ -> conclude(link.attempt(Blocking.repeat(), () -> stages.run(work)), work));
+        });
+  }
+
+  private void conclude(@Nullable Response response, Supplier<Response> work) {
     if (response == null) {
-      answerOnThread(() -> handle(body));
+      answerOnThread(work);
     } else if (compresses(response)) {
       answerOnThread(() -> response);
     } else {
@@ -179,10 +203,16 @@ final class Exchange {
     }
   }
 
+  private Timeline beginWaiting() {
+    if (timeline == null) {
+      request.response().closeHandler(_ -> caller.hangUp());
+      timeline = new Timeline();
+    }
+    return timeline;
+  }
+
   private void answerOnThread(Supplier<Response> work) {
-    request.response().closeHandler(_ -> caller.hangUp());
-    Timeline stages = new Timeline();
-    timeline = stages;
+    Timeline stages = beginWaiting();
     Thread.startVirtualThread(() -> {
       LargeReads largeReads = LargeReads.begin();
       Response plain = stages.run(work);

@@ -17,13 +17,15 @@ final class QuickAttempts {
 
   private int skipped;
 
-  /** The result of the work, or null if it has yet to be run on a thread that may block. */
-  <R> @Nullable R attempt(Supplier<R> work) {
-    if (debt == MAX_DEBT && ++skipped % PROBE_EVERY != 0) {
+  /** The result of the work, or null if it has yet to be run. */
+  <R> @Nullable R attempt(Blocking attempt, Supplier<R> work) {
+    if (debt == MAX_DEBT && !attempt.isRepeat() && ++skipped % PROBE_EVERY != 0) {
       return null;
     }
-    R result = Blocking.attempt(work);
-    debt = Math.clamp(debt + (result == null ? 1L : -1L), 0, MAX_DEBT);
+    R result = attempt.run(work);
+    if (attempt.prefetch() == null) {
+      debt = Math.clamp(debt + (result == null ? 1L : -1L), 0, MAX_DEBT);
+    }
     return result;
   }
 }

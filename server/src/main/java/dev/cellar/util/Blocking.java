@@ -1,5 +1,6 @@
 package dev.cellar.util;
 
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -25,22 +26,62 @@ public final class Blocking {
     }
   }
 
+  private final boolean repeat;
   private long bytes;
+  private @Nullable CompletableFuture<?> prefetch;
 
-  private Blocking() {}
+  private Blocking(boolean repeat) {
+    this.repeat = repeat;
+  }
 
-  /** The result of the work, or null if it would have blocked. */
-  public static <R> @Nullable R attempt(Supplier<R> work) {
+  /** An attempt that may begin a {@link #prefetch}. */
+  public static Blocking first() {
+    return new Blocking(false);
+  }
+
+  /** The attempt after that prefetch. */
+  public static Blocking repeat() {
+    return new Blocking(true);
+  }
+
+  /** The result of the work, or null if it would have blocked. Call it once. */
+  public <R> @Nullable R run(Supplier<R> work) {
     try {
-      return ScopedValue.where(ATTEMPT, new Blocking()).call(work::get);
+      return ScopedValue.where(ATTEMPT, this).call(work::get);
     } catch (Abandoned _) {
       return null;
     }
   }
 
+  public boolean isRepeat() {
+    return repeat;
+  }
+
+  /** If it was abandoned for want of data that is now on its way, this ends when that has come. */
+  public @Nullable CompletableFuture<?> prefetch() {
+    return prefetch;
+  }
+
+  /** Whether this thread is in the attempt after a prefetch. */
+  public static boolean repeating() {
+    return ATTEMPT.isBound() && ATTEMPT.get().repeat;
+  }
+
   /** Abandons this thread's attempt, if it is in one. */
   public static void expect() {
     if (ATTEMPT.isBound()) {
+      throw new Abandoned();
+    }
+  }
+
+  /**
+   * The same, but a first attempt starts to fetch what it lacks, so that a second may need no
+   * thread. {@code start} must not block, and gives null if it cannot begin.
+   */
+  public static void expectUnlessPrefetched(Supplier<@Nullable CompletableFuture<?>> start) {
+    if (ATTEMPT.isBound()) {
+      Blocking attempt = ATTEMPT.get();
+      attempt.prefetch = attempt.repeat ? null : start.get();
       throw new Abandoned();
     }
   }

@@ -40,15 +40,20 @@ class QuickAttemptsTest {
               }
               return true;
             });
-    assertThat(waits).allSatisfy(wait -> assertThat(new QuickAttempts().attempt(wait)).isNull());
+    assertThat(waits)
+        .allSatisfy(
+            wait -> assertThat(new QuickAttempts().attempt(Blocking.first(), wait)).isNull());
     assertThat(done).isEmpty();
   }
 
   @Test
   void aWaitThatIsOverAlreadyIsNone() {
     QuickAttempts attempts = new QuickAttempts();
-    assertThat(attempts.attempt(() -> new Signal().await(() -> true, late))).isTrue();
-    assertThat(attempts.attempt(() -> late.await(CompletableFuture.completedFuture(1))))
+    assertThat(attempts.attempt(Blocking.first(), () -> new Signal().await(() -> true, late)))
+        .isTrue();
+    assertThat(
+            attempts.attempt(
+                Blocking.first(), () -> late.await(CompletableFuture.completedFuture(1))))
         .hasValue(1);
   }
 
@@ -57,17 +62,45 @@ class QuickAttemptsTest {
     QuickAttempts attempts = new QuickAttempts();
     AtomicInteger tried = new AtomicInteger();
     for (int i = 0; i < 1000; i++) {
-      attempts.attempt(() -> {
-        tried.incrementAndGet();
-        return late.await(new CompletableFuture<>());
-      });
+      attempts.attempt(
+          Blocking.first(),
+          () -> {
+            tried.incrementAndGet();
+            return late.await(new CompletableFuture<>());
+          });
     }
     assertThat(tried).hasValueBetween(10, 100);
 
     tried.set(0);
     for (int i = 0; i < 1000; i++) {
-      attempts.attempt(tried::incrementAndGet);
+      attempts.attempt(Blocking.first(), tried::incrementAndGet);
     }
     assertThat(tried).hasValueGreaterThan(980);
+  }
+
+  @Test
+  void onlyAFirstAttemptPrefetchesAndThatIsNoFailure() {
+    QuickAttempts attempts = new QuickAttempts();
+    for (int i = 0; i < 100; i++) {
+      CompletableFuture<Boolean> data = new CompletableFuture<>();
+      Supplier<Boolean> work =
+          () -> {
+            if (!data.isDone()) {
+              Blocking.expectUnlessPrefetched(() -> data);
+            }
+            return Blocking.repeating();
+          };
+      Blocking first = Blocking.first();
+      assertThat(attempts.attempt(first, work)).isNull();
+      assertThat(first.prefetch()).isSameAs(data);
+
+      if (i == 0) {
+        Blocking early = Blocking.repeat();
+        assertThat(attempts.attempt(early, work)).isNull();
+        assertThat(early.prefetch()).isNull();
+      }
+      data.complete(true);
+      assertThat(attempts.attempt(Blocking.repeat(), work)).isTrue();
+    }
   }
 }

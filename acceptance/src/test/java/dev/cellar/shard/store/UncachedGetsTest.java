@@ -11,11 +11,15 @@ import dev.cellar.shard.sequencer.Sequencer;
 import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
 import dev.cellar.testkit.DatabaseServer;
+import dev.cellar.testkit.Http;
+import dev.cellar.testkit.LocalCluster;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Parallel;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -57,6 +61,45 @@ class UncachedGetsTest {
 
       assertThat(cells.misses() - missesBefore).isGreaterThan(ROWS);
     }
+  }
+
+  @ParameterizedTest
+  @MethodSource("dev.cellar.testkit.DatabaseServer#engines")
+  void byHttpEachIsRightAndCountsAsOneMiss(DatabaseServer.Engine engine) {
+    try (LocalCluster cluster = LocalCluster.unreplicated(1, engine)) {
+      cluster.create("d", "{\"partitions\":1}");
+      List<Integer> rows = IntStream.range(0, ROWS).boxed().toList();
+      // Every eighth is too large for the cache, and needs a thread after all.
+      IntFunction<String> body = row -> '"' + "x".repeat(row % 8 == 0 ? 100_000 : row) + '"';
+      rows.forEach(row -> cluster.http().put(cell(row), body.apply(row)).ok());
+      cluster.restart(cluster.leader());
+      cluster.awaitHealthy(1);
+
+      Http http = cluster.http();
+      Function<Integer, Object> check =
+          row -> assertThat(http.get(cell(row)).ok().text()).isEqualTo(body.apply(row));
+      for (int row : rows.subList(0, ROWS / 2)) {
+        var _ = check.apply(row);
+      }
+      // A get that goes on to a thread, as for its body or a lapsed lease, looks a second time.
+      assertThat(lookups(http, "hit")).isLessThan(ROWS / 2);
+      Parallel.map(rows.subList(ROWS / 2, ROWS), check);
+      assertThat(lookups(http, "miss")).isBetween(ROWS, ROWS + 1); // The node's own dry run
+      assertThat(http.get(cell(ROWS)).status()).isEqualTo(404);
+    }
+  }
+
+  private static String cell(int row) {
+    return Http.cell("d", "r" + row, "c");
+  }
+
+  private static int lookups(Http http, String result) {
+    return http.get("/metrics")
+        .text()
+        .lines()
+        .filter(it -> it.startsWith("cellar_cache_lookups_total") && it.contains(result))
+        .mapToInt(it -> (int) Double.parseDouble(it.substring(it.lastIndexOf(' '))))
+        .sum();
   }
 
   /** Each row has one writer. */

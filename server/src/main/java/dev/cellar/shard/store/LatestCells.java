@@ -115,19 +115,21 @@ public final class LatestCells {
 
   /** The latest version of each cell that has one. What is not in memory is read together. */
   public Map<CellKey, CellVersion> get(CellTable table, Collection<CellKey> keys) {
-    return get(table, keys, this::fetchSharing);
+    return get(table, keys, true);
   }
 
   /** The same, but it never waits for another caller's query, as the sequencer must not. */
   public Map<CellKey, CellVersion> getUnshared(CellTable table, Collection<CellKey> keys) {
-    return get(table, keys, this::fetch);
+    return get(table, keys, false);
   }
 
   private Map<CellKey, CellVersion> get(
-      CellTable table, Collection<CellKey> keys, SharedLookups.Query source) {
+      CellTable table, Collection<CellKey> keys, boolean mayShare) {
     Map<CellKey, CellVersion> found = HashMap.newHashMap(keys.size());
-    int read = collect(table, keys, found, source);
-    hits.add(keys.size() - read);
+    int read = collect(table, keys, found, mayShare);
+    if (!Blocking.repeating()) { // Its prefetch has counted the misses.
+      hits.add(keys.size() - read);
+    }
     return found;
   }
 
@@ -159,7 +161,7 @@ public final class LatestCells {
         if (datastore != null) {
           // A first write waits for its tables here, so that many cannot pile up for the writer.
           tables.require(datastore, stored.get());
-          collect(datastore.table(), keys, new HashMap<>(), this::fetch);
+          collect(datastore.table(), keys, new HashMap<>(), false);
         }
       });
       missing = missing.stream().filter(ref -> !inMemory(ref)).toList();
@@ -218,7 +220,7 @@ public final class LatestCells {
       CellTable table,
       Collection<CellKey> keys,
       Map<CellKey, CellVersion> found,
-      SharedLookups.Query source) {
+      boolean mayShare) {
     List<CellKey> missing = new ArrayList<>();
     int[] counters = new int[keys.size()];
     long copied = 0;
@@ -245,28 +247,44 @@ public final class LatestCells {
     if (datastore == null || !datastore.needsTables()) {
       return 0;
     }
+    // The embedded database runs a statement for less than a change of thread costs.
+    boolean sharing = mayShare && missing.size() <= FEW_KEYS && !database.isEmbedded();
+    if (sharing) {
+      Blocking.expectUnlessPrefetched(() -> {
+        var later = shared.findLater(table, missing);
+        return later == null
+            ? null
+            : later.thenAccept(it -> keep(datastore, missing, counters, it));
+      });
+    }
     Blocking.expect();
-    Map<CellKey, CellVersion> read = source.latest(table, missing);
-    misses.add(missing.size());
-    if (read.size() < missing.size()) {
-      absent.missed(datastore, missing.size() - read.size());
-    }
-    for (int i = 0; i < missing.size(); i++) {
-      CellRef ref = new CellRef(table.datastore(), missing.get(i));
-      long hash = CellCache.hash(ref);
-      int counter = counters[i];
-      Optional<CellVersion> latest = Optional.ofNullable(read.get(ref.key()));
-      cache.putIf(() -> changes.get(stripe(hash)) == counter, ref, hash, latest);
-    }
+    Map<CellKey, CellVersion> read = sharing ? shared.find(table, missing) : fetch(table, missing);
+    keep(datastore, missing, counters, read);
     found.putAll(read);
     return missing.size();
   }
 
-  /** The embedded database runs a statement for less than a change of thread costs. */
-  private Map<CellKey, CellVersion> fetchSharing(CellTable table, List<CellKey> keys) {
-    return keys.size() > FEW_KEYS || database.isEmbedded()
-        ? fetch(table, keys)
-        : shared.find(table, keys);
+  /**
+   * Caches what the database has said of the keys, given their counters from before it was asked.
+   */
+  private void keep(
+      DatastoreState datastore,
+      List<CellKey> keys,
+      int[] counters,
+      Map<CellKey, CellVersion> read) {
+    int lacking = 0;
+    for (int i = 0; i < keys.size(); i++) {
+      CellRef ref = new CellRef(datastore.definition().id(), keys.get(i));
+      long hash = CellCache.hash(ref);
+      int counter = counters[i];
+      Optional<CellVersion> latest = Optional.ofNullable(read.get(ref.key()));
+      cache.putIf(() -> changes.get(stripe(hash)) == counter, ref, hash, latest);
+      lacking += latest.isEmpty() ? 1 : 0;
+    }
+    misses.add(keys.size());
+    if (lacking > 0) {
+      absent.missed(datastore, lacking);
+    }
   }
 
   /** A query waits for one page of the disk at a time, so idle connections share the work. */

@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Lets reads that miss the cache share queries, since a statement costs as much as several keys. A
  * query takes the look-ups that come while its thread waits for a processor. So they share where
- * processors are short, and elsewhere they wait for the disk side by side. A lone caller makes its
- * own query, and so does one that finds all the threads busy.
+ * processors are short, and elsewhere they wait for the disk side by side. A lone caller that may
+ * block makes its own query, and so does one that finds all the threads busy.
  *
  * <p>Invariant: a look-up is answered by a query that began after it arrived.
  */
@@ -65,6 +65,13 @@ final class SharedLookups {
     } finally {
       callers.decrementAndGet();
     }
+  }
+
+  /** The same without waiting, and with other callers' cells too. Null if all threads are busy. */
+  @Nullable CompletableFuture<Map<CellKey, CellVersion>> findLater(
+      CellTable table, List<CellKey> keys) {
+    Group group = join(table, keys);
+    return group == null ? null : group.found;
   }
 
   private synchronized @Nullable Group join(CellTable table, List<CellKey> keys) {
