@@ -4,7 +4,7 @@
     make.py CELLAR            writes sqlite.zip and backup.zip
     make.py CELLAR PORT       writes mysql.zip, with a scratch MySQL on that loopback port
 """
-import http.client, json, os, pathlib, sqlite3, ssl, subprocess, sys, tempfile, time, zipfile
+import http.client, json, os, pathlib, ssl, subprocess, sys, tempfile, time, zipfile
 
 CELLAR, MYSQL = sys.argv[1], sys.argv[2:]
 HERE = pathlib.Path(__file__).resolve().parent
