@@ -7,6 +7,7 @@ import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.Condition;
 import dev.cellar.model.Outcome;
+import dev.cellar.model.Outcomes;
 import dev.cellar.model.ReadConsistency;
 import dev.cellar.model.RequestId;
 import dev.cellar.raft.ElectionWarmUp;
@@ -36,6 +37,8 @@ final class HandOverWarmUp implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(HandOverWarmUp.class);
   private static final long RETRY_MILLIS = 1000;
   private static final Bytes ANY = Bytes.utf8("0");
+  private static final Problem NOT_LEADER = new Problem(ErrorCode.NOT_LEADER, "");
+  private static final List<Outcome> WRITTEN = List.of(new Outcome.Written(1, 1, false));
 
   private final Supplier<@Nullable ShardReplica> replicas;
   private final Loop loop = new Loop("warming up", this::step);
@@ -61,6 +64,7 @@ final class HandOverWarmUp implements AutoCloseable {
       begun = true;
       ElectionWarmUp.run();
       loadCodecs();
+      retryAWrite();
     }
     ShardReplica replica = replicas.get();
     CellOps put = replica == null ? null : putInto(replica.store().storedState());
@@ -98,10 +102,14 @@ final class HandOverWarmUp implements AutoCloseable {
   private static void loadCodecs() {
     // Jackson takes a tenth of a second to build the codecs of a forwarded write.
     roundTrip(put(0, ANY), CellOps.class);
-    roundTrip(
-        List.of(new Outcome.Written(1, 1, false)),
-        WireCodec.typeArgument(CellOps.class, Message.class));
-    roundTrip(new Problem(ErrorCode.NOT_LEADER, ""), Problem.class);
+    roundTrip(WRITTEN, WireCodec.typeArgument(CellOps.class, Message.class));
+    roundTrip(NOT_LEADER, Problem.class);
+  }
+
+  private static void retryAWrite() {
+    Outcomes outcomes = new Outcomes(put(0, ANY).ops());
+    var _ = outcomes.fail(outcomes.all(), NOT_LEADER);
+    outcomes.attempt(outcomes.all(), _ -> WRITTEN);
   }
 
   private static void roundTrip(Object value, Type type) {

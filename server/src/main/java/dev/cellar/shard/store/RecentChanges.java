@@ -50,16 +50,17 @@ public final class RecentChanges {
   synchronized void accept(Effect effect, boolean leading) {
     if (!leading) {
       clear();
-      return;
     }
+    // A follower goes through the switch too, since its first run takes milliseconds.
     switch (effect) {
-      case Effect.Append(var _, var cell) ->
+      case Effect.Append(var _, var cell) when leading ->
           add(cell.size() > MAX_BODY_BYTES ? cell.withBody(null) : cell);
       case Effect.Remove remove -> dropThrough(remove.partition(), last(remove.slots()));
       case Effect.Rewrite rewrite -> dropThrough(rewrite.partition(), last(rewrite.slots()));
       case Effect.SetPart(var _, var part) -> tails.remove(part.id());
       case Effect.Drop _ -> clear();
-      case Effect.Remember _,
+      case Effect.Append _,
+          Effect.Remember _,
           Effect.Reach _,
           Effect.SetHiding _,
           Effect.SetNote _,
