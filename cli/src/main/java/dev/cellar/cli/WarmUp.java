@@ -55,12 +55,14 @@ public final class WarmUp {
         run(command, System.out, address, "--token-file", token, "--ca", authority);
       }
       Object[] admin = {"--credentials", credentials.folder()};
-      Deadline formed = Deadline.inMillis(FORMING_MILLIS);
-      while (run("status", System.out, address, admin) != 0 && !formed.passed()) {
-        formed.pause(100);
+      // On a machine that is too busy to form the shard, the archive only lacks a few classes.
+      for (Deadline end = Deadline.inMillis(FORMING_MILLIS); !end.passed(); end.pause(100)) {
+        if (run("status", System.out, address, admin) == 0) {
+          cluster.stop(address);
+          run("put d r c {}", System.out, follower, admin);
+          break;
+        }
       }
-      cluster.stop(address);
-      run("put d r c {}", System.out, follower, admin);
     }
     System.exit(0);
   }
