@@ -1,9 +1,11 @@
 package dev.cellar.shard.store;
 
+import static dev.cellar.testkit.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
+import dev.cellar.model.CellRef;
 import dev.cellar.model.CellVersion;
 import dev.cellar.model.Condition;
 import dev.cellar.shard.Rig;
@@ -13,13 +15,16 @@ import dev.cellar.sql.Database;
 import dev.cellar.testkit.DatabaseServer;
 import dev.cellar.testkit.Http;
 import dev.cellar.testkit.LocalCluster;
+import dev.cellar.util.Blocking;
 import dev.cellar.util.Bytes;
 import dev.cellar.util.Parallel;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.function.Function;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -60,6 +65,34 @@ class UncachedGetsTest {
           });
 
       assertThat(cells.misses() - missesBefore).isGreaterThan(ROWS);
+    }
+  }
+
+  @ParameterizedTest
+  @MethodSource("dev.cellar.testkit.DatabaseServer#engines")
+  void anAttemptThatMissesPrefetchesWhatTheNextOneNeeds(DatabaseServer.Engine engine) {
+    try (Rig rig = new Rig(Database.connect(DatabaseServer.shared(engine).newDatabaseUrl()));
+        Sequencer sequencer = rig.leadAlone()) {
+      CellTable table = rig.store.state().datastore(Rig.DATASTORE).table();
+      LatestCells cells = rig.store.memory().latestCells();
+      AtomicIntegerArray acknowledged = new AtomicIntegerArray(ROWS);
+      IntStream.range(0, 3).forEach(row -> write(sequencer, row, acknowledged));
+      rig.store.flush();
+      cells.forget(ref -> ref.key().equals(key(0)));
+      long hits = cells.hits();
+      long misses = cells.misses();
+      Supplier<Map<CellKey, CellVersion>> get =
+          () -> cells.get(table, List.of(key(0), key(1), key(2)));
+
+      Blocking first = Blocking.first();
+      // The store lets go of what it has written a moment after it says so.
+      eventually().until(() -> !cells.inMemory(new CellRef(Rig.DATASTORE, key(0))));
+      assertThat(first.run(get)).isNull();
+      first.prefetch().join();
+
+      assertThat(Blocking.repeat().run(get).get(key(0)).body()).isEqualTo(body(0, 1));
+      assertThat(cells.hits() - hits).isEqualTo(2);
+      assertThat(cells.misses() - misses).isEqualTo(1);
     }
   }
 

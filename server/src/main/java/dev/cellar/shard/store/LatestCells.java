@@ -127,7 +127,7 @@ public final class LatestCells {
       CellTable table, Collection<CellKey> keys, boolean mayShare) {
     Map<CellKey, CellVersion> found = HashMap.newHashMap(keys.size());
     int read = collect(table, keys, found, mayShare);
-    if (!Blocking.repeating()) { // Its prefetch has counted the misses.
+    if (!Blocking.repeating()) { // Its prefetch has counted these.
       hits.add(keys.size() - read);
     }
     return found;
@@ -250,12 +250,12 @@ public final class LatestCells {
     // The embedded database runs a statement for less than a change of thread costs.
     boolean sharing = mayShare && missing.size() <= FEW_KEYS && !database.isEmbedded();
     if (sharing) {
-      Blocking.expectUnlessPrefetched(() -> {
-        var later = shared.findLater(table, missing);
-        return later == null
-            ? null
-            : later.thenAccept(it -> keep(datastore, missing, counters, it));
-      });
+      Consumer<Map<CellKey, CellVersion>> take =
+          read -> {
+            hits.add(keys.size() - missing.size());
+            keep(datastore, missing, counters, read);
+          };
+      Blocking.expectUnlessPrefetched(() -> shared.findLater(table, missing, take));
     }
     Blocking.expect();
     Map<CellKey, CellVersion> read = sharing ? shared.find(table, missing) : fetch(table, missing);

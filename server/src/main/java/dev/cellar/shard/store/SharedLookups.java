@@ -14,6 +14,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -67,11 +68,14 @@ final class SharedLookups {
     }
   }
 
-  /** The same without waiting, and with other callers' cells too. Null if all threads are busy. */
-  @Nullable CompletableFuture<Map<CellKey, CellVersion>> findLater(
-      CellTable table, List<CellKey> keys) {
+  /**
+   * The same without waiting, or null if all the threads are busy. {@code take} also gets other
+   * callers' cells. It never runs within this call, since the query begins only after it.
+   */
+  synchronized @Nullable CompletableFuture<Void> findLater(
+      CellTable table, List<CellKey> keys, Consumer<Map<CellKey, CellVersion>> take) {
     Group group = join(table, keys);
-    return group == null ? null : group.found;
+    return group == null ? null : group.found.thenAccept(take);
   }
 
   private synchronized @Nullable Group join(CellTable table, List<CellKey> keys) {
