@@ -7,8 +7,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The sample lines of one answer from {@code /metrics}. */
-record Scrape(List<String> lines) {
-  static Scrape of(Http node) {
+public record Scrape(List<String> lines) {
+  public static Scrape of(Http node) {
     return new Scrape(
         node.get("/metrics").ok().text().lines().filter(it -> !it.startsWith("#")).toList());
   }
@@ -18,7 +18,7 @@ record Scrape(List<String> lines) {
   }
 
   /** The sum of the series with these labels, each written {@code name=value}; NaN if none has. */
-  double value(String name, String... labels) {
+  public double value(String name, String... labels) {
     return lines.stream()
         .filter(line -> name(line).equals(name))
         .filter(

@@ -207,7 +207,7 @@ final class Connections {
       }
     }
 
-    /** The answer of a handler that runs right here, or null if it must have a thread. */
+    /** The answer of a handler that runs right here, or null if it has yet to be run. */
     @Nullable Response attempt(Blocking attempt, Supplier<Response> handler) {
       return attempts.attempt(attempt, handler);
     }

@@ -3,6 +3,7 @@ package dev.cellar.shard.store;
 import static dev.cellar.testkit.Cluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cellar.metrics.Scrape;
 import dev.cellar.model.CellKey;
 import dev.cellar.model.CellOp;
 import dev.cellar.model.CellRef;
@@ -115,9 +116,9 @@ class UncachedGetsTest {
         var _ = check.apply(row);
       }
       // A get that goes on to a thread, as for its body or a lapsed lease, looks a second time.
-      assertThat(lookups(http, "hit")).isLessThan(ROWS / 2);
+      assertThat(lookups(http, "hit")).isLessThan(ROWS / 2.0);
       Parallel.map(rows.subList(ROWS / 2, ROWS), check);
-      assertThat(lookups(http, "miss")).isBetween(ROWS, ROWS + 1); // The node's own dry run
+      assertThat(lookups(http, "miss")).isBetween(1.0 * ROWS, ROWS + 1.0); // The node's own dry run
       assertThat(http.get(cell(ROWS)).status()).isEqualTo(404);
     }
   }
@@ -126,13 +127,8 @@ class UncachedGetsTest {
     return Http.cell("d", "r" + row, "c");
   }
 
-  private static int lookups(Http http, String result) {
-    return http.get("/metrics")
-        .text()
-        .lines()
-        .filter(it -> it.startsWith("cellar_cache_lookups_total") && it.contains(result))
-        .mapToInt(it -> (int) Double.parseDouble(it.substring(it.lastIndexOf(' '))))
-        .sum();
+  private static double lookups(Http http, String result) {
+    return Scrape.of(http).value("cellar_cache_lookups_total", "result=" + result);
   }
 
   /** Each row has one writer. */
