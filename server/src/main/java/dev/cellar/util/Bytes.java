@@ -94,6 +94,13 @@ public final class Bytes implements Comparable<Bytes> {
 
   @Override
   public int compareTo(Bytes other) {
+    // Most comparisons are of tokens, which their first eight bytes decide.
+    if (array.length >= Long.BYTES && other.array.length >= Long.BYTES) {
+      int order = Long.compareUnsigned(leadingLong(), other.leadingLong());
+      if (order != 0) {
+        return order;
+      }
+    }
     return Arrays.compareUnsigned(array, other.array);
   }
 
