@@ -45,6 +45,11 @@ public final class DecisionContext {
 
   private int effectsInState;
 
+  /** The partition of {@code state} that was last looked for. One write asks several times. */
+  private @Nullable PartitionState lastOwner;
+
+  private long lastDatastore;
+
   /** Whether it may have a record for a cell that it has not written. */
   private boolean unchangedRemembered;
 
@@ -62,8 +67,7 @@ public final class DecisionContext {
 
   public ShardState state() {
     if (effectsInState < effects.size()) {
-      state = state.after(effects.subList(effectsInState, effects.size()));
-      effectsInState = effects.size();
+      moveTo(state.after(effects.subList(effectsInState, effects.size())));
     }
     return state;
   }
@@ -74,7 +78,8 @@ public final class DecisionContext {
 
   /** Whether a transaction has a lock on the cell. */
   public boolean locked(long datastore, CellKey key) {
-    return state.locked(datastore, key);
+    PartitionState known = knownOwner(datastore, key.token());
+    return (known == null || !known.intents().isEmpty()) && state.locked(datastore, key);
   }
 
   /** The highest version that may have been purged from the partition of a token. */
@@ -94,7 +99,26 @@ public final class DecisionContext {
 
   /** The same for what appends do not change, so that a batch of them changes the state once. */
   private PartitionState ownerBeforeAppends(long datastore, Bytes token) {
-    return state.owner(datastore, token, ReadConsistency.STRONG);
+    PartitionState owner = knownOwner(datastore, token);
+    if (owner == null) {
+      owner = state.owner(datastore, token, ReadConsistency.STRONG);
+      lastOwner = owner;
+      lastDatastore = datastore;
+    }
+    return owner;
+  }
+
+  private @Nullable PartitionState knownOwner(long datastore, Bytes token) {
+    return lastOwner != null && lastDatastore == datastore && lastOwner.range().contains(token)
+        ? lastOwner
+        : null;
+  }
+
+  /** Takes the state that has all the effects so far. */
+  private void moveTo(ShardState next) {
+    state = next;
+    effectsInState = effects.size();
+    lastOwner = null;
   }
 
   /** The latest version, be it live, deleted or expired. A large body needs {@link #load}. */
@@ -185,11 +209,10 @@ public final class DecisionContext {
       long replaces,
       @Nullable Bytes body,
       Lifetime lifetime) {
-    PartitionState part = ownerBeforeAppends(datastore, key.token());
-    if (!part.intents().isEmpty() && state.locked(datastore, key)) {
+    long partition = ownerBeforeAppends(datastore, key.token()).id();
+    if (locked(datastore, key)) {
       throw Blocked.on(Set.of(new CellRef(datastore, key)));
     }
-    long partition = part.id();
     long position = nextPosition();
     CellVersion cell =
         new CellVersion(
@@ -244,10 +267,9 @@ public final class DecisionContext {
 
   /** Takes back all effects so far. */
   public void undo() {
-    state = before;
-    effectsInState = 0;
     bytes = 0;
     effects.clear();
+    moveTo(before);
     written.clear();
     remembered.clear();
   }
@@ -260,8 +282,7 @@ public final class DecisionContext {
   public void emit(Effect effect) {
     ShardState next = state().after(effect);
     add(effect);
-    state = next;
-    effectsInState = effects.size();
+    moveTo(next);
     unchangedRemembered = !remembered.isEmpty();
   }
 
