@@ -27,8 +27,8 @@ class RequestTableTest extends StorageTestBase {
             request(3, RequestId.Lifetime.RETRY, 9, now - 1),
                 request(4, RequestId.Lifetime.DAY, 1, 7));
     database.write(sql -> {
-      RequestTable.insert(sql, records);
-      RequestTable.insert(sql, records);
+      RequestTable.insert(sql, RequestRows.of(records));
+      RequestTable.insert(sql, RequestRows.of(records));
       for (RequestId.Lifetime lifetime : RequestId.Lifetime.values()) {
         long next = 0;
         do {
@@ -60,9 +60,9 @@ class RequestTableTest extends StorageTestBase {
             .toList();
     Set<RequestRecord> paged = new HashSet<>();
     database.write(sql -> {
-      RequestTable.insert(sql, records);
+      RequestTable.insert(sql, RequestRows.of(records));
       for (int from = 4000; from < 8000; from += 200) {
-        RequestTable.insert(sql, records.subList(from, from + random.nextInt(50)));
+        RequestTable.insert(sql, RequestRows.of(records.subList(from, from + random.nextInt(50))));
       }
       for (long after = 0; after < 90_000; ) {
         long from = after;

@@ -11,6 +11,7 @@ import java.sql.SQLException;
 import java.sql.Types;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -102,31 +103,24 @@ public record CellTable(long datastore, String cells, String chunks) {
   }
 
   /** Inserts cells whose bodies are loaded. */
-  public void insert(Sql sql, List<CellVersion> added) throws SQLException {
-    // MySQL is quicker when rows follow each other into one page.
-    List<CellVersion> sorted = new ArrayList<>(added.size());
-    PartitionGroups.of(added, CellVersion::partition).forEach(sorted::addAll);
+  public void insert(Sql sql, Collection<CellVersion> added) throws SQLException {
+    CellRows rows = new CellRows();
+    added.forEach(rows::add);
+    insert(sql, rows);
+  }
+
+  public void insert(Sql sql, CellRows added) throws SQLException {
     // SQLite cannot give a table of format 1 its defaults.
-    boolean fresh = !sql.dialect().embedded() && added.stream().allMatch(Rows::isFirstAndEndless);
-    sql.insert(cells, fresh ? FRESH_COLUMNS : COLUMNS, sorted, new Rows(fresh), "");
+    boolean fresh = added.fresh() && !sql.dialect().embedded();
+    sql.insert(cells, fresh ? FRESH_COLUMNS : COLUMNS, added.byPartition(), new Rows(fresh), "");
     List<List<@Nullable Object>> pieces = new ArrayList<>();
-    for (CellVersion cell : added) {
-      if (cell.size() > INLINE_BYTES) {
-        pieces.addAll(chunksOf(cell, requireNonNull(cell.body())));
-      }
+    for (CellVersion cell : added.chunked()) {
+      pieces.addAll(chunksOf(cell, requireNonNull(cell.body())));
     }
     sql.insert("INSERT INTO " + chunks + " (part, position, number, bytes)", pieces);
   }
 
   private record Rows(boolean fresh) implements Sql.RowWriter<CellVersion> {
-    static boolean isFirstAndEndless(CellVersion cell) {
-      return cell.version() == 1
-          && cell.expires() == 0
-          && cell.lifetimeSource().code() == 0
-          && cell.time() == cell.position()
-          && cell.replaces() == 0;
-    }
-
     @Override
     public int bytes(CellVersion cell) {
       return cell.weight() - (cell.size() > INLINE_BYTES ? cell.size() : 0);

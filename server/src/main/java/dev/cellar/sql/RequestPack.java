@@ -23,23 +23,26 @@ public record RequestPack(List<RequestRecord> records) {
     public static final Key BEFORE_ALL = new Key(0, 0, 0);
   }
 
-  /** Packs those of the records that last five minutes. The same records give the same packs. */
-  public static List<RequestPack> of(List<RequestRecord> records) {
+  /** Packs records of one partition, which it sorts. */
+  static List<RequestPack> of(List<RequestRecord> records) {
+    records.sort(Comparator.comparingLong(RequestRecord::position));
     List<RequestPack> packs = new ArrayList<>();
-    for (List<RequestRecord> sorted : PartitionGroups.of(records, RequestRecord::partition)) {
-      sorted.removeIf(record -> record.lifetime() != RequestId.Lifetime.RETRY);
-      sorted.sort(Comparator.comparingLong(RequestRecord::position));
-      for (int start = 0, end = 0; start < sorted.size(); start = end) {
-        for (int bytes = 0; end < sorted.size(); end++) {
-          bytes += mostBytes(sorted.get(end));
-          if (bytes > MAX_BYTES) {
-            break;
-          }
-        }
-        packs.add(new RequestPack(sorted.subList(start, end)));
-      }
+    for (int start = 0, end; start < records.size(); start = end) {
+      end = endOfPack(records, start);
+      packs.add(new RequestPack(records.subList(start, end)));
     }
     return packs;
+  }
+
+  private static int endOfPack(List<RequestRecord> records, int start) {
+    int end = start;
+    for (int bytes = 0; end < records.size(); end++) {
+      bytes += mostBytes(records.get(end));
+      if (bytes > MAX_BYTES) {
+        break;
+      }
+    }
+    return end;
   }
 
   public Key key() {

@@ -52,13 +52,12 @@ public final class RequestTable {
   }
 
   /** A partition that moves back brings records that may still be here, so they are replaced. */
-  public static List<RequestPack> insert(Sql sql, List<RequestRecord> records) throws SQLException {
-    List<RequestPack> packs = RequestPack.of(records);
+  public static List<RequestPack> insert(Sql sql, RequestRows records) throws SQLException {
+    List<RequestPack> packs = records.packs();
     RequestPackTable.insert(sql, packs);
     sql.insert(
         "REPLACE INTO " + NAME + " (" + COLUMNS + ")",
-        records.stream()
-            .filter(it -> it.lifetime() == RequestId.Lifetime.DAY)
+        records.unpacked().stream()
             .map(it ->
                 Arrays.<@Nullable Object>asList(
                     it.digest(),
@@ -112,7 +111,7 @@ public final class RequestTable {
     if (rows.isEmpty()) {
       return false;
     }
-    insert(sql, rows);
+    insert(sql, RequestRows.of(rows));
     sql.update(
         "DELETE FROM " + NAME + " WHERE lifetime = ? AND part = ? AND position <= ?",
         RequestId.Lifetime.RETRY.seconds(),

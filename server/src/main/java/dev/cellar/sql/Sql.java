@@ -181,21 +181,31 @@ public final class Sql {
   private <T> void insert(String head, int width, List<T> items, RowWriter<T> writer, String tail)
       throws SQLException {
     for (int start = 0; start < items.size(); ) {
-      int rows = dialect.embedded() ? 1 : fitting(items, start, writer, width);
+      int rows = fitting(items, start, writer, width);
       try (PreparedStatement statement =
           connection.prepareStatement(head + " VALUES " + rows(rows, width) + tail)) {
         do {
-          for (int i = 0; i < rows; i++) {
-            writer.bind(statement, 1 + i * width, items.get(start++));
-          }
+          bindRows(statement, items.subList(start, start + rows), writer, width);
           statement.executeUpdate();
-        } while (start < items.size() && dialect.embedded());
+          start += rows;
+        } while (start < items.size() && fitting(items, start, writer, width) == rows);
       }
     }
   }
 
+  private static <T> void bindRows(
+      PreparedStatement statement, List<T> items, RowWriter<T> writer, int width)
+      throws SQLException {
+    for (int i = 0; i < items.size(); i++) {
+      writer.bind(statement, 1 + i * width, items.get(i));
+    }
+  }
+
   /** The most rows that one statement takes: a power of two, and at least one. */
-  private static <T> int fitting(List<T> items, int start, RowWriter<T> writer, int width) {
+  private <T> int fitting(List<T> items, int start, RowWriter<T> writer, int width) {
+    if (dialect.embedded()) {
+      return 1;
+    }
     int most = Integer.highestOneBit(Math.min(INSERT_ROWS, items.size() - start));
     long bytes = 0;
     for (int count = 0; count < most; count++) {

@@ -140,7 +140,7 @@ public final class StoreTransaction {
       }
     }
     remove(List.copyOf(removed.values()));
-    tables.table().insert(sql, List.copyOf(added.values()));
+    tables.table().insert(sql, added.values());
     tables.insertReceipts(sql, receipts);
     count(added.values(), keep);
     inserted += added.size();

@@ -30,23 +30,19 @@ final class EntryWriter {
     this.next = next;
   }
 
-  /** Returns the effects that are left to write. Those on a dropped index are left out. */
-  static List<Effect> write(Sql sql, ShardState stored, ShardState next, List<Effect> effects)
+  /** Effects on a dropped index are left out. */
+  static void write(Sql sql, ShardState stored, ShardState next, List<Effect> effects)
       throws SQLException {
     EntryWriter writer = new EntryWriter(sql, stored, next);
-    List<Effect> others = new ArrayList<>(effects.size());
     for (Effect effect : effects) {
-      if (!writer.take(effect)) {
-        others.add(effect);
-      }
+      writer.take(effect);
     }
     for (long index : writer.gathered.keySet()) {
       writer.flush(index);
     }
-    return others;
   }
 
-  private boolean take(Effect effect) throws SQLException {
+  private void take(Effect effect) throws SQLException {
     switch (effect) {
       case Effect.PutEntries put when isIndex(put.datastore()) ->
           gathered(put.datastore()).changes.addAll(put.entries().list());
@@ -75,11 +71,8 @@ final class EntryWriter {
           Effect.Lock _,
           Effect.Unlock _,
           Effect.ForgetPart _,
-          Effect.EndMove _ -> {
-        return false;
-      }
+          Effect.EndMove _ -> {}
     }
-    return true;
   }
 
   private boolean isIndex(long datastore) {

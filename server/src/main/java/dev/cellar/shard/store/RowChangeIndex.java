@@ -22,8 +22,10 @@ public final class RowChangeIndex {
   void accept(Effect effect, long index) {
     switch (effect) {
       case Effect.Append(var datastore, var cell) -> {
-        anyRow.put(datastore, index);
-        byToken.set(stripe(datastore, cell.key().token()), index);
+        if (last(datastore) != index) {
+          anyRow.put(datastore, index);
+        }
+        byToken.setRelease(stripe(datastore, cell.key().token()), index);
       }
       case Effect.Reach reach -> anyRow.put(reach.datastore(), index);
       case Effect.Unlock unlock -> unlocks.put(unlock.datastore(), index);

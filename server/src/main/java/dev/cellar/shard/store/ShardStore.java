@@ -19,7 +19,6 @@ import dev.cellar.util.Environment;
 import dev.cellar.util.Loop;
 import dev.cellar.util.Signal;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
@@ -74,7 +73,8 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private final Loop writer = new Loop("database writer", this::writeBehind);
   private final Object queue = new Object();
   private final ReentrantLock writing = new ReentrantLock();
-  private List<Effect> unwritten = new ArrayList<>();
+  private GatheredEffects unwritten = new GatheredEffects();
+  private boolean gathering;
   private final AtomicLong unwrittenBytes = new AtomicLong();
   private final AtomicLong wanted = new AtomicLong(-1);
   private volatile Latest latest;
@@ -249,7 +249,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     flush();
     withoutWriter(() -> {
       Checkpoint next = new Checkpoint(group, stored.applied().inNewGeneration(), state);
-      EffectWriter.write(database, tables, stored.state(), next, List.of());
+      EffectWriter.write(database, tables, stored.state(), next, new GatheredEffects());
       reset(next);
     });
   }
@@ -284,26 +284,32 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
   private void accept(List<Effect> effects, Latest before, Checkpoint next) {
     long index = next.applied().index();
     long lastEffect = effects.isEmpty() ? before.lastEffect : index;
-    long bytes = 0;
-    for (Effect effect : effects) {
-      bytes += effect.bytes() + EFFECT_OVERHEAD_BYTES;
-    }
     boolean wake;
     synchronized (queue) {
       long handovers =
           before.handovers + memory.accept(effects, index, before.checkpoint.state(), leading);
-      wake = unwritten.isEmpty() && !effects.isEmpty();
+      wake = !gathering && !effects.isEmpty();
       if (wake) {
+        gathering = true;
         writeBy = Deadline.inMillis(GATHER_MILLIS);
       }
-      unwritten.addAll(effects);
-      wake |= unwrittenBytes.addAndGet(bytes) >= TRANSACTION_BYTES;
+      wake |= unwrittenBytes.addAndGet(gather(effects, next.state())) >= TRANSACTION_BYTES;
       latest = new Latest(next, lastEffect, handovers, Environment.current().nanoTime());
     }
     if (wake) {
       writer.wake();
     }
     changed.raise();
+  }
+
+  /** Returns the memory that they take. */
+  private long gather(List<Effect> effects, ShardState state) {
+    long bytes = 0;
+    for (Effect effect : effects) {
+      unwritten.add(effect, state);
+      bytes += effect.bytes() + EFFECT_OVERHEAD_BYTES;
+    }
+    return bytes;
   }
 
   private long writeBehind() {
@@ -327,12 +333,13 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
       if (failure != null) {
         return; // The failed transaction took effects with it, so no later index may be stored.
       }
-      List<Effect> effects;
+      GatheredEffects effects;
       Checkpoint next;
       long bytes;
       synchronized (queue) {
         effects = unwritten;
-        unwritten = new ArrayList<>();
+        unwritten = new GatheredEffects();
+        gathering = false;
         memory.cut();
         next = latest.checkpoint;
         bytes = unwrittenBytes.get();
@@ -341,7 +348,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
       List<RequestPack> packs = List.of();
       if (next.applied().index() >= 0) {
         packs = EffectWriter.write(database, tables, stored.state(), next, effects);
-        scrubber.after(effects);
+        scrubber.after(effects.others());
       }
       stored = next;
       memory.written(packs, next);

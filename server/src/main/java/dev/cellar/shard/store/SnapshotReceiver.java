@@ -9,6 +9,7 @@ import dev.cellar.shard.store.SnapshotSender.NextCopyPage;
 import dev.cellar.shard.store.SnapshotSender.OpenCopy;
 import dev.cellar.sql.CellTable;
 import dev.cellar.sql.Database;
+import dev.cellar.sql.RequestRows;
 import dev.cellar.sql.RequestTable;
 import dev.cellar.sql.StateTable;
 import dev.cellar.util.Deadline;
@@ -55,7 +56,7 @@ public record SnapshotReceiver(Database database, Rpc rpc) {
               .entries()
               .upsert(sql, page.entries().list());
         }
-        RequestTable.insert(sql, page.requests());
+        RequestTable.insert(sql, RequestRows.of(page.requests()));
       });
     }
     database.advance(checkpoint.applied().index(), sql -> checkpoint.save(sql, ShardState.EMPTY));

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.cellar.model.RequestId.Lifetime;
 import dev.cellar.model.RequestRecord;
 import dev.cellar.sql.RequestPack;
+import dev.cellar.sql.RequestRows;
 import dev.cellar.util.Bytes;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,7 +35,7 @@ class RequestPackIndexTest {
             new RequestRecord(
                 digest, Lifetime.RETRY, Bytes.EMPTY, random.nextInt(3), position + left, 1, 0));
       }
-      List<RequestPack> packs = RequestPack.of(records);
+      List<RequestPack> packs = RequestRows.of(records).packs();
       assertThat(packs.stream().mapToInt(pack -> pack.records().size()).sum())
           .isEqualTo(records.size());
       packs.forEach(index::add);
