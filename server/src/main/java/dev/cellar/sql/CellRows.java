@@ -5,8 +5,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Versions to insert into one {@link CellTable}, whose bodies are loaded. Each is sorted out as it
- * is added, while the processor still has it in its cache.
+ * Versions to insert into one {@link CellTable}, whose bodies are loaded. They are grouped as they
+ * are added.
  */
 public final class CellRows {
   private final PartitionGroups<CellVersion> partitions = new PartitionGroups<>();

@@ -4,7 +4,7 @@ import dev.cellar.model.RequestRecord;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Records to insert into the {@link RequestTable}, sorted out as they are added. */
+/** Records to insert into the {@link RequestTable}, grouped as they are added. */
 public final class RequestRows {
   private final PartitionGroups<RequestRecord> packed = new PartitionGroups<>();
   private final List<RequestRecord> unpacked = new ArrayList<>();

@@ -45,7 +45,7 @@ public final class DecisionContext {
 
   private int effectsInState;
 
-  /** The partition of {@code state} that was last looked for. One write asks several times. */
+  /** The owner that was last found since {@code state} changed. One write asks several times. */
   private @Nullable PartitionState lastOwner;
 
   private long lastDatastore;

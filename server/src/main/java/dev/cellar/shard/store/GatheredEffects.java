@@ -1,7 +1,6 @@
 package dev.cellar.shard.store;
 
 import com.carrotsearch.hppc.LongObjectHashMap;
-import dev.cellar.model.CellVersion;
 import dev.cellar.shard.state.DatastoreState;
 import dev.cellar.shard.state.Effect;
 import dev.cellar.shard.state.ShardState;
@@ -16,8 +15,8 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * The effects that wait for one database transaction. They are sorted out as they are accepted,
- * since each later pass over thousands of them would have to fetch them all from memory again.
+ * The effects that wait for one database transaction. They are grouped as they are accepted, while
+ * they are in the processor's cache. Each later pass over thousands of them would miss it.
  */
 final class GatheredEffects {
   /** Statements on a datastore's cells. */
@@ -28,10 +27,12 @@ final class GatheredEffects {
   /** A step of the transaction. Those of one datastore must run in order. */
   record Step(long datastore, Statements statements) {}
 
+  private record Insert(CellRows rows, boolean ofIndex) {}
+
   private final List<Step> steps = new ArrayList<>();
 
-  /** For each datastore whose last change is an insert, the rows of that insert. */
-  private final LongObjectHashMap<CellRows> inserting = new LongObjectHashMap<>();
+  /** The last step of each datastore, where that is an insert. */
+  private final LongObjectHashMap<Insert> inserting = new LongObjectHashMap<>();
 
   private final Set<Long> appendedTo = new HashSet<>();
   private final RequestRows requests = new RequestRows();
@@ -80,29 +81,27 @@ final class GatheredEffects {
   }
 
   private void append(Effect.Append append, ShardState state) {
-    long datastore = append.datastore();
-    CellVersion cell = append.cell();
-    CellRows open = inserting.get(datastore);
-    if (open != null) {
-      open.add(cell);
-      return;
+    Insert insert = inserting.get(append.datastore());
+    if (insert == null) {
+      insert = beginInsert(append.datastore(), state);
     }
-    appendedTo.add(datastore);
-    DatastoreState known = state.datastores().get(datastore);
-    boolean index = known != null && known.isIndex();
-    if (index && cell.isVersion()) {
+    if (insert.ofIndex && append.cell().isVersion()) {
       others.add(append); // It is an entry, in a log that format 1 left.
-      return;
-    }
-    CellRows rows = new CellRows();
-    rows.add(cell);
-    steps.add(new Step(datastore, (sql, table) -> table.insert(sql, rows)));
-    if (!index) {
-      inserting.put(datastore, rows);
+    } else {
+      insert.rows.add(append.cell());
     }
   }
 
-  /** It may touch rows that were added before it, or free a key for one that is added later. */
+  private Insert beginInsert(long datastore, ShardState state) {
+    DatastoreState known = state.datastores().get(datastore);
+    Insert insert = new Insert(new CellRows(), known != null && known.isIndex());
+    inserting.put(datastore, insert);
+    appendedTo.add(datastore);
+    steps.add(new Step(datastore, (sql, table) -> table.insert(sql, insert.rows)));
+    return insert;
+  }
+
+  /** Ends the open insert, since a change may touch its rows, or free a key for a later one. */
   private void change(Effect effect, long datastore, Statements statements) {
     inserting.remove(datastore);
     steps.add(new Step(datastore, statements));

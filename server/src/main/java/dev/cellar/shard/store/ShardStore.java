@@ -302,7 +302,7 @@ public final class ShardStore implements ReplicatedState, AutoCloseable {
     changed.raise();
   }
 
-  /** Returns the memory that they take. */
+  /** Adds effects to the next transaction, and returns the memory that they take. */
   private long gather(List<Effect> effects, ShardState state) {
     long bytes = 0;
     for (Effect effect : effects) {
