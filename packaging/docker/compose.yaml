@@ -4,7 +4,7 @@ name: cellar
 
 x-mysql: &mysql
   image: mysql:8.4
-  command: --skip-log-bin --innodb-log-writer-threads=OFF
+  command: --skip-log-bin --innodb-log-writer-threads=OFF --performance-schema-instrument=memory/%=OFF
   restart: unless-stopped
   environment:
     MYSQL_RANDOM_ROOT_PASSWORD: "yes"

@@ -28,7 +28,11 @@ public final class Servers {
 
   /** A node's MySQL server, set as the production guide says. */
   static DatabaseServer forNode() {
-    return start(Engine.MYSQL, "--skip-log-bin", "--innodb-log-writer-threads=OFF");
+    return start(
+        Engine.MYSQL,
+        "--skip-log-bin",
+        "--innodb-log-writer-threads=OFF",
+        "--performance-schema-instrument=memory/%=OFF");
   }
 
   /** A server of its own with a 1 GiB buffer pool and redo log. Every commit is fsynced. */
