@@ -76,8 +76,8 @@ enum PlantedBug {
       "index/IndexHost", "through(part, request.note()) >= target.extent().lastPosition()", "true"),
   FOLLOWER_DROPS(
       "shard/store/ShardStore",
-      "unwritten.addAll(effects);",
-      "if (leading || Math.random() > 0.002) unwritten.addAll(effects);"),
+      "gather(effects,",
+      "gather(leading || Math.random() > 0.002 ? effects : List.of(),"),
   /** A leaderless write is acknowledged once one replica has it. */
   SHORT_QUORUM("leaderless/coordinator/LeaderlessCells", "id(), ops, needed,", "id(), ops, 1,"),
   DROPPED_TOMBSTONES(
@@ -87,8 +87,8 @@ enum PlantedBug {
   /** Each leaderless replica never stores a few versions, and not the same as the others. */
   RING_DROPS(
       "leaderless/replica/StoreTransaction",
-      "List.copyOf(added.values())",
-      "added.values().stream().filter(it -> (it.position() + ProcessHandle.current().pid()) % 97 != 0).toList()");
+      "insert(sql, added.values()",
+      "insert(sql, added.values().stream().filter(it -> (it.position() + ProcessHandle.current().pid()) % 97 != 0).toList()");
 
   private final String file;
   private final String sound;
